@@ -1,0 +1,64 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+
+bool buffer_reserve(Buffer *buffer, size_t size) {
+    if (buffer->failed) {
+        return false;
+    }
+    if (buffer->data && size <= buffer->capacity - buffer->size) {
+        return true;
+    }
+    size_t capacity = buffer->size + size + buffer->size / 4 + 256;
+    uint8_t *data = size < SIZE_MAX / 4 ? memory_grow(buffer->data, buffer->capacity, capacity) : NULL;
+    if (!data) {
+        buffer->failed = true;
+        return false;
+    }
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void *buffer_extend(Buffer *buffer, size_t size) {
+    if (!buffer_reserve(buffer, size)) {
+        return NULL;
+    }
+    void *added = memset(buffer->data + buffer->size, 0, size);
+    buffer->size += size;
+    return added;
+}
+
+void buffer_append(Buffer *buffer, const void *bytes, size_t size) {
+    if (size > 0 && buffer_reserve(buffer, size)) {
+        memcpy(buffer->data + buffer->size, bytes, size);
+        buffer->size += size;
+    }
+}
+
+void buffer_printf(Buffer *buffer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length < 0 || !buffer_reserve(buffer, (size_t)length + 1)) {
+        return;
+    }
+    va_start(arguments, format);
+    vsnprintf((char *)buffer->data + buffer->size, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    buffer->size += (size_t)length;
+}
+
+void buffer_clear(Buffer *buffer) {
+    buffer->size = 0;
+    buffer->failed = false;
+}
+
+void buffer_free(Buffer *buffer) {
+    memory_free(buffer->data, buffer->capacity);
+    *buffer = (Buffer){0};
+}

@@ -1,0 +1,81 @@
+/* A growing run of bytes, or of structs. A zeroed Buffer is empty.
+ * Running out of memory sets `failed` and turns later appends into no-ops, so callers check once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+    bool failed;
+} Buffer;
+
+/* Bytes owned by someone else. */
+typedef struct {
+    const char *data;
+    size_t size;
+} Text;
+
+#define BUFFER_ITEMS(buffer, Type) ((Type *)(void *)(buffer)->data)
+#define BUFFER_COUNT(buffer, Type) ((buffer)->size / sizeof(Type))
+
+/* Makes room for `size` more bytes. */
+bool buffer_reserve(Buffer *buffer, size_t size);
+
+/* Appends `size` zero bytes and returns them, or NULL. */
+void *buffer_extend(Buffer *buffer, size_t size);
+
+void buffer_append(Buffer *buffer, const void *bytes, size_t size);
+
+/* Appends formatted text. A NUL follows it, outside `size`. */
+void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Empties the buffer and forgets a failure, but keeps the memory. */
+void buffer_clear(Buffer *buffer);
+void buffer_free(Buffer *buffer);
+
+static inline void buffer_append_byte(Buffer *buffer, uint8_t byte) {
+    if (buffer_reserve(buffer, 1)) {
+        buffer->data[buffer->size++] = byte;
+    }
+}
+
+static inline void buffer_append_text(Buffer *buffer, Text text) {
+    buffer_append(buffer, text.data, text.size);
+}
+
+static inline Text buffer_text(const Buffer *buffer) {
+    return (Text){buffer->data ? (const char *)buffer->data : "", buffer->size};
+}
+
+static inline Text text_of(const char *string) {
+    return (Text){string, strlen(string)};
+}
+
+static inline bool text_is(Text text, const char *string) {
+    return text.size == strlen(string) && memcmp(text.data, string, text.size) == 0;
+}
+
+static inline bool text_starts_with(Text text, const char *prefix) {
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool text_ends_with(Text text, const char *suffix) {
+    size_t size = strlen(suffix);
+    return text.size >= size && memcmp(text.data + text.size - size, suffix, size) == 0;
+}
+
+/* The rest, after `count` bytes that must be there. */
+static inline Text text_after(Text text, size_t count) {
+    return (Text){text.data + count, text.size - count};
+}
+
+/* Orders by bytes, like strcmp. */
+static inline int text_compare(Text left, Text right) {
+    int order = memcmp(left.data, right.data, left.size < right.size ? left.size : right.size);
+    return order ? order : (left.size > right.size) - (left.size < right.size);
+}

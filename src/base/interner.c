@@ -1,0 +1,66 @@
+#include "base/interner.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+Text interner_get(const Interner *interner, uint32_t number) {
+    const uint32_t *ends = BUFFER_ITEMS(&interner->ends, uint32_t);
+    uint32_t start = number > 1 ? ends[number - 2] : 0;
+    return (Text){(const char *)interner->values.data + start, ends[number - 1] - start};
+}
+
+static bool grow_index(Interner *interner) {
+    size_t capacity = interner->capacity ? 2 * interner->capacity : 64;
+    uint64_t *index = memory_allocate(capacity * sizeof *index);
+    if (!index) {
+        return false;
+    }
+    for (size_t i = 0; i < interner->capacity; i++) {
+        uint64_t entry = interner->index[i];
+        size_t slot = (entry >> 32) & (capacity - 1);
+        while (entry && index[slot]) {
+            slot = (slot + 1) & (capacity - 1);
+        }
+        index[slot] |= entry;
+    }
+    memory_free(interner->index, interner->capacity * sizeof *index);
+    interner->index = index;
+    interner->capacity = capacity;
+    return true;
+}
+
+uint32_t interner_add(Interner *interner, const void *value, size_t size) {
+    if (4 * (size_t)interner_count(interner) >= 3 * interner->capacity && !grow_index(interner)) {
+        return 0;
+    }
+    uint64_t hash = hash_bytes(value, size) >> 32;
+    size_t slot = hash & (interner->capacity - 1);
+    for (uint64_t entry; (entry = interner->index[slot]); slot = (slot + 1) & (interner->capacity - 1)) {
+        if (entry >> 32 == hash) {
+            Text known = interner_get(interner, (uint32_t)entry);
+            if (known.size == size && (size == 0 || memcmp(known.data, value, size) == 0)) {
+                return (uint32_t)entry;
+            }
+        }
+    }
+    if (interner->values.size + size > UINT32_MAX || !buffer_reserve(&interner->values, size) ||
+        !buffer_reserve(&interner->ends, sizeof(uint32_t))) {
+        return 0;
+    }
+    buffer_append(&interner->values, value, size);
+    uint32_t end = (uint32_t)interner->values.size;
+    buffer_append(&interner->ends, &end, sizeof end);
+    interner->index[slot] = hash << 32 | interner_count(interner);
+    return interner_count(interner);
+}
+
+size_t interner_bytes(const Interner *interner) {
+    return interner->values.capacity + interner->ends.capacity + interner->capacity * sizeof(uint64_t);
+}
+
+void interner_free(Interner *interner) {
+    buffer_free(&interner->values);
+    buffer_free(&interner->ends);
+    memory_free(interner->index, interner->capacity * sizeof(uint64_t));
+    *interner = (Interner){0};
+}

@@ -1,0 +1,31 @@
+/* Numbers distinct byte strings 1, 2, 3, ... and keeps one copy of each. A zeroed Interner is empty.
+ * Values lie end to end, so if all are arrays of one type, each is aligned for it. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef struct {
+    Buffer values;
+    Buffer ends;     /* uint32_t: where each value ends in `values` */
+    uint64_t *index; /* open addressing: 32 bits of the hash above the number */
+    size_t capacity;
+} Interner;
+
+/* The value's number, or 0 if memory ran out. The value must not lie inside the interner. */
+uint32_t interner_add(Interner *interner, const void *value, size_t size);
+
+/* Valid until the next addition. */
+Text interner_get(const Interner *interner, uint32_t number);
+
+size_t interner_bytes(const Interner *interner);
+void interner_free(Interner *interner);
+
+static inline uint32_t interner_count(const Interner *interner) {
+    return (uint32_t)BUFFER_COUNT(&interner->ends, uint32_t);
+}
+
+static inline uint32_t interner_add_text(Interner *interner, Text text) {
+    return interner_add(interner, text.data, text.size);
+}
+
+#define INTERNED(interner, Type, number) ((const Type *)(const void *)interner_get(interner, number).data)

@@ -1,0 +1,11 @@
+/* Messages for people, one line each, on standard error or in a file. Not for signal handlers. */
+#pragma once
+
+#include "base/error.h"
+
+typedef enum { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE } LogLevel;
+
+/* An empty path means standard error. */
+bool log_configure(const char *path, LogLevel least, Error *error);
+
+void log_message(LogLevel level, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,85 @@
+#include "base/memory.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static atomic_size_t used;
+static atomic_size_t limit = SIZE_MAX / 2;
+
+bool memory_charge(size_t size) {
+    if (size > limit) {
+        return false;
+    }
+    if (atomic_fetch_add(&used, size) + size > limit) {
+        memory_refund(size);
+        return false;
+    }
+    return true;
+}
+
+void memory_refund(size_t size) {
+    atomic_fetch_sub(&used, size);
+}
+
+static void *map(size_t size) {
+    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(block, size, MADV_NOHUGEPAGE); /* or the first touch would cost 2 MB */
+    return block;
+}
+
+void *memory_allocate(size_t size) {
+    if (!memory_charge(size)) {
+        return NULL;
+    }
+    void *block = size < MEMORY_SMALLEST_MAPPING ? calloc(1, size ? size : 1) : map(size);
+    if (!block) {
+        memory_refund(size);
+    }
+    return block;
+}
+
+void *memory_grow(void *block, size_t size, size_t new_size) {
+    if (size < MEMORY_SMALLEST_MAPPING) {
+        void *larger = memory_allocate(new_size);
+        if (larger && block) {
+            memcpy(larger, block, size);
+            memory_free(block, size);
+        }
+        return larger;
+    }
+    if (!memory_charge(new_size - size)) {
+        return NULL;
+    }
+    void *moved = mremap(block, size, new_size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) {
+        memory_refund(new_size - size);
+        return NULL;
+    }
+    return moved;
+}
+
+void memory_free(void *block, size_t size) {
+    if (!block) {
+        return;
+    }
+    if (size < MEMORY_SMALLEST_MAPPING) {
+        free(block);
+    } else {
+        munmap(block, size);
+    }
+    memory_refund(size);
+}
+
+void memory_set_limit(size_t new_limit) {
+    limit = new_limit;
+}
+
+size_t memory_used(void) {
+    return used;
+}

@@ -1,0 +1,24 @@
+/* Counted allocation. All that the agent holds comes from here, so one limit bounds it.
+ * Large blocks are mappings: they cost nothing until touched, and go back to the kernel when freed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A block of this size or more starts on a page. */
+enum { MEMORY_SMALLEST_MAPPING = 64 * 1024 };
+
+/* Zeroed memory, or NULL if the limit or the system refuses. */
+void *memory_allocate(size_t size);
+
+/* Enlarges a block, which may be NULL. The added bytes are undefined. On failure the block stands. */
+void *memory_grow(void *block, size_t size, size_t new_size);
+
+void memory_free(void *block, size_t size);
+
+/* Counts memory that is held by other means, such as thread stacks. */
+bool memory_charge(size_t size);
+void memory_refund(size_t size);
+
+void memory_set_limit(size_t limit);
+size_t memory_used(void);

@@ -1,0 +1,246 @@
+#include "base/options.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/spelling.h"
+
+static uint64_t *number_in(const Options *options, const Option *option) {
+    return (uint64_t *)((char *)options + option->field);
+}
+
+static char *text_in(const Options *options, const Option *option) {
+    return (char *)options + option->field;
+}
+
+static __uint128_t bit_of(const Option *option) {
+    return (__uint128_t)1 << (option - option_table);
+}
+
+void options_init(Options *options) {
+    memset(options, 0, sizeof *options);
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        if (option->initial) {
+            *number_in(options, option) = option->initial;
+        }
+    }
+}
+
+bool options_given(const Options *options, size_t field) {
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        if (option->field == field && (options->given & bit_of(option))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_unsupported(const char *name) {
+    char word[40];
+    snprintf(word, sizeof word, " %s ", name + strspn(name, "-"));
+    return strcasestr(unsupported_options, word) != NULL;
+}
+
+const Option *option_find(const char *name, unsigned scope, Error *error) {
+    Suggestion nearest = suggestion_for(name);
+    bool elsewhere = false;
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        bool matches = spelling_same(name, option->name) || (option->flag && strcmp(name, option->flag) == 0);
+        if (matches && (option->scope & scope)) {
+            return option;
+        }
+        elsewhere |= matches;
+        if (option->help && (option->scope & scope)) {
+            suggestion_consider(&nearest, option->name);
+        }
+    }
+    if (is_unsupported(name) && (!elsewhere || (scope & FOR_RECORDING))) {
+        error_set(error, "option '%s' is not supported", name);
+    } else if (elsewhere) {
+        error_set(error, "option '%s' does not apply here", name);
+    } else if (nearest.best) {
+        error_set(error, "unknown option '%s'; did you mean '%s%s'?", name, *name == '-' ? "--" : "",
+                  nearest.best);
+    } else {
+        error_set(error, "unknown option '%s'; `jplumb --help` lists them", name);
+    }
+    return NULL;
+}
+
+/* The word at a position of "a|b|c"; its data is NULL past the end. */
+static Text choice_at(const char *words, uint64_t position) {
+    for (; words && position > 0; position--) {
+        words = strchr(words, '|');
+        words = words ? words + 1 : NULL;
+    }
+    return (Text){words, words ? strcspn(words, "|") : 0};
+}
+
+static bool parse_choice(const char *words, const char *value, uint64_t *position, Error *error) {
+    Text word;
+    for (*position = 0; (word = choice_at(words, *position)).data; ++*position) {
+        if (word.size == strlen(value) && strncasecmp(word.data, value, word.size) == 0) {
+            return true;
+        }
+    }
+    return fail(error, "'%s' is not supported; choose from %s", value, words + (*words == '|'));
+}
+
+static bool parse_quantity(const Option *option, const char *value, uint64_t *number, Error *error) {
+    if (!quantity_parse(option->quantity, value, number, error)) {
+        return false;
+    }
+    bool low = *number < option->least;
+    if (low || *number > option->most) {
+        bool lacks_unit =
+            low && option->quantity >= QUANTITY_SIZE && value[strspn(value, "0123456789")] == '\0';
+        return fail(error, "%s is too %s; the %s is %s%s", value, low ? "small" : "large",
+                    low ? "least" : "most",
+                    quantity_exact(option->quantity, low ? option->least : option->most).text,
+                    lacks_unit && *number ? " (is the unit missing?)" : "");
+    }
+    return true;
+}
+
+static bool store(Options *options, const Option *option, const char *value, Error *error) {
+    uint64_t *number = number_in(options, option);
+    bool bare = option->type == OPTION_SWITCH || option->type == OPTION_WORD;
+    if (!bare && (!value || !*value)) {
+        return fail(error, "it needs a value (%s)", option->values);
+    }
+    switch (option->type) {
+    case OPTION_QUANTITY: return parse_quantity(option, value, number, error);
+    case OPTION_CHOICE: return parse_choice(option->values, value, number, error);
+    case OPTION_SWITCH: return parse_choice("false|true", value ? value : "true", number, error);
+    case OPTION_WORD:
+        if (value || (*number && *number != option->least)) {
+            return fail(error, value ? "it takes no value" : "it contradicts an earlier word");
+        }
+        *number = option->least;
+        return true;
+    case OPTION_TEXT:
+    case OPTION_LIST: {
+        char *text = text_in(options, option);
+        size_t used = option->type == OPTION_LIST ? strlen(text) : 0;
+        return (size_t)snprintf(text + used, PATH_MAX - used, "%s%s", used ? "\n" : "", value) <
+                   PATH_MAX - used ||
+               fail(error, "it is longer than %d bytes", PATH_MAX - 1);
+    }
+    }
+    return false;
+}
+
+bool options_set(Options *options, const Option *option, const char *value, Error *error) {
+    options->given |= bit_of(option);
+    return store(options, option, value, error) || fail(error, "option '%s': %s", option->name, error->text);
+}
+
+bool options_assign(Options *options, const char *name, const char *value, Error *error) {
+    const Option *option = option_find(name, FOR_ANY_AGENT_STRING, error);
+    return option && options_set(options, option, value, error);
+}
+
+void options_forget(Options *options, unsigned scope) {
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        options->given &= option->scope & scope ? ~bit_of(option) : ~(__uint128_t)0;
+    }
+}
+
+bool options_check(const Options *options, Error *error) {
+    if (options->rate && OPTION_GIVEN(options, interval)) {
+        return fail(error, "'rate' and 'interval' set the same thing; give one of them");
+    }
+    if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {
+        return fail(error, "'loop' needs a file name with %%t or %%n, or each file would replace the last");
+    }
+    return true;
+}
+
+static char *trimmed(char *text) {
+    static const char blanks[] = " \t\r\n";
+    size_t length = strlen(text);
+    while (length > 0 && strchr(blanks, text[length - 1])) {
+        text[--length] = '\0';
+    }
+    return text + strspn(text, blanks);
+}
+
+static bool parse_item(Options *options, char *item, Error *error) {
+    char *value = strchr(item, '=');
+    if (value) {
+        *value = '\0';
+        value = trimmed(value + 1);
+    }
+    char *name = trimmed(item);
+    if (!*name && !value) {
+        return true;
+    }
+    return options_assign(options, name, value, error);
+}
+
+bool options_parse(Options *options, const char *text, Error *error) {
+    char item[PATH_MAX + 64];
+    options_init(options);
+    for (const char *at = text; at && *at; at += *at == ',') {
+        size_t length = 0;
+        for (; *at && *at != ','; at++) {
+            if (length + 2 >= sizeof item) {
+                return fail(error, "an option is longer than %d bytes", PATH_MAX);
+            }
+            if (at[0] == '%' && at[1] == '%') {
+                item[length++] = *at++;
+            } else if (at[0] == '%' && at[1] == ',') {
+                at++;
+            }
+            item[length++] = *at;
+        }
+        item[length] = '\0';
+        if (!parse_item(options, item, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void format_value(const Options *options, const Option *option, Buffer *out) {
+    uint64_t number = option->type >= OPTION_TEXT ? 0 : *number_in(options, option);
+    switch (option->type) {
+    case OPTION_QUANTITY: buffer_printf(out, "%s", quantity_exact(option->quantity, number).text); break;
+    case OPTION_CHOICE: buffer_append_text(out, choice_at(option->values, number)); break;
+    case OPTION_TEXT:
+    case OPTION_LIST:
+        for (const char *at = text_in(options, option); *at; at++) {
+            buffer_printf(out, *at == ',' ? "%%%c" : "%c", *at);
+        }
+        break;
+    default: buffer_printf(out, number ? "true" : "false");
+    }
+}
+
+void options_format(const Options *options, Buffer *out) {
+    const char *separator = "";
+    buffer_printf(out, "%s", "");
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        bool word = option->type == OPTION_WORD;
+        bool present =
+            word ? *number_in(options, option) == option->least : (options->given & bit_of(option)) != 0;
+        if (present && (option->scope & FOR_ANY_AGENT_STRING)) {
+            buffer_printf(out, "%s%s%s", separator, option->name, word ? "" : "=");
+            separator = ",";
+            if (!word) {
+                format_value(options, option, out);
+                buffer_printf(out, "%s", "");
+            }
+        }
+    }
+}
+
+void options_inherit(Options *options, const Options *earlier) {
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        if (option->type != OPTION_WORD && (earlier->given & ~options->given & bit_of(option))) {
+            size_t size = option->type >= OPTION_TEXT ? PATH_MAX : sizeof(uint64_t);
+            memcpy(text_in(options, option), text_in(earlier, option), size);
+            options->given |= bit_of(option);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+/* Every option of the agent and the command, and the one table that describes them.
+ * The table feeds the agent's parser, the command line, --help and docs/options.md. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/buffer.h"
+#include "base/quantity.h"
+
+typedef enum {
+    ACTION_NONE,
+    ACTION_START,
+    ACTION_RESUME,
+    ACTION_STOP,
+    ACTION_DUMP,
+    ACTION_STATUS,
+    ACTION_LIST
+} Action;
+typedef enum { EVENT_CPU, EVENT_CTIMER, EVENT_ITIMER } Event;
+typedef enum { CSTACK_DWARF, CSTACK_NO } NativeStacks;
+typedef enum {
+    FORMAT_BY_SUFFIX,
+    FORMAT_JFR,
+    FORMAT_COLLAPSED,
+    FORMAT_HTML,
+    FORMAT_FLAT,
+    FORMAT_TRACES,
+    FORMAT_PPROF,
+    FORMAT_OTLP,
+} Format;
+typedef enum { KIND_ANY, KIND_CPU, KIND_WALL, KIND_ALLOC, KIND_LIVE, KIND_LOCK, KIND_TRACE, KIND_NATIVE } Kind;
+
+typedef struct {
+    __uint128_t given; /* a bit for each row of the table */
+    uint64_t action;
+
+    uint64_t event, interval, rate;
+    uint64_t stack_depth, native_stacks, user_only;
+    uint64_t format;
+    uint64_t timeout, loop, chunk_time, chunk_size, max_age, max_size, last;
+    uint64_t memory_limit, signal, log_level, quiet;
+    char file[PATH_MAX], log[PATH_MAX];
+    char run_list[PATH_MAX], channel[PATH_MAX];
+    uint64_t recording; /* the serial number that a stop is meant for */
+
+    uint64_t duration;
+    uint64_t kind, latency;
+    char source[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
+    char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
+    uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
+    uint64_t rows, json, fail_above;
+} Options;
+
+typedef enum {
+    OPTION_QUANTITY,
+    OPTION_SWITCH,
+    OPTION_CHOICE, /* the field gets the word's position in `values` */
+    OPTION_WORD,   /* a bare word that sets the field to `least` */
+    OPTION_TEXT,
+    OPTION_LIST, /* text that may be given again; the field holds a line for each time */
+} OptionType;
+
+/* Where an option is understood. */
+enum {
+    FOR_RECORDING = 1, /* the agent; run, start, resume and -d */
+    FOR_OUTPUT = 2,    /* the agent; those commands, and dump and stop */
+    FOR_DUMP = 4,      /* the agent; dump */
+    FOR_AGENT = 8,     /* the agent alone */
+    FOR_TIMED = 16,    /* -d */
+    FOR_VIEW = 32,     /* the agent; commands that show stacks */
+    FOR_FILES = 64,    /* top, convert and diff */
+    FOR_JSON = 128,    /* commands with a JSON form */
+    FOR_DIFF = 256,
+    FOR_FORMAT = 512, /* the agent; commands that write a file */
+    FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
+};
+
+typedef struct {
+    const char *name;
+    const char *flag; /* the short form, if any */
+    unsigned scope;
+    OptionType type;
+    size_t field;
+    const char *values; /* what the help shows after the name; for a choice, its words between bars */
+    const char *help;   /* NULL for an option that only the command passes to the agent */
+    QuantityKind quantity;
+    uint64_t initial, least, most;
+} Option;
+
+extern const Option option_table[];
+extern const size_t option_count;
+
+/* Names that async-profiler has and jplumb refuses, each between spaces. */
+extern const char unsupported_options[];
+
+void options_init(Options *options);
+
+/* Looks a name up within the scope, ignoring case and dashes. The error suggests the nearest name. */
+const Option *option_find(const char *name, unsigned scope, Error *error);
+
+/* `value` is NULL if none was typed. */
+bool options_set(Options *options, const Option *option, const char *value, Error *error);
+
+/* The same by name, for any option of an agent string. */
+bool options_assign(Options *options, const char *name, const char *value, Error *error);
+
+/* Leaves the options of a scope out of what options_format writes. */
+void options_forget(Options *options, unsigned scope);
+
+/* Refuses options that contradict each other. */
+bool options_check(const Options *options, Error *error);
+
+/* Reads an agent string: `start,event=cpu,file=app.jfr`. In a value, `%,` is a comma. */
+bool options_parse(Options *options, const char *text, Error *error);
+
+/* Appends the agent string that holds the given options, with a NUL after it. */
+void options_format(const Options *options, Buffer *out);
+
+/* Gives `options` each value that `earlier` was given and it was not. */
+void options_inherit(Options *options, const Options *earlier);
+
+bool options_given(const Options *options, size_t field);
+#define OPTION_GIVEN(options, field) options_given(options, offsetof(Options, field))

@@ -1,0 +1,61 @@
+#include "base/stream.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { BLOCK = 256 * 1024 };
+
+static void read_block(Stream *stream, size_t size, Buffer *out) {
+    ssize_t count = -1;
+    if (buffer_reserve(out, size)) {
+        count = stream->read(stream->source, out->data + out->size, size, &stream->trouble);
+    } else {
+        error_set(&stream->trouble, "out of memory");
+        stream->refused = true;
+    }
+    out->size += (size_t)MAX(count, 0);
+    stream->ended = count <= 0;
+}
+
+Text stream_peek(Stream *stream, size_t size) {
+    Buffer *ahead = &stream->ahead;
+    if (ahead->size - stream->consumed < size && stream->consumed) {
+        ahead->size -= stream->consumed;
+        memmove(ahead->data, ahead->data + stream->consumed, ahead->size);
+        stream->consumed = 0;
+    }
+    while (ahead->size - stream->consumed < size && !stream->ended) {
+        read_block(stream, BLOCK, ahead);
+    }
+    return (Text){buffer_text(ahead).data + stream->consumed, ahead->size - stream->consumed};
+}
+
+void stream_skip(Stream *stream, size_t size) {
+    stream->consumed += size;
+    stream->offset += size;
+}
+
+void stream_take(Stream *stream, uint64_t size, Buffer *out) {
+    Text ready = stream_peek(stream, 0);
+    ready.size = MIN(ready.size, size);
+    buffer_append_text(out, ready);
+    stream_skip(stream, ready.size);
+    size_t start = out->size;
+    for (uint64_t left; (left = size - ready.size - (out->size - start)) > 0 && !stream->ended;) {
+        read_block(stream, MIN(left, BLOCK), out);
+    }
+    stream->offset += out->size - start;
+}
+
+bool stream_conclude(const Stream *stream, bool succeeded, Warnings *warnings, Error *error) {
+    if (*stream->trouble.text) {
+        error_set(error, "cannot read %s past offset %" PRIu64 ": %s", stream->name,
+                  stream->offset + stream->ahead.size - stream->consumed, stream->trouble.text);
+        warn(warnings, "%s", error->text);
+    }
+    return succeeded && !stream->refused;
+}
+
+void stream_free(Stream *stream) {
+    buffer_free(&stream->ahead);
+}

@@ -1,0 +1,171 @@
+#include "jfr/chunk_file.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/quantity.h"
+#include "jfr/schema.h"
+#include "os/file.h"
+
+enum {
+    PAGE = 4096,
+    SMALLEST_PAD = 5,       /* a four-byte size and a type */
+    SMALLEST_FILLER = 1280, /* room for the minimal metadata */
+    ALIGNMENT_SLACK = 4,    /* see append_pad */
+};
+
+static const uint8_t empty_record[] = {2, JFR_METADATA};
+
+static bool write_buffer(const ChunkFile *file, const Buffer *bytes, uint64_t offset) {
+    errno = ENOMEM;
+    return !bytes->failed && file_write_at(file->fd, bytes->data, bytes->size, offset);
+}
+
+static bool write_header(ChunkFile *file, const ChunkHeader *header) {
+    uint8_t bytes[JFR_HEADER_SIZE];
+    wire_store_header(bytes, header);
+    bool written = file_write_at(file->fd, bytes, sizeof bytes, file->chunk);
+    file->header = written ? *header : file->header;
+    return written;
+}
+
+static bool resize_pad(const ChunkFile *file, uint64_t size) {
+    uint8_t bytes[SMALLEST_PAD - 1];
+    wire_store_padded(bytes, size, sizeof bytes);
+    return file_write_at(file->fd, bytes, sizeof bytes, file->pad);
+}
+
+/* Ends `out`, which will lie at `offset`, with the start of a pad that reaches `end`. Returns the pad's offset.
+ */
+static uint64_t append_pad(Buffer *out, uint64_t offset, uint64_t end) {
+    while (!out->failed && (offset + out->size) % PAGE > PAGE - (SMALLEST_PAD - 1)) {
+        buffer_append(out, empty_record, sizeof empty_record); /* its size must not straddle two pages */
+    }
+    uint64_t pad = offset + out->size;
+    uint8_t bytes[SMALLEST_PAD] = {[SMALLEST_PAD - 1] = JFR_METADATA};
+    wire_store_padded(bytes, end - pad, SMALLEST_PAD - 1);
+    buffer_append(out, bytes, sizeof bytes);
+    return pad;
+}
+
+/* Writes a filler from `offset` to `end`, and makes `filler` a file whose live chunk it is. */
+static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint64_t ticks) {
+    Buffer bytes = {0};
+    buffer_extend(&bytes, JFR_HEADER_SIZE);
+    /* Read as a record, the magic number has size 70, and this makes a record start there. */
+    buffer_append(&bytes, empty_record, sizeof empty_record);
+    ChunkHeader header = {.major = 2,
+                          .size = end - offset,
+                          .metadata = bytes.size,
+                          .start_time = filler->origin + ticks,
+                          .start_ticks = ticks,
+                          .ticks_per_second = SECOND,
+                          .flags = JFR_FLAG_VARINTS};
+    schema_write_minimal(&bytes);
+    header.checkpoint = wire_begin_checkpoint(&bytes, ticks);
+    wire_number(&bytes, 0); /* no pools */
+    wire_end_checkpoint(&bytes, header.checkpoint);
+    *filler =
+        (ChunkFile){filler->fd, filler->origin, end, offset, append_pad(&bytes, offset, end), header, false};
+    if (buffer_extend(&bytes, header.size - bytes.size)) {
+        wire_store_header(bytes.data, &header);
+    }
+    bool written = write_buffer(filler, &bytes, offset);
+    buffer_free(&bytes);
+    return written;
+}
+
+static uint64_t page_end(uint64_t offset) {
+    return offset / PAGE * PAGE + PAGE;
+}
+
+/* Adds fillers after the live chunk until the file reaches `least`. */
+static bool append_fillers(ChunkFile *file, uint64_t least, uint64_t ticks) {
+    ChunkFile filler = *file;
+    while (filler.size < least) {
+        if (!write_filler(&filler, filler.size, page_end(filler.size), ++ticks)) {
+            return false;
+        }
+    }
+    file->size = filler.size;
+    return true;
+}
+
+/* Makes room for `size` bytes of records, in a new chunk if asked. All or nothing. */
+static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint64_t size) {
+    ChunkFile grown = *file;
+    uint64_t needed =
+        size + 2 * (uint64_t)(SMALLEST_PAD + ALIGNMENT_SLACK) + CHUNK_FILE_RESERVE + SMALLEST_FILLER;
+    if ((new_chunk && !write_filler(&grown, file->size, page_end(file->size), flush->start_ticks)) ||
+        !append_fillers(&grown, grown.pad + needed, flush->end_ticks)) {
+        int cause = errno;
+        TEMP_FAILURE_RETRY(ftruncate(file->fd, (off_t)file->size));
+        errno = cause;
+        return false;
+    }
+    *file = grown;
+    ChunkHeader header = file->header;
+    header.size = file->size - file->chunk;
+    return header.size == file->header.size ||
+           (write_header(file, &header) && resize_pad(file, file->size - file->pad));
+}
+
+/* Writes inside the pad, points the header at the new checkpoint, then reveals it all. */
+static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
+    uint64_t start = file->pad + SMALLEST_PAD;
+    uint64_t records = start + metadata->size;
+    ChunkHeader header = file->header;
+    header.metadata = metadata->size ? start - file->chunk : header.metadata;
+    header.checkpoint = records + flush->checkpoint - file->chunk;
+    header.duration = flush->end_ticks - header.start_ticks;
+    /* A flush that failed halfway may have set the header already. */
+    uint64_t previous = file->header.checkpoint;
+    if (previous != header.checkpoint) {
+        wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK,
+                          previous - header.checkpoint, LONGEST_NUMBER);
+    }
+    Buffer tail = {0};
+    uint64_t pad = append_pad(&tail, records + flush->records.size, file->size);
+    bool revealed = write_buffer(file, metadata, start) && write_buffer(file, &flush->records, records) &&
+                    write_buffer(file, &tail, records + flush->records.size) && write_header(file, &header) &&
+                    resize_pad(file, SMALLEST_PAD);
+    buffer_free(&tail);
+    if (revealed) {
+        file->pad = pad;
+        file->described = true;
+    }
+    return revealed;
+}
+
+bool chunk_file_append(ChunkFile *file, Flush *flush) {
+    bool new_chunk = file->size == 0 || (flush->begins_chunk && file->described);
+    Buffer metadata = {0};
+    if (new_chunk || !file->described) {
+        schema_write_full(&metadata);
+    }
+    bool appended = make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
+                    reveal(file, &metadata, flush);
+    buffer_free(&metadata);
+    return appended;
+}
+
+bool chunk_file_append_last(ChunkFile *file, Flush *flush) {
+    return file->described && flush->records.size <= CHUNK_FILE_RESERVE && reveal(file, &(Buffer){0}, flush);
+}
+
+void chunk_file_finish(ChunkFile *file) {
+    uint64_t end = file->pad + SMALLEST_PAD;
+    if (page_end(end) - end < SMALLEST_FILLER) {
+        end = page_end(end); /* a later chunk has to begin with a filler inside one page */
+    }
+    ChunkFile filler = *file;
+    ChunkHeader header = file->header;
+    header.size = end - file->chunk;
+    /* Split the pad's end off as a chunk of its own, and then drop that chunk. */
+    if (end + SMALLEST_FILLER <= file->size &&
+        write_filler(&filler, end, file->size, header.start_ticks + header.duration + 1) &&
+        resize_pad(file, end - file->pad) && write_header(file, &header) &&
+        ftruncate(file->fd, (off_t)end) == 0) {
+        file->size = end;
+    }
+}

@@ -1,0 +1,45 @@
+/* A JFR file that is valid between any two writes, and so after kill -9 at any instant.
+ *
+ * Readers refuse even one byte after the last chunk, so "append, then update the header" leaves a gap. We rely
+ * on a write within one page being all or nothing, and on two tricks:
+ *
+ *   A pad is a record that readers skip. The live chunk ends in one. New records are written inside it, unseen,
+ *   and appear when its size is cut.
+ *
+ *   A filler is a page that is a valid empty chunk, and also a valid run of records. The file grows by fillers,
+ *   which the live chunk and then its pad take over. */
+#pragma once
+
+#include "jfr/wire.h"
+
+/* Ticks are nanoseconds since `origin`, itself in nanoseconds since 1970. All chunks of a file share it. */
+typedef struct {
+    int fd;
+    uint64_t origin;
+    uint64_t size;
+    uint64_t chunk; /* where the live chunk starts */
+    uint64_t pad;   /* where its pad starts: the end of what is recorded */
+    ChunkHeader header;
+    bool described; /* whether the live chunk has the full metadata yet */
+} ChunkFile;
+
+/* Events, then one checkpoint with the constants that they add. */
+typedef struct {
+    Buffer records;
+    size_t checkpoint;
+    uint64_t start_ticks, end_ticks;
+    bool begins_chunk;
+} Flush;
+
+/* What every append leaves free, so that a last small flush fits on a full disk. */
+enum { CHUNK_FILE_RESERVE = 256 };
+
+/* To begin, zero a ChunkFile and set `fd`, which must be an empty file, and `origin`.
+ * On failure errno says why, the file is valid, and the same flush can be tried again. */
+bool chunk_file_append(ChunkFile *file, Flush *flush);
+
+/* Appends within the reserve, without growing the file. */
+bool chunk_file_append_last(ChunkFile *file, Flush *flush);
+
+/* Cuts off the unused end. Appending can go on with a new chunk, which changes no earlier byte. */
+void chunk_file_finish(ChunkFile *file);

@@ -1,0 +1,169 @@
+/* The metadata of formats 1.0 to 2.1: a list of strings, then a tree of elements that refer to them. */
+#include "jfr/text.h"
+#include "jfr/types.h"
+
+enum { MOST_STRINGS = 1000000 };
+
+typedef struct {
+    Types *types;
+    Cursor in;
+    Interner strings;
+    Buffer numbers; /* uint32_t: where each string of the list is in `strings` */
+    Buffer scratch;
+} Parser;
+
+typedef struct {
+    Text name, id, class, super_type, constant_pool, dimension, value;
+} Attributes;
+
+static Text next_string(Parser *parser) {
+    uint64_t index = cursor_varint(&parser->in);
+    if (index >= BUFFER_COUNT(&parser->numbers, uint32_t)) {
+        cursor_fail(&parser->in);
+        return text_of("");
+    }
+    return interner_get(&parser->strings, BUFFER_ITEMS(&parser->numbers, uint32_t)[index]);
+}
+
+static uint64_t decimal(Text text) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < text.size && i < 20; i++) {
+        number = 10 * number + (uint8_t)(text.data[i] - '0');
+    }
+    return number;
+}
+
+static Attributes read_attributes(Parser *parser) {
+    static const char *const keys[] = {"name",         "id",        "class", "superType",
+                                       "constantPool", "dimension", "value"};
+    Text values[COUNT_OF(keys)];
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        values[i] = text_of("");
+    }
+    for (uint64_t left = cursor_varint(&parser->in); left > 0 && !parser->in.failed; left--) {
+        Text key = next_string(parser);
+        Text value = next_string(parser);
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            values[i] = text_is(key, keys[i]) ? value : values[i];
+        }
+    }
+    return (Attributes){values[0], values[1], values[2], values[3], values[4], values[5], values[6]};
+}
+
+/* JDK 9 and 10 had their own prefixes. */
+static Text modern_name(Text name, Buffer *scratch) {
+    static const char *const prefixes[][2] = {{"com.oracle.jdk.", "jdk."},
+                                              {"com.oracle.jfr.types.", "jdk.types."}};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(name, prefixes[i][0])) {
+            buffer_clear(scratch);
+            buffer_append_text(scratch, text_of(prefixes[i][1]));
+            buffer_append_text(scratch, text_after(name, strlen(prefixes[i][0])));
+            return buffer_text(scratch);
+        }
+    }
+    return name;
+}
+
+static void add_class(Parser *parser, const Attributes *attributes) {
+    static const struct {
+        const char *name;
+        Encoding encoding;
+    } primitives[] = {
+        {"boolean", ENCODING_8},    {"byte", ENCODING_8},        {"char", ENCODING_VARINT},
+        {"short", ENCODING_VARINT}, {"int", ENCODING_VARINT},    {"long", ENCODING_VARINT},
+        {"float", ENCODING_FLOAT},  {"double", ENCODING_DOUBLE}, {"java.lang.String", ENCODING_STRING},
+    };
+    Type *type =
+        types_add(parser->types, decimal(attributes->id), modern_name(attributes->name, &parser->scratch));
+    if (type) {
+        type->is_event = text_is(attributes->super_type, "jdk.jfr.Event");
+        type->key_encoding = ENCODING_VARINT;
+        for (size_t i = 0; i < COUNT_OF(primitives); i++) {
+            type->encoding =
+                text_is(attributes->name, primitives[i].name) ? primitives[i].encoding : type->encoding;
+        }
+    }
+}
+
+static Member *add_field(Parser *parser, const Attributes *attributes) {
+    bool pooled = text_is(attributes->constant_pool, "true");
+    Member member = {
+        .encoding = pooled ? ENCODING_VARINT : ENCODING_STRUCT,
+        .pooled = pooled,
+        .array = decimal(attributes->dimension) > 0,
+        .type_id = decimal(attributes->class),
+    };
+    return types_add_member(parser->types, attributes->name, member);
+}
+
+/* An annotation's class may be declared after its use, so the member is noted, and judged at the end. */
+typedef struct {
+    size_t member;
+    uint64_t annotation;
+} TickNote;
+
+static void read_element(Parser *parser, unsigned depth, bool in_field, Buffer *tick_notes) {
+    Text kind = next_string(parser);
+    Attributes attributes = read_attributes(parser);
+    bool is_field = false;
+    if (text_is(kind, "class")) {
+        add_class(parser, &attributes);
+    } else if (text_is(kind, "field")) {
+        is_field = add_field(parser, &attributes) != NULL;
+    } else if (in_field && text_is(attributes.value, "TICKS")) {
+        TickNote note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class)};
+        buffer_append(tick_notes, &note, sizeof note);
+    }
+    if (depth > MOST_NESTING) {
+        cursor_fail(&parser->in);
+    }
+    for (uint64_t left = cursor_varint(&parser->in); left > 0 && !parser->in.failed; left--) {
+        read_element(parser, depth + 1, is_field, tick_notes);
+    }
+}
+
+static void apply_tick_notes(Types *types, const Buffer *notes) {
+    const Type *stamp = types_named(types, "jdk.jfr.Timestamp");
+    const Type *span = types_named(types, "jdk.jfr.Timespan");
+    for (size_t i = 0; i < BUFFER_COUNT(notes, TickNote); i++) {
+        TickNote note = BUFFER_ITEMS(notes, TickNote)[i];
+        const Type *annotation = types_find(types, note.annotation);
+        if (annotation && (annotation == stamp || annotation == span)) {
+            BUFFER_ITEMS(&types->members, Member)
+            [note.member].unit = annotation == stamp ? UNIT_TICK_STAMP : UNIT_TICK_SPAN;
+        }
+    }
+}
+
+static void read_strings(Parser *parser) {
+    uint64_t count = cursor_varint(&parser->in);
+    if (count > MOST_STRINGS) {
+        cursor_fail(&parser->in);
+    }
+    for (; count > 0 && !parser->in.failed; count--) {
+        buffer_clear(&parser->scratch);
+        text_decode(&parser->in, ENCODING_STRING, &parser->scratch);
+        uint32_t number = interner_add_text(&parser->strings, buffer_text(&parser->scratch));
+        buffer_append(&parser->numbers, &number, sizeof number);
+        if (!number) {
+            cursor_fail(&parser->in);
+        }
+    }
+}
+
+bool types_read(Types *types, Cursor body, Error *error) {
+    Parser parser = {.types = types, .in = body};
+    Buffer tick_notes = {0};
+    for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {
+        cursor_varint(&parser.in);
+    }
+    read_strings(&parser);
+    read_element(&parser, 0, false, &tick_notes);
+    apply_tick_notes(types, &tick_notes);
+    interner_free(&parser.strings);
+    buffer_free(&parser.numbers);
+    buffer_free(&parser.scratch);
+    buffer_free(&tick_notes);
+    return (!parser.in.failed || fail(error, "its metadata is damaged")) && types_link(types, error);
+}

@@ -1,0 +1,219 @@
+#include "jfr/rewrite.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "jfr/row.h"
+#include "jfr/text.h"
+
+typedef struct {
+    Table new_keys;
+    Buffer entries;
+    uint64_t count;
+} NewPool;
+
+typedef struct {
+    const Type *type;
+    uint64_t key, new_key;
+} Needed;
+
+typedef struct {
+    Rewriter *rewriter;
+    const Chunk *chunk;
+    const Type *frame_type;
+    NewPool *pools; /* one for each type */
+    Buffer needed, text;
+} Copy;
+
+static NewPool *pool_of(const Copy *copy, const Type *type) {
+    return &copy->pools[type - types_at(&copy->chunk->types, 0)];
+}
+
+/* Frame types keep their keys, because async-profiler's converter goes by them. */
+static uint64_t new_key_for(Copy *copy, const Type *type, uint64_t key) {
+    uint64_t known = table_get(&pool_of(copy, type)->new_keys, key);
+    if (known || chunk_constant(copy->chunk, type, key).failed) {
+        return known ? known - 1 : 0;
+    }
+    Needed needed = {type, key, type == copy->frame_type && key < INT32_MAX ? key : ++copy->rewriter->last_key};
+    buffer_append(&copy->needed, &needed, sizeof needed);
+    copy->needed.failed |= !table_put(&pool_of(copy, type)->new_keys, key, needed.new_key + 1);
+    return needed.new_key;
+}
+
+static uint64_t new_number(Copy *copy, const Member *member, uint64_t number) {
+    bool is_special = number == (uint64_t)INT64_MIN || number == (uint64_t)INT64_MAX;
+    if (member->pooled) {
+        return new_key_for(copy, member->type, number);
+    }
+    if (member->unit == UNIT_NONE || is_special) {
+        return number;
+    }
+    return member->unit == UNIT_TICK_SPAN ? (uint64_t)chunk_span(copy->chunk, (int64_t)number)
+                                          : chunk_time(copy->chunk, number) - copy->rewriter->origin;
+}
+
+/* A string stays as it is, unless it is in a pool, which not every reader can follow. */
+static void copy_string(Copy *copy, Cursor *in, Buffer *out) {
+    const uint8_t *start = in->at;
+    TextOrigin origin = text_decode(in, ENCODING_STRING, NULL);
+    if (origin.tag != STRING_POOLED) {
+        buffer_append(out, start, (size_t)(in->at - start));
+        return;
+    }
+    Cursor constant = chunk_constant(copy->chunk, copy->chunk->string_type, origin.key);
+    buffer_clear(&copy->text);
+    text_decode(&constant, ENCODING_STRING, &copy->text);
+    wire_string(out, buffer_text(&copy->text));
+}
+
+static void copy_value(Copy *copy, Cursor *in, const Member *member, unsigned depth, Buffer *out) {
+    const uint8_t *start = in->at;
+    const Type *type = member->type;
+    if (member->encoding == ENCODING_VARINT) {
+        wire_number(out, new_number(copy, member, cursor_varint(in)));
+    } else if (member->encoding == ENCODING_STRING) {
+        copy_string(copy, in, out);
+    } else if (member->encoding != ENCODING_STRUCT) {
+        value_read(copy->chunk, in, member, depth);
+        buffer_append(out, start, (size_t)(in->at - start));
+    } else if (!type || !type->member_count || depth >= MOST_NESTING) {
+        cursor_fail(in);
+    }
+    for (uint32_t i = 0; member->encoding == ENCODING_STRUCT && !in->failed && i < type->member_count; i++) {
+        uint64_t count = 1;
+        if (type->members[i].array) {
+            wire_number(out, count = cursor_varint(in));
+        }
+        for (; count > 0 && !in->failed && out->size < LARGEST_CHUNK; count--) {
+            copy_value(copy, in, &type->members[i], depth + 1, out);
+        }
+    }
+}
+
+/* Events that describe the recording are kept whatever their time. */
+static bool is_wanted(const Copy *copy, EventRecord event) {
+    const Chunk *chunk = copy->chunk;
+    uint64_t time = chunk_time(chunk, cursor_varint(&event.body));
+    Text name = type_name(&chunk->types, event.type);
+    return (time >= copy->rewriter->from && time <= copy->rewriter->to) || text_is(name, "jdk.ActiveSetting") ||
+           text_is(name, "jdk.JVMInformation") || text_is(name, "datadog.DatadogProfilerConfig");
+}
+
+static void copy_events(Copy *copy, Buffer *out) {
+    EventRecord event;
+    for (Cursor records = copy->chunk->records;
+         out->size < LARGEST_CHUNK && chunk_next_event(copy->chunk, &records, &event);) {
+        if (is_wanted(copy, event)) {
+            size_t record = wire_begin_record(out, event.type->id);
+            copy_value(copy, &event.body, &(Member){.type = event.type}, 0, out);
+            wire_end_record(out, record);
+            out->size = event.body.failed && !out->failed ? record : out->size;
+        }
+    }
+}
+
+static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
+    enum { MOST_FRAME_TYPES = 16 };
+    for (uint64_t key = 0; copy->frame_type && key < MOST_FRAME_TYPES; key++) {
+        new_key_for(copy, copy->frame_type, key);
+    }
+    uint64_t pools = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&copy->needed, Needed); i++) {
+        Needed needed = BUFFER_ITEMS(&copy->needed, Needed)[i];
+        NewPool *pool = pool_of(copy, needed.type);
+        Cursor in = chunk_constant(copy->chunk, needed.type, needed.key);
+        size_t start = pool->entries.size;
+        wire_number(&pool->entries, needed.new_key);
+        copy_value(copy, &in, &(Member){.encoding = needed.type->encoding, .type = needed.type}, 0,
+                   &pool->entries);
+        pool->entries.size = in.failed ? start : pool->entries.size;
+        pools += !in.failed && pool->count++ == 0;
+    }
+    size_t record = wire_begin_record(out, JFR_CHECKPOINT);
+    wire_number(out, ticks);
+    buffer_extend(out, 3); /* no duration, no link, no kind */
+    wire_number(out, pools);
+    for (size_t i = 0; i < types_count(&copy->chunk->types); i++) {
+        NewPool *pool = &copy->pools[i];
+        if (pool->count) {
+            wire_number(out, types_at(&copy->chunk->types, i)->id);
+            wire_number(out, pool->count);
+            buffer_append_text(out, buffer_text(&pool->entries));
+        }
+        out->failed |= pool->entries.failed || copy->needed.failed;
+        buffer_free(&pool->entries);
+        table_free(&pool->new_keys);
+    }
+    wire_end_record(out, record);
+}
+
+/* Readers take equal ids for equal metadata, so the id is a hash. */
+static void copy_metadata(const Chunk *chunk, uint64_t ticks, Buffer *out) {
+    Cursor in = chunk->metadata;
+    for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {
+        cursor_varint(&in);
+    }
+    size_t record = wire_begin_record(out, JFR_METADATA);
+    wire_number(out, ticks);
+    wire_number(out, 0);
+    wire_number(out, hash_bytes(in.at, cursor_left(&in)) >> 8);
+    buffer_append(out, in.at, cursor_left(&in));
+    wire_end_record(out, record);
+}
+
+/* Mission Control drops a chunk that starts when another does. */
+static ChunkHeader new_header(Rewriter *rewriter, const ChunkHeader *old) {
+    uint64_t start = MAX(old->start_time, rewriter->from);
+    uint64_t end = MIN(old->start_time + old->duration, rewriter->to);
+    while (table_get(&rewriter->start_times, start)) {
+        start++;
+    }
+    table_put(&rewriter->start_times, start, 1);
+    return (ChunkHeader){.major = old->major,
+                         .minor = old->minor,
+                         .start_time = start,
+                         .duration = MAX(end, start) - start,
+                         .start_ticks = start - rewriter->origin,
+                         .ticks_per_second = SECOND,
+                         .flags = JFR_FLAG_VARINTS};
+}
+
+bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
+    Rewriter *rewriter = state;
+    const ChunkHeader *old = &chunk->header;
+    if (chunk_is_legacy(chunk)) {
+        return fail(error, "%s has format 0.9, which can be converted to anything but JFR", chunk->file);
+    }
+    if (old->start_time > rewriter->to || (old->duration && old->start_time + old->duration < rewriter->from)) {
+        return true;
+    }
+    size_t size = types_count(&chunk->types) * sizeof(NewPool);
+    Copy copy = {rewriter, chunk, types_named(&chunk->types, "jdk.types.FrameType"), memory_allocate(size),
+                 {0},      {0}};
+    ChunkHeader header = new_header(rewriter, old);
+    Buffer out = {.failed = !copy.pools};
+    if (buffer_extend(&out, JFR_HEADER_SIZE)) {
+        header.metadata = out.size;
+        copy_metadata(chunk, header.start_ticks, &out);
+        copy_events(&copy, &out);
+        header.checkpoint = out.size;
+        copy_constants(&copy, header.start_ticks, &out);
+        header.size = out.size;
+        wire_store_header(out.data, &header);
+    }
+    bool made = !out.failed && out.size < LARGEST_CHUNK;
+    bool written = made ? rewriter->out->write(rewriter->out->target, buffer_text(&out), error)
+                        : fail(error, "a chunk of %s is too large to write again", chunk->file);
+    memory_free(copy.pools, size);
+    buffer_free(&copy.needed);
+    buffer_free(&copy.text);
+    buffer_free(&out);
+    return written;
+}
+
+void rewriter_free(Rewriter *rewriter) {
+    table_free(&rewriter->start_times);
+}

@@ -1,0 +1,24 @@
+/* Joins chunks from any writers into one recording that every reader gets right, and can cut it by time.
+ *
+ * `cat` is not enough: JDK 17 and later keep the first meaning of a key and the first chunk's clock, and fail
+ * on an empty pool. So every event is decoded and written again, with keys that are unique in the file, ticks
+ * that are nanoseconds since one origin, and just the constants that are needed. What is damaged is left out.
+ */
+#pragma once
+
+#include "base/sink.h"
+#include "jfr/chunk.h"
+
+/* Set the first four and zero the rest. Times are nanoseconds since 1970. */
+typedef struct {
+    Sink *out;
+    uint64_t origin;
+    uint64_t from, to;
+
+    uint64_t last_key;
+    Table start_times; /* that have been used */
+} Rewriter;
+
+/* A ChunkVisitor's function. */
+bool rewriter_add_chunk(void *rewriter, const Chunk *chunk, Error *error);
+void rewriter_free(Rewriter *rewriter);

@@ -1,0 +1,118 @@
+#include "jfr/row.h"
+
+#include <math.h>
+
+#include "jfr/text.h"
+
+/* Every value takes at least a byte, which is what bounds the work. */
+static inline uint64_t member_read(const Chunk *chunk, Cursor *in, const Member *member, unsigned depth) {
+    if (!member->array) {
+        return member->encoding == ENCODING_VARINT ? cursor_varint(in) : value_read(chunk, in, member, depth);
+    }
+    uint64_t start = (uintptr_t)in->at;
+    for (uint64_t left = chunk_count(chunk, in); left > 0 && !in->failed; left--) {
+        value_read(chunk, in, member, depth);
+    }
+    return start;
+}
+
+uint64_t value_read(const Chunk *chunk, Cursor *in, const Member *member, unsigned depth) {
+    uint64_t start = (uintptr_t)in->at;
+    const Type *type = member->type;
+    switch (member->encoding) {
+    case ENCODING_VARINT: return cursor_varint(in);
+    case ENCODING_FLOAT: return cursor_fixed(in, sizeof(float));
+    case ENCODING_DOUBLE: return cursor_fixed(in, sizeof(double));
+    case ENCODING_STRING:
+    case ENCODING_OLD_UTF8:
+    case ENCODING_OLD_UTF16: text_decode(in, member->encoding, NULL); return start;
+    case ENCODING_STRUCT:
+        if (!type || !type->member_count || depth >= MOST_NESTING) {
+            cursor_fail(in);
+        }
+        for (uint32_t i = 0; !in->failed && i < type->member_count; i++) {
+            member_read(chunk, in, &type->members[i], depth + 1);
+        }
+        return start;
+    default: return cursor_fixed(in, member->encoding);
+    }
+}
+
+bool row_read(Row *row, const Chunk *chunk, const Type *type, Cursor *in) {
+    for (uint32_t i = 0; type && !in->failed && i < type->member_count; i++) {
+        uint64_t slot = member_read(chunk, in, &type->members[i], 0);
+        if (i < MOST_BOUND_MEMBERS) {
+            row->slots[i] = slot;
+        }
+    }
+    row->chunk = chunk;
+    row->type = in->failed || !type || !type->member_count ? NULL : type;
+    row->end = in->end;
+    return row->type != NULL;
+}
+
+static const Member *member_at(const Row *row, int position) {
+    return position >= 0 && row->type ? &row->type->members[position] : NULL;
+}
+
+/* At a member's value: in its pool, or in the row. Only for members whose slot is a key or an address. */
+static Cursor locate(const Row *row, int position) {
+    const Member *member = member_at(row, position);
+    if (member->pooled && !member->array) {
+        return chunk_constant(row->chunk, member->type, row->slots[position]);
+    }
+    return (Cursor){(const uint8_t *)(uintptr_t)row->slots[position], row->end, false};
+}
+
+bool row_follow(const Row *row, int position, Row *inner) {
+    const Member *member = member_at(row, position);
+    bool followable = member && !member->array && (member->pooled || member->encoding == ENCODING_STRUCT);
+    Cursor in = followable ? locate(row, position) : (Cursor){.failed = true};
+    return row_read(inner, row->chunk, followable ? member->type : NULL, &in);
+}
+
+Cursor row_array(const Row *row, int position, uint64_t *count, const Type **type) {
+    const Member *member = member_at(row, position);
+    bool of_structs = member && member->array && member->encoding == ENCODING_STRUCT;
+    Cursor in = of_structs ? locate(row, position) : (Cursor){.failed = true};
+    *count = of_structs ? chunk_count(row->chunk, &in) : 0;
+    *type = of_structs ? member->type : NULL;
+    return in;
+}
+
+static void append_text(const Row *row, int position, unsigned depth, Buffer *out) {
+    const Member *member = member_at(row, position);
+    if (!member || member->array) {
+        return;
+    }
+    Encoding encoding = member->pooled ? member->type->encoding : member->encoding;
+    Row wrapper;
+    if (encoding >= ENCODING_STRING) {
+        Cursor in = locate(row, position);
+        TextOrigin origin = text_decode(&in, encoding, out);
+        if (origin.tag == STRING_POOLED) {
+            in = chunk_constant(row->chunk, row->chunk->string_type, origin.key);
+            text_decode(&in, ENCODING_STRING, out);
+        }
+    } else if (depth < MOST_NESTING && row_follow(row, position, &wrapper)) {
+        append_text(&wrapper, 0, depth + 1, out);
+    }
+}
+
+void row_text(const Row *row, int position, Buffer *out) {
+    append_text(row, position, 0, out);
+}
+
+double row_amount(const Row *row, int position) {
+    const Member *member = member_at(row, position);
+    uint64_t bits = row_number(row, position);
+    double amount = (double)(int64_t)bits;
+    if (member && member->encoding == ENCODING_FLOAT) {
+        float narrow;
+        memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+        amount = narrow;
+    } else if (member && member->encoding == ENCODING_DOUBLE) {
+        memcpy(&amount, &bits, sizeof amount);
+    }
+    return isfinite(amount) && amount > 0 ? amount : 0;
+}

@@ -1,0 +1,234 @@
+#include "jfr/schema.h"
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/interner.h"
+#include "jfr/wire.h"
+
+const char *const frame_type_names[FRAME_TYPE_COUNT] = {"Interpreted", "JIT compiled", "Inlined",    "Native",
+                                                        "C++",         "Kernel",       "C1 compiled"};
+
+const struct LossName loss_names[LOSS_COUNT] = {
+    {"lostRingFull", "ring_full", "rings full"},
+    {"lostNoTimer", "no_timer", "no timer"},
+    {"lostDisk", "disk", "disk full or stalled"},
+    {"lostMemory", "memory", "out of memory"},
+};
+
+enum { PLAIN, POOLED, ARRAY };
+
+typedef struct {
+    const char *name;
+    TypeId type;
+    int storage;
+    const char *label;
+    TypeId unit_type;
+    const char *unit;
+} FieldRow;
+
+typedef enum { VALUE, SIMPLE_VALUE, ANNOTATION, EVENT } TypeKind;
+
+typedef struct {
+    TypeId id;
+    TypeKind kind;
+    const char *name, *label, *category;
+    FieldRow fields[12];
+} TypeRow;
+
+/* clang-format off */
+#define FIELD(field, id, how, words) {.name = (field), .type = (id), .storage = (how), .label = (words)}
+#define PART(field, id, how) FIELD(field, id, how, NULL)
+#define START_TIME {"startTime", TYPE_LONG, PLAIN, "Start Time", TYPE_TIMESTAMP, "TICKS"}
+#define DURATION {"duration", TYPE_LONG, PLAIN, "Duration", TYPE_TIMESPAN, "TICKS"}
+#define NANOSECONDS(field, words) {field, TYPE_LONG, PLAIN, words, TYPE_TIMESPAN, "NANOSECONDS"}
+#define SHARE(field, words) {field, TYPE_FLOAT, PLAIN, words, TYPE_PERCENTAGE, NULL}
+#define SAMPLE_COUNTS \
+    FIELD("recorded", TYPE_LONG, PLAIN, "Samples Recorded"), \
+    FIELD("lostRingFull", TYPE_LONG, PLAIN, "Lost to Full Rings"), \
+    FIELD("lostNoTimer", TYPE_LONG, PLAIN, "Lost for Want of a Timer"), \
+    FIELD("lostDisk", TYPE_LONG, PLAIN, "Lost to the Disk"), \
+    FIELD("lostMemory", TYPE_LONG, PLAIN, "Lost for Want of Memory")
+
+static const TypeRow types[] = {
+    {TYPE_BOOLEAN, .name = "boolean"},
+    {TYPE_FLOAT, .name = "float"},
+    {TYPE_SHORT, .name = "short"},
+    {TYPE_INT, .name = "int"},
+    {TYPE_LONG, .name = "long"},
+    {TYPE_STRING, .name = "java.lang.String"},
+
+    {TYPE_SYMBOL, SIMPLE_VALUE, "jdk.types.Symbol", .fields = {PART("string", TYPE_STRING, PLAIN)}},
+    {TYPE_FRAME_TYPE, SIMPLE_VALUE, "jdk.types.FrameType", .fields = {PART("description", TYPE_STRING, PLAIN)}},
+    {TYPE_THREAD_STATE, SIMPLE_VALUE, "jdk.types.ThreadState", .fields = {PART("name", TYPE_STRING, PLAIN)}},
+    {TYPE_PACKAGE, VALUE, "jdk.types.Package", .fields = {PART("name", TYPE_SYMBOL, POOLED)}},
+    {TYPE_CLASS_LOADER, VALUE, "jdk.types.ClassLoader", .fields = {
+        PART("type", TYPE_CLASS, POOLED), PART("name", TYPE_SYMBOL, POOLED)}},
+    {TYPE_CLASS, VALUE, "java.lang.Class", .fields = {
+        PART("classLoader", TYPE_CLASS_LOADER, POOLED), PART("name", TYPE_SYMBOL, POOLED),
+        PART("package", TYPE_PACKAGE, POOLED), PART("modifiers", TYPE_INT, PLAIN)}},
+    {TYPE_METHOD, VALUE, "jdk.types.Method", .fields = {
+        PART("type", TYPE_CLASS, POOLED), PART("name", TYPE_SYMBOL, POOLED), PART("descriptor", TYPE_SYMBOL, POOLED),
+        PART("modifiers", TYPE_INT, PLAIN), PART("hidden", TYPE_BOOLEAN, PLAIN)}},
+    {TYPE_STACK_FRAME, VALUE, "jdk.types.StackFrame", .fields = {
+        PART("method", TYPE_METHOD, POOLED), PART("lineNumber", TYPE_INT, PLAIN),
+        PART("bytecodeIndex", TYPE_INT, PLAIN), PART("type", TYPE_FRAME_TYPE, POOLED)}},
+    {TYPE_STACK_TRACE, VALUE, "jdk.types.StackTrace", .fields = {
+        PART("truncated", TYPE_BOOLEAN, PLAIN), PART("frames", TYPE_STACK_FRAME, ARRAY)}},
+    {TYPE_THREAD, VALUE, "java.lang.Thread", .fields = {
+        PART("osName", TYPE_STRING, PLAIN), PART("osThreadId", TYPE_LONG, PLAIN),
+        PART("javaName", TYPE_STRING, PLAIN), PART("javaThreadId", TYPE_LONG, PLAIN)}},
+
+    {TYPE_LABEL, ANNOTATION, "jdk.jfr.Label", .fields = {PART("value", TYPE_STRING, PLAIN)}},
+    {TYPE_CATEGORY, ANNOTATION, "jdk.jfr.Category", .fields = {PART("value", TYPE_STRING, ARRAY)}},
+    {TYPE_TIMESTAMP, ANNOTATION, "jdk.jfr.Timestamp", .fields = {PART("value", TYPE_STRING, PLAIN)}},
+    {TYPE_TIMESPAN, ANNOTATION, "jdk.jfr.Timespan", .fields = {PART("value", TYPE_STRING, PLAIN)}},
+    {TYPE_PERCENTAGE, ANNOTATION, .name = "jdk.jfr.Percentage"},
+
+    {TYPE_EXECUTION_SAMPLE, EVENT, "jdk.ExecutionSample", "Method Profiling Sample", "Java Virtual Machine", {
+        START_TIME, FIELD("sampledThread", TYPE_THREAD, POOLED, "Thread"),
+        FIELD("stackTrace", TYPE_STACK_TRACE, POOLED, "Stack Trace"),
+        FIELD("state", TYPE_THREAD_STATE, POOLED, "Thread State")}},
+    {TYPE_ACTIVE_SETTING, EVENT, "jdk.ActiveSetting", "Recording Setting", "Flight Recorder", {
+        START_TIME, FIELD("id", TYPE_LONG, PLAIN, "Event Id"), FIELD("name", TYPE_STRING, PLAIN, "Setting Name"),
+        FIELD("value", TYPE_STRING, PLAIN, "Setting Value")}},
+    {TYPE_JVM_INFORMATION, EVENT, "jdk.JVMInformation", "JVM Information", "Java Virtual Machine", {
+        START_TIME, FIELD("jvmName", TYPE_STRING, PLAIN, "JVM Name"),
+        FIELD("jvmVersion", TYPE_STRING, PLAIN, "JVM Version"),
+        FIELD("jvmArguments", TYPE_STRING, PLAIN, "JVM Command Line Arguments"),
+        FIELD("jvmFlags", TYPE_STRING, PLAIN, "JVM Settings File Arguments"),
+        FIELD("javaArguments", TYPE_STRING, PLAIN, "Java Application Arguments"),
+        {"jvmStartTime", TYPE_LONG, PLAIN, "JVM Start Time", TYPE_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH"},
+        FIELD("pid", TYPE_LONG, PLAIN, "Process Identifier")}},
+    {TYPE_CPU_LOAD, EVENT, "jdk.CPULoad", "CPU Load", "Operating System", {
+        START_TIME, SHARE("jvmUser", "JVM User"), SHARE("jvmSystem", "JVM System"),
+        SHARE("machineTotal", "Machine Total")}},
+    {TYPE_LEDGER, EVENT, "jplumb.Ledger", "CPU Ledger", "jplumb", {
+        START_TIME, DURATION, NANOSECONDS("interval", "Sampling Interval"),
+        FIELD("newThreads", TYPE_LONG, PLAIN, "Threads First Seen"),
+        NANOSECONDS("cpuTime", "Process CPU Time"), SAMPLE_COUNTS}},
+    {TYPE_THREAD_LEDGER, EVENT, "jplumb.ThreadLedger", "Thread CPU Ledger", "jplumb", {
+        START_TIME, FIELD("thread", TYPE_THREAD, POOLED, "Thread"),
+        NANOSECONDS("cpuTime", "Thread CPU Time"), SAMPLE_COUNTS}},
+};
+/* clang-format on */
+
+/* Metadata is a tree of elements. Each gives its name, its attributes and the number of its children. */
+typedef struct {
+    Interner strings;
+    Buffer elements;
+} Tree;
+
+/* An attribute with no value is left out. */
+typedef struct {
+    const char *key, *value;
+} Attribute;
+
+typedef struct {
+    char digits[12];
+} Decimal;
+
+static Decimal decimal(unsigned number) {
+    Decimal text;
+    snprintf(text.digits, sizeof text.digits, "%u", number);
+    return text;
+}
+
+static void put_string(Tree *tree, const char *string) {
+    uint32_t number = interner_add_text(&tree->strings, text_of(string));
+    tree->elements.failed |= number == 0;
+    wire_number(&tree->elements, number - 1);
+}
+
+static void put_element(Tree *tree, const char *name, size_t children, const Attribute attributes[4]) {
+    size_t count = 0;
+    for (size_t i = 0; i < 4; i++) {
+        count += attributes[i].value != NULL;
+    }
+    put_string(tree, name);
+    wire_number(&tree->elements, count);
+    for (size_t i = 0; i < 4; i++) {
+        if (attributes[i].value) {
+            put_string(tree, attributes[i].key);
+            put_string(tree, attributes[i].value);
+        }
+    }
+    wire_number(&tree->elements, children);
+}
+
+static void put_annotation(Tree *tree, TypeId type, const char *value) {
+    const char *key = type == TYPE_CATEGORY ? "value-0" : "value";
+    put_element(tree, "annotation", 0, (Attribute[4]){{"class", decimal(type).digits}, {key, value}});
+}
+
+static void put_field(Tree *tree, const FieldRow *field) {
+    put_element(tree, "field", (field->label != NULL) + (size_t)(field->unit_type != 0),
+                (Attribute[4]){{"name", field->name},
+                               {"class", decimal(field->type).digits},
+                               {"constantPool", field->storage == POOLED ? "true" : NULL},
+                               {"dimension", field->storage == ARRAY ? "1" : NULL}});
+    if (field->label) {
+        put_annotation(tree, TYPE_LABEL, field->label);
+    }
+    if (field->unit_type) {
+        put_annotation(tree, field->unit_type, field->unit);
+    }
+}
+
+static void put_type(Tree *tree, const TypeRow *type) {
+    static const char *const supers[] = {
+        [ANNOTATION] = "java.lang.annotation.Annotation", [EVENT] = "jdk.jfr.Event"};
+    size_t count = 0;
+    while (count < COUNT_OF(type->fields) && type->fields[count].name) {
+        count++;
+    }
+    put_element(tree, "class", count + (type->kind == EVENT ? 2 : 0),
+                (Attribute[4]){{"name", type->name},
+                               {"id", decimal(type->id).digits},
+                               {"superType", supers[type->kind]},
+                               {"simpleType", type->kind == SIMPLE_VALUE ? "true" : NULL}});
+    for (size_t i = 0; i < count; i++) {
+        put_field(tree, &type->fields[i]);
+    }
+    if (type->kind == EVENT) {
+        put_annotation(tree, TYPE_LABEL, type->label);
+        put_annotation(tree, TYPE_CATEGORY, type->category);
+    }
+}
+
+/* Writes the table's first rows. Their number doubles as the id: readers take equal ids for equal metadata. */
+static void write_types(Buffer *out, size_t count) {
+    Tree tree = {0};
+    put_element(&tree, "root", 2, (Attribute[4]){{0}});
+    put_element(&tree, "metadata", count, (Attribute[4]){{0}});
+    for (size_t i = 0; i < count; i++) {
+        put_type(&tree, &types[i]);
+    }
+    put_element(&tree, "region", 0, (Attribute[4]){{"locale", "en"}, {"gmtOffset", "0"}});
+
+    size_t record = wire_begin_record(out, JFR_METADATA);
+    wire_number(out, 0); /* its start */
+    wire_number(out, 0); /* its duration */
+    wire_number(out, count);
+    wire_number(out, interner_count(&tree.strings));
+    for (uint32_t i = 1; i <= interner_count(&tree.strings); i++) {
+        wire_string(out, interner_get(&tree.strings, i));
+    }
+    buffer_append_text(out, buffer_text(&tree.elements));
+    out->failed |= tree.elements.failed;
+    wire_end_record(out, record);
+    interner_free(&tree.strings);
+    buffer_free(&tree.elements);
+}
+
+void schema_write_full(Buffer *out) {
+    write_types(out, COUNT_OF(types));
+}
+
+void schema_write_minimal(Buffer *out) {
+    size_t count = 0;
+    while (types[count].kind != ANNOTATION) {
+        count++;
+    }
+    write_types(out, count);
+}

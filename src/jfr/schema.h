@@ -1,0 +1,63 @@
+/* The types in the files that we write. Standard ones have exactly the JDK's fields, in its order, because some
+ * readers go by position. What is ours alone goes in types of our own. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* No id may be 76: a filler's magic number, read as a record, has that type. */
+typedef enum {
+    TYPE_BOOLEAN = 4,
+    TYPE_FLOAT,
+    TYPE_SHORT,
+    TYPE_INT,
+    TYPE_LONG,
+    TYPE_STRING,
+
+    TYPE_SYMBOL,
+    TYPE_CLASS,
+    TYPE_METHOD,
+    TYPE_STACK_TRACE,
+    TYPE_THREAD,
+    TYPE_FRAME_TYPE,
+    TYPE_THREAD_STATE,
+    TYPE_STACK_FRAME,
+    TYPE_CLASS_LOADER,
+    TYPE_PACKAGE,
+
+    TYPE_LABEL,
+    TYPE_CATEGORY,
+    TYPE_TIMESTAMP,
+    TYPE_TIMESPAN,
+    TYPE_PERCENTAGE,
+
+    /* These two describe the whole of their chunk, and come first in it. */
+    TYPE_ACTIVE_SETTING = 100,
+    TYPE_JVM_INFORMATION,
+    TYPE_EXECUTION_SAMPLE,
+    TYPE_CPU_LOAD,
+    TYPE_LEDGER,
+    TYPE_THREAD_LEDGER,
+} TypeId;
+
+/* async-profiler's numbers, because its converter goes by them. */
+typedef enum {
+    FRAME_TYPE_INTERPRETED,
+    FRAME_TYPE_JIT,
+    FRAME_TYPE_INLINED,
+    FRAME_TYPE_NATIVE,
+    FRAME_TYPE_CPP,
+    FRAME_TYPE_KERNEL,
+    FRAME_TYPE_C1,
+    FRAME_TYPE_COUNT,
+} FrameType;
+
+extern const char *const frame_type_names[FRAME_TYPE_COUNT];
+
+/* Why a sample that was due is not in the file. The order is that of the ledger events' last fields. */
+typedef enum { LOSS_RING_FULL, LOSS_NO_TIMER, LOSS_DISK, LOSS_MEMORY, LOSS_COUNT } Loss;
+
+extern const struct LossName { const char *field, *json, *words; } loss_names[LOSS_COUNT];
+
+/* Appends a metadata record: of all the types, or of the fewest that let every reader accept an empty chunk. */
+void schema_write_full(Buffer *out);
+void schema_write_minimal(Buffer *out);

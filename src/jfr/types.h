@@ -1,0 +1,94 @@
+/* What a chunk's metadata says, in one shape for every version of the format. */
+#pragma once
+
+#include "base/error.h"
+#include "base/interner.h"
+#include "base/table.h"
+#include "jfr/cursor.h"
+#include "jfr/wire.h"
+
+enum {
+    MOST_TYPES = 65536,
+    MOST_NESTING = 16,
+    MOST_BOUND_MEMBERS = 32, /* later members of a type are decoded, but have no name */
+};
+
+typedef enum {
+    ENCODING_STRUCT,
+    ENCODING_8 = 1, /* for the fixed widths, the value is the number of bytes */
+    ENCODING_16 = 2,
+    ENCODING_32 = 4,
+    ENCODING_64 = 8,
+    ENCODING_VARINT,
+    ENCODING_FLOAT,
+    ENCODING_DOUBLE,
+    ENCODING_STRING,
+    ENCODING_OLD_UTF8,
+    ENCODING_OLD_UTF16,
+} Encoding;
+
+typedef enum { UNIT_NONE, UNIT_TICK_STAMP, UNIT_TICK_SPAN } TickUnit;
+
+typedef struct Type Type;
+
+typedef struct {
+    uint32_t name; /* in Types.names */
+    Encoding encoding;
+    TickUnit unit;
+    bool pooled, array;
+    uint64_t type_id;
+    const Type *type; /* of the struct, or of the constant that the key names */
+} Member;
+
+struct Type {
+    uint64_t id;
+    uint32_t name; /* in Types.names, and as today's JDK has it */
+    Encoding encoding, key_encoding;
+    bool is_event;
+    uint32_t first_member, member_count;
+    const Member *members;
+    uint64_t shape;  /* a hash of its members' names and encodings */
+    Table constants; /* from each key to where its value starts in the chunk */
+};
+
+/* A zeroed Types is empty. */
+typedef struct {
+    Interner names;
+    Buffer types, members;
+    Table by_id;
+    bool failed;
+} Types;
+
+/* These build it: a member belongs to the type added last. Both return NULL on failure. */
+Type *types_add(Types *types, uint64_t id, Text name);
+Member *types_add_member(Types *types, Text name, Member member);
+
+/* Resolves the members' types. Pointers into the table are stable from here on. */
+bool types_link(Types *types, Error *error);
+
+Type *types_find(const Types *types, uint64_t id);
+const Type *types_named(const Types *types, const char *name);
+
+/* The position of the first member with one of the names in "a|b|c", or -1. */
+int types_member(const Types *types, const Type *type, const char *names);
+
+void types_free(Types *types);
+
+static inline Text type_name(const Types *types, const Type *type) {
+    return interner_get(&types->names, type->name);
+}
+
+static inline size_t types_count(const Types *types) {
+    return BUFFER_COUNT(&types->types, Type);
+}
+
+static inline Type *types_at(const Types *types, size_t index) {
+    return BUFFER_ITEMS(&types->types, Type) + index;
+}
+
+/* Read the body of a metadata record: of format 1.0 and later, or of 0.9, which keeps its times there too. */
+bool types_read(Types *types, Cursor body, Error *error);
+bool types_read_legacy(Types *types, Cursor body, ChunkHeader *header, Error *error);
+
+/* In format 0.9, events and pools are numbered apart. */
+#define LEGACY_POOL(content_type) (UINT64_C(1) << 32 | (content_type))

@@ -1,0 +1,110 @@
+#include "os/proc.h"
+
+#include <dirent.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/file.h"
+
+bool proc_list_threads(Buffer *tids) {
+    DIR *directory = opendir("/proc/self/task");
+    if (!directory) {
+        return false;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (tid > 0) {
+            buffer_append(tids, &tid, sizeof tid);
+        }
+    }
+    closedir(directory);
+    return !tids->failed;
+}
+
+size_t proc_count_threads(void) {
+    struct stat directory;
+    return stat("/proc/self/task", &directory) == 0 ? directory.st_nlink - 2 : 0;
+}
+
+void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]) {
+    char line[THREAD_NAME_SIZE + 1];
+    size_t length = file_read_text(line, sizeof line, "/proc/self/task/%d/comm", tid);
+    snprintf(name, THREAD_NAME_SIZE, "%.*s", length ? (int)length - 1 : 0, line);
+}
+
+static uint64_t quota_of_group(const char *root, const char *group) {
+    char text[64];
+    char *rest;
+    long long quota, period;
+    if (file_read_text(text, sizeof text, "%s%s/cpu.max", root, group)) {
+        quota = strtoll(text, &rest, 10);
+        period = strtoll(rest, NULL, 10);
+    } else {
+        file_read_text(text, sizeof text, "%s/cpu%s/cpu.cfs_quota_us", root, group);
+        quota = strtoll(text, NULL, 10);
+        file_read_text(text, sizeof text, "%s/cpu%s/cpu.cfs_period_us", root, group);
+        period = strtoll(text, NULL, 10);
+    }
+    return quota > 0 && period > 0 ? (uint64_t)MAX(1000 * quota / period, 1) : UINT64_MAX;
+}
+
+uint64_t proc_quota_millicpus(const char *root, const char *membership) {
+    uint64_t least = UINT64_MAX;
+    for (const char *line = membership; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+        char controllers[128] = ",";
+        char group[PATH_MAX];
+        bool unified = sscanf(line, "0::%4095[^\n]", group) == 1;
+        if (!unified && sscanf(line, "%*[0-9]:%120[^:]:%4095[^\n]", controllers + 1, group) != 2) {
+            continue;
+        }
+        controllers[strlen(controllers)] = ',';
+        /* A container sees its own group at the root, which is the last one tried. */
+        for (char *end = group + strlen(group); end && (unified || strstr(controllers, ",cpu,"));
+             end = strrchr(group, '/')) {
+            *end = '\0';
+            uint64_t quota = quota_of_group(root, group);
+            least = MIN(least, quota);
+        }
+    }
+    return least;
+}
+
+uint64_t proc_available_millicpus(void) {
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0;
+    uint64_t cpus = (uint64_t)(known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN));
+    char membership[8192];
+    file_read_text(membership, sizeof membership, "/proc/self/cgroup");
+    uint64_t quota = proc_quota_millicpus("/sys/fs/cgroup", membership);
+    return MIN(1000 * cpus, quota);
+}
+
+uint64_t proc_start_time(void) {
+    enum { FIELDS_AFTER_THE_NAME = 20 };
+    char text[1024];
+    file_read_text(text, sizeof text, "/proc/self/stat");
+    const char *at = strrchr(text, ')');
+    for (int i = 0; at && i < FIELDS_AFTER_THE_NAME; i++) {
+        at = strchr(at + 1, ' ');
+    }
+    uint64_t since_boot = at ? strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)) : 0;
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+MachineTime proc_machine_time(void) {
+    enum { IDLE = 3, WAITING = 4, COLUMNS = 8 };
+    char text[256];
+    MachineTime time = {0};
+    char *at = text + (file_read_text(text, sizeof text, "/proc/stat") > 3 ? strlen("cpu") : 0);
+    for (int column = 0; column < COLUMNS; column++) {
+        uint64_t ticks = strtoull(at, &at, 10);
+        time.total += ticks;
+        time.busy += column == IDLE || column == WAITING ? 0 : ticks;
+    }
+    return time;
+}

@@ -1,0 +1,34 @@
+/* What /proc and the control groups say about this process. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+enum { THREAD_NAME_SIZE = 16 };
+
+/* Appends each thread's id, as a pid_t. */
+bool proc_list_threads(Buffer *tids);
+
+/* Much cheaper than listing them. */
+size_t proc_count_threads(void);
+
+/* The kernel's name for the thread; empty if it has ended. */
+void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]);
+
+/* How many CPUs the process can keep busy, in thousandths: its affinity, or its control group's quota. */
+uint64_t proc_available_millicpus(void);
+
+/* The tightest quota on the way up from a control group, in thousandths of a CPU; UINT64_MAX for none.
+ * `membership` is the text of /proc/PID/cgroup, and `root` is where the groups are mounted. */
+uint64_t proc_quota_millicpus(const char *root, const char *membership);
+
+/* When the process started, in nanoseconds since 1970. */
+uint64_t proc_start_time(void);
+
+/* Ticks that all of the machine's CPUs have spent since it started. */
+typedef struct {
+    uint64_t busy, total;
+} MachineTime;
+
+MachineTime proc_machine_time(void);

@@ -1,0 +1,101 @@
+#include "os/signals.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+
+static _Atomic SignalHandler handler;
+static void *_Atomic open_for;
+static atomic_int in_flight;
+static struct sigaction previous[NSIG];
+static bool taken[NSIG];
+
+static void pass_on(int number, siginfo_t *info, void *context) {
+    const struct sigaction *action = &previous[number];
+    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
+        return;
+    }
+    if (action->sa_flags & SA_SIGINFO) {
+        action->sa_sigaction(number, info, context);
+    } else {
+        action->sa_handler(number);
+    }
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    int interrupted_errno = errno;
+    /* Count first, then look at the gate; signals_shut_gate does the reverse. Both are sequentially
+     * consistent, so either it waits for us or we find the gate shut. */
+    atomic_fetch_add(&in_flight, 1);
+    bool claimed = atomic_load(&handler)(atomic_load(&open_for), info, context);
+    atomic_fetch_sub(&in_flight, 1);
+    errno = interrupted_errno;
+    if (!claimed) {
+        pass_on(number, info, context);
+    }
+}
+
+bool signals_still_ours(int number) {
+    struct sigaction current;
+    return sigaction(number, NULL, &current) == 0 && current.sa_sigaction == on_signal;
+}
+
+static int choose_signal(int except) {
+    static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        struct sigaction current;
+        sigaction(candidates[i], NULL, &current);
+        if (candidates[i] != except && (current.sa_sigaction == on_signal || current.sa_handler == SIG_DFL)) {
+            return candidates[i];
+        }
+    }
+    return candidates[0];
+}
+
+static bool can_sample_with(int number) {
+    return number == SIGSTKFLT || number == SIGPWR || number == SIGVTALRM || number == SIGPROF ||
+           number == SIGUSR1 || number == SIGURG || (number >= SIGRTMIN && number < SIGRTMAX - 2);
+}
+
+int signals_take(int wanted, int except, SignalHandler new_handler, Error *error) {
+    int number = wanted ? wanted : choose_signal(except);
+    if (!can_sample_with(number)) {
+        error_set(error, "signal %d belongs to the JVM or the system; try %d, %d or %d", number, SIGSTKFLT,
+                  SIGPWR, SIGVTALRM);
+        return 0;
+    }
+    handler = new_handler;
+    if (taken[number]) {
+        return number; /* whoever has since stood in front passes signals on to us, and a second turn would loop
+                        */
+    }
+    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigaction(number, NULL, &previous[number]);
+    ours.sa_mask = previous[number].sa_mask;
+    sigdelset(&ours.sa_mask, SIGSEGV);
+    sigdelset(&ours.sa_mask, SIGBUS);
+    if (sigaction(number, &ours, NULL) != 0) {
+        error_set(error, "cannot handle signal %d: %m", number);
+        return 0;
+    }
+    taken[number] = true;
+    return number;
+}
+
+void signals_open_gate(void *sampler) {
+    atomic_store(&open_for, sampler);
+}
+
+bool signals_shut_gate(void) {
+    atomic_store(&open_for, NULL);
+    uint64_t deadline = clock_now() + 5 * SECOND;
+    while (atomic_load(&in_flight) != 0) {
+        if (clock_now() > deadline) {
+            return false;
+        }
+        usleep(100);
+    }
+    return true;
+}

@@ -1,0 +1,38 @@
+#include "os/thread.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "os/clock.h"
+
+/* The demangler takes stack in proportion to a name's length. Pages that are never touched cost nothing. */
+enum { STACK_SIZE = 1024 * 1024 };
+
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, Error *error) {
+    static const int not_ours[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                   SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ};
+    sigset_t mask, callers_mask;
+    sigemptyset(&mask);
+    for (size_t i = 0; i < COUNT_OF(not_ours); i++) {
+        sigaddset(&mask, not_ours[i]);
+    }
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_sigmask(SIG_SETMASK, &mask, &callers_mask);
+    int result = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
+    pthread_attr_destroy(&attributes);
+    if (result != 0) {
+        errno = result;
+        return fail(error, "cannot start the thread '%s': %m", name);
+    }
+    pthread_setname_np(*thread, name);
+    return true;
+}
+
+bool thread_join_by(pthread_t thread, uint64_t deadline) {
+    uint64_t now = clock_now();
+    struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + (deadline > now ? deadline - now : 0));
+    return pthread_timedjoin_np(thread, NULL, &limit) == 0;
+}

@@ -1,0 +1,19 @@
+/* Threads of our own. Deadlines are clock_now times. */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+/* Starts a thread with a small stack, deaf to the signals that the application may be waiting for. */
+bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, Error *error);
+
+/* False if the thread still runs at the deadline. */
+bool thread_join_by(pthread_t thread, uint64_t deadline);
+
+static inline pid_t thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
+}
