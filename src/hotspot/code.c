@@ -1,0 +1,114 @@
+#include "hotspot/code.h"
+
+#include <string.h>
+
+enum { MOST_HEAPS = 8, MOST_METHOD_ENTRIES = 64, FREE_SEGMENT = 0xff, MOST_HOPS = 4096 };
+
+typedef struct {
+    Address low, segment_map;
+    Address high; /* where the heap keeps its end, which grows */
+    unsigned segment_shift;
+} Heap;
+
+static Heap heaps[MOST_HEAPS];
+static size_t heap_count;
+static Address interpreter_start, interpreter_end, call_stub_return;
+static MethodEntry method_entries[MOST_METHOD_ENTRIES];
+static size_t method_entry_count;
+
+static void add_heap(Address heap) {
+    heaps[heap_count++] = (Heap){
+        .low = load_word(heap + vm.heap.memory + vm.heap.low),
+        .high = heap + vm.heap.memory + vm.heap.high,
+        .segment_map = load_word(heap + vm.heap.segment_map + vm.heap.low),
+        .segment_shift = load_u32(heap + vm.heap.segment_shift),
+    };
+}
+
+static bool string_has(Address string, const char *part) {
+    char text[64];
+    guard_copy_string(text, string, sizeof text);
+    return strstr(text, part) != NULL;
+}
+
+static void survey_interpreter(Address queue) {
+    interpreter_start = load_word(queue + vm.interpreter.buffer);
+    interpreter_end = interpreter_start + load_u32(queue + vm.interpreter.limit);
+    Address end = interpreter_start + load_u32(queue + vm.interpreter.end);
+    size_t size = 1;
+    for (Address at = interpreter_start + load_u32(queue + vm.interpreter.begin); size && at < end;
+         at += size) {
+        size = load_u32(at + vm.interpreter.codelet_size);
+        if (method_entry_count < MOST_METHOD_ENTRIES &&
+            string_has(load_word(at + vm.interpreter.codelet_description), "method entry point")) {
+            method_entries[method_entry_count++] = (MethodEntry){at, at + size};
+        }
+    }
+}
+
+bool code_init(Error *error) {
+    heap_count = method_entry_count = 0;
+    if (vm.heap.only) {
+        add_heap(load_word(vm.heap.only));
+    } else {
+        Address list = load_word(vm.heap.list);
+        for (size_t i = 0; i < load_u32(list + vm.heap.list_length) && i < MOST_HEAPS; i++) {
+            add_heap(load_word(load_word(list + vm.heap.list_data) + i * WORD));
+        }
+    }
+    survey_interpreter(load_word(vm.interpreter.queue));
+    call_stub_return = load_word(vm.anchor.call_stub_return);
+    return (heap_count && method_entry_count && call_stub_return) ||
+           fail(error, "this JVM's layout is unknown: it has no code cache or no template interpreter");
+}
+
+/* Each byte of the segment map says how many segments to go back towards the start of its block. */
+static Address blob_in(const Heap *heap, Address pc) {
+    size_t segment = (pc - heap->low) >> heap->segment_shift;
+    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+        uint8_t back = load_u8(heap->segment_map + segment);
+        if (back == FREE_SEGMENT || back > segment) {
+            return 0;
+        }
+        if (back == 0) {
+            Address block = heap->low + (segment << heap->segment_shift);
+            Address blob = block + vm.heap.block_size;
+            return load_u8(block + vm.heap.block_used) && pc - blob < load_u32(blob + vm.blob.size) ? blob : 0;
+        }
+        segment -= back;
+    }
+    return 0;
+}
+
+static bool is_compiled_method(Address blob) {
+    Address name = load_word(blob + vm.blob.name);
+    Address start = name ? load_word(name) : 0;
+    return memcmp(&start, "nmethod", WORD) == 0 || memcmp(&start, "native nmethod", WORD) == 0;
+}
+
+Code code_find(Address pc) {
+    if (pc >= interpreter_start && pc < interpreter_end) {
+        return (Code){CODE_INTERPRETER, 0};
+    }
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        if (pc >= heap->low && pc < load_word(heap->high)) {
+            Address blob = blob_in(heap, pc);
+            CodeKind kind = pc == call_stub_return ? CODE_ENTRY : CODE_STUB;
+            return (Code){!blob ? CODE_FREED : is_compiled_method(blob) ? CODE_COMPILED : kind, blob};
+        }
+    }
+    return (Code){CODE_FOREIGN, 0};
+}
+
+const MethodEntry *code_method_entry(Address pc) {
+    for (const MethodEntry *entry = method_entries; entry < method_entries + method_entry_count; entry++) {
+        if (pc >= entry->start && pc < entry->end) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+bool blob_name_has(Address blob, const char *part) {
+    return string_has(load_word(blob + vm.blob.name), part);
+}

@@ -1,0 +1,39 @@
+/* The part of method.h that runs in a signal handler. */
+#include "base/hash.h"
+#include "hotspot/method.h"
+
+static uint64_t hash_symbol(uint64_t hash, Address symbol) {
+    size_t length = load_u16(symbol + vm.symbol.length);
+    hash = hash_word(hash, symbol ^ (uint64_t)load_u16(symbol + vm.symbol.hash) << 48);
+    /* Generated names differ at their end. A short name's header holds a count that changes, so leave that out.
+     */
+    uint64_t ending = load_word(symbol + vm.symbol.body + length - WORD);
+    return hash_word(hash + length, length >= WORD ? ending : ending >> 8 >> 8 * (WORD - 1 - length));
+}
+
+uint32_t method_tag(Address method) {
+    Address body = load_pointer(method, vm.method.body);
+    Address pool = load_pointer(body, vm.method.pool);
+    Address class_name = load_pointer(load_pointer(pool, vm.pool.holder), vm.klass.name);
+    if (!class_name) {
+        return 0;
+    }
+    uint64_t name_index = load_u16(body + vm.method.name_index);
+    uint64_t signature_index = load_u16(body + vm.method.signature_index);
+    uint32_t slots = load_u32(pool + vm.pool.length);
+    bool in_pool = name_index && name_index < slots && signature_index < slots && slots <= UINT16_MAX + 1;
+    Address name = in_pool ? load_pointer(pool, vm.pool.header_size + name_index * WORD) : 0;
+    if (!name) {
+        return 0;
+    }
+    Address signature = load_word(pool + vm.pool.header_size + signature_index * WORD);
+    uint64_t hash = hash_word(body, signature ^ (uint64_t)load_u16(body + vm.method.code_size) << 48);
+    return (uint32_t)(hash_symbol(hash_symbol(hash, class_name), name) >> 32) | 1;
+}
+
+int32_t method_bci(Address method, Address bcp) {
+    Address body = load_pointer(method, vm.method.body);
+    size_t code_size = body ? load_u16(body + vm.method.code_size) : 0;
+    Address index = bcp - (body + vm.method.body_size);
+    return index < code_size ? (int32_t)index : -1;
+}

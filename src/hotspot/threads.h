@@ -1,0 +1,21 @@
+/* HotSpot's own objects for Java threads. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "hotspot/layout.h"
+#include "native/dwarf.h"
+
+/* Learns how to find any thread's JavaThread from the calling thread's, and its JNIEnv. */
+bool threads_init(Address java_thread, Address jni_env, Error *error);
+
+/* The rest is safe in a signal handler. */
+
+/* The calling thread's JavaThread; 0 on a GC thread, a foreign one, or one that is starting or ending. */
+Address thread_current(void);
+
+/* The thread may have ended: then the answer is 0, or garbage. */
+pid_t thread_tid(Address java_thread);
+
+/* Where a thread left Java code; its sp is 0 if it has not. */
+Position anchor_position(Address anchor);

@@ -1,0 +1,45 @@
+/* Two copies take turns, so readers never wait. A reader that sleeps through two publications can see a mix of
+ * old and new ranges. That costs at most a frame: unwind tables name the addresses that they cover. */
+#include "native/code_map.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+typedef struct {
+    atomic_size_t count;
+    struct {
+        _Atomic Address start, end, unwind_index;
+    } ranges[CODE_MAP_CAPACITY];
+} Copy;
+
+static Copy copies[2];
+static atomic_uint current;
+
+void code_map_publish(const CodeRange *ranges, size_t count) {
+    Copy *spare = &copies[!current];
+    count = MIN(count, CODE_MAP_CAPACITY);
+    for (size_t i = 0; i < count; i++) {
+        spare->ranges[i].start = ranges[i].start;
+        spare->ranges[i].end = ranges[i].end;
+        spare->ranges[i].unwind_index = ranges[i].unwind_index;
+    }
+    spare->count = count;
+    current = !current;
+}
+
+bool code_map_find(Address pc, CodeRange *range) {
+    const Copy *map = &copies[current];
+    for (size_t low = 0, high = map->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        *range =
+            (CodeRange){map->ranges[middle].start, map->ranges[middle].end, map->ranges[middle].unwind_index};
+        if (pc < range->start) {
+            high = middle;
+        } else if (pc >= range->end) {
+            low = middle + 1;
+        } else {
+            return true;
+        }
+    }
+    return false;
+}

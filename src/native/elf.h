@@ -1,0 +1,37 @@
+/* An ELF file, mapped and read with guarded loads: a package upgrade may shorten it under us. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+
+#include "os/guard.h"
+
+typedef struct {
+    Address base;
+    size_t size;
+    bool mapped; /* by us; the vDSO is an image that is already there */
+} ElfFile;
+
+typedef struct {
+    uint8_t bytes[32];
+    size_t size; /* 0 if there is none */
+} BuildId;
+
+bool elf_open(ElfFile *file, const char *path);
+void elf_close(ElfFile *file);
+
+/* Gives the pages that were read back to the page cache. */
+void elf_rest(const ElfFile *file);
+
+/* False if the section is missing, or does not lie within the file. */
+bool elf_section_at(const ElfFile *file, size_t index, Elf64_Shdr *section);
+bool elf_section_named(const ElfFile *file, const char *name, Elf64_Shdr *section);
+
+BuildId elf_build_id(const ElfFile *file);
+
+/* Finds the build id in a run of notes. */
+BuildId elf_build_id_in(Address notes, size_t size);
+
+/* Opens the file with the fullest symbols for a loaded library: its own, or its separate debug file.
+ * Refuses one from another build, whose names would be wrong. */
+bool elf_open_symbols(ElfFile *file, const char *path, const BuildId *loaded);

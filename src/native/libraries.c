@@ -1,0 +1,178 @@
+#include "native/libraries.h"
+
+#include <inttypes.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "native/code_map.h"
+#include "native/demangle.h"
+#include "native/eh_frame.h"
+
+typedef struct {
+    CodeRange code; /* first, so that one comparison serves libraries and ranges */
+    Address bias;
+    char *path;
+    BuildId build;
+    bool symbols_read, touched;
+    Symbols symbols;
+} Library;
+
+typedef struct {
+    unsigned long long changes;
+    bool changed;
+    Buffer found;
+} Survey;
+
+static Library describe(const struct dl_phdr_info *object) {
+    Library library = {.code.start = UINTPTR_MAX, .bias = object->dlpi_addr};
+    for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
+         segment++) {
+        Address start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X)) {
+            library.code.start = MIN(library.code.start, start);
+            library.code.end = MAX(library.code.end, start + segment->p_memsz);
+        } else if (segment->p_type == PT_GNU_EH_FRAME) {
+            library.code.unwind_index = start;
+        } else if (segment->p_type == PT_NOTE && !library.build.size) {
+            library.build = elf_build_id_in(start, segment->p_memsz);
+        }
+    }
+    return library;
+}
+
+/* Runs under the loader's lock, so it does little. */
+static int visit(struct dl_phdr_info *object, size_t size, void *argument) {
+    (void)size;
+    Survey *survey = argument;
+    unsigned long long changes = object->dlpi_adds + object->dlpi_subs;
+    if (!survey->changed && changes == survey->changes) {
+        return 1;
+    }
+    survey->changed = true;
+    survey->changes = changes;
+    Library library = describe(object);
+    const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
+    if (library.code.end && path && buffer_reserve(&survey->found, sizeof library) &&
+        (library.path = memory_allocate(strlen(path) + 1))) {
+        memcpy(library.path, path, strlen(path) + 1);
+        buffer_append(&survey->found, &library, sizeof library);
+    }
+    return 0;
+}
+
+static int by_address(const void *left, const void *right) {
+    const CodeRange *a = left, *b = right;
+    return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+static Library *library_at(const Libraries *libraries, Address pc) {
+    CodeRange wanted = {pc, pc + 1, 0};
+    size_t count = BUFFER_COUNT(&libraries->loaded, Library);
+    return count ? bsearch(&wanted, libraries->loaded.data, count, sizeof(Library), by_address) : NULL;
+}
+
+static void forget_loaded(Libraries *libraries) {
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+        memory_free(library->path, strlen(library->path) + 1);
+        symbols_free(&library->symbols, &libraries->budget);
+    }
+    buffer_free(&libraries->loaded);
+}
+
+bool libraries_refresh(Libraries *libraries) {
+    Survey survey = {.changes = libraries->changes_seen};
+    dl_iterate_phdr(visit, &survey);
+    size_t count = BUFFER_COUNT(&survey.found, Library);
+    if (count == 0) {
+        buffer_free(&survey.found);
+        return false;
+    }
+    qsort(survey.found.data, count, sizeof(Library), by_address);
+    Buffer ranges = {0};
+    for (size_t i = 0; i < count; i++) {
+        Library *library = BUFFER_ITEMS(&survey.found, Library) + i;
+        Library *known = library_at(libraries, library->code.start);
+        if (known && known->bias == library->bias && strcmp(known->path, library->path) == 0 &&
+            memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
+            library->symbols_read = known->symbols_read;
+            library->symbols = known->symbols;
+            known->symbols = (Symbols){0};
+        }
+        buffer_append(&ranges, &library->code, sizeof library->code);
+    }
+    code_map_publish(BUFFER_ITEMS(&ranges, CodeRange), BUFFER_COUNT(&ranges, CodeRange));
+    buffer_free(&ranges);
+    forget_loaded(libraries);
+    libraries->loaded = survey.found;
+    libraries->changes_seen = survey.changes;
+    return true;
+}
+
+static const Symbols *symbols_of(Libraries *libraries, Library *library) {
+    enum { LARGEST_VDSO = 64 * 1024 };
+    library->touched = true;
+    if (!library->symbols_read) {
+        ElfFile file = {.base = getauxval(AT_SYSINFO_EHDR), .size = LARGEST_VDSO};
+        bool is_program = strcmp(library->path, (const char *)getauxval(AT_EXECFN)) == 0;
+        library->symbols_read = true;
+        if (library->code.start == file.base ||
+            elf_open_symbols(&file, is_program ? "/proc/self/exe" : library->path, &library->build)) {
+            symbols_read_file(&library->symbols, file, &libraries->budget);
+        }
+    }
+    return &library->symbols;
+}
+
+const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool *mangled) {
+    Library *library = library_at(libraries, pc);
+    char symbol[LONGEST_SYMBOL];
+    if (!library) {
+        return NULL;
+    }
+    if (symbols_name(symbols_of(libraries, library), pc - library->bias, symbol)) {
+        *mangled = demangle(symbol, name);
+    } else {
+        Address function = eh_frame_function_start(library->code.unwind_index, pc);
+        buffer_printf(name, "%s+0x%" PRIxPTR, basename(library->path),
+                      (function ? function : pc) - library->bias);
+    }
+    return basename(library->path);
+}
+
+bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
+    char symbol[LONGEST_SYMBOL];
+    if (!libraries->kernel_read) {
+        libraries->kernel_read = true;
+        symbols_read_kernel(&libraries->kernel, &libraries->budget);
+    }
+    bool found = symbols_name(&libraries->kernel, pc, symbol);
+    if (found) {
+        demangle(symbol, name);
+    }
+    return found;
+}
+
+Address libraries_variable(Libraries *libraries, Address pc, const char *name) {
+    Library *library = library_at(libraries, pc);
+    Address address = library ? symbols_variable(symbols_of(libraries, library), name) : 0;
+    return address ? library->bias + address : 0;
+}
+
+void libraries_rest(Libraries *libraries) {
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+        if (library->touched) {
+            library->touched = false;
+            elf_rest(&library->symbols.file);
+        }
+    }
+}
+
+void libraries_free(Libraries *libraries) {
+    forget_loaded(libraries);
+    symbols_free(&libraries->kernel, &libraries->budget);
+}

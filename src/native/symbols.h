@@ -1,0 +1,27 @@
+/* Function names by address, for one ELF file or for the kernel. A zeroed Symbols knows no name. */
+#pragma once
+
+#include "base/buffer.h"
+#include "native/elf.h"
+
+enum { LONGEST_SYMBOL = 1024 };
+
+typedef struct {
+    ElfFile file;
+    Address table; /* the file's own symbols */
+    size_t count;
+    Address names;
+    Buffer index;        /* the functions, sorted; empty if it did not fit, and then `table` is searched */
+    Buffer kernel_names; /* what `names` points to, for the kernel */
+} Symbols;
+
+/* Takes the file over. Both use at most `*budget` bytes, and subtract what they keep. */
+void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget);
+void symbols_read_kernel(Symbols *symbols, size_t *budget);
+void symbols_free(Symbols *symbols, size_t *budget);
+
+/* The name of the function that holds an address, as the file numbers them. */
+bool symbols_name(const Symbols *symbols, Address address, char name[LONGEST_SYMBOL]);
+
+/* The address of a variable, or 0. */
+Address symbols_variable(const Symbols *symbols, const char *name);

@@ -1,0 +1,27 @@
+/* Steps over C, C++ and other native frames. */
+#include "native/code_map.h"
+#include "native/eh_frame.h"
+#include "walk/guess.h"
+
+Step step_native(Walk *walk) {
+    Address pc = walk->at.pc - !walk->context; /* a call can be the last instruction of its function */
+    CodeRange library = {0};
+    bool known = code_map_find(pc, &library);
+    /* An interrupted pc is code for sure, perhaps of a library too new for the map. */
+    if (walk->with_native_frames && (known || walk->context)) {
+        stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});
+    }
+    if (!known) {
+        return walk_fail(walk, NOTE_UNKNOWN_CODE);
+    }
+    Position caller = walk->at;
+    switch (eh_frame_unwind(library.unwind_index, pc, &caller)) {
+    case UNWOUND_TO_CALLER: return walk_on(walk, caller);
+    case UNWOUND_TO_INTERRUPTED:
+        walk->context = walk->at.sp; /* the kernel's frame starts with the registers */
+        walk->at = caller;
+        return STEP_ON;
+    case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;
+    default: return guess_caller(walk, &caller) ? walk_on(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);
+    }
+}

@@ -1,0 +1,57 @@
+/* What the walker needs to know about a processor: its registers, and the frames that HotSpot builds on it.
+ * One file, named for the processor, implements it. Everything is safe in a signal handler. */
+#pragma once
+
+#include "hotspot/code.h"
+#include "native/dwarf.h"
+
+enum { MOST_CANDIDATES = 4 };
+
+Position context_position(Address context);
+
+/* Whether a call instruction ends at `pc`. */
+bool follows_call(Address pc);
+
+/* The caller of a whole frame of a known size. */
+Position caller_past(Position at, size_t frame_size);
+
+/* The caller of a frame that fp points to. `extra_words` were pushed before it was opened. */
+Position caller_by_frame_pointer(Position at, size_t extra_words);
+
+/* The caller of code that has pushed some words and left fp alone. */
+Position caller_above_pushes(Position at, size_t words);
+
+/* How much of its frame a function has, in a prologue or an epilogue. */
+typedef enum {
+    FRAME_STATE_UNKNOWN, /* the instruction belongs to neither */
+    FRAME_STATE_ABSENT,
+    FRAME_STATE_FP_PUSHED,
+    FRAME_STATE_FP_UNSAVED, /* it has its size, and fp is still the caller's */
+    FRAME_STATE_WHOLE,
+} FrameState;
+
+/* What the instruction at `pc` tells. `frame_size` is 0 if unknown. */
+FrameState frame_state(Address pc, size_t frame_size);
+
+/* For a pc between the start of a compiled method and the end of its prologue. */
+FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size);
+
+Position caller_in_state(Position at, FrameState state, size_t frame_size);
+
+/* Where the caller may be while arguments are being moved about: in an adapter, a dispatch stub, or on entry to
+ * an interpreted method. Likeliest first. */
+size_t adapter_callers(Position at, Address context, Position candidates[MOST_CANDIDATES]);
+
+Address interpreted_method(Address fp);
+Address interpreted_saved_bcp(Address fp);
+Position interpreted_caller(Position at);
+
+/* The interpreter, interrupted. */
+typedef struct {
+    enum { ACTIVATION_ENTERING, ACTIVATION_BUILDING, ACTIVATION_RUNNING, ACTIVATION_LEAVING } phase;
+    Address method;  /* 0 while leaving */
+    Address bcp;     /* while running: the live one, if the register holds it just now */
+    Position caller; /* except while entering */
+} Activation;
+
+Activation interpreted_activation(Position at, Address context);

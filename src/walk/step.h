@@ -1,0 +1,36 @@
+/* What the walker's parts share. A step records the frame at `at`, and moves `at` to its caller. */
+#pragma once
+
+#include "hotspot/code.h"
+#include "native/dwarf.h"
+#include "walk/frame.h"
+
+typedef struct {
+    Stack *stack;
+    bool with_native_frames;
+    Position at;
+    Address context;   /* the registers, if this frame was interrupted; 0 if it is waiting in a call */
+    Position anchor;   /* the Java frame behind the native frames being walked; sp 0 if none is known */
+    Address stack_end; /* no frame lies at or above it */
+    bool in_java;      /* the frame before this one was a Java frame */
+    Note failure;
+} Walk;
+
+typedef enum { STEP_ON, STEP_DONE, STEP_FAILED } Step;
+
+Step step_interpreted(Walk *walk);
+Step step_compiled(Walk *walk, Address nmethod);
+Step step_stub(Walk *walk, Address blob);
+Step step_entry(Walk *walk);
+Step step_native(Walk *walk);
+
+static inline Step walk_on(Walk *walk, Position caller) {
+    walk->at = caller;
+    walk->context = 0;
+    return STEP_ON;
+}
+
+static inline Step walk_fail(Walk *walk, Note reason) {
+    walk->failure = reason;
+    return STEP_FAILED;
+}

@@ -1,0 +1,37 @@
+/* Steps over generated code that is no Java method: stubs, adapters, barriers, and the way into Java. */
+#include "hotspot/threads.h"
+#include "walk/guess.h"
+#include "walk/processor.h"
+
+static bool caller_by_frame_size(const Walk *walk, Address blob, Position *caller) {
+    size_t frame_size = blob_frame_size(blob);
+    FrameState state = walk->context ? frame_state(walk->at.pc, frame_size) : FRAME_STATE_WHOLE;
+    if (!frame_size || (walk->context && walk->at.pc < blob_frame_complete(blob))) {
+        return false;
+    }
+    *caller = caller_in_state(walk->at, state, frame_size);
+    return guess_is_caller(walk, *caller);
+}
+
+Step step_stub(Walk *walk, Address blob) {
+    /* The last thawed frame of a virtual thread returns into a stub. The others are in the heap, which may
+     * move. */
+    if (walk->in_java && blob_name_has(blob, "ontinuation")) {
+        return walk_fail(walk, NOTE_FROZEN);
+    }
+    stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
+    Position caller;
+    bool found = caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);
+    return found ? walk_on(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
+}
+
+Step step_entry(Walk *walk) {
+    Address wrapper = load_pointer(walk->at.fp, vm.anchor.wrapper_slot * WORD);
+    if (wrapper <= walk->at.fp || wrapper >= walk->stack_end) {
+        return walk_fail(walk, NOTE_BAD_STUB_FRAME);
+    }
+    walk->anchor = anchor_position(wrapper + vm.anchor.in_call_wrapper);
+    /* Below a thread's first Java frame is only the JVM's way of starting it. */
+    bool first_java_frame = !walk->anchor.sp && walk->in_java;
+    return first_java_frame ? STEP_DONE : walk_on(walk, caller_by_frame_pointer(walk->at, 0));
+}

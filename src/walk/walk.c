@@ -1,0 +1,80 @@
+/* Each frame is handed to the step for the kind of code that its pc is in.
+ *
+ * A thread that leaves Java code drops an anchor: the position of its last Java frame. Native frames are
+ * unwound until they reach generated code, and there the anchor takes over. It also rescues a walk that loses
+ * its way in native code. Leaf calls into the JVM drop none, and then unwinding alone has to get it right. */
+#include "walk/walk.h"
+
+#include "hotspot/threads.h"
+#include "walk/processor.h"
+#include "walk/step.h"
+
+/* Steps that record nothing, as native ones may, count against this too. */
+enum { SPARE_STEPS = 1024 };
+
+static void move_to_anchor(Walk *walk) {
+    walk_on(walk,
+            (Position){walk->anchor.pc, walk->anchor.sp, walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
+    walk->anchor.sp = 0;
+    walk->in_java = false;
+}
+
+static Step step(Walk *walk, Code code) {
+    switch (code.kind) {
+    case CODE_FOREIGN: return walk->in_java ? walk_fail(walk, NOTE_UNKNOWN_CODE) : step_native(walk);
+    case CODE_INTERPRETER: return step_interpreted(walk);
+    case CODE_COMPILED: return step_compiled(walk, code.blob);
+    case CODE_ENTRY: return step_entry(walk);
+    case CODE_STUB: return step_stub(walk, code.blob);
+    default: return walk_fail(walk, NOTE_UNKNOWN_CODE);
+    }
+}
+
+/* Returns whether there is more to walk. */
+static bool advance(Walk *walk, bool deoptimizing) {
+    Code code = code_find(walk->at.pc);
+    if (code.kind != CODE_FOREIGN && deoptimizing) {
+        stack_push_note(walk->stack, NOTE_DEOPTIMIZING); /* the frames ahead are being rebuilt */
+        return false;
+    }
+    bool anchor_ahead = walk->anchor.sp >= walk->at.sp;
+    if (code.kind != CODE_FOREIGN && code.kind != CODE_ENTRY && anchor_ahead && !walk->context &&
+        !walk->in_java) {
+        move_to_anchor(walk);
+        return true;
+    }
+    Step result = step(walk, code);
+    walk->in_java = code.kind == CODE_INTERPRETER || code.kind == CODE_COMPILED;
+    if (walk->in_java || result == STEP_DONE) {
+        walk->anchor.sp = 0;
+    }
+    if (result == STEP_FAILED) {
+        stack_push_note(walk->stack, walk->failure);
+        if (walk->anchor.sp) {
+            move_to_anchor(walk);
+            return true;
+        }
+    }
+    return result == STEP_ON;
+}
+
+void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
+    guard_unblock(context);
+    Address thread = thread_current();
+    Walk walk = {
+        .stack = stack,
+        .with_native_frames = with_native_frames,
+        .at = context_position((Address)context),
+        .context = (Address)context,
+        .anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0},
+        .stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0,
+    };
+    walk.stack_end = walk.stack_end ? walk.stack_end : UINTPTR_MAX;
+    bool deoptimizing = thread && load_word(thread + vm.thread.deoptimized_frames);
+    for (size_t steps = 0; !stack->truncated && advance(&walk, deoptimizing); steps++) {
+        stack->truncated |= steps > stack->limit + SPARE_STEPS;
+    }
+    if (stack->count == 0) {
+        stack_push_note(stack, NOTE_NO_JAVA_FRAMES);
+    }
+}
