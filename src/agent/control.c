@@ -1,0 +1,181 @@
+#include "agent/control.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "agent/housekeeper.h"
+#include "agent/output.h"
+#include "agent/recording.h"
+#include "base/log.h"
+#include "os/clock.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Recording *recording; /* the latest, running or not */
+static bool timed_out;       /* and no stop has been asked for since */
+static bool shut_down;
+
+static bool is_running(void) {
+    return recording && recording->writer;
+}
+
+/* A file that is not JFR is made now, unless the stop is about to make that very file. */
+static void finish(bool stop_makes_it) {
+    Error error;
+    recording_stop(recording);
+    if (!stop_makes_it && recording->continuity.store && output_is_converted(&recording->options) &&
+        !output_save(&recording->continuity, &recording->options, -1, &error)) {
+        log_message(LOG_ERROR, "%s", error.text);
+    }
+}
+
+/* Stops the recording if its time is up. Returns when to look again, or 0 if none is running. */
+static uint64_t keep_time(void) {
+    pthread_mutex_lock(&lock);
+    if (is_running() && recording->deadline && clock_now() >= recording->deadline) {
+        finish(false);
+        timed_out = true;
+    }
+    uint64_t next = !is_running() ? 0 : recording->deadline ? recording->deadline : UINT64_MAX;
+    pthread_mutex_unlock(&lock);
+    return next;
+}
+
+static bool run(Recording *which, Request request, Error *error) {
+    const Options *options = &which->options;
+    LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
+    if (!log_configure(options->log, level, error) || !recording_run(which, request.env, error)) {
+        return false;
+    }
+    if (!housekeeper_wake(keep_time, error)) {
+        recording_stop(which);
+        return false;
+    }
+    timed_out = false;
+    buffer_printf(request.reply, "Profiling started\n%c{\"recording\": %llu}", '\0',
+                  (unsigned long long)which->serial);
+    return true;
+}
+
+static bool start(Request request, Error *error) {
+    if (!output_check_format(request.options, error) || !options_check(request.options, error) ||
+        (output_is_converted(request.options) && !output_check_writable(request.options, error))) {
+        return false;
+    }
+    Recording *fresh = recording_create(request.options, fcntl(request.file, F_DUPFD_CLOEXEC, 0), error);
+    if (!fresh || !run(fresh, request, error)) {
+        recording_free(fresh);
+        return false;
+    }
+    recording_free(recording);
+    recording = fresh;
+    return true;
+}
+
+static bool resume(Request request, Error *error) {
+    Options *options = request.options;
+    if (!recording || !recording->continuity.store ||
+        (*options->file && strcmp(options->file, recording->options.file) != 0)) {
+        return start(request, error);
+    }
+    const Options *earlier = &recording->options;
+    uint64_t timeout = options->timeout;
+    options_inherit(options, earlier);
+    options->timeout = timeout;
+    options->interval = options->rate ? earlier->interval : options->interval;
+    if (options->interval != earlier->interval || options->rate != earlier->rate ||
+        options->loop != earlier->loop || options->max_age != earlier->max_age ||
+        options->max_size != earlier->max_size) {
+        return fail(
+            error, "a recording keeps its interval, loop, maxage and maxsize; to change them, start a new one");
+    }
+    recording->options = *options;
+    return run(recording, request, error);
+}
+
+static void list_events(Buffer *reply) {
+    const char *obstacle = cpu_sampler_perf_obstacle();
+    buffer_printf(reply, "Basic events:\n  cpu     %s%s\n",
+                  obstacle ? "by CPU timers, as " : "by perf, with kernel frames", obstacle ? obstacle : "");
+    buffer_printf(reply, "  ctimer  by CPU timers\n  itimer  the same as ctimer\n");
+}
+
+static bool describe(Request request, Error *error) {
+    WriterReport report = recording_flush(recording);
+    recording_describe(recording, &report, request.reply);
+    return request.options->action == ACTION_STATUS || !*report.trouble.text ||
+           fail(error, "the recording's end is missing: %s", report.trouble.text);
+}
+
+static bool stop(Request request, Error *error) {
+    uint64_t meant = request.options->recording;
+    if (recording && meant && meant != recording->serial) {
+        return fail(error, "this recording was stopped, and another has been started");
+    }
+    if (is_running()) {
+        finish(request.file < 0 && strcmp(request.options->file, recording->options.file) == 0);
+    } else if (!timed_out && !(recording && meant)) {
+        return fail(error, "Profiler is not active");
+    }
+    timed_out = false;
+    return describe(request, error);
+}
+
+static bool dispatch(Request request, Error *error) {
+    Action action = (Action)request.options->action;
+    if ((action == ACTION_START || action == ACTION_RESUME) && (shut_down || is_running())) {
+        return fail(error, shut_down ? "the JVM is exiting"
+                                     : "Profiler already started; `jplumb stop` ends that recording");
+    }
+    switch (action) {
+    case ACTION_START: return start(request, error);
+    case ACTION_RESUME: return resume(request, error);
+    case ACTION_STOP: return stop(request, error);
+    case ACTION_DUMP: return recording ? describe(request, error) : fail(error, "Profiler has not started");
+    case ACTION_LIST: list_events(request.reply); return true;
+    case ACTION_STATUS:
+        if (!recording) {
+            buffer_printf(request.reply, "Profiler is not active\n%c{\"running\": false}", '\0');
+        }
+        return !recording || describe(request, error);
+    default: return fail(error, "nothing to do: the options name no action, such as 'start'");
+    }
+}
+
+bool control_execute(Request request, Error *error) {
+    Action action = (Action)request.options->action;
+    bool saves =
+        (action == ACTION_STOP || action == ACTION_DUMP) && (request.file >= 0 || *request.options->file);
+    if (saves && !output_check_format(request.options, error)) {
+        return false;
+    }
+    pthread_mutex_lock(&lock);
+    bool done = dispatch(request, error);
+    /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
+    bool has_data = saves && request.reply->size > 0 && recording->continuity.store;
+    Continuity saved = has_data ? recording->continuity : (Continuity){0};
+    if (has_data) {
+        store_share(saved.store);
+    }
+    pthread_mutex_unlock(&lock);
+    housekeeper_nudge();
+    if (has_data) {
+        /* Outside the lock, or a stalled disk would keep the JVM from exiting. */
+        done = output_save(&saved, request.options, request.file, error) && done;
+        store_release(saved.store);
+    }
+    return done;
+}
+
+void control_shut_down(void) {
+    struct timespec patience = clock_timespec(clock_read(CLOCK_REALTIME) + 10 * SECOND);
+    if (pthread_mutex_timedlock(&lock, &patience) != 0) {
+        return; /* the file is valid as it stands */
+    }
+    shut_down = true;
+    if (is_running()) {
+        finish(false);
+    }
+    pthread_mutex_unlock(&lock);
+}

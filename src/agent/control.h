@@ -1,0 +1,18 @@
+/* The agent's one state machine. Commands, the timeout and the JVM's death all go through it, one at a time. */
+#pragma once
+
+#include <jni.h>
+
+#include "base/options.h"
+
+typedef struct {
+    JNIEnv *env;
+    Options *options;
+    int file;      /* an empty file to write to in place of `options->file`, or -1; the caller closes it */
+    Buffer *reply; /* text for people; then, where there is one, a NUL and a JSON form */
+} Request;
+
+bool control_execute(Request request, Error *error);
+
+/* Finishes the recording, and refuses to start another. */
+void control_shut_down(void);

@@ -1,0 +1,16 @@
+/* The one thread of ours that is attached to the JVM, and so can be held up by it. It keeps Java threads' names
+ * up to date and ends timed recordings. It lives while a recording runs, and nobody waits for it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Returns the clock_now time at which to be called again, or 0 to let the thread end. */
+typedef uint64_t (*Timekeeper)(void);
+
+/* Starts the thread, unless it is still there. */
+bool housekeeper_wake(Timekeeper timekeeper, Error *error);
+
+/* Makes the thread ask its timekeeper now. */
+void housekeeper_nudge(void);

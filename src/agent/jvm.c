@@ -1,0 +1,139 @@
+#include "agent/jvm.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "hotspot/code.h"
+#include "hotspot/flags.h"
+#include "hotspot/threads.h"
+
+static JavaVM *the_vm;
+static jvmtiEnv *jvmti;
+static jfieldID java_thread_field, id_field;
+static JvmFacts facts;
+
+static Address feature_release(void) {
+    jint version = 0;
+    (*jvmti)->GetVersionNumber(jvmti, &version);
+    Address major = (Address)((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR);
+    return major < 9 ? 8 : major; /* JVMTI follows the JDK's numbers from 9 on */
+}
+
+static bool load_layout(Error *error) {
+    Dl_info library;
+    void *some_function = (void *)(*the_vm)->GetEnv;
+    void *handle = dladdr(some_function, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    VmStructs structs;
+    bool loaded = (handle || fail(error, "cannot find libjvm.so")) && vmstructs_open(&structs, handle, error) &&
+                  layout_load(&structs, feature_release(), error);
+    vm.some_function = (Address)some_function;
+    return loaded;
+}
+
+static void enable(jvmtiEvent event) {
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+}
+
+bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callbacks, Error *error) {
+    the_vm = java_vm;
+    if ((*the_vm)->GetEnv(the_vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) {
+        return fail(error, "this JVM has no JVMTI");
+    }
+    if (!load_layout(error)) {
+        return false;
+    }
+    facts.compiled_before_agent = running;
+    facts.precise_records = flag_enable_by_default("DebugNonSafepoints");
+    facts.start_time = proc_start_time() / MILLISECOND;
+    (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
+    enable(JVMTI_EVENT_VM_INIT);
+    enable(JVMTI_EVENT_VM_DEATH);
+    return true;
+}
+
+static void read_property(const char *name, char *text, size_t capacity) {
+    char *value = NULL;
+    if ((*jvmti)->GetSystemProperty(jvmti, name, &value) == JVMTI_ERROR_NONE) {
+        snprintf(text, capacity, "%s", value);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
+    }
+}
+
+static jfieldID long_field(JNIEnv *env, jclass class, const char *name) {
+    jfieldID field = class ? (*env)->GetFieldID(env, class, name, "J") : NULL;
+    (*env)->ExceptionClear(env);
+    return field;
+}
+
+bool jvm_prepare(JNIEnv *env, Error *error) {
+    jthread current = NULL;
+    jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
+    java_thread_field = long_field(env, thread_class, "eetop");
+    id_field = long_field(env, thread_class, "tid");
+    if (!java_thread_field || !id_field || (*jvmti)->GetCurrentThread(jvmti, &current) != JVMTI_ERROR_NONE) {
+        return fail(error, "this JVM's layout is unknown: java.lang.Thread lacks %s",
+                    id_field ? "eetop" : "tid");
+    }
+    guard_install();
+    if (!threads_init((Address)(*env)->GetLongField(env, current, java_thread_field), (Address)env, error) ||
+        !code_init(error)) {
+        return false;
+    }
+    read_property("java.vm.name", facts.name, sizeof facts.name);
+    read_property("java.vm.version", facts.version, sizeof facts.version);
+    enable(JVMTI_EVENT_THREAD_START);
+    enable(JVMTI_EVENT_THREAD_END);
+    return true;
+}
+
+const JvmFacts *jvm_facts(void) {
+    return &facts;
+}
+
+static pid_t tid_of(JNIEnv *env, jthread thread) {
+    return thread_tid((Address)(*env)->GetLongField(env, thread, java_thread_field));
+}
+
+void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
+    jvmtiThreadInfo info;
+    if ((*jvmti)->GetThreadInfo(jvmti, thread, &info) != JVMTI_ERROR_NONE) {
+        return;
+    }
+    pid_t tid = tid_of(env, thread);
+    /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
+    if (tid && (*env)->GetLongField(env, thread, java_thread_field)) {
+        visit(tid, info.name ? info.name : "", (uint64_t)(*env)->GetLongField(env, thread, id_field));
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)info.name);
+    (*env)->DeleteLocalRef(env, info.thread_group);
+    (*env)->DeleteLocalRef(env, info.context_class_loader);
+}
+
+void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisitor visit) {
+    enum { MOST_JNI_ALLOWS = 65000 };
+    jint count = 0;
+    jthread *threads = NULL;
+    if ((*env)->PushLocalFrame(env, MOST_JNI_ALLOWS) != JNI_OK) {
+        (*env)->ExceptionClear(env);
+        return;
+    }
+    if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
+        for (jint i = 0; i < count; i++) {
+            if (wanted(tid_of(env, threads[i]))) {
+                jvm_describe_thread(env, threads[i], visit);
+            }
+        }
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
+    }
+    (*env)->PopLocalFrame(env, NULL);
+}
+
+JNIEnv *jvm_attach_daemon(const char *name) {
+    JNIEnv *env = NULL;
+    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)name};
+    return (*the_vm)->AttachCurrentThreadAsDaemon(the_vm, (void **)&env, &arguments) == JNI_OK ? env : NULL;
+}
+
+void jvm_detach(void) {
+    (*the_vm)->DetachCurrentThread(the_vm);
+}

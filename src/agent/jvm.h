@@ -1,0 +1,26 @@
+/* The agent's few dealings with the JVM through JNI and JVMTI. */
+#pragma once
+
+#include <jvmti.h>
+
+#include "record/context.h"
+
+/* Learns the JVM's layout and turns on precise debug records. Works before the VM has initialised.
+ * `running` says that the JVM has been running without us. */
+bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callbacks, Error *error);
+
+/* Readies the walker, and asks for thread events. Call on a Java thread once the VM has initialised. */
+bool jvm_prepare(JNIEnv *env, Error *error);
+
+const JvmFacts *jvm_facts(void);
+
+typedef void (*JavaThreadVisitor)(pid_t tid, const char *name, uint64_t java_id);
+
+void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit);
+
+/* Describes each platform thread that `wanted` asks for. */
+void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisitor visit);
+
+/* For a thread of our own. Attaching returns NULL if the JVM refuses. */
+JNIEnv *jvm_attach_daemon(const char *name);
+void jvm_detach(void);

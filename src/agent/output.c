@@ -1,0 +1,118 @@
+#include "agent/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/pattern.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "report/format.h"
+#include "report/report.h"
+
+bool output_check_format(const Options *options, Error *error) {
+    Format format;
+    return format_of_recording(options, &format, error) &&
+           (!format_is_packed(options->file) ||
+            fail(error, "the agent does not write gzip; `jplumb convert` does"));
+}
+
+static Format format_in(const Options *options) {
+    Format format = FORMAT_JFR;
+    format_of_recording(options, &format, &(Error){""});
+    return format;
+}
+
+bool output_is_converted(const Options *options) {
+    return *options->file && format_in(options) != FORMAT_JFR;
+}
+
+bool output_check_writable(const Options *options, Error *error) {
+    char path[PATH_MAX];
+    Draft draft = {.fd = -1};
+    bool writable = pattern_expand(options->file, getpid(), 0, path, error) && draft_open(&draft, path, error);
+    draft_discard(&draft);
+    return writable;
+}
+
+static bool save_recording(Store *store, uint64_t since, const char *path, Error *error) {
+    Draft draft;
+    if (!draft_open(&draft, path, error) || !store_dump(store, since, draft.fd, error)) {
+        draft_discard(&draft);
+        return false;
+    }
+    return draft_publish(&draft, error) && close(draft.fd) == 0;
+}
+
+static ssize_t read_descriptor(void *source, void *bytes, size_t size, Error *error) {
+    ssize_t count = TEMP_FAILURE_RETRY(read(*(int *)source, bytes, size));
+    if (count < 0) {
+        error_set(error, "%m");
+    }
+    return count;
+}
+
+static bool convert(int recording, const Options *options, int out, Error *error) {
+    Format format = format_in(options);
+    Stream stream = {"the recording", read_descriptor, &recording, .offset = 0};
+    Sink sink = {sink_write_to_descriptor, &out, .text = {0}};
+    Profile *profile = memory_allocate(sizeof *profile);
+    SeriesId series;
+    if (!profile) {
+        return fail(error, "out of memory");
+    }
+    lseek(recording, 0, SEEK_SET);
+    bool converted = profile_init(profile, options, report_detail(format, options), error) &&
+                     profile_read(profile, &stream, error);
+    stream_free(&stream);
+    profile_finish(profile);
+    converted = converted && profile_choose(profile, &series, error) &&
+                report_write(profile, series, format, &sink, error);
+    profile_free(profile);
+    memory_free(profile, sizeof *profile);
+    return sink_finish(&sink, converted ? error : &(Error){""}) && converted;
+}
+
+static bool save_converted(Store *store, uint64_t since, const Options *options, const char *path,
+                           Error *error) {
+    Draft draft = {.fd = -1};
+    int scratch = file_open_scratch(error);
+    bool made = scratch >= 0 && store_dump(store, since, scratch, error) && draft_open(&draft, path, error) &&
+                convert(scratch, options, draft.fd, error);
+    close(scratch);
+    if (!made) {
+        draft_discard(&draft);
+    }
+    return made && draft_publish(&draft, error) && close(draft.fd) == 0;
+}
+
+bool output_save(const Continuity *recording, const Options *options, int file, Error *error) {
+    static atomic_uint dumps;
+    char path[PATH_MAX + 8];
+    memcpy(path, options->file, PATH_MAX);
+    if (file < 0 && !pattern_expand(options->file, getpid(), dumps++, path, error)) {
+        return false;
+    }
+    if (store_is_at(recording->store, path)) {
+        return (!options->last && !output_is_converted(options)) ||
+               fail(error, "%s is the recording itself; give the dump another name", path);
+    }
+    uint64_t ticks = clock_now() - recording->origin;
+    uint64_t since = !options->last ? 0 : options->last < ticks ? ticks - options->last : 1;
+    if (file >= 0) {
+        return store_dump(recording->store, since, file, error);
+    }
+    if (!output_is_converted(options)) {
+        return save_recording(recording->store, since, path, error);
+    }
+    if (save_converted(recording->store, since, options, path, error)) {
+        return true;
+    }
+    /* A large profile may not fit in 'memlimit', but its recording always does. */
+    size_t length = strlen(path);
+    memcpy(path + length, ".jfr", sizeof ".jfr");
+    bool kept = save_recording(recording->store, since, path, &(Error){""});
+    return fail(error, "cannot make %.*s: %s%s%s", (int)length, path, error->text,
+                kept ? "; the recording is in " : "", kept ? path : "");
+}

@@ -1,0 +1,19 @@
+/* Saves a recording, or its recent part, to the file that a dump or a stop names, in the format that it asks
+ * for. */
+#pragma once
+
+#include "record/writer.h"
+
+/* Refuses a file whose name or format asks for what the agent can't write. */
+bool output_check_format(const Options *options, Error *error);
+
+/* Whether the options name a file that is not JFR. Its recording goes to a scratch file, and is saved at the
+ * stop. */
+bool output_is_converted(const Options *options);
+
+/* Refuses, before the recording starts, a converted file that could not be written at its end. */
+bool output_check_writable(const Options *options, Error *error);
+
+/* `file` is an empty file to use in place of the named one, or -1. If the name is that of the live file, there
+ * is nothing to do, and `file` stays empty. */
+bool output_save(const Continuity *recording, const Options *options, int file, Error *error);

@@ -1,0 +1,29 @@
+/* Turns raw frames into methods and lines. A method is read from the JVM once, and remembered across chunks,
+ * dumps and files until the cache reaches its share of memory. For the writer alone. */
+#pragma once
+
+#include "hotspot/method.h"
+#include "jfr/pools.h"
+#include "native/libraries.h"
+#include "walk/frame.h"
+
+typedef struct {
+    Pools pools;
+    Libraries libraries;
+    Table java;  /* a hash of address and tag -> method number, and where its lines start */
+    Table other; /* pc or note -> method number and frame type */
+    Buffer lines;
+    MethodDescription description;
+    Buffer frames;
+    size_t budget;
+    uint64_t methods_read;
+} Names;
+
+/* Catches up with the libraries that are loaded. */
+void names_refresh(Names *names);
+
+/* Returns the stack's key in the pools. */
+uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated);
+
+void names_forget(Names *names);
+void names_free(Names *names);

@@ -1,0 +1,45 @@
+/* Rings carry records of varying size from signal handlers, on any number of threads, to one reader.
+ *
+ * A producer takes a whole ring for the length of one record, with one atomic exchange, and writes in place. If
+ * that ring is taken or full it tries the next, so nobody waits, and later rings are touched only in a burst.
+ * Expect a few thousand records a second, of some hundred bytes, read every few milliseconds. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    alignas(64) atomic_bool taken;
+    _Atomic uint64_t head; /* counts bytes from the beginning of time, as does the tail */
+    uint64_t claimed_at;
+    alignas(64) _Atomic uint64_t tail;
+    uint8_t *bytes;
+} Ring;
+
+enum { MOST_RINGS = 256 };
+
+typedef struct {
+    Ring rings[MOST_RINGS];
+    size_t count;
+    size_t ring_size;
+    size_t largest_record;
+} RingSet;
+
+/* Divides `bytes` into a few rings for each CPU. False if that is too little, or memory ran out. */
+bool rings_init(RingSet *set, size_t bytes, size_t largest_record, size_t cpus);
+void rings_free(RingSet *set);
+
+typedef struct {
+    Ring *ring;   /* NULL if all were taken or full */
+    void *record; /* room for the largest one, aligned to 8 */
+} Claim;
+
+/* These two are safe in a signal handler. Publishing returns whether the ring is now over half full. */
+Claim rings_claim(RingSet *set);
+bool rings_publish(const RingSet *set, Claim claim, size_t size);
+
+/* Hands over each record that was published before the call. Returns their number. */
+size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader);

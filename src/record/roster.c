@@ -1,0 +1,107 @@
+#include "record/roster.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "os/clock.h"
+
+enum { USUAL_NAME = 48, TABLE_BYTES_FOR_A_SLOT = 3 * sizeof(TableSlot) };
+
+bool roster_init(Roster *roster, size_t bytes, size_t bytes_beside) {
+    pthread_mutex_init(&roster->lock, NULL);
+    roster->capacity =
+        (uint32_t)(bytes / (sizeof(ThreadSlot) + bytes_beside + TABLE_BYTES_FOR_A_SLOT + USUAL_NAME));
+    roster->name_budget = (size_t)roster->capacity * USUAL_NAME;
+    roster->used = OTHER_THREADS + 1;
+    roster->slots = memory_allocate(roster->capacity * sizeof(ThreadSlot));
+    return roster->slots != NULL;
+}
+
+static void drop_name(Roster *roster, ThreadSlot *slot) {
+    if (slot->java_name) {
+        size_t size = strlen(slot->java_name) + 1;
+        roster->name_budget += size;
+        memory_free(slot->java_name, size);
+        slot->java_name = NULL;
+    }
+}
+
+void roster_free(Roster *roster) {
+    for (uint32_t i = 0; roster->slots && i < roster->used; i++) {
+        drop_name(roster, &roster->slots[i]);
+    }
+    memory_free(roster->slots, roster->capacity * sizeof(ThreadSlot));
+    table_free(&roster->by_tid);
+    pthread_mutex_destroy(&roster->lock);
+}
+
+uint32_t roster_find(const Roster *roster, pid_t tid) {
+    return (uint32_t)table_get(&roster->by_tid, (uint64_t)tid);
+}
+
+uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu) {
+    uint32_t number = roster->free ? roster->free : roster->used;
+    if (number >= roster->capacity || !table_put(&roster->by_tid, (uint64_t)tid, number)) {
+        return OTHER_THREADS;
+    }
+    ThreadSlot *slot = &roster->slots[number];
+    if (roster->free) {
+        roster->free = slot->next;
+    } else {
+        roster->used++;
+    }
+    roster->admitted++;
+    slot->state = SLOT_LIVE;
+    slot->tid = slot->os_id = tid;
+    slot->cpu = slot->cpu_counted = cpu;
+    slot->java_id = 0;
+    slot->has_clock = false;
+    slot->renamed = true;
+    snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
+    return number;
+}
+
+void roster_name(Roster *roster, uint32_t number, const char *java_name, uint64_t java_id) {
+    ThreadSlot *slot = &roster->slots[number];
+    size_t length = strnlen(java_name, LONGEST_JAVA_NAME);
+    if (slot->java_name && slot->java_id == java_id &&
+        strncmp(slot->java_name, java_name, LONGEST_JAVA_NAME) == 0) {
+        return;
+    }
+    drop_name(roster, slot);
+    slot->java_id = java_id;
+    slot->renamed = true;
+    snprintf(slot->os_name, sizeof slot->os_name, "%s", java_name); /* all that is left if memory is short */
+    if (length < roster->name_budget && (slot->java_name = memory_allocate(length + 1))) {
+        memcpy(slot->java_name, java_name, length);
+        roster->name_budget -= length + 1;
+    }
+}
+
+bool roster_read_clock(ThreadSlot *slot) {
+    struct timespec time;
+    if (slot->state != SLOT_LIVE || clock_gettime(clock_of_thread(slot->os_id), &time) != 0) {
+        return false;
+    }
+    uint64_t cpu = (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    bool same_thread = cpu >= slot->cpu; /* or its id has been given to a new one */
+    slot->cpu = same_thread ? cpu : slot->cpu;
+    return same_thread;
+}
+
+void roster_retire(Roster *roster, uint32_t number) {
+    ThreadSlot *slot = &roster->slots[number];
+    table_remove(&roster->by_tid, (uint64_t)slot->os_id);
+    slot->tid = 0;
+    slot->state = SLOT_ENDED;
+    slot->next = roster->ended;
+    roster->ended = number;
+}
+
+void roster_release(Roster *roster, uint32_t number) {
+    ThreadSlot *slot = &roster->slots[number];
+    drop_name(roster, slot);
+    slot->state = SLOT_FREE;
+    slot->next = roster->free;
+    roster->free = number;
+}

@@ -1,0 +1,19 @@
+/* How `memlimit` is divided, in 32nds. Each part keeps within its share, so the hard limit of base/memory.h is
+ * reached only by accident. What is not listed covers tables while they double, and the library's own data. */
+#pragma once
+
+#include "base/options.h"
+
+typedef enum {
+    SHARE_RINGS = 6,
+    SHARE_THREADS = 3,
+    SHARE_KERNEL_BUFFERS = 2,
+    SHARE_SYMBOLS = 5,
+    SHARE_NAMES = 7,
+    SHARE_QUEUE = 3,
+    SHARE_BATCH = 1,
+} Share;
+
+static inline size_t share_of(const Options *options, Share share) {
+    return options->memory_limit / 32 * share;
+}

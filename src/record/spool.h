@@ -1,0 +1,33 @@
+/* The queue between the writer and the disk, and the one thread that waits for the disk.
+ *
+ * A batch that can't be written stays at the front and is tried again, so a disk that is full or stalled for a
+ * while loses nothing. Only when the queue is full too does the writer stop recording samples, and count them.
+ */
+#pragma once
+
+#include "record/ledger.h"
+#include "record/store.h"
+
+typedef struct Batch {
+    Flush flush;
+    bool begins_file;
+    Period period;
+    struct Batch *next;
+} Batch;
+
+typedef struct Spool Spool;
+
+/* Shares the store, and is the only one to append to it until it is finished. */
+Spool *spool_start(Store *store, size_t capacity, Error *error);
+
+/* Takes the batch's records over. False if memory ran out. */
+bool spool_add(Spool *spool, const Batch *batch);
+
+bool spool_is_full(Spool *spool);
+
+/* Waits until all that was added is in the file. If it is not by the deadline, says what is wrong. */
+bool spool_wait(Spool *spool, uint64_t deadline, Error *error);
+
+/* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
+ * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */
+bool spool_finish(Spool *spool, Tally *total, Error *trouble);

@@ -1,0 +1,293 @@
+#include "record/writer.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/thread.h"
+#include "record/names.h"
+#include "record/shares.h"
+#include "record/spool.h"
+
+/* A class can be unloaded between a sample and its naming, so the rings are not left for long. */
+#define DRAIN_PERIOD (20 * MILLISECOND)
+#define FLUSH_PERIOD SECOND
+
+struct Writer {
+    Inbox inbox;
+    const Options *options;
+    const JvmFacts *jvm;
+    const char *engine;
+    Continuity *continuity;
+    Spool *spool;
+    pthread_t thread;
+
+    atomic_bool stopping;
+    _Atomic uint64_t flushes_asked, flushes_done;
+    Bell flushed;
+    pthread_mutex_t report_lock;
+    WriterReport report;
+
+    /* The thread's own. Times are in ticks. */
+    Names names;
+    Ledger ledger;
+    CpuLoad load;
+    Batch batch;
+    Tally sealed;
+    bool shedding; /* the spool is full */
+    uint64_t chunk_size, chunk_limit, batch_limit;
+    uint64_t flush_due, chunk_due, file_due;
+};
+
+static uint64_t ticks_now(const Writer *writer) {
+    return clock_now() - writer->continuity->origin;
+}
+
+static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
+    writer->batch =
+        (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
+    writer->flush_due = ticks + FLUSH_PERIOD;
+    if (begins_chunk) {
+        uint64_t chunk_time = store_chunk_time(writer->continuity->store, writer->options->chunk_time);
+        writer->chunk_size = 0;
+        writer->chunk_due = ticks + chunk_time;
+        pools_begin_chunk(&writer->names.pools);
+        context_write_settings(&writer->batch.flush.records, ticks, writer->options, writer->jvm,
+                               writer->engine);
+    }
+}
+
+static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
+    Batch *batch = &writer->batch;
+    Buffer *records = &batch->flush.records;
+    batch->flush.end_ticks = ticks;
+    batch->period = (Period){.start_ticks = batch->flush.start_ticks, .end_ticks = ticks};
+    context_write_load(records, ticks, &writer->load);
+    ledger_write(&writer->ledger, ends_chunk, &batch->period, records);
+    batch->flush.checkpoint = records->size;
+    pools_write_checkpoint(&writer->names.pools, ticks, records);
+    writer->chunk_size += records->size;
+    return !records->failed;
+}
+
+static size_t batch_size(const Writer *writer) {
+    return writer->batch.flush.records.size + pools_pending_bytes(&writer->names.pools);
+}
+
+static void flush(Writer *writer, bool last) {
+    uint64_t ticks = ticks_now(writer);
+    uint64_t loop = writer->options->loop;
+    bool ends_file = ticks >= writer->file_due;
+    bool ends_chunk = ends_file || ticks >= writer->chunk_due ||
+                      writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
+    if (seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch)) {
+        ledger_commit(&writer->ledger, &writer->batch.period);
+        tally_add(&writer->sealed, &writer->batch.period.tally);
+        begin_batch(writer, ticks, ends_chunk, ends_file);
+    } else {
+        /* Constants were lost with it, so the chunk can't go on. */
+        buffer_free(&writer->batch.flush.records);
+        ledger_write_off(&writer->ledger, LOSS_MEMORY);
+        names_forget(&writer->names);
+        begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
+    }
+    writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
+    writer->shedding = spool_is_full(writer->spool);
+    libraries_rest(&writer->names.libraries);
+}
+
+static uint64_t thread_key(Writer *writer, const Sample *sample) {
+    if (sample->slot != OTHER_THREADS) {
+        return ledger_thread_key(&writer->ledger, sample->slot);
+    }
+    ThreadName stranger = {.os_name = text_of(sample->os_name), .os_id = (uint64_t)sample->tid};
+    return pools_thread(&writer->names.pools, &stranger);
+}
+
+/* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */
+static void consume(void *argument, const void *record) {
+    Writer *writer = argument;
+    const Sample *sample = record;
+    ThreadSlot *slot = &writer->inbox.roster.slots[sample->slot];
+    uint64_t stack = 0, thread = 0;
+    slot->sampled = true;
+    for (uint64_t left = sample->weight; left-- > 0;) {
+        if (writer->shedding) {
+            slot->tally.lost[LOSS_DISK] += left + 1;
+            return;
+        }
+        if (!stack) {
+            stack = names_stack(&writer->names, sample->frames, sample->frame_count, sample->truncated);
+            thread = thread_key(writer, sample);
+        }
+        uint64_t ticks = sample->time - writer->continuity->origin;
+        Buffer *out = &writer->batch.flush.records;
+        size_t event = wire_begin_record(out, TYPE_EXECUTION_SAMPLE);
+        wire_number(out, ticks - MIN(left * writer->options->interval, ticks));
+        wire_number(out, thread);
+        wire_number(out, stack);
+        wire_number(out, STATE_DEFAULT_KEY);
+        wire_end_record(out, event);
+        slot->tally.recorded++;
+        if (batch_size(writer) >= writer->batch_limit) {
+            flush(writer, false);
+            stack = 0;
+        }
+    }
+}
+
+static size_t drain(Writer *writer) {
+    writer->shedding = writer->shedding && spool_is_full(writer->spool);
+    uint32_t ended = ledger_take_ended(&writer->ledger);
+    names_refresh(&writer->names);
+    size_t count = rings_drain(&writer->inbox.rings, consume, writer);
+    ledger_dismiss(&writer->ledger, ended, !writer->shedding);
+    return count;
+}
+
+static void publish_report(Writer *writer, uint64_t request) {
+    WriterReport report = {.tally = writer->sealed, .methods_read = writer->names.methods_read};
+    if (writer->shedding) {
+        ledger_add_pending(&writer->ledger, &report.tally);
+    }
+    pthread_mutex_lock(&writer->report_lock);
+    writer->report = report;
+    pthread_mutex_unlock(&writer->report_lock);
+    writer->flushes_done = request;
+    bell_ring(&writer->flushed);
+}
+
+static uint64_t next_flush(const Writer *writer) {
+    return MIN(writer->flush_due, MIN(writer->chunk_due, writer->file_due));
+}
+
+/* With no samples coming, sleeps until the next flush or the next sample. */
+static void rest(Writer *writer, bool idle) {
+    uint64_t ticks = ticks_now(writer);
+    uint64_t until = writer->shedding ? ticks + DRAIN_PERIOD : next_flush(writer);
+    writer->inbox.writer_dozing = idle;
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with inbox_finish */
+    if (!idle || drain(writer) > 0) {
+        writer->inbox.writer_dozing = false;
+        until = MIN(until, ticks + DRAIN_PERIOD);
+    }
+    bell_wait(&writer->inbox.writer_bell, writer->continuity->origin + until);
+    writer->inbox.writer_dozing = false;
+}
+
+static void *run(void *argument) {
+    Writer *writer = argument;
+    while (!writer->stopping) {
+        uint64_t request = writer->flushes_asked;
+        bool asked = request != writer->flushes_done;
+        bool idle = drain(writer) == 0;
+        if (!writer->shedding && (asked || ticks_now(writer) >= next_flush(writer))) {
+            flush(writer, false);
+        }
+        if (asked) {
+            publish_report(writer, request);
+        }
+        rest(writer, idle);
+    }
+    drain(writer);
+    flush(writer, true);
+    return NULL;
+}
+
+Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *continuity, size_t bytes_beside,
+                      Error *error) {
+    Writer *writer = memory_allocate(roundup(sizeof *writer, MEMORY_SMALLEST_MAPPING)); /* for its alignment */
+    if (!writer) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    Inbox *inbox = &writer->inbox;
+    pthread_mutex_init(&writer->report_lock, NULL);
+    writer->options = options;
+    writer->jvm = jvm;
+    writer->continuity = continuity;
+    writer->names.pools.keys = continuity->keys;
+    writer->names.budget = share_of(options, SHARE_NAMES);
+    writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
+    writer->ledger =
+        (Ledger){.roster = &inbox->roster, .pools = &writer->names.pools, .interval = options->interval};
+    writer->chunk_limit = store_chunk_size(continuity->store, options->chunk_size);
+    writer->batch_limit = MIN(share_of(options, SHARE_BATCH) / 2, writer->chunk_limit);
+    inbox->stack_depth = (uint32_t)options->stack_depth;
+    size_t largest = sizeof(Sample) + options->stack_depth * sizeof(Frame);
+    if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS), bytes_beside) ||
+        !rings_init(&inbox->rings, share_of(options, SHARE_RINGS), largest,
+                    (size_t)sysconf(_SC_NPROCESSORS_ONLN))) {
+        error_set(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
+        writer_free(writer);
+        return NULL;
+    }
+    return writer;
+}
+
+Inbox *writer_inbox(Writer *writer) {
+    return &writer->inbox;
+}
+
+bool writer_start(Writer *writer, const char *engine, Error *error) {
+    Store *store = writer->continuity->store;
+    uint64_t loop = writer->options->loop;
+    uint64_t ticks = ticks_now(writer);
+    Flush *first = &writer->batch.flush;
+    writer->engine = engine;
+    writer->file_due = loop ? ticks + loop : UINT64_MAX;
+    names_refresh(&writer->names);
+    writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    begin_batch(writer, ticks, true, false);
+    if (!(seal_batch(writer, ticks, false) || fail(error, "out of memory")) ||
+        !store_append(store, first, loop, error)) {
+        return false;
+    }
+    ledger_commit(&writer->ledger, &writer->batch.period);
+    writer->sealed = writer->batch.period.tally;
+    buffer_free(&first->records);
+    begin_batch(writer, ticks, false, false);
+    if (!(writer->spool = spool_start(store, share_of(writer->options, SHARE_QUEUE), error))) {
+        return false;
+    }
+    if (!thread_start(&writer->thread, "jplumb writer", run, writer, error)) {
+        spool_finish(writer->spool, &writer->sealed, &(Error){""});
+        return false;
+    }
+    return true;
+}
+
+void writer_flush(Writer *writer, uint64_t deadline, WriterReport *report) {
+    uint64_t request = ++writer->flushes_asked;
+    bell_ring(&writer->inbox.writer_bell);
+    while (writer->flushes_done < request && bell_wait(&writer->flushed, deadline)) {
+    }
+    pthread_mutex_lock(&writer->report_lock);
+    *report = writer->report;
+    pthread_mutex_unlock(&writer->report_lock);
+    if (spool_wait(writer->spool, deadline, &report->trouble) && writer->flushes_done < request) {
+        error_set(&report->trouble, "the writer thread does not answer");
+    }
+}
+
+void writer_stop(Writer *writer, WriterReport *report) {
+    writer->stopping = true;
+    bell_ring(&writer->inbox.writer_bell);
+    pthread_join(writer->thread, NULL);
+    *report = (WriterReport){.tally = writer->sealed, .methods_read = writer->names.methods_read};
+    if (!spool_finish(writer->spool, &report->tally, &report->trouble)) {
+        store_release(writer->continuity->store);
+        writer->continuity->store = NULL;
+    }
+    names_forget(&writer->names);
+    writer->continuity->keys = writer->names.pools.keys;
+}
+
+void writer_free(Writer *writer) {
+    names_free(&writer->names);
+    buffer_free(&writer->batch.flush.records);
+    rings_free(&writer->inbox.rings);
+    roster_free(&writer->inbox.roster);
+    pthread_mutex_destroy(&writer->report_lock);
+    memory_free(writer, roundup(sizeof *writer, MEMORY_SMALLEST_MAPPING));
+}

@@ -1,0 +1,107 @@
+/* Gives each thread its clock.
+ *
+ * A clock that first fired after a whole interval would never see a thread that lives for less. So the first
+ * period is a fraction of the interval, and such a thread is sampled with just the chance that its CPU time
+ * deserves. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "sampler/state.h"
+
+#define SHORTEST_PERIOD (20 * MICROSECOND)
+
+/* Steps of the golden ratio cover the interval more evenly than chance would, which halves the noise. */
+static uint64_t next_phase(CpuSampler *sampler) {
+    sampler->phase += 0x9e3779b97f4a7c15u;
+    return (uint64_t)((__uint128_t)sampler->phase * sampler->interval >> 64);
+}
+
+static void map_kernel_buffer(CpuSampler *sampler, PerfClock *perf) {
+    if (sampler->spare_buffers && memory_charge(perf_buffer_size())) {
+        if (perf_map_buffer(perf)) {
+            sampler->spare_buffers--;
+        } else {
+            memory_refund(perf_buffer_size());
+        }
+    }
+}
+
+static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    PerfRequest request = {tid, sampler->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only};
+    errno = EMFILE;
+    if (!sampler->spare_descriptors || !perf_open(&clock->perf, request)) {
+        return false;
+    }
+    if (clock->perf.fd > sampler->highest_descriptor) { /* the application is running short of them */
+        perf_close(&clock->perf);
+        errno = EMFILE;
+        return false;
+    }
+    sampler->spare_descriptors--;
+    map_kernel_buffer(sampler, &clock->perf);
+    clock->kind = CLOCK_KIND_PERF;
+    clock->next_due = clock_read(clock_of_thread(tid)) + request.period;
+    sampler->slot_of_descriptor[clock->perf.fd] = slot;
+    perf_enable(&clock->perf);
+    return true;
+}
+
+static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    if (!cpu_timer_create(&clock->timer, tid, sampler->signal, COOKIE + slot)) {
+        return false;
+    }
+    clock->kind = CLOCK_KIND_TIMER;
+    /* The kernel looks at a timer only on a tick, so all that the phase can choose is which tick. */
+    cpu_timer_set(clock->timer, phase / sampler->tick * sampler->tick + SHORTEST_PERIOD, sampler->interval);
+    return true;
+}
+
+static void note_failure(atomic_int *failure) {
+    bool thread_has_gone = errno == ESRCH || errno == EINVAL || errno == ENOENT;
+    if (!thread_has_gone) {
+        *failure = errno;
+    }
+}
+
+uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
+    Roster *roster = &sampler->inbox->roster;
+    uint32_t slot = roster_admit(roster, tid, os_name, clock_read(clock_of_thread(tid)));
+    if (slot == OTHER_THREADS) {
+        return slot;
+    }
+    uint64_t phase = next_phase(sampler);
+    sampler->clocks[slot] = (ThreadClock){0};
+    if (sampler->uses_perf && !start_perf(sampler, slot, tid, phase)) {
+        note_failure(&sampler->perf_failure);
+    }
+    if (sampler->clocks[slot].kind == CLOCK_KIND_NONE && !start_timer(sampler, slot, tid, phase)) {
+        note_failure(&sampler->timer_failure);
+    }
+    roster->slots[slot].has_clock = sampler->clocks[slot].kind != CLOCK_KIND_NONE;
+    return slot;
+}
+
+void clocks_release(CpuSampler *sampler, uint32_t slot) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    if (clock->kind == CLOCK_KIND_TIMER) {
+        cpu_timer_delete(clock->timer);
+    } else if (clock->kind == CLOCK_KIND_PERF) {
+        sampler->slot_of_descriptor[clock->perf.fd] = OTHER_THREADS;
+        sampler->spare_descriptors++;
+        if (clock->perf.buffer) {
+            sampler->spare_buffers++;
+            memory_refund(perf_buffer_size());
+        }
+        perf_close(&clock->perf);
+    }
+    clock->kind = CLOCK_KIND_NONE;
+}
+
+void clocks_retire(CpuSampler *sampler, uint32_t slot) {
+    clocks_release(sampler, slot);
+    roster_retire(&sampler->inbox->roster, slot);
+}

@@ -1,0 +1,158 @@
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "os/thread.h"
+#include "record/shares.h"
+#include "sampler/state.h"
+
+size_t cpu_sampler_bytes_for_a_thread(void) {
+    return sizeof(ThreadClock);
+}
+
+static const char *perf_obstacle(bool user_only) {
+    PerfClock probe;
+    if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only})) {
+        perf_close(&probe);
+        return NULL;
+    }
+    return errno == EACCES   ? "kernel.perf_event_paranoid forbids it"
+           : errno == EMFILE ? "no descriptor is free"
+                             : "perf_event_open is denied or missing, as in most containers";
+}
+
+const char *cpu_sampler_perf_obstacle(void) {
+    return perf_obstacle(false);
+}
+
+static bool choose_engine(CpuSampler *sampler, Error *error) {
+    const Options *options = sampler->options;
+    const char *obstacle =
+        options->event == EVENT_CPU ? perf_obstacle(options->user_only) : "timers were asked for";
+    if (obstacle && options->user_only) {
+        return fail(error, "'alluser' needs perf, but %s", obstacle);
+    }
+    if (obstacle && options->event == EVENT_CPU) {
+        log_message(LOG_INFO, "sampling with CPU timers, without kernel frames: perf is not available (%s)",
+                    obstacle);
+    }
+    /* Descriptors are the application's. We take at most a quarter, and none once half are in use. */
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
+    sampler->uses_perf = !obstacle;
+    sampler->spare_descriptors = descriptors.rlim_cur / 4;
+    sampler->highest_descriptor = (int)MIN(descriptors.rlim_cur / 2, MOST_DESCRIPTORS - 1);
+    sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
+    return true;
+}
+
+/* The net has a signal of its own. Else the kernel would hand it to a sleeping thread whenever it found the
+ * running one in our handler. */
+static bool take_signals(CpuSampler *sampler, Error *error) {
+    int wanted = (int)sampler->options->signal;
+    return (sampler->signal = signals_take(wanted, 0, cpu_sampler_on_signal, error)) &&
+           (sampler->net_signal = signals_take(wanted, sampler->signal, cpu_sampler_on_signal, error));
+}
+
+CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *error) {
+    CpuSampler *sampler = memory_allocate(sizeof *sampler);
+    if (sampler) {
+        sampler->options = options;
+        sampler->inbox = inbox;
+        sampler->interval = options->interval;
+        sampler->tick = MAX(clock_tick(), 1);
+        sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
+        sampler->clocks = memory_allocate(inbox->roster.capacity * sizeof(ThreadClock));
+        sampler->slot_of_descriptor = memory_allocate(MOST_DESCRIPTORS * sizeof(uint32_t));
+    }
+    bool allocated =
+        (sampler && sampler->clocks && sampler->slot_of_descriptor) || fail(error, "out of memory");
+    if (!allocated || !take_signals(sampler, error) || !choose_engine(sampler, error)) {
+        cpu_sampler_free(sampler);
+        return NULL;
+    }
+    return sampler;
+}
+
+const char *cpu_sampler_engine(const CpuSampler *sampler) {
+    return sampler->uses_perf ? "perf" : "ctimer";
+}
+
+bool cpu_sampler_start(CpuSampler *sampler, Error *error) {
+    signals_open_gate(sampler);
+    return watcher_start(sampler, error);
+}
+
+/* No clock ran while the thread was being set up. That is a twentieth of one that lives for 2 ms. */
+static void account_for_start_up(CpuSampler *sampler, uint32_t slot) {
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (cpu > MILLISECOND || !sampler->inbox->roster.slots[slot].has_clock) {
+        return; /* a native thread that has now attached, which the net may have sampled */
+    }
+    sampler->inbox->roster.slots[slot].cpu_counted = 0;
+    sampler->start_up_cpu += cpu;
+    uint32_t weight = (uint32_t)(sampler->start_up_cpu / sampler->interval);
+    sampler->start_up_cpu %= sampler->interval;
+    sampler->due += weight;
+    Entry entry;
+    if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
+        stack_push_note(&entry.stack, NOTE_THREAD_START);
+        inbox_finish(sampler->inbox, &entry);
+    }
+}
+
+void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint64_t java_id) {
+    Roster *roster = &sampler->inbox->roster;
+    pid_t tid = thread_id();
+    pthread_mutex_lock(&roster->lock);
+    uint32_t slot = roster_find(roster, tid);
+    if (slot != OTHER_THREADS && !roster_read_clock(&roster->slots[slot])) {
+        clocks_retire(sampler, slot); /* an earlier thread had this id */
+        slot = OTHER_THREADS;
+    }
+    if (slot == OTHER_THREADS && (slot = clocks_admit(sampler, tid, "")) != OTHER_THREADS) {
+        account_for_start_up(sampler, slot);
+    }
+    if (slot != OTHER_THREADS) {
+        roster_name(roster, slot, java_name, java_id);
+    }
+    pthread_mutex_unlock(&roster->lock);
+}
+
+/* Its clock runs on until the watcher finds it gone: it may only be detaching. This is the last chance to read
+ * it. */
+void cpu_sampler_thread_ends(CpuSampler *sampler) {
+    Roster *roster = &sampler->inbox->roster;
+    pthread_mutex_lock(&roster->lock);
+    roster_read_clock(&roster->slots[roster_find(roster, thread_id())]);
+    pthread_mutex_unlock(&roster->lock);
+}
+
+bool cpu_sampler_stop(CpuSampler *sampler) {
+    Roster *roster = &sampler->inbox->roster;
+    watcher_stop(sampler);
+    bool quiet = signals_shut_gate();
+    pthread_mutex_lock(&roster->lock);
+    for (uint32_t slot = 0; slot < roster->used; slot++) {
+        if (quiet || sampler->clocks[slot].kind != CLOCK_KIND_PERF) {
+            clocks_release(sampler, slot);
+        } else {
+            perf_disable(&sampler->clocks[slot].perf); /* the handler that is stuck may still read its buffer */
+        }
+    }
+    pthread_mutex_unlock(&roster->lock);
+    return quiet;
+}
+
+void cpu_sampler_free(CpuSampler *sampler) {
+    if (sampler) {
+        memory_free(sampler->clocks, sampler->inbox->roster.capacity * sizeof(ThreadClock));
+        memory_free((void *)sampler->slot_of_descriptor, MOST_DESCRIPTORS * sizeof(uint32_t));
+        memory_free(sampler, sizeof *sampler);
+    }
+}

@@ -1,0 +1,34 @@
+/* Samples every thread by its CPU time.
+ *
+ * Each thread gets a clock of its own: a perf event where that is allowed, else a CPU timer. Java threads set
+ * theirs as they start. A watcher finds the others, and casts a net for those that are too brief to be found.
+ */
+#pragma once
+
+#include "base/options.h"
+#include "record/inbox.h"
+
+typedef struct CpuSampler CpuSampler;
+
+/* What the sampler keeps for each slot of the roster. */
+size_t cpu_sampler_bytes_for_a_thread(void);
+
+/* Chooses the kind of clock and takes the signals. The arguments must outlive the sampler. */
+CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *error);
+
+/* "perf" or "ctimer". */
+const char *cpu_sampler_engine(const CpuSampler *sampler);
+
+/* Why `event=cpu` can't use perf in this process, or NULL if it can. */
+const char *cpu_sampler_perf_obstacle(void);
+
+bool cpu_sampler_start(CpuSampler *sampler, Error *error);
+
+/* For the calling thread. The caller keeps these from overlapping with a stop. */
+void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint64_t java_id);
+void cpu_sampler_thread_ends(CpuSampler *sampler);
+
+/* Frees every clock. Returns false if a handler is stuck, so that neither sampler nor inbox may be freed. */
+bool cpu_sampler_stop(CpuSampler *sampler);
+
+void cpu_sampler_free(CpuSampler *sampler);

@@ -1,0 +1,116 @@
+/* The signal handler: decides whose signal it is and how many samples it stands for, and takes them. */
+#include <sys/param.h>
+#include <sys/prctl.h>
+
+#include "os/clock.h"
+#include "os/thread.h"
+#include "sampler/state.h"
+#include "walk/walk.h"
+
+/* A long system call merges its signals into one, but perf keeps a kernel stack for each. */
+enum { MOST_KERNEL_STACKS = 8 };
+
+static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, const KernelStack *kernel,
+                        const ucontext_t *context) {
+    Entry entry;
+    sampler->due += weight;
+    if (!weight || !inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
+        return;
+    }
+    if (slot == OTHER_THREADS) {
+        entry.sample->tid = thread_id();
+        prctl(PR_GET_NAME, entry.sample->os_name);
+    }
+    for (uint32_t i = 0; kernel && i < kernel->depth && !entry.stack.truncated; i++) {
+        stack_push(&entry.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
+    }
+    walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &entry.stack);
+    inbox_finish(sampler->inbox, &entry);
+}
+
+/* perf tells nothing of signals that merged or were throttled, so the thread's CPU time decides. */
+static uint32_t perf_weight(const CpuSampler *sampler, ThreadClock *clock) {
+    if (!clock->has_fired) {
+        perf_set_period(&clock->perf, sampler->interval);
+    }
+    if (sampler->options->user_only) {
+        return 1;
+    }
+    uint64_t reach = clock_read(CLOCK_THREAD_CPUTIME_ID) + sampler->interval / 2;
+    uint64_t weight = reach < clock->next_due ? 0 : (reach - clock->next_due) / sampler->interval + 1;
+    clock->next_due += weight * sampler->interval;
+    return (uint32_t)weight;
+}
+
+/* With an interval below the tick, overruns count the time before a thread's first tick, and nothing counts the
+ * time after its last. So the first signal stands for one whole tick instead, which is right on average. */
+static uint32_t timer_weight(CpuSampler *sampler, const ThreadClock *clock, int overruns) {
+    uint64_t interval = sampler->interval, tick = sampler->tick;
+    if (clock->has_fired || interval >= tick || (uint64_t)overruns * interval > tick) {
+        return 1 + (uint32_t)overruns;
+    }
+    uint64_t before = atomic_fetch_add(&sampler->first_ticks, tick);
+    return (uint32_t)((before + tick) / interval - before / interval);
+}
+
+static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, const ucontext_t *context) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    bool perf = clock->kind == CLOCK_KIND_PERF;
+    clock->owed += perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
+    clock->has_fired = true;
+
+    KernelStack kernel[MOST_KERNEL_STACKS];
+    uint64_t end = 0;
+    uint32_t count = perf ? (uint32_t)perf_peek(&clock->perf, kernel, MOST_KERNEL_STACKS, &end) : 0;
+    uint64_t start = clock_now();
+    if (start >= clock->hold_until) {
+        for (uint32_t left = MAX(count, 1); left > 0; left--) {
+            uint32_t weight = clock->owed / left;
+            take_sample(sampler, slot, weight, count ? &kernel[count - left] : NULL, context);
+            clock->owed -= weight;
+        }
+        uint64_t now = clock_now();
+        clock->hold_until = now + MIN(now - start, MILLISECOND); /* longer than that, and we were preempted */
+    }
+    if (perf) {
+        perf_release(&clock->perf, end);
+    }
+}
+
+/* The process's timer signals whichever thread is running. Only those without a slot are its business. */
+static void on_net(CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context) {
+    const Roster *roster = &sampler->inbox->roster;
+    pid_t tid = thread_id();
+    for (uint32_t slot = 0, used = roster->used; slot < used; slot++) {
+        if (roster->slots[slot].tid == tid) {
+            return;
+        }
+    }
+    sampler->netted++;
+    take_sample(sampler, OTHER_THREADS, 1 + (uint32_t)info->si_overrun, NULL, context);
+}
+
+/* A signal can outlive the recording that it was for, and then the slot is another thread's. */
+static bool is_own_slot(const CpuSampler *sampler, uint32_t slot, ClockKind kind) {
+    const Roster *roster = &sampler->inbox->roster;
+    return slot < roster->used && roster->slots[slot].tid == thread_id() && sampler->clocks[slot].kind == kind;
+}
+
+bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext_t *context) {
+    CpuSampler *sampler = argument;
+    if (info->si_code == SI_TIMER) {
+        uint64_t slot = (uint64_t)info->si_value.sival_ptr - COOKIE;
+        if (sampler && slot == OTHER_THREADS) {
+            on_net(sampler, info, context);
+        } else if (sampler && slot <= UINT32_MAX && is_own_slot(sampler, (uint32_t)slot, CLOCK_KIND_TIMER)) {
+            on_clock(sampler, (uint32_t)slot, info, context);
+        }
+        return slot <= UINT32_MAX;
+    }
+    bool from_descriptor = sampler && info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_DESCRIPTORS;
+    uint32_t slot = from_descriptor ? sampler->slot_of_descriptor[info->si_fd] : OTHER_THREADS;
+    if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_PERF)) {
+        on_clock(sampler, slot, info, context);
+    }
+    return slot != OTHER_THREADS;
+}

@@ -1,0 +1,60 @@
+/* What the parts of the CPU sampler share. */
+#pragma once
+
+#include <signal.h>
+#include <ucontext.h>
+
+#include "os/cpu_timer.h"
+#include "os/perf.h"
+#include "sampler/cpu.h"
+
+typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
+
+/* Set up under the roster's lock before it can fire. From then on only its thread's handler writes to it. */
+typedef struct {
+    ClockKind kind;
+    PerfClock perf;
+    CpuTimer timer;
+    bool has_fired;
+    uint32_t owed;       /* samples that were due while we held back */
+    uint64_t next_due;   /* for perf: the thread's CPU time */
+    uint64_t hold_until; /* so that walking takes no more than half of a thread's time */
+    uint32_t last_scan;  /* the watcher's */
+} ThreadClock;
+
+/* A timer's signal carries this, plus the number of its thread's slot, or OTHER_THREADS for the net. */
+#define COOKIE UINT64_C(0x6a706c6200000000)
+
+enum { MOST_DESCRIPTORS = 65536 };
+
+struct CpuSampler {
+    const Options *options;
+    Inbox *inbox;
+    uint64_t interval, tick;
+    int signal, net_signal;
+    bool uses_perf;
+    ThreadClock *clocks;                    /* one for each slot */
+    _Atomic uint32_t *slot_of_descriptor;   /* for perf, whose signals name only that */
+    _Atomic uint64_t due, netted;           /* samples so far: in all, and by the net */
+    _Atomic uint64_t first_ticks;           /* see timer_weight */
+    atomic_int timer_failure, perf_failure; /* an errno, for the watcher to report */
+
+    /* Under the roster's lock. */
+    uint64_t phase, start_up_cpu;
+    size_t spare_descriptors, spare_buffers;
+    int highest_descriptor;
+
+    struct Watcher *watcher;
+};
+
+/* The handler. */
+bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, const ucontext_t *context);
+
+/* These need the roster's lock. Admitting returns the thread's slot, or OTHER_THREADS. */
+uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name);
+void clocks_retire(CpuSampler *sampler, uint32_t slot);
+void clocks_release(CpuSampler *sampler, uint32_t slot);
+
+/* Admits the threads that exist before it returns. */
+bool watcher_start(CpuSampler *sampler, Error *error);
+void watcher_stop(CpuSampler *sampler);

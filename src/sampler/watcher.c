@@ -1,0 +1,196 @@
+/* The JVM announces only Java threads. The watcher finds the rest in /proc, and frees the clocks of the dead.
+ *
+ * A native thread can come and go between two looks. For those there is the net: one timer on the whole
+ * process's clock, whose signal goes to the running thread (since Linux 6.3). It may instead wake a sleeping
+ * one, so it is cast only while CPU time is going missing. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "os/thread.h"
+#include "sampler/state.h"
+
+#define BUSY_PERIOD (20 * MILLISECOND)
+#define IDLE_PERIOD (200 * MILLISECOND)
+#define FULL_SCAN_PERIOD SECOND
+#define NET_PATIENCE (2 * SECOND)
+
+/* However many threads there are, looking at them takes at most a hundredth of a core. */
+enum { REST_FOR_WORK = 100 };
+
+typedef struct Watcher {
+    CpuSampler *sampler;
+    Roster *roster;
+    pthread_t thread;
+    Bell stop;
+    uint32_t scan;
+    uint64_t full_scan_due;
+    bool reported_timers, reported_perf, reported_signal, reported_slots;
+
+    bool has_net;
+    CpuTimer net;
+    uint64_t net_until; /* 0 while it is not cast */
+    uint64_t cpu, due, netted, missing;
+} Watcher;
+
+static void notice_thread(Watcher *watcher, pid_t tid, bool check_name) {
+    Roster *roster = watcher->roster;
+    char name[THREAD_NAME_SIZE];
+    pthread_mutex_lock(&roster->lock);
+    uint32_t number = roster_find(roster, tid);
+    ThreadSlot *slot = &roster->slots[number];
+    if (number == OTHER_THREADS) {
+        proc_thread_name(tid, name);
+        number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
+    } else if (check_name && !slot->java_id && atomic_exchange(&slot->sampled, false)) {
+        proc_thread_name(tid, name);
+        if (*name && strcmp(name, slot->os_name) != 0) {
+            memcpy(slot->os_name, name, sizeof name);
+            slot->renamed = true;
+        }
+    }
+    watcher->sampler->clocks[number].last_scan = watcher->scan;
+    pthread_mutex_unlock(&roster->lock);
+}
+
+static void scan(Watcher *watcher, bool check_names) {
+    Roster *roster = watcher->roster;
+    Buffer tids = {0};
+    proc_list_threads(&tids);
+    watcher->scan++;
+    for (size_t i = 0; i < BUFFER_COUNT(&tids, pid_t); i++) {
+        notice_thread(watcher, BUFFER_ITEMS(&tids, pid_t)[i], check_names);
+    }
+    buffer_free(&tids);
+    for (uint32_t number = OTHER_THREADS + 1; number < roster->used; number++) {
+        pthread_mutex_lock(&roster->lock);
+        ThreadSlot *slot = &roster->slots[number];
+        bool unlisted = slot->state == SLOT_LIVE && watcher->sampler->clocks[number].last_scan != watcher->scan;
+        if (unlisted && !roster_read_clock(slot)) { /* a listing can skip threads while others end */
+            clocks_retire(watcher->sampler, number);
+        }
+        pthread_mutex_unlock(&roster->lock);
+    }
+}
+
+static void look(Watcher *watcher, uint64_t now) {
+    pthread_mutex_lock(&watcher->roster->lock);
+    size_t known = watcher->roster->by_tid.count;
+    pthread_mutex_unlock(&watcher->roster->lock);
+    bool full = now >= watcher->full_scan_due;
+    if (full || proc_count_threads() != known) {
+        scan(watcher, full);
+    }
+    watcher->full_scan_due = full ? now + FULL_SCAN_PERIOD : watcher->full_scan_due;
+}
+
+/* Returns the CPU time that the process has used since the last call. */
+static uint64_t tend_net(Watcher *watcher, uint64_t now) {
+    const CpuSampler *sampler = watcher->sampler;
+    uint64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - watcher->cpu;
+    uint64_t due = sampler->due - watcher->due;
+    uint64_t netted = sampler->netted - watcher->netted;
+    watcher->cpu += cpu;
+    watcher->due += due;
+    watcher->netted += netted;
+    uint64_t explained = due * sampler->interval + cpu / 50;
+    watcher->missing = MAX(watcher->missing + cpu, explained) - explained;
+
+    bool beyond_chance =
+        watcher->missing > 6 * MAX(sampler->interval, sampler->tick) && !sampler->timer_failure;
+    if (watcher->has_net && (beyond_chance || (netted && watcher->net_until))) {
+        if (!watcher->net_until) {
+            cpu_timer_set(watcher->net, sampler->interval, sampler->interval);
+        }
+        watcher->net_until = now + NET_PATIENCE;
+        watcher->missing = 0;
+    } else if (watcher->net_until && now > watcher->net_until) {
+        cpu_timer_set(watcher->net, 0, 0);
+        watcher->net_until = 0;
+    }
+    return cpu;
+}
+
+static bool is_news(bool *reported, bool condition) {
+    bool news = condition && !*reported;
+    *reported |= condition;
+    return news;
+}
+
+/* From here, because a log can block, and an application's thread must not. */
+static void report(Watcher *watcher) {
+    const CpuSampler *sampler = watcher->sampler;
+    if (is_news(&watcher->reported_timers, (errno = sampler->timer_failure))) {
+        watcher->reported_perf = true;
+        log_message(LOG_WARN, "some threads have no CPU timer (%m), and their samples are counted as lost; "
+                              "raise RLIMIT_SIGPENDING (ulimit -i)");
+    }
+    if (is_news(&watcher->reported_perf, (errno = sampler->perf_failure))) {
+        log_message(LOG_INFO, "some threads use CPU timers, without kernel frames, because %s",
+                    errno == EMFILE ? "descriptors are scarce (ulimit -n)" : "perf refused them");
+    }
+    if (is_news(&watcher->reported_slots, watcher->roster->used == watcher->roster->capacity)) {
+        log_message(LOG_WARN, "there are more threads than 'memlimit' has room for; the rest share one timer");
+    }
+    if (is_news(&watcher->reported_signal, !signals_still_ours(sampler->signal))) {
+        log_message(LOG_WARN,
+                    "another library has taken signal %d, and samples may go missing; choose another "
+                    "with 'signal'",
+                    sampler->signal);
+    }
+}
+
+static void *run(void *argument) {
+    Watcher *watcher = argument;
+    uint64_t rest = BUSY_PERIOD;
+    while (!bell_wait(&watcher->stop, clock_now() + rest)) {
+        uint64_t now = clock_now();
+        uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        look(watcher, now);
+        bool idle = tend_net(watcher, now) < rest / 50;
+        report(watcher);
+        uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
+        rest = MAX(idle ? IDLE_PERIOD : BUSY_PERIOD, MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD));
+    }
+    report(watcher);
+    return NULL;
+}
+
+static void free_watcher(Watcher *watcher) {
+    if (watcher->has_net) {
+        cpu_timer_delete(watcher->net);
+    }
+    memory_free(watcher, sizeof *watcher);
+}
+
+bool watcher_start(CpuSampler *sampler, Error *error) {
+    Watcher *watcher = memory_allocate(sizeof *watcher);
+    if (!watcher) {
+        return fail(error, "out of memory");
+    }
+    watcher->sampler = sampler;
+    watcher->roster = &sampler->inbox->roster;
+    watcher->has_net =
+        !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, sampler->net_signal, COOKIE);
+    scan(watcher, false);
+    watcher->cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    watcher->due = sampler->due;
+    if (!thread_start(&watcher->thread, "jplumb watcher", run, watcher, error)) {
+        free_watcher(watcher);
+        return false;
+    }
+    sampler->watcher = watcher;
+    return true;
+}
+
+void watcher_stop(CpuSampler *sampler) {
+    if (sampler->watcher) {
+        bell_ring(&sampler->watcher->stop);
+        pthread_join(sampler->watcher->thread, NULL);
+        free_watcher(sampler->watcher);
+        sampler->watcher = NULL;
+    }
+}
