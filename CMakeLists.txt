@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.18)
+project(jplumb VERSION 0.1.0 LANGUAGES C)
+
+option(JPLUMB_STRICT "Treat warnings as errors" OFF)
+set(JPLUMB_SANITIZE "" CACHE STRING "Build the unit tests with these sanitizers, as in address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${PROJECT_SOURCE_DIR}/src/walk/${CMAKE_SYSTEM_PROCESSOR}.c)
+    message(FATAL_ERROR "jplumb runs on Linux x86-64, not on ${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include_directories(src)
+add_compile_definitions(_GNU_SOURCE JPLUMB_VERSION="${PROJECT_VERSION}"
+                        PROCESSOR_HEADER="os/${CMAKE_SYSTEM_PROCESSOR}.h")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-sections -fdata-sections
+                    $<$<BOOL:${JPLUMB_STRICT}>:-Werror>)
+add_link_options(LINKER:--gc-sections)
+if(JPLUMB_SANITIZE)
+    add_compile_options(-fsanitize=${JPLUMB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${JPLUMB_SANITIZE})
+endif()
+
+find_program(JAVAC javac HINTS $ENV{JAVA_HOME}/bin REQUIRED)
+get_filename_component(JAVAC ${JAVAC} REALPATH)
+get_filename_component(JDK_HOME ${JAVAC}/../.. ABSOLUTE)
+find_path(JVMTI_INCLUDE jvmti.h HINTS ${JDK_HOME}/include REQUIRED)
+find_library(IBERTY libiberty.a REQUIRED)
+find_package(Threads REQUIRED)
+find_package(LibArchive REQUIRED)
+
+# One static library for each part; docs/architecture.md says which folders a part holds, and why.
+function(add_part name)
+    list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.c")
+    file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+    add_library(${name} STATIC ${sources})
+endfunction()
+
+add_part(common base os jfr profile report)
+target_link_libraries(common PUBLIC Threads::Threads m rt)
+
+# The viewer's files are joined into one page, which src/report/html.c embeds.
+file(GLOB viewer_files CONFIGURE_DEPENDS viewer/*.html viewer/*.css viewer/*.js)
+set(VIEWER_PAGE ${PROJECT_BINARY_DIR}/viewer.html)
+add_custom_command(OUTPUT ${VIEWER_PAGE} DEPENDS ${viewer_files} viewer/join.cmake
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${VIEWER_PAGE} -P ${PROJECT_SOURCE_DIR}/viewer/join.cmake)
+set_source_files_properties(src/report/html.c PROPERTIES OBJECT_DEPENDS ${VIEWER_PAGE}
+                            COMPILE_DEFINITIONS VIEWER_PAGE="${VIEWER_PAGE}")
+
+add_part(recorder native hotspot walk record sampler)
+target_link_libraries(recorder PUBLIC common ${IBERTY} ${CMAKE_DL_LIBS})
+target_compile_options(recorder PRIVATE -fstack-usage)
+target_compile_options(common PRIVATE -fstack-usage)
+
+file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
+add_library(agent SHARED ${agent_sources})
+set_target_properties(agent PROPERTIES OUTPUT_NAME jplumb)
+target_include_directories(agent SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI_INCLUDE}/linux)
+target_link_libraries(agent PRIVATE recorder)
+# A signal handler must never be unloaded, nor enter the dynamic linker to bind a symbol.
+target_link_options(agent PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)
+add_executable(command ${command_sources})
+set_target_properties(command PROPERTIES OUTPUT_NAME jplumb)
+target_link_libraries(command PRIVATE common LibArchive::LibArchive)
+
+install(TARGETS command RUNTIME DESTINATION bin)
+install(TARGETS agent LIBRARY DESTINATION lib)

@@ -1,0 +1,203 @@
+/* HotSpot opens a socket in /tmp when it gets SIGQUIT and finds a trigger file. Over that we have it load our
+ * library, which calls us back on a socket of our own for the real request. */
+#include "attach/attach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/visit.h"
+#include "os/channel.h"
+#include "os/clock.h"
+
+#define START_PATIENCE (3 * SECOND)
+#define LISTENER_PATIENCE (8 * SECOND)
+#define SECOND_SIGNAL_AFTER SECOND
+
+enum { LOAD_PATIENCE_MILLISECONDS = 60000 };
+
+static bool is_ready_for_signal(Target *target, Error *error) {
+    for (uint64_t deadline = clock_now() + START_PATIENCE; !target->started || !target->catches_quit;
+         usleep(10000)) {
+        if (clock_now() > deadline) {
+            return fail(error,
+                        target->started ? "JVM %d does not handle SIGQUIT (-Xrs?) and has no attach socket"
+                                        : "process %d has loaded libjvm.so, but runs no JVM yet",
+                        target->pid);
+        }
+        if (!target_inspect(target, target->pid, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int wake_listener(Visit *visit, Target *target, const char *socket_name, Error *error) {
+    char trigger[32];
+    snprintf(trigger, sizeof trigger, ".attach_pid%d", target->inner_pid);
+    if (!is_ready_for_signal(target, error)) {
+        return -1;
+    }
+    unlinkat(visit->tmp, trigger, 0);
+    int file = visit_create(visit, visit->tmp, trigger);
+    if (file < 0) {
+        error_set(error, "cannot create /tmp/%s for JVM %d: %m", trigger, target->pid);
+        return -1;
+    }
+    close(file);
+    /* A JVM that is still starting ignores the signal. One that won't attach prints its threads, so ask only
+     * twice. */
+    uint64_t start = clock_now();
+    int socket = -1;
+    for (uint64_t signals = 0;
+         socket < 0 && clock_now() - start < LISTENER_PATIENCE && target_is_alive(target);) {
+        if (signals < 2 && clock_now() - start >= signals * SECOND_SIGNAL_AFTER) {
+            signals++;
+            kill(target->pid, SIGQUIT);
+        }
+        usleep(2000);
+        socket = visit_connect(visit, socket_name);
+    }
+    if (socket < 0) {
+        error_set(error,
+                  target_is_alive(target)
+                      ? "JVM %d does not answer: it may be paused or have attaching disabled, or a "
+                        "cleaner has removed its socket from /tmp, which only a restart mends"
+                      : "JVM %d has exited",
+                  target->pid);
+    }
+    return socket;
+}
+
+static int connect_to_jvm(Visit *visit, Target *target, Error *error) {
+    char name[32];
+    snprintf(name, sizeof name, ".java_pid%d", target->inner_pid);
+    int socket = visit_connect(visit, name);
+    if (socket < 0 && target->attach_disabled) {
+        error_set(error, "JVM %d runs with -XX:+DisableAttachMechanism; drop that, or start it with -agentpath",
+                  target->pid);
+        return -1;
+    }
+    return socket >= 0 ? socket : wake_listener(visit, target, name, error);
+}
+
+static bool send_load(int jvm, const char *library, const char *channel, Error *error) {
+    enum { LONGEST_ARGUMENT = 1024 };
+    Buffer command = {0};
+    buffer_printf(&command, "1%cload%c%s%ctrue%cchannel=/tmp/%s%c", 0, 0, library, 0, 0, channel, 0);
+    bool sent = strlen(library) < LONGEST_ARGUMENT && channel_send(jvm, buffer_text(&command), -1);
+    buffer_free(&command);
+    return sent || fail(error, "cannot ask the JVM to load %s", library);
+}
+
+/* The JVM's answer comes once our library has returned, or has failed to load. */
+static void read_answer(int jvm, char *text, size_t capacity) {
+    size_t size = 0;
+    for (ssize_t count; size + 1 < capacity && (count = read(jvm, text + size, capacity - 1 - size)) > 0;) {
+        size += (size_t)count;
+    }
+    text[size] = '\0';
+    for (char *line_end; (line_end = strchr(text, '\n'));) {
+        *line_end = ' ';
+    }
+}
+
+static bool explain_refusal(const Target *target, int jvm, Error *error) {
+    char answer[600];
+    read_answer(jvm, answer, sizeof answer);
+    if (!*answer) {
+        return fail(error, "JVM %d has exited, or hung up", target->pid);
+    }
+    if (strstr(answer, "EnableDynamicAgentLoading")) {
+        return fail(error,
+                    "JVM %d refuses agents; start it with -XX:+EnableDynamicAgentLoading, or with -agentpath",
+                    target->pid);
+    }
+    return fail(error,
+                "JVM %d could not load the library; was it built for that system's C library? The JVM says: %s",
+                target->pid, answer);
+}
+
+static bool converse(const Visit *visit, int jvm, int listener, AttachRequest request, Buffer *reply,
+                     Error *error) {
+    const Target *target = visit->target;
+    struct pollfd sockets[] = {{.fd = listener, .events = POLLIN}, {.fd = jvm, .events = POLLIN}};
+    if (TEMP_FAILURE_RETRY(poll(sockets, 2, LOAD_PATIENCE_MILLISECONDS)) <= 0) {
+        return fail(error, "JVM %d does not answer; it may be paused, or busy with another tool", target->pid);
+    }
+    if (!sockets[0].revents) {
+        return explain_refusal(target, jvm, error);
+    }
+    Buffer text = {0};
+    options_format(request.options, &text);
+    int agent = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    bool answered = visit_is_peer(visit, agent) && channel_send(agent, buffer_text(&text), request.file) &&
+                    channel_receive(agent, &text, NULL);
+    bool done = answered && text.data[0] == CHANNEL_SUCCESS;
+    close(agent);
+    if (done) {
+        buffer_append(reply, text.data + 1, text.size); /* with the NUL that follows it */
+    } else if (answered) {
+        error_set(error, "%s", text.data + 1);
+    } else {
+        error_set(error, "JVM %d has exited, or hung up", target->pid);
+    }
+    char answer[64];
+    read_answer(jvm, answer, sizeof answer);
+    buffer_free(&text);
+    return done;
+}
+
+static bool request_during(Visit *visit, Target *target, int library, AttachRequest request, Buffer *reply,
+                           Error *error) {
+    char channel[48], path[PATH_MAX];
+    snprintf(channel, sizeof channel, ".jplumb-%" PRIx64, clock_now());
+    memcpy(path, target->agent, sizeof path);
+    int listener = visit_listen(visit, channel);
+    int jvm = -1;
+    bool done =
+        (listener >= 0 || fail(error,
+                               "attaching goes through the /tmp of JVM %d, which can't be written (%m); "
+                               "mount a writable one, or start the JVM with -agentpath",
+                               target->pid)) &&
+        (*path || visit_deliver(visit, library, request.library, path, error)) &&
+        (jvm = connect_to_jvm(visit, target, error)) >= 0 && send_load(jvm, path, channel, error) &&
+        converse(visit, jvm, listener, request, reply, error);
+    close(jvm);
+    close(listener);
+    return done;
+}
+
+bool attach_request(Target *target, AttachRequest request, Buffer *reply, Error *error) {
+    if (!target_inspect(target, target->pid, error)) {
+        return false;
+    }
+    if (target->stopped) {
+        return fail(error, "JVM %d is stopped; let it go on with `kill -CONT %d`", target->pid, target->pid);
+    }
+    int library = open(request.library, O_RDONLY | O_CLOEXEC);
+    if (library < 0) {
+        return fail(error, "cannot read %s: %m", request.library);
+    }
+    Visit visit;
+    bool done =
+        visit_begin(&visit, target, error) && request_during(&visit, target, library, request, reply, error);
+    visit_end(&visit);
+    close(library);
+    return done;
+}
+
+bool attach_shares_directory(const Target *target, const char *path) {
+    char theirs[PATH_MAX + 32];
+    struct stat here, there;
+    int prefix = snprintf(theirs, sizeof theirs, "/proc/%d/root", target->pid);
+    snprintf(theirs + prefix, PATH_MAX, "%.*s", (int)(basename(path) - path), path);
+    return stat(theirs + prefix, &here) == 0 && stat(theirs, &there) == 0 && here.st_dev == there.st_dev &&
+           here.st_ino == there.st_ino;
+}

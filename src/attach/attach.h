@@ -1,0 +1,17 @@
+/* Asks the agent in a running JVM to do something, and loads it first if need be. Needs no JDK. */
+#pragma once
+
+#include "attach/target.h"
+#include "base/options.h"
+
+typedef struct {
+    const char *library;
+    const Options *options;
+    int file; /* for the agent to write to, or -1 */
+} AttachRequest;
+
+/* The reply is text for people; then, where there is one, a NUL and a JSON form. */
+bool attach_request(Target *target, AttachRequest request, Buffer *reply, Error *error);
+
+/* Whether the directory of an absolute path is the same one for the JVM as for us. */
+bool attach_shares_directory(const Target *target, const char *path);

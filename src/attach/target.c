@@ -1,0 +1,167 @@
+#include "attach/target.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "os/file.h"
+
+/* The value after "\nName:\t". */
+static const char *status_field(const char *status, const char *name) {
+    char key[32];
+    snprintf(key, sizeof key, "\n%s:\t", name);
+    const char *line = strstr(status, key);
+    return line ? line + strlen(key) : "";
+}
+
+/* Of the numbers on a line, the one at `index`, or the last. */
+static unsigned long column(const char *line, int index) {
+    unsigned long value = 0;
+    for (char *end; index-- >= 0 && *line >= '0' && *line <= '9'; line = end + (*end == '\t')) {
+        value = strtoul(line, &end, 10);
+    }
+    return value;
+}
+
+static bool read_status(Target *target, Error *error) {
+    enum { EFFECTIVE = 1, FEWEST_THREADS = 5 };
+    char status[16384];
+    if (!file_read_text(status, sizeof status, "/proc/%d/status", target->pid) ||
+        *status_field(status, "State") == 'Z') {
+        return fail(error, "there is no process %d", target->pid);
+    }
+    pid_t leader = (pid_t)column(status_field(status, "Tgid"), 0);
+    if (leader != target->pid) {
+        return fail(error, "%d is a thread; its process is %d", target->pid, leader);
+    }
+    pid_t inner_pid = (pid_t)column(status_field(status, "NStgid"), INT_MAX);
+    target->inner_pid = inner_pid ? inner_pid : target->pid;
+    target->uid = (uid_t)column(status_field(status, "Uid"), EFFECTIVE);
+    target->gid = (gid_t)column(status_field(status, "Gid"), EFFECTIVE);
+    target->stopped = strncasecmp(status_field(status, "State"), "t", 1) == 0;
+    target->catches_quit = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
+    target->started = column(status_field(status, "Threads"), 0) >= FEWEST_THREADS;
+    return true;
+}
+
+static bool read_maps(Target *target, Error *error) {
+    char line[PATH_MAX + 128];
+    snprintf(line, sizeof line, "/proc/%d/maps", target->pid);
+    FILE *maps = fopen(line, "re");
+    if (!maps) {
+        return fail(error, "cannot look at process %d (%m); run as its user, uid %u, or as root", target->pid,
+                    target->uid);
+    }
+    bool is_jvm = false, has_code_cache = false;
+    while (fgets(line, sizeof line, maps)) {
+        char *path = strchr(line, '/');
+        has_code_cache |= strstr(line, " rwxp ") != NULL;
+        if (path && strstr(line, " r-xp ")) {
+            char *deleted = strstr(path, " (deleted)\n");
+            path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
+            is_jvm |= strcmp(basename(path), "libjvm.so") == 0;
+            if (text_starts_with(text_of(basename(path)), "libjplumb")) {
+                snprintf(target->agent, sizeof target->agent, "%s", path);
+            }
+        }
+    }
+    fclose(maps);
+    target->started &= has_code_cache;
+    return is_jvm || fail(error, "process %d is not a HotSpot JVM", target->pid);
+}
+
+static bool takes_value(const char *option) {
+    static const char *const options[] = {
+        "-cp",           "-classpath",  "--class-path",   "-p",
+        "--module-path", "--add-opens", "--add-exports",  "--add-modules",
+        "--add-reads",   "--source",    "--patch-module", "--enable-native-access"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (strcmp(option, options[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void read_command_line(Target *target) {
+    static const char flag[] = "-XX:+DisableAttachMechanism";
+    static char text[256 * 1024];
+    size_t size = file_read_text(text, sizeof text, "/proc/%d/environ", target->pid);
+    target->attach_disabled = memmem(text, size, flag, strlen(flag)) != NULL;
+    size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
+    const char *main = basename(text); /* launchers such as javac are known by their own name */
+    bool is_java = strcmp(main, "java") == 0, found = false;
+    for (const char *previous = text, *word = text + strlen(text) + 1; word < text + size && !found;
+         previous = word, word += strlen(word) + 1) {
+        target->attach_disabled |= strstr(word, flag) != NULL;
+        found = is_java && *word != '-' && *word != '@' && !takes_value(previous);
+        main = found ? word : main;
+    }
+    snprintf(target->main, sizeof target->main, "%.255s", main);
+}
+
+bool target_inspect(Target *target, pid_t pid, Error *error) {
+    *target = (Target){.pid = pid};
+    if (!read_status(target, error) || !read_maps(target, error)) {
+        return false;
+    }
+    read_command_line(target);
+    return true;
+}
+
+void target_list(Buffer *targets) {
+    DIR *processes = opendir("/proc");
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        Target target;
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && target_inspect(&target, pid, &(Error){""})) {
+            buffer_append(targets, &target, sizeof target);
+        }
+    }
+    if (processes) {
+        closedir(processes);
+    }
+}
+
+static bool is_named(const Target *target, const char *name) {
+    const char *file = basename(target->main); /* also the class of module/class */
+    const char *last_dot = strrchr(file, '.');
+    bool is_file = last_dot && (strcmp(last_dot, ".jar") == 0 || strcmp(last_dot, ".java") == 0);
+    bool short_name =
+        is_file ? strlen(name) == (size_t)(last_dot - file) && strncasecmp(file, name, strlen(name)) == 0
+                : last_dot && strcasecmp(last_dot + 1, name) == 0;
+    return short_name || strcasecmp(file, name) == 0 || strcmp(target->main, name) == 0;
+}
+
+bool target_find(Target *target, const char *name, Error *error) {
+    if (*name && name[strspn(name, "0123456789")] == '\0') {
+        unsigned long pid = strtoul(name, NULL, 10);
+        return pid <= INT_MAX ? target_inspect(target, (pid_t)pid, error)
+                              : fail(error, "there is no process %s", name);
+    }
+    Buffer all = {0}, pids = {0};
+    size_t matches = 0;
+    target_list(&all);
+    for (size_t i = 0; i < BUFFER_COUNT(&all, Target); i++) {
+        if (is_named(BUFFER_ITEMS(&all, Target) + i, name)) {
+            *target = BUFFER_ITEMS(&all, Target)[i];
+            buffer_printf(&pids, "%s%d", matches++ ? ", " : "", target->pid);
+        }
+    }
+    if (matches > 1) {
+        error_set(error, "several JVMs run %s; choose one by its pid: %s", name, buffer_text(&pids).data);
+    } else if (matches == 0) {
+        error_set(error, "no JVM runs %s; `jplumb list` shows those that you can reach", name);
+    }
+    buffer_free(&all);
+    buffer_free(&pids);
+    return matches == 1;
+}
+
+bool target_is_alive(const Target *target) {
+    Target now = {.pid = target->pid};
+    return read_status(&now, &(Error){""});
+}

@@ -1,0 +1,32 @@
+/* Another process, as /proc shows it: whether it is a JVM, whose it is, and what it runs. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    pid_t pid;
+    pid_t inner_pid; /* in its own namespace */
+    uid_t uid;
+    gid_t gid;
+    bool started;      /* far enough to have generated code and threads of its own */
+    bool catches_quit; /* else the signal that asks for an attach would kill it */
+    bool stopped;
+    bool attach_disabled; /* by a flag */
+    char main[256];       /* class, module or jar */
+    char agent[PATH_MAX]; /* where it loaded our library from, if it has */
+} Target;
+
+/* Fails if the process is not a HotSpot JVM that we may look at. */
+bool target_inspect(Target *target, pid_t pid, Error *error);
+
+/* Appends a Target for each JVM that we can see. */
+void target_list(Buffer *targets);
+
+/* By pid, main class (with or without its package) or jar. */
+bool target_find(Target *target, const char *name, Error *error);
+
+bool target_is_alive(const Target *target);

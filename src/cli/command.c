@@ -1,0 +1,70 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/sink.h"
+
+#define FOR_RESULT (FOR_OUTPUT | FOR_FORMAT | FOR_VIEW)
+#define CONTROL(word, options, which, text)                                                                    \
+    { word, "[options] PID|NAME", text, options, 0, 1, which, control_command }
+
+const Command commands[] = {
+    {"run", "[options] -- COMMAND...", "launch a program, and profile each JVM that it starts",
+     FOR_RECORDING | FOR_RESULT, 1, SIZE_MAX, ACTION_START, run_command},
+    {"", "[options] -d TIME PID|NAME", "profile a running JVM for a while",
+     FOR_RECORDING | FOR_RESULT | FOR_TIMED, 0, 1, ACTION_START, timed_command},
+    CONTROL("start", FOR_RECORDING | FOR_RESULT, ACTION_START, "start recording in a running JVM"),
+    CONTROL("resume", FOR_RECORDING | FOR_RESULT, ACTION_RESUME, "go on with a recording that was stopped"),
+    CONTROL("stop", FOR_RESULT, ACTION_STOP, "stop recording"),
+    CONTROL("dump", FOR_RESULT | FOR_DUMP, ACTION_DUMP, "save what has been recorded, and go on"),
+    CONTROL("status", FOR_JSON, ACTION_STATUS, "describe the recording, and its ledger"),
+    CONTROL("list", 0, ACTION_LIST, "list the events that work in a JVM; with no JVM, list the JVMs"),
+    {"info", "[--json] FILE...", "say what a recording holds, and how far to trust it", FOR_JSON, 1, SIZE_MAX,
+     ACTION_NONE, info_command},
+    {"top", "[options] FILE...", "show the hot methods or lines", FOR_FILES | FOR_VIEW | FOR_JSON, 1, SIZE_MAX,
+     ACTION_NONE, top_command},
+    {"convert", "[options] FILE... OUT", "write .html, .collapsed, .pb.gz, .otlp, .txt or .jfr",
+     FOR_FILES | FOR_VIEW | FOR_FORMAT, 2, SIZE_MAX, ACTION_NONE, convert_command},
+    {"diff", "[options] BEFORE AFTER [OUT.html]", "compare the rates of two recordings",
+     FOR_FILES | FOR_VIEW | FOR_JSON | FOR_DIFF, 2, 3, ACTION_NONE, diff_command},
+};
+
+const size_t command_count = COUNT_OF(commands);
+
+int failure(const Error *error) {
+    log_message(LOG_ERROR, "%s", error->text);
+    return EXIT_FAILURE;
+}
+
+int misuse(const Error *error) {
+    failure(error);
+    return EXIT_MISUSE;
+}
+
+int print_result(Buffer *text) {
+    Error error;
+    Sink sink = {sink_write_to_descriptor, &(int){STDOUT_FILENO}, .text = *text};
+    *text = (Buffer){0};
+    if (!sink_finish(&sink, &error)) {
+        error_set(&error, "cannot write the result: %s", error.text);
+        return failure(&error);
+    }
+    return EXIT_SUCCESS;
+}
+
+bool wants_colour(int fd) {
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fd) && !(refusal && *refusal);
+}
+
+bool find_library(char path[PATH_MAX], Error *error) {
+    char guess[PATH_MAX + 32];
+    if (!realpath("/proc/self/exe", guess)) {
+        return fail(error, "cannot find the jplumb command itself: %m");
+    }
+    strcpy(basename(guess), "../lib/libjplumb.so");
+    return realpath(guess, path) || fail(error, "cannot find %s: %m", guess);
+}

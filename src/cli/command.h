@@ -1,0 +1,44 @@
+/* The commands, one file for each, and what the user typed for them. */
+#pragma once
+
+#include "base/options.h"
+
+enum { EXIT_MISUSE = 2 };
+
+typedef struct {
+    Options options;
+    char **words; /* what is not an option; a NULL follows them */
+    size_t word_count;
+    bool named; /* whether a command was */
+} Arguments;
+
+typedef struct {
+    const char *name, *usage, *purpose;
+    unsigned scope;
+    size_t least_words, most_words;
+    Action action;
+    int (*run)(Arguments *arguments); /* returns the exit status */
+} Command;
+
+extern const Command commands[];
+extern const size_t command_count;
+
+int run_command(Arguments *arguments);
+int timed_command(Arguments *arguments);
+int control_command(Arguments *arguments);
+int info_command(Arguments *arguments);
+int top_command(Arguments *arguments);
+int convert_command(Arguments *arguments);
+int diff_command(Arguments *arguments);
+
+/* These print the error, and return the exit status. */
+int failure(const Error *error);
+int misuse(const Error *error);
+
+/* Writes a result to standard output, and frees it. Returns the exit status. */
+int print_result(Buffer *text);
+
+bool wants_colour(int fd);
+
+/* Finds libjplumb.so from where the command is. */
+bool find_library(char path[PATH_MAX], Error *error);

@@ -1,0 +1,24 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "report/format.h"
+
+int convert_command(Arguments *arguments) {
+    Options *options = &arguments->options;
+    Inputs inputs = {arguments->words, arguments->word_count - 1, 0};
+    const char *path = arguments->words[inputs.count];
+    Format format;
+    Error error;
+    if (!format_of(options, path, strcmp(path, "-") == 0 ? FORMAT_COLLAPSED : FORMAT_BY_SUFFIX, &format,
+                   &error) ||
+        !window_check(options, &error)) {
+        return misuse(&error);
+    }
+    if (!*options->title && inputs.count == 1) {
+        snprintf(options->title, sizeof options->title, "%s",
+                 strcmp(*inputs.paths, "-") == 0 ? "" : basename(*inputs.paths));
+    }
+    return output_convert(&inputs, options, format, path, &error) ? EXIT_SUCCESS : failure(&error);
+}

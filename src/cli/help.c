@@ -1,0 +1,116 @@
+#include "cli/help.h"
+
+enum { PURPOSE_COLUMN = 26, LINE_WIDTH = 100 };
+
+static const char *values_of(const Option *option) {
+    return option->values + (*option->values == '|');
+}
+
+static void append_help(const Option *option, Buffer *out) {
+    buffer_printf(out, "%s", option->help);
+    if (option->type == OPTION_QUANTITY && option->initial) {
+        buffer_printf(out, " (default %s)", quantity_exact(option->quantity, option->initial).text);
+    }
+}
+
+/* Goes on from a line that began at `start`. */
+static void append_wrapped(const char *text, size_t start, Buffer *out) {
+    size_t column = out->size - start;
+    for (size_t length; *text; text += length + (text[length] == ' ')) {
+        length = strcspn(text, " ");
+        if (column >= PURPOSE_COLUMN && (column + length >= LINE_WIDTH || out->size - start == column)) {
+            buffer_printf(out, "\n");
+            column = 0;
+        }
+        int indent = column < PURPOSE_COLUMN ? PURPOSE_COLUMN - (int)column : 1;
+        buffer_printf(out, "%*s%.*s", indent, "", (int)length, text);
+        column += (size_t)indent + length;
+        start = 0;
+    }
+    buffer_printf(out, "\n");
+}
+
+static void write_options(unsigned scope, Buffer *out) {
+    Buffer help = {0};
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        if (option->help && (option->scope & scope)) {
+            size_t start = out->size;
+            buffer_printf(out, "  %s%s--%s %s", option->flag ? option->flag : "", option->flag ? ", " : "",
+                          option->name, values_of(option));
+            buffer_clear(&help);
+            append_help(option, &help);
+            append_wrapped(buffer_text(&help).data, start, out);
+        }
+    }
+    buffer_free(&help);
+}
+
+static void write_usage(const Command *command, Buffer *out) {
+    buffer_printf(out, "  jplumb %s%s%s\n      %s\n", command->name, *command->name ? " " : "", command->usage,
+                  command->purpose);
+}
+
+void help_write(const Command *command, Buffer *out) {
+    unsigned scope = 0;
+    buffer_printf(out, "%sUsage:\n",
+                  command ? "" : "jplumb " JPLUMB_VERSION ": a sampling profiler for the JVM\n\n");
+    for (const Command *each = commands; each < commands + command_count; each++) {
+        if (!command || each == command) {
+            write_usage(each, out);
+            scope |= each->scope;
+        }
+    }
+    buffer_printf(out, "%s", scope ? "\nOptions:\n" : "");
+    write_options(scope, out);
+    if (!command) {
+        buffer_printf(out, "\nA FILE is a JFR recording or collapsed stacks, packed or not; a folder of them; "
+                           "or - for standard input.\n"
+                           "`jplumb COMMAND --help` lists the options of one command.\n");
+    }
+}
+
+static void write_reference_row(const Option *option, Buffer *out) {
+    Buffer values = {0};
+    for (const char *at = values_of(option); *at; at++) {
+        buffer_printf(&values, *at == '|' ? "\\%c" : "%c", *at);
+    }
+    buffer_printf(out, "| `%s%s%s`", option->name, values.size ? "=" : "", buffer_text(&values).data);
+    if (option->flag) {
+        buffer_printf(out, ", `%s`", option->flag);
+    }
+    buffer_printf(out, " | ");
+    append_help(option, out);
+    buffer_printf(out, " |\n");
+    buffer_free(&values);
+}
+
+void help_write_reference(Buffer *out) {
+    static const struct {
+        unsigned scope;
+        const char *heading, *where;
+    } groups[] = {
+        {FOR_RECORDING | FOR_TIMED, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
+        {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
+        {FOR_FILES, "Choosing samples", "For `top`, `convert` and `diff`."},
+        {FOR_VIEW | FOR_JSON | FOR_DIFF, "Showing stacks", "For any output but JFR."},
+        {FOR_AGENT, "The agent's words", "Only in an agent string."},
+    };
+    buffer_printf(
+        out,
+        "# Options\n\n<!-- Made by `make docs` from src/base/option_table.c. -->\n\n"
+        "Write `--interval 1ms` on the command line, and `interval=1ms` in an agent string:\n\n"
+        "    java -agentpath:libjplumb.so=start,interval=1ms,file=app.jfr ...\n\n"
+        "Case and dashes in names make no difference. In an agent string, `%%,` is a comma within a value.\n"
+        "A time takes `ns`, `us`, `ms`, `s`, `m`, `h` or `d`. A bare number is nanoseconds for `interval`,\n"
+        "milliseconds for `from`, `to` and `latency`, and seconds for the rest. A size takes `k`, `m` or "
+        "`g`.\n");
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        buffer_printf(out, "\n## %s\n\n%s\n\n| Option | Meaning |\n|---|---|\n", groups[i].heading,
+                      groups[i].where);
+        for (const Option *option = option_table; option < option_table + option_count; option++) {
+            if (option->help && (option->scope & groups[i].scope)) {
+                write_reference_row(option, out);
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+#include "cli/inputs.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/sink.h"
+#include "os/file.h"
+
+/* Recordings pack to about a tenth, and collapsed stacks to a hundredth. */
+enum { BLOCK = 256 * 1024, UNSUSPICIOUS_SIZE = 64 * MEGABYTE, MOST_EXPANSION = 500, MOST_FOLDER_DEPTH = 2 };
+
+typedef struct {
+    struct archive *archive;
+    Stream *stream;
+    uint64_t unpacked;
+} Unpacker;
+
+static const char *trouble_in(struct archive *archive) {
+    const char *text = archive_error_string(archive);
+    return text ? text : "it is damaged";
+}
+
+static ssize_t unpack(void *source, void *bytes, size_t size, Error *error) {
+    Unpacker *unpacker = source;
+    ssize_t count = archive_read_data(unpacker->archive, bytes, size);
+    if (count < 0) {
+        error_set(error, "%s", trouble_in(unpacker->archive));
+        return -1;
+    }
+    unpacker->unpacked += (uint64_t)count;
+    if (unpacker->unpacked >
+        UNSUSPICIOUS_SIZE + MOST_EXPANSION * (uint64_t)archive_filter_bytes(unpacker->archive, -1)) {
+        error_set(error, "it unpacks to over %d times its size; if that is right, unpack it first",
+                  MOST_EXPANSION);
+        unpacker->stream->refused = true;
+        return -1;
+    }
+    return count;
+}
+
+/* Among several, one that can't be read is a warning, unless none can. */
+typedef struct {
+    size_t good;
+    bool refused;
+    Error first;
+} Outcome;
+
+static void note(Outcome *outcome, bool read, const Error *error, Warnings *warnings) {
+    outcome->good += read;
+    if (!read) {
+        outcome->first = *outcome->first.text ? outcome->first : *error;
+        warn(warnings, "%s", error->text);
+    }
+}
+
+static bool conclude(const Outcome *outcome, const char *name, Error *error) {
+    if (outcome->refused || outcome->good) {
+        return !outcome->refused;
+    }
+    return *outcome->first.text ? fail(error, "%s", outcome->first.text)
+                                : fail(error, "%s holds no recording", name);
+}
+
+static bool read_entries(struct archive *archive, const char *name, InputReader reader, Error *error) {
+    Unpacker unpacker = {.archive = archive};
+    Outcome outcome = {0};
+    struct archive_entry *entry;
+    int status;
+    while (!outcome.refused && (status = archive_read_next_header(archive, &entry)) >= ARCHIVE_WARN &&
+           status != ARCHIVE_EOF) {
+        const char *inner = archive_entry_pathname(entry);
+        bool in_zip = archive_format(archive) != ARCHIVE_FORMAT_RAW;
+        if (!in_zip || (archive_entry_filetype(entry) == AE_IFREG && !(inner && *basename(inner) == '.'))) {
+            Stream stream = {name, unpack, &unpacker, .offset = 0};
+            unpacker.stream = &stream;
+            note(&outcome, reader.read(reader.state, &stream, error), error, reader.warnings);
+            outcome.refused = stream.refused;
+            status = *stream.trouble.text ? ARCHIVE_EOF : status;
+            stream_free(&stream);
+            if (status == ARCHIVE_EOF) {
+                break;
+            }
+        }
+    }
+    if (status < ARCHIVE_WARN) {
+        note(&outcome, fail(error, "cannot read %s: %s", name, trouble_in(archive)), error, reader.warnings);
+    } else if (archive_format(archive) == ARCHIVE_FORMAT_EMPTY) {
+        return fail(error, "%s is empty", name);
+    }
+    return conclude(&outcome, name, error);
+}
+
+static bool read_descriptor(int fd, const char *name, InputReader reader, Error *error) {
+    struct archive *archive = archive_read_new();
+    if (!archive) {
+        return fail(error, "out of memory");
+    }
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_lz4(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_format_zip_streamable(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_support_format_empty(archive);
+    bool read = archive_read_open_fd(archive, fd, BLOCK) == ARCHIVE_OK
+                    ? read_entries(archive, name, reader, error)
+                    : fail(error, "cannot read %s at offset 0: %s", name, trouble_in(archive));
+    archive_read_free(archive);
+    return read;
+}
+
+static bool read_path(const char *path, unsigned depth, InputReader reader, Error *error);
+
+static bool is_worth_reading(const char *path, unsigned depth) {
+    struct stat status;
+    const char *name = basename(path);
+    return *name != '.' && stat(path, &status) == 0 &&
+           (S_ISDIR(status.st_mode)
+                ? depth < MOST_FOLDER_DEPTH
+                : S_ISREG(status.st_mode) && (strcasestr(name, ".jfr") || strcasestr(name, ".collapsed")));
+}
+
+/* The JDK keeps its chunks one folder down from the repository that the user named. */
+static bool read_folder(const char *folder, unsigned depth, InputReader reader, Error *error) {
+    struct dirent **entries;
+    Outcome outcome = {0};
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0) {
+        return fail(error, "cannot read %s: %m", folder);
+    }
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s%s%s", folder, text_ends_with(text_of(folder), "/") ? "" : "/",
+                 entries[i]->d_name);
+        if (is_worth_reading(path, depth + 1)) {
+            note(&outcome, read_path(path, depth + 1, reader, error), error, reader.warnings);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return conclude(&outcome, folder, error);
+}
+
+static bool read_path(const char *path, unsigned depth, InputReader reader, Error *error) {
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        return fail(error, "cannot read %s: %m", path);
+    }
+    bool read = S_ISDIR(status.st_mode) ? read_folder(path, depth, reader, error)
+                                        : read_descriptor(fd, path, reader, error);
+    close(fd);
+    return read;
+}
+
+bool inputs_read(Inputs *inputs, InputReader reader, Error *error) {
+    bool read = true;
+    for (size_t i = 0; read && i < inputs->count; i++) {
+        if (strcmp(inputs->paths[i], "-") != 0) {
+            read = read_path(inputs->paths[i], 0, reader, error);
+            continue;
+        }
+        if (inputs->kept_input) {
+            lseek(inputs->kept_input, 0, SEEK_SET);
+        }
+        read = read_descriptor(inputs->kept_input, "standard input", reader, error);
+    }
+    return read;
+}
+
+static bool keep_standard_input(Inputs *inputs, Error *error) {
+    static char block[BLOCK];
+    bool copied = (inputs->kept_input = file_open_scratch(error)) >= 0;
+    for (ssize_t count = 1; copied && count > 0;) {
+        count = read(STDIN_FILENO, block, sizeof block);
+        copied = (count >= 0 &&
+                  sink_write_to_descriptor(&inputs->kept_input, (Text){block, (size_t)count}, error)) ||
+                 fail(error, "cannot copy standard input to /tmp: %m");
+    }
+    return copied;
+}
+
+static bool survey_one(void *survey, Stream *stream, Error *error) {
+    return stream_conclude(stream, survey_read(survey, stream, error), NULL, error);
+}
+
+bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error) {
+    struct stat status;
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (strcmp(inputs->paths[i], "-") == 0 && !inputs->kept_input && !keep_standard_input(inputs, error)) {
+            return false;
+        }
+        if (stat(inputs->paths[i], &status) == 0 && S_ISFIFO(status.st_mode)) {
+            return fail(error, "%s is a pipe, and this needs to read it twice; pass it as - on standard input",
+                        inputs->paths[i]);
+        }
+    }
+    Survey survey = {.options = options};
+    bool read = inputs_read(inputs, (InputReader){survey_one, &survey, NULL}, error);
+    *whole = survey.whole;
+    window->slow_calls = survey.slow_calls;
+    return read && window_from(&survey, window, error);
+}
+
+static bool load_one(void *profile, Stream *stream, Error *error) {
+    return profile_read(profile, stream, error);
+}
+
+bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error) {
+    bool loaded = profile_init(profile, options, detail, error) &&
+                  (!window_is_asked_for(options) ||
+                   inputs_survey(inputs, options, &profile->window, &(Span){0, 0}, error)) &&
+                  inputs_read(inputs, (InputReader){load_one, profile, &profile->warnings}, error) &&
+                  (!profile->failed || fail(error, "out of memory"));
+    if (loaded) {
+        profile_finish(profile);
+        print_warnings(&profile->warnings);
+    }
+    return loaded;
+}
+
+bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
+    if (!profile_choose(profile, series, error)) {
+        return false;
+    }
+    const Options *options = profile->options;
+    Kind kind = series_facts[*series].kind;
+    Buffer others = {0};
+    for (SeriesId id = 0; id < SERIES_COUNT && !*options->source; id++) {
+        Kind other = series_facts[id].kind;
+        if (id == *series || !profile->series[id].events || other == KIND_NATIVE) {
+            continue;
+        }
+        if (other == kind) {
+            buffer_printf(&others, ", --source %.*s", (int)strcspn(series_facts[id].source, "+"),
+                          series_facts[id].source);
+        } else if (!options->kind && !profile->detail.all_kinds && id == profile_best_of(profile, other)) {
+            buffer_printf(&others, ", --%s", kind_facts[other].name);
+        }
+    }
+    if (others.size || (!options->kind && kind != KIND_CPU)) {
+        log_message(LOG_INFO, "using the %s samples, from %s%s%s", kind_facts[kind].name,
+                    series_facts[*series].source, others.size ? "; for the others, use" : "",
+                    others.size ? (char *)others.data + 1 : "");
+    }
+    buffer_free(&others);
+    return true;
+}
+
+void print_warnings(const Warnings *warnings) {
+    for (uint32_t i = 1; i <= interner_count(warnings); i++) {
+        Text text = interner_get(warnings, i);
+        log_message(LOG_WARN, "%.*s", (int)text.size, text.data);
+    }
+}

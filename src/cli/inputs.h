@@ -1,0 +1,30 @@
+/* What the user names as input: files, packed or not, folders of them, and standard input. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Set the first two and zero the rest. */
+typedef struct {
+    char *const *paths;
+    size_t count;
+    int kept_input; /* 0, or a copy of standard input that can be read again */
+} Inputs;
+
+typedef struct {
+    bool (*read)(void *state, Stream *stream, Error *error);
+    void *state;
+    Warnings *warnings; /* for the files of a folder or an archive that can't be read */
+} InputReader;
+
+bool inputs_read(Inputs *inputs, InputReader reader, Error *error);
+
+/* Reads the inputs once for their times. They can be read again afterwards. */
+bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error);
+
+/* Reads them into a profile, and prints its warnings. Free the profile even if this fails. */
+bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
+
+/* Chooses the series to show, and says so if there was a choice. */
+bool inputs_choose(const Profile *profile, SeriesId *series, Error *error);
+
+void print_warnings(const Warnings *warnings);

@@ -1,0 +1,137 @@
+/* Finds the command in what was typed, and reads its options. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/spelling.h"
+#include "cli/help.h"
+
+typedef struct {
+    char name[64];
+    const char *value; /* if it is joined to the name */
+} Flag;
+
+static bool is_flag(const char *word) {
+    return word[0] == '-' && word[1] && strcmp(word, "--") != 0;
+}
+
+/* Takes `--name=value`, `-d30` and `-name` as well as the usual forms. */
+static Flag split_flag(const char *word) {
+    Flag flag = {.value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL};
+    snprintf(flag.name, sizeof flag.name, "%.*s", (int)strcspn(word, "="), word);
+    if (word[1] != '-' && word[2] >= '0' && word[2] <= '9') {
+        flag.name[2] = '\0';
+        flag.value = word + 2;
+    }
+    return flag;
+}
+
+static bool takes_value(const Option *option) {
+    return option && option->type != OPTION_SWITCH && option->type != OPTION_WORD;
+}
+
+/* As with async-profiler, options may come before the command's word. Returns that word's position, or 0. */
+static int first_plain_word(int count, char **words) {
+    for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++) {
+        if (!is_flag(words[i])) {
+            return i;
+        }
+        Flag flag = split_flag(words[i]);
+        i += !flag.value && takes_value(option_find(flag.name, ~(unsigned)FOR_AGENT, &(Error){""}));
+    }
+    return 0;
+}
+
+static const Command *command_named(const char *name) {
+    for (const Command *command = commands; command < commands + command_count; command++) {
+        if (strcmp(command->name, name) == 0) {
+            return command;
+        }
+    }
+    return NULL;
+}
+
+static bool asks_for(const char *word, const char *flag, const char *name) {
+    return word && (strcmp(word, flag) == 0 || strcmp(word, name) == 0);
+}
+
+typedef enum { PARSED, WRONG, WANTS_HELP } Parse;
+
+/* Moves the plain words to the front of `words`. For `run`, all from the first of them on is the child's. */
+static Parse parse(const Command *command, char **words, Arguments *arguments, Error *error) {
+    bool plain_from_here = false;
+    arguments->words = words;
+    for (char **at = words; *at; at++) {
+        if (!plain_from_here && strcmp(*at, "--") == 0) {
+            plain_from_here = true;
+        } else if (plain_from_here || !is_flag(*at)) {
+            words[arguments->word_count++] = *at;
+            plain_from_here |= command->run == run_command;
+        } else if (asks_for(*at, "-h", "--help")) {
+            return WANTS_HELP;
+        } else {
+            Flag flag = split_flag(*at);
+            const Option *option = option_find(flag.name, command->scope, error);
+            bool separate = takes_value(option) && !flag.value && at[1] && strcmp(at[1], "--") != 0;
+            if (!option || !options_set(&arguments->options, option, separate ? *++at : flag.value, error)) {
+                return WRONG;
+            }
+        }
+    }
+    words[arguments->word_count] = NULL;
+    return PARSED;
+}
+
+/* A word that is no command is a JVM's name, if it comes alone. */
+static bool check_words(const Command *command, const Arguments *arguments, Error *error) {
+    if (!*command->name && arguments->word_count && !arguments->options.duration) {
+        Suggestion nearest = suggestion_for(arguments->words[0]);
+        for (const Command *each = commands; each < commands + command_count; each++) {
+            if (*each->name) {
+                suggestion_consider(&nearest, each->name);
+            }
+        }
+        if (nearest.best) {
+            return fail(error, "unknown command '%s'; did you mean '%s'?", nearest.typed, nearest.best);
+        }
+        return fail(error,
+                    "'%s' is no command; to profile a JVM of that pid or name, say for how long, as in -d 30",
+                    nearest.typed);
+    }
+    return (arguments->word_count >= command->least_words && arguments->word_count <= command->most_words) ||
+           fail(error, "usage: jplumb %s%s%s", command->name, *command->name ? " " : "", command->usage);
+}
+
+int main(int count, char **words) {
+    static Arguments arguments;
+    Buffer text = {0};
+    Error error;
+    if (asks_for(words[1], "-v", "--version") || asks_for(words[1], "-V", "version")) {
+        buffer_printf(&text, "jplumb %s\n", JPLUMB_VERSION);
+        return print_result(&text);
+    }
+    if (count > 1 && strcmp(words[1], "help") == 0) {
+        if (asks_for(words[2], "options", "--markdown")) {
+            help_write_reference(&text);
+        } else {
+            help_write(words[2] ? command_named(words[2]) : NULL, &text);
+        }
+        return print_result(&text);
+    }
+    int position = first_plain_word(count, words);
+    const Command *named = position && *words[position] ? command_named(words[position]) : NULL;
+    const Command *command = named ? named : command_named("");
+    if (named) {
+        memmove(words + position, words + position + 1, (size_t)(count - position) * sizeof *words);
+    }
+    options_init(&arguments.options);
+    arguments.options.action = command->action;
+    arguments.named = named != NULL;
+    Parse result = parse(command, words + 1, &arguments, &error);
+    if (result == WANTS_HELP) {
+        help_write(named, &text);
+        return print_result(&text);
+    }
+    bool valid = result == PARSED && check_words(command, &arguments, &error) &&
+                 options_check(&arguments.options, &error);
+    return valid ? command->run(&arguments) : misuse(&error);
+}

@@ -1,0 +1,160 @@
+#include "cli/output.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "jfr/reader.h"
+#include "jfr/rewrite.h"
+#include "report/format.h"
+#include "report/report.h"
+
+static const Draft *volatile unfinished;
+
+static void remove_and_die(int signal_number) {
+    if (unfinished) {
+        unlink(unfinished->temporary);
+    }
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+void output_remove_if_killed(const Draft *draft) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    unfinished = draft;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (signal(endings[i], remove_and_die) == SIG_IGN) {
+            signal(endings[i], SIG_IGN);
+        }
+    }
+}
+
+static bool write_bytes(void *target, Text bytes, Error *error) {
+    Output *output = target;
+    bool written = output->packer
+                       ? archive_write_data(output->packer, bytes.data, bytes.size) == (ssize_t)bytes.size
+                       : sink_write_to_descriptor(&output->fd, bytes, error);
+    return written || fail(error, "cannot write %s: %m", output->name);
+}
+
+static bool begin_packing(Output *output) {
+    struct archive *packer = output->packer = archive_write_new();
+    struct archive_entry *entry = archive_entry_new();
+    if (entry) {
+        archive_entry_set_filetype(entry, AE_IFREG);
+    }
+    bool begun = packer && entry && archive_write_add_filter_gzip(packer) == ARCHIVE_OK &&
+                 archive_write_set_format_raw(packer) == ARCHIVE_OK &&
+                 archive_write_set_bytes_in_last_block(packer, 1) == ARCHIVE_OK &&
+                 archive_write_open_fd(packer, output->fd) == ARCHIVE_OK &&
+                 archive_write_header(packer, entry) == ARCHIVE_OK;
+    archive_entry_free(entry);
+    return begun;
+}
+
+bool output_open(Output *output, const char *path, Error *error) {
+    struct stat status;
+    *output = (Output){.sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1};
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+        output->name = "to standard output";
+        output->fd = dup(STDOUT_FILENO);
+    } else if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
+        output->fd = open(path, O_WRONLY | O_CLOEXEC);
+    } else if (draft_open(&output->draft, path, error)) {
+        output->fd = output->draft.fd;
+        output_remove_if_killed(&output->draft);
+    } else {
+        return false;
+    }
+    return (output->fd >= 0 && (!format_is_packed(path) || begin_packing(output))) ||
+           output_close(output, fail(error, "cannot write %s: %m", path), error);
+}
+
+bool output_close(Output *output, bool complete, Error *error) {
+    Error ignored;
+    complete = sink_finish(&output->sink, complete ? error : &ignored) && complete;
+    if (output->packer) {
+        complete = complete && (archive_write_close(output->packer) == ARCHIVE_OK ||
+                                fail(error, "cannot write %s: %m", output->name));
+        archive_write_free(output->packer);
+    }
+    if (output->draft.fd < 0 || (complete && (complete = draft_publish(&output->draft, error)))) {
+        close(output->fd);
+    } else {
+        draft_discard(&output->draft);
+    }
+    output_remove_if_killed(NULL);
+    return complete;
+}
+
+static bool merge_chunk(void *state, const Chunk *chunk, Error *error) {
+    Rewriter *rewriter = state;
+    if (!rewriter_add_chunk(rewriter, chunk, error)) {
+        rewriter->out->trouble = *error; /* no mere warning, even in a folder */
+    }
+    return !*rewriter->out->trouble.text;
+}
+
+static bool merge_one(void *rewriter, Stream *stream, Error *error) {
+    return stream_conclude(stream, reader_read(stream, (ChunkVisitor){merge_chunk, rewriter, NULL}, error),
+                           NULL, error);
+}
+
+static bool write_recording(Inputs *inputs, const Options *options, Sink *out, Error *error) {
+    Window window = {0};
+    Span whole;
+    if (options->kind || *options->source || *options->include || *options->exclude ||
+        OPTION_GIVEN(options, latency)) {
+        return fail(error, "a JFR file keeps events of every kind; of the filters, only --from and --to apply");
+    }
+    if (!inputs_survey(inputs, options, &window, &whole, error)) {
+        return false;
+    }
+    Rewriter rewriter = {out, whole.start, window.span.start, window.span.end, .last_key = 0};
+    Profile profile = {0}; /* for its warnings, of damage and of missing samples */
+    bool merged = inputs_read(inputs, (InputReader){merge_one, &rewriter, NULL}, error) &&
+                  (rewriter.start_times.count || fail(error, "--from and --to fall between the recordings")) &&
+                  inputs_load(inputs, options, (Detail){0}, &profile, error);
+    profile_free(&profile);
+    rewriter_free(&rewriter);
+    return merged;
+}
+
+static bool write_report(Inputs *inputs, const Options *options, Format format, Sink *out, Error *error) {
+    Profile profile;
+    SeriesId series;
+    bool written = inputs_load(inputs, options, report_detail(format, options), &profile, error) &&
+                   inputs_choose(&profile, &series, error) &&
+                   report_write(&profile, series, format, out, error);
+    profile_free(&profile);
+    return written;
+}
+
+bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path, Error *error) {
+    Output output;
+    if (!output_open(&output, path, error)) {
+        return false;
+    }
+    bool written = format == FORMAT_JFR ? write_recording(inputs, options, &output.sink, error)
+                                        : write_report(inputs, options, format, &output.sink, error);
+    return output_close(&output, written, error);
+}
+
+bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error) {
+    Profile profile;
+    SeriesId series;
+    View view = {0};
+    bool built = inputs_load(inputs, options, report_detail(FORMAT_FLAT, options), &profile, error) &&
+                 inputs_choose(&profile, &series, error) && view_build(&view, &profile, series, error);
+    if (built && options->json) {
+        table_write_json(&view, options->rows, out);
+    } else if (built) {
+        table_write(&view, (TableStyle){options->rows, colour}, out);
+    }
+    view_free(&view);
+    profile_free(&profile);
+    return built;
+}

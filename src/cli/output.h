@@ -1,0 +1,30 @@
+/* Where a result goes: a file that appears whole or not at all, gzipped if its name says so, or - for standard
+ * output. */
+#pragma once
+
+#include "base/sink.h"
+#include "cli/inputs.h"
+#include "os/file.h"
+
+typedef struct {
+    Sink sink;
+    const char *name;
+    int fd;
+    Draft draft; /* its descriptor is -1 for standard output and devices */
+    struct archive *packer;
+} Output;
+
+/* Must not be moved once open. */
+bool output_open(Output *output, const char *path, Error *error);
+
+/* Publishes the file if `complete`, and else discards it. Returns whether it was published. */
+bool output_close(Output *output, bool complete, Error *error);
+
+/* Converts the inputs into the file. */
+bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path, Error *error);
+
+/* Appends the table of hot methods, or its JSON form. */
+bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error);
+
+/* Removes the draft if a signal ends the command before it is published. NULL forgets it. */
+void output_remove_if_killed(const Draft *draft);

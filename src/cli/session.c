@@ -1,0 +1,150 @@
+#include "cli/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "attach/attach.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "base/unicode.h"
+#include "cli/output.h"
+#include "report/format.h"
+
+static int list_jvms(bool is_the_result) {
+    Buffer targets = {0}, text = {0};
+    target_list(&targets);
+    for (size_t i = 0; i < BUFFER_COUNT(&targets, Target); i++) {
+        const Target *target = BUFFER_ITEMS(&targets, Target) + i;
+        buffer_printf(&text, "%-8d ", target->pid);
+        unicode_append_printable(&text, text_of(target->main));
+        buffer_printf(&text, "\n");
+    }
+    if (!is_the_result) {
+        log_message(LOG_ERROR, "name a JVM, by its pid or main class%s",
+                    text.size ? "; these are running:" : "; none is running");
+    } else if (!text.size) {
+        log_message(LOG_INFO,
+                    "no JVM is running that this user can see; `jplumb --help` says what jplumb does");
+    }
+    buffer_free(&targets);
+    int status = print_result(&text);
+    return is_the_result ? status : EXIT_MISUSE;
+}
+
+int session_begin(Session *session, Arguments *arguments) {
+    Options *options = &arguments->options;
+    Error error;
+    *session = (Session){.options = options, .draft.fd = -1, .scratch = -1};
+    if (!format_of_recording(options, &session->format, &error)) {
+        return misuse(&error);
+    }
+    if (!arguments->word_count) {
+        return list_jvms(options->action == ACTION_LIST ||
+                         (options->action == ACTION_START && !options->given && !arguments->named));
+    }
+    bool ready = find_library(session->library, &error) &&
+                 target_find(&session->target, arguments->words[0], &error) &&
+                 (!*options->file || pattern_make_absolute(options->file, &error)) &&
+                 (!*options->log || pattern_make_absolute(options->log, &error)) &&
+                 pattern_expand(options->file, session->target.pid, 0, session->path, &error);
+    return ready ? EXIT_SUCCESS : failure(&error);
+}
+
+bool session_needs_path(const Session *session) {
+    const Options *options = session->options;
+    return *options->file && (options->loop || options->max_age || options->max_size);
+}
+
+bool session_open_file(Session *session, Error *error) {
+    if (*session->path && !draft_open(&session->draft, session->path, error)) {
+        return false;
+    }
+    if (*session->path && session->format == FORMAT_JFR && !format_is_packed(session->path)) {
+        output_remove_if_killed(&session->draft);
+        return true;
+    }
+    draft_discard(&session->draft); /* it has shown that the name can be written */
+    return (session->scratch = file_open_scratch(error)) >= 0;
+}
+
+bool session_share_path(Session *session, Error *error) {
+    char *file = session->options->file;
+    char root[32];
+    size_t prefix = (size_t)snprintf(root, sizeof root, "/proc/%d/root/", session->target.pid) - 1;
+    if (text_starts_with(text_of(file), root)) {
+        memmove(file, file + prefix, strlen(file + prefix) + 1);
+        return true;
+    }
+    if (!draft_open(&session->draft, session->path, error)) {
+        return false;
+    }
+    draft_discard(&session->draft);
+    return attach_shares_directory(&session->target, session->path) ||
+           fail(error,
+                "the JVM must write these files itself, and can't see their folder; name a shared one, or one "
+                "under %s",
+                root);
+}
+
+bool session_ask(Session *session, const Options *options, bool hands_file, Error *error) {
+    static Options sent;
+    int file = !hands_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
+    sent = *options;
+    if (file >= 0) {
+        /* The name is only for the agent to show, and to know its own file by. */
+        options_forget(&sent, FOR_VIEW | FOR_OUTPUT);
+        if (!options_assign(&sent, "output", "jfr", error) ||
+            (file == session->draft.fd && !options_assign(&sent, "file", session->path, error))) {
+            return false;
+        }
+    }
+    buffer_clear(&session->reply);
+    return attach_request(&session->target, (AttachRequest){session->library, &sent, file}, &session->reply,
+                          error);
+}
+
+const char *session_words(const Session *session) {
+    return buffer_text(&session->reply).data;
+}
+
+const char *session_json(const Session *session) {
+    size_t length = strlen(session_words(session));
+    return length + 1 < session->reply.size ? session_words(session) + length + 1 : "{}";
+}
+
+bool session_publish(Session *session, Error *error) {
+    struct stat status;
+    if (session->draft.fd < 0 || (fstat(session->draft.fd, &status) == 0 && status.st_size == 0)) {
+        return true;
+    }
+    if (!draft_publish(&session->draft, error)) {
+        return false;
+    }
+    output_remove_if_killed(NULL);
+    close(session->draft.fd);
+    session->draft.fd = -1;
+    return true;
+}
+
+bool session_convert(Session *session, Error *error) {
+    Options *options = session->options;
+    Inputs inputs = {(char *[]){"-"}, 1, session->scratch};
+    if (!*options->title) {
+        snprintf(options->title, sizeof options->title, "%s", session->target.main);
+    }
+    if (*session->path || options->format) {
+        return output_convert(&inputs, options, session->format, *session->path ? session->path : "-", error);
+    }
+    Buffer text = {0};
+    return output_top(&inputs, options, wants_colour(STDOUT_FILENO), &text, error) &&
+           (print_result(&text) == EXIT_SUCCESS || fail(error, "the result is lost"));
+}
+
+void session_end(Session *session) {
+    draft_discard(&session->draft);
+    output_remove_if_killed(NULL);
+    close(session->scratch);
+    buffer_free(&session->reply);
+}

@@ -1,0 +1,45 @@
+/* One command's dealings with a running JVM, and with the file that is to come of them.
+ *
+ * We open the file and hand the agent its descriptor, so that it lands where the user asked, whatever the JVM
+ * may see or write. Only a recording that makes files of its own later needs a path that both can reach. */
+#pragma once
+
+#include "attach/target.h"
+#include "cli/command.h"
+#include "os/file.h"
+
+typedef struct {
+    Options *options;
+    Target target;
+    char library[PATH_MAX];
+    Format format;
+    char path[PATH_MAX]; /* the file's name, expanded; empty for none */
+    Draft draft;         /* for JFR that the agent writes in place */
+    int scratch;         /* or for JFR that we convert or show */
+    Buffer reply;
+} Session;
+
+/* Returns an exit status. With no target it lists the JVMs, and leaves `target.pid` 0. */
+int session_begin(Session *session, Arguments *arguments);
+
+/* Whether the agent must open the file by its name. */
+bool session_needs_path(const Session *session);
+
+/* Opens what the agent is to write into: the file itself if it is plain JFR, else a scratch file. */
+bool session_open_file(Session *session, Error *error);
+bool session_share_path(Session *session, Error *error);
+
+/* Sends the options, with the file if `hands_file`. */
+bool session_ask(Session *session, const Options *options, bool hands_file, Error *error);
+
+/* The reply's two forms. */
+const char *session_words(const Session *session);
+const char *session_json(const Session *session);
+
+/* Gives the file its name, unless the agent had no use for it. */
+bool session_publish(Session *session, Error *error);
+
+/* Converts the scratch file, or prints from it if no file was named. */
+bool session_convert(Session *session, Error *error);
+
+void session_end(Session *session);

@@ -1,0 +1,115 @@
+/* -d: records for a while, and waits. The agent keeps the time itself, so it stops even if we are killed. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "os/clock.h"
+
+#define LOOK_PERIOD (100 * MILLISECOND)
+
+static void draw_progress(uint64_t elapsed, uint64_t duration) {
+    static const char bar[] = "##############################";
+    int width = (int)sizeof bar - 1;
+    fprintf(stderr, "\r[%-*.*s] %" PRIu64 " of %" PRIu64 " s; Ctrl-C ends it early ", width,
+            (int)((__uint128_t)elapsed * (unsigned)width / duration), bar, elapsed / SECOND,
+            (duration + SECOND - 1) / SECOND);
+}
+
+static void wait_out(const Session *session, const sigset_t *endings) {
+    uint64_t duration = session->options->duration;
+    bool shows_progress = isatty(STDERR_FILENO) && !session->options->quiet;
+    uint64_t start = clock_now();
+    for (uint64_t elapsed; (elapsed = clock_now() - start) < duration && target_is_alive(&session->target);) {
+        if (shows_progress) {
+            draw_progress(elapsed, duration);
+        }
+        struct timespec pause = clock_timespec(MIN(LOOK_PERIOD, duration - elapsed));
+        if (sigtimedwait(endings, NULL, &pause) > 0) {
+            break;
+        }
+    }
+    if (shows_progress) {
+        fprintf(stderr, "\r\033[K");
+    }
+}
+
+static bool start(Session *session, Error *error) {
+    Options *options = session->options;
+    if (options->timeout) {
+        return fail(error, "-d and --timeout set the same thing; give one of them");
+    }
+    bool by_path = session_needs_path(session);
+    return options_assign(options, "timeout", quantity_exact(QUANTITY_DURATION, options->duration).text,
+                          error) &&
+           (by_path ? session_share_path(session, error) : session_open_file(session, error)) &&
+           session_ask(session, options, !by_path, error) && session_publish(session, error);
+}
+
+/* By its number, so as to stop no recording that someone has started since. */
+static bool stop(Session *session, Error *error) {
+    static Options options;
+    char number[24] = "";
+    sscanf(session_json(session), "{\"recording\": %20[0-9]", number);
+    options_init(&options);
+    options.action = ACTION_STOP;
+    if (options_assign(&options, "recording", number, error) && session_ask(session, &options, false, error)) {
+        return true;
+    }
+    for (int patience = 20; patience > 0 && target_is_alive(&session->target); patience--) {
+        usleep(50000); /* it may be on its way out */
+    }
+    if (target_is_alive(&session->target)) {
+        return false;
+    }
+    log_message(LOG_INFO, "JVM %d has exited; the recording ends there", session->target.pid);
+    return true;
+}
+
+static bool deliver(Session *session, Error *error) {
+    Profile profile;
+    bool delivered = true;
+    if (session->scratch >= 0) {
+        delivered = session_convert(session, error);
+    } else if (!session_needs_path(session)) {
+        /* For its warnings. */
+        delivered = inputs_load(&(Inputs){(char *[]){session->path}, 1, 0}, session->options, (Detail){0},
+                                &profile, error);
+        profile_free(&profile);
+    }
+    if (delivered && *session->path && !session->options->quiet) {
+        log_message(LOG_INFO, "wrote %s", session_needs_path(session) ? session->options->file : session->path);
+    }
+    return delivered;
+}
+
+int timed_command(Arguments *arguments) {
+    static Session session;
+    int status = session_begin(&session, arguments);
+    if (status != EXIT_SUCCESS || !session.target.pid) {
+        return status;
+    }
+    Error error, trouble;
+    sigset_t endings, original;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGHUP);
+    sigprocmask(SIG_BLOCK, &endings, &original);
+    bool started = start(&session, &error), stopped = true;
+    if (started) {
+        wait_out(&session, &endings);
+        stopped = stop(&session, &trouble);
+    }
+    while (sigtimedwait(&endings, NULL, &(struct timespec){0}) > 0) {
+    }
+    sigprocmask(SIG_SETMASK, &original, NULL);
+    status = started && deliver(&session, &error) ? EXIT_SUCCESS : failure(&error);
+    session_end(&session);
+    return stopped ? status : failure(&trouble);
+}

@@ -1,0 +1,133 @@
+/* Questions about a profile as a whole: which samples to show, what time they cover, and what is missing. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "profile/profile.h"
+
+static bool is_from(SeriesId id, const char *event) {
+    const SampleRule *rule = series_rule_for(text_of(event));
+    return (rule && rule->series == id) || strcmp(series_facts[id].source, event) == 0;
+}
+
+SeriesId profile_best_of(const Profile *profile, Kind kind) {
+    SeriesId best = SERIES_COUNT;
+    for (SeriesId id = SERIES_COUNT; id-- > 0;) {
+        bool asked_for = best < SERIES_COUNT && is_from(best, profile->options->source);
+        best = series_facts[id].kind == kind && profile->series[id].events && !asked_for ? id : best;
+    }
+    return best;
+}
+
+static SeriesId best_of_all(const Profile *profile) {
+    SeriesId best = profile_best_of(profile, KIND_CPU);
+    bool has_cpu = best < SERIES_COUNT;
+    for (Kind kind = KIND_WALL; !has_cpu && kind <= KIND_NATIVE; kind++) {
+        SeriesId id = profile_best_of(profile, kind);
+        if (id < SERIES_COUNT &&
+            (best == SERIES_COUNT || profile->series[id].events > profile->series[best].events)) {
+            best = id;
+        }
+    }
+    return best;
+}
+
+static bool refuse_choice(const Profile *profile, Error *error) {
+    const Options *options = profile->options;
+    Buffer list = {0};
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        if (profile->series[id].events) {
+            buffer_printf(&list, "%s%s (%" PRIu64 " from %s)", list.size ? ", " : "", series_kind(id)->name,
+                          profile->series[id].events, series_facts[id].source);
+        }
+    }
+    const char *wanted = *options->source ? options->source
+                         : options->kind  ? kind_facts[options->kind].name
+                                          : "";
+    error_set(error, "the recording has no %s%ssamples%s%s", wanted, *wanted ? " " : "",
+              list.size ? "; it has "
+              : *wanted ? ", nor any others"
+                        : "",
+              buffer_text(&list).data);
+    buffer_free(&list);
+    return false;
+}
+
+bool profile_choose(const Profile *profile, SeriesId *series, Error *error) {
+    const Options *options = profile->options;
+    *series = options->kind ? profile_best_of(profile, (Kind)options->kind) : best_of_all(profile);
+    for (SeriesId id = 0; *options->source && !options->kind && id < SERIES_COUNT; id++) {
+        *series = is_from(id, options->source) && profile->series[id].events ? id : *series;
+    }
+    if (*series == SERIES_COUNT || (*options->source && !is_from(*series, options->source))) {
+        return refuse_choice(profile, error);
+    }
+    return profile->series[*series].sum.count ||
+           fail(error, "the filters leave none of the %" PRIu64 " %s events", profile->series[*series].events,
+                series_kind(*series)->name);
+}
+
+static int by_start(const void *left, const void *right) {
+    const Span *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* The ledger's unsampled time is what is left over, so it holds sampling noise too: each thread's last,
+ * unfinished interval, and the chance of its first. */
+static void warn_of_missing_cpu(Profile *profile) {
+    const Summary *summary = &profile->summary;
+    uint64_t process = summary->balance.process;
+    uint64_t lost = balance_lost(&summary->balance), unsampled = balance_unsampled(&summary->balance);
+    double noise = 1.5 * (double)summary->interval * sqrt((double)summary->new_threads + 1);
+    if (process && (double)lost + MAX((double)unsampled - noise, 0) > (double)process / 100) {
+        warn(&profile->warnings,
+             "%s of the CPU time is missing from the samples: %s lost and %s unsampled; `jplumb info` says "
+             "where",
+             quantity_share(lost + unsampled, process).text, quantity_share(lost, process).text,
+             quantity_share(unsampled, process).text);
+    }
+}
+
+void profile_finish(Profile *profile) {
+    const Summary *summary = &profile->summary;
+    if (summary->spans.size) {
+        qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, Span), sizeof(Span), by_start);
+    }
+    warn_of_missing_cpu(profile);
+    if (summary->samples_dropped > profile->series[SERIES_CPU_TIME].events / 99) {
+        warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,
+             summary->samples_dropped, profile->series[SERIES_CPU_TIME].events);
+    }
+    if (summary->bytes_dropped) {
+        warn(&profile->warnings, "the JDK's recorder lost %s of events",
+             quantity_rounded(QUANTITY_SIZE, summary->bytes_dropped).text);
+    }
+}
+
+static Span clipped(const Profile *profile, size_t index) {
+    Span span = BUFFER_ITEMS(&profile->summary.spans, Span)[index];
+    return (Span){MAX(span.start, profile->window.span.start), MIN(span.end, profile->window.span.end)};
+}
+
+Span profile_span(const Profile *profile) {
+    Span whole = {0, 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, Span); i++) {
+        Span span = clipped(profile, i);
+        if (span.start <= span.end) {
+            whole = (Span){whole.end ? whole.start : span.start, MAX(whole.end, span.end)};
+        }
+    }
+    return whole;
+}
+
+uint64_t profile_duration(const Profile *profile) {
+    uint64_t duration = 0, reached = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, Span); i++) {
+        Span span = clipped(profile, i);
+        span.start = MAX(span.start, reached);
+        duration += span.end > span.start ? span.end - span.start : 0;
+        reached = MAX(reached, span.end);
+    }
+    return duration;
+}

@@ -1,0 +1,186 @@
+#include "profile/constants.h"
+
+#include "base/hash.h"
+#include "profile/java_names.h"
+
+/* A table has no room for the value 0. */
+static bool recall(const Table *table, uint64_t key, uint32_t *number) {
+    uint64_t value = table_get(table, key);
+    *number = (uint32_t)(value - 1);
+    return value != 0;
+}
+
+static uint32_t remember(Constants *constants, Table *table, uint64_t key, uint32_t number) {
+    constants->profile->failed |=
+        !table_put(table, key, (uint64_t)number + 1) || constants->text.failed || constants->name.failed;
+    return number;
+}
+
+static Text read_text(Constants *constants, const Row *row, const char *names) {
+    buffer_clear(&constants->text);
+    row_text(row, row_find(row, names), &constants->text);
+    return buffer_text(&constants->text);
+}
+
+uint32_t constants_thread(Constants *constants, const Row *event, int position) {
+    uint64_t key = row_number(event, position);
+    uint32_t number;
+    Row thread;
+    if (recall(&constants->threads, key, &number)) {
+        return number;
+    }
+    if (!row_follow(event, position, &thread)) {
+        return remember(constants, &constants->threads, key, 0);
+    }
+    Text name = read_text(constants, &thread, "javaName");
+    name = name.size ? name : read_text(constants, &thread, "osName|name");
+    uint64_t os_id = chunk_is_legacy(event->chunk) ? key : row_named(&thread, "osThreadId");
+    return remember(constants, &constants->threads, key, profile_add_thread(constants->profile, name, os_id));
+}
+
+uint32_t constants_class(Constants *constants, const Row *event, int position) {
+    uint64_t key = row_number(event, position);
+    uint32_t number;
+    Row class;
+    if (recall(&constants->classes, key, &number)) {
+        return number;
+    }
+    row_follow(event, position, &class);
+    buffer_clear(&constants->name);
+    java_append_class(constants->profile, read_text(constants, &class, "name"), &constants->name);
+    number = constants->name.size ? profile_add_label(constants->profile, buffer_text(&constants->name)) : 0;
+    return remember(constants, &constants->classes, key, number);
+}
+
+/* Profilers give a function that is no Java method its library for a class, and a descriptor that Java can't
+ * have. */
+static Site describe_method(Constants *constants, const Row *method) {
+    Profile *profile = constants->profile;
+    Text descriptor = read_text(constants, method, "descriptor|signature");
+    bool is_java =
+        text_starts_with(descriptor, "(") && !text_is(descriptor, "()L;") && !text_is(descriptor, "(Lk;)L;");
+    Row class;
+    row_follow(method, row_find(method, "type|class"), &class);
+    Text owner = read_text(constants, &class, "name");
+    Site site = {.type = is_java && owner.size ? FRAME_TYPE_JIT : FRAME_TYPE_NATIVE};
+    buffer_clear(&constants->name);
+    if (site.type == FRAME_TYPE_JIT) {
+        java_append_class(profile, owner, &constants->name);
+        buffer_append_byte(&constants->name, '.');
+    } else if (owner.size) {
+        site.library = profile_add_string(profile, owner);
+    }
+    row_text(method, row_find(method, "name"), &constants->name);
+    Text name = constants->name.size ? buffer_text(&constants->name) : text_of("[unknown_method]");
+    site.type = !site.library && text_starts_with(name, "[") ? FRAME_TYPE_LABEL : site.type;
+    site.name = profile_add_string(profile, name);
+    return site;
+}
+
+uint32_t constants_method(Constants *constants, const Row *event, int position) {
+    uint64_t key = row_number(event, position);
+    uint32_t number;
+    Row method;
+    if (recall(&constants->methods, key, &number)) {
+        return number;
+    }
+    row_follow(event, position, &method);
+    number = profile_add_site(constants->profile, describe_method(constants, &method));
+    return remember(constants, &constants->methods, key, number);
+}
+
+static uint32_t frame_type(Constants *constants, const Row *frame, int position) {
+    uint64_t key = row_number(frame, position);
+    uint32_t type;
+    if (recall(&constants->frame_types, key, &type)) {
+        return type;
+    }
+    buffer_clear(&constants->text);
+    row_text(frame, position, &constants->text);
+    for (type = 0;
+         type < FRAME_TYPE_COUNT && !text_is(buffer_text(&constants->text), frame_type_names[type]);) {
+        type++;
+    }
+    return remember(constants, &constants->frame_types, key, type);
+}
+
+typedef struct {
+    int method, line, type;
+} FrameMembers;
+
+static uint32_t frame_site(Constants *constants, const Row *frame, FrameMembers members) {
+    Profile *profile = constants->profile;
+    int32_t line = profile->detail.lines ? (int32_t)row_number(frame, members.line) : 0;
+    uint64_t key = hash_word(hash_word(0, row_number(frame, members.method)),
+                             (uint64_t)(uint32_t)line << 32 | (uint32_t)row_number(frame, members.type));
+    uint32_t number;
+    if (recall(&constants->frames, key, &number) ||
+        !(number = constants_method(constants, frame, members.method))) {
+        return number;
+    }
+    Site site = *profile_site(profile, number);
+    uint32_t type = frame_type(constants, frame, members.type);
+    site.line = line > 0 ? (uint32_t)line : 0;
+    site.type = type < FRAME_TYPE_COUNT && (site.type != FRAME_TYPE_LABEL || type == FRAME_TYPE_KERNEL)
+                    ? type
+                    : site.type;
+    return remember(constants, &constants->frames, key, profile_add_site(profile, site));
+}
+
+static void push(Constants *constants, uint32_t site) {
+    buffer_append(&constants->sites, &site, sizeof site);
+}
+
+static bool same_name(const Profile *profile, uint32_t left, uint32_t right) {
+    return left && right && profile_site(profile, left)->name == profile_site(profile, right)->name;
+}
+
+/* Writers differ on whether a traced method is in its own stack, so a leaf that is there already is not added.
+ */
+static void read_frames(Constants *constants, const Row *stack, uint32_t leaf) {
+    const Types *types = &stack->chunk->types;
+    const Type *type;
+    uint64_t count;
+    Cursor in = row_array(stack, row_find(stack, "frames"), &count, &type);
+    FrameMembers members = {types_member(types, type, "method"), types_member(types, type, "lineNumber|line"),
+                            types_member(types, type, "type")};
+    Row frame;
+    for (uint64_t i = 0; i < count && row_read(&frame, stack->chunk, type, &in); i++) {
+        uint32_t site = frame_site(constants, &frame, members);
+        if (i == 0 && same_name(constants->profile, site, leaf)) {
+            buffer_clear(&constants->sites);
+        }
+        push(constants, site);
+    }
+    if (count == 0 || row_named(stack, "truncated")) {
+        push(constants, profile_add_label(constants->profile, text_of(count ? "[truncated]" : "[no_stack]")));
+    }
+}
+
+uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf) {
+    uint64_t key = hash_word(hash_word(0, row_number(event, position)), leaf);
+    uint32_t number;
+    Row stack;
+    if (recall(&constants->stacks, key, &number)) {
+        return number;
+    }
+    buffer_clear(&constants->sites);
+    if (leaf) {
+        push(constants, leaf);
+    }
+    row_follow(event, position, &stack);
+    read_frames(constants, &stack, leaf);
+    return remember(constants, &constants->stacks, key,
+                    profile_add_stack(constants->profile, &constants->sites));
+}
+
+void constants_free(Constants *constants) {
+    Table *tables[] = {&constants->stacks,      &constants->methods, &constants->frames,
+                       &constants->frame_types, &constants->threads, &constants->classes};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        table_free(tables[i]);
+    }
+    buffer_free(&constants->sites);
+    buffer_free(&constants->text);
+    buffer_free(&constants->name);
+}

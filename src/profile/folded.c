@@ -1,0 +1,187 @@
+#include "profile/folded.h"
+
+#include <inttypes.h>
+
+#include "base/unicode.h"
+#include "profile/java_names.h"
+
+enum { LONGEST_LINE = 16 * MEGABYTE };
+
+typedef struct {
+    Profile *profile;
+    Interner seen; /* frames as they are written */
+    Buffer sites_seen, sites, name, clean;
+} Folder;
+
+static bool is_blank(char character) {
+    return character == ' ' || character == '\t' || character == '\r' || character == '\n';
+}
+
+static Text trimmed(Text text) {
+    while (text.size && is_blank(text.data[text.size - 1])) {
+        text.size--;
+    }
+    while (text.size && is_blank(*text.data)) {
+        text = text_after(text, 1);
+    }
+    return text;
+}
+
+static bool has(Text text, const char *part) {
+    return memmem(text.data, text.size, part, strlen(part)) != NULL;
+}
+
+/* Cuts off a mark such as `_[j]`. Without one, the name's looks decide. */
+static uint32_t take_type(Text *frame) {
+    static const struct {
+        const char *mark;
+        FrameType type;
+    } marks[] = {{"_[j]", FRAME_TYPE_JIT},
+                 {"_[i]", FRAME_TYPE_INLINED},
+                 {"_[k]", FRAME_TYPE_KERNEL},
+                 {"_[1]", FRAME_TYPE_C1},
+                 {"_[0]", FRAME_TYPE_INTERPRETED}};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (frame->size > strlen(marks[i].mark) && text_ends_with(*frame, marks[i].mark)) {
+            frame->size -= strlen(marks[i].mark);
+            return marks[i].type;
+        }
+    }
+    bool is_java = has(*frame, ".") && !has(*frame, " ") && !has(*frame, ".so") && !has(*frame, "(") &&
+                   *frame->data != '/';
+    return *frame->data == '[' ? FRAME_TYPE_LABEL
+           : has(*frame, "::") ? FRAME_TYPE_CPP
+           : is_java           ? FRAME_TYPE_JIT
+                               : FRAME_TYPE_NATIVE;
+}
+
+static uint32_t site_of(Folder *folder, Text frame) {
+    uint32_t number = interner_add_text(&folder->seen, frame);
+    if (number > BUFFER_COUNT(&folder->sites_seen, uint32_t)) {
+        Site site = {.type = take_type(&frame)};
+        buffer_clear(&folder->name);
+        buffer_clear(&folder->clean);
+        if (site.type <= FRAME_TYPE_INLINED || site.type == FRAME_TYPE_C1) {
+            java_append_method(folder->profile, frame, &folder->name);
+            frame = buffer_text(&folder->name);
+        }
+        unicode_append_standard(&folder->clean, frame);
+        site.name = profile_add_string(folder->profile, buffer_text(&folder->clean));
+        uint32_t added = profile_add_site(folder->profile, site);
+        buffer_append(&folder->sites_seen, &added, sizeof added);
+    }
+    folder->profile->failed |=
+        !number || folder->sites_seen.failed || folder->clean.failed || folder->name.failed;
+    return folder->profile->failed ? 0 : BUFFER_ITEMS(&folder->sites_seen, uint32_t)[number - 1];
+}
+
+/* Cuts off the number that ends a line. A spreadsheet may have made "12.0" of it. */
+static bool take_count(Text *line, uint64_t *count) {
+    size_t start = line->size;
+    while (start > 0 && !is_blank(line->data[start - 1])) {
+        start--;
+    }
+    char digits[24] = "";
+    Text number = text_after(*line, start);
+    memcpy(digits, number.data, number.size < sizeof digits ? number.size : 0);
+    *line = trimmed((Text){line->data, start});
+    return line->size && quantity_parse(QUANTITY_COUNT, digits, count, &(Error){""});
+}
+
+static bool add_line(Folder *folder, Text line) {
+    uint64_t count;
+    if (!take_count(&line, &count)) {
+        return false;
+    }
+    buffer_clear(&folder->sites);
+    while (line.size) {
+        const char *separator = memrchr(line.data, ';', line.size);
+        Text frame = separator ? text_after(line, (size_t)(separator + 1 - line.data)) : line;
+        line.size -= frame.size + (separator != NULL);
+        if (frame.size) {
+            uint32_t site = site_of(folder, frame);
+            buffer_append(&folder->sites, &site, sizeof site);
+        }
+    }
+    Cell cell = {.stack = folder->sites.size ? profile_add_stack(folder->profile, &folder->sites) : 0};
+    if (cell.stack && count) {
+        profile_add_sample(folder->profile, SERIES_COLLAPSED, cell, 0, (Weight){count, 0});
+    }
+    folder->profile->series[SERIES_COLLAPSED].events++;
+    folder->profile->series[SERIES_COLLAPSED].lacks_total = true;
+    return folder->sites.size > 0;
+}
+
+/* With its ending. Empty at the end of the stream; longer than LONGEST_LINE if the line is. */
+static Text peek_line(Stream *stream) {
+    for (size_t wanted = 1;; wanted *= 2) {
+        Text ahead = stream_peek(stream, wanted);
+        for (size_t i = 0; i < ahead.size; i++) {
+            if (ahead.data[i] == '\n' ||
+                (ahead.data[i] == '\r' && i + 1 < ahead.size && ahead.data[i + 1] != '\n')) {
+                return (Text){ahead.data, i + 1};
+            }
+        }
+        if (ahead.size < wanted || ahead.size > LONGEST_LINE) {
+            return ahead;
+        }
+        wanted = ahead.size;
+    }
+}
+
+static bool check_start(Stream *stream, Error *error) {
+    Text start = stream_peek(stream, 64);
+    if (start.size == 0) {
+        return fail(error, "%s is empty", stream->name);
+    }
+    if (text_starts_with(start, "\xff\xfe") || text_starts_with(start, "\xfe\xff")) {
+        return fail(error, "%s is UTF-16 text; save it as UTF-8", stream->name);
+    }
+    return !memchr(start.data, '\0', start.size < 64 ? start.size : 64) ||
+           fail(
+               error,
+               "%s is neither a JFR recording nor collapsed stacks: at offset 0 there is no chunk, and no text",
+               stream->name);
+}
+
+static bool read_lines(Folder *folder, Stream *stream, Error *error) {
+    uint64_t good = 0, bad = 0, first_bad = 0, number = 0;
+    for (Text whole; !folder->profile->failed && (whole = peek_line(stream)).size;
+         stream_skip(stream, whole.size)) {
+        number++;
+        if (whole.size > LONGEST_LINE) {
+            return fail(error, "%s: line %" PRIu64 " is longer than 16 MB", stream->name, number);
+        }
+        Text line = trimmed(text_after(whole, text_starts_with(whole, "\xef\xbb\xbf") ? 3 : 0));
+        if (!line.size || text_starts_with(line, "# ") || text_is(line, "#")) {
+            continue;
+        }
+        if (add_line(folder, line)) {
+            good++;
+        } else if (good) {
+            first_bad = bad++ ? first_bad : number;
+        } else {
+            return fail(error,
+                        "%s is neither a JFR recording nor collapsed stacks: line %" PRIu64
+                        " is not like `main;work 12`",
+                        stream->name, number);
+        }
+    }
+    if (bad) {
+        warn(&folder->profile->warnings,
+             "%s: line %" PRIu64 " is not like `main;work 12`; %" PRIu64 " such left out", stream->name,
+             first_bad, bad);
+    }
+    return good || fail(error, "%s holds no stacks", stream->name);
+}
+
+bool folded_read(Profile *profile, Stream *stream, Error *error) {
+    Folder folder = {.profile = profile};
+    bool read = check_start(stream, error) && read_lines(&folder, stream, error);
+    interner_free(&folder.seen);
+    buffer_free(&folder.sites_seen);
+    buffer_free(&folder.sites);
+    buffer_free(&folder.name);
+    buffer_free(&folder.clean);
+    return profile->failed ? fail(error, "out of memory") : read;
+}

@@ -1,0 +1,272 @@
+/* Adds a recording's events to a profile: samples to their series, and the rest to the summary. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "jfr/reader.h"
+#include "profile/constants.h"
+#include "profile/folded.h"
+#include "profile/settings.h"
+
+typedef struct {
+    Profile *profile;
+    Settings settings;
+    Constants constants;
+    Span span; /* of the chunk */
+    bool has_end;
+    Table wall_states;
+} Loader;
+
+typedef struct Binding Binding;
+
+/* What to do with the events of one type in one chunk. */
+struct Binding {
+    uint64_t events;
+    void (*take)(Loader *loader, const Binding *binding, const Row *event);
+    const SampleRule *rule;
+    int start, end, thread, stack, state, count, total, factor, leaf, method;
+};
+
+static uint64_t time_of(const Binding *binding, const Row *event) {
+    return chunk_time(event->chunk, row_number(event, binding->start));
+}
+
+static uint64_t whole(double amount) {
+    return amount < 0x1p62 ? (uint64_t)(amount + 0.5) : UINT64_C(1) << 62;
+}
+
+static uint64_t total_of(const Binding *binding, const Row *event) {
+    if (binding->total < 0) { /* format 0.9 has an end in place of a duration */
+        int64_t span = chunk_span(
+            event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
+        return (uint64_t)MAX(span, 0);
+    }
+    double total = row_amount(event, binding->total);
+    if (total == 0 && binding->rule->series == SERIES_TLAB) {
+        total = row_amount(event, row_find(event, "allocationSize"));
+    }
+    total *=
+        event->type->members[binding->total].unit == UNIT_TICK_SPAN ? event->chunk->nanoseconds_in_a_tick : 1;
+    return whole(binding->factor < 0 ? total : total * row_amount(event, binding->factor));
+}
+
+static bool has_wall_state(Loader *loader, const Row *event, int position) {
+    enum { CPU = 1, WALL };
+    uint64_t meaning = table_get(&loader->wall_states, row_number(event, position));
+    if (!meaning) {
+        Buffer state = {0};
+        row_text(event, position, &state);
+        meaning = text_is(buffer_text(&state), "STATE_DEFAULT") ? CPU : WALL;
+        table_put(&loader->wall_states, row_number(event, position), meaning);
+        buffer_free(&state);
+    }
+    return meaning == WALL;
+}
+
+static SeriesId series_of(Loader *loader, const Binding *binding, const Row *event) {
+    const Settings *settings = &loader->settings;
+    bool wall = binding->rule->series == SERIES_EXECUTION &&
+                (settings->all_are_wall ||
+                 (settings->stated_are_wall && has_wall_state(loader, event, binding->state)));
+    return wall ? SERIES_WALL : binding->rule->series;
+}
+
+static void take_sample(Loader *loader, const Binding *binding, const Row *event) {
+    Profile *profile = loader->profile;
+    Constants *constants = &loader->constants;
+    SeriesId id = series_of(loader, binding, event);
+    Series *series = &profile->series[id];
+    series->events++;
+    if (profile->options->kind && series_facts[id].kind != profile->options->kind &&
+        !profile->detail.all_kinds) {
+        return;
+    }
+    uint64_t time = time_of(binding, event);
+    uint32_t thread = constants_thread(constants, event, binding->thread);
+    if (!window_holds(&profile->window, time,
+                      thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0)) {
+        return;
+    }
+    uint32_t leaf = binding->leaf >= 0     ? constants_class(constants, event, binding->leaf)
+                    : binding->method >= 0 ? constants_method(constants, event, binding->method)
+                                           : 0;
+    Cell cell = {.stack = constants_stack(constants, event, binding->stack, leaf), .thread = thread};
+    Weight weight = {binding->count < 0 ? 1 : whole(row_amount(event, binding->count)), 0};
+    weight.total = binding->rule->total ? total_of(binding, event)
+                                        : whole((double)weight.count * (double)loader->settings.intervals[id]);
+    series->lacks_total |= !binding->rule->total && !loader->settings.intervals[id];
+    loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
+    if (cell.stack && weight.count) {
+        /* A wait can have begun long before the recording, and would stretch the timeline. */
+        profile_add_sample(profile, id, cell, MIN(MAX(time, loader->span.start), loader->span.end), weight);
+    }
+}
+
+static Tally tally_in(const Row *event) {
+    Tally tally = {.cpu = row_named(event, "cpuTime"), .recorded = row_named(event, "recorded")};
+    for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+        tally.lost[reason] = row_named(event, loss_names[reason].field);
+    }
+    return tally;
+}
+
+static bool is_in_span(const Loader *loader, uint64_t start, uint64_t end) {
+    return end >= loader->profile->window.span.start && start <= loader->profile->window.span.end;
+}
+
+static void take_ledger(Loader *loader, const Binding *binding, const Row *event) {
+    Summary *summary = &loader->profile->summary;
+    Tally tally = tally_in(event);
+    uint64_t start = time_of(binding, event);
+    if (is_in_span(loader, start,
+                   start + (uint64_t)chunk_span(event->chunk, (int64_t)row_named(event, "duration")))) {
+        balance_add(&summary->balance, &tally, row_named(event, "interval"));
+        summary->interval = MAX(summary->interval, row_named(event, "interval"));
+        summary->new_threads += row_named(event, "newThreads");
+    }
+}
+
+static void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event) {
+    Buffer *balances = &loader->profile->summary.thread_balances;
+    uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
+    size_t needed = ((size_t)thread + 1) * sizeof(Balance);
+    Tally tally = tally_in(event);
+    if (needed <= balances->size || buffer_extend(balances, needed - balances->size)) {
+        balance_add(BUFFER_ITEMS(balances, Balance) + thread, &tally,
+                    loader->settings.intervals[SERIES_EXECUTION]);
+    }
+    loader->profile->failed |= balances->failed;
+}
+
+static void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
+    (void)binding;
+    Buffer name = {0}, version = {0};
+    row_text(event, row_find(event, "jvmName"), &name);
+    row_text(event, row_find(event, "jvmVersion"), &version);
+    if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {
+        buffer_clear(&name); /* the JDK's version repeats it */
+    }
+    buffer_append_text(&name, text_of(name.size ? " " : ""));
+    const char *build_notes = version.size ? memmem(version.data, version.size, " for ", 5) : NULL;
+    buffer_append(&name, version.data,
+                  build_notes ? (size_t)(build_notes - (char *)version.data) : version.size);
+    interner_add_text(&loader->profile->summary.jvms, buffer_text(&name));
+    buffer_free(&name);
+    buffer_free(&version);
+}
+
+static void take_lost_samples(Loader *loader, const Binding *binding, const Row *event) {
+    (void)binding;
+    loader->profile->summary.samples_dropped += (uint32_t)row_named(event, "lostSamples");
+}
+
+static void take_data_loss(Loader *loader, const Binding *binding, const Row *event) {
+    (void)binding;
+    loader->profile->summary.bytes_dropped += row_named(event, "amount");
+}
+
+static Binding bind(const Types *types, const Type *type) {
+    static const struct {
+        const char *event;
+        void (*take)(Loader *, const Binding *, const Row *);
+    } others[] = {
+        {"jplumb.Ledger", take_ledger},   {"jplumb.ThreadLedger", take_thread_ledger},
+        {"jdk.JVMInformation", take_jvm}, {"jdk.CPUTimeSamplesLost", take_lost_samples},
+        {"jdk.DataLoss", take_data_loss},
+    };
+    const SampleRule *rule = series_rule_for(type_name(types, type));
+    Binding binding = {
+        .take = rule ? take_sample : NULL,
+        .rule = rule,
+        .start = types_member(types, type, "startTime|endTime"),
+        .end = types_member(types, type, "endTime"),
+        .thread = types_member(types, type, "sampledThread|thread|eventThread"),
+        .stack = types_member(types, type, "stackTrace"),
+        .state = types_member(types, type, "state"),
+        .method = types_member(types, type, "method"),
+        .count = rule && rule->count ? types_member(types, type, rule->count) : -1,
+        .total = rule && rule->total ? types_member(types, type, rule->total) : -1,
+        .factor = rule && rule->factor ? types_member(types, type, rule->factor) : -1,
+        .leaf = rule && rule->leaf ? types_member(types, type, rule->leaf) : -1,
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        binding.take = text_is(type_name(types, type), others[i].event) ? others[i].take : binding.take;
+    }
+    return binding;
+}
+
+static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
+    uint64_t damaged = 0;
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records;
+         !loader->profile->failed && chunk_next_event(chunk, &records, &event);) {
+        Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
+        if (!binding->events) {
+            *binding = bind(&chunk->types, event.type);
+        }
+        binding->events++;
+        if (binding->take && row_read(&row, chunk, event.type, &event.body)) {
+            binding->take(loader, binding, &row);
+        } else {
+            damaged += binding->take != NULL;
+        }
+    }
+    if (damaged) {
+        warn(&loader->profile->warnings,
+             "%s: %" PRIu64 " events in the chunk at offset %" PRIu64 " are damaged, and left out", chunk->file,
+             damaged, chunk->offset);
+    }
+}
+
+static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    Summary *summary = &loader->profile->summary;
+    Buffer *counts = &summary->event_counts;
+    bool has_events = false;
+    for (size_t i = 0; i < types_count(&chunk->types); i++) {
+        Text name = type_name(&chunk->types, types_at(&chunk->types, i));
+        uint32_t number = bindings[i].events ? interner_add_text(&summary->event_names, name) : 0;
+        if (number && (number <= BUFFER_COUNT(counts, uint64_t) || buffer_extend(counts, sizeof(uint64_t)))) {
+            BUFFER_ITEMS(counts, uint64_t)[number - 1] += bindings[i].events;
+            has_events = true;
+        }
+    }
+    Buffer version = {0};
+    buffer_printf(&version, "%u.%u", chunk->header.major, chunk->header.minor);
+    interner_add_text(&summary->versions, buffer_text(&version));
+    buffer_free(&version);
+    if (loader->settings.writer) {
+        interner_add_text(&summary->writers, text_of(loader->settings.writer));
+    }
+    if (has_events) {
+        buffer_append(&summary->spans, &loader->span, sizeof(Span));
+    }
+    summary->chunks++;
+    loader->profile->failed |= counts->failed || summary->spans.failed;
+}
+
+static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
+    Loader *loader = state;
+    size_t size = types_count(&chunk->types) * sizeof(Binding);
+    Binding *bindings = memory_allocate(size);
+    if (bindings) {
+        settings_read(&loader->settings, chunk);
+        loader->constants = (Constants){.profile = loader->profile};
+        loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
+        loader->has_end = chunk->header.duration > 0;
+        read_events(loader, chunk, bindings);
+        summarize(loader, chunk, bindings);
+        constants_free(&loader->constants);
+        table_free(&loader->wall_states);
+    }
+    memory_free(bindings, size);
+    return (bindings && !loader->profile->failed) || fail(error, "out of memory");
+}
+
+bool profile_read(Profile *profile, Stream *stream, Error *error) {
+    Loader loader = {.profile = profile};
+    bool read = reader_recognizes(stream)
+                    ? reader_read(stream, (ChunkVisitor){load_chunk, &loader, &profile->warnings}, error)
+                    : folded_read(profile, stream, error);
+    return stream_conclude(stream, read, &profile->warnings, error);
+}

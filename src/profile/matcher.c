@@ -1,0 +1,76 @@
+#include "profile/matcher.h"
+
+#include <fnmatch.h>
+#include <regex.h>
+
+typedef struct {
+    Buffer wildcards;
+    regex_t expression;
+    bool is_expression;
+} Pattern;
+
+/* Names and patterns are both compared with dots for slashes. */
+static char *with_dots(Text text, Buffer *out) {
+    buffer_clear(out);
+    for (size_t i = 0; i < text.size; i++) {
+        buffer_append_byte(out, text.data[i] == '/' ? '.' : (uint8_t)text.data[i]);
+    }
+    buffer_append_byte(out, '\0');
+    return out->failed ? NULL : (char *)out->data;
+}
+
+/* Java's \d is the one common class that POSIX lacks. */
+static void compile(Pattern *pattern, const char *text, Buffer *scratch) {
+    buffer_clear(scratch);
+    buffer_printf(scratch, "^(");
+    for (const char *at = text; *at; at += 1 + (at[0] == '\\' && at[1])) {
+        if (at[0] == '\\' && at[1] == 'd') {
+            buffer_printf(scratch, "[0-9]");
+        } else {
+            buffer_append(scratch, at, 1 + (at[0] == '\\' && at[1]));
+        }
+    }
+    buffer_printf(scratch, ")$");
+    pattern->is_expression =
+        *text != '*' && !scratch->failed &&
+        regcomp(&pattern->expression, buffer_text(scratch).data, REG_EXTENDED | REG_NOSUB) == 0;
+}
+
+bool matcher_init(Matcher *matcher, const char *patterns, Error *error) {
+    *matcher = (Matcher){0};
+    for (size_t length; *patterns; patterns += length + (patterns[length] == '\n')) {
+        length = strcspn(patterns, "\n");
+        Pattern *pattern = buffer_extend(&matcher->patterns, sizeof *pattern);
+        const char *text = pattern ? with_dots((Text){patterns, length}, &pattern->wildcards) : NULL;
+        if (!text) {
+            return fail(error, "out of memory");
+        }
+        compile(pattern, text, &matcher->scratch);
+    }
+    return true;
+}
+
+bool matcher_matches(Matcher *matcher, Text name) {
+    const char *text = with_dots(name, &matcher->scratch);
+    for (size_t i = 0; text && i < BUFFER_COUNT(&matcher->patterns, Pattern); i++) {
+        const Pattern *pattern = BUFFER_ITEMS(&matcher->patterns, Pattern) + i;
+        const char *wildcards = (const char *)pattern->wildcards.data;
+        if (strcmp(wildcards, text) == 0 || fnmatch(wildcards, text, 0) == 0 ||
+            (pattern->is_expression && regexec(&pattern->expression, text, 0, NULL, 0) == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void matcher_free(Matcher *matcher) {
+    for (size_t i = 0; i < BUFFER_COUNT(&matcher->patterns, Pattern); i++) {
+        Pattern *pattern = BUFFER_ITEMS(&matcher->patterns, Pattern) + i;
+        buffer_free(&pattern->wildcards);
+        if (pattern->is_expression) {
+            regfree(&pattern->expression);
+        }
+    }
+    buffer_free(&matcher->patterns);
+    buffer_free(&matcher->scratch);
+}

@@ -1,0 +1,156 @@
+#include "profile/profile.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+/* Slots start at 4 ms, and double whenever the samples span more than this many. */
+enum { FINEST_SHIFT = 22, MOST_SLOTS = 600 };
+enum { JUDGED = 1, INCLUDED = 2, EXCLUDED = 4 };
+
+bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error) {
+    *profile =
+        (Profile){.options = options, .detail = detail, .slot_shift = FINEST_SHIFT, .first_slot = UINT64_MAX};
+    profile->window.span.end = UINT64_MAX;
+    return matcher_init(&profile->include, options->include, error) &&
+           matcher_init(&profile->exclude, options->exclude, error);
+}
+
+static void series_free(Series *series) {
+    interner_free(&series->cells);
+    buffer_free(&series->weights);
+}
+
+void profile_free(Profile *profile) {
+    Summary *summary = &profile->summary;
+    Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
+                             &profile->stacks,   &profile->warnings, &summary->event_names,
+                             &summary->versions, &summary->writers,  &summary->jvms};
+    Buffer *buffers[] = {&profile->verdicts, &profile->window.slow_calls, &summary->event_counts,
+                         &summary->spans, &summary->thread_balances};
+    for (size_t i = 0; i < COUNT_OF(interners); i++) {
+        interner_free(interners[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffer_free(buffers[i]);
+    }
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        series_free(&profile->series[id]);
+    }
+    matcher_free(&profile->include);
+    matcher_free(&profile->exclude);
+}
+
+static uint32_t intern(Profile *profile, Interner *interner, const void *value, size_t size) {
+    uint32_t number = interner_add(interner, value, size);
+    profile->failed |= number == 0;
+    return number;
+}
+
+uint32_t profile_add_string(Profile *profile, Text text) {
+    return intern(profile, &profile->strings, text.data, text.size);
+}
+
+uint32_t profile_add_site(Profile *profile, Site site) {
+    site.line = profile->detail.lines ? site.line : 0;
+    return intern(profile, &profile->sites, &site, sizeof site);
+}
+
+uint32_t profile_add_label(Profile *profile, Text text) {
+    return profile_add_site(profile,
+                            (Site){.name = profile_add_string(profile, text), .type = FRAME_TYPE_LABEL});
+}
+
+uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id) {
+    ProfileThread thread = {.os_id = os_id, .name = profile_add_string(profile, name)};
+    return intern(profile, &profile->threads, &thread, sizeof thread);
+}
+
+void profile_describe_thread(const Profile *profile, uint32_t number, Buffer *out) {
+    ProfileThread thread = number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
+    Text name = profile_string(profile, thread.name);
+    buffer_append_text(out, name.size ? name : text_of("unknown thread"));
+    if (thread.os_id) {
+        buffer_printf(out, " tid=%" PRIu64, thread.os_id);
+    }
+}
+
+static unsigned verdict_on(Profile *profile, uint32_t name) {
+    Buffer *verdicts = &profile->verdicts;
+    if (name >= verdicts->size && !buffer_extend(verdicts, name + 1 - verdicts->size)) {
+        profile->failed = true;
+        return EXCLUDED;
+    }
+    if (!verdicts->data[name]) {
+        Text text = profile_string(profile, name);
+        verdicts->data[name] = JUDGED | (matcher_matches(&profile->include, text) ? INCLUDED : 0) |
+                               (matcher_matches(&profile->exclude, text) ? EXCLUDED : 0);
+    }
+    return verdicts->data[name];
+}
+
+uint32_t profile_add_stack(Profile *profile, const Buffer *sites) {
+    profile->failed |= sites->failed;
+    bool filtered = *profile->options->include || *profile->options->exclude;
+    unsigned verdict = *profile->options->include ? 0 : INCLUDED;
+    for (size_t i = 0; filtered && !profile->failed && i < BUFFER_COUNT(sites, uint32_t); i++) {
+        verdict |= verdict_on(profile, profile_site(profile, BUFFER_ITEMS(sites, uint32_t)[i])->name);
+    }
+    bool kept = !profile->failed && (verdict & (INCLUDED | EXCLUDED)) == INCLUDED;
+    return kept ? intern(profile, &profile->stacks, sites->data, sites->size) : 0;
+}
+
+static void add_to_cell(Profile *profile, Series *series, Cell cell, Weight weight) {
+    uint32_t number = intern(profile, &series->cells, &cell, sizeof cell);
+    if (number > BUFFER_COUNT(&series->weights, Weight) && !buffer_extend(&series->weights, sizeof weight)) {
+        profile->failed = true;
+    } else if (number) {
+        Weight *sum = BUFFER_ITEMS(&series->weights, Weight) + number - 1;
+        sum->count += weight.count;
+        sum->total += weight.total;
+    }
+}
+
+static void widen_slots(Profile *profile, unsigned shift) {
+    for (Series *series = profile->series; series < profile->series + SERIES_COUNT && !profile->failed;
+         series++) {
+        Series fine = *series;
+        series->cells = (Interner){0};
+        series->weights = (Buffer){0};
+        for (uint32_t number = 1; number <= interner_count(&fine.cells); number++) {
+            Cell cell = *INTERNED(&fine.cells, Cell, number);
+            cell.slot >>= shift;
+            add_to_cell(profile, series, cell, series_weight(&fine, number));
+        }
+        series_free(&fine);
+    }
+    profile->slot_shift += shift;
+    profile->first_slot >>= shift;
+    profile->last_slot >>= shift;
+}
+
+static uint64_t slot_for(Profile *profile, uint64_t time) {
+    profile->first_slot = MIN(profile->first_slot, time >> profile->slot_shift);
+    profile->last_slot = MAX(profile->last_slot, time >> profile->slot_shift);
+    unsigned shift = 0;
+    while ((profile->last_slot - profile->first_slot) >> shift >= MOST_SLOTS) {
+        shift++;
+    }
+    if (shift) {
+        widen_slots(profile, shift);
+    }
+    return time >> profile->slot_shift;
+}
+
+void profile_add_sample(Profile *profile, SeriesId id, Cell cell, uint64_t time, Weight weight) {
+    Series *series = &profile->series[id];
+    uint64_t room = INT64_MAX - MAX(series->sum.count, series->sum.total);
+    if (MAX(weight.count, weight.total) > room) {
+        warn(&profile->warnings, "some weights are too large to add up, and are left out");
+        return;
+    }
+    cell.thread = profile->detail.threads ? cell.thread : 0;
+    cell.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
+    series->sum.count += weight.count;
+    series->sum.total += weight.total;
+    add_to_cell(profile, series, cell, weight);
+}

@@ -1,0 +1,137 @@
+/* Stacks and their weights, from any number of recordings.
+ *
+ * Everything is interned and named by number, and equal samples are added up as they arrive, so memory follows
+ * the number of distinct stacks and not the size of the input. Filters and respellings apply on the way in. */
+#pragma once
+
+#include "base/stream.h"
+#include "base/table.h"
+#include "base/warnings.h"
+#include "jfr/tally.h"
+#include "profile/matcher.h"
+#include "profile/series.h"
+#include "profile/window.h"
+
+/* For a frame that is no code: an allocated class, a thread, or a note in brackets. */
+enum { FRAME_TYPE_LABEL = FRAME_TYPE_COUNT };
+
+typedef struct {
+    uint32_t name, library; /* strings; the library is 0 except in native code */
+    uint32_t line;          /* 0 if unknown */
+    uint32_t type;
+} Site;
+
+typedef struct {
+    uint64_t os_id;
+    uint32_t name;
+    uint32_t zero; /* in place of padding, which the interner would compare */
+} ProfileThread;
+
+typedef struct {
+    uint32_t stack, thread;
+    uint64_t slot; /* the time, shifted right by Profile.slot_shift */
+} Cell;
+
+typedef struct {
+    uint64_t count, total;
+} Weight;
+
+typedef struct {
+    Interner cells;
+    Buffer weights; /* one for each cell */
+    Weight sum;
+    uint64_t events;  /* before any filter */
+    bool lacks_total; /* because some recording does not give its interval */
+} Series;
+
+/* What to keep apart. Each costs memory. */
+typedef struct {
+    bool threads, lines, times;
+    bool slashes;   /* leave packages as the JVM spells them */
+    bool all_kinds; /* and not only the one that the options ask for */
+} Detail;
+
+/* What the recordings say about themselves. */
+typedef struct {
+    Interner event_names;
+    Buffer event_counts; /* uint64_t for each name */
+    Interner versions, writers, jvms;
+    uint64_t chunks;
+    Buffer spans; /* Span, of each chunk */
+
+    Balance balance;
+    uint64_t interval, new_threads;          /* the former is 0 without a ledger */
+    Buffer thread_balances;                  /* Balance, by thread number; 0 is for threads without a line */
+    uint64_t samples_dropped, bytes_dropped; /* by the JDK's recorder */
+} Summary;
+
+typedef struct {
+    const Options *options;
+    Detail detail;
+    Window window;
+    Matcher include, exclude;
+
+    Interner strings, sites, threads;
+    Interner stacks; /* arrays of site numbers, leaf first */
+    Buffer verdicts; /* uint8_t for each string: what the matchers say */
+    Series series[SERIES_COUNT];
+    unsigned slot_shift;
+    uint64_t first_slot, last_slot;
+
+    Summary summary;
+    Warnings warnings;
+    bool failed; /* memory ran out */
+} Profile;
+
+typedef struct {
+    const uint32_t *items;
+    size_t count;
+} Numbers;
+
+/* The options must outlive the profile. Free it even if this fails. */
+bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error);
+void profile_free(Profile *profile);
+
+/* Adds a recording, or collapsed stacks. */
+bool profile_read(Profile *profile, Stream *stream, Error *error);
+
+/* Call after the last read: warns of missing samples. */
+void profile_finish(Profile *profile);
+
+/* The best series of the kind that the options ask for. Else the error lists what there is. */
+bool profile_choose(const Profile *profile, SeriesId *series, Error *error);
+
+/* The best series of a kind, or SERIES_COUNT. */
+SeriesId profile_best_of(const Profile *profile, Kind kind);
+
+/* The first and last instants covered, and the time covered between them, within the window. */
+Span profile_span(const Profile *profile);
+uint64_t profile_duration(const Profile *profile);
+
+/* For readers. Each returns a number, or 0 if memory ran out; a stack is also 0 if it is filtered out. */
+uint32_t profile_add_string(Profile *profile, Text text);
+uint32_t profile_add_site(Profile *profile, Site site);
+uint32_t profile_add_label(Profile *profile, Text text);
+uint32_t profile_add_stack(Profile *profile, const Buffer *sites);
+uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id);
+void profile_add_sample(Profile *profile, SeriesId series, Cell cell, uint64_t time, Weight weight);
+
+static inline Numbers numbers_in(const Interner *arrays, uint32_t number) {
+    Text bytes = interner_get(arrays, number);
+    return (Numbers){(const uint32_t *)(const void *)bytes.data, bytes.size / sizeof(uint32_t)};
+}
+
+static inline Text profile_string(const Profile *profile, uint32_t number) {
+    return number ? interner_get(&profile->strings, number) : text_of("");
+}
+
+static inline const Site *profile_site(const Profile *profile, uint32_t number) {
+    return INTERNED(&profile->sites, Site, number);
+}
+
+static inline Weight series_weight(const Series *series, uint32_t cell) {
+    return BUFFER_ITEMS(&series->weights, Weight)[cell - 1];
+}
+
+/* Appends "main tid=12". Thread 0 is an unknown one. */
+void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);

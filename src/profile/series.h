@@ -1,0 +1,56 @@
+/* The kinds of sample, and the events that each can come from.
+ * Two series of one kind measure the same thing twice, so they are never added together. */
+#pragma once
+
+#include "base/options.h"
+
+/* Within a kind, the most trusted first. */
+typedef enum {
+    SERIES_CPU_TIME,
+    SERIES_EXECUTION,
+    SERIES_DATADOG_CPU,
+    SERIES_COLLAPSED,
+    SERIES_WALL,
+    SERIES_DATADOG_WALL,
+    SERIES_TLAB,
+    SERIES_ALLOCATION_SAMPLE,
+    SERIES_DATADOG_ALLOCATION,
+    SERIES_LIVE,
+    SERIES_DATADOG_LIVE,
+    SERIES_LOCK,
+    SERIES_TRACE,
+    SERIES_NATIVE,
+    SERIES_COUNT,
+} SeriesId;
+
+typedef struct {
+    Kind kind;
+    const char *source; /* the event types, with a plus sign between them */
+} SeriesFacts;
+
+typedef struct {
+    const char *name, *title;
+    const char *noun; /* for what is counted */
+    bool in_bytes;    /* else in nanoseconds */
+    bool by_clock;    /* samples are an interval apart, so their number is as good as their total */
+} KindFacts;
+
+extern const SeriesFacts series_facts[SERIES_COUNT];
+extern const KindFacts kind_facts[];
+
+/* How an event type becomes samples. Members are named as for types_member; NULL names none. */
+typedef struct {
+    const char *event;
+    SeriesId series;
+    const char *count;  /* else one */
+    const char *total;  /* else the count times the interval */
+    const char *factor; /* of the total */
+    const char *leaf;   /* a class to put on top of the stack */
+} SampleRule;
+
+/* NULL if the type's events are no samples. */
+const SampleRule *series_rule_for(Text event);
+
+static inline const KindFacts *series_kind(SeriesId series) {
+    return &kind_facts[series_facts[series].kind];
+}

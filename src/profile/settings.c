@@ -1,0 +1,98 @@
+#include "profile/settings.h"
+
+#include "jfr/row.h"
+
+typedef struct {
+    Settings settings;
+    bool any, is_ours, has_event, counts_time, is_datadog;
+    uint64_t interval, wall_interval;
+} Reading;
+
+static uint64_t parse_interval(QuantityKind kind, const char *text) {
+    uint64_t interval = 0;
+    return quantity_parse(kind, text, &interval, &(Error){""}) ? interval : 0;
+}
+
+static void set_period(Reading *reading, const Row *setting, uint64_t period) {
+    const Types *types = &setting->chunk->types;
+    const Type *type = types_find(types, row_named(setting, "id"));
+    const SampleRule *rule = type ? series_rule_for(type_name(types, type)) : NULL;
+    if (rule && period) {
+        reading->settings.intervals[rule->series] = period;
+    }
+}
+
+static void apply(Reading *reading, const Row *setting, Text name, const char *value) {
+    if (chunk_is_legacy(setting->chunk)) {
+        int64_t milliseconds = (int64_t)row_named(setting, "period");
+        set_period(reading, setting, milliseconds > 0 ? (uint64_t)milliseconds * MILLISECOND : 0);
+    } else if (text_is(name, "period")) {
+        set_period(reading, setting, parse_interval(QUANTITY_INTERVAL, value));
+    } else if (text_is(name, "profiler")) {
+        reading->is_ours = strcmp(value, "jplumb") == 0;
+    } else if (text_is(name, "event")) {
+        reading->has_event = true;
+        reading->settings.all_are_wall = strcmp(value, "wall") == 0;
+        reading->counts_time = strcmp(value, "cpu") == 0 || strstr(value, "timer") || strstr(value, "-clock");
+    } else if (text_is(name, "interval")) {
+        reading->interval = parse_interval(QUANTITY_INTERVAL, value);
+    } else if (text_is(name, "wall")) {
+        reading->wall_interval = parse_interval(QUANTITY_INTERVAL, value);
+        reading->settings.stated_are_wall = *value && *value != '-';
+    }
+}
+
+static void apply_datadog(Reading *reading, const Row *configuration) {
+    uint64_t *intervals = reading->settings.intervals;
+    intervals[SERIES_DATADOG_CPU] =
+        (uint64_t)row_amount(configuration, row_find(configuration, "cpuInterval")) * MILLISECOND;
+    intervals[SERIES_DATADOG_WALL] =
+        (uint64_t)row_amount(configuration, row_find(configuration, "wallInterval")) * MILLISECOND;
+}
+
+/* async-profiler writes 0 for its defaults. */
+static void conclude(Reading *reading) {
+    Settings *settings = &reading->settings;
+    if (reading->has_event && !reading->is_datadog) {
+        uint64_t wall = reading->wall_interval ? reading->wall_interval : reading->interval;
+        uint64_t cpu = reading->interval ? reading->interval : 10 * MILLISECOND;
+        settings->intervals[SERIES_EXECUTION] = reading->counts_time ? cpu : 0;
+        settings->intervals[SERIES_WALL] = wall ? wall : 50 * MILLISECOND;
+    }
+    settings->writer = reading->is_ours      ? "jplumb"
+                       : reading->is_datadog ? "Datadog"
+                       : reading->has_event  ? "async-profiler"
+                                             : "JDK";
+}
+
+void settings_read(Settings *settings, const Chunk *chunk) {
+    const Type *active = types_named(&chunk->types, "jdk.ActiveSetting");
+    const Type *datadog = types_named(&chunk->types, "datadog.DatadogProfilerConfig");
+    Reading reading = {.is_datadog = types_named(&chunk->types, "datadog.ExecutionSample") != NULL};
+    Buffer name = {0}, value = {0};
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records; (active || datadog) && chunk_next_event(chunk, &records, &event);) {
+        if ((event.type != active && event.type != datadog) ||
+            !row_read(&row, chunk, event.type, &event.body)) {
+            continue;
+        }
+        reading.any = true;
+        if (event.type == datadog) {
+            apply_datadog(&reading, &row);
+            continue;
+        }
+        buffer_clear(&name);
+        buffer_clear(&value);
+        row_text(&row, row_find(&row, "name"), &name);
+        row_text(&row, row_find(&row, "value"), &value);
+        buffer_append_byte(&value, '\0');
+        apply(&reading, &row, buffer_text(&name), value.failed ? "" : buffer_text(&value).data);
+    }
+    buffer_free(&name);
+    buffer_free(&value);
+    if (reading.any) {
+        conclude(&reading);
+        *settings = reading.settings;
+    }
+}

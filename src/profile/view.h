@@ -1,0 +1,45 @@
+/* One series as the options ask to see it: stacks of plain labels, and each label's share of them. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct {
+    const Profile *profile;
+    SeriesId series;
+    Interner labels;
+    Buffer types;   /* uint8_t for each label: the frame type first seen with it */
+    Interner paths; /* arrays of labels, outermost first */
+    Buffer weights; /* one for each path */
+} View;
+
+/* Free the view even if this fails. With --threads, each path starts with its thread. */
+bool view_build(View *view, const Profile *profile, SeriesId series, Error *error);
+void view_free(View *view);
+
+static inline Weight view_weight(const View *view, uint32_t path) {
+    return BUFFER_ITEMS(&view->weights, Weight)[path - 1];
+}
+
+/* Whether shares are best taken of the totals; else of the counts. */
+bool series_goes_by_total(const Profile *profile, SeriesId series);
+
+/* Of that weight: "nanoseconds", "bytes" or "samples". */
+const char *series_unit(const Profile *profile, SeriesId series);
+
+/* The weight that shares are taken of. */
+static inline uint64_t view_measure(const View *view, Weight weight) {
+    return series_goes_by_total(view->profile, view->series) ? weight.total : weight.count;
+}
+
+typedef struct {
+    uint32_t label, thread; /* both are labels; the latter is 0 without --threads */
+    Weight self, total;     /* a recursive method counts once in each stack */
+    uint32_t last_path;
+} Hotspot;
+
+/* Appends a Hotspot for each label, heaviest first. */
+void view_find_hotspots(const View *view, Buffer *hotspots);
+
+/* Appends the paths' numbers, as uint32_t: by their labels, or heaviest first. */
+void view_order_by_name(const View *view, Buffer *order);
+void view_order_by_weight(const View *view, Buffer *order);

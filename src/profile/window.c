@@ -1,0 +1,163 @@
+#include "profile/window.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "jfr/reader.h"
+#include "jfr/row.h"
+
+typedef struct {
+    uint64_t thread;
+    Span span;
+} SlowCall;
+
+bool window_is_asked_for(const Options *options) {
+    return *options->from || *options->to || OPTION_GIVEN(options, latency);
+}
+
+/* What may follow the seconds: a fraction, and a zone. */
+static bool finish_clock_time(struct tm *parts, const char *rest, uint64_t *time) {
+    uint64_t fraction = 0;
+    if (*rest == '.') {
+        for (uint64_t scale = SECOND / 10; *++rest >= '0' && *rest <= '9'; scale /= 10) {
+            fraction += scale * (uint64_t)(*rest - '0');
+        }
+    }
+    bool has_zone = *rest != '\0';
+    rest = has_zone ? strptime(rest, "%z", parts) : rest;
+    long zone = parts->tm_gmtoff;
+    parts->tm_isdst = -1;
+    time_t seconds = has_zone ? timegm(parts) - zone : mktime(parts);
+    *time = (uint64_t)seconds * SECOND + fraction;
+    return rest && !*rest && seconds >= 0 && (uint64_t)seconds < INT64_MAX / SECOND;
+}
+
+/* A time of day is the one that lies nearest to the recording. */
+static bool parse_clock_time(const char *text, Span whole, uint64_t *time) {
+    static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%T", "%R"};
+    const uint64_t day = 86400 * SECOND;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct tm parts;
+        localtime_r(&(time_t){(time_t)(MAX(whole.start, 2 * day) / SECOND)}, &parts);
+        parts.tm_sec = 0;
+        const char *rest = strptime(text, forms[i], &parts);
+        if (rest && finish_clock_time(&parts, rest, time)) {
+            bool next_day_is_nearer = *time < whole.start && whole.start - *time + whole.end > *time + day;
+            *time += forms[i][1] != 'F' && next_day_is_nearer ? day : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool parse_time(const char *text, Span whole, uint64_t *time, Error *error) {
+    const uint64_t least_date = 1000000000 * SECOND; /* as in async-profiler, a large number counts from 1970 */
+    uint64_t distance;
+    bool from_end = *text == '-';
+    if (quantity_parse(QUANTITY_LATENCY, text + (from_end || *text == '+'), &distance, error)) {
+        *time = from_end ? whole.end - MIN(distance, whole.end)
+                         : distance + (distance < least_date ? whole.start : 0);
+        return true;
+    }
+    return parse_clock_time(text, whole, time) ||
+           fail(error, "'%s' is not a time such as 30s, -30s, 14:05:00 or 2026-03-01T14:05:00Z", text);
+}
+
+static bool parse_span(const Options *options, Span whole, Span *span, Error *error) {
+    *span = (Span){0, UINT64_MAX};
+    return (!*options->from || parse_time(options->from, whole, &span->start, error)) &&
+           (!*options->to || parse_time(options->to, whole, &span->end, error));
+}
+
+bool window_check(const Options *options, Error *error) {
+    return parse_span(options, (Span){0, 0}, &(Span){0, 0}, error);
+}
+
+static bool survey_chunk(void *state, const Chunk *chunk, Error *error) {
+    Survey *survey = state;
+    uint64_t start = chunk->header.start_time;
+    survey->whole.start = survey->whole.end ? MIN(survey->whole.start, start) : start;
+    survey->whole.end = MAX(survey->whole.end, start + chunk->header.duration);
+
+    const Type *traced =
+        OPTION_GIVEN(survey->options, latency) ? types_named(&chunk->types, "jdk.MethodTrace") : NULL;
+    EventRecord event;
+    for (Cursor records = chunk->records; traced && chunk_next_event(chunk, &records, &event);) {
+        Row call, thread;
+        if (event.type != traced || !row_read(&call, chunk, traced, &event.body)) {
+            continue;
+        }
+        int64_t duration = chunk_span(chunk, (int64_t)row_named(&call, "duration"));
+        if (duration >= (int64_t)survey->options->latency) {
+            row_follow(&call, row_find(&call, "eventThread"), &thread);
+            start = chunk_time(chunk, row_named(&call, "startTime"));
+            SlowCall slow = {row_named(&thread, "osThreadId"), {start, start + (uint64_t)duration}};
+            buffer_append(&survey->slow_calls, &slow, sizeof slow);
+        }
+    }
+    return !survey->slow_calls.failed || fail(error, "out of memory");
+}
+
+bool survey_read(Survey *survey, Stream *stream, Error *error) {
+    if (!reader_recognizes(stream)) {
+        return fail(error, "%s is no JFR recording, so it has no times", stream->name);
+    }
+    return reader_read(stream, (ChunkVisitor){survey_chunk, survey, NULL}, error);
+}
+
+static int by_thread_and_start(const void *left, const void *right) {
+    const SlowCall *a = left, *b = right;
+    if (a->thread != b->thread) {
+        return a->thread < b->thread ? -1 : 1;
+    }
+    return (a->span.start > b->span.start) - (a->span.start < b->span.start);
+}
+
+static void join_overlapping(Buffer *buffer) {
+    SlowCall *calls = BUFFER_ITEMS(buffer, SlowCall);
+    size_t count = BUFFER_COUNT(buffer, SlowCall), last = 0;
+    qsort(calls, count, sizeof *calls, by_thread_and_start);
+    for (size_t i = 1; i < count; i++) {
+        if (calls[i].thread == calls[last].thread && calls[i].span.start <= calls[last].span.end) {
+            calls[last].span.end = MAX(calls[last].span.end, calls[i].span.end);
+        } else {
+            calls[++last] = calls[i];
+        }
+    }
+    buffer->size = (last + 1) * sizeof *calls;
+}
+
+bool window_from(Survey *survey, Window *window, Error *error) {
+    const Options *options = survey->options;
+    Span whole = survey->whole;
+    window->slow_calls = survey->slow_calls;
+    window->only_slow_calls = OPTION_GIVEN(options, latency);
+    if (window->slow_calls.size) {
+        join_overlapping(&window->slow_calls);
+    } else if (window->only_slow_calls) {
+        return fail(error, "the recording has no traced call that lasted %s or more",
+                    quantity_rounded(QUANTITY_DURATION, options->latency).text);
+    }
+    if (!parse_span(options, whole, &window->span, error)) {
+        return false;
+    }
+    return MAX(window->span.start, whole.start) <= MIN(window->span.end, whole.end) ||
+           fail(error, "--from and --to leave nothing of the recording, which lasts %s from %s",
+                quantity_rounded(QUANTITY_DURATION, whole.end - whole.start).text,
+                quantity_date(whole.start).text);
+}
+
+static int against_instant(const void *key, const void *element) {
+    const SlowCall *instant = key, *call = element;
+    int order = by_thread_and_start(instant, call);
+    return order > 0 && instant->thread == call->thread && instant->span.start <= call->span.end ? 0 : order;
+}
+
+bool window_holds(const Window *window, uint64_t time, uint64_t thread_os_id) {
+    SlowCall instant = {thread_os_id, {time, time}};
+    return time >= window->span.start && time <= window->span.end &&
+           (!window->only_slow_calls ||
+            bsearch(&instant, window->slow_calls.data, BUFFER_COUNT(&window->slow_calls, SlowCall),
+                    sizeof instant, against_instant));
+}

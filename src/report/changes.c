@@ -1,0 +1,89 @@
+/* A difference, for a terminal or as JSON. Only the command writes these, so the locale is always "C". */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/unicode.h"
+#include "report/report.h"
+
+static Spelling spell_rate(const Difference *difference, double rate) {
+    const View *view = difference->views[AFTER];
+    Spelling spelling;
+    if (difference->by_share) {
+        snprintf(spelling.text, sizeof spelling.text, "%.1f%%", 100 * rate);
+    } else {
+        Weight weight = {.total = (uint64_t)fmin(rate, 0x1p62)};
+        snprintf(spelling.text, sizeof spelling.text, "%.20s%s",
+                 report_amount(view->profile, view->series, weight).text, rate >= 1 ? "/s" : "");
+    }
+    return spelling;
+}
+
+static void write_shift(const Difference *difference, Shift shift, bool colour, Buffer *out) {
+    double growth = shift_growth(shift);
+    char change[32] = "new";
+    if (isfinite(growth)) {
+        snprintf(change, sizeof change, "%+.0f%%", fmin(100 * growth, 99999));
+    }
+    const char *tint = !colour ? "" : !shift.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";
+    buffer_printf(out, "%s%11s %11s %7s%c%s  ", tint, spell_rate(difference, shift.rates[BEFORE]).text,
+                  spell_rate(difference, shift.rates[AFTER]).text, change, shift.significant ? '*' : ' ',
+                  colour ? "\033[0m" : "");
+}
+
+static size_t rows_to_show(const Difference *difference, uint64_t rows) {
+    size_t count = BUFFER_COUNT(&difference->changes, Change);
+    return rows && rows < count ? rows : count;
+}
+
+void changes_write(const Difference *difference, TableStyle style, Buffer *out) {
+    for (int side = BEFORE; side <= AFTER; side++) {
+        buffer_printf(out, side == BEFORE ? "Before  " : "After   ");
+        report_headline(difference->views[side]->profile, difference->views[side]->series, out);
+    }
+    buffer_printf(out, "\n%11s %11s %7s   %11s %11s %7s   Method\n", "Self before", "after", "change",
+                  "Total before", "after", "change");
+    if (!difference->by_share) {
+        buffer_printf(out, "%34s", "");
+        write_shift(difference, difference->whole, style.colour, out);
+        buffer_printf(out, "(all)\n");
+    }
+    for (size_t i = 0; i < rows_to_show(difference, style.rows); i++) {
+        const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
+        write_shift(difference, change->self, style.colour, out);
+        write_shift(difference, change->total, style.colour, out);
+        unicode_append_printable(out, change->name);
+        buffer_printf(out, "\n");
+    }
+    if (difference->significant) {
+        buffer_printf(out, "\n* Beyond sampling noise: %zu method%s.\n", difference->significant,
+                      difference->significant == 1 ? "" : "s");
+    } else {
+        buffer_printf(out, "\nNo change exceeds sampling noise.\n");
+    }
+}
+
+static void write_shift_json(const char *name, Shift shift, Buffer *out) {
+    buffer_printf(out, "\"%s\": {\"before\": %.6g, \"after\": %.6g, \"significant\": %s}", name,
+                  shift.rates[BEFORE], shift.rates[AFTER], shift.significant ? "true" : "false");
+}
+
+void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out) {
+    const View *view = difference->views[AFTER];
+    buffer_printf(out, "{\"kind\": \"%s\", \"unit\": \"%s%s\", \"significant\": %zu, ",
+                  series_kind(view->series)->name,
+                  difference->by_share ? "share" : series_unit(view->profile, view->series),
+                  difference->by_share ? "" : "/s", difference->significant);
+    write_shift_json("all", difference->whole, out);
+    buffer_printf(out, ", \"methods\": [");
+    for (size_t i = 0; i < rows_to_show(difference, rows); i++) {
+        const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
+        buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
+        unicode_append_json(out, change->name);
+        buffer_printf(out, ", ");
+        write_shift_json("self", change->self, out);
+        buffer_printf(out, ", ");
+        write_shift_json("total", change->total, out);
+        buffer_printf(out, "}");
+    }
+    buffer_printf(out, "\n]}\n");
+}

@@ -1,0 +1,184 @@
+/* The report: the viewer's files and a profile, in one page. viewer/data.js describes the data. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/unicode.h"
+#include "report/report.h"
+
+/* The build joins the viewer into a page with a gap for the data. */
+__asm__(".pushsection .rodata\nviewer_page: .incbin \"" VIEWER_PAGE "\"\n.byte 0\n.popsection");
+extern const char viewer_page[] __attribute__((visibility("hidden")));
+
+/* Five bits in a character, low bits first; the upper half of the alphabet says that more follow. */
+static void pack(Sink *out, uint64_t number) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    for (; number >= 32; number >>= 5) {
+        buffer_append_byte(&out->text, (uint8_t)alphabet[32 + number % 32]);
+    }
+    buffer_append_byte(&out->text, (uint8_t)alphabet[number]);
+}
+
+/* How many of their outermost sites two stacks share. */
+static size_t shared_depth(Numbers a, Numbers b) {
+    size_t depth = 0;
+    while (depth < a.count && depth < b.count && a.items[a.count - 1 - depth] == b.items[b.count - 1 - depth]) {
+        depth++;
+    }
+    return depth;
+}
+
+static int from_the_root(const void *left, const void *right, void *stacks) {
+    Numbers a = numbers_in(stacks, *(const uint32_t *)left), b = numbers_in(stacks, *(const uint32_t *)right);
+    size_t depth = shared_depth(a, b);
+    uint32_t next_of_a = depth < a.count ? a.items[a.count - 1 - depth] : 0;
+    uint32_t next_of_b = depth < b.count ? b.items[b.count - 1 - depth] : 0;
+    return (next_of_a > next_of_b) - (next_of_a < next_of_b);
+}
+
+/* Sorted, so that each stack is mostly the one before it. */
+static void write_stacks(const Profile *profile, Sink *out) {
+    Buffer order = {0};
+    for (uint32_t number = 1; number <= interner_count(&profile->stacks); number++) {
+        buffer_append(&order, &number, sizeof number);
+    }
+    qsort_r(order.data, BUFFER_COUNT(&order, uint32_t), sizeof(uint32_t), from_the_root,
+            (void *)&profile->stacks);
+    buffer_printf(&out->text, ",\n\"stackCount\": %u, \"frameCount\": %zu, \"stacks\": \"",
+                  interner_count(&profile->stacks), BUFFER_COUNT(&profile->stacks.values, uint32_t));
+    Numbers previous = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&order, uint32_t); i++) {
+        uint32_t number = BUFFER_ITEMS(&order, uint32_t)[i];
+        Numbers stack = numbers_in(&profile->stacks, number);
+        size_t shared = shared_depth(previous, stack);
+        pack(out, number - 1);
+        pack(out, shared);
+        pack(out, stack.count - shared);
+        for (size_t left = stack.count - shared; left-- > 0;) {
+            pack(out, stack.items[left] - 1);
+        }
+        previous = stack;
+        sink_spill(out);
+    }
+    buffer_printf(&out->text, "\"");
+    out->text.failed |= order.failed;
+    buffer_free(&order);
+}
+
+static void write_tables(const Profile *profile, Sink *out) {
+    buffer_printf(&out->text, ",\n\"strings\": ");
+    unicode_append_json_list(&out->text, &profile->strings);
+    buffer_printf(&out->text, ",\n\"threads\": \"");
+    for (uint32_t number = 1; number <= interner_count(&profile->threads); number++) {
+        pack(out, INTERNED(&profile->threads, ProfileThread, number)->name - 1);
+    }
+    buffer_printf(&out->text, "\",\n\"sites\": \"");
+    for (uint32_t number = 1; number <= interner_count(&profile->sites); number++) {
+        const Site *site = profile_site(profile, number);
+        pack(out, site->name - 1);
+        pack(out, site->line);
+        pack(out, site->type);
+    }
+    buffer_printf(&out->text, "\"");
+    write_stacks(profile, out);
+}
+
+/* What each sample weighs if all weigh the same, else 0. */
+static uint64_t common_weight(const Series *series) {
+    uint64_t each = series->sum.total / series->sum.count;
+    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
+        Weight weight = series_weight(series, number);
+        each = weight.total == weight.count * each ? each : 0;
+    }
+    return each;
+}
+
+static void write_series(const Profile *profile, SeriesId id, Sink *out) {
+    const Series *series = &profile->series[id];
+    const KindFacts *kind = series_kind(id);
+    uint64_t each = series_goes_by_total(profile, id) ? common_weight(series) : 1;
+    buffer_printf(
+        &out->text,
+        "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "
+        "\"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
+        kind->name, id == SERIES_COLLAPSED ? "Stacks" : kind->title, kind->noun, series_facts[id].source,
+        series_unit(profile, id), each, interner_count(&series->cells));
+    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
+        const Cell *cell = INTERNED(&series->cells, Cell, number);
+        pack(out, cell->stack - 1);
+        pack(out, cell->thread);
+        pack(out, cell->slot > profile->first_slot ? cell->slot - profile->first_slot : 0);
+        pack(out, series_weight(series, number).count);
+        if (!each) {
+            pack(out, series_weight(series, number).total);
+        }
+        sink_spill(out);
+    }
+    buffer_printf(&out->text, "\"}");
+}
+
+static void write_facts(const Profile *profile, Buffer *out) {
+    const Summary *summary = &profile->summary;
+    bool timed = profile->first_slot <= profile->last_slot;
+    uint64_t start = profile_span(profile).start;
+    buffer_printf(out,
+                  "{\"start\": %" PRIu64 ", \"duration\": %" PRIu64 ", \"slotCount\": %" PRIu64
+                  ", \"slotLength\": %" PRIu64 ", \"firstSlot\": %" PRId64 ",\n\"writers\": ",
+                  start / MILLISECOND, profile_duration(profile),
+                  timed ? profile->last_slot - profile->first_slot + 1 : 0, UINT64_C(1) << profile->slot_shift,
+                  timed ? (int64_t)((profile->first_slot << profile->slot_shift) - start) : 0);
+    unicode_append_json_list(out, &summary->writers);
+    buffer_printf(out, ", \"jvms\": ");
+    unicode_append_json_list(out, &summary->jvms);
+    buffer_printf(out, ", \"warnings\": ");
+    unicode_append_json_list(out, &profile->warnings);
+    if (summary->interval) {
+        buffer_printf(out, ", \"ledger\": ");
+        balance_write_json(&summary->balance, out);
+    }
+}
+
+static void write_profile(const Profile *profile, SeriesId first, bool with_other_kinds, Sink *out) {
+    write_facts(profile, &out->text);
+    write_tables(profile, out);
+    buffer_printf(&out->text, ",\n\"series\": [");
+    write_series(profile, first, out);
+    for (Kind kind = KIND_CPU; with_other_kinds && kind <= KIND_NATIVE; kind++) {
+        SeriesId id = profile_best_of(profile, kind);
+        if (id < SERIES_COUNT && kind != series_facts[first].kind && profile->series[id].sum.count) {
+            buffer_printf(&out->text, ",");
+            write_series(profile, id, out);
+        }
+    }
+    buffer_printf(&out->text, "]}");
+}
+
+static const char *gap_in_page(void) {
+    return strstr(viewer_page, "{}</script>");
+}
+
+static void begin_page(const Options *options, Sink *out) {
+    buffer_append(&out->text, viewer_page, (size_t)(gap_in_page() - viewer_page) + 1);
+    buffer_printf(&out->text, "\"title\": ");
+    unicode_append_json(&out->text, text_of(options->title));
+    buffer_printf(&out->text,
+                  ", \"inverted\": %s, \"byThread\": %s, \"byLine\": %s, \"leastWidth\": %" PRIu64
+                  "e-8,\n\"profiles\": [",
+                  options->reverse ? "true" : "false", options->by_thread ? "true" : "false",
+                  options->by_line ? "true" : "false", options->least_width);
+}
+
+void html_write(const Profile *profile, SeriesId series, Sink *out) {
+    begin_page(profile->options, out);
+    write_profile(profile, series, true, out);
+    buffer_printf(&out->text, "]%s", gap_in_page() + 1);
+}
+
+void html_write_difference(const Difference *difference, Sink *out) {
+    begin_page(difference->views[AFTER]->profile->options, out);
+    for (int side = BEFORE; side <= AFTER; side++) {
+        write_profile(difference->views[side]->profile, difference->views[side]->series, false, out);
+        buffer_printf(&out->text, side == BEFORE ? ",\n" : "],\n\"difference\": ");
+    }
+    changes_write_json(difference, difference->significant + 1, &out->text);
+    buffer_printf(&out->text, "%s", gap_in_page() + 1);
+}

@@ -1,0 +1,112 @@
+/* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an export request.
+ * Entry 0 of each table is empty, and stands for "none". */
+#include "base/hash.h"
+#include "report/protobuf.h"
+#include "report/report.h"
+
+enum { DATA_RESOURCE_PROFILES = 1, DATA_DICTIONARY, RESOURCE_SCOPE_PROFILES = 2, SCOPE = 1, SCOPE_PROFILES };
+enum { SAMPLE_TYPE = 1, SAMPLES, TIME, DURATION, PERIOD_TYPE, PERIOD, PROFILE_ID };
+enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_VALUES = 4 };
+enum { MAPPINGS = 1, LOCATIONS, FUNCTIONS, LINKS, STRINGS, ATTRIBUTES, STACKS };
+enum { LOCATION_LINES = 3, STACK_LOCATIONS = 1, ATTRIBUTE_KEY = 1, ATTRIBUTE_VALUE, VALUE_STRING = 1 };
+
+typedef struct {
+    Dictionary dictionary;
+    Interner stacks;       /* their packed locations */
+    Interner thread_names; /* uint32_t: the profile's strings */
+    Buffer message, part;
+} Export;
+
+static void write_sample(Export *export, const Cell *cell, uint64_t value, Buffer *out) {
+    const Profile *profile = export->dictionary.profile;
+    dictionary_stack(&export->dictionary, cell->stack, &export->part);
+    uint32_t stack = interner_add_text(&export->stacks, buffer_text(&export->part));
+    out->failed |= !stack || export->part.failed;
+    buffer_clear(&export->part);
+    proto_number(&export->message, SAMPLE_STACK, stack);
+    if (cell->thread) {
+        const uint32_t *name = &INTERNED(&profile->threads, ProfileThread, cell->thread)->name;
+        proto_varint(&export->part, interner_add(&export->thread_names, name, sizeof *name));
+        proto_message(&export->message, SAMPLE_ATTRIBUTES, &export->part);
+    }
+    proto_varint(&export->part, value);
+    proto_message(&export->message, SAMPLE_VALUES, &export->part);
+    proto_message(out, SAMPLES, &export->message);
+}
+
+/* A profile has one type of value. Samples by a clock are counted, and their period makes time of that. */
+static void write_profile(Export *export, SeriesId id, Buffer *out) {
+    const Profile *profile = export->dictionary.profile;
+    const Series *series = &profile->series[id];
+    bool has_totals = series_goes_by_total(profile, id);
+    bool total = has_totals && (profile->options->total || !series_kind(id)->by_clock);
+    dictionary_value_type(&export->dictionary, id, total, SAMPLE_TYPE, out);
+    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
+        Weight weight = series_weight(series, number);
+        write_sample(export, INTERNED(&series->cells, Cell, number), total ? weight.total : weight.count, out);
+    }
+    proto_fixed64(out, TIME, profile_span(profile).start);
+    proto_number(out, DURATION, profile_duration(profile));
+    if (has_totals && series_kind(id)->by_clock) {
+        dictionary_value_type(&export->dictionary, id, true, PERIOD_TYPE, out);
+        proto_number(out, PERIOD, series->sum.total / series->sum.count);
+    }
+    uint64_t hash = hash_bytes(buffer_text(out).data, out->size);
+    uint64_t identity[] = {hash, hash_word(hash, out->size)};
+    proto_bytes(out, PROFILE_ID, (Text){(const char *)identity, sizeof identity});
+}
+
+static void write_dictionary(Export *export, Buffer *out) {
+    Dictionary *dictionary = &export->dictionary;
+    for (unsigned table = MAPPINGS; table <= STACKS; table++) {
+        if (table != STRINGS) {
+            proto_bytes(out, table, text_of(""));
+        }
+    }
+    for (uint32_t i = 1; i <= interner_count(&dictionary->locations); i++) {
+        const DictionaryLocation *location = INTERNED(&dictionary->locations, DictionaryLocation, i);
+        proto_numbers(&export->message, LOCATION_LINES, 2, (uint64_t[]){location->function, location->line});
+        proto_message(out, LOCATIONS, &export->message);
+    }
+    for (uint32_t i = 1; i <= interner_count(&dictionary->functions); i++) {
+        const DictionaryFunction *function = INTERNED(&dictionary->functions, DictionaryFunction, i);
+        proto_numbers(out, FUNCTIONS, 3, (uint64_t[]){function->name, 0, function->library});
+    }
+    for (uint32_t i = 1; i <= interner_count(&export->thread_names); i++) {
+        proto_number(&export->message, ATTRIBUTE_KEY, dictionary_string(dictionary, text_of("thread.name")));
+        proto_bytes(&export->part, VALUE_STRING,
+                    profile_string(dictionary->profile, *INTERNED(&export->thread_names, uint32_t, i)));
+        proto_message(&export->message, ATTRIBUTE_VALUE, &export->part);
+        proto_message(out, ATTRIBUTES, &export->message);
+    }
+    for (uint32_t i = 1; i <= interner_count(&export->stacks); i++) {
+        proto_bytes(&export->message, STACK_LOCATIONS, interner_get(&export->stacks, i));
+        proto_message(out, STACKS, &export->message);
+    }
+    for (uint32_t i = 1; i <= interner_count(&dictionary->strings); i++) {
+        proto_bytes(out, STRINGS, interner_get(&dictionary->strings, i));
+    }
+}
+
+void otlp_write(const Profile *profile, SeriesId series, Sink *out) {
+    Export export = {.dictionary = dictionary_for(profile)};
+    Buffer inner = {0}, outer = {0};
+    proto_bytes(&inner, 1, text_of("jplumb"));
+    proto_bytes(&inner, 2, text_of(JPLUMB_VERSION));
+    proto_message(&outer, SCOPE, &inner);
+    write_profile(&export, series, &inner);
+    proto_message(&outer, SCOPE_PROFILES, &inner);
+    proto_message(&inner, RESOURCE_SCOPE_PROFILES, &outer);
+    proto_message(&out->text, DATA_RESOURCE_PROFILES, &inner);
+    write_dictionary(&export, &inner);
+    proto_message(&out->text, DATA_DICTIONARY, &inner);
+    out->text.failed |= export.dictionary.failed;
+
+    dictionary_free(&export.dictionary);
+    interner_free(&export.stacks);
+    interner_free(&export.thread_names);
+    Buffer *buffers[] = {&export.message, &export.part, &inner, &outer};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffer_free(buffers[i]);
+    }
+}

@@ -1,0 +1,61 @@
+#include "report/report.h"
+
+#include <inttypes.h>
+
+Detail report_detail(Format format, const Options *options) {
+    bool html = format == FORMAT_HTML;
+    return (Detail){
+        .threads = html || options->by_thread,
+        .lines = html || options->by_line || format == FORMAT_PPROF || format == FORMAT_OTLP,
+        .times = html,
+        .slashes = format == FORMAT_COLLAPSED && !options->dotted,
+        .all_kinds = html,
+    };
+}
+
+static bool write_view(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
+    uint64_t rows = OPTION_GIVEN(profile->options, rows) ? profile->options->rows : 0;
+    View view;
+    bool built = view_build(&view, profile, series, error);
+    if (built && format == FORMAT_COLLAPSED) {
+        collapsed_write(&view, out);
+    } else if (built && format == FORMAT_TRACES) {
+        traces_write(&view, rows, out);
+    } else if (built) {
+        table_write(&view, (TableStyle){.rows = rows}, &out->text);
+    }
+    view_free(&view);
+    return built;
+}
+
+bool report_write(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
+    if (profile->options->total && profile->series[series].lacks_total) {
+        return fail(error, "--total needs the time between samples, which the input does not give");
+    }
+    switch (format) {
+    case FORMAT_HTML: html_write(profile, series, out); return true;
+    case FORMAT_PPROF: pprof_write(profile, series, out); return true;
+    case FORMAT_OTLP: otlp_write(profile, series, out); return true;
+    default: return write_view(profile, series, format, out, error);
+    }
+}
+
+Spelling report_amount(const Profile *profile, SeriesId series, Weight weight) {
+    if (!series_goes_by_total(profile, series)) {
+        return quantity_exact(QUANTITY_COUNT, weight.count);
+    }
+    return weight.total ? quantity_rounded(series_kind(series)->in_bytes ? QUANTITY_SIZE : QUANTITY_DURATION,
+                                           weight.total)
+                        : (Spelling){"0"};
+}
+
+void report_headline(const Profile *profile, SeriesId series, Buffer *out) {
+    Weight sum = profile->series[series].sum;
+    const char *title = series == SERIES_COLLAPSED ? "Stacks" : series_kind(series)->title;
+    buffer_printf(out, "%s: %" PRIu64 " %s, ", title, sum.count, series_kind(series)->noun);
+    if (series_goes_by_total(profile, series)) {
+        buffer_printf(out, "%s, ", report_amount(profile, series, sum).text);
+    }
+    buffer_printf(out, "from %s\n",
+                  series == SERIES_COLLAPSED ? "collapsed text" : series_facts[series].source);
+}

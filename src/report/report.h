@@ -1,0 +1,37 @@
+/* Writes a profile in any format but JFR. The agent and the command both come through here. */
+#pragma once
+
+#include "base/sink.h"
+#include "profile/difference.h"
+#include "profile/view.h"
+
+/* What a profile must keep apart for the format. */
+Detail report_detail(Format format, const Options *options);
+
+/* The series is the one to show, or in HTML the one to show first. */
+bool report_write(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error);
+
+/* One file for each of the rest. Running out of memory fails the output. */
+typedef struct {
+    uint64_t rows; /* 0 for all */
+    bool colour;
+} TableStyle;
+
+void table_write(const View *view, TableStyle style, Buffer *out);
+void table_write_json(const View *view, uint64_t rows, Buffer *out);
+void traces_write(const View *view, uint64_t rows, Sink *out);
+void collapsed_write(const View *view, Sink *out);
+void pprof_write(const Profile *profile, SeriesId series, Sink *out);
+void otlp_write(const Profile *profile, SeriesId series, Sink *out);
+void html_write(const Profile *profile, SeriesId series, Sink *out);
+void html_write_difference(const Difference *difference, Sink *out);
+void changes_write(const Difference *difference, TableStyle style, Buffer *out);
+void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out);
+void summary_write(const Profile *profile, Buffer *out);
+void summary_write_json(const Profile *profile, Buffer *out);
+
+/* A weight for people: time or bytes where the series has them, else the count. */
+Spelling report_amount(const Profile *profile, SeriesId series, Weight weight);
+
+/* Appends a line such as "CPU: 120 samples, 1.20 s, from jdk.ExecutionSample". */
+void report_headline(const Profile *profile, SeriesId series, Buffer *out);

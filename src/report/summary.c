@@ -1,0 +1,196 @@
+/* What a recording holds, and how far to trust it. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/unicode.h"
+#include "report/report.h"
+
+enum { THREADS_SHOWN = 12 };
+
+typedef struct {
+    uint64_t weight;
+    uint32_t number;
+} Ranked;
+
+static int heaviest_first(const void *left, const void *right) {
+    const Ranked *a = left, *b = right;
+    return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1) : a->number < b->number ? -1 : 1;
+}
+
+static size_t sort_ranks(Buffer *ranks) {
+    if (ranks->size) {
+        qsort(ranks->data, BUFFER_COUNT(ranks, Ranked), sizeof(Ranked), heaviest_first);
+    }
+    return BUFFER_COUNT(ranks, Ranked);
+}
+
+static size_t rank_events(const Summary *summary, Buffer *ranks) {
+    for (uint32_t i = 0; i < BUFFER_COUNT(&summary->event_counts, uint64_t); i++) {
+        buffer_append(ranks, &(Ranked){BUFFER_ITEMS(&summary->event_counts, uint64_t)[i], i + 1},
+                      sizeof(Ranked));
+    }
+    return sort_ranks(ranks);
+}
+
+static const Balance *balance_of(const Profile *profile, uint32_t thread) {
+    return BUFFER_ITEMS(&profile->summary.thread_balances, Balance) + thread;
+}
+
+static size_t rank_threads(const Profile *profile, Buffer *ranks) {
+    for (uint32_t i = 0; i < BUFFER_COUNT(&profile->summary.thread_balances, Balance); i++) {
+        const Balance *balance = balance_of(profile, i);
+        uint64_t accounted = balance->recorded + balance_lost(balance) + balance_unsampled(balance);
+        if (accounted) {
+            buffer_append(ranks, &(Ranked){accounted, i}, sizeof(Ranked));
+        }
+    }
+    return sort_ranks(ranks);
+}
+
+static void write_list(const char *heading, const Interner *items, Buffer *out) {
+    for (uint32_t i = 1; i <= interner_count(items); i++) {
+        buffer_printf(out, i == 1 ? "%-13s" : ", ", heading);
+        unicode_append_printable(out, interner_get(items, i));
+    }
+    buffer_printf(out, "%s", interner_count(items) ? "\n" : "");
+}
+
+static Spelling time_or_zero(uint64_t time) {
+    return time ? quantity_rounded(QUANTITY_DURATION, time) : (Spelling){"0"};
+}
+
+static void write_threads(const Profile *profile, Buffer *out) {
+    Buffer ranks = {0}, name = {0};
+    size_t count = rank_threads(profile, &ranks);
+    buffer_printf(out, "\n%10s %10s %10s %10s  Thread\n", "CPU time", "Recorded", "Lost", "Unsampled");
+    for (size_t i = 0; i < count && i < THREADS_SHOWN; i++) {
+        uint32_t thread = BUFFER_ITEMS(&ranks, Ranked)[i].number;
+        const Balance *balance = balance_of(profile, thread);
+        buffer_printf(out, "%10s %10s %10s %10s  ", time_or_zero(balance->process).text,
+                      time_or_zero(balance->recorded).text, time_or_zero(balance_lost(balance)).text,
+                      time_or_zero(balance_unsampled(balance)).text);
+        buffer_clear(&name);
+        profile_describe_thread(profile, thread, &name);
+        unicode_append_printable(out, thread ? buffer_text(&name) : text_of("(brief threads)"));
+        buffer_printf(out, "\n");
+    }
+    if (count > THREADS_SHOWN) {
+        buffer_printf(out, "%45s%zu more, which --json lists\n", "", count - THREADS_SHOWN);
+    }
+    buffer_free(&ranks);
+    buffer_free(&name);
+}
+
+void summary_write(const Profile *profile, Buffer *out) {
+    const Summary *summary = &profile->summary;
+    write_list("Writer", &summary->writers, out);
+    write_list("JVM", &summary->jvms, out);
+    write_list("Format", &summary->versions, out);
+    if (summary->chunks) {
+        buffer_printf(out, "Start        %s\nDuration     %s, in %" PRIu64 " chunk%s\n\n",
+                      quantity_date(profile_span(profile).start).text,
+                      time_or_zero(profile_duration(profile)).text, summary->chunks,
+                      summary->chunks == 1 ? "" : "s");
+    }
+    size_t before = out->size;
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        if (profile->series[id].events) {
+            report_headline(profile, id, out);
+        }
+    }
+    buffer_printf(out, "%s\n", out->size == before ? "No samples\n" : "");
+    if (summary->interval) {
+        balance_describe(&summary->balance, out);
+        write_threads(profile, out);
+    } else {
+        buffer_printf(out,
+                      "There is no ledger, so it is unknown how much of the CPU time the samples cover.\n");
+    }
+    Buffer ranks = {0};
+    for (size_t i = 0, count = rank_events(summary, &ranks); i < count; i++) {
+        Ranked event = BUFFER_ITEMS(&ranks, Ranked)[i];
+        buffer_printf(out, "%s%10" PRIu64 "  ", i ? "" : "\n    Events  Type\n", event.weight);
+        unicode_append_printable(out, interner_get(&summary->event_names, event.number));
+        buffer_printf(out, "\n");
+    }
+    buffer_free(&ranks);
+}
+
+static void write_events_json(const Summary *summary, Buffer *out) {
+    static const char always[] = "jdk.ExecutionSample";
+    Buffer ranks = {0};
+    bool has_it = false;
+    buffer_printf(out, "\"events\": {");
+    for (size_t i = 0, count = rank_events(summary, &ranks); i < count; i++) {
+        Ranked event = BUFFER_ITEMS(&ranks, Ranked)[i];
+        has_it |= text_is(interner_get(&summary->event_names, event.number), always);
+        buffer_printf(out, "%s", i ? ", " : "");
+        unicode_append_json(out, interner_get(&summary->event_names, event.number));
+        buffer_printf(out, ": %" PRIu64, event.weight);
+    }
+    if (!has_it) {
+        buffer_printf(out, "%s\"%s\": 0", ranks.size ? ", " : "", always);
+    }
+    buffer_printf(out, "}");
+    buffer_free(&ranks);
+}
+
+static void write_ledger_json(const Profile *profile, Buffer *out) {
+    Buffer ranks = {0};
+    buffer_printf(out, ",\n \"interval_ns\": %" PRIu64 ",\n \"cpu\": ", profile->summary.interval);
+    balance_write_json(&profile->summary.balance, out);
+    buffer_printf(out, ",\n \"threads\": [");
+    for (size_t i = 0, count = rank_threads(profile, &ranks); i < count; i++) {
+        uint32_t number = BUFFER_ITEMS(&ranks, Ranked)[i].number;
+        ProfileThread thread =
+            number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
+        const Balance *balance = balance_of(profile, number);
+        buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
+        unicode_append_json(out, profile_string(profile, thread.name));
+        buffer_printf(out,
+                      ", \"tid\": %" PRIu64 ", \"cpu_ns\": %" PRIu64 ", \"recorded_ns\": %" PRIu64
+                      ", \"lost_ns\": %" PRIu64 ", \"unsampled_ns\": %" PRIu64 "}",
+                      thread.os_id, balance->process, balance->recorded, balance_lost(balance),
+                      balance_unsampled(balance));
+    }
+    buffer_printf(out, "]");
+    buffer_free(&ranks);
+}
+
+void summary_write_json(const Profile *profile, Buffer *out) {
+    const Summary *summary = &profile->summary;
+    const struct {
+        const char *name;
+        const Interner *items;
+    } lists[] = {{"warnings", &profile->warnings},
+                 {"writers", &summary->writers},
+                 {"jvms", &summary->jvms},
+                 {"formats", &summary->versions}};
+    buffer_printf(out, "{");
+    write_events_json(summary, out);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        buffer_printf(out, ",\n \"%s\": ", lists[i].name);
+        unicode_append_json_list(out, lists[i].items);
+    }
+    buffer_printf(out,
+                  ",\n \"chunks\": %" PRIu64 ", \"start_ns\": %" PRIu64 ", \"duration_ns\": %" PRIu64
+                  ",\n \"samples\": [",
+                  summary->chunks, profile_span(profile).start, profile_duration(profile));
+    const char *separator = "";
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        Weight sum = profile->series[id].sum;
+        if (profile->series[id].events) {
+            buffer_printf(out,
+                          "%s\n  {\"kind\": \"%s\", \"source\": \"%s\", \"samples\": %" PRIu64
+                          ", \"total\": %" PRIu64 ", \"unit\": \"%s\"}",
+                          separator, series_kind(id)->name, series_facts[id].source, sum.count,
+                          series_goes_by_total(profile, id) ? sum.total : sum.count, series_unit(profile, id));
+            separator = ",";
+        }
+    }
+    buffer_printf(out, "]");
+    if (summary->interval) {
+        write_ledger_json(profile, out);
+    }
+    buffer_printf(out, "}\n");
+}
