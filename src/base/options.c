@@ -222,8 +222,8 @@ void options_format(const Options *options, Buffer *out) {
     buffer_printf(out, "%s", "");
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         bool word = option->type == OPTION_WORD;
-        bool present =
-            word ? *number_in(options, option) == option->least : (options->given & bit_of(option)) != 0;
+        bool is_action = option->field == offsetof(Options, action);
+        bool present = is_action ? options->action == option->least : (options->given & bit_of(option)) != 0;
         if (present && (option->scope & FOR_ANY_AGENT_STRING)) {
             buffer_printf(out, "%s%s%s", separator, option->name, word ? "" : "=");
             separator = ",";

@@ -147,9 +147,9 @@ bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
     char symbol[LONGEST_SYMBOL];
     if (!libraries->kernel_read) {
         libraries->kernel_read = true;
-        symbols_read_kernel(&libraries->kernel, &libraries->budget);
+        kernel_symbols_read(&libraries->kernel, &libraries->budget);
     }
-    bool found = symbols_name(&libraries->kernel, pc, symbol);
+    bool found = kernel_symbols_name(&libraries->kernel, pc, symbol);
     if (found) {
         demangle(symbol, name);
     }
@@ -174,5 +174,5 @@ void libraries_rest(Libraries *libraries) {
 
 void libraries_free(Libraries *libraries) {
     forget_loaded(libraries);
-    symbols_free(&libraries->kernel, &libraries->budget);
+    kernel_symbols_free(&libraries->kernel);
 }

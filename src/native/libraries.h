@@ -2,12 +2,12 @@
  * A library's symbols are read when the first sample lands in it. */
 #pragma once
 
-#include "native/symbols.h"
+#include "native/kernel.h"
 
 typedef struct {
     Buffer loaded; /* Library, by address */
     unsigned long long changes_seen;
-    Symbols kernel;
+    KernelSymbols kernel;
     bool kernel_read;
     size_t budget; /* bytes left for symbols; set it before use */
 } Libraries;

@@ -1,6 +1,5 @@
 #include "native/symbols.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -9,7 +8,7 @@ typedef struct {
     uint32_t name;
 } Function;
 
-enum { LONGEST_UNSIZED = 64 * 1024 };
+enum { LONGEST_UNSIZED = 1024 }; /* in a stripped file, the gap after a function is other functions */
 
 static Elf64_Sym symbol_at(const Symbols *symbols, size_t position) {
     Elf64_Sym symbol;
@@ -35,14 +34,13 @@ static int by_address(const void *left_function, const void *right_function) {
 }
 
 static size_t bytes_held(const Symbols *symbols) {
-    return symbols->index.capacity + symbols->kernel_names.capacity;
+    return symbols->index.capacity;
 }
 
 static void keep_if_it_fits(Symbols *symbols, size_t *budget) {
-    if (symbols->index.failed || symbols->kernel_names.failed || !symbols->index.size ||
+    if (symbols->index.failed || !symbols->index.size ||
         bytes_held(symbols) > *budget) {
         buffer_free(&symbols->index);
-        buffer_free(&symbols->kernel_names);
         return;
     }
     *budget -= bytes_held(symbols);
@@ -69,35 +67,9 @@ void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
     elf_rest(&file);
 }
 
-void symbols_read_kernel(Symbols *symbols, size_t *budget) {
-    *symbols = (Symbols){0};
-    FILE *list = fopen("/proc/kallsyms", "re");
-    char line[LONGEST_SYMBOL];
-    while (list && bytes_held(symbols) <= *budget && fgets(line, sizeof line, list)) {
-        char *rest;
-        Function function = {.address = strtoull(line, &rest, 16),
-                             .name = (uint32_t)symbols->kernel_names.size};
-        bool is_code = strlen(rest) > 3 && strchr("tTwW", rest[1]);
-        if (is_code && !function.address) {
-            break; /* kernel.kptr_restrict hides them */
-        }
-        if (is_code && !text_starts_with(text_of(rest + 3), "__pfx_")) { /* those name only padding */
-            buffer_append(&symbols->index, &function, sizeof function);
-            buffer_append(&symbols->kernel_names, rest + 3, strcspn(rest + 3, "\t\n"));
-            buffer_append_byte(&symbols->kernel_names, '\0');
-        }
-    }
-    if (list) {
-        fclose(list);
-    }
-    keep_if_it_fits(symbols, budget);
-    symbols->names = (Address)symbols->kernel_names.data;
-}
-
 void symbols_free(Symbols *symbols, size_t *budget) {
     *budget += bytes_held(symbols);
     buffer_free(&symbols->index);
-    buffer_free(&symbols->kernel_names);
     elf_close(&symbols->file);
 }
 
@@ -123,8 +95,7 @@ static Function last_at_or_before(const Symbols *symbols, Address address) {
 
 bool symbols_name(const Symbols *symbols, Address address, char name[LONGEST_SYMBOL]) {
     Function function = last_at_or_before(symbols, address);
-    /* In a stripped file the gap after a function is other functions, so only the kernel's reach far. */
-    size_t reach = function.size ? function.size : symbols->table ? 1024 : LONGEST_UNSIZED;
+    size_t reach = function.size ? function.size : LONGEST_UNSIZED;
     if (!function.address || address - function.address >= reach) {
         return false;
     }

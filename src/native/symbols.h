@@ -1,4 +1,4 @@
-/* Function names by address, for one ELF file or for the kernel. A zeroed Symbols knows no name. */
+/* Function names by address, for one ELF file. A zeroed Symbols knows no name. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,12 +12,10 @@ typedef struct {
     size_t count;
     Address names;
     Buffer index;        /* the functions, sorted; empty if it did not fit, and then `table` is searched */
-    Buffer kernel_names; /* what `names` points to, for the kernel */
 } Symbols;
 
-/* Takes the file over. Both use at most `*budget` bytes, and subtract what they keep. */
+/* Takes the file over. Uses at most `*budget` bytes, and subtracts what it keeps. */
 void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget);
-void symbols_read_kernel(Symbols *symbols, size_t *budget);
 void symbols_free(Symbols *symbols, size_t *budget);
 
 /* The name of the function that holds an address, as the file numbers them. */

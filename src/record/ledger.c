@@ -11,6 +11,12 @@ static bool had_samples_due(const ThreadSlot *slot) {
     return slot->tally.recorded || tally_lost(&slot->tally);
 }
 
+static uint64_t process_cpu_since_commit(const Ledger *ledger) {
+    uint64_t closing = ledger->roster->closing_cpu;
+    uint64_t now = closing ? closing : clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    return now > ledger->process_cpu ? now - ledger->process_cpu : 0;
+}
+
 /* Brings a slot's tally up to date. Needs the lock. */
 static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     if (slot->ring_full) {
@@ -19,7 +25,9 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     if (!even_if_unsampled && !had_samples_due(slot) && slot->has_clock) {
         return; /* reading thousands of sleepers' clocks each second is not free */
     }
-    roster_read_clock(slot);
+    if (!ledger->roster->closing_cpu) {
+        roster_read_clock(slot);
+    }
     uint64_t cpu = slot->cpu - slot->cpu_counted;
     slot->cpu_counted = slot->cpu;
     slot->tally.cpu += cpu;
@@ -85,7 +93,7 @@ void ledger_add_pending(Ledger *ledger, Tally *tally) {
     for (uint32_t number = 0; number < ledger->roster->used; number++) {
         tally_add(&threads, &slot_at(ledger, number)->tally);
     }
-    threads.cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - ledger->process_cpu;
+    threads.cpu = process_cpu_since_commit(ledger);
     tally_add(tally, &threads);
 }
 
@@ -116,7 +124,7 @@ void ledger_write(Ledger *ledger, bool every_thread, Period *period, Buffer *out
     period->new_threads = ledger->roster->admitted - ledger->threads_admitted;
     pthread_mutex_unlock(&ledger->roster->lock);
     period->interval = ledger->interval;
-    period->tally.cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - ledger->process_cpu;
+    period->tally.cpu = process_cpu_since_commit(ledger);
     ledger_write_period(period, out);
 }
 

@@ -89,6 +89,13 @@ bool roster_read_clock(ThreadSlot *slot) {
     return same_thread;
 }
 
+void roster_close(Roster *roster) {
+    roster->closing_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    for (uint32_t number = 0; number < roster->used; number++) {
+        roster_read_clock(&roster->slots[number]);
+    }
+}
+
 void roster_retire(Roster *roster, uint32_t number) {
     ThreadSlot *slot = &roster->slots[number];
     table_remove(&roster->by_tid, (uint64_t)slot->os_id);

@@ -50,6 +50,7 @@ typedef struct {
     Table by_tid;
     uint64_t admitted;
     size_t name_budget;
+    _Atomic uint64_t closing_cpu; /* the process's clock when sampling stopped; 0 until then */
 } Roster;
 
 /* `bytes_beside` is what others keep for each slot. */
@@ -68,6 +69,9 @@ void roster_name(Roster *roster, uint32_t number, const char *java_name, uint64_
 
 /* Reads the thread's clock into its slot. False if the thread has gone. */
 bool roster_read_clock(ThreadSlot *slot);
+
+/* Reads every clock for the last time: what is done after sampling has stopped belongs to no ledger. */
+void roster_close(Roster *roster);
 
 /* The thread has gone, and no handler will use the slot again. */
 void roster_retire(Roster *roster, uint32_t number);

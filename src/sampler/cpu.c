@@ -118,7 +118,9 @@ void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint6
     if (slot == OTHER_THREADS && (slot = clocks_admit(sampler, tid, "")) != OTHER_THREADS) {
         account_for_start_up(sampler, slot);
     }
-    if (slot != OTHER_THREADS) {
+    /* When `main` returns, its thread attaches again under this name, and would take the blame for its past. */
+    bool was_main = strcmp(java_name, "DestroyJavaVM") == 0 && roster->slots[slot].java_id;
+    if (slot != OTHER_THREADS && !was_main) {
         roster_name(roster, slot, java_name, java_id);
     }
     pthread_mutex_unlock(&roster->lock);
@@ -138,6 +140,7 @@ bool cpu_sampler_stop(CpuSampler *sampler) {
     watcher_stop(sampler);
     bool quiet = signals_shut_gate();
     pthread_mutex_lock(&roster->lock);
+    roster_close(roster);
     for (uint32_t slot = 0; slot < roster->used; slot++) {
         if (quiet || sampler->clocks[slot].kind != CLOCK_KIND_PERF) {
             clocks_release(sampler, slot);

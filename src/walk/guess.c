@@ -6,6 +6,8 @@
 
 enum { FRAMES_TO_CHECK = 3, WORDS_TO_SCAN = 24, LARGEST_STUB_FRAME = 16 * 1024, LARGEST_FRAME = 1024 * 1024 };
 
+enum { LARGEST_SAVE_AREA = 3 * 1024 };
+
 static bool is_above(const Walk *walk, Address address, Address sp) {
     return could_be_pointer(address) && address >= sp && address - sp < LARGEST_FRAME &&
            address < walk->stack_end;
@@ -79,6 +81,25 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
         *caller = caller_above_pushes(walk->at, words);
         if (guess_is_caller(walk, *caller)) {
             return true;
+        }
+        caller->sp += 2 * WORD; /* C1 pushes the two arguments of its subtype check */
+        if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* To patch its caller, an adapter saves every register. One of them points just above, at the return address. */
+bool guess_past_saved_registers(const Walk *walk, Position *caller) {
+    for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
+        Address at = walk->at.sp + words * WORD;
+        Address saved = load_word(at);
+        if (saved > at && saved - at <= WORDS_TO_SCAN * WORD && saved % WORD == 0) {
+            *caller = caller_above_pushes((Position){.sp = saved, .fp = walk->at.fp}, 0);
+            if (guess_is_caller(walk, *caller)) {
+                return true;
+            }
         }
     }
     return false;

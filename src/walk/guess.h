@@ -8,3 +8,6 @@ bool guess_is_caller(const Walk *walk, Position caller);
 
 /* For code that may have no frame, or one of unknown shape. Returns false if no place passes. */
 bool guess_caller(const Walk *walk, Position *caller);
+
+/* The same for an adapter that is waiting in a call to the JVM. */
+bool guess_past_saved_registers(const Walk *walk, Position *caller);

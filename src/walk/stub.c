@@ -21,7 +21,9 @@ Step step_stub(Walk *walk, Address blob) {
     }
     stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
     Position caller;
-    bool found = caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);
+    bool patches_caller = !walk->context && blob_name_has(blob, "adapters");
+    bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
+                 caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);
     return found ? walk_on(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 

@@ -1,0 +1,57 @@
+CACHE = $(or $(JPLUMB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jplumb)
+PYTHON = $(CACHE)/python/bin/python
+CMAKE_FLAGS ?=
+
+# $(call build,FOLDER,FLAGS,TARGET)
+build = cmake -S . -B $(1) $(CMAKE_FLAGS) $(2) >/dev/null && \
+        cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
+
+.PHONY: all demo test test-long unit lint fuzz bench docs install clean
+
+all:
+	@scripts/setup.sh build
+	@$(call build,build,,all)
+
+demo: all
+	@scripts/setup.sh demo
+	@scripts/demo.sh "$(CACHE)"
+
+unit:
+	@scripts/setup.sh test
+	@$(call build,build/address,-DJPLUMB_SANITIZE='address$(comma)undefined',unit_tests)
+	@$(call build,build/thread,-DJPLUMB_SANITIZE=thread,test_ring)
+	ctest --test-dir build/address --output-on-failure
+	setarch -R build/thread/bin/test_ring
+
+test: all unit
+	$(PYTHON) -m pytest -m 'not long'
+
+test-long: all
+	@scripts/setup.sh test
+	$(PYTHON) -m pytest -m long
+
+lint: all
+	@scripts/setup.sh lint
+	@scripts/lint.sh "$(CACHE)"
+
+FUZZ_SECONDS ?= 60
+fuzz: all
+	@scripts/setup.sh lint
+	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzz_reader)
+	@scripts/fuzz.sh $(FUZZ_SECONDS)
+
+bench: all
+	@scripts/setup.sh test
+	PYTHONPATH=tests $(PYTHON) bench/run.py $(BENCH)
+
+docs: all
+	build/bin/jplumb help --markdown >docs/options.md
+
+PREFIX ?= /usr/local
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build
+
+comma = ,

@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|lint
+# System packages come from apt. The rest goes into one folder, which is safe to delete.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+cache=${JPLUMB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/jplumb}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Each argument is PACKAGE:SIGN, where the sign of its presence is a command or a pattern of files.
+need_packages() {
+    local missing=() entry
+    for entry in "$@"; do
+        command -v "${entry#*:}" >/dev/null || compgen -G "${entry#*:}" >/dev/null || missing+=("${entry%%:*}")
+    done
+    [ ${#missing[@]} = 0 ] && return
+    if ! command -v apt-get >/dev/null || { [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; }; then
+        echo "Please install these (the names are Debian's): ${missing[*]}" >&2
+        exit 1
+    fi
+    echo "Installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_jar() {
+    local name version classifier
+    IFS=: read -r _ name version _ classifier <<<"$1"
+    [ -e "$cache/jars/$name-$version${classifier:+-$classifier}.jar" ] && return
+    need_packages maven:mvn
+    echo "Fetching $1"
+    mvn -B -q dependency:copy -Dartifact="$1" -DoutputDirectory="$cache/jars" >/dev/null
+}
+
+has_jdk() {
+    grep -qsE "^JAVA_VERSION=\"(1\.)?$1[.\"]" /usr/lib/jvm/*/release "$cache/jdk$1"/{,lib/jvm/}release
+}
+
+need_jdk() {
+    has_jdk "$1" && return
+    if command -v micromamba >/dev/null; then
+        echo "Installing JDK $1"
+        micromamba create -q -y -p "$cache/jdk$1" -c conda-forge "openjdk=$1" >/dev/null
+    elif apt-cache show "openjdk-$1-jdk-headless" >/dev/null 2>&1; then
+        need_packages "openjdk-$1-jdk-headless:/usr/lib/jvm/java-$1-*/bin/javac"
+    else
+        echo "JDK $1 is missing, so its tests will be skipped. With micromamba on the PATH it is installed." >&2
+    fi
+}
+
+need_python_packages() {
+    cmp -s "$root/tests/requirements.txt" "$cache/python/requirements.txt" && return
+    need_packages "python3-venv:/usr/lib/python3*/ensurepip"
+    echo "Installing Python packages"
+    python3 -m venv "$cache/python"
+    "$cache/python/bin/pip" install -q -r "$root/tests/requirements.txt"
+    cp "$root/tests/requirements.txt" "$cache/python/"
+}
+
+# Ubuntu's Chromium is a snap, which can't read /tmp, so there Playwright gets its own.
+need_browser() {
+    if grep -qs '^ID=debian' /etc/os-release; then
+        need_packages chromium:chromium
+    elif [ ! -e "$cache/has-browser" ]; then
+        "$cache/python/bin/playwright" install --with-deps chromium && touch "$cache/has-browser"
+    fi
+}
+
+need_go_judges() {
+    [ "$cache/go/profilejudge" -nt "$root/tests/judges/profilejudge/main.go" ] && return
+    if ! command -v go >/dev/null; then
+        echo "Go is missing, so the tests of pprof and OTLP files will be skipped." >&2
+        return
+    fi
+    echo "Building the readers of pprof and OTLP files"
+    go -C "$root/tests/judges/profilejudge" build -buildvcs=false -o "$cache/go/profilejudge" .
+}
+
+need_packages gcc:cc libc6-dev:/usr/include/stdio.h cmake:cmake default-jdk-headless:javac \
+    libiberty-dev:/usr/include/libiberty/demangle.h libxxhash-dev:/usr/include/xxhash.h \
+    libarchive-dev:/usr/include/archive.h
+
+case $1 in
+demo)
+    need_jar org.apache.commons:commons-math3:3.6.1:jar:sources
+    ;;
+test)
+    need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4
+    for version in 8 11 17 21 25; do need_jdk "$version"; done
+    for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
+        org.openjdk.jmc:flightrecorder:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5; do
+        need_jar "$jar"
+    done
+    need_python_packages
+    need_browser
+    need_go_judges
+    ;;
+lint)
+    need_packages clang:clang "libclang-rt-dev:/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" \
+        clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck npm:npm
+    need_python_packages
+    [ -e "$cache/node/node_modules/.bin/tsc" ] ||
+        npm install --silent --prefix "$cache/node" typescript@5 eslint@9 @eslint/js@9
+    ;;
+esac

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+import harness
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("JAVA_TOOL_OPTIONS", raising=False)
+
+
+@pytest.fixture
+def jdk(request):
+    """The newest, unless the test is given versions."""
+    version = getattr(request, "param", None)
+    if version and version not in harness.jdks():
+        pytest.skip(f"JDK {version} is missing")
+    return harness.jdks()[version] if version else harness.newest_jdk()
+
+
+@pytest.fixture(scope="session")
+def recording(tmp_path_factory):
+    """Two seconds of one of our own, in several chunks."""
+    path = tmp_path_factory.mktemp("shared") / "own.jfr"
+    harness.run(*harness.java(harness.newest_jdk(), "Mix", 2.2, agent=f"start,interval=1ms,chunktime=1s,file={path}"))
+    return path
+
+
+@pytest.fixture(scope="session")
+def jdk_recording(tmp_path_factory):
+    """One by the JDK's recorder, with CPU, allocation and lock samples."""
+    path = tmp_path_factory.mktemp("shared") / "jdk.jfr"
+    recorder = f"-XX:StartFlightRecording=settings=profile,filename={path}"
+    harness.run(*harness.java(harness.newest_jdk(), recorder, "-Devents=true", "Mix", 1.5))
+    return path
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """CI must not pass by lacking a JDK or a judge."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and "is missing" in str(report.longrepr):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,207 @@
+"""Finds JDKs, starts JVMs and runs jplumb, for the tests and the benchmarks."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+import os
+import re
+import subprocess
+import time
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+COMMAND = BUILD / "bin/jplumb"
+LIBRARY = BUILD / "lib/libjplumb.so"
+CACHE = Path(os.environ.get("JPLUMB_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jplumb")
+VERSIONS = [8, 11, 17, 21, 25]
+MILLISECOND = 1_000_000
+PATIENCE = 240
+
+
+@functools.cache
+def jdks() -> dict[int, Path]:
+    found: dict[int, Path] = {}
+    for release in [*CACHE.glob("jdk*/release"), *CACHE.glob("jdk*/lib/jvm/release"), *Path("/usr/lib/jvm").glob("*/release")]:
+        version = re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', release.read_text())
+        if version and (release.parent / "bin/javac").exists():
+            found.setdefault(int(version[1]), release.parent)
+    return found
+
+
+def newest_jdk() -> Path:
+    return jdks()[max(version for version in VERSIONS if version in jdks())]
+
+
+def run(*words: object, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
+    options.setdefault("errors", "replace")
+    result = subprocess.run([str(word) for word in words], capture_output=True, timeout=PATIENCE, **options)
+    assert status is None or result.returncode == status, f"{words} gave {result.returncode}:\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+    return result
+
+
+def jplumb(*words: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    return run(COMMAND, *words, **options)
+
+
+def jplumb_json(*words: object) -> Any:
+    return json.loads(jplumb(*words, "--json").stdout)
+
+
+def jars(*patterns: str) -> str:
+    return ":".join(str(path) for pattern in patterns for path in (CACHE / "jars").glob(pattern))
+
+
+@functools.cache
+def classes() -> Path:
+    """The workloads and the JDK's judge, for Java 8."""
+    folder = BUILD / "classes"
+    folder.mkdir(exist_ok=True)
+    sources = [*(ROOT / "tests/workloads").glob("*.java"), ROOT / "tests/judges/JdkJudge.java"]
+    run(newest_jdk() / "bin/javac", "-source", 8, "-target", 8, "-Xlint:all,-options", "-Werror", "-d", folder, *sources)
+    return folder
+
+
+@functools.cache
+def natives() -> Path:
+    library, include = BUILD / "libnatives.so", newest_jdk() / "include"
+    flags = ["-shared", "-fPIC", "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"]
+    run("cc", *flags, f"-I{include}", f"-I{include}/linux", ROOT / "tests/workloads/natives.c", "-o", library)
+    return library
+
+
+@functools.cache
+def real_sources() -> Path:
+    """An argument file for javac that names a few hundred sources of Apache Commons Math."""
+    folder = BUILD / "real-sources"
+    with zipfile.ZipFile(jars("commons-math3-*-sources.jar")) as archive:
+        archive.extractall(folder)
+    listing = folder / "arguments"
+    sources = [f'"{path}"' for package in ("linear", "stat", "ode") for path in sorted(folder.glob(f"org/*/*/*/{package}/**/*.java"))]
+    listing.write_text("\n".join(["-nowarn", "-encoding ISO-8859-1", f'-sourcepath "{folder}"', *sources]))
+    return listing
+
+
+def java(jdk: Path, *words: object, agent: str | None = None) -> list[str]:
+    loading = [] if agent is None else [f"-agentpath:{LIBRARY}={agent}"]
+    return [str(word) for word in [jdk / "bin/java", "-cp", classes(), *loading, *words]]
+
+
+def printed_numbers(output: str) -> dict[str, int]:
+    return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", output)}
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+
+
+class Jvm:
+    """A workload that has printed READY."""
+
+    def __init__(self, words: Sequence[object], **options: Any) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([str(word) for word in words], stdin=pipe, stdout=pipe, stderr=pipe, text=True, **options)
+        self.pid = self.process.pid
+        assert self.process.stdout and self.process.stderr
+        assert self.process.stdout.readline() == "READY\n", self.process.stderr.read()
+
+    def finish(self, order: str = "exit", status: int | None = 0) -> tuple[str, str]:
+        output, errors = self.process.communicate(order + "\n", timeout=PATIENCE)
+        assert status is None or self.process.returncode == status, output + errors
+        return output, errors
+
+    def status(self) -> Any:
+        return jplumb_json("status", self.pid)
+
+    def wait_for_samples(self, more: int) -> None:
+        wanted = self.status()["samples"] + more
+        wait_until(lambda: self.status()["samples"] >= wanted, f"{more} samples")
+
+    def threads(self) -> dict[int, str]:
+        names = {}
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                names[int(task.name)] = (task / "comm").read_text().strip()
+        return names
+
+    def resident_megabytes(self) -> float:
+        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+
+
+@contextlib.contextmanager
+def running(words: Sequence[object], **options: Any) -> Iterator[Jvm]:
+    jvm = Jvm(words, **options)
+    try:
+        yield jvm
+    finally:
+        jvm.process.kill()
+        jvm.process.wait()
+
+
+class Frame(NamedTuple):
+    owner: str
+    method: str
+    line: int
+    type: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner}.{self.method}" if self.is_java else self.method
+
+    @property
+    def is_java(self) -> bool:
+        return self.type not in ("Native", "C++", "Kernel")
+
+
+class Sample(NamedTuple):
+    time: int
+    thread: str
+    frames: tuple[Frame, ...]  # leaf first
+
+
+@dataclass
+class Recording:
+    """A file as the JDK's own reader sees it."""
+
+    samples: list[Sample] = field(default_factory=list)
+    events: Counter[str] = field(default_factory=Counter)
+    weights: Counter[str] = field(default_factory=Counter)
+    settings: dict[str, str] = field(default_factory=dict)
+
+    def of(self, thread: str) -> list[Sample]:
+        return [sample for sample in self.samples if sample.thread.startswith(thread)]
+
+
+def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]:
+    recordings: list[Recording] = []
+    stacks: list[tuple[Frame, ...]] = []
+    frame = functools.cache(lambda owner, method, line, kind: Frame(owner, method, int(line), kind))
+    for line in run(*java(jdk or newest_jdk(), "-XX:TieredStopAtLevel=1", "JdkJudge", *paths)).stdout.split("\n"):
+        kind, *words = line.split("\t")
+        if kind == "file":
+            recordings.append(Recording())
+            stacks = []
+        elif kind == "stack":
+            stacks.append(tuple(map(frame, words[0::4], words[1::4], words[2::4], words[3::4])))
+        elif kind == "sample":
+            recordings[-1].samples.append(Sample(int(words[0]), words[2], stacks[int(words[1])]))
+        elif kind == "setting":
+            recordings[-1].settings[words[0]] = words[1]
+        elif kind == "events":
+            recordings[-1].events[words[0]] = int(words[1])
+            recordings[-1].weights[words[0]] = int(words[2])
+    return recordings
+
+
+def judge(path: Path, jdk: Path | None = None) -> Recording:
+    return judge_all([path], jdk)[0]

@@ -1,0 +1,77 @@
+import java.io.BufferedWriter;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Paths;
+import java.time.Instant;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.TreeMap;
+import jdk.jfr.consumer.RecordedEvent;
+import jdk.jfr.consumer.RecordedFrame;
+import jdk.jfr.consumer.RecordedMethod;
+import jdk.jfr.consumer.RecordedStackTrace;
+import jdk.jfr.consumer.RecordedThread;
+import jdk.jfr.consumer.RecordingFile;
+
+/** Prints what the JDK's reader finds in each file, in lines of tab-separated words. A null reference fails it. */
+public class JdkJudge {
+    private static final PrintWriter OUT =
+            new PrintWriter(new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8)));
+
+    public static void main(String[] paths) throws IOException {
+        for (String path : paths) {
+            OUT.println("file\t" + path);
+            read(path);
+        }
+        OUT.flush();
+    }
+
+    private static void read(String path) throws IOException {
+        Map<String, long[]> sums = new TreeMap<>();
+        Map<RecordedStackTrace, Integer> stacks = new IdentityHashMap<>();
+        try (RecordingFile file = new RecordingFile(Paths.get(path))) {
+            while (file.hasMoreEvents()) {
+                RecordedEvent event = file.readEvent();
+                String type = event.getEventType().getName();
+                long[] sum = sums.computeIfAbsent(type, key -> new long[2]);
+                sum[0]++;
+                sum[1] += weight(event);
+                if (type.equals("jdk.ExecutionSample")) {
+                    printSample(event, stacks);
+                } else if (type.equals("jdk.ActiveSetting")) {
+                    OUT.println("setting\t" + event.getString("name") + "\t" + event.getString("value"));
+                }
+            }
+        }
+        sums.forEach((type, sum) -> OUT.println("events\t" + type + "\t" + sum[0] + "\t" + sum[1]));
+    }
+
+    private static long weight(RecordedEvent event) {
+        for (String field : new String[] {"tlabSize", "allocationSize", "weight"}) {
+            if (event.hasField(field) && event.getValue(field) instanceof Long) {
+                return event.getLong(field);
+            }
+        }
+        return event.hasField("samplingPeriod") ? event.getDuration("samplingPeriod").toNanos() : event.getDuration().toNanos();
+    }
+
+    private static void printSample(RecordedEvent event, Map<RecordedStackTrace, Integer> stacks) {
+        RecordedStackTrace stack = event.getStackTrace();
+        if (!stacks.containsKey(stack)) {
+            stacks.put(stack, stacks.size());
+            OUT.print("stack");
+            for (RecordedFrame frame : stack.getFrames()) {
+                RecordedMethod method = frame.getMethod();
+                OUT.print("\t" + method.getType().getName() + "\t" + method.getName() + "\t" + frame.getLineNumber());
+                OUT.print("\t" + frame.getType());
+            }
+            OUT.println();
+        }
+        RecordedThread thread = event.getThread("sampledThread");
+        String name = thread.getJavaName() != null ? thread.getJavaName() : thread.getOSName();
+        Instant time = event.getStartTime();
+        OUT.println("sample\t" + (time.getEpochSecond() * 1_000_000_000 + time.getNano()) + "\t" + stacks.get(stack) + "\t" + name);
+    }
+}

@@ -1,0 +1,156 @@
+"""Controlling a running JVM."""
+
+import os
+import pty
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import COMMAND, classes, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
+from scenes import on_jdks, with_mounts
+
+
+@on_jdks()
+def test_start_dump_stop_and_resume(jdk):
+    with running(java(jdk, "Busy")) as jvm:
+        assert jplumb("start", "-i", "1ms", "-f", "a.jfr", jvm.pid).stdout == "Profiling started\n"
+        jvm.wait_for_samples(100)
+        jplumb("dump", "-f", "early.jfr", jvm.pid)
+        jplumb("stop", jvm.pid)
+        assert "not active" in jplumb("stop", jvm.pid, status=1).stderr
+        stopped = Path("a.jfr").read_bytes()
+        jplumb("resume", jvm.pid)
+        jvm.wait_for_samples(100)
+        jplumb("stop", "-f", "late.collapsed", jvm.pid)
+        total = jvm.status()["samples"]
+        assert "ctimer" in jplumb("list", jvm.pid).stdout
+        assert jvm.finish()[0] == ""
+    early, whole = judge_all(["early.jfr", "a.jfr"])
+    assert Path("a.jfr").read_bytes().startswith(stopped)
+    assert set(early.samples) < set(whole.samples) and len(whole.samples) == total
+    assert jplumb_json("top", "late.collapsed")["samples"] == total
+
+
+def test_a_timed_recording_by_name(jdk, tmp_path):
+    name = f"App{os.getpid()}"
+    Path(f"{name}.java").write_text(f"class {name} {{ public static void main(String[] a) throws Exception {{ Busy.main(a); }} }}")
+    run(jdk / "bin/javac", "-cp", classes(), f"{name}.java")
+    with running([jdk / "bin/java", "-cp", f"{classes()}:.", name]) as jvm:
+        assert [str(jvm.pid), name] in [line.split() for line in jplumb("list").stdout.splitlines()]
+        assert "Busy.spin" in jplumb("-d", "300ms", "-i", "1ms", name).stdout
+        jplumb("-d", "300ms", "-i", "1ms", "-f", "%p.html", name)
+        assert "Busy.spin" in Path(f"{jvm.pid}.html").read_text() and not jvm.status()["running"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_timed_recording_survives_its_command(jdk, ending):
+    with running(java(jdk, "Busy")) as jvm:
+        ours, theirs = pty.openpty()
+        duration = "600" if ending == signal.SIGINT else "2"
+        command = subprocess.Popen([COMMAND, "-d", duration, "-i", "1ms", "-f", "a.jfr", str(jvm.pid)], stderr=theirs)
+        assert b"Ctrl-C" in os.read(ours, 1000)
+        jvm.wait_for_samples(50)
+        command.send_signal(ending)
+        assert command.wait() == (0 if ending == signal.SIGINT else -ending)
+        wait_until(lambda: not jvm.status()["running"], "the recording to stop")
+    assert len(judge("a.jfr").samples) >= 50
+
+
+def test_a_jvm_that_exits_ends_a_timed_recording(jdk):
+    with running(java(jdk, "Busy")) as jvm:
+        command = subprocess.Popen([COMMAND, "-d", "600", "-i", "1ms", "-f", "a.jfr", str(jvm.pid)])
+        wait_until(Path("a.jfr").exists, "the file")
+        jvm.wait_for_samples(50)
+        jvm.finish()
+        assert command.wait() == 0
+    assert len(judge("a.jfr").samples) >= 50
+
+
+def test_what_is_no_jvm_gets_no_signal():
+    with running(["sh", "-c", "echo READY; read line"]) as shell:
+        assert "not a HotSpot JVM" in jplumb("start", shell.pid, status=1).stderr
+        shell.finish()
+    assert "no process" in jplumb("start", shell.pid, status=1).stderr
+
+
+def test_a_refused_attach_says_what_to_change(jdk):
+    with running(java(jdk, "-XX:+DisableAttachMechanism", "Busy", 0)) as jvm:
+        assert "DisableAttachMechanism" in jplumb("start", jvm.pid, status=1).stderr
+        assert jvm.finish()[0] == ""
+
+
+@on_jdks(21, 25)
+def test_a_jvm_that_refuses_agents(jdk):
+    with running(java(jdk, "-XX:-EnableDynamicAgentLoading", "Busy", 0)) as jvm:
+        assert "-XX:+EnableDynamicAgentLoading" in jplumb("start", jvm.pid, status=1).stderr
+
+
+def in_container(jdk, tmp_options):
+    """As nobody, with its own pids and /tmp, and with no sight of our library or the test's folder."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can change user")
+    script = f"""mount -t tmpfs tmpfs /mnt; mkdir /mnt/jdk /mnt/classes
+        mount --bind '{jdk.parent.parent if jdk.name == "jvm" else jdk}' /mnt/jdk; cp '{classes()}'/Busy*.class /mnt/classes
+        chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{COMMAND.parent.parent}'; mount -t tmpfs -o {tmp_options} tmpfs /tmp; cd /"""
+    inner = "/mnt/jdk/lib/jvm" if jdk.name == "jvm" else "/mnt/jdk"
+    words = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=KILL", f"{inner}/bin/java", "-cp", "/mnt/classes", "Busy"]
+    return with_mounts(script, words, "--pid", "--kill-child", "--mount-proc")
+
+
+def only_child(process):
+    return int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+
+
+@on_jdks(8, 25)
+@pytest.mark.parametrize("tmp_options", ["rw", "noexec"])
+def test_a_jvm_in_a_container(jdk, tmp_options):
+    with running(in_container(jdk, tmp_options)) as container:
+        pid = only_child(container)
+        Path("precious").write_text("untouched")
+        os.symlink(Path("precious").resolve(), f"/proc/{pid}/root/tmp/.attach_pid1")
+        os.lchown(f"/proc/{pid}/root/tmp/.attach_pid1", 65534, 65534)
+        jplumb("-d", "500ms", "-i", "1ms", "-f", "a.jfr", pid)
+        jplumb("dump", "-f", "b.jfr", pid)
+        assert "can't see their folder" in jplumb("start", "--loop", "1s", "-f", "%n.jfr", pid, status=1).stderr
+        assert not [name for name in os.listdir(f"/proc/{pid}/root/tmp") if "jplumb" in name or "attach" in name]
+    first, second = judge_all(["a.jfr", "b.jfr"])
+    assert first.of("spinner") and first.samples == second.samples and Path("precious").read_text() == "untouched"
+
+
+def test_a_container_with_a_read_only_tmp(jdk):
+    with running(in_container(jdk, "ro")) as container:
+        assert "mount a writable one" in jplumb("start", only_child(container), status=1).stderr
+
+
+def holdings(jvm):
+    """Once the agent's threads have ended."""
+    wait_until(lambda: not any(name.startswith("jplumb") for name in jvm.threads().values()), "threads to end")
+    process = Path(f"/proc/{jvm.pid}")
+    descriptors = [os.readlink(path) for path in (process / "fd").iterdir() if path.exists()]
+    return {
+        "descriptors": len([name for name in descriptors if not name.startswith(("socket:", "/sys/", "/proc/"))]),
+        "timers": (process / "timers").read_text().count("ID:") if (process / "timers").exists() else 0,
+        "perf buffers": (process / "maps").read_text().count("perf_event"),
+        "memory": jvm.status()["memory_bytes"],
+    }
+
+
+@pytest.mark.parametrize("cycles", [20, pytest.param(500, marks=pytest.mark.long)])
+def test_cycles_leak_nothing(jdk, cycles):
+    def cycle(number):
+        jplumb("start", "-e", ["cpu", "ctimer"][number % 2], "-i", "1ms", "-f", "a.jfr", jvm.pid)
+        jplumb("dump", "-f", "b.jfr", jvm.pid)
+        jplumb("stop", jvm.pid)
+
+    with running(java(jdk, "-XX:-UseDynamicNumberOfCompilerThreads", "Busy", 1, 20, 20)) as jvm:
+        for number in range(10):
+            cycle(number)
+        before, resident, open_before = holdings(jvm), jvm.resident_megabytes(), len(os.listdir(f"/proc/{jvm.pid}/fd"))
+        for number in range(cycles):
+            cycle(number)
+        assert holdings(jvm) == before
+        assert len(os.listdir(f"/proc/{jvm.pid}/fd")) <= open_before + 2
+        assert jvm.resident_megabytes() < resident + 8
+        jvm.finish()

@@ -1,0 +1,130 @@
+"""The walker's stacks are whole, and are the JVM's own."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+
+from harness import LIBRARY, java, jplumb, judge, natives, printed_numbers, real_sources, run
+from scenes import on_jdks
+
+MODES = {
+    "Interpreted": ["-Xint"],
+    "C1 compiled": ["-XX:TieredStopAtLevel=1"],
+    "JIT compiled": ["-XX:-TieredCompilation", "-Xbatch"],
+}
+
+
+def names(frames):
+    return [frame.name for frame in frames]
+
+
+def without_lambda_numbers(name):
+    return re.sub(r"\$\$Lambda[^:]*\.", "$$Lambda.", name)
+
+
+@on_jdks(long=(11, 21))
+@pytest.mark.parametrize("mode", MODES)
+def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *MODES[mode]]
+    result = run(*java(jdk, *flags, "KnownStacks", agent="start,interval=500us,file=a.jfr"))
+    known = {tuple(map(without_lambda_numbers, line.split()[1:])) for line in result.stdout.splitlines()}
+    seen, types = Counter(), Counter()
+    for sample in judge("a.jfr").of("main"):
+        frames = [frame for frame in sample.frames if frame.is_java]
+        if names(frames[:2]) == ["KnownStacks.spin", "KnownStacks.point"]:
+            seen[tuple(without_lambda_numbers(f"{frame.name}:{frame.line}") for frame in frames[2:])] += 1
+            types.update({frame.type for frame in frames})
+    assert len(known) == 6 and set(seen) == known
+    assert types[mode] > 500 and (types["Inlined"] > 0) == (mode != "Interpreted")
+
+
+@on_jdks(long=(11, 21))
+def test_java_to_c_to_java(jdk):
+    run(*java(jdk, "Natives", natives(), "sandwich", agent="start,interval=1ms,file=a.jfr"))
+    stacks = [names(s.frames) for s in judge("a.jfr").of("main") if "Natives.inner" in names(s.frames)]
+    assert len(stacks) > 400
+    for stack in stacks:
+        assert stack[-2:] == ["Natives.down", "Natives.main"] and stack[-3] == "Java_Natives_down"
+        assert stack[-4].startswith("call_back") and "JavaCalls::call_helper" in stack
+
+
+@on_jdks(8, 17, 25, long=(8, 17))
+def test_stacks_of_javac_reach_main(jdk, tmp_path):
+    run(jdk / "bin/javac", f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr", "-d", tmp_path, f"@{real_sources()}")
+    samples = sorted(judge("a.jfr").of("main"))
+    reaches = [sample.frames[-1].name == "com.sun.tools.javac.Main.main" for sample in samples]
+    # Before and after `main`, the thread runs the launcher.
+    during = reaches[reaches.index(True) : len(reaches) - reaches[::-1].index(True)]
+    assert len(during) > max(2000, 0.95 * len(samples))
+    assert sum(during) / len(during) >= 0.995
+
+
+def callee_is_right(caller, callee):
+    """In a generated class applyAsInt calls m0, which calls m1, and so on."""
+    if caller.method == "m49":
+        return callee.name == "ManyStacks.step"
+    expected = "m0" if caller.method == "applyAsInt" else f"m{int(caller.method[1:]) + 1}"
+    return (callee.owner, callee.method) == (caller.owner, expected)
+
+
+def check_generated_names(samples):
+    """Returns the share of the samples in which every frame has its name."""
+    unnamed = 0
+    for stack, count in Counter(sample.frames for sample in samples).items():
+        unnamed += count * any(frame.method == "[unloaded_method]" for frame in stack)
+        for callee, caller in zip(stack, stack[1:], strict=False):
+            is_chain = caller.owner.startswith("Gen") and caller.method != "<init>" and caller.is_java
+            if is_chain and callee.is_java and not callee.owner.startswith("java."):
+                assert callee_is_right(caller, callee), names(stack)
+    return 1 - unnamed / len(samples)
+
+
+@on_jdks(8, 25)
+def test_unloaded_classes_keep_their_names_across_rotations(jdk, tmp_path):
+    result = run(*java(jdk, "-Dsteady=false", "ManyStacks", 4, 50, 2, "churn", agent="start,interval=1ms,loop=1s,file=a-%n.jfr"))
+    assert printed_numbers(result.stdout)["unloaded"] > 200
+    samples = [sample for path in tmp_path.glob("a-*.jfr") for sample in judge(path).of("walker")]
+    assert len(samples) > 1000 and check_generated_names(samples) >= 0.995
+
+
+@pytest.mark.long
+@on_jdks()
+def test_a_minute_at_100_microseconds_with_a_tiny_code_cache(jdk):
+    flags = ["-XX:ReservedCodeCacheSize=6m", "-Dsteady=false"]
+    result = run(*java(jdk, *flags, "ManyStacks", 60, 20, 1, "churn", agent="start,interval=100us,file=a.jfr"))
+    assert printed_numbers(result.stdout)["unloaded"] > 2000
+    samples = judge("a.jfr").of("walker")
+    assert len(samples) > 100_000 and check_generated_names(samples) >= 0.995
+
+
+def test_deep_stacks_are_cut_and_marked(jdk):
+    run(*java(jdk, "Natives", natives(), "sandwich", agent="start,jstackdepth=2,interval=1ms,file=a.jfr"))
+    assert max(len(sample.frames) for sample in judge("a.jfr").samples) == 2
+    assert "\n[truncated];" in jplumb("convert", "a.jfr", "-").stdout
+
+
+def test_cstack_no_leaves_out_native_frames(jdk):
+    run(*java(jdk, "Natives", natives(), "sandwich", agent="start,cstack=no,interval=1ms,file=a.jfr"))
+    stacks = Counter(tuple(names(sample.frames)) for sample in judge("a.jfr").of("main"))
+    assert stacks.most_common(1)[0][0] == ("Natives.inner", "Natives.down", "Natives.main")
+
+
+def test_kernel_frames_have_names(jdk):
+    run(*java(jdk, "Syscalls", agent="start,file=a.jfr"))
+    recording = judge("a.jfr")
+    with open("/proc/kallsyms") as symbols:
+        if recording.settings["engine"] != "perf" or not any(int(line.split()[0], 16) for line in symbols):
+            pytest.skip("the kernel keeps its stacks to itself")
+    samples = recording.of("syscalls")
+    whole = [s for s in samples if {"vfs_read", "Syscalls.read"} <= set(names(s.frames))]
+    assert len(whole) > 0.8 * len(samples)
+
+
+def test_names_come_from_a_separate_debug_file(jdk, tmp_path):
+    library = shutil.copy(natives(), tmp_path / "libstripped.so")
+    run("objcopy", "--only-keep-debug", library, "libstripped.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=libstripped.debug", library)
+    run(*java(jdk, "Natives", library, "sandwich", agent="start,file=a.jfr"))
+    assert ";call_back" in jplumb("convert", "a.jfr", "-").stdout

@@ -1,0 +1,70 @@
+"""Hard conditions for a JVM that a test has started, and checks that several tests make."""
+
+import contextlib
+import ctypes
+import os
+import struct
+import subprocess
+
+import pytest
+
+from harness import VERSIONS, jplumb_json
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def on_jdks(*versions, long=()):
+    """Runs the test on these JDKs; on those in `long`, only in the long run."""
+    marked = [pytest.param(v, marks=pytest.mark.long) if v in long else v for v in versions or VERSIONS]
+    return pytest.mark.parametrize("jdk", marked, indirect=True)
+
+
+def deny_perf():
+    """As a container's seccomp profile does. For `preexec_fn`."""
+    load_number, if_equal, answer = 0x20, 0x15, 0x06
+    perf_event_open, not_permitted, allow = 298, 0x50001, 0x7FFF0000
+    steps = [(load_number, 0, 0, 0), (if_equal, 0, 1, perf_event_open), (answer, 0, 0, not_permitted), (answer, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    set_no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
+    assert libc.prctl(set_no_new_privileges, 1, 0, 0, 0) == 0
+    assert libc.prctl(set_seccomp, filter_mode, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+
+
+@contextlib.contextmanager
+def stalled(jvm, name):
+    """Holds one of the JVM's threads still."""
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    (tid,) = [tid for tid, each in jvm.threads().items() if each == name]
+    if libc.ptrace(seize, tid, None, None) != 0:
+        pytest.skip("ptrace is not allowed")
+    libc.ptrace(interrupt, tid, None, None)
+    _, status = os.waitpid(tid, any_thread)
+    is_signal = status >> 16 == 0
+    try:
+        yield
+    finally:
+        libc.ptrace(detach, tid, None, ctypes.c_void_p(os.WSTOPSIG(status) if is_signal else 0))
+
+
+def with_mounts(script, words, *flags):
+    """The words, to run after a script in a mount namespace of their own."""
+    unshare = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"]), *flags]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+        pytest.skip("namespaces are not allowed")
+    return [*unshare, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
+
+
+def cpu_seconds(pid):
+    with open(f"/proc/{pid}/stat") as file:
+        fields = file.read().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def balanced_ledger(*paths):
+    """Checks that the ledger's parts add up and match the samples. Returns its shares."""
+    info = jplumb_json("info", *paths)
+    cpu = info["cpu"]
+    assert cpu["recorded_ns"] == info["events"]["jdk.ExecutionSample"] * info["interval_ns"]
+    assert cpu["recorded_ns"] + cpu["lost_ns"] + cpu["unsampled_ns"] == pytest.approx(cpu["process_ns"], rel=0.02)
+    parts = {"lost": cpu["lost_ns"], "unsampled": cpu["unsampled_ns"], **cpu["lost_ns_by_reason"]}
+    return {name: time / cpu["process_ns"] for name, time in parts.items()}
