@@ -77,3 +77,8 @@ target_link_libraries(command PRIVATE common LibArchive::LibArchive)
 
 install(TARGETS command RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib)
+
+if(JPLUMB_SANITIZE)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -3,7 +3,7 @@ PYTHON = $(CACHE)/python/bin/python
 CMAKE_FLAGS ?=
 
 # $(call build,FOLDER,FLAGS,TARGET)
-build = cmake -S . -B $(1) $(CMAKE_FLAGS) $(2) >/dev/null && \
+build = cmake -S . -B $(1) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
 .PHONY: all demo test test-long unit lint fuzz bench docs install clean
@@ -28,7 +28,7 @@ test: all unit
 
 test-long: all
 	@scripts/setup.sh test
-	$(PYTHON) -m pytest -m long
+	$(PYTHON) -m pytest -m long $(PYTEST_FLAGS)
 
 lint: all
 	@scripts/setup.sh lint

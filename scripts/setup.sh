@@ -36,7 +36,7 @@ need_jar() {
 }
 
 has_jdk() {
-    grep -qsE "^JAVA_VERSION=\"(1\.)?$1[.\"]" /usr/lib/jvm/*/release "$cache/jdk$1"/{,lib/jvm/}release
+    [ -e "$cache/jdk$1/bin/javac" ] || compgen -G "/usr/lib/jvm/*-$1-*/bin/javac" >/dev/null
 }
 
 need_jdk() {

@@ -24,7 +24,9 @@ def jdk(request):
 def recording(tmp_path_factory):
     """Two seconds of one of our own, in several chunks."""
     path = tmp_path_factory.mktemp("shared") / "own.jfr"
-    harness.run(*harness.java(harness.newest_jdk(), "Mix", 2.2, agent=f"start,interval=1ms,chunktime=1s,file={path}"))
+    harness.run(
+        *harness.java(harness.newest_jdk(), "Mix", 2.2, agent=f"start,interval=1ms,chunktime=1s,file={path}")
+    )
     return path
 
 

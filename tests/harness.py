@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 import zipfile
@@ -20,7 +21,10 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 COMMAND = BUILD / "bin/jplumb"
 LIBRARY = BUILD / "lib/libjplumb.so"
-CACHE = Path(os.environ.get("JPLUMB_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jplumb")
+CACHE = Path(
+    os.environ.get("JPLUMB_CACHE")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jplumb"
+)
 VERSIONS = [8, 11, 17, 21, 25]
 MILLISECOND = 1_000_000
 PATIENCE = 240
@@ -29,21 +33,28 @@ PATIENCE = 240
 @functools.cache
 def jdks() -> dict[int, Path]:
     found: dict[int, Path] = {}
-    for release in [*CACHE.glob("jdk*/release"), *CACHE.glob("jdk*/lib/jvm/release"), *Path("/usr/lib/jvm").glob("*/release")]:
-        version = re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', release.read_text())
-        if version and (release.parent / "bin/javac").exists():
-            found.setdefault(int(version[1]), release.parent)
+    for version in VERSIONS:
+        homes = [
+            CACHE / f"jdk{version}/lib/jvm",
+            CACHE / f"jdk{version}",
+            *Path("/usr/lib/jvm").glob(f"*-{version}-*"),
+        ]
+        for home in homes:
+            if (home / "bin/javac").exists():
+                found.setdefault(version, home)
     return found
 
 
 def newest_jdk() -> Path:
-    return jdks()[max(version for version in VERSIONS if version in jdks())]
+    return jdks()[max(jdks())]
 
 
 def run(*words: object, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
     options.setdefault("errors", "replace")
     result = subprocess.run([str(word) for word in words], capture_output=True, timeout=PATIENCE, **options)
-    assert status is None or result.returncode == status, f"{words} gave {result.returncode}:\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+    assert status is None or result.returncode == status, (
+        f"{words} gave {result.returncode}:\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+    )
     return result
 
 
@@ -65,7 +76,18 @@ def classes() -> Path:
     folder = BUILD / "classes"
     folder.mkdir(exist_ok=True)
     sources = [*(ROOT / "tests/workloads").glob("*.java"), ROOT / "tests/judges/JdkJudge.java"]
-    run(newest_jdk() / "bin/javac", "-source", 8, "-target", 8, "-Xlint:all,-options", "-Werror", "-d", folder, *sources)
+    run(
+        newest_jdk() / "bin/javac",
+        "-source",
+        8,
+        "-target",
+        8,
+        "-Xlint:all,-options",
+        "-Werror",
+        "-d",
+        folder,
+        *sources,
+    )
     return folder
 
 
@@ -84,7 +106,11 @@ def real_sources() -> Path:
     with zipfile.ZipFile(jars("commons-math3-*-sources.jar")) as archive:
         archive.extractall(folder)
     listing = folder / "arguments"
-    sources = [f'"{path}"' for package in ("linear", "stat", "ode") for path in sorted(folder.glob(f"org/*/*/*/{package}/**/*.java"))]
+    sources = [
+        f'"{path}"'
+        for package in ("linear", "stat", "ode")
+        for path in sorted(folder.glob(f"org/*/*/*/{package}/**/*.java"))
+    ]
     listing.write_text("\n".join(["-nowarn", "-encoding ISO-8859-1", f'-sourcepath "{folder}"', *sources]))
     return listing
 
@@ -110,7 +136,9 @@ class Jvm:
 
     def __init__(self, words: Sequence[object], **options: Any) -> None:
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen([str(word) for word in words], stdin=pipe, stdout=pipe, stderr=pipe, text=True, **options)
+        self.process = subprocess.Popen(
+            [str(word) for word in words], stdin=pipe, stdout=pipe, stderr=pipe, text=True, **options
+        )
         self.pid = self.process.pid
         assert self.process.stdout and self.process.stderr
         assert self.process.stdout.readline() == "READY\n", self.process.stderr.read()
@@ -186,7 +214,9 @@ def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]
     recordings: list[Recording] = []
     stacks: list[tuple[Frame, ...]] = []
     frame = functools.cache(lambda owner, method, line, kind: Frame(owner, method, int(line), kind))
-    for line in run(*java(jdk or newest_jdk(), "-XX:TieredStopAtLevel=1", "JdkJudge", *paths)).stdout.split("\n"):
+    for line in run(*java(jdk or newest_jdk(), "-XX:TieredStopAtLevel=1", "JdkJudge", *paths)).stdout.split(
+        "\n"
+    ):
         kind, *words = line.split("\t")
         if kind == "file":
             recordings.append(Recording())
@@ -205,3 +235,8 @@ def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]
 
 def judge(path: Path, jdk: Path | None = None) -> Recording:
     return judge_all([path], jdk)[0]
+
+
+def chromium() -> str | None:
+    """The system's, where Playwright has none of its own."""
+    return None if (CACHE / "has-browser").exists() else shutil.which("chromium")

@@ -23,11 +23,18 @@ def deny_perf():
     """As a container's seccomp profile does. For `preexec_fn`."""
     load_number, if_equal, answer = 0x20, 0x15, 0x06
     perf_event_open, not_permitted, allow = 298, 0x50001, 0x7FFF0000
-    steps = [(load_number, 0, 0, 0), (if_equal, 0, 1, perf_event_open), (answer, 0, 0, not_permitted), (answer, 0, 0, allow)]
+    steps = [
+        (load_number, 0, 0, 0),
+        (if_equal, 0, 1, perf_event_open),
+        (answer, 0, 0, not_permitted),
+        (answer, 0, 0, allow),
+    ]
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     set_no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
     assert libc.prctl(set_no_new_privileges, 1, 0, 0, 0) == 0
-    assert libc.prctl(set_seccomp, filter_mode, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+    assert (
+        libc.prctl(set_seccomp, filter_mode, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+    )
 
 
 @contextlib.contextmanager
@@ -65,6 +72,8 @@ def balanced_ledger(*paths):
     info = jplumb_json("info", *paths)
     cpu = info["cpu"]
     assert cpu["recorded_ns"] == info["events"]["jdk.ExecutionSample"] * info["interval_ns"]
-    assert cpu["recorded_ns"] + cpu["lost_ns"] + cpu["unsampled_ns"] == pytest.approx(cpu["process_ns"], rel=0.02)
+    assert cpu["recorded_ns"] + cpu["lost_ns"] + cpu["unsampled_ns"] == pytest.approx(
+        cpu["process_ns"], rel=0.02
+    )
     parts = {"lost": cpu["lost_ns"], "unsampled": cpu["unsampled_ns"], **cpu["lost_ns_by_reason"]}
     return {name: time / cpu["process_ns"] for name, time in parts.items()}

@@ -58,7 +58,8 @@ void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
             break; /* kernel.kptr_restrict hides them */
         }
         if (is_code && !text_starts_with(text_of(rest + 3), "__pfx_")) { /* those name only padding */
-            add_symbol(symbols, address, (Text){rest + 3, MIN(strcspn(rest + 3, "\t\n"), LONGEST_NAME)}, previous);
+            add_symbol(symbols, address, (Text){rest + 3, MIN(strcspn(rest + 3, "\t\n"), LONGEST_NAME)},
+                       previous);
         }
     }
     if (list) {
@@ -68,7 +69,8 @@ void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
 }
 
 /* Improves on `best`, the nearest address at or below the one wanted so far. */
-static void search_group(const KernelSymbols *symbols, const Group *group, Address wanted, Address *best, char *name) {
+static void search_group(const KernelSymbols *symbols, const Group *group, Address wanted, Address *best,
+                         char *name) {
     char current[LONGEST_NAME + 1];
     const uint8_t *at = symbols->entries.data + group->start;
     Address address = group->first;

@@ -38,8 +38,7 @@ static size_t bytes_held(const Symbols *symbols) {
 }
 
 static void keep_if_it_fits(Symbols *symbols, size_t *budget) {
-    if (symbols->index.failed || !symbols->index.size ||
-        bytes_held(symbols) > *budget) {
+    if (symbols->index.failed || !symbols->index.size || bytes_held(symbols) > *budget) {
         buffer_free(&symbols->index);
         return;
     }

@@ -72,7 +72,7 @@ static Site describe_method(Constants *constants, const Row *method) {
     }
     row_text(method, row_find(method, "name"), &constants->name);
     Text name = constants->name.size ? buffer_text(&constants->name) : text_of("[unknown_method]");
-    site.type = !site.library && text_starts_with(name, "[") ? FRAME_TYPE_LABEL : site.type;
+    site.type = site.type == FRAME_TYPE_NATIVE && text_starts_with(name, "[") ? FRAME_TYPE_LABEL : site.type;
     site.name = profile_add_string(profile, name);
     return site;
 }

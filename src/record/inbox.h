@@ -10,8 +10,8 @@ typedef struct {
     uint64_t time;   /* by clock_now */
     uint32_t weight; /* how many samples were due */
     uint32_t slot;
-    pid_t tid;                      /* for OTHER_THREADS only, ... */
-    char os_name[THREAD_NAME_SIZE]; /* ... as is this */
+    pid_t tid;                      /* 0, unless the slot does not name the thread; ... */
+    char os_name[THREAD_NAME_SIZE]; /* ... then this does */
     uint32_t frame_count;
     bool truncated;
     Frame frames[];

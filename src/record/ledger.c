@@ -64,6 +64,17 @@ void ledger_dismiss(Ledger *ledger, uint32_t ended, bool keep_lines) {
     }
 }
 
+uint32_t ledger_find_newcomer(Ledger *ledger, pid_t tid) {
+    pthread_mutex_lock(&ledger->roster->lock);
+    uint32_t number = ledger->roster->used - 1;
+    while (number != OTHER_THREADS &&
+           (slot_at(ledger, number)->os_id != tid || slot_at(ledger, number)->state == SLOT_FREE)) {
+        number--;
+    }
+    pthread_mutex_unlock(&ledger->roster->lock);
+    return number;
+}
+
 uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
     ThreadSlot *slot = slot_at(ledger, number);
     if (slot->renamed || slot->key_generation != ledger->pools->generation) {

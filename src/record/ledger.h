@@ -41,3 +41,6 @@ void ledger_write_off(Ledger *ledger, Loss reason);
 void ledger_add_pending(Ledger *ledger, Tally *tally);
 
 void ledger_write_period(const Period *period, Buffer *out);
+
+/* The slot that a thread has been given since it was sampled without one, or OTHER_THREADS. */
+uint32_t ledger_find_newcomer(Ledger *ledger, pid_t tid);

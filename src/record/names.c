@@ -20,7 +20,8 @@ static uint64_t pack(uint32_t method, uint64_t detail) {
     return method ? detail << 32 | method : 0;
 }
 
-/* Readers want a class and a descriptor even where there is none. */
+/* Readers want a class and a descriptor even where there is none, and the JDK's can take an empty name for
+ * null. */
 static uint64_t name_routine(Names *names, const char *library, Text name, FrameType type) {
     MethodName method = {.class_name = text_of(library), .name = name, .descriptor = text_of("()L;")};
     return pack(pools_method(&names->pools, &method), type);
@@ -31,21 +32,22 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
     bool mangled = false;
     buffer_clear(name);
     if (frame.kind == FRAME_NOTE) {
-        return name_routine(names, "", text_of(notes[frame.note]), FRAME_TYPE_NATIVE);
+        return name_routine(names, "jplumb", text_of(notes[frame.note]), FRAME_TYPE_NATIVE);
     }
     if (frame.kind == FRAME_KERNEL) {
         bool known = libraries_name_kernel(&names->libraries, frame.pc, name);
-        return name_routine(names, "", known ? buffer_text(name) : text_of("[kernel]"), FRAME_TYPE_KERNEL);
+        return name_routine(names, "kernel", known ? buffer_text(name) : text_of("[kernel]"),
+                            FRAME_TYPE_KERNEL);
     }
     if (frame.kind == FRAME_STUB) {
         bool known = stub_name(&names->libraries, frame.pc, name);
-        return name_routine(names, "", known ? buffer_text(name) : text_of("[unknown_stub]"),
+        return name_routine(names, "libjvm.so", known ? buffer_text(name) : text_of("[unknown_stub]"),
                             FRAME_TYPE_NATIVE);
     }
     const char *library = libraries_name(&names->libraries, frame.pc, name, &mangled);
     return library
                ? name_routine(names, library, buffer_text(name), mangled ? FRAME_TYPE_CPP : FRAME_TYPE_NATIVE)
-               : name_routine(names, "", text_of("[unknown_function]"), FRAME_TYPE_NATIVE);
+               : name_routine(names, "jplumb", text_of("[unknown_function]"), FRAME_TYPE_NATIVE);
 }
 
 static PoolFrame routine_frame(Names *names, Frame frame) {

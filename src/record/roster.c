@@ -56,6 +56,7 @@ uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t c
     slot->cpu = slot->cpu_counted = cpu;
     slot->java_id = 0;
     slot->has_clock = false;
+    slot->has_left_java = false;
     slot->renamed = true;
     snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
     return number;
@@ -87,6 +88,17 @@ bool roster_read_clock(ThreadSlot *slot) {
     bool same_thread = cpu >= slot->cpu; /* or its id has been given to a new one */
     slot->cpu = same_thread ? cpu : slot->cpu;
     return same_thread;
+}
+
+void roster_name_native(Roster *roster, uint32_t number, const char *os_name) {
+    ThreadSlot *slot = &roster->slots[number];
+    if (slot->java_id || strcmp(os_name, slot->os_name) != 0) {
+        drop_name(roster, slot);
+        snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
+        slot->java_id = 0;
+        slot->renamed = true;
+    }
+    slot->has_left_java = false;
 }
 
 void roster_close(Roster *roster) {

@@ -23,6 +23,7 @@ typedef struct {
     _Atomic pid_t tid;            /* 0 unless live */
     _Atomic uint64_t ring_full;   /* samples that the writer has yet to count */
     atomic_bool sampled, renamed; /* since the name was last checked; since the writer last used it */
+    atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
 
     /* Under the lock. */
     SlotState state;
@@ -66,6 +67,7 @@ uint32_t roster_find(const Roster *roster, pid_t tid);
 uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu);
 
 void roster_name(Roster *roster, uint32_t number, const char *java_name, uint64_t java_id);
+void roster_name_native(Roster *roster, uint32_t number, const char *os_name);
 
 /* Reads the thread's clock into its slot. False if the thread has gone. */
 bool roster_read_clock(ThreadSlot *slot);

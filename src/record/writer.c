@@ -96,9 +96,9 @@ static void flush(Writer *writer, bool last) {
     libraries_rest(&writer->names.libraries);
 }
 
-static uint64_t thread_key(Writer *writer, const Sample *sample) {
-    if (sample->slot != OTHER_THREADS) {
-        return ledger_thread_key(&writer->ledger, sample->slot);
+static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) {
+    if (!sample->tid || slot != sample->slot) {
+        return ledger_thread_key(&writer->ledger, slot);
     }
     ThreadName stranger = {.os_name = text_of(sample->os_name), .os_id = (uint64_t)sample->tid};
     return pools_thread(&writer->names.pools, &stranger);
@@ -108,7 +108,8 @@ static uint64_t thread_key(Writer *writer, const Sample *sample) {
 static void consume(void *argument, const void *record) {
     Writer *writer = argument;
     const Sample *sample = record;
-    ThreadSlot *slot = &writer->inbox.roster.slots[sample->slot];
+    uint32_t number = sample->slot ? sample->slot : ledger_find_newcomer(&writer->ledger, sample->tid);
+    ThreadSlot *slot = &writer->inbox.roster.slots[number];
     uint64_t stack = 0, thread = 0;
     slot->sampled = true;
     for (uint64_t left = sample->weight; left-- > 0;) {
@@ -118,7 +119,7 @@ static void consume(void *argument, const void *record) {
         }
         if (!stack) {
             stack = names_stack(&writer->names, sample->frames, sample->frame_count, sample->truncated);
-            thread = thread_key(writer, sample);
+            thread = thread_key(writer, sample, number);
         }
         uint64_t ticks = sample->time - writer->continuity->origin;
         Buffer *out = &writer->batch.flush.records;

@@ -10,8 +10,6 @@
 #include "os/clock.h"
 #include "sampler/state.h"
 
-#define SHORTEST_PERIOD (20 * MICROSECOND)
-
 /* Steps of the golden ratio cover the interval more evenly than chance would, which halves the noise. */
 static uint64_t next_phase(CpuSampler *sampler) {
     sampler->phase += 0x9e3779b97f4a7c15u;

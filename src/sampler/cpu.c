@@ -95,9 +95,11 @@ static void account_for_start_up(CpuSampler *sampler, uint32_t slot) {
         return; /* a native thread that has now attached, which the net may have sampled */
     }
     sampler->inbox->roster.slots[slot].cpu_counted = 0;
-    sampler->start_up_cpu += cpu;
-    uint32_t weight = (uint32_t)(sampler->start_up_cpu / sampler->interval);
-    sampler->start_up_cpu %= sampler->interval;
+    uint64_t caught = sampler->catches[thread_id() % RECENT_CATCHES];
+    uint64_t counted_already = (pid_t)(caught >> 32) == thread_id() ? (uint32_t)caught * sampler->interval : 0;
+    sampler->start_up_cpu += (int64_t)cpu - (int64_t)counted_already;
+    uint32_t weight = (uint32_t)((uint64_t)MAX(sampler->start_up_cpu, 0) / sampler->interval);
+    sampler->start_up_cpu -= (int64_t)(weight * sampler->interval);
     sampler->due += weight;
     Entry entry;
     if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
@@ -123,6 +125,7 @@ void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint6
     if (slot != OTHER_THREADS && !was_main) {
         roster_name(roster, slot, java_name, java_id);
     }
+    roster->slots[slot].has_left_java = false;
     pthread_mutex_unlock(&roster->lock);
 }
 
@@ -131,7 +134,10 @@ void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint6
 void cpu_sampler_thread_ends(CpuSampler *sampler) {
     Roster *roster = &sampler->inbox->roster;
     pthread_mutex_lock(&roster->lock);
-    roster_read_clock(&roster->slots[roster_find(roster, thread_id())]);
+    uint32_t number = roster_find(roster, thread_id());
+    ThreadSlot *slot = &roster->slots[number];
+    slot->has_left_java = roster_read_clock(slot);
+    sampler->clocks[number].left_java_at = slot->cpu;
     pthread_mutex_unlock(&roster->lock);
 }
 

@@ -20,6 +20,10 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
     if (slot == OTHER_THREADS) {
         entry.sample->tid = thread_id();
         prctl(PR_GET_NAME, entry.sample->os_name);
+    } else if (sampler->inbox->roster.slots[slot].has_left_java) {
+        /* Taking a thread down is the JVM's work, and no part of what Java reports as the thread's CPU time. */
+        entry.sample->tid = thread_id();
+        memcpy(entry.sample->os_name, "ended thread", sizeof "ended thread");
     }
     for (uint32_t i = 0; kernel && i < kernel->depth && !entry.stack.truncated; i++) {
         stack_push(&entry.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
@@ -30,13 +34,16 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
 
 /* perf tells nothing of signals that merged or were throttled, so the thread's CPU time decides. */
 static uint32_t perf_weight(const CpuSampler *sampler, ThreadClock *clock) {
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (!clock->has_fired) {
-        perf_set_period(&clock->perf, sampler->interval);
+        /* perf's clock also runs while a hypervisor has the CPU. Brief threads would all be rounded up. */
+        clock->has_fired = cpu + SHORTEST_PERIOD > clock->next_due;
+        perf_set_period(&clock->perf, clock->has_fired ? sampler->interval : clock->next_due - cpu);
     }
-    if (sampler->options->user_only) {
-        return 1;
+    if (!clock->has_fired || sampler->options->user_only) {
+        return clock->has_fired;
     }
-    uint64_t reach = clock_read(CLOCK_THREAD_CPUTIME_ID) + sampler->interval / 2;
+    uint64_t reach = cpu + sampler->interval / 2;
     uint64_t weight = reach < clock->next_due ? 0 : (reach - clock->next_due) / sampler->interval + 1;
     clock->next_due += weight * sampler->interval;
     return (uint32_t)weight;
@@ -57,7 +64,7 @@ static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, 
     ThreadClock *clock = &sampler->clocks[slot];
     bool perf = clock->kind == CLOCK_KIND_PERF;
     clock->owed += perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
-    clock->has_fired = true;
+    clock->has_fired |= !perf;
 
     KernelStack kernel[MOST_KERNEL_STACKS];
     uint64_t end = 0;
@@ -87,6 +94,7 @@ static void on_net(CpuSampler *sampler, const siginfo_t *info, const ucontext_t 
         }
     }
     sampler->netted++;
+    sampler->catches[tid % RECENT_CATCHES] = (uint64_t)tid << 32 | (1 + (uint32_t)info->si_overrun);
     take_sample(sampler, OTHER_THREADS, 1 + (uint32_t)info->si_overrun, NULL, context);
 }
 

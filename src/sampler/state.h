@@ -8,6 +8,8 @@
 #include "os/perf.h"
 #include "sampler/cpu.h"
 
+#define SHORTEST_PERIOD (20 * MICROSECOND)
+
 typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
 
 /* Set up under the roster's lock before it can fire. From then on only its thread's handler writes to it. */
@@ -16,16 +18,17 @@ typedef struct {
     PerfClock perf;
     CpuTimer timer;
     bool has_fired;
-    uint32_t owed;       /* samples that were due while we held back */
-    uint64_t next_due;   /* for perf: the thread's CPU time */
-    uint64_t hold_until; /* so that walking takes no more than half of a thread's time */
-    uint32_t last_scan;  /* the watcher's */
+    uint32_t owed;         /* samples that were due while we held back */
+    uint64_t next_due;     /* for perf: the thread's CPU time */
+    uint64_t hold_until;   /* so that walking takes no more than half of a thread's time */
+    uint32_t last_scan;    /* the watcher's */
+    uint64_t left_java_at; /* the thread's CPU time; under the roster's lock */
 } ThreadClock;
 
 /* A timer's signal carries this, plus the number of its thread's slot, or OTHER_THREADS for the net. */
 #define COOKIE UINT64_C(0x6a706c6200000000)
 
-enum { MOST_DESCRIPTORS = 65536 };
+enum { MOST_DESCRIPTORS = 65536, RECENT_CATCHES = 256 };
 
 struct CpuSampler {
     const Options *options;
@@ -33,14 +36,16 @@ struct CpuSampler {
     uint64_t interval, tick;
     int signal, net_signal;
     bool uses_perf;
-    ThreadClock *clocks;                    /* one for each slot */
-    _Atomic uint32_t *slot_of_descriptor;   /* for perf, whose signals name only that */
-    _Atomic uint64_t due, netted;           /* samples so far: in all, and by the net */
-    _Atomic uint64_t first_ticks;           /* see timer_weight */
-    atomic_int timer_failure, perf_failure; /* an errno, for the watcher to report */
+    ThreadClock *clocks;                      /* one for each slot */
+    _Atomic uint32_t *slot_of_descriptor;     /* for perf, whose signals name only that */
+    _Atomic uint64_t due, netted;             /* samples so far: in all, and by the net */
+    _Atomic uint64_t catches[RECENT_CATCHES]; /* the net's, by tid: the tid above the weight */
+    _Atomic uint64_t first_ticks;             /* see timer_weight */
+    atomic_int timer_failure, perf_failure;   /* an errno, for the watcher to report */
 
     /* Under the roster's lock. */
-    uint64_t phase, start_up_cpu;
+    uint64_t phase;
+    int64_t start_up_cpu;
     size_t spare_descriptors, spare_buffers;
     int highest_descriptor;
 

@@ -36,6 +36,15 @@ typedef struct Watcher {
     uint64_t cpu, due, netted, missing;
 } Watcher;
 
+/* A thread that has used this much CPU time since it left Java is not being taken down: it has only detached.
+ */
+static bool is_native(const Watcher *watcher, uint32_t number) {
+    const ThreadSlot *slot = &watcher->roster->slots[number];
+    uint64_t left_at = watcher->sampler->clocks[number].left_java_at;
+    return !slot->java_id ||
+           (slot->has_left_java && clock_read(clock_of_thread(slot->os_id)) > left_at + 20 * MILLISECOND);
+}
+
 static void notice_thread(Watcher *watcher, pid_t tid, bool check_name) {
     Roster *roster = watcher->roster;
     char name[THREAD_NAME_SIZE];
@@ -45,11 +54,10 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool check_name) {
     if (number == OTHER_THREADS) {
         proc_thread_name(tid, name);
         number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
-    } else if (check_name && !slot->java_id && atomic_exchange(&slot->sampled, false)) {
+    } else if (check_name && is_native(watcher, number) && atomic_exchange(&slot->sampled, false)) {
         proc_thread_name(tid, name);
-        if (*name && strcmp(name, slot->os_name) != 0) {
-            memcpy(slot->os_name, name, sizeof name);
-            slot->renamed = true;
+        if (*name) {
+            roster_name_native(roster, number, name);
         }
     }
     watcher->sampler->clocks[number].last_scan = watcher->scan;

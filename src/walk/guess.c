@@ -90,7 +90,8 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
     return false;
 }
 
-/* To patch its caller, an adapter saves every register. One of them points just above, at the return address. */
+/* To patch its caller, an adapter saves every register. One of them points just above, at the return address.
+ */
 bool guess_past_saved_registers(const Walk *walk, Position *caller) {
     for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
         Address at = walk->at.sp + words * WORD;

@@ -8,7 +8,9 @@ import pytest
 from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, run, running, wait_until
 from scenes import balanced_ledger, cpu_seconds, deny_perf, on_jdks, stalled
 
-ENGINES_AND_INTERVALS = pytest.mark.parametrize("event,interval", [("cpu", 10), ("ctimer", 10), ("cpu", 1), ("ctimer", 1)])
+ENGINES_AND_INTERVALS = pytest.mark.parametrize(
+    "event,interval", [("cpu", 10), ("ctimer", 10), ("cpu", 1), ("ctimer", 1)]
+)
 
 
 def check_groups(output, interval):
@@ -20,7 +22,11 @@ def check_groups(output, interval):
 
 @pytest.mark.parametrize(
     "event,interval",
-    [("cpu", 10), ("ctimer", 1), *[pytest.param(*pair, marks=pytest.mark.long) for pair in [("cpu", 1), ("ctimer", 10)]]],
+    [
+        ("cpu", 10),
+        ("ctimer", 1),
+        *[pytest.param(*pair, marks=pytest.mark.long) for pair in [("cpu", 1), ("ctimer", 10)]],
+    ],
 )
 def test_long_short_and_many_threads(jdk, event, interval):
     result = run(*java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr"))
@@ -68,7 +74,13 @@ def test_full_rings_are_counted_and_readers_warn(jdk):
         jvm.finish()
     shares = balanced_ledger("a.jfr")
     assert shares["ring_full"] > 0.3 and shares["unsampled"] < 0.02
-    for words in [("info", "a.jfr"), ("top", "a.jfr"), ("convert", "a.jfr", "a.html"), ("convert", "a.jfr", "b.jfr"), ("diff", "a.jfr", "a.jfr")]:
+    for words in [
+        ("info", "a.jfr"),
+        ("top", "a.jfr"),
+        ("convert", "a.jfr", "a.html"),
+        ("convert", "a.jfr", "b.jfr"),
+        ("diff", "a.jfr", "a.jfr"),
+    ]:
         assert "of the CPU time is missing" in jplumb(*words).stderr
 
 
@@ -76,7 +88,9 @@ def test_few_timers(jdk):
     def limit():
         resource.setrlimit(resource.RLIMIT_SIGPENDING, (30, 30))
 
-    with running(java(jdk, "Busy", 2, 0, 100, agent="start,event=ctimer,interval=2ms,file=a.jfr"), preexec_fn=limit) as jvm:
+    with running(
+        java(jdk, "Busy", 2, 0, 100, agent="start,event=ctimer,interval=2ms,file=a.jfr"), preexec_fn=limit
+    ) as jvm:
         wait_until(lambda: cpu_seconds(jvm.pid) > 3, "CPU time")
         _, errors = jvm.finish()
     assert errors.count("jplumb:") == 1 and "RLIMIT_SIGPENDING" in errors
@@ -105,13 +119,20 @@ def test_without_perf_timers_are_used(jdk):
 
 def test_rate_is_for_the_cpus_that_may_be_used(jdk):
     one_cpu = {min(os.sched_getaffinity(0))}
-    run(*java(jdk, "Hello", agent="start,rate=250/s,file=a.jfr"), preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
+    run(
+        *java(jdk, "Hello", agent="start,rate=250/s,file=a.jfr"),
+        preexec_fn=lambda: os.sched_setaffinity(0, one_cpu),
+    )
     assert jplumb_json("info", "a.jfr")["interval_ns"] == 4_000_000
 
 
 @on_jdks(8, 25)
 def test_collector_and_compiler_threads_are_sampled(jdk):
-    run(*java(jdk, "-XX:+UseParallelGC", "ManyStacks", 2, 200, 3, "churn", agent="start,interval=1ms,file=a.jfr"))
+    run(
+        *java(
+            jdk, "-XX:+UseParallelGC", "ManyStacks", 2, 200, 3, "churn", agent="start,interval=1ms,file=a.jfr"
+        )
+    )
     names = {frame.method for stack in {sample.frames for sample in judge("a.jfr").samples} for frame in stack}
     assert "CompileBroker::compiler_thread_loop" in names
     assert any(name.startswith(("PSParallelCompact::", "PSScavenge::")) for name in names)

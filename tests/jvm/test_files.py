@@ -16,15 +16,25 @@ from scenes import balanced_ledger, cpu_seconds, on_jdks, stalled, with_mounts
 
 
 def many_methods(jdk, seconds, options):
-    return java(jdk, "-Dtimeline=timeline", "ManyStacks", seconds, 800, 6, agent=f"start,interval=5ms,{options}")
+    return java(
+        jdk, "-Dtimeline=timeline", "ManyStacks", seconds, 800, 6, agent=f"start,interval=5ms,{options}"
+    )
+
+
+def cpu_at(wall, walls, cpus):
+    after = min(max(bisect.bisect(walls, wall), 1), len(walls) - 1)
+    part = min(max((wall - walls[after - 1]) / (walls[after] - walls[after - 1]), 0), 1)
+    return cpus[after - 1] + part * (cpus[after] - cpus[after - 1])
 
 
 def check_steady_thread(samples):
     """Its samples are never more than 25 ms of its own CPU time apart, and none is there twice."""
-    walls, cpus = zip(*(map(int, line.split()) for line in Path("timeline").read_text().splitlines()), strict=True)
+    walls, cpus = zip(
+        *(map(int, line.split()) for line in Path("timeline").read_text().splitlines()), strict=True
+    )
     times = sorted(sample.time for sample in samples if sample.thread == "steady")
     assert len(set(times)) == len(times)
-    used = [0] + [cpus[max(bisect.bisect_right(walls, time // MILLISECOND) - 1, 0)] for time in times] + [cpus[-1]]
+    used = [0, *(cpu_at(time / MILLISECOND, walls, cpus) for time in times), cpus[-1]]
     assert max(after - before for before, after in zip(used, used[1:], strict=False)) <= 25 * MILLISECOND
     assert len(times) * 5 * MILLISECOND == pytest.approx(cpus[-1], rel=0.02)
 
@@ -39,7 +49,9 @@ def test_dumps_stop_no_sampler(jdk):
     whole, dump = judge_all(["a.jfr", "dump-1.jfr"])
     check_steady_thread(whole.samples)
     assert balanced_ledger("a.jfr")["lost"] == 0 and set(dump.samples) < set(whole.samples)
-    methods = {frame.name for stack in {sample.frames for sample in whole.samples} for frame in stack if frame.is_java}
+    methods = {
+        frame.name for stack in {sample.frames for sample in whole.samples} for frame in stack if frame.is_java
+    }
     assert len(methods) > 20_000 and methods_read <= 1.02 * len(methods)
 
 
@@ -87,7 +99,9 @@ def test_maxage_and_the_recent_past(jdk):
 
 
 def kill_at(jdk, path, delay, ending):
-    with running(java(jdk, "-XX:-CreateCoredumpOnCrash", "Busy", agent=f"start,interval=1ms,chunksize=16k,file={path}")) as jvm:
+    with running(
+        java(jdk, "-XX:-CreateCoredumpOnCrash", "Busy", agent=f"start,interval=1ms,chunksize=16k,file={path}")
+    ) as jvm:
         time.sleep(delay)
         killed = time.time_ns()
         jvm.process.send_signal(ending)
@@ -99,10 +113,16 @@ def test_kills_and_crashes_leave_all_but_the_last_moment(jdk):
     chance = random.Random(3)
     endings = [signal.SIGKILL] * 5 + [signal.SIGSEGV]
     paths = [f"{number}.jfr" for number in range(len(endings))]
-    moments = [kill_at(jdk, path, chance.uniform(1.5, 2.5), ending) for path, ending in zip(paths, endings, strict=True)]
+    moments = [
+        kill_at(jdk, path, chance.uniform(1.5, 2.5), ending)
+        for path, ending in zip(paths, endings, strict=True)
+    ]
     for killed, recording in zip(moments, judge_all(paths), strict=True):
         assert max(recording.of("spinner")).time > killed - 1500 * MILLISECOND
-    assert all(not jplumb_json("info", path)["warnings"] or "missing from" in jplumb("info", path).stderr for path in paths)
+    assert all(
+        not jplumb_json("info", path)["warnings"] or "missing from" in jplumb("info", path).stderr
+        for path in paths
+    )
 
 
 @on_jdks(8, 25)
@@ -115,7 +135,9 @@ def test_exit_races(jdk):
             continue
         with running(java(jdk, "Busy", agent=f"start,interval=100us,file={path}")) as jvm:
             jvm.status()
-            stopper = subprocess.Popen([COMMAND, "stop", str(jvm.pid)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            stopper = subprocess.Popen(
+                [COMMAND, "stop", str(jvm.pid)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
             time.sleep(chance.uniform(0, 0.02))
             if number % 4 == 2:
                 jvm.process.terminate()
@@ -150,7 +172,9 @@ def test_a_full_disk(jdk, tmp_path):
 
 
 def test_a_stalled_disk(jdk):
-    with running(java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=1ms,memlimit=4m,file=a.jfr")) as jvm:
+    with running(
+        java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=1ms,memlimit=4m,file=a.jfr")
+    ) as jvm:
         with stalled(jvm, "jplumb disk"):
             before = cpu_seconds(jvm.pid)
             wait_until(lambda: cpu_seconds(jvm.pid) > before + 4, "the application to run on")

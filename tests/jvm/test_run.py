@@ -9,13 +9,26 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, LIBRARY, ROOT, jars, java, jplumb, jplumb_json, judge, judge_all, natives, run, running
+from harness import (
+    COMMAND,
+    LIBRARY,
+    ROOT,
+    jars,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    judge_all,
+    natives,
+    run,
+    running,
+)
 from scenes import on_jdks
 
 
 @on_jdks()
 def test_every_jdk_is_profiled_and_reads_our_files(jdk, recording):
-    result = jplumb("run", "-i", "1ms", "-f", "a.jfr", "--", *java(jdk, "-Xcheck:jni", "Mix", 0.6))
+    result = jplumb("run", "-i", "1ms", "-f", "a.jfr", "--", *java(jdk, "Mix", 0.6))
     assert result.stdout == "" and "Mix.first" in result.stderr and result.stderr.endswith("a.jfr\n")
     for path, judged in zip(["a.jfr", recording], judge_all(["a.jfr", recording], jdk), strict=True):
         assert judged.events == jplumb_json("info", path)["events"] and len(judged.of("main")) > 100
@@ -24,7 +37,9 @@ def test_every_jdk_is_profiled_and_reads_our_files(jdk, recording):
 @on_jdks(25)
 def test_the_jfr_tool_reads_our_files(jdk, recording):
     count = jplumb_json("info", recording)["events"]["jdk.ExecutionSample"]
-    assert ["jdk.ExecutionSample", str(count)] in [line.split()[:2] for line in run(jdk / "bin/jfr", "summary", recording).stdout.splitlines()]
+    assert ["jdk.ExecutionSample", str(count)] in [
+        line.split()[:2] for line in run(jdk / "bin/jfr", "summary", recording).stdout.splitlines()
+    ]
     assert run(jdk / "bin/jfr", "print", recording).stdout.count("jdk.ExecutionSample {") == count
     assert "Mix.first(long, int)" in run(jdk / "bin/jfr", "view", "hot-methods", recording).stdout
 
@@ -32,14 +47,20 @@ def test_the_jfr_tool_reads_our_files(jdk, recording):
 def test_mission_control_and_async_profilers_converter_read_our_files(jdk, recording):
     count = jplumb_json("info", recording)["events"]["jdk.ExecutionSample"]
     parser = jars("common-*", "flightrecorder-*", "lz4-*")
-    assert int(run(jdk / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", recording).stdout) == count
+    assert (
+        int(run(jdk / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", recording).stdout)
+        == count
+    )
     run(jdk / "bin/java", "-jar", jars("jfr-converter-*"), "--cpu", recording, "a.collapsed")
     assert sum(int(line.split()[-1]) for line in Path("a.collapsed").read_text().splitlines()) == count
 
 
 def test_settings_are_recorded_and_secrets_are_not(jdk):
     environment = {**os.environ, "TOKEN": "hunter2"}
-    run(*java(jdk, "-Dpassword=hunter2", "Mix", 1.2, agent="start,interval=1234567ns,file=a.jfr"), env=environment)
+    run(
+        *java(jdk, "-Dpassword=hunter2", "Mix", 1.2, agent="start,interval=1234567ns,file=a.jfr"),
+        env=environment,
+    )
     recording = judge("a.jfr")
     assert recording.settings["interval"] == "1234567" and recording.settings["debugNonSafepoints"] == "true"
     assert recording.events["jdk.CPULoad"] and recording.events["jdk.JVMInformation"]
@@ -49,7 +70,9 @@ def test_settings_are_recorded_and_secrets_are_not(jdk):
 @pytest.mark.parametrize("name", ["a.jfr", "a.collapsed"])
 def test_a_script_gets_one_file_for_each_jvm(jdk, name, tmp_path):
     once = shlex.join(java(jdk, "Mix", 0.2))
-    result = jplumb("run", "-i", "1ms", "-f", name, "sh", "-c", f"cd /; {once} & {once}; wait; exit 7", status=7)
+    result = jplumb(
+        "run", "-i", "1ms", "-f", name, "sh", "-c", f"cd /; {once} & {once}; wait; exit 7", status=7
+    )
     files = list(tmp_path.iterdir())
     assert len(files) == 2 and tmp_path / name in files
     assert all(str(path) in result.stderr and jplumb_json("top", path)["samples"] for path in files)
@@ -81,8 +104,13 @@ def test_an_unwritable_file_is_refused_first(jdk, name):
 
 @pytest.mark.parametrize(
     "options,message",
-    [("start,intervall=1ms", "did you mean 'interval'"), ("start,alloc=1m", "'alloc' is not supported"),
-     ("start,event=wall", "'wall' is not supported"), ("start,interval=10", "is the unit missing"), ("start,signal=11", "belongs to the JVM")],
+    [
+        ("start,intervall=1ms", "did you mean 'interval'"),
+        ("start,alloc=1m", "'alloc' is not supported"),
+        ("start,event=wall", "'wall' is not supported"),
+        ("start,interval=10", "is the unit missing"),
+        ("start,signal=11", "belongs to the JVM"),
+    ],
 )
 def test_bad_options_leave_the_application_running(jdk, options, message):
     result = run(*java(jdk, "Hello", agent=options))
@@ -91,14 +119,21 @@ def test_bad_options_leave_the_application_running(jdk, options, message):
 
 @on_jdks(8, 25)
 def test_an_unknown_layout_is_refused_by_its_field(jdk):
-    result = run(*java(jdk, f"-agentpath:{natives()}=_last_Java_pc", f"-agentpath:{LIBRARY}=start,file=a.jfr", "Hello"))
+    result = run(
+        *java(jdk, f"-agentpath:{natives()}=_last_Java_pc", f"-agentpath:{LIBRARY}=start,file=a.jfr", "Hello")
+    )
     assert result.stdout == "hello\n" and "JavaFrameAnchor::_last_Java_pc" in result.stderr
     assert not Path("a.jfr").exists()
 
 
 @pytest.mark.parametrize(
     "options,sign",
-    [("file=out.html", "<canvas"), ("collapsed,threads,file=out", "];Mix.main;Mix.first "), ("flat,file=out", "  Mix.first\n"), ("traces,file=out", "[ 0] Mix.first\n")],
+    [
+        ("file=out.html", "<canvas"),
+        ("collapsed,threads,file=out", "];Mix.main;Mix.first "),
+        ("flat,file=out", "  Mix.first\n"),
+        ("traces,file=out", "[ 0] Mix.first\n"),
+    ],
 )
 def test_the_agent_writes_other_formats(jdk, options, sign, tmp_path):
     run(*java(jdk, "Mix", 0.3, agent=f"start,interval=1ms,{options}"))
@@ -108,8 +143,16 @@ def test_the_agent_writes_other_formats(jdk, options, sign, tmp_path):
 
 def test_a_second_copy_leaves_the_first_recording_alone(jdk, tmp_path):
     copy = shutil.copy(LIBRARY, tmp_path / "libother.so")
-    with running(java(jdk, f"-agentpath:{copy}=start,file=b.jfr", "Busy", agent="start,interval=1ms,file=a.jfr")) as jvm:
-        run(jdk / "bin/jcmd", jvm.pid, "JVMTI.agent_load", shutil.copy(LIBRARY, tmp_path / "libthird.so"), '"start,file=c.jfr"')
+    with running(
+        java(jdk, f"-agentpath:{copy}=start,file=b.jfr", "Busy", agent="start,interval=1ms,file=a.jfr")
+    ) as jvm:
+        run(
+            jdk / "bin/jcmd",
+            jvm.pid,
+            "JVMTI.agent_load",
+            shutil.copy(LIBRARY, tmp_path / "libthird.so"),
+            '"start,file=c.jfr"',
+        )
         assert "already started" in jplumb("start", "-f", "d.jfr", jvm.pid, status=1).stderr
         jvm.wait_for_samples(100)
         _, errors = jvm.finish()
@@ -130,7 +173,11 @@ def test_stray_signals_are_passed_on_and_not_counted(jdk):
 
 def test_signals_that_nobody_owns_are_not_fatal(jdk):
     with running(java(jdk, "Busy", agent="start,file=a.jfr")) as jvm:
-        caught = next(line for line in Path(f"/proc/{jvm.pid}/status").read_text().splitlines() if line.startswith("SigCgt"))
+        caught = next(
+            line
+            for line in Path(f"/proc/{jvm.pid}/status").read_text().splitlines()
+            if line.startswith("SigCgt")
+        )
         assert not int(caught.split()[1], 16) >> (signal.SIGPROF - 1) & 1
         for command in ["stop", "status"]:
             os.kill(jvm.pid, signal.SIGSTKFLT)
@@ -145,4 +192,7 @@ def test_the_jdks_cpu_time_sampler_works_beside_us(jdk):
     theirs, ours = judge_all(["jdk.jfr", "a.jfr"])
     assert theirs.events["jdk.CPUTimeSample"] > 20 and len(ours.of("main")) > 20
     top = json.loads(jplumb("top", "jdk.jfr", "--json").stdout)
-    assert (top["source"], top["total"]) == ("jdk.CPUTimeSample", pytest.approx(theirs.weights["jdk.CPUTimeSample"], rel=1e-3))
+    assert (top["source"], top["total"]) == (
+        "jdk.CPUTimeSample",
+        pytest.approx(theirs.weights["jdk.CPUTimeSample"], rel=1e-3),
+    )

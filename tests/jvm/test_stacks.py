@@ -36,7 +36,9 @@ def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
         if names(frames[:2]) == ["KnownStacks.spin", "KnownStacks.point"]:
             seen[tuple(without_lambda_numbers(f"{frame.name}:{frame.line}") for frame in frames[2:])] += 1
             types.update({frame.type for frame in frames})
-    assert len(known) == 6 and set(seen) == known
+    assert len(known) == 6 and known <= set(seen)
+    # C2's own records put a few instructions in the wrong one of a method's inlined copies.
+    assert sum(seen[trace] for trace in known) >= seen.total() * (0.99 if mode == "JIT compiled" else 1)
     assert types[mode] > 500 and (types["Inlined"] > 0) == (mode != "Interpreted")
 
 
@@ -52,7 +54,13 @@ def test_java_to_c_to_java(jdk):
 
 @on_jdks(8, 17, 25, long=(8, 17))
 def test_stacks_of_javac_reach_main(jdk, tmp_path):
-    run(jdk / "bin/javac", f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr", "-d", tmp_path, f"@{real_sources()}")
+    run(
+        jdk / "bin/javac",
+        f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr",
+        "-d",
+        tmp_path,
+        f"@{real_sources()}",
+    )
     samples = sorted(judge("a.jfr").of("main"))
     reaches = [sample.frames[-1].name == "com.sun.tools.javac.Main.main" for sample in samples]
     # Before and after `main`, the thread runs the launcher.
@@ -83,7 +91,18 @@ def check_generated_names(samples):
 
 @on_jdks(8, 25)
 def test_unloaded_classes_keep_their_names_across_rotations(jdk, tmp_path):
-    result = run(*java(jdk, "-Dsteady=false", "ManyStacks", 4, 50, 2, "churn", agent="start,interval=1ms,loop=1s,file=a-%n.jfr"))
+    result = run(
+        *java(
+            jdk,
+            "-Dsteady=false",
+            "ManyStacks",
+            4,
+            50,
+            2,
+            "churn",
+            agent="start,interval=1ms,loop=1s,file=a-%n.jfr",
+        )
+    )
     assert printed_numbers(result.stdout)["unloaded"] > 200
     samples = [sample for path in tmp_path.glob("a-*.jfr") for sample in judge(path).of("walker")]
     assert len(samples) > 1000 and check_generated_names(samples) >= 0.995

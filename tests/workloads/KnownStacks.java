@@ -73,7 +73,8 @@ public class KnownStacks {
             StringBuilder line = new StringBuilder("trace");
             for (int i = 1; i < trace.length; i++) {
                 line.append(' ').append(trace[i].getClassName()).append('.').append(trace[i].getMethodName());
-                line.append(':').append(Math.max(trace[i].getLineNumber(), 0));
+                int number = trace[i].getLineNumber(); // for "none", JDK 8 gives a million plus the bytecode index
+                line.append(':').append(number > 0 && number < 1_000_000 ? number : 0);
             }
             System.out.println(line);
         }

@@ -13,6 +13,7 @@ public class Natives {
     /** How often the library's own handler was called. */
     private static native int signalsSeen();
 
+    @SuppressWarnings("restricted")
     public static void main(String[] args) throws IOException {
         System.load(args[0]);
         if (args[1].equals("sandwich")) {

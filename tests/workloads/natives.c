@@ -32,16 +32,18 @@ JNIEXPORT void JNICALL Java_Natives_down(JNIEnv *env, jclass class) {
 static void *foreign_work(void *argument) {
     jlong *nanos = argument;
     pthread_setname_np(pthread_self(), "foreign-0");
-    while (thread_cpu() < *nanos) {
+    jlong start = thread_cpu();
+    while (thread_cpu() - start < *nanos) {
         for (int i = 0; i < 100000; i++) {
             sink = sink * 3 + 1;
         }
     }
-    *nanos = thread_cpu();
+    *nanos = thread_cpu() - start;
     return NULL;
 }
 
-JNIEXPORT jlong JNICALL Java_Natives_runForeignThreads(JNIEnv *env, jclass class, jint count, jlong nanos_each) {
+JNIEXPORT jlong JNICALL Java_Natives_runForeignThreads(JNIEnv *env, jclass class, jint count,
+                                                       jlong nanos_each) {
     (void)env, (void)class;
     jlong total = 0;
     for (jint i = 0; i < count; i++) {
@@ -69,7 +71,8 @@ static void hide_field(JavaVM *vm, const char *name) {
     dladdr((void *)(*vm)->GetEnv, &library);
     void *jvm = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     size_t stride = *(size_t *)dlsym(jvm, "gHotSpotVMStructEntryArrayStride");
-    char *at = *(char **)dlsym(jvm, "gHotSpotVMStructs") + *(size_t *)dlsym(jvm, "gHotSpotVMStructEntryFieldNameOffset");
+    char *at = *(char **)dlsym(jvm, "gHotSpotVMStructs") +
+               *(size_t *)dlsym(jvm, "gHotSpotVMStructEntryFieldNameOffset");
     for (const char **field; *(field = (const char **)(void *)at); at += stride) {
         *field = strcmp(*field, name) == 0 ? "_renamed" : *field;
     }
@@ -81,7 +84,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *option, void *reserved) {
     if (*option == '_') {
         hide_field(vm, option);
     } else {
-        sigaction((int)strtol(option, NULL, 10), &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART}, NULL);
+        sigaction((int)strtol(option, NULL, 10),
+                  &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART}, NULL);
     }
     return JNI_OK;
 }

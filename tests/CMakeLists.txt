@@ -1,0 +1,17 @@
+if(JPLUMB_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_reader fuzz/fuzz_reader.c)
+    target_link_libraries(fuzz_reader PRIVATE common)
+    target_link_options(fuzz_reader PRIVATE -fsanitize=fuzzer)
+    return()
+endif()
+
+add_custom_target(unit_tests)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE recorder cmocka)
+    add_dependencies(unit_tests ${name})
+    # Older sanitizers can't place their shadow memory if addresses are as random as new kernels make them.
+    add_test(NAME ${name} COMMAND setarch -R $<TARGET_FILE:${name}>)
+endforeach()

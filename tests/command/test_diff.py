@@ -1,0 +1,76 @@
+import random
+from collections import Counter
+from pathlib import Path
+
+from harness import java, jplumb, jplumb_json, newest_jdk
+
+
+def record(name, seconds, percent):
+    """Leaves out the start, whose compiling does not grow with the length of a run."""
+    jplumb(
+        "run",
+        "--quiet",
+        "-i",
+        "500us",
+        "-f",
+        "whole.jfr",
+        *java(
+            newest_jdk(),
+            "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=dontinline,Mix::*",
+            "Mix",
+            seconds + 1,
+            percent,
+        ),
+    )
+    jplumb("convert", "--from", "1s", "whole.jfr", name)
+
+
+def flagged(*words):
+    result = jplumb_json("diff", "-n0", *words)
+    return {
+        method["name"]: method["self"]
+        for method in result["methods"]
+        if method["self"]["significant"] or method["total"]["significant"]
+    }
+
+
+def test_length_is_no_change_and_a_slower_method_is():
+    record("short.jfr", 3, 100)
+    record("long.jfr", 6, 100)
+    record("slower.jfr", 6, 120)
+    assert flagged("short.jfr", "long.jfr") == {}
+    assert "No change" in jplumb("diff", "--fail-above", "0", "short.jfr", "long.jfr").stdout
+    rises = {
+        name
+        for name, rates in flagged("long.jfr", "slower.jfr").items()
+        if rates["after"] > rates["before"] > 1e7
+    }
+    assert rises == {"Mix.second"}
+    assert (
+        "Mix.second has risen" in jplumb("diff", "--fail-above", "5", "long.jfr", "slower.jfr", status=1).stderr
+    )
+    jplumb("diff", "--fail-above", "50%", "long.jfr", "slower.jfr")
+
+
+def test_chance_alone_rarely_flags_anything():
+    chance = random.Random(7)
+    names, weights = [f"main;m{number}" for number in range(200)], [1 / (1 + number) for number in range(200)]
+    alarms = 0
+    for _ in range(100):
+        size = chance.choice([100, 1000, 10000])
+        for path, count in [("a", size), ("b", size * chance.choice([1, 2, 5]))]:
+            Path(path).write_text(
+                "".join(
+                    f"{name} {times}\n"
+                    for name, times in Counter(chance.choices(names, weights, k=count)).items()
+                )
+            )
+        alarms += bool(flagged("a", "b"))
+    assert alarms <= 3
+
+
+def test_lambdas_match_across_runs():
+    Path("a").write_text("A$$Lambda$1/0x01.run 5000\nA.rest 5000\n")
+    Path("b").write_text("A$$Lambda$7/0x9f.run 5000\nA.rest 5000\n")
+    assert flagged("a", "b") == {}

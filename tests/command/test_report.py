@@ -1,0 +1,166 @@
+"""The HTML report, in Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from harness import chromium, jplumb, jplumb_json
+
+LEVEL = 18
+STACKS = "main;app/Load.read;app/Load.parse 30\nmain;app/Work.run;app/Work.hash 50\nmain;app/Work.run;app/Load.parse 20\n"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium())
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a report of the words' output. It must raise no error, and fetch nothing."""
+    page = browser.new_page(viewport={"width": 1200, "height": 900})
+    trouble = []
+    page.on("pageerror", trouble.append)
+    page.on("dialog", trouble.append)
+    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+
+    def open_report(*words):
+        jplumb(*words, "report.html")
+        page.goto(Path("report.html").resolve().as_uri())
+        return page
+
+    Path("stacks").write_text(STACKS)
+    yield open_report
+    page.close()
+    assert not trouble
+
+
+def place(page, selector, across, y):
+    box = page.locator(selector).bounding_box()
+    return box["x"] + across * box["width"], box["y"] + y
+
+
+def frame_at(page, across, level):
+    page.mouse.move(*place(page, "#flame", across, (level + 0.5) * LEVEL))
+    return page.locator("#status").inner_text().replace("\n", " ")
+
+
+def methods(page):
+    return page.locator("#methods tbody .name")
+
+
+def test_zoom_is_kept_in_the_address(show):
+    page = show("convert", "stacks")
+    assert frame_at(page, 0.1, 2).startswith("app.Load.read 30.0%")
+    page.mouse.click(*place(page, "#flame", 0.9, 2.5 * LEVEL))
+    assert frame_at(page, 0.1, 2).startswith("app.Work.run 70.0%")
+    page.reload()
+    assert frame_at(page, 0.2, 3).startswith("app.Load.parse 20.0%")
+    page.go_back()
+    expect(page.locator("#reset")).to_be_disabled()
+    assert frame_at(page, 0.1, 2).startswith("app.Load.read")
+
+
+def test_search(show):
+    page = show("convert", "stacks")
+    picture = page.locator("#flame").screenshot()
+    page.keyboard.press("/")
+    page.keyboard.type("load.pa")
+    expect(page.locator("#matches")).to_have_text("50.0% match")
+    expect(methods(page)).to_have_text(["app.Load.parse"])
+    assert page.locator("#flame").screenshot() != picture
+    for query, result in [("read|hash", "80.0% match"), ("app/Work", "70.0% match"), ("(", "No match")]:
+        page.fill("#search", query)
+        expect(page.locator("#matches")).to_have_text(result)
+    page.keyboard.press("Escape")
+    expect(methods(page)).to_have_count(5)
+
+
+def test_keys_inversion_and_themes(show):
+    page = show("convert", "stacks")
+    page.focus("#flame")
+    for key in ["ArrowDown", "ArrowDown", "ArrowLeft", "Enter"]:
+        page.keyboard.press(key)
+    assert frame_at(page, 0.9, 2).startswith("app.Load.read")
+    page.keyboard.press("i")
+    assert frame_at(page, 0.1, 1).startswith("app.Load.parse 50.0%")
+    page.keyboard.press("d")
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    expect(page.locator("#inverted")).to_have_attribute("aria-pressed", "true")
+
+
+def test_the_table_sorts_and_explains(show):
+    page = show("convert", "stacks")
+    page.get_by_role("button", name="Total").click()
+    expect(methods(page).first).to_have_text("main")
+    page.get_by_role("button", name="Method").click()
+    expect(methods(page).first).to_have_text("app.Load.parse")
+    methods(page).first.click()
+    expect(page.locator(".callers tr")).to_have_text(["30.0%30app.Load.read", "20.0%20app.Work.run"])
+
+
+def samples_shown(page):
+    return int(re.search(r"([\d,]+) samples", page.locator("#selection").inner_text())[1].replace(",", ""))
+
+
+def test_time_and_thread_selection(show, recording):
+    page = show("convert", recording)
+    expect(page.locator("#completeness")).to_contain_text("none was lost")
+    expect(page.locator("#details .lines tr").first).to_contain_text("line ")
+    assert samples_shown(page) == jplumb_json("top", recording)["samples"]
+    page.mouse.move(*place(page, "#timeline", 0.25, 10))
+    page.mouse.down()
+    page.mouse.move(*place(page, "#timeline", 0.75, 10), steps=3)
+    page.mouse.up()
+    start, end = page.evaluate("[app.timeline.timeOf(app.state.from), app.timeline.timeOf(app.state.to + 1)]")
+    chosen = ["--from", f"{start}ns", "--to", f"{end - 1}ns", recording]
+    assert 0 < start < end and samples_shown(page) == jplumb_json("top", *chosen)["samples"]
+    page.select_option("#thread", "[main]")
+    page.reload()
+    rows = jplumb_json("top", "-t", "-n0", *chosen)["methods"]
+    assert samples_shown(page) == sum(row["self_samples"] for row in rows if row["thread"].startswith("main "))
+    page.click("#grouped")
+    assert frame_at(page, 0.5, 1).startswith("[main] 100.0%")
+
+
+def test_a_tab_for_each_kind(show, jdk_recording):
+    page = show("convert", jdk_recording)
+    expect(page.locator("#completeness")).to_contain_text("no ledger")
+    page.get_by_role("tab", name="Allocation").click()
+    expect(methods(page).get_by_text("byte[]", exact=True)).to_be_visible()
+    assert samples_shown(page) == jplumb_json("top", "--alloc", jdk_recording)["samples"]
+    page.keyboard.press("3")
+    expect(page.locator("#selection")).to_contain_text("waits")
+
+
+def test_hostile_names_stay_text(show):
+    names = [
+        "</script><script>alert(1)</script>",
+        "<!--<img src=x onerror=alert(1)>",
+        '\x1b[31m😀\u2028\\"',
+        "__proto__",
+    ]
+    Path("hostile").write_text("".join(f"{name} {9 - rank}\n" for rank, name in enumerate(names)))
+    page = show("convert", "--title", "</title><b>&amp;", "hostile")
+    expect(methods(page)).to_have_text([*names[:2], r"\x1b[31m😀\u2028" + '\\"', names[3]])
+    assert page.title() == page.inner_text("h1") == "</title><b>&amp;"
+    assert names[0] in [frame_at(page, across / 10, 1).split(" ")[0] for across in range(1, 10)]
+
+
+def test_a_mangled_address_shows_the_whole(show):
+    page = show("convert", "stacks")
+    page.goto(page.url + "#tab=9&zoom=zz.!&method=99999&sort=x&from=q")
+    assert frame_at(page, 0.5, 1).startswith("main 100.0%")
+
+
+def test_a_differential_flame_graph(show):
+    Path("before").write_text("main;a 5000\nmain;gone 5000\n")
+    Path("after").write_text("main;a 20000\n")
+    page = show("diff", "before", "after")
+    expect(page.locator("#completeness")).to_contain_text("2 methods have changed")
+    assert frame_at(page, 0.1, 2).startswith("a 50.0% → 100.0%") and "−100%" in frame_at(page, 0.9, 2)
+    expect(page.locator("#methods .slower").first).to_have_text("+100% *")

@@ -1,0 +1,133 @@
+#include "unit.h"
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/pattern.h"
+#include "base/table.h"
+#include "base/unicode.h"
+
+TEST(table_agrees_with_an_array) {
+    enum { KEYS = 500 };
+    uint64_t model[KEYS] = {0};
+    Table table = {0};
+    for (int step = 0; step < 200000; step++) {
+        uint64_t index = random_below(KEYS), key = index << 40;
+        assert_int_equal(table_get(&table, key), model[index]);
+        model[index] = random_below(3) ? random_number() | 1 : 0;
+        if (model[index]) {
+            assert_true(table_put(&table, key, model[index]));
+        } else {
+            table_remove(&table, key);
+        }
+    }
+    table_free(&table);
+    assert_int_equal(memory_used(), 0);
+}
+
+TEST(interner_gives_one_number_to_one_value) {
+    static const char letters[300] = "the same letters, of every length";
+    uint32_t model[sizeof letters] = {0};
+    Interner interner = {0};
+    for (int step = 0; step < 5000; step++) {
+        size_t size = random_below(sizeof letters);
+        uint32_t expected = model[size] ? model[size] : interner_count(&interner) + 1;
+        assert_int_equal(model[size] = interner_add(&interner, letters, size), expected);
+        assert_int_equal(text_compare(interner_get(&interner, expected), (Text){letters, size}), 0);
+    }
+    interner_free(&interner);
+}
+
+TEST(a_buffer_stops_at_the_memory_limit) {
+    Buffer buffer = {0};
+    memory_set_limit(MEGABYTE);
+    while (buffer_extend(&buffer, 1000)) {
+        assert_true(memory_used() <= MEGABYTE);
+    }
+    assert_true(buffer.failed && buffer.size > MEGABYTE / 2);
+    buffer_free(&buffer);
+    memory_set_limit(SIZE_MAX / 2);
+}
+
+TEST(quantities_read_back_exactly) {
+    for (int step = 0; step < 20000; step++) {
+        QuantityKind kind = (QuantityKind)random_below(QUANTITY_LATENCY + 1);
+        uint64_t value = (random_number() >> 30) * (random_below(2) ? 1000000 : 1), read = 0;
+        assert_true(quantity_parse(kind, quantity_exact(kind, value).text, &read, &(Error){""}));
+        assert_int_equal(read, value);
+    }
+}
+
+TEST(options_as_people_type_them) {
+    static const char *const same[] = {"start,interval=1500us,file=a%,b",
+                                       " START , Interval = 1.5 ms,file=a%,b,\n",
+                                       "file=a%,b,,interval=1500000,start"};
+    static Options options;
+    for (size_t i = 0; i < COUNT_OF(same); i++) {
+        Buffer text = {0};
+        assert_true(options_parse(&options, same[i], &(Error){""}));
+        assert_string_equal(options.file, "a,b");
+        options_format(&options, &text);
+        assert_string_equal(buffer_text(&text).data, same[0]);
+        buffer_free(&text);
+    }
+}
+
+TEST(bad_options_name_their_cause) {
+    static const char *const cases[][2] = {
+        {"intreval=1ms", "did you mean 'interval'"},
+        {"interval", "needs a value"},
+        {"interval=1x", "'1x' is not a time"},
+        {"interval=99999999999999999999", "is not a time"},
+        {"start,stop", "contradicts"},
+        {"jfrsync", "'jfrsync' is not supported"},
+        {"memlimit=32", "is the unit missing"},
+        {"rate=5/s,interval=1ms", "give one of them"},
+        {"loop=1s,file=a.jfr", "%t or %n"},
+    };
+    static Options options;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Error error = {""};
+        assert_false(options_parse(&options, cases[i][0], &error) && options_check(&options, &error));
+        assert_non_null(strstr(error.text, cases[i][1]));
+    }
+}
+
+TEST(file_patterns) {
+    char path[PATH_MAX];
+    Error error;
+    assert_true(pattern_expand("a-%p-%n-%n{3}-100%%.jfr", 12, 7, path, &error));
+    assert_string_equal(path, "a-12-7-1-100%.jfr");
+    assert_false(pattern_expand("%{JPLUMB_NOT_SET}", 1, 0, path, &error));
+    assert_false(pattern_expand("a%", 1, 0, path, &error));
+}
+
+TEST(any_bytes_become_stable_printable_text) {
+    Buffer once = {0}, twice = {0};
+    unicode_append_standard(&once, text_of("\xed\xa0\xbd\xed\xb8\x80"));
+    assert_true(text_is(buffer_text(&once), "😀"));
+    for (int step = 0; step < 20000; step++) {
+        uint64_t bytes = random_below(UINT64_MAX);
+        buffer_clear(&once);
+        buffer_clear(&twice);
+        unicode_append_printable(&once, (Text){(const char *)&bytes, sizeof bytes});
+        unicode_append_printable(&twice, buffer_text(&once));
+        assert_int_equal(text_compare(buffer_text(&once), buffer_text(&twice)), 0);
+        assert_null(memchr(once.data, '\033', once.size));
+    }
+    buffer_free(&once);
+    buffer_free(&twice);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(table_agrees_with_an_array),
+        cmocka_unit_test(interner_gives_one_number_to_one_value),
+        cmocka_unit_test(a_buffer_stops_at_the_memory_limit),
+        cmocka_unit_test(quantities_read_back_exactly),
+        cmocka_unit_test(options_as_people_type_them),
+        cmocka_unit_test(bad_options_name_their_cause),
+        cmocka_unit_test(file_patterns),
+        cmocka_unit_test(any_bytes_become_stable_printable_text),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,222 @@
+// The view is one State, kept in the address. Every control changes that, and all is drawn from it.
+"use strict";
+
+/**
+ * @typedef {Filter & {inverted: boolean, zoom: string, search: string, method: number, sort: string, theme: string}} State
+ */
+
+const FIRST_ROWS = 25;
+
+class App {
+  /** @param {Page} page */
+  constructor(page) {
+    this.model = new Model(page);
+    this.series = page.profiles[page.profiles.length - 1].series;
+    /** @type {State} */
+    this.initial = { tab: 0, from: 0, to: Infinity, thread: "", grouped: page.byThread, inverted: page.inverted,
+      zoom: "", search: "", method: -1, sort: "self", theme: "" };
+    this.state = this.readAddress();
+    /** @type {Map<string, {key: string, value: any}>} */
+    this.memory = new Map();
+    this.shownRows = FIRST_ROWS;
+    this.flame = new Flame((branch) => this.zoomTo(branch), (branch) => this.describe(branch));
+    this.timeline = new Timeline(page.profiles[0], (from, to, settled) => this.change({ from, to }, settled ? "push" : "none"));
+    this.table = new MethodTable((sort) => this.change({ sort }, "replace"), (method) => this.change({ method }, "replace"));
+    showHeader(page);
+    showLegend(this.model);
+    this.addTabs();
+    this.listen();
+    this.draw();
+  }
+
+  /** @returns {State} */
+  readAddress() {
+    const given = new URLSearchParams(location.hash.slice(1));
+    const entries = Object.entries(this.initial).map(([key, initial]) => {
+      const text = given.get(key);
+      const value = typeof initial === "string" ? text : typeof initial === "boolean" ? text === "true" : parseInt(text ?? "");
+      return [key, text === null || Number.isNaN(value) ? initial : value];
+    });
+    const state = Object.fromEntries(entries);
+    return { ...state, tab: this.series[state.tab] ? state.tab : 0 };
+  }
+
+  /** @param {Partial<State>} changes @param {"push" | "replace" | "none"} remembering */
+  change(changes, remembering = "push") {
+    this.state = { ...this.state, ...changes };
+    const differing = Object.entries(this.state).filter(([key, value]) => value !== this.initial[/** @type {keyof State} */ (key)]);
+    const address = `#${new URLSearchParams(differing.map(([key, value]) => [key, String(value)]))}`;
+    if (remembering !== "none" && address !== (location.hash || "#")) {
+      history[`${remembering}State`](null, "", address);
+    }
+    this.draw();
+  }
+
+  /** @param {Branch} branch */
+  zoomTo(branch) {
+    this.change({ zoom: Tree.pathTo(branch).map((name) => name.toString(36)).join(".") });
+  }
+
+  /** Does a step again only if what it depends on has changed.
+   * @template T @param {string} step @param {unknown[]} inputs @param {() => T} work @returns {T} */
+  remembered(step, inputs, work) {
+    const key = inputs.join("\n");
+    if (this.memory.get(step)?.key !== key) {
+      this.memory.set(step, { key, value: work() });
+    }
+    return this.memory.get(step)?.value;
+  }
+
+  /** @param {number} weight */
+  amount(weight) {
+    const { difference } = this.model.page;
+    if (difference?.unit === "share") {
+      return percent(weight, 1);
+    }
+    return spell(weight, this.series[this.state.tab].unit) + (difference && weight ? "/s" : "");
+  }
+
+  draw() {
+    const { model, state } = this;
+    const filter = [state.tab, state.from, state.to, state.thread, state.grouped];
+    this.drawControls();
+    const rows = this.remembered("rows", filter, () => selectRows(model, state));
+    const tree = this.remembered("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
+    const found = this.remembered("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
+    const zoom = tree.follow(state.zoom.split(".").map((name) => parseInt(name, 36)));
+    this.flame.show({ tree, zoom, found, method: state.method });
+    this.timeline.show(rows.slots, state.from, state.to);
+    this.describe(this.flame.cursor);
+    this.describeSelection(rows);
+    // The graph answers at once, and the rest follows when that has been painted.
+    clearTimeout(this.pendingTables);
+    requestAnimationFrame(() => {
+      clearTimeout(this.pendingTables);
+      this.pendingTables = setTimeout(() => this.drawTables(rows, found, filter.join()));
+    });
+  }
+
+  /** @param {Rows} rows @param {Uint8Array | null} found @param {string} filter */
+  drawTables(rows, found, filter) {
+    const { model, state, table } = this;
+    if (rows !== this.memory.get("rows")?.value || found !== this.memory.get("found")?.value) {
+      return; // a later drawing has its own turn
+    }
+    const scene = { model, rows, amount: (/** @type {number} */ weight) => this.amount(weight) };
+    const listing = [filter, state.sort, state.search, this.shownRows];
+    table.spots = this.remembered("hotspots", [filter], () => findHotspots(model, rows));
+    this.remembered("table", listing, () => table.show(scene, state.sort, found, this.shownRows));
+    this.remembered("details", [listing, state.method], () => table.showDetails(scene, state.method));
+    byId("matches").textContent = this.remembered("matches", [filter, state.search], () => {
+      const weight = found ? weightFound(model, rows, found) : 0;
+      return !found ? "" : weight ? `${percent(weight, rows.sum)} match` : "No match";
+    });
+  }
+
+  drawControls() {
+    const { state, initial } = this;
+    const dark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    [...byId("tabs").children].forEach((tab, position) => (tab.ariaSelected = String(position === state.tab)));
+    this.remembered("threads", [state.tab], () => this.listThreads());
+    /** @type {HTMLSelectElement} */ (byId("thread")).value = state.thread;
+    /** @type {HTMLInputElement} */ (byId("search")).value = state.search;
+    byId("inverted").ariaPressed = String(state.inverted);
+    byId("grouped").ariaPressed = String(state.grouped);
+    const narrowed = state.zoom || state.search || state.thread || state.to !== initial.to || state.method !== initial.method;
+    byId("reset").toggleAttribute("disabled", !narrowed);
+  }
+
+  listThreads() {
+    const cells = this.model.cells[0][this.state.tab];
+    const choices = rankThreads(this.model, cells);
+    const options = choices.slice(0, 300).map(([name, { weight, members }]) =>
+      new Option(`${name.slice(1, -1)}${members > 1 ? ` (${members} threads)` : ""}, ${percent(weight, cells.sum)}`, name));
+    byId("thread").replaceChildren(new Option("All threads", ""), ...options);
+    byId("thread").hidden = byId("grouped").hidden = choices[0]?.[0] === "[unknown thread]" && choices.length === 1;
+  }
+
+  /** @param {Rows} rows */
+  describeSelection(rows) {
+    const { from, to, tab } = this.state;
+    const { noun, unit } = this.series[tab];
+    const seconds = (/** @type {number} */ slot) => `${(this.timeline.timeOf(slot) / 1e9).toFixed(2)} s`;
+    const when = to < Infinity ? `, from ${seconds(from)} to ${seconds(to + 1)}` : "";
+    byId("selection").textContent = this.model.page.difference ? "A frame's width is its rates before and after, together."
+      : `${unit === "samples" ? "" : `${this.amount(rows.sum)} in `}${spell(rows.samples, "samples")} ${noun}${when}`;
+  }
+
+  /** @param {Branch | null} branch */
+  describe(branch) {
+    const tree = this.flame.scene?.tree;
+    if (!branch || !tree) {
+      byId("status").replaceChildren(element("span", "faint", "Point at a frame for its share, and click to zoom."));
+      return;
+    }
+    tree.childrenOf(branch);
+    const after = branch.weight - branch.before;
+    const self = branch.self && !tree.inverted ? `self ${percent(branch.self, tree.root.weight)}` : "";
+    const facts = this.model.page.difference ? [`${this.amount(branch.before)} → ${this.amount(after)}`, growth(branch.before, after)]
+      : [percent(branch.weight, tree.root.weight), this.amount(branch.weight), self, FRAME_TYPES[branch.type][1]];
+    byId("status").replaceChildren(element("b", "", this.model.names[branch.name] ?? "all"),
+      element("span", "", facts.filter(Boolean).join("  ·  ")));
+  }
+
+  addTabs() {
+    byId("tabs").append(...this.series.map(({ title, source, unit }, tab) => {
+      const size = this.model.page.difference ? "" : spell(this.model.cells[0][tab].sum, unit);
+      const button = element("button", "", title, element("span", "", size));
+      button.role = "tab";
+      button.title = `From ${source.replace("+", " and ")} (${tab + 1})`;
+      button.onclick = () => this.change({ tab, zoom: "", thread: "", method: -1 });
+      return button;
+    }));
+  }
+
+  listen() {
+    const [search, thread] = /** @type {HTMLInputElement[]} */ ([byId("search"), byId("thread")]);
+    search.oninput = () => this.change({ search: search.value, method: -1 }, "replace");
+    thread.onchange = () => this.change({ thread: thread.value });
+    byId("inverted").onclick = () => this.change({ inverted: !this.state.inverted, zoom: "" });
+    byId("grouped").onclick = () => this.change({ grouped: !this.state.grouped, zoom: "" });
+    byId("reset").onclick = () => this.change({ zoom: "", search: "", thread: "", from: 0, to: Infinity, method: -1 });
+    byId("theme").onclick = () => this.change({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }, "replace");
+    byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
+    byId("more").onclick = () => {
+      this.shownRows *= 4;
+      this.draw();
+    };
+    addEventListener("popstate", () => this.change(this.readAddress(), "none"));
+    addEventListener("keydown", (event) => this.press(event));
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const { state } = this;
+    const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    if (event.ctrlKey || event.metaKey || event.altKey || byId("keys").hasAttribute("open") || (typing && event.key !== "Escape")) {
+      return;
+    }
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      "/": () => byId("search").focus(),
+      "?": () => byId("help").click(),
+      i: () => byId("inverted").click(),
+      t: () => byId("grouped").click(),
+      d: () => byId("theme").click(),
+      Backspace: () => this.change({ zoom: state.zoom.replace(/\.?\w+$/, "") }),
+      Escape: () => {
+        byId("flame").focus({ preventScroll: true });
+        this.change(state.search || state.method >= 0 ? { search: "", method: -1 } : state.zoom ? { zoom: "" } : { from: 0, to: Infinity });
+      },
+      ...Object.fromEntries([...byId("tabs").querySelectorAll("button")].map((tab, position) => [position + 1, () => tab.click()])),
+    };
+    if (Object.hasOwn(actions, event.key)) {
+      event.preventDefault();
+      actions[event.key]();
+    }
+  }
+}
+
+const app = new App(JSON.parse(byId("data").textContent ?? ""));

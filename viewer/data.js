@@ -1,0 +1,132 @@
+// Unpacks what src/report/html.c has put in the page: one profile, or the two of a difference.
+//
+// Long lists of numbers come as text, five bits in a character. A site is a name, a line and a frame type. A stack
+// is its number, how many outer sites it shares with the one before, how many it adds, and those. A cell is a
+// stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
+"use strict";
+
+/**
+ * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, each: number,
+ *   cellCount: number, cells: string}} PackedSeries
+ * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
+ *   lost_ns_by_reason: Record<string, number>}} Ledger
+ * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
+ *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
+ *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
+ * @typedef {{before: number, after: number, significant: boolean}} Shift
+ * @typedef {{unit: string, significant: number, all: Shift,
+ *   methods: {name: string, self: Shift, total: Shift}[]}} Difference
+ * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, leastWidth: number,
+ *   profiles: PackedProfile[], difference?: Difference}} Page
+ * @typedef {{stack: Uint32Array, thread: Uint32Array, slot: Uint16Array, count: Float64Array,
+ *   weight: Float64Array, sum: number, samples: number}} Cells
+ */
+
+const DIGITS = new Uint8Array(128);
+[..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"].forEach((character, value) => {
+  DIGITS[character.charCodeAt(0)] = value;
+});
+
+class Unpacker {
+  /** @param {string} text */
+  constructor(text) {
+    this.bytes = new TextEncoder().encode(text);
+    this.at = 0;
+  }
+
+  get done() {
+    return this.at >= this.bytes.length;
+  }
+
+  next() {
+    let value = 0;
+    for (let scale = 1; ; scale *= 32) {
+      const digit = DIGITS[this.bytes[this.at++]] ?? 0;
+      value += (digit & 31) * scale;
+      if (digit < 32) {
+        return value;
+      }
+    }
+  }
+}
+
+/** The profiles' tables, joined, so that one name has one number. */
+class Model {
+  /** @param {Page} page */
+  constructor(page) {
+    this.page = page;
+    /** @type {string[]} */ this.names = [];
+    /** @type {Map<string, number>} */ this.numbers = new Map();
+    /** @type {number[]} */ this.siteName = [];
+    /** @type {number[]} */ this.siteLine = [];
+    /** @type {number[]} */ this.siteType = [];
+    const stackCount = page.profiles.reduce((sum, profile) => sum + profile.stackCount, 0);
+    this.stackStart = new Uint32Array(stackCount);
+    this.stackDepth = new Uint32Array(stackCount);
+    /** Each stack's sites, outermost first. */
+    this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
+    let [firstStack, firstFrame] = [0, 0];
+    /** For each profile, the cells of each of its series. */
+    this.cells = page.profiles.map((profile) => {
+      this.addStacks(profile, firstStack, firstFrame);
+      const threads = [this.numberOf("[unknown thread]")];
+      for (const packed = new Unpacker(profile.threads); !packed.done; ) {
+        threads.push(this.numberOf(`[${profile.strings[packed.next()] || "unknown thread"}]`));
+      }
+      const cells = profile.series.map((series) => unpackCells(series, firstStack, threads));
+      firstStack += profile.stackCount;
+      firstFrame += profile.frameCount;
+      return cells;
+    });
+  }
+
+  /** @param {string} name */
+  numberOf(name) {
+    let number = this.numbers.get(name);
+    if (number === undefined) {
+      number = this.names.push(printable(name)) - 1;
+      this.numbers.set(name, number);
+    }
+    return number;
+  }
+
+  /** @param {PackedProfile} profile @param {number} firstStack @param {number} at */
+  addStacks(profile, firstStack, at) {
+    const firstSite = this.siteName.length;
+    for (const packed = new Unpacker(profile.sites); !packed.done; ) {
+      const [name, line] = [profile.strings[packed.next()], packed.next()];
+      this.siteName.push(this.numberOf(this.page.byLine && line ? `${name}:${line}` : name));
+      this.siteLine.push(line);
+      this.siteType.push(packed.next());
+    }
+    let previous = at;
+    for (const packed = new Unpacker(profile.stacks); !packed.done; ) {
+      const stack = firstStack + packed.next();
+      const shared = packed.next();
+      const end = at + shared + packed.next();
+      this.frames.copyWithin(at, previous, previous + shared);
+      this.stackStart[stack] = previous = at;
+      this.stackDepth[stack] = end - at;
+      for (at += shared; at < end; at++) {
+        this.frames[at] = firstSite + packed.next();
+      }
+    }
+  }
+}
+
+/** @param {PackedSeries} series @param {number} firstStack @param {number[]} threads @returns {Cells} */
+function unpackCells(series, firstStack, threads) {
+  const size = series.cellCount;
+  const [stack, thread, slot] = [new Uint32Array(size), new Uint32Array(size), new Uint16Array(size)];
+  const [count, weight] = [new Float64Array(size), new Float64Array(size)];
+  const packed = new Unpacker(series.cells);
+  let [sum, samples] = [0, 0];
+  for (let i = 0; i < size; i++) {
+    stack[i] = firstStack + packed.next();
+    thread[i] = threads[packed.next()];
+    slot[i] = packed.next();
+    samples += count[i] = packed.next();
+    sum += weight[i] = series.each ? series.each * count[i] : packed.next();
+  }
+  return { stack, thread, slot, count, weight, sum, samples };
+}

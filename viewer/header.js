@@ -1,0 +1,52 @@
+// What the recording is, and how far to trust it.
+"use strict";
+
+/** @type {Record<string, string>} */
+const LOSS_REASONS = { ring_full: "to full rings", no_timer: "for want of timers", disk: "to the disk", memory: "for want of memory" };
+
+/** @param {PackedProfile} profile */
+function describeCompleteness({ ledger, warnings, writers, start }) {
+  if (!ledger) {
+    const source = !start ? "Collapsed stacks have" : `This recording${writers.length ? ` (${writers.join(", ")})` : ""} has`;
+    return element("p", "faint", `${source} no ledger, so there is no telling whether samples are missing.`);
+  }
+  const whole = ledger.process_ns;
+  const losses = Object.entries(ledger.lost_ns_by_reason).filter(([, time]) => time)
+    .map(([reason, time]) => `${percent(time, whole)} was lost ${LOSS_REASONS[reason]}`);
+  const rest = [...(losses.length ? losses : ["none was lost"]), `${percent(ledger.unsampled_ns, whole)} went unsampled`];
+  const covered = percent(Math.min(ledger.recorded_ns, whole), whole);
+  return element("p", warnings.length ? "" : "good",
+    `The samples cover ${covered} of the ${spell(whole, "nanoseconds")} of CPU time that the process used: ${rest.join(", and ")}.`);
+}
+
+/** @param {Difference} difference */
+function describeDifference({ significant, all, unit }) {
+  const verdict = significant ? `${significant} method${significant === 1 ? " has" : "s have"} changed beyond sampling noise, marked * below.`
+    : "No change exceeds sampling noise.";
+  const basis = unit === "share" ? "Shares are compared, because rates need both a duration and an interval."
+    : `Rates are compared, so length makes no difference. In all: ${growth(all.before, all.after)}.`;
+  return element("p", significant ? "" : "good", `${verdict} ${basis}`);
+}
+
+/** @param {Page} page */
+function showHeader(page) {
+  document.title = byId("title").textContent = printable(page.title || "Profile");
+  const facts = page.profiles.map(({ start, duration, jvms }) =>
+    start ? [new Date(start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }), spell(duration, "nanoseconds"),
+      ...(page.difference ? [] : jvms.slice(0, 3))].join("  ·  ") : "Collapsed stacks");
+  byId("facts").textContent = printable(facts.join("  →  "));
+  byId("completeness").append(page.difference ? describeDifference(page.difference) : describeCompleteness(page.profiles[0]),
+    ...page.profiles.flatMap(({ warnings }) => warnings.map((warning) => element("p", "warning", printable(warning)))));
+}
+
+/** @param {Model} model */
+function showLegend(model) {
+  const present = new Set(model.siteType);
+  const keys = model.page.difference ? [["slower", "More"], ["quiet", "Within noise"], ["faster", "Less"]]
+    : [1, 2, 6, 0, 3, 4, 5].filter((type) => present.has(type)).map((type) => FRAME_TYPES[type]);
+  byId("legend").append(...keys.map(([name, words]) => {
+    const swatch = element("i", "");
+    swatch.style.background = `var(--${name})`;
+    return element("span", "", swatch, words);
+  }));
+}

@@ -1,0 +1,73 @@
+// Numbers for people, and elements that hold text. Nothing in the viewer makes markup from a string.
+"use strict";
+
+/** @typedef {"nanoseconds" | "bytes" | "samples"} Unit */
+
+/** @param {number} amount @param {Unit} unit */
+function spell(amount, unit) {
+  if (unit === "samples" || amount === 0) {
+    return Math.round(amount).toLocaleString("en");
+  }
+  const [names, step] = unit === "bytes" ? [["B", "KB", "MB", "GB", "TB"], 1024] : [["ns", "µs", "ms", "s"], 1000];
+  let power = 0;
+  for (; amount >= 999.5 && power < names.length - 1; power++) {
+    amount /= step;
+  }
+  return `${amount >= 100 ? Math.round(amount).toLocaleString("en") : Number(amount.toPrecision(3))} ${names[power]}`;
+}
+
+/** @param {number} part @param {number} whole */
+function percent(part, whole) {
+  const share = whole ? (100 * part) / whole : 0;
+  return `${share.toFixed(share > 0 && share < 0.095 ? 2 : 1)}%`;
+}
+
+/** @param {number} before @param {number} after */
+function growth(before, after) {
+  if (!before) {
+    return after ? "new" : "";
+  }
+  return `${after >= before ? "+" : "−"}${Math.abs(100 * (after / before - 1)).toFixed(0)}%`;
+}
+
+/** Spells out characters that would break a line or reorder it. @param {string} text */
+function printable(text) {
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+  });
+}
+
+/** The length of the package that a Java name starts with. @param {string} name */
+function packageLength(name) {
+  return /^(?:[a-z_][a-z\d_]*\.)+(?=[A-Z$])/.exec(name)?.[0].length ?? 0;
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} tag @param {string} className @param {...(string | Node)} content */
+function element(tag, className, ...content) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...content);
+  return made;
+}
+
+/** @param {string} name of a variable in the style sheet */
+function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+/** Clears a canvas and sizes it for the screen's pixels. @param {HTMLCanvasElement} canvas */
+function freshContext(canvas) {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "12px system-ui, sans-serif";
+  context.textBaseline = "middle";
+  return context;
+}
