@@ -26,6 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-
                     $<$<BOOL:${JPLUMB_STRICT}>:-Werror>)
 add_link_options(LINKER:--gc-sections)
 if(JPLUMB_SANITIZE)
+    add_compile_definitions(JPLUMB_SANITIZED)
     add_compile_options(-fsanitize=${JPLUMB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${JPLUMB_SANITIZE})
 endif()

@@ -10,4 +10,5 @@ mkdir -p corpus
 ../bin/jplumb convert --from -100ms ours.jfr corpus/ours.jfr
 ../bin/jplumb convert --from -700ms --to -650ms jdk.jfr corpus/jdk.jfr
 printf 'a/B.c_[j];d::e;[f] 12\r\ng 3\n' >corpus/stacks
-setarch -R bin/fuzz_reader -max_total_time="$1" -max_len=200000 -timeout=10 -verbosity=0 -print_final_stats=1 corpus
+setarch -R bin/fuzz_reader -max_total_time="$1" -max_len=200000 -timeout=10 -verbosity=0 -print_final_stats=1 corpus 2>&1 |
+    sed '/^###### Recommended/,/^###### End/d'

@@ -5,6 +5,12 @@ if(JPLUMB_SANITIZE MATCHES fuzzer)
     return()
 endif()
 
+if(JPLUMB_SANITIZE STREQUAL thread)
+    add_executable(test_ring unit/test_ring.c ../src/record/ring.c ../src/record/ring_claim.c ../src/base/memory.c)
+    target_link_libraries(test_ring PRIVATE cmocka Threads::Threads)
+    return()
+endif()
+
 add_custom_target(unit_tests)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})

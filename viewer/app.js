@@ -22,6 +22,7 @@ class App {
     this.flame = new Flame((branch) => this.zoomTo(branch), (branch) => this.describe(branch));
     this.timeline = new Timeline(page.profiles[0], (from, to, settled) => this.change({ from, to }, settled ? "push" : "none"));
     this.table = new MethodTable((sort) => this.change({ sort }, "replace"), (method) => this.change({ method }, "replace"));
+    byId("timeline").hidden = Boolean(page.difference) || page.profiles[0].slotCount < 2;
     showHeader(page);
     showLegend(this.model);
     this.addTabs();
@@ -219,4 +220,5 @@ class App {
   }
 }
 
+// Scripts that drive the page, such as the benchmark, reach it by this name.
 const app = new App(JSON.parse(byId("data").textContent ?? ""));

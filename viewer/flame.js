@@ -162,14 +162,17 @@ class Flame {
   }
 }
 
-/** A name that is too long loses its package first, and then its end.
+/** A name that is too long loses its package first, then its class, and then its end.
  * @param {CanvasRenderingContext2D} context @param {string} name @param {number} room */
 function fitted(context, name, room) {
   const narrowest = 4;
   if (name.length * narrowest < room && context.measureText(name).width <= room) {
     return name;
   }
-  const short = name.slice(packageLength(name));
+  let short = name.slice(packageLength(name));
+  if (short.length * narrowest > room || context.measureText(short).width > room) {
+    short = /^[\w$/.]+(?:\.|::)((?!so\b)[\w$<>~]+)$/.exec(short)?.[1] ?? short;
+  }
   let text = short.slice(0, room / narrowest);
   let width = context.measureText(text).width;
   if (text === short && width <= room) {
@@ -178,5 +181,5 @@ function fitted(context, name, room) {
   for (const forEllipsis = 9; text && width > room - forEllipsis; width = context.measureText(text).width) {
     text = text.slice(0, Math.min(text.length - 1, (text.length * (room - forEllipsis)) / width));
   }
-  return `${text.replace(/[\ud800-\udbff]$/, "")}…`;
+  return text.length < 3 ? "" : `${text.replace(/[\ud800-\udbff]$/, "")}…`;
 }

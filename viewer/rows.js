@@ -72,7 +72,7 @@ function rankThreads(model, cells) {
     }
   });
   return [...choices]
-    .filter(([name, { members }]) => members > 1 || model.numbers.has(name) || name === poolOf(name) && !name.includes("*"))
+    .filter(([name, { members }]) => members > 1 || !name.includes("*"))
     .sort((a, b) => b[1].weight - a[1].weight);
 }
 

@@ -9,7 +9,6 @@ class Timeline {
     this.profile = profile;
     this.onChoose = onChoose;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("timeline"));
-    this.canvas.hidden = profile.slotCount < 2;
     /** @type {Float64Array} */ this.slots = new Float64Array();
     this.from = 0;
     this.to = Infinity;

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 
@@ -61,4 +62,11 @@ void buffer_clear(Buffer *buffer) {
 void buffer_free(Buffer *buffer) {
     memory_free(buffer->data, buffer->capacity);
     *buffer = (Buffer){0};
+}
+
+void buffer_sort(Buffer *buffer, size_t item_size, int (*compare)(const void *, const void *, void *),
+                 const void *context) {
+    if (buffer->data) {
+        qsort_r(buffer->data, buffer->size / item_size, item_size, compare, (void *)context);
+    }
 }

@@ -79,3 +79,7 @@ static inline int text_compare(Text left, Text right) {
     int order = memcmp(left.data, right.data, left.size < right.size ? left.size : right.size);
     return order ? order : (left.size > right.size) - (left.size < right.size);
 }
+
+/* Sorts a buffer of structs. `context` is passed on to the comparison. */
+void buffer_sort(Buffer *buffer, size_t item_size, int (*compare)(const void *, const void *, void *),
+                 const void *context);

@@ -6,6 +6,13 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* Sanitizers check only what malloc gives out, and lose track of what mremap moves. */
+#ifdef JPLUMB_SANITIZED
+#define SMALLEST_MAPPING SIZE_MAX
+#else
+#define SMALLEST_MAPPING MEMORY_SMALLEST_MAPPING
+#endif
+
 static atomic_size_t used;
 static atomic_size_t limit = SIZE_MAX / 2;
 
@@ -37,7 +44,7 @@ void *memory_allocate(size_t size) {
     if (!memory_charge(size)) {
         return NULL;
     }
-    void *block = size < MEMORY_SMALLEST_MAPPING ? calloc(1, size ? size : 1) : map(size);
+    void *block = size < SMALLEST_MAPPING ? calloc(1, size ? size : 1) : map(size);
     if (!block) {
         memory_refund(size);
     }
@@ -45,7 +52,7 @@ void *memory_allocate(size_t size) {
 }
 
 void *memory_grow(void *block, size_t size, size_t new_size) {
-    if (size < MEMORY_SMALLEST_MAPPING) {
+    if (size < SMALLEST_MAPPING) {
         void *larger = memory_allocate(new_size);
         if (larger && block) {
             memcpy(larger, block, size);
@@ -68,7 +75,7 @@ void memory_free(void *block, size_t size) {
     if (!block) {
         return;
     }
-    if (size < MEMORY_SMALLEST_MAPPING) {
+    if (size < SMALLEST_MAPPING) {
         free(block);
     } else {
         munmap(block, size);

@@ -61,10 +61,11 @@ bool wants_colour(int fd) {
 }
 
 bool find_library(char path[PATH_MAX], Error *error) {
-    char guess[PATH_MAX + 32];
+    static const char relative[] = "../lib/libjplumb.so";
+    char guess[PATH_MAX + sizeof relative];
     if (!realpath("/proc/self/exe", guess)) {
         return fail(error, "cannot find the jplumb command itself: %m");
     }
-    strcpy(basename(guess), "../lib/libjplumb.so");
+    memcpy(basename(guess), relative, sizeof relative);
     return realpath(guess, path) || fail(error, "cannot find %s: %m", guess);
 }

@@ -12,7 +12,8 @@ static bool load_side(char *const *path, Options *options, bool for_page, Profil
                       Error *error) {
     Inputs inputs = {path, 1, 0};
     SeriesId series;
-    if (!inputs_load(&inputs, options, (Detail){.lines = for_page || options->by_line}, profile, error)) {
+    if (!inputs_load(&inputs, options, (Detail){.lines = for_page || options->by_line, .times = true}, profile,
+                     error)) {
         return false;
     }
     if (!inputs_choose(profile, &series, error)) {

@@ -175,13 +175,13 @@ static bool try_way(const VmStructs *structs, const Row *row, const char *way) {
 bool layout_load(const VmStructs *structs, Address version, Error *error) {
     vm = (Layout){.version = version};
     for (const Row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        bool found = false;
-        for (size_t i = 0; !found && i < COUNT_OF(row->ways) && row->ways[i]; i++) {
+        bool found = try_way(structs, row, row->ways[0]);
+        for (size_t i = 1; !found && i < COUNT_OF(row->ways) && row->ways[i]; i++) {
             found = try_way(structs, row, row->ways[i]);
         }
         if (!found) {
             return fail(error, "this JVM's layout is unknown: its structure tables lack %s",
-                        row->ways[0] + (*row->ways[0] == '*'));
+                        row->ways[0] + strspn(row->ways[0], "*"));
         }
     }
     for (size_t i = 0; i < COUNT_OF(by_version); i++) {

@@ -7,7 +7,8 @@ static bool is_digit(char character) {
 /* Where a hidden class's address or number starts: "/0x7f", "+0x7f", ".123". No package starts with a digit. */
 static size_t hidden_suffix(Text name) {
     size_t at = 0;
-    while (at + 1 < name.size && !(memchr("/+.", name.data[at], 3) && is_digit(name.data[at + 1]))) {
+    while (at + 1 < name.size &&
+           !(name.data[at] && strchr("/+.", name.data[at]) && is_digit(name.data[at + 1]))) {
         at++;
     }
     return at + 1 < name.size ? at : name.size;

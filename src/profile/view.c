@@ -1,7 +1,5 @@
 #include "profile/view.h"
 
-#include <stdlib.h>
-
 static void add_weight(Weight *sum, Weight more) {
     sum->count += more.count;
     sum->total += more.total;
@@ -54,7 +52,8 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
         (added <= BUFFER_COUNT(&view->weights, Weight) || buffer_extend(&view->weights, sizeof(Weight)))) {
         add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
     }
-    view->weights.failed |= !added;
+    buffer_append(&view->paths_of_cells, &added, sizeof added);
+    view->weights.failed |= !added || view->paths_of_cells.failed;
 }
 
 bool view_build(View *view, const Profile *profile, SeriesId series, Error *error) {
@@ -75,6 +74,7 @@ void view_free(View *view) {
     interner_free(&view->paths);
     buffer_free(&view->types);
     buffer_free(&view->weights);
+    buffer_free(&view->paths_of_cells);
 }
 
 bool series_goes_by_total(const Profile *profile, SeriesId series) {
@@ -134,9 +134,7 @@ void view_find_hotspots(const View *view, Buffer *hotspots) {
         }
     }
     table_free(&positions);
-    if (hotspots->size) {
-        qsort_r(hotspots->data, BUFFER_COUNT(hotspots, Hotspot), sizeof(Hotspot), by_heat, (void *)view);
-    }
+    buffer_sort(hotspots, sizeof(Hotspot), by_heat, view);
 }
 
 static int by_name(const void *left, const void *right, void *argument) {
@@ -161,9 +159,7 @@ static void order_paths(const View *view, Buffer *order, int (*compare)(const vo
     for (uint32_t number = 1; number <= interner_count(&view->paths); number++) {
         buffer_append(order, &number, sizeof number);
     }
-    if (order->size) {
-        qsort_r(order->data, BUFFER_COUNT(order, uint32_t), sizeof(uint32_t), compare, (void *)view);
-    }
+    buffer_sort(order, sizeof(uint32_t), compare, view);
 }
 
 void view_order_by_name(const View *view, Buffer *order) {

@@ -7,9 +7,10 @@ typedef struct {
     const Profile *profile;
     SeriesId series;
     Interner labels;
-    Buffer types;   /* uint8_t for each label: the frame type first seen with it */
-    Interner paths; /* arrays of labels, outermost first */
-    Buffer weights; /* one for each path */
+    Buffer types;          /* uint8_t for each label: the frame type first seen with it */
+    Interner paths;        /* arrays of labels, outermost first */
+    Buffer weights;        /* one for each path */
+    Buffer paths_of_cells; /* uint32_t for each of the series' cells */
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */

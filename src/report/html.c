@@ -1,6 +1,5 @@
 /* The report: the viewer's files and a profile, in one page. viewer/data.js describes the data. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/unicode.h"
 #include "report/report.h"
@@ -41,8 +40,7 @@ static void write_stacks(const Profile *profile, Sink *out) {
     for (uint32_t number = 1; number <= interner_count(&profile->stacks); number++) {
         buffer_append(&order, &number, sizeof number);
     }
-    qsort_r(order.data, BUFFER_COUNT(&order, uint32_t), sizeof(uint32_t), from_the_root,
-            (void *)&profile->stacks);
+    buffer_sort(&order, sizeof(uint32_t), from_the_root, &profile->stacks);
     buffer_printf(&out->text, ",\n\"stackCount\": %u, \"frameCount\": %zu, \"stacks\": \"",
                   interner_count(&profile->stacks), BUFFER_COUNT(&profile->stacks.values, uint32_t));
     Numbers previous = {0};

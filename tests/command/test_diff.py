@@ -6,24 +6,8 @@ from harness import java, jplumb, jplumb_json, newest_jdk
 
 
 def record(name, seconds, percent):
-    """Leaves out the start, whose compiling does not grow with the length of a run."""
-    jplumb(
-        "run",
-        "--quiet",
-        "-i",
-        "500us",
-        "-f",
-        "whole.jfr",
-        *java(
-            newest_jdk(),
-            "-XX:CompileCommand=quiet",
-            "-XX:CompileCommand=dontinline,Mix::*",
-            "Mix",
-            seconds + 1,
-            percent,
-        ),
-    )
-    jplumb("convert", "--from", "1s", "whole.jfr", name)
+    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mix::*"]
+    jplumb("run", "--quiet", "-i", "500us", "-f", name, *java(newest_jdk(), *flags, "Mix", seconds, percent))
 
 
 def flagged(*words):

@@ -45,7 +45,8 @@ def test_collapsed_stacks_and_top_agree_with_the_jdk(recording):
 
 def test_names_are_respelt_and_matched():
     Path("in").write_text(
-        "a/b/C$$Lambda$12/0x0007f.run;java/util/Map.get 1\na/b/C$$Lambda/0x0008a.run;java/util/Map.get 2\na/b/C.other;malloc 4\n"
+        "a/b/C$$Lambda$12/0x0007f.run;java/util/Map.get 1\n"
+        "a/b/C$$Lambda/0x0008a.run;java/util/Map.get 2\na/b/C.other;malloc 4\n"
     )
     assert stacks("--norm", "--simple", "in") == {("C$$Lambda.run", "Map.get"): 3, ("C.other", "malloc"): 4}
     assert ("a.b.C$$Lambda/0x0008a.run", "java.util.Map.get") in stacks("--dot", "in")

@@ -9,7 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 from harness import chromium, jplumb, jplumb_json
 
 LEVEL = 18
-STACKS = "main;app/Load.read;app/Load.parse 30\nmain;app/Work.run;app/Work.hash 50\nmain;app/Work.run;app/Load.parse 20\n"
+STACKS = """main;app/Load.read;app/Load.parse 30
+main;app/Work.run;app/Work.hash 50
+main;app/Work.run;app/Load.parse 20
+"""
 
 
 @pytest.fixture(scope="module")

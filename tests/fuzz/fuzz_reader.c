@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     sink_finish(&sink, &(Error){""});
     if (memory_used() != 0) {
-        abort(); /* large blocks are mappings, which LeakSanitizer does not follow */
+        abort(); /* also catches a block that was freed with the wrong size */
     }
     return 0;
 }

@@ -96,8 +96,10 @@ def in_container(jdk, tmp_options):
     if os.geteuid() != 0:
         pytest.skip("only root can change user")
     script = f"""mount -t tmpfs tmpfs /mnt; mkdir /mnt/jdk /mnt/classes
-        mount --bind '{jdk.parent.parent if jdk.name == "jvm" else jdk}' /mnt/jdk; cp '{classes()}'/Busy*.class /mnt/classes
-        chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{COMMAND.parent.parent}'; mount -t tmpfs -o {tmp_options} tmpfs /tmp; cd /"""
+        mount --bind '{jdk.parent.parent if jdk.name == "jvm" else jdk}' /mnt/jdk
+        cp '{classes()}'/Busy*.class /mnt/classes
+        chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{COMMAND.parent.parent}'
+        mount -t tmpfs -o {tmp_options} tmpfs /tmp; cd /"""
     inner = "/mnt/jdk/lib/jvm" if jdk.name == "jvm" else "/mnt/jdk"
     words = [
         "setpriv",

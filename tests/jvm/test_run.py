@@ -187,7 +187,8 @@ def test_signals_that_nobody_owns_are_not_fatal(jdk):
 
 @on_jdks(25)
 def test_the_jdks_cpu_time_sampler_works_beside_us(jdk):
-    recorder = "-XX:StartFlightRecording=filename=jdk.jfr,jdk.CPUTimeSample#enabled=true,jdk.CPUTimeSample#throttle=10ms"
+    sampler = "jdk.CPUTimeSample#enabled=true,jdk.CPUTimeSample#throttle=10ms"
+    recorder = f"-XX:StartFlightRecording=filename=jdk.jfr,{sampler}"
     run(*java(jdk, recorder, "Mix", 1, agent="start,file=a.jfr"))
     theirs, ours = judge_all(["jdk.jfr", "a.jfr"])
     assert theirs.events["jdk.CPUTimeSample"] > 20 and len(ours.of("main")) > 20

@@ -27,7 +27,8 @@ static bool checks_each_write;
 static ssize_t read_text(void *source, void *bytes, size_t size, Error *error) {
     (void)error;
     Text *text = source;
-    size = MIN(MIN(size, text->size), 1 + random_below(9000));
+    size_t piece = 1 + random_below(9000);
+    size = MIN(MIN(size, text->size), piece);
     memcpy(bytes, text->data, size);
     *text = text_after(*text, size);
     return (ssize_t)size;

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#undef fail /* ours is another */
 #include "base/error.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
