@@ -2,6 +2,7 @@
  * old and new ranges. That costs at most a frame: unwind tables name the addresses that they cover. */
 #include "native/code_map.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
@@ -14,6 +15,20 @@ typedef struct {
 
 static Copy copies[2];
 static atomic_uint current;
+
+/* glibc 2.35 and later can find a library with no lock, which covers the moments after a dlopen. This is its
+ * struct dl_find_object, which older headers lack. */
+typedef struct {
+    uint64_t flags;
+    Address start, end, link_map, unwind_index;
+    uint64_t reserved[7];
+} LoadedObject;
+
+static int (*find_object)(Address pc, LoadedObject *object);
+
+__attribute__((constructor)) static void look_for_loader_help(void) {
+    *(void **)&find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+}
 
 void code_map_publish(const CodeRange *ranges, size_t count) {
     Copy *spare = &copies[!current];
@@ -42,4 +57,13 @@ bool code_map_find(Address pc, CodeRange *range) {
         }
     }
     return false;
+}
+
+bool code_map_find_newer(Address pc, CodeRange *range) {
+    LoadedObject object;
+    if (!find_object || find_object(pc, &object) != 0) {
+        return false;
+    }
+    *range = (CodeRange){object.start, object.end, object.unwind_index};
+    return true;
 }

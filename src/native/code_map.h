@@ -17,3 +17,6 @@ typedef struct {
 void code_map_publish(const CodeRange *ranges, size_t count);
 
 bool code_map_find(Address pc, CodeRange *range);
+
+/* Asks the C library, where it can tell, about an address that may be newer than the map. It may be no code. */
+bool code_map_find_newer(Address pc, CodeRange *range);

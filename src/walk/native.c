@@ -6,7 +6,7 @@
 Step step_native(Walk *walk) {
     Address pc = walk->at.pc - !walk->context; /* a call can be the last instruction of its function */
     CodeRange library = {0};
-    bool known = code_map_find(pc, &library);
+    bool known = code_map_find(pc, &library) || code_map_find_newer(pc, &library);
     /* An interrupted pc is code for sure, perhaps of a library too new for the map. */
     if (walk->with_native_frames && (known || walk->context)) {
         stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from harness import LIBRARY, java, jplumb, judge, natives, printed_numbers, real_sources, run
-from scenes import on_jdks
+from scenes import libc, on_jdks
 
 MODES = {
     "Interpreted": ["-Xint"],
@@ -46,6 +46,8 @@ def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
 def test_java_to_c_to_java(jdk):
     run(*java(jdk, "Natives", natives(), "sandwich", agent="start,interval=1ms,file=a.jfr"))
     stacks = [names(s.frames) for s in judge("a.jfr").of("main") if "Natives.inner" in names(s.frames)]
+    if not hasattr(libc, "_dl_find_object"):  # then a library is unknown for its first moments
+        stacks = [stack for stack in stacks if "[unknown_code]" not in stack]
     assert len(stacks) > 400
     for stack in stacks:
         assert stack[-2:] == ["Natives.down", "Natives.main"] and stack[-3] == "Java_Natives_down"
