@@ -76,10 +76,10 @@ def wide_stacks(folder: Path) -> Path:
     stacks = [["main"]]
     while len(stacks) < 100_000:
         stem = chance.choice(stacks)
-        stem = stem[: chance.randint(max(len(stem) - 25, 1), len(stem))]
-        depth = chance.randint(max(len(stem) + 1, 20), 81)
+        stem = stem[: chance.randint(max(len(stem) - 25, 1), len(stem))][:79]
+        depth = chance.randint(max(len(stem) + 1, 20), 80)
         stacks.append(
-            stem[:79]
+            stem
             + [
                 f"com/example/Class{chance.randrange(2000)}.method{chance.randrange(10)}"
                 for _ in range(depth - len(stem))
@@ -123,9 +123,7 @@ def time_report(source: Path) -> None:
         size = page.evaluate(
             "[app.model.cells[0][0].samples, app.model.stackDepth.length, app.model.frames.length]"
         )
-        print(
-            f"{source.name}: {size[0]} samples, {size[1]} stacks, {size[2]} frames"
-        )
+        print(f"{source.name}: {size[0]} samples, {size[1]} stacks, {size[2]} frames")
         print(f"  {path.stat().st_size >> 20} MB; opens in {statistics.median(openings):.0f} ms")
         rounds: dict[str, list[dict[str, object]]] = {
             "zoom": [{"zoom": page.evaluate(HEAVIEST_PATH, levels)} for levels in (3, 0, 6, 0, 12, 0)],

@@ -11,6 +11,7 @@ import pytest
 from harness import VERSIONS, jplumb_json
 
 libc = ctypes.CDLL(None, use_errno=True)
+ANY_THREAD = 0x40000000  # for waitpid
 
 
 def on_jdks(*versions, long=()):
@@ -40,15 +41,15 @@ def deny_perf():
 @contextlib.contextmanager
 def stalled(jvm, name):
     """Holds one of the JVM's threads still."""
-    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    seize, interrupt, detach = 0x4206, 0x4207, 17
     (tid,) = [tid for tid, each in jvm.threads().items() if each == name]
     if libc.ptrace(seize, tid, None, None) != 0:
         pytest.skip("ptrace is not allowed")
     libc.ptrace(interrupt, tid, None, None)
-    _, status = os.waitpid(tid, any_thread)
+    _, status = os.waitpid(tid, ANY_THREAD)
     is_signal = status >> 16 == 0
     try:
-        yield
+        yield tid
     finally:
         libc.ptrace(detach, tid, None, ctypes.c_void_p(os.WSTOPSIG(status) if is_signal else 0))
 

@@ -82,7 +82,7 @@ class App {
     const filter = [state.tab, state.from, state.to, state.thread, state.grouped];
     this.drawControls();
     const rows = this.remembered("rows", filter, () => selectRows(model, state));
-    const tree = this.remembered("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
+    const tree = this.remembered(state.inverted ? "inverted tree" : "tree", filter, () => new Tree(model, rows, state.inverted, state.grouped));
     const found = this.remembered("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
     const zoom = tree.follow(state.zoom.split(".").map((name) => parseInt(name, 36)));
     this.flame.show({ tree, zoom, found, method: state.method });

@@ -57,6 +57,7 @@ class Model {
     this.page = page;
     /** @type {string[]} */ this.names = [];
     /** @type {Map<string, number>} */ this.numbers = new Map();
+    /** @type {string[] | null} */ this.searchable = null;
     /** @type {number[]} */ this.siteName = [];
     /** @type {number[]} */ this.siteLine = [];
     /** @type {number[]} */ this.siteType = [];
@@ -68,16 +69,21 @@ class Model {
     let [firstStack, firstFrame] = [0, 0];
     /** For each profile, the cells of each of its series. */
     this.cells = page.profiles.map((profile) => {
-      this.addStacks(profile, firstStack, firstFrame);
+      const stacks = this.addStacks(profile, firstStack, firstFrame);
       const threads = [this.numberOf("[unknown thread]")];
       for (const packed = new Unpacker(profile.threads); !packed.done; ) {
         threads.push(this.numberOf(`[${profile.strings[packed.next()] || "unknown thread"}]`));
       }
-      const cells = profile.series.map((series) => unpackCells(series, firstStack, threads));
+      const cells = profile.series.map((series) => unpackCells(series, stacks, threads));
       firstStack += profile.stackCount;
       firstFrame += profile.frameCount;
       return cells;
     });
+    /** Each name's place in the alphabet. */
+    this.ranks = new Uint32Array(this.names.length);
+    const sorted = this.names.map((_, number) => number).sort((a, b) => (this.names[a] < this.names[b] ? -1 : 1));
+    sorted.forEach((number, rank) => (this.ranks[number] = rank));
+    this.namesByRank = sorted;
   }
 
   /** @param {string} name */
@@ -90,8 +96,10 @@ class Model {
     return number;
   }
 
-  /** @param {PackedProfile} profile @param {number} firstStack @param {number} at */
-  addStacks(profile, firstStack, at) {
+  /** Numbers the stacks in the order of their frames, which the cache likes. Returns each one's new number.
+   * @param {PackedProfile} profile @param {number} stack @param {number} at */
+  addStacks(profile, stack, at) {
+    const numbers = new Uint32Array(profile.stackCount);
     const firstSite = this.siteName.length;
     for (const packed = new Unpacker(profile.sites); !packed.done; ) {
       const [name, line] = [profile.strings[packed.next()], packed.next()];
@@ -100,8 +108,8 @@ class Model {
       this.siteType.push(packed.next());
     }
     let previous = at;
-    for (const packed = new Unpacker(profile.stacks); !packed.done; ) {
-      const stack = firstStack + packed.next();
+    for (const packed = new Unpacker(profile.stacks); !packed.done; stack++) {
+      numbers[packed.next()] = stack;
       const shared = packed.next();
       const end = at + shared + packed.next();
       this.frames.copyWithin(at, previous, previous + shared);
@@ -111,18 +119,19 @@ class Model {
         this.frames[at] = firstSite + packed.next();
       }
     }
+    return numbers;
   }
 }
 
-/** @param {PackedSeries} series @param {number} firstStack @param {number[]} threads @returns {Cells} */
-function unpackCells(series, firstStack, threads) {
+/** @param {PackedSeries} series @param {Uint32Array} stacks @param {number[]} threads @returns {Cells} */
+function unpackCells(series, stacks, threads) {
   const size = series.cellCount;
   const [stack, thread, slot] = [new Uint32Array(size), new Uint32Array(size), new Uint16Array(size)];
   const [count, weight] = [new Float64Array(size), new Float64Array(size)];
   const packed = new Unpacker(series.cells);
   let [sum, samples] = [0, 0];
   for (let i = 0; i < size; i++) {
-    stack[i] = firstStack + packed.next();
+    stack[i] = stacks[packed.next()];
     thread[i] = threads[packed.next()];
     slot[i] = packed.next();
     samples += count[i] = packed.next();

@@ -7,7 +7,7 @@ const FRAME_TYPES = [
   ["cpp", "C++"], ["kernel", "Kernel"], ["c1", "C1"], ["label", ""],
 ];
 const LEVEL_HEIGHT = 18;
-const LEAST_PIXELS = 0.6;
+const LEAST_PIXELS = 1;
 
 /**
  * @typedef {{branch: Branch, x: number, width: number}} Box
@@ -20,6 +20,16 @@ function warmth(branch, steps) {
   const change = after - branch.before;
   const noise = Math.sqrt(Math.max(branch.before * steps[1] + after * steps[0], 0));
   return Math.abs(change) > Math.max(3 * noise, 0.05 * branch.before) ? change / Math.max(after, branch.before) : 0;
+}
+
+/** @param {FlameScene} scene @param {Branch} branch */
+function isMarked({ found, method }, { name }) {
+  return name >= 0 && (found ? found[name] === 1 : name === method);
+}
+
+/** @param {FlameScene} scene @param {Branch} branch */
+function isFaded(scene, branch) {
+  return !isMarked(scene, branch) && (scene.found !== null || branch.level < scene.zoom.level);
 }
 
 class Flame {
@@ -97,26 +107,45 @@ class Flame {
     const context = freshContext(this.canvas);
     const top = scroller.scrollTop;
     this.boxes = this.layOut(scene, Math.floor(top / LEVEL_HEIGHT), Math.floor((top + scroller.clientHeight) / LEVEL_HEIGHT));
-    const fills = FRAME_TYPES.map(([name]) => colour(name));
-    const [match, quiet, slower, faster, ink, outline] = ["match", "quiet", "slower", "faster", "frame-ink", "ink"].map(colour);
-    for (const { branch, x, width } of this.boxes) {
-      const y = branch.level * LEVEL_HEIGHT - top;
-      const shown = width > 3 ? width - 1 : width;
-      const marked = scene.found ? scene.found[branch.name] : branch.name === scene.method && scene.method >= 0;
-      const faded = branch.level < scene.zoom.level || (scene.found && !marked);
+    context.translate(0, -top);
+    this.paintBoxes(context, scene);
+    context.fillStyle = colour("frame-ink");
+    for (const { branch, x, width } of this.boxes.filter((box) => box.width > 26)) {
+      context.globalAlpha = isFaded(scene, branch) ? 0.65 : 1;
+      context.fillText(fitted(context, scene.tree.model.names[branch.name] ?? "all", width - 8), x + 4, (branch.level + 0.5) * LEVEL_HEIGHT);
+    }
+    const pointed = this.boxes.find(({ branch }) => branch === this.cursor);
+    if (pointed) {
+      context.globalAlpha = 1;
+      context.strokeStyle = colour("ink");
+      context.strokeRect(pointed.x + 0.5, pointed.branch.level * LEVEL_HEIGHT + 0.5, Math.max(pointed.width - 2, 1), LEVEL_HEIGHT - 2);
+    }
+  }
+
+  /** One colour at a time, on whole pixels, because that is several times faster.
+   * @param {CanvasRenderingContext2D} context @param {FlameScene} scene */
+  paintBoxes(context, scene) {
+    /** @type {Map<string, Box[][]>} */
+    const batches = new Map();
+    for (const box of this.boxes) {
+      const { branch } = box;
       const heat = scene.tree.model.page.difference ? warmth(branch, scene.tree.rows.steps) : NaN;
-      context.globalAlpha = faded && !marked ? 0.45 : heat ? Math.min(0.35 + 1.3 * Math.abs(heat), 1) : 1;
-      context.fillStyle = marked ? match : heat > 0 ? slower : heat < 0 ? faster : heat === 0 ? quiet : fills[branch.type];
-      context.fillRect(x, y, shown, LEVEL_HEIGHT - 1);
-      context.globalAlpha = faded && !marked ? 0.65 : 1;
-      if (width > 26) {
-        context.fillStyle = ink;
-        context.fillText(fitted(context, scene.tree.model.names[branch.name] ?? "all", width - 8), x + 4, y + LEVEL_HEIGHT / 2);
-      }
-      if (branch === this.cursor) {
-        context.strokeStyle = outline;
-        context.strokeRect(x + 0.5, y + 0.5, Math.max(shown - 1, 1), LEVEL_HEIGHT - 2);
-      }
+      const marked = isMarked(scene, branch);
+      const fill = marked ? "match" : heat > 0 ? "slower" : heat < 0 ? "faster" : heat === 0 ? "quiet" : FRAME_TYPES[branch.type][0];
+      const tenths = isFaded(scene, branch) ? 4 : heat && !marked ? Math.min(Math.round(4 + 13 * Math.abs(heat)), 10) : 10;
+      const byStrength = batches.get(fill) ?? [];
+      batches.set(fill, byStrength);
+      (byStrength[tenths] ??= []).push(box);
+    }
+    for (const [fill, byStrength] of batches) {
+      context.fillStyle = colour(fill);
+      byStrength.forEach((boxes, tenths) => {
+        context.globalAlpha = tenths / 10;
+        for (const { branch, x, width } of boxes) {
+          const left = Math.round(x);
+          context.fillRect(left, branch.level * LEVEL_HEIGHT, Math.round(x + width) - left - (width > 3 ? 1 : 0), LEVEL_HEIGHT - 1);
+        }
+      });
     }
   }
 

@@ -4,8 +4,8 @@
 /**
  * In a difference, weights are rates: `weight` is those before and after together, so that code which has gone
  * keeps a width, and `before` is the first part of it.
- * @typedef {{stack: number[], thread: number[], weight: number[], before: number[], sum: number, samples: number,
- *   slots: Float64Array, steps: number[]}} Rows
+ * @typedef {{stack: Uint32Array, thread: Uint32Array, weight: Float64Array, before: Float64Array, sum: number,
+ *   samples: number, slots: Float64Array, steps: number[]}} Rows
  * @typedef {{tab: number, from: number, to: number, thread: string, grouped: boolean}} Filter
  */
 
@@ -15,46 +15,57 @@ function poolOf(name) {
 }
 
 /** @param {Model} model @param {Filter} filter @returns {Rows} */
-function selectRows(model, filter) {
-  const { page } = model;
-  const slots = new Float64Array(page.profiles[0].slotCount);
-  /** @type {Rows} */
-  const rows = { stack: [], thread: [], weight: [], before: [], sum: 0, samples: 0, slots, steps: [] };
-  const wanted = filter.thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(filter.thread)) : null;
-  const rowOfStack = new Int32Array(model.stackDepth.length).fill(-1);
+function selectRows(model, { tab, from, to, thread, grouped }) {
+  const { difference, profiles } = model.page;
+  const most = grouped ? model.cells.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
+  const [stacks, threads] = [new Uint32Array(most), new Uint32Array(most)];
+  const [weights, before, slots] = [most, most, profiles[0].slotCount].map((size) => new Float64Array(size));
+  const wanted = thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(thread)) : null;
   /** @type {Map<number, number>} */
   const rowOfPair = new Map();
-  model.cells.forEach((tabs, side) => {
-    const cells = tabs[filter.tab];
-    const scale = page.difference ? (side ? page.difference.all.after : page.difference.all.before) / cells.sum : 1;
-    rows.steps.push((scale * cells.sum) / cells.samples);
+  const steps = [];
+  let sum = 0;
+  let samples = 0;
+  for (const [side, tabs] of model.cells.entries()) {
+    const cells = tabs[tab];
+    const scale = difference ? (side ? difference.all.after : difference.all.before) / cells.sum : 1;
+    steps.push((scale * cells.sum) / cells.samples);
     for (let i = 0; i < cells.stack.length; i++) {
       if (wanted && !wanted[cells.thread[i]]) {
         continue;
       }
-      const [stack, slot, weight] = [cells.stack[i], cells.slot[i], cells.weight[i] * scale];
-      slots[slot] += weight;
-      if (slot < filter.from || slot > filter.to) {
+      const stack = cells.stack[i];
+      const slot = cells.slot[i];
+      const weight = cells.weight[i] * scale;
+      if (slot < slots.length) {
+        slots[slot] += weight;
+      }
+      if (slot < from || slot > to) {
         continue;
       }
-      const pair = stack * model.names.length + cells.thread[i];
-      let row = filter.grouped ? (rowOfPair.get(pair) ?? -1) : rowOfStack[stack];
-      if (row < 0) {
-        row = rowOfStack[stack] = rows.stack.push(stack) - 1;
-        rows.thread.push(cells.thread[i]);
-        rows.weight.push(0);
-        rows.before.push(0);
-        if (filter.grouped) {
-          rowOfPair.set(pair, row);
-        }
+      let row = stack;
+      if (grouped) {
+        const pair = stack * model.names.length + cells.thread[i];
+        rowOfPair.set(pair, (row = rowOfPair.get(pair) ?? rowOfPair.size));
+        threads[row] = cells.thread[i];
       }
-      rows.weight[row] += weight;
-      rows.before[row] += page.difference && side === 0 ? weight : 0;
-      rows.sum += weight;
-      rows.samples += cells.count[i];
+      stacks[row] = stack;
+      weights[row] += weight;
+      before[row] += difference && side === 0 ? weight : 0;
+      sum += weight;
+      samples += cells.count[i];
     }
-  });
-  return rows;
+  }
+  let count = 0;
+  for (let row = 0; row < most; row++) {
+    if (weights[row] > 0) {
+      stacks[count] = stacks[row];
+      threads[count] = threads[row];
+      before[count] = before[row];
+      weights[count++] = weights[row];
+    }
+  }
+  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before: before.subarray(0, count), sum, samples, slots, steps };
 }
 
 /** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */
@@ -85,7 +96,8 @@ function findNames(model, query) {
   } catch {
     // What is no pattern is still text.
   }
-  return Uint8Array.from(model.names, (name) => Number(name.toLowerCase().replaceAll("/", ".").includes(text) || pattern.test(name)));
+  model.searchable ??= model.names.map((name) => name.toLowerCase().replaceAll("/", "."));
+  return Uint8Array.from(model.searchable, (name, number) => Number(name.includes(text) || pattern.test(model.names[number])));
 }
 
 /** The weight of the stacks that hold a name that was found. @param {Model} model @param {Rows} rows @param {Uint8Array} found */

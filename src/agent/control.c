@@ -10,6 +10,9 @@
 #include "agent/recording.h"
 #include "base/log.h"
 #include "os/clock.h"
+#include "os/thread.h"
+
+#define EXIT_PATIENCE (10 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Recording *recording; /* the latest, running or not */
@@ -83,6 +86,9 @@ static bool resume(Request request, Error *error) {
     uint64_t timeout = options->timeout;
     options_inherit(options, earlier);
     options->timeout = timeout;
+    options->format = earlier->format;
+    options->chunk_size = OPTION_GIVEN(options, chunk_size) ? options->chunk_size : earlier->chunk_size;
+    memcpy(options->file, earlier->file, sizeof options->file);
     options->interval = options->rate ? earlier->interval : options->interval;
     if (options->interval != earlier->interval || options->rate != earlier->rate ||
         options->loop != earlier->loop || options->max_age != earlier->max_age ||
@@ -90,8 +96,14 @@ static bool resume(Request request, Error *error) {
         return fail(
             error, "a recording keeps its interval, loop, maxage and maxsize; to change them, start a new one");
     }
+    static Options before;
+    before = recording->options;
     recording->options = *options;
-    return run(recording, request, error);
+    if (!run(recording, request, error)) {
+        recording->options = before;
+        return false;
+    }
+    return true;
 }
 
 static void list_events(Buffer *reply) {
@@ -168,14 +180,22 @@ bool control_execute(Request request, Error *error) {
     return done;
 }
 
-void control_shut_down(void) {
-    struct timespec patience = clock_timespec(clock_read(CLOCK_REALTIME) + 10 * SECOND);
-    if (pthread_mutex_timedlock(&lock, &patience) != 0) {
-        return; /* the file is valid as it stands */
-    }
+static void *finish_for_good(void *unused) {
+    pthread_mutex_lock(&lock);
     shut_down = true;
     if (is_running()) {
         finish(false);
     }
     pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+/* On a thread of its own, because a disk or a log can stall for ever. The file is valid as it stands. */
+void control_shut_down(void) {
+    pthread_t thread;
+    if (thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
+        thread_join_by(thread, clock_now() + EXIT_PATIENCE);
+    } else {
+        finish_for_good(NULL);
+    }
 }

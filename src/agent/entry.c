@@ -121,7 +121,7 @@ static bool serve_command(JavaVM *java_vm, Options *options, Error *error) {
     struct sockaddr_un address = channel_address(options->channel);
     int socket = channel_socket(SOCK_SEQPACKET, 5);
     bool heard = socket >= 0 && connect(socket, (struct sockaddr *)&address, sizeof address) == 0 &&
-                 channel_receive(socket, &text, &request.file);
+                 channel_peer_is_trusted(socket) && channel_receive(socket, &text, &request.file);
     if (heard) {
         bool done = options_parse(options, buffer_text(&text).data, error) && execute(java_vm, request, error);
         buffer_clear(&text);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "os/clock.h"
@@ -97,6 +98,13 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
     if (store_is_at(recording->store, path)) {
         return (!options->last && !output_is_converted(options)) ||
                fail(error, "%s is the recording itself; give the dump another name", path);
+    }
+    if (recording->store->has_discarded && recording->store->has_default_limit && !recording->store->max_age &&
+        !options->last) {
+        log_message(LOG_WARN,
+                    "the recording outgrew its room in /tmp, so %s lacks its beginning; record to a .jfr file, "
+                    "or set 'maxsize'",
+                    *path ? path : "the dump");
     }
     uint64_t ticks = clock_now() - recording->origin;
     uint64_t since = !options->last ? 0 : options->last < ticks ? ticks - options->last : 1;

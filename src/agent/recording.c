@@ -92,6 +92,7 @@ void recording_stop(Recording *recording) {
     if (!handlers_done) {
         recording->sampler = NULL; /* better leaked than freed under a handler */
         recording->writer = NULL;
+        recording->has_stuck_handler = true;
     }
     free_run(recording);
 }
@@ -150,6 +151,6 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
 void recording_free(Recording *recording) {
     if (recording) {
         store_release(recording->continuity.store);
-        memory_free(recording, sizeof *recording);
+        memory_free(recording->has_stuck_handler ? NULL : recording, sizeof *recording);
     }
 }

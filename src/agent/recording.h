@@ -20,6 +20,7 @@ typedef struct {
     /* Of the runs that have ended. */
     uint64_t duration;
     WriterReport report;
+    bool has_stuck_handler; /* which can still read the options */
 } Recording;
 
 /* Takes over `handed_file`, which is -1 or the empty file to record into. */

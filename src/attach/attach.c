@@ -20,7 +20,7 @@
 #define LISTENER_PATIENCE (8 * SECOND)
 #define SECOND_SIGNAL_AFTER SECOND
 
-enum { LOAD_PATIENCE_MILLISECONDS = 60000 };
+enum { LOAD_PATIENCE_MILLISECONDS = 60000, REPLY_PATIENCE_SECONDS = 120 };
 
 static bool is_ready_for_signal(Target *target, Error *error) {
     for (uint64_t deadline = clock_now() + START_PATIENCE; !target->started || !target->catches_quit;
@@ -137,19 +137,27 @@ static bool converse(const Visit *visit, int jvm, int listener, AttachRequest re
     Buffer text = {0};
     options_format(request.options, &text);
     int agent = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    channel_set_patience(agent, REPLY_PATIENCE_SECONDS);
+    errno = 0;
     bool answered = visit_is_peer(visit, agent) && channel_send(agent, buffer_text(&text), request.file) &&
                     channel_receive(agent, &text, NULL);
+    bool timed_out = !answered && errno == EAGAIN;
     bool done = answered && text.data[0] == CHANNEL_SUCCESS;
     close(agent);
     if (done) {
         buffer_append(reply, text.data + 1, text.size); /* with the NUL that follows it */
     } else if (answered) {
         error_set(error, "%s", text.data + 1);
+        buffer_printf(reply, "%s", error->text);
+    } else if (timed_out) {
+        error_set(error, "JVM %d does not answer; it may be paused, or its disk stalled", target->pid);
     } else {
         error_set(error, "JVM %d has exited, or hung up", target->pid);
     }
     char answer[64];
-    read_answer(jvm, answer, sizeof answer);
+    if (!timed_out) {
+        read_answer(jvm, answer, sizeof answer);
+    }
     buffer_free(&text);
     return done;
 }

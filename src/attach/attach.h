@@ -10,7 +10,8 @@ typedef struct {
     int file; /* for the agent to write to, or -1 */
 } AttachRequest;
 
-/* The reply is text for people; then, where there is one, a NUL and a JSON form. */
+/* The reply is text for people; then, where there is one, a NUL and a JSON form.
+ * After a failure it is empty, unless the agent itself has answered. */
 bool attach_request(Target *target, AttachRequest request, Buffer *reply, Error *error);
 
 /* Whether the directory of an absolute path is the same one for the JVM as for us. */

@@ -35,8 +35,8 @@ static bool save(Session *session, Error *error) {
         return false;
     }
     bool answered = session_ask(session, session->options, true, &trouble);
-    bool saved =
-        session->scratch >= 0 ? answered && session_convert(session, error) : session_publish(session, error);
+    bool saved = session->scratch >= 0 ? answered && session_convert(session, error)
+                                       : session->reply.size && session_publish(session, error);
     if (answered && saved && *session->path) {
         log_message(LOG_INFO, "wrote %s", session->path);
     }

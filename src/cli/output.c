@@ -61,7 +61,8 @@ bool output_open(Output *output, const char *path, Error *error) {
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         output->name = "to standard output";
         output->fd = dup(STDOUT_FILENO);
-    } else if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
+    } else if (text_starts_with(text_of(path), "/dev/") && stat(path, &status) == 0 &&
+               (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
     } else if (draft_open(&output->draft, path, error)) {
         output->fd = output->draft.fd;

@@ -33,6 +33,12 @@ typedef struct {
     char list_path[PATH_MAX];
 } Run;
 
+/* The agent can't pack, so the interim name goes without this. */
+static const char *packing_suffix(const Run *run) {
+    const char *file = run->options->file;
+    return file + strlen(file) - (format_is_packed(file) ? strlen(".gz") : 0);
+}
+
 static bool check_writable(const Options *options, Error *error) {
     char path[PATH_MAX];
     Draft draft;
@@ -60,6 +66,10 @@ static bool agent_string(const Run *run, Buffer *out, Error *error) {
     Buffer name = {0};
     buffer_printf(&name, "%.*s%s%s", (int)(basename(file) - file), file, run->converts ? interim_prefix : "",
                   basename(file));
+    if (name.failed) {
+        return fail(error, "out of memory");
+    }
+    name.data[name.size - strlen(packing_suffix(run))] = '\0';
     agent = *run->options;
     options_forget(&agent, FOR_VIEW);
     bool set = options_assign(&agent, "file", buffer_text(&name).data, error) &&
@@ -166,7 +176,8 @@ static bool deliver(const Run *run, char *path) {
         log_message(LOG_INFO, "wrote %s", path);
         return true;
     }
-    snprintf(final, sizeof final, "%.*s%s", (int)(name - path), path, name + strlen(interim_prefix));
+    snprintf(final, sizeof final, "%.*s%s%s", (int)(name - path), path, name + strlen(interim_prefix),
+             packing_suffix(run));
     log_configure("", LOG_ERROR, &error); /* the table has shown the warnings */
     bool converted = output_convert(&(Inputs){&path, 1, 0}, run->options, run->format, final, &error);
     log_configure("", run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "attach/attach.h"
+#include "attach/pin.h"
 #include "base/log.h"
 #include "base/pattern.h"
 #include "base/unicode.h"
@@ -36,7 +37,7 @@ static int list_jvms(bool is_the_result) {
 int session_begin(Session *session, Arguments *arguments) {
     Options *options = &arguments->options;
     Error error;
-    *session = (Session){.options = options, .draft.fd = -1, .scratch = -1};
+    *session = (Session){.options = options, .draft.fd = -1, .published = -1, .scratch = -1};
     if (!format_of_recording(options, &session->format, &error)) {
         return misuse(&error);
     }
@@ -48,7 +49,8 @@ int session_begin(Session *session, Arguments *arguments) {
                  target_find(&session->target, arguments->words[0], &error) &&
                  (!*options->file || pattern_make_absolute(options->file, &error)) &&
                  (!*options->log || pattern_make_absolute(options->log, &error)) &&
-                 pattern_expand(options->file, session->target.pid, 0, session->path, &error);
+                 pattern_expand(options->file, session->target.pid, 0, session->path, &error) &&
+                 (!*session->path || pin_path(&session->target, session->path, session->pinned, &error));
     return ready ? EXIT_SUCCESS : failure(&error);
 }
 
@@ -58,7 +60,7 @@ bool session_needs_path(const Session *session) {
 }
 
 bool session_open_file(Session *session, Error *error) {
-    if (*session->path && !draft_open(&session->draft, session->path, error)) {
+    if (*session->path && !draft_open(&session->draft, session->pinned, error)) {
         return false;
     }
     if (*session->path && session->format == FORMAT_JFR && !format_is_packed(session->path)) {
@@ -77,7 +79,7 @@ bool session_share_path(Session *session, Error *error) {
         memmove(file, file + prefix, strlen(file + prefix) + 1);
         return true;
     }
-    if (!draft_open(&session->draft, session->path, error)) {
+    if (!draft_open(&session->draft, session->pinned, error)) {
         return false;
     }
     draft_discard(&session->draft);
@@ -123,7 +125,7 @@ bool session_publish(Session *session, Error *error) {
         return false;
     }
     output_remove_if_killed(NULL);
-    close(session->draft.fd);
+    session->published = session->draft.fd;
     session->draft.fd = -1;
     return true;
 }
@@ -135,7 +137,7 @@ bool session_convert(Session *session, Error *error) {
         snprintf(options->title, sizeof options->title, "%s", session->target.main);
     }
     if (*session->path || options->format) {
-        return output_convert(&inputs, options, session->format, *session->path ? session->path : "-", error);
+        return output_convert(&inputs, options, session->format, *session->path ? session->pinned : "-", error);
     }
     Buffer text = {0};
     return output_top(&inputs, options, wants_colour(STDOUT_FILENO), &text, error) &&
@@ -146,5 +148,6 @@ void session_end(Session *session) {
     draft_discard(&session->draft);
     output_remove_if_killed(NULL);
     close(session->scratch);
+    close(session->published);
     buffer_free(&session->reply);
 }

@@ -13,9 +13,11 @@ typedef struct {
     Target target;
     char library[PATH_MAX];
     Format format;
-    char path[PATH_MAX]; /* the file's name, expanded; empty for none */
-    Draft draft;         /* for JFR that the agent writes in place */
-    int scratch;         /* or for JFR that we convert or show */
+    char path[PATH_MAX];   /* the file's name, expanded; empty for none */
+    char pinned[PATH_MAX]; /* the same file, by a way that the JVM can't bend */
+    Draft draft;           /* for JFR that the agent writes in place */
+    int published;         /* that file, once it has its name */
+    int scratch;           /* or for JFR that we convert or show */
     Buffer reply;
 } Session;
 

@@ -44,6 +44,9 @@ static bool start(Session *session, Error *error) {
     if (options->timeout) {
         return fail(error, "-d and --timeout set the same thing; give one of them");
     }
+    if (!*options->file && (options->max_age || options->max_size)) {
+        return fail(error, "with --maxage or --maxsize, -d needs a file; name one with -f");
+    }
     bool by_path = session_needs_path(session);
     return options_assign(options, "timeout", quantity_exact(QUANTITY_DURATION, options->duration).text,
                           error) &&
@@ -76,10 +79,10 @@ static bool deliver(Session *session, Error *error) {
     bool delivered = true;
     if (session->scratch >= 0) {
         delivered = session_convert(session, error);
-    } else if (!session_needs_path(session)) {
+    } else if (session->published >= 0) {
         /* For its warnings. */
-        delivered = inputs_load(&(Inputs){(char *[]){session->path}, 1, 0}, session->options, (Detail){0},
-                                &profile, error);
+        delivered = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options,
+                                (Detail){0}, &profile, error);
         profile_free(&profile);
     }
     if (delivered && *session->path && !session->options->quiet) {

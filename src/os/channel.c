@@ -11,14 +11,25 @@ typedef union {
     char space[CMSG_SPACE(sizeof(int))];
 } OneDescriptor;
 
+void channel_set_patience(int socket, int seconds) {
+    struct timeval patience = {.tv_sec = seconds};
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+}
+
 int channel_socket(int type, int seconds) {
     int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-    struct timeval patience = {.tv_sec = seconds};
     if (fd >= 0) {
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+        channel_set_patience(fd, seconds);
     }
     return fd;
+}
+
+bool channel_peer_is_trusted(int socket) {
+    struct ucred peer;
+    errno = EPERM;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
 }
 
 struct sockaddr_un channel_address(const char *path) {

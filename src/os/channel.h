@@ -12,7 +12,11 @@ enum { CHANNEL_MOST_BYTES = 32 * 1024, CHANNEL_SUCCESS = '+', CHANNEL_FAILURE = 
 
 /* A socket whose operations give up after some seconds. */
 int channel_socket(int type, int seconds);
+void channel_set_patience(int socket, int seconds);
 struct sockaddr_un channel_address(const char *path);
+
+/* Whether the other end runs as our user, or as root. */
+bool channel_peer_is_trusted(int socket);
 
 /* `file` is -1 for none. */
 bool channel_send(int socket, Text message, int file);

@@ -1,4 +1,5 @@
 /* Dumps a store from a snapshot of its extent, so that neither samplers nor the disk thread wait. */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@ static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *paths) {
     live.fd = fcntl(live.fd, F_DUPFD_CLOEXEC, 0);
     for (size_t i = 0; (since || store_has_limits(store)) && i < BUFFER_COUNT(&store->past, PastFile); i++) {
         const PastFile *past = BUFFER_ITEMS(&store->past, PastFile) + i;
-        if (past->end_ticks >= since) {
+        if (past->end_ticks >= since && strcmp(past->path, store->path) != 0) { /* it is both, as it rotates */
             buffer_append(paths, past->path, strlen(past->path) + 1);
         }
     }
@@ -52,6 +53,9 @@ bool store_dump(Store *store, uint64_t since, int out_fd, Error *error) {
         fclose(out);
     } else {
         close(copy);
+    }
+    if (!copied) {
+        TEMP_FAILURE_RETRY(ftruncate(out_fd, 0)); /* so that nobody takes a part for the whole */
     }
     close(live.fd);
     buffer_free(&paths);

@@ -104,6 +104,7 @@ static bool cut_live_file(Store *store, uint64_t cut, Error *error) {
         return false;
     }
     int old = file->fd;
+    store->has_discarded = true;
     file->fd = draft.fd;
     file->size -= cut;
     file->chunk -= cut;

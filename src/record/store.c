@@ -37,7 +37,8 @@ Store *store_create(const Options *options, const char *file, uint64_t origin, i
     store->users = 1;
     store->file = (ChunkFile){.fd = handed_file, .origin = origin};
     store->max_age = options->max_age;
-    store->max_size = options->max_size || *file || handed_file >= 0 ? options->max_size : SCRATCH_LIMIT;
+    store->has_default_limit = !options->max_size && !*file && handed_file < 0;
+    store->max_size = store->has_default_limit ? SCRATCH_LIMIT : options->max_size;
     snprintf(handed_file >= 0 ? store->path : store->pattern, PATH_MAX, "%s", file);
     memcpy(store->run_list, options->run_list, PATH_MAX);
     store->add_pid = !add_to_run_list(store, "") && !strstr(store->pattern, "%p");

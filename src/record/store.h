@@ -24,6 +24,8 @@ typedef struct {
     char run_list[PATH_MAX];
     bool add_pid; /* because another JVM of the same run has the plain name */
     uint64_t serial;
+    bool has_default_limit; /* as a scratch file does, unless it is given one */
+    atomic_bool has_discarded;
     uint64_t max_age, max_size;
     Buffer past; /* PastFile, oldest first */
 } Store;

@@ -74,13 +74,15 @@ static size_t batch_size(const Writer *writer) {
     return writer->batch.flush.records.size + pools_pending_bytes(&writer->names.pools);
 }
 
-static void flush(Writer *writer, bool last) {
+/* False if memory ran out. The loss is then counted in the next one. */
+static bool flush(Writer *writer, bool last) {
     uint64_t ticks = ticks_now(writer);
     uint64_t loop = writer->options->loop;
     bool ends_file = ticks >= writer->file_due;
     bool ends_chunk = ends_file || ticks >= writer->chunk_due ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
-    if (seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch)) {
+    bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
+    if (queued) {
         ledger_commit(&writer->ledger, &writer->batch.period);
         tally_add(&writer->sealed, &writer->batch.period.tally);
         begin_batch(writer, ticks, ends_chunk, ends_file);
@@ -94,6 +96,7 @@ static void flush(Writer *writer, bool last) {
     writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
     writer->shedding = spool_is_full(writer->spool);
     libraries_rest(&writer->names.libraries);
+    return queued;
 }
 
 static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) {
@@ -191,7 +194,12 @@ static void *run(void *argument) {
         rest(writer, idle);
     }
     drain(writer);
-    flush(writer, true);
+    for (int tries = 2; !flush(writer, true);) {
+        if (--tries == 0) {
+            ledger_add_pending(&writer->ledger, &writer->sealed);
+            break;
+        }
+    }
     return NULL;
 }
 

@@ -41,8 +41,9 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t p
     sampler->spare_descriptors--;
     map_kernel_buffer(sampler, &clock->perf);
     clock->kind = CLOCK_KIND_PERF;
-    clock->next_due = clock_read(clock_of_thread(tid)) + request.period;
+    clock->first_due = clock->next_due = clock_read(clock_of_thread(tid)) + request.period;
     sampler->slot_of_descriptor[clock->perf.fd] = slot;
+    is_our_descriptor[clock->perf.fd] = true;
     perf_enable(&clock->perf);
     return true;
 }
@@ -83,6 +84,16 @@ uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
     return slot;
 }
 
+void clocks_calm(CpuSampler *sampler, uint32_t slot) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    pid_t tid = sampler->inbox->roster.slots[slot].os_id;
+    if (clock->kind == CLOCK_KIND_PERF && !clock->has_fired &&
+        clock_read(clock_of_thread(tid)) > clock->first_due + sampler->interval) {
+        perf_set_period(&clock->perf, sampler->interval);
+        clock->has_fired = true;
+    }
+}
+
 void clocks_release(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind == CLOCK_KIND_TIMER) {
@@ -95,6 +106,7 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
             memory_refund(perf_buffer_size());
         }
         perf_close(&clock->perf);
+        is_our_descriptor[clock->perf.fd] = false;
     }
     clock->kind = CLOCK_KIND_NONE;
 }

@@ -31,8 +31,11 @@ const char *cpu_sampler_perf_obstacle(void) {
 
 static bool choose_engine(CpuSampler *sampler, Error *error) {
     const Options *options = sampler->options;
-    const char *obstacle =
-        options->event == EVENT_CPU ? perf_obstacle(options->user_only) : "timers were asked for";
+    /* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO.
+     */
+    const char *obstacle = options->event != EVENT_CPU   ? "timers were asked for"
+                           : sampler->signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
+                                                         : perf_obstacle(options->user_only);
     if (obstacle && options->user_only) {
         return fail(error, "'alluser' needs perf, but %s", obstacle);
     }

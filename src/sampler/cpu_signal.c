@@ -10,6 +10,8 @@
 /* A long system call merges its signals into one, but perf keeps a kernel stack for each. */
 enum { MOST_KERNEL_STACKS = 8 };
 
+atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
+
 static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, const KernelStack *kernel,
                         const ucontext_t *context) {
     Entry entry;
@@ -64,7 +66,7 @@ static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, 
     ThreadClock *clock = &sampler->clocks[slot];
     bool perf = clock->kind == CLOCK_KIND_PERF;
     clock->owed += perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
-    clock->has_fired |= !perf;
+    clock->has_fired = clock->has_fired || !perf;
 
     KernelStack kernel[MOST_KERNEL_STACKS];
     uint64_t end = 0;
@@ -115,10 +117,11 @@ bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext
         }
         return slot <= UINT32_MAX;
     }
-    bool from_descriptor = sampler && info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_DESCRIPTORS;
-    uint32_t slot = from_descriptor ? sampler->slot_of_descriptor[info->si_fd] : OTHER_THREADS;
+    bool ours =
+        info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_DESCRIPTORS && is_our_descriptor[info->si_fd];
+    uint32_t slot = ours && sampler ? sampler->slot_of_descriptor[info->si_fd] : OTHER_THREADS;
     if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_PERF)) {
         on_clock(sampler, slot, info, context);
     }
-    return slot != OTHER_THREADS;
+    return ours;
 }

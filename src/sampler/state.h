@@ -17,9 +17,10 @@ typedef struct {
     ClockKind kind;
     PerfClock perf;
     CpuTimer timer;
-    bool has_fired;
+    atomic_bool has_fired; /* or the watcher has given up waiting for that */
     uint32_t owed;         /* samples that were due while we held back */
-    uint64_t next_due;     /* for perf: the thread's CPU time */
+    uint64_t first_due;    /* for perf: the thread's CPU time */
+    uint64_t next_due;     /* likewise */
     uint64_t hold_until;   /* so that walking takes no more than half of a thread's time */
     uint32_t last_scan;    /* the watcher's */
     uint64_t left_java_at; /* the thread's CPU time; under the roster's lock */
@@ -52,6 +53,9 @@ struct CpuSampler {
     struct Watcher *watcher;
 };
 
+/* Which descriptors are perf clocks. It outlives the sampler, as their signals can. */
+extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
+
 /* The handler. */
 bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, const ucontext_t *context);
 
@@ -59,6 +63,9 @@ bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, const ucontext_
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name);
 void clocks_retire(CpuSampler *sampler, uint32_t slot);
 void clocks_release(CpuSampler *sampler, uint32_t slot);
+
+/* A thread that blocks our signal would keep its first period, which can be tiny. Needs the lock too. */
+void clocks_calm(CpuSampler *sampler, uint32_t slot);
 
 /* Admits the threads that exist before it returns. */
 bool watcher_start(CpuSampler *sampler, Error *error);

@@ -45,7 +45,7 @@ static bool is_native(const Watcher *watcher, uint32_t number) {
            (slot->has_left_java && clock_read(clock_of_thread(slot->os_id)) > left_at + 20 * MILLISECOND);
 }
 
-static void notice_thread(Watcher *watcher, pid_t tid, bool check_name) {
+static void notice_thread(Watcher *watcher, pid_t tid, bool thorough) {
     Roster *roster = watcher->roster;
     char name[THREAD_NAME_SIZE];
     pthread_mutex_lock(&roster->lock);
@@ -54,23 +54,26 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool check_name) {
     if (number == OTHER_THREADS) {
         proc_thread_name(tid, name);
         number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
-    } else if (check_name && is_native(watcher, number) && atomic_exchange(&slot->sampled, false)) {
+    } else if (thorough && is_native(watcher, number) && atomic_exchange(&slot->sampled, false)) {
         proc_thread_name(tid, name);
         if (*name) {
             roster_name_native(roster, number, name);
         }
     }
+    if (thorough) {
+        clocks_calm(watcher->sampler, number);
+    }
     watcher->sampler->clocks[number].last_scan = watcher->scan;
     pthread_mutex_unlock(&roster->lock);
 }
 
-static void scan(Watcher *watcher, bool check_names) {
+static void scan(Watcher *watcher, bool thorough) {
     Roster *roster = watcher->roster;
     Buffer tids = {0};
     proc_list_threads(&tids);
     watcher->scan++;
     for (size_t i = 0; i < BUFFER_COUNT(&tids, pid_t); i++) {
-        notice_thread(watcher, BUFFER_ITEMS(&tids, pid_t)[i], check_names);
+        notice_thread(watcher, BUFFER_ITEMS(&tids, pid_t)[i], thorough);
     }
     buffer_free(&tids);
     for (uint32_t number = OTHER_THREADS + 1; number < roster->used; number++) {

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -129,6 +130,11 @@ def test_a_jvm_in_a_container(jdk, tmp_options):
         os.lchown(f"/proc/{pid}/root/tmp/.attach_pid1", 65534, 65534)
         jplumb("-d", "500ms", "-i", "1ms", "-f", "a.jfr", pid)
         jplumb("dump", "-f", "b.jfr", pid)
+        for link, owner in [(f"/proc/{pid}/root/tmp/out", 0), ("out", 65534)]:
+            os.symlink(Path.cwd(), link)
+            os.lchown(link, owner, owner)
+            assert "follows none" in jplumb("dump", "-f", f"{link}/precious", pid, status=1).stderr
+        jplumb("dump", "-f", f"/proc/{pid}/root/tmp/inside.html", pid)
         assert "can't see their folder" in jplumb("start", "--loop", "1s", "-f", "%n.jfr", pid, status=1).stderr
         assert not [
             name for name in os.listdir(f"/proc/{pid}/root/tmp") if "jplumb" in name or "attach" in name
@@ -183,3 +189,25 @@ def test_cycles_leak_nothing(jdk, cycles):
         assert len(os.listdir(f"/proc/{jvm.pid}/fd")) <= open_before + 2
         assert jvm.resident_megabytes() < resident + 8
         jvm.finish()
+
+
+def test_resume_keeps_the_output_and_forgets_a_failure(jdk):
+    with running(java(jdk, "Busy", agent="start,interval=1ms,collapsed,file=out.dat")) as jvm:
+        jvm.wait_for_samples(20)
+        jplumb("stop", jvm.pid)
+        first = jplumb_json("top", "out.dat")["samples"]
+        jplumb("resume", "--signal", 9, jvm.pid, status=1)
+        jplumb("resume", jvm.pid)
+        jvm.wait_for_samples(100)
+        jvm.finish()
+    assert jplumb_json("top", "out.dat")["samples"] >= first + 100
+
+
+def test_a_failed_dump_leaves_the_earlier_one(jdk):
+    with running(java(jdk, "Busy", agent="start,interval=1ms,file=a.jfr")) as jvm:
+        jvm.wait_for_samples(500)
+        jplumb("stop", "-f", "b.jfr", jvm.pid)
+        earlier = Path("b.jfr").read_bytes()
+        resource.prlimit(jvm.pid, resource.RLIMIT_FSIZE, (5000, 5000))
+        assert "cannot write the dump" in jplumb("dump", "-f", "b.jfr", jvm.pid, status=1).stderr
+    assert Path("b.jfr").read_bytes() == earlier and sorted(os.listdir()) == ["a.jfr", "b.jfr"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import COMMAND, MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
-from scenes import balanced_ledger, cpu_seconds, on_jdks, stalled, with_mounts
+from scenes import ANY_THREAD, balanced_ledger, cpu_seconds, on_jdks, stalled, with_mounts
 
 
 def many_methods(jdk, seconds, options):
@@ -184,3 +184,15 @@ def test_a_stalled_disk(jdk):
     assert errors.count("jplumb: warning") == 1 and "does not keep up" in errors
     shares = balanced_ledger("a.jfr")
     assert shares["disk"] > 0.1 and shares["unsampled"] < 0.03 and judge("a.jfr").samples
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("thread", ["jplumb writer", "jplumb watcher", "jplumb disk"])
+def test_a_stuck_thread_of_ours_does_not_keep_the_jvm_alive(jdk, thread):
+    with running(java(jdk, "Busy", agent="start,file=a.jfr")) as jvm:
+        jvm.wait_for_samples(10)
+        with stalled(jvm, thread) as tid:
+            jvm.process.stdin.close()
+            wait_until(lambda: os.waitpid(tid, os.WNOHANG | ANY_THREAD)[0], "the JVM to exit")
+        assert jvm.process.wait() == 0
+    assert judge("a.jfr").samples

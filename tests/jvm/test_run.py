@@ -1,5 +1,6 @@
 """`jplumb run` and the agent at start-up: their files, their messages, and the application's peace."""
 
+import gzip
 import json
 import os
 import shlex
@@ -197,3 +198,16 @@ def test_the_jdks_cpu_time_sampler_works_beside_us(jdk):
         "jdk.CPUTimeSample",
         pytest.approx(theirs.weights["jdk.CPUTimeSample"], rel=1e-3),
     )
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.pb.gz", "a.otlp", "a.txt", "a.jfr.gz"])
+def test_run_writes_every_format(jdk, name):
+    jplumb("run", "-i", "1ms", "-f", name, *java(jdk, "Mix", 0.1))
+    data = Path(name).read_bytes()
+    assert os.listdir() == [name] and b"first" in (gzip.decompress(data) if name.endswith(".gz") else data)
+
+
+def test_a_real_time_signal_gets_timers(jdk):
+    run(*java(jdk, "Mix", 0.2, agent=f"start,signal={signal.SIGRTMIN + 5},interval=1ms,file=a.jfr"))
+    recording = judge("a.jfr")
+    assert recording.settings["engine"] == "ctimer" and recording.of("main")
