@@ -72,9 +72,9 @@ class App {
   amount(weight) {
     const { difference } = this.model.page;
     if (difference?.unit === "share") {
-      return percent(weight, 1);
+      return percent(weight < 1e-12 ? 0 : weight, 1);
     }
-    return spell(weight, this.series[this.state.tab].unit) + (difference && weight ? "/s" : "");
+    return spell(Math.max(Math.round(weight), 0), this.series[this.state.tab].unit) + (difference && weight >= 0.5 ? "/s" : "");
   }
 
   draw() {
@@ -82,7 +82,7 @@ class App {
     const filter = [state.tab, state.from, state.to, state.thread, state.grouped];
     this.drawControls();
     const rows = this.remembered("rows", filter, () => selectRows(model, state));
-    const tree = this.remembered(state.inverted ? "inverted tree" : "tree", filter, () => new Tree(model, rows, state.inverted, state.grouped));
+    const tree = this.remembered("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
     const found = this.remembered("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
     const zoom = tree.follow(state.zoom.split(".").map((name) => parseInt(name, 36)));
     this.flame.show({ tree, zoom, found, method: state.method });

@@ -64,6 +64,8 @@ class Model {
     const stackCount = page.profiles.reduce((sum, profile) => sum + profile.stackCount, 0);
     this.stackStart = new Uint32Array(stackCount);
     this.stackDepth = new Uint32Array(stackCount);
+    /** How many outer sites each stack shares with the one before. */
+    this.stackShared = new Uint32Array(stackCount);
     /** Each stack's sites, outermost first. */
     this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
     let [firstStack, firstFrame] = [0, 0];
@@ -110,7 +112,7 @@ class Model {
     let previous = at;
     for (const packed = new Unpacker(profile.stacks); !packed.done; stack++) {
       numbers[packed.next()] = stack;
-      const shared = packed.next();
+      const shared = (this.stackShared[stack] = packed.next());
       const end = at + shared + packed.next();
       this.frames.copyWithin(at, previous, previous + shared);
       this.stackStart[stack] = previous = at;

@@ -65,7 +65,7 @@ function selectRows(model, { tab, from, to, thread, grouped }) {
       weights[count++] = weights[row];
     }
   }
-  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before: before.subarray(0, count), sum, samples, slots, steps };
+  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps };
 }
 
 /** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */

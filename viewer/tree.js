@@ -3,12 +3,33 @@
 "use strict";
 
 /**
- * A branch's rows lie in the tree's `order`, from `start` to `end`. Splitting it sorts them by child.
+ * A branch's rows are runs: pairs of a first row and an end. Rows follow the order of their stacks, so a run is long.
  * @typedef {{name: number, type: number, level: number, weight: number, before: number, self: number,
- *   heaviest: number, start: number, end: number, parent: Branch | null, children: Branch[] | null}} Branch
+ *   heaviest: number, runs: number[], parent: Branch | null, children: Branch[] | null}} Branch
  */
 
 const LABEL_TYPE = 7;
+
+/** How many outer sites each row shares with the one before. @param {Model} model @param {Rows} rows */
+function sharedDepths({ stackShared }, { stack }) {
+  const shared = new Uint32Array(stack.length);
+  for (let row = 1; row < stack.length; row++) {
+    shared[row] = stackShared[stack[row]];
+    for (let between = stack[row - 1] + 1; between < stack[row]; between++) {
+      shared[row] = Math.min(shared[row], stackShared[between]);
+    }
+  }
+  return shared;
+}
+
+/** @param {Float64Array} values @param {number} count */
+function runningSums(values, count) {
+  const sums = new Float64Array(count + 1);
+  for (let i = 0; i < count; i++) {
+    sums[i + 1] = sums[i] + values[i];
+  }
+  return sums;
+}
 
 class Tree {
   /** @param {Model} model @param {Rows} rows @param {boolean} inverted @param {boolean} grouped */
@@ -18,69 +39,64 @@ class Tree {
     this.inverted = inverted;
     this.threadLevels = Number(grouped);
     this.positionOfName = new Int32Array(model.names.length).fill(-1);
-    this.order = rows.stack.map((_, row) => row);
-    this.unsorted = new Uint32Array(this.order.length);
-    this.childOfRow = new Int32Array(this.order.length);
+    this.shared = inverted || grouped ? new Uint32Array(rows.stack.length) : sharedDepths(model, rows);
+    this.weightUpTo = runningSums(rows.weight, rows.stack.length);
+    this.beforeUpTo = runningSums(rows.before, rows.stack.length);
     this.root = Tree.branch(-1, null);
-    this.root.end = this.order.length;
+    this.root.runs = [0, rows.stack.length];
     this.root.weight = rows.sum;
-    this.root.before = rows.before.reduce((sum, weight) => sum + weight, 0);
+    this.root.before = this.beforeUpTo[rows.stack.length];
   }
 
   /** @param {number} name @param {Branch | null} parent @returns {Branch} */
   static branch(name, parent) {
     const level = parent ? parent.level + 1 : 0;
-    return { name, type: LABEL_TYPE, level, weight: 0, before: 0, self: 0, heaviest: 0, start: 0, end: 0, parent, children: null };
+    return { name, type: LABEL_TYPE, level, weight: 0, before: 0, self: 0, heaviest: 0, runs: [], parent, children: null };
   }
 
-  /** Finds the children and their sizes. Each has the frame type of its heaviest stack. @param {Branch} branch */
-  split(branch) {
-    const { order, unsorted, childOfRow, positionOfName, inverted } = this;
-    const { frames, stackStart, stackDepth, siteName, siteType } = this.model;
-    const { stack: stacks, thread, weight: weights, before } = this.rows;
+  /** Gives the rows from `first` to `end`, which agree at this level, to a child.
+   * @param {Branch} branch @param {Branch[]} children @param {number} first @param {number} end */
+  assign(branch, children, first, end) {
+    const { model, rows, positionOfName } = this;
     const depth = branch.level - this.threadLevels;
-    /** @type {Branch[]} */
-    const children = [];
-    for (let at = branch.start; at < branch.end; at++) {
-      const row = (unsorted[at] = order[at]);
-      const stack = stacks[row];
-      if (depth >= stackDepth[stack]) {
-        branch.self += weights[row];
-        childOfRow[at] = -1;
-        continue;
-      }
-      const site = depth < 0 ? -1 : frames[stackStart[stack] + (inverted ? stackDepth[stack] - 1 - depth : depth)];
-      const name = depth < 0 ? thread[row] : siteName[site];
-      if (positionOfName[name] < 0) {
-        positionOfName[name] = children.push(Tree.branch(name, branch)) - 1;
-      }
-      const child = children[(childOfRow[at] = positionOfName[name])];
-      child.end++;
-      child.weight += weights[row];
-      child.before += before[row];
-      if (weights[row] > child.heaviest && depth >= 0) {
-        child.heaviest = weights[row];
-        child.type = siteType[site];
-      }
+    const stack = rows.stack[first];
+    const weight = this.weightUpTo[end] - this.weightUpTo[first];
+    if (depth >= model.stackDepth[stack]) {
+      branch.self += weight;
+      return;
     }
-    return children;
+    const at = model.stackStart[stack] + (this.inverted ? model.stackDepth[stack] - 1 - depth : depth);
+    const name = depth < 0 ? rows.thread[first] : model.siteName[model.frames[at]];
+    if (positionOfName[name] < 0) {
+      positionOfName[name] = children.push(Tree.branch(name, branch)) - 1;
+    }
+    const child = children[positionOfName[name]];
+    child.runs.push(first, end);
+    child.weight += weight;
+    child.before += this.beforeUpTo[end] - this.beforeUpTo[first];
+    if (weight > child.heaviest && depth >= 0) {
+      child.heaviest = weight;
+      child.type = model.siteType[model.frames[at]];
+    }
   }
 
-  /** In the order of their names. @param {Branch} branch */
+  /** In the order of their names. Each has the frame type of its heaviest run. @param {Branch} branch */
   childrenOf(branch) {
     if (branch.children) {
       return branch.children;
     }
-    const { order, unsorted, childOfRow, positionOfName, model } = this;
-    const children = this.split(branch);
-    let next = branch.start;
-    for (const child of children) {
-      child.start = next;
-      next += child.end;
-      child.end = child.start;
-    }
-    for (let at = branch.start; at < branch.end; at++) {
-      order[childOfRow[at] < 0 ? next++ : children[childOfRow[at]].end++] = unsorted[at];
+    const { shared, positionOfName, model } = this;
+    const { runs, level } = branch;
+    /** @type {Branch[]} */
+    const children = [];
+    for (let run = 0; run < runs.length; run += 2) {
+      const last = runs[run + 1];
+      for (let first = runs[run], end = first + 1; first < last; first = end++) {
+        while (end < last && shared[end] > level) {
+          end++;
+        }
+        this.assign(branch, children, first, end);
+      }
     }
     branch.children = children;
     if (children.length > 1) {
@@ -96,8 +112,10 @@ class Tree {
   /** How many levels the stacks through a branch have, the root's included. @param {Branch} branch */
   levelsThrough(branch) {
     let deepest = 0;
-    for (let at = branch.start; at < branch.end; at++) {
-      deepest = Math.max(deepest, this.model.stackDepth[this.rows.stack[this.order[at]]]);
+    for (let run = 0; run < branch.runs.length; run += 2) {
+      for (let row = branch.runs[run]; row < branch.runs[run + 1]; row++) {
+        deepest = Math.max(deepest, this.model.stackDepth[this.rows.stack[row]]);
+      }
     }
     return 1 + this.threadLevels + deepest;
   }

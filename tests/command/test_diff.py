@@ -2,6 +2,8 @@ import random
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from harness import java, jplumb, jplumb_json, newest_jdk
 
 
@@ -19,6 +21,7 @@ def flagged(*words):
     }
 
 
+@pytest.mark.long
 def test_length_is_no_change_and_a_slower_method_is():
     record("short.jfr", 3, 100)
     record("long.jfr", 6, 100)

@@ -63,7 +63,7 @@ def test_public_recordings_are_repaired_for_the_newest_jdk(row):
         assert new == {**old, "total": pytest.approx(old["total"], rel=1e-5)}
 
 
-@on_jdks()
+@on_jdks(long=(11, 17, 21))
 def test_fresh_recordings_by_each_jdk(jdk):
     run(*java(jdk, "-XX:StartFlightRecording=settings=profile,filename=a.jfr", "-Devents=true", "Mix", 1))
     truth = judge("a.jfr", jdk)
@@ -111,6 +111,7 @@ def test_a_folder_is_read_past_a_bad_file(recording):
     assert "3.jfr is empty" in jplumb("top", "all").stderr
 
 
+@pytest.mark.long
 def test_the_repository_of_a_killed_jdk(jdk):
     flags = [
         "-Xlog:disable",

@@ -9,7 +9,11 @@ from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, 
 from scenes import balanced_ledger, cpu_seconds, deny_perf, on_jdks, stalled
 
 ENGINES_AND_INTERVALS = pytest.mark.parametrize(
-    "event,interval", [("cpu", 10), ("ctimer", 10), ("cpu", 1), ("ctimer", 1)]
+    "event,interval",
+    [
+        ("cpu", 10),
+        *(pytest.param(*pair, marks=pytest.mark.long) for pair in [("ctimer", 10), ("cpu", 1), ("ctimer", 1)]),
+    ],
 )
 
 
@@ -20,14 +24,7 @@ def check_groups(output, interval):
     assert groups and recorded == pytest.approx(groups, rel=0.10)
 
 
-@pytest.mark.parametrize(
-    "event,interval",
-    [
-        ("cpu", 10),
-        ("ctimer", 1),
-        *[pytest.param(*pair, marks=pytest.mark.long) for pair in [("cpu", 1), ("ctimer", 10)]],
-    ],
-)
+@ENGINES_AND_INTERVALS
 def test_long_short_and_many_threads(jdk, event, interval):
     result = run(*java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr"))
     check_groups(result.stdout, interval)
@@ -126,7 +123,7 @@ def test_rate_is_for_the_cpus_that_may_be_used(jdk):
     assert jplumb_json("info", "a.jfr")["interval_ns"] == 4_000_000
 
 
-@on_jdks(8, 25)
+@on_jdks(8, 25, long=(8,))
 def test_collector_and_compiler_threads_are_sampled(jdk):
     run(
         *java(

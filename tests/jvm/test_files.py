@@ -63,7 +63,7 @@ def test_each_sample_is_in_one_rotated_file(jdk, tmp_path):
     assert balanced_ledger(tmp_path)["lost"] == 0
 
 
-@on_jdks(8, 25)
+@on_jdks(8, 25, long=(8,))
 def test_small_chunks_and_little_memory_cost_no_samples(jdk):
     run(*many_methods(jdk, 3, "chunksize=64k,memlimit=4m,file=a.jfr"))
     assert jplumb_json("info", "a.jfr")["chunks"] > 10
@@ -86,6 +86,7 @@ def test_maxsize_bounds_the_disk(jdk, tmp_path):
     assert min(times) > ended - 2500 * MILLISECOND and max(times) > ended - 1000 * MILLISECOND
 
 
+@pytest.mark.long
 def test_maxage_and_the_recent_past(jdk):
     with running(java(jdk, "Busy", agent="start,interval=2ms,maxage=2s,file=a.jfr")) as jvm:
         time.sleep(5)
@@ -125,7 +126,7 @@ def test_kills_and_crashes_leave_all_but_the_last_moment(jdk):
     )
 
 
-@on_jdks(8, 25)
+@on_jdks(8, 25, long=(8,))
 def test_exit_races(jdk):
     chance = random.Random(5)
     paths = [f"{number}.jfr" for number in range(12)]
@@ -171,6 +172,7 @@ def test_a_full_disk(jdk, tmp_path):
     assert balanced_ledger("a.jfr")["disk"] > 0.01
 
 
+@pytest.mark.long
 def test_a_stalled_disk(jdk):
     with running(
         java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=1ms,memlimit=4m,file=a.jfr")

@@ -24,7 +24,7 @@ def without_lambda_numbers(name):
     return re.sub(r"\$\$Lambda[^:]*\.", "$$Lambda.", name)
 
 
-@on_jdks(long=(11, 21))
+@on_jdks(long=(11, 17, 21))
 @pytest.mark.parametrize("mode", MODES)
 def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *MODES[mode]]
@@ -91,7 +91,7 @@ def check_generated_names(samples):
     return 1 - unnamed / len(samples)
 
 
-@on_jdks(8, 25)
+@on_jdks(8, 25, long=(8,))
 def test_unloaded_classes_keep_their_names_across_rotations(jdk, tmp_path):
     result = run(
         *java(
