@@ -45,8 +45,11 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
                             FRAME_TYPE_NATIVE);
     }
     const char *library = libraries_name(&names->libraries, frame.pc, name, &mangled);
-    return library
-               ? name_routine(names, library, buffer_text(name), mangled ? FRAME_TYPE_CPP : FRAME_TYPE_NATIVE)
+    if (!library) {
+        names_refresh(names); /* it may have been loaded during this drain */
+        library = libraries_name(&names->libraries, frame.pc, name, &mangled);
+    }
+    return library ? name_routine(names, library, buffer_text(name), mangled ? FRAME_TYPE_CPP : FRAME_TYPE_NATIVE)
                : name_routine(names, "jplumb", text_of("[unknown_function]"), FRAME_TYPE_NATIVE);
 }
 
