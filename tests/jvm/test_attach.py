@@ -172,7 +172,9 @@ def test_cycles_leak_nothing(jdk, cycles):
         jplumb("dump", "-f", "b.jfr", jvm.pid)
         jplumb("stop", jvm.pid)
 
-    with running(java(jdk, "-XX:-UseDynamicNumberOfCompilerThreads", "Busy", 1, 20, 20)) as jvm:
+    # New threads take turns among glibc's arenas, each of which keeps what it freed and so hides a leak.
+    one_arena = {**os.environ, "MALLOC_ARENA_MAX": "1"}
+    with running(java(jdk, "-XX:-UseDynamicNumberOfCompilerThreads", "Busy", 1, 20, 20), env=one_arena) as jvm:
         for number in range(10):
             cycle(number)
         before, resident, open_before = (
@@ -187,7 +189,7 @@ def test_cycles_leak_nothing(jdk, cycles):
             "memory": pytest.approx(before["memory"], abs=64),
         }  # a reply's length
         assert len(os.listdir(f"/proc/{jvm.pid}/fd")) <= open_before + 2
-        assert jvm.resident_megabytes() < resident + 8
+        assert jvm.resident_megabytes() < resident + 5
         jvm.finish()
 
 
