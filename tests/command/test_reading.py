@@ -65,7 +65,9 @@ def test_public_recordings_are_repaired_for_the_newest_jdk(row):
 
 @on_jdks(long=(11, 17, 21))
 def test_fresh_recordings_by_each_jdk(jdk):
-    run(*java(jdk, "-XX:StartFlightRecording=settings=profile,filename=a.jfr", "-Devents=true", "Mix", 1))
+    recorder = "-XX:StartFlightRecording=settings=profile,filename=a.jfr"
+    # JDK 8's recorder gets next to no samples of this workload once it is compiled.
+    run(*java(jdk, recorder, "-Xint", "-Devents=true", "Mix", 1))
     truth = judge("a.jfr", jdk)
     assert jplumb_json("info", "a.jfr")["events"] == truth.events
     leaves = Counter(
