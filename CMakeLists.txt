@@ -36,6 +36,7 @@ get_filename_component(JAVAC ${JAVAC} REALPATH)
 get_filename_component(JDK_HOME ${JAVAC}/../.. ABSOLUTE)
 find_path(JVMTI_INCLUDE jvmti.h HINTS ${JDK_HOME}/include REQUIRED)
 find_library(IBERTY libiberty.a REQUIRED)
+find_library(CAPSTONE capstone REQUIRED)
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
 
@@ -71,10 +72,13 @@ target_link_libraries(agent PRIVATE recorder)
 target_link_options(agent PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
 
+add_part(audit audit)
+target_link_libraries(audit PUBLIC common ${CAPSTONE})
+
 file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)
 add_executable(command ${command_sources})
 set_target_properties(command PROPERTIES OUTPUT_NAME jplumb)
-target_link_libraries(command PRIVATE common LibArchive::LibArchive)
+target_link_libraries(command PRIVATE audit LibArchive::LibArchive)
 
 install(TARGETS command RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib)

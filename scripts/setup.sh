@@ -81,7 +81,7 @@ need_go_judges() {
 
 need_packages gcc:cc libc6-dev:/usr/include/stdio.h cmake:cmake default-jdk-headless:javac \
     libiberty-dev:/usr/include/libiberty/demangle.h libxxhash-dev:/usr/include/xxhash.h \
-    libarchive-dev:/usr/include/archive.h
+    libarchive-dev:/usr/include/archive.h libcapstone-dev:/usr/include/capstone/capstone.h
 
 case $1 in
 demo)
@@ -91,7 +91,9 @@ test)
     need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4
     for version in 8 11 17 21 25; do need_jdk "$version"; done
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
-        org.openjdk.jmc:flightrecorder:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5; do
+        org.openjdk.jmc:flightrecorder:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5 \
+        tools.profiler:async-profiler:4.5 com.h2database:h2:2.2.224 org.mozilla:rhino:1.7.15 \
+        org.mozilla:rhino-engine:1.7.15; do
         need_jar "$jar"
     done
     need_python_packages

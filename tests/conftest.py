@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import attribution
 import harness
 
 
@@ -36,6 +37,15 @@ def jdk_recording(tmp_path_factory):
     path = tmp_path_factory.mktemp("shared") / "jdk.jfr"
     recorder = f"-XX:StartFlightRecording=settings=profile,filename={path}"
     harness.run(*harness.java(harness.newest_jdk(), recorder, "-Devents=true", "Mix", 1.5))
+    return path
+
+
+@pytest.fixture(scope="session")
+def late_recording(tmp_path_factory):
+    """Several chunks of TwoLoops, which was compiled before the agent came."""
+    path = tmp_path_factory.mktemp("shared") / "late.jfr"
+    words = harness.java(harness.newest_jdk(), "-Xmx128m", "-XX:+UseParallelGC", "TwoLoops", 1.5, 2.2)
+    attribution.record_late(words, path, "--chunktime", "1s")
     return path
 
 

@@ -120,6 +120,15 @@ def java(jdk: Path, *words: object, agent: str | None = None) -> list[str]:
     return [str(word) for word in [jdk / "bin/java", "-cp", classes(), *loading, *words]]
 
 
+def real_program(jdk: Path, name: str, rounds: int, *flags: object) -> list[str]:
+    """javac, H2 or Rhino. After the rounds, it times one more for each byte of its input."""
+    path = f"{classes()}:{jars('h2-*.jar', 'rhino-*.jar')}:{jdk}/lib/tools.jar"
+    sources = real_sources().parent
+    one_file = sources / "org/apache/commons/math3/linear/BlockRealMatrix.java"
+    for_javac = ["-nowarn", "-proc:none", "-encoding", "ISO-8859-1", "-sourcepath", sources, one_file]
+    return java(jdk, "-cp", path, "-Xms1g", *flags, "RealPrograms", name, rounds, *for_javac)
+
+
 def printed_numbers(output: str) -> dict[str, int]:
     return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", output)}
 

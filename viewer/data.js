@@ -1,8 +1,8 @@
 // Unpacks what src/report/html.c has put in the page: one profile, or the two of a difference.
 //
-// Long lists of numbers come as text, five bits in a character. A site is a name, a line and a frame type. A stack
-// is its number, how many outer sites it shares with the one before, how many it adds, and those. A cell is a
-// stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
+// Long lists of numbers come as text, five bits in a character. A site is a name, a line, a frame type and a doubt.
+// A stack is its number, how many outer sites it shares with the one before, how many it adds, and those. A cell
+// is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
 "use strict";
 
 /**
@@ -12,12 +12,14 @@
  *   lost_ns_by_reason: Record<string, number>}} Ledger
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
+ *   marks?: Record<string, number>, bases?: Record<string, number>,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} Shift
  * @typedef {{unit: string, significant: number, all: Shift,
  *   methods: {name: string, self: Shift, total: Shift}[]}} Difference
+ * @typedef {{name: string, mark: string, cause: string, advice: string}} Doubt
  * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, leastWidth: number,
- *   profiles: PackedProfile[], difference?: Difference}} Page
+ *   doubts: (Doubt | null)[], profiles: PackedProfile[], difference?: Difference}} Page
  * @typedef {{stack: Uint32Array, thread: Uint32Array, slot: Uint16Array, count: Float64Array,
  *   weight: Float64Array, sum: number, samples: number}} Cells
  */
@@ -61,6 +63,7 @@ class Model {
     /** @type {number[]} */ this.siteName = [];
     /** @type {number[]} */ this.siteLine = [];
     /** @type {number[]} */ this.siteType = [];
+    /** @type {number[]} */ this.siteDoubt = [];
     const stackCount = page.profiles.reduce((sum, profile) => sum + profile.stackCount, 0);
     this.stackStart = new Uint32Array(stackCount);
     this.stackDepth = new Uint32Array(stackCount);
@@ -108,6 +111,7 @@ class Model {
       this.siteName.push(this.numberOf(this.page.byLine && line ? `${name}:${line}` : name));
       this.siteLine.push(line);
       this.siteType.push(packed.next());
+      this.siteDoubt.push(packed.next());
     }
     let previous = at;
     for (const packed = new Unpacker(profile.stacks); !packed.done; stack++) {

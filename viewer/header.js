@@ -19,6 +19,17 @@ function describeCompleteness({ ledger, warnings, writers, start }) {
     `The samples cover ${covered} of the ${spell(whole, "nanoseconds")} of CPU time that the process used: ${rest.join(", and ")}.`);
 }
 
+/** A doubt gets a line of its own from 1% of the samples. @param {Page} page @param {PackedProfile} profile */
+function describeMarks(page, { marks, bases }) {
+  if (!marks || !bases) {
+    return [];
+  }
+  const shares = Object.entries(marks).filter(([, share]) => share).map(([mark, share]) => `${percent(share, 1)} ${mark}`);
+  const warnings = page.doubts.flatMap((doubt) => (doubt && bases[doubt.name] >= 0.01
+    ? [element("p", "warning", `${percent(bases[doubt.name], 1)} of the samples are in code ${doubt.cause}. ${doubt.advice}`)] : []));
+  return [element("p", warnings.length ? "" : "good", `How sure the innermost Java method is: ${shares.join(", ")}.`), ...warnings];
+}
+
 /** @param {Difference} difference */
 function describeDifference({ significant, all, unit }) {
   const verdict = significant ? `${significant} method${significant === 1 ? " has" : "s have"} changed beyond sampling noise, marked * below.`
@@ -36,6 +47,7 @@ function showHeader(page) {
       ...(page.difference ? [] : jvms.slice(0, 3))].join("  ·  ") : "Collapsed stacks");
   byId("facts").textContent = printable(facts.join("  →  "));
   byId("completeness").append(page.difference ? describeDifference(page.difference) : describeCompleteness(page.profiles[0]),
+    ...page.profiles.flatMap((profile) => describeMarks(page, profile)),
     ...page.profiles.flatMap(({ warnings }) => warnings.map((warning) => element("p", "warning", printable(warning)))));
 }
 

@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * @typedef {{name: number, self: number, total: number, selfBefore: number, totalBefore: number}} Hotspot
+ * @typedef {{name: number, self: number, total: number, selfBefore: number, totalBefore: number,
+ *   doubts: number[]}} Hotspot
  * @typedef {{key: string, heading: string, value: (spot: Hotspot) => number, cell: (spot: Hotspot) => HTMLElement}} Column
  * @typedef {{model: Model, rows: Rows, amount: (weight: number) => string}} TableScene
  */
@@ -11,7 +12,8 @@
 function findHotspots(model, rows) {
   const [self, total, selfBefore, totalBefore] = [0, 0, 0, 0].map(() => new Float64Array(model.names.length));
   const lastRow = new Int32Array(model.names.length).fill(-1);
-  const { frames, siteName } = model;
+  const doubts = /** @type {Map<number, number[]>} */ (new Map());
+  const { frames, siteName, siteDoubt } = model;
   for (let row = 0; row < rows.stack.length; row++) {
     const start = model.stackStart[rows.stack[row]];
     const end = start + model.stackDepth[rows.stack[row]];
@@ -24,12 +26,26 @@ function findHotspots(model, rows) {
         total[name] += weight;
         totalBefore[name] += before;
       }
+      if (siteDoubt[frames[at]]) {
+        const weights = doubts.get(name) ?? model.page.doubts.map(() => 0);
+        weights[siteDoubt[frames[at]]] += weight;
+        doubts.set(name, weights);
+      }
     }
     self[siteName[frames[end - 1]]] += weight;
     selfBefore[siteName[frames[end - 1]]] += before;
   }
   return model.names.flatMap((_, name) =>
-    total[name] ? { name, self: self[name], total: total[name], selfBefore: selfBefore[name], totalBefore: totalBefore[name] } : []);
+    total[name] ? { name, self: self[name], total: total[name], selfBefore: selfBefore[name], totalBefore: totalBefore[name],
+      doubts: doubts.get(name) ?? [] } : []);
+}
+
+/** The heaviest doubt, if the doubts are at least a tenth of the method's own weight.
+ * @param {Model} model @param {Hotspot | undefined} spot */
+function chiefDoubt(model, spot) {
+  const weight = spot?.doubts.reduce((sum, each) => sum + each, 0);
+  const doubt = spot && weight && weight >= spot.self / 10 && model.page.doubts[spot.doubts.indexOf(Math.max(...spot.doubts))];
+  return doubt ? { ...doubt, weight } : null;
 }
 
 /** Weights by caller, callee and line, each with its part from before. @param {Model} model @param {Rows} rows @param {number} method */
@@ -146,7 +162,9 @@ class MethodTable {
     spots.sort((a, b) => direction * (value ? value(b) - value(a) || b.total - a.total : names[a.name] < names[b.name] ? -1 : 1));
     this.showHeadings(scene, columns, sort);
     this.table.tBodies[0].replaceChildren(...spots.slice(0, most).map((spot) => {
-      const row = tableRow([...columns.map(({ cell }) => cell(spot)), nameCell(names[spot.name])], () => this.onChoose(spot.name));
+      const [name, doubt] = [nameCell(names[spot.name]), chiefDoubt(scene.model, spot)];
+      name.append(...(doubt ? [element("span", "doubt", doubt.mark)] : []));
+      const row = tableRow([...columns.map(({ cell }) => cell(spot)), name], () => this.onChoose(spot.name));
       row.dataset.name = String(spot.name);
       return row;
     }));
@@ -172,7 +190,10 @@ class MethodTable {
       const title = entries.length > shown.length ? `${heading}, ${shown.length} of ${entries.length}` : heading;
       return shown.length ? [element("h3", "", title), element("table", heading.toLowerCase(), ...shown)] : [];
     };
+    const doubt = chiefDoubt(model, this.spots.find((spot) => spot.name === method));
+    const warning = doubt && `${percent(doubt.weight, rows.sum)} of the samples are here in code ${doubt.cause}. ${doubt.advice}`;
     byId("details").replaceChildren(element("h2", "", model.names[method] ?? "No method matches"),
+      ...(warning ? [element("p", "doubt", warning)] : []),
       ...list("Callers", relations.callers), ...list("Callees", relations.callees), ...list("Lines", relations.lines));
   }
 }

@@ -9,6 +9,7 @@
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "base/log.h"
+#include "hotspot/compilers.h"
 #include "os/channel.h"
 #include "report/format.h"
 
@@ -101,6 +102,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
         start_up_options.action = ACTION_NONE;
         log_message(LOG_ERROR, "%s; the application runs on unprofiled",
                     (state == REFUSED ? &refusal : &error)->text);
+    } else if (start_up_options.prevent) {
+        compilers_prevent_scrambling(false);
     }
     return JNI_OK;
 }

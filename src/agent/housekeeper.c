@@ -4,6 +4,8 @@
 
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
+#include "agent/recompile.h"
+#include "hotspot/compilers.h"
 #include "os/bell.h"
 #include "os/clock.h"
 #include "os/thread.h"
@@ -30,8 +32,10 @@ static void *run(void *unused) {
         }
         if (!bell_wait(&bell, MIN(next, names_due)) && clock_now() >= names_due) {
             env = env ? env : jvm_attach_daemon(thread_name);
+            compilers_retry_prevention();
             if (env) {
                 java_threads_update_names(env);
+                recompile_wanted(env);
             }
             names_due = clock_now() + NAMES_PERIOD;
         }

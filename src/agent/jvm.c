@@ -2,9 +2,10 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "hotspot/code.h"
-#include "hotspot/flags.h"
+#include "hotspot/compilers.h"
 #include "hotspot/threads.h"
 
 static JavaVM *the_vm;
@@ -34,6 +35,14 @@ static void enable(jvmtiEvent event) {
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
 }
 
+static void read_property(const char *name, char *text, size_t capacity) {
+    char *value = NULL;
+    if ((*jvmti)->GetSystemProperty(jvmti, name, &value) == JVMTI_ERROR_NONE) {
+        snprintf(text, capacity, "%s", value);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
+    }
+}
+
 bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callbacks, Error *error) {
     the_vm = java_vm;
     if ((*the_vm)->GetEnv(the_vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) {
@@ -42,21 +51,19 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
     if (!load_layout(error)) {
         return false;
     }
-    facts.compiled_before_agent = running;
-    facts.precise_records = flag_enable_by_default("DebugNonSafepoints");
+    read_property("java.vm.version", facts.version, sizeof facts.version);
+    if (running) {
+        guard_install();
+    }
+    if (running && !code_init(error)) {
+        return false;
+    }
+    compilers_init(facts.version, running);
     facts.start_time = proc_start_time() / MILLISECOND;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     enable(JVMTI_EVENT_VM_INIT);
     enable(JVMTI_EVENT_VM_DEATH);
     return true;
-}
-
-static void read_property(const char *name, char *text, size_t capacity) {
-    char *value = NULL;
-    if ((*jvmti)->GetSystemProperty(jvmti, name, &value) == JVMTI_ERROR_NONE) {
-        snprintf(text, capacity, "%s", value);
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)value);
-    }
 }
 
 static jfieldID long_field(JNIEnv *env, jclass class, const char *name) {
@@ -80,7 +87,6 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         return false;
     }
     read_property("java.vm.name", facts.name, sizeof facts.name);
-    read_property("java.vm.version", facts.version, sizeof facts.version);
     enable(JVMTI_EVENT_THREAD_START);
     enable(JVMTI_EVENT_THREAD_END);
     return true;
@@ -88,6 +94,74 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
 
 const JvmFacts *jvm_facts(void) {
     return &facts;
+}
+
+/* A signature is the name between L and a semicolon. A hidden class's has a dot where we have a slash; before
+ * JDK 15 it has a slash and a number where we have nothing. */
+static bool is_signature_of(const char *signature, const char *name) {
+    if (*signature++ != 'L') {
+        return false;
+    }
+    for (; *name && (*signature == *name || (*signature == '.' && *name == '/')); name++) {
+        signature++;
+    }
+    return !*name && (*signature == ';' || (*signature == '/' && signature[1] >= '0' && signature[1] <= '9'));
+}
+
+/* To use a reflected method would initialise its class, or wait for the thread that is doing so. */
+static jobject reflect(JNIEnv *env, jclass class, const MethodSought *sought) {
+    jint count = 0, status = 0;
+    jmethodID *methods = NULL;
+    jobject found = NULL;
+    (*jvmti)->GetClassStatus(jvmti, class, &status);
+    if (status & JVMTI_CLASS_STATUS_INITIALIZED) {
+        (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
+    }
+    for (jint i = 0; i < count && !found; i++) {
+        char *name = NULL, *descriptor = NULL;
+        if ((*jvmti)->GetMethodName(jvmti, methods[i], &name, &descriptor, NULL) == JVMTI_ERROR_NONE &&
+            strcmp(name, sought->name) == 0 && strcmp(descriptor, sought->descriptor) == 0 &&
+            strcmp(name, "<clinit>") != 0) {
+            found = (*env)->ToReflectedMethod(env, class, methods[i], JNI_FALSE);
+            (*env)->ExceptionClear(env);
+        }
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
+    return found;
+}
+
+static bool push_large_frame(JNIEnv *env) {
+    enum { MOST_JNI_ALLOWS = 65000 };
+    bool pushed = (*env)->PushLocalFrame(env, MOST_JNI_ALLOWS) == JNI_OK;
+    (*env)->ExceptionClear(env);
+    return pushed;
+}
+
+void jvm_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit, void *state) {
+    jint class_count = 0;
+    jclass *classes = NULL;
+    if (!push_large_frame(env)) {
+        return;
+    }
+    (*jvmti)->GetLoadedClasses(jvmti, &class_count, &classes);
+    for (jint i = 0; i < class_count; i++) {
+        char *signature = NULL;
+        (*jvmti)->GetClassSignature(jvmti, classes[i], &signature, NULL);
+        for (size_t index = 0; signature && index < count; index++) {
+            jobject method = is_signature_of(signature, sought[index].class_name)
+                                 ? reflect(env, classes[i], &sought[index])
+                                 : NULL;
+            if (method) {
+                visit(env, method, index, state);
+                (*env)->ExceptionClear(env);
+            }
+        }
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+    (*env)->PopLocalFrame(env, NULL);
 }
 
 static pid_t tid_of(JNIEnv *env, jthread thread) {
@@ -110,11 +184,9 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
 }
 
 void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisitor visit) {
-    enum { MOST_JNI_ALLOWS = 65000 };
     jint count = 0;
     jthread *threads = NULL;
-    if ((*env)->PushLocalFrame(env, MOST_JNI_ALLOWS) != JNI_OK) {
-        (*env)->ExceptionClear(env);
+    if (!push_large_frame(env)) {
         return;
     }
     if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {

@@ -14,6 +14,16 @@ bool jvm_prepare(JNIEnv *env, Error *error);
 
 const JvmFacts *jvm_facts(void);
 
+typedef struct {
+    const char *class_name, *name, *descriptor;
+} MethodSought;
+
+/* Gets a java.lang.reflect.Executable, and which of the sought it is. */
+typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
+
+/* Visits the methods in every initialised class of the name. */
+void jvm_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit, void *state);
+
 typedef void (*JavaThreadVisitor)(pid_t tid, const char *name, uint64_t java_id);
 
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit);

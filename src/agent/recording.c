@@ -7,8 +7,10 @@
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "agent/output.h"
+#include "agent/recompile.h"
 #include "base/memory.h"
 #include "base/unicode.h"
+#include "hotspot/compilers.h"
 #include "os/clock.h"
 #include "record/shares.h"
 
@@ -55,6 +57,12 @@ static void free_run(Recording *recording) {
 
 bool recording_run(Recording *recording, JNIEnv *env, Error *error) {
     const Options *options = &recording->options;
+    if (options->recompile && !recompile_prepare(env, error)) {
+        return false;
+    }
+    if (options->prevent) {
+        compilers_prevent_scrambling(true);
+    }
     memory_set_limit(options->memory_limit);
     recording->writer =
         writer_create(options, jvm_facts(), &recording->continuity, cpu_sampler_bytes_for_a_thread(), error);

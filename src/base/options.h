@@ -36,6 +36,7 @@ typedef struct {
 
     uint64_t event, interval, rate;
     uint64_t stack_depth, native_stacks, user_only;
+    uint64_t code_size, prevent, recompile;
     uint64_t format;
     uint64_t timeout, loop, chunk_time, chunk_size, max_age, max_size, last;
     uint64_t memory_limit, signal, log_level, quiet;
@@ -48,7 +49,7 @@ typedef struct {
     char source[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
-    uint64_t rows, json, fail_above;
+    uint64_t raw, rows, json, fail_above, cold;
 } Options;
 
 typedef enum {
@@ -72,6 +73,8 @@ enum {
     FOR_JSON = 128,    /* commands with a JSON form */
     FOR_DIFF = 256,
     FOR_FORMAT = 512, /* the agent; commands that write a file */
+    FOR_AUDIT = 1024, /* commands that read a recording */
+    FOR_ANNOTATE = 2048,
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 

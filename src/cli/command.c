@@ -22,14 +22,16 @@ const Command commands[] = {
     CONTROL("dump", FOR_RESULT | FOR_DUMP, ACTION_DUMP, "save what has been recorded, and go on"),
     CONTROL("status", FOR_JSON, ACTION_STATUS, "describe the recording, and its ledger"),
     CONTROL("list", 0, ACTION_LIST, "list the events that work in a JVM; with no JVM, list the JVMs"),
-    {"info", "[--json] FILE...", "say what a recording holds, and how far to trust it", FOR_JSON, 1, SIZE_MAX,
-     ACTION_NONE, info_command},
+    {"info", "[options] FILE...", "say what a recording holds, and how far to trust it", FOR_AUDIT | FOR_JSON,
+     1, SIZE_MAX, ACTION_NONE, info_command},
     {"top", "[options] FILE...", "show the hot methods or lines", FOR_FILES | FOR_VIEW | FOR_JSON, 1, SIZE_MAX,
      ACTION_NONE, top_command},
     {"convert", "[options] FILE... OUT", "write .html, .collapsed, .pb.gz, .otlp, .txt or .jfr",
      FOR_FILES | FOR_VIEW | FOR_FORMAT, 2, SIZE_MAX, ACTION_NONE, convert_command},
     {"diff", "[options] BEFORE AFTER [OUT.html]", "compare the rates of two recordings",
      FOR_FILES | FOR_VIEW | FOR_JSON | FOR_DIFF, 2, 3, ACTION_NONE, diff_command},
+    {"annotate", "[options] FILE... METHOD", "show a hot method's machine code beside its Java lines",
+     FOR_ANNOTATE | FOR_JSON, 2, SIZE_MAX, ACTION_NONE, annotate_command},
 };
 
 const size_t command_count = COUNT_OF(commands);

@@ -92,7 +92,8 @@ void help_write_reference(Buffer *out) {
         {FOR_RECORDING | FOR_TIMED, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
         {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
         {FOR_FILES, "Choosing samples", "For `top`, `convert` and `diff`."},
-        {FOR_VIEW | FOR_JSON | FOR_DIFF, "Showing stacks", "For any output but JFR."},
+        {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
+         "For any output but JFR, to which only `raw` applies."},
         {FOR_AGENT, "The agent's words", "Only in an agent string."},
     };
     buffer_printf(

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "audit/audit.h"
 #include "base/log.h"
 #include "base/sink.h"
 #include "os/file.h"
@@ -214,11 +215,13 @@ static bool load_one(void *profile, Stream *stream, Error *error) {
 }
 
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error) {
-    bool loaded = profile_init(profile, options, detail, error) &&
-                  (!window_is_asked_for(options) ||
-                   inputs_survey(inputs, options, &profile->window, &(Span){0, 0}, error)) &&
-                  inputs_read(inputs, (InputReader){load_one, profile, &profile->warnings}, error) &&
-                  (!profile->failed || fail(error, "out of memory"));
+    bool loaded = profile_init(profile, options, detail, error);
+    profile->auditor = &auditor;
+    loaded = loaded &&
+             (!window_is_asked_for(options) ||
+              inputs_survey(inputs, options, &profile->window, &(Span){0, 0}, error)) &&
+             inputs_read(inputs, (InputReader){load_one, profile, &profile->warnings}, error) &&
+             (!profile->failed || fail(error, "out of memory"));
     if (loaded) {
         profile_finish(profile);
         print_warnings(&profile->warnings);

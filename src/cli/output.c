@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "audit/audit.h"
 #include "jfr/reader.h"
 #include "jfr/rewrite.h"
 #include "report/format.h"
@@ -114,7 +115,8 @@ static bool write_recording(Inputs *inputs, const Options *options, Sink *out, E
     if (!inputs_survey(inputs, options, &window, &whole, error)) {
         return false;
     }
-    Rewriter rewriter = {out, whole.start, window.span.start, window.span.end, .last_key = 0};
+    Rewriter rewriter = {out,      whole.start,  window.span.start, window.span.end,
+                         &auditor, options->raw, .last_key = 0};
     Profile profile = {0}; /* for its warnings, of damage and of missing samples */
     bool merged = inputs_read(inputs, (InputReader){merge_one, &rewriter, NULL}, error) &&
                   (rewriter.start_times.count || fail(error, "--from and --to fall between the recordings")) &&

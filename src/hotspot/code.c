@@ -1,6 +1,7 @@
 #include "hotspot/code.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum { MOST_HEAPS = 8, MOST_METHOD_ENTRIES = 64, FREE_SEGMENT = 0xff, MOST_HOPS = 4096 };
 
@@ -86,6 +87,12 @@ static bool is_compiled_method(Address blob) {
     return memcmp(&start, "nmethod", WORD) == 0 || memcmp(&start, "native nmethod", WORD) == 0;
 }
 
+/* A method gets its name before its id, which is garbage till then. Its first record, at -1, comes after both.
+ */
+static bool is_finished(Address nmethod) {
+    return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.record_pc) == -1;
+}
+
 Code code_find(Address pc) {
     if (pc >= interpreter_start && pc < interpreter_end) {
         return (Code){CODE_INTERPRETER, 0};
@@ -98,6 +105,30 @@ Code code_find(Address pc) {
         }
     }
     return (Code){CODE_FOREIGN, 0};
+}
+
+bool code_is_compilation(Address nmethod, uint32_t compile_id) {
+    Code code = code_find(nmethod);
+    return code.kind == CODE_COMPILED && code.blob == nmethod &&
+           load_u32(nmethod + vm.nmethod.compile_id) == compile_id;
+}
+
+/* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.
+ */
+uint32_t code_latest_compile_id(void) {
+    uint32_t latest = 0;
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
+        for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
+            Address block = heap->low + (segment << heap->segment_shift), blob = block + vm.heap.block_size;
+            length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.heap.block_length);
+            if (length && load_u8(block + vm.heap.block_used) && is_compiled_method(blob) &&
+                is_finished(blob)) {
+                latest = MAX(latest, load_u32(blob + vm.nmethod.compile_id));
+            }
+        }
+    }
+    return latest;
 }
 
 const MethodEntry *code_method_entry(Address pc) {

@@ -31,6 +31,17 @@ Code code_find(Address pc);
 /* NULL if the pc is in another part of the interpreter. */
 const MethodEntry *code_method_entry(Address pc);
 
+/* Whether that compiled method is still at that address. */
+bool code_is_compilation(Address nmethod, uint32_t compile_id);
+
+/* The highest id among the compiled methods. It looks at them all, so it is no job for a signal handler. */
+uint32_t code_latest_compile_id(void);
+
+/* Whether the method was compiled to be entered in the middle of a loop. */
+static inline bool code_is_osr(Address nmethod) {
+    return load_i32(nmethod + vm.nmethod.entry_bci) >= 0;
+}
+
 bool blob_name_has(Address blob, const char *part);
 
 static inline Address blob_code(Address blob) {

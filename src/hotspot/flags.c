@@ -4,23 +4,15 @@
 
 #include "hotspot/layout.h"
 
-static Address find_flag(const char *wanted) {
+VmFlag flag_find(const char *wanted) {
+    enum { ORIGIN_MASK = 15, FROM_DEFAULT = 0 };
     Address flag = load_word(vm.flag.array);
     for (size_t left = load_word(vm.flag.count); left > 0; left--, flag += vm.flag.size) {
         const char *name = (const char *)load_word(flag + vm.flag.name);
         if (name && strcmp(name, wanted) == 0) {
-            return flag;
+            return (VmFlag){load_word(flag + vm.flag.value),
+                            (load_u32(flag + vm.flag.origin) & ORIGIN_MASK) == FROM_DEFAULT};
         }
     }
-    return 0;
-}
-
-bool flag_enable_by_default(const char *name) {
-    enum { ORIGIN_MASK = 15, FROM_DEFAULT = 0 };
-    Address flag = find_flag(name);
-    volatile bool *value = flag ? (bool *)load_word(flag + vm.flag.value) : NULL;
-    if (value && (load_u32(flag + vm.flag.origin) & ORIGIN_MASK) == FROM_DEFAULT) {
-        *value = true;
-    }
-    return value && *value;
+    return (VmFlag){0};
 }

@@ -3,5 +3,11 @@
 
 #include <stdbool.h>
 
-/* Turns a boolean flag on unless the user has set it. Returns whether it is on now. */
-bool flag_enable_by_default(const char *name);
+#include "os/guard.h"
+
+typedef struct {
+    Address value; /* where it is; 0 if this JVM has no such flag */
+    bool is_default;
+} VmFlag;
+
+VmFlag flag_find(const char *name);

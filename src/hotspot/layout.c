@@ -31,6 +31,11 @@ static const Row rows[] = {
     {OFFSET, &vm.thread.os_thread, {"JavaThread::_osthread", "Thread::_osthread"}},
     {OFFSET, &vm.thread.os_thread_id, {"OSThread::_thread_id"}},
     {OFFSET, &vm.thread.deoptimized_frames, {"JavaThread::_vframe_array_head"}},
+    {OPTIONAL, &vm.threads.list, {"Threads::_thread_list"}},
+    {OPTIONAL, &vm.threads.count, {"Threads::_number_of_threads"}},
+    {OPTIONAL, &vm.threads.next, {"JavaThread::_next"}},
+    {OPTIONAL, &vm.threads.stack_size, {"JavaThread::_stack_size"}},
+    {OPTIONAL, &vm.threads.compilation, {"CompilerThread::_env"}},
 
     {OFFSET, &vm.anchor.sp, {"JavaFrameAnchor::_last_Java_sp"}},
     {OFFSET, &vm.anchor.pc, {"JavaFrameAnchor::_last_Java_pc"}},
@@ -50,6 +55,7 @@ static const Row rows[] = {
     {OFFSET, &vm.heap.high, {"VirtualSpace::_high"}},
     {SIZE, &vm.heap.block_size, {"HeapBlock"}},
     {OFFSET, &vm.heap.block_used, {"HeapBlock::Header::_used"}},
+    {OFFSET, &vm.heap.block_length, {"HeapBlock::Header::_length"}},
 
     {OFFSET, &vm.interpreter.queue, {"AbstractInterpreter::_code"}},
     {OFFSET, &vm.interpreter.buffer, {"StubQueue::_stub_buffer"}},
@@ -68,6 +74,9 @@ static const Row rows[] = {
     {OFFSET, &vm.nmethod.method, {"nmethod::_method", "CompiledMethod::_method"}},
     {OFFSET, &vm.nmethod.original_pc, {"nmethod::_orig_pc_offset"}},
     {OFFSET, &vm.nmethod.stubs, {"nmethod::_stub_offset"}},
+    {OFFSET, &vm.nmethod.compile_id, {"nmethod::_compile_id"}},
+    {OFFSET, &vm.nmethod.entry_bci, {"nmethod::_entry_bci"}},
+    {OFFSET, &vm.nmethod.osr_entry, {"nmethod::_osr_entry_point"}},
     {FIELD, &vm.nmethod.level, {"nmethod::_comp_level"}},
     {PLACE, &vm.nmethod.records, {"*nmethod::_immutable_data+nmethod::_scopes_pcs_offset",
                                   "nmethod::_scopes_pcs_offset"}},
@@ -78,12 +87,19 @@ static const Row rows[] = {
                                  "nmethod::_scopes_data_offset"}},
     {PLACE, &vm.nmethod.metadata, {"*CodeBlob::_mutable_data+CodeBlob::_relocation_size",
                                    "nmethod::_metadata_offset"}},
+    {PLACE, &vm.nmethod.null_checks, {"*nmethod::_immutable_data+nmethod::_nul_chk_table_offset",
+                                      "nmethod::_nul_chk_table_offset"}},
+    {PLACE, &vm.nmethod.null_checks_end, {"*nmethod::_immutable_data+nmethod::_handler_table_offset",
+                                          "nmethod::_nmethod_end_offset"}},
     {SIZE, &vm.nmethod.record_size, {"PcDesc"}},
     {OFFSET, &vm.nmethod.record_pc, {"PcDesc::_pc_offset"}},
     {OFFSET, &vm.nmethod.record_scope, {"PcDesc::_scope_decode_offset"}},
 
     {OFFSET, &vm.method.body, {"Method::_constMethod"}},
     {OFFSET, &vm.method.access, {"Method::_access_flags"}},
+    {OFFSET, &vm.method.counters, {"Method::_method_counters"}},
+    {OFFSET, &vm.method.profile, {"Method::_method_data"}},
+    {FIELD, &vm.method.intrinsic, {"Method::_intrinsic_id"}},
     {SIZE, &vm.method.body_size, {"ConstMethod"}},
     {OFFSET, &vm.method.pool, {"ConstMethod::_constants"}},
     {OFFSET, &vm.method.name_index, {"ConstMethod::_name_index"}},
@@ -96,6 +112,15 @@ static const Row rows[] = {
     {SIZE, &vm.pool.header_size, {"ConstantPool"}},
     {OFFSET, &vm.pool.holder, {"ConstantPool::_pool_holder"}},
     {OFFSET, &vm.pool.length, {"ConstantPool::_length"}},
+    {OFFSET, &vm.pool.cache, {"ConstantPool::_cache"}},
+    {OPTIONAL, &vm.pool.classes, {"ConstantPool::_resolved_klasses"}},
+    {OPTIONAL, &vm.calls.array, {"ConstantPoolCache::_resolved_method_entries"}},
+    {SIZE, &vm.calls.header_size, {"ConstantPoolCache"}},
+    {SIZE, &vm.calls.entry_size, {"ResolvedMethodEntry", "ConstantPoolCacheEntry"}},
+    {OFFSET, &vm.calls.pool_index, {"ResolvedMethodEntry::_cpool_index", "ConstantPoolCacheEntry::_indices"}},
+    {OFFSET, &vm.klass.layout, {"Klass::_layout_helper"}},
+    {OFFSET, &vm.klass.super, {"Klass::_super"}},
+    {OFFSET, &vm.klass.methods, {"InstanceKlass::_methods"}},
     {OFFSET, &vm.klass.name, {"Klass::_name"}},
     {OFFSET, &vm.klass.access, {"Klass::_access_flags", "InstanceKlass::_access_flags"}},
     {OFFSET, &vm.symbol.length, {"Symbol::_length"}},
@@ -129,24 +154,25 @@ static bool find_field(const VmStructs *structs, const char *name, Field *field)
     static const struct {
         const char *name;
         size_t width;
-    } types[] = {{"int", 4}, {"int16_t", 2}, {"CompLevel", 1}};
+    } types[] = {{"int", 4}, {"int16_t", 2}, {"u2", 2}, {"u1", 1}, {"CompLevel", 1}};
     VmField found;
     if (!vmstructs_field(structs, name, &found) || !found.type) {
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcmp(found.type, types[i].name) == 0) {
-            *field = (Field){found.value, types[i].width};
+            *field = (Field){found.value, types[i].width, *found.type == 'u'};
             return true;
         }
     }
-    return false; /* a field that changed its type has changed its meaning too, as _metadata_offset did in 23 */
+    return false;
 }
 
 static bool find_place(const VmStructs *structs, const char *way, Place *place) {
     *place = (Place){.from_pointer = *way == '*'};
     if (!place->from_pointer) {
-        return find_field(structs, way, &place->distance);
+        /* A distance that has shrunk counts from somewhere else, as _metadata_offset does in 23. */
+        return find_field(structs, way, &place->distance) && place->distance.width == sizeof(int32_t);
     }
     char name[64];
     VmField pointer = {0};

@@ -7,6 +7,7 @@
 /* A number whose width differs between JDKs. */
 typedef struct {
     size_t offset, width;
+    bool is_unsigned;
 } Field;
 
 /* An address that a code blob holds as a pointer, as a distance from itself, or as one from a pointer. */
@@ -24,6 +25,10 @@ typedef struct {
         size_t anchor, stack_base, os_thread, os_thread_id, deoptimized_frames;
     } thread;
     struct {
+        Address list, count; /* a variable's address; later JDKs have no list */
+        size_t next, stack_size, compilation;
+    } threads;
+    struct {
         size_t sp, pc, fp, in_call_wrapper;
         Address call_stub_return; /* a variable's address */
         Address wrapper_slot;     /* words from an entry frame's fp */
@@ -31,6 +36,7 @@ typedef struct {
     struct {
         Address only, list; /* a variable's address; a JVM has one of the two */
         size_t list_length, list_data, memory, segment_map, segment_shift, low, high, block_size, block_used;
+        size_t block_length;
     } heap;
     struct {
         Address queue; /* a variable's address */
@@ -43,20 +49,27 @@ typedef struct {
         Place code;
     } blob;
     struct {
-        size_t method, original_pc, stubs;
+        size_t method, original_pc, stubs, compile_id, entry_bci, osr_entry;
         Field level;
-        Place records, records_end, scopes, metadata;
+        Place records, records_end, scopes, metadata, null_checks, null_checks_end;
         size_t record_size, record_pc, record_scope;
     } nmethod;
     struct {
         size_t body, access, body_size, pool, name_index, signature_index, code_size, body_flags;
+        size_t counters, profile;
+        Field intrinsic;
         Address has_lines; /* a bit of body_flags */
     } method;
     struct {
-        size_t header_size, holder, length;
+        size_t header_size, holder, length, cache;
+        size_t classes; /* 0 where a class is in its own slot */
     } pool;
     struct {
-        size_t name, access;
+        size_t array; /* 0 where the entries follow the cache's header */
+        size_t header_size, entry_size, pool_index;
+    } calls;
+    struct {
+        size_t name, access, layout, super, methods;
     } klass;
     struct {
         size_t length, body, hash;
@@ -75,7 +88,7 @@ bool layout_load(const VmStructs *structs, Address version, Error *error);
 static inline int32_t load_field(Address object, Field field) {
     Address at = object + field.offset;
     return field.width == 4   ? load_i32(at)
-           : field.width == 2 ? (int16_t)load_u16(at)
+           : field.width == 2 ? (field.is_unsigned ? load_u16(at) : (int16_t)load_u16(at))
            : field.width      ? load_u8(at)
                               : 0;
 }

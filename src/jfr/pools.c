@@ -87,7 +87,7 @@ static uint64_t class_key(Pools *pools, uint32_t number) {
     return key;
 }
 
-static uint64_t method_key(Pools *pools, uint32_t number) {
+uint64_t pools_method_key(Pools *pools, uint32_t number) {
     uint64_t key = 0;
     Buffer *out = number ? refer_to(pools, TYPE_METHOD, number, &key) : NULL;
     if (out) {
@@ -132,7 +132,7 @@ uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool t
         buffer_append_byte(out, truncated);
         wire_number(out, count);
         for (const PoolFrame *frame = frames; frame < frames + count; frame++) {
-            wire_number(out, method_key(pools, frame->method));
+            wire_number(out, pools_method_key(pools, frame->method));
             wire_number(out, frame->line);
             wire_number(out, frame->bci);
             wire_number(out, frame->type);

@@ -56,6 +56,7 @@ enum { STATE_DEFAULT_KEY = 1 };
 uint32_t pools_method(Pools *pools, const MethodName *method);
 
 /* These return keys, good for the current generation. Frames are leaf first. */
+uint64_t pools_method_key(Pools *pools, uint32_t number);
 uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool truncated);
 uint64_t pools_thread(Pools *pools, const ThreadName *thread);
 

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const Type *type;
     uint64_t key, new_key;
+    uint32_t verdict; /* on a stack */
 } Needed;
 
 typedef struct {
@@ -25,6 +26,11 @@ typedef struct {
     const Type *frame_type;
     NewPool *pools; /* one for each type */
     Buffer needed, text;
+
+    Blame blame;
+    const Type *position_type, *stack_type;
+    const Member *basis; /* of a position */
+    uint32_t verdict;    /* on the event at hand */
 } Copy;
 
 static NewPool *pool_of(const Copy *copy, const Type *type) {
@@ -33,18 +39,25 @@ static NewPool *pool_of(const Copy *copy, const Type *type) {
 
 /* Frame types keep their keys, because async-profiler's converter goes by them. */
 static uint64_t new_key_for(Copy *copy, const Type *type, uint64_t key) {
-    uint64_t known = table_get(&pool_of(copy, type)->new_keys, key);
+    uint32_t verdict =
+        type == copy->stack_type && blame_changes_stack(&copy->blame, copy->verdict) ? copy->verdict : 0;
+    uint64_t variant = verdict ? hash_word(hash_word(0, key), verdict) : key;
+    uint64_t known = table_get(&pool_of(copy, type)->new_keys, variant);
     if (known || chunk_constant(copy->chunk, type, key).failed) {
         return known ? known - 1 : 0;
     }
-    Needed needed = {type, key, type == copy->frame_type && key < INT32_MAX ? key : ++copy->rewriter->last_key};
+    bool keeps_key = type == copy->frame_type && key < INT32_MAX;
+    Needed needed = {type, key, keeps_key ? key : ++copy->rewriter->last_key, verdict};
     buffer_append(&copy->needed, &needed, sizeof needed);
-    copy->needed.failed |= !table_put(&pool_of(copy, type)->new_keys, key, needed.new_key + 1);
+    copy->needed.failed |= !table_put(&pool_of(copy, type)->new_keys, variant, needed.new_key + 1);
     return needed.new_key;
 }
 
 static uint64_t new_number(Copy *copy, const Member *member, uint64_t number) {
     bool is_special = number == (uint64_t)INT64_MIN || number == (uint64_t)INT64_MAX;
+    if (member == copy->basis && copy->verdict) {
+        return blame_verdict(&copy->blame, copy->verdict).basis;
+    }
     if (member->pooled) {
         return new_key_for(copy, member->type, number);
     }
@@ -95,11 +108,25 @@ static void copy_value(Copy *copy, Cursor *in, const Member *member, unsigned de
 
 /* Events that describe the recording are kept whatever their time. */
 static bool is_wanted(const Copy *copy, EventRecord event) {
+    static const char *const timeless[] = {"jdk.ActiveSetting", "jdk.JVMInformation", "jplumb.CompiledCode",
+                                           "jplumb.Bytecode", "datadog.DatadogProfilerConfig"};
     const Chunk *chunk = copy->chunk;
     uint64_t time = chunk_time(chunk, cursor_varint(&event.body));
-    Text name = type_name(&chunk->types, event.type);
-    return (time >= copy->rewriter->from && time <= copy->rewriter->to) || text_is(name, "jdk.ActiveSetting") ||
-           text_is(name, "jdk.JVMInformation") || text_is(name, "datadog.DatadogProfilerConfig");
+    bool wanted = time >= copy->rewriter->from && time <= copy->rewriter->to;
+    for (size_t i = 0; !wanted && i < COUNT_OF(timeless); i++) {
+        wanted = text_is(type_name(&chunk->types, event.type), timeless[i]);
+    }
+    return wanted;
+}
+
+static uint32_t verdict_on(Copy *copy, EventRecord event) {
+    Row position;
+    if (event.type != copy->position_type) {
+        return blame_take(&copy->blame, cursor_varint(&event.body));
+    }
+    return row_read(&position, copy->chunk, event.type, &event.body)
+               ? blame_note_position(&copy->blame, &position)
+               : 0;
 }
 
 static void copy_events(Copy *copy, Buffer *out) {
@@ -107,12 +134,14 @@ static void copy_events(Copy *copy, Buffer *out) {
     for (Cursor records = copy->chunk->records;
          out->size < LARGEST_CHUNK && chunk_next_event(copy->chunk, &records, &event);) {
         if (is_wanted(copy, event)) {
+            copy->verdict = verdict_on(copy, event);
             size_t record = wire_begin_record(out, event.type->id);
             copy_value(copy, &event.body, &(Member){.type = event.type}, 0, out);
             wire_end_record(out, record);
             out->size = event.body.failed && !out->failed ? record : out->size;
         }
     }
+    copy->verdict = 0;
 }
 
 static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
@@ -124,7 +153,7 @@ static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
     for (size_t i = 0; i < BUFFER_COUNT(&copy->needed, Needed); i++) {
         Needed needed = BUFFER_ITEMS(&copy->needed, Needed)[i];
         NewPool *pool = pool_of(copy, needed.type);
-        Cursor in = chunk_constant(copy->chunk, needed.type, needed.key);
+        Cursor in = blame_stack(&copy->blame, needed.type, needed.key, needed.verdict);
         size_t start = pool->entries.size;
         wire_number(&pool->entries, needed.new_key);
         copy_value(copy, &in, &(Member){.encoding = needed.type->encoding, .type = needed.type}, 0,
@@ -181,6 +210,19 @@ static ChunkHeader new_header(Rewriter *rewriter, const ChunkHeader *old) {
                          .flags = JFR_FLAG_VARINTS};
 }
 
+static Copy begin_copy(Rewriter *rewriter, const Chunk *chunk, NewPool *pools) {
+    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
+    int basis = types_member(&chunk->types, position, "basis");
+    return (Copy){.rewriter = rewriter,
+                  .chunk = chunk,
+                  .frame_type = types_named(&chunk->types, "jdk.types.FrameType"),
+                  .pools = pools,
+                  .blame = {chunk, rewriter->auditor, rewriter->raw, .audit = NULL},
+                  .position_type = position,
+                  .stack_type = types_named(&chunk->types, "jdk.types.StackTrace"),
+                  .basis = basis < 0 ? NULL : &position->members[basis]};
+}
+
 bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
     Rewriter *rewriter = state;
     const ChunkHeader *old = &chunk->header;
@@ -191,8 +233,7 @@ bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
         return true;
     }
     size_t size = types_count(&chunk->types) * sizeof(NewPool);
-    Copy copy = {rewriter, chunk, types_named(&chunk->types, "jdk.types.FrameType"), memory_allocate(size),
-                 {0},      {0}};
+    Copy copy = begin_copy(rewriter, chunk, memory_allocate(size));
     ChunkHeader header = new_header(rewriter, old);
     Buffer out = {.failed = !copy.pools};
     if (buffer_extend(&out, JFR_HEADER_SIZE)) {
@@ -204,7 +245,7 @@ bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
         header.size = out.size;
         wire_store_header(out.data, &header);
     }
-    bool made = !out.failed && out.size < LARGEST_CHUNK;
+    bool made = blame_finish(&copy.blame) && !out.failed && out.size < LARGEST_CHUNK;
     bool written = made ? rewriter->out->write(rewriter->out->target, buffer_text(&out), error)
                         : fail(error, "a chunk of %s is too large to write again", chunk->file);
     memory_free(copy.pools, size);

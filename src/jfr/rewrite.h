@@ -3,17 +3,20 @@
  * `cat` is not enough: JDK 17 and later keep the first meaning of a key and the first chunk's clock, and fail
  * on an empty pool. So every event is decoded and written again, with keys that are unique in the file, ticks
  * that are nanoseconds since one origin, and just the constants that are needed. What is damaged is left out.
+ * The stacks of our own samples are written as jfr/blame.h has them.
  */
 #pragma once
 
 #include "base/sink.h"
-#include "jfr/chunk.h"
+#include "jfr/blame.h"
 
-/* Set the first four and zero the rest. Times are nanoseconds since 1970. */
+/* Set the first six and zero the rest. Times are nanoseconds since 1970. */
 typedef struct {
     Sink *out;
     uint64_t origin;
     uint64_t from, to;
+    const Auditor *auditor; /* these two are as in Blame */
+    bool raw;
 
     uint64_t last_key;
     Table start_times; /* that have been used */

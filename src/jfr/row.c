@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/base64.h"
 #include "jfr/text.h"
 
 /* Every value takes at least a byte, which is what bounds the work. */
@@ -78,6 +79,15 @@ Cursor row_array(const Row *row, int position, uint64_t *count, const Type **typ
     *count = of_structs ? chunk_count(row->chunk, &in) : 0;
     *type = of_structs ? member->type : NULL;
     return in;
+}
+
+void row_bytes(const Row *row, int position, Buffer *out) {
+    const Member *member = member_at(row, position);
+    if (member && !member->array && member->encoding == ENCODING_STRING) {
+        Cursor in = locate(row, position);
+        bool is_plain = cursor_fixed(&in, 1) == STRING_UTF8;
+        base64_decode(cursor_bytes(&in, is_plain ? cursor_varint(&in) : 0), out);
+    }
 }
 
 static void append_text(const Row *row, int position, unsigned depth, Buffer *out) {

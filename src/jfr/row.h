@@ -23,6 +23,9 @@ bool row_follow(const Row *row, int position, Row *inner);
 /* A member's array: a cursor at its first element, their number and their type. */
 Cursor row_array(const Row *row, int position, uint64_t *count, const Type **type);
 
+/* Appends what wire_bytes has written. */
+void row_bytes(const Row *row, int position, Buffer *out);
+
 /* Appends a member's text, through keys and through types that only wrap a string. */
 void row_text(const Row *row, int position, Buffer *out);
 

@@ -39,6 +39,7 @@ typedef struct {
 /* clang-format off */
 #define FIELD(field, id, how, words) {.name = (field), .type = (id), .storage = (how), .label = (words)}
 #define PART(field, id, how) FIELD(field, id, how, NULL)
+#define NUMBER(field) PART(field, TYPE_INT, PLAIN)
 #define START_TIME {"startTime", TYPE_LONG, PLAIN, "Start Time", TYPE_TIMESTAMP, "TICKS"}
 #define DURATION {"duration", TYPE_LONG, PLAIN, "Duration", TYPE_TIMESPAN, "TICKS"}
 #define NANOSECONDS(field, words) {field, TYPE_LONG, PLAIN, words, TYPE_TIMESPAN, "NANOSECONDS"}
@@ -110,6 +111,24 @@ static const TypeRow types[] = {
     {TYPE_THREAD_LEDGER, EVENT, "jplumb.ThreadLedger", "Thread CPU Ledger", "jplumb", {
         START_TIME, FIELD("thread", TYPE_THREAD, POOLED, "Thread"),
         NANOSECONDS("cpuTime", "Thread CPU Time"), SAMPLE_COUNTS}},
+
+    {TYPE_SCOPE, VALUE, "jplumb.types.Scope", .fields = {NUMBER("caller"), NUMBER("methodId"), NUMBER("bci")}},
+    {TYPE_DEBUG_RECORD, VALUE, "jplumb.types.DebugRecord", .fields = {
+        NUMBER("offset"), NUMBER("scope"), PART("safepoint", TYPE_BOOLEAN, PLAIN)}},
+    {TYPE_NULL_CHECK, VALUE, "jplumb.types.NullCheck", .fields = {NUMBER("offset"), NUMBER("handler")}},
+    {TYPE_MACHINE_CALL, VALUE, "jplumb.types.MachineCall", .fields = {
+        NUMBER("offset"), PART("target", TYPE_METHOD, POOLED)}},
+    {TYPE_LINE, VALUE, "jplumb.types.Line", .fields = {NUMBER("bci"), NUMBER("line")}},
+    {TYPE_BYTECODE_CALL, VALUE, "jplumb.types.BytecodeCall", .fields = {NUMBER("bci"), NUMBER("methodId")}},
+    {TYPE_CODE_POSITION, EVENT, "jplumb.CodePosition", "Position of the Next Sample", "jplumb", {
+        START_TIME, NUMBER("compileId"), NUMBER("offset"), PART("inCall", TYPE_BOOLEAN, PLAIN), NUMBER("basis")}},
+    {TYPE_COMPILED_CODE, EVENT, "jplumb.CompiledCode", "Compiled Code", "jplumb", {
+        START_TIME, NUMBER("compileId"), NUMBER("methodId"), NUMBER("level"), NUMBER("basis"), NUMBER("osrEntry"),
+        PART("code", TYPE_STRING, PLAIN), PART("scopes", TYPE_SCOPE, ARRAY), PART("records", TYPE_DEBUG_RECORD, ARRAY),
+        PART("nullChecks", TYPE_NULL_CHECK, ARRAY), PART("calls", TYPE_MACHINE_CALL, ARRAY)}},
+    {TYPE_BYTECODE, EVENT, "jplumb.Bytecode", "Bytecode", "jplumb", {
+        START_TIME, NUMBER("methodId"), PART("method", TYPE_METHOD, POOLED), PART("intrinsic", TYPE_BOOLEAN, PLAIN),
+        PART("code", TYPE_STRING, PLAIN), PART("lines", TYPE_LINE, ARRAY), PART("calls", TYPE_BYTECODE_CALL, ARRAY)}},
 };
 /* clang-format on */
 

@@ -30,13 +30,23 @@ typedef enum {
     TYPE_TIMESPAN,
     TYPE_PERCENTAGE,
 
-    /* These two describe the whole of their chunk, and come first in it. */
-    TYPE_ACTIVE_SETTING = 100,
+    TYPE_SCOPE,
+    TYPE_DEBUG_RECORD,
+    TYPE_NULL_CHECK,
+    TYPE_MACHINE_CALL,
+    TYPE_LINE,
+    TYPE_BYTECODE_CALL,
+
+    /* These four describe the whole of their chunk, and come first in a flush. */
+    TYPE_BYTECODE = 98,
+    TYPE_COMPILED_CODE,
+    TYPE_ACTIVE_SETTING,
     TYPE_JVM_INFORMATION,
     TYPE_EXECUTION_SAMPLE,
     TYPE_CPU_LOAD,
     TYPE_LEDGER,
     TYPE_THREAD_LEDGER,
+    TYPE_CODE_POSITION,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

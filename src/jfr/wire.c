@@ -1,5 +1,6 @@
 #include "jfr/wire.h"
 
+#include "base/base64.h"
 #include "base/unicode.h"
 
 static const uint8_t magic[] = {'F', 'L', 'R', 0};
@@ -49,6 +50,14 @@ bool wire_load_header(const uint8_t bytes[JFR_HEADER_SIZE], ChunkHeader *header)
 }
 
 /* Seven bits a byte, except that a ninth byte holds eight. */
+void wire_bytes(Buffer *out, Text bytes) {
+    buffer_append_byte(out, bytes.size ? STRING_UTF8 : STRING_EMPTY);
+    if (bytes.size) {
+        wire_number(out, (bytes.size + 2) / 3 * 4);
+        base64_encode(bytes, out);
+    }
+}
+
 void wire_store_padded(uint8_t *bytes, uint64_t value, size_t width) {
     for (size_t i = 0; i + 1 < width; i++, value >>= 7) {
         bytes[i] = (uint8_t)(value | 0x80);

@@ -32,6 +32,9 @@ void wire_float(Buffer *out, float value);
 /* Converts to standard UTF-8, the one form that all readers take. */
 void wire_string(Buffer *out, Text text);
 
+/* As a string, in Base64: JDK 25's `jfr print` fails on an array of bytes. */
+void wire_bytes(Buffer *out, Text bytes);
+
 /* A number stretched to `width` bytes, so that it can be replaced in place. */
 void wire_store_padded(uint8_t *bytes, uint64_t value, size_t width);
 

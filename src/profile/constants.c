@@ -157,8 +157,23 @@ static void read_frames(Constants *constants, const Row *stack, uint32_t leaf) {
     }
 }
 
-uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf) {
-    uint64_t key = hash_word(hash_word(0, row_number(event, position)), leaf);
+static void cast_doubt(Constants *constants, Basis doubt) {
+    uint32_t *numbers = BUFFER_ITEMS(&constants->sites, uint32_t);
+    for (size_t i = 0; i < BUFFER_COUNT(&constants->sites, uint32_t) && numbers[i]; i++) {
+        Site site = *profile_site(constants->profile, numbers[i]);
+        if (site.type == FRAME_TYPE_INLINED || site.type == FRAME_TYPE_JIT || site.type == FRAME_TYPE_C1) {
+            site.doubt = doubt;
+            numbers[i] = profile_add_site(constants->profile, site);
+            return;
+        }
+    }
+}
+
+uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf,
+                         uint32_t verdict) {
+    Basis basis = blame_verdict(constants->blame, verdict).basis;
+    verdict = basis_is_doubtful(basis) || blame_changes_stack(constants->blame, verdict) ? verdict : 0;
+    uint64_t key = hash_word(hash_word(0, row_number(event, position)), (uint64_t)verdict << 32 | leaf);
     uint32_t number;
     Row stack;
     if (recall(&constants->stacks, key, &number)) {
@@ -168,8 +183,14 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, u
     if (leaf) {
         push(constants, leaf);
     }
-    row_follow(event, position, &stack);
+    if (row_follow(event, position, &stack) && verdict && event->type->members[position].pooled) {
+        Cursor blamed = blame_stack(constants->blame, stack.type, row_number(event, position), verdict);
+        row_read(&stack, event->chunk, stack.type, &blamed);
+    }
     read_frames(constants, &stack, leaf);
+    if (basis_is_doubtful(basis)) {
+        cast_doubt(constants, basis);
+    }
     return remember(constants, &constants->stacks, key,
                     profile_add_stack(constants->profile, &constants->sites));
 }

@@ -4,16 +4,17 @@
 #include "jfr/row.h"
 #include "profile/profile.h"
 
-/* Set `profile` and zero the rest. */
+/* Set the first two and zero the rest. */
 typedef struct {
     Profile *profile;
+    Blame *blame;
     Table stacks, methods, frames, frame_types, threads, classes; /* by their keys in the chunk */
     Buffer sites, text, name;
 } Constants;
 
-/* The stack that an event's member names, with a site on top unless `leaf` is 0. Returns 0 if it is filtered
- * out. */
-uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf);
+/* The stack that an event's member names, as the verdict has it, with a site on top unless `leaf` is 0.
+ * Returns 0 if it is filtered out. */
+uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf, uint32_t verdict);
 
 /* These return 0 for a null. The last two return sites. */
 uint32_t constants_thread(Constants *constants, const Row *event, int position);

@@ -12,8 +12,9 @@ typedef struct {
     Profile *profile;
     Settings settings;
     Constants constants;
+    Blame blame;
     Span span; /* of the chunk */
-    bool has_end;
+    bool has_end, has_marks;
     Table wall_states;
 } Loader;
 
@@ -76,6 +77,7 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
     Constants *constants = &loader->constants;
     SeriesId id = series_of(loader, binding, event);
     Series *series = &profile->series[id];
+    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
     series->events++;
     if (profile->options->kind && series_facts[id].kind != profile->options->kind &&
         !profile->detail.all_kinds) {
@@ -90,7 +92,7 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
     uint32_t leaf = binding->leaf >= 0     ? constants_class(constants, event, binding->leaf)
                     : binding->method >= 0 ? constants_method(constants, event, binding->method)
                                            : 0;
-    Cell cell = {.stack = constants_stack(constants, event, binding->stack, leaf), .thread = thread};
+    Cell cell = {.stack = constants_stack(constants, event, binding->stack, leaf, verdict), .thread = thread};
     Weight weight = {binding->count < 0 ? 1 : whole(row_amount(event, binding->count)), 0};
     weight.total = binding->rule->total ? total_of(binding, event)
                                         : whole((double)weight.count * (double)loader->settings.intervals[id]);
@@ -100,6 +102,15 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
         /* A wait can have begun long before the recording, and would stretch the timeline. */
         profile_add_sample(profile, id, cell, MIN(MAX(time, loader->span.start), loader->span.end), weight);
     }
+    if (cell.stack && loader->has_marks) {
+        series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
+        series->unaudited += blame_verdict(&loader->blame, verdict).unaudited ? weight.count : 0;
+    }
+}
+
+static void take_position(Loader *loader, const Binding *binding, const Row *event) {
+    (void)binding;
+    blame_note_position(&loader->blame, event);
 }
 
 static Tally tally_in(const Row *event) {
@@ -172,7 +183,7 @@ static Binding bind(const Types *types, const Type *type) {
     } others[] = {
         {"jplumb.Ledger", take_ledger},   {"jplumb.ThreadLedger", take_thread_ledger},
         {"jdk.JVMInformation", take_jvm}, {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss},
+        {"jdk.DataLoss", take_data_loss}, {CODE_POSITION_EVENT, take_position},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
     Binding binding = {
@@ -251,12 +262,15 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     Binding *bindings = memory_allocate(size);
     if (bindings) {
         settings_read(&loader->settings, chunk);
-        loader->constants = (Constants){.profile = loader->profile};
+        loader->blame = (Blame){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
+        loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
+        loader->constants = (Constants){.profile = loader->profile, .blame = &loader->blame};
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         read_events(loader, chunk, bindings);
         summarize(loader, chunk, bindings);
         constants_free(&loader->constants);
+        loader->profile->failed |= !blame_finish(&loader->blame);
         table_free(&loader->wall_states);
     }
     memory_free(bindings, size);

@@ -154,3 +154,12 @@ void profile_add_sample(Profile *profile, SeriesId id, Cell cell, uint64_t time,
     series->sum.total += weight.total;
     add_to_cell(profile, series, cell, weight);
 }
+
+uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]) {
+    uint64_t marked = 0;
+    for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
+        counts[basis_facts[basis].mark] += series->bases[basis];
+        marked += series->bases[basis];
+    }
+    return marked;
+}

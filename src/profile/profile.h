@@ -7,6 +7,7 @@
 #include "base/stream.h"
 #include "base/table.h"
 #include "base/warnings.h"
+#include "jfr/blame.h"
 #include "jfr/tally.h"
 #include "profile/matcher.h"
 #include "profile/series.h"
@@ -19,6 +20,7 @@ typedef struct {
     uint32_t name, library; /* strings; the library is 0 except in native code */
     uint32_t line;          /* 0 if unknown */
     uint32_t type;
+    Basis doubt; /* 0, or why the time may belong to some method that was inlined here */
 } Site;
 
 typedef struct {
@@ -40,8 +42,9 @@ typedef struct {
     Interner cells;
     Buffer weights; /* one for each cell */
     Weight sum;
-    uint64_t events;  /* before any filter */
-    bool lacks_total; /* because some recording does not give its interval */
+    uint64_t events;                        /* before any filter */
+    bool lacks_total;                       /* because some recording does not give its interval */
+    uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
 } Series;
 
 /* What to keep apart. Each costs memory. */
@@ -67,6 +70,7 @@ typedef struct {
 
 typedef struct {
     const Options *options;
+    const Auditor *auditor; /* none unless it is set before reading */
     Detail detail;
     Window window;
     Matcher include, exclude;
@@ -132,6 +136,9 @@ static inline const Site *profile_site(const Profile *profile, uint32_t number) 
 static inline Weight series_weight(const Series *series, uint32_t cell) {
     return BUFFER_ITEMS(&series->weights, Weight)[cell - 1];
 }
+
+/* Adds the samples to their marks. Returns how many have one. */
+uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]);
 
 /* Appends "main tid=12". Thread 0 is an unknown one. */
 void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);

@@ -1,5 +1,11 @@
 #include "profile/view.h"
 
+typedef struct {
+    uint32_t label, thread;
+    Basis basis;
+    Weight weight;
+} Doubt;
+
 static void add_weight(Weight *sum, Weight more) {
     sum->count += more.count;
     sum->total += more.total;
@@ -46,6 +52,12 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
         uint32_t *label = &labels_of_sites[stack.items[i]];
         *label = *label ? *label : label_of_site(view, stack.items[i], text);
         labels[threads + stack.count - 1 - i] = *label;
+        Basis doubt = profile_site(view->profile, stack.items[i])->doubt;
+        if (doubt) {
+            buffer_append(&view->doubts,
+                          &(Doubt){*label, threads ? labels[0] : 0, doubt, series_weight(series, number)},
+                          sizeof(Doubt));
+        }
     }
     uint32_t added = labels ? interner_add(&view->paths, labels, path->size) : 0;
     if (added &&
@@ -53,7 +65,7 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
         add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
     }
     buffer_append(&view->paths_of_cells, &added, sizeof added);
-    view->weights.failed |= !added || view->paths_of_cells.failed;
+    view->weights.failed |= !added || view->paths_of_cells.failed || view->doubts.failed;
 }
 
 bool view_build(View *view, const Profile *profile, SeriesId series, Error *error) {
@@ -75,6 +87,7 @@ void view_free(View *view) {
     buffer_free(&view->types);
     buffer_free(&view->weights);
     buffer_free(&view->paths_of_cells);
+    buffer_free(&view->doubts);
 }
 
 bool series_goes_by_total(const Profile *profile, SeriesId series) {
@@ -131,6 +144,13 @@ void view_find_hotspots(const View *view, Buffer *hotspots) {
         }
         if (hotspot) {
             add_weight(&hotspot->self, view_weight(view, number));
+        }
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&view->doubts, Doubt) && !hotspots->failed; i++) {
+        Doubt doubt = BUFFER_ITEMS(&view->doubts, Doubt)[i];
+        Hotspot *hotspot = hotspot_for(hotspots, &positions, doubt.label, doubt.thread);
+        if (hotspot) {
+            hotspot->doubts[doubt.basis] += view_measure(view, doubt.weight);
         }
     }
     table_free(&positions);

@@ -11,6 +11,7 @@ typedef struct {
     Interner paths;        /* arrays of labels, outermost first */
     Buffer weights;        /* one for each path */
     Buffer paths_of_cells; /* uint32_t for each of the series' cells */
+    Buffer doubts;         /* view.c's own */
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */
@@ -33,8 +34,9 @@ static inline uint64_t view_measure(const View *view, Weight weight) {
 }
 
 typedef struct {
-    uint32_t label, thread; /* both are labels; the latter is 0 without --threads */
-    Weight self, total;     /* a recursive method counts once in each stack */
+    uint32_t label, thread;       /* both are labels; the latter is 0 without --threads */
+    Weight self, total;           /* a recursive method counts once in each stack */
+    uint64_t doubts[BASIS_COUNT]; /* the measure of what may belong to methods that were inlined into it */
     uint32_t last_path;
 } Hotspot;
 

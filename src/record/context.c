@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "hotspot/compilers.h"
 #include "jfr/schema.h"
 #include "jfr/wire.h"
 
@@ -44,18 +45,17 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         {"engine", engine},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
-        {"debugNonSafepoints", !jvm->precise_records        ? "false"
-                               : jvm->compiled_before_agent ? "late"
-                                                            : "true"},
+        {"debugNonSafepoints", compilers_describe_records()},
+        {"prevention", compilers_describe_prevention()},
+        {"recompile", options->recompile ? "true" : "false"},
     };
     const struct {
         const char *name;
         uint64_t value;
     } numbers[] = {
         {"interval", options->interval}, /* async-profiler's */
-        {"rate", options->rate},
-        {"jstackdepth", options->stack_depth},
-        {"memlimit", options->memory_limit},
+        {"rate", options->rate},          {"jstackdepth", options->stack_depth},
+        {"codesize", options->code_size}, {"memlimit", options->memory_limit},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         write_setting(out, ticks, settings[i][0], settings[i][1]);

@@ -7,9 +7,7 @@
 
 typedef struct {
     char name[128], version[256];
-    uint64_t start_time;        /* milliseconds since 1970 */
-    bool precise_records;       /* whether the compilers record inlined methods between safepoints */
-    bool compiled_before_agent; /* whether some code was compiled before that was turned on */
+    uint64_t start_time; /* milliseconds since 1970 */
 } JvmFacts;
 
 /* What begins each chunk. `engine` names the clocks. */

@@ -14,6 +14,7 @@ typedef struct {
     char os_name[THREAD_NAME_SIZE]; /* ... then this does */
     uint32_t frame_count;
     bool truncated;
+    CodePosition position;
     Frame frames[];
 } Sample;
 
@@ -48,6 +49,7 @@ static inline bool inbox_begin(Inbox *inbox, uint32_t slot, uint32_t weight, uin
 static inline void inbox_finish(Inbox *inbox, const Entry *entry) {
     entry->sample->frame_count = entry->stack.count;
     entry->sample->truncated = entry->stack.truncated;
+    entry->sample->position = entry->stack.position;
     bool filling =
         rings_publish(&inbox->rings, entry->claim, sizeof(Sample) + entry->stack.count * sizeof(Frame));
     atomic_thread_fence(

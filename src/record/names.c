@@ -49,7 +49,8 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
         names_refresh(names); /* it may have been loaded during this drain */
         library = libraries_name(&names->libraries, frame.pc, name, &mangled);
     }
-    return library ? name_routine(names, library, buffer_text(name), mangled ? FRAME_TYPE_CPP : FRAME_TYPE_NATIVE)
+    return library
+               ? name_routine(names, library, buffer_text(name), mangled ? FRAME_TYPE_CPP : FRAME_TYPE_NATIVE)
                : name_routine(names, "jplumb", text_of("[unknown_function]"), FRAME_TYPE_NATIVE);
 }
 
@@ -91,21 +92,41 @@ static uint32_t line_at(const LineStart *lines, uint16_t bci) {
     return best.line;
 }
 
-static PoolFrame java_frame(Names *names, Frame frame) {
-    static const FrameType types[] = {[FRAME_INTERPRETED] = FRAME_TYPE_INTERPRETED,
-                                      [FRAME_C1] = FRAME_TYPE_C1,
-                                      [FRAME_C2] = FRAME_TYPE_JIT,
-                                      [FRAME_INLINED] = FRAME_TYPE_INLINED};
+static uint64_t look_up_method(Names *names, Frame frame) {
     uint64_t key = hash_word(hash_word(0, frame.method), frame.tag);
     uint64_t known = table_get(&names->java, key);
     if (!known && (known = read_method(names, frame))) {
         table_put(&names->java, key, known);
     }
+    return known;
+}
+
+const LineStart *names_lines(Names *names, Frame frame) {
+    static const LineStart none = {.bci = NO_BCI};
+    uint64_t known = look_up_method(names, frame);
+    return known ? BUFFER_ITEMS(&names->lines, LineStart) + (known >> 32) : &none;
+}
+
+static PoolFrame java_frame(Names *names, Frame frame) {
+    static const FrameType types[] = {[FRAME_INTERPRETED] = FRAME_TYPE_INTERPRETED,
+                                      [FRAME_C1] = FRAME_TYPE_C1,
+                                      [FRAME_C2] = FRAME_TYPE_JIT,
+                                      [FRAME_INLINED] = FRAME_TYPE_INLINED};
+    uint64_t known = look_up_method(names, frame);
     if (!known) {
+        names->lacks_a_name = true;
         return routine_frame(names, (Frame){.note = NOTE_UNLOADED, .kind = FRAME_NOTE});
     }
     uint32_t line = line_at(BUFFER_ITEMS(&names->lines, LineStart) + (known >> 32), frame.bci);
     return (PoolFrame){(uint32_t)known, line, frame.bci == NO_BCI ? 0 : frame.bci, types[frame.kind]};
+}
+
+static PoolFrame name_frame(Names *names, Frame frame) {
+    return frame.kind <= FRAME_INLINED ? java_frame(names, frame) : routine_frame(names, frame);
+}
+
+uint64_t names_method(Names *names, Frame frame) {
+    return pools_method_key(&names->pools, name_frame(names, frame).method);
 }
 
 static size_t bytes_held(const Names *names) {
@@ -123,9 +144,9 @@ uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool trunc
         names->pools.failed = true;
         return 0;
     }
+    names->lacks_a_name = false;
     for (size_t i = 0; i < count; i++) {
-        named[i] =
-            frames[i].kind <= FRAME_INLINED ? java_frame(names, frames[i]) : routine_frame(names, frames[i]);
+        named[i] = name_frame(names, frames[i]);
     }
     return pools_stack(&names->pools, named, count, truncated);
 }

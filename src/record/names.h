@@ -17,6 +17,7 @@ typedef struct {
     Buffer frames;
     size_t budget;
     uint64_t methods_read;
+    bool lacks_a_name; /* the last stack had a method that is gone */
 } Names;
 
 /* Catches up with the libraries that are loaded. */
@@ -24,6 +25,12 @@ void names_refresh(Names *names);
 
 /* Returns the stack's key in the pools. */
 uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated);
+
+/* The key of a frame's method. */
+uint64_t names_method(Names *names, Frame frame);
+
+/* A Java frame's line table, which ends with NO_BCI. Valid until the next call of anything here. */
+const LineStart *names_lines(Names *names, Frame frame);
 
 void names_forget(Names *names);
 void names_free(Names *names);

@@ -12,6 +12,7 @@ typedef enum {
     SHARE_NAMES = 7,
     SHARE_QUEUE = 3,
     SHARE_BATCH = 1,
+    SHARE_CODE = 1,
 } Share;
 
 static inline size_t share_of(const Options *options, Share share) {

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/thread.h"
-#include "record/names.h"
+#include "record/evidence.h"
 #include "record/shares.h"
 #include "record/spool.h"
 
@@ -30,6 +30,7 @@ struct Writer {
 
     /* The thread's own. Times are in ticks. */
     Names names;
+    Evidence evidence;
     Ledger ledger;
     CpuLoad load;
     Batch batch;
@@ -47,11 +48,13 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
     writer->batch =
         (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
     writer->flush_due = ticks + FLUSH_PERIOD;
+    writer->evidence.listings.ticks = ticks;
     if (begins_chunk) {
         uint64_t chunk_time = store_chunk_time(writer->continuity->store, writer->options->chunk_time);
         writer->chunk_size = 0;
         writer->chunk_due = ticks + chunk_time;
         pools_begin_chunk(&writer->names.pools);
+        evidence_forget(&writer->evidence);
         context_write_settings(&writer->batch.flush.records, ticks, writer->options, writer->jvm,
                                writer->engine);
     }
@@ -62,6 +65,7 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
     Buffer *records = &batch->flush.records;
     batch->flush.end_ticks = ticks;
     batch->period = (Period){.start_ticks = batch->flush.start_ticks, .end_ticks = ticks};
+    evidence_flush(&writer->evidence, records);
     context_write_load(records, ticks, &writer->load);
     ledger_write(&writer->ledger, ends_chunk, &batch->period, records);
     batch->flush.checkpoint = records->size;
@@ -71,7 +75,8 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
 }
 
 static size_t batch_size(const Writer *writer) {
-    return writer->batch.flush.records.size + pools_pending_bytes(&writer->names.pools);
+    return writer->batch.flush.records.size + writer->evidence.listings.events.size +
+           pools_pending_bytes(&writer->names.pools);
 }
 
 /* False if memory ran out. The loss is then counted in the next one. */
@@ -114,6 +119,7 @@ static void consume(void *argument, const void *record) {
     uint32_t number = sample->slot ? sample->slot : ledger_find_newcomer(&writer->ledger, sample->tid);
     ThreadSlot *slot = &writer->inbox.roster.slots[number];
     uint64_t stack = 0, thread = 0;
+    bool auditable = false;
     slot->sampled = true;
     for (uint64_t left = sample->weight; left-- > 0;) {
         if (writer->shedding) {
@@ -123,11 +129,20 @@ static void consume(void *argument, const void *record) {
         if (!stack) {
             stack = names_stack(&writer->names, sample->frames, sample->frame_count, sample->truncated);
             thread = thread_key(writer, sample, number);
+            /* In a stack with holes, an audit can't tell which frames are the compiled method's. */
+            auditable = sample->position.nmethod && !writer->names.lacks_a_name;
+            if (auditable) {
+                evidence_weigh(&writer->evidence, sample->position, (uint32_t)left + 1);
+            }
         }
         uint64_t ticks = sample->time - writer->continuity->origin;
+        ticks -= MIN(left * writer->options->interval, ticks);
         Buffer *out = &writer->batch.flush.records;
+        if (sample->position.nmethod) {
+            evidence_write_position(sample->position, auditable, ticks, out);
+        }
         size_t event = wire_begin_record(out, TYPE_EXECUTION_SAMPLE);
-        wire_number(out, ticks - MIN(left * writer->options->interval, ticks));
+        wire_number(out, ticks);
         wire_number(out, thread);
         wire_number(out, stack);
         wire_number(out, STATE_DEFAULT_KEY);
@@ -222,6 +237,10 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
         (Ledger){.roster = &inbox->roster, .pools = &writer->names.pools, .interval = options->interval};
     writer->chunk_limit = store_chunk_size(continuity->store, options->chunk_size);
     writer->batch_limit = MIN(share_of(options, SHARE_BATCH) / 2, writer->chunk_limit);
+    writer->evidence = (Evidence){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
+                                  MIN(options->code_size, writer->chunk_limit / 4),
+                                  options->recompile,
+                                  .written = 0};
     inbox->stack_depth = (uint32_t)options->stack_depth;
     size_t largest = sizeof(Sample) + options->stack_depth * sizeof(Frame);
     if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS), bytes_beside) ||
@@ -294,6 +313,7 @@ void writer_stop(Writer *writer, WriterReport *report) {
 
 void writer_free(Writer *writer) {
     names_free(&writer->names);
+    evidence_forget(&writer->evidence);
     buffer_free(&writer->batch.flush.records);
     rings_free(&writer->inbox.rings);
     roster_free(&writer->inbox.roster);

@@ -75,6 +75,7 @@ static void write_tables(const Profile *profile, Sink *out) {
         pack(out, site->name - 1);
         pack(out, site->line);
         pack(out, site->type);
+        pack(out, site->doubt);
     }
     buffer_printf(&out->text, "\"");
     write_stacks(profile, out);
@@ -133,6 +134,7 @@ static void write_facts(const Profile *profile, Buffer *out) {
         buffer_printf(out, ", \"ledger\": ");
         balance_write_json(&summary->balance, out);
     }
+    marks_write_json(&profile->series[SERIES_EXECUTION], out);
 }
 
 static void write_profile(const Profile *profile, SeriesId first, bool with_other_kinds, Sink *out) {
@@ -154,10 +156,28 @@ static const char *gap_in_page(void) {
     return strstr(viewer_page, "{}</script>");
 }
 
+/* By basis, and null for those that are no doubt. */
+static void write_doubts(Buffer *out) {
+    buffer_printf(out, ",\n\"doubts\": [null");
+    for (const BasisFacts *facts = basis_facts + 1; facts < basis_facts + BASIS_COUNT; facts++) {
+        if (facts->advice) {
+            buffer_printf(
+                out,
+                ", {\"name\": \"%s\", \"mark\": \"%s\", \"cause\": \"%s\", \"advice\": \"" BASIS_CAVEAT
+                " %s\"}",
+                facts->name, mark_names[facts->mark], facts->cause, facts->advice);
+        } else {
+            buffer_printf(out, ", null");
+        }
+    }
+    buffer_printf(out, "]");
+}
+
 static void begin_page(const Options *options, Sink *out) {
     buffer_append(&out->text, viewer_page, (size_t)(gap_in_page() - viewer_page) + 1);
     buffer_printf(&out->text, "\"title\": ");
     unicode_append_json(&out->text, text_of(options->title));
+    write_doubts(&out->text);
     buffer_printf(&out->text,
                   ", \"inverted\": %s, \"byThread\": %s, \"byLine\": %s, \"leastWidth\": %" PRIu64
                   "e-8,\n\"profiles\": [",

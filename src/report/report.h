@@ -30,6 +30,10 @@ void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out
 void summary_write(const Profile *profile, Buffer *out);
 void summary_write_json(const Profile *profile, Buffer *out);
 
+/* These write nothing unless the samples have marks. The JSON is further members for an object. */
+void marks_write(const Series *series, Buffer *out);
+void marks_write_json(const Series *series, Buffer *out);
+
 /* A weight for people: time or bytes where the series has them, else the count. */
 Spelling report_amount(const Profile *profile, SeriesId series, Weight weight);
 

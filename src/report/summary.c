@@ -101,6 +101,7 @@ void summary_write(const Profile *profile, Buffer *out) {
     buffer_printf(out, "%s\n", out->size == before ? "No samples\n" : "");
     if (summary->interval) {
         balance_describe(&summary->balance, out);
+        marks_write(&profile->series[SERIES_EXECUTION], out);
         write_threads(profile, out);
     } else {
         buffer_printf(out,
@@ -189,6 +190,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
         }
     }
     buffer_printf(out, "]");
+    marks_write_json(&profile->series[SERIES_EXECUTION], out);
     if (summary->interval) {
         write_ledger_json(profile, out);
     }

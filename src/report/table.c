@@ -15,10 +15,44 @@ static size_t rows_to_show(const Buffer *hotspots, uint64_t rows) {
     return rows && rows < count ? rows : count;
 }
 
+/* The heaviest doubt, if the doubts are at least a tenth of the method's own weight; else 0. */
+static Basis chief_doubt(const View *view, const Hotspot *hotspot, uint64_t *sum) {
+    Basis chief = 0;
+    for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
+        *sum += hotspot->doubts[basis];
+        chief = hotspot->doubts[basis] > hotspot->doubts[chief] ? basis : chief;
+    }
+    return *sum >= view_measure(view, hotspot->self) / 10 ? chief : 0;
+}
+
+typedef struct {
+    uint8_t numbers[BASIS_COUNT], count;
+} Footnotes;
+
+static void write_doubt(const View *view, const Hotspot *hotspot, Footnotes *notes, Buffer *out) {
+    uint64_t sum = 0, whole = view_measure(view, view->profile->series[view->series].sum);
+    Basis doubt = chief_doubt(view, hotspot, &sum);
+    if (doubt) {
+        notes->numbers[doubt] = notes->numbers[doubt] ? notes->numbers[doubt] : ++notes->count;
+        buffer_printf(out, "  (%s is %s [%u])", quantity_share(sum, whole).text,
+                      mark_names[basis_facts[doubt].mark], notes->numbers[doubt]);
+    }
+}
+
+static void write_footnotes(const Footnotes *notes, Buffer *out) {
+    for (uint8_t number = 1; number <= notes->count; number++) {
+        const uint8_t *basis = memchr(notes->numbers, number, BASIS_COUNT);
+        const BasisFacts *facts = &basis_facts[basis - notes->numbers];
+        buffer_printf(out, "\n[%u] These samples are in code %s.\n    " BASIS_CAVEAT "\n    %s\n", number,
+                      facts->cause, facts->advice);
+    }
+}
+
 void table_write(const View *view, TableStyle style, Buffer *out) {
     const char *bold = style.colour ? "\033[1m" : "", *dim = style.colour ? "\033[2m" : "";
     const char *plain = style.colour ? "\033[0m" : "";
     Buffer hotspots = {0};
+    Footnotes notes = {0};
     view_find_hotspots(view, &hotspots);
     report_headline(view->profile, view->series, out);
     buffer_printf(out, "\n%s%16s  %16s  %s%s\n", bold, "Self", "Total",
@@ -34,8 +68,10 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
             buffer_printf(out, "  ");
             unicode_append_printable(out, interner_get(&view->labels, hotspot->thread));
         }
+        write_doubt(view, hotspot, &notes, out);
         buffer_printf(out, "\n");
     }
+    write_footnotes(&notes, out);
     out->failed |= hotspots.failed;
     buffer_free(&hotspots);
 }
@@ -50,9 +86,18 @@ static void write_hotspot_json(const View *view, const Hotspot *hotspot, Buffer 
     }
     buffer_printf(out,
                   ", \"self_samples\": %" PRIu64 ", \"total_samples\": %" PRIu64 ", \"self\": %" PRIu64
-                  ", \"total\": %" PRIu64 "}",
+                  ", \"total\": %" PRIu64 ", \"doubts\": {",
                   hotspot->self.count, hotspot->total.count, view_measure(view, hotspot->self),
                   view_measure(view, hotspot->total));
+    const char *separator = "";
+    for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
+        if (hotspot->doubts[basis]) {
+            buffer_printf(out, "%s\"%s\": %" PRIu64, separator, basis_facts[basis].name,
+                          hotspot->doubts[basis]);
+            separator = ", ";
+        }
+    }
+    buffer_printf(out, "}}");
 }
 
 void table_write_json(const View *view, uint64_t rows, Buffer *out) {
@@ -65,6 +110,7 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out) {
                   series_kind(view->series)->name, series_facts[view->series].source,
                   series_unit(view->profile, view->series), sum.count, view_measure(view, sum));
     unicode_append_json_list(out, &view->profile->warnings);
+    marks_write_json(&view->profile->series[view->series], out);
     buffer_printf(out, ", \"methods\": [");
     for (size_t i = 0; i < rows_to_show(&hotspots, rows); i++) {
         buffer_printf(out, "%s\n  ", i ? "," : "");

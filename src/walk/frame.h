@@ -40,11 +40,27 @@ typedef struct {
     uint8_t kind;
 } Frame;
 
+/* What the innermost Java frame's inlined methods were taken from. */
+typedef enum {
+    FOOTING_CALL,       /* the record of the call that it waits in */
+    FOOTING_LEAF_CALL,  /* the record at or before a call that is no safepoint */
+    FOOTING_FRAME_EDGE, /* nothing: in a prologue or an epilogue, no inlined method is running */
+    FOOTING_NEAR,       /* the record after the interrupted instruction */
+    FOOTING_GAP,        /* the same, but it covers suspiciously much */
+} Footing;
+
+typedef struct {
+    uintptr_t nmethod; /* 0 unless that frame is a compiled one */
+    uint32_t compile_id, offset;
+    uint8_t level, footing;
+} CodePosition;
+
 /* Room for frames, leaf first. */
 typedef struct {
     Frame *frames;
     uint32_t count, limit;
     _Bool truncated;
+    CodePosition position;
 } Stack;
 
 static inline void stack_push(Stack *stack, Frame frame) {

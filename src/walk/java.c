@@ -1,15 +1,17 @@
 /* Steps over Java frames. */
+#include "hotspot/compilers.h"
 #include "hotspot/method.h"
 #include "hotspot/scopes.h"
 #include "walk/guess.h"
 #include "walk/processor.h"
 
-enum { HIGHEST_C1_LEVEL = 3, MOST_PUSHED_WORDS = 8 };
+enum { MOST_PUSHED_WORDS = 8 };
 
 static bool push_method(Walk *walk, Address method, int32_t bci, FrameKind kind) {
     uint32_t tag = method_tag(method);
     if (tag) {
         stack_push(walk->stack, (Frame){.method = method, .tag = tag, .bci = (uint16_t)bci, .kind = kind});
+        walk->met_java = true;
     }
     return tag != 0;
 }
@@ -44,9 +46,25 @@ Step step_interpreted(Walk *walk) {
     return walk_on(walk, interpreted_caller(walk->at));
 }
 
-/* Records the inlined methods, if any, and then the compiled one. */
-static bool push_scopes(Walk *walk, Address nmethod, Scopes scopes) {
+static Footing footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
+    if (!walk->context) {
+        /* Some leaf calls do have a record, but as it is no safepoint's, it can be scrambled like any other. */
+        return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? FOOTING_CALL
+                                                                              : FOOTING_LEAF_CALL;
+    }
+    return !scopes.span                                           ? FOOTING_FRAME_EDGE
+           : scopes.next && scopes.span <= LONGEST_PLAUSIBLE_SPAN ? FOOTING_NEAR
+                                                                  : FOOTING_GAP;
+}
+
+/* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */
+static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
     int32_t level = load_field(nmethod, vm.nmethod.level);
+    if (!walk->met_java && level > 0 && pc) {
+        uint32_t offset = (uint32_t)(pc - blob_code(nmethod));
+        walk->stack->position = (CodePosition){nmethod, load_u32(nmethod + vm.nmethod.compile_id), offset,
+                                               (uint8_t)level, footing_of(walk, scopes, offset)};
+    }
     FrameKind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? FRAME_C1 : FRAME_C2;
     if (!scopes.next) {
         return push_method(walk, load_word(nmethod + vm.nmethod.method), -1, kind);
@@ -81,7 +99,7 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
     }
     /* The nearest record to a prologue or an epilogue is about something else. */
     Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, RECORD_AT_OR_AFTER) : (Scopes){0};
-    if (!push_scopes(walk, nmethod, scopes)) {
+    if (!push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
     Position caller = caller_in_state(walk->at, state, frame_size);
@@ -111,7 +129,7 @@ Step step_compiled(Walk *walk, Address nmethod) {
     Address pc = true_return_address(nmethod, walk->at);
     size_t frame_size = blob_frame_size(nmethod);
     if (!frame_size ||
-        !push_scopes(walk, nmethod, pc ? scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE) : (Scopes){0})) {
+        !push_scopes(walk, nmethod, pc, pc ? scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE) : (Scopes){0})) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
     Position caller = caller_past(walk->at, frame_size);

@@ -12,6 +12,9 @@ Position context_position(Address context);
 /* Whether a call instruction ends at `pc`. */
 bool follows_call(Address pc);
 
+/* Where that call goes, if the code alone tells; else 0. */
+Address call_target(Address pc);
+
 /* The caller of a whole frame of a known size. */
 Position caller_past(Position at, size_t frame_size);
 

@@ -13,6 +13,7 @@ typedef struct {
     Position anchor;   /* the Java frame behind the native frames being walked; sp 0 if none is known */
     Address stack_end; /* no frame lies at or above it */
     bool in_java;      /* the frame before this one was a Java frame */
+    bool met_java;     /* any frame before it was */
     Note failure;
 } Walk;
 

@@ -78,6 +78,14 @@ bool follows_call(Address pc) {
     return found;
 }
 
+Address call_target(Address pc) {
+    static Pattern near = {0xe8, ANY, ANY, ANY, ANY, END};
+    static Pattern through_r10 = {0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, 0x41, 0xff, 0xd2, END};
+    return match(pc - 13, through_r10) ? load_word(pc - 11)
+           : match(pc - 5, near)       ? pc + (Address)load_i32(pc - 4)
+                                       : 0;
+}
+
 Position caller_past(Position at, size_t frame_size) {
     Address sp = at.sp + frame_size;
     return (Position){slot(sp, -1), sp, slot(sp, -2)};

@@ -167,3 +167,13 @@ def test_a_differential_flame_graph(show):
     expect(page.locator("#completeness")).to_contain_text("2 methods have changed")
     assert frame_at(page, 0.1, 2).startswith("a 50.0% → 100.0%") and "−100%" in frame_at(page, 0.9, 2)
     expect(page.locator("#methods .slower").first).to_have_text("+100% *")
+
+
+def test_doubtful_methods_are_flagged(show, late_recording):
+    page = show("convert", late_recording)
+    expect(methods(page).first).to_have_text("TwoLoops.hotMajor")
+    expect(page.locator("#completeness")).to_contain_text("% inferred")
+    page = show("convert", "--raw", late_recording)
+    expect(methods(page).first.locator(".doubt")).to_have_text("coarse")
+    expect(page.locator("#details .doubt")).to_contain_text("Record with --recompile")
+    expect(page.locator("#completeness .warning").first).to_contain_text("compiled before jplumb came")

@@ -5,7 +5,10 @@ import re
 from harness import BUILD, LIBRARY, ROOT, jplumb, run
 
 COMMON = ["base", "os", "jfr", "profile", "report"]
-COLUMNS = [COMMON + ["native", "hotspot", "walk", "record", "sampler", "agent"], COMMON + ["attach", "cli"]]
+COLUMNS = [
+    COMMON + ["native", "hotspot", "walk", "record", "sampler", "agent"],
+    COMMON + ["attach", "audit", "cli"],
+]
 
 IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code hotspot/scopes
     hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim

@@ -1,7 +1,9 @@
-/* Any bytes, as a recording or as collapsed stacks, through the reader and into every output. */
+/* Any bytes, as a recording or as collapsed stacks, through the reader and the audit, and into every output. */
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "audit/annotation.h"
+#include "audit/audit.h"
 #include "base/memory.h"
 #include "jfr/reader.h"
 #include "jfr/rewrite.h"
@@ -28,8 +30,9 @@ static void report(Text input, Format format, Sink *sink) {
     SeriesId series;
     Error error;
     options.by_thread = options.by_line = options.normalize = input.size % 2;
-    if (profile_init(&profile, &options, report_detail(format, &options), &error) &&
-        profile_read(&profile, &stream, &error)) {
+    bool ready = profile_init(&profile, &options, report_detail(format, &options), &error);
+    profile.auditor = &auditor;
+    if (ready && profile_read(&profile, &stream, &error)) {
         profile_finish(&profile);
         summary_write(&profile, &sink->text);
         if (profile_choose(&profile, &series, &error)) {
@@ -42,9 +45,22 @@ static void report(Text input, Format format, Sink *sink) {
 
 static void rewrite(Text input, Sink *sink) {
     Stream stream = {"input", read_text, &input, .offset = 0};
-    Rewriter rewriter = {sink, .to = UINT64_MAX};
+    Rewriter rewriter = {sink, .to = UINT64_MAX, .auditor = &auditor};
     reader_read(&stream, (ChunkVisitor){rewriter_add_chunk, &rewriter, NULL}, &(Error){""});
     rewriter_free(&rewriter);
+    stream_free(&stream);
+}
+
+static void annotate(Text input, Sink *sink) {
+    Stream stream = {"input", read_text, &input, .offset = 0};
+    Matcher matcher;
+    Annotation annotation = {&matcher, "*", .samples = 0};
+    matcher_init(&matcher, annotation.ending, &(Error){""});
+    reader_read(&stream, (ChunkVisitor){annotation_add_chunk, &annotation, NULL}, &(Error){""});
+    annotation_write(&annotation, (AnnotationStyle){0}, &sink->text);
+    annotation_write_json(&annotation, (AnnotationStyle){0}, &(Warnings){0}, &sink->text);
+    annotation_free(&annotation);
+    matcher_free(&matcher);
     stream_free(&stream);
 }
 
@@ -54,6 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Sink sink = {.write = discard};
     if (format == FORMAT_JFR) {
         rewrite(input, &sink);
+        annotate(input, &sink);
     } else {
         report(input, format, &sink);
     }

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/base64.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/pattern.h"
@@ -118,6 +119,24 @@ TEST(any_bytes_become_stable_printable_text) {
     buffer_free(&twice);
 }
 
+TEST(base64_is_the_standard_one_and_reads_back) {
+    Buffer text = {0}, bytes = {0};
+    base64_encode(text_of("fooba"), &text);
+    base64_encode(text_of("\xfb"), &text);
+    assert_true(text_is(buffer_text(&text), "Zm9vYmE=+w=="));
+    for (int step = 0; step < 1000; step++) {
+        uint64_t word = random_number();
+        Text original = {(const char *)&word, random_below(sizeof word + 1)};
+        buffer_clear(&text);
+        buffer_clear(&bytes);
+        base64_encode(original, &text);
+        base64_decode(buffer_text(&text), &bytes);
+        assert_int_equal(text_compare(buffer_text(&bytes), original), 0);
+    }
+    buffer_free(&text);
+    buffer_free(&bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_agrees_with_an_array),
@@ -128,6 +147,7 @@ int main(void) {
         cmocka_unit_test(bad_options_name_their_cause),
         cmocka_unit_test(file_patterns),
         cmocka_unit_test(any_bytes_become_stable_printable_text),
+        cmocka_unit_test(base64_is_the_standard_one_and_reads_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

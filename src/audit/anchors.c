@@ -1,0 +1,114 @@
+/* Finds the instructions whose place is certain. Records at safepoints are right however the others came out,
+ * for the JVM rebuilds frames from them. A check has no such record, but the call on its slow path has one. */
+#include "audit/listing.h"
+
+enum { LONGEST_SLOW_PATH = 96 };
+
+static void set_anchor(Listing *listing, uint32_t number, AnchorKind kind, uint32_t place) {
+    Instruction *instruction = listing_at(listing, number);
+    if (place && number && number <= listing_count(listing) && !instruction->anchor) {
+        instruction->anchor = kind;
+        instruction->place = place;
+    }
+}
+
+/* A call's record is at its end, and a poll's at its start. One with no variables to describe looks like any
+ * other. */
+static void anchor_safepoints(Listing *listing) {
+    Source *source = &listing->source;
+    for (uint32_t i = 1; i < BUFFER_COUNT(&listing->records, Record); i++) {
+        const Record *record = listing_record(listing, i);
+        uint32_t number = listing_find(listing, record->offset);
+        const Instruction *previous = listing_at(listing, number - 1);
+        if (listing_at(listing, number)->offset != record->offset) {
+            continue;
+        }
+        if (previous->passage == PASSAGE_CALL &&
+            (record->safepoint || previous->calls_java || !previous->next)) {
+            set_anchor(listing, number - 1, ANCHOR_CALL, record->place);
+            source->catalog->failed |= previous->next && !table_put(&source->real_calls, record->place, 1);
+        } else if (record->safepoint) {
+            set_anchor(listing, number, ANCHOR_POLL, record->place);
+        }
+    }
+}
+
+/* The call into the JVM that an instruction leads straight to, or NULL. */
+static const Instruction *slow_call_from(const Listing *listing, uint32_t number) {
+    for (size_t steps = 0; number && steps < LONGEST_SLOW_PATH; steps++) {
+        const Instruction *instruction = listing_at(listing, number);
+        if (instruction->anchor || instruction->passage == PASSAGE_CALL ||
+            instruction->passage == PASSAGE_BRANCH) {
+            return instruction->anchor == ANCHOR_CALL && !instruction->calls_java ? instruction : NULL;
+        }
+        number = instruction->passage == PASSAGE_JUMP ? instruction->target : instruction->next;
+    }
+    return NULL;
+}
+
+static void anchor_checks(Listing *listing) {
+    for (size_t i = 0; i < BUFFER_COUNT(&listing->null_checks, Pair); i++) {
+        Pair check = BUFFER_ITEMS(&listing->null_checks, Pair)[i];
+        const Instruction *call = slow_call_from(listing, check.value);
+        set_anchor(listing, check.at, ANCHOR_FAULT, call ? call->place : 0);
+    }
+    for (uint32_t number = 1; number <= listing_count(listing); number++) {
+        const Instruction *branch = listing_at(listing, number);
+        if (branch->passage != PASSAGE_BRANCH) {
+            continue;
+        }
+        /* A slow path that comes back is out of line. Straight on, such a call is just what follows. */
+        const Instruction *taken = slow_call_from(listing, branch->target),
+                          *on = slow_call_from(listing, branch->next);
+        const Instruction *call = on && !on->next && !(taken && !taken->next) ? on : taken;
+        if (call && (!call->next || branch->target > number)) {
+            set_anchor(listing, number, call->next ? ANCHOR_CHECK : ANCHOR_TRAP, call->place);
+        }
+    }
+}
+
+static uint32_t rank_of(const Listing *listing, uint32_t number) {
+    return listing_at(listing, number)->rank;
+}
+
+/* Every anchor that leads to an instruction comes before it in the source, so the last of them says the most.
+ */
+static void find_anchors_before(Listing *listing) {
+    for (uint32_t rank = 1; rank <= listing_count(listing); rank++) {
+        uint32_t number = BUFFER_ITEMS(&listing->order, uint32_t)[rank];
+        const Instruction *from = listing_at(listing, number);
+        uint32_t anchor = from->anchor ? number : from->before;
+        for (size_t taken = 0; taken < 2; taken++) {
+            Instruction *to = listing_at(listing, taken ? from->target : from->next);
+            if (to->rank > rank && rank_of(listing, anchor) > rank_of(listing, to->before)) {
+                to->before = anchor;
+            }
+        }
+    }
+}
+
+/* An anchor further on in the same round of a loop is preferred. A second pass finds those in the next round.
+ */
+static void find_anchors_after(Listing *listing, bool in_next_round) {
+    for (uint32_t rank = listing_count(listing); rank > 0; rank--) {
+        Instruction *from = listing_at(listing, BUFFER_ITEMS(&listing->order, uint32_t)[rank]);
+        for (size_t taken = 0, ways = in_next_round && from->after ? 0 : 2; taken < ways; taken++) {
+            uint32_t number = taken ? from->target : from->next;
+            const Instruction *to = listing_at(listing, number);
+            uint32_t anchor = to->anchor ? number : to->after;
+            bool is_own_slow_path = from->anchor >= ANCHOR_CHECK && slow_call_from(listing, number);
+            if (anchor && !is_own_slow_path && (in_next_round || to->rank > rank) &&
+                (!from->after || rank_of(listing, anchor) < rank_of(listing, from->after))) {
+                from->after = anchor;
+            }
+        }
+    }
+}
+
+void anchors_find(Listing *listing) {
+    anchor_safepoints(listing);
+    anchor_checks(listing);
+    find_anchors_before(listing);
+    find_anchors_after(listing, false);
+    find_anchors_after(listing, true);
+}

@@ -1,0 +1,184 @@
+#include "audit/annotation.h"
+
+#include "audit/audit.h"
+#include "audit/rules.h"
+
+/* One chunk's part. */
+typedef struct {
+    Annotation *annotation;
+    Audit *audit;
+    Table hits;   /* from a compile id above twice an instruction, plus one if in its call, to a count */
+    Table chosen; /* from a compile id to its Compilation's position, plus one */
+    Buffer text;
+    bool failed;
+} Pass;
+
+static void count_hits(Pass *pass, const Chunk *chunk) {
+    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
+    const Type *sample = types_named(&chunk->types, "jdk.ExecutionSample");
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        pass->annotation->samples += event.type == sample;
+        if (event.type != position || !row_read(&row, chunk, position, &event.body)) {
+            continue;
+        }
+        Spot spot = spot_in(&row);
+        const Listing *listing = audit_listing(pass->audit, spot.compile_id);
+        uint32_t instruction = listing ? listing_sampled(listing, spot.offset, spot.in_call) : 0;
+        if (instruction) {
+            uint64_t key = (uint64_t)spot.compile_id << 32 | (2 * instruction + spot.in_call);
+            pass->failed |= !table_put(&pass->hits, key, table_get(&pass->hits, key) + 1);
+            pass->annotation->with_listing++;
+        }
+    }
+}
+
+/* With the place of a record that stands filled in. */
+static Finding finding_on(Listing *listing, uint32_t number) {
+    const Instruction *instruction = listing_at(listing, number);
+    Finding finding = rules_apply(listing, number, instruction->passage == PASSAGE_CALL);
+    const Record *record = listing_record(listing, instruction->record);
+    if (!finding.place && finding.basis == BASIS_STUB_CALL && instruction->record &&
+        record->offset > instruction[1].offset) {
+        record--;
+    }
+    finding.place = finding.place || basis_is_doubtful(finding.basis) ? finding.place : record->place;
+    return finding;
+}
+
+static bool matches(Annotation *annotation, const Method *method) {
+    Text name = buffer_text(&method->name);
+    size_t before = name.size - strlen(annotation->ending);
+    return matcher_matches(annotation->matcher, name) ||
+           (text_ends_with(name, annotation->ending) && before > 0 && strchr(".$", name.data[before - 1]));
+}
+
+static bool is_wanted(Annotation *annotation, Listing *listing, uint32_t instruction) {
+    bool wanted = matches(annotation, listing->source.root);
+    for (Place place = {.caller = wanted ? 0 : finding_on(listing, instruction).place};
+         place.caller && !wanted;) {
+        place = source_at(&listing->source, place.caller);
+        wanted = matches(annotation, place.method);
+    }
+    return wanted;
+}
+
+static uint32_t add_string(Pass *pass, Text text) {
+    uint32_t number = interner_add_text(&pass->annotation->strings, text);
+    pass->failed |= !number || pass->text.failed;
+    return number;
+}
+
+static void append_frame(const Method *method, uint32_t line, Buffer *out) {
+    for (size_t i = 0; i < method->name.size; i++) {
+        buffer_append_byte(out, method->name.data[i] == '\n' ? ' ' : method->name.data[i]);
+    }
+    buffer_printf(out, line ? ":%u\n" : "\n", line);
+}
+
+static CodeLine describe(Pass *pass, Listing *listing, uint32_t number) {
+    const Instruction *instruction = listing_at(listing, number);
+    const Loop *loop = listing_loop(listing, instruction->loop);
+    Finding finding = finding_on(listing, number);
+    CodeLine line = {.offset = instruction->offset,
+                     .basis = finding.basis,
+                     .loop = listing_at(listing, loop->head)->offset,
+                     .depth = loop->depth};
+    line.callee =
+        instruction->callee ? add_string(pass, interner_get(&listing->callees, instruction->callee)) : 0;
+    buffer_clear(&pass->text);
+    decoder_decode(pass->audit->decoder, listing->code, instruction->offset, &pass->text);
+    line.text = add_string(pass, buffer_text(&pass->text));
+    buffer_clear(&pass->text);
+    for (Place place = {.caller = finding.place}; place.caller;) {
+        place = source_at(&listing->source, place.caller);
+        append_frame(place.method,
+                     pass->text.size || finding_has_line(finding) ? method_line(place.method, place.bci) : 0,
+                     &pass->text);
+    }
+    if (!finding.place) {
+        append_frame(listing->source.root, 0, &pass->text);
+    }
+    line.frames = add_string(pass, buffer_text(&pass->text));
+    return line;
+}
+
+/* Call sites are patched as a program runs, so the same compilation need not have the same bytes in each chunk.
+ */
+static uint64_t position_of(Pass *pass, Listing *listing) {
+    Annotation *annotation = pass->annotation;
+    Compilation compilation = {add_string(pass, buffer_text(&listing->source.root->name)),
+                               listing->compile_id,
+                               listing->level,
+                               (uint32_t)listing->code.size,
+                               listing->osr_entry != 0,
+                               listing->basis,
+                               .samples = 0};
+    uint32_t identity[] = {compilation.name, compilation.compile_id, compilation.size, listing_count(listing)};
+    uint32_t position = interner_add(&annotation->identities, identity, sizeof identity);
+    pass->failed |= !position;
+    if (position <= BUFFER_COUNT(&annotation->compilations, Compilation)) {
+        return position;
+    }
+    for (uint32_t number = 1; number <= listing_count(listing); number++) {
+        CodeLine line = describe(pass, listing, number);
+        buffer_append(&compilation.lines, &line, sizeof line);
+    }
+    buffer_append(&annotation->compilations, &compilation, sizeof compilation);
+    if (annotation->compilations.failed) {
+        buffer_free(&compilation.lines);
+    }
+    pass->failed |= annotation->compilations.failed || compilation.lines.failed;
+    return position;
+}
+
+static void choose_compilations(Pass *pass) {
+    for (size_t i = 0; !pass->failed && i < pass->hits.capacity; i++) {
+        TableSlot hit = pass->hits.slots[i];
+        uint32_t id = (uint32_t)(hit.key >> 32);
+        Listing *listing = hit.value && !table_get(&pass->chosen, id) ? audit_listing(pass->audit, id) : NULL;
+        if (listing && is_wanted(pass->annotation, listing, (uint32_t)hit.key / 2)) {
+            pass->failed |= !table_put(&pass->chosen, id, position_of(pass, listing));
+        }
+    }
+}
+
+static void add_hits(Pass *pass) {
+    for (size_t i = 0; !pass->failed && i < pass->hits.capacity; i++) {
+        TableSlot hit = pass->hits.slots[i];
+        uint64_t position = hit.value ? table_get(&pass->chosen, hit.key >> 32) : 0;
+        if (position) {
+            Compilation *compilation =
+                BUFFER_ITEMS(&pass->annotation->compilations, Compilation) + position - 1;
+            CodeLine *line = BUFFER_ITEMS(&compilation->lines, CodeLine) + (uint32_t)hit.key / 2 - 1;
+            *(hit.key % 2 ? &line->samples_in_call : &line->samples) += hit.value;
+            compilation->samples += hit.value;
+        }
+    }
+}
+
+bool annotation_add_chunk(void *state, const Chunk *chunk, Error *error) {
+    Annotation *annotation = state;
+    Pass pass = {.annotation = annotation, .audit = annotation->failed ? NULL : audit_open(chunk)};
+    if (!pass.audit) {
+        return fail(error, "out of memory");
+    }
+    count_hits(&pass, chunk);
+    choose_compilations(&pass);
+    add_hits(&pass);
+    table_free(&pass.hits);
+    table_free(&pass.chosen);
+    buffer_free(&pass.text);
+    annotation->failed = !audit_close(pass.audit) || pass.failed;
+    return !annotation->failed || fail(error, "out of memory");
+}
+
+void annotation_free(Annotation *annotation) {
+    for (size_t i = 0; i < BUFFER_COUNT(&annotation->compilations, Compilation); i++) {
+        buffer_free(&BUFFER_ITEMS(&annotation->compilations, Compilation)[i].lines);
+    }
+    interner_free(&annotation->strings);
+    buffer_free(&annotation->compilations);
+    interner_free(&annotation->identities);
+}

@@ -1,0 +1,199 @@
+/* An annotation, for a terminal or as JSON. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "audit/annotation.h"
+#include "audit/listing.h"
+#include "base/quantity.h"
+#include "base/unicode.h"
+
+enum { HOT = 200 }; /* an instruction is, if it has one sample in this many */
+enum { CONTEXT = 2, SHORT_LOOP = 48, INSTRUCTION_WIDTH = 46, MOST_BARS = 6 };
+
+static int hottest_first(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Compilation *a = left, *b = right;
+    return a->samples != b->samples ? (a->samples < b->samples ? 1 : -1)
+                                    : (a->compile_id > b->compile_id) - (a->compile_id < b->compile_id);
+}
+
+static size_t sort(Annotation *annotation, uint64_t most) {
+    size_t count = BUFFER_COUNT(&annotation->compilations, Compilation);
+    buffer_sort(&annotation->compilations, sizeof(Compilation), hottest_first, NULL);
+    return most ? MIN(most, count) : count;
+}
+
+static Text string(const Annotation *annotation, uint32_t number) {
+    return interner_get(&annotation->strings, number);
+}
+
+/* Takes the first of the lines. */
+static Text take_frame(Text *frames) {
+    Text frame = {frames->data,
+                  (size_t)((const char *)memchr(frames->data, '\n', frames->size) - frames->data)};
+    *frames = text_after(*frames, frame.size + 1);
+    return frame;
+}
+
+static uint64_t heat(const CodeLine *line) {
+    return line->samples + line->samples_in_call;
+}
+
+/* Near a hot instruction, or further from one in the same loop. */
+static bool is_shown(const Compilation *compilation, size_t index) {
+    const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
+    size_t end = MIN(index + SHORT_LOOP, BUFFER_COUNT(&compilation->lines, CodeLine));
+    for (size_t i = index - MIN(index, SHORT_LOOP); i < end; i++) {
+        bool is_near = i + CONTEXT >= index && i <= index + CONTEXT;
+        bool shares_loop =
+            lines[i].depth && lines[i].depth == lines[index].depth && lines[i].loop == lines[index].loop;
+        if ((is_near || shares_loop) && HOT * heat(&lines[i]) >= compilation->samples) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void write_heading(const Annotation *annotation, const Compilation *compilation, bool colour,
+                          Buffer *out) {
+    const BasisFacts *facts = &basis_facts[compilation->basis];
+    uint64_t samples = compilation->samples;
+    buffer_printf(out, "%s", colour ? "\033[1m" : "");
+    unicode_append_printable(out, string(annotation, compilation->name));
+    buffer_printf(out, "%s: %" PRIu64 " samples, %s of all\nCompilation %u, by %s%s, %u bytes\n",
+                  colour ? "\033[0m" : "", samples, quantity_share(samples, annotation->samples).text,
+                  compilation->compile_id, compilation->level == C2_LEVEL ? "C2" : "C1",
+                  compilation->is_osr ? " for a running loop (OSR)" : "", compilation->size);
+    if (facts->advice) {
+        buffer_printf(out, "This is code %s. %s\n", facts->cause, facts->advice);
+    }
+    buffer_printf(out, "\n%6s %7s\n", "Share", "Offset");
+}
+
+/* Each level of loop is a bar, which starts at the loop's head. */
+static void write_bars(const CodeLine *line, uint32_t deepest, Buffer *out) {
+    for (uint32_t depth = 1; depth <= deepest; depth++) {
+        bool is_head = line->offset == line->loop && depth == MIN(line->depth, MOST_BARS);
+        buffer_printf(out, "%s", depth > line->depth ? " " : is_head ? "┌" : "│");
+    }
+}
+
+static void write_instruction(const Annotation *annotation, const CodeLine *line, Buffer *out) {
+    size_t start = out->size;
+    Text text = string(annotation, line->text);
+    if (line->callee) {
+        buffer_printf(out, "call ");
+        text = string(annotation, line->callee);
+    }
+    unicode_append_printable(out, text);
+    buffer_printf(out, "%*s", (int)(INSTRUCTION_WIDTH - MIN(out->size - start, INSTRUCTION_WIDTH - 2)), "");
+}
+
+static Spelling share_or_blank(const Compilation *compilation, uint64_t samples) {
+    return samples ? quantity_share(samples, compilation->samples) : (Spelling){""};
+}
+
+static void write_line(const Annotation *annotation, const CodeLine *line, uint32_t deepest, Buffer *out) {
+    Text frames = string(annotation, line->frames);
+    buffer_printf(out, " %#7x ", line->offset);
+    write_bars(line, deepest, out);
+    buffer_printf(out, " ");
+    write_instruction(annotation, line, out);
+    unicode_append_printable(out, take_frame(&frames));
+    if (basis_facts[line->basis].mark >= MARK_INFERRED) {
+        buffer_printf(out, " (%s)", mark_names[basis_facts[line->basis].mark]);
+    }
+}
+
+static void write_lines(const Annotation *annotation, const Compilation *compilation, AnnotationStyle style,
+                        Buffer *out) {
+    const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
+    size_t count = BUFFER_COUNT(&compilation->lines, CodeLine);
+    uint32_t deepest = 0;
+    for (size_t i = 0; i < count; i++) {
+        deepest = MIN(MAX(deepest, lines[i].depth), MOST_BARS);
+    }
+    for (size_t i = 0, end; i < count; i = MAX(end, i + 1)) {
+        uint64_t samples = 0;
+        for (end = i; end < count && !style.cold && !is_shown(compilation, end); end++) {
+            samples += heat(&lines[end]);
+        }
+        bool is_run = end > i + 1;
+        samples = is_run ? samples : heat(&lines[i]);
+        buffer_printf(out, "%s%6s", style.colour && (is_run || !samples) ? "\033[2m" : "",
+                      share_or_blank(compilation, samples).text);
+        if (is_run) {
+            buffer_printf(out, " %7s  %zu instructions", "...", end - i);
+        } else {
+            write_line(annotation, &lines[i], deepest, out);
+        }
+        buffer_printf(out, "%s\n", style.colour ? "\033[0m" : "");
+    }
+}
+
+void annotation_write(Annotation *annotation, AnnotationStyle style, Buffer *out) {
+    size_t shown = sort(annotation, style.most), all = BUFFER_COUNT(&annotation->compilations, Compilation);
+    for (size_t i = 0; i < shown; i++) {
+        const Compilation *compilation = BUFFER_ITEMS(&annotation->compilations, Compilation) + i;
+        buffer_printf(out, "%s", i ? "\n" : "");
+        write_heading(annotation, compilation, style.colour, out);
+        write_lines(annotation, compilation, style, out);
+    }
+    if (shown < all) {
+        buffer_printf(out, "\n%zu more, which -n 0 shows\n", all - shown);
+    }
+}
+
+static void write_line_json(const Annotation *annotation, const CodeLine *line, Buffer *out) {
+    buffer_printf(out,
+                  "{\"offset\": %u, \"samples\": %" PRIu64 ", \"samples_in_call\": %" PRIu64 ", \"text\": ",
+                  line->offset, line->samples, line->samples_in_call);
+    unicode_append_json(out, string(annotation, line->text));
+    if (line->callee) {
+        buffer_printf(out, ", \"callee\": ");
+        unicode_append_json(out, string(annotation, line->callee));
+    }
+    if (line->depth) {
+        buffer_printf(out, ", \"loop\": %u", line->loop);
+    }
+    buffer_printf(out, ", \"loop_depth\": %u, \"mark\": \"%s\", \"basis\": \"%s\", \"frames\": [", line->depth,
+                  mark_names[basis_facts[line->basis].mark], basis_facts[line->basis].name);
+    for (Text frames = string(annotation, line->frames); frames.size;) {
+        unicode_append_json(out, take_frame(&frames));
+        buffer_printf(out, "%s", frames.size ? ", " : "");
+    }
+    buffer_printf(out, "]}");
+}
+
+static void write_compilation_json(const Annotation *annotation, const Compilation *compilation, bool cold,
+                                   Buffer *out) {
+    buffer_printf(out, "{\"name\": ");
+    unicode_append_json(out, string(annotation, compilation->name));
+    buffer_printf(out,
+                  ", \"compile_id\": %u, \"level\": %u, \"osr\": %s, \"size\": %u, \"basis\": \"%s\", "
+                  "\"samples\": %" PRIu64 ", \"instructions\": [",
+                  compilation->compile_id, compilation->level, compilation->is_osr ? "true" : "false",
+                  compilation->size, basis_facts[compilation->basis].name, compilation->samples);
+    const char *separator = "";
+    for (size_t i = 0; i < BUFFER_COUNT(&compilation->lines, CodeLine); i++) {
+        if (cold || heat(BUFFER_ITEMS(&compilation->lines, CodeLine) + i) || is_shown(compilation, i)) {
+            buffer_printf(out, "%s\n   ", separator);
+            write_line_json(annotation, BUFFER_ITEMS(&compilation->lines, CodeLine) + i, out);
+            separator = ",";
+        }
+    }
+    buffer_printf(out, "]}");
+}
+
+void annotation_write_json(Annotation *annotation, AnnotationStyle style, const Warnings *warnings,
+                           Buffer *out) {
+    buffer_printf(out, "{\"samples\": %" PRIu64 ", \"warnings\": ", annotation->samples);
+    unicode_append_json_list(out, warnings);
+    buffer_printf(out, ", \"compilations\": [");
+    for (size_t i = 0, shown = sort(annotation, style.most); i < shown; i++) {
+        buffer_printf(out, "%s\n  ", i ? "," : "");
+        write_compilation_json(annotation, BUFFER_ITEMS(&annotation->compilations, Compilation) + i, style.cold,
+                               out);
+    }
+    buffer_printf(out, "\n]}\n");
+}

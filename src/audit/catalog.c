@@ -1,0 +1,171 @@
+#include "audit/catalog.h"
+
+#include "base/bytecode.h"
+#include "base/memory.h"
+
+enum { MOST_LOOPS = 256, MOST_LINES = 65536, LONGEST_NAME = 1024 };
+
+void catalog_open(Catalog *catalog, const Chunk *chunk) {
+    const Type *compiled = types_named(&chunk->types, "jplumb.CompiledCode");
+    const Type *bytecode = types_named(&chunk->types, "jplumb.Bytecode");
+    *catalog = (Catalog){.chunk = chunk};
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records; !catalog->failed && chunk_next_event(chunk, &records, &event);) {
+        Cursor body = event.body;
+        if ((event.type == compiled || event.type == bytecode) && row_read(&row, chunk, event.type, &body)) {
+            buffer_append(&catalog->events, &event, sizeof event);
+            uint32_t id = (uint32_t)row_named(&row, event.type == compiled ? "compileId" : "methodId");
+            catalog->failed = catalog->events.failed ||
+                              !table_put(event.type == compiled ? &catalog->compiled : &catalog->bytecodes, id,
+                                         BUFFER_COUNT(&catalog->events, EventRecord));
+        }
+    }
+}
+
+void catalog_close(Catalog *catalog) {
+    for (size_t i = 0; i < catalog->methods.capacity; i++) {
+        Method *method = (Method *)(uintptr_t)catalog->methods.slots[i].value;
+        if (method) {
+            buffer_free(&method->bytes);
+            buffer_free(&method->name);
+            buffer_free(&method->lines);
+            table_free(&method->calls);
+            buffer_free(&method->loops);
+            memory_free(method, sizeof *method);
+        }
+    }
+    buffer_free(&catalog->events);
+    buffer_free(&catalog->scratch);
+    table_free(&catalog->compiled);
+    table_free(&catalog->bytecodes);
+    table_free(&catalog->methods);
+}
+
+static bool find(const Catalog *catalog, const Table *index, uint32_t id, Row *row) {
+    uint64_t position = id ? table_get(index, id) : 0;
+    EventRecord event = position ? BUFFER_ITEMS(&catalog->events, EventRecord)[position - 1] : (EventRecord){0};
+    return row_read(row, catalog->chunk, event.type, &event.body);
+}
+
+bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row) {
+    return find(catalog, &catalog->compiled, compile_id, row);
+}
+
+Items items_in(const Row *row, const char *name) {
+    Items items = {.item.chunk = row->chunk};
+    items.in = row_array(row, row_find(row, name), &items.left, &items.type);
+    return items;
+}
+
+bool items_next(Items *items) {
+    return items->left-- > 0 && row_read(&items->item, items->item.chunk, items->type, &items->in);
+}
+
+bool catalog_name(Catalog *catalog, const Row *row, int position, Buffer *out) {
+    Buffer *name = &catalog->scratch;
+    Row method, class;
+    buffer_clear(name);
+    row_follow(row, position, &method);
+    row_text(&method, row_find(&method, "descriptor"), name);
+    bool is_java = !text_is(buffer_text(name), "()L;");
+    buffer_clear(name);
+    if (is_java && row_follow(&method, row_find(&method, "type"), &class)) {
+        row_text(&class, row_find(&class, "name"), name);
+        buffer_append_byte(name, '.');
+    }
+    row_text(&method, row_find(&method, "name"), name);
+    for (size_t i = name->size > LONGEST_NAME ? name->size - LONGEST_NAME : 0; i < name->size; i++) {
+        buffer_append_byte(out, is_java && name->data[i] == '/' ? '.' : name->data[i]);
+    }
+    out->failed |= name->failed;
+    return is_java;
+}
+
+static int by_start(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const BytecodeLoop *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void add_back_branch(Buffer *loops, uint32_t head, uint32_t bci) {
+    for (size_t i = 0; i < BUFFER_COUNT(loops, BytecodeLoop); i++) {
+        if (BUFFER_ITEMS(loops, BytecodeLoop)[i].start == head) {
+            BUFFER_ITEMS(loops, BytecodeLoop)[i].end = bci;
+            return;
+        }
+    }
+    if (BUFFER_COUNT(loops, BytecodeLoop) < MOST_LOOPS) {
+        buffer_append(loops, &(BytecodeLoop){head, bci}, sizeof(BytecodeLoop));
+    }
+}
+
+/* An inner loop that ends an outer one leaves by the branch back to the outer's head, which then comes first.
+ * So each loop is stretched over those that start inside it. */
+static void find_loops(Method *method) {
+    for (size_t bci = 0, length; (length = bytecode_length(method->code, bci)); bci += length) {
+        int64_t target = bytecode_target(method->code, bci);
+        if (target >= 0 && (size_t)target <= bci) {
+            add_back_branch(&method->loops, (uint32_t)target, (uint32_t)bci);
+        }
+    }
+    buffer_sort(&method->loops, sizeof(BytecodeLoop), by_start, NULL);
+    BytecodeLoop *loops = BUFFER_ITEMS(&method->loops, BytecodeLoop);
+    for (size_t outer = 0, count = BUFFER_COUNT(&method->loops, BytecodeLoop); outer < count; outer++) {
+        for (size_t inner = outer + 1; inner < count && loops[inner].start <= loops[outer].end; inner++) {
+            loops[outer].end = loops[inner].end > loops[outer].end ? loops[inner].end : loops[outer].end;
+        }
+    }
+}
+
+static bool read_method(Catalog *catalog, Method *method, const Row *row) {
+    bool whole = true;
+    method->key = row_named(row, "method");
+    method->intrinsic = row_named(row, "intrinsic");
+    row_bytes(row, row_find(row, "code"), &method->bytes);
+    method->code = buffer_text(&method->bytes);
+    catalog_name(catalog, row, row_find(row, "method"), &method->name);
+    for (Items lines = items_in(row, "lines");
+         BUFFER_COUNT(&method->lines, Pair) < MOST_LINES && items_next(&lines);) {
+        buffer_append(&method->lines, &(Pair){item_number(&lines, "bci"), item_number(&lines, "line")},
+                      sizeof(Pair));
+    }
+    for (Items calls = items_in(row, "calls"); items_next(&calls);) {
+        whole &= table_put(&method->calls, item_number(&calls, "bci"),
+                           (uint64_t)item_number(&calls, "methodId") + 1);
+    }
+    find_loops(method);
+    return whole && !method->bytes.failed && !method->name.failed && !method->lines.failed &&
+           !method->loops.failed;
+}
+
+const Method *catalog_method(Catalog *catalog, uint32_t id) {
+    Method *method = (Method *)(uintptr_t)table_get(&catalog->methods, id);
+    Row row;
+    if (method || !find(catalog, &catalog->bytecodes, id, &row)) {
+        return method;
+    }
+    method = memory_allocate(sizeof *method);
+    if (!method || !table_put(&catalog->methods, id, (uintptr_t)method)) {
+        memory_free(method, sizeof *method);
+        catalog->failed = true;
+        return NULL;
+    }
+    catalog->failed |= !read_method(catalog, method, &row);
+    return method;
+}
+
+uint32_t method_line(const Method *method, uint32_t bci) {
+    Pair best = {0, 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&method->lines, Pair); i++) {
+        Pair line = BUFFER_ITEMS(&method->lines, Pair)[i];
+        best = line.at <= bci && line.at >= best.at ? line : best;
+    }
+    return best.value;
+}
+
+Text method_simple_name(const Method *method) {
+    Text name = buffer_text(&method->name);
+    const char *dot = memrchr(name.data, '.', name.size);
+    return dot ? text_after(name, (size_t)(dot + 1 - name.data)) : name;
+}

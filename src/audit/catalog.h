@@ -1,0 +1,66 @@
+/* The machine code and the bytecode that a chunk keeps. Nothing in them is trusted. */
+#pragma once
+
+#include "jfr/row.h"
+
+typedef struct {
+    uint32_t at, value;
+} Pair;
+
+typedef struct {
+    uint32_t start, end; /* its head, and the last branch back to it */
+} BytecodeLoop;
+
+typedef struct {
+    uint64_t key; /* in the chunk */
+    bool intrinsic;
+    Buffer bytes;
+    Text code;    /* a view of those */
+    Buffer name;  /* as in "java.lang.String.equals" */
+    Buffer lines; /* Pair: a bci, and the line that starts there */
+    Table calls;  /* from a bci to its callee's id, plus one; only for calls that could have been inlined */
+    Buffer loops; /* BytecodeLoop, by start */
+} Method;
+
+typedef struct {
+    const Chunk *chunk;
+    Buffer events;             /* EventRecord */
+    Table compiled, bytecodes; /* from an id to its event's position, plus one */
+    Table methods;             /* from an id to its Method, once that is read */
+    Buffer scratch;
+    bool failed; /* memory ran out, here or in anything made from this */
+} Catalog;
+
+void catalog_open(Catalog *catalog, const Chunk *chunk);
+void catalog_close(Catalog *catalog);
+
+/* Finds a jplumb.CompiledCode event. */
+bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row);
+
+/* NULL if the chunk lacks it. */
+const Method *catalog_method(Catalog *catalog, uint32_t id);
+
+/* Appends the name of the method that a member holds: with its class if it is a Java method, which it returns.
+ */
+bool catalog_name(Catalog *catalog, const Row *row, int position, Buffer *out);
+
+/* Goes through an array of structs. */
+typedef struct {
+    Cursor in;
+    uint64_t left;
+    const Type *type;
+    Row item;
+} Items;
+
+Items items_in(const Row *row, const char *name);
+bool items_next(Items *items);
+
+static inline uint32_t item_number(const Items *items, const char *name) {
+    return (uint32_t)row_named(&items->item, name);
+}
+
+/* 0 if unknown. */
+uint32_t method_line(const Method *method, uint32_t bci);
+
+/* The name without its class. */
+Text method_simple_name(const Method *method);

@@ -1,0 +1,169 @@
+#include "audit/listing.h"
+
+enum { LARGEST_CODE = 1 << 20 };
+
+uint32_t listing_find(const Listing *listing, uint64_t offset) {
+    uint32_t low = 1;
+    for (uint32_t high = listing_count(listing) + 1; low < high;) {
+        uint32_t middle = (low + high + 1) / 2;
+        if (listing_at(listing, middle)->offset <= offset) {
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return low;
+}
+
+static uint32_t starting_at(const Listing *listing, uint64_t offset) {
+    uint32_t number = listing_find(listing, offset);
+    return number <= listing_count(listing) && listing_at(listing, number)->offset == offset ? number : 0;
+}
+
+static uint32_t ending_at(const Listing *listing, uint64_t offset) {
+    uint32_t number = listing_find(listing, offset);
+    return listing_at(listing, number)->offset == offset ? number - 1 : 0;
+}
+
+/* A thread is interrupted once the instruction that held it up is done. Where a branch may have led there, that
+ * instruction is unknown, and the next one has to do. */
+uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call) {
+    uint32_t next = starting_at(listing, offset), previous = ending_at(listing, offset);
+    bool came_straight = listing_at(listing, previous)->next && !listing_at(listing, next)->is_target;
+    return in_call || came_straight ? previous : next;
+}
+
+bool listing_loop_holds(const Listing *listing, uint32_t loop, uint32_t instruction) {
+    uint32_t inner = listing_at(listing, instruction)->loop;
+    while (inner && inner != loop) {
+        inner = listing_loop(listing, inner)->parent;
+    }
+    return inner != 0;
+}
+
+/* A target is an offset plus one until all instructions are known. */
+static bool read_instructions(Listing *listing, Decoder *decoder) {
+    Buffer *instructions = &listing->instructions;
+    buffer_extend(instructions, sizeof(Instruction));
+    for (size_t offset = 0; offset < listing->code.size;) {
+        Decoded decoded = decoder_decode(decoder, listing->code, offset, NULL);
+        bool jumps = decoded.passage == PASSAGE_BRANCH || decoded.passage == PASSAGE_JUMP;
+        bool stays = jumps && decoded.target >= 0 && (size_t)decoded.target < listing->code.size;
+        Instruction instruction = {.offset = (uint32_t)offset,
+                                   .target = stays ? (uint32_t)decoded.target + 1 : 0,
+                                   .passage = decoded.passage,
+                                   .indexes = decoded.indexes};
+        buffer_append(instructions, &instruction, sizeof instruction);
+        offset += decoded.size;
+    }
+    buffer_append(instructions, &(Instruction){.offset = (uint32_t)listing->code.size}, sizeof(Instruction));
+    for (uint32_t number = 1; !instructions->failed && number <= listing_count(listing); number++) {
+        Instruction *instruction = listing_at(listing, number);
+        instruction->next =
+            instruction->passage <= PASSAGE_BRANCH && number < listing_count(listing) ? number + 1 : 0;
+        instruction->target = instruction->target ? starting_at(listing, instruction->target - 1) : 0;
+        listing_at(listing, instruction->target)->is_target = instruction->target != 0;
+    }
+    return !instructions->failed;
+}
+
+static bool never_returns(Text stub) {
+    static const char *const parts[] = {"UncommonTrap", "uncommon_trap",    "throw",
+                                        "deoptimize",   "predicate_failed", "handle_exception"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        found |= memmem(stub.data, stub.size, parts[i], strlen(parts[i])) != NULL;
+    }
+    return found;
+}
+
+static bool read_calls(Listing *listing, const Row *event) {
+    Buffer name = {0};
+    bool whole = true;
+    for (Items calls = items_in(event, "calls"); whole && items_next(&calls);) {
+        Instruction *call = listing_at(listing, ending_at(listing, item_number(&calls, "offset")));
+        if (call->passage == PASSAGE_CALL && !call->callee) {
+            buffer_clear(&name);
+            call->calls_java =
+                catalog_name(listing->source.catalog, &calls.item, row_find(&calls.item, "target"), &name);
+            call->callee = interner_add_text(&listing->callees, buffer_text(&name));
+            call->next = !call->calls_java && never_returns(buffer_text(&name)) ? 0 : call->next;
+            whole = call->callee && !name.failed;
+        }
+    }
+    for (Items checks = items_in(event, "nullChecks"); items_next(&checks);) {
+        Pair check = {starting_at(listing, item_number(&checks, "offset")),
+                      starting_at(listing, item_number(&checks, "handler"))};
+        buffer_append(&listing->null_checks, &check, sizeof check);
+    }
+    buffer_free(&name);
+    return whole && !listing->null_checks.failed;
+}
+
+static uint32_t place_of_scope(const Buffer *places, uint32_t scope) {
+    return scope && scope <= BUFFER_COUNT(places, uint32_t) ? BUFFER_ITEMS(places, uint32_t)[scope - 1] : 0;
+}
+
+static bool read_records(Listing *listing, const Row *event) {
+    Buffer places = {0}, *records = &listing->records;
+    for (Items scopes = items_in(event, "scopes"); items_next(&scopes);) {
+        uint32_t caller = place_of_scope(&places, item_number(&scopes, "caller"));
+        const Method *method = catalog_method(listing->source.catalog, item_number(&scopes, "methodId"));
+        uint32_t place =
+            caller || !item_number(&scopes, "caller")
+                ? source_recorded_place(&listing->source, caller, method, item_number(&scopes, "bci"))
+                : 0;
+        buffer_append(&places, &place, sizeof place);
+    }
+    uint32_t number = 1;
+    buffer_extend(records, sizeof(Record));
+    for (Items items = items_in(event, "records"); !records->failed && items_next(&items);) {
+        Record record = {item_number(&items, "offset"), place_of_scope(&places, item_number(&items, "scope")),
+                         item_number(&items, "safepoint") != 0};
+        for (; number <= listing_count(listing) && listing_at(listing, number + 1)->offset <= record.offset;
+             number++) {
+            listing_at(listing, number)->record = (uint32_t)BUFFER_COUNT(records, Record);
+        }
+        buffer_append(records, &record, sizeof record);
+    }
+    records->failed |= places.failed;
+    buffer_free(&places);
+    return !records->failed;
+}
+
+bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Row *event) {
+    uint64_t basis = row_named(event, "basis");
+    *listing = (Listing){
+        .compile_id = (uint32_t)row_named(event, "compileId"),
+        .level = (uint32_t)row_named(event, "level"),
+        .osr_entry = (uint32_t)row_named(event, "osrEntry"),
+        .basis = basis < BASIS_COUNT ? (Basis)basis : BASIS_GAP,
+        .source = {catalog, catalog_method(catalog, (uint32_t)row_named(event, "methodId")),
+                   .places = {.capacity = 0}},
+    };
+    row_bytes(event, row_find(event, "code"), &listing->bytes);
+    listing->code = buffer_text(&listing->bytes);
+    catalog->failed |= listing->bytes.failed;
+    if (!listing->source.root || !listing->code.size || listing->code.size > LARGEST_CODE) {
+        return false;
+    }
+    if (!read_instructions(listing, decoder) || !read_calls(listing, event) || !read_records(listing, event)) {
+        catalog->failed = true;
+        return false;
+    }
+    if (!flow_find(listing)) {
+        return false;
+    }
+    anchors_find(listing);
+    return true;
+}
+
+void listing_free(Listing *listing) {
+    Buffer *buffers[] = {&listing->instructions, &listing->records,     &listing->loops,
+                         &listing->order,        &listing->null_checks, &listing->bytes};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffer_free(buffers[i]);
+    }
+    interner_free(&listing->callees);
+    source_free(&listing->source);
+}

@@ -1,0 +1,102 @@
+/* One compiled method: its instructions, how control flows among them, and what the compiler said of each.
+ * Instructions and loops are numbered from 1, and 0 is none. Item 0 of each array exists, and is all zeros. */
+#pragma once
+
+#include "audit/processor.h"
+#include "audit/source.h"
+#include "jfr/basis.h"
+
+enum { C2_LEVEL = 4 };
+
+/* An anchor is an instruction whose place is certain, because the JVM itself depends on it. */
+typedef enum {
+    ANCHOR_NONE,
+    ANCHOR_CALL,
+    ANCHOR_POLL,
+    ANCHOR_CHECK, /* a branch to a slow path */
+    ANCHOR_TRAP,  /* a branch out of the compiled code */
+    ANCHOR_FAULT, /* an access that doubles as a null check */
+} AnchorKind;
+
+typedef struct {
+    uint32_t offset;
+    uint32_t next, target; /* where control can go */
+    uint32_t rank;   /* in reverse postorder: only an edge that closes a loop leads to a lower or equal one */
+    uint32_t loop;   /* the innermost */
+    uint32_t record; /* the first whose offset is at or after its end */
+    uint32_t place;  /* of an anchor */
+    uint32_t before, after; /* the nearest anchors as control flows, itself aside */
+    uint32_t callee;        /* in `callees` */
+    uint8_t passage, anchor;
+    bool indexes, is_target, calls_java;
+} Instruction;
+
+typedef struct {
+    uint32_t offset, place;
+    bool safepoint;
+} Record;
+
+typedef struct {
+    uint32_t head, parent;
+    uint32_t depth, size; /* the latter in instructions, without its children's */
+    bool has_children;
+
+    /* For audit/loops.c. */
+    bool is_anchored, is_matched;
+    uint32_t match; /* a loop in the source */
+} Loop;
+
+typedef struct {
+    uint32_t compile_id, level, osr_entry;
+    Basis basis; /* of its records */
+    Buffer bytes;
+    Text code; /* a view of those */
+    Source source;
+    Interner callees;
+    Buffer instructions, records, loops;
+    Buffer order;       /* uint32_t: the instruction of each rank */
+    Buffer null_checks; /* Pair: an instruction, and where control goes if it faults */
+} Listing;
+
+/* Reads a jplumb.CompiledCode event, and analyses it. False if it is of no use. Free the listing even then. */
+bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Row *event);
+void listing_free(Listing *listing);
+
+/* The instruction that holds an offset; the one after the last for the end of the code. */
+uint32_t listing_find(const Listing *listing, uint64_t offset);
+
+/* The instruction that a sample is owed to, or 0. */
+uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call);
+
+/* Whether an instruction is in a loop, or in one of its children. */
+bool listing_loop_holds(const Listing *listing, uint32_t loop, uint32_t instruction);
+
+static inline uint32_t listing_count(const Listing *listing) {
+    return (uint32_t)BUFFER_COUNT(&listing->instructions, Instruction) - 2; /* one more marks the end */
+}
+
+static inline Instruction *listing_at(const Listing *listing, uint32_t number) {
+    return BUFFER_ITEMS(&listing->instructions, Instruction) + number;
+}
+
+static inline const Record *listing_record(const Listing *listing, uint32_t number) {
+    return BUFFER_ITEMS(&listing->records, Record) + number;
+}
+
+/* One between safepoints, that ends with the instruction. */
+static inline bool listing_has_own_record(const Listing *listing, uint32_t number) {
+    const Record *record = listing_record(listing, listing_at(listing, number)->record);
+    return record->place && !record->safepoint && record->offset == listing_at(listing, number + 1)->offset;
+}
+
+static inline uint32_t listing_loop_count(const Listing *listing) {
+    return (uint32_t)BUFFER_COUNT(&listing->loops, Loop) - 1;
+}
+
+static inline Loop *listing_loop(const Listing *listing, uint32_t number) {
+    return BUFFER_ITEMS(&listing->loops, Loop) + number;
+}
+
+/* The steps of the analysis, in order. False if memory ran out, or if loops are too many or too deep. */
+bool flow_find(Listing *listing);
+void anchors_find(Listing *listing);

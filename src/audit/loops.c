@@ -1,0 +1,139 @@
+/* A loop with anchors in it comes from the innermost source loop that holds them all. C2 takes every check out
+ * of the hottest loops, though. Such a loop comes from one that lies between the anchors on either side of it.
+ *
+ * One source loop makes a family of machine loops: a short one to align, a long unrolled one, and short ones
+ * for the rest. Where several families share their anchors, the long ones are matched in order. */
+#include "audit/loops.h"
+
+#include "audit/tour.h"
+
+enum { MOST_CANDIDATES = 8 };
+
+void loops_prepare(Listing *listing) {
+    Source *source = &listing->source;
+    for (uint32_t number = 1; number <= listing_count(listing); number++) {
+        const Instruction *instruction = listing_at(listing, number);
+        for (Loop *loop = listing_loop(listing, instruction->loop); instruction->anchor && loop->head;
+             loop = listing_loop(listing, loop->parent)) {
+            loop->match = loop->is_anchored ? loop->match : source_loop_at(source, instruction->place);
+            loop->is_anchored = loop->is_matched = true;
+            while (loop->match && !source_loop_holds(source, loop->match, instruction->place)) {
+                loop->match = source_loop_around(source, loop->match);
+            }
+        }
+    }
+}
+
+typedef struct {
+    uint32_t outer; /* the source loop that they must be inside, if any */
+    uint32_t loops[MOST_CANDIDATES];
+    size_t count; /* which can pass that limit */
+} Candidates;
+
+static bool is_inside(const Source *source, const Candidates *candidates, uint32_t loop) {
+    return loop && loop != candidates->outer &&
+           (!candidates->outer || source_loop_holds(source, candidates->outer, loop));
+}
+
+/* Only innermost loops count, so one takes the place of a loop that holds it. */
+static void consider(const Source *source, Candidates *candidates, uint32_t loop) {
+    if (!is_inside(source, candidates, loop)) {
+        return;
+    }
+    size_t count = candidates->count;
+    count -= count && count <= MOST_CANDIDATES && source_loop_holds(source, candidates->loops[count - 1], loop);
+    if (count < MOST_CANDIDATES) {
+        candidates->loops[count] = loop;
+    }
+    candidates->count = count + 1;
+}
+
+/* The nearest loop around that has anchors. */
+static uint32_t anchored_parent(const Listing *listing, uint32_t number) {
+    while (number && !listing_loop(listing, number)->is_anchored) {
+        number = listing_loop(listing, number)->parent;
+    }
+    return number;
+}
+
+static bool are_neighbours(const Listing *listing, const Loop *left, const Loop *right) {
+    const Instruction *a = listing_at(listing, left->head), *b = listing_at(listing, right->head);
+    return !right->has_children && !right->is_anchored && a->before == b->before && a->after == b->after;
+}
+
+/* The loop's position among the long ones that share its anchors, from 1, and their number. 0 if it is short.
+ */
+static size_t rank_among_long(const Listing *listing, uint32_t number, size_t *count) {
+    const Loop *own = listing_loop(listing, number);
+    uint32_t shortest = own->size;
+    for (uint32_t i = 1; i <= listing_loop_count(listing); i++) {
+        const Loop *loop = listing_loop(listing, i);
+        shortest = are_neighbours(listing, own, loop) && loop->size < shortest ? loop->size : shortest;
+    }
+    size_t rank = 0;
+    bool was_long = false;
+    for (uint32_t i = listing_loop_count(listing); i > 0; i--) {
+        const Loop *loop = listing_loop(listing, i);
+        if (are_neighbours(listing, own, loop)) {
+            bool is_long = 2 * loop->size > 3 * shortest;
+            *count += is_long && !was_long;
+            rank = i == number && is_long ? *count : rank;
+            was_long = is_long;
+        }
+    }
+    return rank;
+}
+
+static uint32_t choose(const Listing *listing, uint32_t number, const Candidates *candidates) {
+    size_t count = 0, rank = rank_among_long(listing, number, &count);
+    return rank && count == candidates->count && count <= MOST_CANDIDATES ? candidates->loops[rank - 1] : 0;
+}
+
+static uint32_t match_by_neighbours(Listing *listing, uint32_t number) {
+    Source *source = &listing->source;
+    const Instruction *head = listing_at(listing, listing_loop(listing, number)->head);
+    uint32_t parent = anchored_parent(listing, number);
+    Candidates candidates = {.outer = listing_loop(listing, parent)->match};
+    bool follows_in_round = !parent || listing_loop_holds(listing, parent, head->before);
+    bool precedes_in_round = !parent || (listing_loop_holds(listing, parent, head->after) &&
+                                         listing_at(listing, head->after)->rank > head->rank);
+    uint32_t from = follows_in_round ? listing_at(listing, head->before)->place : candidates.outer;
+    uint32_t to = listing_at(listing, head->after)->place;
+    if (parent && !candidates.outer) {
+        return 0;
+    }
+    if (!precedes_in_round) {
+        Place outer = source_at(source, candidates.outer);
+        to = source_place(source, outer.caller, outer.method, source_loop_end(source, candidates.outer));
+    }
+    /* An anchor in an earlier machine loop shows that its source loop is under way, and maybe over. */
+    uint32_t begun = source_loop_at(source, from), earlier = listing_at(listing, head->before)->loop;
+    bool may_be_over = earlier && !listing_loop_holds(listing, earlier, listing_loop(listing, number)->head);
+    consider(source, &candidates, may_be_over ? 0 : begun);
+
+    Tour tour = {.source = source};
+    tour_between(&tour, from, to);
+    for (size_t i = 0; i < tour_count(&tour); i++) {
+        consider(source, &candidates,
+                 tour_sights(&tour)[i].kind == SIGHT_LOOP ? tour_sights(&tour)[i].place : 0);
+    }
+    bool lost = tour.lost;
+    tour_free(&tour);
+    uint32_t coming = source_loop_at(source, to);
+    if (candidates.count > 1 || (candidates.count && may_be_over && is_inside(source, &candidates, begun))) {
+        return lost ? 0 : choose(listing, number, &candidates);
+    }
+    consider(source, &candidates, candidates.count ? 0 : begun);
+    consider(source, &candidates, candidates.count ? 0 : coming);
+    /* With none inside the outer loop, this is that loop, which C2 has cut into strips to poll between. */
+    return lost ? 0 : candidates.count ? candidates.loops[0] : candidates.outer;
+}
+
+uint32_t loops_match(Listing *listing, uint32_t number) {
+    Loop *loop = listing_loop(listing, number);
+    if (number && !loop->is_matched && !loop->has_children) {
+        loop->match = match_by_neighbours(listing, number);
+        loop->is_matched = true;
+    }
+    return loop->match;
+}

@@ -1,0 +1,7 @@
+/* Tests whether C2 has mixed up a compilation's records, against what can't have been mixed up. */
+#pragma once
+
+#include "audit/listing.h"
+
+/* The basis that the listing's records are left with. */
+Basis scramble_test(const Listing *listing);

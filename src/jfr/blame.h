@@ -1,0 +1,68 @@
+/* Which inlined methods a sample in one of our own chunks is charged to, and how sure that is.
+ *
+ * The recorder writes a position just before each sample whose innermost Java frame is compiled. An auditor, if
+ * there is one, has the last word on it. Frames in doubt give way to the compiled method, which is known. */
+#pragma once
+
+#include "jfr/basis.h"
+#include "jfr/row.h"
+
+typedef struct {
+    uint32_t compile_id, offset;
+    bool in_call; /* the offset is a return address; else the thread was interrupted there */
+    Basis basis;
+} Spot;
+
+typedef struct {
+    uint64_t method; /* a key in the chunk */
+    uint32_t line, bci;
+} BlamedFrame;
+
+typedef struct {
+    void *(*open)(const Chunk *chunk); /* NULL if memory ran out */
+    /* False if the chunk lacks the code. Else it may change the spot's basis, and append BlamedFrames, from the
+     * innermost to the compiled method, to replace those that were recorded. */
+    bool (*judge)(void *audit, Spot *spot, Buffer *frames);
+    bool (*close)(void *audit); /* false if memory ran out meanwhile */
+} Auditor;
+
+/* Set the first three and zero the rest. */
+typedef struct {
+    const Chunk *chunk;
+    const Auditor *auditor; /* may be NULL */
+    bool raw;               /* change nothing */
+
+    void *audit;
+    Table known;       /* from a spot's hash to its verdict */
+    Interner verdicts; /* each is a Verdict, and then BlamedFrames */
+    Buffer scratch;
+    uint64_t pending_ticks;
+    uint32_t pending;
+    bool failed;
+} Blame;
+
+typedef struct {
+    Basis basis;
+    uint32_t unaudited; /* a truth value, as wide as this so that there is no padding */
+} Verdict;
+
+#define CODE_POSITION_EVENT "jplumb.CodePosition"
+
+Spot spot_in(const Row *position);
+
+/* Judges a position, for the sample that follows it. Returns the verdict's number. */
+uint32_t blame_note_position(Blame *blame, const Row *position);
+
+/* The verdict on the sample at hand; 0, which is an exact one, if it had no position. */
+uint32_t blame_take(Blame *blame, uint64_t ticks);
+
+Verdict blame_verdict(const Blame *blame, uint32_t number);
+
+/* Like chunk_constant, for a stack as the verdict has it. Valid until the next call. */
+Cursor blame_stack(Blame *blame, const Type *type, uint64_t key, uint32_t verdict);
+
+/* Whether blame_stack could differ from the recorded one. */
+bool blame_changes_stack(const Blame *blame, uint32_t verdict);
+
+/* False if memory ran out at any time. */
+bool blame_finish(Blame *blame);

@@ -1,0 +1,197 @@
+#include "record/listings.h"
+
+#include "base/bytecode.h"
+#include "base/hash.h"
+#include "hotspot/bytecodes.h"
+#include "hotspot/compilers.h"
+#include "hotspot/scopes.h"
+#include "jfr/wire.h"
+#include "native/code_map.h"
+#include "walk/processor.h"
+
+/* An inlined method need not have left a record, so callees are kept too, if C2 would inline them
+ * (FreqInlineSize). */
+enum { CALLEE_LEVELS = 3, LARGEST_INLINED = 325, DEEPEST_SCOPE = 128 };
+
+/* An array is its length and then its items. */
+typedef struct {
+    size_t count;
+    Buffer items;
+} Array;
+
+static void add_item(Array *array, size_t size, const uint64_t *numbers) {
+    array->count++;
+    for (size_t i = 0; i < size; i++) {
+        wire_number(&array->items, numbers[i]);
+    }
+}
+
+static void write_array(Array *array, Buffer *out) {
+    wire_number(out, array->count);
+    buffer_append_text(out, buffer_text(&array->items));
+    out->failed |= array->items.failed;
+    buffer_free(&array->items);
+}
+
+static void write_code(Buffer *code, Buffer *out) {
+    wire_bytes(out, buffer_text(code));
+    out->failed |= code->failed;
+    buffer_free(code);
+}
+
+static uint32_t keep_method(Listings *listings, Address method, unsigned levels);
+
+/* A call that can't have been inlined is left out. One whose method is not known has the id 0. */
+static void keep_callees(Listings *listings, Address method, Text code, unsigned levels, Array *calls) {
+    for (size_t bci = 0, length; (length = bytecode_length(code, bci)); bci += length) {
+        uint8_t opcode = bytecode_at(code, bci);
+        if (!bytecode_is_call(opcode)) {
+            continue;
+        }
+        Address callee = bytecodes_callee(method, code, bci);
+        bool fits = callee && (method_is_intrinsic(callee) ||
+                               (method_has_run(callee) && method_code_size(callee) <= LARGEST_INLINED));
+        bool goes_on = fits && levels > 0 && listings->events.size < listings->room;
+        if (fits || (opcode != OP_INVOKESTATIC && opcode != OP_INVOKESPECIAL)) {
+            add_item(calls, 2, (uint64_t[]){bci, goes_on ? keep_method(listings, callee, levels - 1) : 0});
+        }
+    }
+}
+
+/* Returns its id, or 0 if it is no method. It is written again, under the same id, if more levels are needed.
+ */
+static uint32_t keep_method(Listings *listings, Address method, unsigned levels) {
+    Frame frame = {.method = method, .tag = method_tag(method)};
+    uint64_t key = hash_word(hash_word(0, method), frame.tag);
+    uint64_t known = table_get(&listings->methods, key);
+    if (!frame.tag || (known && known >> 32 >= levels)) {
+        return (uint32_t)known;
+    }
+    uint32_t id = known ? (uint32_t)known : ++listings->last_id;
+    table_put(&listings->methods, key, (uint64_t)levels << 32 | id);
+    Buffer code = {0}, *out = &listings->events;
+    Array lines = {0}, calls = {0};
+    bytecodes_read(method, &code);
+    keep_callees(listings, method, buffer_text(&code), levels, &calls);
+    for (const LineStart *line = names_lines(listings->names, frame); line->bci != NO_BCI; line++) {
+        add_item(&lines, 2, (uint64_t[]){line->bci, line->line});
+    }
+    size_t event = wire_begin_record(out, TYPE_BYTECODE);
+    wire_number(out, listings->ticks);
+    wire_number(out, id);
+    wire_number(out, names_method(listings->names, frame));
+    buffer_append_byte(out, method_is_intrinsic(method));
+    write_code(&code, out);
+    write_array(&lines, out);
+    write_array(&calls, out);
+    wire_end_record(out, event);
+    return id;
+}
+
+typedef struct {
+    Interner distinct;
+    Array scopes, records, null_checks, calls;
+} Tables;
+
+/* Scopes form a tree, and each is numbered after its caller. */
+static uint32_t keep_scope(Listings *listings, Scopes scopes, Tables *tables) {
+    Scope chain[DEEPEST_SCOPE];
+    size_t depth = 0;
+    while (scopes.next && depth < COUNT_OF(chain)) {
+        chain[depth++] = scopes_next(&scopes);
+    }
+    uint32_t number = 0;
+    while (!scopes.next && depth-- > 0) {
+        uint64_t scope[] = {number, keep_method(listings, chain[depth].method, CALLEE_LEVELS),
+                            chain[depth].bci < 0 ? 0 : (uint64_t)chain[depth].bci};
+        number = interner_add(&tables->distinct, scope, sizeof scope);
+        tables->scopes.items.failed |= !number;
+        if (number > tables->scopes.count) {
+            add_item(&tables->scopes, COUNT_OF(scope), scope);
+        }
+    }
+    return number;
+}
+
+static void read_records(Listings *listings, Address nmethod, size_t code_size, Tables *tables) {
+    for (size_t i = 0, count = scopes_record_count(nmethod); i < count && i < code_size; i++) {
+        Scopes scopes = scopes_of_record(nmethod, i);
+        uint32_t scope = (size_t)scopes.offset <= code_size ? keep_scope(listings, scopes, tables) : 0;
+        if (scope) {
+            add_item(&tables->records, 3,
+                     (uint64_t[]){(uint64_t)scopes.offset, scope, scopes_have_state(scopes)});
+        }
+    }
+}
+
+/* The table is a count, and then pairs: an instruction that may fault, and where to go on if it does. */
+static void read_null_checks(Address nmethod, size_t code_size, Array *checks) {
+    Address table = load_place(nmethod, vm.nmethod.null_checks);
+    size_t words = (load_place(nmethod, vm.nmethod.null_checks_end) - table) / sizeof(uint32_t);
+    for (size_t i = 0, count = words ? load_u32(table) : 0; i < count && 2 * i + 2 < words && i < code_size;
+         i++) {
+        Address pair = table + (1 + 2 * i) * sizeof(uint32_t);
+        add_item(checks, 2, (uint64_t[]){load_u32(pair), load_u32(pair + sizeof(uint32_t))});
+    }
+}
+
+/* Any bytes that look like a call are taken for one. The audit asks only about those that are. */
+static void name_calls(Listings *listings, Address start, size_t code_size, Array *calls) {
+    for (Address end = start + 1; end <= start + code_size; end++) {
+        Address target = call_target(end);
+        Code code = code_find(target);
+        Frame frame = {.pc = target, .kind = code.kind == CODE_STUB ? FRAME_STUB : FRAME_NATIVE};
+        CodeRange library;
+        if (code.kind == CODE_COMPILED) {
+            frame = (Frame){.method = load_word(code.blob + vm.nmethod.method), .kind = FRAME_C2};
+            frame.tag = target - start < code_size ? 0 : method_tag(frame.method);
+        }
+        if (code.kind == CODE_STUB || frame.tag || (target && code_map_find(target, &library))) {
+            add_item(calls, 2, (uint64_t[]){end - start, names_method(listings->names, frame)});
+        }
+    }
+}
+
+void listings_add(Listings *listings, CodePosition position) {
+    Address nmethod = position.nmethod, start = blob_code(nmethod);
+    Address records = load_place(nmethod, vm.nmethod.records);
+    size_t code_size = nmethod + load_u32(nmethod + vm.nmethod.stubs) - start;
+    if (!code_is_compilation(nmethod, position.compile_id) || code_size > listings->room / 4) {
+        return;
+    }
+    Tables tables = {0};
+    uint32_t method = keep_method(listings, load_word(nmethod + vm.nmethod.method), CALLEE_LEVELS);
+    read_records(listings, nmethod, code_size, &tables);
+    read_null_checks(nmethod, code_size, &tables.null_checks);
+    name_calls(listings, start, code_size, &tables.calls);
+
+    Buffer *out = &listings->events;
+    size_t event = wire_begin_record(out, TYPE_COMPILED_CODE);
+    wire_number(out, listings->ticks);
+    wire_number(out, position.compile_id);
+    wire_number(out, method);
+    wire_number(out, position.level);
+    wire_number(out, compilers_basis(position.compile_id, position.level));
+    wire_number(out, code_is_osr(nmethod) ? load_word(nmethod + vm.nmethod.osr_entry) - start : 0);
+    Buffer code = {0};
+    if (buffer_extend(&code, code_size)) {
+        guard_copy(code.data, start, code_size);
+    }
+    write_code(&code, out);
+    write_array(&tables.scopes, out);
+    write_array(&tables.records, out);
+    write_array(&tables.null_checks, out);
+    write_array(&tables.calls, out);
+    wire_end_record(out, event);
+    interner_free(&tables.distinct);
+    /* From JDK 23 the records are freed a moment before their method, and the pointer to them changes. */
+    if (!code_is_compilation(nmethod, position.compile_id) ||
+        load_place(nmethod, vm.nmethod.records) != records) {
+        out->size = out->failed ? out->size : event;
+    }
+}
+
+void listings_forget(Listings *listings) {
+    buffer_free(&listings->events);
+    table_free(&listings->methods);
+}

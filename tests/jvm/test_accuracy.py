@@ -1,0 +1,201 @@
+"""Time goes to the right inlined method, or is marked as doubtful."""
+
+import re
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from attribution import (
+    LATER_FOUR,
+    ORIGINAL_FIVE,
+    WORKLOADS,
+    main_samples,
+    record_late,
+    score,
+    share,
+    time_of_warming,
+    two_at_a_time,
+    warmed_up,
+)
+from harness import LIBRARY, java, jdks, jplumb, jplumb_json, judge, judge_all, real_program, run
+from scenes import on_jdks
+
+FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
+
+
+def workload(jdk, name, *flags, options=None, seconds=1.5):
+    """The truths are for a steady state. On a large heap, a tenth of a short run is page faults."""
+    agent = None if options is None else f"start,interval=1ms,file={name}.jfr{options}"
+    return java(jdk, "-Xmx128m", *flags, name, 1.5, seconds, agent=agent)
+
+
+def innermost_compiler(sample):
+    return next((frame.type for frame in sample.frames if frame.is_java and frame.type != "Inlined"), None)
+
+
+def check_from_the_start(jdk, names, margin):
+    starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), names)
+    for name, start, recording in zip(
+        names, starts, judge_all([Path(f"{name}.jfr") for name in names]), strict=True
+    ):
+        samples = main_samples(recording, start)
+        assert share(samples, *WORKLOADS[name].hot) == pytest.approx(WORKLOADS[name].truth, abs=margin), name
+        # With node limits that were raised wrongly, C2 gives up, and the profile only looks cured.
+        assert Counter(map(innermost_compiler, samples))["JIT compiled"] > 0.95 * len(samples), name
+        audited = score(f"{name}.jfr", WORKLOADS[name], "--from", str(start // 1_000_000))
+        assert audited.hot > share(samples, *WORKLOADS[name].hot) - 2 and audited.doubtful < 5, name
+        if name == "TwoLoops":
+            assert 2.3 < share(samples, "hotMajor") / share(samples, "hotMinor") < 3.9
+
+
+@on_jdks(long=(11, 17, 21, 25))
+def test_the_file_itself_is_right_from_the_start(jdk):
+    check_from_the_start(jdk, ORIGINAL_FIVE, 7)
+
+
+@pytest.mark.long
+@on_jdks(8, 25)
+def test_other_shapes_from_the_start(jdk):
+    check_from_the_start(jdk, LATER_FOUR, 12)
+
+
+def scores_when_late(jdk, names, *flags):
+    two_at_a_time(lambda name: record_late(workload(jdk, name, *flags), f"{name}.jfr"), names)
+    return {name: score(f"{name}.jfr", WORKLOADS[name]) for name in names}
+
+
+@on_jdks(long=(8, 11, 17, 21))
+@pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.long)])
+def test_a_late_attach_is_repaired(jdk, collector):
+    for name, found in scores_when_late(jdk, ORIGINAL_FIVE, f"-XX:+Use{collector}GC").items():
+        assert found.hot == pytest.approx(WORKLOADS[name].truth, abs=10), name
+    jplumb("convert", "TwoLoops.jfr", "repaired.jfr")
+    samples = main_samples(judge(Path("repaired.jfr")))
+    assert 2.3 < share(samples, "hotMajor") / share(samples, "hotMinor") < 3.9
+
+
+@pytest.mark.long
+@on_jdks(8, 25)
+def test_other_shapes_are_repaired_or_marked_after_a_late_attach(jdk):
+    for name, found in scores_when_late(jdk, LATER_FOUR, "-XX:+UseParallelGC").items():
+        assert found.hot + found.doubtful > WORKLOADS[name].truth - 10, name
+
+
+@on_jdks(8, 25, long=(8,))
+def test_code_without_records_is_found_and_marked(jdk):
+    start = time_of_warming(workload(jdk, "StraightLine", options="", seconds=0.7))
+    found = score("StraightLine.jfr", WORKLOADS["StraightLine"], "--from", str(start // 1_000_000))
+    assert found.hot > 75 and found.doubtful > 75
+    text = jplumb("top", "StraightLine.jfr").stdout
+    assert re.search(r"StraightLine.hotDivide  \([\d.]+% is coarse \[1\]\)", text)
+    assert "[1] These samples are in code for which the compiler left no records." in text
+
+
+@on_jdks(8)
+def test_scrambled_records_are_found_and_repaired(jdk):
+    start = time_of_warming(workload(jdk, "CopyThenAlloc", options=",prevent=no", seconds=0.7))
+    window = ["--from", str(start // 1_000_000)]
+    assert judge(Path("CopyThenAlloc.jfr")).settings["prevention"] == "off"
+    assert score("CopyThenAlloc.jfr", WORKLOADS["CopyThenAlloc"], *window, "--raw").hot < 20
+    assert score("CopyThenAlloc.jfr", WORKLOADS["CopyThenAlloc"], *window).hot > 87
+    assert jplumb_json("annotate", "CopyThenAlloc.jfr", "hotCopy")["compilations"][0]["basis"] == "scrambled"
+
+
+@on_jdks(8)
+def test_the_users_flags_stand(jdk):
+    def settings(number, *flags):
+        words = java(jdk, *flags, "Hello", agent=f"start,file={number}.jfr")
+        run(*words)
+        found = judge(Path(f"{number}.jfr")).settings
+        return found["prevention"], found["debugNonSafepoints"]
+
+    assert settings(0) == ("on", "true")
+    assert settings(1, "-XX:MaxNodeLimit=90000") == ("user", "true")
+    assert settings(2, "-XX:NodeLimitFudgeFactor=3000", *FINE_RECORDS_OFF) == ("user", "false")
+
+
+def test_without_code_a_doubtful_sample_shows_the_compiled_method(jdk):
+    start = time_of_warming(workload(jdk, "SmallLoop", *FINE_RECORDS_OFF, options=",codesize=0", seconds=0.5))
+    info = jplumb_json("info", "SmallLoop.jfr")
+    assert "jplumb.CompiledCode" not in info["events"] and "jplumb.Bytecode" not in info["events"]
+    assert info["unaudited"] == info["marks"]["coarse"] == info["bases"]["records_off"] > 0.5
+    found = score("SmallLoop.jfr", WORKLOADS["SmallLoop"], "--from", str(start // 1_000_000))
+    assert found.hot < 5 and found.doubtful > 90
+    assert "keeps no machine code" in jplumb("annotate", "SmallLoop.jfr", "step", status=1).stderr
+
+
+@on_jdks(long=(8, 11, 17, 21))
+def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
+    """The loop in main was compiled while it ran. It must come back to C2, and other code must stay."""
+    log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=log"]
+    with warmed_up(java(jdk, *log, "-XX:+UseParallelGC", "EndlessLoop", 1.5, 2.5)) as pid:
+        jplumb("start", "-i", "1ms", "-f", "a.jfr", "--recompile", pid)
+        attached = time.time_ns()
+    recording = judge(Path("a.jfr"))
+    samples = sorted(main_samples(recording, attached))[-500:]
+    assert share(samples, "hotChecksum") > 90
+    assert Counter(map(innermost_compiler, samples))["JIT compiled"] > 0.95 * len(samples)
+    assert recording.settings["prevention"] == ("late" if jdk == jdks()[8] else "needless")
+    text = Path("log").read_text(errors="replace")
+    (bystander,) = re.findall(r"<nmethod compile_id='(\d+)'[^>]*level='4'[^>]*EndlessLoop bystander", text)
+    assert not re.search(f"<make_not_entrant[^>]* compile_id='{bystander}'", text)
+
+
+@on_jdks(8, 25, long=(8,))
+def test_a_method_that_is_overridden_takes_no_blame(jdk):
+    record_late(workload(jdk, "Overridden", seconds=0.5), "a.jfr")
+    rows = {row["name"]: row for row in jplumb_json("top", "-n0", "a.jfr")["methods"]}
+    assert "Overridden$Base.work" not in rows
+    assert sum(sum(row["doubts"].values()) for row in rows.values()) > 0.8 * rows["Overridden.main"]["total"]
+
+
+@pytest.mark.long
+@on_jdks(8)
+def test_a_stubs_caller_is_not_exact_where_records_can_be_scrambled(jdk):
+    time_of_warming(workload(jdk, "StubCall", options=",prevent=no", seconds=0.5))
+    assert jplumb_json("info", "StubCall.jfr")["bases"]["stub_call"] > 0.6
+
+
+def renumbered_compilations(log):
+    """C2's count of nodes only falls when it renumbers them."""
+    found = set()
+    for task in log.split("<task compile_id='")[1:]:
+        counts = [
+            int(n) for n in re.findall(r"<phase[^>]* nodes='(\d+)'", task.split("<phase name='matcher'")[0])
+        ]
+        if counts != sorted(counts):
+            found.add(int(task.split("'")[0]))
+    return found
+
+
+def audit_of_javac(jdk):
+    """The C2 compilations that were audited, those of them that were condemned, and the compiler's log."""
+    agent = f"-agentpath:{LIBRARY}=start,interval=500us,prevent=no,codesize=64m,memlimit=128m,file=a.jfr"
+    log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=log"]
+    run(*real_program(jdk, "javac", 24, agent, *log), input="")
+    found = [
+        each for each in jplumb_json("annotate", "-n0", "a.jfr", "*")["compilations"] if each["level"] == 4
+    ]
+    flagged = {each["compile_id"] for each in found if each["basis"] in ("scrambled", "contradicted")}
+    return {each["compile_id"] for each in found}, flagged, Path("log").read_text(errors="replace")
+
+
+@pytest.mark.long
+@on_jdks(8)
+def test_the_audit_agrees_with_the_compilers_log(jdk):
+    audited, flagged, log = audit_of_javac(jdk)
+    renumbered = renumbered_compilations(log) & audited
+    print(f"found {len(flagged & renumbered)} of {len(renumbered)}")
+    print(f"flagged {len(flagged - renumbered)} of the other {len(audited - renumbered)}")
+    assert len(renumbered) > 30 and len(flagged & renumbered) >= 0.9 * len(renumbered)
+    assert len(flagged - renumbered) < 0.01 * len(audited - renumbered)
+
+
+@pytest.mark.long
+@on_jdks(21, 25)
+def test_the_audit_leaves_a_sound_compiler_alone(jdk):
+    audited, flagged, _ = audit_of_javac(jdk)
+    print(f"flagged {len(flagged)} of {len(audited)}")
+    assert len(audited) > 300 and len(flagged) < 0.01 * len(audited)

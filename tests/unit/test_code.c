@@ -1,0 +1,91 @@
+/* Measuring instructions, of both kinds, and finding loops. */
+#include "unit.h"
+
+#include "audit/listing.h"
+#include "base/bytecode.h"
+#include "base/memory.h"
+
+#define BYTES(literal) ((Text){literal, sizeof(literal) - 1})
+
+TEST(bytecodes_have_the_lengths_in_the_specification) {
+    assert_int_equal(bytecode_length(BYTES("\x84\1\1"), 0), 3);           /* iinc */
+    assert_int_equal(bytecode_length(BYTES("\xc4\x84\0\1\0\1"), 0), 6);   /* wide iinc */
+    assert_int_equal(bytecode_length(BYTES("\xc4\x15\0\1"), 0), 4);       /* wide iload */
+    assert_int_equal(bytecode_length(BYTES("\xb9\0\1\1\0"), 0), 5);       /* invokeinterface */
+    assert_int_equal(bytecode_length(BYTES("\xb9\0\1\1"), 0), 0);         /* the same, cut short */
+    assert_int_equal(bytecode_target(BYTES("\0\0\0\xa7\xff\xfe"), 3), 1); /* goto */
+    Text table = BYTES("\0\xaa\0\0....\xff\xff\xff\xff\0\0\0\0........");
+    assert_int_equal(bytecode_length(table, 1), table.size - 1);
+    Text lookup = BYTES("\0\0\0\xab....\0\0\0\1........");
+    assert_int_equal(bytecode_length(lookup, 3), lookup.size - 3);
+}
+
+/* The lengths are objdump's. */
+TEST(vector_instructions_that_capstone_lacks_are_measured) {
+    const Text instructions[] = {
+        BYTES("\xc5\xf8\x77"),                                 /* vzeroupper */
+        BYTES("\x62\xf3\x75\x48\x25\xc2\x96"),                 /* vpternlogd zmm0, zmm1, zmm2, 0x96 */
+        BYTES("\x62\xf2\x7d\x48\x55\x44\x88\x01"),             /* vpopcntd zmm0, [rax + rcx*4 + 0x40] */
+        BYTES("\x62\xf2\x75\x48\xdc\x05\x01\x00\x00\x00"),     /* vaesenc zmm0, zmm1, [rip + 1] */
+        BYTES("\x62\xf1\x7d\x48\x72\x88\x01\x02\x00\x00\x05"), /* vprold zmm0, [rax + 0x201], 5 */
+        BYTES("\xc4\xe1\xfb\x92\xc8"),                         /* kmovq k1, rax */
+    };
+    Decoder *decoder = decoder_open();
+    for (size_t i = 0; i < COUNT_OF(instructions); i++) {
+        Decoded decoded = decoder_decode(decoder, instructions[i], 0, NULL);
+        assert_int_equal(decoded.size, instructions[i].size);
+        assert_int_equal(decoded.passage, PASSAGE_ON);
+    }
+    decoder_close(decoder);
+}
+
+enum { MOST_NODES = 24 };
+
+static bool reaches(const Listing *listing, uint32_t from, uint32_t to, uint32_t loop, uint32_t *seen) {
+    const Instruction *at = listing_at(listing, from);
+    if (!from || (*seen >> from & 1) || (loop && !listing_loop_holds(listing, loop, from))) {
+        return false;
+    }
+    *seen |= 1U << from;
+    return at->next == to || at->target == to || reaches(listing, at->next, to, loop, seen) ||
+           reaches(listing, at->target, to, loop, seen);
+}
+
+/* In any graph, an edge that goes back closes a loop that holds both its ends, and every member leads to the
+ * head. */
+TEST(loops_agree_with_a_plain_search) {
+    for (int round = 0; round < 5000; round++) {
+        Catalog catalog = {0};
+        Listing listing = {.source.catalog = &catalog};
+        uint32_t count = 1 + (uint32_t)random_below(MOST_NODES);
+        buffer_extend(&listing.instructions, (count + 2) * sizeof(Instruction));
+        for (uint32_t i = 1; i <= count + 1; i++) {
+            *listing_at(&listing, i) =
+                (Instruction){.offset = i - 1,
+                              .next = i < count && random_below(5) ? i + 1 : 0,
+                              .target = random_below(3) ? 0 : 1 + (uint32_t)random_below(count)};
+        }
+        assert_true(flow_find(&listing));
+        for (uint32_t i = 1; i <= count; i++) {
+            const Instruction *from = listing_at(&listing, i), *to = listing_at(&listing, from->target);
+            if (from->target && to->rank <= from->rank) {
+                assert_int_equal(listing_loop(&listing, to->loop)->head, from->target);
+                assert_true(listing_loop_holds(&listing, to->loop, i));
+            }
+            uint32_t head = listing_loop(&listing, from->loop)->head;
+            assert_true(!from->loop || (reaches(&listing, i, head, from->loop, &(uint32_t){0}) &&
+                                        reaches(&listing, head, i, 0, &(uint32_t){0})));
+        }
+        listing_free(&listing);
+    }
+    assert_int_equal(memory_used(), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bytecodes_have_the_lengths_in_the_specification),
+        cmocka_unit_test(vector_instructions_that_capstone_lacks_are_measured),
+        cmocka_unit_test(loops_agree_with_a_plain_search),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
