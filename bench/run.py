@@ -1,4 +1,4 @@
-"""The measurements behind docs/performance.md: run.py [memory] [kills] [report]"""
+"""The measurements behind docs/performance.md and docs/accuracy.md: run.py [NAME...]"""
 
 import random
 import statistics
@@ -10,7 +10,10 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from accuracy import accuracy
+from compiler_costs import prevention, records
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
+from inference import inference
 
 MINUTE = 60
 
@@ -144,7 +147,8 @@ def report(folder: Path) -> None:
 
 
 def main() -> None:
-    benchmarks: dict[str, Callable[[Path], None]] = {"memory": memory, "kills": kills, "report": report}
+    functions: list[Callable[[Path], None]] = [memory, kills, report, accuracy, inference, prevention, records]
+    benchmarks = {function.__name__: function for function in functions}
     print(run(newest_jdk() / "bin/java", "-version").stderr.splitlines()[0])
     for name in sys.argv[1:] or benchmarks:
         print(f"\n{name}: {benchmarks[name].__doc__}", flush=True)
