@@ -31,7 +31,8 @@ class Trial:
         self.path.unlink(missing_ok=True)
 
     def words(self, *flags: str) -> list[str]:
-        return java(self.jdk, *self.flags, *flags, self.workload.name, 2, 3)
+        """The truths are for a steady state. On a large heap, a short run can be mostly page faults."""
+        return java(self.jdk, "-Xmx128m", *self.flags, *flags, self.workload.name, 2, 3)
 
     def in_the_file(self, since: int = 0) -> str:
         samples = main_samples(judge(self.path), since)

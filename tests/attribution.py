@@ -73,7 +73,9 @@ def record_late(words: Sequence[str], path: Path | str, *options: str) -> None:
 
 
 def main_samples(recording: Recording, since: int = 0) -> list[Sample]:
-    return [sample for sample in recording.samples if sample.thread == "main" and sample.time >= since]
+    """async-profiler gives the thread its last name."""
+    names = ("main", "DestroyJavaVM")
+    return [sample for sample in recording.samples if sample.thread in names and sample.time >= since]
 
 
 def share(samples: Sequence[Sample], *methods: str) -> float:
