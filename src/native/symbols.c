@@ -1,6 +1,6 @@
 #include "native/symbols.h"
 
-#include <stdlib.h>
+#include <sys/param.h>
 
 typedef struct {
     Address address;
@@ -23,14 +23,20 @@ static bool function_at(const Symbols *symbols, size_t position, Function *funct
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF && symbol.st_name;
 }
 
+static Address address_at(const Symbols *symbols, size_t position) {
+    return load_word(symbols->table + position * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value));
+}
+
 /* Of aliases, the last in this order is used. Exported names, like `read` for `__GI___libc_read`, come late in
  * a string table. */
-static int by_address(const void *left_function, const void *right_function) {
-    const Function *left = left_function, *right = right_function;
-    if (left->address != right->address) {
-        return left->address < right->address ? -1 : 1;
+static int by_address(const void *left_position, const void *right_position, void *symbols) {
+    uint32_t left = *(const uint32_t *)left_position, right = *(const uint32_t *)right_position;
+    Address first = address_at(symbols, left), second = address_at(symbols, right);
+    if (first == second) {
+        first = symbol_at(symbols, left).st_name;
+        second = symbol_at(symbols, right).st_name;
     }
-    return (left->name > right->name) - (left->name < right->name);
+    return (first > second) - (first < second);
 }
 
 static size_t bytes_held(const Symbols *symbols) {
@@ -43,7 +49,7 @@ static void keep_if_it_fits(Symbols *symbols, size_t *budget) {
         return;
     }
     *budget -= bytes_held(symbols);
-    qsort(symbols->index.data, BUFFER_COUNT(&symbols->index, Function), sizeof(Function), by_address);
+    buffer_sort(&symbols->index, sizeof(uint32_t), by_address, symbols);
 }
 
 void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
@@ -54,12 +60,12 @@ void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
         return;
     }
     symbols->table = file.base + table.sh_offset;
-    symbols->count = table.sh_size / sizeof(Elf64_Sym);
+    symbols->count = MIN(table.sh_size / sizeof(Elf64_Sym), UINT32_MAX);
     symbols->names = file.base + names.sh_offset;
-    for (size_t i = 0; i < symbols->count && bytes_held(symbols) <= *budget; i++) {
+    for (uint32_t i = 0; i < symbols->count && bytes_held(symbols) <= *budget; i++) {
         Function function;
         if (function_at(symbols, i, &function)) {
-            buffer_append(&symbols->index, &function, sizeof function);
+            buffer_append(&symbols->index, &i, sizeof i);
         }
     }
     keep_if_it_fits(symbols, budget);
@@ -73,23 +79,25 @@ void symbols_free(Symbols *symbols, size_t *budget) {
 }
 
 static Function last_at_or_before(const Symbols *symbols, Address address) {
-    const Function *index = BUFFER_ITEMS(&symbols->index, Function);
-    Function best = {0}, next;
-    for (size_t low = 0, high = BUFFER_COUNT(&symbols->index, Function); low < high;) {
+    const uint32_t *index = BUFFER_ITEMS(&symbols->index, uint32_t);
+    uint32_t best = 0; /* the first symbol is always empty */
+    Function function;
+    for (size_t low = 0, high = BUFFER_COUNT(&symbols->index, uint32_t); low < high;) {
         size_t middle = (low + high) / 2;
-        if (index[middle].address <= address) {
+        if (address_at(symbols, index[middle]) <= address) {
             best = index[middle];
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    for (size_t i = 0; !index && i < symbols->count; i++) {
-        if (function_at(symbols, i, &next) && next.address <= address && by_address(&next, &best) > 0) {
-            best = next;
+    for (uint32_t i = 0; !index && i < symbols->count; i++) {
+        if (address_at(symbols, i) <= address && by_address(&i, &best, (void *)symbols) > 0 &&
+            function_at(symbols, i, &function)) {
+            best = i;
         }
     }
-    return best;
+    return best && function_at(symbols, best, &function) ? function : (Function){0};
 }
 
 bool symbols_name(const Symbols *symbols, Address address, char name[LONGEST_SYMBOL]) {

@@ -11,7 +11,8 @@ typedef struct {
     Address table; /* the file's own symbols */
     size_t count;
     Address names;
-    Buffer index; /* the functions, sorted; empty if it did not fit, and then `table` is searched */
+    Buffer index; /* uint32_t: the functions' positions, by address; empty if it did not fit, and then `table`
+                     is searched */
 } Symbols;
 
 /* Takes the file over. Uses at most `*budget` bytes, and subtracts what it keeps. */
