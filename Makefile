@@ -24,11 +24,12 @@ unit:
 	setarch -R build/thread/bin/test_ring
 
 test: all unit
-	$(PYTHON) -m pytest -m 'not long'
+	$(PYTHON) -m pytest -m 'not long and not longest'
 
+MARKS ?= long or longest
 test-long: all
 	@scripts/setup.sh test
-	$(PYTHON) -m pytest -m long $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -m '$(MARKS)' $(PYTEST_FLAGS)
 
 lint: all
 	@scripts/setup.sh lint

@@ -3,6 +3,7 @@
 A recording from the start has full records. A copy is made to look like one from a late attach, by blanking all
 that only the records between safepoints tell. Both are annotated, and compared instruction by instruction."""
 
+from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from harness import LIBRARY, jdks, jplumb_json, real_program, run
 
-HEADER_SIZE, COMPILED_CODE, EARLY_CODE = 68, 99, 3
+HEADER_SIZE, COMPILED_CODE, EARLY_CODE, UTF8 = 68, 99, 3, 3
 
 
 class Numbers:
@@ -28,6 +29,11 @@ class Numbers:
             if byte < 0x80:
                 break
         return value
+
+    def skip_string(self) -> slice:
+        size = self.next() if self.next() == UTF8 else 0
+        self.at += size
+        return slice(self.at - size, self.at)
 
     def replace(self, value: int) -> None:
         start = self.at
@@ -52,18 +58,20 @@ def compiled_code_events(data: bytearray) -> Iterator[Numbers]:
 def blind(event: Numbers) -> None:
     _time, _id, _method, _level = (event.next() for _ in range(4))
     event.replace(EARLY_CODE)
-    _osr_entry, _string_tag, code_size = event.next(), event.next(), event.next()
-    event.at += code_size
-    scopes = {}
-    for number in range(1, event.next() + 1):
-        scopes[number] = (event.next(), event.at)
-        _method, _bci = event.next(), event.next()
-    for _ in range(event.next()):
-        _offset, scope, is_safepoint = event.next(), event.next(), event.next()
+    _osr_entry = event.next()
+    _code, scopes_at, records_at = (event.skip_string() for _ in range(3))
+    table, records = (Numbers(bytearray(b64decode(event.data[at])), 0) for at in (scopes_at, records_at))
+    scopes: dict[int, tuple[int, int]] = {}
+    while table.at < len(table.data):
+        scopes[len(scopes) + 1] = (table.next(), table.at)
+        _method, _bci = table.next(), table.next()
+    while records.at < len(records.data):
+        _offset, scope, is_safepoint = records.next(), records.next(), records.next()
         while is_safepoint and scope in scopes:
             scope, _ = scopes.pop(scope)
     for _, method_at in scopes.values():
-        Numbers(event.data, method_at).replace(0)
+        Numbers(table.data, method_at).replace(0)
+    event.data[scopes_at] = b64encode(table.data)
 
 
 def sampled_instructions(path: Path) -> dict[tuple[int, int], Any]:

@@ -32,6 +32,24 @@ def recording(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def lock_recording(tmp_path_factory):
+    """Every kind, of threads that wait for two locks."""
+    path = tmp_path_factory.mktemp("shared") / "locks.jfr"
+    options = f"start,all,wall=5ms,alloc=4k,file={path}"
+    harness.run(*harness.java(harness.newest_jdk(), "Contention", "platform", 20, agent=options))
+    return path
+
+
+@pytest.fixture(scope="session")
+def leak_recording(tmp_path_factory):
+    """Every kind, of a leak beside a cache and garbage, in several chunks."""
+    path = tmp_path_factory.mktemp("shared") / "leak.jfr"
+    options = f"start,all,alloc=64k,chunktime=1s,file={path}"
+    harness.run(*harness.java(harness.newest_jdk(), "Allocations", "slow", 5, agent=options))
+    return path
+
+
+@pytest.fixture(scope="session")
 def jdk_recording(tmp_path_factory):
     """One by the JDK's recorder, with CPU, allocation and lock samples."""
     path = tmp_path_factory.mktemp("shared") / "jdk.jfr"

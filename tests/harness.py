@@ -157,6 +157,12 @@ class Jvm:
         assert status is None or self.process.returncode == status, output + errors
         return output, errors
 
+    def tell(self, order: str) -> None:
+        """For a workload that answers each line with one."""
+        assert self.process.stdin and self.process.stdout
+        print(order, file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline()
+
     def status(self) -> Any:
         return jplumb_json("status", self.pid)
 
@@ -206,17 +212,39 @@ class Sample(NamedTuple):
     frames: tuple[Frame, ...]  # leaf first
 
 
+class Other(NamedTuple):
+    """A sample of any kind but CPU time."""
+
+    event: str
+    frames: tuple[Frame, ...]
+    thread: str
+    weight: int  # wall-clock samples, bytes or nanoseconds
+    detail: str  # the state or the class
+    owner: str
+
+
 @dataclass
 class Recording:
     """A file as the JDK's own reader sees it."""
 
     samples: list[Sample] = field(default_factory=list)
+    others: list[Other] = field(default_factory=list)
     events: Counter[str] = field(default_factory=Counter)
     weights: Counter[str] = field(default_factory=Counter)
     settings: dict[str, str] = field(default_factory=dict)
 
     def of(self, thread: str) -> list[Sample]:
         return [sample for sample in self.samples if sample.thread.startswith(thread)]
+
+    def weight(self, event: str, method: str = "", **fields: str) -> int:
+        """Of the events of a type that have the method on their stack, and these values."""
+        return sum(
+            other.weight
+            for other in self.others
+            if other.event == event
+            and all(getattr(other, name) == value for name, value in fields.items())
+            and (not method or any(frame.method == method for frame in other.frames))
+        )
 
 
 def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]:
@@ -234,6 +262,10 @@ def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]
             stacks.append(tuple(map(frame, words[0::4], words[1::4], words[2::4], words[3::4])))
         elif kind == "sample":
             recordings[-1].samples.append(Sample(int(words[0]), words[2], stacks[int(words[1])]))
+        elif kind == "other":
+            recordings[-1].others.append(
+                Other(words[0], stacks[int(words[1])], words[2], int(words[3]), *words[4:])
+            )
         elif kind == "setting":
             recordings[-1].settings[words[0]] = words[1]
         elif kind == "events":
@@ -244,6 +276,18 @@ def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]
 
 def judge(path: Path, jdk: Path | None = None) -> Recording:
     return judge_all([path], jdk)[0]
+
+
+def counted_by_mission_control(path: Path | str, *events: str) -> list[int]:
+    parser = jars("common-*", "flightrecorder-*", "lz4-*")
+    result = run(newest_jdk() / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", path, *events)
+    return [int(line) for line in result.stdout.split()]
+
+
+def summed_by_converter(path: Path | str, *options: str) -> int:
+    """By async-profiler's."""
+    run(newest_jdk() / "bin/java", "-jar", jars("jfr-converter-*"), *options, path, "judged.collapsed")
+    return sum(int(line.split()[-1]) for line in Path("judged.collapsed").read_text().splitlines())
 
 
 def chromium() -> str | None:

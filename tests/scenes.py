@@ -14,9 +14,10 @@ libc = ctypes.CDLL(None, use_errno=True)
 ANY_THREAD = 0x40000000  # for waitpid
 
 
-def on_jdks(*versions, long=()):
-    """Runs the test on these JDKs; on those in `long`, only in the long run."""
-    marked = [pytest.param(v, marks=pytest.mark.long) if v in long else v for v in versions or VERSIONS]
+def on_jdks(*versions, long=(), longest=()):
+    """Runs the test on these JDKs, or on all. On those in `long` and `longest` it has that mark."""
+    marks = {v: pytest.mark.long for v in long} | {v: pytest.mark.longest for v in longest}
+    marked = [pytest.param(v, marks=marks.get(v, ())) for v in versions or VERSIONS]
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 

@@ -14,7 +14,7 @@ class App {
     this.series = page.profiles[page.profiles.length - 1].series;
     /** @type {State} */
     this.initial = { tab: 0, from: 0, to: Infinity, thread: "", grouped: page.byThread, inverted: page.inverted,
-      zoom: "", search: "", method: -1, sort: "self", theme: "" };
+      hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "" };
     this.state = this.readAddress();
     /** @type {Map<string, {key: string, value: any}>} */
     this.memory = new Map();
@@ -74,12 +74,12 @@ class App {
     if (difference?.unit === "share") {
       return percent(weight < 1e-12 ? 0 : weight, 1);
     }
-    return spell(Math.max(Math.round(weight), 0), this.series[this.state.tab].unit) + (difference && weight >= 0.5 ? "/s" : "");
+    return spell(Math.max(Math.round(weight), 0), this.series[this.state.tab].unit) + (difference?.unit.endsWith("/s") && weight >= 0.5 ? "/s" : "");
   }
 
   draw() {
     const { model, state } = this;
-    const filter = [state.tab, state.from, state.to, state.thread, state.grouped];
+    const filter = [state.tab, state.from, state.to, state.thread, state.grouped, state.hideIdle];
     this.drawControls();
     const rows = this.remembered("rows", filter, () => selectRows(model, state));
     const tree = this.remembered("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
@@ -124,6 +124,11 @@ class App {
     /** @type {HTMLInputElement} */ (byId("search")).value = state.search;
     byId("inverted").ariaPressed = String(state.inverted);
     byId("grouped").ariaPressed = String(state.grouped);
+    byId("idle").ariaPressed = String(state.hideIdle);
+    byId("idle").hidden = !this.series[state.tab].idle;
+    if (!this.model.page.difference) {
+      this.remembered("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
+    }
     const narrowed = state.zoom || state.search || state.thread || state.to !== initial.to || state.method !== initial.method;
     byId("reset").toggleAttribute("disabled", !narrowed);
   }
@@ -180,6 +185,7 @@ class App {
     thread.onchange = () => this.change({ thread: thread.value });
     byId("inverted").onclick = () => this.change({ inverted: !this.state.inverted, zoom: "" });
     byId("grouped").onclick = () => this.change({ grouped: !this.state.grouped, zoom: "" });
+    byId("idle").onclick = () => this.change({ hideIdle: !this.state.hideIdle, zoom: "" });
     byId("reset").onclick = () => this.change({ zoom: "", search: "", thread: "", from: 0, to: Infinity, method: -1 });
     byId("theme").onclick = () => this.change({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }, "replace");
     byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
@@ -205,6 +211,7 @@ class App {
       "?": () => byId("help").click(),
       i: () => byId("inverted").click(),
       t: () => byId("grouped").click(),
+      h: () => byId("idle").click(),
       d: () => byId("theme").click(),
       Backspace: () => this.change({ zoom: state.zoom.replace(/\.?\w+$/, "") }),
       Escape: () => {

@@ -1,24 +1,32 @@
 // Unpacks what src/report/html.c has put in the page: one profile, or the two of a difference.
 //
 // Long lists of numbers come as text, five bits in a character. A site is a name, a line, a frame type and a doubt.
-// A stack is its number, how many outer sites it shares with the one before, how many it adds, and those. A cell
-// is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
+// A stack is its number, whether it is idle, how many outer sites it shares with the one before, how many it adds,
+// and those. A cell is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
 "use strict";
 
 /**
  * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, each: number,
- *   cellCount: number, cells: string}} PackedSeries
+ *   cellCount: number, cells: string, idle?: Idleness, censuses?: number, growing?: Growth[],
+ *   holders?: Holder[]}} PackedSeries
+ * @typedef {{samples: number, running_samples: number, pool_samples: number, jvm_samples: number}} Idleness
+ * @typedef {{class: string, method: string, bytes: number, bytes_a_minute: number, oldest_ns: number,
+ *   course: number[]}} Growth
+ * @typedef {{name: string, tid: number, total: number, methods: {name: string, total: number}[]}} Holder
+ * @typedef {{offered: number, thinned: number, recorded_ns?: number, lost_ns?: number, recorded_bytes?: number,
+ *   lost_bytes?: number}} Account
  * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
  *   lost_ns_by_reason: Record<string, number>}} Ledger
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
+ *   wall?: Account, alloc?: Account, live?: Account, lock?: Account,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} Shift
  * @typedef {{unit: string, significant: number, all: Shift,
  *   methods: {name: string, self: Shift, total: Shift}[]}} Difference
  * @typedef {{name: string, mark: string, cause: string, advice: string}} Doubt
- * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, leastWidth: number,
+ * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, hideIdle: boolean, leastWidth: number,
  *   doubts: (Doubt | null)[], profiles: PackedProfile[], difference?: Difference}} Page
  * @typedef {{stack: Uint32Array, thread: Uint32Array, slot: Uint16Array, count: Float64Array,
  *   weight: Float64Array, sum: number, samples: number}} Cells
@@ -69,6 +77,7 @@ class Model {
     this.stackDepth = new Uint32Array(stackCount);
     /** How many outer sites each stack shares with the one before. */
     this.stackShared = new Uint32Array(stackCount);
+    this.stackIdle = new Uint8Array(stackCount);
     /** Each stack's sites, outermost first. */
     this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
     let [firstStack, firstFrame] = [0, 0];
@@ -116,6 +125,7 @@ class Model {
     let previous = at;
     for (const packed = new Unpacker(profile.stacks); !packed.done; stack++) {
       numbers[packed.next()] = stack;
+      this.stackIdle[stack] = packed.next();
       const shared = (this.stackShared[stack] = packed.next());
       const end = at + shared + packed.next();
       this.frames.copyWithin(at, previous, previous + shared);

@@ -19,6 +19,21 @@ function describeCompleteness({ ledger, warnings, writers, start }) {
     `The samples cover ${covered} of the ${spell(whole, "nanoseconds")} of CPU time that the process used: ${rest.join(", and ")}.`);
 }
 
+/** @param {PackedProfile} profile */
+function describeAccounts({ wall, alloc, live, lock }) {
+  const accounts = Object.entries({ "wall-clock": wall, allocation: alloc, "live-heap": live, lock }).flatMap(([kind, account]) => {
+    const [recorded, lost] = [account?.recorded_ns ?? account?.recorded_bytes ?? 0, account?.lost_ns ?? account?.lost_bytes ?? 0];
+    return account ? [{ ...account, kind, lost, whole: recorded + lost }] : [];
+  });
+  const list = (/** @type {string[]} */ items, /** @type {"conjunction" | "disjunction"} */ type = "conjunction") =>
+    new Intl.ListFormat("en", { type }).format(items);
+  const losses = accounts.filter(({ lost }) => lost).map(({ kind, lost, whole }) => `${percent(lost, whole)} of the ${kind} weight`);
+  const thinnings = accounts.filter(({ thinned }) => thinned).map(({ kind, thinned, offered }) => `${percent(thinned, offered)} of the ${kind} events`);
+  const text = (losses.length ? `${list(losses)} was lost.` : `No ${list(accounts.map(({ kind }) => kind), "disjunction")} sample was lost.`)
+    + (thinnings.length ? ` ${list(thinnings)} were thinned out, and the rest weighted for them.` : "");
+  return accounts.length ? [element("p", losses.length ? "" : "good", text)] : [];
+}
+
 /** A doubt gets a line of its own from 1% of the samples. @param {Page} page @param {PackedProfile} profile */
 function describeMarks(page, { marks, bases }) {
   if (!marks || !bases) {
@@ -35,7 +50,7 @@ function describeDifference({ significant, all, unit }) {
   const verdict = significant ? `${significant} method${significant === 1 ? " has" : "s have"} changed beyond sampling noise, marked * below.`
     : "No change exceeds sampling noise.";
   const basis = unit === "share" ? "Shares are compared, because rates need both a duration and an interval."
-    : `Rates are compared, so length makes no difference. In all: ${growth(all.before, all.after)}.`;
+    : `${unit.endsWith("/s") ? "Rates are compared, so length makes no difference" : "The last censuses are compared"}. In all: ${growth(all.before, all.after)}.`;
   return element("p", significant ? "" : "good", `${verdict} ${basis}`);
 }
 
@@ -46,7 +61,9 @@ function showHeader(page) {
     start ? [new Date(start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }), spell(duration, "nanoseconds"),
       ...(page.difference ? [] : jvms.slice(0, 3))].join("  ·  ") : "Collapsed stacks");
   byId("facts").textContent = printable(facts.join("  →  "));
-  byId("completeness").append(page.difference ? describeDifference(page.difference) : describeCompleteness(page.profiles[0]),
+  const accounts = describeAccounts(page.profiles[0]);
+  const cpu = page.profiles[0].ledger || !accounts.length ? [describeCompleteness(page.profiles[0])] : [];
+  byId("completeness").append(...(page.difference ? [describeDifference(page.difference)] : [...cpu, ...accounts]),
     ...page.profiles.flatMap((profile) => describeMarks(page, profile)),
     ...page.profiles.flatMap(({ warnings }) => warnings.map((warning) => element("p", "warning", printable(warning)))));
 }

@@ -6,7 +6,7 @@
  * keeps a width, and `before` is the first part of it.
  * @typedef {{stack: Uint32Array, thread: Uint32Array, weight: Float64Array, before: Float64Array, sum: number,
  *   samples: number, slots: Float64Array, steps: number[]}} Rows
- * @typedef {{tab: number, from: number, to: number, thread: string, grouped: boolean}} Filter
+ * @typedef {{tab: number, from: number, to: number, thread: string, grouped: boolean, hideIdle: boolean}} Filter
  */
 
 /** "pool-3" belongs to "pool-*". @param {string} name */
@@ -15,7 +15,7 @@ function poolOf(name) {
 }
 
 /** @param {Model} model @param {Filter} filter @returns {Rows} */
-function selectRows(model, { tab, from, to, thread, grouped }) {
+function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   const { difference, profiles } = model.page;
   const most = grouped ? model.cells.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
   const [stacks, threads] = [new Uint32Array(most), new Uint32Array(most)];
@@ -23,6 +23,7 @@ function selectRows(model, { tab, from, to, thread, grouped }) {
   const wanted = thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(thread)) : null;
   /** @type {Map<number, number>} */
   const rowOfPair = new Map();
+  const hides = hideIdle && profiles[0].series[tab].idle;
   const steps = [];
   let sum = 0;
   let samples = 0;
@@ -31,7 +32,7 @@ function selectRows(model, { tab, from, to, thread, grouped }) {
     const scale = difference ? (side ? difference.all.after : difference.all.before) / cells.sum : 1;
     steps.push((scale * cells.sum) / cells.samples);
     for (let i = 0; i < cells.stack.length; i++) {
-      if (wanted && !wanted[cells.thread[i]]) {
+      if ((wanted && !wanted[cells.thread[i]]) || (hides && model.stackIdle[cells.stack[i]])) {
         continue;
       }
       const stack = cells.stack[i];

@@ -5,7 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "agent/allocations.h"
 #include "agent/housekeeper.h"
+#include "agent/live.h"
 #include "agent/output.h"
 #include "agent/recording.h"
 #include "base/log.h"
@@ -34,9 +36,9 @@ static void finish(bool stop_makes_it) {
 }
 
 /* Stops the recording if its time is up. Returns when to look again, or 0 if none is running. */
-static uint64_t keep_time(void) {
+static uint64_t keep_time(bool may_stop) {
     pthread_mutex_lock(&lock);
-    if (is_running() && recording->deadline && clock_now() >= recording->deadline) {
+    if (may_stop && is_running() && recording->deadline && clock_now() >= recording->deadline) {
         finish(false);
         timed_out = true;
     }
@@ -45,10 +47,10 @@ static uint64_t keep_time(void) {
     return next;
 }
 
-static bool run(Recording *which, Request request, Error *error) {
+static bool run(Recording *which, const Kinds *asked, Request request, Error *error) {
     const Options *options = &which->options;
     LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
-    if (!log_configure(options->log, level, error) || !recording_run(which, request.env, error)) {
+    if (!log_configure(options->log, level, error) || !recording_run(which, asked, request.env, error)) {
         return false;
     }
     if (!housekeeper_wake(keep_time, error)) {
@@ -67,7 +69,9 @@ static bool start(Request request, Error *error) {
         return false;
     }
     Recording *fresh = recording_create(request.options, fcntl(request.file, F_DUPFD_CLOEXEC, 0), error);
-    if (!fresh || !run(fresh, request, error)) {
+    Kinds asked;
+    kinds_named(request.options, &asked);
+    if (!fresh || !run(fresh, &asked, request, error)) {
         recording_free(fresh);
         return false;
     }
@@ -84,12 +88,15 @@ static bool resume(Request request, Error *error) {
     }
     const Options *earlier = &recording->options;
     uint64_t timeout = options->timeout;
+    bool keeps_interval = !OPTION_GIVEN(options, interval) || options->event >= EVENT_WALL;
+    Kinds asked;
+    kinds_named(options, &asked);
     options_inherit(options, earlier);
     options->timeout = timeout;
     options->format = earlier->format;
     options->chunk_size = OPTION_GIVEN(options, chunk_size) ? options->chunk_size : earlier->chunk_size;
     memcpy(options->file, earlier->file, sizeof options->file);
-    options->interval = options->rate ? earlier->interval : options->interval;
+    options->interval = keeps_interval ? earlier->interval : options->interval;
     if (options->interval != earlier->interval || options->rate != earlier->rate ||
         options->loop != earlier->loop || options->max_age != earlier->max_age ||
         options->max_size != earlier->max_size) {
@@ -99,10 +106,20 @@ static bool resume(Request request, Error *error) {
     static Options before;
     before = recording->options;
     recording->options = *options;
-    if (!run(recording, request, error)) {
+    if (!run(recording, &asked, request, error)) {
         recording->options = before;
         return false;
     }
+    return true;
+}
+
+static bool add_kinds(Request request, Error *error) {
+    if (!options_check(request.options, error) ||
+        !recording_add(recording, request.options, request.env, error)) {
+        return false;
+    }
+    buffer_printf(request.reply, "Added to the running recording\n%c{\"recording\": %llu}", '\0',
+                  (unsigned long long)recording->serial);
     return true;
 }
 
@@ -111,10 +128,15 @@ static void list_events(Buffer *reply) {
     buffer_printf(reply, "Basic events:\n  cpu     %s%s\n",
                   obstacle ? "by CPU timers, as " : "by perf, with kernel frames", obstacle ? obstacle : "");
     buffer_printf(reply, "  ctimer  by CPU timers\n  itimer  the same as ctimer\n");
+    obstacle = allocations_obstacle();
+    buffer_printf(reply,
+                  "  wall    every thread, running or asleep\n  lock    monitors and java.util.concurrent\n");
+    buffer_printf(reply, obstacle ? "Not here:\n  alloc   %s\n" : "  alloc   %s\n",
+                  obstacle ? obstacle : "by the JVM's sampler; also 'live'");
 }
 
 static bool describe(Request request, Error *error) {
-    WriterReport report = recording_flush(recording);
+    WriterReport report = recording_flush(recording, request.options->action == ACTION_DUMP);
     recording_describe(recording, &report, request.reply);
     return request.options->action == ACTION_STATUS || !*report.trouble.text ||
            fail(error, "the recording's end is missing: %s", report.trouble.text);
@@ -136,7 +158,11 @@ static bool stop(Request request, Error *error) {
 
 static bool dispatch(Request request, Error *error) {
     Action action = (Action)request.options->action;
-    if ((action == ACTION_START || action == ACTION_RESUME) && (shut_down || is_running())) {
+    bool starts = action == ACTION_START || action == ACTION_RESUME;
+    if (starts && is_running() && request.file < 0 && recording_can_add(recording, request.options)) {
+        return add_kinds(request, error);
+    }
+    if (starts && (shut_down || is_running())) {
         return fail(error, shut_down ? "the JVM is exiting"
                                      : "Profiler already started; `jplumb stop` ends that recording");
     }
@@ -161,6 +187,9 @@ bool control_execute(Request request, Error *error) {
         (action == ACTION_STOP || action == ACTION_DUMP) && (request.file >= 0 || *request.options->file);
     if (saves && !output_check_format(request.options, error)) {
         return false;
+    }
+    if (action == ACTION_STOP || action == ACTION_DUMP) {
+        live_sweep(request.env);
     }
     pthread_mutex_lock(&lock);
     bool done = dispatch(request, error);

@@ -5,9 +5,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/allocations.h"
 #include "agent/control.h"
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
+#include "agent/live.h"
+#include "agent/locks.h"
 #include "base/log.h"
 #include "hotspot/compilers.h"
 #include "os/channel.h"
@@ -44,7 +47,8 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
 }
 
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
-    (void)jvmti, (void)env;
+    (void)jvmti;
+    live_sweep(env);
     control_shut_down();
 }
 
@@ -54,6 +58,10 @@ static void open_once(JavaVM *java_vm, bool running) {
         .VMDeath = on_vm_death,
         .ThreadStart = java_threads_on_start,
         .ThreadEnd = java_threads_on_end,
+        .MonitorContendedEnter = locks_on_contention,
+        .MonitorContendedEntered = locks_on_entry,
+        .GarbageCollectionFinish = live_on_pause_end,
+        .SampledObjectAlloc = allocations_on_sample,
     };
     if (state == UNOPENED) {
         state = jvm_open(java_vm, running, &callbacks, &refusal) ? OPENED : REFUSED;

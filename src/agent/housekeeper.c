@@ -4,6 +4,7 @@
 
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
+#include "agent/live.h"
 #include "agent/recompile.h"
 #include "hotspot/compilers.h"
 #include "os/bell.h"
@@ -22,22 +23,38 @@ static bool try_to_end(unsigned seen) {
     return atomic_compare_exchange_strong(&wakes, &seen, 0);
 }
 
+/* Returns when to do it again. */
+static uint64_t keep_names(JNIEnv *env) {
+    compilers_retry_prevention();
+    if (!env) {
+        return clock_now() + NAMES_PERIOD;
+    }
+    recompile_wanted(env);
+    uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    java_threads_update_names(env);
+    return clock_now() + clock_rest_after(own_cpu, NAMES_PERIOD);
+}
+
 static void *run(void *unused) {
     JNIEnv *env = NULL;
+    bool may_act = false;
     for (uint64_t names_due = clock_now() + NAMES_PERIOD;;) {
         unsigned seen = wakes;
-        uint64_t next = keep_time();
+        uint64_t next = keep_time(may_act);
+        if (live_needs_tending() && (env = env ? env : jvm_attach_daemon(thread_name))) {
+            uint64_t live_due = live_tend(env);
+            next = MIN(next, live_due);
+        }
         if (!next && try_to_end(seen)) {
             break;
         }
-        if (!bell_wait(&bell, MIN(next, names_due)) && clock_now() >= names_due) {
+        bell_wait(&bell, MIN(next, names_due));
+        if (clock_now() >= MIN(next, names_due)) {
             env = env ? env : jvm_attach_daemon(thread_name);
-            compilers_retry_prevention();
-            if (env) {
-                java_threads_update_names(env);
-                recompile_wanted(env);
-            }
-            names_due = clock_now() + NAMES_PERIOD;
+            may_act = true;
+        }
+        if (clock_now() >= names_due) {
+            names_due = keep_names(env);
         }
     }
     if (env) {

@@ -28,13 +28,13 @@ static bool needs_name(pid_t tid) {
     return needs;
 }
 
-static void set_name(pid_t tid, const char *name, uint64_t java_id) {
+static void set_name(const JavaThread *thread) {
     pthread_mutex_lock(&lock);
     if (roster) {
         pthread_mutex_lock(&roster->lock);
-        uint32_t number = roster_find(roster, tid);
+        uint32_t number = roster_find(roster, thread->tid);
         if (number != OTHER_THREADS) {
-            roster_name(roster, number, name, java_id);
+            roster_name(roster, number, thread);
         }
         pthread_mutex_unlock(&roster->lock);
     }
@@ -45,11 +45,10 @@ void java_threads_update_names(JNIEnv *env) {
     jvm_describe_threads(env, needs_name, set_name);
 }
 
-static void announce(pid_t tid, const char *name, uint64_t java_id) {
-    (void)tid;
+static void announce(const JavaThread *thread) {
     pthread_mutex_lock(&lock);
     if (sampler) {
-        cpu_sampler_thread_starts(sampler, name, java_id);
+        cpu_sampler_thread_starts(sampler, thread);
     }
     pthread_mutex_unlock(&lock);
 }

@@ -31,8 +31,24 @@ static bool load_layout(Error *error) {
     return loaded;
 }
 
-static void enable(jvmtiEvent event) {
-    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+jvmtiEnv *jvm_tool(void) {
+    return jvmti;
+}
+
+void jvm_set_event(jvmtiEvent event, bool enabled) {
+    (*jvmti)->SetEventNotificationMode(jvmti, enabled ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
+}
+
+jclass jvm_find_class(JNIEnv *env, const char *name) {
+    jclass class = (*env)->FindClass(env, name);
+    (*env)->ExceptionClear(env);
+    jclass global = class ? (*env)->NewGlobalRef(env, class) : NULL;
+    (*env)->DeleteLocalRef(env, class);
+    return global;
+}
+
+uint64_t jvm_thread_id(JNIEnv *env, jthread thread) {
+    return (uint64_t)(*env)->GetLongField(env, thread, id_field);
 }
 
 static void read_property(const char *name, char *text, size_t capacity) {
@@ -61,8 +77,8 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
     compilers_init(facts.version, running);
     facts.start_time = proc_start_time() / MILLISECOND;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
-    enable(JVMTI_EVENT_VM_INIT);
-    enable(JVMTI_EVENT_VM_DEATH);
+    jvm_set_event(JVMTI_EVENT_VM_INIT, true);
+    jvm_set_event(JVMTI_EVENT_VM_DEATH, true);
     return true;
 }
 
@@ -87,8 +103,8 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         return false;
     }
     read_property("java.vm.name", facts.name, sizeof facts.name);
-    enable(JVMTI_EVENT_THREAD_START);
-    enable(JVMTI_EVENT_THREAD_END);
+    jvm_set_event(JVMTI_EVENT_THREAD_START, true);
+    jvm_set_event(JVMTI_EVENT_THREAD_END, true);
     return true;
 }
 
@@ -173,10 +189,11 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
     if ((*jvmti)->GetThreadInfo(jvmti, thread, &info) != JVMTI_ERROR_NONE) {
         return;
     }
-    pid_t tid = tid_of(env, thread);
+    Address address = (Address)(*env)->GetLongField(env, thread, java_thread_field);
+    pid_t tid = thread_tid(address);
     /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
     if (tid && (*env)->GetLongField(env, thread, java_thread_field)) {
-        visit(tid, info.name ? info.name : "", (uint64_t)(*env)->GetLongField(env, thread, id_field));
+        visit(&(JavaThread){tid, info.name ? info.name : "", jvm_thread_id(env, thread), address});
     }
     (*jvmti)->Deallocate(jvmti, (unsigned char *)info.name);
     (*env)->DeleteLocalRef(env, info.thread_group);

@@ -4,6 +4,7 @@
 #include <jvmti.h>
 
 #include "record/context.h"
+#include "record/roster.h"
 
 /* Learns the JVM's layout and turns on precise debug records. Works before the VM has initialised.
  * `running` says that the JVM has been running without us. */
@@ -24,7 +25,15 @@ typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *s
 /* Visits the methods in every initialised class of the name. */
 void jvm_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit, void *state);
 
-typedef void (*JavaThreadVisitor)(pid_t tid, const char *name, uint64_t java_id);
+jvmtiEnv *jvm_tool(void);
+void jvm_set_event(jvmtiEvent event, bool enabled);
+
+/* Returns a global reference, or NULL if it has no such class. */
+jclass jvm_find_class(JNIEnv *env, const char *name);
+
+uint64_t jvm_thread_id(JNIEnv *env, jthread thread);
+
+typedef void (*JavaThreadVisitor)(const JavaThread *thread);
 
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit);
 

@@ -37,9 +37,9 @@ bool output_check_writable(const Options *options, Error *error) {
     return writable;
 }
 
-static bool save_recording(Store *store, uint64_t since, const char *path, Error *error) {
+static bool save_recording(Store *store, Excerpt excerpt, const char *path, Error *error) {
     Draft draft;
-    if (!draft_open(&draft, path, error) || !store_dump(store, since, draft.fd, error)) {
+    if (!draft_open(&draft, path, error) || !store_dump(store, excerpt, draft.fd, error)) {
         draft_discard(&draft);
         return false;
     }
@@ -75,11 +75,11 @@ static bool convert(int recording, const Options *options, int out, Error *error
     return sink_finish(&sink, converted ? error : &(Error){""}) && converted;
 }
 
-static bool save_converted(Store *store, uint64_t since, const Options *options, const char *path,
+static bool save_converted(Store *store, Excerpt excerpt, const Options *options, const char *path,
                            Error *error) {
     Draft draft = {.fd = -1};
     int scratch = file_open_scratch(error);
-    bool made = scratch >= 0 && store_dump(store, since, scratch, error) && draft_open(&draft, path, error) &&
+    bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) && draft_open(&draft, path, error) &&
                 convert(scratch, options, draft.fd, error);
     close(scratch);
     if (!made) {
@@ -107,20 +107,23 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
                     *path ? path : "the dump");
     }
     uint64_t ticks = clock_now() - recording->origin;
-    uint64_t since = !options->last ? 0 : options->last < ticks ? ticks - options->last : 1;
+    Excerpt excerpt = {!options->last          ? 0
+                       : options->last < ticks ? ticks - options->last
+                                               : 1,
+                       recording->census};
     if (file >= 0) {
-        return store_dump(recording->store, since, file, error);
+        return store_dump(recording->store, excerpt, file, error);
     }
     if (!output_is_converted(options)) {
-        return save_recording(recording->store, since, path, error);
+        return save_recording(recording->store, excerpt, path, error);
     }
-    if (save_converted(recording->store, since, options, path, error)) {
+    if (save_converted(recording->store, excerpt, options, path, error)) {
         return true;
     }
     /* A large profile may not fit in 'memlimit', but its recording always does. */
     size_t length = strlen(path);
     memcpy(path + length, ".jfr", sizeof ".jfr");
-    bool kept = save_recording(recording->store, since, path, &(Error){""});
+    bool kept = save_recording(recording->store, excerpt, path, &(Error){""});
     return fail(error, "cannot make %.*s: %s%s%s", (int)length, path, error->text,
                 kept ? "; the recording is in " : "", kept ? path : "");
 }

@@ -4,15 +4,20 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "agent/allocations.h"
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
+#include "agent/live.h"
+#include "agent/locks.h"
 #include "agent/output.h"
 #include "agent/recompile.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/unicode.h"
 #include "hotspot/compilers.h"
 #include "os/clock.h"
 #include "record/shares.h"
+#include "sampler/observer.h"
 
 #define FLUSH_PATIENCE (3 * SECOND)
 
@@ -55,7 +60,53 @@ static void free_run(Recording *recording) {
     recording->writer = NULL;
 }
 
-bool recording_run(Recording *recording, JNIEnv *env, Error *error) {
+static void name_kinds(const Options *options, Kinds *kinds) {
+    kinds_named(options, kinds);
+    kinds->cpu =
+        options->rate && !OPTION_GIVEN(options, interval) ? interval_for_rate(options->rate) : kinds->cpu;
+}
+
+/* Gets the JVM and the sampler ready for the kinds that are not running yet. */
+static bool prepare(const Recording *recording, const Options *options, Assignment *next, JNIEnv *env,
+                    Error *error) {
+    static const Kinds none;
+    const Kinds *running = recording->is_sampling ? &recording->assignment.kinds : &none;
+    Kinds *kinds = &next->kinds;
+    bool insists = OPTION_GIVEN(options, alloc) || options->live || options->event == EVENT_ALLOC;
+    if (kinds->alloc && !insists && allocations_obstacle()) {
+        log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", allocations_obstacle());
+        kinds->alloc = kinds->live = 0;
+    }
+    return (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
+           (!kinds->live || (next->tracker = live_prepare(env, &recording->options, error))) &&
+           (!kinds->lock || locks_prepare(env, error)) &&
+           (!kinds->cpu || running->cpu ||
+            (next->engine = cpu_sampler_choose_engine(recording->sampler, kinds, error)));
+}
+
+/* Those that are on already stay as they are. */
+static void turn_on_others(const Recording *recording, JNIEnv *env) {
+    const Kinds *kinds = &recording->assignment.kinds;
+    Inbox *inbox = writer_inbox(recording->writer);
+    if (kinds_beyond_cpu(kinds)) {
+        observer_open(inbox);
+    }
+    if (kinds->live) {
+        live_start(env);
+    }
+    if (kinds->alloc) {
+        allocations_start(kinds->alloc);
+    }
+    if (kinds->lock) {
+        locks_start(kinds->lock);
+    }
+    if (kinds->wall) {
+        inbox->wall_signal = cpu_sampler_wall_signal(recording->sampler);
+        bell_ring(&inbox->writer_bell);
+    }
+}
+
+bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error *error) {
     const Options *options = &recording->options;
     if (options->recompile && !recompile_prepare(env, error)) {
         return false;
@@ -68,10 +119,19 @@ bool recording_run(Recording *recording, JNIEnv *env, Error *error) {
         writer_create(options, jvm_facts(), &recording->continuity, cpu_sampler_bytes_for_a_thread(), error);
     Inbox *inbox = recording->writer ? writer_inbox(recording->writer) : NULL;
     recording->sampler = inbox ? cpu_sampler_create(options, inbox, error) : NULL;
-    recording->engine = recording->sampler ? cpu_sampler_engine(recording->sampler) : NULL;
-    if (!recording->sampler || !writer_start(recording->writer, recording->engine, error)) {
+    Assignment next = {*asked, .engine = "none"};
+    kinds_add(&next.kinds, &recording->assignment.kinds);
+    next.kinds.cpu = next.kinds.cpu || !kinds_beyond_cpu(&next.kinds) ? options->interval : 0;
+    if (!recording->sampler || !prepare(recording, options, &next, env, error) ||
+        !writer_start(recording->writer, &next, error)) {
+        allocations_stop();
         free_run(recording);
         return false;
+    }
+    recording->assignment = next;
+    recording->is_sampling = true;
+    if (next.kinds.cpu) {
+        cpu_sampler_turn_on(recording->sampler);
     }
     recording->started = clock_now();
     recording->deadline = options->timeout ? recording->started + options->timeout : 0;
@@ -81,11 +141,63 @@ bool recording_run(Recording *recording, JNIEnv *env, Error *error) {
     }
     java_threads_connect(recording->sampler, &inbox->roster);
     java_threads_update_names(env);
+    turn_on_others(recording, env);
+    return true;
+}
+
+static bool asks_only_for_kinds(const Options *options) {
+    static const size_t allowed[] = {
+        offsetof(Options, action), offsetof(Options, event), offsetof(Options, interval),
+        offsetof(Options, rate),   offsetof(Options, wall),  offsetof(Options, filter),
+        offsetof(Options, alloc),  offsetof(Options, live),  offsetof(Options, lock),
+        offsetof(Options, all),    offsetof(Options, quiet)};
+    bool only = true;
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        bool passes = !options_given(options, option->field);
+        for (size_t i = 0; i < COUNT_OF(allowed); i++) {
+            passes |= option->field == allowed[i];
+        }
+        only &= passes;
+    }
+    return only;
+}
+
+bool recording_can_add(const Recording *recording, const Options *options) {
+    Kinds named, kinds = recording->assignment.kinds;
+    name_kinds(options, &named);
+    return asks_only_for_kinds(options) && kinds_add(&kinds, &named);
+}
+
+bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Error *error) {
+    Assignment next = recording->assignment;
+    Kinds named, *kinds = &next.kinds;
+    name_kinds(options, &named);
+    kinds_add(kinds, &named);
+    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options->event < EVENT_WALL;
+    if ((sets_cpu && kinds->cpu != named.cpu) || (options->wall && kinds->wall != named.wall) ||
+        (options->alloc && kinds->alloc != named.alloc) || (options->lock && kinds->lock != named.lock)) {
+        return fail(error,
+                    "a kind that is being recorded keeps its interval; to change that, start a new recording");
+    }
+    if (!prepare(recording, options, &next, env, error) ||
+        !writer_reassign(recording->writer, &next, clock_now() + FLUSH_PATIENCE, error)) {
+        if (!recording->assignment.kinds.alloc) {
+            allocations_stop();
+        }
+        return false;
+    }
+    recording->assignment = next;
+    if (kinds->cpu) {
+        recording->options.interval = kinds->cpu;
+        cpu_sampler_turn_on(recording->sampler);
+    }
+    turn_on_others(recording, env);
     return true;
 }
 
 static WriterReport with_earlier_runs(const Recording *recording, WriterReport report) {
     tally_add(&report.tally, &recording->report.tally);
+    accounts_add(&report.accounts, &recording->report.accounts);
     report.methods_read += recording->report.methods_read;
     return report;
 }
@@ -93,10 +205,18 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 void recording_stop(Recording *recording) {
     WriterReport report;
     java_threads_connect(NULL, NULL);
-    bool handlers_done = cpu_sampler_stop(recording->sampler);
+    writer_inbox(recording->writer)->wall_signal = 0;
+    bool handlers_done = observer_shut();
+    handlers_done &= cpu_sampler_stop(recording->sampler);
     recording->duration += clock_now() - recording->started;
     writer_stop(recording->writer, &report);
     recording->report = with_earlier_runs(recording, report);
+    recording->continuity.census = report.census;
+    recording->is_sampling = false;
+    /* Last, as these calls wait for the JVM. */
+    allocations_stop();
+    locks_stop();
+    live_stop();
     if (!handlers_done) {
         recording->sampler = NULL; /* better leaked than freed under a handler */
         recording->writer = NULL;
@@ -105,12 +225,13 @@ void recording_stop(Recording *recording) {
     free_run(recording);
 }
 
-WriterReport recording_flush(Recording *recording) {
+WriterReport recording_flush(Recording *recording, bool for_dump) {
     WriterReport report;
     if (!recording->writer) {
         return recording->report;
     }
-    writer_flush(recording->writer, clock_now() + FLUSH_PATIENCE, &report);
+    writer_flush(recording->writer, for_dump, clock_now() + FLUSH_PATIENCE, &report);
+    recording->continuity.census = report.census;
     return with_earlier_runs(recording, report);
 }
 
@@ -125,18 +246,26 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
     if (output_is_converted(options)) {
         memcpy(path, options->file, sizeof path);
     }
+    const Assignment *assignment = &recording->assignment;
+    uint64_t interval = assignment->kinds.cpu;
     Balance balance = {0};
-    balance_add(&balance, &report->tally, options->interval);
+    balance_add(&balance, &report->tally, interval);
 
-    buffer_printf(out, "Profiling %s %s: %" PRIu64 " samples, one for each %s of CPU time, by %s\n",
-                  running ? "is running for" : "stopped after",
-                  quantity_rounded(QUANTITY_DURATION, duration).text, report->tally.recorded,
-                  quantity_rounded(QUANTITY_DURATION, options->interval).text, recording->engine);
+    buffer_printf(out, "Profiling %s %s", running ? "is running for" : "stopped after",
+                  quantity_rounded(QUANTITY_DURATION, duration).text);
+    if (interval) {
+        buffer_printf(out, ": %" PRIu64 " samples, one for each %s of CPU time, by %s", report->tally.recorded,
+                      quantity_rounded(QUANTITY_DURATION, interval).text, assignment->engine);
+    }
+    buffer_printf(out, "\n");
     buffer_printf(out, "File         ");
     unicode_append_printable(out, text_of(*path ? path : "none; `jplumb dump -f FILE` saves the recording"));
     buffer_printf(out, "\nMemory       %s of %s\n", quantity_rounded(QUANTITY_SIZE, memory_used()).text,
                   quantity_rounded(QUANTITY_SIZE, options->memory_limit).text);
-    balance_describe(&balance, out);
+    if (interval) {
+        balance_describe(&balance, out);
+    }
+    accounts_describe(&report->accounts, out);
     if (*report->trouble.text) {
         buffer_printf(out, "Trouble      %s\n", report->trouble.text);
     }
@@ -146,9 +275,10 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
                   "{\"recording\": %" PRIu64 ", \"running\": %s, \"duration_ns\": %" PRIu64
                   ", \"interval_ns\": %" PRIu64 ", \"engine\": \"%s\", \"samples\": %" PRIu64
                   ", \"methods_read\": %" PRIu64 ", \"memory_bytes\": %zu, \"cpu\": ",
-                  recording->serial, running ? "true" : "false", duration, options->interval, recording->engine,
+                  recording->serial, running ? "true" : "false", duration, interval, assignment->engine,
                   report->tally.recorded, report->methods_read, memory_used());
     balance_write_json(&balance, out);
+    accounts_write_json(&report->accounts, out);
     buffer_printf(out, ", \"file\": ");
     unicode_append_json(out, text_of(path));
     buffer_printf(out, ", \"trouble\": ");

@@ -10,9 +10,10 @@ typedef struct {
     Options options;
     uint64_t serial;
     Continuity continuity;
-    const char *engine;
+    Assignment assignment;
 
     /* While it runs. */
+    bool is_sampling;
     Writer *writer;
     CpuSampler *sampler;
     uint64_t started, deadline; /* by clock_now; the deadline is 0 for none */
@@ -26,13 +27,19 @@ typedef struct {
 /* Takes over `handed_file`, which is -1 or the empty file to record into. */
 Recording *recording_create(const Options *options, int handed_file, Error *error);
 
-/* Starts or resumes. Call on a Java thread. */
-bool recording_run(Recording *recording, JNIEnv *env, Error *error);
+/* Starts or resumes, with the kinds that it had and those that are asked for now. Call on a Java thread. */
+bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error *error);
+
+/* Whether the options name a kind that it lacks, and ask for nothing else. */
+bool recording_can_add(const Recording *recording, const Options *options);
+
+/* Adds those kinds while it runs. */
+bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Error *error);
 
 void recording_stop(Recording *recording);
 
 /* Gets what has been sampled into the file, and reports on the whole recording. */
-WriterReport recording_flush(Recording *recording);
+WriterReport recording_flush(Recording *recording, bool for_dump);
 
 /* Appends a description for people, a NUL, and the same as JSON. */
 void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out);

@@ -52,29 +52,37 @@ bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row) {
     return find(catalog, &catalog->compiled, compile_id, row);
 }
 
-Items items_in(const Row *row, const char *name) {
-    Items items = {.item.chunk = row->chunk};
-    items.in = row_array(row, row_find(row, name), &items.left, &items.type);
+Items items_in(Catalog *catalog, const Row *row, const char *name) {
+    Items items = {.catalog = catalog};
+    row_bytes(row, row_find(row, name), &items.bytes);
+    items.in = cursor_over((const uint8_t *)buffer_text(&items.bytes).data, items.bytes.size);
     return items;
 }
 
-bool items_next(Items *items) {
-    return items->left-- > 0 && row_read(&items->item, items->item.chunk, items->type, &items->in);
+bool items_next(Items *items, size_t size, uint32_t *numbers) {
+    for (size_t i = 0; i < size; i++) {
+        numbers[i] = (uint32_t)cursor_varint(&items->in);
+    }
+    if (items->in.failed) {
+        items->catalog->failed |= items->bytes.failed;
+        buffer_free(&items->bytes);
+    }
+    return !items->in.failed;
 }
 
-bool catalog_name(Catalog *catalog, const Row *row, int position, Buffer *out) {
+/* Appends it with its class if it is a Java method, which it returns. */
+static bool read_name(Catalog *catalog, const Row *method, Buffer *out) {
     Buffer *name = &catalog->scratch;
-    Row method, class;
+    Row class;
     buffer_clear(name);
-    row_follow(row, position, &method);
-    row_text(&method, row_find(&method, "descriptor"), name);
+    row_text(method, row_find(method, "descriptor"), name);
     bool is_java = !text_is(buffer_text(name), "()L;");
     buffer_clear(name);
-    if (is_java && row_follow(&method, row_find(&method, "type"), &class)) {
+    if (is_java && row_follow(method, row_find(method, "type"), &class)) {
         row_text(&class, row_find(&class, "name"), name);
         buffer_append_byte(name, '.');
     }
-    row_text(&method, row_find(&method, "name"), name);
+    row_text(method, row_find(method, "name"), name);
     for (size_t i = name->size > LONGEST_NAME ? name->size - LONGEST_NAME : 0; i < name->size; i++) {
         buffer_append_byte(out, is_java && name->data[i] == '/' ? '.' : name->data[i]);
     }
@@ -124,15 +132,17 @@ static bool read_method(Catalog *catalog, Method *method, const Row *row) {
     method->intrinsic = row_named(row, "intrinsic");
     row_bytes(row, row_find(row, "code"), &method->bytes);
     method->code = buffer_text(&method->bytes);
-    catalog_name(catalog, row, row_find(row, "method"), &method->name);
-    for (Items lines = items_in(row, "lines");
-         BUFFER_COUNT(&method->lines, Pair) < MOST_LINES && items_next(&lines);) {
-        buffer_append(&method->lines, &(Pair){item_number(&lines, "bci"), item_number(&lines, "line")},
-                      sizeof(Pair));
+    Row named;
+    uint32_t pair[2];
+    row_follow(row, row_find(row, "method"), &named);
+    method->is_java = read_name(catalog, &named, &method->name);
+    for (Items lines = items_in(catalog, row, "lines"); items_next(&lines, 2, pair);) {
+        if (BUFFER_COUNT(&method->lines, Pair) < MOST_LINES) {
+            buffer_append(&method->lines, &(Pair){pair[0], pair[1]}, sizeof(Pair));
+        }
     }
-    for (Items calls = items_in(row, "calls"); items_next(&calls);) {
-        whole &= table_put(&method->calls, item_number(&calls, "bci"),
-                           (uint64_t)item_number(&calls, "methodId") + 1);
+    for (Items calls = items_in(catalog, row, "calls"); items_next(&calls, 2, pair);) {
+        whole &= table_put(&method->calls, pair[0], (uint64_t)pair[1] + 1);
     }
     find_loops(method);
     return whole && !method->bytes.failed && !method->name.failed && !method->lines.failed &&

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     uint64_t key; /* in the chunk */
-    bool intrinsic;
+    bool intrinsic, is_java;
     Buffer bytes;
     Text code;    /* a view of those */
     Buffer name;  /* as in "java.lang.String.equals" */
@@ -40,24 +40,17 @@ bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row);
 /* NULL if the chunk lacks it. */
 const Method *catalog_method(Catalog *catalog, uint32_t id);
 
-/* Appends the name of the method that a member holds: with its class if it is a Java method, which it returns.
- */
-bool catalog_name(Catalog *catalog, const Row *row, int position, Buffer *out);
-
-/* Goes through an array of structs. */
+/* Goes through a packed table, to its end. */
 typedef struct {
+    Catalog *catalog;
+    Buffer bytes;
     Cursor in;
-    uint64_t left;
-    const Type *type;
-    Row item;
 } Items;
 
-Items items_in(const Row *row, const char *name);
-bool items_next(Items *items);
+Items items_in(Catalog *catalog, const Row *row, const char *name);
 
-static inline uint32_t item_number(const Items *items, const char *name) {
-    return (uint32_t)row_named(&items->item, name);
-}
+/* Reads the next item's numbers. At the end it frees the table, and returns false. */
+bool items_next(Items *items, size_t size, uint32_t *numbers);
 
 /* 0 if unknown. */
 uint32_t method_line(const Method *method, uint32_t bci);

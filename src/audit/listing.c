@@ -78,25 +78,23 @@ static bool never_returns(Text stub) {
 }
 
 static bool read_calls(Listing *listing, const Row *event) {
-    Buffer name = {0};
+    Catalog *catalog = listing->source.catalog;
     bool whole = true;
-    for (Items calls = items_in(event, "calls"); whole && items_next(&calls);) {
-        Instruction *call = listing_at(listing, ending_at(listing, item_number(&calls, "offset")));
-        if (call->passage == PASSAGE_CALL && !call->callee) {
-            buffer_clear(&name);
-            call->calls_java =
-                catalog_name(listing->source.catalog, &calls.item, row_find(&calls.item, "target"), &name);
-            call->callee = interner_add_text(&listing->callees, buffer_text(&name));
-            call->next = !call->calls_java && never_returns(buffer_text(&name)) ? 0 : call->next;
-            whole = call->callee && !name.failed;
+    uint32_t pair[2];
+    for (Items calls = items_in(catalog, event, "calls"); items_next(&calls, 2, pair);) {
+        Instruction *call = listing_at(listing, ending_at(listing, pair[0]));
+        const Method *target = catalog_method(catalog, pair[1]);
+        if (target && call->passage == PASSAGE_CALL && !call->callee) {
+            call->calls_java = target->is_java;
+            call->callee = interner_add_text(&listing->callees, buffer_text(&target->name));
+            call->next = !call->calls_java && never_returns(buffer_text(&target->name)) ? 0 : call->next;
+            whole &= call->callee != 0;
         }
     }
-    for (Items checks = items_in(event, "nullChecks"); items_next(&checks);) {
-        Pair check = {starting_at(listing, item_number(&checks, "offset")),
-                      starting_at(listing, item_number(&checks, "handler"))};
+    for (Items checks = items_in(catalog, event, "nullChecks"); items_next(&checks, 2, pair);) {
+        Pair check = {starting_at(listing, pair[0]), starting_at(listing, pair[1])};
         buffer_append(&listing->null_checks, &check, sizeof check);
     }
-    buffer_free(&name);
     return whole && !listing->null_checks.failed;
 }
 
@@ -105,21 +103,22 @@ static uint32_t place_of_scope(const Buffer *places, uint32_t scope) {
 }
 
 static bool read_records(Listing *listing, const Row *event) {
+    enum { CALLER, METHOD, BCI };
+    enum { OFFSET, SCOPE, IS_SAFEPOINT };
+    Catalog *catalog = listing->source.catalog;
     Buffer places = {0}, *records = &listing->records;
-    for (Items scopes = items_in(event, "scopes"); items_next(&scopes);) {
-        uint32_t caller = place_of_scope(&places, item_number(&scopes, "caller"));
-        const Method *method = catalog_method(listing->source.catalog, item_number(&scopes, "methodId"));
+    uint32_t item[3];
+    for (Items scopes = items_in(catalog, event, "scopes"); items_next(&scopes, 3, item);) {
+        uint32_t caller = place_of_scope(&places, item[CALLER]);
+        const Method *method = catalog_method(catalog, item[METHOD]);
         uint32_t place =
-            caller || !item_number(&scopes, "caller")
-                ? source_recorded_place(&listing->source, caller, method, item_number(&scopes, "bci"))
-                : 0;
+            caller || !item[CALLER] ? source_recorded_place(&listing->source, caller, method, item[BCI]) : 0;
         buffer_append(&places, &place, sizeof place);
     }
     uint32_t number = 1;
     buffer_extend(records, sizeof(Record));
-    for (Items items = items_in(event, "records"); !records->failed && items_next(&items);) {
-        Record record = {item_number(&items, "offset"), place_of_scope(&places, item_number(&items, "scope")),
-                         item_number(&items, "safepoint") != 0};
+    for (Items items = items_in(catalog, event, "records"); items_next(&items, 3, item);) {
+        Record record = {item[OFFSET], place_of_scope(&places, item[SCOPE]), item[IS_SAFEPOINT] != 0};
         for (; number <= listing_count(listing) && listing_at(listing, number + 1)->offset <= record.offset;
              number++) {
             listing_at(listing, number)->record = (uint32_t)BUFFER_COUNT(records, Record);

@@ -7,7 +7,7 @@
 #define FORMAT(word, value)                                                                                    \
     { word, NULL, FOR_AGENT, OPTION_WORD, FIELD(format), "", "short for output=" word, .least = (value) }
 #define KIND(word, value, text)                                                                                \
-    { word, NULL, FOR_FILES, OPTION_WORD, FIELD(kind), "", text, .least = (value) }
+    { word, NULL, FOR_KIND, OPTION_WORD, FIELD(kind), "", text, .least = (value) }
 #define VIEW(word, flag, field, text)                                                                          \
     { word, flag, FOR_VIEW, OPTION_SWITCH, FIELD(field), "", text, .initial = 0 }
 #define NO_END (INT64_MAX / 2)
@@ -21,12 +21,24 @@ const Option option_table[] = {
     ACTION("status", ACTION_STATUS, "describe the recording"),
     ACTION("list", ACTION_LIST, "list the events that work in this JVM"),
 
-    {"event", "-e", FOR_RECORDING, OPTION_CHOICE, FIELD(event), "cpu|ctimer|itimer",
-     "what drives sampling: cpu uses perf where it can, the other two always use CPU timers", .initial = EVENT_CPU},
+    {"event", "-e", FOR_RECORDING, OPTION_CHOICE, FIELD(event), "cpu|ctimer|itimer|wall|alloc|lock",
+     "what to sample; cpu, unless only other kinds are named. It uses perf where it can, and ctimer and itimer never do", .initial = EVENT_CPU},
     {"interval", "-i", FOR_RECORDING, OPTION_QUANTITY, FIELD(interval), "TIME",
-     "a thread's CPU time between its samples", QUANTITY_INTERVAL, 10 * MILLISECOND, 100 * MICROSECOND, 3600 * SECOND},
+     "a thread's CPU time between its samples, or the interval of another 'event'", QUANTITY_INTERVAL, USUAL_CPU_INTERVAL, 100 * MICROSECOND, 3600 * SECOND},
     {"rate", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(rate), "N/s",
      "samples a second when the process uses all the CPU that it may; sets the interval", QUANTITY_RATE, 0, 1, 1000000},
+    {"wall", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(wall), "[TIME]",
+     "sample every thread this often, running or asleep", QUANTITY_INTERVAL, USUAL_WALL_INTERVAL, 100 * MICROSECOND, 3600 * SECOND},
+    {"filter", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(filter), "THREADS",
+     "take wall-clock samples of these threads alone, by id or name: 120-127;132;worker-*", .initial = 0},
+    {"alloc", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(alloc), "[SIZE]",
+     "sample allocation, once in so many bytes on average; needs JDK 11", QUANTITY_SIZE, USUAL_ALLOC_INTERVAL, 0, 1024 * MEGABYTE},
+    {"live", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(live), "",
+     "sample allocation, and follow the sampled objects to see which stay", .initial = 0},
+    {"lock", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(lock), "[TIME]",
+     "record the waits for locks that last this long, and a sample of shorter ones", QUANTITY_INTERVAL, USUAL_LOCK_INTERVAL, 0, 3600 * SECOND},
+    {"all", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(all), "",
+     "short for cpu, wall, alloc=2m, live and lock=1ms, as far as the JVM has them", .initial = 0},
 
     {"jstackdepth", "-j", FOR_RECORDING, OPTION_QUANTITY, FIELD(stack_depth), "N",
      "most frames in a stack", QUANTITY_COUNT, 2048, 1, 16384},
@@ -88,6 +100,7 @@ const Option option_table[] = {
     KIND("alloc", KIND_ALLOC, "use the allocation samples"),
     KIND("live", KIND_LIVE, "use the samples of live objects"),
     KIND("lock", KIND_LOCK, "use the waits for locks"),
+    KIND("holders", KIND_HOLDERS, "use the stacks of the threads that held the locks meanwhile"),
     KIND("trace", KIND_TRACE, "use the traced calls"),
     {"source", NULL, FOR_FILES, OPTION_TEXT, FIELD(source), "EVENT",
      "use these events, where several types measure the same; `jplumb info` lists them", .initial = 0},
@@ -101,6 +114,9 @@ const Option option_table[] = {
      "keep only stacks with a frame that matches: '*HashMap*', or a regular expression; may be repeated", .initial = 0},
     {"exclude", "-X", FOR_VIEW, OPTION_LIST, FIELD(exclude), "PATTERN",
      "leave out stacks with a frame that matches; may be repeated", .initial = 0},
+    {"state", NULL, FOR_VIEW, OPTION_CHOICE, FIELD(state), "|runnable|sleeping",
+     "keep only the wall-clock samples in this state", .initial = STATE_ANY},
+    VIEW("hide-idle", NULL, hide_idle, "leave idle pool threads and the JVM's own out of wall-clock samples"),
     VIEW("threads", "-t", by_thread, "keep threads apart"),
     VIEW("lines", NULL, by_line, "keep the lines of a method apart"),
     VIEW("total", NULL, total, "write nanoseconds or bytes in collapsed stacks, not numbers of samples"),
@@ -125,4 +141,4 @@ const Option option_table[] = {
 const size_t option_count = COUNT_OF(option_table);
 _Static_assert(COUNT_OF(option_table) <= 128, "Options.given has a bit for each row");
 
-const char unsupported_options[] = " all alloc live lock wall trace filter nativemem jfrsync tree ";
+const char unsupported_options[] = " trace nativemem jfrsync tree ";

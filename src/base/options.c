@@ -20,7 +20,7 @@ static __uint128_t bit_of(const Option *option) {
 void options_init(Options *options) {
     memset(options, 0, sizeof *options);
     for (const Option *option = option_table; option < option_table + option_count; option++) {
-        if (option->initial) {
+        if (option->initial && option->type != OPTION_INTERVAL) {
             *number_in(options, option) = option->initial;
         }
     }
@@ -105,10 +105,15 @@ static bool parse_quantity(const Option *option, const char *value, uint64_t *nu
 static bool store(Options *options, const Option *option, const char *value, Error *error) {
     uint64_t *number = number_in(options, option);
     bool bare = option->type == OPTION_SWITCH || option->type == OPTION_WORD;
+    if (option->type == OPTION_INTERVAL && !value) {
+        *number = option->initial;
+        return true;
+    }
     if (!bare && (!value || !*value)) {
         return fail(error, "it needs a value (%s)", option->values);
     }
     switch (option->type) {
+    case OPTION_INTERVAL:
     case OPTION_QUANTITY: return parse_quantity(option, value, number, error);
     case OPTION_CHOICE: return parse_choice(option->values, value, number, error);
     case OPTION_SWITCH: return parse_choice("false|true", value ? value : "true", number, error);
@@ -149,6 +154,15 @@ void options_forget(Options *options, unsigned scope) {
 bool options_check(const Options *options, Error *error) {
     if (options->rate && OPTION_GIVEN(options, interval)) {
         return fail(error, "'rate' and 'interval' set the same thing; give one of them");
+    }
+    if (options->rate && options->event >= EVENT_WALL) {
+        return fail(error, "'rate' is for CPU samples, which 'event' has turned off");
+    }
+    if (options->event == EVENT_WALL && options->wall && OPTION_GIVEN(options, interval)) {
+        return fail(error, "with event=wall, 'wall' and 'interval' set the same thing; give one of them");
+    }
+    if (*options->filter && !options->wall && options->event != EVENT_WALL && !options->all) {
+        return fail(error, "'filter' chooses the threads for wall-clock samples; turn those on with 'wall'");
     }
     if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {
         return fail(error, "'loop' needs a file name with %%t or %%n, or each file would replace the last");
@@ -205,6 +219,7 @@ bool options_parse(Options *options, const char *text, Error *error) {
 static void format_value(const Options *options, const Option *option, Buffer *out) {
     uint64_t number = option->type >= OPTION_TEXT ? 0 : *number_in(options, option);
     switch (option->type) {
+    case OPTION_INTERVAL:
     case OPTION_QUANTITY: buffer_printf(out, "%s", quantity_exact(option->quantity, number).text); break;
     case OPTION_CHOICE: buffer_append_text(out, choice_at(option->values, number)); break;
     case OPTION_TEXT:

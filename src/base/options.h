@@ -16,7 +16,7 @@ typedef enum {
     ACTION_STATUS,
     ACTION_LIST
 } Action;
-typedef enum { EVENT_CPU, EVENT_CTIMER, EVENT_ITIMER } Event;
+typedef enum { EVENT_CPU, EVENT_CTIMER, EVENT_ITIMER, EVENT_WALL, EVENT_ALLOC, EVENT_LOCK } Event;
 typedef enum { CSTACK_DWARF, CSTACK_NO } NativeStacks;
 typedef enum {
     FORMAT_BY_SUFFIX,
@@ -28,13 +28,31 @@ typedef enum {
     FORMAT_PPROF,
     FORMAT_OTLP,
 } Format;
-typedef enum { KIND_ANY, KIND_CPU, KIND_WALL, KIND_ALLOC, KIND_LIVE, KIND_LOCK, KIND_TRACE, KIND_NATIVE } Kind;
+typedef enum {
+    KIND_ANY,
+    KIND_CPU,
+    KIND_WALL,
+    KIND_ALLOC,
+    KIND_LIVE,
+    KIND_LOCK,
+    KIND_HOLDERS,
+    KIND_TRACE,
+    KIND_NATIVE
+} Kind;
+typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
+
+#define USUAL_CPU_INTERVAL (10 * MILLISECOND)
+#define USUAL_WALL_INTERVAL (50 * MILLISECOND)
+#define USUAL_ALLOC_INTERVAL (512 * KILOBYTE)
+#define USUAL_LOCK_INTERVAL (10 * MICROSECOND)
 
 typedef struct {
     __uint128_t given; /* a bit for each row of the table */
     uint64_t action;
 
     uint64_t event, interval, rate;
+    uint64_t wall, alloc, live, lock, all;
+    char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;
     uint64_t format;
@@ -45,7 +63,7 @@ typedef struct {
     uint64_t recording; /* the serial number that a stop is meant for */
 
     uint64_t duration;
-    uint64_t kind, latency;
+    uint64_t kind, latency, state, hide_idle;
     char source[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
@@ -54,6 +72,7 @@ typedef struct {
 
 typedef enum {
     OPTION_QUANTITY,
+    OPTION_INTERVAL, /* a quantity that is 0 unless it is named, and `initial` if it is named without a value */
     OPTION_SWITCH,
     OPTION_CHOICE, /* the field gets the word's position in `values` */
     OPTION_WORD,   /* a bare word that sets the field to `least` */
@@ -75,6 +94,7 @@ enum {
     FOR_FORMAT = 512, /* the agent; commands that write a file */
     FOR_AUDIT = 1024, /* commands that read a recording */
     FOR_ANNOTATE = 2048,
+    FOR_KIND = 4096, /* top, convert, diff, dump and stop */
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 

@@ -8,8 +8,9 @@ static const char *values_of(const Option *option) {
 
 static void append_help(const Option *option, Buffer *out) {
     buffer_printf(out, "%s", option->help);
-    if (option->type == OPTION_QUANTITY && option->initial) {
-        buffer_printf(out, " (default %s)", quantity_exact(option->quantity, option->initial).text);
+    if (option->type <= OPTION_INTERVAL && option->initial) {
+        buffer_printf(out, " (%s %s)", option->type == OPTION_INTERVAL ? "without a value," : "default",
+                      quantity_exact(option->quantity, option->initial).text);
     }
 }
 
@@ -91,7 +92,8 @@ void help_write_reference(Buffer *out) {
     } groups[] = {
         {FOR_RECORDING | FOR_TIMED, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
         {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
-        {FOR_FILES, "Choosing samples", "For `top`, `convert` and `diff`."},
+        {FOR_FILES | FOR_KIND, "Choosing samples",
+         "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too."},
         {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
          "For any output but JFR, to which only `raw` applies."},
         {FOR_AGENT, "The agent's words", "Only in an agent string."},
@@ -103,7 +105,8 @@ void help_write_reference(Buffer *out) {
         "    java -agentpath:libjplumb.so=start,interval=1ms,file=app.jfr ...\n\n"
         "Case and dashes in names make no difference. In an agent string, `%%,` is a comma within a value.\n"
         "A time takes `ns`, `us`, `ms`, `s`, `m`, `h` or `d`. A bare number is nanoseconds for `interval`,\n"
-        "milliseconds for `from`, `to` and `latency`, and seconds for the rest. A size takes `k`, `m` or "
+        "`wall` and `lock`, milliseconds for `from`, `to` and `latency`, and seconds for the rest.\nA size "
+        "takes `k`, `m` or "
         "`g`.\n");
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         buffer_printf(out, "\n## %s\n\n%s\n\n| Option | Meaning |\n|---|---|\n", groups[i].heading,

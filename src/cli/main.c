@@ -25,8 +25,10 @@ static Flag split_flag(const char *word) {
     return flag;
 }
 
-static bool takes_value(const Option *option) {
-    return option && option->type != OPTION_SWITCH && option->type != OPTION_WORD;
+/* Whether the word after the option is its value. One that can do without takes only a number. */
+static bool takes_value(const Option *option, const char *next) {
+    return option && option->type != OPTION_SWITCH && option->type != OPTION_WORD && next &&
+           strcmp(next, "--") != 0 && (option->type != OPTION_INTERVAL || strchr("0123456789.", *next));
 }
 
 /* As with async-profiler, options may come before the command's word. Returns that word's position, or 0. */
@@ -36,7 +38,8 @@ static int first_plain_word(int count, char **words) {
             return i;
         }
         Flag flag = split_flag(words[i]);
-        i += !flag.value && takes_value(option_find(flag.name, ~(unsigned)FOR_AGENT, &(Error){""}));
+        i += !flag.value &&
+             takes_value(option_find(flag.name, ~(unsigned)FOR_AGENT, &(Error){""}), words[i + 1]);
     }
     return 0;
 }
@@ -56,9 +59,24 @@ static bool asks_for(const char *word, const char *flag, const char *name) {
 
 typedef enum { PARSED, WRONG, WANTS_HELP } Parse;
 
+/* In `--alloc 4711` the number is the option's value, unless the command would then lack a pid. */
+typedef struct {
+    const Option *option;
+    char *number;
+} Unsure;
+
+static bool settle(Unsure unsure, bool is_pid, Arguments *arguments, Error *error) {
+    if (unsure.option && is_pid) {
+        arguments->words[arguments->word_count++] = unsure.number;
+    }
+    return !unsure.option ||
+           options_set(&arguments->options, unsure.option, is_pid ? NULL : unsure.number, error);
+}
+
 /* Moves the plain words to the front of `words`. For `run`, all from the first of them on is the child's. */
 static Parse parse(const Command *command, char **words, Arguments *arguments, Error *error) {
     bool plain_from_here = false;
+    Unsure unsure = {0};
     arguments->words = words;
     for (char **at = words; *at; at++) {
         if (!plain_from_here && strcmp(*at, "--") == 0) {
@@ -71,14 +89,21 @@ static Parse parse(const Command *command, char **words, Arguments *arguments, E
         } else {
             Flag flag = split_flag(*at);
             const Option *option = option_find(flag.name, command->scope, error);
-            bool separate = takes_value(option) && !flag.value && at[1] && strcmp(at[1], "--") != 0;
-            if (!option || !options_set(&arguments->options, option, separate ? *++at : flag.value, error)) {
+            bool separate = !flag.value && takes_value(option, at[1]);
+            if (separate && option->type == OPTION_INTERVAL && !at[1][strspn(at[1], "0123456789")]) {
+                if (!settle(unsure, false, arguments, error)) {
+                    return WRONG;
+                }
+                unsure = (Unsure){option, *++at};
+            } else if (!option ||
+                       !options_set(&arguments->options, option, separate ? *++at : flag.value, error)) {
                 return WRONG;
             }
         }
     }
+    bool settled = settle(unsure, !arguments->word_count && command->run != run_command, arguments, error);
     words[arguments->word_count] = NULL;
-    return PARSED;
+    return settled ? PARSED : WRONG;
 }
 
 /* A word that is no command is a JVM's name, if it comes alone. */

@@ -108,8 +108,8 @@ static bool merge_one(void *rewriter, Stream *stream, Error *error) {
 static bool write_recording(Inputs *inputs, const Options *options, Sink *out, Error *error) {
     Window window = {0};
     Span whole;
-    if (options->kind || *options->source || *options->include || *options->exclude ||
-        OPTION_GIVEN(options, latency)) {
+    if (options->kind || *options->source || *options->include || *options->exclude || options->state ||
+        options->hide_idle || OPTION_GIVEN(options, latency)) {
         return fail(error, "a JFR file keeps events of every kind; of the filters, only --from and --to apply");
     }
     if (!inputs_survey(inputs, options, &window, &whole, error)) {

@@ -34,8 +34,21 @@ static const Row rows[] = {
     {OPTIONAL, &vm.threads.list, {"Threads::_thread_list"}},
     {OPTIONAL, &vm.threads.count, {"Threads::_number_of_threads"}},
     {OPTIONAL, &vm.threads.next, {"JavaThread::_next"}},
-    {OPTIONAL, &vm.threads.stack_size, {"JavaThread::_stack_size"}},
+    {OPTIONAL, &vm.threads.stack_size, {"JavaThread::_stack_size", "Thread::_stack_size"}},
     {OPTIONAL, &vm.threads.compilation, {"CompilerThread::_env"}},
+
+    {OPTIONAL, &vm.allocated.retired, {"Thread::_allocated_bytes"}},
+    {OPTIONAL, &vm.allocated.buffer, {"Thread::_tlab"}},
+    {OPTIONAL, &vm.allocated.start, {"ThreadLocalAllocBuffer::_start"}},
+    {OPTIONAL, &vm.allocated.top, {"ThreadLocalAllocBuffer::_top"}},
+
+    {OPTIONAL, &vm.monitor.awaited, {"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"}},
+    {OPTIONAL, &vm.monitor.owner, {"ObjectMonitor::_owner"}},
+    {OPTIONAL, &vm.monitor.stack_locker, {"ObjectMonitor::_stack_locker"}},
+    {OPTIONAL, &vm.monitor.owner_id, {"JavaThread::_monitor_owner_id"}},
+    {OPTIONAL, &vm.monitor.lock_stack, {"JavaThread::_lock_stack"}},
+    {OPTIONAL, &vm.monitor.lock_top, {"LockStack::_top"}},
+    {OPTIONAL, &vm.monitor.locks, {"LockStack::_base[0]"}},
 
     {OFFSET, &vm.anchor.sp, {"JavaFrameAnchor::_last_Java_sp"}},
     {OFFSET, &vm.anchor.pc, {"JavaFrameAnchor::_last_Java_pc"}},
@@ -100,6 +113,7 @@ static const Row rows[] = {
     {OFFSET, &vm.method.counters, {"Method::_method_counters"}},
     {OFFSET, &vm.method.profile, {"Method::_method_data"}},
     {FIELD, &vm.method.intrinsic, {"Method::_intrinsic_id"}},
+    {SIZE, &vm.method.size, {"Method"}},
     {SIZE, &vm.method.body_size, {"ConstMethod"}},
     {OFFSET, &vm.method.pool, {"ConstMethod::_constants"}},
     {OFFSET, &vm.method.name_index, {"ConstMethod::_name_index"}},
@@ -193,7 +207,7 @@ static bool try_way(const VmStructs *structs, const Row *row, const char *way) {
     default: {
         bool found = vmstructs_field(structs, way, &field);
         *(Address *)row->target = field.value;
-        return found || row->kind == OPTIONAL;
+        return found;
     }
     }
 }
@@ -205,7 +219,7 @@ bool layout_load(const VmStructs *structs, Address version, Error *error) {
         for (size_t i = 1; !found && i < COUNT_OF(row->ways) && row->ways[i]; i++) {
             found = try_way(structs, row, row->ways[i]);
         }
-        if (!found) {
+        if (!found && row->kind != OPTIONAL) {
             return fail(error, "this JVM's layout is unknown: its structure tables lack %s",
                         row->ways[0] + strspn(row->ways[0], "*"));
         }

@@ -28,6 +28,14 @@ typedef struct {
         Address list, count; /* a variable's address; later JDKs have no list */
         size_t next, stack_size, compilation;
     } threads;
+    struct { /* any of these can be missing */
+        size_t retired, buffer, start, top;
+    } allocated;
+    struct { /* any of these can be missing */
+        size_t awaited, owner, stack_locker;
+        size_t owner_id;                    /* JVMs that have it keep a thread's id for an owner */
+        size_t lock_stack, lock_top, locks; /* a thread's uninflated locks, from JDK 21 */
+    } monitor;
     struct {
         size_t sp, pc, fp, in_call_wrapper;
         Address call_stub_return; /* a variable's address */
@@ -56,7 +64,7 @@ typedef struct {
     } nmethod;
     struct {
         size_t body, access, body_size, pool, name_index, signature_index, code_size, body_flags;
-        size_t counters, profile;
+        size_t counters, profile, size;
         Field intrinsic;
         Address has_lines; /* a bit of body_flags */
     } method;

@@ -18,15 +18,27 @@ bool threads_init(Address java_thread, Address jni_env, Error *error) {
     return fail(error, "this JVM's layout is unknown: no thread key holds Thread.eetop");
 }
 
+bool thread_is_java(Address thread) {
+    return could_be_pointer(thread) && load_word(thread + env_offset) == jni_functions;
+}
+
 Address thread_current(void) {
     /* Unlike a __thread variable, a key is read with no lock and no allocation. */
     Address thread = (Address)pthread_getspecific(thread_key);
-    return thread && load_word(thread + env_offset) == jni_functions ? thread : 0;
+    return thread_is_java(thread) ? thread : 0;
 }
 
 pid_t thread_tid(Address java_thread) {
     Address os_thread = load_pointer(java_thread, vm.thread.os_thread);
     return os_thread ? load_i32(os_thread + vm.thread.os_thread_id) : 0;
+}
+
+uint64_t thread_allocated_bytes(void) {
+    Address thread = thread_current(), buffer = thread + vm.allocated.buffer;
+    bool known = thread && vm.allocated.retired && vm.allocated.buffer && vm.allocated.top;
+    return known ? load_word(thread + vm.allocated.retired) + load_word(buffer + vm.allocated.top) -
+                       load_word(buffer + vm.allocated.start)
+                 : 0;
 }
 
 Position anchor_position(Address anchor) {

@@ -32,7 +32,7 @@ typedef struct {
 } Flush;
 
 /* What every append leaves free, so that a last small flush fits on a full disk. */
-enum { CHUNK_FILE_RESERVE = 256 };
+enum { CHUNK_FILE_RESERVE = 512 };
 
 /* To begin, zero a ChunkFile and set `fd`, which must be an empty file, and `origin`.
  * On failure errno says why, the file is valid, and the same flush can be tried again. */

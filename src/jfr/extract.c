@@ -5,6 +5,7 @@
 
 #include "jfr/cursor.h"
 #include "jfr/schema.h"
+#include "jfr/survivor.h"
 #include "os/file.h"
 
 /* A window on the source, so that small records cost no system call each. */
@@ -18,7 +19,7 @@ typedef struct {
 typedef struct {
     Window *source;
     FILE *out;
-    uint64_t since;
+    Excerpt excerpt;
     uint64_t metadata; /* in the source */
     uint64_t start;    /* of the chunk in the output */
     uint64_t size;     /* of what has been copied, and ... */
@@ -56,7 +57,7 @@ static bool copy_checkpoint(Copy *copy, uint64_t offset, uint64_t size) {
     }
     Cursor ticks = cursor_over(header + CHECKPOINT_TICKS, LONGEST_NUMBER);
     copy->end_ticks = cursor_varint(&ticks);
-    if (copy->end_ticks < copy->since) {
+    if (copy->end_ticks < copy->excerpt.since) {
         copy->size = copy->settled;
         copy->header.start_time += copy->end_ticks - copy->header.start_ticks;
         copy->header.start_ticks = copy->end_ticks;
@@ -72,10 +73,29 @@ static bool copy_checkpoint(Copy *copy, uint64_t offset, uint64_t size) {
            copy_bytes(copy, offset + sizeof header, size - sizeof header);
 }
 
+static bool copy_survivor(Copy *copy, uint64_t body, uint64_t end) {
+    uint8_t bytes[sizeof(SurvivorEvent) / sizeof(uint64_t) * LONGEST_NUMBER];
+    size_t size = MIN(sizeof bytes, end - body);
+    Cursor in = cursor_over(bytes, file_read_at(copy->source->fd, bytes, size, body) ? size : 0);
+    SurvivorEvent event;
+    uint64_t *fields[] = {&event.ticks, &event.thread, &event.stack,
+                          &event.class, &event.bytes,  &event.allocation_ticks};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        *fields[i] = cursor_varint(&in);
+    }
+    Buffer records = {0};
+    survivor_write(&event, event.ticks == copy->excerpt.census, &records);
+    copy->size += records.size;
+    bool copied = !in.failed && !records.failed && fwrite(records.data, records.size, 1, copy->out) == 1;
+    buffer_free(&records);
+    return copied;
+}
+
 static bool copy_records(Copy *copy, uint64_t offset, uint64_t end) {
     bool copied = true;
     for (uint64_t size; copied && offset < end; offset += size) {
         Cursor record = look_at(copy->source, offset);
+        const uint8_t *start = record.at;
         size = cursor_varint(&record);
         uint64_t type = cursor_varint(&record);
         if (record.failed || size < 2 || size > end - offset) {
@@ -84,10 +104,13 @@ static bool copy_records(Copy *copy, uint64_t offset, uint64_t end) {
         }
         if (offset == copy->metadata) {
             copy->header.metadata = copy->size;
-        } else if (type == JFR_METADATA) {
-            continue; /* a pad */
+        } else if (type == JFR_METADATA || type == TYPE_OLD_OBJECT_SAMPLE) {
+            continue; /* a pad, or what copy_survivor writes again if it is wanted */
         }
-        copied = type == JFR_CHECKPOINT ? copy_checkpoint(copy, offset, size) : copy_bytes(copy, offset, size);
+        copied = type == JFR_CHECKPOINT ? copy_checkpoint(copy, offset, size)
+                 : type == TYPE_LIVE_OBJECT || type == TYPE_SURVIVOR
+                     ? copy_survivor(copy, offset + (uint64_t)(record.at - start), offset + size)
+                     : copy_bytes(copy, offset, size);
         copy->settled = type <= TYPE_JVM_INFORMATION ? copy->size : copy->settled;
     }
     return copied;
@@ -110,10 +133,10 @@ static bool copy_chunk(Copy *copy, uint64_t offset, uint64_t end) {
            fseeko(copy->out, (off_t)(copy->start + copy->size), SEEK_SET) == 0;
 }
 
-bool extract_since(const ChunkFile *file, uint64_t since, FILE *out) {
+bool extract_since(const ChunkFile *file, Excerpt excerpt, FILE *out) {
     Window window = {.fd = file->fd, .end = file->pad};
     for (uint64_t offset = 0, end; offset < file->pad; offset = end) {
-        Copy copy = {.source = &window, .out = out, .since = since};
+        Copy copy = {.source = &window, .out = out, .excerpt = excerpt};
         uint8_t bytes[JFR_HEADER_SIZE];
         errno = EBADMSG;
         if (!file_read_at(file->fd, bytes, sizeof bytes, offset) || !wire_load_header(bytes, &copy.header) ||
@@ -123,7 +146,7 @@ bool extract_since(const ChunkFile *file, uint64_t since, FILE *out) {
         /* The live chunk's size and duration change as we read. It is copied even if old, for its settings. */
         bool live = offset == file->chunk;
         end = live ? file->pad : offset + copy.header.size;
-        if ((live || copy.header.start_ticks + copy.header.duration >= since) &&
+        if ((live || copy.header.start_ticks + copy.header.duration >= excerpt.since) &&
             !copy_chunk(&copy, offset, end)) {
             return false;
         }

@@ -5,7 +5,13 @@
 
 #include "jfr/chunk_file.h"
 
-/* Appends to `out` the flushes that ended at or after `since`, in ticks, as whole chunks without pads.
+/* Both are in ticks. */
+typedef struct {
+    uint64_t since;
+    uint64_t census; /* the one that counts as the last; see survivor.h */
+} Excerpt;
+
+/* Appends to `out` the flushes that ended at or after `since`, as whole chunks without pads.
  * `file` is a snapshot: only `fd`, `chunk` and `pad` are used, and nothing past `pad` is read.
  * Older flushes of those chunks leave their constants and settings. On failure errno says why. */
-bool extract_since(const ChunkFile *file, uint64_t since, FILE *out);
+bool extract_since(const ChunkFile *file, Excerpt excerpt, FILE *out);

@@ -87,6 +87,13 @@ static uint64_t class_key(Pools *pools, uint32_t number) {
     return key;
 }
 
+uint64_t pools_class(Pools *pools, Text name) {
+    ClassValue class = {.name = remember(pools, TYPE_SYMBOL, name.data, name.size)};
+    uint32_t number = class.name ? remember(pools, TYPE_CLASS, &class, sizeof class) : 0;
+    pools->failed |= number == 0;
+    return number ? class_key(pools, number) : 0;
+}
+
 uint64_t pools_method_key(Pools *pools, uint32_t number) {
     uint64_t key = 0;
     Buffer *out = number ? refer_to(pools, TYPE_METHOD, number, &key) : NULL;
@@ -116,6 +123,8 @@ static Buffer *refer_by_hash(Pools *pools, TypeId type, uint64_t hash, uint64_t 
 static void define_enums(Pools *pools) {
     pools->has_enums = true;
     wire_string(begin_definition(pools, TYPE_THREAD_STATE, STATE_DEFAULT_KEY), text_of("STATE_DEFAULT"));
+    wire_string(begin_definition(pools, TYPE_THREAD_STATE, STATE_RUNNABLE_KEY), text_of("STATE_RUNNABLE"));
+    wire_string(begin_definition(pools, TYPE_THREAD_STATE, STATE_SLEEPING_KEY), text_of("STATE_SLEEPING"));
     for (FrameType type = 0; type < FRAME_TYPE_COUNT; type++) {
         wire_string(begin_definition(pools, TYPE_FRAME_TYPE, type), text_of(frame_type_names[type]));
     }

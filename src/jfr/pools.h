@@ -49,14 +49,15 @@ typedef struct {
     uint64_t os_id, java_id;
 } ThreadName;
 
-/* The state of every CPU sample. */
-enum { STATE_DEFAULT_KEY = 1 };
+/* The state of every CPU sample, and the two of wall-clock samples. */
+enum { STATE_DEFAULT_KEY = 1, STATE_RUNNABLE_KEY, STATE_SLEEPING_KEY };
 
 /* Numbers a method, until pools_forget. Returns 0 if memory ran out. */
 uint32_t pools_method(Pools *pools, const MethodName *method);
 
 /* These return keys, good for the current generation. Frames are leaf first. */
 uint64_t pools_method_key(Pools *pools, uint32_t number);
+uint64_t pools_class(Pools *pools, Text name);
 uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool truncated);
 uint64_t pools_thread(Pools *pools, const ThreadName *thread);
 

@@ -40,12 +40,22 @@ typedef struct {
 #define FIELD(field, id, how, words) {.name = (field), .type = (id), .storage = (how), .label = (words)}
 #define PART(field, id, how) FIELD(field, id, how, NULL)
 #define NUMBER(field) PART(field, TYPE_INT, PLAIN)
+#define PACKED(field) PART(field, TYPE_STRING, PLAIN) /* by wire_bytes */
 #define START_TIME {"startTime", TYPE_LONG, PLAIN, "Start Time", TYPE_TIMESTAMP, "TICKS"}
 #define DURATION {"duration", TYPE_LONG, PLAIN, "Duration", TYPE_TIMESPAN, "TICKS"}
 #define NANOSECONDS(field, words) {field, TYPE_LONG, PLAIN, words, TYPE_TIMESPAN, "NANOSECONDS"}
 #define SHARE(field, words) {field, TYPE_FLOAT, PLAIN, words, TYPE_PERCENTAGE, NULL}
+#define BYTES(field, words) {field, TYPE_LONG, PLAIN, words, TYPE_DATA_AMOUNT, "BYTES"}
+#define ADDRESS(words) {"address", TYPE_LONG, PLAIN, words, TYPE_MEMORY_ADDRESS, NULL}
+#define STACK FIELD("stackTrace", TYPE_STACK_TRACE, POOLED, "Stack Trace")
+#define THREAD_AND_STACK FIELD("eventThread", TYPE_THREAD, POOLED, "Event Thread"), STACK
+#define SAMPLE START_TIME, FIELD("sampledThread", TYPE_THREAD, POOLED, "Thread"), STACK, \
+    FIELD("state", TYPE_THREAD_STATE, POOLED, "Thread State")
+#define ALLOCATION_TIME {"allocationTime", TYPE_LONG, PLAIN, "Allocation Time", TYPE_TIMESTAMP, "TICKS"}
+#define LIVE_OBJECT START_TIME, THREAD_AND_STACK, FIELD("objectClass", TYPE_CLASS, POOLED, "Object Class"), \
+    BYTES("allocationSize", "Bytes That It Stands For"), ALLOCATION_TIME
 #define SAMPLE_COUNTS \
-    FIELD("recorded", TYPE_LONG, PLAIN, "Samples Recorded"), \
+    FIELD("recorded", TYPE_LONG, PLAIN, "Recorded"), \
     FIELD("lostRingFull", TYPE_LONG, PLAIN, "Lost to Full Rings"), \
     FIELD("lostNoTimer", TYPE_LONG, PLAIN, "Lost for Want of a Timer"), \
     FIELD("lostDisk", TYPE_LONG, PLAIN, "Lost to the Disk"), \
@@ -82,14 +92,44 @@ static const TypeRow types[] = {
 
     {TYPE_LABEL, ANNOTATION, "jdk.jfr.Label", .fields = {PART("value", TYPE_STRING, PLAIN)}},
     {TYPE_CATEGORY, ANNOTATION, "jdk.jfr.Category", .fields = {PART("value", TYPE_STRING, ARRAY)}},
+    {TYPE_CONTENT_TYPE, ANNOTATION, .name = "jdk.jfr.ContentType"},
     {TYPE_TIMESTAMP, ANNOTATION, "jdk.jfr.Timestamp", .fields = {PART("value", TYPE_STRING, PLAIN)}},
     {TYPE_TIMESPAN, ANNOTATION, "jdk.jfr.Timespan", .fields = {PART("value", TYPE_STRING, PLAIN)}},
     {TYPE_PERCENTAGE, ANNOTATION, .name = "jdk.jfr.Percentage"},
+    {TYPE_DATA_AMOUNT, ANNOTATION, "jdk.jfr.DataAmount", .fields = {PART("value", TYPE_STRING, PLAIN)}},
+    {TYPE_MEMORY_ADDRESS, ANNOTATION, .name = "jdk.jfr.MemoryAddress"},
 
-    {TYPE_EXECUTION_SAMPLE, EVENT, "jdk.ExecutionSample", "Method Profiling Sample", "Java Virtual Machine", {
-        START_TIME, FIELD("sampledThread", TYPE_THREAD, POOLED, "Thread"),
-        FIELD("stackTrace", TYPE_STACK_TRACE, POOLED, "Stack Trace"),
-        FIELD("state", TYPE_THREAD_STATE, POOLED, "Thread State")}},
+    {TYPE_EXECUTION_SAMPLE, EVENT, "jdk.ExecutionSample", "Method Profiling Sample", "Java Virtual Machine", {SAMPLE}},
+    {TYPE_WALL_SAMPLE, EVENT, "profiler.WallClockSample", "Wall Clock Sample", "Java Virtual Machine", {
+        SAMPLE, FIELD("samples", TYPE_INT, PLAIN, "Samples"),
+        {"timeSpan", TYPE_LONG, PLAIN, "Time to the Last", TYPE_TIMESPAN, "TICKS"}}},
+    {TYPE_ALLOCATION_SAMPLE, EVENT, "jdk.ObjectAllocationSample", "Object Allocation Sample", "Java Application", {
+        START_TIME, THREAD_AND_STACK, FIELD("objectClass", TYPE_CLASS, POOLED, "Object Class"),
+        BYTES("weight", "Sample Weight")}},
+    {TYPE_LIVE_OBJECT, EVENT, "profiler.LiveObject", "Live Object", "Java Application", {LIVE_OBJECT}},
+    {TYPE_REFERENCE, VALUE, "jdk.types.Reference", .fields = {NUMBER("skip")}},
+    {TYPE_GC_ROOT, VALUE, "jdk.types.OldObjectGcRoot", .fields = {PART("description", TYPE_STRING, PLAIN)}},
+    {TYPE_OLD_OBJECT, VALUE, "jdk.types.OldObject", .fields = {
+        ADDRESS("Memory Address"), PART("type", TYPE_CLASS, POOLED), PART("description", TYPE_STRING, PLAIN),
+        PART("referrer", TYPE_REFERENCE, POOLED)}},
+    {TYPE_OLD_OBJECT_SAMPLE, EVENT, "jdk.OldObjectSample", "Old Object Sample", "Java Virtual Machine", {
+        START_TIME, DURATION, THREAD_AND_STACK, ALLOCATION_TIME, BYTES("objectSize", "Bytes That It Stands For"),
+        {"objectAge", TYPE_LONG, PLAIN, "Object Age", TYPE_TIMESPAN, "TICKS"},
+        BYTES("lastKnownHeapUsage", "Last Known Heap Usage"), FIELD("object", TYPE_OLD_OBJECT, PLAIN, "Object"),
+        FIELD("arrayElements", TYPE_INT, PLAIN, "Array Elements"), FIELD("root", TYPE_GC_ROOT, POOLED, "GC Root")}},
+    {TYPE_SURVIVOR, EVENT, "jplumb.Survivor", "Live Object of an Earlier Census", "jplumb", {LIVE_OBJECT}},
+    {TYPE_CENSUS, EVENT, "jplumb.Census", "End of a Census", "jplumb", {START_TIME, NUMBER("objects")}},
+    {TYPE_MONITOR_ENTER, EVENT, "jdk.JavaMonitorEnter", "Java Monitor Blocked", "Java Application", {
+        START_TIME, DURATION, THREAD_AND_STACK, FIELD("monitorClass", TYPE_CLASS, POOLED, "Monitor Class"),
+        FIELD("previousOwner", TYPE_THREAD, POOLED, "Previous Monitor Owner"), ADDRESS("Monitor Address")}},
+    {TYPE_THREAD_PARK, EVENT, "jdk.ThreadPark", "Java Thread Park", "Java Application", {
+        START_TIME, DURATION, THREAD_AND_STACK, FIELD("parkedClass", TYPE_CLASS, POOLED, "Class Parked On"),
+        NANOSECONDS("timeout", "Park Timeout"),
+        {"until", TYPE_LONG, PLAIN, "Park Until", TYPE_TIMESTAMP, "MILLISECONDS_SINCE_EPOCH"},
+        ADDRESS("Address of Object Parked")}},
+    {TYPE_LOCK_HOLD, EVENT, "jplumb.LockHold", "Lock Held Against a Waiter", "jplumb", {
+        START_TIME, DURATION, FIELD("holder", TYPE_THREAD, POOLED, "Holder"),
+        NANOSECONDS("weight", "Waiting That It Stands For")}},
     {TYPE_ACTIVE_SETTING, EVENT, "jdk.ActiveSetting", "Recording Setting", "Flight Recorder", {
         START_TIME, FIELD("id", TYPE_LONG, PLAIN, "Event Id"), FIELD("name", TYPE_STRING, PLAIN, "Setting Name"),
         FIELD("value", TYPE_STRING, PLAIN, "Setting Value")}},
@@ -111,24 +151,19 @@ static const TypeRow types[] = {
     {TYPE_THREAD_LEDGER, EVENT, "jplumb.ThreadLedger", "Thread CPU Ledger", "jplumb", {
         START_TIME, FIELD("thread", TYPE_THREAD, POOLED, "Thread"),
         NANOSECONDS("cpuTime", "Thread CPU Time"), SAMPLE_COUNTS}},
+    {TYPE_KIND_LEDGER, EVENT, "jplumb.KindLedger", "Ledger of Another Kind", "jplumb", {
+        START_TIME, DURATION, FIELD("kind", TYPE_STRING, PLAIN, "Kind"),
+        FIELD("offered", TYPE_LONG, PLAIN, "Events Offered"), FIELD("thinned", TYPE_LONG, PLAIN, "Events Thinned Out"),
+        SAMPLE_COUNTS}},
 
-    {TYPE_SCOPE, VALUE, "jplumb.types.Scope", .fields = {NUMBER("caller"), NUMBER("methodId"), NUMBER("bci")}},
-    {TYPE_DEBUG_RECORD, VALUE, "jplumb.types.DebugRecord", .fields = {
-        NUMBER("offset"), NUMBER("scope"), PART("safepoint", TYPE_BOOLEAN, PLAIN)}},
-    {TYPE_NULL_CHECK, VALUE, "jplumb.types.NullCheck", .fields = {NUMBER("offset"), NUMBER("handler")}},
-    {TYPE_MACHINE_CALL, VALUE, "jplumb.types.MachineCall", .fields = {
-        NUMBER("offset"), PART("target", TYPE_METHOD, POOLED)}},
-    {TYPE_LINE, VALUE, "jplumb.types.Line", .fields = {NUMBER("bci"), NUMBER("line")}},
-    {TYPE_BYTECODE_CALL, VALUE, "jplumb.types.BytecodeCall", .fields = {NUMBER("bci"), NUMBER("methodId")}},
     {TYPE_CODE_POSITION, EVENT, "jplumb.CodePosition", "Position of the Next Sample", "jplumb", {
         START_TIME, NUMBER("compileId"), NUMBER("offset"), PART("inCall", TYPE_BOOLEAN, PLAIN), NUMBER("basis")}},
     {TYPE_COMPILED_CODE, EVENT, "jplumb.CompiledCode", "Compiled Code", "jplumb", {
         START_TIME, NUMBER("compileId"), NUMBER("methodId"), NUMBER("level"), NUMBER("basis"), NUMBER("osrEntry"),
-        PART("code", TYPE_STRING, PLAIN), PART("scopes", TYPE_SCOPE, ARRAY), PART("records", TYPE_DEBUG_RECORD, ARRAY),
-        PART("nullChecks", TYPE_NULL_CHECK, ARRAY), PART("calls", TYPE_MACHINE_CALL, ARRAY)}},
+        PACKED("code"), PACKED("scopes"), PACKED("records"), PACKED("nullChecks"), PACKED("calls")}},
     {TYPE_BYTECODE, EVENT, "jplumb.Bytecode", "Bytecode", "jplumb", {
         START_TIME, NUMBER("methodId"), PART("method", TYPE_METHOD, POOLED), PART("intrinsic", TYPE_BOOLEAN, PLAIN),
-        PART("code", TYPE_STRING, PLAIN), PART("lines", TYPE_LINE, ARRAY), PART("calls", TYPE_BYTECODE_CALL, ARRAY)}},
+        PACKED("code"), PACKED("lines"), PACKED("calls")}},
 };
 /* clang-format on */
 
@@ -201,7 +236,8 @@ static void put_type(Tree *tree, const TypeRow *type) {
     while (count < COUNT_OF(type->fields) && type->fields[count].name) {
         count++;
     }
-    put_element(tree, "class", count + (type->kind == EVENT ? 2 : 0),
+    bool is_unit = type->kind == ANNOTATION && type->id > TYPE_CONTENT_TYPE;
+    put_element(tree, "class", count + (type->kind == EVENT ? 2 : is_unit),
                 (Attribute[4]){{"name", type->name},
                                {"id", decimal(type->id).digits},
                                {"superType", supers[type->kind]},
@@ -212,6 +248,8 @@ static void put_type(Tree *tree, const TypeRow *type) {
     if (type->kind == EVENT) {
         put_annotation(tree, TYPE_LABEL, type->label);
         put_annotation(tree, TYPE_CATEGORY, type->category);
+    } else if (is_unit) {
+        put_annotation(tree, TYPE_CONTENT_TYPE, NULL);
     }
 }
 

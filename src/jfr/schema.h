@@ -26,16 +26,16 @@ typedef enum {
 
     TYPE_LABEL,
     TYPE_CATEGORY,
+    TYPE_CONTENT_TYPE, /* marks the annotations after it as units */
     TYPE_TIMESTAMP,
     TYPE_TIMESPAN,
     TYPE_PERCENTAGE,
+    TYPE_DATA_AMOUNT,
+    TYPE_MEMORY_ADDRESS,
 
-    TYPE_SCOPE,
-    TYPE_DEBUG_RECORD,
-    TYPE_NULL_CHECK,
-    TYPE_MACHINE_CALL,
-    TYPE_LINE,
-    TYPE_BYTECODE_CALL,
+    TYPE_OLD_OBJECT,
+    TYPE_REFERENCE,
+    TYPE_GC_ROOT,
 
     /* These four describe the whole of their chunk, and come first in a flush. */
     TYPE_BYTECODE = 98,
@@ -47,6 +47,16 @@ typedef enum {
     TYPE_LEDGER,
     TYPE_THREAD_LEDGER,
     TYPE_CODE_POSITION,
+    TYPE_KIND_LEDGER,
+    TYPE_WALL_SAMPLE,
+    TYPE_ALLOCATION_SAMPLE,
+    TYPE_MONITOR_ENTER,
+    TYPE_THREAD_PARK,
+    TYPE_LOCK_HOLD,
+    TYPE_LIVE_OBJECT,
+    TYPE_OLD_OBJECT_SAMPLE,
+    TYPE_SURVIVOR,
+    TYPE_CENSUS,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

@@ -128,6 +128,14 @@ void wire_end_record(Buffer *out, size_t start) {
     fill_in_size(out, start, true);
 }
 
+void wire_event(Buffer *out, uint64_t type, size_t count, const uint64_t *fields) {
+    size_t record = wire_begin_record(out, type);
+    for (size_t i = 0; i < count; i++) {
+        wire_number(out, fields[i]);
+    }
+    wire_end_record(out, record);
+}
+
 size_t wire_begin_checkpoint(Buffer *out, uint64_t ticks) {
     size_t start = out->size;
     append_padded(out, 0, 4);

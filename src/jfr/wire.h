@@ -10,6 +10,9 @@ enum {
     JFR_FLAG_VARINTS = 1,
 };
 
+/* How the JDK writes a time or an amount that does not apply. */
+#define WIRE_NO_VALUE ((uint64_t)INT64_MIN)
+
 typedef enum { STRING_NULL, STRING_EMPTY, STRING_POOLED, STRING_UTF8, STRING_UTF16, STRING_LATIN1 } StringTag;
 
 typedef struct {
@@ -32,7 +35,7 @@ void wire_float(Buffer *out, float value);
 /* Converts to standard UTF-8, the one form that all readers take. */
 void wire_string(Buffer *out, Text text);
 
-/* As a string, in Base64: JDK 25's `jfr print` fails on an array of bytes. */
+/* As a string, in Base64: JDK 25's `jfr print` fails on any array in an event. */
 void wire_bytes(Buffer *out, Text bytes);
 
 /* A number stretched to `width` bytes, so that it can be replaced in place. */
@@ -41,6 +44,9 @@ void wire_store_padded(uint8_t *bytes, uint64_t value, size_t width);
 /* A record's body goes between these two. */
 size_t wire_begin_record(Buffer *out, uint64_t type);
 void wire_end_record(Buffer *out, size_t start);
+
+/* A whole record whose fields are all numbers or keys. */
+void wire_event(Buffer *out, uint64_t type, size_t count, const uint64_t *fields);
 
 /* Our checkpoints have a header of fixed width, because the link to the previous one is filled in last. */
 enum { CHECKPOINT_TICKS = 5, CHECKPOINT_LINK = 15, CHECKPOINT_HEADER_SIZE = 25, LONGEST_NUMBER = 9 };

@@ -37,6 +37,21 @@ void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]) {
     snprintf(name, THREAD_NAME_SIZE, "%.*s", length ? (int)length - 1 : 0, line);
 }
 
+Whereabouts proc_thread_whereabouts(pid_t tid) {
+    char text[256];
+    if (!file_read_text(text, sizeof text, "/proc/self/task/%d/syscall", tid)) {
+        /* That file is root's in a process that can't be dumped, as after setcap. */
+        file_read_text(text, sizeof text, "/proc/self/task/%d/stat", tid);
+        const char *state = strrchr(text, ')');
+        return (Whereabouts){.activity = !state                          ? THREAD_UNKNOWN
+                                         : strncmp(state, ") R", 3) == 0 ? THREAD_RUNNING
+                                                                         : THREAD_ASLEEP};
+    }
+    char *pc = strrchr(text, ' '), *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
+    return sp && *text != '-' ? (Whereabouts){THREAD_ASLEEP, strtoul(sp, NULL, 16), strtoul(pc, NULL, 16)}
+                              : (Whereabouts){.activity = THREAD_RUNNING};
+}
+
 static uint64_t quota_of_group(const char *root, const char *group) {
     char text[64];
     char *rest;

@@ -7,6 +7,8 @@
 
 enum { THREAD_NAME_SIZE = 16 };
 
+typedef enum { THREAD_UNKNOWN, THREAD_RUNNING, THREAD_ASLEEP } ThreadActivity;
+
 /* Appends each thread's id, as a pid_t. */
 bool proc_list_threads(Buffer *tids);
 
@@ -15,6 +17,14 @@ size_t proc_count_threads(void);
 
 /* The kernel's name for the thread; empty if it has ended. */
 void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]);
+
+typedef struct {
+    ThreadActivity activity;
+    uintptr_t sp, pc; /* of a sleeper's system call; 0 where the kernel keeps them to itself */
+} Whereabouts;
+
+/* Does not disturb the thread. One that waits for a CPU or a page counts as running. */
+Whereabouts proc_thread_whereabouts(pid_t tid);
 
 /* How many CPUs the process can keep busy, in thousandths: its affinity, or its control group's quota. */
 uint64_t proc_available_millicpus(void);

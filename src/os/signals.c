@@ -1,14 +1,13 @@
 #include "os/signals.h"
 
 #include <errno.h>
-#include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "os/clock.h"
+#include "os/gate.h"
 
 static _Atomic SignalHandler handler;
-static void *_Atomic open_for;
-static atomic_int in_flight;
+static Gate gate;
 static struct sigaction previous[NSIG];
 static bool taken[NSIG];
 
@@ -26,11 +25,11 @@ static void pass_on(int number, siginfo_t *info, void *context) {
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     int interrupted_errno = errno;
-    /* Count first, then look at the gate; signals_shut_gate does the reverse. Both are sequentially
-     * consistent, so either it waits for us or we find the gate shut. */
-    atomic_fetch_add(&in_flight, 1);
-    bool claimed = atomic_load(&handler)(atomic_load(&open_for), info, context);
-    atomic_fetch_sub(&in_flight, 1);
+    void *sampler = gate_enter(&gate);
+    bool claimed = atomic_load(&handler)(sampler, info, context);
+    if (sampler) {
+        gate_leave(&gate);
+    }
     errno = interrupted_errno;
     if (!claimed) {
         pass_on(number, info, context);
@@ -85,17 +84,15 @@ int signals_take(int wanted, int except, SignalHandler new_handler, Error *error
 }
 
 void signals_open_gate(void *sampler) {
-    atomic_store(&open_for, sampler);
+    gate_open(&gate, sampler);
 }
 
 bool signals_shut_gate(void) {
-    atomic_store(&open_for, NULL);
-    uint64_t deadline = clock_now() + 5 * SECOND;
-    while (atomic_load(&in_flight) != 0) {
-        if (clock_now() > deadline) {
-            return false;
-        }
-        usleep(100);
-    }
-    return true;
+    return gate_shut(&gate);
+}
+
+void signals_send(int number, pid_t tid, uint64_t value) {
+    siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = (void *)value;
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, number, &info);
 }

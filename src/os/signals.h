@@ -5,6 +5,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdint.h>
 #include <ucontext.h>
 
 #include "base/error.h"
@@ -22,3 +23,6 @@ void signals_open_gate(void *sampler);
 
 /* Returns true once no handler can still be using the sampler; false if one is stuck, as under a debugger. */
 bool signals_shut_gate(void);
+
+/* To a thread of this process. It arrives as SI_QUEUE, with the value. */
+void signals_send(int number, pid_t tid, uint64_t value);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "profile/profile.h"
+#include "profile/heaps.h"
 
 static bool is_from(SeriesId id, const char *event) {
     const SampleRule *rule = series_rule_for(text_of(event));
@@ -23,9 +23,16 @@ SeriesId profile_best_of(const Profile *profile, Kind kind) {
 static SeriesId best_of_all(const Profile *profile) {
     SeriesId best = profile_best_of(profile, KIND_CPU);
     bool has_cpu = best < SERIES_COUNT;
+    /* A command that has recorded shows what it was asked to record. */
+    Kind asked = profile->options->event == EVENT_WALL ? KIND_WALL
+                 : profile->options->live              ? KIND_LIVE
+                                                       : KIND_ANY;
+    if (!has_cpu && asked && profile_best_of(profile, asked) < SERIES_COUNT) {
+        return profile_best_of(profile, asked);
+    }
     for (Kind kind = KIND_WALL; !has_cpu && kind <= KIND_NATIVE; kind++) {
         SeriesId id = profile_best_of(profile, kind);
-        if (id < SERIES_COUNT &&
+        if (id < SERIES_COUNT && kind != KIND_HOLDERS &&
             (best == SERIES_COUNT || profile->series[id].events > profile->series[best].events)) {
             best = id;
         }
@@ -36,6 +43,10 @@ static SeriesId best_of_all(const Profile *profile) {
 static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
     Buffer list = {0};
+    if (options->kind == KIND_LIVE && profile->summary.accounts.of[ACCOUNT_LIVE].is_open) {
+        return fail(error,
+                    "no sampled object had survived a garbage collection; record until there has been one");
+    }
     for (SeriesId id = 0; id < SERIES_COUNT; id++) {
         if (profile->series[id].events) {
             buffer_printf(&list, "%s%s (%" PRIu64 " from %s)", list.size ? ", " : "", series_kind(id)->name,
@@ -89,12 +100,25 @@ static void warn_of_missing_cpu(Profile *profile) {
     }
 }
 
+static void warn_of_lost_weights(Profile *profile) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        const Account *account = &profile->summary.accounts.of[id];
+        uint64_t lost = account_lost(account);
+        if (lost > account->recorded / 99) {
+            warn(&profile->warnings, "%s of %s was lost; `jplumb info` says why",
+                 quantity_share(lost, lost + account->recorded).text, account_facts[id].subject);
+        }
+    }
+}
+
 void profile_finish(Profile *profile) {
     const Summary *summary = &profile->summary;
     if (summary->spans.size) {
         qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, Span), sizeof(Span), by_start);
     }
+    heaps_finish(profile);
     warn_of_missing_cpu(profile);
+    warn_of_lost_weights(profile);
     if (summary->samples_dropped > profile->series[SERIES_CPU_TIME].events / 99) {
         warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,
              summary->samples_dropped, profile->series[SERIES_CPU_TIME].events);

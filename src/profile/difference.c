@@ -46,7 +46,7 @@ static double step_of(const Difference *difference, const Course courses[2], int
 static double unsteadiness(const Difference *difference, const Course *course, int side) {
     size_t slots = slot_count(difference->views[side]->profile);
     double squares = 0, previous = 0;
-    for (size_t i = 0; slots >= SLICES && i < SLICES; i++) {
+    for (size_t i = 0; !difference->by_amount && slots >= SLICES && i < SLICES; i++) {
         size_t length = ((i + 1) * slots + SLICES - 1) / SLICES - (i * slots + SLICES - 1) / SLICES;
         double rate = course->slices[i] * (double)slots / (double)length * difference->scales[side];
         squares += i ? (rate - previous) * (rate - previous) : 0;
@@ -153,11 +153,14 @@ static void choose_scales(Difference *difference) {
     difference->by_total = series_goes_by_total(views[BEFORE]->profile, views[BEFORE]->series) &&
                            series_goes_by_total(views[AFTER]->profile, views[AFTER]->series);
     /* Without intervals, counts for each second would differ as the intervals do. */
-    difference->by_share = !difference->by_total || !profile_duration(views[BEFORE]->profile) ||
-                           !profile_duration(views[AFTER]->profile);
+    difference->by_amount = series_facts[views[BEFORE]->series].kind == KIND_LIVE;
+    difference->by_share =
+        !difference->by_amount && (!difference->by_total || !profile_duration(views[BEFORE]->profile) ||
+                                   !profile_duration(views[AFTER]->profile));
     for (int side = BEFORE; side <= AFTER; side++) {
         const Profile *profile = views[side]->profile;
-        difference->scales[side] = difference->by_share
+        difference->scales[side] = difference->by_amount ? 1
+                                   : difference->by_share
                                        ? 1 / measure(difference, profile->series[views[side]->series].sum)
                                        : (double)SECOND / (double)profile_duration(profile);
     }

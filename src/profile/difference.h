@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     const View *views[2];
     bool by_total;    /* else by count */
-    bool by_share;    /* else by the second */
+    bool by_share;    /* else by the second ... */
+    bool by_amount;   /* ... or as they are, for a live heap */
     double scales[2]; /* from a weight to a rate */
     Shift whole;
     Buffer changes; /* significant ones first, and then the largest */

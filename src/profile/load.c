@@ -2,111 +2,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "jfr/reader.h"
-#include "profile/constants.h"
 #include "profile/folded.h"
-#include "profile/settings.h"
-
-typedef struct {
-    Profile *profile;
-    Settings settings;
-    Constants constants;
-    Blame blame;
-    Span span; /* of the chunk */
-    bool has_end, has_marks;
-    Table wall_states;
-} Loader;
-
-typedef struct Binding Binding;
-
-/* What to do with the events of one type in one chunk. */
-struct Binding {
-    uint64_t events;
-    void (*take)(Loader *loader, const Binding *binding, const Row *event);
-    const SampleRule *rule;
-    int start, end, thread, stack, state, count, total, factor, leaf, method;
-};
-
-static uint64_t time_of(const Binding *binding, const Row *event) {
-    return chunk_time(event->chunk, row_number(event, binding->start));
-}
-
-static uint64_t whole(double amount) {
-    return amount < 0x1p62 ? (uint64_t)(amount + 0.5) : UINT64_C(1) << 62;
-}
-
-static uint64_t total_of(const Binding *binding, const Row *event) {
-    if (binding->total < 0) { /* format 0.9 has an end in place of a duration */
-        int64_t span = chunk_span(
-            event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
-        return (uint64_t)MAX(span, 0);
-    }
-    double total = row_amount(event, binding->total);
-    if (total == 0 && binding->rule->series == SERIES_TLAB) {
-        total = row_amount(event, row_find(event, "allocationSize"));
-    }
-    total *=
-        event->type->members[binding->total].unit == UNIT_TICK_SPAN ? event->chunk->nanoseconds_in_a_tick : 1;
-    return whole(binding->factor < 0 ? total : total * row_amount(event, binding->factor));
-}
-
-static bool has_wall_state(Loader *loader, const Row *event, int position) {
-    enum { CPU = 1, WALL };
-    uint64_t meaning = table_get(&loader->wall_states, row_number(event, position));
-    if (!meaning) {
-        Buffer state = {0};
-        row_text(event, position, &state);
-        meaning = text_is(buffer_text(&state), "STATE_DEFAULT") ? CPU : WALL;
-        table_put(&loader->wall_states, row_number(event, position), meaning);
-        buffer_free(&state);
-    }
-    return meaning == WALL;
-}
-
-static SeriesId series_of(Loader *loader, const Binding *binding, const Row *event) {
-    const Settings *settings = &loader->settings;
-    bool wall = binding->rule->series == SERIES_EXECUTION &&
-                (settings->all_are_wall ||
-                 (settings->stated_are_wall && has_wall_state(loader, event, binding->state)));
-    return wall ? SERIES_WALL : binding->rule->series;
-}
-
-static void take_sample(Loader *loader, const Binding *binding, const Row *event) {
-    Profile *profile = loader->profile;
-    Constants *constants = &loader->constants;
-    SeriesId id = series_of(loader, binding, event);
-    Series *series = &profile->series[id];
-    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
-    series->events++;
-    if (profile->options->kind && series_facts[id].kind != profile->options->kind &&
-        !profile->detail.all_kinds) {
-        return;
-    }
-    uint64_t time = time_of(binding, event);
-    uint32_t thread = constants_thread(constants, event, binding->thread);
-    if (!window_holds(&profile->window, time,
-                      thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0)) {
-        return;
-    }
-    uint32_t leaf = binding->leaf >= 0     ? constants_class(constants, event, binding->leaf)
-                    : binding->method >= 0 ? constants_method(constants, event, binding->method)
-                                           : 0;
-    Cell cell = {.stack = constants_stack(constants, event, binding->stack, leaf, verdict), .thread = thread};
-    Weight weight = {binding->count < 0 ? 1 : whole(row_amount(event, binding->count)), 0};
-    weight.total = binding->rule->total ? total_of(binding, event)
-                                        : whole((double)weight.count * (double)loader->settings.intervals[id]);
-    series->lacks_total |= !binding->rule->total && !loader->settings.intervals[id];
-    loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
-    if (cell.stack && weight.count) {
-        /* A wait can have begun long before the recording, and would stretch the timeline. */
-        profile_add_sample(profile, id, cell, MIN(MAX(time, loader->span.start), loader->span.end), weight);
-    }
-    if (cell.stack && loader->has_marks) {
-        series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
-        series->unaudited += blame_verdict(&loader->blame, verdict).unaudited ? weight.count : 0;
-    }
-}
+#include "profile/loader.h"
 
 static void take_position(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
@@ -121,7 +21,8 @@ static Tally tally_in(const Row *event) {
     return tally;
 }
 
-static bool is_in_span(const Loader *loader, uint64_t start, uint64_t end) {
+static bool is_in_span(const Loader *loader, uint64_t start, const Row *event) {
+    uint64_t end = start + (uint64_t)chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
     return end >= loader->profile->window.span.start && start <= loader->profile->window.span.end;
 }
 
@@ -129,12 +30,28 @@ static void take_ledger(Loader *loader, const Binding *binding, const Row *event
     Summary *summary = &loader->profile->summary;
     Tally tally = tally_in(event);
     uint64_t start = time_of(binding, event);
-    if (is_in_span(loader, start,
-                   start + (uint64_t)chunk_span(event->chunk, (int64_t)row_named(event, "duration")))) {
+    if (is_in_span(loader, start, event)) {
         balance_add(&summary->balance, &tally, row_named(event, "interval"));
         summary->interval = MAX(summary->interval, row_named(event, "interval"));
         summary->new_threads += row_named(event, "newThreads");
     }
+}
+
+static void take_kind_ledger(Loader *loader, const Binding *binding, const Row *event) {
+    uint64_t start = time_of(binding, event);
+    Tally tally = tally_in(event);
+    Accounts line = {0};
+    Buffer kind = {0};
+    row_text(event, row_find(event, "kind"), &kind);
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        if (text_is(buffer_text(&kind), account_facts[id].kind) && is_in_span(loader, start, event)) {
+            line.of[id] = (Account){true, row_named(event, "offered"), row_named(event, "thinned"),
+                                    .recorded = tally.recorded};
+            memcpy(line.of[id].lost, tally.lost, sizeof tally.lost);
+        }
+    }
+    accounts_add(&loader->profile->summary.accounts, &line);
+    buffer_free(&kind);
 }
 
 static void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event) {
@@ -152,6 +69,7 @@ static void take_thread_ledger(Loader *loader, const Binding *binding, const Row
 static void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     Buffer name = {0}, version = {0};
+    loader->process = hash_word(row_named(event, "jvmStartTime"), row_named(event, "pid") << 44);
     row_text(event, row_find(event, "jvmName"), &name);
     row_text(event, row_find(event, "jvmVersion"), &version);
     if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {
@@ -181,9 +99,11 @@ static Binding bind(const Types *types, const Type *type) {
         const char *event;
         void (*take)(Loader *, const Binding *, const Row *);
     } others[] = {
-        {"jplumb.Ledger", take_ledger},   {"jplumb.ThreadLedger", take_thread_ledger},
-        {"jdk.JVMInformation", take_jvm}, {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss}, {CODE_POSITION_EVENT, take_position},
+        {"jplumb.Ledger", take_ledger},          {"jplumb.ThreadLedger", take_thread_ledger},
+        {"jdk.JVMInformation", take_jvm},        {"jdk.CPUTimeSamplesLost", take_lost_samples},
+        {"jdk.DataLoss", take_data_loss},        {CODE_POSITION_EVENT, take_position},
+        {"jplumb.KindLedger", take_kind_ledger}, {"jplumb.LockHold", take_hold},
+        {"jplumb.Census", take_census},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
     Binding binding = {
@@ -195,6 +115,7 @@ static Binding bind(const Types *types, const Type *type) {
         .stack = types_member(types, type, "stackTrace"),
         .state = types_member(types, type, "state"),
         .method = types_member(types, type, "method"),
+        .span = types_member(types, type, "timeSpan"),
         .count = rule && rule->count ? types_member(types, type, rule->count) : -1,
         .total = rule && rule->total ? types_member(types, type, rule->total) : -1,
         .factor = rule && rule->factor ? types_member(types, type, rule->factor) : -1,
@@ -228,6 +149,34 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
              "%s: %" PRIu64 " events in the chunk at offset %" PRIu64 " are damaged, and left out", chunk->file,
              damaged, chunk->offset);
     }
+}
+
+/* The wall-clock samples if the chunk has any, else the CPU samples; else SERIES_COUNT. */
+static SeriesId series_for_holders(const Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    SeriesId best = SERIES_COUNT;
+    for (const Binding *binding = bindings; binding < bindings + types_count(&chunk->types); binding++) {
+        SeriesId id = binding->rule ? binding->rule->series : SERIES_COUNT;
+        best = id == SERIES_WALL || (id == SERIES_EXECUTION && best == SERIES_COUNT) ? id : best;
+    }
+    return best == SERIES_EXECUTION && loader->settings.all_are_wall ? SERIES_WALL : best;
+}
+
+static void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    SeriesId series = series_for_holders(loader, chunk, bindings);
+    EventRecord event;
+    Row row;
+    holds_index(&loader->holds);
+    for (Cursor records = chunk->records; loader->holds.edges.size && series < SERIES_COUNT &&
+                                          !loader->profile->failed &&
+                                          chunk_next_event(chunk, &records, &event);) {
+        const Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
+        if (binding->rule && row_read(&row, chunk, event.type, &event.body)) {
+            take_sample_of_holder(loader, binding, &row, series);
+        } else if (binding->take == take_position && row_read(&row, chunk, event.type, &event.body)) {
+            take_position(loader, binding, &row);
+        }
+    }
+    holds_finish(&loader->holds, loader->profile, series < SERIES_COUNT ? series_facts[series].kind : KIND_ANY);
 }
 
 static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {
@@ -264,14 +213,17 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         settings_read(&loader->settings, chunk);
         loader->blame = (Blame){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
+        loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
+        loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
         loader->constants = (Constants){.profile = loader->profile, .blame = &loader->blame};
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         read_events(loader, chunk, bindings);
+        find_holders(loader, chunk, bindings);
         summarize(loader, chunk, bindings);
         constants_free(&loader->constants);
         loader->profile->failed |= !blame_finish(&loader->blame);
-        table_free(&loader->wall_states);
+        table_free(&loader->states);
     }
     memory_free(bindings, size);
     return (bindings && !loader->profile->failed) || fail(error, "out of memory");

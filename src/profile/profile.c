@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "profile/heaps.h"
+
 /* Slots start at 4 ms, and double whenever the samples span more than this many. */
 enum { FINEST_SHIFT = 22, MOST_SLOTS = 600 };
 enum { JUDGED = 1, INCLUDED = 2, EXCLUDED = 4 };
@@ -26,7 +28,8 @@ void profile_free(Profile *profile) {
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
     Buffer *buffers[] = {&profile->verdicts, &profile->window.slow_calls, &summary->event_counts,
-                         &summary->spans, &summary->thread_balances};
+                         &summary->spans,    &summary->thread_balances,   &profile->idleness,
+                         &profile->growths};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -36,6 +39,7 @@ void profile_free(Profile *profile) {
     for (SeriesId id = 0; id < SERIES_COUNT; id++) {
         series_free(&profile->series[id]);
     }
+    heaps_free(profile);
     matcher_free(&profile->include);
     matcher_free(&profile->exclude);
 }
@@ -72,6 +76,30 @@ void profile_describe_thread(const Profile *profile, uint32_t number, Buffer *ou
     if (thread.os_id) {
         buffer_printf(out, " tid=%" PRIu64, thread.os_id);
     }
+}
+
+static bool is_of_the_jdk(Text name) {
+    static const char *const packages[] = {"java", "javax", "jdk", "sun"};
+    for (size_t i = 0; i < COUNT_OF(packages); i++) {
+        size_t length = strlen(packages[i]);
+        if (text_starts_with(name, packages[i]) && name.size > length && strchr("./", name.data[length])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t profile_place_of(const Profile *profile, uint32_t number) {
+    Numbers stack = numbers_in(&profile->stacks, number);
+    uint32_t code = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        const Site *site = profile_site(profile, stack.items[i]);
+        if (site_is_java(site) && !is_of_the_jdk(profile_string(profile, site->name))) {
+            return stack.items[i];
+        }
+        code = code || site->type == FRAME_TYPE_LABEL ? code : stack.items[i];
+    }
+    return code ? code : stack.items[0];
 }
 
 static unsigned verdict_on(Profile *profile, uint32_t name) {
@@ -148,7 +176,7 @@ void profile_add_sample(Profile *profile, SeriesId id, Cell cell, uint64_t time,
         warn(&profile->warnings, "some weights are too large to add up, and are left out");
         return;
     }
-    cell.thread = profile->detail.threads ? cell.thread : 0;
+    cell.thread = profile->detail.threads || id == SERIES_HOLDERS ? cell.thread : 0;
     cell.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
     series->sum.count += weight.count;
     series->sum.total += weight.total;

@@ -7,6 +7,7 @@
 #include "base/stream.h"
 #include "base/table.h"
 #include "base/warnings.h"
+#include "jfr/account.h"
 #include "jfr/blame.h"
 #include "jfr/tally.h"
 #include "profile/matcher.h"
@@ -38,6 +39,9 @@ typedef struct {
     uint64_t count, total;
 } Weight;
 
+/* Why a wall-clock sample may be of no interest. */
+typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
+
 typedef struct {
     Interner cells;
     Buffer weights; /* one for each cell */
@@ -45,6 +49,7 @@ typedef struct {
     uint64_t events;                        /* before any filter */
     bool lacks_total;                       /* because some recording does not give its interval */
     uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
+    uint64_t idle[IDLE_COUNT], running;     /* counts of wall-clock samples, hidden or not */
 } Series;
 
 /* What to keep apart. Each costs memory. */
@@ -52,6 +57,7 @@ typedef struct {
     bool threads, lines, times;
     bool slashes;   /* leave packages as the JVM spells them */
     bool all_kinds; /* and not only the one that the options ask for */
+    bool idle;      /* keep idle samples, whatever the options say */
 } Detail;
 
 /* What the recordings say about themselves. */
@@ -63,6 +69,7 @@ typedef struct {
     Buffer spans; /* Span, of each chunk */
 
     Balance balance;
+    Accounts accounts;
     uint64_t interval, new_threads;          /* the former is 0 without a ledger */
     Buffer thread_balances;                  /* Balance, by thread number; 0 is for threads without a line */
     uint64_t samples_dropped, bytes_dropped; /* by the JDK's recorder */
@@ -78,7 +85,10 @@ typedef struct {
     Interner strings, sites, threads;
     Interner stacks; /* arrays of site numbers, leaf first */
     Buffer verdicts; /* uint8_t for each string: what the matchers say */
+    Buffer idleness; /* uint8_t for each stack; see idleness.h */
     Series series[SERIES_COUNT];
+    Buffer heaps, growths; /* see heaps.h */
+    Table heap_of_process;
     unsigned slot_shift;
     uint64_t first_slot, last_slot;
 
@@ -99,7 +109,7 @@ void profile_free(Profile *profile);
 /* Adds a recording, or collapsed stacks. */
 bool profile_read(Profile *profile, Stream *stream, Error *error);
 
-/* Call after the last read: warns of missing samples. */
+/* Call after the last read: adds the live objects, and warns of missing samples. */
 void profile_finish(Profile *profile);
 
 /* The best series of the kind that the options ask for. Else the error lists what there is. */
@@ -139,6 +149,13 @@ static inline Weight series_weight(const Series *series, uint32_t cell) {
 
 /* Adds the samples to their marks. Returns how many have one. */
 uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]);
+
+/* The innermost Java method that is not the JDK's, else the innermost frame that is code, else any. */
+uint32_t profile_place_of(const Profile *profile, uint32_t stack);
+
+static inline bool site_is_java(const Site *site) {
+    return site->type <= FRAME_TYPE_INLINED || site->type == FRAME_TYPE_C1;
+}
 
 /* Appends "main tid=12". Thread 0 is an unknown one. */
 void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);

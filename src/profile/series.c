@@ -13,6 +13,7 @@ const SeriesFacts series_facts[SERIES_COUNT] = {
     [SERIES_LIVE] = {KIND_LIVE, "profiler.LiveObject"},
     [SERIES_DATADOG_LIVE] = {KIND_LIVE, "datadog.HeapLiveObject"},
     [SERIES_LOCK] = {KIND_LOCK, "jdk.JavaMonitorEnter+jdk.ThreadPark"},
+    [SERIES_HOLDERS] = {KIND_HOLDERS, "the waits and their holders' samples"},
     [SERIES_TRACE] = {KIND_TRACE, "jdk.MethodTrace"},
     [SERIES_NATIVE] = {KIND_NATIVE, "jdk.NativeMethodSample"}, /* waiting threads too, so it is no CPU time */
 };
@@ -21,8 +22,9 @@ const KindFacts kind_facts[] = {
     [KIND_CPU] = {"cpu", "CPU", "samples", .by_clock = true},
     [KIND_WALL] = {"wall", "Wall clock", "samples", .by_clock = true},
     [KIND_ALLOC] = {"alloc", "Allocation", "samples", .in_bytes = true},
-    [KIND_LIVE] = {"live", "Live heap", "objects", .in_bytes = true},
+    [KIND_LIVE] = {"live", "Live heap", "sampled objects", .in_bytes = true},
     [KIND_LOCK] = {"lock", "Locks and parking", "waits", .in_bytes = false},
+    [KIND_HOLDERS] = {"holders", "Lock holders", "samples", .in_bytes = false},
     [KIND_TRACE] = {"trace", "Traced calls", "calls", .in_bytes = false},
     [KIND_NATIVE] = {"native", "In native methods", "samples", .by_clock = true},
 };
@@ -40,6 +42,7 @@ static const SampleRule rules[] = {
     {"datadog.ObjectSample", SERIES_DATADOG_ALLOCATION, .total = "size", .factor = "weight",
      .leaf = "objectClass"},
     {"profiler.LiveObject", SERIES_LIVE, .total = "allocationSize", .leaf = "objectClass"},
+    {"jplumb.Survivor", SERIES_LIVE, .total = "allocationSize", .leaf = "objectClass"},
     {"datadog.HeapLiveObject", SERIES_DATADOG_LIVE, .total = "size", .factor = "weight", .leaf = "objectClass"},
     {"jdk.JavaMonitorEnter", SERIES_LOCK, .total = "duration", .leaf = "monitorClass|klass"},
     {"jdk.ThreadPark", SERIES_LOCK, .total = "duration", .leaf = "parkedClass|klass"},

@@ -32,16 +32,21 @@ static void write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm) {
     wire_end_record(out, record);
 }
 
-void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const JvmFacts *jvm,
-                            const char *engine) {
+void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const Kinds *kinds,
+                            const JvmFacts *jvm, const char *engine) {
     char period[32];
-    snprintf(period, sizeof period, "%" PRIu64 " ns", options->interval);
+    snprintf(period, sizeof period, "%" PRIu64 " ns", kinds->cpu);
+    const char *other = kinds->wall ? "wall" : kinds->alloc ? "alloc" : "lock";
     const char *const settings[][2] = {
         {"profiler", "jplumb"},
         {"version", JPLUMB_VERSION},
-        {"enabled", "true"},
+        {"enabled", kinds->cpu ? "true" : "false"},
         {"period", period}, /* the JDK's name for it */
-        {"event", options->event == EVENT_CPU ? "cpu" : "ctimer"},
+        {"event", !kinds->cpu          ? other
+                  : kinds->timers_only ? "ctimer"
+                                       : "cpu"},
+        {"live", kinds->live ? "true" : "false"},
+        {"filter", kinds->filter},
         {"engine", engine},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
@@ -53,9 +58,15 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         const char *name;
         uint64_t value;
     } numbers[] = {
-        {"interval", options->interval}, /* async-profiler's */
-        {"rate", options->rate},          {"jstackdepth", options->stack_depth},
-        {"codesize", options->code_size}, {"memlimit", options->memory_limit},
+        /* The first four are async-profiler's. */
+        {"interval", kinds->cpu ? kinds->cpu : kinds->wall},
+        {"wall", kinds->wall},
+        {"alloc", kinds->alloc},
+        {"lock", kinds->lock},
+        {"rate", options->rate},
+        {"jstackdepth", options->stack_depth},
+        {"codesize", options->code_size},
+        {"memlimit", options->memory_limit},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         write_setting(out, ticks, settings[i][0], settings[i][1]);

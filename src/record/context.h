@@ -2,7 +2,7 @@
  * line are left out: they hold secrets, and recordings get passed around. */
 #pragma once
 
-#include "base/options.h"
+#include "base/kinds.h"
 #include "os/proc.h"
 
 typedef struct {
@@ -11,8 +11,8 @@ typedef struct {
 } JvmFacts;
 
 /* What begins each chunk. `engine` names the clocks. */
-void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const JvmFacts *jvm,
-                            const char *engine);
+void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const Kinds *kinds,
+                            const JvmFacts *jvm, const char *engine);
 
 /* The readings behind the last CPU load event. Zero it to begin. */
 typedef struct {

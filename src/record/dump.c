@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "jfr/extract.h"
 #include "record/store.h"
 
 /* Sets `paths` to the past files that reach `since`, each ended by a NUL. */
@@ -22,30 +21,30 @@ static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *paths) {
     return live;
 }
 
-static bool dump_past_file(const char *path, uint64_t since, FILE *out) {
+static bool dump_past_file(const char *path, Excerpt excerpt, FILE *out) {
     struct stat status;
     ChunkFile file = {.fd = open(path, O_RDONLY | O_CLOEXEC), .chunk = UINT64_MAX};
     if (file.fd < 0) {
         return true; /* it has expired, or been collected */
     }
     file.pad = fstat(file.fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-    bool copied = extract_since(&file, since, out);
+    bool copied = extract_since(&file, excerpt, out);
     close(file.fd);
     return copied;
 }
 
-bool store_dump(Store *store, uint64_t since, int out_fd, Error *error) {
+bool store_dump(Store *store, Excerpt excerpt, int out_fd, Error *error) {
     Buffer paths = {0};
-    ChunkFile live = take_snapshot(store, since, &paths);
+    ChunkFile live = take_snapshot(store, excerpt.since, &paths);
     int copy = fcntl(out_fd, F_DUPFD_CLOEXEC, 0);
     FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
     bool copied = out && live.fd >= 0 && !paths.failed;
     for (size_t at = 0; copied && at < paths.size; at += strlen((char *)paths.data + at) + 1) {
-        copied = dump_past_file((char *)paths.data + at, since, out);
+        copied = dump_past_file((char *)paths.data + at, excerpt, out);
     }
     /* Extracting steps back over flushes that prove too old, and may leave bytes past the end. */
     copied =
-        copied && extract_since(&live, since, out) && fflush(out) == 0 && ftruncate(copy, ftello(out)) == 0;
+        copied && extract_since(&live, excerpt, out) && fflush(out) == 0 && ftruncate(copy, ftello(out)) == 0;
     if (!copied) {
         error_set(error, "cannot write the dump: %m");
     }

@@ -14,13 +14,16 @@ static bool had_samples_due(const ThreadSlot *slot) {
 static uint64_t process_cpu_since_commit(const Ledger *ledger) {
     uint64_t closing = ledger->roster->closing_cpu;
     uint64_t now = closing ? closing : clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    return now > ledger->process_cpu ? now - ledger->process_cpu : 0;
+    return ledger->interval && now > ledger->process_cpu ? now - ledger->process_cpu : 0;
 }
 
 /* Brings a slot's tally up to date. Needs the lock. */
 static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     if (slot->ring_full) {
         slot->tally.lost[LOSS_RING_FULL] += atomic_exchange(&slot->ring_full, 0);
+    }
+    if (!slot->wants_clock) {
+        return;
     }
     if (!even_if_unsampled && !had_samples_due(slot) && slot->has_clock) {
         return; /* reading thousands of sleepers' clocks each second is not free */
@@ -64,12 +67,12 @@ void ledger_dismiss(Ledger *ledger, uint32_t ended, bool keep_lines) {
     }
 }
 
-uint32_t ledger_find_newcomer(Ledger *ledger, pid_t tid) {
+uint32_t ledger_find_thread(Ledger *ledger, pid_t tid) {
     pthread_mutex_lock(&ledger->roster->lock);
-    uint32_t number = ledger->roster->used - 1;
-    while (number != OTHER_THREADS &&
-           (slot_at(ledger, number)->os_id != tid || slot_at(ledger, number)->state == SLOT_FREE)) {
-        number--;
+    uint32_t number = roster_find(ledger->roster, tid);
+    for (uint32_t each = ledger->roster->used; number == OTHER_THREADS && each-- > 0;) {
+        const ThreadSlot *slot = slot_at(ledger, each);
+        number = slot->os_id == tid && slot->state != SLOT_FREE ? each : OTHER_THREADS;
     }
     pthread_mutex_unlock(&ledger->roster->lock);
     return number;
@@ -80,8 +83,7 @@ uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
     if (slot->renamed || slot->key_generation != ledger->pools->generation) {
         pthread_mutex_lock(&ledger->roster->lock);
         slot->renamed = false;
-        Text name = text_of(slot->java_name ? slot->java_name : slot->os_name);
-        ThreadName thread = {name, slot->java_id ? name : (Text){0}, (uint64_t)slot->os_id, slot->java_id};
+        ThreadName thread = roster_thread_name(slot);
         slot->key = pools_thread(ledger->pools, &thread);
         slot->key_generation = ledger->pools->generation;
         pthread_mutex_unlock(&ledger->roster->lock);
@@ -91,7 +93,7 @@ uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
 
 /* The lock is taken for one slot at a time, because threads that are starting wait for it. */
 static void update_all(Ledger *ledger, bool every_thread) {
-    for (uint32_t number = 0; number < ledger->roster->used; number++) {
+    for (uint32_t number = 0; ledger->interval && number < ledger->roster->used; number++) {
         pthread_mutex_lock(&ledger->roster->lock);
         update(ledger, slot_at(ledger, number), every_thread);
         pthread_mutex_unlock(&ledger->roster->lock);
@@ -109,6 +111,10 @@ void ledger_add_pending(Ledger *ledger, Tally *tally) {
 }
 
 void ledger_write_period(const Period *period, Buffer *out) {
+    accounts_write(&period->accounts, period->start_ticks, period->end_ticks, out);
+    if (!period->interval) {
+        return;
+    }
     size_t record = wire_begin_record(out, TYPE_LEDGER);
     wire_number(out, period->start_ticks);
     wire_number(out, period->end_ticks - period->start_ticks);
@@ -135,6 +141,7 @@ void ledger_write(Ledger *ledger, bool every_thread, Period *period, Buffer *out
     period->new_threads = ledger->roster->admitted - ledger->threads_admitted;
     pthread_mutex_unlock(&ledger->roster->lock);
     period->interval = ledger->interval;
+    period->accounts = ledger->accounts;
     period->tally.cpu = process_cpu_since_commit(ledger);
     ledger_write_period(period, out);
 }
@@ -145,12 +152,16 @@ void ledger_commit(Ledger *ledger, const Period *period) {
     for (uint32_t number = 0; number < ledger->roster->used; number++) {
         slot_at(ledger, number)->tally = (Tally){0};
     }
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        ledger->accounts.of[id] = (Account){.is_open = ledger->accounts.of[id].is_open};
+    }
     uint32_t departed = ledger->departed;
     ledger->departed = 0;
     ledger_dismiss(ledger, departed, false);
 }
 
 void ledger_write_off(Ledger *ledger, Loss reason) {
+    accounts_lose(&ledger->accounts, &ledger->accounts, reason);
     for (uint32_t number = 0; number < ledger->roster->used; number++) {
         tally_lose_recorded(&slot_at(ledger, number)->tally, reason);
     }

@@ -1,13 +1,15 @@
-/* Accounts for the process's CPU time, flush by flush and thread by thread. For the writer alone.
- * Each event covers the time since the last one, so any run of flushes adds up by itself. */
+/* Accounts for the process's CPU time, flush by flush and thread by thread, and for the other kinds. For the
+ * writer. Each event covers the time since the last one, so any run of flushes adds up by itself. */
 #pragma once
 
+#include "jfr/account.h"
 #include "record/roster.h"
 
 typedef struct {
     Roster *roster;
     Pools *pools;
-    uint64_t interval;
+    uint64_t interval;                      /* 0 while there are no CPU samples */
+    Accounts accounts;                      /* of the other kinds, since the last flush */
     uint64_t process_cpu, threads_admitted; /* at the last flush */
     uint64_t unclocked_cpu;                 /* of threads without a timer, too little yet for a lost sample */
     uint32_t departed;                      /* a list of ended slots that wait for their last line */
@@ -17,6 +19,7 @@ typedef struct {
 typedef struct {
     uint64_t start_ticks, end_ticks, interval, new_threads;
     Tally tally;
+    Accounts accounts;
 } Period;
 
 /* Takes the list of threads that have ended. Once the rings have been drained, give it to ledger_dismiss. */
@@ -42,5 +45,5 @@ void ledger_add_pending(Ledger *ledger, Tally *tally);
 
 void ledger_write_period(const Period *period, Buffer *out);
 
-/* The slot that a thread has been given since it was sampled without one, or OTHER_THREADS. */
-uint32_t ledger_find_newcomer(Ledger *ledger, pid_t tid);
+/* A thread's slot, even if it has just ended; else OTHER_THREADS. */
+uint32_t ledger_find_thread(Ledger *ledger, pid_t tid);

@@ -13,36 +13,22 @@
  * (FreqInlineSize). */
 enum { CALLEE_LEVELS = 3, LARGEST_INLINED = 325, DEEPEST_SCOPE = 128 };
 
-/* An array is its length and then its items. */
-typedef struct {
-    size_t count;
-    Buffer items;
-} Array;
-
-static void add_item(Array *array, size_t size, const uint64_t *numbers) {
-    array->count++;
+static void add_item(Buffer *table, size_t size, const uint64_t *numbers) {
     for (size_t i = 0; i < size; i++) {
-        wire_number(&array->items, numbers[i]);
+        wire_number(table, numbers[i]);
     }
 }
 
-static void write_array(Array *array, Buffer *out) {
-    wire_number(out, array->count);
-    buffer_append_text(out, buffer_text(&array->items));
-    out->failed |= array->items.failed;
-    buffer_free(&array->items);
-}
-
-static void write_code(Buffer *code, Buffer *out) {
-    wire_bytes(out, buffer_text(code));
-    out->failed |= code->failed;
-    buffer_free(code);
+static void write_packed(Buffer *bytes, Buffer *out) {
+    wire_bytes(out, buffer_text(bytes));
+    out->failed |= bytes->failed;
+    buffer_free(bytes);
 }
 
 static uint32_t keep_method(Listings *listings, Address method, unsigned levels);
 
 /* A call that can't have been inlined is left out. One whose method is not known has the id 0. */
-static void keep_callees(Listings *listings, Address method, Text code, unsigned levels, Array *calls) {
+static void keep_callees(Listings *listings, Address method, Text code, unsigned levels, Buffer *calls) {
     for (size_t bci = 0, length; (length = bytecode_length(code, bci)); bci += length) {
         uint8_t opcode = bytecode_at(code, bci);
         if (!bytecode_is_call(opcode)) {
@@ -69,8 +55,7 @@ static uint32_t keep_method(Listings *listings, Address method, unsigned levels)
     }
     uint32_t id = known ? (uint32_t)known : ++listings->last_id;
     table_put(&listings->methods, key, (uint64_t)levels << 32 | id);
-    Buffer code = {0}, *out = &listings->events;
-    Array lines = {0}, calls = {0};
+    Buffer code = {0}, lines = {0}, calls = {0}, *out = &listings->events;
     bytecodes_read(method, &code);
     keep_callees(listings, method, buffer_text(&code), levels, &calls);
     for (const LineStart *line = names_lines(listings->names, frame); line->bci != NO_BCI; line++) {
@@ -81,16 +66,16 @@ static uint32_t keep_method(Listings *listings, Address method, unsigned levels)
     wire_number(out, id);
     wire_number(out, names_method(listings->names, frame));
     buffer_append_byte(out, method_is_intrinsic(method));
-    write_code(&code, out);
-    write_array(&lines, out);
-    write_array(&calls, out);
+    write_packed(&code, out);
+    write_packed(&lines, out);
+    write_packed(&calls, out);
     wire_end_record(out, event);
     return id;
 }
 
 typedef struct {
     Interner distinct;
-    Array scopes, records, null_checks, calls;
+    Buffer scopes, records, null_checks, calls;
 } Tables;
 
 /* Scopes form a tree, and each is numbered after its caller. */
@@ -104,9 +89,10 @@ static uint32_t keep_scope(Listings *listings, Scopes scopes, Tables *tables) {
     while (!scopes.next && depth-- > 0) {
         uint64_t scope[] = {number, keep_method(listings, chain[depth].method, CALLEE_LEVELS),
                             chain[depth].bci < 0 ? 0 : (uint64_t)chain[depth].bci};
+        uint32_t known = interner_count(&tables->distinct);
         number = interner_add(&tables->distinct, scope, sizeof scope);
-        tables->scopes.items.failed |= !number;
-        if (number > tables->scopes.count) {
+        tables->scopes.failed |= !number;
+        if (number > known) {
             add_item(&tables->scopes, COUNT_OF(scope), scope);
         }
     }
@@ -125,7 +111,7 @@ static void read_records(Listings *listings, Address nmethod, size_t code_size, 
 }
 
 /* The table is a count, and then pairs: an instruction that may fault, and where to go on if it does. */
-static void read_null_checks(Address nmethod, size_t code_size, Array *checks) {
+static void read_null_checks(Address nmethod, size_t code_size, Buffer *checks) {
     Address table = load_place(nmethod, vm.nmethod.null_checks);
     size_t words = (load_place(nmethod, vm.nmethod.null_checks_end) - table) / sizeof(uint32_t);
     for (size_t i = 0, count = words ? load_u32(table) : 0; i < count && 2 * i + 2 < words && i < code_size;
@@ -135,8 +121,21 @@ static void read_null_checks(Address nmethod, size_t code_size, Array *checks) {
     }
 }
 
+/* Gives any function an id, in an event that has no code. */
+static uint32_t keep_name(Listings *listings, Frame frame) {
+    uint64_t method = names_method(listings->names, frame);
+    uint64_t id = table_get(&listings->methods, method);
+    if (!id) {
+        id = ++listings->last_id;
+        table_put(&listings->methods, method, id);
+        wire_event(&listings->events, TYPE_BYTECODE, 7,
+                   (uint64_t[]){listings->ticks, id, method, false, STRING_EMPTY, STRING_EMPTY, STRING_EMPTY});
+    }
+    return (uint32_t)id;
+}
+
 /* Any bytes that look like a call are taken for one. The audit asks only about those that are. */
-static void name_calls(Listings *listings, Address start, size_t code_size, Array *calls) {
+static void name_calls(Listings *listings, Address start, size_t code_size, Buffer *calls) {
     for (Address end = start + 1; end <= start + code_size; end++) {
         Address target = call_target(end);
         Code code = code_find(target);
@@ -147,7 +146,7 @@ static void name_calls(Listings *listings, Address start, size_t code_size, Arra
             frame.tag = target - start < code_size ? 0 : method_tag(frame.method);
         }
         if (code.kind == CODE_STUB || frame.tag || (target && code_map_find(target, &library))) {
-            add_item(calls, 2, (uint64_t[]){end - start, names_method(listings->names, frame)});
+            add_item(calls, 2, (uint64_t[]){end - start, keep_name(listings, frame)});
         }
     }
 }
@@ -177,11 +176,11 @@ void listings_add(Listings *listings, CodePosition position) {
     if (buffer_extend(&code, code_size)) {
         guard_copy(code.data, start, code_size);
     }
-    write_code(&code, out);
-    write_array(&tables.scopes, out);
-    write_array(&tables.records, out);
-    write_array(&tables.null_checks, out);
-    write_array(&tables.calls, out);
+    write_packed(&code, out);
+    write_packed(&tables.scopes, out);
+    write_packed(&tables.records, out);
+    write_packed(&tables.null_checks, out);
+    write_packed(&tables.calls, out);
     wire_end_record(out, event);
     interner_free(&tables.distinct);
     /* From JDK 23 the records are freed a moment before their method, and the pointer to them changes. */

@@ -14,6 +14,7 @@ static const char *const notes[] = {
     [NOTE_NO_JAVA_FRAMES] = "[no_java_frames]",
     [NOTE_THREAD_START] = "[thread_start]",
     [NOTE_UNLOADED] = "[unloaded_method]",
+    [NOTE_NO_ANSWER] = "[signal_blocked]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {

@@ -26,6 +26,11 @@ static void drop_name(Roster *roster, ThreadSlot *slot) {
     }
 }
 
+static void note_new_name(ThreadSlot *slot) {
+    slot->renamed = true;
+    slot->namings++;
+}
+
 void roster_free(Roster *roster) {
     for (uint32_t i = 0; roster->slots && i < roster->used; i++) {
         drop_name(roster, &roster->slots[i]);
@@ -55,28 +60,36 @@ uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t c
     slot->tid = slot->os_id = tid;
     slot->cpu = slot->cpu_counted = cpu;
     slot->java_id = 0;
-    slot->has_clock = false;
+    slot->java_thread = 0;
+    slot->wants_clock = slot->has_clock = false;
     slot->has_left_java = false;
-    slot->renamed = true;
+    note_new_name(slot);
     snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
     return number;
 }
 
-void roster_name(Roster *roster, uint32_t number, const char *java_name, uint64_t java_id) {
+void roster_name(Roster *roster, uint32_t number, const JavaThread *thread) {
     ThreadSlot *slot = &roster->slots[number];
+    const char *java_name = thread->name;
+    slot->java_thread = thread->address;
     size_t length = strnlen(java_name, LONGEST_JAVA_NAME);
-    if (slot->java_name && slot->java_id == java_id &&
+    if (slot->java_name && slot->java_id == thread->id &&
         strncmp(slot->java_name, java_name, LONGEST_JAVA_NAME) == 0) {
         return;
     }
     drop_name(roster, slot);
-    slot->java_id = java_id;
-    slot->renamed = true;
+    slot->java_id = thread->id;
+    note_new_name(slot);
     snprintf(slot->os_name, sizeof slot->os_name, "%s", java_name); /* all that is left if memory is short */
     if (length < roster->name_budget && (slot->java_name = memory_allocate(length + 1))) {
         memcpy(slot->java_name, java_name, length);
         roster->name_budget -= length + 1;
     }
+}
+
+ThreadName roster_thread_name(const ThreadSlot *slot) {
+    Text name = text_of(slot->java_name ? slot->java_name : slot->os_name);
+    return (ThreadName){name, slot->java_id ? name : (Text){0}, (uint64_t)slot->os_id, slot->java_id};
 }
 
 bool roster_read_clock(ThreadSlot *slot) {
@@ -96,7 +109,7 @@ void roster_name_native(Roster *roster, uint32_t number, const char *os_name) {
         drop_name(roster, slot);
         snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
         slot->java_id = 0;
-        slot->renamed = true;
+        note_new_name(slot);
     }
     slot->has_left_java = false;
 }

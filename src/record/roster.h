@@ -24,11 +24,14 @@ typedef struct {
     _Atomic uint64_t ring_full;   /* samples that the writer has yet to count */
     atomic_bool sampled, renamed; /* since the name was last checked; since the writer last used it */
     atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
+    _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
+    atomic_uint namings;           /* changes with its name */
+    _Atomic uint64_t wall_due;     /* the wall-clock samples that its next signal stands for */
 
     /* Under the lock. */
     SlotState state;
     pid_t os_id;
-    bool has_clock;
+    bool wants_clock, has_clock;
     uint32_t next; /* in the list of free or of ended slots */
     uint64_t cpu;  /* its clock when last read */
     uint64_t cpu_counted;
@@ -41,6 +44,13 @@ typedef struct {
     uint64_t key;
     uint32_t key_generation;
 } ThreadSlot;
+
+typedef struct {
+    pid_t tid;
+    const char *name;
+    uint64_t id;
+    uintptr_t address;
+} JavaThread;
 
 typedef struct {
     pthread_mutex_t lock;
@@ -66,8 +76,11 @@ uint32_t roster_find(const Roster *roster, pid_t tid);
 /* Accounts for the thread from when its clock read `cpu`. Returns OTHER_THREADS if no slot is free. */
 uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu);
 
-void roster_name(Roster *roster, uint32_t number, const char *java_name, uint64_t java_id);
+void roster_name(Roster *roster, uint32_t number, const JavaThread *thread);
 void roster_name_native(Roster *roster, uint32_t number, const char *os_name);
+
+/* Its texts are the slot's own. */
+ThreadName roster_thread_name(const ThreadSlot *slot);
 
 /* Reads the thread's clock into its slot. False if the thread has gone. */
 bool roster_read_clock(ThreadSlot *slot);

@@ -1,15 +1,18 @@
 /* How `memlimit` is divided, in 32nds. Each part keeps within its share, so the hard limit of base/memory.h is
- * reached only by accident. What is not listed covers tables while they double, and the library's own data. */
+ * reached only by accident. Few shares are ever full, and the rest covers tables while they double. */
 #pragma once
 
 #include "base/options.h"
 
 typedef enum {
-    SHARE_RINGS = 6,
+    SHARE_RINGS = 5,
+    SHARE_OTHER_RINGS = 2,
+    SHARE_SHELF = 2,
+    SHARE_LIVE = 1,
     SHARE_THREADS = 3,
     SHARE_KERNEL_BUFFERS = 2,
     SHARE_SYMBOLS = 5,
-    SHARE_NAMES = 7,
+    SHARE_NAMES = 6,
     SHARE_QUEUE = 3,
     SHARE_BATCH = 1,
     SHARE_CODE = 1,

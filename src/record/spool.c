@@ -79,6 +79,7 @@ static Period sum_of_queue(const Spool *spool) {
         sum.end_ticks = batch->period.end_ticks;
         sum.interval = batch->period.interval;
         tally_add(&sum.tally, &batch->period.tally);
+        accounts_add(&sum.accounts, &batch->period.accounts);
     }
     return sum;
 }
@@ -90,6 +91,7 @@ static void end_file(Spool *spool) {
     pthread_mutex_unlock(&spool->lock);
     Flush last = {.end_ticks = unwritten.end_ticks};
     tally_lose_recorded(&unwritten.tally, LOSS_DISK);
+    accounts_lose(&unwritten.accounts, &unwritten.accounts, LOSS_DISK);
     ledger_write_period(&unwritten, &last.records);
     last.checkpoint = last.records.size;
     pools_write_checkpoint(&(Pools){0}, last.end_ticks, &last.records);
@@ -151,9 +153,10 @@ bool spool_add(Spool *spool, const Batch *batch) {
     return true;
 }
 
-bool spool_is_full(Spool *spool) {
+SpoolLevel spool_level(Spool *spool) {
     pthread_mutex_lock(&spool->lock);
     bool full = spool->bytes >= spool->capacity;
+    SpoolLevel level = full ? SPOOL_FULL : 2 * spool->bytes >= spool->capacity ? SPOOL_HALF_FULL : SPOOL_ROOMY;
     bool stalled = full && !*spool->trouble.text && !spool->stall_reported;
     spool->stall_reported |= stalled;
     pthread_mutex_unlock(&spool->lock);
@@ -161,7 +164,7 @@ bool spool_is_full(Spool *spool) {
         log_message(LOG_WARN,
                     "the disk does not keep up; recording goes on when it does, and what is lost is counted");
     }
-    return full;
+    return level;
 }
 
 bool spool_wait(Spool *spool, uint64_t deadline, Error *error) {
@@ -181,7 +184,7 @@ bool spool_wait(Spool *spool, uint64_t deadline, Error *error) {
     return written;
 }
 
-bool spool_finish(Spool *spool, Tally *total, Error *trouble) {
+bool spool_finish(Spool *spool, Period *total, Error *trouble) {
     pthread_mutex_lock(&spool->lock);
     spool->finishing = true;
     pthread_mutex_unlock(&spool->lock);
@@ -194,8 +197,9 @@ bool spool_finish(Spool *spool, Tally *total, Error *trouble) {
     Period unwritten = sum_of_queue(spool);
     error_set(trouble, "%s", ended ? spool->trouble.text : "the disk does not answer");
     pthread_mutex_unlock(&spool->lock);
-    total->recorded -= unwritten.tally.recorded;
-    total->lost[LOSS_DISK] += unwritten.tally.recorded;
+    total->tally.recorded -= unwritten.tally.recorded;
+    total->tally.lost[LOSS_DISK] += unwritten.tally.recorded;
+    accounts_lose(&total->accounts, &unwritten.accounts, LOSS_DISK);
     release(spool);
     return ended;
 }

@@ -23,11 +23,14 @@ Spool *spool_start(Store *store, size_t capacity, Error *error);
 /* Takes the batch's records over. False if memory ran out. */
 bool spool_add(Spool *spool, const Batch *batch);
 
-bool spool_is_full(Spool *spool);
+/* Once it is half full, the rest is kept for CPU samples. */
+typedef enum { SPOOL_ROOMY, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
+
+SpoolLevel spool_level(Spool *spool);
 
 /* Waits until all that was added is in the file. If it is not by the deadline, says what is wrong. */
 bool spool_wait(Spool *spool, uint64_t deadline, Error *error);
 
 /* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
  * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */
-bool spool_finish(Spool *spool, Tally *total, Error *trouble);
+bool spool_finish(Spool *spool, Period *total, Error *trouble);

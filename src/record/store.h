@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/options.h"
-#include "jfr/chunk_file.h"
+#include "jfr/extract.h"
 
 typedef struct {
     char *path;
@@ -54,9 +54,9 @@ void store_path(Store *store, char path[PATH_MAX]);
 /* Whether the path names the live file. A dump must not replace that. */
 bool store_is_at(Store *store, const char *path);
 
-/* Writes what is kept from `since`, in ticks, into an empty file. Files that rotation has finished are included
- * if `since` is not 0, or if the store has limits. */
-bool store_dump(Store *store, uint64_t since, int out, Error *error);
+/* Writes what is kept of the excerpt into an empty file. Files that rotation has finished are included
+ * if its `since` is not 0, or if the store has limits. */
+bool store_dump(Store *store, Excerpt excerpt, int out, Error *error);
 
 /* Lets dumps see the live file as it is now. */
 void store_show(Store *store);

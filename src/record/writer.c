@@ -3,9 +3,10 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "jfr/wire.h"
 #include "os/clock.h"
 #include "os/thread.h"
-#include "record/evidence.h"
+#include "record/others.h"
 #include "record/shares.h"
 #include "record/spool.h"
 
@@ -17,7 +18,6 @@ struct Writer {
     Inbox inbox;
     const Options *options;
     const JvmFacts *jvm;
-    const char *engine;
     Continuity *continuity;
     Spool *spool;
     pthread_t thread;
@@ -25,23 +25,31 @@ struct Writer {
     atomic_bool stopping;
     _Atomic uint64_t flushes_asked, flushes_done;
     Bell flushed;
-    pthread_mutex_t report_lock;
+    atomic_bool dump_asked;
+    pthread_mutex_t report_lock; /* for these two */
     WriterReport report;
+    const Assignment *offer; /* NULL once it is taken, or withdrawn */
 
     /* The thread's own. Times are in ticks. */
+    Assignment assignment;
+    Others others;
     Names names;
     Evidence evidence;
     Ledger ledger;
     CpuLoad load;
     Batch batch;
-    Tally sealed;
-    bool shedding; /* the spool is full */
+    Period sealed; /* the sum of all batches */
+    SpoolLevel backlog;
     uint64_t chunk_size, chunk_limit, batch_limit;
-    uint64_t flush_due, chunk_due, file_due;
+    uint64_t flush_due, chunk_due, file_due, wall_due;
 };
 
 static uint64_t ticks_now(const Writer *writer) {
     return clock_now() - writer->continuity->origin;
+}
+
+static bool is_shedding(const Writer *writer) {
+    return writer->backlog == SPOOL_FULL;
 }
 
 static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
@@ -55,8 +63,8 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
         writer->chunk_due = ticks + chunk_time;
         pools_begin_chunk(&writer->names.pools);
         evidence_forget(&writer->evidence);
-        context_write_settings(&writer->batch.flush.records, ticks, writer->options, writer->jvm,
-                               writer->engine);
+        context_write_settings(&writer->batch.flush.records, ticks, writer->options, &writer->assignment.kinds,
+                               writer->jvm, writer->assignment.engine);
     }
 }
 
@@ -80,16 +88,16 @@ static size_t batch_size(const Writer *writer) {
 }
 
 /* False if memory ran out. The loss is then counted in the next one. */
-static bool flush(Writer *writer, bool last) {
+static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t ticks = ticks_now(writer);
     uint64_t loop = writer->options->loop;
-    bool ends_file = ticks >= writer->file_due;
     bool ends_chunk = ends_file || ticks >= writer->chunk_due ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
     bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
     if (queued) {
         ledger_commit(&writer->ledger, &writer->batch.period);
-        tally_add(&writer->sealed, &writer->batch.period.tally);
+        tally_add(&writer->sealed.tally, &writer->batch.period.tally);
+        accounts_add(&writer->sealed.accounts, &writer->batch.period.accounts);
         begin_batch(writer, ticks, ends_chunk, ends_file);
     } else {
         /* Constants were lost with it, so the chunk can't go on. */
@@ -99,7 +107,7 @@ static bool flush(Writer *writer, bool last) {
         begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
     }
     writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
-    writer->shedding = spool_is_full(writer->spool);
+    writer->backlog = spool_level(writer->spool);
     libraries_rest(&writer->names.libraries);
     return queued;
 }
@@ -116,13 +124,13 @@ static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) 
 static void consume(void *argument, const void *record) {
     Writer *writer = argument;
     const Sample *sample = record;
-    uint32_t number = sample->slot ? sample->slot : ledger_find_newcomer(&writer->ledger, sample->tid);
+    uint32_t number = sample->slot ? sample->slot : ledger_find_thread(&writer->ledger, sample->tid);
     ThreadSlot *slot = &writer->inbox.roster.slots[number];
     uint64_t stack = 0, thread = 0;
     bool auditable = false;
     slot->sampled = true;
     for (uint64_t left = sample->weight; left-- > 0;) {
-        if (writer->shedding) {
+        if (is_shedding(writer)) {
             slot->tally.lost[LOSS_DISK] += left + 1;
             return;
         }
@@ -136,38 +144,72 @@ static void consume(void *argument, const void *record) {
             }
         }
         uint64_t ticks = sample->time - writer->continuity->origin;
-        ticks -= MIN(left * writer->options->interval, ticks);
+        ticks -= MIN(left * writer->ledger.interval, ticks);
         Buffer *out = &writer->batch.flush.records;
         if (sample->position.nmethod) {
             evidence_write_position(sample->position, auditable, ticks, out);
         }
-        size_t event = wire_begin_record(out, TYPE_EXECUTION_SAMPLE);
-        wire_number(out, ticks);
-        wire_number(out, thread);
-        wire_number(out, stack);
-        wire_number(out, STATE_DEFAULT_KEY);
-        wire_end_record(out, event);
+        wire_event(out, TYPE_EXECUTION_SAMPLE, 4, (uint64_t[]){ticks, thread, stack, STATE_DEFAULT_KEY});
         slot->tally.recorded++;
         if (batch_size(writer) >= writer->batch_limit) {
-            flush(writer, false);
+            flush(writer, false, false);
             stack = 0;
         }
     }
 }
 
+static bool make_room(void *argument, bool is_urgent) {
+    Writer *writer = argument;
+    if (!is_shedding(writer) && batch_size(writer) >= writer->batch_limit) {
+        flush(writer, false, false);
+    }
+    return is_urgent ? !is_shedding(writer) : writer->backlog == SPOOL_ROOMY;
+}
+
 static size_t drain(Writer *writer) {
-    writer->shedding = writer->shedding && spool_is_full(writer->spool);
+    writer->backlog = writer->backlog == SPOOL_ROOMY ? SPOOL_ROOMY : spool_level(writer->spool);
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
     size_t count = rings_drain(&writer->inbox.rings, consume, writer);
-    ledger_dismiss(&writer->ledger, ended, !writer->shedding);
+    count += observations_drain(&writer->others.observations);
+    for (uint32_t slot = ended; slot; slot = writer->inbox.roster.slots[slot].next) {
+        wall_dismiss(&writer->others.wall, slot);
+    }
+    ledger_dismiss(&writer->ledger, ended, !is_shedding(writer));
     return count;
 }
 
+static bool assign(Writer *writer, const Assignment *assignment) {
+    if (!others_prepare(&writer->others, writer->options, &assignment->kinds, assignment->tracker)) {
+        return false;
+    }
+    if (!writer->ledger.interval) {
+        writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    }
+    writer->ledger.interval = assignment->kinds.cpu;
+    writer->assignment = *assignment;
+    return true;
+}
+
+static void consider_offer(Writer *writer) {
+    pthread_mutex_lock(&writer->report_lock);
+    if (writer->offer && !is_shedding(writer) && assign(writer, writer->offer)) {
+        writer->offer = NULL;
+        writer->chunk_due = 0; /* each chunk begins with its settings */
+    }
+    pthread_mutex_unlock(&writer->report_lock);
+}
+
+static WriterReport report_so_far(const Writer *writer) {
+    return (WriterReport){writer->sealed.tally, writer->sealed.accounts, writer->others.census.last,
+                          .methods_read = writer->names.methods_read};
+}
+
 static void publish_report(Writer *writer, uint64_t request) {
-    WriterReport report = {.tally = writer->sealed, .methods_read = writer->names.methods_read};
-    if (writer->shedding) {
+    WriterReport report = report_so_far(writer);
+    if (is_shedding(writer)) {
         ledger_add_pending(&writer->ledger, &report.tally);
+        accounts_add(&report.accounts, &writer->ledger.accounts);
     }
     pthread_mutex_lock(&writer->report_lock);
     writer->report = report;
@@ -180,12 +222,24 @@ static uint64_t next_flush(const Writer *writer) {
     return MIN(writer->flush_due, MIN(writer->chunk_due, writer->file_due));
 }
 
-/* With no samples coming, sleeps until the next flush or the next sample. */
+/* Only here can a file end, after all that was held back for it. */
+static void settle_and_flush(Writer *writer, bool for_dump) {
+    uint64_t ticks = ticks_now(writer);
+    bool ends_file = ticks >= writer->file_due;
+    wall_settle(&writer->others.wall, for_dump || ends_file || ticks >= writer->chunk_due, false);
+    census_take(&writer->others.census, ticks,
+                ends_file  ? CENSUS_ENDING_FILE
+                : for_dump ? CENSUS_FOR_DUMP
+                           : CENSUS_IF_DUE);
+    flush(writer, ends_file, false);
+}
+
+/* With no samples coming, sleeps until the next flush, round or sample. */
 static void rest(Writer *writer, bool idle) {
     uint64_t ticks = ticks_now(writer);
-    uint64_t until = writer->shedding ? ticks + DRAIN_PERIOD : next_flush(writer);
+    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->wall_due);
     writer->inbox.writer_dozing = idle;
-    atomic_thread_fence(memory_order_seq_cst); /* pairs with inbox_finish */
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with inbox_publish */
     if (!idle || drain(writer) > 0) {
         writer->inbox.writer_dozing = false;
         until = MIN(until, ticks + DRAIN_PERIOD);
@@ -199,9 +253,13 @@ static void *run(void *argument) {
     while (!writer->stopping) {
         uint64_t request = writer->flushes_asked;
         bool asked = request != writer->flushes_done;
+        writer->wall_due = wall_tend(&writer->others.wall, ticks_now(writer));
         bool idle = drain(writer) == 0;
-        if (!writer->shedding && (asked || ticks_now(writer) >= next_flush(writer))) {
-            flush(writer, false);
+        if (asked) {
+            consider_offer(writer);
+        }
+        if (!is_shedding(writer) && (asked || ticks_now(writer) >= next_flush(writer))) {
+            settle_and_flush(writer, asked && atomic_exchange(&writer->dump_asked, false));
         }
         if (asked) {
             publish_report(writer, request);
@@ -209,9 +267,12 @@ static void *run(void *argument) {
         rest(writer, idle);
     }
     drain(writer);
-    for (int tries = 2; !flush(writer, true);) {
+    wall_settle(&writer->others.wall, true, true);
+    census_take(&writer->others.census, ticks_now(writer), CENSUS_ENDING_FILE);
+    for (int tries = 2; !flush(writer, false, true);) {
         if (--tries == 0) {
-            ledger_add_pending(&writer->ledger, &writer->sealed);
+            ledger_add_pending(&writer->ledger, &writer->sealed.tally);
+            accounts_add(&writer->sealed.accounts, &writer->ledger.accounts);
             break;
         }
     }
@@ -233,8 +294,15 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
     writer->names.pools.keys = continuity->keys;
     writer->names.budget = share_of(options, SHARE_NAMES);
     writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
-    writer->ledger =
-        (Ledger){.roster = &inbox->roster, .pools = &writer->names.pools, .interval = options->interval};
+    writer->ledger = (Ledger){.roster = &inbox->roster, .pools = &writer->names.pools};
+    writer->others.desk = (Desk){inbox,
+                                 &writer->names,
+                                 &writer->ledger,
+                                 &writer->evidence,
+                                 &writer->batch.flush.records,
+                                 continuity->origin,
+                                 make_room,
+                                 .writer = writer};
     writer->chunk_limit = store_chunk_size(continuity->store, options->chunk_size);
     writer->batch_limit = MIN(share_of(options, SHARE_BATCH) / 2, writer->chunk_limit);
     writer->evidence = (Evidence){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
@@ -243,7 +311,8 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
                                   .written = 0};
     inbox->stack_depth = (uint32_t)options->stack_depth;
     size_t largest = sizeof(Sample) + options->stack_depth * sizeof(Frame);
-    if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS), bytes_beside) ||
+    if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS),
+                     bytes_beside + wall_bytes_for_a_thread()) ||
         !rings_init(&inbox->rings, share_of(options, SHARE_RINGS), largest,
                     (size_t)sysconf(_SC_NPROCESSORS_ONLN))) {
         error_set(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
@@ -257,22 +326,23 @@ Inbox *writer_inbox(Writer *writer) {
     return &writer->inbox;
 }
 
-bool writer_start(Writer *writer, const char *engine, Error *error) {
+bool writer_start(Writer *writer, const Assignment *assignment, Error *error) {
     Store *store = writer->continuity->store;
     uint64_t loop = writer->options->loop;
     uint64_t ticks = ticks_now(writer);
     Flush *first = &writer->batch.flush;
-    writer->engine = engine;
     writer->file_due = loop ? ticks + loop : UINT64_MAX;
     names_refresh(&writer->names);
-    writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    if (!assign(writer, assignment)) {
+        return fail(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
+    }
     begin_batch(writer, ticks, true, false);
     if (!(seal_batch(writer, ticks, false) || fail(error, "out of memory")) ||
         !store_append(store, first, loop, error)) {
         return false;
     }
     ledger_commit(&writer->ledger, &writer->batch.period);
-    writer->sealed = writer->batch.period.tally;
+    writer->sealed = writer->batch.period;
     buffer_free(&first->records);
     begin_batch(writer, ticks, false, false);
     if (!(writer->spool = spool_start(store, share_of(writer->options, SHARE_QUEUE), error))) {
@@ -285,15 +355,38 @@ bool writer_start(Writer *writer, const char *engine, Error *error) {
     return true;
 }
 
-void writer_flush(Writer *writer, uint64_t deadline, WriterReport *report) {
+/* Returns whether the thread has answered. */
+static bool ask_for_flush(Writer *writer, uint64_t deadline) {
     uint64_t request = ++writer->flushes_asked;
     bell_ring(&writer->inbox.writer_bell);
     while (writer->flushes_done < request && bell_wait(&writer->flushed, deadline)) {
     }
+    return writer->flushes_done >= request;
+}
+
+/* Returns the offer that was standing. */
+static const Assignment *set_offer(Writer *writer, const Assignment *offer) {
+    pthread_mutex_lock(&writer->report_lock);
+    const Assignment *standing = writer->offer;
+    writer->offer = offer;
+    pthread_mutex_unlock(&writer->report_lock);
+    return standing;
+}
+
+bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t deadline, Error *error) {
+    set_offer(writer, assignment);
+    bool answered = ask_for_flush(writer, deadline);
+    return !set_offer(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
+                                                            : "the writer thread does not answer");
+}
+
+void writer_flush(Writer *writer, bool for_dump, uint64_t deadline, WriterReport *report) {
+    writer->dump_asked = for_dump;
+    bool answered = ask_for_flush(writer, deadline);
     pthread_mutex_lock(&writer->report_lock);
     *report = writer->report;
     pthread_mutex_unlock(&writer->report_lock);
-    if (spool_wait(writer->spool, deadline, &report->trouble) && writer->flushes_done < request) {
+    if (spool_wait(writer->spool, deadline, &report->trouble) && !answered) {
         error_set(&report->trouble, "the writer thread does not answer");
     }
 }
@@ -302,8 +395,11 @@ void writer_stop(Writer *writer, WriterReport *report) {
     writer->stopping = true;
     bell_ring(&writer->inbox.writer_bell);
     pthread_join(writer->thread, NULL);
-    *report = (WriterReport){.tally = writer->sealed, .methods_read = writer->names.methods_read};
-    if (!spool_finish(writer->spool, &report->tally, &report->trouble)) {
+    Error trouble;
+    bool finished = spool_finish(writer->spool, &writer->sealed, &trouble);
+    *report = report_so_far(writer);
+    report->trouble = trouble;
+    if (!finished) {
         store_release(writer->continuity->store);
         writer->continuity->store = NULL;
     }
@@ -312,6 +408,7 @@ void writer_stop(Writer *writer, WriterReport *report) {
 }
 
 void writer_free(Writer *writer) {
+    others_free(&writer->others);
     names_free(&writer->names);
     evidence_forget(&writer->evidence);
     buffer_free(&writer->batch.flush.records);

@@ -7,16 +7,20 @@
 #include "record/context.h"
 #include "record/inbox.h"
 #include "record/store.h"
+#include "record/tracker.h"
 
 /* What a recording keeps from a stop to a resume. */
 typedef struct {
     Store *store;
     uint64_t origin; /* the clock_now time of tick 0 */
     PoolKeys keys;
+    uint64_t census; /* the ticks of the last one that is known to be in the file */
 } Continuity;
 
 typedef struct {
     Tally tally;
+    Accounts accounts;
+    uint64_t census;
     uint64_t methods_read;
     Error trouble; /* why some of it is not in the file; else empty */
 } WriterReport;
@@ -30,11 +34,22 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
 
 Inbox *writer_inbox(Writer *writer);
 
-/* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
-bool writer_start(Writer *writer, const char *engine, Error *error);
+typedef struct {
+    Kinds kinds;
+    const char *engine; /* of CPU samples */
+    Tracker *tracker;   /* for `live` */
+} Assignment;
 
-/* Gets all samples taken so far into the file, and reports on them. One caller at a time. */
-void writer_flush(Writer *writer, uint64_t deadline, WriterReport *report);
+/* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
+bool writer_start(Writer *writer, const Assignment *assignment, Error *error);
+
+/* Takes on more kinds, in a new chunk. Start their samplers afterwards. One caller at a time, as for a flush.
+ */
+bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t deadline, Error *error);
+
+/* Gets the samples taken so far into the file, and reports on them. For a dump, those include the sleepers' and
+ * a census of live objects. One caller at a time. */
+void writer_flush(Writer *writer, bool for_dump, uint64_t deadline, WriterReport *report);
 
 /* Call once samplers have stopped. Writes the rest and ends the file. If the disk does not answer, the store is
  * left to it, and the continuity's becomes NULL. */

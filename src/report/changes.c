@@ -13,7 +13,8 @@ static Spelling spell_rate(const Difference *difference, double rate) {
     } else {
         Weight weight = {.total = (uint64_t)fmin(rate, 0x1p62)};
         snprintf(spelling.text, sizeof spelling.text, "%.20s%s",
-                 report_amount(view->profile, view->series, weight).text, rate >= 1 ? "/s" : "");
+                 report_amount(view->profile, view->series, weight).text,
+                 rate >= 1 && !difference->by_amount ? "/s" : "");
     }
     return spelling;
 }
@@ -72,7 +73,7 @@ void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out
     buffer_printf(out, "{\"kind\": \"%s\", \"unit\": \"%s%s\", \"significant\": %zu, ",
                   series_kind(view->series)->name,
                   difference->by_share ? "share" : series_unit(view->profile, view->series),
-                  difference->by_share ? "" : "/s", difference->significant);
+                  difference->by_share || difference->by_amount ? "" : "/s", difference->significant);
     write_shift_json("all", difference->whole, out);
     buffer_printf(out, ", \"methods\": [");
     for (size_t i = 0; i < rows_to_show(difference, rows); i++) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/unicode.h"
+#include "profile/idleness.h"
 #include "report/report.h"
 
 /* The build joins the viewer into a page with a gap for the data. */
@@ -49,6 +50,7 @@ static void write_stacks(const Profile *profile, Sink *out) {
         Numbers stack = numbers_in(&profile->stacks, number);
         size_t shared = shared_depth(previous, stack);
         pack(out, number - 1);
+        pack(out, idleness_known(profile, number));
         pack(out, shared);
         pack(out, stack.count - shared);
         for (size_t left = stack.count - shared; left-- > 0;) {
@@ -112,7 +114,9 @@ static void write_series(const Profile *profile, SeriesId id, Sink *out) {
         }
         sink_spill(out);
     }
-    buffer_printf(&out->text, "\"}");
+    buffer_printf(&out->text, "\"");
+    findings_write(profile, id, true, &out->text);
+    buffer_printf(&out->text, "}");
 }
 
 static void write_facts(const Profile *profile, Buffer *out) {
@@ -134,6 +138,7 @@ static void write_facts(const Profile *profile, Buffer *out) {
         buffer_printf(out, ", \"ledger\": ");
         balance_write_json(&summary->balance, out);
     }
+    accounts_write_json(&summary->accounts, out);
     marks_write_json(&profile->series[SERIES_EXECUTION], out);
 }
 
@@ -178,11 +183,12 @@ static void begin_page(const Options *options, Sink *out) {
     buffer_printf(&out->text, "\"title\": ");
     unicode_append_json(&out->text, text_of(options->title));
     write_doubts(&out->text);
-    buffer_printf(&out->text,
-                  ", \"inverted\": %s, \"byThread\": %s, \"byLine\": %s, \"leastWidth\": %" PRIu64
-                  "e-8,\n\"profiles\": [",
-                  options->reverse ? "true" : "false", options->by_thread ? "true" : "false",
-                  options->by_line ? "true" : "false", options->least_width);
+    buffer_printf(
+        &out->text,
+        ", \"inverted\": %s, \"byThread\": %s, \"byLine\": %s, \"hideIdle\": %s, \"leastWidth\": %" PRIu64
+        "e-8,\n\"profiles\": [",
+        options->reverse ? "true" : "false", options->by_thread ? "true" : "false",
+        options->by_line ? "true" : "false", options->hide_idle ? "true" : "false", options->least_width);
 }
 
 void html_write(const Profile *profile, SeriesId series, Sink *out) {

@@ -10,6 +10,7 @@ Detail report_detail(Format format, const Options *options) {
         .times = html,
         .slashes = format == FORMAT_COLLAPSED && !options->dotted,
         .all_kinds = html,
+        .idle = html,
     };
 }
 

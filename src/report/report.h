@@ -34,6 +34,10 @@ void summary_write_json(const Profile *profile, Buffer *out);
 void marks_write(const Series *series, Buffer *out);
 void marks_write_json(const Series *series, Buffer *out);
 
+/* What the kind has to say beyond its stacks, if anything: as lines, or as further members for a JSON object.
+ */
+void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out);
+
 /* A weight for people: time or bytes where the series has them, else the count. */
 Spelling report_amount(const Profile *profile, SeriesId series, Weight weight);
 

@@ -94,16 +94,20 @@ void summary_write(const Profile *profile, Buffer *out) {
     }
     size_t before = out->size;
     for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        if (profile->series[id].events) {
+        if (profile->series[id].events && id != SERIES_HOLDERS) {
             report_headline(profile, id, out);
         }
     }
     buffer_printf(out, "%s\n", out->size == before ? "No samples\n" : "");
     if (summary->interval) {
         balance_describe(&summary->balance, out);
+    }
+    before = out->size;
+    accounts_describe(&summary->accounts, out);
+    if (summary->interval) {
         marks_write(&profile->series[SERIES_EXECUTION], out);
         write_threads(profile, out);
-    } else {
+    } else if (out->size == before) {
         buffer_printf(out,
                       "There is no ledger, so it is unknown how much of the CPU time the samples cover.\n");
     }
@@ -180,7 +184,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     const char *separator = "";
     for (SeriesId id = 0; id < SERIES_COUNT; id++) {
         Weight sum = profile->series[id].sum;
-        if (profile->series[id].events) {
+        if (profile->series[id].events && id != SERIES_HOLDERS) {
             buffer_printf(out,
                           "%s\n  {\"kind\": \"%s\", \"source\": \"%s\", \"samples\": %" PRIu64
                           ", \"total\": %" PRIu64 ", \"unit\": \"%s\"}",
@@ -194,5 +198,6 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     if (summary->interval) {
         write_ledger_json(profile, out);
     }
+    accounts_write_json(&summary->accounts, out);
     buffer_printf(out, "}\n");
 }

@@ -72,6 +72,7 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
         buffer_printf(out, "\n");
     }
     write_footnotes(&notes, out);
+    findings_write(view->profile, view->series, false, out);
     out->failed |= hotspots.failed;
     buffer_free(&hotspots);
 }
@@ -111,6 +112,7 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out) {
                   series_unit(view->profile, view->series), sum.count, view_measure(view, sum));
     unicode_append_json_list(out, &view->profile->warnings);
     marks_write_json(&view->profile->series[view->series], out);
+    findings_write(view->profile, view->series, true, out);
     buffer_printf(out, ", \"methods\": [");
     for (size_t i = 0; i < rows_to_show(&hotspots, rows); i++) {
         buffer_printf(out, "%s\n  ", i ? "," : "");

@@ -66,21 +66,29 @@ static void note_failure(atomic_int *failure) {
     }
 }
 
-uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
-    Roster *roster = &sampler->inbox->roster;
-    uint32_t slot = roster_admit(roster, tid, os_name, clock_read(clock_of_thread(tid)));
-    if (slot == OTHER_THREADS) {
-        return slot;
+void clocks_start(CpuSampler *sampler, uint32_t number) {
+    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    if (!sampler->is_on || slot->state != SLOT_LIVE || slot->wants_clock) {
+        return;
     }
     uint64_t phase = next_phase(sampler);
-    sampler->clocks[slot] = (ThreadClock){0};
-    if (sampler->uses_perf && !start_perf(sampler, slot, tid, phase)) {
+    slot->cpu = slot->cpu_counted = clock_read(clock_of_thread(slot->os_id));
+    if (sampler->uses_perf && !start_perf(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->perf_failure);
     }
-    if (sampler->clocks[slot].kind == CLOCK_KIND_NONE && !start_timer(sampler, slot, tid, phase)) {
+    if (sampler->clocks[number].kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->timer_failure);
     }
-    roster->slots[slot].has_clock = sampler->clocks[slot].kind != CLOCK_KIND_NONE;
+    slot->wants_clock = true;
+    slot->has_clock = sampler->clocks[number].kind != CLOCK_KIND_NONE;
+}
+
+uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
+    uint32_t slot = roster_admit(&sampler->inbox->roster, tid, os_name, clock_read(clock_of_thread(tid)));
+    if (slot != OTHER_THREADS) {
+        sampler->clocks[slot] = (ThreadClock){0};
+        clocks_start(sampler, slot);
+    }
     return slot;
 }
 

@@ -29,17 +29,18 @@ const char *cpu_sampler_perf_obstacle(void) {
     return perf_obstacle(false);
 }
 
-static bool choose_engine(CpuSampler *sampler, Error *error) {
+const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, Error *error) {
     const Options *options = sampler->options;
     /* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO.
      */
-    const char *obstacle = options->event != EVENT_CPU   ? "timers were asked for"
+    const char *obstacle = kinds->timers_only            ? "timers were asked for"
                            : sampler->signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
                                                          : perf_obstacle(options->user_only);
     if (obstacle && options->user_only) {
-        return fail(error, "'alluser' needs perf, but %s", obstacle);
+        error_set(error, "'alluser' needs perf, but %s", obstacle);
+        return NULL;
     }
-    if (obstacle && options->event == EVENT_CPU) {
+    if (obstacle && !kinds->timers_only) {
         log_message(LOG_INFO, "sampling with CPU timers, without kernel frames: perf is not available (%s)",
                     obstacle);
     }
@@ -51,7 +52,8 @@ static bool choose_engine(CpuSampler *sampler, Error *error) {
     sampler->spare_descriptors = descriptors.rlim_cur / 4;
     sampler->highest_descriptor = (int)MIN(descriptors.rlim_cur / 2, MOST_DESCRIPTORS - 1);
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
-    return true;
+    sampler->interval = kinds->cpu;
+    return sampler->uses_perf ? "perf" : "ctimer";
 }
 
 /* The net has a signal of its own. Else the kernel would hand it to a sleeping thread whenever it found the
@@ -67,7 +69,6 @@ CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *erro
     if (sampler) {
         sampler->options = options;
         sampler->inbox = inbox;
-        sampler->interval = options->interval;
         sampler->tick = MAX(clock_tick(), 1);
         sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
         sampler->clocks = memory_allocate(inbox->roster.capacity * sizeof(ThreadClock));
@@ -75,15 +76,25 @@ CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *erro
     }
     bool allocated =
         (sampler && sampler->clocks && sampler->slot_of_descriptor) || fail(error, "out of memory");
-    if (!allocated || !take_signals(sampler, error) || !choose_engine(sampler, error)) {
+    if (!allocated || !take_signals(sampler, error)) {
         cpu_sampler_free(sampler);
         return NULL;
     }
     return sampler;
 }
 
-const char *cpu_sampler_engine(const CpuSampler *sampler) {
-    return sampler->uses_perf ? "perf" : "ctimer";
+void cpu_sampler_turn_on(CpuSampler *sampler) {
+    Roster *roster = &sampler->inbox->roster;
+    sampler->is_on = true;
+    for (uint32_t slot = 0; slot < roster->used; slot++) {
+        pthread_mutex_lock(&roster->lock);
+        clocks_start(sampler, slot);
+        pthread_mutex_unlock(&roster->lock);
+    }
+}
+
+int cpu_sampler_wall_signal(const CpuSampler *sampler) {
+    return sampler->net_signal;
 }
 
 bool cpu_sampler_start(CpuSampler *sampler, Error *error) {
@@ -111,7 +122,7 @@ static void account_for_start_up(CpuSampler *sampler, uint32_t slot) {
     }
 }
 
-void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint64_t java_id) {
+void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread) {
     Roster *roster = &sampler->inbox->roster;
     pid_t tid = thread_id();
     pthread_mutex_lock(&roster->lock);
@@ -124,9 +135,9 @@ void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint6
         account_for_start_up(sampler, slot);
     }
     /* When `main` returns, its thread attaches again under this name, and would take the blame for its past. */
-    bool was_main = strcmp(java_name, "DestroyJavaVM") == 0 && roster->slots[slot].java_id;
+    bool was_main = strcmp(thread->name, "DestroyJavaVM") == 0 && roster->slots[slot].java_id;
     if (slot != OTHER_THREADS && !was_main) {
-        roster_name(roster, slot, java_name, java_id);
+        roster_name(roster, slot, thread);
     }
     roster->slots[slot].has_left_java = false;
     pthread_mutex_unlock(&roster->lock);

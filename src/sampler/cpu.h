@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/options.h"
+#include "base/kinds.h"
 #include "record/inbox.h"
 
 typedef struct CpuSampler CpuSampler;
@@ -13,11 +13,18 @@ typedef struct CpuSampler CpuSampler;
 /* What the sampler keeps for each slot of the roster. */
 size_t cpu_sampler_bytes_for_a_thread(void);
 
-/* Chooses the kind of clock and takes the signals. The arguments must outlive the sampler. */
+/* Takes the signals. Until it is turned on, it only keeps the roster of threads. The arguments must outlive the
+ * sampler. */
 CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *error);
 
-/* "perf" or "ctimer". */
-const char *cpu_sampler_engine(const CpuSampler *sampler);
+/* Chooses the kind of clock for turning it on. Returns "perf" or "ctimer", or NULL. */
+const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, Error *error);
+
+/* Before or after its start. */
+void cpu_sampler_turn_on(CpuSampler *sampler);
+
+/* A signal that no thread's clock uses, if there are two, and whose handler takes wall-clock samples. */
+int cpu_sampler_wall_signal(const CpuSampler *sampler);
 
 /* Why `event=cpu` can't use perf in this process, or NULL if it can. */
 const char *cpu_sampler_perf_obstacle(void);
@@ -25,7 +32,7 @@ const char *cpu_sampler_perf_obstacle(void);
 bool cpu_sampler_start(CpuSampler *sampler, Error *error);
 
 /* For the calling thread. The caller keeps these from overlapping with a stop. */
-void cpu_sampler_thread_starts(CpuSampler *sampler, const char *java_name, uint64_t java_id);
+void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread);
 void cpu_sampler_thread_ends(CpuSampler *sampler);
 
 /* Frees every clock. Returns false if a handler is stuck, so that neither sampler nor inbox may be freed. */

@@ -108,6 +108,9 @@ static bool is_own_slot(const CpuSampler *sampler, uint32_t slot, ClockKind kind
 
 bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext_t *context) {
     CpuSampler *sampler = argument;
+    if (info->si_code == SI_QUEUE) {
+        return wall_on_signal(sampler, info, context);
+    }
     if (info->si_code == SI_TIMER) {
         uint64_t slot = (uint64_t)info->si_value.sival_ptr - COOKIE;
         if (sampler && slot == OTHER_THREADS) {

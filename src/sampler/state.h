@@ -36,6 +36,7 @@ struct CpuSampler {
     Inbox *inbox;
     uint64_t interval, tick;
     int signal, net_signal;
+    atomic_bool is_on; /* set after the interval and the engine. Until then it only keeps the roster */
     bool uses_perf;
     ThreadClock *clocks;                      /* one for each slot */
     _Atomic uint32_t *slot_of_descriptor;     /* for perf, whose signals name only that */
@@ -58,9 +59,11 @@ extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 
 /* The handler. */
 bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, const ucontext_t *context);
+bool wall_on_signal(const CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context);
 
 /* These need the roster's lock. Admitting returns the thread's slot, or OTHER_THREADS. */
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name);
+void clocks_start(CpuSampler *sampler, uint32_t slot);
 void clocks_retire(CpuSampler *sampler, uint32_t slot);
 void clocks_release(CpuSampler *sampler, uint32_t slot);
 

@@ -14,6 +14,7 @@
 #include "sampler/state.h"
 
 #define BUSY_PERIOD (20 * MILLISECOND)
+#define STEADY_PERIOD (60 * MILLISECOND) /* once no thread has been found, or missed, for NET_PATIENCE */
 #define IDLE_PERIOD (200 * MILLISECOND)
 #define FULL_SCAN_PERIOD SECOND
 #define NET_PATIENCE (2 * SECOND)
@@ -27,7 +28,7 @@ typedef struct Watcher {
     pthread_t thread;
     Bell stop;
     uint32_t scan;
-    uint64_t full_scan_due;
+    uint64_t full_scan_due, last_find;
     bool reported_timers, reported_perf, reported_signal, reported_slots;
 
     bool has_net;
@@ -52,6 +53,7 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool thorough) {
     uint32_t number = roster_find(roster, tid);
     ThreadSlot *slot = &roster->slots[number];
     if (number == OTHER_THREADS) {
+        watcher->last_find = clock_now();
         proc_thread_name(tid, name);
         number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
     } else if (thorough && is_native(watcher, number) && atomic_exchange(&slot->sampled, false)) {
@@ -92,10 +94,13 @@ static void look(Watcher *watcher, uint64_t now) {
     size_t known = watcher->roster->by_tid.count;
     pthread_mutex_unlock(&watcher->roster->lock);
     bool full = now >= watcher->full_scan_due;
+    uint64_t own_cpu = full ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (full || proc_count_threads() != known) {
         scan(watcher, full);
     }
-    watcher->full_scan_due = full ? now + FULL_SCAN_PERIOD : watcher->full_scan_due;
+    if (full) {
+        watcher->full_scan_due = now + clock_rest_after(own_cpu, FULL_SCAN_PERIOD);
+    }
 }
 
 /* Returns the CPU time that the process has used since the last call. */
@@ -107,6 +112,9 @@ static uint64_t tend_net(Watcher *watcher, uint64_t now) {
     watcher->cpu += cpu;
     watcher->due += due;
     watcher->netted += netted;
+    if (!sampler->is_on) {
+        return cpu;
+    }
     uint64_t explained = due * sampler->interval + cpu / 50;
     watcher->missing = MAX(watcher->missing + cpu, explained) - explained;
 
@@ -164,7 +172,11 @@ static void *run(void *argument) {
         bool idle = tend_net(watcher, now) < rest / 50;
         report(watcher);
         uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
-        rest = MAX(idle ? IDLE_PERIOD : BUSY_PERIOD, MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD));
+        bool steady = !watcher->net_until && now > watcher->last_find + NET_PATIENCE;
+        rest = MAX(idle     ? IDLE_PERIOD
+                   : steady ? STEADY_PERIOD
+                            : BUSY_PERIOD,
+                   MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD));
     }
     report(watcher);
     return NULL;

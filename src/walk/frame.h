@@ -25,6 +25,7 @@ typedef enum {
     NOTE_NO_JAVA_FRAMES,
     NOTE_THREAD_START,
     NOTE_UNLOADED,
+    NOTE_NO_ANSWER,
 } Note;
 
 enum { NO_BCI = UINT16_MAX };
@@ -38,6 +39,7 @@ typedef struct {
     uint32_t tag; /* see hotspot/method.h */
     uint16_t bci;
     uint8_t kind;
+    uint8_t zero; /* in place of padding, as frames are compared by their bytes */
 } Frame;
 
 /* What the innermost Java frame's inlined methods were taken from. */

@@ -14,6 +14,8 @@ typedef struct {
     Address stack_end; /* no frame lies at or above it */
     bool in_java;      /* the frame before this one was a Java frame */
     bool met_java;     /* any frame before it was */
+    bool lacks_fp;     /* it began without one, and has not reached the anchor */
+    bool wants_java;   /* stubs before the first Java frame are of no interest */
     Note failure;
 } Walk;
 

@@ -19,7 +19,9 @@ Step step_stub(Walk *walk, Address blob) {
     if (walk->in_java && blob_name_has(blob, "ontinuation")) {
         return walk_fail(walk, NOTE_FROZEN);
     }
-    stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
+    if (walk->met_java || !walk->wants_java) {
+        stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
+    }
     Position caller;
     bool patches_caller = !walk->context && blob_name_has(blob, "adapters");
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||

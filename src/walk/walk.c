@@ -16,7 +16,7 @@ static void move_to_anchor(Walk *walk) {
     walk_on(walk,
             (Position){walk->anchor.pc, walk->anchor.sp, walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
     walk->anchor.sp = 0;
-    walk->in_java = false;
+    walk->in_java = walk->lacks_fp = false;
 }
 
 static Step step(Walk *walk, Code code) {
@@ -49,7 +49,10 @@ static bool advance(Walk *walk, bool deoptimizing) {
         walk->anchor.sp = 0;
     }
     if (result == STEP_FAILED) {
-        stack_push_note(walk->stack, walk->failure);
+        /* Without a frame pointer, most JNI functions can't be unwound. The Java frame is next anyway. */
+        if (!walk->lacks_fp || !walk->anchor.sp) {
+            stack_push_note(walk->stack, walk->failure);
+        }
         if (walk->anchor.sp) {
             move_to_anchor(walk);
             return true;
@@ -58,23 +61,33 @@ static bool advance(Walk *walk, bool deoptimizing) {
     return result == STEP_ON;
 }
 
-void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
-    guard_unblock(context);
-    Address thread = thread_current();
-    Walk walk = {
-        .stack = stack,
-        .with_native_frames = with_native_frames,
-        .at = context_position((Address)context),
-        .context = (Address)context,
-        .anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0},
-        .stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0,
-    };
-    walk.stack_end = walk.stack_end ? walk.stack_end : UINTPTR_MAX;
+static void walk_thread(Walk *walk, Address thread) {
+    Stack *stack = walk->stack;
+    walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0};
+    walk->stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0;
+    walk->stack_end = walk->stack_end ? walk->stack_end : UINTPTR_MAX;
+    if (!walk->at.sp) {
+        move_to_anchor(walk);
+    }
     bool deoptimizing = thread && load_word(thread + vm.thread.deoptimized_frames);
-    for (size_t steps = 0; !stack->truncated && advance(&walk, deoptimizing); steps++) {
+    for (size_t steps = 0; walk->at.sp && !stack->truncated && advance(walk, deoptimizing); steps++) {
         stack->truncated |= steps > stack->limit + SPARE_STEPS;
     }
     if (stack->count == 0) {
         stack_push_note(stack, NOTE_NO_JAVA_FRAMES);
     }
+}
+
+void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
+    guard_unblock(context);
+    Position at = context_position((Address)context);
+    walk_thread(&(Walk){stack, with_native_frames, at, .context = (Address)context}, thread_current());
+}
+
+void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Stack *stack) {
+    walk_thread(&(Walk){stack, with_native_frames, at, .lacks_fp = true}, java_thread);
+}
+
+void walk_java_frames(Stack *stack) {
+    walk_thread(&(Walk){.stack = stack, .wants_java = true}, thread_current());
 }

@@ -197,6 +197,7 @@ def test_a_record_of_size_zero(recording):
     assert "record at offset 68" in jplumb("info", "a.jfr").stderr
 
 
+@pytest.mark.long
 def test_random_damage_never_crashes(recording, jdk_recording):
     chance = random.Random(1)
     for number in range(150):
@@ -216,7 +217,7 @@ def test_random_damage_never_crashes(recording, jdk_recording):
         assert result.returncode == 0 or (result.returncode == 1 and result.stderr.startswith("jplumb: "))
 
 
-@pytest.mark.long
+@pytest.mark.longest
 def test_a_gigabyte_in_little_memory(recording):
     data = recording.read_bytes()
     copies = (1 << 30) // len(data) + 1

@@ -177,3 +177,29 @@ def test_doubtful_methods_are_flagged(show, late_recording):
     expect(methods(page).first.locator(".doubt")).to_have_text("coarse")
     expect(page.locator("#details .doubt")).to_contain_text("Record with --recompile")
     expect(page.locator("#completeness .warning").first).to_contain_text("compiled before jplumb came")
+
+
+def test_idle_threads_can_be_hidden(show, lock_recording):
+    page = show("convert", "--wall", lock_recording)
+    hidden = jplumb_json("top", "--wall", "--hide-idle", lock_recording)["samples"]
+    expect(page.locator("#completeness")).to_contain_text(
+        "No wall-clock, allocation, live-heap, or lock sample was lost"
+    )
+    page.keyboard.press("h")
+    expect(page.locator("#selection")).to_contain_text(f"{hidden:,} samples")
+    expect(page.locator("#findings")).to_contain_text("and are hidden")
+
+
+def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
+    page = show("convert", "--lock", lock_recording)
+    expect(page.locator("#idle")).to_be_hidden()
+    page.locator("#findings tr", has_text="in Contention.napWithMonitor").click()
+    expect(page.locator("[aria-selected=true]").first).to_contain_text("Lock holders")
+    expect(page.locator("#thread")).to_have_value("[main]")
+
+
+def test_growing_sites_are_listed(show, leak_recording):
+    page = show("convert", "--live", leak_recording)
+    page.locator("#findings tr", has_text="long[] from Allocations.leak").click()
+    expect(page.locator("#search")).to_have_value("Allocations.leak")
+    expect(page.locator("#findings")).not_to_contain_text("Allocations.cache")

@@ -12,7 +12,7 @@ COLUMNS = [
 
 IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code hotspot/scopes
     hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim
-    sampler/cpu_signal""".split()
+    sampler/cpu_signal sampler/wall_signal""".split()
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
     pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset sigismember strstr

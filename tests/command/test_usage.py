@@ -11,7 +11,11 @@ from harness import COMMAND, jplumb
     "words,message",
     [
         ("run --intervall 1ms java", "did you mean '--interval'"),
-        ("run --alloc 1m java", "'--alloc' is not supported"),
+        ("run --nativemem 1m java", "'--nativemem' is not supported"),
+        ("run --alloc 1ms java", "is not a size"),
+        ("run --wall 50 java", "is the unit missing?"),
+        ("run --filter 7 java", "turn those on with 'wall'"),
+        ("run -e wall -i 5ms --wall 9ms java", "give one of them"),
         ("run -i", "needs a value"),
         ("run -f a.svg java", "picks no format"),
         ("run --loop 1s -f %n.html java", "'loop' writes plain JFR"),

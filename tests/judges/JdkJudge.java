@@ -20,6 +20,17 @@ public class JdkJudge {
     private static final PrintWriter OUT =
             new PrintWriter(new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8)));
 
+    /** For each of the other kinds of sample, its class or state. */
+    private static final Map<String, String> DETAILS = new TreeMap<>();
+
+    static {
+        DETAILS.put("profiler.WallClockSample", "state");
+        DETAILS.put("jdk.ObjectAllocationSample", "objectClass.name");
+        DETAILS.put("profiler.LiveObject", "objectClass.name");
+        DETAILS.put("jdk.JavaMonitorEnter", "monitorClass.name");
+        DETAILS.put("jdk.ThreadPark", "parkedClass.name");
+    }
+
     public static void main(String[] paths) throws IOException {
         for (String path : paths) {
             OUT.println("file\t" + path);
@@ -40,6 +51,8 @@ public class JdkJudge {
                 sum[1] += weight(event);
                 if (type.equals("jdk.ExecutionSample")) {
                     printSample(event, stacks);
+                } else if (DETAILS.containsKey(type)) {
+                    printOther(event, DETAILS.get(type), stacks);
                 } else if (type.equals("jdk.ActiveSetting")) {
                     OUT.println("setting\t" + event.getString("name") + "\t" + event.getString("value"));
                 }
@@ -54,11 +67,13 @@ public class JdkJudge {
                 return event.getLong(field);
             }
         }
+        if (event.hasField("timeSpan")) {
+            return event.getInt("samples");
+        }
         return event.hasField("samplingPeriod") ? event.getDuration("samplingPeriod").toNanos() : event.getDuration().toNanos();
     }
 
-    private static void printSample(RecordedEvent event, Map<RecordedStackTrace, Integer> stacks) {
-        RecordedStackTrace stack = event.getStackTrace();
+    private static int numberOf(RecordedStackTrace stack, Map<RecordedStackTrace, Integer> stacks) {
         if (!stacks.containsKey(stack)) {
             stacks.put(stack, stacks.size());
             OUT.print("stack");
@@ -69,9 +84,28 @@ public class JdkJudge {
             }
             OUT.println();
         }
-        RecordedThread thread = event.getThread("sampledThread");
-        String name = thread.getJavaName() != null ? thread.getJavaName() : thread.getOSName();
+        return stacks.get(stack);
+    }
+
+    private static String nameOf(RecordedThread thread) {
+        return thread.getJavaName() != null ? thread.getJavaName() : thread.getOSName();
+    }
+
+    private static void printSample(RecordedEvent event, Map<RecordedStackTrace, Integer> stacks) {
         Instant time = event.getStartTime();
-        OUT.println("sample\t" + (time.getEpochSecond() * 1_000_000_000 + time.getNano()) + "\t" + stacks.get(stack) + "\t" + name);
+        int stack = numberOf(event.getStackTrace(), stacks);
+        OUT.println("sample\t" + (time.getEpochSecond() * 1_000_000_000 + time.getNano()) + "\t" + stack + "\t"
+                + nameOf(event.getThread("sampledThread")));
+    }
+
+    /** The JDK's own recordings have events that lack a stack or a class, and those are left out. */
+    private static void printOther(RecordedEvent event, String detail, Map<RecordedStackTrace, Integer> stacks) {
+        RecordedThread thread = event.getThread(event.hasField("sampledThread") ? "sampledThread" : "eventThread");
+        if (thread != null && event.getStackTrace() != null && event.getValue(detail.split("[.]")[0]) != null) {
+            int stack = numberOf(event.getStackTrace(), stacks);
+            RecordedThread owner = event.hasField("previousOwner") ? event.getThread("previousOwner") : null;
+            OUT.println("other\t" + event.getEventType().getName() + "\t" + stack + "\t" + nameOf(thread) + "\t"
+                    + weight(event) + "\t" + event.getString(detail) + "\t" + (owner == null ? "" : nameOf(owner)));
+        }
     }
 }

@@ -1,21 +1,25 @@
 import java.io.File;
 import org.openjdk.jmc.common.IMCStackTrace;
 import org.openjdk.jmc.common.item.IItem;
+import org.openjdk.jmc.common.item.IItemCollection;
 import org.openjdk.jmc.common.item.IItemIterable;
 import org.openjdk.jmc.common.item.ItemFilters;
 import org.openjdk.jmc.flightrecorder.JfrAttributes;
 import org.openjdk.jmc.flightrecorder.JfrLoaderToolkit;
 
-/** Prints how many execution samples with a named top frame Mission Control's parser finds in a file. */
+/** For a file and some event types: prints how many of each Mission Control's parser finds with a named top frame. */
 public class JmcJudge {
-    public static void main(String[] paths) throws Exception {
-        long count = 0;
-        for (IItemIterable items : JfrLoaderToolkit.loadEvents(new File(paths[0])).apply(ItemFilters.type("jdk.ExecutionSample"))) {
-            for (IItem item : items) {
-                IMCStackTrace stack = JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType()).getMember(item);
-                count += stack.getFrames().get(0).getMethod().getMethodName().isEmpty() ? 0 : 1;
+    public static void main(String[] args) throws Exception {
+        IItemCollection events = JfrLoaderToolkit.loadEvents(new File(args[0]));
+        for (int i = 1; i < args.length; i++) {
+            long count = 0;
+            for (IItemIterable items : events.apply(ItemFilters.type(args[i]))) {
+                for (IItem item : items) {
+                    IMCStackTrace stack = JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType()).getMember(item);
+                    count += stack.getFrames().get(0).getMethod().getMethodName().isEmpty() ? 0 : 1;
+                }
             }
+            System.out.println(count);
         }
-        System.out.println(count);
     }
 }

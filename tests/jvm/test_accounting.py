@@ -12,7 +12,10 @@ ENGINES_AND_INTERVALS = pytest.mark.parametrize(
     "event,interval",
     [
         ("cpu", 10),
-        *(pytest.param(*pair, marks=pytest.mark.long) for pair in [("ctimer", 10), ("cpu", 1), ("ctimer", 1)]),
+        *(
+            pytest.param(*pair, marks=pytest.mark.longest)
+            for pair in [("ctimer", 10), ("cpu", 1), ("ctimer", 1)]
+        ),
     ],
 )
 
@@ -24,6 +27,7 @@ def check_groups(output, interval):
     assert groups and recorded == pytest.approx(groups, rel=0.10)
 
 
+@pytest.mark.long
 @ENGINES_AND_INTERVALS
 def test_long_short_and_many_threads(jdk, event, interval):
     result = run(*java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr"))
@@ -36,6 +40,7 @@ def test_thread_in_system_calls(jdk, event, interval):
     check_groups(result.stdout, interval)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("count,millis", [(2, 1000), (1500, 2)])
 def test_threads_that_the_jvm_does_not_know(jdk, count, millis):
     if millis < 10 and tuple(map(int, os.uname().release.split(".")[:2])) < (6, 3):
@@ -123,7 +128,7 @@ def test_rate_is_for_the_cpus_that_may_be_used(jdk):
     assert jplumb_json("info", "a.jfr")["interval_ns"] == 4_000_000
 
 
-@on_jdks(8, 25, long=(8,))
+@on_jdks(8, 25, long=(25,), longest=(8,))
 def test_collector_and_compiler_threads_are_sampled(jdk):
     run(
         *java(

@@ -35,7 +35,7 @@ def innermost_compiler(sample):
     return next((frame.type for frame in sample.frames if frame.is_java and frame.type != "Inlined"), None)
 
 
-@on_jdks(long=(11, 17, 21, 25))
+@on_jdks(long=(8, 25), longest=(11, 17, 21))
 def test_the_file_itself_is_right_from_the_start(jdk):
     names = ORIGINAL_FIVE
     starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), names)
@@ -52,14 +52,16 @@ def test_the_file_itself_is_right_from_the_start(jdk):
             assert 2.3 < share(samples, "hotMajor") / share(samples, "hotMinor") < 3.9
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @on_jdks(8, 25)
 def test_other_shapes_are_right_or_marked_from_the_start(jdk):
-    """G1's barriers can take a fifth of OtherStubs' time, in code that has no records."""
+    """In OtherStubs, G1's barriers can take a fifth of the time in code that has no records. And on JDK 8 its
+    copy, an eighth, can go to an outer caller: docs/accuracy.md has that under what remains."""
     starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), LATER_FOUR)
     for name, start in zip(LATER_FOUR, starts, strict=True):
         found = score(f"{name}.jfr", WORKLOADS[name], "--from", str(start // 1_000_000))
-        assert found.hot > 65 and found.hot + found.doubtful > WORKLOADS[name].truth - 12, name
+        slack = 20 if name == "OtherStubs" else 12
+        assert found.hot > 65 and found.hot + found.doubtful > WORKLOADS[name].truth - slack, name
 
 
 def scores_when_late(jdk, names, *flags):
@@ -67,8 +69,8 @@ def scores_when_late(jdk, names, *flags):
     return {name: score(f"{name}.jfr", WORKLOADS[name]) for name in names}
 
 
-@on_jdks(long=(8, 11, 17, 21))
-@pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.long)])
+@on_jdks(long=(25,), longest=(8, 11, 17, 21))
+@pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.longest)])
 def test_a_late_attach_is_repaired(jdk, collector):
     for name, found in scores_when_late(jdk, ORIGINAL_FIVE, f"-XX:+Use{collector}GC").items():
         assert found.hot == pytest.approx(WORKLOADS[name].truth, abs=10), name
@@ -77,13 +79,14 @@ def test_a_late_attach_is_repaired(jdk, collector):
     assert 2.3 < share(samples, "hotMajor") / share(samples, "hotMinor") < 3.9
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @on_jdks(8, 25)
 def test_other_shapes_are_repaired_or_marked_after_a_late_attach(jdk):
     for name, found in scores_when_late(jdk, LATER_FOUR, "-XX:+UseParallelGC").items():
         assert found.hot + found.doubtful > WORKLOADS[name].truth - 10, name
 
 
+@pytest.mark.long
 @on_jdks(8, 25, long=(8,))
 def test_code_without_records_is_found_and_marked(jdk):
     start = time_of_warming(workload(jdk, "StraightLine", options="", seconds=0.7))
@@ -127,7 +130,7 @@ def test_without_code_a_doubtful_sample_shows_the_compiled_method(jdk):
     assert "keeps no machine code" in jplumb("annotate", "SmallLoop.jfr", "step", status=1).stderr
 
 
-@on_jdks(long=(8, 11, 17, 21))
+@on_jdks(long=(8, 25), longest=(11, 17, 21))
 def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
     """The loop in main was compiled while it ran. It must come back to C2, and other code must stay."""
     log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=log"]
@@ -144,6 +147,7 @@ def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
     assert not re.search(f"<make_not_entrant[^>]* compile_id='{bystander}'", text)
 
 
+@pytest.mark.long
 @on_jdks(8, 25, long=(8,))
 def test_a_method_that_is_overridden_takes_no_blame(jdk):
     record_late(workload(jdk, "Overridden", seconds=0.5), "a.jfr")
@@ -183,7 +187,7 @@ def audit_of_javac(jdk):
     return {each["compile_id"] for each in found}, flagged, Path("log").read_text(errors="replace")
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @on_jdks(8)
 def test_the_audit_agrees_with_the_compilers_log(jdk):
     audited, flagged, log = audit_of_javac(jdk)
@@ -194,7 +198,7 @@ def test_the_audit_agrees_with_the_compilers_log(jdk):
     assert len(flagged - renumbered) < 0.01 * len(audited - renumbered)
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @on_jdks(21, 25)
 def test_the_audit_leaves_a_sound_compiler_alone(jdk):
     audited, flagged, _ = audit_of_javac(jdk)

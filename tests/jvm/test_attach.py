@@ -165,7 +165,8 @@ def holdings(jvm):
     }
 
 
-@pytest.mark.parametrize("cycles", [20, pytest.param(500, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("cycles", [20, pytest.param(500, marks=pytest.mark.longest)])
 def test_cycles_leak_nothing(jdk, cycles):
     def cycle(number):
         jplumb("start", "-e", ["cpu", "ctimer"][number % 2], "-i", "1ms", "-f", "a.jfr", jvm.pid)

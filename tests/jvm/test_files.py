@@ -39,6 +39,7 @@ def check_steady_thread(samples):
     assert len(times) * 5 * MILLISECOND == pytest.approx(cpus[-1], rel=0.02)
 
 
+@pytest.mark.long
 def test_dumps_stop_no_sampler(jdk):
     with running(many_methods(jdk, 5, "file=a.jfr")) as jvm:
         for number in range(12):
@@ -63,7 +64,7 @@ def test_each_sample_is_in_one_rotated_file(jdk, tmp_path):
     assert balanced_ledger(tmp_path)["lost"] == 0
 
 
-@on_jdks(8, 25, long=(8,))
+@on_jdks(8, 25, long=(25,), longest=(8,))
 def test_small_chunks_and_little_memory_cost_no_samples(jdk):
     run(*many_methods(jdk, 3, "chunksize=64k,memlimit=4m,file=a.jfr"))
     assert jplumb_json("info", "a.jfr")["chunks"] > 10
@@ -71,6 +72,7 @@ def test_small_chunks_and_little_memory_cost_no_samples(jdk):
     assert balanced_ledger("a.jfr")["lost"] == 0
 
 
+@pytest.mark.long
 def test_maxsize_bounds_the_disk(jdk, tmp_path):
     def used():
         return sum(entry.stat().st_size for entry in os.scandir() if entry.name == "a.jfr")
@@ -110,6 +112,7 @@ def kill_at(jdk, path, delay, ending):
     return killed
 
 
+@pytest.mark.long
 def test_kills_and_crashes_leave_all_but_the_last_moment(jdk):
     chance = random.Random(3)
     endings = [signal.SIGKILL] * 5 + [signal.SIGSEGV]
@@ -126,7 +129,7 @@ def test_kills_and_crashes_leave_all_but_the_last_moment(jdk):
     )
 
 
-@on_jdks(8, 25, long=(8,))
+@on_jdks(8, 25, long=(25,), longest=(8,))
 def test_exit_races(jdk):
     chance = random.Random(5)
     paths = [f"{number}.jfr" for number in range(12)]
@@ -149,6 +152,7 @@ def test_exit_races(jdk):
     assert all(recording.samples for recording in judge_all(paths))
 
 
+@pytest.mark.long
 def test_a_full_disk(jdk, tmp_path):
     script = "mkdir small; mount -t tmpfs -o size=8m tmpfs small"
     words = java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=1ms,memlimit=4m,file=small/a.jfr")
@@ -189,7 +193,9 @@ def test_a_stalled_disk(jdk):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("thread", ["jplumb writer", "jplumb watcher", "jplumb disk"])
+@pytest.mark.parametrize(
+    "thread", ["jplumb writer", pytest.param("jplumb watcher", marks=pytest.mark.longest), "jplumb disk"]
+)
 def test_a_stuck_thread_of_ours_does_not_keep_the_jvm_alive(jdk, thread):
     with running(java(jdk, "Busy", agent="start,file=a.jfr")) as jvm:
         jvm.wait_for_samples(10)

@@ -13,8 +13,7 @@ import pytest
 from harness import (
     COMMAND,
     LIBRARY,
-    ROOT,
-    jars,
+    counted_by_mission_control,
     java,
     jplumb,
     jplumb_json,
@@ -23,6 +22,7 @@ from harness import (
     natives,
     run,
     running,
+    summed_by_converter,
 )
 from scenes import on_jdks
 
@@ -47,13 +47,8 @@ def test_the_jfr_tool_reads_our_files(jdk, recording):
 
 def test_mission_control_and_async_profilers_converter_read_our_files(jdk, recording):
     count = jplumb_json("info", recording)["events"]["jdk.ExecutionSample"]
-    parser = jars("common-*", "flightrecorder-*", "lz4-*")
-    assert (
-        int(run(jdk / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", recording).stdout)
-        == count
-    )
-    run(jdk / "bin/java", "-jar", jars("jfr-converter-*"), "--cpu", recording, "a.collapsed")
-    assert sum(int(line.split()[-1]) for line in Path("a.collapsed").read_text().splitlines()) == count
+    assert counted_by_mission_control(recording, "jdk.ExecutionSample") == [count]
+    assert summed_by_converter(recording, "--cpu") == count
 
 
 def test_settings_are_recorded_and_secrets_are_not(jdk):
@@ -107,8 +102,8 @@ def test_an_unwritable_file_is_refused_first(jdk, name):
     "options,message",
     [
         ("start,intervall=1ms", "did you mean 'interval'"),
-        ("start,alloc=1m", "'alloc' is not supported"),
-        ("start,event=wall", "'wall' is not supported"),
+        ("start,nativemem=1m", "'nativemem' is not supported"),
+        ("start,event=cycles", "'cycles' is not supported"),
         ("start,interval=10", "is the unit missing"),
         ("start,signal=11", "belongs to the JVM"),
     ],

@@ -54,7 +54,7 @@ def test_java_to_c_to_java(jdk):
         assert stack[-4].startswith("call_back") and "JavaCalls::call_helper" in stack
 
 
-@on_jdks(8, 17, 25, long=(8, 17))
+@on_jdks(8, 17, 25, long=(25,), longest=(8, 17))
 def test_stacks_of_javac_reach_main(jdk, tmp_path):
     run(
         jdk / "bin/javac",
@@ -91,7 +91,7 @@ def check_generated_names(samples):
     return 1 - unnamed / len(samples)
 
 
-@on_jdks(8, 25, long=(8,))
+@on_jdks(8, 25, long=(25,), longest=(8,))
 def test_unloaded_classes_keep_their_names_across_rotations(jdk, tmp_path):
     result = run(
         *java(
@@ -110,7 +110,7 @@ def test_unloaded_classes_keep_their_names_across_rotations(jdk, tmp_path):
     assert len(samples) > 1000 and check_generated_names(samples) >= 0.995
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @on_jdks()
 def test_a_minute_at_100_microseconds_with_a_tiny_code_cache(jdk):
     flags = ["-XX:ReservedCodeCacheSize=6m", "-Dsteady=false"]

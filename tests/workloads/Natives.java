@@ -1,6 +1,6 @@
 import java.io.IOException;
 
-/** Usage: Natives LIBRARY sandwich|threads|owner. natives.c has the other half. */
+/** Usage: Natives LIBRARY sandwich|threads|malloc|owner. natives.c has the other half. */
 public class Natives {
     private static volatile long sink;
 
@@ -9,6 +9,9 @@ public class Natives {
 
     /** Runs threads that the JVM never hears of, one after another. Returns their CPU time. */
     private static native long runForeignThreads(int count, long nanosEach);
+
+    /** Runs brief threads that do nothing but call malloc and free. */
+    private static native void runAllocators();
 
     /** How often the library's own handler was called. */
     private static native int signalsSeen();
@@ -20,6 +23,10 @@ public class Natives {
             down();
         } else if (args[1].equals("threads")) {
             System.out.println("foreign_cpu_ms=" + runForeignThreads(Integer.getInteger("count"), Long.getLong("nanos")) / 1_000_000);
+        } else if (args[1].equals("malloc")) {
+            for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end; ) {
+                runAllocators();
+            }
         } else {
             System.out.println("READY");
             while (System.in.available() == 0) {

@@ -56,6 +56,25 @@ JNIEXPORT jlong JNICALL Java_Natives_runForeignThreads(JNIEnv *env, jclass class
     return total;
 }
 
+static void *churn_memory(void *unused) {
+    for (size_t i = 0; i < 20000; i++) {
+        void *volatile block = malloc(1 + i * 7919 % 70000);
+        free(block);
+    }
+    return unused;
+}
+
+JNIEXPORT void JNICALL Java_Natives_runAllocators(JNIEnv *env, jclass class) {
+    (void)env, (void)class;
+    pthread_t threads[4];
+    for (size_t i = 0; i < 4; i++) {
+        pthread_create(&threads[i], NULL, churn_memory, NULL);
+    }
+    for (size_t i = 0; i < 4; i++) {
+        pthread_join(threads[i], NULL);
+    }
+}
+
 JNIEXPORT jint JNICALL Java_Natives_signalsSeen(JNIEnv *env, jclass class) {
     (void)env, (void)class;
     return signals_seen;

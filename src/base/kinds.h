@@ -1,0 +1,22 @@
+/* Which kinds of sample a recording takes. The options have several ways to say it. */
+#pragma once
+
+#include "base/options.h"
+
+/* Each number is an interval, or 0 for a kind that is off. */
+typedef struct {
+    uint64_t cpu, wall, alloc, lock;
+    bool live;
+    bool timers_only;
+    char filter[PATH_MAX];
+} Kinds;
+
+/* Those that the options name, which can be none. */
+void kinds_named(const Options *options, Kinds *kinds);
+
+/* Adds those that are lacking. Returns whether there were any. */
+bool kinds_add(Kinds *kinds, const Kinds *more);
+
+static inline bool kinds_beyond_cpu(const Kinds *kinds) {
+    return kinds->wall || kinds->alloc || kinds->lock;
+}

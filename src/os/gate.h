@@ -1,0 +1,37 @@
+/* Lends an object to any number of threads, and takes it back. A zeroed Gate is shut. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    void *_Atomic open_for;
+    atomic_int inside;
+} Gate;
+
+/* These two are safe in a signal handler. Leave only if entering gave the object, and not NULL. */
+static inline void gate_leave(Gate *gate) {
+    gate->inside--;
+}
+
+static inline void *gate_enter(Gate *gate) {
+    if (!gate->open_for) {
+        return NULL; /* or a crowd at a shut gate could keep the count from ever being 0 */
+    }
+    /* Count first, then look; gate_shut does the reverse. Both are sequentially consistent, so either it waits
+     * for us or we find the gate shut. */
+    gate->inside++;
+    void *object = gate->open_for;
+    if (!object) {
+        gate_leave(gate);
+    }
+    return object;
+}
+
+static inline void gate_open(Gate *gate, void *object) {
+    gate->open_for = object;
+}
+
+/* Returns true once nobody can still be using the object; false if someone is stuck, as under a debugger. */
+bool gate_shut(Gate *gate);

@@ -1,0 +1,222 @@
+#include "profile/heaps.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+/* One site in one census. */
+typedef struct {
+    uint32_t class, place;
+    uint64_t census;
+    uint64_t bytes, objects, oldest;
+} Holding;
+
+typedef struct {
+    Buffer pending, latest; /* Survivor */
+    uint64_t latest_time;
+    Buffer times;    /* of the censuses */
+    Buffer holdings; /* of all of them */
+} Heap;
+
+static Heap *heap_of(Profile *profile, uint64_t process) {
+    uint64_t number = table_get(&profile->heap_of_process, process);
+    if (!number && buffer_extend(&profile->heaps, sizeof(Heap)) &&
+        table_put(&profile->heap_of_process, process, BUFFER_COUNT(&profile->heaps, Heap))) {
+        number = BUFFER_COUNT(&profile->heaps, Heap);
+    }
+    profile->failed |= !number;
+    return number ? BUFFER_ITEMS(&profile->heaps, Heap) + number - 1 : NULL;
+}
+
+void heaps_add(Profile *profile, uint64_t process, Survivor survivor) {
+    Heap *heap = heap_of(profile, process);
+    if (heap) {
+        if (heap->pending.size && BUFFER_ITEMS(&heap->pending, Survivor)->census != survivor.census) {
+            buffer_clear(&heap->pending); /* that census was cut short */
+        }
+        buffer_append(&heap->pending, &survivor, sizeof survivor);
+        profile->failed |= heap->pending.failed;
+    }
+}
+
+static int compare(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static uint64_t site_of(const Holding *holding) {
+    return (uint64_t)holding->class << 32 | holding->place;
+}
+
+static int by_site_and_time(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Holding *a = left, *b = right;
+    return site_of(a) != site_of(b) ? compare(site_of(a), site_of(b)) : compare(a->census, b->census);
+}
+
+static int by_time(const void *left, const void *right, void *unused) {
+    (void)unused;
+    return compare(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void add_holdings(Profile *profile, Heap *heap) {
+    Table positions = {0};
+    for (size_t i = 0; i < BUFFER_COUNT(&heap->pending, Survivor) && !profile->failed; i++) {
+        const Survivor *survivor = BUFFER_ITEMS(&heap->pending, Survivor) + i;
+        uint32_t stack = survivor->cell.stack;
+        if (!stack) {
+            continue;
+        }
+        Holding fresh = {profile_site(profile, numbers_in(&profile->stacks, stack).items[0])->name,
+                         profile_site(profile, profile_place_of(profile, stack))->name,
+                         .census = survivor->census};
+        uint64_t position = table_get(&positions, site_of(&fresh));
+        if (!position) {
+            buffer_append(&heap->holdings, &fresh, sizeof fresh);
+            position = BUFFER_COUNT(&heap->holdings, Holding);
+            profile->failed |= heap->holdings.failed || !table_put(&positions, site_of(&fresh), position);
+        }
+        if (!profile->failed) {
+            Holding *holding = BUFFER_ITEMS(&heap->holdings, Holding) + position - 1;
+            holding->bytes += survivor->bytes;
+            holding->objects++;
+            holding->oldest =
+                MAX(holding->oldest, survivor->census - MIN(survivor->allocated, survivor->census));
+        }
+    }
+    table_free(&positions);
+}
+
+void heaps_end_census(Profile *profile, uint64_t process, uint64_t time, uint64_t objects) {
+    Heap *heap = heap_of(profile, process);
+    if (!heap) {
+        return;
+    }
+    if (heap->pending.size && BUFFER_ITEMS(&heap->pending, Survivor)->census != time) {
+        buffer_clear(&heap->pending);
+    }
+    if (BUFFER_COUNT(&heap->pending, Survivor) == objects) {
+        add_holdings(profile, heap);
+        buffer_append(&heap->times, &time, sizeof time);
+        profile->failed |= heap->times.failed;
+        if (time > heap->latest_time) {
+            Buffer earlier = heap->latest;
+            heap->latest = heap->pending;
+            heap->pending = earlier;
+            heap->latest_time = time;
+        }
+    }
+    buffer_clear(&heap->pending);
+}
+
+/* Garbage that has been promoted piles up until the next full collection, so only the troughs tell. A site
+ * grows if they rise through each quarter of the censuses, and by more than the chance of sampling. `course`
+ * has what the site holds in each census. */
+static bool find_gain(const Holding *course, size_t count, Growth *growth) {
+    Holding troughs[GROWTH_PARTS];
+    for (size_t part = 0; part < GROWTH_PARTS; part++) {
+        troughs[part] = course[part * count / GROWTH_PARTS];
+        for (size_t i = part * count / GROWTH_PARTS; i < (part + 1) * count / GROWTH_PARTS; i++) {
+            troughs[part] = course[i].bytes < troughs[part].bytes ? course[i] : troughs[part];
+        }
+        if (part > 0 && troughs[part].bytes <= troughs[part - 1].bytes) {
+            return false;
+        }
+    }
+    const Holding *first = troughs, *last = troughs + GROWTH_PARTS - 1;
+    double object = (double)last->bytes / (double)last->objects;
+    growth->gain = last->bytes - first->bytes;
+    growth->period = last->census - first->census;
+    return growth->period &&
+           (double)growth->gain > 3 * sqrt(object * ((double)first->bytes + (double)last->bytes));
+}
+
+static void judge_site(Profile *profile, const Heap *heap, const Holding *holdings, const Holding *end) {
+    size_t count = BUFFER_COUNT(&heap->times, uint64_t);
+    Buffer memory = {0};
+    Holding *course = buffer_extend(&memory, count * sizeof *course);
+    Growth growth = {holdings->class, holdings->place, .gain = 0};
+    for (size_t i = 0; course && i < count; i++) {
+        uint64_t time = BUFFER_ITEMS(&heap->times, uint64_t)[i];
+        while (holdings < end && holdings->census < time) {
+            holdings++;
+        }
+        course[i] = holdings < end && holdings->census == time ? *holdings : (Holding){.census = time};
+    }
+    if (course && find_gain(course, count, &growth)) {
+        growth.bytes = course[count - 1].bytes;
+        growth.objects = course[count - 1].objects;
+        growth.oldest = course[count - 1].oldest;
+        double span = (double)(course[count - 1].census - course->census);
+        for (size_t point = 0, i = 0; point < GROWTH_POINTS; point++) {
+            while (i + 1 < count && (double)(course[i + 1].census - course->census) <=
+                                        span * ((double)point / (GROWTH_POINTS - 1))) {
+                i++;
+            }
+            growth.course[point] = course[i].bytes;
+        }
+        buffer_append(&profile->growths, &growth, sizeof growth);
+    }
+    profile->failed |= !course || profile->growths.failed;
+    buffer_free(&memory);
+}
+
+static void find_growths(Profile *profile, Heap *heap) {
+    buffer_sort(&heap->times, sizeof(uint64_t), by_time, NULL);
+    buffer_sort(&heap->holdings, sizeof(Holding), by_site_and_time, NULL);
+    const Holding *holdings = BUFFER_ITEMS(&heap->holdings, Holding);
+    size_t count =
+        BUFFER_COUNT(&heap->times, uint64_t) < GROWTH_PARTS ? 0 : BUFFER_COUNT(&heap->holdings, Holding);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first; end < count && site_of(&holdings[end]) == site_of(&holdings[first]);) {
+            end++;
+        }
+        bool is_mostly_there = 2 * (end - first) >= BUFFER_COUNT(&heap->times, uint64_t);
+        if (is_mostly_there && holdings[end - 1].census == heap->latest_time) {
+            judge_site(profile, heap, holdings + first, holdings + end);
+        }
+    }
+}
+
+static int fastest_first(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Growth *a = left, *b = right;
+    double difference = (double)b->gain / (double)b->period - (double)a->gain / (double)a->period;
+    return (difference > 0) - (difference < 0);
+}
+
+void heaps_finish(Profile *profile) {
+    Span span = profile_span(profile);
+    for (size_t number = 0; number < BUFFER_COUNT(&profile->heaps, Heap) && !profile->failed; number++) {
+        Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + number;
+        for (size_t i = 0; i < BUFFER_COUNT(&heap->latest, Survivor); i++) {
+            const Survivor *survivor = BUFFER_ITEMS(&heap->latest, Survivor) + i;
+            profile->series[SERIES_LIVE].events++;
+            if (survivor->cell.stack) { /* the timeline shows when they were allocated */
+                profile_add_sample(profile, SERIES_LIVE, survivor->cell,
+                                   MIN(MAX(survivor->allocated, span.start), span.end),
+                                   (Weight){1, survivor->bytes});
+            }
+        }
+        find_growths(profile, heap);
+    }
+    buffer_sort(&profile->growths, sizeof(Growth), fastest_first, NULL);
+}
+
+size_t heaps_count_censuses(const Profile *profile) {
+    size_t most = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
+        most = MAX(most, BUFFER_COUNT(&BUFFER_ITEMS(&profile->heaps, Heap)[i].times, uint64_t));
+    }
+    return most;
+}
+
+void heaps_free(Profile *profile) {
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
+        Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + i;
+        buffer_free(&heap->pending);
+        buffer_free(&heap->latest);
+        buffer_free(&heap->times);
+        buffer_free(&heap->holdings);
+    }
+    buffer_free(&profile->heaps);
+    table_free(&profile->heap_of_process);
+}

@@ -1,0 +1,89 @@
+#include "profile/idleness.h"
+
+/* Where threads wait for work, by the ends of the names, so that shaded copies count. */
+static const struct {
+    const char *method;
+    Idleness idleness;
+    bool runs_work; /* so it is idle only while it calls one of the waits below */
+} waiting_rooms[] = {
+    {"ThreadPoolExecutor.getTask", IDLE_POOL, false},
+    {"ForkJoinPool.awaitWork", IDLE_POOL, false},
+    {"DelayScheduler.loop", IDLE_POOL, true},
+    {"TimerThread.mainLoop", IDLE_POOL, true},
+    {"QueuedThreadPool$Runner.idleJobPoll", IDLE_POOL, false},
+    {"ReservedThreadExecutor$ReservedThread.reservedWait", IDLE_POOL, false},
+    {"ReservedThreadExecutor$ReservedThread.waitForTask", IDLE_POOL, false},
+    {"ManagedSelector.nioSelect", IDLE_POOL, false},
+    {"ServerConnector.accept", IDLE_POOL, false},
+    {"NioEndpoint$Poller.run", IDLE_POOL, true},
+    {"NioEndpoint.serverSocketAccept", IDLE_POOL, false},
+    {"NioEventLoop.select", IDLE_POOL, false},
+    {"NioIoHandler.select", IDLE_POOL, false},
+    {"netty.channel.epoll.Native.epollWait", IDLE_POOL, false},
+    {"SingleThreadEventExecutor.takeTask", IDLE_POOL, false},
+    {"HashedWheelTimer$Worker.waitForNextTick", IDLE_POOL, false},
+    {"CoroutineScheduler$Worker.park", IDLE_POOL, false},
+    {"ref.ReferenceQueue.remove", IDLE_JVM, false},
+    {"ref.Reference$ReferenceHandler.run", IDLE_JVM, false},
+    {"ch.Poller.pollerLoop", IDLE_JVM, false},
+    {"VirtualThread.unblockVirtualThreads", IDLE_JVM, false},
+};
+
+static const char *const waits[] = {"java.lang.Object.wait", "LockSupport.park", "LockSupport.parkNanos",
+                                    "SelectorImpl.select"};
+
+/* Packages can be spelt with slashes, or left out. */
+static bool is_named(Text name, const char *method) {
+    size_t left = strlen(method);
+    for (; left && name.size; left--, name.size--) {
+        char character = name.data[name.size - 1];
+        if ((character == '/' ? '.' : character) != method[left - 1]) {
+            return false;
+        }
+    }
+    return left == 0 || method[left - 1] == '.';
+}
+
+static bool is_wait(Text name) {
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        found |= is_named(name, waits[i]);
+    }
+    return found;
+}
+
+static Idleness judge(const Profile *profile, Numbers stack) {
+    bool has_java = false, in_jvm = false;
+    Text callee = text_of("");
+    for (size_t i = 0; i < stack.count; i++) {
+        const Site *site = profile_site(profile, stack.items[i]);
+        Text name = profile_string(profile, site->name), library = profile_string(profile, site->library);
+        for (size_t room = 0; site_is_java(site) && room < COUNT_OF(waiting_rooms); room++) {
+            if (is_named(name, waiting_rooms[room].method) &&
+                (!waiting_rooms[room].runs_work || is_wait(callee))) {
+                return waiting_rooms[room].idleness;
+            }
+        }
+        has_java |= site_is_java(site);
+        in_jvm |=
+            text_is(library, "libjvm.so") || text_is(library, "libjli.so") || text_is(name, "[no_java_frames]");
+        callee = name;
+    }
+    return in_jvm && !has_java ? IDLE_JVM : IDLE_NOT;
+}
+
+/* An answer is kept plus one. */
+Idleness idleness_of(Profile *profile, uint32_t stack) {
+    Buffer *answers = &profile->idleness;
+    if (stack >= answers->size && !buffer_extend(answers, stack + 1 - answers->size)) {
+        profile->failed = true;
+    } else if (!answers->data[stack]) {
+        answers->data[stack] = (uint8_t)(1 + judge(profile, numbers_in(&profile->stacks, stack)));
+    }
+    return idleness_known(profile, stack);
+}
+
+Idleness idleness_known(const Profile *profile, uint32_t stack) {
+    uint8_t answer = stack < profile->idleness.size ? profile->idleness.data[stack] : 0;
+    return answer ? (Idleness)(answer - 1) : IDLE_NOT;
+}

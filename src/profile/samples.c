@@ -1,0 +1,210 @@
+/* Turns events into weighted samples. */
+#include <sys/param.h>
+
+#include "profile/heaps.h"
+#include "profile/idleness.h"
+#include "profile/loader.h"
+
+/* A run of wall-clock samples is spread over its time in so many pieces at most, and in one once the profile
+ * has so many cells. */
+enum { MOST_PIECES = 256, PLENTY_OF_CELLS = 500000 };
+
+static uint64_t whole(double amount) {
+    return amount < 0x1p62 ? (uint64_t)(amount + 0.5) : UINT64_C(1) << 62;
+}
+
+static uint64_t total_of(const Binding *binding, const Row *event) {
+    if (binding->total < 0) { /* format 0.9 has an end in place of a duration */
+        int64_t span = chunk_span(
+            event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
+        return (uint64_t)MAX(span, 0);
+    }
+    double total = row_amount(event, binding->total);
+    if (total == 0 && binding->rule->series == SERIES_TLAB) {
+        total = row_amount(event, row_find(event, "allocationSize"));
+    }
+    total *=
+        event->type->members[binding->total].unit == UNIT_TICK_SPAN ? event->chunk->nanoseconds_in_a_tick : 1;
+    return whole(binding->factor < 0 ? total : total * row_amount(event, binding->factor));
+}
+
+typedef enum { OF_CPU_SAMPLE = 1, AWAKE, ASLEEP } State;
+
+static State state_of(Loader *loader, const Binding *binding, const Row *event) {
+    uint64_t state = table_get(&loader->states, row_number(event, binding->state));
+    if (!state) {
+        Buffer name = {0};
+        row_text(event, binding->state, &name);
+        state = text_is(buffer_text(&name), "STATE_DEFAULT")     ? OF_CPU_SAMPLE
+                : text_ends_with(buffer_text(&name), "RUNNABLE") ? AWAKE
+                                                                 : ASLEEP;
+        table_put(&loader->states, row_number(event, binding->state), state);
+        buffer_free(&name);
+    }
+    return (State)state;
+}
+
+static SeriesId series_of(Loader *loader, const Binding *binding, const Row *event) {
+    const Settings *settings = &loader->settings;
+    bool wall = binding->rule->series == SERIES_EXECUTION &&
+                (settings->all_are_wall ||
+                 (settings->stated_are_wall && state_of(loader, binding, event) != OF_CPU_SAMPLE));
+    return wall ? SERIES_WALL : binding->rule->series;
+}
+
+static bool is_wanted(const Profile *profile, Kind kind) {
+    Kind asked = (Kind)profile->options->kind;
+    return !asked || asked == kind || profile->detail.all_kinds || (asked == KIND_LOCK && kind == KIND_HOLDERS);
+}
+
+static bool is_in_window(const Profile *profile, uint64_t time, uint32_t thread) {
+    return window_holds(&profile->window, time,
+                        thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0);
+}
+
+/* A wait can have begun long before the recording, and would stretch the timeline. */
+static uint64_t within_chunk(const Loader *loader, uint64_t time) {
+    return MIN(MAX(time, loader->span.start), loader->span.end);
+}
+
+/* Samples at even steps in time. */
+typedef struct {
+    uint64_t start, count, pieces;
+    double step;
+} Run;
+
+static Run run_of(const Binding *binding, const Row *event, bool in_pieces) {
+    Run run = {time_of(binding, event), binding->count < 0 ? 1 : whole(row_amount(event, binding->count)), 1,
+               0};
+    if (run.count > 1 && binding->span >= 0) {
+        run.step =
+            row_amount(event, binding->span) * event->chunk->nanoseconds_in_a_tick / (double)(run.count - 1);
+        run.pieces = in_pieces ? MIN(run.count, MOST_PIECES) : 1;
+    }
+    return run;
+}
+
+/* Returns how many samples the piece has, and sets the time of their middle. */
+static uint64_t piece_of(Run run, uint64_t piece, uint64_t *time) {
+    uint64_t first = (uint64_t)((__uint128_t)run.count * piece / run.pieces);
+    uint64_t end = (uint64_t)((__uint128_t)run.count * (piece + 1) / run.pieces);
+    *time = run.start + whole(run.step * (double)(first + end - 1) / 2);
+    return end - first;
+}
+
+static uint32_t stack_of(Loader *loader, const Binding *binding, const Row *event, uint32_t verdict) {
+    Constants *constants = &loader->constants;
+    uint32_t leaf = binding->leaf >= 0     ? constants_class(constants, event, binding->leaf)
+                    : binding->method >= 0 ? constants_method(constants, event, binding->method)
+                                           : 0;
+    return constants_stack(constants, event, binding->stack, leaf, verdict);
+}
+
+/* Counts a wall-clock sample by what its thread was doing. Returns whether the options let it be shown. */
+static bool sort_out(Loader *loader, Series *series, uint32_t stack, bool is_running, uint64_t count) {
+    Profile *profile = loader->profile;
+    if (profile->options->state && (profile->options->state == STATE_RUNNING) != is_running) {
+        return false;
+    }
+    Idleness idleness = idleness_of(profile, stack);
+    series->idle[idleness] += count;
+    series->running += is_running ? count : 0;
+    return idleness == IDLE_NOT || !profile->options->hide_idle || profile->detail.idle;
+}
+
+static void add_run(Loader *loader, const Binding *binding, const Row *event, SeriesId id, uint32_t verdict) {
+    Profile *profile = loader->profile;
+    Series *series = &profile->series[id];
+    bool in_pieces = (profile->detail.times && interner_count(&series->cells) < PLENTY_OF_CELLS) ||
+                     profile->window.span.start || profile->window.span.end < UINT64_MAX ||
+                     profile->window.only_slow_calls;
+    Run run = run_of(binding, event, in_pieces);
+    Cell cell = {.thread = constants_thread(&loader->constants, event, binding->thread)};
+    series->lacks_total |= !binding->rule->total && !loader->settings.intervals[id];
+    for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
+        Weight weight = {piece_of(run, piece, &time), 0};
+        if (!is_in_window(profile, time, cell.thread)) {
+            continue;
+        }
+        loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
+        if (!(cell.stack = stack_of(loader, binding, event, verdict)) ||
+            (series_facts[id].kind == KIND_WALL &&
+             !sort_out(loader, series, cell.stack, state_of(loader, binding, event) != ASLEEP, weight.count))) {
+            continue;
+        }
+        weight.total = binding->rule->total
+                           ? total_of(binding, event)
+                           : whole((double)weight.count * (double)loader->settings.intervals[id]);
+        profile_add_sample(profile, id, cell, within_chunk(loader, time), weight);
+        if (loader->has_marks) {
+            series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
+            series->unaudited += blame_verdict(&loader->blame, verdict).unaudited ? weight.count : 0;
+        }
+    }
+}
+
+static void add_survivor(Loader *loader, const Binding *binding, const Row *event) {
+    Cell cell = {stack_of(loader, binding, event, 0),
+                 constants_thread(&loader->constants, event, binding->thread), 0};
+    heaps_add(loader->profile, loader->process,
+              (Survivor){time_of(binding, event), chunk_time(event->chunk, row_named(event, "allocationTime")),
+                         cell, total_of(binding, event)});
+}
+
+static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
+    Profile *profile = loader->profile;
+    uint64_t start = time_of(binding, event);
+    uint64_t length = (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
+    if (is_wanted(profile, KIND_HOLDERS) && start >= profile->window.span.start &&
+        start <= profile->window.span.end) {
+        holds_add_wait(&loader->holds, profile, constants_thread(&loader->constants, event, holder),
+                       (Span){start, start + length}, MAX(weight, length));
+    }
+}
+
+void take_sample(Loader *loader, const Binding *binding, const Row *event) {
+    Profile *profile = loader->profile;
+    SeriesId id = series_of(loader, binding, event);
+    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
+    if (id == SERIES_LIVE && loader->has_censuses) {
+        add_survivor(loader, binding, event);
+        return;
+    }
+    profile->series[id].events++;
+    if (is_wanted(profile, series_facts[id].kind)) {
+        add_run(loader, binding, event, id, verdict);
+    }
+    if (id == SERIES_LOCK && !loader->has_holds && row_named(event, "previousOwner")) {
+        add_wait(loader, binding, event, row_find(event, "previousOwner"), 0);
+    }
+}
+
+void take_hold(Loader *loader, const Binding *binding, const Row *event) {
+    add_wait(loader, binding, event, row_find(event, "holder"), row_named(event, "weight"));
+}
+
+void take_census(Loader *loader, const Binding *binding, const Row *event) {
+    Span window = loader->profile->window.span;
+    uint64_t time = time_of(binding, event);
+    if (time >= window.start && time <= window.end) {
+        heaps_end_census(loader->profile, loader->process, time, row_named(event, "objects"));
+    }
+}
+
+void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *event, SeriesId series) {
+    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
+    if (series_of(loader, binding, event) != series) {
+        return;
+    }
+    Run run = run_of(binding, event, holds_count_blames(&loader->holds) < PLENTY_OF_CELLS);
+    Cell cell = {.thread = constants_thread(&loader->constants, event, binding->thread)};
+    for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
+        double sampled =
+            (double)piece_of(run, piece, &time) * (double)MAX(loader->settings.intervals[series], 1);
+        double waiters = holds_waiters(&loader->holds, loader->profile, cell.thread, time);
+        if (waiters > 0) {
+            cell.stack = stack_of(loader, binding, event, verdict);
+            holds_blame(&loader->holds, loader->profile, cell, within_chunk(loader, time), waiters * sampled);
+        }
+    }
+}

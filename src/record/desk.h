@@ -1,0 +1,44 @@
+/* What the writer lends to the parts that write the kinds other than CPU time, on its thread. */
+#pragma once
+
+#include "record/evidence.h"
+#include "record/inbox.h"
+#include "record/ledger.h"
+#include "record/shelf.h"
+
+typedef struct Desk {
+    Inbox *inbox;
+    Names *names;
+    Ledger *ledger;
+    Evidence *evidence;
+    Buffer *out;
+    uint64_t origin; /* the clock_now time of tick 0 */
+
+    /* Call before each event. It may flush, which voids all keys. False if the disk is too far behind,
+     * which for an urgent event is as far as for a CPU sample. */
+    bool (*make_room)(void *writer, bool is_urgent);
+    void *writer;
+
+    Shelf shelf;
+    Buffer unshelved;
+} Desk;
+
+static inline Account *desk_account(const Desk *desk, AccountId id) {
+    return &desk->ledger->accounts.of[id];
+}
+
+/* Makes room for an event, and counts its weight as recorded or as lost. */
+static inline bool desk_admit(const Desk *desk, AccountId id, uint64_t weight) {
+    bool room = desk->make_room(desk->writer, false);
+    Account *account = desk_account(desk, id);
+    *(room ? &account->recorded : &account->lost[LOSS_DISK]) += weight;
+    return room;
+}
+
+/* The key of a stack on the shelf. Like names_stack it can void other keys, so ask for it first. */
+static inline uint64_t desk_shelved_stack(Desk *desk, uint32_t number, bool truncated) {
+    shelf_get(&desk->shelf, number, &desk->unshelved);
+    desk->names->pools.failed |= desk->unshelved.failed;
+    return names_stack(desk->names, BUFFER_ITEMS(&desk->unshelved, Frame),
+                       BUFFER_COUNT(&desk->unshelved, Frame), truncated);
+}

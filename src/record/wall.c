@@ -1,0 +1,286 @@
+#include "record/wall.h"
+
+#include <signal.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "hotspot/threads.h"
+#include "jfr/wire.h"
+#include "os/clock.h"
+#include "os/signals.h"
+#include "record/thread_filter.h"
+#include "walk/walk.h"
+
+/* What a round may cost. With more threads than this, each is looked at once in a block of several rounds, and
+ * that look stands for the whole block. It comes at a random place, in a block whose length was fixed
+ * beforehand, so whatever the thread does has its fair chance. */
+enum { MOST_ACTIVE_LOOKS = 64, MOST_DORMANT_LOOKS = 128 };
+enum { ROUNDS_UNTIL_DORMANT = 20, WALK_TRIES = 3 };
+
+/* Runs are held so that about a hundred are written in a second, but a kill should not cost too much. */
+#define HOLD_FOR_A_THREAD (10 * MILLISECOND)
+#define LONGEST_HOLD (10 * SECOND)
+
+#define ANSWER_PATIENCE SECOND
+
+/* Times are in rounds. */
+typedef struct Watch {
+    pid_t tid; /* 0 if the slot is not watched */
+    uint32_t namings;
+    uint32_t stack; /* on the shelf, while it is asleep; else 0 */
+    bool truncated, excluded;
+    uint64_t cpu;
+    uint64_t written, known; /* the rounds between these are the sleeping stack's */
+    uint64_t look, block_end;
+    uint64_t last_active;
+} Watch;
+
+size_t wall_bytes_for_a_thread(void) {
+    return sizeof(Watch);
+}
+
+bool wall_init(Wall *wall, Desk *desk, const Kinds *kinds, bool with_native_frames) {
+    *wall = (Wall){desk, kinds->wall, .with_native_frames = with_native_frames, .chance = clock_now()};
+    memcpy(wall->filter, kinds->filter, sizeof wall->filter);
+    wall->watches = memory_allocate(desk->inbox->roster.capacity * sizeof(Watch));
+    wall->frames = memory_allocate(desk->inbox->stack_depth * sizeof(Frame));
+    if (!wall->watches || !wall->frames) {
+        wall_free(wall);
+    }
+    return wall->watches != NULL;
+}
+
+void wall_free(Wall *wall) {
+    if (wall->desk) {
+        memory_free(wall->watches, wall->desk->inbox->roster.capacity * sizeof(Watch));
+        memory_free(wall->frames, wall->desk->inbox->stack_depth * sizeof(Frame));
+    }
+    *wall = (Wall){0};
+}
+
+static uint64_t draw(Wall *wall, uint64_t choices) {
+    uint64_t random = hash_word(hash_word(0, ++wall->chance), 0);
+    return (uint64_t)((__uint128_t)random * choices >> 64);
+}
+
+static uint32_t number_of(const Wall *wall, const Watch *watch) {
+    return (uint32_t)(watch - wall->watches);
+}
+
+static ThreadSlot *slot_of(const Wall *wall, const Watch *watch) {
+    return &wall->desk->inbox->roster.slots[number_of(wall, watch)];
+}
+
+typedef struct {
+    uint64_t first, count;
+    uint64_t state;
+} Run;
+
+/* The frames are those of `stack`, or for NULL the watch's own. */
+static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stack) {
+    Desk *desk = wall->desk;
+    uint64_t interval = wall->interval;
+    if (run.count && desk_admit(desk, ACCOUNT_WALL, run.count * interval)) {
+        uint64_t key = stack ? names_stack(desk->names, stack->frames, stack->count, stack->truncated)
+                             : desk_shelved_stack(desk, watch->stack, watch->truncated);
+        uint64_t thread = ledger_thread_key(desk->ledger, number_of(wall, watch));
+        wire_event(desk->out, TYPE_WALL_SAMPLE, 6,
+                   (uint64_t[]){wall->began + run.first * interval + interval / 2, thread, key, run.state,
+                                run.count, (run.count - 1) * interval});
+    }
+}
+
+static void write_sleep(Wall *wall, Watch *watch, uint64_t until) {
+    if (watch->stack && until > watch->written) {
+        write_run(wall, watch, (Run){watch->written, until - watch->written, STATE_SLEEPING_KEY}, NULL);
+        watch->written = until;
+    }
+}
+
+static void end_sleep(Wall *wall, Watch *watch, uint64_t until) {
+    write_sleep(wall, watch, until);
+    shelf_drop(&wall->desk->shelf, watch->stack);
+    watch->stack = 0;
+}
+
+/* The thread's time still counts if it does not answer. */
+static void give_up_on_signal(Wall *wall, const Watch *watch) {
+    uint64_t count = atomic_exchange(&slot_of(wall, watch)->wall_due, 0) / wall->interval;
+    Stack note = {&(Frame){.note = NOTE_NO_ANSWER, .kind = FRAME_NOTE}, .count = 1};
+    write_run(wall, watch, (Run){watch->known - MIN(count, watch->known), count, STATE_RUNNABLE_KEY}, &note);
+}
+
+static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
+    ThreadSlot *slot = slot_of(wall, watch);
+    int signal = wall->desk->inbox->wall_signal;
+    end_sleep(wall, watch, watch->known);
+    if (has_run && slot->wall_due >= ANSWER_PATIENCE) {
+        give_up_on_signal(wall, watch);
+    }
+    bool is_asked = atomic_fetch_add(&slot->wall_due, (until - watch->known) * wall->interval) != 0;
+    if (!is_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
+        signals_send(signal, watch->tid, WALL_COOKIE + number_of(wall, watch));
+    }
+    watch->written = until;
+}
+
+static void begin_sleep(Wall *wall, Watch *watch, const Stack *stack, uint64_t until) {
+    uint32_t number = shelf_put(&wall->desk->shelf, stack->frames, stack->count * sizeof(Frame));
+    bool is_same = number == watch->stack && stack->truncated == watch->truncated;
+    end_sleep(wall, watch, is_same ? watch->written : watch->known);
+    give_up_on_signal(wall, watch);
+    watch->stack = number;
+    watch->truncated = stack->truncated;
+    if (!number) {
+        write_run(wall, watch, (Run){watch->known, until - watch->known, STATE_SLEEPING_KEY}, stack);
+        watch->written = until;
+    }
+}
+
+/* Finds out what a thread that has run is doing now. A walk holds if the thread's clock stood still during it.
+ */
+static ThreadActivity examine(const Wall *wall, Watch *watch, Stack *stack) {
+    for (int tries = 0; tries < WALK_TRIES; tries++) {
+        Whereabouts found = proc_thread_whereabouts(watch->tid);
+        if (found.activity != THREAD_ASLEEP) {
+            return found.activity;
+        }
+        Address thread = slot_of(wall, watch)->java_thread;
+        *stack = (Stack){wall->frames, .limit = wall->desk->inbox->stack_depth};
+        walk_sleeper(thread_is_java(thread) && thread_tid(thread) == watch->tid ? thread : 0,
+                     (Position){.pc = found.pc, .sp = found.sp}, wall->with_native_frames, stack);
+        uint64_t before = watch->cpu;
+        if ((watch->cpu = clock_read(clock_of_thread(watch->tid))) == before) {
+            return THREAD_ASLEEP;
+        }
+    }
+    return watch->cpu ? THREAD_RUNNING : THREAD_UNKNOWN;
+}
+
+/* False if the thread could not be seen. The next look then stands for this one too. */
+static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
+    uint64_t cpu = clock_read(clock_of_thread(watch->tid));
+    bool has_run = cpu != watch->cpu;
+    if (watch->stack && !has_run && !renamed) {
+        return true;
+    }
+    Stack stack;
+    watch->last_active = has_run && watch->cpu ? wall->round : watch->last_active;
+    watch->cpu = cpu;
+    slot_of(wall, watch)->sampled = true;
+    ThreadActivity activity = examine(wall, watch, &stack);
+    if (activity == THREAD_ASLEEP) {
+        begin_sleep(wall, watch, &stack, until);
+    } else if (activity == THREAD_RUNNING) {
+        ask_thread(wall, watch, until, has_run);
+    } else {
+        end_sleep(wall, watch, watch->known);
+    }
+    return activity != THREAD_UNKNOWN;
+}
+
+static bool is_active(const Wall *wall, const Watch *watch) {
+    return watch->last_active && wall->round < watch->last_active + ROUNDS_UNTIL_DORMANT;
+}
+
+static void plan_block(Wall *wall, Watch *watch, uint64_t start) {
+    uint64_t length =
+        is_active(wall, watch) ? wall->active / MOST_ACTIVE_LOOKS + 1 : wall->dormant / MOST_DORMANT_LOOKS + 1;
+    watch->block_end = start + length;
+    watch->look = start + draw(wall, length);
+}
+
+static bool is_excluded(const Wall *wall, const Watch *watch) {
+    Roster *roster = &wall->desk->inbox->roster;
+    pthread_mutex_lock(&roster->lock);
+    const char *name = roster_thread_name(slot_of(wall, watch)).os_name.data;
+    bool wanted =
+        !text_starts_with(text_of(name), "jplumb ") && thread_filter_passes(wall->filter, watch->tid, name);
+    pthread_mutex_unlock(&roster->lock);
+    return !wanted;
+}
+
+static void visit(Wall *wall, Watch *watch) {
+    ThreadSlot *slot = slot_of(wall, watch);
+    uint32_t namings = slot->namings;
+    bool renamed = namings != watch->namings;
+    uint64_t until = MAX(watch->block_end, wall->round + 1);
+    watch->namings = namings;
+    watch->excluded = renamed ? is_excluded(wall, watch) : watch->excluded;
+    if (watch->excluded) {
+        end_sleep(wall, watch, watch->known);
+        watch->written = watch->known = until;
+        slot->sampled = true; /* so that a new name is noticed */
+    } else if (look(wall, watch, until, renamed)) {
+        watch->known = until;
+    }
+    plan_block(wall, watch, until);
+}
+
+static void make_round(Wall *wall, uint64_t first_missed) {
+    const Roster *roster = &wall->desk->inbox->roster;
+    uint32_t active = 0, dormant = 0, watched = 0;
+    for (uint32_t number = OTHER_THREADS + 1; number < roster->used; number++) {
+        Watch *watch = &wall->watches[number];
+        if (!watch->tid && (watch->tid = roster->slots[number].tid)) {
+            /* If the writer was late, the thread is as likely to have begun in any of the missed rounds. */
+            watch->written = watch->known = first_missed + draw(wall, wall->round + 1 - first_missed);
+            watch->look = wall->round;
+        }
+        if (watch->tid && watch->look <= wall->round) {
+            visit(wall, watch);
+        }
+        watched += watch->tid != 0;
+        *(is_active(wall, watch) ? &active : &dormant) += watch->tid && !watch->excluded;
+    }
+    size_t unwatched = roster->used == roster->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
+    desk_account(wall->desk, ACCOUNT_WALL)->lost[LOSS_MEMORY] +=
+        unwatched * (wall->round + 1 - first_missed) * wall->interval;
+    wall->active = active;
+    wall->dormant = dormant;
+}
+
+uint64_t wall_tend(Wall *wall, uint64_t ticks) {
+    if (!wall->watches || !wall->desk->inbox->wall_signal) {
+        return UINT64_MAX;
+    }
+    uint64_t interval = wall->interval;
+    if (!wall->due) {
+        wall->began = ticks - interval; /* of round 0, which is never made; it may wrap */
+    } else if (ticks >= wall->due) {
+        uint64_t next = wall->round + 1;
+        wall->round = (ticks - wall->began) / interval;
+        make_round(wall, next);
+    } else {
+        return wall->due;
+    }
+    /* At a random point of its interval, or it could keep step with the application's timers. */
+    return wall->due = wall->began + (wall->round + 1) * interval + draw(wall, interval);
+}
+
+void wall_settle(Wall *wall, bool all, bool last) {
+    if (!wall->watches) {
+        return;
+    }
+    uint64_t now = wall->round + 1;
+    uint64_t hold = MIN((wall->active + wall->dormant) * HOLD_FOR_A_THREAD, LONGEST_HOLD) / wall->interval;
+    for (uint32_t number = 0; number < wall->desk->inbox->roster.used; number++) {
+        Watch *watch = &wall->watches[number];
+        if (last) {
+            wall_dismiss(wall, number);
+        } else if (all || now >= watch->written + hold) {
+            write_sleep(wall, watch, MIN(watch->known, now));
+        }
+    }
+}
+
+void wall_dismiss(Wall *wall, uint32_t slot) {
+    Watch *watch = wall->watches ? &wall->watches[slot] : NULL;
+    if (watch && watch->tid) {
+        bool sleeps_on = clock_read(clock_of_thread(watch->tid)) == watch->cpu;
+        end_sleep(wall, watch, sleeps_on ? wall->round + 1 : watch->known);
+        give_up_on_signal(wall, watch);
+        *watch = (Watch){0};
+    }
+}

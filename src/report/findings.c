@@ -1,0 +1,203 @@
+/* What some kinds have to say beyond their stacks: where the application is, idle threads, growing sites, and
+ * the holders of locks. */
+#include <inttypes.h>
+
+#include "base/unicode.h"
+#include "profile/heaps.h"
+#include "report/report.h"
+
+enum { MOST_LINES = 8, MOST_PLACES = 3 };
+
+static uint64_t all_samples(const Series *series) {
+    return series->idle[IDLE_NOT] + series->idle[IDLE_POOL] + series->idle[IDLE_JVM];
+}
+
+static void write_idleness(const Profile *profile, const Series *series, Buffer *out) {
+    uint64_t all = all_samples(series);
+    buffer_printf(
+        out, "\nOf all the threads' time, %s was running. Idle pool threads had %s and the JVM's own %s%s.\n",
+        quantity_share(series->running, all).text, quantity_share(series->idle[IDLE_POOL], all).text,
+        quantity_share(series->idle[IDLE_JVM], all).text,
+        profile->options->hide_idle ? ", and are hidden" : "; --hide-idle hides them");
+}
+
+static void write_idleness_json(const Profile *profile, const Series *series, Buffer *out) {
+    buffer_printf(out,
+                  ", \"idle\": {\"hidden\": %s, \"samples\": %" PRIu64 ", \"running_samples\": %" PRIu64
+                  ", \"pool_samples\": %" PRIu64 ", \"jvm_samples\": %" PRIu64 "}",
+                  profile->options->hide_idle ? "true" : "false", all_samples(series), series->running,
+                  series->idle[IDLE_POOL], series->idle[IDLE_JVM]);
+}
+
+static uint64_t gain_in_a_minute(const Growth *growth) {
+    double gain = (double)growth->gain * 60 * SECOND / (double)growth->period;
+    return gain < 0x1p62 ? (uint64_t)gain : UINT64_C(1) << 62;
+}
+
+static void write_growths(const Profile *profile, Buffer *out) {
+    size_t count = BUFFER_COUNT(&profile->growths, Growth);
+    if (!count) {
+        buffer_printf(out, heaps_count_censuses(profile) < GROWTH_PARTS
+                               ? "\nThere were too few collections to tell whether any site keeps growing.\n"
+                               : "\nNo site keeps growing.\n");
+        return;
+    }
+    buffer_printf(out, "\n%10s %10s %10s  Sites that keep growing\n", "A minute", "Now", "Oldest");
+    for (size_t i = 0; i < count && i < MOST_LINES; i++) {
+        const Growth *growth = BUFFER_ITEMS(&profile->growths, Growth) + i;
+        buffer_printf(out, "%10s %10s %10s  ", quantity_rounded(QUANTITY_SIZE, gain_in_a_minute(growth)).text,
+                      quantity_rounded(QUANTITY_SIZE, growth->bytes).text,
+                      quantity_rounded(QUANTITY_DURATION, growth->oldest).text);
+        unicode_append_printable(out, profile_string(profile, growth->class));
+        buffer_printf(out, " from ");
+        unicode_append_printable(out, profile_string(profile, growth->place));
+        buffer_printf(out, "\n");
+    }
+}
+
+static void write_growths_json(const Profile *profile, Buffer *out) {
+    buffer_printf(out, ", \"censuses\": %zu, \"growing\": [", heaps_count_censuses(profile));
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->growths, Growth); i++) {
+        const Growth *growth = BUFFER_ITEMS(&profile->growths, Growth) + i;
+        buffer_printf(out, "%s\n  {\"class\": ", i ? "," : "");
+        unicode_append_json(out, profile_string(profile, growth->class));
+        buffer_printf(out, ", \"method\": ");
+        unicode_append_json(out, profile_string(profile, growth->place));
+        buffer_printf(out,
+                      ", \"bytes\": %" PRIu64 ", \"bytes_a_minute\": %" PRIu64 ", \"oldest_ns\": %" PRIu64
+                      ", \"course\": [",
+                      growth->bytes, gain_in_a_minute(growth), growth->oldest);
+        for (size_t point = 0; point < GROWTH_POINTS; point++) {
+            buffer_printf(out, "%s%" PRIu64, point ? ", " : "", growth->course[point]);
+        }
+        buffer_printf(out, "]}");
+    }
+    buffer_printf(out, "]");
+}
+
+/* The weight in one method: of one holder, beside all of that holder's, or else of all threads. */
+typedef struct {
+    uint32_t thread, place;
+    uint64_t total, thread_total;
+} Spell;
+
+static int by_holder_and_weight(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Spell *a = left, *b = right;
+    const uint64_t keys[][2] = {
+        {b->thread_total, a->thread_total}, {a->thread, b->thread}, {b->total, a->total}, {a->place, b->place}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i][0] != keys[i][1]) {
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+static void find_spells(const Profile *profile, SeriesId id, Buffer *spells) {
+    const Series *series = &profile->series[id];
+    Table positions = {0}, totals = {0};
+    for (uint32_t number = 1; number <= interner_count(&series->cells) && !spells->failed; number++) {
+        const Cell *cell = INTERNED(&series->cells, Cell, number);
+        Spell fresh = {id == SERIES_HOLDERS ? cell->thread : 0,
+                       profile_site(profile, profile_place_of(profile, cell->stack))->name,
+                       .total = series_weight(series, number).total};
+        uint64_t key = (uint64_t)fresh.thread << 32 | fresh.place;
+        size_t known = table_get(&positions, key);
+        if (known && known <= BUFFER_COUNT(spells, Spell)) {
+            BUFFER_ITEMS(spells, Spell)[known - 1].total += fresh.total;
+        } else {
+            buffer_append(spells, &fresh, sizeof fresh);
+            spells->failed = spells->failed || !table_put(&positions, key, BUFFER_COUNT(spells, Spell));
+        }
+        spells->failed |= !table_put(&totals, fresh.thread, table_get(&totals, fresh.thread) + fresh.total);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(spells, Spell); i++) {
+        BUFFER_ITEMS(spells, Spell)[i].thread_total = table_get(&totals, BUFFER_ITEMS(spells, Spell)[i].thread);
+    }
+    buffer_sort(spells, sizeof(Spell), by_holder_and_weight, NULL);
+    table_free(&positions);
+    table_free(&totals);
+}
+
+static void write_holders(const Profile *profile, const Spell *spells, size_t count, Buffer *out) {
+    uint64_t whole = profile->series[SERIES_HOLDERS].sum.total;
+    Buffer name = {0};
+    buffer_printf(out, "\n%16s  Who held the lock, and where it was meanwhile (--holders has the stacks)\n",
+                  "Waiting");
+    for (size_t i = 0, holders = 0, places = 0; i < count; i++) {
+        if (i == 0 || spells[i].thread != spells[i - 1].thread) {
+            if (holders++ == MOST_LINES) {
+                break;
+            }
+            places = 0;
+            buffer_clear(&name);
+            profile_describe_thread(profile, spells[i].thread, &name);
+            buffer_printf(out, "%6s %9s  ", quantity_share(spells[i].thread_total, whole).text,
+                          quantity_rounded(QUANTITY_DURATION, spells[i].thread_total).text);
+            unicode_append_printable(out, buffer_text(&name));
+            buffer_printf(out, "\n");
+        }
+        if (spells[i].thread && places++ < MOST_PLACES) {
+            buffer_printf(out, "%18s%6s  ", "", quantity_share(spells[i].total, spells[i].thread_total).text);
+            unicode_append_printable(out, profile_string(profile, spells[i].place));
+            buffer_printf(out, "\n");
+        }
+    }
+    buffer_free(&name);
+}
+
+static void write_holders_json(const Profile *profile, const Spell *spells, size_t count, Buffer *out) {
+    buffer_printf(out, ", \"holders\": [");
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = spells[i].thread;
+        bool is_first = i == 0 || number != spells[i - 1].thread;
+        if (is_first) {
+            ProfileThread thread =
+                number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
+            buffer_printf(out, "%s\n  {\"name\": ", i ? "]}," : "");
+            unicode_append_json(out, profile_string(profile, thread.name));
+            buffer_printf(out, ", \"tid\": %" PRIu64 ", \"total\": %" PRIu64 ", \"methods\": [", thread.os_id,
+                          spells[i].thread_total);
+        }
+        buffer_printf(out, "%s{\"name\": ", is_first ? "" : ", ");
+        unicode_append_json(out, profile_string(profile, spells[i].place));
+        buffer_printf(out, ", \"total\": %" PRIu64 "}", spells[i].total);
+    }
+    buffer_printf(out, "%s]", count ? "]}" : "");
+}
+
+/* The innermost frames of these kinds are classes or waits, which say little about whose they are. */
+static void write_places(const Profile *profile, SeriesId series, Buffer *out) {
+    Buffer spells = {0};
+    find_spells(profile, series, &spells);
+    buffer_printf(out, "\n%16s  The innermost method that is not the JDK's\n", "");
+    for (size_t i = 0; i < BUFFER_COUNT(&spells, Spell) && i < MOST_LINES; i++) {
+        const Spell *spell = BUFFER_ITEMS(&spells, Spell) + i;
+        buffer_printf(out, "%6s %9s  ", quantity_share(spell->total, spell->thread_total).text,
+                      report_amount(profile, series, (Weight){.total = spell->total}).text);
+        unicode_append_printable(out, profile_string(profile, spell->place));
+        buffer_printf(out, "\n");
+    }
+    out->failed |= spells.failed;
+    buffer_free(&spells);
+}
+
+void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out) {
+    Kind kind = series_facts[series].kind;
+    if (!json && kind >= KIND_WALL && kind <= KIND_LOCK && series_goes_by_total(profile, series)) {
+        write_places(profile, series, out);
+    }
+    if (kind == KIND_WALL) {
+        (json ? write_idleness_json : write_idleness)(profile, &profile->series[series], out);
+    } else if (kind == KIND_LIVE && profile->heaps.size) {
+        (json ? write_growths_json : write_growths)(profile, out);
+    } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && profile->series[SERIES_HOLDERS].sum.total) {
+        Buffer spells = {0};
+        find_spells(profile, SERIES_HOLDERS, &spells);
+        (json ? write_holders_json : write_holders)(profile, BUFFER_ITEMS(&spells, Spell),
+                                                    BUFFER_COUNT(&spells, Spell), out);
+        out->failed |= spells.failed;
+        buffer_free(&spells);
+    }
+}

@@ -1,0 +1,24 @@
+/* Takes samples of allocations and waits, on the threads that the JVM reports them on.
+ * A JVM can hold a thread in any call for ever, so the recording is only touched in here, where none is made.
+ */
+#pragma once
+
+#include "record/inbox.h"
+
+void observer_open(Inbox *inbox);
+
+/* False if some thread is stuck in here, so that the inbox must not be freed. */
+bool observer_shut(void);
+
+/* Thins events to the interval, and further in a flood. Returns the weight to record this one with, or 0. */
+uint64_t observer_weigh(AccountId kind, uint64_t weight, uint64_t interval);
+
+/* Adds the calling thread and its Java frames, and records it. The class is a JVMTI signature, and is changed.
+ */
+void observer_record(AccountId kind, const Observation *observation, char *class_signature);
+
+/* Counts an object that was offered for the live heap. `lost` is its weight if there was no room for it. */
+void observer_count_object(bool thinned, uint64_t lost);
+
+/* The thread that a clue from monitor_owner points to, or 0. */
+pid_t observer_find_holder(uintptr_t clue);

@@ -1,0 +1,69 @@
+// What some kinds have to say beyond their stacks: idle threads, growing sites, and the holders of locks.
+"use strict";
+
+const FINDINGS_SHOWN = 5;
+
+/** @param {Idleness} idle @param {boolean} hidden */
+function describeIdleness({ samples, running_samples, pool_samples, jvm_samples }, hidden) {
+  return element("p", "", `Of all the threads' time, ${percent(running_samples, samples)} was running. `
+    + `Idle pool threads had ${percent(pool_samples, samples)} and the JVM's own ${percent(jvm_samples, samples)}`
+    + `${hidden ? ", and are hidden" : ""}.`);
+}
+
+/** @param {number[]} course */
+function sparkline(course) {
+  const highest = Math.max(...course);
+  return element("span", "spark", ...course.map((bytes) => {
+    const bar = element("i", "");
+    bar.style.height = `${(100 * bytes) / highest}%`;
+    return bar;
+  }));
+}
+
+/** The last heading is that of the wide column. @param {string[]} headings
+ * @param {{cells: (string | Node)[], choose: () => void}[]} rows */
+function findingsTable(headings, rows) {
+  const lines = rows.slice(0, FINDINGS_SHOWN).map(({ cells, choose }) => {
+    const line = element("tr", "", ...cells.map((cell) => element("td", "", cell)));
+    line.tabIndex = 0;
+    line.onclick = choose;
+    line.onkeydown = (event) => event.key === "Enter" && choose();
+    return line;
+  });
+  const more = rows.length > lines.length ? [element("p", "faint", `and ${rows.length - lines.length} more`)] : [];
+  return [element("table", "", element("tr", "", ...headings.map((heading) => element("th", "", heading))), ...lines), ...more];
+}
+
+/** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
+function describeGrowth({ growing = [], censuses = 0 }, change) {
+  const verdict = growing.length ? "" : censuses < 4 ? " There were too few collections to tell whether any site keeps growing."
+    : " No site keeps growing.";
+  const rows = growing.map((site) => ({
+    cells: [`+${spell(site.bytes_a_minute, "bytes")}`, spell(site.bytes, "bytes"), spell(site.oldest_ns, "nanoseconds"),
+      sparkline(site.course), printable(`${site.class} from ${site.method}`)],
+    choose: () => change({ search: site.method }),
+  }));
+  return [element("p", "", `These objects were alive at the end, and the timeline shows when they were allocated.${verdict}`),
+    ...(rows.length ? findingsTable(["A minute", "Now", "Oldest", "Course", "Sites that keep growing"], rows) : [])];
+}
+
+/** @param {Holder[]} holders @param {number} tab of their stacks @param {(changes: Partial<State>) => void} change */
+function describeHolders(holders, tab, change) {
+  const whole = holders.reduce((sum, { total }) => sum + total, 0);
+  return findingsTable(["Waiting", "Share", "Who held the lock, and where it was meanwhile"], holders.map(({ name, total, methods }) => {
+    const places = name ? methods.slice(0, 3).map((method) => `${percent(method.total, total)} in ${method.name}`) : [];
+    return {
+      cells: [spell(total, "nanoseconds"), percent(total, whole),
+        element("span", "", printable(name || "unknown thread"), element("span", "faint", printable(places.map((place) => `  ·  ${place}`).join(""))))],
+      choose: () => change({ tab, zoom: "", method: -1, thread: `[${printable(name || "unknown thread")}]` }),
+    };
+  }));
+}
+
+/** @param {PackedSeries[]} tabs @param {State} state @param {(changes: Partial<State>) => void} change */
+function showFindings(tabs, { tab, hideIdle }, change) {
+  const series = tabs[tab];
+  byId("findings").replaceChildren(...(series.idle ? [describeIdleness(series.idle, hideIdle)]
+    : series.growing ? describeGrowth(series, change)
+    : series.holders ? describeHolders(series.holders, tabs.findIndex(({ kind }) => kind === "holders"), change) : []));
+}
