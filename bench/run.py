@@ -14,6 +14,7 @@ from accuracy import accuracy
 from compiler_costs import prevention, records
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
 from inference import inference
+from kinds import all_kinds, idle_threads
 
 MINUTE = 60
 
@@ -147,7 +148,17 @@ def report(folder: Path) -> None:
 
 
 def main() -> None:
-    functions: list[Callable[[Path], None]] = [memory, kills, report, accuracy, inference, prevention, records]
+    functions: list[Callable[[Path], None]] = [
+        memory,
+        kills,
+        report,
+        idle_threads,
+        all_kinds,
+        accuracy,
+        inference,
+        prevention,
+        records,
+    ]
     benchmarks = {function.__name__: function for function in functions}
     print(run(newest_jdk() / "bin/java", "-version").stderr.splitlines()[0])
     for name in sys.argv[1:] or benchmarks:
