@@ -58,10 +58,20 @@ add_custom_command(OUTPUT ${VIEWER_PAGE} DEPENDS ${viewer_files} viewer/join.cma
 set_source_files_properties(src/report/html.c PROPERTIES OBJECT_DEPENDS ${VIEWER_PAGE}
                             COMPILE_DEFINITIONS VIEWER_PAGE="${VIEWER_PAGE}")
 
-add_part(recorder native hotspot walk record sampler)
+add_part(recorder native hotspot classfile walk record sampler)
 target_link_libraries(recorder PUBLIC common ${IBERTY} ${CMAKE_DL_LIBS})
 target_compile_options(recorder PRIVATE -fstack-usage)
 target_compile_options(common PRIVATE -fstack-usage)
+
+# Java 8 is the oldest that we support. The probe class is in java.lang, which --release would not allow.
+set(JAVAC_FLAGS -source 8 -target 8 -Xlint:all,-options $<$<BOOL:${JPLUMB_STRICT}>:-Werror>)
+set(PROBE_FOLDER ${PROJECT_BINARY_DIR}/probe)
+file(MAKE_DIRECTORY ${PROBE_FOLDER} ${PROJECT_BINARY_DIR}/jar)
+file(GLOB probe_sources CONFIGURE_DEPENDS java/probe/*.java)
+add_custom_command(OUTPUT ${PROBE_FOLDER}/JplumbBinder.class DEPENDS ${probe_sources} COMMAND_EXPAND_LISTS
+                   COMMAND ${JAVAC} ${JAVAC_FLAGS} -d ${PROBE_FOLDER} ${probe_sources})
+set_source_files_properties(src/agent/probe.c PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class
+                            COMPILE_DEFINITIONS PROBE_FOLDER="${PROBE_FOLDER}")
 
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
 add_library(agent SHARED ${agent_sources})
@@ -71,6 +81,14 @@ target_link_libraries(agent PRIVATE recorder)
 # A signal handler must never be unloaded, nor enter the dynamic linker to bind a symbol.
 target_link_options(agent PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+
+file(GLOB api_sources CONFIGURE_DEPENDS java/jplumb/*.java)
+set(JAR ${PROJECT_BINARY_DIR}/lib/jplumb.jar)
+add_custom_command(OUTPUT ${JAR} DEPENDS ${api_sources} agent COMMAND_EXPAND_LISTS
+                   COMMAND ${JAVAC} ${JAVAC_FLAGS} -d jar ${api_sources}
+                   COMMAND ${CMAKE_OBJCOPY} --strip-debug $<TARGET_FILE:agent> jar/jplumb/libjplumb.so
+                   COMMAND ${JDK_HOME}/bin/jar cf ${JAR} -C jar jplumb)
+add_custom_target(api ALL DEPENDS ${JAR})
 
 add_part(audit audit)
 target_link_libraries(audit PUBLIC common ${CAPSTONE})
@@ -82,6 +100,7 @@ target_link_libraries(command PRIVATE audit LibArchive::LibArchive)
 
 install(TARGETS command RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib)
+install(FILES ${JAR} DESTINATION lib)
 
 if(JPLUMB_SANITIZE)
     enable_testing()

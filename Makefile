@@ -36,10 +36,11 @@ lint: all
 	@scripts/lint.sh "$(CACHE)"
 
 FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= reader classfile
 fuzz: all
 	@scripts/setup.sh lint
-	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzz_reader)
-	@scripts/fuzz.sh $(FUZZ_SECONDS)
+	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzz_reader fuzz_classfile)
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench: all
 	@scripts/setup.sh test

@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 COMMAND = BUILD / "bin/jplumb"
 LIBRARY = BUILD / "lib/libjplumb.so"
+JAR = BUILD / "lib/jplumb.jar"
 CACHE = Path(
     os.environ.get("JPLUMB_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jplumb"
@@ -84,6 +85,8 @@ def classes() -> Path:
         8,
         "-Xlint:all,-options",
         "-Werror",
+        "-cp",
+        JAR,
         "-d",
         folder,
         *sources,
@@ -117,7 +120,7 @@ def real_sources() -> Path:
 
 def java(jdk: Path, *words: object, agent: str | None = None) -> list[str]:
     loading = [] if agent is None else [f"-agentpath:{LIBRARY}={agent}"]
-    return [str(word) for word in [jdk / "bin/java", "-cp", classes(), *loading, *words]]
+    return [str(word) for word in [jdk / "bin/java", "-cp", f"{classes()}:{JAR}", *loading, *words]]
 
 
 def real_program(jdk: Path, name: str, rounds: int, *flags: object) -> list[str]:
@@ -157,11 +160,13 @@ class Jvm:
         assert status is None or self.process.returncode == status, output + errors
         return output, errors
 
-    def tell(self, order: str) -> None:
+    def tell(self, order: object) -> str:
         """For a workload that answers each line with one."""
         assert self.process.stdin and self.process.stdout
         print(order, file=self.process.stdin, flush=True)
-        assert self.process.stdout.readline()
+        answer: str = self.process.stdout.readline()
+        assert answer
+        return answer
 
     def status(self) -> Any:
         return jplumb_json("status", self.pid)

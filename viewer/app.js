@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * @typedef {Filter & {inverted: boolean, zoom: string, search: string, method: number, sort: string, theme: string}} State
+ * @typedef {Filter & {inverted: boolean, zoom: string, search: string, method: number, sort: string, theme: string,
+ *   span: number, request: number}} State
  */
 
 const FIRST_ROWS = 25;
@@ -14,7 +15,7 @@ class App {
     this.series = page.profiles[page.profiles.length - 1].series;
     /** @type {State} */
     this.initial = { tab: 0, from: 0, to: Infinity, thread: "", grouped: page.byThread, inverted: page.inverted,
-      hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "" };
+      hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "", span: 0, request: -1 };
     this.state = this.readAddress();
     /** @type {Map<string, {key: string, value: any}>} */
     this.memory = new Map();
@@ -128,6 +129,7 @@ class App {
     byId("idle").hidden = !this.series[state.tab].idle;
     if (!this.model.page.difference) {
       this.remembered("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
+      this.remembered("requests", [state.span, state.request], () => showRequests(this.model.page.profiles[0], state, (changes) => this.change(changes)));
     }
     const narrowed = state.zoom || state.search || state.thread || state.to !== initial.to || state.method !== initial.method;
     byId("reset").toggleAttribute("disabled", !narrowed);
@@ -186,7 +188,7 @@ class App {
     byId("inverted").onclick = () => this.change({ inverted: !this.state.inverted, zoom: "" });
     byId("grouped").onclick = () => this.change({ grouped: !this.state.grouped, zoom: "" });
     byId("idle").onclick = () => this.change({ hideIdle: !this.state.hideIdle, zoom: "" });
-    byId("reset").onclick = () => this.change({ zoom: "", search: "", thread: "", from: 0, to: Infinity, method: -1 });
+    byId("reset").onclick = () => this.change({ zoom: "", search: "", thread: "", from: 0, to: Infinity, method: -1, request: -1 });
     byId("theme").onclick = () => this.change({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }, "replace");
     byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
     byId("more").onclick = () => {

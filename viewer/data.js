@@ -14,13 +14,20 @@
  *   course: number[]}} Growth
  * @typedef {{name: string, tid: number, total: number, methods: {name: string, total: number}[]}} Holder
  * @typedef {{offered: number, thinned: number, recorded_ns?: number, lost_ns?: number, recorded_bytes?: number,
- *   lost_bytes?: number}} Account
+ *   lost_bytes?: number, recorded_events?: number, lost_events?: number}} Account
+ * @typedef {{activity: string, excess_ns: number, share: number, method: string, callee: string, callers: string[]}} Cause
+ * @typedef {{offset_ns: number, duration_ns: number, thread: string, trace_id: string, labels: string, samples: number,
+ *   causes: Cause[]}} SingleRequest
+ * @typedef {{name: string, count: number, median_ns: number, p99_ns: number, max_ns: number,
+ *   histogram: {below_ns: number, count: number}[], slow_count: number, slow_ns: number, typical_ns: number,
+ *   samples: number, causes: Cause[], slowest: SingleRequest[]}} RequestGroup
  * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
  *   lost_ns_by_reason: Record<string, number>}} Ledger
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
- *   wall?: Account, alloc?: Account, live?: Account, lock?: Account,
+ *   wall?: Account, alloc?: Account, live?: Account, lock?: Account, event?: Account, trace?: Account, span?: Account,
+ *   requests: RequestGroup[],
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} Shift
  * @typedef {{unit: string, significant: number, all: Shift,

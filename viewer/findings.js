@@ -21,11 +21,12 @@ function sparkline(course) {
 }
 
 /** The last heading is that of the wide column. @param {string[]} headings
- * @param {{cells: (string | Node)[], choose: () => void}[]} rows */
-function findingsTable(headings, rows) {
-  const lines = rows.slice(0, FINDINGS_SHOWN).map(({ cells, choose }) => {
+ * @param {{cells: (string | Node)[], choose: () => void, isChosen?: boolean}[]} rows */
+function findingsTable(headings, rows, most = FINDINGS_SHOWN) {
+  const lines = rows.slice(0, most).map(({ cells, choose, isChosen }) => {
     const line = element("tr", "", ...cells.map((cell) => element("td", "", cell)));
     line.tabIndex = 0;
+    line.ariaSelected = String(Boolean(isChosen));
     line.onclick = choose;
     line.onkeydown = (event) => event.key === "Enter" && choose();
     return line;

@@ -20,9 +20,10 @@ function describeCompleteness({ ledger, warnings, writers, start }) {
 }
 
 /** @param {PackedProfile} profile */
-function describeAccounts({ wall, alloc, live, lock }) {
-  const accounts = Object.entries({ "wall-clock": wall, allocation: alloc, "live-heap": live, lock }).flatMap(([kind, account]) => {
-    const [recorded, lost] = [account?.recorded_ns ?? account?.recorded_bytes ?? 0, account?.lost_ns ?? account?.lost_bytes ?? 0];
+function describeAccounts({ wall, alloc, live, lock, event, trace, span }) {
+  const accounts = Object.entries({ "wall-clock": wall, allocation: alloc, "live-heap": live, lock, event, "traced-call": trace, span }).flatMap(([kind, account]) => {
+    const [recorded, lost] = [account?.recorded_ns ?? account?.recorded_bytes ?? account?.recorded_events ?? 0,
+      account?.lost_ns ?? account?.lost_bytes ?? account?.lost_events ?? 0];
     return account ? [{ ...account, kind, lost, whole: recorded + lost }] : [];
   });
   const list = (/** @type {string[]} */ items, /** @type {"conjunction" | "disjunction"} */ type = "conjunction") =>

@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 #include "agent/allocations.h"
+#include "agent/calls.h"
+#include "agent/counting.h"
 #include "agent/housekeeper.h"
 #include "agent/live.h"
+#include "agent/notices.h"
 #include "agent/output.h"
 #include "agent/recording.h"
 #include "base/log.h"
@@ -35,15 +38,20 @@ static void finish(bool stop_makes_it) {
     }
 }
 
-/* Stops the recording if its time is up. Returns when to look again, or 0 if none is running. */
+/* Tends the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
 static uint64_t keep_time(bool may_stop) {
     pthread_mutex_lock(&lock);
     if (may_stop && is_running() && recording->deadline && clock_now() >= recording->deadline) {
         finish(false);
         timed_out = true;
     }
-    uint64_t next = !is_running() ? 0 : recording->deadline ? recording->deadline : UINT64_MAX;
+    if (may_stop && is_running() && clock_now() >= calls_due()) {
+        recording_tend(recording);
+    }
+    uint64_t next =
+        !is_running() ? 0 : MIN(recording->deadline ? recording->deadline : UINT64_MAX, calls_due());
     pthread_mutex_unlock(&lock);
+    notices_log();
     return next;
 }
 
@@ -86,9 +94,12 @@ static bool resume(Request request, Error *error) {
         (*options->file && strcmp(options->file, recording->options.file) != 0)) {
         return start(request, error);
     }
+    if (!options_check(options, error)) {
+        return false;
+    }
     const Options *earlier = &recording->options;
     uint64_t timeout = options->timeout;
-    bool keeps_interval = !OPTION_GIVEN(options, interval) || options->event >= EVENT_WALL;
+    bool keeps_interval = !OPTION_GIVEN(options, interval) || options_event(options) >= EVENT_WALL;
     Kinds asked;
     kinds_named(options, &asked);
     options_inherit(options, earlier);
@@ -124,15 +135,24 @@ static bool add_kinds(Request request, Error *error) {
 }
 
 static void list_events(Buffer *reply) {
+    static const char line[] = "  %-22s %s%s\n";
+    Buffer missing = {0};
     const char *obstacle = cpu_sampler_perf_obstacle();
-    buffer_printf(reply, "Basic events:\n  cpu     %s%s\n",
-                  obstacle ? "by CPU timers, as " : "by perf, with kernel frames", obstacle ? obstacle : "");
-    buffer_printf(reply, "  ctimer  by CPU timers\n  itimer  the same as ctimer\n");
+    buffer_printf(reply, "Basic events:\n");
+    buffer_printf(reply, line, "cpu", obstacle ? "by CPU timers, as " : "by perf, with kernel frames",
+                  obstacle ? obstacle : "");
+    buffer_printf(reply, line, "ctimer", "by CPU timers", "");
+    buffer_printf(reply, line, "itimer", "the same as ctimer", "");
+    buffer_printf(reply, line, "wall", "every thread, running or asleep", "");
+    buffer_printf(reply, line, "lock", "monitors and java.util.concurrent", "");
     obstacle = allocations_obstacle();
-    buffer_printf(reply,
-                  "  wall    every thread, running or asleep\n  lock    monitors and java.util.concurrent\n");
-    buffer_printf(reply, obstacle ? "Not here:\n  alloc   %s\n" : "  alloc   %s\n",
-                  obstacle ? obstacle : "by the JVM's sampler; also 'live'");
+    buffer_printf(obstacle ? &missing : reply, line, "alloc",
+                  obstacle ? obstacle : "by the JVM's sampler; also 'live'", "");
+    buffer_printf(reply, "Counted events:\n");
+    buffer_printf(reply, line, "pkg.Class.method", "each call of a Java method; 'trace' times them", "");
+    counting_list(reply, &missing);
+    buffer_printf(reply, "%s%s", missing.size ? "Not here:\n" : "", buffer_text(&missing).data);
+    buffer_free(&missing);
 }
 
 static bool describe(Request request, Error *error) {
@@ -201,6 +221,10 @@ bool control_execute(Request request, Error *error) {
     }
     pthread_mutex_unlock(&lock);
     housekeeper_nudge();
+    notices_log();
+    if (done) {
+        notices_hand_over(request.reply);
+    }
     if (has_data) {
         /* Outside the lock, or a stalled disk would keep the JVM from exiting. */
         done = output_save(&saved, request.options, request.file, error) && done;
@@ -216,12 +240,18 @@ static void *finish_for_good(void *unused) {
         finish(false);
     }
     pthread_mutex_unlock(&lock);
+    notices_log();
     return unused;
 }
 
 /* On a thread of its own, because a disk or a log can stall for ever. The file is valid as it stands. */
-void control_shut_down(void) {
+void control_shut_down(JNIEnv *env) {
     pthread_t thread;
+    if (pthread_mutex_timedlock(
+            &lock, (struct timespec[]){clock_timespec(clock_read(CLOCK_REALTIME) + SECOND)}) == 0) {
+        calls_conclude(env); /* that needs a thread of the JVM's */
+        pthread_mutex_unlock(&lock);
+    }
     if (thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
         thread_join_by(thread, clock_now() + EXIT_PATIENCE);
     } else {

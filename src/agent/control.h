@@ -15,4 +15,4 @@ typedef struct {
 bool control_execute(Request request, Error *error);
 
 /* Finishes the recording, and refuses to start another. */
-void control_shut_down(void);
+void control_shut_down(JNIEnv *env);

@@ -11,7 +11,11 @@
 #include "agent/jvm.h"
 #include "agent/live.h"
 #include "agent/locks.h"
+#include "agent/spans.h"
+#include "agent/tracing.h"
 #include "base/log.h"
+#include "base/memory.h"
+#include "base/unicode.h"
 #include "hotspot/compilers.h"
 #include "os/channel.h"
 #include "report/format.h"
@@ -21,16 +25,20 @@ enum { FORGET_THIS_ATTACH = 100 };
 
 typedef jint(JNICALL *EntryPoint)(JavaVM *, char *, void *);
 
-/* The JVM makes its calls one at a time. */
+/* The JVM makes its calls one at a time, but jplumb.jar's can come beside them. */
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static enum { UNOPENED, OPENED, READY, REFUSED } state;
 static Error refusal;
 static Options start_up_options;
 
 static bool prepare(JNIEnv *env, Error *error) {
+    pthread_mutex_lock(&opening);
     if (state == OPENED) {
         state = jvm_prepare(env, &refusal) ? READY : REFUSED;
     }
-    return state == READY || fail(error, "%s", refusal.text);
+    bool is_ready = state == READY;
+    pthread_mutex_unlock(&opening);
+    return is_ready || fail(error, "%s", refusal.text);
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
@@ -49,13 +57,15 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
     (void)jvmti;
     live_sweep(env);
-    control_shut_down();
+    control_shut_down(env);
 }
 
 static void open_once(JavaVM *java_vm, bool running) {
     static const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
         .VMDeath = on_vm_death,
+        .ClassFileLoadHook = tracing_on_class_file,
+        .NativeMethodBind = tracing_on_bind,
         .ThreadStart = java_threads_on_start,
         .ThreadEnd = java_threads_on_end,
         .MonitorContendedEnter = locks_on_contention,
@@ -63,20 +73,22 @@ static void open_once(JavaVM *java_vm, bool running) {
         .GarbageCollectionFinish = live_on_pause_end,
         .SampledObjectAlloc = allocations_on_sample,
     };
+    pthread_mutex_lock(&opening);
     if (state == UNOPENED) {
         state = jvm_open(java_vm, running, &callbacks, &refusal) ? OPENED : REFUSED;
     }
+    pthread_mutex_unlock(&opening);
 }
 
 /* Two copies would fight over signals, so all work is left to the first, which the loader finds by its soname.
  */
-static EntryPoint entry_of_earlier_copy(const char *name) {
+static void *entry_of_earlier_copy(const char *name) {
     void *first = dlopen("libjplumb.so", RTLD_LAZY | RTLD_NOLOAD);
     void *entry = first ? dlsym(first, name) : NULL;
     Dl_info theirs, ours;
     bool foreign =
         entry && dladdr(entry, &theirs) && dladdr(&state, &ours) && theirs.dli_fbase != ours.dli_fbase;
-    return foreign ? (EntryPoint)entry : NULL;
+    return foreign ? entry : NULL;
 }
 
 static bool read_start_up_options(const char *text, Error *error) {
@@ -95,7 +107,7 @@ static bool read_start_up_options(const char *text, Error *error) {
 }
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserved) {
-    EntryPoint earlier = entry_of_earlier_copy("Agent_OnLoad");
+    EntryPoint earlier = (EntryPoint)entry_of_earlier_copy("Agent_OnLoad");
     Error error;
     if (earlier) {
         return earlier(java_vm, options, reserved);
@@ -152,7 +164,7 @@ static bool serve_command(JavaVM *java_vm, Options *options, Error *error) {
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserved) {
     static Options options;
     static bool remembered;
-    EntryPoint earlier = entry_of_earlier_copy("Agent_OnAttach");
+    EntryPoint earlier = (EntryPoint)entry_of_earlier_copy("Agent_OnAttach");
     if (earlier) {
         return earlier(java_vm, text, reserved);
     }
@@ -171,4 +183,45 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserve
     jint result = !done ? JNI_ERR : from_command && remembered ? FORGET_THIS_ATTACH : JNI_OK;
     remembered |= result == JNI_OK;
     return result;
+}
+
+static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring typed) {
+    (void)bridge;
+    JavaVM *java_vm = NULL;
+    Options *options = memory_allocate(sizeof *options);
+    const char *modified = options ? (*env)->GetStringUTFChars(env, typed, NULL) : NULL;
+    Buffer text = {0}, reply = {0};
+    Error error = {"out of memory"};
+    if (modified) {
+        unicode_append_standard(&text, text_of(modified));
+        buffer_printf(&text, "%s", "");
+        (*env)->ReleaseStringUTFChars(env, typed, modified);
+    }
+    bool done = modified && !text.failed && (*env)->GetJavaVM(env, &java_vm) == JNI_OK &&
+                options_parse(options, buffer_text(&text).data, &error) &&
+                execute(java_vm, (Request){env, options, -1, &reply}, &error);
+    buffer_clear(&text);
+    unicode_append_modified(&text, text_of(done ? buffer_text(&reply).data : error.text));
+    buffer_printf(&text, "%s", "");
+    (*env)->ExceptionClear(env);
+    jstring answer = done ? (*env)->NewStringUTF(env, buffer_text(&text).data) : NULL;
+    jclass refused = done ? NULL : (*env)->FindClass(env, "java/lang/IllegalStateException");
+    if (refused) {
+        (*env)->ThrowNew(env, refused, buffer_text(&text).data);
+    }
+    memory_free(options, sizeof *options);
+    buffer_free(&text);
+    buffer_free(&reply);
+    return answer;
+}
+
+/* The JVM finds this one by its name, in an agent as in any library. */
+JNIEXPORT jboolean JNICALL Java_jplumb_Agent_link(JNIEnv *env, jclass bridge) {
+    static const JNINativeMethod execute_method = {"execute", "(Ljava/lang/String;)Ljava/lang/String;",
+                                                   execute_for_jar};
+    jboolean(JNICALL * earlier)(JNIEnv *, jclass) = entry_of_earlier_copy(__func__);
+    if (earlier) {
+        return earlier(env, bridge);
+    }
+    return (*env)->RegisterNatives(env, bridge, &execute_method, 1) == JNI_OK && spans_connect(env, bridge);
 }

@@ -6,12 +6,14 @@
 
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
+#include "hotspot/mounted.h"
 #include "hotspot/threads.h"
 
 static JavaVM *the_vm;
 static jvmtiEnv *jvmti;
 static jfieldID java_thread_field, id_field;
 static JvmFacts facts;
+static bool was_running;
 
 static Address feature_release(void) {
     jint version = 0;
@@ -33,6 +35,15 @@ static bool load_layout(Error *error) {
 
 jvmtiEnv *jvm_tool(void) {
     return jvmti;
+}
+
+bool jvm_was_running(void) {
+    return was_running;
+}
+
+JNIEnv *jvm_current_env(void) {
+    JNIEnv *env = NULL;
+    return (*the_vm)->GetEnv(the_vm, (void **)&env, JNI_VERSION_1_6) == JNI_OK ? env : NULL;
 }
 
 void jvm_set_event(jvmtiEvent event, bool enabled) {
@@ -61,6 +72,7 @@ static void read_property(const char *name, char *text, size_t capacity) {
 
 bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callbacks, Error *error) {
     the_vm = java_vm;
+    was_running = running;
     if ((*the_vm)->GetEnv(the_vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK) {
         return fail(error, "this JVM has no JVMTI");
     }
@@ -88,6 +100,39 @@ static jfieldID long_field(JNIEnv *env, jclass class, const char *name) {
     return field;
 }
 
+/* HotSpot's id of a field is its offset, above two bits of flags. */
+static size_t offset_of_field(JNIEnv *env, jclass class, const char *name, const char *type) {
+    jfieldID field = class ? (*env)->GetFieldID(env, class, name, type) : NULL;
+    (*env)->ExceptionClear(env);
+    return (uint32_t)((uintptr_t)field >> 2);
+}
+
+/* The JVM's tables do not tell. But an array that is pinned shows where its elements are. */
+static size_t offset_of_elements(JNIEnv *env) {
+    enum { LARGEST_HEADER = 24, USUAL_HEADER = 16 };
+    jbyteArray array = (*env)->NewByteArray(env, 1);
+    void *elements = array ? (*env)->GetPrimitiveArrayCritical(env, array, NULL) : NULL;
+    size_t offset = elements ? (uintptr_t)elements - address_of_object(array) : SIZE_MAX;
+    if (elements) {
+        (*env)->ReleasePrimitiveArrayCritical(env, array, elements, JNI_ABORT);
+    }
+    (*env)->ExceptionClear(env);
+    return offset <= LARGEST_HEADER ? offset : USUAL_HEADER; /* -Xcheck:jni hands out a copy */
+}
+
+static void learn_to_read_virtual_threads(JNIEnv *env, jclass thread_class, jthread current) {
+    jclass string = (*env)->FindClass(env, "java/lang/String");
+    jvmtiThreadInfo info;
+    if (vm.virtual.mounted && (*jvmti)->GetThreadInfo(jvmti, current, &info) == JVMTI_ERROR_NONE) {
+        HeapFields fields = {offset_of_field(env, thread_class, "tid", "J"),
+                             offset_of_field(env, thread_class, "name", "Ljava/lang/String;"),
+                             offset_of_field(env, string, "value", "[B"),
+                             offset_of_field(env, string, "coder", "B"), offset_of_elements(env)};
+        mounted_init(fields, jvm_thread_id(env, current), info.name ? info.name : "");
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)info.name);
+    }
+}
+
 bool jvm_prepare(JNIEnv *env, Error *error) {
     jthread current = NULL;
     jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
@@ -102,6 +147,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         !code_init(error)) {
         return false;
     }
+    learn_to_read_virtual_threads(env, thread_class, current);
     read_property("java.vm.name", facts.name, sizeof facts.name);
     jvm_set_event(JVMTI_EVENT_THREAD_START, true);
     jvm_set_event(JVMTI_EVENT_THREAD_END, true);
@@ -112,72 +158,11 @@ const JvmFacts *jvm_facts(void) {
     return &facts;
 }
 
-/* A signature is the name between L and a semicolon. A hidden class's has a dot where we have a slash; before
- * JDK 15 it has a slash and a number where we have nothing. */
-static bool is_signature_of(const char *signature, const char *name) {
-    if (*signature++ != 'L') {
-        return false;
-    }
-    for (; *name && (*signature == *name || (*signature == '.' && *name == '/')); name++) {
-        signature++;
-    }
-    return !*name && (*signature == ';' || (*signature == '/' && signature[1] >= '0' && signature[1] <= '9'));
-}
-
-/* To use a reflected method would initialise its class, or wait for the thread that is doing so. */
-static jobject reflect(JNIEnv *env, jclass class, const MethodSought *sought) {
-    jint count = 0, status = 0;
-    jmethodID *methods = NULL;
-    jobject found = NULL;
-    (*jvmti)->GetClassStatus(jvmti, class, &status);
-    if (status & JVMTI_CLASS_STATUS_INITIALIZED) {
-        (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
-    }
-    for (jint i = 0; i < count && !found; i++) {
-        char *name = NULL, *descriptor = NULL;
-        if ((*jvmti)->GetMethodName(jvmti, methods[i], &name, &descriptor, NULL) == JVMTI_ERROR_NONE &&
-            strcmp(name, sought->name) == 0 && strcmp(descriptor, sought->descriptor) == 0 &&
-            strcmp(name, "<clinit>") != 0) {
-            found = (*env)->ToReflectedMethod(env, class, methods[i], JNI_FALSE);
-            (*env)->ExceptionClear(env);
-        }
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
-    }
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
-    return found;
-}
-
-static bool push_large_frame(JNIEnv *env) {
+bool jvm_push_large_frame(JNIEnv *env) {
     enum { MOST_JNI_ALLOWS = 65000 };
     bool pushed = (*env)->PushLocalFrame(env, MOST_JNI_ALLOWS) == JNI_OK;
     (*env)->ExceptionClear(env);
     return pushed;
-}
-
-void jvm_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit, void *state) {
-    jint class_count = 0;
-    jclass *classes = NULL;
-    if (!push_large_frame(env)) {
-        return;
-    }
-    (*jvmti)->GetLoadedClasses(jvmti, &class_count, &classes);
-    for (jint i = 0; i < class_count; i++) {
-        char *signature = NULL;
-        (*jvmti)->GetClassSignature(jvmti, classes[i], &signature, NULL);
-        for (size_t index = 0; signature && index < count; index++) {
-            jobject method = is_signature_of(signature, sought[index].class_name)
-                                 ? reflect(env, classes[i], &sought[index])
-                                 : NULL;
-            if (method) {
-                visit(env, method, index, state);
-                (*env)->ExceptionClear(env);
-            }
-        }
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
-    }
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
-    (*env)->PopLocalFrame(env, NULL);
 }
 
 static pid_t tid_of(JNIEnv *env, jthread thread) {
@@ -203,7 +188,7 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
 void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisitor visit) {
     jint count = 0;
     jthread *threads = NULL;
-    if (!push_large_frame(env)) {
+    if (!jvm_push_large_frame(env)) {
         return;
     }
     if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {

@@ -15,15 +15,19 @@ bool jvm_prepare(JNIEnv *env, Error *error);
 
 const JvmFacts *jvm_facts(void);
 
-typedef struct {
-    const char *class_name, *name, *descriptor;
-} MethodSought;
+/* Makes room for a reference to each of the classes or threads. */
+bool jvm_push_large_frame(JNIEnv *env);
 
-/* Gets a java.lang.reflect.Executable, and which of the sought it is. */
-typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
+/* Where a local reference's object is just now. */
+static inline uintptr_t address_of_object(jobject object) {
+    return *(volatile uintptr_t *)(void *)object;
+}
 
-/* Visits the methods in every initialised class of the name. */
-void jvm_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit, void *state);
+/* Whether the JVM was running before we came. */
+bool jvm_was_running(void);
+
+/* NULL on a thread that is not the JVM's. */
+JNIEnv *jvm_current_env(void);
 
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);

@@ -60,12 +60,12 @@ uint64_t locks_weigh(uint64_t length) {
     return wanted && clock_now() - length >= began ? observer_weigh(ACCOUNT_LOCK, length, wanted) : 0;
 }
 
-void locks_record(JNIEnv *env, jobject lock, const Observation *wait) {
+void locks_record(JNIEnv *env, jobject lock, const Observation *wait, const Stack *frames) {
     jvmtiEnv *jvmti = jvm_tool();
     jclass class = (*env)->GetObjectClass(env, lock);
     char *signature = NULL;
     (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-    observer_record(ACCOUNT_LOCK, wait, signature);
+    observer_record_frames(wait, frames, signature);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     (*env)->DeleteLocalRef(env, class);
 }
@@ -102,5 +102,5 @@ void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobjec
         sample.wait.holder_tid = holder & IS_TID ? (pid_t)(holder & ~IS_TID) : 0;
         sample.wait.holder_java_id = holder & IS_TID ? 0 : holder;
     }
-    locks_record(env, object, &sample);
+    locks_record(env, object, &sample, &(Stack){0});
 }

@@ -15,12 +15,8 @@ bool locks_are_recorded(void);
 /* Thins a wait that has just ended. Returns the weight to record it with, or 0. */
 uint64_t locks_weigh(uint64_t length);
 
-void locks_record(JNIEnv *env, jobject lock, const Observation *wait);
-
-/* Where a local reference's object is just now. */
-static inline uintptr_t address_of_object(jobject object) {
-    return *(volatile uintptr_t *)(void *)object;
-}
+/* Walks the stack unless `frames` has any. */
+void locks_record(JNIEnv *env, jobject lock, const Observation *wait, const Stack *frames);
 
 void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object);
 void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object);

@@ -4,8 +4,12 @@
 #pragma once
 
 #include <jni.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
 /* Later calls do nothing. */
 bool parking_intercept(JNIEnv *env, Error *error);
+
+/* After that: the lock that the calling thread waits for, or NULL. `holder` gets a Java id, or 0. */
+jobject parking_find_lock(JNIEnv *env, uint64_t *holder);

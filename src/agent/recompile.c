@@ -10,6 +10,7 @@
 #include <link.h>
 #include <stdatomic.h>
 
+#include "agent/classes.h"
 #include "agent/jvm.h"
 #include "hotspot/compilers.h"
 #include "os/guard.h"
@@ -84,7 +85,7 @@ void recompile_wanted(JNIEnv *env) {
                                        buffer_text(&method->descriptor).data};
     }
     if (count) {
-        jvm_find_methods(env, sought, count, discard_code, wanted);
+        classes_find_methods(env, sought, count, discard_code, wanted);
     }
     for (size_t i = 0; i < count; i++) {
         method_description_free(&wanted[i].method);

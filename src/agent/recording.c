@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/allocations.h"
+#include "agent/calls.h"
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "agent/live.h"
@@ -23,7 +24,7 @@
 
 static uint64_t interval_for_rate(uint64_t rate) {
     uint64_t interval = proc_available_millicpus() * MILLISECOND / rate;
-    return MAX(interval, option_find("interval", FOR_RECORDING, &(Error){""})->least);
+    return MAX(interval, LEAST_INTERVAL);
 }
 
 Recording *recording_create(const Options *options, int handed_file, Error *error) {
@@ -72,12 +73,13 @@ static bool prepare(const Recording *recording, const Options *options, Assignme
     static const Kinds none;
     const Kinds *running = recording->is_sampling ? &recording->assignment.kinds : &none;
     Kinds *kinds = &next->kinds;
-    bool insists = OPTION_GIVEN(options, alloc) || options->live || options->event == EVENT_ALLOC;
+    bool insists = OPTION_GIVEN(options, alloc) || options->live || options_event(options) == EVENT_ALLOC;
     if (kinds->alloc && !insists && allocations_obstacle()) {
         log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", allocations_obstacle());
         kinds->alloc = kinds->live = 0;
     }
-    return (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
+    return calls_prepare(env, kinds, running, error) &&
+           (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
            (!kinds->live || (next->tracker = live_prepare(env, &recording->options, error))) &&
            (!kinds->lock || locks_prepare(env, error)) &&
            (!kinds->cpu || running->cpu ||
@@ -88,9 +90,7 @@ static bool prepare(const Recording *recording, const Options *options, Assignme
 static void turn_on_others(const Recording *recording, JNIEnv *env) {
     const Kinds *kinds = &recording->assignment.kinds;
     Inbox *inbox = writer_inbox(recording->writer);
-    if (kinds_beyond_cpu(kinds)) {
-        observer_open(inbox);
-    }
+    observer_open(inbox);
     if (kinds->live) {
         live_start(env);
     }
@@ -104,6 +104,7 @@ static void turn_on_others(const Recording *recording, JNIEnv *env) {
         inbox->wall_signal = cpu_sampler_wall_signal(recording->sampler);
         bell_ring(&inbox->writer_bell);
     }
+    calls_start(env, recording->sampler, kinds);
 }
 
 bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error *error) {
@@ -150,7 +151,7 @@ static bool asks_only_for_kinds(const Options *options) {
         offsetof(Options, action), offsetof(Options, event), offsetof(Options, interval),
         offsetof(Options, rate),   offsetof(Options, wall),  offsetof(Options, filter),
         offsetof(Options, alloc),  offsetof(Options, live),  offsetof(Options, lock),
-        offsetof(Options, all),    offsetof(Options, quiet)};
+        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace)};
     bool only = true;
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         bool passes = !options_given(options, option->field);
@@ -173,11 +174,15 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
     Kinds named, *kinds = &next.kinds;
     name_kinds(options, &named);
     kinds_add(kinds, &named);
-    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options->event < EVENT_WALL;
+    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) < EVENT_WALL;
     if ((sets_cpu && kinds->cpu != named.cpu) || (options->wall && kinds->wall != named.wall) ||
         (options->alloc && kinds->alloc != named.alloc) || (options->lock && kinds->lock != named.lock)) {
         return fail(error,
                     "a kind that is being recorded keeps its interval; to change that, start a new recording");
+    }
+    if ((*named.trace && strcmp(named.trace, kinds->trace) != 0) ||
+        (*named.counted && strcmp(named.counted, kinds->counted) != 0)) {
+        return fail(error, "a recording keeps its methods and its event; to change them, start a new one");
     }
     if (!prepare(recording, options, &next, env, error) ||
         !writer_reassign(recording->writer, &next, clock_now() + FLUSH_PATIENCE, error)) {
@@ -204,6 +209,7 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 
 void recording_stop(Recording *recording) {
     WriterReport report;
+    calls_conclude(jvm_current_env());
     java_threads_connect(NULL, NULL);
     writer_inbox(recording->writer)->wall_signal = 0;
     bool handlers_done = observer_shut();
@@ -217,6 +223,7 @@ void recording_stop(Recording *recording) {
     allocations_stop();
     locks_stop();
     live_stop();
+    calls_stop(jvm_current_env());
     if (!handlers_done) {
         recording->sampler = NULL; /* better leaked than freed under a handler */
         recording->writer = NULL;
@@ -225,11 +232,16 @@ void recording_stop(Recording *recording) {
     free_run(recording);
 }
 
+void recording_tend(Recording *recording) {
+    calls_tend(jvm_current_env(), recording->sampler, &recording->assignment.kinds);
+}
+
 WriterReport recording_flush(Recording *recording, bool for_dump) {
     WriterReport report;
     if (!recording->writer) {
         return recording->report;
     }
+    recording_tend(recording);
     writer_flush(recording->writer, for_dump, clock_now() + FLUSH_PATIENCE, &report);
     recording->continuity.census = report.census;
     return with_earlier_runs(recording, report);

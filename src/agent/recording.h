@@ -38,6 +38,9 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
 
 void recording_stop(Recording *recording);
 
+/* While it runs, by calls_due. */
+void recording_tend(Recording *recording);
+
 /* Gets what has been sampled into the file, and reports on the whole recording. */
 WriterReport recording_flush(Recording *recording, bool for_dump);
 

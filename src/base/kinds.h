@@ -9,6 +9,11 @@ typedef struct {
     bool live;
     bool timers_only;
     char filter[PATH_MAX];
+    char trace[PATH_MAX];   /* a line for each pattern */
+    char counted[PATH_MAX]; /* a method, a function or a perf event, whose samples take the place of CPU samples
+                             */
+    bool counts_method;
+    uint64_t every; /* how many of those make a sample; 0 for the usual number */
 } Kinds;
 
 /* Those that the options name, which can be none. */
@@ -18,5 +23,5 @@ void kinds_named(const Options *options, Kinds *kinds);
 bool kinds_add(Kinds *kinds, const Kinds *more);
 
 static inline bool kinds_beyond_cpu(const Kinds *kinds) {
-    return kinds->wall || kinds->alloc || kinds->lock;
+    return kinds->wall || kinds->alloc || kinds->lock || *kinds->trace || *kinds->counted;
 }

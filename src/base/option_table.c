@@ -21,14 +21,14 @@ const Option option_table[] = {
     ACTION("status", ACTION_STATUS, "describe the recording"),
     ACTION("list", ACTION_LIST, "list the events that work in this JVM"),
 
-    {"event", "-e", FOR_RECORDING, OPTION_CHOICE, FIELD(event), "cpu|ctimer|itimer|wall|alloc|lock",
-     "what to sample; cpu, unless only other kinds are named. It uses perf where it can, and ctimer and itimer never do", .initial = EVENT_CPU},
-    {"interval", "-i", FOR_RECORDING, OPTION_QUANTITY, FIELD(interval), "TIME",
-     "a thread's CPU time between its samples, or the interval of another 'event'", QUANTITY_INTERVAL, USUAL_CPU_INTERVAL, 100 * MICROSECOND, 3600 * SECOND},
+    {"event", "-e", FOR_RECORDING, OPTION_TEXT, FIELD(event), "EVENT",
+     "what to sample: cpu, which uses perf where it can; ctimer or itimer, which never do; wall, alloc or lock; the calls of a pkg.Class.method or a native function; or a perf event that `list` shows. The default is cpu, unless only other kinds are named", .initial = 0},
+    {"interval", "-i", FOR_RECORDING, OPTION_QUANTITY, FIELD(interval), "TIME|N",
+     "a thread's CPU time between its samples, or the interval of another 'event'; for calls and perf events, how many make a sample", QUANTITY_INTERVAL, USUAL_CPU_INTERVAL, 1, 3600 * SECOND},
     {"rate", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(rate), "N/s",
      "samples a second when the process uses all the CPU that it may; sets the interval", QUANTITY_RATE, 0, 1, 1000000},
     {"wall", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(wall), "[TIME]",
-     "sample every thread this often, running or asleep", QUANTITY_INTERVAL, USUAL_WALL_INTERVAL, 100 * MICROSECOND, 3600 * SECOND},
+     "sample every thread this often, running or asleep", QUANTITY_INTERVAL, USUAL_WALL_INTERVAL, LEAST_INTERVAL, 3600 * SECOND},
     {"filter", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(filter), "THREADS",
      "take wall-clock samples of these threads alone, by id or name: 120-127;132;worker-*", .initial = 0},
     {"alloc", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(alloc), "[SIZE]",
@@ -37,6 +37,8 @@ const Option option_table[] = {
      "sample allocation, and follow the sampled objects to see which stay", .initial = 0},
     {"lock", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(lock), "[TIME]",
      "record the waits for locks that last this long, and a sample of shorter ones", QUANTITY_INTERVAL, USUAL_LOCK_INTERVAL, 0, 3600 * SECOND},
+    {"trace", NULL, FOR_RECORDING, OPTION_LIST, FIELD(trace), "METHOD[:TIME]",
+     "record how long each call takes, or each that takes this long; stars stand for any text; may be repeated", .initial = 0},
     {"all", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(all), "",
      "short for cpu, wall, alloc=2m, live and lock=1ms, as far as the JVM has them", .initial = 0},
 
@@ -104,11 +106,13 @@ const Option option_table[] = {
     KIND("trace", KIND_TRACE, "use the traced calls"),
     {"source", NULL, FOR_FILES, OPTION_TEXT, FIELD(source), "EVENT",
      "use these events, where several types measure the same; `jplumb info` lists them", .initial = 0},
-    {"from", NULL, FOR_FILES, OPTION_TEXT, FIELD(from), "TIME",
+    {"from", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(from), "TIME",
      "leave out what came before: 30s after the start, -30s before the end, 14:05:00, or 2026-03-01T14:05:00Z", .initial = 0},
-    {"to", NULL, FOR_FILES, OPTION_TEXT, FIELD(to), "TIME", "leave out what came after", .initial = 0},
-    {"latency", NULL, FOR_FILES, OPTION_QUANTITY, FIELD(latency), "TIME",
-     "keep only samples taken within traced calls that lasted this long", QUANTITY_LATENCY, 0, 0, NO_END},
+    {"to", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(to), "TIME", "leave out what came after", .initial = 0},
+    {"latency", NULL, FOR_WINDOW, OPTION_QUANTITY, FIELD(latency), "TIME",
+     "keep only samples taken within spans or traced calls that lasted this long", QUANTITY_LATENCY, 0, 0, NO_END},
+    {"span", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(span), "WHICH",
+     "keep only samples taken within these spans or traced calls: by name, with stars; by trace id; or by KEY=VALUE", .initial = 0},
 
     {"include", "-I", FOR_VIEW, OPTION_LIST, FIELD(include), "PATTERN",
      "keep only stacks with a frame that matches: '*HashMap*', or a regular expression; may be repeated", .initial = 0},
@@ -130,7 +134,7 @@ const Option option_table[] = {
     {"raw", NULL, FOR_VIEW | FOR_AUDIT, OPTION_SWITCH, FIELD(raw), "",
      "take the inlined frames as they were recorded, with no audit or repair", .initial = 0},
     {"cold", NULL, FOR_ANNOTATE, OPTION_SWITCH, FIELD(cold), "", "show all of the code, and not only the hot parts", .initial = 0},
-    {"rows", "-n", FOR_VIEW | FOR_ANNOTATE, OPTION_QUANTITY, FIELD(rows), "N",
+    {"rows", "-n", FOR_VIEW | FOR_ANNOTATE | FOR_SLOW, OPTION_QUANTITY, FIELD(rows), "N",
      "rows in a table, or 0 for all; a file gets all by default, and annotate 3 compilations", QUANTITY_COUNT, 20, 0, NO_END},
     {"json", NULL, FOR_JSON, OPTION_SWITCH, FIELD(json), "", "print JSON", .initial = 0},
     {"fail-above", NULL, FOR_DIFF, OPTION_QUANTITY, FIELD(fail_above), "PERCENT",
@@ -141,4 +145,6 @@ const Option option_table[] = {
 const size_t option_count = COUNT_OF(option_table);
 _Static_assert(COUNT_OF(option_table) <= 128, "Options.given has a bit for each row");
 
-const char unsupported_options[] = " trace nativemem jfrsync tree ";
+const char *const event_names[EVENT_METHOD] = {"cpu", "ctimer", "itimer", "wall", "alloc", "lock"};
+
+const char unsupported_options[] = " nativemem jfrsync tree ";

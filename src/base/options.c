@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/method_pattern.h"
 #include "base/spelling.h"
 
 static uint64_t *number_in(const Options *options, const Option *option) {
@@ -151,17 +152,58 @@ void options_forget(Options *options, unsigned scope) {
     }
 }
 
+Event options_event(const Options *options) {
+    const char *name = options->event;
+    for (Event event = 0; event < EVENT_METHOD; event++) {
+        if (!*name || strcasecmp(name, event_names[event]) == 0) {
+            return event;
+        }
+    }
+    return strpbrk(name, ".#") ? EVENT_METHOD : EVENT_NATIVE;
+}
+
+static bool check_event(const Options *options, Error *error) {
+    Event event = options_event(options);
+    MethodPattern pattern = {0};
+    if (event < EVENT_METHOD) {
+        return options->interval >= LEAST_INTERVAL ||
+               fail(error, "option 'interval': %s is too small; the least is %s%s",
+                    quantity_exact(QUANTITY_INTERVAL, options->interval).text,
+                    quantity_exact(QUANTITY_INTERVAL, LEAST_INTERVAL).text,
+                    options->interval % MICROSECOND || options->interval == MICROSECOND
+                        ? " (is the unit missing?)"
+                        : "");
+    }
+    if (is_unsupported(options->event) || options->all) {
+        return fail(error,
+                    options->all ? "'all' takes CPU samples, which can't be in one recording with those of '%s'"
+                                 : "the event '%s' is not supported",
+                    options->event);
+    }
+    if (event == EVENT_METHOD && !method_pattern_parse(text_of(options->event), &pattern, error)) {
+        return fail(error, "option 'event': %s", error->text);
+    }
+    return !pattern.threshold || fail(error, "option 'event' takes no threshold; 'trace' does");
+}
+
 bool options_check(const Options *options, Error *error) {
+    MethodPattern patterns[MOST_TRACED_PATTERNS];
+    if (!method_patterns_parse(options->trace, patterns, &(size_t){0}, error)) {
+        return fail(error, "option 'trace': %s", error->text);
+    }
+    if (!check_event(options, error)) {
+        return false;
+    }
     if (options->rate && OPTION_GIVEN(options, interval)) {
         return fail(error, "'rate' and 'interval' set the same thing; give one of them");
     }
-    if (options->rate && options->event >= EVENT_WALL) {
+    if (options->rate && options_event(options) >= EVENT_WALL) {
         return fail(error, "'rate' is for CPU samples, which 'event' has turned off");
     }
-    if (options->event == EVENT_WALL && options->wall && OPTION_GIVEN(options, interval)) {
+    if (options_event(options) == EVENT_WALL && options->wall && OPTION_GIVEN(options, interval)) {
         return fail(error, "with event=wall, 'wall' and 'interval' set the same thing; give one of them");
     }
-    if (*options->filter && !options->wall && options->event != EVENT_WALL && !options->all) {
+    if (*options->filter && !options->wall && options_event(options) != EVENT_WALL && !options->all) {
         return fail(error, "'filter' chooses the threads for wall-clock samples; turn those on with 'wall'");
     }
     if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {
@@ -225,7 +267,11 @@ static void format_value(const Options *options, const Option *option, Buffer *o
     case OPTION_TEXT:
     case OPTION_LIST:
         for (const char *at = text_in(options, option); *at; at++) {
-            buffer_printf(out, *at == ',' ? "%%%c" : "%c", *at);
+            if (*at == '\n' && option->type == OPTION_LIST) {
+                buffer_printf(out, ",%s=", option->name);
+            } else {
+                buffer_printf(out, *at == ',' ? "%%%c" : "%c", *at);
+            }
         }
         break;
     default: buffer_printf(out, number ? "true" : "false");

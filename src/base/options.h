@@ -16,7 +16,16 @@ typedef enum {
     ACTION_STATUS,
     ACTION_LIST
 } Action;
-typedef enum { EVENT_CPU, EVENT_CTIMER, EVENT_ITIMER, EVENT_WALL, EVENT_ALLOC, EVENT_LOCK } Event;
+typedef enum {
+    EVENT_CPU,
+    EVENT_CTIMER,
+    EVENT_ITIMER,
+    EVENT_WALL,
+    EVENT_ALLOC,
+    EVENT_LOCK,
+    EVENT_METHOD, /* these two are counted, and `interval` is how many make a sample */
+    EVENT_NATIVE, /* a perf event or a function */
+} Event;
 typedef enum { CSTACK_DWARF, CSTACK_NO } NativeStacks;
 typedef enum {
     FORMAT_BY_SUFFIX,
@@ -37,10 +46,12 @@ typedef enum {
     KIND_LOCK,
     KIND_HOLDERS,
     KIND_TRACE,
+    KIND_COUNTED,
     KIND_NATIVE
 } Kind;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 
+#define LEAST_INTERVAL (100 * MICROSECOND)
 #define USUAL_CPU_INTERVAL (10 * MILLISECOND)
 #define USUAL_WALL_INTERVAL (50 * MILLISECOND)
 #define USUAL_ALLOC_INTERVAL (512 * KILOBYTE)
@@ -50,7 +61,8 @@ typedef struct {
     __uint128_t given; /* a bit for each row of the table */
     uint64_t action;
 
-    uint64_t event, interval, rate;
+    char event[PATH_MAX], trace[PATH_MAX];
+    uint64_t interval, rate;
     uint64_t wall, alloc, live, lock, all;
     char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
@@ -64,7 +76,7 @@ typedef struct {
 
     uint64_t duration;
     uint64_t kind, latency, state, hide_idle;
-    char source[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
+    char source[PATH_MAX], span[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
     uint64_t raw, rows, json, fail_above, cold;
@@ -94,7 +106,9 @@ enum {
     FOR_FORMAT = 512, /* the agent; commands that write a file */
     FOR_AUDIT = 1024, /* commands that read a recording */
     FOR_ANNOTATE = 2048,
-    FOR_KIND = 4096, /* top, convert, diff, dump and stop */
+    FOR_KIND = 4096,   /* top, convert, diff, dump and stop */
+    FOR_WINDOW = 8192, /* top, convert, diff and slow */
+    FOR_SLOW = 16384,
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 
@@ -129,6 +143,10 @@ bool options_assign(Options *options, const char *name, const char *value, Error
 
 /* Leaves the options of a scope out of what options_format writes. */
 void options_forget(Options *options, unsigned scope);
+
+extern const char *const event_names[EVENT_METHOD];
+
+Event options_event(const Options *options);
 
 /* Refuses options that contradict each other. */
 bool options_check(const Options *options, Error *error);

@@ -43,6 +43,16 @@ void unicode_append(Buffer *out, uint32_t character) {
     }
 }
 
+void unicode_append_modified(Buffer *out, Text text) {
+    while (text.size) {
+        uint32_t character = unicode_take(&text);
+        if (character > 0xffff) {
+            unicode_append(out, 0xd800 + ((character - 0x10000) >> 10));
+        }
+        unicode_append(out, character > 0xffff ? 0xdc00 + character % 0x400 : character);
+    }
+}
+
 void unicode_append_standard(Buffer *out, Text text) {
     size_t ascii = 0;
     while (ascii < text.size && (uint8_t)text.data[ascii] < 0x80) {

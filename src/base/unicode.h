@@ -12,6 +12,9 @@ void unicode_append(Buffer *out, uint32_t character);
 /* Appends the text as standard UTF-8. */
 void unicode_append_standard(Buffer *out, Text text);
 
+/* Appends the text as the modified UTF-8 that JNI takes. */
+void unicode_append_modified(Buffer *out, Text text);
+
 /* Appends the text as a JSON string, which is also safe inside an HTML script element. */
 void unicode_append_json(Buffer *out, Text text);
 void unicode_append_json_list(Buffer *out, const Interner *texts);

@@ -8,7 +8,7 @@
 #include "base/sink.h"
 
 #define FOR_RESULT (FOR_OUTPUT | FOR_FORMAT | FOR_VIEW)
-#define FOR_STACKS (FOR_FILES | FOR_KIND | FOR_VIEW)
+#define FOR_STACKS (FOR_FILES | FOR_WINDOW | FOR_KIND | FOR_VIEW)
 #define CONTROL(word, options, which, text)                                                                    \
     { word, "[options] PID|NAME", text, options, 0, 1, which, control_command }
 
@@ -32,6 +32,8 @@ const Command commands[] = {
      FOR_STACKS | FOR_FORMAT, 2, SIZE_MAX, ACTION_NONE, convert_command},
     {"diff", "[options] BEFORE AFTER [OUT.html]", "compare the rates of two recordings",
      FOR_STACKS | FOR_JSON | FOR_DIFF, 2, 3, ACTION_NONE, diff_command},
+    {"slow", "[options] FILE...", "say why the slowest spans and traced calls were slow",
+     FOR_SLOW | FOR_WINDOW | FOR_AUDIT | FOR_JSON, 1, SIZE_MAX, ACTION_NONE, slow_command},
     {"annotate", "[options] FILE... METHOD", "show a hot method's machine code beside its Java lines",
      FOR_ANNOTATE | FOR_JSON, 2, SIZE_MAX, ACTION_NONE, annotate_command},
 };

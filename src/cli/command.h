@@ -30,6 +30,7 @@ int info_command(Arguments *arguments);
 int top_command(Arguments *arguments);
 int convert_command(Arguments *arguments);
 int diff_command(Arguments *arguments);
+int slow_command(Arguments *arguments);
 int annotate_command(Arguments *arguments);
 
 /* These print the error, and return the exit status. */

@@ -206,8 +206,9 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span 
     Survey survey = {.options = options};
     bool read = inputs_read(inputs, (InputReader){survey_one, &survey, NULL}, error);
     *whole = survey.whole;
-    window->slow_calls = survey.slow_calls;
-    return read && window_from(&survey, window, error);
+    read = read && window_from(&survey, window, error);
+    survey_free(&survey);
+    return read;
 }
 
 static bool load_one(void *profile, Stream *stream, Error *error) {
@@ -226,7 +227,7 @@ bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile 
         profile_finish(profile);
         print_warnings(&profile->warnings);
     }
-    return loaded;
+    return loaded && (!profile->failed || fail(error, "out of memory"));
 }
 
 bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
@@ -238,7 +239,7 @@ bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
     Buffer others = {0};
     for (SeriesId id = 0; id < SERIES_COUNT && !*options->source; id++) {
         Kind other = series_facts[id].kind;
-        if (id == *series || !profile->series[id].events || other == KIND_NATIVE) {
+        if (id == *series || !profile->series[id].events || other >= KIND_COUNTED) {
             continue;
         }
         if (other == kind) {
@@ -248,7 +249,7 @@ bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
             buffer_printf(&others, ", --%s", kind_facts[other].name);
         }
     }
-    if (others.size || (!options->kind && kind != KIND_CPU)) {
+    if (others.size || (!options->kind && kind != KIND_CPU && kind != KIND_COUNTED)) {
         log_message(LOG_INFO, "using the %s samples, from %s%s%s", kind_facts[kind].name,
                     series_facts[*series].source, others.size ? "; for the others, use" : "",
                     others.size ? (char *)others.data + 1 : "");

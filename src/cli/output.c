@@ -109,7 +109,7 @@ static bool write_recording(Inputs *inputs, const Options *options, Sink *out, E
     Window window = {0};
     Span whole;
     if (options->kind || *options->source || *options->include || *options->exclude || options->state ||
-        options->hide_idle || OPTION_GIVEN(options, latency)) {
+        options->hide_idle || OPTION_GIVEN(options, latency) || *options->span) {
         return fail(error, "a JFR file keeps events of every kind; of the filters, only --from and --to apply");
     }
     if (!inputs_survey(inputs, options, &window, &whole, error)) {

@@ -11,6 +11,7 @@
 #include "base/pattern.h"
 #include "base/unicode.h"
 #include "cli/output.h"
+#include "os/channel.h"
 #include "report/format.h"
 
 static int list_jvms(bool is_the_result) {
@@ -90,6 +91,17 @@ bool session_share_path(Session *session, Error *error) {
                 root);
 }
 
+static void take_warnings(Buffer *reply) {
+    for (const char *end; text_starts_with(buffer_text(reply), CHANNEL_WARNING) &&
+                          (end = memchr(reply->data, '\n', reply->size));) {
+        const char *start = (const char *)reply->data + strlen(CHANNEL_WARNING);
+        log_message(LOG_WARN, "%.*s", (int)(end - start), start);
+        reply->size -= (size_t)(end + 1 - (const char *)reply->data);
+        memmove(reply->data, end + 1, reply->size);
+        reply->data[reply->size] = '\0';
+    }
+}
+
 bool session_ask(Session *session, const Options *options, bool hands_file, Error *error) {
     static Options sent;
     int file = !hands_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
@@ -103,8 +115,10 @@ bool session_ask(Session *session, const Options *options, bool hands_file, Erro
         }
     }
     buffer_clear(&session->reply);
-    return attach_request(&session->target, (AttachRequest){session->library, &sent, file}, &session->reply,
-                          error);
+    bool done = attach_request(&session->target, (AttachRequest){session->library, &sent, file},
+                               &session->reply, error);
+    take_warnings(&session->reply);
+    return done;
 }
 
 const char *session_words(const Session *session) {

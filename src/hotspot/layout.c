@@ -50,6 +50,11 @@ static const Row rows[] = {
     {OPTIONAL, &vm.monitor.lock_top, {"LockStack::_top"}},
     {OPTIONAL, &vm.monitor.locks, {"LockStack::_base[0]"}},
 
+    {OPTIONAL, &vm.virtual.mounted, {"JavaThread::_vthread"}},
+    {OPTIONAL, &vm.virtual.carrier, {"JavaThread::_threadObj"}},
+    {OPTIONAL, &vm.virtual.base, {"CompressedOops::_base", "CompressedOops::_narrow_oop._base"}},
+    {OPTIONAL, &vm.virtual.shift, {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift"}},
+
     {OFFSET, &vm.anchor.sp, {"JavaFrameAnchor::_last_Java_sp"}},
     {OFFSET, &vm.anchor.pc, {"JavaFrameAnchor::_last_Java_pc"}},
     {OFFSET, &vm.anchor.fp, {"JavaFrameAnchor::_last_Java_fp"}},

@@ -36,6 +36,10 @@ typedef struct {
         size_t owner_id;                    /* JVMs that have it keep a thread's id for an owner */
         size_t lock_stack, lock_top, locks; /* a thread's uninflated locks, from JDK 21 */
     } monitor;
+    struct {                     /* from JDK 21 */
+        size_t mounted, carrier; /* a thread's handles */
+        Address base, shift;     /* of compressed references; variables' addresses */
+    } virtual;
     struct {
         size_t sp, pc, fp, in_call_wrapper;
         Address call_stub_return; /* a variable's address */

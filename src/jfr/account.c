@@ -2,14 +2,16 @@
 
 #include <inttypes.h>
 
-#include "base/quantity.h"
 #include "jfr/wire.h"
 
 const struct AccountFacts account_facts[ACCOUNT_COUNT] = {
-    {"wall", "Wall clock", "the threads' time", false},
-    {"alloc", "Allocation", "the allocation", true},
-    {"live", "Followed", "what was to be followed for the live heap", true},
-    {"lock", "Lock waits", "the waiting for locks", false},
+    {"wall", "Wall clock", "the threads' time", QUANTITY_DURATION, "ns"},
+    {"alloc", "Allocation", "the allocation", QUANTITY_SIZE, "bytes"},
+    {"live", "Followed", "what was to be followed for the live heap", QUANTITY_SIZE, "bytes"},
+    {"lock", "Lock waits", "the waiting for locks", QUANTITY_DURATION, "ns"},
+    {"event", "Events", "the counted events", QUANTITY_COUNT, "events"},
+    {"trace", "Traced calls", "the traced calls", QUANTITY_COUNT, "events"},
+    {"span", "Spans", "the spans", QUANTITY_COUNT, "events"},
 };
 
 uint64_t account_lost(const Account *account) {
@@ -60,8 +62,9 @@ void accounts_write(const Accounts *accounts, uint64_t start_ticks, uint64_t end
 }
 
 static Spelling amount(AccountId id, uint64_t weight) {
-    return weight ? quantity_rounded(account_facts[id].in_bytes ? QUANTITY_SIZE : QUANTITY_DURATION, weight)
-                  : (Spelling){"0"};
+    QuantityKind kind = account_facts[id].quantity;
+    return weight && kind != QUANTITY_COUNT ? quantity_rounded(kind, weight)
+                                            : quantity_exact(QUANTITY_COUNT, weight);
 }
 
 static void describe(AccountId id, const Account *account, Buffer *out) {
@@ -91,7 +94,7 @@ void accounts_describe(const Accounts *accounts, Buffer *out) {
 void accounts_write_json(const Accounts *accounts, Buffer *out) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
         const Account *account = &accounts->of[id];
-        const char *unit = account_facts[id].in_bytes ? "bytes" : "ns";
+        const char *unit = account_facts[id].unit;
         if (!account->is_open) {
             continue;
         }

@@ -1,14 +1,24 @@
 /* The ledger's lines for the kinds other than CPU time. */
 #pragma once
 
+#include "base/quantity.h"
 #include "jfr/schema.h"
 
-typedef enum { ACCOUNT_WALL, ACCOUNT_ALLOC, ACCOUNT_LIVE, ACCOUNT_LOCK, ACCOUNT_COUNT } AccountId;
+typedef enum {
+    ACCOUNT_WALL,
+    ACCOUNT_ALLOC,
+    ACCOUNT_LIVE,
+    ACCOUNT_LOCK,
+    ACCOUNT_EVENT,
+    ACCOUNT_TRACE,
+    ACCOUNT_SPAN,
+    ACCOUNT_COUNT
+} AccountId;
 
 typedef struct {
     bool is_open;
     uint64_t offered, thinned;           /* events. Those that stay carry the weight of the thinned */
-    uint64_t recorded, lost[LOSS_COUNT]; /* weights, in nanoseconds or bytes */
+    uint64_t recorded, lost[LOSS_COUNT]; /* weights, in nanoseconds, bytes or events */
 } Account;
 
 typedef struct {
@@ -17,7 +27,8 @@ typedef struct {
 
 extern const struct AccountFacts {
     const char *kind, *title, *subject;
-    bool in_bytes;
+    QuantityKind quantity;
+    const char *unit;
 } account_facts[ACCOUNT_COUNT];
 
 uint64_t account_lost(const Account *account);

@@ -1,5 +1,8 @@
 #include "jfr/pools.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/hash.h"
 #include "jfr/wire.h"
 
@@ -165,8 +168,16 @@ uint64_t pools_thread(Pools *pools, const ThreadName *thread) {
             buffer_append_byte(out, STRING_NULL);
         }
         wire_number(out, thread->java_id);
+        buffer_append_byte(out, thread->is_virtual);
     }
     return key;
+}
+
+uint64_t pools_virtual_thread(Pools *pools, uint64_t id, Text name) {
+    char number[40];
+    snprintf(number, sizeof number, "virtual thread #%" PRIu64, id);
+    name = name.size ? name : text_of(number);
+    return pools_thread(pools, &(ThreadName){name, name, .java_id = id, .is_virtual = true});
 }
 
 void pools_write_checkpoint(Pools *pools, uint64_t ticks, Buffer *out) {

@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
     Text os_name, java_name; /* the latter's data is NULL if it is no Java thread */
     uint64_t os_id, java_id;
+    bool is_virtual;
 } ThreadName;
 
 /* The state of every CPU sample, and the two of wall-clock samples. */
@@ -60,6 +61,9 @@ uint64_t pools_method_key(Pools *pools, uint32_t number);
 uint64_t pools_class(Pools *pools, Text name);
 uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool truncated);
 uint64_t pools_thread(Pools *pools, const ThreadName *thread);
+
+/* Most have no name, and then they are called by their number. */
+uint64_t pools_virtual_thread(Pools *pools, uint64_t id, Text name);
 
 /* Appends a checkpoint with what was defined since the last one. Running out of memory since then fails `out`.
  */

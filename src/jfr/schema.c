@@ -54,6 +54,8 @@ typedef struct {
 #define ALLOCATION_TIME {"allocationTime", TYPE_LONG, PLAIN, "Allocation Time", TYPE_TIMESTAMP, "TICKS"}
 #define LIVE_OBJECT START_TIME, THREAD_AND_STACK, FIELD("objectClass", TYPE_CLASS, POOLED, "Object Class"), \
     BYTES("allocationSize", "Bytes That It Stands For"), ALLOCATION_TIME
+#define SPAN_PART START_TIME, DURATION, FIELD("eventThread", TYPE_THREAD, POOLED, "Event Thread"), \
+    FIELD("spanId", TYPE_LONG, PLAIN, "Span Id")
 #define SAMPLE_COUNTS \
     FIELD("recorded", TYPE_LONG, PLAIN, "Recorded"), \
     FIELD("lostRingFull", TYPE_LONG, PLAIN, "Lost to Full Rings"), \
@@ -88,7 +90,8 @@ static const TypeRow types[] = {
         PART("truncated", TYPE_BOOLEAN, PLAIN), PART("frames", TYPE_STACK_FRAME, ARRAY)}},
     {TYPE_THREAD, VALUE, "java.lang.Thread", .fields = {
         PART("osName", TYPE_STRING, PLAIN), PART("osThreadId", TYPE_LONG, PLAIN),
-        PART("javaName", TYPE_STRING, PLAIN), PART("javaThreadId", TYPE_LONG, PLAIN)}},
+        PART("javaName", TYPE_STRING, PLAIN), PART("javaThreadId", TYPE_LONG, PLAIN),
+        PART("virtual", TYPE_BOOLEAN, PLAIN)}},
 
     {TYPE_LABEL, ANNOTATION, "jdk.jfr.Label", .fields = {PART("value", TYPE_STRING, PLAIN)}},
     {TYPE_CATEGORY, ANNOTATION, "jdk.jfr.Category", .fields = {PART("value", TYPE_STRING, ARRAY)}},
@@ -130,6 +133,13 @@ static const TypeRow types[] = {
     {TYPE_LOCK_HOLD, EVENT, "jplumb.LockHold", "Lock Held Against a Waiter", "jplumb", {
         START_TIME, DURATION, FIELD("holder", TYPE_THREAD, POOLED, "Holder"),
         NANOSECONDS("weight", "Waiting That It Stands For")}},
+    {TYPE_METHOD_TRACE, EVENT, "jdk.MethodTrace", "Method Trace", "Java Virtual Machine", {
+        START_TIME, DURATION, THREAD_AND_STACK, FIELD("method", TYPE_METHOD, POOLED, "Method")}},
+    {TYPE_SPAN, EVENT, "jplumb.Span", "Span", "jplumb", {
+        SPAN_PART, {"stayed", TYPE_LONG, PLAIN, "Time on This Thread", TYPE_TIMESPAN, "TICKS"},
+        FIELD("name", TYPE_STRING, PLAIN, "Name"), FIELD("traceId", TYPE_STRING, PLAIN, "Trace Id"),
+        FIELD("labels", TYPE_STRING, PLAIN, "Labels")}},
+    {TYPE_SPAN_VISIT, EVENT, "jplumb.SpanVisit", "Span on Another Thread", "jplumb", {SPAN_PART}},
     {TYPE_ACTIVE_SETTING, EVENT, "jdk.ActiveSetting", "Recording Setting", "Flight Recorder", {
         START_TIME, FIELD("id", TYPE_LONG, PLAIN, "Event Id"), FIELD("name", TYPE_STRING, PLAIN, "Setting Name"),
         FIELD("value", TYPE_STRING, PLAIN, "Setting Value")}},

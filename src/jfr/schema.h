@@ -57,6 +57,9 @@ typedef enum {
     TYPE_OLD_OBJECT_SAMPLE,
     TYPE_SURVIVOR,
     TYPE_CENSUS,
+    TYPE_METHOD_TRACE,
+    TYPE_SPAN,
+    TYPE_SPAN_VISIT,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

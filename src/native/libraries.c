@@ -176,3 +176,29 @@ void libraries_free(Libraries *libraries) {
     forget_loaded(libraries);
     kernel_symbols_free(&libraries->kernel);
 }
+
+typedef struct {
+    FunctionVisitor visit;
+    void *state;
+    Address bias;
+} Relay;
+
+static void relay_function(const char *name, Address address, bool is_chooser, void *argument) {
+    const Relay *relay = argument;
+    relay->visit(name, relay->bias + address, is_chooser, relay->state);
+}
+
+void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor visit_function, void *state) {
+    Survey survey = {.changes = *changes_seen};
+    dl_iterate_phdr(visit, &survey);
+    *changes_seen = survey.changes;
+    Libraries all = {survey.found, .budget = 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&all.loaded, Library) + i;
+        if (by_address(&(CodeRange){(Address)visit, (Address)visit + 1, 0}, library) != 0) {
+            symbols_visit_functions(symbols_of(&all, library), relay_function,
+                                    &(Relay){visit_function, state, library->bias});
+        }
+    }
+    forget_loaded(&all);
+}

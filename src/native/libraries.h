@@ -3,6 +3,7 @@
 #pragma once
 
 #include "native/kernel.h"
+#include "native/symbols.h"
 
 typedef struct {
     Buffer loaded; /* Library, by address */
@@ -29,3 +30,7 @@ Address libraries_variable(Libraries *libraries, Address pc, const char *name);
 void libraries_rest(Libraries *libraries);
 
 void libraries_free(Libraries *libraries);
+
+/* For any thread: visits the functions of every library but our own, at their addresses in memory. It does
+ * nothing unless libraries have come or gone since `*changes_seen`, which begins as 0. */
+void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor visit, void *state);

@@ -111,6 +111,18 @@ bool symbols_name(const Symbols *symbols, Address address, char name[LONGEST_SYM
     return *name != '\0';
 }
 
+void symbols_visit_functions(const Symbols *symbols, FunctionVisitor visit, void *state) {
+    char name[LONGEST_SYMBOL];
+    Function function;
+    for (size_t i = 0; i < symbols->count; i++) {
+        if (function_at(symbols, i, &function)) {
+            guard_copy_string(name, symbols->names + function.name, sizeof name);
+            name[strcspn(name, "@")] = '\0';
+            visit(name, function.address, ELF64_ST_TYPE(symbol_at(symbols, i).st_info) == STT_GNU_IFUNC, state);
+        }
+    }
+}
+
 Address symbols_variable(const Symbols *symbols, const char *name) {
     Address address = 0;
     for (size_t i = 0; i < symbols->count && !address; i++) {

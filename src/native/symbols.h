@@ -22,5 +22,10 @@ void symbols_free(Symbols *symbols, size_t *budget);
 /* The name of the function that holds an address, as the file numbers them. */
 bool symbols_name(const Symbols *symbols, Address address, char name[LONGEST_SYMBOL]);
 
+typedef void (*FunctionVisitor)(const char *name, Address address, bool is_chooser, void *state);
+
+/* A chooser is an indirect function, which returns the one to use. */
+void symbols_visit_functions(const Symbols *symbols, FunctionVisitor visit, void *state);
+
 /* The address of a variable, or 0. */
 Address symbols_variable(const Symbols *symbols, const char *name);

@@ -23,3 +23,6 @@ bool channel_send(int socket, Text message, int file);
 
 /* Leaves a NUL after the message. Pass NULL for `file` to refuse descriptors. */
 bool channel_receive(int socket, Buffer *message, int *file);
+
+/* A successful reply can begin with lines that begin with this. */
+#define CHANNEL_WARNING "warning: "

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,14 +11,20 @@
 bool perf_open(PerfClock *clock, PerfRequest request) {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .type = request.event.type,
+        .config = request.event.config,
         .sample_period = request.period,
         .sample_type = PERF_SAMPLE_CALLCHAIN,
         .disabled = 1,
         .exclude_kernel = request.user_only,
         .exclude_callchain_user = 1,
     };
+    if (attributes.type == PERF_TYPE_BREAKPOINT) {
+        attributes.config = 0;
+        attributes.bp_addr = request.event.config;
+        attributes.bp_type = HW_BREAKPOINT_X;
+        attributes.bp_len = sizeof(long);
+    }
     int fd = (int)syscall(SYS_perf_event_open, &attributes, request.tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) {
         return false;

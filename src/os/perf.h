@@ -1,4 +1,5 @@
-/* A perf task clock: signals one thread each time it has run for a period, at any moment between ticks. */
+/* A perf event that signals one thread after each period: of its running time, at any moment between ticks, or
+ * of anything else that can be counted. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -13,10 +14,18 @@ typedef struct {
 } PerfClock;
 
 typedef struct {
+    uint32_t type;
+    uint64_t config; /* for a breakpoint, its address */
+} PerfEvent;
+
+#define TASK_CLOCK ((PerfEvent){PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK})
+
+typedef struct {
     pid_t tid;
     int signal;
     uint64_t period;
     bool user_only;
+    PerfEvent event;
 } PerfRequest;
 
 /* Opens the clock, stopped. On failure errno says why. */
@@ -33,6 +42,10 @@ void perf_close(PerfClock *clock);
 /* The rest is for the signal handler of the clock's thread. */
 
 void perf_set_period(const PerfClock *clock, uint64_t period);
+
+/* These two call no function, on which there could be a breakpoint. Pausing returns the count. */
+uint64_t perf_pause(const PerfClock *clock);
+void perf_go_on(const PerfClock *clock);
 
 /* One sample's kernel stack, leaf first; empty if the thread was in user mode. */
 typedef struct {

@@ -1,5 +1,8 @@
 /* The part of a perf clock that runs in the signal handler. */
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include PROCESSOR_HEADER
 
 #include "os/perf.h"
 
@@ -47,4 +50,15 @@ void perf_release(const PerfClock *clock, uint64_t end) {
         __atomic_store_n(&clock->buffer->data_tail, end,
                          __ATOMIC_RELEASE); /* the kernel reads it before reuse */
     }
+}
+
+uint64_t perf_pause(const PerfClock *clock) {
+    uint64_t count = 0;
+    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_DISABLE, 0);
+    bare_system_call(SYS_read, clock->fd, (long)&count, sizeof count);
+    return count;
+}
+
+void perf_go_on(const PerfClock *clock) {
+    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_ENABLE, 0);
 }

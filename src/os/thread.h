@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include PROCESSOR_HEADER
 
 /* Starts a thread with a small stack, deaf to the signals that the application may be waiting for. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, Error *error);
@@ -15,5 +16,5 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 bool thread_join_by(pthread_t thread, uint64_t deadline);
 
 static inline pid_t thread_id(void) {
-    return (pid_t)syscall(SYS_gettid);
+    return (pid_t)bare_system_call(SYS_gettid, 0, 0, 0);
 }

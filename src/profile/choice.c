@@ -22,11 +22,13 @@ SeriesId profile_best_of(const Profile *profile, Kind kind) {
 
 static SeriesId best_of_all(const Profile *profile) {
     SeriesId best = profile_best_of(profile, KIND_CPU);
+    best = best < SERIES_COUNT ? best : profile_best_of(profile, KIND_COUNTED);
     bool has_cpu = best < SERIES_COUNT;
     /* A command that has recorded shows what it was asked to record. */
-    Kind asked = profile->options->event == EVENT_WALL ? KIND_WALL
-                 : profile->options->live              ? KIND_LIVE
-                                                       : KIND_ANY;
+    Kind asked = options_event(profile->options) == EVENT_WALL ? KIND_WALL
+                 : profile->options->live                      ? KIND_LIVE
+                 : *profile->options->trace                    ? KIND_TRACE
+                                                               : KIND_ANY;
     if (!has_cpu && asked && profile_best_of(profile, asked) < SERIES_COUNT) {
         return profile_best_of(profile, asked);
     }
@@ -68,6 +70,14 @@ static bool refuse_choice(const Profile *profile, Error *error) {
 bool profile_choose(const Profile *profile, SeriesId *series, Error *error) {
     const Options *options = profile->options;
     *series = options->kind ? profile_best_of(profile, (Kind)options->kind) : best_of_all(profile);
+    if (*series == SERIES_COUNT && options->kind == KIND_CPU) { /* as other tools take them */
+        *series = profile_best_of(profile, KIND_COUNTED);
+    }
+    bool is_emptied = *series < SERIES_COUNT && !profile->series[*series].sum.count;
+    if (is_emptied && !options->kind && profile->window.only_requests &&
+        profile->series[SERIES_WALL].sum.count) {
+        *series = SERIES_WALL; /* those requests only waited */
+    }
     for (SeriesId id = 0; *options->source && !options->kind && id < SERIES_COUNT; id++) {
         *series = is_from(id, options->source) && profile->series[id].events ? id : *series;
     }
@@ -117,6 +127,7 @@ void profile_finish(Profile *profile) {
         qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, Span), sizeof(Span), by_start);
     }
     heaps_finish(profile);
+    profile->failed |= !requests_finish(&profile->requests);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);
     if (summary->samples_dropped > profile->series[SERIES_CPU_TIME].events / 99) {

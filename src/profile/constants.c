@@ -35,7 +35,9 @@ uint32_t constants_thread(Constants *constants, const Row *event, int position) 
     Text name = read_text(constants, &thread, "javaName");
     name = name.size ? name : read_text(constants, &thread, "osName|name");
     uint64_t os_id = chunk_is_legacy(event->chunk) ? key : row_named(&thread, "osThreadId");
-    return remember(constants, &constants->threads, key, profile_add_thread(constants->profile, name, os_id));
+    return remember(
+        constants, &constants->threads, key,
+        profile_add_thread(constants->profile, name, os_id, thread_identity(constants->settings, &thread)));
 }
 
 uint32_t constants_class(Constants *constants, const Row *event, int position) {

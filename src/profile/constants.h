@@ -1,13 +1,14 @@
 /* Turns one chunk's stacks, threads and classes into the profile's, each once. */
 #pragma once
 
-#include "jfr/row.h"
 #include "profile/profile.h"
+#include "profile/settings.h"
 
-/* Set the first two and zero the rest. */
+/* Set the first three and zero the rest. */
 typedef struct {
     Profile *profile;
     Blame *blame;
+    const Settings *settings;
     Table stacks, methods, frames, frame_types, threads, classes; /* by their keys in the chunk */
     Buffer sites, text, name;
 } Constants;

@@ -23,7 +23,7 @@ typedef struct {
 /* A thread can be renamed, so it goes by its id where it has one. */
 static uint64_t identity_of(const Profile *profile, uint32_t thread) {
     uint64_t os_id = thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0;
-    return os_id ? os_id << 1 : (uint64_t)thread << 1 | 1;
+    return os_id ? os_id << 1 : profile_thread_identity(profile, thread) | 1;
 }
 
 static Holder *holder_at(const Holds *holds, uint64_t number) {

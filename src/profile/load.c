@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "jfr/reader.h"
 #include "profile/folded.h"
@@ -69,7 +68,6 @@ static void take_thread_ledger(Loader *loader, const Binding *binding, const Row
 static void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     Buffer name = {0}, version = {0};
-    loader->process = hash_word(row_named(event, "jvmStartTime"), row_named(event, "pid") << 44);
     row_text(event, row_find(event, "jvmName"), &name);
     row_text(event, row_find(event, "jvmVersion"), &version);
     if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {
@@ -99,11 +97,18 @@ static Binding bind(const Types *types, const Type *type) {
         const char *event;
         void (*take)(Loader *, const Binding *, const Row *);
     } others[] = {
-        {"jplumb.Ledger", take_ledger},          {"jplumb.ThreadLedger", take_thread_ledger},
-        {"jdk.JVMInformation", take_jvm},        {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss},        {CODE_POSITION_EVENT, take_position},
-        {"jplumb.KindLedger", take_kind_ledger}, {"jplumb.LockHold", take_hold},
+        {"jplumb.Ledger", take_ledger},
+        {"jplumb.ThreadLedger", take_thread_ledger},
+        {"jdk.JVMInformation", take_jvm},
+        {"jdk.CPUTimeSamplesLost", take_lost_samples},
+        {"jdk.DataLoss", take_data_loss},
+        {CODE_POSITION_EVENT, take_position},
+        {"jplumb.KindLedger", take_kind_ledger},
+        {"jplumb.LockHold", take_hold},
         {"jplumb.Census", take_census},
+        {"jplumb.Span", take_span},
+        {"profiler.Span", take_span},
+        {"jplumb.SpanVisit", take_visit},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
     Binding binding = {
@@ -205,6 +210,22 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
     loader->profile->failed |= counts->failed || summary->spans.failed;
 }
 
+/* A request is written at its end, so its samples must be kept before it is known. Most recordings have none.
+ */
+static bool needs_moments(const Profile *profile, const Chunk *chunk) {
+    if (profile->detail.requests != REQUESTS_EXPLAINED_IF_ANY || profile->requests.all.size) {
+        return profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY;
+    }
+    RequestTypes types = request_types_of(chunk);
+    EventRecord event;
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        if (is_request_type(types, event.type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     Loader *loader = state;
     size_t size = types_count(&chunk->types) * sizeof(Binding);
@@ -215,7 +236,9 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
-        loader->constants = (Constants){.profile = loader->profile, .blame = &loader->blame};
+        loader->constants =
+            (Constants){.profile = loader->profile, .blame = &loader->blame, .settings = &loader->settings};
+        loader->keeps_moments = needs_moments(loader->profile, chunk);
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         read_events(loader, chunk, bindings);

@@ -11,9 +11,8 @@ typedef struct {
     Constants constants;
     Blame blame;
     Span span; /* of the chunk */
-    bool has_end, has_marks, has_censuses, has_holds;
+    bool has_end, has_marks, has_censuses, has_holds, keeps_moments;
     Table states;
-    uint64_t process; /* tells JVMs apart */
     Holds holds;
 } Loader;
 
@@ -33,6 +32,8 @@ static inline uint64_t time_of(const Binding *binding, const Row *event) {
 
 void take_sample(Loader *loader, const Binding *binding, const Row *event);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
+void take_span(Loader *loader, const Binding *binding, const Row *event);
+void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_census(Loader *loader, const Binding *binding, const Row *event);
 
 /* For a second pass over a chunk that has waits: blames a sample for them, if it is of the series. */

@@ -27,9 +27,10 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {&profile->verdicts, &profile->window.slow_calls, &summary->event_counts,
-                         &summary->spans,    &summary->thread_balances,   &profile->idleness,
-                         &profile->growths};
+    Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,    &summary->event_counts,
+                         &summary->spans,           &summary->thread_balances, &profile->idleness,
+                         &profile->growths,         &profile->requests.all,    &profile->requests.visits,
+                         &profile->requests.moments};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -64,8 +65,8 @@ uint32_t profile_add_label(Profile *profile, Text text) {
                             (Site){.name = profile_add_string(profile, text), .type = FRAME_TYPE_LABEL});
 }
 
-uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id) {
-    ProfileThread thread = {.os_id = os_id, .name = profile_add_string(profile, name)};
+uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity) {
+    ProfileThread thread = {os_id, identity, .name = profile_add_string(profile, name)};
     return intern(profile, &profile->threads, &thread, sizeof thread);
 }
 
@@ -78,15 +79,16 @@ void profile_describe_thread(const Profile *profile, uint32_t number, Buffer *ou
     }
 }
 
-static bool is_of_the_jdk(Text name) {
-    static const char *const packages[] = {"java", "javax", "jdk", "sun"};
+bool site_is_the_applications(const Profile *profile, const Site *site) {
+    static const char *const packages[] = {"java", "javax", "jdk", "sun", "jplumb"};
+    Text name = profile_string(profile, site->name);
     for (size_t i = 0; i < COUNT_OF(packages); i++) {
         size_t length = strlen(packages[i]);
         if (text_starts_with(name, packages[i]) && name.size > length && strchr("./", name.data[length])) {
-            return true;
+            return false;
         }
     }
-    return false;
+    return site_is_java(site) && !memmem(name.data, name.size, "$$Lambda", strlen("$$Lambda"));
 }
 
 uint32_t profile_place_of(const Profile *profile, uint32_t number) {
@@ -94,7 +96,7 @@ uint32_t profile_place_of(const Profile *profile, uint32_t number) {
     uint32_t code = 0;
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
-        if (site_is_java(site) && !is_of_the_jdk(profile_string(profile, site->name))) {
+        if (site_is_the_applications(profile, site)) {
             return stack.items[i];
         }
         code = code || site->type == FRAME_TYPE_LABEL ? code : stack.items[i];

@@ -11,6 +11,7 @@
 #include "jfr/blame.h"
 #include "jfr/tally.h"
 #include "profile/matcher.h"
+#include "profile/requests.h"
 #include "profile/series.h"
 #include "profile/window.h"
 
@@ -25,7 +26,7 @@ typedef struct {
 } Site;
 
 typedef struct {
-    uint64_t os_id;
+    uint64_t os_id, identity;
     uint32_t name;
     uint32_t zero; /* in place of padding, which the interner would compare */
 } ProfileThread;
@@ -58,6 +59,7 @@ typedef struct {
     bool slashes;   /* leave packages as the JVM spells them */
     bool all_kinds; /* and not only the one that the options ask for */
     bool idle;      /* keep idle samples, whatever the options say */
+    enum { REQUESTS_IGNORED, REQUESTS_TIMED, REQUESTS_EXPLAINED_IF_ANY, REQUESTS_EXPLAINED } requests;
 } Detail;
 
 /* What the recordings say about themselves. */
@@ -66,6 +68,8 @@ typedef struct {
     Buffer event_counts; /* uint64_t for each name */
     Interner versions, writers, jvms;
     uint64_t chunks;
+    uint32_t counted; /* a string: what SERIES_COUNTED counts */
+    uint64_t every;
     Buffer spans; /* Span, of each chunk */
 
     Balance balance;
@@ -89,6 +93,7 @@ typedef struct {
     Series series[SERIES_COUNT];
     Buffer heaps, growths; /* see heaps.h */
     Table heap_of_process;
+    Requests requests;
     unsigned slot_shift;
     uint64_t first_slot, last_slot;
 
@@ -127,7 +132,7 @@ uint32_t profile_add_string(Profile *profile, Text text);
 uint32_t profile_add_site(Profile *profile, Site site);
 uint32_t profile_add_label(Profile *profile, Text text);
 uint32_t profile_add_stack(Profile *profile, const Buffer *sites);
-uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id);
+uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity);
 void profile_add_sample(Profile *profile, SeriesId series, Cell cell, uint64_t time, Weight weight);
 
 static inline Numbers numbers_in(const Interner *arrays, uint32_t number) {
@@ -156,6 +161,13 @@ uint32_t profile_place_of(const Profile *profile, uint32_t stack);
 static inline bool site_is_java(const Site *site) {
     return site->type <= FRAME_TYPE_INLINED || site->type == FRAME_TYPE_C1;
 }
+
+static inline uint64_t profile_thread_identity(const Profile *profile, uint32_t thread) {
+    return thread ? INTERNED(&profile->threads, ProfileThread, thread)->identity : 0;
+}
+
+/* A Java method that is neither the JDK's, nor ours, nor the wrapper of a lambda. */
+bool site_is_the_applications(const Profile *profile, const Site *site);
 
 /* Appends "main tid=12". Thread 0 is an unknown one. */
 void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);

@@ -49,17 +49,18 @@ static SeriesId series_of(Loader *loader, const Binding *binding, const Row *eve
     bool wall = binding->rule->series == SERIES_EXECUTION &&
                 (settings->all_are_wall ||
                  (settings->stated_are_wall && state_of(loader, binding, event) != OF_CPU_SAMPLE));
-    return wall ? SERIES_WALL : binding->rule->series;
+    bool counted = binding->rule->series == SERIES_EXECUTION && *settings->counted;
+    return wall ? SERIES_WALL : counted ? SERIES_COUNTED : binding->rule->series;
 }
 
 static bool is_wanted(const Profile *profile, Kind kind) {
     Kind asked = (Kind)profile->options->kind;
-    return !asked || asked == kind || profile->detail.all_kinds || (asked == KIND_LOCK && kind == KIND_HOLDERS);
+    return !asked || asked == kind || profile->detail.all_kinds ||
+           (asked == KIND_LOCK && kind == KIND_HOLDERS) || (asked == KIND_CPU && kind == KIND_COUNTED);
 }
 
 static bool is_in_window(const Profile *profile, uint64_t time, uint32_t thread) {
-    return window_holds(&profile->window, time,
-                        thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0);
+    return window_holds(&profile->window, time, profile_thread_identity(profile, thread));
 }
 
 /* A wait can have begun long before the recording, and would stretch the timeline. */
@@ -117,7 +118,7 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
     Series *series = &profile->series[id];
     bool in_pieces = (profile->detail.times && interner_count(&series->cells) < PLENTY_OF_CELLS) ||
                      profile->window.span.start || profile->window.span.end < UINT64_MAX ||
-                     profile->window.only_slow_calls;
+                     profile->window.only_requests;
     Run run = run_of(binding, event, in_pieces);
     Cell cell = {.thread = constants_thread(&loader->constants, event, binding->thread)};
     series->lacks_total |= !binding->rule->total && !loader->settings.intervals[id];
@@ -146,7 +147,7 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
 static void add_survivor(Loader *loader, const Binding *binding, const Row *event) {
     Cell cell = {stack_of(loader, binding, event, 0),
                  constants_thread(&loader->constants, event, binding->thread), 0};
-    heaps_add(loader->profile, loader->process,
+    heaps_add(loader->profile, loader->settings.process,
               (Survivor){time_of(binding, event), chunk_time(event->chunk, row_named(event, "allocationTime")),
                          cell, total_of(binding, event)});
 }
@@ -162,6 +163,66 @@ static void add_wait(Loader *loader, const Binding *binding, const Row *event, i
     }
 }
 
+static void add_moment(Loader *loader, const Binding *binding, const Row *event, SeriesId id,
+                       uint32_t verdict) {
+    Profile *profile = loader->profile;
+    Run run = run_of(binding, event, false);
+    Moment moment = {
+        profile_thread_identity(profile, constants_thread(&loader->constants, event, binding->thread)),
+        .span = {run.start, run.start + whole(run.step * (double)(run.count - 1))}, .count = run.count,
+        .each = loader->settings.intervals[id], .stack = stack_of(loader, binding, event, verdict)};
+    if (id == SERIES_LOCK) {
+        bool is_lock =
+            loader->has_holds || row_find(event, "monitorClass") >= 0; /* the JDK's parks can be idle */
+        moment.span.end = run.start + total_of(binding, event);
+        moment.source = SOURCE_WAITS;
+        moment.activity = is_lock ? ACTIVITY_LOCK : ACTIVITY_WAITING;
+    } else if (id == SERIES_WALL) {
+        moment.source = SOURCE_WALL;
+        moment.activity = state_of(loader, binding, event) == ASLEEP ? ACTIVITY_WAITING : ACTIVITY_RUNNING;
+    }
+    if (moment.stack && moment.count && moment.span.end >= moment.span.start) {
+        buffer_append(&profile->requests.moments, &moment, sizeof moment);
+    }
+}
+
+static uint32_t string_in(Profile *profile, const Row *event, const char *names) {
+    Buffer text = {0};
+    row_text(event, row_find(event, names), &text);
+    uint32_t number = text.size ? profile_add_string(profile, buffer_text(&text)) : 0;
+    profile->failed |= text.failed;
+    buffer_free(&text);
+    return number;
+}
+
+static void add_request(Loader *loader, const Binding *binding, const Row *event, uint32_t name) {
+    Profile *profile = loader->profile;
+    uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
+    Span window = profile->window.span;
+    Request request = {part_in(event, profile_thread_identity(profile, thread)), span_of(event).end, name,
+                       thread, .is_call = binding->rule != NULL};
+    if (request.end >= window.start && request.first.span.start <= window.end &&
+        request_is_chosen(profile->options, event)) {
+        request.trace_id = string_in(profile, event, "traceId");
+        request.labels = string_in(profile, event, "labels");
+        buffer_append(&profile->requests.all, &request, sizeof request);
+    }
+}
+
+void take_span(Loader *loader, const Binding *binding, const Row *event) {
+    if (loader->keeps_moments) {
+        add_request(loader, binding, event, string_in(loader->profile, event, "name|tag"));
+    }
+}
+
+void take_visit(Loader *loader, const Binding *binding, const Row *event) {
+    if (loader->keeps_moments) {
+        uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
+        Part visit = part_in(event, profile_thread_identity(loader->profile, thread));
+        buffer_append(&loader->profile->requests.visits, &visit, sizeof visit);
+    }
+}
+
 void take_sample(Loader *loader, const Binding *binding, const Row *event) {
     Profile *profile = loader->profile;
     SeriesId id = series_of(loader, binding, event);
@@ -173,6 +234,19 @@ void take_sample(Loader *loader, const Binding *binding, const Row *event) {
     profile->series[id].events++;
     if (is_wanted(profile, series_facts[id].kind)) {
         add_run(loader, binding, event, id, verdict);
+    }
+    if (loader->keeps_moments && (id == SERIES_EXECUTION || id == SERIES_WALL || id == SERIES_LOCK)) {
+        add_moment(loader, binding, event, id, verdict);
+    }
+    uint32_t traced = id == SERIES_TRACE && profile->detail.requests && is_wanted(profile, KIND_TRACE)
+                          ? constants_method(&loader->constants, event, binding->method)
+                          : 0;
+    if (traced) {
+        add_request(loader, binding, event, profile_site(profile, traced)->name);
+    }
+    if (id == SERIES_COUNTED && profile->series[id].events == 1) {
+        profile->summary.counted = profile_add_string(profile, text_of(loader->settings.counted));
+        profile->summary.every = loader->settings.every;
     }
     if (id == SERIES_LOCK && !loader->has_holds && row_named(event, "previousOwner")) {
         add_wait(loader, binding, event, row_find(event, "previousOwner"), 0);
@@ -187,7 +261,7 @@ void take_census(Loader *loader, const Binding *binding, const Row *event) {
     Span window = loader->profile->window.span;
     uint64_t time = time_of(binding, event);
     if (time >= window.start && time <= window.end) {
-        heaps_end_census(loader->profile, loader->process, time, row_named(event, "objects"));
+        heaps_end_census(loader->profile, loader->settings.process, time, row_named(event, "objects"));
     }
 }
 

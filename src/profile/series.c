@@ -15,6 +15,7 @@ const SeriesFacts series_facts[SERIES_COUNT] = {
     [SERIES_LOCK] = {KIND_LOCK, "jdk.JavaMonitorEnter+jdk.ThreadPark"},
     [SERIES_HOLDERS] = {KIND_HOLDERS, "the waits and their holders' samples"},
     [SERIES_TRACE] = {KIND_TRACE, "jdk.MethodTrace"},
+    [SERIES_COUNTED] = {KIND_COUNTED, "jdk.ExecutionSample"},
     [SERIES_NATIVE] = {KIND_NATIVE, "jdk.NativeMethodSample"}, /* waiting threads too, so it is no CPU time */
 };
 
@@ -26,6 +27,7 @@ const KindFacts kind_facts[] = {
     [KIND_LOCK] = {"lock", "Locks and parking", "waits", .in_bytes = false},
     [KIND_HOLDERS] = {"holders", "Lock holders", "samples", .in_bytes = false},
     [KIND_TRACE] = {"trace", "Traced calls", "calls", .in_bytes = false},
+    [KIND_COUNTED] = {"event", "Events", "samples", .by_clock = true},
     [KIND_NATIVE] = {"native", "In native methods", "samples", .by_clock = true},
 };
 

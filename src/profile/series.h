@@ -20,6 +20,7 @@ typedef enum {
     SERIES_LOCK,
     SERIES_HOLDERS,
     SERIES_TRACE,
+    SERIES_COUNTED,
     SERIES_NATIVE,
     SERIES_COUNT,
 } SeriesId;

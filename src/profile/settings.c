@@ -1,6 +1,6 @@
 #include "profile/settings.h"
 
-#include "jfr/row.h"
+#include <stdio.h>
 
 typedef struct {
     Settings settings;
@@ -33,7 +33,10 @@ static void apply(Reading *reading, const Row *setting, Text name, const char *v
     } else if (text_is(name, "event")) {
         reading->has_event = true;
         reading->settings.all_are_wall = strcmp(value, "wall") == 0;
-        reading->counts_time = strcmp(value, "cpu") == 0 || strstr(value, "timer") || strstr(value, "-clock");
+        reading->counts_time = strcmp(value, "cpu") == 0 || strcmp(value, "ctimer") == 0 ||
+                               strcmp(value, "itimer") == 0 || strstr(value, "-clock");
+        bool is_counted = !reading->counts_time && !reading->settings.all_are_wall;
+        snprintf(reading->settings.counted, sizeof reading->settings.counted, "%s", is_counted ? value : "");
     } else if (text_is(name, "interval")) {
         reading->interval = parse_interval(QUANTITY_INTERVAL, value);
     } else if (text_is(name, "wall")) {
@@ -59,6 +62,8 @@ static void conclude(Reading *reading) {
         settings->intervals[SERIES_EXECUTION] = reading->counts_time ? cpu : 0;
         settings->intervals[SERIES_WALL] = wall ? wall : 50 * MILLISECOND;
     }
+    settings->every = reading->interval;
+    *settings->counted = (char)(reading->is_datadog ? 0 : *settings->counted);
     settings->writer = reading->is_ours      ? "jplumb"
                        : reading->is_datadog ? "Datadog"
                        : reading->has_event  ? "async-profiler"
@@ -68,11 +73,17 @@ static void conclude(Reading *reading) {
 void settings_read(Settings *settings, const Chunk *chunk) {
     const Type *active = types_named(&chunk->types, "jdk.ActiveSetting");
     const Type *datadog = types_named(&chunk->types, "datadog.DatadogProfilerConfig");
+    const Type *jvm = types_named(&chunk->types, "jdk.JVMInformation");
+    uint64_t process = settings->process;
     Reading reading = {.is_datadog = types_named(&chunk->types, "datadog.ExecutionSample") != NULL};
     Buffer name = {0}, value = {0};
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records; (active || datadog) && chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = chunk->records;
+         (active || datadog || jvm) && chunk_next_event(chunk, &records, &event);) {
+        if (event.type == jvm && row_read(&row, chunk, jvm, &event.body)) {
+            process = hash_word(row_named(&row, "jvmStartTime"), row_named(&row, "pid") << 44);
+        }
         if ((event.type != active && event.type != datadog) ||
             !row_read(&row, chunk, event.type, &event.body)) {
             continue;
@@ -95,4 +106,5 @@ void settings_read(Settings *settings, const Chunk *chunk) {
         conclude(&reading);
         *settings = reading.settings;
     }
+    settings->process = process;
 }

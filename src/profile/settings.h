@@ -1,7 +1,8 @@
 /* What a chunk's settings say about the meaning of its samples. */
 #pragma once
 
-#include "jfr/chunk.h"
+#include "base/hash.h"
+#include "jfr/row.h"
 #include "profile/series.h"
 
 typedef struct {
@@ -10,7 +11,16 @@ typedef struct {
     /* Older async-profilers wrote wall-clock samples as jdk.ExecutionSample: all, or those with a thread state.
      */
     bool all_are_wall, stated_are_wall;
+    char counted[128]; /* what jdk.ExecutionSample counts, if that is not time; else empty */
+    uint64_t every;    /* how many of those make a sample; 0 if unknown */
+    uint64_t process;  /* tells JVMs apart */
 } Settings;
 
 /* A chunk without any leaves them as they were. */
 void settings_read(Settings *settings, const Chunk *chunk);
+
+/* Stays the same when a thread is renamed, and after it has ended. */
+static inline uint64_t thread_identity(const Settings *settings, const Row *thread) {
+    uint64_t java_id = row_named(thread, "javaThreadId");
+    return hash_word(hash_word(settings->process, java_id), java_id ? 0 : row_named(thread, "osThreadId"));
+}

@@ -5,15 +5,13 @@
 #include <time.h>
 
 #include "jfr/reader.h"
-#include "jfr/row.h"
 
-typedef struct {
-    uint64_t thread;
-    Span span;
-} SlowCall;
+static bool asks_for_requests(const Options *options) {
+    return OPTION_GIVEN(options, latency) || *options->span;
+}
 
 bool window_is_asked_for(const Options *options) {
-    return *options->from || *options->to || OPTION_GIVEN(options, latency);
+    return *options->from || *options->to || asks_for_requests(options);
 }
 
 /* What may follow the seconds: a fraction, and a zone. */
@@ -74,29 +72,38 @@ bool window_check(const Options *options, Error *error) {
     return parse_span(options, (Span){0, 0}, &(Span){0, 0}, error);
 }
 
+/* A visit can come before its span, so all are kept for now. */
+static void survey_requests(Survey *survey, const Chunk *chunk) {
+    RequestTypes types = request_types_of(chunk);
+    EventRecord event;
+    Row row, thread;
+    settings_read(&survey->settings, chunk);
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        bool is_request = is_request_type(types, event.type);
+        if ((is_request || event.type == types.visit) && row_read(&row, chunk, event.type, &event.body) &&
+            (!is_request || request_is_chosen(survey->options, &row))) {
+            row_follow(&row, row_find(&row, "eventThread"), &thread);
+            Part part = part_in(&row, thread_identity(&survey->settings, &thread));
+            buffer_append(&survey->parts, &part, sizeof part);
+            survey->parts.failed |= is_request && !table_put(&survey->chosen, part.id, true);
+        }
+    }
+}
+
 static bool survey_chunk(void *state, const Chunk *chunk, Error *error) {
     Survey *survey = state;
     uint64_t start = chunk->header.start_time;
     survey->whole.start = survey->whole.end ? MIN(survey->whole.start, start) : start;
     survey->whole.end = MAX(survey->whole.end, start + chunk->header.duration);
-
-    const Type *traced =
-        OPTION_GIVEN(survey->options, latency) ? types_named(&chunk->types, "jdk.MethodTrace") : NULL;
-    EventRecord event;
-    for (Cursor records = chunk->records; traced && chunk_next_event(chunk, &records, &event);) {
-        Row call, thread;
-        if (event.type != traced || !row_read(&call, chunk, traced, &event.body)) {
-            continue;
-        }
-        int64_t duration = chunk_span(chunk, (int64_t)row_named(&call, "duration"));
-        if (duration >= (int64_t)survey->options->latency) {
-            row_follow(&call, row_find(&call, "eventThread"), &thread);
-            start = chunk_time(chunk, row_named(&call, "startTime"));
-            SlowCall slow = {row_named(&thread, "osThreadId"), {start, start + (uint64_t)duration}};
-            buffer_append(&survey->slow_calls, &slow, sizeof slow);
-        }
+    if (asks_for_requests(survey->options)) {
+        survey_requests(survey, chunk);
     }
-    return !survey->slow_calls.failed || fail(error, "out of memory");
+    return !survey->parts.failed || fail(error, "out of memory");
+}
+
+void survey_free(Survey *survey) {
+    buffer_free(&survey->parts);
+    table_free(&survey->chosen);
 }
 
 bool survey_read(Survey *survey, Stream *stream, Error *error) {
@@ -107,7 +114,7 @@ bool survey_read(Survey *survey, Stream *stream, Error *error) {
 }
 
 static int by_thread_and_start(const void *left, const void *right) {
-    const SlowCall *a = left, *b = right;
+    const Part *a = left, *b = right;
     if (a->thread != b->thread) {
         return a->thread < b->thread ? -1 : 1;
     }
@@ -115,8 +122,8 @@ static int by_thread_and_start(const void *left, const void *right) {
 }
 
 static void join_overlapping(Buffer *buffer) {
-    SlowCall *calls = BUFFER_ITEMS(buffer, SlowCall);
-    size_t count = BUFFER_COUNT(buffer, SlowCall), last = 0;
+    Part *calls = BUFFER_ITEMS(buffer, Part);
+    size_t count = BUFFER_COUNT(buffer, Part), last = 0;
     qsort(calls, count, sizeof *calls, by_thread_and_start);
     for (size_t i = 1; i < count; i++) {
         if (calls[i].thread == calls[last].thread && calls[i].span.start <= calls[last].span.end) {
@@ -131,12 +138,21 @@ static void join_overlapping(Buffer *buffer) {
 bool window_from(Survey *survey, Window *window, Error *error) {
     const Options *options = survey->options;
     Span whole = survey->whole;
-    window->slow_calls = survey->slow_calls;
-    window->only_slow_calls = OPTION_GIVEN(options, latency);
-    if (window->slow_calls.size) {
-        join_overlapping(&window->slow_calls);
-    } else if (window->only_slow_calls) {
-        return fail(error, "the recording has no traced call that lasted %s or more",
+    window->only_requests = asks_for_requests(options);
+    for (size_t i = 0; i < BUFFER_COUNT(&survey->parts, Part); i++) {
+        const Part *part = BUFFER_ITEMS(&survey->parts, Part) + i;
+        buffer_append(&window->parts, part, table_get(&survey->chosen, part->id) ? sizeof *part : 0);
+    }
+    if (window->parts.failed) {
+        return fail(error, "out of memory");
+    }
+    if (window->parts.size) {
+        join_overlapping(&window->parts);
+    } else if (*options->span) {
+        return fail(error, "no span or traced call is known as '%s'%s; `jplumb slow` lists their names",
+                    options->span, options->latency ? " and lasted that long" : "");
+    } else if (window->only_requests) {
+        return fail(error, "the recording has no span or traced call that lasted %s or more",
                     quantity_rounded(QUANTITY_DURATION, options->latency).text);
     }
     if (!parse_span(options, whole, &window->span, error)) {
@@ -149,15 +165,14 @@ bool window_from(Survey *survey, Window *window, Error *error) {
 }
 
 static int against_instant(const void *key, const void *element) {
-    const SlowCall *instant = key, *call = element;
+    const Part *instant = key, *call = element;
     int order = by_thread_and_start(instant, call);
     return order > 0 && instant->thread == call->thread && instant->span.start <= call->span.end ? 0 : order;
 }
 
-bool window_holds(const Window *window, uint64_t time, uint64_t thread_os_id) {
-    SlowCall instant = {thread_os_id, {time, time}};
+bool window_holds(const Window *window, uint64_t time, uint64_t thread) {
+    Part instant = {0, thread, {time, time}};
     return time >= window->span.start && time <= window->span.end &&
-           (!window->only_slow_calls ||
-            bsearch(&instant, window->slow_calls.data, BUFFER_COUNT(&window->slow_calls, SlowCall),
-                    sizeof instant, against_instant));
+           (!window->only_requests || bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, Part),
+                                              sizeof instant, against_instant));
 }

@@ -1,26 +1,24 @@
-/* Which part of the time to keep: --from, --to and --latency.
+/* Which part of the time to keep: --from, --to, --latency and --span.
  * They depend on the input as a whole, so it is surveyed once before it is read. */
 #pragma once
 
-#include "base/options.h"
 #include "base/stream.h"
-
-/* Nanoseconds since 1970, both included. */
-typedef struct {
-    uint64_t start, end;
-} Span;
+#include "profile/requests.h"
+#include "profile/settings.h"
 
 typedef struct {
     Span span;
-    Buffer slow_calls; /* by thread and time, and disjoint */
-    bool only_slow_calls;
+    Buffer parts; /* of the chosen requests; by thread and time, and disjoint */
+    bool only_requests;
 } Window;
 
 /* Set `options` and zero the rest. */
 typedef struct {
     const Options *options;
     Span whole;
-    Buffer slow_calls;
+    Settings settings;
+    Buffer parts;
+    Table chosen; /* the ids of spans */
 } Survey;
 
 bool window_is_asked_for(const Options *options);
@@ -30,7 +28,9 @@ bool window_check(const Options *options, Error *error);
 
 bool survey_read(Survey *survey, Stream *stream, Error *error);
 
-/* Takes over the survey's memory, even if it fails. */
+/* Free the window's parts even if it fails. */
 bool window_from(Survey *survey, Window *window, Error *error);
 
-bool window_holds(const Window *window, uint64_t time, uint64_t thread_os_id);
+void survey_free(Survey *survey);
+
+bool window_holds(const Window *window, uint64_t time, uint64_t thread);

@@ -83,7 +83,7 @@ void census_enrol(Census *census, const Observation *allocation, uint32_t slot) 
         .serial = allocation->ticket.serial,
         .ticks = allocation->time - census->desk->origin,
         .stack = shelf_put(shelf, allocation->frames, count * sizeof(Frame)),
-        .class = shelf_put(shelf, observed_class(allocation).data, allocation->name_size),
+        .class = shelf_put(shelf, observed_text(allocation).data, allocation->text_size),
         .thread = shelve_thread(census->desk, slot),
         .truncated = allocation->truncated || count < allocation->frame_count,
     };
@@ -107,7 +107,7 @@ static void write_object(Desk *desk, bool is_last, uint64_t ticks, const Origin 
     uint64_t class = pools_class(pools, unshelve_text(desk, origin->class, 0));
     Text name = unshelve_text(desk, origin->thread, sizeof(ThreadIds));
     ThreadIds ids = desk->unshelved.size ? *BUFFER_ITEMS(&desk->unshelved, ThreadIds) : (ThreadIds){0};
-    uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, ids.java_id});
+    uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
     survivor_write(&(SurvivorEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last, desk->out);
 }
 

@@ -36,17 +36,22 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
                             const JvmFacts *jvm, const char *engine) {
     char period[32];
     snprintf(period, sizeof period, "%" PRIu64 " ns", kinds->cpu);
-    const char *other = kinds->wall ? "wall" : kinds->alloc ? "alloc" : "lock";
+    const char *other = *kinds->counted ? kinds->counted
+                        : kinds->wall   ? "wall"
+                        : kinds->alloc  ? "alloc"
+                        : kinds->lock   ? "lock"
+                                        : "none";
     const char *const settings[][2] = {
         {"profiler", "jplumb"},
         {"version", JPLUMB_VERSION},
-        {"enabled", kinds->cpu ? "true" : "false"},
+        {"enabled", kinds->cpu || *kinds->counted ? "true" : "false"},
         {"period", period}, /* the JDK's name for it */
         {"event", !kinds->cpu          ? other
                   : kinds->timers_only ? "ctimer"
                                        : "cpu"},
         {"live", kinds->live ? "true" : "false"},
         {"filter", kinds->filter},
+        {"trace", kinds->trace},
         {"engine", engine},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
@@ -59,7 +64,9 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         uint64_t value;
     } numbers[] = {
         /* The first four are async-profiler's. */
-        {"interval", kinds->cpu ? kinds->cpu : kinds->wall},
+        {"interval", kinds->cpu        ? kinds->cpu
+                     : *kinds->counted ? kinds->every
+                                       : kinds->wall},
         {"wall", kinds->wall},
         {"alloc", kinds->alloc},
         {"lock", kinds->lock},

@@ -1,6 +1,7 @@
 /* All that samplers share with the writer. They only add to it, so nothing the writer does can stop them. */
 #pragma once
 
+#include "hotspot/mounted.h"
 #include "jfr/account.h"
 #include "os/bell.h"
 #include "record/ring.h"
@@ -13,13 +14,31 @@ typedef struct {
     uint32_t slot;
     pid_t tid;                      /* 0, unless the slot does not name the thread; ... */
     char os_name[THREAD_NAME_SIZE]; /* ... then this does */
+    VirtualThread mounted;
     uint32_t frame_count;
     bool truncated;
     CodePosition position;
     Frame frames[];
 } Sample;
 
-typedef enum { OBSERVED_RUNNING, OBSERVED_ALLOCATION, OBSERVED_MONITOR, OBSERVED_PARK } ObservationType;
+typedef enum {
+    OBSERVED_RUNNING,
+    OBSERVED_UNMOUNTED, /* wall-clock samples of a virtual thread that was off its carrier */
+    OBSERVED_ALLOCATION,
+    OBSERVED_MONITOR,
+    OBSERVED_PARK,
+    OBSERVED_EVENT, /* one that is counted */
+    OBSERVED_CALL,
+    OBSERVED_SPAN,
+    OBSERVED_VISIT,
+} ObservationType;
+
+static inline AccountId account_of(ObservationType type) {
+    static const AccountId accounts[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC,
+                                         ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_EVENT,
+                                         ACCOUNT_TRACE, ACCOUNT_SPAN, ACCOUNT_SPAN};
+    return accounts[type];
+}
 
 typedef struct {
     uint64_t length;  /* as it really was */
@@ -36,20 +55,29 @@ typedef struct {
     uint32_t place;
 } Ticket;
 
-enum { LONGEST_CLASS_NAME = 512 };
+/* Its thread's id is in `mounted`, even if that is a platform thread. */
+typedef struct {
+    uint64_t length, stayed, id;
+    bool is_virtual;
+} SpanPart;
 
-/* A sample of any other kind. Its class's name follows its frames. */
+enum { LONGEST_OBSERVED_TEXT = 2048 };
+
+/* A sample of any other kind. A text follows its frames: its class's name, or a span's fields. */
 typedef struct {
     ObservationType type;
     pid_t tid;
-    uint64_t time;   /* by clock_now; a wait's end */
-    uint64_t weight; /* the nanoseconds or bytes that it stands for */
+    uint64_t time;   /* by clock_now; the end of what has a length */
+    uint64_t weight; /* the nanoseconds, bytes or events that it stands for */
     union {
         CodePosition position;
         Ticket ticket;
         Wait wait;
+        SpanPart span;
+        uint64_t length;
     };
-    uint32_t frame_count, name_size;
+    VirtualThread mounted;
+    uint32_t frame_count, text_size;
     bool truncated;
     Frame frames[];
 } Observation;
@@ -64,7 +92,7 @@ typedef struct {
 
 typedef struct {
     RingSet rings;
-    RingSet other_rings; /* of Observations, which so can't crowd out a Sample. Set up before the first */
+    RingSet other_rings; /* of Observations, which so can't crowd out a Sample. */
     AccountNews news[ACCOUNT_COUNT];
     atomic_int wall_signal; /* 0 until wall-clock sampling may begin */
     Roster roster;
@@ -109,23 +137,32 @@ static inline void inbox_finish(Inbox *inbox, const Entry *entry) {
     inbox_publish(inbox, &inbox->rings, entry->claim, sizeof(Sample) + entry->stack.count * sizeof(Frame));
 }
 
+/* Counted events take the place of CPU samples, and so have their rings. */
+static inline RingSet *inbox_rings_for(Inbox *inbox, ObservationType type) {
+    return type == OBSERVED_EVENT ? &inbox->rings : &inbox->other_rings;
+}
+
 /* Returns the room for its frames, which is none if the rings are full. */
-static inline Stack inbox_begin_observation(Inbox *inbox, Claim *claim) {
-    *claim = rings_claim(&inbox->other_rings);
+static inline Stack inbox_begin_observation(Inbox *inbox, ObservationType type, Claim *claim) {
+    *claim = rings_claim(inbox_rings_for(inbox, type));
     Observation *record = claim->record;
     return (Stack){.frames = record ? record->frames : NULL, .limit = inbox->stack_depth};
 }
 
-static inline void inbox_finish_observation(Inbox *inbox, Claim claim, const Stack *stack, Text class_name) {
+static inline void inbox_finish_observation(Inbox *inbox, Claim claim, const Stack *stack, Text text) {
     Observation *record = claim.record;
     record->frame_count = stack->count;
     record->truncated = stack->truncated;
-    record->name_size = class_name.size < LONGEST_CLASS_NAME ? (uint32_t)class_name.size : LONGEST_CLASS_NAME;
-    memcpy(record->frames + stack->count, class_name.data, record->name_size);
-    inbox_publish(inbox, &inbox->other_rings, claim,
-                  sizeof *record + stack->count * sizeof(Frame) + record->name_size);
+    record->text_size = text.size < LONGEST_OBSERVED_TEXT ? (uint32_t)text.size : LONGEST_OBSERVED_TEXT;
+    memcpy(record->frames + stack->count, text.data, record->text_size);
+    inbox_publish(inbox, inbox_rings_for(inbox, record->type), claim,
+                  sizeof *record + stack->count * sizeof(Frame) + record->text_size);
 }
 
-static inline Text observed_class(const Observation *observation) {
-    return (Text){(const char *)(observation->frames + observation->frame_count), observation->name_size};
+static inline Text observed_text(const Observation *observation) {
+    return (Text){(const char *)(observation->frames + observation->frame_count), observation->text_size};
+}
+
+static inline size_t largest_observation(size_t stack_depth) {
+    return sizeof(Observation) + stack_depth * sizeof(Frame) + LONGEST_OBSERVED_TEXT;
 }

@@ -1,5 +1,6 @@
 #include "record/ledger.h"
 
+#include "base/unicode.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
 
@@ -89,6 +90,19 @@ uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
         pthread_mutex_unlock(&ledger->roster->lock);
     }
     return slot->key;
+}
+
+uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const VirtualThread *mounted) {
+    if (!mounted->id || mounted->id == slot_at(ledger, slot)->java_id) {
+        return ledger_thread_key(ledger, slot);
+    }
+    Buffer name = {0};
+    for (const char *at = mounted->name; *at; at++) {
+        unicode_append(&name, (uint8_t)*at);
+    }
+    uint64_t key = pools_virtual_thread(ledger->pools, mounted->id, buffer_text(&name));
+    buffer_free(&name);
+    return key;
 }
 
 /* The lock is taken for one slot at a time, because threads that are starting wait for it. */

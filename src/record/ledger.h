@@ -2,6 +2,7 @@
  * writer. Each event covers the time since the last one, so any run of flushes adds up by itself. */
 #pragma once
 
+#include "hotspot/mounted.h"
 #include "jfr/account.h"
 #include "record/roster.h"
 
@@ -29,6 +30,9 @@ uint32_t ledger_take_ended(Ledger *ledger);
 void ledger_dismiss(Ledger *ledger, uint32_t ended, bool keep_lines);
 
 uint64_t ledger_thread_key(Ledger *ledger, uint32_t slot);
+
+/* That of the virtual thread that it carries, if there is one. */
+uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const VirtualThread *mounted);
 
 /* Writes a line for each thread that had samples due, or with `every_thread` for each that ran, and fills in
  * the period and writes that. Follow it with one of the next two. */

@@ -66,7 +66,7 @@ static void write_running(const Observations *observations, const Observation *s
 static void write_wait(Observations *observations, const Observation *sample, Keys keys) {
     const Wait *wait = &sample->wait;
     Buffer *out = observations->desk->out;
-    uint64_t class = pools_class(&observations->desk->names->pools, observed_class(sample));
+    uint64_t class = pools_class(&observations->desk->names->pools, observed_text(sample));
     uint64_t holder = key_of_holder(observations, wait);
     uint64_t start = keys.ticks - MIN(sample->weight, keys.ticks);
     if (sample->type == OBSERVED_MONITOR) {
@@ -82,45 +82,113 @@ static void write_wait(Observations *observations, const Observation *sample, Ke
                (uint64_t[]){keys.ticks - MIN(wait->length, keys.ticks), wait->length, holder, sample->weight});
 }
 
+/* They are spread evenly over the time that it was away. */
+static void write_unmounted(const Observations *observations, const Observation *sample, Keys keys) {
+    uint64_t count = MAX(sample->weight / MAX(observations->wall_interval, 1), 1);
+    uint64_t length = MIN(sample->length, keys.ticks), step = length / count;
+    wire_event(observations->desk->out, TYPE_WALL_SAMPLE, 6,
+               (uint64_t[]){keys.ticks - length + step / 2, keys.thread, keys.stack, STATE_SLEEPING_KEY, count,
+                            (count - 1) * step});
+}
+
+/* As the JDK writes it, the method is not in its own stack. */
+static void write_call(const Desk *desk, const Observation *call, Keys keys) {
+    uint64_t method = names_method(desk->names, call->frames[0]);
+    wire_event(desk->out, TYPE_METHOD_TRACE, 5,
+               (uint64_t[]){keys.ticks - call->length, call->length, keys.thread, keys.stack, method});
+}
+
+static Text take_field(Text *fields) {
+    const char *end = memchr(fields->data, '\1', fields->size);
+    Text field = {fields->data, end ? (size_t)(end - fields->data) : fields->size};
+    *fields = text_after(*fields, field.size + (end != NULL));
+    return field;
+}
+
+static uint64_t key_of_span_thread(Observations *observations, const Observation *part, Text name) {
+    Pools *pools = &observations->desk->names->pools;
+    if (part->span.is_virtual) {
+        return pools_virtual_thread(pools, part->mounted.id, name);
+    }
+    uint32_t slot = find_java_thread(observations, part->mounted.id);
+    return slot != OTHER_THREADS ? ledger_thread_key(observations->desk->ledger, slot)
+                                 : pools_thread(pools, &(ThreadName){name, name, .java_id = part->mounted.id});
+}
+
+static void write_span(Observations *observations, const Observation *part, uint64_t ticks) {
+    Buffer *out = observations->desk->out;
+    Text fields = observed_text(part);
+    uint64_t thread = key_of_span_thread(observations, part, take_field(&fields));
+    size_t record = wire_begin_record(out, part->type == OBSERVED_SPAN ? TYPE_SPAN : TYPE_SPAN_VISIT);
+    wire_number(out, ticks - part->span.length);
+    wire_number(out, part->span.length);
+    wire_number(out, thread);
+    wire_number(out, part->span.id);
+    if (part->type == OBSERVED_SPAN) {
+        wire_number(out, part->span.stayed);
+        for (int texts = 3; texts > 0; texts--) {
+            wire_string(out, take_field(&fields));
+        }
+    }
+    wire_end_record(out, record);
+}
+
+static void write_with_stack(Observations *observations, const Observation *sample, Keys keys) {
+    Desk *desk = observations->desk;
+    size_t own = sample->type == OBSERVED_CALL && sample->frame_count > 1;
+    keys.stack = names_stack(desk->names, sample->frames + own, sample->frame_count - own, sample->truncated);
+    keys.thread = keys.slot == OTHER_THREADS ? key_of_stranger(desk, sample->tid)
+                                             : ledger_mounted_key(desk->ledger, keys.slot, &sample->mounted);
+    switch (sample->type) {
+    case OBSERVED_RUNNING: write_running(observations, sample, keys); break;
+    case OBSERVED_UNMOUNTED: write_unmounted(observations, sample, keys); break;
+    case OBSERVED_CALL: write_call(desk, sample, keys); break;
+    case OBSERVED_EVENT:
+        for (uint64_t left = sample->weight; left > 0; left--) {
+            wire_event(desk->out, TYPE_EXECUTION_SAMPLE, 4,
+                       (uint64_t[]){keys.ticks, keys.thread, keys.stack, STATE_DEFAULT_KEY});
+        }
+        break;
+    case OBSERVED_ALLOCATION:
+        wire_event(desk->out, TYPE_ALLOCATION_SAMPLE, 5,
+                   (uint64_t[]){keys.ticks, keys.thread, keys.stack,
+                                pools_class(&desk->names->pools, observed_text(sample)), sample->weight});
+        break;
+    default: write_wait(observations, sample, keys);
+    }
+}
+
 static void consume(void *argument, const void *record) {
-    static const AccountId accounts[] = {[OBSERVED_RUNNING] = ACCOUNT_WALL,
-                                         [OBSERVED_ALLOCATION] = ACCOUNT_ALLOC,
-                                         [OBSERVED_MONITOR] = ACCOUNT_LOCK,
-                                         [OBSERVED_PARK] = ACCOUNT_LOCK};
     Observations *observations = argument;
     const Observation *sample = record;
     Desk *desk = observations->desk;
-    Keys keys = {sample->time - desk->origin, .slot = ledger_find_thread(desk->ledger, sample->tid)};
+    Keys keys = {sample->time - desk->origin,
+                 .slot = sample->tid ? ledger_find_thread(desk->ledger, sample->tid) : OTHER_THREADS};
     desk->inbox->roster.slots[keys.slot].sampled = true;
     /* A thread that was held up can bring a ticket from an earlier recording. */
     if (sample->type == OBSERVED_ALLOCATION && sample->ticket.serial && observations->census->origins) {
         census_enrol(observations->census, sample, keys.slot);
     }
-    if (!desk_admit(desk, accounts[sample->type], sample->weight)) {
+    if (!desk_admit(desk, account_of(sample->type), sample->weight)) {
         return;
     }
-    keys.stack = names_stack(desk->names, sample->frames, sample->frame_count, sample->truncated);
-    keys.thread = key_of_thread(desk, keys.slot, sample->tid);
-    if (sample->type == OBSERVED_RUNNING) {
-        write_running(observations, sample, keys);
-    } else if (sample->type == OBSERVED_ALLOCATION) {
-        uint64_t class = pools_class(&desk->names->pools, observed_class(sample));
-        wire_event(desk->out, TYPE_ALLOCATION_SAMPLE, 5,
-                   (uint64_t[]){keys.ticks, keys.thread, keys.stack, class, sample->weight});
+    if (sample->type >= OBSERVED_SPAN) {
+        write_span(observations, sample, keys.ticks);
     } else {
-        write_wait(observations, sample, keys);
+        write_with_stack(observations, sample, keys);
     }
 }
 
-size_t observations_drain(Observations *observations) {
+size_t observations_drain(Observations *observations, RingSet *rings) {
     Desk *desk = observations->desk;
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
         AccountNews *news = &desk->inbox->news[id];
         Account *account = desk_account(desk, id);
         account->thinned += atomic_exchange(&news->thinned, 0);
         account->offered += atomic_exchange(&news->offered, 0);
+        account->is_open |= account->offered > 0; /* spans come unasked */
         account->lost[LOSS_RING_FULL] += atomic_exchange(&news->ring_full, 0);
         account->lost[LOSS_MEMORY] += atomic_exchange(&news->no_room, 0);
     }
-    return rings_drain(&desk->inbox->other_rings, consume, observations);
+    return rings_drain(rings, consume, observations);
 }

@@ -14,4 +14,4 @@ typedef struct {
 } Observations;
 
 /* Returns their number. */
-size_t observations_drain(Observations *observations);
+size_t observations_drain(Observations *observations, RingSet *rings);

@@ -6,7 +6,7 @@
 #include "record/shares.h"
 
 static bool prepare_rings(Inbox *inbox, const Options *options) {
-    size_t largest = sizeof(Observation) + options->stack_depth * sizeof(Frame) + LONGEST_CLASS_NAME;
+    size_t largest = largest_observation(options->stack_depth);
     size_t bytes = MAX(share_of(options, SHARE_OTHER_RINGS), 5 * largest);
     if (!inbox->other_rings.count &&
         !rings_init(&inbox->other_rings, bytes, largest, (size_t)sysconf(_SC_NPROCESSORS_ONLN))) {
@@ -20,7 +20,7 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
     bool needs_shelf = (kinds->wall || kinds->live) && !desk->shelf.nodes;
     bool needs_wall = kinds->wall && !others->wall.watches,
          needs_census = kinds->live && !others->census.origins;
-    if ((kinds_beyond_cpu(kinds) && !prepare_rings(desk->inbox, options)) ||
+    if (!prepare_rings(desk->inbox, options) ||
         (needs_shelf && !shelf_init(&desk->shelf, share_of(options, SHARE_SHELF))) ||
         (needs_wall && !wall_init(&others->wall, desk, kinds, options->native_stacks != CSTACK_NO))) {
         return false;
@@ -36,6 +36,8 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
     desk_account(desk, ACCOUNT_ALLOC)->is_open = kinds->alloc;
     desk_account(desk, ACCOUNT_LIVE)->is_open = kinds->live;
     desk_account(desk, ACCOUNT_LOCK)->is_open = kinds->lock;
+    desk_account(desk, ACCOUNT_EVENT)->is_open = *kinds->counted;
+    desk_account(desk, ACCOUNT_TRACE)->is_open = *kinds->trace;
     return true;
 }
 

@@ -89,7 +89,8 @@ void roster_name(Roster *roster, uint32_t number, const JavaThread *thread) {
 
 ThreadName roster_thread_name(const ThreadSlot *slot) {
     Text name = text_of(slot->java_name ? slot->java_name : slot->os_name);
-    return (ThreadName){name, slot->java_id ? name : (Text){0}, (uint64_t)slot->os_id, slot->java_id};
+    return (ThreadName){name, slot->java_id ? name : (Text){0}, (uint64_t)slot->os_id,
+                        .java_id = slot->java_id};
 }
 
 bool roster_read_clock(ThreadSlot *slot) {

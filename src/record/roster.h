@@ -26,6 +26,7 @@ typedef struct {
     atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
     _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
     atomic_uint namings;           /* changes with its name */
+    _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
     _Atomic uint64_t wall_due;     /* the wall-clock samples that its next signal stands for */
 
     /* Under the lock. */
@@ -35,7 +36,6 @@ typedef struct {
     uint32_t next; /* in the list of free or of ended slots */
     uint64_t cpu;  /* its clock when last read */
     uint64_t cpu_counted;
-    uint64_t java_id;
     char *java_name;
     char os_name[THREAD_NAME_SIZE];
 

@@ -28,8 +28,10 @@ enum { ROUNDS_UNTIL_DORMANT = 20, WALK_TRIES = 3 };
 typedef struct Watch {
     pid_t tid; /* 0 if the slot is not watched */
     uint32_t namings;
-    uint32_t stack; /* on the shelf, while it is asleep; else 0 */
+    uint32_t stack;   /* on the shelf, while it is asleep; else 0 */
+    uint32_t mounted; /* likewise, the VirtualThread that is pinned to it */
     bool truncated, excluded;
+    uint64_t first_seen, last_seen; /* in ticks: the looks at the sleep that is not written yet */
     uint64_t cpu;
     uint64_t written, known; /* the rounds between these are the sleeping stack's */
     uint64_t look, block_end;
@@ -73,9 +75,19 @@ static ThreadSlot *slot_of(const Wall *wall, const Watch *watch) {
 }
 
 typedef struct {
-    uint64_t first, count;
-    uint64_t state;
+    uint64_t first, last; /* in ticks. They are those of real looks, so that a sample falls in the right span */
+    uint64_t count, state;
 } Run;
+
+static uint64_t key_of_thread(Wall *wall, const Watch *watch) {
+    Desk *desk = wall->desk;
+    VirtualThread mounted = {0};
+    if (watch->mounted) {
+        shelf_get(&desk->shelf, watch->mounted, &desk->unshelved);
+        mounted = desk->unshelved.failed ? mounted : *BUFFER_ITEMS(&desk->unshelved, VirtualThread);
+    }
+    return ledger_mounted_key(desk->ledger, number_of(wall, watch), &mounted);
+}
 
 /* The frames are those of `stack`, or for NULL the watch's own. */
 static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stack) {
@@ -84,31 +96,41 @@ static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stac
     if (run.count && desk_admit(desk, ACCOUNT_WALL, run.count * interval)) {
         uint64_t key = stack ? names_stack(desk->names, stack->frames, stack->count, stack->truncated)
                              : desk_shelved_stack(desk, watch->stack, watch->truncated);
-        uint64_t thread = ledger_thread_key(desk->ledger, number_of(wall, watch));
         wire_event(desk->out, TYPE_WALL_SAMPLE, 6,
-                   (uint64_t[]){wall->began + run.first * interval + interval / 2, thread, key, run.state,
-                                run.count, (run.count - 1) * interval});
+                   (uint64_t[]){run.first, key_of_thread(wall, watch), key, run.state, run.count,
+                                run.count > 1 ? run.last - run.first : 0});
     }
 }
 
 static void write_sleep(Wall *wall, Watch *watch, uint64_t until) {
     if (watch->stack && until > watch->written) {
-        write_run(wall, watch, (Run){watch->written, until - watch->written, STATE_SLEEPING_KEY}, NULL);
+        uint64_t first = watch->first_seen ? watch->first_seen : watch->last_seen;
+        write_run(wall, watch, (Run){first, watch->last_seen, until - watch->written, STATE_SLEEPING_KEY},
+                  NULL);
         watch->written = until;
+        watch->first_seen = 0;
     }
 }
 
 static void end_sleep(Wall *wall, Watch *watch, uint64_t until) {
     write_sleep(wall, watch, until);
     shelf_drop(&wall->desk->shelf, watch->stack);
-    watch->stack = 0;
+    shelf_drop(&wall->desk->shelf, watch->mounted);
+    watch->stack = watch->mounted = 0;
+}
+
+static void see_asleep(const Wall *wall, Watch *watch) {
+    watch->last_seen = clock_now() - wall->desk->origin;
+    watch->first_seen = watch->first_seen ? watch->first_seen : watch->last_seen;
 }
 
 /* The thread's time still counts if it does not answer. */
 static void give_up_on_signal(Wall *wall, const Watch *watch) {
     uint64_t count = atomic_exchange(&slot_of(wall, watch)->wall_due, 0) / wall->interval;
     Stack note = {&(Frame){.note = NOTE_NO_ANSWER, .kind = FRAME_NOTE}, .count = 1};
-    write_run(wall, watch, (Run){watch->known - MIN(count, watch->known), count, STATE_RUNNABLE_KEY}, &note);
+    uint64_t now = clock_now() - wall->desk->origin;
+    write_run(wall, watch, (Run){now - MIN(count * wall->interval, now), now, count, STATE_RUNNABLE_KEY},
+              &note);
 }
 
 static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
@@ -126,21 +148,27 @@ static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
 }
 
 static void begin_sleep(Wall *wall, Watch *watch, const Stack *stack, uint64_t until) {
-    uint32_t number = shelf_put(&wall->desk->shelf, stack->frames, stack->count * sizeof(Frame));
-    bool is_same = number == watch->stack && stack->truncated == watch->truncated;
+    Shelf *shelf = &wall->desk->shelf;
+    uint32_t number = shelf_put(shelf, stack->frames, stack->count * sizeof(Frame));
+    uint32_t mounted = wall->mounted.id ? shelf_put(shelf, &wall->mounted, sizeof wall->mounted) : 0;
+    bool is_same = number == watch->stack && stack->truncated == watch->truncated && mounted == watch->mounted;
     end_sleep(wall, watch, is_same ? watch->written : watch->known);
     give_up_on_signal(wall, watch);
     watch->stack = number;
+    watch->mounted = mounted;
     watch->truncated = stack->truncated;
+    watch->first_seen = is_same && number ? watch->first_seen : 0;
+    see_asleep(wall, watch);
     if (!number) {
-        write_run(wall, watch, (Run){watch->known, until - watch->known, STATE_SLEEPING_KEY}, stack);
+        write_run(wall, watch,
+                  (Run){watch->last_seen, watch->last_seen, until - watch->known, STATE_SLEEPING_KEY}, stack);
         watch->written = until;
     }
 }
 
 /* Finds out what a thread that has run is doing now. A walk holds if the thread's clock stood still during it.
  */
-static ThreadActivity examine(const Wall *wall, Watch *watch, Stack *stack) {
+static ThreadActivity examine(Wall *wall, Watch *watch, Stack *stack) {
     for (int tries = 0; tries < WALK_TRIES; tries++) {
         Whereabouts found = proc_thread_whereabouts(watch->tid);
         if (found.activity != THREAD_ASLEEP) {
@@ -148,8 +176,10 @@ static ThreadActivity examine(const Wall *wall, Watch *watch, Stack *stack) {
         }
         Address thread = slot_of(wall, watch)->java_thread;
         *stack = (Stack){wall->frames, .limit = wall->desk->inbox->stack_depth};
-        walk_sleeper(thread_is_java(thread) && thread_tid(thread) == watch->tid ? thread : 0,
-                     (Position){.pc = found.pc, .sp = found.sp}, wall->with_native_frames, stack);
+        thread = thread_is_java(thread) && thread_tid(thread) == watch->tid ? thread : 0;
+        wall->mounted = (VirtualThread){0};
+        mounted_read(thread, &wall->mounted);
+        walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, wall->with_native_frames, stack);
         uint64_t before = watch->cpu;
         if ((watch->cpu = clock_read(clock_of_thread(watch->tid))) == before) {
             return THREAD_ASLEEP;
@@ -163,6 +193,7 @@ static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
     uint64_t cpu = clock_read(clock_of_thread(watch->tid));
     bool has_run = cpu != watch->cpu;
     if (watch->stack && !has_run && !renamed) {
+        see_asleep(wall, watch);
         return true;
     }
     Stack stack;

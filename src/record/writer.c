@@ -114,7 +114,7 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
 
 static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) {
     if (!sample->tid || slot != sample->slot) {
-        return ledger_thread_key(&writer->ledger, slot);
+        return ledger_mounted_key(&writer->ledger, slot, &sample->mounted);
     }
     ThreadName stranger = {.os_name = text_of(sample->os_name), .os_id = (uint64_t)sample->tid};
     return pools_thread(&writer->names.pools, &stranger);
@@ -170,8 +170,10 @@ static size_t drain(Writer *writer) {
     writer->backlog = writer->backlog == SPOOL_ROOMY ? SPOOL_ROOMY : spool_level(writer->spool);
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
-    size_t count = rings_drain(&writer->inbox.rings, consume, writer);
-    count += observations_drain(&writer->others.observations);
+    Observations *observations = &writer->others.observations;
+    size_t count = *writer->assignment.kinds.counted ? observations_drain(observations, &writer->inbox.rings)
+                                                     : rings_drain(&writer->inbox.rings, consume, writer);
+    count += observations_drain(observations, &writer->inbox.other_rings);
     for (uint32_t slot = ended; slot; slot = writer->inbox.roster.slots[slot].next) {
         wall_dismiss(&writer->others.wall, slot);
     }
@@ -310,7 +312,7 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
                                   options->recompile,
                                   .written = 0};
     inbox->stack_depth = (uint32_t)options->stack_depth;
-    size_t largest = sizeof(Sample) + options->stack_depth * sizeof(Frame);
+    size_t largest = MAX(sizeof(Sample), sizeof(Observation)) + options->stack_depth * sizeof(Frame);
     if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS),
                      bytes_beside + wall_bytes_for_a_thread()) ||
         !rings_init(&inbox->rings, share_of(options, SHARE_RINGS), largest,

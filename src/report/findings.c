@@ -1,5 +1,5 @@
-/* What some kinds have to say beyond their stacks: where the application is, idle threads, growing sites, and
- * the holders of locks. */
+/* What some kinds have to say beyond their stacks: where the application is, idle threads, growing sites, the
+ * holders of locks, and the lengths of calls. */
 #include <inttypes.h>
 
 #include "base/unicode.h"
@@ -190,6 +190,11 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
     }
     if (kind == KIND_WALL) {
         (json ? write_idleness_json : write_idleness)(profile, &profile->series[series], out);
+    } else if (kind == KIND_TRACE && profile->detail.requests == REQUESTS_TIMED && json) {
+        buffer_printf(out, ", \"calls\": ");
+        slow_write_json(profile, profile->options->rows, false, out);
+    } else if (kind == KIND_TRACE && profile->detail.requests == REQUESTS_TIMED) {
+        slow_write_lengths(profile, profile->options->rows, out);
     } else if (kind == KIND_LIVE && profile->heaps.size) {
         (json ? write_growths_json : write_growths)(profile, out);
     } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && profile->series[SERIES_HOLDERS].sum.total) {

@@ -9,6 +9,8 @@
 __asm__(".pushsection .rodata\nviewer_page: .incbin \"" VIEWER_PAGE "\"\n.byte 0\n.popsection");
 extern const char viewer_page[] __attribute__((visibility("hidden")));
 
+enum { MOST_REQUEST_NAMES = 50 };
+
 /* Five bits in a character, low bits first; the upper half of the alphabet says that more follow. */
 static void pack(Sink *out, uint64_t number) {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -139,6 +141,8 @@ static void write_facts(const Profile *profile, Buffer *out) {
         balance_write_json(&summary->balance, out);
     }
     accounts_write_json(&summary->accounts, out);
+    buffer_printf(out, ",\n\"requests\": ");
+    slow_write_json(profile, MOST_REQUEST_NAMES, true, out);
     marks_write_json(&profile->series[SERIES_EXECUTION], out);
 }
 

@@ -93,6 +93,7 @@ void dictionary_value_type(Dictionary *dictionary, SeriesId series, bool total, 
         [KIND_ALLOC] = {"samples", "alloc_space"}, [KIND_LIVE] = {"samples", "inuse_space"},
         [KIND_LOCK] = {"contentions", "delay"},    [KIND_TRACE] = {"calls", "duration"},
         [KIND_NATIVE] = {"samples", "wall"},       [KIND_HOLDERS] = {"samples", "delay"},
+        [KIND_COUNTED] = {"samples", "events"},
     };
     const char *unit = !total ? "count" : series_kind(series)->in_bytes ? "bytes" : "nanoseconds";
     uint64_t type = dictionary_string(dictionary, text_of(types[series_facts[series].kind][total]));

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/unicode.h"
+
 Detail report_detail(Format format, const Options *options) {
     bool html = format == FORMAT_HTML;
     return (Detail){
@@ -11,6 +13,9 @@ Detail report_detail(Format format, const Options *options) {
         .slashes = format == FORMAT_COLLAPSED && !options->dotted,
         .all_kinds = html,
         .idle = html,
+        .requests = html                    ? REQUESTS_EXPLAINED_IF_ANY
+                    : format == FORMAT_FLAT ? REQUESTS_TIMED
+                                            : REQUESTS_IGNORED,
     };
 }
 
@@ -31,7 +36,9 @@ static bool write_view(const Profile *profile, SeriesId series, Format format, S
 
 bool report_write(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
     if (profile->options->total && profile->series[series].lacks_total) {
-        return fail(error, "--total needs the time between samples, which the input does not give");
+        return fail(error, series == SERIES_COUNTED
+                               ? "--total is for times and bytes, and these samples count events"
+                               : "--total needs the time between samples, which the input does not give");
     }
     switch (format) {
     case FORMAT_HTML: html_write(profile, series, out); return true;
@@ -54,7 +61,12 @@ void report_headline(const Profile *profile, SeriesId series, Buffer *out) {
     Weight sum = profile->series[series].sum;
     const char *title = series == SERIES_COLLAPSED ? "Stacks" : series_kind(series)->title;
     buffer_printf(out, "%s: %" PRIu64 " %s, ", title, sum.count, series_kind(series)->noun);
-    if (series_goes_by_total(profile, series)) {
+    if (series == SERIES_COUNTED) {
+        buffer_printf(out, profile->summary.every > 1 ? "one in %" PRIu64 " of " : "of ",
+                      profile->summary.every);
+        unicode_append_printable(out, profile_string(profile, profile->summary.counted));
+        buffer_printf(out, ", ");
+    } else if (series_goes_by_total(profile, series)) {
         buffer_printf(out, "%s, ", report_amount(profile, series, sum).text);
     }
     buffer_printf(out, "from %s\n",

@@ -30,6 +30,11 @@ void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out
 void summary_write(const Profile *profile, Buffer *out);
 void summary_write_json(const Profile *profile, Buffer *out);
 
+/* For so many names of requests, or with 0 for all. The JSON is an array. */
+void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
+void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);
+void slow_write_json(const Profile *profile, uint64_t rows, bool explained, Buffer *out);
+
 /* These write nothing unless the samples have marks. The JSON is further members for an object. */
 void marks_write(const Series *series, Buffer *out);
 void marks_write_json(const Series *series, Buffer *out);

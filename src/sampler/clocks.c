@@ -26,9 +26,8 @@ static void map_kernel_buffer(CpuSampler *sampler, PerfClock *perf) {
     }
 }
 
-static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
+static bool open_descriptor(CpuSampler *sampler, uint32_t slot, PerfRequest request) {
     ThreadClock *clock = &sampler->clocks[slot];
-    PerfRequest request = {tid, sampler->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only};
     errno = EMFILE;
     if (!sampler->spare_descriptors || !perf_open(&clock->perf, request)) {
         return false;
@@ -39,11 +38,21 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t p
         return false;
     }
     sampler->spare_descriptors--;
+    sampler->slot_of_descriptor[clock->perf.fd] = slot;
+    is_our_descriptor[clock->perf.fd] = true;
+    return true;
+}
+
+static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    PerfRequest request = {tid, sampler->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only,
+                           TASK_CLOCK};
+    if (!open_descriptor(sampler, slot, request)) {
+        return false;
+    }
     map_kernel_buffer(sampler, &clock->perf);
     clock->kind = CLOCK_KIND_PERF;
     clock->first_due = clock->next_due = clock_read(clock_of_thread(tid)) + request.period;
-    sampler->slot_of_descriptor[clock->perf.fd] = slot;
-    is_our_descriptor[clock->perf.fd] = true;
     perf_enable(&clock->perf);
     return true;
 }
@@ -66,8 +75,27 @@ static void note_failure(atomic_int *failure) {
     }
 }
 
+/* Our own threads are left out: writing a sample would cause the next. */
+static void start_counter(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
+    ThreadClock *clock = &sampler->clocks[number];
+    PerfRequest request = {slot->os_id, sampler->signal, sampler->interval, sampler->counter.user_only,
+                           sampler->counter.event};
+    if (clock->kind != CLOCK_KIND_NONE || text_starts_with(text_of(slot->os_name), "jplumb ")) {
+        return;
+    }
+    if (open_descriptor(sampler, number, request)) {
+        clock->kind = CLOCK_KIND_COUNTER;
+        perf_enable(&clock->perf);
+    } else {
+        note_failure(&sampler->counter_failure);
+    }
+}
+
 void clocks_start(CpuSampler *sampler, uint32_t number) {
     ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    if (sampler->counts && slot->state == SLOT_LIVE) {
+        start_counter(sampler, number, slot);
+    }
     if (!sampler->is_on || slot->state != SLOT_LIVE || slot->wants_clock) {
         return;
     }
@@ -106,7 +134,7 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind == CLOCK_KIND_TIMER) {
         cpu_timer_delete(clock->timer);
-    } else if (clock->kind == CLOCK_KIND_PERF) {
+    } else if (clock_has_descriptor(clock)) {
         sampler->slot_of_descriptor[clock->perf.fd] = OTHER_THREADS;
         sampler->spare_descriptors++;
         if (clock->perf.buffer) {

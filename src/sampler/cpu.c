@@ -16,7 +16,7 @@ size_t cpu_sampler_bytes_for_a_thread(void) {
 
 static const char *perf_obstacle(bool user_only) {
     PerfClock probe;
-    if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only})) {
+    if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only, TASK_CLOCK})) {
         perf_close(&probe);
         return NULL;
     }
@@ -27,6 +27,14 @@ static const char *perf_obstacle(bool user_only) {
 
 const char *cpu_sampler_perf_obstacle(void) {
     return perf_obstacle(false);
+}
+
+/* Descriptors are the application's. We take at most a quarter, and none once half are in use. */
+static void budget_descriptors(CpuSampler *sampler) {
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    sampler->spare_descriptors = descriptors.rlim_cur / 4;
+    sampler->highest_descriptor = (int)MIN(descriptors.rlim_cur / 2, MOST_DESCRIPTORS - 1);
 }
 
 const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, Error *error) {
@@ -44,13 +52,9 @@ const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, E
         log_message(LOG_INFO, "sampling with CPU timers, without kernel frames: perf is not available (%s)",
                     obstacle);
     }
-    /* Descriptors are the application's. We take at most a quarter, and none once half are in use. */
-    struct rlimit descriptors = {0};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !obstacle;
-    sampler->spare_descriptors = descriptors.rlim_cur / 4;
-    sampler->highest_descriptor = (int)MIN(descriptors.rlim_cur / 2, MOST_DESCRIPTORS - 1);
+    budget_descriptors(sampler);
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
     sampler->interval = kinds->cpu;
     return sampler->uses_perf ? "perf" : "ctimer";
@@ -83,13 +87,27 @@ CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *erro
     return sampler;
 }
 
-void cpu_sampler_turn_on(CpuSampler *sampler) {
+static void start_clocks(CpuSampler *sampler) {
     Roster *roster = &sampler->inbox->roster;
-    sampler->is_on = true;
     for (uint32_t slot = 0; slot < roster->used; slot++) {
         pthread_mutex_lock(&roster->lock);
         clocks_start(sampler, slot);
         pthread_mutex_unlock(&roster->lock);
+    }
+}
+
+void cpu_sampler_turn_on(CpuSampler *sampler) {
+    sampler->is_on = true;
+    start_clocks(sampler);
+}
+
+void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every) {
+    if (!sampler->counts) {
+        budget_descriptors(sampler);
+        sampler->counter = counter;
+        sampler->interval = every;
+        sampler->counts = true;
+        start_clocks(sampler);
     }
 }
 
@@ -162,7 +180,7 @@ bool cpu_sampler_stop(CpuSampler *sampler) {
     pthread_mutex_lock(&roster->lock);
     roster_close(roster);
     for (uint32_t slot = 0; slot < roster->used; slot++) {
-        if (quiet || sampler->clocks[slot].kind != CLOCK_KIND_PERF) {
+        if (quiet || !clock_has_descriptor(&sampler->clocks[slot])) {
             clocks_release(sampler, slot);
         } else {
             perf_disable(&sampler->clocks[slot].perf); /* the handler that is stuck may still read its buffer */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/kinds.h"
+#include "os/counters.h"
 #include "record/inbox.h"
 
 typedef struct CpuSampler CpuSampler;
@@ -22,6 +23,9 @@ const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, E
 
 /* Before or after its start. */
 void cpu_sampler_turn_on(CpuSampler *sampler);
+
+/* In place of turning it on: has each thread take a sample for each `every` events of the counter. */
+void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every);
 
 /* A signal that no thread's clock uses, if there are two, and whose handler takes wall-clock samples. */
 int cpu_sampler_wall_signal(const CpuSampler *sampler);

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "hotspot/threads.h"
 #include "os/clock.h"
 #include "os/thread.h"
 #include "sampler/state.h"
@@ -30,6 +31,7 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
     for (uint32_t i = 0; kernel && i < kernel->depth && !entry.stack.truncated; i++) {
         stack_push(&entry.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
     }
+    mounted_read(thread_current(), &entry.sample->mounted);
     walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &entry.stack);
     inbox_finish(sampler->inbox, &entry);
 }
@@ -125,6 +127,8 @@ bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext
     uint32_t slot = ours && sampler ? sampler->slot_of_descriptor[info->si_fd] : OTHER_THREADS;
     if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_PERF)) {
         on_clock(sampler, slot, info, context);
+    } else if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_COUNTER)) {
+        counter_on_signal(sampler, &sampler->clocks[slot], context);
     }
     return ours;
 }

@@ -1,6 +1,7 @@
 #include "sampler/observer.h"
 
 #include "hotspot/monitors.h"
+#include "hotspot/threads.h"
 #include "os/clock.h"
 #include "os/gate.h"
 #include "os/thread.h"
@@ -9,6 +10,9 @@
 
 /* Full rings count as this many frames, so that thinning soon takes over from losing. */
 enum { FRAMES_FOR_A_LOSS = 16384 };
+
+#define PAUSE (200 * MICROSECOND)
+enum { MOST_PAUSES = 200 };
 
 static Gate gate;
 static Throttle throttles[ACCOUNT_COUNT];
@@ -54,30 +58,93 @@ static Text name_of_class(char *signature) {
     return *signature == 'L' ? (Text){signature + 1, strlen(signature) - 2} : text_of(signature);
 }
 
-static void record(Inbox *inbox, AccountId kind, const Observation *observation, Text class_name) {
+static void copy_frames(const Stack *from, Stack *to) {
+    for (uint32_t i = 0; i < from->count; i++) {
+        stack_push(to, from->frames[i]);
+    }
+    to->truncated |= from->truncated;
+}
+
+/* Walks the stack unless `given` has frames. If the rings are full it returns false, and with `is_last_try`
+ * counts the loss. */
+static bool record(const Observation *observation, const Stack *given, Text text, bool is_last_try) {
+    AccountId kind = account_of(observation->type);
+    Inbox *inbox = gate_enter(&gate);
     Claim claim;
-    Stack stack = inbox_begin_observation(inbox, &claim);
+    if (!inbox) {
+        return true;
+    }
+    Stack stack = inbox_begin_observation(inbox, observation->type, &claim);
     uint64_t now = clock_now();
     if (stack.frames) {
         Observation *copy = claim.record;
         *copy = *observation;
         copy->tid = thread_id();
-        copy->time = now;
-        walk_java_frames(&stack);
-        inbox_finish_observation(inbox, claim, &stack, class_name);
-    } else {
+        copy->time = observation->time ? observation->time : now;
+        mounted_read(thread_current(), &copy->mounted);
+        if (given->count) {
+            copy_frames(given, &stack);
+        } else {
+            stack.probes = given->probes;
+            walk_java_frames(&stack);
+        }
+        inbox_finish_observation(inbox, claim, &stack, text);
+    } else if (is_last_try) {
         bool is_tracked = kind == ACCOUNT_ALLOC && observation->ticket.serial;
         inbox->news[kind].ring_full += observation->weight;
         inbox->news[ACCOUNT_LIVE].ring_full += is_tracked ? observation->weight : 0;
     }
     throttle_charge(&throttles[kind], stack.frames ? stack.count : FRAMES_FOR_A_LOSS, now);
+    gate_leave(&gate);
+    return stack.frames != NULL;
 }
 
-void observer_record(AccountId kind, const Observation *observation, char *class_signature) {
+void observer_record_frames(const Observation *observation, const Stack *frames, char *class_signature) {
+    record(observation, frames, class_signature ? name_of_class(class_signature) : text_of("[unknown]"), true);
+}
+
+void observer_record(const Observation *observation, char *class_signature) {
+    observer_record_frames(observation, &(Stack){0}, class_signature);
+}
+
+/* Each call was asked for, so a thread that outruns the writer pays by pausing. But once a pause has not
+ * helped, the writer is stuck, and nobody waits until it has moved again. */
+void observer_record_call(const Observation *observation, uint32_t probes) {
+    static atomic_bool is_stuck;
+    Stack stack = {.probes = probes};
+    bool recorded = !count(account_of(observation->type), false, 0);
+    for (int left = is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {
+        recorded = record(observation, &stack, text_of(""), left == 0);
+        if (!recorded && left) {
+            nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
+        }
+    }
+    if (is_stuck == recorded) {
+        is_stuck = !recorded;
+    }
+}
+
+bool observer_offer_span(const Observation *span, Text fields) {
+    Inbox *inbox = gate_enter(&gate);
+    Claim claim;
+    if (!inbox) {
+        return true;
+    }
+    Stack stack = inbox_begin_observation(inbox, span->type, &claim);
+    if (stack.frames) {
+        *(Observation *)claim.record = *span;
+        inbox->news[ACCOUNT_SPAN].offered++;
+        inbox_finish_observation(inbox, claim, &stack, fields);
+    }
+    gate_leave(&gate);
+    return stack.frames != NULL;
+}
+
+void observer_lose_spans(uint64_t lost) {
     Inbox *inbox = gate_enter(&gate);
     if (inbox) {
-        record(inbox, kind, observation,
-               class_signature ? name_of_class(class_signature) : text_of("[unknown]"));
+        inbox->news[ACCOUNT_SPAN].offered += lost;
+        inbox->news[ACCOUNT_SPAN].ring_full += lost;
         gate_leave(&gate);
     }
 }

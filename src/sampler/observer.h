@@ -1,4 +1,4 @@
-/* Takes samples of allocations and waits, on the threads that the JVM reports them on.
+/* Takes samples of allocations, waits and calls, on the threads that the JVM reports them on.
  * A JVM can hold a thread in any call for ever, so the recording is only touched in here, where none is made.
  */
 #pragma once
@@ -15,7 +15,18 @@ uint64_t observer_weigh(AccountId kind, uint64_t weight, uint64_t interval);
 
 /* Adds the calling thread and its Java frames, and records it. The class is a JVMTI signature, and is changed.
  */
-void observer_record(AccountId kind, const Observation *observation, char *class_signature);
+void observer_record(const Observation *observation, char *class_signature);
+
+/* The same for what is never thinned, and has no class. It can pause for up to 50 ms. So many of the innermost
+ * frames are left out. */
+void observer_record_call(const Observation *observation, uint32_t probes);
+
+/* The same with frames that the caller has. */
+void observer_record_frames(const Observation *observation, const Stack *frames, char *class_signature);
+
+/* Returns false, and counts nothing, if the rings are full. */
+bool observer_offer_span(const Observation *span, Text fields);
+void observer_lose_spans(uint64_t count);
 
 /* Counts an object that was offered for the live heap. `lost` is its weight if there was no room for it. */
 void observer_count_object(bool thinned, uint64_t lost);

@@ -10,7 +10,7 @@
 
 #define SHORTEST_PERIOD (20 * MICROSECOND)
 
-typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
+typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER, CLOCK_KIND_COUNTER } ClockKind;
 
 /* Set up under the roster's lock before it can fire. From then on only its thread's handler writes to it. */
 typedef struct {
@@ -21,10 +21,15 @@ typedef struct {
     uint32_t owed;         /* samples that were due while we held back */
     uint64_t first_due;    /* for perf: the thread's CPU time */
     uint64_t next_due;     /* likewise */
+    uint64_t counted;      /* for a counter: the samples so far */
     uint64_t hold_until;   /* so that walking takes no more than half of a thread's time */
     uint32_t last_scan;    /* the watcher's */
     uint64_t left_java_at; /* the thread's CPU time; under the roster's lock */
 } ThreadClock;
+
+static inline bool clock_has_descriptor(const ThreadClock *clock) {
+    return clock->kind == CLOCK_KIND_PERF || clock->kind == CLOCK_KIND_COUNTER;
+}
 
 /* A timer's signal carries this, plus the number of its thread's slot, or OTHER_THREADS for the net. */
 #define COOKIE UINT64_C(0x6a706c6200000000)
@@ -38,6 +43,9 @@ struct CpuSampler {
     int signal, net_signal;
     atomic_bool is_on; /* set after the interval and the engine. Until then it only keeps the roster */
     bool uses_perf;
+    Counter counter; /* takes the place of CPU time once `counts` is set */
+    atomic_bool counts;
+    atomic_int counter_failure;
     ThreadClock *clocks;                      /* one for each slot */
     _Atomic uint32_t *slot_of_descriptor;     /* for perf, whose signals name only that */
     _Atomic uint64_t due, netted;             /* samples so far: in all, and by the net */
@@ -60,6 +68,7 @@ extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 /* The handler. */
 bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, const ucontext_t *context);
 bool wall_on_signal(const CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context);
+void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucontext_t *context);
 
 /* These need the roster's lock. Admitting returns the thread's slot, or OTHER_THREADS. */
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name);

@@ -29,7 +29,7 @@ typedef struct Watcher {
     Bell stop;
     uint32_t scan;
     uint64_t full_scan_due, last_find;
-    bool reported_timers, reported_perf, reported_signal, reported_slots;
+    bool reported_timers, reported_perf, reported_signal, reported_slots, reported_counters;
 
     bool has_net;
     CpuTimer net;
@@ -150,6 +150,10 @@ static void report(Watcher *watcher) {
     if (is_news(&watcher->reported_perf, (errno = sampler->perf_failure))) {
         log_message(LOG_INFO, "some threads use CPU timers, without kernel frames, because %s",
                     errno == EMFILE ? "descriptors are scarce (ulimit -n)" : "perf refused them");
+    }
+    if (is_news(&watcher->reported_counters, (errno = sampler->counter_failure))) {
+        log_message(LOG_WARN, "the events of some threads are not counted (%m)%s",
+                    errno == EMFILE ? "; raise `ulimit -n`" : "");
     }
     if (is_news(&watcher->reported_slots, watcher->roster->used == watcher->roster->capacity)) {
         log_message(LOG_WARN, "there are more threads than 'memlimit' has room for; the rest share one timer");

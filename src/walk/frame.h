@@ -63,10 +63,13 @@ typedef struct {
     uint32_t count, limit;
     _Bool truncated;
     CodePosition position;
+    uint32_t probes; /* so many of the innermost frames are our own, and are left out */
 } Stack;
 
 static inline void stack_push(Stack *stack, Frame frame) {
-    if (stack->count < stack->limit) {
+    if (stack->probes && frame.kind != FRAME_NOTE) {
+        stack->probes--;
+    } else if (stack->count < stack->limit) {
         stack->frames[stack->count++] = frame;
     } else {
         stack->truncated = 1;

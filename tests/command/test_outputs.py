@@ -93,7 +93,7 @@ def test_traced_calls_and_latency(jdk):
         sum(count for stack, count in within.items() if "Mix.allocateAndContend" in stack)
         >= 0.9 * within.total()
     )
-    assert "no traced call" in jplumb("top", "--latency", "1h", "a.jfr", status=1).stderr
+    assert "no span or traced call" in jplumb("top", "--latency", "1h", "a.jfr", status=1).stderr
 
 
 @pytest.mark.parametrize(

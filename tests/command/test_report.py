@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness import chromium, jplumb, jplumb_json
+from harness import chromium, java, jplumb, jplumb_json, run
 
 LEVEL = 18
 STACKS = """main;app/Load.read;app/Load.parse 30
@@ -203,3 +203,18 @@ def test_growing_sites_are_listed(show, leak_recording):
     page.locator("#findings tr", has_text="long[] from Allocations.leak").click()
     expect(page.locator("#search")).to_have_value("Allocations.leak")
     expect(page.locator("#findings")).not_to_contain_text("Allocations.cache")
+
+
+def test_requests_are_explained_down_to_one(show, jdk):
+    run(
+        *java(jdk, "Service", "pool", "span", 200, agent="start,wall=10ms,trace=Service.askDatabase,file=a.jfr")
+    )
+    page = show("convert", "a.jfr")
+    requests = page.locator("#requests")
+    requests.locator("tr", has_text="GET /order").click()
+    expect(requests.locator(".histogram i").first).to_be_visible()
+    requests.locator("tr", has_text="slow=true").first.click()
+    page.reload()
+    expect(requests).to_contain_text("This one took")
+    expect(requests.locator("tr", has_text="in java.lang.Thread.sleep").first).to_contain_text("waiting")
+    expect(page.locator("#selection")).to_contain_text(", from ")

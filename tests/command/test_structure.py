@@ -6,13 +6,13 @@ from harness import BUILD, LIBRARY, ROOT, jplumb, run
 
 COMMON = ["base", "os", "jfr", "profile", "report"]
 COLUMNS = [
-    COMMON + ["native", "hotspot", "walk", "record", "sampler", "agent"],
+    COMMON + ["native", "hotspot", "classfile", "walk", "record", "sampler", "agent"],
     COMMON + ["attach", "audit", "cli"],
 ]
 
 IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code hotspot/scopes
     hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim
-    sampler/cpu_signal sampler/wall_signal""".split()
+    sampler/cpu_signal sampler/other_signals hotspot/mounted""".split()
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
     pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset sigismember strstr
@@ -29,7 +29,7 @@ def test_a_folder_includes_only_those_above_it():
 
 def test_the_library_exports_its_entry_points_and_needs_only_libc():
     exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()}
-    assert exported == {"Agent_OnLoad", "Agent_OnAttach"}
+    assert exported == {"Agent_OnLoad", "Agent_OnAttach", "Java_jplumb_Agent_link"}
     needed = re.findall(r"NEEDED\s+(\w+)", run("objdump", "-p", LIBRARY).stdout)
     assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "librt", "ld"}
 

@@ -103,7 +103,7 @@ def test_an_unwritable_file_is_refused_first(jdk, name):
     [
         ("start,intervall=1ms", "did you mean 'interval'"),
         ("start,nativemem=1m", "'nativemem' is not supported"),
-        ("start,event=cycles", "'cycles' is not supported"),
+        ("start,event=nativemem", "'nativemem' is not supported"),
         ("start,interval=10", "is the unit missing"),
         ("start,signal=11", "belongs to the JVM"),
     ],

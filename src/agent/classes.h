@@ -1,0 +1,34 @@
+/* The classes that are loaded, and their methods. */
+#pragma once
+
+#include <jvmti.h>
+
+#include "classfile/classfile.h"
+
+typedef struct {
+    const char *class_name, *name, *descriptor;
+} MethodSought;
+
+/* Gets a java.lang.reflect.Executable, and which of the sought it is. */
+typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
+
+/* Visits the methods in every initialised class of the name. */
+void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,
+                          void *state);
+
+/* The name is as in java/lang/String. Arrays are left out. */
+typedef void (*ClassVisitor)(JNIEnv *env, jclass class, Text name, void *state);
+void classes_visit(JNIEnv *env, ClassVisitor visit, void *state);
+
+/* Visits a class's methods. False if it is not linked yet, and so can't tell. */
+typedef void (*HeadingVisitor)(jmethodID method, const MethodHeading *heading, void *state);
+bool class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
+void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state);
+
+/* The name in a class's signature. */
+Text class_name_in(const char *signature);
+
+/* The function that a native method is bound to. */
+void *method_native_function(jmethodID method);
+
+bool class_is_initialised(jclass class);

@@ -1,0 +1,195 @@
+#include "agent/tracing.h"
+
+#include <dlfcn.h>
+
+#include "agent/classes.h"
+#include "agent/jvm.h"
+#include "agent/native_methods.h"
+#include "agent/notices.h"
+#include "agent/probe.h"
+#include "agent/targets.h"
+
+static bool is_undoing;
+static unsigned parts_done; /* a bit each for tracing, counting and unmounting */
+
+bool tracing_prepare(JNIEnv *env, Error *error) {
+    jvmtiCapabilities needed = {.can_retransform_classes = 1,
+                                .can_generate_all_class_hook_events = 1,
+                                .can_generate_native_method_bind_events = 1};
+    return ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
+            fail(error, "methods can't be traced here: the JVM does not let classes be rewritten")) &&
+           probe_define(env, error);
+}
+
+static Probes choose(void *unused, const MethodHeading *method) {
+    (void)unused;
+    Probes probes = targets_choose(method);
+    probes.serial = probe_serial();
+    return probes;
+}
+
+static void skip(void *unused, const MethodHeading *method, const char *reason) {
+    (void)unused;
+    notice_skipped(method, reason);
+}
+
+static void notice_skipped_class(Text name, const char *reason) {
+    notice_skipped(&(MethodHeading){name, text_of(""), text_of(""), 0}, reason);
+}
+
+void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
+                                   jobject domain, jint size, const unsigned char *bytes, jint *new_size,
+                                   unsigned char **new_bytes) {
+    (void)old, (void)domain;
+    Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
+    Buffer probed = {0};
+    bool changed =
+        targets_have_class(class_name) && classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
+    if (changed && !probe_is_visible(env, loader)) {
+        notice_skipped_class(class_name, "its class loader refuses java.lang.JplumbProbe");
+    } else if (changed && (*jvmti)->Allocate(jvmti, (jlong)probed.size, new_bytes) == JVMTI_ERROR_NONE) {
+        memcpy(*new_bytes, probed.data, probed.size);
+        *new_size = (jint)probed.size;
+    } else if (changed || probed.failed) {
+        notice_skipped_class(class_name, "memory ran out; raise 'memlimit'");
+    }
+    buffer_free(&probed);
+}
+
+static bool has_any(Probes probes) {
+    return probes.count || probes.enter;
+}
+
+static void wrap_binding(jmethodID id, const MethodHeading *method, void *function) {
+    (void)id;
+    Probes probes = targets_choose(method);
+    if (has_any(probes)) {
+        *(void **)function = native_method_stand_in(*(void **)function, method, probes);
+    }
+}
+
+static bool is_our_own(void *function) {
+    Dl_info theirs, ours;
+    return dladdr(function, &theirs) && dladdr(&is_undoing, &ours) && theirs.dli_fbase == ours.dli_fbase;
+}
+
+void JNICALL tracing_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *function,
+                             void **new_function) {
+    (void)env, (void)thread;
+    jclass class = NULL;
+    char *signature = NULL;
+    if ((*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) == JVMTI_ERROR_NONE) {
+        (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
+    }
+    if (targets_have_class(class_name_in(signature)) && !is_our_own(function)) {
+        method_visit(method, class_name_in(signature), wrap_binding, &function);
+        *new_function = function;
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+}
+
+typedef struct {
+    JNIEnv *env;
+    jclass class;
+    bool needs_rewriting;
+    Buffer classes; /* global references to those that do */
+} Sweep;
+
+/* One that is not bound yet is caught when it is. */
+static void sweep_method(jmethodID id, const MethodHeading *method, void *argument) {
+    Sweep *sweep = argument;
+    Probes probes = targets_choose(method);
+    if (!has_any(probes) || !(method->access & ACCESS_NATIVE)) {
+        sweep->needs_rewriting |= has_any(probes);
+        return;
+    }
+    void *bound = method_native_function(id), *real = native_method_behind(bound);
+    real = real ? real : bound;
+    void *wanted =
+        is_undoing || real == probe_unbound_function() ? real : native_method_stand_in(real, method, probes);
+    if (wanted != bound) {
+        JNINativeMethod binding = {(char *)method->name.data, (char *)method->descriptor.data, wanted};
+        (*sweep->env)->RegisterNatives(sweep->env, sweep->class, &binding, 1);
+        (*sweep->env)->ExceptionClear(sweep->env);
+    }
+}
+
+static void sweep_class(JNIEnv *env, jclass class, Text name, void *argument) {
+    Sweep *sweep = argument;
+    jboolean can_change = false;
+    if (!targets_have_class(name)) {
+        return;
+    }
+    sweep->class = class;
+    sweep->needs_rewriting = false;
+    bool is_linked = class_visit_methods(class, name, sweep_method, sweep);
+    (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
+    if ((sweep->needs_rewriting || !is_linked) && can_change &&
+        buffer_reserve(&sweep->classes, sizeof(jclass))) {
+        buffer_append(&sweep->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
+    }
+}
+
+/* All at once is one pause, but one class that the JVM refuses fails them all. */
+static void retransform(const jclass *classes, size_t count) {
+    jvmtiEnv *jvmti = jvm_tool();
+    jvmtiError refusal = count ? (*jvmti)->RetransformClasses(jvmti, (jint)count, classes) : JVMTI_ERROR_NONE;
+    if (refusal && count > 1) {
+        retransform(classes, count / 2);
+        retransform(classes + count / 2, count - count / 2);
+    } else if (refusal) {
+        char *signature = NULL;
+        (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
+        Error reason;
+        error_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
+                  is_undoing ? "restore" : "rewrite", refusal);
+        notice_skipped_class(class_name_in(signature), reason.text);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    }
+}
+
+/* The JVM starts from a class's first bytes each time, so without the hook this restores it. */
+static void sweep_loaded_classes(JNIEnv *env) {
+    Sweep sweep = {env, .class = NULL};
+    classes_visit(env, sweep_class, &sweep);
+    jclass *classes = BUFFER_ITEMS(&sweep.classes, jclass);
+    retransform(classes, BUFFER_COUNT(&sweep.classes, jclass));
+    for (size_t i = 0; i < BUFFER_COUNT(&sweep.classes, jclass); i++) {
+        (*env)->DeleteGlobalRef(env, classes[i]);
+    }
+    if (sweep.classes.failed) {
+        notice("memory ran out, and some classes were left as they were; raise 'memlimit'");
+    }
+    buffer_free(&sweep.classes);
+}
+
+static void set_events(bool enabled) {
+    jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, enabled);
+    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, enabled);
+}
+
+void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting) {
+    unsigned parts = (*kinds->trace != '\0') | kinds->counts_method << 1 | with_unmounting << 2;
+    if (parts == parts_done) {
+        return;
+    }
+    targets_set(kinds, with_unmounting);
+    set_events(true);
+    probe_as_boot_loader(env, sweep_loaded_classes);
+    if (jvm_was_running()) {
+        targets_review(env, false);
+    }
+    parts_done = parts;
+}
+
+void tracing_stop(JNIEnv *env) {
+    if (parts_done && env) {
+        set_events(false);
+        is_undoing = true;
+        probe_as_boot_loader(env, sweep_loaded_classes);
+        is_undoing = false;
+    }
+    native_methods_rest();
+    targets_set(NULL, false);
+    parts_done = 0;
+}

@@ -1,0 +1,30 @@
+#include "base/unicode.h"
+#include "cli/command.h"
+#include "cli/inputs.h"
+#include "report/report.h"
+
+int slow_command(Arguments *arguments) {
+    const Options *options = &arguments->options;
+    Inputs inputs = {arguments->words, arguments->word_count, 0};
+    Buffer text = {0};
+    Profile profile;
+    Error error;
+    if (!window_check(options, &error)) {
+        return misuse(&error);
+    }
+    bool loaded =
+        inputs_load(&inputs, options, (Detail){.requests = REQUESTS_EXPLAINED}, &profile, &error) &&
+        (profile.requests.all.size || fail(&error, "the recording has no spans or traced calls; record with "
+                                                   "--trace METHOD --wall, or use the spans of jplumb.jar"));
+    if (loaded && options->json) {
+        buffer_printf(&text, "{\"warnings\": ");
+        unicode_append_json_list(&text, &profile.warnings);
+        buffer_printf(&text, ", \"requests\": ");
+        slow_write_json(&profile, options->rows, true, &text);
+        buffer_printf(&text, "}\n");
+    } else if (loaded) {
+        slow_write(&profile, options->rows, &text);
+    }
+    profile_free(&profile);
+    return loaded ? print_result(&text) : failure(&error);
+}

@@ -1,0 +1,82 @@
+/* Requests are spans and traced calls. A sample belongs to one if it was taken on a thread while that was
+ * within it, so no event needs a field for that. */
+#pragma once
+
+#include "base/options.h"
+#include "jfr/row.h"
+
+/* Nanoseconds since 1970, both included. */
+typedef struct {
+    uint64_t start, end;
+} Span;
+
+/* The time that one thread spent within a request. */
+typedef struct {
+    uint64_t id; /* the request's; 0 if it has no other parts */
+    uint64_t thread;
+    Span span;
+} Part;
+
+typedef struct {
+    Part first;
+    uint64_t end;
+    uint32_t name, thread, trace_id, labels; /* numbers in the profile; the last two can be 0 */
+    bool is_call;
+} Request;
+
+typedef enum { ACTIVITY_RUNNING, ACTIVITY_WAITING, ACTIVITY_LOCK, ACTIVITY_QUEUED, ACTIVITY_UNSEEN } Activity;
+
+/* A wait is known from its start to its end. The others are `count` samples, at even steps. */
+typedef struct {
+    uint64_t thread;
+    Span span;
+    uint64_t count, each;
+    uint32_t stack;
+    enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS } source;
+    Activity activity;
+} Moment;
+
+typedef struct {
+    Buffer all;     /* Request; when finished, by name and length */
+    Buffer visits;  /* Part; by id and start */
+    Buffer moments; /* by source, thread and end */
+    bool has_wall;
+} Requests;
+
+typedef struct {
+    const Type *call, *span, *tagged_span, *visit;
+} RequestTypes;
+
+RequestTypes request_types_of(const Chunk *chunk);
+
+static inline bool is_request_type(RequestTypes types, const Type *type) {
+    return type == types.call || type == types.span || type == types.tagged_span;
+}
+
+/* Of an event of any of those types: all of its time, and its own thread's. */
+Span span_of(const Row *event);
+Part part_in(const Row *event, uint64_t thread);
+
+/* Whether it passes --latency and --span. */
+bool request_is_chosen(const Options *options, const Row *event);
+
+/* Sorts them. False if memory ran out while they were gathered. */
+bool requests_finish(Requests *requests);
+
+typedef struct {
+    const Part *next, *end;
+} Parts;
+
+typedef struct {
+    const Moment *next, *end;
+} Moments;
+
+/* Those on other threads than its first. */
+Parts requests_visits_of(const Requests *requests, const Request *request);
+
+/* Those of the same source and thread that end no earlier. */
+Moments requests_moments_from(const Requests *requests, Moment sought);
+
+static inline uint64_t request_length(const Request *request) {
+    return request->end - request->first.span.start;
+}

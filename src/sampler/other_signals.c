@@ -1,0 +1,47 @@
+/* The handler's part in the other kinds: a running thread answers a round of record/wall.c, or its counter of
+ * some event has gone round. */
+#include <sys/param.h>
+
+#include "hotspot/threads.h"
+#include "os/clock.h"
+#include "os/thread.h"
+#include "sampler/state.h"
+#include "walk/walk.h"
+
+/* A sample that stands for several is repeated, so there must be a bound. */
+enum { MOST_REPEATS = 4096 };
+
+static void observe(const CpuSampler *sampler, ObservationType type, uint64_t weight,
+                    const ucontext_t *context) {
+    Claim claim;
+    Stack stack = weight ? inbox_begin_observation(sampler->inbox, type, &claim) : (Stack){0};
+    if (!stack.frames) {
+        sampler->inbox->news[account_of(type)].ring_full += weight;
+        return;
+    }
+    Observation *sample = claim.record;
+    walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &stack);
+    *sample = (Observation){type, thread_id(), clock_now(), weight, .position = stack.position};
+    mounted_read(thread_current(), &sample->mounted);
+    inbox_finish_observation(sampler->inbox, claim, &stack, (Text){"", 0});
+}
+
+bool wall_on_signal(const CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context) {
+    uint64_t number = (uint64_t)info->si_value.sival_ptr - WALL_COOKIE;
+    const Roster *roster = sampler ? &sampler->inbox->roster : NULL;
+    if (roster && number < roster->used && roster->slots[number].tid == thread_id()) {
+        observe(sampler, OBSERVED_RUNNING, atomic_exchange(&roster->slots[number].wall_due, 0), context);
+    }
+    return number <= UINT32_MAX;
+}
+
+/* Signals merge, so the count decides. The counter rests meanwhile, or it would count our own faults and calls.
+ */
+void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucontext_t *context) {
+    uint64_t count = perf_pause(&clock->perf);
+    uint64_t weight = MIN(MAX(count / sampler->interval, clock->counted) - clock->counted, MOST_REPEATS);
+    clock->counted += weight;
+    sampler->inbox->news[ACCOUNT_EVENT].offered += weight;
+    observe(sampler, OBSERVED_EVENT, weight, context);
+    perf_go_on(&clock->perf);
+}

@@ -1,0 +1,70 @@
+// Spans and traced calls: how long they took, why the slowest took longer, and each of those alone.
+"use strict";
+
+/** @type {Record<string, string>} */
+const ACTIVITIES = { running: "on CPU", waiting: "waiting", lock: "on a lock", queued: "queued", unseen: "unseen" };
+
+/** @param {number} nanoseconds */
+function spellTime(nanoseconds) {
+  return spell(nanoseconds, "nanoseconds");
+}
+
+/** Heights are by square root, or the few slow ones would vanish. @param {RequestGroup} group */
+function drawHistogram({ histogram }) {
+  const highest = Math.max(...histogram.map(({ count }) => count));
+  return element("div", "histogram", ...histogram.map(({ below_ns, count }) => {
+    const bar = element("i", "");
+    bar.style.height = `${count ? 2 + 58 * Math.sqrt(count / highest) : 0}px`;
+    return element("div", "", count ? spell(count, "samples") : "", bar, element("span", "faint", `< ${spellTime(below_ns)}`));
+  }));
+}
+
+/** @param {{causes: Cause[], samples: number}} explained @param {string} heading
+ * @param {(changes: Partial<State>) => void} change */
+function describeCauses({ causes, samples }, heading, change) {
+  const rows = causes.map(({ activity, excess_ns, share, method, callee, callers }) => {
+    const place = method || (activity === "queued" ? "between one thread and the next" : "between samples, or off CPU without --wall");
+    const around = [callee && `in ${callee}`, callers[0] && `from ${callers[0]}`].filter(Boolean).map((text) => `  ·  ${text}`).join("");
+    return {
+      cells: [percent(share, 1), spellTime(excess_ns), ACTIVITIES[activity],
+        element("span", "", printable(place), element("span", "faint", printable(around)))],
+      choose: () => change({ search: method }),
+    };
+  });
+  const doubt = samples < 10 ? [element("p", "faint", `That rests on ${samples} samples.`)] : [];
+  return [...findingsTable(["Share", heading, "Doing", "Where"], rows), ...doubt];
+}
+
+/** @param {PackedProfile} profile @param {SingleRequest} request @returns {Partial<State>} */
+function slotsOf({ firstSlot, slotLength, slotCount }, { offset_ns, duration_ns }) {
+  const slot = (/** @type {number} */ time) => Math.min(Math.max(Math.floor((time - firstSlot) / slotLength), 0), slotCount - 1);
+  return slotCount > 1 ? { from: slot(offset_ns), to: slot(offset_ns + duration_ns) } : {};
+}
+
+/** @param {PackedProfile} profile @param {State} state @param {(changes: Partial<State>) => void} change */
+function showRequests(profile, state, change) {
+  const group = profile.requests[state.span] ?? profile.requests[0];
+  byId("requests").hidden = !group;
+  if (!group) {
+    return;
+  }
+  const single = group.slowest[state.request];
+  const names = profile.requests.map((each, span) => ({
+    cells: [spell(each.count, "samples"), ...[each.median_ns, each.p99_ns, each.max_ns].map(spellTime), printable(each.name)],
+    choose: () => change({ span, request: -1 }),
+    isChosen: each === group,
+  }));
+  const singles = group.slowest.map((each, request) => ({
+    cells: [spellTime(each.duration_ns), `${(each.offset_ns / 1e9).toFixed(2)} s`,
+      printable([each.thread, each.trace_id, ...each.labels.split("\n")].filter(Boolean).join("  ·  "))],
+    choose: () => change(each === single ? { request: -1, from: 0, to: Infinity } : { request, ...slotsOf(profile, each) }),
+    isChosen: each === single,
+  }));
+  const summary = single ? `This one took ${spellTime(single.duration_ns)}. The timeline below shows when.`
+    : `The slowest ${group.slow_count} took ${spellTime(group.slow_ns)} on average, and typical ones ${spellTime(group.typical_ns)}.`;
+  byId("requests").replaceChildren(
+    element("section", "", element("div", "names", ...findingsTable(["Count", "Median", "p99", "Maximum", "Span or traced method"], names, Infinity)),
+      drawHistogram(group)),
+    element("section", "", element("p", "", summary), ...describeCauses(single ?? group, single ? "Time" : "Excess", change),
+      element("div", "names", ...findingsTable(["Length", "Began", "The slowest, one by one"], singles, Infinity))));
+}
