@@ -15,6 +15,7 @@ from compiler_costs import prevention, records
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
 from inference import inference
 from kinds import all_kinds, idle_threads
+from probes import probes
 
 MINUTE = 60
 
@@ -154,6 +155,7 @@ def main() -> None:
         report,
         idle_threads,
         all_kinds,
+        probes,
         accuracy,
         inference,
         prevention,

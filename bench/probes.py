@@ -1,0 +1,32 @@
+"""What spans and traced calls cost."""
+
+import statistics
+import zipfile
+from pathlib import Path
+
+from harness import jars, java, jplumb_json, newest_jdk, printed_numbers, run
+
+RUNS = 9
+
+
+def nanoseconds(words: list[str]) -> float:
+    return printed_numbers(run(*words).stdout)["picoseconds"] / 1000
+
+
+def probes(folder: Path) -> None:
+    """Nanoseconds on the calling thread: the median and the range of runs that take turns."""
+    with zipfile.ZipFile(jars("async-profiler-*.jar")) as archive:
+        peer = archive.extract("linux-x64/libasyncProfiler.so", folder)
+    jdk, tracing = newest_jdk(), f"start,trace=Spans.traced:1s,file={folder}/b.jfr"
+    commands = {
+        "A span, with no agent": java(jdk, "Spans", "cost"),
+        "A span": java(jdk, "Spans", "cost", agent=f"start,file={folder}/a.jfr"),
+        "A call that is not traced": java(jdk, "Spans", "tracedCost"),
+        "A call under its threshold": java(jdk, "Spans", "tracedCost", agent=tracing),
+        "The same in async-profiler": java(jdk, f"-agentpath:{peer}={tracing}", "Spans", "tracedCost"),
+    }
+    runs = [[nanoseconds(words) for words in commands.values()] for _ in range(RUNS)]
+    for name, times in zip(commands, zip(*runs, strict=True), strict=True):
+        print(f"| {name} | {statistics.median(times):.1f} ({min(times):.1f} to {max(times):.1f}) |")
+    print(f"Ours over async-profiler's: {statistics.median(times[3] / times[4] for times in runs):.2f}")
+    print(f"Spans lost in the last run: {jplumb_json('info', folder / 'a.jfr')['span']['lost_events']}")
