@@ -74,6 +74,7 @@ def all_kinds(folder: Path) -> None:
             for _ in range(PAIRS):
                 plain = take_turns(twin, jvm)
                 run(COMMAND, "start", "--all", "-f", folder / "a.jfr", jvm.pid)
+                take_turns(twin, jvm)  # the writer reads symbols and names at first
                 ratios.append(take_turns(twin, jvm) - plain)
                 run(COMMAND, "stop", jvm.pid)
             run(COMMAND, "start", "--all", "-f", folder / "a.jfr", jvm.pid)

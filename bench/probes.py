@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness import jars, java, jplumb_json, newest_jdk, printed_numbers, run
 
-RUNS = 9
+RUNS = 5
+HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]  # as in a JVM that has run for a while
 
 
 def nanoseconds(words: list[str]) -> float:
@@ -19,8 +20,8 @@ def probes(folder: Path) -> None:
         peer = archive.extract("linux-x64/libasyncProfiler.so", folder)
     jdk, tracing = newest_jdk(), f"start,trace=Spans.traced:1s,file={folder}/b.jfr"
     commands = {
-        "A span, with no agent": java(jdk, "Spans", "cost"),
-        "A span": java(jdk, "Spans", "cost", agent=f"start,file={folder}/a.jfr"),
+        "A span, with no agent": java(jdk, *HEAP, "Spans", "cost"),
+        "A span": java(jdk, *HEAP, "Spans", "cost", agent=f"start,file={folder}/a.jfr"),
         "A call that is not traced": java(jdk, "Spans", "tracedCost"),
         "A call under its threshold": java(jdk, "Spans", "tracedCost", agent=tracing),
         "The same in async-profiler": java(jdk, f"-agentpath:{peer}={tracing}", "Spans", "tracedCost"),

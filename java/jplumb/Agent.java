@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  */
 final class Agent {
     private static final int LISTS = 8;
-    private static final int LONGEST_LIST = 16384;
+    private static final int LONGEST_LIST = 32768;
     private static final int SPACING = 32; // so that no two lists share a cache line
 
     private static final AtomicReferenceArray<Stay> ended = new AtomicReferenceArray<>(LISTS * SPACING);
