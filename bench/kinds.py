@@ -61,7 +61,7 @@ def share_of_agents_threads(jvm: subprocess.Popen[bytes]) -> float:
 def all_kinds(folder: Path) -> None:
     """The CPU time that --all adds to a real program: on its own thread, beside a twin, and on the agent's."""
     print("| Program | JDK | On its own thread | On the agent's threads |\n|---|---|---|---|")
-    for name, warm_up, version in [("h2", 400, 25), ("h2", 400, 17), ("rhino", 400, 25)]:
+    for name, warm_up, version in [("h2", 400, 25)]:
         pipe, words = subprocess.PIPE, real_program(jdks()[version], name, warm_up, "-XX:+AlwaysPreTouch")
         with (
             subprocess.Popen(words, stdin=pipe, stdout=pipe, cwd=folder, bufsize=0) as twin,

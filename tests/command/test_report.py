@@ -198,6 +198,7 @@ def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
     expect(page.locator("#thread")).to_have_value("[main]")
 
 
+@pytest.mark.long
 def test_growing_sites_are_listed(show, leak_recording):
     page = show("convert", "--live", leak_recording)
     page.locator("#findings tr", has_text="long[] from Allocations.leak").click()
@@ -205,6 +206,7 @@ def test_growing_sites_are_listed(show, leak_recording):
     expect(page.locator("#findings")).not_to_contain_text("Allocations.cache")
 
 
+@pytest.mark.long
 def test_requests_are_explained_down_to_one(show, jdk):
     run(
         *java(jdk, "Service", "pool", "span", 200, agent="start,wall=10ms,trace=Service.askDatabase,file=a.jfr")

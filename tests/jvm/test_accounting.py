@@ -66,6 +66,7 @@ def test_ledger_of_a_normal_run(jdk, event):
     assert {thread["name"] for thread in info["threads"][:2]} == {"spinner-0", "spinner-1"}
 
 
+@pytest.mark.long
 def test_full_rings_are_counted_and_readers_warn(jdk):
     with running(java(jdk, "Busy", 1, 500, agent="start,interval=1ms,memlimit=4m,file=a.jfr")) as jvm:
         with stalled(jvm, "jplumb writer"):
@@ -100,6 +101,7 @@ def test_few_timers(jdk):
     assert shares["no_timer"] > 0.7 and shares["unsampled"] < 0.03
 
 
+@pytest.mark.long
 def test_few_descriptors(jdk):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))

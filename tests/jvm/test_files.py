@@ -56,6 +56,7 @@ def test_dumps_stop_no_sampler(jdk):
     assert len(methods) > 20_000 and methods_read <= 1.02 * len(methods)
 
 
+@pytest.mark.long
 def test_each_sample_is_in_one_rotated_file(jdk, tmp_path):
     run(*many_methods(jdk, 4, "loop=1s,file=%t.jfr"))
     paths = sorted(tmp_path.glob("*.jfr"))

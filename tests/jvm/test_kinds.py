@@ -25,6 +25,7 @@ def totals(path):
     return {series["kind"]: series for series in jplumb_json("info", path)["samples"]}
 
 
+@pytest.mark.long
 def test_other_readers_count_each_kind_once(leak_recording, lock_recording):
     ours, events = totals(leak_recording), jplumb_json("info", leak_recording)["events"]
     assert summed_by_converter(leak_recording, "--cpu") == ours["cpu"]["samples"]
@@ -106,6 +107,7 @@ def test_cpu_samples_can_be_added_too_and_kinds_outlast_a_stop(jdk):
     assert judge(Path("a.jfr")).settings["wall"] == str(5 * MILLISECOND)
 
 
+@pytest.mark.long
 def test_a_stalled_writer_costs_other_kinds_and_says_so(jdk):
     with running(
         java(jdk, "Allocations", "slow", 600, agent="start,all,alloc=1k,memlimit=4m,file=a.jfr")

@@ -62,6 +62,7 @@ def test_monitor_waits_of_virtual_threads(jdk):
     assert recording.weight(MONITOR, owner="main") > 0.85 * timed["monitor_ns"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("interval", ["0", "2ms"])
 def test_many_short_waits_are_thinned_and_keep_their_total(jdk, interval):
     timed, recording = contend(jdk, "flood", 5000, f"lock={interval}")
