@@ -179,18 +179,18 @@ def test_a_full_disk(jdk, tmp_path):
 
 @pytest.mark.long
 def test_a_stalled_disk(jdk):
-    with running(
-        java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=1ms,memlimit=4m,file=a.jfr")
-    ) as jvm:
+    options = "start,interval=1ms,memlimit=4m,log=log,file=a.jfr"
+    with running(java(jdk, "ManyStacks", 600, 300, 6, agent=options)) as jvm:
         with stalled(jvm, "jplumb disk"):
+            wait_until(lambda: "does not keep up" in Path("log").read_text(), "the queue to fill")
             before = cpu_seconds(jvm.pid)
-            wait_until(lambda: cpu_seconds(jvm.pid) > before + 4, "the application to run on")
+            wait_until(lambda: cpu_seconds(jvm.pid) > before + 1, "the application to run on")
         jvm.wait_for_samples(200)
         jvm.process.terminate()
-        _, errors = jvm.finish(status=None)
-    assert errors.count("jplumb: warning") == 1 and "does not keep up" in errors
-    shares = balanced_ledger("a.jfr")
-    assert shares["disk"] > 0.1 and shares["unsampled"] < 0.03 and judge("a.jfr").samples
+        jvm.finish(status=None)
+    assert Path("log").read_text().count("jplumb: warning") == 1
+    assert jplumb_json("info", "a.jfr")["cpu"]["lost_ns_by_reason"]["disk"] > 0.8e9
+    assert balanced_ledger("a.jfr")["unsampled"] < 0.03 and judge("a.jfr").samples
 
 
 @pytest.mark.long
