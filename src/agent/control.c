@@ -192,6 +192,7 @@ static bool dispatch(Request request, Error *error) {
     case ACTION_STOP: return stop(request, error);
     case ACTION_DUMP: return recording ? describe(request, error) : fail(error, "Profiler has not started");
     case ACTION_LIST: list_events(request.reply); return true;
+    case ACTION_VERSION: buffer_printf(request.reply, JPLUMB_VERSION); return true;
     case ACTION_STATUS:
         if (!recording) {
             buffer_printf(request.reply, "Profiler is not active\n%c{\"running\": false}", '\0');
@@ -221,6 +222,7 @@ bool control_execute(Request request, Error *error) {
     }
     pthread_mutex_unlock(&lock);
     housekeeper_nudge();
+    options_warn_of_ignored(request.options);
     notices_log();
     if (done) {
         notices_hand_over(request.reply);
@@ -231,6 +233,22 @@ bool control_execute(Request request, Error *error) {
         store_release(saved.store);
     }
     return done;
+}
+
+Progress control_progress(void) {
+    Progress progress = {0};
+    pthread_mutex_lock(&lock);
+    if (recording) {
+        const Kinds *kinds = &recording->assignment.kinds;
+        WriterReport report = recording_flush(recording, false);
+        progress = (Progress){true, is_running(), kinds->live, recording_duration(recording), report.tally.recorded};
+        progress.samples += kinds->wall ? report.accounts.of[ACCOUNT_WALL].recorded / kinds->wall : 0;
+        for (AccountId id = ACCOUNT_ALLOC; id < ACCOUNT_SPAN; id++) {
+            progress.samples += id == ACCOUNT_LIVE ? 0 : report.accounts.of[id].offered - report.accounts.of[id].thinned;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return progress;
 }
 
 static void *finish_for_good(void *unused) {

@@ -14,5 +14,13 @@ typedef struct {
 
 bool control_execute(Request request, Error *error);
 
+/* Of the latest recording. */
+typedef struct {
+    bool has_begun, is_running, follows_objects;
+    uint64_t duration, samples; /* of all kinds */
+} Progress;
+
+Progress control_progress(void);
+
 /* Finishes the recording, and refuses to start another. */
 void control_shut_down(JNIEnv *env);

@@ -1,6 +1,8 @@
 #include "agent/java_threads.h"
 
 #include "agent/jvm.h"
+#include "os/thread.h"
+#include "record/thread_filter.h"
 
 /* Never held over a JNI call, which can wait for a safepoint, or for ever once the JVM is exiting. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -62,6 +64,7 @@ void JNICALL java_threads_on_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread)
 
 void JNICALL java_threads_on_end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)env, (void)thread;
+    thread_filter_remove(thread_id());
     pthread_mutex_lock(&lock);
     if (sampler) {
         cpu_sampler_thread_ends(sampler);

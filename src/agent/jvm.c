@@ -133,6 +133,14 @@ static void learn_to_read_virtual_threads(JNIEnv *env, jclass thread_class, jthr
     }
 }
 
+/* The thread itself, unless it is a virtual one. */
+static jthread carrier_of(JNIEnv *env, jthread thread) {
+    jfieldID field = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, thread), "carrierThread", "Ljava/lang/Thread;");
+    (*env)->ExceptionClear(env);
+    bool is_virtual = field && !(*env)->GetLongField(env, thread, java_thread_field);
+    return is_virtual ? (*env)->GetObjectField(env, thread, field) : thread;
+}
+
 bool jvm_prepare(JNIEnv *env, Error *error) {
     jthread current = NULL;
     jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
@@ -143,6 +151,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
                     id_field ? "eetop" : "tid");
     }
     guard_install();
+    current = carrier_of(env, current);
     if (!threads_init((Address)(*env)->GetLongField(env, current, java_thread_field), (Address)env, error) ||
         !code_init(error)) {
         return false;
@@ -165,7 +174,7 @@ bool jvm_push_large_frame(JNIEnv *env) {
     return pushed;
 }
 
-static pid_t tid_of(JNIEnv *env, jthread thread) {
+pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
     return thread_tid((Address)(*env)->GetLongField(env, thread, java_thread_field));
 }
 
@@ -193,7 +202,7 @@ void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisi
     }
     if ((*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
         for (jint i = 0; i < count; i++) {
-            if (wanted(tid_of(env, threads[i]))) {
+            if (wanted(jvm_thread_tid(env, threads[i]))) {
                 jvm_describe_thread(env, threads[i], visit);
             }
         }

@@ -37,6 +37,9 @@ jclass jvm_find_class(JNIEnv *env, const char *name);
 
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread);
 
+/* The system's id of a platform thread that is running; else 0. */
+pid_t jvm_thread_tid(JNIEnv *env, jthread thread);
+
 typedef void (*JavaThreadVisitor)(const JavaThread *thread);
 
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit);

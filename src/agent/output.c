@@ -1,6 +1,5 @@
 #include "agent/output.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -46,20 +45,31 @@ static bool save_recording(Store *store, Excerpt excerpt, const char *path, Erro
     return draft_publish(&draft, error) && close(draft.fd) == 0;
 }
 
-static ssize_t read_descriptor(void *source, void *bytes, size_t size, Error *error) {
-    ssize_t count = TEMP_FAILURE_RETRY(read(*(int *)source, bytes, size));
-    if (count < 0) {
-        error_set(error, "%m");
+static bool has_samples(const Profile *profile) {
+    bool any = false;
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        any |= profile->series[id].sum.count > 0;
     }
-    return count;
+    return any;
 }
 
-static bool convert(int recording, const Options *options, int out, Error *error) {
-    Format format = format_in(options);
-    Stream stream = {"the recording", read_descriptor, &recording, .offset = 0};
-    Sink sink = {sink_write_to_descriptor, &out, .text = {0}};
-    Profile *profile = memory_allocate(sizeof *profile);
+/* A program that asks for a profile is not failed because nothing happened. */
+static bool write_profile(const Profile *profile, Format format, Sink *out, Error *error) {
     SeriesId series;
+    if (profile_choose(profile, &series, error)) {
+        return report_write(profile, series, format, out, error);
+    }
+    if (format != FORMAT_COLLAPSED && format != FORMAT_PPROF && format != FORMAT_OTLP) {
+        buffer_printf(&out->text, "There are no samples to show.\n");
+    }
+    log_message(LOG_WARN, "%s", error->text);
+    return !has_samples(profile);
+}
+
+bool output_write_profile(int recording, const Options *options, Sink *out, Error *error) {
+    Format format = format_in(options);
+    Stream stream = stream_of_descriptor("the recording", &recording);
+    Profile *profile = memory_allocate(sizeof *profile);
     if (!profile) {
         return fail(error, "out of memory");
     }
@@ -68,11 +78,10 @@ static bool convert(int recording, const Options *options, int out, Error *error
                      profile_read(profile, &stream, error);
     stream_free(&stream);
     profile_finish(profile);
-    converted = converted && profile_choose(profile, &series, error) &&
-                report_write(profile, series, format, &sink, error);
+    converted = converted && (!profile->failed || fail(error, "out of memory")) && write_profile(profile, format, out, error);
     profile_free(profile);
     memory_free(profile, sizeof *profile);
-    return sink_finish(&sink, converted ? error : &(Error){""}) && converted;
+    return sink_finish(out, converted ? error : &(Error){""}) && converted;
 }
 
 static bool save_converted(Store *store, Excerpt excerpt, const Options *options, const char *path,
@@ -80,12 +89,23 @@ static bool save_converted(Store *store, Excerpt excerpt, const Options *options
     Draft draft = {.fd = -1};
     int scratch = file_open_scratch(error);
     bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) && draft_open(&draft, path, error) &&
-                convert(scratch, options, draft.fd, error);
+                output_write_profile(scratch, options, &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
     close(scratch);
     if (!made) {
         draft_discard(&draft);
     }
     return made && draft_publish(&draft, error) && close(draft.fd) == 0;
+}
+
+bool output_save_text(const Options *options, Text text, Error *error) {
+    char path[PATH_MAX];
+    Draft draft = {.fd = -1};
+    if (!pattern_expand(options->file, getpid(), 0, path, error) || !draft_open(&draft, path, error) ||
+        !sink_write_to_descriptor(&draft.fd, text, error)) {
+        draft_discard(&draft);
+        return false;
+    }
+    return draft_publish(&draft, error) && close(draft.fd) == 0;
 }
 
 bool output_save(const Continuity *recording, const Options *options, int file, Error *error) {

@@ -2,6 +2,7 @@
  * for. */
 #pragma once
 
+#include "base/sink.h"
 #include "record/writer.h"
 
 /* Refuses a file whose name or format asks for what the agent can't write. */
@@ -17,3 +18,9 @@ bool output_check_writable(const Options *options, Error *error);
 /* `file` is an empty file to use in place of the named one, or -1. If the name is that of the live file, there
  * is nothing to do, and `file` stays empty. */
 bool output_save(const Continuity *recording, const Options *options, int file, Error *error);
+
+/* Writes the profile of a dump in the format that the options ask for, and finishes the sink. */
+bool output_write_profile(int recording, const Options *options, Sink *out, Error *error);
+
+/* Puts a reply in the named file. */
+bool output_save_text(const Options *options, Text text, Error *error);

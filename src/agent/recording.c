@@ -151,7 +151,7 @@ static bool asks_only_for_kinds(const Options *options) {
         offsetof(Options, action), offsetof(Options, event), offsetof(Options, interval),
         offsetof(Options, rate),   offsetof(Options, wall),  offsetof(Options, filter),
         offsetof(Options, alloc),  offsetof(Options, live),  offsetof(Options, lock),
-        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace)};
+        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace), offsetof(Options, ignored)};
     bool only = true;
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         bool passes = !options_given(options, option->field);
@@ -247,10 +247,14 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
     return with_earlier_runs(recording, report);
 }
 
+uint64_t recording_duration(const Recording *recording) {
+    return recording->duration + (recording->writer ? clock_now() - recording->started : 0);
+}
+
 void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out) {
     const Options *options = &recording->options;
     bool running = recording->writer != NULL;
-    uint64_t duration = recording->duration + (running ? clock_now() - recording->started : 0);
+    uint64_t duration = recording_duration(recording);
     char path[PATH_MAX] = "";
     if (recording->continuity.store) {
         store_path(recording->continuity.store, path);

@@ -44,6 +44,8 @@ void recording_tend(Recording *recording);
 /* Gets what has been sampled into the file, and reports on the whole recording. */
 WriterReport recording_flush(Recording *recording, bool for_dump);
 
+uint64_t recording_duration(const Recording *recording);
+
 /* Appends a description for people, a NUL, and the same as JSON. */
 void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out);
 

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/dialect.h"
+#include "base/log.h"
 #include "base/method_pattern.h"
 #include "base/spelling.h"
 
@@ -36,12 +38,6 @@ bool options_given(const Options *options, size_t field) {
     return false;
 }
 
-static bool is_unsupported(const char *name) {
-    char word[40];
-    snprintf(word, sizeof word, " %s ", name + strspn(name, "-"));
-    return strcasestr(unsupported_options, word) != NULL;
-}
-
 const Option *option_find(const char *name, unsigned scope, Error *error) {
     Suggestion nearest = suggestion_for(name);
     bool elsewhere = false;
@@ -55,7 +51,7 @@ const Option *option_find(const char *name, unsigned scope, Error *error) {
             suggestion_consider(&nearest, option->name);
         }
     }
-    if (is_unsupported(name) && (!elsewhere || (scope & FOR_RECORDING))) {
+    if (dialect_is_unsupported(name) && (!elsewhere || (scope & FOR_RECORDING))) {
         error_set(error, "option '%s' is not supported", name);
     } else if (elsewhere) {
         error_set(error, "option '%s' does not apply here", name);
@@ -105,7 +101,8 @@ static bool parse_quantity(const Option *option, const char *value, uint64_t *nu
 
 static bool store(Options *options, const Option *option, const char *value, Error *error) {
     uint64_t *number = number_in(options, option);
-    bool bare = option->type == OPTION_SWITCH || option->type == OPTION_WORD;
+    bool bare = option->type == OPTION_SWITCH || option->type == OPTION_WORD || option->type == OPTION_IGNORED;
+    value = value ? value : option->usual;
     if (option->type == OPTION_INTERVAL && !value) {
         *number = option->initial;
         return true;
@@ -114,6 +111,7 @@ static bool store(Options *options, const Option *option, const char *value, Err
         return fail(error, "it needs a value (%s)", option->values);
     }
     switch (option->type) {
+    case OPTION_IGNORED: return true;
     case OPTION_INTERVAL:
     case OPTION_QUANTITY: return parse_quantity(option, value, number, error);
     case OPTION_CHOICE: return parse_choice(option->values, value, number, error);
@@ -136,14 +134,55 @@ static bool store(Options *options, const Option *option, const char *value, Err
     return false;
 }
 
+static bool parse_items(Options *options, const char *text, Error *error);
+
+/* As in `-e cpu,alloc` and `-o flat=10,traces=5`. */
+static bool is_short_for_others(const Option *option, const char *value) {
+    return value && ((option->field == offsetof(Options, event) && strchr(value, ',')) ||
+                     (option->type == OPTION_CHOICE && option->scope == FOR_FORMAT && strpbrk(value, ",=")));
+}
+
+static bool set_events(Options *options, const char *list, Error *error) {
+    char events[PATH_MAX], *rest = events;
+    snprintf(events, sizeof events, "%s", list);
+    for (const char *event; (event = strsep(&rest, ","));) {
+        bool has_option = spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock");
+        if (!has_option && *options->event) {
+            return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event, options->event);
+        }
+        if (!options_assign(options, has_option ? event : "event", has_option ? NULL : event, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool options_set(Options *options, const Option *option, const char *value, Error *error) {
+    dialect_translate(&(const char *){option->name}, &value);
+    if (is_short_for_others(option, value)) {
+        return option->type == OPTION_TEXT ? set_events(options, value, error) : parse_items(options, value, error);
+    }
     options->given |= bit_of(option);
+    if (!OPTION_GIVEN(options, format)) {
+        options->format = OPTION_GIVEN(options, trace_rows)  ? FORMAT_TRACES
+                          : OPTION_GIVEN(options, flat_rows) ? FORMAT_FLAT
+                                                             : options->format;
+    }
     return store(options, option, value, error) || fail(error, "option '%s': %s", option->name, error->text);
 }
 
 bool options_assign(Options *options, const char *name, const char *value, Error *error) {
+    dialect_translate(&name, &value);
     const Option *option = option_find(name, FOR_ANY_AGENT_STRING, error);
     return option && options_set(options, option, value, error);
+}
+
+void options_warn_of_ignored(const Options *options) {
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        if (option->type == OPTION_IGNORED && (options->given & bit_of(option))) {
+            log_message(LOG_WARN, "async-profiler's option '%s' has no effect in jplumb", option->name);
+        }
+    }
 }
 
 void options_forget(Options *options, unsigned scope) {
@@ -174,7 +213,7 @@ static bool check_event(const Options *options, Error *error) {
                         ? " (is the unit missing?)"
                         : "");
     }
-    if (is_unsupported(options->event) || options->all) {
+    if (dialect_is_unsupported(options->event) || options->all) {
         return fail(error,
                     options->all ? "'all' takes CPU samples, which can't be in one recording with those of '%s'"
                                  : "the event '%s' is not supported",
@@ -203,7 +242,8 @@ bool options_check(const Options *options, Error *error) {
     if (options_event(options) == EVENT_WALL && options->wall && OPTION_GIVEN(options, interval)) {
         return fail(error, "with event=wall, 'wall' and 'interval' set the same thing; give one of them");
     }
-    if (*options->filter && !options->wall && options_event(options) != EVENT_WALL && !options->all) {
+    bool names_threads = *options->filter && strcmp(options->filter, ADDED_THREADS) != 0;
+    if (names_threads && !options->wall && options_event(options) != EVENT_WALL && !options->all) {
         return fail(error, "'filter' chooses the threads for wall-clock samples; turn those on with 'wall'");
     }
     if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {
@@ -234,9 +274,8 @@ static bool parse_item(Options *options, char *item, Error *error) {
     return options_assign(options, name, value, error);
 }
 
-bool options_parse(Options *options, const char *text, Error *error) {
+static bool parse_items(Options *options, const char *text, Error *error) {
     char item[PATH_MAX + 64];
-    options_init(options);
     for (const char *at = text; at && *at; at += *at == ',') {
         size_t length = 0;
         for (; *at && *at != ','; at++) {
@@ -256,6 +295,11 @@ bool options_parse(Options *options, const char *text, Error *error) {
         }
     }
     return true;
+}
+
+bool options_parse(Options *options, const char *text, Error *error) {
+    options_init(options);
+    return parse_items(options, text, error);
 }
 
 static void format_value(const Options *options, const Option *option, Buffer *out) {
@@ -285,7 +329,7 @@ void options_format(const Options *options, Buffer *out) {
         bool word = option->type == OPTION_WORD;
         bool is_action = option->field == offsetof(Options, action);
         bool present = is_action ? options->action == option->least : (options->given & bit_of(option)) != 0;
-        if (present && (option->scope & FOR_ANY_AGENT_STRING)) {
+        if (present && (option->scope & FOR_ANY_AGENT_STRING) && option->type != OPTION_IGNORED) {
             buffer_printf(out, "%s%s%s", separator, option->name, word ? "" : "=");
             separator = ",";
             if (!word) {

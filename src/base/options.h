@@ -14,7 +14,8 @@ typedef enum {
     ACTION_STOP,
     ACTION_DUMP,
     ACTION_STATUS,
-    ACTION_LIST
+    ACTION_LIST,
+    ACTION_VERSION,
 } Action;
 typedef enum {
     EVENT_CPU,
@@ -36,6 +37,7 @@ typedef enum {
     FORMAT_TRACES,
     FORMAT_PPROF,
     FORMAT_OTLP,
+    FORMAT_TREE,
 } Format;
 typedef enum {
     KIND_ANY,
@@ -57,6 +59,9 @@ typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 #define USUAL_ALLOC_INTERVAL (512 * KILOBYTE)
 #define USUAL_LOCK_INTERVAL (10 * MICROSECOND)
 
+/* The `filter` that passes only the threads which Java code adds. */
+#define ADDED_THREADS "<added>"
+
 typedef struct {
     __uint128_t given; /* a bit for each row of the table */
     uint64_t action;
@@ -67,7 +72,8 @@ typedef struct {
     char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;
-    uint64_t format;
+    char jfr_sync[PATH_MAX];
+    uint64_t format, flat_rows, trace_rows;
     uint64_t timeout, loop, chunk_time, chunk_size, max_age, max_size, last;
     uint64_t memory_limit, signal, log_level, quiet;
     char file[PATH_MAX], log[PATH_MAX];
@@ -80,6 +86,11 @@ typedef struct {
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
     uint64_t raw, rows, json, fail_above, cold;
+
+    char url[PATH_MAX], service[PATH_MAX], labels[PATH_MAX], headers[PATH_MAX], state_folder[PATH_MAX];
+    uint64_t once, deletes, max_body;
+
+    uint64_t ignored; /* never set: the field of the options that have no effect */
 } Options;
 
 typedef enum {
@@ -88,6 +99,7 @@ typedef enum {
     OPTION_SWITCH,
     OPTION_CHOICE, /* the field gets the word's position in `values` */
     OPTION_WORD,   /* a bare word that sets the field to `least` */
+    OPTION_IGNORED, /* one of async-profiler's; it takes a value if it has `values` */
     OPTION_TEXT,
     OPTION_LIST, /* text that may be given again; the field holds a line for each time */
 } OptionType;
@@ -109,6 +121,7 @@ enum {
     FOR_KIND = 4096,   /* top, convert, diff, dump and stop */
     FOR_WINDOW = 8192, /* top, convert, diff and slow */
     FOR_SLOW = 16384,
+    FOR_PUSH = 32768,
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 
@@ -119,16 +132,14 @@ typedef struct {
     OptionType type;
     size_t field;
     const char *values; /* what the help shows after the name; for a choice, its words between bars */
-    const char *help;   /* NULL for an option that only the command passes to the agent */
+    const char *help;   /* NULL for an option that the help leaves out */
     QuantityKind quantity;
     uint64_t initial, least, most;
+    const char *usual; /* the text of an option that is named without one; NULL if it needs one */
 } Option;
 
 extern const Option option_table[];
 extern const size_t option_count;
-
-/* Names that async-profiler has and jplumb refuses, each between spaces. */
-extern const char unsupported_options[];
 
 void options_init(Options *options);
 
@@ -147,6 +158,9 @@ void options_forget(Options *options, unsigned scope);
 extern const char *const event_names[EVENT_METHOD];
 
 Event options_event(const Options *options);
+
+/* Logs a line for each option that was given and has no effect. */
+void options_warn_of_ignored(const Options *options);
 
 /* Refuses options that contradict each other. */
 bool options_check(const Options *options, Error *error);

@@ -1,9 +1,23 @@
 #include "base/stream.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { BLOCK = 256 * 1024 };
+
+static ssize_t read_descriptor(void *fd, void *bytes, size_t size, Error *error) {
+    ssize_t count = TEMP_FAILURE_RETRY(read(*(int *)fd, bytes, size));
+    if (count < 0) {
+        error_set(error, "%m");
+    }
+    return count;
+}
+
+Stream stream_of_descriptor(const char *name, int *fd) {
+    return (Stream){name, read_descriptor, fd, .offset = 0};
+}
 
 static void read_block(Stream *stream, size_t size, Buffer *out) {
     ssize_t count = -1;

@@ -21,6 +21,9 @@ typedef struct {
     Error trouble; /* why it ended early, if it did */
 } Stream;
 
+/* From where the file stands. The descriptor stays the caller's. */
+Stream stream_of_descriptor(const char *name, int *fd);
+
 /* What comes next: at least `size` bytes, unless the stream ends first. Valid until the next peek or take. */
 Text stream_peek(Stream *stream, size_t size);
 

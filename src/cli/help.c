@@ -96,6 +96,7 @@ void help_write_reference(Buffer *out) {
          "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too."},
         {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
          "For any output but JFR, to which only `raw` applies."},
+        {FOR_PUSH, "Sending", "For `push`."},
         {FOR_AGENT, "The agent's words", "Only in an agent string."},
     };
     buffer_printf(

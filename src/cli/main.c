@@ -27,8 +27,8 @@ static Flag split_flag(const char *word) {
 
 /* Whether the word after the option is its value. One that can do without takes only a number. */
 static bool takes_value(const Option *option, const char *next) {
-    return option && option->type != OPTION_SWITCH && option->type != OPTION_WORD && next &&
-           strcmp(next, "--") != 0 && (option->type != OPTION_INTERVAL || strchr("0123456789.", *next));
+    return option && *option->values && next && strcmp(next, "--") != 0 &&
+           (option->type != OPTION_INTERVAL || strchr("0123456789.", *next)) && !(option->usual && is_flag(next));
 }
 
 /* As with async-profiler, options may come before the command's word. Returns that word's position, or 0. */
@@ -59,7 +59,7 @@ static bool asks_for(const char *word, const char *flag, const char *name) {
 
 typedef enum { PARSED, WRONG, WANTS_HELP } Parse;
 
-/* In `--alloc 4711` the number is the option's value, unless the command would then lack a pid. */
+/* In `--alloc 4711` or `--jfrsync 4711` the number is the option's value, unless the command would then lack a pid. */
 typedef struct {
     const Option *option;
     char *number;
@@ -90,7 +90,7 @@ static Parse parse(const Command *command, char **words, Arguments *arguments, E
             Flag flag = split_flag(*at);
             const Option *option = option_find(flag.name, command->scope, error);
             bool separate = !flag.value && takes_value(option, at[1]);
-            if (separate && option->type == OPTION_INTERVAL && !at[1][strspn(at[1], "0123456789")]) {
+            if (separate && *option->values == '[' && !at[1][strspn(at[1], "0123456789")]) {
                 if (!settle(unsure, false, arguments, error)) {
                     return WRONG;
                 }
@@ -158,5 +158,6 @@ int main(int count, char **words) {
     }
     bool valid = result == PARSED && check_words(command, &arguments, &error) &&
                  options_check(&arguments.options, &error);
+    options_warn_of_ignored(&arguments.options);
     return valid ? command->run(&arguments) : misuse(&error);
 }

@@ -6,3 +6,8 @@
 
 /* An empty filter passes all. */
 bool thread_filter_passes(const char *filter, pid_t tid, const char *name);
+
+/* Threads that Java code adds pass any filter. Any thread may call these. Adding fails if memory ran out. */
+bool thread_filter_add(pid_t tid);
+void thread_filter_remove(pid_t tid);
+bool thread_filter_has_added(pid_t tid);

@@ -30,7 +30,7 @@ typedef struct Watch {
     uint32_t namings;
     uint32_t stack;   /* on the shelf, while it is asleep; else 0 */
     uint32_t mounted; /* likewise, the VirtualThread that is pinned to it */
-    bool truncated, excluded;
+    bool truncated, is_unwanted, excluded; /* it is unwanted by its name, but can have been added all the same */
     uint64_t first_seen, last_seen; /* in ticks: the looks at the sleep that is not written yet */
     uint64_t cpu;
     uint64_t written, known; /* the rounds between these are the sleeping stack's */
@@ -222,7 +222,7 @@ static void plan_block(Wall *wall, Watch *watch, uint64_t start) {
     watch->look = start + draw(wall, length);
 }
 
-static bool is_excluded(const Wall *wall, const Watch *watch) {
+static bool is_unwanted(const Wall *wall, const Watch *watch) {
     Roster *roster = &wall->desk->inbox->roster;
     pthread_mutex_lock(&roster->lock);
     const char *name = roster_thread_name(slot_of(wall, watch)).os_name.data;
@@ -238,7 +238,8 @@ static void visit(Wall *wall, Watch *watch) {
     bool renamed = namings != watch->namings;
     uint64_t until = MAX(watch->block_end, wall->round + 1);
     watch->namings = namings;
-    watch->excluded = renamed ? is_excluded(wall, watch) : watch->excluded;
+    watch->is_unwanted = renamed ? is_unwanted(wall, watch) : watch->is_unwanted;
+    watch->excluded = watch->is_unwanted && !thread_filter_has_added(watch->tid);
     if (watch->excluded) {
         end_sleep(wall, watch, watch->known);
         watch->written = watch->known = until;

@@ -48,7 +48,7 @@ const char *format_suffix(Format format) {
     static const char *const suffixes[] = {
         [FORMAT_JFR] = ".jfr",   [FORMAT_COLLAPSED] = ".collapsed", [FORMAT_HTML] = ".html",
         [FORMAT_FLAT] = ".txt",  [FORMAT_TRACES] = ".txt",          [FORMAT_PPROF] = ".pb",
-        [FORMAT_OTLP] = ".otlp",
+        [FORMAT_OTLP] = ".otlp", [FORMAT_TREE] = ".html",
     };
     return suffixes[format];
 }

@@ -19,16 +19,25 @@ Detail report_detail(Format format, const Options *options) {
     };
 }
 
+/* How many rows to write, or 0 for all. */
+static uint64_t rows_of(const Options *options, uint64_t own) {
+    return own ? own : OPTION_GIVEN(options, rows) ? options->rows : 0;
+}
+
 static bool write_view(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
-    uint64_t rows = OPTION_GIVEN(profile->options, rows) ? profile->options->rows : 0;
+    const Options *options = profile->options;
     View view;
     bool built = view_build(&view, profile, series, error);
     if (built && format == FORMAT_COLLAPSED) {
         collapsed_write(&view, out);
+    } else if (built && format == FORMAT_TREE) {
+        tree_write(&view, out);
     } else if (built && format == FORMAT_TRACES) {
-        traces_write(&view, rows, out);
-    } else if (built) {
-        table_write(&view, (TableStyle){.rows = rows}, &out->text);
+        traces_write(&view, rows_of(options, options->trace_rows), out);
+    }
+    if (built && (format == FORMAT_FLAT || (format == FORMAT_TRACES && OPTION_GIVEN(options, flat_rows)))) {
+        buffer_append_text(&out->text, text_of(format == FORMAT_TRACES ? "\n" : ""));
+        table_write(&view, (TableStyle){.rows = rows_of(options, options->flat_rows)}, &out->text);
     }
     view_free(&view);
     return built;

@@ -21,6 +21,7 @@ void table_write(const View *view, TableStyle style, Buffer *out);
 void table_write_json(const View *view, uint64_t rows, Buffer *out);
 void traces_write(const View *view, uint64_t rows, Sink *out);
 void collapsed_write(const View *view, Sink *out);
+void tree_write(const View *view, Sink *out);
 void pprof_write(const Profile *profile, SeriesId series, Sink *out);
 void otlp_write(const Profile *profile, SeriesId series, Sink *out);
 void html_write(const Profile *profile, SeriesId series, Sink *out);
