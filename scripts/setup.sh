@@ -94,7 +94,9 @@ test)
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
         org.openjdk.jmc:flightrecorder:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5 \
         tools.profiler:async-profiler:4.5 com.h2database:h2:2.2.224 org.mozilla:rhino:1.7.15 \
-        org.mozilla:rhino-engine:1.7.15; do
+        org.mozilla:rhino-engine:1.7.15 org.openjdk.jmh:jmh-core:1.37 \
+        org.openjdk.jmh:jmh-generator-annprocess:1.37 net.sf.jopt-simple:jopt-simple:5.0.4 \
+        org.apache.commons:commons-math3:3.6.1; do
         need_jar "$jar"
     done
     need_python_packages

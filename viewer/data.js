@@ -27,7 +27,7 @@
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
  *   wall?: Account, alloc?: Account, live?: Account, lock?: Account, event?: Account, trace?: Account, span?: Account,
- *   requests: RequestGroup[],
+ *   requests: RequestGroup[], pauses: string,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} Shift
  * @typedef {{unit: string, significant: number, all: Shift,

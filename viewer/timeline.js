@@ -1,7 +1,8 @@
-// The weight in each slot of time, and the choice of some slots by dragging or by keys.
+// The weight in each slot of time, the collector's pauses, and the choice of some slots by dragging or by keys.
 "use strict";
 
 const AXIS_HEIGHT = 16;
+const PAUSES_HEIGHT = 7;
 
 class Timeline {
   /** @param {PackedProfile} profile @param {(from: number, to: number, settled: boolean) => void} onChoose */
@@ -12,6 +13,10 @@ class Timeline {
     /** @type {Float64Array} */ this.slots = new Float64Array();
     this.from = 0;
     this.to = Infinity;
+    /** In nanoseconds. @type {{start: number, length: number}[]} */ this.pauses = [];
+    for (const packed = new Unpacker(profile.pauses); !packed.done; ) {
+      this.pauses.push({ start: packed.next() * 1000, length: packed.next() * 1000 });
+    }
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     this.canvas.addEventListener("pointerdown", (event) => this.drag(event));
     this.canvas.addEventListener("keydown", (event) => this.press(event));
@@ -43,12 +48,31 @@ class Timeline {
     const bars = Array.from({ length: Math.ceil(slots.length / group) }, (_, bar) => slots.subarray(bar * group, (bar + 1) * group));
     const sums = bars.map((bar) => bar.reduce((sum, weight) => sum + weight, 0));
     const highest = Math.max(...sums);
+    const room = floor - 2 - (this.pauses.length ? PAUSES_HEIGHT : 0);
     sums.forEach((sum, bar) => {
-      const height = sum ? Math.max(((floor - 2) * sum) / highest, 1) : 0;
+      const height = sum ? Math.max((room * sum) / highest, 1) : 0;
       context.fillStyle = (bar + 1) * group > from && bar * group <= to ? accent : quiet;
       context.fillRect(bar * group * step, floor - height, bars[bar].length * step - 1, height);
     });
+    this.drawPauses(context, step);
     this.drawAxis(context, floor, step);
+  }
+
+  /** A strip along the top, and a line of text below. @param {CanvasRenderingContext2D} context @param {number} step */
+  drawPauses(context, step) {
+    const { firstSlot, slotLength } = this.profile;
+    const scale = step / slotLength;
+    let [count, sum, longest] = [0, 0, 0];
+    context.fillStyle = colour("bad");
+    for (const { start, length } of this.pauses) {
+      context.fillRect((start - firstSlot) * scale, 0, Math.max(length * scale, 1), PAUSES_HEIGHT - 2);
+      if (start + length >= this.timeOf(this.from) && start < this.timeOf(this.to + 1)) {
+        [count, sum, longest] = [count + 1, sum + length, Math.max(longest, length)];
+      }
+    }
+    byId("pauses").hidden = !this.pauses.length || this.canvas.hidden;
+    byId("pauses").textContent = `GC pauses: ${count.toLocaleString("en")}` +
+      (count ? `, ${spell(sum, "ns")} in all, the longest ${spell(longest, "ns")}` : "");
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} floor @param {number} step */

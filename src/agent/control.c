@@ -45,11 +45,12 @@ static uint64_t keep_time(bool may_stop) {
         finish(false);
         timed_out = true;
     }
-    if (may_stop && is_running() && clock_now() >= calls_due()) {
+    if (may_stop && is_running() && clock_now() >= recording_due(recording)) {
         recording_tend(recording);
     }
-    uint64_t next =
-        !is_running() ? 0 : MIN(recording->deadline ? recording->deadline : UINT64_MAX, calls_due());
+    uint64_t next = !is_running()
+                        ? 0
+                        : MIN(recording->deadline ? recording->deadline : UINT64_MAX, recording_due(recording));
     pthread_mutex_unlock(&lock);
     notices_log();
     return next;
@@ -241,10 +242,12 @@ Progress control_progress(void) {
     if (recording) {
         const Kinds *kinds = &recording->assignment.kinds;
         WriterReport report = recording_flush(recording, false);
-        progress = (Progress){true, is_running(), kinds->live, recording_duration(recording), report.tally.recorded};
+        progress =
+            (Progress){true, is_running(), kinds->live, recording_duration(recording), report.tally.recorded};
         progress.samples += kinds->wall ? report.accounts.of[ACCOUNT_WALL].recorded / kinds->wall : 0;
         for (AccountId id = ACCOUNT_ALLOC; id < ACCOUNT_SPAN; id++) {
-            progress.samples += id == ACCOUNT_LIVE ? 0 : report.accounts.of[id].offered - report.accounts.of[id].thinned;
+            progress.samples +=
+                id == ACCOUNT_LIVE ? 0 : report.accounts.of[id].offered - report.accounts.of[id].thinned;
         }
     }
     pthread_mutex_unlock(&lock);

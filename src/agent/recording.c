@@ -115,7 +115,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
     if (options->prevent) {
         compilers_prevent_scrambling(true);
     }
-    memory_set_limit(options->memory_limit);
+    memory_set_limit(options->memory_limit + (*options->jfr_sync ? GUEST_MEMORY : 0));
     recording->writer =
         writer_create(options, jvm_facts(), &recording->continuity, cpu_sampler_bytes_for_a_thread(), error);
     Inbox *inbox = recording->writer ? writer_inbox(recording->writer) : NULL;
@@ -124,7 +124,9 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
     kinds_add(&next.kinds, &recording->assignment.kinds);
     next.kinds.cpu = next.kinds.cpu || !kinds_beyond_cpu(&next.kinds) ? options->interval : 0;
     if (!recording->sampler || !prepare(recording, options, &next, env, error) ||
+        !jfr_sync_start(&recording->jfr_sync, env, options, &next.kinds, error) ||
         !writer_start(recording->writer, &next, error)) {
+        jfr_sync_stop(&recording->jfr_sync, NULL, NULL);
         allocations_stop();
         free_run(recording);
         return false;
@@ -151,7 +153,8 @@ static bool asks_only_for_kinds(const Options *options) {
         offsetof(Options, action), offsetof(Options, event), offsetof(Options, interval),
         offsetof(Options, rate),   offsetof(Options, wall),  offsetof(Options, filter),
         offsetof(Options, alloc),  offsetof(Options, live),  offsetof(Options, lock),
-        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace), offsetof(Options, ignored)};
+        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace),
+        offsetof(Options, ignored)};
     bool only = true;
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         bool passes = !options_given(options, option->field);
@@ -184,6 +187,7 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
         (*named.counted && strcmp(named.counted, kinds->counted) != 0)) {
         return fail(error, "a recording keeps its methods and its event; to change them, start a new one");
     }
+    jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
     if (!prepare(recording, options, &next, env, error) ||
         !writer_reassign(recording->writer, &next, clock_now() + FLUSH_PATIENCE, error)) {
         if (!recording->assignment.kinds.alloc) {
@@ -209,6 +213,7 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 
 void recording_stop(Recording *recording) {
     WriterReport report;
+    jfr_sync_stop(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
     calls_conclude(jvm_current_env());
     java_threads_connect(NULL, NULL);
     writer_inbox(recording->writer)->wall_signal = 0;
@@ -232,7 +237,14 @@ void recording_stop(Recording *recording) {
     free_run(recording);
 }
 
+uint64_t recording_due(const Recording *recording) {
+    return MIN(calls_due(), jfr_sync_due(&recording->jfr_sync));
+}
+
 void recording_tend(Recording *recording) {
+    if (clock_now() >= jfr_sync_due(&recording->jfr_sync)) {
+        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
+    }
     calls_tend(jvm_current_env(), recording->sampler, &recording->assignment.kinds);
 }
 
@@ -240,6 +252,9 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
     WriterReport report;
     if (!recording->writer) {
         return recording->report;
+    }
+    if (for_dump) {
+        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
     }
     recording_tend(recording);
     writer_flush(recording->writer, for_dump, clock_now() + FLUSH_PATIENCE, &report);

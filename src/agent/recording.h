@@ -3,7 +3,7 @@
 
 #include <jni.h>
 
-#include "record/writer.h"
+#include "agent/jfr_sync.h"
 #include "sampler/cpu.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     bool is_sampling;
     Writer *writer;
     CpuSampler *sampler;
+    JfrSync jfr_sync;
     uint64_t started, deadline; /* by clock_now; the deadline is 0 for none */
 
     /* Of the runs that have ended. */
@@ -38,7 +39,8 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
 
 void recording_stop(Recording *recording);
 
-/* While it runs, by calls_due. */
+/* While it runs, tend it by this time. */
+uint64_t recording_due(const Recording *recording);
 void recording_tend(Recording *recording);
 
 /* Gets what has been sampled into the file, and reports on the whole recording. */

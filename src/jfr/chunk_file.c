@@ -115,15 +115,13 @@ static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     uint64_t start = file->pad + SMALLEST_PAD;
     uint64_t records = start + metadata->size;
     ChunkHeader header = file->header;
-    header.metadata = metadata->size ? start - file->chunk : header.metadata;
+    header.minor = flush->is_foreign;
+    header.metadata = file->described ? header.metadata : start - file->chunk;
     header.checkpoint = records + flush->checkpoint - file->chunk;
     header.duration = flush->end_ticks - header.start_ticks;
-    /* A flush that failed halfway may have set the header already. */
     uint64_t previous = file->header.checkpoint;
-    if (previous != header.checkpoint) {
-        wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK,
-                          previous - header.checkpoint, LONGEST_NUMBER);
-    }
+    wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK, previous - header.checkpoint,
+                      LONGEST_NUMBER);
     Buffer tail = {0};
     uint64_t pad = append_pad(&tail, records + flush->records.size, file->size);
     bool revealed = write_buffer(file, metadata, start) && write_buffer(file, &flush->records, records) &&
@@ -133,6 +131,8 @@ static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     if (revealed) {
         file->pad = pad;
         file->described = true;
+    } else {
+        file->header.checkpoint = previous; /* the next flush takes this one's place */
     }
     return revealed;
 }
@@ -140,7 +140,7 @@ static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
 bool chunk_file_append(ChunkFile *file, Flush *flush) {
     bool new_chunk = file->size == 0 || (flush->begins_chunk && file->described);
     Buffer metadata = {0};
-    if (new_chunk || !file->described) {
+    if ((new_chunk || !file->described) && !flush->is_foreign) {
         schema_write_full(&metadata);
     }
     bool appended = make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
@@ -150,7 +150,8 @@ bool chunk_file_append(ChunkFile *file, Flush *flush) {
 }
 
 bool chunk_file_append_last(ChunkFile *file, Flush *flush) {
-    return file->described && flush->records.size <= CHUNK_FILE_RESERVE && reveal(file, &(Buffer){0}, flush);
+    return file->described && !chunk_is_foreign(&file->header) && flush->records.size <= CHUNK_FILE_RESERVE &&
+           reveal(file, &(Buffer){0}, flush);
 }
 
 void chunk_file_finish(ChunkFile *file) {

@@ -29,7 +29,13 @@ typedef struct {
     size_t checkpoint;
     uint64_t start_ticks, end_ticks;
     bool begins_chunk;
+    bool is_foreign; /* a whole chunk of another writer's, whose records begin with its metadata */
 } Flush;
+
+/* In our files, only such chunks have a minor version. */
+static inline bool chunk_is_foreign(const ChunkHeader *header) {
+    return header->minor != 0;
+}
 
 /* What every append leaves free, so that a last small flush fits on a full disk. */
 enum { CHUNK_FILE_RESERVE = 512 };

@@ -92,7 +92,7 @@ static bool copy_survivor(Copy *copy, uint64_t body, uint64_t end) {
 }
 
 static bool copy_records(Copy *copy, uint64_t offset, uint64_t end) {
-    bool copied = true;
+    bool copied = true, is_ours = !chunk_is_foreign(&copy->header);
     for (uint64_t size; copied && offset < end; offset += size) {
         Cursor record = look_at(copy->source, offset);
         const uint8_t *start = record.at;
@@ -104,11 +104,11 @@ static bool copy_records(Copy *copy, uint64_t offset, uint64_t end) {
         }
         if (offset == copy->metadata) {
             copy->header.metadata = copy->size;
-        } else if (type == JFR_METADATA || type == TYPE_OLD_OBJECT_SAMPLE) {
+        } else if (type == JFR_METADATA || (is_ours && type == TYPE_OLD_OBJECT_SAMPLE)) {
             continue; /* a pad, or what copy_survivor writes again if it is wanted */
         }
         copied = type == JFR_CHECKPOINT ? copy_checkpoint(copy, offset, size)
-                 : type == TYPE_LIVE_OBJECT || type == TYPE_SURVIVOR
+                 : is_ours && (type == TYPE_LIVE_OBJECT || type == TYPE_SURVIVOR)
                      ? copy_survivor(copy, offset + (uint64_t)(record.at - start), offset + size)
                      : copy_bytes(copy, offset, size);
         copy->settled = type <= TYPE_JVM_INFORMATION ? copy->size : copy->settled;

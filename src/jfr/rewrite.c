@@ -111,6 +111,9 @@ static bool is_wanted(const Copy *copy, EventRecord event) {
     static const char *const timeless[] = {"jdk.ActiveSetting", "jdk.JVMInformation", "jplumb.CompiledCode",
                                            "jplumb.Bytecode", "datadog.DatadogProfilerConfig"};
     const Chunk *chunk = copy->chunk;
+    if (copy->rewriter->keeps) {
+        return copy->rewriter->keeps(copy->rewriter->keeper, chunk, event);
+    }
     uint64_t time = chunk_time(chunk, cursor_varint(&event.body));
     bool wanted = time >= copy->rewriter->from && time <= copy->rewriter->to;
     for (size_t i = 0; !wanted && i < COUNT_OF(timeless); i++) {
@@ -161,9 +164,7 @@ static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
         pool->entries.size = in.failed ? start : pool->entries.size;
         pools += !in.failed && pool->count++ == 0;
     }
-    size_t record = wire_begin_record(out, JFR_CHECKPOINT);
-    wire_number(out, ticks);
-    buffer_extend(out, 3); /* no duration, no link, no kind */
+    size_t record = wire_begin_checkpoint(out, ticks);
     wire_number(out, pools);
     for (size_t i = 0; i < types_count(&copy->chunk->types); i++) {
         NewPool *pool = &copy->pools[i];
@@ -176,7 +177,7 @@ static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
         buffer_free(&pool->entries);
         table_free(&pool->new_keys);
     }
-    wire_end_record(out, record);
+    wire_end_checkpoint(out, record);
 }
 
 /* Readers take equal ids for equal metadata, so the id is a hash. */
@@ -223,34 +224,43 @@ static Copy begin_copy(Rewriter *rewriter, const Chunk *chunk, NewPool *pools) {
                   .basis = basis < 0 ? NULL : &position->members[basis]};
 }
 
-bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
-    Rewriter *rewriter = state;
-    const ChunkHeader *old = &chunk->header;
+bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader *header, Buffer *out,
+                            Error *error) {
+    *header = new_header(rewriter, &chunk->header);
     if (chunk_is_legacy(chunk)) {
         return fail(error, "%s has format 0.9, which can be converted to anything but JFR", chunk->file);
     }
-    if (old->start_time > rewriter->to || (old->duration && old->start_time + old->duration < rewriter->from)) {
-        return true;
-    }
     size_t size = types_count(&chunk->types) * sizeof(NewPool);
     Copy copy = begin_copy(rewriter, chunk, memory_allocate(size));
-    ChunkHeader header = new_header(rewriter, old);
-    Buffer out = {.failed = !copy.pools};
-    if (buffer_extend(&out, JFR_HEADER_SIZE)) {
-        header.metadata = out.size;
-        copy_metadata(chunk, header.start_ticks, &out);
-        copy_events(&copy, &out);
-        header.checkpoint = out.size;
-        copy_constants(&copy, header.start_ticks, &out);
-        header.size = out.size;
-        wire_store_header(out.data, &header);
+    if (copy.pools) {
+        header->metadata = out->size;
+        copy_metadata(chunk, header->start_ticks, out);
+        copy_events(&copy, out);
+        header->checkpoint = out->size;
+        copy_constants(&copy, header->start_ticks + header->duration, out);
+        header->size = out->size;
     }
-    bool made = blame_finish(&copy.blame) && !out.failed && out.size < LARGEST_CHUNK;
-    bool written = made ? rewriter->out->write(rewriter->out->target, buffer_text(&out), error)
-                        : fail(error, "a chunk of %s is too large to write again", chunk->file);
+    bool made = blame_finish(&copy.blame) && copy.pools && !out->failed && out->size < LARGEST_CHUNK;
     memory_free(copy.pools, size);
     buffer_free(&copy.needed);
     buffer_free(&copy.text);
+    return made || fail(error, "a chunk of %s is too large to write again", chunk->file);
+}
+
+bool rewriter_add_chunk(void *state, const Chunk *chunk, Error *error) {
+    Rewriter *rewriter = state;
+    const ChunkHeader *old = &chunk->header;
+    if (old->start_time > rewriter->to || (old->duration && old->start_time + old->duration < rewriter->from)) {
+        return true;
+    }
+    ChunkHeader header;
+    Buffer out = {0};
+    buffer_extend(&out, JFR_HEADER_SIZE);
+    bool written = rewriter_write_records(rewriter, chunk, &header, &out, error);
+    if (written) {
+        wire_store_header(out.data, &header);
+        written = rewriter->out->write(rewriter->out->target, buffer_text(&out), error);
+    }
     buffer_free(&out);
     return written;
 }

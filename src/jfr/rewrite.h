@@ -10,17 +10,24 @@
 #include "base/sink.h"
 #include "jfr/blame.h"
 
-/* Set the first six and zero the rest. Times are nanoseconds since 1970. */
+/* Set what comes before `last_key`, and zero the rest. Times are nanoseconds since 1970. */
 typedef struct {
     Sink *out;
     uint64_t origin;
     uint64_t from, to;
     const Auditor *auditor; /* these two are as in Blame */
     bool raw;
+    /* If set, this chooses the events, and not their time. It is asked about each in turn. */
+    bool (*keeps)(void *keeper, const Chunk *chunk, EventRecord event);
+    void *keeper;
 
     uint64_t last_key;
     Table start_times; /* that have been used */
 } Rewriter;
+
+/* Appends a chunk's metadata, events and one checkpoint. The header's offsets are those in `out`. */
+bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader *header, Buffer *out,
+                            Error *error);
 
 /* A ChunkVisitor's function. */
 bool rewriter_add_chunk(void *rewriter, const Chunk *chunk, Error *error);

@@ -92,22 +92,27 @@ static void take_data_loss(Loader *loader, const Binding *binding, const Row *ev
     loader->profile->summary.bytes_dropped += row_named(event, "amount");
 }
 
+static void take_pause(Loader *loader, const Binding *binding, const Row *event) {
+    Buffer *pauses = &loader->profile->summary.pauses;
+    uint64_t start = time_of(binding, event);
+    int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
+    if (length > 0 && is_in_span(loader, start, event)) {
+        buffer_append(pauses, &(Span){start, start + (uint64_t)length}, sizeof(Span));
+    }
+    loader->profile->failed |= pauses->failed;
+}
+
 static Binding bind(const Types *types, const Type *type) {
     static const struct {
         const char *event;
         void (*take)(Loader *, const Binding *, const Row *);
     } others[] = {
-        {"jplumb.Ledger", take_ledger},
-        {"jplumb.ThreadLedger", take_thread_ledger},
-        {"jdk.JVMInformation", take_jvm},
-        {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss},
-        {CODE_POSITION_EVENT, take_position},
-        {"jplumb.KindLedger", take_kind_ledger},
-        {"jplumb.LockHold", take_hold},
-        {"jplumb.Census", take_census},
-        {"jplumb.Span", take_span},
-        {"profiler.Span", take_span},
+        {"jplumb.Ledger", take_ledger},       {"jplumb.ThreadLedger", take_thread_ledger},
+        {"jdk.JVMInformation", take_jvm},     {"jdk.CPUTimeSamplesLost", take_lost_samples},
+        {"jdk.DataLoss", take_data_loss},     {"jdk.GCPhasePause", take_pause},
+        {CODE_POSITION_EVENT, take_position}, {"jplumb.KindLedger", take_kind_ledger},
+        {"jplumb.LockHold", take_hold},       {"jplumb.Census", take_census},
+        {"jplumb.Span", take_span},           {"profiler.Span", take_span},
         {"jplumb.SpanVisit", take_visit},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
@@ -250,6 +255,10 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     }
     memory_free(bindings, size);
     return (bindings && !loader->profile->failed) || fail(error, "out of memory");
+}
+
+bool profile_add_chunk(Profile *profile, const Chunk *chunk, Error *error) {
+    return load_chunk(&(Loader){.profile = profile}, chunk, error);
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {

@@ -28,9 +28,9 @@ void profile_free(Profile *profile) {
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
     Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,    &summary->event_counts,
-                         &summary->spans,           &summary->thread_balances, &profile->idleness,
-                         &profile->growths,         &profile->requests.all,    &profile->requests.visits,
-                         &profile->requests.moments};
+                         &summary->spans,           &summary->pauses,          &summary->thread_balances,
+                         &profile->idleness,        &profile->growths,         &profile->requests.all,
+                         &profile->requests.visits, &profile->requests.moments};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }

@@ -70,7 +70,8 @@ typedef struct {
     uint64_t chunks;
     uint32_t counted; /* a string: what SERIES_COUNTED counts */
     uint64_t every;
-    Buffer spans; /* Span, of each chunk */
+    Buffer spans;  /* Span, of each chunk */
+    Buffer pauses; /* Span, of each of the collector's pauses */
 
     Balance balance;
     Accounts accounts;
@@ -113,6 +114,9 @@ void profile_free(Profile *profile);
 
 /* Adds a recording, or collapsed stacks. */
 bool profile_read(Profile *profile, Stream *stream, Error *error);
+
+/* Adds one chunk, as if it were a whole recording. */
+bool profile_add_chunk(Profile *profile, const Chunk *chunk, Error *error);
 
 /* Call after the last read: adds the live objects, and warns of missing samples. */
 void profile_finish(Profile *profile);

@@ -32,6 +32,7 @@ static size_t bytes_of(const Batch *batch) {
 
 static void free_batch(Batch *batch) {
     buffer_free(&batch->flush.records);
+    guest_free(batch->guest);
     memory_free(batch, sizeof *batch);
 }
 
@@ -51,6 +52,9 @@ static void release(Spool *spool) {
 static bool write_first(Spool *spool, Batch *batch) {
     Error error = {""};
     bool written = store_append(spool->store, &batch->flush, batch->begins_file, &error);
+    if (written && batch->guest) {
+        guest_copy(batch->guest, spool->store);
+    }
     pthread_mutex_lock(&spool->lock);
     bool news = !written && !*spool->trouble.text;
     spool->trouble = error;

@@ -5,13 +5,14 @@
  */
 #pragma once
 
+#include "record/guest.h"
 #include "record/ledger.h"
-#include "record/store.h"
 
 typedef struct Batch {
     Flush flush;
     bool begins_file;
     Period period;
+    Guest *guest; /* to be copied after it, if it ends a chunk */
     struct Batch *next;
 } Batch;
 
@@ -20,7 +21,7 @@ typedef struct Spool Spool;
 /* Shares the store, and is the only one to append to it until it is finished. */
 Spool *spool_start(Store *store, size_t capacity, Error *error);
 
-/* Takes the batch's records over. False if memory ran out. */
+/* Takes the batch's records and guest over. False if memory ran out. */
 bool spool_add(Spool *spool, const Batch *batch);
 
 /* Once it is half full, the rest is kept for CPU samples. */

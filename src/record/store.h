@@ -27,7 +27,8 @@ typedef struct {
     bool has_default_limit; /* as a scratch file does, unless it is given one */
     atomic_bool has_discarded;
     uint64_t max_age, max_size;
-    Buffer past; /* PastFile, oldest first */
+    Buffer past;                           /* PastFile, oldest first */
+    uint64_t guest_keys, last_guest_ticks; /* for guest.c */
 } Store;
 
 /* The first append makes the file. `handed_file` is an empty file to use in its place, or -1; the store takes

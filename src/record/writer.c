@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
@@ -26,9 +27,10 @@ struct Writer {
     _Atomic uint64_t flushes_asked, flushes_done;
     Bell flushed;
     atomic_bool dump_asked;
-    pthread_mutex_t report_lock; /* for these two */
+    pthread_mutex_t report_lock; /* for these three */
     WriterReport report;
     const Assignment *offer; /* NULL once it is taken, or withdrawn */
+    Guest *guest;            /* the same */
 
     /* The thread's own. Times are in ticks. */
     Assignment assignment;
@@ -102,6 +104,10 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
     } else {
         /* Constants were lost with it, so the chunk can't go on. */
         buffer_free(&writer->batch.flush.records);
+        if (writer->batch.guest) {
+            log_message(LOG_WARN, "some events of the JDK's recorder are missing: out of memory");
+            guest_free(writer->batch.guest);
+        }
         ledger_write_off(&writer->ledger, LOSS_MEMORY);
         names_forget(&writer->names);
         begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
@@ -198,6 +204,11 @@ static void consider_offer(Writer *writer) {
     if (writer->offer && !is_shedding(writer) && assign(writer, writer->offer)) {
         writer->offer = NULL;
         writer->chunk_due = 0; /* each chunk begins with its settings */
+    }
+    if (writer->guest && !is_shedding(writer)) {
+        writer->batch.guest = writer->guest;
+        writer->guest = NULL;
+        writer->chunk_due = 0;
     }
     pthread_mutex_unlock(&writer->report_lock);
 }
@@ -380,6 +391,23 @@ bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t dead
     bool answered = ask_for_flush(writer, deadline);
     return !set_offer(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
                                                             : "the writer thread does not answer");
+}
+
+static Guest *set_guest(Writer *writer, Guest *guest) {
+    pthread_mutex_lock(&writer->report_lock);
+    Guest *waiting = writer->guest;
+    writer->guest = guest;
+    pthread_mutex_unlock(&writer->report_lock);
+    return waiting;
+}
+
+bool writer_take_guest(Writer *writer, Guest *guest, uint64_t deadline, Error *error) {
+    set_guest(writer, guest);
+    ask_for_flush(writer, deadline);
+    Guest *refused = set_guest(writer, NULL);
+    guest_free(refused);
+    spool_wait(writer->spool, deadline, &(Error){""});
+    return !refused || fail(error, "the disk does not keep up");
 }
 
 void writer_flush(Writer *writer, bool for_dump, uint64_t deadline, WriterReport *report) {

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "record/context.h"
+#include "record/guest.h"
 #include "record/inbox.h"
-#include "record/store.h"
 #include "record/tracker.h"
 
 /* What a recording keeps from a stop to a resume. */
@@ -46,6 +46,9 @@ bool writer_start(Writer *writer, const Assignment *assignment, Error *error);
 /* Takes on more kinds, in a new chunk. Start their samplers afterwards. One caller at a time, as for a flush.
  */
 bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t deadline, Error *error);
+
+/* Ends the chunk, and has the guest copied after it. Takes the guest over. One caller at a time. */
+bool writer_take_guest(Writer *writer, Guest *guest, uint64_t deadline, Error *error);
 
 /* Gets the samples taken so far into the file, and reports on them. For a dump, those include the sleepers' and
  * a census of live objects. One caller at a time. */

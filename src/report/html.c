@@ -146,8 +146,23 @@ static void write_facts(const Profile *profile, Buffer *out) {
     marks_write_json(&profile->series[SERIES_EXECUTION], out);
 }
 
+/* For each pause, its start from the profile's and its length, in microseconds. */
+static void write_pauses(const Profile *profile, Sink *out) {
+    const Buffer *pauses = &profile->summary.pauses;
+    uint64_t start = profile_span(profile).start;
+    buffer_printf(&out->text, ",\n\"pauses\": \"");
+    for (size_t i = 0; i < BUFFER_COUNT(pauses, Span); i++) {
+        Span pause = BUFFER_ITEMS(pauses, Span)[i];
+        pack(out, pause.start > start ? (pause.start - start) / MICROSECOND : 0);
+        pack(out, (pause.end - pause.start) / MICROSECOND);
+        sink_spill(out);
+    }
+    buffer_printf(&out->text, "\"");
+}
+
 static void write_profile(const Profile *profile, SeriesId first, bool with_other_kinds, Sink *out) {
     write_facts(profile, &out->text);
+    write_pauses(profile, out);
     write_tables(profile, out);
     buffer_printf(&out->text, ",\n\"series\": [");
     write_series(profile, first, out);

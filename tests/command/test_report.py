@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness import chromium, java, jplumb, jplumb_json, run
+from harness import chromium, java, jplumb, jplumb_json, judge, run, running
 
 LEVEL = 18
 STACKS = """main;app/Load.read;app/Load.parse 30
@@ -220,3 +220,16 @@ def test_requests_are_explained_down_to_one(show, jdk):
     expect(requests).to_contain_text("This one took")
     expect(requests.locator("tr", has_text="in java.lang.Thread.sleep").first).to_contain_text("waiting")
     expect(page.locator("#selection")).to_contain_text(", from ")
+
+
+def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
+    with running(java(jdk, "Chores", agent="start,jfrsync=+jdk.GCPhasePause,file=pauses.jfr")) as jvm:
+        for _ in range(4):
+            jvm.tell("chore")
+        jvm.finish()
+    pauses = judge(Path("pauses.jfr")).events["jdk.GCPhasePause"]
+    page = show("convert", "pauses.jfr")
+    expect(page.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
+    strip = "canvas => canvas.getContext('2d').getImageData(0, 1, canvas.width, 1).data.filter(Boolean).length"
+    assert pauses >= 4 and page.locator("#timeline").evaluate(strip) >= 4 * 4
+    expect(show("convert", recording).locator("#pauses")).to_be_hidden()
