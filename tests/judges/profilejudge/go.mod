@@ -8,6 +8,7 @@ require (
 )
 
 require (
+	github.com/grafana/jfr-parser v0.15.0 // indirect
 	github.com/hashicorp/go-version v1.9.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
