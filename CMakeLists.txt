@@ -39,6 +39,8 @@ find_library(IBERTY libiberty.a REQUIRED)
 find_library(CAPSTONE capstone REQUIRED)
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(CURL 7.66 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # One static library for each part; docs/architecture.md says which folders a part holds, and why.
 function(add_part name)
@@ -93,10 +95,13 @@ add_custom_target(api ALL DEPENDS ${JAR})
 add_part(audit audit)
 target_link_libraries(audit PUBLIC common ${CAPSTONE})
 
+add_part(push push)
+target_link_libraries(push PUBLIC common CURL::libcurl ZLIB::ZLIB)
+
 file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)
 add_executable(command ${command_sources})
 set_target_properties(command PROPERTIES OUTPUT_NAME jplumb)
-target_link_libraries(command PRIVATE audit LibArchive::LibArchive)
+target_link_libraries(command PRIVATE audit push LibArchive::LibArchive)
 
 install(TARGETS command RUNTIME DESTINATION bin)
 install(TARGETS agent LIBRARY DESTINATION lib)

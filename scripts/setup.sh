@@ -81,7 +81,8 @@ need_go_judges() {
 
 need_packages gcc:cc libc6-dev:/usr/include/stdio.h cmake:cmake default-jdk-headless:javac \
     libiberty-dev:/usr/include/libiberty/demangle.h libxxhash-dev:/usr/include/xxhash.h \
-    libarchive-dev:/usr/include/archive.h libcapstone-dev:/usr/include/capstone/capstone.h
+    libarchive-dev:/usr/include/archive.h libcapstone-dev:/usr/include/capstone/capstone.h \
+    "libcurl4-openssl-dev:/usr/include/*/curl/curl.h" zlib1g-dev:/usr/include/zlib.h
 
 case $1 in
 demo)

@@ -32,6 +32,7 @@ int convert_command(Arguments *arguments);
 int diff_command(Arguments *arguments);
 int slow_command(Arguments *arguments);
 int annotate_command(Arguments *arguments);
+int push_command(Arguments *arguments);
 
 /* These print the error, and return the exit status. */
 int failure(const Error *error);

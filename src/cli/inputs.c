@@ -99,7 +99,7 @@ static bool read_entries(struct archive *archive, const char *name, InputReader 
     return conclude(&outcome, name, error);
 }
 
-static bool read_descriptor(int fd, const char *name, InputReader reader, Error *error) {
+bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error *error) {
     struct archive *archive = archive_read_new();
     if (!archive) {
         return fail(error, "out of memory");
@@ -156,7 +156,7 @@ static bool read_path(const char *path, unsigned depth, InputReader reader, Erro
         return fail(error, "cannot read %s: %m", path);
     }
     bool read = S_ISDIR(status.st_mode) ? read_folder(path, depth, reader, error)
-                                        : read_descriptor(fd, path, reader, error);
+                                        : inputs_read_descriptor(fd, path, reader, error);
     close(fd);
     return read;
 }
@@ -171,7 +171,7 @@ bool inputs_read(Inputs *inputs, InputReader reader, Error *error) {
         if (inputs->kept_input) {
             lseek(inputs->kept_input, 0, SEEK_SET);
         }
-        read = read_descriptor(inputs->kept_input, "standard input", reader, error);
+        read = inputs_read_descriptor(inputs->kept_input, "standard input", reader, error);
     }
     return read;
 }

@@ -17,6 +17,7 @@ typedef struct {
 } InputReader;
 
 bool inputs_read(Inputs *inputs, InputReader reader, Error *error);
+bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error *error);
 
 /* Reads the inputs once for their times. They can be read again afterwards. */
 bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error);

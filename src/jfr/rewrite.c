@@ -136,8 +136,11 @@ static void copy_events(Copy *copy, Buffer *out) {
     EventRecord event;
     for (Cursor records = copy->chunk->records;
          out->size < LARGEST_CHUNK && chunk_next_event(copy->chunk, &records, &event);) {
-        if (is_wanted(copy, event)) {
-            copy->verdict = verdict_on(copy, event);
+        if (!is_wanted(copy, event)) {
+            continue;
+        }
+        copy->verdict = verdict_on(copy, event);
+        if (event.type != copy->position_type || !copy->rewriter->drops_positions) {
             size_t record = wire_begin_record(out, event.type->id);
             copy_value(copy, &event.body, &(Member){.type = event.type}, 0, out);
             wire_end_record(out, record);

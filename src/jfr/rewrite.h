@@ -20,6 +20,7 @@ typedef struct {
     /* If set, this chooses the events, and not their time. It is asked about each in turn. */
     bool (*keeps)(void *keeper, const Chunk *chunk, EventRecord event);
     void *keeper;
+    bool drops_positions; /* they correct the stacks, and are then left out */
 
     uint64_t last_key;
     Table start_times; /* that have been used */

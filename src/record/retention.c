@@ -100,6 +100,7 @@ static bool cut_live_file(Store *store, uint64_t cut, Error *error) {
         draft_discard(&draft);
         return false;
     }
+    store_claim(draft.fd);
     if (*store->pattern && !draft_publish(&draft, error)) {
         return false;
     }

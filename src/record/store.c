@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/pattern.h"
+#include "os/claim.h"
 #include "os/file.h"
 #include "record/retention.h"
 
@@ -72,6 +73,11 @@ void store_show(Store *store) {
     pthread_mutex_unlock(&store->lock);
 }
 
+void store_claim(int fd) {
+    claim_take(fd, CLAIM_KEEPING);
+    claim_take(fd, CLAIM_WRITING);
+}
+
 void store_path(Store *store, char path[PATH_MAX]) {
     pthread_mutex_lock(&store->lock);
     memcpy(path, store->path, PATH_MAX);
@@ -101,6 +107,7 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
         draft_discard(&draft);
         return false;
     }
+    store_claim(draft.fd);
     if (!draft_publish(&draft, error)) {
         return false;
     }
@@ -129,6 +136,7 @@ bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
     if (*store->pattern && (begins_file || store->file.fd < 0)) {
         return begin_file(store, flush, error);
     }
+    store_claim(store->file.fd);
     if (!chunk_file_append(&store->file, flush)) {
         return fail(error, "cannot write %s: %m", *store->path ? store->path : "the recording in /tmp");
     }
@@ -144,6 +152,7 @@ void store_finish(Store *store, Flush *last) {
     if (!store_has_limits(store)) {
         chunk_file_finish(&store->file);
     }
+    claim_release(store->file.fd, CLAIM_WRITING);
     store_show(store);
 }
 

@@ -65,3 +65,6 @@ void store_show(Store *store);
 static inline bool store_has_limits(const Store *store) {
     return store->max_age || store->max_size;
 }
+
+/* Tells `jplumb push` to leave a file alone. Call it before the file has its name. */
+void store_claim(int fd);

@@ -1,10 +1,13 @@
 /* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an export request.
  * Entry 0 of each table is empty, and stands for "none". */
+#include "report/otlp.h"
+
 #include "base/hash.h"
 #include "report/protobuf.h"
 #include "report/report.h"
 
 enum { DATA_RESOURCE_PROFILES = 1, DATA_DICTIONARY, RESOURCE_SCOPE_PROFILES = 2, SCOPE = 1, SCOPE_PROFILES };
+enum { RESOURCE = 1, RESOURCE_ATTRIBUTES = 1 };
 enum { SAMPLE_TYPE = 1, SAMPLES, TIME, DURATION, PERIOD_TYPE, PERIOD, PROFILE_ID };
 enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_VALUES = 4 };
 enum { MAPPINGS = 1, LOCATIONS, FUNCTIONS, LINKS, STRINGS, ATTRIBUTES, STACKS };
@@ -35,13 +38,14 @@ static void write_sample(Export *export, const Cell *cell, uint64_t value, Buffe
 }
 
 /* A profile has one type of value. Samples by a clock are counted, and their period makes time of that. */
-static void write_profile(Export *export, SeriesId id, Buffer *out) {
+static void write_profile(Export *export, OtlpPart part, Buffer *out) {
+    SeriesId id = part.series;
     const Profile *profile = export->dictionary.profile;
     const Series *series = &profile->series[id];
     bool has_totals = series_goes_by_total(profile, id);
     bool total = has_totals && (profile->options->total || !series_kind(id)->by_clock);
     dictionary_value_type(&export->dictionary, id, total, SAMPLE_TYPE, out);
-    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
+    for (uint32_t number = part.skipped + 1; number <= part.skipped + part.count; number++) {
         Weight weight = series_weight(series, number);
         write_sample(export, INTERNED(&series->cells, Cell, number), total ? weight.total : weight.count, out);
     }
@@ -88,19 +92,30 @@ static void write_dictionary(Export *export, Buffer *out) {
     }
 }
 
-void otlp_write(const Profile *profile, SeriesId series, Sink *out) {
+void otlp_add_attribute(Buffer *resource, Text key, Text value) {
+    Buffer attribute = {0}, any = {0};
+    proto_bytes(&attribute, ATTRIBUTE_KEY, key);
+    proto_bytes(&any, VALUE_STRING, value);
+    proto_message(&attribute, ATTRIBUTE_VALUE, &any);
+    proto_message(resource, RESOURCE_ATTRIBUTES, &attribute);
+    buffer_free(&attribute);
+    buffer_free(&any);
+}
+
+void otlp_write_part(const Profile *profile, OtlpPart part, Buffer *out) {
     Export export = {.dictionary = dictionary_for(profile)};
     Buffer inner = {0}, outer = {0};
     proto_bytes(&inner, 1, text_of("jplumb"));
     proto_bytes(&inner, 2, text_of(JPLUMB_VERSION));
     proto_message(&outer, SCOPE, &inner);
-    write_profile(&export, series, &inner);
+    write_profile(&export, part, &inner);
     proto_message(&outer, SCOPE_PROFILES, &inner);
+    proto_bytes(&inner, RESOURCE, part.resource);
     proto_message(&inner, RESOURCE_SCOPE_PROFILES, &outer);
-    proto_message(&out->text, DATA_RESOURCE_PROFILES, &inner);
+    proto_message(out, DATA_RESOURCE_PROFILES, &inner);
     write_dictionary(&export, &inner);
-    proto_message(&out->text, DATA_DICTIONARY, &inner);
-    out->text.failed |= export.dictionary.failed;
+    proto_message(out, DATA_DICTIONARY, &inner);
+    out->failed |= export.dictionary.failed;
 
     dictionary_free(&export.dictionary);
     interner_free(&export.stacks);
@@ -109,4 +124,9 @@ void otlp_write(const Profile *profile, SeriesId series, Sink *out) {
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);
     }
+}
+
+void otlp_write(const Profile *profile, SeriesId series, Sink *out) {
+    OtlpPart whole = {series, 0, interner_count(&profile->series[series].cells), text_of("")};
+    otlp_write_part(profile, whole, &out->text);
 }

@@ -1,0 +1,15 @@
+/* How the agent tells other processes that a file is still its own. The kernel ends a claim when the file is
+ * closed, also by kill -9, and shows it across containers. Nobody ever waits for one. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    CLAIM_WRITING, /* the last chunk is still growing */
+    CLAIM_KEEPING, /* chunks may yet be added, by a resume */
+} Claim;
+
+/* On a file system without locks these do nothing, and no file is claimed. */
+void claim_take(int fd, Claim claim);
+void claim_release(int fd, Claim claim);
+bool claim_is_held(int fd, Claim claim);

@@ -1,0 +1,150 @@
+#include "push/courier.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/quantity.h"
+#include "os/clock.h"
+
+enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
+
+/* In the journal: the back end took a request, but not all of it. Sending that again would double the rest. */
+enum { KEY_REJECTED = 1 };
+
+typedef enum { ACCEPTED, ACCEPTED_IN_PART, TOO_LARGE, REFUSED, AGAIN, STRANDED } Answer;
+
+bool courier_init(Courier *courier, Error *error) {
+    courier->http.destination = courier->destination;
+    courier->protocol = courier->destination->is_pyroscope ? &pyroscope_protocol : &otlp_protocol;
+    return courier->protocol->accepts_labels(&courier->destination->labels, error);
+}
+
+/* `remark` is left empty if the reply is a plain yes. */
+static Answer interpret(const Courier *courier, const Reply *reply, Error *remark) {
+    const char *url = courier->destination->shown;
+    if (!reply->status) {
+        error_set(remark, "no answer from %s: %s", url, reply->silence.text);
+        return AGAIN;
+    }
+    bool rejects = false, is_yes = reply->status / 100 == 2;
+    Text words = courier->protocol->explain(reply, &rejects);
+    words.size = MIN(words.size, LONGEST_EXPLANATION);
+    while (words.size && isspace((unsigned char)words.data[words.size - 1])) {
+        words.size--;
+    }
+    *remark->text = '\0';
+    if (!is_yes || rejects || words.size) {
+        error_set(remark, "%s answered %ld%s%s%.*s", url, reply->status, rejects ? ", but rejected a part" : "",
+                  words.size ? ": " : "", (int)words.size, words.data);
+    }
+    if (is_yes) {
+        return rejects ? ACCEPTED_IN_PART : ACCEPTED;
+    }
+    if (courier->protocol->is_passing_trouble(reply->status)) {
+        return AGAIN;
+    }
+    bool is_about_the_body = reply->status == 400 || reply->status == 422 || reply->status == 500;
+    return reply->status == 413 ? TOO_LARGE : is_about_the_body ? REFUSED : STRANDED;
+}
+
+/* The pauses double, and are up to a quarter shorter by chance, so that a fleet does not come back at once. */
+static Answer post_patiently(Courier *courier, const Request *request, Error *remark) {
+    uint64_t backoff = SECOND;
+    for (unsigned tries = 1;; tries++, backoff = MIN(2 * backoff, LONGEST_BACKOFF_S * SECOND)) {
+        Reply reply;
+        Answer answer = http_post(&courier->http, request, &reply, remark) ? interpret(courier, &reply, remark) : STRANDED;
+        buffer_free(&reply.body);
+        if (answer != AGAIN) {
+            return answer;
+        }
+        if (tries == 1) {
+            log_message(LOG_WARN, "%s; trying again", remark->text);
+        }
+        uint64_t pause = reply.retry_after ? reply.retry_after : backoff - hash_word(0, clock_now()) % (backoff / 4);
+        if (!courier->wait(courier->waiter, tries, pause)) {
+            return STRANDED;
+        }
+    }
+}
+
+static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *remark) {
+    Request request = {0};
+    Answer answer = TOO_LARGE;
+    if (!courier->protocol->pack(cargo, run, &request, remark)) {
+        answer = REFUSED;
+    } else if (request.body.size > courier->options->max_body) {
+        error_set(remark, "a request with one sample is larger than --maxbody");
+    } else if ((answer = post_patiently(courier, &request, remark)) <= ACCEPTED_IN_PART) {
+        courier->requests++;
+        courier->bytes += request.body.size;
+    }
+    buffer_free(&request.body);
+    buffer_free(&request.query);
+    return answer;
+}
+
+static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, unsigned lane, uint64_t key, Error *error) {
+    uint32_t most = courier->protocol->most_items, items = cargo->items[lane];
+    for (uint64_t sent = items ? journal_get(delivery->journal, key) : 0; sent < items;) {
+        Run run = {lane, (uint32_t)sent, MIN(most, items - (uint32_t)sent)};
+        Error remark;
+        Answer answer = send_run(courier, cargo, run, &remark);
+        if (answer == TOO_LARGE && run.count > 1) {
+            most = (run.count + 1) / 2;
+            continue;
+        }
+        if (answer == STRANDED) {
+            return fail(error, "%s", remark.text);
+        }
+        if (*remark.text) {
+            warn(&delivery->warnings, "%s: %s", cargo->chunk->file, remark.text);
+        }
+        delivery->is_refused |= answer != ACCEPTED;
+        if (answer > ACCEPTED_IN_PART) {
+            break;
+        }
+        sent += run.count;
+        if ((answer == ACCEPTED_IN_PART && !journal_put(delivery->journal, KEY_REJECTED, 1, error)) ||
+            !journal_put(delivery->journal, key, sent, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Not its offset, which changes when the agent cuts old chunks off. A file may hold the same chunk twice. */
+static uint64_t key_of(Delivery *delivery, const ChunkHeader *header) {
+    uint64_t key = hash_word(hash_word(0, header->start_time), header->duration);
+    while (table_get(&delivery->chunks_seen, key)) {
+        key = hash_word(key, 0);
+    }
+    table_put(&delivery->chunks_seen, key, 1);
+    return key;
+}
+
+bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error) {
+    if (!delivery->is_refused && journal_get(delivery->journal, KEY_REJECTED)) {
+        delivery->is_refused = true;
+        warn(&delivery->warnings, "%s: a part was rejected when it was sent before", chunk->file);
+    }
+    Cargo cargo = {courier->destination, courier->options, courier->auditor, chunk, &delivery->warnings, .items = {0}};
+    uint64_t key = key_of(delivery, &chunk->header);
+    bool sent = courier->protocol->load(&cargo, error);
+    for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {
+        sent = send_lane(courier, delivery, &cargo, lane, hash_word(key, lane + 1), error);
+        delivery->is_stranded = !sent;
+    }
+    profile_free(&cargo.profile);
+    return sent;
+}
+
+void courier_free(Courier *courier) {
+    http_free(&courier->http);
+}
+
+void delivery_free(Delivery *delivery) {
+    interner_free(&delivery->warnings);
+    table_free(&delivery->chunks_seen);
+}

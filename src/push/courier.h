@@ -1,0 +1,33 @@
+/* Sends what the journal does not show as accepted of a chunk. It splits what is too large, and tries again. */
+#pragma once
+
+#include "push/journal.h"
+#include "push/protocol.h"
+
+/* Set what comes before `http`, and zero the rest. */
+typedef struct {
+    const Destination *destination;
+    const Options *options;
+    const Auditor *auditor;
+    /* Waits before another try, or returns false to give up. */
+    bool (*wait)(void *waiter, unsigned tries, uint64_t duration);
+    void *waiter;
+
+    Http http;
+    const Protocol *protocol;
+    uint64_t requests, bytes; /* that were accepted */
+} Courier;
+
+/* One file on its way. Set the first, and zero the rest. */
+typedef struct {
+    Journal *journal;
+    Warnings warnings;
+    Table chunks_seen;
+    bool is_refused; /* in part at least, which has been logged */
+    bool is_stranded; /* by a failure that any other file would meet too */
+} Delivery;
+
+bool courier_init(Courier *courier, Error *error);
+bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error);
+void courier_free(Courier *courier);
+void delivery_free(Delivery *delivery);

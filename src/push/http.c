@@ -1,0 +1,136 @@
+#include "push/http.h"
+
+#include <curl/curl.h>
+#include <sys/param.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "base/quantity.h"
+
+enum { LONGEST_REPLY = 128 * KILOBYTE, SHORTEST_SECRET = 4, LONGEST_RETRY_AFTER_S = 3600 };
+
+static size_t take_reply(char *bytes, size_t size, size_t count, void *body) {
+    buffer_append(body, bytes, MIN(size * count, LONGEST_REPLY - ((Buffer *)body)->size));
+    return size * count;
+}
+
+static void gzip(Text plain, Buffer *out) {
+    enum { GZIP_WINDOW = 31, MEMORY_LEVEL = 8 };
+    z_stream stream = {.next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size};
+    out->failed = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK;
+    stream.avail_out = (uInt)deflateBound(&stream, plain.size);
+    stream.next_out = buffer_extend(out, stream.avail_out);
+    out->failed |= deflate(&stream, Z_FINISH) != Z_STREAM_END;
+    out->size = stream.total_out;
+    deflateEnd(&stream);
+}
+
+/* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer". */
+static void blot_out(Buffer *body, const char *secrets, const char *separators) {
+    for (size_t size; body->size && *secrets; secrets += size + (secrets[size] != '\0')) {
+        size = strcspn(secrets, separators);
+        for (uint8_t *at = body->data; size >= SHORTEST_SECRET &&
+             (at = memmem(at, body->size - (size_t)(at - body->data), secrets, size)); at += size) {
+            memset(at, '*', size);
+        }
+    }
+}
+
+static bool is_hopeless(CURLcode code) {
+    return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
+           code == CURLE_SSL_CERTPROBLEM || code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
+           code == CURLE_BAD_FUNCTION_ARGUMENT || code == CURLE_OUT_OF_MEMORY;
+}
+
+static struct curl_slist *list_of(const Pairs *headers) {
+    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    Buffer line = {.failed = headers->items.failed};
+    for (size_t i = 0; list && i < pairs_count(headers); i++) {
+        line.size = 0;
+        buffer_printf(&line, "%s: %s", pairs_at(headers, i)->name, pairs_at(headers, i)->value);
+        if (line.failed || !curl_slist_append(list, (char *)line.data)) {
+            curl_slist_free_all(list);
+            list = NULL;
+        }
+    }
+    buffer_free(&line);
+    return list;
+}
+
+static CURLcode perform(const Http *http, const char *url, struct curl_slist *headers, Text body, Reply *reply) {
+    const Destination *destination = http->destination;
+    CURL *curl = http->curl;
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "jplumb/" JPLUMB_VERSION);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(destination->timeout / MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_reply);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply->body);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reply->silence.text);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, destination->client_key);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->client_certificate);
+    if (destination->authorities) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, destination->authorities);
+    }
+    CURLcode code = curl_easy_perform(curl);
+    if (code == CURLE_OK) {
+        curl_off_t seconds = 0;
+        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
+        curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+        reply->retry_after = (uint64_t)MIN(MAX(seconds, 0), LONGEST_RETRY_AFTER_S) * SECOND;
+    }
+    curl_easy_reset(curl);
+    return code;
+}
+
+static bool post(Http *http, const Request *request, Pairs *headers, Reply *reply, Error *error) {
+    const Destination *destination = http->destination;
+    Buffer url = {0}, packed = {0};
+    const char *query = strchr(destination->url, '?');
+    buffer_printf(&url, "%s%s%.*s", destination->url, !request->query.size ? "" : query ? "&" : "?",
+                  (int)request->query.size, buffer_text(&request->query).data);
+    pairs_set(headers, text_of("Content-Type"), text_of(request->content_type));
+    if (destination->compresses) {
+        pairs_set(headers, text_of("Content-Encoding"), text_of("gzip"));
+        gzip(buffer_text(&request->body), &packed);
+    }
+    http->curl = http->curl ? http->curl : curl_easy_init();
+    struct curl_slist *list = list_of(headers);
+    CURLcode code = http->curl && list && !url.failed && !packed.failed
+                        ? perform(http, (char *)url.data, list, buffer_text(destination->compresses ? &packed : &request->body), reply)
+                        : CURLE_OUT_OF_MEMORY;
+    if (code != CURLE_OK && !*reply->silence.text) {
+        error_set(&reply->silence, "%s", curl_easy_strerror(code));
+    }
+    blot_out(&reply->body, query ? query + 1 : "", "&=");
+    curl_slist_free_all(list);
+    buffer_free(&url);
+    buffer_free(&packed);
+    return !is_hopeless(code) || fail(error, "cannot send to %s: %s", destination->shown, reply->silence.text);
+}
+
+bool http_post(Http *http, const Request *request, Reply *reply, Error *error) {
+    *reply = (Reply){.status = 0};
+    Pairs headers = {.are_headers = true};
+    bool posted = destination_headers(http->destination, &headers, error);
+    size_t users_headers = pairs_count(&headers);
+    posted = posted && post(http, request, &headers, reply, error);
+    for (size_t i = 0; i < users_headers; i++) {
+        blot_out(&reply->body, pairs_at(&headers, i)->value, " ");
+    }
+    pairs_free(&headers);
+    return posted;
+}
+
+void http_append_escaped(Buffer *query, Text text) {
+    char *escaped = curl_easy_escape(NULL, text.data, (int)text.size);
+    query->failed |= !escaped;
+    buffer_printf(query, "%s", escaped ? escaped : "");
+    curl_free(escaped);
+}
+
+void http_free(Http *http) {
+    curl_easy_cleanup(http->curl);
+}

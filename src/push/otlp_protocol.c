@@ -1,0 +1,83 @@
+/* OTLP over HTTP. A lane is a kind of sample, and an item is a stack of one thread with its sum. */
+#include "push/protocol.h"
+#include "report/otlp.h"
+
+enum { RESPONSE_PARTIAL_SUCCESS = 1, PARTIAL_REJECTED = 1, PARTIAL_MESSAGE = 2, STATUS_MESSAGE = 2 };
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+
+static bool accepts_labels(const Pairs *labels, Error *error) {
+    return *pairs_get(labels, SERVICE_LABEL) || fail(error, "the service's name is empty");
+}
+
+/* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
+static bool load(Cargo *cargo, Error *error) {
+    Profile *profile = &cargo->profile;
+    bool loaded = profile_init(profile, cargo->options, (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
+    profile->auditor = cargo->auditor;
+    if (!loaded || !profile_add_chunk(profile, cargo->chunk, error)) {
+        return false;
+    }
+    profile_finish(profile);
+    for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+        SeriesId best = profile_best_of(profile, kind);
+        if (best != SERIES_COUNT && kind != KIND_HOLDERS && kind != KIND_NATIVE) {
+            cargo->items[kind] = interner_count(&profile->series[best].cells);
+        }
+    }
+    return !profile->failed || fail(error, "out of memory");
+}
+
+static bool pack(const Cargo *cargo, Run run, Request *request, Error *error) {
+    const Pairs *labels = &cargo->destination->labels;
+    Buffer resource = {0};
+    for (size_t i = 0; i < pairs_count(labels); i++) {
+        otlp_add_attribute(&resource, text_of(pairs_at(labels, i)->name), text_of(pairs_at(labels, i)->value));
+    }
+    OtlpPart part = {profile_best_of(&cargo->profile, run.lane), run.skipped, run.count, buffer_text(&resource)};
+    otlp_write_part(&cargo->profile, part, &request->body);
+    request->content_type = "application/x-protobuf";
+    bool packed = !resource.failed && !request->body.failed;
+    buffer_free(&resource);
+    return packed || fail(error, "out of memory");
+}
+
+static bool is_passing_trouble(long status) {
+    return status == 429 || status == 502 || status == 503 || status == 504;
+}
+
+typedef struct {
+    uint64_t number;
+    Text bytes;
+} Value;
+
+static Value field_of(Text message, unsigned field) {
+    for (Cursor in = cursor_over((const uint8_t *)message.data, message.size); cursor_left(&in) > 0;) {
+        uint64_t tag = cursor_varint(&in), type = tag & 7;
+        Value value = {cursor_varint(&in), text_of("")};
+        if (type == WIRE_BYTES) {
+            value.bytes = (Text){(const char *)in.at, value.number};
+            cursor_bytes(&in, value.number);
+        }
+        if (in.failed || (type != WIRE_BYTES && type != WIRE_VARINT)) {
+            break;
+        }
+        if (tag >> 3 == field) {
+            return value;
+        }
+    }
+    return (Value){0, text_of("")};
+}
+
+/* A proxy in between answers in plain text. */
+static Text explain(const Reply *reply, bool *rejects) {
+    Text body = buffer_text(&reply->body);
+    if (reply->status / 100 != 2) {
+        Text message = field_of(body, STATUS_MESSAGE).bytes;
+        return message.size ? message : body;
+    }
+    Text partial = field_of(body, RESPONSE_PARTIAL_SUCCESS).bytes;
+    *rejects = field_of(partial, PARTIAL_REJECTED).number > 0;
+    return field_of(partial, PARTIAL_MESSAGE).bytes;
+}
+
+const Protocol otlp_protocol = {UINT32_MAX, accepts_labels, load, pack, is_passing_trouble, explain};

@@ -1,0 +1,36 @@
+/* Names with values, as labels and headers have them. A later value replaces an earlier one. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    char *name, *value;
+} Pair;
+
+/* Set the first, and zero the rest. */
+typedef struct {
+    bool are_headers; /* so that case doesn't tell names apart, and no message quotes them */
+    Buffer items;
+} Pairs;
+
+typedef struct {
+    char between_pairs, after_name;
+    bool is_escaped; /* as in a URL */
+    const char *form;
+} PairSyntax;
+
+void pairs_set(Pairs *pairs, Text name, Text value);
+const char *pairs_get(const Pairs *pairs, const char *name); /* NULL if it has none */
+
+/* Blanks around names and values don't count, nor do empty items and those that begin with #. */
+bool pairs_parse(Pairs *pairs, Text text, PairSyntax syntax, const char *source, Error *error);
+void pairs_free(Pairs *pairs);
+
+static inline size_t pairs_count(const Pairs *pairs) {
+    return BUFFER_COUNT(&pairs->items, Pair);
+}
+
+static inline Pair *pairs_at(const Pairs *pairs, size_t index) {
+    return &BUFFER_ITEMS(&pairs->items, Pair)[index];
+}
