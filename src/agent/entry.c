@@ -22,8 +22,8 @@ static void *entry_of_earlier_copy(const char *name) {
     void *first = dlopen("libjplumb.so", RTLD_LAZY | RTLD_NOLOAD);
     void *entry = first ? dlsym(first, name) : NULL;
     Dl_info theirs, ours;
-    bool foreign =
-        entry && dladdr(entry, &theirs) && dladdr(entry_of_earlier_copy, &ours) && theirs.dli_fbase != ours.dli_fbase;
+    bool foreign = entry && dladdr(entry, &theirs) && dladdr(entry_of_earlier_copy, &ours) &&
+                   theirs.dli_fbase != ours.dli_fbase;
     return foreign ? entry : NULL;
 }
 
@@ -77,7 +77,8 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserve
     if (parsed) {
         life_begin_late(java_vm);
     }
-    bool done = parsed && (from_command ? serve_command(env, &options, &error) : life_execute_alone(env, &options, &error));
+    bool done = parsed && (from_command ? serve_command(env, &options, &error)
+                                        : life_execute_alone(env, &options, &error));
     if (!done) {
         log_message(LOG_ERROR, "%s", error.text);
     }
@@ -100,7 +101,8 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *java_vm, void *reserved) {
 }
 
 /* async-profiler's class asks for the version before it loads a library, and so finds an agent by this name. */
-JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv *env, jobject profiler, jstring typed) {
+JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv *env, jobject profiler,
+                                                                   jstring typed) {
     jstring(JNICALL * earlier)(JNIEnv *, jobject, jstring) = entry_of_earlier_copy(__func__);
     if (earlier) {
         return earlier(env, profiler, typed);
@@ -114,7 +116,8 @@ static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring typed
     Options *options = memory_allocate(sizeof *options);
     Buffer text = {0}, reply = {0};
     Error error = {"out of memory"};
-    bool done = options && java_text_read(env, typed, &text) && options_parse(options, buffer_text(&text).data, &error) &&
+    bool done = options && java_text_read(env, typed, &text) &&
+                options_parse(options, buffer_text(&text).data, &error) &&
                 life_execute((Request){env, options, -1, &reply}, &error);
     jstring answer = done ? java_text_make(env, text_of(buffer_text(&reply).data)) : NULL;
     if (!done) {

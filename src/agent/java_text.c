@@ -33,7 +33,8 @@ jstring java_text_make(JNIEnv *env, Text text) {
     Buffer modified = modified_form_of(text);
     jstring string = modified.failed ? NULL : (*env)->NewStringUTF(env, buffer_text(&modified).data);
     if (modified.failed) {
-        java_text_throw(env, "java/lang/IllegalStateException", &(Error){"the answer does not fit in 'memlimit'"});
+        java_text_throw(env, "java/lang/IllegalStateException",
+                        &(Error){"the answer does not fit in 'memlimit'"});
     }
     buffer_free(&modified);
     return string;

@@ -135,7 +135,8 @@ static void learn_to_read_virtual_threads(JNIEnv *env, jclass thread_class, jthr
 
 /* The thread itself, unless it is a virtual one. */
 static jthread carrier_of(JNIEnv *env, jthread thread) {
-    jfieldID field = (*env)->GetFieldID(env, (*env)->GetObjectClass(env, thread), "carrierThread", "Ljava/lang/Thread;");
+    jfieldID field =
+        (*env)->GetFieldID(env, (*env)->GetObjectClass(env, thread), "carrierThread", "Ljava/lang/Thread;");
     (*env)->ExceptionClear(env);
     bool is_virtual = field && !(*env)->GetLongField(env, thread, java_thread_field);
     return is_virtual ? (*env)->GetObjectField(env, thread, field) : thread;

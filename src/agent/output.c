@@ -78,7 +78,8 @@ bool output_write_profile(int recording, const Options *options, Sink *out, Erro
                      profile_read(profile, &stream, error);
     stream_free(&stream);
     profile_finish(profile);
-    converted = converted && (!profile->failed || fail(error, "out of memory")) && write_profile(profile, format, out, error);
+    converted = converted && (!profile->failed || fail(error, "out of memory")) &&
+                write_profile(profile, format, out, error);
     profile_free(profile);
     memory_free(profile, sizeof *profile);
     return sink_finish(out, converted ? error : &(Error){""}) && converted;
@@ -89,7 +90,8 @@ static bool save_converted(Store *store, Excerpt excerpt, const Options *options
     Draft draft = {.fd = -1};
     int scratch = file_open_scratch(error);
     bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) && draft_open(&draft, path, error) &&
-                output_write_profile(scratch, options, &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
+                output_write_profile(scratch, options,
+                                     &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
     close(scratch);
     if (!made) {
         draft_discard(&draft);

@@ -31,13 +31,15 @@ static bool run(Call *call, int file) {
 
 static bool append_to_answer(void *answer, Text bytes, Error *error) {
     buffer_append_text(answer, bytes);
-    return !((Buffer *)answer)->failed || fail(error, "the answer does not fit in 'memlimit'; write it to a file");
+    return !((Buffer *)answer)->failed ||
+           fail(error, "the answer does not fit in 'memlimit'; write it to a file");
 }
 
 static bool answer_with_profile(Call *call) {
     int scratch = file_open_scratch(&call->error);
     Sink sink = {append_to_answer, &call->answer, .text = {0}};
-    bool done = scratch >= 0 && run(call, scratch) && output_write_profile(scratch, &call->options, &sink, &call->error);
+    bool done = scratch >= 0 && run(call, scratch) &&
+                output_write_profile(scratch, &call->options, &sink, &call->error);
     close(scratch);
     return done;
 }
@@ -77,7 +79,9 @@ static bool carry_out(Call *call) {
     case ACTION_STOP:
     case ACTION_DUMP: return stop_or_dump(call, progress);
     case ACTION_STATUS:
-        buffer_printf(&call->answer, progress.is_running ? "Profiling is running for %" PRIu64 " seconds\n" : "Profiler is not active\n",
+        buffer_printf(&call->answer,
+                      progress.is_running ? "Profiling is running for %" PRIu64 " seconds\n"
+                                          : "Profiler is not active\n",
                       progress.duration / SECOND);
         return true;
     default: return run(call, -1) && append_to_answer(&call->answer, buffer_text(&call->reply), &call->error);
@@ -100,7 +104,8 @@ static jobject execute(JNIEnv *env, const char *words, jstring typed, bool as_by
     } else if (!as_bytes) {
         answer = java_text_make(env, buffer_text(&call->answer));
     } else if ((answer = (*env)->NewByteArray(env, (jsize)call->answer.size))) {
-        (*env)->SetByteArrayRegion(env, answer, 0, (jsize)call->answer.size, (const jbyte *)buffer_text(&call->answer).data);
+        (*env)->SetByteArrayRegion(env, answer, 0, (jsize)call->answer.size,
+                                   (const jbyte *)buffer_text(&call->answer).data);
     }
     buffer_free(&call->text);
     buffer_free(&call->reply);
@@ -123,7 +128,8 @@ static jbyteArray JNICALL execute_for_bytes(JNIEnv *env, jobject profiler, jstri
 static void JNICALL start(JNIEnv *env, jobject profiler, jstring event, jlong interval, jboolean is_fresh) {
     (void)profiler;
     Error words;
-    error_set(&words, interval ? "%s,interval=%lld,event=" : "%s,event=", is_fresh ? "start" : "resume", (long long)interval);
+    error_set(&words, interval ? "%s,interval=%lld,event=" : "%s,event=", is_fresh ? "start" : "resume",
+              (long long)interval);
     execute(env, words.text, event, false);
 }
 

@@ -1,4 +1,5 @@
-/* The native methods of async-profiler's Java class, with the replies and exceptions that its callers expect. */
+/* The native methods of async-profiler's Java class, with the replies and exceptions that its callers expect.
+ */
 #pragma once
 
 #include <jni.h>

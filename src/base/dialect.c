@@ -19,10 +19,10 @@ void dialect_translate(const char **name, const char **value) {
     static const struct {
         const char *name, *value, *our_name, *our_value;
     } synonyms[] = {
-        {"cstack", "fp", "cstack", "dwarf"},  {"cstack", "lbr", "cstack", "dwarf"},
-        {"cstack", "vm", "cstack", "dwarf"},  {"cstack", "vmx", "cstack", "dwarf"},
+        {"cstack", "fp", "cstack", "dwarf"},    {"cstack", "lbr", "cstack", "dwarf"},
+        {"cstack", "vm", "cstack", "dwarf"},    {"cstack", "vmx", "cstack", "dwarf"},
         {"event", "cpu-clock", "event", "cpu"}, {"loglevel", "trace", "loglevel", "debug"},
-        {"samples", NULL, "total", "false"},  {"summary", NULL, "flat", NULL},
+        {"samples", NULL, "total", "false"},    {"summary", NULL, "flat", NULL},
         {"version", "full", "version", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(synonyms); i++) {

@@ -146,9 +146,11 @@ static bool set_events(Options *options, const char *list, Error *error) {
     char events[PATH_MAX], *rest = events;
     snprintf(events, sizeof events, "%s", list);
     for (const char *event; (event = strsep(&rest, ","));) {
-        bool has_option = spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock");
+        bool has_option =
+            spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock");
         if (!has_option && *options->event) {
-            return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event, options->event);
+            return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event,
+                        options->event);
         }
         if (!options_assign(options, has_option ? event : "event", has_option ? NULL : event, error)) {
             return false;
@@ -160,7 +162,8 @@ static bool set_events(Options *options, const char *list, Error *error) {
 bool options_set(Options *options, const Option *option, const char *value, Error *error) {
     dialect_translate(&(const char *){option->name}, &value);
     if (is_short_for_others(option, value)) {
-        return option->type == OPTION_TEXT ? set_events(options, value, error) : parse_items(options, value, error);
+        return option->type == OPTION_TEXT ? set_events(options, value, error)
+                                           : parse_items(options, value, error);
     }
     options->given |= bit_of(option);
     if (!OPTION_GIVEN(options, format)) {

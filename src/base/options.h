@@ -97,8 +97,8 @@ typedef enum {
     OPTION_QUANTITY,
     OPTION_INTERVAL, /* a quantity that is 0 unless it is named, and `initial` if it is named without a value */
     OPTION_SWITCH,
-    OPTION_CHOICE, /* the field gets the word's position in `values` */
-    OPTION_WORD,   /* a bare word that sets the field to `least` */
+    OPTION_CHOICE,  /* the field gets the word's position in `values` */
+    OPTION_WORD,    /* a bare word that sets the field to `least` */
     OPTION_IGNORED, /* one of async-profiler's; it takes a value if it has `values` */
     OPTION_TEXT,
     OPTION_LIST, /* text that may be given again; the field holds a line for each time */

@@ -36,7 +36,8 @@ const Command commands[] = {
      FOR_SLOW | FOR_WINDOW | FOR_AUDIT | FOR_JSON, 1, SIZE_MAX, ACTION_NONE, slow_command},
     {"annotate", "[options] FILE... METHOD", "show a hot method's machine code beside its Java lines",
      FOR_ANNOTATE | FOR_JSON, 2, SIZE_MAX, ACTION_NONE, annotate_command},
-    {"push", "[options] FILE|DIR...", "send recordings to an OTLP endpoint or to Pyroscope", FOR_PUSH, 1, SIZE_MAX, ACTION_NONE, push_command},
+    {"push", "[options] FILE|DIR...", "send recordings to an OTLP endpoint or to Pyroscope", FOR_PUSH, 1,
+     SIZE_MAX, ACTION_NONE, push_command},
 };
 
 const size_t command_count = COUNT_OF(commands);

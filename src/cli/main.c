@@ -28,7 +28,8 @@ static Flag split_flag(const char *word) {
 /* Whether the word after the option is its value. One that can do without takes only a number. */
 static bool takes_value(const Option *option, const char *next) {
     return option && *option->values && next && strcmp(next, "--") != 0 &&
-           (option->type != OPTION_INTERVAL || strchr("0123456789.", *next)) && !(option->usual && is_flag(next));
+           (option->type != OPTION_INTERVAL || strchr("0123456789.", *next)) &&
+           !(option->usual && is_flag(next));
 }
 
 /* As with async-profiler, options may come before the command's word. Returns that word's position, or 0. */
@@ -59,7 +60,8 @@ static bool asks_for(const char *word, const char *flag, const char *name) {
 
 typedef enum { PARSED, WRONG, WANTS_HELP } Parse;
 
-/* In `--alloc 4711` or `--jfrsync 4711` the number is the option's value, unless the command would then lack a pid. */
+/* In `--alloc 4711` or `--jfrsync 4711` the number is the option's value, unless the command would then lack a
+ * pid. */
 typedef struct {
     const Option *option;
     char *number;

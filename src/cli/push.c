@@ -28,7 +28,7 @@ typedef struct {
     Courier courier;
     bool follows, is_ending;
     sigset_t endings;
-    Table sent, settled; /* by version: 1, and the Fate of those that need no second look */
+    Table sent, settled; /* by parcel_key: 1, and the Fate of those that need no second look */
     size_t failures;
 } Pusher;
 
@@ -44,7 +44,8 @@ typedef struct {
 
 /* Other profilers claim no file, and the chunk that they are writing looks like a damaged one. */
 static bool may_be_unfinished(const Pusher *pusher, const Parcel *parcel) {
-    return pusher->follows && (uint64_t)parcel->status.st_mtime + PATIENCE_WITH_DAMAGE_S > clock_read(CLOCK_REALTIME) / SECOND;
+    return pusher->follows &&
+           (uint64_t)parcel->status.st_mtime + PATIENCE_WITH_DAMAGE_S > clock_read(CLOCK_REALTIME) / SECOND;
 }
 
 /* The chunk is in memory by now, so if the file is still as it was, the chunk is whole. */
@@ -56,7 +57,8 @@ static bool send_chunk(void *state, const Chunk *chunk, Error *error) {
         reading->fate = FATE_IN_USE;
     } else if (interner_count(&reading->damage) && may_be_unfinished(reading->pusher, reading->parcel)) {
         reading->fate = FATE_UNFINISHED;
-    } else if (!reading->fate && !courier_send(&reading->pusher->courier, &reading->delivery, chunk, &reading->trouble)) {
+    } else if (!reading->fate &&
+               !courier_send(&reading->pusher->courier, &reading->delivery, chunk, &reading->trouble)) {
         reading->fate = reading->delivery.is_stranded ? FATE_STRANDED : FATE_FAILED;
     }
     return !reading->fate || fail(error, "%s", reading->trouble.text);
@@ -71,7 +73,8 @@ static bool send_stream(void *state, Stream *stream, Error *error) {
 }
 
 static Fate read_and_send(Reading *reading, Error *error) {
-    bool read = inputs_read_descriptor(reading->fd, reading->parcel->path, (InputReader){send_stream, reading, &reading->damage}, error);
+    bool read = inputs_read_descriptor(reading->fd, reading->parcel->path,
+                                       (InputReader){send_stream, reading, &reading->damage}, error);
     bool is_damaged = !read || interner_count(&reading->damage);
     print_warnings(&reading->delivery.warnings);
     if (reading->fate) {
@@ -93,7 +96,8 @@ static Fate send_open_file(Pusher *pusher, const Parcel *parcel, int fd, Error *
     Journal journal;
     outbox_journal_path(&pusher->outbox, parcel->path, path);
     Reading reading = {pusher, parcel, fd, .delivery.journal = &journal};
-    uint64_t version = parcel_version(&parcel->status), requests = pusher->courier.requests, bytes = pusher->courier.bytes;
+    uint64_t version = parcel_version(&parcel->status), requests = pusher->courier.requests,
+             bytes = pusher->courier.bytes;
     Fate fate = journal_open(&journal, path, error) ? FATE_SENT : FATE_STRANDED;
     if (fate == FATE_SENT && journal_get(&journal, version)) {
         log_message(parcel->is_in_folder ? LOG_DEBUG : LOG_INFO, "%s was sent before", parcel->path);
@@ -101,7 +105,8 @@ static Fate send_open_file(Pusher *pusher, const Parcel *parcel, int fd, Error *
         fate = journal_conclude(&journal, version, error) ? FATE_SENT : FATE_STRANDED;
         requests = pusher->courier.requests - requests;
         log_message(LOG_INFO, "sent %s: %s in %" PRIu64 " request%s", parcel->path,
-                    quantity_rounded(QUANTITY_SIZE, pusher->courier.bytes - bytes).text, requests, requests == 1 ? "" : "s");
+                    quantity_rounded(QUANTITY_SIZE, pusher->courier.bytes - bytes).text, requests,
+                    requests == 1 ? "" : "s");
     }
     journal_close(&journal);
     delivery_free(&reading.delivery);
@@ -121,14 +126,17 @@ static Fate send_file(Pusher *pusher, const Parcel *parcel, Error *error) {
 }
 
 static Fate settle(Pusher *pusher, const Parcel *parcel, Fate before, Error *error) {
-    bool is_known = before == FATE_SENT || before == FATE_FAILED || (before == FATE_UNFINISHED && may_be_unfinished(pusher, parcel));
+    bool is_known = before == FATE_SENT || before == FATE_FAILED ||
+                    (before == FATE_UNFINISHED && may_be_unfinished(pusher, parcel));
     Fate fate = is_known ? before : send_file(pusher, parcel, error);
     if (fate == FATE_FAILED && !is_known) {
         pusher->failures += failure(error);
     } else if (fate == FATE_IN_USE && (!pusher->follows || pusher->is_ending)) {
-        log_message(parcel->is_in_folder ? LOG_INFO : LOG_ERROR, "%s is still being written, and was not sent", parcel->path);
+        log_message(parcel->is_in_folder ? LOG_INFO : LOG_ERROR, "%s is still being written, and was not sent",
+                    parcel->path);
         pusher->failures += !parcel->is_in_folder;
-    } else if (fate == FATE_SENT && pusher->outbox.options->deletes && !outbox_delete(&pusher->outbox, parcel) && errno != EBUSY && !is_known) {
+    } else if (fate == FATE_SENT && pusher->outbox.options->deletes &&
+               !outbox_delete(&pusher->outbox, parcel) && errno != EBUSY && !is_known) {
         log_message(LOG_WARN, "cannot delete %s: %m", parcel->path);
     }
     return fate;
@@ -143,15 +151,15 @@ static bool go_round(Pusher *pusher, Error *error) {
     }
     for (size_t i = 0; goes_on && i < BUFFER_COUNT(&parcels, Parcel); i++) {
         const Parcel *parcel = &BUFFER_ITEMS(&parcels, Parcel)[i];
-        uint64_t version = parcel_version(&parcel->status), key = hash_word(version, hash_bytes(parcel->path, strlen(parcel->path)));
+        uint64_t key = parcel_key(parcel);
         Fate fate = settle(pusher, parcel, (Fate)table_get(&pusher->settled, key), error);
         goes_on = fate != FATE_STRANDED;
         if (fate) {
             table_put(&settled, key, fate);
         }
         if (fate == FATE_SENT) {
-            table_put(&sent, version, 1);
-            table_put(&pusher->sent, version, 1); /* for a wait in this round */
+            table_put(&sent, key, 1);
+            table_put(&pusher->sent, key, 1); /* for a wait in this round */
         }
     }
     table_free(&pusher->settled);
@@ -241,7 +249,9 @@ int push_command(Arguments *arguments) {
         pusher.outbox.destination = hash_bytes(destination.shown, strlen(destination.shown));
         bool ready = check_paths(arguments, &has_folder, &error);
         pusher.follows = has_folder && !options->once;
-        status = !ready || !push_all(&pusher, &error) ? failure(&error) : pusher.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+        status = !ready || !push_all(&pusher, &error) ? failure(&error)
+                 : pusher.failures                    ? EXIT_FAILURE
+                                                      : EXIT_SUCCESS;
     }
     courier_free(&pusher.courier);
     destination_free(&destination);

@@ -50,11 +50,12 @@ static Answer interpret(const Courier *courier, const Reply *reply, Error *remar
 }
 
 /* The pauses double, and are up to a quarter shorter by chance, so that a fleet does not come back at once. */
-static Answer post_patiently(Courier *courier, const Request *request, Error *remark) {
+static Answer post_patiently(Courier *courier, const Post *request, Error *remark) {
     uint64_t backoff = SECOND;
     for (unsigned tries = 1;; tries++, backoff = MIN(2 * backoff, LONGEST_BACKOFF_S * SECOND)) {
         Reply reply;
-        Answer answer = http_post(&courier->http, request, &reply, remark) ? interpret(courier, &reply, remark) : STRANDED;
+        Answer answer =
+            http_post(&courier->http, request, &reply, remark) ? interpret(courier, &reply, remark) : STRANDED;
         buffer_free(&reply.body);
         if (answer != AGAIN) {
             return answer;
@@ -62,7 +63,8 @@ static Answer post_patiently(Courier *courier, const Request *request, Error *re
         if (tries == 1) {
             log_message(LOG_WARN, "%s; trying again", remark->text);
         }
-        uint64_t pause = reply.retry_after ? reply.retry_after : backoff - hash_word(0, clock_now()) % (backoff / 4);
+        uint64_t pause =
+            reply.retry_after ? reply.retry_after : backoff - hash_word(0, clock_now()) % (backoff / 4);
         if (!courier->wait(courier->waiter, tries, pause)) {
             return STRANDED;
         }
@@ -70,7 +72,7 @@ static Answer post_patiently(Courier *courier, const Request *request, Error *re
 }
 
 static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *remark) {
-    Request request = {0};
+    Post request = {0};
     Answer answer = TOO_LARGE;
     if (!courier->protocol->pack(cargo, run, &request, remark)) {
         answer = REFUSED;
@@ -85,7 +87,8 @@ static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *rem
     return answer;
 }
 
-static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, unsigned lane, uint64_t key, Error *error) {
+static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, unsigned lane, uint64_t key,
+                      Error *error) {
     uint32_t most = courier->protocol->most_items, items = cargo->items[lane];
     for (uint64_t sent = items ? journal_get(delivery->journal, key) : 0; sent < items;) {
         Run run = {lane, (uint32_t)sent, MIN(most, items - (uint32_t)sent)};
@@ -129,7 +132,8 @@ bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Erro
         delivery->is_refused = true;
         warn(&delivery->warnings, "%s: a part was rejected when it was sent before", chunk->file);
     }
-    Cargo cargo = {courier->destination, courier->options, courier->auditor, chunk, &delivery->warnings, .items = {0}};
+    Cargo cargo = {courier->destination, courier->options, courier->auditor, chunk,
+                   &delivery->warnings,  .items = {0}};
     uint64_t key = key_of(delivery, &chunk->header);
     bool sent = courier->protocol->load(&cargo, error);
     for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {

@@ -23,7 +23,7 @@ typedef struct {
     Journal *journal;
     Warnings warnings;
     Table chunks_seen;
-    bool is_refused; /* in part at least, which has been logged */
+    bool is_refused;  /* in part at least, which has been logged */
     bool is_stranded; /* by a failure that any other file would meet too */
 } Delivery;
 

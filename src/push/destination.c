@@ -66,7 +66,8 @@ static bool complete_path(Destination *destination, CURLU *url, bool is_base, bo
 static bool parse_url(Destination *destination, CURLU *url, const Options *options, Error *error) {
     Setting endpoint = *options->url ? (Setting){"--to", options->url} : otlp_setting("ENDPOINT");
     if (!endpoint.value) {
-        return fail(error, "there is no default destination; give --to URL, or set OTEL_EXPORTER_OTLP_ENDPOINT");
+        return fail(error,
+                    "there is no default destination; give --to URL, or set OTEL_EXPORTER_OTLP_ENDPOINT");
     }
     if (strncasecmp(endpoint.value, "http://", 7) != 0 && strncasecmp(endpoint.value, "https://", 8) != 0) {
         return fail(error, "%s must begin with http:// or https://", endpoint.name);
@@ -75,11 +76,14 @@ static bool parse_url(Destination *destination, CURLU *url, const Options *optio
         return fail(error, "%s is not a URL", endpoint.name);
     }
     if (has_part(url, CURLUPART_USER) || has_part(url, CURLUPART_PASSWORD)) {
-        return fail(error, "%s holds a user or password; give secrets in a file, with --headers", endpoint.name);
+        return fail(error, "%s holds a user or password; give secrets in a file, with --headers",
+                    endpoint.name);
     }
     bool is_base = strcmp(endpoint.name, "OTEL_EXPORTER_OTLP_ENDPOINT") == 0;
-    return (complete_path(destination, url, is_base, *options->url) && !curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0) &&
-            !curl_url_get(url, CURLUPART_URL, &destination->url, 0) && !curl_url_set(url, CURLUPART_QUERY, NULL, 0) &&
+    return (complete_path(destination, url, is_base, *options->url) &&
+            !curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0) &&
+            !curl_url_get(url, CURLUPART_URL, &destination->url, 0) &&
+            !curl_url_set(url, CURLUPART_QUERY, NULL, 0) &&
             !curl_url_get(url, CURLUPART_URL, &destination->shown, 0)) ||
            fail(error, "out of memory");
 }
@@ -87,7 +91,8 @@ static bool parse_url(Destination *destination, CURLU *url, const Options *optio
 static bool read_labels(Destination *destination, const Options *options, Error *error) {
     const char *attributes = variable("OTEL_RESOURCE_ATTRIBUTES");
     Pairs *labels = &destination->labels;
-    if (attributes && !pairs_parse(labels, text_of(attributes), variable_syntax, "OTEL_RESOURCE_ATTRIBUTES", error)) {
+    if (attributes &&
+        !pairs_parse(labels, text_of(attributes), variable_syntax, "OTEL_RESOURCE_ATTRIBUTES", error)) {
         return false;
     }
     const char *from_pyroscope = destination->is_pyroscope ? variable("PYROSCOPE_APPLICATION_NAME") : NULL;
@@ -95,14 +100,16 @@ static bool read_labels(Destination *destination, const Options *options, Error 
     if (service) {
         pairs_set(labels, text_of(SERVICE_LABEL), text_of(service));
     }
-    if (!pairs_parse(labels, text_of(options->labels), (PairSyntax){'\n', '=', false, "KEY=VALUE"}, "--label", error)) {
+    if (!pairs_parse(labels, text_of(options->labels), (PairSyntax){'\n', '=', false, "KEY=VALUE"}, "--label",
+                     error)) {
         return false;
     }
     if (*options->service) {
         pairs_set(labels, text_of(SERVICE_LABEL), text_of(options->service));
     }
     if (!pairs_get(labels, SERVICE_LABEL)) {
-        log_message(LOG_WARN, "the service is called unknown_service; name it with --service or OTEL_SERVICE_NAME");
+        log_message(LOG_WARN,
+                    "the service is called unknown_service; name it with --service or OTEL_SERVICE_NAME");
         pairs_set(labels, text_of(SERVICE_LABEL), text_of("unknown_service"));
     }
     return !labels->items.failed || fail(error, "out of memory");
@@ -118,12 +125,14 @@ static bool read_otlp_settings(Destination *destination, Error *error) {
     if (compression.value && !destination->compresses && strcasecmp(compression.value, "none") != 0) {
         return fail(error, "%s is %s, and not gzip or none", compression.name, compression.value);
     }
-    return !headers.value || pairs_parse(&destination->headers, text_of(headers.value), variable_syntax, headers.name, error);
+    return !headers.value ||
+           pairs_parse(&destination->headers, text_of(headers.value), variable_syntax, headers.name, error);
 }
 
 /* The headers of OTEL_EXPORTER_OTLP_HEADERS are meant for another server, so they are not read here. */
 static bool read_pyroscope_settings(Destination *destination, Error *error) {
-    const char *user = variable("PYROSCOPE_BASIC_AUTH_USER"), *password = variable("PYROSCOPE_BASIC_AUTH_PASSWORD");
+    const char *user = variable("PYROSCOPE_BASIC_AUTH_USER"),
+               *password = variable("PYROSCOPE_BASIC_AUTH_PASSWORD");
     const char *token = variable("PYROSCOPE_AUTH_TOKEN"), *tenant = variable("PYROSCOPE_TENANT_ID");
     Buffer lines = {0}, login = {0};
     if (user || password) {
@@ -136,8 +145,8 @@ static bool read_pyroscope_settings(Destination *destination, Error *error) {
     if (tenant) {
         buffer_printf(&lines, "\nX-Scope-OrgID: %s", tenant);
     }
-    bool read = pairs_parse(&destination->headers, buffer_text(&lines), (PairSyntax){'\n', ':', false, "one line"},
-                            "the PYROSCOPE_ variables", error);
+    bool read = pairs_parse(&destination->headers, buffer_text(&lines),
+                            (PairSyntax){'\n', ':', false, "one line"}, "the PYROSCOPE_ variables", error);
     buffer_free(&lines);
     buffer_free(&login);
     return read;
@@ -148,7 +157,8 @@ static bool read_connection_settings(Destination *destination, Error *error) {
     char *end = "";
     long milliseconds = timeout.value ? strtol(timeout.value, &end, 10) : 10000;
     if (*end || milliseconds < 0 || milliseconds > LONGEST_TIMEOUT_MS) {
-        return fail(error, "%s is %s, and not a number of milliseconds up to an hour", timeout.name, timeout.value);
+        return fail(error, "%s is %s, and not a number of milliseconds up to an hour", timeout.name,
+                    timeout.value);
     }
     destination->timeout = (uint64_t)milliseconds * MILLISECOND;
     destination->authorities = otlp_setting("CERTIFICATE").value;
@@ -163,9 +173,10 @@ bool destination_init(Destination *destination, const Options *options, Error *e
     bool parsed = url ? parse_url(destination, url, options, error) : fail(error, "out of memory");
     curl_url_cleanup(url);
     Pairs headers = {.are_headers = true};
-    bool ready = parsed && read_connection_settings(destination, error) &&
-                 (destination->is_pyroscope ? read_pyroscope_settings : read_otlp_settings)(destination, error) &&
-                 destination_headers(destination, &headers, error) && read_labels(destination, options, error);
+    bool ready =
+        parsed && read_connection_settings(destination, error) &&
+        (destination->is_pyroscope ? read_pyroscope_settings : read_otlp_settings)(destination, error) &&
+        destination_headers(destination, &headers, error) && read_labels(destination, options, error);
     pairs_free(&headers);
     return ready;
 }
@@ -190,7 +201,8 @@ bool destination_headers(const Destination *destination, Pairs *headers, Error *
         return fail(error, "%s is not UTF-8 text; it may have been saved as UTF-16", file);
     }
     size_t skipped = text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    return pairs_parse(headers, (Text){bytes + skipped, text.size - skipped}, (PairSyntax){'\n', ':', false, "NAME: VALUE"}, file, error);
+    return pairs_parse(headers, (Text){bytes + skipped, text.size - skipped},
+                       (PairSyntax){'\n', ':', false, "NAME: VALUE"}, file, error);
 }
 
 void destination_free(Destination *destination) {

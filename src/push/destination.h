@@ -7,7 +7,7 @@
 typedef struct {
     bool is_pyroscope;
     char *url;
-    char *shown; /* the URL without its query, which may hold a key */
+    char *shown;  /* the URL without its query, which may hold a key */
     Pairs labels; /* service.name is always among them */
     Pairs headers;
     const char *headers_file;

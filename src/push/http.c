@@ -17,7 +17,8 @@ static size_t take_reply(char *bytes, size_t size, size_t count, void *body) {
 static void gzip(Text plain, Buffer *out) {
     enum { GZIP_WINDOW = 31, MEMORY_LEVEL = 8 };
     z_stream stream = {.next_in = (const Bytef *)plain.data, .avail_in = (uInt)plain.size};
-    out->failed = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK;
+    out->failed = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                               Z_DEFAULT_STRATEGY) != Z_OK;
     stream.avail_out = (uInt)deflateBound(&stream, plain.size);
     stream.next_out = buffer_extend(out, stream.avail_out);
     out->failed |= deflate(&stream, Z_FINISH) != Z_STREAM_END;
@@ -25,12 +26,14 @@ static void gzip(Text plain, Buffer *out) {
     deflateEnd(&stream);
 }
 
-/* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer". */
+/* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer".
+ */
 static void blot_out(Buffer *body, const char *secrets, const char *separators) {
     for (size_t size; body->size && *secrets; secrets += size + (secrets[size] != '\0')) {
         size = strcspn(secrets, separators);
         for (uint8_t *at = body->data; size >= SHORTEST_SECRET &&
-             (at = memmem(at, body->size - (size_t)(at - body->data), secrets, size)); at += size) {
+                                       (at = memmem(at, body->size - (size_t)(at - body->data), secrets, size));
+             at += size) {
             memset(at, '*', size);
         }
     }
@@ -57,7 +60,8 @@ static struct curl_slist *list_of(const Pairs *headers) {
     return list;
 }
 
-static CURLcode perform(const Http *http, const char *url, struct curl_slist *headers, Text body, Reply *reply) {
+static CURLcode perform(const Http *http, const char *url, struct curl_slist *headers, Text body,
+                        Reply *reply) {
     const Destination *destination = http->destination;
     CURL *curl = http->curl;
     curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -85,11 +89,14 @@ static CURLcode perform(const Http *http, const char *url, struct curl_slist *he
     return code;
 }
 
-static bool post(Http *http, const Request *request, Pairs *headers, Reply *reply, Error *error) {
+static bool post(Http *http, const Post *request, Pairs *headers, Reply *reply, Error *error) {
     const Destination *destination = http->destination;
     Buffer url = {0}, packed = {0};
     const char *query = strchr(destination->url, '?');
-    buffer_printf(&url, "%s%s%.*s", destination->url, !request->query.size ? "" : query ? "&" : "?",
+    buffer_printf(&url, "%s%s%.*s", destination->url,
+                  !request->query.size ? ""
+                  : query              ? "&"
+                                       : "?",
                   (int)request->query.size, buffer_text(&request->query).data);
     pairs_set(headers, text_of("Content-Type"), text_of(request->content_type));
     if (destination->compresses) {
@@ -99,7 +106,8 @@ static bool post(Http *http, const Request *request, Pairs *headers, Reply *repl
     http->curl = http->curl ? http->curl : curl_easy_init();
     struct curl_slist *list = list_of(headers);
     CURLcode code = http->curl && list && !url.failed && !packed.failed
-                        ? perform(http, (char *)url.data, list, buffer_text(destination->compresses ? &packed : &request->body), reply)
+                        ? perform(http, (char *)url.data, list,
+                                  buffer_text(destination->compresses ? &packed : &request->body), reply)
                         : CURLE_OUT_OF_MEMORY;
     if (code != CURLE_OK && !*reply->silence.text) {
         error_set(&reply->silence, "%s", curl_easy_strerror(code));
@@ -111,7 +119,7 @@ static bool post(Http *http, const Request *request, Pairs *headers, Reply *repl
     return !is_hopeless(code) || fail(error, "cannot send to %s: %s", destination->shown, reply->silence.text);
 }
 
-bool http_post(Http *http, const Request *request, Reply *reply, Error *error) {
+bool http_post(Http *http, const Post *request, Reply *reply, Error *error) {
     *reply = (Reply){.status = 0};
     Pairs headers = {.are_headers = true};
     bool posted = destination_headers(http->destination, &headers, error);

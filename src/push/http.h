@@ -13,7 +13,7 @@ typedef struct {
     const char *content_type;
     Buffer query; /* escaped already */
     Buffer body;
-} Request;
+} Post;
 
 typedef struct {
     long status;          /* 0 if there was no answer */
@@ -23,6 +23,6 @@ typedef struct {
 } Reply;
 
 /* Fails only for what trying again would not cure, such as a wrong certificate. Free the reply's body. */
-bool http_post(Http *http, const Request *request, Reply *reply, Error *error);
+bool http_post(Http *http, const Post *request, Reply *reply, Error *error);
 void http_append_escaped(Buffer *query, Text text);
 void http_free(Http *http);

@@ -20,8 +20,10 @@ bool journal_open(Journal *journal, const char *path, Error *error) {
     if (flock(journal->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return fail(error, "another jplumb push is sending the same file to the same place");
     }
-    for (Entry entry; file_read_at(journal->fd, &entry, sizeof entry, journal->size); journal->size += sizeof entry) {
-        if (entry.number > table_get(&journal->numbers, entry.key) && !table_put(&journal->numbers, entry.key, entry.number)) {
+    for (Entry entry; file_read_at(journal->fd, &entry, sizeof entry, journal->size);
+         journal->size += sizeof entry) {
+        if (entry.number > table_get(&journal->numbers, entry.key) &&
+            !table_put(&journal->numbers, entry.key, entry.number)) {
             return fail(error, "out of memory");
         }
     }
@@ -55,7 +57,8 @@ bool journal_conclude(Journal *journal, uint64_t key, Error *error) {
         Entry entry = {asked, table_get(&journal->numbers, asked)};
         buffer_append(&entries, &entry, entry.number ? sizeof entry : 0);
     }
-    bool written = entries.failed ? fail(error, "out of memory") : write_entries(journal, buffer_text(&entries), 0, error);
+    bool written =
+        entries.failed ? fail(error, "out of memory") : write_entries(journal, buffer_text(&entries), 0, error);
     buffer_free(&entries);
     return written;
 }

@@ -22,6 +22,7 @@ bool journal_open(Journal *journal, const char *path, Error *error);
 uint64_t journal_get(Journal *journal, uint64_t key);
 bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error);
 
-/* Puts 1 under a last key, and forgets those that were not asked for: they are of an earlier file of the name. */
+/* Puts 1 under a last key, and forgets those that were not asked for: they are of an earlier file of the name.
+ */
 bool journal_conclude(Journal *journal, uint64_t key, Error *error);
 void journal_close(Journal *journal);

@@ -12,13 +12,14 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
 /* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
 static bool load(Cargo *cargo, Error *error) {
     Profile *profile = &cargo->profile;
-    bool loaded = profile_init(profile, cargo->options, (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
+    bool loaded = profile_init(profile, cargo->options,
+                               (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
     profile->auditor = cargo->auditor;
     if (!loaded || !profile_add_chunk(profile, cargo->chunk, error)) {
         return false;
     }
     profile_finish(profile);
-    for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+    for (Kind kind = 0; kind < MOST_LANES; kind++) {
         SeriesId best = profile_best_of(profile, kind);
         if (best != SERIES_COUNT && kind != KIND_HOLDERS && kind != KIND_NATIVE) {
             cargo->items[kind] = interner_count(&profile->series[best].cells);
@@ -27,13 +28,14 @@ static bool load(Cargo *cargo, Error *error) {
     return !profile->failed || fail(error, "out of memory");
 }
 
-static bool pack(const Cargo *cargo, Run run, Request *request, Error *error) {
+static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
     const Pairs *labels = &cargo->destination->labels;
     Buffer resource = {0};
     for (size_t i = 0; i < pairs_count(labels); i++) {
         otlp_add_attribute(&resource, text_of(pairs_at(labels, i)->name), text_of(pairs_at(labels, i)->value));
     }
-    OtlpPart part = {profile_best_of(&cargo->profile, run.lane), run.skipped, run.count, buffer_text(&resource)};
+    OtlpPart part = {profile_best_of(&cargo->profile, run.lane), run.skipped, run.count,
+                     buffer_text(&resource)};
     otlp_write_part(&cargo->profile, part, &request->body);
     request->content_type = "application/x-protobuf";
     bool packed = !resource.failed && !request->body.failed;

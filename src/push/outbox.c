@@ -21,7 +21,11 @@ uint64_t parcel_version(const struct stat *status) {
     return hash_word(hash_word(0, (uint64_t)status->st_size), time_of(status));
 }
 
-bool parcel_is_unchanged(const Parcel *parcel) {
+uint64_t parcel_key(const Parcel *parcel) {
+    return hash_word(parcel_version(&parcel->status), hash_bytes(parcel->path, strlen(parcel->path)));
+}
+
+static bool parcel_is_unchanged(const Parcel *parcel) {
     struct stat now;
     return stat(parcel->path, &now) == 0 && now.st_ino == parcel->status.st_ino &&
            parcel_version(&now) == parcel_version(&parcel->status);
@@ -56,7 +60,8 @@ static bool list_folder(const char *folder, Buffer *parcels, Error *error) {
     for (const struct dirent *entry; (entry = readdir(entries));) {
         char path[PATH_MAX];
         struct stat status;
-        snprintf(path, sizeof path, "%s%s%s", folder, text_ends_with(text_of(folder), "/") ? "" : "/", entry->d_name);
+        snprintf(path, sizeof path, "%s%s%s", folder, text_ends_with(text_of(folder), "/") ? "" : "/",
+                 entry->d_name);
         if (is_recording(entry->d_name) && lstat(path, &status) == 0 && S_ISREG(status.st_mode)) {
             add_parcel(parcels, path, &status, true);
         }
@@ -96,7 +101,8 @@ void outbox_free_list(Buffer *parcels) {
     buffer_free(parcels);
 }
 
-/* The journals of one folder begin alike. A folder for the state may serve several, so there its path counts. */
+/* The journals of one folder begin alike. A folder for the state may serve several, so there its path counts.
+ */
 static void journal_prefix(const Outbox *outbox, const char *folder, char prefix[PATH_MAX]) {
     const char *state = outbox->options->state_folder;
     char real[PATH_MAX];
@@ -104,7 +110,8 @@ static void journal_prefix(const Outbox *outbox, const char *folder, char prefix
     if (*state && realpath(folder, real)) {
         hash = hash_word(hash, hash_bytes(real, strlen(real)));
     }
-    snprintf(prefix, PATH_MAX, "%.*s/.jplumb-sent-%016" PRIx64 "-", PATH_MAX - 64, *state ? state : folder, hash);
+    snprintf(prefix, PATH_MAX, "%.*s/.jplumb-sent-%016" PRIx64 "-", PATH_MAX - 64, *state ? state : folder,
+             hash);
 }
 
 static uint64_t hash_of_name(const char *path) {
@@ -137,19 +144,21 @@ bool outbox_delete(const Outbox *outbox, const Parcel *parcel) {
 size_t outbox_keep_within_limit(const Outbox *outbox, const Table *sent) {
     uint64_t limit = outbox->options->max_size, size = 0;
     Buffer list = {0};
-    size_t count = limit && outbox_list(outbox, &list, &(Error){""}) ? BUFFER_COUNT(&list, Parcel) : 0, lost = 0;
+    size_t count = limit && outbox_list(outbox, &list, &(Error){""}) ? BUFFER_COUNT(&list, Parcel) : 0,
+           lost = 0;
     const Parcel *parcels = BUFFER_ITEMS(&list, Parcel);
     for (size_t i = 0; i < count; i++) {
         size += parcels[i].is_in_folder ? (uint64_t)parcels[i].status.st_size : 0;
     }
     for (size_t turn = 0; turn < 2 * count && size > limit; turn++) {
         const Parcel *parcel = &parcels[turn % count];
-        bool is_sent = table_get(sent, parcel_version(&parcel->status));
+        bool is_sent = table_get(sent, parcel_key(parcel));
         if (parcel->is_in_folder && is_sent == (turn < count) && outbox_delete(outbox, parcel)) {
             size -= (uint64_t)parcel->status.st_size;
             lost += !is_sent;
             if (!is_sent) {
-                log_message(LOG_WARN, "deleted %s before all of it was accepted, to stay within --maxsize", parcel->path);
+                log_message(LOG_WARN, "deleted %s before all of it was accepted, to stay within --maxsize",
+                            parcel->path);
             }
         }
     }

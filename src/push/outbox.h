@@ -23,8 +23,8 @@ typedef struct {
 /* Changes with the file, but not when it is copied with its time, or seen through another mount. */
 uint64_t parcel_version(const struct stat *status);
 
-/* Whether the path still names the same file, unchanged. */
-bool parcel_is_unchanged(const Parcel *parcel);
+/* Of its path and version. */
+uint64_t parcel_key(const Parcel *parcel);
 
 /* Appends a Parcel for each recording, oldest first. */
 bool outbox_list(const Outbox *outbox, Buffer *parcels, Error *error);
@@ -35,7 +35,7 @@ void outbox_journal_path(const Outbox *outbox, const char *recording, char path[
 /* Deletes a recording and its journal, unless it has changed or a JVM still holds it. */
 bool outbox_delete(const Outbox *outbox, const Parcel *parcel);
 
-/* Deletes recordings until the rest fit `--maxsize`: first those in `sent`, by version, and then the oldest.
+/* Deletes recordings until the rest fit `--maxsize`: first those in `sent`, by key, and then the oldest.
  * Returns how many of them had not been sent. */
 size_t outbox_keep_within_limit(const Outbox *outbox, const Table *sent);
 

@@ -61,7 +61,8 @@ static bool parse_one(Pairs *pairs, Text item, PairSyntax syntax) {
     }
     Text name = trimmed(item.data, middle), value = trimmed(middle + 1, item.data + item.size);
     int size = 0;
-    char *plain = syntax.is_escaped && value.size ? curl_easy_unescape(NULL, value.data, (int)value.size, &size) : NULL;
+    char *plain =
+        syntax.is_escaped && value.size ? curl_easy_unescape(NULL, value.data, (int)value.size, &size) : NULL;
     value = plain ? (Text){plain, (size_t)size} : value;
     bool is_good = name.size && is_one_line(name) && is_one_line(value) &&
                    !(pairs->are_headers && memchr(name.data, ' ', name.size));

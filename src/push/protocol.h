@@ -8,7 +8,7 @@
 #include "profile/profile.h"
 #include "push/http.h"
 
-enum { MOST_LANES = KIND_COUNT };
+enum { MOST_LANES = KIND_NATIVE + 1 };
 
 /* Set the first five, and zero the rest. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     uint32_t most_items; /* in a request */
     bool (*accepts_labels)(const Pairs *labels, Error *error);
     bool (*load)(Cargo *cargo, Error *error);
-    bool (*pack)(const Cargo *cargo, Run run, Request *request, Error *error);
+    bool (*pack)(const Cargo *cargo, Run run, Post *request, Error *error);
     bool (*is_passing_trouble)(long status);
 
     /* What a reply has to say, if anything. Sets `rejects` if it accepts only a part of the request. */

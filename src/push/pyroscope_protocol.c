@@ -1,5 +1,5 @@
-/* Pyroscope's /ingest, which reads JFR. An item is an event. A request has one sample rate, so wall-clock samples
- * have a lane of their own. */
+/* Pyroscope's /ingest, which reads JFR. An item is an event. A request has one sample rate, so wall-clock
+ * samples have a lane of their own. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -16,15 +16,18 @@ enum { LANE_MAIN, LANE_WALL, LANE_NONE };
 /* The name and labels travel as name{key=value,key=value}, which has no escapes. */
 static bool accepts_labels(const Pairs *labels, Error *error) {
     if (pairs_count(labels) - 1 > MOST_LABELS - OWN_LABELS) {
-        return fail(error, "there are over %d labels; Pyroscope takes %d, with its own", MOST_LABELS - OWN_LABELS, MOST_LABELS);
+        return fail(error, "there are over %d labels; Pyroscope takes %d, with its own",
+                    MOST_LABELS - OWN_LABELS, MOST_LABELS);
     }
     for (size_t i = 0; i < pairs_count(labels); i++) {
         const char *key = pairs_at(labels, i)->name, *value = pairs_at(labels, i)->value;
         if (strcmp(key, SERVICE_LABEL) == 0 && (!*value || value[strspn(value, KEY_CHARACTERS "-/")])) {
-            return fail(error, "Pyroscope takes only letters, digits and _.-/ in a service's name, unlike '%s'", value);
+            return fail(error, "Pyroscope takes only letters, digits and _.-/ in a service's name, unlike '%s'",
+                        value);
         }
         if (key[strspn(key, KEY_CHARACTERS)]) {
-            return fail(error, "Pyroscope takes only letters, digits and _. in a label's key, unlike '%s'", key);
+            return fail(error, "Pyroscope takes only letters, digits and _. in a label's key, unlike '%s'",
+                        key);
         }
         if (strpbrk(value, "{},=")) {
             return fail(error, "Pyroscope takes none of {},= in a label's value, unlike '%s'", value);
@@ -34,8 +37,10 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
 }
 
 static unsigned lane_of(Text event) {
-    static const char *const read_there[] = {"jdk.ExecutionSample", "jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB",
-        "jdk.ObjectAllocationSample", "jdk.JavaMonitorEnter", "jdk.ThreadPark", "profiler.LiveObject"};
+    static const char *const read_there[] = {
+        "jdk.ExecutionSample",        "jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB",
+        "jdk.ObjectAllocationSample", "jdk.JavaMonitorEnter",          "jdk.ThreadPark",
+        "profiler.LiveObject"};
     for (size_t i = 0; i < COUNT_OF(read_there); i++) {
         if (text_is(event, read_there[i])) {
             return LANE_MAIN;
@@ -49,7 +54,8 @@ static bool load(Cargo *cargo, Error *error) {
     Settings settings = {0};
     settings_read(&settings, chunk);
     if (*settings.counted) {
-        warn(cargo->warnings, "%s counts %s, which Pyroscope will show as CPU time", chunk->file, settings.counted);
+        warn(cargo->warnings, "%s counts %s, which Pyroscope will show as CPU time", chunk->file,
+             settings.counted);
     }
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
@@ -58,11 +64,13 @@ static bool load(Cargo *cargo, Error *error) {
         if (lane != LANE_NONE) {
             cargo->items[lane]++;
         } else if (series_rule_for(name)) {
-            warn(cargo->warnings, "%s has %.*s events, which Pyroscope's /ingest does not read; they are left out",
-                 chunk->file, (int)name.size, name.data);
+            warn(cargo->warnings,
+                 "%s has %.*s events, which Pyroscope's /ingest does not read; they are left out", chunk->file,
+                 (int)name.size, name.data);
         }
     }
-    return !chunk_is_legacy(chunk) || fail(error, "%s has format 0.9, which Pyroscope does not read", chunk->file);
+    return !chunk_is_legacy(chunk) ||
+           fail(error, "%s has format 0.9, which Pyroscope does not read", chunk->file);
 }
 
 typedef struct {
@@ -105,10 +113,13 @@ static void write_query(const Cargo *cargo, unsigned lane, Buffer *query) {
     uint64_t interval = settings.intervals[lane == LANE_WALL ? SERIES_WALL : SERIES_EXECUTION];
     uint64_t rate = interval ? MAX((SECOND + interval / 2) / interval, 1) : DEFAULT_RATE;
     if (interval && (MAX(rate * interval, SECOND) - MIN(rate * interval, SECOND)) > SECOND / 100) {
-        warn(cargo->warnings, "Pyroscope takes whole samples a second, so it will take those of %s, at %s, for %" PRIu64 " a second",
+        warn(cargo->warnings,
+             "Pyroscope takes whole samples a second, so it will take those of %s, at %s, for %" PRIu64
+             " a second",
              cargo->chunk->file, quantity_rounded(QUANTITY_DURATION, interval).text, rate);
     }
-    buffer_printf(query, "&from=%" PRIu64 "&until=%" PRIu64 "&format=jfr&sampleRate=%" PRIu64 "&spyName=javaspy",
+    buffer_printf(query,
+                  "&from=%" PRIu64 "&until=%" PRIu64 "&format=jfr&sampleRate=%" PRIu64 "&spyName=javaspy",
                   header->start_time / SECOND, (header->start_time + header->duration) / SECOND + 1, rate);
 }
 
@@ -117,7 +128,7 @@ static bool append_to_body(void *body, Text bytes, Error *error) {
     return !((Buffer *)body)->failed || fail(error, "out of memory");
 }
 
-static bool pack(const Cargo *cargo, Run run, Request *request, Error *error) {
+static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
     Rewriter rewriter = {.out = &(Sink){.write = append_to_body, .target = &request->body},
                          .origin = cargo->chunk->header.start_time,
                          .to = UINT64_MAX,

@@ -1,7 +1,7 @@
 /* The call tree, as a page of nested lists that needs no script. With --reverse it starts from the leaves.
  *
- * The paths are sorted, so that a branch is a run of them. Stacks can be thousands deep, so nothing here recurses,
- * and a list is nested only where the tree forks. */
+ * The paths are sorted, so that a branch is a run of them. Stacks can be thousands deep, so nothing here
+ * recurses, and a list is nested only where the tree forks. */
 #include "base/unicode.h"
 #include "report/report.h"
 
@@ -20,12 +20,14 @@ typedef struct {
 /* 0 past the path's end. */
 static uint32_t label_at(const View *view, uint32_t number, size_t depth) {
     Numbers path = numbers_in(&view->paths, number);
-    return depth >= path.count ? 0 : path.items[view->profile->options->reverse ? path.count - 1 - depth : depth];
+    return depth >= path.count ? 0
+                               : path.items[view->profile->options->reverse ? path.count - 1 - depth : depth];
 }
 
 static int by_labels(const void *left, const void *right, void *view) {
     for (size_t depth = 0;; depth++) {
-        uint32_t a = label_at(view, *(const uint32_t *)left, depth), b = label_at(view, *(const uint32_t *)right, depth);
+        uint32_t a = label_at(view, *(const uint32_t *)left, depth),
+                 b = label_at(view, *(const uint32_t *)right, depth);
         if (a != b || !a) {
             return (a > b) - (a < b);
         }
@@ -33,7 +35,8 @@ static int by_labels(const void *left, const void *right, void *view) {
 }
 
 static int lightest_first(const void *left, const void *right, void *view) {
-    uint64_t a = view_measure(view, ((const Branch *)left)->weight), b = view_measure(view, ((const Branch *)right)->weight);
+    uint64_t a = view_measure(view, ((const Branch *)left)->weight),
+             b = view_measure(view, ((const Branch *)right)->weight);
     return (a > b) - (a < b);
 }
 
@@ -77,8 +80,12 @@ static void write_frame(const Tree *tree, Branch branch, bool forks, Buffer *out
     uint64_t weight = view_measure(view, branch.weight);
     uint64_t whole = view_measure(view, view->profile->series[view->series].sum);
     uint32_t label = label_at(view, BUFFER_ITEMS(&tree->order, uint32_t)[branch.first], branch.depth);
-    buffer_printf(out, "%s<b>%s</b><i>%s</i>", !forks ? "<div>" : weight >= whole / 10 ? "<details open><summary>" : "<details><summary>",
-                  quantity_share(weight, whole).text, report_amount(view->profile, view->series, branch.weight).text);
+    buffer_printf(out, "%s<b>%s</b><i>%s</i>",
+                  !forks                 ? "<div>"
+                  : weight >= whole / 10 ? "<details open><summary>"
+                                         : "<details><summary>",
+                  quantity_share(weight, whole).text,
+                  report_amount(view->profile, view->series, branch.weight).text);
     append_escaped(interner_get(&view->labels, label), out);
     buffer_printf(out, forks ? "</summary>\n" : "</div>\n");
 }
@@ -86,10 +93,12 @@ static void write_frame(const Tree *tree, Branch branch, bool forks, Buffer *out
 static void write_head(const View *view, Buffer *out) {
     Buffer headline = {0};
     report_headline(view->profile, view->series, &headline);
-    buffer_printf(out, "<!DOCTYPE html>\n<meta charset=\"utf-8\"><style>:root{color-scheme:light dark}"
-                       "body{font:13px/1.5 system-ui,sans-serif;white-space:nowrap}details>:not(summary){margin-left:20px}"
-                       "div{padding-left:14px}summary{cursor:pointer}"
-                       "b,i{margin-right:8px}i{font-style:normal;opacity:.6}</style>\n<title>");
+    buffer_printf(
+        out,
+        "<!DOCTYPE html>\n<meta charset=\"utf-8\"><style>:root{color-scheme:light dark}"
+        "body{font:13px/1.5 system-ui,sans-serif;white-space:nowrap}details>:not(summary){margin-left:20px}"
+        "div{padding-left:14px}summary{cursor:pointer}"
+        "b,i{margin-right:8px}i{font-style:normal;opacity:.6}</style>\n<title>");
     append_escaped(text_of(*view->profile->options->title ? view->profile->options->title : "Call tree"), out);
     buffer_printf(out, "</title><p>");
     append_escaped((Text){buffer_text(&headline).data, headline.size - (headline.size > 0)}, out);

@@ -29,7 +29,13 @@ def test_a_folder_includes_only_those_above_it():
 
 def test_the_library_exports_its_entry_points_and_needs_only_libc():
     exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", LIBRARY).stdout.splitlines()}
-    assert exported == {"Agent_OnLoad", "Agent_OnAttach", "JNI_OnLoad", "Java_jplumb_Agent_link", "Java_one_profiler_AsyncProfiler_execute0"}
+    assert exported == {
+        "Agent_OnLoad",
+        "Agent_OnAttach",
+        "JNI_OnLoad",
+        "Java_jplumb_Agent_link",
+        "Java_one_profiler_AsyncProfiler_execute0",
+    }
     needed = re.findall(r"NEEDED\s+(\w+)", run("objdump", "-p", LIBRARY).stdout)
     assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "librt", "ld"}
 

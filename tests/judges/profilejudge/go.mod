@@ -4,11 +4,11 @@ go 1.26.8
 
 require (
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
+	github.com/grafana/jfr-parser v0.15.0
 	go.opentelemetry.io/collector/pdata/pprofile v0.165.0
 )
 
 require (
-	github.com/grafana/jfr-parser v0.15.0 // indirect
 	github.com/hashicorp/go-version v1.9.0 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
@@ -16,4 +16,5 @@ require (
 	go.opentelemetry.io/collector/featuregate v1.71.0 // indirect
 	go.opentelemetry.io/collector/pdata v1.71.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
+	golang.org/x/text v0.42.0 // indirect
 )

@@ -1,12 +1,16 @@
-// Profilejudge decodes a pprof or an OTLP file with its makers' own library, and prints its stacks as JSON.
+// Profilejudge decodes a pprof or an OTLP file with its makers' own library, or a JFR file with Pyroscope's,
+// and prints its stacks as JSON.
 package main
 
 import (
 	"encoding/json"
+	"io"
 	"log"
 	"os"
 
 	"github.com/google/pprof/profile"
+	"github.com/grafana/jfr-parser/parser"
+	"github.com/grafana/jfr-parser/parser/types"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 )
 
@@ -69,7 +73,42 @@ func readOtlp(data []byte) result {
 	return out
 }
 
+// The values of a sample are its counts on the CPU, by the wall clock, of allocations and of waits for a lock.
+func readJfr(data []byte) result {
+	in := parser.NewParser(data, parser.Options{})
+	out := result{Types: []string{"cpu", "wall", "alloc", "lock"}}
+	add := func(stack types.StackTraceRef, values ...int64) {
+		next := sample{Values: values}
+		for _, frame := range in.GetStacktrace(stack).Frames {
+			next.Frames = append(next.Frames, in.GetSymbolString(in.GetMethod(frame.Method).Name))
+		}
+		out.Samples = append(out.Samples, next)
+	}
+	for {
+		kind, err := in.ParseEvent()
+		if err == io.EOF {
+			return out
+		}
+		switch must(kind, err) {
+		case in.TypeMap.T_EXECUTION_SAMPLE:
+			add(in.ExecutionSample.StackTrace, 1, 0, 0, 0)
+		case in.TypeMap.T_WALL_CLOCK_SAMPLE:
+			add(in.WallClockSample.StackTrace, 0, int64(in.WallClockSample.Samples), 0, 0)
+		case in.TypeMap.T_ALLOC_IN_NEW_TLAB:
+			add(in.ObjectAllocationInNewTLAB.StackTrace, 0, 0, 1, 0)
+		case in.TypeMap.T_ALLOC_OUTSIDE_TLAB:
+			add(in.ObjectAllocationOutsideTLAB.StackTrace, 0, 0, 1, 0)
+		case in.TypeMap.T_ALLOC_SAMPLE:
+			add(in.ObjectAllocationSample.StackTrace, 0, 0, 1, 0)
+		case in.TypeMap.T_MONITOR_ENTER:
+			add(in.JavaMonitorEnter.StackTrace, 0, 0, 0, 1)
+		case in.TypeMap.T_THREAD_PARK:
+			add(in.ThreadPark.StackTrace, 0, 0, 0, 1)
+		}
+	}
+}
+
 func main() {
-	read := map[string]func([]byte) result{"pprof": readPprof, "otlp": readOtlp}[os.Args[1]]
+	read := map[string]func([]byte) result{"pprof": readPprof, "otlp": readOtlp, "jfr": readJfr}[os.Args[1]]
 	must(os.Stdout.Write(must(json.Marshal(read(must(os.ReadFile(os.Args[2])))))))
 }
