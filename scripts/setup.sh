@@ -89,7 +89,7 @@ demo)
     need_jar org.apache.commons:commons-math3:3.6.1:jar:sources
     ;;
 test)
-    need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4 \
+    need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4 openssl:openssl \
         "libjemalloc2:/usr/lib/*/libjemalloc.so.2" "libtcmalloc-minimal4:/usr/lib/*/libtcmalloc_minimal.so.4"
     for version in 8 11 17 21 25; do need_jdk "$version"; done
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \

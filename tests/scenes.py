@@ -2,13 +2,14 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import struct
 import subprocess
 
 import pytest
 
-from harness import VERSIONS, jplumb_json
+from harness import CACHE, VERSIONS, jplumb_json, run
 
 libc = ctypes.CDLL(None, use_errno=True)
 ANY_THREAD = 0x40000000  # for waitpid
@@ -79,3 +80,10 @@ def balanced_ledger(*paths):
     )
     parts = {"lost": cpu["lost_ns"], "unsampled": cpu["unsampled_ns"], **cpu["lost_ns_by_reason"]}
     return {name: time / cpu["process_ns"] for name, time in parts.items()}
+
+
+def decoded(form, path):
+    """By the Go library of those who made the format, or who read it."""
+    if not (CACHE / "go/profilejudge").exists():
+        pytest.skip("Go is missing")
+    return json.loads(run(CACHE / "go/profilejudge", form, path).stdout)

@@ -19,9 +19,9 @@ static bool load(Cargo *cargo, Error *error) {
         return false;
     }
     profile_finish(profile);
-    for (Kind kind = 0; kind < MOST_LANES; kind++) {
+    for (Kind kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
         SeriesId best = profile_best_of(profile, kind);
-        if (best != SERIES_COUNT && kind != KIND_HOLDERS && kind != KIND_NATIVE) {
+        if (best != SERIES_COUNT && kind != KIND_HOLDERS) {
             cargo->items[kind] = interner_count(&profile->series[best].cells);
         }
     }

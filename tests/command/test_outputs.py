@@ -1,14 +1,13 @@
 """Filters and formats, judged by the JDK's reader and by pprof's and OpenTelemetry's own."""
 
 import datetime
-import json
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import CACHE, MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running
-from scenes import on_jdks
+from harness import MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running
+from scenes import decoded, on_jdks
 
 HOSTILE = "</script><b>;\n\x1b[31m😀"
 
@@ -16,12 +15,6 @@ HOSTILE = "</script><b>;\n\x1b[31m😀"
 def stacks(*words):
     lines = jplumb("convert", *words, "-").stdout.splitlines()
     return Counter({tuple(line.rsplit(" ", 1)[0].split(";")): int(line.rsplit(" ", 1)[1]) for line in lines})
-
-
-def decoded(form, path):
-    if not (CACHE / "go/profilejudge").exists():
-        pytest.skip("Go is missing")
-    return json.loads(run(CACHE / "go/profilejudge", form, path).stdout)
 
 
 def test_collapsed_stacks_and_top_agree_with_the_jdk(recording):
