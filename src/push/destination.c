@@ -185,7 +185,7 @@ bool destination_headers(const Destination *destination, Pairs *headers, Error *
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     const char *file = destination->headers_file;
     for (size_t i = 0; i < pairs_count(&destination->headers); i++) {
-        const Pair *header = pairs_at(&destination->headers, i);
+        const NamedValue *header = pairs_at(&destination->headers, i);
         pairs_set(headers, text_of(header->name), text_of(header->value));
     }
     char bytes[LARGEST_HEADERS_FILE + 2];

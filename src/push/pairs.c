@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static Pair *find(const Pairs *pairs, const char *name) {
+static NamedValue *find(const Pairs *pairs, const char *name) {
     for (size_t i = 0; i < pairs_count(pairs); i++) {
         if ((pairs->are_headers ? strcasecmp : strcmp)(pairs_at(pairs, i)->name, name) == 0) {
             return pairs_at(pairs, i);
@@ -15,14 +15,14 @@ static Pair *find(const Pairs *pairs, const char *name) {
 }
 
 void pairs_set(Pairs *pairs, Text name, Text value) {
-    Pair pair = {strndup(name.data, name.size), strndup(value.data, value.size)};
-    Pair *place = NULL;
+    NamedValue pair = {strndup(name.data, name.size), strndup(value.data, value.size)};
+    NamedValue *place = NULL;
     if (pair.name && pair.value && !(place = find(pairs, pair.name)) &&
         (place = buffer_extend(&pairs->items, sizeof pair))) {
-        *place = (Pair){NULL, NULL};
+        *place = (NamedValue){NULL, NULL};
     }
     pairs->items.failed |= !place;
-    Pair unused = place ? *place : pair;
+    NamedValue unused = place ? *place : pair;
     if (place) {
         *place = pair;
     }
@@ -31,7 +31,7 @@ void pairs_set(Pairs *pairs, Text name, Text value) {
 }
 
 const char *pairs_get(const Pairs *pairs, const char *name) {
-    const Pair *pair = find(pairs, name);
+    const NamedValue *pair = find(pairs, name);
     return pair ? pair->value : NULL;
 }
 

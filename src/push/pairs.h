@@ -6,7 +6,7 @@
 
 typedef struct {
     char *name, *value;
-} Pair;
+} NamedValue;
 
 /* Set the first, and zero the rest. */
 typedef struct {
@@ -28,9 +28,9 @@ bool pairs_parse(Pairs *pairs, Text text, PairSyntax syntax, const char *source,
 void pairs_free(Pairs *pairs);
 
 static inline size_t pairs_count(const Pairs *pairs) {
-    return BUFFER_COUNT(&pairs->items, Pair);
+    return BUFFER_COUNT(&pairs->items, NamedValue);
 }
 
-static inline Pair *pairs_at(const Pairs *pairs, size_t index) {
-    return &BUFFER_ITEMS(&pairs->items, Pair)[index];
+static inline NamedValue *pairs_at(const Pairs *pairs, size_t index) {
+    return &BUFFER_ITEMS(&pairs->items, NamedValue)[index];
 }

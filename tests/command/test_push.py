@@ -1,4 +1,4 @@
-"""`jplumb push` against a back end of our own. What it gets is decoded by Pyroscope's and the Collector's code."""
+"""`jplumb push` against a back end of our own. Pyroscope's and the Collector's code decode what it gets."""
 
 import base64
 import email.utils
@@ -74,13 +74,18 @@ def test_each_kind_is_sent(server, lock_recording):
     push("--to", server.url, "all.jfr")
     sent = Counter()
     for profile in (post.decoded() for post in server.posts):
-        sent[profile["types"][0]] += sum(sample["values"][0] for sample in profile["samples"])
+        sent[profile["types"][0], profile["period"]] += sum(
+            sample["values"][0] for sample in profile["samples"]
+        )
     assert len(sent) >= 4
-    assert {len(whole.samples), whole.weight("profiler.WallClockSample")} <= set(sent.values())
+    assert sent["samples/count", 10_000_000] == len(whole.samples)
+    assert sent["samples/count", 5_000_000] == whole.weight("profiler.WallClockSample")
 
 
 def test_pyroscope_gets_at_most_16000_samples_at_once(server, jdk):
-    run(*java(jdk, "Allocations", "slow", 1, agent="start,alloc=1k,file=many.jfr"))
+    with running(java(jdk, "Busy", 2, agent="start,interval=100us,file=many.jfr")) as jvm:
+        jvm.wait_for_samples(17000)
+        jvm.finish()
     push("--to", f"{server.url}/ingest", "many.jfr")
     assert max(len(post.decoded()["samples"]) for post in server.posts) == 16000
 
@@ -160,7 +165,7 @@ def test_a_kill_repeats_only_the_request_in_flight(server, file, truth, path):
 
 def test_rotated_files_are_followed_and_the_live_one_waits(server, jdk):
     Path("out").mkdir()
-    words = java(jdk, "Service", agent="start,interval=1ms,loop=1s,file=out/%n.jfr")
+    words = java(jdk, "Busy", agent="start,interval=1ms,loop=1s,file=out/%n.jfr")
     with pushing("--to", server.url, "out") as pusher, running(words) as jvm:
         logged("sent out/1.jfr")
         jplumb("stop", jvm.pid)
@@ -174,7 +179,7 @@ def test_rotated_files_are_followed_and_the_live_one_waits(server, jdk):
 
 
 def test_a_file_that_can_be_resumed_is_sent_but_not_deleted(server, jdk):
-    with running(java(jdk, "Service", agent="start,interval=1ms,file=a.jfr")) as jvm:
+    with running(java(jdk, "Busy", agent="start,interval=1ms,file=a.jfr")) as jvm:
         for _ in range(2):
             jvm.wait_for_samples(50)
             wait_until(
@@ -292,7 +297,7 @@ def test_secrets_reach_no_log_and_no_other_server(server, file):
 
 
 def test_certificates_are_verified(file, truth):
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out own.pem -subj /CN=test"
+    request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=test"
     run("openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("own.pem", "key.pem")

@@ -72,7 +72,7 @@ def test_three_jvms_through_an_outage_and_kills(collector, jdk):
         for name in SERVICES:
             Path(name).mkdir()
             jvms.append(
-                outer.enter_context(running(java(jdk, "Service", agent=f"start,loop=1s,file={name}/%n.jfr")))
+                outer.enter_context(running(java(jdk, "Busy", agent=f"start,loop=1s,file={name}/%n.jfr")))
             )
         with collecting(collector, address):
             for _ in range(kills):

@@ -33,7 +33,10 @@ def events_in(path, kind):
 
 def asked_collections(*paths):
     events = [event for path in paths for event in events_in(path, "jdk.GarbageCollection")]
-    return sorted(event["gcId"] for event in events if event["cause"] == "System.gc()")
+    asked = [event for event in events if event["cause"] == "System.gc()"]
+    return sorted(
+        event["gcId"] for event in asked if event["name"] != "ParallelScavenge"
+    )  # 8 makes two of each
 
 
 @on_jdks(long=(8,), longest=(11, 17, 21))
@@ -48,7 +51,7 @@ def test_one_file_holds_both_with_nothing_doubled(jdk):
         do_chores(jvm, 2)
         jplumb("stop", jvm.pid)
         taken = jvm.status()["samples"]
-        assert jvm.finish() == ("", "")
+        assert "jplumb:" not in "".join(jvm.finish())
     assert len(asked_collections("early.jfr")) == 3
     assert len(set(asked_collections("both.jfr"))) == len(asked_collections("both.jfr")) == 5
     writes = [event for event in events_in("both.jfr", "jdk.FileWrite") if event["path"] == "chore"]

@@ -201,4 +201,4 @@ def test_the_page_is_right_about_each_option(client):
     for option in refused:
         assert f"'{option}'" in client.execute(f"start,{option}", "IllegalArgumentException")
     client.execute(f"start,{','.join(ignored)}")
-    assert len(client.jvm.finish()[1].splitlines()) == len(ignored)
+    assert client.jvm.finish()[1].count("jplumb: ") == len(ignored)

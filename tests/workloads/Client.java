@@ -15,9 +15,9 @@ public class Client {
     static volatile Object sink;
 
     static void spin() {
-        for (long sum = 1; ; sum = sum * 31 + 7) {
-            if (sum % 4096 == 0) {
-                sink = new byte[512];
+        for (long sum = 1, turn = 0; ; sum = sum * 31 + 7) {
+            if (++turn % 4096 == 0) {
+                sink = new byte[512 + (int) (sum & 1)];
             }
         }
     }
