@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.18)
 project(jplumb VERSION 0.1.0 LANGUAGES C)
 
 option(JPLUMB_STRICT "Treat warnings as errors" OFF)
+option(JPLUMB_AGENT_ONLY "Build libjplumb.so alone" OFF)
+set(JPLUMB_AGENT "" CACHE FILEPATH "Package this libjplumb.so, which was built against an older C library")
 set(JPLUMB_SANITIZE "" CACHE STRING "Build the unit tests with these sanitizers, as in address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -36,11 +38,7 @@ get_filename_component(JAVAC ${JAVAC} REALPATH)
 get_filename_component(JDK_HOME ${JAVAC}/../.. ABSOLUTE)
 find_path(JVMTI_INCLUDE jvmti.h HINTS ${JDK_HOME}/include REQUIRED)
 find_library(IBERTY libiberty.a REQUIRED)
-find_library(CAPSTONE capstone REQUIRED)
 find_package(Threads REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(CURL 7.66 REQUIRED)
-find_package(ZLIB REQUIRED)
 
 # One static library for each part; docs/architecture.md says which folders a part holds, and why.
 function(add_part name)
@@ -84,28 +82,48 @@ target_link_libraries(agent PRIVATE recorder)
 target_link_options(agent PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
 
+if(JPLUMB_AGENT_ONLY)
+    return()
+endif()
+if(NOT JPLUMB_AGENT)
+    set(JPLUMB_AGENT $<TARGET_FILE:agent>)
+endif()
+
+# Maven reads the jar's coordinates from the POM inside it.
 file(GLOB api_sources CONFIGURE_DEPENDS java/jplumb/*.java)
 set(JAR ${PROJECT_BINARY_DIR}/lib/jplumb.jar)
-add_custom_command(OUTPUT ${JAR} DEPENDS ${api_sources} agent COMMAND_EXPAND_LISTS
+configure_file(java/pom.xml jar/META-INF/maven/jplumb/jplumb/pom.xml @ONLY)
+configure_file(NOTICES.md jar/META-INF/NOTICES.md COPYONLY)
+add_custom_command(OUTPUT ${JAR} DEPENDS ${api_sources} ${JPLUMB_AGENT} java/pom.xml NOTICES.md COMMAND_EXPAND_LISTS
                    COMMAND ${JAVAC} ${JAVAC_FLAGS} -d jar ${api_sources}
-                   COMMAND ${CMAKE_OBJCOPY} --strip-debug $<TARGET_FILE:agent> jar/jplumb/libjplumb.so
-                   COMMAND ${JDK_HOME}/bin/jar cf ${JAR} -C jar jplumb)
+                   COMMAND ${CMAKE_OBJCOPY} --strip-debug ${JPLUMB_AGENT} jar/jplumb/libjplumb.so
+                   COMMAND ${JDK_HOME}/bin/jar cf ${JAR} -C jar jplumb -C jar META-INF)
 add_custom_target(api ALL DEPENDS ${JAR})
+
+find_library(CAPSTONE NAMES libcapstone.a capstone REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(CURL 7.66 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_part(audit audit)
 target_link_libraries(audit PUBLIC common ${CAPSTONE})
 
+file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)
+list(FILTER command_sources EXCLUDE REGEX "/push\\.c$")
+add_library(commands OBJECT ${command_sources})
+target_link_libraries(commands PUBLIC audit LibArchive::LibArchive)
+
+add_executable(command)
+set_target_properties(command PROPERTIES OUTPUT_NAME jplumb)
+target_link_libraries(command PRIVATE commands)
+
 add_part(push push)
 target_link_libraries(push PUBLIC common CURL::libcurl ZLIB::ZLIB)
+add_executable(jplumb-push src/cli/push.c)
+set_target_properties(jplumb-push PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+target_link_libraries(jplumb-push PRIVATE commands push)
 
-file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)
-add_executable(command ${command_sources})
-set_target_properties(command PROPERTIES OUTPUT_NAME jplumb)
-target_link_libraries(command PRIVATE audit push LibArchive::LibArchive)
-
-install(TARGETS command RUNTIME DESTINATION bin)
-install(TARGETS agent LIBRARY DESTINATION lib)
-install(FILES ${JAR} DESTINATION lib)
+include(packaging/packages.cmake)
 
 if(JPLUMB_SANITIZE)
     enable_testing()

@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 build = cmake -S . -B $(1) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
-.PHONY: all demo test test-long unit lint fuzz bench docs install clean
+.PHONY: all demo test test-long unit lint fuzz bench docs packages install clean
 
 all:
 	@scripts/setup.sh build
@@ -49,9 +49,13 @@ bench: all
 docs: all
 	build/bin/jplumb help --markdown >docs/options.md
 
+packages:
+	@scripts/setup.sh packages
+	@scripts/packages.sh "$(CACHE)"
+
 PREFIX ?= /usr/local
 install: all
-	cmake --install build --prefix $(PREFIX)
+	cmake --install build --prefix "$(PREFIX)"
 
 clean:
 	rm -rf build

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|lint
+# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|lint|packages
 # System packages come from apt. The rest goes into one folder, which is safe to delete.
 set -euo pipefail
 
@@ -69,10 +69,20 @@ need_browser() {
     fi
 }
 
+need_old_glibc() {
+    [ -e "$cache/sysroot" ] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "Packages need the headers of glibc 2.17. With micromamba on the PATH they are installed." >&2
+        exit 1
+    fi
+    echo "Installing the headers and libraries of glibc 2.17"
+    micromamba create -q -y -p "$cache/sysroot" -c conda-forge sysroot_linux-64=2.17 >/dev/null
+}
+
 need_go_judges() {
     [ "$cache/go/profilejudge" -nt "$root/tests/judges/profilejudge/main.go" ] && return
     if ! command -v go >/dev/null; then
-        echo "Go is missing, so the tests of pprof and OTLP files will be skipped." >&2
+        echo "Go is missing, so the tests of pprof, OTLP and push will be skipped." >&2
         return
     fi
     echo "Building the readers of pprof and OTLP files"
@@ -90,6 +100,7 @@ demo)
     ;;
 test)
     need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4 openssl:openssl \
+        musl-tools:musl-gcc groff-base:groff zsh:zsh fish:fish \
         "libjemalloc2:/usr/lib/*/libjemalloc.so.2" "libtcmalloc-minimal4:/usr/lib/*/libtcmalloc_minimal.so.4"
     for version in 8 11 17 21 25; do need_jdk "$version"; done
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
@@ -103,6 +114,10 @@ test)
     need_python_packages
     need_browser
     need_go_judges
+    ;;
+packages)
+    need_packages dpkg-dev:dpkg-shlibdeps file:file
+    need_old_glibc
     ;;
 lint)
     need_packages clang:clang "libclang-rt-dev:/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" \

@@ -68,12 +68,11 @@ bool wants_colour(int fd) {
     return isatty(fd) && !(refusal && *refusal);
 }
 
-bool find_library(char path[PATH_MAX], Error *error) {
-    static const char relative[] = "../lib/libjplumb.so";
-    char guess[PATH_MAX + sizeof relative];
+bool find_installed(const char *name, char path[PATH_MAX], Error *error) {
+    char guess[2 * PATH_MAX];
     if (!realpath("/proc/self/exe", guess)) {
         return fail(error, "cannot find the jplumb command itself: %m");
     }
-    memcpy(basename(guess), relative, sizeof relative);
+    snprintf(basename(guess), PATH_MAX, "../%s", name);
     return realpath(guess, path) || fail(error, "cannot find %s: %m", guess);
 }

@@ -32,7 +32,9 @@ int convert_command(Arguments *arguments);
 int diff_command(Arguments *arguments);
 int slow_command(Arguments *arguments);
 int annotate_command(Arguments *arguments);
-int push_command(Arguments *arguments);
+
+/* NULL but in the program jplumb-push, which is this one and libcurl. Loading that would slow every command. */
+int push_command(Arguments *arguments) __attribute__((weak));
 
 /* These print the error, and return the exit status. */
 int failure(const Error *error);
@@ -43,5 +45,5 @@ int print_result(Buffer *text);
 
 bool wants_colour(int fd);
 
-/* Finds libjplumb.so from where the command is. */
-bool find_library(char path[PATH_MAX], Error *error);
+/* Finds another of our files, such as "lib/libjplumb.so", from where the command is. */
+bool find_installed(const char *name, char path[PATH_MAX], Error *error);

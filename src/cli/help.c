@@ -2,11 +2,24 @@
 
 enum { PURPOSE_COLUMN = 26, LINE_WIDTH = 100 };
 
-static const char *values_of(const Option *option) {
+const OptionGroup option_groups[] = {
+    {FOR_RECORDING | FOR_TIMED, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
+    {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
+    {FOR_FILES | FOR_KIND, "Choosing samples",
+     "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too."},
+    {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
+     "For any output but JFR, to which only `raw` applies."},
+    {FOR_PUSH, "Sending", "For `push`."},
+    {FOR_AGENT, "The agent's words", "Only in an agent string."},
+};
+
+const size_t option_group_count = COUNT_OF(option_groups);
+
+const char *help_values_of(const Option *option) {
     return option->values + (*option->values == '|');
 }
 
-static void append_help(const Option *option, Buffer *out) {
+void help_describe(const Option *option, Buffer *out) {
     buffer_printf(out, "%s", option->help);
     if (option->type <= OPTION_INTERVAL && option->initial) {
         buffer_printf(out, " (%s %s)", option->type == OPTION_INTERVAL ? "without a value," : "default",
@@ -37,9 +50,9 @@ static void write_options(unsigned scope, Buffer *out) {
         if (option->help && (option->scope & scope)) {
             size_t start = out->size;
             buffer_printf(out, "  %s%s--%s %s", option->flag ? option->flag : "", option->flag ? ", " : "",
-                          option->name, values_of(option));
+                          option->name, help_values_of(option));
             buffer_clear(&help);
-            append_help(option, &help);
+            help_describe(option, &help);
             append_wrapped(buffer_text(&help).data, start, out);
         }
     }
@@ -72,7 +85,7 @@ void help_write(const Command *command, Buffer *out) {
 
 static void write_reference_row(const Option *option, Buffer *out) {
     Buffer values = {0};
-    for (const char *at = values_of(option); *at; at++) {
+    for (const char *at = help_values_of(option); *at; at++) {
         buffer_printf(&values, *at == '|' ? "\\%c" : "%c", *at);
     }
     buffer_printf(out, "| `%s%s%s`", option->name, values.size ? "=" : "", buffer_text(&values).data);
@@ -80,25 +93,12 @@ static void write_reference_row(const Option *option, Buffer *out) {
         buffer_printf(out, ", `%s`", option->flag);
     }
     buffer_printf(out, " | ");
-    append_help(option, out);
+    help_describe(option, out);
     buffer_printf(out, " |\n");
     buffer_free(&values);
 }
 
 void help_write_reference(Buffer *out) {
-    static const struct {
-        unsigned scope;
-        const char *heading, *where;
-    } groups[] = {
-        {FOR_RECORDING | FOR_TIMED, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
-        {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
-        {FOR_FILES | FOR_KIND, "Choosing samples",
-         "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too."},
-        {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
-         "For any output but JFR, to which only `raw` applies."},
-        {FOR_PUSH, "Sending", "For `push`."},
-        {FOR_AGENT, "The agent's words", "Only in an agent string."},
-    };
     buffer_printf(
         out,
         "# Options\n\n<!-- Made by `make docs` from src/base/option_table.c. -->\n\n"
@@ -109,11 +109,11 @@ void help_write_reference(Buffer *out) {
         "`wall` and `lock`, milliseconds for `from`, `to` and `latency`, and seconds for the rest.\nA size "
         "takes `k`, `m` or "
         "`g`.\n");
-    for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        buffer_printf(out, "\n## %s\n\n%s\n\n| Option | Meaning |\n|---|---|\n", groups[i].heading,
-                      groups[i].where);
+    for (size_t i = 0; i < option_group_count; i++) {
+        buffer_printf(out, "\n## %s\n\n%s\n\n| Option | Meaning |\n|---|---|\n", option_groups[i].heading,
+                      option_groups[i].where);
         for (const Option *option = option_table; option < option_table + option_count; option++) {
-            if (option->help && (option->scope & groups[i].scope)) {
+            if (option->help && (option->scope & option_groups[i].scope)) {
                 write_reference_row(option, out);
             }
         }

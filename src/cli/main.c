@@ -1,9 +1,12 @@
 /* Finds the command in what was typed, and reads its options. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/spelling.h"
+#include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/man_page.h"
 
 typedef struct {
     char name[64];
@@ -128,6 +131,32 @@ static bool check_words(const Command *command, const Arguments *arguments, Erro
            fail(error, "usage: jplumb %s%s%s", command->name, *command->name ? " " : "", command->usage);
 }
 
+static void write_help(const char *topic, Buffer *text) {
+    static const struct {
+        const char *topic;
+        void (*write)(Buffer *out);
+    } forms[] = {{"options", help_write_reference}, {"--markdown", help_write_reference},
+                 {"--man", man_page_write},         {"--bash", completion_write_bash},
+                 {"--zsh", completion_write_zsh},   {"--fish", completion_write_fish}};
+    for (size_t i = 0; topic && i < COUNT_OF(forms); i++) {
+        if (strcmp(topic, forms[i].topic) == 0) {
+            forms[i].write(text);
+            return;
+        }
+    }
+    help_write(topic ? command_named(topic) : NULL, text);
+}
+
+static int hand_over_to_pusher(char **words) {
+    char path[PATH_MAX];
+    Error error;
+    if (find_installed("libexec/jplumb-push", path, &error)) {
+        execv(path, words);
+        error_set(&error, "cannot run %s: %m", path);
+    }
+    return failure(&error);
+}
+
 int main(int count, char **words) {
     static Arguments arguments;
     Buffer text = {0};
@@ -137,16 +166,15 @@ int main(int count, char **words) {
         return print_result(&text);
     }
     if (count > 1 && strcmp(words[1], "help") == 0) {
-        if (asks_for(words[2], "options", "--markdown")) {
-            help_write_reference(&text);
-        } else {
-            help_write(words[2] ? command_named(words[2]) : NULL, &text);
-        }
+        write_help(words[2], &text);
         return print_result(&text);
     }
     int position = first_plain_word(count, words);
     const Command *named = position && *words[position] ? command_named(words[position]) : NULL;
     const Command *command = named ? named : command_named("");
+    if (!command->run) {
+        return hand_over_to_pusher(words);
+    }
     if (named) {
         memmove(words + position, words + position + 1, (size_t)(count - position) * sizeof *words);
     }

@@ -84,7 +84,7 @@ static bool agent_string(const Run *run, Buffer *out, Error *error) {
 static bool set_environment(const Run *run, Error *error) {
     char library[PATH_MAX];
     Buffer argument = {0}, value = {0};
-    if (!find_library(library, error) ||
+    if (!find_installed("lib/libjplumb.so", library, error) ||
         (strchr(library, '=') && !fail(error, "the JVM can't load %s: its path holds '='", library))) {
         return false;
     }

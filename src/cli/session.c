@@ -46,7 +46,7 @@ int session_begin(Session *session, Arguments *arguments) {
         return list_jvms(options->action == ACTION_LIST ||
                          (options->action == ACTION_START && !options->given && !arguments->named));
     }
-    bool ready = find_library(session->library, &error) &&
+    bool ready = find_installed("lib/libjplumb.so", session->library, &error) &&
                  target_find(&session->target, arguments->words[0], &error) &&
                  (!*options->file || pattern_make_absolute(options->file, &error)) &&
                  (!*options->log || pattern_make_absolute(options->log, &error)) &&

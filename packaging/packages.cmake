@@ -1,0 +1,32 @@
+# What is installed where. The tarball, the .deb and `make install` all have this one layout.
+
+function(install_help form path)
+    set(made ${PROJECT_BINARY_DIR}/share/${path})
+    get_filename_component(folder ${path} DIRECTORY)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+    add_custom_command(OUTPUT ${made} DEPENDS command COMMAND $<TARGET_FILE:command> help --${form} >${made})
+    add_custom_target(help_for_${form} ALL DEPENDS ${made})
+    install(FILES ${made} DESTINATION share/${folder})
+endfunction()
+
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                                                WORLD_READ WORLD_EXECUTE)
+install(TARGETS command RUNTIME DESTINATION bin)
+install(TARGETS jplumb-push RUNTIME DESTINATION libexec)
+install(FILES ${JPLUMB_AGENT} ${JAR} DESTINATION lib)
+install(FILES README.md NOTICES.md DESTINATION share/doc/jplumb)
+install(DIRECTORY docs DESTINATION share/doc/jplumb)
+install_help(man man/man1/jplumb.1)
+install_help(bash bash-completion/completions/jplumb)
+install_help(zsh zsh/site-functions/_jplumb)
+install_help(fish fish/vendor_completions.d/jplumb.fish)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME jplumb-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sampling profiler for the JVM")
+set(CPACK_PACKAGE_DESCRIPTION "Records CPU time, waits, allocation and locks to JFR, and reports on anyone's JFR files.")
+set(CPACK_PACKAGE_CONTACT "jplumb")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)
