@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "attach/visit.h"
+#include "base/libc.h"
 #include "os/channel.h"
 #include "os/clock.h"
 
@@ -205,7 +206,7 @@ bool attach_shares_directory(const Target *target, const char *path) {
     char theirs[PATH_MAX + 32];
     struct stat here, there;
     int prefix = snprintf(theirs, sizeof theirs, "/proc/%d/root", target->pid);
-    snprintf(theirs + prefix, PATH_MAX, "%.*s", (int)(basename(path) - path), path);
+    snprintf(theirs + prefix, PATH_MAX, "%.*s", (int)(name_in_path(path) - path), path);
     return stat(theirs + prefix, &here) == 0 && stat(theirs, &there) == 0 && here.st_dev == there.st_dev &&
            here.st_ino == there.st_ino;
 }

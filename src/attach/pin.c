@@ -8,6 +8,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 enum { MOST_LINKS = 16 };
 
 typedef struct {
@@ -64,7 +66,7 @@ bool pin_path(const Target *target, const char *path, char pinned[PATH_MAX], Err
         return true;
     }
     Way way = {.directory = -1};
-    snprintf(pinned, PATH_MAX, "%.*s", (int)(basename(path) - path), path);
+    snprintf(pinned, PATH_MAX, "%.*s", (int)(name_in_path(path) - path), path);
     if (!follow(&way, pinned)) {
         move_to(&way, -1);
         return errno == ELOOP
@@ -73,6 +75,6 @@ bool pin_path(const Target *target, const char *path, char pinned[PATH_MAX], Err
                           path)
                    : fail(error, "cannot write %s: %m", path);
     }
-    snprintf(pinned, PATH_MAX, "/proc/self/fd/%d/%s", way.directory, basename(path));
+    snprintf(pinned, PATH_MAX, "/proc/self/fd/%d/%s", way.directory, name_in_path(path));
     return true;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/libc.h"
 #include "os/file.h"
 
 /* The value after "\nName:\t". */
@@ -62,8 +63,8 @@ static bool read_maps(Target *target, Error *error) {
         if (path && strstr(line, " r-xp ")) {
             char *deleted = strstr(path, " (deleted)\n");
             path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
-            is_jvm |= strcmp(basename(path), "libjvm.so") == 0;
-            if (text_starts_with(text_of(basename(path)), "libjplumb")) {
+            is_jvm |= strcmp(name_in_path(path), "libjvm.so") == 0;
+            if (text_starts_with(text_of(name_in_path(path)), "libjplumb")) {
                 snprintf(target->agent, sizeof target->agent, "%s", path);
             }
         }
@@ -92,7 +93,7 @@ static void read_command_line(Target *target) {
     size_t size = file_read_text(text, sizeof text, "/proc/%d/environ", target->pid);
     target->attach_disabled = memmem(text, size, flag, strlen(flag)) != NULL;
     size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
-    const char *main = basename(text); /* launchers such as javac are known by their own name */
+    const char *main = name_in_path(text); /* launchers such as javac are known by their own name */
     bool is_java = strcmp(main, "java") == 0, found = false;
     for (const char *previous = text, *word = text + strlen(text) + 1; word < text + size && !found;
          previous = word, word += strlen(word) + 1) {
@@ -127,7 +128,7 @@ void target_list(Buffer *targets) {
 }
 
 static bool is_named(const Target *target, const char *name) {
-    const char *file = basename(target->main); /* also the class of module/class */
+    const char *file = name_in_path(target->main); /* also the class of module/class */
     const char *last_dot = strrchr(file, '.');
     bool is_file = last_dot && (strcmp(last_dot, ".jar") == 0 || strcmp(last_dot, ".java") == 0);
     bool short_name =

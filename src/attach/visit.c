@@ -10,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "os/channel.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -136,9 +137,9 @@ static bool allows_code(int fd) {
 static bool sees_same_file(const Visit *visit, const struct stat *ours, const char *path) {
     char parent[PATH_MAX];
     struct stat theirs;
-    snprintf(parent, sizeof parent, "%.*s", (int)(basename(path) - path), path);
+    snprintf(parent, sizeof parent, "%.*s", (int)(name_in_path(path) - path), path);
     int directory = visit_directory(visit, parent);
-    int file = openat(directory, basename(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int file = openat(directory, name_in_path(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     bool same = file >= 0 && fstat(file, &theirs) == 0 && theirs.st_dev == ours->st_dev &&
                 theirs.st_ino == ours->st_ino && allows_code(file);
     close(file);
@@ -154,7 +155,7 @@ bool visit_deliver(Visit *visit, int fd, const char *own_path, char path[PATH_MA
     for (size_t i = 0; !delivered && i < COUNT_OF(places); i++) {
         snprintf(path, PATH_MAX, "%s/libjplumb-%" PRIx64 ".so", places[i], clock_now());
         int directory = visit_directory(visit, places[i]);
-        int copy = allows_code(directory) ? visit_create(visit, directory, basename(path)) : -1;
+        int copy = allows_code(directory) ? visit_create(visit, directory, name_in_path(path)) : -1;
         delivered = copy >= 0 && file_copy(fd, 0, (uint64_t)library.st_size, copy);
         close(copy);
         close(directory);

@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 /* Moves the buffer's text into `path`. */
 static bool finish(Buffer *text, char path[PATH_MAX], Error *error) {
     buffer_append_byte(text, '\0');
@@ -92,7 +94,7 @@ bool pattern_make_absolute(char pattern[PATH_MAX], Error *error) {
 }
 
 bool pattern_insert_number(char path[PATH_MAX], uint64_t number, Error *error) {
-    const char *suffix = strrchr(basename(path), '.');
+    const char *suffix = strrchr(name_in_path(path), '.');
     suffix = suffix ? suffix : path + strlen(path);
     Buffer text = {0};
     buffer_printf(&text, "%.*s-%" PRIu64 "%s", (int)(suffix - path), path, number, suffix);

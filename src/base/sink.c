@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 enum { BLOCK = 128 * 1024 };
 
 static void write_out(Sink *sink) {

@@ -5,6 +5,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 enum { BLOCK = 256 * 1024 };
 
 static ssize_t read_descriptor(void *fd, void *bytes, size_t size, Error *error) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/sink.h"
 
@@ -73,6 +74,6 @@ bool find_installed(const char *name, char path[PATH_MAX], Error *error) {
     if (!realpath("/proc/self/exe", guess)) {
         return fail(error, "cannot find the jplumb command itself: %m");
     }
-    snprintf(basename(guess), PATH_MAX, "../%s", name);
+    snprintf(name_in_path(guess), PATH_MAX, "../%s", name);
     return realpath(guess, path) || fail(error, "cannot find %s: %m", guess);
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/libc.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "report/format.h"
@@ -18,7 +19,7 @@ int convert_command(Arguments *arguments) {
     }
     if (!*options->title && inputs.count == 1) {
         snprintf(options->title, sizeof options->title, "%s",
-                 strcmp(*inputs.paths, "-") == 0 ? "" : basename(*inputs.paths));
+                 strcmp(*inputs.paths, "-") == 0 ? "" : name_in_path(*inputs.paths));
     }
     return output_convert(&inputs, options, format, path, &error) ? EXIT_SUCCESS : failure(&error);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -86,8 +87,8 @@ int diff_command(Arguments *arguments) {
     }
     options->normalize = true; /* lambdas are numbered anew in each run */
     if (!*options->title) {
-        snprintf(options->title, sizeof options->title, "%s → %s", basename(arguments->words[BEFORE]),
-                 basename(arguments->words[AFTER]));
+        snprintf(options->title, sizeof options->title, "%s → %s", name_in_path(arguments->words[BEFORE]),
+                 name_in_path(arguments->words[AFTER]));
     }
     bool found =
         load_side(&arguments->words[BEFORE], options, page, &profiles[BEFORE], &views[BEFORE], &error) &&

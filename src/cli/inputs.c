@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/sink.h"
 #include "os/file.h"
@@ -79,7 +80,7 @@ static bool read_entries(struct archive *archive, const char *name, InputReader 
            status != ARCHIVE_EOF) {
         const char *inner = archive_entry_pathname(entry);
         bool in_zip = archive_format(archive) != ARCHIVE_FORMAT_RAW;
-        if (!in_zip || (archive_entry_filetype(entry) == AE_IFREG && !(inner && *basename(inner) == '.'))) {
+        if (!in_zip || (archive_entry_filetype(entry) == AE_IFREG && !(inner && *name_in_path(inner) == '.'))) {
             Stream stream = {name, unpack, &unpacker, .offset = 0};
             unpacker.stream = &stream;
             note(&outcome, reader.read(reader.state, &stream, error), error, reader.warnings);
@@ -121,7 +122,7 @@ static bool read_path(const char *path, unsigned depth, InputReader reader, Erro
 
 static bool is_worth_reading(const char *path, unsigned depth) {
     struct stat status;
-    const char *name = basename(path);
+    const char *name = name_in_path(path);
     return *name != '.' && stat(path, &status) == 0 &&
            (S_ISDIR(status.st_mode)
                 ? depth < MOST_FOLDER_DEPTH

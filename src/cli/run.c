@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/pattern.h"
 #include "cli/command.h"
@@ -64,8 +65,8 @@ static bool agent_string(const Run *run, Buffer *out, Error *error) {
     static Options agent;
     const char *file = run->options->file;
     Buffer name = {0};
-    buffer_printf(&name, "%.*s%s%s", (int)(basename(file) - file), file, run->converts ? interim_prefix : "",
-                  basename(file));
+    buffer_printf(&name, "%.*s%s%s", (int)(name_in_path(file) - file), file,
+                  run->converts ? interim_prefix : "", name_in_path(file));
     if (name.failed) {
         return fail(error, "out of memory");
     }
@@ -170,7 +171,7 @@ static void show_top(const Run *run, char **paths, size_t count) {
 
 static bool deliver(const Run *run, char *path) {
     char final[PATH_MAX];
-    const char *name = basename(path);
+    const char *name = name_in_path(path);
     Error error;
     if (!run->converts || !text_starts_with(text_of(name), interim_prefix)) {
         log_message(LOG_INFO, "wrote %s", path);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "base/quantity.h"
 #include "jfr/schema.h"
 #include "os/file.h"

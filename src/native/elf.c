@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 bool elf_open(ElfFile *file, const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
@@ -131,8 +133,8 @@ static bool open_by_debug_link(ElfFile *debug, const ElfFile *stripped, const ch
     }
     guard_copy_string(name, stripped->base + link.sh_offset, sizeof name);
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        snprintf(candidate, sizeof candidate, "%s%.*s%s%s", places[i][0], (int)(basename(real) - real), real,
-                 places[i][1], name);
+        snprintf(candidate, sizeof candidate, "%s%.*s%s%s", places[i][0], (int)(name_in_path(real) - real),
+                 real, places[i][1], name);
         if (strcmp(candidate, real) != 0 && open_same_build(debug, candidate, id)) {
             return true;
         }

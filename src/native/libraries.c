@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <sys/param.h>
 
+#include "base/libc.h"
 #include "base/memory.h"
 #include "native/code_map.h"
 #include "native/demangle.h"
@@ -137,10 +138,10 @@ const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool 
         *mangled = demangle(symbol, name);
     } else {
         Address function = eh_frame_function_start(library->code.unwind_index, pc);
-        buffer_printf(name, "%s+0x%" PRIxPTR, basename(library->path),
+        buffer_printf(name, "%s+0x%" PRIxPTR, name_in_path(library->path),
                       (function ? function : pc) - library->bias);
     }
-    return basename(library->path);
+    return name_in_path(library->path);
 }
 
 bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {

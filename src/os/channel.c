@@ -6,6 +6,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "base/libc.h"
+
 typedef union {
     struct cmsghdr header;
     char space[CMSG_SPACE(sizeof(int))];

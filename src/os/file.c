@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "os/clock.h"
 
 bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
@@ -74,7 +75,7 @@ bool draft_open(Draft *draft, const char *path, Error *error) {
         return fail(error, "cannot write %s: %m", path);
     }
     snprintf(draft->path, PATH_MAX, "%s", path);
-    snprintf(draft->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64, (int)(basename(path) - path), path,
+    snprintf(draft->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64, (int)(name_in_path(path) - path), path,
              (unsigned)getpid(), clock_now());
     draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (draft->fd < 0) {

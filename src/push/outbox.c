@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "os/claim.h"
@@ -115,12 +116,12 @@ static void journal_prefix(const Outbox *outbox, const char *folder, char prefix
 }
 
 static uint64_t hash_of_name(const char *path) {
-    return hash_bytes(basename(path), strlen(basename(path)));
+    return hash_bytes(name_in_path(path), strlen(name_in_path(path)));
 }
 
 void outbox_journal_path(const Outbox *outbox, const char *recording, char path[PATH_MAX]) {
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(recording) - recording), recording);
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name_in_path(recording) - recording), recording);
     journal_prefix(outbox, folder, path);
     snprintf(path + strlen(path), PATH_MAX - strlen(path), "%016" PRIx64, hash_of_name(recording));
 }
@@ -169,7 +170,7 @@ size_t outbox_keep_within_limit(const Outbox *outbox, const Table *sent) {
 static void forget_in(const Outbox *outbox, const char *folder, const Table *present) {
     char prefix[PATH_MAX];
     journal_prefix(outbox, folder, prefix);
-    const char *start = basename(prefix);
+    const char *start = name_in_path(prefix);
     DIR *entries = opendir(*outbox->options->state_folder ? outbox->options->state_folder : folder);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (text_starts_with(text_of(entry->d_name), start) &&

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/libc.h"
 #include "record/store.h"
 
 /* Sets `paths` to the past files that reach `since`, each ended by a NUL. */
