@@ -46,4 +46,4 @@ def test_a_shell_completes_commands_options_and_choices(shell):
     assert offers("jplumb st") == {"start", "status", "stop"}
     for command in ("push", "top", "run"):
         assert offers(f"jplumb {command} --") == options_of(command)
-    assert offers("jplumb top --state ") == {"running", "sleeping"}
+    assert offers("jplumb top --state ") == {"runnable", "sleeping"}

@@ -182,12 +182,20 @@ def test_signals_that_nobody_owns_are_not_fatal(jdk):
 
 
 @on_jdks(25)
-def test_the_jdks_cpu_time_sampler_works_beside_us(jdk):
+@pytest.mark.parametrize("first", ["ours", "theirs"])
+def test_the_jdks_cpu_time_sampler_works_beside_us(jdk, first):
     sampler = "jdk.CPUTimeSample#enabled=true,jdk.CPUTimeSample#throttle=10ms"
     recorder = f"-XX:StartFlightRecording=filename=jdk.jfr,{sampler}"
-    run(*java(jdk, recorder, "Mix", 1, agent="start,file=a.jfr"))
+    words = java(
+        jdk, recorder, "-Xlog:jfr+startup=off", "Busy", agent="start,file=a.jfr" if first == "ours" else None
+    )
+    with running(words) as jvm:
+        if first == "theirs":
+            jplumb("start", "-f", "a.jfr", jvm.pid)
+        jvm.wait_for_samples(100)
+        jvm.finish()
     theirs, ours = judge_all(["jdk.jfr", "a.jfr"])
-    assert theirs.events["jdk.CPUTimeSample"] > 20 and len(ours.of("main")) > 20
+    assert theirs.events["jdk.CPUTimeSample"] > len(ours.of("spinner")) / 2 > 10
     top = json.loads(jplumb("top", "jdk.jfr", "--json").stdout)
     assert (top["source"], top["total"]) == (
         "jdk.CPUTimeSample",
