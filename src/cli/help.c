@@ -7,7 +7,6 @@ const OptionGroup option_groups[] = {
     {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
     {FOR_FILES | FOR_KIND | FOR_WINDOW, "Choosing samples",
      "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too, and `slow` the times."},
-    {FOR_SLOW, "Slow requests", "For `slow`."},
     {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
      "For any output but JFR, to which only `raw` applies."},
     {FOR_PUSH, "Sending", "For `push`."},

@@ -29,7 +29,8 @@ def in_bash(line):
 def in_zsh(line):
     """Its own compadd needs a terminal."""
     script = """words=("$@"); CURRENT=$#; _files() {}
-        compadd() { shift; print -rl -- ${(M)@:#$words[CURRENT]*} }; complete() { . $1 }; complete $ZSH_ARGZERO"""
+        compadd() { shift; print -rl -- ${(M)@:#$words[CURRENT]*} }
+        complete() { . $1 }; complete $ZSH_ARGZERO"""
     return run("zsh", "-fc", script, SHARE / "zsh/site-functions/_jplumb", *line.split(" ")).stdout
 
 
