@@ -8,14 +8,10 @@ from pathlib import Path
 
 from compiler_costs import next_line, spell_ratio
 from harness import COMMAND, java, jdks, newest_jdk, real_program, run, running
+from peers import cpu_time
 
 SPELL = 10  # seconds
 PAIRS = 30
-
-
-def cpu_time(pid: int) -> float:
-    """Of all its threads, in seconds."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def idle_threads(folder: Path) -> None:

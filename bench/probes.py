@@ -1,10 +1,10 @@
 """What spans and traced calls cost."""
 
 import statistics
-import zipfile
 from pathlib import Path
 
-from harness import jars, java, jplumb_json, newest_jdk, printed_numbers, run
+from harness import java, jplumb_json, newest_jdk, printed_numbers, run
+from peers import async_profiler
 
 RUNS = 5
 HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]  # as in a JVM that has run for a while
@@ -16,15 +16,15 @@ def nanoseconds(words: list[str]) -> float:
 
 def probes(folder: Path) -> None:
     """Nanoseconds on the calling thread: the median and the range of runs that take turns."""
-    with zipfile.ZipFile(jars("async-profiler-*.jar")) as archive:
-        peer = archive.extract("linux-x64/libasyncProfiler.so", folder)
     jdk, tracing = newest_jdk(), f"start,trace=Spans.traced:1s,file={folder}/b.jfr"
     commands = {
         "A span, with no agent": java(jdk, *HEAP, "Spans", "cost"),
         "A span": java(jdk, *HEAP, "Spans", "cost", agent=f"start,file={folder}/a.jfr"),
         "A call that is not traced": java(jdk, "Spans", "tracedCost"),
         "A call under its threshold": java(jdk, "Spans", "tracedCost", agent=tracing),
-        "The same in async-profiler": java(jdk, f"-agentpath:{peer}={tracing}", "Spans", "tracedCost"),
+        "The same in async-profiler": java(
+            jdk, f"-agentpath:{async_profiler()}={tracing}", "Spans", "tracedCost"
+        ),
     }
     runs = [[nanoseconds(words) for words in commands.values()] for _ in range(RUNS)]
     for name, times in zip(commands, zip(*runs, strict=True), strict=True):

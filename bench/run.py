@@ -12,9 +12,11 @@ from playwright.sync_api import sync_playwright
 
 from accuracy import accuracy
 from compiler_costs import prevention, records
+from costs import attach, dumps, file_size, frames, hello, idle
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
 from inference import inference
 from kinds import all_kinds, idle_threads
+from overhead import overhead
 from probes import probes
 
 MINUTE = 60
@@ -150,6 +152,13 @@ def report(folder: Path) -> None:
 
 def main() -> None:
     functions: list[Callable[[Path], None]] = [
+        frames,
+        overhead,
+        idle,
+        hello,
+        attach,
+        dumps,
+        file_size,
         memory,
         kills,
         report,

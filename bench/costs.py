@@ -1,0 +1,131 @@
+"""What profiling costs, beside the peers, on workloads that isolate one cost each."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from harness import LIBRARY, java, jplumb, jplumb_json, newest_jdk, real_sources, run, running
+from peers import Agent, Profiler, cpu_time, in_turns, print_row
+
+FIXED_HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]  # so that resident memory is not the heap's whim
+
+
+def flags(profiler: Profiler | None, interval: str, folder: Path) -> list[str]:
+    return profiler.flags(interval, folder / "a.jfr") if profiler else []
+
+
+def time_and_memory(words: Sequence[object]) -> tuple[float, float]:
+    """Seconds that a program takes, and its largest resident size in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, words
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def frames(folder: Path) -> None:
+    """How much longer a thread is interrupted for each frame of its stack. The JDK's samplers walk later."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        words = java(newest_jdk(), *flags(profiler, "250us" if isinstance(profiler, Agent) else "1ms", folder))
+        printed = run(*words, "DepthCost", 0.15, *[0, 100, 1000] * 3).stdout
+        jumps = [int(each) for each in re.findall(r"median_ns=(\d+)", printed)]
+        flat, shallow, deep = (sorted(jumps[i::3])[1] for i in range(3))
+        return [(shallow - flat) / 100, (deep - flat) / 1000, flat / 1000]
+
+    shallow, deep, flat = in_turns(7, measure, added=False)
+    print_row("For each frame, at depth 100, ns", shallow[:2])
+    print_row("For each frame, at depth 1,000, ns", deep[:2])
+    print_row("An interruption at depth 0, us", flat[:2])
+
+
+def idle(folder: Path) -> None:
+    """The CPU time that a profiler adds to a JVM with nothing to do."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        with running(java(newest_jdk(), *flags(profiler, "10ms", folder), "Busy", 0)) as jvm:
+            time.sleep(3)
+            before = cpu_time(jvm.pid)
+            time.sleep(4)
+            return [(cpu_time(jvm.pid) - before) / 4 * 100]
+
+    print_row("Added to an idle JVM, % of a core", *in_turns(3, measure, added=True))
+
+
+def hello(folder: Path) -> None:
+    """What a profiler adds to the shortest of programs."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        seconds, megabytes = time_and_memory(java(newest_jdk(), *flags(profiler, "10ms", folder), "Hello"))
+        return [seconds * 1000, megabytes]
+
+    times, sizes = in_turns(15, measure, added=True)
+    print_row("Added to hello world, ms", times)
+    print_row("Added to its resident memory, MB", sizes)
+
+
+def attach(folder: Path) -> None:
+    """From the order to the first sample. Ours includes starting the command, and the others' has none."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        assert profiler
+        path = folder / "a.jfr"
+        with running(java(newest_jdk(), "Busy")) as jvm:
+            time.sleep(0.2)
+            start = time.time_ns()
+            if isinstance(profiler, Agent) and profiler.library == LIBRARY:
+                jplumb("start", "-i", "1ms", "-f", path, jvm.pid)
+            else:
+                profiler.start(jvm.pid, "1ms", path)
+            time.sleep(0.2)
+            jvm.finish()
+        printed = run(
+            newest_jdk() / "bin/jfr", "print", "--json", "--stack-depth", 0, "--events", "*Sample", path
+        ).stdout
+        first = min(
+            datetime.fromisoformat(each).timestamp() for each in re.findall(r'"startTime": "(.*?)"', printed)
+        )
+        return [first * 1000 - start / 1e6]
+
+    print_row("Attach, until the first sample, ms", *in_turns(7, measure, added=False))
+
+
+def dumps(folder: Path) -> None:
+    """A dump after two seconds at 1 ms among 40,000 methods, another after two more, and the memory by then."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        workload = [*FIXED_HEAP, "-XX:TieredStopAtLevel=1", "-Dsteady=false", "ManyStacks", 60, 800, 6]
+        with running(
+            java(newest_jdk(), "-XX:+StartAttachListener", *flags(profiler, "1ms", folder), *workload)
+        ) as jvm:
+            times = []
+            for _ in range(2):
+                time.sleep(2)
+                start = time.perf_counter()
+                if profiler:
+                    profiler.dump(jvm.pid, folder / "dump.jfr")
+                times.append((time.perf_counter() - start) * 1000)
+            return [*times, jvm.resident_megabytes()]
+
+    first, again, sizes = in_turns(3, measure, added=True)
+    print_row("A first dump with 40,000 methods, ms", first)
+    print_row("A repeated dump, ms", again)
+    print_row("Added to resident memory by then, MB", sizes)
+
+
+def file_size(folder: Path) -> None:
+    """Of javac at 10 ms, without the machine code that the audit needs."""
+
+    def measure(profiler: Profiler | None) -> list[float]:
+        options = flags(profiler, "10ms", folder)
+        options[0] += ",codesize=0" if str(LIBRARY) in options[0] else ""
+        run(newest_jdk() / "bin/javac", *(f"-J{flag}" for flag in options), "-d", folder, f"@{real_sources()}")
+        return [(folder / "a.jfr").stat().st_size / jplumb_json("top", folder / "a.jfr")["samples"]]
+
+    print_row("File bytes for each sample of javac", *in_turns(3, measure, added=False))

@@ -1,0 +1,113 @@
+"""What profiling adds to real programs.
+
+A JVM compiles different code each time, so one JVM is measured with each profiler in turn, and with none. The
+machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. CPU time is that of the whole
+process, with the profiler's own threads. Starting and stopping are left out."""
+
+import contextlib
+import math
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from compiler_costs import next_line
+from harness import ROOT, jars, newest_jdk, real_program
+from peers import Profiler, cpu_time, in_turns, print_row
+
+FLAGS = ["-Xms1g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-Xmn16m", "-XX:+EnableDynamicAgentLoading"]
+FLAGS += [
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:+DebugNonSafepoints",
+]  # or the first agent would change the code
+WARM_UP, SETTLING, SPELL = 30, 0.7, 1.3  # seconds
+RUNS = 12
+
+
+class Program:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self.first_line = next_line(process, b"")
+        self.latencies: list[float] = []
+
+    def do_round(self) -> None:
+        next_line(self.process, b".")
+
+
+class Service(Program):
+    """Its client is this process, over one connection."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        super().__init__(process)
+        self.connection = socket.create_connection(("127.0.0.1", int(self.first_line)))
+
+    def do_round(self) -> None:
+        for basket in range(100):
+            start = time.perf_counter()
+            self.connection.sendall(b"GET /?basket=%d HTTP/1.1\r\nHost: shop\r\n\r\n" % basket)
+            while not self.connection.recv(65536).endswith(b"}\n"):
+                assert self.process.poll() is None
+            self.latencies.append(time.perf_counter() - start)
+
+
+@contextlib.contextmanager
+def started(name: str, folder: Path) -> Iterator[Program]:
+    jetty = [
+        newest_jdk() / "bin/java",
+        *FLAGS,
+        "-cp",
+        jars("jetty-*", "slf4j-*"),
+        ROOT / "tests/workloads/jetty/Shop.java",
+    ]
+    words = list(map(str, jetty)) if name == "Jetty" else real_program(newest_jdk(), name.lower(), 0, *FLAGS)
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0
+    ) as process:
+        yield (Service if name == "Jetty" else Program)(process)
+
+
+def take_turns(pair: list[Program], seconds: float) -> list[float]:
+    """The first's CPU time and 99th percentile over the second's, as logarithms."""
+    before = [cpu_time(each.process.pid) for each in pair]
+    for each in pair:
+        each.latencies.clear()
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        for each in pair:
+            each.do_round()
+    used = [cpu_time(each.process.pid) - start for each, start in zip(pair, before, strict=True)]
+    tails = [statistics.quantiles(each.latencies or [1, 1], n=100)[98] for each in pair]
+    return [math.log(used[0] / used[1]), math.log(tails[0] / tails[1])]
+
+
+def compare(name: str, pair: list[Program], interval: str, folder: Path) -> None:
+    def measure(profiler: Profiler | None) -> list[float]:
+        if profiler:
+            profiler.start(pair[0].process.pid, interval, folder / "a.jfr")
+            take_turns(pair, SETTLING)
+        logarithms = take_turns(pair, SPELL)
+        if profiler:
+            profiler.stop(pair[0].process.pid)
+        return logarithms
+
+    cpu, tail = (
+        [[math.expm1(run) for run in side] for side in figure] for figure in in_turns(RUNS, measure, added=True)
+    )
+    if interval == "1ms":
+        print_row(f"CPU for each sample at 1 ms, {name}, us", [[run * 1000 for run in side] for side in cpu])
+        return
+    print_row(f"CPU added at 10 ms, {name}, %", [[run * 100 for run in side] for side in cpu])
+    if name == "Jetty":
+        print_row("Added to its 99th percentile, %", [[run * 100 for run in side] for side in tail])
+
+
+def overhead(folder: Path) -> None:
+    """CPU time added to javac, H2 and Jetty, at 1 ms and at 10 ms."""
+    for name in ("H2", "Jetty", "javac"):
+        with started(name, folder) as profiled, started(name, folder) as twin:
+            take_turns([profiled, twin], WARM_UP)
+            for interval in ("1ms", "10ms"):
+                compare(name, [profiled, twin], interval, folder)
