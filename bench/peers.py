@@ -42,7 +42,7 @@ class Agent:
     library: Path
 
     def options(self, interval: str, file: Path) -> str:
-        return f"start,event=cpu,interval={interval},file={file}"
+        return f"start,event=cpu,interval={interval},file={file},quiet"
 
     def flags(self, interval: str, file: Path) -> list[str]:
         return [f"-agentpath:{self.library}={self.options(interval, file)}"]

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/java_text.h"
+#include "os/clock.h"
 #include "record/guest.h"
 
 #define STRING "Ljava/lang/String;"
@@ -134,6 +135,14 @@ static void close_quietly(JNIEnv *env, jobject recording) {
     (*env)->ExceptionClear(env);
 }
 
+/* A recording that is started during the shutdown can hang for ever. Java tells of it only by this exception.
+ */
+static void throw_if_exiting(JNIEnv *env) {
+    jobject runtime = make(env, "java/lang/Runtime", "getRuntime", "()Ljava/lang/Runtime;");
+    jobject no_hook = make(env, "java/lang/Thread", "currentThread", "()Ljava/lang/Thread;");
+    call(env, runtime, "removeShutdownHook", "(Ljava/lang/Thread;)Z", no_hook);
+}
+
 static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, const Kinds *kinds, Error *error) {
     *turn = (JdkTurn){.path = "/tmp/.jplumb-jdk-XXXXXX"};
     if ((turn->fd = mkostemp(turn->path, O_CLOEXEC)) < 0) {
@@ -141,6 +150,7 @@ static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, const Kinds
     }
     error_set(error, "out of memory");
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
+        throw_if_exiting(env);
         jobject recording = make(env, "jdk/jfr/Recording", "<init>", "()V");
         turn->recording =
             launch(env, recording, settings, kinds, turn->path) ? (*env)->NewGlobalRef(env, recording) : NULL;
@@ -158,10 +168,30 @@ static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, const Kinds
     return turn->recording != NULL;
 }
 
-/* Stopping fails if somebody has done it for us, and that wrote the file just as well. */
+static bool is_closed(JNIEnv *env, jobject recording) {
+    Buffer state = {0};
+    if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
+        jstring name =
+            call(env, call(env, recording, "getState", "()Ljdk/jfr/RecordingState;"), "name", "()" STRING);
+        (*env)->ExceptionClear(env);
+        java_text_read(env, name, &state);
+        (*env)->PopLocalFrame(env, NULL);
+    }
+    (*env)->ExceptionClear(env);
+    bool closed = text_is(buffer_text(&state), "CLOSED");
+    buffer_free(&state);
+    return closed;
+}
+
+/* Stopping fails if somebody has done it for us, such as the JDK's shutdown hook. They close the recording when
+ * they have written its file. */
 static int end_turn(const JdkTurn *turn, JNIEnv *env) {
     if (env) {
         call(env, turn->recording, "stop", "()Z");
+        (*env)->ExceptionClear(env);
+        for (uint64_t end = clock_now() + 3 * SECOND; !is_closed(env, turn->recording) && clock_now() < end;) {
+            nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
+        }
         close_quietly(env, turn->recording);
         (*env)->DeleteGlobalRef(env, turn->recording);
     }

@@ -26,7 +26,7 @@ typedef enum { FATE_UNKNOWN, FATE_SENT, FATE_FAILED, FATE_UNFINISHED, FATE_IN_US
 typedef struct {
     Outbox outbox;
     Courier courier;
-    bool follows, is_ending;
+    bool follows, is_ending, is_last_round;
     sigset_t endings;
     Table sent, settled; /* by parcel_key: 1, and the Fate of those that need no second look */
     size_t failures;
@@ -43,9 +43,8 @@ typedef struct {
 } Reading;
 
 /* Other profilers claim no file, and the chunk that they are writing looks like a damaged one. */
-static bool may_be_unfinished(const Pusher *pusher, const Parcel *parcel) {
-    return pusher->follows &&
-           (uint64_t)parcel->status.st_mtime + PATIENCE_WITH_DAMAGE_S > clock_read(CLOCK_REALTIME) / SECOND;
+static bool may_be_unfinished(const Parcel *parcel) {
+    return (uint64_t)parcel->status.st_mtime + PATIENCE_WITH_DAMAGE_S > clock_read(CLOCK_REALTIME) / SECOND;
 }
 
 /* The chunk is in memory by now, so if the file is still as it was, the chunk is whole. */
@@ -55,7 +54,7 @@ static bool send_chunk(void *state, const Chunk *chunk, Error *error) {
     if (claim_is_held(reading->fd, CLAIM_WRITING) || fstat(reading->fd, &now) != 0 ||
         parcel_version(&now) != parcel_version(&reading->parcel->status)) {
         reading->fate = FATE_IN_USE;
-    } else if (interner_count(&reading->damage) && may_be_unfinished(reading->pusher, reading->parcel)) {
+    } else if (interner_count(&reading->damage) && may_be_unfinished(reading->parcel)) {
         reading->fate = FATE_UNFINISHED;
     } else if (!reading->fate &&
                !courier_send(&reading->pusher->courier, &reading->delivery, chunk, &reading->trouble)) {
@@ -81,7 +80,7 @@ static Fate read_and_send(Reading *reading, Error *error) {
         *error = reading->trouble;
         return reading->fate;
     }
-    if (is_damaged && may_be_unfinished(reading->pusher, reading->parcel)) {
+    if (is_damaged && reading->pusher->follows && may_be_unfinished(reading->parcel)) {
         return FATE_UNFINISHED;
     }
     if (read) {
@@ -127,11 +126,16 @@ static Fate send_file(Pusher *pusher, const Parcel *parcel, Error *error) {
 
 static Fate settle(Pusher *pusher, const Parcel *parcel, Fate before, Error *error) {
     bool is_known = before == FATE_SENT || before == FATE_FAILED ||
-                    (before == FATE_UNFINISHED && may_be_unfinished(pusher, parcel));
+                    (before == FATE_UNFINISHED && may_be_unfinished(parcel));
     Fate fate = is_known ? before : send_file(pusher, parcel, error);
     if (fate == FATE_FAILED && !is_known) {
         pusher->failures += failure(error);
-    } else if (fate == FATE_IN_USE && (!pusher->follows || pusher->is_ending)) {
+    } else if (fate == FATE_UNFINISHED && pusher->is_last_round) {
+        log_message(LOG_ERROR,
+                    "%s is unfinished or damaged; the rest is sent once it has not changed for ten minutes",
+                    parcel->path);
+        pusher->failures++;
+    } else if (fate == FATE_IN_USE && pusher->is_last_round) {
         log_message(parcel->is_in_folder ? LOG_INFO : LOG_ERROR, "%s is still being written, and was not sent",
                     parcel->path);
         pusher->failures += !parcel->is_in_folder;
@@ -203,12 +207,12 @@ static bool push_all(Pusher *pusher, Error *error) {
         sigprocmask(SIG_BLOCK, &pusher->endings, NULL);
         log_message(LOG_INFO, "sending each finished recording to %s", pusher->courier.destination->shown);
     }
-    for (bool is_last = false; !is_last;) {
-        is_last = !pusher->follows || pusher->is_ending;
+    while (!pusher->is_last_round) {
+        pusher->is_last_round = !pusher->follows || pusher->is_ending;
         if (!go_round(pusher, error)) {
             return false;
         }
-        if (!is_last && !pusher->is_ending) {
+        if (!pusher->is_last_round && !pusher->is_ending) {
             sleep_unless_ended(pusher, SECOND);
         }
     }

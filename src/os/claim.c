@@ -1,6 +1,8 @@
 #include "os/claim.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
 
 /* Linux has had these since 3.15, but the headers of glibc 2.17 are older. */
 #ifndef F_OFD_SETLK
@@ -24,5 +26,7 @@ void claim_release(int fd, Claim claim) {
 
 bool claim_is_held(int fd, Claim claim) {
     struct flock lock = lock_for(claim, F_WRLCK);
-    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    struct stat status;
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type != F_UNLCK
+                                              : fstat(fd, &status) != 0 || status.st_mtime + 60 > time(NULL);
 }

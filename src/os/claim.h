@@ -9,7 +9,7 @@ typedef enum {
     CLAIM_KEEPING, /* chunks may yet be added, by a resume */
 } Claim;
 
-/* On a file system without locks these do nothing, and no file is claimed. */
+/* On a file system without locks, a file counts as claimed for a minute after each change. */
 void claim_take(int fd, Claim claim);
 void claim_release(int fd, Claim claim);
 bool claim_is_held(int fd, Claim claim);

@@ -259,8 +259,8 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     return (bindings && !loader->profile->failed) || fail(error, "out of memory");
 }
 
-bool profile_add_chunk(Profile *profile, const Chunk *chunk, Error *error) {
-    return load_chunk(&(Loader){.profile = profile}, chunk, error);
+bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error) {
+    return load_chunk(&(Loader){.profile = profile, .settings = *settings}, chunk, error);
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {

@@ -13,6 +13,7 @@
 #include "profile/matcher.h"
 #include "profile/requests.h"
 #include "profile/series.h"
+#include "profile/settings.h"
 #include "profile/window.h"
 
 /* For a frame that is no code: an allocated class, a thread, or a note in brackets. */
@@ -115,8 +116,8 @@ void profile_free(Profile *profile);
 /* Adds a recording, or collapsed stacks. */
 bool profile_read(Profile *profile, Stream *stream, Error *error);
 
-/* Adds one chunk, as if it were a whole recording. */
-bool profile_add_chunk(Profile *profile, const Chunk *chunk, Error *error);
+/* Adds one chunk, as if it were a whole recording. The settings are those of the chunks before it. */
+bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error);
 
 /* Call after the last read: adds the live objects, and warns of missing samples. */
 void profile_finish(Profile *profile);

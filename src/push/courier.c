@@ -10,10 +10,13 @@
 
 enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
 
-/* In the journal: the back end took a request, but not all of it. Sending that again would double the rest. */
-enum { KEY_REJECTED = 1 };
-
 typedef enum { ACCEPTED, ACCEPTED_IN_PART, TOO_LARGE, REFUSED, AGAIN, STRANDED } Answer;
+
+/* Under it the journal notes that only a part of a request was taken. Sending it again would double the rest.
+ */
+static uint64_t key_of_rejection(uint64_t lane_key) {
+    return ~lane_key;
+}
 
 bool courier_init(Courier *courier, Error *error) {
     courier->http.destination = courier->destination;
@@ -90,6 +93,10 @@ static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *rem
 static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, unsigned lane, uint64_t key,
                       Error *error) {
     uint32_t most = courier->protocol->most_items, items = cargo->items[lane];
+    if (items && journal_get(delivery->journal, key_of_rejection(key))) {
+        delivery->is_refused = true;
+        warn(&delivery->warnings, "%s: a part was rejected when it was sent before", cargo->chunk->file);
+    }
     for (uint64_t sent = items ? journal_get(delivery->journal, key) : 0; sent < items;) {
         Run run = {lane, (uint32_t)sent, MIN(most, items - (uint32_t)sent)};
         Error remark;
@@ -109,7 +116,7 @@ static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, 
             break;
         }
         sent += run.count;
-        if ((answer == ACCEPTED_IN_PART && !journal_put(delivery->journal, KEY_REJECTED, 1, error)) ||
+        if ((answer == ACCEPTED_IN_PART && !journal_put(delivery->journal, key_of_rejection(key), 1, error)) ||
             !journal_put(delivery->journal, key, sent, error)) {
             return false;
         }
@@ -117,9 +124,11 @@ static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, 
     return true;
 }
 
-/* Not its offset, which changes when the agent cuts old chunks off. A file may hold the same chunk twice. */
-static uint64_t key_of(Delivery *delivery, const ChunkHeader *header) {
-    uint64_t key = hash_word(hash_word(0, header->start_time), header->duration);
+/* Not its offset, which changes when the agent cuts old chunks off. A file may hold the same chunk twice. One
+ * that is cut off has other sums than the whole, so it counts as another. */
+static uint64_t key_of(Delivery *delivery, const Chunk *chunk) {
+    const ChunkHeader *header = &chunk->header;
+    uint64_t key = hash_word(hash_word(header->size - chunk->bytes.size, header->start_time), header->duration);
     while (table_get(&delivery->chunks_seen, key)) {
         key = hash_word(key, 0);
     }
@@ -128,14 +137,12 @@ static uint64_t key_of(Delivery *delivery, const ChunkHeader *header) {
 }
 
 bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error) {
-    if (!delivery->is_refused && journal_get(delivery->journal, KEY_REJECTED)) {
-        delivery->is_refused = true;
-        warn(&delivery->warnings, "%s: a part was rejected when it was sent before", chunk->file);
-    }
-    Cargo cargo = {courier->destination, courier->options, courier->auditor, chunk,
-                   &delivery->warnings,  .items = {0}};
-    uint64_t key = key_of(delivery, &chunk->header);
+    settings_read(&delivery->settings, chunk);
+    Cargo cargo = {courier->destination, courier->options,    courier->auditor, chunk,
+                   &delivery->settings,  &delivery->warnings, .items = {0}};
+    uint64_t key = key_of(delivery, chunk);
     bool sent = courier->protocol->load(&cargo, error);
+    delivery->is_refused |= cargo.is_incomplete;
     for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {
         sent = send_lane(courier, delivery, &cargo, lane, hash_word(key, lane + 1), error);
         delivery->is_stranded = !sent;

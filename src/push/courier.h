@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     Journal *journal;
     Warnings warnings;
+    Settings settings;
     Table chunks_seen;
     bool is_refused;  /* in part at least, which has been logged */
     bool is_stranded; /* by a failure that any other file would meet too */

@@ -28,15 +28,27 @@ static void gzip(Text plain, Buffer *out) {
 
 /* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer".
  */
-static void blot_out(Buffer *body, const char *secrets, const char *separators) {
-    for (size_t size; body->size && *secrets; secrets += size + (secrets[size] != '\0')) {
+static void blot_out(Buffer *body, Text original, const char *secrets, const char *separators) {
+    const char *end = original.data + original.size;
+    for (size_t size; *secrets; secrets += size + (secrets[size] != '\0')) {
         size = strcspn(secrets, separators);
-        for (uint8_t *at = body->data; size >= SHORTEST_SECRET &&
-                                       (at = memmem(at, body->size - (size_t)(at - body->data), secrets, size));
-             at += size) {
-            memset(at, '*', size);
+        for (const char *at = original.data;
+             size >= SHORTEST_SECRET && (at = memmem(at, (size_t)(end - at), secrets, size)); at++) {
+            memset(body->data + (at - original.data), '*', size);
         }
     }
+}
+
+/* One secret may hold another, so each is looked for in the reply as it came. */
+static void hide_secrets(Buffer *body, const char *url, const Pairs *headers, size_t count) {
+    Buffer original = {0};
+    buffer_append_text(&original, buffer_text(body));
+    body->size = original.size;
+    blot_out(body, buffer_text(&original), strchrnul(url, '?'), "?&=");
+    for (size_t i = 0; i < count; i++) {
+        blot_out(body, buffer_text(&original), pairs_at(headers, i)->value, " ");
+    }
+    buffer_free(&original);
 }
 
 static bool is_hopeless(CURLcode code) {
@@ -112,7 +124,6 @@ static bool post(Http *http, const Post *request, Pairs *headers, Reply *reply, 
     if (code != CURLE_OK && !*reply->silence.text) {
         error_set(&reply->silence, "%s", curl_easy_strerror(code));
     }
-    blot_out(&reply->body, query ? query + 1 : "", "&=");
     curl_slist_free_all(list);
     buffer_free(&url);
     buffer_free(&packed);
@@ -122,12 +133,11 @@ static bool post(Http *http, const Post *request, Pairs *headers, Reply *reply, 
 bool http_post(Http *http, const Post *request, Reply *reply, Error *error) {
     *reply = (Reply){.status = 0};
     Pairs headers = {.are_headers = true};
-    bool posted = destination_headers(http->destination, &headers, error);
+    bool has_headers =
+        destination_headers(http->destination, &headers, &reply->silence); /* else, being renewed */
     size_t users_headers = pairs_count(&headers);
-    posted = posted && post(http, request, &headers, reply, error);
-    for (size_t i = 0; i < users_headers; i++) {
-        blot_out(&reply->body, pairs_at(&headers, i)->value, " ");
-    }
+    bool posted = !has_headers || post(http, request, &headers, reply, error);
+    hide_secrets(&reply->body, http->destination->url, &headers, users_headers);
     pairs_free(&headers);
     return posted;
 }

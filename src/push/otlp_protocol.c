@@ -15,8 +15,13 @@ static bool load(Cargo *cargo, Error *error) {
     bool loaded = profile_init(profile, cargo->options,
                                (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
     profile->auditor = cargo->auditor;
-    if (!loaded || !profile_add_chunk(profile, cargo->chunk, error)) {
+    if (!loaded || !profile_add_chunk(profile, cargo->chunk, cargo->settings, error)) {
         return false;
+    }
+    for (uint32_t i = 1; i <= interner_count(&profile->warnings); i++) {
+        Text damage = interner_get(&profile->warnings, i);
+        warn(cargo->warnings, "%.*s", (int)damage.size, damage.data);
+        cargo->is_incomplete = true;
     }
     profile_finish(profile);
     for (Kind kind = KIND_CPU; kind < KIND_NATIVE; kind++) {

@@ -10,14 +10,16 @@
 
 enum { MOST_LANES = KIND_NATIVE + 1 };
 
-/* Set the first five, and zero the rest. */
+/* Set the first six, and zero the rest. */
 typedef struct {
     const Destination *destination;
     const Options *options;
     const Auditor *auditor;
     const Chunk *chunk;
+    const Settings *settings;
     Warnings *warnings;
 
+    bool is_incomplete; /* samples were left out, so the file must be kept */
     uint32_t items[MOST_LANES];
     Profile profile; /* for a protocol that adds samples up */
 } Cargo;

@@ -5,7 +5,6 @@
 
 #include "base/quantity.h"
 #include "jfr/rewrite.h"
-#include "profile/settings.h"
 #include "push/protocol.h"
 
 enum { MOST_SAMPLES = 16000, MOST_LABELS = 30, OWN_LABELS = 7, DEFAULT_RATE = 100 };
@@ -51,11 +50,9 @@ static unsigned lane_of(Text event) {
 
 static bool load(Cargo *cargo, Error *error) {
     const Chunk *chunk = cargo->chunk;
-    Settings settings = {0};
-    settings_read(&settings, chunk);
-    if (*settings.counted) {
+    if (*cargo->settings->counted) {
         warn(cargo->warnings, "%s counts %s, which Pyroscope will show as CPU time", chunk->file,
-             settings.counted);
+             cargo->settings->counted);
     }
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
@@ -64,6 +61,7 @@ static bool load(Cargo *cargo, Error *error) {
         if (lane != LANE_NONE) {
             cargo->items[lane]++;
         } else if (series_rule_for(name)) {
+            cargo->is_incomplete |= series_facts[series_rule_for(name)->series].kind <= KIND_WALL;
             warn(cargo->warnings,
                  "%s has %.*s events, which Pyroscope's /ingest does not read; they are left out", chunk->file,
                  (int)name.size, name.data);
@@ -108,9 +106,7 @@ static void write_query(const Cargo *cargo, unsigned lane, Buffer *query) {
     buffer_free(&name);
 
     const ChunkHeader *header = &cargo->chunk->header;
-    Settings settings = {0};
-    settings_read(&settings, cargo->chunk);
-    uint64_t interval = settings.intervals[lane == LANE_WALL ? SERIES_WALL : SERIES_EXECUTION];
+    uint64_t interval = cargo->settings->intervals[lane == LANE_WALL ? SERIES_WALL : SERIES_EXECUTION];
     uint64_t rate = interval ? MAX((SECOND + interval / 2) / interval, 1) : DEFAULT_RATE;
     if (interval && (MAX(rate * interval, SECOND) - MIN(rate * interval, SECOND)) > SECOND / 100) {
         warn(cargo->warnings,

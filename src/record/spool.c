@@ -171,6 +171,17 @@ SpoolLevel spool_level(Spool *spool) {
     return level;
 }
 
+bool spool_has_room_for_guest(Spool *spool) {
+    enum { MOST_GUESTS = 2 };
+    size_t guests = 0;
+    pthread_mutex_lock(&spool->lock);
+    for (const Batch *batch = spool->first; batch; batch = batch->next) {
+        guests += batch->guest != NULL;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return guests < MOST_GUESTS;
+}
+
 bool spool_wait(Spool *spool, uint64_t deadline, Error *error) {
     pthread_mutex_lock(&spool->lock);
     uint64_t wanted = spool->added;

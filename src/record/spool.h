@@ -29,6 +29,9 @@ typedef enum { SPOOL_ROOMY, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
 
 SpoolLevel spool_level(Spool *spool);
 
+/* Each that waits holds a descriptor, and a file in /tmp. */
+bool spool_has_room_for_guest(Spool *spool);
+
 /* Waits until all that was added is in the file. If it is not by the deadline, says what is wrong. */
 bool spool_wait(Spool *spool, uint64_t deadline, Error *error);
 

@@ -205,7 +205,7 @@ static void consider_offer(Writer *writer) {
         writer->offer = NULL;
         writer->chunk_due = 0; /* each chunk begins with its settings */
     }
-    if (writer->guest && !is_shedding(writer)) {
+    if (writer->guest && !is_shedding(writer) && spool_has_room_for_guest(writer->spool)) {
         writer->batch.guest = writer->guest;
         writer->guest = NULL;
         writer->chunk_due = 0;

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from back_end import HANG, push, pushing, serving
-from harness import java, jplumb, judge, judge_all, run, running, wait_until
+from harness import java, jdks, jplumb, judge, judge_all, run, running, wait_until
 
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
 
@@ -143,12 +143,14 @@ def test_a_refused_file_is_kept_and_can_be_sent_later(server, file, truth, path,
     assert os.listdir("out") == []
 
 
-def test_a_partial_success_is_told_and_not_sent_again(server, file, truth):
+def test_a_partial_success_is_told_and_not_sent_again(server, file, truth, jdk_recording):
     server.answer_in_turn((200, {}, b"\x0a\x0b\x08\x01\x12\x07too old"))
     assert "rejected a part: too old" in push("--to", server.url, "--delete", file, status=1)
     assert "was rejected" in push("--to", server.url, "--delete", file, status=1)
     assert server.total() == len(truth)
-    assert file.exists()
+    shutil.copy(jdk_recording, file)
+    push("--to", server.url, "--delete", file)
+    assert not file.exists()
 
 
 @both_protocols
@@ -239,8 +241,9 @@ def test_packed_damaged_and_foreign_files_in_a_folder(server, file, truth):
 def test_an_unfinished_file_of_another_writer_is_waited_for(server, file, truth):
     whole = file.read_bytes()
     file.write_bytes(whole[:-100])
+    assert "unfinished or damaged" in push("--to", server.url, "--delete", file, status=1)
     with pushing("--to", server.url, "out"):
-        wait_until(lambda: server.accepted, "the chunks that are whole")
+        logged("sending each")
         with file.open("ab") as growing:
             growing.write(whole[-100:])
         logged("sent out/a.jfr")
@@ -272,6 +275,24 @@ def test_a_file_of_headers_is_read_for_each_request(server, file):
     assert server.posts[0].headers["X-Org"] == "a:b"
 
 
+def test_a_file_of_headers_may_be_empty_for_a_moment(server, file, truth):
+    Path("headers").write_text("A: b")
+    server.answer = lambda _: Path("headers").write_text("") if len(server.posts) == 1 else None
+    with pushing("--to", server.url, "--headers", "headers", file) as pusher:
+        logged("headers is empty; trying again")
+        Path("headers").write_text("A: c")
+        assert pusher.wait() == 0
+    assert server.total() == len(truth)
+
+
+def test_a_file_whose_cpu_samples_pyroscope_cannot_read_is_kept(server, jdk):
+    if jdk != jdks().get(25):
+        pytest.skip("JDK 25 is missing")
+    run(*java(jdk, "-XX:StartFlightRecording=filename=a.jfr,jdk.CPUTimeSample#enabled=true", "Mix", 0.3))
+    assert "jdk.CPUTimeSample" in push("--to", f"{server.url}/ingest", "--delete", "a.jfr", status=1)
+    assert Path("a.jfr").exists()
+
+
 def test_secrets_reach_no_log_and_no_other_server(server, file):
     server.answer = lambda post: (401, {}, f"bad {post.headers['Authorization']} {post.query}".encode())
     secrets = {
@@ -288,7 +309,8 @@ def test_secrets_reach_no_log_and_no_other_server(server, file):
         "tenant",
         None,
     ]
-    said += push("--to", server.url, file, status=1, **secrets)
+    said += push("--to", f"{server.url}?tenant=sesa", file, status=1, **secrets)
+    assert "*me" not in said
     said += push("--to", server.url.replace("//", "//user:sesame@"), file, status=2)
     said += push("--to", server.url, file, status=2, OTEL_EXPORTER_OTLP_HEADERS="Bearer sesame")
     assert said.count("answered 401") == 2

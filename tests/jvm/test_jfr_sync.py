@@ -118,3 +118,13 @@ def test_what_the_jdk_cannot_do_is_refused(jdk):
     with running(java(jdk, "--limit-modules", "java.base", "Chores")) as jvm:
         assert "jdk/jfr" in jplumb("start", "--jfrsync", jvm.pid, status=1).stderr
         do_chores(jvm, 1)
+
+
+@on_jdks(long=(25,), longest=(8, 11, 17, 21))
+def test_a_shutdown_hook_may_dump_and_stop(jdk):
+    """The JDK's own hook runs at the same time."""
+    for _ in range(3):
+        with running(java(jdk, "-Dhook=true", "Chores", agent="start,jfrsync,file=all.jfr")) as jvm:
+            do_chores(jvm, 2)
+            assert "stopped" in jvm.finish()[0]
+        assert len(asked_collections("all.jfr")) == 2

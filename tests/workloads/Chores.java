@@ -13,6 +13,13 @@ public class Chores {
     }
 
     public static void main(String[] args) throws Exception {
+        if (Boolean.getBoolean("hook")) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                jplumb.Profiler.execute("dump,file=copy.jfr");
+                jplumb.Profiler.stop();
+                System.out.println("stopped");
+            }));
+        }
         System.out.println("READY");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null && !line.equals("exit"); ) {
