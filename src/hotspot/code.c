@@ -107,10 +107,14 @@ Code code_find(Address pc) {
     return (Code){CODE_FOREIGN, 0};
 }
 
-bool code_is_compilation(Address nmethod, uint32_t compile_id) {
-    Code code = code_find(nmethod);
+bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id) {
+    Code code = code_find(pc);
     return code.kind == CODE_COMPILED && code.blob == nmethod &&
            load_u32(nmethod + vm.nmethod.compile_id) == compile_id;
+}
+
+bool code_is_compilation(Address nmethod, uint32_t compile_id) {
+    return code_is_in_compilation(nmethod, nmethod, compile_id);
 }
 
 /* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.

@@ -34,6 +34,9 @@ const MethodEntry *code_method_entry(Address pc);
 /* Whether that compiled method is still at that address. */
 bool code_is_compilation(Address nmethod, uint32_t compile_id);
 
+/* Whether the pc lies in that compiled method. */
+bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id);
+
 /* The highest id among the compiled methods. It looks at them all, so it is no job for a signal handler. */
 uint32_t code_latest_compile_id(void);
 

@@ -7,9 +7,9 @@
 typedef enum {
     CLAIM_WRITING, /* the last chunk is still growing */
     CLAIM_KEEPING, /* chunks may yet be added, by a resume */
-} Claim;
+} FileClaim;
 
 /* On a file system without locks, a file counts as claimed for a minute after each change. */
-void claim_take(int fd, Claim claim);
-void claim_release(int fd, Claim claim);
-bool claim_is_held(int fd, Claim claim);
+void claim_take(int fd, FileClaim claim);
+void claim_release(int fd, FileClaim claim);
+bool claim_is_held(int fd, FileClaim claim);

@@ -2,6 +2,7 @@
 #include "hotspot/compilers.h"
 #include "hotspot/method.h"
 #include "hotspot/scopes.h"
+#include "walk/call_sites.h"
 #include "walk/guess.h"
 #include "walk/processor.h"
 
@@ -128,9 +129,14 @@ Step step_compiled(Walk *walk, Address nmethod) {
     }
     Address pc = true_return_address(nmethod, walk->at);
     size_t frame_size = blob_frame_size(nmethod);
+    uint32_t first = walk->stack->count;
+    bool is_plain = pc == walk->at.pc && !walk->stack->probes;
     if (!frame_size ||
         !push_scopes(walk, nmethod, pc, pc ? scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE) : (Scopes){0})) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
+    }
+    if (is_plain && !walk->stack->truncated) {
+        call_sites_remember(pc, nmethod, walk->stack, first);
     }
     Position caller = caller_past(walk->at, frame_size);
     /* Only a leaf call is made with words pushed, so only the first Java frame needs the check. */

@@ -6,6 +6,7 @@
 #include "walk/walk.h"
 
 #include "hotspot/threads.h"
+#include "walk/call_sites.h"
 #include "walk/processor.h"
 #include "walk/step.h"
 
@@ -32,6 +33,9 @@ static Step step(Walk *walk, Code code) {
 
 /* Returns whether there is more to walk. */
 static bool advance(Walk *walk, bool deoptimizing) {
+    if (walk->in_java && walk->met_java && !walk->stack->probes) {
+        call_sites_follow(walk);
+    }
     Code code = code_find(walk->at.pc);
     if (code.kind != CODE_FOREIGN && deoptimizing) {
         stack_push_note(walk->stack, NOTE_DEOPTIMIZING); /* the frames ahead are being rebuilt */
