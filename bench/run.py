@@ -18,6 +18,7 @@ from inference import inference
 from kinds import all_kinds, idle_threads
 from overhead import overhead
 from probes import probes
+from reading import reading
 
 MINUTE = 60
 
@@ -159,6 +160,7 @@ def main() -> None:
         attach,
         dumps,
         file_size,
+        reading,
         memory,
         kills,
         report,

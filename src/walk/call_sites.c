@@ -9,16 +9,14 @@
 #include "base/hash.h"
 #include "walk/processor.h"
 
-enum { SITE_BITS = 11, MOST_FRAMES = 14 };
+enum { SITE_BITS = 11, MOST_FRAMES = 14, WORDS = sizeof(Frame) / sizeof(uint64_t) };
 
 typedef struct {
-    alignas(64) _Atomic uint32_t version, count;
-    _Atomic uint32_t compile_id, frame_size;
+    alignas(64) _Atomic uint32_t version;
+    _Atomic uint32_t count, compile_id, frame_size;
     _Atomic Address pc, nmethod;
-    _Atomic uint64_t frames[MOST_FRAMES][2];
+    _Atomic uint64_t words[MOST_FRAMES * WORDS];
 } CallSite;
-
-_Static_assert(sizeof(Frame) == sizeof(uint64_t[2]), "a frame is copied as two words");
 
 #define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define SET(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
@@ -42,11 +40,10 @@ void call_sites_remember(Address pc, Address nmethod, const Stack *stack, uint32
     SET(site->frame_size, (uint32_t)blob_frame_size(nmethod));
     SET(site->pc, pc);
     SET(site->nmethod, nmethod);
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t words[2];
-        memcpy(words, &stack->frames[first + i], sizeof words);
-        SET(site->frames[i][0], words[0]);
-        SET(site->frames[i][1], words[1]);
+    for (uint32_t i = 0; i < count * WORDS; i++) {
+        uint64_t word;
+        memcpy(&word, (const char *)(stack->frames + first) + i * sizeof word, sizeof word);
+        SET(site->words[i], word);
     }
     atomic_store_explicit(&site->version, version + 2, memory_order_release);
 }
@@ -61,9 +58,10 @@ static size_t recall(Address pc, Stack *stack, uint32_t *checked) {
         (compile_id != *checked && !code_is_in_compilation(pc, GET(site->nmethod), compile_id))) {
         return 0;
     }
-    Frame *frames = stack->frames + stack->count;
-    for (uint32_t i = 0; i < count; i++) {
-        memcpy(&frames[i], (uint64_t[]){GET(site->frames[i][0]), GET(site->frames[i][1])}, sizeof(Frame));
+    char *out = (char *)(stack->frames + stack->count);
+    for (uint32_t i = 0; i < count * WORDS; i++) {
+        uint64_t word = GET(site->words[i]);
+        memcpy(out + i * sizeof word, &word, sizeof word);
     }
     atomic_thread_fence(memory_order_acquire);
     if (GET(site->version) != version) {
@@ -74,11 +72,15 @@ static size_t recall(Address pc, Stack *stack, uint32_t *checked) {
     return frame_size;
 }
 
+/* On a copy of the stack, which the compiler can keep in registers. */
 void call_sites_follow(Walk *walk) {
-    Position at = walk->at;
+    Stack stack = {walk->stack->frames, walk->stack->count, .limit = walk->stack->limit};
     uint32_t checked = UINT32_MAX;
-    for (size_t frame_size; (frame_size = recall(at.pc, walk->stack, &checked));) {
-        at = caller_past(at, frame_size);
+    size_t passed = 0;
+    for (size_t size, pc = walk->at.pc; (size = recall(pc, &stack, &checked));) {
+        passed += size;
+        pc = return_address_below(walk->at.sp + passed);
     }
-    walk->at = at;
+    walk->stack->count = stack.count;
+    walk->at = passed ? caller_past(walk->at, passed) : walk->at;
 }

@@ -17,6 +17,7 @@ Address call_target(Address pc);
 
 /* The caller of a whole frame of a known size. */
 Position caller_past(Position at, size_t frame_size);
+Address return_address_below(Address sp); /* of the caller whose sp that is */
 
 /* The caller of a frame that fp points to. `extra_words` were pushed before it was opened. */
 Position caller_by_frame_pointer(Position at, size_t extra_words);

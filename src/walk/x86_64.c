@@ -86,6 +86,10 @@ Address call_target(Address pc) {
                                        : 0;
 }
 
+Address return_address_below(Address sp) {
+    return slot(sp, -1);
+}
+
 Position caller_past(Position at, size_t frame_size) {
     Address sp = at.sp + frame_size;
     return (Position){slot(sp, -1), sp, slot(sp, -2)};
