@@ -6,13 +6,7 @@
 
 #include "base/memory.h"
 
-bool buffer_reserve(Buffer *buffer, size_t size) {
-    if (buffer->failed) {
-        return false;
-    }
-    if (buffer->data && size <= buffer->capacity - buffer->size) {
-        return true;
-    }
+bool buffer_grow(Buffer *buffer, size_t size) {
     size_t capacity = buffer->size + size + buffer->size / 4 + 256;
     uint8_t *data = size < SIZE_MAX / 4 ? memory_grow(buffer->data, buffer->capacity, capacity) : NULL;
     if (!data) {

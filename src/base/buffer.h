@@ -23,8 +23,13 @@ typedef struct {
 #define BUFFER_ITEMS(buffer, Type) ((Type *)(void *)(buffer)->data)
 #define BUFFER_COUNT(buffer, Type) ((buffer)->size / sizeof(Type))
 
+bool buffer_grow(Buffer *buffer, size_t size);
+
 /* Makes room for `size` more bytes. */
-bool buffer_reserve(Buffer *buffer, size_t size);
+static inline bool buffer_reserve(Buffer *buffer, size_t size) {
+    return !buffer->failed &&
+           ((buffer->data && size <= buffer->capacity - buffer->size) || buffer_grow(buffer, size));
+}
 
 /* Appends `size` zero bytes and returns them, or NULL. */
 void *buffer_extend(Buffer *buffer, size_t size);

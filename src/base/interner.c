@@ -3,12 +3,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-Text interner_get(const Interner *interner, uint32_t number) {
-    const uint32_t *ends = BUFFER_ITEMS(&interner->ends, uint32_t);
-    uint32_t start = number > 1 ? ends[number - 2] : 0;
-    return (Text){(const char *)interner->values.data + start, ends[number - 1] - start};
-}
-
 static bool grow_index(Interner *interner) {
     size_t capacity = interner->capacity ? 2 * interner->capacity : 64;
     uint64_t *index = memory_allocate(capacity * sizeof *index);

@@ -15,7 +15,11 @@ typedef struct {
 uint32_t interner_add(Interner *interner, const void *value, size_t size);
 
 /* Valid until the next addition. */
-Text interner_get(const Interner *interner, uint32_t number);
+static inline Text interner_get(const Interner *interner, uint32_t number) {
+    const uint32_t *ends = BUFFER_ITEMS(&interner->ends, uint32_t);
+    uint32_t start = number > 1 ? ends[number - 2] : 0;
+    return (Text){(const char *)interner->values.data + start, ends[number - 1] - start};
+}
 
 size_t interner_bytes(const Interner *interner);
 void interner_free(Interner *interner);

@@ -2,6 +2,8 @@
  * Reading past the end gives zeros and sets `failed`, so callers check once. */
 #pragma once
 
+#include <endian.h>
+
 #include "base/buffer.h"
 
 typedef struct {
@@ -53,4 +55,42 @@ static inline uint64_t cursor_varint(Cursor *cursor) {
     }
     cursor_fail(cursor);
     return 0;
+}
+
+/* Of the next eight bytes, which must be there; the first is the lowest. */
+static inline uint64_t cursor_word(const Cursor *cursor) {
+    uint64_t word;
+    memcpy(&word, cursor->at, sizeof word);
+    return le64toh(word);
+}
+
+/* The top bit of each byte that ends a varint. */
+static inline uint64_t varint_ends(uint64_t word) {
+    return ~word & UINT64_C(0x8080808080808080);
+}
+
+/* A word at a time, as long as there are many. */
+static inline void cursor_skip_varints(Cursor *cursor, uint64_t count) {
+    while (count > 0 && !cursor->failed) {
+        uint64_t ends =
+            count >= sizeof ends && cursor_left(cursor) >= sizeof ends ? varint_ends(cursor_word(cursor)) : 0;
+        if (ends) {
+            count -= (ends >> 7) * UINT64_C(0x0101010101010101) >> 56;
+            cursor->at += sizeof ends - (size_t)__builtin_clzll(ends) / 8;
+        } else {
+            cursor_varint(cursor);
+            count--;
+        }
+    }
+}
+
+/* The bytes of the next few varints as one number, and their size. That is 0 unless they fit in a word. */
+static inline size_t cursor_peek_varints(const Cursor *cursor, uint32_t count, uint64_t *bytes) {
+    *bytes = cursor_left(cursor) >= sizeof *bytes ? cursor_word(cursor) : UINT64_MAX;
+    uint64_t ends = varint_ends(*bytes);
+    for (; count > 1; count--) {
+        ends &= ends - 1;
+    }
+    *bytes &= ends ^ (ends - 1);
+    return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
 }

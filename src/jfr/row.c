@@ -11,7 +11,13 @@ static inline uint64_t member_read(const Chunk *chunk, Cursor *in, const Member 
         return member->encoding == ENCODING_VARINT ? cursor_varint(in) : value_read(chunk, in, member, depth);
     }
     uint64_t start = (uintptr_t)in->at;
-    for (uint64_t left = chunk_count(chunk, in); left > 0 && !in->failed; left--) {
+    uint64_t left = chunk_count(chunk, in);
+    if (member->encoding == ENCODING_STRUCT && member->type && member->type->is_all_varints &&
+        left <= cursor_left(in)) {
+        cursor_skip_varints(in, left * member->type->member_count);
+        return start;
+    }
+    for (; left > 0 && !in->failed; left--) {
         value_read(chunk, in, member, depth);
     }
     return start;

@@ -47,6 +47,8 @@ bool types_link(Types *types, Error *error) {
                 member->encoding = member->type->encoding;
             }
             member->pooled &= member->type != NULL;
+            type->is_all_varints = (position == 0 || type->is_all_varints) &&
+                                   member->encoding == ENCODING_VARINT && !member->array;
             type->shape =
                 hash_word(hash_word(type->shape, member->type_id), member->encoding * 2 + member->array);
         }

@@ -45,6 +45,7 @@ struct Type {
     uint32_t name; /* in Types.names, and as today's JDK has it */
     Encoding encoding, key_encoding;
     bool is_event;
+    bool is_all_varints; /* as frames are, which make up most of a recording */
     uint32_t first_member, member_count;
     const Member *members;
     uint64_t shape;  /* a hash of its members' names and encodings */

@@ -106,11 +106,12 @@ static uint32_t frame_type(Constants *constants, const Row *frame, int position)
     return remember(constants, &constants->frame_types, key, type);
 }
 
-typedef struct {
-    int method, line, type;
-} FrameMembers;
-
-static uint32_t frame_site(Constants *constants, const Row *frame, FrameMembers members) {
+static uint32_t frame_site(Constants *constants, const Row *frame) {
+    if (constants->members.of != frame->type) {
+        constants->members = (FrameMembers){frame->type, row_find(frame, "method"),
+                                            row_find(frame, "lineNumber|line"), row_find(frame, "type")};
+    }
+    FrameMembers members = constants->members;
     Profile *profile = constants->profile;
     int32_t line = profile->detail.lines ? (int32_t)row_number(frame, members.line) : 0;
     uint64_t key = hash_word(hash_word(0, row_number(frame, members.method)),
@@ -129,30 +130,70 @@ static uint32_t frame_site(Constants *constants, const Row *frame, FrameMembers 
     return remember(constants, &constants->frames, key, profile_add_site(profile, site));
 }
 
-static void push(Constants *constants, uint32_t site) {
-    buffer_append(&constants->sites, &site, sizeof site);
+static inline void push(Constants *constants, uint32_t site) {
+    if (buffer_reserve(&constants->sites, sizeof site)) {
+        *(uint32_t *)(void *)(constants->sites.data + constants->sites.size) = site;
+        constants->sites.size += sizeof site;
+    }
 }
 
 static bool same_name(const Profile *profile, uint32_t left, uint32_t right) {
     return left && right && profile_site(profile, left)->name == profile_site(profile, right)->name;
 }
 
+/* Sized by the chunk, so that a small one does not pay for it. It is an optimization only, so it may fail. */
+static size_t prepare_recent_frames(Constants *constants, const Chunk *chunk, const Type *type) {
+    enum { FEWEST = 256, MOST = 32768, CHUNK_BYTES_FOR_EACH = 256 };
+    if (!constants->recent_type && type && type->is_all_varints) {
+        size_t count = FEWEST;
+        while (count < MOST && count * CHUNK_BYTES_FOR_EACH < chunk->bytes.size) {
+            count *= 2;
+        }
+        constants->recent_type = type;
+        buffer_extend(&constants->recent_frames, count * sizeof(RecentFrame));
+    }
+    return type == constants->recent_type ? BUFFER_COUNT(&constants->recent_frames, RecentFrame) : 0;
+}
+
+/* Most frames have been seen before, and are known by their bytes without being decoded. */
+static void push_frames(Constants *constants, const Chunk *chunk, const Type *type, Cursor in, uint64_t count) {
+    size_t places = prepare_recent_frames(constants, chunk, type);
+    RecentFrame *recent = BUFFER_ITEMS(&constants->recent_frames, RecentFrame);
+    for (; count > 0; count--) {
+        uint64_t bytes;
+        size_t size = places ? cursor_peek_varints(&in, type->member_count, &bytes) : 0;
+        RecentFrame *place = size ? &recent[hash_word(0, bytes) >> 32 & (places - 1)] : NULL;
+        if (place && place->bytes == bytes && place->site) {
+            in.at += size;
+            push(constants, place->site);
+            continue;
+        }
+        Row frame;
+        Cursor rest = in; /* so that `in` can stay in registers */
+        if (!row_read(&frame, chunk, type, &rest)) {
+            return;
+        }
+        in = rest;
+        uint32_t site = frame_site(constants, &frame);
+        push(constants, site);
+        if (place) {
+            *place = (RecentFrame){bytes, site};
+        }
+    }
+}
+
 /* Writers differ on whether a traced method is in its own stack, so a leaf that is there already is not added.
  */
 static void read_frames(Constants *constants, const Row *stack, uint32_t leaf) {
-    const Types *types = &stack->chunk->types;
     const Type *type;
     uint64_t count;
     Cursor in = row_array(stack, row_find(stack, "frames"), &count, &type);
-    FrameMembers members = {types_member(types, type, "method"), types_member(types, type, "lineNumber|line"),
-                            types_member(types, type, "type")};
-    Row frame;
-    for (uint64_t i = 0; i < count && row_read(&frame, stack->chunk, type, &in); i++) {
-        uint32_t site = frame_site(constants, &frame, members);
-        if (i == 0 && same_name(constants->profile, site, leaf)) {
-            buffer_clear(&constants->sites);
-        }
-        push(constants, site);
+    push_frames(constants, stack->chunk, type, in, count);
+    uint32_t *sites = BUFFER_ITEMS(&constants->sites, uint32_t);
+    if (leaf && BUFFER_COUNT(&constants->sites, uint32_t) > 1 &&
+        same_name(constants->profile, sites[1], leaf)) {
+        constants->sites.size -= sizeof *sites;
+        memmove(sites, sites + 1, constants->sites.size);
     }
     if (count == 0 || row_named(stack, "truncated")) {
         push(constants, profile_add_label(constants->profile, text_of(count ? "[truncated]" : "[no_stack]")));
@@ -203,6 +244,7 @@ void constants_free(Constants *constants) {
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         table_free(tables[i]);
     }
+    buffer_free(&constants->recent_frames);
     buffer_free(&constants->sites);
     buffer_free(&constants->text);
     buffer_free(&constants->name);

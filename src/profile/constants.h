@@ -4,12 +4,25 @@
 #include "profile/profile.h"
 #include "profile/settings.h"
 
+typedef struct {
+    const Type *of;
+    int method, line, type;
+} FrameMembers;
+
+typedef struct {
+    uint64_t bytes;
+    uint32_t site;
+} RecentFrame;
+
 /* Set the first three and zero the rest. */
 typedef struct {
     Profile *profile;
     Blame *blame;
     const Settings *settings;
     Table stacks, methods, frames, frame_types, threads, classes; /* by their keys in the chunk */
+    FrameMembers members;
+    const Type *recent_type;
+    Buffer recent_frames; /* a power of two of RecentFrame, by the hash of their bytes */
     Buffer sites, text, name;
 } Constants;
 

@@ -1,5 +1,7 @@
 #include "profile/view.h"
 
+#include "base/path_order.h"
+
 typedef struct {
     uint32_t label, thread;
     Basis basis;
@@ -105,7 +107,8 @@ static int heavier_first(const View *view, Weight left, Weight right) {
     return (a < b) - (a > b);
 }
 
-static int compare_labels(const View *view, uint32_t left, uint32_t right) {
+static int compare_labels(const void *argument, uint32_t left, uint32_t right) {
+    const View *view = argument;
     return left == right ? 0
                          : text_compare(interner_get(&view->labels, left), interner_get(&view->labels, right));
 }
@@ -175,17 +178,13 @@ static int by_weight(const void *left, const void *right, void *view) {
     return order ? order : by_name(left, right, view);
 }
 
-static void order_paths(const View *view, Buffer *order, int (*compare)(const void *, const void *, void *)) {
-    for (uint32_t number = 1; number <= interner_count(&view->paths); number++) {
-        buffer_append(order, &number, sizeof number);
-    }
-    buffer_sort(order, sizeof(uint32_t), compare, view);
-}
-
 void view_order_by_name(const View *view, Buffer *order) {
-    order_paths(view, order, by_name);
+    path_order_sort(&(PathOrder){&view->paths, false, compare_labels, view}, order);
 }
 
 void view_order_by_weight(const View *view, Buffer *order) {
-    order_paths(view, order, by_weight);
+    for (uint32_t number = 1; number <= interner_count(&view->paths); number++) {
+        buffer_append(order, &number, sizeof number);
+    }
+    buffer_sort(order, sizeof(uint32_t), by_weight, view);
 }

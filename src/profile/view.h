@@ -43,6 +43,8 @@ typedef struct {
 /* Appends a Hotspot for each label, heaviest first. */
 void view_find_hotspots(const View *view, Buffer *hotspots);
 
-/* Appends the paths' numbers, as uint32_t: by their labels, or heaviest first. */
+/* Fills an empty buffer with a SortedPath for each path, by their labels. */
 void view_order_by_name(const View *view, Buffer *order);
+
+/* Appends the paths' numbers, as uint32_t, heaviest first. */
 void view_order_by_weight(const View *view, Buffer *order);

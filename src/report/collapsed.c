@@ -1,6 +1,7 @@
 /* One line for each stack, as in `main;work;sleep 12`, in the order of their names. */
 #include <inttypes.h>
 
+#include "base/path_order.h"
 #include "base/unicode.h"
 #include "report/report.h"
 
@@ -19,27 +20,48 @@ static void spell_labels(const View *view, Buffer *spellings, Buffer *ends) {
     }
 }
 
+/* The line at hand. Most of it is the same in the next. */
+typedef struct {
+    Buffer text;
+    Buffer starts; /* size_t: where each label begins, and then the end */
+} Line;
+
+static void cut_back(Line *line, size_t labels) {
+    line->starts.size = (labels + 1) * sizeof(size_t);
+    line->text.size = BUFFER_ITEMS(&line->starts, size_t)[labels];
+}
+
+static void add_label(Line *line, const Buffer *spellings, const size_t *end) {
+    buffer_append(&line->text, spellings->data + end[-1], end[0] - end[-1]);
+    buffer_append_byte(&line->text, ';');
+    buffer_append(&line->starts, &line->text.size, sizeof(size_t));
+}
+
 void collapsed_write(const View *view, Sink *out) {
     const Options *options = view->profile->options;
     Buffer order = {0}, spellings = {0}, ends = {0};
+    Line line = {0};
     view_order_by_name(view, &order);
     spell_labels(view, &spellings, &ends);
-    bool failed = order.failed || spellings.failed || ends.failed;
-    for (size_t i = 0; !failed && i < BUFFER_COUNT(&order, uint32_t); i++) {
-        uint32_t number = BUFFER_ITEMS(&order, uint32_t)[i];
-        Numbers path = numbers_in(&view->paths, number);
-        for (size_t depth = 0; depth < path.count; depth++) {
-            const size_t *end =
-                BUFFER_ITEMS(&ends, size_t) + path.items[options->reverse ? path.count - 1 - depth : depth];
-            buffer_append(&out->text, spellings.data + end[-1], end[0] - end[-1]);
-            buffer_append_byte(&out->text, depth + 1 < path.count ? ';' : ' ');
-            sink_spill(out);
+    bool failed =
+        !buffer_extend(&line.starts, sizeof(size_t)) || order.failed || spellings.failed || ends.failed;
+    for (size_t i = 0; !failed && i < BUFFER_COUNT(&order, SortedPath); i++) {
+        SortedPath sorted = BUFFER_ITEMS(&order, SortedPath)[i];
+        Numbers path = numbers_in(&view->paths, sorted.number);
+        size_t depth = options->reverse ? 0 : sorted.shared;
+        for (cut_back(&line, depth); depth < path.count; depth++) {
+            uint32_t label = path.items[options->reverse ? path.count - 1 - depth : depth];
+            add_label(&line, &spellings, BUFFER_ITEMS(&ends, size_t) + label);
         }
-        Weight weight = view_weight(view, number);
-        buffer_printf(&out->text, "%" PRIu64 "\n", options->total ? weight.total : weight.count);
+        failed = line.text.failed || line.starts.failed;
+        Weight weight = view_weight(view, sorted.number);
+        buffer_append(&out->text, line.text.data, line.text.size - (line.text.size > 0));
+        buffer_printf(&out->text, " %" PRIu64 "\n", options->total ? weight.total : weight.count);
+        sink_spill(out);
     }
     out->text.failed |= failed;
-    buffer_free(&order);
-    buffer_free(&spellings);
-    buffer_free(&ends);
+    Buffer *buffers[] = {&order, &spellings, &ends, &line.text, &line.starts};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffer_free(buffers[i]);
+    }
 }

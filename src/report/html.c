@@ -1,6 +1,7 @@
 /* The report: the viewer's files and a profile, in one page. viewer/data.js describes the data. */
 #include <inttypes.h>
 
+#include "base/path_order.h"
 #include "base/unicode.h"
 #include "profile/idleness.h"
 #include "report/report.h"
@@ -20,37 +21,16 @@ static void pack(Sink *out, uint64_t number) {
     buffer_append_byte(&out->text, (uint8_t)alphabet[number]);
 }
 
-/* How many of their outermost sites two stacks share. */
-static size_t shared_depth(Numbers a, Numbers b) {
-    size_t depth = 0;
-    while (depth < a.count && depth < b.count && a.items[a.count - 1 - depth] == b.items[b.count - 1 - depth]) {
-        depth++;
-    }
-    return depth;
-}
-
-static int from_the_root(const void *left, const void *right, void *stacks) {
-    Numbers a = numbers_in(stacks, *(const uint32_t *)left), b = numbers_in(stacks, *(const uint32_t *)right);
-    size_t depth = shared_depth(a, b);
-    uint32_t next_of_a = depth < a.count ? a.items[a.count - 1 - depth] : 0;
-    uint32_t next_of_b = depth < b.count ? b.items[b.count - 1 - depth] : 0;
-    return (next_of_a > next_of_b) - (next_of_a < next_of_b);
-}
-
 /* Sorted, so that each stack is mostly the one before it. */
 static void write_stacks(const Profile *profile, Sink *out) {
     Buffer order = {0};
-    for (uint32_t number = 1; number <= interner_count(&profile->stacks); number++) {
-        buffer_append(&order, &number, sizeof number);
-    }
-    buffer_sort(&order, sizeof(uint32_t), from_the_root, &profile->stacks);
+    path_order_sort(&(PathOrder){&profile->stacks, .begins_at_end = true}, &order);
     buffer_printf(&out->text, ",\n\"stackCount\": %u, \"frameCount\": %zu, \"stacks\": \"",
                   interner_count(&profile->stacks), BUFFER_COUNT(&profile->stacks.values, uint32_t));
-    Numbers previous = {0};
-    for (size_t i = 0; i < BUFFER_COUNT(&order, uint32_t); i++) {
-        uint32_t number = BUFFER_ITEMS(&order, uint32_t)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(&order, SortedPath); i++) {
+        uint32_t number = BUFFER_ITEMS(&order, SortedPath)[i].number,
+                 shared = BUFFER_ITEMS(&order, SortedPath)[i].shared;
         Numbers stack = numbers_in(&profile->stacks, number);
-        size_t shared = shared_depth(previous, stack);
         pack(out, number - 1);
         pack(out, idleness_known(profile, number));
         pack(out, shared);
@@ -58,7 +38,6 @@ static void write_stacks(const Profile *profile, Sink *out) {
         for (size_t left = stack.count - shared; left-- > 0;) {
             pack(out, stack.items[left] - 1);
         }
-        previous = stack;
         sink_spill(out);
     }
     buffer_printf(&out->text, "\"");

@@ -3,9 +3,11 @@
 #include "base/base64.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/path_order.h"
 #include "base/pattern.h"
 #include "base/table.h"
 #include "base/unicode.h"
+#include "jfr/cursor.h"
 
 TEST(table_agrees_with_an_array) {
     enum { KEYS = 500 };
@@ -137,6 +139,61 @@ TEST(base64_is_the_standard_one_and_reads_back) {
     buffer_free(&bytes);
 }
 
+TEST(paths_come_in_order_with_what_they_share) {
+    for (int round = 0; round < 200; round++) {
+        Interner paths = {0};
+        for (uint64_t left = random_below(300); left > 0; left--) {
+            uint32_t path[8];
+            for (size_t i = 0; i < COUNT_OF(path); i++) {
+                path[i] = (uint32_t)random_below(3);
+            }
+            interner_add(&paths, path, random_below(COUNT_OF(path) + 1) * sizeof *path);
+        }
+        bool backwards = round % 2;
+        Buffer sorted = {0};
+        path_order_sort(&(PathOrder){&paths, .begins_at_end = backwards}, &sorted);
+        assert_int_equal(BUFFER_COUNT(&sorted, SortedPath), interner_count(&paths));
+        char before[9] = "";
+        for (size_t i = 0; i < interner_count(&paths); i++) {
+            SortedPath path = BUFFER_ITEMS(&sorted, SortedPath)[i];
+            size_t count = interner_get(&paths, path.number).size / sizeof(uint32_t), shared = 0;
+            char word[9] = "";
+            for (size_t j = 0; j < count; j++) {
+                word[j] = (char)('a' + INTERNED(&paths, uint32_t, path.number)[backwards ? count - 1 - j : j]);
+                shared += shared == j && word[j] == before[j];
+            }
+            assert_true(i == 0 || strcmp(before, word) < 0);
+            assert_int_equal(path.shared, shared);
+            memcpy(before, word, sizeof word);
+        }
+        buffer_free(&sorted);
+        interner_free(&paths);
+    }
+}
+
+TEST(varints_end_where_they_do_one_by_one) {
+    for (int round = 0; round < 100000; round++) {
+        uint8_t bytes[60];
+        uint64_t odds = 2 + random_below(12), count = 1 + random_below(30), packed;
+        for (size_t i = 0; i < sizeof bytes; i++) {
+            bytes[i] =
+                (uint8_t)(random_below(128) | (random_below(odds) ? 0x80 : 0) >> (round % 2 * random_below(2)));
+        }
+        Cursor slow = cursor_over(bytes, random_below(sizeof bytes + 1)), fast = slow;
+        size_t size = cursor_peek_varints(&fast, (uint32_t)count, &packed);
+        for (uint64_t i = 0; i < count; i++) {
+            cursor_varint(&slow);
+        }
+        cursor_skip_varints(&fast, count);
+        assert_true(fast.at == slow.at && fast.failed == slow.failed);
+        if (size) {
+            uint64_t expected = 0;
+            memcpy(&expected, bytes, size);
+            assert_true(bytes + size == slow.at && packed == le64toh(expected));
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_agrees_with_an_array),
@@ -146,6 +203,8 @@ int main(void) {
         cmocka_unit_test(options_as_people_type_them),
         cmocka_unit_test(bad_options_name_their_cause),
         cmocka_unit_test(file_patterns),
+        cmocka_unit_test(paths_come_in_order_with_what_they_share),
+        cmocka_unit_test(varints_end_where_they_do_one_by_one),
         cmocka_unit_test(any_bytes_become_stable_printable_text),
         cmocka_unit_test(base64_is_the_standard_one_and_reads_back),
     };
