@@ -106,6 +106,7 @@ def dumps(folder: Path) -> None:
         ) as jvm:
             times = []
             for _ in range(2):
+                (folder / "dump.jfr").unlink(missing_ok=True)
                 time.sleep(2)
                 start = time.perf_counter()
                 if profiler:
@@ -120,12 +121,14 @@ def dumps(folder: Path) -> None:
 
 
 def file_size(folder: Path) -> None:
-    """Of javac at 10 ms, without the machine code that the audit needs."""
+    """Of javac at 10 ms, without the audit's data: the machine code, and each sample's place in it."""
 
     def measure(profiler: Profiler | None) -> list[float]:
         options = flags(profiler, "10ms", folder)
         options[0] += ",codesize=0" if str(LIBRARY) in options[0] else ""
         run(newest_jdk() / "bin/javac", *(f"-J{flag}" for flag in options), "-d", folder, f"@{real_sources()}")
-        return [(folder / "a.jfr").stat().st_size / jplumb_json("top", folder / "a.jfr")["samples"]]
+        summary = run(newest_jdk() / "bin/jfr", "summary", folder / "a.jfr").stdout
+        audit = sum(map(int, re.findall(r"jplumb.CodePosition +\d+ +(\d+)", summary)))
+        return [((folder / "a.jfr").stat().st_size - audit) / jplumb_json("top", folder / "a.jfr")["samples"]]
 
     print_row("File bytes for each sample of javac", *in_turns(3, measure, added=False))

@@ -19,6 +19,7 @@ from kinds import all_kinds, idle_threads
 from overhead import overhead
 from probes import probes
 from reading import reading
+from scaling import scaling
 
 MINUTE = 60
 
@@ -161,6 +162,7 @@ def main() -> None:
         dumps,
         file_size,
         reading,
+        scaling,
         memory,
         kills,
         report,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/sendfile.h>
 
 #include "jfr/cursor.h"
 #include "jfr/schema.h"
@@ -38,8 +39,18 @@ static Cursor look_at(Window *window, uint64_t offset) {
     return cursor_over(window->bytes + (offset - window->offset), window->size - (offset - window->offset));
 }
 
+/* Lets the kernel copy as much as it will, and returns how much that was. */
+static uint64_t copy_directly(Copy *copy, uint64_t offset, uint64_t size) {
+    off_t from = (off_t)offset, to = ftello(copy->out);
+    ssize_t count = fflush(copy->out) == 0 ? sendfile(fileno(copy->out), copy->source->fd, &from, size) : 0;
+    return count > 0 && fseeko(copy->out, to + count, SEEK_SET) == 0 ? (uint64_t)count : 0;
+}
+
 static bool copy_bytes(Copy *copy, uint64_t offset, uint64_t size) {
+    uint64_t copied = size > sizeof copy->source->bytes ? copy_directly(copy, offset, size) : 0;
     copy->size += size;
+    offset += copied;
+    size -= copied;
     for (size_t count; size > 0; offset += count, size -= count) {
         Cursor bytes = look_at(copy->source, offset);
         count = MIN(size, cursor_left(&bytes));

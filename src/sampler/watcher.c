@@ -17,6 +17,8 @@
 #define STEADY_PERIOD (60 * MILLISECOND) /* once no thread has been found, or missed, for NET_PATIENCE */
 #define IDLE_PERIOD (200 * MILLISECOND)
 #define FULL_SCAN_PERIOD SECOND
+#define DORMANT_PERIOD (500 * MILLISECOND) /* once the process has been idle for NET_PATIENCE */
+#define DORMANT_SCAN_DELAY (9 * SECOND)
 #define NET_PATIENCE (2 * SECOND)
 
 /* However many threads there are, looking at them takes at most a hundredth of a core. */
@@ -28,7 +30,7 @@ typedef struct Watcher {
     pthread_t thread;
     Bell stop;
     uint32_t scan;
-    uint64_t full_scan_due, last_find;
+    uint64_t full_scan_due, last_find, last_work;
     bool reported_timers, reported_perf, reported_signal, reported_slots, reported_counters;
 
     bool has_net;
@@ -89,11 +91,15 @@ static void scan(Watcher *watcher, bool thorough) {
     }
 }
 
+static bool is_dormant(const Watcher *watcher, uint64_t now) {
+    return now > watcher->last_work + NET_PATIENCE;
+}
+
 static void look(Watcher *watcher, uint64_t now) {
     pthread_mutex_lock(&watcher->roster->lock);
     size_t known = watcher->roster->by_tid.count;
     pthread_mutex_unlock(&watcher->roster->lock);
-    bool full = now >= watcher->full_scan_due;
+    bool full = now >= watcher->full_scan_due + (is_dormant(watcher, now) ? DORMANT_SCAN_DELAY : 0);
     uint64_t own_cpu = full ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (full || proc_count_threads() != known) {
         scan(watcher, full);
@@ -174,12 +180,14 @@ static void *run(void *argument) {
         uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
         look(watcher, now);
         bool idle = tend_net(watcher, now) < rest / 50;
+        watcher->last_work = idle ? watcher->last_work : now;
         report(watcher);
         uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
         bool steady = !watcher->net_until && now > watcher->last_find + NET_PATIENCE;
-        rest = MAX(idle     ? IDLE_PERIOD
-                   : steady ? STEADY_PERIOD
-                            : BUSY_PERIOD,
+        rest = MAX(is_dormant(watcher, now) ? DORMANT_PERIOD
+                   : idle                   ? IDLE_PERIOD
+                   : steady                 ? STEADY_PERIOD
+                                            : BUSY_PERIOD,
                    MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD));
     }
     report(watcher);
@@ -199,6 +207,7 @@ bool watcher_start(CpuSampler *sampler, Error *error) {
         return fail(error, "out of memory");
     }
     watcher->sampler = sampler;
+    watcher->last_work = clock_now();
     watcher->roster = &sampler->inbox->roster;
     watcher->has_net =
         !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, sampler->net_signal, COOKIE);
