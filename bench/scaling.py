@@ -30,7 +30,7 @@ def record(folder: Path, *workload: object) -> dict[str, float]:
         status = jvm.status()
         figures["the agent's memory, MB"] = status["memory_bytes"] / 2**20
         figures["stop, ms"] = 1000 * timed(lambda: jplumb("stop", jvm.pid))
-        assert status["cpu"]["lost_ns"] == 0
+        assert status["cpu"]["lost_ns"] == 0, status
     return figures
 
 

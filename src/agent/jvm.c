@@ -11,7 +11,7 @@
 
 static JavaVM *the_vm;
 static jvmtiEnv *jvmti;
-static jfieldID java_thread_field, id_field;
+static jfieldID java_thread_field, id_field, name_field;
 static JvmFacts facts;
 static bool was_running;
 
@@ -147,9 +147,13 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
     jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
     java_thread_field = long_field(env, thread_class, "eetop");
     id_field = long_field(env, thread_class, "tid");
-    if (!java_thread_field || !id_field || (*jvmti)->GetCurrentThread(jvmti, &current) != JVMTI_ERROR_NONE) {
+    name_field = id_field ? (*env)->GetFieldID(env, thread_class, "name", "Ljava/lang/String;") : NULL;
+    (*env)->ExceptionClear(env);
+    if (!java_thread_field || !name_field || (*jvmti)->GetCurrentThread(jvmti, &current) != JVMTI_ERROR_NONE) {
         return fail(error, "this JVM's layout is unknown: java.lang.Thread lacks %s",
-                    id_field ? "eetop" : "tid");
+                    name_field ? "eetop"
+                    : id_field ? "a name of type String"
+                               : "tid");
     }
     guard_install();
     current = carrier_of(env, current);
@@ -179,20 +183,21 @@ pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
     return thread_tid((Address)(*env)->GetLongField(env, thread, java_thread_field));
 }
 
+/* Not by GetThreadInfo, each call of which visits every thread, from JDK 21 on. */
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
-    jvmtiThreadInfo info;
-    if ((*jvmti)->GetThreadInfo(jvmti, thread, &info) != JVMTI_ERROR_NONE) {
-        return;
-    }
+    jstring string = (*env)->GetObjectField(env, thread, name_field);
+    const char *name = string ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
+    (*env)->ExceptionClear(env);
     Address address = (Address)(*env)->GetLongField(env, thread, java_thread_field);
     pid_t tid = thread_tid(address);
     /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
     if (tid && (*env)->GetLongField(env, thread, java_thread_field)) {
-        visit(&(JavaThread){tid, info.name ? info.name : "", jvm_thread_id(env, thread), address});
+        visit(&(JavaThread){tid, name ? name : "", jvm_thread_id(env, thread), address});
     }
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)info.name);
-    (*env)->DeleteLocalRef(env, info.thread_group);
-    (*env)->DeleteLocalRef(env, info.context_class_loader);
+    if (name) {
+        (*env)->ReleaseStringUTFChars(env, string, name);
+    }
+    (*env)->DeleteLocalRef(env, string);
 }
 
 void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisitor visit) {
