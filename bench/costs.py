@@ -33,16 +33,16 @@ def frames(folder: Path) -> None:
     """How much longer a thread is interrupted for each frame of its stack. The JDK's samplers walk later."""
 
     def measure(profiler: Profiler | None) -> list[float]:
-        words = java(newest_jdk(), *flags(profiler, "250us" if isinstance(profiler, Agent) else "1ms", folder))
+        words = java(newest_jdk(), *flags(profiler, "250us", folder))
         printed = run(*words, "DepthCost", 0.15, *[0, 100, 1000] * 3).stdout
         jumps = [int(each) for each in re.findall(r"median_ns=(\d+)", printed)]
         flat, shallow, deep = (sorted(jumps[i::3])[1] for i in range(3))
         return [(shallow - flat) / 100, (deep - flat) / 1000, flat / 1000]
 
-    shallow, deep, flat = in_turns(7, measure, added=False)
-    print_row("For each frame, at depth 100, ns", shallow[:2])
-    print_row("For each frame, at depth 1,000, ns", deep[:2])
-    print_row("An interruption at depth 0, us", flat[:2])
+    shallow, deep, flat = in_turns(9, measure, added=False, peers=2)
+    print_row("For each frame, at depth 100, ns", shallow)
+    print_row("For each frame, at depth 1,000, ns", deep)
+    print_row("An interruption at depth 0, us", flat)
 
 
 def idle(folder: Path) -> None:
@@ -80,7 +80,7 @@ def attach(folder: Path) -> None:
             time.sleep(0.2)
             start = time.time_ns()
             if isinstance(profiler, Agent) and profiler.library == LIBRARY:
-                jplumb("start", "-i", "1ms", "-f", path, jvm.pid)
+                jplumb("start", "-e", profiler.event, "-i", "1ms", "-f", path, jvm.pid)
             else:
                 profiler.start(jvm.pid, "1ms", path)
             time.sleep(0.2)

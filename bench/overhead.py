@@ -1,8 +1,9 @@
 """What profiling adds to real programs.
 
 A JVM compiles different code each time, so one JVM is measured with each profiler in turn, and with none. The
-machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. CPU time is that of the whole
-process, with the profiler's own threads. Starting and stopping are left out."""
+machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. The cost is the median of what
+a round takes more, plus all the CPU time of the profiler's own threads. The JIT compiler's threads, whose work comes
+in bursts, are left out, and so are starting and stopping."""
 
 import contextlib
 import math
@@ -11,6 +12,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compiler_costs import next_line
@@ -22,8 +24,10 @@ FLAGS += [
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:+DebugNonSafepoints",
 ]  # or the first agent would change the code
+FLAGS += ["-XX:-UseDynamicNumberOfCompilerThreads"]
 WARM_UP, SETTLING, SPELL = 30, 0.7, 1.3  # seconds
-RUNS = 12
+RUNS = 10
+PROFILERS_THREADS = ("jplumb", "Async-profiler", "JFR")
 
 
 class Program:
@@ -69,18 +73,48 @@ def started(name: str, folder: Path) -> Iterator[Program]:
         yield (Service if name == "Jetty" else Program)(process)
 
 
+def threads_named(pid: int, *prefixes: str) -> list[Path]:
+    tasks = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            tasks += [task] * (task / "comm").read_text().startswith(prefixes)
+    return tasks
+
+
+def time_of(tasks: list[Path]) -> float:
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+
+def time_round(program: Program, others: list[Path]) -> float:
+    """The process's CPU time, without that of these threads."""
+    before = cpu_time(program.process.pid) - time_of(others)
+    program.do_round()
+    return cpu_time(program.process.pid) - time_of(others) - before
+
+
 def take_turns(pair: list[Program], seconds: float) -> list[float]:
     """The first's CPU time and 99th percentile over the second's, as logarithms."""
-    before = [cpu_time(each.process.pid) for each in pair]
+    own = threads_named(pair[0].process.pid, *PROFILERS_THREADS)
+    others = [
+        threads_named(each.process.pid, *PROFILERS_THREADS, "C1 Compiler", "C2 Compiler") for each in pair
+    ]
     for each in pair:
         each.latencies.clear()
-    end = time.monotonic() + seconds
+    rounds, before, end = [], time_of(own), time.monotonic() + seconds
     while time.monotonic() < end:
-        for each in pair:
-            each.do_round()
-    used = [cpu_time(each.process.pid) - start for each, start in zip(pair, before, strict=True)]
+        rounds.append([time_round(each, tasks) for each, tasks in zip(pair, others, strict=True)])
+    share = (time_of(own) - before) / sum(first for first, _ in rounds)
     tails = [statistics.quantiles(each.latencies or [1, 1], n=100)[98] for each in pair]
-    return [math.log(used[0] / used[1]), math.log(tails[0] / tails[1])]
+    return [
+        math.log(statistics.median(first / second for first, second in rounds) * (1 + share)),
+        math.log(tails[0] / tails[1]),
+    ]
+
+
+def warm_up(program: Program) -> None:
+    end = time.monotonic() + WARM_UP
+    while time.monotonic() < end:
+        program.do_round()
 
 
 def compare(name: str, pair: list[Program], interval: str, folder: Path) -> None:
@@ -108,6 +142,7 @@ def overhead(folder: Path) -> None:
     """CPU time added to javac, H2 and Jetty, at 1 ms and at 10 ms."""
     for name in ("H2", "Jetty", "javac"):
         with started(name, folder) as profiled, started(name, folder) as twin:
-            take_turns([profiled, twin], WARM_UP)
+            with ThreadPoolExecutor() as both:
+                list(both.map(warm_up, [profiled, twin]))
             for interval in ("1ms", "10ms"):
                 compare(name, [profiled, twin], interval, folder)

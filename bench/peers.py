@@ -40,9 +40,10 @@ def ask_jvm(pid: int, *words: object) -> str:
 class Agent:
     name: str
     library: Path
+    event: str = "cpu"
 
     def options(self, interval: str, file: Path) -> str:
-        return f"start,event=cpu,interval={interval},file={file},quiet"
+        return f"start,event={self.event},interval={interval},file={file},quiet"
 
     def flags(self, interval: str, file: Path) -> list[str]:
         return [f"-agentpath:{self.library}={self.options(interval, file)}"]
@@ -102,6 +103,7 @@ def profilers() -> list[Profiler]:
     everyone: list[Profiler] = [
         Agent("jplumb", LIBRARY),
         Agent("async-profiler", async_profiler()),
+        Agent("jplumb with timers", LIBRARY, "ctimer"),
         JdkSampler("JDK", "jdk.ExecutionSample", "period"),
         JdkSampler("JDK CPU time", "jdk.CPUTimeSample", "throttle"),
     ]
@@ -109,20 +111,20 @@ def profilers() -> list[Profiler]:
 
 
 def in_turns(
-    runs: int, measure: Callable[[Profiler | None], Sequence[float]], *, added: bool
+    runs: int, measure: Callable[[Profiler | None], Sequence[float]], *, added: bool, peers: int | None = None
 ) -> list[list[list[float]]]:
     """Each run measures all, in an order that alternates. The result goes by figure, profiler and run.
 
     With `added`, each run also measures without a profiler, and that is taken off."""
-    sides: list[Profiler | None] = [*[None] * added, *profilers()]
+    chosen = profilers()[:peers]
+    sides: list[Profiler | None] = [*[None] * added, *chosen]
     results = []
     for number in range(runs):
         figures = {side: measure(side) for side in sides[:: 1 if number % 2 else -1]}
         base = figures.get(None, [0.0] * len(figures[sides[-1]]))
-        results.append([[a - b for a, b in zip(figures[side], base, strict=True)] for side in profilers()])
+        results.append([[a - b for a, b in zip(figures[side], base, strict=True)] for side in chosen])
     return [
-        [[run[side][figure] for run in results] for side in range(len(profilers()))]
-        for figure in range(len(base))
+        [[run[side][figure] for run in results] for side in range(len(chosen))] for figure in range(len(base))
     ]
 
 
@@ -134,5 +136,6 @@ def spell(values: Iterable[float]) -> str:
 
 
 def print_row(what: str, columns: Sequence[Sequence[float]]) -> None:
-    ratio = statistics.median(columns[0]) / statistics.median(columns[1])
-    print(f"| {what} | {ratio:.2f} | {' | '.join(map(spell, columns))} |", flush=True)
+    ours, theirs = map(statistics.median, columns[:2])
+    ratio = f"{ours / theirs:.2f}" if min(ours, theirs) > 0 else "noise"
+    print(f"| {what} | {ratio} | {' | '.join(map(spell, columns))} |", flush=True)
