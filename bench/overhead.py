@@ -73,37 +73,41 @@ def started(name: str, folder: Path) -> Iterator[Program]:
         yield (Service if name == "Jetty" else Program)(process)
 
 
-def threads_named(pid: int, *prefixes: str) -> list[Path]:
-    tasks = []
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        with contextlib.suppress(OSError):
-            tasks += [task] * (task / "comm").read_text().startswith(prefixes)
-    return tasks
+class Threads:
+    """Those of a process whose names begin so."""
+
+    def __init__(self, pid: int, *prefixes: str) -> None:
+        self.times: dict[Path, int] = {}
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                if (task / "comm").read_text().startswith(prefixes):
+                    self.times[task] = 0
+
+    def cpu_time(self) -> float:
+        """One that has ended keeps its last reading."""
+        for task in self.times:
+            with contextlib.suppress(OSError):
+                self.times[task] = int((task / "schedstat").read_text().split()[0])
+        return sum(self.times.values()) / 1e9
 
 
-def time_of(tasks: list[Path]) -> float:
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-
-def time_round(program: Program, others: list[Path]) -> float:
+def time_round(program: Program, others: Threads) -> float:
     """The process's CPU time, without that of these threads."""
-    before = cpu_time(program.process.pid) - time_of(others)
+    before = cpu_time(program.process.pid) - others.cpu_time()
     program.do_round()
-    return cpu_time(program.process.pid) - time_of(others) - before
+    return cpu_time(program.process.pid) - others.cpu_time() - before
 
 
 def take_turns(pair: list[Program], seconds: float) -> list[float]:
     """The first's CPU time and 99th percentile over the second's, as logarithms."""
-    own = threads_named(pair[0].process.pid, *PROFILERS_THREADS)
-    others = [
-        threads_named(each.process.pid, *PROFILERS_THREADS, "C1 Compiler", "C2 Compiler") for each in pair
-    ]
+    own = Threads(pair[0].process.pid, *PROFILERS_THREADS)
+    others = [Threads(each.process.pid, *PROFILERS_THREADS, "C1 Compiler", "C2 Compiler") for each in pair]
     for each in pair:
         each.latencies.clear()
-    rounds, before, end = [], time_of(own), time.monotonic() + seconds
+    rounds, before, end = [], own.cpu_time(), time.monotonic() + seconds
     while time.monotonic() < end:
         rounds.append([time_round(each, tasks) for each, tasks in zip(pair, others, strict=True)])
-    share = (time_of(own) - before) / sum(first for first, _ in rounds)
+    share = (own.cpu_time() - before) / sum(first for first, _ in rounds)
     tails = [statistics.quantiles(each.latencies or [1, 1], n=100)[98] for each in pair]
     return [
         math.log(statistics.median(first / second for first, second in rounds) * (1 + share)),

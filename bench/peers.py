@@ -99,7 +99,7 @@ def async_profiler() -> Path:
 
 
 def profilers() -> list[Profiler]:
-    """Ours is first, and the one that ratios are taken to is second. BENCH_PEERS=2 leaves the others out."""
+    """Ours is first, and the one that ratios are taken to is second. BENCH_PEERS=N keeps only the first N."""
     everyone: list[Profiler] = [
         Agent("jplumb", LIBRARY),
         Agent("async-profiler", async_profiler()),
