@@ -187,7 +187,9 @@ pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
     jstring string = (*env)->GetObjectField(env, thread, name_field);
     const char *name = string ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
-    (*env)->ExceptionClear(env);
+    if (string && !name) {
+        (*env)->ExceptionClear(env);
+    }
     Address address = (Address)(*env)->GetLongField(env, thread, java_thread_field);
     pid_t tid = thread_tid(address);
     /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */

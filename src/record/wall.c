@@ -30,8 +30,8 @@ typedef struct Watch {
     uint32_t namings;
     uint32_t stack;   /* on the shelf, while it is asleep; else 0 */
     uint32_t mounted; /* likewise, the VirtualThread that is pinned to it */
-    bool truncated, is_unwanted,
-        excluded;                   /* it is unwanted by its name, but can have been added all the same */
+    bool truncated, excluded;
+    bool is_unwanted;               /* by its name; Java code can have added it all the same */
     uint64_t first_seen, last_seen; /* in ticks: the looks at the sleep that is not written yet */
     uint64_t cpu;
     uint64_t written, known; /* the rounds between these are the sleeping stack's */
