@@ -71,7 +71,7 @@ def hello(folder: Path) -> None:
 
 
 def attach(folder: Path) -> None:
-    """From the order to the first sample. Ours includes starting the command, and the others' has none."""
+    """From the order to the first sample. Ours includes starting the command."""
 
     def measure(profiler: Profiler | None) -> list[float]:
         assert profiler

@@ -1,9 +1,9 @@
 """What profiling adds to real programs.
 
 A JVM compiles different code each time, so one JVM is measured with each profiler in turn, and with none. The
-machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. The cost is the median of what
-a round takes more, plus all the CPU time of the profiler's own threads. The JIT compiler's threads, whose work comes
-in bursts, are left out, and so are starting and stopping."""
+machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. The cost is the median of
+what a round takes more, plus all the CPU time of the profiler's own threads. The JIT compiler's threads, whose
+work comes in bursts, are left out, and so are starting and stopping."""
 
 import contextlib
 import math
