@@ -59,7 +59,7 @@ void path_order_sort(const PathOrder *order, Buffer *sorted) {
     }
     buffer_append_text(&spare, buffer_text(sorted));
     sorted->failed |= spare.failed;
-    if (!sorted->failed) {
+    if (!sorted->failed && sorted->data && spare.data) {
         sort(order, BUFFER_ITEMS(sorted, SortedPath), BUFFER_ITEMS(&spare, SortedPath),
              BUFFER_COUNT(sorted, SortedPath));
     }
