@@ -26,7 +26,9 @@ final class Agent {
 
     static boolean isLinked() {
         try {
-            isRecording |= link();
+            if (link()) {
+                isRecording = true;
+            }
             return true;
         } catch (UnsatisfiedLinkError absent) {
             return false;
@@ -58,7 +60,11 @@ final class Agent {
             for (Stay stay = ended.getAndSet(list, null), next; stay != null; stay = next) {
                 next = stay.next;
                 stay.next = null;
-                stay.record();
+                try {
+                    stay.record();
+                } catch (OutOfMemoryError full) {
+                    dropped.incrementAndGet();
+                }
             }
         }
         return dropped.getAndSet(0);

@@ -59,6 +59,7 @@ static uint64_t keep_time(bool may_stop) {
 static bool run(Recording *which, const Kinds *asked, Request request, Error *error) {
     const Options *options = &which->options;
     LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
+    log_never_block();
     if (!log_configure(options->log, level, error) || !recording_run(which, asked, request.env, error)) {
         return false;
     }
@@ -216,7 +217,8 @@ bool control_execute(Request request, Error *error) {
     pthread_mutex_lock(&lock);
     bool done = dispatch(request, error);
     /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
-    bool has_data = saves && request.reply->size > 0 && recording->continuity.store;
+    bool is_described = request.reply->size > 0 || request.reply->failed;
+    bool has_data = saves && is_described && recording->continuity.store;
     Continuity saved = has_data ? recording->continuity : (Continuity){0};
     if (has_data) {
         store_share(saved.store);
@@ -265,17 +267,31 @@ static void *finish_for_good(void *unused) {
     return unused;
 }
 
-/* On a thread of its own, because a disk or a log can stall for ever. The file is valid as it stands. */
+static bool lock_soon(void) {
+    struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + SECOND);
+    return pthread_mutex_timedlock(&lock, &limit) == 0;
+}
+
+/* A flush gives up in time, and shows whether the disk answers. */
+static bool is_safe_to_finish(void) {
+    if (!lock_soon()) {
+        return false;
+    }
+    bool answers = !is_running() || !*recording_flush(recording, false).trouble.text;
+    pthread_mutex_unlock(&lock);
+    return answers;
+}
+
+/* On a thread of its own, because a disk can stall for ever. The file is valid as it stands. */
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
-    if (pthread_mutex_timedlock(
-            &lock, (struct timespec[]){clock_timespec(clock_read(CLOCK_REALTIME) + SECOND)}) == 0) {
+    if (lock_soon()) {
         calls_conclude(env); /* that needs a thread of the JVM's */
         pthread_mutex_unlock(&lock);
     }
     if (thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
         thread_join_by(thread, clock_now() + EXIT_PATIENCE);
-    } else {
+    } else if (is_safe_to_finish()) {
         finish_for_good(NULL);
     }
 }

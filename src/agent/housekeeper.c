@@ -12,6 +12,7 @@
 #include "os/thread.h"
 
 #define NAMES_PERIOD SECOND
+#define REST_AFTER_REFUSAL (10 * SECOND)
 
 static const char thread_name[] = "jplumb keeper";
 static Bell bell;
@@ -35,23 +36,31 @@ static uint64_t keep_names(JNIEnv *env) {
     return clock_now() + clock_rest_after(own_cpu, NAMES_PERIOD);
 }
 
+/* The JVM refuses while its heap is full, and each try then costs it a full collection. */
+static bool attach(JNIEnv **env, uint64_t *next_try) {
+    if (!*env && clock_now() >= *next_try && !(*env = jvm_attach_daemon(thread_name))) {
+        *next_try = clock_now() + REST_AFTER_REFUSAL;
+    }
+    return *env != NULL;
+}
+
 static void *run(void *unused) {
     JNIEnv *env = NULL;
     bool may_act = false;
-    for (uint64_t names_due = clock_now() + NAMES_PERIOD;;) {
+    for (uint64_t names_due = clock_now() + NAMES_PERIOD, next_try = 0;;) {
         unsigned seen = wakes;
         uint64_t next = keep_time(may_act);
-        if (live_needs_tending() && (env = env ? env : jvm_attach_daemon(thread_name))) {
+        if (live_needs_tending() && attach(&env, &next_try)) {
             uint64_t live_due = live_tend(env);
             next = MIN(next, live_due);
         }
         if (!next && try_to_end(seen)) {
             break;
         }
-        bell_wait(&bell, MIN(next, names_due));
-        if (clock_now() >= MIN(next, names_due)) {
-            env = env ? env : jvm_attach_daemon(thread_name);
-            may_act = true;
+        uint64_t due = MIN(MAX(next, next_try), names_due);
+        bell_wait(&bell, due);
+        if (clock_now() >= due) {
+            may_act = attach(&env, &next_try); /* a stop has to undo things in the JVM, so it waits too */
         }
         if (clock_now() >= names_due) {
             names_due = keep_names(env);

@@ -12,6 +12,7 @@
 static JavaVM *the_vm;
 static jvmtiEnv *jvmti;
 static jfieldID java_thread_field, id_field, name_field;
+static jthreadGroup system_group;
 static JvmFacts facts;
 static bool was_running;
 
@@ -142,6 +143,16 @@ static jthread carrier_of(JNIEnv *env, jthread thread) {
     return is_virtual ? (*env)->GetObjectField(env, thread, field) : thread;
 }
 
+/* Some programs wait until they are alone in their own group, so our thread must not join that. */
+static void find_system_group(JNIEnv *env) {
+    jint count = 0;
+    jthreadGroup *groups = NULL;
+    if ((*jvmti)->GetTopThreadGroups(jvmti, &count, &groups) == JVMTI_ERROR_NONE) {
+        system_group = count ? (*env)->NewGlobalRef(env, groups[0]) : NULL;
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)groups);
+    }
+}
+
 bool jvm_prepare(JNIEnv *env, Error *error) {
     jthread current = NULL;
     jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
@@ -162,6 +173,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         return false;
     }
     learn_to_read_virtual_threads(env, thread_class, current);
+    find_system_group(env);
     read_property("java.vm.name", facts.name, sizeof facts.name);
     jvm_set_event(JVMTI_EVENT_THREAD_START, true);
     jvm_set_event(JVMTI_EVENT_THREAD_END, true);
@@ -221,7 +233,7 @@ void jvm_describe_threads(JNIEnv *env, bool (*wanted)(pid_t tid), JavaThreadVisi
 
 JNIEnv *jvm_attach_daemon(const char *name) {
     JNIEnv *env = NULL;
-    JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_6, .name = (char *)name};
+    JavaVMAttachArgs arguments = {JNI_VERSION_1_6, (char *)name, system_group};
     return (*the_vm)->AttachCurrentThreadAsDaemon(the_vm, (void **)&env, &arguments) == JNI_OK ? env : NULL;
 }
 

@@ -115,8 +115,12 @@ void probe_as_boot_loader(JNIEnv *env, void (*binder)(JNIEnv *env)) {
 /* Once a loader has answered, the JVM remembers that, and a probe never has to ask it. */
 bool probe_is_visible(JNIEnv *env, jobject loader) {
     static _Thread_local bool is_asking; /* the loader can load a class to answer */
-    if (!loader || is_asking || (*env)->PushLocalFrame(env, 4) != JNI_OK) {
-        return true;
+    if (!loader || is_asking) {
+        return !loader;
+    }
+    if ((*env)->PushLocalFrame(env, 4) != JNI_OK) {
+        (*env)->ExceptionClear(env);
+        return false;
     }
     is_asking = true;
     jstring name = (*env)->NewStringUTF(env, "java.lang.JplumbProbe");

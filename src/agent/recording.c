@@ -78,6 +78,9 @@ static bool prepare(const Recording *recording, const Options *options, Assignme
         log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", allocations_obstacle());
         kinds->alloc = kinds->live = 0;
     }
+    if (*kinds->counted && !kinds->counts_method && (int)recording->options.signal >= SIGRTMIN) {
+        return fail(error, "'%s' needs perf, which is unsafe with a real-time 'signal'", kinds->counted);
+    }
     return calls_prepare(env, kinds, running, error) &&
            (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
            (!kinds->live || (next->tracker = live_prepare(env, &recording->options, error))) &&

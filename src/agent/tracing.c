@@ -7,9 +7,11 @@
 #include "agent/native_methods.h"
 #include "agent/notices.h"
 #include "agent/probe.h"
+#include "agent/redefined.h"
 #include "agent/targets.h"
 
 static bool is_undoing;
+static _Thread_local bool is_sweeping;
 static unsigned parts_done; /* a bit each for tracing, counting and unmounting */
 
 bool tracing_prepare(JNIEnv *env, Error *error) {
@@ -40,11 +42,14 @@ static void notice_skipped_class(Text name, const char *reason) {
 void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
                                    jobject domain, jint size, const unsigned char *bytes, jint *new_size,
                                    unsigned char **new_bytes) {
-    (void)old, (void)domain;
+    (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
     bool changed =
         targets_have_class(class_name) && classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
+    if (changed && old && !is_sweeping) {
+        redefined_note(class_name);
+    }
     if (changed && !probe_is_visible(env, loader)) {
         notice_skipped_class(class_name, "its class loader refuses java.lang.JplumbProbe");
     } else if (changed && (*jvmti)->Allocate(jvmti, (jlong)probed.size, new_bytes) == JVMTI_ERROR_NONE) {
@@ -124,8 +129,14 @@ static void sweep_class(JNIEnv *env, jclass class, Text name, void *argument) {
     sweep->needs_rewriting = false;
     bool is_linked = class_visit_methods(class, name, sweep_method, sweep);
     (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
-    if ((sweep->needs_rewriting || !is_linked) && can_change &&
-        buffer_reserve(&sweep->classes, sizeof(jclass))) {
+    if ((is_linked && !sweep->needs_rewriting) || !can_change) {
+        return;
+    }
+    if (redefined_by_another(name)) {
+        if (!is_undoing) { /* probes that stay behind count for nothing */
+            notice_skipped_class(name, "another agent has changed it, which this JDK would undo");
+        }
+    } else if (buffer_reserve(&sweep->classes, sizeof(jclass))) {
         buffer_append(&sweep->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
     }
 }
@@ -153,7 +164,9 @@ static void sweep_loaded_classes(JNIEnv *env) {
     Sweep sweep = {env, .class = NULL};
     classes_visit(env, sweep_class, &sweep);
     jclass *classes = BUFFER_ITEMS(&sweep.classes, jclass);
+    is_sweeping = true;
     retransform(classes, BUFFER_COUNT(&sweep.classes, jclass));
+    is_sweeping = false;
     for (size_t i = 0; i < BUFFER_COUNT(&sweep.classes, jclass); i++) {
         (*env)->DeleteGlobalRef(env, classes[i]);
     }

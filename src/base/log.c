@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,6 +12,18 @@
 static _Atomic LogLevel threshold = LOG_INFO;
 static atomic_int destination = STDERR_FILENO;
 static int log_file = -1; /* once open it keeps its number, so that a late message reaches no stranger's file */
+
+static atomic_bool may_drop;
+static atomic_uint dropped;
+
+void log_never_block(void) {
+    may_drop = true;
+}
+
+static bool has_room(void) {
+    enum { PATIENCE_MS = 100 };
+    return !may_drop || poll(&(struct pollfd){destination, POLLOUT, 0}, 1, dropped ? 0 : PATIENCE_MS) != 0;
+}
 
 bool log_configure(const char *path, LogLevel least, Error *error) {
     threshold = least;
@@ -36,6 +49,10 @@ void log_message(LogLevel level, const char *format, ...) {
     if (level < threshold) {
         return;
     }
+    if (!has_room()) {
+        dropped++;
+        return;
+    }
     char text[2048];
     va_list arguments;
     va_start(arguments, format);
@@ -43,6 +60,10 @@ void log_message(LogLevel level, const char *format, ...) {
     va_end(arguments);
 
     Buffer line = {0};
+    unsigned missed = atomic_exchange(&dropped, 0);
+    if (missed) {
+        buffer_printf(&line, "jplumb: warning: the log was full; messages dropped: %u\n", missed);
+    }
     buffer_printf(&line, "jplumb: %s", level == LOG_WARN ? "warning: " : "");
     unicode_append_printable(&line, text_of(text));
     buffer_append_byte(&line, '\n');

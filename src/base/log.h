@@ -8,4 +8,7 @@ typedef enum { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR, LOG_NONE } LogLevel;
 /* An empty path means standard error. */
 bool log_configure(const char *path, LogLevel least, Error *error);
 
+/* From now on, a message for a pipe that nobody reads is dropped, and the next one says so. */
+void log_never_block(void);
+
 void log_message(LogLevel level, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -94,7 +94,7 @@ const Option option_table[] = {
     {"memlimit", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(memory_limit), "SIZE",
      "most memory that the agent may hold", .quantity = QUANTITY_SIZE, 32 * MEGABYTE, 4 * MEGABYTE, 4096 * MEGABYTE},
     {"signal", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(signal), "N",
-     "the signal to sample with; by default a free one of SIGSTKFLT, SIGPWR and SIGVTALRM", .quantity = QUANTITY_COUNT, 0, 1, 64},
+     "the signal to sample with; by default a free one of SIGURG, SIGSTKFLT, SIGPWR and SIGVTALRM", .quantity = QUANTITY_COUNT, 0, 1, 64},
     {"log", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(log), "PATH",
      "append the agent's messages to a file, not to the JVM's standard error", .initial = 0},
     {"loglevel", "-L", FOR_RECORDING, OPTION_CHOICE, FIELD(log_level), "debug|info|warn|error|none",

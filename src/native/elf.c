@@ -11,7 +11,7 @@
 
 #include "base/libc.h"
 
-bool elf_open(ElfFile *file, const char *path) {
+static bool elf_open(ElfFile *file, const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         return false;

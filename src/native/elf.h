@@ -17,7 +17,6 @@ typedef struct {
     size_t size; /* 0 if there is none */
 } BuildId;
 
-bool elf_open(ElfFile *file, const char *path);
 void elf_close(ElfFile *file);
 
 /* Gives the pages that were read back to the page cache. */

@@ -74,14 +74,12 @@ void guard_install(void) {
     pthread_once(&once, install);
 }
 
-void guard_unblock(const ucontext_t *interrupted) {
-    if (sigismember(&interrupted->uc_sigmask, SIGSEGV) || sigismember(&interrupted->uc_sigmask, SIGBUS)) {
-        sigset_t faults;
-        sigemptyset(&faults);
-        sigaddset(&faults, SIGSEGV);
-        sigaddset(&faults, SIGBUS);
-        pthread_sigmask(SIG_UNBLOCK, &faults, NULL); /* returning from the handler restores the mask */
-    }
+void guard_unblock(void) {
+    sigset_t faults;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGSEGV);
+    sigaddset(&faults, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &faults, NULL); /* returning from the handler restores the mask */
 }
 
 void guard_copy(void *to, Address from, size_t size) {

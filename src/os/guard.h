@@ -16,8 +16,9 @@ typedef uintptr_t Address;
 /* Call after the JVM has installed its handlers. Later calls do nothing. */
 void guard_install(void);
 
-/* For a signal handler: lets faults through even if the interrupted code had blocked them. */
-void guard_unblock(const ucontext_t *interrupted);
+/* For a signal handler: lets faults through even if the interrupted code has blocked them, or a handler that
+ * stands in front of ours. */
+void guard_unblock(void);
 
 /* Bytes that can't be read come out as 0. */
 void guard_copy(void *to, Address from, size_t size);

@@ -48,6 +48,10 @@ size_t perf_buffer_size(void) {
 bool perf_map_buffer(PerfClock *clock) {
     void *buffer = mmap(NULL, perf_buffer_size(), PROT_READ | PROT_WRITE, MAP_SHARED, clock->fd, 0);
     clock->buffer = buffer == MAP_FAILED ? NULL : buffer;
+    if (clock->buffer && !clock->buffer->data_size) { /* before Linux 4.1, the header does not say */
+        munmap(buffer, perf_buffer_size());
+        clock->buffer = NULL;
+    }
     return clock->buffer != NULL;
 }
 

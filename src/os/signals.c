@@ -41,8 +41,9 @@ bool signals_still_ours(int number) {
     return sigaction(number, NULL, &current) == 0 && current.sa_sigaction == on_signal;
 }
 
+/* A signal from perf can outlive an exec, and our handler can't. The first is ignored by default. */
 static int choose_signal(int except) {
-    static const int candidates[] = {SIGSTKFLT, SIGPWR, SIGVTALRM};
+    static const int candidates[] = {SIGURG, SIGSTKFLT, SIGPWR, SIGVTALRM};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         struct sigaction current;
         sigaction(candidates[i], NULL, &current);
@@ -61,8 +62,8 @@ static bool can_sample_with(int number) {
 int signals_take(int wanted, int except, SignalHandler new_handler, Error *error) {
     int number = wanted ? wanted : choose_signal(except);
     if (!can_sample_with(number)) {
-        error_set(error, "signal %d belongs to the JVM or the system; try %d, %d or %d", number, SIGSTKFLT,
-                  SIGPWR, SIGVTALRM);
+        error_set(error, "signal %d belongs to the JVM or the system; try %d, %d or %d", number, SIGURG,
+                  SIGSTKFLT, SIGPWR);
         return 0;
     }
     handler = new_handler;

@@ -19,7 +19,7 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_sigmask(SIG_SETMASK, &mask, &callers_mask);
+    pthread_sigmask(SIG_BLOCK, &mask, &callers_mask);
     int result = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
     pthread_attr_destroy(&attributes);

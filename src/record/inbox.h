@@ -92,7 +92,8 @@ typedef struct {
 
 typedef struct {
     RingSet rings;
-    RingSet other_rings; /* of Observations, which so can't crowd out a Sample. */
+    atomic_bool counts_events; /* then `rings` hold Observations, and not Samples */
+    RingSet other_rings;       /* of Observations, which so can't crowd out a Sample. */
     AccountNews news[ACCOUNT_COUNT];
     atomic_int wall_signal; /* 0 until wall-clock sampling may begin */
     Roster roster;

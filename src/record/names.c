@@ -15,6 +15,7 @@ static const char *const notes[] = {
     [NOTE_THREAD_START] = "[thread_start]",
     [NOTE_UNLOADED] = "[unloaded_method]",
     [NOTE_NO_ANSWER] = "[signal_blocked]",
+    [NOTE_SMALL_SIGNAL_STACK] = "[small_signal_stack]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {

@@ -141,7 +141,8 @@ static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
     if (has_run && slot->wall_due >= ANSWER_PATIENCE) {
         give_up_on_signal(wall, watch);
     }
-    bool is_asked = atomic_fetch_add(&slot->wall_due, (until - watch->known) * wall->interval) != 0;
+    slot->wall_due += (until - watch->known) * wall->interval;
+    bool is_asked = atomic_exchange(&slot->is_asked, true);
     if (!is_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
         signals_send(signal, watch->tid, WALL_COOKIE + number_of(wall, watch));
     }

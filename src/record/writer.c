@@ -177,8 +177,8 @@ static size_t drain(Writer *writer) {
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
     Observations *observations = &writer->others.observations;
-    size_t count = *writer->assignment.kinds.counted ? observations_drain(observations, &writer->inbox.rings)
-                                                     : rings_drain(&writer->inbox.rings, consume, writer);
+    size_t count = writer->inbox.counts_events ? observations_drain(observations, &writer->inbox.rings)
+                                               : rings_drain(&writer->inbox.rings, consume, writer);
     count += observations_drain(observations, &writer->inbox.other_rings);
     for (uint32_t slot = ended; slot; slot = writer->inbox.roster.slots[slot].next) {
         wall_dismiss(&writer->others.wall, slot);
@@ -196,6 +196,7 @@ static bool assign(Writer *writer, const Assignment *assignment) {
     }
     writer->ledger.interval = assignment->kinds.cpu;
     writer->assignment = *assignment;
+    writer->inbox.counts_events = *assignment->kinds.counted;
     return true;
 }
 

@@ -142,7 +142,6 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
             memory_refund(perf_buffer_size());
         }
         perf_close(&clock->perf);
-        is_our_descriptor[clock->perf.fd] = false;
     }
     clock->kind = CLOCK_KIND_NONE;
 }

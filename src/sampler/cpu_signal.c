@@ -31,8 +31,8 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
     for (uint32_t i = 0; kernel && i < kernel->depth && !entry.stack.truncated; i++) {
         stack_push(&entry.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
     }
-    mounted_read(thread_current(), &entry.sample->mounted);
     walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &entry.stack);
+    mounted_read(thread_current(), &entry.sample->mounted);
     inbox_finish(sampler->inbox, &entry);
 }
 
@@ -115,7 +115,7 @@ bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext
     }
     if (info->si_code == SI_TIMER) {
         uint64_t slot = (uint64_t)info->si_value.sival_ptr - COOKIE;
-        if (sampler && slot == OTHER_THREADS) {
+        if (sampler && slot == OTHER_THREADS && sampler->is_on) {
             on_net(sampler, info, context);
         } else if (sampler && slot <= UINT32_MAX && is_own_slot(sampler, (uint32_t)slot, CLOCK_KIND_TIMER)) {
             on_clock(sampler, (uint32_t)slot, info, context);

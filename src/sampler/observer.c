@@ -74,6 +74,10 @@ static bool record(const Observation *observation, const Stack *given, Text text
     if (!inbox) {
         return true;
     }
+    if (observation->type == OBSERVED_EVENT && !inbox->counts_events) {
+        gate_leave(&gate); /* the call began in an earlier recording */
+        return true;
+    }
     Stack stack = inbox_begin_observation(inbox, observation->type, &claim);
     uint64_t now = clock_now();
     if (stack.frames) {

@@ -30,6 +30,7 @@ bool wall_on_signal(const CpuSampler *sampler, const siginfo_t *info, const ucon
     uint64_t number = (uint64_t)info->si_value.sival_ptr - WALL_COOKIE;
     const Roster *roster = sampler ? &sampler->inbox->roster : NULL;
     if (roster && number < roster->used && roster->slots[number].tid == thread_id()) {
+        roster->slots[number].is_asked = false;
         observe(sampler, OBSERVED_RUNNING, atomic_exchange(&roster->slots[number].wall_due, 0), context);
     }
     return number <= UINT32_MAX;

@@ -62,7 +62,7 @@ struct CpuSampler {
     struct Watcher *watcher;
 };
 
-/* Which descriptors are perf clocks. It outlives the sampler, as their signals can. */
+/* Which descriptors are perf clocks, or have been. It outlives the sampler, as their signals can. */
 extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 
 /* The handler. */

@@ -197,6 +197,27 @@ def test_a_record_of_size_zero(recording):
     assert "record at offset 68" in jplumb("info", "a.jfr").stderr
 
 
+def test_a_cycle_in_the_chain_of_checkpoints(recording):
+    data = bytearray(recording.read_bytes())
+
+    def past_numbers(at, count):
+        for _ in range(count):
+            at = next(end for end in range(at, at + 9) if data[end] < 0x80 or end == at + 8) + 1
+        return at
+
+    def link_of(checkpoint):
+        return past_numbers(checkpoint, 4)  # its size, type, time and duration
+
+    last = int.from_bytes(data[16:24], "big")
+    link = data[link_of(last) : link_of(last) + 9]
+    step = 2**64 - sum((byte if i == 8 else byte & 0x7F) << 7 * i for i, byte in enumerate(link))
+    forward = bytes(step >> 7 * i & 0x7F | (i < 8) << 7 for i in range(9))
+    assert past_numbers(link_of(last - step), 1) == link_of(last - step) + 9
+    data[link_of(last - step) : link_of(last - step) + 9] = forward
+    Path("a.jfr").write_bytes(data)
+    assert jplumb("convert", "a.jfr", "-").stdout == jplumb("convert", recording, "-").stdout
+
+
 @pytest.mark.long
 def test_random_damage_never_crashes(recording, jdk_recording):
     chance = random.Random(1)

@@ -15,7 +15,7 @@ IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code
     sampler/cpu_signal sampler/other_signals hotspot/mounted""".split()
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
-    pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset sigismember strstr
+    pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset strstr
     syscall""".split()
 )
 

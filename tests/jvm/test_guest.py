@@ -1,0 +1,76 @@
+"""The application's threads, signals, streams and classes stay its own."""
+
+import fcntl
+import os
+import signal
+import subprocess
+
+import pytest
+
+from harness import LIBRARY, ROOT, java, jplumb, judge, run, running, shared_library
+from scenes import on_jdks
+from soak.programs import compiled, redefining_agent
+
+
+def acting(jdk, what, options="interval=100us"):
+    library = shared_library(ROOT / "tests/workloads/guest.c")
+    return java(jdk, "Guest", library, what, agent=f"start,{options},file=a.jfr")
+
+
+@on_jdks(8, 25, long=(8,))
+def test_a_program_stays_alone_in_its_thread_group(jdk):
+    assert run(*java(jdk, "Guest", "alone", agent="start,file=a.jfr")).stdout == "threads=1\n"
+
+
+@pytest.mark.parametrize("options", ["interval=100us", "event=ctimer,interval=1ms", "wall=100us,signal=23"])
+def test_a_program_survives_its_own_exec(jdk, options):
+    assert run(*acting(jdk, "exec", options)).stdout == "well\n"
+
+
+def test_a_signal_that_the_program_waits_for_reaches_it(jdk):
+    def block():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+
+    assert run(*acting(jdk, "sigwait"), preexec_fn=block).stdout == "well\n"
+
+
+@pytest.mark.parametrize("what, frame", [("altstack", "[small_signal_stack]"), ("chained", "Guest.act")])
+def test_a_walk_that_faults_is_safe_in_any_handler(jdk, what, frame):
+    assert run(*acting(jdk, what, "interval=1ms")).stdout == "well\n"
+    stacks = [[each.name for each in sample.frames] for sample in judge("a.jfr").samples]
+    assert sum(stack[0] == "spin" and frame in stack for stack in stacks) > 100
+
+
+def test_counters_refuse_a_signal_that_can_pile_up(jdk):
+    result = run(*java(jdk, "Hello", agent=f"start,event=page-faults,signal={signal.SIGRTMIN + 5},file=a.jfr"))
+    assert "real-time" in result.stderr
+
+
+def test_a_log_that_nobody_reads_blocks_nothing(jdk):
+    reading, writing = os.pipe()
+    os.write(writing, b"x" * fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ))
+    words = java(jdk, f"-agentpath:{LIBRARY}=start,loglevel=info,event=Missing.method,file=a.jfr", "Hello")
+    assert subprocess.run(words, stderr=writing, stdout=subprocess.DEVNULL, timeout=60).returncode == 0
+    assert judge("a.jfr").settings
+    os.close(reading)
+    os.close(writing)
+
+
+@on_jdks(8, 17, 21, long=(8, 21))
+def test_a_trace_does_not_undo_another_agents_fix(jdk):
+    with running([jdk / "bin/java", "-cp", compiled(8), f"-javaagent:{redefining_agent()}", "HotFix"]) as jvm:
+        for order in ("fix", "ask"):
+            jplumb("start", "--trace", "HotFix$Patient.version", "-f", "a.jfr", jvm.pid, status=None)
+            assert jvm.tell(order) == "mended\n"
+            jplumb("stop", jvm.pid, status=None)
+            assert jvm.tell("ask") == "mended\n"
+
+
+@pytest.mark.long
+def test_calls_in_flight_stay_out_of_the_next_recording(jdk):
+    with running(java(jdk, "Busy", 8)) as jvm:
+        for _ in range(20):
+            jplumb("-d", "5ms", "-e", "Busy.*", "-f", "calls.jfr", jvm.pid)
+            jplumb("-d", "5ms", "-i", "1ms", "-f", "cpu.jfr", jvm.pid)
+            assert os.path.getsize("cpu.jfr") < 1_000_000
+        jvm.finish()
