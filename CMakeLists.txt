@@ -74,13 +74,15 @@ set_source_files_properties(src/agent/probe.c PROPERTIES OBJECT_DEPENDS ${PROBE_
                             COMPILE_DEFINITIONS PROBE_FOLDER="${PROBE_FOLDER}")
 
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
-add_library(agent SHARED ${agent_sources})
-set_target_properties(agent PROPERTIES OUTPUT_NAME jplumb)
-target_include_directories(agent SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI_INCLUDE}/linux)
-target_link_libraries(agent PRIVATE recorder)
+add_library(agent_objects OBJECT ${agent_sources})
+target_include_directories(agent_objects SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI_INCLUDE}/linux)
+target_link_libraries(agent_objects PUBLIC recorder)
 # A signal handler must never be unloaded, nor enter the dynamic linker to bind a symbol.
-target_link_options(agent PRIVATE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
+target_link_options(agent_objects INTERFACE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+add_library(agent SHARED)
+set_target_properties(agent PROPERTIES OUTPUT_NAME jplumb)
+target_link_libraries(agent PRIVATE agent_objects)
 
 if(JPLUMB_AGENT_ONLY)
     return()
@@ -125,7 +127,5 @@ target_link_libraries(jplumb-push PRIVATE commands push)
 
 include(packaging/packages.cmake)
 
-if(JPLUMB_SANITIZE)
-    enable_testing()
-    add_subdirectory(tests)
-endif()
+enable_testing()
+add_subdirectory(tests)

@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 build = cmake -S . -B $(1) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
-.PHONY: all demo test test-long unit lint fuzz bench docs packages install clean
+.PHONY: all demo test test-long unit faulty lint fuzz soak bench docs packages install clean
 
 all:
 	@scripts/setup.sh build
@@ -23,11 +23,14 @@ unit:
 	ctest --test-dir build/address --output-on-failure
 	setarch -R build/thread/bin/test_ring
 
-test: all unit
+faulty: all
+	@$(call build,build,,jplumb-faulty)
+
+test: faulty unit
 	$(PYTHON) -m pytest -m 'not long and not longest'
 
 MARKS ?= long or longest
-test-long: all
+test-long: faulty
 	@scripts/setup.sh test
 	$(PYTHON) -m pytest -m '$(MARKS)' $(PYTEST_FLAGS)
 
@@ -36,11 +39,16 @@ lint: all
 	@scripts/lint.sh "$(CACHE)"
 
 FUZZ_SECONDS ?= 60
-FUZZ_TARGETS ?= reader classfile
+FUZZ_TARGETS ?= jfr collapsed classfile elf options
 fuzz: all
 	@scripts/setup.sh lint
-	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzz_reader fuzz_classfile)
+	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzzers)
 	@scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+soak: all
+	@scripts/setup.sh test
+	@scripts/setup.sh soak
+	PYTHONPATH=tests $(PYTHON) -m soak $(SOAK)
 
 bench: all
 	@scripts/setup.sh test

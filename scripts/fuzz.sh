@@ -1,29 +1,55 @@
 #!/usr/bin/env bash
-# Fuzzes each target for so long: fuzz.sh SECONDS [reader] [classfile]
-# Any files that are put in build/fuzz/corpus or build/fuzz/classes are used too.
+# Fuzzes each target for so long: fuzz.sh SECONDS [jfr] [collapsed] [classfile] [elf] [options]
+# Any files that are put in build/fuzz/corpus/TARGET are used too.
 set -euo pipefail
 
 # A few small recordings of ours, and one of the JDK's.
-seed_reader() {
-    mkdir -p corpus
+seed_jfr() {
     ../bin/jplumb run --quiet -i 20ms -f ours.jfr -- java -XX:StartFlightRecording=settings=profile,filename=jdk.jfr \
         -Devents=true ../../tests/workloads/Mix.java 0.3 >/dev/null
-    ../bin/jplumb convert --from -100ms ours.jfr corpus/ours.jfr
-    ../bin/jplumb convert --from -700ms --to -650ms jdk.jfr corpus/jdk.jfr
+    ../bin/jplumb convert --from -100ms ours.jfr "$1/ours.jfr"
+    ../bin/jplumb convert --from -700ms --to -650ms jdk.jfr "$1/jdk.jfr"
     ../bin/jplumb run --quiet -i 5ms --cstack no --prevent no -f code.jfr -- java -cp classes TwoLoops 0.5 0.1 >/dev/null
-    ../bin/jplumb convert --raw --from -150ms code.jfr corpus/code.jfr
-    ../bin/jplumb run --quiet --all --wall 20ms --alloc 64k --cstack no --codesize 0 -f corpus/kinds.jfr -- \
+    ../bin/jplumb convert --raw --from -150ms code.jfr "$1/code.jfr"
+    ../bin/jplumb run --quiet --all --wall 20ms --alloc 64k --cstack no --codesize 0 -f "$1/kinds.jfr" -- \
         java -Xmx32m -cp classes Contention platform 2 >/dev/null
-    ../bin/jplumb run --quiet --live --alloc 2m --chunktime 1s -f corpus/live.jfr -- java -cp classes Allocations slow 5 >/dev/null
-    printf 'a/B.c_[j];d::e;[f] 12\r\ng 3\n' >corpus/stacks
+    ../bin/jplumb run --quiet --live --alloc 2m --chunktime 1s -f "$1/live.jfr" -- java -cp classes Allocations slow 5 >/dev/null
     ../bin/jplumb run --quiet --wall 20ms --lock --trace Service.askDatabase --cstack no -j 8 --codesize 0 \
         -f requests.jfr -- java -cp classes:../lib/jplumb.jar Service pool handed 60 >/dev/null
-    ../bin/jplumb convert --from -400ms requests.jfr corpus/requests.jfr
+    ../bin/jplumb convert --from -400ms requests.jfr "$1/requests.jfr"
+}
+
+seed_collapsed() {
+    printf 'a/B.c_[j];d::e;[f] 12\r\ng 3\n' >"$1/plain"
+    printf '\xef\xbb\xbf[main tid=7];a.B.c:12_[i];read_[k] 1.5\n# note\n' >"$1/marked"
+    printf '\xff\xfea\0;\0b\0 \0001\0\n\0' >"$1/utf-16"
+}
+
+seed_classfile() {
+    cp classes/*.class "$1"
+}
+
+# Small libraries with unwind tables of several shapes. Some names in one are mangled.
+seed_elf() {
+    local flags=(-shared -fPIC -I ../../src -D_GNU_SOURCE "-DPROCESSOR_HEADER=\"os/$(uname -m).h\"" -z noseparate-code)
+    cc "${flags[@]}" -O2 -Dbuffer_printf=_ZN3jvm4HeapIiE6expandEPKcm -Dbuffer_free=_RNvCs1_4core4drop \
+        ../../src/base/buffer.c -o "$1/mangled.so"
+    cc "${flags[@]}" -O0 -mstackrealign -s ../../src/base/quantity.c -o "$1/stripped.so"
+}
+
+seed_options() {
+    printf 'start,event=cpu,interval=1.5ms,wall,alloc=2m,lock=0,loop=1h,file=a%%,-%%t-%%n{3}-%%{HOME}.jfr' >"$1/recording"
+    printf 'trace=a.B*.c(I)V:10ms,trace=*.<init>,title=a/Bc,log=c,filter=1-5;w*,all,rate=100/s' >"$1/patterns"
+    ../bin/jplumb help --markdown | sed -n 's/^| .\([a-z-]*=\?\).*/"\1"/p' >options.dict
 }
 
 fuzz() {
-    setarch -R "bin/fuzz_$1" -max_total_time="$seconds" -max_len="$2" -timeout=10 -verbosity=0 -print_final_stats=1 "$3" 2>&1 |
-        sed '/^###### Recommended/,/^###### End/d'
+    local target=$1 program=$2 longest=$3
+    mkdir -p "corpus/$target"
+    "seed_$target" "corpus/$target"
+    echo "Fuzzing $target"
+    setarch -R "bin/fuzz_$program" -max_total_time="$seconds" -max_len="$longest" -timeout=10 -verbosity=0 \
+        -print_final_stats=1 "${@:4}" "corpus/$target" 2>&1 | sed '/^###### Recommended/,/^###### End/d'
 }
 
 seconds=$1
@@ -31,10 +57,12 @@ cd build/fuzz
 mkdir -p classes
 javac -g -d classes -cp ../lib/jplumb.jar ../../tests/workloads/*.java
 for target in "${@:2}"; do
-    if [ "$target" = reader ]; then
-        seed_reader
-        fuzz reader 200000 corpus
-    else
-        fuzz classfile 20000 classes
-    fi
+    case $target in
+    jfr) fuzz jfr reader 200000 ;;
+    collapsed) fuzz collapsed reader 2000 ;;
+    classfile) fuzz classfile classfile 20000 ;;
+    elf) fuzz elf elf 30000 ;;
+    options) fuzz options options 10000 -dict=options.dict ;;
+    *) echo "There is no fuzz target named $target" >&2 && exit 2 ;;
+    esac
 done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|lint|packages
+# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|soak|lint|packages
 # System packages come from apt. The rest goes into one folder, which is safe to delete.
 set -euo pipefail
 
@@ -115,6 +115,9 @@ test)
     need_python_packages
     need_browser
     need_go_judges
+    ;;
+soak)
+    for jar in org.scala-lang:scala-{compiler,library,reflect}:2.13.18; do need_jar "$jar"; done
     ;;
 packages)
     need_packages dpkg-dev:dpkg-shlibdeps file:file

@@ -95,11 +95,15 @@ def classes() -> Path:
 
 
 @functools.cache
-def natives() -> Path:
-    library, include = BUILD / "libnatives.so", newest_jdk() / "include"
+def shared_library(source: Path) -> Path:
+    library, include = BUILD / f"lib{source.stem}.so", newest_jdk() / "include"
     flags = ["-shared", "-fPIC", "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"]
-    run("cc", *flags, f"-I{include}", f"-I{include}/linux", ROOT / "tests/workloads/natives.c", "-o", library)
+    run("cc", *flags, f"-I{include}", f"-I{include}/linux", source, "-o", library)
     return library
+
+
+def natives() -> Path:
+    return shared_library(ROOT / "tests/workloads/natives.c")
 
 
 @functools.cache
@@ -123,13 +127,17 @@ def java(jdk: Path, *words: object, agent: str | None = None) -> list[str]:
     return [str(word) for word in [jdk / "bin/java", "-cp", f"{classes()}:{JAR}", *loading, *words]]
 
 
+def one_real_file() -> list[object]:
+    """Arguments for javac."""
+    sources = real_sources().parent
+    one_file = sources / "org/apache/commons/math3/linear/BlockRealMatrix.java"
+    return ["-nowarn", "-proc:none", "-encoding", "ISO-8859-1", "-sourcepath", sources, one_file]
+
+
 def real_program(jdk: Path, name: str, rounds: int, *flags: object) -> list[str]:
     """javac, H2 or Rhino. After the rounds, it times one more for each byte of its input."""
     path = f"{classes()}:{jars('h2-*.jar', 'rhino-*.jar')}:{jdk}/lib/tools.jar"
-    sources = real_sources().parent
-    one_file = sources / "org/apache/commons/math3/linear/BlockRealMatrix.java"
-    for_javac = ["-nowarn", "-proc:none", "-encoding", "ISO-8859-1", "-sourcepath", sources, one_file]
-    return java(jdk, "-cp", path, "-Xms1g", *flags, "RealPrograms", name, rounds, *for_javac)
+    return java(jdk, "-cp", path, "-Xms1g", *flags, "RealPrograms", name, rounds, *one_real_file())
 
 
 def printed_numbers(output: str) -> dict[str, int]:

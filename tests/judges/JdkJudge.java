@@ -21,7 +21,7 @@ public class JdkJudge {
             new PrintWriter(new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8)));
 
     /** For each of the other kinds of sample, its class or state. */
-    private static final Map<String, String> DETAILS = new TreeMap<>();
+    static final Map<String, String> DETAILS = new TreeMap<>();
 
     static {
         DETAILS.put("profiler.WallClockSample", "state");
@@ -61,7 +61,7 @@ public class JdkJudge {
         sums.forEach((type, sum) -> OUT.println("events\t" + type + "\t" + sum[0] + "\t" + sum[1]));
     }
 
-    private static long weight(RecordedEvent event) {
+    static long weight(RecordedEvent event) {
         for (String field : new String[] {"tlabSize", "allocationSize", "weight"}) {
             if (event.hasField(field) && event.getValue(field) instanceof Long) {
                 return event.getLong(field);

@@ -49,7 +49,7 @@ public class RealPrograms {
                 sql.execute("update sale set price = price * 1.1 where mod(id, 3) = 0");
                 ResultSet rows = sql.executeQuery("select a.buyer, sum(b.price) total from sale a join sale b"
                         + " on a.buyer = b.buyer group by a.buyer order by total desc");
-                return rows.next();
+                return rows.next() ? rows.getString("buyer") + ", " + rows.getString("total") : null;
             }
         };
     }

@@ -28,15 +28,20 @@ public class Shop extends Handler.Abstract {
         return true;
     }
 
-    public static void main(String[] args) throws Exception {
-        Server server = new Server();
+    /** Returns the port. */
+    static int open(Server server) throws Exception {
         ServerConnector connector = new ServerConnector(server);
         connector.setHost("127.0.0.1");
         connector.setIdleTimeout(0);
         server.addConnector(connector);
         server.setHandler(new Shop());
         server.start();
-        System.out.println(connector.getLocalPort());
+        return connector.getLocalPort();
+    }
+
+    public static void main(String[] args) throws Exception {
+        Server server = new Server();
+        System.out.println(open(server));
         System.in.readAllBytes();
         server.stop();
     }

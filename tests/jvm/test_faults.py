@@ -1,0 +1,60 @@
+"""The agent's own calls fail, and its walker gets garbage. See tests/faults."""
+
+import pytest
+
+from harness import BUILD, java, jplumb_json, printed_numbers, run
+from scenes import on_jdks
+from soak.plans import Plan, Spell
+from soak.trial import carry_out, check_ledger, judged
+
+FAULTY = BUILD / "lib/libjplumb-faulty.so"
+EVERY_KIND = ("interval=1ms", "wall=5ms", "alloc=64k", "live", "lock=0", "chunksize=64k")
+
+
+def with_faults(folder, program, version, spell, seed=1, allocation=0, write=0, timer=0, garbage=0):
+    """Each fault strikes once in so many times. Returns how often each did, and what the file holds."""
+    folder.mkdir()
+    plan = Plan(program, version, ("-Xmx256m",), (spell,), from_start=True, to_exit=True)
+    carry_out(plan, folder, FAULTY, JPLUMB_FAULTS=f"{seed} {allocation} {write} {timer} {garbage}")
+    return printed_numbers((folder / "output").read_text()), jplumb_json("info", folder / "spell-0")
+
+
+def test_failed_timers_are_counted(tmp_path):
+    spell = Spell(("interval=1ms",), 2)
+    struck, info = with_faults(tmp_path / "a", "threads", 17, spell, timer=2)
+    assert struck["timer"] > 100
+    assert info["cpu"]["lost_ns_by_reason"]["no_timer"] > 0 and info["cpu"]["recorded_ns"] > 0
+
+
+def test_failed_writes_leave_a_whole_file(tmp_path):
+    struck, info = with_faults(tmp_path / "a", "h2", 17, Spell(EVERY_KIND, 3), seed=3, write=8)
+    assert struck["write"] > 2 and info["cpu"]["recorded_ns"] > 0
+
+
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 200), marks=pytest.mark.longest)])
+def test_failed_allocations_never_harm_the_program(jdk, tmp_path, seeds):
+    """Early ones refuse the recording, and later ones cost samples or names."""
+    struck = 0
+    for seed in seeds:
+        path, once_in = tmp_path / f"{seed}.jfr", [10, 40, 150, 500][seed % 4]
+        agent = f"-agentpath:{FAULTY}=start,{','.join(EVERY_KIND)},trace=Contention*.*,file={path}"
+        faults = {"JPLUMB_FAULTS": f"{seed} {once_in} 0 0 0"}
+        result = run(*java(jdk, agent, "Contention", "platform", 3), env=faults)
+        struck += printed_numbers(result.stderr)["allocation"]
+        assert path.exists() or "memory" in result.stderr, result.stderr
+    written = [[path] for path in tmp_path.glob("*.jfr")]
+    assert struck > len(seeds) and len(written) > len(seeds) / 4
+    for group, found in zip(written, judged(written), strict=True):
+        check_ledger(group, found)
+
+
+@on_jdks(long=(8, 25), longest=(11, 17, 21))
+def test_the_walker_survives_a_million_garbage_contexts(jdk, tmp_path, request):
+    version, contexts, runs = request.node.callspec.params["jdk"], 0, 0
+    while contexts < 1_000_000:
+        runs += 1
+        program = ["javac", "deoptimizing", "jni", "h2"][runs % 4]
+        spell = Spell(("interval=100us", "jstackdepth=100"), 3)
+        struck, _ = with_faults(tmp_path / str(runs), program, version, spell, seed=runs, garbage=1)
+        assert struck["garbage"] > 1000
+        contexts += struck["garbage"]

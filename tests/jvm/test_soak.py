@@ -1,0 +1,57 @@
+"""A slice of the soak, and the plans that stand for failures which other profilers have had."""
+
+import pytest
+
+from harness import jdks, jplumb_json
+from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
+from soak.programs import PROGRAMS
+from soak.trial import carry_out
+
+EVERY_KIND = ("interval=250us", "wall=5ms", "alloc=64k", "live", "lock=0")
+
+
+def carry(folder, program, version, flags, *spells, **choices):
+    if version not in jdks():
+        pytest.skip(f"JDK {version} is missing")
+    folder.mkdir(exist_ok=True)
+    return carry_out(Plan(program, version, (UNLOCK, "-Xmx128m", *flags), spells, **choices), folder)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed, program", enumerate(sorted(set(PROGRAMS) - {"scalac"})))
+def test_a_seeded_slice(tmp_path, seed, program):
+    assert carry_out(choose_plan(seed, 2, [program]), tmp_path) >= 0
+
+
+@pytest.mark.long
+def test_upcalls_with_every_kind_pass_the_jni_checks(tmp_path):
+    spells = [Spell((*EVERY_KIND, "trace=Upcalls.up"), 1, dumps=1), Spell(("event=Upcalls.down",), 0.2)]
+    assert carry(tmp_path, "jni", 25, ["-Xcheck:jni"], *spells, from_start=True, to_exit=True) > 1000
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", [8, 25])
+def test_reclaimed_code_with_dumps(tmp_path, version):
+    spell = Spell(("interval=100us",), 4, dumps=3)
+    assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
+
+
+@pytest.mark.parametrize("jvms", [3, pytest.param(100, marks=pytest.mark.longest)])
+def test_attaching_to_fresh_jvms_that_make_megamorphic_calls(tmp_path, jvms):
+    for number in range(jvms):
+        assert carry(tmp_path / str(number), "megamorphic", 8, [], Spell(("interval=100us",), 0.1))
+
+
+def test_libraries_come_and_go_beside_500_others(tmp_path):
+    assert carry(tmp_path, "libraries", 25, [], Spell((), 0.5), Spell(("interval=250us",), 1.5)) > 1000
+    methods = jplumb_json("top", "--rows", 0, tmp_path / "spell-1")["methods"]
+    assert "work" in [method["name"] for method in methods[:3]]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", [17, 25])
+@pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
+def test_deep_stacks_under_concurrent_collectors(tmp_path, version, collector):
+    if version in jdks() and collector not in collectors(version):
+        pytest.skip(f"this JDK {version} was built without {collector}")
+    assert carry(tmp_path, "collecting", version, [collector], Spell(EVERY_KIND, 2)) > 1000

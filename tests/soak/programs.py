@@ -1,0 +1,82 @@
+"""The programs of the soak, and the words that start each."""
+
+import functools
+import shutil
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD, ROOT, classes, jars, newest_jdk, one_real_file, run, shared_library
+
+SOURCES = ROOT / "tests/workloads"
+FOLDER = BUILD / "soak"
+
+
+@functools.cache
+def compiled(release: int) -> Path:
+    sources = {
+        8: [*SOURCES.glob("soak/*.java"), ROOT / "tests/judges/ReferenceJudge.java"],
+        17: [*SOURCES.glob("jetty/*.java")],
+        22: [*SOURCES.glob("soak/foreign/*.java")],
+    }
+    folder, path = FOLDER / f"classes-{release}", f"{classes()}:{jars('jetty-*', 'slf4j-*')}"
+    flags = ["-source", release, "-target", release, "-Xlint:all,-options", "-Werror", "-proc:none"]
+    run(newest_jdk() / "bin/javac", *flags, "-cp", path, "-d", folder, *sources[release])
+    return folder
+
+
+@functools.cache
+def redefining_agent() -> Path:
+    path = compiled(8).parent / "redefining.jar"
+    with zipfile.ZipFile(path, "w") as jar:
+        abilities = "Can-Redefine-Classes: true\nCan-Retransform-Classes: true\n"
+        jar.writestr("META-INF/MANIFEST.MF", f"Premain-Class: Redefining\n{abilities}")
+    return path
+
+
+@functools.cache
+def libraries(count: int) -> list[Path]:
+    first = shared_library(SOURCES / "soak/upcalls.c")
+    FOLDER.mkdir(exist_ok=True)
+    return [first, *(Path(shutil.copy(first, FOLDER / f"libcopy{count}-{n}.so")) for n in range(count))]
+
+
+def for_scalac() -> list[object]:
+    return ["-nowarn", "-classpath", jars("scala-library-*"), SOURCES / "soak/Orders.scala"]
+
+
+@dataclass(frozen=True)
+class Program:
+    round: str  # the class
+    method: str  # one that is worth tracing
+    arguments: Callable[[], list[object] | list[Path]] = list
+    needs: tuple[str, ...] = ()  # jars
+    oldest: int = 8
+    heaps: tuple[str, ...] = ("96m", "96m", "1g", "40g")  # the last turns compressed pointers off
+
+    def words(self, jdk: Path) -> list[object]:
+        path = [compiled(8), compiled(self.oldest), classes(), jars(*self.needs), jdk / "lib/tools.jar"]
+        agent = [f"-javaagent:{redefining_agent()}"] if self.round == "Redefining" else []
+        return ["-cp", ":".join(filter(None, map(str, path))), *agent, "Soak", self.round, *self.arguments()]
+
+
+ROOMY = ("256m", "1g", "40g")
+PROGRAMS = {
+    "javac": Program("Real$Javac", "com.sun.tools.javac.comp.Attr.visit*", one_real_file, heaps=ROOMY),
+    "scalac": Program("Real$Scalac", "scala.tools.nsc.Global*.apply*", for_scalac, ("scala-*",), heaps=ROOMY),
+    "h2": Program("Real$H2", "org.h2.command.Command.execute*", needs=("h2-*",)),
+    "rhino": Program("Real$Rhino", "org.mozilla.javascript.Parser.*", needs=("rhino-*",), oldest=17),
+    "jetty": Program("Shoppers", "Shop.handle", needs=("jetty-*", "slf4j-*"), oldest=17),
+    "deoptimizing": Program("Hostile$Deoptimizing", "Hostile.mix"),
+    "redefining": Program("Redefining", "Hostile.mix"),
+    "overflowing": Program("Hostile$Overflowing", "Hostile.mix"),
+    "exhausting": Program("Hostile$Exhausting", "Hostile$Exhausting.fill", heaps=("64m",)),
+    "threads": Program("Hostile$ThreadStorm", "Hostile$ThreadStorm.work"),
+    "unloading": Program("Hostile$Unloading", "Hostile$Unloading$Loader.plugin"),
+    "megamorphic": Program("Hostile$Megamorphic", "Hostile$Megamorphic.call"),
+    "collecting": Program("Hostile$Collecting", "Hostile$Collecting.call"),
+    "jni": Program("Upcalls$Jni", "Hostile.mix", lambda: libraries(0)),
+    "libraries": Program("Upcalls$Libraries", "Hostile.beside", lambda: libraries(502)),
+    "foreign": Program("Sorting", "Sorting.compare", oldest=22),
+}

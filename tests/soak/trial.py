@@ -1,0 +1,128 @@
+"""Carries a plan out, and checks the program's result, the files and the ledger."""
+
+import contextlib
+import functools
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import LIBRARY, PATIENCE, classes, jdks, jplumb, jplumb_json, newest_jdk, run, wait_until
+from soak.plans import Plan, Spell
+from soak.programs import PROGRAMS, compiled
+
+# For each kind but CPU: its events, and what the ledger calls their total weight.
+ACCOUNTS = {
+    "alloc": (["jdk.ObjectAllocationSample"], "recorded_bytes"),
+    "lock": (["jdk.JavaMonitorEnter", "jdk.ThreadPark"], "recorded_ns"),
+}
+
+
+def result_in(output: str) -> str:
+    found = re.search(r"^rounds=\d+ result: (.*)", output, re.MULTILINE)
+    assert found, f"the program gave no result:\n{output[-4000:]}"
+    return found[1]
+
+
+@functools.cache
+def unprofiled_result(program: str, version: int) -> str:
+    jdk, heap = jdks()[version], PROGRAMS[program].heaps[0]
+    with tempfile.TemporaryDirectory() as folder:
+        words = [jdk / "bin/java", f"-Xmx{heap}", *PROGRAMS[program].words(jdk)]
+        return result_in(run(*words, cwd=folder, input="").stdout)
+
+
+def file_of(spell: Spell, folder: Path) -> Path:
+    folder.mkdir()
+    return folder / ("a-%n.jfr" if "loop=1s" in spell.options else "a.jfr")
+
+
+@contextlib.contextmanager
+def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, str]) -> Iterator[int]:
+    jdk, log = jdks()[plan.version], folder / "output"
+    words = [jdk / "bin/java", *plan.flags, *agent, *PROGRAMS[plan.program].words(jdk)]
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            list(map(str, words)),
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            cwd=folder,
+            env=os.environ | variables,
+        )
+    try:
+        wait_until(lambda: b"READY\n" in log.read_bytes() or process.poll() is not None, "the program")
+        yield process.pid
+        process.communicate(timeout=PATIENCE)
+    except Exception as failure:
+        if process.poll() is None:
+            process.send_signal(3)  # the JVM prints its threads
+            time.sleep(1)
+        raise AssertionError(f"status {process.poll()}: {log.read_text(errors='replace')[:4000]}") from failure
+    finally:
+        process.kill()
+        process.wait()
+    assert process.returncode == 0, f"status {process.returncode}: {log.read_text(errors='replace')[-4000:]}"
+
+
+def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -> None:
+    files = [file_of(spell, folder / f"spell-{number}") for number, spell in enumerate(plan.spells)]
+    first = ",".join(["start", *plan.spells[0].options, f"file={files[0]}"])
+    with launched(plan, folder, [f"-agentpath:{library}={first}"] * plan.from_start, variables) as pid:
+        for number, (spell, file) in enumerate(zip(plan.spells, files, strict=True)):
+            if number or not plan.from_start:
+                jplumb("start", *(f"--{option}" for option in spell.options), "-f", file, pid)
+            for dump in range(spell.dumps + 1):
+                if dump:
+                    jplumb("dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)
+                time.sleep(spell.seconds / (spell.dumps + 1))
+            if spell is not plan.spells[-1] or not plan.to_exit:
+                jplumb("stop", pid)
+
+
+def judged(groups: list[list[Path]]) -> list[dict[str, tuple[int, int]]]:
+    """For each group of files, the count and the weight of each type of event."""
+    words = [newest_jdk() / "bin/java", "-XX:+UseSerialGC", "-cp", f"{compiled(8)}:{classes()}"]
+    output = run(*words, "ReferenceJudge", *(":".join(map(str, group)) for group in groups)).stdout
+    return [
+        {name: (int(count), int(weight)) for name, count, weight in map(str.split, sums.splitlines())}
+        for sums in output.split("end\n")[:-1]
+    ]
+
+
+def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]]) -> int:
+    """Against what the JDK's reader found. Returns the number of samples."""
+    info = jplumb_json("info", *paths)
+    samples = found.get("jdk.ExecutionSample", (0, 0))[0]
+    assert samples == info["events"]["jdk.ExecutionSample"], paths
+    if cpu := info.get("cpu"):
+        counted, interval = cpu["recorded_ns"] + cpu["lost_ns"], info["interval_ns"]
+        assert cpu["recorded_ns"] == samples * interval, (paths, cpu)
+        # A sample stands for at least a tick of a timer, and brief threads get theirs by chance.
+        step = max(interval, 4_000_000)
+        chance = 5 * step * (1 + cpu["process_ns"] / step) ** 0.5
+        assert abs(counted + cpu["unsampled_ns"] - cpu["process_ns"]) <= 0.02 * counted + chance, (paths, cpu)
+    for kind, (events, total) in ACCOUNTS.items():
+        weight = sum(found.get(event, (0, 0))[1] for event in events)
+        assert weight == info.get(kind, {total: 0})[total], (paths, kind, weight, info.get(kind))
+    return sum(each["samples"] for each in info["samples"])
+
+
+def carry_out(plan: Plan, folder: Path, library: Path = LIBRARY, **variables: str) -> int:
+    """Returns the number of samples, without the copies in dumps."""
+    expected = unprofiled_result(plan.program, plan.version)
+    record(plan, folder, library, variables)
+    output = (folder / "output").read_text(errors="replace")
+    assert result_in(output) == expected, f"{result_in(output)} is not {expected}"
+    # JDK 8's launcher earns a warning of its own.
+    assert not re.search(r"(WARNING|FATAL ERROR) in native method: (?!.*CallStaticObjectMethod)", output), (
+        output
+    )
+    spells = [sorted(folder.glob(f"spell-{number}/*.jfr")) for number in range(len(plan.spells))]
+    assert all(spells), "a recording left no file"
+    groups = [*spells, *([dump] for dump in folder.glob("dump-*.jfr"))]
+    samples = [check_ledger(group, found) for group, found in zip(groups, judged(groups), strict=True)]
+    return sum(samples[: len(spells)])
