@@ -67,7 +67,8 @@ void log_message(LogLevel level, const char *format, ...) {
     buffer_printf(&line, "jplumb: %s", level == LOG_WARN ? "warning: " : "");
     unicode_append_printable(&line, text_of(text));
     buffer_append_byte(&line, '\n');
-    ssize_t written = write(destination, line.data, line.size);
+    Text whole = line.failed ? text_of("jplumb: out of memory, even for this message\n") : buffer_text(&line);
+    ssize_t written = write(destination, whole.data, whole.size);
     (void)written; /* there is nowhere left to complain */
     buffer_free(&line);
 }

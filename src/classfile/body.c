@@ -253,7 +253,8 @@ bool body_rewrite(Body *body, Text attribute, Buffer *out) {
     put_attributes(body, &in, out);
     body_refuse_if(body, in.failed, MALFORMED);
     body_refuse_if(body, out->failed, "memory ran out");
-    body_refuse_if(body, body->pool->failed, "its class has too many constants");
+    bool is_full = body->pool->count + 2 > CLASSFILE_LIMIT;
+    body_refuse_if(body, body->pool->failed, is_full ? "its class has too many constants" : "memory ran out");
     buffer_free(&body->offsets);
     return !body->trouble;
 }

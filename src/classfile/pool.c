@@ -61,7 +61,8 @@ static uint32_t add(ConstantPool *pool, uint8_t tag, size_t width, uint64_t numb
     put_fixed(&constant, width, number);
     buffer_append_text(&constant, text);
     uint32_t slots = tag == TAG_LONG ? 2 : 1;
-    bool has_room = !constant.failed && pool->count + slots <= CLASSFILE_LIMIT;
+    /* After one failure, the next constant might refer to the one that is missing. */
+    bool has_room = !pool->failed && !constant.failed && pool->count + slots <= CLASSFILE_LIMIT;
     uint32_t added = has_room ? interner_add_text(&pool->added, buffer_text(&constant)) : 0;
     uint32_t index = (uint32_t)table_get(&pool->index_of_added, added);
     if (added && !index) {

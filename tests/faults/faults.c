@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 static _Atomic uint64_t state;
-static uint64_t once_in[FAULT_COUNT];
-static atomic_ulong struck[FAULT_COUNT];
+static uint64_t spared, once_in[FAULT_COUNT];
+static atomic_ulong chances[FAULT_COUNT], struck[FAULT_COUNT];
 
 uint64_t fault_random(void) {
     __uint128_t product = (__uint128_t)(state += 0x9e3779b97f4a7c15) * (state ^ 0xd1b54a32d192ed03);
@@ -14,7 +14,7 @@ uint64_t fault_random(void) {
 }
 
 bool fault_strikes(Fault fault) {
-    bool strikes = once_in[fault] && fault_random() % once_in[fault] == 0;
+    bool strikes = once_in[fault] && ++chances[fault] > spared && fault_random() % once_in[fault] == 0;
     struck[fault] += strikes;
     return strikes;
 }
@@ -23,6 +23,7 @@ __attribute__((constructor)) static void read_chances(void) {
     char *text = getenv("JPLUMB_FAULTS");
     if (text) {
         state = strtoull(text, &text, 10);
+        spared = strtoull(text, &text, 10);
         for (Fault fault = 0; fault < FAULT_COUNT; fault++) {
             once_in[fault] = strtoull(text, &text, 10);
         }

@@ -1,5 +1,6 @@
-/* JPLUMB_FAULTS="SEED ALLOCATION WRITE TIMER GARBAGE" says how often each fault strikes: once in so many times,
- * or never for 0. At exit, a line on standard error counts them. All is safe in a signal handler. */
+/* JPLUMB_FAULTS="SEED SPARED ALLOCATION WRITE TIMER GARBAGE" says how often each fault strikes: once in so many
+ * times, or never for 0. The first SPARED times it does not, so that a recording can start. At exit, a line on
+ * standard error counts them. All is safe in a signal handler. */
 #pragma once
 
 #include <stdbool.h>

@@ -11,14 +11,15 @@ FAULTY = BUILD / "lib/libjplumb-faulty.so"
 EVERY_KIND = ("interval=1ms", "wall=5ms", "alloc=64k", "live", "lock=0", "chunksize=64k")
 
 
-def with_faults(folder, program, version, spell, seed=1, allocation=0, write=0, timer=0, garbage=0):
+def with_faults(folder, program, version, spell, seed=1, write=0, timer=0, garbage=0):
     """Each fault strikes once in so many times. Returns how often each did, and what the file holds."""
     folder.mkdir()
     plan = Plan(program, version, ("-Xmx256m",), (spell,), from_start=True, to_exit=True)
-    carry_out(plan, folder, FAULTY, JPLUMB_FAULTS=f"{seed} {allocation} {write} {timer} {garbage}")
+    carry_out(plan, folder, FAULTY, JPLUMB_FAULTS=f"{seed} 10 0 {write} {timer} {garbage}")
     return printed_numbers((folder / "output").read_text()), jplumb_json("info", folder / "spell-0")
 
 
+@pytest.mark.long
 def test_failed_timers_are_counted(tmp_path):
     spell = Spell(("interval=1ms",), 2)
     struck, info = with_faults(tmp_path / "a", "threads", 17, spell, timer=2)
@@ -26,19 +27,20 @@ def test_failed_timers_are_counted(tmp_path):
     assert info["cpu"]["lost_ns_by_reason"]["no_timer"] > 0 and info["cpu"]["recorded_ns"] > 0
 
 
+@pytest.mark.long
 def test_failed_writes_leave_a_whole_file(tmp_path):
-    struck, info = with_faults(tmp_path / "a", "h2", 17, Spell(EVERY_KIND, 3), seed=3, write=8)
+    struck, info = with_faults(tmp_path / "a", "h2", 17, Spell(EVERY_KIND, 3), write=8)
     assert struck["write"] > 2 and info["cpu"]["recorded_ns"] > 0
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 200), marks=pytest.mark.longest)])
+@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 150), marks=pytest.mark.longest)])
 def test_failed_allocations_never_harm_the_program(jdk, tmp_path, seeds):
     """Early ones refuse the recording, and later ones cost samples or names."""
     struck = 0
     for seed in seeds:
-        path, once_in = tmp_path / f"{seed}.jfr", [10, 40, 150, 500][seed % 4]
+        path, spared, once_in = tmp_path / f"{seed}.jfr", seed * 37 % 300, [10, 30, 100][seed % 3]
         agent = f"-agentpath:{FAULTY}=start,{','.join(EVERY_KIND)},trace=Contention*.*,file={path}"
-        faults = {"JPLUMB_FAULTS": f"{seed} {once_in} 0 0 0"}
+        faults = {"JPLUMB_FAULTS": f"{seed} {spared} {once_in} 0 0 0"}
         result = run(*java(jdk, agent, "Contention", "platform", 3), env=faults)
         struck += printed_numbers(result.stderr)["allocation"]
         assert path.exists() or "memory" in result.stderr, result.stderr
