@@ -49,7 +49,7 @@ fuzz() {
     "seed_$target" "corpus/$target"
     echo "Fuzzing $target"
     setarch -R "bin/fuzz_$program" -max_total_time="$seconds" -max_len="$longest" -timeout=10 -verbosity=0 \
-        -print_final_stats=1 "${@:4}" "corpus/$target" 2>&1 | sed '/^###### Recommended/,/^###### End/d'
+        -print_final_stats=1 -print_funcs=0 "${@:4}" "corpus/$target" 2>&1 | sed '/^###### Recommended/,/^###### End/d'
 }
 
 seconds=$1
