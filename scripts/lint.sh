@@ -12,7 +12,7 @@ printf '%s\n' "${c_files[@]}" | grep '\.c$' | xargs -P "$(nproc)" -I {} clang-ti
     -isystem "$jdk/include" -isystem "$jdk/include/linux" -D_GNU_SOURCE -DJPLUMB_VERSION='"0"' -DVIEWER_PAGE='""' \
     -DPROBE_FOLDER='""' -DPROCESSOR_HEADER="\"os/$(uname -m).h\"" -fno-caret-diagnostics \
     -Xclang -analyzer-config -Xclang max-nodes=40000 # its default would take minutes more
-javac -Xlint:all -Werror -proc:none -d build/lint -cp "$1/jars/*" java/jplumb/*.java tests/workloads/*.java \
+javac -Xlint:all,-path -Werror -proc:none -d build/lint -cp "$1/jars/*" java/jplumb/*.java tests/workloads/*.java \
     tests/workloads/*/*.java tests/judges/*.java # those for later JDKs are linted as the tests compile them
 "$python/ruff" check --no-cache .
 "$python/ruff" format --no-cache --check .

@@ -72,7 +72,7 @@ class Timeline {
     }
     byId("pauses").hidden = !this.pauses.length || this.canvas.hidden;
     byId("pauses").textContent = `GC pauses: ${count.toLocaleString("en")}` +
-      (count ? `, ${spell(sum, "ns")} in all, the longest ${spell(longest, "ns")}` : "");
+      (count ? `, ${spell(sum, "nanoseconds")} in all, the longest ${spell(longest, "nanoseconds")}` : "");
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} floor @param {number} step */

@@ -31,7 +31,7 @@ uint64_t jfr_sync_due(const JfrSync *sync) {
 static void hand_over(int fd, Writer *writer, const Kinds *kinds) {
     Error error = {"out of memory"};
     Guest *guest = guest_create(fd, kinds);
-    if (!guest || !writer_take_guest(writer, guest, clock_now() + PATIENCE, &error)) {
+    if (!guest || !writer_take_guest(writer, guest, PATIENCE, &error)) {
         log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s", error.text);
     }
 }

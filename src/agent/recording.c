@@ -192,7 +192,7 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
     }
     jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
     if (!prepare(recording, options, &next, env, error) ||
-        !writer_reassign(recording->writer, &next, clock_now() + FLUSH_PATIENCE, error)) {
+        !writer_reassign(recording->writer, &next, FLUSH_PATIENCE, error)) {
         if (!recording->assignment.kinds.alloc) {
             allocations_stop();
         }
@@ -260,7 +260,7 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
         jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
     }
     recording_tend(recording);
-    writer_flush(recording->writer, for_dump, clock_now() + FLUSH_PATIENCE, &report);
+    writer_flush(recording->writer, for_dump, FLUSH_PATIENCE, &report);
     recording->continuity.census = report.census;
     return with_earlier_runs(recording, report);
 }

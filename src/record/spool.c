@@ -182,14 +182,16 @@ bool spool_has_room_for_guest(Spool *spool) {
     return guests < MOST_GUESTS;
 }
 
-bool spool_wait(Spool *spool, uint64_t deadline, Error *error) {
+bool spool_wait(Spool *spool, uint64_t patience, Error *error) {
     pthread_mutex_lock(&spool->lock);
     uint64_t wanted = spool->added;
     bell_ring(&spool->work);
-    for (bool in_time = true; spool->written < wanted && in_time;) {
+    for (uint64_t deadline = clock_now() + patience; spool->written < wanted && clock_now() < deadline;) {
+        uint64_t before = spool->written;
         pthread_mutex_unlock(&spool->lock);
-        in_time = bell_wait(&spool->progress, deadline) && clock_now() < deadline;
+        bell_wait(&spool->progress, deadline);
         pthread_mutex_lock(&spool->lock);
+        deadline = spool->written > before ? clock_now() + patience : deadline;
     }
     bool written = spool->written >= wanted;
     if (!written) {
@@ -199,12 +201,22 @@ bool spool_wait(Spool *spool, uint64_t deadline, Error *error) {
     return written;
 }
 
+static uint64_t written_so_far(Spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    uint64_t written = spool->written;
+    pthread_mutex_unlock(&spool->lock);
+    return written;
+}
+
 bool spool_finish(Spool *spool, Period *total, Error *trouble) {
     pthread_mutex_lock(&spool->lock);
     spool->finishing = true;
     pthread_mutex_unlock(&spool->lock);
     bell_ring(&spool->work);
-    bool ended = thread_join_by(spool->thread, clock_now() + PATIENCE);
+    bool ended = false;
+    for (uint64_t before = UINT64_MAX, now; !ended && (now = written_so_far(spool)) != before; before = now) {
+        ended = thread_join_by(spool->thread, clock_now() + PATIENCE);
+    }
     if (!ended) {
         pthread_detach(spool->thread);
     }

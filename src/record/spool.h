@@ -32,8 +32,8 @@ SpoolLevel spool_level(Spool *spool);
 /* Each that waits holds a descriptor, and a file in /tmp. */
 bool spool_has_room_for_guest(Spool *spool);
 
-/* Waits until all that was added is in the file. If it is not by the deadline, says what is wrong. */
-bool spool_wait(Spool *spool, uint64_t deadline, Error *error);
+/* Waits until all that was added is in the file. If the disk takes nothing for so long, says what is wrong. */
+bool spool_wait(Spool *spool, uint64_t patience, Error *error);
 
 /* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
  * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */

@@ -24,7 +24,7 @@ struct Writer {
     pthread_t thread;
 
     atomic_bool stopping;
-    _Atomic uint64_t flushes_asked, flushes_done;
+    _Atomic uint64_t flushes_asked, flushes_done, batches;
     Bell flushed;
     atomic_bool dump_asked;
     pthread_mutex_t report_lock; /* for these three */
@@ -112,6 +112,7 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
         names_forget(&writer->names);
         begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
     }
+    writer->batches++;
     writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
     writer->backlog = spool_level(writer->spool);
     libraries_rest(&writer->names.libraries);
@@ -370,10 +371,14 @@ bool writer_start(Writer *writer, const Assignment *assignment, Error *error) {
 }
 
 /* Returns whether the thread has answered. */
-static bool ask_for_flush(Writer *writer, uint64_t deadline) {
+static bool ask_for_flush(Writer *writer, uint64_t patience) {
     uint64_t request = ++writer->flushes_asked;
     bell_ring(&writer->inbox.writer_bell);
-    while (writer->flushes_done < request && bell_wait(&writer->flushed, deadline)) {
+    for (uint64_t before = writer->batches; writer->flushes_done < request;) {
+        if (!bell_wait(&writer->flushed, clock_now() + patience) && writer->batches == before) {
+            break;
+        }
+        before = writer->batches;
     }
     return writer->flushes_done >= request;
 }
@@ -387,9 +392,9 @@ static const Assignment *set_offer(Writer *writer, const Assignment *offer) {
     return standing;
 }
 
-bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t deadline, Error *error) {
+bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t patience, Error *error) {
     set_offer(writer, assignment);
-    bool answered = ask_for_flush(writer, deadline);
+    bool answered = ask_for_flush(writer, patience);
     return !set_offer(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
                                                             : "the writer thread does not answer");
 }
@@ -402,22 +407,22 @@ static Guest *set_guest(Writer *writer, Guest *guest) {
     return waiting;
 }
 
-bool writer_take_guest(Writer *writer, Guest *guest, uint64_t deadline, Error *error) {
+bool writer_take_guest(Writer *writer, Guest *guest, uint64_t patience, Error *error) {
     set_guest(writer, guest);
-    ask_for_flush(writer, deadline);
+    ask_for_flush(writer, patience);
     Guest *refused = set_guest(writer, NULL);
     guest_free(refused);
-    spool_wait(writer->spool, deadline, &(Error){""});
+    spool_wait(writer->spool, patience, &(Error){""});
     return !refused || fail(error, "the disk does not keep up");
 }
 
-void writer_flush(Writer *writer, bool for_dump, uint64_t deadline, WriterReport *report) {
+void writer_flush(Writer *writer, bool for_dump, uint64_t patience, WriterReport *report) {
     writer->dump_asked = for_dump;
-    bool answered = ask_for_flush(writer, deadline);
+    bool answered = ask_for_flush(writer, patience);
     pthread_mutex_lock(&writer->report_lock);
     *report = writer->report;
     pthread_mutex_unlock(&writer->report_lock);
-    if (spool_wait(writer->spool, deadline, &report->trouble) && !answered) {
+    if (spool_wait(writer->spool, patience, &report->trouble) && !answered) {
         error_set(&report->trouble, "the writer thread does not answer");
     }
 }

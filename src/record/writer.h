@@ -43,16 +43,18 @@ typedef struct {
 /* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
 bool writer_start(Writer *writer, const Assignment *assignment, Error *error);
 
+/* The next three give up once nothing has moved for as long as their `patience`. */
+
 /* Takes on more kinds, in a new chunk. Start their samplers afterwards. One caller at a time, as for a flush.
  */
-bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t deadline, Error *error);
+bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t patience, Error *error);
 
 /* Ends the chunk, and has the guest copied after it. Takes the guest over. One caller at a time. */
-bool writer_take_guest(Writer *writer, Guest *guest, uint64_t deadline, Error *error);
+bool writer_take_guest(Writer *writer, Guest *guest, uint64_t patience, Error *error);
 
 /* Gets the samples taken so far into the file, and reports on them. For a dump, those include the sleepers' and
  * a census of live objects. One caller at a time. */
-void writer_flush(Writer *writer, bool for_dump, uint64_t deadline, WriterReport *report);
+void writer_flush(Writer *writer, bool for_dump, uint64_t patience, WriterReport *report);
 
 /* Call once samplers have stopped. Writes the rest and ends the file. If the disk does not answer, the store is
  * left to it, and the continuity's becomes NULL. */

@@ -9,7 +9,8 @@ static uint64_t spared, once_in[FAULT_COUNT];
 static atomic_ulong chances[FAULT_COUNT], struck[FAULT_COUNT];
 
 uint64_t fault_random(void) {
-    __uint128_t product = (__uint128_t)(state += 0x9e3779b97f4a7c15) * (state ^ 0xd1b54a32d192ed03);
+    uint64_t next = atomic_fetch_add(&state, 0x9e3779b97f4a7c15);
+    __uint128_t product = (__uint128_t)next * (next ^ 0xd1b54a32d192ed03);
     return (uint64_t)(product >> 64) ^ (uint64_t)product;
 }
 

@@ -36,6 +36,12 @@ def test_reclaimed_code_with_dumps(tmp_path, version):
     assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
 
 
+@pytest.mark.longest
+def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
+    """Each of these chunks has room for a sample or two."""
+    assert carry(tmp_path, "javac", 25, [], Spell(("interval=100us", "chunksize=16k"), 6, dumps=2)) > 1000
+
+
 @pytest.mark.parametrize("jvms", [3, pytest.param(100, marks=pytest.mark.longest)])
 def test_attaching_to_fresh_jvms_that_make_megamorphic_calls(tmp_path, jvms):
     for number in range(jvms):
