@@ -125,6 +125,9 @@ static bool store(Options *options, const Option *option, const char *value, Err
     case OPTION_TEXT:
     case OPTION_LIST: {
         char *text = text_in(options, option);
+        if (option->type == OPTION_LIST && strchr(value, '\n')) {
+            return fail(error, "it holds a line break; give the option once for each item");
+        }
         size_t used = option->type == OPTION_LIST ? strlen(text) : 0;
         return (size_t)snprintf(text + used, PATH_MAX - used, "%s%s", used ? "\n" : "", value) <
                    PATH_MAX - used ||

@@ -138,6 +138,7 @@ def test_what_matches_nothing_gets_near_matches(jdk):
         (["--trace", "plain"], "no method such as"),
         (["--trace", "Calls.plain(int, double)"], "no descriptor"),
         (["--trace", "Calls.plain:soon"], "'soon'"),
+        (["--trace", "Calls.plain\n Calls.other"], "line break"),
         (["-e", "Calls.plain:1ms"], "takes no threshold"),
         (["-e", "Calls.plain", "--all"], "can't be in one recording"),
         ([f"--trace=A.b{number}" for number in range(65)], "at most 64"),
