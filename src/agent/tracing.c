@@ -1,6 +1,7 @@
 #include "agent/tracing.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 
 #include "agent/classes.h"
 #include "agent/jvm.h"
@@ -10,7 +11,7 @@
 #include "agent/redefined.h"
 #include "agent/targets.h"
 
-static bool is_undoing;
+static atomic_bool is_undoing;
 static _Thread_local bool is_sweeping;
 static unsigned parts_done; /* a bit each for tracing, counting and unmounting */
 
@@ -45,8 +46,8 @@ void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, job
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
-    bool changed =
-        targets_have_class(class_name) && classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
+    bool changed = !is_undoing && targets_have_class(class_name) &&
+                   classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
     if (changed && old && !is_sweeping) {
         redefined_note(class_name);
     }
@@ -159,7 +160,7 @@ static void retransform(const jclass *classes, size_t count) {
     }
 }
 
-/* The JVM starts from a class's first bytes each time, so without the hook this restores it. */
+/* The JVM starts from a class's first bytes each time, so with an idle hook this restores it. */
 static void sweep_loaded_classes(JNIEnv *env) {
     Sweep sweep = {env, .class = NULL};
     classes_visit(env, sweep_class, &sweep);
@@ -197,9 +198,11 @@ void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting) {
 
 void tracing_stop(JNIEnv *env) {
     if (parts_done && env) {
-        set_events(false);
+        /* With no hook at all, the JVM would free those first bytes while another agent may be reading them. */
+        jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
         is_undoing = true;
         probe_as_boot_loader(env, sweep_loaded_classes);
+        set_events(false);
         is_undoing = false;
     }
     native_methods_rest();

@@ -47,8 +47,9 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
                             FRAME_TYPE_NATIVE);
     }
     const char *library = libraries_name(&names->libraries, frame.pc, name, &mangled);
-    if (!library) {
+    if (!library && !names->has_looked_again) {
         names_refresh(names); /* it may have been loaded during this drain */
+        names->has_looked_again = true;
         library = libraries_name(&names->libraries, frame.pc, name, &mangled);
     }
     return library
@@ -58,9 +59,10 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
 
 static PoolFrame routine_frame(Names *names, Frame frame) {
     uint64_t key = hash_word(frame.kind, frame.pc) + frame.kind;
-    uint64_t known = table_get(&names->other, key);
+    Table *table = frame.kind == FRAME_NATIVE ? &names->native : &names->other;
+    uint64_t known = table_get(table, key);
     if (!known && (known = look_up_routine(names, frame))) {
-        table_put(&names->other, key, known);
+        table_put(table, key, known);
     }
     return (PoolFrame){.method = (uint32_t)known, .type = (uint32_t)(known >> 32)};
 }
@@ -133,7 +135,7 @@ uint64_t names_method(Names *names, Frame frame) {
 
 static size_t bytes_held(const Names *names) {
     return pools_remembered_bytes(&names->pools) + table_bytes(&names->java) + table_bytes(&names->other) +
-           names->lines.capacity;
+           table_bytes(&names->native) + names->lines.capacity;
 }
 
 uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated) {
@@ -154,8 +156,9 @@ uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool trunc
 }
 
 void names_refresh(Names *names) {
+    names->has_looked_again = false;
     if (libraries_refresh(&names->libraries)) {
-        table_free(&names->other); /* an address may now be another library's */
+        table_free(&names->native); /* an address may now be another library's */
     }
 }
 
@@ -163,6 +166,7 @@ void names_forget(Names *names) {
     pools_forget(&names->pools);
     table_free(&names->java);
     table_free(&names->other);
+    table_free(&names->native);
     buffer_free(&names->lines);
 }
 

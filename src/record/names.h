@@ -10,14 +10,16 @@
 typedef struct {
     Pools pools;
     Libraries libraries;
-    Table java;  /* a hash of address and tag -> method number, and where its lines start */
-    Table other; /* pc or note -> method number and frame type */
+    Table java;   /* a hash of address and tag -> method number, and where its lines start */
+    Table other;  /* pc or note -> method number and frame type */
+    Table native; /* the same for addresses in libraries, which can come and go */
     Buffer lines;
     MethodDescription description;
     Buffer frames;
     size_t budget;
     uint64_t methods_read;
-    bool lacks_a_name; /* the last stack had a method that is gone */
+    bool has_looked_again; /* for new libraries, since the last refresh */
+    bool lacks_a_name;     /* the last stack had a method that is gone */
 } Names;
 
 /* Catches up with the libraries that are loaded. */

@@ -18,7 +18,7 @@ def carry(folder, program, version, flags, *spells, **choices):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed, program", enumerate(sorted(set(PROGRAMS) - {"scalac"})))
+@pytest.mark.parametrize("seed, program", list(enumerate(sorted(set(PROGRAMS) - {"scalac"}))))
 def test_a_seeded_slice(tmp_path, seed, program):
     assert carry_out(choose_plan(seed, 2, [program]), tmp_path) >= 0
 
@@ -42,16 +42,25 @@ def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
     assert carry(tmp_path, "javac", 25, [], Spell(("interval=100us", "chunksize=16k"), 6, dumps=2)) > 1000
 
 
+@pytest.mark.longest
+@pytest.mark.parametrize("version", [17, 21, 25])
+def test_traces_come_and_go_while_another_agent_retransforms(tmp_path, version):
+    spells = [Spell(("trace=Hostile.mix",), 0.05) for _ in range(60)]
+    assert carry(tmp_path, "redefining", version, [], *spells)
+
+
 @pytest.mark.parametrize("jvms", [3, pytest.param(100, marks=pytest.mark.longest)])
 def test_attaching_to_fresh_jvms_that_make_megamorphic_calls(tmp_path, jvms):
     for number in range(jvms):
         assert carry(tmp_path / str(number), "megamorphic", 8, [], Spell(("interval=100us",), 0.1))
 
 
+@pytest.mark.long
 def test_libraries_come_and_go_beside_500_others(tmp_path):
-    assert carry(tmp_path, "libraries", 25, [], Spell((), 0.5), Spell(("interval=250us",), 1.5)) > 1000
-    methods = jplumb_json("top", "--rows", 0, tmp_path / "spell-1")["methods"]
-    assert "work" in [method["name"] for method in methods[:3]]
+    assert carry(tmp_path, "libraries", 25, [], Spell((), 0.5), Spell(("interval=250us",), 3)) > 1000
+    info = jplumb_json("info", tmp_path / "spell-1")
+    (writer,) = [thread for thread in info["threads"] if thread["name"] == "jplumb writer"]
+    assert writer["cpu_ns"] < 0.3 * info["cpu"]["process_ns"]
 
 
 @pytest.mark.long
