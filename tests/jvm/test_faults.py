@@ -33,7 +33,10 @@ def test_failed_writes_leave_a_whole_file(tmp_path):
     assert struck["write"] > 2 and info["cpu"]["recorded_ns"] > 0
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 150), marks=pytest.mark.longest)])
+@pytest.mark.parametrize(
+    "seeds",
+    [pytest.param(range(8), marks=pytest.mark.long), pytest.param(range(8, 150), marks=pytest.mark.longest)],
+)
 def test_failed_allocations_never_harm_the_program(jdk, tmp_path, seeds):
     """Early ones refuse the recording, and later ones cost samples or names."""
     struck = 0

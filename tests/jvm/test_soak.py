@@ -49,7 +49,9 @@ def test_traces_come_and_go_while_another_agent_retransforms(tmp_path, version):
     assert carry(tmp_path, "redefining", version, [], *spells)
 
 
-@pytest.mark.parametrize("jvms", [3, pytest.param(100, marks=pytest.mark.longest)])
+@pytest.mark.parametrize(
+    "jvms", [pytest.param(3, marks=pytest.mark.long), pytest.param(100, marks=pytest.mark.longest)]
+)
 def test_attaching_to_fresh_jvms_that_make_megamorphic_calls(tmp_path, jvms):
     for number in range(jvms):
         assert carry(tmp_path / str(number), "megamorphic", 8, [], Spell(("interval=100us",), 0.1))

@@ -1,5 +1,6 @@
 """Wall-clock samples add up to each thread's life, and disturb no sleeper."""
 
+import json
 import os
 import re
 from collections import Counter
@@ -63,11 +64,15 @@ def test_idle_threads_can_be_hidden_and_are_counted(lock_recording):
     )
 
 
-def test_a_long_sleep_is_cut_by_time(lock_recording):
-    """One event holds all of a second's samples."""
+def test_a_long_sleep_is_cut_by_time(jdk, lock_recording):
+    """One event holds all of a second's samples, from whenever the first look was."""
+    printed = run(jdk / "bin/jfr", "print", "--json", "--events", "WallClockSample", lock_recording).stdout
+    events = [event["values"] for event in json.loads(printed)["recording"]["events"]]
+    first = next(event for event in events if event["sampledThread"]["javaName"] == "Finalizer")
+    samples_a_second = first["samples"] / float(first["timeSpan"].strip("PTS"))
     rows = jplumb_json("top", "--wall", "-n0", "--from", "300ms", "--to", "700ms", lock_recording)["methods"]
     (row,) = [row for row in rows if row["name"].endswith("FinalizerThread.run")]
-    assert row["total_samples"] == pytest.approx(80, abs=2)
+    assert row["total_samples"] == pytest.approx(0.4 * samples_a_second, abs=2)
 
 
 def test_the_filter_chooses_threads(jdk):
