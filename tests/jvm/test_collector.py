@@ -13,7 +13,7 @@ import pytest
 from back_end import pushing
 from harness import CACHE, ROOT, java, judge_all, running, wait_until
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.longest
 SERVICES = ["cart", "search", "täxes"]
 
 

@@ -54,9 +54,10 @@ def test_failed_allocations_never_harm_the_program(jdk, tmp_path, seeds):
 
 
 @on_jdks(long=(8, 25), longest=(11, 17, 21))
-def test_the_walker_survives_a_million_garbage_contexts(jdk, tmp_path, request):
+@pytest.mark.parametrize("wanted", [50_000, pytest.param(1_000_000, marks=pytest.mark.longest)])
+def test_the_walker_survives_garbage_contexts(jdk, tmp_path, request, wanted):
     version, contexts, runs = request.node.callspec.params["jdk"], 0, 0
-    while contexts < 1_000_000:
+    while contexts < wanted:
         runs += 1
         program = ["javac", "deoptimizing", "jni", "h2"][runs % 4]
         spell = Spell(("interval=100us", "jstackdepth=100"), 3)

@@ -18,7 +18,13 @@ def carry(folder, program, version, flags, *spells, **choices):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed, program", list(enumerate(sorted(set(PROGRAMS) - {"scalac"}))))
+@pytest.mark.parametrize(
+    "seed, program",
+    [
+        pytest.param(seed, program, marks=pytest.mark.longest if seed % 2 else ())
+        for seed, program in enumerate(sorted(set(PROGRAMS) - {"scalac"}))
+    ],
+)
 def test_a_seeded_slice(tmp_path, seed, program):
     assert carry_out(choose_plan(seed, 2, [program]), tmp_path) >= 0
 

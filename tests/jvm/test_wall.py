@@ -122,7 +122,7 @@ def test_thousands_of_threads_keep_their_totals(jdk):
     for other in judge(Path("a.jfr")).others:
         samples[other.thread] += other.weight
     pool = [count for name, count in samples.items() if name.startswith("pool")]
-    assert len(pool) == 3000 and min(pool) == max(pool) == pytest.approx(samples["main"], rel=0.05)
+    assert len(pool) == 3000 and [min(pool), max(pool)] == pytest.approx([samples["main"]] * 2, rel=0.05)
 
 
 @pytest.mark.long
