@@ -41,8 +41,9 @@ def test_thread_in_system_calls(jdk, event, interval):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("count,millis", [(2, 1000), (1500, 2)])
+@pytest.mark.parametrize("count,millis", [(2, 1000), (4000, 2)])
 def test_threads_that_the_jvm_does_not_know(jdk, count, millis):
+    """The net can be cast a second late, which must be little of the run."""
     if millis < 10 and tuple(map(int, os.uname().release.split(".")[:2])) < (6, 3):
         pytest.skip("before Linux 6.3 a process's timer signals its main thread")
     sizes = [f"-Dcount={count}", f"-Dnanos={millis * 1_000_000}"]
