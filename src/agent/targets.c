@@ -6,6 +6,7 @@
 #include "agent/classes.h"
 #include "agent/notices.h"
 #include "agent/unmounting.h"
+#include "base/hash.h"
 #include "base/method_pattern.h"
 #include "base/spelling.h"
 #include "hotspot/bytecodes.h"
@@ -15,6 +16,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Kinds kinds;
 static MethodPattern patterns[MOST_TRACED_PATTERNS + 1];
 static bool has_matched[COUNT_OF(patterns)];
+static uint64_t last_complaint[COUNT_OF(patterns)]; /* hashes, so that the end does not repeat the start */
 static size_t traced, count;
 static bool unmounting;
 
@@ -28,6 +30,7 @@ void targets_set(const Kinds *wanted, bool with_unmounting) {
     count = traced + (kinds.counts_method &&
                       method_pattern_parse(text_of(kinds.counted), &patterns[traced], &impossible));
     memset(has_matched, 0, sizeof has_matched);
+    memset(last_complaint, 0, sizeof last_complaint);
     pthread_mutex_unlock(&lock);
 }
 
@@ -130,6 +133,24 @@ static void review_class(JNIEnv *env, jclass class, Text name, void *argument) {
     }
 }
 
+/* Empty if all is well. */
+static Error complaint_about(const Review *review, bool matched, bool is_final) {
+    Error complaint = {""};
+    const char *pattern = review->pattern->whole.data, *nearest = review->nearest.text;
+    int size = (int)review->pattern->whole.size;
+    if (*review->intrinsic.text) {
+        error_set(&complaint, "'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
+                  pattern, review->intrinsic.text);
+    } else if (!matched && review->reason) {
+        error_set(&complaint, "'%.*s' matches no method: %s %s", size, pattern, nearest, review->reason);
+    } else if (!matched) {
+        error_set(&complaint, "'%.*s' matches no method%s%s%s%s", size, pattern,
+                  is_final || review->has_class ? "" : " that is loaded yet",
+                  *nearest ? "; did you mean '" : "", nearest, *nearest ? "'?" : "");
+    }
+    return complaint;
+}
+
 void targets_review(JNIEnv *env, bool is_final) {
     for (size_t i = 0; i < count; i++) {
         const MethodPattern *pattern = &patterns[i];
@@ -141,17 +162,11 @@ void targets_review(JNIEnv *env, bool is_final) {
         review.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(review.typed_class.text);
         review.name = suggestion_for(review.typed_name.text);
         classes_visit(env, review_class, &review);
-        const char *nearest = review.nearest.text;
-        int size = (int)pattern->whole.size;
-        if (*review.intrinsic.text) {
-            notice("'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
-                   pattern->whole.data, review.intrinsic.text);
-        } else if (!matched && review.reason) {
-            notice("'%.*s' matches no method: %s %s", size, pattern->whole.data, nearest, review.reason);
-        } else if (!matched) {
-            notice("'%.*s' matches no method%s%s%s%s", size, pattern->whole.data,
-                   is_final || review.has_class ? "" : " that is loaded yet",
-                   *nearest ? "; did you mean '" : "", nearest, *nearest ? "'?" : "");
+        Error complaint = complaint_about(&review, matched, is_final);
+        uint64_t hash = hash_bytes(complaint.text, strlen(complaint.text));
+        if (*complaint.text && hash != last_complaint[i]) {
+            notice("%s", complaint.text);
         }
+        last_complaint[i] = hash;
     }
 }

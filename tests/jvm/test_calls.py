@@ -130,6 +130,7 @@ def test_what_matches_nothing_gets_near_matches(jdk):
         warnings = jplumb("start", *(f"--trace={pattern}" for pattern in expected), jvm.pid).stderr.splitlines()
         for (pattern, advice), warning in zip(expected.items(), warnings, strict=True):
             assert pattern in warning and advice in warning
+        assert not set(warnings) & set(jplumb("stop", jvm.pid).stderr.splitlines())
 
 
 @pytest.mark.parametrize(
