@@ -103,7 +103,7 @@ void help_write_reference(Buffer *out) {
         out,
         "# Options\n\n<!-- Made by `make docs` from src/base/option_table.c. -->\n\n"
         "Write `--interval 1ms` on the command line, and `interval=1ms` in an agent string:\n\n"
-        "    java -agentpath:libjplumb.so=start,interval=1ms,file=app.jfr ...\n\n"
+        "    java -agentpath:/usr/local/lib/libjplumb.so=start,interval=1ms,file=app.jfr ...\n\n"
         "Case and dashes in names make no difference. In an agent string, `%%,` is a comma within a value.\n"
         "A time takes `ns`, `us`, `ms`, `s`, `m`, `h` or `d`. A bare number is nanoseconds for `interval`,\n"
         "`wall` and `lock`, milliseconds for `from`, `to` and `latency`, and seconds for the rest.\nA size "
