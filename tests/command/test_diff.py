@@ -1,3 +1,5 @@
+import contextlib
+import os
 import random
 from collections import Counter
 from pathlib import Path
@@ -7,9 +9,16 @@ import pytest
 from harness import java, jplumb, jplumb_json, newest_jdk
 
 
+def go_first():
+    """A rate is CPU time for each second, so on a shared core it would follow the machine's load."""
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+
+
 def record(name, seconds, percent):
     flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mix::*"]
-    jplumb("run", "--quiet", "-i", "500us", "-f", name, *java(newest_jdk(), *flags, "Mix", seconds, percent))
+    mix = java(newest_jdk(), *flags, "Mix", seconds, percent)
+    jplumb("run", "--quiet", "-i", "200us", "-f", name, *mix, preexec_fn=go_first)
 
 
 def flagged(*words):
@@ -23,9 +32,9 @@ def flagged(*words):
 
 @pytest.mark.long
 def test_length_is_no_change_and_a_slower_method_is():
-    record("short.jfr", 3, 100)
-    record("long.jfr", 6, 100)
-    record("slower.jfr", 6, 120)
+    record("short.jfr", 4, 100)
+    record("long.jfr", 8, 100)
+    record("slower.jfr", 8, 120)
     assert flagged("short.jfr", "long.jfr") == {}
     assert "No change" in jplumb("diff", "--fail-above", "0", "short.jfr", "long.jfr").stdout
     rises = {

@@ -154,7 +154,12 @@ def test_a_method_that_is_overridden_takes_no_blame(jdk):
     record_late(workload(jdk, "Overridden", seconds=0.5), "a.jfr")
     rows = {row["name"]: row for row in jplumb_json("top", "-n0", "a.jfr")["methods"]}
     assert "Overridden$Base.work" not in rows
-    assert sum(sum(row["doubts"].values()) for row in rows.values()) > 0.8 * rows["Overridden.main"]["total"]
+    # A caller that is compiled after the attach has records, and its samples need no doubt.
+    right_or_doubted = [
+        row["self"] if name.startswith("Overridden$Slow") else sum(row["doubts"].values())
+        for name, row in rows.items()
+    ]
+    assert sum(right_or_doubted) > 0.8 * rows["Overridden.main"]["total"]
 
 
 @pytest.mark.long
