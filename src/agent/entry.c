@@ -1,5 +1,6 @@
 /* Where the JVM calls us: all that the library exports. */
 #include <dlfcn.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -39,7 +40,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
 /* The attach protocol carries only a short string and a number, so the command listens on a socket of its own.
  */
 static bool serve_command(JNIEnv *env, Options *options, Error *error) {
-    Buffer text = {0}, reply = {0};
+    static uint8_t room[CHANNEL_MOST_BYTES + 1]; /* so that a stop is heard when memory has run out */
+    Buffer text = {.data = room, .capacity = sizeof room}, reply = {0};
     Request request = {env, options, -1, &reply};
     struct sockaddr_un address = channel_address(options->channel);
     int socket = channel_socket(SOCK_SEQPACKET, 5);
@@ -49,14 +51,14 @@ static bool serve_command(JNIEnv *env, Options *options, Error *error) {
         bool done = options_parse(options, buffer_text(&text).data, error) && life_execute(request, error);
         buffer_clear(&text);
         buffer_append_byte(&text, done ? CHANNEL_SUCCESS : CHANNEL_FAILURE);
-        buffer_append_text(&text, done ? buffer_text(&reply) : text_of(error->text));
+        Text answer = done ? buffer_text(&reply) : text_of(error->text);
+        buffer_append(&text, answer.data, MIN(answer.size, CHANNEL_MOST_BYTES - text.size));
         channel_send(socket, buffer_text(&text), -1);
     } else {
         error_set(error, "cannot reach the jplumb command: %m");
     }
     close(request.file);
     close(socket);
-    buffer_free(&text);
     buffer_free(&reply);
     return heard;
 }

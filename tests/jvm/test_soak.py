@@ -42,6 +42,19 @@ def test_reclaimed_code_with_dumps(tmp_path, version):
     assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param("threads", marks=pytest.mark.long),
+        *(pytest.param(name, marks=pytest.mark.longest) for name in ("javac", "h2", "unloading")),
+    ],
+)
+def test_the_least_memory_holds_every_kind_after_a_roomy_recording(tmp_path, program):
+    kinds = ("interval=1ms", *EVERY_KIND[1:], f"trace={PROGRAMS[program].method}:100us", "recompile")
+    carry(tmp_path, program, 17, ["-Xmx256m"], Spell(kinds, 0.5), Spell((*kinds, "memlimit=4m"), 3, dumps=2))
+    assert jplumb_json("info", tmp_path / "spell-1")["cpu"]["lost_ns_by_reason"]["memory"] == 0
+
+
 @pytest.mark.longest
 def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
     """Each of these chunks has room for a sample or two."""
