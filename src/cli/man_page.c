@@ -60,7 +60,7 @@ void man_page_write(Buffer *out) {
     buffer_printf(out, ".SH OPTIONS\n");
     write_line("What is `--interval 1ms` on the command line is `interval=1ms` in an agent string:", out);
     buffer_printf(out, ".IP\n");
-    write_line("java -agentpath:/usr/local/lib/libjplumb.so=start,interval=1ms,file=app.jfr ...", out);
+    write_line("java -agentpath:/usr/lib/libjplumb.so=start,interval=1ms ...", out);
     for (size_t i = 0; i < option_group_count; i++) {
         write_group(&option_groups[i], out);
     }

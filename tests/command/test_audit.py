@@ -45,7 +45,9 @@ def test_info_gives_the_marks(late_recording, jdk_recording):
     assert list(info["marks"]) == ["exact", "recorded", "inferred", "coarse", "suspect"]
     assert sum(info["marks"].values()) == pytest.approx(1, abs=1e-4) == sum(info["bases"].values())
     assert info["bases"]["loop"] > 0.7 and jplumb_json("info", "--raw", late_recording)["marks"]["coarse"] > 0.7
-    assert re.search(r"%  inferred\n +[\d.]+% in code whose loop", jplumb("info", late_recording).stdout)
+    assert re.search(
+        r"%  inferred\n(.* stub.\n)? +[\d.]+% in code whose loop", jplumb("info", late_recording).stdout
+    )
     assert "marks" not in jplumb_json("info", jdk_recording)
 
 
