@@ -50,7 +50,7 @@ def choose_flags(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         dice.choice(collectors(version)),
         f"-Xmx{dice.choice(PROGRAMS[program].heaps)}",
         *dice.maybe(0.4 * (version >= 25), "-XX:+UseCompactObjectHeaders"),
-        *dice.maybe(0.2, "-XX:ReservedCodeCacheSize=8m"),
+        *dice.maybe(0.2, f"-XX:ReservedCodeCacheSize={PROGRAMS[program].small_code_cache}"),
         *dice.maybe(0.2, "-XX:-TieredCompilation", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer"),
         *dice.maybe(0.05, "-Xcheck:jni"),
     )

@@ -54,6 +54,7 @@ class Program:
     needs: tuple[str, ...] = ()  # jars
     oldest: int = 8
     heaps: tuple[str, ...] = ("96m", "96m", "1g", "40g")  # the last turns compressed pointers off
+    small_code_cache: str = "8m"  # a JVM that fills it while it still links lambdas fails, with no agent too
 
     def words(self, jdk: Path) -> list[object]:
         path = [compiled(8), compiled(self.oldest), classes(), jars(*self.needs), jdk / "lib/tools.jar"]
@@ -61,10 +62,10 @@ class Program:
         return ["-cp", ":".join(filter(None, map(str, path))), *agent, "Soak", self.round, *self.arguments()]
 
 
-ROOMY = ("256m", "1g", "40g")
+ROOMY = {"heaps": ("256m", "1g", "40g"), "small_code_cache": "32m"}
 PROGRAMS = {
-    "javac": Program("Real$Javac", "com.sun.tools.javac.comp.Attr.visit*", one_real_file, heaps=ROOMY),
-    "scalac": Program("Real$Scalac", "scala.tools.nsc.Global*.apply*", for_scalac, ("scala-*",), heaps=ROOMY),
+    "javac": Program("Real$Javac", "com.sun.tools.javac.comp.Attr.visit*", one_real_file, **ROOMY),
+    "scalac": Program("Real$Scalac", "scala.tools.nsc.Global*.apply*", for_scalac, ("scala-*",), **ROOMY),
     "h2": Program("Real$H2", "org.h2.command.Command.execute*", needs=("h2-*",)),
     "rhino": Program("Real$Rhino", "org.mozilla.javascript.Parser.*", needs=("rhino-*",), oldest=17),
     "jetty": Program("Shoppers", "Shop.handle", needs=("jetty-*", "slf4j-*"), oldest=17),
