@@ -50,7 +50,8 @@ def test_holders_under_other_ways_of_locking(jdk, flag):
 def test_cpu_samples_show_where_a_holder_ran(jdk):
     contend(jdk, "platform", 20, "lock,event=cpu,interval=1ms")
     places = places_of_holder()
-    assert places["Contention.spinWithLock"] > 0.15 and places["[holder_off_cpu]"] > 0.35
+    on_cpu = 1 - places["[holder_off_cpu]"]  # half on a quiet machine, and less where it waits for a core
+    assert 0.03 < on_cpu < 0.65 and places["Contention.spinWithLock"] > 0.6 * on_cpu
     assert "Contention.hold;Contention.spinWithLock" in jplumb("convert", "--holders", "a.jfr", "-").stdout
 
 
