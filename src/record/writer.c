@@ -14,6 +14,8 @@
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define FLUSH_PERIOD SECOND
 
+enum { MOST_PASSES_TO_CATCH_UP = 8 };
+
 static uint64_t ticks_now(const Writer *writer) {
     return clock_now() - writer->continuity->origin;
 }
@@ -156,6 +158,21 @@ static size_t drain(Writer *writer) {
     return count;
 }
 
+/* A flush reads the CPU clocks. Samples that came during a slow drain would be in one file, and their time in
+ * the one before. */
+static size_t catch_up(Writer *writer) {
+    size_t count = 0;
+    for (int pass = 0; pass < MOST_PASSES_TO_CATCH_UP; pass++) {
+        uint64_t start = ticks_now(writer);
+        count += drain(writer);
+        uint64_t end = ticks_now(writer);
+        if (end < writer->file_due || end - start < DRAIN_PERIOD) {
+            break;
+        }
+    }
+    return count;
+}
+
 static bool assign(Writer *writer, const Assignment *assignment) {
     if (!others_prepare(&writer->others, writer->options, &assignment->kinds, assignment->tracker)) {
         return false;
@@ -237,7 +254,7 @@ static void *run(void *argument) {
         uint64_t request = writer->flushes_asked;
         bool asked = request != writer->flushes_done;
         writer->wall_due = wall_tend(&writer->others.wall, ticks_now(writer));
-        bool idle = drain(writer) == 0;
+        bool idle = catch_up(writer) == 0;
         if (asked) {
             consider_offer(writer);
         }

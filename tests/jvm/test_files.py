@@ -21,6 +21,11 @@ def many_methods(jdk, seconds, options):
     )
 
 
+def let_run(jvm, seconds_of_cpu):
+    before = cpu_seconds(jvm.pid)
+    wait_until(lambda: cpu_seconds(jvm.pid) > before + seconds_of_cpu, "the application to run on")
+
+
 def cpu_at(wall, walls, cpus):
     after = min(max(bisect.bisect(walls, wall), 1), len(walls) - 1)
     part = min(max((wall - walls[after - 1]) / (walls[after] - walls[after - 1]), 0), 1)
@@ -63,6 +68,22 @@ def test_each_sample_is_in_one_rotated_file(jdk, tmp_path):
     assert len(paths) >= 4
     check_steady_thread([sample for recording in judge_all(paths) for sample in recording.samples])
     assert balanced_ledger(tmp_path)["lost"] == 0
+
+
+@pytest.mark.longest
+def test_a_late_writer_keeps_samples_and_their_time_in_one_file(jdk, tmp_path):
+    options = "start,interval=100us,memlimit=256m,loop=1s,file=%n.jfr"
+    with running(java(jdk, "ManyStacks", 600, 300, 6, agent=options)) as jvm:
+        for _ in range(3):
+            with stalled(jvm, "jplumb writer"):
+                let_run(jvm, 2)
+            jvm.wait_for_samples(200)
+        jplumb("stop", jvm.pid)
+        jvm.process.terminate()
+        jvm.finish(status=None)
+    ledgers = [jplumb_json("info", path)["cpu"] for path in tmp_path.glob("*.jfr")]
+    surplus = [cpu["recorded_ns"] + cpu["lost_ns"] - cpu["process_ns"] for cpu in ledgers]
+    assert len(surplus) >= 3 and max(surplus) < 40_000_000
 
 
 @on_jdks(8, 25, long=(25,), longest=(8,))
@@ -183,8 +204,7 @@ def test_a_stalled_disk(jdk):
     with running(java(jdk, "ManyStacks", 600, 300, 6, agent=options)) as jvm:
         with stalled(jvm, "jplumb disk"):
             wait_until(lambda: "does not keep up" in Path("log").read_text(), "the queue to fill")
-            before = cpu_seconds(jvm.pid)
-            wait_until(lambda: cpu_seconds(jvm.pid) > before + 1, "the application to run on")
+            let_run(jvm, 1)
         jvm.wait_for_samples(200)
         jvm.process.terminate()
         jvm.finish(status=None)
