@@ -18,7 +18,7 @@ static const char *const lock_names[] = {CONCURRENT "locks/ReentrantLock$Sync",
                                          CONCURRENT "locks/ReentrantReadWriteLock$Sync",
                                          CONCURRENT "Semaphore$Sync", CONCURRENT "locks/StampedLock"};
 
-static jclass lock_classes[COUNT_OF(lock_names)], ownable_class, unsafe_class;
+static jclass lock_classes[COUNT_OF(lock_names)], ownable_class, thread_class, unsafe_class;
 static jfieldID blocker_field, owner_field;
 static Park jvm_park;
 static bool is_bound;
@@ -64,8 +64,12 @@ static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const ch
     return field;
 }
 
+static jclass find_once(JNIEnv *env, jclass *kept, const char *name) {
+    return *kept = *kept ? *kept : jvm_find_class(env, name);
+}
+
 static Park find_jvm_park(JNIEnv *env) {
-    unsafe_class = jvm_find_class(env, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    find_once(env, &unsafe_class, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
     jmethodID id = unsafe_class ? (*env)->GetMethodID(env, unsafe_class, "park", "(ZJ)V") : NULL;
     (*env)->ExceptionClear(env);
     void *function = method_native_function(id);
@@ -73,21 +77,23 @@ static Park find_jvm_park(JNIEnv *env) {
     return function && dladdr(function, &library) ? (Park)function : NULL;
 }
 
+/* Each step can be taken again, as any can fail while the heap is full. */
 bool parking_intercept(JNIEnv *env, Error *error) {
-    static bool tried;
-    if (!tried) {
-        tried = true;
-        bool found = (jvm_park = find_jvm_park(env)) != NULL;
-        for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
-            found &= (lock_classes[i] = jvm_find_class(env, lock_names[i])) != NULL;
-        }
-        ownable_class = jvm_find_class(env, CONCURRENT "locks/AbstractOwnableSynchronizer");
-        owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-        blocker_field =
-            find_field(env, jvm_find_class(env, "java/lang/Thread"), "parkBlocker", "Ljava/lang/Object;");
-        if (found && owner_field && blocker_field && probe_define(env, error)) {
-            probe_as_boot_loader(env, bind);
-        }
+    if (is_bound) {
+        return true;
     }
-    return is_bound || fail(error, "'lock' does not work here: this JVM's way of parking threads is unknown");
+    bool found = (jvm_park = find_jvm_park(env)) != NULL;
+    for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
+        found &= find_once(env, &lock_classes[i], lock_names[i]) != NULL;
+    }
+    find_once(env, &ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
+    find_once(env, &thread_class, "java/lang/Thread");
+    owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
+    blocker_field = find_field(env, thread_class, "parkBlocker", "Ljava/lang/Object;");
+    if (found && owner_field && blocker_field && probe_define(env, error)) {
+        probe_as_boot_loader(env, bind);
+    }
+    return is_bound ||
+           fail(error,
+                "'lock' can't start: the Java heap is full, or this JVM parks threads in an unknown way");
 }

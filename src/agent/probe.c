@@ -12,13 +12,11 @@
             "_end:\n.popsection");                                                                             \
     extern const jbyte name[] __attribute__((visibility("hidden"))),                                           \
         name##_end[] __attribute__((visibility("hidden")))
-#define DEFINE_EMBEDDED(env, name)                                                                             \
-    (*(env))->DefineClass(env, NULL, NULL, name, (jsize)((uintptr_t)name##_end - (uintptr_t)(name)))
 
 EMBED(probe_bytes, "/" PROBE_CLASS ".class");
 EMBED(binder_bytes, "/JplumbBinder.class");
 
-static jclass binder_class, class_class;
+static jclass binder_class, probe_class, class_class;
 static jmethodID binder_method, for_name;
 static bool is_defined;
 static void *unbound;
@@ -74,34 +72,42 @@ static void JNICALL on_bind(JNIEnv *env, jclass class, jlong binder) {
     ((void (*)(JNIEnv *))binder)(env);
 }
 
+/* The JVM would refuse a second definition, when a later step has failed and is tried again. */
+static jclass define_once(JNIEnv *env, jclass *kept, const jbyte *bytes, const jbyte *end) {
+    if (!*kept) {
+        jclass class = (*env)->DefineClass(env, NULL, NULL, bytes, (jsize)((uintptr_t)end - (uintptr_t)bytes));
+        *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
+    }
+    return *kept;
+}
+
 static void define_probe_class(JNIEnv *env) {
     static const JNINativeMethod natives[] = {{"count", "(I)V", on_count},
                                               {"trace", "(JJI)V", on_trace},
                                               {"unmounting", "()J", unmounting_begins},
                                               {"mounted", "(JJI)V", unmounting_ends}};
-    class_class = jvm_find_class(env, "java/lang/Class");
+    class_class = class_class ? class_class : jvm_find_class(env, "java/lang/Class");
     for_name = class_class
                    ? (*env)->GetStaticMethodID(env, class_class, "forName",
                                                "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;")
                    : NULL;
-    jclass class = for_name ? DEFINE_EMBEDDED(env, probe_bytes) : NULL;
+    jclass class = for_name ? define_once(env, &probe_class, probe_bytes, probe_bytes_end) : NULL;
     jmethodID count = class ? (*env)->GetStaticMethodID(env, class, "count", "(I)V") : NULL;
     unbound = method_native_function(count);
     is_defined = unbound && (*env)->RegisterNatives(env, class, natives, COUNT_OF(natives)) == JNI_OK;
 }
 
 bool probe_define(JNIEnv *env, Error *error) {
-    if (!binder_class) {
-        jclass class = DEFINE_EMBEDDED(env, binder_bytes);
+    if (!is_defined) {
+        jclass class = define_once(env, &binder_class, binder_bytes, binder_bytes_end);
         binder_method = class ? (*env)->GetStaticMethodID(env, class, "run", "(J)V") : NULL;
         if (binder_method &&
             (*env)->RegisterNatives(env, class, &(JNINativeMethod){"call", "(J)V", on_bind}, 1) == JNI_OK) {
-            binder_class = (*env)->NewGlobalRef(env, class);
             probe_as_boot_loader(env, define_probe_class);
         }
         (*env)->ExceptionClear(env);
     }
-    return is_defined || fail(error, "the JVM refuses jplumb's class of probes");
+    return is_defined || fail(error, "the Java heap is full, or the JVM refuses jplumb's class of probes");
 }
 
 void probe_as_boot_loader(JNIEnv *env, void (*binder)(JNIEnv *env)) {

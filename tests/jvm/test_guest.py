@@ -74,3 +74,16 @@ def test_calls_in_flight_stay_out_of_the_next_recording(jdk):
             jplumb("-d", "5ms", "-i", "1ms", "-f", "cpu.jfr", jvm.pid)
             assert os.path.getsize("cpu.jfr") < 1_000_000
         jvm.finish()
+
+
+@pytest.mark.long
+@on_jdks(17, 25, longest=(25,))
+@pytest.mark.parametrize("kind", ["--lock", "--trace=FullHeap.fill"])
+def test_a_kind_that_a_full_heap_refuses_works_later(jdk, kind):
+    with running(java(jdk, "-Xmx16m", "-XX:+UseSerialGC", "FullHeap")) as jvm:
+        jplumb("-d", "1ms", "-f", "a.jfr", jvm.pid)  # the JVM needs room to begin listening
+        jvm.tell("")
+        assert "heap" in jplumb("start", kind, "-f", "a.jfr", jvm.pid, status=1).stderr
+        jvm.tell("")
+        jplumb("start", kind, "-f", "a.jfr", jvm.pid)
+        jplumb("stop", jvm.pid)

@@ -68,13 +68,25 @@ def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, st
     assert process.returncode == 0, f"status {process.returncode}: {log.read_text(errors='replace')[-4000:]}"
 
 
+def start(plan: Plan, spell: Spell, file: Path, pid: int) -> None:
+    """While a program has its heap full, a kind may be refused, but not for good."""
+
+    def is_accepted() -> bool:
+        result = jplumb("start", *(f"--{option}" for option in spell.options), "-f", file, pid, status=None)
+        is_excused = plan.program == "exhausting" and "the Java heap is full" in result.stderr
+        assert result.returncode == 0 or is_excused, result.stderr
+        return result.returncode == 0
+
+    wait_until(is_accepted, "room in the heap")
+
+
 def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -> None:
     files = [file_of(spell, folder / f"spell-{number}") for number, spell in enumerate(plan.spells)]
     first = ",".join(["start", *plan.spells[0].options, f"file={files[0]}"])
     with launched(plan, folder, [f"-agentpath:{library}={first}"] * plan.from_start, variables) as pid:
         for number, (spell, file) in enumerate(zip(plan.spells, files, strict=True)):
             if number or not plan.from_start:
-                jplumb("start", *(f"--{option}" for option in spell.options), "-f", file, pid)
+                start(plan, spell, file, pid)
             for dump in range(spell.dumps + 1):
                 if dump:
                     jplumb("dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)
