@@ -12,7 +12,7 @@ import pytest
 from harness import BUILD, CACHE, ROOT, classes, jdks, jplumb, judge, run, running
 from scenes import with_mounts
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.longest
 SYSTEMS_JAVA = "/usr/bin/java"  # which any user can run
 UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
