@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import CACHE, VERSIONS, jplumb_json, run
+from harness import CACHE, VERSIONS, jplumb_json, run, wait_until
 
 libc = ctypes.CDLL(None, use_errno=True)
 ANY_THREAD = 0x40000000  # for waitpid
@@ -62,6 +62,11 @@ def with_mounts(script, words, *flags):
     if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
         pytest.skip("namespaces are not allowed")
     return [*unshare, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
+
+
+def let_run(jvm, seconds_of_cpu):
+    before = cpu_seconds(jvm.pid)
+    wait_until(lambda: cpu_seconds(jvm.pid) > before + seconds_of_cpu, "the application to run on")
 
 
 def cpu_seconds(pid):

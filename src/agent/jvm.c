@@ -51,12 +51,14 @@ void jvm_set_event(jvmtiEvent event, bool enabled) {
     (*jvmti)->SetEventNotificationMode(jvmti, enabled ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
 }
 
-jclass jvm_find_class(JNIEnv *env, const char *name) {
-    jclass class = (*env)->FindClass(env, name);
-    (*env)->ExceptionClear(env);
-    jclass global = class ? (*env)->NewGlobalRef(env, class) : NULL;
-    (*env)->DeleteLocalRef(env, class);
-    return global;
+jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
+    if (!*kept) {
+        jclass class = (*env)->FindClass(env, name);
+        (*env)->ExceptionClear(env);
+        *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
+        (*env)->DeleteLocalRef(env, class);
+    }
+    return *kept;
 }
 
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread) {

@@ -32,8 +32,8 @@ JNIEnv *jvm_current_env(void);
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);
 
-/* Returns a global reference, or NULL if it has no such class. */
-jclass jvm_find_class(JNIEnv *env, const char *name);
+/* Fills `kept` with a global reference, unless it has one. NULL if the JVM gives none now. */
+jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name);
 
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread);
 

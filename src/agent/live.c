@@ -39,7 +39,7 @@ Tracker *live_prepare(JNIEnv *env, const Options *options, Error *error) {
         tracker.capacity = (uint32_t)MIN(affordable, MOST_OBJECTS);
         tracker.places = memory_allocate(tracker.capacity * sizeof(Tracked));
     }
-    object_class = object_class ? object_class : jvm_find_class(env, "java/lang/Object");
+    jvm_find_class(env, &object_class, "java/lang/Object");
     bool ready = ((tracker.places && object_class) || fail(error, "out of memory")) &&
                  ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
                   fail(error, "'live' does not work here: the JVM does not report its collections"));

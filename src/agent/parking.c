@@ -64,12 +64,8 @@ static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const ch
     return field;
 }
 
-static jclass find_once(JNIEnv *env, jclass *kept, const char *name) {
-    return *kept = *kept ? *kept : jvm_find_class(env, name);
-}
-
 static Park find_jvm_park(JNIEnv *env) {
-    find_once(env, &unsafe_class, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    jvm_find_class(env, &unsafe_class, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
     jmethodID id = unsafe_class ? (*env)->GetMethodID(env, unsafe_class, "park", "(ZJ)V") : NULL;
     (*env)->ExceptionClear(env);
     void *function = method_native_function(id);
@@ -84,10 +80,10 @@ bool parking_intercept(JNIEnv *env, Error *error) {
     }
     bool found = (jvm_park = find_jvm_park(env)) != NULL;
     for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
-        found &= find_once(env, &lock_classes[i], lock_names[i]) != NULL;
+        found &= jvm_find_class(env, &lock_classes[i], lock_names[i]) != NULL;
     }
-    find_once(env, &ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
-    find_once(env, &thread_class, "java/lang/Thread");
+    jvm_find_class(env, &ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
+    jvm_find_class(env, &thread_class, "java/lang/Thread");
     owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
     blocker_field = find_field(env, thread_class, "parkBlocker", "Ljava/lang/Object;");
     if (found && owner_field && blocker_field && probe_define(env, error)) {

@@ -86,7 +86,7 @@ static void define_probe_class(JNIEnv *env) {
                                               {"trace", "(JJI)V", on_trace},
                                               {"unmounting", "()J", unmounting_begins},
                                               {"mounted", "(JJI)V", unmounting_ends}};
-    class_class = class_class ? class_class : jvm_find_class(env, "java/lang/Class");
+    jvm_find_class(env, &class_class, "java/lang/Class");
     for_name = class_class
                    ? (*env)->GetStaticMethodID(env, class_class, "forName",
                                                "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;")

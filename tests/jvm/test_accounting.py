@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, run, running, wait_until
-from scenes import balanced_ledger, cpu_seconds, deny_perf, on_jdks, stalled
+from scenes import balanced_ledger, cpu_seconds, deny_perf, let_run, on_jdks, stalled
 
 ENGINES_AND_INTERVALS = pytest.mark.parametrize(
     "event,interval",
@@ -71,8 +71,7 @@ def test_ledger_of_a_normal_run(jdk, event):
 def test_full_rings_are_counted_and_readers_warn(jdk):
     with running(java(jdk, "Busy", 1, 500, agent="start,interval=1ms,memlimit=4m,file=a.jfr")) as jvm:
         with stalled(jvm, "jplumb writer"):
-            before = cpu_seconds(jvm.pid)
-            wait_until(lambda: cpu_seconds(jvm.pid) > before + 2, "CPU time")
+            let_run(jvm, 2)
         jvm.wait_for_samples(300)
         assert "rings full" in jplumb("status", jvm.pid).stdout
         jvm.finish()

@@ -12,18 +12,13 @@ from pathlib import Path
 import pytest
 
 from harness import COMMAND, MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
-from scenes import ANY_THREAD, balanced_ledger, cpu_seconds, on_jdks, stalled, with_mounts
+from scenes import ANY_THREAD, balanced_ledger, let_run, on_jdks, stalled, with_mounts
 
 
 def many_methods(jdk, seconds, options):
     return java(
         jdk, "-Dtimeline=timeline", "ManyStacks", seconds, 800, 6, agent=f"start,interval=5ms,{options}"
     )
-
-
-def let_run(jvm, seconds_of_cpu):
-    before = cpu_seconds(jvm.pid)
-    wait_until(lambda: cpu_seconds(jvm.pid) > before + seconds_of_cpu, "the application to run on")
 
 
 def cpu_at(wall, walls, cpus):

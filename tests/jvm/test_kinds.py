@@ -16,7 +16,7 @@ from harness import (
     summed_by_converter,
     wait_until,
 )
-from scenes import balanced_ledger, cpu_seconds, on_jdks, stalled
+from scenes import balanced_ledger, let_run, on_jdks, stalled
 
 WALL, ALLOCATION = "profiler.WallClockSample", "jdk.ObjectAllocationSample"
 
@@ -113,8 +113,7 @@ def test_a_stalled_writer_costs_other_kinds_and_says_so(jdk):
         java(jdk, "Allocations", "slow", 600, agent="start,all,alloc=1k,memlimit=4m,file=a.jfr")
     ) as jvm:
         with stalled(jvm, "jplumb writer"):
-            start = cpu_seconds(jvm.pid)
-            wait_until(lambda: cpu_seconds(jvm.pid) > start + 0.3, "allocation")
+            let_run(jvm, 0.3)
         status = jvm.status()
         jplumb("stop", jvm.pid)
     assert status["alloc"]["lost_bytes_by_reason"]["ring_full"] > 0 and status["cpu"]["lost_ns"] == 0
