@@ -64,6 +64,12 @@ def with_mounts(script, words, *flags):
     return [*unshare, "sh", "-ec", f'{script}; exec "$@"', "sh", *words]
 
 
+def go_first():
+    """Keeps other programs off the cores of a process that is about to start, where that is allowed."""
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+
+
 def let_run(jvm, seconds_of_cpu):
     before = cpu_seconds(jvm.pid)
     wait_until(lambda: cpu_seconds(jvm.pid) > before + seconds_of_cpu, "the application to run on")

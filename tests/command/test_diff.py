@@ -1,5 +1,3 @@
-import contextlib
-import os
 import random
 from collections import Counter
 from pathlib import Path
@@ -7,15 +5,11 @@ from pathlib import Path
 import pytest
 
 from harness import java, jplumb, jplumb_json, newest_jdk
-
-
-def go_first():
-    """A rate is CPU time for each second, so on a shared core it would follow the machine's load."""
-    with contextlib.suppress(PermissionError):
-        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+from scenes import go_first
 
 
 def record(name, seconds, percent):
+    """A rate is CPU time for each second, so on a shared core it would follow the machine's load."""
     flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mix::*"]
     mix = java(newest_jdk(), *flags, "Mix", seconds, percent)
     jplumb("run", "--quiet", "-i", "200us", "-f", name, *mix, preexec_fn=go_first)

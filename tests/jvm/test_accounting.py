@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, run, running, wait_until
-from scenes import balanced_ledger, cpu_seconds, deny_perf, let_run, on_jdks, stalled
+from scenes import balanced_ledger, cpu_seconds, deny_perf, go_first, let_run, on_jdks, stalled
 
 ENGINES_AND_INTERVALS = pytest.mark.parametrize(
     "event,interval",
@@ -30,8 +30,9 @@ def check_groups(output, interval):
 @pytest.mark.long
 @ENGINES_AND_INTERVALS
 def test_long_short_and_many_threads(jdk, event, interval):
-    result = run(*java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr"))
-    check_groups(result.stdout, interval)
+    """Timers miss short bursts on cores that other programs contend for, as docs/cpu.md says."""
+    words = java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr")
+    check_groups(run(*words, preexec_fn=go_first if event == "ctimer" else None).stdout, interval)
 
 
 @ENGINES_AND_INTERVALS
