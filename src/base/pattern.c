@@ -11,12 +11,14 @@
 /* Moves the buffer's text into `path`. */
 static bool finish(Buffer *text, char path[PATH_MAX], Error *error) {
     buffer_append_byte(text, '\0');
-    bool fits = !text->failed && text->size <= PATH_MAX;
-    if (fits) {
+    bool moved =
+        (!text->failed || fail(error, "out of memory")) &&
+        (text->size <= PATH_MAX || fail(error, "the file's name is longer than %d bytes", PATH_MAX - 1));
+    if (moved) {
         memcpy(path, text->data, text->size);
     }
     buffer_free(text);
-    return fits || fail(error, "the file's name is longer than %d bytes", PATH_MAX - 1);
+    return moved;
 }
 
 static void append_time(Buffer *out) {
