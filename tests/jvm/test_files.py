@@ -83,7 +83,7 @@ def test_a_late_writer_keeps_samples_and_their_time_in_one_file(jdk, tmp_path):
 
 @on_jdks(8, 25, long=(25,), longest=(8,))
 def test_small_chunks_and_little_memory_cost_no_samples(jdk):
-    run(*many_methods(jdk, 3, "chunksize=64k,memlimit=4m,file=a.jfr"))
+    run(*many_methods(jdk, 5, "chunksize=64k,memlimit=4m,file=a.jfr"))
     assert jplumb_json("info", "a.jfr")["chunks"] > 10
     check_steady_thread(judge("a.jfr", jdk).samples)
     assert balanced_ledger("a.jfr")["lost"] == 0
