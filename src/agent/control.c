@@ -14,6 +14,7 @@
 #include "agent/output.h"
 #include "agent/recording.h"
 #include "base/log.h"
+#include "base/pattern.h"
 #include "os/clock.h"
 #include "os/thread.h"
 
@@ -59,8 +60,10 @@ static uint64_t keep_time(bool may_stop) {
 static bool run(Recording *which, const Kinds *asked, Request request, Error *error) {
     const Options *options = &which->options;
     LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
+    char log_path[PATH_MAX];
     log_never_block();
-    if (!log_configure(options->log, level, error) || !recording_run(which, asked, request.env, error)) {
+    if (!pattern_expand(options->log, getpid(), 0, log_path, error) || !log_configure(log_path, level, error) ||
+        !recording_run(which, asked, request.env, error)) {
         return false;
     }
     if (!housekeeper_wake(keep_time, error)) {

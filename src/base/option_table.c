@@ -96,7 +96,7 @@ const Option option_table[] = {
     {"signal", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(signal), "N",
      "the signal to sample with; by default a free one of SIGURG, SIGSTKFLT, SIGPWR and SIGVTALRM", .quantity = QUANTITY_COUNT, 0, 1, 64},
     {"log", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(log), "PATH",
-     "append the agent's messages to a file, not to the JVM's standard error", .initial = 0},
+     "append the agent's messages to a file, not to the JVM's standard error; the name is written as for 'file'", .initial = 0},
     {"loglevel", "-L", FOR_RECORDING, OPTION_CHOICE, FIELD(log_level), "debug|info|warn|error|none",
      "the least serious of the agent's messages to show", .initial = LOG_INFO},
     {"quiet", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(quiet), "",

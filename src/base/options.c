@@ -20,6 +20,20 @@ static __uint128_t bit_of(const Option *option) {
     return (__uint128_t)1 << (option - option_table);
 }
 
+/* In these names `%%` stays doubled until base/pattern.h expands them. */
+static bool is_pattern(const Option *option) {
+    return option && (option->field == offsetof(Options, file) || option->field == offsetof(Options, log));
+}
+
+static char *trimmed(char *text) {
+    static const char blanks[] = " \t\r\n";
+    size_t length = strlen(text);
+    while (length > 0 && strchr(blanks, text[length - 1])) {
+        text[--length] = '\0';
+    }
+    return text + strspn(text, blanks);
+}
+
 void options_init(Options *options) {
     memset(options, 0, sizeof *options);
     for (const Option *option = option_table; option < option_table + option_count; option++) {
@@ -99,6 +113,16 @@ static bool parse_quantity(const Option *option, const char *value, uint64_t *nu
     return true;
 }
 
+/* One that starts no field, and that an agent string would take for an escaped comma. */
+static bool has_loose_percent(const char *pattern) {
+    for (const char *at = pattern; (at = strchr(at, '%')); at += 2) {
+        if (!at[1] || at[1] == ',') {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool store(Options *options, const Option *option, const char *value, Error *error) {
     uint64_t *number = number_in(options, option);
     bool bare = option->type == OPTION_SWITCH || option->type == OPTION_WORD || option->type == OPTION_IGNORED;
@@ -128,6 +152,9 @@ static bool store(Options *options, const Option *option, const char *value, Err
         if (option->type == OPTION_LIST && strchr(value, '\n')) {
             return fail(error, "it holds a line break; give the option once for each item");
         }
+        if (is_pattern(option) && has_loose_percent(value)) {
+            return fail(error, "write %%%% for a percent sign");
+        }
         size_t used = option->type == OPTION_LIST ? strlen(text) : 0;
         return (size_t)snprintf(text + used, PATH_MAX - used, "%s%s", used ? "\n" : "", value) <
                    PATH_MAX - used ||
@@ -137,18 +164,20 @@ static bool store(Options *options, const Option *option, const char *value, Err
     return false;
 }
 
-static bool parse_items(Options *options, const char *text, Error *error);
+static bool parse_item(Options *options, char *item, Error *error);
 
 /* As in `-e cpu,alloc` and `-o flat=10,traces=5`. */
 static bool is_short_for_others(const Option *option, const char *value) {
-    return value && ((option->field == offsetof(Options, event) && strchr(value, ',')) ||
-                     (option->type == OPTION_CHOICE && option->scope == FOR_FORMAT && strpbrk(value, ",=")));
+    return value && strlen(value) < PATH_MAX &&
+           ((option->field == offsetof(Options, event) && strchr(value, ',')) ||
+            (option->type == OPTION_CHOICE && option->scope == FOR_FORMAT && strpbrk(value, ",=")));
 }
 
 static bool set_events(Options *options, const char *list, Error *error) {
     char events[PATH_MAX], *rest = events;
     snprintf(events, sizeof events, "%s", list);
-    for (const char *event; (event = strsep(&rest, ","));) {
+    while (rest) {
+        const char *event = trimmed(strsep(&rest, ","));
         bool has_option =
             spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock");
         if (!has_option && *options->event) {
@@ -162,11 +191,26 @@ static bool set_events(Options *options, const char *list, Error *error) {
     return true;
 }
 
+static bool set_outputs(Options *options, const char *list, Error *error) {
+    char outputs[PATH_MAX], *rest = outputs;
+    snprintf(outputs, sizeof outputs, "%s", list);
+    for (char *output; (output = strsep(&rest, ","));) {
+        /* Or `output=output=...` would nest until the stack ends. */
+        if (strchr(output, '=') != strrchr(output, '=')) {
+            return fail(error, "option 'output': an item has more than one '='");
+        }
+        if (!parse_item(options, output, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool options_set(Options *options, const Option *option, const char *value, Error *error) {
     dialect_translate(&(const char *){option->name}, &value);
     if (is_short_for_others(option, value)) {
         return option->type == OPTION_TEXT ? set_events(options, value, error)
-                                           : parse_items(options, value, error);
+                                           : set_outputs(options, value, error);
     }
     options->given |= bit_of(option);
     if (!OPTION_GIVEN(options, format)) {
@@ -258,13 +302,13 @@ bool options_check(const Options *options, Error *error) {
     return true;
 }
 
-static char *trimmed(char *text) {
-    static const char blanks[] = " \t\r\n";
-    size_t length = strlen(text);
-    while (length > 0 && strchr(blanks, text[length - 1])) {
-        text[--length] = '\0';
+static void undouble_percents(char *text) {
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        at += at[0] == '%' && at[1] == '%';
+        *out++ = *at;
     }
-    return text + strspn(text, blanks);
+    *out = '\0';
 }
 
 static bool parse_item(Options *options, char *item, Error *error) {
@@ -277,11 +321,15 @@ static bool parse_item(Options *options, char *item, Error *error) {
     if (!*name && !value) {
         return true;
     }
+    if (value && !is_pattern(option_find(name, FOR_ANY_AGENT_STRING, error))) {
+        undouble_percents(value);
+    }
     return options_assign(options, name, value, error);
 }
 
-static bool parse_items(Options *options, const char *text, Error *error) {
-    char item[PATH_MAX + 64];
+bool options_parse(Options *options, const char *text, Error *error) {
+    char item[2 * PATH_MAX + 64]; /* each character of a value may be a doubled percent sign */
+    options_init(options);
     for (const char *at = text; at && *at; at += *at == ',') {
         size_t length = 0;
         for (; *at && *at != ','; at++) {
@@ -303,11 +351,6 @@ static bool parse_items(Options *options, const char *text, Error *error) {
     return true;
 }
 
-bool options_parse(Options *options, const char *text, Error *error) {
-    options_init(options);
-    return parse_items(options, text, error);
-}
-
 static void format_value(const Options *options, const Option *option, Buffer *out) {
     uint64_t number = option->type >= OPTION_TEXT ? 0 : *number_in(options, option);
     switch (option->type) {
@@ -320,7 +363,8 @@ static void format_value(const Options *options, const Option *option, Buffer *o
             if (*at == '\n' && option->type == OPTION_LIST) {
                 buffer_printf(out, ",%s=", option->name);
             } else {
-                buffer_printf(out, *at == ',' ? "%%%c" : "%c", *at);
+                bool escaped = *at == ',' || (*at == '%' && !is_pattern(option));
+                buffer_printf(out, escaped ? "%%%c" : "%c", *at);
             }
         }
         break;

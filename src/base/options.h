@@ -165,7 +165,8 @@ void options_warn_of_ignored(const Options *options);
 /* Refuses options that contradict each other. */
 bool options_check(const Options *options, Error *error);
 
-/* Reads an agent string: `start,event=cpu,file=app.jfr`. In a value, `%,` is a comma. */
+/* Reads an agent string: `start,event=cpu,file=app.jfr`. In a value, `%,` is a comma and `%%` a percent sign.
+ */
 bool options_parse(Options *options, const char *text, Error *error);
 
 /* Appends the agent string that holds the given options, with a NUL after it. */

@@ -214,3 +214,11 @@ def test_a_real_time_signal_gets_timers(jdk):
     run(*java(jdk, "Mix", 0.2, agent=f"start,signal={signal.SIGRTMIN + 5},interval=1ms,file=a.jfr"))
     recording = judge("a.jfr")
     assert recording.settings["engine"] == "ctimer" and recording.of("main")
+
+
+def test_percent_signs_in_a_value_or_a_folder_change_nothing(jdk, monkeypatch):
+    Path("50%, then").mkdir()
+    monkeypatch.chdir("50%, then")
+    options = ["--wall", "10ms", "--filter", "main;100%", "--log", "100%%.log", "-f", "a.jfr"]
+    jplumb("run", *options, *java(jdk, "Mix", 0.1))
+    assert sorted(os.listdir()) == ["100%.log", "a.jfr"]

@@ -75,6 +75,41 @@ TEST(options_as_people_type_them) {
     }
 }
 
+TEST(any_text_reaches_the_agent_as_it_was_given) {
+    static const char *const names[] = {"filter", "trace", "file", "log", "title", "include"};
+    static Options given, heard;
+    for (int step = 0; step < 5000; step++) {
+        Buffer text = {0};
+        options_init(&given);
+        for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+            char value[7] = "";
+            for (size_t length = 1 + random_below(sizeof value - 1); length > 0; length--) {
+                value[length - 1] = "%%,=a"[random_below(5)];
+            }
+            Error error;
+            if (!options_assign(&given, names[i / 2], value, &error)) {
+                assert_non_null(strstr(error.text, "%% for a percent sign"));
+                assert_true(options_assign(&given, names[i / 2], "%%,%p", &error));
+            }
+        }
+        options_format(&given, &text);
+        assert_true(options_parse(&heard, buffer_text(&text).data, &(Error){""}));
+        for (size_t i = 0; i < COUNT_OF(names); i++) {
+            size_t field = option_find(names[i], FOR_ANY_AGENT_STRING, &(Error){""})->field;
+            assert_string_equal((char *)&heard + field, (char *)&given + field);
+        }
+        buffer_free(&text);
+    }
+}
+
+TEST(a_list_of_events_may_have_blanks) {
+    static Options options;
+    options_init(&options);
+    assert_true(options_assign(&options, "event", "alloc , cpu, lock", &(Error){""}));
+    assert_string_equal(options.event, "cpu");
+    assert_true(OPTION_GIVEN(&options, alloc) && OPTION_GIVEN(&options, lock));
+}
+
 TEST(bad_options_name_their_cause) {
     static const char *const cases[][2] = {
         {"intreval=1ms", "did you mean 'interval'"},
@@ -86,6 +121,8 @@ TEST(bad_options_name_their_cause) {
         {"memlimit=32", "is the unit missing"},
         {"rate=5/s,interval=1ms", "give one of them"},
         {"loop=1s,file=a.jfr", "%t or %n"},
+        {"file=100%", "%% for a percent sign"},
+        {"output=output=output=flat", "more than one '='"},
     };
     static Options options;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -201,6 +238,8 @@ int main(void) {
         cmocka_unit_test(a_buffer_stops_at_the_memory_limit),
         cmocka_unit_test(quantities_read_back_exactly),
         cmocka_unit_test(options_as_people_type_them),
+        cmocka_unit_test(any_text_reaches_the_agent_as_it_was_given),
+        cmocka_unit_test(a_list_of_events_may_have_blanks),
         cmocka_unit_test(bad_options_name_their_cause),
         cmocka_unit_test(file_patterns),
         cmocka_unit_test(paths_come_in_order_with_what_they_share),
