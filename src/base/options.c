@@ -173,44 +173,39 @@ static bool is_short_for_others(const Option *option, const char *value) {
             (option->type == OPTION_CHOICE && option->scope == FOR_FORMAT && strpbrk(value, ",=")));
 }
 
-static bool set_events(Options *options, const char *list, Error *error) {
-    char events[PATH_MAX], *rest = events;
-    snprintf(events, sizeof events, "%s", list);
-    while (rest) {
-        const char *event = trimmed(strsep(&rest, ","));
-        bool has_option =
-            spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock");
-        if (!has_option && *options->event) {
-            return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event,
-                        options->event);
-        }
-        if (!options_assign(options, has_option ? event : "event", has_option ? NULL : event, error)) {
-            return false;
-        }
+static bool set_event(Options *options, const char *event, Error *error) {
+    if (spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock")) {
+        return options_assign(options, event, NULL, error);
     }
-    return true;
+    if (*options->event) {
+        return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event, options->event);
+    }
+    return options_assign(options, "event", event, error);
 }
 
-static bool set_outputs(Options *options, const char *list, Error *error) {
-    char outputs[PATH_MAX], *rest = outputs;
-    snprintf(outputs, sizeof outputs, "%s", list);
-    for (char *output; (output = strsep(&rest, ","));) {
-        /* Or `output=output=...` would nest until the stack ends. */
-        if (strchr(output, '=') != strrchr(output, '=')) {
-            return fail(error, "option 'output': an item has more than one '='");
-        }
-        if (!parse_item(options, output, error)) {
-            return false;
-        }
+static bool set_output(Options *options, char *output, Error *error) {
+    /* Or `output=output=...` would nest until the stack ends. */
+    if (strchr(output, '=') != strrchr(output, '=')) {
+        return fail(error, "option 'output': an item has more than one '='");
     }
-    return true;
+    return parse_item(options, output, error);
+}
+
+static bool set_each(Options *options, const Option *option, const char *list, Error *error) {
+    char items[PATH_MAX], *rest = items;
+    snprintf(items, sizeof items, "%s", list);
+    bool set = true;
+    while (set && rest) {
+        char *item = trimmed(strsep(&rest, ","));
+        set = option->type == OPTION_TEXT ? set_event(options, item, error) : set_output(options, item, error);
+    }
+    return set;
 }
 
 bool options_set(Options *options, const Option *option, const char *value, Error *error) {
     dialect_translate(&(const char *){option->name}, &value);
     if (is_short_for_others(option, value)) {
-        return option->type == OPTION_TEXT ? set_events(options, value, error)
-                                           : set_outputs(options, value, error);
+        return set_each(options, option, value, error);
     }
     options->given |= bit_of(option);
     if (!OPTION_GIVEN(options, format)) {
