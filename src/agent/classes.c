@@ -40,16 +40,15 @@ void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void 
     (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
 }
 
-bool class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state) {
+void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state) {
     jvmtiEnv *jvmti = jvm_tool();
     jint count = 0;
     jmethodID *methods = NULL;
-    bool is_linked = (*jvmti)->GetClassMethods(jvmti, class, &count, &methods) == JVMTI_ERROR_NONE;
+    (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
     for (jint i = 0; i < count; i++) {
         method_visit(methods[i], class_name, visit, state);
     }
     (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
-    return is_linked;
 }
 
 /* A jmethodID points to its Method's address, and a native method's function follows the Method. */
@@ -106,10 +105,28 @@ static void search_class(JNIEnv *env, jclass class, Text name, void *argument) {
     }
 }
 
-bool class_is_initialised(jclass class) {
+static bool has_status(jclass class, jint wanted) {
     jint status = 0;
     (*jvm_tool())->GetClassStatus(jvm_tool(), class, &status);
-    return status & JVMTI_CLASS_STATUS_INITIALIZED;
+    return status & wanted;
+}
+
+bool class_is_initialised(jclass class) {
+    return has_status(class, JVMTI_CLASS_STATUS_INITIALIZED);
+}
+
+/* Reflection links a class without initialising it. The native method asks no security manager. */
+bool class_link(JNIEnv *env, jclass class) {
+    if (!has_status(class, JVMTI_CLASS_STATUS_PREPARED) && (*env)->PushLocalFrame(env, 4) == JNI_OK) {
+        jmethodID list_fields = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, class),
+                                                    "getDeclaredFields0", "(Z)[Ljava/lang/reflect/Field;");
+        if (list_fields) {
+            (*env)->CallObjectMethod(env, class, list_fields, JNI_TRUE);
+        }
+        (*env)->PopLocalFrame(env, NULL);
+    }
+    (*env)->ExceptionClear(env);
+    return has_status(class, JVMTI_CLASS_STATUS_PREPARED);
 }
 
 void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,

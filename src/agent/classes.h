@@ -20,9 +20,9 @@ void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count,
 typedef void (*ClassVisitor)(JNIEnv *env, jclass class, Text name, void *state);
 void classes_visit(JNIEnv *env, ClassVisitor visit, void *state);
 
-/* Visits a class's methods. False if it is not linked yet, and so can't tell. */
+/* Visits a class's methods, or none if it is not linked yet. */
 typedef void (*HeadingVisitor)(jmethodID method, const MethodHeading *heading, void *state);
-bool class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
+void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
 void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state);
 
 /* The name in a class's signature. */
@@ -32,3 +32,6 @@ Text class_name_in(const char *signature);
 void *method_native_function(jmethodID method);
 
 bool class_is_initialised(jclass class);
+
+/* Links a class, or waits for the thread that is doing so. False if it can't be linked. */
+bool class_link(JNIEnv *env, jclass class);

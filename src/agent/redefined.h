@@ -1,10 +1,12 @@
-/* Traced classes that another agent has changed. Before JDK 20 the JVM starts each rewrite from the bytes that
- * it saw first (JDK-7124710), so one more by us would undo that agent's work. For any thread. */
+/* Classes that another agent has changed since we first rewrote them. Before JDK 20 the JVM starts each rewrite
+ * from the bytes that it saw first (JDK-7124710), so one more by us would undo that agent's work. For any
+ * thread. */
 #pragma once
 
 #include "base/buffer.h"
 
-void redefined_note(Text class_name);
+void redefined_note_ours(Text class_name);
+void redefined_note_theirs(Text class_name);
 
 /* It can be wrong, but only by saying yes. */
 bool redefined_by_another(Text class_name);

@@ -48,8 +48,11 @@ void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, job
     Buffer probed = {0};
     bool changed = !is_undoing && targets_have_class(class_name) &&
                    classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
-    if (changed && old && !is_sweeping) {
-        redefined_note(class_name);
+    if (changed) {
+        redefined_note_ours(class_name);
+    }
+    if (old && !is_sweeping) {
+        redefined_note_theirs(class_name);
     }
     if (changed && !probe_is_visible(env, loader)) {
         notice_skipped_class(class_name, "its class loader refuses java.lang.JplumbProbe");
@@ -120,23 +123,32 @@ static void sweep_method(jmethodID id, const MethodHeading *method, void *argume
     }
 }
 
+static void leave_alone(Text class_name, const char *reason) {
+    if (!is_undoing) { /* probes that stay behind count for nothing */
+        notice_skipped_class(class_name, reason);
+    }
+}
+
 static void sweep_class(JNIEnv *env, jclass class, Text name, void *argument) {
     Sweep *sweep = argument;
     jboolean can_change = false;
     if (!targets_have_class(name)) {
         return;
     }
+    /* Linking changes bytecode in place, and a rewrite that copies it meanwhile crashes (JDK-8277444). */
+    if (!class_link(env, class)) {
+        leave_alone(name, "the JVM can't link it");
+        return;
+    }
     sweep->class = class;
     sweep->needs_rewriting = false;
-    bool is_linked = class_visit_methods(class, name, sweep_method, sweep);
+    class_visit_methods(class, name, sweep_method, sweep);
     (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
-    if ((is_linked && !sweep->needs_rewriting) || !can_change) {
+    if (!sweep->needs_rewriting || !can_change) {
         return;
     }
     if (redefined_by_another(name)) {
-        if (!is_undoing) { /* probes that stay behind count for nothing */
-            notice_skipped_class(name, "another agent has changed it, which this JDK would undo");
-        }
+        leave_alone(name, "another agent has changed it, which this JDK would undo");
     } else if (buffer_reserve(&sweep->classes, sizeof(jclass))) {
         buffer_append(&sweep->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
     }
@@ -177,18 +189,16 @@ static void sweep_loaded_classes(JNIEnv *env) {
     buffer_free(&sweep.classes);
 }
 
-static void set_events(bool enabled) {
-    jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, enabled);
-    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, enabled);
-}
-
 void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting) {
     unsigned parts = (*kinds->trace != '\0') | kinds->counts_method << 1 | with_unmounting << 2;
     if (parts == parts_done) {
         return;
     }
     targets_set(kinds, with_unmounting);
-    set_events(true);
+    /* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's
+     * first bytes, which another one may be waiting to read. It also shows us other agents' changes. */
+    jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
+    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);
     probe_as_boot_loader(env, sweep_loaded_classes);
     if (jvm_was_running()) {
         targets_review(env, false);
@@ -198,14 +208,12 @@ void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting) {
 
 void tracing_stop(JNIEnv *env) {
     if (parts_done && env) {
-        /* With no hook at all, the JVM would free those first bytes while another agent may be reading them. */
         jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
         is_undoing = true;
         probe_as_boot_loader(env, sweep_loaded_classes);
-        set_events(false);
-        is_undoing = false;
     }
     native_methods_rest();
     targets_set(NULL, false);
+    is_undoing = false;
     parts_done = 0;
 }

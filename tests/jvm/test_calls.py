@@ -225,6 +225,14 @@ def test_a_sandbox_is_left_alone(jdk):
     assert result.stdout == "" and "Loaders$Plugin is skipped: its class loader refuses" in result.stderr
 
 
+@on_jdks(11, 25, long=(11,))
+def test_a_class_is_linked_to_be_traced_but_not_initialised(jdk):
+    result = run(*java(jdk, *CHECKS, "Loaders", "unlinked"))
+    assert result.stdout == "started\ninitialised\n"
+    assert "Loaders$Unlinkable is skipped: the JVM can't link it" in result.stderr
+    assert jplumb_json("info", "a.jfr")["events"]["jdk.ExecutionSample"] == 1
+
+
 def test_a_probe_that_is_left_behind_counts_for_nothing(jdk):
     run(*java(jdk, "Loaders", "slow"))
     assert jplumb_json("info", "a.jfr")["events"]["jdk.ExecutionSample"] == 1

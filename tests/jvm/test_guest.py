@@ -56,14 +56,47 @@ def test_a_log_that_nobody_reads_blocks_nothing(jdk):
     os.close(writing)
 
 
+TRACE_PATIENT = ("--trace", "HotFix$Patient.version", "-f", "a.jfr")
+
+
+def with_another_agent(jdk):
+    return running([jdk / "bin/java", "-cp", compiled(8), f"-javaagent:{redefining_agent()}", "HotFix"])
+
+
 @on_jdks(8, 17, 21, long=(8, 21))
-def test_a_trace_does_not_undo_another_agents_fix(jdk):
-    with running([jdk / "bin/java", "-cp", compiled(8), f"-javaagent:{redefining_agent()}", "HotFix"]) as jvm:
-        for order in ("fix", "ask"):
-            jplumb("start", "--trace", "HotFix$Patient.version", "-f", "a.jfr", jvm.pid, status=None)
-            assert jvm.tell(order) == "mended\n"
-            jplumb("stop", jvm.pid, status=None)
-            assert jvm.tell("ask") == "mended\n"
+@pytest.mark.parametrize("moment", ["during", "between"])
+def test_a_trace_does_not_undo_another_agents_fix(jdk, moment):
+    with with_another_agent(jdk) as jvm:
+        jplumb("start", *TRACE_PATIENT, jvm.pid)
+        assert jvm.tell("fix" if moment == "during" else "ask")
+        jplumb("stop", jvm.pid)
+        assert jvm.tell("fix" if moment == "between" else "ask") == "mended\n"
+        jplumb("start", *TRACE_PATIENT, jvm.pid)
+        assert jvm.tell("ask") == "mended\n"
+        jplumb("stop", jvm.pid)
+        assert jvm.tell("ask") == "mended\n"
+
+
+@pytest.mark.long
+@on_jdks(21, 25)
+def test_short_traces_never_fail_another_agents_retransform(jdk):
+    """The JVM can free a class's first bytes for one thread while the next is waiting to read them."""
+    with with_another_agent(jdk) as jvm:
+        for _ in range(3):
+            jvm.tell("meddle")
+        for _ in range(30):
+            assert "refuses" not in jplumb("-d", "5ms", *TRACE_PATIENT, jvm.pid).stderr
+        jvm.finish()
+
+
+@pytest.mark.long
+@on_jdks(8, 17)
+def test_a_trace_can_start_while_its_class_is_being_linked(jdk, tmp_path):
+    """Linking changes the bytecode in place, and the JVM copies it for a rewrite without waiting."""
+    methods = (f"static void method{number}() {{ {'count++;' * 500} }}" for number in range(60))
+    (tmp_path / "Big.java").write_text(f"class Big {{ static int count; {' '.join(methods)} }}")
+    run(jdk / "bin/javac", "Big.java")
+    assert "jplumb:" not in run(*java(jdk, "-Xverify:none", "Linking", tmp_path, 60)).stderr
 
 
 @pytest.mark.long

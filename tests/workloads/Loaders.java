@@ -4,7 +4,7 @@ import java.net.URLClassLoader;
 import java.util.concurrent.Semaphore;
 import jplumb.Profiler;
 
-/** Awkward class loaders. Usage: Loaders sandbox | slow | undeployed */
+/** Awkward class loaders. Usage: Loaders sandbox | slow | undeployed | unlinked */
 public class Loaders {
     static final Semaphore reached = new Semaphore(0);
     static final Semaphore mayGoOn = new Semaphore(0);
@@ -14,6 +14,23 @@ public class Loaders {
     public static class Plugin extends Base implements Runnable {
         @Override
         public void run() {}
+    }
+
+    public static class Dormant {
+        static {
+            System.out.println("initialised");
+        }
+
+        public static void run() {}
+    }
+
+    public static class Missing extends Base {}
+
+    /** The verifier has to load Missing, to see that it is a Base. */
+    public static class Unlinkable {
+        public static Base run() {
+            return new Missing();
+        }
     }
 
     static class Loader extends URLClassLoader {
@@ -27,6 +44,9 @@ public class Loaders {
         @Override
         protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
             if (mode.equals("sandbox") && !name.matches("Loaders.*|java.lang.(Object|Runnable)")) {
+                throw new ClassNotFoundException(name);
+            }
+            if (name.endsWith("Missing")) {
                 throw new ClassNotFoundException(name);
             }
             if (mode.equals("slow") && name.endsWith("Base")) {
@@ -64,6 +84,16 @@ public class Loaders {
         counted();
     }
 
+    static void unlinked() throws ReflectiveOperationException {
+        Loader loader = new Loader("");
+        Class<?> dormant = loader.loadClass("Loaders$Dormant", false);
+        loader.loadClass("Loaders$Unlinkable", false);
+        Profiler.start("event=Loaders*.run,file=a.jfr");
+        System.out.println("started");
+        dormant.getMethod("run").invoke(null);
+        Profiler.stop();
+    }
+
     static WeakReference<ClassLoader> deploy() throws ReflectiveOperationException {
         Loader loader = new Loader("");
         Class<?> span = loader.loadClass("jplumb.Span", false);
@@ -87,6 +117,8 @@ public class Loaders {
             slow();
         } else if (args[0].equals("undeployed")) {
             undeployed();
+        } else if (args[0].equals("unlinked")) {
+            unlinked();
         } else {
             plugin(args[0]).run();
         }
