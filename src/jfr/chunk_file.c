@@ -22,18 +22,26 @@ static bool write_buffer(const ChunkFile *file, const Buffer *bytes, uint64_t of
     return !bytes->failed && file_write_at(file->fd, bytes->data, bytes->size, offset);
 }
 
-static bool write_header(ChunkFile *file, const ChunkHeader *header) {
+static bool write_header(const ChunkFile *file, const ChunkHeader *header) {
     uint8_t bytes[JFR_HEADER_SIZE];
     wire_store_header(bytes, header);
-    bool written = file_write_at(file->fd, bytes, sizeof bytes, file->chunk);
-    file->header = written ? *header : file->header;
-    return written;
+    return file_write_at(file->fd, bytes, sizeof bytes, file->chunk);
 }
 
 static bool resize_pad(const ChunkFile *file, uint64_t size) {
     uint8_t bytes[SMALLEST_PAD - 1];
     wire_store_padded(bytes, size, sizeof bytes);
     return file_write_at(file->fd, bytes, sizeof bytes, file->pad);
+}
+
+/* Makes the live chunk and its pad reach the end of the file, with a header that points at nothing in the pad.
+ * Only then is it safe to write there. */
+static bool settle(ChunkFile *file) {
+    if (file->is_unsettled) {
+        file->header.size = file->size - file->chunk;
+        file->is_unsettled = !write_header(file, &file->header) || !resize_pad(file, file->size - file->pad);
+    }
+    return !file->is_unsettled;
 }
 
 /* Ends `out`, which will lie at `offset`, with the start of a pad that reaches `end`. Returns the pad's offset.
@@ -66,8 +74,8 @@ static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint6
     header.checkpoint = wire_begin_checkpoint(&bytes, ticks);
     wire_number(&bytes, 0); /* no pools */
     wire_end_checkpoint(&bytes, header.checkpoint);
-    *filler =
-        (ChunkFile){filler->fd, filler->origin, end, offset, append_pad(&bytes, offset, end), header, false};
+    uint64_t pad = append_pad(&bytes, offset, end);
+    *filler = (ChunkFile){filler->fd, filler->origin, end, offset, pad, header, .described = false};
     if (buffer_extend(&bytes, header.size - bytes.size)) {
         wire_store_header(bytes.data, &header);
     }
@@ -92,7 +100,7 @@ static bool append_fillers(ChunkFile *file, uint64_t least, uint64_t ticks) {
     return true;
 }
 
-/* Makes room for `size` bytes of records, in a new chunk if asked. All or nothing. */
+/* Makes room for `size` bytes of records, in a new chunk if asked. */
 static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint64_t size) {
     ChunkFile grown = *file;
     uint64_t needed =
@@ -105,10 +113,8 @@ static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint6
         return false;
     }
     *file = grown;
-    ChunkHeader header = file->header;
-    header.size = file->size - file->chunk;
-    return header.size == file->header.size ||
-           (write_header(file, &header) && resize_pad(file, file->size - file->pad));
+    file->is_unsettled = file->header.size != file->size - file->chunk;
+    return settle(file);
 }
 
 /* Writes inside the pad, points the header at the new checkpoint, then reveals it all. */
@@ -120,9 +126,8 @@ static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     header.metadata = file->described ? header.metadata : start - file->chunk;
     header.checkpoint = records + flush->checkpoint - file->chunk;
     header.duration = flush->end_ticks - header.start_ticks;
-    uint64_t previous = file->header.checkpoint;
-    wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK, previous - header.checkpoint,
-                      LONGEST_NUMBER);
+    wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK,
+                      file->header.checkpoint - header.checkpoint, LONGEST_NUMBER);
     Buffer tail = {0};
     uint64_t pad = append_pad(&tail, records + flush->records.size, file->size);
     bool revealed = write_buffer(file, metadata, start) && write_buffer(file, &flush->records, records) &&
@@ -131,10 +136,10 @@ static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     buffer_free(&tail);
     if (revealed) {
         file->pad = pad;
+        file->header = header;
         file->described = true;
-    } else {
-        file->header.checkpoint = previous; /* the next flush takes this one's place */
     }
+    file->is_unsettled = !revealed;
     return revealed;
 }
 
@@ -144,7 +149,7 @@ bool chunk_file_append(ChunkFile *file, Flush *flush) {
     if ((new_chunk || !file->described) && !flush->is_foreign) {
         schema_write_full(&metadata);
     }
-    bool appended = make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
+    bool appended = settle(file) && make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
                     reveal(file, &metadata, flush);
     buffer_free(&metadata);
     return appended;
@@ -152,7 +157,7 @@ bool chunk_file_append(ChunkFile *file, Flush *flush) {
 
 bool chunk_file_append_last(ChunkFile *file, Flush *flush) {
     return file->described && !chunk_is_foreign(&file->header) && flush->records.size <= CHUNK_FILE_RESERVE &&
-           reveal(file, &(Buffer){0}, flush);
+           settle(file) && reveal(file, &(Buffer){0}, flush);
 }
 
 void chunk_file_finish(ChunkFile *file) {
@@ -160,14 +165,19 @@ void chunk_file_finish(ChunkFile *file) {
     if (page_end(end) - end < SMALLEST_FILLER) {
         end = page_end(end); /* a later chunk has to begin with a filler inside one page */
     }
+    if (!settle(file) || end + SMALLEST_FILLER > file->size) {
+        return;
+    }
     ChunkFile filler = *file;
     ChunkHeader header = file->header;
     header.size = end - file->chunk;
     /* Split the pad's end off as a chunk of its own, and then drop that chunk. */
-    if (end + SMALLEST_FILLER <= file->size &&
-        write_filler(&filler, end, file->size, header.start_ticks + header.duration + 1) &&
-        resize_pad(file, end - file->pad) && write_header(file, &header) &&
-        ftruncate(file->fd, (off_t)end) == 0) {
+    bool is_cut = write_filler(&filler, end, file->size, header.start_ticks + header.duration + 1) &&
+                  resize_pad(file, end - file->pad) && write_header(file, &header) &&
+                  ftruncate(file->fd, (off_t)end) == 0;
+    if (is_cut) {
         file->size = end;
+        file->header = header;
     }
+    file->is_unsettled = !is_cut;
 }

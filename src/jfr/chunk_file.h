@@ -20,7 +20,8 @@ typedef struct {
     uint64_t chunk; /* where the live chunk starts */
     uint64_t pad;   /* where its pad starts: the end of what is recorded */
     ChunkHeader header;
-    bool described; /* whether the live chunk has the full metadata yet */
+    bool described;    /* whether the live chunk has the full metadata yet */
+    bool is_unsettled; /* whether its header or its pad's size on disk may differ from what we hold */
 } ChunkFile;
 
 /* Events, then one checkpoint with the constants that they add. */

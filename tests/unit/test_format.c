@@ -1,6 +1,7 @@
 /* What is encoded is decoded, whatever the stacks, and after any one of the writes that make the file. */
 #include "unit.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -22,7 +23,7 @@ typedef struct {
 } Digest;
 
 static Digest written, being_written;
-static bool checks_each_write;
+static bool checks_each_write, fails_writes;
 
 static ssize_t read_text(void *source, void *bytes, size_t size, Error *error) {
     (void)error;
@@ -73,12 +74,40 @@ static bool same(Digest left, Digest right) {
     return left.count == right.count && left.hash == right.hash;
 }
 
+static Cursor record_at(Text file, const ChunkHeader *header, uint64_t offset, uint64_t type) {
+    assert_in_range(offset, JFR_HEADER_SIZE, header->size - 1);
+    Cursor record = cursor_over((const uint8_t *)file.data + offset, header->size - offset);
+    assert_in_range(cursor_varint(&record), 8, header->size - offset);
+    assert_int_equal(cursor_varint(&record), type);
+    return record;
+}
+
+/* Our reader goes through the records in order, but the JDK's starts where the header points. */
+static void follow_headers(Text file) {
+    for (ChunkHeader header; file.size > 0; file = text_after(file, header.size)) {
+        assert_true(wire_load_header((const uint8_t *)file.data, &header));
+        assert_in_range(header.size, JFR_HEADER_SIZE, file.size);
+        record_at(file, &header, header.metadata, JFR_METADATA);
+        for (uint64_t offset = header.checkpoint, link = 1; link; offset += link) {
+            Cursor checkpoint = record_at(file, &header, offset, JFR_CHECKPOINT);
+            cursor_varint(&checkpoint); /* its time */
+            cursor_varint(&checkpoint); /* its duration */
+            link = cursor_varint(&checkpoint);
+        }
+    }
+}
+
 /* Stands in for the C library's. A kill can come between any two pages. */
 ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset) {
+    if (fails_writes && !random_below(7)) {
+        errno = EIO;
+        return -1;
+    }
     lseek(fd, offset, SEEK_SET);
     ssize_t count = write(fd, bytes, MIN(size, PAGE - (size_t)offset % PAGE));
     if (checks_each_write) {
         Text file = map_file(fd);
+        follow_headers(file);
         Digest digest = decode(file);
         assert_true(same(digest, written) || same(digest, being_written));
         munmap((void *)file.data, file.size);
@@ -109,6 +138,17 @@ static void add_sample(Pools *pools, uint64_t ticks, Buffer *out) {
     being_written = (Digest){being_written.count + 1, being_written.hash + hash};
 }
 
+/* A flush that fails is tried again, tried as the last one, or given up. */
+static bool append(ChunkFile *file, Flush *flush) {
+    while (!chunk_file_append(file, flush)) {
+        assert_true(fails_writes);
+        if (!random_below(8)) {
+            return !flush->begins_chunk && chunk_file_append_last(file, flush);
+        }
+    }
+    return true;
+}
+
 static int encode(int flushes, uint64_t most_samples) {
     ChunkFile file = {.fd = memfd_create("file", 0), .origin = 1700000000 * SECOND};
     Pools pools = {0};
@@ -128,10 +168,10 @@ static int encode(int flushes, uint64_t most_samples) {
         }
         flush.checkpoint = flush.records.size;
         pools_write_checkpoint(&pools, flush.end_ticks, &flush.records);
-        assert_true(chunk_file_append(&file, &flush));
-        written = being_written;
+        bool appended = append(&file, &flush);
+        written = being_written = appended ? being_written : written;
         buffer_free(&flush.records);
-        if ((finished = !random_below(5))) {
+        if ((finished = !appended || !random_below(5))) {
             chunk_file_finish(&file);
         }
     }
@@ -185,11 +225,20 @@ TEST(the_file_is_whole_after_every_write) {
     checks_each_write = false;
 }
 
+TEST(the_file_is_whole_whichever_writes_fail) {
+    checks_each_write = fails_writes = true;
+    for (int round = 0; round < 40; round++) {
+        close(encode(8, round % 2 ? 15 : 2));
+    }
+    checks_each_write = fails_writes = false;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_read_back),
         cmocka_unit_test(samples_read_back_also_when_rewritten),
         cmocka_unit_test(the_file_is_whole_after_every_write),
+        cmocka_unit_test(the_file_is_whole_whichever_writes_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
