@@ -73,7 +73,7 @@ typedef struct {
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;
     char jfr_sync[PATH_MAX];
-    uint64_t format, flat_rows, trace_rows;
+    uint64_t format, flat_rows, trace_rows, force;
     uint64_t timeout, loop, chunk_time, chunk_size, max_age, max_size, last;
     uint64_t memory_limit, signal, log_level, quiet;
     char file[PATH_MAX], log[PATH_MAX];
