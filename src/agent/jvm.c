@@ -6,6 +6,7 @@
 
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
+#include "hotspot/flags.h"
 #include "hotspot/mounted.h"
 #include "hotspot/threads.h"
 
@@ -31,7 +32,15 @@ static bool load_layout(Error *error) {
     bool loaded = (handle || fail(error, "cannot find libjvm.so")) && vmstructs_open(&structs, handle, error) &&
                   layout_load(&structs, feature_release(), error);
     vm.some_function = (Address)some_function;
+    guard_add_permanent_library(vm.some_function);
+    guard_add_permanent_library((Address)dlsym(RTLD_NEXT, "getpid"));
     return loaded;
+}
+
+/* Call after the JVM has installed its handlers. With -Xcheck:jni it would report ours on standard output. */
+static void install_guard(void) {
+    VmFlag checks = flag_find("CheckJNICalls");
+    guard_install(checks.value && load_u8(checks.value) ? 0 : vm.some_function);
 }
 
 jvmtiEnv *jvm_tool(void) {
@@ -84,13 +93,13 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
     }
     read_property("java.vm.version", facts.version, sizeof facts.version);
     if (running) {
-        guard_install();
+        install_guard();
     }
     if (running && !code_init(error)) {
         return false;
     }
     compilers_init(facts.version, running);
-    facts.start_time = proc_start_time() / MILLISECOND;
+    facts.start_time = proc_start_time(0) / MILLISECOND;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     jvm_set_event(JVMTI_EVENT_VM_INIT, true);
     jvm_set_event(JVMTI_EVENT_VM_DEATH, true);
@@ -168,7 +177,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
                     : id_field ? "a name of type String"
                                : "tid");
     }
-    guard_install();
+    install_guard();
     current = carrier_of(env, current);
     if (!threads_init((Address)(*env)->GetLongField(env, current, java_thread_field), (Address)env, error) ||
         !code_init(error)) {
@@ -193,8 +202,15 @@ bool jvm_push_large_frame(JNIEnv *env) {
     return pushed;
 }
 
+static pid_t tid_of(Address java_thread) {
+    guard_begin();
+    pid_t tid = thread_tid(java_thread);
+    guard_end();
+    return tid;
+}
+
 pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
-    return thread_tid((Address)(*env)->GetLongField(env, thread, java_thread_field));
+    return tid_of((Address)(*env)->GetLongField(env, thread, java_thread_field));
 }
 
 /* Not by GetThreadInfo, each call of which visits every thread, from JDK 21 on. */
@@ -205,7 +221,7 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
         (*env)->ExceptionClear(env);
     }
     Address address = (Address)(*env)->GetLongField(env, thread, java_thread_field);
-    pid_t tid = thread_tid(address);
+    pid_t tid = tid_of(address);
     /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
     if (tid && (*env)->GetLongField(env, thread, java_thread_field)) {
         visit(&(JavaThread){tid, name ? name : "", jvm_thread_id(env, thread), address});

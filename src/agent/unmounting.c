@@ -51,6 +51,7 @@ static Stack ask_for_stack(Frame frames[DEEPEST_STACK]) {
         (*jvmti)->GetStackTrace(jvmti, thread, 1, DEEPEST_STACK, found, &count) != JVMTI_ERROR_NONE) {
         count = 0;
     }
+    guard_begin();
     for (jint i = 0; i < count; i++) {
         Address method = load_pointer((Address)found[i].method, 0);
         frames[i] = (Frame){.method = method,
@@ -58,6 +59,7 @@ static Stack ask_for_stack(Frame frames[DEEPEST_STACK]) {
                             .bci = (uint16_t)found[i].location,
                             .kind = FRAME_INTERPRETED};
     }
+    guard_end();
     return (Stack){frames, (uint32_t)count, .truncated = count == DEEPEST_STACK};
 }
 

@@ -17,7 +17,13 @@ static Address interpreter_start, interpreter_end, call_stub_return;
 static MethodEntry method_entries[MOST_METHOD_ENTRIES];
 static size_t method_entry_count;
 
+/* A heap and its segment map only grow. */
 static void add_heap(Address heap) {
+    const size_t spaces[] = {vm.heap.memory, vm.heap.segment_map};
+    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
+        guard_add_permanent(load_word(heap + spaces[i] + vm.heap.low),
+                            (Address *)(heap + spaces[i] + vm.heap.high));
+    }
     heaps[heap_count++] = (Heap){
         .low = load_word(heap + vm.heap.memory + vm.heap.low),
         .high = heap + vm.heap.memory + vm.heap.high,

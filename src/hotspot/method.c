@@ -43,10 +43,7 @@ static void respell_hidden_class(Buffer *name) {
     }
 }
 
-bool method_describe(Address method, uint32_t tag, MethodDescription *description) {
-    if (method_tag(method) != tag) {
-        return false;
-    }
+static void read_description(Address method, MethodDescription *description) {
     Address body = load_pointer(method, vm.method.body);
     Address pool = load_pointer(body, vm.method.pool);
     Address holder = load_pointer(pool, vm.pool.holder);
@@ -59,7 +56,18 @@ bool method_describe(Address method, uint32_t tag, MethodDescription *descriptio
     description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
     description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
     respell_hidden_class(&description->class_name);
-    return method_tag(method) == tag && description->class_name.size && description->name.size &&
+}
+
+bool method_describe(Address method, uint32_t tag, MethodDescription *description) {
+    guard_begin();
+    bool is_there = method_tag(method) == tag;
+    if (is_there) {
+        read_description(method, description);
+        guard_refresh();
+        is_there = method_tag(method) == tag;
+    }
+    guard_end();
+    return is_there && description->class_name.size && description->name.size &&
            text_starts_with(buffer_text(&description->descriptor), "(");
 }
 

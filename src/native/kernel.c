@@ -47,12 +47,33 @@ static size_t bytes_held(const KernelSymbols *symbols) {
     return symbols->groups.capacity + symbols->entries.capacity;
 }
 
+/* strtoull would be a tenth of all the reading. */
+static Address read_address(const char **text) {
+    Address address = 0;
+    for (; **text > ' '; ++*text) {
+        address = address << 4 | (Address)((**text & 15) + (**text >> 6) * 9);
+    }
+    return address;
+}
+
+static void trim(Buffer *buffer) {
+    Buffer exact = {0};
+    buffer_append_text(&exact, buffer_text(buffer));
+    if (!exact.failed) {
+        buffer_free(buffer);
+        *buffer = exact;
+    }
+}
+
 void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
     FILE *list = fopen("/proc/kallsyms", "re");
-    char line[LONGEST_SYMBOL], previous[LONGEST_NAME + 1] = "";
-    while (list && bytes_held(symbols) < *budget / 4 * 3 && fgets(line, sizeof line, list)) {
-        char *rest;
-        Address address = strtoull(line, &rest, 16);
+    char line[LONGEST_SYMBOL], previous[LONGEST_NAME + 1] = "", block[16 * 1024];
+    if (list) {
+        setvbuf(list, block, _IOFBF, sizeof block); /* by default it would read 1 KB at a time */
+    }
+    while (list && bytes_held(symbols) < *budget / 4 * 3 && fgets_unlocked(line, sizeof line, list)) {
+        const char *rest = line;
+        Address address = read_address(&rest);
         bool is_code = strlen(rest) > 3 && strchr("tTwW", rest[1]);
         if (is_code && !address) {
             break; /* kernel.kptr_restrict hides them */
@@ -65,6 +86,7 @@ void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
     if (list) {
         fclose(list);
     }
+    trim(&symbols->entries);
     *budget -= MIN(bytes_held(symbols), *budget);
 }
 

@@ -54,7 +54,9 @@ static int visit(struct dl_phdr_info *object, size_t size, void *argument) {
     }
     survey->changed = true;
     survey->changes = changes;
+    guard_begin();
     Library library = describe(object);
+    guard_end();
     const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
     if (library.code.end && path && buffer_reserve(&survey->found, sizeof library) &&
         (library.path = memory_allocate(strlen(path) + 1))) {
@@ -113,7 +115,7 @@ bool libraries_refresh(Libraries *libraries) {
     return true;
 }
 
-static const Symbols *symbols_of(Libraries *libraries, Library *library) {
+static Symbols *symbols_of(Libraries *libraries, Library *library) {
     enum { LARGEST_VDSO = 64 * 1024 };
     library->touched = true;
     if (!library->symbols_read) {
@@ -197,8 +199,10 @@ void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor
     for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, Library); i++) {
         Library *library = BUFFER_ITEMS(&all.loaded, Library) + i;
         if (by_address(&(CodeRange){(Address)visit, (Address)visit + 1, 0}, library) != 0) {
+            guard_begin();
             symbols_visit_functions(symbols_of(&all, library), relay_function,
                                     &(Relay){visit_function, state, library->bias});
+            guard_end();
         }
     }
     forget_loaded(&all);

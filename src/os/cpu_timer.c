@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "os/sandbox.h"
 
 bool cpu_timer_create(CpuTimer *timer, pid_t tid, int signal, uint64_t cookie) {
     /* The kernel's struct sigevent. C libraries disagree about the name of the last field. */
@@ -13,15 +14,20 @@ bool cpu_timer_create(CpuTimer *timer, pid_t tid, int signal, uint64_t cookie) {
         uint64_t value;
         int signal, notify, tid, padding[11];
     } event = {cookie, signal, tid ? SIGEV_THREAD_ID : SIGEV_SIGNAL, tid, {0}};
-    return syscall(SYS_timer_create, tid ? clock_of_thread(tid) : CLOCK_PROCESS_CPUTIME_ID, &event,
+    return sandbox_allows(SANDBOX_TIMER_CREATE) &&
+           syscall(SYS_timer_create, tid ? clock_of_thread(tid) : CLOCK_PROCESS_CPUTIME_ID, &event,
                    &timer->id) == 0;
 }
 
 void cpu_timer_set(CpuTimer timer, uint64_t first, uint64_t period) {
     struct itimerspec setting = {.it_value = clock_timespec(first), .it_interval = clock_timespec(period)};
-    syscall(SYS_timer_settime, timer.id, 0, &setting, NULL);
+    if (sandbox_allows(SANDBOX_TIMER_SET)) {
+        syscall(SYS_timer_settime, timer.id, 0, &setting, NULL);
+    }
 }
 
 void cpu_timer_delete(CpuTimer timer) {
-    syscall(SYS_timer_delete, timer.id);
+    if (sandbox_allows(SANDBOX_TIMER_DELETE)) {
+        syscall(SYS_timer_delete, timer.id);
+    }
 }

@@ -1,100 +1,246 @@
 #include "os/guard.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
+#include <errno.h>
+#include <link.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Each field is the distance from itself to an instruction. */
+#include "base/hash.h"
+#include "os/clock.h"
+#include "os/fault_handler.h"
+#include "os/handler_stack.h"
+#include "os/own_memory.h"
+#include "os/thread.h"
+
+/* A handler that is installed in the microseconds between a batch's check and its fault would get that fault.
+ * So faults are kept rare: after one, the kernel copies for this long. */
+#define REST_AFTER_FAULT SECOND
+
+enum { MOST_PERMANENT = 32, BLOCK = 1024, BLOCK_BITS = 5 };
+
+typedef enum {
+    MODE_COPYING,  /* the table lists only permanent memory */
+    MODE_DIRECT,   /* it lists any page that could be read */
+    MODE_EMPTYING, /* on the way from direct to copying */
+} Mode;
+
+/* What the kernel has copied in this batch. */
 typedef struct {
-    int32_t load;
-    int32_t resume;
-} Guard;
+    Address starts[1 << BLOCK_BITS]; /* 0 for none */
+    uint8_t blocks[1 << BLOCK_BITS][BLOCK];
+    unsigned depth; /* of guard_begin */
+} Copies;
 
-extern const Guard guards_begin[] __asm__("__start_jplumb_guards") __attribute__((visibility("hidden")));
-extern const Guard guards_end[] __asm__("__stop_jplumb_guards") __attribute__((visibility("hidden")));
+_Static_assert(sizeof(Copies) <= HANDLER_SCRATCH_SIZE, "they are kept in a handler stack's scratch memory");
 
-static struct sigaction previous_segv, previous_bus;
-static Address lowest_load = UINTPTR_MAX, highest_load;
+_Atomic uint64_t guard_table[GUARD_ENTRIES];
 
-static Address target_of(const int32_t *field) {
-    return (Address)field + (Address)(intptr_t)*field;
+static _Atomic Mode mode;
+static atomic_bool handles_faults;
+static _Atomic uint64_t direct_again_at;
+
+static struct {
+    Address start;
+    const volatile Address *end;
+    Address fixed_end;
+} permanent[MOST_PERMANENT];
+static atomic_size_t permanent_count;
+
+static pthread_key_t borrowed_stack; /* the HandlerStack whose scratch memory a thread has for its batch */
+static atomic_bool has_key;
+
+/* Whoever finds the table being emptied does so too, since nobody may wait, or use it meanwhile. */
+static void stop_direct_loads(void) {
+    atomic_compare_exchange_strong(&mode, &(Mode){MODE_DIRECT}, MODE_EMPTYING);
+    if (mode == MODE_EMPTYING) {
+        for (size_t i = 0; i < GUARD_ENTRIES; i++) {
+            atomic_store_explicit(&guard_table[i], 0, memory_order_relaxed);
+        }
+        atomic_compare_exchange_strong(&mode, &(Mode){MODE_EMPTYING}, MODE_COPYING);
+    }
 }
 
-static bool resume_after_load(ucontext_t *context) {
-    Address pc = (Address)CONTEXT_PC(context);
-    if (pc < lowest_load || pc > highest_load) {
-        return false; /* the JVM faults on purpose all the time, so this is the fast path */
+static void rest_after_fault(void) {
+    direct_again_at = clock_now() + REST_AFTER_FAULT;
+    stop_direct_loads();
+}
+
+void guard_install(Address host) {
+    static atomic_bool is_done;
+    if (!atomic_exchange(&is_done, true)) {
+        own_memory_prepare();
+        has_key = pthread_key_create(&borrowed_stack, NULL) == 0;
+        handles_faults = host && fault_handler_install(host, rest_after_fault);
+        guard_refresh();
     }
-    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
-        if (target_of(&guard->load) == pc) {
-            CONTEXT_PC(context) = (greg_t)target_of(&guard->resume);
+}
+
+void guard_add_permanent(Address start, const volatile Address *end) {
+    size_t count = permanent_count;
+    for (size_t i = 0; i < count; i++) {
+        if (permanent[i].start == start) {
+            return;
+        }
+    }
+    if (count < MOST_PERMANENT) {
+        permanent[count].start = start;
+        permanent[count].end = end;
+        permanent_count = count + 1;
+    }
+}
+
+static int add_segments_if_inside(struct dl_phdr_info *library, size_t size, void *inside) {
+    (void)size;
+    const Elf64_Phdr *first = library->dlpi_phdr, *end = first + library->dlpi_phnum;
+    bool found = false;
+    for (const Elf64_Phdr *segment = first; segment < end; segment++) {
+        found |= segment->p_type == PT_LOAD &&
+                 (Address)inside - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz;
+    }
+    for (const Elf64_Phdr *segment = first; found && segment < end; segment++) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) && permanent_count < MOST_PERMANENT) {
+            Address start = library->dlpi_addr + segment->p_vaddr;
+            permanent[permanent_count].fixed_end = start + segment->p_memsz;
+            guard_add_permanent(start, &permanent[permanent_count].fixed_end);
+        }
+    }
+    return found;
+}
+
+void guard_add_permanent_library(Address inside) {
+    dl_iterate_phdr(add_segments_if_inside, (void *)inside);
+}
+
+/* NULL outside a batch. */
+static Copies *copies_of_batch(void) {
+    HandlerStack *stack = handler_stack_current();
+    stack = stack || !has_key ? stack : pthread_getspecific(borrowed_stack);
+    return stack ? (Copies *)stack->scratch : NULL;
+}
+
+static void check_handlers(void) {
+    if (handles_faults && !fault_handler_is_in_front()) {
+        handles_faults = false;
+    }
+    if (!handles_faults || mode == MODE_EMPTYING) {
+        stop_direct_loads();
+    } else if (mode == MODE_COPYING && clock_now() >= direct_again_at) {
+        atomic_compare_exchange_strong(&mode, &(Mode){MODE_COPYING}, MODE_DIRECT);
+    }
+}
+
+static void forget_copies(void) {
+    Copies *copies = copies_of_batch();
+    if (copies) {
+        memset(copies->starts, 0, sizeof copies->starts);
+    }
+}
+
+void guard_refresh(void) {
+    check_handlers();
+    forget_copies();
+}
+
+void guard_begin(void) {
+    check_handlers();
+    Copies *copies = copies_of_batch();
+    HandlerStack *stack = !copies && has_key && mode != MODE_DIRECT ? handler_stack_claim() : NULL;
+    if (copies) {
+        copies->depth++;
+    } else if (stack && pthread_setspecific(borrowed_stack, stack) == 0) {
+        ((Copies *)stack->scratch)->depth = 1;
+    } else if (stack) {
+        handler_stack_release(stack);
+    }
+    forget_copies();
+}
+
+void guard_end(void) {
+    HandlerStack *stack = has_key ? pthread_getspecific(borrowed_stack) : NULL;
+    if (stack && --((Copies *)stack->scratch)->depth == 0) {
+        pthread_setspecific(borrowed_stack, NULL);
+        handler_stack_release(stack);
+    }
+}
+
+static bool is_permanent(Address address) {
+    for (size_t i = 0, count = permanent_count; i < count; i++) {
+        if (address >= permanent[i].start && address < *permanent[i].end) {
             return true;
         }
     }
     return false;
 }
 
-static void on_fault(int number, siginfo_t *info, void *context) {
-    bool from_kernel = info->si_code > 0;
-    if (from_kernel && resume_after_load(context)) {
+/* The kernel reads the new mask before it refuses the operation. No sandbox forbids this call. */
+static bool kernel_can_read(Address address) {
+    enum { NO_OPERATION = -1 };
+    return bare_system_call(SYS_rt_sigprocmask, NO_OPERATION, (long)(address - address % WORD), 0,
+                            sizeof(uint64_t)) == -EINVAL;
+}
+
+static _Atomic uint64_t *list_page(Address address) {
+    _Atomic uint64_t *entry = &guard_table[address / GUARD_ENTRY_SPAN % GUARD_ENTRIES];
+    uint64_t old = *entry, high = address / GUARD_ENTRY_SPAN / GUARD_ENTRIES;
+    uint64_t neighbours = old >> 32 == high ? old : high << 32;
+    atomic_compare_exchange_strong(entry, &old, neighbours | UINT64_C(1) << address / GUARD_PAGE % 32);
+    return entry;
+}
+
+static void copy_directly(uint8_t *to, Address from, size_t size) {
+    GUARDED_COPY(to, from, size);
+    if (size) {
+        memset(to, 0, size);
+    }
+}
+
+static void copy_by_kernel(uint8_t *to, Address from, size_t size) {
+    Copies *copies = copies_of_batch();
+    Address start = from - from % BLOCK;
+    if (!copies || from + size > start + BLOCK) {
+        own_memory_read(to, from, size);
         return;
     }
-    const struct sigaction *previous = number == SIGSEGV ? &previous_segv : &previous_bus;
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN) {
-        sigaction(number, previous, NULL); /* a fault that nobody handles takes its usual course */
-        raise(number);
-    } else if (previous->sa_flags & SA_SIGINFO) {
-        previous->sa_sigaction(number, info, context);
+    size_t place = hash_word(0, start) >> (64 - BLOCK_BITS);
+    if (copies->starts[place] != start) {
+        own_memory_read(copies->blocks[place], start, BLOCK);
+        copies->starts[place] = start;
+    }
+    memcpy(to, copies->blocks[place] + from % BLOCK, size);
+}
+
+static void copy_within_page(uint8_t *to, Address from, size_t size) {
+    if (guard_lists(from, size)) {
+        copy_directly(to, from, size);
+    } else if (is_permanent(from)) {
+        list_page(from);
+        copy_directly(to, from, size);
+    } else if (from >= GUARD_PAGE && mode != MODE_DIRECT) {
+        copy_by_kernel(to, from, size);
+    } else if (from >= GUARD_PAGE && kernel_can_read(from)) {
+        _Atomic uint64_t *entry = list_page(from);
+        if (mode == MODE_DIRECT) {
+            copy_directly(to, from, size);
+        } else { /* the table may have been emptied before the page was listed */
+            *entry = 0;
+            copy_by_kernel(to, from, size);
+        }
     } else {
-        previous->sa_handler(number);
+        memset(to, 0, size);
     }
-}
-
-static void stand_in_front(int number, struct sigaction *previous) {
-    sigaction(number, NULL, previous);
-    struct sigaction ours = *previous; /* the JVM's handler relies on its own mask and flags */
-    ours.sa_sigaction = on_fault;
-    ours.sa_flags |= SA_SIGINFO;
-    sigaction(number, &ours, NULL);
-}
-
-static void install(void) {
-    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
-        lowest_load = MIN(lowest_load, target_of(&guard->load));
-        highest_load = MAX(highest_load, target_of(&guard->load));
-    }
-    stand_in_front(SIGSEGV, &previous_segv);
-    stand_in_front(SIGBUS, &previous_bus);
-}
-
-void guard_install(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install);
-}
-
-void guard_unblock(void) {
-    sigset_t faults;
-    sigemptyset(&faults);
-    sigaddset(&faults, SIGSEGV);
-    sigaddset(&faults, SIGBUS);
-    pthread_sigmask(SIG_UNBLOCK, &faults, NULL); /* returning from the handler restores the mask */
 }
 
 void guard_copy(void *to, Address from, size_t size) {
-    uint8_t *bytes = to;
-    size_t done = 0;
-    for (; done < size && (from + done) % WORD != 0; done++) {
-        bytes[done] = load_u8(from + done);
+    for (size_t done = 0, count; done < size; done += count) {
+        count = MIN(size - done, GUARD_PAGE - (from + done) % GUARD_PAGE);
+        copy_within_page((uint8_t *)to + done, from + done, count);
     }
-    for (; done + WORD <= size; done += WORD) { /* aligned, so never half readable */
-        Address word = load_word(from + done);
-        memcpy(bytes + done, &word, WORD);
-    }
-    for (; done < size; done++) {
-        bytes[done] = load_u8(from + done);
-    }
+}
+
+Address guard_load_unlisted(Address address, size_t size) {
+    Address value = 0;
+    guard_copy(&value, address, size); /* the processor is little-endian */
+    return value;
 }
 
 void guard_copy_string(char *to, Address from, size_t capacity) {

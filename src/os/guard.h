@@ -1,10 +1,20 @@
-/* Loads from addresses that may be unmapped: stacks, the JVM's metadata, libraries being unloaded.
+/* Loads from addresses that may be unmapped: stacks, the JVM's metadata, libraries being unloaded. What can't
+ * be read comes out as 0, and all loads are safe in a signal handler.
  *
- * Each load is one instruction, listed in a table. Our SIGSEGV and SIGBUS handler stands in front of the
- * JVM's, resumes after a listed instruction with the value 0, and passes on every other fault untouched.
- * The loads are safe in a signal handler once guard_install has run, while neither signal is blocked. */
+ * Any library may take SIGSEGV and SIGBUS at any time, so a load must not count on faulting. It touches a page
+ * directly only if a table lists that page, and there are two ways to get listed:
+ *
+ *   Permanent memory, such as the code cache, is always listed.
+ *
+ *   Any other page is listed once the kernel has said that it can be read, and only while our fault handler is
+ *   the process's. That handler is for a page that is unmapped after it was listed.
+ *
+ * Each batch of loads begins by checking who handles the two signals. Once anybody else does, the table is
+ * emptied for good, and the kernel copies all but permanent memory for us. We never take the signals back. */
 #pragma once
 
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include PROCESSOR_HEADER
@@ -13,22 +23,50 @@ typedef uintptr_t Address;
 
 #define WORD sizeof(Address)
 
-/* Call after the JVM has installed its handlers. Later calls do nothing. */
-void guard_install(void);
+/* Puts our handler in front of the present one, if that is in the same library as `host`. It passes on every
+ * fault but those of our loads. With a host of 0, or before this call, the kernel copies. Later calls do
+ * nothing. */
+void guard_install(Address host);
 
-/* For a signal handler: lets faults through even if the interrupted code has blocked them, or a handler that
- * stands in front of ours. */
-void guard_unblock(void);
+/* Declares memory that is never unmapped, from `start` to wherever `*end` is at the time. One caller at a
+ * time. */
+void guard_add_permanent(Address start, const volatile Address *end);
 
-/* Bytes that can't be read come out as 0. */
+/* The same for the library that holds an address. */
+void guard_add_permanent_library(Address inside);
+
+/* Within a batch, a load may give what an earlier one saw. This begins it afresh, and is all that our signal
+ * handler needs. */
+void guard_refresh(void);
+
+/* Elsewhere a batch goes between these two, which may nest. Outside any, loads from the kernel are slower. */
+void guard_begin(void);
+void guard_end(void);
+
 void guard_copy(void *to, Address from, size_t size);
 
 /* Copies a C string, cut to fit. */
 void guard_copy_string(char *to, Address from, size_t capacity);
 
+/* An entry covers 32 pages in a row: it has a bit for each, below the high bits of their address. */
+enum { GUARD_PAGE = 4096, GUARD_ENTRY_SPAN = 32 * GUARD_PAGE, GUARD_ENTRIES = 8192 };
+extern _Atomic uint64_t guard_table[GUARD_ENTRIES] __attribute__((visibility("hidden")));
+
+static inline bool guard_lists(Address address, size_t size) {
+    uint64_t entry =
+        atomic_load_explicit(&guard_table[address / GUARD_ENTRY_SPAN % GUARD_ENTRIES], memory_order_relaxed);
+    return entry >> 32 == address / GUARD_ENTRY_SPAN / GUARD_ENTRIES &&
+           (entry >> address / GUARD_PAGE % 32 & 1) && address % GUARD_PAGE <= GUARD_PAGE - size;
+}
+
+__attribute__((cold)) Address guard_load_unlisted(Address address, size_t size);
+
 #define DEFINE_GUARDED_LOAD(name, Type, instruction)                                                           \
     static inline Type name(Address address) {                                                                 \
         Address value;                                                                                         \
+        if (!guard_lists(address, sizeof(Type))) {                                                             \
+            return (Type)guard_load_unlisted(address, sizeof(Type));                                           \
+        }                                                                                                      \
         GUARDED_LOAD(instruction, value, address);                                                             \
         return (Type)value;                                                                                    \
     }
@@ -39,8 +77,8 @@ DEFINE_GUARDED_LOAD(load_u32, uint32_t, LOAD_32)
 DEFINE_GUARDED_LOAD(load_i32, int32_t, LOAD_32)
 DEFINE_GUARDED_LOAD(load_word, Address, LOAD_64)
 
-/* Spares the fault, some microseconds, when a value is plainly no pointer to a word. */
-static inline _Bool could_be_pointer(Address value) {
+/* Spares a system call when a value is plainly no pointer to a word. */
+static inline bool could_be_pointer(Address value) {
     return value >= 0x10000 && value % WORD == 0 && value >> 56 == 0;
 }
 

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/sandbox.h"
+
 bool perf_open(PerfClock *clock, PerfRequest request) {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
@@ -25,7 +27,9 @@ bool perf_open(PerfClock *clock, PerfRequest request) {
         attributes.bp_type = HW_BREAKPOINT_X;
         attributes.bp_len = sizeof(long);
     }
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, request.tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = sandbox_allows(SANDBOX_PERF)
+                 ? (int)syscall(SYS_perf_event_open, &attributes, request.tid, -1, -1, PERF_FLAG_FD_CLOEXEC)
+                 : -1;
     if (fd < 0) {
         return false;
     }

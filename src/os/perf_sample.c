@@ -54,11 +54,11 @@ void perf_release(const PerfClock *clock, uint64_t end) {
 
 uint64_t perf_pause(const PerfClock *clock) {
     uint64_t count = 0;
-    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_DISABLE, 0);
-    bare_system_call(SYS_read, clock->fd, (long)&count, sizeof count);
+    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_DISABLE, 0, 0);
+    bare_system_call(SYS_read, clock->fd, (long)&count, sizeof count, 0);
     return count;
 }
 
 void perf_go_on(const PerfClock *clock) {
-    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_ENABLE, 0);
+    bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_ENABLE, 0, 0);
 }

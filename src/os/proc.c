@@ -99,10 +99,20 @@ uint64_t proc_available_millicpus(void) {
     return MIN(1000 * cpus, quota);
 }
 
-uint64_t proc_start_time(void) {
+uint64_t proc_free_signal_slots(void) {
+    static const char field[] = "\nSigQ:";
+    char status[4096], *rest;
+    file_read_text(status, sizeof status, "/proc/self/status");
+    const char *line = strstr(status, field);
+    uint64_t used = line ? strtoull(line + strlen(field), &rest, 10) : 0;
+    uint64_t limit = line && *rest == '/' ? strtoull(rest + 1, NULL, 10) : UINT64_MAX;
+    return limit - MIN(used, limit);
+}
+
+uint64_t proc_start_time(pid_t pid) {
     enum { FIELDS_AFTER_THE_NAME = 20 };
     char text[1024];
-    file_read_text(text, sizeof text, "/proc/self/stat");
+    file_read_text(text, sizeof text, pid ? "/proc/%d/stat" : "/proc/self/stat", pid);
     const char *at = strrchr(text, ')');
     for (int i = 0; at && i < FIELDS_AFTER_THE_NAME; i++) {
         at = strchr(at + 1, ' ');

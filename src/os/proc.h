@@ -33,8 +33,11 @@ uint64_t proc_available_millicpus(void);
  * `membership` is the text of /proc/PID/cgroup, and `root` is where the groups are mounted. */
 uint64_t proc_quota_millicpus(const char *root, const char *membership);
 
-/* When the process started, in nanoseconds since 1970. */
-uint64_t proc_start_time(void);
+/* How many more signals this user may queue. Each timer takes one. */
+uint64_t proc_free_signal_slots(void);
+
+/* When a process started, in nanoseconds since 1970; for 0, this one. */
+uint64_t proc_start_time(pid_t pid);
 
 /* Ticks that all of the machine's CPUs have spent since it started. */
 typedef struct {

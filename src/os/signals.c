@@ -1,15 +1,29 @@
 #include "os/signals.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "os/gate.h"
+#include "os/handler_stack.h"
+#include "os/thread.h"
+
+#define BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define SYNCHRONOUS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
+
+/* A timer's signal can be any, so the process's leaves the first two to the threads. */
+static const int candidates[] = {SIGURG, SIGWINCH, SIGSTKFLT, SIGPWR, SIGVTALRM};
+enum { FIRST_FOR_THREADS = 0, FIRST_FOR_PROCESS = 2 };
 
 static _Atomic SignalHandler handler;
+static atomic_int process_signal;
 static Gate gate;
 static struct sigaction previous[NSIG];
 static bool taken[NSIG];
+
+typedef struct {
+    const siginfo_t *info;
+    const ucontext_t *context;
+    bool is_claimed;
+} Delivery;
 
 static void pass_on(int number, siginfo_t *info, void *context) {
     const struct sigaction *action = &previous[number];
@@ -23,65 +37,120 @@ static void pass_on(int number, siginfo_t *info, void *context) {
     }
 }
 
-static void on_signal(int number, siginfo_t *info, void *context) {
+__attribute__((noinline)) static void deliver_signal(void *argument) {
+    Delivery *delivery = argument;
     int interrupted_errno = errno;
     void *sampler = gate_enter(&gate);
-    bool claimed = atomic_load(&handler)(sampler, info, context);
+    delivery->is_claimed = atomic_load(&handler)(sampler, delivery->info, delivery->context);
     if (sampler) {
         gate_leave(&gate);
     }
     errno = interrupted_errno;
-    if (!claimed) {
+}
+
+/* Other handlers must not find the thread on our stack. If we came from its alternate stack, not even ours may
+ * run: the kernel would take that stack for unused, and overwrite this signal's frame. */
+static uint64_t mask_for_handler(int number, const ucontext_t *context) {
+    const stack_t *alternate = &context->uc_stack;
+    bool is_on_alternate =
+        (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate->ss_sp < alternate->ss_size;
+    uint64_t blocked = *(const uint64_t *)(const void *)&context->uc_sigmask | BIT(number);
+    return ~(SYNCHRONOUS | (is_on_alternate ? 0 : BIT(process_signal) & ~blocked));
+}
+
+/* The mask is set here, and not by sigaction, because another library's handler may be calling this one.
+ * Returning from the signal restores it. */
+static void on_signal(int number, siginfo_t *info, void *context) {
+    uint64_t mask = mask_for_handler(number, context), callers_mask;
+    Delivery delivery = {info, context, false};
+    bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&callers_mask, sizeof mask);
+    HandlerStack *stack = handler_stack_claim();
+    if (stack) {
+        call_on_stack(stack->stack + sizeof stack->stack, deliver_signal, &delivery);
+        handler_stack_release(stack);
+    } else {
+        deliver_signal(&delivery);
+    }
+    if (!delivery.is_claimed) {
+        bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&callers_mask, 0, sizeof mask);
         pass_on(number, info, context);
     }
 }
 
-bool signals_still_ours(int number) {
-    struct sigaction current;
-    return sigaction(number, NULL, &current) == 0 && current.sa_sigaction == on_signal;
+static struct sigaction action_of(int number) {
+    struct sigaction current = {.sa_handler = SIG_IGN};
+    sigaction(number, NULL, &current);
+    return current;
 }
 
-/* A signal from perf can outlive an exec, and our handler can't. The first is ignored by default. */
-static int choose_signal(int except) {
-    static const int candidates[] = {SIGURG, SIGSTKFLT, SIGPWR, SIGVTALRM};
-    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-        struct sigaction current;
-        sigaction(candidates[i], NULL, &current);
-        if (candidates[i] != except && (current.sa_sigaction == on_signal || current.sa_handler == SIG_DFL)) {
+/* Without the flag, as after a library has restored it by signal(), the handler can't tell whose a signal is.
+ */
+bool signals_still_ours(int number) {
+    struct sigaction current = action_of(number);
+    return current.sa_sigaction == on_signal && (current.sa_flags & SA_SIGINFO);
+}
+
+/* Whoever has stood in front of us passes signals on to us, so a second turn in front of them would loop. */
+static bool install(int number) {
+    struct sigaction current = action_of(number);
+    if (current.sa_sigaction != on_signal && taken[number] && current.sa_handler != SIG_DFL) {
+        return true;
+    }
+    previous[number] = current.sa_sigaction == on_signal ? previous[number] : current;
+    struct sigaction ours = {.sa_sigaction = on_signal,
+                             .sa_mask = previous[number].sa_mask,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    return taken[number] = sigaction(number, &ours, NULL) == 0;
+}
+
+/* Returns 0 if none is free. One that the application blocks would never arrive. */
+static int take_free_signal(size_t first, int except) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (size_t i = first; i < COUNT_OF(candidates); i++) {
+        struct sigaction current = action_of(candidates[i]);
+        if (candidates[i] != except && !sigismember(&blocked, candidates[i]) &&
+            (current.sa_sigaction == on_signal || current.sa_handler == SIG_DFL) && install(candidates[i])) {
             return candidates[i];
         }
     }
-    return candidates[0];
+    return 0;
 }
 
 static bool can_sample_with(int number) {
     return number == SIGSTKFLT || number == SIGPWR || number == SIGVTALRM || number == SIGPROF ||
-           number == SIGUSR1 || number == SIGURG || (number >= SIGRTMIN && number < SIGRTMAX - 2);
+           number == SIGUSR1 || signal_is_ignored_by_default(number) ||
+           (number >= SIGRTMIN && number < SIGRTMAX - 2);
 }
 
-int signals_take(int wanted, int except, SignalHandler new_handler, Error *error) {
-    int number = wanted ? wanted : choose_signal(except);
-    if (!can_sample_with(number)) {
-        error_set(error, "signal %d belongs to the JVM or the system; try %d, %d or %d", number, SIGURG,
-                  SIGSTKFLT, SIGPWR);
-        return 0;
+bool signals_take(SamplingSignals *signals, int wanted, SignalHandler new_handler, Error *error) {
+    if (wanted && !can_sample_with(wanted)) {
+        return fail(error, "signal %d belongs to the JVM or the system; try %d, %d or %d", wanted, SIGURG,
+                    SIGSTKFLT, SIGPWR);
+    }
+    if (!handler_stacks_init()) {
+        return fail(error, "out of memory");
     }
     handler = new_handler;
-    if (taken[number]) {
-        return number; /* whoever has since stood in front passes signals on to us, and a second turn would loop
-                        */
-    }
-    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    sigaction(number, NULL, &previous[number]);
-    ours.sa_mask = previous[number].sa_mask;
-    sigdelset(&ours.sa_mask, SIGSEGV);
-    sigdelset(&ours.sa_mask, SIGBUS);
-    if (sigaction(number, &ours, NULL) != 0) {
-        error_set(error, "cannot handle signal %d: %m", number);
-        return 0;
-    }
-    taken[number] = true;
-    return number;
+    process_signal = process_signal ? process_signal : candidates[FIRST_FOR_PROCESS];
+    int thread = wanted ? wanted : take_free_signal(FIRST_FOR_THREADS, 0);
+    int process = wanted ? wanted : take_free_signal(FIRST_FOR_PROCESS, thread);
+    signals->thread = thread ? thread : candidates[FIRST_FOR_THREADS];
+    signals->process = process_signal = process ? process : signals->thread;
+    return install(signals->thread) || fail(error, "cannot handle signal %d: %m", signals->thread);
+}
+
+static bool move(atomic_int *signal, size_t first, int except) {
+    int next = signals_still_ours(*signal) ? *signal : take_free_signal(first, except);
+    *signal = next ? next : *signal;
+    return next != 0;
+}
+
+bool signals_move(SamplingSignals *signals) {
+    bool has_signal = move(&signals->thread, FIRST_FOR_THREADS, signals->process);
+    move(&signals->process, FIRST_FOR_PROCESS, signals->thread);
+    process_signal = signals->process;
+    return has_signal;
 }
 
 void signals_open_gate(void *sampler) {
@@ -93,7 +162,7 @@ bool signals_shut_gate(void) {
 }
 
 void signals_send(int number, pid_t tid, uint64_t value) {
-    siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE};
+    siginfo_t info = {.si_signo = number, .si_code = SI_TIMER};
     info.si_value.sival_ptr = (void *)value;
     syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, number, &info);
 }

@@ -16,5 +16,5 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 bool thread_join_by(pthread_t thread, uint64_t deadline);
 
 static inline pid_t thread_id(void) {
-    return (pid_t)bare_system_call(SYS_gettid, 0, 0, 0);
+    return (pid_t)bare_system_call(SYS_gettid, 0, 0, 0, 0);
 }

@@ -4,17 +4,16 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* Loads into `value`, and notes in the guard table where to go on if the load faults, which leaves 0. */
+/* Notes where to go on if the instruction at label 1 faults. */
+#define GUARD_ENTRY "2: .pushsection jplumb_guards, \"a\"\n.balign 4\n.long 1b - ., 2b - .\n.popsection"
+
+/* Loads into `value`. A fault leaves 0. */
 #define GUARDED_LOAD(instruction, value, address)                                                              \
-    __asm__ volatile("xorl %k0, %k0\n"                                                                         \
-                     "1: " instruction "\n"                                                                    \
-                     "2: .pushsection jplumb_guards, \"a\"\n"                                                  \
-                     ".balign 4\n"                                                                             \
-                     ".long 1b - ., 2b - .\n"                                                                  \
-                     ".popsection"                                                                             \
-                     : "=&r"(value)                                                                            \
-                     : "r"(address)                                                                            \
-                     : "cc")
+    __asm__ volatile("xorl %k0, %k0\n1: " instruction "\n" GUARD_ENTRY : "=&r"(value) : "r"(address) : "cc")
+
+/* Copies `size` bytes. If it faults, `size` is what was left and `to` where that was to go. */
+#define GUARDED_COPY(to, from, size)                                                                           \
+    __asm__ volatile("1: rep movsb\n" GUARD_ENTRY : "+D"(to), "+S"(from), "+c"(size) : : "memory")
 
 #define LOAD_8 "movzbl (%1), %k0"
 #define LOAD_16 "movzwl (%1), %k0"
@@ -26,10 +25,34 @@
 /* The numbers that unwind tables give the stack and frame pointers. */
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16 };
 
-/* With no call into the C library. */
-static inline long bare_system_call(long number, long first, long second, long third) {
-    __asm__ volatile("syscall" : "+a"(number) : "D"(first), "S"(second), "d"(third) : "rcx", "r11", "memory");
+/* With no call into the C library. A failure is a negative errno. */
+__attribute__((always_inline)) static inline long bare_system_call(long number, long first, long second,
+                                                                   long third, long fourth) {
+    register long r10 __asm__("r10") = fourth;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "rcx", "r11", "memory");
     return number;
+}
+
+/* The kernel's struct sigaction, which differs from the C library's. */
+typedef struct {
+    uintptr_t handler, flags, restorer;
+    uint64_t mask;
+} KernelAction;
+
+/* Calls the function on another stack, whose top is aligned to 16. */
+static inline void call_on_stack(void *top, void (*function)(void *), void *argument) {
+    __asm__ volatile("movq %%rsp, %%rbx\n"
+                     "movq %0, %%rsp\n"
+                     "call *%1\n"
+                     "movq %%rbx, %%rsp"
+                     : "+S"(top), "+d"(function), "+D"(argument)
+                     :
+                     : "rax", "rbx", "rcx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4",
+                       "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
+                       "xmm15", "cc", "memory");
 }
 
 /* A function of this shape can stand in for any other, and pass on its arguments and its result unseen, as long

@@ -28,7 +28,9 @@ void evidence_weigh(Evidence *evidence, CodePosition position, uint32_t weight) 
     uint64_t samples = heat & ~(KEPT | ASKED_FOR);
     if (!(heat & KEPT) && samples >= samples_to_keep(evidence) && listings->events.size < listings->room) {
         heat |= KEPT;
+        guard_begin();
         listings_add(listings, position);
+        guard_end();
     }
     if (evidence->recompiles && !(heat & ASKED_FOR) && samples >= SAMPLES_TO_RECOMPILE &&
         compilers_basis(position.compile_id, position.level) == BASIS_EARLY_CODE &&

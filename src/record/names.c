@@ -15,7 +15,7 @@ static const char *const notes[] = {
     [NOTE_THREAD_START] = "[thread_start]",
     [NOTE_UNLOADED] = "[unloaded_method]",
     [NOTE_NO_ANSWER] = "[signal_blocked]",
-    [NOTE_SMALL_SIGNAL_STACK] = "[small_signal_stack]",
+    [NOTE_NO_HANDLER_STACK] = "[no_handler_stack]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {
@@ -61,8 +61,13 @@ static PoolFrame routine_frame(Names *names, Frame frame) {
     uint64_t key = hash_word(frame.kind, frame.pc) + frame.kind;
     Table *table = frame.kind == FRAME_NATIVE ? &names->native : &names->other;
     uint64_t known = table_get(table, key);
-    if (!known && (known = look_up_routine(names, frame))) {
-        table_put(table, key, known);
+    if (!known) {
+        guard_begin();
+        known = look_up_routine(names, frame);
+        guard_end();
+        if (known) {
+            table_put(table, key, known);
+        }
     }
     return (PoolFrame){.method = (uint32_t)known, .type = (uint32_t)(known >> 32)};
 }

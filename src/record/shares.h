@@ -11,7 +11,7 @@ typedef enum {
     SHARE_LIVE = 1,
     SHARE_THREADS = 3,
     SHARE_KERNEL_BUFFERS = 2,
-    SHARE_SYMBOLS = 5,
+    SHARE_SYMBOLS = 6,
     SHARE_NAMES = 6,
     SHARE_QUEUE = 3,
     SHARE_BATCH = 1,

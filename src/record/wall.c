@@ -178,10 +178,12 @@ static ThreadActivity examine(Wall *wall, Watch *watch, Stack *stack) {
         }
         Address thread = slot_of(wall, watch)->java_thread;
         *stack = (Stack){wall->frames, .limit = wall->desk->inbox->stack_depth};
+        guard_begin();
         thread = thread_is_java(thread) && thread_tid(thread) == watch->tid ? thread : 0;
         wall->mounted = (VirtualThread){0};
         mounted_read(thread, &wall->mounted);
         walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, wall->with_native_frames, stack);
+        guard_end();
         uint64_t before = watch->cpu;
         if ((watch->cpu = clock_read(clock_of_thread(watch->tid))) == before) {
             return THREAD_ASLEEP;

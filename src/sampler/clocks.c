@@ -26,18 +26,32 @@ static void map_kernel_buffer(CpuSampler *sampler, PerfClock *perf) {
     }
 }
 
+void clocks_review_share(CpuSampler *sampler) {
+    sampler->share = descriptor_share(sampler->counts || sampler->options->user_only);
+}
+
+/* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO. */
+const char *clocks_signal_obstacle(const CpuSampler *sampler) {
+    int signal = sampler->signals.thread;
+    return signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
+           : !sampler->options->signal && !signal_is_ignored_by_default(signal)
+               ? "other libraries have taken SIGURG and SIGWINCH"
+               : NULL;
+}
+
 static bool open_descriptor(CpuSampler *sampler, uint32_t slot, PerfRequest request) {
     ThreadClock *clock = &sampler->clocks[slot];
     errno = EMFILE;
-    if (!sampler->spare_descriptors || !perf_open(&clock->perf, request)) {
+    if (sampler->share.are_scarce || sampler->descriptors >= sampler->share.most ||
+        !perf_open(&clock->perf, request)) {
         return false;
     }
-    if (clock->perf.fd > sampler->highest_descriptor) { /* the application is running short of them */
+    if (clock->perf.fd >= sampler->share.mark) {
         perf_close(&clock->perf);
         errno = EMFILE;
         return false;
     }
-    sampler->spare_descriptors--;
+    sampler->descriptors++;
     sampler->slot_of_descriptor[clock->perf.fd] = slot;
     is_our_descriptor[clock->perf.fd] = true;
     return true;
@@ -45,9 +59,10 @@ static bool open_descriptor(CpuSampler *sampler, uint32_t slot, PerfRequest requ
 
 static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
     ThreadClock *clock = &sampler->clocks[slot];
-    PerfRequest request = {tid, sampler->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only,
+    PerfRequest request = {tid, clock->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only,
                            TASK_CLOCK};
-    if (!open_descriptor(sampler, slot, request)) {
+    errno = EPERM;
+    if (clocks_signal_obstacle(sampler) || !open_descriptor(sampler, slot, request)) {
         return false;
     }
     map_kernel_buffer(sampler, &clock->perf);
@@ -59,12 +74,16 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t p
 
 static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
     ThreadClock *clock = &sampler->clocks[slot];
-    if (!cpu_timer_create(&clock->timer, tid, sampler->signal, COOKIE + slot)) {
+    errno = EAGAIN;
+    if (!sampler->spare_timers || !cpu_timer_create(&clock->timer, tid, clock->signal, COOKIE + slot)) {
         return false;
     }
+    sampler->spare_timers--;
     clock->kind = CLOCK_KIND_TIMER;
     /* The kernel looks at a timer only on a tick, so all that the phase can choose is which tick. */
-    cpu_timer_set(clock->timer, phase / sampler->tick * sampler->tick + SHORTEST_PERIOD, sampler->interval);
+    uint64_t first = phase / sampler->tick * sampler->tick + SHORTEST_PERIOD;
+    clock->next_due = clock_read(clock_of_thread(tid)) + first;
+    cpu_timer_set(clock->timer, first, sampler->interval);
     return true;
 }
 
@@ -78,17 +97,31 @@ static void note_failure(atomic_int *failure) {
 /* Our own threads are left out: writing a sample would cause the next. */
 static void start_counter(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
-    PerfRequest request = {slot->os_id, sampler->signal, sampler->interval, sampler->counter.user_only,
+    PerfRequest request = {slot->os_id, sampler->signals.thread, sampler->interval, sampler->counter.user_only,
                            sampler->counter.event};
     if (clock->kind != CLOCK_KIND_NONE || text_starts_with(text_of(slot->os_name), "jplumb ")) {
         return;
     }
     if (open_descriptor(sampler, number, request)) {
         clock->kind = CLOCK_KIND_COUNTER;
+        clock->signal = (uint8_t)request.signal;
         perf_enable(&clock->perf);
     } else {
         note_failure(&sampler->counter_failure);
     }
+}
+
+static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *slot) {
+    ThreadClock *clock = &sampler->clocks[number];
+    uint64_t phase = next_phase(sampler);
+    clock->signal = (uint8_t)sampler->signals.thread;
+    if (sampler->uses_perf && !start_perf(sampler, number, slot->os_id, phase)) {
+        note_failure(&sampler->perf_failure);
+    }
+    if (clock->kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
+        note_failure(&sampler->timer_failure);
+    }
+    slot->has_clock = clock->kind != CLOCK_KIND_NONE;
 }
 
 void clocks_start(CpuSampler *sampler, uint32_t number) {
@@ -96,19 +129,55 @@ void clocks_start(CpuSampler *sampler, uint32_t number) {
     if (sampler->counts && slot->state == SLOT_LIVE) {
         start_counter(sampler, number, slot);
     }
-    if (!sampler->is_on || slot->state != SLOT_LIVE || slot->wants_clock) {
-        return;
+    if (sampler->is_on && slot->state == SLOT_LIVE && !slot->wants_clock) {
+        slot->cpu = slot->cpu_counted = clock_read(clock_of_thread(slot->os_id));
+        slot->wants_clock = true;
+        start_cpu_clock(sampler, number, slot);
     }
-    uint64_t phase = next_phase(sampler);
-    slot->cpu = slot->cpu_counted = clock_read(clock_of_thread(slot->os_id));
-    if (sampler->uses_perf && !start_perf(sampler, number, slot->os_id, phase)) {
-        note_failure(&sampler->perf_failure);
+}
+
+/* The samples whose signals went to another library keep their thread, though their stacks are unknown. */
+static void record_missed_samples(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
+    const ThreadClock *clock = &sampler->clocks[number];
+    uint64_t cpu = sampler->options->user_only ? 0 : clock_read(clock_of_thread(slot->os_id));
+    uint32_t weight = cpu > clock->next_due ? (uint32_t)((cpu - clock->next_due) / sampler->interval) + 1 : 0;
+    clocks_record_note(sampler, number, weight, NOTE_NO_ANSWER);
+}
+
+void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note) {
+    Entry entry;
+    sampler->due += weight;
+    if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
+        stack_push_note(&entry.stack, note);
+        inbox_finish(sampler->inbox, &entry);
     }
-    if (sampler->clocks[number].kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
-        note_failure(&sampler->timer_failure);
+}
+
+bool clocks_renew(CpuSampler *sampler, uint32_t number) {
+    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    ThreadClock *clock = &sampler->clocks[number];
+    bool has_old_signal = clock->signal != sampler->signals.thread;
+    bool is_counter = clock->kind == CLOCK_KIND_COUNTER;
+    if (clock->kind == CLOCK_KIND_NONE ||
+        !(has_old_signal || (clock_has_descriptor(clock) && sampler->share.are_scarce))) {
+        return true;
     }
-    slot->wants_clock = true;
-    slot->has_clock = sampler->clocks[number].kind != CLOCK_KIND_NONE;
+    if (atomic_exchange(&clock->is_busy, true)) {
+        return false;
+    }
+    clocks_release(sampler, number);
+    clock->has_fired = false;
+    clock->counted = 0;
+    if (is_counter) {
+        start_counter(sampler, number, slot);
+    } else {
+        if (has_old_signal) {
+            record_missed_samples(sampler, number, slot);
+        }
+        start_cpu_clock(sampler, number, slot);
+    }
+    clock->is_busy = false;
+    return true;
 }
 
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
@@ -134,9 +203,10 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind == CLOCK_KIND_TIMER) {
         cpu_timer_delete(clock->timer);
+        sampler->spare_timers++;
     } else if (clock_has_descriptor(clock)) {
         sampler->slot_of_descriptor[clock->perf.fd] = OTHER_THREADS;
-        sampler->spare_descriptors++;
+        sampler->descriptors--;
         if (clock->perf.buffer) {
             sampler->spare_buffers++;
             memory_refund(perf_buffer_size());

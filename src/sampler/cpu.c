@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -14,6 +13,8 @@ size_t cpu_sampler_bytes_for_a_thread(void) {
     return sizeof(ThreadClock);
 }
 
+#define SCARCE_DESCRIPTORS "the application may need its descriptors; raise `ulimit -n` above 17000"
+
 static const char *perf_obstacle(bool user_only) {
     PerfClock probe;
     if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only, TASK_CLOCK})) {
@@ -26,24 +27,19 @@ static const char *perf_obstacle(bool user_only) {
 }
 
 const char *cpu_sampler_perf_obstacle(void) {
-    return perf_obstacle(false);
+    return descriptor_share(false).are_scarce ? SCARCE_DESCRIPTORS : perf_obstacle(false);
 }
 
-/* Descriptors are the application's. We take at most a quarter, and none once half are in use. */
-static void budget_descriptors(CpuSampler *sampler) {
-    struct rlimit descriptors = {0};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    sampler->spare_descriptors = descriptors.rlim_cur / 4;
-    sampler->highest_descriptor = (int)MIN(descriptors.rlim_cur / 2, MOST_DESCRIPTORS - 1);
+static const char *engine_obstacle(const CpuSampler *sampler, const Kinds *kinds) {
+    return kinds->timers_only                ? "timers were asked for"
+           : clocks_signal_obstacle(sampler) ? clocks_signal_obstacle(sampler)
+           : sampler->options->user_only     ? perf_obstacle(true)
+                                             : cpu_sampler_perf_obstacle();
 }
 
 const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, Error *error) {
     const Options *options = sampler->options;
-    /* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO.
-     */
-    const char *obstacle = kinds->timers_only            ? "timers were asked for"
-                           : sampler->signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
-                                                         : perf_obstacle(options->user_only);
+    const char *obstacle = engine_obstacle(sampler, kinds);
     if (obstacle && options->user_only) {
         error_set(error, "'alluser' needs perf, but %s", obstacle);
         return NULL;
@@ -54,18 +50,9 @@ const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, E
     }
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !obstacle;
-    budget_descriptors(sampler);
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
     sampler->interval = kinds->cpu;
     return sampler->uses_perf ? "perf" : "ctimer";
-}
-
-/* The net has a signal of its own. Else the kernel would hand it to a sleeping thread whenever it found the
- * running one in our handler. */
-static bool take_signals(CpuSampler *sampler, Error *error) {
-    int wanted = (int)sampler->options->signal;
-    return (sampler->signal = signals_take(wanted, 0, cpu_sampler_on_signal, error)) &&
-           (sampler->net_signal = signals_take(wanted, sampler->signal, cpu_sampler_on_signal, error));
 }
 
 CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *error) {
@@ -75,20 +62,25 @@ CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *erro
         sampler->inbox = inbox;
         sampler->tick = MAX(clock_tick(), 1);
         sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
+        sampler->spare_timers = proc_free_signal_slots() / 2; /* the JVM needs one to interrupt a read */
         sampler->clocks = memory_allocate(inbox->roster.capacity * sizeof(ThreadClock));
         sampler->slot_of_descriptor = memory_allocate(MOST_DESCRIPTORS * sizeof(uint32_t));
     }
     bool allocated =
         (sampler && sampler->clocks && sampler->slot_of_descriptor) || fail(error, "out of memory");
-    if (!allocated || !take_signals(sampler, error)) {
+    if (!allocated || !signals_take(&sampler->signals, (int)options->signal, cpu_sampler_on_signal, error)) {
         cpu_sampler_free(sampler);
         return NULL;
     }
     return sampler;
 }
 
-static void start_clocks(CpuSampler *sampler) {
+static void start_clocks(CpuSampler *sampler, atomic_bool *switch_on) {
     Roster *roster = &sampler->inbox->roster;
+    pthread_mutex_lock(&roster->lock);
+    *switch_on = true;
+    clocks_review_share(sampler);
+    pthread_mutex_unlock(&roster->lock);
     for (uint32_t slot = 0; slot < roster->used; slot++) {
         pthread_mutex_lock(&roster->lock);
         clocks_start(sampler, slot);
@@ -97,22 +89,19 @@ static void start_clocks(CpuSampler *sampler) {
 }
 
 void cpu_sampler_turn_on(CpuSampler *sampler) {
-    sampler->is_on = true;
-    start_clocks(sampler);
+    start_clocks(sampler, &sampler->is_on);
 }
 
 void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every) {
     if (!sampler->counts) {
-        budget_descriptors(sampler);
         sampler->counter = counter;
         sampler->interval = every;
-        sampler->counts = true;
-        start_clocks(sampler);
+        start_clocks(sampler, &sampler->counts);
     }
 }
 
 int cpu_sampler_wall_signal(const CpuSampler *sampler) {
-    return sampler->net_signal;
+    return sampler->signals.thread;
 }
 
 bool cpu_sampler_start(CpuSampler *sampler, Error *error) {
@@ -132,12 +121,7 @@ static void account_for_start_up(CpuSampler *sampler, uint32_t slot) {
     sampler->start_up_cpu += (int64_t)cpu - (int64_t)counted_already;
     uint32_t weight = (uint32_t)((uint64_t)MAX(sampler->start_up_cpu, 0) / sampler->interval);
     sampler->start_up_cpu -= (int64_t)(weight * sampler->interval);
-    sampler->due += weight;
-    Entry entry;
-    if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
-        stack_push_note(&entry.stack, NOTE_THREAD_START);
-        inbox_finish(sampler->inbox, &entry);
-    }
+    clocks_record_note(sampler, slot, weight, NOTE_THREAD_START);
 }
 
 void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread) {

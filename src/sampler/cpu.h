@@ -27,7 +27,7 @@ void cpu_sampler_turn_on(CpuSampler *sampler);
 /* In place of turning it on: has each thread take a sample for each `every` events of the counter. */
 void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every);
 
-/* A signal that no thread's clock uses, if there are two, and whose handler takes wall-clock samples. */
+/* The signal whose handler takes wall-clock samples. The watcher updates the inbox's copy if it changes. */
 int cpu_sampler_wall_signal(const CpuSampler *sampler);
 
 /* Why `event=cpu` can't use perf in this process, or NULL if it can. */

@@ -67,7 +67,9 @@ static uint32_t timer_weight(CpuSampler *sampler, const ThreadClock *clock, int 
 static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, const ucontext_t *context) {
     ThreadClock *clock = &sampler->clocks[slot];
     bool perf = clock->kind == CLOCK_KIND_PERF;
-    clock->owed += perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
+    uint32_t due = perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
+    clock->owed += due;
+    clock->next_due += perf ? 0 : due * sampler->interval;
     clock->has_fired = clock->has_fired || !perf;
 
     KernelStack kernel[MOST_KERNEL_STACKS];
@@ -86,6 +88,9 @@ static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, 
     if (perf) {
         perf_release(&clock->perf, end);
     }
+    if (sampler->watcher_is_idle && atomic_exchange(&sampler->watcher_is_idle, false)) {
+        bell_ring(&sampler->watcher_bell);
+    }
 }
 
 /* The process's timer signals whichever thread is running. Only those without a slot are its business. */
@@ -103,32 +108,43 @@ static void on_net(CpuSampler *sampler, const siginfo_t *info, const ucontext_t 
 }
 
 /* A signal can outlive the recording that it was for, and then the slot is another thread's. */
-static bool is_own_slot(const CpuSampler *sampler, uint32_t slot, ClockKind kind) {
+static bool is_own_slot(const CpuSampler *sampler, uint64_t slot) {
     const Roster *roster = &sampler->inbox->roster;
-    return slot < roster->used && roster->slots[slot].tid == thread_id() && sampler->clocks[slot].kind == kind;
+    return slot < roster->used && roster->slots[slot].tid == thread_id();
+}
+
+/* It can also outlive its clock. */
+static void on_own_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, const ucontext_t *context) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    if (atomic_exchange(&clock->is_busy, true)) {
+        return;
+    }
+    if (clock->kind == (info->si_code == SI_TIMER ? CLOCK_KIND_TIMER : CLOCK_KIND_PERF)) {
+        on_clock(sampler, slot, info, context);
+    } else if (clock->kind == CLOCK_KIND_COUNTER && info->si_code != SI_TIMER) {
+        counter_on_signal(sampler, clock, context);
+    }
+    clock->is_busy = false;
 }
 
 bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext_t *context) {
     CpuSampler *sampler = argument;
-    if (info->si_code == SI_QUEUE) {
-        return wall_on_signal(sampler, info, context);
-    }
-    if (info->si_code == SI_TIMER) {
-        uint64_t slot = (uint64_t)info->si_value.sival_ptr - COOKIE;
-        if (sampler && slot == OTHER_THREADS && sampler->is_on) {
-            on_net(sampler, info, context);
-        } else if (sampler && slot <= UINT32_MAX && is_own_slot(sampler, (uint32_t)slot, CLOCK_KIND_TIMER)) {
-            on_clock(sampler, (uint32_t)slot, info, context);
-        }
-        return slot <= UINT32_MAX;
-    }
-    bool ours =
+    uint64_t value = info->si_code == SI_TIMER ? (uint64_t)info->si_value.sival_ptr : 0;
+    bool is_timer = value - COOKIE <= UINT32_MAX, is_wall = value - WALL_COOKIE <= UINT32_MAX;
+    bool is_perf =
         info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_DESCRIPTORS && is_our_descriptor[info->si_fd];
-    uint32_t slot = ours && sampler ? sampler->slot_of_descriptor[info->si_fd] : OTHER_THREADS;
-    if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_PERF)) {
-        on_clock(sampler, slot, info, context);
-    } else if (slot != OTHER_THREADS && is_own_slot(sampler, slot, CLOCK_KIND_COUNTER)) {
-        counter_on_signal(sampler, &sampler->clocks[slot], context);
+    if (!sampler || !(is_timer || is_wall || is_perf)) {
+        return is_timer || is_wall || is_perf;
     }
-    return ours;
+    uint32_t slot = is_perf ? sampler->slot_of_descriptor[info->si_fd] : (uint32_t)value;
+    if (is_timer && slot == OTHER_THREADS && sampler->is_on) {
+        on_net(sampler, info, context);
+    } else if (slot != OTHER_THREADS && is_own_slot(sampler, slot)) {
+        if (!is_wall) {
+            on_own_clock(sampler, slot, info, context);
+        }
+        /* The kernel drops a wall-clock signal while one of the clock's is pending. */
+        wall_on_signal(sampler, slot, context);
+    }
+    return true;
 }

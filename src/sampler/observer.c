@@ -85,6 +85,7 @@ static bool record(const Observation *observation, const Stack *given, Text text
         *copy = *observation;
         copy->tid = thread_id();
         copy->time = observation->time ? observation->time : now;
+        guard_begin();
         mounted_read(thread_current(), &copy->mounted);
         if (given->count) {
             copy_frames(given, &stack);
@@ -92,6 +93,7 @@ static bool record(const Observation *observation, const Stack *given, Text text
             stack.probes = given->probes;
             walk_java_frames(&stack);
         }
+        guard_end();
         inbox_finish_observation(inbox, claim, &stack, text);
     } else if (is_last_try) {
         bool is_tracked = kind == ACCOUNT_ALLOC && observation->ticket.serial;
@@ -159,11 +161,13 @@ pid_t observer_find_holder(uintptr_t clue) {
     if (!inbox) {
         return 0;
     }
+    guard_begin();
     for (uint32_t number = 0; !found && number < inbox->roster.used; number++) {
         const ThreadSlot *slot = &inbox->roster.slots[number];
         Address thread = slot->has_left_java ? 0 : slot->java_thread;
         found = thread && monitor_is_held_by(thread, clue) ? slot->tid : 0;
     }
+    guard_end();
     gate_leave(&gate);
     return found;
 }

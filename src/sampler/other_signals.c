@@ -26,14 +26,12 @@ static void observe(const CpuSampler *sampler, ObservationType type, uint64_t we
     inbox_finish_observation(sampler->inbox, claim, &stack, (Text){"", 0});
 }
 
-bool wall_on_signal(const CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context) {
-    uint64_t number = (uint64_t)info->si_value.sival_ptr - WALL_COOKIE;
-    const Roster *roster = sampler ? &sampler->inbox->roster : NULL;
-    if (roster && number < roster->used && roster->slots[number].tid == thread_id()) {
-        roster->slots[number].is_asked = false;
-        observe(sampler, OBSERVED_RUNNING, atomic_exchange(&roster->slots[number].wall_due, 0), context);
+void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t *context) {
+    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    if (slot->is_asked) {
+        slot->is_asked = false;
+        observe(sampler, OBSERVED_RUNNING, atomic_exchange(&slot->wall_due, 0), context);
     }
-    return number <= UINT32_MAX;
 }
 
 /* Signals merge, so the count decides. The counter rests meanwhile, or it would count our own faults and calls.

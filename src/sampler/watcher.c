@@ -28,12 +28,15 @@ typedef struct Watcher {
     CpuSampler *sampler;
     Roster *roster;
     pthread_t thread;
-    Bell stop;
+    atomic_bool is_stopping;
     uint32_t scan;
     uint64_t full_scan_due, last_find, last_work;
     bool reported_timers, reported_perf, reported_signal, reported_slots, reported_counters;
 
+    bool has_stale_clocks, lacks_signal;
+
     bool has_net;
+    int net_signal;
     CpuTimer net;
     uint64_t net_until; /* 0 while it is not cast */
     uint64_t cpu, due, netted, missing;
@@ -139,6 +142,46 @@ static uint64_t tend_net(Watcher *watcher, uint64_t now) {
     return cpu;
 }
 
+static void make_net(Watcher *watcher) {
+    const CpuSampler *sampler = watcher->sampler;
+    if (watcher->has_net) {
+        cpu_timer_delete(watcher->net);
+    }
+    watcher->net_signal = sampler->signals.process;
+    watcher->net_until = 0;
+    watcher->has_net =
+        !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, watcher->net_signal, COOKIE);
+}
+
+/* Gives up a signal that another library has taken, unless the user chose it, and descriptors that the
+ * application may need. */
+static void make_way(Watcher *watcher) {
+    CpuSampler *sampler = watcher->sampler;
+    Roster *roster = watcher->roster;
+    pthread_mutex_lock(&roster->lock);
+    int before = sampler->signals.thread, for_wall = sampler->inbox->wall_signal;
+    watcher->lacks_signal =
+        sampler->options->signal ? !signals_still_ours(before) : !signals_move(&sampler->signals);
+    if (sampler->uses_perf || sampler->counts) {
+        clocks_review_share(sampler);
+    }
+    bool renews = watcher->has_stale_clocks || sampler->signals.thread != before ||
+                  (sampler->share.are_scarce && sampler->descriptors);
+    pthread_mutex_unlock(&roster->lock);
+    if (for_wall) { /* 0 is for off, and is not ours to change */
+        atomic_compare_exchange_strong(&sampler->inbox->wall_signal, &for_wall, sampler->signals.thread);
+    }
+    if (watcher->net_signal != sampler->signals.process) {
+        make_net(watcher);
+    }
+    watcher->has_stale_clocks = false;
+    for (uint32_t number = OTHER_THREADS + 1; renews && number < roster->used; number++) {
+        pthread_mutex_lock(&roster->lock);
+        watcher->has_stale_clocks |= !clocks_renew(sampler, number);
+        pthread_mutex_unlock(&roster->lock);
+    }
+}
+
 static bool is_news(bool *reported, bool condition) {
     bool news = condition && !*reported;
     *reported |= condition;
@@ -150,8 +193,9 @@ static void report(Watcher *watcher) {
     const CpuSampler *sampler = watcher->sampler;
     if (is_news(&watcher->reported_timers, (errno = sampler->timer_failure))) {
         watcher->reported_perf = true;
-        log_message(LOG_WARN, "some threads have no CPU timer (%m), and their samples are counted as lost; "
-                              "raise RLIMIT_SIGPENDING (ulimit -i)");
+        log_message(LOG_WARN, "some threads have no CPU timer (%m), and their samples are counted as lost; %s",
+                    errno == EPERM ? "allow timer_create in the seccomp filter"
+                                   : "raise RLIMIT_SIGPENDING (ulimit -i)");
     }
     if (is_news(&watcher->reported_perf, (errno = sampler->perf_failure))) {
         log_message(LOG_INFO, "some threads use CPU timers, without kernel frames, because %s",
@@ -164,31 +208,49 @@ static void report(Watcher *watcher) {
     if (is_news(&watcher->reported_slots, watcher->roster->used == watcher->roster->capacity)) {
         log_message(LOG_WARN, "there are more threads than 'memlimit' has room for; the rest share one timer");
     }
-    if (is_news(&watcher->reported_signal, !signals_still_ours(sampler->signal))) {
+    if (is_news(&watcher->reported_signal, watcher->lacks_signal)) {
         log_message(LOG_WARN,
                     "another library has taken signal %d, and samples may go missing; choose another "
                     "with 'signal'",
-                    sampler->signal);
+                    sampler->signals.thread);
     }
+}
+
+/* While we hold descriptors, it must not be long enough for the application to use up the others. */
+static uint64_t choose_rest(Watcher *watcher, uint64_t now, bool idle) {
+    CpuSampler *sampler = watcher->sampler;
+    pthread_mutex_lock(&watcher->roster->lock);
+    uint64_t safe = sampler->descriptors ? sampler->share.time_to_run_out : UINT64_MAX;
+    pthread_mutex_unlock(&watcher->roster->lock);
+    bool steady = !watcher->net_until && !watcher->has_stale_clocks && now > watcher->last_find + NET_PATIENCE;
+    sampler->watcher_is_idle = idle && safe < DORMANT_PERIOD;
+    return is_dormant(watcher, now) ? DORMANT_PERIOD
+           : idle                   ? IDLE_PERIOD
+           : steady                 ? MAX(MIN(STEADY_PERIOD, safe), BUSY_PERIOD)
+                                    : BUSY_PERIOD;
 }
 
 static void *run(void *argument) {
     Watcher *watcher = argument;
-    uint64_t rest = BUSY_PERIOD;
-    while (!bell_wait(&watcher->stop, clock_now() + rest)) {
+    for (uint64_t rest = BUSY_PERIOD, look_due = 0, last = clock_now();;) {
+        bool is_woken = bell_wait(&watcher->sampler->watcher_bell, clock_now() + rest);
         uint64_t now = clock_now();
-        uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        look(watcher, now);
-        bool idle = tend_net(watcher, now) < rest / 50;
+        make_way(watcher); /* also at the end, for the samples of a signal that was just taken */
+        if (watcher->is_stopping) {
+            break;
+        }
+        if (now >= look_due) {
+            uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+            look(watcher, now);
+            uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
+            look_due = now + MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD);
+        }
+        bool idle = tend_net(watcher, now) < (now - last) / 50;
         watcher->last_work = idle ? watcher->last_work : now;
+        last = now;
         report(watcher);
-        uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
-        bool steady = !watcher->net_until && now > watcher->last_find + NET_PATIENCE;
-        rest = MAX(is_dormant(watcher, now) ? DORMANT_PERIOD
-                   : idle                   ? IDLE_PERIOD
-                   : steady                 ? STEADY_PERIOD
-                                            : BUSY_PERIOD,
-                   MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD));
+        rest = choose_rest(watcher, now, idle);
+        rest = is_woken ? BUSY_PERIOD : rest;
     }
     report(watcher);
     return NULL;
@@ -209,8 +271,7 @@ bool watcher_start(CpuSampler *sampler, Error *error) {
     watcher->sampler = sampler;
     watcher->last_work = clock_now();
     watcher->roster = &sampler->inbox->roster;
-    watcher->has_net =
-        !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, sampler->net_signal, COOKIE);
+    make_net(watcher);
     scan(watcher, false);
     watcher->cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     watcher->due = sampler->due;
@@ -224,7 +285,8 @@ bool watcher_start(CpuSampler *sampler, Error *error) {
 
 void watcher_stop(CpuSampler *sampler) {
     if (sampler->watcher) {
-        bell_ring(&sampler->watcher->stop);
+        sampler->watcher->is_stopping = true;
+        bell_ring(&sampler->watcher_bell);
         pthread_join(sampler->watcher->thread, NULL);
         free_watcher(sampler->watcher);
         sampler->watcher = NULL;

@@ -26,7 +26,7 @@ typedef enum {
     NOTE_THREAD_START,
     NOTE_UNLOADED,
     NOTE_NO_ANSWER,
-    NOTE_SMALL_SIGNAL_STACK,
+    NOTE_NO_HANDLER_STACK,
 } Note;
 
 enum { NO_BCI = UINT16_MAX };

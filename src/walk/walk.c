@@ -6,15 +6,13 @@
 #include "walk/walk.h"
 
 #include "hotspot/threads.h"
+#include "os/handler_stack.h"
 #include "walk/call_sites.h"
 #include "walk/processor.h"
 #include "walk/step.h"
 
 /* Steps that record nothing, as native ones may, count against this too. */
 enum { SPARE_STEPS = 1024 };
-
-/* For our frames, and the kernel's when a guarded load faults, which holds every vector register. */
-enum { ROOM_FOR_A_WALK = 16 * 1024 };
 
 static void move_to_anchor(Walk *walk) {
     walk_on(walk,
@@ -85,20 +83,14 @@ static void walk_thread(Walk *walk, Address thread) {
     }
 }
 
-/* A native thread may have given its handlers a small stack of their own. */
-static bool lacks_room(const ucontext_t *context) {
-    Address room = (Address)__builtin_frame_address(0) - (Address)context->uc_stack.ss_sp;
-    return room < context->uc_stack.ss_size && room < ROOM_FOR_A_WALK;
-}
-
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
-    guard_unblock();
     Position at = context_position((Address)context);
-    if (lacks_room(context)) {
+    guard_refresh();
+    if (!handler_stack_current()) { /* the thread's own may be nearly full */
         if (with_native_frames) {
             stack_push(stack, (Frame){.pc = at.pc, .kind = FRAME_NATIVE});
         }
-        stack_push_note(stack, NOTE_SMALL_SIGNAL_STACK);
+        stack_push_note(stack, NOTE_NO_HANDLER_STACK);
         return;
     }
     walk_thread(&(Walk){stack, with_native_frames, at, .context = (Address)context}, thread_current());

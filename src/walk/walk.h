@@ -9,7 +9,8 @@
 #include "walk/frame.h"
 
 /* Appends the calling thread's frames, from where `context` interrupted it. There is always at least one.
- * If the walk fails, the frames found so far stay, under a note that names the reason. */
+ * If the walk fails, the frames found so far stay, under a note that names the reason. It begins a batch of
+ * guarded loads; for the other two, the caller does. */
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack);
 
 /* The same for another thread, which is in a system call. The position's sp is 0 if unknown, and the JavaThread

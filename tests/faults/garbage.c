@@ -51,7 +51,7 @@ static void walk_garbage(const ucontext_t *real, bool with_native_frames, Stack 
 void faulty_walk(const ucontext_t *context, bool with_native_frames, Stack *stack) {
     Stack empty = *stack;
     bool walked = false;
-    guard_unblock();
+    guard_refresh();
     for (size_t i = 0; i < WALKS_FOR_EACH_SAMPLE && fault_strikes(FAULT_GARBAGE); i++) {
         *stack = empty;
         walk_garbage(context, with_native_frames, stack);

@@ -1,4 +1,5 @@
 /* Any bytes, as a library: its symbols, their demangling, and its unwind tables. */
+#include <sanitizer/common_interface_defs.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -9,7 +10,7 @@
 enum { MOST_FUNCTIONS = 40, STACK_WORDS = 64 };
 
 typedef struct {
-    const Symbols *symbols;
+    Symbols *symbols;
     Address unwind_index;
     unsigned visited;
 } Library;
@@ -47,8 +48,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ElfFile file = {(Address)data, size, .mapped = false};
     Symbols symbols;
     Elf64_Shdr index;
-    size_t budget = size % 2 * 1000000; /* without one, the table is searched in place */
-    guard_install();
+    size_t budget = size % 2 * 1000000;                    /* without one, the table is searched in place */
+    guard_install((Address)__sanitizer_print_stack_trace); /* the sanitizer has the signals */
+    guard_refresh();
     elf_build_id(&file);
     symbols_read_file(&symbols, file, &budget);
     symbols_variable(&symbols, "sink");

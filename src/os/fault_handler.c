@@ -1,0 +1,97 @@
+#include "os/fault_handler.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/param.h>
+
+#include "os/thread.h"
+
+/* Each field is the distance from itself to an instruction. */
+typedef struct {
+    int32_t load;
+    int32_t resume;
+} Guard;
+
+extern const Guard guards_begin[] __asm__("__start_jplumb_guards") __attribute__((visibility("hidden")));
+extern const Guard guards_end[] __asm__("__stop_jplumb_guards") __attribute__((visibility("hidden")));
+
+static const int faults[] = {SIGSEGV, SIGBUS};
+static KernelAction hosts[COUNT_OF(faults)];
+static uintptr_t lowest_load = UINTPTR_MAX, highest_load;
+static void (*after_recovery)(void);
+
+static uintptr_t target_of(const int32_t *field) {
+    return (uintptr_t)field + (uintptr_t)(intptr_t)*field;
+}
+
+static bool resume_after_load(ucontext_t *context) {
+    uintptr_t pc = (uintptr_t)CONTEXT_PC(context);
+    if (pc < lowest_load || pc > highest_load) {
+        return false; /* the JVM faults on purpose all the time, so this is the fast path */
+    }
+    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
+        if (target_of(&guard->load) == pc) {
+            CONTEXT_PC(context) = (greg_t)target_of(&guard->resume);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+    bool from_kernel = info->si_code > 0;
+    if (from_kernel && resume_after_load(context)) {
+        after_recovery();
+    } else {
+        ((void (*)(int, siginfo_t *, void *))hosts[number == SIGBUS].handler)(number, info, context);
+    }
+}
+
+static KernelAction exchange_action(int number, const KernelAction *next) {
+    KernelAction last = {0};
+    bare_system_call(SYS_rt_sigaction, number, (long)next, (long)&last, sizeof last.mask);
+    return last;
+}
+
+static bool is_the_hosts(const KernelAction *action, uintptr_t host) {
+    Dl_info theirs, wanted;
+    return (action->flags & SA_SIGINFO) && !(action->flags & SA_RESETHAND) &&
+           dladdr((void *)action->handler, &theirs) && dladdr((void *)host, &wanted) &&
+           theirs.dli_fbase == wanted.dli_fbase;
+}
+
+bool fault_handler_install(uintptr_t host, void (*on_recovery)(void)) {
+    after_recovery = on_recovery;
+    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
+        lowest_load = MIN(lowest_load, target_of(&guard->load));
+        highest_load = MAX(highest_load, target_of(&guard->load));
+    }
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        hosts[i] = exchange_action(faults[i], NULL);
+        if (!is_the_hosts(&hosts[i], host)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        KernelAction ours = hosts[i]; /* the JVM's handler relies on its own mask and flags */
+        ours.handler = (uintptr_t)on_fault;
+        KernelAction replaced = exchange_action(faults[i], &ours);
+        if (replaced.handler != hosts[i].handler) { /* another library came just now, and keeps its place */
+            exchange_action(faults[i], &replaced);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The flags count too. With SA_ONSTACK, a fault on a handler's stack would overwrite the sampling signal's
+ * frame on the thread's alternate stack. */
+bool fault_handler_is_in_front(void) {
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        KernelAction current = exchange_action(faults[i], NULL);
+        if (current.handler != (uintptr_t)on_fault || current.flags != hosts[i].flags) {
+            return false;
+        }
+    }
+    return true;
+}

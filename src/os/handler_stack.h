@@ -1,0 +1,32 @@
+/* A pool of stacks for our signal handler, so that it takes no more of a thread's own stack than an empty
+ * handler would. Each has some scratch memory, which its user can find again with no thread-local variable. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The stack also has room for two of the kernel's signal frames, of up to 12 KB each. */
+enum { HANDLER_SCRATCH_SIZE = 36 * 1024, HANDLER_STACK_SIZE = 44 * 1024 - 64 };
+
+typedef struct {
+    alignas(64) uint8_t scratch[HANDLER_SCRATCH_SIZE];
+    uint8_t stack[HANDLER_STACK_SIZE];
+    alignas(64) atomic_bool is_taken;
+} HandlerStack;
+
+/* Makes the pool, unless it exists. It is never freed, and only the pages that get used cost memory. */
+bool handler_stacks_init(void);
+
+/* The rest is safe in a signal handler. */
+
+/* NULL if all are taken. */
+HandlerStack *handler_stack_claim(void);
+
+static inline void handler_stack_release(HandlerStack *stack) {
+    atomic_store_explicit(&stack->is_taken, false, memory_order_release); /* pairs with the next claim */
+}
+
+/* The one that the caller runs on, or NULL. */
+HandlerStack *handler_stack_current(void);

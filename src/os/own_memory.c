@@ -1,0 +1,46 @@
+/* /proc/self/mem comes first, because no seccomp filter forbids a read. It is root's alone in a process that
+ * can't be dumped, as after setcap, and there process_vm_readv does the work. */
+#include "os/own_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "os/sandbox.h"
+#include "os/thread.h"
+
+static const char path[] = "/proc/self/mem";
+static atomic_int descriptor = -1; /* opened when it is first needed, and then kept */
+static atomic_bool filter_allows_call;
+
+void own_memory_prepare(void) {
+    filter_allows_call =
+        !sandbox_is_absent() && faccessat(AT_FDCWD, path, R_OK, 0) != 0 && sandbox_allows(SANDBOX_READ_MEMORY);
+}
+
+static int open_once(void) {
+    int known = descriptor;
+    int opened =
+        known < 0 ? (int)bare_system_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0) : -1;
+    if (opened >= 0 && !atomic_compare_exchange_strong(&descriptor, &known, opened)) {
+        bare_system_call(SYS_close, opened, 0, 0, 0);
+    }
+    return descriptor;
+}
+
+void own_memory_read(void *to, uintptr_t from, size_t size) {
+    int fd = open_once(), callers_errno = errno;
+    long count = -1;
+    if (fd >= 0) {
+        count = bare_system_call(SYS_pread64, fd, (long)to, (long)size, (long)from);
+    } else if (filter_allows_call || sandbox_is_absent()) {
+        count = syscall(SYS_process_vm_readv, thread_id(), &(struct iovec){to, size}, 1L,
+                        &(struct iovec){(void *)from, size}, 1L, 0L);
+    }
+    if (count != (long)size) {
+        memset(to, 0, size);
+    }
+    errno = callers_errno;
+}

@@ -1,0 +1,88 @@
+#include "os/sandbox.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/libc.h"
+#include "os/file.h"
+#include "os/thread.h"
+
+/* Where no child can be made, only perf is held back: filters that kill on the others are rare. */
+static const struct {
+    long number;
+    bool is_allowed_untried;
+} calls[SANDBOX_CALL_COUNT] = {
+    [SANDBOX_PERF] = {SYS_perf_event_open, false},         [SANDBOX_TIMER_CREATE] = {SYS_timer_create, true},
+    [SANDBOX_TIMER_SET] = {SYS_timer_settime, true},       [SANDBOX_TIMER_DELETE] = {SYS_timer_delete, true},
+    [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false},
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    unsigned long filters; /* how many there were when it was tried; 0 if it never was */
+    bool is_allowed;
+} verdicts[SANDBOX_CALL_COUNT];
+
+bool sandbox_is_absent(void) {
+    long mode = bare_system_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0);
+    return mode == 0 || mode == -EINVAL;
+}
+
+/* Before Linux 5.9 the kernel does not tell, and then it is `known`, or 1. */
+static unsigned long count_filters(unsigned long known) {
+    static const char field[] = "\nSeccomp_filters:";
+    char status[4096];
+    file_read_text(status, sizeof status, "/proc/thread-self/status");
+    const char *line = strstr(status, field);
+    return line ? strtoul(line + strlen(field), NULL, 10) : known ? known : 1;
+}
+
+/* As with vfork, the child borrows our memory and stack, so nothing is copied however large the JVM is. It
+ * sends no SIGCHLD, and the application's wait() does not see it. The call fails on its null arguments. */
+__attribute__((noinline)) static long call_in_child(long number) {
+    long child = bare_system_call(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES, 0, 0, 0);
+    if (child == 0) {
+        bare_system_call(number, 0, 0, 0, 0);
+        bare_system_call(SYS_exit, 0, 0, 0, 0);
+    }
+    return child;
+}
+
+/* A child that is killed would dump the JVM's memory as its core, and before Linux 5.16 that also kills all who
+ * share the memory. Neither happens while the process can't be dumped. */
+static bool try_call(SandboxCall call) {
+    enum { DUMPABLE_BY_USER = 1 };
+    sigset_t all, callers_mask;
+    int status = 0, dumpable = prctl(PR_GET_DUMPABLE);
+    if (dumpable != 0 && (dumpable != DUMPABLE_BY_USER || prctl(PR_SET_DUMPABLE, 0) != 0)) {
+        return calls[call].is_allowed_untried;
+    }
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers_mask);
+    pid_t child = (pid_t)call_in_child(calls[call].number);
+    bool ended = child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, (int)__WALL)) == child;
+    pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
+    prctl(PR_SET_DUMPABLE, dumpable);
+    return ended ? WIFEXITED(status) : calls[call].is_allowed_untried;
+}
+
+bool sandbox_allows(SandboxCall call) {
+    if (sandbox_is_absent()) {
+        return true;
+    }
+    pthread_mutex_lock(&lock);
+    unsigned long filters = count_filters(verdicts[call].filters);
+    if (filters != verdicts[call].filters) {
+        verdicts[call].filters = filters;
+        verdicts[call].is_allowed = try_call(call);
+    }
+    bool is_allowed = verdicts[call].is_allowed;
+    pthread_mutex_unlock(&lock);
+    errno = is_allowed ? errno : EPERM;
+    return is_allowed;
+}
