@@ -8,11 +8,16 @@
 #include "agent/tracing.h"
 #include "agent/unmounting.h"
 #include "os/clock.h"
+#include "os/thread.h"
 
 #define TENDING_PERIOD (20 * MILLISECOND)
 
-static uint64_t began, wall_began, tended; /* the first two are 0 while that is off */
+static _Atomic uint64_t began, wall_began; /* 0 while that is off */
+static uint64_t tended;
 static bool awaits_library;
+
+static pthread_mutex_t java_lock = PTHREAD_MUTEX_INITIALIZER; /* held while Java code runs */
+static atomic_bool wants_spans;
 
 static bool rewrites_methods(const Kinds *kinds) {
     return *kinds->trace || kinds->counts_method;
@@ -39,10 +44,10 @@ static bool follows_unmounting(JNIEnv *env, const Kinds *kinds) {
     return wanted && !has_failed;
 }
 
-static void catch_up(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
+static void note_work(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
     static bool has_unmounting;
     has_unmounting = (tended && has_unmounting) || follows_unmounting(env, kinds);
-    tracing_start(env, kinds, has_unmounting);
+    tracing_start(kinds, has_unmounting);
     awaits_library = *kinds->counted && !kinds->counts_method && counting_start(sampler, kinds);
     tended = clock_now();
 }
@@ -52,14 +57,14 @@ void calls_start(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
     wall_began = wall_began || !kinds->wall ? wall_began : clock_now();
     probe_start(began, kinds->counts_method ? kinds->every : 0);
     unmounting_start(wall_began, kinds->wall);
-    spans_start(env, began);
-    catch_up(env, sampler, kinds);
+    spans_record_since(began);
+    note_work(env, sampler, kinds);
 }
 
 void calls_tend(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
     if (env && began) {
-        spans_drain(env, true);
-        catch_up(env, sampler, kinds);
+        wants_spans = true;
+        note_work(env, sampler, kinds);
     }
 }
 
@@ -67,17 +72,35 @@ uint64_t calls_due(void) {
     return began && (awaits_library || spans_are_waiting()) ? tended + TENDING_PERIOD : UINT64_MAX;
 }
 
-void calls_conclude(JNIEnv *env) {
-    if (env && began) {
-        spans_drain(env, false);
-        targets_review(env, true);
-    }
-    began = 0;
+void calls_stop(void) {
+    began = wall_began = tended = 0;
+    spans_record_since(0);
+    unmounting_start(0, 0);
+    tracing_stop();
+    probe_stop();
 }
 
-void calls_stop(JNIEnv *env) {
-    unmounting_start(0, 0);
-    tracing_stop(env);
-    probe_stop();
-    wall_began = tended = 0;
+static bool is_behind(void) {
+    return tracing_is_behind() || spans_are_behind();
+}
+
+/* Whoever gives up waiting has noted its work first, so the holder finds it when it looks again. */
+static void run_java(JNIEnv *env, bool takes_spans, bool reviews) {
+    while (env && (takes_spans || reviews || is_behind()) && mutex_lock_by(&java_lock, clock_now() + SECOND)) {
+        spans_drain(env);
+        tracing_catch_up(env);
+        if (reviews) {
+            targets_review(env, true);
+        }
+        pthread_mutex_unlock(&java_lock);
+        takes_spans = reviews = false;
+    }
+}
+
+void calls_catch_up(JNIEnv *env) {
+    run_java(env, atomic_exchange(&wants_spans, false) && spans_are_waiting(), false);
+}
+
+void calls_collect(JNIEnv *env, bool stops) {
+    run_java(env, began && spans_are_waiting(), began && stops);
 }

@@ -9,6 +9,7 @@
 #include "agent/calls.h"
 #include "agent/counting.h"
 #include "agent/housekeeper.h"
+#include "agent/jvm.h"
 #include "agent/live.h"
 #include "agent/notices.h"
 #include "agent/output.h"
@@ -20,6 +21,9 @@
 
 #define EXIT_PATIENCE (10 * SECOND)
 
+/* The JDK's recorder can run the application's code under the lock, and that may be waiting for the caller. */
+#define LOCK_PATIENCE (20 * SECOND)
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Recording *recording; /* the latest, running or not */
 static bool timed_out;       /* and no stop has been asked for since */
@@ -29,20 +33,36 @@ static bool is_running(void) {
     return recording && recording->writer;
 }
 
-/* A file that is not JFR is made now, unless the stop is about to make that very file. */
-static void finish(bool stop_makes_it) {
+static bool is_overdue(void) {
+    return is_running() && recording->deadline && clock_now() >= recording->deadline;
+}
+
+/* Whether the request is to make the recording's own converted file. */
+static bool asks_for_own_output(Request request) {
+    return recording && request.file < 0 && output_is_converted(&recording->options) &&
+           strcmp(request.options->file, recording->options.file) == 0;
+}
+
+/* A file that is not JFR is made now, unless the caller sees to that. */
+static void finish(bool is_made_later) {
     Error error;
     recording_stop(recording);
-    if (!stop_makes_it && recording->continuity.store && output_is_converted(&recording->options) &&
-        !output_save(&recording->continuity, &recording->options, -1, &error)) {
+    if (!is_made_later && recording->continuity.store && output_is_converted(&recording->options) &&
+        !output_save(&recording->continuity, &recording->options, -1, true, &error)) {
         log_message(LOG_ERROR, "%s", error.text);
     }
 }
 
 /* Tends the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
 static uint64_t keep_time(bool may_stop) {
+    JNIEnv *env = may_stop ? jvm_current_env() : NULL;
     pthread_mutex_lock(&lock);
-    if (may_stop && is_running() && recording->deadline && clock_now() >= recording->deadline) {
+    if (may_stop && is_overdue()) {
+        pthread_mutex_unlock(&lock);
+        calls_collect(env, true);
+        pthread_mutex_lock(&lock);
+    }
+    if (may_stop && is_overdue()) {
         finish(false);
         timed_out = true;
     }
@@ -53,6 +73,7 @@ static uint64_t keep_time(bool may_stop) {
                         ? 0
                         : MIN(recording->deadline ? recording->deadline : UINT64_MAX, recording_due(recording));
     pthread_mutex_unlock(&lock);
+    calls_catch_up(env);
     notices_log();
     return next;
 }
@@ -162,9 +183,16 @@ static void list_events(Buffer *reply) {
 
 static bool describe(Request request, Error *error) {
     WriterReport report = recording_flush(recording, request.options->action == ACTION_DUMP);
+    Action action = (Action)request.options->action;
+    Store *store = recording->continuity.store;
+    bool lacks_end = *report.trouble.text;
+    bool is_misplaced = !lacks_end && store && !store_is_in_place(store, &report.trouble);
+    bool is_saved = request.file >= 0 || *request.options->file || output_is_converted(&recording->options);
     recording_describe(recording, &report, request.reply);
-    return request.options->action == ACTION_STATUS || !*report.trouble.text ||
-           fail(error, "the recording's end is missing: %s", report.trouble.text);
+    if (action != ACTION_STATUS && lacks_end) {
+        return fail(error, "the recording's end is missing: %s", report.trouble.text);
+    }
+    return action != ACTION_STOP || !is_misplaced || is_saved || fail(error, "%s", report.trouble.text);
 }
 
 static bool stop(Request request, Error *error) {
@@ -173,7 +201,7 @@ static bool stop(Request request, Error *error) {
         return fail(error, "this recording was stopped, and another has been started");
     }
     if (is_running()) {
-        finish(request.file < 0 && strcmp(request.options->file, recording->options.file) == 0);
+        finish(asks_for_own_output(request));
     } else if (!timed_out && !(recording && meant)) {
         return fail(error, "Profiler is not active");
     }
@@ -217,8 +245,12 @@ bool control_execute(Request request, Error *error) {
     if (action == ACTION_STOP || action == ACTION_DUMP) {
         live_sweep(request.env);
     }
-    pthread_mutex_lock(&lock);
+    calls_collect(request.env, action == ACTION_STOP);
+    if (!mutex_lock_by(&lock, clock_now() + LOCK_PATIENCE)) {
+        return fail(error, "the profiler is busy with another request");
+    }
     bool done = dispatch(request, error);
+    bool is_final = !is_running() && !request.options->last && asks_for_own_output(request);
     /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
     bool is_described = request.reply->size > 0 || request.reply->failed;
     bool has_data = saves && is_described && recording->continuity.store;
@@ -227,23 +259,26 @@ bool control_execute(Request request, Error *error) {
         store_share(saved.store);
     }
     pthread_mutex_unlock(&lock);
+    calls_catch_up(request.env);
     housekeeper_nudge();
     options_warn_of_ignored(request.options);
+    if (has_data) {
+        /* Outside the lock, or a stalled disk would keep the JVM from exiting. */
+        done = output_save(&saved, request.options, request.file, is_final, error) && done;
+        store_release(saved.store);
+    }
     notices_log();
     if (done) {
         notices_hand_over(request.reply);
-    }
-    if (has_data) {
-        /* Outside the lock, or a stalled disk would keep the JVM from exiting. */
-        done = output_save(&saved, request.options, request.file, error) && done;
-        store_release(saved.store);
     }
     return done;
 }
 
 Progress control_progress(void) {
     Progress progress = {0};
-    pthread_mutex_lock(&lock);
+    if (!mutex_lock_by(&lock, clock_now() + LOCK_PATIENCE)) {
+        return progress;
+    }
     if (recording) {
         const Kinds *kinds = &recording->assignment.kinds;
         WriterReport report = recording_flush(recording, false);
@@ -259,25 +294,26 @@ Progress control_progress(void) {
     return progress;
 }
 
-static void *finish_for_good(void *unused) {
+/* The argument is NULL, or says that a file that is not JFR must not be made. */
+static void *finish_for_good(void *is_in_a_hurry) {
     pthread_mutex_lock(&lock);
     shut_down = true;
+    if (is_running() && is_in_a_hurry && output_is_converted(&recording->options)) {
+        log_message(LOG_WARN,
+                    "no thread is free to make %s; `jplumb convert` makes it from the recording beside it",
+                    recording->options.file);
+    }
     if (is_running()) {
-        finish(false);
+        finish(is_in_a_hurry != NULL);
     }
     pthread_mutex_unlock(&lock);
     notices_log();
-    return unused;
-}
-
-static bool lock_soon(void) {
-    struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + SECOND);
-    return pthread_mutex_timedlock(&lock, &limit) == 0;
+    return NULL;
 }
 
 /* A flush gives up in time, and shows whether the disk answers. */
 static bool is_safe_to_finish(void) {
-    if (!lock_soon()) {
+    if (!mutex_lock_by(&lock, clock_now() + SECOND)) {
         return false;
     }
     bool answers = !is_running() || !*recording_flush(recording, false).trouble.text;
@@ -285,16 +321,17 @@ static bool is_safe_to_finish(void) {
     return answers;
 }
 
-/* On a thread of its own, because a disk can stall for ever. The file is valid as it stands. */
+/* On a thread of its own, because a disk can stall for ever, and a report can take long. The recording is valid
+ * as it stands. */
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
-    if (lock_soon()) {
-        calls_conclude(env); /* that needs a thread of the JVM's */
-        pthread_mutex_unlock(&lock);
-    }
-    if (thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
-        thread_join_by(thread, clock_now() + EXIT_PATIENCE);
-    } else if (is_safe_to_finish()) {
-        finish_for_good(NULL);
+    uint64_t deadline = clock_now() + EXIT_PATIENCE;
+    calls_collect(env, true); /* that needs a thread of the JVM's */
+    if (!thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
+        if (is_safe_to_finish()) {
+            finish_for_good(&(bool){true});
+        }
+    } else if (!thread_join_by(thread, deadline)) {
+        output_abandon();
     }
 }

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/java_text.h"
+#include "agent/jvm.h"
 #include "os/clock.h"
 #include "record/guest.h"
 
@@ -14,7 +16,7 @@
 #define PATH "Ljava/nio/file/Path;"
 #define CONFIGURATION "Ljdk/jfr/Configuration;"
 
-enum { LOCAL_REFERENCES = 64 };
+enum { LOCAL_REFERENCES = 128 };
 
 /* These three do nothing while an exception is pending, so that a run of calls needs one check. */
 
@@ -24,7 +26,10 @@ static jstring string_of(JNIEnv *env, Text text) {
 
 /* Calls a constructor or a static method. */
 static jobject make(JNIEnv *env, const char *class_name, const char *name, const char *signature, ...) {
-    jclass class = (*env)->ExceptionCheck(env) ? NULL : (*env)->FindClass(env, class_name);
+    jclass class = (*env)->ExceptionCheck(env) ? NULL : jvm_boot_class(env, class_name);
+    if (!class && !(*env)->ExceptionCheck(env)) {
+        (*env)->ThrowNew(env, jvm_boot_class(env, "java/lang/NoClassDefFoundError"), class_name);
+    }
     jmethodID method = !class         ? NULL
                        : *name == '<' ? (*env)->GetMethodID(env, class, name, signature)
                                       : (*env)->GetStaticMethodID(env, class, name, signature);
@@ -103,24 +108,55 @@ static jobject settings_of_list(JNIEnv *env, const char *list) {
     return settings;
 }
 
-static jobject settings_of(JNIEnv *env, const char *configuration) {
-    static const char class[] = "jdk/jfr/Configuration";
-    if (*configuration == '+') {
-        return settings_of_list(env, configuration);
+/* A bit for each private event that the settings turn on. */
+static unsigned private_events_in(JNIEnv *env, jobject settings) {
+    unsigned found = 0;
+    for (size_t i = 0; i < PRIVATE_EVENTS && !(*env)->ExceptionCheck(env); i++) {
+        Buffer text = {0};
+        buffer_printf(&text, "%s#enabled", private_events[i]);
+        jstring value = call(env, settings, "get", "(" OBJECT ")" OBJECT, string_of(env, buffer_text(&text)));
+        buffer_clear(&text);
+        if (!(*env)->ExceptionCheck(env) && java_text_read(env, value, &text)) {
+            found |= (unsigned)text_is(buffer_text(&text), "true") << i;
+        }
+        buffer_free(&text);
     }
-    jobject found = strpbrk(configuration, "/.")
-                        ? make(env, class, "create", "(" PATH ")" CONFIGURATION, path_of(env, configuration))
-                        : make(env, class, "getConfiguration", "(" STRING ")" CONFIGURATION,
-                               string_of(env, text_of(configuration)));
+    return found;
+}
+
+static jobject settings_of_configuration(JNIEnv *env, const char *name) {
+    static const char class[] = "jdk/jfr/Configuration";
+    jobject found =
+        strpbrk(name, "/.")
+            ? make(env, class, "create", "(" PATH ")" CONFIGURATION, path_of(env, name))
+            : make(env, class, "getConfiguration", "(" STRING ")" CONFIGURATION, string_of(env, text_of(name)));
     return call(env, found, "getSettings", "()Ljava/util/Map;");
 }
 
+/* From a configuration, a list, or the one followed by the other. Most .jfc files are edited copies of the
+ * JDK's, whose private events the user never chose. */
+static jobject settings_of(JNIEnv *env, const char *text, unsigned *named) {
+    const unsigned stock = (1u << PRIVATE_IN_STOCK) - 1;
+    const char *list = *text == '+' ? text : strstr(text, "+jdk.");
+    jobject listed = settings_of_list(env, list ? list : "");
+    *named = private_events_in(env, listed);
+    if (list == text) {
+        return listed;
+    }
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", list ? (int)(list - text) : PATH_MAX - 1, text);
+    jobject settings = settings_of_configuration(env, name);
+    unsigned in_file = private_events_in(env, settings);
+    *named |= (in_file & stock) == stock || !strpbrk(name, "/.") ? 0 : in_file;
+    call(env, settings, "putAll", "(Ljava/util/Map;)V", listed);
+    return settings;
+}
+
 /* Leaves any exception pending. */
-static bool launch(JNIEnv *env, jobject recording, jobject settings, const Kinds *kinds, const char *path) {
-    Doubles doubles = guest_doubles_of(kinds);
+static bool launch(JNIEnv *env, jobject recording, jobject settings, LeftOut left_out, const char *path) {
     call(env, recording, "setName", "(" STRING ")V", string_of(env, text_of("jplumb")));
     call(env, recording, "setSettings", "(Ljava/util/Map;)V", settings);
-    for (const char **name = doubles.names; *name; name++) {
+    for (const char **name = left_out.names; *name; name++) {
         call(env, recording, "disable", "(" STRING ")Ljdk/jfr/EventSettings;", string_of(env, text_of(*name)));
     }
     call(env, recording, "setDestination", "(" PATH ")V", path_of(env, path));
@@ -143,7 +179,7 @@ static void throw_if_exiting(JNIEnv *env) {
     call(env, runtime, "removeShutdownHook", "(Ljava/lang/Thread;)Z", no_hook);
 }
 
-static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, const Kinds *kinds, Error *error) {
+static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, LeftOut left_out, Error *error) {
     *turn = (JdkTurn){.path = "/tmp/.jplumb-jdk-XXXXXX"};
     if ((turn->fd = mkostemp(turn->path, O_CLOEXEC)) < 0) {
         return fail(error, "cannot make a file in /tmp: %m");
@@ -152,8 +188,9 @@ static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, const Kinds
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
         throw_if_exiting(env);
         jobject recording = make(env, "jdk/jfr/Recording", "<init>", "()V");
-        turn->recording =
-            launch(env, recording, settings, kinds, turn->path) ? (*env)->NewGlobalRef(env, recording) : NULL;
+        turn->recording = launch(env, recording, settings, left_out, turn->path)
+                              ? (*env)->NewGlobalRef(env, recording)
+                              : NULL;
         went_well(env, error);
         if (recording && !turn->recording) {
             close_quietly(env, recording);
@@ -204,8 +241,9 @@ bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configur
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
         return went_well(env, error);
     }
-    jobject settings = settings_of(env, configuration);
-    bool started = went_well(env, error) && begin_turn(&recorder->turn, env, settings, kinds, error);
+    jobject settings = settings_of(env, configuration, &recorder->named);
+    bool started = went_well(env, error) &&
+                   begin_turn(&recorder->turn, env, settings, guest_left_out(kinds, recorder->named), error);
     recorder->settings = started ? (*env)->NewGlobalRef(env, settings) : NULL;
     (*env)->PopLocalFrame(env, NULL);
     return started || fail(error, "cannot start the JDK's recorder with '%s': %s", configuration, error->text);
@@ -213,7 +251,8 @@ bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configur
 
 int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Kinds *kinds) {
     JdkTurn next, last = recorder->turn;
-    if (!env || !begin_turn(&next, env, recorder->settings, kinds, &(Error){""})) {
+    if (!env ||
+        !begin_turn(&next, env, recorder->settings, guest_left_out(kinds, recorder->named), &(Error){""})) {
         return -1;
     }
     recorder->turn = next;

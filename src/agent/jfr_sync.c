@@ -28,9 +28,9 @@ uint64_t jfr_sync_due(const JfrSync *sync) {
     return sync->recorder.settings ? due : UINT64_MAX;
 }
 
-static void hand_over(int fd, Writer *writer, const Kinds *kinds) {
+static void hand_over(const JfrSync *sync, int fd, Writer *writer, const Kinds *kinds) {
     Error error = {"out of memory"};
-    Guest *guest = guest_create(fd, kinds);
+    Guest *guest = guest_create(fd, guest_left_out(kinds, sync->recorder.named));
     if (!guest || !writer_take_guest(writer, guest, PATIENCE, &error)) {
         log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s", error.text);
     }
@@ -39,7 +39,7 @@ static void hand_over(int fd, Writer *writer, const Kinds *kinds) {
 void jfr_sync_collect(JfrSync *sync, Writer *writer, const Kinds *kinds) {
     int fd = sync->recorder.settings ? jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds) : -1;
     if (fd >= 0) {
-        hand_over(fd, writer, kinds);
+        hand_over(sync, fd, writer, kinds);
     }
     sync->collected = clock_now();
 }
@@ -47,7 +47,7 @@ void jfr_sync_collect(JfrSync *sync, Writer *writer, const Kinds *kinds) {
 void jfr_sync_stop(JfrSync *sync, Writer *writer, const Kinds *kinds) {
     int fd = sync->recorder.settings ? jdk_recorder_stop(&sync->recorder, jvm_current_env()) : -1;
     if (fd >= 0 && writer) {
-        hand_over(fd, writer, kinds);
+        hand_over(sync, fd, writer, kinds);
     } else if (fd >= 0) {
         close(fd);
     }

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
+#include "hotspot/fine_records.h"
 #include "hotspot/flags.h"
 #include "hotspot/mounted.h"
 #include "hotspot/threads.h"
@@ -16,6 +18,7 @@ static jfieldID java_thread_field, id_field, name_field;
 static jthreadGroup system_group;
 static JvmFacts facts;
 static bool was_running;
+static jclass(JNICALL *find_boot_class)(JNIEnv *env, const char *name);
 
 static Address feature_release(void) {
     jint version = 0;
@@ -31,6 +34,8 @@ static bool load_layout(Error *error) {
     VmStructs structs;
     bool loaded = (handle || fail(error, "cannot find libjvm.so")) && vmstructs_open(&structs, handle, error) &&
                   layout_load(&structs, feature_release(), error);
+    *(void **)&find_boot_class = handle ? dlsym(handle, "JVM_FindClassFromBootLoader") : NULL;
+    loaded = loaded && (find_boot_class || fail(error, "this JVM lacks JVM_FindClassFromBootLoader"));
     vm.some_function = (Address)some_function;
     guard_add_permanent_library(vm.some_function);
     guard_add_permanent_library((Address)dlsym(RTLD_NEXT, "getpid"));
@@ -60,9 +65,14 @@ void jvm_set_event(jvmtiEvent event, bool enabled) {
     (*jvmti)->SetEventNotificationMode(jvmti, enabled ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL);
 }
 
+/* JNI's FindClass asks the loader of whoever called us, which may be locked by a thread that waits for us. */
+jclass jvm_boot_class(JNIEnv *env, const char *name) {
+    return find_boot_class(env, name);
+}
+
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
     if (!*kept) {
-        jclass class = (*env)->FindClass(env, name);
+        jclass class = jvm_boot_class(env, name);
         (*env)->ExceptionClear(env);
         *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
         (*env)->DeleteLocalRef(env, class);
@@ -99,6 +109,9 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
         return false;
     }
     compilers_init(facts.version, running);
+    if (running) {
+        fine_records_watch();
+    }
     facts.start_time = proc_start_time(0) / MILLISECOND;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     jvm_set_event(JVMTI_EVENT_VM_INIT, true);
@@ -133,7 +146,7 @@ static size_t offset_of_elements(JNIEnv *env) {
 }
 
 static void learn_to_read_virtual_threads(JNIEnv *env, jclass thread_class, jthread current) {
-    jclass string = (*env)->FindClass(env, "java/lang/String");
+    jclass string = jvm_boot_class(env, "java/lang/String");
     jvmtiThreadInfo info;
     if (vm.virtual.mounted && (*jvmti)->GetThreadInfo(jvmti, current, &info) == JVMTI_ERROR_NONE) {
         HeapFields fields = {offset_of_field(env, thread_class, "tid", "J"),
@@ -166,7 +179,7 @@ static void find_system_group(JNIEnv *env) {
 
 bool jvm_prepare(JNIEnv *env, Error *error) {
     jthread current = NULL;
-    jclass thread_class = (*env)->FindClass(env, "java/lang/Thread");
+    jclass thread_class = jvm_boot_class(env, "java/lang/Thread");
     java_thread_field = long_field(env, thread_class, "eetop");
     id_field = long_field(env, thread_class, "tid");
     name_field = id_field ? (*env)->GetFieldID(env, thread_class, "name", "Ljava/lang/String;") : NULL;
@@ -180,9 +193,10 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
     install_guard();
     current = carrier_of(env, current);
     if (!threads_init((Address)(*env)->GetLongField(env, current, java_thread_field), (Address)env, error) ||
-        !code_init(error)) {
+        (!was_running && !code_init(error))) {
         return false;
     }
+    fine_records_watch();
     learn_to_read_virtual_threads(env, thread_class, current);
     find_system_group(env);
     read_property("java.vm.name", facts.name, sizeof facts.name);
@@ -193,6 +207,10 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
 
 const JvmFacts *jvm_facts(void) {
     return &facts;
+}
+
+JvmIdentity jvm_identity(void) {
+    return (JvmIdentity){getpid(), facts.start_time};
 }
 
 bool jvm_push_large_frame(JNIEnv *env) {

@@ -3,6 +3,7 @@
 
 #include <jvmti.h>
 
+#include "jfr/provenance.h"
 #include "record/context.h"
 #include "record/roster.h"
 
@@ -14,6 +15,7 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
 bool jvm_prepare(JNIEnv *env, Error *error);
 
 const JvmFacts *jvm_facts(void);
+JvmIdentity jvm_identity(void);
 
 /* Makes room for a reference to each of the classes or threads. */
 bool jvm_push_large_frame(JNIEnv *env);
@@ -32,7 +34,11 @@ JNIEnv *jvm_current_env(void);
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);
 
-/* Fills `kept` with a global reference, unless it has one. NULL if the JVM gives none now. */
+/* A class of the boot loader, as a local reference. NULL if it has none, and then an exception may be pending.
+ */
+jclass jvm_boot_class(JNIEnv *env, const char *name);
+
+/* The same, but it fills `kept` with a global reference, unless it has one. NULL if the JVM gives none now. */
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name);
 
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/jvm.h"
+#include "agent/notices.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/pattern.h"
@@ -28,21 +30,41 @@ bool output_is_converted(const Options *options) {
     return *options->file && format_in(options) != FORMAT_JFR;
 }
 
+static Replacer replacer_for(const Options *options, Purpose purpose) {
+    return (Replacer){purpose, options->force, jvm_identity(), .warn = notice};
+}
+
+static bool open_output(Draft *draft, const Options *options, const char *path, Error *error) {
+    Replacer replacer = replacer_for(options, WRITES_OUTPUT);
+    return file_rule_open(draft, path, &replacer, error);
+}
+
+/* Publishes the draft if it is complete, and else discards it. */
+static bool conclude(Draft *draft, bool is_complete, Replacer replacer, Error *error) {
+    if (!is_complete) {
+        draft_discard(draft);
+    }
+    return is_complete && file_rule_publish(draft, &replacer, error) && close(draft->fd) == 0;
+}
+
 bool output_check_writable(const Options *options, Error *error) {
     char path[PATH_MAX];
     Draft draft = {.fd = -1};
-    bool writable = pattern_expand(options->file, getpid(), 0, path, error) && draft_open(&draft, path, error);
+    bool writable =
+        pattern_expand(options->file, getpid(), 0, path, error) && open_output(&draft, options, path, error);
     draft_discard(&draft);
     return writable;
 }
 
-static bool save_recording(Store *store, Excerpt excerpt, const char *path, Error *error) {
+/* Sets `path` to the name that it got. */
+static bool save_recording(Store *store, Excerpt excerpt, const Options *options, char *path, Error *error) {
     Draft draft;
-    if (!draft_open(&draft, path, error) || !store_dump(store, excerpt, draft.fd, error)) {
-        draft_discard(&draft);
-        return false;
+    bool is_dumped = draft_open(&draft, path, error) && store_dump(store, excerpt, draft.fd, error);
+    bool is_saved = conclude(&draft, is_dumped, replacer_for(options, WRITES_RECORDING), error);
+    if (is_saved) {
+        memcpy(path, draft.path, PATH_MAX);
     }
-    return draft_publish(&draft, error) && close(draft.fd) == 0;
+    return is_saved;
 }
 
 static bool has_samples(const Profile *profile) {
@@ -66,7 +88,7 @@ static bool write_profile(const Profile *profile, Format format, Sink *out, Erro
     return !has_samples(profile);
 }
 
-bool output_write_profile(int recording, const Options *options, Sink *out, Error *error) {
+static bool convert(int recording, const Options *options, Sink *out, Error *error) {
     Format format = format_in(options);
     Stream stream = stream_of_descriptor("the recording", &recording);
     Profile *profile = memory_allocate(sizeof *profile);
@@ -85,46 +107,99 @@ bool output_write_profile(int recording, const Options *options, Sink *out, Erro
     return sink_finish(out, converted ? error : &(Error){""}) && converted;
 }
 
+bool output_write_profile(int recording, const Options *options, Sink *out, Error *error) {
+    memory_begin_report();
+    bool is_converted = convert(recording, options, out, error);
+    memory_end_report();
+    return is_converted;
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these two */
+static char final_draft[PATH_MAX], final_recording[PATH_MAX];
+
+static void note_final(Store *store, const Draft *draft) {
+    pthread_mutex_lock(&lock);
+    snprintf(final_draft, sizeof final_draft, "%s", draft ? draft->temporary : "");
+    store_path(store, final_recording);
+    pthread_mutex_unlock(&lock);
+}
+
+void output_abandon(void) {
+    pthread_mutex_lock(&lock);
+    if (*final_draft) {
+        unlink(final_draft);
+        log_message(LOG_WARN, "the JVM exits before the output is made; `jplumb convert` makes it from %s",
+                    final_recording);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static bool save_converted(Store *store, Excerpt excerpt, const Options *options, const char *path,
-                           Error *error) {
-    Draft draft = {.fd = -1};
+                           bool is_final, Error *error) {
+    Draft draft;
+    if (!open_output(&draft, options, path, error)) {
+        return false;
+    }
+    if (is_final) {
+        note_final(store, &draft);
+    }
     int scratch = file_open_scratch(error);
-    bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) && draft_open(&draft, path, error) &&
+    bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) &&
                 output_write_profile(scratch, options,
                                      &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
     close(scratch);
-    if (!made) {
-        draft_discard(&draft);
+    made = conclude(&draft, made, replacer_for(options, WRITES_OUTPUT), error);
+    if (is_final) {
+        note_final(store, NULL);
     }
-    return made && draft_publish(&draft, error) && close(draft.fd) == 0;
+    return made;
 }
 
 bool output_save_text(const Options *options, Text text, Error *error) {
     char path[PATH_MAX];
     Draft draft = {.fd = -1};
-    if (!pattern_expand(options->file, getpid(), 0, path, error) || !draft_open(&draft, path, error) ||
-        !sink_write_to_descriptor(&draft.fd, text, error)) {
-        draft_discard(&draft);
-        return false;
-    }
-    return draft_publish(&draft, error) && close(draft.fd) == 0;
+    bool is_written = pattern_expand(options->file, getpid(), 0, path, error) &&
+                      open_output(&draft, options, path, error) &&
+                      sink_write_to_descriptor(&draft.fd, text, error);
+    return conclude(&draft, is_written, replacer_for(options, WRITES_OUTPUT), error);
 }
 
-bool output_save(const Continuity *recording, const Options *options, int file, Error *error) {
+/* A large profile may not fit in 'memlimit', but its recording always does. */
+static bool convert_or_keep(Store *store, Excerpt excerpt, const Options *options, const char *path,
+                            bool is_final, Error *error) {
+    char kept[PATH_MAX + sizeof INTERIM_SUFFIX];
+    if (save_converted(store, excerpt, options, path, is_final, error)) {
+        if (is_final) {
+            store_remove(store);
+        }
+        return true;
+    }
+    snprintf(kept, sizeof kept, "%s" INTERIM_SUFFIX, path);
+    bool is_kept = (is_final || store_is_at(store, kept)) && store_is_in_place(store, &(Error){""});
+    if (is_kept) {
+        store_path(store, kept);
+    } else {
+        is_kept = save_recording(store, excerpt, options, kept, &(Error){""});
+    }
+    return fail(error, "cannot make %s: %s%s%s", path, error->text, is_kept ? "; the recording is in " : "",
+                is_kept ? kept : "");
+}
+
+bool output_save(const Continuity *recording, const Options *options, int file, bool is_final, Error *error) {
     static atomic_uint dumps;
-    char path[PATH_MAX + 8];
+    char path[PATH_MAX];
+    Store *store = recording->store;
     memcpy(path, options->file, PATH_MAX);
     if (file < 0 && !pattern_expand(options->file, getpid(), dumps++, path, error)) {
         return false;
     }
-    if (store_is_at(recording->store, path)) {
+    if (store_is_at(store, path)) {
         return (!options->last && !output_is_converted(options)) ||
                fail(error, "%s is the recording itself; give the dump another name", path);
     }
-    if (recording->store->has_discarded && recording->store->has_default_limit && !recording->store->max_age &&
-        !options->last) {
+    if (store->has_discarded && store->has_default_limit && !store->max_age && !options->last) {
         log_message(LOG_WARN,
-                    "the recording outgrew its room in /tmp, so %s lacks its beginning; record to a .jfr file, "
+                    "the recording outgrew its 256 MB, so %s lacks its beginning; record to a .jfr file, "
                     "or set 'maxsize'",
                     *path ? path : "the dump");
     }
@@ -133,19 +208,7 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
                        : options->last < ticks ? ticks - options->last
                                                : 1,
                        recording->census};
-    if (file >= 0) {
-        return store_dump(recording->store, excerpt, file, error);
-    }
-    if (!output_is_converted(options)) {
-        return save_recording(recording->store, excerpt, path, error);
-    }
-    if (save_converted(recording->store, excerpt, options, path, error)) {
-        return true;
-    }
-    /* A large profile may not fit in 'memlimit', but its recording always does. */
-    size_t length = strlen(path);
-    memcpy(path + length, ".jfr", sizeof ".jfr");
-    bool kept = save_recording(recording->store, excerpt, path, &(Error){""});
-    return fail(error, "cannot make %.*s: %s%s%s", (int)length, path, error->text,
-                kept ? "; the recording is in " : "", kept ? path : "");
+    return file >= 0                      ? store_dump(store, excerpt, file, error)
+           : output_is_converted(options) ? convert_or_keep(store, excerpt, options, path, is_final, error)
+                                          : save_recording(store, excerpt, options, path, error);
 }

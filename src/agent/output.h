@@ -8,16 +8,21 @@
 /* Refuses a file whose name or format asks for what the agent can't write. */
 bool output_check_format(const Options *options, Error *error);
 
-/* Whether the options name a file that is not JFR. Its recording goes to a scratch file, and is saved at the
- * stop. */
+/* Whether the options name a file that is not JFR. Its recording goes to that name with this after it, and is
+ * converted and deleted at the stop. So a kill, or an exit that can't wait, leaves the recording. */
 bool output_is_converted(const Options *options);
+#define INTERIM_SUFFIX ".jfr"
 
 /* Refuses, before the recording starts, a converted file that could not be written at its end. */
 bool output_check_writable(const Options *options, Error *error);
 
 /* `file` is an empty file to use in place of the named one, or -1. If the name is that of the live file, there
- * is nothing to do, and `file` stays empty. */
-bool output_save(const Continuity *recording, const Options *options, int file, Error *error);
+ * is nothing to do, and `file` stays empty. `is_final` is for a stopped recording's own converted file. */
+bool output_save(const Continuity *recording, const Options *options, int file, bool is_final, Error *error);
+
+/* For an exit: if a final file is still being made, removes what there is of it, and says where the recording
+ * is. */
+void output_abandon(void);
 
 /* Writes the profile of a dump in the format that the options ask for, and finishes the sink. */
 bool output_write_profile(int recording, const Options *options, Sink *out, Error *error);

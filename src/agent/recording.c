@@ -1,6 +1,7 @@
 #include "agent/recording.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "agent/jvm.h"
 #include "agent/live.h"
 #include "agent/locks.h"
+#include "agent/notices.h"
 #include "agent/output.h"
 #include "agent/recompile.h"
 #include "base/log.h"
@@ -43,8 +45,10 @@ Recording *recording_create(const Options *options, int handed_file, Error *erro
     if (converted && !OPTION_GIVEN(options, chunk_size)) {
         recording->options.chunk_size = share_of(options, SHARE_BATCH); /* converting holds two chunks */
     }
-    recording->continuity.store =
-        store_create(options, converted ? "" : options->file, clock_read(CLOCK_REALTIME), handed_file, error);
+    char pattern[PATH_MAX + sizeof INTERIM_SUFFIX];
+    snprintf(pattern, sizeof pattern, "%s%s", options->file, converted ? INTERIM_SUFFIX : "");
+    StoreSetup setup = {pattern, converted, handed_file, clock_read(CLOCK_REALTIME), jvm_identity(), notice};
+    recording->continuity.store = store_create(options, setup, error);
     if (!recording->continuity.store) {
         recording_free(recording);
         return NULL;
@@ -118,7 +122,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
     if (options->prevent) {
         compilers_prevent_scrambling(true);
     }
-    memory_set_limit(options->memory_limit + (*options->jfr_sync ? GUEST_MEMORY : 0));
+    size_t earlier_limit = memory_set_limit(options->memory_limit + (*options->jfr_sync ? GUEST_MEMORY : 0));
     recording->writer =
         writer_create(options, jvm_facts(), &recording->continuity, cpu_sampler_bytes_for_a_thread(), error);
     Inbox *inbox = recording->writer ? writer_inbox(recording->writer) : NULL;
@@ -132,6 +136,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
         jfr_sync_stop(&recording->jfr_sync, NULL, NULL);
         allocations_stop();
         free_run(recording);
+        memory_set_limit(earlier_limit);
         return false;
     }
     recording->assignment = next;
@@ -143,6 +148,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
     recording->deadline = options->timeout ? recording->started + options->timeout : 0;
     if (!cpu_sampler_start(recording->sampler, error)) {
         recording_stop(recording);
+        memory_set_limit(earlier_limit);
         return false;
     }
     java_threads_connect(recording->sampler, &inbox->roster);
@@ -217,7 +223,6 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 void recording_stop(Recording *recording) {
     WriterReport report;
     jfr_sync_stop(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
-    calls_conclude(jvm_current_env());
     java_threads_connect(NULL, NULL);
     writer_inbox(recording->writer)->wall_signal = 0;
     bool handlers_done = observer_shut();
@@ -231,7 +236,7 @@ void recording_stop(Recording *recording) {
     allocations_stop();
     locks_stop();
     live_stop();
-    calls_stop(jvm_current_env());
+    calls_stop();
     if (!handlers_done) {
         recording->sampler = NULL; /* better leaked than freed under a handler */
         recording->writer = NULL;

@@ -21,6 +21,7 @@ static pthread_mutex_t lock =
 static _Atomic jweak copies[MOST_COPIES];
 static _Atomic uint64_t announced; /* a bit for each */
 static _Atomic uint64_t began;     /* 0 while it is off */
+static atomic_bool is_behind;
 static uint64_t patience_ends;
 
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
@@ -107,13 +108,13 @@ static void connect_if_bridge(JNIEnv *env, jclass class, Text name, void *unused
     }
 }
 
-void spans_start(JNIEnv *env, uint64_t since) {
+void spans_record_since(uint64_t since) {
     began = since;
-    announced = UINT64_MAX;
-    if (jvm_was_running()) {
-        classes_visit(env, connect_if_bridge, NULL);
-    }
-    spans_drain(env, true);
+    is_behind = true;
+}
+
+bool spans_are_behind(void) {
+    return is_behind;
 }
 
 static void drain_copy(JNIEnv *env, jclass bridge, bool goes_on) {
@@ -123,9 +124,13 @@ static void drain_copy(JNIEnv *env, jclass bridge, bool goes_on) {
     observer_lose_spans((uint64_t)dropped);
 }
 
-void spans_drain(JNIEnv *env, bool goes_on) {
+void spans_drain(JNIEnv *env) {
+    bool tells_all = atomic_exchange(&is_behind, false), goes_on = began != 0;
+    if (tells_all && goes_on && jvm_was_running()) {
+        classes_visit(env, connect_if_bridge, NULL); /* copies that are older than the agent */
+    }
     patience_ends = clock_now() + PATIENCE;
-    uint64_t wanted = atomic_exchange(&announced, 0) | (goes_on ? 0 : UINT64_MAX);
+    uint64_t wanted = atomic_exchange(&announced, 0) | (tells_all ? UINT64_MAX : 0);
     for (size_t i = 0; i < MOST_COPIES; i++) {
         jweak copy = wanted >> i & 1 ? copies[i] : NULL;
         jclass bridge = copy ? (*env)->NewLocalRef(env, copy) : NULL;
@@ -139,5 +144,4 @@ void spans_drain(JNIEnv *env, bool goes_on) {
             (*env)->DeleteWeakGlobalRef(env, copy);
         }
     }
-    began = goes_on ? began : 0;
 }

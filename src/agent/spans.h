@@ -11,8 +11,11 @@ bool spans_connect(JNIEnv *env, jclass bridge);
 bool spans_are_in_use(void);
 bool spans_are_waiting(void);
 
-/* The rest is for one thread at a time. The start finds copies that are older than the agent. */
-void spans_start(JNIEnv *env, uint64_t since);
+/* Spans that begin from then on are recorded; for 0, none. The jars learn of it at the next drain. */
+void spans_record_since(uint64_t since);
 
-/* Records the spans that have ended. Unless it `goes_on`, later ones do nothing. */
-void spans_drain(JNIEnv *env, bool goes_on);
+/* Whether the jars have yet to learn of that. */
+bool spans_are_behind(void);
+
+/* Records the spans that have ended. It runs Java code. One thread at a time. */
+void spans_drain(JNIEnv *env);

@@ -1,6 +1,7 @@
 #include "agent/tracing.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "agent/classes.h"
@@ -13,7 +14,12 @@
 
 static atomic_bool is_undoing;
 static _Thread_local bool is_sweeping;
-static unsigned parts_done; /* a bit each for tracing, counting and unmounting */
+
+enum { PART_TRACING = 1, PART_COUNTING = 2, PART_UNMOUNTING = 4 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these, and for changes to `is_undoing` */
+static Kinds wanted_kinds;
+static unsigned parts_wanted, parts_done;
 
 bool tracing_prepare(JNIEnv *env, Error *error) {
     jvmtiCapabilities needed = {.can_retransform_classes = 1,
@@ -24,10 +30,9 @@ bool tracing_prepare(JNIEnv *env, Error *error) {
            probe_define(env, error);
 }
 
-static Probes choose(void *unused, const MethodHeading *method) {
-    (void)unused;
+static Probes choose(void *serial, const MethodHeading *method) {
     Probes probes = targets_choose(method);
-    probes.serial = probe_serial();
+    probes.serial = *(const uint16_t *)serial;
     return probes;
 }
 
@@ -46,8 +51,10 @@ void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, job
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
+    uint16_t serial =
+        probe_serial(); /* first, or a stop could give the next recording's to this one's targets */
     bool changed = !is_undoing && targets_have_class(class_name) &&
-                   classfile_rewrite(file, &(Prober){choose, skip, NULL}, &probed);
+                   classfile_rewrite(file, &(Prober){choose, skip, &serial}, &probed);
     if (changed) {
         redefined_note_ours(class_name);
     }
@@ -189,31 +196,65 @@ static void sweep_loaded_classes(JNIEnv *env) {
     buffer_free(&sweep.classes);
 }
 
-void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting) {
-    unsigned parts = (*kinds->trace != '\0') | kinds->counts_method << 1 | with_unmounting << 2;
-    if (parts == parts_done) {
-        return;
+void tracing_start(const Kinds *kinds, bool with_unmounting) {
+    unsigned parts = (*kinds->trace ? PART_TRACING : 0) | (kinds->counts_method ? PART_COUNTING : 0) |
+                     (with_unmounting ? PART_UNMOUNTING : 0);
+    pthread_mutex_lock(&lock);
+    if (parts != parts_wanted) {
+        wanted_kinds = *kinds;
+        parts_wanted = parts;
     }
-    targets_set(kinds, with_unmounting);
-    /* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's
-     * first bytes, which another one may be waiting to read. It also shows us other agents' changes. */
+    pthread_mutex_unlock(&lock);
+}
+
+void tracing_stop(void) {
+    pthread_mutex_lock(&lock);
+    parts_wanted = 0;
+    is_undoing = parts_done != 0;
+    pthread_mutex_unlock(&lock);
+}
+
+bool tracing_is_behind(void) {
+    pthread_mutex_lock(&lock);
+    bool is_behind = is_undoing || parts_wanted != parts_done;
+    pthread_mutex_unlock(&lock);
+    return is_behind;
+}
+
+static void restore_classes(JNIEnv *env) {
+    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
+    probe_as_boot_loader(env, sweep_loaded_classes);
+    native_methods_rest();
+    targets_set(NULL, false);
+    pthread_mutex_lock(&lock);
+    is_undoing = false;
+    parts_done = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+/* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's first
+ * bytes, which another one may be waiting to read. It also shows us other agents' changes. */
+static void rewrite_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);
     probe_as_boot_loader(env, sweep_loaded_classes);
     if (jvm_was_running()) {
         targets_review(env, false);
     }
-    parts_done = parts;
 }
 
-void tracing_stop(JNIEnv *env) {
-    if (parts_done && env) {
-        jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
-        is_undoing = true;
-        probe_as_boot_loader(env, sweep_loaded_classes);
+void tracing_catch_up(JNIEnv *env) {
+    if (is_undoing) {
+        restore_classes(env);
     }
-    native_methods_rest();
-    targets_set(NULL, false);
-    is_undoing = false;
-    parts_done = 0;
+    pthread_mutex_lock(&lock);
+    bool has_more = !is_undoing && parts_wanted != parts_done;
+    if (has_more) {
+        parts_done = parts_wanted;
+        targets_set(&wanted_kinds, parts_done & PART_UNMOUNTING);
+    }
+    pthread_mutex_unlock(&lock);
+    if (has_more) {
+        rewrite_classes(env);
+    }
 }

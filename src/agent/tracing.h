@@ -1,5 +1,4 @@
-/* Puts probes into the targets, in classes that are loaded now and later, and takes them out again.
- * One thread at a time. */
+/* Puts probes into the targets, in classes that are loaded now and later, and takes them out again. */
 #pragma once
 
 #include <jvmti.h>
@@ -8,11 +7,15 @@
 
 bool tracing_prepare(JNIEnv *env, Error *error);
 
-/* Call it again when there are more targets. It does nothing if there are none. */
-void tracing_start(JNIEnv *env, const Kinds *kinds, bool with_unmounting);
+/* These two only say what is wanted. Call the first again when there are more targets. */
+void tracing_start(const Kinds *kinds, bool with_unmounting);
+void tracing_stop(void);
 
-/* Without an environment the JVM is exiting, and classes are left as they are. */
-void tracing_stop(JNIEnv *env);
+/* Whether the classes are not yet as wanted. */
+bool tracing_is_behind(void);
+
+/* Rewrites or restores them, which runs their loaders' code. One thread at a time. */
+void tracing_catch_up(JNIEnv *env);
 
 void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
                                    jobject domain, jint size, const unsigned char *bytes, jint *new_size,

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "attach/refusal.h"
 #include "attach/visit.h"
 #include "base/libc.h"
 #include "os/channel.h"
@@ -80,7 +81,7 @@ static int connect_to_jvm(Visit *visit, Target *target, Error *error) {
     char name[32];
     snprintf(name, sizeof name, ".java_pid%d", target->inner_pid);
     int socket = visit_connect(visit, name);
-    if (socket < 0 && target->attach_disabled) {
+    if (socket < 0 && refusal_is_certain(target)) {
         error_set(error, "JVM %d runs with -XX:+DisableAttachMechanism; drop that, or start it with -agentpath",
                   target->pid);
         return -1;

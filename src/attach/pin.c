@@ -9,13 +9,15 @@
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "os/file.h"
 
 enum { MOST_LINKS = 16 };
 
 typedef struct {
     int directory;
     unsigned links;
-    bool in_other_root; /* where even root's links are the target's */
+    bool in_other_root;  /* where even root's links are the target's */
+    bool target_is_root; /* in a container, so that it could have made a last link in a shared folder */
 } Way;
 
 static bool follow(Way *way, const char *path);
@@ -60,14 +62,47 @@ static bool follow(Way *way, const char *path) {
     return going;
 }
 
+/* Goes to the folder of `path`, and leaves the name in it there. A last link that is root's is followed too. */
+static bool go_to_folder(Way *way, char path[PATH_MAX]) {
+    for (;;) {
+        char name[PATH_MAX];
+        struct stat status;
+        snprintf(name, sizeof name, "%s", name_in_path(path));
+        *name_in_path(path) = '\0';
+        if (!follow(way, path)) {
+            return false;
+        }
+        int link = openat(way->directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        bool is_roots = fstat(link, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid == 0;
+        ssize_t length = is_roots && !way->in_other_root && !way->target_is_root && ++way->links <= MOST_LINKS
+                             ? readlinkat(link, "", path, PATH_MAX - 1)
+                             : -1;
+        close(link);
+        if (length <= 0) {
+            memcpy(path, name, PATH_MAX);
+            return true;
+        }
+        path[length] = '\0';
+    }
+}
+
+static bool shares_our_mounts(const Target *target) {
+    char path[48];
+    struct stat ours, theirs;
+    snprintf(path, sizeof path, "/proc/%d/ns/mnt", target->pid);
+    return stat("/proc/self/ns/mnt", &ours) == 0 && stat(path, &theirs) == 0 && file_is_same(&ours, &theirs);
+}
+
 bool pin_path(const Target *target, const char *path, char pinned[PATH_MAX], Error *error) {
-    if (geteuid() != 0 || (target->uid == 0 && !text_starts_with(text_of(path), "/proc/"))) {
-        snprintf(pinned, PATH_MAX, "%s", path);
+    char name[PATH_MAX];
+    snprintf(pinned, PATH_MAX, "%s", path);
+    if (geteuid() != 0 ||
+        (target->uid == 0 && shares_our_mounts(target) && !text_starts_with(text_of(path), "/proc/"))) {
         return true;
     }
-    Way way = {.directory = -1};
-    snprintf(pinned, PATH_MAX, "%.*s", (int)(name_in_path(path) - path), path);
-    if (!follow(&way, pinned)) {
+    Way way = {.directory = -1, .target_is_root = target->uid == 0};
+    memcpy(name, pinned, sizeof name);
+    if (!go_to_folder(&way, name)) {
         move_to(&way, -1);
         return errno == ELOOP
                    ? fail(error,
@@ -75,6 +110,6 @@ bool pin_path(const Target *target, const char *path, char pinned[PATH_MAX], Err
                           path)
                    : fail(error, "cannot write %s: %m", path);
     }
-    snprintf(pinned, PATH_MAX, "/proc/self/fd/%d/%s", way.directory, name_in_path(path));
+    snprintf(pinned, PATH_MAX, "/proc/self/fd/%d/%.*s", way.directory, NAME_MAX + 1, name);
     return true;
 }

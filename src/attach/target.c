@@ -65,8 +65,12 @@ static bool read_maps(Target *target, Error *error) {
             path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
             is_jvm |= strcmp(name_in_path(path), "libjvm.so") == 0;
             if (text_starts_with(text_of(name_in_path(path)), "libjplumb")) {
-                snprintf(target->agent, sizeof target->agent, "%s", path);
+                /* It may have been loaded through a link that leads elsewhere now. The soname always matches.
+                 */
+                snprintf(target->agent, sizeof target->agent, "%s", deleted ? "libjplumb.so" : path);
             }
+        } else if (path && strstr(line, " rw-s ") && strstr(path, "/hsperfdata_")) {
+            snprintf(target->counters, sizeof target->counters, "%.*s", (int)strcspn(path, "\n"), path);
         }
     }
     fclose(maps);
@@ -88,16 +92,12 @@ static bool takes_value(const char *option) {
 }
 
 static void read_command_line(Target *target) {
-    static const char flag[] = "-XX:+DisableAttachMechanism";
     static char text[256 * 1024];
-    size_t size = file_read_text(text, sizeof text, "/proc/%d/environ", target->pid);
-    target->attach_disabled = memmem(text, size, flag, strlen(flag)) != NULL;
-    size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
+    size_t size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
     const char *main = name_in_path(text); /* launchers such as javac are known by their own name */
     bool is_java = strcmp(main, "java") == 0, found = false;
     for (const char *previous = text, *word = text + strlen(text) + 1; word < text + size && !found;
          previous = word, word += strlen(word) + 1) {
-        target->attach_disabled |= strstr(word, flag) != NULL;
         found = is_java && *word != '-' && *word != '@' && !takes_value(previous);
         main = found ? word : main;
     }

@@ -15,9 +15,9 @@ typedef struct {
     bool started;      /* far enough to have generated code and threads of its own */
     bool catches_quit; /* else the signal that asks for an attach would kill it */
     bool stopped;
-    bool attach_disabled; /* by a flag */
-    char main[256];       /* class, module or jar */
-    char agent[PATH_MAX]; /* where it loaded our library from, if it has */
+    char main[256];          /* class, module or jar */
+    char agent[PATH_MAX];    /* a name by which its loader finds our library, if it has that already */
+    char counters[PATH_MAX]; /* the file of its performance counters, if it has one */
 } Target;
 
 /* Fails if the process is not a HotSpot JVM that we may look at. */

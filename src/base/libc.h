@@ -2,6 +2,8 @@
 #pragma once
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,4 +21,9 @@
 static inline char *name_in_path(const char *path) {
     const char *slash = strrchr(path, '/');
     return (char *)(slash ? slash + 1 : path);
+}
+
+/* A path to the folder that holds the file. */
+static inline void folder_of(const char *path, char folder[PATH_MAX]) {
+    snprintf(folder, PATH_MAX, "%.*s.", (int)(name_in_path(path) - path), path);
 }

@@ -16,19 +16,41 @@
 static atomic_size_t used;
 static atomic_size_t limit = SIZE_MAX / 2;
 
+static atomic_size_t used_by_reports;
+static _Thread_local struct {
+    bool is_open;
+    size_t used;
+} report;
+
 bool memory_charge(size_t size) {
+    atomic_size_t *account = report.is_open ? &used_by_reports : &used;
     if (size > limit) {
         return false;
     }
-    if (atomic_fetch_add(&used, size) + size > limit) {
-        memory_refund(size);
+    if (atomic_fetch_add(account, size) + size > limit) {
+        atomic_fetch_sub(account, size);
         return false;
     }
+    report.used += report.is_open ? size : 0;
     return true;
 }
 
 void memory_refund(size_t size) {
-    atomic_fetch_sub(&used, size);
+    size_t of_report = size < report.used ? size : report.used;
+    if (of_report) {
+        report.used -= of_report;
+        atomic_fetch_sub(&used_by_reports, of_report);
+    }
+    atomic_fetch_sub(&used, size - of_report);
+}
+
+void memory_begin_report(void) {
+    report.is_open = true;
+}
+
+/* What the thread still holds stays in the reports' account until it is freed. */
+void memory_end_report(void) {
+    report.is_open = false;
 }
 
 static void *map(size_t size) {
@@ -83,8 +105,8 @@ void memory_free(void *block, size_t size) {
     memory_refund(size);
 }
 
-void memory_set_limit(size_t new_limit) {
-    limit = new_limit;
+size_t memory_set_limit(size_t new_limit) {
+    return atomic_exchange(&limit, new_limit);
 }
 
 size_t memory_used(void) {

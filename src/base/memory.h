@@ -20,5 +20,12 @@ void memory_free(void *block, size_t size);
 bool memory_charge(size_t size);
 void memory_refund(size_t size);
 
-void memory_set_limit(size_t limit);
+/* Returns the earlier one. */
+size_t memory_set_limit(size_t limit);
+
+/* Between these two, the calling thread's allocations have a second limit of the same size, which all such
+ * threads share. So a report can't take the memory of a running recording. */
+void memory_begin_report(void);
+void memory_end_report(void);
+
 size_t memory_used(void);

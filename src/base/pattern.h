@@ -14,5 +14,20 @@ bool pattern_expand(const char *pattern, pid_t pid, uint64_t serial, char path[P
 /* Anchors a relative pattern in the current directory, so that it means the same in another process. */
 bool pattern_make_absolute(char pattern[PATH_MAX], Error *error);
 
-/* Turns a.jfr into a-NUMBER.jfr. */
-bool pattern_insert_number(char path[PATH_MAX], uint64_t number, Error *error);
+/* Turns a.jfr into a-NUMBER.jfr, if the mark is "-". The suffix of a.jfr.gz is both parts. */
+bool pattern_insert_number(char path[PATH_MAX], const char *mark, uint64_t number, Error *error);
+
+/* The reverse. Returns the number, or 0 if the name has none. */
+uint64_t pattern_strip_number(char *name, const char *mark);
+
+/* The names that the last part of a pattern can stand for. A variable stands for its present value. */
+typedef struct {
+    char name[NAME_MAX + 1]; /* with a control character for each field */
+    bool has_fields, has_time, has_serial;
+    uint64_t modulus; /* of the serial number, or 0 */
+} NameShape;
+
+void pattern_shape(const char *pattern, NameShape *shape);
+
+/* `pid` is what %p must be, or 0 for any. Sets `serial` if the shape has one. */
+bool shape_matches(const NameShape *shape, const char *name, pid_t pid, uint64_t *serial);

@@ -21,5 +21,6 @@ int convert_command(Arguments *arguments) {
         snprintf(options->title, sizeof options->title, "%s",
                  strcmp(*inputs.paths, "-") == 0 ? "" : name_in_path(*inputs.paths));
     }
-    return output_convert(&inputs, options, format, path, &error) ? EXIT_SUCCESS : failure(&error);
+    Replacer replacer = output_replacer(options, FORMAT_BY_SUFFIX);
+    return output_convert(&inputs, options, format, path, &replacer, &error) ? EXIT_SUCCESS : failure(&error);
 }

@@ -24,9 +24,10 @@ static bool load_side(char *const *path, Options *options, bool for_page, Profil
     return view_build(view, profile, series, error);
 }
 
-static bool write_page(const Difference *difference, const char *path, Error *error) {
+static bool write_page(const Difference *difference, const char *path, const Options *options, Error *error) {
     Output output;
-    if (!output_open(&output, path, error)) {
+    Replacer replacer = output_replacer(options, FORMAT_HTML);
+    if (!output_open(&output, path, &replacer, error)) {
         return false;
     }
     html_write_difference(difference, &output.sink);
@@ -50,7 +51,7 @@ static int judge(const Difference *difference, const Options *options) {
 static int present(const Difference *difference, const Options *options, const char *page) {
     Buffer text = {0};
     Error error;
-    if (page && !write_page(difference, page, &error)) {
+    if (page && !write_page(difference, page, options, &error)) {
         return failure(&error);
     }
     if (options->json) {

@@ -10,6 +10,7 @@
 #include "audit/audit.h"
 #include "jfr/reader.h"
 #include "jfr/rewrite.h"
+#include "os/file.h"
 #include "report/format.h"
 #include "report/report.h"
 
@@ -56,16 +57,35 @@ static bool begin_packing(Output *output) {
     return begun;
 }
 
-bool output_open(Output *output, const char *path, Error *error) {
+static bool copy_start(void *scratch, Stream *stream, Error *error) {
+    Text start = stream_peek(stream, MEGABYTE);
+    return !reader_recognizes(stream) || file_write_at(*(int *)scratch, start.data, start.size, 0) ||
+           fail(error, "cannot write in /tmp: %m");
+}
+
+static int unpack_start(int fd) {
+    Error error;
+    int scratch = file_open_scratch(&error);
+    inputs_read_descriptor(fd, "", (InputReader){copy_start, &scratch, NULL}, &error);
+    return scratch;
+}
+
+Replacer output_replacer(const Options *options, Format recorded_as) {
+    return (Replacer){recorded_as == FORMAT_JFR ? WRITES_RECORDING : WRITES_OUTPUT, options->force,
+                      .unpack = unpack_start};
+}
+
+bool output_open(Output *output, const char *path, const Replacer *replacer, Error *error) {
     struct stat status;
-    *output = (Output){.sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1};
+    *output = (Output){
+        .sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1, .replacer = replacer};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         output->name = "to standard output";
         output->fd = dup(STDOUT_FILENO);
     } else if (text_starts_with(text_of(path), "/dev/") && stat(path, &status) == 0 &&
                (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
-    } else if (draft_open(&output->draft, path, error)) {
+    } else if (file_rule_open(&output->draft, path, replacer, error)) {
         output->fd = output->draft.fd;
         output_remove_if_killed(&output->draft);
     } else {
@@ -83,7 +103,8 @@ bool output_close(Output *output, bool complete, Error *error) {
                                 fail(error, "cannot write %s: %m", output->name));
         archive_write_free(output->packer);
     }
-    if (output->draft.fd < 0 || (complete && (complete = draft_publish(&output->draft, error)))) {
+    if (output->draft.fd < 0 ||
+        (complete && (complete = file_rule_publish(&output->draft, output->replacer, error)))) {
         close(output->fd);
     } else {
         draft_discard(&output->draft);
@@ -105,7 +126,7 @@ static bool merge_one(void *rewriter, Stream *stream, Error *error) {
                            NULL, error);
 }
 
-static bool write_recording(Inputs *inputs, const Options *options, Sink *out, Error *error) {
+static bool write_recording(Inputs *inputs, const Options *options, Output *output, Error *error) {
     Window window = {0};
     Span whole;
     if (options->kind || *options->source || *options->include || *options->exclude || options->state ||
@@ -115,8 +136,13 @@ static bool write_recording(Inputs *inputs, const Options *options, Sink *out, E
     if (!inputs_survey(inputs, options, &window, &whole, error)) {
         return false;
     }
-    Rewriter rewriter = {out,      whole.start,  window.span.start, window.span.end,
-                         &auditor, options->raw, .last_key = 0};
+    Rewriter rewriter = {&output->sink,
+                         whole.start,
+                         window.span.start,
+                         window.span.end,
+                         &auditor,
+                         options->raw,
+                         .is_only_copy = output->replacer->purpose != WRITES_OUTPUT};
     Profile profile = {0}; /* for its warnings, of damage and of missing samples */
     bool merged = inputs_read(inputs, (InputReader){merge_one, &rewriter, NULL}, error) &&
                   (rewriter.start_times.count || fail(error, "--from and --to fall between the recordings")) &&
@@ -136,12 +162,13 @@ static bool write_report(Inputs *inputs, const Options *options, Format format, 
     return written;
 }
 
-bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path, Error *error) {
+bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path,
+                    const Replacer *replacer, Error *error) {
     Output output;
-    if (!output_open(&output, path, error)) {
+    if (!output_open(&output, path, replacer, error)) {
         return false;
     }
-    bool written = format == FORMAT_JFR ? write_recording(inputs, options, &output.sink, error)
+    bool written = format == FORMAT_JFR ? write_recording(inputs, options, &output, error)
                                         : write_report(inputs, options, format, &output.sink, error);
     return output_close(&output, written, error);
 }

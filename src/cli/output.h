@@ -4,24 +4,29 @@
 
 #include "base/sink.h"
 #include "cli/inputs.h"
-#include "os/file.h"
+#include "jfr/file_rule.h"
 
 typedef struct {
     Sink sink;
     const char *name;
     int fd;
     Draft draft; /* its descriptor is -1 for standard output and devices */
+    const Replacer *replacer;
     struct archive *packer;
 } Output;
 
-/* Must not be moved once open. */
-bool output_open(Output *output, const char *path, Error *error);
+/* For an output that is made from recordings which stay; or, given JFR, for the only copy of a recording. */
+Replacer output_replacer(const Options *options, Format recorded_as);
+
+/* Neither it nor the replacer may be moved once it is open. */
+bool output_open(Output *output, const char *path, const Replacer *replacer, Error *error);
 
 /* Publishes the file if `complete`, and else discards it. Returns whether it was published. */
 bool output_close(Output *output, bool complete, Error *error);
 
 /* Converts the inputs into the file. */
-bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path, Error *error);
+bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path,
+                    const Replacer *replacer, Error *error);
 
 /* Appends the table of hot methods, or its JSON form. */
 bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error);

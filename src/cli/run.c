@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,42 +17,19 @@
 #include "base/log.h"
 #include "base/pattern.h"
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/run_attach.h"
+#include "cli/run_files.h"
+#include "os/clock.h"
 #include "report/format.h"
 
-enum { TOP_ROWS = 10, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+#define ATTACH_PERIOD (20 * MILLISECOND)
 
-/* A recording that is to be converted has this before its final name. */
-static const char interim_prefix[] = ".jplumb-run-";
-
-typedef struct {
-    Options *options;
-    Format format;
-    bool converts;
-    int list;
-    char list_path[PATH_MAX];
-} Run;
-
-/* The agent can't pack, so the interim name goes without this. */
-static const char *packing_suffix(const Run *run) {
-    const char *file = run->options->file;
-    return file + strlen(file) - (format_is_packed(file) ? strlen(".gz") : 0);
-}
-
-static bool check_writable(const Options *options, Error *error) {
-    char path[PATH_MAX];
-    Draft draft;
-    if (!pattern_expand(options->file, getpid(), 0, path, error) || !draft_open(&draft, path, error)) {
-        return false;
-    }
-    draft_discard(&draft);
-    return true;
-}
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 static bool prepare(Run *run, Error *error) {
     Options *options = run->options;
     if (!pattern_make_absolute(options->file, error) ||
-        (*options->log && !pattern_make_absolute(options->log, error)) || !check_writable(options, error)) {
+        (*options->log && !pattern_make_absolute(options->log, error)) || !run_check_output(run, error)) {
         return false;
     }
     snprintf(run->list_path, sizeof run->list_path, "/tmp/.jplumb-XXXXXX");
@@ -61,55 +37,67 @@ static bool prepare(Run *run, Error *error) {
            fail(error, "cannot make a file in /tmp: %m");
 }
 
-static bool agent_string(const Run *run, Buffer *out, Error *error) {
-    static Options agent;
-    const char *file = run->options->file;
-    Buffer name = {0};
-    buffer_printf(&name, "%.*s%s%s", (int)(name_in_path(file) - file), file,
-                  run->converts ? interim_prefix : "", name_in_path(file));
-    if (name.failed) {
-        return fail(error, "out of memory");
-    }
-    name.data[name.size - strlen(packing_suffix(run))] = '\0';
-    agent = *run->options;
-    options_forget(&agent, FOR_VIEW);
-    bool set = options_assign(&agent, "file", buffer_text(&name).data, error) &&
-               options_assign(&agent, "output", "jfr", error) &&
-               options_assign(&agent, "runlist", run->list_path, error);
-    options_format(&agent, out);
-    buffer_free(&name);
-    return set;
+static bool set_agent_options(const Run *run, Options *agent, Error *error) {
+    char file[PATH_MAX + sizeof RUN_INTERIM_SUFFIX];
+    snprintf(file, sizeof file, "%s%s", run->options->file, run->converts ? RUN_INTERIM_SUFFIX : "");
+    *agent = *run->options;
+    options_forget(agent, FOR_VIEW);
+    return options_assign(agent, "file", file, error) && options_assign(agent, "output", "jfr", error) &&
+           options_assign(agent, "runlist", run->list_path, error);
 }
 
 /* The JVM splits the variable at blanks outside quotes, and a quoted run can't hold its own kind of quote. */
-static bool set_environment(const Run *run, Error *error) {
-    char library[PATH_MAX];
-    Buffer argument = {0}, value = {0};
-    if (!find_installed("lib/libjplumb.so", library, error) ||
-        (strchr(library, '=') && !fail(error, "the JVM can't load %s: its path holds '='", library))) {
-        return false;
-    }
-    buffer_printf(&argument, "-agentpath:%s=", library);
-    bool made = agent_string(run, &argument, error);
+static bool add_tool_option(Text option, Error *error) {
+    Buffer value = {0};
     const char *earlier = getenv("JAVA_TOOL_OPTIONS");
     buffer_printf(&value, "%s%s", earlier ? earlier : "", earlier ? " " : "");
-    for (size_t i = 0; i < argument.size; i++) {
-        char character = (char)argument.data[i];
+    for (size_t i = 0; i < option.size; i++) {
+        char character = option.data[i];
         buffer_printf(&value,
                       character == '"'                    ? "'%c'"
                       : strchr(" \t\n\r\v\f'", character) ? "\"%c\""
                                                           : "%c",
                       character);
     }
-    made = made && ((!value.failed && setenv("JAVA_TOOL_OPTIONS", buffer_text(&value).data, 1) == 0) ||
-                    fail(error, "out of memory"));
-    buffer_free(&argument);
+    bool is_set = !value.failed && setenv("JAVA_TOOL_OPTIONS", buffer_text(&value).data, 1) == 0;
     buffer_free(&value);
-    return made;
+    return is_set || fail(error, "out of memory");
+}
+
+static bool load_at_start(const char *library, const Options *agent, Error *error) {
+    Buffer option = {0};
+    buffer_printf(&option, "-agentpath:%s=", library);
+    options_format(agent, &option);
+    bool is_set =
+        (!strchr(library, '=') || fail(error, "the JVM can't load %s: its path holds '='", library)) &&
+        (!option.failed || fail(error, "out of memory")) && add_tool_option(buffer_text(&option), error);
+    buffer_free(&option);
+    return is_set;
+}
+
+/* Fills the attacher in, if the agent can't be loaded at the start. */
+static bool set_environment(const Run *run, char *const *words, Attacher *attacher, Error *error) {
+    static Options agent;
+    static char library[PATH_MAX], mark[PATH_MAX + 16];
+    if (!find_installed("lib/libjplumb.so", library, error) || !set_agent_options(run, &agent, error)) {
+        return false;
+    }
+    const char *flag = run_find_archive_flag(words);
+    if (!flag) {
+        return load_at_start(library, &agent, error);
+    }
+    log_message(
+        LOG_INFO,
+        "a JVM that writes a CDS archive (%s) takes no agent at its start, so each is attached to once it runs",
+        flag);
+    snprintf(mark, sizeof mark, "JPLUMB_RUN=%s", run->list_path);
+    *attacher = (Attacher){library, &agent, mark, .processes = {0}};
+    return (putenv(mark) == 0 || fail(error, "out of memory")) &&
+           add_tool_option(text_of("-XX:+StartAttachListener"), error);
 }
 
 /* Signals from the terminal reach the child by themselves. Those that were sent to us alone are passed on. */
-static bool launch_and_wait(char **words, int *status) {
+static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
     static const int passed_on[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
     sigset_t awaited, original;
     posix_spawnattr_t attributes;
@@ -126,7 +114,12 @@ static bool launch_and_wait(char **words, int *status) {
     int failure_number = posix_spawnp(&child, words[0], NULL, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
     for (siginfo_t info; !failure_number && waitpid(child, status, WNOHANG) == 0;) {
-        if (sigwaitinfo(&awaited, &info) > 0 && info.si_signo != SIGCHLD && info.si_code != SI_KERNEL) {
+        struct timespec period = clock_timespec(ATTACH_PERIOD);
+        if (attacher->options) {
+            attacher_poll(attacher);
+        }
+        if (sigtimedwait(&awaited, &info, attacher->options ? &period : NULL) > 0 && info.si_signo != SIGCHLD &&
+            info.si_code != SI_KERNEL) {
             kill(child, info.si_signo);
         }
     }
@@ -135,79 +128,6 @@ static bool launch_and_wait(char **words, int *status) {
     sigprocmask(SIG_SETMASK, &original, NULL);
     errno = failure_number;
     return !failure_number;
-}
-
-/* Sets `paths` to the files in the list that still exist, as pointers into `list`. */
-static void read_list(const Run *run, Buffer *list, Buffer *paths) {
-    struct stat status;
-    Interner seen = {0};
-    if (fstat(run->list, &status) != 0 || !buffer_extend(list, (size_t)status.st_size + 1) ||
-        !file_read_at(run->list, list->data, (size_t)status.st_size, 0)) {
-        return;
-    }
-    for (char *path = (char *)list->data; path < (char *)list->data + list->size; path += strlen(path) + 1) {
-        if (*path && access(path, F_OK) == 0 &&
-            interner_add_text(&seen, text_of(path)) > BUFFER_COUNT(paths, char *)) {
-            buffer_append(paths, &path, sizeof path);
-        }
-    }
-    interner_free(&seen);
-}
-
-static void show_top(const Run *run, char **paths, size_t count) {
-    static Options options;
-    Inputs inputs = {paths, count, 0};
-    Buffer text = {0};
-    Error error;
-    options = *run->options;
-    options.rows = OPTION_GIVEN(&options, rows) ? options.rows : TOP_ROWS;
-    if (output_top(&inputs, &options, wants_colour(STDERR_FILENO), &text, &error)) {
-        fprintf(stderr, "\n%s\n", buffer_text(&text).data);
-    } else {
-        log_message(LOG_INFO, "%s", error.text);
-    }
-    buffer_free(&text);
-}
-
-static bool deliver(const Run *run, char *path) {
-    char final[PATH_MAX];
-    const char *name = name_in_path(path);
-    Error error;
-    if (!run->converts || !text_starts_with(text_of(name), interim_prefix)) {
-        log_message(LOG_INFO, "wrote %s", path);
-        return true;
-    }
-    snprintf(final, sizeof final, "%.*s%s%s", (int)(name - path), path, name + strlen(interim_prefix),
-             packing_suffix(run));
-    log_configure("", LOG_ERROR, &error); /* the table has shown the warnings */
-    bool converted = output_convert(&(Inputs){&path, 1, 0}, run->options, run->format, final, &error);
-    log_configure("", run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
-    if (converted) {
-        unlink(path);
-        log_message(LOG_INFO, "wrote %s", final);
-        return true;
-    }
-    strncat(final, ".jfr", sizeof final - strlen(final) - 1);
-    log_message(LOG_ERROR, "%s; the recording is in %s", error.text, rename(path, final) == 0 ? final : path);
-    return false;
-}
-
-static bool finish(const Run *run) {
-    Buffer list = {0}, paths = {0};
-    read_list(run, &list, &paths);
-    size_t count = BUFFER_COUNT(&paths, char *);
-    bool delivered = true;
-    if (!count) {
-        log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above");
-    } else if (!run->options->quiet) {
-        show_top(run, BUFFER_ITEMS(&paths, char *), count);
-    }
-    for (size_t i = 0; i < count; i++) {
-        delivered = deliver(run, BUFFER_ITEMS(&paths, char *)[i]) && delivered;
-    }
-    buffer_free(&list);
-    buffer_free(&paths);
-    return delivered;
 }
 
 static int pass_on(int status) {
@@ -233,16 +153,18 @@ int run_command(Arguments *arguments) {
     run.converts = run.format != FORMAT_JFR || format_is_packed(options->file);
     log_configure("", options->quiet ? LOG_WARN : LOG_INFO, &error);
     int status = 0;
-    if (!prepare(&run, &error) || !set_environment(&run, &error)) {
+    Attacher attacher = {0};
+    if (!prepare(&run, &error) || !set_environment(&run, arguments->words, &attacher, &error)) {
         status = W_EXITCODE(failure(&error), 0);
-    } else if (!launch_and_wait(arguments->words, &status)) {
+    } else if (!launch_and_wait(arguments->words, &attacher, &status)) {
         status = W_EXITCODE(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0);
         log_message(LOG_ERROR, "cannot run %s: %m", arguments->words[0]);
-    } else if (!finish(&run) && status == 0) {
+    } else if (!run_deliver_files(&run) && status == 0) {
         status = W_EXITCODE(EXIT_FAILURE, 0);
     }
     if (run.list >= 0) {
         unlink(run.list_path);
     }
+    table_free(&attacher.processes);
     return pass_on(status);
 }

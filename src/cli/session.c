@@ -12,6 +12,8 @@
 #include "base/unicode.h"
 #include "cli/output.h"
 #include "os/channel.h"
+#include "os/file.h"
+#include "os/proc.h"
 #include "report/format.h"
 
 static int list_jvms(bool is_the_result) {
@@ -52,6 +54,9 @@ int session_begin(Session *session, Arguments *arguments) {
                  (!*options->log || pattern_make_absolute(options->log, &error)) &&
                  pattern_expand(options->file, session->target.pid, 0, session->path, &error) &&
                  (!*session->path || pin_path(&session->target, session->path, session->pinned, &error));
+    session->replacer = output_replacer(options, session->format);
+    session->replacer.jvm =
+        (JvmIdentity){session->target.inner_pid, proc_start_time(session->target.pid) / MILLISECOND};
     return ready ? EXIT_SUCCESS : failure(&error);
 }
 
@@ -61,7 +66,7 @@ bool session_needs_path(const Session *session) {
 }
 
 bool session_open_file(Session *session, Error *error) {
-    if (*session->path && !draft_open(&session->draft, session->pinned, error)) {
+    if (*session->path && !file_rule_open(&session->draft, session->pinned, &session->replacer, error)) {
         return false;
     }
     if (*session->path && session->format == FORMAT_JFR && !format_is_packed(session->path)) {
@@ -80,7 +85,7 @@ bool session_share_path(Session *session, Error *error) {
         memmove(file, file + prefix, strlen(file + prefix) + 1);
         return true;
     }
-    if (!draft_open(&session->draft, session->pinned, error)) {
+    if (!file_rule_open(&session->draft, session->pinned, &session->replacer, error)) {
         return false;
     }
     draft_discard(&session->draft);
@@ -135,12 +140,34 @@ bool session_publish(Session *session, Error *error) {
     if (session->draft.fd < 0 || (fstat(session->draft.fd, &status) == 0 && status.st_size == 0)) {
         return true;
     }
-    if (!draft_publish(&session->draft, error)) {
+    char meant[PATH_MAX];
+    memcpy(meant, session->draft.path, sizeof meant);
+    if (!file_rule_publish(&session->draft, &session->replacer, error)) {
         return false;
+    }
+    if (strcmp(meant, session->draft.path) != 0 && realpath(session->draft.path, meant)) {
+        memcpy(session->path, meant, sizeof meant);
     }
     output_remove_if_killed(NULL);
     session->published = session->draft.fd;
     session->draft.fd = -1;
+    return true;
+}
+
+bool session_save_again(Session *session, Error *error) {
+    struct stat status;
+    int lost = session->published;
+    if (fstat(lost, &status) != 0 || status.st_nlink > 0 ||
+        !draft_open(&session->draft, session->pinned, error)) {
+        return false;
+    }
+    session->replacer.force = false;
+    session->replacer.jvm.start_time = 0; /* what has the name now is none of ours */
+    if (!file_copy(lost, 0, (uint64_t)status.st_size, session->draft.fd) || !session_publish(session, error)) {
+        return false;
+    }
+    close(lost);
+    log_message(LOG_WARN, "the recording was deleted or replaced, and has been saved again");
     return true;
 }
 
@@ -151,7 +178,8 @@ bool session_convert(Session *session, Error *error) {
         snprintf(options->title, sizeof options->title, "%s", session->target.main);
     }
     if (*session->path || options->format) {
-        return output_convert(&inputs, options, session->format, *session->path ? session->pinned : "-", error);
+        return output_convert(&inputs, options, session->format, *session->path ? session->pinned : "-",
+                              &session->replacer, error);
     }
     Buffer text = {0};
     return output_top(&inputs, options, wants_colour(STDOUT_FILENO), &text, error) &&

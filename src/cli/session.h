@@ -6,7 +6,7 @@
 
 #include "attach/target.h"
 #include "cli/command.h"
-#include "os/file.h"
+#include "jfr/file_rule.h"
 
 typedef struct {
     Options *options;
@@ -15,9 +15,10 @@ typedef struct {
     Format format;
     char path[PATH_MAX];   /* the file's name, expanded; empty for none */
     char pinned[PATH_MAX]; /* the same file, by a way that the JVM can't bend */
-    Draft draft;           /* for JFR that the agent writes in place */
-    int published;         /* that file, once it has its name */
-    int scratch;           /* or for JFR that we convert or show */
+    Replacer replacer;
+    Draft draft;   /* for JFR that the agent writes in place */
+    int published; /* that file, once it has its name */
+    int scratch;   /* or for JFR that we convert or show */
     Buffer reply;
 } Session;
 
@@ -40,6 +41,9 @@ const char *session_json(const Session *session);
 
 /* Gives the file its name, unless the agent had no use for it. */
 bool session_publish(Session *session, Error *error);
+
+/* If the published file has been deleted or replaced, and the agent could not save it again, does that. */
+bool session_save_again(Session *session, Error *error);
 
 /* Converts the scratch file, or prints from it if no file was named. */
 bool session_convert(Session *session, Error *error);

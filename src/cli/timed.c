@@ -107,7 +107,7 @@ int timed_command(Arguments *arguments) {
     bool started = start(&session, &error), stopped = true;
     if (started) {
         wait_out(&session, &endings);
-        stopped = stop(&session, &trouble);
+        stopped = stop(&session, &trouble) || session_save_again(&session, &error);
     }
     while (sigtimedwait(&endings, NULL, &(struct timespec){0}) > 0) {
     }

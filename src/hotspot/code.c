@@ -125,8 +125,8 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id) {
 
 /* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.
  */
-uint32_t code_latest_compile_id(void) {
-    uint32_t latest = 0;
+void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state) {
+    guard_begin();
     for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
         size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
         for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
@@ -134,11 +134,41 @@ uint32_t code_latest_compile_id(void) {
             length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.heap.block_length);
             if (length && load_u8(block + vm.heap.block_used) && is_compiled_method(blob) &&
                 is_finished(blob)) {
-                latest = MAX(latest, load_u32(blob + vm.nmethod.compile_id));
+                visit(load_u32(blob + vm.nmethod.compile_id), state);
             }
         }
     }
+    guard_end();
+}
+
+static void keep_highest(uint32_t compile_id, void *highest) {
+    *(uint32_t *)highest = MAX(*(uint32_t *)highest, compile_id);
+}
+
+uint32_t code_latest_compile_id(void) {
+    uint32_t latest = 0;
+    code_visit_compile_ids(keep_highest, &latest);
     return latest;
+}
+
+/* A heap is used from its start, and a block that is freed keeps its marks in the segment map. */
+size_t code_peak_use(void) {
+    size_t bytes = 0;
+    guard_begin();
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        size_t used = 0;
+        for (size_t unused = (load_word(heap->high) - heap->low) >> heap->segment_shift; used < unused;) {
+            size_t middle = (used + unused) / 2;
+            if (load_u8(heap->segment_map + middle) == FREE_SEGMENT) {
+                unused = middle;
+            } else {
+                used = middle + 1;
+            }
+        }
+        bytes += used << heap->segment_shift;
+    }
+    guard_end();
+    return bytes;
 }
 
 const MethodEntry *code_method_entry(Address pc) {

@@ -37,8 +37,12 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id);
 /* Whether the pc lies in that compiled method. */
 bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id);
 
-/* The highest id among the compiled methods. It looks at them all, so it is no job for a signal handler. */
+/* These look at every compiled method, so they are no job for a signal handler. */
+void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state);
 uint32_t code_latest_compile_id(void);
+
+/* The most of the code cache that has been in use at once, in bytes. */
+size_t code_peak_use(void);
 
 /* Whether the method was compiled to be entered in the middle of a loop. */
 static inline bool code_is_osr(Address nmethod) {

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "hotspot/code.h"
+#include "hotspot/fine_records.h"
 #include "hotspot/flags.h"
 
 enum { RAISED_MARGIN = 30000, RAISED_LIMIT = 187000 };
@@ -20,8 +21,6 @@ typedef enum { NEEDLESS, OFF, LEFT_TO_USER, TOO_LATE, WAITING, ON } Prevention;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for changes to `prevention` */
 static _Atomic Prevention prevention;
 static _Atomic uint32_t last_unguarded = UINT32_MAX;
-static uint32_t last_early;
-static bool has_fine_records;
 static VmFlag margin, limit;
 
 static bool scrambles_records(const char *version) {
@@ -39,13 +38,7 @@ static bool scrambles_records(const char *version) {
 }
 
 void compilers_init(const char *version, bool running) {
-    VmFlag fine = flag_find("DebugNonSafepoints");
-    volatile bool *is_on = (bool *)fine.value;
-    if (is_on && !*is_on && fine.is_default) {
-        *is_on = true;
-        last_early = running ? code_latest_compile_id() : 0;
-    }
-    has_fine_records = is_on && *is_on;
+    fine_records_init(running);
     margin = flag_find("NodeLimitFudgeFactor");
     limit = flag_find("MaxNodeLimit");
     bool exposed = margin.value && limit.value && scrambles_records(version);
@@ -95,14 +88,10 @@ bool compilers_retry_prevention(void) {
 }
 
 Basis compilers_basis(uint32_t compile_id, int32_t level) {
-    return !has_fine_records                                          ? BASIS_RECORDS_OFF
-           : compile_id <= last_early                                 ? BASIS_EARLY_CODE
-           : compile_id <= last_unguarded && level > HIGHEST_C1_LEVEL ? BASIS_UNGUARDED
-                                                                      : BASIS_NEAR_RECORD;
-}
-
-const char *compilers_describe_records(void) {
-    return !has_fine_records ? "false" : last_early ? "late" : "true";
+    Basis basis = fine_records_basis(compile_id);
+    return basis == BASIS_NEAR_RECORD && compile_id <= last_unguarded && level > HIGHEST_C1_LEVEL
+               ? BASIS_UNGUARDED
+               : basis;
 }
 
 const char *compilers_describe_prevention(void) {

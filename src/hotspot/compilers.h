@@ -22,5 +22,4 @@ bool compilers_retry_prevention(void);
 Basis compilers_basis(uint32_t compile_id, int32_t level);
 
 /* For the recording's settings. */
-const char *compilers_describe_records(void);
 const char *compilers_describe_prevention(void);

@@ -1,6 +1,9 @@
 #include "jfr/chunk_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/falloc.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/libc.h"
@@ -10,7 +13,8 @@
 
 enum {
     PAGE = 4096,
-    SMALLEST_PAD = 5,       /* a four-byte size and a type */
+    SMALLEST_PAD = 5, /* a four-byte size and a type */
+    LARGEST_PAD = (1 << 28) - 1,
     SMALLEST_FILLER = 1280, /* room for the minimal metadata */
     ALIGNMENT_SLACK = 4,    /* see append_pad */
 };
@@ -57,7 +61,12 @@ static uint64_t append_pad(Buffer *out, uint64_t offset, uint64_t end) {
     return pad;
 }
 
-/* Writes a filler from `offset` to `end`, and makes `filler` a file whose live chunk it is. */
+static uint64_t page_end(uint64_t offset) {
+    return offset / PAGE * PAGE + PAGE;
+}
+
+/* Writes the first page of a filler from `offset` to `end`, and makes `filler` a file whose live chunk it is.
+ */
 static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint64_t ticks) {
     Buffer bytes = {0};
     buffer_extend(&bytes, JFR_HEADER_SIZE);
@@ -75,17 +84,14 @@ static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint6
     wire_number(&bytes, 0); /* no pools */
     wire_end_checkpoint(&bytes, header.checkpoint);
     uint64_t pad = append_pad(&bytes, offset, end);
-    *filler = (ChunkFile){filler->fd, filler->origin, end, offset, pad, header, .described = false};
-    if (buffer_extend(&bytes, header.size - bytes.size)) {
+    *filler = (ChunkFile){filler->fd,        filler->origin, end, offset, pad, header, .first = filler->first,
+                          filler->last_blank};
+    if (buffer_extend(&bytes, MIN(end, page_end(offset)) - offset - bytes.size)) {
         wire_store_header(bytes.data, &header);
     }
     bool written = write_buffer(filler, &bytes, offset);
     buffer_free(&bytes);
     return written;
-}
-
-static uint64_t page_end(uint64_t offset) {
-    return offset / PAGE * PAGE + PAGE;
 }
 
 /* Adds fillers after the live chunk until the file reaches `least`. */
@@ -180,4 +186,46 @@ void chunk_file_finish(ChunkFile *file) {
         file->header = header;
     }
     file->is_unsettled = !is_cut;
+}
+
+bool chunk_file_read_header(const ChunkFile *file, uint64_t chunk, ChunkHeader *header) {
+    uint8_t bytes[JFR_HEADER_SIZE];
+    return file_read_at(file->fd, bytes, sizeof bytes, chunk) && wire_load_header(bytes, header) &&
+           header->size >= sizeof bytes;
+}
+
+/* Blank chunks are joined, since each keeps its first page. Their time is just before what follows. */
+void chunk_file_blank(ChunkFile *file, uint64_t end) {
+    ChunkHeader header;
+    while (file->first < end && chunk_file_read_header(file, file->first, &header)) {
+        uint64_t next = file->first + header.size;
+        uint64_t start = next - file->last_blank <= CHUNK_FILE_LARGEST_BLANK ? file->last_blank : file->first;
+        ChunkFile filler = *file;
+        if (next - start > LARGEST_PAD ||
+            !write_filler(&filler, start, next, header.start_ticks + header.duration - (header.duration > 0))) {
+            return;
+        }
+        uint64_t hole = page_end(start), hole_end = next / PAGE * PAGE;
+        if (hole_end > hole) {
+            fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)hole,
+                      (off_t)(hole_end - hole));
+        }
+        file->last_blank = start;
+        file->first = next;
+    }
+}
+
+bool chunk_file_can_start_at(uint64_t chunk) {
+    return chunk % PAGE == 0;
+}
+
+ChunkFile chunk_file_copied(const ChunkFile *file, uint64_t from, int fd) {
+    ChunkFile copy = *file;
+    copy.fd = fd;
+    copy.size -= from;
+    copy.chunk -= from;
+    copy.pad -= from;
+    copy.first -= MIN(from, copy.first);
+    copy.last_blank -= MIN(from, copy.last_blank);
+    return copy;
 }

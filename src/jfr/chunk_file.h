@@ -20,8 +20,10 @@ typedef struct {
     uint64_t chunk; /* where the live chunk starts */
     uint64_t pad;   /* where its pad starts: the end of what is recorded */
     ChunkHeader header;
-    bool described;    /* whether the live chunk has the full metadata yet */
-    bool is_unsettled; /* whether its header or its pad's size on disk may differ from what we hold */
+    bool described;      /* whether the live chunk has the full metadata yet */
+    bool is_unsettled;   /* whether its header or its pad's size on disk may differ from what we hold */
+    uint64_t first;      /* where the first chunk starts that is not blank */
+    uint64_t last_blank; /* where the one before that starts */
 } ChunkFile;
 
 /* Events, then one checkpoint with the constants that they add. */
@@ -50,3 +52,18 @@ bool chunk_file_append_last(ChunkFile *file, Flush *flush);
 
 /* Cuts off the unused end. Appending can go on with a new chunk, which changes no earlier byte. */
 void chunk_file_finish(ChunkFile *file);
+
+/* False if no chunk starts there. */
+bool chunk_file_read_header(const ChunkFile *file, uint64_t chunk, ChunkHeader *header);
+
+enum { CHUNK_FILE_LARGEST_BLANK = 64 * 1024 * 1024 };
+
+/* Discards the chunks before `end`, in place. They become fillers with long pads, whose disk space is given
+ * back where the file system can. */
+void chunk_file_blank(ChunkFile *file, uint64_t end);
+
+/* Whether a copy from this chunk on would have its pages where they belong. */
+bool chunk_file_can_start_at(uint64_t chunk);
+
+/* The state of such a copy in the file `fd`. */
+ChunkFile chunk_file_copied(const ChunkFile *file, uint64_t from, int fd);

@@ -146,7 +146,7 @@ static bool copy_chunk(Copy *copy, uint64_t offset, uint64_t end) {
 
 bool extract_since(const ChunkFile *file, Excerpt excerpt, FILE *out) {
     Window window = {.fd = file->fd, .end = file->pad};
-    for (uint64_t offset = 0, end; offset < file->pad; offset = end) {
+    for (uint64_t offset = file->first, end; offset < file->pad; offset = end) {
         Copy copy = {.source = &window, .out = out, .excerpt = excerpt};
         uint8_t bytes[JFR_HEADER_SIZE];
         errno = EBADMSG;

@@ -12,6 +12,6 @@ typedef struct {
 } Excerpt;
 
 /* Appends to `out` the flushes that ended at or after `since`, as whole chunks without pads.
- * `file` is a snapshot: only `fd`, `chunk` and `pad` are used, and nothing past `pad` is read.
+ * `file` is a snapshot: only `fd`, `first`, `chunk` and `pad` are used, and nothing past `pad` is read.
  * Older flushes of those chunks leave their constants and settings. On failure errno says why. */
 bool extract_since(const ChunkFile *file, Excerpt excerpt, FILE *out);

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "jfr/provenance.h"
 #include "jfr/row.h"
 #include "jfr/text.h"
 
@@ -184,7 +185,7 @@ static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
 }
 
 /* Readers take equal ids for equal metadata, so the id is a hash. */
-static void copy_metadata(const Chunk *chunk, uint64_t ticks, Buffer *out) {
+static void copy_metadata(const Rewriter *rewriter, const Chunk *chunk, uint64_t ticks, Buffer *out) {
     Cursor in = chunk->metadata;
     for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {
         cursor_varint(&in);
@@ -192,7 +193,7 @@ static void copy_metadata(const Chunk *chunk, uint64_t ticks, Buffer *out) {
     size_t record = wire_begin_record(out, JFR_METADATA);
     wire_number(out, ticks);
     wire_number(out, 0);
-    wire_number(out, hash_bytes(in.at, cursor_left(&in)) >> 8);
+    wire_number(out, provenance_converted_id(in.at, cursor_left(&in)) ^ rewriter->is_only_copy);
     buffer_append(out, in.at, cursor_left(&in));
     wire_end_record(out, record);
 }
@@ -237,7 +238,7 @@ bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader 
     Copy copy = begin_copy(rewriter, chunk, memory_allocate(size));
     if (copy.pools) {
         header->metadata = out->size;
-        copy_metadata(chunk, header->start_ticks, out);
+        copy_metadata(rewriter, chunk, header->start_ticks, out);
         copy_events(&copy, out);
         header->checkpoint = out->size;
         copy_constants(&copy, header->start_ticks + header->duration, out);

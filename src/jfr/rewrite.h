@@ -21,6 +21,7 @@ typedef struct {
     bool (*keeps)(void *keeper, const Chunk *chunk, EventRecord event);
     void *keeper;
     bool drops_positions; /* they correct the stacks, and are then left out */
+    bool is_only_copy;    /* its inputs will be gone, so it must count as a recording, and not as converted */
 
     uint64_t last_key;
     Table start_times; /* that have been used */

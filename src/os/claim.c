@@ -30,3 +30,8 @@ bool claim_is_held(int fd, FileClaim claim) {
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type != F_UNLCK
                                               : fstat(fd, &status) != 0 || status.st_mtime + 60 > time(NULL);
 }
+
+bool claim_is_locked(int fd, FileClaim claim) {
+    struct flock lock = lock_for(claim, F_WRLCK);
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}

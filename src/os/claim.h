@@ -13,3 +13,6 @@ typedef enum {
 void claim_take(int fd, FileClaim claim);
 void claim_release(int fd, FileClaim claim);
 bool claim_is_held(int fd, FileClaim claim);
+
+/* Only if a lock shows it. */
+bool claim_is_locked(int fd, FileClaim claim);

@@ -2,16 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/libc.h"
-#include "os/clock.h"
+#include "base/quantity.h"
 
 bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
     for (size_t done = 0; done < size;) {
@@ -63,45 +61,14 @@ size_t file_read_text(char *text, size_t capacity, const char *path_format, ...)
     return (size_t)MAX(length, 0);
 }
 
-bool draft_open(Draft *draft, const char *path, Error *error) {
-    struct stat existing;
-    draft->fd = -1;
-    bool exists = stat(path, &existing) == 0;
-    if (exists && !S_ISREG(existing.st_mode)) {
-        return fail(error, "cannot write %s: it is %s", path,
-                    S_ISDIR(existing.st_mode) ? "a directory" : "not a regular file");
-    }
-    if (exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 : errno != ENOENT) {
-        return fail(error, "cannot write %s: %m", path);
-    }
-    snprintf(draft->path, PATH_MAX, "%s", path);
-    snprintf(draft->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64, (int)(name_in_path(path) - path), path,
-             (unsigned)getpid(), clock_now());
-    draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (draft->fd < 0) {
-        return fail(error, "cannot write %s: %m", path);
-    }
-    if (exists) {
-        fchmod(draft->fd, existing.st_mode & 0666); /* a private file stays private */
-    }
-    return true;
+uint64_t file_time(const struct stat *status) {
+    return (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-bool draft_publish(Draft *draft, Error *error) {
-    if (rename(draft->temporary, draft->path) == 0) {
-        return true;
-    }
-    error_set(error, "cannot write %s: %m", draft->path);
-    draft_discard(draft);
-    return false;
-}
-
-void draft_discard(Draft *draft) {
-    if (draft->fd >= 0) {
-        unlink(draft->temporary);
-        close(draft->fd);
-        draft->fd = -1;
-    }
+/* Some file systems report no size at all. */
+bool file_disk_has_room(int fd, uint64_t size) {
+    struct statvfs disk;
+    return fstatvfs(fd, &disk) != 0 || !disk.f_blocks || (uint64_t)disk.f_bavail * disk.f_frsize / 2 >= size;
 }
 
 int file_open_scratch(Error *error) {

@@ -1,8 +1,8 @@
-/* Whole reads and writes, and files that appear complete or not at all. Failures leave errno set. */
+/* Whole reads and writes. Failures leave errno set. */
 #pragma once
 
 #include <limits.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -17,19 +17,15 @@ bool file_copy(int from, uint64_t offset, uint64_t size, int to);
 size_t file_read_text(char *text, size_t capacity, const char *path_format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* A file under a temporary name, beside the one that it will replace. */
-typedef struct {
-    int fd; /* the caller's to close once the draft is published */
-    char path[PATH_MAX];
-    char temporary[PATH_MAX];
-} Draft;
+static inline bool file_is_same(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
 
-/* Refuses a path that could not be written, or that names anything but a regular file. */
-bool draft_open(Draft *draft, const char *path, Error *error);
+/* When it was last written, in nanoseconds since 1970. */
+uint64_t file_time(const struct stat *status);
 
-/* Gives the draft its name, or discards it. A link of that name is replaced, never followed. */
-bool draft_publish(Draft *draft, Error *error);
-void draft_discard(Draft *draft);
+/* Whether the disk of this file can take so many more bytes, and still have as much left for others. */
+bool file_disk_has_room(int fd, uint64_t size);
 
 /* A file without a name, in /tmp. Returns its descriptor, or -1. */
 int file_open_scratch(Error *error);

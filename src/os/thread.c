@@ -31,8 +31,17 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
     return true;
 }
 
-bool thread_join_by(pthread_t thread, uint64_t deadline) {
+static struct timespec real_time_of(uint64_t deadline) {
     uint64_t now = clock_now();
-    struct timespec limit = clock_timespec(clock_read(CLOCK_REALTIME) + (deadline > now ? deadline - now : 0));
+    return clock_timespec(clock_read(CLOCK_REALTIME) + (deadline > now ? deadline - now : 0));
+}
+
+bool thread_join_by(pthread_t thread, uint64_t deadline) {
+    struct timespec limit = real_time_of(deadline);
     return pthread_timedjoin_np(thread, NULL, &limit) == 0;
+}
+
+bool mutex_lock_by(pthread_mutex_t *mutex, uint64_t deadline) {
+    struct timespec limit = real_time_of(deadline);
+    return pthread_mutex_timedlock(mutex, &limit) == 0;
 }

@@ -15,6 +15,9 @@ bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), voi
 /* False if the thread still runs at the deadline. */
 bool thread_join_by(pthread_t thread, uint64_t deadline);
 
+/* False if another thread still holds it at the deadline. */
+bool mutex_lock_by(pthread_mutex_t *mutex, uint64_t deadline);
+
 static inline pid_t thread_id(void) {
     return (pid_t)bare_system_call(SYS_gettid, 0, 0, 0, 0);
 }

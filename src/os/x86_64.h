@@ -36,6 +36,9 @@ __attribute__((always_inline)) static inline long bare_system_call(long number, 
     return number;
 }
 
+/* The headers of glibc 2.17 lack it. */
+enum { SYSTEM_CALL_RENAMEAT2 = 316 };
+
 /* The kernel's struct sigaction, which differs from the C library's. */
 typedef struct {
     uintptr_t handler, flags, restorer;

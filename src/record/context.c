@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "hotspot/compilers.h"
+#include "hotspot/fine_records.h"
 #include "jfr/schema.h"
 #include "jfr/wire.h"
 
@@ -55,7 +56,7 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         {"engine", engine},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
-        {"debugNonSafepoints", compilers_describe_records()},
+        {"debugNonSafepoints", fine_records_describe()},
         {"prevention", compilers_describe_prevention()},
         {"recompile", options->recompile ? "true" : "false"},
     };

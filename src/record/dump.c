@@ -5,30 +5,31 @@
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "os/file.h"
 #include "record/store.h"
 
-/* Sets `paths` to the past files that reach `since`, each ended by a NUL. */
-static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *paths) {
+/* Appends to `past` the files that reach `since`: for each its inode, its path and a NUL. */
+static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *past) {
     pthread_mutex_lock(&store->lock);
     ChunkFile live = store->shown;
     live.fd = fcntl(live.fd, F_DUPFD_CLOEXEC, 0);
+    store->dumps++;
     for (size_t i = 0; (since || store_has_limits(store)) && i < BUFFER_COUNT(&store->past, PastFile); i++) {
-        const PastFile *past = BUFFER_ITEMS(&store->past, PastFile) + i;
-        if (past->end_ticks >= since && strcmp(past->path, store->path) != 0) { /* it is both, as it rotates */
-            buffer_append(paths, past->path, strlen(past->path) + 1);
+        const PastFile *file = BUFFER_ITEMS(&store->past, PastFile) + i;
+        if (file->end_ticks >= since && strcmp(file->path, store->path) != 0) { /* it is both, as it rotates */
+            buffer_append(past, &file->inode, sizeof file->inode);
+            buffer_append(past, file->path, strlen(file->path) + 1);
         }
     }
     pthread_mutex_unlock(&store->lock);
     return live;
 }
 
-static bool dump_past_file(const char *path, Excerpt excerpt, FILE *out) {
+/* It may have expired or been collected, and its name may be another's. */
+static bool dump_past_file(const char *path, ino_t inode, Excerpt excerpt, FILE *out) {
     struct stat status;
-    ChunkFile file = {.fd = open(path, O_RDONLY | O_CLOEXEC), .chunk = UINT64_MAX};
-    if (file.fd < 0) {
-        return true; /* it has expired, or been collected */
-    }
-    file.pad = fstat(file.fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    ChunkFile file = {.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .chunk = UINT64_MAX};
+    file.pad = fstat(file.fd, &status) == 0 && status.st_ino == inode ? (uint64_t)status.st_size : 0;
     bool copied = extract_since(&file, excerpt, out);
     close(file.fd);
     return copied;
@@ -41,7 +42,10 @@ bool store_dump(Store *store, Excerpt excerpt, int out_fd, Error *error) {
     FILE *out = copy < 0 ? NULL : fdopen(copy, "w");
     bool copied = out && live.fd >= 0 && !paths.failed;
     for (size_t at = 0; copied && at < paths.size; at += strlen((char *)paths.data + at) + 1) {
-        copied = dump_past_file((char *)paths.data + at, excerpt, out);
+        ino_t inode;
+        memcpy(&inode, paths.data + at, sizeof inode);
+        at += sizeof inode;
+        copied = dump_past_file((char *)paths.data + at, inode, excerpt, out);
     }
     /* Extracting steps back over flushes that prove too old, and may leave bytes past the end. */
     copied =
@@ -58,6 +62,9 @@ bool store_dump(Store *store, Excerpt excerpt, int out_fd, Error *error) {
         TEMP_FAILURE_RETRY(ftruncate(out_fd, 0)); /* so that nobody takes a part for the whole */
     }
     close(live.fd);
+    pthread_mutex_lock(&store->lock);
+    store->dumps--;
+    pthread_mutex_unlock(&store->lock);
     buffer_free(&paths);
     return copied;
 }
@@ -72,5 +79,5 @@ bool store_is_at(Store *store, const char *path) {
     if (stat(path, &named) != 0) {
         return linked && same_name && !*store->pattern;
     }
-    return linked && named.st_dev == live.st_dev && named.st_ino == live.st_ino;
+    return linked && file_is_same(&named, &live);
 }

@@ -10,12 +10,23 @@
 /* Far above our own keys, as a reader keeps a key's meaning from one chunk to the next. */
 enum { FIRST_KEY = 1 << 30 };
 
-Doubles guest_doubles_of(const Kinds *kinds) {
+const char *const private_events[PRIVATE_EVENTS] = {"jdk.InitialEnvironmentVariable",
+                                                    "jdk.InitialSystemProperty",
+                                                    "jdk.SystemProcess",
+                                                    "jdk.JVMInformation",
+                                                    "jdk.ProcessStart",
+                                                    "jdk.JavaAgent",
+                                                    "jdk.NativeAgent",
+                                                    "jdk.StringFlag",
+                                                    "jdk.InitialSecurityProperty",
+                                                    "jdk.SecurityPropertyModification"};
+
+LeftOut guest_left_out(const Kinds *kinds, unsigned named) {
     bool executions = kinds->cpu || *kinds->counted;
     const struct {
         const char *name;
         bool is_ours;
-    } types[MOST_DOUBLES - 1] = {
+    } types[MOST_DOUBLES] = {
         {"jdk.ExecutionSample", executions},
         {"jdk.NativeMethodSample", kinds->cpu || kinds->wall},
         {"jdk.CPUTimeSample", kinds->cpu},
@@ -28,28 +39,34 @@ Doubles guest_doubles_of(const Kinds *kinds) {
         {"jdk.ThreadPark", kinds->lock},
         {"jdk.MethodTrace", *kinds->trace},
     };
-    Doubles doubles = {0};
-    for (size_t i = 0, count = 0; i < COUNT_OF(types); i++) {
+    LeftOut left_out = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (types[i].is_ours) {
-            doubles.names[count++] = types[i].name;
+            left_out.names[count++] = types[i].name;
         }
     }
-    return doubles;
+    for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
+        if (!(named >> i & 1)) {
+            left_out.names[count++] = private_events[i];
+        }
+    }
+    return left_out;
 }
 
-Guest *guest_create(int fd, const Kinds *kinds) {
+Guest *guest_create(int fd, LeftOut left_out) {
     Guest *guest = memory_allocate(sizeof *guest);
     if (!guest) {
         close(fd);
         return NULL;
     }
-    *guest = (Guest){fd, guest_doubles_of(kinds)};
+    *guest = (Guest){fd, left_out};
     return guest;
 }
 
 /* Another recording in the JVM can turn on what we have turned off. */
-static bool is_no_double(void *doubles, const Chunk *chunk, EventRecord event) {
-    const char *const *name = ((Doubles *)doubles)->names;
+static bool is_kept(void *left_out, const Chunk *chunk, EventRecord event) {
+    const char *const *name = ((LeftOut *)left_out)->names;
     while (*name && !text_is(type_name(&chunk->types, event.type), *name)) {
         name++;
     }
@@ -88,7 +105,7 @@ void guest_copy(Guest *guest, Store *store) {
                  {.origin = store->file.origin,
                   .from = store->file.origin,
                   .to = UINT64_MAX,
-                  .keeps = is_no_double,
+                  .keeps = is_kept,
                   .keeper = &guest->left_out,
                   .last_key = FIRST_KEY + store->guest_keys}};
     Stream stream = stream_of_descriptor("its file", &guest->fd);

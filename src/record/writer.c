@@ -24,9 +24,16 @@ static bool is_shedding(const Writer *writer) {
     return writer->backlog == SPOOL_FULL;
 }
 
+/* They shrink when other JVMs come to share `maxsize`. */
+static void set_limits(Writer *writer) {
+    writer->chunk_limit = store_chunk_size(writer->continuity->store, writer->options->chunk_size);
+    writer->batch_limit = MIN(share_of(writer->options, SHARE_BATCH) / 2, writer->chunk_limit);
+}
+
 static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
     writer->batch =
         (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
+    set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
     writer->evidence.listings.ticks = ticks;
     if (begins_chunk) {
@@ -63,7 +70,7 @@ static size_t batch_size(const Writer *writer) {
 static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t ticks = ticks_now(writer);
     uint64_t loop = writer->options->loop;
-    bool ends_chunk = ends_file || ticks >= writer->chunk_due ||
+    bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->continuity->store->awaits_chunk ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
     bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
     if (queued) {
@@ -303,8 +310,7 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
                                  continuity->origin,
                                  make_room,
                                  .writer = writer};
-    writer->chunk_limit = store_chunk_size(continuity->store, options->chunk_size);
-    writer->batch_limit = MIN(share_of(options, SHARE_BATCH) / 2, writer->chunk_limit);
+    set_limits(writer);
     writer->evidence = (Evidence){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
                                   MIN(options->code_size, writer->chunk_limit / 4),
                                   options->recompile,

@@ -1,0 +1,151 @@
+#include "cli/run_attach.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "attach/attach.h"
+#include "attach/refusal.h"
+#include "base/libc.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+#define TIME_TO_START (500 * MILLISECOND) /* from a JVM's socket to its readiness, where no counter tells */
+
+enum { DEEPEST_FILE = 3, MOST_FILES = 200, LARGEST_FILE = 512 * 1024 };
+
+typedef struct {
+    unsigned files_left;
+    const char *found;
+} Search;
+
+static void search_text(Search *search, const char *text, const char *folder, unsigned depth);
+
+static void search_file(Search *search, const char *path, unsigned depth) {
+    struct stat status;
+    char folder[PATH_MAX];
+    if (!search->files_left || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size) {
+        return;
+    }
+    search->files_left--;
+    char *text = memory_allocate(LARGEST_FILE);
+    if (text && file_read_text(text, LARGEST_FILE, "%s", path) && realpath(path, folder)) {
+        *name_in_path(folder) = '\0';
+        search_text(search, text, folder, depth + 1); /* a binary file ends at its first NUL */
+    }
+    memory_free(text, LARGEST_FILE);
+}
+
+/* A script finds its neighbours by variables that we can't expand, so a word is also tried in its folder. */
+static void search_word(Search *search, Text word, const char *folder, unsigned depth) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)word.size, word.data);
+    search_file(search, path, depth);
+    const char *inner = *word.data == '$' ? memchr(word.data, '/', word.size) : word.data;
+    if (folder && inner) {
+        snprintf(path, sizeof path, "%s%.*s", folder, (int)(word.data + word.size - inner), inner);
+        search_file(search, path, depth);
+    }
+}
+
+static void search_text(Search *search, const char *text, const char *folder, unsigned depth) {
+    static const char *const flags[] = {"ArchiveClassesAtExit=",  "+AutoCreateSharedArchive", "-Xshare:dump",
+                                        "+RecordDynamicDumpInfo", "AOTCacheOutput=",          "AOTMode=record",
+                                        "AOTMode=create"};
+    static const char breaks[] = " \t\r\n\"'`=@;&|<>()";
+    for (size_t i = 0; i < COUNT_OF(flags) && !search->found; i++) {
+        search->found = strstr(text, flags[i]) ? flags[i] : NULL;
+    }
+    for (size_t length; depth < DEEPEST_FILE && !search->found && *(text += strspn(text, breaks));
+         text += length) {
+        length = strcspn(text, breaks);
+        search_word(search, (Text){text, length}, folder, depth);
+    }
+}
+
+static void search_program(Search *search, const char *name) {
+    char path[PATH_MAX];
+    const char *folders = getenv("PATH");
+    for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        snprintf(path, sizeof path, "%.*s/%s", (int)length, folders, name);
+        if (access(path, X_OK) == 0) {
+            search_file(search, path, 0);
+            return;
+        }
+    }
+}
+
+const char *run_find_archive_flag(char *const *words) {
+    Search search = {MOST_FILES, NULL};
+    search_program(&search, *words);
+    for (; *words; words++) {
+        search_file(&search, *words, 0);
+        search_text(&search, *words, NULL, 0);
+    }
+    for (char **variable = environ; *variable; variable++) {
+        Text name = {*variable, strcspn(*variable, "=")};
+        bool may_name_files = text_ends_with(name, "_OPTIONS") || text_ends_with(name, "_OPTS");
+        search_text(&search, *variable, NULL, may_name_files ? 0 : DEEPEST_FILE);
+    }
+    return search.found;
+}
+
+/* What is known of a process. Any higher value is the time at which its socket was first seen. */
+enum { PROCESS_NEW, PROCESS_DONE, PROCESS_OURS };
+
+static uint64_t classify(const Attacher *attacher, pid_t pid) {
+    static char environment[LARGEST_FILE];
+    size_t size = file_read_text(environment, sizeof environment, "/proc/%d/environ", pid);
+    if (memmem(environment, size, attacher->mark, strlen(attacher->mark) + 1)) {
+        return PROCESS_OURS;
+    }
+    /* In the middle of an exec it has no environment, but it does have a program, unlike a kernel's thread. */
+    char program[32];
+    snprintf(program, sizeof program, "/proc/%d/exe", pid);
+    return !size && access(program, F_OK) == 0 ? PROCESS_NEW : PROCESS_DONE;
+}
+
+static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t known) {
+    static Target target;
+    char socket[64];
+    Error error;
+    if (!target_inspect(&target, pid, &error)) {
+        return known;
+    }
+    snprintf(socket, sizeof socket, "/proc/%d/root/tmp/.java_pid%d", pid, target.inner_pid);
+    known = known == PROCESS_OURS && access(socket, F_OK) == 0 ? clock_now() : known;
+    if (known == PROCESS_OURS ||
+        !(target_shows_it_has_started(&target) || clock_now() > known + TIME_TO_START)) {
+        return known;
+    }
+    Buffer reply = {0};
+    if (!attach_request(&target, (AttachRequest){attacher->library, attacher->options, -1}, &reply, &error) &&
+        target_is_alive(&target)) {
+        log_message(LOG_WARN, "JVM %d is not profiled: %s", pid, error.text);
+    }
+    buffer_free(&reply);
+    return PROCESS_DONE;
+}
+
+void attacher_poll(Attacher *attacher) {
+    Table present = {0};
+    DIR *processes = opendir("/proc");
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        uint64_t known = pid > 0 ? table_get(&attacher->processes, (uint64_t)pid) : PROCESS_DONE;
+        known = known == PROCESS_NEW ? classify(attacher, pid) : known;
+        known = known >= PROCESS_OURS ? try_to_attach(attacher, pid, known) : known;
+        if (pid > 0 && known != PROCESS_NEW) {
+            table_put(&present, (uint64_t)pid, known);
+        }
+    }
+    if (processes) {
+        closedir(processes);
+    }
+    table_free(&attacher->processes);
+    attacher->processes = present;
+}

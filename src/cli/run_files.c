@@ -1,0 +1,196 @@
+#include "cli/run_files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/libc.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "os/claim.h"
+#include "os/file.h"
+
+enum { TOP_ROWS = 10 };
+
+typedef struct {
+    char path[PATH_MAX];
+    pid_t pid;
+    bool is_live;
+} RunFile;
+
+bool run_check_output(const Run *run, Error *error) {
+    char path[PATH_MAX];
+    Draft draft = {.fd = -1};
+    Replacer replacer = output_replacer(run->options, run->format);
+    bool is_writable = pattern_expand(run->options->file, getpid(), 0, path, error) &&
+                       file_rule_open(&draft, path, &replacer, error);
+    draft_discard(&draft);
+    return is_writable;
+}
+
+/* Those that still exist, each once. */
+static void read_list(const Run *run, Buffer *files) {
+    struct stat status;
+    Buffer list = {0};
+    Interner seen = {0};
+    bool is_read = fstat(run->list, &status) == 0 && buffer_extend(&list, (size_t)status.st_size + 1) &&
+                   file_read_at(run->list, list.data, (size_t)status.st_size, 0);
+    for (char *path = (char *)list.data; is_read && path < (char *)list.data + list.size;
+         path += strlen(path) + 1) {
+        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        bool is_new = fd >= 0 && interner_add_text(&seen, text_of(path)) > BUFFER_COUNT(files, RunFile);
+        RunFile *file = is_new ? buffer_extend(files, sizeof *file) : NULL;
+        if (file) {
+            snprintf(file->path, sizeof file->path, "%s", path);
+            file->pid = provenance_of(fd).jvm.pid;
+            file->is_live = claim_is_locked(fd, CLAIM_WRITING);
+        }
+        close(fd);
+    }
+    interner_free(&seen);
+    buffer_free(&list);
+}
+
+static void set_quiet(const Run *run, bool is_quiet) {
+    log_configure("", is_quiet ? LOG_ERROR : run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
+}
+
+/* CPU samples first, then those of other kinds, and then how long it ran. */
+static __uint128_t work_in(RunFile *file) {
+    static Options options;
+    Profile profile;
+    uint64_t samples = 0;
+    options_init(&options);
+    options.raw = true;
+    inputs_load(&(Inputs){(char *[]){file->path}, 1, 0}, &options, (Detail){.all_kinds = true}, &profile,
+                &(Error){""});
+    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
+        samples += profile.series[id].sum.count;
+    }
+    __uint128_t work = (__uint128_t)profile.series[SERIES_EXECUTION].sum.count << 88 |
+                       (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
+    profile_free(&profile);
+    return work;
+}
+
+/* The first JVM took the plain name, but that is often a script's `java -version`. An agent follows its file.
+ */
+static void give_name_to_busiest(const Run *run, RunFile *files, size_t count) {
+    char named[PATH_MAX + sizeof RUN_INTERIM_SUFFIX], plain[PATH_MAX];
+    Error error;
+    NameShape shape;
+    pattern_shape(run->options->file, &shape);
+    if (count < 2 || shape.has_fields || !pattern_expand(run->options->file, 0, 0, plain, &error)) {
+        return;
+    }
+    snprintf(named, sizeof named, "%s%s", plain, run->converts ? RUN_INTERIM_SUFFIX : "");
+    RunFile *holder = NULL, *busiest = files;
+    __uint128_t most = 0;
+    draft_follow_links(named, plain, &error);
+    set_quiet(run, true);
+    for (RunFile *file = files; file < files + count; file++) {
+        __uint128_t work = work_in(file);
+        holder = strcmp(file->path, plain) == 0 ? file : holder;
+        busiest = work > most ? file : busiest;
+        most = work > most ? work : most;
+    }
+    set_quiet(run, false);
+    if (holder && holder != busiest && pattern_insert_number(named, "-", (uint64_t)holder->pid, &error) &&
+        file_rule_rename(plain, named)) {
+        snprintf(holder->path, PATH_MAX, "%.*s", PATH_MAX - 1, named);
+        if (file_rule_rename(busiest->path, plain)) {
+            memcpy(busiest->path, plain, PATH_MAX);
+        }
+    }
+}
+
+static void show_top(const Run *run, RunFile *files, size_t count) {
+    static Options options;
+    Buffer text = {0}, paths = {0};
+    Error error;
+    for (size_t i = 0; i < count; i++) {
+        buffer_append(&paths, &(char *){files[i].path}, sizeof(char *));
+    }
+    Inputs inputs = {BUFFER_ITEMS(&paths, char *), BUFFER_COUNT(&paths, char *), 0};
+    options = *run->options;
+    options.rows = OPTION_GIVEN(&options, rows) ? options.rows : TOP_ROWS;
+    if (output_top(&inputs, &options, wants_colour(STDERR_FILENO), &text, &error)) {
+        fprintf(stderr, "\n%s\n", buffer_text(&text).data);
+    } else {
+        log_message(LOG_INFO, "%s", error.text);
+    }
+    buffer_free(&text);
+    buffer_free(&paths);
+}
+
+/* Turns a.html.jplumb-run-12.jfr into a-12.html. */
+static bool name_output(const char *interim, char output[PATH_MAX], Error *error) {
+    char *mark = NULL;
+    for (char *at = memcpy(output, interim, PATH_MAX); (at = strstr(at, RUN_INTERIM_MARK)); at++) {
+        mark = at;
+    }
+    if (!mark) {
+        return fail(error, "its name has changed");
+    }
+    const char *numbers = interim + (mark - output) + strlen(RUN_INTERIM_MARK);
+    *mark = '\0';
+    bool is_named = true;
+    for (char *end; is_named && *numbers == '-'; numbers = end) {
+        is_named = pattern_insert_number(output, "-", strtoull(numbers + 1, &end, 10), error);
+    }
+    return is_named;
+}
+
+static bool convert(const Run *run, RunFile *file) {
+    char output[PATH_MAX];
+    struct stat status;
+    Error error;
+    Replacer replacer = output_replacer(run->options, run->format);
+    set_quiet(run, true); /* the table has shown the warnings */
+    bool is_converted = stat(file->path, &status) == 0 || fail(&error, "cannot read %s: %m", file->path);
+    is_converted = is_converted && name_output(file->path, output, &error) &&
+                   output_convert(&(Inputs){(char *[]){file->path}, 1, 0}, run->options, run->format, output,
+                                  &replacer, &error);
+    set_quiet(run, false);
+    if (!is_converted) {
+        log_message(LOG_ERROR, "%s; the recording is in %s", error.text, file->path);
+        return false;
+    }
+    file_rule_delete(file->path, &status);
+    log_message(LOG_INFO, "wrote %s", output);
+    return true;
+}
+
+static void mention_live_file(const Run *run, const RunFile *file) {
+    bool has_limit = run->options->max_size || run->options->max_age;
+    log_message(LOG_WARN, "JVM %d still runs, and goes on recording to %s%s; `jplumb stop %d` ends that",
+                file->pid, file->path, has_limit ? "" : ", where it keeps at most the last 256 MB", file->pid);
+}
+
+bool run_deliver_files(const Run *run) {
+    Buffer list = {0};
+    read_list(run, &list);
+    RunFile *files = BUFFER_ITEMS(&list, RunFile);
+    size_t count = BUFFER_COUNT(&list, RunFile);
+    bool delivered = true;
+    give_name_to_busiest(run, files, count);
+    if (!count) {
+        log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above");
+    } else if (!run->options->quiet) {
+        show_top(run, files, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (run->converts) {
+            delivered = convert(run, &files[i]) && delivered;
+        } else if (!files[i].is_live) {
+            log_message(LOG_INFO, "wrote %s", files[i].path);
+        }
+        if (files[i].is_live) {
+            mention_live_file(run, &files[i]);
+        }
+    }
+    buffer_free(&list);
+    return delivered;
+}

@@ -1,0 +1,239 @@
+/* Between judging a file and replacing it, another process could put its live recording under that name. So a
+ * name is created only where there is none, and a file is touched only by whoever has its flock, and has seen
+ * that it still has the name. */
+#include "jfr/file_rule.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/param.h>
+
+#include "base/libc.h"
+#include "base/log.h"
+#include "base/pattern.h"
+#include "os/claim.h"
+#include "os/file.h"
+#include PROCESSOR_HEADER
+
+#define ASIDE ".old-"
+
+enum { MOST_TRIES = 200, MICROSECONDS_BETWEEN_TRIES = 2000, MOST_OTHER_NAMES = 10000 };
+
+typedef enum { REPLACE, MOVE_ASIDE, TAKE_ANOTHER_NAME, REFUSE } Verdict;
+
+static int open_existing(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+static bool has_name(int fd, const char *path) {
+    struct stat opened, named;
+    return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && file_is_same(&opened, &named);
+}
+
+/* A file system without locks can't keep two processes apart. */
+static bool lock_under_name(int fd, const char *path) {
+    return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && has_name(fd, path);
+}
+
+static Provenance identify(int fd, const Replacer *replacer) {
+    Provenance found = provenance_of(fd);
+    int unpacked = found.author == AUTHOR_NONE && replacer->unpack ? replacer->unpack(fd) : -1;
+    if (unpacked >= 0) {
+        found = provenance_of(unpacked);
+        close(unpacked);
+    }
+    return found;
+}
+
+static Verdict judge(int fd, const char *path, const Replacer *replacer, Error *error) {
+    Provenance found = identify(fd, replacer);
+    bool is_recording = found.author == AUTHOR_AGENT || found.author == AUTHOR_OTHER;
+    bool is_output = replacer->purpose == WRITES_OUTPUT;
+    if (is_recording && claim_is_held(fd, CLAIM_WRITING)) {
+        error_set(error, "%s is a live recording; name another output", path);
+        return is_output ? REFUSE : TAKE_ANOTHER_NAME;
+    }
+    if (!is_recording || replacer->force) {
+        return REPLACE;
+    }
+    if (is_output) {
+        error_set(error, "%s is a recording, and would be lost; name another output, or give --force", path);
+        return REFUSE;
+    }
+    return replacer->purpose == WRITES_NEXT_RECORDING ? TAKE_ANOTHER_NAME
+           : jvm_is_same(found.jvm, replacer->jvm)    ? REPLACE
+                                                      : MOVE_ASIDE;
+}
+
+bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Error *error) {
+    if (!draft_open(draft, path, error)) {
+        return false;
+    }
+    int fd = replacer->purpose == WRITES_OUTPUT ? open_existing(draft->path) : -1;
+    bool is_refused = fd >= 0 && judge(fd, path, replacer, error) == REFUSE;
+    close(fd);
+    if (is_refused) {
+        draft_discard(draft);
+    }
+    return !is_refused;
+}
+
+/* NFS can't refuse to replace in a rename, and some others have no hard links either. */
+bool file_rule_rename(const char *from, const char *to) {
+    enum { NO_REPLACING = 1 };
+    struct stat existing;
+    if (syscall(SYSTEM_CALL_RENAMEAT2, AT_FDCWD, from, AT_FDCWD, to, NO_REPLACING) == 0) {
+        return true;
+    }
+    if (link(from, to) == 0) {
+        unlink(from);
+        return true;
+    }
+    if (errno == EEXIST || lstat(to, &existing) == 0) {
+        errno = EEXIST;
+        return false;
+    }
+    return rename(from, to) == 0;
+}
+
+bool file_rule_delete(const char *path, const struct stat *judged) {
+    struct stat now;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        return false;
+    }
+    bool is_free = (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+                   !claim_is_held(fd, CLAIM_KEEPING) && stat(path, &now) == 0 && file_is_same(&now, judged) &&
+                   now.st_size == judged->st_size && file_time(&now) == file_time(judged);
+    bool is_deleted = is_free && unlink(path) == 0;
+    int cause = is_free ? errno : EBUSY;
+    close(fd);
+    errno = cause;
+    return is_deleted;
+}
+
+uint64_t file_rule_strip_aside(char *name) {
+    return pattern_strip_number(name, ASIDE);
+}
+
+/* Returns the highest number among a file's moved predecessors, and deletes those up to `expired`. */
+static uint64_t visit_moved(const char *path, uint64_t expired) {
+    char folder[PATH_MAX], name[NAME_MAX + 1], moved[PATH_MAX];
+    uint64_t highest = 0;
+    folder_of(path, folder);
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        snprintf(name, sizeof name, "%s", entry->d_name);
+        uint64_t number = file_rule_strip_aside(name);
+        if (!number || strcmp(name, name_in_path(path)) != 0) {
+            continue;
+        }
+        highest = MAX(highest, number);
+        snprintf(moved, sizeof moved, "%.*s%s", (int)(name_in_path(path) - path), path, entry->d_name);
+        struct stat status;
+        if (number <= expired && lstat(moved, &status) == 0 && S_ISREG(status.st_mode)) {
+            file_rule_delete(moved, &status);
+        }
+    }
+    if (entries) {
+        closedir(entries);
+    }
+    return highest;
+}
+
+/* By a second link where it can, so that the name is never missing. */
+static bool move_aside(const char *path, Error *error) {
+    char aside[PATH_MAX];
+    uint64_t number = visit_moved(path, 0) + 1;
+    snprintf(aside, sizeof aside, "%s", path);
+    if (!pattern_insert_number(aside, ASIDE, number, error)) {
+        return false;
+    }
+    if (link(path, aside) != 0 && !file_rule_rename(path, aside)) {
+        return fail(error, "cannot move the recording %s aside: %m", path);
+    }
+    log_message(LOG_INFO, "the earlier recording %s is now %s", name_in_path(path), name_in_path(aside));
+    visit_moved(path, number - MIN(number, MOST_MOVED_ASIDE));
+    return true;
+}
+
+static bool take_another_name(Draft *draft, const Replacer *replacer, Error *error) {
+    char path[PATH_MAX];
+    for (uint64_t number = 1; number < MOST_OTHER_NAMES; number++) {
+        memcpy(path, draft->path, sizeof path);
+        if (!pattern_insert_number(path, "-", (uint64_t)(replacer->jvm.pid ? replacer->jvm.pid : getpid()),
+                                   error) ||
+            (number > 1 && !pattern_insert_number(path, "-", number, error))) {
+            return false;
+        }
+        if (file_rule_rename(draft->temporary, path)) {
+            Error text;
+            error_set(&text, "another recording has the name %s, so this one is %s", name_in_path(draft->path),
+                      name_in_path(path));
+            replacer->warn ? replacer->warn("%s", text.text) : log_message(LOG_WARN, "%s", text.text);
+            memcpy(draft->path, path, sizeof path);
+            return true;
+        }
+        if (errno != EEXIST) {
+            break;
+        }
+    }
+    return fail(error, "cannot write %s: %m", path);
+}
+
+static bool carry_out(Verdict verdict, Draft *draft, const Replacer *replacer, Error *error) {
+    if (verdict == TAKE_ANOTHER_NAME) {
+        return take_another_name(draft, replacer, error);
+    }
+    return verdict != REFUSE && (verdict == REPLACE || move_aside(draft->path, error)) &&
+           (rename(draft->temporary, draft->path) == 0 || fail(error, "cannot write %s: %m", draft->path));
+}
+
+static bool publish(Draft *draft, const Replacer *replacer, Error *error) {
+    for (int tries = 1; !file_rule_rename(draft->temporary, draft->path); tries++) {
+        if (errno != EEXIST) {
+            return fail(error, "cannot write %s: %m", draft->path);
+        }
+        int fd = open_existing(draft->path);
+        if (fd < 0 && errno == ELOOP) { /* a link that we may not follow */
+            return carry_out(REPLACE, draft, replacer, error);
+        }
+        if ((fd < 0 && errno != ENOENT) || tries == MOST_TRIES) {
+            close(fd);
+            error_set(error, "cannot tell whether %s may be replaced: %m", draft->path);
+            return replacer->purpose != WRITES_OUTPUT && take_another_name(draft, replacer, error);
+        }
+        bool is_ours_to_judge = fd >= 0 && lock_under_name(fd, draft->path);
+        bool is_done =
+            is_ours_to_judge && carry_out(judge(fd, draft->path, replacer, error), draft, replacer, error);
+        close(fd);
+        if (is_ours_to_judge) {
+            return is_done;
+        }
+        usleep(MICROSECONDS_BETWEEN_TRIES);
+    }
+    return true;
+}
+
+bool file_rule_publish(Draft *draft, const Replacer *replacer, Error *error) {
+    bool is_published = publish(draft, replacer, error);
+    if (!is_published) {
+        draft_discard(draft);
+    }
+    return is_published;
+}
+
+/* Those who follow the rule leave a live file alone, so this needs no lock. */
+bool file_rule_renew(Draft *draft, int fd, Error *error) {
+    errno = ENOENT;
+    if (has_name(fd, draft->path) && rename(draft->temporary, draft->path) == 0) {
+        return true;
+    }
+    error_set(error, "cannot write %s: %m", draft->path);
+    draft_discard(draft);
+    return false;
+}

@@ -1,0 +1,54 @@
+/* The one rule for when a file may be replaced or deleted, in the agent, every command and push.
+ *
+ *   what has the name          a new recording or dump                   an output made from recordings
+ *   a live recording           takes another name                        is refused
+ *   a finished recording       moves it aside; replaces its own JVM's    is refused
+ *   anything else              replaces it                               replaces it
+ *
+ * With `force` a finished recording is replaced, and a live one still is not. A file is deleted only if no
+ * agent holds it, and it is still the one that the caller judged. Any number of processes may follow the rule
+ * at once.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "jfr/provenance.h"
+#include "os/draft.h"
+
+typedef enum {
+    WRITES_OUTPUT,
+    WRITES_RECORDING,
+    WRITES_NEXT_RECORDING, /* of a series, whose names should all differ: it takes another if one is in use */
+} Purpose;
+
+typedef struct {
+    Purpose purpose;
+    bool force;
+    JvmIdentity jvm; /* that is recorded, if it is known */
+    /* Returns a file with the unpacked start of a packed one, or -1. May be NULL. */
+    int (*unpack)(int fd);
+    /* Says that a recording took another name. If NULL, that goes to the log. */
+    void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+} Replacer;
+
+/* So many recordings that were moved aside are kept, as NAME.old-N.jfr; the highest N is the latest. */
+enum { MOST_MOVED_ASIDE = 5 };
+
+/* Opens a draft, unless publishing it would be refused as things stand. */
+bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Error *error);
+
+/* Gives the draft its name, or discards it. Its `path` is then the name that it got. */
+bool file_rule_publish(Draft *draft, const Replacer *replacer, Error *error);
+
+/* Puts the draft in place of the file `fd`, which is the caller's own, if that still has the name. */
+bool file_rule_renew(Draft *draft, int fd, Error *error);
+
+/* Renames a file, but onto no other. On failure errno says why. */
+bool file_rule_rename(const char *from, const char *to);
+
+/* `judged` is the file as the caller saw it. On failure errno says why: EBUSY if it is held or has changed. */
+bool file_rule_delete(const char *path, const struct stat *judged);
+
+/* If the name is that of a file that was moved aside, turns it into the earlier one. Returns the N, or 0. */
+uint64_t file_rule_strip_aside(char *name);

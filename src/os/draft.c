@@ -1,0 +1,86 @@
+#include "os/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/libc.h"
+#include "os/claim.h"
+#include "os/clock.h"
+
+enum { MOST_LINKS = 16 };
+
+/* Root follows only its own. Others also follow what the kernel's fs.protected_symlinks would let them. Under
+ * /proc is another process's view of the files, in which a link's text means something else. */
+static bool may_follow(const char *path) {
+    char folder[PATH_MAX];
+    struct stat link, parent;
+    if (lstat(path, &link) != 0 || !S_ISLNK(link.st_mode) || text_starts_with(text_of(path), "/proc/")) {
+        return false;
+    }
+    folder_of(path, folder);
+    return link.st_uid == geteuid() || link.st_uid == 0 ||
+           (geteuid() != 0 && stat(folder, &parent) == 0 &&
+            (!(parent.st_mode & S_IWOTH) || parent.st_uid == link.st_uid));
+}
+
+bool draft_follow_links(const char *path, char target[PATH_MAX], Error *error) {
+    snprintf(target, PATH_MAX, "%s", path);
+    for (int links = 0; may_follow(target); links++) {
+        char text[PATH_MAX] = "";
+        if (readlink(target, text, sizeof text - 1) < 0) {
+            return fail(error, "cannot write %s: %m", path);
+        }
+        size_t kept = *text == '/' ? 0 : (size_t)(name_in_path(target) - target);
+        if (links == MOST_LINKS || kept + strlen(text) >= PATH_MAX) {
+            return fail(error, "cannot write %s: its links lead nowhere", path);
+        }
+        memcpy(target + kept, text, strlen(text) + 1);
+    }
+    return true;
+}
+
+bool draft_open(Draft *draft, const char *path, Error *error) {
+    struct stat existing;
+    draft->fd = -1;
+    bool exists = stat(path, &existing) == 0;
+    if (exists && !S_ISREG(existing.st_mode)) {
+        return fail(error, "cannot write %s: it is %s", path,
+                    S_ISDIR(existing.st_mode) ? "a directory" : "not a regular file");
+    }
+    if (exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 : errno != ENOENT) {
+        return fail(error, "cannot write %s: %m", path);
+    }
+    if (!draft_follow_links(path, draft->path, error)) {
+        return false;
+    }
+    snprintf(draft->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64,
+             (int)(name_in_path(draft->path) - draft->path), draft->path, (unsigned)getpid(), clock_now());
+    draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (draft->fd < 0) {
+        return fail(error, "cannot write %s: %m", path);
+    }
+    claim_take(draft->fd, CLAIM_KEEPING);
+    if (exists) {
+        fchmod(draft->fd, existing.st_mode & 0666); /* a private file stays private */
+    }
+    return true;
+}
+
+void draft_discard(Draft *draft) {
+    if (draft->fd >= 0) {
+        unlink(draft->temporary);
+        close(draft->fd);
+        draft->fd = -1;
+    }
+}
+
+bool draft_is_name_of_one(const char *name) {
+    int length = 0;
+    sscanf(name, ".jplumb-%*[0-9a-f]-%*[0-9a-f]%n", &length);
+    return length && !name[length];
+}

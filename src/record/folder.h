@@ -1,0 +1,49 @@
+/* The other files that a recording's name can stand for: those of earlier runs, of other JVMs and of its own
+ * rotation. Only recordings by jplumb's agent count. For the thread that appends. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/pattern.h"
+#include "base/table.h"
+#include "jfr/provenance.h"
+
+enum { MOST_CANDIDATES = 16 };
+
+typedef struct {
+    struct stat status;
+    char name[NAME_MAX + 1];
+} FinishedFile;
+
+typedef struct {
+    char path[PATH_MAX]; /* empty if the recording has no name */
+    NameShape shape;
+    JvmIdentity only_of; /* if its pid is not 0, other JVMs' files do not count */
+
+    /* As of the last look. */
+    uint64_t idle_bytes;                  /* in files that nobody is writing */
+    uint64_t live_bytes, live_count;      /* of other recordings */
+    FinishedFile oldest[MOST_CANDIDATES]; /* of those that can be deleted, in order */
+    size_t oldest_count;
+    bool has_more;
+    Table known; /* whether a file counts, by its inode, size and time */
+    uint64_t look_due;
+} Folder;
+
+/* Sets the folder to that of `path`, which is the pattern's latest expansion. */
+void folder_set(Folder *folder, const char *pattern, const char *path);
+
+/* The number with which %n goes on after earlier runs. */
+uint64_t folder_next_serial(const Folder *folder);
+
+/* Looks at the folder, as often as takes a 400th of a core. `own` is the live file, or -1. */
+void folder_look(Folder *folder, int own);
+
+/* Notes a file that rotation has just finished. */
+void folder_add_finished(Folder *folder, uint64_t size);
+
+/* Deletes the oldest until the others take at most `room` bytes, and none has stood still for over `max_age`,
+ * unless that is 0. */
+void folder_trim(Folder *folder, int own, uint64_t room, uint64_t max_age);
+
+void folder_free(Folder *folder);
