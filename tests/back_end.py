@@ -1,20 +1,38 @@
-"""A back end on loopback that answers as it is told, and a `jplumb push` that follows a folder."""
+"""A back end on loopback that answers as it is told, and a `jplumb push` that follows a folder.
+
+Where Pyroscope is stricter than the protocols, so is this: it refuses an OTLP profile that has no period, and
+its compaction keeps one of all the profiles with equal labels and an equal millisecond."""
 
 import contextlib
+import functools
 import gzip
 import http.server
+import json
 import os
 import subprocess
+import tempfile
 import threading
 import time
-from pathlib import Path
+from collections import Counter
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from harness import COMMAND, jplumb
-from scenes import decoded
+import pytest
 
+from harness import CACHE, COMMAND, MILLISECOND, jplumb, run
+
+JUDGE = CACHE / "go/profilejudge"
 HANG = "hang"
+
+
+@functools.lru_cache(maxsize=256)
+def decode(body, form, *words):
+    if not JUDGE.exists():
+        pytest.skip("Go is missing")
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(body)
+        file.flush()
+        return json.loads(run(JUDGE, form, file.name, *words).stdout)
 
 
 class Post(NamedTuple):
@@ -24,9 +42,44 @@ class Post(NamedTuple):
     body: bytes
     time: float
 
+    @property
+    def is_jfr(self):
+        return self.path.endswith("/ingest")
+
     def decoded(self):
-        Path("body").write_bytes(self.body)
-        return decoded("jfr" if self.path.endswith("/ingest") else "otlp", "body")
+        return decode(self.body, "jfr", self.query["sampleRate"]) if self.is_jfr else decode(self.body, "otlp")
+
+    def labels(self):
+        if not self.is_jfr:
+            return self.decoded()["resource"]
+        service, _, pairs = self.query["name"].removesuffix("}").partition("{")
+        return {"service.name": service} | dict(pair.split("=") for pair in pairs.split(",") if pair)
+
+    def millisecond(self):
+        if not self.is_jfr:
+            return self.decoded()["time"] // MILLISECOND
+        return int(self.query["from"]) * (1000 if len(self.query["from"]) <= 10 else 1)
+
+    def totals(self):
+        """As Pyroscope shows them, by the profile's name and its type of value."""
+        profile = self.decoded()
+        if self.is_jfr:
+            return Counter(profile["totals"])
+        total = sum(sample["values"][0] for sample in profile["samples"])
+        if (profile["types"][0], profile["periodType"]) == ("samples/count", "cpu/nanoseconds"):
+            return Counter({"process_cpu:cpu/nanoseconds": total * profile["period"]})
+        return Counter({f"{profile['periodType'].split('/')[0]}:{profile['types'][0]}": total})
+
+    def refusal(self):
+        if not self.is_jfr and JUDGE.exists():
+            profile = self.decoded()
+            if not profile["period"] or profile["periodType"].startswith("/"):
+                return 400, {}, b"the profile has no name"
+        return None
+
+
+def sum_of(posts, column=0):
+    return sum(sample["values"][column] for post in posts for sample in post.decoded()["samples"] or [])
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -42,7 +95,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         post = Post(url.path, dict(parse_qsl(url.query)), self.headers, body, time.monotonic())
         self.server.posts.append(post)
-        answer = self.server.answer(post) or (200, {}, b"")
+        answer = self.server.answer(post) or post.refusal() or (200, {}, b"")
         if answer == HANG:
             self.rfile.read()
             self.close_connection = True
@@ -73,8 +126,22 @@ class BackEnd(http.server.ThreadingHTTPServer):
         left = iter(answers)
         self.answer = lambda _: next(left, None)
 
+    def compacted(self):
+        rows = {}
+        for post in self.accepted:
+            rows.setdefault((frozenset(post.labels().items()), post.millisecond()), post)
+        return list(rows.values())
+
+    def whole(self):
+        """The accepted posts. Compaction must not drop any: it would lose a part, or hide a repeat."""
+        assert len(self.compacted()) == len(self.accepted)
+        return self.accepted
+
     def total(self, column=0):
-        return sum(s["values"][column] for post in self.accepted for s in post.decoded()["samples"] or [])
+        return sum_of(self.whole(), column)
+
+    def shown(self):
+        return sum((post.totals() for post in self.whole()), Counter())
 
     def handle_error(self, *_):
         """Clients get killed."""

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
 #include "hotspot/mounted.h"
 #include "hotspot/threads.h"
+#include "os/clock.h"
 
 static JavaVM *the_vm;
 static jvmtiEnv *jvmti;
@@ -91,6 +93,7 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
     }
     compilers_init(facts.version, running);
     facts.start_time = proc_start_time() / MILLISECOND;
+    facts.instance = hash_word(clock_read(CLOCK_REALTIME), hash_word(0, clock_now())) >> 1;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     jvm_set_event(JVMTI_EVENT_VM_INIT, true);
     jvm_set_event(JVMTI_EVENT_VM_DEATH, true);

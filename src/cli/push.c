@@ -21,7 +21,15 @@
 
 enum { MOST_TRIES = 8, PATIENCE_WITH_DAMAGE_S = 600 };
 
-typedef enum { FATE_UNKNOWN, FATE_SENT, FATE_FAILED, FATE_UNFINISHED, FATE_IN_USE, FATE_STRANDED } Fate;
+typedef enum {
+    FATE_UNKNOWN,
+    FATE_SENT,
+    FATE_KEPT, /* all that the back end takes was accepted, but the file holds more */
+    FATE_FAILED,
+    FATE_UNFINISHED,
+    FATE_IN_USE,
+    FATE_STRANDED,
+} Fate;
 
 typedef struct {
     Outbox outbox;
@@ -90,23 +98,71 @@ static Fate read_and_send(Reading *reading, Error *error) {
     return is_damaged || reading->delivery.is_refused ? FATE_FAILED : FATE_SENT;
 }
 
+/* A version's own key says that all which the back end takes was accepted; this one, that there is no more. */
+static uint64_t key_of_completeness(uint64_t version) {
+    return hash_word(version, 1);
+}
+
+static Fate send_rest(Reading *reading, uint64_t version, Error *error) {
+    const Courier *courier = &reading->pusher->courier;
+    uint64_t requests = courier->requests, bytes = courier->bytes;
+    Fate fate = read_and_send(reading, error);
+    if (fate != FATE_SENT) {
+        return fate;
+    }
+    requests = courier->requests - requests;
+    fate = journal_conclude(reading->delivery.journal, version, error) ? FATE_SENT : FATE_STRANDED;
+    log_message(LOG_INFO, "sent %s: %s in %" PRIu64 " request%s", reading->parcel->path,
+                quantity_rounded(QUANTITY_SIZE, courier->bytes - bytes).text, requests,
+                requests == 1 ? "" : "s");
+    return fate;
+}
+
+/* For a file that has been read to its end, with all of its requests accepted. */
+static Fate judge_unsent(Reading *reading, uint64_t version, Error *error) {
+    const Options *options = reading->pusher->outbox.options;
+    const Unsent *unsent = &reading->delivery.unsent;
+    if (unsent_is_empty(unsent)) {
+        return journal_put(reading->delivery.journal, key_of_completeness(version), 1, error) ? FATE_SENT
+                                                                                              : FATE_STRANDED;
+    }
+    bool is_kept = options->deletes && !options->force;
+    Buffer names = {0};
+    unsent_describe(unsent, &names);
+    log_message(options->force ? LOG_INFO
+                : is_kept      ? LOG_ERROR
+                               : LOG_WARN,
+                "%s %shas events that this back end does not get%s: %s", reading->parcel->path,
+                is_kept ? "is kept: it " : "", is_kept ? " (--force deletes it even so)" : "",
+                buffer_text(&names).data);
+    buffer_free(&names);
+    reading->pusher->failures += is_kept || (unsent->has_clock_samples && !options->force);
+    return options->force ? FATE_SENT : FATE_KEPT;
+}
+
+static Fate send_or_check(Reading *reading, Error *error) {
+    const Options *options = reading->pusher->outbox.options;
+    const Parcel *parcel = reading->parcel;
+    Delivery *delivery = &reading->delivery;
+    uint64_t version = parcel_version(&parcel->status);
+    delivery->was_sent = journal_get(delivery->journal, version);
+    if (delivery->was_sent) {
+        log_message(parcel->is_in_folder ? LOG_DEBUG : LOG_INFO, "%s was sent before", parcel->path);
+        bool may_be_deleted = options->deletes || options->max_size;
+        if (!may_be_deleted || options->force || journal_get(delivery->journal, key_of_completeness(version))) {
+            return FATE_SENT;
+        }
+    }
+    Fate fate = delivery->was_sent ? read_and_send(reading, error) : send_rest(reading, version, error);
+    return fate == FATE_SENT ? judge_unsent(reading, version, error) : fate;
+}
+
 static Fate send_open_file(Pusher *pusher, const Parcel *parcel, int fd, Error *error) {
     char path[PATH_MAX];
     Journal journal;
     outbox_journal_path(&pusher->outbox, parcel->path, path);
     Reading reading = {pusher, parcel, fd, .delivery.journal = &journal};
-    uint64_t version = parcel_version(&parcel->status), requests = pusher->courier.requests,
-             bytes = pusher->courier.bytes;
-    Fate fate = journal_open(&journal, path, error) ? FATE_SENT : FATE_STRANDED;
-    if (fate == FATE_SENT && journal_get(&journal, version)) {
-        log_message(parcel->is_in_folder ? LOG_DEBUG : LOG_INFO, "%s was sent before", parcel->path);
-    } else if (fate == FATE_SENT && (fate = read_and_send(&reading, error)) == FATE_SENT) {
-        fate = journal_conclude(&journal, version, error) ? FATE_SENT : FATE_STRANDED;
-        requests = pusher->courier.requests - requests;
-        log_message(LOG_INFO, "sent %s: %s in %" PRIu64 " request%s", parcel->path,
-                    quantity_rounded(QUANTITY_SIZE, pusher->courier.bytes - bytes).text, requests,
-                    requests == 1 ? "" : "s");
-    }
+    Fate fate = journal_open(&journal, path, error) ? send_or_check(&reading, error) : FATE_STRANDED;
     journal_close(&journal);
     delivery_free(&reading.delivery);
     interner_free(&reading.damage);
@@ -125,7 +181,7 @@ static Fate send_file(Pusher *pusher, const Parcel *parcel, Error *error) {
 }
 
 static Fate settle(Pusher *pusher, const Parcel *parcel, Fate before, Error *error) {
-    bool is_known = before == FATE_SENT || before == FATE_FAILED ||
+    bool is_known = before == FATE_SENT || before == FATE_KEPT || before == FATE_FAILED ||
                     (before == FATE_UNFINISHED && may_be_unfinished(parcel));
     Fate fate = is_known ? before : send_file(pusher, parcel, error);
     if (fate == FATE_FAILED && !is_known) {

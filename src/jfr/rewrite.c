@@ -140,11 +140,13 @@ static void copy_events(Copy *copy, Buffer *out) {
             continue;
         }
         copy->verdict = verdict_on(copy, event);
-        if (event.type != copy->position_type || !copy->rewriter->drops_positions) {
+        unsigned copies = copy->rewriter->copies ? *copy->rewriter->copies : 1;
+        for (; copies && (event.type != copy->position_type || !copy->rewriter->drops_positions); copies--) {
+            Cursor body = event.body;
             size_t record = wire_begin_record(out, event.type->id);
-            copy_value(copy, &event.body, &(Member){.type = event.type}, 0, out);
+            copy_value(copy, &body, &(Member){.type = event.type}, 0, out);
             wire_end_record(out, record);
-            out->size = event.body.failed && !out->failed ? record : out->size;
+            out->size = body.failed && !out->failed ? record : out->size;
         }
     }
     copy->verdict = 0;

@@ -20,7 +20,8 @@ typedef struct {
     /* If set, this chooses the events, and not their time. It is asked about each in turn. */
     bool (*keeps)(void *keeper, const Chunk *chunk, EventRecord event);
     void *keeper;
-    bool drops_positions; /* they correct the stacks, and are then left out */
+    const unsigned *copies; /* if set, how often to write the event that `keeps` has just chosen */
+    bool drops_positions;   /* they correct the stacks, and are then left out */
 
     uint64_t last_key;
     Table start_times; /* that have been used */

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "os/clock.h"
+#include "push/part_times.h"
 
 enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
 
@@ -21,6 +22,9 @@ static uint64_t key_of_rejection(uint64_t lane_key) {
 bool courier_init(Courier *courier, Error *error) {
     courier->http.destination = courier->destination;
     courier->protocol = courier->destination->is_pyroscope ? &pyroscope_protocol : &otlp_protocol;
+    if (pairs_get(&courier->destination->labels, JVM_LABEL)) {
+        return fail(error, "push sets the label " JVM_LABEL " itself; choose another key");
+    }
     return courier->protocol->accepts_labels(&courier->destination->labels, error);
 }
 
@@ -74,13 +78,19 @@ static Answer post_patiently(Courier *courier, const Post *request, Error *remar
     }
 }
 
-static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *remark) {
+static Answer send_run(Courier *courier, const Cargo *cargo, PartTimes *times, unsigned lane, RunKey part,
+                       Error *remark) {
+    Run run = {lane, part.skipped, part.count, part_times_find(times, part)};
     Post request = {0};
     Answer answer = TOO_LARGE;
     if (!courier->protocol->pack(cargo, run, &request, remark)) {
         answer = REFUSED;
+    } else if (!request.body.size) {
+        answer = ACCEPTED;
     } else if (request.body.size > courier->options->max_body) {
         error_set(remark, "a request with one sample is larger than --maxbody");
+    } else if (!part_times_take(times, part, remark)) {
+        answer = STRANDED;
     } else if ((answer = post_patiently(courier, &request, remark)) <= ACCEPTED_IN_PART) {
         courier->requests++;
         courier->bytes += request.body.size;
@@ -90,19 +100,21 @@ static Answer send_run(Courier *courier, const Cargo *cargo, Run run, Error *rem
     return answer;
 }
 
-static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, unsigned lane, uint64_t key,
-                      Error *error) {
-    uint32_t most = courier->protocol->most_items, items = cargo->items[lane];
+static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, PartTimes *times, unsigned lane,
+                      uint64_t key, Error *error) {
+    uint32_t most = MOST_ITEMS, items = cargo->items[lane];
     if (items && journal_get(delivery->journal, key_of_rejection(key))) {
         delivery->is_refused = true;
         warn(&delivery->warnings, "%s: a part was rejected when it was sent before", cargo->chunk->file);
     }
-    for (uint64_t sent = items ? journal_get(delivery->journal, key) : 0; sent < items;) {
-        Run run = {lane, (uint32_t)sent, MIN(most, items - (uint32_t)sent)};
-        Error remark;
-        Answer answer = send_run(courier, cargo, run, &remark);
-        if (answer == TOO_LARGE && run.count > 1) {
-            most = (run.count + 1) / 2;
+    uint64_t sent = items ? journal_get(delivery->journal, key) : 0;
+    for (uint32_t repeated = part_times_count_before(times, (RunKey){key, (uint32_t)sent, 0}); sent < items;
+         repeated = 0) {
+        RunKey part = {key, (uint32_t)sent, MIN(repeated ? repeated : most, items - (uint32_t)sent)};
+        Error remark = {""};
+        Answer answer = send_run(courier, cargo, times, lane, part, &remark);
+        if (answer == TOO_LARGE && part.count > 1) {
+            most = (part.count + 1) / 2;
             continue;
         }
         if (answer == STRANDED) {
@@ -115,7 +127,7 @@ static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, 
         if (answer > ACCEPTED_IN_PART) {
             break;
         }
-        sent += run.count;
+        sent += part.count;
         if ((answer == ACCEPTED_IN_PART && !journal_put(delivery->journal, key_of_rejection(key), 1, error)) ||
             !journal_put(delivery->journal, key, sent, error)) {
             return false;
@@ -136,17 +148,33 @@ static uint64_t key_of(Delivery *delivery, const Chunk *chunk) {
     return key;
 }
 
+static bool send_lanes(Courier *courier, Delivery *delivery, const Cargo *cargo, uint64_t key, Error *error) {
+    PartTimes times;
+    bool sent = part_times_init(&times, delivery->journal, &delivery->origin, error);
+    for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {
+        sent = send_lane(courier, delivery, cargo, &times, lane, hash_word(key, lane + 1), error);
+    }
+    delivery->is_stranded = !sent;
+    part_times_free(&times);
+    return sent;
+}
+
 bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error) {
     settings_read(&delivery->settings, chunk);
-    Cargo cargo = {courier->destination, courier->options,    courier->auditor, chunk,
-                   &delivery->settings,  &delivery->warnings, .items = {0}};
+    origin_read(&delivery->origin, chunk);
+    unsent_begin_chunk(&delivery->unsent);
+    Cargo cargo = {.destination = courier->destination,
+                   .options = courier->options,
+                   .auditor = delivery->was_sent ? NULL : courier->auditor,
+                   .chunk = chunk,
+                   .settings = &delivery->settings,
+                   .origin = &delivery->origin,
+                   .warnings = &delivery->warnings,
+                   .unsent = &delivery->unsent};
     uint64_t key = key_of(delivery, chunk);
-    bool sent = courier->protocol->load(&cargo, error);
-    delivery->is_refused |= cargo.is_incomplete;
-    for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {
-        sent = send_lane(courier, delivery, &cargo, lane, hash_word(key, lane + 1), error);
-        delivery->is_stranded = !sent;
-    }
+    bool sent = courier->protocol->load(&cargo, error) &&
+                (delivery->was_sent || send_lanes(courier, delivery, &cargo, key, error));
+    delivery->is_refused |= cargo.is_damaged;
     profile_free(&cargo.profile);
     return sent;
 }
@@ -157,5 +185,6 @@ void courier_free(Courier *courier) {
 
 void delivery_free(Delivery *delivery) {
     interner_free(&delivery->warnings);
+    unsent_free(&delivery->unsent);
     table_free(&delivery->chunks_seen);
 }

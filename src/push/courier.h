@@ -18,11 +18,14 @@ typedef struct {
     uint64_t requests, bytes; /* that were accepted */
 } Courier;
 
-/* One file on its way. Set the first, and zero the rest. */
+/* One file on its way. Set the first two, and zero the rest. */
 typedef struct {
     Journal *journal;
+    bool was_sent; /* before, so it is read only to learn what was left out */
     Warnings warnings;
     Settings settings;
+    Origin origin;
+    Unsent unsent;
     Table chunks_seen;
     bool is_refused;  /* in part at least, which has been logged */
     bool is_stranded; /* by a failure that any other file would meet too */

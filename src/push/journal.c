@@ -31,8 +31,9 @@ bool journal_open(Journal *journal, const char *path, Error *error) {
 }
 
 uint64_t journal_get(Journal *journal, uint64_t key) {
-    buffer_append(&journal->asked, &key, sizeof key);
-    return table_get(&journal->numbers, key);
+    uint64_t number = table_get(&journal->numbers, key);
+    journal->failed |= number && !table_put(&journal->used, key, 1);
+    return number;
 }
 
 static bool write_entries(Journal *journal, Text entries, uint64_t offset, Error *error) {
@@ -44,18 +45,19 @@ static bool write_entries(Journal *journal, Text entries, uint64_t offset, Error
 
 bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error) {
     Entry entry = {key, number};
-    return (table_put(&journal->numbers, key, number) || fail(error, "out of memory")) &&
+    bool is_held = table_put(&journal->numbers, key, number) && table_put(&journal->used, key, 1);
+    return (is_held || fail(error, "out of memory")) &&
            write_entries(journal, (Text){(const char *)&entry, sizeof entry}, journal->size, error);
 }
 
 /* The last key is written first, so that it holds even if the rest is cut short. */
 bool journal_conclude(Journal *journal, uint64_t key, Error *error) {
-    Buffer entries = {.failed = journal->asked.failed};
+    Buffer entries = {.failed = journal->failed};
     buffer_append(&entries, &(Entry){key, 1}, sizeof(Entry));
-    for (size_t i = 0; i < BUFFER_COUNT(&journal->asked, uint64_t); i++) {
-        uint64_t asked = BUFFER_ITEMS(&journal->asked, uint64_t)[i];
-        Entry entry = {asked, table_get(&journal->numbers, asked)};
-        buffer_append(&entries, &entry, entry.number ? sizeof entry : 0);
+    for (size_t i = 0; i < journal->used.capacity; i++) {
+        TableSlot slot = journal->used.slots[i];
+        Entry entry = {slot.key, table_get(&journal->numbers, slot.key)};
+        buffer_append(&entries, &entry, slot.value ? sizeof entry : 0);
     }
     bool written =
         entries.failed ? fail(error, "out of memory") : write_entries(journal, buffer_text(&entries), 0, error);
@@ -68,5 +70,5 @@ void journal_close(Journal *journal) {
         close(journal->fd);
     }
     table_free(&journal->numbers);
-    buffer_free(&journal->asked);
+    table_free(&journal->used);
 }

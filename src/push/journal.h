@@ -12,7 +12,8 @@ typedef struct {
     const char *path;
     uint64_t size;
     Table numbers;
-    Buffer asked; /* the keys that have been */
+    Table used;  /* the keys that have been asked for or put, and have a number */
+    bool failed; /* memory ran out for those */
 } Journal;
 
 /* Makes it if need be. It fails while another process has it open. Close it even then. */
@@ -22,7 +23,7 @@ bool journal_open(Journal *journal, const char *path, Error *error);
 uint64_t journal_get(Journal *journal, uint64_t key);
 bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error);
 
-/* Puts 1 under a last key, and forgets those that were not asked for: they are of an earlier file of the name.
+/* Puts 1 under a last key, and forgets those that were not used: they are of an earlier file of the name.
  */
 bool journal_conclude(Journal *journal, uint64_t key, Error *error);
 void journal_close(Journal *journal);

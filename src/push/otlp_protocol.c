@@ -1,4 +1,5 @@
 /* OTLP over HTTP. A lane is a kind of sample, and an item is a stack of one thread with its sum. */
+#include "base/quantity.h"
 #include "push/protocol.h"
 #include "report/otlp.h"
 
@@ -10,6 +11,32 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
 }
 
 /* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
+static bool is_sent(const Profile *profile, SeriesId series) {
+    Kind kind = series_facts[series].kind;
+    return kind != KIND_HOLDERS && kind != KIND_NATIVE && profile_best_of(profile, kind) == series;
+}
+
+/* Of several censuses only the last is in the profile. */
+static void note_unsent(Cargo *cargo) {
+    const Chunk *chunk = cargo->chunk;
+    const Profile *profile = &cargo->profile;
+    const Type *survivor = types_named(&chunk->types, "jplumb.Survivor"), *live = NULL;
+    uint64_t objects = 0;
+    EventRecord event;
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        const SampleRule *rule = series_rule_for(type_name(&chunk->types, event.type));
+        if (!rule || (profile->series[rule->series].events && !is_sent(profile, rule->series))) {
+            unsent_add(cargo->unsent, chunk, event.type);
+        } else if (rule->series == SERIES_LIVE) {
+            objects++;
+            live = !live || event.type == survivor ? event.type : live;
+        }
+    }
+    if (objects > profile->series[SERIES_LIVE].events) {
+        unsent_add(cargo->unsent, chunk, live);
+    }
+}
+
 static bool load(Cargo *cargo, Error *error) {
     Profile *profile = &cargo->profile;
     bool loaded = profile_init(profile, cargo->options,
@@ -21,15 +48,16 @@ static bool load(Cargo *cargo, Error *error) {
     for (uint32_t i = 1; i <= interner_count(&profile->warnings); i++) {
         Text damage = interner_get(&profile->warnings, i);
         warn(cargo->warnings, "%.*s", (int)damage.size, damage.data);
-        cargo->is_incomplete = true;
+        cargo->is_damaged = true;
     }
     profile_finish(profile);
     for (Kind kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
         SeriesId best = profile_best_of(profile, kind);
-        if (best != SERIES_COUNT && kind != KIND_HOLDERS) {
+        if (best != SERIES_COUNT && is_sent(profile, best)) {
             cargo->items[kind] = interner_count(&profile->series[best].cells);
         }
     }
+    note_unsent(cargo);
     return !profile->failed || fail(error, "out of memory");
 }
 
@@ -39,8 +67,14 @@ static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
     for (size_t i = 0; i < pairs_count(labels); i++) {
         otlp_add_attribute(&resource, text_of(pairs_at(labels, i)->name), text_of(pairs_at(labels, i)->value));
     }
-    OtlpPart part = {profile_best_of(&cargo->profile, run.lane), run.skipped, run.count,
-                     buffer_text(&resource)};
+    otlp_add_attribute(&resource, text_of(JVM_LABEL), text_of(cargo->origin->label));
+    /* Pyroscope multiplies CPU samples by their period, and would show any others as a count. */
+    OtlpPart part = {.series = profile_best_of(&cargo->profile, run.lane),
+                     .skipped = run.skipped,
+                     .count = run.count,
+                     .time = run.time * MILLISECOND,
+                     .total = run.lane != KIND_CPU,
+                     .resource = buffer_text(&resource)};
     otlp_write_part(&cargo->profile, part, &request->body);
     request->content_type = "application/x-protobuf";
     bool packed = !resource.failed && !request->body.failed;
@@ -87,4 +121,4 @@ static Text explain(const Reply *reply, bool *rejects) {
     return field_of(partial, PARTIAL_MESSAGE).bytes;
 }
 
-const Protocol otlp_protocol = {UINT32_MAX, accepts_labels, load, pack, is_passing_trouble, explain};
+const Protocol otlp_protocol = {accepts_labels, load, pack, is_passing_trouble, explain};

@@ -7,19 +7,26 @@
 #include "jfr/chunk.h"
 #include "profile/profile.h"
 #include "push/http.h"
+#include "push/origin.h"
+#include "push/unsent.h"
 
 enum { MOST_LANES = KIND_NATIVE + 1 };
 
-/* Set the first six, and zero the rest. */
+/* Pyroscope refuses a profile with more samples, by either protocol. */
+enum { MOST_ITEMS = 16000 };
+
+/* Set what comes before `is_damaged`, and zero the rest. */
 typedef struct {
     const Destination *destination;
     const Options *options;
     const Auditor *auditor;
     const Chunk *chunk;
     const Settings *settings;
+    const Origin *origin;
     Warnings *warnings;
+    Unsent *unsent;
 
-    bool is_incomplete; /* samples were left out, so the file must be kept */
+    bool is_damaged; /* samples could not be read, so the file must be kept */
     uint32_t items[MOST_LANES];
     Profile profile; /* for a protocol that adds samples up */
 } Cargo;
@@ -27,12 +34,16 @@ typedef struct {
 typedef struct {
     unsigned lane;
     uint32_t skipped, count;
+    uint64_t time; /* milliseconds since 1970 */
 } Run;
 
 typedef struct {
-    uint32_t most_items; /* in a request */
     bool (*accepts_labels)(const Pairs *labels, Error *error);
+
+    /* Counts the items, and notes the events that no request will hold. */
     bool (*load)(Cargo *cargo, Error *error);
+
+    /* Leaves the body empty if the run has nothing to send. */
     bool (*pack)(const Cargo *cargo, Run run, Post *request, Error *error);
     bool (*is_passing_trouble)(long status);
 

@@ -1,5 +1,6 @@
-/* Pyroscope's /ingest, which reads JFR. An item is an event. A request has one sample rate, so wall-clock
- * samples have a lane of their own. */
+/* Pyroscope's /ingest, which reads JFR. An item is an event of a type that it reads; those that it would show
+ * wrongly keep their numbers, and are left out. A request has one sample rate, so profiler.WallClockSample has
+ * a lane of its own. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -7,7 +8,9 @@
 #include "jfr/rewrite.h"
 #include "push/protocol.h"
 
-enum { MOST_SAMPLES = 16000, MOST_LABELS = 30, OWN_LABELS = 7, DEFAULT_RATE = 100 };
+/* The labels that are not the user's: the JVM's, five that Pyroscope adds, and one to spare. */
+enum { MOST_LABELS = 30, OWN_LABELS = 7 };
+enum { DEFAULT_RATE = 100, MOST_COPIES = 100 };
 enum { LANE_MAIN, LANE_WALL, LANE_NONE };
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
@@ -15,7 +18,7 @@ enum { LANE_MAIN, LANE_WALL, LANE_NONE };
 /* The name and labels travel as name{key=value,key=value}, which has no escapes. */
 static bool accepts_labels(const Pairs *labels, Error *error) {
     if (pairs_count(labels) - 1 > MOST_LABELS - OWN_LABELS) {
-        return fail(error, "there are over %d labels; Pyroscope takes %d, with its own",
+        return fail(error, "there are over %d labels; Pyroscope takes %d, with its own and the JVM's",
                     MOST_LABELS - OWN_LABELS, MOST_LABELS);
     }
     for (size_t i = 0; i < pairs_count(labels); i++) {
@@ -48,94 +51,167 @@ static unsigned lane_of(Text event) {
     return text_is(event, "profiler.WallClockSample") ? LANE_WALL : LANE_NONE;
 }
 
+typedef struct {
+    uint64_t in_a_second;
+    unsigned copies; /* of each sample; 0 if no rate will do */
+} Rate;
+
+/* The rate must be whole. Where that would be off by over 0.5%, each sample goes several times at a multiple of
+ * it: those of 300 ms go three times, at 10 a second. */
+static Rate rate_of(const Settings *settings, unsigned lane) {
+    uint64_t interval =
+        settings->intervals[lane == LANE_WALL || settings->all_are_wall ? SERIES_WALL : SERIES_EXECUTION];
+    for (unsigned copies = 1; interval && copies <= MOST_COPIES; copies++) {
+        uint64_t time = copies * SECOND, rate = (time + interval / 2) / interval;
+        if (MAX(rate * interval, time) - MIN(rate * interval, time) <= time / 200) {
+            return (Rate){rate, copies};
+        }
+    }
+    return (Rate){DEFAULT_RATE, 0};
+}
+
+/* Decides how often each event of a chunk is written. */
+typedef struct {
+    const Settings *settings;
+    Rate rates[LANE_NONE];
+    bool can_have_settings;
+    Buffer state;
+    Run run;
+    uint32_t passed, kept;
+    unsigned copies; /* of the event at hand */
+} Filter;
+
+static Filter filter_for(const Cargo *cargo, Run run) {
+    const Settings *settings = cargo->settings;
+    return (Filter){settings,
+                    {rate_of(settings, LANE_MAIN), rate_of(settings, LANE_WALL)},
+                    types_named(&cargo->chunk->types, "jdk.ActiveSetting") != NULL,
+                    .run = run};
+}
+
+/* Pyroscope takes every jdk.ExecutionSample of a chunk for CPU time, or every one for wall-clock time. */
+static bool is_shown_as_what_it_is(Filter *filter, const Chunk *chunk, EventRecord sample) {
+    const Settings *settings = filter->settings;
+    if (settings->all_are_wall) {
+        return filter->can_have_settings;
+    }
+    if (*settings->counted || !settings->stated_are_wall) {
+        return !*settings->counted;
+    }
+    Row row;
+    buffer_clear(&filter->state);
+    if (row_read(&row, chunk, sample.type, &sample.body)) {
+        row_text(&row, row_find(&row, "state"), &filter->state);
+    }
+    return text_is(buffer_text(&filter->state), "STATE_DEFAULT");
+}
+
+/* Of live objects Pyroscope would show the number, and not the bytes. */
+static unsigned copies_of(Filter *filter, const Chunk *chunk, EventRecord item, unsigned lane) {
+    Text name = type_name(&chunk->types, item.type);
+    if (text_is(name, "jdk.ExecutionSample")) {
+        return is_shown_as_what_it_is(filter, chunk, item) ? filter->rates[lane].copies : 0;
+    }
+    return lane == LANE_WALL ? filter->rates[lane].copies : !text_is(name, "profiler.LiveObject");
+}
+
 static bool load(Cargo *cargo, Error *error) {
     const Chunk *chunk = cargo->chunk;
-    if (*cargo->settings->counted) {
-        warn(cargo->warnings, "%s counts %s, which Pyroscope will show as CPU time", chunk->file,
-             cargo->settings->counted);
-    }
+    Filter filter = filter_for(cargo, (Run){0});
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         Text name = type_name(&chunk->types, event.type);
         unsigned lane = lane_of(name);
         if (lane != LANE_NONE) {
             cargo->items[lane]++;
-        } else if (series_rule_for(name)) {
-            cargo->is_incomplete |= series_facts[series_rule_for(name)->series].kind <= KIND_WALL;
-            warn(cargo->warnings,
-                 "%s has %.*s events, which Pyroscope's /ingest does not read; they are left out", chunk->file,
-                 (int)name.size, name.data);
+        }
+        if (lane == LANE_NONE || !copies_of(&filter, chunk, event, lane)) {
+            const SampleRule *rule = series_rule_for(name);
+            cargo->unsent->has_clock_samples |= rule && series_facts[rule->series].kind <= KIND_WALL;
+            unsent_add(cargo->unsent, chunk, event.type);
         }
     }
+    buffer_free(&filter.state);
     return !chunk_is_legacy(chunk) ||
            fail(error, "%s has format 0.9, which Pyroscope does not read", chunk->file);
 }
 
-typedef struct {
-    Run run;
-    uint32_t passed;
-} Keeper;
-
 /* A position comes just before its sample. */
 static bool keeps(void *state, const Chunk *chunk, EventRecord event) {
-    Keeper *keeper = state;
+    Filter *filter = state;
     Text name = type_name(&chunk->types, event.type);
-    bool is_in_run = keeper->passed - keeper->run.skipped < keeper->run.count;
-    if (lane_of(name) == keeper->run.lane) {
-        keeper->passed++;
-        return is_in_run;
+    bool is_in_run = filter->passed - filter->run.skipped < filter->run.count;
+    if (lane_of(name) == filter->run.lane) {
+        filter->copies = is_in_run ? copies_of(filter, chunk, event, filter->run.lane) : 0;
+        filter->passed++;
+        filter->kept += filter->copies > 0;
+        return filter->copies > 0;
     }
+    filter->copies = 1;
     return text_is(name, "jdk.ActiveSetting") || (is_in_run && text_is(name, CODE_POSITION_EVENT));
 }
 
-static void write_query(const Cargo *cargo, unsigned lane, Buffer *query) {
+/* Pyroscope must meet this setting before the samples, and a file may have it in its first chunk alone. */
+static void write_wall_setting(const Chunk *chunk, Buffer *out) {
+    const Type *type = types_named(&chunk->types, "jdk.ActiveSetting");
+    if (!type) {
+        return;
+    }
+    int name = types_member(&chunk->types, type, "name"), value = types_member(&chunk->types, type, "value");
+    size_t record = wire_begin_record(out, type->id);
+    for (int i = 0; i < (int)type->member_count; i++) {
+        if (i == name || i == value) {
+            wire_string(out, text_of(i == name ? "event" : "wall"));
+        } else {
+            wire_number(out, 0);
+        }
+    }
+    wire_end_record(out, record);
+}
+
+static void write_query(const Cargo *cargo, Run run, Rate rate, Buffer *query) {
     const Pairs *labels = &cargo->destination->labels;
     Buffer name = {0};
     buffer_printf(&name, "%s{", pairs_get(labels, SERVICE_LABEL));
-    const char *separator = "";
     for (size_t i = 0; i < pairs_count(labels); i++) {
         if (strcmp(pairs_at(labels, i)->name, SERVICE_LABEL) != 0) {
-            buffer_printf(&name, "%s%s=%s", separator, pairs_at(labels, i)->name, pairs_at(labels, i)->value);
-            separator = ",";
+            buffer_printf(&name, "%s=%s,", pairs_at(labels, i)->name, pairs_at(labels, i)->value);
         }
     }
-    buffer_printf(&name, "}");
+    buffer_printf(&name, JVM_LABEL "=%s}", cargo->origin->label);
     query->failed |= name.failed;
     buffer_printf(query, "name=");
     http_append_escaped(query, buffer_text(&name));
     buffer_free(&name);
-
-    const ChunkHeader *header = &cargo->chunk->header;
-    uint64_t interval = cargo->settings->intervals[lane == LANE_WALL ? SERIES_WALL : SERIES_EXECUTION];
-    uint64_t rate = interval ? MAX((SECOND + interval / 2) / interval, 1) : DEFAULT_RATE;
-    if (interval && (MAX(rate * interval, SECOND) - MIN(rate * interval, SECOND)) > SECOND / 100) {
-        warn(cargo->warnings,
-             "Pyroscope takes whole samples a second, so it will take those of %s, at %s, for %" PRIu64
-             " a second",
-             cargo->chunk->file, quantity_rounded(QUANTITY_DURATION, interval).text, rate);
-    }
     buffer_printf(query,
                   "&from=%" PRIu64 "&until=%" PRIu64 "&format=jfr&sampleRate=%" PRIu64 "&spyName=javaspy",
-                  header->start_time / SECOND, (header->start_time + header->duration) / SECOND + 1, rate);
-}
-
-static bool append_to_body(void *body, Text bytes, Error *error) {
-    buffer_append_text(body, bytes);
-    return !((Buffer *)body)->failed || fail(error, "out of memory");
+                  run.time, MAX(cargo->origin->end, run.time + 1), rate.in_a_second);
 }
 
 static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
-    Rewriter rewriter = {.out = &(Sink){.write = append_to_body, .target = &request->body},
-                         .origin = cargo->chunk->header.start_time,
+    Filter filter = filter_for(cargo, run);
+    Rewriter rewriter = {.origin = cargo->chunk->header.start_time,
                          .to = UINT64_MAX,
                          .auditor = cargo->auditor,
                          .keeps = keeps,
-                         .keeper = &(Keeper){run, 0},
+                         .keeper = &filter,
+                         .copies = &filter.copies,
                          .drops_positions = true};
-    bool packed = rewriter_add_chunk(&rewriter, cargo->chunk, error);
+    ChunkHeader header;
+    buffer_extend(&request->body, JFR_HEADER_SIZE);
+    if (cargo->settings->all_are_wall) {
+        write_wall_setting(cargo->chunk, &request->body);
+    }
+    bool packed = rewriter_write_records(&rewriter, cargo->chunk, &header, &request->body, error);
+    if (packed && filter.kept) {
+        wire_store_header(request->body.data, &header);
+    } else {
+        buffer_clear(&request->body);
+    }
     rewriter_free(&rewriter);
+    buffer_free(&filter.state);
     request->content_type = "application/octet-stream";
-    write_query(cargo, run.lane, &request->query);
+    write_query(cargo, run, filter.rates[run.lane], &request->query);
     return packed && (!request->query.failed || fail(error, "out of memory"));
 }
 
@@ -148,4 +224,4 @@ static Text explain(const Reply *reply, bool *rejects) {
     return reply->status / 100 == 2 ? text_of("") : buffer_text(&reply->body);
 }
 
-const Protocol pyroscope_protocol = {MOST_SAMPLES, accepts_labels, load, pack, is_passing_trouble, explain};
+const Protocol pyroscope_protocol = {accepts_labels, load, pack, is_passing_trouble, explain};

@@ -74,6 +74,7 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         {"jstackdepth", options->stack_depth},
         {"codesize", options->code_size},
         {"memlimit", options->memory_limit},
+        {"instance", jvm->instance},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         write_setting(out, ticks, settings[i][0], settings[i][1]);

@@ -8,6 +8,7 @@
 typedef struct {
     char name[128], version[256];
     uint64_t start_time; /* milliseconds since 1970 */
+    uint64_t instance;   /* tells apart JVMs that have one pid and start time, as in containers */
 } JvmFacts;
 
 /* What begins each chunk. `engine` names the clocks. */

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from back_end import HANG, push, pushing, serving
+from back_end import HANG, push, pushing, serving, sum_of
 from harness import java, jdks, jplumb, judge, judge_all, run, running, wait_until
 
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
@@ -53,10 +53,10 @@ def test_pyroscope_gets_the_stacks_rate_times_and_labels(server, file, truth):
     sent = Counter(tuple(s["frames"]) for post in server.posts for s in post.decoded()["samples"])
     assert sent == Counter(tuple(frame.method for frame in sample.frames) for sample in truth)
     for post in server.posts:
-        assert post.query.items() >= {"name": "shop{a.b=c&d,zone=eu west}", "format": "jfr"}.items()
-        assert post.query["sampleRate"] == "1000"
-        assert 0 < int(post.query["until"]) - int(post.query["from"]) <= 10
-        assert abs(int(post.query["from"]) - truth[0].time / 1e9) < 60
+        assert post.query["name"].startswith("shop{a.b=c&d,zone=eu west,jplumb_jvm=")
+        assert (post.query["format"], post.query["sampleRate"]) == ("jfr", "1000")
+        assert 0 < int(post.query["until"]) - int(post.query["from"]) <= 10_000
+        assert abs(int(post.query["from"]) - truth[0].time / 1e6) < 60_000
 
 
 def test_each_kind_is_sent(server, lock_recording):
@@ -70,16 +70,12 @@ def test_each_kind_is_sent(server, lock_recording):
         has_wall = any(sample["values"][1] for sample in post.decoded()["samples"])
         assert post.query["sampleRate"] == ("200" if has_wall else "100")
 
-    server.posts.clear()
+    server.accepted.clear()
     push("--to", server.url, "all.jfr")
-    sent = Counter()
-    for profile in (post.decoded() for post in server.posts):
-        sent[profile["types"][0], profile["period"]] += sum(
-            sample["values"][0] for sample in profile["samples"]
-        )
-    assert len(sent) >= 4
-    assert sent["samples/count", 10_000_000] == len(whole.samples)
-    assert sent["samples/count", 5_000_000] == whole.weight("profiler.WallClockSample")
+    shown = server.shown()
+    assert len(shown) >= 4
+    assert shown["process_cpu:cpu/nanoseconds"] == len(whole.samples) * 10_000_000
+    assert shown["wall:wall/nanoseconds"] == whole.weight("profiler.WallClockSample") * 5_000_000
 
 
 def test_pyroscope_gets_at_most_16000_samples_at_once(server, jdk):
@@ -149,7 +145,7 @@ def test_a_partial_success_is_told_and_not_sent_again(server, file, truth, jdk_r
     assert "was rejected" in push("--to", server.url, "--delete", file, status=1)
     assert server.total() == len(truth)
     shutil.copy(jdk_recording, file)
-    push("--to", server.url, "--delete", file)
+    push("--to", server.url, "--delete", "--force", file)
     assert not file.exists()
 
 
@@ -230,7 +226,8 @@ def test_packed_damaged_and_foreign_files_in_a_folder(server, file, truth):
     Path("out/link.jfr").symlink_to(file.resolve())
     said = push("--to", server.url, "--once", "--delete", "out", status=1)
     assert "out/c.jfr is not a JFR recording" in said
-    assert server.total() == 3 * len(truth)
+    assert sum_of(server.accepted) == 3 * len(truth)
+    assert sum_of(server.compacted()) == 2 * len(truth)  # one of them is a copy of a.jfr
     assert sorted(name for name in os.listdir("out") if name[0] != ".") == [
         "c.jfr",
         "link.jfr",
@@ -343,6 +340,7 @@ def test_certificates_are_verified(file, truth):
         ("--to URL out", {"OTEL_EXPORTER_OTLP_TIMEOUT": "10s"}, "milliseconds"),
         ("--to URL out", {"OTEL_EXPORTER_OTLP_HEADERS": "a=b%0D%0Ac:d"}, "header 1"),
         ("--to URL --label zone out", {}, "KEY=VALUE"),
+        ("--to URL --label jplumb_jvm=a out", {}, "sets the label"),
         ("--to URL/ingest --label a=b,c out", {}, "label's value"),
         ("--to URL/ingest --service a{ out", {}, "service's name"),
         ("--to URL --headers none out", {}, "cannot read none"),

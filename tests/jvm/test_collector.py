@@ -93,7 +93,9 @@ def test_three_jvms_through_an_outage_and_kills(collector, jdk):
 
     assert "trying again" in Path("push.log").read_text()
     for name in SERVICES:
-        profiles = [p for p in collected() if p["resource"] == {"service.name": name, "zone": "a b"}]
+        profiles = [p for p in collected() if p["resource"]["service.name"] == name]
+        jvm = profiles[0]["resource"]["jplumb_jvm"]
+        assert all(p["resource"] == {"service.name": name, "zone": "a b", "jplumb_jvm": jvm} for p in profiles)
         times_got = Counter(profile["id"] for profile in profiles)
         assert times_got.total() - len(times_got) <= kills + 1
         totals = {profile["id"]: profile["total"] for profile in profiles}

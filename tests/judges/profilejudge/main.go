@@ -1,5 +1,5 @@
 // Profilejudge decodes a pprof or an OTLP file with its makers' own library, or a JFR file with Pyroscope's,
-// and prints its stacks as JSON.
+// and prints its stacks as JSON. Given a sample rate, it also prints the totals that Pyroscope makes of JFR.
 package main
 
 import (
@@ -7,10 +7,12 @@ import (
 	"io"
 	"log"
 	"os"
+	"strconv"
 
 	"github.com/google/pprof/profile"
 	"github.com/grafana/jfr-parser/parser"
 	"github.com/grafana/jfr-parser/parser/types"
+	"github.com/grafana/jfr-parser/pprof"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 )
 
@@ -24,6 +26,14 @@ type result struct {
 	Types   []string `json:"types"`
 	Period  int64    `json:"period"`
 	Samples []sample `json:"samples"`
+
+	// Of OTLP.
+	PeriodType string         `json:"periodType"`
+	Time       uint64         `json:"time"`
+	Resource   map[string]any `json:"resource"`
+
+	// Of JFR, by the profile's name and its type of value.
+	Totals map[string]int64 `json:"totals"`
 }
 
 func must[T any](value T, err error) T {
@@ -58,7 +68,9 @@ func readOtlp(data []byte) result {
 	text := func(index int32) string { return tables.StringTable().At(int(index)) }
 	only := parsed.ResourceProfiles().At(0).ScopeProfiles().At(0).Profiles().At(0)
 	kind := text(only.SampleType().TypeStrindex()) + "/" + text(only.SampleType().UnitStrindex())
-	out := result{Period: only.Period(), Types: []string{kind}}
+	out := result{Period: only.Period(), Types: []string{kind}, Time: uint64(only.Time())}
+	out.PeriodType = text(only.PeriodType().TypeStrindex()) + "/" + text(only.PeriodType().UnitStrindex())
+	out.Resource = parsed.ResourceProfiles().At(0).Resource().Attributes().AsRaw()
 	for _, each := range only.Samples().All() {
 		next := sample{Values: each.Values().AsRaw()}
 		for _, location := range tables.StackTable().At(int(each.StackIndex())).LocationIndices().All() {
@@ -71,6 +83,19 @@ func readOtlp(data []byte) result {
 		out.Samples = append(out.Samples, next)
 	}
 	return out
+}
+
+func totalsOfJfr(data []byte, rate int64) map[string]int64 {
+	totals := map[string]int64{}
+	for _, each := range must(pprof.ParseJFR(data, &pprof.ParseInput{SampleRate: rate}, nil)).Profiles {
+		text := each.Profile.StringTable
+		for i, kind := range each.Profile.SampleType {
+			for _, sample := range each.Profile.Sample {
+				totals[each.Metric+":"+text[kind.Type]+"/"+text[kind.Unit]] += sample.Value[i]
+			}
+		}
+	}
+	return totals
 }
 
 // The values of a sample are its counts on the CPU, by the wall clock, of allocations and of waits for a lock.
@@ -110,5 +135,10 @@ func readJfr(data []byte) result {
 
 func main() {
 	read := map[string]func([]byte) result{"pprof": readPprof, "otlp": readOtlp, "jfr": readJfr}[os.Args[1]]
-	must(os.Stdout.Write(must(json.Marshal(read(must(os.ReadFile(os.Args[2])))))))
+	data := must(os.ReadFile(os.Args[2]))
+	out := read(data)
+	if len(os.Args) > 3 {
+		out.Totals = totalsOfJfr(data, must(strconv.ParseInt(os.Args[3], 10, 64)))
+	}
+	must(os.Stdout.Write(must(json.Marshal(out))))
 }

@@ -1,0 +1,87 @@
+#include "push/unsent.h"
+
+#include "profile/series.h"
+
+enum { MOST_NAMES = 1024, LONGEST_NAME = 200, LONGEST_LIST = 1200 };
+
+static bool is_among(Text name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (text_is(name, names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A type that is not listed counts as information, so that a new one is never deleted unseen. */
+static bool is_dispensable(const Chunk *chunk, Text name) {
+    static const char *const about_the_recording[] = {"jdk.ActiveSetting",
+                                                      "jdk.ActiveRecording",
+                                                      "jdk.JVMInformation",
+                                                      "jdk.DataLoss",
+                                                      "jdk.CPUTimeSamplesLost",
+                                                      "jplumb.Ledger",
+                                                      "jplumb.ThreadLedger",
+                                                      "jplumb.KindLedger",
+                                                      "jplumb.CodePosition",
+                                                      "jplumb.CompiledCode",
+                                                      "jplumb.Bytecode",
+                                                      "jplumb.Census",
+                                                      "profiler.Log",
+                                                      "datadog.ProfilerSetting",
+                                                      "datadog.DatadogProfilerConfig",
+                                                      "datadog.DatadogProfilerClassRefCache",
+                                                      "datadog.ProfilerCounter",
+                                                      "datadog.WallClockSamplingEpoch"};
+    /* Ours repeat each wait and each live object in a second form. */
+    static const char *const repeated_by_us[] = {"jplumb.LockHold", "jdk.OldObjectSample"};
+    /* Profilers write these beside any samples. From the JDK's recorder they were asked for. */
+    static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
+                                                    "jdk.NativeLibrary", "jdk.InitialSystemProperty"};
+    bool is_ours = types_named(&chunk->types, "jplumb.Ledger");
+    return is_among(name, about_the_recording, COUNT_OF(about_the_recording)) ||
+           (is_ours && is_among(name, repeated_by_us, COUNT_OF(repeated_by_us))) ||
+           (is_among(name, about_the_machine, COUNT_OF(about_the_machine)) &&
+            (is_ours || types_named(&chunk->types, "profiler.Log")));
+}
+
+void unsent_begin_chunk(Unsent *unsent) {
+    table_free(&unsent->judged);
+}
+
+void unsent_add(Unsent *unsent, const Chunk *chunk, const Type *type) {
+    if (table_get(&unsent->judged, type->id)) {
+        return;
+    }
+    table_put(&unsent->judged, type->id, 1);
+    Text name = type_name(&chunk->types, type);
+    if (!is_dispensable(chunk, name)) {
+        unsent->has_more |= interner_count(&unsent->names) >= MOST_NAMES || name.size > LONGEST_NAME ||
+                            !interner_add_text(&unsent->names, name);
+    }
+}
+
+void unsent_describe(const Unsent *unsent, Buffer *out) {
+    uint32_t count = interner_count(&unsent->names);
+    bool has_more = unsent->has_more;
+    size_t start = out->size;
+    for (uint32_t turn = 0; turn < 2 * count; turn++) {
+        Text name = interner_get(&unsent->names, turn % count + 1);
+        if ((series_rule_for(name) != NULL) != (turn < count)) {
+            continue;
+        }
+        if (out->size - start + name.size > LONGEST_LIST) {
+            has_more = true;
+        } else {
+            buffer_printf(out, "%s%.*s", out->size > start ? ", " : "", (int)name.size, name.data);
+        }
+    }
+    if (has_more) {
+        buffer_printf(out, "%smore that `jplumb info` lists", out->size > start ? ", and " : "");
+    }
+}
+
+void unsent_free(Unsent *unsent) {
+    interner_free(&unsent->names);
+    table_free(&unsent->judged);
+}
