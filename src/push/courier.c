@@ -170,7 +170,8 @@ bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Erro
                    .settings = &delivery->settings,
                    .origin = &delivery->origin,
                    .warnings = &delivery->warnings,
-                   .unsent = &delivery->unsent};
+                   .unsent = &delivery->unsent,
+                   .coverage = delivery->coverage};
     uint64_t key = key_of(delivery, chunk);
     bool sent = courier->protocol->load(&cargo, error) &&
                 (delivery->was_sent || send_lanes(courier, delivery, &cargo, key, error));

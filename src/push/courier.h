@@ -26,6 +26,7 @@ typedef struct {
     Settings settings;
     Origin origin;
     Unsent unsent;
+    Coverage coverage[SERIES_COUNT];
     Table chunks_seen;
     bool is_refused;  /* in part at least, which has been logged */
     bool is_stranded; /* by a failure that any other file would meet too */

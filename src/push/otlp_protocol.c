@@ -1,4 +1,6 @@
 /* OTLP over HTTP. A lane is a kind of sample, and an item is a stack of one thread with its sum. */
+#include <sys/param.h>
+
 #include "base/quantity.h"
 #include "push/protocol.h"
 #include "report/otlp.h"
@@ -10,10 +12,28 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
     return *pairs_get(labels, SERVICE_LABEL) || fail(error, "the service's name is empty");
 }
 
-/* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
-static bool is_sent(const Profile *profile, SeriesId series) {
+/* A file can hold the JDK's chunks and Datadog's for the same time, and a back end would add their samples. */
+static bool is_covered_by_another(const Cargo *cargo, SeriesId series) {
+    const Origin *origin = cargo->origin;
+    for (SeriesId other = 0; other < SERIES_COUNT; other++) {
+        const Coverage *covered = &cargo->coverage[other];
+        if (other != series && series_facts[other].kind == series_facts[series].kind &&
+            covered->pid == origin->pid && origin->start < covered->end && covered->start < origin->end) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void note_coverage(Coverage *covered, const Origin *origin) {
+    bool goes_on = covered->end && covered->pid == origin->pid;
+    *covered = (Coverage){origin->pid, goes_on ? MIN(covered->start, origin->start) : origin->start,
+                          goes_on ? MAX(covered->end, origin->end) : origin->end};
+}
+
+static bool is_sent(const Cargo *cargo, SeriesId series) {
     Kind kind = series_facts[series].kind;
-    return kind != KIND_HOLDERS && kind != KIND_NATIVE && profile_best_of(profile, kind) == series;
+    return cargo->items[kind] && profile_best_of(&cargo->profile, kind) == series;
 }
 
 /* Of several censuses only the last is in the profile. */
@@ -25,7 +45,7 @@ static void note_unsent(Cargo *cargo) {
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         const SampleRule *rule = series_rule_for(type_name(&chunk->types, event.type));
-        if (!rule || (profile->series[rule->series].events && !is_sent(profile, rule->series))) {
+        if (!rule || (profile->series[rule->series].events && !is_sent(cargo, rule->series))) {
             unsent_add(cargo->unsent, chunk, event.type);
         } else if (rule->series == SERIES_LIVE) {
             objects++;
@@ -37,6 +57,7 @@ static void note_unsent(Cargo *cargo) {
     }
 }
 
+/* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
 static bool load(Cargo *cargo, Error *error) {
     Profile *profile = &cargo->profile;
     bool loaded = profile_init(profile, cargo->options,
@@ -53,7 +74,8 @@ static bool load(Cargo *cargo, Error *error) {
     profile_finish(profile);
     for (Kind kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
         SeriesId best = profile_best_of(profile, kind);
-        if (best != SERIES_COUNT && is_sent(profile, best)) {
+        if (best != SERIES_COUNT && kind != KIND_HOLDERS && !is_covered_by_another(cargo, best)) {
+            note_coverage(&cargo->coverage[best], cargo->origin);
             cargo->items[kind] = interner_count(&profile->series[best].cells);
         }
     }

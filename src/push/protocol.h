@@ -15,6 +15,11 @@ enum { MOST_LANES = KIND_NATIVE + 1 };
 /* Pyroscope refuses a profile with more samples, by either protocol. */
 enum { MOST_ITEMS = 16000 };
 
+/* The period from which a series has been sent, in milliseconds. */
+typedef struct {
+    uint64_t pid, start, end;
+} Coverage;
+
 /* Set what comes before `is_damaged`, and zero the rest. */
 typedef struct {
     const Destination *destination;
@@ -25,6 +30,7 @@ typedef struct {
     const Origin *origin;
     Warnings *warnings;
     Unsent *unsent;
+    Coverage *coverage; /* by series, of the file so far */
 
     bool is_damaged; /* samples could not be read, so the file must be kept */
     uint32_t items[MOST_LANES];

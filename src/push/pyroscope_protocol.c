@@ -90,7 +90,7 @@ static Filter filter_for(const Cargo *cargo, Run run) {
 }
 
 /* Pyroscope takes every jdk.ExecutionSample of a chunk for CPU time, or every one for wall-clock time. */
-static bool is_shown_as_what_it_is(Filter *filter, const Chunk *chunk, EventRecord sample) {
+static bool is_shown_as_what_it_is(Filter *filter, const Row *sample) {
     const Settings *settings = filter->settings;
     if (settings->all_are_wall) {
         return filter->can_have_settings;
@@ -98,19 +98,26 @@ static bool is_shown_as_what_it_is(Filter *filter, const Chunk *chunk, EventReco
     if (*settings->counted || !settings->stated_are_wall) {
         return !*settings->counted;
     }
-    Row row;
     buffer_clear(&filter->state);
-    if (row_read(&row, chunk, sample.type, &sample.body)) {
-        row_text(&row, row_find(&row, "state"), &filter->state);
-    }
+    row_text(sample, row_find(sample, "state"), &filter->state);
     return text_is(buffer_text(&filter->state), "STATE_DEFAULT");
 }
 
-/* Of live objects Pyroscope would show the number, and not the bytes. */
+static bool has_stack(const Row *item) {
+    int position = row_find(item, "stackTrace");
+    const Type *type = position < 0 ? NULL : item->type->members[position].type;
+    return type && !chunk_constant(item->chunk, type, row_number(item, position)).failed;
+}
+
+/* Pyroscope drops an event that has no stack. Of live objects it would show the number, and not the bytes. */
 static unsigned copies_of(Filter *filter, const Chunk *chunk, EventRecord item, unsigned lane) {
     Text name = type_name(&chunk->types, item.type);
+    Row row;
+    if (!row_read(&row, chunk, item.type, &item.body) || !has_stack(&row)) {
+        return 0;
+    }
     if (text_is(name, "jdk.ExecutionSample")) {
-        return is_shown_as_what_it_is(filter, chunk, item) ? filter->rates[lane].copies : 0;
+        return is_shown_as_what_it_is(filter, &row) ? filter->rates[lane].copies : 0;
     }
     return lane == LANE_WALL ? filter->rates[lane].copies : !text_is(name, "profiler.LiveObject");
 }

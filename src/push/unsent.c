@@ -62,18 +62,18 @@ void unsent_add(Unsent *unsent, const Chunk *chunk, const Type *type) {
 }
 
 void unsent_describe(const Unsent *unsent, Buffer *out) {
-    uint32_t count = interner_count(&unsent->names);
     bool has_more = unsent->has_more;
     size_t start = out->size;
-    for (uint32_t turn = 0; turn < 2 * count; turn++) {
-        Text name = interner_get(&unsent->names, turn % count + 1);
-        if ((series_rule_for(name) != NULL) != (turn < count)) {
-            continue;
-        }
-        if (out->size - start + name.size > LONGEST_LIST) {
-            has_more = true;
-        } else {
-            buffer_printf(out, "%s%.*s", out->size > start ? ", " : "", (int)name.size, name.data);
+    for (int samples = 1; samples >= 0; samples--) {
+        for (uint32_t i = 1; i <= interner_count(&unsent->names); i++) {
+            Text name = interner_get(&unsent->names, i);
+            bool fits = out->size - start + name.size <= LONGEST_LIST;
+            if ((series_rule_for(name) != NULL) == samples) {
+                has_more |= !fits;
+                if (fits) {
+                    buffer_printf(out, "%s%.*s", out->size > start ? ", " : "", (int)name.size, name.data);
+                }
+            }
         }
     }
     if (has_more) {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import struct
 import zipfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from back_end import HANG, push, pushing, serving, sum_of
-from harness import MILLISECOND, jars, java, jplumb_json, judge, run, wait_until
+from harness import MILLISECOND, jars, java, jplumb_json, judge, newest_jdk, run, wait_until
 from release import promised, unpack
 
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
@@ -296,3 +297,27 @@ def test_the_most_labels_leave_room_for_those_of_pyroscope(server):
     assert "over 23 labels" in push("--to", f"{server.url}/ingest", *labels, file, status=2)
     push("--to", f"{server.url}/ingest", *labels[1:], file)
     assert len(server.accepted[0].labels()) + len(["__name__", "__delta__", "jfr_event", "pyroscope_spy"]) <= 30
+
+
+@pytest.fixture(scope="module")
+def two_sources(tmp_path_factory):
+    """One JVM's allocation, by the agent and by the JDK's recorder. The latter's events have no stacks."""
+    folder = tmp_path_factory.mktemp("sources")
+    event = "+jdk.ObjectAllocationInNewTLAB"
+    settings = f"settings=none,{event}#enabled=true,{event}#stackTrace=false,+jdk.JVMInformation#enabled=true"
+    recorder = f"-XX:StartFlightRecording={settings},filename={folder}/jdk.jfr"
+    run(*java(newest_jdk(), recorder, "Allocations", "weights", 20, agent=f"start,alloc,file={folder}/own.jfr"))
+    return folder
+
+
+def test_samples_that_pyroscope_would_drop_for_want_of_a_stack_keep_their_file(server, two_sources):
+    file = Path(shutil.copy(two_sources / "jdk.jfr", "a.jfr"))
+    said = push("--to", f"{server.url}/ingest", "--delete", file, status=1)
+    assert named_in(said) == {"jdk.ObjectAllocationInNewTLAB"}
+    assert file.exists() and not server.posts
+
+
+def test_two_sources_for_the_same_time_are_not_added(server, two_sources):
+    Path("a.jfr").write_bytes(b"".join((two_sources / name).read_bytes() for name in ("jdk.jfr", "own.jfr")))
+    assert named_in(push("--to", server.url, "a.jfr")) == {"jdk.ObjectAllocationSample"}
+    assert server.shown() == {"space:alloc_space/bytes": jplumb_json("top", "--alloc", "a.jfr")["total"]}
