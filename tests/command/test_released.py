@@ -55,7 +55,15 @@ def test_a_file_that_the_release_called_sent_is_kept_for_what_it_left_out(protoc
     assert not shown and os.listdir() == []
 
 
-@pytest.mark.parametrize("command", OPTIONS["commands"], ids=lambda command: command or "timed")
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(
+            name, id=name or "timed", marks=pytest.mark.long if name in ("", "start", "resume") else ()
+        )
+        for name in OPTIONS["commands"]
+    ],
+)
 def test_a_command_accepts_its_options(command):
     options = OPTIONS["commands"][command].split()
     assert [option for option in options if not command_accepts(BUILD, command, option)] == []
