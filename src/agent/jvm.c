@@ -5,12 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
 #include "hotspot/fine_records.h"
 #include "hotspot/flags.h"
 #include "hotspot/mounted.h"
 #include "hotspot/threads.h"
+#include "os/clock.h"
 
 static JavaVM *the_vm;
 static jvmtiEnv *jvmti;
@@ -113,6 +115,7 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
         fine_records_watch();
     }
     facts.start_time = proc_start_time(0) / MILLISECOND;
+    facts.instance = hash_word(clock_read(CLOCK_REALTIME), hash_word(0, clock_now())) >> 1;
     (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks);
     jvm_set_event(JVMTI_EVENT_VM_INIT, true);
     jvm_set_event(JVMTI_EVENT_VM_DEATH, true);

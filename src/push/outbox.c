@@ -12,24 +12,15 @@
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "os/claim.h"
-
-static uint64_t time_of(const struct stat *status) {
-    return (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;
-}
+#include "jfr/file_rule.h"
+#include "os/file.h"
 
 uint64_t parcel_version(const struct stat *status) {
-    return hash_word(hash_word(0, (uint64_t)status->st_size), time_of(status));
+    return hash_word(hash_word(0, (uint64_t)status->st_size), file_time(status));
 }
 
 uint64_t parcel_key(const Parcel *parcel) {
     return hash_word(parcel_version(&parcel->status), hash_bytes(parcel->path, strlen(parcel->path)));
-}
-
-static bool parcel_is_unchanged(const Parcel *parcel) {
-    struct stat now;
-    return stat(parcel->path, &now) == 0 && now.st_ino == parcel->status.st_ino &&
-           parcel_version(&now) == parcel_version(&parcel->status);
 }
 
 static void add_parcel(Buffer *parcels, const char *path, const struct stat *status, bool is_in_folder) {
@@ -74,7 +65,7 @@ static bool list_folder(const char *folder, Buffer *parcels, Error *error) {
 static int by_age(const void *left, const void *right, void *unused) {
     (void)unused;
     const Parcel *a = left, *b = right;
-    uint64_t a_time = time_of(&a->status), b_time = time_of(&b->status);
+    uint64_t a_time = file_time(&a->status), b_time = file_time(&b->status);
     return a_time != b_time ? (a_time > b_time) - (a_time < b_time) : strverscmp(a->path, b->path);
 }
 
@@ -127,13 +118,7 @@ void outbox_journal_path(const Outbox *outbox, const char *recording, char path[
 }
 
 bool outbox_delete(const Outbox *outbox, const Parcel *parcel) {
-    int fd = open(parcel->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool is_free = fd >= 0 && !claim_is_held(fd, CLAIM_KEEPING) && parcel_is_unchanged(parcel);
-    if (fd >= 0) {
-        close(fd);
-    }
-    if (!is_free || unlink(parcel->path) != 0) {
-        errno = is_free ? errno : EBUSY;
+    if (!file_rule_delete(parcel->path, &parcel->status)) {
         return false;
     }
     char journal[PATH_MAX];
