@@ -22,4 +22,5 @@ NODE_PATH=$node "$node/.bin/eslint" --config viewer/eslint.config.cjs viewer
 shellcheck scripts/*.sh .ci/run
 if command -v go >/dev/null; then
     go -C tests/judges/profilejudge vet .
+    go -C tests/workloads/soak/golibrary vet .
 fi

@@ -82,7 +82,7 @@ need_old_glibc() {
 need_go_judges() {
     [ "$cache/go/profilejudge" -nt "$root/tests/judges/profilejudge/main.go" ] && return
     if ! command -v go >/dev/null; then
-        echo "Go is missing, so the tests of pprof, OTLP and push will be skipped." >&2
+        echo "Go is missing, so the tests of pprof, OTLP, push and a Go library will be skipped." >&2
         return
     fi
     echo "Building the readers of pprof and OTLP files"
@@ -109,7 +109,7 @@ test)
         org.mozilla:rhino-engine:1.7.15 org.openjdk.jmh:jmh-core:1.37 \
         org.openjdk.jmh:jmh-generator-annprocess:1.37 net.sf.jopt-simple:jopt-simple:5.0.4 \
         org.apache.commons:commons-math3:3.6.1 org.eclipse.jetty:jetty-{server,http,io,util}:12.1.15 \
-        org.slf4j:slf4j-api:2.0.17; do
+        org.slf4j:slf4j-api:2.0.17 net.java.dev.jna:jna:5.17.0; do
         need_jar "$jar"
     done
     need_python_packages

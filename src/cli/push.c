@@ -160,6 +160,7 @@ static Fate send_or_check(Reading *reading, Error *error) {
 static Fate send_open_file(Pusher *pusher, const Parcel *parcel, int fd, Error *error) {
     char path[PATH_MAX];
     Journal journal;
+    outbox_inherit_journal(&pusher->outbox, parcel->path);
     outbox_journal_path(&pusher->outbox, parcel->path, path);
     Reading reading = {pusher, parcel, fd, .delivery.journal = &journal};
     Fate fate = journal_open(&journal, path, error) ? send_or_check(&reading, error) : FATE_STRANDED;

@@ -117,6 +117,25 @@ void outbox_journal_path(const Outbox *outbox, const char *recording, char path[
     snprintf(path + strlen(path), PATH_MAX - strlen(path), "%016" PRIx64, hash_of_name(recording));
 }
 
+/* By a copy, since the journal may by now be about the new file of that name too. */
+void outbox_inherit_journal(const Outbox *outbox, const char *recording) {
+    char earlier[PATH_MAX], path[PATH_MAX];
+    struct stat status;
+    snprintf(earlier, sizeof earlier, "%s", recording);
+    if (!file_rule_strip_aside(name_in_path(earlier))) {
+        return;
+    }
+    outbox_journal_path(outbox, earlier, path);
+    int from = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    outbox_journal_path(outbox, recording, path);
+    int to = fstat(from, &status) == 0 ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    if (to >= 0) {
+        file_copy(from, 0, (uint64_t)status.st_size, to);
+    }
+    close(to);
+    close(from);
+}
+
 bool outbox_delete(const Outbox *outbox, const Parcel *parcel) {
     if (!file_rule_delete(parcel->path, &parcel->status)) {
         return false;

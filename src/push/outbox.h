@@ -32,6 +32,10 @@ void outbox_free_list(Buffer *parcels);
 
 void outbox_journal_path(const Outbox *outbox, const char *recording, char path[PATH_MAX]);
 
+/* Gives a recording that was moved aside what its earlier name's journal knows, unless it has one of its own.
+ */
+void outbox_inherit_journal(const Outbox *outbox, const char *recording);
+
 /* Deletes a recording and its journal, unless it has changed or a JVM still holds it. */
 bool outbox_delete(const Outbox *outbox, const Parcel *parcel);
 

@@ -4,7 +4,7 @@ import pytest
 
 from harness import jdks, jplumb_json
 from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
-from soak.programs import PROGRAMS
+from soak.programs import NEIGHBOURS, PROGRAMS
 from soak.trial import carry_out
 
 EVERY_KIND = ("interval=250us", "wall=5ms", "alloc=64k", "live", "lock=0")
@@ -22,7 +22,7 @@ def carry(folder, program, version, flags, *spells, **choices):
     "seed, program",
     [
         pytest.param(seed, program, marks=pytest.mark.longest if seed % 2 else ())
-        for seed, program in enumerate(sorted(set(PROGRAMS) - {"scalac"}))
+        for seed, program in enumerate(sorted(set(PROGRAMS) - {"scalac", *NEIGHBOURS}) + list(NEIGHBOURS))
     ],
 )
 def test_a_seeded_slice(tmp_path, seed, program):

@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 
 from harness import jdks, run
-from soak.programs import PROGRAMS
+from soak.programs import NEIGHBOURS, PROGRAMS
 
 COLLECTORS = ["SerialGC", "ParallelGC", "ConcMarkSweepGC", "G1GC", "ZGC", "ShenandoahGC"]
 UNLOCK = "-XX:+UnlockExperimentalVMOptions"
@@ -21,6 +21,14 @@ class Spell:
 
 
 @dataclass(frozen=True)
+class Arrival:
+    """When a program of NEIGHBOURS loads its library."""
+
+    spell: int
+    is_during: bool  # or else before it
+
+
+@dataclass(frozen=True)
 class Plan:
     program: str
     version: int
@@ -28,6 +36,7 @@ class Plan:
     spells: tuple[Spell, ...]
     from_start: bool = False  # the first spell is given with -agentpath
     to_exit: bool = False  # the last is still running when the program ends
+    arrival: Arrival | None = None
 
 
 @functools.cache
@@ -87,4 +96,6 @@ def choose_plan(seed: int, seconds: float, programs: list[str]) -> Plan:
         length = min(left, dice.choice([0.001, 0.01, 0.1, 2, 5, seconds]))
         spells.append(Spell(choose_options(dice, program, version), length, dice.choice([0, 0, 1, 3])))
     flags = choose_flags(dice, program, version)
-    return Plan(program, version, flags, tuple(spells), dice.random() < 0.5, dice.random() < 0.5)
+    from_start, to_exit = dice.random() < 0.5, dice.random() < 0.5
+    arrival = Arrival(dice.randrange(len(spells)), dice.random() < 0.5) if program in NEIGHBOURS else None
+    return Plan(program, version, flags, tuple(spells), from_start, to_exit, arrival)

@@ -42,6 +42,17 @@ def libraries(count: int) -> list[Path]:
     return [first, *(Path(shutil.copy(first, FOLDER / f"libcopy{count}-{n}.so")) for n in range(count))]
 
 
+def reporter() -> list[Path]:
+    return [shared_library(SOURCES / "soak/reporter.c")]
+
+
+@functools.cache
+def reporter_and_go() -> list[Path]:
+    library = FOLDER / "libgo.so"
+    run("go", "-C", SOURCES / "soak/golibrary", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", library, ".")
+    return [*reporter(), library]
+
+
 def for_scalac() -> list[object]:
     return ["-nowarn", "-classpath", jars("scala-library-*"), SOURCES / "soak/Orders.scala"]
 
@@ -55,6 +66,10 @@ class Program:
     oldest: int = 8
     heaps: tuple[str, ...] = ("96m", "96m", "1g", "40g")  # the last turns compressed pointers off
     small_code_cache: str = "8m"  # a JVM that fills it while it still links lambdas fails, with no agent too
+    chains_signals: bool = False  # by the JDK's libjsig
+
+    def variables(self, jdk: Path) -> dict[str, str]:
+        return {"LD_PRELOAD": str(min(jdk.glob("**/libjsig.so")))} if self.chains_signals else {}
 
     def words(self, jdk: Path) -> list[object]:
         path = [compiled(8), compiled(self.oldest), classes(), jars(*self.needs), jdk / "lib/tools.jar"]
@@ -63,6 +78,12 @@ class Program:
 
 
 ROOMY = {"heaps": ("256m", "1g", "40g"), "small_code_cache": "32m"}
+NEIGHBOURS = {
+    "jna": Program("Neighbours$Jna", "Hostile.mix", reporter, ("jna-*",), chains_signals=True),
+    "go": Program("Neighbours$Go", "Hostile.mix", reporter_and_go),
+    "reporter": Program("Neighbours$Reporter", "Hostile.mix", reporter),
+    "chained-reporter": Program("Neighbours$Reporter", "Hostile.mix", reporter, chains_signals=True),
+}
 PROGRAMS = {
     "javac": Program("Real$Javac", "com.sun.tools.javac.comp.Attr.visit*", one_real_file, **ROOMY),
     "scalac": Program("Real$Scalac", "scala.tools.nsc.Global*.apply*", for_scalac, ("scala-*",), **ROOMY),
@@ -80,4 +101,5 @@ PROGRAMS = {
     "jni": Program("Upcalls$Jni", "Hostile.mix", lambda: libraries(0)),
     "libraries": Program("Upcalls$Libraries", "Hostile.beside", lambda: libraries(502)),
     "foreign": Program("Sorting", "Sorting.compare", oldest=22),
+    **NEIGHBOURS,
 }

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import LIBRARY, PATIENCE, classes, jdks, jplumb, jplumb_json, newest_jdk, run, wait_until
-from soak.plans import Plan, Spell
+from soak.plans import Arrival, Plan, Spell
 from soak.programs import PROGRAMS, compiled
 
 # For each kind but CPU: its events, and what the ledger calls their total weight.
@@ -51,7 +51,7 @@ def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, st
             stdout=output,
             stderr=output,
             cwd=folder,
-            env=os.environ | variables,
+            env=os.environ | PROGRAMS[plan.program].variables(jdk) | variables,
         )
     try:
         wait_until(lambda: b"READY\n" in log.read_bytes() or process.poll() is not None, "the program")
@@ -80,13 +80,23 @@ def start(plan: Plan, spell: Spell, file: Path, pid: int) -> None:
     wait_until(is_accepted, "room in the heap")
 
 
+def bring_neighbour(folder: Path) -> None:
+    (folder / "arrive").touch()
+    wait_until((folder / "arrived").exists, "the library")
+
+
 def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -> None:
     files = [file_of(spell, folder / f"spell-{number}") for number, spell in enumerate(plan.spells)]
     first = ",".join(["start", *plan.spells[0].options, f"file={files[0]}"])
     with launched(plan, folder, [f"-agentpath:{library}={first}"] * plan.from_start, variables) as pid:
         for number, (spell, file) in enumerate(zip(plan.spells, files, strict=True)):
+            if plan.arrival == Arrival(number, False):
+                bring_neighbour(folder)
             if number or not plan.from_start:
                 start(plan, spell, file, pid)
+            if plan.arrival == Arrival(number, True):
+                time.sleep(spell.seconds / 2)
+                bring_neighbour(folder)
             for dump in range(spell.dumps + 1):
                 if dump:
                     jplumb("dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)

@@ -49,7 +49,7 @@ TEST(guarded_loads_survive_a_hole) {
     uint8_t *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memset(pages, 'x', 2 * page);
     mprotect(pages + page, page, PROT_NONE);
-    guard_install();
+    guard_install(0);
     Address edge = (Address)pages + page;
     char text[16];
     guard_copy_string(text, edge - 3, sizeof text);

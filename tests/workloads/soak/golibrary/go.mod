@@ -1,0 +1,3 @@
+module golibrary
+
+go 1.19
