@@ -20,7 +20,7 @@ unit:
 	@scripts/setup.sh test
 	@$(call build,build/address,-DJPLUMB_SANITIZE='address$(comma)undefined',unit_tests)
 	@$(call build,build/thread,-DJPLUMB_SANITIZE=thread,test_ring)
-	ctest --test-dir build/address --output-on-failure
+	ctest --parallel $(shell nproc) --test-dir build/address --output-on-failure
 	setarch -R build/thread/bin/test_ring
 
 faulty: all

@@ -34,4 +34,5 @@ foreach(source ${unit_sources})
     add_dependencies(unit_tests ${name})
     # Older sanitizers can't place their shadow memory if addresses are as random as new kernels make them.
     add_test(NAME ${name} COMMAND setarch -R $<TARGET_FILE:${name}>)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()

@@ -69,8 +69,9 @@ def late_recording(tmp_path_factory):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """CI must not pass by lacking a JDK or a judge."""
+    """CI must not pass by lacking a JDK, a judge or a privilege. Only the public recordings may be absent,
+    and then their tests have no cases."""
     report = yield
-    if report.skipped and os.environ.get("CI") and "is missing" in str(report.longrepr):
+    if report.skipped and os.environ.get("CI") and "empty parameter set" not in str(report.longrepr):
         report.outcome = "failed"
     return report

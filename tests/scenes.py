@@ -22,22 +22,29 @@ def on_jdks(*versions, long=(), longest=()):
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 
-def deny_perf():
-    """As a container's seccomp profile does. For `preexec_fn`."""
-    load_number, if_equal, answer = 0x20, 0x15, 0x06
-    perf_event_open, not_permitted, allow = 298, 0x50001, 0x7FFF0000
-    steps = [
-        (load_number, 0, 0, 0),
-        (if_equal, 0, 1, perf_event_open),
-        (answer, 0, 0, not_permitted),
-        (answer, 0, 0, allow),
-    ]
+SYSTEM_CALLS = {"perf_event_open": 298, "process_vm_readv": 310, "ptrace": 101, "timer_create": 222}
+KILL_PROCESS, KILL_THREAD, TRAP, NOT_PERMITTED = 0x80000000, 0, 0x30000, 0x50001
+
+
+def filter_calls(action, *names):
+    """Returns a `preexec_fn` that installs a seccomp filter."""
+    load_number, if_equal, answer, allow = 0x20, 0x15, 0x06, 0x7FFF0000
+    steps = [(load_number, 0, 0, 0)]
+    for name in names:
+        steps += [(if_equal, 0, 1, SYSTEM_CALLS[name]), (answer, 0, 0, action)]
+    steps.append((answer, 0, 0, allow))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    set_no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
-    assert libc.prctl(set_no_new_privileges, 1, 0, 0, 0) == 0
-    assert (
-        libc.prctl(set_seccomp, filter_mode, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
-    )
+
+    def install():
+        set_no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
+        program = struct.pack("HP", len(steps), ctypes.addressof(code))
+        assert libc.prctl(set_no_new_privileges, 1, 0, 0, 0) == 0
+        assert libc.prctl(set_seccomp, filter_mode, program, 0, 0) == 0
+
+    return install
+
+
+deny_perf = filter_calls(NOT_PERMITTED, "perf_event_open")  # as a container's profile does
 
 
 @contextlib.contextmanager

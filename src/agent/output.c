@@ -193,6 +193,9 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
     if (file < 0 && !pattern_expand(options->file, getpid(), dumps++, path, error)) {
         return false;
     }
+    if (is_final && store->has_other_name && !pattern_insert_number(path, "-", (uint64_t)getpid(), error)) {
+        return false;
+    }
     if (store_is_at(store, path)) {
         return (!options->last && !output_is_converted(options)) ||
                fail(error, "%s is the recording itself; give the dump another name", path);

@@ -78,6 +78,8 @@ const Option option_table[] = {
 
     {"duration", "-d", FOR_TIMED, OPTION_QUANTITY, FIELD(duration), "TIME",
      "record for this long, and wait", .quantity = QUANTITY_DURATION, 0, MILLISECOND, NO_END},
+    {"attach", NULL, FOR_RUN, OPTION_CHOICE, FIELD(attach), "auto|yes|no",
+     "for `run`: attach to each JVM once it runs, which one that writes a CDS archive needs; auto does so if the command, its scripts or the environment name such a flag", .initial = ATTACH_IF_NEEDED},
     {"timeout", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(timeout), "TIME",
      "stop after this long", .quantity = QUANTITY_DURATION, 0, MILLISECOND, NO_END},
     {"loop", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(loop), "TIME",

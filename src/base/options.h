@@ -51,6 +51,7 @@ typedef enum {
     KIND_COUNTED,
     KIND_NATIVE
 } Kind;
+typedef enum { ATTACH_IF_NEEDED, ATTACH_ALWAYS, ATTACH_NEVER } Attaching;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 
 #define LEAST_INTERVAL (100 * MICROSECOND)
@@ -80,7 +81,7 @@ typedef struct {
     char run_list[PATH_MAX], channel[PATH_MAX];
     uint64_t recording; /* the serial number that a stop is meant for */
 
-    uint64_t duration;
+    uint64_t duration, attach;
     uint64_t kind, latency, state, hide_idle;
     char source[PATH_MAX], span[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
@@ -122,6 +123,7 @@ enum {
     FOR_WINDOW = 8192, /* top, convert, diff and slow */
     FOR_SLOW = 16384,
     FOR_PUSH = 32768,
+    FOR_RUN = 65536,
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 

@@ -15,7 +15,7 @@
 
 const Command commands[] = {
     {"run", "[options] -- COMMAND...", "launch a program, and profile each JVM that it starts",
-     FOR_RECORDING | FOR_RESULT, 1, SIZE_MAX, ACTION_START, run_command},
+     FOR_RECORDING | FOR_RESULT | FOR_RUN, 1, SIZE_MAX, ACTION_START, run_command},
     {"", "[options] -d TIME PID|NAME", "profile a running JVM for a while",
      FOR_RECORDING | FOR_RESULT | FOR_TIMED, 0, 1, ACTION_START, timed_command},
     CONTROL("start", FOR_RECORDING | FOR_RESULT, ACTION_START,

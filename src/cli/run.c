@@ -13,16 +13,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "attach/target.h"
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/pattern.h"
 #include "cli/command.h"
 #include "cli/run_attach.h"
 #include "cli/run_files.h"
+#include "os/claim.h"
 #include "os/clock.h"
 #include "report/format.h"
 
 #define ATTACH_PERIOD (20 * MILLISECOND)
+#define TIME_TO_BECOME_A_JVM (500 * MILLISECOND)
+#define TIME_TO_RECORD (5 * SECOND)
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -33,8 +37,11 @@ static bool prepare(Run *run, Error *error) {
         return false;
     }
     snprintf(run->list_path, sizeof run->list_path, "/tmp/.jplumb-XXXXXX");
-    return (run->list = mkostemp(run->list_path, O_CLOEXEC)) >= 0 ||
-           fail(error, "cannot make a file in /tmp: %m");
+    if ((run->list = mkostemp(run->list_path, O_CLOEXEC)) < 0) {
+        return fail(error, "cannot make a file in /tmp: %m");
+    }
+    claim_take(run->list, CLAIM_KEEPING); /* by which the agents know that we are still there */
+    return true;
 }
 
 static bool set_agent_options(const Run *run, Options *agent, Error *error) {
@@ -75,23 +82,25 @@ static bool load_at_start(const char *library, const Options *agent, Error *erro
     return is_set;
 }
 
-/* Fills the attacher in, if the agent can't be loaded at the start. */
 static bool set_environment(const Run *run, char *const *words, Attacher *attacher, Error *error) {
     static Options agent;
     static char library[PATH_MAX], mark[PATH_MAX + 16];
     if (!find_installed("lib/libjplumb.so", library, error) || !set_agent_options(run, &agent, error)) {
         return false;
     }
-    const char *flag = run_find_archive_flag(words);
-    if (!flag) {
+    const char *flag = run->options->attach == ATTACH_IF_NEEDED ? run_find_archive_flag(words) : NULL;
+    *attacher = (Attacher){library, .mark = run->list_path};
+    if (!flag && run->options->attach != ATTACH_ALWAYS) {
         return load_at_start(library, &agent, error);
     }
-    log_message(
-        LOG_INFO,
-        "a JVM that writes a CDS archive (%s) takes no agent at its start, so each is attached to once it runs",
-        flag);
+    if (flag) {
+        log_message(LOG_INFO,
+                    "a JVM that writes a CDS archive (%s) takes no agent at its start, so each is attached to "
+                    "once it runs",
+                    flag);
+    }
     snprintf(mark, sizeof mark, "JPLUMB_RUN=%s", run->list_path);
-    *attacher = (Attacher){library, &agent, mark, .processes = {0}};
+    attacher->options = &agent;
     return (putenv(mark) == 0 || fail(error, "out of memory")) &&
            add_tool_option(text_of("-XX:+StartAttachListener"), error);
 }
@@ -116,7 +125,7 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
     for (siginfo_t info; !failure_number && waitpid(child, status, WNOHANG) == 0;) {
         struct timespec period = clock_timespec(ATTACH_PERIOD);
         if (attacher->options) {
-            attacher_poll(attacher);
+            attacher_poll(attacher, NULL);
         }
         if (sigtimedwait(&awaited, &info, attacher->options ? &period : NULL) > 0 && info.si_signo != SIGCHLD &&
             info.si_code != SI_KERNEL) {
@@ -128,6 +137,32 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
     sigprocmask(SIG_SETMASK, &original, NULL);
     errno = failure_number;
     return !failure_number;
+}
+
+/* A script that starts a daemon can end before its JVM has begun, or has a file. */
+static bool finish(const Run *run, Attacher *attacher) {
+    static Target target;
+    pid_t starting = 0;
+    for (uint64_t began = clock_now();; nanosleep(&(struct timespec){.tv_nsec = ATTACH_PERIOD}, NULL)) {
+        Buffer pids = {0};
+        bool has_others = false;
+        starting = 0;
+        attacher_poll(attacher, &pids);
+        for (const pid_t *pid = BUFFER_ITEMS(&pids, pid_t), *end = pid + BUFFER_COUNT(&pids, pid_t); pid < end;
+             pid++) {
+            bool is_jvm = target_inspect(&target, *pid, &(Error){""});
+            has_others |= !is_jvm;
+            starting = is_jvm && !run_has_file_of(run, target.inner_pid) ? *pid : starting;
+        }
+        buffer_free(&pids);
+        if (clock_now() - began >= (starting ? TIME_TO_RECORD : has_others ? TIME_TO_BECOME_A_JVM : 0)) {
+            break;
+        }
+    }
+    if (starting) {
+        log_message(LOG_WARN, "JVM %d still runs, and has no recording yet", starting);
+    }
+    return run_deliver_files(run);
 }
 
 static int pass_on(int status) {
@@ -159,7 +194,7 @@ int run_command(Arguments *arguments) {
     } else if (!launch_and_wait(arguments->words, &attacher, &status)) {
         status = W_EXITCODE(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, 0);
         log_message(LOG_ERROR, "cannot run %s: %m", arguments->words[0]);
-    } else if (!run_deliver_files(&run) && status == 0) {
+    } else if (!finish(&run, &attacher) && status == 0) {
         status = W_EXITCODE(EXIT_FAILURE, 0);
     }
     if (run.list >= 0) {

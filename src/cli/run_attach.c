@@ -15,43 +15,66 @@
 
 #define TIME_TO_START (500 * MILLISECOND) /* from a JVM's socket to its readiness, where no counter tells */
 
-enum { DEEPEST_FILE = 3, MOST_FILES = 200, LARGEST_FILE = 512 * 1024 };
+enum { DEEPEST_FILE = 3, MOST_FILES = 200, MOST_FOLDER_BYTES = 2048, LARGEST_FILE = 512 * 1024 };
 
 typedef struct {
     unsigned files_left;
     const char *found;
+    Buffer folders; /* that have been named so far, each ended by a NUL */
 } Search;
 
-static void search_text(Search *search, const char *text, const char *folder, unsigned depth);
+static void search_text(Search *search, const char *text, unsigned depth);
+
+static void add_folder(Search *search, const char *path) {
+    size_t size = strlen(path) + 1;
+    Text known = buffer_text(&search->folders);
+    if (known.size + size <= MOST_FOLDER_BYTES && !memmem(known.data, known.size, path, size)) {
+        buffer_append(&search->folders, path, size);
+    }
+}
+
+static void blank_comments(char *text) {
+    for (size_t length; *(text += strspn(text, " \t\r\n")); text += length) {
+        length = strcspn(text, "\n");
+        memset(text, ' ', *text == '#' ? length : 0);
+    }
+}
 
 static void search_file(Search *search, const char *path, unsigned depth) {
     struct stat status;
-    char folder[PATH_MAX];
-    if (!search->files_left || stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size) {
+    char real[PATH_MAX];
+    if (!search->files_left || stat(path, &status) != 0 || !realpath(path, real)) {
         return;
     }
-    search->files_left--;
-    char *text = memory_allocate(LARGEST_FILE);
-    if (text && file_read_text(text, LARGEST_FILE, "%s", path) && realpath(path, folder)) {
-        *name_in_path(folder) = '\0';
-        search_text(search, text, folder, depth + 1); /* a binary file ends at its first NUL */
+    if (S_ISDIR(status.st_mode)) {
+        add_folder(search, real);
+    }
+    char *text = S_ISREG(status.st_mode) && status.st_size ? memory_allocate(LARGEST_FILE) : NULL;
+    if (text && file_read_text(text, LARGEST_FILE, "%s", path)) {
+        search->files_left--;
+        *name_in_path(real) = '\0';
+        add_folder(search, real);
+        blank_comments(text);
+        search_text(search, text, depth + 1); /* a binary file ends at its first NUL */
     }
     memory_free(text, LARGEST_FILE);
 }
 
-/* A script finds its neighbours by variables that we can't expand, so a word is also tried in its folder. */
-static void search_word(Search *search, Text word, const char *folder, unsigned depth) {
+/* We can't expand a script's variables, so what follows one is tried in each folder that is known. */
+static void search_word(Search *search, Text word, unsigned depth) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)word.size, word.data);
     search_file(search, path, depth);
-    const char *inner = *word.data == '$' ? memchr(word.data, '/', word.size) : word.data;
-    if (folder && inner) {
-        snprintf(path, sizeof path, "%s%.*s", folder, (int)(word.data + word.size - inner), inner);
+    const char *tail = *word.data == '$' || *word.data == '/' ? memchr(word.data, '/', word.size) : NULL;
+    for (size_t at = 0; tail && at < search->folders.size;
+         at += strlen((char *)search->folders.data + at) + 1) {
+        snprintf(path, sizeof path, "%s%.*s", search->folders.data + at, (int)(word.data + word.size - tail),
+                 tail);
         search_file(search, path, depth);
     }
 }
 
-static void search_text(Search *search, const char *text, const char *folder, unsigned depth) {
+static void search_text(Search *search, const char *text, unsigned depth) {
     static const char *const flags[] = {"ArchiveClassesAtExit=",  "+AutoCreateSharedArchive", "-Xshare:dump",
                                         "+RecordDynamicDumpInfo", "AOTCacheOutput=",          "AOTMode=record",
                                         "AOTMode=create"};
@@ -62,7 +85,7 @@ static void search_text(Search *search, const char *text, const char *folder, un
     for (size_t length; depth < DEEPEST_FILE && !search->found && *(text += strspn(text, breaks));
          text += length) {
         length = strcspn(text, breaks);
-        search_word(search, (Text){text, length}, folder, depth);
+        search_word(search, (Text){text, length}, depth);
     }
 }
 
@@ -80,17 +103,18 @@ static void search_program(Search *search, const char *name) {
 }
 
 const char *run_find_archive_flag(char *const *words) {
-    Search search = {MOST_FILES, NULL};
+    Search search = {MOST_FILES, .found = NULL};
     search_program(&search, *words);
     for (; *words; words++) {
         search_file(&search, *words, 0);
-        search_text(&search, *words, NULL, 0);
+        search_text(&search, *words, 0);
     }
     for (char **variable = environ; *variable; variable++) {
         Text name = {*variable, strcspn(*variable, "=")};
         bool may_name_files = text_ends_with(name, "_OPTIONS") || text_ends_with(name, "_OPTS");
-        search_text(&search, *variable, NULL, may_name_files ? 0 : DEEPEST_FILE);
+        search_text(&search, *variable, may_name_files ? 0 : DEEPEST_FILE);
     }
+    buffer_free(&search.folders);
     return search.found;
 }
 
@@ -100,7 +124,7 @@ enum { PROCESS_NEW, PROCESS_DONE, PROCESS_OURS };
 static uint64_t classify(const Attacher *attacher, pid_t pid) {
     static char environment[LARGEST_FILE];
     size_t size = file_read_text(environment, sizeof environment, "/proc/%d/environ", pid);
-    if (memmem(environment, size, attacher->mark, strlen(attacher->mark) + 1)) {
+    if (memmem(environment, size, attacher->mark, strlen(attacher->mark))) {
         return PROCESS_OURS;
     }
     /* In the middle of an exec it has no environment, but it does have a program, unlike a kernel's thread. */
@@ -118,6 +142,12 @@ static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t know
     }
     snprintf(socket, sizeof socket, "/proc/%d/root/tmp/.java_pid%d", pid, target.inner_pid);
     known = known == PROCESS_OURS && access(socket, F_OK) == 0 ? clock_now() : known;
+    if (known == PROCESS_OURS && target.started && refusal_is_certain(&target)) {
+        log_message(
+            LOG_WARN,
+            "JVM %d is not profiled: it refuses attaching; if it writes no CDS archive, give --attach no", pid);
+        return PROCESS_DONE;
+    }
     if (known == PROCESS_OURS ||
         !(target_shows_it_has_started(&target) || clock_now() > known + TIME_TO_START)) {
         return known;
@@ -131,16 +161,19 @@ static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t know
     return PROCESS_DONE;
 }
 
-void attacher_poll(Attacher *attacher) {
+void attacher_poll(Attacher *attacher, Buffer *pids) {
     Table present = {0};
     DIR *processes = opendir("/proc");
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         uint64_t known = pid > 0 ? table_get(&attacher->processes, (uint64_t)pid) : PROCESS_DONE;
         known = known == PROCESS_NEW ? classify(attacher, pid) : known;
-        known = known >= PROCESS_OURS ? try_to_attach(attacher, pid, known) : known;
+        known = known >= PROCESS_OURS && attacher->options ? try_to_attach(attacher, pid, known) : known;
         if (pid > 0 && known != PROCESS_NEW) {
             table_put(&present, (uint64_t)pid, known);
+        }
+        if (known >= PROCESS_OURS && pids) {
+            buffer_append(pids, &pid, sizeof pid);
         }
     }
     if (processes) {

@@ -12,10 +12,11 @@ const char *run_find_archive_flag(char *const *words);
 /* Set the first three, and zero the rest. */
 typedef struct {
     const char *library;
-    const Options *options; /* of the agents */
-    const char *mark;       /* NAME=VALUE, in the environment of the processes that are ours */
+    const Options *options; /* of the agents; NULL if those are loaded at the start */
+    const char *mark;       /* a text in the environment of the processes that are ours */
     Table processes;
 } Attacher;
 
-/* Call it often: attaches to each of our JVMs that has started since. */
-void attacher_poll(Attacher *attacher);
+/* Call it often: attaches to each of our JVMs that has started since. Unless `pids` is NULL, appends those of
+ * our processes that it has not attached to. */
+void attacher_poll(Attacher *attacher, Buffer *pids);

@@ -53,6 +53,17 @@ static void read_list(const Run *run, Buffer *files) {
     buffer_free(&list);
 }
 
+bool run_has_file_of(const Run *run, pid_t jvm) {
+    Buffer files = {0};
+    bool has_one = false;
+    read_list(run, &files);
+    for (size_t i = 0; i < BUFFER_COUNT(&files, RunFile); i++) {
+        has_one |= BUFFER_ITEMS(&files, RunFile)[i].pid == jvm;
+    }
+    buffer_free(&files);
+    return has_one;
+}
+
 static void set_quiet(const Run *run, bool is_quiet) {
     log_configure("", is_quiet ? LOG_ERROR : run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
 }
@@ -155,8 +166,8 @@ static bool convert(const Run *run, RunFile *file) {
                                   &replacer, &error);
     set_quiet(run, false);
     if (!is_converted) {
-        log_message(LOG_ERROR, "%s; the recording is in %s", error.text, file->path);
-        return false;
+        log_message(file->is_live ? LOG_WARN : LOG_ERROR, "%s; the recording is in %s", error.text, file->path);
+        return file->is_live; /* a daemon that has only just begun has no samples */
     }
     file_rule_delete(file->path, &status);
     log_message(LOG_INFO, "wrote %s", output);
@@ -177,7 +188,8 @@ bool run_deliver_files(const Run *run) {
     bool delivered = true;
     give_name_to_busiest(run, files, count);
     if (!count) {
-        log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above");
+        log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above; if a JVM "
+                              "spoke of CDS, give --attach yes");
     } else if (!run->options->quiet) {
         show_top(run, files, count);
     }

@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/options.h"
 
 typedef struct {
@@ -18,6 +20,8 @@ typedef struct {
 
 /* Refuses an output that could not be written at the end. */
 bool run_check_output(const Run *run, Error *error);
+
+bool run_has_file_of(const Run *run, pid_t jvm);
 
 /* Shows the hot methods, names and converts the files, and says where they are. */
 bool run_deliver_files(const Run *run);

@@ -54,7 +54,9 @@ static Verdict judge(int fd, const char *path, const Replacer *replacer, Error *
     bool is_recording = found.author == AUTHOR_AGENT || found.author == AUTHOR_OTHER;
     bool is_output = replacer->purpose == WRITES_OUTPUT;
     if (is_recording && claim_is_held(fd, CLAIM_WRITING)) {
-        error_set(error, "%s is a live recording; name another output", path);
+        if (is_output) {
+            error_set(error, "%s is a live recording; name another output", path);
+        }
         return is_output ? REFUSE : TAKE_ANOTHER_NAME;
     }
     if (!is_recording || replacer->force) {
@@ -120,24 +122,15 @@ uint64_t file_rule_strip_aside(char *name) {
     return pattern_strip_number(name, ASIDE);
 }
 
-/* Returns the highest number among a file's moved predecessors, and deletes those up to `expired`. */
-static uint64_t visit_moved(const char *path, uint64_t expired) {
-    char folder[PATH_MAX], name[NAME_MAX + 1], moved[PATH_MAX];
+static uint64_t highest_number_aside(const char *path) {
+    char folder[PATH_MAX], name[NAME_MAX + 1];
     uint64_t highest = 0;
     folder_of(path, folder);
     DIR *entries = opendir(folder);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         snprintf(name, sizeof name, "%s", entry->d_name);
         uint64_t number = file_rule_strip_aside(name);
-        if (!number || strcmp(name, name_in_path(path)) != 0) {
-            continue;
-        }
-        highest = MAX(highest, number);
-        snprintf(moved, sizeof moved, "%.*s%s", (int)(name_in_path(path) - path), path, entry->d_name);
-        struct stat status;
-        if (number <= expired && lstat(moved, &status) == 0 && S_ISREG(status.st_mode)) {
-            file_rule_delete(moved, &status);
-        }
+        highest = strcmp(name, name_in_path(path)) == 0 ? MAX(highest, number) : highest;
     }
     if (entries) {
         closedir(entries);
@@ -145,19 +138,36 @@ static uint64_t visit_moved(const char *path, uint64_t expired) {
     return highest;
 }
 
+static bool name_aside(const char *path, uint64_t number, char aside[PATH_MAX], Error *error) {
+    snprintf(aside, PATH_MAX, "%s", path);
+    return pattern_insert_number(aside, ASIDE, number, error);
+}
+
+/* Only what our agent wrote, since the user may have given other files such names. */
+static void delete_aside(const char *path, uint64_t number) {
+    char aside[PATH_MAX];
+    struct stat status;
+    int fd = name_aside(path, number, aside, &(Error){""}) ? open_existing(aside) : -1;
+    if (fstat(fd, &status) == 0 && provenance_of(fd).author == AUTHOR_AGENT) {
+        file_rule_delete(aside, &status);
+    }
+    close(fd);
+}
+
 /* By a second link where it can, so that the name is never missing. */
 static bool move_aside(const char *path, Error *error) {
     char aside[PATH_MAX];
-    uint64_t number = visit_moved(path, 0) + 1;
-    snprintf(aside, sizeof aside, "%s", path);
-    if (!pattern_insert_number(aside, ASIDE, number, error)) {
+    uint64_t number = highest_number_aside(path) + 1;
+    if (!name_aside(path, number, aside, error)) {
         return false;
     }
     if (link(path, aside) != 0 && !file_rule_rename(path, aside)) {
         return fail(error, "cannot move the recording %s aside: %m", path);
     }
     log_message(LOG_INFO, "the earlier recording %s is now %s", name_in_path(path), name_in_path(aside));
-    visit_moved(path, number - MIN(number, MOST_MOVED_ASIDE));
+    if (number > MOST_MOVED_ASIDE) {
+        delete_aside(path, number - MOST_MOVED_ASIDE);
+    }
     return true;
 }
 
@@ -203,9 +213,11 @@ static bool publish(Draft *draft, const Replacer *replacer, Error *error) {
             return carry_out(REPLACE, draft, replacer, error);
         }
         if ((fd < 0 && errno != ENOENT) || tries == MOST_TRIES) {
+            bool is_named = replacer->purpose == WRITES_OUTPUT
+                                ? fail(error, "cannot tell whether %s may be replaced: %m", draft->path)
+                                : take_another_name(draft, replacer, error);
             close(fd);
-            error_set(error, "cannot tell whether %s may be replaced: %m", draft->path);
-            return replacer->purpose != WRITES_OUTPUT && take_another_name(draft, replacer, error);
+            return is_named;
         }
         bool is_ours_to_judge = fd >= 0 && lock_under_name(fd, draft->path);
         bool is_done =

@@ -88,6 +88,8 @@ Provenance provenance_of(int fd) {
         found.author = author_of_chunk(fd, chunk, &header);
         if (found.author == AUTHOR_AGENT) {
             found.jvm = jvm_of_chunk(fd, chunk, &header);
+            found.is_dump = !began_as_filler(fd, chunk);
+            found.start_time = header.start_time;
         }
         if (found.author != AUTHOR_OTHER || !began_as_filler(fd, chunk)) {
             break;

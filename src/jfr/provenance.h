@@ -21,6 +21,8 @@ typedef enum {
 typedef struct {
     Author author;
     JvmIdentity jvm; /* if the author is the agent */
+    bool is_dump;
+    uint64_t start_time; /* nanoseconds since 1970 */
 } Provenance;
 
 Provenance provenance_of(int fd);

@@ -1,6 +1,7 @@
 #include "os/signals.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "os/gate.h"
 #include "os/handler_stack.h"
@@ -22,14 +23,24 @@ static bool taken[NSIG];
 typedef struct {
     const siginfo_t *info;
     const ucontext_t *context;
+    uint64_t mask;
     bool is_claimed;
 } Delivery;
 
-static void pass_on(int number, siginfo_t *info, void *context) {
+static uint64_t bits_of(const sigset_t *set) {
+    return *(const uint64_t *)(const void *)set;
+}
+
+static void set_mask(uint64_t mask) {
+    bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
+}
+
+static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
     const struct sigaction *action = &previous[number];
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
         return;
     }
+    set_mask(bits_of(&context->uc_sigmask) | bits_of(&action->sa_mask) | BIT(number));
     if (action->sa_flags & SA_SIGINFO) {
         action->sa_sigaction(number, info, context);
     } else {
@@ -37,8 +48,11 @@ static void pass_on(int number, siginfo_t *info, void *context) {
     }
 }
 
+/* The mask is set again here, since another library's handler may be calling ours. Returning from the signal
+ * restores it. */
 __attribute__((noinline)) static void deliver_signal(void *argument) {
     Delivery *delivery = argument;
+    set_mask(delivery->mask);
     int interrupted_errno = errno;
     void *sampler = gate_enter(&gate);
     delivery->is_claimed = atomic_load(&handler)(sampler, delivery->info, delivery->context);
@@ -48,31 +62,28 @@ __attribute__((noinline)) static void deliver_signal(void *argument) {
     errno = interrupted_errno;
 }
 
-/* Other handlers must not find the thread on our stack. If we came from its alternate stack, not even ours may
- * run: the kernel would take that stack for unused, and overwrite this signal's frame. */
-static uint64_t mask_for_handler(int number, const ucontext_t *context) {
+/* Other handlers must not find the thread on our stack. The process's signal may come there, unless we have
+ * left the thread's alternate stack: the kernel would take that for unused, and overwrite this signal's frame.
+ */
+static uint64_t mask_on_our_stack(int number, const ucontext_t *context) {
     const stack_t *alternate = &context->uc_stack;
     bool is_on_alternate =
         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate->ss_sp < alternate->ss_size;
-    uint64_t blocked = *(const uint64_t *)(const void *)&context->uc_sigmask | BIT(number);
+    uint64_t blocked = bits_of(&context->uc_sigmask) | BIT(number);
     return ~(SYNCHRONOUS | (is_on_alternate ? 0 : BIT(process_signal) & ~blocked));
 }
 
-/* The mask is set here, and not by sigaction, because another library's handler may be calling this one.
- * Returning from the signal restores it. */
 static void on_signal(int number, siginfo_t *info, void *context) {
-    uint64_t mask = mask_for_handler(number, context), callers_mask;
-    Delivery delivery = {info, context, false};
-    bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, (long)&callers_mask, sizeof mask);
+    Delivery delivery = {info, context, ~SYNCHRONOUS, false};
     HandlerStack *stack = handler_stack_claim();
     if (stack) {
+        delivery.mask = mask_on_our_stack(number, context);
         call_on_stack(stack->stack + sizeof stack->stack, deliver_signal, &delivery);
         handler_stack_release(stack);
     } else {
         deliver_signal(&delivery);
     }
     if (!delivery.is_claimed) {
-        bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&callers_mask, 0, sizeof mask);
         pass_on(number, info, context);
     }
 }
@@ -97,9 +108,9 @@ static bool install(int number) {
         return true;
     }
     previous[number] = current.sa_sigaction == on_signal ? previous[number] : current;
-    struct sigaction ours = {.sa_sigaction = on_signal,
-                             .sa_mask = previous[number].sa_mask,
-                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    /* Two timers that are due at one tick must not put two of the kernel's frames on a nearly full stack. */
+    memcpy(&ours.sa_mask, &(uint64_t){~SYNCHRONOUS}, sizeof(uint64_t));
     return taken[number] = sigaction(number, &ours, NULL) == 0;
 }
 
@@ -140,15 +151,19 @@ bool signals_take(SamplingSignals *signals, int wanted, SignalHandler new_handle
     return install(signals->thread) || fail(error, "cannot handle signal %d: %m", signals->thread);
 }
 
-static bool move(atomic_int *signal, size_t first, int except) {
-    int next = signals_still_ours(*signal) ? *signal : take_free_signal(first, except);
+static bool move(atomic_int *signal, size_t first, int except, unsigned *moves) {
+    if (signals_still_ours(*signal)) {
+        return true;
+    }
+    int next = take_free_signal(first, except);
     *signal = next ? next : *signal;
+    *moves += next != 0;
     return next != 0;
 }
 
 bool signals_move(SamplingSignals *signals) {
-    bool has_signal = move(&signals->thread, FIRST_FOR_THREADS, signals->process);
-    move(&signals->process, FIRST_FOR_PROCESS, signals->thread);
+    bool has_signal = move(&signals->thread, FIRST_FOR_THREADS, signals->process, &signals->moves);
+    move(&signals->process, FIRST_FOR_PROCESS, signals->thread, &signals->moves);
     process_signal = signals->process;
     return has_signal;
 }

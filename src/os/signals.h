@@ -18,10 +18,11 @@
 typedef bool (*SignalHandler)(void *sampler, const siginfo_t *info, const ucontext_t *context);
 
 /* For the threads' clocks and wall-clock samples, and for the timer on the whole process. That one has a signal
- * of its own, which our handler leaves unblocked. Else the kernel would hand it to a sleeping thread whenever
- * it found the running one in the handler. */
+ * of its own, which our handler unblocks once it is on its own stack. Else the kernel would hand it to a
+ * sleeping thread whenever it found the running one in the handler. */
 typedef struct {
     atomic_int thread, process;
+    unsigned moves; /* also to the same number: a timer stops for good if its signal is ever ignored */
 } SamplingSignals;
 
 /* Takes the wanted signal for both, or for 0 two free ones other than SIGPROF. */

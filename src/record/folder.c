@@ -23,16 +23,23 @@ void folder_set(Folder *folder, const char *pattern, const char *path) {
     }
 }
 
+/* Not the file's own time: rotation finishes a file after it has begun the next. */
+static uint64_t start_time_of(int directory, const char *name) {
+    int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    uint64_t time = provenance_of(fd).start_time;
+    close(fd);
+    return time;
+}
+
 uint64_t folder_next_serial(const Folder *folder) {
     uint64_t next = 0, latest = 0, serial;
     DIR *entries = opendir(folder->path);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        struct stat status;
-        if (!shape_matches(&folder->shape, entry->d_name, getpid(), &serial) ||
-            fstatat(dirfd(entries), entry->d_name, &status, 0) != 0) {
+        if (!shape_matches(&folder->shape, entry->d_name, getpid(), &serial)) {
             continue;
         }
-        uint64_t order = folder->shape.modulus ? file_time(&status) : serial; /* those numbers go round */
+        /* With a modulus the numbers go round. */
+        uint64_t order = folder->shape.modulus ? start_time_of(dirfd(entries), entry->d_name) : serial;
         if (order >= latest) {
             latest = order;
             next = serial + 1;
@@ -63,13 +70,21 @@ static bool name_fits(const NameShape *shape, const char *whole, uint64_t *pid) 
     return true;
 }
 
+bool folder_covers(const Folder *folder, const char *path) {
+    char parent[PATH_MAX];
+    struct stat ours, theirs;
+    folder_of(path, parent);
+    return stat(folder->path, &ours) == 0 && stat(parent, &theirs) == 0 && file_is_same(&ours, &theirs) &&
+           name_fits(&folder->shape, name_in_path(path), &(uint64_t){0});
+}
+
 static Standing examine(const Folder *folder, int directory, const char *name, uint64_t pid) {
     int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0) {
         return STANDING_UNKNOWN;
     }
     Provenance found = provenance_of(fd);
-    bool counts = found.author == AUTHOR_AGENT && (!pid || pid == (uint64_t)found.jvm.pid) &&
+    bool counts = found.author == AUTHOR_AGENT && !found.is_dump && (!pid || pid == (uint64_t)found.jvm.pid) &&
                   (!folder->only_of.pid || jvm_is_same(found.jvm, folder->only_of));
     Standing standing = !counts                            ? STANDING_FOREIGN
                         : claim_is_held(fd, CLAIM_WRITING) ? STANDING_LIVE

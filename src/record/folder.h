@@ -1,5 +1,5 @@
 /* The other files that a recording's name can stand for: those of earlier runs, of other JVMs and of its own
- * rotation. Only recordings by jplumb's agent count. For the thread that appends. */
+ * rotation. Only recordings by jplumb's agent count, and not their dumps. For the thread that appends. */
 #pragma once
 
 #include <sys/stat.h>
@@ -35,6 +35,9 @@ void folder_set(Folder *folder, const char *pattern, const char *path);
 
 /* The number with which %n goes on after earlier runs. */
 uint64_t folder_next_serial(const Folder *folder);
+
+/* Whether the name can stand for that path. */
+bool folder_covers(const Folder *folder, const char *path);
 
 /* Looks at the folder, as often as takes a 400th of a core. `own` is the live file, or -1. */
 void folder_look(Folder *folder, int own);

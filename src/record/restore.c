@@ -97,8 +97,9 @@ static void bring_back(Store *store, const struct stat *own) {
     }
     if (save_again(store, own, true, &error)) {
         if (!store->was_removed) {
-            store->replacer.warn("the live recording was deleted or replaced, and has been saved again as %s",
-                                 store->path);
+            store->replacer.warn(
+                "the live recording was deleted, moved or replaced, and has been saved again as %s",
+                store->path);
         }
         store->was_removed = false;
         set_trouble(store, "");
@@ -134,7 +135,9 @@ void restore_if_needed(Store *store) {
         return;
     }
     bool is_missing = errno == ENOENT && (*store->pattern || store->was_seen);
-    if (own.st_nlink > 0 && find_new_name(store, &own, path)) {
+    /* Whoever moves a file out of a limit's reach means to keep it as it is. */
+    if (own.st_nlink > 0 && find_new_name(store, &own, path) &&
+        (!store_has_limits(store) || folder_covers(&store->folder, path))) {
         if (is_missing) {
             log_message(LOG_INFO, "the recording goes on in %s, to which %s was moved", path, store->path);
         }

@@ -1,5 +1,6 @@
 #include "record/store.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -24,6 +25,14 @@ static bool add_to_run_list(const Store *store, const char *line) {
     bool first = lseek(list, 0, SEEK_CUR) == size;
     close(list);
     return first;
+}
+
+/* The command holds a claim on its list, which ends even if it is killed. */
+static bool run_goes_on(const Store *store) {
+    int list = open(store->run_list, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool goes_on = list < 0 ? errno != ENOENT : claim_is_held(list, CLAIM_KEEPING);
+    close(list);
+    return goes_on;
 }
 
 /* The user has set no limit, so it reaches no file of another JVM. */
@@ -202,10 +211,16 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
         return false;
     }
     store_claim(draft.fd);
+    memcpy(path, draft.path, sizeof path);
     bool reuses_name = strcmp(draft.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
     if (reuses_name ? !file_rule_renew(&draft, store->file.fd, error)
                     : !file_rule_publish(&draft, &store->replacer, error)) {
         return false;
+    }
+    if (strcmp(path, draft.path) != 0) {
+        store->has_other_name = true;
+        store->add_pid |=
+            store->folder.shape.modulus > 0; /* a ring of its own, or each round would add names */
     }
     if (store->file.size) {
         chunk_file_finish(&store->file);
@@ -222,7 +237,7 @@ bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
     if (*store->pattern && store->file.fd < 0 && !survey_folder(store, error)) {
         return false;
     }
-    if (*store->run_list && !store_has_limits(store) && access(store->run_list, F_OK) != 0) {
+    if (*store->run_list && !store_has_limits(store) && !run_goes_on(store)) {
         set_default_limit(store); /* `jplumb run` has ended, and nobody may ever stop this recording */
     }
     restore_if_needed(store);

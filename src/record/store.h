@@ -41,9 +41,10 @@ typedef struct {
     uint64_t max_age;
     _Atomic uint64_t max_size;
     atomic_bool has_default_limit, has_discarded;
-    atomic_uint sharers;      /* other live recordings under the same limit */
-    atomic_bool awaits_chunk; /* the file has begun again, and takes nothing but the start of a chunk */
-    atomic_bool was_removed;  /* by store_remove */
+    atomic_uint sharers;        /* other live recordings under the same limit */
+    atomic_bool awaits_chunk;   /* the file has begun again, and takes nothing but the start of a chunk */
+    atomic_bool has_other_name; /* because another recording had the one that was asked for */
+    atomic_bool was_removed;    /* by store_remove */
 
     /* The appending thread's. */
     ChunkFile file;

@@ -59,8 +59,8 @@ static bool open_descriptor(CpuSampler *sampler, uint32_t slot, PerfRequest requ
 
 static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
     ThreadClock *clock = &sampler->clocks[slot];
-    PerfRequest request = {tid, clock->signal, MAX(phase, SHORTEST_PERIOD), sampler->options->user_only,
-                           TASK_CLOCK};
+    PerfRequest request = {tid, sampler->signals.thread, MAX(phase, SHORTEST_PERIOD),
+                           sampler->options->user_only, TASK_CLOCK};
     errno = EPERM;
     if (clocks_signal_obstacle(sampler) || !open_descriptor(sampler, slot, request)) {
         return false;
@@ -75,7 +75,8 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t p
 static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
     ThreadClock *clock = &sampler->clocks[slot];
     errno = EAGAIN;
-    if (!sampler->spare_timers || !cpu_timer_create(&clock->timer, tid, clock->signal, COOKIE + slot)) {
+    if (!sampler->spare_timers ||
+        !cpu_timer_create(&clock->timer, tid, sampler->signals.thread, COOKIE + slot)) {
         return false;
     }
     sampler->spare_timers--;
@@ -104,7 +105,7 @@ static void start_counter(CpuSampler *sampler, uint32_t number, const ThreadSlot
     }
     if (open_descriptor(sampler, number, request)) {
         clock->kind = CLOCK_KIND_COUNTER;
-        clock->signal = (uint8_t)request.signal;
+        clock->moves = (uint16_t)sampler->signals.moves;
         perf_enable(&clock->perf);
     } else {
         note_failure(&sampler->counter_failure);
@@ -114,7 +115,7 @@ static void start_counter(CpuSampler *sampler, uint32_t number, const ThreadSlot
 static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t phase = next_phase(sampler);
-    clock->signal = (uint8_t)sampler->signals.thread;
+    clock->moves = (uint16_t)sampler->signals.moves;
     if (sampler->uses_perf && !start_perf(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->perf_failure);
     }
@@ -156,7 +157,7 @@ void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Not
 bool clocks_renew(CpuSampler *sampler, uint32_t number) {
     ThreadSlot *slot = &sampler->inbox->roster.slots[number];
     ThreadClock *clock = &sampler->clocks[number];
-    bool has_old_signal = clock->signal != sampler->signals.thread;
+    bool has_old_signal = clock->moves != (uint16_t)sampler->signals.moves;
     bool is_counter = clock->kind == CLOCK_KIND_COUNTER;
     if (clock->kind == CLOCK_KIND_NONE ||
         !(has_old_signal || (clock_has_descriptor(clock) && sampler->share.are_scarce))) {

@@ -18,7 +18,7 @@ typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER, CLOCK_KIND_CO
  * thread's handler, or the watcher as it replaces the clock. Neither waits for the other. */
 typedef struct {
     atomic_bool is_busy;
-    uint8_t signal;
+    uint16_t moves; /* of the signals, when it was made */
     ClockKind kind;
     PerfClock perf;
     CpuTimer timer;

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "os/clock.h"
+#include "os/sandbox.h"
 #include "os/signals.h"
 #include "os/thread.h"
 #include "sampler/state.h"
@@ -36,7 +37,6 @@ typedef struct Watcher {
     bool has_stale_clocks, lacks_signal;
 
     bool has_net;
-    int net_signal;
     CpuTimer net;
     uint64_t net_until; /* 0 while it is not cast */
     uint64_t cpu, due, netted, missing;
@@ -130,13 +130,15 @@ static uint64_t tend_net(Watcher *watcher, uint64_t now) {
     bool beyond_chance =
         watcher->missing > 6 * MAX(sampler->interval, sampler->tick) && !sampler->timer_failure;
     if (watcher->has_net && (beyond_chance || (netted && watcher->net_until))) {
-        if (!watcher->net_until) {
+        if (!watcher->net_until && sandbox_allows(SANDBOX_TIMER_SET)) {
             cpu_timer_set(watcher->net, sampler->interval, sampler->interval);
         }
         watcher->net_until = now + NET_PATIENCE;
         watcher->missing = 0;
     } else if (watcher->net_until && now > watcher->net_until) {
-        cpu_timer_set(watcher->net, 0, 0);
+        if (sandbox_allows(SANDBOX_TIMER_SET)) {
+            cpu_timer_set(watcher->net, 0, 0);
+        }
         watcher->net_until = 0;
     }
     return cpu;
@@ -147,10 +149,9 @@ static void make_net(Watcher *watcher) {
     if (watcher->has_net) {
         cpu_timer_delete(watcher->net);
     }
-    watcher->net_signal = sampler->signals.process;
     watcher->net_until = 0;
     watcher->has_net =
-        !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, watcher->net_signal, COOKIE);
+        !sampler->options->user_only && cpu_timer_create(&watcher->net, 0, sampler->signals.process, COOKIE);
 }
 
 /* Gives up a signal that another library has taken, unless the user chose it, and descriptors that the
@@ -159,19 +160,20 @@ static void make_way(Watcher *watcher) {
     CpuSampler *sampler = watcher->sampler;
     Roster *roster = watcher->roster;
     pthread_mutex_lock(&roster->lock);
-    int before = sampler->signals.thread, for_wall = sampler->inbox->wall_signal;
-    watcher->lacks_signal =
-        sampler->options->signal ? !signals_still_ours(before) : !signals_move(&sampler->signals);
+    unsigned moves = sampler->signals.moves;
+    int for_wall = sampler->inbox->wall_signal;
+    watcher->lacks_signal = sampler->options->signal ? !signals_still_ours(sampler->signals.thread)
+                                                     : !signals_move(&sampler->signals);
     if (sampler->uses_perf || sampler->counts) {
         clocks_review_share(sampler);
     }
-    bool renews = watcher->has_stale_clocks || sampler->signals.thread != before ||
+    bool renews = watcher->has_stale_clocks || sampler->signals.moves != moves ||
                   (sampler->share.are_scarce && sampler->descriptors);
     pthread_mutex_unlock(&roster->lock);
     if (for_wall) { /* 0 is for off, and is not ours to change */
         atomic_compare_exchange_strong(&sampler->inbox->wall_signal, &for_wall, sampler->signals.thread);
     }
-    if (watcher->net_signal != sampler->signals.process) {
+    if (sampler->signals.moves != moves) {
         make_net(watcher);
     }
     watcher->has_stale_clocks = false;

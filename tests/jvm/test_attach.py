@@ -135,6 +135,11 @@ def test_a_jvm_in_a_container(jdk, tmp_options):
             os.lchown(link, owner, owner)
             assert "follows none" in jplumb("dump", "-f", f"{link}/precious", pid, status=1).stderr
         jplumb("dump", "-f", f"/proc/{pid}/root/tmp/inside.html", pid)
+        for link, owner, target in [("its.txt", 65534, "precious"), ("roots.txt", 0, "wanted.txt")]:
+            os.symlink(target, link)
+            os.lchown(link, owner, owner)
+            jplumb("dump", "-f", link, pid)
+            assert os.path.islink(link) == (owner == 0) and "Busy" in Path(link).read_text()
         assert "can't see their folder" in jplumb("start", "--loop", "1s", "-f", "%n.jfr", pid, status=1).stderr
         assert not [
             name for name in os.listdir(f"/proc/{pid}/root/tmp") if "jplumb" in name or "attach" in name

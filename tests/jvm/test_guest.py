@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import LIBRARY, ROOT, java, jplumb, judge, run, running, shared_library
-from scenes import on_jdks
+from scenes import balanced_ledger, on_jdks
 from soak.programs import compiled, redefining_agent
 
 
@@ -22,9 +22,28 @@ def test_a_program_stays_alone_in_its_thread_group(jdk):
     assert run(*java(jdk, "Guest", "alone", agent="start,file=a.jfr")).stdout == "threads=1\n"
 
 
-@pytest.mark.parametrize("options", ["interval=100us", "event=ctimer,interval=1ms", "wall=100us,signal=23"])
+@pytest.mark.parametrize("options", ["interval=100us", "event=ctimer,interval=1ms", "wall=100us"])
 def test_a_program_survives_its_own_exec(jdk, options):
     assert run(*acting(jdk, "exec", options)).stdout == "well\n"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("what, runs", [("exec", 30), ("exec-after-moving", 6)])
+def test_no_late_signal_ends_the_new_program(jdk, what, runs):
+    """After moving, the signals are ones that would, if they were not a timer's."""
+    for _ in range(runs):
+        assert run(*acting(jdk, what, "event=cpu,interval=100us,wall=100us,force")).stdout == "well\n"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("event", ["cpu", "ctimer"])
+@pytest.mark.parametrize("what, spins", [("keep-signals", 3), ("reset-signals", 1)])
+def test_sampling_gets_another_signal_when_its_own_is_taken(jdk, event, what, spins):
+    assert run(*acting(jdk, what, f"event={event},interval=1ms,wall=1ms")).stdout == "well\n"
+    recording = judge("a.jfr")
+    assert sum(sample.frames[0].method == "spin" for sample in recording.samples) > 0.5 * spins * 500
+    assert recording.weight("profiler.WallClockSample", "spin") > 0.3 * spins * 500
+    assert balanced_ledger("a.jfr")["unsampled"] < 0.1
 
 
 def test_a_signal_that_the_program_waits_for_reaches_it(jdk):
@@ -34,8 +53,16 @@ def test_a_signal_that_the_program_waits_for_reaches_it(jdk):
     assert run(*acting(jdk, "sigwait"), preexec_fn=block).stdout == "well\n"
 
 
-@pytest.mark.parametrize("what, frame", [("altstack", "[small_signal_stack]"), ("chained", "Guest.act")])
-def test_a_walk_that_faults_is_safe_in_any_handler(jdk, what, frame):
+@pytest.mark.parametrize(
+    "what, frame",
+    [
+        ("altstack", "spin"),
+        ("chained", "Guest.act"),
+        ("full-stack", "spin"),
+        pytest.param("late-filter", "spin", marks=pytest.mark.long),
+    ],
+)
+def test_a_misled_walk_is_safe_on_any_stack_and_in_any_handler(jdk, what, frame):
     assert run(*acting(jdk, what, "interval=1ms")).stdout == "well\n"
     stacks = [[each.name for each in sample.frames] for sample in judge("a.jfr").samples]
     assert sum(stack[0] == "spin" and frame in stack for stack in stacks) > 100

@@ -49,7 +49,17 @@ def reporter() -> list[Path]:
 @functools.cache
 def reporter_and_go() -> list[Path]:
     library = FOLDER / "libgo.so"
-    run("go", "-C", SOURCES / "soak/golibrary", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", library, ".")
+    run(
+        "go",
+        "-C",
+        SOURCES / "soak/golibrary",
+        "build",
+        "-buildvcs=false",
+        "-buildmode=c-shared",
+        "-o",
+        library,
+        ".",
+    )
     return [*reporter(), library]
 
 

@@ -2,13 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "native/demangle.h"
 #include "native/kernel.h"
-#include "os/guard.h"
+#include "native/symbols.h"
 #include "os/proc.h"
 
 static void write_file(const char *path, const char *text) {
@@ -44,20 +44,53 @@ TEST(the_tightest_cpu_quota_counts) {
     rmdir(root);
 }
 
-TEST(guarded_loads_survive_a_hole) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    uint8_t *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memset(pages, 'x', 2 * page);
-    mprotect(pages + page, page, PROT_NONE);
-    guard_install(0);
-    Address edge = (Address)pages + page;
-    char text[16];
-    guard_copy_string(text, edge - 3, sizeof text);
-    assert_string_equal(text, "xxx");
-    assert_int_equal(load_u8(edge - 1), 'x');
-    assert_int_equal(load_word(edge), 0);
-    assert_int_equal(load_word(UINT64_C(1) << 62), 0);
-    munmap(pages, 2 * page);
+/* Function N is at 16 N and 12 bytes long, and its name is N in hexadecimal. */
+static ElfFile make_library(size_t count, bool is_shuffled, Buffer *bytes) {
+    static const char section_names[] = "\0.symtab\0";
+    size_t names = sizeof(Elf64_Ehdr) + 4 * sizeof(Elf64_Shdr), table = names + 8 * (count + 2);
+    Elf64_Ehdr *header = buffer_extend(bytes, table + count * sizeof(Elf64_Sym));
+    Elf64_Shdr *sections = (Elf64_Shdr *)(header + 1);
+    Elf64_Sym *symbols = (Elf64_Sym *)(void *)(bytes->data + table);
+    *header = (Elf64_Ehdr){{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
+                           .e_shoff = sizeof *header,
+                           .e_shnum = 4,
+                           .e_shstrndx = 2};
+    sections[1] =
+        (Elf64_Shdr){1, SHT_SYMTAB, .sh_offset = table, .sh_size = count * sizeof *symbols, .sh_link = 2};
+    sections[2] = (Elf64_Shdr){0, SHT_STRTAB, .sh_offset = names, .sh_size = table - names};
+    memcpy(bytes->data + names, section_names, sizeof section_names);
+    for (size_t i = 0; i < count; i++) {
+        size_t other = is_shuffled ? random_below(i + 1) : i, name = 8 * (i + 2);
+        snprintf((char *)bytes->data + names + name, 8, "%x", (unsigned)(i + 1) & 0xfffffff);
+        symbols[i] = symbols[other];
+        symbols[other] =
+            (Elf64_Sym){(uint32_t)name, STT_FUNC, .st_shndx = 1, .st_value = 16 * (i + 1), .st_size = 12};
+    }
+    return (ElfFile){(Address)bytes->data, bytes->size, false};
+}
+
+TEST(functions_are_found_in_any_order_and_never_misnamed) {
+    static const size_t counts[] = {1, 100, 200000}, budgets[] = {SIZE_MAX / 2, 100000};
+    log_configure("", LOG_ERROR, &(Error){""});
+    for (size_t turn = 0; turn < COUNT_OF(counts) * 4; turn++) {
+        size_t count = counts[turn / 4], budget = budgets[turn % 2], found = 0;
+        Buffer bytes = {0};
+        Symbols symbols;
+        symbols_read_file(&symbols, make_library(count, turn / 2 % 2, &bytes), &budget);
+        for (int i = 0; i < 300; i++) {
+            char name[LONGEST_SYMBOL];
+            Address number = 1 + random_below(count);
+            bool is_named = symbols_name(&symbols, 16 * number + random_below(12), name);
+            assert_true(is_named ? strtoul(name, NULL, 16) == number : symbols.index.covered < count);
+            assert_false(symbols_name(&symbols, 16 * number + 12, name));
+            found += is_named;
+        }
+        assert_in_range(found, symbols.index.covered < count ? 30 : 300, 300);
+        assert_true(symbols.index.covered == count || (turn % 2 && count > 100));
+        symbols_free(&symbols, &budget);
+        assert_int_equal(budget, budgets[turn % 2]);
+        buffer_free(&bytes);
+    }
 }
 
 TEST(symbols_are_demangled) {
@@ -96,15 +129,16 @@ TEST(kernel_symbols_agree_with_their_list) {
     if (list) {
         fclose(list);
     }
-    if (!checked) {
-        skip();
+    if (!checked && !getenv("CI")) {
+        skip(); /* the kernel hides its addresses */
     }
+    assert_true(checked > 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_cpu_quota_counts),
-        cmocka_unit_test(guarded_loads_survive_a_hole),
+        cmocka_unit_test(functions_are_found_in_any_order_and_never_misnamed),
         cmocka_unit_test(symbols_are_demangled),
         cmocka_unit_test(kernel_symbols_agree_with_their_list),
     };

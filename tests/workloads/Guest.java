@@ -1,4 +1,4 @@
-/** What a program may do that a profiler must not spoil. Usage: Guest alone | LIBRARY exec|altstack|sigwait|chained */
+/** What a program may do that a profiler must not spoil. Usage: Guest alone | LIBRARY WHAT, which guest.c lists */
 public class Guest {
     /** In guest.c. Returns whether all went well. */
     private static native boolean act(String what);

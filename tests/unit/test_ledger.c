@@ -1,0 +1,121 @@
+/* Each sample and each nanosecond is counted once, however threads and flushes come and go. */
+#include "unit.h"
+
+#include "record/ledger.h"
+
+enum { THREADS = 20, FIRST_TID = 5000 };
+
+typedef struct {
+    Roster roster;
+    Pools pools;
+    Ledger ledger;
+    Tally written;
+} Books;
+
+/* A closed roster reads no clock, so the test sets the threads' times. */
+static void open_books(Books *books) {
+    *books = (Books){.ledger = {&books->roster, &books->pools, MILLISECOND, .departed = 0}};
+    assert_true(roster_init(&books->roster, 64 * KILOBYTE, 0));
+    books->roster.closing_cpu = 1;
+}
+
+static void close_books(Books *books) {
+    roster_free(&books->roster);
+    pools_free(&books->pools);
+}
+
+static ThreadSlot *add_thread(Books *books, pid_t tid, bool has_clock) {
+    ThreadSlot *slot = &books->roster.slots[roster_admit(&books->roster, tid, "worker", 0)];
+    slot->wants_clock = true;
+    slot->has_clock = has_clock;
+    return slot;
+}
+
+static Period flush(Books *books, bool is_lost) {
+    Period period = {0};
+    Buffer records = {0};
+    ledger_dismiss(&books->ledger, ledger_take_ended(&books->ledger), true);
+    ledger_write(&books->ledger, random_below(2), &period, &records);
+    if (is_lost) {
+        ledger_write_off(&books->ledger, LOSS_MEMORY);
+    } else {
+        ledger_commit(&books->ledger, &period);
+        tally_add(&books->written, &period.tally);
+    }
+    buffer_free(&records);
+    return period;
+}
+
+TEST(flushes_add_up_to_what_happened) {
+    static Books books;
+    Tally truth = {0};
+    uint64_t threads = 0, new_threads = 0;
+    open_books(&books);
+    for (int step = 0; step < 20000; step++) {
+        pid_t tid = FIRST_TID + (pid_t)random_below(THREADS);
+        uint32_t number = roster_find(&books.roster, tid);
+        ThreadSlot *slot = number ? &books.roster.slots[number] : add_thread(&books, tid, true);
+        uint64_t amount = random_below(5), choice = random_below(40);
+        threads += !number;
+        truth.cpu += amount * MILLISECOND;
+        books.roster.closing_cpu += amount * MILLISECOND;
+        slot->cpu += amount * MILLISECOND;
+        if (choice < 3) {
+            slot->ring_full += amount;
+            truth.lost[LOSS_RING_FULL] += amount;
+        } else {
+            slot->tally.recorded += amount;
+            truth.recorded += amount;
+        }
+        if (choice == 3 || choice == 4) {
+            roster_retire(&books.roster, (uint32_t)(slot - books.roster.slots));
+        } else if (choice == 5) {
+            flush(&books, true);
+        } else if (choice > 36) {
+            new_threads += flush(&books, false).new_threads;
+        }
+    }
+    new_threads += flush(&books, false).new_threads;
+    assert_int_equal(new_threads, threads);
+    assert_int_equal(books.written.cpu, truth.cpu + 1);
+    assert_int_equal(books.written.lost[LOSS_RING_FULL], truth.lost[LOSS_RING_FULL]);
+    assert_int_equal(books.written.recorded + books.written.lost[LOSS_MEMORY], truth.recorded);
+    assert_in_range(books.written.lost[LOSS_MEMORY], 1, truth.recorded / 2);
+    assert_true(books.roster.used < 4 * THREADS); /* the slots of ended threads were used again */
+    close_books(&books);
+}
+
+TEST(threads_without_a_timer_lose_samples_by_their_time) {
+    static Books books;
+    open_books(&books);
+    ThreadSlot *slots[] = {add_thread(&books, FIRST_TID, false), add_thread(&books, FIRST_TID + 1, false)};
+    for (int i = 0; i < 100; i++) {
+        slots[i % 2]->cpu += 300 * MICROSECOND;
+        flush(&books, false);
+    }
+    assert_int_equal(books.written.lost[LOSS_NO_TIMER], 30);
+    close_books(&books);
+}
+
+TEST(other_kinds_are_written_off_and_start_afresh) {
+    static Books books;
+    open_books(&books);
+    Account *alloc = &books.ledger.accounts.of[ACCOUNT_ALLOC];
+    *alloc = (Account){true, .recorded = 100};
+    flush(&books, true);
+    alloc->recorded += 7;
+    Account written = flush(&books, false).accounts.of[ACCOUNT_ALLOC];
+    assert_int_equal(written.recorded, 7);
+    assert_int_equal(written.lost[LOSS_MEMORY], 100);
+    assert_true(alloc->is_open && !alloc->recorded && !account_lost(alloc));
+    close_books(&books);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(flushes_add_up_to_what_happened),
+        cmocka_unit_test(threads_without_a_timer_lose_samples_by_their_time),
+        cmocka_unit_test(other_kinds_are_written_off_and_start_afresh),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
