@@ -57,7 +57,7 @@ class Service(Program):
 
 
 @contextlib.contextmanager
-def started(name: str, folder: Path) -> Iterator[Program]:
+def started(name: str, folder: Path, *flags: str) -> Iterator[Program]:
     jetty = [
         newest_jdk() / "bin/java",
         *FLAGS,
@@ -65,7 +65,7 @@ def started(name: str, folder: Path) -> Iterator[Program]:
         jars("jetty-*", "slf4j-*"),
         ROOT / "tests/workloads/jetty/Shop.java",
     ]
-    words = list(map(str, jetty)) if name == "Jetty" else real_program(newest_jdk(), name.lower(), 0, *FLAGS)
+    words = list(map(str, jetty)) if name == "Jetty" else real_program(newest_jdk(), name.lower(), 0, *FLAGS, *flags)
     pipe = subprocess.PIPE
     with subprocess.Popen(
         words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0
@@ -150,3 +150,11 @@ def overhead(folder: Path) -> None:
                 list(both.map(warm_up, [profiled, twin]))
             for interval in ("1ms", "10ms"):
                 compare(name, [profiled, twin], interval, folder)
+
+
+def kernel_copies(folder: Path) -> None:
+    """H2 at 1 ms, when the kernel has to read for jplumb. -Xcheck:jni has that effect, and H2 uses no JNI."""
+    with started("H2", folder, "-Xcheck:jni") as profiled, started("H2", folder, "-Xcheck:jni") as twin:
+        with ThreadPoolExecutor() as both:
+            list(both.map(warm_up, [profiled, twin]))
+        compare("H2", [profiled, twin], "1ms", folder)

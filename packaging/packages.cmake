@@ -14,7 +14,7 @@ set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
 install(TARGETS command RUNTIME DESTINATION bin)
 install(TARGETS jplumb-push RUNTIME DESTINATION libexec)
 install(FILES ${JPLUMB_AGENT} ${JAR} DESTINATION lib)
-install(FILES README.md NOTICES.md DESTINATION share/doc/jplumb)
+install(FILES README.md CHANGELOG.md NOTICES.md DESTINATION share/doc/jplumb)
 install(DIRECTORY docs DESTINATION share/doc/jplumb)
 install_help(man man/man1/jplumb.1)
 install_help(bash bash-completion/completions/jplumb)

@@ -202,7 +202,7 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
     }
     if (store->has_discarded && store->has_default_limit && !store->max_age && !options->last) {
         log_message(LOG_WARN,
-                    "the recording outgrew its 256 MB, so %s lacks its beginning; record to a .jfr file, "
+                    "the recording outgrew its 320 MB, so %s lacks its beginning; record to a .jfr file, "
                     "or set 'maxsize'",
                     *path ? path : "the dump");
     }

@@ -177,7 +177,7 @@ static bool convert(const Run *run, RunFile *file) {
 static void mention_live_file(const Run *run, const RunFile *file) {
     bool has_limit = run->options->max_size || run->options->max_age;
     log_message(LOG_WARN, "JVM %d still runs, and goes on recording to %s%s; `jplumb stop %d` ends that",
-                file->pid, file->path, has_limit ? "" : ", where it keeps at most the last 256 MB", file->pid);
+                file->pid, file->path, has_limit ? "" : ", where it keeps at most the last 320 MB", file->pid);
 }
 
 bool run_deliver_files(const Run *run) {

@@ -158,7 +158,7 @@ static bool build_index(Symbols *symbols, size_t covered, size_t budget) {
         index->runs =
             bytes_held(index) <= budget ? memory_allocate(index->run_count * sizeof *index->runs) : NULL;
     }
-    if (index->runs) {
+    if (builder.spans && index->ends && index->runs) {
         list_runs(symbols, &builder);
         symbols->index = *index;
     } else {

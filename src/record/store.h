@@ -11,7 +11,7 @@
 #include "record/folder.h"
 
 /* The limit of a recording that the user has not asked to keep, or that has outlived `jplumb run`. */
-#define STORE_DEFAULT_LIMIT (256 * MEGABYTE)
+#define STORE_DEFAULT_LIMIT (320 * MEGABYTE)
 #define STORE_REST_AFTER_FAILED_COPY (10 * SECOND)
 
 typedef struct {

@@ -12,7 +12,12 @@ static void use_patterns(const Options *options) {
     size_t count = 0;
     Error error;
     if (pattern_expand(options->file, 1, options->interval, path, &error)) {
-        pattern_insert_number(path, 2, &error);
+        NameShape shape;
+        pattern_shape(options->file, &shape);
+        if (pattern_insert_number(path, ".old-", 2, &error) && pattern_strip_number(path, ".old-") != 2) {
+            abort();
+        }
+        shape_matches(&shape, options->title, 0, &(uint64_t){0});
     }
     bool parsed = method_patterns_parse(options->trace, patterns, &count, &error);
     for (size_t i = 0; parsed && i < count; i++) {
