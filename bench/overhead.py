@@ -7,6 +7,7 @@ work comes in bursts, are left out, and so are starting and stopping."""
 
 import contextlib
 import math
+import os
 import socket
 import statistics
 import subprocess
@@ -65,10 +66,16 @@ def started(name: str, folder: Path, *flags: str) -> Iterator[Program]:
         jars("jetty-*", "slf4j-*"),
         ROOT / "tests/workloads/jetty/Shop.java",
     ]
-    words = list(map(str, jetty)) if name == "Jetty" else real_program(newest_jdk(), name.lower(), 0, *FLAGS, *flags)
+    words = (
+        list(map(str, jetty))
+        if name == "Jetty"
+        else real_program(newest_jdk(), name.lower(), 0, *FLAGS, *flags)
+    )
     pipe = subprocess.PIPE
+    # The profilers share a JVM. Without signal chaining, the peer's SIGSEGV handler would slow jplumb down.
+    chaining = os.environ | {"LD_PRELOAD": str(newest_jdk() / "lib/libjsig.so")}
     with subprocess.Popen(
-        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0
+        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0, env=chaining
     ) as process:
         yield (Service if name == "Jetty" else Program)(process)
 
@@ -154,7 +161,12 @@ def overhead(folder: Path) -> None:
 
 def kernel_copies(folder: Path) -> None:
     """H2 at 1 ms, when the kernel has to read for jplumb. -Xcheck:jni has that effect, and H2 uses no JNI."""
-    with started("H2", folder, "-Xcheck:jni") as profiled, started("H2", folder, "-Xcheck:jni") as twin:
+    flags = [
+        "-Xcheck:jni",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-DisplayVMOutput",
+    ]  # its notes are no answers
+    with started("H2", folder, *flags) as profiled, started("H2", folder, *flags) as twin:
         with ThreadPoolExecutor() as both:
             list(both.map(warm_up, [profiled, twin]))
         compare("H2", [profiled, twin], "1ms", folder)

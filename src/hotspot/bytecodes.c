@@ -1,5 +1,7 @@
 #include "hotspot/bytecodes.h"
 
+#include <sys/param.h>
+
 #include "base/bytecode.h"
 
 /* An Array<T> is a length and then, for any T that we read, its items from the next word on. */
@@ -79,18 +81,31 @@ static Address class_in(Address pool, uint16_t index) {
     return exists ? load_pointer(classes, ARRAY_ITEMS + (uint16_t)slot * WORD) : 0;
 }
 
+static Address symbol_of(Address method, size_t index_field) {
+    Address body = load_pointer(method, vm.method.body);
+    Address pool = load_pointer(body, vm.method.pool);
+    return pool ? slot_of(pool, load_u16(body + index_field)) : 0;
+}
+
+/* A class's methods are sorted by the addresses of their names. */
 static Address declared_method(Address class, Address name, Address signature) {
     bool is_array = load_i32(class + vm.klass.layout) < 0;
     Address methods = is_array ? 0 : load_pointer(class, vm.klass.methods);
-    for (size_t i = 0, count = methods ? load_u32(methods) : 0; i < count && i < MOST_METHODS; i++) {
-        Address method = load_pointer(methods, ARRAY_ITEMS + i * WORD);
-        Address body = load_pointer(method, vm.method.body);
-        Address pool = load_pointer(body, vm.method.pool);
-        if (!pool) {
-            return 0;
+    size_t count = methods ? MIN(load_u32(methods), MOST_METHODS) : 0, first = 0;
+    for (size_t end = count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (symbol_of(load_pointer(methods, ARRAY_ITEMS + middle * WORD), vm.method.name_index) < name) {
+            first = middle + 1;
+        } else {
+            end = middle;
         }
-        if (slot_of(pool, load_u16(body + vm.method.name_index)) == name &&
-            slot_of(pool, load_u16(body + vm.method.signature_index)) == signature) {
+    }
+    for (size_t i = first; name && i < count; i++) {
+        Address method = load_pointer(methods, ARRAY_ITEMS + i * WORD);
+        if (symbol_of(method, vm.method.name_index) != name) {
+            break;
+        }
+        if (symbol_of(method, vm.method.signature_index) == signature) {
             return method;
         }
     }

@@ -12,6 +12,10 @@
 /* Never 0 for a method; almost always 0 for any other address. Safe in a signal handler. */
 uint32_t method_tag(Address method);
 
+/* The same for a method of a compilation, from a table if it can: as long as the code runs, its methods stay.
+ */
+uint32_t method_tag_in(uint32_t compile_id, Address method);
+
 /* The index of the bytecode that `bcp` points to, or -1. Safe in a signal handler. */
 int32_t method_bci(Address method, Address bcp);
 

@@ -31,6 +31,20 @@ uint32_t method_tag(Address method) {
     return (uint32_t)(hash_symbol(hash_symbol(hash, class_name), name) >> 32) | 1;
 }
 
+/* An entry has half of the key's hash, above the tag. */
+uint32_t method_tag_in(uint32_t compile_id, Address method) {
+    enum { PLACE_BITS = 13 };
+    static _Atomic uint64_t entries[1 << PLACE_BITS];
+    uint64_t key = hash_word(hash_word(0, method), compile_id);
+    _Atomic uint64_t *place = &entries[key >> (64 - PLACE_BITS)];
+    uint64_t entry = atomic_load_explicit(place, memory_order_relaxed);
+    uint32_t tag = entry >> 32 == (uint32_t)key && (uint32_t)entry ? (uint32_t)entry : method_tag(method);
+    if (tag && entry != (key << 32 | tag)) {
+        atomic_store_explicit(place, key << 32 | tag, memory_order_relaxed);
+    }
+    return tag;
+}
+
 int32_t method_bci(Address method, Address bcp) {
     Address body = load_pointer(method, vm.method.body);
     size_t code_size = body ? load_u16(body + vm.method.code_size) : 0;

@@ -16,7 +16,7 @@
  * So faults are kept rare: after one, the kernel copies for this long. */
 #define REST_AFTER_FAULT SECOND
 
-enum { MOST_PERMANENT = 32, BLOCK = 1024, BLOCK_BITS = 5 };
+enum { MOST_PERMANENT = 32, BLOCK = 2048, BLOCK_BITS = 5 };
 
 typedef enum {
     MODE_COPYING,  /* the table lists only permanent memory */
@@ -161,6 +161,10 @@ void guard_end(void) {
         pthread_setspecific(borrowed_stack, NULL);
         handler_stack_release(stack);
     }
+}
+
+bool guard_is_slow(void) {
+    return !handles_faults;
 }
 
 static bool is_permanent(Address address) {

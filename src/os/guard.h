@@ -43,6 +43,9 @@ void guard_refresh(void);
 void guard_begin(void);
 void guard_end(void);
 
+/* Whether the kernel copies for good. */
+bool guard_is_slow(void);
+
 void guard_copy(void *to, Address from, size_t size);
 
 /* Copies a C string, cut to fit. */

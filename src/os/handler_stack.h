@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* The stack also has room for two of the kernel's signal frames, of up to 12 KB each. */
-enum { HANDLER_SCRATCH_SIZE = 36 * 1024, HANDLER_STACK_SIZE = 44 * 1024 - 64 };
+enum { HANDLER_SCRATCH_SIZE = 68 * 1024, HANDLER_STACK_SIZE = 44 * 1024 - 64 };
 
 typedef struct {
     alignas(64) uint8_t scratch[HANDLER_SCRATCH_SIZE];

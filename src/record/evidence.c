@@ -1,11 +1,16 @@
 #include "record/evidence.h"
 
+#include <sys/param.h>
+
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
 #include "jfr/wire.h"
+#include "os/clock.h"
 #include "record/wanted.h"
 
-enum { SAMPLES_TO_KEEP = 3, SAMPLES_TO_RECOMPILE = 5, DOUBLINGS = 8 };
+enum { SAMPLES_TO_KEEP = 3, SAMPLES_TO_RECOMPILE = 5, DOUBLINGS = 8, REST_FOR_WORK = 50 };
+
+#define SLOW_CREDIT (10 * SECOND) /* for a burst of 200 ms */
 
 /* Beside a method's samples, in `heat`. */
 #define KEPT (UINT64_C(1) << 63)
@@ -18,6 +23,18 @@ static uint64_t samples_to_keep(const Evidence *evidence) {
                                    : UINT64_MAX;
 }
 
+/* Where the kernel has to copy, a listing takes ten times as long, so then they get a fiftieth of the time. */
+static void add_listing(Evidence *evidence, CodePosition position) {
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    guard_begin();
+    listings_add(&evidence->listings, position);
+    guard_end();
+    if (guard_is_slow()) {
+        evidence->paid_by =
+            MAX(evidence->paid_by, clock_now()) + REST_FOR_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    }
+}
+
 void evidence_weigh(Evidence *evidence, CodePosition position, uint32_t weight) {
     Listings *listings = &evidence->listings;
     if (table_bytes(&evidence->heat) + table_bytes(&listings->methods) > listings->room) {
@@ -26,11 +43,10 @@ void evidence_weigh(Evidence *evidence, CodePosition position, uint32_t weight) 
     }
     uint64_t heat = table_get(&evidence->heat, position.compile_id) + weight;
     uint64_t samples = heat & ~(KEPT | ASKED_FOR);
-    if (!(heat & KEPT) && samples >= samples_to_keep(evidence) && listings->events.size < listings->room) {
+    if (!(heat & KEPT) && samples >= samples_to_keep(evidence) && listings->events.size < listings->room &&
+        evidence->paid_by <= clock_now() + SLOW_CREDIT) {
         heat |= KEPT;
-        guard_begin();
-        listings_add(listings, position);
-        guard_end();
+        add_listing(evidence, position);
     }
     if (evidence->recompiles && !(heat & ASKED_FOR) && samples >= SAMPLES_TO_RECOMPILE &&
         compilers_basis(position.compile_id, position.level) == BASIS_EARLY_CODE &&

@@ -12,6 +12,7 @@ typedef struct {
 
     Table heat; /* compile id -> samples in this chunk */
     size_t written;
+    uint64_t paid_by; /* a clock_now time, by which the listings so far will have had their rest */
 } Evidence;
 
 /* Call once for each sample that has a position, and then write it before each of the sample's events. */

@@ -8,8 +8,7 @@
 
 enum { MOST_PUSHED_WORDS = 8 };
 
-static bool push_method(Walk *walk, Address method, int32_t bci, FrameKind kind) {
-    uint32_t tag = method_tag(method);
+static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, FrameKind kind) {
     if (tag) {
         stack_push(walk->stack, (Frame){.method = method, .tag = tag, .bci = (uint16_t)bci, .kind = kind});
         walk->met_java = true;
@@ -24,7 +23,7 @@ static Step step_interrupted_interpreter(Walk *walk) {
         bci = method_bci(activation.method, activation.bcp);
         bci = bci >= 0 ? bci : method_bci(activation.method, interpreted_saved_bcp(walk->at.fp));
     }
-    if (!push_method(walk, activation.method, bci, FRAME_INTERPRETED)) {
+    if (!push_method(walk, activation.method, method_tag(activation.method), bci, FRAME_INTERPRETED)) {
         stack_push(walk->stack, (Frame){.pc = walk->at.pc, .kind = FRAME_STUB});
     } else if (activation.phase == ACTIVATION_RUNNING) {
         return walk_on(walk, activation.caller);
@@ -40,8 +39,8 @@ Step step_interpreted(Walk *walk) {
     Address fp = walk->at.fp;
     bool in_stack = could_be_pointer(fp) && fp > walk->at.sp && fp < walk->stack_end;
     Address method = in_stack ? interpreted_method(fp) : 0;
-    if (!method ||
-        !push_method(walk, method, method_bci(method, interpreted_saved_bcp(fp)), FRAME_INTERPRETED)) {
+    if (!method || !push_method(walk, method, method_tag(method), method_bci(method, interpreted_saved_bcp(fp)),
+                                FRAME_INTERPRETED)) {
         return walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
     }
     return walk_on(walk, interpreted_caller(walk->at));
@@ -61,20 +60,22 @@ static Footing footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
 /* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */
 static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
     int32_t level = load_field(nmethod, vm.nmethod.level);
+    uint32_t compile_id = load_u32(nmethod + vm.nmethod.compile_id);
     if (!walk->met_java && level > 0 && pc) {
         uint32_t offset = (uint32_t)(pc - blob_code(nmethod));
-        walk->stack->position = (CodePosition){nmethod, load_u32(nmethod + vm.nmethod.compile_id), offset,
-                                               (uint8_t)level, footing_of(walk, scopes, offset)};
+        walk->stack->position =
+            (CodePosition){nmethod, compile_id, offset, (uint8_t)level, footing_of(walk, scopes, offset)};
     }
     FrameKind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? FRAME_C1 : FRAME_C2;
     if (!scopes.next) {
-        return push_method(walk, load_word(nmethod + vm.nmethod.method), -1, kind);
+        Address method = load_word(nmethod + vm.nmethod.method);
+        return push_method(walk, method, method_tag_in(compile_id, method), -1, kind);
     }
     bool valid = true;
     while (valid && scopes.next && !walk->stack->truncated) {
         Scope scope = scopes_next(&scopes);
-        valid =
-            push_method(walk, scope.method, scope.bci < 0 ? 0 : scope.bci, scopes.next ? FRAME_INLINED : kind);
+        valid = push_method(walk, scope.method, method_tag_in(compile_id, scope.method),
+                            scope.bci < 0 ? 0 : scope.bci, scopes.next ? FRAME_INLINED : kind);
     }
     return valid;
 }
