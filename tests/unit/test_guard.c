@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -89,6 +90,11 @@ static void give_bus_to_nobody(void) {
     signal(SIGBUS, SIG_DFL);
 }
 
+static void take_segv_and_every_descriptor(void) {
+    take_segv();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+}
+
 TEST(with_our_handler_in_front) {
     check_with(do_nothing, do_nothing);
 }
@@ -96,6 +102,7 @@ TEST(with_our_handler_in_front) {
 TEST(after_another_handler_has_come) {
     check_with(take_segv, do_nothing);
     check_with(give_bus_to_nobody, do_nothing);
+    check_with(take_segv_and_every_descriptor, do_nothing);
 }
 
 TEST(when_another_was_there_first) {
