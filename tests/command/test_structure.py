@@ -12,7 +12,8 @@ COLUMNS = [
 
 IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code hotspot/scopes
     hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim
-    sampler/cpu_signal sampler/other_signals hotspot/mounted""".split()
+    sampler/cpu_signal sampler/other_signals hotspot/mounted os/fault_handler os/handler_stack
+    os/own_memory""".split()
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
     pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset strstr
@@ -53,10 +54,9 @@ def call_graph():
 
 def reachable_from_handlers():
     graph = call_graph()
-    pending = [
-        function for function in graph if function[1] in ("on_signal", "on_fault", "cpu_sampler_on_signal")
-    ]
-    assert len(pending) == 3
+    roots = ("on_signal", "deliver_signal", "cpu_sampler_on_signal", "on_fault", "rest_after_fault")
+    pending = [function for function in graph if function[1] in roots]
+    assert len(pending) == len(roots)
     reached = set(pending)
     while pending:
         fresh = graph.get(pending.pop(), set()) - reached

@@ -234,6 +234,7 @@ def test_a_thread_that_holds_a_class_loader_can_call_the_profiler(jdk, command):
     assert judge("a.jfr").events["jdk.MethodTrace"] == (command == "status")
 
 
+@long
 def test_the_jni_checks_find_no_handler_of_ours(jdk):
     assert "handler" not in run(*java(jdk, "-Xcheck:jni", "Mix", 0.3, agent="start,file=a.jfr")).stdout
 

@@ -197,20 +197,16 @@ def test_run_names_a_daemon_whose_recording_goes_on(jdk, name, live, pause):
 SECRETS = {"variable": b"hunter2xyz", "property": b"propsecret9"}
 
 
+@long
 @pytest.mark.parametrize(
     "jdk, configuration, found",
     [
         (25, "default", set()),
-        *(
-            pytest.param(*case, marks=long)
-            for case in [
-                (8, "profile", set()),
-                (17, "copy.jfc", set()),
-                (21, "default+jdk.InitialSystemProperty", {"property"}),
-                (25, "+jdk.InitialEnvironmentVariable", {"variable"}),
-                (25, "own.jfc", {"variable"}),
-            ]
-        ),
+        (8, "profile", set()),
+        (17, "copy.jfc", set()),
+        (21, "default+jdk.InitialSystemProperty", {"property"}),
+        (25, "+jdk.InitialEnvironmentVariable", {"variable"}),
+        (25, "own.jfc", {"variable"}),
     ],
     indirect=["jdk"],
 )
@@ -280,13 +276,14 @@ def folder_size(folder):
 @pytest.mark.parametrize("restarts", [pytest.param(8, marks=long), pytest.param(50, marks=pytest.mark.longest)])
 def test_the_docker_recipe_in_a_crash_loop(jdk, restarts):
     """Two containers share the folder, and in each the JVM has pid 1."""
-    limit, sizes, chance = 1024 * 1024, [], random.Random(13)
+    limit, sizes, chance = 2 * 1024 * 1024, [], random.Random(13)
+    history = []  # of each restart, the sizes of its files
     Path("profiles").mkdir()
-    recipe = f"-agentpath:{LIBRARY}=start,loop=10m,maxsize=1m,file={Path.cwd()}/profiles/%t.jfr"
+    recipe = f"-agentpath:{LIBRARY}=start,loop=10m,maxsize=2m,file={Path.cwd()}/profiles/%t.jfr"
     words = with_mounts(
         "true", java(jdk, "-XX:-UsePerfData", "ManyStacks", 600, 30, 6), "--pid", "--kill-child", "--mount-proc"
     )
-    for _ in range(restarts):
+    while len(history) < restarts or sum(sum(each.values()) for each in history) < 2 * limit:
         before = set(os.listdir("profiles"))
         pair = [
             subprocess.Popen(words, env=os.environ | {"JAVA_TOOL_OPTIONS": recipe}, stdout=subprocess.PIPE)
@@ -303,9 +300,12 @@ def test_the_docker_recipe_in_a_crash_loop(jdk, restarts):
         infos = [jplumb_json("info", path) for path in new]
         assert len(new) == 2 and all(info["events"]["jdk.ExecutionSample"] for info in infos)
         assert not [text for info in infos for text in info["warnings"] if "missing from" not in text]
+        history.append({path: path.stat().st_size for path in new})
     assert limit / 2 < max(sizes) <= limit
-    kept = list(Path("profiles").iterdir())
-    assert 2 < len(kept) < 2 * restarts and all(each.samples for each in judge_all(kept))
+    kept = {path: path.stat().st_size for path in Path("profiles").iterdir()}
+    recent = [each for each in history if each.keys() & kept.keys()]
+    assert recent == history[-len(recent) :] and all(each.items() <= kept.items() for each in recent[1:])
+    assert len(recent) > 1 and all(each.samples for each in judge_all(list(kept)))
 
 
 @long
