@@ -1,6 +1,7 @@
 #include "jfr/provenance.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "jfr/cursor.h"
