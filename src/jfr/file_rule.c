@@ -155,7 +155,7 @@ static void delete_aside(const char *path, uint64_t number) {
 }
 
 /* By a second link where it can, so that the name is never missing. */
-static bool move_aside(const char *path, Error *error) {
+static bool move_aside(const char *path, const Replacer *replacer, Error *error) {
     char aside[PATH_MAX];
     uint64_t number = highest_number_aside(path) + 1;
     if (!name_aside(path, number, aside, error)) {
@@ -164,7 +164,9 @@ static bool move_aside(const char *path, Error *error) {
     if (link(path, aside) != 0 && !file_rule_rename(path, aside)) {
         return fail(error, "cannot move the recording %s aside: %m", path);
     }
-    log_message(LOG_INFO, "the earlier recording %s is now %s", name_in_path(path), name_in_path(aside));
+    /* The agent does this at every restart, which is no reason to write in the application's output. */
+    log_message(replacer->jvm.pid == getpid() ? LOG_DEBUG : LOG_INFO, "the earlier recording %s is now %s",
+                name_in_path(path), name_in_path(aside));
     if (number > MOST_MOVED_ASIDE) {
         delete_aside(path, number - MOST_MOVED_ASIDE);
     }
@@ -199,7 +201,7 @@ static bool carry_out(Verdict verdict, Draft *draft, const Replacer *replacer, E
     if (verdict == TAKE_ANOTHER_NAME) {
         return take_another_name(draft, replacer, error);
     }
-    return verdict != REFUSE && (verdict == REPLACE || move_aside(draft->path, error)) &&
+    return verdict != REFUSE && (verdict == REPLACE || move_aside(draft->path, replacer, error)) &&
            (rename(draft->temporary, draft->path) == 0 || fail(error, "cannot write %s: %m", draft->path));
 }
 

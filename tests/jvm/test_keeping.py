@@ -98,7 +98,7 @@ def test_a_truncated_file_begins_again(jdk):
 def test_a_restart_keeps_the_recording_of_the_crash(jdk, options, names):
     with running(java(jdk, "Busy", agent=f"start,interval=1ms,{options}")) as jvm:
         jvm.wait_for_samples(100)
-    run(*java(jdk, "Mix", 0.1, agent=f"start,{options}"))
+    assert "earlier recording" not in run(*java(jdk, "Mix", 0.1, agent=f"start,{options}")).stderr
     assert sorted(os.listdir()) == sorted(names) and samples_in(names[0]) >= 100
 
 
