@@ -48,12 +48,8 @@ static bool conclude(Draft *draft, bool is_complete, Replacer replacer, Error *e
 }
 
 bool output_check_writable(const Options *options, Error *error) {
-    char path[PATH_MAX];
-    Draft draft = {.fd = -1};
-    bool writable =
-        pattern_expand(options->file, getpid(), 0, path, error) && open_output(&draft, options, path, error);
-    draft_discard(&draft);
-    return writable;
+    Replacer replacer = replacer_for(options, WRITES_OUTPUT);
+    return file_rule_check(options->file, &replacer, error);
 }
 
 /* Sets `path` to the name that it got. */

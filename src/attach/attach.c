@@ -17,6 +17,7 @@
 #include "base/libc.h"
 #include "os/channel.h"
 #include "os/clock.h"
+#include "os/file.h"
 
 #define START_PATIENCE (3 * SECOND)
 #define LISTENER_PATIENCE (8 * SECOND)
@@ -208,6 +209,5 @@ bool attach_shares_directory(const Target *target, const char *path) {
     struct stat here, there;
     int prefix = snprintf(theirs, sizeof theirs, "/proc/%d/root", target->pid);
     snprintf(theirs + prefix, PATH_MAX, "%.*s", (int)(name_in_path(path) - path), path);
-    return stat(theirs + prefix, &here) == 0 && stat(theirs, &there) == 0 && here.st_dev == there.st_dev &&
-           here.st_ino == there.st_ino;
+    return stat(theirs + prefix, &here) == 0 && stat(theirs, &there) == 0 && file_is_same(&here, &there);
 }

@@ -140,8 +140,7 @@ static bool sees_same_file(const Visit *visit, const struct stat *ours, const ch
     snprintf(parent, sizeof parent, "%.*s", (int)(name_in_path(path) - path), path);
     int directory = visit_directory(visit, parent);
     int file = openat(directory, name_in_path(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool same = file >= 0 && fstat(file, &theirs) == 0 && theirs.st_dev == ours->st_dev &&
-                theirs.st_ino == ours->st_ino && allows_code(file);
+    bool same = file >= 0 && fstat(file, &theirs) == 0 && file_is_same(&theirs, ours) && allows_code(file);
     close(file);
     close(directory);
     return same;

@@ -21,13 +21,8 @@ typedef struct {
 } RunFile;
 
 bool run_check_output(const Run *run, Error *error) {
-    char path[PATH_MAX];
-    Draft draft = {.fd = -1};
     Replacer replacer = output_replacer(run->options, run->format);
-    bool is_writable = pattern_expand(run->options->file, getpid(), 0, path, error) &&
-                       file_rule_open(&draft, path, &replacer, error);
-    draft_discard(&draft);
-    return is_writable;
+    return file_rule_check(run->options->file, &replacer, error);
 }
 
 /* Those that still exist, each once. */

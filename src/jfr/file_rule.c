@@ -35,8 +35,8 @@ static bool has_name(int fd, const char *path) {
 }
 
 /* A file system without locks can't keep two processes apart. */
-static bool lock_under_name(int fd, const char *path) {
-    return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && has_name(fd, path);
+static bool take_lock(int fd) {
+    return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 static Provenance identify(int fd, const Replacer *replacer) {
@@ -84,6 +84,15 @@ bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Er
     return !is_refused;
 }
 
+bool file_rule_check(const char *pattern, const Replacer *replacer, Error *error) {
+    char path[PATH_MAX];
+    Draft draft = {.fd = -1};
+    bool is_writable =
+        pattern_expand(pattern, getpid(), 0, path, error) && file_rule_open(&draft, path, replacer, error);
+    draft_discard(&draft);
+    return is_writable;
+}
+
 /* NFS can't refuse to replace in a rename, and some others have no hard links either. */
 bool file_rule_rename(const char *from, const char *to) {
     enum { NO_REPLACING = 1 };
@@ -108,9 +117,9 @@ bool file_rule_delete(const char *path, const struct stat *judged) {
     if (fd < 0) {
         return false;
     }
-    bool is_free = (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-                   !claim_is_held(fd, CLAIM_KEEPING) && stat(path, &now) == 0 && file_is_same(&now, judged) &&
-                   now.st_size == judged->st_size && file_time(&now) == file_time(judged);
+    bool is_free = take_lock(fd) && !claim_is_held(fd, CLAIM_KEEPING) && stat(path, &now) == 0 &&
+                   file_is_same(&now, judged) && now.st_size == judged->st_size &&
+                   file_time(&now) == file_time(judged);
     bool is_deleted = is_free && unlink(path) == 0;
     int cause = is_free ? errno : EBUSY;
     close(fd);
@@ -221,7 +230,7 @@ static bool publish(Draft *draft, const Replacer *replacer, Error *error) {
             close(fd);
             return is_named;
         }
-        bool is_ours_to_judge = fd >= 0 && lock_under_name(fd, draft->path);
+        bool is_ours_to_judge = fd >= 0 && take_lock(fd) && has_name(fd, draft->path);
         bool is_done =
             is_ours_to_judge && carry_out(judge(fd, draft->path, replacer, error), draft, replacer, error);
         close(fd);

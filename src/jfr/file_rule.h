@@ -38,6 +38,9 @@ enum { MOST_MOVED_ASIDE = 5 };
 /* Opens a draft, unless publishing it would be refused as things stand. */
 bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Error *error);
 
+/* Whether a draft could be opened for the pattern's first name. Leaves no file. */
+bool file_rule_check(const char *pattern, const Replacer *replacer, Error *error);
+
 /* Gives the draft its name, or discards it. Its `path` is then the name that it got. */
 bool file_rule_publish(Draft *draft, const Replacer *replacer, Error *error);
 
