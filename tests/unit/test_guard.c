@@ -52,6 +52,9 @@ static void check_loads(const uint8_t *bytes, size_t readable) {
         check(memcmp(copied, expected + at, size) == 0 && load_word(from) == word &&
               load_u32(from) == (uint32_t)word && load_u16(from) == (uint16_t)word &&
               load_u8(from) == (uint8_t)word);
+        char text[WORD];
+        guard_copy_string(text, from, sizeof text);
+        check(strncmp(text, (char *)expected + at, WORD - 1) == 0 && strlen(text) < WORD);
         check(!load_word(0) && !load_word(UINT64_C(1) << 62) && !load_word(UINTPTR_MAX - 3));
         guard_end();
     }
