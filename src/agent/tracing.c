@@ -51,8 +51,8 @@ void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, job
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
-    uint16_t serial =
-        probe_serial(); /* first, or a stop could give the next recording's to this one's targets */
+    /* Read first, or a stop could give the next recording's serial to this one's targets. */
+    uint16_t serial = probe_serial();
     bool changed = !is_undoing && targets_have_class(class_name) &&
                    classfile_rewrite(file, &(Prober){choose, skip, &serial}, &probed);
     if (changed) {

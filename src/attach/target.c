@@ -9,14 +9,7 @@
 
 #include "base/libc.h"
 #include "os/file.h"
-
-/* The value after "\nName:\t". */
-static const char *status_field(const char *status, const char *name) {
-    char key[32];
-    snprintf(key, sizeof key, "\n%s:\t", name);
-    const char *line = strstr(status, key);
-    return line ? line + strlen(key) : "";
-}
+#include "os/proc.h"
 
 /* Of the numbers on a line, the one at `index`, or the last. */
 static unsigned long column(const char *line, int index) {
@@ -31,20 +24,20 @@ static bool read_status(Target *target, Error *error) {
     enum { EFFECTIVE = 1, FEWEST_THREADS = 5 };
     char status[16384];
     if (!file_read_text(status, sizeof status, "/proc/%d/status", target->pid) ||
-        *status_field(status, "State") == 'Z') {
+        *proc_status_field(status, "State") == 'Z') {
         return fail(error, "there is no process %d", target->pid);
     }
-    pid_t leader = (pid_t)column(status_field(status, "Tgid"), 0);
+    pid_t leader = (pid_t)column(proc_status_field(status, "Tgid"), 0);
     if (leader != target->pid) {
         return fail(error, "%d is a thread; its process is %d", target->pid, leader);
     }
-    pid_t inner_pid = (pid_t)column(status_field(status, "NStgid"), INT_MAX);
+    pid_t inner_pid = (pid_t)column(proc_status_field(status, "NStgid"), INT_MAX);
     target->inner_pid = inner_pid ? inner_pid : target->pid;
-    target->uid = (uid_t)column(status_field(status, "Uid"), EFFECTIVE);
-    target->gid = (gid_t)column(status_field(status, "Gid"), EFFECTIVE);
-    target->stopped = strncasecmp(status_field(status, "State"), "t", 1) == 0;
-    target->catches_quit = strtoull(status_field(status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
-    target->started = column(status_field(status, "Threads"), 0) >= FEWEST_THREADS;
+    target->uid = (uid_t)column(proc_status_field(status, "Uid"), EFFECTIVE);
+    target->gid = (gid_t)column(proc_status_field(status, "Gid"), EFFECTIVE);
+    target->stopped = strncasecmp(proc_status_field(status, "State"), "t", 1) == 0;
+    target->catches_quit = strtoull(proc_status_field(status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
+    target->started = column(proc_status_field(status, "Threads"), 0) >= FEWEST_THREADS;
     return true;
 }
 

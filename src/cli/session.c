@@ -161,8 +161,7 @@ bool session_save_again(Session *session, Error *error) {
         !draft_open(&session->draft, session->pinned, error)) {
         return false;
     }
-    session->replacer.force = false;
-    session->replacer.jvm.start_time = 0; /* what has the name now is none of ours */
+    session->replacer = replacer_for_saving_again(session->replacer);
     if (!file_copy(lost, 0, (uint64_t)status.st_size, session->draft.fd) || !session_publish(session, error)) {
         return false;
     }

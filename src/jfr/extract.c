@@ -148,10 +148,8 @@ bool extract_since(const ChunkFile *file, Excerpt excerpt, FILE *out) {
     Window window = {.fd = file->fd, .end = file->pad};
     for (uint64_t offset = file->first, end; offset < file->pad; offset = end) {
         Copy copy = {.source = &window, .out = out, .excerpt = excerpt};
-        uint8_t bytes[JFR_HEADER_SIZE];
         errno = EBADMSG;
-        if (!file_read_at(file->fd, bytes, sizeof bytes, offset) || !wire_load_header(bytes, &copy.header) ||
-            copy.header.size < sizeof bytes) {
+        if (!chunk_file_read_header(file, offset, &copy.header)) {
             return false;
         }
         /* The live chunk's size and duration change as we read. It is copied even if old, for its settings. */

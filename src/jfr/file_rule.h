@@ -32,6 +32,15 @@ typedef struct {
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } Replacer;
 
+/* For saving a recording again after its file was deleted or replaced. A recording that has the name now is
+ * kept, even one of the same JVM. */
+static inline Replacer replacer_for_saving_again(Replacer replacer) {
+    replacer.purpose = WRITES_RECORDING;
+    replacer.force = false;
+    replacer.jvm.start_time = 0;
+    return replacer;
+}
+
 /* So many recordings that were moved aside are kept, as NAME.old-N.jfr; the highest N is the latest. */
 enum { MOST_MOVED_ASIDE = 5 };
 

@@ -99,13 +99,18 @@ uint64_t proc_available_millicpus(void) {
     return MIN(1000 * cpus, quota);
 }
 
+const char *proc_status_field(const char *status, const char *name) {
+    char key[32];
+    snprintf(key, sizeof key, "\n%s:\t", name);
+    const char *line = strstr(status, key);
+    return line ? line + strlen(key) : "";
+}
+
 uint64_t proc_free_signal_slots(void) {
-    static const char field[] = "\nSigQ:";
     char status[4096], *rest;
     file_read_text(status, sizeof status, "/proc/self/status");
-    const char *line = strstr(status, field);
-    uint64_t used = line ? strtoull(line + strlen(field), &rest, 10) : 0;
-    uint64_t limit = line && *rest == '/' ? strtoull(rest + 1, NULL, 10) : UINT64_MAX;
+    uint64_t used = strtoull(proc_status_field(status, "SigQ"), &rest, 10);
+    uint64_t limit = *rest == '/' ? strtoull(rest + 1, NULL, 10) : UINT64_MAX;
     return limit - MIN(used, limit);
 }
 

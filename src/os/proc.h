@@ -33,6 +33,9 @@ uint64_t proc_available_millicpus(void);
  * `membership` is the text of /proc/PID/cgroup, and `root` is where the groups are mounted. */
 uint64_t proc_quota_millicpus(const char *root, const char *membership);
 
+/* In the text of any process's status file, what follows "\nName:\t"; empty if there is no such line. */
+const char *proc_status_field(const char *status, const char *name);
+
 /* How many more signals this user may queue. Each timer takes one. */
 uint64_t proc_free_signal_slots(void);
 

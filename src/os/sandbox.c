@@ -10,6 +10,7 @@
 
 #include "base/libc.h"
 #include "os/file.h"
+#include "os/proc.h"
 #include "os/thread.h"
 
 /* Where no child can be made, only perf is held back: filters that kill on the others are rare. */
@@ -35,11 +36,10 @@ bool sandbox_is_absent(void) {
 
 /* Before Linux 5.9 the kernel does not tell, and then it is `known`, or 1. */
 static unsigned long count_filters(unsigned long known) {
-    static const char field[] = "\nSeccomp_filters:";
     char status[4096];
     file_read_text(status, sizeof status, "/proc/thread-self/status");
-    const char *line = strstr(status, field);
-    return line ? strtoul(line + strlen(field), NULL, 10) : known ? known : 1;
+    const char *count = proc_status_field(status, "Seccomp_filters");
+    return *count ? strtoul(count, NULL, 10) : known ? known : 1;
 }
 
 /* As with vfork, the child borrows our memory and stack, so nothing is copied however large the JVM is. It

@@ -42,7 +42,7 @@ static Process process_in(const Chunk *chunk, bool is_ours) {
 
 void origin_read(Origin *origin, const Chunk *chunk) {
     const ChunkHeader *header = &chunk->header;
-    bool is_ours = types_named(&chunk->types, "jplumb.Ledger");
+    bool is_ours = chunk_is_ours(chunk);
     Process process = process_in(chunk, is_ours);
     uint64_t start = header->start_time / MILLISECOND,
              end = (header->start_time + header->duration) / MILLISECOND;

@@ -16,4 +16,8 @@ typedef struct {
     bool is_ours;
 } Origin;
 
+static inline bool chunk_is_ours(const Chunk *chunk) {
+    return types_named(&chunk->types, "jplumb.Ledger") != NULL;
+}
+
 void origin_read(Origin *origin, const Chunk *chunk);

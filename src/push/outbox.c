@@ -112,7 +112,7 @@ static uint64_t hash_of_name(const char *path) {
 
 void outbox_journal_path(const Outbox *outbox, const char *recording, char path[PATH_MAX]) {
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(name_in_path(recording) - recording), recording);
+    folder_of(recording, folder);
     journal_prefix(outbox, folder, path);
     snprintf(path + strlen(path), PATH_MAX - strlen(path), "%016" PRIx64, hash_of_name(recording));
 }

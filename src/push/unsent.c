@@ -1,6 +1,7 @@
 #include "push/unsent.h"
 
 #include "profile/series.h"
+#include "push/origin.h"
 
 enum { MOST_NAMES = 1024, LONGEST_NAME = 200, LONGEST_LIST = 1200 };
 
@@ -38,7 +39,7 @@ static bool is_dispensable(const Chunk *chunk, Text name) {
     /* Profilers write these beside any samples. From the JDK's recorder they were asked for. */
     static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
                                                     "jdk.NativeLibrary", "jdk.InitialSystemProperty"};
-    bool is_ours = types_named(&chunk->types, "jplumb.Ledger");
+    bool is_ours = chunk_is_ours(chunk);
     return is_among(name, about_the_recording, COUNT_OF(about_the_recording)) ||
            (is_ours && is_among(name, repeated_by_us, COUNT_OF(repeated_by_us))) ||
            (is_among(name, about_the_machine, COUNT_OF(about_the_machine)) &&

@@ -53,8 +53,7 @@ uint64_t folder_next_serial(const Folder *folder) {
 
 /* A name can also have got a JVM's pid, a number after that, and been moved aside. `pid` is set if the file
  * counts only as that JVM's: app-2.jfr may well be another service's. In a name with a time, any number will
- * do.
- */
+ * do. */
 static bool name_fits(const NameShape *shape, const char *whole, uint64_t *pid) {
     enum { MOST_NUMBERS = 3 };
     char name[NAME_MAX + 1];

@@ -44,11 +44,8 @@ static bool sees_its_folder(const Store *store, const struct stat *own) {
 /* With `keeps` false, the new file is empty. */
 static bool save_again(Store *store, const struct stat *own, bool keeps, Error *error) {
     const ChunkFile *file = &store->file;
-    Replacer replacer = store->replacer;
+    Replacer replacer = replacer_for_saving_again(store->replacer);
     Draft draft;
-    replacer.purpose = WRITES_RECORDING;
-    replacer.force = false;
-    replacer.jvm.start_time = 0; /* what has the name now is none of ours */
     uint64_t from = chunk_file_can_start_at(file->first) ? file->first : 0;
     if (!sees_its_folder(store, own)) {
         return fail(error, "the JVM can't see its folder");

@@ -4,6 +4,5 @@
 #include "record/store.h"
 
 /* A file that was deleted or replaced is saved under its name again. So is one with limits that was moved; one
- * without is followed. One that
- * was truncated or overwritten is lost, and begins again with the next chunk. */
+ * without is followed. One that was truncated or overwritten is lost, and begins again with the next chunk. */
 void restore_if_needed(Store *store);
