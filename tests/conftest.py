@@ -3,6 +3,7 @@ import os
 import pytest
 
 import attribution
+import back_end
 import harness
 
 
@@ -19,6 +20,12 @@ def jdk(request):
     if version and version not in harness.jdks():
         pytest.skip(f"JDK {version} is missing")
     return harness.jdks()[version] if version else harness.newest_jdk()
+
+
+@pytest.fixture
+def server():
+    with back_end.serving() as each:
+        yield each
 
 
 @pytest.fixture(scope="session")

@@ -18,12 +18,6 @@ from harness import java, jdks, jplumb, judge, judge_all, run, running, wait_unt
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
 
 
-@pytest.fixture
-def server():
-    with serving() as each:
-        yield each
-
-
 @pytest.fixture(scope="module")
 def truth(recording):
     return judge(recording).samples

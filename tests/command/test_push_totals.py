@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from back_end import HANG, push, pushing, serving, sum_of
+from back_end import HANG, push, pushing, sum_of
 from harness import MILLISECOND, jars, java, jplumb_json, judge, newest_jdk, run, wait_until
 from release import promised, unpack
 
@@ -17,12 +17,6 @@ both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "
 TOTALS = promised("totals")
 CPU, WALL = "process_cpu:cpu/nanoseconds", "wall:wall/nanoseconds"
 HEADER = struct.Struct(">8xq16xqq")  # a chunk's size, start and duration
-
-
-@pytest.fixture
-def server():
-    with serving() as each:
-        yield each
 
 
 @pytest.fixture(scope="module")

@@ -13,21 +13,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "wild_frame.h"
+
 static struct sigaction behind;
 
 /* With a frame pointer that makes an unwinder fault. */
 __attribute__((noinline)) static void spin(void) {
     for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) {
-        __asm__ volatile("push %%rbp\n"
-                         "mov $0x7ff000000000, %%rbp\n"
-                         ".cfi_remember_state\n"
-                         ".cfi_def_cfa %%rbp, 16\n"
-                         "mov $1000000, %%ecx\n"
-                         "1: dec %%ecx\n"
-                         "jnz 1b\n"
-                         "pop %%rbp\n"
-                         ".cfi_restore_state" ::
-                             : "rcx", "cc");
+        spin_with_frame_at((void *)0x7ff000000000);
     }
 }
 

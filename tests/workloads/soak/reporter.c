@@ -9,6 +9,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "../wild_frame.h"
+
 enum { REPORTED_A_CRASH = 99, PAGE = 4096 };
 
 static struct sigaction previous[NSIG];
@@ -55,27 +57,17 @@ JNIEXPORT void JNICALL Java_Neighbours_unblockFaults(JNIEnv *env, jclass class) 
     pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
 }
 
-/* An unwinder that believes this function's table reads from `frame`. */
-__attribute__((noinline)) static void spin_with_frame_at(const void *frame) {
-    __asm__ volatile("push %%rbp\n"
-                     "mov %0, %%rbp\n"
-                     ".cfi_remember_state\n"
-                     ".cfi_def_cfa %%rbp, 16\n"
-                     "mov $1000000, %%ecx\n"
-                     "1: dec %%ecx\n"
-                     "jnz 1b\n"
-                     "pop %%rbp\n"
-                     ".cfi_restore_state" ::"r"(frame)
-                     : "rcx", "cc");
+__attribute__((noinline)) static void spin(const void *frame) {
+    spin_with_frame_at(frame);
 }
 
 /* Leads the walker to a page that can be read, and then can't, and to one that never could. */
 JNIEXPORT void JNICALL Java_Neighbours_misleadWalker(JNIEnv *env, jclass class) {
     (void)env, (void)class;
     char *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    spin_with_frame_at(page);
+    spin(page);
     mprotect(page, PAGE, PROT_NONE);
-    spin_with_frame_at(page);
+    spin(page);
     munmap(page, PAGE);
-    spin_with_frame_at((void *)0x7ff000000000);
+    spin((void *)0x7ff000000000);
 }
