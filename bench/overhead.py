@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compiler_costs import next_line
-from harness import ROOT, jars, newest_jdk, real_program
+from harness import ROOT, jars, java, newest_jdk, real_program
 from peers import Profiler, cpu_time, in_turns, print_row
 
 FLAGS = ["-Xms1g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-Xmn16m", "-XX:+EnableDynamicAgentLoading"]
@@ -28,6 +28,7 @@ FLAGS += [
 FLAGS += ["-XX:-UseDynamicNumberOfCompilerThreads"]
 WARM_UP, SETTLING, SPELL = 30, 0.7, 1.3  # seconds
 RUNS = 10
+NOBODY = 65534
 PROFILERS_THREADS = ("jplumb", "Async-profiler", "JFR")
 
 
@@ -58,24 +59,19 @@ class Service(Program):
 
 
 @contextlib.contextmanager
-def started(name: str, folder: Path, *flags: str) -> Iterator[Program]:
-    jetty = [
-        newest_jdk() / "bin/java",
-        *FLAGS,
-        "-cp",
-        jars("jetty-*", "slf4j-*"),
-        ROOT / "tests/workloads/jetty/Shop.java",
-    ]
+def started(name: str, folder: Path, *flags: str, user: int | None = None) -> Iterator[Program]:
+    jetty = ["-cp", jars("jetty-*", "slf4j-*"), ROOT / "tests/workloads/jetty/Shop.java"]
+    programs: dict[str, list[object]] = {"Jetty": [*jetty], "HandOver": ["HandOver", 500]}
     words = (
-        list(map(str, jetty))
-        if name == "Jetty"
+        java(newest_jdk(), *FLAGS, *programs[name])
+        if name in programs
         else real_program(newest_jdk(), name.lower(), 0, *FLAGS, *flags)
     )
     pipe = subprocess.PIPE
     # The profilers share a JVM. Without signal chaining, the peer's SIGSEGV handler would slow jplumb down.
     chaining = os.environ | {"LD_PRELOAD": str(newest_jdk() / "lib/libjsig.so")}
     with subprocess.Popen(
-        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0, env=chaining
+        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0, env=chaining, user=user
     ) as process:
         yield (Service if name == "Jetty" else Program)(process)
 
@@ -122,8 +118,8 @@ def take_turns(pair: list[Program], seconds: float) -> list[float]:
     ]
 
 
-def warm_up(program: Program) -> None:
-    end = time.monotonic() + WARM_UP
+def warm_up(program: Program, seconds: float = WARM_UP) -> None:
+    end = time.monotonic() + seconds
     while time.monotonic() < end:
         program.do_round()
 
@@ -157,6 +153,18 @@ def overhead(folder: Path) -> None:
                 list(both.map(warm_up, [profiled, twin]))
             for interval in ("1ms", "10ms"):
                 compare(name, [profiled, twin], interval, folder)
+
+
+def hand_over(folder: Path) -> None:
+    """Two threads that hand over every 20 us, as this user and, for root, as nobody."""
+    folder.chmod(0o777)
+    for user in [None, NOBODY] if os.geteuid() == 0 else [None]:
+        with started("HandOver", folder, user=user) as profiled, started("HandOver", folder, user=user) as twin:
+            for each in (profiled, twin):
+                warm_up(each, 2)
+            compare("hand-overs" + (", unprivileged" if user else ""), [profiled, twin], "10ms", folder)
+        for file in folder.iterdir():
+            file.unlink()
 
 
 def kernel_copies(folder: Path) -> None:

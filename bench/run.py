@@ -16,7 +16,7 @@ from costs import attach, dumps, file_size, frames, hello, idle
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
 from inference import inference
 from kinds import all_kinds, idle_threads
-from overhead import kernel_copies, overhead
+from overhead import hand_over, kernel_copies, overhead
 from probes import probes
 from reading import reading
 from scaling import scaling
@@ -156,6 +156,7 @@ def main() -> None:
     functions: list[Callable[[Path], None]] = [
         frames,
         overhead,
+        hand_over,
         kernel_copies,
         idle,
         hello,

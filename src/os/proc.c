@@ -37,15 +37,32 @@ void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]) {
     snprintf(name, THREAD_NAME_SIZE, "%.*s", length ? (int)length - 1 : 0, line);
 }
 
+/* In the text of a stat file, the field with this number in proc(5); empty if there is none. */
+static const char *stat_field(const char *stat, int number) {
+    const char *at = strrchr(stat, ')');
+    for (int field = 2; at && field < number; field++) {
+        at = strchr(at + 1, ' ');
+    }
+    return at ? at + 1 : "";
+}
+
+enum { STAT_STATE = 3, STAT_START_TIME = 22, STAT_PROCESSOR = 39 };
+
+int proc_thread_runnable_on(pid_t tid) {
+    char text[1024];
+    file_read_text(text, sizeof text, "/proc/self/task/%d/stat", tid);
+    return *stat_field(text, STAT_STATE) == 'R' ? (int)strtol(stat_field(text, STAT_PROCESSOR), NULL, 10) : -1;
+}
+
 Whereabouts proc_thread_whereabouts(pid_t tid) {
     char text[256];
     if (!file_read_text(text, sizeof text, "/proc/self/task/%d/syscall", tid)) {
         /* That file is root's in a process that can't be dumped, as after setcap. */
         file_read_text(text, sizeof text, "/proc/self/task/%d/stat", tid);
-        const char *state = strrchr(text, ')');
-        return (Whereabouts){.activity = !state                          ? THREAD_UNKNOWN
-                                         : strncmp(state, ") R", 3) == 0 ? THREAD_RUNNING
-                                                                         : THREAD_ASLEEP};
+        char state = *stat_field(text, STAT_STATE);
+        return (Whereabouts){.activity = !state         ? THREAD_UNKNOWN
+                                         : state == 'R' ? THREAD_RUNNING
+                                                        : THREAD_ASLEEP};
     }
     char *pc = strrchr(text, ' '), *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
     return sp && *text != '-' ? (Whereabouts){THREAD_ASLEEP, strtoul(sp, NULL, 16), strtoul(pc, NULL, 16)}
@@ -115,14 +132,10 @@ uint64_t proc_free_signal_slots(void) {
 }
 
 uint64_t proc_start_time(pid_t pid) {
-    enum { FIELDS_AFTER_THE_NAME = 20 };
     char text[1024];
     file_read_text(text, sizeof text, pid ? "/proc/%d/stat" : "/proc/self/stat", pid);
-    const char *at = strrchr(text, ')');
-    for (int i = 0; at && i < FIELDS_AFTER_THE_NAME; i++) {
-        at = strchr(at + 1, ' ');
-    }
-    uint64_t since_boot = at ? strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)) : 0;
+    uint64_t since_boot =
+        strtoull(stat_field(text, STAT_START_TIME), NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
     return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
 }
 

@@ -26,6 +26,9 @@ typedef struct {
 /* Does not disturb the thread. One that waits for a CPU or a page counts as running. */
 Whereabouts proc_thread_whereabouts(pid_t tid);
 
+/* The CPU on which the thread runs or waits to run; -1 if it is asleep. */
+int proc_thread_runnable_on(pid_t tid);
+
 /* How many CPUs the process can keep busy, in thousandths: its affinity, or its control group's quota. */
 uint64_t proc_available_millicpus(void);
 

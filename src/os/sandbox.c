@@ -20,7 +20,7 @@ static const struct {
 } calls[SANDBOX_CALL_COUNT] = {
     [SANDBOX_PERF] = {SYS_perf_event_open, false},         [SANDBOX_TIMER_CREATE] = {SYS_timer_create, true},
     [SANDBOX_TIMER_SET] = {SYS_timer_settime, true},       [SANDBOX_TIMER_DELETE] = {SYS_timer_delete, true},
-    [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false},
+    [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false}, [SANDBOX_SCHEDULING] = {SYS_sched_setattr, false},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

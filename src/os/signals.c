@@ -22,7 +22,7 @@ static bool taken[NSIG];
 
 typedef struct {
     const siginfo_t *info;
-    const ucontext_t *context;
+    ucontext_t *context;
     uint64_t mask;
     bool is_claimed;
 } Delivery;
@@ -86,6 +86,10 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     if (!delivery.is_claimed) {
         pass_on(number, info, context);
     }
+}
+
+uintptr_t signals_handler(void) {
+    return (uintptr_t)on_signal;
 }
 
 static struct sigaction action_of(int number) {

@@ -15,7 +15,7 @@
 #include "base/error.h"
 
 /* Returns whether the signal was its own. `sampler` is NULL while the gate is shut. */
-typedef bool (*SignalHandler)(void *sampler, const siginfo_t *info, const ucontext_t *context);
+typedef bool (*SignalHandler)(void *sampler, const siginfo_t *info, ucontext_t *context);
 
 /* For the threads' clocks and wall-clock samples, and for the timer on the whole process. That one has a signal
  * of its own, which our handler unblocks once it is on its own stack. Else the kernel would hand it to a
@@ -31,6 +31,9 @@ bool signals_take(SamplingSignals *signals, int wanted, SignalHandler handler, E
 /* Replaces each of the two that another library has taken, if one is free. Returns whether the threads' signal
  * is ours afterwards. One caller at a time. */
 bool signals_move(SamplingSignals *signals);
+
+/* The address that the kernel has for our handler. */
+uintptr_t signals_handler(void);
 
 /* Whether the signal still comes to us first. */
 bool signals_still_ours(int number);

@@ -22,6 +22,36 @@
 
 #define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
 
+#define CONTEXT_THIRD_ARGUMENT(context) ((context)->uc_mcontext.gregs[REG_RDX])
+
+/* Whether a system call has just given this result. The instruction leaves the next pc in rcx. */
+static inline _Bool context_has_returned(const ucontext_t *context, long result) {
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return registers[REG_RAX] == result && registers[REG_RCX] == registers[REG_RIP];
+}
+
+enum { CODE_BEFORE_SYSTEM_CALL = 12 };
+
+/* The result has replaced the call's number, so that is read from the code that ends at the pc: `mov $N, %eax`,
+ * at most one load of an argument from the stack, and `syscall`. Returns -1 for any other code. */
+static inline long system_call_number(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]) {
+    const uint8_t *call = code + CODE_BEFORE_SYSTEM_CALL - 2;
+    _Bool loads_edi = call[-4] == 0x8b && call[-3] == 0x7c && call[-2] == 0x24;
+    const uint8_t *move = call - 5 - (loads_edi ? 4 : 0);
+    _Bool has_prefix = move[-1] == 0x41; /* then it is a move to r8d */
+    if (call[0] != 0x0f || call[1] != 0x05) {
+        return -1;
+    }
+    return move[0] == 0xb8 && !move[3] && !move[4] && !has_prefix ? move[1] | move[2] << 8
+           : call[-2] == 0x31 && call[-1] == 0xc0                 ? 0 /* xor %eax, %eax */
+                                                                  : -1;
+}
+
+static inline void context_repeat_system_call(ucontext_t *context, long number) {
+    context->uc_mcontext.gregs[REG_RAX] = number;
+    context->uc_mcontext.gregs[REG_RIP] -= 2;
+}
+
 /* The numbers that unwind tables give the stack and frame pointers. */
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16 };
 

@@ -16,6 +16,7 @@ static const char *const notes[] = {
     [NOTE_UNLOADED] = "[unloaded_method]",
     [NOTE_NO_ANSWER] = "[signal_blocked]",
     [NOTE_NO_HANDLER_STACK] = "[no_handler_stack]",
+    [NOTE_MISSED] = "[missed_by_timer]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {

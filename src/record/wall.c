@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/param.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "hotspot/threads.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
@@ -63,8 +63,7 @@ void wall_free(Wall *wall) {
 }
 
 static uint64_t draw(Wall *wall, uint64_t choices) {
-    uint64_t random = hash_word(hash_word(0, ++wall->chance), 0);
-    return (uint64_t)((__uint128_t)random * choices >> 64);
+    return random_below(++wall->chance, choices);
 }
 
 static uint32_t number_of(const Wall *wall, const Watch *watch) {

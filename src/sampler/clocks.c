@@ -57,9 +57,11 @@ static bool open_descriptor(CpuSampler *sampler, uint32_t slot, PerfRequest requ
     return true;
 }
 
-static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
+/* `due` is the thread's CPU time at its first sample. */
+static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t due) {
     ThreadClock *clock = &sampler->clocks[slot];
-    PerfRequest request = {tid, sampler->signals.thread, MAX(phase, SHORTEST_PERIOD),
+    uint64_t cpu = clock_read(clock_of_thread(tid));
+    PerfRequest request = {tid, sampler->signals.thread, MAX(due, cpu + SHORTEST_PERIOD) - cpu,
                            sampler->options->user_only, TASK_CLOCK};
     errno = EPERM;
     if (clocks_signal_obstacle(sampler) || !open_descriptor(sampler, slot, request)) {
@@ -67,7 +69,7 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t p
     }
     map_kernel_buffer(sampler, &clock->perf);
     clock->kind = CLOCK_KIND_PERF;
-    clock->first_due = clock->next_due = clock_read(clock_of_thread(tid)) + request.period;
+    clock->next_due = cpu + request.period;
     perf_enable(&clock->perf);
     return true;
 }
@@ -82,9 +84,7 @@ static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t 
     sampler->spare_timers--;
     clock->kind = CLOCK_KIND_TIMER;
     /* The kernel looks at a timer only on a tick, so all that the phase can choose is which tick. */
-    uint64_t first = phase / sampler->tick * sampler->tick + SHORTEST_PERIOD;
-    clock->next_due = clock_read(clock_of_thread(tid)) + first;
-    cpu_timer_set(clock->timer, first, sampler->interval);
+    cpu_timer_set(clock->timer, phase / sampler->tick * sampler->tick + SHORTEST_PERIOD, sampler->interval);
     return true;
 }
 
@@ -116,13 +116,18 @@ static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *sl
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t phase = next_phase(sampler);
     clock->moves = (uint16_t)sampler->signals.moves;
-    if (sampler->uses_perf && !start_perf(sampler, number, slot->os_id, phase)) {
+    clock->has_fired = false;
+    if (sampler->uses_perf && !(clock->place && clock->switches_often) &&
+        !start_perf(sampler, number, slot->os_id, clock->paid + phase)) {
         note_failure(&sampler->perf_failure);
     }
     if (clock->kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->timer_failure);
     }
     slot->has_clock = clock->kind != CLOCK_KIND_NONE;
+    if (clock->kind != CLOCK_KIND_TIMER) {
+        polled_remove(sampler, number);
+    }
 }
 
 void clocks_start(CpuSampler *sampler, uint32_t number) {
@@ -133,52 +138,89 @@ void clocks_start(CpuSampler *sampler, uint32_t number) {
     if (sampler->is_on && slot->state == SLOT_LIVE && !slot->wants_clock) {
         slot->cpu = slot->cpu_counted = clock_read(clock_of_thread(slot->os_id));
         slot->wants_clock = true;
+        sampler->clocks[number].paid = slot->cpu;
         start_cpu_clock(sampler, number, slot);
+        polled_add_new(sampler, number, slot->cpu);
     }
 }
 
 /* The samples whose signals went to another library keep their thread, though their stacks are unknown. */
 static void record_missed_samples(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
-    const ThreadClock *clock = &sampler->clocks[number];
-    uint64_t cpu = sampler->options->user_only ? 0 : clock_read(clock_of_thread(slot->os_id));
-    uint32_t weight = cpu > clock->next_due ? (uint32_t)((cpu - clock->next_due) / sampler->interval) + 1 : 0;
-    clocks_record_note(sampler, number, weight, NOTE_NO_ANSWER);
+    ThreadClock *clock = &sampler->clocks[number];
+    uint64_t cpu = clock_read(clock_of_thread(slot->os_id));
+    uint64_t weight = (MAX(cpu, clock->paid) - clock->paid) / sampler->interval;
+    clock->paid += weight * sampler->interval;
+    clock->asked = NOT_ASKED;
+    clocks_record_note(sampler, number, sampler->options->user_only ? 0 : (uint32_t)weight, NOTE_NO_ANSWER);
 }
 
 void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note) {
     Entry entry;
-    sampler->due += weight;
+    sampler->explained += sampler->clocks[slot].place ? 0 : weight * sampler->interval;
     if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
         stack_push_note(&entry.stack, note);
         inbox_finish(sampler->inbox, &entry);
     }
 }
 
-bool clocks_renew(CpuSampler *sampler, uint32_t number) {
+/* Threads that were sampled more than they deserved cancel out those that were sampled less. */
+void clocks_settle(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
+    enum { BY_CHANCE = 8, MOST_CREDIT = 64 };
+    ThreadClock *clock = &sampler->clocks[slot];
+    if (clock->kind != CLOCK_KIND_TIMER || (clock->place && !weights_are_overdue(sampler, clock, cpu, 2))) {
+        return;
+    }
+    int64_t interval = (int64_t)sampler->interval, unit = MAX(interval, (int64_t)sampler->tick);
+    int64_t missed = sampler->missed_cpu + (int64_t)(cpu - atomic_exchange(&clock->paid, cpu));
+    int64_t weight = MAX(missed - BY_CHANCE * unit, 0) / interval;
+    sampler->missed_cpu = MAX(missed - weight * interval, -MOST_CREDIT * unit);
+    clocks_record_note(sampler, slot, (uint32_t)weight, clock->asked ? NOTE_NO_ANSWER : NOTE_MISSED);
+}
+
+bool clocks_restart(CpuSampler *sampler, uint32_t number) {
     ThreadSlot *slot = &sampler->inbox->roster.slots[number];
     ThreadClock *clock = &sampler->clocks[number];
-    bool has_old_signal = clock->moves != (uint16_t)sampler->signals.moves;
     bool is_counter = clock->kind == CLOCK_KIND_COUNTER;
-    if (clock->kind == CLOCK_KIND_NONE ||
-        !(has_old_signal || (clock_has_descriptor(clock) && sampler->share.are_scarce))) {
-        return true;
-    }
     if (atomic_exchange(&clock->is_busy, true)) {
         return false;
     }
     clocks_release(sampler, number);
-    clock->has_fired = false;
-    clock->counted = 0;
     if (is_counter) {
+        clock->paid = 0;
         start_counter(sampler, number, slot);
     } else {
-        if (has_old_signal) {
+        if (clock->moves != (uint16_t)sampler->signals.moves) {
             record_missed_samples(sampler, number, slot);
         }
         start_cpu_clock(sampler, number, slot);
     }
     clock->is_busy = false;
     return true;
+}
+
+bool clocks_lend_perf(CpuSampler *sampler, uint32_t number, uint64_t period) {
+    ThreadClock *clock = &sampler->clocks[number];
+    pid_t tid = sampler->inbox->roster.slots[number].os_id;
+    if (clock->kind != CLOCK_KIND_TIMER || clock->moves != (uint16_t)sampler->signals.moves ||
+        atomic_exchange(&clock->is_busy, true)) {
+        return false;
+    }
+    bool is_lent = start_perf(sampler, number, tid, clock_read(clock_of_thread(tid)) + period);
+    if (is_lent) {
+        clock->has_fired = false;
+        cpu_timer_delete(clock->timer);
+        sampler->spare_timers++;
+    }
+    clock->is_busy = false;
+    return is_lent;
+}
+
+bool clocks_renew(CpuSampler *sampler, uint32_t number) {
+    const ThreadClock *clock = &sampler->clocks[number];
+    bool has_old_signal = clock->moves != (uint16_t)sampler->signals.moves;
+    return clock->kind == CLOCK_KIND_NONE ||
+           !(has_old_signal || (clock_has_descriptor(clock) && sampler->share.are_scarce)) ||
+           clocks_restart(sampler, number);
 }
 
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
@@ -194,7 +236,7 @@ void clocks_calm(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     pid_t tid = sampler->inbox->roster.slots[slot].os_id;
     if (clock->kind == CLOCK_KIND_PERF && !clock->has_fired &&
-        clock_read(clock_of_thread(tid)) > clock->first_due + sampler->interval) {
+        clock_read(clock_of_thread(tid)) > clock->next_due + sampler->interval) {
         perf_set_period(&clock->perf, sampler->interval);
         clock->has_fired = true;
     }
@@ -218,6 +260,7 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
 }
 
 void clocks_retire(CpuSampler *sampler, uint32_t slot) {
+    polled_remove(sampler, slot);
     clocks_release(sampler, slot);
     roster_retire(&sampler->inbox->roster, slot);
 }

@@ -51,7 +51,7 @@ const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, E
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !obstacle;
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
-    sampler->interval = kinds->cpu;
+    sampler->interval = sampler->poll_weight = kinds->cpu;
     return sampler->uses_perf ? "perf" : "ctimer";
 }
 
@@ -106,7 +106,7 @@ int cpu_sampler_wall_signal(const CpuSampler *sampler) {
 
 bool cpu_sampler_start(CpuSampler *sampler, Error *error) {
     signals_open_gate(sampler);
-    return watcher_start(sampler, error);
+    return poller_start(sampler, error) && watcher_start(sampler, error);
 }
 
 /* No clock ran while the thread was being set up. That is a twentieth of one that lives for 2 ms. */
@@ -154,16 +154,24 @@ void cpu_sampler_thread_ends(CpuSampler *sampler) {
     ThreadSlot *slot = &roster->slots[number];
     slot->has_left_java = roster_read_clock(slot);
     sampler->clocks[number].left_java_at = slot->cpu;
+    if (slot->has_left_java) {
+        clocks_settle(sampler, number, slot->cpu);
+        polled_remove(sampler, number);
+    }
     pthread_mutex_unlock(&roster->lock);
 }
 
 bool cpu_sampler_stop(CpuSampler *sampler) {
     Roster *roster = &sampler->inbox->roster;
     watcher_stop(sampler);
+    poller_stop(sampler);
     bool quiet = signals_shut_gate();
     pthread_mutex_lock(&roster->lock);
     roster_close(roster);
     for (uint32_t slot = 0; slot < roster->used; slot++) {
+        if (roster->slots[slot].state == SLOT_LIVE && !roster->slots[slot].has_left_java) {
+            clocks_settle(sampler, slot, roster->slots[slot].cpu);
+        }
         if (quiet || !clock_has_descriptor(&sampler->clocks[slot])) {
             clocks_release(sampler, slot);
         } else {

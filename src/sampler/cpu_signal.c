@@ -2,8 +2,10 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "base/random.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
+#include "os/restart.h"
 #include "os/thread.h"
 #include "sampler/state.h"
 #include "walk/walk.h"
@@ -16,7 +18,7 @@ atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, const KernelStack *kernel,
                         const ucontext_t *context) {
     Entry entry;
-    sampler->due += weight;
+    sampler->explained += sampler->clocks[slot].place ? 0 : weight * sampler->interval;
     if (!weight || !inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
         return;
     }
@@ -36,56 +38,39 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
     inbox_finish(sampler->inbox, &entry);
 }
 
-/* perf tells nothing of signals that merged or were throttled, so the thread's CPU time decides. */
-static uint32_t perf_weight(const CpuSampler *sampler, ThreadClock *clock) {
-    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (!clock->has_fired) {
-        /* perf's clock also runs while a hypervisor has the CPU. Brief threads would all be rounded up. */
-        clock->has_fired = cpu + SHORTEST_PERIOD > clock->next_due;
-        perf_set_period(&clock->perf, clock->has_fired ? sampler->interval : clock->next_due - cpu);
+/* On a polled thread, a perf clock is only there for one sample. */
+static uint32_t weigh_clock(const CpuSampler *sampler, ThreadClock *clock, const siginfo_t *info,
+                            uint64_t cpu) {
+    if (clock->kind == CLOCK_KIND_TIMER) {
+        return weight_of_timer(sampler, clock, cpu, info->si_overrun);
     }
-    if (!clock->has_fired || sampler->options->user_only) {
-        return clock->has_fired;
+    if (!sampler->options->user_only) {
+        weights_count_switches(clock, cpu);
     }
-    uint64_t reach = cpu + sampler->interval / 2;
-    uint64_t weight = reach < clock->next_due ? 0 : (reach - clock->next_due) / sampler->interval + 1;
-    clock->next_due += weight * sampler->interval;
-    return (uint32_t)weight;
+    if (!clock->place) {
+        return weight_of_perf(sampler, clock, cpu);
+    }
+    perf_set_period(&clock->perf, sampler->interval);
+    clock->has_fired = true;
+    return weight_of_poll(sampler, clock, cpu);
 }
 
-/* With an interval below the tick, overruns count the time before a thread's first tick, and nothing counts the
- * time after its last. So the first signal stands for one whole tick instead, which is right on average. */
-static uint32_t timer_weight(CpuSampler *sampler, const ThreadClock *clock, int overruns) {
-    uint64_t interval = sampler->interval, tick = sampler->tick;
-    if (clock->has_fired || interval >= tick || (uint64_t)overruns * interval > tick) {
-        return 1 + (uint32_t)overruns;
-    }
-    uint64_t before = atomic_fetch_add(&sampler->first_ticks, tick);
-    return (uint32_t)((before + tick) / interval - before / interval);
-}
-
-static void on_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, const ucontext_t *context) {
+static void take_due_samples(CpuSampler *sampler, uint32_t slot, bool from_perf, const ucontext_t *context) {
     ThreadClock *clock = &sampler->clocks[slot];
-    bool perf = clock->kind == CLOCK_KIND_PERF;
-    uint32_t due = perf ? perf_weight(sampler, clock) : timer_weight(sampler, clock, info->si_overrun);
-    clock->owed += due;
-    clock->next_due += perf ? 0 : due * sampler->interval;
-    clock->has_fired = clock->has_fired || !perf;
-
     KernelStack kernel[MOST_KERNEL_STACKS];
     uint64_t end = 0;
-    uint32_t count = perf ? (uint32_t)perf_peek(&clock->perf, kernel, MOST_KERNEL_STACKS, &end) : 0;
+    uint32_t count = from_perf ? (uint32_t)perf_peek(&clock->perf, kernel, MOST_KERNEL_STACKS, &end) : 0;
     uint64_t start = clock_now();
     if (start >= clock->hold_until) {
         for (uint32_t left = MAX(count, 1); left > 0; left--) {
-            uint32_t weight = clock->owed / left;
+            uint32_t weight = (uint32_t)((clock->owed + random_below(start + left, left)) / left);
             take_sample(sampler, slot, weight, count ? &kernel[count - left] : NULL, context);
             clock->owed -= weight;
         }
         uint64_t now = clock_now();
         clock->hold_until = now + MIN(now - start, MILLISECOND); /* longer than that, and we were preempted */
     }
-    if (perf) {
+    if (from_perf) {
         perf_release(&clock->perf, end);
     }
     if (sampler->watcher_is_idle && atomic_exchange(&sampler->watcher_is_idle, false)) {
@@ -113,38 +98,68 @@ static bool is_own_slot(const CpuSampler *sampler, uint64_t slot) {
     return slot < roster->used && roster->slots[slot].tid == thread_id();
 }
 
-/* It can also outlive its clock. */
-static void on_own_clock(CpuSampler *sampler, uint32_t slot, const siginfo_t *info, const ucontext_t *context) {
-    ThreadClock *clock = &sampler->clocks[slot];
-    if (atomic_exchange(&clock->is_busy, true)) {
-        return;
+typedef enum { SENDER_UNKNOWN, SENDER_PERF, SENDER_TIMER, SENDER_POLLER, SENDER_WALL } Sender;
+
+static Sender sender_of(const siginfo_t *info) {
+    if (info->si_code == POLL_IN) {
+        return (unsigned)info->si_fd < MOST_DESCRIPTORS && is_our_descriptor[info->si_fd] ? SENDER_PERF
+                                                                                          : SENDER_UNKNOWN;
     }
-    if (clock->kind == (info->si_code == SI_TIMER ? CLOCK_KIND_TIMER : CLOCK_KIND_PERF)) {
-        on_clock(sampler, slot, info, context);
-    } else if (clock->kind == CLOCK_KIND_COUNTER && info->si_code != SI_TIMER) {
-        counter_on_signal(sampler, clock, context);
-    }
-    clock->is_busy = false;
+    uint64_t cookie = info->si_code == SI_TIMER ? (uint64_t)info->si_value.sival_ptr >> 32 << 32 : 0;
+    return cookie == COOKIE        ? SENDER_TIMER
+           : cookie == POLL_COOKIE ? SENDER_POLLER
+           : cookie == WALL_COOKIE ? SENDER_WALL
+                                   : SENDER_UNKNOWN;
 }
 
-bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, const ucontext_t *context) {
-    CpuSampler *sampler = argument;
-    uint64_t value = info->si_code == SI_TIMER ? (uint64_t)info->si_value.sival_ptr : 0;
-    bool is_timer = value - COOKIE <= UINT32_MAX, is_wall = value - WALL_COOKIE <= UINT32_MAX;
-    bool is_perf =
-        info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_DESCRIPTORS && is_our_descriptor[info->si_fd];
-    if (!sampler || !(is_timer || is_wall || is_perf)) {
-        return is_timer || is_wall || is_perf;
+/* It can also outlive its clock. The kernel drops a signal while another is pending, so any of them answers the
+ * poller. Returns what that had asked. */
+static int on_own_signal(CpuSampler *sampler, uint32_t slot, Sender sender, const siginfo_t *info,
+                         const ucontext_t *context) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    int asked = atomic_exchange(&clock->asked, NOT_ASKED);
+    if (atomic_exchange(&clock->is_busy, true)) {
+        return asked;
     }
-    uint32_t slot = is_perf ? sampler->slot_of_descriptor[info->si_fd] : (uint32_t)value;
-    if (is_timer && slot == OTHER_THREADS && sampler->is_on) {
-        on_net(sampler, info, context);
-    } else if (slot != OTHER_THREADS && is_own_slot(sampler, slot)) {
-        if (!is_wall) {
-            on_own_clock(sampler, slot, info, context);
+    bool has_fired = (sender == SENDER_PERF && clock->kind == CLOCK_KIND_PERF) ||
+                     (sender == SENDER_TIMER && clock->kind == CLOCK_KIND_TIMER);
+    if (has_fired || asked) {
+        uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        clock->owed += asked && clock->place ? weight_of_poll(sampler, clock, cpu) : 0;
+        clock->owed += has_fired ? weigh_clock(sampler, clock, info, cpu) : 0;
+        take_due_samples(sampler, slot, has_fired && sender == SENDER_PERF, context);
+    } else if (sender == SENDER_PERF && clock->kind == CLOCK_KIND_COUNTER) {
+        counter_on_signal(sampler, clock, context);
+    }
+    bool requests = has_fired && sender == SENDER_PERF && (clock->place || clock->switches_often);
+    clock->is_busy = false;
+    if (requests) {
+        polled_request(sampler, slot);
+        bell_ring(&sampler->poller_bell);
+    }
+    return asked;
+}
+
+bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, ucontext_t *context) {
+    CpuSampler *sampler = argument;
+    Sender sender = sender_of(info);
+    if (sender == SENDER_UNKNOWN) {
+        return false;
+    }
+    uint32_t slot = sender != SENDER_PERF ? (uint32_t)(uintptr_t)info->si_value.sival_ptr
+                    : sampler             ? sampler->slot_of_descriptor[info->si_fd]
+                                          : OTHER_THREADS;
+    if (sender == SENDER_TIMER && slot == OTHER_THREADS) {
+        if (sampler && sampler->is_on) {
+            on_net(sampler, info, context);
         }
-        /* The kernel drops a wall-clock signal while one of the clock's is pending. */
+        return true; /* it may have ended a wait that began long ago, which must not begin again */
+    }
+    int asked = NOT_ASKED;
+    if (sampler && slot != OTHER_THREADS && is_own_slot(sampler, slot)) {
+        asked = on_own_signal(sampler, slot, sender, info, context);
         wall_on_signal(sampler, slot, context);
     }
+    restart_interrupted_call(context, asked == ASKED_WHILE_BUSY, signals_handler());
     return true;
 }

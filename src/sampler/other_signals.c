@@ -38,8 +38,8 @@ void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t
  */
 void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucontext_t *context) {
     uint64_t count = perf_pause(&clock->perf);
-    uint64_t weight = MIN(MAX(count / sampler->interval, clock->counted) - clock->counted, MOST_REPEATS);
-    clock->counted += weight;
+    uint64_t weight = MIN(MAX(count / sampler->interval, clock->paid) - clock->paid, MOST_REPEATS);
+    clock->paid += weight;
     sampler->inbox->news[ACCOUNT_EVENT].offered += weight;
     observe(sampler, OBSERVED_EVENT, weight, context);
     perf_go_on(&clock->perf);

@@ -39,7 +39,7 @@ typedef struct Watcher {
     bool has_net;
     CpuTimer net;
     uint64_t net_until; /* 0 while it is not cast */
-    uint64_t cpu, due, netted, missing;
+    uint64_t cpu, explained, netted, missing;
 } Watcher;
 
 /* A thread that has used this much CPU time since it left Java is not being taken down: it has only detached.
@@ -116,15 +116,15 @@ static void look(Watcher *watcher, uint64_t now) {
 static uint64_t tend_net(Watcher *watcher, uint64_t now) {
     const CpuSampler *sampler = watcher->sampler;
     uint64_t cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - watcher->cpu;
-    uint64_t due = sampler->due - watcher->due;
+    uint64_t explained = sampler->explained - watcher->explained;
     uint64_t netted = sampler->netted - watcher->netted;
     watcher->cpu += cpu;
-    watcher->due += due;
+    watcher->explained += explained;
     watcher->netted += netted;
     if (!sampler->is_on) {
         return cpu;
     }
-    uint64_t explained = due * sampler->interval + cpu / 50;
+    explained += cpu / 50;
     watcher->missing = MAX(watcher->missing + cpu, explained) - explained;
 
     bool beyond_chance =
@@ -247,6 +247,7 @@ static void *run(void *argument) {
             uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
             look_due = now + MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD);
         }
+        polled_sweep(watcher->sampler, now);
         bool idle = tend_net(watcher, now) < (now - last) / 50;
         watcher->last_work = idle ? watcher->last_work : now;
         last = now;
@@ -276,7 +277,7 @@ bool watcher_start(CpuSampler *sampler, Error *error) {
     make_net(watcher);
     scan(watcher, false);
     watcher->cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    watcher->due = sampler->due;
+    watcher->explained = sampler->explained;
     if (!thread_start(&watcher->thread, "jplumb watcher", run, watcher, error)) {
         free_watcher(watcher);
         return false;

@@ -27,6 +27,7 @@ typedef enum {
     NOTE_UNLOADED,
     NOTE_NO_ANSWER,
     NOTE_NO_HANDLER_STACK,
+    NOTE_MISSED,
 } Note;
 
 enum { NO_BCI = UINT16_MAX };
