@@ -31,6 +31,12 @@ void scheduler_wake_promptly(void) {
     }
 }
 
+uint64_t scheduler_count_preemptions(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_nivcsw;
+}
+
 /* The file has milliseconds with six decimals. */
 static int64_t nanoseconds_in(const char *text, const char *name) {
     const char *line = strstr(text, name), *colon = line ? strchr(line, ':') : NULL;

@@ -9,6 +9,9 @@
  * and gains no greater share of the CPU. */
 void scheduler_wake_promptly(void);
 
+/* How often the threads of this process have been preempted. The kernel adds that up over all of them. */
+uint64_t scheduler_count_preemptions(void);
+
 /* Whether a thread of this process lost its CPU to the caller, which woke when its own CPU time was `woke_at`.
  * False for one that was waiting for a CPU already, and if the kernel does not tell. */
 bool scheduler_has_displaced(pid_t tid, uint64_t woke_at);

@@ -27,7 +27,7 @@ enum { PERIOD_FOR_COST = 100 };
 
 /* To find the displaced thread, each one that has stopped running is looked up in /proc. With more of them,
  * none is: choosing among them would favour some code. */
-enum { MOST_STOPPED = 4 };
+enum { MOST_STOPPED = 4, FEW_THREADS = 256 };
 
 enum { POLLS_FOR_A_PERF_SAMPLE = 8, REMEMBERED_SAMPLES = 64 };
 
@@ -35,7 +35,7 @@ typedef struct Poller {
     CpuSampler *sampler;
     pthread_t thread;
     atomic_bool is_stopping;
-    uint64_t period, draws;
+    uint64_t period, draws, preemptions;
     /* Sums over the recent past: the periods of the polls that found a thread running, and the CPU time that
      * there was to find. */
     double found, used;
@@ -56,6 +56,16 @@ static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t 
     if (!was_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
         signals_send(signal, thread->tid, POLL_COOKIE + thread->slot);
     }
+}
+
+/* Spares the lookups while there are idle CPUs to wake on. With many threads, asking would cost more. */
+static bool may_have_displaced(Poller *poller) {
+    if (poller->sampler->inbox->roster.used > FEW_THREADS) {
+        return true;
+    }
+    uint64_t before = poller->preemptions;
+    poller->preemptions = scheduler_count_preemptions();
+    return poller->preemptions != before;
 }
 
 /* Returns the CPU time that the threads have used since the last poll. */
@@ -85,7 +95,9 @@ static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, u
             stopped[stopped_count - 1].used = used;
         }
     }
-    for (uint32_t i = 0; !has_displaced && stopped_count <= MOST_STOPPED && i < stopped_count; i++) {
+    bool searches =
+        !has_displaced && stopped_count && stopped_count <= MOST_STOPPED && may_have_displaced(poller);
+    for (uint32_t i = 0; searches && !has_displaced && i < stopped_count; i++) {
         if ((has_displaced = scheduler_has_displaced(stopped[i].thread->tid, woke_at))) {
             ask_for_sample(poller, stopped[i].thread, stopped[i].used);
         }
