@@ -21,8 +21,6 @@ public abstract class Neighbours implements Callable<Object> {
 
     static native boolean reporterSeesOwnFault();
 
-    static native void unblockFaults();
-
     static native int callGo();
 
     abstract void arrive() throws Exception;
@@ -78,24 +76,29 @@ public abstract class Neighbours implements Callable<Object> {
         @Override
         void arrive() throws Exception {
             Class.forName("com.sun.jna.Native").getMethod("setProtected", boolean.class).invoke(null, true);
-            unblockFaults(); // binds it
             pointer = Class.forName("com.sun.jna.Pointer");
             memory = Class.forName("com.sun.jna.Memory").getConstructor(long.class).newInstance(1L << 22);
         }
 
-        /** JNA leaves its handler by longjmp, and so the signal blocked: a second fault would end any JVM. */
+        /** JNA leaves its handler by longjmp, which leaves the signal blocked, so each fault has a new thread. */
         @Override
         boolean getsOwnFault() throws Exception {
             for (int i = 0; i < 20; i++) {
                 pointer.getMethod("clear", long.class).invoke(memory, 1L << 22);
             }
-            try {
-                pointer.getMethod("getInt", long.class).invoke(pointer.getConstructor(long.class).newInstance(64L), 0L);
-                return false;
-            } catch (InvocationTargetException thrown) {
-                unblockFaults();
-                return "Invalid memory access".equals(thrown.getCause().getMessage());
-            }
+            boolean[] isCaught = {false};
+            Thread thread = new Thread(() -> {
+                try {
+                    pointer.getMethod("getInt", long.class).invoke(pointer.getConstructor(long.class).newInstance(64L), 0L);
+                } catch (InvocationTargetException thrown) {
+                    isCaught[0] = "Invalid memory access".equals(thrown.getCause().getMessage());
+                } catch (ReflectiveOperationException unexpected) {
+                    throw new IllegalStateException(unexpected);
+                }
+            });
+            thread.start();
+            thread.join();
+            return isCaught[0];
         }
     }
 }

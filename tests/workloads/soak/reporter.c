@@ -1,4 +1,4 @@
-/* The native half of Neighbours.java, with a crash reporter that ends the process at any fault of jplumb's. */
+/* The native half of Neighbours.Reporter: a crash reporter that ends the process at any fault of jplumb's. */
 #include <dlfcn.h>
 #include <jni.h>
 #include <setjmp.h>
@@ -47,14 +47,6 @@ JNIEXPORT jboolean JNICALL Java_Neighbours_reporterSeesOwnFault(JNIEnv *env, jcl
         return JNI_TRUE;
     }
     return (jboolean)(*own_page & 0);
-}
-
-JNIEXPORT void JNICALL Java_Neighbours_unblockFaults(JNIEnv *env, jclass class) {
-    (void)env, (void)class;
-    sigset_t faults;
-    sigemptyset(&faults);
-    sigaddset(&faults, SIGSEGV);
-    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
 }
 
 __attribute__((noinline)) static void spin(const void *frame) {
