@@ -10,7 +10,6 @@
 #include "hotspot/compilers.h"
 #include "hotspot/fine_records.h"
 #include "hotspot/flags.h"
-#include "hotspot/mounted.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
 
@@ -128,39 +127,6 @@ static jfieldID long_field(JNIEnv *env, jclass class, const char *name) {
     return field;
 }
 
-/* HotSpot's id of a field is its offset, above two bits of flags. */
-static size_t offset_of_field(JNIEnv *env, jclass class, const char *name, const char *type) {
-    jfieldID field = class ? (*env)->GetFieldID(env, class, name, type) : NULL;
-    (*env)->ExceptionClear(env);
-    return (uint32_t)((uintptr_t)field >> 2);
-}
-
-/* The JVM's tables do not tell. But an array that is pinned shows where its elements are. */
-static size_t offset_of_elements(JNIEnv *env) {
-    enum { LARGEST_HEADER = 24, USUAL_HEADER = 16 };
-    jbyteArray array = (*env)->NewByteArray(env, 1);
-    void *elements = array ? (*env)->GetPrimitiveArrayCritical(env, array, NULL) : NULL;
-    size_t offset = elements ? (uintptr_t)elements - address_of_object(array) : SIZE_MAX;
-    if (elements) {
-        (*env)->ReleasePrimitiveArrayCritical(env, array, elements, JNI_ABORT);
-    }
-    (*env)->ExceptionClear(env);
-    return offset <= LARGEST_HEADER ? offset : USUAL_HEADER; /* -Xcheck:jni hands out a copy */
-}
-
-static void learn_to_read_virtual_threads(JNIEnv *env, jclass thread_class, jthread current) {
-    jclass string = jvm_boot_class(env, "java/lang/String");
-    jvmtiThreadInfo info;
-    if (vm.virtual.mounted && (*jvmti)->GetThreadInfo(jvmti, current, &info) == JVMTI_ERROR_NONE) {
-        HeapFields fields = {offset_of_field(env, thread_class, "tid", "J"),
-                             offset_of_field(env, thread_class, "name", "Ljava/lang/String;"),
-                             offset_of_field(env, string, "value", "[B"),
-                             offset_of_field(env, string, "coder", "B"), offset_of_elements(env)};
-        mounted_init(fields, jvm_thread_id(env, current), info.name ? info.name : "");
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)info.name);
-    }
-}
-
 /* The thread itself, unless it is a virtual one. */
 static jthread carrier_of(JNIEnv *env, jthread thread) {
     jfieldID field =
@@ -200,7 +166,6 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         return false;
     }
     fine_records_watch();
-    learn_to_read_virtual_threads(env, thread_class, current);
     find_system_group(env);
     read_property("java.vm.name", facts.name, sizeof facts.name);
     jvm_set_event(JVMTI_EVENT_THREAD_START, true);

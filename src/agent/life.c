@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/allocations.h"
+#include "agent/fields.h"
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "agent/live.h"
@@ -12,6 +13,7 @@
 #include "base/log.h"
 #include "hotspot/compilers.h"
 #include "report/format.h"
+#include "walk/walk.h"
 
 /* The JVM makes its calls one at a time, but Java code's can come beside them. */
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
@@ -23,6 +25,10 @@ bool life_prepare(JNIEnv *env, Error *error) {
     pthread_mutex_lock(&opening);
     if (state == OPENED) {
         state = jvm_prepare(env, &refusal) ? READY : REFUSED;
+        if (state == READY) {
+            fields_learn(env);
+            walk_init();
+        }
     }
     bool is_ready = state == READY;
     pthread_mutex_unlock(&opening);

@@ -125,20 +125,35 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id) {
 
 /* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.
  */
-void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state) {
+void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
     guard_begin();
     for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
         size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
         for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
             Address block = heap->low + (segment << heap->segment_shift), blob = block + vm.heap.block_size;
             length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.heap.block_length);
-            if (length && load_u8(block + vm.heap.block_used) && is_compiled_method(blob) &&
-                is_finished(blob)) {
-                visit(load_u32(blob + vm.nmethod.compile_id), state);
+            if (length && load_u8(block + vm.heap.block_used)) {
+                visit(blob, state);
             }
         }
     }
     guard_end();
+}
+
+typedef struct {
+    void (*visit)(uint32_t compile_id, void *state);
+    void *state;
+} IdVisitor;
+
+static void visit_compile_id(Address blob, void *argument) {
+    const IdVisitor *visitor = argument;
+    if (is_compiled_method(blob) && is_finished(blob)) {
+        visitor->visit(load_u32(blob + vm.nmethod.compile_id), visitor->state);
+    }
+}
+
+void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state) {
+    code_visit_blobs(visit_compile_id, &(IdVisitor){visit, state});
 }
 
 static void keep_highest(uint32_t compile_id, void *highest) {

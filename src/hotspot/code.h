@@ -37,7 +37,8 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id);
 /* Whether the pc lies in that compiled method. */
 bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id);
 
-/* These look at every compiled method, so they are no job for a signal handler. */
+/* These look at every blob, so they are no job for a signal handler. */
+void code_visit_blobs(void (*visit)(Address blob, void *state), void *state);
 void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state);
 uint32_t code_latest_compile_id(void);
 

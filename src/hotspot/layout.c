@@ -15,6 +15,7 @@ typedef enum {
     FIELD,
     PLACE, /* "*pointer", "distance" or "*pointer+distance" */
     SIZE,
+    OPTIONAL_SIZE,
     CONSTANT,
 } RowKind;
 
@@ -43,6 +44,8 @@ static const Row rows[] = {
     {OPTIONAL, &vm.allocated.top, {"ThreadLocalAllocBuffer::_top"}},
 
     {OPTIONAL, &vm.monitor.awaited, {"JavaThread::_current_pending_monitor", "Thread::_current_pending_monitor"}},
+    {OPTIONAL, &vm.monitor.waited_on, {"JavaThread::_current_waiting_monitor", "Thread::_current_waiting_monitor"}},
+    {OPTIONAL, &vm.monitor.object, {"ObjectMonitor::_object"}},
     {OPTIONAL, &vm.monitor.owner, {"ObjectMonitor::_owner"}},
     {OPTIONAL, &vm.monitor.stack_locker, {"ObjectMonitor::_stack_locker"}},
     {OPTIONAL, &vm.monitor.owner_id, {"JavaThread::_monitor_owner_id"}},
@@ -52,8 +55,37 @@ static const Row rows[] = {
 
     {OPTIONAL, &vm.virtual.mounted, {"JavaThread::_vthread"}},
     {OPTIONAL, &vm.virtual.carrier, {"JavaThread::_threadObj"}},
-    {OPTIONAL, &vm.virtual.base, {"CompressedOops::_base", "CompressedOops::_narrow_oop._base"}},
-    {OPTIONAL, &vm.virtual.shift, {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift"}},
+    {OPTIONAL, &vm.virtual.entry, {"JavaThread::_cont_entry"}},
+
+    {OPTIONAL, &vm.oops.heap, {"Universe::_collectedHeap"}},
+    {OPTIONAL, &vm.oops.base, {"CompressedOops::_base", "CompressedOops::_narrow_oop._base",
+                               "Universe::_narrow_oop._base"}},
+    {OPTIONAL, &vm.oops.shift, {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift",
+                                "Universe::_narrow_oop._shift"}},
+    {OPTIONAL, &vm.oops.class_base, {"CompressedKlassPointers::_base", "CompressedKlassPointers::_narrow_klass._base",
+                                     "Universe::_narrow_klass._base"}},
+    {OPTIONAL, &vm.oops.class_shift, {"CompressedKlassPointers::_shift", "CompressedKlassPointers::_narrow_klass._shift",
+                                      "Universe::_narrow_klass._shift"}},
+
+    {OPTIONAL, &vm.zgc.heap, {"ZCollectedHeap::_heap"}},
+    {OPTIONAL_SIZE, &vm.zgc.heap_size, {"ZHeap"}},
+    {OPTIONAL, &vm.zgc.allocator, {"ZHeap::_page_allocator"}},
+    {OPTIONAL, &vm.zgc.page_table, {"ZHeap::_page_table"}},
+    {OPTIONAL, &vm.zgc.map, {"ZGranuleMapForForwarding::_map"}},
+    {OPTIONAL, &vm.zgc.alignment, {"ZForwarding::_object_alignment_shift"}},
+    {OPTIONAL, &vm.zgc.entries, {"ZForwarding::_entries"}},
+    {OPTIONAL_SIZE, &vm.zgc.forwarding_size, {"ZForwarding"}},
+    {OPTIONAL, &vm.zgc.globals, {"ZGlobalsForVMStructs::_instance_p"}},
+    {OPTIONAL, &vm.zgc.offset_mask, {"ZGlobalsForVMStructs::_ZAddressOffsetMask"}},
+    {OPTIONAL, &vm.zgc.good_mask, {"ZGlobalsForVMStructs::_ZPointerLoadGoodMask"}},
+    /* Beside the form with generations, that without has an X in its names. */
+    {OPTIONAL, &vm.zgc.single.table, {"XHeap::_forwarding_table", "ZHeap::_forwarding_table"}},
+    {OPTIONAL_SIZE, &vm.zgc.single.forwarding_size, {"XForwarding", "ZForwarding"}},
+    {OPTIONAL, &vm.zgc.single.globals, {"XGlobalsForVMStructs::_instance_p", "ZGlobalsForVMStructs::_instance_p"}},
+    {OPTIONAL, &vm.zgc.single.offset_mask, {"XGlobalsForVMStructs::_XAddressOffsetMask",
+                                            "ZGlobalsForVMStructs::_ZAddressOffsetMask"}},
+    {OPTIONAL, &vm.zgc.single.good_mask, {"XGlobalsForVMStructs::_XAddressGoodMask",
+                                          "ZGlobalsForVMStructs::_ZAddressGoodMask"}},
 
     {OFFSET, &vm.anchor.sp, {"JavaFrameAnchor::_last_Java_sp"}},
     {OFFSET, &vm.anchor.pc, {"JavaFrameAnchor::_last_Java_pc"}},
@@ -165,6 +197,7 @@ static const struct {
     {8, &vm.interpreter.bcp_slot, -7},
     {9, &vm.interpreter.bcp_slot, -1}, /* the class mirror got a slot */
     {15, &vm.symbol.hash, 2},          /* the upper half of _hash_and_refcount */
+    {16, &vm.monitor.object_is_handle, 1}, /* JDK-8247281 */
     {20, &vm.unsigned5_bias, 1},       /* JDK-8292758 */
 };
 /* clang-format on */
@@ -207,7 +240,8 @@ static bool try_way(const VmStructs *structs, const Row *row, const char *way) {
     switch (row->kind) {
     case FIELD: return find_field(structs, way, row->target);
     case PLACE: return find_place(structs, way, row->target);
-    case SIZE: return vmstructs_size(structs, way, row->target);
+    case SIZE:
+    case OPTIONAL_SIZE: return vmstructs_size(structs, way, row->target);
     case CONSTANT: return vmstructs_constant(structs, way, row->target);
     default: {
         bool found = vmstructs_field(structs, way, &field);
@@ -224,7 +258,7 @@ bool layout_load(const VmStructs *structs, Address version, Error *error) {
         for (size_t i = 1; !found && i < COUNT_OF(row->ways) && row->ways[i]; i++) {
             found = try_way(structs, row, row->ways[i]);
         }
-        if (!found && row->kind != OPTIONAL) {
+        if (!found && row->kind != OPTIONAL && row->kind != OPTIONAL_SIZE) {
             return fail(error, "this JVM's layout is unknown: its structure tables lack %s",
                         row->ways[0] + strspn(row->ways[0], "*"));
         }

@@ -32,14 +32,27 @@ typedef struct {
         size_t retired, buffer, start, top;
     } allocated;
     struct { /* any of these can be missing */
-        size_t awaited, owner, stack_locker;
+        size_t awaited, waited_on, object, owner, stack_locker;
+        Address object_is_handle;
         size_t owner_id;                    /* JVMs that have it keep a thread's id for an owner */
         size_t lock_stack, lock_top, locks; /* a thread's uninflated locks, from JDK 21 */
     } monitor;
     struct {                     /* from JDK 21 */
         size_t mounted, carrier; /* a thread's handles */
-        Address base, shift;     /* of compressed references; variables' addresses */
+        size_t entry;            /* where the tables lack it, walk_init finds it */
     } virtual;
+    struct { /* variables' addresses */
+        Address heap, base, shift, class_base, class_shift;
+    } oops;
+    struct { /* any of these can be missing */
+        size_t heap, heap_size, allocator, page_table, map, alignment, entries, forwarding_size, offset_mask,
+            good_mask;
+        Address globals; /* a variable's address */
+        struct {         /* without generations */
+            size_t table, forwarding_size, offset_mask, good_mask;
+            Address globals;
+        } single;
+    } zgc;
     struct {
         size_t sp, pc, fp, in_call_wrapper;
         Address call_stub_return; /* a variable's address */

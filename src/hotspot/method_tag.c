@@ -45,6 +45,17 @@ uint32_t method_tag_in(uint32_t compile_id, Address method) {
     return tag;
 }
 
+bool method_has_name(Address method, const char *name) {
+    Address body = load_pointer(method, vm.method.body);
+    size_t slot = vm.pool.header_size + WORD * (body ? load_u16(body + vm.method.name_index) : 0);
+    Address symbol = load_pointer(load_pointer(body, vm.method.pool), slot);
+    size_t length = symbol ? load_u16(symbol + vm.symbol.length) : 0, same = 0;
+    while (same < length && name[same] && load_u8(symbol + vm.symbol.body + same) == (uint8_t)name[same]) {
+        same++;
+    }
+    return same == length && !name[same];
+}
+
 int32_t method_bci(Address method, Address bcp) {
     Address body = load_pointer(method, vm.method.body);
     size_t code_size = body ? load_u16(body + vm.method.code_size) : 0;

@@ -1,61 +1,36 @@
 #include "hotspot/mounted.h"
 
-#include <stdatomic.h>
-#include <string.h>
+/* Of a ContinuationEntry. */
+enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
 
-#include "hotspot/flags.h"
-#include "hotspot/threads.h"
-
-static HeapFields fields;
-static bool is_compressed;
-static atomic_bool reads_ids, reads_names;
-
-static Address load_handle(Address java_thread, size_t handle) {
-    Address place = load_pointer(java_thread, handle);
-    return place ? load_word(place) : 0;
+static Address mounted_object(Address java_thread) {
+    Address object = vm.virtual.mounted ? heap_root(load_pointer(java_thread, vm.virtual.mounted)) : 0;
+    return object && object != heap_root(load_pointer(java_thread, vm.virtual.carrier)) ? object : 0;
 }
 
-static Address load_reference(Address object, size_t field) {
-    if (!object || !is_compressed) {
-        return load_pointer(object, field);
-    }
-    Address narrow = load_u32(object + field);
-    return narrow ? load_word(vm.virtual.base) + (narrow << load_u32(vm.virtual.shift)) : 0;
-}
-
-static void read_name(Address thread, VirtualThread *found) {
-    Address string = load_reference(thread, fields.name), array = load_reference(string, fields.bytes);
-    size_t length =
-        array && !load_u8(string + fields.coder) ? load_u32(array + fields.elements - sizeof(uint32_t)) : 0;
-    length = length < sizeof found->name ? length : sizeof found->name - 1;
-    guard_copy(found->name, array + fields.elements, length);
-    found->name[length] = '\0';
-}
-
-void mounted_init(HeapFields given, uint64_t own_id, const char *own_name) {
-    VmFlag compression = flag_find("UseCompressedOops");
-    Address own = vm.virtual.mounted && vm.virtual.carrier ? load_handle(thread_current(), vm.virtual.carrier)
-                                                           : 0;
-    VirtualThread found;
-    fields = given;
-    is_compressed = compression.value && load_u8(compression.value);
-    reads_ids = own && load_word(own + fields.id) == own_id;
-    if (reads_ids) {
-        read_name(own, &found);
-        reads_names = *found.name && strncmp(found.name, own_name, sizeof found.name - 1) == 0;
-    }
+void virtual_thread_read(Address object, VirtualThread *thread) {
+    Address string = heap_field(object, heap_fields.name), array = heap_field(string, heap_fields.bytes);
+    Address elements = array + heap_fields.elements;
+    size_t length = array && !load_u8(string + heap_fields.coder) ? load_u32(elements - sizeof(uint32_t)) : 0;
+    length = length < sizeof thread->name ? length : sizeof thread->name - 1;
+    guard_copy(thread->name, elements, length);
+    thread->name[length] = '\0';
+    thread->id = heap_thread_id(object);
 }
 
 void mounted_read(Address java_thread, VirtualThread *mounted) {
-    Address object = java_thread && vm.virtual.mounted ? load_handle(java_thread, vm.virtual.mounted) : 0;
-    mounted->id = 0;
-    mounted->name[0] = '\0';
-    if (object && object != load_handle(java_thread, vm.virtual.carrier)) {
-        mounted->id = vm.monitor.owner_id ? load_word(java_thread + vm.monitor.owner_id)
-                      : reads_ids         ? load_word(object + fields.id)
-                                          : 0;
-        if (reads_names) {
-            read_name(object, mounted);
-        }
+    Address object = mounted_object(java_thread);
+    virtual_thread_read(object, mounted);
+    if (object && vm.monitor.owner_id) {
+        mounted->id = load_word(java_thread + vm.monitor.owner_id); /* no collector moves this one */
     }
+}
+
+/* The entry's reference is out of date while ZGC has not visited the stack, so the thread's own comes first. */
+Address mounted_continuation(Address java_thread) {
+    Address entry = mounted_entry(java_thread);
+    Address object = entry && !load_word(entry + ENTRY_PARENT) ? mounted_object(java_thread) : 0;
+    return object  ? heap_field(object, heap_fields.continuation)
+           : entry ? heap_from_stack(load_word(entry + ENTRY_CONTINUATION))
+                   : 0;
 }

@@ -1,24 +1,24 @@
-/* Which virtual thread a carrier is running, from the JVM's own memory. The heap is read with guarded loads. An
- * object that a collector is moving has the same id and name in both places. */
+/* Which virtual thread a carrier is running, and where its frozen frames are. Safe in a signal handler. */
 #pragma once
 
-#include "hotspot/layout.h"
+#include "hotspot/heap.h"
 
 typedef struct {
     uint64_t id;   /* 0 for none */
     char name[40]; /* in Latin-1; empty if it has none, or none that can be read */
 } VirtualThread;
 
-/* Offsets within objects. */
-typedef struct {
-    size_t id, name;     /* of a Thread */
-    size_t bytes, coder; /* of a String */
-    size_t elements;     /* of a byte array */
-} HeapFields;
-
-/* Tries the fields on the calling platform thread, whose id and name are known, and uses only what works. With
- * ZGC's coloured references, that can be neither. */
-void mounted_init(HeapFields fields, uint64_t own_id, const char *own_name);
-
-/* Safe in a signal handler. While a thread mounts, the answer can be the carrier itself. */
+/* While a thread mounts, the answer can be the carrier itself. */
 void mounted_read(Address java_thread, VirtualThread *mounted);
+
+/* The same from a virtual thread's object. */
+void virtual_thread_read(Address object, VirtualThread *thread);
+
+/* The place in a thread's stack at which it entered a continuation, or 0. The frames before it are the
+ * continuation's. */
+static inline Address mounted_entry(Address java_thread) {
+    return vm.virtual.entry ? load_pointer(java_thread, vm.virtual.entry) : 0;
+}
+
+/* The Continuation object of that entry. */
+Address mounted_continuation(Address java_thread);

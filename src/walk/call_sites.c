@@ -77,7 +77,8 @@ void call_sites_follow(Walk *walk) {
     Stack stack = {walk->stack->frames, walk->stack->count, .limit = walk->stack->limit};
     uint32_t checked = UINT32_MAX;
     size_t passed = 0;
-    for (size_t size, pc = walk->at.pc; (size = recall(pc, &stack, &checked));) {
+    size_t room = walk->entry ? walk->entry - walk->at.sp : SIZE_MAX;
+    for (size_t size, pc = walk->at.pc; passed < room && (size = recall(pc, &stack, &checked));) {
         passed += size;
         pc = return_address_below(walk->at.sp + passed);
     }

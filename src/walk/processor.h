@@ -50,6 +50,15 @@ Address interpreted_method(Address fp);
 Address interpreted_saved_bcp(Address fp);
 Position interpreted_caller(Position at);
 
+/* In a chunk of frozen frames that ends at `end`: the frame whose sp this is, and an interpreted frame's
+ * caller. */
+Position frozen_top(Address sp);
+Position frozen_interpreted_caller(Position at, Address end);
+
+/* Where a JavaThread has its ContinuationEntry, from the code of the stubs that thaw frames; 0 if it is
+ * unknown. */
+size_t entry_offset_in_stubs(Address code, Address end);
+
 /* The interpreter, interrupted. */
 typedef struct {
     enum { ACTIVATION_ENTERING, ACTIVATION_BUILDING, ACTIVATION_RUNNING, ACTIVATION_LEAVING } phase;

@@ -12,6 +12,8 @@ typedef struct {
     Address context;   /* the registers, if this frame was interrupted; 0 if it is waiting in a call */
     Position anchor;   /* the Java frame behind the native frames being walked; sp 0 if none is known */
     Address stack_end; /* no frame lies at or above it */
+    Address thread;    /* the JavaThread, or 0 */
+    Address entry;     /* where the frames of its continuation end; 0 if the walk is not among them */
     bool in_java;      /* the frame before this one was a Java frame */
     bool met_java;     /* any frame before it was */
     bool lacks_fp;     /* it began without one, and has not reached the anchor */
@@ -26,6 +28,10 @@ Step step_compiled(Walk *walk, Address nmethod);
 Step step_stub(Walk *walk, Address blob);
 Step step_entry(Walk *walk);
 Step step_native(Walk *walk);
+
+/* The first records all of a Continuation's frozen frames. The second moves past the walk's entry. */
+Step step_frozen(Walk *walk, Address continuation);
+Step step_to_carrier(Walk *walk);
 
 static inline Step walk_on(Walk *walk, Position caller) {
     walk->at = caller;

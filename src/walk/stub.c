@@ -1,4 +1,5 @@
 /* Steps over generated code that is no Java method: stubs, adapters, barriers, and the way into Java. */
+#include "hotspot/mounted.h"
 #include "hotspot/threads.h"
 #include "walk/guess.h"
 #include "walk/processor.h"
@@ -14,13 +15,16 @@ static bool caller_by_frame_size(const Walk *walk, Address blob, Position *calle
 }
 
 Step step_stub(Walk *walk, Address blob) {
-    /* The last thawed frame of a virtual thread returns into a stub. The others are in the heap, which may
-     * move. */
-    if (walk->in_java && blob_name_has(blob, "ontinuation")) {
-        return walk_fail(walk, NOTE_FROZEN);
+    /* The last thawed frame of a virtual thread returns into a stub, which thaws more. */
+    bool is_thawing = blob_name_has(blob, "ontinuation");
+    if (is_thawing && walk->met_java) {
+        return step_frozen(walk, mounted_continuation(walk->thread));
     }
     if (walk->met_java || !walk->wants_java) {
         stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
+    }
+    if (is_thawing) {
+        return step_to_carrier(walk);
     }
     Position caller;
     bool patches_caller = !walk->context && blob_name_has(blob, "adapters");

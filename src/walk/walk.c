@@ -5,6 +5,7 @@
  * its way in native code. Leaf calls into the JVM drop none, and then unwinding alone has to get it right. */
 #include "walk/walk.h"
 
+#include "hotspot/mounted.h"
 #include "hotspot/threads.h"
 #include "os/handler_stack.h"
 #include "walk/call_sites.h"
@@ -38,6 +39,13 @@ static bool advance(Walk *walk, bool deoptimizing) {
         call_sites_follow(walk);
     }
     Code code = code_find(walk->at.pc);
+    /* The carrier's frames are left out, so that a virtual thread has one root whether it is mounted or not. */
+    if (walk->entry && walk->at.sp >= walk->entry && code.kind == CODE_COMPILED) {
+        if (walk->met_java) {
+            return false;
+        }
+        walk->entry = 0;
+    }
     if (code.kind != CODE_FOREIGN && deoptimizing) {
         stack_push_note(walk->stack, NOTE_DEOPTIMIZING); /* the frames ahead are being rebuilt */
         return false;
@@ -68,6 +76,8 @@ static bool advance(Walk *walk, bool deoptimizing) {
 
 static void walk_thread(Walk *walk, Address thread) {
     Stack *stack = walk->stack;
+    walk->thread = thread;
+    walk->entry = mounted_entry(thread);
     walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0};
     walk->stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0;
     walk->stack_end = walk->stack_end ? walk->stack_end : UINTPTR_MAX;

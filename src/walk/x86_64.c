@@ -185,6 +185,27 @@ Position interpreted_caller(Position at) {
     return (Position){slot(at.fp, 1), slot(at.fp, SENDER_SP_SLOT), slot(at.fp, 0)};
 }
 
+Position frozen_top(Address sp) {
+    return (Position){slot(sp, -1), sp, sp + (slot(sp, -2) - 2) * WORD};
+}
+
+Position frozen_interpreted_caller(Position at, Address end) {
+    Address locals = at.fp + slot(at.fp, (intptr_t)vm.interpreter.bcp_slot + 1) * WORD;
+    Position caller = frozen_top(at.fp + 2 * WORD);
+    caller.sp = locals + WORD >= end ? end : at.fp + slot(at.fp, SENDER_SP_SLOT) * WORD;
+    return caller;
+}
+
+size_t entry_offset_in_stubs(Address code, Address end) {
+    static Pattern load_rsp_from_thread = {0x49, 0x8b, 0xa7, ANY, ANY, 0x00, 0x00, END};
+    for (Address at = code; at < end; at++) {
+        if (match(at, load_rsp_from_thread)) {
+            return load_u32(at + 3);
+        }
+    }
+    return 0;
+}
+
 /* A return ends `leave; pop A; mov rsp, B; jmp A`. Finds the caller at any of the last three. */
 static bool leaving_caller(Position at, Address context, Position *caller) {
     enum { REX_B = 0x41, POP = 0x58 };
