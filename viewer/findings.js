@@ -1,4 +1,4 @@
-// What some kinds have to say beyond their stacks: idle threads, growing sites, and the holders of locks.
+// What some kinds have to say beyond their stacks: idle threads, growing sites, deadlocks, and the holders of locks.
 "use strict";
 
 const FINDINGS_SHOWN = 5;
@@ -61,10 +61,20 @@ function describeHolders(holders, tab, change) {
   }));
 }
 
+/** @param {Deadlocked[]} cycle @param {(changes: Partial<State>) => void} change */
+function describeDeadlock(cycle, change) {
+  return findingsTable(["At least", "Deadlock: each of these threads waits for a lock that another holds"],
+    cycle.map(({ thread, method, lock, holder, waited_ns }) => ({
+      cells: [spell(waited_ns, "nanoseconds"), printable(`${thread}${method && `, in ${method}`}, waits for a ${lock} that is held by ${holder}`)],
+      choose: () => change({ search: method }),
+    })));
+}
+
 /** @param {PackedSeries[]} tabs @param {State} state @param {(changes: Partial<State>) => void} change */
 function showFindings(tabs, { tab, hideIdle }, change) {
   const series = tabs[tab];
-  byId("findings").replaceChildren(...(series.idle ? [describeIdleness(series.idle, hideIdle)]
+  byId("findings").replaceChildren(...(series.deadlocks ?? []).slice(0, FINDINGS_SHOWN).flatMap((cycle) => describeDeadlock(cycle, change)),
+    ...(series.idle ? [describeIdleness(series.idle, hideIdle)]
     : series.growing ? describeGrowth(series, change)
     : series.holders ? describeHolders(series.holders, tabs.findIndex(({ kind }) => kind === "holders"), change) : []));
 }

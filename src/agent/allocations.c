@@ -118,7 +118,7 @@ void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread,
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
         sample.ticket = live_follow(env, object, sample.weight);
-        observer_record(&sample, signature);
+        observer_record(&sample, 0, signature);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
 }

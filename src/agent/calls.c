@@ -1,7 +1,11 @@
 #include "agent/calls.h"
 
+#include "agent/adoption.h"
 #include "agent/counting.h"
+#include "agent/jvm.h"
+#include "agent/locks.h"
 #include "agent/notices.h"
+#include "agent/open_waits.h"
 #include "agent/probe.h"
 #include "agent/spans.h"
 #include "agent/targets.h"
@@ -12,9 +16,10 @@
 
 #define TENDING_PERIOD (20 * MILLISECOND)
 
-static _Atomic uint64_t began, wall_began; /* 0 while that is off */
+static _Atomic uint64_t began; /* 0 while it is off */
 static uint64_t tended;
 static bool awaits_library;
+static atomic_bool awaits_virtual_threads, has_virtual_threads, follows_unmounting, wants_adoption;
 
 static pthread_mutex_t java_lock = PTHREAD_MUTEX_INITIALIZER; /* held while Java code runs */
 static atomic_bool wants_spans;
@@ -32,33 +37,44 @@ bool calls_prepare(JNIEnv *env, Kinds *kinds, const Kinds *running, Error *error
            (!*kinds->counted || kinds->counts_method || *running->counted || counting_prepare(kinds, error));
 }
 
-/* To rewrite a class can cost a JVM its compiled code, so virtual threads are followed only for requests. */
-static bool follows_unmounting(JNIEnv *env, const Kinds *kinds) {
+/* To rewrite a class can cost a JVM its compiled code, so that waits until it has virtual threads. */
+static void follow_virtual_threads(JNIEnv *env, const Kinds *kinds) {
     static bool has_failed;
     Error error;
-    bool wanted = vm.virtual.mounted && (kinds->wall || kinds->lock) && (*kinds->trace || spans_are_in_use());
-    if (wanted && !has_failed && !tracing_prepare(env, &error)) {
-        has_failed = true;
-        notice("virtual threads are seen only while they are mounted: %s", error.text);
+    bool wanted = vm.virtual.mounted && (kinds->wall || kinds->lock) && !follows_unmounting && !has_failed;
+    if (wanted && (has_virtual_threads = unmounting_is_possible(env))) {
+        has_failed = !open_waits_prepare(env, &error) || !tracing_prepare(env, &error);
+        follows_unmounting = !has_failed;
+        if (has_failed) {
+            notice("virtual threads are seen only while they are mounted: %s", error.text);
+        }
     }
-    return wanted && !has_failed;
+    awaits_virtual_threads = wanted && !has_virtual_threads;
+}
+
+bool calls_note_new_thread(JNIEnv *env) {
+    return awaits_virtual_threads && !has_virtual_threads &&
+           (has_virtual_threads = unmounting_is_possible(env));
 }
 
 static void note_work(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
-    static bool has_unmounting;
-    has_unmounting = (tended && has_unmounting) || follows_unmounting(env, kinds);
-    tracing_start(kinds, has_unmounting);
+    bool followed = follows_unmounting;
+    follow_virtual_threads(env, kinds);
+    locks_update(follows_unmounting);
+    tracing_start(kinds, follows_unmounting);
+    wants_adoption |= follows_unmounting && !followed;
     awaits_library = *kinds->counted && !kinds->counts_method && counting_start(sampler, kinds);
     tended = clock_now();
 }
 
 void calls_start(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
     began = began ? began : clock_now();
-    wall_began = wall_began || !kinds->wall ? wall_began : clock_now();
     probe_start(began, kinds->counts_method ? kinds->every : 0);
-    unmounting_start(wall_began, kinds->wall);
+    bool adds_lock = kinds->lock && !waits_lock_since;
+    open_waits_start(kinds->wall, kinds->lock);
     spans_record_since(began);
     note_work(env, sampler, kinds);
+    wants_adoption |= adds_lock;
 }
 
 void calls_tend(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
@@ -69,26 +85,37 @@ void calls_tend(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
 }
 
 uint64_t calls_due(void) {
-    return began && (awaits_library || spans_are_waiting()) ? tended + TENDING_PERIOD : UINT64_MAX;
+    if (began && awaits_virtual_threads && has_virtual_threads) {
+        return tended;
+    }
+    return began && (awaits_library || spans_are_waiting()) ? tended + TENDING_PERIOD
+           : began && awaits_virtual_threads                ? tended + SECOND /* they may need no new carrier */
+                                                            : UINT64_MAX;
 }
 
 void calls_stop(void) {
-    began = wall_began = tended = 0;
+    began = tended = 0;
+    awaits_virtual_threads = follows_unmounting = wants_adoption = false;
     spans_record_since(0);
-    unmounting_start(0, 0);
+    open_waits_stop(jvm_current_env());
+    locks_update(false);
     tracing_stop();
     probe_stop();
 }
 
 static bool is_behind(void) {
-    return tracing_is_behind() || spans_are_behind();
+    return wants_adoption || tracing_is_behind() || spans_are_behind();
 }
 
 /* Whoever gives up waiting has noted its work first, so the holder finds it when it looks again. */
 static void run_java(JNIEnv *env, bool takes_spans, bool reviews) {
     while (env && (takes_spans || reviews || is_behind()) && mutex_lock_by(&java_lock, clock_now() + SECOND)) {
         spans_drain(env);
+        bool adopts = atomic_exchange(&wants_adoption, false);
         tracing_catch_up(env);
+        if (adopts) {
+            adopt_waits(env, follows_unmounting);
+        }
         if (reviews) {
             targets_review(env, true);
         }

@@ -31,3 +31,6 @@ void calls_catch_up(JNIEnv *env);
 
 /* Before a flush or a stop: takes in all spans that have ended. A stop also warns of unmatched patterns. */
 void calls_collect(JNIEnv *env, bool stops);
+
+/* For a thread that is starting. Returns whether calls_due has come nearer. */
+bool calls_note_new_thread(JNIEnv *env);

@@ -59,17 +59,20 @@ static void learn_class(JNIEnv *env, jclass class, const Wanted *wanted) {
     (*jvmti)->Deallocate(jvmti, (unsigned char *)fields);
 }
 
-/* An array that is pinned shows where its elements are. */
 static size_t offset_of_elements(JNIEnv *env) {
-    enum { LARGEST_HEADER = 24, USUAL_HEADER = 16 };
-    jbyteArray array = (*env)->NewByteArray(env, 1);
-    void *elements = array ? (*env)->GetPrimitiveArrayCritical(env, array, NULL) : NULL;
-    size_t offset = elements ? (uintptr_t)elements - address_of_object(array) : SIZE_MAX;
-    if (elements) {
-        (*env)->ReleasePrimitiveArrayCritical(env, array, elements, JNI_ABORT);
-    }
+    enum { SMALLEST_HEADER = 12, LARGEST_HEADER = 24, USUAL_HEADER = 16 };
+    const uint32_t mark = 0x6a706c62;
+    jbyteArray array = (*env)->NewByteArray(env, sizeof mark);
     (*env)->ExceptionClear(env);
-    return offset <= LARGEST_HEADER ? offset : USUAL_HEADER; /* -Xcheck:jni hands out a copy */
+    if (array) {
+        (*env)->SetByteArrayRegion(env, array, 0, sizeof mark, (const jbyte *)&mark);
+    }
+    for (size_t offset = SMALLEST_HEADER; array && offset <= LARGEST_HEADER; offset += sizeof mark) {
+        if (load_u32(address_of_object(array) + offset) == mark) {
+            return offset;
+        }
+    }
+    return USUAL_HEADER;
 }
 
 void fields_learn(JNIEnv *env) {

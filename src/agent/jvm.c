@@ -81,6 +81,23 @@ jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
     return *kept;
 }
 
+jthread jvm_current_thread(void) {
+    jthread thread = NULL;
+    (*jvmti)->GetCurrentThread(jvmti, &thread);
+    return thread;
+}
+
+Address jvm_java_thread(JNIEnv *env, jthread thread) {
+    return thread ? (Address)(*env)->GetLongField(env, thread, java_thread_field) : 0;
+}
+
+bool jvm_thread_is_virtual(JNIEnv *env, jthread thread) {
+    static jclass virtual_class;
+    return vm.virtual.mounted && !jvm_java_thread(env, thread) &&
+           jvm_find_class(env, &virtual_class, "java/lang/VirtualThread") &&
+           (*env)->IsInstanceOf(env, thread, virtual_class);
+}
+
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread) {
     return (uint64_t)(*env)->GetLongField(env, thread, id_field);
 }
@@ -127,13 +144,17 @@ static jfieldID long_field(JNIEnv *env, jclass class, const char *name) {
     return field;
 }
 
-/* The thread itself, unless it is a virtual one. */
-static jthread carrier_of(JNIEnv *env, jthread thread) {
-    jfieldID field =
-        (*env)->GetFieldID(env, (*env)->GetObjectClass(env, thread), "carrierThread", "Ljava/lang/Thread;");
-    (*env)->ExceptionClear(env);
-    bool is_virtual = field && !(*env)->GetLongField(env, thread, java_thread_field);
-    return is_virtual ? (*env)->GetObjectField(env, thread, field) : thread;
+jthread jvm_carrier_of(JNIEnv *env, jthread thread) {
+    static _Atomic jfieldID field;
+    if (!jvm_thread_is_virtual(env, thread)) {
+        return thread;
+    }
+    if (!field) {
+        field =
+            (*env)->GetFieldID(env, (*env)->GetObjectClass(env, thread), "carrierThread", "Ljava/lang/Thread;");
+        (*env)->ExceptionClear(env);
+    }
+    return field ? (*env)->GetObjectField(env, thread, field) : NULL;
 }
 
 /* Some programs wait until they are alone in their own group, so our thread must not join that. */
@@ -160,8 +181,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
                                : "tid");
     }
     install_guard();
-    current = carrier_of(env, current);
-    if (!threads_init((Address)(*env)->GetLongField(env, current, java_thread_field), (Address)env, error) ||
+    if (!threads_init(jvm_java_thread(env, jvm_carrier_of(env, current)), (Address)env, error) ||
         (!was_running && !code_init(error))) {
         return false;
     }
@@ -196,7 +216,7 @@ static pid_t tid_of(Address java_thread) {
 }
 
 pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
-    return tid_of((Address)(*env)->GetLongField(env, thread, java_thread_field));
+    return tid_of(jvm_java_thread(env, thread));
 }
 
 /* Not by GetThreadInfo, each call of which visits every thread, from JDK 21 on. */
@@ -206,10 +226,10 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
     if (string && !name) {
         (*env)->ExceptionClear(env);
     }
-    Address address = (Address)(*env)->GetLongField(env, thread, java_thread_field);
+    Address address = jvm_java_thread(env, thread);
     pid_t tid = tid_of(address);
     /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
-    if (tid && (*env)->GetLongField(env, thread, java_thread_field)) {
+    if (tid && jvm_java_thread(env, thread)) {
         visit(&(JavaThread){tid, name ? name : "", jvm_thread_id(env, thread), address});
     }
     if (name) {

@@ -41,7 +41,15 @@ jclass jvm_boot_class(JNIEnv *env, const char *name);
 /* The same, but it fills `kept` with a global reference, unless it has one. NULL if the JVM gives none now. */
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name);
 
+jthread jvm_current_thread(void);
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread);
+bool jvm_thread_is_virtual(JNIEnv *env, jthread thread);
+
+/* The JavaThread of a platform thread that is running; else 0. */
+uintptr_t jvm_java_thread(JNIEnv *env, jthread thread);
+
+/* The thread itself, unless it is a virtual one. NULL while that is unmounted. */
+jthread jvm_carrier_of(JNIEnv *env, jthread thread);
 
 /* The system's id of a platform thread that is running; else 0. */
 pid_t jvm_thread_tid(JNIEnv *env, jthread thread);

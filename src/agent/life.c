@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "agent/allocations.h"
+#include "agent/calls.h"
 #include "agent/fields.h"
+#include "agent/housekeeper.h"
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "agent/live.h"
@@ -70,16 +72,25 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
     control_shut_down(env);
 }
 
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    java_threads_on_start(jvmti, env, thread);
+    if (calls_note_new_thread(env)) {
+        housekeeper_nudge();
+    }
+}
+
 static void open_once(JavaVM *java_vm, bool running) {
     static const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
         .VMDeath = on_vm_death,
         .ClassFileLoadHook = tracing_on_class_file,
         .NativeMethodBind = tracing_on_bind,
-        .ThreadStart = java_threads_on_start,
+        .ThreadStart = on_thread_start,
         .ThreadEnd = java_threads_on_end,
         .MonitorContendedEnter = locks_on_contention,
         .MonitorContendedEntered = locks_on_entry,
+        .MonitorWait = locks_on_wait,
+        .MonitorWaited = locks_on_waited,
         .GarbageCollectionFinish = live_on_pause_end,
         .SampledObjectAlloc = allocations_on_sample,
     };

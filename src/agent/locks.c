@@ -1,106 +1,94 @@
 #include "agent/locks.h"
 
 #include "agent/jvm.h"
+#include "agent/open_waits.h"
 #include "agent/parking.h"
-#include "base/memory.h"
 #include "hotspot/monitors.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
 #include "sampler/observer.h"
 
-/* A virtual thread can change carrier while it waits, so the start of its wait is kept in the JVM's storage for
- * that thread. That is one word. The rest is kept here by the thread's id, and can be overwritten. */
-typedef struct {
-    _Atomic uint64_t holder; /* a Java id, or a tid with IS_TID */
-    _Atomic uint64_t monitor;
-    _Atomic uint64_t seal; /* the two above and the start, which shows whose they are */
-} Contention;
-
-enum { CONTENTIONS = 4096 };
-#define IS_TID (UINT64_C(1) << 63)
-
-static Contention *contentions;
-static _Atomic uint64_t interval; /* 0 while it is off */
-static _Atomic uint64_t began;
+static bool ask_for_monitor_events(void) {
+    jvmtiCapabilities needed = {.can_generate_monitor_events = 1};
+    return (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
+}
 
 bool locks_prepare(JNIEnv *env, Error *error) {
-    jvmtiCapabilities needed = {.can_generate_monitor_events = 1};
-    contentions = contentions ? contentions : memory_allocate(CONTENTIONS * sizeof *contentions);
-    return (contentions || fail(error, "out of memory")) &&
-           ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
+    return (ask_for_monitor_events() ||
             fail(error, "'lock' does not work here: the JVM does not report contended monitors")) &&
-           parking_intercept(env, error);
+           parking_intercept(env, error) && open_waits_prepare(env, error);
 }
 
-static void set_events(bool enabled) {
-    jvm_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, enabled);
-    jvm_set_event(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, enabled);
-}
-
-void locks_start(uint64_t wanted) {
-    if (!interval) {
-        began = clock_now();
-        interval = wanted;
-        set_events(true);
+static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent ends) {
+    if (wanted != *are_on && ask_for_monitor_events()) {
+        jvm_set_event(ends, wanted);
+        jvm_set_event(begins, wanted);
+        *are_on = wanted;
     }
 }
 
-void locks_stop(void) {
-    if (atomic_exchange(&interval, 0)) {
-        set_events(false);
-    }
+void locks_update(bool with_virtual_threads) {
+    static bool sees_entering, sees_waiting;
+    bool for_wall = waits_wall_since && with_virtual_threads && monitors_unmount();
+    set_events(&sees_entering, waits_lock_since || for_wall, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
+               JVMTI_EVENT_MONITOR_CONTENDED_ENTERED);
+    set_events(&sees_waiting, for_wall, JVMTI_EVENT_MONITOR_WAIT, JVMTI_EVENT_MONITOR_WAITED);
 }
 
-bool locks_are_recorded(void) {
-    return interval != 0;
+static bool will_unmount(JNIEnv *env, jthread thread) {
+    return monitors_unmount() && jvm_thread_is_virtual(env, thread);
 }
 
-uint64_t locks_weigh(uint64_t length) {
-    uint64_t wanted = interval;
-    return wanted && clock_now() - length >= began ? observer_weigh(ACCOUNT_LOCK, length, wanted) : 0;
-}
-
-void locks_record(JNIEnv *env, jobject lock, const Observation *wait, const Stack *frames) {
-    jvmtiEnv *jvmti = jvm_tool();
-    jclass class = (*env)->GetObjectClass(env, lock);
-    char *signature = NULL;
-    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-    observer_record_frames(wait, frames, signature);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
-    (*env)->DeleteLocalRef(env, class);
-}
-
-void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
-    Address self = thread_current();
-    MonitorOwner owner = self ? monitor_owner(self, address_of_object(object)) : (MonitorOwner){0};
-    uint64_t start = clock_now();
-    pid_t tid = owner.clue ? observer_find_holder(owner.clue) : owner.tid;
-    uint64_t holder = tid ? IS_TID | (uint64_t)tid : owner.java_id;
-    Contention *note = &contentions[jvm_thread_id(env, thread) % CONTENTIONS];
-    note->holder = holder;
-    note->monitor = owner.monitor;
-    note->seal = holder ^ owner.monitor ^ start;
-    /* Given NULL for the thread, JDK 21 waits for all virtual threads to finish mounting, which can deadlock.
-     */
-    (*jvmti)->SetThreadLocalStorage(jvmti, thread, (void *)start);
+/* A virtual thread can change carrier while it waits, so the start is kept in the JVM's storage for the thread.
+ * Given NULL for the thread, JDK 21 waits for all virtual threads to finish mounting, which can deadlock. */
+static void begin(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, OpenWait wait) {
+    wait.java_id = jvm_thread_id(env, thread);
+    wait.start = clock_now();
+    (*jvmti)->SetThreadLocalStorage(jvmti, thread, (void *)wait.start);
+    open_waits_begin(env, thread, NULL, &wait);
 }
 
 /* This runs with the monitor held, so all but the recorded waits must be quick. */
-void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
-    void *stored = NULL;
-    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &stored);
-    uint64_t start = (uint64_t)stored, length = clock_now() - start;
-    Observation sample = {OBSERVED_MONITOR, .weight = start ? locks_weigh(length) : 0, .wait.length = length};
+static void end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, EndedWait ended) {
+    void *start = NULL;
+    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &start);
     (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
-    if (!sample.weight) {
-        return;
+    ended.wait.java_id = jvm_thread_id(env, thread);
+    ended.wait.start = (uint64_t)start;
+    open_waits_end(env, &ended);
+}
+
+void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+    (void)object;
+    OpenWait wait = {.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)};
+    if (waits_lock_since || wait.is_unmounted) {
+        guard_begin();
+        wait.monitor = monitor_awaited(thread_current());
+        MonitorOwner owner = monitor_owner(wait.monitor);
+        wait.holder_java_id = owner.java_id;
+        wait.holder_tid = owner.clue ? observer_find_holder(owner) : thread_tid(owner.java_thread);
+        guard_end();
+        begin(jvmti, env, thread, wait);
     }
-    const Contention *note = &contentions[jvm_thread_id(env, thread) % CONTENTIONS];
-    uint64_t holder = note->holder, monitor = note->monitor;
-    if ((holder ^ monitor ^ start) == note->seal) {
-        sample.wait.address = monitor;
-        sample.wait.holder_tid = holder & IS_TID ? (pid_t)(holder & ~IS_TID) : 0;
-        sample.wait.holder_java_id = holder & IS_TID ? 0 : holder;
+}
+
+void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+    EndedWait ended = {{.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)}, .lock = object};
+    if (waits_lock_since || ended.wait.is_unmounted) {
+        end(jvmti, env, thread, ended);
     }
-    locks_record(env, object, &sample, &(Stack){0});
+}
+
+void JNICALL locks_on_wait(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jlong timeout) {
+    (void)object, (void)timeout;
+    if (will_unmount(env, thread)) {
+        begin(jvmti, env, thread, (OpenWait){.kind = WAIT_IDLE, .is_unmounted = true});
+    }
+}
+
+void JNICALL locks_on_waited(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jboolean timed_out) {
+    (void)object, (void)timed_out;
+    if (will_unmount(env, thread)) {
+        end(jvmti, env, thread, (EndedWait){.wait = {.kind = WAIT_IDLE, .is_unmounted = true}});
+    }
 }

@@ -4,7 +4,7 @@
 
 #include "agent/classes.h"
 #include "agent/jvm.h"
-#include "agent/locks.h"
+#include "agent/open_waits.h"
 #include "agent/probe.h"
 #include "hotspot/layout.h"
 #include "os/clock.h"
@@ -23,33 +23,36 @@ static jfieldID blocker_field, owner_field;
 static Park jvm_park;
 static bool is_bound;
 
-jobject parking_find_lock(JNIEnv *env, uint64_t *holder) {
-    jthread thread = NULL;
-    (*jvm_tool())->GetCurrentThread(jvm_tool(), &thread);
-    jobject blocker = thread ? (*env)->GetObjectField(env, thread, blocker_field) : NULL;
+jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
+    jobject blocker = (*env)->GetObjectField(env, thread, blocker_field);
     bool is_ownable = blocker && (*env)->IsInstanceOf(env, blocker, ownable_class);
     jthread owner = is_ownable ? (*env)->GetObjectField(env, blocker, owner_field) : NULL;
     bool is_lock = owner != NULL;
     for (size_t i = 0; blocker && !is_lock && i < COUNT_OF(lock_classes); i++) {
         is_lock = (*env)->IsInstanceOf(env, blocker, lock_classes[i]);
     }
-    *holder = owner ? jvm_thread_id(env, owner) : 0;
-    return is_lock ? blocker : NULL;
+    if (!is_lock) {
+        (*env)->DeleteLocalRef(env, blocker);
+        return NULL;
+    }
+    wait->kind = WAIT_PARK;
+    wait->has_owner_field = is_ownable;
+    wait->holder_java_id = owner ? jvm_thread_id(env, owner) : 0;
+    return blocker;
 }
 
 static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolute, jlong timeout) {
-    Observation sample = {OBSERVED_PARK, .wait = {.timeout = (uint64_t)timeout, .is_absolute = is_absolute}};
-    jobject lock = locks_are_recorded() ? parking_find_lock(env, &sample.wait.holder_java_id) : NULL;
-    uint64_t start = lock ? clock_now() : 0;
-    jvm_park(env, unsafe, is_absolute, timeout);
-    if (!lock) {
-        return;
+    EndedWait ended = {.timeout = (uint64_t)timeout, .is_absolute = is_absolute};
+    jthread thread = waits_lock_since ? jvm_current_thread() : NULL;
+    ended.lock = thread ? parking_find_lock(env, thread, &ended.wait) : NULL;
+    if (ended.lock) {
+        ended.wait.java_id = jvm_thread_id(env, thread);
+        ended.wait.start = clock_now();
+        open_waits_begin(env, thread, ended.lock, &ended.wait);
     }
-    sample.wait.length = clock_now() - start;
-    sample.weight = locks_weigh(sample.wait.length);
-    if (sample.weight && !(*env)->ExceptionCheck(env)) { /* Thread.stop can have thrown one */
-        sample.wait.address = address_of_object(lock);
-        locks_record(env, lock, &sample, &(Stack){0});
+    jvm_park(env, unsafe, is_absolute, timeout);
+    if (ended.lock) {
+        open_waits_end(env, &ended);
     }
 }
 

@@ -3,13 +3,13 @@
  * ever. */
 #pragma once
 
-#include <jni.h>
-#include <stdint.h>
+#include <jvmti.h>
 
 #include "base/error.h"
+#include "record/waits.h"
 
 /* Later calls do nothing. */
 bool parking_intercept(JNIEnv *env, Error *error);
 
-/* After that: the lock that the calling thread waits for, or NULL. `holder` gets a Java id, or 0. */
-jobject parking_find_lock(JNIEnv *env, uint64_t *holder);
+/* After that: the lock that a thread parks on, or NULL. For a lock it fills in the wait's kind and holder. */
+jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait);

@@ -104,10 +104,7 @@ static void turn_on_others(const Recording *recording, JNIEnv *env) {
     if (kinds->alloc) {
         allocations_start(kinds->alloc);
     }
-    if (kinds->lock) {
-        locks_start(kinds->lock);
-    }
-    if (kinds->wall) {
+    if (kinds->wall || kinds->lock) {
         inbox->wall_signal = cpu_sampler_wall_signal(recording->sampler);
         bell_ring(&inbox->writer_bell);
     }
@@ -234,7 +231,6 @@ void recording_stop(Recording *recording) {
     recording->is_sampling = false;
     /* Last, as these calls wait for the JVM. */
     allocations_stop();
-    locks_stop();
     live_stop();
     calls_stop();
     if (!handlers_done) {

@@ -7,3 +7,8 @@
 static inline uint64_t random_below(uint64_t seed, uint64_t choices) {
     return (uint64_t)((__uint128_t)hash_word(hash_word(hash_word(0, seed), 0), 0) * choices >> 64);
 }
+
+/* To a multiple of `unit`, up or down by chance, so that sums stay right. */
+static inline uint64_t random_round(uint64_t seed, uint64_t amount, uint64_t unit) {
+    return (amount + random_below(seed, unit)) / unit * unit;
+}

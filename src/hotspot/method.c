@@ -43,19 +43,23 @@ static void respell_hidden_class(Buffer *name) {
     }
 }
 
+void class_read_name(Address klass, Buffer *name) {
+    read_symbol(load_pointer(klass, vm.klass.name), name);
+    respell_hidden_class(name);
+}
+
 static void read_description(Address method, MethodDescription *description) {
     Address body = load_pointer(method, vm.method.body);
     Address pool = load_pointer(body, vm.method.pool);
     Address holder = load_pointer(pool, vm.pool.holder);
     size_t name_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.name_index);
     size_t signature_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.signature_index);
-    read_symbol(load_pointer(holder, vm.klass.name), &description->class_name);
+    class_read_name(holder, &description->class_name);
     read_symbol(load_pointer(pool, name_slot), &description->name);
     read_symbol(load_pointer(pool, signature_slot), &description->descriptor);
     read_lines(body, &description->lines);
     description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
     description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
-    respell_hidden_class(&description->class_name);
 }
 
 bool method_describe(Address method, uint32_t tag, MethodDescription *description) {

@@ -32,6 +32,9 @@ typedef struct {
     uint16_t modifiers, class_modifiers;
 } MethodDescription;
 
+/* Overwrites `name` with that of a Klass, or empties it. */
+void class_read_name(Address klass, Buffer *name);
+
 /* Overwrites the description. False if the method is no longer there. */
 bool method_describe(Address method, uint32_t tag, MethodDescription *description);
 void method_description_free(MethodDescription *description);

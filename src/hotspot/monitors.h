@@ -1,19 +1,28 @@
-/* Who holds a monitor. JVMTI would tell, but stops every thread to do so. */
+/* Who holds a monitor. JVMTI would tell, but stops every thread to do so. Safe in a signal handler. */
 #pragma once
-
-#include <sys/types.h>
 
 #include "hotspot/layout.h"
 
-/* At most one of the first three is set, and none if the monitor is free just now. */
+/* At most one of these is set, and none if the monitor is free just now. */
 typedef struct {
-    pid_t tid;
+    Address java_thread;
     uint64_t java_id;
     Address clue; /* for monitor_is_held_by: the owner locked it before there was any contention */
-    Address monitor;
 } MonitorOwner;
 
-/* For a thread that is about to wait. `object` is the locked object's address. */
-MonitorOwner monitor_owner(Address java_thread, Address object);
+/* The ObjectMonitor that a thread waits to enter, or 0. */
+static inline Address monitor_awaited(Address java_thread) {
+    return vm.monitor.awaited && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.awaited) : 0;
+}
 
-bool monitor_is_held_by(Address java_thread, Address clue);
+/* Whether a virtual thread leaves its carrier to wait for a monitor, or on one. */
+static inline bool monitors_unmount(void) {
+    return vm.monitor.owner_id != 0;
+}
+
+Address monitor_object(Address monitor);
+MonitorOwner monitor_owner(Address monitor);
+bool monitor_is_held_by(Address java_thread, MonitorOwner owner);
+
+/* The same for the object of a virtual thread that is unmounted, and a clue. */
+bool monitor_is_held_by_unmounted(Address thread, Address clue);

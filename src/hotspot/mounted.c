@@ -1,5 +1,7 @@
 #include "hotspot/mounted.h"
 
+#include "hotspot/threads.h"
+
 /* Of a ContinuationEntry. */
 enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
 
@@ -24,6 +26,12 @@ void mounted_read(Address java_thread, VirtualThread *mounted) {
     if (object && vm.monitor.owner_id) {
         mounted->id = load_word(java_thread + vm.monitor.owner_id); /* no collector moves this one */
     }
+}
+
+Address mounted_java_thread(Address object) {
+    Address own = load_pointer(object, heap_fields.java_thread);
+    Address found = own ? own : load_pointer(heap_field(object, heap_fields.carrier), heap_fields.java_thread);
+    return thread_is_java(found) ? found : 0;
 }
 
 /* The entry's reference is out of date while ZGC has not visited the stack, so the thread's own comes first. */

@@ -14,10 +14,21 @@ void mounted_read(Address java_thread, VirtualThread *mounted);
 /* The same from a virtual thread's object. */
 void virtual_thread_read(Address object, VirtualThread *thread);
 
+/* The JavaThread of any Thread object, or of its carrier; 0 while it is unmounted. */
+Address mounted_java_thread(Address object);
+
 /* The place in a thread's stack at which it entered a continuation, or 0. The frames before it are the
  * continuation's. */
 static inline Address mounted_entry(Address java_thread) {
     return vm.virtual.entry ? load_pointer(java_thread, vm.virtual.entry) : 0;
+}
+
+/* A return address and a frame pointer lie below each frame's sp. */
+enum { FRAME_LINK_WORDS = 2 };
+
+/* Where the words of a chunk of frozen frames begin. */
+static inline Address chunk_stack(Address chunk) {
+    return chunk + load_u32(heap_class(chunk) + vm.klass.layout) / WORD * WORD;
 }
 
 /* The Continuation object of that entry. */

@@ -132,7 +132,13 @@ static const TypeRow types[] = {
         ADDRESS("Address of Object Parked")}},
     {TYPE_LOCK_HOLD, EVENT, "jplumb.LockHold", "Lock Held Against a Waiter", "jplumb", {
         START_TIME, DURATION, FIELD("holder", TYPE_THREAD, POOLED, "Holder"),
-        NANOSECONDS("weight", "Waiting That It Stands For")}},
+        NANOSECONDS("weight", "Waiting That It Stands For"), FIELD("open", TYPE_BOOLEAN, PLAIN, "Still Waiting")}},
+    {TYPE_HOLDER_SAMPLE, EVENT, "jplumb.HolderSample", "Holder of a Contended Lock", "jplumb", {
+        START_TIME, THREAD_AND_STACK, NANOSECONDS("weight", "Waiting That It Stands For")}},
+    {TYPE_DEADLOCK, EVENT, "jplumb.Deadlock", "Deadlocked Thread", "jplumb", {
+        START_TIME, THREAD_AND_STACK, FIELD("lockClass", TYPE_CLASS, POOLED, "Lock Class"),
+        FIELD("holder", TYPE_THREAD, POOLED, "Holder"), NANOSECONDS("waited", "Time Seen Waiting"),
+        FIELD("cycle", TYPE_LONG, PLAIN, "Cycle")}},
     {TYPE_METHOD_TRACE, EVENT, "jdk.MethodTrace", "Method Trace", "Java Virtual Machine", {
         START_TIME, DURATION, THREAD_AND_STACK, FIELD("method", TYPE_METHOD, POOLED, "Method")}},
     {TYPE_SPAN, EVENT, "jplumb.Span", "Span", "jplumb", {

@@ -60,6 +60,8 @@ typedef enum {
     TYPE_METHOD_TRACE,
     TYPE_SPAN,
     TYPE_SPAN_VISIT,
+    TYPE_HOLDER_SAMPLE,
+    TYPE_DEADLOCK,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "profile/deadlocks.h"
 #include "profile/heaps.h"
 
 static bool is_from(SeriesId id, const char *event) {
@@ -127,6 +128,7 @@ void profile_finish(Profile *profile) {
         qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, Span), sizeof(Span), by_start);
     }
     heaps_finish(profile);
+    deadlocks_finish(profile);
     profile->failed |= !requests_finish(&profile->requests);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);

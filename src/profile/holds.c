@@ -89,6 +89,10 @@ void holds_blame(Holds *holds, const Profile *profile, Cell cell, uint64_t time,
     buffer_append(&holds->blames, &(Charge){cell, number, time, waiting}, sizeof(Charge));
 }
 
+void holds_add_sample(Holds *holds, Cell cell, uint64_t time, uint64_t weight) {
+    buffer_append(&holds->samples, &(Charge){cell, .time = time, (double)weight}, sizeof(Charge));
+}
+
 size_t holds_count_blames(const Holds *holds) {
     return BUFFER_COUNT(&holds->blames, Charge);
 }
@@ -112,8 +116,26 @@ static void add_unexplained(Profile *profile, const Holder *holder, Kind of_samp
     buffer_free(&sites);
 }
 
+/* They share out the waiting that has no holder. In a chunk that has none, as it is recorded later, they stand
+ * for nothing. */
+static void add_samples(Holds *holds, Profile *profile) {
+    const Charge *samples = BUFFER_ITEMS(&holds->samples, Charge);
+    uint64_t unknown = table_get(&holds->holder_of_thread, identity_of(profile, 0));
+    double sampled = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&holds->samples, Charge); i++) {
+        sampled += samples[i].waiting;
+    }
+    for (size_t i = 0; unknown && sampled > 0 && i < BUFFER_COUNT(&holds->samples, Charge); i++) {
+        Holder *holder = holder_at(holds, unknown);
+        holder->blamed = holder->waiting;
+        add(profile, samples[i].cell, samples[i].time, 1, samples[i].waiting * holder->waiting / sampled);
+    }
+    buffer_free(&holds->samples);
+}
+
 void holds_finish(Holds *holds, Profile *profile, Kind of_samples) {
-    profile->failed |= holds->edges.failed || holds->blames.failed;
+    profile->failed |= holds->edges.failed || holds->blames.failed || holds->samples.failed;
+    add_samples(holds, profile);
     for (size_t i = 0; i < BUFFER_COUNT(&holds->blames, Charge) && !profile->failed; i++) {
         const Charge *charge = BUFFER_ITEMS(&holds->blames, Charge) + i;
         const Holder *holder = holder_at(holds, charge->holder);

@@ -1,19 +1,23 @@
-/* Where the holders of locks were while others waited: a join of one chunk's waits and samples.
+/* Where the holders of locks were while others waited, in one chunk.
  *
- * A sample of a holder takes the blame for the waiting that went on at its instant. Each holder's blame is then
- * made to add up to the waiting that it caused, under a note where its samples can't explain that. */
+ * Our recordings have samples of the holders. In others, the waits are joined with the samples of the thread
+ * that each names: one of those takes the blame for the waiting that went on at its instant. Either way the
+ * blame is made to add up to the waiting, under a note where the samples can't explain that. */
 #pragma once
 
 #include "profile/profile.h"
 
 /* A zeroed Holds is empty. Threads are the profile's. */
 typedef struct {
-    Buffer edges, holders, blames;
+    Buffer edges, holders, blames, samples;
     Table holder_of_thread;
 } Holds;
 
 /* `holder` is 0 if it is unknown. The weight is the waiting that the span stands for. */
 void holds_add_wait(Holds *holds, Profile *profile, uint32_t holder, Span span, uint64_t weight);
+
+/* For a sample that is known to be a holder's. Such a chunk's waits are added with no holder. */
+void holds_add_sample(Holds *holds, Cell cell, uint64_t time, uint64_t weight);
 
 /* Call between the waits and the samples. */
 void holds_index(Holds *holds);

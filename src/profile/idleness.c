@@ -26,6 +26,7 @@ static const struct {
     {"ref.ReferenceQueue.remove", IDLE_JVM, false},
     {"ref.Reference$ReferenceHandler.run", IDLE_JVM, false},
     {"ch.Poller.pollerLoop", IDLE_JVM, false},
+    {"ch.Poller.subPollerLoop", IDLE_JVM, false},
     {"VirtualThread.unblockVirtualThreads", IDLE_JVM, false},
 };
 

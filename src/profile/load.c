@@ -115,7 +115,8 @@ static Binding bind(const Types *types, const Type *type) {
         {CODE_POSITION_EVENT, take_position}, {"jplumb.KindLedger", take_kind_ledger},
         {"jplumb.LockHold", take_hold},       {"jplumb.Census", take_census},
         {"jplumb.Span", take_span},           {"profiler.Span", take_span},
-        {"jplumb.SpanVisit", take_visit},
+        {"jplumb.SpanVisit", take_visit},     {"jplumb.HolderSample", take_holder_sample},
+        {"jplumb.Deadlock", take_deadlock},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
     Binding binding = {
@@ -150,6 +151,7 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
             *binding = bind(&chunk->types, event.type);
         }
         binding->events++;
+        loader->rest = records;
         if (binding->take && row_read(&row, chunk, event.type, &event.body)) {
             binding->take(loader, binding, &row);
         } else {
@@ -243,6 +245,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
+        loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
         loader->constants =
             (Constants){.profile = loader->profile, .blame = &loader->blame, .settings = &loader->settings};
         loader->keeps_moments = needs_moments(loader->profile, chunk);

@@ -1,4 +1,4 @@
-/* What load.c, which reads chunks, shares with samples.c, which weighs their events. */
+/* What load.c, which reads chunks, shares with samples.c and locks.c, which weigh their events. */
 #pragma once
 
 #include "profile/constants.h"
@@ -11,7 +11,9 @@ typedef struct {
     Constants constants;
     Blame blame;
     Span span; /* of the chunk */
-    bool has_end, has_marks, has_censuses, has_holds, keeps_moments;
+    bool has_end, has_marks, has_censuses, has_holds, has_holder_samples, keeps_moments;
+    Cursor rest;           /* the records after the event that is being taken */
+    double part_of_a_wait; /* left over from the counts so far */
     Table states;
     Holds holds;
 } Loader;
@@ -30,11 +32,26 @@ static inline uint64_t time_of(const Binding *binding, const Row *event) {
     return chunk_time(event->chunk, row_number(event, binding->start));
 }
 
+static inline bool loader_wants(const Loader *loader, Kind kind) {
+    Kind asked = (Kind)loader->profile->options->kind;
+    return !asked || asked == kind || loader->profile->detail.all_kinds ||
+           (asked == KIND_LOCK && kind == KIND_HOLDERS) || (asked == KIND_CPU && kind == KIND_COUNTED);
+}
+
 void take_sample(Loader *loader, const Binding *binding, const Row *event);
-void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_census(Loader *loader, const Binding *binding, const Row *event);
+
+void take_hold(Loader *loader, const Binding *binding, const Row *event);
+void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);
+void take_deadlock(Loader *loader, const Binding *binding, const Row *event);
+
+/* How many waits an event stands for. */
+uint64_t locks_count_waits(Loader *loader, const Row *wait, uint32_t thread);
+
+/* `holder` is a member of the event. A weight of 0 is its length. */
+void locks_add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight);
 
 /* For a second pass over a chunk that has waits: blames a sample for them, if it is of the series. */
 void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *event, SeriesId series);

@@ -27,10 +27,10 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,    &summary->event_counts,
-                         &summary->spans,           &summary->pauses,          &summary->thread_balances,
-                         &profile->idleness,        &profile->growths,         &profile->requests.all,
-                         &profile->requests.visits, &profile->requests.moments};
+    Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,     &summary->event_counts,
+                         &summary->spans,           &summary->pauses,           &summary->thread_balances,
+                         &profile->idleness,        &profile->growths,          &profile->requests.all,
+                         &profile->requests.visits, &profile->requests.moments, &summary->deadlocked};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -41,6 +41,8 @@ void profile_free(Profile *profile) {
         series_free(&profile->series[id]);
     }
     heaps_free(profile);
+    table_free(&summary->deadlocked_threads);
+    table_free(&profile->open_waits);
     matcher_free(&profile->include);
     matcher_free(&profile->exclude);
 }

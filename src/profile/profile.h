@@ -71,8 +71,10 @@ typedef struct {
     uint64_t chunks;
     uint32_t counted; /* a string: what SERIES_COUNTED counts */
     uint64_t every;
-    Buffer spans;  /* Span, of each chunk */
-    Buffer pauses; /* Span, of each of the collector's pauses */
+    Buffer spans;      /* Span, of each chunk */
+    Buffer pauses;     /* Span, of each of the collector's pauses */
+    Buffer deadlocked; /* see deadlocks.h */
+    Table deadlocked_threads;
 
     Balance balance;
     Accounts accounts;
@@ -95,6 +97,7 @@ typedef struct {
     Series series[SERIES_COUNT];
     Buffer heaps, growths; /* see heaps.h */
     Table heap_of_process;
+    Table open_waits; /* by a thread's identity, the ticks up to which its wait has been read */
     Requests requests;
     unsigned slot_shift;
     uint64_t first_slot, last_slot;

@@ -53,12 +53,6 @@ static SeriesId series_of(Loader *loader, const Binding *binding, const Row *eve
     return wall ? SERIES_WALL : counted ? SERIES_COUNTED : binding->rule->series;
 }
 
-static bool is_wanted(const Profile *profile, Kind kind) {
-    Kind asked = (Kind)profile->options->kind;
-    return !asked || asked == kind || profile->detail.all_kinds ||
-           (asked == KIND_LOCK && kind == KIND_HOLDERS) || (asked == KIND_CPU && kind == KIND_COUNTED);
-}
-
 static bool is_in_window(const Profile *profile, uint64_t time, uint32_t thread) {
     return window_holds(&profile->window, time, profile_thread_identity(profile, thread));
 }
@@ -136,6 +130,7 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
         weight.total = binding->rule->total
                            ? total_of(binding, event)
                            : whole((double)weight.count * (double)loader->settings.intervals[id]);
+        weight.count = id == SERIES_LOCK ? locks_count_waits(loader, event, cell.thread) : weight.count;
         profile_add_sample(profile, id, cell, within_chunk(loader, time), weight);
         if (loader->has_marks) {
             series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
@@ -150,17 +145,6 @@ static void add_survivor(Loader *loader, const Binding *binding, const Row *even
     heaps_add(loader->profile, loader->settings.process,
               (Survivor){time_of(binding, event), chunk_time(event->chunk, row_named(event, "allocationTime")),
                          cell, total_of(binding, event)});
-}
-
-static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
-    Profile *profile = loader->profile;
-    uint64_t start = time_of(binding, event);
-    uint64_t length = (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
-    if (is_wanted(profile, KIND_HOLDERS) && start >= profile->window.span.start &&
-        start <= profile->window.span.end) {
-        holds_add_wait(&loader->holds, profile, constants_thread(&loader->constants, event, holder),
-                       (Span){start, start + length}, MAX(weight, length));
-    }
 }
 
 static void add_moment(Loader *loader, const Binding *binding, const Row *event, SeriesId id,
@@ -232,13 +216,13 @@ void take_sample(Loader *loader, const Binding *binding, const Row *event) {
         return;
     }
     profile->series[id].events++;
-    if (is_wanted(profile, series_facts[id].kind)) {
+    if (loader_wants(loader, series_facts[id].kind)) {
         add_run(loader, binding, event, id, verdict);
     }
     if (loader->keeps_moments && (id == SERIES_EXECUTION || id == SERIES_WALL || id == SERIES_LOCK)) {
         add_moment(loader, binding, event, id, verdict);
     }
-    uint32_t traced = id == SERIES_TRACE && profile->detail.requests && is_wanted(profile, KIND_TRACE)
+    uint32_t traced = id == SERIES_TRACE && profile->detail.requests && loader_wants(loader, KIND_TRACE)
                           ? constants_method(&loader->constants, event, binding->method)
                           : 0;
     if (traced) {
@@ -249,12 +233,8 @@ void take_sample(Loader *loader, const Binding *binding, const Row *event) {
         profile->summary.every = loader->settings.every;
     }
     if (id == SERIES_LOCK && !loader->has_holds && row_named(event, "previousOwner")) {
-        add_wait(loader, binding, event, row_find(event, "previousOwner"), 0);
+        locks_add_wait(loader, binding, event, row_find(event, "previousOwner"), 0);
     }
-}
-
-void take_hold(Loader *loader, const Binding *binding, const Row *event) {
-    add_wait(loader, binding, event, row_find(event, "holder"), row_named(event, "weight"));
 }
 
 void take_census(Loader *loader, const Binding *binding, const Row *event) {
@@ -276,8 +256,9 @@ void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *ev
         double sampled =
             (double)piece_of(run, piece, &time) * (double)MAX(loader->settings.intervals[series], 1);
         double waiters = holds_waiters(&loader->holds, loader->profile, cell.thread, time);
-        if (waiters > 0) {
-            cell.stack = stack_of(loader, binding, event, verdict);
+        cell.stack = waiters > 0 ? stack_of(loader, binding, event, verdict) : 0;
+        /* A thread that waits for work has given the lock up, though these recordings don't tell when. */
+        if (waiters > 0 && !(cell.stack && idleness_of(loader->profile, cell.stack) == IDLE_POOL)) {
             holds_blame(&loader->holds, loader->profile, cell, within_chunk(loader, time), waiters * sampled);
         }
     }

@@ -35,7 +35,8 @@ static bool is_dispensable(const Chunk *chunk, Text name) {
                                                       "datadog.ProfilerCounter",
                                                       "datadog.WallClockSamplingEpoch"};
     /* Ours repeat each wait and each live object in a second form. */
-    static const char *const repeated_by_us[] = {"jplumb.LockHold", "jdk.OldObjectSample"};
+    static const char *const repeated_by_us[] = {"jplumb.LockHold", "jplumb.HolderSample",
+                                                 "jdk.OldObjectSample"};
     /* Profilers write these beside any samples. From the JDK's recorder they were asked for. */
     static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
                                                     "jdk.NativeLibrary", "jdk.InitialSystemProperty"};

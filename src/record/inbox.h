@@ -4,6 +4,7 @@
 #include "hotspot/mounted.h"
 #include "jfr/account.h"
 #include "os/bell.h"
+#include "os/signals.h"
 #include "record/ring.h"
 #include "record/roster.h"
 #include "walk/frame.h"
@@ -27,15 +28,17 @@ typedef enum {
     OBSERVED_ALLOCATION,
     OBSERVED_MONITOR,
     OBSERVED_PARK,
-    OBSERVED_EVENT, /* one that is counted */
+    OBSERVED_HOLDER,   /* of a lock that others wait for; with no frames if it is unknown */
+    OBSERVED_DEADLOCK, /* one wait of a cycle. Its weight names the cycle */
+    OBSERVED_EVENT,    /* one that is counted */
     OBSERVED_CALL,
     OBSERVED_SPAN,
     OBSERVED_VISIT,
 } ObservationType;
 
 static inline AccountId account_of(ObservationType type) {
-    static const AccountId accounts[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC,
-                                         ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_EVENT,
+    static const AccountId accounts[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC, ACCOUNT_LOCK,
+                                         ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_LOCK,  ACCOUNT_EVENT,
                                          ACCOUNT_TRACE, ACCOUNT_SPAN, ACCOUNT_SPAN};
     return accounts[type];
 }
@@ -45,6 +48,7 @@ typedef struct {
     uint64_t address; /* of the lock */
     uint64_t timeout; /* of a park: nanoseconds, or 0 for none ... */
     bool is_absolute; /* ... or milliseconds since 1970 */
+    bool is_open;     /* it goes on after this part */
     pid_t holder_tid; /* at most one of these two is not 0 */
     uint64_t holder_java_id;
 } Wait;
@@ -95,12 +99,22 @@ typedef struct {
     atomic_bool counts_events; /* then `rings` hold Observations, and not Samples */
     RingSet other_rings;       /* of Observations, which so can't crowd out a Sample. */
     AccountNews news[ACCOUNT_COUNT];
-    atomic_int wall_signal; /* 0 until wall-clock sampling may begin */
+    atomic_int wall_signal;  /* 0 until the writer may signal threads */
+    atomic_bool has_adopted; /* some waits, since the writer last looked */
     Roster roster;
     uint32_t stack_depth;
     Bell writer_bell;
     atomic_bool writer_dozing;
 } Inbox;
+
+/* Has a running thread take the samples that its slot says are due. */
+static inline void inbox_ask_thread(Inbox *inbox, uint32_t slot, pid_t tid) {
+    int signal = inbox->wall_signal;
+    bool was_asked = atomic_exchange(&inbox->roster.slots[slot].is_asked, true);
+    if (!was_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
+        signals_send(signal, tid, WALL_COOKIE + slot);
+    }
+}
 
 /* A sample being filled in. The functions below are safe in a signal handler. */
 typedef struct {

@@ -17,6 +17,7 @@ static const char *const notes[] = {
     [NOTE_NO_ANSWER] = "[signal_blocked]",
     [NOTE_NO_HANDLER_STACK] = "[no_handler_stack]",
     [NOTE_MISSED] = "[missed_by_timer]",
+    [NOTE_UNKNOWN_HOLDER] = "[holder_unknown]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "jfr/wire.h"
+#include "record/thread_filter.h"
 
 typedef struct {
     uint64_t ticks, stack, thread;
@@ -78,8 +79,17 @@ static void write_wait(Observations *observations, const Observation *sample, Ke
                    (uint64_t[]){start, sample->weight, keys.thread, keys.stack, class, timeout,
                                 wait->is_absolute ? wait->timeout : WIRE_NO_VALUE, wait->address});
     }
-    wire_event(out, TYPE_LOCK_HOLD, 4,
-               (uint64_t[]){keys.ticks - MIN(wait->length, keys.ticks), wait->length, holder, sample->weight});
+    wire_event(out, TYPE_LOCK_HOLD, 5,
+               (uint64_t[]){keys.ticks - MIN(wait->length, keys.ticks), wait->length, holder, sample->weight,
+                            wait->is_open});
+}
+
+static void write_deadlock(Observations *observations, const Observation *member, Keys keys) {
+    Desk *desk = observations->desk;
+    uint64_t class = pools_class(&desk->names->pools, observed_text(member));
+    wire_event(desk->out, TYPE_DEADLOCK, 7,
+               (uint64_t[]){keys.ticks, keys.thread, keys.stack, class,
+                            key_of_holder(observations, &member->wait), member->wait.length, member->weight});
 }
 
 /* They are spread evenly over the time that it was away. */
@@ -137,11 +147,17 @@ static void write_with_stack(Observations *observations, const Observation *samp
     Desk *desk = observations->desk;
     size_t own = sample->type == OBSERVED_CALL && sample->frame_count > 1;
     keys.stack = names_stack(desk->names, sample->frames + own, sample->frame_count - own, sample->truncated);
-    keys.thread = keys.slot == OTHER_THREADS ? key_of_stranger(desk, sample->tid)
-                                             : ledger_mounted_key(desk->ledger, keys.slot, &sample->mounted);
+    keys.thread = keys.slot == OTHER_THREADS && !sample->mounted.id
+                      ? key_of_stranger(desk, sample->tid)
+                      : ledger_mounted_key(desk->ledger, keys.slot, &sample->mounted);
     switch (sample->type) {
     case OBSERVED_RUNNING: write_running(observations, sample, keys); break;
     case OBSERVED_UNMOUNTED: write_unmounted(observations, sample, keys); break;
+    case OBSERVED_HOLDER:
+        wire_event(desk->out, TYPE_HOLDER_SAMPLE, 4,
+                   (uint64_t[]){keys.ticks, keys.thread, keys.stack, sample->weight});
+        break;
+    case OBSERVED_DEADLOCK: write_deadlock(observations, sample, keys); break;
     case OBSERVED_CALL: write_call(desk, sample, keys); break;
     case OBSERVED_EVENT:
         for (uint64_t left = sample->weight; left > 0; left--) {
@@ -158,10 +174,12 @@ static void write_with_stack(Observations *observations, const Observation *samp
     }
 }
 
-static void consume(void *argument, const void *record) {
-    Observations *observations = argument;
-    const Observation *sample = record;
+void observations_write(Observations *observations, const Observation *sample) {
     Desk *desk = observations->desk;
+    if (sample->type == OBSERVED_UNMOUNTED &&
+        !thread_filter_passes(observations->filter, 0, sample->mounted.name)) {
+        return;
+    }
     Keys keys = {sample->time - desk->origin,
                  .slot = sample->tid ? ledger_find_thread(desk->ledger, sample->tid) : OTHER_THREADS};
     desk->inbox->roster.slots[keys.slot].sampled = true;
@@ -169,14 +187,28 @@ static void consume(void *argument, const void *record) {
     if (sample->type == OBSERVED_ALLOCATION && sample->ticket.serial && observations->census->origins) {
         census_enrol(observations->census, sample, keys.slot);
     }
-    if (!desk_admit(desk, account_of(sample->type), sample->weight)) {
+    bool adds_weight = sample->type != OBSERVED_HOLDER && sample->type != OBSERVED_DEADLOCK;
+    if (!desk_admit(desk, account_of(sample->type), adds_weight ? sample->weight : 0)) {
         return;
     }
     if (sample->type >= OBSERVED_SPAN) {
         write_span(observations, sample, keys.ticks);
+    } else if (sample->type == OBSERVED_HOLDER && !sample->frame_count) {
+        Frame unknown = {.note = NOTE_UNKNOWN_HOLDER, .kind = FRAME_NOTE};
+        uint64_t stack = names_stack(desk->names, &unknown, 1, false);
+        wire_event(desk->out, TYPE_HOLDER_SAMPLE, 4, (uint64_t[]){keys.ticks, 0, stack, sample->weight});
     } else {
         write_with_stack(observations, sample, keys);
     }
+}
+
+void observations_offer(Observations *observations, const Observation *sample) {
+    desk_account(observations->desk, account_of(sample->type))->offered++;
+    observations_write(observations, sample);
+}
+
+static void consume(void *observations, const void *sample) {
+    observations_write(observations, sample);
 }
 
 size_t observations_drain(Observations *observations, RingSet *rings) {

@@ -9,9 +9,14 @@ enum { REMEMBERED_HOLDERS = 256 };
 typedef struct {
     Desk *desk;
     Census *census;
+    const char *filter; /* of the wall clock */
     uint64_t wall_interval;
     uint32_t slot_of_holder[REMEMBERED_HOLDERS]; /* a guess, by Java id */
 } Observations;
 
 /* Returns their number. */
 size_t observations_drain(Observations *observations, RingSet *rings);
+
+/* For what the writer has observed itself. The second also counts it as an event. */
+void observations_write(Observations *observations, const Observation *sample);
+void observations_offer(Observations *observations, const Observation *sample);

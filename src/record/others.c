@@ -20,7 +20,9 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
     bool needs_shelf = (kinds->wall || kinds->live) && !desk->shelf.nodes;
     bool needs_wall = kinds->wall && !others->wall.watches,
          needs_census = kinds->live && !others->census.origins;
+    others->observations.desk = desk;
     if (!prepare_rings(desk->inbox, options) ||
+        ((kinds->wall || kinds->lock) && !waiters_prepare(&others->waiters, &others->observations, kinds)) ||
         (needs_shelf && !shelf_init(&desk->shelf, share_of(options, SHARE_SHELF))) ||
         (needs_wall && !wall_init(&others->wall, desk, kinds, options->native_stacks != CSTACK_NO))) {
         return false;
@@ -31,7 +33,8 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
         }
         return false;
     }
-    others->observations = (Observations){desk, &others->census, .wall_interval = kinds->wall};
+    others->observations =
+        (Observations){desk, &others->census, .filter = others->wall.filter, .wall_interval = kinds->wall};
     desk_account(desk, ACCOUNT_WALL)->is_open = kinds->wall;
     desk_account(desk, ACCOUNT_ALLOC)->is_open = kinds->alloc;
     desk_account(desk, ACCOUNT_LIVE)->is_open = kinds->live;
@@ -42,6 +45,7 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
 }
 
 void others_free(Others *others) {
+    waiters_free(&others->waiters);
     wall_free(&others->wall);
     census_free(&others->census);
     shelf_free(&others->desk.shelf);

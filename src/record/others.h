@@ -1,7 +1,7 @@
 /* The writer's state for the kinds other than CPU time. Each takes its memory when it is first asked for. */
 #pragma once
 
-#include "record/observations.h"
+#include "record/waiters.h"
 #include "record/wall.h"
 
 /* Set the desk up to its shelf, and zero the rest. */
@@ -10,6 +10,7 @@ typedef struct {
     Observations observations;
     Census census;
     Wall wall;
+    Waiters waiters;
 } Others;
 
 /* Gets ready for the kinds, and opens their accounts. If memory runs out it does nothing, and returns false. */

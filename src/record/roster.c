@@ -64,6 +64,7 @@ uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t c
     slot->wants_clock = slot->has_clock = false;
     slot->has_left_java = false;
     slot->is_asked = false;
+    slot->holder_due = 0;
     note_new_name(slot);
     snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
     return number;

@@ -28,6 +28,8 @@ typedef struct {
     atomic_uint namings;           /* changes with its name */
     _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
     _Atomic uint64_t wall_due;     /* the wall-clock samples that its next signal stands for */
+    _Atomic uint64_t holder_due;   /* likewise, the waiting for a lock that it holds, ... */
+    _Atomic uint16_t held_place;   /* ... and one of those waits */
     atomic_bool is_asked;          /* that signal is on its way */
 
     /* Under the lock. */

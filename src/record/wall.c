@@ -1,22 +1,20 @@
 #include "record/wall.h"
 
-#include <signal.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "hotspot/threads.h"
+#include "hotspot/monitors.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
-#include "os/signals.h"
+#include "record/sleeper.h"
 #include "record/thread_filter.h"
-#include "walk/walk.h"
 
 /* What a round may cost. With more threads than this, each is looked at once in a block of several rounds, and
  * that look stands for the whole block. It comes at a random place, in a block whose length was fixed
  * beforehand, so whatever the thread does has its fair chance. */
 enum { MOST_ACTIVE_LOOKS = 64, MOST_DORMANT_LOOKS = 128 };
-enum { ROUNDS_UNTIL_DORMANT = 20, WALK_TRIES = 3 };
+enum { ROUNDS_UNTIL_DORMANT = 20 };
 
 /* Runs are held so that about a hundred are written in a second, but a kill should not cost too much. */
 #define HOLD_FOR_A_THREAD (10 * MILLISECOND)
@@ -135,23 +133,20 @@ static void give_up_on_signal(Wall *wall, const Watch *watch) {
 
 static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
     ThreadSlot *slot = slot_of(wall, watch);
-    int signal = wall->desk->inbox->wall_signal;
     end_sleep(wall, watch, watch->known);
     if (has_run && slot->wall_due >= ANSWER_PATIENCE) {
         give_up_on_signal(wall, watch);
     }
     slot->wall_due += (until - watch->known) * wall->interval;
-    bool is_asked = atomic_exchange(&slot->is_asked, true);
-    if (!is_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
-        signals_send(signal, watch->tid, WALL_COOKIE + number_of(wall, watch));
-    }
+    inbox_ask_thread(wall->desk->inbox, number_of(wall, watch), watch->tid);
     watch->written = until;
 }
 
-static void begin_sleep(Wall *wall, Watch *watch, const Stack *stack, uint64_t until) {
+static void begin_sleep(Wall *wall, Watch *watch, const Sleeper *sleeper, uint64_t until) {
+    const Stack *stack = &sleeper->stack;
     Shelf *shelf = &wall->desk->shelf;
     uint32_t number = shelf_put(shelf, stack->frames, stack->count * sizeof(Frame));
-    uint32_t mounted = wall->mounted.id ? shelf_put(shelf, &wall->mounted, sizeof wall->mounted) : 0;
+    uint32_t mounted = sleeper->mounted.id ? shelf_put(shelf, &sleeper->mounted, sizeof sleeper->mounted) : 0;
     bool is_same = number == watch->stack && stack->truncated == watch->truncated && mounted == watch->mounted;
     end_sleep(wall, watch, is_same ? watch->written : watch->known);
     give_up_on_signal(wall, watch);
@@ -167,30 +162,6 @@ static void begin_sleep(Wall *wall, Watch *watch, const Stack *stack, uint64_t u
     }
 }
 
-/* Finds out what a thread that has run is doing now. A walk holds if the thread's clock stood still during it.
- */
-static ThreadActivity examine(Wall *wall, Watch *watch, Stack *stack) {
-    for (int tries = 0; tries < WALK_TRIES; tries++) {
-        Whereabouts found = proc_thread_whereabouts(watch->tid);
-        if (found.activity != THREAD_ASLEEP) {
-            return found.activity;
-        }
-        Address thread = slot_of(wall, watch)->java_thread;
-        *stack = (Stack){wall->frames, .limit = wall->desk->inbox->stack_depth};
-        guard_begin();
-        thread = thread_is_java(thread) && thread_tid(thread) == watch->tid ? thread : 0;
-        wall->mounted = (VirtualThread){0};
-        mounted_read(thread, &wall->mounted);
-        walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, wall->with_native_frames, stack);
-        guard_end();
-        uint64_t before = watch->cpu;
-        if ((watch->cpu = clock_read(clock_of_thread(watch->tid))) == before) {
-            return THREAD_ASLEEP;
-        }
-    }
-    return watch->cpu ? THREAD_RUNNING : THREAD_UNKNOWN;
-}
-
 /* False if the thread could not be seen. The next look then stands for this one too. */
 static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
     uint64_t cpu = clock_read(clock_of_thread(watch->tid));
@@ -199,13 +170,17 @@ static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
         see_asleep(wall, watch);
         return true;
     }
-    Stack stack;
+    Sleeper sleeper = {{wall->frames, .limit = wall->desk->inbox->stack_depth}, .cpu = cpu};
     watch->last_active = has_run && watch->cpu ? wall->round : watch->last_active;
-    watch->cpu = cpu;
     slot_of(wall, watch)->sampled = true;
-    ThreadActivity activity = examine(wall, watch, &stack);
-    if (activity == THREAD_ASLEEP) {
-        begin_sleep(wall, watch, &stack, until);
+    ThreadActivity activity =
+        sleeper_examine(slot_of(wall, watch), watch->tid, wall->with_native_frames, &sleeper);
+    watch->cpu = sleeper.cpu;
+    if (activity == THREAD_ASLEEP && sleeper.mounted.id && sleeper.is_at_monitor && monitors_unmount()) {
+        end_sleep(wall, watch, watch->known); /* it is pinned, but the monitor's events cover this wait */
+        watch->written = until;
+    } else if (activity == THREAD_ASLEEP) {
+        begin_sleep(wall, watch, &sleeper, until);
     } else if (activity == THREAD_RUNNING) {
         ask_thread(wall, watch, until, has_run);
     } else {

@@ -14,9 +14,8 @@ typedef struct {
     uint64_t interval;
     char filter[PATH_MAX];
     bool with_native_frames;
-    struct Watch *watches; /* one for each slot */
-    Frame *frames;         /* these two are what the last walk found */
-    VirtualThread mounted;
+    struct Watch *watches;    /* one for each slot */
+    Frame *frames;            /* room for a walk */
     uint64_t began;           /* the ticks of round 0 */
     uint64_t round, due;      /* the last that was made; the ticks of the next, or 0 before the first */
     uint64_t chance;          /* the state of a random sequence */

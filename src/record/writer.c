@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
+#include "os/scheduler.h"
 #include "os/thread.h"
 #include "record/shares.h"
 #include "record/writer_state.h"
@@ -233,6 +234,9 @@ static uint64_t next_flush(const Writer *writer) {
 static void settle_and_flush(Writer *writer, bool for_dump) {
     uint64_t ticks = ticks_now(writer);
     bool ends_file = ticks >= writer->file_due;
+    if (for_dump || ends_file) {
+        waiters_settle(&writer->others.waiters);
+    }
     wall_settle(&writer->others.wall, for_dump || ends_file || ticks >= writer->chunk_due, false);
     census_take(&writer->others.census, ticks,
                 ends_file  ? CENSUS_ENDING_FILE
@@ -244,7 +248,7 @@ static void settle_and_flush(Writer *writer, bool for_dump) {
 /* With no samples coming, sleeps until the next flush, round or sample. */
 static void rest(Writer *writer, bool idle) {
     uint64_t ticks = ticks_now(writer);
-    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->wall_due);
+    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->round_due);
     writer->inbox.writer_dozing = idle;
     atomic_thread_fence(memory_order_seq_cst); /* pairs with inbox_publish */
     if (!idle || drain(writer) > 0) {
@@ -257,10 +261,13 @@ static void rest(Writer *writer, bool idle) {
 
 static void *run(void *argument) {
     Writer *writer = argument;
+    scheduler_wake_promptly(); /* for its rounds */
     while (!writer->stopping) {
         uint64_t request = writer->flushes_asked;
         bool asked = request != writer->flushes_done;
-        writer->wall_due = wall_tend(&writer->others.wall, ticks_now(writer));
+        uint64_t wall_due = wall_tend(&writer->others.wall, ticks_now(writer));
+        uint64_t waiters_due = waiters_tend(&writer->others.waiters);
+        writer->round_due = MIN(wall_due, waiters_due);
         bool idle = catch_up(writer) == 0;
         if (asked) {
             consider_offer(writer);
@@ -274,6 +281,7 @@ static void *run(void *argument) {
         rest(writer, idle);
     }
     drain(writer);
+    waiters_settle(&writer->others.waiters);
     wall_settle(&writer->others.wall, true, true);
     census_take(&writer->others.census, ticks_now(writer), CENSUS_ENDING_FILE);
     for (int tries = 2; !flush(writer, false, true);) {

@@ -35,5 +35,5 @@ struct Writer {
     Period sealed; /* the sum of all batches */
     SpoolLevel backlog;
     uint64_t chunk_size, chunk_limit, batch_limit;
-    uint64_t flush_due, chunk_due, file_due, wall_due;
+    uint64_t flush_due, chunk_due, file_due, round_due;
 };

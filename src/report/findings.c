@@ -205,4 +205,7 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
         out->failed |= spells.failed;
         buffer_free(&spells);
     }
+    if (kind == KIND_LOCK || kind == KIND_HOLDERS) {
+        (json ? cycles_write_json : cycles_write)(profile, out);
+    }
 }

@@ -98,7 +98,9 @@ void summary_write(const Profile *profile, Buffer *out) {
             report_headline(profile, id, out);
         }
     }
-    buffer_printf(out, "%s\n", out->size == before ? "No samples\n" : "");
+    buffer_printf(out, "%s", out->size == before ? "No samples\n" : "");
+    cycles_write(profile, out);
+    buffer_printf(out, "\n");
     if (summary->interval) {
         balance_describe(&summary->balance, out);
     }
@@ -199,5 +201,6 @@ void summary_write_json(const Profile *profile, Buffer *out) {
         write_ledger_json(profile, out);
     }
     accounts_write_json(&summary->accounts, out);
+    cycles_write_json(profile, out);
     buffer_printf(out, "}\n");
 }

@@ -63,7 +63,7 @@ static void take_due_samples(CpuSampler *sampler, uint32_t slot, bool from_perf,
     uint64_t start = clock_now();
     if (start >= clock->hold_until) {
         for (uint32_t left = MAX(count, 1); left > 0; left--) {
-            uint32_t weight = (uint32_t)((clock->owed + random_below(start + left, left)) / left);
+            uint32_t weight = (uint32_t)random_round(start + left, clock->owed, left) / left;
             take_sample(sampler, slot, weight, count ? &kernel[count - left] : NULL, context);
             clock->owed -= weight;
         }

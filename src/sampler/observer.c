@@ -1,10 +1,10 @@
 #include "sampler/observer.h"
 
-#include "hotspot/monitors.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
 #include "os/gate.h"
 #include "os/thread.h"
+#include "record/holders.h"
 #include "sampler/throttle.h"
 #include "walk/walk.h"
 
@@ -58,16 +58,8 @@ static Text name_of_class(char *signature) {
     return *signature == 'L' ? (Text){signature + 1, strlen(signature) - 2} : text_of(signature);
 }
 
-static void copy_frames(const Stack *from, Stack *to) {
-    for (uint32_t i = 0; i < from->count; i++) {
-        stack_push(to, from->frames[i]);
-    }
-    to->truncated |= from->truncated;
-}
-
-/* Walks the stack unless `given` has frames. If the rings are full it returns false, and with `is_last_try`
- * counts the loss. */
-static bool record(const Observation *observation, const Stack *given, Text text, bool is_last_try) {
+/* If the rings are full it returns false, and with `is_last_try` counts the loss. */
+static bool record(const Observation *observation, uint32_t probes, Text text, bool is_last_try) {
     AccountId kind = account_of(observation->type);
     Inbox *inbox = gate_enter(&gate);
     Claim claim;
@@ -87,12 +79,8 @@ static bool record(const Observation *observation, const Stack *given, Text text
         copy->time = observation->time ? observation->time : now;
         guard_begin();
         mounted_read(thread_current(), &copy->mounted);
-        if (given->count) {
-            copy_frames(given, &stack);
-        } else {
-            stack.probes = given->probes;
-            walk_java_frames(&stack);
-        }
+        stack.probes = probes;
+        walk_java_frames(&stack);
         guard_end();
         inbox_finish_observation(inbox, claim, &stack, text);
     } else if (is_last_try) {
@@ -105,22 +93,17 @@ static bool record(const Observation *observation, const Stack *given, Text text
     return stack.frames != NULL;
 }
 
-void observer_record_frames(const Observation *observation, const Stack *frames, char *class_signature) {
-    record(observation, frames, class_signature ? name_of_class(class_signature) : text_of("[unknown]"), true);
-}
-
-void observer_record(const Observation *observation, char *class_signature) {
-    observer_record_frames(observation, &(Stack){0}, class_signature);
+void observer_record(const Observation *observation, uint32_t probes, char *class_signature) {
+    record(observation, probes, class_signature ? name_of_class(class_signature) : text_of("[unknown]"), true);
 }
 
 /* Each call was asked for, so a thread that outruns the writer pays by pausing. But once a pause has not
  * helped, the writer is stuck, and nobody waits until it has moved again. */
 void observer_record_call(const Observation *observation, uint32_t probes) {
     static atomic_bool is_stuck;
-    Stack stack = {.probes = probes};
     bool recorded = !count(account_of(observation->type), false, 0);
     for (int left = is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {
-        recorded = record(observation, &stack, text_of(""), left == 0);
+        recorded = record(observation, probes, text_of(""), left == 0);
         if (!recorded && left) {
             nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
         }
@@ -155,19 +138,20 @@ void observer_lose_spans(uint64_t lost) {
     }
 }
 
-pid_t observer_find_holder(uintptr_t clue) {
+pid_t observer_find_holder(MonitorOwner owner) {
     const Inbox *inbox = gate_enter(&gate);
-    pid_t found = 0;
-    if (!inbox) {
-        return 0;
+    pid_t found = inbox ? inbox->roster.slots[holder_find_slot(&inbox->roster, owner)].tid : 0;
+    if (inbox) {
+        gate_leave(&gate);
     }
-    guard_begin();
-    for (uint32_t number = 0; !found && number < inbox->roster.used; number++) {
-        const ThreadSlot *slot = &inbox->roster.slots[number];
-        Address thread = slot->has_left_java ? 0 : slot->java_thread;
-        found = thread && monitor_is_held_by(thread, clue) ? slot->tid : 0;
-    }
-    guard_end();
-    gate_leave(&gate);
     return found;
+}
+
+void observer_wake_writer(bool has_adopted) {
+    Inbox *inbox = gate_enter(&gate);
+    if (inbox) {
+        inbox->has_adopted |= has_adopted;
+        bell_ring(&inbox->writer_bell);
+        gate_leave(&gate);
+    }
 }

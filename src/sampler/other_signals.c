@@ -5,22 +5,26 @@
 #include "hotspot/threads.h"
 #include "os/clock.h"
 #include "os/thread.h"
+#include "record/holders.h"
 #include "sampler/state.h"
 #include "walk/walk.h"
 
 /* A sample that stands for several is repeated, so there must be a bound. */
 enum { MOST_REPEATS = 4096 };
 
+/* Without a context, the sample has no frames. */
 static void observe(const CpuSampler *sampler, ObservationType type, uint64_t weight,
                     const ucontext_t *context) {
     Claim claim;
     Stack stack = weight ? inbox_begin_observation(sampler->inbox, type, &claim) : (Stack){0};
     if (!stack.frames) {
-        sampler->inbox->news[account_of(type)].ring_full += weight;
+        sampler->inbox->news[account_of(type)].ring_full += type == OBSERVED_HOLDER ? 0 : weight;
         return;
     }
     Observation *sample = claim.record;
-    walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &stack);
+    if (context) {
+        walk_stack(context, type != OBSERVED_HOLDER && sampler->options->native_stacks != CSTACK_NO, &stack);
+    }
     *sample = (Observation){type, thread_id(), clock_now(), weight, .position = stack.position};
     mounted_read(thread_current(), &sample->mounted);
     inbox_finish_observation(sampler->inbox, claim, &stack, (Text){"", 0});
@@ -31,6 +35,11 @@ void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t
     if (slot->is_asked) {
         slot->is_asked = false;
         observe(sampler, OBSERVED_RUNNING, atomic_exchange(&slot->wall_due, 0), context);
+        if (slot->holder_due) {
+            guard_refresh();
+            observe(sampler, OBSERVED_HOLDER, atomic_exchange(&slot->holder_due, 0),
+                    holder_is(slot->held_place, thread_current()) ? context : NULL);
+        }
     }
 }
 

@@ -20,7 +20,7 @@ static uint32_t pay(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu,
                     uint64_t usual) {
     int64_t debt = (int64_t)(cpu - clock->paid), unit = (int64_t)MAX(usual, sampler->interval);
     int64_t corrected = MIN(MAX((int64_t)time, debt - MOST_BEHIND * unit), debt + MOST_AHEAD * unit);
-    uint64_t weight = ((uint64_t)MAX(corrected, 0) + random_below(cpu, sampler->interval)) / sampler->interval;
+    uint64_t weight = random_round(cpu, (uint64_t)MAX(corrected, 0), sampler->interval) / sampler->interval;
     clock->paid += weight * sampler->interval;
     return (uint32_t)weight;
 }

@@ -28,6 +28,7 @@ typedef enum {
     NOTE_NO_ANSWER,
     NOTE_NO_HANDLER_STACK,
     NOTE_MISSED,
+    NOTE_UNKNOWN_HOLDER,
 } Note;
 
 enum { NO_BCI = UINT16_MAX };

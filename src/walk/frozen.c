@@ -3,13 +3,15 @@
  * A chunk holds frames as they were on the stack, but with distances in place of pointers into it. A collector
  * may move it at any moment, so the frames count only if every one is sound and they end in Continuation.enter.
  */
+#include <string.h>
+
 #include "hotspot/method.h"
 #include "hotspot/mounted.h"
 #include "walk/guess.h"
 #include "walk/processor.h"
 #include "walk/walk.h"
 
-enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16, FRAME_LINK_WORDS = 2 };
+enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16 };
 
 static void look_for_entry_offset(Address blob, void *unused) {
     (void)unused;
@@ -26,7 +28,7 @@ void walk_init(void) {
 
 /* Returns false if a frame is unsound. */
 static bool walk_chunk(Walk *walk, Address chunk) {
-    Address stack = chunk + (Address)load_u32(heap_class(chunk) + vm.klass.layout) / WORD * WORD;
+    Address stack = chunk_stack(chunk);
     size_t size = load_u32(chunk + heap_fields.chunk.size), top = load_u32(chunk + heap_fields.chunk.sp);
     size_t bottom = heap_fields.chunk.bottom ? load_u32(chunk + heap_fields.chunk.bottom)
                                              : size - load_u32(chunk + heap_fields.chunk.arguments);
@@ -61,10 +63,9 @@ static bool walk_chunk(Walk *walk, Address chunk) {
 
 Step step_frozen(Walk *walk, Address continuation) {
     Stack *stack = walk->stack, before = *stack;
+    Walk in_heap = {stack, .in_java = true, .met_java = walk->met_java};
     Address chunk = heap_field(continuation, heap_fields.tail);
-    walk->context = walk->anchor.sp = 0;
-    walk->in_java = true;
-    for (size_t chunks = 0; chunk && !stack->truncated && chunks < MOST_CHUNKS && walk_chunk(walk, chunk);
+    for (size_t chunks = 0; chunk && !stack->truncated && chunks < MOST_CHUNKS && walk_chunk(&in_heap, chunk);
          chunks++) {
         chunk = heap_field(chunk, heap_fields.chunk.parent);
     }
@@ -87,8 +88,12 @@ Step step_to_carrier(Walk *walk) {
     return walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 
+/* The frames of Continuation are left out, as they are gone when the thread records the end of its wait. */
 void walk_unmounted(Address thread, Stack *stack) {
     if (step_frozen(&(Walk){.stack = stack}, heap_field(thread, heap_fields.continuation)) != STEP_DONE) {
         stack_push_note(stack, NOTE_FROZEN);
+    } else if (stack->count > 2 && method_has_name(stack->frames[2].method, "yieldContinuation")) {
+        stack->count -= 2;
+        memmove(stack->frames, stack->frames + 2, stack->count * sizeof(Frame));
     }
 }

@@ -18,6 +18,7 @@ Step step_stub(Walk *walk, Address blob) {
     /* The last thawed frame of a virtual thread returns into a stub, which thaws more. */
     bool is_thawing = blob_name_has(blob, "ontinuation");
     if (is_thawing && walk->met_java) {
+        walk->anchor.sp = 0;
         return step_frozen(walk, mounted_continuation(walk->thread));
     }
     if (walk->met_java || !walk->wants_java) {

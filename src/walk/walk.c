@@ -44,6 +44,10 @@ static bool advance(Walk *walk, bool deoptimizing) {
         if (walk->met_java) {
             return false;
         }
+        /* The JVM reports the end of Object.wait before it has thawed any frame. */
+        if (walk->wants_java && step_frozen(walk, mounted_continuation(walk->thread)) == STEP_DONE) {
+            return false;
+        }
         walk->entry = 0;
     }
     if (code.kind != CODE_FOREIGN && deoptimizing) {
@@ -110,6 +114,10 @@ void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Sta
     walk_thread(&(Walk){stack, with_native_frames, at, .lacks_fp = true}, java_thread);
 }
 
+void walk_waiter(Address java_thread, Stack *stack) {
+    walk_thread(&(Walk){.stack = stack, .wants_java = true}, java_thread);
+}
+
 void walk_java_frames(Stack *stack) {
-    walk_thread(&(Walk){.stack = stack, .wants_java = true}, thread_current());
+    walk_waiter(thread_current(), stack);
 }

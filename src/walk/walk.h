@@ -20,6 +20,9 @@ void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack
  * 0 if it has none. If the thread has run meanwhile, the frames are garbage. */
 void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Stack *stack);
 
+/* Only the Java frames of another thread, which is in the JVM or in a native method. */
+void walk_waiter(Address java_thread, Stack *stack);
+
 /* The same for the object of a virtual thread that is not mounted. */
 void walk_unmounted(Address thread, Stack *stack);
 

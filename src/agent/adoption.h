@@ -1,0 +1,9 @@
+/* Finds the threads that were waiting before their waits could be seen to begin, as in a deadlock that is older
+ * than the recording, and enters them among the open waits. */
+#pragma once
+
+#include <jni.h>
+#include <stdbool.h>
+
+/* To list virtual threads, it runs some of the JDK's Java code. */
+void adopt_waits(JNIEnv *env, bool with_virtual_threads);

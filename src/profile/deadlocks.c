@@ -1,0 +1,47 @@
+#include "profile/deadlocks.h"
+
+#include <sys/param.h>
+
+static Deadlocked *members_of(const Profile *profile) {
+    return BUFFER_ITEMS(&profile->summary.deadlocked, Deadlocked);
+}
+
+void deadlocks_add(Profile *profile, Deadlocked member) {
+    Summary *summary = &profile->summary;
+    uint64_t identity = profile_thread_identity(profile, member.thread);
+    uint64_t known = table_get(&summary->deadlocked_threads, identity);
+    if (known) {
+        Deadlocked *earlier = members_of(profile) + known - 1;
+        earlier->since = MIN(earlier->since, member.since);
+        earlier->last_seen = MAX(earlier->last_seen, member.last_seen);
+        return;
+    }
+    buffer_append(&summary->deadlocked, &member, sizeof member);
+    profile->failed |= summary->deadlocked.failed || !table_put(&summary->deadlocked_threads, identity,
+                                                                BUFFER_COUNT(&summary->deadlocked, Deadlocked));
+}
+
+static int by_cycle(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Deadlocked *a = left, *b = right;
+    return a->cycle != b->cycle ? (a->cycle < b->cycle ? -1 : 1)
+                                : (a->thread > b->thread) - (a->thread < b->thread);
+}
+
+void deadlocks_finish(Profile *profile) {
+    Summary *summary = &profile->summary;
+    size_t count = BUFFER_COUNT(&summary->deadlocked, Deadlocked);
+    buffer_sort(&summary->deadlocked, sizeof(Deadlocked), by_cycle, NULL);
+    for (size_t i = 0; i < count; i++) {
+        table_put(&summary->deadlocked_threads, profile_thread_identity(profile, members_of(profile)[i].thread),
+                  i + 1);
+    }
+    if (count) {
+        warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", count);
+    }
+}
+
+uint32_t deadlocks_holder_of(const Profile *profile, const Deadlocked *member) {
+    uint64_t known = table_get(&profile->summary.deadlocked_threads, member->holder);
+    return known ? members_of(profile)[known - 1].thread : 0;
+}

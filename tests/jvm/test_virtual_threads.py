@@ -1,0 +1,92 @@
+"""Virtual threads give what platform threads do: their waits, and whole stacks."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import MILLISECOND, java, jplumb, jplumb_json, judge, printed_numbers, run, running
+from scenes import on_jdks
+
+WALL = "profiler.WallClockSample"
+LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")
+
+# On JDK 21 a thread keeps its carrier while it is in a monitor, and two carriers would change the service's timing.
+CARRIERS = "-Djdk.virtualThreadScheduler.parallelism=32"
+
+COLLECTORS = pytest.mark.parametrize(
+    "jdk, flags",
+    [
+        (25, "-XX:+UseG1GC"),
+        *(
+            pytest.param(*pair, marks=pytest.mark.long)
+            for pair in [(25, "-XX:+UseZGC"), (21, "-XX:+UseG1GC"), (21, "-XX:+UseZGC")]
+        ),
+        *(
+            pytest.param(*pair, marks=pytest.mark.longest)
+            for pair in [(21, "-XX:+UseZGC -XX:+ZGenerational"), (25, "-XX:+UseShenandoahGC")]
+        ),
+    ],
+    indirect=["jdk"],
+)
+
+
+def serve(jdk, flags, threads):
+    """Returns the recording, and its wall-clock and lock totals beside what the service timed."""
+    options = "start,quiet,event=cpu,interval=1ms,wall=5ms,lock,file=a.jfr"
+    result = run(*java(jdk, *flags.split(), "-Xmx100m", CARRIERS, "Checkout", threads, 12, 24, agent=options))
+    assert not result.stderr
+    timed, recording = printed_numbers(result.stdout), judge(Path("a.jfr"))
+    wall = 5 * MILLISECOND * recording.weight(WALL, "request")
+    locks = sum(recording.weight(event, "request") for event in LOCKS)
+    print(threads, f"wall {wall / 1e9:.2f} s of {timed['request_ns'] / 1e9:.2f}, locks {locks / 1e9:.2f} of {timed['lock_ns'] / 1e9:.2f}")
+    return recording, [wall / timed["request_ns"], locks / timed["lock_ns"]]
+
+
+@COLLECTORS
+def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
+    _, on_platform = serve(jdk, flags, "platform")
+    recording, on_virtual = serve(jdk, flags, "virtual")
+    assert on_platform == pytest.approx([1, 1], abs=0.05) and on_virtual == pytest.approx([1, 1], abs=0.05)
+    samples = recording.of("virtual thread")
+    roots = [sample.frames[-1].method in ("enter", "run") for sample in samples]
+    print(f"{sum(roots)} of {len(roots)} stacks reach the root")
+    assert len(roots) > 400 and sum(roots) > 0.99 * len(roots)
+    working = [[frame.method for frame in s.frames] for s in samples if any(f.method == "work" for f in s.frames)]
+    whole = [names.count("layer") in (1, 21, 41, 61) and "request" in names for names in working]
+    assert sum(whole) > 0.98 * len(whole)
+
+
+def record_stuck(jdk, parked, *flags):
+    """Returns the recording and its seconds. The threads had stopped before the agent came."""
+    with running(java(jdk, *flags, CARRIERS, "Stuck", "virtual", parked)) as jvm:
+        jplumb("start", "--wall", "10ms", "--lock", "-f", "a.jfr", jvm.pid)
+        time.sleep(3)
+        memory = jvm.status()["memory_bytes"]
+        jplumb("stop", jvm.pid)
+    assert memory < 32 * 2**20
+    recording = judge(Path("a.jfr"))
+    return recording, recording.weight(WALL, thread="main")
+
+
+@on_jdks(21, 25, long=(21,))
+def test_threads_that_never_come_back_are_seen_after_an_attach(jdk):
+    recording, lifetime = record_stuck(jdk, 300)
+    assert recording.weight(WALL, "idle") == pytest.approx(300 * lifetime, rel=0.1)
+    for method, event in [("swap", LOCKS[1]), ("transfer", LOCKS[0])]:
+        assert recording.weight(WALL, method) == pytest.approx(2 * lifetime, rel=0.1)
+        assert recording.weight(event, method) == pytest.approx(2 * lifetime * 10 * MILLISECOND, rel=0.1)
+
+
+@pytest.mark.long
+def test_a_million_threads_take_bounded_room(jdk):
+    recording, lifetime = record_stuck(jdk, 1_000_000, "-Xmx2g")
+    assert recording.weight(WALL, "idle") == pytest.approx(1_000_000 * lifetime, rel=0.15)
+    assert Path("a.jfr").stat().st_size < 4 * 2**20
+    assert any(member["method"] == "Stuck.swap" for cycle in jplumb_json("info", "a.jfr")["deadlocks"] for member in cycle)
+
+
+def test_the_filter_applies_to_them(jdk):
+    with running(java(jdk, "Stuck", "virtual", 10, agent="start,wall=10ms,filter=main,file=a.jfr")) as jvm:
+        jvm.finish()
+    assert {other.thread for other in judge(Path("a.jfr")).others} == {"main"}
