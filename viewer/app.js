@@ -126,7 +126,7 @@ class App {
     byId("inverted").ariaPressed = String(state.inverted);
     byId("grouped").ariaPressed = String(state.grouped);
     byId("idle").ariaPressed = String(state.hideIdle);
-    byId("idle").hidden = !this.series[state.tab].idle;
+    byId("idle").hidden = !canHideIdle(this.series[state.tab]);
     if (!this.model.page.difference) {
       this.remembered("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
       this.remembered("requests", [state.span, state.request], () => showRequests(this.model.page.profiles[0], state, (changes) => this.change(changes)));

@@ -36,15 +36,16 @@ function findingsTable(headings, rows, most = FINDINGS_SHOWN) {
 }
 
 /** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
-function describeGrowth({ growing = [], censuses = 0 }, change) {
+function describeGrowth({ growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
   const verdict = growing.length ? "" : censuses < 4 ? " There were too few collections to tell whether any site keeps growing."
-    : " No site keeps growing.";
+    : enough_samples ? " No site keeps growing." : " Too few samples to tell whether any site keeps growing.";
+  const heap = heap_bytes ? ` The whole heap held ${spell(heap_bytes, "bytes")}.` : "";
   const rows = growing.map((site) => ({
     cells: [`+${spell(site.bytes_a_minute, "bytes")}`, spell(site.bytes, "bytes"), spell(site.oldest_ns, "nanoseconds"),
       sparkline(site.course), printable(`${site.class} from ${site.method}`)],
     choose: () => change({ search: site.method }),
   }));
-  return [element("p", "", `These objects were alive at the end, and the timeline shows when they were allocated.${verdict}`),
+  return [element("p", "", `These objects were allocated since the start and were alive at the end. The timeline shows when they were allocated.${heap}${verdict}`),
     ...(rows.length ? findingsTable(["A minute", "Now", "Oldest", "Course", "Sites that keep growing"], rows) : [])];
 }
 

@@ -23,7 +23,7 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   const wanted = thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(thread)) : null;
   /** @type {Map<number, number>} */
   const rowOfPair = new Map();
-  const hides = hideIdle && profiles[0].series[tab].idle;
+  const hides = hideIdle && canHideIdle(profiles[0].series[tab]);
   const steps = [];
   let sum = 0;
   let samples = 0;
@@ -67,6 +67,11 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
     }
   }
   return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps };
+}
+
+/** @param {PackedSeries} series */
+function canHideIdle({ kind }) {
+  return kind === "wall" || kind === "lock";
 }
 
 /** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */

@@ -22,10 +22,10 @@ typedef struct {
 static void adopt_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
     OpenWait wait = {jvm_thread_id(env, thread), start, .is_adopted = true};
     Address java_thread = jvm_java_thread(env, thread);
-    VirtualThread mounted;
+    MountedThread mounted;
     guard_begin();
     mounted_read(java_thread, &mounted);
-    wait.monitor = mounted.id ? 0 : monitor_awaited(java_thread);
+    wait.monitor = mounted.is_virtual ? 0 : monitor_awaited(java_thread);
     guard_end();
     wait.kind = wait.monitor ? WAIT_MONITOR : WAIT_IDLE;
     jobject lock = wait.monitor ? NULL : parking_find_lock(env, thread, &wait);

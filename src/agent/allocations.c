@@ -1,10 +1,10 @@
 #include "agent/allocations.h"
 
 #include <math.h>
-#include <sys/param.h>
 
 #include "agent/jvm.h"
 #include "agent/live.h"
+#include "base/min_max.h"
 #include "hotspot/threads.h"
 #include "sampler/observer.h"
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "agent/allocations.h"
@@ -15,6 +14,7 @@
 #include "agent/output.h"
 #include "agent/recording.h"
 #include "base/log.h"
+#include "base/min_max.h"
 #include "base/pattern.h"
 #include "os/clock.h"
 #include "os/thread.h"

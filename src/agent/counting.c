@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/param.h>
 
 #include "agent/notices.h"
+#include "base/min_max.h"
 #include "base/spelling.h"
 #include "native/demangle.h"
 #include "native/libraries.h"

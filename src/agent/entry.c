@@ -1,6 +1,5 @@
 /* Where the JVM calls us: all that the library exports. */
 #include <dlfcn.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "agent/stand_in.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/channel.h"
 
 /* The JVM remembers each successful attach for ever. Once it has one, this code makes it forget the others. */

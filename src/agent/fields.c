@@ -80,6 +80,9 @@ void fields_learn(JNIEnv *env) {
     heap_init();
     guard_end();
     heap_fields.elements = offset_of_elements(env);
+    jstring string = (*env)->NewStringUTF(env, "");
+    (*env)->ExceptionClear(env);
+    heap_fields.string_class = string ? heap_class(address_of_object(string)) : 0;
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         if (!classes[i].is_for_virtual_threads || vm.virtual.mounted) {
             jclass class = jvm_boot_class(env, classes[i].name);

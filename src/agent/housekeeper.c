@@ -1,11 +1,10 @@
 #include "agent/housekeeper.h"
 
-#include <sys/param.h>
-
 #include "agent/java_threads.h"
 #include "agent/jvm.h"
 #include "agent/live.h"
 #include "agent/recompile.h"
+#include "base/min_max.h"
 #include "hotspot/compilers.h"
 #include "os/bell.h"
 #include "os/clock.h"

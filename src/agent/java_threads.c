@@ -23,7 +23,9 @@ static bool needs_name(pid_t tid) {
         pthread_mutex_lock(&roster->lock);
         uint32_t number = roster_find(roster, tid);
         ThreadSlot *slot = &roster->slots[number];
-        needs = number != OTHER_THREADS && (!slot->java_id || atomic_exchange(&slot->sampled, false));
+        const OverflowThread *unslotted = overflow_find(&roster->overflow, tid);
+        needs = number != OTHER_THREADS ? !slot->java_id || atomic_exchange(&slot->sampled, false)
+                                        : unslotted && !unslotted->java_thread;
         pthread_mutex_unlock(&roster->lock);
     }
     pthread_mutex_unlock(&lock);
@@ -35,7 +37,7 @@ static void set_name(const JavaThread *thread) {
     if (roster) {
         pthread_mutex_lock(&roster->lock);
         uint32_t number = roster_find(roster, thread->tid);
-        if (number != OTHER_THREADS) {
+        if (number != OTHER_THREADS || overflow_find(&roster->overflow, thread->tid)) {
             roster_name(roster, number, thread);
         }
         pthread_mutex_unlock(&roster->lock);

@@ -20,6 +20,7 @@ static jthreadGroup system_group;
 static JvmFacts facts;
 static bool was_running;
 static jclass(JNICALL *find_boot_class)(JNIEnv *env, const char *name);
+static jlong(JNICALL *total_memory)(void), (JNICALL * free_memory)(void);
 
 static Address feature_release(void) {
     jint version = 0;
@@ -36,6 +37,8 @@ static bool load_layout(Error *error) {
     bool loaded = (handle || fail(error, "cannot find libjvm.so")) && vmstructs_open(&structs, handle, error) &&
                   layout_load(&structs, feature_release(), error);
     *(void **)&find_boot_class = handle ? dlsym(handle, "JVM_FindClassFromBootLoader") : NULL;
+    *(void **)&total_memory = handle ? dlsym(handle, "JVM_TotalMemory") : NULL;
+    *(void **)&free_memory = handle ? dlsym(handle, "JVM_FreeMemory") : NULL;
     loaded = loaded && (find_boot_class || fail(error, "this JVM lacks JVM_FindClassFromBootLoader"));
     vm.some_function = (Address)some_function;
     guard_add_permanent_library(vm.some_function);
@@ -47,6 +50,11 @@ static bool load_layout(Error *error) {
 static void install_guard(void) {
     VmFlag checks = flag_find("CheckJNICalls");
     guard_install(checks.value && load_u8(checks.value) ? 0 : vm.some_function);
+}
+
+uint64_t jvm_heap_used(void) {
+    jlong used = total_memory && free_memory ? total_memory() - free_memory() : 0;
+    return used > 0 ? (uint64_t)used : 0;
 }
 
 jvmtiEnv *jvm_tool(void) {

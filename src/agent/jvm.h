@@ -31,6 +31,9 @@ bool jvm_was_running(void);
 /* NULL on a thread that is not the JVM's. */
 JNIEnv *jvm_current_env(void);
 
+/* Bytes of the Java heap that are in use, garbage too; 0 if unknown. For a thread of the JVM. */
+uint64_t jvm_heap_used(void);
+
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);
 

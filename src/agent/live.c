@@ -1,10 +1,9 @@
 #include "agent/live.h"
 
-#include <sys/param.h>
-
 #include "agent/housekeeper.h"
 #include "agent/jvm.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "record/census.h"
 #include "record/shares.h"
@@ -159,6 +158,9 @@ void live_sweep(JNIEnv *env) {
         sure = evident;
         sweep_objects(env);
     } while (evident != sure && ++sweeps < MOST_SWEEPS);
+    if (is_on() && sure > tracker.collected) {
+        tracker.heap_used = jvm_heap_used();
+    }
     raise_to(&tracker.collected, sure);
 }
 

@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/param.h>
 
 #include "agent/notices.h"
 #include "agent/probe.h"
 #include "base/descriptor.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include PROCESSOR_HEADER
 

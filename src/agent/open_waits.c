@@ -1,8 +1,7 @@
 #include "agent/open_waits.h"
 
-#include <sys/param.h>
-
 #include "agent/jvm.h"
+#include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
 #include "sampler/observer.h"

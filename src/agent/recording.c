@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "agent/allocations.h"
@@ -16,6 +15,7 @@
 #include "agent/recompile.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/unicode.h"
 #include "hotspot/compilers.h"
 #include "os/clock.h"

@@ -1,13 +1,13 @@
 #include "agent/spans.h"
 
 #include <pthread.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "agent/classes.h"
 #include "agent/housekeeper.h"
 #include "agent/jvm.h"
 #include "agent/notices.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "sampler/observer.h"
 

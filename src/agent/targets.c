@@ -1,13 +1,13 @@
 #include "agent/targets.h"
 
 #include <pthread.h>
-#include <sys/param.h>
 
 #include "agent/classes.h"
 #include "agent/notices.h"
 #include "agent/unmounting.h"
 #include "base/hash.h"
 #include "base/method_pattern.h"
+#include "base/min_max.h"
 #include "base/spelling.h"
 #include "hotspot/bytecodes.h"
 

@@ -1,9 +1,9 @@
 /* An annotation, for a terminal or as JSON. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "audit/annotation.h"
 #include "audit/listing.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "base/unicode.h"
 

@@ -1,6 +1,6 @@
 #include "base/kinds.h"
 
-#include <sys/param.h>
+#include "base/min_max.h"
 
 static uint64_t interval_of_event(const Options *options, Event event, uint64_t usual) {
     return options_event(options) != event ? 0 : OPTION_GIVEN(options, interval) ? options->interval : usual;

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.h"
 #include "base/quantity.h"
+#include "base/unicode.h"
 
 static Text trimmed(Text text) {
     while (text_starts_with(text, " ")) {
@@ -78,30 +79,32 @@ bool method_patterns_parse(const char *lines, MethodPattern patterns[MOST_TRACED
 }
 
 /* People write a dot for the JVM's slash, and for the dollar of a nested class. */
-static bool is_same(char typed, char real) {
+static bool is_same(uint32_t typed, uint32_t real) {
     return typed == real || (typed == '.' && (real == '/' || real == '$'));
 }
 
-/* On a mismatch, the last star takes one more character. */
+/* By characters, as the JVM spells those beyond U+FFFF in its own way. On a mismatch, the last star takes one
+ * more.
+ */
 static bool matches(Text pattern, Text text, bool may_go_on) {
-    size_t typed = 0, real = 0, after_star = 0, retry = 0;
-    while (real < text.size && !(may_go_on && typed == pattern.size)) {
-        if (typed < pattern.size && pattern.data[typed] == '*') {
-            after_star = ++typed;
-            retry = real;
-        } else if (typed < pattern.size && is_same(pattern.data[typed], text.data[real])) {
-            typed++, real++;
-        } else if (after_star) {
-            typed = after_star;
-            real = ++retry;
-        } else {
-            return false;
+    Text after_star = {0}, retry = {0};
+    while (text.size && !(may_go_on && !pattern.size)) {
+        if (text_starts_with(pattern, "*")) {
+            after_star = pattern = text_after(pattern, 1);
+            retry = text;
+        } else if (!pattern.size || !is_same(unicode_take(&pattern), unicode_take(&text))) {
+            if (!retry.size) {
+                return false;
+            }
+            unicode_take(&retry);
+            pattern = after_star;
+            text = retry;
         }
     }
-    while (typed < pattern.size && pattern.data[typed] == '*') {
-        typed++;
+    while (text_starts_with(pattern, "*")) {
+        pattern = text_after(pattern, 1);
     }
-    return typed == pattern.size;
+    return !pattern.size;
 }
 
 bool method_pattern_has_class(const MethodPattern *pattern, Text class_name) {

@@ -69,7 +69,7 @@ typedef struct {
 
     char event[PATH_MAX], trace[PATH_MAX];
     uint64_t interval, rate;
-    uint64_t wall, alloc, live, lock, all;
+    uint64_t wall, no_batch, alloc, live, lock, all;
     char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;

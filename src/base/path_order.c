@@ -1,6 +1,6 @@
 #include "base/path_order.h"
 
-#include <sys/param.h>
+#include "base/min_max.h"
 
 typedef struct {
     const uint32_t *first;

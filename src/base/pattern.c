@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "base/min_max.h"
 
 enum { FIELD_PID = 1, FIELD_SERIAL, FIELD_TIME };
 enum { MOST_DIGITS = 18 };

@@ -1,7 +1,8 @@
 #include "base/spelling.h"
 
 #include <string.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 enum { LONGEST = 32 };
 

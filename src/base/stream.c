@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "base/min_max.h"
 
 enum { BLOCK = 256 * 1024 };
 

@@ -1,8 +1,7 @@
 #include "classfile/body.h"
 
-#include <sys/param.h>
-
 #include "base/bytecode.h"
+#include "base/min_max.h"
 
 #define TOO_LARGE "it is too large"
 

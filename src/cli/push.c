@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "audit/audit.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "cli/command.h"
 #include "cli/inputs.h"

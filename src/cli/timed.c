@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/min_max.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "os/clock.h"

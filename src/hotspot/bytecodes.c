@@ -1,8 +1,7 @@
 #include "hotspot/bytecodes.h"
 
-#include <sys/param.h>
-
 #include "base/bytecode.h"
+#include "base/min_max.h"
 
 /* An Array<T> is a length and then, for any T that we read, its items from the next word on. */
 enum { ARRAY_ITEMS = WORD, MOST_ANCESTORS = 32, MOST_METHODS = 4096 };

@@ -1,7 +1,8 @@
 #include "hotspot/code.h"
 
 #include <string.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 enum { MOST_HEAPS = 8, MOST_METHOD_ENTRIES = 64, FREE_SEGMENT = 0xff, MOST_HOPS = 4096 };
 

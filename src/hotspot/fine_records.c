@@ -1,8 +1,7 @@
 #include "hotspot/fine_records.h"
 
-#include <sys/param.h>
-
 #include "base/log.h"
+#include "base/min_max.h"
 #include "hotspot/code.h"
 #include "hotspot/flags.h"
 #include "os/clock.h"

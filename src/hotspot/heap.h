@@ -14,9 +14,10 @@ typedef struct {
     struct {
         size_t parent, size, sp, bottom, arguments;
     } chunk;
-    size_t owner;        /* of an AbstractOwnableSynchronizer */
-    size_t bytes, coder; /* of a String */
-    size_t elements;     /* of an array of bytes or references */
+    size_t owner;         /* of an AbstractOwnableSynchronizer */
+    size_t bytes, coder;  /* of a String */
+    Address string_class; /* no offset, but the Klass */
+    size_t elements;      /* of an array of bytes or references */
 } HeapFields;
 
 extern HeapFields heap_fields;

@@ -32,6 +32,7 @@ static const Row rows[] = {
     {OFFSET, &vm.thread.os_thread, {"JavaThread::_osthread", "Thread::_osthread"}},
     {OFFSET, &vm.thread.os_thread_id, {"OSThread::_thread_id"}},
     {OFFSET, &vm.thread.deoptimized_frames, {"JavaThread::_vframe_array_head"}},
+    {OPTIONAL, &vm.thread.object, {"JavaThread::_threadObj"}},
     {OPTIONAL, &vm.threads.list, {"Threads::_thread_list"}},
     {OPTIONAL, &vm.threads.count, {"Threads::_number_of_threads"}},
     {OPTIONAL, &vm.threads.next, {"JavaThread::_next"}},
@@ -54,7 +55,6 @@ static const Row rows[] = {
     {OPTIONAL, &vm.monitor.locks, {"LockStack::_base[0]"}},
 
     {OPTIONAL, &vm.virtual.mounted, {"JavaThread::_vthread"}},
-    {OPTIONAL, &vm.virtual.carrier, {"JavaThread::_threadObj"}},
     {OPTIONAL, &vm.virtual.entry, {"JavaThread::_cont_entry"}},
 
     {OPTIONAL, &vm.oops.heap, {"Universe::_collectedHeap"}},
@@ -198,6 +198,7 @@ static const struct {
     {9, &vm.interpreter.bcp_slot, -1}, /* the class mirror got a slot */
     {15, &vm.symbol.hash, 2},          /* the upper half of _hash_and_refcount */
     {16, &vm.monitor.object_is_handle, 1}, /* JDK-8247281 */
+    {16, &vm.thread.object_is_handle, 1},  /* JDK-8244997 */
     {20, &vm.unsigned5_bias, 1},       /* JDK-8292758 */
 };
 /* clang-format on */

@@ -22,7 +22,8 @@ typedef struct {
     Address some_function; /* any address in libjvm's code */
     Address unsigned5_bias;
     struct {
-        size_t anchor, stack_base, os_thread, os_thread_id, deoptimized_frames;
+        size_t anchor, stack_base, os_thread, os_thread_id, deoptimized_frames, object;
+        Address object_is_handle;
     } thread;
     struct {
         Address list, count; /* a variable's address; later JDKs have no list */
@@ -37,9 +38,9 @@ typedef struct {
         size_t owner_id;                    /* JVMs that have it keep a thread's id for an owner */
         size_t lock_stack, lock_top, locks; /* a thread's uninflated locks, from JDK 21 */
     } monitor;
-    struct {                     /* from JDK 21 */
-        size_t mounted, carrier; /* a thread's handles */
-        size_t entry;            /* where the tables lack it, walk_init finds it */
+    struct {            /* from JDK 21 */
+        size_t mounted; /* a thread's handle */
+        size_t entry;   /* where the tables lack it, walk_init finds it */
     } virtual;
     struct { /* variables' addresses */
         Address heap, base, shift, class_base, class_shift;

@@ -1,18 +1,20 @@
-/* Which virtual thread a carrier is running, and where its frozen frames are. Safe in a signal handler. */
+/* The Java thread that runs on a thread of the system: its own, or a virtual one that it carries, with that
+ * one's frozen frames. Safe in a signal handler. */
 #pragma once
 
 #include "hotspot/heap.h"
 
 typedef struct {
-    uint64_t id;   /* 0 for none */
-    char name[40]; /* in Latin-1; empty if it has none, or none that can be read */
-} VirtualThread;
+    uint64_t id; /* 0 for none */
+    bool is_virtual, is_cut;
+    char name[118]; /* at this moment, in modified UTF-8; empty if it has none, or none that can be read */
+} MountedThread;
 
 /* While a thread mounts, the answer can be the carrier itself. */
-void mounted_read(Address java_thread, VirtualThread *mounted);
+void mounted_read(Address java_thread, MountedThread *mounted);
 
 /* The same from a virtual thread's object. */
-void virtual_thread_read(Address object, VirtualThread *thread);
+void virtual_thread_read(Address object, MountedThread *thread);
 
 /* The JavaThread of any Thread object, or of its carrier; 0 while it is unmounted. */
 Address mounted_java_thread(Address object);

@@ -74,12 +74,24 @@ static bool index_checkpoint(Chunk *chunk, Cursor in) {
     return !in.failed;
 }
 
+/* After a power cut, a file can have zeros where a write was lost. As constants, they would pass for empty
+ * ones. */
+static bool has_lost_sector(Cursor in) {
+    static const uint8_t zeros[256];
+    for (; cursor_left(&in) >= sizeof zeros; in.at += sizeof zeros) {
+        if (memcmp(in.at, zeros, sizeof zeros) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void index_records(Chunk *chunk, Warnings *warnings) {
     chunk->records = cursor_at(chunk, chunk_is_legacy(chunk) ? LEGACY_HEADER_SIZE : JFR_HEADER_SIZE);
     Cursor rest = chunk->records, body;
     const uint8_t *start = rest.at;
     for (uint64_t id; next_record(chunk, &rest, &id, &body); start = rest.at) {
-        if (id == JFR_CHECKPOINT && !index_checkpoint(chunk, body)) {
+        if (id == JFR_CHECKPOINT && (!index_checkpoint(chunk, body) || has_lost_sector(body))) {
             warn(warnings,
                  "%s: the constants at offset %" PRIu64 " are damaged; some stacks or names are missing",
                  chunk->file, file_offset(chunk, start));

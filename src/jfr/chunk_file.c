@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/falloc.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "jfr/schema.h"
 #include "os/file.h"

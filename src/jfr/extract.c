@@ -1,9 +1,9 @@
 #include "jfr/extract.h"
 
 #include <errno.h>
-#include <sys/param.h>
 #include <sys/sendfile.h>
 
+#include "base/min_max.h"
 #include "jfr/cursor.h"
 #include "jfr/schema.h"
 #include "jfr/survivor.h"

@@ -10,10 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/param.h>
 
 #include "base/libc.h"
 #include "base/log.h"
+#include "base/min_max.h"
 #include "base/pattern.h"
 #include "os/claim.h"
 #include "os/file.h"

@@ -1,9 +1,9 @@
 #include "jfr/provenance.h"
 
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/min_max.h"
 #include "jfr/cursor.h"
 #include "jfr/schema.h"
 #include "jfr/text.h"

@@ -1,7 +1,8 @@
 #include "jfr/reader.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 static const char magic[4] = "FLR";
 

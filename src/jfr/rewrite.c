@@ -1,9 +1,8 @@
 #include "jfr/rewrite.h"
 
-#include <sys/param.h>
-
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "jfr/provenance.h"
 #include "jfr/row.h"

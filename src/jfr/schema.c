@@ -121,7 +121,8 @@ static const TypeRow types[] = {
         BYTES("lastKnownHeapUsage", "Last Known Heap Usage"), FIELD("object", TYPE_OLD_OBJECT, PLAIN, "Object"),
         FIELD("arrayElements", TYPE_INT, PLAIN, "Array Elements"), FIELD("root", TYPE_GC_ROOT, POOLED, "GC Root")}},
     {TYPE_SURVIVOR, EVENT, "jplumb.Survivor", "Live Object of an Earlier Census", "jplumb", {LIVE_OBJECT}},
-    {TYPE_CENSUS, EVENT, "jplumb.Census", "End of a Census", "jplumb", {START_TIME, NUMBER("objects")}},
+    {TYPE_CENSUS, EVENT, "jplumb.Census", "End of a Census", "jplumb", {
+        START_TIME, NUMBER("objects"), BYTES("heapUsed", "Heap in Use")}},
     {TYPE_MONITOR_ENTER, EVENT, "jdk.JavaMonitorEnter", "Java Monitor Blocked", "Java Application", {
         START_TIME, DURATION, THREAD_AND_STACK, FIELD("monitorClass", TYPE_CLASS, POOLED, "Monitor Class"),
         FIELD("previousOwner", TYPE_THREAD, POOLED, "Previous Monitor Owner"), ADDRESS("Monitor Address")}},

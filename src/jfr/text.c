@@ -1,7 +1,6 @@
 #include "jfr/text.h"
 
-#include <sys/param.h>
-
+#include "base/min_max.h"
 #include "base/unicode.h"
 
 static void decode_units(Cursor *in, uint64_t count, Encoding unit, Buffer *out) {

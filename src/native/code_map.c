@@ -4,7 +4,8 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 typedef struct {
     atomic_size_t count;

@@ -11,7 +11,7 @@
 
 #include "base/libc.h"
 
-static bool elf_open(ElfFile *file, const char *path) {
+bool elf_open(ElfFile *file, const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         return false;
@@ -101,16 +101,17 @@ BuildId elf_build_id(const ElfFile *file) {
     return found ? elf_build_id_in(file->base + notes.sh_offset, notes.sh_size) : (BuildId){0};
 }
 
-static bool open_same_build(ElfFile *file, const char *path, const BuildId *wanted) {
-    if (!elf_open(file, path)) {
-        return false;
-    }
+bool elf_keep_if_build(ElfFile *file, const BuildId *wanted) {
     BuildId id = elf_build_id(file);
-    bool same = id.size == 0 || (id.size == wanted->size && memcmp(id.bytes, wanted->bytes, id.size) == 0);
-    if (!same) {
+    bool same = file->base && id.size == wanted->size && memcmp(id.bytes, wanted->bytes, id.size) == 0;
+    if (!same && (id.size || !header_of(file).e_shnum)) {
         elf_close(file);
     }
-    return same;
+    return file->base != 0;
+}
+
+static bool open_same_build(ElfFile *file, const char *path, const BuildId *wanted) {
+    return elf_open(file, path) && elf_keep_if_build(file, wanted);
 }
 
 static bool open_by_build_id(ElfFile *debug, const BuildId *id) {
@@ -142,16 +143,12 @@ static bool open_by_debug_link(ElfFile *debug, const ElfFile *stripped, const ch
     return false;
 }
 
-bool elf_open_symbols(ElfFile *file, const char *path, const BuildId *loaded) {
+void elf_prefer_debug_file(ElfFile *file, const char *path, const BuildId *loaded) {
     Elf64_Shdr symbols;
     ElfFile debug;
-    if (!open_same_build(file, path, loaded)) {
-        return open_by_build_id(file, loaded);
-    }
     if (!elf_section_named(file, ".symtab", &symbols) &&
         (open_by_build_id(&debug, loaded) || open_by_debug_link(&debug, file, path, loaded))) {
         elf_close(file);
         *file = debug;
     }
-    return true;
 }

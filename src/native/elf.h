@@ -9,7 +9,7 @@
 typedef struct {
     Address base;
     size_t size;
-    bool mapped; /* by us; the vDSO is an image that is already there */
+    bool mapped; /* by us */
 } ElfFile;
 
 typedef struct {
@@ -17,6 +17,8 @@ typedef struct {
     size_t size; /* 0 if there is none */
 } BuildId;
 
+/* Maps it, and reads nothing yet. */
+bool elf_open(ElfFile *file, const char *path);
 void elf_close(ElfFile *file);
 
 /* Gives the pages that were read back to the page cache. */
@@ -31,6 +33,8 @@ BuildId elf_build_id(const ElfFile *file);
 /* Finds the build id in a run of notes. */
 BuildId elf_build_id_in(Address notes, size_t size);
 
-/* Opens the file with the fullest symbols for a loaded library: its own, or its separate debug file.
- * Refuses one from another build, whose names would be wrong. */
-bool elf_open_symbols(ElfFile *file, const char *path, const BuildId *loaded);
+/* Closes a file from another build, whose names would be wrong. Returns whether it is still open. */
+bool elf_keep_if_build(ElfFile *file, const BuildId *wanted);
+
+/* Replaces a library's file that is stripped, or not open, by its separate debug file if there is one. */
+void elf_prefer_debug_file(ElfFile *file, const char *path, const BuildId *loaded);

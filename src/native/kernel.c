@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX };
 

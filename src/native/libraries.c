@@ -4,18 +4,19 @@
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/param.h>
 
 #include "base/libc.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "native/code_map.h"
 #include "native/demangle.h"
 #include "native/eh_frame.h"
 
 typedef struct {
     CodeRange code; /* first, so that one comparison serves libraries and ranges */
-    Address bias;
+    Address bias, dynamic_section;
     char *path;
+    ElfFile file; /* mapped as soon as the library is seen, as it may be deleted; until its symbols take it */
     BuildId build;
     bool symbols_read, touched;
     Symbols symbols;
@@ -37,6 +38,8 @@ static Library describe(const struct dl_phdr_info *object) {
             library.code.end = MAX(library.code.end, start + segment->p_memsz);
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
             library.code.unwind_index = start;
+        } else if (segment->p_type == PT_DYNAMIC) {
+            library.dynamic_section = start;
         } else if (segment->p_type == PT_NOTE && !library.build.size) {
             library.build = elf_build_id_in(start, segment->p_memsz);
         }
@@ -82,8 +85,13 @@ static void forget_loaded(Libraries *libraries) {
         Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
         memory_free(library->path, strlen(library->path) + 1);
         symbols_free(&library->symbols, &libraries->budget);
+        elf_close(&library->file);
     }
     buffer_free(&libraries->loaded);
+}
+
+static const char *path_of(const Library *library) {
+    return strcmp(library->path, (const char *)getauxval(AT_EXECFN)) == 0 ? "/proc/self/exe" : library->path;
 }
 
 bool libraries_refresh(Libraries *libraries) {
@@ -103,7 +111,11 @@ bool libraries_refresh(Libraries *libraries) {
             memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
             library->symbols_read = known->symbols_read;
             library->symbols = known->symbols;
+            library->file = known->file;
             known->symbols = (Symbols){0};
+            known->file = (ElfFile){0};
+        } else {
+            elf_open(&library->file, path_of(library));
         }
         buffer_append(&ranges, &library->code, sizeof library->code);
     }
@@ -115,17 +127,43 @@ bool libraries_refresh(Libraries *libraries) {
     return true;
 }
 
+/* Without a build id, the header has to tell: it has the place of the file's last table. */
+static bool is_as_loaded(ElfFile *file, const Library *library) {
+    Elf64_Ehdr own = {0}, loaded = {0};
+    if (file->base && !library->build.size && library->bias) {
+        guard_copy(&own, file->base, sizeof own);
+        guard_copy(&loaded, library->bias, sizeof loaded);
+    }
+    if (memcmp(loaded.e_ident, ELFMAG, SELFMAG) == 0 && own.e_shoff != loaded.e_shoff) {
+        elf_close(file);
+    }
+    return elf_keep_if_build(file, &library->build);
+}
+
+static void read_symbols(Libraries *libraries, Library *library) {
+    ElfFile file = library->file;
+    library->file = (ElfFile){0};
+    bool is_vdso = library->code.start == getauxval(AT_SYSINFO_EHDR);
+    if (!is_vdso && !file.base) {
+        elf_open(&file, path_of(library));
+    }
+    if (!is_vdso && !is_as_loaded(&file, library) && image_open_file(&file, library->code.start)) {
+        is_as_loaded(&file, library);
+    }
+    elf_prefer_debug_file(&file, path_of(library), &library->build);
+    if (file.base) {
+        symbols_read_file(&library->symbols, file, &libraries->budget);
+    } else {
+        symbols_read_table(&library->symbols, image_symbols(library->dynamic_section, library->bias),
+                           &libraries->budget);
+    }
+}
+
 static Symbols *symbols_of(Libraries *libraries, Library *library) {
-    enum { LARGEST_VDSO = 64 * 1024 };
     library->touched = true;
     if (!library->symbols_read) {
-        ElfFile file = {.base = getauxval(AT_SYSINFO_EHDR), .size = LARGEST_VDSO};
-        bool is_program = strcmp(library->path, (const char *)getauxval(AT_EXECFN)) == 0;
         library->symbols_read = true;
-        if (library->code.start == file.base ||
-            elf_open_symbols(&file, is_program ? "/proc/self/exe" : library->path, &library->build)) {
-            symbols_read_file(&library->symbols, file, &libraries->budget);
-        }
+        read_symbols(libraries, library);
     }
     return &library->symbols;
 }

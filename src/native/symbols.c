@@ -1,9 +1,8 @@
 #include "native/symbols.h"
 
-#include <sys/param.h>
-
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 
 #define SEARCH_CREDIT SECOND /* for a burst of 20 ms */
@@ -171,14 +170,22 @@ static bool build_index(Symbols *symbols, size_t covered, size_t budget) {
 
 void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
     Elf64_Shdr table, names;
-    *symbols = (Symbols){.file = file};
-    if ((!elf_section_named(&file, ".symtab", &table) && !elf_section_named(&file, ".dynsym", &table)) ||
-        !elf_section_at(&file, table.sh_link, &names)) {
-        return;
+    bool has_table =
+        (elf_section_named(&file, ".symtab", &table) || elf_section_named(&file, ".dynsym", &table)) &&
+        elf_section_at(&file, table.sh_link, &names);
+    *symbols = (Symbols){0};
+    if (has_table) {
+        symbols_read_table(symbols,
+                           (SymbolTable){file.base + table.sh_offset, file.base + names.sh_offset,
+                                         MIN(table.sh_size / sizeof(Elf64_Sym), UINT32_MAX)},
+                           budget);
     }
-    symbols->table = file.base + table.sh_offset;
-    symbols->count = MIN(table.sh_size / sizeof(Elf64_Sym), UINT32_MAX);
-    symbols->names = file.base + names.sh_offset;
+    symbols->file = file;
+    elf_rest(&file);
+}
+
+void symbols_read_table(Symbols *symbols, SymbolTable table, size_t *budget) {
+    *symbols = (Symbols){.table = table.table, .count = table.count, .names = table.names};
     size_t allowed = *budget - *budget / 64; /* so that later libraries get some */
     size_t sure_to_fit =
         allowed / (SYMBOLS_IN_A_BUCKET * sizeof(uint16_t) + 2 * sizeof(uint32_t)) * SYMBOLS_IN_A_BUCKET;
@@ -186,7 +193,6 @@ void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
         build_index(symbols, sure_to_fit, allowed);
     }
     *budget -= bytes_held(&symbols->index);
-    elf_rest(&file);
 }
 
 void symbols_free(Symbols *symbols, size_t *budget) {

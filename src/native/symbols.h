@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "native/elf.h"
+#include "native/image.h"
 
 enum { LONGEST_SYMBOL = 1024 };
 
@@ -29,6 +29,7 @@ typedef struct {
 
 /* Takes the file over. Uses at most `*budget` bytes, and subtracts what it keeps. */
 void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget);
+void symbols_read_table(Symbols *symbols, SymbolTable table, size_t *budget);
 void symbols_free(Symbols *symbols, size_t *budget);
 
 /* The name of the function that holds an address, as the file numbers them. Searching what the index does not

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 #include <signal.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "os/thread.h"
 
 /* Each field is the distance from itself to an instruction. */

@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/min_max.h"
 #include "base/quantity.h"
 
 bool file_write_at(int fd, const void *bytes, size_t size, uint64_t offset) {

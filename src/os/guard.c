@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <link.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/hash.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/fault_handler.h"
 #include "os/handler_stack.h"

@@ -1,8 +1,9 @@
 #include "os/handler_stack.h"
 
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
+
+#include "base/min_max.h"
 
 /* There are more than CPUs, because a thread can be preempted in the handler. */
 enum { FOR_EACH_CPU = 8, FEWEST = 32, MOST = 256 };

@@ -4,10 +4,10 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/file.h"
 

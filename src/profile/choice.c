@@ -2,8 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
+#include "base/unicode.h"
 #include "profile/deadlocks.h"
 #include "profile/heaps.h"
 
@@ -45,6 +46,7 @@ static SeriesId best_of_all(const Profile *profile) {
 
 static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
+    enum { MOST_TYPES_NAMED = 12 };
     Buffer list = {0};
     if (options->kind == KIND_LIVE && profile->summary.accounts.of[ACCOUNT_LIVE].is_open) {
         return fail(error,
@@ -56,13 +58,23 @@ static bool refuse_choice(const Profile *profile, Error *error) {
                           profile->series[id].events, series_facts[id].source);
         }
     }
+    const Interner *types = &profile->summary.event_names;
+    bool has_samples = list.size;
+    for (uint32_t i = 1; !has_samples && i <= MIN(interner_count(types), MOST_TYPES_NAMED); i++) {
+        buffer_printf(&list, i > 1 ? ", " : "");
+        unicode_append_printable(&list, interner_get(types, i));
+    }
+    buffer_printf(&list, !has_samples && interner_count(types) > MOST_TYPES_NAMED
+                             ? ", and more that `jplumb info` lists"
+                             : "");
     const char *wanted = *options->source ? options->source
                          : options->kind  ? kind_facts[options->kind].name
                                           : "";
-    error_set(error, "the recording has no %s%ssamples%s%s", wanted, *wanted ? " " : "",
-              list.size ? "; it has "
-              : *wanted ? ", nor any others"
-                        : "",
+    error_set(error, "the recording has no %s%ssamples%s%s%s", wanted, *wanted ? " " : "",
+              *wanted && !has_samples ? ", nor any others" : "",
+              has_samples ? "; it has "
+              : list.size ? "; its events are "
+                          : "",
               buffer_text(&list).data);
     buffer_free(&list);
     return false;

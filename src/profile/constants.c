@@ -1,6 +1,7 @@
 #include "profile/constants.h"
 
 #include "base/hash.h"
+#include "base/min_max.h"
 #include "profile/java_names.h"
 
 /* A table has no room for the value 0. */
@@ -22,22 +23,68 @@ static Text read_text(Constants *constants, const Row *row, const char *names) {
     return buffer_text(&constants->text);
 }
 
-uint32_t constants_thread(Constants *constants, const Row *event, int position) {
-    uint64_t key = row_number(event, position);
-    uint32_t number;
+uint64_t constants_identity(Constants *constants, const Row *event, int position) {
+    uint64_t key = row_number(event, position), identity = table_get(&constants->identities, key);
     Row thread;
-    if (recall(&constants->threads, key, &number)) {
-        return number;
+    if (!identity && row_follow(event, position, &thread)) {
+        identity = thread_identity(constants->settings, &thread);
+        constants->profile->failed |= identity && !table_put(&constants->identities, key, identity);
     }
+    return identity;
+}
+
+/* A service can have a virtual thread for each request. Unless each thread is asked for, the later ones are
+ * taken together by their names without the numbers, and in the end as one. */
+static uint32_t add_virtual_thread(Constants *constants, Text name, uint64_t identity) {
+    enum { MOST_BY_NAME = 1000, MOST_BY_PATTERN = 2000 };
+    Profile *profile = constants->profile;
+    uint64_t known = table_get(&profile->virtual_threads, identity);
+    if (known || profile->virtual_threads.count < MOST_BY_NAME) {
+        profile->failed |= !table_put(&profile->virtual_threads, identity, 1);
+        return profile_add_thread(profile, name, 0, identity);
+    }
+    Buffer *pattern = &constants->name;
+    buffer_clear(pattern);
+    for (size_t i = 0; i < name.size; i++) {
+        bool is_digit = name.data[i] >= '0' && name.data[i] <= '9';
+        if (!is_digit || !text_ends_with(buffer_text(pattern), "*")) {
+            buffer_append_byte(pattern, is_digit ? '*' : (uint8_t)name.data[i]);
+        }
+    }
+    uint64_t hash = hash_bytes(buffer_text(pattern).data, pattern->size);
+    bool has_room =
+        table_get(&profile->virtual_threads, hash) || profile->virtual_threads.count < MOST_BY_PATTERN;
+    profile->failed |= has_room && !table_put(&profile->virtual_threads, hash, 1);
+    return profile_add_thread(profile, has_room ? buffer_text(pattern) : text_of("other virtual threads"), 0,
+                              0);
+}
+
+static uint32_t add_thread(Constants *constants, const Row *event, int position, bool is_exact) {
+    Row thread;
     if (!row_follow(event, position, &thread)) {
-        return remember(constants, &constants->threads, key, 0);
+        return 0;
     }
     Text name = read_text(constants, &thread, "javaName");
     name = name.size ? name : read_text(constants, &thread, "osName|name");
-    uint64_t os_id = chunk_is_legacy(event->chunk) ? key : row_named(&thread, "osThreadId");
-    return remember(
-        constants, &constants->threads, key,
-        profile_add_thread(constants->profile, name, os_id, thread_identity(constants->settings, &thread)));
+    uint64_t identity = thread_identity(constants->settings, &thread);
+    uint64_t os_id =
+        chunk_is_legacy(event->chunk) ? row_number(event, position) : row_named(&thread, "osThreadId");
+    return !is_exact && row_named(&thread, "virtual")
+               ? add_virtual_thread(constants, name, identity)
+               : profile_add_thread(constants->profile, name, os_id, identity);
+}
+
+uint32_t constants_thread(Constants *constants, const Row *event, int position) {
+    uint64_t key = row_number(event, position);
+    uint32_t number;
+    return recall(&constants->threads, key, &number)
+               ? number
+               : remember(constants, &constants->threads, key,
+                          add_thread(constants, event, position, constants->profile->options->by_thread));
+}
+
+uint32_t constants_exact_thread(Constants *constants, const Row *event, int position) {
+    return add_thread(constants, event, position, true);
 }
 
 uint32_t constants_class(Constants *constants, const Row *event, int position) {
@@ -52,6 +99,31 @@ uint32_t constants_class(Constants *constants, const Row *event, int position) {
     java_append_class(constants->profile, read_text(constants, &class, "name"), &constants->name);
     number = constants->name.size ? profile_add_label(constants->profile, buffer_text(&constants->name)) : 0;
     return remember(constants, &constants->classes, key, number);
+}
+
+/* A library that is unpacked to a temporary file has another name in each run, and is in the name of a function
+ * that has no symbol. */
+static void drop_random_part(Buffer *name) {
+    enum { FEWEST_RANDOM_DIGITS = 3 };
+    const uint8_t *offset = name->size ? memmem(name->data, name->size, "+0x", 3) : NULL;
+    size_t end = offset ? (size_t)(offset - name->data) : 0, kept = 0;
+    for (size_t at = 0, length; at < end; at += length) {
+        size_t digits = 0;
+        for (length = 0; at + length < end && name->data[at + length] &&
+                         strchr("0123456789abcdef-", name->data[at + length]);
+             length++) {
+            digits += name->data[at + length] >= '0' && name->data[at + length] <= '9';
+        }
+        length = MAX(length, 1);
+        if (digits < FEWEST_RANDOM_DIGITS) {
+            memmove(name->data + kept, name->data + at, length);
+            kept += length;
+        }
+    }
+    if (end) {
+        memmove(name->data + kept, name->data + end, name->size - end);
+        name->size -= end - kept;
+    }
 }
 
 /* Profilers give a function that is no Java method its library for a class, and a descriptor that Java can't
@@ -73,6 +145,9 @@ static Site describe_method(Constants *constants, const Row *method) {
         site.library = profile_add_string(profile, owner);
     }
     row_text(method, row_find(method, "name"), &constants->name);
+    if (site.type == FRAME_TYPE_NATIVE && profile->options->normalize) {
+        drop_random_part(&constants->name);
+    }
     Text name = constants->name.size ? buffer_text(&constants->name) : text_of("[unknown_method]");
     site.type = site.type == FRAME_TYPE_NATIVE && text_starts_with(name, "[") ? FRAME_TYPE_LABEL : site.type;
     site.name = profile_add_string(profile, name);
@@ -86,7 +161,7 @@ uint32_t constants_method(Constants *constants, const Row *event, int position) 
     if (recall(&constants->methods, key, &number)) {
         return number;
     }
-    row_follow(event, position, &method);
+    constants->unresolved += !row_follow(event, position, &method) && key;
     number = profile_add_site(constants->profile, describe_method(constants, &method));
     return remember(constants, &constants->methods, key, number);
 }
@@ -226,7 +301,9 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, u
     if (leaf) {
         push(constants, leaf);
     }
-    if (row_follow(event, position, &stack) && verdict && event->type->members[position].pooled) {
+    bool is_there = row_follow(event, position, &stack);
+    constants->unresolved += !is_there && row_number(event, position);
+    if (is_there && verdict && event->type->members[position].pooled) {
         Cursor blamed = blame_stack(constants->blame, stack.type, row_number(event, position), verdict);
         row_read(&stack, event->chunk, stack.type, &blamed);
     }
@@ -239,8 +316,8 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, u
 }
 
 void constants_free(Constants *constants) {
-    Table *tables[] = {&constants->stacks,      &constants->methods, &constants->frames,
-                       &constants->frame_types, &constants->threads, &constants->classes};
+    Table *tables[] = {&constants->stacks,  &constants->methods, &constants->frames,    &constants->frame_types,
+                       &constants->threads, &constants->classes, &constants->identities};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         table_free(tables[i]);
     }

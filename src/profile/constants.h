@@ -19,19 +19,24 @@ typedef struct {
     Profile *profile;
     Blame *blame;
     const Settings *settings;
-    Table stacks, methods, frames, frame_types, threads, classes; /* by their keys in the chunk */
+    Table stacks, methods, frames, frame_types, threads, identities, classes; /* by their keys in the chunk */
     FrameMembers members;
     const Type *recent_type;
     Buffer recent_frames; /* a power of two of RecentFrame, by the hash of their bytes */
     Buffer sites, text, name;
+    uint64_t unresolved; /* stacks and methods that are referred to, and missing */
 } Constants;
 
 /* The stack that an event's member names, as the verdict has it, with a site on top unless `leaf` is 0.
  * Returns 0 if it is filtered out. */
 uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf, uint32_t verdict);
 
+/* See thread_identity; 0 for a null. */
+uint64_t constants_identity(Constants *constants, const Row *event, int position);
+
 /* These return 0 for a null. The last two return sites. */
 uint32_t constants_thread(Constants *constants, const Row *event, int position);
+uint32_t constants_exact_thread(Constants *constants, const Row *event, int position); /* never with others */
 uint32_t constants_class(Constants *constants, const Row *event, int position);
 uint32_t constants_method(Constants *constants, const Row *event, int position);
 

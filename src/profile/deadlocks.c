@@ -1,6 +1,6 @@
 #include "profile/deadlocks.h"
 
-#include <sys/param.h>
+#include "base/min_max.h"
 
 static Deadlocked *members_of(const Profile *profile) {
     return BUFFER_ITEMS(&profile->summary.deadlocked, Deadlocked);
@@ -8,8 +8,7 @@ static Deadlocked *members_of(const Profile *profile) {
 
 void deadlocks_add(Profile *profile, Deadlocked member) {
     Summary *summary = &profile->summary;
-    uint64_t identity = profile_thread_identity(profile, member.thread);
-    uint64_t known = table_get(&summary->deadlocked_threads, identity);
+    uint64_t known = table_get(&summary->deadlocked_threads, member.identity);
     if (known) {
         Deadlocked *earlier = members_of(profile) + known - 1;
         earlier->since = MIN(earlier->since, member.since);
@@ -17,7 +16,7 @@ void deadlocks_add(Profile *profile, Deadlocked member) {
         return;
     }
     buffer_append(&summary->deadlocked, &member, sizeof member);
-    profile->failed |= summary->deadlocked.failed || !table_put(&summary->deadlocked_threads, identity,
+    profile->failed |= summary->deadlocked.failed || !table_put(&summary->deadlocked_threads, member.identity,
                                                                 BUFFER_COUNT(&summary->deadlocked, Deadlocked));
 }
 
@@ -33,8 +32,7 @@ void deadlocks_finish(Profile *profile) {
     size_t count = BUFFER_COUNT(&summary->deadlocked, Deadlocked);
     buffer_sort(&summary->deadlocked, sizeof(Deadlocked), by_cycle, NULL);
     for (size_t i = 0; i < count; i++) {
-        table_put(&summary->deadlocked_threads, profile_thread_identity(profile, members_of(profile)[i].thread),
-                  i + 1);
+        table_put(&summary->deadlocked_threads, members_of(profile)[i].identity, i + 1);
     }
     if (count) {
         warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", count);

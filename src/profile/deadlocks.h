@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t cycle;            /* the same for the threads of one deadlock */
-    uint64_t holder;           /* a thread's identity */
+    uint64_t identity, holder; /* of the thread, and of the one that it waits for */
     uint64_t since, last_seen; /* times */
     uint32_t thread;
     uint32_t lock, method; /* strings. The method is 0 if the stack is filtered out */

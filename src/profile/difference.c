@@ -2,7 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 /* Of two runs of the same code, about one in a hundred may show any change at all. */
 static const double false_alarms = 0.01;
@@ -32,13 +33,19 @@ static size_t slot_count(const Profile *profile) {
     return profile->first_slot <= profile->last_slot ? profile->last_slot - profile->first_slot + 1 : 0;
 }
 
-/* What one sample adds to a rate. A side without any is given the other's idea of a sample's weight. */
+/* What one sample adds to a rate. A side without any is given the other's idea of a sample's weight. A sample
+ * of a wait counts as many. */
 static double step_of(const Difference *difference, const Course courses[2], int side) {
     const View *view = difference->views[side];
     Weight typical = series_kind(view->series)->by_clock ? view->profile->series[view->series].sum
                      : courses[side].weight.count        ? courses[side].weight
                                                          : courses[!side].weight;
-    return typical.count ? measure(difference, typical) / (double)typical.count * difference->scales[side] : 0;
+    const Series *series = &view->profile->series[view->series];
+    double repeats =
+        view->series == SERIES_LOCK ? MAX((double)series->sum.count / (double)series->events, 1) : 1;
+    return typical.count
+               ? measure(difference, typical) / (double)typical.count * repeats * difference->scales[side]
+               : 0;
 }
 
 /* The variance of a rate, going by how it jumps from one slice to the next. A burst, such as the JVM's start,

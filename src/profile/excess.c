@@ -1,7 +1,8 @@
 #include "profile/excess.h"
 
 #include <math.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 typedef struct {
     const Profile *profile;

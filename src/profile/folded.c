@@ -1,6 +1,8 @@
 #include "profile/folded.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
 #include "base/unicode.h"
 #include "profile/java_names.h"
@@ -11,6 +13,8 @@ typedef struct {
     Profile *profile;
     Interner seen; /* frames as they are written */
     Buffer sites_seen, sites, name, clean;
+    Buffer counts;             /* double, by the profile's stack */
+    uint64_t doubled, grouped; /* lines with a second number: of any kind, and like the 1 of "1 200" */
 } Folder;
 
 static bool is_blank(char character) {
@@ -75,24 +79,29 @@ static uint32_t site_of(Folder *folder, Text frame) {
     return folder->profile->failed ? 0 : BUFFER_ITEMS(&folder->sites_seen, uint32_t)[number - 1];
 }
 
-/* Cuts off the number that ends a line. A spreadsheet may have made "12.0" of it. */
-static bool take_count(Text *line, uint64_t *count) {
+/* Cuts off the number that ends a line, and returns how it was written; or returns nothing. */
+static Text take_count(Text *line, double *count) {
     size_t start = line->size;
     while (start > 0 && !is_blank(line->data[start - 1])) {
         start--;
     }
-    char digits[24] = "";
+    char digits[32] = "", *end;
     Text number = text_after(*line, start);
     memcpy(digits, number.data, number.size < sizeof digits ? number.size : 0);
     *line = trimmed((Text){line->data, start});
-    return line->size && quantity_parse(QUANTITY_COUNT, digits, count, &(Error){""});
+    *count = strtod(digits, &end);
+    bool is_plain = !digits[strspn(digits, "0123456789.eE+-")] && end > digits && !*end;
+    return line->size && is_plain && *count >= 0 && *count < 0x1p62 ? number : (Text){0};
 }
 
 static bool add_line(Folder *folder, Text line) {
-    uint64_t count;
-    if (!take_count(&line, &count)) {
+    double count, second;
+    Text number = take_count(&line, &count), rest = line, before = take_count(&rest, &second);
+    if (!number.size) {
         return false;
     }
+    folder->doubled += before.size > 0;
+    folder->grouped += before.size && before.size <= 3 && number.size == 3;
     buffer_clear(&folder->sites);
     while (line.size) {
         const char *separator = memrchr(line.data, ';', line.size);
@@ -103,9 +112,11 @@ static bool add_line(Folder *folder, Text line) {
             buffer_append(&folder->sites, &site, sizeof site);
         }
     }
-    Cell cell = {.stack = folder->sites.size ? profile_add_stack(folder->profile, &folder->sites) : 0};
-    if (cell.stack && count) {
-        profile_add_sample(folder->profile, SERIES_COLLAPSED, cell, 0, (Weight){count, 0});
+    size_t stack = folder->sites.size ? profile_add_stack(folder->profile, &folder->sites) : 0;
+    size_t needed = (stack + 1) * sizeof(double);
+    if (stack &&
+        (needed <= folder->counts.size || buffer_extend(&folder->counts, needed - folder->counts.size))) {
+        BUFFER_ITEMS(&folder->counts, double)[stack] += count;
     }
     folder->profile->series[SERIES_COLLAPSED].events++;
     folder->profile->series[SERIES_COLLAPSED].lacks_total = true;
@@ -172,12 +183,63 @@ static bool read_lines(Folder *folder, Stream *stream, Error *error) {
              "%s: line %" PRIu64 " is not like `main;work 12`; %" PRIu64 " such left out", stream->name,
              first_bad, bad);
     }
+    if (good && folder->doubled == good) {
+        return fail(error,
+                    "%s has two numbers at the end of each line, as difffolded.pl writes them; give "
+                    "`jplumb diff` the two files that it was made from",
+                    stream->name);
+    }
+    if (folder->grouped) {
+        warn(&folder->profile->warnings,
+             "%s: %" PRIu64 " lines end like `work 1 200`, and only the last number is "
+             "taken for the count; write it without spaces",
+             stream->name, folder->grouped);
+    }
     return good || fail(error, "%s holds no stacks", stream->name);
+}
+
+/* A profile's counts are whole, so fractions are scaled up until rounding them changes little. */
+static uint64_t choose_scale(const double *counts, size_t size) {
+    enum { LARGEST_SCALE = 1000000000, TOLERANCE = 1000 };
+    uint64_t scale = 1;
+    for (; scale < LARGEST_SCALE; scale *= 10) {
+        double sum = 0, error = 0;
+        for (size_t i = 0; i < size; i++) {
+            sum += counts[i] * (double)scale;
+            error += fabs(counts[i] * (double)scale - round(counts[i] * (double)scale));
+        }
+        if (error * TOLERANCE <= sum) {
+            break;
+        }
+    }
+    return scale;
+}
+
+static void add_counts(Folder *folder, const Stream *stream) {
+    Profile *profile = folder->profile;
+    const double *counts = BUFFER_ITEMS(&folder->counts, double);
+    size_t size = BUFFER_COUNT(&folder->counts, double);
+    profile->count_scale = profile->count_scale ? profile->count_scale : choose_scale(counts, size);
+    if (profile->count_scale > 1) {
+        warn(&profile->warnings, "%s: counts are multiplied by %" PRIu64 ", as some are fractions",
+             stream->name, profile->count_scale);
+    }
+    for (uint32_t stack = 1; stack < size; stack++) {
+        uint64_t count = (uint64_t)fmin(round(counts[stack] * (double)profile->count_scale), 0x1p63);
+        if (count) {
+            profile_add_sample(profile, SERIES_COLLAPSED, (Cell){.stack = stack}, 0, (Weight){count, 0});
+        }
+    }
+    profile->failed |= folder->counts.failed;
 }
 
 bool folded_read(Profile *profile, Stream *stream, Error *error) {
     Folder folder = {.profile = profile};
     bool read = check_start(stream, error) && read_lines(&folder, stream, error);
+    if (read) {
+        add_counts(&folder, stream);
+    }
+    buffer_free(&folder.counts);
     interner_free(&folder.seen);
     buffer_free(&folder.sites_seen);
     buffer_free(&folder.sites);

@@ -1,7 +1,8 @@
 #include "profile/heaps.h"
 
 #include <math.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 /* One site in one census. */
 typedef struct {
@@ -12,9 +13,9 @@ typedef struct {
 
 typedef struct {
     Buffer pending, latest; /* Survivor */
-    uint64_t latest_time;
-    Buffer times;    /* of the censuses */
-    Buffer holdings; /* of all of them */
+    Census census;          /* the latest */
+    Buffer times;           /* of the censuses */
+    Buffer holdings;        /* of all of them */
 } Heap;
 
 static Heap *heap_of(Profile *profile, uint64_t process) {
@@ -85,7 +86,8 @@ static void add_holdings(Profile *profile, Heap *heap) {
     table_free(&positions);
 }
 
-void heaps_end_census(Profile *profile, uint64_t process, uint64_t time, uint64_t objects) {
+void heaps_end_census(Profile *profile, uint64_t process, Census census) {
+    uint64_t time = census.time;
     Heap *heap = heap_of(profile, process);
     if (!heap) {
         return;
@@ -93,15 +95,15 @@ void heaps_end_census(Profile *profile, uint64_t process, uint64_t time, uint64_
     if (heap->pending.size && BUFFER_ITEMS(&heap->pending, Survivor)->census != time) {
         buffer_clear(&heap->pending);
     }
-    if (BUFFER_COUNT(&heap->pending, Survivor) == objects) {
+    if (BUFFER_COUNT(&heap->pending, Survivor) == census.objects) {
         add_holdings(profile, heap);
         buffer_append(&heap->times, &time, sizeof time);
         profile->failed |= heap->times.failed;
-        if (time > heap->latest_time) {
+        if (time > heap->census.time) {
             Buffer earlier = heap->latest;
             heap->latest = heap->pending;
             heap->pending = earlier;
-            heap->latest_time = time;
+            heap->census = census;
         }
     }
     buffer_clear(&heap->pending);
@@ -170,7 +172,7 @@ static void find_growths(Profile *profile, Heap *heap) {
             end++;
         }
         bool is_mostly_there = 2 * (end - first) >= BUFFER_COUNT(&heap->times, uint64_t);
-        if (is_mostly_there && holdings[end - 1].census == heap->latest_time) {
+        if (is_mostly_there && holdings[end - 1].census == heap->census.time) {
             judge_site(profile, heap, holdings + first, holdings + end);
         }
     }
@@ -189,9 +191,9 @@ void heaps_finish(Profile *profile) {
         Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + number;
         for (size_t i = 0; i < BUFFER_COUNT(&heap->latest, Survivor); i++) {
             const Survivor *survivor = BUFFER_ITEMS(&heap->latest, Survivor) + i;
-            profile->series[SERIES_LIVE].events++;
+            profile->series[heap->census.series].events++;
             if (survivor->cell.stack) { /* the timeline shows when they were allocated */
-                profile_add_sample(profile, SERIES_LIVE, survivor->cell,
+                profile_add_sample(profile, heap->census.series, survivor->cell,
                                    MIN(MAX(survivor->allocated, span.start), span.end),
                                    (Weight){1, survivor->bytes});
             }
@@ -207,6 +209,16 @@ size_t heaps_count_censuses(const Profile *profile) {
         most = MAX(most, BUFFER_COUNT(&BUFFER_ITEMS(&profile->heaps, Heap)[i].times, uint64_t));
     }
     return most;
+}
+
+Census heaps_latest(const Profile *profile, SeriesId series) {
+    Census sum = {series, .time = 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
+        const Census *census = &BUFFER_ITEMS(&profile->heaps, Heap)[i].census;
+        sum.objects += census->series == series ? census->objects : 0;
+        sum.heap_used += census->series == series ? census->heap_used : 0;
+    }
+    return sum;
 }
 
 void heaps_free(Profile *profile) {

@@ -1,10 +1,13 @@
-/* Our recordings list the live objects again and again. The latest census of each process is its live heap, and
- * the earlier ones show which sites keep growing. */
+/* Our recordings and Datadog's list the live objects again and again. The latest census of each process is its
+ * live heap, and the earlier ones show which sites keep growing. */
 #pragma once
 
 #include "profile/profile.h"
 
 enum { GROWTH_PARTS = 4, GROWTH_POINTS = 24 };
+
+/* With fewer sampled objects, a site would have to hold most of them for its growth to show. */
+enum { OBJECTS_TO_JUDGE = 32 };
 
 /* A site is a class and the application's method that allocates it. */
 typedef struct {
@@ -21,14 +24,23 @@ typedef struct {
     uint64_t bytes;
 } Survivor;
 
+typedef struct {
+    SeriesId series;
+    uint64_t time, objects;
+    uint64_t heap_used; /* bytes, of all objects; 0 if unknown */
+} Census;
+
 /* `process` is any number that tells processes apart. */
 void heaps_add(Profile *profile, uint64_t process, Survivor survivor);
-void heaps_end_census(Profile *profile, uint64_t process, uint64_t time, uint64_t objects);
+void heaps_end_census(Profile *profile, uint64_t process, Census census);
 
 /* Fills the live series, and the profile's growths with a Growth for each growing site, fastest first. */
 void heaps_finish(Profile *profile);
 
 /* The most censuses that any process has. It takes GROWTH_PARTS to see growth. */
 size_t heaps_count_censuses(const Profile *profile);
+
+/* The sum over the processes' latest censuses. */
+Census heaps_latest(const Profile *profile, SeriesId series);
 
 void heaps_free(Profile *profile);

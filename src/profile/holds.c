@@ -1,6 +1,6 @@
 #include "profile/holds.h"
 
-#include <sys/param.h>
+#include "base/min_max.h"
 
 /* A change in the number of threads that wait for a holder. After indexing, that number from then on. */
 typedef struct {

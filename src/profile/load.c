@@ -1,8 +1,8 @@
 /* Adds a recording's events to a profile: samples to their series, and the rest to the summary. */
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "jfr/reader.h"
 #include "profile/folded.h"
 #include "profile/loader.h"
@@ -116,7 +116,7 @@ static Binding bind(const Types *types, const Type *type) {
         {"jplumb.LockHold", take_hold},       {"jplumb.Census", take_census},
         {"jplumb.Span", take_span},           {"profiler.Span", take_span},
         {"jplumb.SpanVisit", take_visit},     {"jplumb.HolderSample", take_holder_sample},
-        {"jplumb.Deadlock", take_deadlock},
+        {"jplumb.Deadlock", take_deadlock},   {"datadog.HeapUsage", take_datadog_heap},
     };
     const SampleRule *rule = series_rule_for(type_name(types, type));
     Binding binding = {
@@ -235,6 +235,18 @@ static bool needs_moments(const Profile *profile, const Chunk *chunk) {
     return false;
 }
 
+/* Other writers leave a few references open by themselves. */
+static void warn_of_unresolved(Loader *loader, const Chunk *chunk) {
+    uint64_t unresolved = loader->constants.unresolved,
+             all = loader->constants.stacks.count + loader->constants.methods.count;
+    if (unresolved > (loader->has_marks ? 0 : all / 10)) {
+        warn(&loader->profile->warnings,
+             "%s: the chunk at offset %" PRIu64 " lacks %" PRIu64
+             " of its stacks and methods; it may be damaged",
+             chunk->file, chunk->offset, unresolved);
+    }
+}
+
 static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     Loader *loader = state;
     size_t size = types_count(&chunk->types) * sizeof(Binding);
@@ -251,7 +263,11 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->keeps_moments = needs_moments(loader->profile, chunk);
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
+        loader->datadog_census = (Census){SERIES_DATADOG_LIVE, .time = loader->span.end};
+        corrections_find(&loader->corrections, chunk, &loader->settings);
         read_events(loader, chunk, bindings);
+        end_datadog_census(loader);
+        warn_of_unresolved(loader, chunk);
         find_holders(loader, chunk, bindings);
         summarize(loader, chunk, bindings);
         constants_free(&loader->constants);
@@ -263,7 +279,9 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
 }
 
 bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error) {
-    return load_chunk(&(Loader){.profile = profile, .settings = *settings}, chunk, error);
+    Loader loader = {.profile = profile, .settings = *settings};
+    bool loaded = load_chunk(&loader, chunk, error);
+    return (corrections_free(&loader.corrections) || fail(error, "out of memory")) && loaded;
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {
@@ -271,5 +289,6 @@ bool profile_read(Profile *profile, Stream *stream, Error *error) {
     bool read = reader_recognizes(stream)
                     ? reader_read(stream, (ChunkVisitor){load_chunk, &loader, &profile->warnings}, error)
                     : folded_read(profile, stream, error);
+    read = (corrections_free(&loader.corrections) || fail(error, "out of memory")) && read;
     return stream_conclude(stream, read, &profile->warnings, error);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "profile/constants.h"
+#include "profile/corrections.h"
+#include "profile/heaps.h"
 #include "profile/holds.h"
 #include "profile/settings.h"
 
@@ -16,6 +18,8 @@ typedef struct {
     double part_of_a_wait; /* left over from the counts so far */
     Table states;
     Holds holds;
+    Corrections corrections;
+    Census datadog_census; /* of this chunk */
 } Loader;
 
 typedef struct Binding Binding;
@@ -43,12 +47,17 @@ void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_census(Loader *loader, const Binding *binding, const Row *event);
 
+void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event);
+
+/* Datadog lists all live objects in each chunk. Call after the chunk's events. */
+void end_datadog_census(Loader *loader);
+
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);
 void take_deadlock(Loader *loader, const Binding *binding, const Row *event);
 
-/* How many waits an event stands for. */
-uint64_t locks_count_waits(Loader *loader, const Row *wait, uint32_t thread);
+/* How many waits an event stands for. The identity is its thread's. */
+uint64_t locks_count_waits(Loader *loader, const Row *wait, uint64_t identity);
 
 /* `holder` is a member of the event. A weight of 0 is its length. */
 void locks_add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight);

@@ -1,6 +1,6 @@
 /* The events that go with waits for locks: their true lengths, their holders, and deadlocks. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "profile/deadlocks.h"
 #include "profile/loader.h"
 
@@ -14,10 +14,10 @@ static bool is_in_span(const Profile *profile, uint64_t time) {
 
 /* A wait in parts counts once. A part begins where the one before ended, but for the rounding of a cut's time.
  */
-static bool continues_wait(Loader *loader, uint32_t thread, const Row *hold) {
+static bool continues_wait(Loader *loader, uint64_t identity, const Row *hold) {
     enum { ROUNDING = 64 };
     Table *open = &loader->profile->open_waits;
-    uint64_t identity = profile_thread_identity(loader->profile, thread), end = table_get(open, identity);
+    uint64_t end = table_get(open, identity);
     uint64_t start = row_named(hold, "startTime");
     if (row_named(hold, "open")) {
         loader->profile->failed |= !table_put(open, identity, start + row_named(hold, "duration"));
@@ -27,7 +27,7 @@ static bool continues_wait(Loader *loader, uint32_t thread, const Row *hold) {
     return end && end - start < ROUNDING;
 }
 
-uint64_t locks_count_waits(Loader *loader, const Row *wait, uint32_t thread) {
+uint64_t locks_count_waits(Loader *loader, const Row *wait, uint64_t identity) {
     const Chunk *chunk = wait->chunk;
     Cursor records = loader->rest;
     EventRecord next;
@@ -38,7 +38,7 @@ uint64_t locks_count_waits(Loader *loader, const Row *wait, uint32_t thread) {
         return 1;
     }
     double length = (double)MAX(length_of(&hold), 1), weight = (double)row_named(&hold, "weight");
-    double waits = continues_wait(loader, thread, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
+    double waits = continues_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
     uint64_t count = (uint64_t)(loader->part_of_a_wait + waits);
     loader->part_of_a_wait += waits - (double)count;
     return count;
@@ -76,11 +76,11 @@ void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
     }
     uint32_t stack = constants_stack(constants, event, binding->stack, 0, 0);
     uint32_t lock = constants_class(constants, event, row_find(event, "lockClass"));
+    uint32_t thread = constants_exact_thread(constants, event, binding->thread);
     deadlocks_add(profile,
                   (Deadlocked){hash_word(loader->settings.process, row_named(event, "cycle")),
-                               profile_thread_identity(
-                                   profile, constants_thread(constants, event, row_find(event, "holder"))),
-                               since, time, constants_thread(constants, event, binding->thread),
-                               lock ? profile_site(profile, lock)->name : 0,
+                               constants_identity(constants, event, binding->thread),
+                               constants_identity(constants, event, row_find(event, "holder")), since, time,
+                               thread, lock ? profile_site(profile, lock)->name : 0,
                                stack ? profile_site(profile, profile_place_of(profile, stack))->name : 0});
 }

@@ -1,8 +1,8 @@
 #include "profile/profile.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "profile/heaps.h"
 
 /* Slots start at 4 ms, and double whenever the samples span more than this many. */
@@ -43,6 +43,7 @@ void profile_free(Profile *profile) {
     heaps_free(profile);
     table_free(&summary->deadlocked_threads);
     table_free(&profile->open_waits);
+    table_free(&profile->virtual_threads);
     matcher_free(&profile->include);
     matcher_free(&profile->exclude);
 }

@@ -51,7 +51,7 @@ typedef struct {
     uint64_t events;                        /* before any filter */
     bool lacks_total;                       /* because some recording does not give its interval */
     uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
-    uint64_t idle[IDLE_COUNT], running;     /* counts of wall-clock samples, hidden or not */
+    uint64_t idle[IDLE_COUNT], running;     /* wall-clock samples or nanoseconds of waits, hidden or not */
 } Series;
 
 /* What to keep apart. Each costs memory. */
@@ -97,7 +97,9 @@ typedef struct {
     Series series[SERIES_COUNT];
     Buffer heaps, growths; /* see heaps.h */
     Table heap_of_process;
-    Table open_waits; /* by a thread's identity, the ticks up to which its wait has been read */
+    Table virtual_threads; /* those that are kept apart: identities, and hashes of patterns of names */
+    uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
+    Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
     Requests requests;
     unsigned slot_shift;
     uint64_t first_slot, last_slot;

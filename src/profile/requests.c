@@ -1,7 +1,8 @@
 #include "profile/requests.h"
 
 #include <fnmatch.h>
-#include <sys/param.h>
+
+#include "base/min_max.h"
 
 RequestTypes request_types_of(const Chunk *chunk) {
     const Types *types = &chunk->types;

@@ -1,6 +1,6 @@
 /* Turns events into weighted samples. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "profile/heaps.h"
 #include "profile/idleness.h"
 #include "profile/loader.h"
@@ -53,10 +53,6 @@ static SeriesId series_of(Loader *loader, const Binding *binding, const Row *eve
     return wall ? SERIES_WALL : counted ? SERIES_COUNTED : binding->rule->series;
 }
 
-static bool is_in_window(const Profile *profile, uint64_t time, uint32_t thread) {
-    return window_holds(&profile->window, time, profile_thread_identity(profile, thread));
-}
-
 /* A wait can have begun long before the recording, and would stretch the timeline. */
 static uint64_t within_chunk(const Loader *loader, uint64_t time) {
     return MIN(MAX(time, loader->span.start), loader->span.end);
@@ -95,16 +91,21 @@ static uint32_t stack_of(Loader *loader, const Binding *binding, const Row *even
     return constants_stack(constants, event, binding->stack, leaf, verdict);
 }
 
-/* Counts a wall-clock sample by what its thread was doing. Returns whether the options let it be shown. */
+/* Returns whether the options let the stack be shown. */
+static bool count_idleness(Profile *profile, Series *series, uint32_t stack, uint64_t amount) {
+    Idleness idleness = idleness_of(profile, stack);
+    series->idle[idleness] += amount;
+    return idleness == IDLE_NOT || !profile->options->hide_idle || profile->detail.idle;
+}
+
+/* The same for a wall-clock sample, which also counts by what its thread was doing. */
 static bool sort_out(Loader *loader, Series *series, uint32_t stack, bool is_running, uint64_t count) {
     Profile *profile = loader->profile;
     if (profile->options->state && (profile->options->state == STATE_RUNNING) != is_running) {
         return false;
     }
-    Idleness idleness = idleness_of(profile, stack);
-    series->idle[idleness] += count;
     series->running += is_running ? count : 0;
-    return idleness == IDLE_NOT || !profile->options->hide_idle || profile->detail.idle;
+    return count_idleness(profile, series, stack, count);
 }
 
 static void add_run(Loader *loader, const Binding *binding, const Row *event, SeriesId id, uint32_t verdict) {
@@ -115,10 +116,17 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
                      profile->window.only_requests;
     Run run = run_of(binding, event, in_pieces);
     Cell cell = {.thread = constants_thread(&loader->constants, event, binding->thread)};
+    bool needs_identity = profile->window.only_requests || id == SERIES_LOCK;
+    uint64_t identity = needs_identity ? constants_identity(&loader->constants, event, binding->thread) : 0;
     series->lacks_total |= !binding->rule->total && !loader->settings.intervals[id];
     for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
         Weight weight = {piece_of(run, piece, &time), 0};
-        if (!is_in_window(profile, time, cell.thread)) {
+        weight.total = binding->rule->total
+                           ? total_of(binding, event)
+                           : whole((double)weight.count * (double)loader->settings.intervals[id]);
+        weight.total =
+            corrections_apply(&loader->corrections, id, row_number(event, binding->thread), time, weight.total);
+        if (!window_holds(&profile->window, time, identity)) {
             continue;
         }
         loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
@@ -127,10 +135,10 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
              !sort_out(loader, series, cell.stack, state_of(loader, binding, event) != ASLEEP, weight.count))) {
             continue;
         }
-        weight.total = binding->rule->total
-                           ? total_of(binding, event)
-                           : whole((double)weight.count * (double)loader->settings.intervals[id]);
-        weight.count = id == SERIES_LOCK ? locks_count_waits(loader, event, cell.thread) : weight.count;
+        if (id == SERIES_LOCK && !count_idleness(profile, series, cell.stack, weight.total)) {
+            continue;
+        }
+        weight.count = id == SERIES_LOCK ? locks_count_waits(loader, event, identity) : weight.count;
         profile_add_sample(profile, id, cell, within_chunk(loader, time), weight);
         if (loader->has_marks) {
             series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
@@ -139,22 +147,26 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
     }
 }
 
-static void add_survivor(Loader *loader, const Binding *binding, const Row *event) {
+static void add_survivor(Loader *loader, const Binding *binding, const Row *event, SeriesId id) {
     Cell cell = {stack_of(loader, binding, event, 0),
                  constants_thread(&loader->constants, event, binding->thread), 0};
-    heaps_add(loader->profile, loader->settings.process,
-              (Survivor){time_of(binding, event), chunk_time(event->chunk, row_named(event, "allocationTime")),
-                         cell, total_of(binding, event)});
+    Survivor survivor = {loader->datadog_census.time, time_of(binding, event), cell, total_of(binding, event)};
+    if (id == SERIES_LIVE) {
+        survivor.census = survivor.allocated;
+        survivor.allocated = chunk_time(event->chunk, row_named(event, "allocationTime"));
+    }
+    loader->datadog_census.objects += id == SERIES_DATADOG_LIVE;
+    heaps_add(loader->profile, loader->settings.process + id, survivor);
 }
 
 static void add_moment(Loader *loader, const Binding *binding, const Row *event, SeriesId id,
                        uint32_t verdict) {
     Profile *profile = loader->profile;
     Run run = run_of(binding, event, false);
-    Moment moment = {
-        profile_thread_identity(profile, constants_thread(&loader->constants, event, binding->thread)),
-        .span = {run.start, run.start + whole(run.step * (double)(run.count - 1))}, .count = run.count,
-        .each = loader->settings.intervals[id], .stack = stack_of(loader, binding, event, verdict)};
+    Moment moment = {constants_identity(&loader->constants, event, binding->thread),
+                     .span = {run.start, run.start + whole(run.step * (double)(run.count - 1))},
+                     .count = run.count, .each = loader->settings.intervals[id],
+                     .stack = stack_of(loader, binding, event, verdict)};
     if (id == SERIES_LOCK) {
         bool is_lock =
             loader->has_holds || row_find(event, "monitorClass") >= 0; /* the JDK's parks can be idle */
@@ -183,8 +195,8 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
     Profile *profile = loader->profile;
     uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
     Span window = profile->window.span;
-    Request request = {part_in(event, profile_thread_identity(profile, thread)), span_of(event).end, name,
-                       thread, .is_call = binding->rule != NULL};
+    Request request = {part_in(event, constants_identity(&loader->constants, event, binding->thread)),
+                       span_of(event).end, name, thread, .is_call = binding->rule != NULL};
     if (request.end >= window.start && request.first.span.start <= window.end &&
         request_is_chosen(profile->options, event)) {
         request.trace_id = string_in(profile, event, "traceId");
@@ -201,8 +213,7 @@ void take_span(Loader *loader, const Binding *binding, const Row *event) {
 
 void take_visit(Loader *loader, const Binding *binding, const Row *event) {
     if (loader->keeps_moments) {
-        uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
-        Part visit = part_in(event, profile_thread_identity(loader->profile, thread));
+        Part visit = part_in(event, constants_identity(&loader->constants, event, binding->thread));
         buffer_append(&loader->profile->requests.visits, &visit, sizeof visit);
     }
 }
@@ -211,8 +222,8 @@ void take_sample(Loader *loader, const Binding *binding, const Row *event) {
     Profile *profile = loader->profile;
     SeriesId id = series_of(loader, binding, event);
     uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
-    if (id == SERIES_LIVE && loader->has_censuses) {
-        add_survivor(loader, binding, event);
+    if ((id == SERIES_LIVE && loader->has_censuses) || id == SERIES_DATADOG_LIVE) {
+        add_survivor(loader, binding, event, id);
         return;
     }
     profile->series[id].events++;
@@ -237,11 +248,26 @@ void take_sample(Loader *loader, const Binding *binding, const Row *event) {
     }
 }
 
-void take_census(Loader *loader, const Binding *binding, const Row *event) {
+static void end_census(Loader *loader, Census census) {
     Span window = loader->profile->window.span;
-    uint64_t time = time_of(binding, event);
-    if (time >= window.start && time <= window.end) {
-        heaps_end_census(loader->profile, loader->settings.process, time, row_named(event, "objects"));
+    if (census.time >= window.start && census.time <= window.end) {
+        heaps_end_census(loader->profile, loader->settings.process + census.series, census);
+    }
+}
+
+void take_census(Loader *loader, const Binding *binding, const Row *event) {
+    end_census(loader, (Census){SERIES_LIVE, time_of(binding, event), row_named(event, "objects"),
+                                row_named(event, "heapUsed")});
+}
+
+void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event) {
+    (void)binding;
+    loader->datadog_census.heap_used = row_named(event, "size");
+}
+
+void end_datadog_census(Loader *loader) {
+    if (loader->datadog_census.objects) {
+        end_census(loader, loader->datadog_census);
     }
 }
 

@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+#define AT_START_UP "-XX:StartFlightRecording"
+enum { START_UP_MILLISECONDS = 5000 };
+
 typedef struct {
     Settings settings;
     bool any, is_ours, has_event, counts_time, is_datadog;
@@ -57,7 +60,8 @@ static void apply_datadog(Reading *reading, const Row *configuration) {
 static void conclude(Reading *reading) {
     Settings *settings = &reading->settings;
     if (reading->has_event && !reading->is_datadog) {
-        uint64_t wall = reading->wall_interval ? reading->wall_interval : reading->interval;
+        uint64_t wall =
+            reading->wall_interval || settings->stated_are_wall ? reading->wall_interval : reading->interval;
         uint64_t cpu = reading->interval ? reading->interval : 10 * MILLISECOND;
         settings->intervals[SERIES_EXECUTION] = reading->counts_time ? cpu : 0;
         settings->intervals[SERIES_WALL] = wall ? wall : 50 * MILLISECOND;
@@ -75,6 +79,7 @@ void settings_read(Settings *settings, const Chunk *chunk) {
     const Type *datadog = types_named(&chunk->types, "datadog.DatadogProfilerConfig");
     const Type *jvm = types_named(&chunk->types, "jdk.JVMInformation");
     uint64_t process = settings->process;
+    bool began_with_jvm = false;
     Reading reading = {.is_datadog = types_named(&chunk->types, "datadog.ExecutionSample") != NULL};
     Buffer name = {0}, value = {0};
     EventRecord event;
@@ -83,6 +88,11 @@ void settings_read(Settings *settings, const Chunk *chunk) {
          (active || datadog || jvm) && chunk_next_event(chunk, &records, &event);) {
         if (event.type == jvm && row_read(&row, chunk, jvm, &event.body)) {
             process = hash_word(row_named(&row, "jvmStartTime"), row_named(&row, "pid") << 44);
+            buffer_clear(&value);
+            row_text(&row, row_find(&row, "jvmArguments"), &value);
+            began_with_jvm = memmem(buffer_text(&value).data, value.size, AT_START_UP, strlen(AT_START_UP)) &&
+                             chunk->header.start_time / MILLISECOND <
+                                 row_named(&row, "jvmStartTime") + START_UP_MILLISECONDS;
         }
         if ((event.type != active && event.type != datadog) ||
             !row_read(&row, chunk, event.type, &event.body)) {
@@ -107,4 +117,5 @@ void settings_read(Settings *settings, const Chunk *chunk) {
         *settings = reading.settings;
     }
     settings->process = process;
+    settings->began_with_jvm = began_with_jvm;
 }

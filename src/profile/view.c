@@ -96,6 +96,15 @@ bool series_goes_by_total(const Profile *profile, SeriesId series) {
     return !profile->series[series].lacks_total && profile->series[series].sum.total > 0;
 }
 
+uint64_t series_common_weight(const Series *series) {
+    uint64_t each = series->sum.total / series->sum.count;
+    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
+        Weight weight = series_weight(series, number);
+        each = weight.total == weight.count * each ? each : 0;
+    }
+    return each;
+}
+
 const char *series_unit(const Profile *profile, SeriesId series) {
     return !series_goes_by_total(profile, series) ? "samples"
            : series_kind(series)->in_bytes        ? "bytes"

@@ -22,6 +22,9 @@ static inline Weight view_weight(const View *view, uint32_t path) {
     return BUFFER_ITEMS(&view->weights, Weight)[path - 1];
 }
 
+/* What each sample weighs if all weigh the same, else 0. The series has some. */
+uint64_t series_common_weight(const Series *series);
+
 /* Whether shares are best taken of the totals; else of the counts. */
 bool series_goes_by_total(const Profile *profile, SeriesId series);
 

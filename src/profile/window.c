@@ -1,9 +1,9 @@
 #include "profile/window.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 #include <time.h>
 
+#include "base/min_max.h"
 #include "jfr/reader.h"
 
 static bool asks_for_requests(const Options *options) {

@@ -1,10 +1,10 @@
 #include "push/courier.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "os/clock.h"
 #include "push/part_times.h"

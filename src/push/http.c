@@ -1,10 +1,10 @@
 #include "push/http.h"
 
 #include <curl/curl.h>
-#include <sys/param.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/min_max.h"
 #include "base/quantity.h"
 
 enum { LONGEST_REPLY = 128 * KILOBYTE, SHORTEST_SECRET = 4, LONGEST_RETRY_AFTER_S = 3600 };

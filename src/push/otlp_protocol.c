@@ -1,6 +1,6 @@
 /* OTLP over HTTP. A lane is a kind of sample, and an item is a stack of one thread with its sum. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "push/protocol.h"
 #include "report/otlp.h"

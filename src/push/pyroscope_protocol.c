@@ -2,8 +2,8 @@
  * wrongly keep their numbers, and are left out. A request has one sample rate, so profiler.WallClockSample has
  * a lane of its own. */
 #include <inttypes.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "jfr/rewrite.h"
 #include "push/protocol.h"

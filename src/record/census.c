@@ -1,8 +1,7 @@
 #include "record/census.h"
 
-#include <sys/param.h>
-
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 #include "jfr/survivor.h"
 #include "jfr/wire.h"
@@ -144,7 +143,7 @@ void census_take(Census *census, uint64_t ticks, CensusOccasion occasion) {
         desk_account(desk, ACCOUNT_LIVE)->lost[LOSS_DISK] += occasion == CENSUS_IF_DUE ? 0 : bytes;
         return;
     }
-    wire_event(desk->out, TYPE_CENSUS, 2, (uint64_t[]){ticks, count});
+    wire_event(desk->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, tracker->heap_used});
     census->collected = collected;
     census->last = ticks;
 }

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/min_max.h"
 #include "hotspot/compilers.h"
 #include "hotspot/fine_records.h"
 #include "jfr/schema.h"
@@ -52,6 +52,7 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
                                        : "cpu"},
         {"live", kinds->live ? "true" : "false"},
         {"filter", kinds->filter},
+        {"nobatch", options->no_batch ? "true" : "false"},
         {"trace", kinds->trace},
         {"engine", engine},
         {"polling", kinds->cpu && !options->user_only ? "true" : "false"},

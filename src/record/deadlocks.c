@@ -2,9 +2,9 @@
  *
  * A thread in such a wait gives up nothing. So if no wait of a cycle has ended while the owners were read, the
  * cycle is real. */
-#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "hotspot/method.h"
 #include "os/clock.h"
 #include "record/waiters.h"

@@ -18,6 +18,7 @@ typedef struct Desk {
      * which for an urgent event is as far as for a CPU sample. */
     bool (*make_room)(void *writer, bool is_urgent);
     void *writer;
+    bool unbatched; /* each wall-clock sample is an event of its own, of the type that older viewers know */
 
     Shelf shelf;
     Buffer unshelved;
@@ -34,6 +35,15 @@ static inline bool desk_admit(const Desk *desk, AccountId id, uint64_t weight) {
     *(room ? &account->recorded : &account->lost[LOSS_DISK]) += weight;
     return room;
 }
+
+/* Wall-clock samples of one stack, at even steps. */
+typedef struct {
+    uint64_t first, span; /* in ticks */
+    uint64_t count, state;
+} WallRun;
+
+/* The last two are keys. */
+void desk_write_wall(const Desk *desk, WallRun run, uint64_t thread, uint64_t stack);
 
 /* The key of a stack on the shelf. Like names_stack it can void other keys, so ask for it first. */
 static inline uint64_t desk_shelved_stack(Desk *desk, uint32_t number, bool truncated) {

@@ -1,7 +1,6 @@
 #include "record/evidence.h"
 
-#include <sys/param.h>
-
+#include "base/min_max.h"
 #include "hotspot/code.h"
 #include "hotspot/compilers.h"
 #include "jfr/wire.h"

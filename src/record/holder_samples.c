@@ -1,7 +1,7 @@
 /* Samples the threads that hold locks while others wait. A sample counts only if its thread holds the lock
  * while its stack is read, and weighs as much as the waiting that goes on meanwhile. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"

@@ -77,9 +77,9 @@ Holder holder_of(const Roster *roster, const WaitCopy *copy) {
     if (object) {
         return (Holder){heap_thread_id(object), mounted_java_thread(object), object};
     }
-    VirtualThread mounted;
+    MountedThread mounted;
     mounted_read(slot->java_thread, &mounted);
-    uint64_t java_id = mounted.id ? mounted.id : slot->java_id;
+    uint64_t java_id = mounted.is_virtual ? mounted.id : slot->java_id;
     return (Holder){owner.java_id ? owner.java_id : java_id, .java_thread = slot->java_thread};
 }
 

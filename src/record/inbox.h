@@ -15,7 +15,7 @@ typedef struct {
     uint32_t slot;
     pid_t tid;                      /* 0, unless the slot does not name the thread; ... */
     char os_name[THREAD_NAME_SIZE]; /* ... then this does */
-    VirtualThread mounted;
+    MountedThread mounted;
     uint32_t frame_count;
     bool truncated;
     CodePosition position;
@@ -80,7 +80,7 @@ typedef struct {
         SpanPart span;
         uint64_t length;
     };
-    VirtualThread mounted;
+    MountedThread mounted;
     uint32_t frame_count, text_size;
     bool truncated;
     Frame frames[];
@@ -94,12 +94,16 @@ typedef struct {
 /* A wall-clock signal carries this, plus the number of its thread's slot. */
 #define WALL_COOKIE UINT64_C(0x6a706c7700000000)
 
+/* To a thread without a slot it carries this, plus the number of samples. */
+#define OVERFLOW_COOKIE UINT64_C(0x6a706c6f00000000)
+
 typedef struct {
     RingSet rings;
     atomic_bool counts_events; /* then `rings` hold Observations, and not Samples */
     RingSet other_rings;       /* of Observations, which so can't crowd out a Sample. */
     AccountNews news[ACCOUNT_COUNT];
-    atomic_int wall_signal;  /* 0 until the writer may signal threads */
+    atomic_int wall_signal; /* 0 until the writer may signal threads */
+    _Atomic uint64_t wall_interval;
     atomic_bool has_adopted; /* some waits, since the writer last looked */
     Roster roster;
     uint32_t stack_depth;

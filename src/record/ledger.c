@@ -1,6 +1,5 @@
 #include "record/ledger.h"
 
-#include "base/unicode.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
 
@@ -92,17 +91,34 @@ uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
     return slot->key;
 }
 
-uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const VirtualThread *mounted) {
-    if (!mounted->id || mounted->id == slot_at(ledger, slot)->java_id) {
-        return ledger_thread_key(ledger, slot);
+/* A thread that has left Java and come back, as `main` does at the end, has another id and keeps its old name.
+ */
+bool ledger_has_other_name(Ledger *ledger, uint32_t number, const MountedThread *mounted) {
+    const ThreadSlot *slot = slot_at(ledger, number);
+    if (!mounted->id || mounted->id != slot->java_id || !*mounted->name) {
+        return mounted->is_virtual && mounted->id && mounted->id != slot->java_id;
     }
-    Buffer name = {0};
-    for (const char *at = mounted->name; *at; at++) {
-        unicode_append(&name, (uint8_t)*at);
+    pthread_mutex_lock(&ledger->roster->lock);
+    Text known = roster_thread_name(slot).java_name;
+    bool is_same = mounted->is_cut ? text_starts_with(known, mounted->name) : text_is(known, mounted->name);
+    pthread_mutex_unlock(&ledger->roster->lock);
+    return !is_same;
+}
+
+uint64_t ledger_stranger_key(Ledger *ledger, pid_t tid, const MountedThread *mounted, const char *os_name) {
+    Text name = text_of(mounted->name);
+    if (mounted->is_virtual) {
+        return pools_virtual_thread(ledger->pools, mounted->id, name);
     }
-    uint64_t key = pools_virtual_thread(ledger->pools, mounted->id, buffer_text(&name));
-    buffer_free(&name);
-    return key;
+    return pools_thread(ledger->pools, name.size
+                                           ? &(ThreadName){name, name, (uint64_t)tid, .java_id = mounted->id}
+                                           : &(ThreadName){text_of(os_name), .os_id = (uint64_t)tid});
+}
+
+uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const MountedThread *mounted) {
+    return ledger_has_other_name(ledger, slot, mounted)
+               ? ledger_stranger_key(ledger, slot_at(ledger, slot)->os_id, mounted, "")
+               : ledger_thread_key(ledger, slot);
 }
 
 /* The lock is taken for one slot at a time, because threads that are starting wait for it. */

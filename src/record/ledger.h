@@ -31,8 +31,12 @@ void ledger_dismiss(Ledger *ledger, uint32_t ended, bool keep_lines);
 
 uint64_t ledger_thread_key(Ledger *ledger, uint32_t slot);
 
-/* That of the virtual thread that it carries, if there is one. */
-uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const VirtualThread *mounted);
+/* Whether a sample's thread is a virtual one, or has been renamed since its slot was named. */
+bool ledger_has_other_name(Ledger *ledger, uint32_t slot, const MountedThread *mounted);
+
+/* These go by the name at the sample. The second is for a thread without a slot. */
+uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const MountedThread *mounted);
+uint64_t ledger_stranger_key(Ledger *ledger, pid_t tid, const MountedThread *mounted, const char *os_name);
 
 /* Writes a line for each thread that had samples due, or with `every_thread` for each that ran, and fills in
  * the period and writes that. Follow it with one of the next two. */

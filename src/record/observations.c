@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "jfr/wire.h"
 #include "record/thread_filter.h"
 
@@ -12,12 +12,9 @@ typedef struct {
     uint32_t slot;
 } Keys;
 
-static uint64_t key_of_stranger(const Desk *desk, pid_t tid) {
-    return pools_thread(&desk->names->pools, &(ThreadName){text_of("ended thread"), .os_id = (uint64_t)tid});
-}
-
-static uint64_t key_of_thread(const Desk *desk, uint32_t slot, pid_t tid) {
-    return slot == OTHER_THREADS ? key_of_stranger(desk, tid) : ledger_thread_key(desk->ledger, slot);
+static uint64_t key_of_thread(const Desk *desk, uint32_t slot, pid_t tid, const MountedThread *mounted) {
+    return slot == OTHER_THREADS ? ledger_stranger_key(desk->ledger, tid, mounted, "ended thread")
+                                 : ledger_mounted_key(desk->ledger, slot, mounted);
 }
 
 static uint32_t find_java_thread(Observations *observations, uint64_t java_id) {
@@ -37,7 +34,7 @@ static uint64_t key_of_holder(Observations *observations, const Wait *wait) {
     const Desk *desk = observations->desk;
     if (!wait->holder_java_id) {
         pid_t tid = wait->holder_tid;
-        return tid ? key_of_thread(desk, ledger_find_thread(desk->ledger, tid), tid) : 0;
+        return tid ? key_of_thread(desk, ledger_find_thread(desk->ledger, tid), tid, &(MountedThread){0}) : 0;
     }
     uint32_t slot = find_java_thread(observations, wait->holder_java_id);
     if (slot != OTHER_THREADS) {
@@ -51,7 +48,7 @@ static uint64_t key_of_holder(Observations *observations, const Wait *wait) {
 
 static void write_running(const Observations *observations, const Observation *sample, Keys keys) {
     const Desk *desk = observations->desk;
-    uint64_t count = sample->weight / observations->wall_interval;
+    uint64_t count = sample->weight / observations->desk->inbox->wall_interval;
     if (sample->position.nmethod) {
         bool auditable = !desk->names->lacks_a_name;
         if (auditable) {
@@ -59,8 +56,7 @@ static void write_running(const Observations *observations, const Observation *s
         }
         evidence_write_position(sample->position, auditable, keys.ticks, desk->out);
     }
-    wire_event(desk->out, TYPE_WALL_SAMPLE, 6,
-               (uint64_t[]){keys.ticks, keys.thread, keys.stack, STATE_RUNNABLE_KEY, count, 0});
+    desk_write_wall(desk, (WallRun){keys.ticks, .count = count, STATE_RUNNABLE_KEY}, keys.thread, keys.stack);
 }
 
 /* The standard events have no weight, so one that stands for several is as long as all of them. */
@@ -94,11 +90,11 @@ static void write_deadlock(Observations *observations, const Observation *member
 
 /* They are spread evenly over the time that it was away. */
 static void write_unmounted(const Observations *observations, const Observation *sample, Keys keys) {
-    uint64_t count = MAX(sample->weight / MAX(observations->wall_interval, 1), 1);
+    uint64_t count = MAX(sample->weight / MAX(observations->desk->inbox->wall_interval, 1), 1);
     uint64_t length = MIN(sample->length, keys.ticks), step = length / count;
-    wire_event(observations->desk->out, TYPE_WALL_SAMPLE, 6,
-               (uint64_t[]){keys.ticks - length + step / 2, keys.thread, keys.stack, STATE_SLEEPING_KEY, count,
-                            (count - 1) * step});
+    desk_write_wall(observations->desk,
+                    (WallRun){keys.ticks - length + step / 2, (count - 1) * step, count, STATE_SLEEPING_KEY},
+                    keys.thread, keys.stack);
 }
 
 /* As the JDK writes it, the method is not in its own stack. */
@@ -147,9 +143,7 @@ static void write_with_stack(Observations *observations, const Observation *samp
     Desk *desk = observations->desk;
     size_t own = sample->type == OBSERVED_CALL && sample->frame_count > 1;
     keys.stack = names_stack(desk->names, sample->frames + own, sample->frame_count - own, sample->truncated);
-    keys.thread = keys.slot == OTHER_THREADS && !sample->mounted.id
-                      ? key_of_stranger(desk, sample->tid)
-                      : ledger_mounted_key(desk->ledger, keys.slot, &sample->mounted);
+    keys.thread = key_of_thread(desk, keys.slot, sample->tid, &sample->mounted);
     switch (sample->type) {
     case OBSERVED_RUNNING: write_running(observations, sample, keys); break;
     case OBSERVED_UNMOUNTED: write_unmounted(observations, sample, keys); break;

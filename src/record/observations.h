@@ -9,8 +9,7 @@ enum { REMEMBERED_HOLDERS = 256 };
 typedef struct {
     Desk *desk;
     Census *census;
-    const char *filter; /* of the wall clock */
-    uint64_t wall_interval;
+    const char *filter;                          /* of the wall clock */
     uint32_t slot_of_holder[REMEMBERED_HOLDERS]; /* a guess, by Java id */
 } Observations;
 

@@ -1,8 +1,8 @@
 #include "record/others.h"
 
-#include <sys/param.h>
 #include <unistd.h>
 
+#include "base/min_max.h"
 #include "record/shares.h"
 
 static bool prepare_rings(Inbox *inbox, const Options *options) {
@@ -33,8 +33,8 @@ bool others_prepare(Others *others, const Options *options, const Kinds *kinds, 
         }
         return false;
     }
-    others->observations =
-        (Observations){desk, &others->census, .filter = others->wall.filter, .wall_interval = kinds->wall};
+    others->observations = (Observations){desk, &others->census, .filter = others->wall.filter};
+    desk->inbox->wall_interval = kinds->wall;
     desk_account(desk, ACCOUNT_WALL)->is_open = kinds->wall;
     desk_account(desk, ACCOUNT_ALLOC)->is_open = kinds->alloc;
     desk_account(desk, ACCOUNT_LIVE)->is_open = kinds->live;

@@ -5,10 +5,10 @@
  * The copy counts against `maxsize` too: the file grows to two thirds of it, and is then cut to one. */
 #include "record/retention.h"
 
-#include <sys/param.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/file.h"
 

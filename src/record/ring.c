@@ -1,13 +1,12 @@
 /* The reader's side. In a ring each record follows its size; a size of 0 means "go back to the start". */
 #include "record/ring.h"
 
-#include <sys/param.h>
-
 #include "base/memory.h"
+#include "base/min_max.h"
 
 bool rings_init(RingSet *set, size_t bytes, size_t largest_record, size_t cpus) {
     enum { AMPLE = 256 * 1024, RINGS_FOR_A_CPU = 2 };
-    set->largest_record = roundup(largest_record, sizeof(uint64_t)) + sizeof(uint64_t);
+    set->largest_record = round_up(largest_record, sizeof(uint64_t)) + sizeof(uint64_t);
     set->ring_size = MAX(MIN(AMPLE, bytes / (RINGS_FOR_A_CPU * cpus) / 64 * 64), 2 * set->largest_record);
     set->count = MIN(bytes / set->ring_size, MOST_RINGS);
     uint8_t *memory = set->count >= 2 ? memory_allocate(set->count * set->ring_size) : NULL;

@@ -1,6 +1,6 @@
 /* The producers' side of ring.h, which runs in signal handlers. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "record/ring.h"
 
 static uint64_t *size_at(const RingSet *set, const Ring *ring, uint64_t position) {
@@ -36,7 +36,7 @@ Claim rings_claim(RingSet *set) {
 
 bool rings_publish(const RingSet *set, Claim claim, size_t size) {
     Ring *ring = claim.ring;
-    size = roundup(size, sizeof(uint64_t)) + sizeof(uint64_t);
+    size = round_up(size, sizeof(uint64_t)) + sizeof(uint64_t);
     *size_at(set, ring, ring->claimed_at) = size;
     uint64_t head = ring->claimed_at + size;
     atomic_store_explicit(&ring->head, head, memory_order_release);   /* pairs with rings_drain */

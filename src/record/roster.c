@@ -5,13 +5,14 @@
 #include "base/memory.h"
 #include "os/clock.h"
 
-enum { USUAL_NAME = 48, TABLE_BYTES_FOR_A_SLOT = 3 * sizeof(TableSlot) };
+enum { USUAL_NAME = 48, OVERFLOW_FOR_A_SLOT = 8, TABLE_BYTES_FOR_A_SLOT = 3 * sizeof(TableSlot) };
 
 bool roster_init(Roster *roster, size_t bytes, size_t bytes_beside) {
     pthread_mutex_init(&roster->lock, NULL);
     roster->capacity =
         (uint32_t)(bytes / (sizeof(ThreadSlot) + bytes_beside + TABLE_BYTES_FOR_A_SLOT + USUAL_NAME));
     roster->name_budget = (size_t)roster->capacity * USUAL_NAME;
+    roster->overflow.capacity = OVERFLOW_FOR_A_SLOT * roster->capacity;
     roster->used = OTHER_THREADS + 1;
     roster->slots = memory_allocate(roster->capacity * sizeof(ThreadSlot));
     return roster->slots != NULL;
@@ -37,6 +38,7 @@ void roster_free(Roster *roster) {
     }
     memory_free(roster->slots, roster->capacity * sizeof(ThreadSlot));
     table_free(&roster->by_tid);
+    overflow_free(&roster->overflow);
     pthread_mutex_destroy(&roster->lock);
 }
 
@@ -47,8 +49,10 @@ uint32_t roster_find(const Roster *roster, pid_t tid) {
 uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu) {
     uint32_t number = roster->free ? roster->free : roster->used;
     if (number >= roster->capacity || !table_put(&roster->by_tid, (uint64_t)tid, number)) {
+        overflow_add(&roster->overflow, tid, 0);
         return OTHER_THREADS;
     }
+    overflow_remove(&roster->overflow, tid);
     ThreadSlot *slot = &roster->slots[number];
     if (roster->free) {
         roster->free = slot->next;
@@ -71,6 +75,10 @@ uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t c
 }
 
 void roster_name(Roster *roster, uint32_t number, const JavaThread *thread) {
+    if (number == OTHER_THREADS) {
+        overflow_add(&roster->overflow, thread->tid, thread->address);
+        return;
+    }
     ThreadSlot *slot = &roster->slots[number];
     const char *java_name = thread->name;
     slot->java_thread = thread->address;

@@ -12,6 +12,7 @@
 #include "jfr/pools.h"
 #include "jfr/tally.h"
 #include "os/proc.h"
+#include "record/overflow.h"
 
 /* Slot 0 is for threads that have none of their own. */
 enum { OTHER_THREADS = 0, LONGEST_JAVA_NAME = 1024 };
@@ -62,6 +63,7 @@ typedef struct {
     atomic_uint used; /* slots from here on were never touched */
     uint32_t free, ended;
     Table by_tid;
+    Overflow overflow;
     uint64_t admitted;
     size_t name_budget;
     _Atomic uint64_t closing_cpu; /* the process's clock when sampling stopped; 0 until then */
@@ -76,7 +78,8 @@ void roster_free(Roster *roster);
 /* OTHER_THREADS if the thread has no live slot. */
 uint32_t roster_find(const Roster *roster, pid_t tid);
 
-/* Accounts for the thread from when its clock read `cpu`. Returns OTHER_THREADS if no slot is free. */
+/* Accounts for the thread from when its clock read `cpu`. If no slot is free, it goes to the overflow,
+ * and the result is OTHER_THREADS. */
 uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu);
 
 void roster_name(Roster *roster, uint32_t number, const JavaThread *thread);

@@ -1,9 +1,8 @@
 #include "record/shelf.h"
 
-#include <sys/param.h>
-
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 
 typedef struct ShelfNode {
     uint64_t piece[SHELF_PIECE / sizeof(uint64_t)];
@@ -53,7 +52,7 @@ static uint32_t add_node(Shelf *shelf, const Node *node) {
 
 uint32_t shelf_put(Shelf *shelf, const void *value, size_t size) {
     uint32_t number = 0;
-    for (size_t left = howmany(size, SHELF_PIECE); left-- > 0;) {
+    for (size_t left = round_up(size, SHELF_PIECE) / SHELF_PIECE; left-- > 0;) {
         Node node = {.parent = number};
         memcpy(node.piece, (const char *)value + left * SHELF_PIECE,
                MIN(SHELF_PIECE, size - left * SHELF_PIECE));

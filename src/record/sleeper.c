@@ -7,17 +7,17 @@
 
 enum { WALK_TRIES = 3 };
 
-ThreadActivity sleeper_examine(const ThreadSlot *slot, pid_t tid, bool with_native_frames, Sleeper *sleeper) {
+ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_frames, Sleeper *sleeper) {
     for (int tries = 0; tries < WALK_TRIES; tries++) {
         Whereabouts found = proc_thread_whereabouts(tid);
         if (found.activity != THREAD_ASLEEP) {
             return found.activity;
         }
-        Address thread = slot->java_thread;
+        Address thread = java_thread;
         sleeper->stack = (Stack){sleeper->stack.frames, .limit = sleeper->stack.limit};
         guard_begin();
         thread = thread_is_java(thread) && thread_tid(thread) == tid ? thread : 0;
-        sleeper->mounted = (VirtualThread){0};
+        sleeper->mounted = (MountedThread){0};
         mounted_read(thread, &sleeper->mounted);
         sleeper->is_at_monitor = monitor_awaited(thread) || load_pointer(thread, vm.monitor.waited_on);
         walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, with_native_frames, &sleeper->stack);

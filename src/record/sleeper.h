@@ -2,15 +2,15 @@
 #pragma once
 
 #include "hotspot/mounted.h"
-#include "record/roster.h"
+#include "os/proc.h"
 #include "walk/frame.h"
 
 typedef struct {
     Stack stack; /* the caller gives its frames and limit */
-    VirtualThread mounted;
+    MountedThread mounted;
     bool is_at_monitor; /* it waits to enter one, or on one */
     uint64_t cpu;       /* the caller reads the thread's clock into this first */
 } Sleeper;
 
 /* A walk holds if the thread's clock stood still during it. Else `cpu` is read again, and it is tried anew. */
-ThreadActivity sleeper_examine(const ThreadSlot *slot, pid_t tid, bool with_native_frames, Sleeper *sleeper);
+ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_frames, Sleeper *sleeper);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/claim.h"
 #include "os/clock.h"
 #include "os/file.h"

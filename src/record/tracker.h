@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     Tracked *places;
     uint32_t capacity;
-    atomic_uint touched;   /* places from here on were never used */
-    atomic_uint collected; /* objects of earlier epochs have survived a collection */
-    atomic_bool crowded;   /* the writer is short of room for their stacks */
+    atomic_uint touched;        /* places from here on were never used */
+    atomic_uint collected;      /* objects of earlier epochs have survived a collection */
+    _Atomic uint64_t heap_used; /* bytes, soon after the last collection */
+    atomic_bool crowded;        /* the writer is short of room for their stacks */
 } Tracker;

@@ -1,8 +1,7 @@
 #include "record/waiters.h"
 
-#include <sys/param.h>
-
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/method.h"
 #include "hotspot/monitors.h"
@@ -100,7 +99,7 @@ static void record_piece(Waiters *waiters, const WaitCopy *copy, uint64_t until)
         piece->weight = piece->wait.length * copy->stands_for;
         observations_offer(waiters->observations, piece);
     }
-    uint64_t interval = waiters->observations->wall_interval;
+    uint64_t interval = waiters->observations->desk->inbox->wall_interval;
     if (copy->wait.is_unmounted && interval && wall_since && wall_since < until) {
         piece->type = OBSERVED_UNMOUNTED;
         piece->length = until - MAX(copy->recorded, wall_since);

@@ -1,8 +1,7 @@
 #include "record/waits.h"
 
-#include <sys/param.h>
-
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/monitors.h"
 

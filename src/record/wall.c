@@ -1,11 +1,9 @@
 #include "record/wall.h"
 
-#include <sys/param.h>
-
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/monitors.h"
-#include "jfr/wire.h"
 #include "os/clock.h"
 #include "record/sleeper.h"
 #include "record/thread_filter.h"
@@ -22,12 +20,16 @@ enum { ROUNDS_UNTIL_DORMANT = 20 };
 
 #define ANSWER_PATIENCE SECOND
 
+/* A round that is this late was held up with the whole process, as by SIGSTOP or a debugger. */
+#define SHORTEST_STOP (250 * MILLISECOND)
+#define PAUSE_AFTER_STOP (50 * MILLISECOND)
+
 /* Times are in rounds. */
 typedef struct Watch {
     pid_t tid; /* 0 if the slot is not watched */
     uint32_t namings;
     uint32_t stack;   /* on the shelf, while it is asleep; else 0 */
-    uint32_t mounted; /* likewise, the VirtualThread that is pinned to it */
+    uint32_t mounted; /* likewise, its MountedThread if that has another name */
     bool truncated, excluded;
     bool is_unwanted;               /* by its name; Java code can have added it all the same */
     uint64_t first_seen, last_seen; /* in ticks: the looks at the sleep that is not written yet */
@@ -79,10 +81,11 @@ typedef struct {
 
 static uint64_t key_of_thread(Wall *wall, const Watch *watch) {
     Desk *desk = wall->desk;
-    VirtualThread mounted = {0};
+    MountedThread mounted = {0};
     if (watch->mounted) {
         shelf_get(&desk->shelf, watch->mounted, &desk->unshelved);
-        mounted = desk->unshelved.failed ? mounted : *BUFFER_ITEMS(&desk->unshelved, VirtualThread);
+        memcpy(&mounted, desk->unshelved.data,
+               desk->unshelved.failed ? 0 : MIN(desk->unshelved.size, sizeof mounted));
     }
     return ledger_mounted_key(desk->ledger, number_of(wall, watch), &mounted);
 }
@@ -94,9 +97,8 @@ static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stac
     if (run.count && desk_admit(desk, ACCOUNT_WALL, run.count * interval)) {
         uint64_t key = stack ? names_stack(desk->names, stack->frames, stack->count, stack->truncated)
                              : desk_shelved_stack(desk, watch->stack, watch->truncated);
-        wire_event(desk->out, TYPE_WALL_SAMPLE, 6,
-                   (uint64_t[]){run.first, key_of_thread(wall, watch), key, run.state, run.count,
-                                run.count > 1 ? run.last - run.first : 0});
+        desk_write_wall(desk, (WallRun){run.first, run.last - run.first, run.count, run.state},
+                        key_of_thread(wall, watch), key);
     }
 }
 
@@ -146,7 +148,10 @@ static void begin_sleep(Wall *wall, Watch *watch, const Sleeper *sleeper, uint64
     const Stack *stack = &sleeper->stack;
     Shelf *shelf = &wall->desk->shelf;
     uint32_t number = shelf_put(shelf, stack->frames, stack->count * sizeof(Frame));
-    uint32_t mounted = sleeper->mounted.id ? shelf_put(shelf, &sleeper->mounted, sizeof sleeper->mounted) : 0;
+    uint32_t mounted =
+        ledger_has_other_name(wall->desk->ledger, number_of(wall, watch), &sleeper->mounted)
+            ? shelf_put(shelf, &sleeper->mounted, offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
+            : 0;
     bool is_same = number == watch->stack && stack->truncated == watch->truncated && mounted == watch->mounted;
     end_sleep(wall, watch, is_same ? watch->written : watch->known);
     give_up_on_signal(wall, watch);
@@ -174,9 +179,10 @@ static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
     watch->last_active = has_run && watch->cpu ? wall->round : watch->last_active;
     slot_of(wall, watch)->sampled = true;
     ThreadActivity activity =
-        sleeper_examine(slot_of(wall, watch), watch->tid, wall->with_native_frames, &sleeper);
+        sleeper_examine(slot_of(wall, watch)->java_thread, watch->tid, wall->with_native_frames, &sleeper);
     watch->cpu = sleeper.cpu;
-    if (activity == THREAD_ASLEEP && sleeper.mounted.id && sleeper.is_at_monitor && monitors_unmount()) {
+    if (activity == THREAD_ASLEEP && sleeper.mounted.is_virtual && sleeper.is_at_monitor &&
+        monitors_unmount()) {
         end_sleep(wall, watch, watch->known); /* it is pinned, but the monitor's events cover this wait */
         watch->written = until;
     } else if (activity == THREAD_ASLEEP) {
@@ -200,12 +206,14 @@ static void plan_block(Wall *wall, Watch *watch, uint64_t start) {
     watch->look = start + draw(wall, length);
 }
 
+bool wall_wants(const Wall *wall, pid_t tid, const char *name) {
+    return !text_starts_with(text_of(name), "jplumb ") && thread_filter_passes(wall->filter, tid, name);
+}
+
 static bool is_unwanted(const Wall *wall, const Watch *watch) {
     Roster *roster = &wall->desk->inbox->roster;
     pthread_mutex_lock(&roster->lock);
-    const char *name = roster_thread_name(slot_of(wall, watch)).os_name.data;
-    bool wanted =
-        !text_starts_with(text_of(name), "jplumb ") && thread_filter_passes(wall->filter, watch->tid, name);
+    bool wanted = wall_wants(wall, watch->tid, roster_thread_name(slot_of(wall, watch)).os_name.data);
     pthread_mutex_unlock(&roster->lock);
     return !wanted;
 }
@@ -244,11 +252,26 @@ static void make_round(Wall *wall, uint64_t first_missed) {
         watched += watch->tid != 0;
         *(is_active(wall, watch) ? &active : &dormant) += watch->tid && !watch->excluded;
     }
+    watched += (uint32_t)wall_sample_overflow(wall, wall->round + 1 - first_missed);
     size_t unwatched = roster->used == roster->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
     desk_account(wall->desk, ACCOUNT_WALL)->lost[LOSS_MEMORY] +=
         unwatched * (wall->round + 1 - first_missed) * wall->interval;
     wall->active = active;
     wall->dormant = dormant;
+}
+
+/* After the process was stopped, every thread runs for a moment, to go back to its wait. So those that were
+ * asleep count as asleep for all of the stop but their CPU time. */
+static void sleep_through_stop(Wall *wall, uint64_t round) {
+    for (uint32_t number = OTHER_THREADS + 1; number < wall->desk->inbox->roster.used; number++) {
+        Watch *watch = &wall->watches[number];
+        uint64_t cpu = watch->stack ? clock_read(clock_of_thread(watch->tid)) : 0;
+        uint64_t awake = cpu >= watch->cpu ? (cpu - watch->cpu) / wall->interval : round;
+        if (watch->stack && round - MIN(awake, round) > watch->known) {
+            watch->known = round - awake;
+            see_asleep(wall, watch);
+        }
+    }
 }
 
 uint64_t wall_tend(Wall *wall, uint64_t ticks) {
@@ -258,7 +281,12 @@ uint64_t wall_tend(Wall *wall, uint64_t ticks) {
     uint64_t interval = wall->interval;
     if (!wall->due) {
         wall->began = ticks - interval; /* of round 0, which is never made; it may wrap */
+    } else if (ticks >= wall->due + SHORTEST_STOP && !wall->has_paused) {
+        sleep_through_stop(wall, (ticks - wall->began) / interval);
+        wall->has_paused = true;
+        return wall->due = ticks + PAUSE_AFTER_STOP;
     } else if (ticks >= wall->due) {
+        wall->has_paused = false;
         uint64_t next = wall->round + 1;
         wall->round = (ticks - wall->began) / interval;
         make_round(wall, next);

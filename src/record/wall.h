@@ -19,6 +19,7 @@ typedef struct {
     uint64_t began;           /* the ticks of round 0 */
     uint64_t round, due;      /* the last that was made; the ticks of the next, or 0 before the first */
     uint64_t chance;          /* the state of a random sequence */
+    bool has_paused;          /* the next round has been put off, after a stop */
     uint32_t active, dormant; /* threads, in the last round */
 } Wall;
 
@@ -35,3 +36,8 @@ void wall_settle(Wall *wall, bool all, bool last);
 
 /* Call before the slot of an ended thread is freed. */
 void wall_dismiss(Wall *wall, uint32_t slot);
+
+/* For the parts. The first tells whether a thread's name lets it be sampled. The second makes a round among the
+ * threads without a slot that stands for so many, and returns how many threads it covers. */
+bool wall_wants(const Wall *wall, pid_t tid, const char *name);
+size_t wall_sample_overflow(Wall *wall, uint64_t rounds);

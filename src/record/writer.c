@@ -1,9 +1,8 @@
 #include "record/writer.h"
 
-#include <sys/param.h>
-
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
 #include "os/scheduler.h"
@@ -101,8 +100,8 @@ static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) 
     if (!sample->tid || slot != sample->slot) {
         return ledger_mounted_key(&writer->ledger, slot, &sample->mounted);
     }
-    ThreadName stranger = {.os_name = text_of(sample->os_name), .os_id = (uint64_t)sample->tid};
-    return pools_thread(&writer->names.pools, &stranger);
+    const MountedThread *mounted = slot == OTHER_THREADS ? &sample->mounted : &(MountedThread){0};
+    return ledger_stranger_key(&writer->ledger, sample->tid, mounted, sample->os_name);
 }
 
 /* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */
@@ -296,7 +295,7 @@ static void *run(void *argument) {
 
 Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *continuity, size_t bytes_beside,
                       Error *error) {
-    Writer *writer = memory_allocate(roundup(sizeof *writer, MEMORY_SMALLEST_MAPPING)); /* for its alignment */
+    Writer *writer = memory_allocate(round_up(sizeof *writer, MEMORY_SMALLEST_MAPPING)); /* for its alignment */
     if (!writer) {
         error_set(error, "out of memory");
         return NULL;
@@ -317,7 +316,8 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
                                  &writer->batch.flush.records,
                                  continuity->origin,
                                  make_room,
-                                 .writer = writer};
+                                 .writer = writer,
+                                 .unbatched = options->no_batch};
     set_limits(writer);
     writer->evidence = (Evidence){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
                                   MIN(options->code_size, writer->chunk_limit / 4),
@@ -393,5 +393,5 @@ void writer_free(Writer *writer) {
     rings_free(&writer->inbox.rings);
     roster_free(&writer->inbox.roster);
     pthread_mutex_destroy(&writer->report_lock);
-    memory_free(writer, roundup(sizeof *writer, MEMORY_SMALLEST_MAPPING));
+    memory_free(writer, round_up(sizeof *writer, MEMORY_SMALLEST_MAPPING));
 }

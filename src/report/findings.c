@@ -34,11 +34,18 @@ static uint64_t gain_in_a_minute(const Growth *growth) {
     return gain < 0x1p62 ? (uint64_t)gain : UINT64_C(1) << 62;
 }
 
-static void write_growths(const Profile *profile, Buffer *out) {
+static bool has_enough_objects(const Profile *profile, SeriesId series) {
+    return heaps_latest(profile, series).objects >= OBJECTS_TO_JUDGE;
+}
+
+static void write_growths(const Profile *profile, SeriesId series, Buffer *out) {
     size_t count = BUFFER_COUNT(&profile->growths, Growth);
     if (!count) {
         buffer_printf(out, heaps_count_censuses(profile) < GROWTH_PARTS
                                ? "\nThere were too few collections to tell whether any site keeps growing.\n"
+                           : !has_enough_objects(profile, series)
+                               ? "\nToo few samples to tell whether any site keeps growing. Record for longer, "
+                                 "or lower 'alloc'.\n"
                                : "\nNo site keeps growing.\n");
         return;
     }
@@ -55,7 +62,10 @@ static void write_growths(const Profile *profile, Buffer *out) {
     }
 }
 
-static void write_growths_json(const Profile *profile, Buffer *out) {
+static void write_growths_json(const Profile *profile, SeriesId series, Buffer *out) {
+    buffer_printf(out, ", \"heap_bytes\": %" PRIu64 ", \"enough_samples\": %s",
+                  heaps_latest(profile, series).heap_used,
+                  has_enough_objects(profile, series) ? "true" : "false");
     buffer_printf(out, ", \"censuses\": %zu, \"growing\": [", heaps_count_censuses(profile));
     for (size_t i = 0; i < BUFFER_COUNT(&profile->growths, Growth); i++) {
         const Growth *growth = BUFFER_ITEMS(&profile->growths, Growth) + i;
@@ -196,7 +206,7 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
     } else if (kind == KIND_TRACE && profile->detail.requests == REQUESTS_TIMED) {
         slow_write_lengths(profile, profile->options->rows, out);
     } else if (kind == KIND_LIVE && profile->heaps.size) {
-        (json ? write_growths_json : write_growths)(profile, out);
+        (json ? write_growths_json : write_growths)(profile, series, out);
     } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && profile->series[SERIES_HOLDERS].sum.total) {
         Buffer spells = {0};
         find_spells(profile, SERIES_HOLDERS, &spells);
@@ -204,6 +214,12 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
                                                     BUFFER_COUNT(&spells, Spell), out);
         out->failed |= spells.failed;
         buffer_free(&spells);
+    }
+    const Series *waits = &profile->series[series];
+    if (kind == KIND_LOCK && !json && all_samples(waits) > waits->idle[IDLE_NOT]) {
+        buffer_printf(out, "\nIdle threads had %s of the waiting%s.\n",
+                      quantity_share(all_samples(waits) - waits->idle[IDLE_NOT], all_samples(waits)).text,
+                      profile->options->hide_idle ? ", and are hidden" : "; --hide-idle hides them");
     }
     if (kind == KIND_LOCK || kind == KIND_HOLDERS) {
         (json ? cycles_write_json : cycles_write)(profile, out);

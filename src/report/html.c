@@ -45,39 +45,58 @@ static void write_stacks(const Profile *profile, Sink *out) {
     buffer_free(&order);
 }
 
-static void write_tables(const Profile *profile, Sink *out) {
-    buffer_printf(&out->text, ",\n\"strings\": ");
-    unicode_append_json_list(&out->text, &profile->strings);
-    buffer_printf(&out->text, ",\n\"threads\": \"");
-    for (uint32_t number = 1; number <= interner_count(&profile->threads); number++) {
-        pack(out, INTERNED(&profile->threads, ProfileThread, number)->name - 1);
+/* The profile has many strings that the page does not show, such as each request's labels. */
+typedef struct {
+    const Profile *profile;
+    Interner shown;
+    Sink *out;
+} Strings;
+
+static void pack_string(Strings *strings, uint32_t number) {
+    uint32_t shown = interner_add_text(&strings->shown, profile_string(strings->profile, number));
+    strings->out->text.failed |= !shown;
+    pack(strings->out, shown - 1);
+}
+
+static void write_threads(Strings *strings) {
+    const Profile *profile = strings->profile;
+    Buffer memory = {0};
+    bool *has_cells = buffer_extend(&memory, interner_count(&profile->threads) + 1);
+    for (const Series *series = profile->series; has_cells && series < profile->series + SERIES_COUNT;
+         series++) {
+        for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
+            has_cells[INTERNED(&series->cells, Cell, number)->thread] = true;
+        }
     }
+    for (uint32_t number = 1; has_cells && number <= interner_count(&profile->threads); number++) {
+        pack_string(strings, has_cells[number] ? INTERNED(&profile->threads, ProfileThread, number)->name : 0);
+    }
+    strings->out->text.failed |= memory.failed;
+    buffer_free(&memory);
+}
+
+static void write_tables(const Profile *profile, Sink *out) {
+    Strings strings = {profile, .out = out};
+    buffer_printf(&out->text, ",\n\"threads\": \"");
+    write_threads(&strings);
     buffer_printf(&out->text, "\",\n\"sites\": \"");
     for (uint32_t number = 1; number <= interner_count(&profile->sites); number++) {
         const Site *site = profile_site(profile, number);
-        pack(out, site->name - 1);
+        pack_string(&strings, site->name);
         pack(out, site->line);
         pack(out, site->type);
         pack(out, site->doubt);
     }
-    buffer_printf(&out->text, "\"");
+    buffer_printf(&out->text, "\",\n\"strings\": ");
+    unicode_append_json_list(&out->text, &strings.shown);
+    interner_free(&strings.shown);
     write_stacks(profile, out);
-}
-
-/* What each sample weighs if all weigh the same, else 0. */
-static uint64_t common_weight(const Series *series) {
-    uint64_t each = series->sum.total / series->sum.count;
-    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
-        Weight weight = series_weight(series, number);
-        each = weight.total == weight.count * each ? each : 0;
-    }
-    return each;
 }
 
 static void write_series(const Profile *profile, SeriesId id, Sink *out) {
     const Series *series = &profile->series[id];
     const KindFacts *kind = series_kind(id);
-    uint64_t each = series_goes_by_total(profile, id) ? common_weight(series) : 1;
+    uint64_t each = series_goes_by_total(profile, id) ? series_common_weight(series) : 1;
     buffer_printf(
         &out->text,
         "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "

@@ -57,12 +57,14 @@ static void write_period(Export *export, SeriesId id, Buffer *out) {
     proto_number(out, PERIOD, id == SERIES_COUNTED && profile->summary.every ? profile->summary.every : 1);
 }
 
-/* A profile has one type of value. Samples by a clock are counted, and their period makes time of that. */
+/* A profile has one type of value. Samples by a clock are counted, and their period makes time of that, unless
+ * their weights differ. */
 static void write_profile(Export *export, OtlpPart part, Buffer *out) {
     SeriesId id = part.series;
     const Profile *profile = export->dictionary.profile;
     const Series *series = &profile->series[id];
-    bool total = series_goes_by_total(profile, id) && (part.total || !series_kind(id)->by_clock);
+    bool total = series_goes_by_total(profile, id) &&
+                 (part.total || !series_kind(id)->by_clock || !series_common_weight(series));
     dictionary_value_type(&export->dictionary, id, total, SAMPLE_TYPE, out);
     for (uint32_t number = part.skipped + 1; number <= part.skipped + part.count; number++) {
         Weight weight = series_weight(series, number);

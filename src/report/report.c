@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/unicode.h"
+#include "profile/heaps.h"
 
 Detail report_detail(Format format, const Options *options) {
     bool html = format == FORMAT_HTML;
@@ -80,4 +81,11 @@ void report_headline(const Profile *profile, SeriesId series, Buffer *out) {
     }
     buffer_printf(out, "from %s\n",
                   series == SERIES_COLLAPSED ? "collapsed text" : series_facts[series].source);
+    if (series_facts[series].kind == KIND_LIVE) {
+        uint64_t heap_used = heaps_latest(profile, series).heap_used;
+        buffer_printf(out,
+                      "  That is what was allocated since the start of the recording, and is still alive.");
+        buffer_printf(out, heap_used ? " The whole heap held %s.\n" : "\n",
+                      quantity_rounded(QUANTITY_SIZE, heap_used).text);
+    }
 }

@@ -1,7 +1,7 @@
 /* Requests by name: how long they took, and why the slowest took longer. */
 #include <inttypes.h>
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "base/unicode.h"
 #include "profile/excess.h"
 #include "report/report.h"

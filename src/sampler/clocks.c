@@ -4,9 +4,9 @@
  * period is a fraction of the interval, and such a thread is sampled with just the chance that its CPU time
  * deserves. */
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "sampler/state.h"
 

@@ -1,8 +1,8 @@
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/signals.h"
 #include "os/thread.h"
@@ -138,7 +138,7 @@ void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread) {
     }
     /* When `main` returns, its thread attaches again under this name, and would take the blame for its past. */
     bool was_main = strcmp(thread->name, "DestroyJavaVM") == 0 && roster->slots[slot].java_id;
-    if (slot != OTHER_THREADS && !was_main) {
+    if (!was_main) {
         roster_name(roster, slot, thread);
     }
     roster->slots[slot].has_left_java = false;
@@ -153,6 +153,7 @@ void cpu_sampler_thread_ends(CpuSampler *sampler) {
     uint32_t number = roster_find(roster, thread_id());
     ThreadSlot *slot = &roster->slots[number];
     slot->has_left_java = roster_read_clock(slot);
+    overflow_remove(&roster->overflow, thread_id());
     sampler->clocks[number].left_java_at = slot->cpu;
     if (slot->has_left_java) {
         clocks_settle(sampler, number, slot->cpu);

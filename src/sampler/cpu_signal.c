@@ -1,7 +1,7 @@
 /* The signal handler: decides whose signal it is and how many samples it stands for, and takes them. */
-#include <sys/param.h>
 #include <sys/prctl.h>
 
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
@@ -98,7 +98,7 @@ static bool is_own_slot(const CpuSampler *sampler, uint64_t slot) {
     return slot < roster->used && roster->slots[slot].tid == thread_id();
 }
 
-typedef enum { SENDER_UNKNOWN, SENDER_PERF, SENDER_TIMER, SENDER_POLLER, SENDER_WALL } Sender;
+typedef enum { SENDER_UNKNOWN, SENDER_PERF, SENDER_TIMER, SENDER_POLLER, SENDER_WALL, SENDER_OVERFLOW } Sender;
 
 static Sender sender_of(const siginfo_t *info) {
     if (info->si_code == POLL_IN) {
@@ -106,10 +106,11 @@ static Sender sender_of(const siginfo_t *info) {
                                                                                           : SENDER_UNKNOWN;
     }
     uint64_t cookie = info->si_code == SI_TIMER ? (uint64_t)info->si_value.sival_ptr >> 32 << 32 : 0;
-    return cookie == COOKIE        ? SENDER_TIMER
-           : cookie == POLL_COOKIE ? SENDER_POLLER
-           : cookie == WALL_COOKIE ? SENDER_WALL
-                                   : SENDER_UNKNOWN;
+    return cookie == COOKIE            ? SENDER_TIMER
+           : cookie == POLL_COOKIE     ? SENDER_POLLER
+           : cookie == WALL_COOKIE     ? SENDER_WALL
+           : cookie == OVERFLOW_COOKIE ? SENDER_OVERFLOW
+                                       : SENDER_UNKNOWN;
 }
 
 /* It can also outlive its clock. The kernel drops a signal while another is pending, so any of them answers the
@@ -156,7 +157,9 @@ bool cpu_sampler_on_signal(void *argument, const siginfo_t *info, ucontext_t *co
         return true; /* it may have ended a wait that began long ago, which must not begin again */
     }
     int asked = NOT_ASKED;
-    if (sampler && slot != OTHER_THREADS && is_own_slot(sampler, slot)) {
+    if (sampler && sender == SENDER_OVERFLOW) {
+        overflow_on_signal(sampler, slot, context);
+    } else if (sampler && slot != OTHER_THREADS && is_own_slot(sampler, slot)) {
         asked = on_own_signal(sampler, slot, sender, info, context);
         wall_on_signal(sampler, slot, context);
     }

@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/min_max.h"
 #include "base/quantity.h"
 
 #define QUICKEST_OPEN (2 * MICROSECOND)

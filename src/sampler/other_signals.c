@@ -1,7 +1,7 @@
 /* The handler's part in the other kinds: a running thread answers a round of record/wall.c, or its counter of
  * some event has gone round. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "hotspot/threads.h"
 #include "os/clock.h"
 #include "os/thread.h"
@@ -41,6 +41,10 @@ void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t
                     holder_is(slot->held_place, thread_current()) ? context : NULL);
         }
     }
+}
+
+void overflow_on_signal(const CpuSampler *sampler, uint32_t count, const ucontext_t *context) {
+    observe(sampler, OBSERVED_RUNNING, count * sampler->inbox->wall_interval, context);
 }
 
 /* Signals merge, so the count decides. The counter rests meanwhile, or it would count our own faults and calls.

@@ -1,7 +1,7 @@
 /* Chooses the threads that the poller reads: those on a timer that are new or use CPU time, and those that
  * switch too often for perf. Their timers run on, and take over if the polls don't find them. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
 #include "sampler/state.h"

@@ -7,9 +7,9 @@
  *
  * Only the threads of polled.c are read, so idle ones cost nothing. How many samples a signal stands for is
  * worked out from the CPU time that they use, and weights.c holds that to each thread's own clock. */
-#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
 #include "os/scheduler.h"

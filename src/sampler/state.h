@@ -116,6 +116,7 @@ extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 /* The handler. */
 bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, ucontext_t *context);
 void wall_on_signal(const CpuSampler *sampler, uint32_t slot, const ucontext_t *context);
+void overflow_on_signal(const CpuSampler *sampler, uint32_t count, const ucontext_t *context);
 void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucontext_t *context);
 
 /* For the handler too. `cpu` is the thread's CPU time. */

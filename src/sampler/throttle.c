@@ -1,8 +1,7 @@
 #include "sampler/throttle.h"
 
-#include <sys/param.h>
-
 #include "base/hash.h"
+#include "base/min_max.h"
 #include "base/quantity.h"
 
 /* These allow some 2,000 events a second with stacks of 60 frames, and twice that with shallow ones. */

@@ -4,10 +4,10 @@
  * process's clock, whose signal goes to the running thread (since Linux 6.3). It may instead wake a sleeping
  * one, so it is cast only while CPU time is going missing. */
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/sandbox.h"
 #include "os/signals.h"
@@ -57,7 +57,10 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool thorough) {
     pthread_mutex_lock(&roster->lock);
     uint32_t number = roster_find(roster, tid);
     ThreadSlot *slot = &roster->slots[number];
-    if (number == OTHER_THREADS) {
+    bool is_full = !roster->free && roster->used == roster->capacity;
+    if (number == OTHER_THREADS && is_full) {
+        overflow_add(&roster->overflow, tid, 0);
+    } else if (number == OTHER_THREADS) {
         watcher->last_find = clock_now();
         proc_thread_name(tid, name);
         number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
@@ -74,6 +77,18 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool thorough) {
     pthread_mutex_unlock(&roster->lock);
 }
 
+static void forget_ended_overflow(Roster *roster) {
+    for (uint32_t place = 0, count = 1; count && place < roster->overflow.capacity; place++) {
+        pthread_mutex_lock(&roster->lock);
+        count = roster->overflow.count;
+        pid_t tid = count ? roster->overflow.threads[place].tid : 0;
+        if (tid && !clock_read(clock_of_thread(tid))) {
+            overflow_remove(&roster->overflow, tid);
+        }
+        pthread_mutex_unlock(&roster->lock);
+    }
+}
+
 static void scan(Watcher *watcher, bool thorough) {
     Roster *roster = watcher->roster;
     Buffer tids = {0};
@@ -83,6 +98,9 @@ static void scan(Watcher *watcher, bool thorough) {
         notice_thread(watcher, BUFFER_ITEMS(&tids, pid_t)[i], thorough);
     }
     buffer_free(&tids);
+    if (thorough) {
+        forget_ended_overflow(roster);
+    }
     for (uint32_t number = OTHER_THREADS + 1; number < roster->used; number++) {
         pthread_mutex_lock(&roster->lock);
         ThreadSlot *slot = &roster->slots[number];
@@ -208,7 +226,8 @@ static void report(Watcher *watcher) {
                     errno == EMFILE ? "; raise `ulimit -n`" : "");
     }
     if (is_news(&watcher->reported_slots, watcher->roster->used == watcher->roster->capacity)) {
-        log_message(LOG_WARN, "there are more threads than 'memlimit' has room for; the rest share one timer");
+        log_message(LOG_WARN,
+                    "there are more threads than 'memlimit' has room for; the rest are sampled more coarsely");
     }
     if (is_news(&watcher->reported_signal, watcher->lacks_signal)) {
         log_message(LOG_WARN,

@@ -2,9 +2,9 @@
  *
  * A clock's `paid` is the thread's CPU time that its samples have covered. Whatever took the samples, that
  * stays close to the time that the thread has used. */
-#include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
 #include "os/thread.h"

@@ -1,6 +1,6 @@
 /* HotSpot's frames on x86-64. Instructions are matched as byte patterns, always from an instruction's start. */
-#include <sys/param.h>
 
+#include "base/min_max.h"
 #include "walk/processor.h"
 
 enum { ANY = -1, END = -2 };

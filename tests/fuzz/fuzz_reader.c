@@ -1,10 +1,10 @@
 /* Any bytes, as a recording or as collapsed stacks, through the reader and the audit, and into every output. */
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "audit/annotation.h"
 #include "audit/audit.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "jfr/reader.h"
 #include "jfr/rewrite.h"
 #include "report/report.h"

@@ -1,10 +1,10 @@
 /* What is encoded is decoded, whatever the stacks, and after any one of the writes that make the file. */
+#include "base/min_max.h"
 #include "unit.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* `maxsize` and `maxage` hold at every flush, cost little, and reach the right files. */
+#include "base/min_max.h"
 #include "stores.h"
 
-#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include "os/claim.h"

@@ -1,0 +1,170 @@
+#include "profile/corrections.h"
+
+#include "base/min_max.h"
+
+/* Datadog samples a few threads in each round, and writes an event whenever their number has changed. That
+ * event ends at the change, and has the new numbers. */
+typedef struct {
+    uint64_t start, threads, sampled_in_a_round;
+    uint64_t samples; /* in this chunk */
+    double factor;
+} Epoch;
+
+static Epoch *epoch_at(const Corrections *corrections, uint64_t time) {
+    Epoch *epochs = BUFFER_ITEMS(&corrections->epochs, Epoch);
+    size_t low = 0;
+    for (size_t high = BUFFER_COUNT(&corrections->epochs, Epoch); high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(epochs[middle].start <= time ? &low : &high) = middle;
+    }
+    return corrections->epochs.size ? epochs + low : NULL;
+}
+
+static int by_start(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Epoch *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
+    EventRecord event;
+    Row row;
+    if (epochs->size) { /* the last goes on */
+        *BUFFER_ITEMS(epochs, Epoch) = BUFFER_ITEMS(epochs, Epoch)[BUFFER_COUNT(epochs, Epoch) - 1];
+        BUFFER_ITEMS(epochs, Epoch)->samples = 0;
+        epochs->size = sizeof(Epoch);
+    }
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        if (event.type == type && row_read(&row, chunk, type, &event.body)) {
+            uint64_t milliseconds = (uint32_t)row_named(&row, "duration");
+            Epoch epoch = {chunk_time(chunk, row_named(&row, "startTime")) + milliseconds * MILLISECOND,
+                           (uint32_t)row_named(&row, "samplePoolSize"),
+                           (uint32_t)row_named(&row, "numSuccessfulSamples"), .samples = 0};
+            buffer_append(epochs, &epoch, sizeof epoch);
+        }
+    }
+    buffer_sort(epochs, sizeof(Epoch), by_start, NULL);
+}
+
+/* Its rounds also take longer than the interval. So an epoch's samples share its threads' time, unless that is
+ * far from what its numbers say. */
+static void weigh_epochs(Corrections *corrections, const Chunk *chunk, uint64_t interval) {
+    const Type *sample = types_named(&chunk->types, "datadog.MethodSample");
+    Epoch *epochs = BUFFER_ITEMS(&corrections->epochs, Epoch);
+    size_t count = BUFFER_COUNT(&corrections->epochs, Epoch);
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records; count && chunk_next_event(chunk, &records, &event);) {
+        if (event.type == sample && row_read(&row, chunk, sample, &event.body)) {
+            epoch_at(corrections, chunk_time(chunk, row_named(&row, "startTime")))->samples +=
+                (uint32_t)row_named(&row, "weight");
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        Epoch *epoch = &epochs[i];
+        uint64_t start = MAX(epoch->start, chunk->header.start_time);
+        uint64_t end = i + 1 < count ? epoch[1].start : chunk->header.start_time + chunk->header.duration;
+        double stated = MAX((double)epoch->threads / (double)MAX(epoch->sampled_in_a_round, 1), 1);
+        double timed = (double)(end - MIN(start, end)) * (double)epoch->threads /
+                       MAX((double)epoch->samples * (double)interval, 1);
+        epoch->factor = timed > stated && timed < 2 * stated ? timed : stated;
+    }
+}
+
+/* One thread's allocation samples. */
+typedef struct {
+    uint64_t key, identity;
+    uint64_t first;
+    uint64_t largest, count; /* these three are of the rest */
+    double sum;
+} Allocator;
+
+/* A first sample is taken for wrong if it is so many times as heavy as any other. */
+enum { TOO_HEAVY = 8 };
+
+enum { MOST_THREADS_REMEMBERED = 65536 };
+
+static void read_allocators(Buffer *allocators, const Chunk *chunk, const Type *type,
+                            const Settings *settings) {
+    Table numbers = {0};
+    EventRecord event;
+    Row row, thread;
+    for (Cursor records = chunk->records; !allocators->failed && chunk_next_event(chunk, &records, &event);) {
+        if (event.type != type || !row_read(&row, chunk, type, &event.body)) {
+            continue;
+        }
+        uint64_t key = row_named(&row, "eventThread"), weight = row_named(&row, "weight");
+        uint64_t number = table_get(&numbers, key);
+        if (number) {
+            Allocator *allocator = BUFFER_ITEMS(allocators, Allocator) + number - 1;
+            allocator->largest = MAX(allocator->largest, weight);
+            allocator->sum += (double)weight;
+            allocator->count++;
+        } else {
+            row_follow(&row, row_find(&row, "eventThread"), &thread);
+            buffer_append(allocators, &(Allocator){key, thread_identity(settings, &thread), .first = weight},
+                          sizeof(Allocator));
+            allocators->failed |= !table_put(&numbers, key, BUFFER_COUNT(allocators, Allocator));
+        }
+    }
+    table_free(&numbers);
+}
+
+/* The JDK's first sample of a thread weighs all that it allocated before the recording (JDK-8307488). */
+static void find_first_samples(Corrections *corrections, const Chunk *chunk, const Type *type,
+                               const Settings *settings) {
+    Buffer found = {0};
+    read_allocators(&found, chunk, type, settings);
+    const Allocator *allocators = BUFFER_ITEMS(&found, Allocator);
+    size_t count = found.failed ? 0 : BUFFER_COUNT(&found, Allocator);
+    Allocator all = {0};
+    for (size_t i = 0; i < count; i++) {
+        all.largest = MAX(all.largest, allocators[i].largest);
+        all.sum += allocators[i].sum;
+        all.count += allocators[i].count;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Allocator *own = &allocators[i], *neighbours = own->count ? own : &all;
+        bool is_first = !table_get(&corrections->threads_sampled, own->identity);
+        if (is_first && neighbours->count && own->first / TOO_HEAVY > neighbours->largest) {
+            double mean = MIN(neighbours->sum / (double)neighbours->count, 0x1p62);
+            found.failed |= !table_put(&corrections->first_samples, own->key, (uint64_t)mean + 1);
+        }
+        if (corrections->threads_sampled.count < MOST_THREADS_REMEMBERED) {
+            found.failed |= !table_put(&corrections->threads_sampled, own->identity, 1);
+        }
+    }
+    corrections->epochs.failed |= found.failed;
+    buffer_free(&found);
+}
+
+void corrections_find(Corrections *corrections, const Chunk *chunk, const Settings *settings) {
+    const Type *epoch = types_named(&chunk->types, "datadog.WallClockSamplingEpoch");
+    const Type *allocation = types_named(&chunk->types, "jdk.ObjectAllocationSample");
+    table_free(&corrections->first_samples);
+    if (epoch) {
+        read_epochs(&corrections->epochs, chunk, epoch);
+        weigh_epochs(corrections, chunk, settings->intervals[SERIES_DATADOG_WALL]);
+    }
+    if (allocation && !types_named(&chunk->types, "jplumb.Ledger") && !settings->began_with_jvm) {
+        find_first_samples(corrections, chunk, allocation, settings);
+    }
+}
+
+uint64_t corrections_apply(Corrections *corrections, SeriesId series, uint64_t thread, uint64_t time,
+                           uint64_t total) {
+    const Epoch *epoch = series == SERIES_DATADOG_WALL ? epoch_at(corrections, time) : NULL;
+    uint64_t first = series == SERIES_ALLOCATION_SAMPLE ? table_get(&corrections->first_samples, thread) : 0;
+    if (first) {
+        table_remove(&corrections->first_samples, thread);
+    }
+    return first ? first - 1 : epoch ? (uint64_t)MIN((double)total * epoch->factor, 0x1p62) : total;
+}
+
+bool corrections_free(Corrections *corrections) {
+    bool failed = corrections->epochs.failed;
+    buffer_free(&corrections->epochs);
+    table_free(&corrections->first_samples);
+    table_free(&corrections->threads_sampled);
+    return !failed;
+}

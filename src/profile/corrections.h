@@ -1,0 +1,22 @@
+/* Weights that other writers' events do not give rightly by themselves. They take a look at the whole chunk. */
+#pragma once
+
+#include "jfr/row.h"
+#include "profile/profile.h"
+#include "profile/settings.h"
+
+/* A zeroed one has none. It is kept from one chunk of a file to the next. */
+typedef struct {
+    Buffer epochs;         /* of Datadog's wall clock, by time */
+    Table first_samples;   /* by a thread's key, the weight for its first allocation sample, plus one */
+    Table threads_sampled; /* the identities of those whose first sample is past */
+} Corrections;
+
+void corrections_find(Corrections *corrections, const Chunk *chunk, const Settings *settings);
+
+/* Returns the total that an event should have. `thread` is its thread's key. */
+uint64_t corrections_apply(Corrections *corrections, SeriesId series, uint64_t thread, uint64_t time,
+                           uint64_t total);
+
+/* Returns false if memory ran out meanwhile. */
+bool corrections_free(Corrections *corrections);

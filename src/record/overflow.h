@@ -1,0 +1,34 @@
+/* The threads that found no slot in the roster, in a few bytes each, so that the wall clock can sample them at
+ * random. It needs the roster's lock. A zeroed one with a capacity is empty, and takes its memory when first
+ * used. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* So many of the newest, or of those last seen running, are sampled in every round. */
+enum { RECENT_OVERFLOW = 16 };
+
+typedef struct {
+    pid_t tid; /* 0 for none */
+    bool is_recent;
+    uintptr_t java_thread; /* or 0 */
+} OverflowThread;
+
+typedef struct {
+    OverflowThread *threads;
+    uint32_t capacity, count;
+    OverflowThread *recent[RECENT_OVERFLOW];
+    uint32_t next_recent;
+} Overflow;
+
+/* NULL if it is not there. */
+OverflowThread *overflow_find(const Overflow *overflow, pid_t tid);
+
+/* Does nothing if there is no room. A JavaThread of 0 leaves the one that is known. */
+void overflow_add(Overflow *overflow, pid_t tid, uintptr_t java_thread);
+
+void overflow_make_recent(Overflow *overflow, pid_t tid);
+void overflow_remove(Overflow *overflow, pid_t tid);
+void overflow_free(Overflow *overflow);
