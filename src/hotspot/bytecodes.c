@@ -42,6 +42,10 @@ static uint8_t standard_opcode(uint8_t opcode) {
     return index < sizeof standard ? standard[index] : opcode;
 }
 
+bool bytecodes_is_call(uint8_t opcode) {
+    return bytecode_is_call(standard_opcode(opcode));
+}
+
 void bytecodes_read(Address method, Buffer *code) {
     buffer_clear(code);
     uint8_t *bytes = buffer_extend(code, method_code_size(method));

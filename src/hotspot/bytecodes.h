@@ -9,6 +9,9 @@
  * constant stay as the JVM has rewritten them. */
 void bytecodes_read(Address method, Buffer *code);
 
+/* For an opcode as the JVM has it. Safe in a signal handler, as is the rest. */
+bool bytecodes_is_call(uint8_t opcode);
+
 /* The method that the call at `bci` names, which a subclass may override. 0 if that is not known. */
 Address bytecodes_callee(Address method, Text code, size_t bci);
 

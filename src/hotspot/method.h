@@ -18,6 +18,7 @@ uint32_t method_tag_in(uint32_t compile_id, Address method);
 
 /* Safe in a signal handler. */
 bool method_has_name(Address method, const char *name);
+bool method_name_begins(Address method, const char *name);
 
 /* The index of the bytecode that `bcp` points to, or -1. Safe in a signal handler. */
 int32_t method_bci(Address method, Address bcp);

@@ -45,7 +45,8 @@ uint32_t method_tag_in(uint32_t compile_id, Address method) {
     return tag;
 }
 
-bool method_has_name(Address method, const char *name) {
+/* How much of the method's name is left after this beginning; -1 if it begins otherwise. */
+static ptrdiff_t rest_of_name(Address method, const char *name) {
     Address body = load_pointer(method, vm.method.body);
     size_t slot = vm.pool.header_size + WORD * (body ? load_u16(body + vm.method.name_index) : 0);
     Address symbol = load_pointer(load_pointer(body, vm.method.pool), slot);
@@ -53,7 +54,15 @@ bool method_has_name(Address method, const char *name) {
     while (same < length && name[same] && load_u8(symbol + vm.symbol.body + same) == (uint8_t)name[same]) {
         same++;
     }
-    return same == length && !name[same];
+    return name[same] ? -1 : (ptrdiff_t)(length - same);
+}
+
+bool method_has_name(Address method, const char *name) {
+    return rest_of_name(method, name) == 0;
+}
+
+bool method_name_begins(Address method, const char *name) {
+    return rest_of_name(method, name) >= 0;
 }
 
 int32_t method_bci(Address method, Address bcp) {

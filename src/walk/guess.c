@@ -72,6 +72,10 @@ static bool guess_framed(const Walk *walk, Position *caller) {
     if (is_any_caller(walk, *caller)) {
         return true;
     }
+    caller->sp += 2 * WORD; /* C1 pushes the two arguments of ZGC's barrier */
+    if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+        return true;
+    }
     *caller = caller_by_frame_pointer(at, 1); /* the entry barrier pushes a word before its frame */
     return guess_is_caller(walk, *caller);
 }

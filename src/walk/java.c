@@ -4,6 +4,7 @@
 #include "hotspot/scopes.h"
 #include "walk/call_sites.h"
 #include "walk/guess.h"
+#include "walk/intrinsics.h"
 #include "walk/processor.h"
 
 enum { MOST_PUSHED_WORDS = 8 };
@@ -132,8 +133,10 @@ Step step_compiled(Walk *walk, Address nmethod) {
     size_t frame_size = blob_frame_size(nmethod);
     uint32_t first = walk->stack->count;
     bool is_plain = pc == walk->at.pc && !walk->stack->probes;
-    if (!frame_size ||
-        !push_scopes(walk, nmethod, pc, pc ? scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE) : (Scopes){0})) {
+    Scopes scopes = !pc                ? (Scopes){0}
+                    : walk->after_stub ? scopes_of_stub_call(nmethod, pc)
+                                       : scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE);
+    if (!frame_size || !push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
     if (is_plain && !walk->stack->truncated) {

@@ -2,6 +2,9 @@
 #include "native/code_map.h"
 #include "native/eh_frame.h"
 #include "walk/guess.h"
+#include "walk/processor.h"
+
+enum { MOST_TRAMPOLINE_WORDS = 2 };
 
 Step step_native(Walk *walk) {
     Address pc = walk->at.pc - !walk->context; /* a call can be the last instruction of its function */
@@ -10,6 +13,13 @@ Step step_native(Walk *walk) {
     /* An interrupted pc is code for sure, perhaps of a library too new for the map. */
     if (walk->with_native_frames && (known || walk->context)) {
         stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});
+    }
+    /* The trampoline of a callback is in no library, and pushes a word or two at most. */
+    for (size_t words = 0; !known && walk->context && words <= MOST_TRAMPOLINE_WORDS; words++) {
+        Position caller = caller_above_pushes(walk->at, words);
+        if (code_map_find(caller.pc, &library) && follows_call(caller.pc)) {
+            return walk_on(walk, caller);
+        }
     }
     if (!known) {
         return walk_fail(walk, NOTE_UNKNOWN_CODE);

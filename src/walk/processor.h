@@ -15,6 +15,9 @@ bool follows_call(Address pc);
 /* Where that call goes, if the code alone tells; else 0. */
 Address call_target(Address pc);
 
+/* Where a far conditional branch that ends at `pc` goes; else 0. */
+Address branch_target(Address pc);
+
 /* The caller of a whole frame of a known size. */
 Position caller_past(Position at, size_t frame_size);
 Address return_address_below(Address sp); /* of the caller whose sp that is */

@@ -15,7 +15,8 @@ typedef struct {
     Address thread;    /* the JavaThread, or 0 */
     Address entry;     /* where the frames of its continuation end; 0 if the walk is not among them */
     bool in_java;      /* the frame before this one was a Java frame */
-    bool met_java;     /* any frame before it was */
+    bool after_stub;   /* it was a stub that keeps no frame of a fixed size, as an intrinsic's does */
+    bool met_java;     /* any frame before it was a Java frame */
     bool lacks_fp;     /* it began without one, and has not reached the anchor */
     bool wants_java;   /* stubs before the first Java frame are of no interest */
     Note failure;

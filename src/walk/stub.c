@@ -1,8 +1,17 @@
 /* Steps over generated code that is no Java method: stubs, adapters, barriers, and the way into Java. */
 #include "hotspot/mounted.h"
+#include "hotspot/scopes.h"
 #include "hotspot/threads.h"
+#include "native/code_map.h"
 #include "walk/guess.h"
 #include "walk/processor.h"
+
+/* A thread that stops at a poll returns to that instruction, and not past a call. */
+static bool is_at_poll(Position at) {
+    Code code = code_find(at.pc);
+    return code.kind == CODE_COMPILED &&
+           (Address)scopes_at(code.blob, at.pc, RECORD_AT_OR_BEFORE).offset == at.pc - blob_code(code.blob);
+}
 
 static bool caller_by_frame_size(const Walk *walk, Address blob, Position *caller) {
     size_t frame_size = blob_frame_size(blob);
@@ -11,7 +20,18 @@ static bool caller_by_frame_size(const Walk *walk, Address blob, Position *calle
         return false;
     }
     *caller = caller_in_state(walk->at, state, frame_size);
-    return guess_is_caller(walk, *caller);
+    return guess_is_caller(walk, *caller) || (blob_name_has(blob, "Safepoint") && is_at_poll(*caller));
+}
+
+/* The stub that calls Java from native code keeps a Method where an interpreted frame does, which misleads a
+ * guess. */
+static bool is_in_call_stub(const Walk *walk) {
+    enum { LONGEST_CALL_STUB = 512 };
+    CodeRange library;
+    return walk->at.pc - load_word(vm.anchor.call_stub_return) + LONGEST_CALL_STUB <
+               2 * (Address)LONGEST_CALL_STUB &&
+           frame_state(walk->at.pc, 0) == FRAME_STATE_UNKNOWN &&
+           code_map_find(caller_by_frame_pointer(walk->at, 0).pc, &library);
 }
 
 Step step_stub(Walk *walk, Address blob) {
@@ -26,6 +46,9 @@ Step step_stub(Walk *walk, Address blob) {
     }
     if (is_thawing) {
         return step_to_carrier(walk);
+    }
+    if (walk->context && is_in_call_stub(walk)) {
+        return step_entry(walk) == STEP_ON ? STEP_ON : walk_on(walk, caller_by_frame_pointer(walk->at, 0));
     }
     Position caller;
     bool patches_caller = !walk->context && blob_name_has(blob, "adapters");

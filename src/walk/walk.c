@@ -19,7 +19,7 @@ static void move_to_anchor(Walk *walk) {
     walk_on(walk,
             (Position){walk->anchor.pc, walk->anchor.sp, walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
     walk->anchor.sp = 0;
-    walk->in_java = walk->lacks_fp = false;
+    walk->in_java = walk->after_stub = walk->lacks_fp = false;
 }
 
 static Step step(Walk *walk, Code code) {
@@ -62,6 +62,7 @@ static bool advance(Walk *walk, bool deoptimizing) {
     }
     Step result = step(walk, code);
     walk->in_java = code.kind == CODE_INTERPRETER || code.kind == CODE_COMPILED;
+    walk->after_stub = code.kind == CODE_STUB && !blob_frame_size(code.blob);
     if (walk->in_java || result == STEP_DONE) {
         walk->anchor.sp = 0;
     }

@@ -86,6 +86,10 @@ Address call_target(Address pc) {
                                        : 0;
 }
 
+Address branch_target(Address pc) {
+    return load_u8(pc - 6) == 0x0f && load_u8(pc - 5) >> 4 == 8 ? pc + (Address)load_i32(pc - 4) : 0;
+}
+
 Address return_address_below(Address sp) {
     return slot(sp, -1);
 }

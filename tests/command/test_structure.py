@@ -14,7 +14,7 @@ IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code
     hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim
     sampler/cpu_signal sampler/other_signals hotspot/mounted os/fault_handler os/handler_stack
     os/own_memory os/restart sampler/weights hotspot/heap hotspot/zgc
-    hotspot/monitors record/holders record/waits""".split()
+    hotspot/bytecodes hotspot/monitors record/holders record/waits""".split()
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
     pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset strstr
