@@ -71,7 +71,14 @@ def started(name: str, folder: Path, *flags: str, user: int | None = None) -> It
     # The profilers share a JVM. Without signal chaining, the peer's SIGSEGV handler would slow jplumb down.
     chaining = os.environ | {"LD_PRELOAD": str(newest_jdk() / "lib/libjsig.so")}
     with subprocess.Popen(
-        words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=folder, bufsize=0, env=chaining, user=user
+        words,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.DEVNULL,
+        cwd=folder,
+        bufsize=0,
+        env=chaining,
+        user=user,
     ) as process:
         yield (Service if name == "Jetty" else Program)(process)
 

@@ -105,3 +105,10 @@ def decoded(form, path):
     if not (CACHE / "go/profilejudge").exists():
         pytest.skip("Go is missing")
     return json.loads(run(CACHE / "go/profilejudge", form, path).stdout)
+
+
+def drop_capabilities():
+    """For a process that is about to start, so that root can do no more than any user."""
+    drop_from_bounding_set, highest_capability = 24, 63
+    for capability in range(highest_capability + 1):
+        libc.prctl(drop_from_bounding_set, capability, 0, 0, 0)

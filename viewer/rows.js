@@ -70,8 +70,8 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
 }
 
 /** @param {PackedSeries} series */
-function canHideIdle({ kind }) {
-  return kind === "wall" || kind === "lock";
+function canHideIdle({ idle, idle_ns }) {
+  return Boolean(idle || idle_ns);
 }
 
 /** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */

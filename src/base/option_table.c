@@ -32,7 +32,7 @@ const Option option_table[] = {
      "samples a second when the process uses all the CPU that it may; sets the interval", .quantity = QUANTITY_RATE, 0, 1, 1000000},
     {"wall", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(wall), "[TIME]",
      "sample every thread this often, running or asleep", .quantity = QUANTITY_INTERVAL, USUAL_WALL_INTERVAL, LEAST_INTERVAL, 3600 * SECOND},
-    {"nobatch", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(no_batch), "",
+    {"nobatch", NULL, FOR_RECORDING | FOR_OUTPUT, OPTION_SWITCH, FIELD(no_batch), "",
      "write each wall-clock sample as a jdk.ExecutionSample, for older viewers; the file gets much larger", .initial = 0},
     {"filter", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(filter), "[THREADS]",
      "take wall-clock samples of these threads alone, by id or name: 120-127;132;worker-*", .usual = ADDED_THREADS},

@@ -29,6 +29,17 @@ static void write_idleness_json(const Profile *profile, const Series *series, Bu
                   series->idle[IDLE_POOL], series->idle[IDLE_JVM]);
 }
 
+static void write_idle_waits(const Profile *profile, const Series *series, bool json, Buffer *out) {
+    uint64_t idle = series->idle[IDLE_POOL] + series->idle[IDLE_JVM];
+    if (json) {
+        buffer_printf(out, ", \"idle_ns\": %" PRIu64, idle);
+    } else if (idle > all_samples(series) / 100) {
+        buffer_printf(out, "\nIdle threads had %s of the waiting%s.\n",
+                      quantity_share(idle, all_samples(series)).text,
+                      profile->options->hide_idle ? ", and are hidden" : "; --hide-idle hides them");
+    }
+}
+
 static uint64_t gain_in_a_minute(const Growth *growth) {
     double gain = (double)growth->gain * 60 * SECOND / (double)growth->period;
     return gain < 0x1p62 ? (uint64_t)gain : UINT64_C(1) << 62;
@@ -215,11 +226,8 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
         out->failed |= spells.failed;
         buffer_free(&spells);
     }
-    const Series *waits = &profile->series[series];
-    if (kind == KIND_LOCK && !json && all_samples(waits) > waits->idle[IDLE_NOT]) {
-        buffer_printf(out, "\nIdle threads had %s of the waiting%s.\n",
-                      quantity_share(all_samples(waits) - waits->idle[IDLE_NOT], all_samples(waits)).text,
-                      profile->options->hide_idle ? ", and are hidden" : "; --hide-idle hides them");
+    if (kind == KIND_LOCK) {
+        write_idle_waits(profile, &profile->series[series], json, out);
     }
     if (kind == KIND_LOCK || kind == KIND_HOLDERS) {
         (json ? cycles_write_json : cycles_write)(profile, out);

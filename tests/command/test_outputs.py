@@ -114,6 +114,15 @@ def test_otlp_counts_cpu_samples_with_their_period(recording):
     assert sum(sample["values"][0] for sample in otlp["samples"]) == stacks(recording).total()
 
 
+def test_otlp_gives_nanoseconds_where_intervals_differ(jdk, recording):
+    run(*java(jdk, "Mix", 0.4, agent="start,interval=10ms,file=coarse.jfr"))
+    jplumb("convert", recording, "coarse.jfr", "a.otlp")
+    otlp, found = decoded("otlp", "a.otlp"), Counter()
+    for sample in otlp["samples"]:
+        found[tuple(reversed(sample["frames"]))] += sample["values"][0]
+    assert otlp["types"] == ["cpu/nanoseconds"] and found == stacks("--dot", "--total", recording, "coarse.jfr")
+
+
 def test_hostile_names_stay_text(jdk, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     with running(java(jdk, f"-Dname={HOSTILE}", "Busy", agent="start,interval=1ms,file=a.jfr")) as jvm:

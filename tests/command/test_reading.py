@@ -248,3 +248,37 @@ def test_a_gigabyte_in_little_memory(recording):
     jplumb("convert", "large.jfr", "a.html", preexec_fn=with_little_memory)
     assert samples_in("large.jfr") == copies * samples_in(recording)
     os.unlink("large.jfr")
+
+
+@pytest.mark.parametrize(
+    "row", [row for row in MANIFEST if row["format"] == "0.9"], ids=lambda row: row["file"]
+)
+def test_every_chunk_of_format_0_9_is_read(row):
+    Path("two.jfr").write_bytes(2 * run("zcat", "-f", CORPUS / row["file"], errors=None).stdout)
+    one, two = jplumb_json("info", CORPUS / row["file"]), jplumb_json("info", "two.jfr")
+    assert two["events"] == {name: 2 * count for name, count in one["events"].items()} and not two["warnings"]
+
+
+@pytest.mark.parametrize("size", [512, 4096])
+def test_zeros_that_change_the_result_give_a_warning(recording, size):
+    data, whole, changes = recording.read_bytes(), collapsed("--raw", "-t", recording), 0
+    for start in random.Random(1).sample(range(size, len(data) - size, size), 12):
+        Path("a.jfr").write_bytes(data[:start] + bytes(size) + data[start + size :])
+        result = jplumb("convert", "--raw", "-t", "a.jfr", "-", status=None)
+        changes += result.stdout != whole
+        assert result.stderr or result.stdout == whole, start
+    assert changes > 0
+
+
+def test_collapsed_stacks_with_two_counts_or_with_fractions():
+    Path("two").write_text("main;parse 10 200\nmain;write 30 5\n")
+    assert "two numbers at the end of each line" in jplumb("top", "two", status=1).stderr
+    Path("spaced").write_text("main;parse 1 200\nmain;write 5\n")
+    assert "only the last number is taken" in jplumb("top", "spaced").stderr
+    Path("named").write_text("worker 7 3\nmain 2\n")
+    assert collapsed("named") == "main 2\nworker 7 3\n"
+    Path("fractions").write_text("a 1.5\nb 2\nc 2.5e-1\n")
+    result = jplumb("convert", "fractions", "-")
+    assert result.stdout == "a 150\nb 200\nc 25\n" and "multiplied by 100" in result.stderr
+    Path("large").write_text("a 15000.4\nb 0.5\nb 0.5\n")
+    assert collapsed("large") == "a 15000\nb 1\n"

@@ -190,6 +190,28 @@ def test_idle_threads_can_be_hidden(show, lock_recording):
     expect(page.locator("#findings")).to_contain_text("and are hidden")
 
 
+def test_a_deadlock_is_named(show, jdk):
+    with running(java(jdk, "Stuck", "platform", 0, agent="start,lock,file=a.jfr")) as jvm:
+        jvm.finish()
+    page = show("convert", "a.jfr")
+    expect(page.locator("#completeness")).to_contain_text("4 threads are deadlocked")
+    expect(page.locator("#findings th", has_text="Deadlock")).to_have_count(2)
+    expect(page.locator("#findings")).to_contain_text(
+        "in Stuck.transfer, waits for a Stuck$Account that is held by pool-1"
+    )
+
+
+@pytest.mark.long
+def test_the_report_does_not_grow_with_virtual_threads(show, jdk):
+    run(*java(jdk, "Crowd", 200_000, agent="start,quiet,wall=1ms,file=a.jfr"))
+    page = show("convert", "--wall", "a.jfr")
+    assert len(judge("a.jfr").others) > 3000 and jplumb_json("slow", "a.jfr")["requests"][0]["count"] > 100_000
+    text = Path("report.html").read_text()
+    assert len(text) < 500_000 and text.count("virtual thread #") < 1100 and text.count("trace-") < 100
+    expect(page.locator("#thread")).to_contain_text("virtual thread #*")
+    assert jplumb("convert", "--wall", "-t", "a.jfr", "-").stdout.count("[virtual thread #") > 3000
+
+
 def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
     page = show("convert", "--lock", lock_recording)
     expect(page.locator("#idle")).to_be_hidden()

@@ -86,3 +86,8 @@ def test_signal_handlers_keep_small_frames():
 
 def test_the_reference_page_is_current():
     assert jplumb("help", "--markdown").stdout == (ROOT / "docs/options.md").read_text(), "run `make docs`"
+
+
+def test_no_macro_evaluates_an_argument_twice():
+    """Those of <sys/param.h> do."""
+    assert [path for path in (ROOT / "src").glob("*/*.[ch]") if "<sys/param.h>" in path.read_text()] == []

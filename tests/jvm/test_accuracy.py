@@ -210,3 +210,21 @@ def test_the_audit_leaves_a_sound_compiler_alone(jdk):
     audited, flagged, _ = audit_of_javac(jdk)
     print(f"flagged {len(flagged)} of {len(audited)}")
     assert len(audited) > 100 and len(flagged) < 0.01 * len(audited)
+
+
+@on_jdks(long=(8, 21), longest=(11, 17, 25))
+@pytest.mark.parametrize(
+    "collector", ["G1", *(pytest.param(name, marks=pytest.mark.longest) for name in ["Serial", "Parallel"])]
+)
+def test_a_stub_has_its_inlined_caller_in_the_file_itself(jdk, collector):
+    """Under G1, JDK 8 itself misplaces one of the two powers, which are no stub calls there."""
+    names, flag = ["StubCall", "OtherStubs"], f"-XX:+Use{collector}GC"
+    starts = two_at_a_time(
+        lambda name: time_of_warming(workload(jdk, name, flag, options="", seconds=0.7)), names
+    )
+    for name, start in zip(names, starts, strict=True):
+        samples = main_samples(judge(Path(f"{name}.jfr")), start)
+        in_stubs = [
+            s for s in samples if any("arraycopy" in f.method or "updateBytes" in f.method for f in s.frames)
+        ]
+        assert len(in_stubs) > 100 and share(in_stubs, *WORKLOADS[name].hot) > 97, name

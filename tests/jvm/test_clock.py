@@ -45,7 +45,8 @@ def check_halves(jdk, job, event="ctimer", interval=1000, **options):
     used = printed_numbers(run(*java(jdk, "Periodic", *job, agent=agent), **options).stdout)
     recording = judge("a.jfr")
     recorded = {
-        f"{half}_us": interval * sum(any(f.name == f"Periodic.{half}" for f in s.frames) for s in recording.samples)
+        f"{half}_us": interval
+        * sum(any(f.name == f"Periodic.{half}" for f in s.frames) for s in recording.samples)
         for half in ("first", "second")
     }
     assert recorded == pytest.approx(used, rel=0.15)
@@ -53,7 +54,14 @@ def check_halves(jdk, job, event="ctimer", interval=1000, **options):
 
 
 # The period in ms, the burst in us, threads and seconds.
-JOBS = [(4, 1500, 1, 4), (10, 2000, 2, 4), (16, 2000, 3, 4), (20, 1500, 5, 4), (100, 3000, 10, 5), (1000, 3000, 50, 9)]
+JOBS = [
+    (4, 1500, 1, 4),
+    (10, 2000, 2, 4),
+    (16, 2000, 3, 4),
+    (20, 1500, 5, 4),
+    (100, 3000, 10, 5),
+    (1000, 3000, 50, 9),
+]
 
 
 def test_a_job_at_the_rate_of_the_tick(jdk):
@@ -126,7 +134,8 @@ def wait_in(jdk, call, seconds, event):
 
 
 @pytest.mark.parametrize(
-    "call", ["sleep", *(pytest.param(call, marks=pytest.mark.long) for call in ["poll", "epoll", "select", "receive"])]
+    "call",
+    ["sleep", *(pytest.param(call, marks=pytest.mark.long) for call in ["poll", "epoll", "select", "receive"])],
 )
 def test_no_blocking_call_is_cut_short(jdk, call):
     counts = wait_in(jdk, call, 2, "ctimer")

@@ -127,3 +127,15 @@ def test_a_collection_between_recordings_counts_for_neither(jdk):
             jvm.tell("collect")
     recording = judge(Path("1.jfr"))
     assert recording.events[ALLOCATION] > 10 and recording.events[LIVE] == 0
+
+
+@pytest.mark.long
+def test_after_an_attach_the_live_heap_says_what_it_covers(jdk):
+    with running(java(jdk, "-Xmx128m", "Allocations", "slow", 600)) as jvm:
+        jplumb("start", "--live", "--alloc", "8m", "-f", "a.jfr", jvm.pid)
+        wait_until(lambda: jplumb_json("info", "a.jfr")["events"].get("jplumb.Census", 0) >= 4, "four censuses")
+        jplumb("stop", jvm.pid)
+    found, text = jplumb_json("top", "--live", "a.jfr"), jplumb("top", "--live", "a.jfr").stdout
+    assert found["heap_bytes"] > 20 * 2**20 and not found["enough_samples"]
+    assert "allocated since the start of the recording, and is still alive. The whole heap held" in text
+    assert "Too few samples to tell" in text and "No site keeps growing" not in text

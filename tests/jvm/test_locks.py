@@ -81,7 +81,9 @@ def test_contention_with_threads_that_are_unmounting_does_not_deadlock(jdk):
 
 
 def deadlocks_in(found):
-    return sorted(sorted((member["method"], member["lock"]) for member in cycle) for cycle in found["deadlocks"])
+    return sorted(
+        sorted((member["method"], member["lock"]) for member in cycle) for cycle in found["deadlocks"]
+    )
 
 
 ON_MONITORS = [("Stuck.transfer", "Stuck$Account")] * 2
@@ -129,7 +131,9 @@ def test_open_waits_count_up_to_each_dump_and_only_once(jdk):
         for name in ("first.jfr", "second.jfr"):
             time.sleep(0.5)
             jplumb("dump", "-f", name, jvm.pid)
-    first, second = (jplumb_json("top", "--lock", "-I", "Stuck.swap", name) for name in ("first.jfr", "second.jfr"))
+    first, second = (
+        jplumb_json("top", "--lock", "-I", "Stuck.swap", name) for name in ("first.jfr", "second.jfr")
+    )
     between = jplumb_json("info", "second.jfr")["duration_ns"] - jplumb_json("info", "first.jfr")["duration_ns"]
     assert first["samples"] == second["samples"] == 2
     assert second["total"] - first["total"] == pytest.approx(2 * between, rel=0.1)

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from harness import LIBRARY, java, jplumb, judge, natives, printed_numbers, real_sources, run
+from harness import LIBRARY, ROOT, jars, java, jplumb, judge, natives, printed_numbers, real_sources, run
 from scenes import libc, on_jdks
 
 MODES = {
@@ -149,3 +149,24 @@ def test_names_come_from_a_separate_debug_file(jdk, tmp_path):
     run("objcopy", "--strip-all", "--add-gnu-debuglink=libstripped.debug", library)
     run(*java(jdk, "Natives", library, "sandwich", agent="start,file=a.jfr"))
     assert ";call_back" in jplumb("convert", "a.jfr", "-").stdout
+
+
+def share_of_whole_stacks(path, thread):
+    stacks = [names(o.frames) for o in judge(path).others if o.thread == thread for _ in range(o.weight)]
+    broken = [s for s in stacks if s[-1].startswith("[") or any(name.startswith("[bad_") for name in s)]
+    assert len(stacks) > 1000
+    return 1 - len(broken) / len(stacks)
+
+
+@on_jdks(long=(8, 11, 17, 21))
+def test_threads_that_are_stopped_at_a_poll_have_whole_stacks(jdk):
+    run(*java(jdk, "Polls", agent="start,wall=1ms,file=a.jfr"))
+    assert share_of_whole_stacks("a.jfr", "polling") > 0.995
+
+
+@pytest.mark.long
+@on_jdks(8, 25)
+def test_callbacks_through_jna_have_whole_stacks(jdk):
+    run(jdk / "bin/javac", "-cp", jars("jna-*"), "-d", ".", ROOT / "tests/workloads/jna/Callbacks.java")
+    run(*java(jdk, "-cp", jars("jna-*") + ":.", "Callbacks", agent="start,wall=1ms,file=a.jfr"))
+    assert share_of_whole_stacks("a.jfr", "main") > 0.995

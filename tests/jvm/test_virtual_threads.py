@@ -17,10 +17,9 @@ CARRIERS = "-Djdk.virtualThreadScheduler.parallelism=32"
 COLLECTORS = pytest.mark.parametrize(
     "jdk, flags",
     [
-        (25, "-XX:+UseG1GC"),
         *(
             pytest.param(*pair, marks=pytest.mark.long)
-            for pair in [(25, "-XX:+UseZGC"), (21, "-XX:+UseG1GC"), (21, "-XX:+UseZGC")]
+            for pair in [(25, "-XX:+UseG1GC"), (25, "-XX:+UseZGC"), (21, "-XX:+UseG1GC"), (21, "-XX:+UseZGC")]
         ),
         *(
             pytest.param(*pair, marks=pytest.mark.longest)
@@ -39,7 +38,10 @@ def serve(jdk, flags, threads):
     timed, recording = printed_numbers(result.stdout), judge(Path("a.jfr"))
     wall = 5 * MILLISECOND * recording.weight(WALL, "request")
     locks = sum(recording.weight(event, "request") for event in LOCKS)
-    print(threads, f"wall {wall / 1e9:.2f} s of {timed['request_ns'] / 1e9:.2f}, locks {locks / 1e9:.2f} of {timed['lock_ns'] / 1e9:.2f}")
+    print(
+        threads,
+        f"wall {wall / 1e9:.2f} s of {timed['request_ns'] / 1e9:.2f}, locks {locks / 1e9:.2f} of {timed['lock_ns'] / 1e9:.2f}",
+    )
     return recording, [wall / timed["request_ns"], locks / timed["lock_ns"]]
 
 
@@ -52,7 +54,9 @@ def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
     roots = [sample.frames[-1].method in ("enter", "run") for sample in samples]
     print(f"{sum(roots)} of {len(roots)} stacks reach the root")
     assert len(roots) > 400 and sum(roots) > 0.99 * len(roots)
-    working = [[frame.method for frame in s.frames] for s in samples if any(f.method == "work" for f in s.frames)]
+    working = [
+        [frame.method for frame in s.frames] for s in samples if any(f.method == "work" for f in s.frames)
+    ]
     whole = [names.count("layer") in (1, 21, 41, 61) and "request" in names for names in working]
     assert sum(whole) > 0.98 * len(whole)
 
@@ -83,7 +87,11 @@ def test_a_million_threads_take_bounded_room(jdk):
     recording, lifetime = record_stuck(jdk, 1_000_000, "-Xmx2g")
     assert recording.weight(WALL, "idle") == pytest.approx(1_000_000 * lifetime, rel=0.15)
     assert Path("a.jfr").stat().st_size < 4 * 2**20
-    assert any(member["method"] == "Stuck.swap" for cycle in jplumb_json("info", "a.jfr")["deadlocks"] for member in cycle)
+    assert any(
+        member["method"] == "Stuck.swap"
+        for cycle in jplumb_json("info", "a.jfr")["deadlocks"]
+        for member in cycle
+    )
 
 
 def test_the_filter_applies_to_them(jdk):

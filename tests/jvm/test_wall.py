@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -139,12 +141,54 @@ def test_threads_inside_the_allocator_do_not_deadlock(jdk, allocator):
     assert recording.weight(WALL, "runAllocators") > 1500 and recording.weight(WALL, "churn_memory") > 0
 
 
-def test_threads_that_memory_has_no_room_for_are_counted(jdk):
+def test_threads_that_have_no_slot_are_sampled_at_random(jdk):
     with running(java(jdk, "-Xss256k", "Sleepers", "pool", 1500)) as jvm:
         jplumb("-d", 1, "--wall", "10ms", "--memlimit", "4m", "-f", "a.jfr", jvm.pid)
+    recording = judge(Path("a.jfr"))
+    assert recording.weight(WALL, "getTask") == pytest.approx(
+        1500 * recording.weight(WALL, thread="main"), rel=0.08
+    )
+    assert len({other.thread for other in recording.others if other.thread.startswith("pool-")}) > 900
+
+
+def test_the_newest_thread_is_sampled_though_it_has_no_slot(jdk):
+    run(*java(jdk, "-Xss256k", "Latecomer", 1000, agent="start,wall=10ms,memlimit=4m,file=a.jfr"))
+    recording = judge(Path("a.jfr"))
+    for method, state in [("work", "STATE_RUNNABLE"), ("nap", "STATE_SLEEPING")]:
+        assert recording.weight(WALL, method, thread="latecomer", detail=state) == pytest.approx(50, rel=0.3)
+
+
+@pytest.mark.long
+def test_threads_that_memory_has_no_room_for_are_counted(jdk):
+    with running(java(jdk, "-Xss256k", "Sleepers", "pool", 7000)) as jvm:
+        jplumb("-d", 2, "--wall", "10ms", "--memlimit", "4m", "-f", "a.jfr", jvm.pid)
         threads = len(jvm.threads())
     account, lifetime = jplumb_json("info", "a.jfr")["wall"], judge(Path("a.jfr")).weight(WALL, thread="main")
     assert account["lost_ns_by_reason"]["memory"] > 0.2 * account["recorded_ns"]
     assert account["recorded_ns"] + account["lost_ns"] == pytest.approx(
         threads * lifetime * 10 * MILLISECOND, rel=0.05
     )
+
+
+def test_sleepers_are_asleep_while_the_process_is_stopped(jdk):
+    with running(java(jdk, "Sleepers", "pool", 50, agent="start,wall=10ms,file=a.jfr")) as jvm:
+        time.sleep(0.3)
+        jvm.process.send_signal(signal.SIGSTOP)
+        time.sleep(1)
+        jvm.process.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        jplumb("stop", jvm.pid)
+    recording = judge(Path("a.jfr"))
+    assert recording.weight(WALL, "getTask", detail="STATE_SLEEPING") > 50 * 150
+    assert recording.weight(WALL, "getTask", detail="STATE_RUNNABLE") < 100
+
+
+def test_nobatch_writes_what_older_viewers_know(jdk):
+    options = "start,event=cpu,interval=1ms,wall=5ms,nobatch,file=a.jfr"
+    lifetimes = printed_numbers(run(*java(jdk, "Sleepers", "lives", 1, agent=options)).stdout)
+    recording = judge(Path("a.jfr"))
+    assert WALL not in recording.events
+    assert 5 * MILLISECOND * len(recording.of("sleeper")) == pytest.approx(lifetimes["sleeper"], rel=0.1)
+    info = jplumb_json("info", "a.jfr")
+    totals = {series["kind"]: series["total"] for series in info["samples"]}
+    assert totals == {"cpu": info["cpu"]["recorded_ns"], "wall": info["wall"]["recorded_ns"]}
