@@ -50,7 +50,7 @@ def idle(folder: Path) -> None:
 
     def measure(profiler: Profiler | None) -> list[float]:
         with running(java(newest_jdk(), *flags(profiler, "10ms", folder), "Busy", 0)) as jvm:
-            time.sleep(3)
+            time.sleep(8)  # on timers, the threads that ran at the start are polled for up to 6 s
             before = cpu_time(jvm.pid)
             time.sleep(4)
             return [(cpu_time(jvm.pid) - before) / 4 * 100]

@@ -11,6 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from accuracy import accuracy
+from clock import fairness, idle_cost
 from compiler_costs import prevention, records
 from costs import attach, dumps, file_size, frames, hello, idle
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
@@ -157,6 +158,8 @@ def main() -> None:
         frames,
         overhead,
         hand_over,
+        fairness,
+        idle_cost,
         kernel_copies,
         idle,
         hello,

@@ -77,6 +77,10 @@ def go_first():
         os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
 
 
+def keep_to_one_cpu():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 def let_run(jvm, seconds_of_cpu):
     before = cpu_seconds(jvm.pid)
     wait_until(lambda: cpu_seconds(jvm.pid) > before + seconds_of_cpu, "the application to run on")

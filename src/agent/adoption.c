@@ -15,6 +15,7 @@ enum { LOCAL_REFERENCES = 16, DEEPEST_CONTAINER = 64 };
 typedef struct {
     JNIEnv *env;
     uint64_t start;
+    bool were_followed;
     jmethodID threads, children, iterator, has_next, next, state;
     jobject blocked;
 } Listing;
@@ -34,11 +35,11 @@ static void adopt_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
     }
 }
 
-/* Unless it is pinned to its carrier, nothing tells which monitor it waits for. */
+/* Unless it is pinned to its carrier, nothing tells which monitor it waits for. If it was followed already, its
+ * wall time is in the table, as its own wait or as one that stands for it. */
 static void adopt_virtual_thread(const Listing *listing, jthread thread) {
     JNIEnv *env = listing->env;
     OpenWait wait = {jvm_thread_id(env, thread), listing->start, .is_adopted = true};
-    wait.is_unmounted = waits_find(SECTION_IDLE, wait.java_id) == NO_PLACE;
     jobject lock = waits_lock_since ? parking_find_lock(env, thread, &wait) : NULL;
     jobject state = lock ? NULL : (*env)->CallObjectMethod(env, thread, listing->state);
     if ((*env)->ExceptionCheck(env)) {
@@ -48,9 +49,11 @@ static void adopt_virtual_thread(const Listing *listing, jthread thread) {
     Address carrier = jvm_java_thread(env, jvm_carrier_of(env, thread));
     guard_begin();
     wait.monitor = wait.kind == WAIT_MONITOR ? monitor_awaited(carrier) : 0;
+    bool is_unseen_by_rounds = !carrier || (monitors_unmount() && monitor_is_blocking(carrier));
     guard_end();
-    wait.is_unmounted &= !carrier;
-    if (!carrier || wait.kind != WAIT_IDLE) {
+    wait.is_unmounted =
+        is_unseen_by_rounds && !listing->were_followed && waits_find(SECTION_IDLE, wait.java_id) == NO_PLACE;
+    if (wait.is_unmounted || wait.kind != WAIT_IDLE) {
         open_waits_begin(env, thread, lock, &wait);
     }
 }
@@ -83,8 +86,8 @@ static jmethodID find_method(JNIEnv *env, const char *class_name, const char *na
 }
 
 /* Thread dumps list them in the same way. */
-static bool adopt_virtual_threads(JNIEnv *env, uint64_t start) {
-    Listing listing = {env, .start = start};
+static bool adopt_virtual_threads(JNIEnv *env, uint64_t start, bool were_followed) {
+    Listing listing = {env, start, .were_followed = were_followed};
     listing.threads = find_method(env, CONTAINER, "threads", "()Ljava/util/stream/Stream;");
     listing.children = find_method(env, CONTAINER, "children", "()Ljava/util/stream/Stream;");
     listing.iterator = find_method(env, "java/util/stream/BaseStream", "iterator", "()Ljava/util/Iterator;");
@@ -109,7 +112,7 @@ static bool adopt_virtual_threads(JNIEnv *env, uint64_t start) {
     return !(*env)->ExceptionCheck(env);
 }
 
-void adopt_waits(JNIEnv *env, bool with_virtual_threads) {
+void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed) {
     jvmtiEnv *jvmti = jvm_tool();
     uint64_t start = clock_now();
     jint count = 0;
@@ -123,7 +126,7 @@ void adopt_waits(JNIEnv *env, bool with_virtual_threads) {
         }
         (*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
     }
-    if (with_virtual_threads && !adopt_virtual_threads(env, start)) {
+    if (with_virtual_threads && !adopt_virtual_threads(env, start, were_followed)) {
         (*env)->ExceptionClear(env);
         notice("the JDK did not list its virtual threads, so their waits are seen only from their next one");
     }

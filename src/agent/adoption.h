@@ -5,5 +5,6 @@
 #include <jni.h>
 #include <stdbool.h>
 
-/* To list virtual threads, it runs some of the JDK's Java code. */
-void adopt_waits(JNIEnv *env, bool with_virtual_threads);
+/* To list virtual threads, it runs some of the JDK's Java code. They `were_followed` if an earlier call of this
+ * recording has listed them. */
+void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed);

@@ -19,7 +19,7 @@
 static _Atomic uint64_t began; /* 0 while it is off */
 static uint64_t tended;
 static bool awaits_library;
-static atomic_bool awaits_virtual_threads, has_virtual_threads, follows_unmounting, wants_adoption;
+static atomic_bool awaits_virtual_threads, has_virtual_threads, follows_unmounting, wants_adoption, has_listed;
 
 static pthread_mutex_t java_lock = PTHREAD_MUTEX_INITIALIZER; /* held while Java code runs */
 static atomic_bool wants_spans;
@@ -95,7 +95,7 @@ uint64_t calls_due(void) {
 
 void calls_stop(void) {
     began = tended = 0;
-    awaits_virtual_threads = follows_unmounting = wants_adoption = false;
+    awaits_virtual_threads = follows_unmounting = wants_adoption = has_listed = false;
     spans_record_since(0);
     open_waits_stop(jvm_current_env());
     locks_update(false);
@@ -114,7 +114,8 @@ static void run_java(JNIEnv *env, bool takes_spans, bool reviews) {
         bool adopts = atomic_exchange(&wants_adoption, false);
         tracing_catch_up(env);
         if (adopts) {
-            adopt_waits(env, follows_unmounting);
+            bool lists = follows_unmounting;
+            adopt_waits(env, lists, atomic_exchange(&has_listed, lists));
         }
         if (reviews) {
             targets_review(env, true);

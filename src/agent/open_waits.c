@@ -113,13 +113,14 @@ static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
 void open_waits_end(JNIEnv *env, const EndedWait *ended) {
     uint64_t now = clock_now(), lock_from, idle_from;
     OpenWait wait = ended->wait;
-    bool was_for_lock = close_wait(env, SECTION_LOCKS, &wait, &lock_from) || ended->lock;
+    bool counted_with_locks =
+        close_wait(env, SECTION_LOCKS, &wait, &lock_from) ? wait.is_unmounted : ended->lock != NULL;
     if (ended->lock) {
         record_lock(env, ended, &wait, length_since(lock_from, waits_lock_since, now), now);
     }
     if (ended->wait.is_unmounted) {
         wait = ended->wait;
-        bool was_idle = close_wait(env, SECTION_IDLE, &wait, &idle_from) || !was_for_lock;
+        bool was_idle = close_wait(env, SECTION_IDLE, &wait, &idle_from) || !counted_with_locks;
         record_wall(ended, length_since(was_idle ? idle_from : lock_from, waits_wall_since, now), now);
     }
 }

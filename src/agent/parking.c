@@ -27,7 +27,7 @@ jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
     jobject blocker = (*env)->GetObjectField(env, thread, blocker_field);
     bool is_ownable = blocker && (*env)->IsInstanceOf(env, blocker, ownable_class);
     jthread owner = is_ownable ? (*env)->GetObjectField(env, blocker, owner_field) : NULL;
-    bool is_lock = owner != NULL;
+    bool is_lock = owner || (blocker && wait->kind == WAIT_PARK);
     for (size_t i = 0; blocker && !is_lock && i < COUNT_OF(lock_classes); i++) {
         is_lock = (*env)->IsInstanceOf(env, blocker, lock_classes[i]);
     }

@@ -11,5 +11,6 @@
 /* Later calls do nothing. */
 bool parking_intercept(JNIEnv *env, Error *error);
 
-/* After that: the lock that a thread parks on, or NULL. For a lock it fills in the wait's kind and holder. */
+/* After that: the lock that a thread parks on, or NULL. For a lock it fills in the wait's kind and holder. If
+ * the kind is WAIT_PARK already, it was one when the wait began, and its owner may have gone. */
 jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait);

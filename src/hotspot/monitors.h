@@ -15,6 +15,12 @@ static inline Address monitor_awaited(Address java_thread) {
     return vm.monitor.awaited && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.awaited) : 0;
 }
 
+/* Whether it waits to enter one, or is in Object.wait. */
+static inline bool monitor_is_blocking(Address java_thread) {
+    return monitor_awaited(java_thread) ||
+           (vm.monitor.waited_on && load_pointer(java_thread, vm.monitor.waited_on));
+}
+
 /* Whether a virtual thread leaves its carrier to wait for a monitor, or on one. */
 static inline bool monitors_unmount(void) {
     return vm.monitor.owner_id != 0;

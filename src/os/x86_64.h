@@ -39,11 +39,12 @@ static inline long system_call_number(const uint8_t code[CODE_BEFORE_SYSTEM_CALL
     _Bool loads_edi = call[-4] == 0x8b && call[-3] == 0x7c && call[-2] == 0x24;
     const uint8_t *move = call - 5 - (loads_edi ? 4 : 0);
     _Bool has_prefix = move[-1] == 0x41; /* then it is a move to r8d */
+    _Bool clears_eax = call[-2] == 0x31 && call[-1] == 0xc0 && (call[-3] & 0xf0) != 0x40; /* not r8d */
     if (call[0] != 0x0f || call[1] != 0x05) {
         return -1;
     }
     return move[0] == 0xb8 && !move[3] && !move[4] && !has_prefix ? move[1] | move[2] << 8
-           : call[-2] == 0x31 && call[-1] == 0xc0                 ? 0 /* xor %eax, %eax */
+           : clears_eax                                           ? 0
                                                                   : -1;
 }
 

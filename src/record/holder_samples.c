@@ -41,7 +41,7 @@ static bool read_platform_holder(Waiters *waiters, const Choice *choice, Stack *
     stack->count = 0;
     if (number != OTHER_THREADS) {
         desk->inbox->roster.slots[number].held_place = (uint16_t)choice->copy.place;
-        desk->inbox->roster.slots[number].holder_due = choice->weight;
+        desk->inbox->roster.slots[number].holder_due += choice->weight; /* it may be off its CPU */
         inbox_ask_thread(desk->inbox, number, tid);
     }
     return number == OTHER_THREADS;

@@ -1,8 +1,11 @@
 #include "record/holders.h"
 
+#include "base/min_max.h"
 #include "base/random.h"
 #include "hotspot/mounted.h"
 #include "os/clock.h"
+
+#define MOST_SAVED_REST (2 * SECOND)
 
 enum { REMEMBERED_MONITORS = 64, REST_FOR_SEARCH = 100 };
 
@@ -46,25 +49,26 @@ static bool is_unmounted_holder(int place, Address clue) {
 }
 
 /* A search can take a millisecond, so its result is remembered, and one that has failed is not repeated soon.
- */
+ * All searches together take a hundredth of the time, though some can be saved up. */
 static Address find_unmounted_holder(Address monitor, Address clue) {
     static Search recent[REMEMBERED_MONITORS];
+    static uint64_t next_search;
     Search *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
     if (known->monitor == monitor && known->place < WAIT_PLACES && is_unmounted_holder(known->place, clue)) {
         return waits_thread_object(known->place);
     }
     uint64_t start = clock_now();
-    if (known->monitor == monitor && start < known->next_search) {
+    if (start < next_search || (known->monitor == monitor && start < known->next_search)) {
         return 0;
     }
-    known->monitor = monitor;
-    for (known->place = 0; known->place < WAIT_PLACES; known->place++) {
-        if (is_unmounted_holder(known->place, clue)) {
-            return waits_thread_object(known->place);
-        }
+    *known = (Search){monitor, .place = 0};
+    while (known->place < WAIT_PLACES && !is_unmounted_holder(known->place, clue)) {
+        known->place++;
     }
-    known->next_search = start + REST_FOR_SEARCH * (clock_now() - start);
-    return 0;
+    uint64_t rest = REST_FOR_SEARCH * (clock_now() - start);
+    next_search = MAX(next_search, start - MIN(start, MOST_SAVED_REST)) + rest;
+    known->next_search = known->place < WAIT_PLACES ? 0 : start + rest;
+    return known->place < WAIT_PLACES ? waits_thread_object(known->place) : 0;
 }
 
 Holder holder_of(const Roster *roster, const WaitCopy *copy) {

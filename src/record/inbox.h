@@ -94,7 +94,7 @@ typedef struct {
 /* A wall-clock signal carries this, plus the number of its thread's slot. */
 #define WALL_COOKIE UINT64_C(0x6a706c7700000000)
 
-/* To a thread without a slot it carries this, plus the number of samples. */
+/* To a thread without a slot it carries this, plus its place in the overflow. */
 #define OVERFLOW_COOKIE UINT64_C(0x6a706c6f00000000)
 
 typedef struct {

@@ -3,6 +3,7 @@
  * used. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -11,13 +12,15 @@
 enum { RECENT_OVERFLOW = 16 };
 
 typedef struct {
-    pid_t tid; /* 0 for none */
+    _Atomic pid_t tid;     /* 0 for none */
+    _Atomic uint32_t due;  /* the samples that its next signal stands for, ... */
+    _Atomic uint16_t asks; /* ... and the rounds that have asked for them */
     bool is_recent;
     uintptr_t java_thread; /* or 0 */
 } OverflowThread;
 
 typedef struct {
-    OverflowThread *threads;
+    OverflowThread *_Atomic threads;
     uint32_t capacity, count;
     OverflowThread *recent[RECENT_OVERFLOW];
     uint32_t next_recent;
@@ -28,6 +31,16 @@ OverflowThread *overflow_find(const Overflow *overflow, pid_t tid);
 
 /* Does nothing if there is no room. A JavaThread of 0 leaves the one that is known. */
 void overflow_add(Overflow *overflow, pid_t tid, uintptr_t java_thread);
+
+/* For the thread's own handler, without the lock: takes what is due. */
+static inline uint32_t overflow_answer(const Overflow *overflow, uint32_t place, pid_t tid) {
+    OverflowThread *threads = overflow->threads;
+    if (!threads || place >= overflow->capacity || threads[place].tid != tid) {
+        return 0;
+    }
+    threads[place].asks = 0;
+    return atomic_exchange(&threads[place].due, 0);
+}
 
 void overflow_make_recent(Overflow *overflow, pid_t tid);
 void overflow_remove(Overflow *overflow, pid_t tid);

@@ -19,7 +19,7 @@ ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_
         thread = thread_is_java(thread) && thread_tid(thread) == tid ? thread : 0;
         sleeper->mounted = (MountedThread){0};
         mounted_read(thread, &sleeper->mounted);
-        sleeper->is_at_monitor = monitor_awaited(thread) || load_pointer(thread, vm.monitor.waited_on);
+        sleeper->is_at_monitor = monitor_is_blocking(thread);
         walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, with_native_frames, &sleeper->stack);
         guard_end();
         uint64_t before = sleeper->cpu;

@@ -47,6 +47,9 @@ static bool is_waiting(const WaitCopy *copy, Address thread, Address java_thread
     if (!java_thread) {
         return heap_field(heap_field(thread, heap_fields.continuation), heap_fields.tail) != 0;
     }
+    if (copy->wait.kind == WAIT_IDLE) {
+        return monitors_unmount() && monitor_is_blocking(java_thread); /* pinned, in Object.wait */
+    }
     return copy->wait.kind == WAIT_MONITOR
                ? copy->wait.monitor && monitor_awaited(java_thread) == copy->wait.monitor
                : !copy->wait.is_unmounted && heap_field(thread, heap_fields.blocker) == waits_lock_object(copy);
@@ -110,11 +113,21 @@ static void record_piece(Waiters *waiters, const WaitCopy *copy, uint64_t until)
     }
 }
 
+/* Adopted waits are recorded up to the present. If they stand for others, those must go on from there too. */
+static bool has_weighted_adoptions(void) {
+    bool found = false;
+    for (int place = 0; !found && place < WAIT_PLACES; place++) {
+        WaitCopy copy;
+        found = waits_copy(place, &copy) && copy.wait.is_adopted && copy.stands_for > 1;
+    }
+    return found;
+}
+
 /* Returns the pause before the next. */
-static uint64_t cut(Waiters *waiters, uint64_t now, uint64_t lag) {
-    uint64_t pieces = 0, adopted_at = 0;
+static uint64_t cut(Waiters *waiters, uint64_t now, uint64_t usual_lag) {
+    uint64_t pieces = 0, adopted_at = 0, lag = has_weighted_adoptions() ? 0 : usual_lag;
+    waits_begin_cut(now - lag);
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
-        waits_begin_cut(section, now - lag);
         for (int place = waits_first_place(section); place < waits_first_place(section + 1); place++) {
             WaitCopy copy;
             if (!waits_copy(place, &copy)) {

@@ -18,10 +18,8 @@ typedef struct {
 
 static Places *_Atomic places;
 static Address objects;
-static struct {
-    atomic_uint level;
-    _Atomic uint64_t cut;
-} sections[SECTION_COUNT];
+static atomic_uint levels[SECTION_COUNT];
+static _Atomic uint64_t last_cut;
 static atomic_bool has_news;
 
 _Atomic uint64_t waits_wall_since, waits_lock_since;
@@ -46,7 +44,7 @@ static unsigned rank_of(uint64_t java_id) {
 }
 
 static unsigned level_of(int place, uint64_t state) {
-    unsigned level = sections[section_at(place)].level;
+    unsigned level = levels[section_at(place)];
     return MAX(state & LEVEL_MASK, level);
 }
 
@@ -65,7 +63,7 @@ void waits_clear(void) {
         }
     }
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
-        sections[section].level = 0;
+        levels[section] = 0;
     }
 }
 
@@ -104,7 +102,7 @@ int waits_claim(const OpenWait *wait) {
     if (!wait->is_adopted) {
         forget_earlier_waits(wait);
     }
-    for (unsigned level; (level = sections[section].level) <= rank_of(wait->java_id);) {
+    for (unsigned level; (level = levels[section]) <= rank_of(wait->java_id);) {
         for (unsigned step = 0; step < WINDOW; step++) {
             int place = place_for(section, wait->java_id, step);
             uint64_t state = places->states[place];
@@ -114,14 +112,13 @@ int waits_claim(const OpenWait *wait) {
                 return place;
             }
         }
-        atomic_compare_exchange_strong(&sections[section].level, &level, level + 1);
+        atomic_compare_exchange_strong(&levels[section], &level, level + 1);
     }
     return NO_PLACE;
 }
 
 void waits_publish(int place) {
-    places->states[place] =
-        (places->waits[place].start & ~(uint64_t)LEVEL_MASK) | sections[section_at(place)].level;
+    places->states[place] = (places->waits[place].start & ~(uint64_t)LEVEL_MASK) | levels[section_at(place)];
 }
 
 void waits_release(int place) {
@@ -129,7 +126,7 @@ void waits_release(int place) {
 }
 
 int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from) {
-    uint64_t cut = sections[section].cut, state;
+    uint64_t cut = last_cut, state;
     unsigned step = 0;
     *from = start ? MAX(start, cut) : UINT64_MAX;
     for (int place; (place = find(section, java_id, &step, &state)) != NO_PLACE;) {
@@ -180,8 +177,9 @@ bool waits_give_news(void) {
     return !has_news && !atomic_exchange(&has_news, true);
 }
 
-void waits_begin_cut(WaitSection section, uint64_t time) {
-    sections[section].cut = time;
+void waits_begin_cut(uint64_t time) {
+    uint64_t last = last_cut; /* that of a dump has no lag, so it can be later */
+    last_cut = MAX(last, time);
 }
 
 bool waits_advance(const WaitCopy *copy, uint64_t time) {
@@ -190,7 +188,7 @@ bool waits_advance(const WaitCopy *copy, uint64_t time) {
 
 /* The level can fall only once each wait has noted it: those that it has thinned out don't come back. */
 void waits_end_cut(WaitSection section) {
-    unsigned level = sections[section].level;
+    unsigned level = levels[section];
     int first = waits_first_place(section), end = waits_first_place(section + 1), kept = 0;
     for (int place = first; places && level && place < end; place++) {
         uint64_t state = places->states[place];
@@ -200,7 +198,7 @@ void waits_end_cut(WaitSection section) {
         }
     }
     if (level && kept < (end - first) / 8) {
-        atomic_compare_exchange_strong(&sections[section].level, &level, level - 1);
+        atomic_compare_exchange_strong(&levels[section], &level, level - 1);
     }
 }
 

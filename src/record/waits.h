@@ -80,7 +80,7 @@ bool waits_take_news(void);
 bool waits_give_news(void);
 
 /* A cut begins, advances each wait that it records, and ends. Advancing fails if the wait has ended. */
-void waits_begin_cut(WaitSection section, uint64_t time);
+void waits_begin_cut(uint64_t time);
 bool waits_advance(const WaitCopy *copy, uint64_t time);
 void waits_end_cut(WaitSection section);
 

@@ -117,7 +117,11 @@ static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *sl
     uint64_t phase = next_phase(sampler);
     clock->moves = (uint16_t)sampler->signals.moves;
     clock->has_fired = false;
-    if (sampler->uses_perf && !(clock->place && clock->switches_often) &&
+    if (clock->place && clock->switches_often && !start_timer(sampler, number, slot->os_id, phase)) {
+        note_failure(&sampler->swap_failure);
+        clock->switches_often = false;
+    }
+    if (clock->kind == CLOCK_KIND_NONE && sampler->uses_perf &&
         !start_perf(sampler, number, slot->os_id, clock->paid + phase)) {
         note_failure(&sampler->perf_failure);
     }
@@ -167,7 +171,8 @@ void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Not
 void clocks_settle(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
     enum { BY_CHANCE = 8, MOST_CREDIT = 64 };
     ThreadClock *clock = &sampler->clocks[slot];
-    if (clock->kind != CLOCK_KIND_TIMER || (clock->place && !weights_are_overdue(sampler, clock, cpu, 2))) {
+    if (clock->kind != CLOCK_KIND_TIMER ||
+        (clock->place && !sampler->polls_miss && !weights_are_overdue(sampler, clock, cpu, 2))) {
         return;
     }
     int64_t interval = (int64_t)sampler->interval, unit = MAX(interval, (int64_t)sampler->tick);

@@ -44,7 +44,7 @@ static uint32_t weigh_clock(const CpuSampler *sampler, ThreadClock *clock, const
     if (clock->kind == CLOCK_KIND_TIMER) {
         return weight_of_timer(sampler, clock, cpu, info->si_overrun);
     }
-    if (!sampler->options->user_only) {
+    if (!sampler->options->user_only && !sampler->swap_failure) {
         weights_count_switches(clock, cpu);
     }
     if (!clock->place) {

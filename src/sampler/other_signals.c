@@ -43,7 +43,8 @@ void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t
     }
 }
 
-void overflow_on_signal(const CpuSampler *sampler, uint32_t count, const ucontext_t *context) {
+void overflow_on_signal(const CpuSampler *sampler, uint32_t place, const ucontext_t *context) {
+    uint32_t count = overflow_answer(&sampler->inbox->roster.overflow, place, thread_id());
     observe(sampler, OBSERVED_RUNNING, count * sampler->inbox->wall_interval, context);
 }
 

@@ -18,18 +18,20 @@
 
 #define SHORTEST_POLL_PERIOD MILLISECOND
 #define MOST_LATENESS (250 * MICROSECOND)
+#define LEAST_YIELD 0.25
 #define BUSY_CPU (100 * MICROSECOND) /* far more than it takes to wake */
 
-/* At the default interval, polling takes at most a hundredth of a core, or of the threads' CPU time if that is
- * more. */
+/* At the default interval, polling takes at most a hundredth of the threads' CPU time, or of half a core if
+ * that is more. */
+#define LEAST_CORES 0.5
 #define USUAL_INTERVAL (10 * MILLISECOND)
 enum { PERIOD_FOR_COST = 100 };
 
 /* To find the displaced thread, each one that has stopped running is looked up in /proc. With more of them,
  * none is: choosing among them would favour some code. */
-enum { MOST_STOPPED = 4, FEW_THREADS = 256 };
+enum { MOST_STOPPED = 4 };
 
-enum { POLLS_FOR_A_PERF_SAMPLE = 8, REMEMBERED_SAMPLES = 64 };
+enum { POLLS_FOR_A_PERF_SAMPLE = 16, REMEMBERED_SAMPLES = 64 };
 
 typedef struct Poller {
     CpuSampler *sampler;
@@ -105,13 +107,16 @@ static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, u
     return total;
 }
 
-/* If polls miss threads, they come up to twice as often, and beyond that each stands for more. */
+/* If polls miss threads, they come up to twice as often, and beyond that each stands for more. If they miss
+ * most, the timers take over: a brief thread would end before its own lag showed. */
 static void choose_period(Poller *poller) {
     CpuSampler *sampler = poller->sampler;
     double base = (double)MAX(sampler->interval, SHORTEST_POLL_PERIOD);
     double prior = 4 * base;
-    double yield = MIN(MAX((poller->found + prior) / (poller->used + prior), 0.25), 2);
-    double affordable = poller->cost * PERIOD_FOR_COST * MIN(base / USUAL_INTERVAL, 1) / MAX(poller->cores, 1);
+    double found = (poller->found + prior) / (poller->used + prior), yield = MIN(MAX(found, LEAST_YIELD), 2);
+    sampler->polls_miss = found < (sampler->polls_miss ? 1.5 : 1) * LEAST_YIELD;
+    double affordable =
+        poller->cost * PERIOD_FOR_COST * MIN(base / USUAL_INTERVAL, 1) / MAX(poller->cores, LEAST_CORES);
     double wanted = MAX((double)sampler->interval * MIN(MAX(yield, 0.5), 1), SHORTEST_POLL_PERIOD);
     poller->period = (uint64_t)MAX(wanted, affordable);
     sampler->poll_weight = (uint64_t)((double)poller->period / yield);

@@ -59,6 +59,9 @@ static inline bool clock_has_descriptor(const ThreadClock *clock) {
 
 enum { RECENT_CATCHES = 256, MOST_POLLED = 1024 };
 
+/* With more, a question about the whole process takes the kernel long. */
+enum { FEW_THREADS = 256 };
+
 typedef struct {
     uint32_t slot;
     pid_t tid;
@@ -93,6 +96,8 @@ struct CpuSampler {
     _Atomic uint64_t netted;                  /* samples so far by the net */
     _Atomic uint64_t catches[RECENT_CATCHES]; /* the net's, by tid: the tid above the weight */
     _Atomic uint64_t poll_weight;             /* the CPU time that a signal of the poller stands for */
+    atomic_bool polls_miss;                   /* most of the CPU time, so timers take all samples */
+    atomic_int swap_failure;                  /* an errno: a timer could not replace perf, so none will */
     atomic_int timer_failure, perf_failure;   /* an errno, for the watcher to report */
 
     /* Under the roster's lock. */
@@ -116,7 +121,7 @@ extern atomic_bool is_our_descriptor[MOST_DESCRIPTORS];
 /* The handler. */
 bool cpu_sampler_on_signal(void *sampler, const siginfo_t *info, ucontext_t *context);
 void wall_on_signal(const CpuSampler *sampler, uint32_t slot, const ucontext_t *context);
-void overflow_on_signal(const CpuSampler *sampler, uint32_t count, const ucontext_t *context);
+void overflow_on_signal(const CpuSampler *sampler, uint32_t place, const ucontext_t *context);
 void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucontext_t *context);
 
 /* For the handler too. `cpu` is the thread's CPU time. */

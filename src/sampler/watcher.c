@@ -31,7 +31,8 @@ typedef struct Watcher {
     pthread_t thread;
     atomic_bool is_stopping;
     uint32_t scan;
-    uint64_t full_scan_due, last_find, last_work;
+    uint64_t full_scan_due, last_find, last_work, reviewed_at, review_due;
+    bool is_idle;
     bool reported_timers, reported_perf, reported_signal, reported_slots, reported_counters;
 
     bool has_stale_clocks, lacks_signal;
@@ -61,8 +62,9 @@ static void notice_thread(Watcher *watcher, pid_t tid, bool thorough) {
     if (number == OTHER_THREADS && is_full) {
         overflow_add(&roster->overflow, tid, 0);
     } else if (number == OTHER_THREADS) {
-        watcher->last_find = clock_now();
         proc_thread_name(tid, name);
+        bool is_expected = watcher->scan == 1 || text_starts_with(text_of(name), "jplumb ");
+        watcher->last_find = is_expected ? watcher->last_find : clock_now();
         number = *name ? clocks_admit(watcher->sampler, tid, name) : OTHER_THREADS;
     } else if (thorough && is_native(watcher, number) && atomic_exchange(&slot->sampled, false)) {
         proc_thread_name(tid, name);
@@ -162,6 +164,16 @@ static uint64_t tend_net(Watcher *watcher, uint64_t now) {
     return cpu;
 }
 
+/* The kernel adds up all threads for the process's clock, so with thousands it is read less often. */
+static void review_load(Watcher *watcher, uint64_t now) {
+    bool has_many = watcher->roster->used > FEW_THREADS;
+    uint64_t own_cpu = has_many ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
+    watcher->is_idle = tend_net(watcher, now) < (now - watcher->reviewed_at) / 50;
+    watcher->last_work = watcher->is_idle ? watcher->last_work : now;
+    watcher->reviewed_at = now;
+    watcher->review_due = has_many ? now + clock_rest_after(own_cpu, 0) : 0;
+}
+
 static void make_net(Watcher *watcher) {
     const CpuSampler *sampler = watcher->sampler;
     if (watcher->has_net) {
@@ -238,7 +250,8 @@ static void report(Watcher *watcher) {
 }
 
 /* While we hold descriptors, it must not be long enough for the application to use up the others. */
-static uint64_t choose_rest(Watcher *watcher, uint64_t now, bool idle) {
+static uint64_t choose_rest(Watcher *watcher, uint64_t now) {
+    bool idle = watcher->is_idle;
     CpuSampler *sampler = watcher->sampler;
     pthread_mutex_lock(&watcher->roster->lock);
     uint64_t safe = sampler->descriptors ? sampler->share.time_to_run_out : UINT64_MAX;
@@ -253,7 +266,7 @@ static uint64_t choose_rest(Watcher *watcher, uint64_t now, bool idle) {
 
 static void *run(void *argument) {
     Watcher *watcher = argument;
-    for (uint64_t rest = BUSY_PERIOD, look_due = 0, last = clock_now();;) {
+    for (uint64_t rest = BUSY_PERIOD, look_due = 0;;) {
         bool is_woken = bell_wait(&watcher->sampler->watcher_bell, clock_now() + rest);
         uint64_t now = clock_now();
         make_way(watcher); /* also at the end, for the samples of a signal that was just taken */
@@ -267,11 +280,12 @@ static void *run(void *argument) {
             look_due = now + MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD);
         }
         polled_sweep(watcher->sampler, now);
-        bool idle = tend_net(watcher, now) < (now - last) / 50;
-        watcher->last_work = idle ? watcher->last_work : now;
-        last = now;
+        watcher->is_idle &= !is_woken;
+        if (now >= watcher->review_due) {
+            review_load(watcher, now);
+        }
         report(watcher);
-        rest = choose_rest(watcher, now, idle);
+        rest = choose_rest(watcher, now);
         rest = is_woken ? BUSY_PERIOD : rest;
     }
     report(watcher);
@@ -291,7 +305,7 @@ bool watcher_start(CpuSampler *sampler, Error *error) {
         return fail(error, "out of memory");
     }
     watcher->sampler = sampler;
-    watcher->last_work = clock_now();
+    watcher->last_work = watcher->reviewed_at = clock_now();
     watcher->roster = &sampler->inbox->roster;
     make_net(watcher);
     scan(watcher, false);

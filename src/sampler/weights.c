@@ -32,6 +32,9 @@ bool weights_are_overdue(const CpuSampler *sampler, const ThreadClock *clock, ui
 
 uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu) {
     uint64_t time = sampler->poll_weight;
+    if (sampler->polls_miss) {
+        return 0;
+    }
     clock->uses_ticks = false;
     return cpu < clock->polls_from ? 0 : pay(sampler, clock, cpu, time, time);
 }
@@ -41,7 +44,7 @@ uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t 
 uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, int overruns) {
     uint64_t tick = sampler->tick, time = (1 + (uint64_t)overruns) * sampler->interval;
     bool is_first = !atomic_exchange(&clock->has_fired, true);
-    if (clock->place && !clock->uses_ticks &&
+    if (clock->place && !sampler->polls_miss && !clock->uses_ticks &&
         !(clock->uses_ticks = weights_are_overdue(sampler, clock, cpu, 1))) {
         return 0;
     }

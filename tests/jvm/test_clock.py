@@ -2,25 +2,13 @@
 
 import contextlib
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, java, jplumb, judge, printed_numbers, run, running, shared_library
-from scenes import deny_perf, let_run
-
-
-@contextlib.contextmanager
-def contended():
-    """Another program for each core."""
-    spinners = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
-    try:
-        yield
-    finally:
-        for spinner in spinners:
-            spinner.kill()
-            spinner.wait()
+from harness import ROOT, java, jplumb, jplumb_json, judge, printed_numbers, run, running, shared_library
+from periodic import JOBS, Job, contended, halves
+from scenes import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run
 
 
 @contextlib.contextmanager
@@ -39,44 +27,24 @@ def quota(percent):
         group.rmdir()
 
 
-def check_halves(jdk, job, event="ctimer", interval=1000, **options):
-    """Each half gets some 600 samples, so that 15% is over four standard deviations."""
-    agent = f"start,quiet,event={event},interval={interval}us,file=a.jfr"
-    used = printed_numbers(run(*java(jdk, "Periodic", *job, agent=agent), **options).stdout)
-    recording = judge("a.jfr")
-    recorded = {
-        f"{half}_us": interval
-        * sum(any(f.name == f"Periodic.{half}" for f in s.frames) for s in recording.samples)
-        for half in ("first", "second")
-    }
-    assert recorded == pytest.approx(used, rel=0.15)
-    return recording
-
-
-# The period in ms, the burst in us, threads and seconds.
-JOBS = [
-    (4, 1500, 1, 4),
-    (10, 2000, 2, 4),
-    (16, 2000, 3, 4),
-    (20, 1500, 5, 4),
-    (100, 3000, 10, 5),
-    (1000, 3000, 50, 9),
-]
+def check_halves(jdk, job, *settings, **options):
+    assert halves(jdk, job, Path("a.jfr"), *settings, **options) == pytest.approx([1, 1], rel=0.15)
 
 
 def test_a_job_at_the_rate_of_the_tick(jdk):
-    recording = check_halves(jdk, JOBS[0], "cpu", preexec_fn=deny_perf)
-    assert recording.settings["engine"] == "ctimer" and recording.settings["polling"] == "true"
+    check_halves(jdk, JOBS[0], "cpu", preexec_fn=deny_perf)
+    settings = judge("a.jfr").settings
+    assert settings["engine"] == "ctimer" and settings["polling"] == "true"
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("job", JOBS[1:], ids=str)
+@pytest.mark.parametrize("job", JOBS[1:], ids=lambda job: job.period_ms)
 def test_jobs_at_a_fixed_rate(jdk, job):
     check_halves(jdk, job)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("job", JOBS, ids=str)
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.period_ms)
 def test_jobs_on_contended_cores(jdk, job):
     with contended():
         check_halves(jdk, job)
@@ -84,19 +52,19 @@ def test_jobs_on_contended_cores(jdk, job):
 
 @pytest.mark.long
 def test_a_job_on_the_only_cpu(jdk):
-    check_halves(jdk, JOBS[0], preexec_fn=lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}))
+    check_halves(jdk, JOBS[0], preexec_fn=keep_to_one_cpu)
 
 
 @pytest.mark.long
 def test_a_job_under_a_quota(jdk):
     with quota(40) as enter:
-        check_halves(jdk, (4, 1500, 2, 5), preexec_fn=enter)
+        check_halves(jdk, Job(4, 1500, 2, 5), preexec_fn=enter)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("event", ["cpu", "ctimer"])
 def test_work_that_keeps_step_with_the_interval(jdk, event):
-    check_halves(jdk, (0, 4000, 1, 5), event, interval=4000)
+    check_halves(jdk, Job(0, 4000, 1, 6), event, 4000)
 
 
 @pytest.mark.long
@@ -108,6 +76,14 @@ def test_brief_threads_on_contended_cores_are_counted(jdk):
         assert 5 * len(recording.of(name.removesuffix("_cpu_ms") + "-")) == pytest.approx(used, rel=0.1), name
 
 
+@pytest.mark.long
+def test_brief_threads_that_polls_miss_are_counted(jdk):
+    """On one CPU no thread runs during a poll, and with so many none is looked for."""
+    agent = "start,event=ctimer,interval=2ms,file=a.jfr"
+    used = printed_numbers(run(*java(jdk, "Yielders", 5, agent=agent), preexec_fn=keep_to_one_cpu).stdout)
+    assert 2 * len(judge("a.jfr").of("yielder")) == pytest.approx(used["cpu_ms"], rel=0.15)
+
+
 def perf_clocks(jvm):
     links = []
     for descriptor in Path(f"/proc/{jvm.pid}/fd").iterdir():
@@ -116,15 +92,28 @@ def perf_clocks(jvm):
     return links.count("anon_inode:[perf_event]")
 
 
-def test_threads_that_switch_often_leave_perf_and_keep_some_kernel_frames(jdk):
-    with running(java(jdk, "HandOver", 10**9, agent="start,interval=2ms,file=a.jfr")) as jvm:
+def hand_over(jdk, **options):
+    """Returns how many threads have no perf clock, and the last samples of one that switches often."""
+    with running(java(jdk, "HandOver", 10**9, agent="start,interval=1ms,file=a.jfr"), **options) as jvm:
         jvm.process.stdin.write("\n")
         jvm.process.stdin.flush()
-        let_run(jvm, 2)
-        assert min(perf_clocks(jvm) for _ in range(20)) <= len(jvm.threads()) - 2
+        let_run(jvm, 3)
+        without_perf = len(jvm.threads()) - min(perf_clocks(jvm) for _ in range(20))
         jplumb("stop", jvm.pid)
-    late = sorted(judge("a.jfr").of("partner"))[-400:]
-    assert len(late) == 400 and any(sample.frames[0].type == "Kernel" for sample in late)
+    late = sorted(judge("a.jfr").of("partner"))[-1000:]
+    assert len(late) == 1000
+    return without_perf, late
+
+
+def test_threads_that_switch_often_leave_perf_and_keep_some_kernel_frames(jdk):
+    without_perf, late = hand_over(jdk)
+    assert without_perf >= 2 and any(sample.frames[0].type == "Kernel" for sample in late)
+
+
+@pytest.mark.long
+def test_they_stay_on_perf_where_there_are_no_timers(jdk):
+    without_perf, _ = hand_over(jdk, preexec_fn=filter_calls(NOT_PERMITTED, "timer_create"))
+    assert without_perf == 0 and jplumb_json("info", "a.jfr")["cpu"]["lost_ns"] == 0
 
 
 def wait_in(jdk, call, seconds, event):

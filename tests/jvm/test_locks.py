@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import java, jplumb, jplumb_json, judge, printed_numbers, run, running, wait_until
+from periodic import contended
 from scenes import on_jdks
 
 MONITOR, PARK = "jdk.JavaMonitorEnter", "jdk.ThreadPark"
@@ -47,6 +48,18 @@ def test_totals_holders_and_no_idle_parking(jdk):
 def test_holders_under_other_ways_of_locking(jdk, flag):
     timed, recording = contend(jdk, "platform", 20, "lock", "-XX:+UnlockExperimentalVMOptions", flag)
     assert recording.weight(MONITOR, owner="main") > 0.85 * timed["monitor_ns"]
+
+
+@pytest.mark.long
+def test_a_holder_that_waits_for_a_core_still_holds(jdk):
+    with contended(4):
+        contend(jdk, "platform", 20, "lock")
+    lines = jplumb("convert", "--holders", "--total", "a.jfr", "-").stdout.splitlines()
+    spinning, napping = (
+        sum(int(line.rsplit(" ", 1)[1]) for line in lines if method in line)
+        for method in ("spinWithLock", "napWithMonitor")
+    )
+    assert spinning > 0.7 * napping
 
 
 def test_holders_need_no_other_samples(jdk):

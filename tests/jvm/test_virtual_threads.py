@@ -98,3 +98,30 @@ def test_the_filter_applies_to_them(jdk):
     with running(java(jdk, "Stuck", "virtual", 10, agent="start,wall=10ms,filter=main,file=a.jfr")) as jvm:
         jvm.finish()
     assert {other.thread for other in judge(Path("a.jfr")).others} == {"main"}
+
+
+@pytest.mark.long
+@on_jdks(21, 25)
+def test_a_pinned_wait_and_a_lock_of_the_applications_own(jdk):
+    with running(java(jdk, CARRIERS, "RareWaits")) as jvm:
+        jplumb("start", "--wall", "10ms", "--lock", "-f", "a.jfr", jvm.pid)
+        timed = printed_numbers(jvm.finish()[0])
+    recording = judge(Path("a.jfr"))
+    assert recording.weight(WALL, "pinned") == pytest.approx(recording.weight(WALL, thread="main"), rel=0.1)
+    assert recording.weight(LOCKS[1], "enter") == pytest.approx(timed["mutex_ns"], rel=0.1)
+
+
+@pytest.mark.long
+def test_thinned_waits_count_once_across_dumps_and_an_added_kind(jdk):
+    """There are more threads than the table of open waits has places."""
+    threads = 12_000
+    with running(java(jdk, "Nappers", threads, agent="start,wall=10ms,file=a.jfr")) as jvm:
+        jplumb("dump", "-f", "first.jfr", jvm.pid)
+        time.sleep(1)
+        jplumb("start", "--lock", jvm.pid)
+        for _ in range(4):
+            time.sleep(1.5)
+            jplumb("dump", "-f", "last.jfr", jvm.pid)
+    first, last = judge(Path("first.jfr")), judge(Path("last.jfr"))
+    rounds = last.weight(WALL, thread="main") - first.weight(WALL, thread="main")
+    assert last.weight(WALL, "nap") - first.weight(WALL, "nap") == pytest.approx(threads * rounds, rel=0.1)

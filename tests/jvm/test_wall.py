@@ -23,6 +23,7 @@ from harness import (
     running,
     wait_until,
 )
+from periodic import contended
 from scenes import on_jdks
 
 WALL = "profiler.WallClockSample"
@@ -156,6 +157,13 @@ def test_the_newest_thread_is_sampled_though_it_has_no_slot(jdk):
     recording = judge(Path("a.jfr"))
     for method, state in [("work", "STATE_RUNNABLE"), ("nap", "STATE_SLEEPING")]:
         assert recording.weight(WALL, method, thread="latecomer", detail=state) == pytest.approx(50, rel=0.3)
+
+
+@pytest.mark.long
+def test_one_without_a_slot_counts_while_it_waits_for_a_core(jdk):
+    with contended(3):
+        run(*java(jdk, "-Xss256k", "Latecomer", 1000, agent="start,wall=2ms,memlimit=4m,file=a.jfr"))
+    assert judge(Path("a.jfr")).weight(WALL, "work", thread="latecomer") == pytest.approx(250, rel=0.2)
 
 
 @pytest.mark.long
