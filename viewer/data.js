@@ -6,9 +6,10 @@
 "use strict";
 
 /**
- * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, each: number,
+ * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, total: number, each: number,
  *   cellCount: number, cells: string, idle?: Idleness, censuses?: number, growing?: Growth[],
- *   idle_ns?: number, heap_bytes?: number, enough_samples?: boolean, holders?: Holder[], deadlocks?: Deadlocked[][]}} PackedSeries
+ *   idle_ns?: number, heap_bytes?: number, enough_samples?: boolean, holders?: Holder[],
+ *   deadlocks?: Deadlocked[][]}} PackedSeries
  * @typedef {{thread: string, method: string, lock: string, holder: string, waited_ns: number}} Deadlocked
  * @typedef {{samples: number, running_samples: number, pool_samples: number, jvm_samples: number}} Idleness
  * @typedef {{class: string, method: string, bytes: number, bytes_a_minute: number, oldest_ns: number,

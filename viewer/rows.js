@@ -69,9 +69,9 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps };
 }
 
-/** @param {PackedSeries} series */
-function canHideIdle({ idle, idle_ns }) {
-  return Boolean(idle || idle_ns);
+/** Among waits for locks, a few stray ones are not worth a button. @param {PackedSeries} series */
+function canHideIdle({ idle, idle_ns = 0, total }) {
+  return Boolean(idle) || idle_ns > total / 100;
 }
 
 /** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */

@@ -42,7 +42,10 @@ static void follow_virtual_threads(JNIEnv *env, const Kinds *kinds) {
     static bool has_failed;
     Error error;
     bool wanted = vm.virtual.mounted && (kinds->wall || kinds->lock) && !follows_unmounting && !has_failed;
-    if (wanted && (has_virtual_threads = unmounting_is_possible(env))) {
+    if (wanted) {
+        has_virtual_threads = unmounting_is_possible(env);
+    }
+    if (wanted && has_virtual_threads) {
         has_failed = !open_waits_prepare(env, &error) || !tracing_prepare(env, &error);
         follows_unmounting = !has_failed;
         if (has_failed) {
@@ -53,8 +56,9 @@ static void follow_virtual_threads(JNIEnv *env, const Kinds *kinds) {
 }
 
 bool calls_note_new_thread(JNIEnv *env) {
-    return awaits_virtual_threads && !has_virtual_threads &&
-           (has_virtual_threads = unmounting_is_possible(env));
+    bool is_first = awaits_virtual_threads && !has_virtual_threads && unmounting_is_possible(env);
+    has_virtual_threads |= is_first;
+    return is_first;
 }
 
 static void note_work(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {

@@ -100,9 +100,9 @@ static void write_series(const Profile *profile, SeriesId id, Sink *out) {
     buffer_printf(
         &out->text,
         "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "
-        "\"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
+        "\"total\": %" PRIu64 ", \"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
         kind->name, id == SERIES_COLLAPSED ? "Stacks" : kind->title, kind->noun, series_facts[id].source,
-        series_unit(profile, id), each, interner_count(&series->cells));
+        series_unit(profile, id), series->sum.total, each, interner_count(&series->cells));
     for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
         const Cell *cell = INTERNED(&series->cells, Cell, number);
         pack(out, cell->stack - 1);

@@ -1,8 +1,8 @@
 /* Samples every thread by its CPU time.
  *
- * Each thread gets a clock of its own: a perf event where that is allowed, else a CPU timer. Java threads set
- * theirs as they start. A watcher finds the others, and casts a net for those that are too brief to be found.
- */
+ * Each thread gets a clock of its own: a perf event where that is allowed, else a CPU timer, whose work the
+ * poller takes over while the thread is active. Java threads set theirs as they start. A watcher finds the
+ * others, and casts a net for those that are too brief to be found. */
 #pragma once
 
 #include "base/kinds.h"

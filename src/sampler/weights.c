@@ -44,9 +44,11 @@ uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t 
 uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, int overruns) {
     uint64_t tick = sampler->tick, time = (1 + (uint64_t)overruns) * sampler->interval;
     bool is_first = !atomic_exchange(&clock->has_fired, true);
-    if (clock->place && !sampler->polls_miss && !clock->uses_ticks &&
-        !(clock->uses_ticks = weights_are_overdue(sampler, clock, cpu, 1))) {
-        return 0;
+    if (clock->place && !sampler->polls_miss && !clock->uses_ticks) {
+        if (!weights_are_overdue(sampler, clock, cpu, 1)) {
+            return 0;
+        }
+        clock->uses_ticks = true;
     }
     bool is_one_tick = is_first && sampler->interval < tick && time - sampler->interval <= tick;
     return pay(sampler, clock, cpu, is_one_tick ? tick : time, tick);

@@ -56,6 +56,7 @@ def test_idle_parking_can_be_hidden(jdk):
 
 
 def test_a_file_without_samples_names_its_events(jdk):
-    recorder = "-XX:StartFlightRecording=settings=none,+jdk.OSInformation#enabled=true,+jdk.OSInformation#period=beginChunk,filename=a.jfr"
+    event = "+jdk.OSInformation#enabled=true,+jdk.OSInformation#period=beginChunk"
+    recorder = f"-XX:StartFlightRecording=settings=none,{event},filename=a.jfr"
     run(*java(jdk, recorder, "Hello"))
     assert "has no samples; its events are jdk.OSInformation" in jplumb("top", "a.jfr", status=1).stderr

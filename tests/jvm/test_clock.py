@@ -105,6 +105,7 @@ def hand_over(jdk, **options):
     return without_perf, late
 
 
+@pytest.mark.long
 def test_threads_that_switch_often_leave_perf_and_keep_some_kernel_frames(jdk):
     without_perf, late = hand_over(jdk)
     assert without_perf >= 2 and any(sample.frames[0].type == "Kernel" for sample in late)
@@ -122,10 +123,8 @@ def wait_in(jdk, call, seconds, event):
     return printed_numbers(run(*java(jdk, "Waits", library, call, seconds, agent=agent)).stdout)
 
 
-@pytest.mark.parametrize(
-    "call",
-    ["sleep", *(pytest.param(call, marks=pytest.mark.long) for call in ["poll", "epoll", "select", "receive"])],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("call", ["sleep", "poll", "epoll", "select", "receive"])
 def test_no_blocking_call_is_cut_short(jdk, call):
     counts = wait_in(jdk, call, 2, "ctimer")
     assert counts["calls"] > 100 and counts["cut_short"] == 0

@@ -53,13 +53,13 @@ def test_holders_under_other_ways_of_locking(jdk, flag):
 @pytest.mark.long
 def test_a_holder_that_waits_for_a_core_still_holds(jdk):
     with contended(4):
-        contend(jdk, "platform", 20, "lock")
+        run(*java(jdk, "Turns", "lock", "platform", 1, 800_000, agent="start,lock,file=a.jfr"))
     lines = jplumb("convert", "--holders", "--total", "a.jfr", "-").stdout.splitlines()
-    spinning, napping = (
-        sum(int(line.rsplit(" ", 1)[1]) for line in lines if method in line)
-        for method in ("spinWithLock", "napWithMonitor")
+    working, resting = (
+        sum(int(line.rsplit(" ", 1)[1]) for line in lines if f"Turns.hold;Turns.{method}" in line)
+        for method in ("work", "rest")
     )
-    assert spinning > 0.7 * napping
+    assert working / resting == pytest.approx(1 / 3, abs=0.1)
 
 
 def test_holders_need_no_other_samples(jdk):
@@ -139,6 +139,7 @@ def test_a_deadlock_survives_a_kill(jdk, threads, flags):
     assert ON_MONITORS in deadlocks_in(jplumb_json("info", "a.jfr"))
 
 
+@pytest.mark.long
 def test_open_waits_count_up_to_each_dump_and_only_once(jdk):
     with running(java(jdk, "Stuck", "platform", 0, agent="start,lock,file=a.jfr")) as jvm:
         for name in ("first.jfr", "second.jfr"):

@@ -35,12 +35,14 @@ def record_unpacked(jdk, name, *mode, **options):
     return [row["name"] for row in jplumb_json("top", "-I", "Unpacked.squeeze", f"{name}.jfr")["methods"]]
 
 
+@pytest.mark.long
 def test_a_deleted_library_keeps_all_its_names_where_the_file_can_be_reached(jdk):
     assert record_unpacked(jdk, "open", "open", preexec_fn=drop_capabilities)[0] == "match_privately"
     if os.geteuid() == 0:
         assert record_unpacked(jdk, "mapped", "deleted")[0] == "match_privately"
 
 
+@pytest.mark.long
 def test_else_it_keeps_the_exported_ones_and_its_random_name_splits_no_difference(jdk):
     before = record_unpacked(jdk, "libcodec8812345", "deleted", preexec_fn=drop_capabilities)
     after = record_unpacked(jdk, "libcodec90c1-77e3", "replaced", natives(), preexec_fn=drop_capabilities)
@@ -53,6 +55,7 @@ def test_else_it_keeps_the_exported_ones_and_its_random_name_splits_no_differenc
     )
 
 
+@pytest.mark.long
 def test_a_method_beyond_the_basic_plane_can_be_traced(jdk):
     name = "\U0001d4b3mas"
     Path("Wide.java").write_text(

@@ -11,7 +11,7 @@ from scenes import on_jdks
 WALL = "profiler.WallClockSample"
 LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")
 
-# On JDK 21 a thread keeps its carrier while it is in a monitor, and two carriers would change the service's timing.
+# On JDK 21 a thread in a monitor keeps its carrier, so two carriers would change the service's timing.
 CARRIERS = "-Djdk.virtualThreadScheduler.parallelism=32"
 
 COLLECTORS = pytest.mark.parametrize(
@@ -38,10 +38,6 @@ def serve(jdk, flags, threads):
     timed, recording = printed_numbers(result.stdout), judge(Path("a.jfr"))
     wall = 5 * MILLISECOND * recording.weight(WALL, "request")
     locks = sum(recording.weight(event, "request") for event in LOCKS)
-    print(
-        threads,
-        f"wall {wall / 1e9:.2f} s of {timed['request_ns'] / 1e9:.2f}, locks {locks / 1e9:.2f} of {timed['lock_ns'] / 1e9:.2f}",
-    )
     return recording, [wall / timed["request_ns"], locks / timed["lock_ns"]]
 
 
@@ -49,6 +45,7 @@ def serve(jdk, flags, threads):
 def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
     _, on_platform = serve(jdk, flags, "platform")
     recording, on_virtual = serve(jdk, flags, "virtual")
+    print(on_platform, on_virtual)
     assert on_platform == pytest.approx([1, 1], abs=0.05) and on_virtual == pytest.approx([1, 1], abs=0.05)
     samples = recording.of("virtual thread")
     roots = [sample.frames[-1].method in ("enter", "run") for sample in samples]

@@ -142,6 +142,7 @@ def test_threads_inside_the_allocator_do_not_deadlock(jdk, allocator):
     assert recording.weight(WALL, "runAllocators") > 1500 and recording.weight(WALL, "churn_memory") > 0
 
 
+@pytest.mark.long
 def test_threads_that_have_no_slot_are_sampled_at_random(jdk):
     with running(java(jdk, "-Xss256k", "Sleepers", "pool", 1500)) as jvm:
         jplumb("-d", 1, "--wall", "10ms", "--memlimit", "4m", "-f", "a.jfr", jvm.pid)
@@ -152,6 +153,7 @@ def test_threads_that_have_no_slot_are_sampled_at_random(jdk):
     assert len({other.thread for other in recording.others if other.thread.startswith("pool-")}) > 900
 
 
+@pytest.mark.long
 def test_the_newest_thread_is_sampled_though_it_has_no_slot(jdk):
     run(*java(jdk, "-Xss256k", "Latecomer", 1000, agent="start,wall=10ms,memlimit=4m,file=a.jfr"))
     recording = judge(Path("a.jfr"))
@@ -178,6 +180,7 @@ def test_threads_that_memory_has_no_room_for_are_counted(jdk):
     )
 
 
+@pytest.mark.long
 def test_sleepers_are_asleep_while_the_process_is_stopped(jdk):
     with running(java(jdk, "Sleepers", "pool", 50, agent="start,wall=10ms,file=a.jfr")) as jvm:
         time.sleep(0.3)
@@ -191,6 +194,7 @@ def test_sleepers_are_asleep_while_the_process_is_stopped(jdk):
     assert recording.weight(WALL, "getTask", detail="STATE_RUNNABLE") < 100
 
 
+@pytest.mark.long
 def test_nobatch_writes_what_older_viewers_know(jdk):
     options = "start,event=cpu,interval=1ms,wall=5ms,nobatch,file=a.jfr"
     lifetimes = printed_numbers(run(*java(jdk, "Sleepers", "lives", 1, agent=options)).stdout)
