@@ -19,7 +19,7 @@ typedef enum {
 } Share;
 
 /* For what does not shrink with the limit, and for tables that an earlier, roomier recording has left. */
-enum { UNSHARED_BYTES = 1280 * 1024 };
+enum { UNSHARED_BYTES = 1728 * 1024 };
 
 static inline size_t share_of(const Options *options, Share share) {
     return (options->memory_limit - UNSHARED_BYTES) / 32 * share;

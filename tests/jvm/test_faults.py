@@ -29,7 +29,8 @@ def test_failed_timers_are_counted(tmp_path):
 
 @pytest.mark.long
 def test_failed_writes_leave_a_whole_file(tmp_path):
-    struck, info = with_faults(tmp_path / "a", "h2", 17, Spell(EVERY_KIND, 3), write=8)
+    """A flush takes over 20 writes, so with more faults none might get through."""
+    struck, info = with_faults(tmp_path / "a", "h2", 17, Spell(EVERY_KIND, 3), write=24)
     assert struck["write"] > 2 and info["cpu"]["recorded_ns"] > 0
 
 

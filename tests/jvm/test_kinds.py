@@ -35,8 +35,8 @@ def test_other_readers_count_each_kind_once(leak_recording, lock_recording):
     types = [WALL, ALLOCATION, "jdk.OldObjectSample"]
     assert counted_by_mission_control(leak_recording, *types) == [events[name] for name in types]
     assert events["jdk.OldObjectSample"] == ours["live"]["samples"]
-    waits = counted_by_mission_control(lock_recording, "jdk.JavaMonitorEnter", "jdk.ThreadPark")
-    assert sum(waits) == totals(lock_recording)["lock"]["samples"]
+    types, events = ["jdk.JavaMonitorEnter", "jdk.ThreadPark"], jplumb_json("info", lock_recording)["events"]
+    assert counted_by_mission_control(lock_recording, *types) == [events[name] for name in types]
 
 
 @on_jdks(25)
