@@ -1,10 +1,15 @@
 #include "os/restart.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 
 #include "os/guard.h"
+#include "os/sandbox.h"
+#include "os/signals.h"
+#include "os/thread.h"
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
@@ -13,7 +18,49 @@
     (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS) | BIT(SIGABRT) |      \
      BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(32) | BIT(33) | BIT(SIGUSR2) | BIT(62) | BIT(SIGPROF) | BIT(SIGURG))
 
-enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20 };
+enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, DEEPEST_NUMBER = 16 * WORD };
+
+/* From 2.41, glibc makes all blocking calls through one stub, whose caller keeps the number on the stack. Where
+ * that is depends on the compiler, so it is learnt from a call of our own. */
+static struct {
+    _Atomic Address pc; /* set last */
+    Address caller;
+    size_t number_offset;
+} stub;
+static _Atomic pid_t learner;
+
+static void learn_stub(const ucontext_t *context) {
+    Address sp = (Address)CONTEXT_SP(context);
+    for (size_t offset = WORD; !stub.pc && offset <= DEEPEST_NUMBER; offset += WORD) {
+        if (load_word(sp + offset) == SYS_ppoll) {
+            stub.caller = load_word(sp);
+            stub.number_offset = offset;
+            stub.pc = (Address)CONTEXT_PC(context);
+        }
+    }
+}
+
+static long number_in_stub(const ucontext_t *context) {
+    Address sp = (Address)CONTEXT_SP(context);
+    bool is_known = (Address)CONTEXT_PC(context) == stub.pc && load_word(sp) == stub.caller;
+    return is_known ? (long)load_word(sp + stub.number_offset) : -1;
+}
+
+void restart_prepare(int signal, uint64_t value) {
+    if (stub.pc || !sandbox_allows(SANDBOX_PPOLL)) {
+        return;
+    }
+    sigset_t all, usual, only_ours;
+    sigfillset(&all);
+    only_ours = all;
+    sigdelset(&only_ours, signal);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    signals_send(signal, thread_id(), value);
+    learner = thread_id();
+    ppoll(NULL, 0, &(struct timespec){0}, &only_ours);
+    learner = 0;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+}
 
 static uintptr_t handler_of(int signal) {
     KernelAction action = {0};
@@ -68,6 +115,13 @@ void restart_interrupted_call(ucontext_t *context, bool was_busy, uintptr_t our_
     guard_refresh();
     guard_copy(code, (Address)CONTEXT_PC(context) - sizeof code, sizeof code);
     long number = system_call_number(code);
+    if (learner && learner == thread_id()) {
+        if (number < 0) {
+            learn_stub(context);
+        }
+        return;
+    }
+    number = number < 0 ? number_in_stub(context) : number;
     if (can_repeat(number, context, was_busy) && !native_code_handles_signals(our_handler)) {
         context_repeat_system_call(context, number);
     }

@@ -18,9 +18,13 @@ static const struct {
     long number;
     bool is_allowed_untried;
 } calls[SANDBOX_CALL_COUNT] = {
-    [SANDBOX_PERF] = {SYS_perf_event_open, false},         [SANDBOX_TIMER_CREATE] = {SYS_timer_create, true},
-    [SANDBOX_TIMER_SET] = {SYS_timer_settime, true},       [SANDBOX_TIMER_DELETE] = {SYS_timer_delete, true},
-    [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false}, [SANDBOX_SCHEDULING] = {SYS_sched_setattr, false},
+    [SANDBOX_PERF] = {SYS_perf_event_open, false},
+    [SANDBOX_TIMER_CREATE] = {SYS_timer_create, true},
+    [SANDBOX_TIMER_SET] = {SYS_timer_settime, true},
+    [SANDBOX_TIMER_DELETE] = {SYS_timer_delete, true},
+    [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false},
+    [SANDBOX_SCHEDULING] = {SYS_sched_setattr, false},
+    [SANDBOX_PPOLL] = {SYS_ppoll, true},
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,11 +47,11 @@ static unsigned long count_filters(unsigned long known) {
 }
 
 /* As with vfork, the child borrows our memory and stack, so nothing is copied however large the JVM is. It
- * sends no SIGCHLD, and the application's wait() does not see it. The call fails on its null arguments. */
+ * sends no SIGCHLD, and the application's wait() does not see it. The call fails on its arguments. */
 __attribute__((noinline)) static long call_in_child(long number) {
     long child = bare_system_call(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES, 0, 0, 0);
     if (child == 0) {
-        bare_system_call(number, 0, 0, 0, 0);
+        bare_system_call(number, 0, -1, 0, 0);
         bare_system_call(SYS_exit, 0, 0, 0, 0);
     }
     return child;

@@ -21,6 +21,7 @@
 #define LOAD_64 "movq (%1), %0"
 
 #define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
+#define CONTEXT_SP(context) ((context)->uc_mcontext.gregs[REG_RSP])
 
 #define CONTEXT_THIRD_ARGUMENT(context) ((context)->uc_mcontext.gregs[REG_RDX])
 

@@ -12,6 +12,7 @@
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
+#include "os/restart.h"
 #include "os/scheduler.h"
 #include "os/thread.h"
 #include "sampler/state.h"
@@ -136,6 +137,7 @@ static void *run(void *argument) {
     uint64_t period_end = 0, due = 0, last_poll = 0, last_sleep = 0;
     uint64_t own_cpu = 0;
     scheduler_wake_promptly();
+    restart_prepare(sampler->signals.thread, POLL_COOKIE + OTHER_THREADS);
     while (!poller->is_stopping) {
         bool is_rung = bell_wait(&sampler->poller_bell, due ? due : clock_now() + SECOND * 3600);
         uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);

@@ -117,16 +117,24 @@ def test_they_stay_on_perf_where_there_are_no_timers(jdk):
     assert without_perf == 0 and jplumb_json("info", "a.jfr")["cpu"]["lost_ns"] == 0
 
 
-def wait_in(jdk, call, seconds, event):
+def wait_in(jdk, call, seconds, event, **options):
     library = shared_library(ROOT / "tests/workloads/waits.c")
     agent = f"start,quiet,event={event},interval=1ms,file=a.jfr"
-    return printed_numbers(run(*java(jdk, "Waits", library, call, seconds, agent=agent)).stdout)
+    return printed_numbers(run(*java(jdk, "Waits", library, call, seconds, agent=agent), **options).stdout)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("call", ["sleep", "poll", "epoll", "select", "receive"])
 def test_no_blocking_call_is_cut_short(jdk, call):
     counts = wait_in(jdk, call, 2, "ctimer")
+    assert counts["calls"] > 100 and counts["cut_short"] == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("call", ["sleep", "poll"])
+def test_nor_where_the_c_library_makes_them_all_through_one_stub(jdk, call):
+    preloaded = os.environ | {"LD_PRELOAD": str(shared_library(ROOT / "tests/workloads/one_stub.c"))}
+    counts = wait_in(jdk, call, 2, "ctimer", env=preloaded)
     assert counts["calls"] > 100 and counts["cut_short"] == 0
 
 
