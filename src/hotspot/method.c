@@ -67,7 +67,7 @@ bool method_describe(Address method, uint32_t tag, MethodDescription *descriptio
     bool is_there = method_tag(method) == tag;
     if (is_there) {
         read_description(method, description);
-        guard_refresh();
+        guard_forget_copies();
         is_there = method_tag(method) == tag;
     }
     guard_end();

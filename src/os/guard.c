@@ -129,7 +129,7 @@ static void check_handlers(void) {
     }
 }
 
-static void forget_copies(void) {
+void guard_forget_copies(void) {
     Copies *copies = copies_of_batch();
     if (copies) {
         memset(copies->starts, 0, sizeof copies->starts);
@@ -138,7 +138,7 @@ static void forget_copies(void) {
 
 void guard_refresh(void) {
     check_handlers();
-    forget_copies();
+    guard_forget_copies();
 }
 
 void guard_begin(void) {
@@ -152,7 +152,7 @@ void guard_begin(void) {
     } else if (stack) {
         handler_stack_release(stack);
     }
-    forget_copies();
+    guard_forget_copies();
 }
 
 void guard_end(void) {

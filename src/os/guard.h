@@ -39,7 +39,11 @@ void guard_add_permanent_library(Address inside);
  * handler needs. */
 void guard_refresh(void);
 
-/* Elsewhere a batch goes between these two, which may nest. Outside any, loads from the kernel are slower. */
+/* Makes the batch's next loads read memory again, without the system calls of a new batch. */
+void guard_forget_copies(void);
+
+/* Outside the handler a batch goes between these two, which may nest. Outside any, loads from the kernel are
+ * slower. */
 void guard_begin(void);
 void guard_end(void);
 
