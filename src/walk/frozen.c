@@ -61,6 +61,10 @@ static bool walk_chunk(Walk *walk, Address chunk) {
     return true;
 }
 
+bool is_at_virtual_root(const Stack *stack) {
+    return stack->count && method_has_name(stack->frames[stack->count - 1].method, "enter");
+}
+
 Step step_frozen(Walk *walk, Address continuation) {
     Stack *stack = walk->stack, before = *stack;
     Walk in_heap = {stack, .in_java = true, .met_java = walk->met_java};
@@ -69,8 +73,7 @@ Step step_frozen(Walk *walk, Address continuation) {
          chunks++) {
         chunk = heap_field(chunk, heap_fields.chunk.parent);
     }
-    if (stack->truncated || (!chunk && stack->count > before.count &&
-                             method_has_name(stack->frames[stack->count - 1].method, "enter"))) {
+    if (stack->truncated || (!chunk && stack->count > before.count && is_at_virtual_root(stack))) {
         return STEP_DONE;
     }
     *stack = before;

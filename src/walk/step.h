@@ -30,6 +30,9 @@ Step step_stub(Walk *walk, Address blob);
 Step step_entry(Walk *walk);
 Step step_native(Walk *walk);
 
+/* Whether the outermost frame so far is Continuation.enter. */
+bool is_at_virtual_root(const Stack *stack);
+
 /* The first records all of a Continuation's frozen frames. The second moves past the walk's entry. */
 Step step_frozen(Walk *walk, Address continuation);
 Step step_to_carrier(Walk *walk);

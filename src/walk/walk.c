@@ -42,6 +42,9 @@ static bool advance(Walk *walk, bool deoptimizing) {
     /* The carrier's frames are left out, so that a virtual thread has one root whether it is mounted or not. */
     if (walk->entry && walk->at.sp >= walk->entry && code.kind == CODE_COMPILED) {
         if (walk->met_java) {
+            if (!is_at_virtual_root(walk->stack)) {
+                stack_push_note(walk->stack, NOTE_BAD_STUB_FRAME);
+            }
             return false;
         }
         /* The JVM reports the end of Object.wait before it has thawed any frame. */

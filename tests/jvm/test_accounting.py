@@ -30,7 +30,7 @@ def check_groups(output, interval):
 @pytest.mark.long
 @ENGINES_AND_INTERVALS
 def test_long_short_and_many_threads(jdk, event, interval):
-    """Timers miss short bursts on cores that other programs contend for, as docs/cpu.md says."""
+    """test_clock.py has the same on contended cores."""
     words = java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr")
     check_groups(run(*words, preexec_fn=go_first if event == "ctimer" else None).stdout, interval)
 

@@ -51,6 +51,10 @@ def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
     roots = [sample.frames[-1].method in ("enter", "run") for sample in samples]
     print(f"{sum(roots)} of {len(roots)} stacks reach the root")
     assert len(roots) > 400 and sum(roots) > 0.99 * len(roots)
+    assert all(
+        is_root or sample.frames[-1].method.startswith("[")
+        for is_root, sample in zip(roots, samples, strict=True)
+    )
     working = [
         [frame.method for frame in s.frames] for s in samples if any(f.method == "work" for f in s.frames)
     ]
