@@ -80,6 +80,8 @@ def started(name: str, folder: Path, *flags: str, user: int | None = None) -> It
         env=chaining,
         user=user,
     ) as process:
+        # A killed JVM with the same pid may have left its socket, which another user's JVM can't remove.
+        Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
         yield (Service if name == "Jetty" else Program)(process)
 
 
@@ -131,11 +133,11 @@ def warm_up(program: Program, seconds: float = WARM_UP) -> None:
         program.do_round()
 
 
-def compare(name: str, pair: list[Program], interval: str, folder: Path) -> None:
+def compare(name: str, pair: list[Program], interval: str, folder: Path, settling: float = SETTLING) -> None:
     def measure(profiler: Profiler | None) -> list[float]:
         if profiler:
             profiler.start(pair[0].process.pid, interval, folder / "a.jfr")
-            take_turns(pair, SETTLING)
+            take_turns(pair, settling)
         logarithms = take_turns(pair, SPELL)
         if profiler:
             profiler.stop(pair[0].process.pid)
@@ -169,7 +171,9 @@ def hand_over(folder: Path) -> None:
         with started("HandOver", folder, user=user) as profiled, started("HandOver", folder, user=user) as twin:
             for each in (profiled, twin):
                 warm_up(each, 2)
-            compare("hand-overs" + (", unprivileged" if user else ""), [profiled, twin], "10ms", folder)
+            # The kernel's names are read once, at the first kernel frame. Here that can take seconds to come.
+            name = "hand-overs, unprivileged" if user else "hand-overs"
+            compare(name, [profiled, twin], "10ms", folder, settling=3)
         for file in folder.iterdir():
             file.unlink()
 
