@@ -171,8 +171,8 @@ def hand_over(folder: Path) -> None:
         with started("HandOver", folder, user=user) as profiled, started("HandOver", folder, user=user) as twin:
             for each in (profiled, twin):
                 warm_up(each, 2)
-            # The kernel's names are read once, at the first kernel frame. Here that can take seconds to come.
             name = "hand-overs, unprivileged" if user else "hand-overs"
+            # The kernel's names are read once, at the first kernel frame. Here that can take seconds to come.
             compare(name, [profiled, twin], "10ms", folder, settling=3)
         for file in folder.iterdir():
             file.unlink()
