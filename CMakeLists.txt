@@ -9,7 +9,8 @@ set(JPLUMB_SANITIZE "" CACHE STRING "Build the unit tests with these sanitizers,
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
-if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${PROJECT_SOURCE_DIR}/src/walk/${CMAKE_SYSTEM_PROCESSOR}.c)
+set(ARCH src/arch/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT EXISTS ${PROJECT_SOURCE_DIR}/${ARCH})
     message(FATAL_ERROR "jplumb runs on Linux x86-64, not on ${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
 
@@ -23,7 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include_directories(src)
 add_compile_definitions(_GNU_SOURCE JPLUMB_VERSION="${PROJECT_VERSION}"
-                        PROCESSOR_HEADER="os/${CMAKE_SYSTEM_PROCESSOR}.h")
+                        PROCESSOR_HEADER="arch/${CMAKE_SYSTEM_PROCESSOR}/machine.h")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-sections -fdata-sections
                     $<$<BOOL:${JPLUMB_STRICT}>:-Werror>)
 add_link_options(LINKER:--gc-sections)
@@ -47,7 +48,7 @@ function(add_part name)
     add_library(${name} STATIC ${sources})
 endfunction()
 
-add_part(common base os jfr profile report)
+add_part(common base os options jfr ledger profile analysis report)
 target_link_libraries(common PUBLIC Threads::Threads m rt)
 
 # The viewer's files are joined into one page, which src/report/html.c embeds.
@@ -58,7 +59,9 @@ add_custom_command(OUTPUT ${VIEWER_PAGE} DEPENDS ${viewer_files} viewer/join.cma
 set_source_files_properties(src/report/html.c PROPERTIES OBJECT_DEPENDS ${VIEWER_PAGE}
                             COMPILE_DEFINITIONS VIEWER_PAGE="${VIEWER_PAGE}")
 
-add_part(recorder native hotspot classfile walk record sampler)
+# The part of the agent that needs no JVM, and so can be tested without one.
+add_part(recorder agent/native agent/hotspot agent/classfile agent/walk agent/buffer agent/store agent/writer)
+target_sources(recorder PRIVATE ${ARCH}/frames.c)
 target_link_libraries(recorder PUBLIC common ${IBERTY} ${CMAKE_DL_LIBS})
 target_compile_options(recorder PRIVATE -fstack-usage)
 target_compile_options(common PRIVATE -fstack-usage)
@@ -70,13 +73,15 @@ file(MAKE_DIRECTORY ${PROBE_FOLDER} ${PROJECT_BINARY_DIR}/jar)
 file(GLOB probe_sources CONFIGURE_DEPENDS java/probe/*.java)
 add_custom_command(OUTPUT ${PROBE_FOLDER}/JplumbBinder.class DEPENDS ${probe_sources} COMMAND_EXPAND_LISTS
                    COMMAND ${JAVAC} ${JAVAC_FLAGS} -d ${PROBE_FOLDER} ${probe_sources})
-set_source_files_properties(src/agent/probe.c PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class
+set_source_files_properties(src/agent/probes/probe.c PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class
                             COMPILE_DEFINITIONS PROBE_FOLDER="${PROBE_FOLDER}")
 
-file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
+file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c src/agent/jvmti/*.c src/agent/probes/*.c src/agent/threads/*.c
+     src/agent/sources/*.c src/agent/sources/*/*.c)
 add_library(agent_objects OBJECT ${agent_sources})
 target_include_directories(agent_objects SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI_INCLUDE}/linux)
 target_link_libraries(agent_objects PUBLIC recorder)
+target_compile_options(agent_objects PRIVATE -fstack-usage)
 # A signal handler must never be unloaded, nor enter the dynamic linker to bind a symbol.
 target_link_options(agent_objects INTERFACE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
@@ -108,6 +113,7 @@ find_package(CURL 7.66 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_part(audit audit)
+target_sources(audit PRIVATE ${ARCH}/decoder.c)
 target_link_libraries(audit PUBLIC common ${CAPSTONE})
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/attach/*.c src/cli/*.c)

@@ -10,7 +10,7 @@ jdk=$(dirname "$(dirname "$(readlink -f "$(command -v javac)")")")
 clang-format --dry-run --Werror "${c_files[@]}"
 printf '%s\n' "${c_files[@]}" | grep '\.c$' | xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- -std=c11 -Isrc \
     -isystem "$jdk/include" -isystem "$jdk/include/linux" -D_GNU_SOURCE -DJPLUMB_VERSION='"0"' -DVIEWER_PAGE='""' \
-    -DPROBE_FOLDER='""' -DPROCESSOR_HEADER="\"os/$(uname -m).h\"" -fno-caret-diagnostics \
+    -DPROBE_FOLDER='""' -DPROCESSOR_HEADER="\"arch/$(uname -m)/machine.h\"" -fno-caret-diagnostics \
     -Xclang -analyzer-config -Xclang max-nodes=40000 # its default would take minutes more
 javac -Xlint:all,-path -Werror -proc:none -d build/lint -cp "$1/jars/*" java/jplumb/*.java tests/workloads/*.java \
     tests/workloads/*/*.java tests/judges/*.java # those for later JDKs are linted as the tests compile them

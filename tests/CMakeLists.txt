@@ -20,7 +20,7 @@ if(JPLUMB_SANITIZE MATCHES fuzzer)
 endif()
 
 if(JPLUMB_SANITIZE STREQUAL thread)
-    add_executable(test_ring unit/test_ring.c ../src/record/ring.c ../src/record/ring_claim.c ../src/base/memory.c)
+    add_executable(test_ring unit/test_ring.c ../src/agent/buffer/ring.c ../src/agent/buffer/ring_claim.c ../src/base/memory.c)
     target_link_libraries(test_ring PRIVATE cmocka Threads::Threads)
     return()
 endif()

@@ -7,7 +7,7 @@
 
 #include <jni.h>
 
-#include "sampler/cpu.h"
+#include "agent/sources/cpu/cpu.h"
 
 /* For the kinds that are not running yet. */
 bool calls_prepare(JNIEnv *env, Kinds *kinds, const Kinds *running, Error *error);

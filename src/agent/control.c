@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/allocations.h"
 #include "agent/calls.h"
-#include "agent/counting.h"
-#include "agent/housekeeper.h"
-#include "agent/jvm.h"
-#include "agent/live.h"
-#include "agent/notices.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/jvmti/notices.h"
+#include "agent/jvmti/service_thread.h"
 #include "agent/output.h"
 #include "agent/recording.h"
+#include "agent/sources/alloc/alloc.h"
+#include "agent/sources/counted/counted.h"
+#include "agent/sources/live/live.h"
 #include "base/log.h"
 #include "base/min_max.h"
 #include "base/pattern.h"

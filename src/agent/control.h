@@ -3,7 +3,7 @@
 
 #include <jni.h>
 
-#include "base/options.h"
+#include "options/options.h"
 
 typedef struct {
     JNIEnv *env;

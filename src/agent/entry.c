@@ -3,10 +3,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "agent/java_text.h"
-#include "agent/life.h"
-#include "agent/spans.h"
-#include "agent/stand_in.h"
+#include "agent/asprof_api.h"
+#include "agent/bootstrap.h"
+#include "agent/jvmti/java_text.h"
+#include "agent/sources/span/span.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"

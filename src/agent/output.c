@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/jvm.h"
-#include "agent/notices.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/jvmti/notices.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/pattern.h"

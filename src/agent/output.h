@@ -2,8 +2,8 @@
  * for. */
 #pragma once
 
+#include "agent/writer/writer.h"
 #include "base/sink.h"
-#include "record/writer.h"
 
 /* Refuses a file whose name or format asks for what the agent can't write. */
 bool output_check_format(const Options *options, Error *error);

@@ -4,23 +4,23 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/allocations.h"
+#include "agent/buffer/memory_shares.h"
+#include "agent/buffer/producer.h"
 #include "agent/calls.h"
-#include "agent/java_threads.h"
-#include "agent/jvm.h"
-#include "agent/live.h"
-#include "agent/locks.h"
-#include "agent/notices.h"
+#include "agent/hotspot/compilers.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/jvmti/notices.h"
+#include "agent/jvmti/recompile.h"
 #include "agent/output.h"
-#include "agent/recompile.h"
+#include "agent/sources/alloc/alloc.h"
+#include "agent/sources/live/live.h"
+#include "agent/sources/waits/monitor_events.h"
+#include "agent/threads/java_threads.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "base/unicode.h"
-#include "hotspot/compilers.h"
 #include "os/clock.h"
-#include "record/shares.h"
-#include "sampler/observer.h"
 
 #define FLUSH_PATIENCE (3 * SECOND)
 

@@ -3,8 +3,8 @@
 
 #include <jni.h>
 
-#include "agent/jfr_sync.h"
-#include "sampler/cpu.h"
+#include "agent/sources/cpu/cpu.h"
+#include "agent/sources/jfrsync/jfrsync.h"
 
 typedef struct {
     Options options;

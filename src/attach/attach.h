@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attach/target.h"
-#include "base/options.h"
+#include "options/options.h"
 
 typedef struct {
     const char *library;

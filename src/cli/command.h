@@ -1,7 +1,7 @@
 /* The commands, one file for each, and what the user typed for them. */
 #pragma once
 
-#include "base/options.h"
+#include "options/options.h"
 
 enum { EXIT_MISUSE = 2 };
 

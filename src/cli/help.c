@@ -101,7 +101,7 @@ static void write_reference_row(const Option *option, Buffer *out) {
 void help_write_reference(Buffer *out) {
     buffer_printf(
         out,
-        "# Options\n\n<!-- Made by `make docs` from src/base/option_table.c. -->\n\n"
+        "# Options\n\n<!-- Made by `make docs` from src/options/option_table.c. -->\n\n"
         "Write `--interval 1ms` on the command line, and `interval=1ms` in an agent string:\n\n"
         "    java -agentpath:/usr/local/lib/libjplumb.so=start,interval=1ms,file=app.jfr ...\n\n"
         "Case and dashes in names make no difference. Within a value of an agent string, `%%,` is a comma\n"

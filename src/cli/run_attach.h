@@ -2,8 +2,8 @@
  * that is what `jplumb run` does where it finds such a flag. */
 #pragma once
 
-#include "base/options.h"
 #include "base/table.h"
+#include "options/options.h"
 
 /* Looks in the command's words, the environment, and the scripts and option files that those name. Returns the
  * flag, or NULL. */

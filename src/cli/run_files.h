@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/options.h"
+#include "options/options.h"
 
 typedef struct {
     Options *options;

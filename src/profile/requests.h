@@ -2,8 +2,8 @@
  * within it, so no event needs a field for that. */
 #pragma once
 
-#include "base/options.h"
 #include "jfr/row.h"
+#include "options/options.h"
 
 /* Nanoseconds since 1970, both included. */
 typedef struct {

@@ -2,7 +2,7 @@
  * Two series of one kind measure the same thing twice, so they are never added together. */
 #pragma once
 
-#include "base/options.h"
+#include "options/options.h"
 
 /* Within a kind, the most trusted first. */
 typedef enum {

@@ -1,7 +1,7 @@
 /* Where profiles go and under what name, from the options and the environment. */
 #pragma once
 
-#include "base/options.h"
+#include "options/options.h"
 #include "push/pairs.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "base/options.h"
 #include "base/table.h"
+#include "options/options.h"
 
 typedef struct {
     const Options *options;

@@ -1,7 +1,7 @@
 /* Which output a file's name and the options ask for. */
 #pragma once
 
-#include "base/options.h"
+#include "options/options.h"
 
 /* `-o` decides, else the suffix, else the fallback. A fallback of FORMAT_BY_SUFFIX refuses unknown suffixes. */
 bool format_of(const Options *options, const char *path, Format fallback, Format *format, Error *error);

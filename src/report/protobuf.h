@@ -1,7 +1,7 @@
 /* What pprof and OTLP share: the wire format, and tables of the strings, functions and locations in use. */
 #pragma once
 
-#include "profile/view.h"
+#include "analysis/view.h"
 
 void proto_varint(Buffer *out, uint64_t value);
 void proto_number(Buffer *out, unsigned field, uint64_t value);

@@ -1,9 +1,9 @@
 /* Writes a profile in any format but JFR. The agent and the command both come through here. */
 #pragma once
 
+#include "analysis/difference.h"
+#include "analysis/view.h"
 #include "base/sink.h"
-#include "profile/difference.h"
-#include "profile/view.h"
 
 /* What a profile must keep apart for the format. */
 Detail report_detail(Format format, const Options *options);

@@ -1,9 +1,9 @@
 /* Requests by name: how long they took, and why the slowest took longer. */
 #include <inttypes.h>
 
+#include "analysis/excess.h"
 #include "base/min_max.h"
 #include "base/unicode.h"
-#include "profile/excess.h"
 #include "report/report.h"
 
 enum { MOST_CAUSES = 6, MOST_SINGLES = 10, MOST_CALLERS = 3, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };

@@ -1,8 +1,8 @@
 /* Hands the walker garbage registers and stacks, and lets the writer name what comes of them.
  * Pure noise would fail the first check, so most words are real ones that are out of place. */
+#include "agent/walk/walk.h"
 #include "faults.h"
 #include "os/guard.h"
-#include "walk/walk.h"
 
 enum { STACK_WORDS = 512, WALKS_FOR_EACH_SAMPLE = 20 };
 

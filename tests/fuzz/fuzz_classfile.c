@@ -1,7 +1,7 @@
 /* Any bytes go through the rewriter, and what it makes of them must be fit to go through it again. */
 #include <stdlib.h>
 
-#include "classfile/classfile.h"
+#include "agent/classfile/classfile.h"
 
 static Probes choose(void *skipped, const MethodHeading *method) {
     (void)skipped;

@@ -2,10 +2,10 @@
 #include <sanitizer/common_interface_defs.h>
 #include <stdlib.h>
 
+#include "agent/native/demangle.h"
+#include "agent/native/eh_frame.h"
+#include "agent/native/symbols.h"
 #include "base/memory.h"
-#include "native/demangle.h"
-#include "native/eh_frame.h"
-#include "native/symbols.h"
 
 enum { MOST_FUNCTIONS = 40, STACK_WORDS = 64 };
 

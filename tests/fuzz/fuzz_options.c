@@ -2,9 +2,9 @@
  * command to the agent, which is as text again. */
 #include <stdlib.h>
 
-#include "base/method_pattern.h"
-#include "base/options.h"
 #include "base/pattern.h"
+#include "options/method_pattern.h"
+#include "options/options.h"
 
 static void use_patterns(const Options *options) {
     MethodPattern patterns[MOST_TRACED_PATTERNS];

@@ -11,13 +11,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/store/store.h"
+#include "agent/writer/process_events.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "jfr/pools.h"
 #include "jfr/reader.h"
 #include "os/clock.h"
-#include "record/context.h"
-#include "record/store.h"
 
 #define TEST_IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
 

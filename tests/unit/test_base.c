@@ -2,12 +2,12 @@
 
 #include "base/base64.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/path_order.h"
 #include "base/pattern.h"
 #include "base/table.h"
 #include "base/unicode.h"
 #include "jfr/cursor.h"
+#include "options/options.h"
 
 TEST(table_agrees_with_an_array) {
     enum { KEYS = 500 };

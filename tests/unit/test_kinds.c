@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "agent/buffer/throttle.h"
+#include "agent/threads/thread_filter.h"
+#include "agent/writer/stack_trie.h"
 #include "base/quantity.h"
-#include "record/shelf.h"
-#include "record/thread_filter.h"
-#include "sampler/throttle.h"
 
 enum { VALUES = 64, LONGEST = 12 * SHELF_PIECE };
 

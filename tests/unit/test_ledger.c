@@ -1,7 +1,7 @@
 /* Each sample and each nanosecond is counted once, however threads and flushes come and go. */
 #include "unit.h"
 
-#include "record/ledger.h"
+#include "agent/writer/ledger.h"
 
 enum { THREADS = 20, FIRST_TID = 5000 };
 

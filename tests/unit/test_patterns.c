@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "base/method_pattern.h"
 #include "base/quantity.h"
+#include "options/method_pattern.h"
 
 static bool finds(const char *typed, const char *class_name, const char *name, const char *descriptor) {
     MethodPattern pattern;

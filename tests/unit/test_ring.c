@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "record/ring.h"
+#include "agent/buffer/ring.h"
 
 enum { PRODUCERS = 4, RECORDS = 30000, MOST_WORDS = 40 };
 

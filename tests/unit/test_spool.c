@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "record/spool.h"
+#include "agent/writer/spool.h"
 
 enum { SAMPLES = 1000, CAPACITY = 100 * 1024 };
 

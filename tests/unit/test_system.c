@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/native/demangle.h"
+#include "agent/native/kernel.h"
+#include "agent/native/symbols.h"
 #include "base/log.h"
-#include "native/demangle.h"
-#include "native/kernel.h"
-#include "native/symbols.h"
 #include "os/proc.h"
 
 static void write_file(const char *path, const char *text) {

@@ -1,0 +1,138 @@
+#include "agent/bootstrap.h"
+
+#include <stdio.h>
+
+#include "agent/calls.h"
+#include "agent/hotspot/compilers.h"
+#include "agent/jvmti/fields.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/jvmti/service_thread.h"
+#include "agent/output.h"
+#include "agent/probes/instrumentation.h"
+#include "agent/sources/alloc/alloc.h"
+#include "agent/sources/live/live.h"
+#include "agent/sources/waits/monitor_events.h"
+#include "agent/threads/java_threads.h"
+#include "agent/walk/walk.h"
+#include "base/log.h"
+#include "report/format.h"
+
+/* The JVM makes its calls one at a time, but Java code's can come beside them. */
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+static enum { UNOPENED, OPENED, READY, REFUSED } state;
+static Error refusal;
+static Options start_up_options;
+
+bool life_prepare(JNIEnv *env, Error *error) {
+    pthread_mutex_lock(&opening);
+    if (state == OPENED) {
+        state = jvm_prepare(env, &refusal) ? READY : REFUSED;
+        if (state == READY) {
+            fields_learn(env);
+            walk_init();
+        }
+    }
+    bool is_ready = state == READY;
+    pthread_mutex_unlock(&opening);
+    return is_ready || fail(error, "%s", refusal.text);
+}
+
+bool life_execute(Request request, Error *error) {
+    Options *options = request.options;
+    if (!options->action && (options->format || *options->file)) {
+        options->action = ACTION_DUMP;
+    }
+    return life_prepare(request.env, error) && control_execute(request, error);
+}
+
+bool life_execute_alone(JNIEnv *env, Options *options, Error *error) {
+    Buffer reply = {0};
+    bool done = life_execute((Request){env, options, -1, &reply}, error);
+    if (done && options->action >= ACTION_STATUS && *options->file) {
+        done = output_save_text(options, text_of(buffer_text(&reply).data), error);
+    } else if (done && options->action >= ACTION_STATUS) {
+        fprintf(stderr, "%s%s", buffer_text(&reply).data, options->action == ACTION_VERSION ? "\n" : "");
+    }
+    buffer_free(&reply);
+    return done;
+}
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    (void)jvmti, (void)thread;
+    Error error;
+    if (!life_prepare(env, &error) ||
+        (start_up_options.action && !life_execute_alone(env, &start_up_options, &error))) {
+        log_message(LOG_ERROR, "%s; the application runs on unprofiled", error.text);
+    }
+}
+
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
+    (void)jvmti;
+    live_sweep(env);
+    control_shut_down(env);
+}
+
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
+    java_threads_on_start(jvmti, env, thread);
+    if (calls_note_new_thread(env)) {
+        housekeeper_nudge();
+    }
+}
+
+static void open_once(JavaVM *java_vm, bool running) {
+    static const jvmtiEventCallbacks callbacks = {
+        .VMInit = on_vm_init,
+        .VMDeath = on_vm_death,
+        .ClassFileLoadHook = tracing_on_class_file,
+        .NativeMethodBind = tracing_on_bind,
+        .ThreadStart = on_thread_start,
+        .ThreadEnd = java_threads_on_end,
+        .MonitorContendedEnter = locks_on_contention,
+        .MonitorContendedEntered = locks_on_entry,
+        .MonitorWait = locks_on_wait,
+        .MonitorWaited = locks_on_waited,
+        .GarbageCollectionFinish = live_on_pause_end,
+        .SampledObjectAlloc = allocations_on_sample,
+    };
+    pthread_mutex_lock(&opening);
+    if (state == UNOPENED) {
+        state = jvm_open(java_vm, running, &callbacks, &refusal) ? OPENED : REFUSED;
+    }
+    pthread_mutex_unlock(&opening);
+}
+
+static bool read_start_up_options(const char *text, Error *error) {
+    Options *options = &start_up_options;
+    if (!options_parse(options, text, error) || !options_check(options, error)) {
+        return false;
+    }
+    if (options->given && !options->action) {
+        return fail(error, "the options name no action, such as 'start'");
+    }
+    if (!*options->file && options->action <= ACTION_RESUME) {
+        snprintf(options->file, sizeof options->file, "jplumb-%%p%s",
+                 format_suffix(options->format ? (Format)options->format : FORMAT_JFR));
+    }
+    return true;
+}
+
+void life_begin(JavaVM *java_vm, const char *options) {
+    Error error;
+    if (start_up_options.action) {
+        log_message(LOG_WARN, "the agent is already loaded, and keeps its first options; ignored: %s",
+                    options ? options : "");
+        return;
+    }
+    open_once(java_vm, false);
+    if (state == REFUSED || !read_start_up_options(options, &error)) {
+        start_up_options.action = ACTION_NONE;
+        log_message(LOG_ERROR, "%s; the application runs on unprofiled",
+                    (state == REFUSED ? &refusal : &error)->text);
+    } else if (start_up_options.prevent) {
+        compilers_prevent_scrambling(false);
+    }
+}
+
+void life_begin_late(JavaVM *java_vm) {
+    open_once(java_vm, true);
+}

@@ -1,0 +1,157 @@
+#include "agent/buffer/producer.h"
+
+#include "agent/buffer/throttle.h"
+#include "agent/hotspot/threads.h"
+#include "agent/sources/waits/holders.h"
+#include "agent/walk/walk.h"
+#include "os/clock.h"
+#include "os/gate.h"
+#include "os/thread.h"
+
+/* Full rings count as this many frames, so that thinning soon takes over from losing. */
+enum { FRAMES_FOR_A_LOSS = 16384 };
+
+#define PAUSE (200 * MICROSECOND)
+enum { MOST_PAUSES = 200 };
+
+static Gate gate;
+static Throttle throttles[ACCOUNT_COUNT];
+
+void observer_open(Inbox *inbox) {
+    gate_open(&gate, inbox);
+}
+
+bool observer_shut(void) {
+    bool quiet = gate_shut(&gate);
+    for (AccountId kind = 0; kind < ACCOUNT_COUNT; kind++) {
+        throttles[kind].paid_by = 0;
+    }
+    return quiet;
+}
+
+static bool count(AccountId kind, bool thinned, uint64_t lost) {
+    Inbox *inbox = gate_enter(&gate);
+    if (inbox) {
+        inbox->news[kind].offered++;
+        inbox->news[kind].thinned += thinned;
+        inbox->news[kind].no_room += lost;
+        gate_leave(&gate);
+    }
+    return inbox != NULL;
+}
+
+uint64_t observer_weigh(AccountId kind, uint64_t weight, uint64_t interval) {
+    weight = throttle_weigh(&throttles[kind], weight, interval, clock_now());
+    return count(kind, weight == 0, 0) ? weight : 0;
+}
+
+void observer_count_object(bool thinned, uint64_t lost) {
+    count(ACCOUNT_LIVE, thinned, lost);
+}
+
+/* A class has no L and semicolon unless it is an array's, and a hidden one has a slash for the dot. */
+static Text name_of_class(char *signature) {
+    char *dot = strchr(signature, '.');
+    if (dot) {
+        *dot = '/';
+    }
+    return *signature == 'L' ? (Text){signature + 1, strlen(signature) - 2} : text_of(signature);
+}
+
+/* If the rings are full it returns false, and with `is_last_try` counts the loss. */
+static bool record(const Observation *observation, uint32_t probes, Text text, bool is_last_try) {
+    AccountId kind = account_of(observation->type);
+    Inbox *inbox = gate_enter(&gate);
+    Claim claim;
+    if (!inbox) {
+        return true;
+    }
+    if (observation->type == OBSERVED_EVENT && !inbox->counts_events) {
+        gate_leave(&gate); /* the call began in an earlier recording */
+        return true;
+    }
+    Stack stack = inbox_begin_observation(inbox, observation->type, &claim);
+    uint64_t now = clock_now();
+    if (stack.frames) {
+        Observation *copy = claim.record;
+        *copy = *observation;
+        copy->tid = thread_id();
+        copy->time = observation->time ? observation->time : now;
+        guard_begin();
+        mounted_read(thread_current(), &copy->mounted);
+        stack.probes = probes;
+        walk_java_frames(&stack);
+        guard_end();
+        inbox_finish_observation(inbox, claim, &stack, text);
+    } else if (is_last_try) {
+        bool is_tracked = kind == ACCOUNT_ALLOC && observation->ticket.serial;
+        inbox->news[kind].ring_full += observation->weight;
+        inbox->news[ACCOUNT_LIVE].ring_full += is_tracked ? observation->weight : 0;
+    }
+    throttle_charge(&throttles[kind], stack.frames ? stack.count : FRAMES_FOR_A_LOSS, now);
+    gate_leave(&gate);
+    return stack.frames != NULL;
+}
+
+void observer_record(const Observation *observation, uint32_t probes, char *class_signature) {
+    record(observation, probes, class_signature ? name_of_class(class_signature) : text_of("[unknown]"), true);
+}
+
+/* Each call was asked for, so a thread that outruns the writer pays by pausing. But once a pause has not
+ * helped, the writer is stuck, and nobody waits until it has moved again. */
+void observer_record_call(const Observation *observation, uint32_t probes) {
+    static atomic_bool is_stuck;
+    bool recorded = !count(account_of(observation->type), false, 0);
+    for (int left = is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {
+        recorded = record(observation, probes, text_of(""), left == 0);
+        if (!recorded && left) {
+            nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
+        }
+    }
+    if (is_stuck == recorded) {
+        is_stuck = !recorded;
+    }
+}
+
+bool observer_offer_span(const Observation *span, Text fields) {
+    Inbox *inbox = gate_enter(&gate);
+    Claim claim;
+    if (!inbox) {
+        return true;
+    }
+    Stack stack = inbox_begin_observation(inbox, span->type, &claim);
+    if (stack.frames) {
+        *(Observation *)claim.record = *span;
+        inbox->news[ACCOUNT_SPAN].offered++;
+        inbox_finish_observation(inbox, claim, &stack, fields);
+    }
+    gate_leave(&gate);
+    return stack.frames != NULL;
+}
+
+void observer_lose_spans(uint64_t lost) {
+    Inbox *inbox = gate_enter(&gate);
+    if (inbox) {
+        inbox->news[ACCOUNT_SPAN].offered += lost;
+        inbox->news[ACCOUNT_SPAN].ring_full += lost;
+        gate_leave(&gate);
+    }
+}
+
+pid_t observer_find_holder(MonitorOwner owner) {
+    const Inbox *inbox = gate_enter(&gate);
+    pid_t found = inbox ? inbox->roster.slots[holder_find_slot(&inbox->roster, owner)].tid : 0;
+    if (inbox) {
+        gate_leave(&gate);
+    }
+    return found;
+}
+
+void observer_wake_writer(bool has_adopted) {
+    Inbox *inbox = gate_enter(&gate);
+    if (inbox) {
+        inbox->has_adopted |= has_adopted;
+        bell_ring(&inbox->writer_bell);
+        gate_leave(&gate);
+    }
+}

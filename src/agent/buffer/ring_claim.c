@@ -1,0 +1,45 @@
+/* The producers' side of ring.h, which runs in signal handlers. */
+
+#include "agent/buffer/ring.h"
+#include "base/min_max.h"
+
+static uint64_t *size_at(const RingSet *set, const Ring *ring, uint64_t position) {
+    return (uint64_t *)(void *)(ring->bytes + position % set->ring_size);
+}
+
+static bool make_room(const RingSet *set, Ring *ring) {
+    uint64_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+    uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire); /* pairs with rings_drain */
+    size_t to_end = set->ring_size - head % set->ring_size;
+    ring->claimed_at = head + (to_end < set->largest_record ? to_end : 0);
+    if (ring->claimed_at + set->largest_record - tail > set->ring_size) {
+        return false;
+    }
+    *size_at(set, ring, head) = 0;
+    return true;
+}
+
+Claim rings_claim(RingSet *set) {
+    for (Ring *ring = set->rings; ring < set->rings + set->count; ring++) {
+        /* Acquiring pairs with the release by the last producer, here or in rings_publish. */
+        if (atomic_load_explicit(&ring->taken, memory_order_relaxed) ||
+            atomic_exchange_explicit(&ring->taken, true, memory_order_acquire)) {
+            continue;
+        }
+        if (make_room(set, ring)) {
+            return (Claim){ring, size_at(set, ring, ring->claimed_at) + 1};
+        }
+        atomic_store_explicit(&ring->taken, false, memory_order_release);
+    }
+    return (Claim){0};
+}
+
+bool rings_publish(const RingSet *set, Claim claim, size_t size) {
+    Ring *ring = claim.ring;
+    size = round_up(size, sizeof(uint64_t)) + sizeof(uint64_t);
+    *size_at(set, ring, ring->claimed_at) = size;
+    uint64_t head = ring->claimed_at + size;
+    atomic_store_explicit(&ring->head, head, memory_order_release);   /* pairs with rings_drain */
+    atomic_store_explicit(&ring->taken, false, memory_order_release); /* pairs with rings_claim */
+    return 2 * (head - atomic_load_explicit(&ring->tail, memory_order_relaxed)) > set->ring_size;
+}

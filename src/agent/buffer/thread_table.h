@@ -1,0 +1,100 @@
+/* The threads of the process, each in a slot that samples refer to by number.
+ *
+ * A slot goes from free to live to ended, and only the writer frees it: after its thread has gone and the rings
+ * have been drained. So a handler can use its own thread's slot without the lock, and a sample never outlives
+ * its slot. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "agent/buffer/thread_overflow.h"
+#include "base/table.h"
+#include "jfr/pools.h"
+#include "ledger/cpu_ledger.h"
+#include "os/proc.h"
+
+/* Slot 0 is for threads that have none of their own. */
+enum { OTHER_THREADS = 0, LONGEST_JAVA_NAME = 1024 };
+
+typedef enum { SLOT_FREE, SLOT_LIVE, SLOT_ENDED } SlotState;
+
+typedef struct {
+    /* For anyone. */
+    _Atomic pid_t tid;            /* 0 unless live */
+    _Atomic uint64_t ring_full;   /* samples that the writer has yet to count */
+    atomic_bool sampled, renamed; /* since the name was last checked; since the writer last used it */
+    atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
+    _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
+    atomic_uint namings;           /* changes with its name */
+    _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
+    _Atomic uint64_t wall_due;     /* the wall-clock samples that its next signal stands for */
+    _Atomic uint64_t holder_due;   /* likewise, the waiting for a lock that it holds, ... */
+    _Atomic uint16_t held_place;   /* ... and one of those waits */
+    atomic_bool is_asked;          /* that signal is on its way */
+
+    /* Under the lock. */
+    SlotState state;
+    pid_t os_id;
+    bool wants_clock, has_clock;
+    uint32_t next; /* in the list of free or of ended slots */
+    uint64_t cpu;  /* its clock when last read */
+    uint64_t cpu_counted;
+    char *java_name;
+    char os_name[THREAD_NAME_SIZE];
+
+    /* The writer's. */
+    Tally tally;
+    uint64_t key;
+    uint32_t key_generation;
+} ThreadSlot;
+
+typedef struct {
+    pid_t tid;
+    const char *name;
+    uint64_t id;
+    uintptr_t address;
+} JavaThread;
+
+typedef struct {
+    pthread_mutex_t lock;
+    ThreadSlot *slots;
+    uint32_t capacity;
+    atomic_uint used; /* slots from here on were never touched */
+    uint32_t free, ended;
+    Table by_tid;
+    Overflow overflow;
+    uint64_t admitted;
+    size_t name_budget;
+    _Atomic uint64_t closing_cpu; /* the process's clock when sampling stopped; 0 until then */
+} Roster;
+
+/* `bytes_beside` is what others keep for each slot. */
+bool roster_init(Roster *roster, size_t bytes, size_t bytes_beside);
+void roster_free(Roster *roster);
+
+/* The rest need the lock. */
+
+/* OTHER_THREADS if the thread has no live slot. */
+uint32_t roster_find(const Roster *roster, pid_t tid);
+
+/* Accounts for the thread from when its clock read `cpu`. If no slot is free, it goes to the overflow,
+ * and the result is OTHER_THREADS. */
+uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu);
+
+void roster_name(Roster *roster, uint32_t number, const JavaThread *thread);
+void roster_name_native(Roster *roster, uint32_t number, const char *os_name);
+
+/* Its texts are the slot's own. */
+ThreadName roster_thread_name(const ThreadSlot *slot);
+
+/* Reads the thread's clock into its slot. False if the thread has gone. */
+bool roster_read_clock(ThreadSlot *slot);
+
+/* Reads every clock for the last time: what is done after sampling has stopped belongs to no ledger. */
+void roster_close(Roster *roster);
+
+/* The thread has gone, and no handler will use the slot again. */
+void roster_retire(Roster *roster, uint32_t number);
+
+void roster_release(Roster *roster, uint32_t number);

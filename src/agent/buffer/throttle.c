@@ -1,0 +1,43 @@
+#include "agent/buffer/throttle.h"
+
+#include "base/hash.h"
+#include "base/min_max.h"
+#include "base/quantity.h"
+
+/* These allow some 2,000 events a second with stacks of 60 frames, and twice that with shallow ones. */
+#define DEBT_FOR_AN_EVENT (250 * MICROSECOND)
+#define DEBT_FOR_A_FRAME (4 * MICROSECOND)
+#define DEBT_FOR_A_DOUBLING (500 * MILLISECOND)
+
+/* A lower bar would take many doublings to thin anything. */
+enum { LOWEST_RAISED_BAR = 16384, MOST_DOUBLINGS = 20 };
+
+#define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
+
+static uint64_t pass_or_drop(uint64_t draw, uint64_t weight, uint64_t bar) {
+    return (uint64_t)((__uint128_t)draw * bar >> 64) < weight ? bar : 0;
+}
+
+/* Steps of the golden ratio are more even than chance, and keep step with no pattern of events. */
+uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t bar) {
+    return weight >= bar ? weight : pass_or_drop(atomic_fetch_add(&throttle->phase, GOLDEN_STEP), weight, bar);
+}
+
+/* The raised bar follows from the last draws, so its own draws must not: even steps would be biased. */
+uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
+    uint64_t paid_by = throttle->paid_by;
+    uint64_t doublings = paid_by > now ? (paid_by - now) / DEBT_FOR_A_DOUBLING : 0;
+    uint64_t bar = doublings ? MAX(interval, LOWEST_RAISED_BAR) << MIN(doublings, MOST_DOUBLINGS) : 0;
+    weight = throttle_at(throttle, weight, interval);
+    if (!weight || weight >= bar) {
+        return weight;
+    }
+    uint64_t count = throttle->draws++;
+    return pass_or_drop(hash_bytes(&count, sizeof count), weight, bar);
+}
+
+void throttle_charge(Throttle *throttle, uint32_t frames, uint64_t now) {
+    uint64_t paid_by = throttle->paid_by, debt = DEBT_FOR_AN_EVENT + frames * DEBT_FOR_A_FRAME;
+    while (!atomic_compare_exchange_weak(&throttle->paid_by, &paid_by, MAX(paid_by, now) + debt)) {
+    }
+}

@@ -1,0 +1,259 @@
+#include "agent/classfile/body.h"
+
+#include "base/bytecode.h"
+#include "base/min_max.h"
+
+#define TOO_LARGE "it is too large"
+
+enum {
+    OP_SIPUSH = 17,
+    OP_LDC2_W = 20,
+    OP_LLOAD = 22,
+    OP_LSTORE = 55,
+    OP_JSR = 168,
+    OP_ATHROW = 191,
+    OP_JSR_W = 201
+};
+enum { OP_FIRST_RETURN = 172, OP_LAST_RETURN = 177 };
+enum { STACK_FOR_PROBES = 5, DEEPEST_CONSTRUCTION = 64 };
+enum { LARGEST_COMPILED = 8000 }; /* HotSpot's HugeMethodLimit */
+
+uint32_t body_moved(Body *body, int64_t offset) {
+    bool inside = offset >= 0 && (uint64_t)offset < BUFFER_COUNT(&body->offsets, uint32_t);
+    uint32_t moved = inside ? BUFFER_ITEMS(&body->offsets, uint32_t)[offset] : 0;
+    body_refuse_if(body, !moved, MALFORMED);
+    return moved;
+}
+
+static void put_call(Body *body, const char *probe, const char *descriptor, Buffer *out) {
+    buffer_append_byte(out, OP_INVOKESTATIC);
+    put_fixed(out, 2, pool_add_method(body->pool, PROBE_CLASS, probe, descriptor));
+}
+
+static void put_access_to_local(const Body *body, uint8_t opcode, Buffer *out) {
+    bool is_wide = body->locals > UINT8_MAX;
+    put_fixed(out, is_wide, OP_WIDE);
+    buffer_append_byte(out, opcode);
+    put_fixed(out, is_wide ? 2 : 1, body->locals);
+}
+
+static void make_probes(Body *body, Buffer *prologue, Buffer *exit) {
+    if (body->probes.count) {
+        put_fixed(prologue, 3, OP_SIPUSH << 16 | body->probes.serial);
+        put_call(body, body->probes.count, "(I)V", prologue);
+    }
+    if (body->probes.enter) {
+        put_call(body, body->probes.enter, "()J", prologue);
+        put_access_to_local(body, OP_LSTORE, prologue);
+        put_access_to_local(body, OP_LLOAD, exit);
+        buffer_append_byte(exit, OP_LDC2_W);
+        put_fixed(exit, 2, pool_add_long(body->pool, body->probes.threshold));
+        put_fixed(exit, 3, OP_SIPUSH << 16 | body->probes.serial);
+        put_call(body, body->probes.exit, "(JJI)V", exit);
+    }
+}
+
+static bool is_return(uint8_t opcode) {
+    return opcode >= OP_FIRST_RETURN && opcode <= OP_LAST_RETURN;
+}
+
+static bool is_switch(uint8_t opcode) {
+    return opcode == OP_TABLESWITCH || opcode == OP_LOOKUPSWITCH;
+}
+
+/* A switch's table begins at a multiple of four. */
+static size_t padding_after(size_t offset) {
+    return 3 - offset % 4;
+}
+
+/* Fills in the new offsets, and returns that of the end. */
+static size_t lay_out(Body *body, size_t at, size_t exit_size) {
+    uint32_t *offsets = buffer_extend(&body->offsets, (body->code.size + 1) * sizeof *offsets);
+    size_t bci = 0;
+    for (size_t length; offsets && (length = bytecode_length(body->code, bci)); bci += length) {
+        uint8_t opcode = bytecode_at(body->code, bci);
+        offsets[bci] = (uint32_t)at;
+        at += length + (is_return(opcode)   ? exit_size
+                        : is_switch(opcode) ? padding_after(at) - padding_after(bci)
+                                            : 0);
+    }
+    body_refuse_if(body, !offsets, "memory ran out");
+    body_refuse_if(body, !bci || bci != body->code.size, MALFORMED);
+    if (offsets) {
+        offsets[bci] = (uint32_t)at;
+    }
+    return at;
+}
+
+/* The verifier lets no handler cover the call of super() or this(). That is the one constructor call that no
+ * `new` is waiting for. Returns the offset after it, or the code's end if there is none. */
+static uint32_t find_end_of_super_call(Body *body) {
+    Text awaited[DEEPEST_CONSTRUCTION];
+    size_t depth = 0, found = 0;
+    for (size_t bci = 0, length; !body->trouble && (length = bytecode_length(body->code, bci)); bci += length) {
+        uint8_t opcode = bytecode_at(body->code, bci);
+        uint32_t constant = (uint32_t)bytecode_at(body->code, bci + 1) << 8 | bytecode_at(body->code, bci + 2);
+        Text class = opcode == OP_INVOKESPECIAL ? pool_constructed_class(body->pool, constant) : text_of("");
+        if (opcode == OP_NEW) {
+            awaited[depth++] = pool_class_name(body->pool, constant);
+            body_refuse_if(body, depth == DEEPEST_CONSTRUCTION, ODD_CONSTRUCTOR);
+        } else if (class.size && depth) {
+            body_refuse_if(body, text_compare(class, awaited[--depth]) != 0, ODD_CONSTRUCTOR);
+        } else if (class.size) {
+            body_refuse_if(body, found, ODD_CONSTRUCTOR);
+            found = bci + length;
+        }
+    }
+    return (uint32_t)(found ? found : body->code.size);
+}
+
+static void put_jump(Body *body, size_t bci, size_t width, Cursor *in, Buffer *out) {
+    uint64_t field = cursor_fixed(in, width);
+    int64_t target = (int64_t)bci + (width == 2 ? (int16_t)field : (int32_t)field);
+    int64_t distance = (int64_t)body_moved(body, target) - body_moved(body, (int64_t)bci);
+    body_refuse_if(body, width == 2 && distance != (int16_t)distance, TOO_LARGE);
+    put_fixed(out, width, (uint64_t)distance);
+}
+
+static void put_switch(Body *body, size_t bci, Cursor *in, Buffer *out) {
+    bool has_keys = bytecode_at(body->code, bci) == OP_LOOKUPSWITCH;
+    cursor_bytes(in, padding_after(bci));
+    put_fixed(out, padding_after(body_moved(body, (int64_t)bci)), 0);
+    put_jump(body, bci, 4, in, out);
+    buffer_append_text(out, cursor_bytes(in, has_keys ? 4 : 8));
+    while (cursor_left(in)) {
+        buffer_append_text(out, cursor_bytes(in, has_keys ? 4 : 0));
+        put_jump(body, bci, 4, in, out);
+    }
+    body_refuse_if(body, in->failed, MALFORMED);
+}
+
+static void put_instructions(Body *body, Text exit, Buffer *out) {
+    for (size_t bci = 0, length; !body->trouble && (length = bytecode_length(body->code, bci)); bci += length) {
+        uint8_t opcode = bytecode_at(body->code, bci);
+        Cursor operands = cursor_of((Text){body->code.data + bci + 1, length - 1});
+        buffer_append(out, exit.data, is_return(opcode) ? exit.size : 0);
+        buffer_append_byte(out, opcode);
+        if (is_switch(opcode)) {
+            put_switch(body, bci, &operands, out);
+        } else if ((opcode >= OP_FIRST_IF && opcode <= OP_JSR) || (opcode >= OP_IFNULL && opcode <= OP_JSR_W)) {
+            put_jump(body, bci, length - 1, &operands, out);
+        } else {
+            buffer_append(out, operands.at, length - 1);
+        }
+    }
+}
+
+static void put_code(Body *body, Buffer *out) {
+    Buffer prologue = {0}, exit = {0};
+    make_probes(body, &prologue, &exit);
+    body_refuse_if(body, prologue.failed || exit.failed, "memory ran out");
+    size_t size = lay_out(body, prologue.size, exit.size);
+    /* Object's own constructor calls none, and so gets no handler. With one, it crashes C2. */
+    body->covered =
+        body->probes.enter && text_is(body->heading->name, "<init>") ? find_end_of_super_call(body) : 0;
+    body->handler = body->probes.enter && body->covered < body->code.size ? (uint32_t)size : 0;
+    size += body->handler ? exit.size + 1 : 0;
+    body_refuse_if(body, size > CLASSFILE_LIMIT, TOO_LARGE);
+    body_refuse_if(body, size > LARGEST_COMPILED && body->code.size <= LARGEST_COMPILED,
+                   "it would be too large to be compiled");
+    put_fixed(out, 4, size);
+    buffer_append_text(out, buffer_text(&prologue));
+    put_instructions(body, buffer_text(&exit), out);
+    if (body->handler) {
+        buffer_append_text(out, buffer_text(&exit));
+        buffer_append_byte(out, OP_ATHROW);
+    }
+    buffer_free(&prologue);
+    buffer_free(&exit);
+}
+
+/* Ours comes last, so it sees only what the method lets out. */
+static void put_handlers(Body *body, Cursor *in, Buffer *out) {
+    uint32_t count = get_u2(in);
+    body_refuse_if(body, count == CLASSFILE_LIMIT, TOO_LARGE);
+    put_fixed(out, 2, count + (body->handler != 0));
+    for (; count > 0 && !in->failed; count--) {
+        for (int offsets = 3; offsets > 0; offsets--) {
+            put_fixed(out, 2, body_moved(body, get_u2(in)));
+        }
+        put_fixed(out, 2, get_u2(in));
+    }
+    if (body->handler) {
+        put_fixed(out, 2, body_moved(body, body->covered));
+        put_fixed(out, 2, body->handler);
+        put_fixed(out, 2, body->handler);
+        put_fixed(out, 2, 0);
+    }
+}
+
+/* What began with the method still does, so the prologue has its first line and its parameters. */
+static void put_debug_table(Body *body, Text table, bool of_variables, Buffer *out) {
+    Cursor in = cursor_of(table);
+    uint32_t count = get_u2(&in);
+    put_fixed(out, 2, count);
+    for (; count > 0 && !in.failed; count--) {
+        uint32_t start = get_u2(&in), moved = start ? body_moved(body, start) : 0;
+        put_fixed(out, 2, moved);
+        if (of_variables) {
+            put_fixed(out, 2, body_moved(body, start + get_u2(&in)) - moved);
+        }
+        buffer_append_text(out, cursor_bytes(&in, of_variables ? 6 : 2));
+    }
+    body_refuse_if(body, in.failed, MALFORMED);
+}
+
+static void put_table(uint32_t name, Buffer *table, Buffer *out) {
+    put_attribute(out, (Attribute){name, buffer_text(table)});
+    out->failed |= table->failed;
+    buffer_free(table);
+}
+
+/* The JVM ignores all others, and their offsets would be wrong, so they are dropped. */
+static void put_attributes(Body *body, Cursor *in, Buffer *out) {
+    Buffer kept = {0}, table = {0};
+    Text frames = text_of("");
+    uint32_t count = 0;
+    for (uint32_t left = get_u2(in); left > 0 && !in->failed && !body->trouble; left--) {
+        Attribute attribute = get_attribute(in);
+        Text name = pool_text(body->pool, attribute.name);
+        bool of_variables = text_is(name, "LocalVariableTable") || text_is(name, "LocalVariableTypeTable");
+        frames = text_is(name, "StackMapTable") ? attribute.body : frames;
+        if (of_variables || text_is(name, "LineNumberTable")) {
+            put_debug_table(body, attribute.body, of_variables, &table);
+            put_table(attribute.name, &table, &kept);
+            count++;
+        }
+    }
+    if (body->has_frames && (frames.size || body->handler)) {
+        frames_rewrite(body, frames, &table);
+        put_table(pool_add_text(body->pool, text_of("StackMapTable")), &table, &kept);
+        count++;
+    }
+    body_refuse_if(body, count > CLASSFILE_LIMIT, TOO_LARGE);
+    put_fixed(out, 2, count);
+    buffer_append_text(out, buffer_text(&kept));
+    out->failed |= kept.failed;
+    buffer_free(&kept);
+}
+
+bool body_rewrite(Body *body, Text attribute, Buffer *out) {
+    Cursor in = cursor_of(attribute);
+    uint32_t stack = get_u2(&in);
+    body->locals = get_u2(&in);
+    body->code = cursor_bytes(&in, cursor_fixed(&in, 4));
+    stack = MAX(stack, 1) + (body->probes.enter ? STACK_FOR_PROBES : 0);
+    uint32_t locals = body->locals + (body->probes.enter ? 2 : 0);
+    body_refuse_if(body, MAX(stack, locals) > CLASSFILE_LIMIT, TOO_LARGE);
+    put_fixed(out, 2, stack);
+    put_fixed(out, 2, locals);
+    put_code(body, out);
+    put_handlers(body, &in, out);
+    put_attributes(body, &in, out);
+    body_refuse_if(body, in.failed, MALFORMED);
+    body_refuse_if(body, out->failed, "memory ran out");
+    bool is_full = body->pool->count + 2 > CLASSFILE_LIMIT;
+    body_refuse_if(body, body->pool->failed, is_full ? "its class has too many constants" : "memory ran out");
+    buffer_free(&body->offsets);
+    return !body->trouble;
+}

@@ -1,0 +1,137 @@
+#include "agent/hotspot/bytecodes.h"
+
+#include "base/bytecode.h"
+#include "base/min_max.h"
+
+/* An Array<T> is a length and then, for any T that we read, its items from the next word on. */
+enum { ARRAY_ITEMS = WORD, MOST_ANCESTORS = 32, MOST_METHODS = 4096 };
+
+size_t method_code_size(Address method) {
+    Address body = load_pointer(method, vm.method.body);
+    return body ? load_u16(body + vm.method.code_size) : 0;
+}
+
+bool method_has_run(Address method) {
+    return load_pointer(method, vm.method.counters) || load_pointer(method, vm.method.profile);
+}
+
+bool method_is_intrinsic(Address method) {
+    return load_field(method, vm.method.intrinsic) != 0;
+}
+
+/* The interpreter swaps in faster forms as it goes. One that joins two instructions leaves the second in place.
+ */
+static uint8_t standard_opcode(uint8_t opcode) {
+    enum {
+        FIRST_PRIVATE = 203,
+        ILOAD = 21,
+        ALOAD_0 = 42,
+        LDC = 18,
+        LDC_W = 19,
+        RETURN = 177,
+        GET = 180,
+        PUT = 181
+    };
+    /* clang-format off */
+    static const uint8_t standard[] = {
+        GET, GET, GET, GET, GET, GET, GET, GET, PUT, PUT, PUT, PUT, PUT, PUT, PUT, PUT, PUT,
+        ALOAD_0, ALOAD_0, ALOAD_0, ALOAD_0, ILOAD, ILOAD, ILOAD, OP_INVOKEVIRTUAL, OP_LOOKUPSWITCH, OP_LOOKUPSWITCH,
+        LDC, LDC_W, RETURN, OP_INVOKEVIRTUAL, GET, PUT, ALOAD_0, ILOAD};
+    /* clang-format on */
+    size_t index = (size_t)opcode - FIRST_PRIVATE;
+    return index < sizeof standard ? standard[index] : opcode;
+}
+
+bool bytecodes_is_call(uint8_t opcode) {
+    return bytecode_is_call(standard_opcode(opcode));
+}
+
+void bytecodes_read(Address method, Buffer *code) {
+    buffer_clear(code);
+    uint8_t *bytes = buffer_extend(code, method_code_size(method));
+    if (bytes) {
+        guard_copy(bytes, load_pointer(method, vm.method.body) + vm.method.body_size, code->size);
+    }
+    for (size_t bci = 0, length = 1; bytes && bci < code->size && length; bci += length) {
+        bytes[bci] = standard_opcode(bytes[bci]);
+        length = bytecode_length(buffer_text(code), bci);
+    }
+}
+
+static Address slot_of(Address pool, uint16_t index) {
+    return index < load_u32(pool + vm.pool.length) ? load_word(pool + vm.pool.header_size + index * WORD) : 0;
+}
+
+/* A call's operand has become an index into the pool's cache, in the processor's byte order. */
+static uint16_t pool_index(Address pool, uint16_t operand) {
+    Address cache = load_pointer(pool, vm.pool.cache);
+    Address calls = vm.calls.array ? load_pointer(cache, vm.calls.array) : cache;
+    if (!calls || operand >= load_u32(calls)) {
+        return 0;
+    }
+    Address entries = calls + (vm.calls.array ? ARRAY_ITEMS : vm.calls.header_size);
+    return load_u16(entries + operand * vm.calls.entry_size + vm.calls.pool_index);
+}
+
+/* 0 until it is resolved. In JDK 8 the slot holds the class's name till then, with the lowest bit set. */
+static Address class_in(Address pool, uint16_t index) {
+    Address slot = slot_of(pool, index);
+    if (!vm.pool.classes) {
+        return could_be_pointer(slot) ? slot : 0;
+    }
+    Address classes = load_pointer(pool, vm.pool.classes);
+    bool exists = classes && (uint16_t)slot < load_u32(classes);
+    return exists ? load_pointer(classes, ARRAY_ITEMS + (uint16_t)slot * WORD) : 0;
+}
+
+static Address symbol_of(Address method, size_t index_field) {
+    Address body = load_pointer(method, vm.method.body);
+    Address pool = load_pointer(body, vm.method.pool);
+    return pool ? slot_of(pool, load_u16(body + index_field)) : 0;
+}
+
+/* A class's methods are sorted by the addresses of their names. */
+static Address declared_method(Address class, Address name, Address signature) {
+    bool is_array = load_i32(class + vm.klass.layout) < 0;
+    Address methods = is_array ? 0 : load_pointer(class, vm.klass.methods);
+    size_t count = methods ? MIN(load_u32(methods), MOST_METHODS) : 0, first = 0;
+    for (size_t end = count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (symbol_of(load_pointer(methods, ARRAY_ITEMS + middle * WORD), vm.method.name_index) < name) {
+            first = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    for (size_t i = first; name && i < count; i++) {
+        Address method = load_pointer(methods, ARRAY_ITEMS + i * WORD);
+        if (symbol_of(method, vm.method.name_index) != name) {
+            break;
+        }
+        if (symbol_of(method, vm.method.signature_index) == signature) {
+            return method;
+        }
+    }
+    return 0;
+}
+
+/* A reference to a method, and a name with its type, are each two indices in one slot. */
+Address bytecodes_callee(Address method, Text code, size_t bci) {
+    Address pool = load_pointer(load_pointer(method, vm.method.body), vm.method.pool);
+    uint16_t operand;
+    memcpy(&operand, code.data + bci + 1, sizeof operand);
+    uint16_t index = pool && bytecode_at(code, bci) != OP_INVOKEDYNAMIC ? pool_index(pool, operand) : 0;
+    if (!index) {
+        return 0;
+    }
+    Address reference = slot_of(pool, index);
+    Address name_and_type = slot_of(pool, (uint16_t)(reference >> 16));
+    Address name = slot_of(pool, (uint16_t)name_and_type),
+            signature = slot_of(pool, (uint16_t)(name_and_type >> 16));
+    Address class = class_in(pool, (uint16_t)reference), callee = 0;
+    for (size_t i = 0; class && !callee && i < MOST_ANCESTORS;
+         i++, class = load_pointer(class, vm.klass.super)) {
+        callee = declared_method(class, name, signature);
+    }
+    return callee;
+}

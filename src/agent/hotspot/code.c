@@ -1,0 +1,201 @@
+#include "agent/hotspot/code.h"
+
+#include <string.h>
+
+#include "base/min_max.h"
+
+enum { MOST_HEAPS = 8, MOST_METHOD_ENTRIES = 64, FREE_SEGMENT = 0xff, MOST_HOPS = 4096 };
+
+typedef struct {
+    Address low, segment_map;
+    Address high; /* where the heap keeps its end, which grows */
+    unsigned segment_shift;
+} Heap;
+
+static Heap heaps[MOST_HEAPS];
+static size_t heap_count;
+static Address interpreter_start, interpreter_end, call_stub_return;
+static MethodEntry method_entries[MOST_METHOD_ENTRIES];
+static size_t method_entry_count;
+
+/* A heap and its segment map only grow. */
+static void add_heap(Address heap) {
+    const size_t spaces[] = {vm.heap.memory, vm.heap.segment_map};
+    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
+        guard_add_permanent(load_word(heap + spaces[i] + vm.heap.low),
+                            (Address *)(heap + spaces[i] + vm.heap.high));
+    }
+    heaps[heap_count++] = (Heap){
+        .low = load_word(heap + vm.heap.memory + vm.heap.low),
+        .high = heap + vm.heap.memory + vm.heap.high,
+        .segment_map = load_word(heap + vm.heap.segment_map + vm.heap.low),
+        .segment_shift = load_u32(heap + vm.heap.segment_shift),
+    };
+}
+
+static bool string_has(Address string, const char *part) {
+    char text[64];
+    guard_copy_string(text, string, sizeof text);
+    return strstr(text, part) != NULL;
+}
+
+static void survey_interpreter(Address queue) {
+    interpreter_start = load_word(queue + vm.interpreter.buffer);
+    interpreter_end = interpreter_start + load_u32(queue + vm.interpreter.limit);
+    Address end = interpreter_start + load_u32(queue + vm.interpreter.end);
+    size_t size = 1;
+    for (Address at = interpreter_start + load_u32(queue + vm.interpreter.begin); size && at < end;
+         at += size) {
+        size = load_u32(at + vm.interpreter.codelet_size);
+        if (method_entry_count < MOST_METHOD_ENTRIES &&
+            string_has(load_word(at + vm.interpreter.codelet_description), "method entry point")) {
+            method_entries[method_entry_count++] = (MethodEntry){at, at + size};
+        }
+    }
+}
+
+bool code_init(Error *error) {
+    heap_count = method_entry_count = 0;
+    if (vm.heap.only) {
+        add_heap(load_word(vm.heap.only));
+    } else {
+        Address list = load_word(vm.heap.list);
+        for (size_t i = 0; i < load_u32(list + vm.heap.list_length) && i < MOST_HEAPS; i++) {
+            add_heap(load_word(load_word(list + vm.heap.list_data) + i * WORD));
+        }
+    }
+    survey_interpreter(load_word(vm.interpreter.queue));
+    call_stub_return = load_word(vm.anchor.call_stub_return);
+    return (heap_count && method_entry_count && call_stub_return) ||
+           fail(error, "this JVM's layout is unknown: it has no code cache or no template interpreter");
+}
+
+/* Each byte of the segment map says how many segments to go back towards the start of its block. */
+static Address blob_in(const Heap *heap, Address pc) {
+    size_t segment = (pc - heap->low) >> heap->segment_shift;
+    for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
+        uint8_t back = load_u8(heap->segment_map + segment);
+        if (back == FREE_SEGMENT || back > segment) {
+            return 0;
+        }
+        if (back == 0) {
+            Address block = heap->low + (segment << heap->segment_shift);
+            Address blob = block + vm.heap.block_size;
+            return load_u8(block + vm.heap.block_used) && pc - blob < load_u32(blob + vm.blob.size) ? blob : 0;
+        }
+        segment -= back;
+    }
+    return 0;
+}
+
+static bool is_compiled_method(Address blob) {
+    Address name = load_word(blob + vm.blob.name);
+    Address start = name ? load_word(name) : 0;
+    return memcmp(&start, "nmethod", WORD) == 0 || memcmp(&start, "native nmethod", WORD) == 0;
+}
+
+/* A method gets its name before its id, which is garbage till then. Its first record, at -1, comes after both.
+ */
+static bool is_finished(Address nmethod) {
+    return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.record_pc) == -1;
+}
+
+Code code_find(Address pc) {
+    if (pc >= interpreter_start && pc < interpreter_end) {
+        return (Code){CODE_INTERPRETER, 0};
+    }
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        if (pc >= heap->low && pc < load_word(heap->high)) {
+            Address blob = blob_in(heap, pc);
+            CodeKind kind = pc == call_stub_return ? CODE_ENTRY : CODE_STUB;
+            return (Code){!blob ? CODE_FREED : is_compiled_method(blob) ? CODE_COMPILED : kind, blob};
+        }
+    }
+    return (Code){CODE_FOREIGN, 0};
+}
+
+bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id) {
+    Code code = code_find(pc);
+    return code.kind == CODE_COMPILED && code.blob == nmethod &&
+           load_u32(nmethod + vm.nmethod.compile_id) == compile_id;
+}
+
+bool code_is_compilation(Address nmethod, uint32_t compile_id) {
+    return code_is_in_compilation(nmethod, nmethod, compile_id);
+}
+
+/* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.
+ */
+void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
+    guard_begin();
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
+        for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
+            Address block = heap->low + (segment << heap->segment_shift), blob = block + vm.heap.block_size;
+            length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.heap.block_length);
+            if (length && load_u8(block + vm.heap.block_used)) {
+                visit(blob, state);
+            }
+        }
+    }
+    guard_end();
+}
+
+typedef struct {
+    void (*visit)(uint32_t compile_id, void *state);
+    void *state;
+} IdVisitor;
+
+static void visit_compile_id(Address blob, void *argument) {
+    const IdVisitor *visitor = argument;
+    if (is_compiled_method(blob) && is_finished(blob)) {
+        visitor->visit(load_u32(blob + vm.nmethod.compile_id), visitor->state);
+    }
+}
+
+void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state) {
+    code_visit_blobs(visit_compile_id, &(IdVisitor){visit, state});
+}
+
+static void keep_highest(uint32_t compile_id, void *highest) {
+    *(uint32_t *)highest = MAX(*(uint32_t *)highest, compile_id);
+}
+
+uint32_t code_latest_compile_id(void) {
+    uint32_t latest = 0;
+    code_visit_compile_ids(keep_highest, &latest);
+    return latest;
+}
+
+/* A heap is used from its start, and a block that is freed keeps its marks in the segment map. */
+size_t code_peak_use(void) {
+    size_t bytes = 0;
+    guard_begin();
+    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+        size_t used = 0;
+        for (size_t unused = (load_word(heap->high) - heap->low) >> heap->segment_shift; used < unused;) {
+            size_t middle = (used + unused) / 2;
+            if (load_u8(heap->segment_map + middle) == FREE_SEGMENT) {
+                unused = middle;
+            } else {
+                used = middle + 1;
+            }
+        }
+        bytes += used << heap->segment_shift;
+    }
+    guard_end();
+    return bytes;
+}
+
+const MethodEntry *code_method_entry(Address pc) {
+    for (const MethodEntry *entry = method_entries; entry < method_entries + method_entry_count; entry++) {
+        if (pc >= entry->start && pc < entry->end) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+bool blob_name_has(Address blob, const char *part) {
+    return string_has(load_word(blob + vm.blob.name), part);
+}

@@ -1,0 +1,69 @@
+/* The JVM's generated code: from a pc to the blob that holds it. All but code_init is safe in a signal handler.
+ */
+#pragma once
+
+#include "agent/hotspot/layout.h"
+
+typedef enum {
+    CODE_FOREIGN, /* outside the code cache */
+    CODE_FREED,
+    CODE_INTERPRETER,
+    CODE_ENTRY, /* where a call from native code into Java returns */
+    CODE_COMPILED,
+    CODE_STUB,
+} CodeKind;
+
+typedef struct {
+    CodeKind kind;
+    Address blob;
+} Code;
+
+/* A piece of the interpreter that enters a method, and so runs before the method has a frame. */
+typedef struct {
+    Address start, end;
+} MethodEntry;
+
+/* Call once the VM has initialised. */
+bool code_init(Error *error);
+
+Code code_find(Address pc);
+
+/* NULL if the pc is in another part of the interpreter. */
+const MethodEntry *code_method_entry(Address pc);
+
+/* Whether that compiled method is still at that address. */
+bool code_is_compilation(Address nmethod, uint32_t compile_id);
+
+/* Whether the pc lies in that compiled method. */
+bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id);
+
+/* These look at every blob, so they are no job for a signal handler. */
+void code_visit_blobs(void (*visit)(Address blob, void *state), void *state);
+void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state);
+uint32_t code_latest_compile_id(void);
+
+/* The most of the code cache that has been in use at once, in bytes. */
+size_t code_peak_use(void);
+
+/* Whether the method was compiled to be entered in the middle of a loop. */
+static inline bool code_is_osr(Address nmethod) {
+    return load_i32(nmethod + vm.nmethod.entry_bci) >= 0;
+}
+
+bool blob_name_has(Address blob, const char *part);
+
+static inline Address blob_code(Address blob) {
+    return load_place(blob, vm.blob.code);
+}
+
+/* In bytes, with the return address. 0 if the blob keeps no frame of a fixed size. */
+static inline size_t blob_frame_size(Address blob) {
+    int32_t words = load_i32(blob + vm.blob.frame_size);
+    return words > 0 ? (size_t)words * WORD : 0;
+}
+
+/* The first pc after the prologue, or 0 if the blob does not say. */
+static inline Address blob_frame_complete(Address blob) {
+    int32_t offset = load_field(blob, vm.blob.frame_complete);
+    return offset < 0 ? 0 : blob_code(blob) + (Address)offset;
+}

@@ -1,0 +1,64 @@
+#include "agent/hotspot/heap.h"
+
+#include "agent/hotspot/flags.h"
+#include "agent/hotspot/zgc.h"
+
+enum { HANDLE_TAGS = 3, FORWARDED = 3 };
+
+HeapFields heap_fields;
+static bool is_compressed, has_compressed_classes, has_compact_headers, uses_zgc, uses_shenandoah;
+
+static bool is_on(const char *name) {
+    VmFlag flag = flag_find(name);
+    return flag.value && load_u8(flag.value);
+}
+
+void heap_init(void) {
+    is_compressed = is_on("UseCompressedOops");
+    has_compressed_classes =
+        !flag_find("UseCompressedClassPointers").value || is_on("UseCompressedClassPointers");
+    has_compact_headers = is_on("UseCompactObjectHeaders");
+    uses_shenandoah = is_on("UseShenandoahGC");
+    uses_zgc = is_on("UseZGC");
+    if (uses_zgc) {
+        zgc_init(!flag_find("ZGenerational").value || is_on("ZGenerational"));
+    }
+}
+
+/* Shenandoah leaves the new address in the old object's header. */
+static Address follow(Address object) {
+    Address header = uses_shenandoah && could_be_pointer(object) ? load_word(object) : 0;
+    object = (header & FORWARDED) == FORWARDED ? header - FORWARDED : object;
+    return could_be_pointer(object) ? object : 0;
+}
+
+Address heap_root(Address place) {
+    Address reference = place ? load_word(place & ~(Address)HANDLE_TAGS) : 0;
+    return follow(uses_zgc ? zgc_resolve(reference) : reference);
+}
+
+Address heap_field(Address object, size_t field) {
+    if (!object || !field || !is_compressed) {
+        return object && field ? heap_root(object + field) : 0;
+    }
+    Address narrow = load_u32(object + field);
+    return narrow ? follow(load_word(vm.oops.base) + (narrow << load_u32(vm.oops.shift))) : 0;
+}
+
+Address heap_element(Address array, size_t index) {
+    size_t size = is_compressed ? sizeof(uint32_t) : WORD;
+    return heap_field(array, (heap_fields.elements + size - 1) / size * size + index * size);
+}
+
+Address heap_from_stack(Address reference) {
+    return follow(uses_zgc ? zgc_resolve_on_stack(reference) : reference);
+}
+
+Address heap_class(Address object) {
+    enum { COMPACT_SHIFT = 42 };
+    if (!object || !has_compressed_classes) {
+        return load_pointer(object, WORD);
+    }
+    Address narrow = has_compact_headers ? load_word(object) >> COMPACT_SHIFT : load_u32(object + WORD);
+    return load_word(vm.oops.class_base) + (narrow << load_u32(vm.oops.class_shift));
+}

@@ -1,0 +1,83 @@
+#include "agent/hotspot/method.h"
+
+#include "agent/hotspot/scopes.h"
+
+enum { MODIFIER_BITS = 0x7fff, MOST_LINES = 65536 };
+
+static void read_symbol(Address symbol, Buffer *text) {
+    size_t length = symbol ? load_u16(symbol + vm.symbol.length) : 0;
+    buffer_clear(text);
+    void *bytes = buffer_extend(text, length);
+    if (bytes) {
+        guard_copy(bytes, symbol + vm.symbol.body, length);
+    }
+}
+
+static int32_t zigzag(Address *at) {
+    uint32_t value = unsigned5(at);
+    return (int32_t)((value >> 1) ^ (0 - (value & 1)));
+}
+
+/* The table follows the bytecodes. Each entry is a step from the last: small ones share a byte. */
+static void read_lines(Address body, Buffer *lines) {
+    enum { END = 0, LARGE_STEP = 0xff };
+    buffer_clear(lines);
+    if (!(load_u16(body + vm.method.body_flags) & vm.method.has_lines)) {
+        return;
+    }
+    Address at = body + vm.method.body_size + load_u16(body + vm.method.code_size);
+    LineStart start = {0};
+    for (uint8_t step;
+         BUFFER_COUNT(lines, LineStart) < MOST_LINES && !lines->failed && (step = load_u8(at++)) != END;) {
+        start.bci += (uint16_t)(step == LARGE_STEP ? zigzag(&at) : step >> 3);
+        start.line += (uint16_t)(step == LARGE_STEP ? zigzag(&at) : step & 7);
+        buffer_append(lines, &start, sizeof start);
+    }
+}
+
+/* Java spells a hidden class Foo$$Lambda/0x1f where the JVM has a plus sign. */
+static void respell_hidden_class(Buffer *name) {
+    uint8_t *plus = name->size ? memrchr(name->data, '+', name->size) : NULL;
+    if (plus && text_starts_with((Text){(char *)plus, name->size - (size_t)(plus - name->data)}, "+0x")) {
+        *plus = '/';
+    }
+}
+
+void class_read_name(Address klass, Buffer *name) {
+    read_symbol(load_pointer(klass, vm.klass.name), name);
+    respell_hidden_class(name);
+}
+
+static void read_description(Address method, MethodDescription *description) {
+    Address body = load_pointer(method, vm.method.body);
+    Address pool = load_pointer(body, vm.method.pool);
+    Address holder = load_pointer(pool, vm.pool.holder);
+    size_t name_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.name_index);
+    size_t signature_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.signature_index);
+    class_read_name(holder, &description->class_name);
+    read_symbol(load_pointer(pool, name_slot), &description->name);
+    read_symbol(load_pointer(pool, signature_slot), &description->descriptor);
+    read_lines(body, &description->lines);
+    description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
+    description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
+}
+
+bool method_describe(Address method, uint32_t tag, MethodDescription *description) {
+    guard_begin();
+    bool is_there = method_tag(method) == tag;
+    if (is_there) {
+        read_description(method, description);
+        guard_forget_copies();
+        is_there = method_tag(method) == tag;
+    }
+    guard_end();
+    return is_there && description->class_name.size && description->name.size &&
+           text_starts_with(buffer_text(&description->descriptor), "(");
+}
+
+void method_description_free(MethodDescription *description) {
+    buffer_free(&description->class_name);
+    buffer_free(&description->name);
+    buffer_free(&description->descriptor);
+    buffer_free(&description->lines);
+}

@@ -1,0 +1,41 @@
+/* Java methods, known by their address and a tag.
+ *
+ * A handler records both while the method is on its thread's stack, and so alive. The writer reads the names a
+ * moment later. By then the class may be gone, and its memory may hold another method. So the tag is a hash of
+ * what makes the method itself, above all the random bits that HotSpot gives each name, and a name counts only
+ * if the tag still holds after it was read. */
+#pragma once
+
+#include "agent/hotspot/layout.h"
+#include "base/buffer.h"
+
+/* Never 0 for a method; almost always 0 for any other address. Safe in a signal handler. */
+uint32_t method_tag(Address method);
+
+/* The same for a method of a compilation, from a table if it can: as long as the code runs, its methods stay.
+ */
+uint32_t method_tag_in(uint32_t compile_id, Address method);
+
+/* Safe in a signal handler. */
+bool method_has_name(Address method, const char *name);
+bool method_name_begins(Address method, const char *name);
+
+/* The index of the bytecode that `bcp` points to, or -1. Safe in a signal handler. */
+int32_t method_bci(Address method, Address bcp);
+
+typedef struct {
+    uint16_t bci, line;
+} LineStart;
+
+typedef struct {
+    Buffer class_name, name, descriptor; /* in modified UTF-8 */
+    Buffer lines;                        /* LineStart, in no order */
+    uint16_t modifiers, class_modifiers;
+} MethodDescription;
+
+/* Overwrites `name` with that of a Klass, or empties it. */
+void class_read_name(Address klass, Buffer *name);
+
+/* Overwrites the description. False if the method is no longer there. */
+bool method_describe(Address method, uint32_t tag, MethodDescription *description);
+void method_description_free(MethodDescription *description);

@@ -1,0 +1,73 @@
+/* The part of method.h that runs in a signal handler. */
+#include "agent/hotspot/method.h"
+#include "base/hash.h"
+
+static uint64_t hash_symbol(uint64_t hash, Address symbol) {
+    size_t length = load_u16(symbol + vm.symbol.length);
+    hash = hash_word(hash, symbol ^ (uint64_t)load_u16(symbol + vm.symbol.hash) << 48);
+    /* Generated names differ at their end. A short name's header holds a count that changes, so leave that out.
+     */
+    uint64_t ending = load_word(symbol + vm.symbol.body + length - WORD);
+    return hash_word(hash + length, length >= WORD ? ending : ending >> 8 >> 8 * (WORD - 1 - length));
+}
+
+uint32_t method_tag(Address method) {
+    Address body = load_pointer(method, vm.method.body);
+    Address pool = load_pointer(body, vm.method.pool);
+    Address class_name = load_pointer(load_pointer(pool, vm.pool.holder), vm.klass.name);
+    if (!class_name) {
+        return 0;
+    }
+    uint64_t name_index = load_u16(body + vm.method.name_index);
+    uint64_t signature_index = load_u16(body + vm.method.signature_index);
+    uint32_t slots = load_u32(pool + vm.pool.length);
+    bool in_pool = name_index && name_index < slots && signature_index < slots && slots <= UINT16_MAX + 1;
+    Address name = in_pool ? load_pointer(pool, vm.pool.header_size + name_index * WORD) : 0;
+    if (!name) {
+        return 0;
+    }
+    Address signature = load_word(pool + vm.pool.header_size + signature_index * WORD);
+    uint64_t hash = hash_word(body, signature ^ (uint64_t)load_u16(body + vm.method.code_size) << 48);
+    return (uint32_t)(hash_symbol(hash_symbol(hash, class_name), name) >> 32) | 1;
+}
+
+/* An entry has half of the key's hash, above the tag. */
+uint32_t method_tag_in(uint32_t compile_id, Address method) {
+    enum { PLACE_BITS = 13 };
+    static _Atomic uint64_t entries[1 << PLACE_BITS];
+    uint64_t key = hash_word(hash_word(0, method), compile_id);
+    _Atomic uint64_t *place = &entries[key >> (64 - PLACE_BITS)];
+    uint64_t entry = atomic_load_explicit(place, memory_order_relaxed);
+    uint32_t tag = entry >> 32 == (uint32_t)key && (uint32_t)entry ? (uint32_t)entry : method_tag(method);
+    if (tag && entry != (key << 32 | tag)) {
+        atomic_store_explicit(place, key << 32 | tag, memory_order_relaxed);
+    }
+    return tag;
+}
+
+/* How much of the method's name is left after this beginning; -1 if it begins otherwise. */
+static ptrdiff_t rest_of_name(Address method, const char *name) {
+    Address body = load_pointer(method, vm.method.body);
+    size_t slot = vm.pool.header_size + WORD * (body ? load_u16(body + vm.method.name_index) : 0);
+    Address symbol = load_pointer(load_pointer(body, vm.method.pool), slot);
+    size_t length = symbol ? load_u16(symbol + vm.symbol.length) : 0, same = 0;
+    while (same < length && name[same] && load_u8(symbol + vm.symbol.body + same) == (uint8_t)name[same]) {
+        same++;
+    }
+    return name[same] ? -1 : (ptrdiff_t)(length - same);
+}
+
+bool method_has_name(Address method, const char *name) {
+    return rest_of_name(method, name) == 0;
+}
+
+bool method_name_begins(Address method, const char *name) {
+    return rest_of_name(method, name) >= 0;
+}
+
+int32_t method_bci(Address method, Address bcp) {
+    Address body = load_pointer(method, vm.method.body);
+    size_t code_size = body ? load_u16(body + vm.method.code_size) : 0;
+    Address index = bcp - (body + vm.method.body_size);
+    return index < code_size ? (int32_t)index : -1;
+}

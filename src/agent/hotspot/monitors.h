@@ -1,0 +1,34 @@
+/* Who holds a monitor. JVMTI would tell, but stops every thread to do so. Safe in a signal handler. */
+#pragma once
+
+#include "agent/hotspot/layout.h"
+
+/* At most one of these is set, and none if the monitor is free just now. */
+typedef struct {
+    Address java_thread;
+    uint64_t java_id;
+    Address clue; /* for monitor_is_held_by: the owner locked it before there was any contention */
+} MonitorOwner;
+
+/* The ObjectMonitor that a thread waits to enter, or 0. */
+static inline Address monitor_awaited(Address java_thread) {
+    return vm.monitor.awaited && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.awaited) : 0;
+}
+
+/* Whether it waits to enter one, or is in Object.wait. */
+static inline bool monitor_is_blocking(Address java_thread) {
+    return monitor_awaited(java_thread) ||
+           (vm.monitor.waited_on && load_pointer(java_thread, vm.monitor.waited_on));
+}
+
+/* Whether a virtual thread leaves its carrier to wait for a monitor, or on one. */
+static inline bool monitors_unmount(void) {
+    return vm.monitor.owner_id != 0;
+}
+
+Address monitor_object(Address monitor);
+MonitorOwner monitor_owner(Address monitor);
+bool monitor_is_held_by(Address java_thread, MonitorOwner owner);
+
+/* The same for the object of a virtual thread that is unmounted, and a clue. */
+bool monitor_is_held_by_unmounted(Address thread, Address clue);

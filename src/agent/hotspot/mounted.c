@@ -1,0 +1,75 @@
+#include "agent/hotspot/mounted.h"
+
+#include "agent/hotspot/threads.h"
+
+/* Of a ContinuationEntry. */
+enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
+
+static Address platform_object(Address java_thread) {
+    Address place = java_thread && vm.thread.object ? java_thread + vm.thread.object : 0;
+    return heap_root(vm.thread.object_is_handle ? load_pointer(place, 0) : place);
+}
+
+static Address mounted_object(Address java_thread) {
+    Address object = vm.virtual.mounted ? heap_root(load_pointer(java_thread, vm.virtual.mounted)) : 0;
+    return object && object != platform_object(java_thread) ? object : 0;
+}
+
+/* Returns the length. This is the JVM's modified UTF-8, in which each half of a pair stands alone. */
+static size_t encode(uint16_t unit, char *out) {
+    size_t length = unit && unit < 0x80 ? 1 : unit < 0x800 ? 2 : 3;
+    for (size_t i = length - 1; i > 0; i--, unit >>= 6) {
+        out[i] = (char)(0x80 | (unit & 0x3f));
+    }
+    *out = (char)(length == 1 ? unit : length == 2 ? 0xc0 | unit : 0xe0 | unit);
+    return length;
+}
+
+static void read_name(Address object, MountedThread *thread) {
+    enum { LONGEST_UNIT = 3 };
+    Address string = heap_field(object, heap_fields.name), array = heap_field(string, heap_fields.bytes);
+    Address elements = array + heap_fields.elements;
+    bool is_sound = array && heap_class(string) == heap_fields.string_class;
+    bool is_wide = is_sound && (!heap_fields.coder || load_u8(string + heap_fields.coder));
+    size_t units = is_sound ? load_u32(elements - sizeof(uint32_t)) >> (is_wide && heap_fields.coder) : 0;
+    size_t length = 0, read = 0;
+    for (; read < units && length + LONGEST_UNIT < sizeof thread->name; read++) {
+        length +=
+            encode(is_wide ? load_u16(elements + 2 * read) : load_u8(elements + read), thread->name + length);
+    }
+    thread->name[length] = '\0';
+    thread->is_cut = read < units;
+}
+
+static void read_thread(Address object, bool is_virtual, MountedThread *thread) {
+    read_name(object, thread);
+    thread->id = heap_thread_id(object);
+    thread->is_virtual = is_virtual;
+}
+
+void virtual_thread_read(Address object, MountedThread *thread) {
+    read_thread(object, true, thread);
+}
+
+void mounted_read(Address java_thread, MountedThread *mounted) {
+    Address object = mounted_object(java_thread);
+    read_thread(object ? object : platform_object(java_thread), object != 0, mounted);
+    if (object && vm.monitor.owner_id) {
+        mounted->id = load_word(java_thread + vm.monitor.owner_id); /* no collector moves this one */
+    }
+}
+
+Address mounted_java_thread(Address object) {
+    Address own = load_pointer(object, heap_fields.java_thread);
+    Address found = own ? own : load_pointer(heap_field(object, heap_fields.carrier), heap_fields.java_thread);
+    return thread_is_java(found) ? found : 0;
+}
+
+/* The entry's reference is out of date while ZGC has not visited the stack, so the thread's own comes first. */
+Address mounted_continuation(Address java_thread) {
+    Address entry = mounted_entry(java_thread);
+    Address object = entry && !load_word(entry + ENTRY_PARENT) ? mounted_object(java_thread) : 0;
+    return object  ? heap_field(object, heap_fields.continuation)
+           : entry ? heap_from_stack(load_word(entry + ENTRY_CONTINUATION))
+                   : 0;
+}

@@ -1,0 +1,43 @@
+#include "agent/hotspot/recompile_queue.h"
+
+#include <pthread.h>
+
+#include "agent/hotspot/code.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Wanted waiting[MOST_WANTED];
+static size_t count;
+
+static bool describe(Address nmethod, uint32_t compile_id, Wanted *wanted) {
+    Address method = load_word(nmethod + vm.nmethod.method);
+    Buffer *names[] = {&wanted->method.class_name, &wanted->method.name, &wanted->method.descriptor};
+    *wanted = (Wanted){.is_osr = code_is_osr(nmethod)};
+    bool described = method_describe(method, method_tag(method), &wanted->method) &&
+                     code_is_compilation(nmethod, compile_id);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        buffer_append_byte(names[i], '\0');
+        described &= !names[i]->failed;
+    }
+    if (!described) {
+        method_description_free(&wanted->method);
+    }
+    return described;
+}
+
+bool wanted_add(Address nmethod, uint32_t compile_id) {
+    pthread_mutex_lock(&lock);
+    bool has_room = count < MOST_WANTED;
+    count += has_room && describe(nmethod, compile_id, &waiting[count]);
+    pthread_mutex_unlock(&lock);
+    return has_room;
+}
+
+bool wanted_take(Wanted *wanted) {
+    pthread_mutex_lock(&lock);
+    bool any = count > 0;
+    if (any) {
+        *wanted = waiting[--count];
+    }
+    pthread_mutex_unlock(&lock);
+    return any;
+}

@@ -1,0 +1,81 @@
+#include "agent/hotspot/scopes.h"
+
+#include "agent/hotspot/code.h"
+
+uint32_t unsigned5(Address *at) {
+    enum { CONTINUES = 192, LONGEST = 5 };
+    uint32_t value = 0;
+    for (unsigned i = 0; i < LONGEST; i++) {
+        uint8_t byte = load_u8((*at)++);
+        value += (uint32_t)(byte - vm.unsigned5_bias) << (6 * i);
+        if (byte < CONTINUES) {
+            break;
+        }
+    }
+    return value;
+}
+
+size_t scopes_record_count(Address nmethod) {
+    Address size = load_place(nmethod, vm.nmethod.records_end) - load_place(nmethod, vm.nmethod.records);
+    return (uint32_t)size / (uint32_t)vm.nmethod.record_size;
+}
+
+static int32_t record_offset(Address records, size_t index) {
+    return load_i32(records + index * vm.nmethod.record_size + vm.nmethod.record_pc);
+}
+
+Scopes scopes_of_record(Address nmethod, size_t index) {
+    Address records = load_place(nmethod, vm.nmethod.records);
+    return (Scopes){
+        .stream = load_place(nmethod, vm.nmethod.scopes),
+        .metadata = load_place(nmethod, vm.nmethod.metadata),
+        .next = load_u32(records + index * vm.nmethod.record_size + vm.nmethod.record_scope),
+        .offset = record_offset(records, index),
+    };
+}
+
+Scopes scopes_at(Address nmethod, Address pc, RecordChoice choice) {
+    Address records = load_place(nmethod, vm.nmethod.records);
+    size_t count = scopes_record_count(nmethod);
+    int32_t least = (int32_t)(pc - blob_code(nmethod)) + (choice == RECORD_AT_OR_BEFORE);
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (record_offset(records, middle) < least) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    size_t chosen = low - (choice == RECORD_AT_OR_BEFORE);
+    if (chosen == 0 || chosen >= count) {
+        return (Scopes){.span = UINT32_MAX};
+    }
+    Scopes scopes = scopes_of_record(nmethod, chosen);
+    scopes.span = (uint32_t)scopes.offset - (uint32_t)record_offset(records, chosen - 1);
+    return scopes;
+}
+
+bool scopes_have_state(Scopes scopes) {
+    enum { DEEPEST = 128 };
+    for (unsigned depth = 0; scopes.next && depth < DEEPEST; depth++) {
+        Address at = scopes.stream + scopes.next;
+        scopes.next = unsigned5(&at);
+        unsigned5(&at); /* the method */
+        unsigned5(&at); /* the bytecode */
+        for (int locals_stack_and_monitors = 0; locals_stack_and_monitors < 3; locals_stack_and_monitors++) {
+            if (unsigned5(&at)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+Scope scopes_next(Scopes *scopes) {
+    Address at = scopes->stream + scopes->next;
+    scopes->next = unsigned5(&at);
+    size_t method_number = unsigned5(&at);
+    int32_t bci = (int32_t)(unsigned5(&at) - 1);
+    return (Scope){method_number ? load_word(scopes->metadata + (method_number - 1) * WORD) : 0, bci};
+}

@@ -1,0 +1,51 @@
+#include "agent/hotspot/threads.h"
+
+#include <limits.h>
+#include <pthread.h>
+
+static pthread_key_t thread_key;
+static size_t env_offset;
+static Address jni_functions;
+
+bool threads_init(Address java_thread, Address jni_env, Error *error) {
+    env_offset = jni_env - java_thread;
+    jni_functions = load_word(jni_env);
+    for (thread_key = 0; java_thread && thread_key < PTHREAD_KEYS_MAX; thread_key++) {
+        if ((Address)pthread_getspecific(thread_key) == java_thread) {
+            return true;
+        }
+    }
+    return fail(error, "this JVM's layout is unknown: no thread key holds Thread.eetop");
+}
+
+bool thread_is_java(Address thread) {
+    return could_be_pointer(thread) && load_word(thread + env_offset) == jni_functions;
+}
+
+Address thread_current(void) {
+    /* Unlike a __thread variable, a key is read with no lock and no allocation. */
+    Address thread = (Address)pthread_getspecific(thread_key);
+    return thread_is_java(thread) ? thread : 0;
+}
+
+pid_t thread_tid(Address java_thread) {
+    Address os_thread = load_pointer(java_thread, vm.thread.os_thread);
+    return os_thread ? load_i32(os_thread + vm.thread.os_thread_id) : 0;
+}
+
+uint64_t thread_allocated_bytes(void) {
+    Address thread = thread_current(), buffer = thread + vm.allocated.buffer;
+    bool known = thread && vm.allocated.retired && vm.allocated.buffer && vm.allocated.top;
+    return known ? load_word(thread + vm.allocated.retired) + load_word(buffer + vm.allocated.top) -
+                       load_word(buffer + vm.allocated.start)
+                 : 0;
+}
+
+Position anchor_position(Address anchor) {
+    Position at = {load_word(anchor + vm.anchor.pc), load_word(anchor + vm.anchor.sp),
+                   load_word(anchor + vm.anchor.fp)};
+    if (at.sp && !at.pc) {
+        at.pc = load_word(at.sp - WORD); /* the JVM leaves it to the call to store the pc */
+    }
+    return at;
+}

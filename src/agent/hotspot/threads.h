@@ -1,0 +1,27 @@
+/* HotSpot's own objects for Java threads. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/hotspot/layout.h"
+#include "agent/native/dwarf.h"
+
+/* Learns how to find any thread's JavaThread from the calling thread's, and its JNIEnv. */
+bool threads_init(Address java_thread, Address jni_env, Error *error);
+
+/* The rest is safe in a signal handler. */
+
+/* The calling thread's JavaThread; 0 on a GC thread, a foreign one, or one that is starting or ending. */
+Address thread_current(void);
+
+/* Whether any address is that of a JavaThread. */
+bool thread_is_java(Address thread);
+
+/* The thread may have ended: then the answer is 0, or garbage. */
+pid_t thread_tid(Address java_thread);
+
+/* All that the calling thread has allocated in the Java heap, or 0 if that is unknown. */
+uint64_t thread_allocated_bytes(void);
+
+/* Where a thread left Java code; its sp is 0 if it has not. */
+Position anchor_position(Address anchor);

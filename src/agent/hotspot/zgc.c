@@ -1,0 +1,99 @@
+#include "agent/hotspot/zgc.h"
+
+enum { YOUNG, OLD, GRANULE_SHIFT = 21, MOST_PROBES = 256 };
+
+/* With generations, one of four bits above these tells in which cycles a reference was last good. */
+enum { REMAPPED_SHIFT = 12, YOUNG_CYCLE = 1, OLD_CYCLE = 2 };
+
+/* An entry of a forwarding table: a bit for being in use, the new offset, and the object's index. */
+enum { OFFSET_BITS = 45, INDEX_SHIFT = 1 + OFFSET_BITS };
+
+static bool has_generations;
+static Address maps[2];                /* for each granule of the heap, its ZForwarding or 0 */
+static Address offset_mask, good_mask; /* variables' addresses */
+static size_t header_size;
+
+/* The tables don't describe a generation. It has its id, the heap's page allocator and page table, and then its
+ * forwarding table. */
+static void find_generations(Address heap) {
+    Address pages = heap + vm.zgc.page_table;
+    for (Address at = pages; at < heap + vm.zgc.heap_size; at += WORD) {
+        uint8_t id = load_u8(at - 2 * WORD);
+        if (load_word(at) == pages && load_word(at - WORD) == heap + vm.zgc.allocator && id <= OLD &&
+            !maps[id]) {
+            maps[id] = load_word(at + WORD + vm.zgc.map);
+        }
+    }
+}
+
+void zgc_init(bool prefers_generations) {
+    has_generations = vm.zgc.good_mask && prefers_generations;
+    Address globals = load_pointer(has_generations ? vm.zgc.globals : vm.zgc.single.globals, 0);
+    Address heap = load_word(vm.oops.heap) + vm.zgc.heap;
+    offset_mask = load_pointer(globals, has_generations ? vm.zgc.offset_mask : vm.zgc.single.offset_mask);
+    good_mask = load_pointer(globals, has_generations ? vm.zgc.good_mask : vm.zgc.single.good_mask);
+    header_size = has_generations ? vm.zgc.forwarding_size : vm.zgc.single.forwarding_size;
+    if (has_generations) {
+        find_generations(heap);
+    } else if (vm.zgc.single.table) {
+        maps[YOUNG] = load_word(heap + vm.zgc.single.table + vm.zgc.map);
+    }
+}
+
+/* Thomas Wang's hash, by which ZGC places an entry. */
+static uint32_t place_of(uint32_t index) {
+    uint32_t hash = index * 32767 - 1;
+    hash = (hash ^ hash >> 12) * 5;
+    hash = (hash ^ hash >> 4) * 2057;
+    return hash ^ hash >> 16;
+}
+
+static Address forwarding_for(Address map, Address offset) {
+    return load_pointer(map, (offset >> GRANULE_SHIFT) * WORD);
+}
+
+/* An object without an entry has not moved yet. */
+static Address forward(Address forwarding, Address offset) {
+    if (!forwarding) {
+        return offset;
+    }
+    uint64_t index = (offset - load_word(forwarding)) >> (load_word(forwarding + vm.zgc.alignment) & 63);
+    size_t last = load_word(forwarding + vm.zgc.entries) - 1, place = place_of((uint32_t)index);
+    for (size_t probes = 0; probes < MOST_PROBES; probes++) {
+        uint64_t entry = load_word(forwarding + header_size + ((place + probes) & last) * WORD);
+        if (entry % 2 == 0) {
+            break;
+        }
+        if (entry >> INDEX_SHIFT == index) {
+            return entry >> 1 & ((UINT64_C(1) << OFFSET_BITS) - 1);
+        }
+    }
+    return offset;
+}
+
+static unsigned cycles_of(Address reference) {
+    return (unsigned)__builtin_ctzl((reference >> REMAPPED_SHIFT & 0xf) | 0x10);
+}
+
+static Address resolve_in_generations(Address reference) {
+    unsigned cycles = cycles_of(reference), missed = cycles ^ cycles_of(load_word(good_mask));
+    Address address = reference >> (REMAPPED_SHIFT + 1 + cycles), offset = address & load_word(offset_mask);
+    Address forwarding = missed & YOUNG_CYCLE ? forwarding_for(maps[YOUNG], offset) : 0;
+    forwarding = !forwarding && missed & OLD_CYCLE ? forwarding_for(maps[OLD], offset) : forwarding;
+    return address > offset ? address - offset + forward(forwarding, offset) : 0;
+}
+
+Address zgc_resolve(Address reference) {
+    if (has_generations) {
+        return resolve_in_generations(reference);
+    }
+    if (!reference || !maps[YOUNG] || reference & load_word(good_mask)) {
+        return reference;
+    }
+    Address offset = reference & load_word(offset_mask);
+    return load_word(good_mask) | forward(forwarding_for(maps[YOUNG], offset), offset);
+}
+
+Address zgc_resolve_on_stack(Address reference) {
+    return has_generations ? reference : zgc_resolve(reference);
+}

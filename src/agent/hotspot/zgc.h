@@ -1,0 +1,11 @@
+/* ZGC's references carry a colour, and keep an object's old address until somebody loads them. This does what
+ * its load barrier would, but changes nothing. Resolving is safe in a signal handler. */
+#pragma once
+
+#include "agent/hotspot/layout.h"
+
+/* `prefers_generations` decides in a JVM that has both forms of the collector. */
+void zgc_init(bool prefers_generations);
+
+Address zgc_resolve(Address reference);
+Address zgc_resolve_on_stack(Address reference);

@@ -1,0 +1,135 @@
+#include "agent/jvmti/classes.h"
+
+#include "agent/hotspot/layout.h"
+#include "agent/jvmti/jvm.h"
+
+Text class_name_in(const char *signature) {
+    return signature && *signature == 'L' ? (Text){signature + 1, strlen(signature) - 2} : text_of("");
+}
+
+void classes_visit(JNIEnv *env, ClassVisitor visit, void *state) {
+    jvmtiEnv *jvmti = jvm_tool();
+    jint count = 0;
+    jclass *classes = NULL;
+    if (!jvm_push_large_frame(env)) {
+        return;
+    }
+    (*jvmti)->GetLoadedClasses(jvmti, &count, &classes);
+    for (jint i = 0; i < count; i++) {
+        char *signature = NULL;
+        (*jvmti)->GetClassSignature(jvmti, classes[i], &signature, NULL);
+        if (class_name_in(signature).size) {
+            visit(env, classes[i], class_name_in(signature), state);
+        }
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)classes);
+    (*env)->PopLocalFrame(env, NULL);
+}
+
+void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state) {
+    jvmtiEnv *jvmti = jvm_tool();
+    char *name = NULL, *descriptor = NULL;
+    jint access = 0;
+    if ((*jvmti)->GetMethodName(jvmti, method, &name, &descriptor, NULL) == JVMTI_ERROR_NONE) {
+        (*jvmti)->GetMethodModifiers(jvmti, method, &access);
+        visit(method, &(MethodHeading){class_name, text_of(name), text_of(descriptor), (uint32_t)access},
+              state);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
+}
+
+void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state) {
+    jvmtiEnv *jvmti = jvm_tool();
+    jint count = 0;
+    jmethodID *methods = NULL;
+    (*jvmti)->GetClassMethods(jvmti, class, &count, &methods);
+    for (jint i = 0; i < count; i++) {
+        method_visit(methods[i], class_name, visit, state);
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
+}
+
+/* A jmethodID points to its Method's address, and a native method's function follows the Method. */
+void *method_native_function(jmethodID id) {
+    Address method = load_pointer((Address)id, 0);
+    return method ? (void *)load_word(method + vm.method.size) : NULL;
+}
+
+/* A hidden class's name has a dot where we have a slash; before JDK 15 it has a slash and a number where we
+ * have nothing. */
+static bool is_name_of(Text real, const char *name) {
+    for (; *name && real.size && (*real.data == *name || (*real.data == '.' && *name == '/')); name++) {
+        real = text_after(real, 1);
+    }
+    return !*name &&
+           (!real.size || (real.size > 1 && *real.data == '/' && real.data[1] >= '0' && real.data[1] <= '9'));
+}
+
+typedef struct {
+    const MethodSought *sought;
+    size_t count;
+    MethodVisitor visit;
+    void *state;
+} Search;
+
+typedef struct {
+    const MethodSought *sought;
+    jmethodID found;
+} Member;
+
+static void compare_member(jmethodID method, const MethodHeading *heading, void *argument) {
+    Member *member = argument;
+    if (text_is(heading->name, member->sought->name) &&
+        text_is(heading->descriptor, member->sought->descriptor) && !text_is(heading->name, "<clinit>")) {
+        member->found = method;
+    }
+}
+
+/* To use a reflected method would initialise its class, or wait for the thread that is doing so. */
+static void search_class(JNIEnv *env, jclass class, Text name, void *argument) {
+    const Search *search = argument;
+    for (size_t index = 0; index < search->count; index++) {
+        Member member = {&search->sought[index], NULL};
+        if (is_name_of(name, member.sought->class_name) && class_is_initialised(class)) {
+            class_visit_methods(class, name, compare_member, &member);
+        }
+        jobject method = member.found ? (*env)->ToReflectedMethod(env, class, member.found, JNI_FALSE) : NULL;
+        if (method) {
+            search->visit(env, method, index, search->state);
+        }
+        if (member.found) {
+            (*env)->ExceptionClear(env);
+        }
+    }
+}
+
+static bool has_status(jclass class, jint wanted) {
+    jint status = 0;
+    (*jvm_tool())->GetClassStatus(jvm_tool(), class, &status);
+    return status & wanted;
+}
+
+bool class_is_initialised(jclass class) {
+    return has_status(class, JVMTI_CLASS_STATUS_INITIALIZED);
+}
+
+/* Reflection links a class without initialising it. The native method asks no security manager. */
+bool class_link(JNIEnv *env, jclass class) {
+    if (!has_status(class, JVMTI_CLASS_STATUS_PREPARED) && (*env)->PushLocalFrame(env, 4) == JNI_OK) {
+        jmethodID list_fields = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, class),
+                                                    "getDeclaredFields0", "(Z)[Ljava/lang/reflect/Field;");
+        if (list_fields) {
+            (*env)->CallObjectMethod(env, class, list_fields, JNI_TRUE);
+        }
+        (*env)->PopLocalFrame(env, NULL);
+    }
+    (*env)->ExceptionClear(env);
+    return has_status(class, JVMTI_CLASS_STATUS_PREPARED);
+}
+
+void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,
+                          void *state) {
+    classes_visit(env, search_class, &(Search){sought, count, visit, state});
+}

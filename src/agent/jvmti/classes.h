@@ -1,0 +1,37 @@
+/* The classes that are loaded, and their methods. */
+#pragma once
+
+#include <jvmti.h>
+
+#include "agent/classfile/classfile.h"
+
+typedef struct {
+    const char *class_name, *name, *descriptor;
+} MethodSought;
+
+/* Gets a java.lang.reflect.Executable, and which of the sought it is. */
+typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
+
+/* Visits the methods in every initialised class of the name. */
+void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,
+                          void *state);
+
+/* The name is as in java/lang/String. Arrays are left out. */
+typedef void (*ClassVisitor)(JNIEnv *env, jclass class, Text name, void *state);
+void classes_visit(JNIEnv *env, ClassVisitor visit, void *state);
+
+/* Visits a class's methods, or none if it is not linked yet. */
+typedef void (*HeadingVisitor)(jmethodID method, const MethodHeading *heading, void *state);
+void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
+void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state);
+
+/* The name in a class's signature. */
+Text class_name_in(const char *signature);
+
+/* The function that a native method is bound to. */
+void *method_native_function(jmethodID method);
+
+bool class_is_initialised(jclass class);
+
+/* Links a class, or waits for the thread that is doing so. False if it can't be linked. */
+bool class_link(JNIEnv *env, jclass class);

@@ -1,0 +1,93 @@
+/* Retransforming a class would do it, but on JDK 8 to 21 the first time discards all compiled code, and a frame
+ * that never returns is left in an obsolete method, which is never compiled again. HotSpot's WhiteBox interface
+ * can discard one method's code, and at most that of methods which have inlined it, and leave its class alone.
+ * Their frames go on in the interpreter until they are hot again.
+ *
+ * WhiteBox is for a Java class that we don't have, and libjvm exports none of its functions. But they are
+ * listed, by name and signature, in a table for RegisterNatives among libjvm's data. */
+#include "agent/jvmti/recompile.h"
+
+#include <link.h>
+#include <stdatomic.h>
+
+#include "agent/hotspot/compilers.h"
+#include "agent/hotspot/recompile_queue.h"
+#include "agent/jvmti/classes.h"
+#include "agent/jvmti/jvm.h"
+#include "os/guard.h"
+
+typedef jint(JNICALL *Deoptimize)(JNIEnv *env, jobject unused, jobject method, jboolean is_osr);
+
+static _Atomic Deoptimize deoptimize;
+
+static bool is_mapped(const struct dl_phdr_info *library, Address address, unsigned permission) {
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD && address - (library->dlpi_addr + part->p_vaddr) < part->p_memsz) {
+            return (part->p_flags & permission) != 0;
+        }
+    }
+    return false;
+}
+
+static bool points_to(const struct dl_phdr_info *library, const char *pointer, const char *string) {
+    char text[48];
+    if (!is_mapped(library, (Address)pointer, PF_R)) {
+        return false;
+    }
+    guard_copy_string(text, (Address)pointer, sizeof text);
+    return strcmp(text, string) == 0;
+}
+
+static bool is_the_entry(const struct dl_phdr_info *library, JNINativeMethod entry) {
+    return is_mapped(library, (Address)entry.fnPtr, PF_X) &&
+           points_to(library, entry.signature, "(Ljava/lang/reflect/Executable;Z)I") &&
+           (points_to(library, entry.name, "deoptimizeMethod0") ||
+            points_to(library, entry.name, "deoptimizeMethod"));
+}
+
+static int search_library(struct dl_phdr_info *library, size_t size, void *function_of_jvm) {
+    (void)size;
+    if (!is_mapped(library, (Address)function_of_jvm, PF_X)) {
+        return 0;
+    }
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+        Address start = library->dlpi_addr + part->p_vaddr;
+        Address end = part->p_type == PT_LOAD && (part->p_flags & PF_W) ? start + part->p_memsz : 0;
+        JNINativeMethod entry;
+        for (Address at = start / WORD * WORD; !deoptimize && at + sizeof entry <= end; at += WORD) {
+            guard_copy(&entry, at, sizeof entry);
+            deoptimize = is_the_entry(library, entry) ? (Deoptimize)entry.fnPtr : NULL;
+        }
+    }
+    return 1;
+}
+
+bool recompile_prepare(JNIEnv *env, Error *error) {
+    if (!deoptimize) {
+        dl_iterate_phdr(search_library, (void *)(*env)->GetVersion);
+    }
+    return deoptimize || fail(error, "'recompile' needs HotSpot's WhiteBox interface, which this JVM lacks");
+}
+
+static void discard_code(JNIEnv *env, jobject method, size_t index, void *wanted) {
+    deoptimize(env, NULL, method, ((Wanted *)wanted)[index].is_osr);
+}
+
+void recompile_wanted(JNIEnv *env) {
+    Wanted wanted[MOST_WANTED];
+    MethodSought sought[MOST_WANTED];
+    size_t count = 0;
+    /* Till prevention has begun, the new code could be scrambled. */
+    for (bool ready = deoptimize && !compilers_retry_prevention();
+         ready && count < MOST_WANTED && wanted_take(&wanted[count]); count++) {
+        const MethodDescription *method = &wanted[count].method;
+        sought[count] = (MethodSought){buffer_text(&method->class_name).data, buffer_text(&method->name).data,
+                                       buffer_text(&method->descriptor).data};
+    }
+    if (count) {
+        classes_find_methods(env, sought, count, discard_code, wanted);
+    }
+    for (size_t i = 0; i < count; i++) {
+        method_description_free(&wanted[i].method);
+    }
+}

@@ -1,0 +1,70 @@
+/* Two copies take turns, so readers never wait. A reader that sleeps through two publications can see a mix of
+ * old and new ranges. That costs at most a frame: unwind tables name the addresses that they cover. */
+#include "agent/native/code_map.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+#include "base/min_max.h"
+
+typedef struct {
+    atomic_size_t count;
+    struct {
+        _Atomic Address start, end, unwind_index;
+    } ranges[CODE_MAP_CAPACITY];
+} Copy;
+
+static Copy copies[2];
+static atomic_uint current;
+
+/* glibc 2.35 and later can find a library with no lock, which covers the moments after a dlopen. This is its
+ * struct dl_find_object, which older headers lack. */
+typedef struct {
+    uint64_t flags;
+    Address start, end, link_map, unwind_index;
+    uint64_t reserved[7];
+} LoadedObject;
+
+static int (*find_object)(Address pc, LoadedObject *object);
+
+__attribute__((constructor)) static void look_for_loader_help(void) {
+    *(void **)&find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+}
+
+void code_map_publish(const CodeRange *ranges, size_t count) {
+    Copy *spare = &copies[!current];
+    count = MIN(count, CODE_MAP_CAPACITY);
+    for (size_t i = 0; i < count; i++) {
+        spare->ranges[i].start = ranges[i].start;
+        spare->ranges[i].end = ranges[i].end;
+        spare->ranges[i].unwind_index = ranges[i].unwind_index;
+    }
+    spare->count = count;
+    current = !current;
+}
+
+bool code_map_find(Address pc, CodeRange *range) {
+    const Copy *map = &copies[current];
+    for (size_t low = 0, high = map->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        *range =
+            (CodeRange){map->ranges[middle].start, map->ranges[middle].end, map->ranges[middle].unwind_index};
+        if (pc < range->start) {
+            high = middle;
+        } else if (pc >= range->end) {
+            low = middle + 1;
+        } else {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool code_map_find_newer(Address pc, CodeRange *range) {
+    LoadedObject object;
+    if (!find_object || find_object(pc, &object) != 0) {
+        return false;
+    }
+    *range = (CodeRange){object.start, object.end, object.unwind_index};
+    return true;
+}

@@ -1,0 +1,18 @@
+/* Unwinds native frames straight from a library's .eh_frame, in place.
+ * Nothing is parsed ahead of time, so a library costs no memory and no start-up. Safe in a signal handler. */
+#pragma once
+
+#include "agent/native/dwarf.h"
+
+typedef enum {
+    UNWOUND_TO_CALLER,
+    UNWOUND_TO_INTERRUPTED, /* the frame was a signal's; the next one stopped anywhere, not at a call */
+    UNWOUND_TO_ROOT,        /* the frame was the thread's first */
+    UNWIND_UNKNOWN,
+} Unwound;
+
+/* Moves `frame` to its caller. `pc` is the frame's own, less one if that is a return address. */
+Unwound eh_frame_unwind(Address unwind_index, Address pc, Position *frame);
+
+/* Where the function that holds `pc` starts, or 0. */
+Address eh_frame_function_start(Address unwind_index, Address pc);

@@ -1,0 +1,88 @@
+#include "agent/native/image.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/min_max.h"
+
+enum { MOST_ENTRIES = 256, MOST_SYMBOLS = 1 << 24 };
+
+/* The table tells only where each chain begins, and a chain's last word is odd. */
+static size_t count_in_gnu_hash(Address table) {
+    uint32_t bucket_count = MIN(load_u32(table), (uint32_t)MOST_SYMBOLS), first = load_u32(table + 4), last = 0;
+    Address buckets = table + 16 + load_u32(table + 8) * WORD,
+            chains = buckets + bucket_count * sizeof(uint32_t);
+    for (uint32_t i = 0; i < bucket_count; i++) {
+        last = MAX(last, load_u32(buckets + i * sizeof(uint32_t)));
+    }
+    for (uint32_t word; last >= first && last < MOST_SYMBOLS &&
+                        (word = load_u32(chains + (last - first) * sizeof word)) && word % 2 == 0;) {
+        last++;
+    }
+    return last + 1;
+}
+
+SymbolTable image_symbols(Address dynamic_section, Address bias) {
+    SymbolTable symbols = {0};
+    Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
+    for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
+        guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
+        Address address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc has added it */
+        symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
+        symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
+        symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
+                        : entry.d_tag == DT_GNU_HASH ? count_in_gnu_hash(address)
+                                                     : symbols.count;
+    }
+    symbols.count = symbols.table && symbols.names ? MIN(symbols.count, (size_t)MOST_SYMBOLS) : 0;
+    return symbols;
+}
+
+typedef struct {
+    Address start, end;
+    unsigned major, minor;
+    uint64_t inode;
+} Mapping;
+
+static bool find_mapping(Address inside, Mapping *mapping) {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    bool found = false;
+    while (maps && !found &&
+           fscanf(maps, "%" SCNxPTR "-%" SCNxPTR " %*s %*s %x:%x %" SCNu64 "%*[^\n]", &mapping->start,
+                  &mapping->end, &mapping->major, &mapping->minor, &mapping->inode) == 5) {
+        found = inside >= mapping->start && inside < mapping->end;
+    }
+    if (maps) {
+        fclose(maps);
+    }
+    return found;
+}
+
+static bool open_by_descriptor(ElfFile *file, const Mapping *mapping) {
+    DIR *descriptors = opendir("/proc/self/fd");
+    bool opened = false;
+    for (const struct dirent *entry; descriptors && !opened && (entry = readdir(descriptors));) {
+        char path[sizeof "/proc/self/fd/" + sizeof entry->d_name];
+        struct stat status;
+        snprintf(path, sizeof path, "/proc/self/fd/%s", entry->d_name);
+        opened = stat(path, &status) == 0 && status.st_ino == mapping->inode &&
+                 status.st_dev == makedev(mapping->major, mapping->minor) && elf_open(file, path);
+    }
+    if (descriptors) {
+        closedir(descriptors);
+    }
+    return opened;
+}
+
+bool image_open_file(ElfFile *file, Address inside) {
+    Mapping mapping;
+    char path[64];
+    if (!find_mapping(inside, &mapping)) {
+        return false;
+    }
+    snprintf(path, sizeof path, "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR, mapping.start, mapping.end);
+    return elf_open(file, path) || open_by_descriptor(file, &mapping);
+}

@@ -1,0 +1,16 @@
+/* What a library has in memory. That is all there is once its file has been deleted or replaced. */
+#pragma once
+
+#include "agent/native/elf.h"
+
+typedef struct {
+    Address table, names;
+    size_t count;
+} SymbolTable;
+
+/* Its exported symbols, from its dynamic section. The count is 0 if they can't be found. */
+SymbolTable image_symbols(Address dynamic_section, Address bias);
+
+/* Maps the file that is mapped at an address, though it has no name any more. That takes a privilege, or a
+ * descriptor that somebody has kept open. */
+bool image_open_file(ElfFile *file, Address inside);

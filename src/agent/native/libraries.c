@@ -1,0 +1,247 @@
+#include "agent/native/libraries.h"
+
+#include <inttypes.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "agent/native/code_map.h"
+#include "agent/native/demangle.h"
+#include "agent/native/eh_frame.h"
+#include "base/libc.h"
+#include "base/memory.h"
+#include "base/min_max.h"
+
+typedef struct {
+    CodeRange code; /* first, so that one comparison serves libraries and ranges */
+    Address bias, dynamic_section;
+    char *path;
+    ElfFile file; /* mapped as soon as the library is seen, as it may be deleted; until its symbols take it */
+    BuildId build;
+    bool symbols_read, touched;
+    Symbols symbols;
+} Library;
+
+typedef struct {
+    unsigned long long changes;
+    bool changed;
+    Buffer found;
+} Survey;
+
+static Library describe(const struct dl_phdr_info *object) {
+    Library library = {.code.start = UINTPTR_MAX, .bias = object->dlpi_addr};
+    for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
+         segment++) {
+        Address start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X)) {
+            library.code.start = MIN(library.code.start, start);
+            library.code.end = MAX(library.code.end, start + segment->p_memsz);
+        } else if (segment->p_type == PT_GNU_EH_FRAME) {
+            library.code.unwind_index = start;
+        } else if (segment->p_type == PT_DYNAMIC) {
+            library.dynamic_section = start;
+        } else if (segment->p_type == PT_NOTE && !library.build.size) {
+            library.build = elf_build_id_in(start, segment->p_memsz);
+        }
+    }
+    return library;
+}
+
+/* Runs under the loader's lock, so it does little. */
+static int visit(struct dl_phdr_info *object, size_t size, void *argument) {
+    (void)size;
+    Survey *survey = argument;
+    unsigned long long changes = object->dlpi_adds + object->dlpi_subs;
+    if (!survey->changed && changes == survey->changes) {
+        return 1;
+    }
+    survey->changed = true;
+    survey->changes = changes;
+    guard_begin();
+    Library library = describe(object);
+    guard_end();
+    const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
+    if (library.code.end && path && buffer_reserve(&survey->found, sizeof library) &&
+        (library.path = memory_allocate(strlen(path) + 1))) {
+        memcpy(library.path, path, strlen(path) + 1);
+        buffer_append(&survey->found, &library, sizeof library);
+    }
+    return 0;
+}
+
+static int by_address(const void *left, const void *right) {
+    const CodeRange *a = left, *b = right;
+    return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+static Library *library_at(const Libraries *libraries, Address pc) {
+    CodeRange wanted = {pc, pc + 1, 0};
+    size_t count = BUFFER_COUNT(&libraries->loaded, Library);
+    return count ? bsearch(&wanted, libraries->loaded.data, count, sizeof(Library), by_address) : NULL;
+}
+
+static void forget_loaded(Libraries *libraries) {
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+        memory_free(library->path, strlen(library->path) + 1);
+        symbols_free(&library->symbols, &libraries->budget);
+        elf_close(&library->file);
+    }
+    buffer_free(&libraries->loaded);
+}
+
+static const char *path_of(const Library *library) {
+    return strcmp(library->path, (const char *)getauxval(AT_EXECFN)) == 0 ? "/proc/self/exe" : library->path;
+}
+
+bool libraries_refresh(Libraries *libraries) {
+    Survey survey = {.changes = libraries->changes_seen};
+    dl_iterate_phdr(visit, &survey);
+    size_t count = BUFFER_COUNT(&survey.found, Library);
+    if (count == 0) {
+        buffer_free(&survey.found);
+        return false;
+    }
+    qsort(survey.found.data, count, sizeof(Library), by_address);
+    Buffer ranges = {0};
+    for (size_t i = 0; i < count; i++) {
+        Library *library = BUFFER_ITEMS(&survey.found, Library) + i;
+        Library *known = library_at(libraries, library->code.start);
+        if (known && known->bias == library->bias && strcmp(known->path, library->path) == 0 &&
+            memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
+            library->symbols_read = known->symbols_read;
+            library->symbols = known->symbols;
+            library->file = known->file;
+            known->symbols = (Symbols){0};
+            known->file = (ElfFile){0};
+        } else {
+            elf_open(&library->file, path_of(library));
+        }
+        buffer_append(&ranges, &library->code, sizeof library->code);
+    }
+    code_map_publish(BUFFER_ITEMS(&ranges, CodeRange), BUFFER_COUNT(&ranges, CodeRange));
+    buffer_free(&ranges);
+    forget_loaded(libraries);
+    libraries->loaded = survey.found;
+    libraries->changes_seen = survey.changes;
+    return true;
+}
+
+/* Without a build id, the header has to tell: it has the place of the file's last table. */
+static bool is_as_loaded(ElfFile *file, const Library *library) {
+    Elf64_Ehdr own = {0}, loaded = {0};
+    if (file->base && !library->build.size && library->bias) {
+        guard_copy(&own, file->base, sizeof own);
+        guard_copy(&loaded, library->bias, sizeof loaded);
+    }
+    if (memcmp(loaded.e_ident, ELFMAG, SELFMAG) == 0 && own.e_shoff != loaded.e_shoff) {
+        elf_close(file);
+    }
+    return elf_keep_if_build(file, &library->build);
+}
+
+static void read_symbols(Libraries *libraries, Library *library) {
+    ElfFile file = library->file;
+    library->file = (ElfFile){0};
+    bool is_vdso = library->code.start == getauxval(AT_SYSINFO_EHDR);
+    if (!is_vdso && !file.base) {
+        elf_open(&file, path_of(library));
+    }
+    if (!is_vdso && !is_as_loaded(&file, library) && image_open_file(&file, library->code.start)) {
+        is_as_loaded(&file, library);
+    }
+    elf_prefer_debug_file(&file, path_of(library), &library->build);
+    if (file.base) {
+        symbols_read_file(&library->symbols, file, &libraries->budget);
+    } else {
+        symbols_read_table(&library->symbols, image_symbols(library->dynamic_section, library->bias),
+                           &libraries->budget);
+    }
+}
+
+static Symbols *symbols_of(Libraries *libraries, Library *library) {
+    library->touched = true;
+    if (!library->symbols_read) {
+        library->symbols_read = true;
+        read_symbols(libraries, library);
+    }
+    return &library->symbols;
+}
+
+const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool *mangled) {
+    Library *library = library_at(libraries, pc);
+    char symbol[LONGEST_SYMBOL];
+    if (!library) {
+        return NULL;
+    }
+    if (symbols_name(symbols_of(libraries, library), pc - library->bias, symbol)) {
+        *mangled = demangle(symbol, name);
+    } else {
+        Address function = eh_frame_function_start(library->code.unwind_index, pc);
+        buffer_printf(name, "%s+0x%" PRIxPTR, name_in_path(library->path),
+                      (function ? function : pc) - library->bias);
+    }
+    return name_in_path(library->path);
+}
+
+bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
+    char symbol[LONGEST_SYMBOL];
+    if (!libraries->kernel_read) {
+        libraries->kernel_read = true;
+        kernel_symbols_read(&libraries->kernel, &libraries->budget);
+    }
+    bool found = kernel_symbols_name(&libraries->kernel, pc, symbol);
+    if (found) {
+        demangle(symbol, name);
+    }
+    return found;
+}
+
+Address libraries_variable(Libraries *libraries, Address pc, const char *name) {
+    Library *library = library_at(libraries, pc);
+    Address address = library ? symbols_variable(symbols_of(libraries, library), name) : 0;
+    return address ? library->bias + address : 0;
+}
+
+void libraries_rest(Libraries *libraries) {
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+        if (library->touched) {
+            library->touched = false;
+            elf_rest(&library->symbols.file);
+        }
+    }
+}
+
+void libraries_free(Libraries *libraries) {
+    forget_loaded(libraries);
+    kernel_symbols_free(&libraries->kernel);
+}
+
+typedef struct {
+    FunctionVisitor visit;
+    void *state;
+    Address bias;
+} Relay;
+
+static void relay_function(const char *name, Address address, bool is_chooser, void *argument) {
+    const Relay *relay = argument;
+    relay->visit(name, relay->bias + address, is_chooser, relay->state);
+}
+
+void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor visit_function, void *state) {
+    Survey survey = {.changes = *changes_seen};
+    dl_iterate_phdr(visit, &survey);
+    *changes_seen = survey.changes;
+    Libraries all = {survey.found, .budget = 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, Library); i++) {
+        Library *library = BUFFER_ITEMS(&all.loaded, Library) + i;
+        if (by_address(&(CodeRange){(Address)visit, (Address)visit + 1, 0}, library) != 0) {
+            guard_begin();
+            symbols_visit_functions(symbols_of(&all, library), relay_function,
+                                    &(Relay){visit_function, state, library->bias});
+            guard_end();
+        }
+    }
+    forget_loaded(&all);
+}

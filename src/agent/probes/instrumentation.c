@@ -1,0 +1,260 @@
+#include "agent/probes/instrumentation.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "agent/jvmti/classes.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/jvmti/notices.h"
+#include "agent/probes/native_methods.h"
+#include "agent/probes/probe.h"
+#include "agent/probes/redefined.h"
+#include "agent/probes/targets.h"
+
+static atomic_bool is_undoing;
+static _Thread_local bool is_sweeping;
+
+enum { PART_TRACING = 1, PART_COUNTING = 2, PART_UNMOUNTING = 4 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these, and for changes to `is_undoing` */
+static Kinds wanted_kinds;
+static unsigned parts_wanted, parts_done;
+
+bool tracing_prepare(JNIEnv *env, Error *error) {
+    jvmtiCapabilities needed = {.can_retransform_classes = 1,
+                                .can_generate_all_class_hook_events = 1,
+                                .can_generate_native_method_bind_events = 1};
+    return ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
+            fail(error, "methods can't be traced here: the JVM does not let classes be rewritten")) &&
+           probe_define(env, error);
+}
+
+static Probes choose(void *serial, const MethodHeading *method) {
+    Probes probes = targets_choose(method);
+    probes.serial = *(const uint16_t *)serial;
+    return probes;
+}
+
+static void skip(void *unused, const MethodHeading *method, const char *reason) {
+    (void)unused;
+    notice_skipped(method, reason);
+}
+
+static void notice_skipped_class(Text name, const char *reason) {
+    notice_skipped(&(MethodHeading){name, text_of(""), text_of(""), 0}, reason);
+}
+
+void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
+                                   jobject domain, jint size, const unsigned char *bytes, jint *new_size,
+                                   unsigned char **new_bytes) {
+    (void)domain;
+    Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
+    Buffer probed = {0};
+    /* Read first, or a stop could give the next recording's serial to this one's targets. */
+    uint16_t serial = probe_serial();
+    bool changed = !is_undoing && targets_have_class(class_name) &&
+                   classfile_rewrite(file, &(Prober){choose, skip, &serial}, &probed);
+    if (changed) {
+        redefined_note_ours(class_name);
+    }
+    if (old && !is_sweeping) {
+        redefined_note_theirs(class_name);
+    }
+    if (changed && !probe_is_visible(env, loader)) {
+        notice_skipped_class(class_name, "its class loader refuses java.lang.JplumbProbe");
+    } else if (changed && (*jvmti)->Allocate(jvmti, (jlong)probed.size, new_bytes) == JVMTI_ERROR_NONE) {
+        memcpy(*new_bytes, probed.data, probed.size);
+        *new_size = (jint)probed.size;
+    } else if (changed || probed.failed) {
+        notice_skipped_class(class_name, "memory ran out; raise 'memlimit'");
+    }
+    buffer_free(&probed);
+}
+
+static bool has_any(Probes probes) {
+    return probes.count || probes.enter;
+}
+
+static void wrap_binding(jmethodID id, const MethodHeading *method, void *function) {
+    (void)id;
+    Probes probes = targets_choose(method);
+    if (has_any(probes)) {
+        *(void **)function = native_method_stand_in(*(void **)function, method, probes);
+    }
+}
+
+static bool is_our_own(void *function) {
+    Dl_info theirs, ours;
+    return dladdr(function, &theirs) && dladdr(&is_undoing, &ours) && theirs.dli_fbase == ours.dli_fbase;
+}
+
+void JNICALL tracing_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *function,
+                             void **new_function) {
+    (void)env, (void)thread;
+    jclass class = NULL;
+    char *signature = NULL;
+    if ((*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) == JVMTI_ERROR_NONE) {
+        (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
+    }
+    if (targets_have_class(class_name_in(signature)) && !is_our_own(function)) {
+        method_visit(method, class_name_in(signature), wrap_binding, &function);
+        *new_function = function;
+    }
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+}
+
+typedef struct {
+    JNIEnv *env;
+    jclass class;
+    bool needs_rewriting;
+    Buffer classes; /* global references to those that do */
+} Sweep;
+
+/* One that is not bound yet is caught when it is. */
+static void sweep_method(jmethodID id, const MethodHeading *method, void *argument) {
+    Sweep *sweep = argument;
+    Probes probes = targets_choose(method);
+    if (!has_any(probes) || !(method->access & ACCESS_NATIVE)) {
+        sweep->needs_rewriting |= has_any(probes);
+        return;
+    }
+    void *bound = method_native_function(id), *real = native_method_behind(bound);
+    real = real ? real : bound;
+    void *wanted =
+        is_undoing || real == probe_unbound_function() ? real : native_method_stand_in(real, method, probes);
+    if (wanted != bound) {
+        JNINativeMethod binding = {(char *)method->name.data, (char *)method->descriptor.data, wanted};
+        (*sweep->env)->RegisterNatives(sweep->env, sweep->class, &binding, 1);
+        (*sweep->env)->ExceptionClear(sweep->env);
+    }
+}
+
+static void leave_alone(Text class_name, const char *reason) {
+    if (!is_undoing) { /* probes that stay behind count for nothing */
+        notice_skipped_class(class_name, reason);
+    }
+}
+
+static void sweep_class(JNIEnv *env, jclass class, Text name, void *argument) {
+    Sweep *sweep = argument;
+    jboolean can_change = false;
+    if (!targets_have_class(name)) {
+        return;
+    }
+    /* Linking changes bytecode in place, and a rewrite that copies it meanwhile crashes (JDK-8277444). */
+    if (!class_link(env, class)) {
+        leave_alone(name, "the JVM can't link it");
+        return;
+    }
+    sweep->class = class;
+    sweep->needs_rewriting = false;
+    class_visit_methods(class, name, sweep_method, sweep);
+    (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
+    if (!sweep->needs_rewriting || !can_change) {
+        return;
+    }
+    if (redefined_by_another(name)) {
+        leave_alone(name, "another agent has changed it, which this JDK would undo");
+    } else if (buffer_reserve(&sweep->classes, sizeof(jclass))) {
+        buffer_append(&sweep->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
+    }
+}
+
+/* All at once is one pause, but one class that the JVM refuses fails them all. */
+static void retransform(const jclass *classes, size_t count) {
+    jvmtiEnv *jvmti = jvm_tool();
+    jvmtiError refusal = count ? (*jvmti)->RetransformClasses(jvmti, (jint)count, classes) : JVMTI_ERROR_NONE;
+    if (refusal && count > 1) {
+        retransform(classes, count / 2);
+        retransform(classes + count / 2, count - count / 2);
+    } else if (refusal) {
+        char *signature = NULL;
+        (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
+        Error reason;
+        error_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
+                  is_undoing ? "restore" : "rewrite", refusal);
+        notice_skipped_class(class_name_in(signature), reason.text);
+        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    }
+}
+
+/* The JVM starts from a class's first bytes each time, so with an idle hook this restores it. */
+static void sweep_loaded_classes(JNIEnv *env) {
+    Sweep sweep = {env, .class = NULL};
+    classes_visit(env, sweep_class, &sweep);
+    jclass *classes = BUFFER_ITEMS(&sweep.classes, jclass);
+    is_sweeping = true;
+    retransform(classes, BUFFER_COUNT(&sweep.classes, jclass));
+    is_sweeping = false;
+    for (size_t i = 0; i < BUFFER_COUNT(&sweep.classes, jclass); i++) {
+        (*env)->DeleteGlobalRef(env, classes[i]);
+    }
+    if (sweep.classes.failed) {
+        notice("memory ran out, and some classes were left as they were; raise 'memlimit'");
+    }
+    buffer_free(&sweep.classes);
+}
+
+void tracing_start(const Kinds *kinds, bool with_unmounting) {
+    unsigned parts = (*kinds->trace ? PART_TRACING : 0) | (kinds->counts_method ? PART_COUNTING : 0) |
+                     (with_unmounting ? PART_UNMOUNTING : 0);
+    pthread_mutex_lock(&lock);
+    if (parts != parts_wanted) {
+        wanted_kinds = *kinds;
+        parts_wanted = parts;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void tracing_stop(void) {
+    pthread_mutex_lock(&lock);
+    parts_wanted = 0;
+    is_undoing = parts_done != 0;
+    pthread_mutex_unlock(&lock);
+}
+
+bool tracing_is_behind(void) {
+    pthread_mutex_lock(&lock);
+    bool is_behind = is_undoing || parts_wanted != parts_done;
+    pthread_mutex_unlock(&lock);
+    return is_behind;
+}
+
+static void restore_classes(JNIEnv *env) {
+    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
+    probe_as_boot_loader(env, sweep_loaded_classes);
+    native_methods_rest();
+    targets_set(NULL, false);
+    pthread_mutex_lock(&lock);
+    is_undoing = false;
+    parts_done = 0;
+    pthread_mutex_unlock(&lock);
+}
+
+/* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's first
+ * bytes, which another one may be waiting to read. It also shows us other agents' changes. */
+static void rewrite_classes(JNIEnv *env) {
+    jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
+    jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);
+    probe_as_boot_loader(env, sweep_loaded_classes);
+    if (jvm_was_running()) {
+        targets_review(env, false);
+    }
+}
+
+void tracing_catch_up(JNIEnv *env) {
+    if (is_undoing) {
+        restore_classes(env);
+    }
+    pthread_mutex_lock(&lock);
+    bool has_more = !is_undoing && parts_wanted != parts_done;
+    if (has_more) {
+        parts_done = parts_wanted;
+        targets_set(&wanted_kinds, parts_done & PART_UNMOUNTING);
+    }
+    pthread_mutex_unlock(&lock);
+    if (has_more) {
+        rewrite_classes(env);
+    }
+}

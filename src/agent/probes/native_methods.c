@@ -1,0 +1,104 @@
+#include "agent/probes/native_methods.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "agent/jvmti/notices.h"
+#include "agent/probes/probe.h"
+#include "base/descriptor.h"
+#include "base/min_max.h"
+#include "os/clock.h"
+#include PROCESSOR_HEADER
+
+typedef AnyResult (*AnyFunction)(ANY_PARAMETERS);
+
+/* All but `is_awake` is set once, before the stand-in is handed out. */
+typedef struct {
+    AnyFunction function;
+    Probes probes;
+    atomic_bool is_awake;
+} StandIn;
+
+enum { STAND_INS = 256 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static StandIn stand_ins[STAND_INS];
+
+/* Returns the start, or 0 if the call is not timed. */
+__attribute__((noinline)) static uint64_t before_call(const StandIn *stand_in) {
+    if (stand_in->is_awake && stand_in->probes.count) {
+        probe_count(0);
+    }
+    return stand_in->is_awake && stand_in->probes.enter ? clock_now() : 0;
+}
+
+__attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const StandIn *stand_in) {
+    uint64_t start = before_call(stand_in);
+    AnyResult result = stand_in->function(ANY_ARGUMENTS);
+    uint64_t length = start ? clock_now() - start : 0;
+    if (start && length >= stand_in->probes.threshold) {
+        probe_trace(start, length, 0);
+    }
+    return result;
+}
+
+/* clang-format off */
+#define SIXTEEN(F, p) F(p##0) F(p##1) F(p##2) F(p##3) F(p##4) F(p##5) F(p##6) F(p##7) \
+                      F(p##8) F(p##9) F(p##a) F(p##b) F(p##c) F(p##d) F(p##e) F(p##f)
+#define FOUR(F, a, b, c, d) SIXTEEN(F, a) SIXTEEN(F, b) SIXTEEN(F, c) SIXTEEN(F, d)
+#define EACH(F) FOUR(F, 0x0, 0x1, 0x2, 0x3) FOUR(F, 0x4, 0x5, 0x6, 0x7) FOUR(F, 0x8, 0x9, 0xa, 0xb) FOUR(F, 0xc, 0xd, 0xe, 0xf)
+#define DEFINE(n) static AnyResult jplumb_trace_##n(ANY_PARAMETERS) { return call_traced(ANY_ARGUMENTS, &stand_ins[n]); }
+#define LIST(n) jplumb_trace_##n,
+
+EACH(DEFINE)
+static const AnyFunction entries[STAND_INS] = {EACH(LIST)};
+/* clang-format on */
+
+static bool arguments_fit(Text descriptor) {
+    size_t integers = 2, floats = 0; /* the environment, and the object or its class */
+    for (Text type; (type = descriptor_next_parameter(&descriptor)).size;) {
+        *(text_is(type, "F") || text_is(type, "D") ? &floats : &integers) += 1;
+    }
+    return MAX(integers, INTEGER_REGISTERS) + MAX(floats, FLOAT_REGISTERS) <=
+           INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_ARGUMENTS;
+}
+
+static bool serves(const StandIn *stand_in, void *function, Probes probes) {
+    return stand_in->function == (AnyFunction)function && !stand_in->probes.count == !probes.count &&
+           !stand_in->probes.enter == !probes.enter && stand_in->probes.threshold == probes.threshold;
+}
+
+void *native_method_stand_in(void *function, const MethodHeading *method, Probes probes) {
+    size_t number = arguments_fit(method->descriptor) ? 0 : STAND_INS;
+    const char *obstacle = number ? "it has too many parameters" : "too many native methods have been traced";
+    pthread_mutex_lock(&lock);
+    while (number < STAND_INS && stand_ins[number].function && !serves(&stand_ins[number], function, probes)) {
+        number++;
+    }
+    if (number < STAND_INS && !stand_ins[number].function) {
+        stand_ins[number].function = (AnyFunction)function;
+        stand_ins[number].probes = probes;
+    }
+    pthread_mutex_unlock(&lock);
+    if (number == STAND_INS) {
+        notice_skipped(method, obstacle);
+        return function;
+    }
+    stand_ins[number].is_awake = true;
+    return (void *)entries[number];
+}
+
+void *native_method_behind(void *function) {
+    for (size_t number = 0; number < STAND_INS; number++) {
+        if (entries[number] == (AnyFunction)function) {
+            return (void *)stand_ins[number].function;
+        }
+    }
+    return NULL;
+}
+
+void native_methods_rest(void) {
+    for (size_t number = 0; number < STAND_INS; number++) {
+        stand_ins[number].is_awake = false;
+    }
+}

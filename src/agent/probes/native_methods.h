@@ -1,0 +1,14 @@
+/* A native method has no bytecode to put probes in. It is bound to a stand-in instead, which calls the real
+ * function. Any thread may call these. */
+#pragma once
+
+#include "agent/classfile/classfile.h"
+
+/* Returns a stand-in that does what the probes would, or else the function itself, and says why not. */
+void *native_method_stand_in(void *function, const MethodHeading *method, Probes probes);
+
+/* The real function of a stand-in, or NULL for anything else. */
+void *native_method_behind(void *function);
+
+/* Makes all of them only pass calls on. A thread can stay inside one for ever, so each keeps its function. */
+void native_methods_rest(void);

@@ -1,0 +1,34 @@
+#include "agent/probes/redefined.h"
+
+#include <stdatomic.h>
+
+#include "agent/hotspot/layout.h"
+#include "base/hash.h"
+
+enum { FIRST_JDK_THAT_KEEPS_UP = 20, MARKS = 1 << 16 };
+
+enum { UNTOUCHED, REWRITTEN, CHANGED_SINCE };
+
+static atomic_uchar marks[MARKS];
+
+static atomic_uchar *mark_of(Text class_name) {
+    return &marks[hash_bytes(class_name.data, class_name.size) % MARKS];
+}
+
+static void advance(Text class_name, unsigned char from, unsigned char to) {
+    if (vm.version < FIRST_JDK_THAT_KEEPS_UP) {
+        atomic_compare_exchange_strong(mark_of(class_name), &from, to);
+    }
+}
+
+void redefined_note_ours(Text class_name) {
+    advance(class_name, UNTOUCHED, REWRITTEN);
+}
+
+void redefined_note_theirs(Text class_name) {
+    advance(class_name, REWRITTEN, CHANGED_SINCE);
+}
+
+bool redefined_by_another(Text class_name) {
+    return *mark_of(class_name) == CHANGED_SINCE;
+}

@@ -1,0 +1,170 @@
+/* Chooses the threads that the poller reads: those on a timer that are new or use CPU time, and those that
+ * switch too often for perf. Their timers run on, and take over if the polls don't find them. */
+
+#include "agent/sources/cpu/sampler.h"
+#include "base/min_max.h"
+#include "base/random.h"
+#include "os/clock.h"
+
+/* A thread stays if it uses so much in a second. The JVM's own chores are below the second figure, so that
+ * polling ends in an idle JVM. */
+#define LEAST_FOR_JAVA (200 * MICROSECOND)
+#define LEAST_FOR_NATIVE (2 * MILLISECOND)
+#define REVIEW_PERIOD (3 * SECOND)
+
+/* The other threads' clocks are read in turn. Their samples would not do: no tick may ever meet them. */
+#define SWEEP_PAUSE (500 * MICROSECOND) /* for each clock */
+#define SHORTEST_SWEEP (250 * MILLISECOND)
+
+/* Beyond this a new thread must earn its place. A crowd of them that each run once is better left to ticks. */
+enum { MOST_FOR_NEW_THREADS = 128 };
+
+static ThreadSlot *slot_at(const CpuSampler *sampler, uint32_t slot) {
+    return &sampler->inbox->roster.slots[slot];
+}
+
+static bool can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
+    const ThreadSlot *thread = slot_at(sampler, slot);
+    return sampler->polled.count < most && !sampler->clocks[slot].place && thread->state == SLOT_LIVE &&
+           !sampler->options->user_only && !text_starts_with(text_of(thread->os_name), "jplumb ");
+}
+
+static void add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
+    PolledSet *set = &sampler->polled;
+    ThreadClock *clock = &sampler->clocks[slot];
+    set->threads[set->count++] = (PolledThread){slot, slot_at(sampler, slot)->os_id, .cpu = cpu};
+    clock->place = (uint16_t)set->count;
+    clock->reviewed_cpu = cpu;
+    clock->reviewed_at = clock_now();
+    clock->uses_ticks = false;
+    if (set->count == 1) {
+        bell_ring(&sampler->poller_bell);
+    }
+}
+
+void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
+    sampler->clocks[slot].reviewed_cpu = cpu;
+    sampler->clocks[slot].reviewed_at = clock_now();
+    if (sampler->clocks[slot].kind == CLOCK_KIND_TIMER && can_add(sampler, slot, MOST_FOR_NEW_THREADS)) {
+        add(sampler, slot, cpu);
+    }
+}
+
+void polled_remove(CpuSampler *sampler, uint32_t slot) {
+    PolledSet *set = &sampler->polled;
+    uint16_t place = sampler->clocks[slot].place;
+    if (place) {
+        PolledThread *thread = &set->threads[place - 1];
+        set->unread_cpu += MAX(slot_at(sampler, slot)->cpu, thread->cpu) - thread->cpu;
+        *thread = set->threads[--set->count];
+        sampler->clocks[thread->slot].place = place;
+        sampler->clocks[slot].place = 0;
+    }
+}
+
+/* Whether it has used enough since the last call. */
+static bool is_active(CpuSampler *sampler, uint32_t slot, uint64_t cpu, uint64_t now) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    uint64_t least = slot_at(sampler, slot)->java_id ? LEAST_FOR_JAVA : LEAST_FOR_NATIVE;
+    uint64_t enough = (now - clock->reviewed_at) / MILLISECOND * least / 1000;
+    bool active = cpu > clock->reviewed_cpu + enough;
+    clock->reviewed_cpu = cpu;
+    clock->reviewed_at = now;
+    return active;
+}
+
+void polled_sweep(CpuSampler *sampler, uint64_t now) {
+    PolledSet *set = &sampler->polled;
+    Roster *roster = &sampler->inbox->roster;
+    uint64_t reads = MIN(now - set->swept_at, SECOND) / SWEEP_PAUSE;
+    set->swept_at = now;
+    for (uint64_t left = MIN(reads, roster->used); left > 0; left--) {
+        uint32_t slot = set->next_to_sweep++ % roster->used;
+        pthread_mutex_lock(&roster->lock);
+        ThreadClock *clock = &sampler->clocks[slot];
+        if (clock->kind == CLOCK_KIND_TIMER && now > clock->reviewed_at + SHORTEST_SWEEP &&
+            can_add(sampler, slot, MOST_POLLED)) {
+            uint64_t cpu = clock_read(clock_of_thread(roster->slots[slot].os_id));
+            if (is_active(sampler, slot, cpu, now)) {
+                clocks_settle(sampler, slot, cpu);
+                add(sampler, slot, cpu);
+            }
+        }
+        pthread_mutex_unlock(&roster->lock);
+    }
+}
+
+uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]) {
+    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    uint32_t count = sampler->polled.count;
+    memcpy(threads, sampler->polled.threads, count * sizeof *threads);
+    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    return count;
+}
+
+/* The first period is long beside the thread's bursts, or the sample would always fall early in one. */
+bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
+    ThreadClock *clock = &sampler->clocks[thread->slot];
+    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    bool is_set = clock->place && slot_at(sampler, thread->slot)->tid == thread->tid &&
+                  clocks_lend_perf(sampler, thread->slot, random_below(clock_now(), 4 * SHORTEST_RUN_FOR_PERF));
+    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    return is_set;
+}
+
+/* A handler has asked for its perf clock to be closed. Its last sample has covered the time up to `paid`. */
+static void serve(CpuSampler *sampler, uint32_t slot) {
+    ThreadClock *clock = &sampler->clocks[slot];
+    if (clock->kind != CLOCK_KIND_PERF || !clock->has_fired) {
+        return;
+    }
+    if (clock->switches_often && can_add(sampler, slot, MOST_POLLED)) {
+        add(sampler, slot, clock_read(clock_of_thread(slot_at(sampler, slot)->os_id)));
+        clock->polls_from = clock->paid;
+    }
+    if (clock->place && !clocks_restart(sampler, slot)) {
+        polled_request(sampler, slot);
+    }
+}
+
+/* One that was taken off perf gets it back when it leaves. */
+static void review(CpuSampler *sampler, PolledThread thread, uint64_t now) {
+    ThreadClock *clock = &sampler->clocks[thread.slot];
+    if (now < clock->reviewed_at + REVIEW_PERIOD) {
+        return;
+    }
+    clocks_settle(sampler, thread.slot, thread.cpu);
+    if (!is_active(sampler, thread.slot, thread.cpu, now)) {
+        bool had_perf = atomic_exchange(&clock->switches_often, false);
+        if (!had_perf || clocks_restart(sampler, thread.slot)) {
+            polled_remove(sampler, thread.slot);
+        } else {
+            clock->switches_often = true;
+        }
+    }
+}
+
+bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t count, uint64_t *used) {
+    PolledSet *set = &sampler->polled;
+    uint64_t now = clock_now();
+    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    for (const PolledThread *thread = threads; thread < threads + count; thread++) {
+        uint16_t place = sampler->clocks[thread->slot].place;
+        if (place && set->threads[place - 1].tid == thread->tid) {
+            set->threads[place - 1].cpu = thread->cpu;
+            set->threads[place - 1].was_read = true;
+            review(sampler, *thread, now);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(set->requests); i++) {
+        if (set->requests[i]) {
+            serve(sampler, atomic_exchange(&set->requests[i], OTHER_THREADS));
+        }
+    }
+    *used += set->unread_cpu;
+    sampler->explained += *used;
+    set->unread_cpu = 0;
+    bool has_threads = set->count > 0;
+    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    return has_threads;
+}

@@ -1,0 +1,192 @@
+/* Samples threads between the scheduler's ticks, with no privilege.
+ *
+ * A CPU timer fires only at a tick, so work that keeps time with the tick is seen always or never. Perf has no
+ * such bias, but slows down each context switch. So this thread wakes at a random moment of each period, and
+ * signals the threads that are running just then: those whose CPU clock moves between two readings, and the one
+ * whose CPU it has taken. A poll that comes late is left out, as it would come at a tick or at a burst's end.
+ *
+ * Only the threads of polled.c are read, so idle ones cost nothing. How many samples a signal stands for is
+ * worked out from the CPU time that they use, and weights.c holds that to each thread's own clock. */
+
+#include "agent/sources/cpu/sampler.h"
+#include "base/memory.h"
+#include "base/min_max.h"
+#include "base/random.h"
+#include "os/clock.h"
+#include "os/restart.h"
+#include "os/scheduler.h"
+#include "os/thread.h"
+
+#define SHORTEST_POLL_PERIOD MILLISECOND
+#define MOST_LATENESS (250 * MICROSECOND)
+#define LEAST_YIELD 0.25
+#define BUSY_CPU (100 * MICROSECOND) /* far more than it takes to wake */
+
+/* At the default interval, polling takes at most a hundredth of the threads' CPU time, or of half a core if
+ * that is more. */
+#define LEAST_CORES 0.5
+#define USUAL_INTERVAL (10 * MILLISECOND)
+enum { PERIOD_FOR_COST = 100 };
+
+/* To find the displaced thread, each one that has stopped running is looked up in /proc. With more of them,
+ * none is: choosing among them would favour some code. */
+enum { MOST_STOPPED = 4 };
+
+enum { POLLS_FOR_A_PERF_SAMPLE = 16, REMEMBERED_SAMPLES = 64 };
+
+typedef struct Poller {
+    CpuSampler *sampler;
+    pthread_t thread;
+    atomic_bool is_stopping;
+    uint64_t period, draws, preemptions;
+    /* Sums over the recent past: the periods of the polls that found a thread running, and the CPU time that
+     * there was to find. */
+    double found, used;
+    double cost, cores; /* moving averages: of a poll's CPU time, and of the CPUs that the threads keep busy */
+    PolledThread threads[MOST_POLLED];
+} Poller;
+
+static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t used) {
+    CpuSampler *sampler = poller->sampler;
+    ThreadClock *clock = &sampler->clocks[thread->slot];
+    int signal = sampler->signals.thread;
+    poller->found += (double)poller->period;
+    if (clock->switches_often && random_below(++poller->draws, POLLS_FOR_A_PERF_SAMPLE) == 0 &&
+        polled_sample_by_perf(sampler, thread)) {
+        return;
+    }
+    bool was_asked = atomic_exchange(&clock->asked, used > BUSY_CPU ? ASKED_WHILE_BUSY : ASKED) != NOT_ASKED;
+    if (!was_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
+        signals_send(signal, thread->tid, POLL_COOKIE + thread->slot);
+    }
+}
+
+/* Spares the lookups while there are idle CPUs to wake on. With many threads, asking would cost more. */
+static bool may_have_displaced(Poller *poller) {
+    if (poller->sampler->inbox->roster.used > FEW_THREADS) {
+        return true;
+    }
+    uint64_t before = poller->preemptions;
+    poller->preemptions = scheduler_count_preemptions();
+    return poller->preemptions != before;
+}
+
+/* Returns the CPU time that the threads have used since the last poll. */
+static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, uint64_t slept) {
+    struct {
+        const PolledThread *thread;
+        uint64_t used;
+    } stopped[MOST_STOPPED];
+    uint32_t stopped_count = 0;
+    uint64_t total = 0;
+    bool has_displaced = false;
+    for (PolledThread *thread = poller->threads; thread < poller->threads + count; thread++) {
+        uint64_t cpu = clock_read(clock_of_thread(thread->tid));
+        if (cpu <= thread->cpu) {
+            continue;
+        }
+        uint64_t used = cpu - thread->cpu;
+        bool is_running = clock_read(clock_of_thread(thread->tid)) != cpu;
+        bool ran_until_now = !is_running && !has_displaced && used >= slept && thread->was_read;
+        thread->cpu = cpu;
+        total += used;
+        has_displaced |= ran_until_now;
+        if (is_running || ran_until_now) {
+            ask_for_sample(poller, thread, used);
+        } else if (stopped_count++ < MOST_STOPPED) {
+            stopped[stopped_count - 1].thread = thread;
+            stopped[stopped_count - 1].used = used;
+        }
+    }
+    bool searches =
+        !has_displaced && stopped_count && stopped_count <= MOST_STOPPED && may_have_displaced(poller);
+    for (uint32_t i = 0; searches && !has_displaced && i < stopped_count; i++) {
+        if ((has_displaced = scheduler_has_displaced(stopped[i].thread->tid, woke_at))) {
+            ask_for_sample(poller, stopped[i].thread, stopped[i].used);
+        }
+    }
+    return total;
+}
+
+/* If polls miss threads, they come up to twice as often, and beyond that each stands for more. If they miss
+ * most, the timers take over: a brief thread would end before its own lag showed. */
+static void choose_period(Poller *poller) {
+    CpuSampler *sampler = poller->sampler;
+    double base = (double)MAX(sampler->interval, SHORTEST_POLL_PERIOD);
+    double prior = 4 * base;
+    double found = (poller->found + prior) / (poller->used + prior), yield = MIN(MAX(found, LEAST_YIELD), 2);
+    sampler->polls_miss = found < (sampler->polls_miss ? 1.5 : 1) * LEAST_YIELD;
+    double affordable =
+        poller->cost * PERIOD_FOR_COST * MIN(base / USUAL_INTERVAL, 1) / MAX(poller->cores, LEAST_CORES);
+    double wanted = MAX((double)sampler->interval * MIN(MAX(yield, 0.5), 1), SHORTEST_POLL_PERIOD);
+    poller->period = (uint64_t)MAX(wanted, affordable);
+    sampler->poll_weight = (uint64_t)((double)poller->period / yield);
+    if (poller->used > REMEMBERED_SAMPLES * (double)sampler->poll_weight) {
+        poller->found *= 0.75;
+        poller->used *= 0.75;
+    }
+}
+
+static void add_to_average(double *average, double value) {
+    *average += (value - *average) / 16;
+}
+
+static void *run(void *argument) {
+    Poller *poller = argument;
+    CpuSampler *sampler = poller->sampler;
+    uint64_t period_end = 0, due = 0, last_poll = 0, last_sleep = 0;
+    uint64_t own_cpu = 0;
+    scheduler_wake_promptly();
+    restart_prepare(sampler->signals.thread, POLL_COOKIE + OTHER_THREADS);
+    while (!poller->is_stopping) {
+        bool is_rung = bell_wait(&sampler->poller_bell, due ? due : clock_now() + SECOND * 3600);
+        uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        uint32_t count = polled_copy(sampler, poller->threads);
+        uint64_t now = clock_now();
+        bool is_due = due && now >= due, polls = is_due && !is_rung && now < due + MOST_LATENESS;
+        uint64_t used = polls ? poll_threads(poller, count, woke_at, now - last_sleep) : 0;
+        bool has_threads = polled_update(sampler, poller->threads, polls ? count : 0, &used);
+        poller->used += (double)used;
+        if (polls) {
+            add_to_average(&poller->cost, (double)(woke_at - own_cpu));
+            add_to_average(&poller->cores, (double)used / (double)MAX(now - last_poll, poller->period));
+            last_poll = now;
+            last_sleep = clock_now();
+        }
+        own_cpu = woke_at;
+        if (!has_threads) {
+            due = 0;
+        } else if (is_due || !due) {
+            choose_period(poller);
+            uint64_t start = polls ? period_end : clock_now();
+            period_end = start + poller->period;
+            due = start + random_below(++poller->draws, poller->period);
+        }
+    }
+    return NULL;
+}
+
+bool poller_start(CpuSampler *sampler, Error *error) {
+    Poller *poller = memory_allocate(sizeof *poller);
+    if (!poller) {
+        return fail(error, "out of memory");
+    }
+    poller->sampler = sampler;
+    poller->draws = clock_now();
+    if (!thread_start(&poller->thread, "jplumb poller", run, poller, error)) {
+        memory_free(poller, sizeof *poller);
+        return false;
+    }
+    sampler->poller = poller;
+    return true;
+}
+
+void poller_stop(CpuSampler *sampler) {
+    if (sampler->poller) {
+        sampler->poller->is_stopping = true;
+        bell_ring(&sampler->poller_bell);
+        pthread_join(sampler->poller->thread, NULL);
+        memory_free(sampler->poller, sizeof *sampler->poller);
+        sampler->poller = NULL;
+    }
+}

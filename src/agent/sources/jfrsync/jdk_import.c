@@ -1,0 +1,130 @@
+#include "agent/sources/jfrsync/jdk_import.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "jfr/reader.h"
+#include "jfr/rewrite.h"
+
+/* Far above our own keys, as a reader keeps a key's meaning from one chunk to the next. */
+enum { FIRST_KEY = 1 << 30 };
+
+const char *const private_events[PRIVATE_EVENTS] = {"jdk.InitialEnvironmentVariable",
+                                                    "jdk.InitialSystemProperty",
+                                                    "jdk.SystemProcess",
+                                                    "jdk.JVMInformation",
+                                                    "jdk.ProcessStart",
+                                                    "jdk.JavaAgent",
+                                                    "jdk.NativeAgent",
+                                                    "jdk.StringFlag",
+                                                    "jdk.InitialSecurityProperty",
+                                                    "jdk.SecurityPropertyModification"};
+
+LeftOut guest_left_out(const Kinds *kinds, unsigned named) {
+    bool executions = kinds->cpu || *kinds->counted;
+    const struct {
+        const char *name;
+        bool is_ours;
+    } types[MOST_DOUBLES] = {
+        {"jdk.ExecutionSample", executions},
+        {"jdk.NativeMethodSample", kinds->cpu || kinds->wall},
+        {"jdk.CPUTimeSample", kinds->cpu},
+        {"jdk.CPUTimeSamplesLost", kinds->cpu},
+        {"jdk.ObjectAllocationInNewTLAB", kinds->alloc},
+        {"jdk.ObjectAllocationOutsideTLAB", kinds->alloc},
+        {"jdk.ObjectAllocationSample", kinds->alloc},
+        {"jdk.OldObjectSample", kinds->live},
+        {"jdk.JavaMonitorEnter", kinds->lock},
+        {"jdk.ThreadPark", kinds->lock},
+        {"jdk.MethodTrace", *kinds->trace},
+    };
+    LeftOut left_out = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (types[i].is_ours) {
+            left_out.names[count++] = types[i].name;
+        }
+    }
+    for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
+        if (!(named >> i & 1)) {
+            left_out.names[count++] = private_events[i];
+        }
+    }
+    return left_out;
+}
+
+Guest *guest_create(int fd, LeftOut left_out) {
+    Guest *guest = memory_allocate(sizeof *guest);
+    if (!guest) {
+        close(fd);
+        return NULL;
+    }
+    *guest = (Guest){fd, left_out};
+    return guest;
+}
+
+/* Another recording in the JVM can turn on what we have turned off. */
+static bool is_kept(void *left_out, const Chunk *chunk, EventRecord event) {
+    const char *const *name = ((LeftOut *)left_out)->names;
+    while (*name && !text_is(type_name(&chunk->types, event.type), *name)) {
+        name++;
+    }
+    return !*name;
+}
+
+typedef struct {
+    Store *store;
+    Rewriter rewriter;
+} Copy;
+
+static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
+    Copy *copy = state;
+    Store *store = copy->store;
+    if (chunk->header.start_ticks <= store->last_guest_ticks) {
+        return true; /* one recording of the JDK's begins before the last ends, so they share a chunk */
+    }
+    store->last_guest_ticks = chunk->header.start_ticks;
+    ChunkHeader header;
+    Flush flush = {.begins_chunk = true, .is_foreign = true};
+    bool copied = rewriter_write_records(&copy->rewriter, chunk, &header, &flush.records, error) &&
+                  (!store->max_size || flush.records.size < store->max_size / 5 ||
+                   fail(error, "they would take over a fifth of 'maxsize'"));
+    flush.checkpoint = header.checkpoint;
+    flush.start_ticks = header.start_ticks;
+    flush.end_ticks = header.start_ticks + header.duration;
+    copied = copied && store_append(store, &flush, false, error);
+    buffer_free(&flush.records);
+    return copied;
+}
+
+void guest_copy(Guest *guest, Store *store) {
+    Error error;
+    Warnings warnings = {0};
+    Copy copy = {store,
+                 {.origin = store->file.origin,
+                  .from = store->file.origin,
+                  .to = UINT64_MAX,
+                  .keeps = is_kept,
+                  .keeper = &guest->left_out,
+                  .last_key = FIRST_KEY + store->guest_keys}};
+    Stream stream = stream_of_descriptor("its file", &guest->fd);
+    bool copied = reader_recognizes(&stream)
+                      ? reader_read(&stream, (ChunkVisitor){copy_chunk, &copy, &warnings}, &error)
+                      : fail(&error, "it wrote no file");
+    if (!stream_conclude(&stream, copied, &warnings, &error) || interner_count(&warnings)) {
+        log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s",
+                    copied ? "its file is damaged" : error.text);
+    }
+    store->guest_keys = (copy.rewriter.last_key - FIRST_KEY) % (FIRST_KEY / 2);
+    rewriter_free(&copy.rewriter);
+    interner_free(&warnings);
+    stream_free(&stream);
+}
+
+void guest_free(Guest *guest) {
+    if (guest) {
+        close(guest->fd);
+        memory_free(guest, sizeof *guest);
+    }
+}

@@ -1,0 +1,268 @@
+#include "agent/sources/jfrsync/jdk_recorder.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/jvmti/java_text.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/sources/jfrsync/jdk_import.h"
+#include "os/clock.h"
+
+#define STRING "Ljava/lang/String;"
+#define OBJECT "Ljava/lang/Object;"
+#define PATH "Ljava/nio/file/Path;"
+#define CONFIGURATION "Ljdk/jfr/Configuration;"
+
+enum { LOCAL_REFERENCES = 128 };
+
+/* These three do nothing while an exception is pending, so that a run of calls needs one check. */
+
+static jstring string_of(JNIEnv *env, Text text) {
+    return (*env)->ExceptionCheck(env) ? NULL : java_text_make(env, text);
+}
+
+/* Calls a constructor or a static method. */
+static jobject make(JNIEnv *env, const char *class_name, const char *name, const char *signature, ...) {
+    jclass class = (*env)->ExceptionCheck(env) ? NULL : jvm_boot_class(env, class_name);
+    if (!class && !(*env)->ExceptionCheck(env)) {
+        (*env)->ThrowNew(env, jvm_boot_class(env, "java/lang/NoClassDefFoundError"), class_name);
+    }
+    jmethodID method = !class         ? NULL
+                       : *name == '<' ? (*env)->GetMethodID(env, class, name, signature)
+                                      : (*env)->GetStaticMethodID(env, class, name, signature);
+    va_list arguments;
+    va_start(arguments, signature);
+    jobject made = !method        ? NULL
+                   : *name == '<' ? (*env)->NewObjectV(env, class, method, arguments)
+                                  : (*env)->CallStaticObjectMethodV(env, class, method, arguments);
+    va_end(arguments);
+    return made;
+}
+
+/* A boolean result is dropped. */
+static jobject call(JNIEnv *env, jobject target, const char *name, const char *signature, ...) {
+    if ((*env)->ExceptionCheck(env)) {
+        return NULL;
+    }
+    jclass class = (*env)->GetObjectClass(env, target);
+    jmethodID method = (*env)->GetMethodID(env, class, name, signature);
+    jobject result = NULL;
+    va_list arguments;
+    va_start(arguments, signature);
+    if (method && text_ends_with(text_of(signature), ";")) {
+        result = (*env)->CallObjectMethodV(env, target, method, arguments);
+    } else if (method && text_ends_with(text_of(signature), "Z")) {
+        (*env)->CallBooleanMethodV(env, target, method, arguments);
+    } else if (method) {
+        (*env)->CallVoidMethodV(env, target, method, arguments);
+    }
+    va_end(arguments);
+    (*env)->DeleteLocalRef(env, class);
+    return result;
+}
+
+static bool went_well(JNIEnv *env, Error *error) {
+    jthrowable thrown = (*env)->ExceptionOccurred(env);
+    if (!thrown) {
+        return true;
+    }
+    (*env)->ExceptionClear(env);
+    Buffer text = {0};
+    jstring description = call(env, thrown, "toString", "()" STRING);
+    (*env)->ExceptionClear(env);
+    java_text_read(env, description, &text);
+    (*env)->ExceptionClear(env);
+    error_set(error, "%s", buffer_text(&text).data);
+    buffer_free(&text);
+    return false;
+}
+
+static jobject path_of(JNIEnv *env, const char *path) {
+    jobject file = make(env, "java/io/File", "<init>", "(" STRING ")V", string_of(env, text_of(path)));
+    return call(env, file, "toPath", "()" PATH);
+}
+
+/* From +EVENT+EVENT#SETTING=VALUE */
+static jobject settings_of_list(JNIEnv *env, const char *list) {
+    static const char put[] = "(" OBJECT OBJECT ")" OBJECT;
+    jobject settings = make(env, "java/util/HashMap", "<init>", "()V");
+    Buffer key = {0};
+    for (size_t length; *list++ == '+' && !(*env)->ExceptionCheck(env); list += length) {
+        length = strcspn(list, "+");
+        size_t equals = strcspn(list, "=+");
+        buffer_clear(&key);
+        buffer_printf(&key, "%.*s#enabled", (int)strcspn(list, "#=+"), list);
+        if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
+            call(env, settings, "put", put, string_of(env, buffer_text(&key)), string_of(env, text_of("true")));
+            if (equals < length) {
+                call(env, settings, "put", put, string_of(env, (Text){list, equals}),
+                     string_of(env, text_after((Text){list, length}, equals + 1)));
+            }
+            (*env)->PopLocalFrame(env, NULL);
+        }
+    }
+    buffer_free(&key);
+    return settings;
+}
+
+/* A bit for each private event that the settings turn on. */
+static unsigned private_events_in(JNIEnv *env, jobject settings) {
+    unsigned found = 0;
+    for (size_t i = 0; i < PRIVATE_EVENTS && !(*env)->ExceptionCheck(env); i++) {
+        Buffer text = {0};
+        buffer_printf(&text, "%s#enabled", private_events[i]);
+        jstring value = call(env, settings, "get", "(" OBJECT ")" OBJECT, string_of(env, buffer_text(&text)));
+        buffer_clear(&text);
+        if (!(*env)->ExceptionCheck(env) && java_text_read(env, value, &text)) {
+            found |= (unsigned)text_is(buffer_text(&text), "true") << i;
+        }
+        buffer_free(&text);
+    }
+    return found;
+}
+
+static jobject settings_of_configuration(JNIEnv *env, const char *name) {
+    static const char class[] = "jdk/jfr/Configuration";
+    jobject found =
+        strpbrk(name, "/.")
+            ? make(env, class, "create", "(" PATH ")" CONFIGURATION, path_of(env, name))
+            : make(env, class, "getConfiguration", "(" STRING ")" CONFIGURATION, string_of(env, text_of(name)));
+    return call(env, found, "getSettings", "()Ljava/util/Map;");
+}
+
+/* From a configuration, a list, or the one followed by the other. Most .jfc files are edited copies of the
+ * JDK's, whose private events the user never chose. */
+static jobject settings_of(JNIEnv *env, const char *text, unsigned *named) {
+    const unsigned stock = (1u << PRIVATE_IN_STOCK) - 1;
+    const char *list = *text == '+' ? text : strstr(text, "+jdk.");
+    jobject listed = settings_of_list(env, list ? list : "");
+    *named = private_events_in(env, listed);
+    if (list == text) {
+        return listed;
+    }
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", list ? (int)(list - text) : PATH_MAX - 1, text);
+    jobject settings = settings_of_configuration(env, name);
+    unsigned in_file = private_events_in(env, settings);
+    *named |= (in_file & stock) == stock || !strpbrk(name, "/.") ? 0 : in_file;
+    call(env, settings, "putAll", "(Ljava/util/Map;)V", listed);
+    return settings;
+}
+
+/* Leaves any exception pending. */
+static bool launch(JNIEnv *env, jobject recording, jobject settings, LeftOut left_out, const char *path) {
+    call(env, recording, "setName", "(" STRING ")V", string_of(env, text_of("jplumb")));
+    call(env, recording, "setSettings", "(Ljava/util/Map;)V", settings);
+    for (const char **name = left_out.names; *name; name++) {
+        call(env, recording, "disable", "(" STRING ")Ljdk/jfr/EventSettings;", string_of(env, text_of(*name)));
+    }
+    call(env, recording, "setDestination", "(" PATH ")V", path_of(env, path));
+    call(env, recording, "setDumpOnExit", "(Z)V", JNI_TRUE);
+    call(env, recording, "start", "()V");
+    return !(*env)->ExceptionCheck(env);
+}
+
+static void close_quietly(JNIEnv *env, jobject recording) {
+    (*env)->ExceptionClear(env);
+    call(env, recording, "close", "()V");
+    (*env)->ExceptionClear(env);
+}
+
+/* A recording that is started during the shutdown can hang for ever. Java tells of it only by this exception.
+ */
+static void throw_if_exiting(JNIEnv *env) {
+    jobject runtime = make(env, "java/lang/Runtime", "getRuntime", "()Ljava/lang/Runtime;");
+    jobject no_hook = make(env, "java/lang/Thread", "currentThread", "()Ljava/lang/Thread;");
+    call(env, runtime, "removeShutdownHook", "(Ljava/lang/Thread;)Z", no_hook);
+}
+
+static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, LeftOut left_out, Error *error) {
+    *turn = (JdkTurn){.path = "/tmp/.jplumb-jdk-XXXXXX"};
+    if ((turn->fd = mkostemp(turn->path, O_CLOEXEC)) < 0) {
+        return fail(error, "cannot make a file in /tmp: %m");
+    }
+    error_set(error, "out of memory");
+    if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
+        throw_if_exiting(env);
+        jobject recording = make(env, "jdk/jfr/Recording", "<init>", "()V");
+        turn->recording = launch(env, recording, settings, left_out, turn->path)
+                              ? (*env)->NewGlobalRef(env, recording)
+                              : NULL;
+        went_well(env, error);
+        if (recording && !turn->recording) {
+            close_quietly(env, recording);
+        }
+        (*env)->PopLocalFrame(env, NULL);
+    }
+    (*env)->ExceptionClear(env);
+    if (!turn->recording) {
+        unlink(turn->path);
+        close(turn->fd);
+    }
+    return turn->recording != NULL;
+}
+
+static bool is_closed(JNIEnv *env, jobject recording) {
+    Buffer state = {0};
+    if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
+        jstring name =
+            call(env, call(env, recording, "getState", "()Ljdk/jfr/RecordingState;"), "name", "()" STRING);
+        (*env)->ExceptionClear(env);
+        java_text_read(env, name, &state);
+        (*env)->PopLocalFrame(env, NULL);
+    }
+    (*env)->ExceptionClear(env);
+    bool closed = text_is(buffer_text(&state), "CLOSED");
+    buffer_free(&state);
+    return closed;
+}
+
+/* Stopping fails if somebody has done it for us, such as the JDK's shutdown hook. They close the recording when
+ * they have written its file. */
+static int end_turn(const JdkTurn *turn, JNIEnv *env) {
+    if (env) {
+        call(env, turn->recording, "stop", "()Z");
+        (*env)->ExceptionClear(env);
+        for (uint64_t end = clock_now() + 3 * SECOND; !is_closed(env, turn->recording) && clock_now() < end;) {
+            nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
+        }
+        close_quietly(env, turn->recording);
+        (*env)->DeleteGlobalRef(env, turn->recording);
+    }
+    unlink(turn->path);
+    return turn->fd;
+}
+
+bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const Kinds *kinds,
+                        Error *error) {
+    if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
+        return went_well(env, error);
+    }
+    jobject settings = settings_of(env, configuration, &recorder->named);
+    bool started = went_well(env, error) &&
+                   begin_turn(&recorder->turn, env, settings, guest_left_out(kinds, recorder->named), error);
+    recorder->settings = started ? (*env)->NewGlobalRef(env, settings) : NULL;
+    (*env)->PopLocalFrame(env, NULL);
+    return started || fail(error, "cannot start the JDK's recorder with '%s': %s", configuration, error->text);
+}
+
+int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Kinds *kinds) {
+    JdkTurn next, last = recorder->turn;
+    if (!env ||
+        !begin_turn(&next, env, recorder->settings, guest_left_out(kinds, recorder->named), &(Error){""})) {
+        return -1;
+    }
+    recorder->turn = next;
+    return end_turn(&last, env);
+}
+
+int jdk_recorder_stop(JdkRecorder *recorder, JNIEnv *env) {
+    if (env) {
+        (*env)->DeleteGlobalRef(env, recorder->settings);
+    }
+    recorder->settings = NULL;
+    return end_turn(&recorder->turn, env);
+}

@@ -1,0 +1,26 @@
+/* The sampled objects that may still be alive. The JVM's side (agent/sources/live/live.c) adds and removes
+ * them, and the writer only reads. It belongs to the process and not to a recording, as a JVM can hold up its
+ * side for ever.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    _Atomic uint64_t serial; /* 0 while the place is free; set last */
+    _Atomic uint64_t weight; /* the bytes that it stands for */
+    void *_Atomic reference; /* weak; NULL while someone is checking it */
+    atomic_uint epoch;       /* how many collector's pauses came before it */
+    uint32_t next_free;
+} Tracked;
+
+typedef struct {
+    Tracked *places;
+    uint32_t capacity;
+    atomic_uint touched;        /* places from here on were never used */
+    atomic_uint collected;      /* objects of earlier epochs have survived a collection */
+    _Atomic uint64_t heap_used; /* bytes, soon after the last collection */
+    atomic_bool crowded;        /* the writer is short of room for their stacks */
+} Tracker;

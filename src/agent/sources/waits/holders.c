@@ -1,0 +1,95 @@
+#include "agent/sources/waits/holders.h"
+
+#include "agent/hotspot/mounted.h"
+#include "base/min_max.h"
+#include "base/random.h"
+#include "os/clock.h"
+
+#define MOST_SAVED_REST (2 * SECOND)
+
+enum { REMEMBERED_MONITORS = 64, REST_FOR_SEARCH = 100 };
+
+typedef struct {
+    Address monitor;
+    int place;
+    uint64_t next_search;
+} Search;
+
+static Address owner_object(const WaitCopy *copy) {
+    return copy->wait.has_owner_field ? heap_field(waits_lock_object(copy), heap_fields.owner) : 0;
+}
+
+uint32_t holder_find_slot(const Roster *roster, MonitorOwner owner) {
+    bool is_held = owner.java_thread || owner.java_id || owner.clue;
+    for (uint32_t number = OTHER_THREADS + 1; is_held && number < roster->used; number++) {
+        const ThreadSlot *slot = &roster->slots[number];
+        Address thread = slot->tid && !slot->has_left_java ? slot->java_thread : 0;
+        if (thread && monitor_is_held_by(thread, owner)) {
+            return number;
+        }
+    }
+    return OTHER_THREADS;
+}
+
+/* A monitor tells only its owner's id. But if that thread is unmounted, it is in some wait. */
+static Address waiting_thread(uint64_t java_id) {
+    for (WaitSection section = 0; java_id && section < SECTION_COUNT; section++) {
+        int place = waits_find(section, java_id);
+        if (place != NO_PLACE) {
+            return waits_thread_object(place);
+        }
+    }
+    return 0;
+}
+
+static bool is_unmounted_holder(int place, Address clue) {
+    WaitCopy copy;
+    Address thread = waits_copy(place, &copy) && copy.wait.is_unmounted ? waits_thread_object(place) : 0;
+    return thread && !mounted_java_thread(thread) && monitor_is_held_by_unmounted(thread, clue);
+}
+
+/* A search can take a millisecond, so its result is remembered, and one that has failed is not repeated soon.
+ * All searches together take a hundredth of the time, though some can be saved up. */
+static Address find_unmounted_holder(Address monitor, Address clue) {
+    static Search recent[REMEMBERED_MONITORS];
+    static uint64_t next_search;
+    Search *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
+    if (known->monitor == monitor && known->place < WAIT_PLACES && is_unmounted_holder(known->place, clue)) {
+        return waits_thread_object(known->place);
+    }
+    uint64_t start = clock_now();
+    if (start < next_search || (known->monitor == monitor && start < known->next_search)) {
+        return 0;
+    }
+    *known = (Search){monitor, .place = 0};
+    while (known->place < WAIT_PLACES && !is_unmounted_holder(known->place, clue)) {
+        known->place++;
+    }
+    uint64_t rest = REST_FOR_SEARCH * (clock_now() - start);
+    next_search = MAX(next_search, start - MIN(start, MOST_SAVED_REST)) + rest;
+    known->next_search = known->place < WAIT_PLACES ? 0 : start + rest;
+    return known->place < WAIT_PLACES ? waits_thread_object(known->place) : 0;
+}
+
+Holder holder_of(const Roster *roster, const WaitCopy *copy) {
+    MonitorOwner owner = monitor_owner(copy->wait.monitor);
+    Address object = copy->wait.kind == WAIT_PARK ? owner_object(copy) : waiting_thread(owner.java_id);
+    const ThreadSlot *slot = &roster->slots[object ? OTHER_THREADS : holder_find_slot(roster, owner)];
+    if (!object && !slot->java_thread && owner.clue && monitors_unmount()) {
+        object = find_unmounted_holder(copy->wait.monitor, owner.clue);
+    }
+    if (object) {
+        return (Holder){heap_thread_id(object), mounted_java_thread(object), object};
+    }
+    MountedThread mounted;
+    mounted_read(slot->java_thread, &mounted);
+    uint64_t java_id = mounted.is_virtual ? mounted.id : slot->java_id;
+    return (Holder){owner.java_id ? owner.java_id : java_id, .java_thread = slot->java_thread};
+}
+
+bool holder_is(int place, Address java_thread) {
+    WaitCopy copy;
+    return java_thread && waits_copy(place, &copy) &&
+           (copy.wait.kind == WAIT_PARK ? mounted_java_thread(owner_object(&copy)) == java_thread
+                                        : monitor_is_held_by(java_thread, monitor_owner(copy.wait.monitor)));
+}

@@ -1,0 +1,22 @@
+/* Who holds the lock that a thread waits for, at this moment. The caller begins a batch of guarded loads. */
+#pragma once
+
+#include "agent/buffer/thread_table.h"
+#include "agent/hotspot/monitors.h"
+#include "agent/sources/waits/wait_table.h"
+
+/* All 0 if the lock is free, or has no single owner. */
+typedef struct {
+    uint64_t java_id;
+    Address java_thread; /* its own or its carrier's; 0 while it is unmounted */
+    Address object;      /* 0 unless it is known */
+} Holder;
+
+/* For the writer. */
+Holder holder_of(const Roster *roster, const WaitCopy *copy);
+
+/* The slot of the thread that owns a monitor, or OTHER_THREADS. It needs no lock. */
+uint32_t holder_find_slot(const Roster *roster, MonitorOwner owner);
+
+/* For the wait that is in the place now. Safe in a signal handler. */
+bool holder_is(int place, Address java_thread);

@@ -1,0 +1,94 @@
+#include "agent/sources/waits/monitor_events.h"
+
+#include "agent/buffer/producer.h"
+#include "agent/hotspot/monitors.h"
+#include "agent/hotspot/threads.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/sources/waits/open_waits.h"
+#include "agent/sources/waits/parking.h"
+#include "os/clock.h"
+
+static bool ask_for_monitor_events(void) {
+    jvmtiCapabilities needed = {.can_generate_monitor_events = 1};
+    return (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
+}
+
+bool locks_prepare(JNIEnv *env, Error *error) {
+    return (ask_for_monitor_events() ||
+            fail(error, "'lock' does not work here: the JVM does not report contended monitors")) &&
+           parking_intercept(env, error) && open_waits_prepare(env, error);
+}
+
+static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent ends) {
+    if (wanted != *are_on && ask_for_monitor_events()) {
+        jvm_set_event(ends, wanted);
+        jvm_set_event(begins, wanted);
+        *are_on = wanted;
+    }
+}
+
+void locks_update(bool with_virtual_threads) {
+    static bool sees_entering, sees_waiting;
+    bool for_wall = waits_wall_since && with_virtual_threads && monitors_unmount();
+    set_events(&sees_entering, waits_lock_since || for_wall, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
+               JVMTI_EVENT_MONITOR_CONTENDED_ENTERED);
+    set_events(&sees_waiting, for_wall, JVMTI_EVENT_MONITOR_WAIT, JVMTI_EVENT_MONITOR_WAITED);
+}
+
+static bool will_unmount(JNIEnv *env, jthread thread) {
+    return monitors_unmount() && jvm_thread_is_virtual(env, thread);
+}
+
+/* A virtual thread can change carrier while it waits, so the start is kept in the JVM's storage for the thread.
+ * Given NULL for the thread, JDK 21 waits for all virtual threads to finish mounting, which can deadlock. */
+static void begin(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, OpenWait wait) {
+    wait.java_id = jvm_thread_id(env, thread);
+    wait.start = clock_now();
+    (*jvmti)->SetThreadLocalStorage(jvmti, thread, (void *)wait.start);
+    open_waits_begin(env, thread, NULL, &wait);
+}
+
+/* This runs with the monitor held, so all but the recorded waits must be quick. */
+static void end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, EndedWait ended) {
+    void *start = NULL;
+    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &start);
+    (*jvmti)->SetThreadLocalStorage(jvmti, thread, NULL);
+    ended.wait.java_id = jvm_thread_id(env, thread);
+    ended.wait.start = (uint64_t)start;
+    open_waits_end(env, &ended);
+}
+
+void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+    (void)object;
+    OpenWait wait = {.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)};
+    if (waits_lock_since || wait.is_unmounted) {
+        guard_begin();
+        wait.monitor = monitor_awaited(thread_current());
+        MonitorOwner owner = monitor_owner(wait.monitor);
+        wait.holder_java_id = owner.java_id;
+        wait.holder_tid = owner.clue ? observer_find_holder(owner) : thread_tid(owner.java_thread);
+        guard_end();
+        begin(jvmti, env, thread, wait);
+    }
+}
+
+void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+    EndedWait ended = {{.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)}, .lock = object};
+    if (waits_lock_since || ended.wait.is_unmounted) {
+        end(jvmti, env, thread, ended);
+    }
+}
+
+void JNICALL locks_on_wait(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jlong timeout) {
+    (void)object, (void)timeout;
+    if (will_unmount(env, thread)) {
+        begin(jvmti, env, thread, (OpenWait){.kind = WAIT_IDLE, .is_unmounted = true});
+    }
+}
+
+void JNICALL locks_on_waited(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jboolean timed_out) {
+    (void)object, (void)timed_out;
+    if (will_unmount(env, thread)) {
+        end(jvmti, env, thread, (EndedWait){.wait = {.kind = WAIT_IDLE, .is_unmounted = true}});
+    }
+}

@@ -1,0 +1,126 @@
+#include "agent/sources/waits/open_waits.h"
+
+#include "agent/buffer/producer.h"
+#include "agent/jvmti/jvm.h"
+#include "base/min_max.h"
+#include "base/random.h"
+#include "os/clock.h"
+
+/* A wait stands for at most so many of its length, or a few very short ones would decide the count. */
+enum { MOST_REPEATS = 32 };
+
+static jobjectArray objects;
+static _Atomic uint64_t wall_interval, lock_interval;
+
+bool open_waits_prepare(JNIEnv *env, Error *error) {
+    static jclass object_class;
+    if (!objects && jvm_find_class(env, &object_class, "java/lang/Object")) {
+        jobjectArray array = (*env)->NewObjectArray(env, 2 * WAIT_PLACES, object_class, NULL);
+        (*env)->ExceptionClear(env);
+        objects = array ? (*env)->NewGlobalRef(env, array) : NULL;
+        (*env)->DeleteLocalRef(env, array);
+    }
+    return (objects || fail(error, "the Java heap is full")) &&
+           (waits_init((Address)objects) || fail(error, "out of memory; raise 'memlimit'"));
+}
+
+void open_waits_start(uint64_t wall, uint64_t lock) {
+    if (!waits_wall_since && !waits_lock_since) {
+        waits_clear();
+    }
+    if (wall && !waits_wall_since) {
+        wall_interval = wall;
+        waits_wall_since = clock_now();
+    }
+    if (lock && !waits_lock_since) {
+        lock_interval = lock;
+        waits_lock_since = clock_now();
+    }
+}
+
+static void set_objects(JNIEnv *env, int place, jthread thread, jobject lock, bool has_lock) {
+    (*env)->SetObjectArrayElement(env, objects, 2 * place, thread);
+    if (has_lock) {
+        (*env)->SetObjectArrayElement(env, objects, 2 * place + 1, lock);
+    }
+}
+
+void open_waits_stop(JNIEnv *env) {
+    bool was_on = atomic_exchange(&waits_wall_since, 0) | atomic_exchange(&waits_lock_since, 0);
+    waits_clear();
+    for (int place = 0; was_on && env && objects && place < WAIT_PLACES; place++) {
+        set_objects(env, place, NULL, NULL, true);
+    }
+}
+
+void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait *wait) {
+    int place = waits_claim(wait);
+    if (place != NO_PLACE) {
+        set_objects(env, place, thread, lock, wait->kind == WAIT_PARK);
+        waits_publish(place);
+        if (wait->kind != WAIT_IDLE && waits_give_news()) {
+            observer_wake_writer(false);
+        }
+    }
+}
+
+/* Returns whether the table had it, and then fills in what that knows. */
+static bool close_wait(JNIEnv *env, WaitSection section, OpenWait *wait, uint64_t *from) {
+    int place = waits_claim_ended(section, wait->java_id, wait->start, wait, from);
+    if (place != NO_PLACE) {
+        if (!(*env)->ExceptionCheck(env)) { /* Thread.stop can have thrown one */
+            set_objects(env, place, NULL, NULL, wait->kind == WAIT_PARK);
+        }
+        waits_release(place);
+    }
+    return place != NO_PLACE;
+}
+
+static uint64_t length_since(uint64_t from, uint64_t since, uint64_t now) {
+    return since ? now - MIN(MAX(from, since), now) : 0;
+}
+
+static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wait, uint64_t length,
+                        uint64_t now) {
+    uint64_t interval = lock_interval;
+    uint64_t weight = length ? observer_weigh(ACCOUNT_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
+    if (!weight || (*env)->ExceptionCheck(env)) {
+        return;
+    }
+    Observation sample = {
+        ended->wait.kind == WAIT_MONITOR ? OBSERVED_MONITOR : OBSERVED_PARK, .time = now, .weight = weight,
+        .wait = {length, wait->monitor ? wait->monitor : address_of_object(ended->lock), ended->timeout,
+                 ended->is_absolute, .holder_tid = wait->holder_tid, wait->holder_java_id}};
+    jvmtiEnv *jvmti = jvm_tool();
+    jclass class = (*env)->GetObjectClass(env, ended->lock);
+    char *signature = NULL;
+    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
+    observer_record(&sample, ended->probes, signature);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    (*env)->DeleteLocalRef(env, class);
+}
+
+static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
+    uint64_t interval = wall_interval, weight = length ? random_round(now, length, interval) : 0;
+    weight = weight ? observer_weigh(ACCOUNT_WALL, weight, interval) : 0;
+    if (weight) {
+        observer_record(&(Observation){OBSERVED_UNMOUNTED, .time = now, .weight = weight, .length = length},
+                        ended->probes, NULL);
+    }
+}
+
+/* An unmounted thread is in both sections if 'lock' was added to the recording while it waited. */
+void open_waits_end(JNIEnv *env, const EndedWait *ended) {
+    uint64_t now = clock_now(), lock_from, idle_from;
+    OpenWait wait = ended->wait;
+    bool counted_with_locks =
+        close_wait(env, SECTION_LOCKS, &wait, &lock_from) ? wait.is_unmounted : ended->lock != NULL;
+    if (ended->lock) {
+        record_lock(env, ended, &wait, length_since(lock_from, waits_lock_since, now), now);
+    }
+    if (ended->wait.is_unmounted) {
+        wait = ended->wait;
+        bool was_idle = close_wait(env, SECTION_IDLE, &wait, &idle_from) || !counted_with_locks;
+        record_wall(ended, length_since(was_idle ? idle_from : lock_from, waits_wall_since, now), now);
+    }
+}

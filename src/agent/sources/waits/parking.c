@@ -1,0 +1,98 @@
+#include "agent/sources/waits/parking.h"
+
+#include <dlfcn.h>
+
+#include "agent/hotspot/layout.h"
+#include "agent/jvmti/classes.h"
+#include "agent/jvmti/jvm.h"
+#include "agent/probes/probe.h"
+#include "agent/sources/waits/open_waits.h"
+#include "os/clock.h"
+
+#define CONCURRENT "java/util/concurrent/"
+
+typedef void(JNICALL *Park)(JNIEnv *, jobject, jboolean, jlong);
+
+/* To park on anything else is to be idle, unless it is a synchronizer with an owner. */
+static const char *const lock_names[] = {CONCURRENT "locks/ReentrantLock$Sync",
+                                         CONCURRENT "locks/ReentrantReadWriteLock$Sync",
+                                         CONCURRENT "Semaphore$Sync", CONCURRENT "locks/StampedLock"};
+
+static jclass lock_classes[COUNT_OF(lock_names)], ownable_class, thread_class, unsafe_class;
+static jfieldID blocker_field, owner_field;
+static Park jvm_park;
+static bool is_bound;
+
+jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
+    jobject blocker = (*env)->GetObjectField(env, thread, blocker_field);
+    bool is_ownable = blocker && (*env)->IsInstanceOf(env, blocker, ownable_class);
+    jthread owner = is_ownable ? (*env)->GetObjectField(env, blocker, owner_field) : NULL;
+    bool is_lock = owner || (blocker && wait->kind == WAIT_PARK);
+    for (size_t i = 0; blocker && !is_lock && i < COUNT_OF(lock_classes); i++) {
+        is_lock = (*env)->IsInstanceOf(env, blocker, lock_classes[i]);
+    }
+    if (!is_lock) {
+        (*env)->DeleteLocalRef(env, blocker);
+        return NULL;
+    }
+    wait->kind = WAIT_PARK;
+    wait->has_owner_field = is_ownable;
+    wait->holder_java_id = owner ? jvm_thread_id(env, owner) : 0;
+    return blocker;
+}
+
+static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolute, jlong timeout) {
+    EndedWait ended = {.timeout = (uint64_t)timeout, .is_absolute = is_absolute};
+    jthread thread = waits_lock_since ? jvm_current_thread() : NULL;
+    ended.lock = thread ? parking_find_lock(env, thread, &ended.wait) : NULL;
+    if (ended.lock) {
+        ended.wait.java_id = jvm_thread_id(env, thread);
+        ended.wait.start = clock_now();
+        open_waits_begin(env, thread, ended.lock, &ended.wait);
+    }
+    jvm_park(env, unsafe, is_absolute, timeout);
+    if (ended.lock) {
+        open_waits_end(env, &ended);
+    }
+}
+
+static void bind(JNIEnv *env) {
+    is_bound = (*env)->RegisterNatives(env, unsafe_class, &(JNINativeMethod){"park", "(ZJ)V", jplumb_park},
+                                       1) == JNI_OK;
+}
+
+static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const char *type) {
+    jfieldID field = class ? (*env)->GetFieldID(env, class, name, type) : NULL;
+    (*env)->ExceptionClear(env);
+    return field;
+}
+
+static Park find_jvm_park(JNIEnv *env) {
+    jvm_find_class(env, &unsafe_class, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    jmethodID id = unsafe_class ? (*env)->GetMethodID(env, unsafe_class, "park", "(ZJ)V") : NULL;
+    (*env)->ExceptionClear(env);
+    void *function = method_native_function(id);
+    Dl_info library; /* the JVM's, or that of another profiler that has done the same */
+    return function && dladdr(function, &library) ? (Park)function : NULL;
+}
+
+/* Each step can be taken again, as any can fail while the heap is full. */
+bool parking_intercept(JNIEnv *env, Error *error) {
+    if (is_bound) {
+        return true;
+    }
+    bool found = (jvm_park = find_jvm_park(env)) != NULL;
+    for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
+        found &= jvm_find_class(env, &lock_classes[i], lock_names[i]) != NULL;
+    }
+    jvm_find_class(env, &ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
+    jvm_find_class(env, &thread_class, "java/lang/Thread");
+    owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
+    blocker_field = find_field(env, thread_class, "parkBlocker", "Ljava/lang/Object;");
+    if (found && owner_field && blocker_field && probe_define(env, error)) {
+        probe_as_boot_loader(env, bind);
+    }
+    return is_bound ||
+           fail(error,
+                "'lock' can't start: the Java heap is full, or this JVM parks threads in an unknown way");
+}

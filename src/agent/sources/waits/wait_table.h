@@ -1,0 +1,92 @@
+/* The waits that have not ended: for locks, and of virtual threads that are off their carriers.
+ *
+ * A wait is recorded by its own thread when it ends. So that long ones, and those that never end, count too,
+ * the writer makes a cut from time to time: it records all open waits up to that moment, and their threads then
+ * record only the rest.
+ *
+ * The table is bounded. Each thread has a rank, which is r or more for one in 2^r. When places run out, the
+ * section's level rises, and it keeps only the threads whose rank reaches that. Each then stands for 2^level.
+ *
+ * It lasts as long as the process, as a thread can be in a wait from one recording to the next. No call blocks.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "agent/hotspot/heap.h"
+
+/* Apart, so that a million idle threads don't crowd out a deadlock. */
+typedef enum { SECTION_LOCKS, SECTION_IDLE, SECTION_COUNT } WaitSection;
+
+enum { LOCK_PLACES = 4096, IDLE_PLACES = 2048, WAIT_PLACES = LOCK_PLACES + IDLE_PLACES, NO_PLACE = -1 };
+
+typedef enum { WAIT_IDLE, WAIT_MONITOR, WAIT_PARK } WaitKind;
+
+typedef struct {
+    uint64_t java_id, start;
+    Address monitor;
+    uint64_t holder_java_id; /* when it began; at most one of these two is not 0 */
+    pid_t holder_tid;
+    uint8_t kind;
+    bool is_unmounted : 1;    /* so no wall-clock round sees it */
+    bool has_owner_field : 1; /* the object that it parks on */
+    bool is_adopted : 1;      /* it began before we looked, and its end may not be reported */
+} OpenWait;
+
+/* Since when the two kinds are recorded; 0 while one is off. */
+extern _Atomic uint64_t waits_wall_since, waits_lock_since;
+
+/* `array` is the JNI handle of a Java array that has, for each place, its Thread and then what that parks on.
+ */
+bool waits_init(Address array);
+void waits_clear(void);
+
+/* For the waiting thread. A place that is claimed is the caller's until it publishes or releases it. Claiming
+ * gives NO_PLACE if the thread's rank is too low, or if the wait is to be adopted and is there already. */
+int waits_claim(const OpenWait *wait);
+void waits_publish(int place);
+void waits_release(int place);
+
+/* Claims the thread's wait that began at `start`, or that was adopted, and tells what it was. Either way `from`
+ * is the time from which the caller has to record it. */
+int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from);
+
+/* A place that the thread has in the section, or NO_PLACE. */
+int waits_find(WaitSection section, uint64_t java_id);
+
+/* The rest is for the writer. */
+
+/* A copy of a place. */
+typedef struct {
+    OpenWait wait;
+    int place;
+    uint64_t state;    /* changes when the wait ends */
+    uint64_t recorded; /* the time up to which it is */
+    uint64_t stands_for;
+} WaitCopy;
+
+/* False if the place has no wait. Safe in a signal handler, as are the next two. */
+bool waits_copy(int place, WaitCopy *copy);
+
+Address waits_thread_object(int place);
+Address waits_lock_object(const WaitCopy *copy);
+
+bool waits_is_unchanged(const WaitCopy *copy);
+
+/* Whether any wait for a lock has begun since the last call. */
+bool waits_take_news(void);
+
+/* Tells that one has. Returns whether that is news. */
+bool waits_give_news(void);
+
+/* A cut begins, advances each wait that it records, and ends. Advancing fails if the wait has ended. */
+void waits_begin_cut(uint64_t time);
+bool waits_advance(const WaitCopy *copy, uint64_t time);
+void waits_end_cut(WaitSection section);
+
+/* For an adopted wait that is over. */
+void waits_drop(const WaitCopy *copy);
+
+static inline int waits_first_place(WaitSection section) {
+    return section == SECTION_LOCKS ? 0 : section == SECTION_IDLE ? LOCK_PLACES : WAIT_PLACES;
+}

@@ -1,0 +1,97 @@
+/* Wall-clock samples of the threads that have no slot. Nothing is remembered of them, so each round takes the
+ * recent ones and a random few of the rest, whose weights are scaled up. */
+#include "agent/sources/wall/rounds.h"
+#include "agent/sources/wall/sleeper.h"
+#include "agent/threads/thread_filter.h"
+#include "base/min_max.h"
+#include "base/random.h"
+#include "os/clock.h"
+
+enum { USUAL_CHOSEN = 16, MOST_CHOSEN = RECENT_OVERFLOW + 4 * USUAL_CHOSEN };
+
+/* After so many rounds with no answer, a thread is taken to block the signal. */
+enum { MOST_ASKS = 100 };
+
+typedef struct {
+    pid_t tid;
+    Address java_thread;
+    uint64_t stands_for;
+} Choice;
+
+static size_t choose(Wall *wall, const Overflow *overflow, Choice chosen[MOST_CHOSEN]) {
+    size_t count = 0;
+    for (size_t i = 0; i < RECENT_OVERFLOW; i++) {
+        if (overflow->recent[i]) {
+            chosen[count++] = (Choice){overflow->recent[i]->tid, overflow->recent[i]->java_thread, 1};
+        }
+    }
+    uint64_t stride = MAX(overflow->count / USUAL_CHOSEN, 1);
+    for (uint64_t place = random_below(++wall->chance, stride);
+         overflow->count && place < overflow->capacity && count < MOST_CHOSEN; place += stride) {
+        if (overflow->threads[place].tid && !overflow->threads[place].is_recent) {
+            chosen[count++] =
+                (Choice){overflow->threads[place].tid, overflow->threads[place].java_thread, stride};
+        }
+    }
+    return count;
+}
+
+/* Returns the samples that it has left unanswered for too long. */
+static uint64_t ask(Inbox *inbox, pid_t tid, uint64_t count) {
+    Overflow *overflow = &inbox->roster.overflow;
+    uint64_t unanswered = 0;
+    pthread_mutex_lock(&inbox->roster.lock);
+    OverflowThread *thread = overflow_find(overflow, tid);
+    if (thread) {
+        overflow_make_recent(overflow, tid);
+        thread->due += (uint32_t)count;
+        unsigned asks = thread->asks++;
+        if (!asks || inbox->wall_signal < SIGRTMIN) { /* real-time signals would pile up */
+            signals_send(inbox->wall_signal, tid, OVERFLOW_COOKIE + (uint64_t)(thread - overflow->threads));
+        }
+        unanswered = (asks + 1) % MOST_ASKS ? 0 : atomic_exchange(&thread->due, 0);
+    }
+    pthread_mutex_unlock(&inbox->roster.lock);
+    return unanswered;
+}
+
+static void sample(Wall *wall, Choice thread, uint64_t count) {
+    Desk *desk = wall->desk;
+    Sleeper sleeper = {{wall->frames, .limit = desk->inbox->stack_depth},
+                       .cpu = clock_read(clock_of_thread(thread.tid))};
+    ThreadActivity activity =
+        sleeper_examine(thread.java_thread, thread.tid, wall->with_native_frames, &sleeper);
+    char os_name[THREAD_NAME_SIZE] = "";
+    if (!*sleeper.mounted.name) {
+        proc_thread_name(thread.tid, os_name);
+    }
+    const char *name = *os_name ? os_name : sleeper.mounted.name;
+    if (activity == THREAD_UNKNOWN ||
+        !(wall_wants(wall, thread.tid, name) || thread_filter_has_added(thread.tid))) {
+        return;
+    }
+    Stack *stack = &sleeper.stack;
+    uint64_t state = activity == THREAD_RUNNING ? STATE_RUNNABLE_KEY : STATE_SLEEPING_KEY;
+    if (activity == THREAD_RUNNING) {
+        count = ask(desk->inbox, thread.tid, count);
+        *stack = (Stack){wall->frames, .limit = desk->inbox->stack_depth};
+        stack_push_note(stack, NOTE_NO_ANSWER);
+    }
+    if (count && desk_admit(desk, ACCOUNT_WALL, count * wall->interval)) {
+        uint64_t key = names_stack(desk->names, stack->frames, stack->count, stack->truncated);
+        uint64_t own = ledger_stranger_key(desk->ledger, thread.tid, &sleeper.mounted, name);
+        desk_write_wall(desk, (WallRun){clock_now() - desk->origin, .count = count, state}, own, key);
+    }
+}
+
+size_t wall_sample_overflow(Wall *wall, uint64_t rounds) {
+    Roster *roster = &wall->desk->inbox->roster;
+    Choice chosen[MOST_CHOSEN];
+    pthread_mutex_lock(&roster->lock);
+    size_t count = choose(wall, &roster->overflow, chosen), covered = roster->overflow.count;
+    pthread_mutex_unlock(&roster->lock);
+    for (size_t i = 0; i < count; i++) {
+        sample(wall, chosen[i], rounds * chosen[i].stands_for);
+    }
+    return covered;
+}

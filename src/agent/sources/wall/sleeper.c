@@ -1,0 +1,31 @@
+#include "agent/sources/wall/sleeper.h"
+
+#include "agent/hotspot/monitors.h"
+#include "agent/hotspot/threads.h"
+#include "agent/walk/walk.h"
+#include "os/clock.h"
+
+enum { WALK_TRIES = 3 };
+
+ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_frames, Sleeper *sleeper) {
+    for (int tries = 0; tries < WALK_TRIES; tries++) {
+        Whereabouts found = proc_thread_whereabouts(tid);
+        if (found.activity != THREAD_ASLEEP) {
+            return found.activity;
+        }
+        Address thread = java_thread;
+        sleeper->stack = (Stack){sleeper->stack.frames, .limit = sleeper->stack.limit};
+        guard_begin();
+        thread = thread_is_java(thread) && thread_tid(thread) == tid ? thread : 0;
+        sleeper->mounted = (MountedThread){0};
+        mounted_read(thread, &sleeper->mounted);
+        sleeper->is_at_monitor = monitor_is_blocking(thread);
+        walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, with_native_frames, &sleeper->stack);
+        guard_end();
+        uint64_t before = sleeper->cpu;
+        if ((sleeper->cpu = clock_read(clock_of_thread(tid))) == before) {
+            return THREAD_ASLEEP;
+        }
+    }
+    return sleeper->cpu ? THREAD_RUNNING : THREAD_UNKNOWN;
+}

@@ -1,0 +1,145 @@
+#include "agent/store/restore.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/libc.h"
+#include "base/log.h"
+#include "os/claim.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+static void set_trouble(Store *store, const char *text) {
+    pthread_mutex_lock(&store->lock);
+    error_set(&store->trouble, "%s", text);
+    pthread_mutex_unlock(&store->lock);
+}
+
+static bool is_intact(const ChunkFile *file, const struct stat *status) {
+    ChunkHeader first, live;
+    return (uint64_t)status->st_size >= file->size && chunk_file_read_header(file, 0, &first) &&
+           chunk_file_read_header(file, file->chunk, &live) && live.start_time == file->header.start_time;
+}
+
+/* NFS and FUSE give a file that is deleted while open a hidden name. */
+static bool find_new_name(const Store *store, const struct stat *own, char path[PATH_MAX]) {
+    char link[32];
+    struct stat named;
+    snprintf(link, sizeof link, "/proc/self/fd/%d", store->file.fd);
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[length > 0 ? length : 0] = '\0';
+    Text name = text_of(name_in_path(path));
+    return stat(path, &named) == 0 && file_is_same(own, &named) && !draft_is_name_of_one(name.data) &&
+           !text_starts_with(name, ".nfs") && !text_starts_with(name, ".fuse_hidden");
+}
+
+/* The name of a file that we were handed may be one of another mount namespace. */
+static bool sees_its_folder(const Store *store, const struct stat *own) {
+    char path[PATH_MAX];
+    struct stat folder;
+    folder_of(store->path, path);
+    return *store->pattern || store->was_seen || (stat(path, &folder) == 0 && folder.st_dev == own->st_dev);
+}
+
+/* With `keeps` false, the new file is empty. */
+static bool save_again(Store *store, const struct stat *own, bool keeps, Error *error) {
+    const ChunkFile *file = &store->file;
+    Replacer replacer = replacer_for_saving_again(store->replacer);
+    Draft draft;
+    uint64_t from = chunk_file_can_start_at(file->first) ? file->first : 0;
+    if (!sees_its_folder(store, own)) {
+        return fail(error, "the JVM can't see its folder");
+    }
+    if (!draft_open(&draft, store->path, error)) {
+        return false;
+    }
+    errno = ENOSPC;
+    if (keeps && !(file_disk_has_room(draft.fd, file->size - from) &&
+                   file_copy(file->fd, from, file->size - from, draft.fd))) {
+        error_set(error, "cannot write %s: %m", store->path);
+        draft_discard(&draft);
+        store->next_copy = clock_now() + STORE_REST_AFTER_FAILED_COPY;
+        return false;
+    }
+    fchmod(draft.fd, own->st_mode & 0666);
+    store_claim(draft.fd);
+    if (!file_rule_publish(&draft, &replacer, error)) {
+        return false;
+    }
+    store_switch_file(store,
+                      keeps ? chunk_file_copied(file, from, draft.fd)
+                            : (ChunkFile){.fd = draft.fd, .origin = file->origin},
+                      draft.path);
+    return true;
+}
+
+/* The flushes of the present chunk refer to constants that went with the file. */
+static void begin_again(Store *store, const struct stat *own) {
+    Error error;
+    store->replacer.warn("%s was truncated or overwritten, and what it held is lost; it begins again",
+                         *store->path ? store->path : "the recording");
+    claim_release(store->file.fd, CLAIM_WRITING);
+    if (own->st_size == 0 || !*store->path || !save_again(store, own, false, &error)) {
+        TEMP_FAILURE_RETRY(ftruncate(store->file.fd, 0));
+        store->file = (ChunkFile){.fd = store->file.fd, .origin = store->file.origin};
+        store_show(store);
+    }
+    store->awaits_chunk = true;
+}
+
+static void bring_back(Store *store, const struct stat *own) {
+    Error error, trouble;
+    if (clock_now() < store->next_copy && *store->trouble.text) {
+        return;
+    }
+    if (save_again(store, own, true, &error)) {
+        if (!store->was_removed) {
+            store->replacer.warn(
+                "the live recording was deleted, moved or replaced, and has been saved again as %s",
+                store->path);
+        }
+        store->was_removed = false;
+        set_trouble(store, "");
+    } else if (own->st_nlink == 0) {
+        error_set(&trouble,
+                  "%s was deleted or replaced, and can't be saved again (%s); `jplumb dump -f FILE` saves the "
+                  "recording",
+                  store->path, error.text);
+        if (!*store->trouble.text) {
+            store->replacer.warn("%s", trouble.text);
+        }
+        set_trouble(store, trouble.text);
+    }
+}
+
+void restore_if_needed(Store *store) {
+    struct stat own, named;
+    char path[PATH_MAX];
+    if (store->file.size == 0 || fstat(store->file.fd, &own) != 0) {
+        return;
+    }
+    errno = 0;
+    if (!is_intact(&store->file, &own) && (errno == 0 || errno == ENODATA)) { /* and not a passing EIO */
+        begin_again(store, &own);
+        return;
+    }
+    if (!*store->path) {
+        return;
+    }
+    errno = ENOENT;
+    if (stat(store->path, &named) == 0 && file_is_same(&own, &named)) {
+        store->was_seen = true;
+        return;
+    }
+    bool is_missing = errno == ENOENT && (*store->pattern || store->was_seen);
+    /* Whoever moves a file out of a limit's reach means to keep it as it is. */
+    if (own.st_nlink > 0 && find_new_name(store, &own, path) &&
+        (!store_has_limits(store) || folder_covers(&store->folder, path))) {
+        if (is_missing) {
+            log_message(LOG_INFO, "the recording goes on in %s, to which %s was moved", path, store->path);
+        }
+        store_switch_file(store, store->file, path);
+    } else if (own.st_nlink == 0 || is_missing) {
+        bring_back(store, &own);
+    }
+}

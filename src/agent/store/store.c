@@ -1,0 +1,294 @@
+#include "agent/store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/store/restore.h"
+#include "agent/store/retention.h"
+#include "base/memory.h"
+#include "base/min_max.h"
+#include "os/claim.h"
+#include "os/clock.h"
+#include "os/file.h"
+
+enum { CHUNK_OVERHEAD = 12 * KILOBYTE, CHUNKS_IN_A_LIMIT = 8, MOST_PAST_FILES = 4096 };
+
+/* `jplumb run` learns each file's name from its list. Returns whether this line came first. */
+static bool add_to_run_list(const Store *store, const char *line) {
+    int list = *store->run_list ? open(store->run_list, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW) : -1;
+    if (list < 0) {
+        return !*store->run_list;
+    }
+    ssize_t size = write(list, line, strlen(line) + 1);
+    bool first = lseek(list, 0, SEEK_CUR) == size;
+    close(list);
+    return first;
+}
+
+/* The command holds a claim on its list, which ends even if it is killed. */
+static bool run_goes_on(const Store *store) {
+    int list = open(store->run_list, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    bool goes_on = list < 0 ? errno != ENOENT : claim_is_held(list, CLAIM_KEEPING);
+    close(list);
+    return goes_on;
+}
+
+/* The user has set no limit, so it reaches no file of another JVM. */
+static void set_default_limit(Store *store) {
+    store->has_default_limit = true;
+    store->max_size = STORE_DEFAULT_LIMIT;
+    store->folder.only_of = store->max_age ? (JvmIdentity){0} : store->replacer.jvm;
+}
+
+Store *store_create(const Options *options, StoreSetup setup, Error *error) {
+    Store *store = memory_allocate(sizeof *store);
+    bool is_handed = setup.handed_file >= 0;
+    if (!store) {
+        error_set(error, "out of memory");
+        close(setup.handed_file);
+        return NULL;
+    }
+    pthread_mutex_init(&store->lock, NULL);
+    store->users = 1;
+    store->created = clock_now();
+    store->file = (ChunkFile){.fd = setup.handed_file, .origin = setup.origin};
+    store->replacer = (Replacer){WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
+    store->max_age = options->max_age;
+    store->max_size = options->max_size;
+    if (!options->max_size && !is_handed && (!*setup.pattern || setup.is_interim)) {
+        set_default_limit(store);
+    }
+    snprintf(is_handed ? store->path : store->pattern, PATH_MAX, "%s", setup.pattern);
+    memcpy(store->run_list, options->run_list, PATH_MAX);
+    store->add_pid = !add_to_run_list(store, "") && !strstr(store->pattern, "%p");
+    bool ready = *store->pattern ? pattern_make_absolute(store->pattern, error)
+                                 : is_handed || (store->file.fd = file_open_scratch(error)) >= 0;
+    if (!ready) {
+        store_release(store);
+    }
+    return ready ? store : NULL;
+}
+
+Store *store_share(Store *store) {
+    store->users++;
+    return store;
+}
+
+static void forget_oldest_file(Store *store) {
+    pthread_mutex_lock(&store->lock);
+    PastFile *file = BUFFER_ITEMS(&store->past, PastFile);
+    memory_free(file->path, strlen(file->path) + 1);
+    store->past.size -= sizeof *file;
+    memmove(file, file + 1, store->past.size);
+    pthread_mutex_unlock(&store->lock);
+}
+
+void store_release(Store *store) {
+    if (store && --store->users == 0) {
+        if (store->file.fd >= 0) {
+            close(store->file.fd);
+        }
+        while (store->past.size) {
+            forget_oldest_file(store);
+        }
+        buffer_free(&store->past);
+        folder_free(&store->folder);
+        pthread_mutex_destroy(&store->lock);
+        memory_free(store, sizeof *store);
+    }
+}
+
+void store_show(Store *store) {
+    pthread_mutex_lock(&store->lock);
+    store->shown = store->file;
+    pthread_mutex_unlock(&store->lock);
+}
+
+void store_switch_file(Store *store, ChunkFile file, const char *path) {
+    int old = store->file.fd;
+    pthread_mutex_lock(&store->lock);
+    store->shown = store->file = file;
+    memmove(store->path, path, strlen(path) + 1);
+    pthread_mutex_unlock(&store->lock);
+    if (old >= 0 && old != file.fd) {
+        close(old);
+    }
+}
+
+void store_claim(int fd) {
+    claim_take(fd, CLAIM_KEEPING);
+    claim_take(fd, CLAIM_WRITING);
+}
+
+void store_path(Store *store, char path[PATH_MAX]) {
+    pthread_mutex_lock(&store->lock);
+    memcpy(path, store->path, PATH_MAX);
+    pthread_mutex_unlock(&store->lock);
+}
+
+bool store_is_in_place(Store *store, Error *error) {
+    pthread_mutex_lock(&store->lock);
+    bool is_in_place =
+        store->awaits_chunk
+            ? fail(error, "%s was truncated or overwritten, and what it held is lost", store->path)
+            : !*store->trouble.text || fail(error, "%s", store->trouble.text);
+    pthread_mutex_unlock(&store->lock);
+    return is_in_place;
+}
+
+static bool is_still_there(const PastFile *file) {
+    struct stat status;
+    return stat(file->path, &status) == 0 && status.st_ino == file->inode;
+}
+
+/* Remembers the live file for dumps, and forgets those that have gone. */
+static void add_to_past(Store *store) {
+    struct stat status = {0};
+    while (store->past.size && (BUFFER_COUNT(&store->past, PastFile) == MOST_PAST_FILES ||
+                                !is_still_there(BUFFER_ITEMS(&store->past, PastFile)))) {
+        forget_oldest_file(store);
+    }
+    fstat(store->file.fd, &status);
+    const ChunkHeader *header = &store->file.header;
+    size_t size = strlen(store->path) + 1;
+    PastFile file = {memory_allocate(size), status.st_ino, header->start_ticks + header->duration};
+    pthread_mutex_lock(&store->lock);
+    if (file.path && buffer_reserve(&store->past, sizeof file)) {
+        memcpy(file.path, store->path, size);
+        buffer_append(&store->past, &file, sizeof file);
+    } else {
+        memory_free(file.path, size);
+    }
+    pthread_mutex_unlock(&store->lock);
+}
+
+static bool expand_name(const Store *store, char path[PATH_MAX], Error *error) {
+    return pattern_expand(store->pattern, getpid(), store->serial, path, error) &&
+           (!store->add_pid || pattern_insert_number(path, "-", (uint64_t)getpid(), error));
+}
+
+/* Learns what the name stands for, before the first file. */
+static bool survey_folder(Store *store, Error *error) {
+    char path[PATH_MAX], target[PATH_MAX];
+    const NameShape *shape = &store->folder.shape;
+    if (!pattern_expand(store->pattern, getpid(), 0, path, error) || !draft_follow_links(path, target, error)) {
+        return false;
+    }
+    folder_set(&store->folder, store->pattern, target);
+    store->serial = shape->has_serial ? folder_next_serial(&store->folder) : 0;
+    if (shape->has_time || (shape->has_serial && !shape->modulus)) {
+        store->replacer.purpose = WRITES_NEXT_RECORDING;
+    } else if (shape->modulus > 1) {
+        store->replacer.force = true; /* the user has asked for the names to be used again */
+    }
+    return true;
+}
+
+/* Another JVM may be counting in the same folder. */
+static bool name_next_file(Store *store, char path[PATH_MAX], Error *error) {
+    const NameShape *shape = &store->folder.shape;
+    bool named = expand_name(store, path, error);
+    while (named && shape->has_serial && !shape->modulus && access(path, F_OK) == 0) {
+        store->serial++;
+        named = expand_name(store, path, error);
+    }
+    return named;
+}
+
+/* The old file stays live until the new one holds its first flush and has its name. */
+static bool begin_file(Store *store, Flush *flush, Error *error) {
+    char path[PATH_MAX];
+    Draft draft;
+    if (!name_next_file(store, path, error) || !draft_open(&draft, path, error)) {
+        return false;
+    }
+    ChunkFile fresh = {.fd = draft.fd, .origin = store->file.origin};
+    if (!chunk_file_append(&fresh, flush)) {
+        error_set(error, "cannot write %s: %m", path);
+        draft_discard(&draft);
+        return false;
+    }
+    store_claim(draft.fd);
+    memcpy(path, draft.path, sizeof path);
+    bool reuses_name = strcmp(draft.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
+    if (reuses_name ? !file_rule_renew(&draft, store->file.fd, error)
+                    : !file_rule_publish(&draft, &store->replacer, error)) {
+        return false;
+    }
+    if (strcmp(path, draft.path) != 0) {
+        store->has_other_name = true;
+        store->add_pid |=
+            store->folder.shape.modulus > 0; /* a ring of its own, or each round would add names */
+    }
+    if (store->file.size) {
+        chunk_file_finish(&store->file);
+        add_to_past(store);
+        folder_add_finished(&store->folder, store->file.size);
+    }
+    store_switch_file(store, fresh, draft.path);
+    store->serial++;
+    add_to_run_list(store, draft.path);
+    return true;
+}
+
+bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
+    if (*store->pattern && store->file.fd < 0 && !survey_folder(store, error)) {
+        return false;
+    }
+    if (*store->run_list && !store_has_limits(store) && !run_goes_on(store)) {
+        set_default_limit(store); /* `jplumb run` has ended, and nobody may ever stop this recording */
+    }
+    restore_if_needed(store);
+    if (store->awaits_chunk && (!flush->begins_chunk || flush->is_foreign)) {
+        return true;
+    }
+    /* A flush that waits for a full disk gets old, and what expires meanwhile makes room for it. */
+    retention_make_room(store, flush->records.size + CHUNK_OVERHEAD,
+                        MAX(flush->end_ticks, clock_now() - store->created));
+    if (*store->pattern && (begins_file || store->file.fd < 0)) {
+        if (!begin_file(store, flush, error)) {
+            return false;
+        }
+    } else {
+        store_claim(store->file.fd);
+        if (!chunk_file_append(&store->file, flush)) {
+            return fail(error, "cannot write %s: %m", *store->path ? store->path : "the recording in /tmp");
+        }
+        store_show(store);
+    }
+    store->awaits_chunk = false;
+    return true;
+}
+
+void store_finish(Store *store, Flush *last) {
+    if (last) {
+        chunk_file_append_last(&store->file, last);
+    }
+    /* Old chunks can only be cut off where a page begins, so a file with limits keeps its pad. */
+    if (!store_has_limits(store) && store->file.size) {
+        chunk_file_finish(&store->file);
+    }
+    claim_release(store->file.fd, CLAIM_WRITING);
+    store_show(store);
+}
+
+void store_remove(Store *store) {
+    char path[PATH_MAX];
+    struct stat status;
+    store_path(store, path);
+    claim_release(store->shown.fd, CLAIM_KEEPING);
+    store->was_removed = fstat(store->shown.fd, &status) == 0 && file_rule_delete(path, &status);
+}
+
+uint64_t store_chunk_size(const Store *store, uint64_t wanted) {
+    uint64_t share = store->max_size / (store->sharers + 1);
+    return !store_has_limits(store)
+               ? wanted
+               : MIN(MIN(wanted, CHUNK_FILE_LARGEST_BLANK), share ? share / 2 / CHUNKS_IN_A_LIMIT : wanted);
+}
+
+uint64_t store_chunk_time(const Store *store, uint64_t wanted) {
+    return store->max_age ? MIN(wanted, MAX(store->max_age / CHUNKS_IN_A_LIMIT, SECOND)) : wanted;
+}

@@ -1,0 +1,108 @@
+/* A recording's files: the live one, those that rotation has left behind, and how much of them to keep.
+ * One thread at a time appends. Others may dump meanwhile. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "agent/store/folder.h"
+#include "jfr/extract.h"
+#include "jfr/file_rule.h"
+#include "options/options.h"
+
+/* The limit of a recording that the user has not asked to keep, or that has outlived `jplumb run`. */
+#define STORE_DEFAULT_LIMIT (320 * MEGABYTE)
+#define STORE_REST_AFTER_FAILED_COPY (10 * SECOND)
+
+typedef struct {
+    char *path;
+    ino_t inode;
+    uint64_t end_ticks;
+} PastFile;
+
+typedef struct {
+    const char *pattern; /* of the files' names; empty for a scratch file */
+    bool is_interim;     /* the file is only there to be converted */
+    int handed_file;     /* an empty file to use, which the store takes over, or -1; the pattern is its name */
+    uint64_t origin;     /* see ChunkFile */
+    JvmIdentity jvm;
+    void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+} StoreSetup;
+
+typedef struct {
+    atomic_uint users;
+    pthread_mutex_t lock; /* for what other threads read: these five. Never held over I/O. */
+    ChunkFile shown;
+    char path[PATH_MAX];
+    Buffer past;    /* PastFile, oldest first */
+    unsigned dumps; /* that are under way */
+    Error trouble;  /* why the recording is under no name; else empty */
+
+    uint64_t max_age;
+    _Atomic uint64_t max_size;
+    atomic_bool has_default_limit, has_discarded;
+    atomic_uint sharers;        /* other live recordings under the same limit */
+    atomic_bool awaits_chunk;   /* the file has begun again, and takes nothing but the start of a chunk */
+    atomic_bool has_other_name; /* because another recording had the one that was asked for */
+    atomic_bool was_removed;    /* by store_remove */
+
+    /* The appending thread's. */
+    ChunkFile file;
+    char pattern[PATH_MAX]; /* empty for a scratch file, or one that we were handed */
+    Replacer replacer;
+    Folder folder;
+    char run_list[PATH_MAX];
+    bool add_pid;  /* because another JVM of the same run has the plain name */
+    bool was_seen; /* under its name, if it is one that we were handed */
+    uint64_t serial;
+    uint64_t created, next_copy;           /* clock_now times */
+    uint64_t guest_keys, last_guest_ticks; /* for guest.c */
+} Store;
+
+/* The first append makes the file. */
+Store *store_create(const Options *options, StoreSetup setup, Error *error);
+
+/* Whoever releases a store last closes its file. */
+Store *store_share(Store *store);
+void store_release(Store *store);
+
+/* On failure the files stay valid, and the same flush can be tried again. */
+bool store_append(Store *store, Flush *flush, bool begins_file, Error *error);
+
+/* Ends the live file for now. `last` is NULL, or a flush small enough for a full disk. */
+void store_finish(Store *store, Flush *last);
+
+/* Deletes a finished file that has been converted. It can still be dumped, and a resume brings it back. */
+void store_remove(Store *store);
+
+/* How large and how long chunks may be just now, for the limits to hold. */
+uint64_t store_chunk_size(const Store *store, uint64_t wanted);
+uint64_t store_chunk_time(const Store *store, uint64_t wanted);
+
+/* Copies the live file's name; empty for a scratch file. */
+void store_path(Store *store, char path[PATH_MAX]);
+
+/* False if the file is not what its name promises, as after it was deleted. */
+bool store_is_in_place(Store *store, Error *error);
+
+/* Whether the path names the live file. A dump must not replace that. */
+bool store_is_at(Store *store, const char *path);
+
+/* Writes what is kept of the excerpt into an empty file. Files that rotation has finished are included
+ * if its `since` is not 0, or if the store has limits. */
+bool store_dump(Store *store, Excerpt excerpt, int out, Error *error);
+
+static inline bool store_has_limits(const Store *store) {
+    return store->max_age || store->max_size;
+}
+
+/* The rest is for the store's own parts. */
+
+/* Lets dumps see the live file as it is now. */
+void store_show(Store *store);
+
+/* Makes another file the live one, and closes the last. */
+void store_switch_file(Store *store, ChunkFile file, const char *path);
+
+/* Tells others to leave a file alone. Call it before the file has its name. */
+void store_claim(int fd);

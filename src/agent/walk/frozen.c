@@ -1,0 +1,102 @@
+/* Steps over the frames of a virtual thread that are frozen: in a list of chunks in the Java heap.
+ *
+ * A chunk holds frames as they were on the stack, but with distances in place of pointers into it. A collector
+ * may move it at any moment, so the frames count only if every one is sound and they end in Continuation.enter.
+ */
+#include <string.h>
+
+#include "agent/hotspot/method.h"
+#include "agent/hotspot/mounted.h"
+#include "agent/walk/guess.h"
+#include "agent/walk/processor.h"
+#include "agent/walk/walk.h"
+
+enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16 };
+
+static void look_for_entry_offset(Address blob, void *unused) {
+    (void)unused;
+    if (!vm.virtual.entry && blob_name_has(blob, "ontinuation")) {
+        vm.virtual.entry = entry_offset_in_stubs(blob_code(blob), blob + load_u32(blob + vm.blob.size));
+    }
+}
+
+void walk_init(void) {
+    if (vm.virtual.mounted && !vm.virtual.entry) {
+        code_visit_blobs(look_for_entry_offset, NULL);
+    }
+}
+
+/* Returns false if a frame is unsound. */
+static bool walk_chunk(Walk *walk, Address chunk) {
+    Address stack = chunk_stack(chunk);
+    size_t size = load_u32(chunk + heap_fields.chunk.size), top = load_u32(chunk + heap_fields.chunk.sp);
+    size_t bottom = heap_fields.chunk.bottom ? load_u32(chunk + heap_fields.chunk.bottom)
+                                             : size - load_u32(chunk + heap_fields.chunk.arguments);
+    if (top > size || bottom > size || !size) {
+        return false;
+    }
+    Address end = stack + bottom * WORD;
+    walk->stack_end = stack + size * WORD;
+    Position at = frozen_top(stack + top * WORD);
+    while (at.sp + FRAME_LINK_WORDS * WORD < end && !walk->stack->truncated) {
+        Code code = code_find(at.pc);
+        Address sp = at.sp;
+        walk->at = at;
+        if (code.kind == CODE_INTERPRETER) {
+            if (step_interpreted(walk) != STEP_ON) {
+                return false;
+            }
+            at = frozen_interpreted_caller(at, end);
+        } else {
+            size_t frame_size = code.blob ? blob_frame_size(code.blob) : 0;
+            if (!frame_size || (code.kind == CODE_COMPILED && step_compiled(walk, code.blob) != STEP_ON)) {
+                return false;
+            }
+            at = frozen_top(sp + frame_size);
+        }
+        if (at.sp <= sp || at.sp > walk->stack_end + FRAME_LINK_WORDS * WORD) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool is_at_virtual_root(const Stack *stack) {
+    return stack->count && method_has_name(stack->frames[stack->count - 1].method, "enter");
+}
+
+Step step_frozen(Walk *walk, Address continuation) {
+    Stack *stack = walk->stack, before = *stack;
+    Walk in_heap = {stack, .in_java = true, .met_java = walk->met_java};
+    Address chunk = heap_field(continuation, heap_fields.tail);
+    for (size_t chunks = 0; chunk && !stack->truncated && chunks < MOST_CHUNKS && walk_chunk(&in_heap, chunk);
+         chunks++) {
+        chunk = heap_field(chunk, heap_fields.chunk.parent);
+    }
+    if (stack->truncated || (!chunk && stack->count > before.count && is_at_virtual_root(stack))) {
+        return STEP_DONE;
+    }
+    *stack = before;
+    return walk_fail(walk, NOTE_FROZEN);
+}
+
+Step step_to_carrier(Walk *walk) {
+    for (size_t words = FRAME_LINK_WORDS; walk->entry && words < LARGEST_ENTRY_WORDS; words++) {
+        Position caller = caller_past((Position){.sp = walk->entry}, words * WORD);
+        if (guess_is_caller(walk, caller)) {
+            walk->entry = walk->anchor.sp = 0;
+            return walk_on(walk, caller);
+        }
+    }
+    return walk_fail(walk, NOTE_BAD_STUB_FRAME);
+}
+
+/* The frames of Continuation are left out, as they are gone when the thread records the end of its wait. */
+void walk_unmounted(Address thread, Stack *stack) {
+    if (step_frozen(&(Walk){.stack = stack}, heap_field(thread, heap_fields.continuation)) != STEP_DONE) {
+        stack_push_note(stack, NOTE_FROZEN);
+    } else if (stack->count > 2 && method_has_name(stack->frames[2].method, "yieldContinuation")) {
+        stack->count -= 2;
+        memmove(stack->frames, stack->frames + 2, stack->count * sizeof(Frame));
+    }
+}

@@ -1,0 +1,129 @@
+#include "agent/walk/guess.h"
+
+#include "agent/hotspot/method.h"
+#include "agent/native/code_map.h"
+#include "agent/walk/processor.h"
+
+enum { FRAMES_TO_CHECK = 3, WORDS_TO_SCAN = 24, LARGEST_STUB_FRAME = 16 * 1024, LARGEST_FRAME = 1024 * 1024 };
+
+enum { LARGEST_SAVE_AREA = 3 * 1024 };
+
+static bool is_above(const Walk *walk, Address address, Address sp) {
+    return could_be_pointer(address) && address >= sp && address - sp < LARGEST_FRAME &&
+           address < walk->stack_end;
+}
+
+static bool is_interpreted_frame(const Walk *walk, Position at) {
+    return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp));
+}
+
+/* Old return addresses litter the stack. A live one also has a live one above it, a frame's size away. */
+static bool leads_to_java(const Walk *walk, Position at) {
+    for (int i = 0; i < FRAMES_TO_CHECK; i++) {
+        Code code = code_find(at.pc);
+        if (code.kind == CODE_INTERPRETER) {
+            return is_interpreted_frame(walk, at);
+        }
+        if (code.kind == CODE_ENTRY) {
+            return is_above(walk, at.fp, at.sp);
+        }
+        bool deoptimized =
+            code.kind == CODE_COMPILED && at.pc >= code.blob + load_u32(code.blob + vm.nmethod.stubs);
+        if (!code.blob || !(deoptimized || follows_call(at.pc) || (i > 0 && code.kind == CODE_STUB))) {
+            return false;
+        }
+        size_t size = blob_frame_size(code.blob);
+        if (size == 0) {
+            return code.kind == CODE_STUB;
+        }
+        at = caller_past(at, size);
+    }
+    return true;
+}
+
+bool guess_is_caller(const Walk *walk, Position caller) {
+    return is_above(walk, caller.sp, walk->at.sp) && leads_to_java(walk, caller);
+}
+
+static bool is_any_caller(const Walk *walk, Position caller) {
+    CodeRange library;
+    return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : guess_is_caller(walk, caller);
+}
+
+static bool guess_frameless(const Walk *walk, Position *caller) {
+    Position candidates[MOST_CANDIDATES];
+    size_t count = adapter_callers(walk->at, walk->context, candidates);
+    for (size_t i = 0; i < count; i++) {
+        *caller = candidates[i];
+        if (guess_is_caller(walk, *caller)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool guess_framed(const Walk *walk, Position *caller) {
+    Position at = walk->at;
+    /* Compiled code leaves fp alone, so it may still be an interpreted frame's, far up. */
+    if (!is_above(walk, at.fp, at.sp) || at.fp - at.sp > LARGEST_STUB_FRAME || is_interpreted_frame(walk, at)) {
+        return false;
+    }
+    *caller = caller_by_frame_pointer(at, 0);
+    if (is_any_caller(walk, *caller)) {
+        return true;
+    }
+    caller->sp += 2 * WORD; /* C1 pushes the two arguments of ZGC's barrier */
+    if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+        return true;
+    }
+    *caller = caller_by_frame_pointer(at, 1); /* the entry barrier pushes a word before its frame */
+    return guess_is_caller(walk, *caller);
+}
+
+static bool guess_by_scan(const Walk *walk, Position *caller) {
+    for (size_t words = 0; words < WORDS_TO_SCAN; words++) {
+        *caller = caller_above_pushes(walk->at, words);
+        if (guess_is_caller(walk, *caller)) {
+            return true;
+        }
+        caller->sp += 2 * WORD; /* C1 pushes the two arguments of its subtype check */
+        if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* To patch its caller, an adapter saves every register. One of them points just above, at the return address.
+ */
+bool guess_past_saved_registers(const Walk *walk, Position *caller) {
+    for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
+        Address at = walk->at.sp + words * WORD;
+        Address saved = load_word(at);
+        if (saved > at && saved - at <= WORDS_TO_SCAN * WORD && saved % WORD == 0) {
+            *caller = caller_above_pushes((Position){.sp = saved, .fp = walk->at.fp}, 0);
+            if (guess_is_caller(walk, *caller)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool guess_caller(const Walk *walk, Position *caller) {
+    if (walk->context && guess_frameless(walk, caller)) {
+        return true;
+    }
+    FrameState state = walk->context ? frame_state(walk->at.pc, 0) : FRAME_STATE_UNKNOWN;
+    if (state != FRAME_STATE_UNKNOWN) {
+        *caller = caller_in_state(walk->at, state, 0);
+        if (is_any_caller(walk, *caller)) {
+            return true;
+        }
+    }
+    if (guess_framed(walk, caller) || guess_by_scan(walk, caller)) {
+        return true;
+    }
+    *caller = caller_above_pushes(walk->at, 0);
+    return is_any_caller(walk, *caller);
+}

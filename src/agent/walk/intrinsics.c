@@ -1,0 +1,94 @@
+#include "agent/walk/intrinsics.h"
+
+#include "agent/hotspot/bytecodes.h"
+#include "agent/hotspot/method.h"
+#include "agent/walk/processor.h"
+#include "base/bytecode.h"
+
+enum { FARTHEST_RECORD = 192, MOST_RECORDS = 16 };
+
+/* How the names begin of the intrinsics that call stubs. The others, such as Math.min, are everywhere. */
+static const char names[][16] = {
+    "arraycopy", "copyOf", "clone",   "copyMemory",  "setMemory",   "getChars", "toBytes",   "vectorized",
+    "update",    "impl",   "process", "encodeBlock", "decodeBlock", "shift",    "partition", "sort",
+    "pow",       "exp",    "log",     "sin",         "cos",         "tan",      "cbrt"};
+
+static bool calls_stub(Scopes scopes) {
+    Scope scope = scopes.next ? scopes_next(&scopes) : (Scope){0};
+    Address body = scope.bci >= 0 ? load_pointer(scope.method, vm.method.body) : 0;
+    char code[3] = "";
+    if (body) {
+        guard_copy(code, body + vm.method.body_size + (Address)scope.bci, sizeof code);
+    }
+    Address callee =
+        bytecodes_is_call((uint8_t)*code) ? bytecodes_callee(scope.method, (Text){code, sizeof code}, 0) : 0;
+    for (size_t i = 0; callee && method_is_intrinsic(callee) && i < COUNT_OF(names); i++) {
+        if (method_name_begins(callee, names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* How far the code goes from a call's end, in a direction, without another call's end. */
+static int32_t reach(Address pc, int32_t step) {
+    int32_t distance = step;
+    for (Address target; distance * step < FARTHEST_RECORD; distance += step) {
+        if ((target = call_target(pc + (Address)distance)) && code_find(target).kind != CODE_FOREIGN) {
+            break;
+        }
+    }
+    return distance;
+}
+
+/* A check that fails goes to a call, whose record is certain. */
+static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
+    enum { LONGEST_SLOW_PATH = 96, MOST_CHECKS = 8 };
+    Address code = blob_code(nmethod), end = nmethod + load_u32(nmethod + vm.nmethod.stubs);
+    int checks = 0;
+    for (Address at = pc; at > pc + (Address)distance && checks < MOST_CHECKS; at--) {
+        Address path = branch_target(at);
+        if (path <= pc || path >= end) {
+            continue;
+        }
+        checks++;
+        Scopes scopes = {.offset = (int32_t)(path - code)};
+        for (int count = 0; count < MOST_RECORDS && !scopes_have_state(scopes); count++) {
+            scopes = scopes_at(nmethod, code + (Address)scopes.offset + 1, RECORD_AT_OR_AFTER);
+        }
+        if (code + (Address)scopes.offset - path < LONGEST_SLOW_PATH && scopes_have_state(scopes) &&
+            calls_stub(scopes)) {
+            return scopes;
+        }
+    }
+    return (Scopes){0};
+}
+
+/* The nearest record in a direction, within the distance. */
+static Scopes find_record(Address nmethod, Address pc, int32_t distance) {
+    int32_t step = distance < 0 ? -1 : 1, limit = (int32_t)(pc - blob_code(nmethod)) + distance;
+    Address at = step < 0 ? pc : pc + 1;
+    for (int count = 0; count < MOST_RECORDS; count++) {
+        Scopes scopes = scopes_at(nmethod, at, step < 0 ? RECORD_AT_OR_BEFORE : RECORD_AT_OR_AFTER);
+        if (scopes.span == UINT32_MAX || (step < 0 ? scopes.offset <= limit : scopes.offset >= limit)) {
+            break;
+        }
+        if (calls_stub(scopes)) {
+            return scopes;
+        }
+        at = blob_code(nmethod) + (Address)scopes.offset + (Address)step;
+    }
+    return (Scopes){0};
+}
+
+Scopes scopes_of_stub_call(Address nmethod, Address pc) {
+    Scopes before = scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE);
+    if ((Address)before.offset == pc - blob_code(nmethod) && scopes_have_state(before)) {
+        return before;
+    }
+    int32_t back = reach(pc, -1);
+    Scopes found = find_record(nmethod, pc, back);
+    found = found.next ? found : find_check(nmethod, pc, back);
+    found = found.next ? found : find_record(nmethod, pc, reach(pc, 1));
+    return found.next ? found : before;
+}

@@ -1,0 +1,152 @@
+/* Steps over Java frames. */
+#include "agent/hotspot/compilers.h"
+#include "agent/hotspot/method.h"
+#include "agent/hotspot/scopes.h"
+#include "agent/walk/call_sites.h"
+#include "agent/walk/guess.h"
+#include "agent/walk/intrinsics.h"
+#include "agent/walk/processor.h"
+
+enum { MOST_PUSHED_WORDS = 8 };
+
+static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, FrameKind kind) {
+    if (tag) {
+        stack_push(walk->stack, (Frame){.method = method, .tag = tag, .bci = (uint16_t)bci, .kind = kind});
+        walk->met_java = true;
+    }
+    return tag != 0;
+}
+
+static Step step_interrupted_interpreter(Walk *walk) {
+    Activation activation = interpreted_activation(walk->at, walk->context);
+    int32_t bci = 0;
+    if (activation.phase == ACTIVATION_RUNNING) {
+        bci = method_bci(activation.method, activation.bcp);
+        bci = bci >= 0 ? bci : method_bci(activation.method, interpreted_saved_bcp(walk->at.fp));
+    }
+    if (!push_method(walk, activation.method, method_tag(activation.method), bci, FRAME_INTERPRETED)) {
+        stack_push(walk->stack, (Frame){.pc = walk->at.pc, .kind = FRAME_STUB});
+    } else if (activation.phase == ACTIVATION_RUNNING) {
+        return walk_on(walk, activation.caller);
+    }
+    bool found = guess_is_caller(walk, activation.caller) || guess_caller(walk, &activation.caller);
+    return found ? walk_on(walk, activation.caller) : walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
+}
+
+Step step_interpreted(Walk *walk) {
+    if (walk->context) {
+        return step_interrupted_interpreter(walk);
+    }
+    Address fp = walk->at.fp;
+    bool in_stack = could_be_pointer(fp) && fp > walk->at.sp && fp < walk->stack_end;
+    Address method = in_stack ? interpreted_method(fp) : 0;
+    if (!method || !push_method(walk, method, method_tag(method), method_bci(method, interpreted_saved_bcp(fp)),
+                                FRAME_INTERPRETED)) {
+        return walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
+    }
+    return walk_on(walk, interpreted_caller(walk->at));
+}
+
+static Footing footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
+    if (!walk->context) {
+        /* Some leaf calls do have a record, but as it is no safepoint's, it can be scrambled like any other. */
+        return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? FOOTING_CALL
+                                                                              : FOOTING_LEAF_CALL;
+    }
+    return !scopes.span                                           ? FOOTING_FRAME_EDGE
+           : scopes.next && scopes.span <= LONGEST_PLAUSIBLE_SPAN ? FOOTING_NEAR
+                                                                  : FOOTING_GAP;
+}
+
+/* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */
+static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
+    int32_t level = load_field(nmethod, vm.nmethod.level);
+    uint32_t compile_id = load_u32(nmethod + vm.nmethod.compile_id);
+    if (!walk->met_java && level > 0 && pc) {
+        uint32_t offset = (uint32_t)(pc - blob_code(nmethod));
+        walk->stack->position =
+            (CodePosition){nmethod, compile_id, offset, (uint8_t)level, footing_of(walk, scopes, offset)};
+    }
+    FrameKind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? FRAME_C1 : FRAME_C2;
+    if (!scopes.next) {
+        Address method = load_word(nmethod + vm.nmethod.method);
+        return push_method(walk, method, method_tag_in(compile_id, method), -1, kind);
+    }
+    bool valid = true;
+    while (valid && scopes.next && !walk->stack->truncated) {
+        Scope scope = scopes_next(&scopes);
+        valid = push_method(walk, scope.method, method_tag_in(compile_id, scope.method),
+                            scope.bci < 0 ? 0 : scope.bci, scopes.next ? FRAME_INLINED : kind);
+    }
+    return valid;
+}
+
+/* Intrinsics and spills push words that the frame's size does not count. */
+static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, Position *caller) {
+    for (size_t words = 0; words <= MOST_PUSHED_WORDS; words++) {
+        *caller = caller_past(walk->at, frame_size + words * WORD);
+        if (guess_is_caller(walk, *caller)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Step step_interrupted_method(Walk *walk, Address nmethod) {
+    Address pc = walk->at.pc;
+    size_t frame_size = blob_frame_size(nmethod);
+    bool in_prologue = pc < blob_frame_complete(nmethod);
+    FrameState state = frame_size ? frame_state(pc, frame_size) : FRAME_STATE_ABSENT;
+    if (state == FRAME_STATE_UNKNOWN && in_prologue) {
+        state = frame_state_in_prologue(blob_code(nmethod), pc, frame_size);
+    }
+    /* The nearest record to a prologue or an epilogue is about something else. */
+    Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, RECORD_AT_OR_AFTER) : (Scopes){0};
+    if (!push_scopes(walk, nmethod, pc, scopes)) {
+        return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
+    }
+    Position caller = caller_in_state(walk->at, state, frame_size);
+    bool found = guess_is_caller(walk, caller) || code_find(caller.pc).kind == CODE_STUB;
+    if (!found) {
+        caller = caller_above_pushes(walk->at, 0); /* leaving by an exception, or for a safepoint */
+        found = guess_is_caller(walk, caller) || find_caller_past_pushes(walk, frame_size, &caller) ||
+                guess_caller(walk, &caller);
+    }
+    return found ? walk_on(walk, caller) : walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
+}
+
+/* A frame that awaits deoptimization returns to a handler among its method's stubs, and keeps its true pc. */
+static Address true_return_address(Address nmethod, Position at) {
+    Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stubs);
+    if (at.pc < stubs) {
+        return at.pc;
+    }
+    Address original = load_word(at.sp + (Address)load_i32(nmethod + vm.nmethod.original_pc));
+    return original > nmethod && original < stubs ? original : 0;
+}
+
+Step step_compiled(Walk *walk, Address nmethod) {
+    if (walk->context) {
+        return step_interrupted_method(walk, nmethod);
+    }
+    Address pc = true_return_address(nmethod, walk->at);
+    size_t frame_size = blob_frame_size(nmethod);
+    uint32_t first = walk->stack->count;
+    bool is_plain = pc == walk->at.pc && !walk->stack->probes;
+    Scopes scopes = !pc                ? (Scopes){0}
+                    : walk->after_stub ? scopes_of_stub_call(nmethod, pc)
+                                       : scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE);
+    if (!frame_size || !push_scopes(walk, nmethod, pc, scopes)) {
+        return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
+    }
+    if (is_plain && !walk->stack->truncated) {
+        call_sites_remember(pc, nmethod, walk->stack, first);
+    }
+    Position caller = caller_past(walk->at, frame_size);
+    /* Only a leaf call is made with words pushed, so only the first Java frame needs the check. */
+    if (!walk->in_java && !guess_is_caller(walk, caller) &&
+        !find_caller_past_pushes(walk, frame_size, &caller)) {
+        caller = caller_past(walk->at, frame_size);
+    }
+    return walk_on(walk, caller);
+}

@@ -1,0 +1,37 @@
+/* Steps over C, C++ and other native frames. */
+#include "agent/native/code_map.h"
+#include "agent/native/eh_frame.h"
+#include "agent/walk/guess.h"
+#include "agent/walk/processor.h"
+
+enum { MOST_TRAMPOLINE_WORDS = 2 };
+
+Step step_native(Walk *walk) {
+    Address pc = walk->at.pc - !walk->context; /* a call can be the last instruction of its function */
+    CodeRange library = {0};
+    bool known = code_map_find(pc, &library) || code_map_find_newer(pc, &library);
+    /* An interrupted pc is code for sure, perhaps of a library too new for the map. */
+    if (walk->with_native_frames && (known || walk->context)) {
+        stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});
+    }
+    /* The trampoline of a callback is in no library, and pushes a word or two at most. */
+    for (size_t words = 0; !known && walk->context && words <= MOST_TRAMPOLINE_WORDS; words++) {
+        Position caller = caller_above_pushes(walk->at, words);
+        if (code_map_find(caller.pc, &library) && follows_call(caller.pc)) {
+            return walk_on(walk, caller);
+        }
+    }
+    if (!known) {
+        return walk_fail(walk, NOTE_UNKNOWN_CODE);
+    }
+    Position caller = walk->at;
+    switch (eh_frame_unwind(library.unwind_index, pc, &caller)) {
+    case UNWOUND_TO_CALLER: return walk_on(walk, caller);
+    case UNWOUND_TO_INTERRUPTED:
+        walk->context = walk->at.sp; /* the kernel's frame starts with the registers */
+        walk->at = caller;
+        return STEP_ON;
+    case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;
+    default: return guess_caller(walk, &caller) ? walk_on(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);
+    }
+}

@@ -1,0 +1,127 @@
+/* Each frame is handed to the step for the kind of code that its pc is in.
+ *
+ * A thread that leaves Java code drops an anchor: the position of its last Java frame. Native frames are
+ * unwound until they reach generated code, and there the anchor takes over. It also rescues a walk that loses
+ * its way in native code. Leaf calls into the JVM drop none, and then unwinding alone has to get it right. */
+#include "agent/walk/walk.h"
+
+#include "agent/hotspot/mounted.h"
+#include "agent/hotspot/threads.h"
+#include "agent/walk/call_sites.h"
+#include "agent/walk/processor.h"
+#include "agent/walk/step.h"
+#include "os/handler_stack.h"
+
+/* Steps that record nothing, as native ones may, count against this too. */
+enum { SPARE_STEPS = 1024 };
+
+static void move_to_anchor(Walk *walk) {
+    walk_on(walk,
+            (Position){walk->anchor.pc, walk->anchor.sp, walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
+    walk->anchor.sp = 0;
+    walk->in_java = walk->after_stub = walk->lacks_fp = false;
+}
+
+static Step step(Walk *walk, Code code) {
+    switch (code.kind) {
+    case CODE_FOREIGN: return walk->in_java ? walk_fail(walk, NOTE_UNKNOWN_CODE) : step_native(walk);
+    case CODE_INTERPRETER: return step_interpreted(walk);
+    case CODE_COMPILED: return step_compiled(walk, code.blob);
+    case CODE_ENTRY: return step_entry(walk);
+    case CODE_STUB: return step_stub(walk, code.blob);
+    default: return walk_fail(walk, NOTE_UNKNOWN_CODE);
+    }
+}
+
+/* Returns whether there is more to walk. */
+static bool advance(Walk *walk, bool deoptimizing) {
+    if (walk->in_java && walk->met_java && !walk->stack->probes) {
+        call_sites_follow(walk);
+    }
+    Code code = code_find(walk->at.pc);
+    /* The carrier's frames are left out, so that a virtual thread has one root whether it is mounted or not. */
+    if (walk->entry && walk->at.sp >= walk->entry && code.kind == CODE_COMPILED) {
+        if (walk->met_java) {
+            if (!is_at_virtual_root(walk->stack)) {
+                stack_push_note(walk->stack, NOTE_BAD_STUB_FRAME);
+            }
+            return false;
+        }
+        /* The JVM reports the end of Object.wait before it has thawed any frame. */
+        if (walk->wants_java && step_frozen(walk, mounted_continuation(walk->thread)) == STEP_DONE) {
+            return false;
+        }
+        walk->entry = 0;
+    }
+    if (code.kind != CODE_FOREIGN && deoptimizing) {
+        stack_push_note(walk->stack, NOTE_DEOPTIMIZING); /* the frames ahead are being rebuilt */
+        return false;
+    }
+    bool anchor_ahead = walk->anchor.sp >= walk->at.sp;
+    if (code.kind != CODE_FOREIGN && code.kind != CODE_ENTRY && anchor_ahead && !walk->context &&
+        !walk->in_java) {
+        move_to_anchor(walk);
+        return true;
+    }
+    Step result = step(walk, code);
+    walk->in_java = code.kind == CODE_INTERPRETER || code.kind == CODE_COMPILED;
+    walk->after_stub = code.kind == CODE_STUB && !blob_frame_size(code.blob);
+    if (walk->in_java || result == STEP_DONE) {
+        walk->anchor.sp = 0;
+    }
+    if (result == STEP_FAILED) {
+        /* Without a frame pointer, most JNI functions can't be unwound. The Java frame is next anyway. */
+        if (!walk->lacks_fp || !walk->anchor.sp) {
+            stack_push_note(walk->stack, walk->failure);
+        }
+        if (walk->anchor.sp) {
+            move_to_anchor(walk);
+            return true;
+        }
+    }
+    return result == STEP_ON;
+}
+
+static void walk_thread(Walk *walk, Address thread) {
+    Stack *stack = walk->stack;
+    walk->thread = thread;
+    walk->entry = mounted_entry(thread);
+    walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0};
+    walk->stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0;
+    walk->stack_end = walk->stack_end ? walk->stack_end : UINTPTR_MAX;
+    if (!walk->at.sp) {
+        move_to_anchor(walk);
+    }
+    bool deoptimizing = thread && load_word(thread + vm.thread.deoptimized_frames);
+    for (size_t steps = 0; walk->at.sp && !stack->truncated && advance(walk, deoptimizing); steps++) {
+        stack->truncated |= steps > stack->limit + SPARE_STEPS;
+    }
+    if (stack->count == 0) {
+        stack_push_note(stack, NOTE_NO_JAVA_FRAMES);
+    }
+}
+
+void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
+    Position at = context_position((Address)context);
+    guard_refresh();
+    if (!handler_stack_current()) { /* the thread's own may be nearly full */
+        if (with_native_frames) {
+            stack_push(stack, (Frame){.pc = at.pc, .kind = FRAME_NATIVE});
+        }
+        stack_push_note(stack, NOTE_NO_HANDLER_STACK);
+        return;
+    }
+    walk_thread(&(Walk){stack, with_native_frames, at, .context = (Address)context}, thread_current());
+}
+
+void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Stack *stack) {
+    walk_thread(&(Walk){stack, with_native_frames, at, .lacks_fp = true}, java_thread);
+}
+
+void walk_waiter(Address java_thread, Stack *stack) {
+    walk_thread(&(Walk){.stack = stack, .wants_java = true}, java_thread);
+}
+
+void walk_java_frames(Stack *stack) {
+    walk_waiter(thread_current(), stack);
+}

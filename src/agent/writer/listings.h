@@ -1,0 +1,23 @@
+/* Copies compiled methods out of the JVM, as jplumb.CompiledCode events, with a jplumb.Bytecode for each method
+ * that they may have inlined. Nothing pins them, so a copy counts only if the method is still there afterwards.
+ */
+#pragma once
+
+#include "agent/writer/names.h"
+
+/* Set the first two and zero the rest. */
+typedef struct {
+    Names *names;
+    size_t room; /* in memory: for one compiled method, and for the events that await a flush */
+
+    uint64_t ticks; /* the time to give the events */
+    Buffer events;
+    Table
+        methods; /* a hash of address and tag -> its id, and how many levels of its callees have been written */
+    uint32_t last_id;
+} Listings;
+
+/* Leaves out one that is too large for the room, or has gone. */
+void listings_add(Listings *listings, CodePosition position);
+
+void listings_forget(Listings *listings);

@@ -1,0 +1,38 @@
+/* Turns raw frames into methods and lines. A method is read from the JVM once, and remembered across chunks,
+ * dumps and files until the cache reaches its share of memory. For the writer alone. */
+#pragma once
+
+#include "agent/hotspot/method.h"
+#include "agent/native/libraries.h"
+#include "agent/walk/frame.h"
+#include "jfr/pools.h"
+
+typedef struct {
+    Pools pools;
+    Libraries libraries;
+    Table java;   /* a hash of address and tag -> method number, and where its lines start */
+    Table other;  /* pc or note -> method number and frame type */
+    Table native; /* the same for addresses in libraries, which can come and go */
+    Buffer lines;
+    MethodDescription description;
+    Buffer frames;
+    size_t budget;
+    uint64_t methods_read;
+    bool has_looked_again; /* for new libraries, since the last refresh */
+    bool lacks_a_name;     /* the last stack had a method that is gone */
+} Names;
+
+/* Catches up with the libraries that are loaded. */
+void names_refresh(Names *names);
+
+/* Returns the stack's key in the pools. */
+uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated);
+
+/* The key of a frame's method. */
+uint64_t names_method(Names *names, Frame frame);
+
+/* A Java frame's line table, which ends with NO_BCI. Valid until the next call of anything here. */
+const LineStart *names_lines(Names *names, Frame frame);
+
+void names_forget(Names *names);
+void names_free(Names *names);

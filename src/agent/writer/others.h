@@ -1,0 +1,19 @@
+/* The writer's state for the kinds other than CPU time. Each takes its memory when it is first asked for. */
+#pragma once
+
+#include "agent/sources/waits/cuts.h"
+#include "agent/sources/wall/rounds.h"
+
+/* Set the desk up to its shelf, and zero the rest. */
+typedef struct {
+    Desk desk;
+    Observations observations;
+    Census census;
+    Wall wall;
+    Waiters waiters;
+} Others;
+
+/* Gets ready for the kinds, and opens their accounts. If memory runs out it does nothing, and returns false. */
+bool others_prepare(Others *others, const Options *options, const Kinds *kinds, Tracker *tracker);
+
+void others_free(Others *others);

@@ -1,0 +1,25 @@
+/* The events that say what was recorded, and on what. Environment variables, system properties and the command
+ * line are left out: they hold secrets, and recordings get passed around. */
+#pragma once
+
+#include "options/kind_set.h"
+#include "os/proc.h"
+
+typedef struct {
+    char name[128], version[256];
+    uint64_t start_time; /* milliseconds since 1970 */
+    uint64_t instance;   /* tells apart JVMs that have one pid and start time, as in containers */
+} JvmFacts;
+
+/* What begins each chunk. `engine` names the clocks. */
+void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const Kinds *kinds,
+                            const JvmFacts *jvm, const char *engine);
+
+/* The readings behind the last CPU load event. Zero it to begin. */
+typedef struct {
+    uint64_t ticks, user, system;
+    MachineTime machine;
+} CpuLoad;
+
+/* Writes the load since the last reading, unless that was too recent to tell. */
+void context_write_load(Buffer *out, uint64_t ticks, CpuLoad *last);

@@ -1,0 +1,232 @@
+#include "agent/writer/spool.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/thread.h"
+#include "os/wake_event.h"
+
+#define RETRY_DELAY (250 * MILLISECOND)
+#define PATIENCE (3 * SECOND)
+#define QUIET_TIME (3600 * SECOND) /* a disk that hovers near full gets one message, not one a second */
+
+struct Spool {
+    Store *store;
+    size_t capacity;
+    pthread_t thread;
+    Bell work, progress;
+    atomic_uint users;
+    uint64_t quiet_until;
+
+    pthread_mutex_t lock; /* for the rest; never held over I/O */
+    Batch *first, *last;
+    size_t bytes;
+    uint64_t added, written;
+    bool finishing, stall_reported;
+    Error trouble; /* empty while writes succeed */
+};
+
+static size_t bytes_of(const Batch *batch) {
+    return sizeof *batch + batch->flush.records.capacity;
+}
+
+static void free_batch(Batch *batch) {
+    buffer_free(&batch->flush.records);
+    guest_free(batch->guest);
+    memory_free(batch, sizeof *batch);
+}
+
+static void release(Spool *spool) {
+    if (--spool->users > 0) {
+        return;
+    }
+    for (Batch *next; spool->first; spool->first = next) {
+        next = spool->first->next;
+        free_batch(spool->first);
+    }
+    store_release(spool->store);
+    pthread_mutex_destroy(&spool->lock);
+    memory_free(spool, sizeof *spool);
+}
+
+static bool write_first(Spool *spool, Batch *batch) {
+    Error error = {""};
+    bool written = store_append(spool->store, &batch->flush, batch->begins_file, &error);
+    if (written && batch->guest) {
+        guest_copy(batch->guest, spool->store);
+    }
+    pthread_mutex_lock(&spool->lock);
+    bool news = !written && !*spool->trouble.text;
+    spool->trouble = error;
+    if (written) {
+        spool->first = batch->next;
+        spool->bytes -= bytes_of(batch);
+        spool->written++;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    bell_ring(&spool->progress);
+    if (news && clock_now() > spool->quiet_until) {
+        spool->quiet_until = clock_now() + QUIET_TIME;
+        log_message(LOG_WARN, "%s; recording goes on when that is mended, and what is lost is counted",
+                    error.text);
+    }
+    if (written) {
+        free_batch(batch);
+    }
+    return written;
+}
+
+/* One line for all that is still queued. Needs the lock. */
+static Period sum_of_queue(const Spool *spool) {
+    Period sum = {.start_ticks = spool->first ? spool->first->period.start_ticks : 0};
+    for (const Batch *batch = spool->first; batch; batch = batch->next) {
+        sum.end_ticks = batch->period.end_ticks;
+        sum.interval = batch->period.interval;
+        tally_add(&sum.tally, &batch->period.tally);
+        accounts_add(&sum.accounts, &batch->period.accounts);
+    }
+    return sum;
+}
+
+/* What will never be written is at least counted, in the room that every file keeps for it. */
+static void end_file(Spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    Period unwritten = sum_of_queue(spool);
+    pthread_mutex_unlock(&spool->lock);
+    Flush last = {.end_ticks = unwritten.end_ticks};
+    tally_lose_recorded(&unwritten.tally, LOSS_DISK);
+    accounts_lose(&unwritten.accounts, &unwritten.accounts, LOSS_DISK);
+    ledger_write_period(&unwritten, &last.records);
+    last.checkpoint = last.records.size;
+    pools_write_checkpoint(&(Pools){0}, last.end_ticks, &last.records);
+    store_finish(spool->store, unwritten.end_ticks && !last.records.failed ? &last : NULL);
+    buffer_free(&last.records);
+}
+
+static void *run(void *argument) {
+    Spool *spool = argument;
+    for (;;) {
+        pthread_mutex_lock(&spool->lock);
+        Batch *batch = spool->first;
+        bool finishing = spool->finishing;
+        pthread_mutex_unlock(&spool->lock);
+        if (batch && write_first(spool, batch)) {
+            continue;
+        }
+        if (finishing) {
+            break;
+        }
+        bell_wait(&spool->work, clock_now() + (batch ? RETRY_DELAY : 3600 * SECOND));
+    }
+    end_file(spool);
+    release(spool);
+    return NULL;
+}
+
+Spool *spool_start(Store *store, size_t capacity, Error *error) {
+    Spool *spool = memory_allocate(sizeof *spool);
+    if (!spool) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    spool->store = store_share(store);
+    spool->capacity = capacity;
+    spool->users = 2;
+    pthread_mutex_init(&spool->lock, NULL);
+    if (!thread_start(&spool->thread, "jplumb disk", run, spool, error)) {
+        spool->users = 1;
+        release(spool);
+        return NULL;
+    }
+    return spool;
+}
+
+bool spool_add(Spool *spool, const Batch *batch) {
+    Batch *copy = memory_allocate(sizeof *copy);
+    if (!copy) {
+        return false;
+    }
+    *copy = *batch;
+    pthread_mutex_lock(&spool->lock);
+    *(spool->first ? &spool->last->next : &spool->first) = copy;
+    spool->last = copy;
+    spool->bytes += bytes_of(copy);
+    spool->added++;
+    pthread_mutex_unlock(&spool->lock);
+    bell_ring(&spool->work);
+    return true;
+}
+
+SpoolLevel spool_level(Spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    bool full = spool->bytes >= spool->capacity;
+    SpoolLevel level = full ? SPOOL_FULL : 2 * spool->bytes >= spool->capacity ? SPOOL_HALF_FULL : SPOOL_ROOMY;
+    bool stalled = full && !*spool->trouble.text && !spool->stall_reported;
+    spool->stall_reported |= stalled;
+    pthread_mutex_unlock(&spool->lock);
+    if (stalled) {
+        log_message(LOG_WARN,
+                    "the disk does not keep up; recording goes on when it does, and what is lost is counted");
+    }
+    return level;
+}
+
+bool spool_has_room_for_guest(Spool *spool) {
+    enum { MOST_GUESTS = 2 };
+    size_t guests = 0;
+    pthread_mutex_lock(&spool->lock);
+    for (const Batch *batch = spool->first; batch; batch = batch->next) {
+        guests += batch->guest != NULL;
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return guests < MOST_GUESTS;
+}
+
+bool spool_wait(Spool *spool, uint64_t patience, Error *error) {
+    pthread_mutex_lock(&spool->lock);
+    uint64_t wanted = spool->added;
+    bell_ring(&spool->work);
+    for (uint64_t deadline = clock_now() + patience; spool->written < wanted && clock_now() < deadline;) {
+        uint64_t before = spool->written;
+        pthread_mutex_unlock(&spool->lock);
+        bell_wait(&spool->progress, deadline);
+        pthread_mutex_lock(&spool->lock);
+        deadline = spool->written > before ? clock_now() + patience : deadline;
+    }
+    bool written = spool->written >= wanted;
+    if (!written) {
+        error_set(error, "%s", *spool->trouble.text ? spool->trouble.text : "the disk does not answer");
+    }
+    pthread_mutex_unlock(&spool->lock);
+    return written;
+}
+
+static uint64_t written_so_far(Spool *spool) {
+    pthread_mutex_lock(&spool->lock);
+    uint64_t written = spool->written;
+    pthread_mutex_unlock(&spool->lock);
+    return written;
+}
+
+bool spool_finish(Spool *spool, Period *total, Error *trouble) {
+    pthread_mutex_lock(&spool->lock);
+    spool->finishing = true;
+    pthread_mutex_unlock(&spool->lock);
+    bell_ring(&spool->work);
+    bool ended = false;
+    for (uint64_t before = UINT64_MAX, now; !ended && (now = written_so_far(spool)) != before; before = now) {
+        ended = thread_join_by(spool->thread, clock_now() + PATIENCE);
+    }
+    if (!ended) {
+        pthread_detach(spool->thread);
+    }
+    pthread_mutex_lock(&spool->lock);
+    Period unwritten = sum_of_queue(spool);
+    error_set(trouble, "%s", ended ? spool->trouble.text : "the disk does not answer");
+    pthread_mutex_unlock(&spool->lock);
+    total->tally.recorded -= unwritten.tally.recorded;
+    total->tally.lost[LOSS_DISK] += unwritten.tally.recorded;
+    accounts_lose(&total->accounts, &unwritten.accounts, LOSS_DISK);
+    release(spool);
+    return ended;
+}

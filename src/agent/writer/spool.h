@@ -1,0 +1,40 @@
+/* The queue between the writer and the disk, and the one thread that waits for the disk.
+ *
+ * A batch that can't be written stays at the front and is tried again, so a disk that is full or stalled for a
+ * while loses nothing. Only when the queue is full too does the writer stop recording samples, and count them.
+ */
+#pragma once
+
+#include "agent/sources/jfrsync/jdk_import.h"
+#include "agent/writer/ledger.h"
+
+typedef struct Batch {
+    Flush flush;
+    bool begins_file;
+    Period period;
+    Guest *guest; /* to be copied after it, if it ends a chunk */
+    struct Batch *next;
+} Batch;
+
+typedef struct Spool Spool;
+
+/* Shares the store, and is the only one to append to it until it is finished. */
+Spool *spool_start(Store *store, size_t capacity, Error *error);
+
+/* Takes the batch's records and guest over. False if memory ran out. */
+bool spool_add(Spool *spool, const Batch *batch);
+
+/* Once it is half full, the rest is kept for CPU samples. */
+typedef enum { SPOOL_ROOMY, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
+
+SpoolLevel spool_level(Spool *spool);
+
+/* Each that waits holds a descriptor, and a file in /tmp. */
+bool spool_has_room_for_guest(Spool *spool);
+
+/* Waits until all that was added is in the file. If the disk takes nothing for so long, says what is wrong. */
+bool spool_wait(Spool *spool, uint64_t patience, Error *error);
+
+/* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
+ * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */
+bool spool_finish(Spool *spool, Period *total, Error *trouble);

@@ -1,0 +1,39 @@
+/* What the writer thread shares with the threads that make requests of it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "agent/writer/others.h"
+#include "agent/writer/spool.h"
+#include "agent/writer/writer.h"
+
+struct Writer {
+    Inbox inbox;
+    const Options *options;
+    const JvmFacts *jvm;
+    Continuity *continuity;
+    Spool *spool;
+    pthread_t thread;
+
+    atomic_bool stopping;
+    _Atomic uint64_t flushes_asked, flushes_done, batches;
+    Bell flushed;
+    atomic_bool dump_asked;
+    pthread_mutex_t report_lock; /* for these three */
+    WriterReport report;
+    const Assignment *offer; /* NULL once it is taken, or withdrawn */
+    Guest *guest;            /* the same */
+
+    /* The thread's own. Times are in ticks. */
+    Assignment assignment;
+    Others others;
+    Names names;
+    Evidence evidence;
+    Ledger ledger;
+    CpuLoad load;
+    Batch batch;
+    Period sealed; /* the sum of all batches */
+    SpoolLevel backlog;
+    uint64_t chunk_size, chunk_limit, batch_limit;
+    uint64_t flush_due, chunk_due, file_due, round_due;
+};

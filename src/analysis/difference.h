@@ -1,0 +1,37 @@
+/* How each method's rate differs between two profiles, and whether chance explains that.
+ *
+ * A rate is weight for each second recorded, so recordings of any length compare. Collapsed stacks have no
+ * length, and then it is the share of the whole. */
+#pragma once
+
+#include "analysis/view.h"
+
+enum { BEFORE, AFTER };
+
+typedef struct {
+    double rates[2];
+    bool significant;
+} Shift;
+
+typedef struct {
+    Text name;
+    Shift self, total;
+} Change;
+
+typedef struct {
+    const View *views[2];
+    bool by_total;    /* else by count */
+    bool by_share;    /* else by the second ... */
+    bool by_amount;   /* ... or as they are, for a live heap */
+    double scales[2]; /* from a weight to a rate */
+    Shift whole;
+    Buffer changes; /* significant ones first, and then the largest */
+    size_t significant;
+} Difference;
+
+/* The views must outlive the difference. Free it even if this fails. */
+bool difference_find(Difference *difference, const View *before, const View *after, Error *error);
+void difference_free(Difference *difference);
+
+/* As a fraction of the rate before; infinite for what is new. */
+double shift_growth(Shift shift);

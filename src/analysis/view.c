@@ -1,0 +1,199 @@
+#include "analysis/view.h"
+
+#include "base/path_order.h"
+
+typedef struct {
+    uint32_t label, thread;
+    Basis basis;
+    Weight weight;
+} Doubt;
+
+static void add_weight(Weight *sum, Weight more) {
+    sum->count += more.count;
+    sum->total += more.total;
+}
+
+static uint32_t add_label(View *view, const Buffer *text, uint32_t type) {
+    uint32_t label = text->failed ? 0 : interner_add_text(&view->labels, buffer_text(text));
+    if (label > view->types.size) {
+        buffer_append_byte(&view->types, (uint8_t)type);
+    }
+    view->types.failed |= !label;
+    return label;
+}
+
+static uint32_t label_of_site(View *view, uint32_t number, Buffer *text) {
+    const Site *site = profile_site(view->profile, number);
+    buffer_clear(text);
+    buffer_append_text(text, profile_string(view->profile, site->name));
+    if (view->profile->options->by_line && site->line) {
+        buffer_printf(text, ":%u", site->line);
+    }
+    return add_label(view, text, site->type);
+}
+
+static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
+    buffer_clear(text);
+    buffer_append_byte(text, '[');
+    profile_describe_thread(view->profile, thread, text);
+    buffer_append_byte(text, ']');
+    return add_label(view, text, FRAME_TYPE_LABEL);
+}
+
+static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buffer *path, Buffer *text) {
+    const Series *series = &view->profile->series[view->series];
+    const Cell *cell = INTERNED(&series->cells, Cell, number);
+    Numbers stack = numbers_in(&view->profile->stacks, cell->stack);
+    size_t threads = view->profile->options->by_thread;
+    buffer_clear(path);
+    uint32_t *labels = buffer_extend(path, (threads + stack.count) * sizeof *labels);
+    if (labels && threads) {
+        labels[0] = label_of_thread(view, cell->thread, text);
+    }
+    for (size_t i = 0; labels && i < stack.count; i++) {
+        uint32_t *label = &labels_of_sites[stack.items[i]];
+        *label = *label ? *label : label_of_site(view, stack.items[i], text);
+        labels[threads + stack.count - 1 - i] = *label;
+        Basis doubt = profile_site(view->profile, stack.items[i])->doubt;
+        if (doubt) {
+            buffer_append(&view->doubts,
+                          &(Doubt){*label, threads ? labels[0] : 0, doubt, series_weight(series, number)},
+                          sizeof(Doubt));
+        }
+    }
+    uint32_t added = labels ? interner_add(&view->paths, labels, path->size) : 0;
+    if (added &&
+        (added <= BUFFER_COUNT(&view->weights, Weight) || buffer_extend(&view->weights, sizeof(Weight)))) {
+        add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
+    }
+    buffer_append(&view->paths_of_cells, &added, sizeof added);
+    view->weights.failed |= !added || view->paths_of_cells.failed || view->doubts.failed;
+}
+
+bool view_build(View *view, const Profile *profile, SeriesId series, Error *error) {
+    Buffer known = {0}, path = {0}, text = {0};
+    *view = (View){.profile = profile, .series = series};
+    uint32_t *labels_of_sites = buffer_extend(&known, (interner_count(&profile->sites) + 1) * sizeof(uint32_t));
+    for (uint32_t cell = 1; labels_of_sites && cell <= interner_count(&profile->series[series].cells); cell++) {
+        add_cell(view, cell, labels_of_sites, &path, &text);
+    }
+    buffer_free(&known);
+    buffer_free(&path);
+    buffer_free(&text);
+    return (labels_of_sites && !view->weights.failed && !view->types.failed) || fail(error, "out of memory");
+}
+
+void view_free(View *view) {
+    interner_free(&view->labels);
+    interner_free(&view->paths);
+    buffer_free(&view->types);
+    buffer_free(&view->weights);
+    buffer_free(&view->paths_of_cells);
+    buffer_free(&view->doubts);
+}
+
+bool series_goes_by_total(const Profile *profile, SeriesId series) {
+    return !profile->series[series].lacks_total && profile->series[series].sum.total > 0;
+}
+
+uint64_t series_common_weight(const Series *series) {
+    uint64_t each = series->sum.total / series->sum.count;
+    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
+        Weight weight = series_weight(series, number);
+        each = weight.total == weight.count * each ? each : 0;
+    }
+    return each;
+}
+
+const char *series_unit(const Profile *profile, SeriesId series) {
+    return !series_goes_by_total(profile, series) ? "samples"
+           : series_kind(series)->in_bytes        ? "bytes"
+                                                  : "nanoseconds";
+}
+
+static int heavier_first(const View *view, Weight left, Weight right) {
+    uint64_t a = view_measure(view, left), b = view_measure(view, right);
+    return (a < b) - (a > b);
+}
+
+static int compare_labels(const void *argument, uint32_t left, uint32_t right) {
+    const View *view = argument;
+    return left == right ? 0
+                         : text_compare(interner_get(&view->labels, left), interner_get(&view->labels, right));
+}
+
+static int by_heat(const void *left, const void *right, void *view) {
+    const Hotspot *a = left, *b = right;
+    int order = heavier_first(view, a->self, b->self);
+    order = order ? order : heavier_first(view, a->total, b->total);
+    order = order ? order : compare_labels(view, a->label, b->label);
+    return order ? order : compare_labels(view, a->thread, b->thread);
+}
+
+static Hotspot *hotspot_for(Buffer *hotspots, Table *positions, uint32_t label, uint32_t thread) {
+    uint64_t key = (uint64_t)thread << 32 | label;
+    uint64_t position = table_get(positions, key);
+    if (!position) {
+        buffer_append(hotspots, &(Hotspot){.label = label, .thread = thread}, sizeof(Hotspot));
+        position = BUFFER_COUNT(hotspots, Hotspot);
+        hotspots->failed = hotspots->failed || !table_put(positions, key, position);
+    }
+    return hotspots->failed ? NULL : BUFFER_ITEMS(hotspots, Hotspot) + position - 1;
+}
+
+void view_find_hotspots(const View *view, Buffer *hotspots) {
+    Table positions = {0};
+    size_t threads = view->profile->options->by_thread;
+    for (uint32_t number = 1; number <= interner_count(&view->paths) && !hotspots->failed; number++) {
+        Numbers path = numbers_in(&view->paths, number);
+        Hotspot *hotspot = NULL;
+        for (size_t i = threads; i < path.count; i++) {
+            hotspot = hotspot_for(hotspots, &positions, path.items[i], threads ? path.items[0] : 0);
+            if (hotspot && hotspot->last_path != number) {
+                hotspot->last_path = number;
+                add_weight(&hotspot->total, view_weight(view, number));
+            }
+        }
+        if (hotspot) {
+            add_weight(&hotspot->self, view_weight(view, number));
+        }
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&view->doubts, Doubt) && !hotspots->failed; i++) {
+        Doubt doubt = BUFFER_ITEMS(&view->doubts, Doubt)[i];
+        Hotspot *hotspot = hotspot_for(hotspots, &positions, doubt.label, doubt.thread);
+        if (hotspot) {
+            hotspot->doubts[doubt.basis] += view_measure(view, doubt.weight);
+        }
+    }
+    table_free(&positions);
+    buffer_sort(hotspots, sizeof(Hotspot), by_heat, view);
+}
+
+static int by_name(const void *left, const void *right, void *argument) {
+    const View *view = argument;
+    Numbers a = numbers_in(&view->paths, *(const uint32_t *)left),
+            b = numbers_in(&view->paths, *(const uint32_t *)right);
+    for (size_t i = 0; i < a.count && i < b.count; i++) {
+        if (a.items[i] != b.items[i]) {
+            return compare_labels(view, a.items[i], b.items[i]);
+        }
+    }
+    return (a.count > b.count) - (a.count < b.count);
+}
+
+static int by_weight(const void *left, const void *right, void *view) {
+    int order = heavier_first(view, view_weight(view, *(const uint32_t *)left),
+                              view_weight(view, *(const uint32_t *)right));
+    return order ? order : by_name(left, right, view);
+}
+
+void view_order_by_name(const View *view, Buffer *order) {
+    path_order_sort(&(PathOrder){&view->paths, false, compare_labels, view}, order);
+}
+
+void view_order_by_weight(const View *view, Buffer *order) {
+    for (uint32_t number = 1; number <= interner_count(&view->paths); number++) {
+        buffer_append(order, &number, sizeof number);
+    }
+    buffer_sort(order, sizeof(uint32_t), by_weight, view);
+}

@@ -1,0 +1,266 @@
+/* HotSpot's frames on x86-64. Instructions are matched as byte patterns, always from an instruction's start. */
+
+#include "agent/walk/processor.h"
+#include "base/min_max.h"
+
+enum { ANY = -1, END = -2 };
+typedef const int16_t Pattern[];
+
+static Pattern push_rbp = {0x55, END}, pop_rbp = {0x5d, END}, ret = {0xc3, END};
+static Pattern mov_rbp_rsp = {0x48, 0x8b, 0xec, END}, mov_rbp_rsp_other = {0x48, 0x89, 0xe5, END};
+static Pattern probe_stack = {0x89, 0x84, 0x24, ANY, ANY, 0xff, 0xff, END};
+static Pattern sub_rsp_8 = {0x48, 0x83, 0xec, ANY, END},
+               sub_rsp_32 = {0x48, 0x81, 0xec, ANY, ANY, ANY, ANY, END};
+static Pattern save_rbp_8 = {0x48, 0x89, 0x6c, 0x24, ANY, END};
+static Pattern save_rbp_32 = {0x48, 0x89, 0xac, 0x24, ANY, ANY, ANY, ANY, END};
+
+/* What may stand between the removal of a frame and the return: safepoint polls, and a check for exceptions. */
+static const int16_t *const before_return[] = {
+    (Pattern){0x85, 0x05, ANY, ANY, ANY, ANY, END},                     /* test [rip+n], eax */
+    (Pattern){0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, END}, /* mov r10, n */
+    (Pattern){0x4d, 0x8b, 0x97, ANY, ANY, ANY, ANY, END},               /* mov r10, [r15+n] */
+    (Pattern){0x41, 0x85, 0x02, END},                                   /* test [r10], eax */
+    (Pattern){0x49, 0x3b, 0xa7, ANY, ANY, ANY, ANY, END},               /* cmp rsp, [r15+n] */
+    (Pattern){0x49, 0x3b, 0x67, ANY, END},                              /* the same, with a short n */
+    (Pattern){0x0f, 0x87, ANY, ANY, ANY, ANY, END},                     /* ja */
+    (Pattern){0x49, 0x83, 0x7f, 0x08, 0x00, END},                       /* cmp [r15+8], 0 */
+    (Pattern){0x49, 0x81, 0x7f, 0x08, 0x00, 0x00, 0x00, 0x00, END},     /* the same, with a long 0 */
+    (Pattern){0x0f, 0x85, 0x01, 0x00, 0x00, 0x00, END},                 /* jne over the return */
+};
+
+enum {
+    SENDER_SP_SLOT = -1,
+    METHOD_SLOT = -3,
+    FIXED_FRAME_WORDS = 8,
+    LONGEST_PROLOGUE = 160,
+    LARGEST_ARGUMENTS = 4096
+};
+
+/* The length of the match, or 0. */
+static size_t match(Address at, const int16_t *pattern) {
+    size_t length = 0;
+    for (; pattern[length] != END; length++) {
+        if (pattern[length] != ANY && load_u8(at + length) != pattern[length]) {
+            return 0;
+        }
+    }
+    return length;
+}
+
+static Address slot(Address base, intptr_t words) {
+    return load_word(base + (Address)words * WORD);
+}
+
+static Address register_in(Address context, int name) {
+    return slot(context + offsetof(ucontext_t, uc_mcontext.gregs), name);
+}
+
+/* By the number that instructions use. */
+static Address register_numbered(Address context, unsigned number) {
+    static const int names[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                                REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return register_in(context, names[number % 16]);
+}
+
+Position context_position(Address context) {
+    return (Position){register_in(context, REG_RIP), register_in(context, REG_RSP),
+                      register_in(context, REG_RBP)};
+}
+
+bool follows_call(Address pc) {
+    enum { CALL = 0xe8, GROUP_5 = 0xff, INDIRECT_CALL = 2 };
+    static const uint8_t indirect_lengths[] = {2, 3, 4, 6, 7};
+    bool found = load_u8(pc - 5) == CALL;
+    for (size_t i = 0; !found && i < sizeof indirect_lengths; i++) {
+        Address start = pc - indirect_lengths[i];
+        found = load_u8(start) == GROUP_5 && (load_u8(start + 1) >> 3 & 7) == INDIRECT_CALL;
+    }
+    return found;
+}
+
+Address call_target(Address pc) {
+    static Pattern near = {0xe8, ANY, ANY, ANY, ANY, END};
+    static Pattern through_r10 = {0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, 0x41, 0xff, 0xd2, END};
+    return match(pc - 13, through_r10) ? load_word(pc - 11)
+           : match(pc - 5, near)       ? pc + (Address)load_i32(pc - 4)
+                                       : 0;
+}
+
+Address branch_target(Address pc) {
+    return load_u8(pc - 6) == 0x0f && load_u8(pc - 5) >> 4 == 8 ? pc + (Address)load_i32(pc - 4) : 0;
+}
+
+Address return_address_below(Address sp) {
+    return slot(sp, -1);
+}
+
+Position caller_past(Position at, size_t frame_size) {
+    Address sp = at.sp + frame_size;
+    return (Position){slot(sp, -1), sp, slot(sp, -2)};
+}
+
+Position caller_by_frame_pointer(Position at, size_t extra_words) {
+    Address sp = at.fp + (2 + extra_words) * WORD;
+    return (Position){slot(sp, -1), sp, slot(at.fp, 0)};
+}
+
+Position caller_above_pushes(Position at, size_t words) {
+    Address sp = at.sp + (words + 1) * WORD;
+    return (Position){slot(sp, -1), sp, at.fp};
+}
+
+/* How much the instruction subtracts from rsp; 0 if it is another. */
+static size_t stack_growth(Address pc) {
+    return match(pc, sub_rsp_8) ? load_u8(pc + 3) : match(pc, sub_rsp_32) ? load_u32(pc + 3) : 0;
+}
+
+static bool leads_to_return(Address pc) {
+    for (int instructions = 0; instructions < 3 && !match(pc, ret); instructions++) {
+        size_t length = 0;
+        for (size_t i = 0; !length && i < COUNT_OF(before_return); i++) {
+            length = match(pc, before_return[i]);
+        }
+        if (!length) {
+            return false;
+        }
+        pc += length;
+    }
+    return match(pc, ret);
+}
+
+FrameState frame_state(Address pc, size_t frame_size) {
+    size_t growth = stack_growth(pc);
+    bool after_push = match(pc - 1, push_rbp) || match(pc - 3, mov_rbp_rsp);
+    if (match(pc, push_rbp) || match(pc, probe_stack) || leads_to_return(pc) ||
+        (growth && growth + WORD == frame_size)) {
+        return FRAME_STATE_ABSENT;
+    }
+    if (match(pc, pop_rbp) || match(pc, mov_rbp_rsp) || match(pc, mov_rbp_rsp_other) ||
+        (growth && growth + 2 * WORD == frame_size && after_push)) {
+        return FRAME_STATE_FP_PUSHED;
+    }
+    size_t saved_at = match(pc, save_rbp_8) ? load_u8(pc + 4) : match(pc, save_rbp_32) ? load_u32(pc + 4) : 0;
+    return saved_at && saved_at + 2 * WORD == frame_size ? FRAME_STATE_FP_UNSAVED : FRAME_STATE_UNKNOWN;
+}
+
+FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size) {
+    for (Address at = MAX(code, pc - LONGEST_PROLOGUE); at < pc; at++) {
+        size_t growth = stack_growth(at);
+        if (growth && (growth + WORD == frame_size || growth + 2 * WORD == frame_size)) {
+            return FRAME_STATE_WHOLE;
+        }
+    }
+    return FRAME_STATE_ABSENT;
+}
+
+Position caller_in_state(Position at, FrameState state, size_t frame_size) {
+    switch (state) {
+    case FRAME_STATE_ABSENT: return caller_above_pushes(at, 0);
+    case FRAME_STATE_FP_PUSHED: return caller_past(at, 2 * WORD);
+    case FRAME_STATE_FP_UNSAVED: return caller_above_pushes(at, frame_size / WORD - 1);
+    default: return caller_past(at, frame_size);
+    }
+}
+
+/* The return address is on top of the stack, or in rax while room is made under it. On the way into the
+ * interpreter r13 holds the caller's sp. */
+size_t adapter_callers(Position at, Address context, Position candidates[MOST_CANDIDATES]) {
+    Address callers_sp = register_in(context, REG_R13);
+    Address in_register = register_in(context, REG_RAX);
+    size_t count = 0;
+    if (callers_sp - at.sp < LARGEST_ARGUMENTS) {
+        candidates[count++] = (Position){slot(at.sp, 0), callers_sp, at.fp};
+        candidates[count++] = (Position){in_register, callers_sp, at.fp};
+    }
+    candidates[count++] = caller_above_pushes(at, 0);
+    candidates[count++] = (Position){in_register, at.sp, at.fp};
+    return count;
+}
+
+Address interpreted_method(Address fp) {
+    return slot(fp, METHOD_SLOT);
+}
+
+Address interpreted_saved_bcp(Address fp) {
+    return slot(fp, (intptr_t)vm.interpreter.bcp_slot);
+}
+
+Position interpreted_caller(Position at) {
+    return (Position){slot(at.fp, 1), slot(at.fp, SENDER_SP_SLOT), slot(at.fp, 0)};
+}
+
+Position frozen_top(Address sp) {
+    return (Position){slot(sp, -1), sp, sp + (slot(sp, -2) - 2) * WORD};
+}
+
+Position frozen_interpreted_caller(Position at, Address end) {
+    Address locals = at.fp + slot(at.fp, (intptr_t)vm.interpreter.bcp_slot + 1) * WORD;
+    Position caller = frozen_top(at.fp + 2 * WORD);
+    caller.sp = locals + WORD >= end ? end : at.fp + slot(at.fp, SENDER_SP_SLOT) * WORD;
+    return caller;
+}
+
+size_t entry_offset_in_stubs(Address code, Address end) {
+    static Pattern load_rsp_from_thread = {0x49, 0x8b, 0xa7, ANY, ANY, 0x00, 0x00, END};
+    for (Address at = code; at < end; at++) {
+        if (match(at, load_rsp_from_thread)) {
+            return load_u32(at + 3);
+        }
+    }
+    return 0;
+}
+
+/* A return ends `leave; pop A; mov rsp, B; jmp A`. Finds the caller at any of the last three. */
+static bool leaving_caller(Position at, Address context, Position *caller) {
+    enum { REX_B = 0x41, POP = 0x58 };
+    static Pattern leave = {0xc9, END}, mark_jfr_unsafe = {0x41, 0xc6, 0x87, ANY, ANY, ANY, ANY, ANY, END};
+    static Pattern mov_rsp_rbx = {0x48, 0x8b, 0xe3, END}, mov_rsp_r11 = {0x49, 0x8b, 0xe3, END};
+    Address pc = at.pc + (match(at.pc - 1, leave) ? match(at.pc, mark_jfr_unsafe) : 0);
+    size_t prefix = load_u8(pc) == REX_B;
+    bool at_pop = (load_u8(pc + prefix) & ~7) == POP;
+    pc += at_pop ? prefix + 1 : 0;
+    bool at_move = match(pc, mov_rsp_rbx) || match(pc, mov_rsp_r11);
+    Address move = at_move ? pc : pc - 3;
+    if (!at_move && (at_pop || !(match(move, mov_rsp_rbx) || match(move, mov_rsp_r11)))) {
+        return false;
+    }
+    /* The register that was popped is named by the instruction just before the move. */
+    unsigned popped = (load_u8(move - 1) & 7) + (load_u8(move - 2) == REX_B ? 8 : 0);
+    Address callers_sp = register_in(context, match(move, mov_rsp_rbx) ? REG_RBX : REG_R11);
+    *caller = (Position){at_pop ? slot(at.sp, 0) : register_numbered(context, popped), callers_sp, at.fp};
+    return (load_u8(move - 1) & ~7) == POP;
+}
+
+/* Where a method entry does `push rax; push rbp; mov rbp, rsp`; its end if it never builds a frame. */
+static Address frame_opening(const MethodEntry *entry, Address pc) {
+    static Pattern opening = {0x50, 0x55, 0x48, 0x8b, 0xec, END};
+    for (Address at = entry->start; at < pc; at++) {
+        if (match(at, opening)) {
+            return at;
+        }
+    }
+    return entry->end;
+}
+
+Activation interpreted_activation(Position at, Address context) {
+    enum { PUSHED_FP = 2, OPENED = 5 };
+    Activation activation = {.phase = ACTIVATION_LEAVING};
+    if (leaving_caller(at, context, &activation.caller)) {
+        return activation;
+    }
+    Address entered = register_in(context, REG_RBX);
+    Address r13 = register_in(context, REG_R13); /* the caller's sp on entry, then the bytecode pointer */
+    const MethodEntry *entry = code_method_entry(at.pc);
+    Address opening = entry ? frame_opening(entry, at.pc) : 0;
+    if (entry && at.pc < opening + PUSHED_FP) {
+        return (Activation){.phase = ACTIVATION_ENTERING, .method = entered};
+    }
+    if (entry && (at.pc < opening + OPENED || at.fp == at.sp)) {
+        return (Activation){ACTIVATION_BUILDING, entered, 0, {slot(at.sp, 1), r13, slot(at.sp, 0)}};
+    }
+    if (entry && at.fp - at.sp < FIXED_FRAME_WORDS * WORD) {
+        Address method = at.fp - at.sp < -METHOD_SLOT * WORD ? entered : interpreted_method(at.fp);
+        return (Activation){ACTIVATION_BUILDING, method, 0, interpreted_caller(at)};
+    }
+    return (Activation){ACTIVATION_RUNNING, interpreted_method(at.fp), r13, interpreted_caller(at)};
+}

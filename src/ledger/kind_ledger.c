@@ -1,0 +1,112 @@
+#include "ledger/kind_ledger.h"
+
+#include <inttypes.h>
+
+#include "jfr/wire.h"
+
+const struct AccountFacts account_facts[ACCOUNT_COUNT] = {
+    {"wall", "Wall clock", "the threads' time", QUANTITY_DURATION, "ns"},
+    {"alloc", "Allocation", "the allocation", QUANTITY_SIZE, "bytes"},
+    {"live", "Followed", "what was to be followed for the live heap", QUANTITY_SIZE, "bytes"},
+    {"lock", "Lock waits", "the waiting for locks", QUANTITY_DURATION, "ns"},
+    {"event", "Events", "the counted events", QUANTITY_COUNT, "events"},
+    {"trace", "Traced calls", "the traced calls", QUANTITY_COUNT, "events"},
+    {"span", "Spans", "the spans", QUANTITY_COUNT, "events"},
+};
+
+uint64_t account_lost(const Account *account) {
+    uint64_t sum = 0;
+    for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+        sum += account->lost[reason];
+    }
+    return sum;
+}
+
+void accounts_add(Accounts *sum, const Accounts *more) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        Account *account = &sum->of[id];
+        account->is_open |= more->of[id].is_open;
+        account->offered += more->of[id].offered;
+        account->thinned += more->of[id].thinned;
+        account->recorded += more->of[id].recorded;
+        for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+            account->lost[reason] += more->of[id].lost[reason];
+        }
+    }
+}
+
+void accounts_lose(Accounts *sum, const Accounts *part, Loss reason) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        sum->of[id].lost[reason] += part->of[id].recorded;
+        sum->of[id].recorded -= part->of[id].recorded;
+    }
+}
+
+void accounts_write(const Accounts *accounts, uint64_t start_ticks, uint64_t end_ticks, Buffer *out) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        const Account *account = &accounts->of[id];
+        if (account->is_open) {
+            size_t record = wire_begin_record(out, TYPE_KIND_LEDGER);
+            wire_number(out, start_ticks);
+            wire_number(out, end_ticks - start_ticks);
+            wire_string(out, text_of(account_facts[id].kind));
+            wire_number(out, account->offered);
+            wire_number(out, account->thinned);
+            wire_number(out, account->recorded);
+            for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+                wire_number(out, account->lost[reason]);
+            }
+            wire_end_record(out, record);
+        }
+    }
+}
+
+static Spelling amount(AccountId id, uint64_t weight) {
+    QuantityKind kind = account_facts[id].quantity;
+    return weight && kind != QUANTITY_COUNT ? quantity_rounded(kind, weight)
+                                            : quantity_exact(QUANTITY_COUNT, weight);
+}
+
+static void describe(AccountId id, const Account *account, Buffer *out) {
+    uint64_t whole = account->recorded + account_lost(account);
+    buffer_printf(out, "%-12s %9s", account_facts[id].title, amount(id, whole).text);
+    if (account->thinned) {
+        buffer_printf(out, "          %s of the events were thinned out, and the rest weighted for them",
+                      quantity_share(account->thinned, account->offered).text);
+    }
+    for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+        if (account->lost[reason]) {
+            buffer_printf(out, "\n  lost       %9s %7s  %s", amount(id, account->lost[reason]).text,
+                          quantity_share(account->lost[reason], whole).text, loss_names[reason].words);
+        }
+    }
+    buffer_printf(out, "%s\n", account_lost(account) ? "" : "\n  lost               0    0.0%");
+}
+
+void accounts_describe(const Accounts *accounts, Buffer *out) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        if (accounts->of[id].is_open) {
+            describe(id, &accounts->of[id], out);
+        }
+    }
+}
+
+void accounts_write_json(const Accounts *accounts, Buffer *out) {
+    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+        const Account *account = &accounts->of[id];
+        const char *unit = account_facts[id].unit;
+        if (!account->is_open) {
+            continue;
+        }
+        buffer_printf(out,
+                      ", \"%s\": {\"offered\": %" PRIu64 ", \"thinned\": %" PRIu64 ", \"recorded_%s\": %" PRIu64
+                      ", \"lost_%s\": %" PRIu64 ", \"lost_%s_by_reason\": {",
+                      account_facts[id].kind, account->offered, account->thinned, unit, account->recorded, unit,
+                      account_lost(account), unit);
+        for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+            buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,
+                          account->lost[reason]);
+        }
+        buffer_printf(out, "}}");
+    }
+}

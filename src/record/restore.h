@@ -1,8 +1,0 @@
-/* Keeps the live file under its name, whatever others do to it. For the thread that appends. */
-#pragma once
-
-#include "record/store.h"
-
-/* A file that was deleted or replaced is saved under its name again. So is one with limits that was moved; one
- * without is followed. One that was truncated or overwritten is lost, and begins again with the next chunk. */
-void restore_if_needed(Store *store);
