@@ -26,7 +26,7 @@ typedef struct {
 } Call;
 
 static bool run(Call *call, int file) {
-    return life_execute((Request){call->env, &call->options, file, &call->reply}, &call->error);
+    return bootstrap_execute((Request){call->env, &call->options, file, &call->reply}, &call->error);
 }
 
 static bool append_to_answer(void *answer, Text bytes, Error *error) {
@@ -114,7 +114,7 @@ static jobject execute(JNIEnv *env, const char *words, jstring typed, bool as_by
     return answer;
 }
 
-jstring JNICALL stand_in_execute(JNIEnv *env, jobject profiler, jstring typed) {
+jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring typed) {
     (void)profiler;
     return execute(env, "", typed, false);
 }
@@ -147,7 +147,7 @@ static jlong JNICALL count_samples(JNIEnv *env, jobject profiler) {
 static void JNICALL filter_thread(JNIEnv *env, jobject profiler, jthread thread, jboolean passes) {
     (void)profiler;
     Error error = {"out of memory"};
-    if (!life_prepare(env, &error)) {
+    if (!bootstrap_prepare(env, &error)) {
         java_text_throw(env, bad_state, &error);
         return;
     }
@@ -160,7 +160,7 @@ static void JNICALL filter_thread(JNIEnv *env, jobject profiler, jthread thread,
 }
 
 static const JNINativeMethod natives[] = {
-    {"execute0", "(Ljava/lang/String;)Ljava/lang/String;", stand_in_execute},
+    {"execute0", "(Ljava/lang/String;)Ljava/lang/String;", asprof_api_execute},
     {"execute1", "(Ljava/lang/String;)[B", execute_for_bytes},
     {"start0", "(Ljava/lang/String;JZ)V", start},
     {"stop0", "()V", stop},
@@ -178,7 +178,7 @@ static void note_native(jmethodID method, const MethodHeading *heading, void *de
     }
 }
 
-void stand_in_for_loader(JNIEnv *env) {
+void asprof_api_bind(JNIEnv *env) {
     enum { MOST_FRAMES = 32, HAS_EXECUTE = 1 };
     jvmtiEnv *jvmti = jvm_tool();
     jvmtiFrameInfo frames[MOST_FRAMES];

@@ -5,6 +5,6 @@
 #include <jni.h>
 
 /* Binds them in the class on this thread's stack that declares them, under whatever name it was shaded to. */
-void stand_in_for_loader(JNIEnv *env);
+void asprof_api_bind(JNIEnv *env);
 
-jstring JNICALL stand_in_execute(JNIEnv *env, jobject profiler, jstring typed);
+jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring typed);

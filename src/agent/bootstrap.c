@@ -23,7 +23,7 @@ static enum { UNOPENED, OPENED, READY, REFUSED } state;
 static Error refusal;
 static Options start_up_options;
 
-bool life_prepare(JNIEnv *env, Error *error) {
+bool bootstrap_prepare(JNIEnv *env, Error *error) {
     pthread_mutex_lock(&opening);
     if (state == OPENED) {
         state = jvm_prepare(env, &refusal) ? READY : REFUSED;
@@ -37,17 +37,17 @@ bool life_prepare(JNIEnv *env, Error *error) {
     return is_ready || fail(error, "%s", refusal.text);
 }
 
-bool life_execute(Request request, Error *error) {
+bool bootstrap_execute(Request request, Error *error) {
     Options *options = request.options;
     if (!options->action && (options->format || *options->file)) {
         options->action = ACTION_DUMP;
     }
-    return life_prepare(request.env, error) && control_execute(request, error);
+    return bootstrap_prepare(request.env, error) && control_execute(request, error);
 }
 
-bool life_execute_alone(JNIEnv *env, Options *options, Error *error) {
+bool bootstrap_execute_alone(JNIEnv *env, Options *options, Error *error) {
     Buffer reply = {0};
-    bool done = life_execute((Request){env, options, -1, &reply}, error);
+    bool done = bootstrap_execute((Request){env, options, -1, &reply}, error);
     if (done && options->action >= ACTION_STATUS && *options->file) {
         done = output_save_text(options, text_of(buffer_text(&reply).data), error);
     } else if (done && options->action >= ACTION_STATUS) {
@@ -60,8 +60,8 @@ bool life_execute_alone(JNIEnv *env, Options *options, Error *error) {
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)thread;
     Error error;
-    if (!life_prepare(env, &error) ||
-        (start_up_options.action && !life_execute_alone(env, &start_up_options, &error))) {
+    if (!bootstrap_prepare(env, &error) ||
+        (start_up_options.action && !bootstrap_execute_alone(env, &start_up_options, &error))) {
         log_message(LOG_ERROR, "%s; the application runs on unprofiled", error.text);
     }
 }
@@ -75,7 +75,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     java_threads_on_start(jvmti, env, thread);
     if (calls_note_new_thread(env)) {
-        housekeeper_nudge();
+        service_thread_wake();
     }
 }
 
@@ -83,8 +83,8 @@ static void open_once(JavaVM *java_vm, bool running) {
     static const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
         .VMDeath = on_vm_death,
-        .ClassFileLoadHook = tracing_on_class_file,
-        .NativeMethodBind = tracing_on_bind,
+        .ClassFileLoadHook = instrumentation_on_class_file,
+        .NativeMethodBind = instrumentation_on_bind,
         .ThreadStart = on_thread_start,
         .ThreadEnd = java_threads_on_end,
         .MonitorContendedEnter = locks_on_contention,
@@ -116,7 +116,7 @@ static bool read_start_up_options(const char *text, Error *error) {
     return true;
 }
 
-void life_begin(JavaVM *java_vm, const char *options) {
+void bootstrap_on_load(JavaVM *java_vm, const char *options) {
     Error error;
     if (start_up_options.action) {
         log_message(LOG_WARN, "the agent is already loaded, and keeps its first options; ignored: %s",
@@ -133,6 +133,6 @@ void life_begin(JavaVM *java_vm, const char *options) {
     }
 }
 
-void life_begin_late(JavaVM *java_vm) {
+void bootstrap_on_attach(JavaVM *java_vm) {
     open_once(java_vm, true);
 }

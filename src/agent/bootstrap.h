@@ -5,16 +5,16 @@
 #include "agent/control.h"
 
 /* For -agentpath. The options are carried out when the VM has initialised. */
-void life_begin(JavaVM *java_vm, const char *options);
+void bootstrap_on_load(JavaVM *java_vm, const char *options);
 
 /* For any other way in. The JVM's tool interface is there afterwards, if it has one. */
-void life_begin_late(JavaVM *java_vm);
+void bootstrap_on_attach(JavaVM *java_vm);
 
 /* Gets ready to walk stacks, if that is not done yet. Call on a Java thread. */
-bool life_prepare(JNIEnv *env, Error *error);
+bool bootstrap_prepare(JNIEnv *env, Error *error);
 
 /* Carries out a request, on a Java thread. One that names an output and no action is a dump. */
-bool life_execute(Request request, Error *error);
+bool bootstrap_execute(Request request, Error *error);
 
 /* The same with nobody to hand a reply to. That goes to the options' file, or to standard error. */
-bool life_execute_alone(JNIEnv *env, Options *options, Error *error);
+bool bootstrap_execute_alone(JNIEnv *env, Options *options, Error *error);

@@ -24,21 +24,21 @@ static atomic_bool awaits_virtual_threads, has_virtual_threads, follows_unmounti
 static pthread_mutex_t java_lock = PTHREAD_MUTEX_INITIALIZER; /* held while Java code runs */
 static atomic_bool wants_spans;
 
-static bool rewrites_methods(const Kinds *kinds) {
+static bool rewrites_methods(const KindSet *kinds) {
     return *kinds->trace || kinds->counts_method;
 }
 
-bool calls_prepare(JNIEnv *env, Kinds *kinds, const Kinds *running, Error *error) {
+bool calls_prepare(JNIEnv *env, KindSet *kinds, const KindSet *running, Error *error) {
     if (kinds->cpu && *kinds->counted) {
         return fail(error, "CPU samples can't be in one recording with those of '%s'", kinds->counted);
     }
     kinds->every = kinds->counts_method && !kinds->every ? 1 : kinds->every;
-    return (!rewrites_methods(kinds) || tracing_prepare(env, error)) &&
+    return (!rewrites_methods(kinds) || instrumentation_prepare(env, error)) &&
            (!*kinds->counted || kinds->counts_method || *running->counted || counting_prepare(kinds, error));
 }
 
 /* To rewrite a class can cost a JVM its compiled code, so that waits until it has virtual threads. */
-static void follow_virtual_threads(JNIEnv *env, const Kinds *kinds) {
+static void follow_virtual_threads(JNIEnv *env, const KindSet *kinds) {
     static bool has_failed;
     Error error;
     bool wanted = vm.virtual.mounted && (kinds->wall || kinds->lock) && !follows_unmounting && !has_failed;
@@ -46,7 +46,7 @@ static void follow_virtual_threads(JNIEnv *env, const Kinds *kinds) {
         has_virtual_threads = unmounting_is_possible(env);
     }
     if (wanted && has_virtual_threads) {
-        has_failed = !open_waits_prepare(env, &error) || !tracing_prepare(env, &error);
+        has_failed = !open_waits_prepare(env, &error) || !instrumentation_prepare(env, &error);
         follows_unmounting = !has_failed;
         if (has_failed) {
             notice("virtual threads are seen only while they are mounted: %s", error.text);
@@ -61,17 +61,17 @@ bool calls_note_new_thread(JNIEnv *env) {
     return is_first;
 }
 
-static void note_work(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
+static void note_work(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds) {
     bool followed = follows_unmounting;
     follow_virtual_threads(env, kinds);
     locks_update(follows_unmounting);
-    tracing_start(kinds, follows_unmounting);
+    instrumentation_start(kinds, follows_unmounting);
     wants_adoption |= follows_unmounting && !followed;
     awaits_library = *kinds->counted && !kinds->counts_method && counting_start(sampler, kinds);
     tended = clock_now();
 }
 
-void calls_start(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
+void calls_start(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds) {
     began = began ? began : clock_now();
     probe_start(began, kinds->counts_method ? kinds->every : 0);
     bool adds_lock = kinds->lock && !waits_lock_since;
@@ -81,7 +81,7 @@ void calls_start(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
     wants_adoption |= adds_lock;
 }
 
-void calls_tend(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds) {
+void calls_tend(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds) {
     if (env && began) {
         wants_spans = true;
         note_work(env, sampler, kinds);
@@ -103,12 +103,12 @@ void calls_stop(void) {
     spans_record_since(0);
     open_waits_stop(jvm_current_env());
     locks_update(false);
-    tracing_stop();
+    instrumentation_stop();
     probe_stop();
 }
 
 static bool is_behind(void) {
-    return wants_adoption || tracing_is_behind() || spans_are_behind();
+    return wants_adoption || instrumentation_is_behind() || spans_are_behind();
 }
 
 /* Whoever gives up waiting has noted its work first, so the holder finds it when it looks again. */
@@ -116,7 +116,7 @@ static void run_java(JNIEnv *env, bool takes_spans, bool reviews) {
     while (env && (takes_spans || reviews || is_behind()) && mutex_lock_by(&java_lock, clock_now() + SECOND)) {
         spans_drain(env);
         bool adopts = atomic_exchange(&wants_adoption, false);
-        tracing_catch_up(env);
+        instrumentation_catch_up(env);
         if (adopts) {
             bool lists = follows_unmounting;
             adopt_waits(env, lists, atomic_exchange(&has_listed, lists));

@@ -10,13 +10,13 @@
 #include "agent/sources/cpu/cpu.h"
 
 /* For the kinds that are not running yet. */
-bool calls_prepare(JNIEnv *env, Kinds *kinds, const Kinds *running, Error *error);
+bool calls_prepare(JNIEnv *env, KindSet *kinds, const KindSet *running, Error *error);
 
 /* Call it again with more kinds. */
-void calls_start(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds);
+void calls_start(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds);
 
 /* Follows up on what has been loaded, and on spans that have ended. */
-void calls_tend(JNIEnv *env, CpuSampler *sampler, const Kinds *kinds);
+void calls_tend(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds);
 
 /* When that is next needed. */
 uint64_t calls_due(void);

@@ -19,10 +19,10 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-#define EXIT_PATIENCE (10 * SECOND)
+#define EXIT_TIMEOUT (10 * SECOND)
 
 /* The JDK's recorder can run the application's code under the lock, and that may be waiting for the caller. */
-#define LOCK_PATIENCE (20 * SECOND)
+#define LOCK_TIMEOUT (20 * SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Recording *recording; /* the latest, running or not */
@@ -47,8 +47,8 @@ static bool asks_for_own_output(Request request) {
 static void finish(bool is_made_later) {
     Error error;
     recording_stop(recording);
-    if (!is_made_later && recording->continuity.store && output_is_converted(&recording->options) &&
-        !output_save(&recording->continuity, &recording->options, -1, true, &error)) {
+    if (!is_made_later && recording->resume.store && output_is_converted(&recording->options) &&
+        !output_save(&recording->resume, &recording->options, -1, true, &error)) {
         log_message(LOG_ERROR, "%s", error.text);
     }
 }
@@ -78,7 +78,7 @@ static uint64_t keep_time(bool may_stop) {
     return next;
 }
 
-static bool run(Recording *which, const Kinds *asked, Request request, Error *error) {
+static bool run(Recording *which, const KindSet *asked, Request request, Error *error) {
     const Options *options = &which->options;
     LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
     char log_path[PATH_MAX];
@@ -87,7 +87,7 @@ static bool run(Recording *which, const Kinds *asked, Request request, Error *er
         !recording_run(which, asked, request.env, error)) {
         return false;
     }
-    if (!housekeeper_wake(keep_time, error)) {
+    if (!service_thread_start(keep_time, error)) {
         recording_stop(which);
         return false;
     }
@@ -103,8 +103,8 @@ static bool start(Request request, Error *error) {
         return false;
     }
     Recording *fresh = recording_create(request.options, fcntl(request.file, F_DUPFD_CLOEXEC, 0), error);
-    Kinds asked;
-    kinds_named(request.options, &asked);
+    KindSet asked;
+    kind_set_from_options(request.options, &asked);
     if (!fresh || !run(fresh, &asked, request, error)) {
         recording_free(fresh);
         return false;
@@ -116,7 +116,7 @@ static bool start(Request request, Error *error) {
 
 static bool resume(Request request, Error *error) {
     Options *options = request.options;
-    if (!recording || !recording->continuity.store ||
+    if (!recording || !recording->resume.store ||
         (*options->file && strcmp(options->file, recording->options.file) != 0)) {
         return start(request, error);
     }
@@ -126,8 +126,8 @@ static bool resume(Request request, Error *error) {
     const Options *earlier = &recording->options;
     uint64_t timeout = options->timeout;
     bool keeps_interval = !OPTION_GIVEN(options, interval) || options_event(options) >= EVENT_WALL;
-    Kinds asked;
-    kinds_named(options, &asked);
+    KindSet asked;
+    kind_set_from_options(options, &asked);
     options_inherit(options, earlier);
     options->timeout = timeout;
     options->format = earlier->format;
@@ -163,17 +163,17 @@ static bool add_kinds(Request request, Error *error) {
 static void list_events(Buffer *reply) {
     static const char line[] = "  %-22s %s%s\n";
     Buffer missing = {0};
-    const char *obstacle = cpu_sampler_perf_obstacle();
+    const char *reason = cpu_perf_unsupported_reason();
     buffer_printf(reply, "Basic events:\n");
-    buffer_printf(reply, line, "cpu", obstacle ? "by CPU timers, as " : "by perf, with kernel frames",
-                  obstacle ? obstacle : "");
+    buffer_printf(reply, line, "cpu", reason ? "by CPU timers, as " : "by perf, with kernel frames",
+                  reason ? reason : "");
     buffer_printf(reply, line, "ctimer", "by CPU timers", "");
     buffer_printf(reply, line, "itimer", "the same as ctimer", "");
     buffer_printf(reply, line, "wall", "every thread, running or asleep", "");
     buffer_printf(reply, line, "lock", "monitors and java.util.concurrent", "");
-    obstacle = allocations_obstacle();
-    buffer_printf(obstacle ? &missing : reply, line, "alloc",
-                  obstacle ? obstacle : "by the JVM's sampler; also 'live'", "");
+    reason = alloc_unsupported_reason();
+    buffer_printf(reason ? &missing : reply, line, "alloc",
+                  reason ? reason : "by the JVM's sampler; also 'live'", "");
     buffer_printf(reply, "Counted events:\n");
     buffer_printf(reply, line, "pkg.Class.method", "each call of a Java method; 'trace' times them", "");
     counting_list(reply, &missing);
@@ -184,7 +184,7 @@ static void list_events(Buffer *reply) {
 static bool describe(Request request, Error *error) {
     WriterReport report = recording_flush(recording, request.options->action == ACTION_DUMP);
     Action action = (Action)request.options->action;
-    Store *store = recording->continuity.store;
+    Store *store = recording->resume.store;
     bool lacks_end = *report.trouble.text;
     bool is_misplaced = !lacks_end && store && !store_is_in_place(store, &report.trouble);
     bool is_saved = request.file >= 0 || *request.options->file || output_is_converted(&recording->options);
@@ -246,21 +246,21 @@ bool control_execute(Request request, Error *error) {
         live_sweep(request.env);
     }
     calls_collect(request.env, action == ACTION_STOP);
-    if (!mutex_lock_by(&lock, clock_now() + LOCK_PATIENCE)) {
+    if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
         return fail(error, "the profiler is busy with another request");
     }
     bool done = dispatch(request, error);
     bool is_final = !is_running() && !request.options->last && asks_for_own_output(request);
     /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
     bool is_described = request.reply->size > 0 || request.reply->failed;
-    bool has_data = saves && is_described && recording->continuity.store;
-    Continuity saved = has_data ? recording->continuity : (Continuity){0};
+    bool has_data = saves && is_described && recording->resume.store;
+    ResumeState saved = has_data ? recording->resume : (ResumeState){0};
     if (has_data) {
         store_share(saved.store);
     }
     pthread_mutex_unlock(&lock);
     calls_catch_up(request.env);
-    housekeeper_nudge();
+    service_thread_wake();
     options_warn_of_ignored(request.options);
     if (has_data) {
         /* Outside the lock, or a stalled disk would keep the JVM from exiting. */
@@ -276,18 +276,19 @@ bool control_execute(Request request, Error *error) {
 
 Progress control_progress(void) {
     Progress progress = {0};
-    if (!mutex_lock_by(&lock, clock_now() + LOCK_PATIENCE)) {
+    if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
         return progress;
     }
     if (recording) {
-        const Kinds *kinds = &recording->assignment.kinds;
+        const KindSet *kinds = &recording->config.kinds;
         WriterReport report = recording_flush(recording, false);
         progress =
-            (Progress){true, is_running(), kinds->live, recording_duration(recording), report.tally.recorded};
-        progress.samples += kinds->wall ? report.accounts.of[ACCOUNT_WALL].recorded / kinds->wall : 0;
+            (Progress){true, is_running(), kinds->live, recording_duration(recording), report.ledger.recorded};
+        progress.samples += kinds->wall ? report.kind_ledgers.of[ACCOUNT_WALL].recorded / kinds->wall : 0;
         for (AccountId id = ACCOUNT_ALLOC; id < ACCOUNT_SPAN; id++) {
-            progress.samples +=
-                id == ACCOUNT_LIVE ? 0 : report.accounts.of[id].offered - report.accounts.of[id].thinned;
+            progress.samples += id == ACCOUNT_LIVE
+                                    ? 0
+                                    : report.kind_ledgers.of[id].offered - report.kind_ledgers.of[id].thinned;
         }
     }
     pthread_mutex_unlock(&lock);
@@ -325,7 +326,7 @@ static bool is_safe_to_finish(void) {
  * as it stands. */
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
-    uint64_t deadline = clock_now() + EXIT_PATIENCE;
+    uint64_t deadline = clock_now() + EXIT_TIMEOUT;
     calls_collect(env, true); /* that needs a thread of the JVM's */
     if (!thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {

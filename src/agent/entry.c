@@ -33,7 +33,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
     if (earlier) {
         return earlier(java_vm, options, reserved);
     }
-    life_begin(java_vm, options);
+    bootstrap_on_load(java_vm, options);
     return JNI_OK;
 }
 
@@ -48,7 +48,7 @@ static bool serve_command(JNIEnv *env, Options *options, Error *error) {
     bool heard = socket >= 0 && connect(socket, (struct sockaddr *)&address, sizeof address) == 0 &&
                  channel_peer_is_trusted(socket) && channel_receive(socket, &text, &request.file);
     if (heard) {
-        bool done = options_parse(options, buffer_text(&text).data, error) && life_execute(request, error);
+        bool done = options_parse(options, buffer_text(&text).data, error) && bootstrap_execute(request, error);
         buffer_clear(&text);
         buffer_append_byte(&text, done ? CHANNEL_SUCCESS : CHANNEL_FAILURE);
         Text answer = done ? buffer_text(&reply) : text_of(error->text);
@@ -77,10 +77,10 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserve
                    fail(&error, "the agent was called on a thread that is not the JVM's"));
     bool from_command = parsed && *options.channel;
     if (parsed) {
-        life_begin_late(java_vm);
+        bootstrap_on_attach(java_vm);
     }
     bool done = parsed && (from_command ? serve_command(env, &options, &error)
-                                        : life_execute_alone(env, &options, &error));
+                                        : bootstrap_execute_alone(env, &options, &error));
     if (!done) {
         log_message(LOG_ERROR, "%s", error.text);
     }
@@ -95,9 +95,9 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *java_vm, void *reserved) {
     if (earlier) {
         return earlier(java_vm, reserved);
     }
-    life_begin_late(java_vm);
+    bootstrap_on_attach(java_vm);
     if ((*java_vm)->GetEnv(java_vm, (void **)&env, JNI_VERSION_1_6) == JNI_OK) {
-        stand_in_for_loader(env);
+        asprof_api_bind(env);
     }
     return JNI_VERSION_1_6;
 }
@@ -109,8 +109,8 @@ JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv *env, 
     if (earlier) {
         return earlier(env, profiler, typed);
     }
-    stand_in_for_loader(env);
-    return stand_in_execute(env, profiler, typed);
+    asprof_api_bind(env);
+    return asprof_api_execute(env, profiler, typed);
 }
 
 static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring typed) {
@@ -120,7 +120,7 @@ static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring typed
     Error error = {"out of memory"};
     bool done = options && java_text_read(env, typed, &text) &&
                 options_parse(options, buffer_text(&text).data, &error) &&
-                life_execute((Request){env, options, -1, &reply}, &error);
+                bootstrap_execute((Request){env, options, -1, &reply}, &error);
     jstring answer = done ? java_text_make(env, text_of(buffer_text(&reply).data)) : NULL;
     if (!done) {
         java_text_throw(env, "java/lang/IllegalStateException", &error);

@@ -181,7 +181,7 @@ static bool convert_or_keep(Store *store, Excerpt excerpt, const Options *option
                 is_kept ? kept : "");
 }
 
-bool output_save(const Continuity *recording, const Options *options, int file, bool is_final, Error *error) {
+bool output_save(const ResumeState *recording, const Options *options, int file, bool is_final, Error *error) {
     static atomic_uint dumps;
     char path[PATH_MAX];
     Store *store = recording->store;
@@ -206,7 +206,7 @@ bool output_save(const Continuity *recording, const Options *options, int file, 
     Excerpt excerpt = {!options->last          ? 0
                        : options->last < ticks ? ticks - options->last
                                                : 1,
-                       recording->census};
+                       recording->snapshot};
     return file >= 0                      ? store_dump(store, excerpt, file, error)
            : output_is_converted(options) ? convert_or_keep(store, excerpt, options, path, is_final, error)
                                           : save_recording(store, excerpt, options, path, error);

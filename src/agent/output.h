@@ -18,7 +18,7 @@ bool output_check_writable(const Options *options, Error *error);
 
 /* `file` is an empty file to use in place of the named one, or -1. If the name is that of the live file, there
  * is nothing to do, and `file` stays empty. `is_final` is for a stopped recording's own converted file. */
-bool output_save(const Continuity *recording, const Options *options, int file, bool is_final, Error *error);
+bool output_save(const ResumeState *recording, const Options *options, int file, bool is_final, Error *error);
 
 /* For an exit: if a final file is still being made, removes what there is of it, and says where the recording
  * is. */

@@ -22,7 +22,7 @@
 #include "base/unicode.h"
 #include "os/clock.h"
 
-#define FLUSH_PATIENCE (3 * SECOND)
+#define FLUSH_TIMEOUT (3 * SECOND)
 
 static uint64_t interval_for_rate(uint64_t rate) {
     uint64_t interval = proc_available_millicpus() * MILLISECOND / rate;
@@ -40,7 +40,7 @@ Recording *recording_create(const Options *options, int handed_file, Error *erro
     recording->options = *options;
     recording->options.interval = options->rate ? interval_for_rate(options->rate) : options->interval;
     recording->serial = ++last_serial;
-    recording->continuity.origin = clock_now();
+    recording->resume.origin = clock_now();
     bool converted = output_is_converted(options);
     if (converted && !OPTION_GIVEN(options, chunk_size)) {
         recording->options.chunk_size = share_of(options, SHARE_BATCH); /* converting holds two chunks */
@@ -48,8 +48,8 @@ Recording *recording_create(const Options *options, int handed_file, Error *erro
     char pattern[PATH_MAX + sizeof INTERIM_SUFFIX];
     snprintf(pattern, sizeof pattern, "%s%s", options->file, converted ? INTERIM_SUFFIX : "");
     StoreSetup setup = {pattern, converted, handed_file, clock_read(CLOCK_REALTIME), jvm_identity(), notice};
-    recording->continuity.store = store_create(options, setup, error);
-    if (!recording->continuity.store) {
+    recording->resume.store = store_create(options, setup, error);
+    if (!recording->resume.store) {
         recording_free(recording);
         return NULL;
     }
@@ -65,21 +65,21 @@ static void free_run(Recording *recording) {
     recording->writer = NULL;
 }
 
-static void name_kinds(const Options *options, Kinds *kinds) {
-    kinds_named(options, kinds);
+static void name_kinds(const Options *options, KindSet *kinds) {
+    kind_set_from_options(options, kinds);
     kinds->cpu =
         options->rate && !OPTION_GIVEN(options, interval) ? interval_for_rate(options->rate) : kinds->cpu;
 }
 
 /* Gets the JVM and the sampler ready for the kinds that are not running yet. */
-static bool prepare(const Recording *recording, const Options *options, Assignment *next, JNIEnv *env,
+static bool prepare(const Recording *recording, const Options *options, RecordingConfig *next, JNIEnv *env,
                     Error *error) {
-    static const Kinds none;
-    const Kinds *running = recording->is_sampling ? &recording->assignment.kinds : &none;
-    Kinds *kinds = &next->kinds;
+    static const KindSet none;
+    const KindSet *running = recording->is_sampling ? &recording->config.kinds : &none;
+    KindSet *kinds = &next->kinds;
     bool insists = OPTION_GIVEN(options, alloc) || options->live || options_event(options) == EVENT_ALLOC;
-    if (kinds->alloc && !insists && allocations_obstacle()) {
-        log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", allocations_obstacle());
+    if (kinds->alloc && !insists && alloc_unsupported_reason()) {
+        log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", alloc_unsupported_reason());
         kinds->alloc = kinds->live = 0;
     }
     if (*kinds->counted && !kinds->counts_method && (int)recording->options.signal >= SIGRTMIN) {
@@ -87,7 +87,7 @@ static bool prepare(const Recording *recording, const Options *options, Assignme
     }
     return calls_prepare(env, kinds, running, error) &&
            (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
-           (!kinds->live || (next->tracker = live_prepare(env, &recording->options, error))) &&
+           (!kinds->live || (next->table = live_prepare(env, &recording->options, error))) &&
            (!kinds->lock || locks_prepare(env, error)) &&
            (!kinds->cpu || running->cpu ||
             (next->engine = cpu_sampler_choose_engine(recording->sampler, kinds, error)));
@@ -95,9 +95,9 @@ static bool prepare(const Recording *recording, const Options *options, Assignme
 
 /* Those that are on already stay as they are. */
 static void turn_on_others(const Recording *recording, JNIEnv *env) {
-    const Kinds *kinds = &recording->assignment.kinds;
-    Inbox *inbox = writer_inbox(recording->writer);
-    observer_open(inbox);
+    const KindSet *kinds = &recording->config.kinds;
+    SampleBuffers *buffers = writer_buffers(recording->writer);
+    producer_open(buffers);
     if (kinds->live) {
         live_start(env);
     }
@@ -105,13 +105,13 @@ static void turn_on_others(const Recording *recording, JNIEnv *env) {
         allocations_start(kinds->alloc);
     }
     if (kinds->wall || kinds->lock) {
-        inbox->wall_signal = cpu_sampler_wall_signal(recording->sampler);
-        bell_ring(&inbox->writer_bell);
+        buffers->wall_signal = cpu_sampler_wall_signal(recording->sampler);
+        wake_event_signal(&buffers->writer_wake);
     }
     calls_start(env, recording->sampler, kinds);
 }
 
-bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error *error) {
+bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Error *error) {
     const Options *options = &recording->options;
     if (options->recompile && !recompile_prepare(env, error)) {
         return false;
@@ -119,13 +119,14 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
     if (options->prevent) {
         compilers_prevent_scrambling(true);
     }
-    size_t earlier_limit = memory_set_limit(options->memory_limit + (*options->jfr_sync ? GUEST_MEMORY : 0));
+    size_t earlier_limit =
+        memory_set_limit(options->memory_limit + (*options->jfr_sync ? JDK_IMPORT_MEMORY : 0));
     recording->writer =
-        writer_create(options, jvm_facts(), &recording->continuity, cpu_sampler_bytes_for_a_thread(), error);
-    Inbox *inbox = recording->writer ? writer_inbox(recording->writer) : NULL;
-    recording->sampler = inbox ? cpu_sampler_create(options, inbox, error) : NULL;
-    Assignment next = {*asked, .engine = "none"};
-    kinds_add(&next.kinds, &recording->assignment.kinds);
+        writer_create(options, jvm_facts(), &recording->resume, cpu_sampler_bytes_for_a_thread(), error);
+    SampleBuffers *buffers = recording->writer ? writer_buffers(recording->writer) : NULL;
+    recording->sampler = buffers ? cpu_sampler_create(options, buffers, error) : NULL;
+    RecordingConfig next = {*asked, .engine = "none"};
+    kind_set_add(&next.kinds, &recording->config.kinds);
     next.kinds.cpu = next.kinds.cpu || !kinds_beyond_cpu(&next.kinds) ? options->interval : 0;
     if (!recording->sampler || !prepare(recording, options, &next, env, error) ||
         !jfr_sync_start(&recording->jfr_sync, env, options, &next.kinds, error) ||
@@ -136,7 +137,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
         memory_set_limit(earlier_limit);
         return false;
     }
-    recording->assignment = next;
+    recording->config = next;
     recording->is_sampling = true;
     if (next.kinds.cpu) {
         cpu_sampler_turn_on(recording->sampler);
@@ -148,7 +149,7 @@ bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error 
         memory_set_limit(earlier_limit);
         return false;
     }
-    java_threads_connect(recording->sampler, &inbox->roster);
+    java_threads_connect(recording->sampler, &buffers->threads);
     java_threads_update_names(env);
     turn_on_others(recording, env);
     return true;
@@ -173,16 +174,16 @@ static bool asks_only_for_kinds(const Options *options) {
 }
 
 bool recording_can_add(const Recording *recording, const Options *options) {
-    Kinds named, kinds = recording->assignment.kinds;
+    KindSet named, kinds = recording->config.kinds;
     name_kinds(options, &named);
-    return asks_only_for_kinds(options) && kinds_add(&kinds, &named);
+    return asks_only_for_kinds(options) && kind_set_add(&kinds, &named);
 }
 
 bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Error *error) {
-    Assignment next = recording->assignment;
-    Kinds named, *kinds = &next.kinds;
+    RecordingConfig next = recording->config;
+    KindSet named, *kinds = &next.kinds;
     name_kinds(options, &named);
-    kinds_add(kinds, &named);
+    kind_set_add(kinds, &named);
     bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) < EVENT_WALL;
     if ((sets_cpu && kinds->cpu != named.cpu) || (options->wall && kinds->wall != named.wall) ||
         (options->alloc && kinds->alloc != named.alloc) || (options->lock && kinds->lock != named.lock)) {
@@ -193,15 +194,15 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
         (*named.counted && strcmp(named.counted, kinds->counted) != 0)) {
         return fail(error, "a recording keeps its methods and its event; to change them, start a new one");
     }
-    jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
+    jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
     if (!prepare(recording, options, &next, env, error) ||
-        !writer_reassign(recording->writer, &next, FLUSH_PATIENCE, error)) {
-        if (!recording->assignment.kinds.alloc) {
+        !writer_reassign(recording->writer, &next, FLUSH_TIMEOUT, error)) {
+        if (!recording->config.kinds.alloc) {
             allocations_stop();
         }
         return false;
     }
-    recording->assignment = next;
+    recording->config = next;
     if (kinds->cpu) {
         recording->options.interval = kinds->cpu;
         cpu_sampler_turn_on(recording->sampler);
@@ -211,23 +212,23 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
 }
 
 static WriterReport with_earlier_runs(const Recording *recording, WriterReport report) {
-    tally_add(&report.tally, &recording->report.tally);
-    accounts_add(&report.accounts, &recording->report.accounts);
+    sample_ledger_add(&report.ledger, &recording->report.ledger);
+    kind_ledgers_add(&report.kind_ledgers, &recording->report.kind_ledgers);
     report.methods_read += recording->report.methods_read;
     return report;
 }
 
 void recording_stop(Recording *recording) {
     WriterReport report;
-    jfr_sync_stop(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
+    jfr_sync_stop(&recording->jfr_sync, recording->writer, &recording->config.kinds);
     java_threads_connect(NULL, NULL);
-    writer_inbox(recording->writer)->wall_signal = 0;
-    bool handlers_done = observer_shut();
+    writer_buffers(recording->writer)->wall_signal = 0;
+    bool handlers_done = producer_shut();
     handlers_done &= cpu_sampler_stop(recording->sampler);
     recording->duration += clock_now() - recording->started;
     writer_stop(recording->writer, &report);
     recording->report = with_earlier_runs(recording, report);
-    recording->continuity.census = report.census;
+    recording->resume.snapshot = report.snapshot;
     recording->is_sampling = false;
     /* Last, as these calls wait for the JVM. */
     allocations_stop();
@@ -247,9 +248,9 @@ uint64_t recording_due(const Recording *recording) {
 
 void recording_tend(Recording *recording) {
     if (clock_now() >= jfr_sync_due(&recording->jfr_sync)) {
-        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
+        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
     }
-    calls_tend(jvm_current_env(), recording->sampler, &recording->assignment.kinds);
+    calls_tend(jvm_current_env(), recording->sampler, &recording->config.kinds);
 }
 
 WriterReport recording_flush(Recording *recording, bool for_dump) {
@@ -258,11 +259,11 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
         return recording->report;
     }
     if (for_dump) {
-        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->assignment.kinds);
+        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
     }
     recording_tend(recording);
-    writer_flush(recording->writer, for_dump, FLUSH_PATIENCE, &report);
-    recording->continuity.census = report.census;
+    writer_flush(recording->writer, for_dump, FLUSH_TIMEOUT, &report);
+    recording->resume.snapshot = report.snapshot;
     return with_earlier_runs(recording, report);
 }
 
@@ -275,22 +276,22 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
     bool running = recording->writer != NULL;
     uint64_t duration = recording_duration(recording);
     char path[PATH_MAX] = "";
-    if (recording->continuity.store) {
-        store_path(recording->continuity.store, path);
+    if (recording->resume.store) {
+        store_path(recording->resume.store, path);
     }
     if (output_is_converted(options)) {
         memcpy(path, options->file, sizeof path);
     }
-    const Assignment *assignment = &recording->assignment;
-    uint64_t interval = assignment->kinds.cpu;
-    Balance balance = {0};
-    balance_add(&balance, &report->tally, interval);
+    const RecordingConfig *config = &recording->config;
+    uint64_t interval = config->kinds.cpu;
+    CpuLedger cpu_ledger = {0};
+    cpu_ledger_add(&cpu_ledger, &report->ledger, interval);
 
     buffer_printf(out, "Profiling %s %s", running ? "is running for" : "stopped after",
                   quantity_rounded(QUANTITY_DURATION, duration).text);
     if (interval) {
-        buffer_printf(out, ": %" PRIu64 " samples, one for each %s of CPU time, by %s", report->tally.recorded,
-                      quantity_rounded(QUANTITY_DURATION, interval).text, assignment->engine);
+        buffer_printf(out, ": %" PRIu64 " samples, one for each %s of CPU time, by %s", report->ledger.recorded,
+                      quantity_rounded(QUANTITY_DURATION, interval).text, config->engine);
     }
     buffer_printf(out, "\n");
     buffer_printf(out, "File         ");
@@ -298,9 +299,9 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
     buffer_printf(out, "\nMemory       %s of %s\n", quantity_rounded(QUANTITY_SIZE, memory_used()).text,
                   quantity_rounded(QUANTITY_SIZE, options->memory_limit).text);
     if (interval) {
-        balance_describe(&balance, out);
+        cpu_ledger_describe(&cpu_ledger, out);
     }
-    accounts_describe(&report->accounts, out);
+    kind_ledgers_describe(&report->kind_ledgers, out);
     if (*report->trouble.text) {
         buffer_printf(out, "Trouble      %s\n", report->trouble.text);
     }
@@ -310,10 +311,10 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
                   "{\"recording\": %" PRIu64 ", \"running\": %s, \"duration_ns\": %" PRIu64
                   ", \"interval_ns\": %" PRIu64 ", \"engine\": \"%s\", \"samples\": %" PRIu64
                   ", \"methods_read\": %" PRIu64 ", \"memory_bytes\": %zu, \"cpu\": ",
-                  recording->serial, running ? "true" : "false", duration, interval, assignment->engine,
-                  report->tally.recorded, report->methods_read, memory_used());
-    balance_write_json(&balance, out);
-    accounts_write_json(&report->accounts, out);
+                  recording->serial, running ? "true" : "false", duration, interval, config->engine,
+                  report->ledger.recorded, report->methods_read, memory_used());
+    cpu_ledger_write_json(&cpu_ledger, out);
+    kind_ledgers_write_json(&report->kind_ledgers, out);
     buffer_printf(out, ", \"file\": ");
     unicode_append_json(out, text_of(path));
     buffer_printf(out, ", \"trouble\": ");
@@ -323,7 +324,7 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
 
 void recording_free(Recording *recording) {
     if (recording) {
-        store_release(recording->continuity.store);
+        store_release(recording->resume.store);
         memory_free(recording->has_stuck_handler ? NULL : recording, sizeof *recording);
     }
 }

@@ -9,8 +9,8 @@
 typedef struct {
     Options options;
     uint64_t serial;
-    Continuity continuity;
-    Assignment assignment;
+    ResumeState resume;
+    RecordingConfig config;
 
     /* While it runs. */
     bool is_sampling;
@@ -29,7 +29,7 @@ typedef struct {
 Recording *recording_create(const Options *options, int handed_file, Error *error);
 
 /* Starts or resumes, with the kinds that it had and those that are asked for now. Call on a Java thread. */
-bool recording_run(Recording *recording, const Kinds *asked, JNIEnv *env, Error *error);
+bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Error *error);
 
 /* Whether the options name a kind that it lacks, and ask for nothing else. */
 bool recording_can_add(const Recording *recording, const Options *options);

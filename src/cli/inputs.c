@@ -236,10 +236,10 @@ bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
         return false;
     }
     const Options *options = profile->options;
-    Kind kind = series_facts[*series].kind;
+    KindId kind = series_facts[*series].kind;
     Buffer others = {0};
     for (SeriesId id = 0; id < SERIES_COUNT && !*options->source; id++) {
-        Kind other = series_facts[id].kind;
+        KindId other = series_facts[id].kind;
         if (id == *series || !profile->series[id].events || other >= KIND_COUNTED) {
             continue;
         }

@@ -64,7 +64,7 @@ static bool stop(Session *session, Error *error) {
     if (options_assign(&options, "recording", number, error) && session_ask(session, &options, false, error)) {
         return true;
     }
-    for (int patience = 20; patience > 0 && target_is_alive(&session->target); patience--) {
+    for (int timeout = 20; timeout > 0 && target_is_alive(&session->target); timeout--) {
         usleep(50000); /* it may be on its way out */
     }
     if (target_is_alive(&session->target)) {

@@ -13,7 +13,7 @@ static uint64_t sum_of(const uint64_t lost[LOSS_COUNT]) {
     return sum;
 }
 
-void tally_add(Tally *sum, const Tally *more) {
+void sample_ledger_add(SampleLedger *sum, const SampleLedger *more) {
     sum->cpu += more->cpu;
     sum->recorded += more->recorded;
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
@@ -21,38 +21,38 @@ void tally_add(Tally *sum, const Tally *more) {
     }
 }
 
-uint64_t tally_lost(const Tally *tally) {
-    return sum_of(tally->lost);
+uint64_t sample_ledger_lost(const SampleLedger *ledger) {
+    return sum_of(ledger->lost);
 }
 
-void tally_lose_recorded(Tally *tally, Loss reason) {
-    tally->lost[reason] += tally->recorded;
-    tally->recorded = 0;
+void sample_ledger_lose_recorded(SampleLedger *ledger, Loss reason) {
+    ledger->lost[reason] += ledger->recorded;
+    ledger->recorded = 0;
 }
 
-void tally_write(const Tally *tally, Buffer *out) {
-    wire_number(out, tally->cpu);
-    wire_number(out, tally->recorded);
+void sample_ledger_write(const SampleLedger *ledger, Buffer *out) {
+    wire_number(out, ledger->cpu);
+    wire_number(out, ledger->recorded);
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        wire_number(out, tally->lost[reason]);
+        wire_number(out, ledger->lost[reason]);
     }
 }
 
-void balance_add(Balance *balance, const Tally *tally, uint64_t interval) {
-    balance->process += tally->cpu;
-    balance->recorded += tally->recorded * interval;
+void cpu_ledger_add(CpuLedger *cpu_ledger, const SampleLedger *ledger, uint64_t interval) {
+    cpu_ledger->process += ledger->cpu;
+    cpu_ledger->recorded += ledger->recorded * interval;
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        balance->lost[reason] += tally->lost[reason] * interval;
+        cpu_ledger->lost[reason] += ledger->lost[reason] * interval;
     }
 }
 
-uint64_t balance_lost(const Balance *balance) {
-    return sum_of(balance->lost);
+uint64_t cpu_ledger_lost(const CpuLedger *cpu_ledger) {
+    return sum_of(cpu_ledger->lost);
 }
 
-uint64_t balance_unsampled(const Balance *balance) {
-    uint64_t seen = balance->recorded + balance_lost(balance);
-    return balance->process > seen ? balance->process - seen : 0;
+uint64_t cpu_ledger_unsampled(const CpuLedger *cpu_ledger) {
+    uint64_t seen = cpu_ledger->recorded + cpu_ledger_lost(cpu_ledger);
+    return cpu_ledger->process > seen ? cpu_ledger->process - seen : 0;
 }
 
 static void describe_part(Buffer *out, const char *name, uint64_t time, uint64_t whole, const char *why) {
@@ -61,28 +61,29 @@ static void describe_part(Buffer *out, const char *name, uint64_t time, uint64_t
                   *why ? "  " : "", why);
 }
 
-void balance_describe(const Balance *balance, Buffer *out) {
-    buffer_printf(out, "CPU time     %9s\n", quantity_rounded(QUANTITY_DURATION, balance->process).text);
-    describe_part(out, "recorded", balance->recorded, balance->process, "");
+void cpu_ledger_describe(const CpuLedger *cpu_ledger, Buffer *out) {
+    buffer_printf(out, "CPU time     %9s\n", quantity_rounded(QUANTITY_DURATION, cpu_ledger->process).text);
+    describe_part(out, "recorded", cpu_ledger->recorded, cpu_ledger->process, "");
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        if (balance->lost[reason]) {
-            describe_part(out, "lost", balance->lost[reason], balance->process, loss_names[reason].words);
+        if (cpu_ledger->lost[reason]) {
+            describe_part(out, "lost", cpu_ledger->lost[reason], cpu_ledger->process, loss_names[reason].words);
         }
     }
-    if (!balance_lost(balance)) {
-        describe_part(out, "lost", 0, balance->process, "");
+    if (!cpu_ledger_lost(cpu_ledger)) {
+        describe_part(out, "lost", 0, cpu_ledger->process, "");
     }
-    describe_part(out, "unsampled", balance_unsampled(balance), balance->process, "");
+    describe_part(out, "unsampled", cpu_ledger_unsampled(cpu_ledger), cpu_ledger->process, "");
 }
 
-void balance_write_json(const Balance *balance, Buffer *out) {
+void cpu_ledger_write_json(const CpuLedger *cpu_ledger, Buffer *out) {
     buffer_printf(out,
                   "{\"process_ns\": %" PRIu64 ", \"recorded_ns\": %" PRIu64 ", \"lost_ns\": %" PRIu64
                   ", \"unsampled_ns\": %" PRIu64 ", \"lost_ns_by_reason\": {",
-                  balance->process, balance->recorded, balance_lost(balance), balance_unsampled(balance));
+                  cpu_ledger->process, cpu_ledger->recorded, cpu_ledger_lost(cpu_ledger),
+                  cpu_ledger_unsampled(cpu_ledger));
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
         buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,
-                      balance->lost[reason]);
+                      cpu_ledger->lost[reason]);
     }
     buffer_printf(out, "}}");
 }

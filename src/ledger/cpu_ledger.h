@@ -6,30 +6,30 @@
 typedef struct {
     uint64_t cpu; /* nanoseconds */
     uint64_t recorded, lost[LOSS_COUNT];
-} Tally;
+} SampleLedger;
 
-void tally_add(Tally *sum, const Tally *more);
-uint64_t tally_lost(const Tally *tally);
+void sample_ledger_add(SampleLedger *sum, const SampleLedger *more);
+uint64_t sample_ledger_lost(const SampleLedger *ledger);
 
 /* Counts the samples that were recorded as lost after all. */
-void tally_lose_recorded(Tally *tally, Loss reason);
+void sample_ledger_lose_recorded(SampleLedger *ledger, Loss reason);
 
 /* The fields that end both ledger events. */
-void tally_write(const Tally *tally, Buffer *out);
+void sample_ledger_write(const SampleLedger *ledger, Buffer *out);
 
 /* The same in time, over which intervals may have differed. */
 typedef struct {
     uint64_t process, recorded, lost[LOSS_COUNT];
-} Balance;
+} CpuLedger;
 
-void balance_add(Balance *balance, const Tally *tally, uint64_t interval);
-uint64_t balance_lost(const Balance *balance);
+void cpu_ledger_add(CpuLedger *cpu_ledger, const SampleLedger *ledger, uint64_t interval);
+uint64_t cpu_ledger_lost(const CpuLedger *cpu_ledger);
 
 /* CPU time that no sampler saw: what is left of the process's after the rest. */
-uint64_t balance_unsampled(const Balance *balance);
+uint64_t cpu_ledger_unsampled(const CpuLedger *cpu_ledger);
 
 /* Appends a few lines for people. */
-void balance_describe(const Balance *balance, Buffer *out);
+void cpu_ledger_describe(const CpuLedger *cpu_ledger, Buffer *out);
 
 /* Appends a JSON object. */
-void balance_write_json(const Balance *balance, Buffer *out);
+void cpu_ledger_write_json(const CpuLedger *cpu_ledger, Buffer *out);

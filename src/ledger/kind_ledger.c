@@ -14,7 +14,7 @@ const struct AccountFacts account_facts[ACCOUNT_COUNT] = {
     {"span", "Spans", "the spans", QUANTITY_COUNT, "events"},
 };
 
-uint64_t account_lost(const Account *account) {
+uint64_t kind_ledger_lost(const KindLedger *account) {
     uint64_t sum = 0;
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
         sum += account->lost[reason];
@@ -22,9 +22,9 @@ uint64_t account_lost(const Account *account) {
     return sum;
 }
 
-void accounts_add(Accounts *sum, const Accounts *more) {
+void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        Account *account = &sum->of[id];
+        KindLedger *account = &sum->of[id];
         account->is_open |= more->of[id].is_open;
         account->offered += more->of[id].offered;
         account->thinned += more->of[id].thinned;
@@ -35,16 +35,17 @@ void accounts_add(Accounts *sum, const Accounts *more) {
     }
 }
 
-void accounts_lose(Accounts *sum, const Accounts *part, Loss reason) {
+void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
         sum->of[id].lost[reason] += part->of[id].recorded;
         sum->of[id].recorded -= part->of[id].recorded;
     }
 }
 
-void accounts_write(const Accounts *accounts, uint64_t start_ticks, uint64_t end_ticks, Buffer *out) {
+void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks,
+                        Buffer *out) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        const Account *account = &accounts->of[id];
+        const KindLedger *account = &kind_ledgers->of[id];
         if (account->is_open) {
             size_t record = wire_begin_record(out, TYPE_KIND_LEDGER);
             wire_number(out, start_ticks);
@@ -67,8 +68,8 @@ static Spelling amount(AccountId id, uint64_t weight) {
                                             : quantity_exact(QUANTITY_COUNT, weight);
 }
 
-static void describe(AccountId id, const Account *account, Buffer *out) {
-    uint64_t whole = account->recorded + account_lost(account);
+static void describe(AccountId id, const KindLedger *account, Buffer *out) {
+    uint64_t whole = account->recorded + kind_ledger_lost(account);
     buffer_printf(out, "%-12s %9s", account_facts[id].title, amount(id, whole).text);
     if (account->thinned) {
         buffer_printf(out, "          %s of the events were thinned out, and the rest weighted for them",
@@ -80,20 +81,20 @@ static void describe(AccountId id, const Account *account, Buffer *out) {
                           quantity_share(account->lost[reason], whole).text, loss_names[reason].words);
         }
     }
-    buffer_printf(out, "%s\n", account_lost(account) ? "" : "\n  lost               0    0.0%");
+    buffer_printf(out, "%s\n", kind_ledger_lost(account) ? "" : "\n  lost               0    0.0%");
 }
 
-void accounts_describe(const Accounts *accounts, Buffer *out) {
+void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        if (accounts->of[id].is_open) {
-            describe(id, &accounts->of[id], out);
+        if (kind_ledgers->of[id].is_open) {
+            describe(id, &kind_ledgers->of[id], out);
         }
     }
 }
 
-void accounts_write_json(const Accounts *accounts, Buffer *out) {
+void kind_ledgers_write_json(const KindLedgers *kind_ledgers, Buffer *out) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        const Account *account = &accounts->of[id];
+        const KindLedger *account = &kind_ledgers->of[id];
         const char *unit = account_facts[id].unit;
         if (!account->is_open) {
             continue;
@@ -102,7 +103,7 @@ void accounts_write_json(const Accounts *accounts, Buffer *out) {
                       ", \"%s\": {\"offered\": %" PRIu64 ", \"thinned\": %" PRIu64 ", \"recorded_%s\": %" PRIu64
                       ", \"lost_%s\": %" PRIu64 ", \"lost_%s_by_reason\": {",
                       account_facts[id].kind, account->offered, account->thinned, unit, account->recorded, unit,
-                      account_lost(account), unit);
+                      kind_ledger_lost(account), unit);
         for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
             buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,
                           account->lost[reason]);

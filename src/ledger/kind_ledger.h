@@ -19,11 +19,11 @@ typedef struct {
     bool is_open;
     uint64_t offered, thinned;           /* events. Those that stay carry the weight of the thinned */
     uint64_t recorded, lost[LOSS_COUNT]; /* weights, in nanoseconds, bytes or events */
-} Account;
+} KindLedger;
 
 typedef struct {
-    Account of[ACCOUNT_COUNT];
-} Accounts;
+    KindLedger of[ACCOUNT_COUNT];
+} KindLedgers;
 
 extern const struct AccountFacts {
     const char *kind, *title, *subject;
@@ -31,13 +31,13 @@ extern const struct AccountFacts {
     const char *unit;
 } account_facts[ACCOUNT_COUNT];
 
-uint64_t account_lost(const Account *account);
-void accounts_add(Accounts *sum, const Accounts *more);
+uint64_t kind_ledger_lost(const KindLedger *account);
+void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more);
 
 /* Of what `sum` has as recorded, counts `part` as lost after all. The two may be the same. */
-void accounts_lose(Accounts *sum, const Accounts *part, Loss reason);
+void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason);
 
 /* These leave out the accounts that are not open. They append events, lines for people, and JSON members. */
-void accounts_write(const Accounts *accounts, uint64_t start_ticks, uint64_t end_ticks, Buffer *out);
-void accounts_describe(const Accounts *accounts, Buffer *out);
-void accounts_write_json(const Accounts *accounts, Buffer *out);
+void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks, Buffer *out);
+void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out);
+void kind_ledgers_write_json(const KindLedgers *kind_ledgers, Buffer *out);

@@ -2,15 +2,16 @@
 
 #include "base/min_max.h"
 
-static uint64_t interval_of_event(const Options *options, Event event, uint64_t usual) {
+static uint64_t interval_of_event(const Options *options, EventOption event, uint64_t usual) {
     return options_event(options) != event ? 0 : OPTION_GIVEN(options, interval) ? options->interval : usual;
 }
 
-void kinds_named(const Options *options, Kinds *kinds) {
-    static const Kinds all = {USUAL_CPU_INTERVAL, USUAL_WALL_INTERVAL, 2 * MEGABYTE, MILLISECOND, .live = true};
+void kind_set_from_options(const Options *options, KindSet *kinds) {
+    static const KindSet all = {USUAL_CPU_INTERVAL, USUAL_WALL_INTERVAL, 2 * MEGABYTE, MILLISECOND,
+                                .live = true};
     bool names_cpu = OPTION_GIVEN(options, event) || OPTION_GIVEN(options, interval) || options->rate;
     /* An interval of 0 asks for everything. */
-    *kinds = (Kinds){
+    *kinds = (KindSet){
         .cpu = names_cpu && options_event(options) < EVENT_WALL ? options->interval : 0,
         .wall = options->wall ? options->wall : interval_of_event(options, EVENT_WALL, USUAL_WALL_INTERVAL),
         .alloc = OPTION_GIVEN(options, alloc) ? MAX(options->alloc, 1)
@@ -21,7 +22,7 @@ void kinds_named(const Options *options, Kinds *kinds) {
         .timers_only = options_event(options) == EVENT_CTIMER || options_event(options) == EVENT_ITIMER,
     };
     if (options->all) {
-        kinds_add(kinds, &all);
+        kind_set_add(kinds, &all);
     }
     kinds->alloc = kinds->live && !kinds->alloc ? USUAL_ALLOC_INTERVAL : kinds->alloc;
     memcpy(kinds->filter, options->filter, sizeof kinds->filter);
@@ -45,7 +46,7 @@ static bool add_text(char text[PATH_MAX], const char more[PATH_MAX]) {
     return lacking;
 }
 
-bool kinds_add(Kinds *kinds, const Kinds *more) {
+bool kind_set_add(KindSet *kinds, const KindSet *more) {
     bool cpu = add(&kinds->cpu, more->cpu), wall = add(&kinds->wall, more->wall);
     bool alloc = add(&kinds->alloc, more->alloc), lock = add(&kinds->lock, more->lock);
     bool live = !kinds->live && more->live;

@@ -14,14 +14,14 @@ typedef struct {
                              */
     bool counts_method;
     uint64_t every; /* how many of those make a sample; 0 for the usual number */
-} Kinds;
+} KindSet;
 
 /* Those that the options name, which can be none. */
-void kinds_named(const Options *options, Kinds *kinds);
+void kind_set_from_options(const Options *options, KindSet *kinds);
 
 /* Adds those that are lacking. Returns whether there were any. */
-bool kinds_add(Kinds *kinds, const Kinds *more);
+bool kind_set_add(KindSet *kinds, const KindSet *more);
 
-static inline bool kinds_beyond_cpu(const Kinds *kinds) {
+static inline bool kinds_beyond_cpu(const KindSet *kinds) {
     return kinds->wall || kinds->alloc || kinds->lock || *kinds->trace || *kinds->counted;
 }

@@ -236,9 +236,9 @@ void options_forget(Options *options, unsigned scope) {
     }
 }
 
-Event options_event(const Options *options) {
+EventOption options_event(const Options *options) {
     const char *name = options->event;
-    for (Event event = 0; event < EVENT_METHOD; event++) {
+    for (EventOption event = 0; event < EVENT_METHOD; event++) {
         if (!*name || strcasecmp(name, event_names[event]) == 0) {
             return event;
         }
@@ -247,7 +247,7 @@ Event options_event(const Options *options) {
 }
 
 static bool check_event(const Options *options, Error *error) {
-    Event event = options_event(options);
+    EventOption event = options_event(options);
     MethodPattern pattern = {0};
     if (event < EVENT_METHOD) {
         return options->interval >= LEAST_INTERVAL ||

@@ -26,7 +26,7 @@ typedef enum {
     EVENT_LOCK,
     EVENT_METHOD, /* these two are counted, and `interval` is how many make a sample */
     EVENT_NATIVE, /* a perf event or a function */
-} Event;
+} EventOption;
 typedef enum { CSTACK_DWARF, CSTACK_NO } NativeStacks;
 typedef enum {
     FORMAT_BY_SUFFIX,
@@ -40,7 +40,7 @@ typedef enum {
     FORMAT_TREE,
 } Format;
 typedef enum {
-    KIND_ANY,
+    KIND_NONE,
     KIND_CPU,
     KIND_WALL,
     KIND_ALLOC,
@@ -50,7 +50,7 @@ typedef enum {
     KIND_TRACE,
     KIND_COUNTED,
     KIND_NATIVE
-} Kind;
+} KindId;
 typedef enum { ATTACH_IF_NEEDED, ATTACH_ALWAYS, ATTACH_NEVER } Attaching;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 
@@ -159,7 +159,7 @@ void options_forget(Options *options, unsigned scope);
 
 extern const char *const event_names[EVENT_METHOD];
 
-Event options_event(const Options *options);
+EventOption options_event(const Options *options);
 
 /* Logs a line for each option that was given and has no effect. */
 void options_warn_of_ignored(const Options *options);

@@ -58,7 +58,7 @@ static bool can_open(const Counter *counter) {
     return opened;
 }
 
-const char *counter_obstacle(Counter *counter) {
+const char *counter_unsupported_reason(Counter *counter) {
     bool is_the_kernels =
         counter->event.type == PERF_TYPE_SOFTWARE && counter->event.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
     if (can_open(counter) ||

@@ -19,4 +19,4 @@ const Counter *counter_named(const char *name);
 Counter counter_of_calls(uintptr_t function);
 
 /* Why this process can't use it, or NULL. If it may not see the kernel, it may change to user mode alone. */
-const char *counter_obstacle(Counter *counter);
+const char *counter_unsupported_reason(Counter *counter);

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Wakes one sleeper. A ring that comes early is kept for the next wait. A zeroed Bell is silent. */
+/* Wakes one sleeper. A ring that comes early is kept for the next wait. A zeroed WakeEvent is silent. */
 typedef struct {
-    atomic_uint rung;
-} Bell;
+    atomic_uint is_signalled;
+} WakeEvent;
 
 /* Safe in a signal handler. */
-void bell_ring(Bell *bell);
+void wake_event_signal(WakeEvent *wake);
 
 /* Returns whether the bell rang before the deadline, a clock_now time. */
-bool bell_wait(Bell *bell, uint64_t deadline);
+bool wake_event_wait(WakeEvent *wake, uint64_t deadline);

@@ -13,7 +13,7 @@ static bool is_from(SeriesId id, const char *event) {
     return (rule && rule->series == id) || strcmp(series_facts[id].source, event) == 0;
 }
 
-SeriesId profile_best_of(const Profile *profile, Kind kind) {
+SeriesId profile_best_of(const Profile *profile, KindId kind) {
     SeriesId best = SERIES_COUNT;
     for (SeriesId id = SERIES_COUNT; id-- > 0;) {
         bool asked_for = best < SERIES_COUNT && is_from(best, profile->options->source);
@@ -27,14 +27,14 @@ static SeriesId best_of_all(const Profile *profile) {
     best = best < SERIES_COUNT ? best : profile_best_of(profile, KIND_COUNTED);
     bool has_cpu = best < SERIES_COUNT;
     /* A command that has recorded shows what it was asked to record. */
-    Kind asked = options_event(profile->options) == EVENT_WALL ? KIND_WALL
-                 : profile->options->live                      ? KIND_LIVE
-                 : *profile->options->trace                    ? KIND_TRACE
-                                                               : KIND_ANY;
+    KindId asked = options_event(profile->options) == EVENT_WALL ? KIND_WALL
+                   : profile->options->live                      ? KIND_LIVE
+                   : *profile->options->trace                    ? KIND_TRACE
+                                                                 : KIND_NONE;
     if (!has_cpu && asked && profile_best_of(profile, asked) < SERIES_COUNT) {
         return profile_best_of(profile, asked);
     }
-    for (Kind kind = KIND_WALL; !has_cpu && kind <= KIND_NATIVE; kind++) {
+    for (KindId kind = KIND_WALL; !has_cpu && kind <= KIND_NATIVE; kind++) {
         SeriesId id = profile_best_of(profile, kind);
         if (id < SERIES_COUNT && kind != KIND_HOLDERS &&
             (best == SERIES_COUNT || profile->series[id].events > profile->series[best].events)) {
@@ -48,7 +48,7 @@ static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
     enum { MOST_TYPES_NAMED = 12 };
     Buffer list = {0};
-    if (options->kind == KIND_LIVE && profile->summary.accounts.of[ACCOUNT_LIVE].is_open) {
+    if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[ACCOUNT_LIVE].is_open) {
         return fail(error,
                     "no sampled object had survived a garbage collection; record until there has been one");
     }
@@ -82,7 +82,7 @@ static bool refuse_choice(const Profile *profile, Error *error) {
 
 bool profile_choose(const Profile *profile, SeriesId *series, Error *error) {
     const Options *options = profile->options;
-    *series = options->kind ? profile_best_of(profile, (Kind)options->kind) : best_of_all(profile);
+    *series = options->kind ? profile_best_of(profile, (KindId)options->kind) : best_of_all(profile);
     if (*series == SERIES_COUNT && options->kind == KIND_CPU) { /* as other tools take them */
         *series = profile_best_of(profile, KIND_COUNTED);
     }
@@ -111,8 +111,9 @@ static int by_start(const void *left, const void *right) {
  * unfinished interval, and the chance of its first. */
 static void warn_of_missing_cpu(Profile *profile) {
     const Summary *summary = &profile->summary;
-    uint64_t process = summary->balance.process;
-    uint64_t lost = balance_lost(&summary->balance), unsampled = balance_unsampled(&summary->balance);
+    uint64_t process = summary->cpu_ledger.process;
+    uint64_t lost = cpu_ledger_lost(&summary->cpu_ledger),
+             unsampled = cpu_ledger_unsampled(&summary->cpu_ledger);
     double noise = 1.5 * (double)summary->interval * sqrt((double)summary->new_threads + 1);
     if (process && (double)lost + MAX((double)unsampled - noise, 0) > (double)process / 100) {
         warn(&profile->warnings,
@@ -125,8 +126,8 @@ static void warn_of_missing_cpu(Profile *profile) {
 
 static void warn_of_lost_weights(Profile *profile) {
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        const Account *account = &profile->summary.accounts.of[id];
-        uint64_t lost = account_lost(account);
+        const KindLedger *account = &profile->summary.kind_ledgers.of[id];
+        uint64_t lost = kind_ledger_lost(account);
         if (lost > account->recorded / 99) {
             warn(&profile->warnings, "%s of %s was lost; `jplumb info` says why",
                  quantity_share(lost, lost + account->recorded).text, account_facts[id].subject);

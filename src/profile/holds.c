@@ -105,7 +105,7 @@ static void add(Profile *profile, Cell cell, uint64_t time, uint64_t count, doub
     }
 }
 
-static void add_unexplained(Profile *profile, const Holder *holder, Kind of_samples) {
+static void add_unexplained(Profile *profile, const Holder *holder, KindId of_samples) {
     const char *note = !holder->thread          ? "[holder_unknown]"
                        : of_samples == KIND_CPU ? "[holder_off_cpu]"
                                                 : "[holder_not_sampled]";
@@ -133,7 +133,7 @@ static void add_samples(Holds *holds, Profile *profile) {
     buffer_free(&holds->samples);
 }
 
-void holds_finish(Holds *holds, Profile *profile, Kind of_samples) {
+void holds_finish(Holds *holds, Profile *profile, KindId of_samples) {
     profile->failed |= holds->edges.failed || holds->blames.failed || holds->samples.failed;
     add_samples(holds, profile);
     for (size_t i = 0; i < BUFFER_COUNT(&holds->blames, Charge) && !profile->failed; i++) {

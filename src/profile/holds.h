@@ -29,4 +29,4 @@ void holds_blame(Holds *holds, const Profile *profile, Cell cell, uint64_t time,
 size_t holds_count_blames(const Holds *holds);
 
 /* Adds the blames to the profile, and frees all. CPU samples cover only the time that holders ran. */
-void holds_finish(Holds *holds, Profile *profile, Kind of_samples);
+void holds_finish(Holds *holds, Profile *profile, KindId of_samples);

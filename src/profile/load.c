@@ -12,12 +12,12 @@ static void take_position(Loader *loader, const Binding *binding, const Row *eve
     blame_note_position(&loader->blame, event);
 }
 
-static Tally tally_in(const Row *event) {
-    Tally tally = {.cpu = row_named(event, "cpuTime"), .recorded = row_named(event, "recorded")};
+static SampleLedger sample_ledger_in(const Row *event) {
+    SampleLedger ledger = {.cpu = row_named(event, "cpuTime"), .recorded = row_named(event, "recorded")};
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        tally.lost[reason] = row_named(event, loss_names[reason].field);
+        ledger.lost[reason] = row_named(event, loss_names[reason].field);
     }
-    return tally;
+    return ledger;
 }
 
 static bool is_in_span(const Loader *loader, uint64_t start, const Row *event) {
@@ -27,10 +27,10 @@ static bool is_in_span(const Loader *loader, uint64_t start, const Row *event) {
 
 static void take_ledger(Loader *loader, const Binding *binding, const Row *event) {
     Summary *summary = &loader->profile->summary;
-    Tally tally = tally_in(event);
+    SampleLedger ledger = sample_ledger_in(event);
     uint64_t start = time_of(binding, event);
     if (is_in_span(loader, start, event)) {
-        balance_add(&summary->balance, &tally, row_named(event, "interval"));
+        cpu_ledger_add(&summary->cpu_ledger, &ledger, row_named(event, "interval"));
         summary->interval = MAX(summary->interval, row_named(event, "interval"));
         summary->new_threads += row_named(event, "newThreads");
     }
@@ -38,31 +38,31 @@ static void take_ledger(Loader *loader, const Binding *binding, const Row *event
 
 static void take_kind_ledger(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t start = time_of(binding, event);
-    Tally tally = tally_in(event);
-    Accounts line = {0};
+    SampleLedger ledger = sample_ledger_in(event);
+    KindLedgers line = {0};
     Buffer kind = {0};
     row_text(event, row_find(event, "kind"), &kind);
     for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
         if (text_is(buffer_text(&kind), account_facts[id].kind) && is_in_span(loader, start, event)) {
-            line.of[id] = (Account){true, row_named(event, "offered"), row_named(event, "thinned"),
-                                    .recorded = tally.recorded};
-            memcpy(line.of[id].lost, tally.lost, sizeof tally.lost);
+            line.of[id] = (KindLedger){true, row_named(event, "offered"), row_named(event, "thinned"),
+                                       .recorded = ledger.recorded};
+            memcpy(line.of[id].lost, ledger.lost, sizeof ledger.lost);
         }
     }
-    accounts_add(&loader->profile->summary.accounts, &line);
+    kind_ledgers_add(&loader->profile->summary.kind_ledgers, &line);
     buffer_free(&kind);
 }
 
 static void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event) {
-    Buffer *balances = &loader->profile->summary.thread_balances;
+    Buffer *ledgers = &loader->profile->summary.thread_ledgers;
     uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
-    size_t needed = ((size_t)thread + 1) * sizeof(Balance);
-    Tally tally = tally_in(event);
-    if (needed <= balances->size || buffer_extend(balances, needed - balances->size)) {
-        balance_add(BUFFER_ITEMS(balances, Balance) + thread, &tally,
-                    loader->settings.intervals[SERIES_EXECUTION]);
+    size_t needed = ((size_t)thread + 1) * sizeof(CpuLedger);
+    SampleLedger ledger = sample_ledger_in(event);
+    if (needed <= ledgers->size || buffer_extend(ledgers, needed - ledgers->size)) {
+        cpu_ledger_add(BUFFER_ITEMS(ledgers, CpuLedger) + thread, &ledger,
+                       loader->settings.intervals[SERIES_EXECUTION]);
     }
-    loader->profile->failed |= balances->failed;
+    loader->profile->failed |= ledgers->failed;
 }
 
 static void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
@@ -190,7 +190,8 @@ static void find_holders(Loader *loader, const Chunk *chunk, const Binding *bind
             take_position(loader, binding, &row);
         }
     }
-    holds_finish(&loader->holds, loader->profile, series < SERIES_COUNT ? series_facts[series].kind : KIND_ANY);
+    holds_finish(&loader->holds, loader->profile,
+                 series < SERIES_COUNT ? series_facts[series].kind : KIND_NONE);
 }
 
 static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {

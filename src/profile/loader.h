@@ -36,8 +36,8 @@ static inline uint64_t time_of(const Binding *binding, const Row *event) {
     return chunk_time(event->chunk, row_number(event, binding->start));
 }
 
-static inline bool loader_wants(const Loader *loader, Kind kind) {
-    Kind asked = (Kind)loader->profile->options->kind;
+static inline bool loader_wants(const Loader *loader, KindId kind) {
+    KindId asked = (KindId)loader->profile->options->kind;
     return !asked || asked == kind || loader->profile->detail.all_kinds ||
            (asked == KIND_LOCK && kind == KIND_HOLDERS) || (asked == KIND_CPU && kind == KIND_COUNTED);
 }

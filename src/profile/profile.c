@@ -28,7 +28,7 @@ void profile_free(Profile *profile) {
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
     Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,     &summary->event_counts,
-                         &summary->spans,           &summary->pauses,           &summary->thread_balances,
+                         &summary->spans,           &summary->pauses,           &summary->thread_ledgers,
                          &profile->idleness,        &profile->growths,          &profile->requests.all,
                          &profile->requests.visits, &profile->requests.moments, &summary->deadlocked};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {

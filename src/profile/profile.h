@@ -76,10 +76,10 @@ typedef struct {
     Buffer deadlocked; /* see deadlocks.h */
     Table deadlocked_threads;
 
-    Balance balance;
-    Accounts accounts;
+    CpuLedger cpu_ledger;
+    KindLedgers kind_ledgers;
     uint64_t interval, new_threads;          /* the former is 0 without a ledger */
-    Buffer thread_balances;                  /* Balance, by thread number; 0 is for threads without a line */
+    Buffer thread_ledgers;                   /* CpuLedger, by thread number; 0 is for threads without a line */
     uint64_t samples_dropped, bytes_dropped; /* by the JDK's recorder */
 } Summary;
 
@@ -131,7 +131,7 @@ void profile_finish(Profile *profile);
 bool profile_choose(const Profile *profile, SeriesId *series, Error *error);
 
 /* The best series of a kind, or SERIES_COUNT. */
-SeriesId profile_best_of(const Profile *profile, Kind kind);
+SeriesId profile_best_of(const Profile *profile, KindId kind);
 
 /* The first and last instants covered, and the time covered between them, within the window. */
 Span profile_span(const Profile *profile);

@@ -26,7 +26,7 @@ typedef enum {
 } SeriesId;
 
 typedef struct {
-    Kind kind;
+    KindId kind;
     const char *source; /* the event types, with a plus sign between them */
 } SeriesFacts;
 

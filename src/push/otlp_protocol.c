@@ -32,7 +32,7 @@ static void note_coverage(Coverage *covered, const Origin *origin) {
 }
 
 static bool is_sent(const Cargo *cargo, SeriesId series) {
-    Kind kind = series_facts[series].kind;
+    KindId kind = series_facts[series].kind;
     return cargo->items[kind] && profile_best_of(&cargo->profile, kind) == series;
 }
 
@@ -72,7 +72,7 @@ static bool load(Cargo *cargo, Error *error) {
         cargo->is_damaged = true;
     }
     profile_finish(profile);
-    for (Kind kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
+    for (KindId kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
         SeriesId best = profile_best_of(profile, kind);
         if (best != SERIES_COUNT && kind != KIND_HOLDERS && !is_covered_by_another(cargo, best)) {
             note_coverage(&cargo->coverage[best], cargo->origin);

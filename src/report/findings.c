@@ -205,7 +205,7 @@ static void write_places(const Profile *profile, SeriesId series, Buffer *out) {
 }
 
 void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out) {
-    Kind kind = series_facts[series].kind;
+    KindId kind = series_facts[series].kind;
     if (!json && kind >= KIND_WALL && kind <= KIND_LOCK && series_goes_by_total(profile, series)) {
         write_places(profile, series, out);
     }

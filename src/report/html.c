@@ -136,9 +136,9 @@ static void write_facts(const Profile *profile, Buffer *out) {
     unicode_append_json_list(out, &profile->warnings);
     if (summary->interval) {
         buffer_printf(out, ", \"ledger\": ");
-        balance_write_json(&summary->balance, out);
+        cpu_ledger_write_json(&summary->cpu_ledger, out);
     }
-    accounts_write_json(&summary->accounts, out);
+    kind_ledgers_write_json(&summary->kind_ledgers, out);
     buffer_printf(out, ",\n\"requests\": ");
     slow_write_json(profile, MOST_REQUEST_NAMES, true, out);
     marks_write_json(&profile->series[SERIES_EXECUTION], out);
@@ -164,7 +164,7 @@ static void write_profile(const Profile *profile, SeriesId first, bool with_othe
     write_tables(profile, out);
     buffer_printf(&out->text, ",\n\"series\": [");
     write_series(profile, first, out);
-    for (Kind kind = KIND_CPU; with_other_kinds && kind <= KIND_NATIVE; kind++) {
+    for (KindId kind = KIND_CPU; with_other_kinds && kind <= KIND_NATIVE; kind++) {
         SeriesId id = profile_best_of(profile, kind);
         if (id < SERIES_COUNT && kind != series_facts[first].kind && profile->series[id].sum.count) {
             buffer_printf(&out->text, ",");

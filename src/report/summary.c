@@ -32,14 +32,15 @@ static size_t rank_events(const Summary *summary, Buffer *ranks) {
     return sort_ranks(ranks);
 }
 
-static const Balance *balance_of(const Profile *profile, uint32_t thread) {
-    return BUFFER_ITEMS(&profile->summary.thread_balances, Balance) + thread;
+static const CpuLedger *cpu_ledger_of(const Profile *profile, uint32_t thread) {
+    return BUFFER_ITEMS(&profile->summary.thread_ledgers, CpuLedger) + thread;
 }
 
 static size_t rank_threads(const Profile *profile, Buffer *ranks) {
-    for (uint32_t i = 0; i < BUFFER_COUNT(&profile->summary.thread_balances, Balance); i++) {
-        const Balance *balance = balance_of(profile, i);
-        uint64_t accounted = balance->recorded + balance_lost(balance) + balance_unsampled(balance);
+    for (uint32_t i = 0; i < BUFFER_COUNT(&profile->summary.thread_ledgers, CpuLedger); i++) {
+        const CpuLedger *cpu_ledger = cpu_ledger_of(profile, i);
+        uint64_t accounted =
+            cpu_ledger->recorded + cpu_ledger_lost(cpu_ledger) + cpu_ledger_unsampled(cpu_ledger);
         if (accounted) {
             buffer_append(ranks, &(Ranked){accounted, i}, sizeof(Ranked));
         }
@@ -65,10 +66,10 @@ static void write_threads(const Profile *profile, Buffer *out) {
     buffer_printf(out, "\n%10s %10s %10s %10s  Thread\n", "CPU time", "Recorded", "Lost", "Unsampled");
     for (size_t i = 0; i < count && i < THREADS_SHOWN; i++) {
         uint32_t thread = BUFFER_ITEMS(&ranks, Ranked)[i].number;
-        const Balance *balance = balance_of(profile, thread);
-        buffer_printf(out, "%10s %10s %10s %10s  ", time_or_zero(balance->process).text,
-                      time_or_zero(balance->recorded).text, time_or_zero(balance_lost(balance)).text,
-                      time_or_zero(balance_unsampled(balance)).text);
+        const CpuLedger *cpu_ledger = cpu_ledger_of(profile, thread);
+        buffer_printf(out, "%10s %10s %10s %10s  ", time_or_zero(cpu_ledger->process).text,
+                      time_or_zero(cpu_ledger->recorded).text, time_or_zero(cpu_ledger_lost(cpu_ledger)).text,
+                      time_or_zero(cpu_ledger_unsampled(cpu_ledger)).text);
         buffer_clear(&name);
         profile_describe_thread(profile, thread, &name);
         unicode_append_printable(out, thread ? buffer_text(&name) : text_of("(brief threads)"));
@@ -102,10 +103,10 @@ void summary_write(const Profile *profile, Buffer *out) {
     cycles_write(profile, out);
     buffer_printf(out, "\n");
     if (summary->interval) {
-        balance_describe(&summary->balance, out);
+        cpu_ledger_describe(&summary->cpu_ledger, out);
     }
     before = out->size;
-    accounts_describe(&summary->accounts, out);
+    kind_ledgers_describe(&summary->kind_ledgers, out);
     if (summary->interval) {
         marks_write(&profile->series[SERIES_EXECUTION], out);
         write_threads(profile, out);
@@ -145,20 +146,20 @@ static void write_events_json(const Summary *summary, Buffer *out) {
 static void write_ledger_json(const Profile *profile, Buffer *out) {
     Buffer ranks = {0};
     buffer_printf(out, ",\n \"interval_ns\": %" PRIu64 ",\n \"cpu\": ", profile->summary.interval);
-    balance_write_json(&profile->summary.balance, out);
+    cpu_ledger_write_json(&profile->summary.cpu_ledger, out);
     buffer_printf(out, ",\n \"threads\": [");
     for (size_t i = 0, count = rank_threads(profile, &ranks); i < count; i++) {
         uint32_t number = BUFFER_ITEMS(&ranks, Ranked)[i].number;
         ProfileThread thread =
             number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
-        const Balance *balance = balance_of(profile, number);
+        const CpuLedger *cpu_ledger = cpu_ledger_of(profile, number);
         buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
         unicode_append_json(out, profile_string(profile, thread.name));
         buffer_printf(out,
                       ", \"tid\": %" PRIu64 ", \"cpu_ns\": %" PRIu64 ", \"recorded_ns\": %" PRIu64
                       ", \"lost_ns\": %" PRIu64 ", \"unsampled_ns\": %" PRIu64 "}",
-                      thread.os_id, balance->process, balance->recorded, balance_lost(balance),
-                      balance_unsampled(balance));
+                      thread.os_id, cpu_ledger->process, cpu_ledger->recorded, cpu_ledger_lost(cpu_ledger),
+                      cpu_ledger_unsampled(cpu_ledger));
     }
     buffer_printf(out, "]");
     buffer_free(&ranks);
@@ -200,7 +201,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     if (summary->interval) {
         write_ledger_json(profile, out);
     }
-    accounts_write_json(&summary->accounts, out);
+    kind_ledgers_write_json(&summary->kind_ledgers, out);
     cycles_write_json(profile, out);
     buffer_printf(out, "}\n");
 }

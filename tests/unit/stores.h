@@ -77,7 +77,7 @@ static inline void recorder_end(Recorder *recorder) {
 
 /* A second's worth. A sample takes about 8 bytes. */
 static inline Flush next_flush(Recorder *recorder, size_t samples, bool begins_chunk) {
-    static const Kinds kinds;
+    static const KindSet kinds;
     Flush flush = {.start_ticks = recorder->ticks, recorder->ticks + SECOND, begins_chunk};
     recorder->ticks += SECOND;
     if (begins_chunk) {

@@ -7,42 +7,42 @@
 #include "agent/writer/stack_trie.h"
 #include "base/quantity.h"
 
-enum { VALUES = 64, LONGEST = 12 * SHELF_PIECE };
+enum { VALUES = 64, LONGEST = 12 * TRIE_PIECE };
 
 /* Against plain copies, with few enough nodes that it is often full. */
-TEST(shelf_keeps_values_until_they_are_dropped) {
+TEST(stack_trie_keeps_values_until_they_are_dropped) {
     struct {
         uint8_t bytes[LONGEST];
         size_t size;
         uint32_t number;
     } model[VALUES] = {0};
-    Shelf shelf;
+    StackTrie trie;
     Buffer found = {0};
     size_t refused = 0;
-    assert_true(shelf_init(&shelf, 6000));
+    assert_true(stack_trie_init(&trie, 6000));
     for (int turn = 0; turn < 50000; turn++) {
         size_t i = random_below(VALUES);
         if (model[i].number) {
-            shelf_get(&shelf, model[i].number, &found);
-            assert_in_range(found.size, model[i].size, model[i].size + SHELF_PIECE - 1);
+            stack_trie_get(&trie, model[i].number, &found);
+            assert_in_range(found.size, model[i].size, model[i].size + TRIE_PIECE - 1);
             assert_memory_equal(found.data, model[i].bytes, found.size);
-            shelf_drop(&shelf, model[i].number);
+            stack_trie_drop(&trie, model[i].number);
         }
         memset(model[i].bytes, 0, LONGEST);
         model[i].size = 1 + random_below(LONGEST);
-        for (size_t at = 0; at < model[i].size; at += SHELF_PIECE) {
+        for (size_t at = 0; at < model[i].size; at += TRIE_PIECE) {
             model[i].bytes[at] = (uint8_t)random_below(2);
         }
-        model[i].number = shelf_put(&shelf, model[i].bytes, model[i].size);
+        model[i].number = stack_trie_put(&trie, model[i].bytes, model[i].size);
         refused += !model[i].number;
     }
     for (size_t i = 0; i < VALUES; i++) {
-        shelf_drop(&shelf, model[i].number);
+        stack_trie_drop(&trie, model[i].number);
     }
-    assert_int_equal(shelf.count, 0);
+    assert_int_equal(trie.count, 0);
     assert_in_range(refused, 100, 25000);
     buffer_free(&found);
-    shelf_free(&shelf);
+    stack_trie_free(&trie);
 }
 
 /* Two sites take turns, a million events in a second, and one is a hundred times the heavier. */
@@ -76,7 +76,7 @@ TEST(filter_takes_ids_ranges_and_names) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shelf_keeps_values_until_they_are_dropped),
+        cmocka_unit_test(stack_trie_keeps_values_until_they_are_dropped),
         cmocka_unit_test(throttle_bounds_a_flood_and_keeps_each_total),
         cmocka_unit_test(filter_takes_ids_ranges_and_names),
     };

@@ -6,41 +6,41 @@
 enum { THREADS = 20, FIRST_TID = 5000 };
 
 typedef struct {
-    Roster roster;
+    ThreadTable threads;
     Pools pools;
     Ledger ledger;
-    Tally written;
+    SampleLedger written;
 } Books;
 
 /* A closed roster reads no clock, so the test sets the threads' times. */
 static void open_books(Books *books) {
-    *books = (Books){.ledger = {&books->roster, &books->pools, MILLISECOND, .departed = 0}};
-    assert_true(roster_init(&books->roster, 64 * KILOBYTE, 0));
-    books->roster.closing_cpu = 1;
+    *books = (Books){.ledger = {&books->threads, &books->pools, MILLISECOND, .ended_with_samples = 0}};
+    assert_true(thread_table_init(&books->threads, 64 * KILOBYTE, 0));
+    books->threads.closing_cpu = 1;
 }
 
 static void close_books(Books *books) {
-    roster_free(&books->roster);
+    thread_table_free(&books->threads);
     pools_free(&books->pools);
 }
 
 static ThreadSlot *add_thread(Books *books, pid_t tid, bool has_clock) {
-    ThreadSlot *slot = &books->roster.slots[roster_admit(&books->roster, tid, "worker", 0)];
+    ThreadSlot *slot = &books->threads.slots[thread_table_add(&books->threads, tid, "worker", 0)];
     slot->wants_clock = true;
     slot->has_clock = has_clock;
     return slot;
 }
 
-static Period flush(Books *books, bool is_lost) {
-    Period period = {0};
+static LedgerPeriod flush(Books *books, bool is_lost) {
+    LedgerPeriod period = {0};
     Buffer records = {0};
-    ledger_dismiss(&books->ledger, ledger_take_ended(&books->ledger), true);
+    ledger_free_threads(&books->ledger, ledger_take_ended(&books->ledger), true);
     ledger_write(&books->ledger, random_below(2), &period, &records);
     if (is_lost) {
         ledger_write_off(&books->ledger, LOSS_MEMORY);
     } else {
         ledger_commit(&books->ledger, &period);
-        tally_add(&books->written, &period.tally);
+        sample_ledger_add(&books->written, &period.ledger);
     }
     buffer_free(&records);
     return period;
@@ -48,27 +48,27 @@ static Period flush(Books *books, bool is_lost) {
 
 TEST(flushes_add_up_to_what_happened) {
     static Books books;
-    Tally truth = {0};
+    SampleLedger truth = {0};
     uint64_t threads = 0, new_threads = 0;
     open_books(&books);
     for (int step = 0; step < 20000; step++) {
         pid_t tid = FIRST_TID + (pid_t)random_below(THREADS);
-        uint32_t number = roster_find(&books.roster, tid);
-        ThreadSlot *slot = number ? &books.roster.slots[number] : add_thread(&books, tid, true);
+        uint32_t number = thread_table_find(&books.threads, tid);
+        ThreadSlot *slot = number ? &books.threads.slots[number] : add_thread(&books, tid, true);
         uint64_t amount = random_below(5), choice = random_below(40);
         threads += !number;
         truth.cpu += amount * MILLISECOND;
-        books.roster.closing_cpu += amount * MILLISECOND;
+        books.threads.closing_cpu += amount * MILLISECOND;
         slot->cpu += amount * MILLISECOND;
         if (choice < 3) {
             slot->ring_full += amount;
             truth.lost[LOSS_RING_FULL] += amount;
         } else {
-            slot->tally.recorded += amount;
+            slot->ledger.recorded += amount;
             truth.recorded += amount;
         }
         if (choice == 3 || choice == 4) {
-            roster_retire(&books.roster, (uint32_t)(slot - books.roster.slots));
+            thread_table_mark_dead(&books.threads, (uint32_t)(slot - books.threads.slots));
         } else if (choice == 5) {
             flush(&books, true);
         } else if (choice > 36) {
@@ -81,7 +81,7 @@ TEST(flushes_add_up_to_what_happened) {
     assert_int_equal(books.written.lost[LOSS_RING_FULL], truth.lost[LOSS_RING_FULL]);
     assert_int_equal(books.written.recorded + books.written.lost[LOSS_MEMORY], truth.recorded);
     assert_in_range(books.written.lost[LOSS_MEMORY], 1, truth.recorded / 2);
-    assert_true(books.roster.used < 4 * THREADS); /* the slots of ended threads were used again */
+    assert_true(books.threads.used < 4 * THREADS); /* the slots of ended threads were used again */
     close_books(&books);
 }
 
@@ -100,14 +100,14 @@ TEST(threads_without_a_timer_lose_samples_by_their_time) {
 TEST(other_kinds_are_written_off_and_start_afresh) {
     static Books books;
     open_books(&books);
-    Account *alloc = &books.ledger.accounts.of[ACCOUNT_ALLOC];
-    *alloc = (Account){true, .recorded = 100};
+    KindLedger *alloc = &books.ledger.kind_ledgers.of[ACCOUNT_ALLOC];
+    *alloc = (KindLedger){true, .recorded = 100};
     flush(&books, true);
     alloc->recorded += 7;
-    Account written = flush(&books, false).accounts.of[ACCOUNT_ALLOC];
+    KindLedger written = flush(&books, false).kind_ledgers.of[ACCOUNT_ALLOC];
     assert_int_equal(written.recorded, 7);
     assert_int_equal(written.lost[LOSS_MEMORY], 100);
-    assert_true(alloc->is_open && !alloc->recorded && !account_lost(alloc));
+    assert_true(alloc->is_open && !alloc->recorded && !kind_ledger_lost(alloc));
     close_books(&books);
 }
 

@@ -20,18 +20,18 @@ static Spool *start(Recorder *recorder) {
     return spool;
 }
 
-static void add(Spool *spool, Recorder *recorder, Period *total) {
+static void add(Spool *spool, Recorder *recorder, LedgerPeriod *total) {
     Batch batch = {next_flush(recorder, SAMPLES, random_below(4) == 0), .begins_file = false};
     batch.period =
-        (Period){batch.flush.start_ticks, batch.flush.end_ticks, MILLISECOND, .tally.recorded = SAMPLES};
-    tally_add(&total->tally, &batch.period.tally);
+        (LedgerPeriod){batch.flush.start_ticks, batch.flush.end_ticks, MILLISECOND, .ledger.recorded = SAMPLES};
+    sample_ledger_add(&total->ledger, &batch.period.ledger);
     assert_true(spool_add(spool, &batch));
 }
 
 TEST(a_disk_that_is_full_for_a_while_loses_nothing) {
     Recorder *recorder = recorder_start("file=a.jfr");
     Spool *spool = start(recorder);
-    Period total = {0};
+    LedgerPeriod total = {0};
     Error error;
     limit_files_to(recorder->store->file.size);
     SpoolLevel highest = SPOOL_ROOMY;
@@ -46,7 +46,7 @@ TEST(a_disk_that_is_full_for_a_while_loses_nothing) {
     assert_int_equal(spool_level(spool), SPOOL_ROOMY);
     assert_true(spool_finish(spool, &total, &error));
     assert_string_equal(error.text, "");
-    assert_int_equal(tally_lost(&total.tally), 0);
+    assert_int_equal(sample_ledger_lost(&total.ledger), 0);
     assert_int_equal(kept_in("a.jfr").count, recorder->samples);
     recorder_end(recorder);
 }
@@ -54,7 +54,7 @@ TEST(a_disk_that_is_full_for_a_while_loses_nothing) {
 TEST(what_is_never_written_is_counted_as_lost) {
     Recorder *recorder = recorder_start("file=a.jfr");
     Spool *spool = start(recorder);
-    Period total = {0};
+    LedgerPeriod total = {0};
     Error error;
     limit_files_to(64 * KILOBYTE);
     for (int i = 0; i < 20; i++) {
@@ -63,9 +63,9 @@ TEST(what_is_never_written_is_counted_as_lost) {
     assert_true(spool_finish(spool, &total, &error));
     limit_files_to(RLIM_INFINITY);
     assert_non_null(strstr(error.text, "File too large"));
-    assert_in_range(total.tally.recorded, SAMPLES, 10 * SAMPLES);
-    assert_int_equal(total.tally.recorded, kept_in("a.jfr").count);
-    assert_int_equal(total.tally.recorded + total.tally.lost[LOSS_DISK], recorder->samples);
+    assert_in_range(total.ledger.recorded, SAMPLES, 10 * SAMPLES);
+    assert_int_equal(total.ledger.recorded, kept_in("a.jfr").count);
+    assert_int_equal(total.ledger.recorded + total.ledger.lost[LOSS_DISK], recorder->samples);
     recorder_end(recorder);
 }
 

@@ -1,4 +1,4 @@
-/* The native half of Guest.java. */
+/* The native half of JdkImport.java. */
 #include <alloca.h>
 #include <jni.h>
 #include <linux/filter.h>

@@ -7,7 +7,7 @@
 typedef enum {
     SHARE_RINGS = 5,
     SHARE_OTHER_RINGS = 2,
-    SHARE_SHELF = 2,
+    SHARE_STACK_TRIE = 2,
     SHARE_LIVE = 1,
     SHARE_THREADS = 3,
     SHARE_KERNEL_BUFFERS = 2,

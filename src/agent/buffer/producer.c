@@ -17,11 +17,11 @@ enum { MOST_PAUSES = 200 };
 static Gate gate;
 static Throttle throttles[ACCOUNT_COUNT];
 
-void observer_open(Inbox *inbox) {
-    gate_open(&gate, inbox);
+void producer_open(SampleBuffers *buffers) {
+    gate_open(&gate, buffers);
 }
 
-bool observer_shut(void) {
+bool producer_shut(void) {
     bool quiet = gate_shut(&gate);
     for (AccountId kind = 0; kind < ACCOUNT_COUNT; kind++) {
         throttles[kind].paid_by = 0;
@@ -30,22 +30,22 @@ bool observer_shut(void) {
 }
 
 static bool count(AccountId kind, bool thinned, uint64_t lost) {
-    Inbox *inbox = gate_enter(&gate);
-    if (inbox) {
-        inbox->news[kind].offered++;
-        inbox->news[kind].thinned += thinned;
-        inbox->news[kind].no_room += lost;
+    SampleBuffers *buffers = gate_enter(&gate);
+    if (buffers) {
+        buffers->news[kind].offered++;
+        buffers->news[kind].thinned += thinned;
+        buffers->news[kind].no_room += lost;
         gate_leave(&gate);
     }
-    return inbox != NULL;
+    return buffers != NULL;
 }
 
-uint64_t observer_weigh(AccountId kind, uint64_t weight, uint64_t interval) {
+uint64_t producer_weigh(AccountId kind, uint64_t weight, uint64_t interval) {
     weight = throttle_weigh(&throttles[kind], weight, interval, clock_now());
     return count(kind, weight == 0, 0) ? weight : 0;
 }
 
-void observer_count_object(bool thinned, uint64_t lost) {
+void producer_count_object(bool thinned, uint64_t lost) {
     count(ACCOUNT_LIVE, thinned, lost);
 }
 
@@ -59,21 +59,21 @@ static Text name_of_class(char *signature) {
 }
 
 /* If the rings are full it returns false, and with `is_last_try` counts the loss. */
-static bool record(const Observation *observation, uint32_t probes, Text text, bool is_last_try) {
+static bool record(const Event *observation, uint32_t probes, Text text, bool is_last_try) {
     AccountId kind = account_of(observation->type);
-    Inbox *inbox = gate_enter(&gate);
+    SampleBuffers *buffers = gate_enter(&gate);
     Claim claim;
-    if (!inbox) {
+    if (!buffers) {
         return true;
     }
-    if (observation->type == OBSERVED_EVENT && !inbox->counts_events) {
+    if (observation->type == OBSERVED_EVENT && !buffers->counts_events) {
         gate_leave(&gate); /* the call began in an earlier recording */
         return true;
     }
-    Stack stack = inbox_begin_observation(inbox, observation->type, &claim);
+    Stack stack = buffers_begin_observation(buffers, observation->type, &claim);
     uint64_t now = clock_now();
     if (stack.frames) {
-        Observation *copy = claim.record;
+        Event *copy = claim.record;
         *copy = *observation;
         copy->tid = thread_id();
         copy->time = observation->time ? observation->time : now;
@@ -82,24 +82,24 @@ static bool record(const Observation *observation, uint32_t probes, Text text, b
         stack.probes = probes;
         walk_java_frames(&stack);
         guard_end();
-        inbox_finish_observation(inbox, claim, &stack, text);
+        buffers_finish_observation(buffers, claim, &stack, text);
     } else if (is_last_try) {
         bool is_tracked = kind == ACCOUNT_ALLOC && observation->ticket.serial;
-        inbox->news[kind].ring_full += observation->weight;
-        inbox->news[ACCOUNT_LIVE].ring_full += is_tracked ? observation->weight : 0;
+        buffers->news[kind].ring_full += observation->weight;
+        buffers->news[ACCOUNT_LIVE].ring_full += is_tracked ? observation->weight : 0;
     }
     throttle_charge(&throttles[kind], stack.frames ? stack.count : FRAMES_FOR_A_LOSS, now);
     gate_leave(&gate);
     return stack.frames != NULL;
 }
 
-void observer_record(const Observation *observation, uint32_t probes, char *class_signature) {
+void producer_record(const Event *observation, uint32_t probes, char *class_signature) {
     record(observation, probes, class_signature ? name_of_class(class_signature) : text_of("[unknown]"), true);
 }
 
 /* Each call was asked for, so a thread that outruns the writer pays by pausing. But once a pause has not
  * helped, the writer is stuck, and nobody waits until it has moved again. */
-void observer_record_call(const Observation *observation, uint32_t probes) {
+void producer_record_call(const Event *observation, uint32_t probes) {
     static atomic_bool is_stuck;
     bool recorded = !count(account_of(observation->type), false, 0);
     for (int left = is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {
@@ -113,45 +113,45 @@ void observer_record_call(const Observation *observation, uint32_t probes) {
     }
 }
 
-bool observer_offer_span(const Observation *span, Text fields) {
-    Inbox *inbox = gate_enter(&gate);
+bool producer_offer_span(const Event *span, Text fields) {
+    SampleBuffers *buffers = gate_enter(&gate);
     Claim claim;
-    if (!inbox) {
+    if (!buffers) {
         return true;
     }
-    Stack stack = inbox_begin_observation(inbox, span->type, &claim);
+    Stack stack = buffers_begin_observation(buffers, span->type, &claim);
     if (stack.frames) {
-        *(Observation *)claim.record = *span;
-        inbox->news[ACCOUNT_SPAN].offered++;
-        inbox_finish_observation(inbox, claim, &stack, fields);
+        *(Event *)claim.record = *span;
+        buffers->news[ACCOUNT_SPAN].offered++;
+        buffers_finish_observation(buffers, claim, &stack, fields);
     }
     gate_leave(&gate);
     return stack.frames != NULL;
 }
 
-void observer_lose_spans(uint64_t lost) {
-    Inbox *inbox = gate_enter(&gate);
-    if (inbox) {
-        inbox->news[ACCOUNT_SPAN].offered += lost;
-        inbox->news[ACCOUNT_SPAN].ring_full += lost;
+void producer_lose_spans(uint64_t lost) {
+    SampleBuffers *buffers = gate_enter(&gate);
+    if (buffers) {
+        buffers->news[ACCOUNT_SPAN].offered += lost;
+        buffers->news[ACCOUNT_SPAN].ring_full += lost;
         gate_leave(&gate);
     }
 }
 
-pid_t observer_find_holder(MonitorOwner owner) {
-    const Inbox *inbox = gate_enter(&gate);
-    pid_t found = inbox ? inbox->roster.slots[holder_find_slot(&inbox->roster, owner)].tid : 0;
-    if (inbox) {
+pid_t producer_find_holder(MonitorOwner owner) {
+    const SampleBuffers *buffers = gate_enter(&gate);
+    pid_t found = buffers ? buffers->threads.slots[holder_find_slot(&buffers->threads, owner)].tid : 0;
+    if (buffers) {
         gate_leave(&gate);
     }
     return found;
 }
 
-void observer_wake_writer(bool has_adopted) {
-    Inbox *inbox = gate_enter(&gate);
-    if (inbox) {
-        inbox->has_adopted |= has_adopted;
-        bell_ring(&inbox->writer_bell);
+void producer_wake_writer(bool has_adopted) {
+    SampleBuffers *buffers = gate_enter(&gate);
+    if (buffers) {
+        buffers->has_adopted |= has_adopted;
+        wake_event_signal(&buffers->writer_wake);
         gate_leave(&gate);
     }
 }

@@ -37,10 +37,10 @@ typedef enum {
 } ObservationType;
 
 static inline AccountId account_of(ObservationType type) {
-    static const AccountId accounts[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC, ACCOUNT_LOCK,
-                                         ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_LOCK,  ACCOUNT_EVENT,
-                                         ACCOUNT_TRACE, ACCOUNT_SPAN, ACCOUNT_SPAN};
-    return accounts[type];
+    static const AccountId kind_ledgers[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC, ACCOUNT_LOCK,
+                                             ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_LOCK,  ACCOUNT_EVENT,
+                                             ACCOUNT_TRACE, ACCOUNT_SPAN, ACCOUNT_SPAN};
+    return kind_ledgers[type];
 }
 
 typedef struct {
@@ -84,12 +84,12 @@ typedef struct {
     uint32_t frame_count, text_size;
     bool truncated;
     Frame frames[];
-} Observation;
+} Event;
 
-/* What samplers have added to an Account since the writer last looked. */
+/* What samplers have added to an KindLedger since the writer last looked. */
 typedef struct {
     _Atomic uint64_t offered, thinned, ring_full, no_room;
-} AccountNews;
+} KindCounters;
 
 /* A wall-clock signal carries this, plus the number of its thread's slot. */
 #define WALL_COOKIE UINT64_C(0x6a706c7700000000)
@@ -101,20 +101,20 @@ typedef struct {
     RingSet rings;
     atomic_bool counts_events; /* then `rings` hold Observations, and not Samples */
     RingSet other_rings;       /* of Observations, which so can't crowd out a Sample. */
-    AccountNews news[ACCOUNT_COUNT];
+    KindCounters news[ACCOUNT_COUNT];
     atomic_int wall_signal; /* 0 until the writer may signal threads */
     _Atomic uint64_t wall_interval;
     atomic_bool has_adopted; /* some waits, since the writer last looked */
-    Roster roster;
+    ThreadTable threads;
     uint32_t stack_depth;
-    Bell writer_bell;
+    WakeEvent writer_wake;
     atomic_bool writer_dozing;
-} Inbox;
+} SampleBuffers;
 
 /* Has a running thread take the samples that its slot says are due. */
-static inline void inbox_ask_thread(Inbox *inbox, uint32_t slot, pid_t tid) {
-    int signal = inbox->wall_signal;
-    bool was_asked = atomic_exchange(&inbox->roster.slots[slot].is_asked, true);
+static inline void buffers_ask_thread(SampleBuffers *buffers, uint32_t slot, pid_t tid) {
+    int signal = buffers->wall_signal;
+    bool was_asked = atomic_exchange(&buffers->threads.slots[slot].is_asked, true);
     if (!was_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
         signals_send(signal, tid, WALL_COOKIE + slot);
     }
@@ -128,60 +128,63 @@ typedef struct {
 } Entry;
 
 /* If the rings are full, counts the loss and returns false. */
-static inline bool inbox_begin(Inbox *inbox, uint32_t slot, uint32_t weight, uint64_t time, Entry *entry) {
-    entry->claim = rings_claim(&inbox->rings);
+static inline bool buffers_begin(SampleBuffers *buffers, uint32_t slot, uint32_t weight, uint64_t time,
+                                 Entry *entry) {
+    entry->claim = rings_claim(&buffers->rings);
     if (!entry->claim.ring) {
-        inbox->roster.slots[slot].ring_full += weight;
+        buffers->threads.slots[slot].ring_full += weight;
         return false;
     }
     entry->sample = entry->claim.record;
     *entry->sample = (Sample){.time = time, .weight = weight, .slot = slot};
-    entry->stack = (Stack){.frames = entry->sample->frames, .limit = inbox->stack_depth};
+    entry->stack = (Stack){.frames = entry->sample->frames, .limit = buffers->stack_depth};
     return true;
 }
 
-static inline void inbox_publish(Inbox *inbox, const RingSet *rings, Claim claim, size_t size) {
+static inline void buffers_publish(SampleBuffers *buffers, const RingSet *rings, Claim claim, size_t size) {
     bool filling = rings_publish(rings, claim, size);
     /* Pairs with the writer's, between dozing off and its last look. */
     atomic_thread_fence(memory_order_seq_cst);
-    if (filling || inbox->writer_dozing) {
-        bell_ring(&inbox->writer_bell);
+    if (filling || buffers->writer_dozing) {
+        wake_event_signal(&buffers->writer_wake);
     }
 }
 
-static inline void inbox_finish(Inbox *inbox, const Entry *entry) {
+static inline void buffers_finish(SampleBuffers *buffers, const Entry *entry) {
     entry->sample->frame_count = entry->stack.count;
     entry->sample->truncated = entry->stack.truncated;
     entry->sample->position = entry->stack.position;
-    inbox_publish(inbox, &inbox->rings, entry->claim, sizeof(Sample) + entry->stack.count * sizeof(Frame));
+    buffers_publish(buffers, &buffers->rings, entry->claim,
+                    sizeof(Sample) + entry->stack.count * sizeof(Frame));
 }
 
 /* Counted events take the place of CPU samples, and so have their rings. */
-static inline RingSet *inbox_rings_for(Inbox *inbox, ObservationType type) {
-    return type == OBSERVED_EVENT ? &inbox->rings : &inbox->other_rings;
+static inline RingSet *buffers_rings_for(SampleBuffers *buffers, ObservationType type) {
+    return type == OBSERVED_EVENT ? &buffers->rings : &buffers->other_rings;
 }
 
 /* Returns the room for its frames, which is none if the rings are full. */
-static inline Stack inbox_begin_observation(Inbox *inbox, ObservationType type, Claim *claim) {
-    *claim = rings_claim(inbox_rings_for(inbox, type));
-    Observation *record = claim->record;
-    return (Stack){.frames = record ? record->frames : NULL, .limit = inbox->stack_depth};
+static inline Stack buffers_begin_observation(SampleBuffers *buffers, ObservationType type, Claim *claim) {
+    *claim = rings_claim(buffers_rings_for(buffers, type));
+    Event *record = claim->record;
+    return (Stack){.frames = record ? record->frames : NULL, .limit = buffers->stack_depth};
 }
 
-static inline void inbox_finish_observation(Inbox *inbox, Claim claim, const Stack *stack, Text text) {
-    Observation *record = claim.record;
+static inline void buffers_finish_observation(SampleBuffers *buffers, Claim claim, const Stack *stack,
+                                              Text text) {
+    Event *record = claim.record;
     record->frame_count = stack->count;
     record->truncated = stack->truncated;
     record->text_size = text.size < LONGEST_OBSERVED_TEXT ? (uint32_t)text.size : LONGEST_OBSERVED_TEXT;
     memcpy(record->frames + stack->count, text.data, record->text_size);
-    inbox_publish(inbox, inbox_rings_for(inbox, record->type), claim,
-                  sizeof *record + stack->count * sizeof(Frame) + record->text_size);
+    buffers_publish(buffers, buffers_rings_for(buffers, record->type), claim,
+                    sizeof *record + stack->count * sizeof(Frame) + record->text_size);
 }
 
-static inline Text observed_text(const Observation *observation) {
+static inline Text observed_text(const Event *observation) {
     return (Text){(const char *)(observation->frames + observation->frame_count), observation->text_size};
 }
 
 static inline size_t largest_observation(size_t stack_depth) {
-    return sizeof(Observation) + stack_depth * sizeof(Frame) + LONGEST_OBSERVED_TEXT;
+    return sizeof(Event) + stack_depth * sizeof(Frame) + LONGEST_OBSERVED_TEXT;
 }

@@ -6,7 +6,7 @@
 enum { WINDOW = 32 }; /* the places that a thread can have */
 
 /* The place in the thread's window that has the `wanted` id. */
-static OverflowThread *search(const Overflow *overflow, pid_t tid, pid_t wanted) {
+static OverflowThread *search(const ThreadOverflow *overflow, pid_t tid, pid_t wanted) {
     uint64_t first = random_below((uint64_t)tid, overflow->capacity);
     for (uint32_t step = 0; overflow->threads && step < WINDOW; step++) {
         OverflowThread *thread = &overflow->threads[(first + step) % overflow->capacity];
@@ -17,11 +17,11 @@ static OverflowThread *search(const Overflow *overflow, pid_t tid, pid_t wanted)
     return NULL;
 }
 
-OverflowThread *overflow_find(const Overflow *overflow, pid_t tid) {
+OverflowThread *overflow_find(const ThreadOverflow *overflow, pid_t tid) {
     return overflow->count && tid ? search(overflow, tid, tid) : NULL;
 }
 
-void overflow_add(Overflow *overflow, pid_t tid, uintptr_t java_thread) {
+void overflow_add(ThreadOverflow *overflow, pid_t tid, uintptr_t java_thread) {
     if (!overflow->threads) {
         overflow->threads = memory_allocate(overflow->capacity * sizeof(OverflowThread));
     }
@@ -36,7 +36,7 @@ void overflow_add(Overflow *overflow, pid_t tid, uintptr_t java_thread) {
     }
 }
 
-void overflow_make_recent(Overflow *overflow, pid_t tid) {
+void overflow_make_recent(ThreadOverflow *overflow, pid_t tid) {
     OverflowThread *thread = overflow_find(overflow, tid);
     if (thread && !thread->is_recent) {
         OverflowThread **place = &overflow->recent[overflow->next_recent++ % RECENT_OVERFLOW];
@@ -48,7 +48,7 @@ void overflow_make_recent(Overflow *overflow, pid_t tid) {
     }
 }
 
-void overflow_remove(Overflow *overflow, pid_t tid) {
+void overflow_remove(ThreadOverflow *overflow, pid_t tid) {
     OverflowThread *thread = overflow_find(overflow, tid);
     for (uint32_t i = 0; thread && i < RECENT_OVERFLOW; i++) {
         overflow->recent[i] = overflow->recent[i] == thread ? NULL : overflow->recent[i];
@@ -59,6 +59,6 @@ void overflow_remove(Overflow *overflow, pid_t tid) {
     }
 }
 
-void overflow_free(Overflow *overflow) {
+void overflow_free(ThreadOverflow *overflow) {
     memory_free(overflow->threads, overflow->capacity * sizeof(OverflowThread));
 }

@@ -24,16 +24,16 @@ typedef struct {
     uint32_t capacity, count;
     OverflowThread *recent[RECENT_OVERFLOW];
     uint32_t next_recent;
-} Overflow;
+} ThreadOverflow;
 
 /* NULL if it is not there. */
-OverflowThread *overflow_find(const Overflow *overflow, pid_t tid);
+OverflowThread *overflow_find(const ThreadOverflow *overflow, pid_t tid);
 
 /* Does nothing if there is no room. A JavaThread of 0 leaves the one that is known. */
-void overflow_add(Overflow *overflow, pid_t tid, uintptr_t java_thread);
+void overflow_add(ThreadOverflow *overflow, pid_t tid, uintptr_t java_thread);
 
 /* For the thread's own handler, without the lock: takes what is due. */
-static inline uint32_t overflow_answer(const Overflow *overflow, uint32_t place, pid_t tid) {
+static inline uint32_t overflow_answer(const ThreadOverflow *overflow, uint32_t place, pid_t tid) {
     OverflowThread *threads = overflow->threads;
     if (!threads || place >= overflow->capacity || threads[place].tid != tid) {
         return 0;
@@ -42,6 +42,6 @@ static inline uint32_t overflow_answer(const Overflow *overflow, uint32_t place,
     return atomic_exchange(&threads[place].due, 0);
 }
 
-void overflow_make_recent(Overflow *overflow, pid_t tid);
-void overflow_remove(Overflow *overflow, pid_t tid);
-void overflow_free(Overflow *overflow);
+void overflow_make_recent(ThreadOverflow *overflow, pid_t tid);
+void overflow_remove(ThreadOverflow *overflow, pid_t tid);
+void overflow_free(ThreadOverflow *overflow);

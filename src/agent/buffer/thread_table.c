@@ -7,21 +7,21 @@
 
 enum { USUAL_NAME = 48, OVERFLOW_FOR_A_SLOT = 8, TABLE_BYTES_FOR_A_SLOT = 3 * sizeof(TableSlot) };
 
-bool roster_init(Roster *roster, size_t bytes, size_t bytes_beside) {
-    pthread_mutex_init(&roster->lock, NULL);
-    roster->capacity =
+bool thread_table_init(ThreadTable *threads, size_t bytes, size_t bytes_beside) {
+    pthread_mutex_init(&threads->lock, NULL);
+    threads->capacity =
         (uint32_t)(bytes / (sizeof(ThreadSlot) + bytes_beside + TABLE_BYTES_FOR_A_SLOT + USUAL_NAME));
-    roster->name_budget = (size_t)roster->capacity * USUAL_NAME;
-    roster->overflow.capacity = OVERFLOW_FOR_A_SLOT * roster->capacity;
-    roster->used = OTHER_THREADS + 1;
-    roster->slots = memory_allocate(roster->capacity * sizeof(ThreadSlot));
-    return roster->slots != NULL;
+    threads->name_budget = (size_t)threads->capacity * USUAL_NAME;
+    threads->overflow.capacity = OVERFLOW_FOR_A_SLOT * threads->capacity;
+    threads->used = OTHER_THREADS + 1;
+    threads->slots = memory_allocate(threads->capacity * sizeof(ThreadSlot));
+    return threads->slots != NULL;
 }
 
-static void drop_name(Roster *roster, ThreadSlot *slot) {
+static void drop_name(ThreadTable *threads, ThreadSlot *slot) {
     if (slot->java_name) {
         size_t size = strlen(slot->java_name) + 1;
-        roster->name_budget += size;
+        threads->name_budget += size;
         memory_free(slot->java_name, size);
         slot->java_name = NULL;
     }
@@ -32,34 +32,34 @@ static void note_new_name(ThreadSlot *slot) {
     slot->namings++;
 }
 
-void roster_free(Roster *roster) {
-    for (uint32_t i = 0; roster->slots && i < roster->used; i++) {
-        drop_name(roster, &roster->slots[i]);
+void thread_table_free(ThreadTable *threads) {
+    for (uint32_t i = 0; threads->slots && i < threads->used; i++) {
+        drop_name(threads, &threads->slots[i]);
     }
-    memory_free(roster->slots, roster->capacity * sizeof(ThreadSlot));
-    table_free(&roster->by_tid);
-    overflow_free(&roster->overflow);
-    pthread_mutex_destroy(&roster->lock);
+    memory_free(threads->slots, threads->capacity * sizeof(ThreadSlot));
+    table_free(&threads->by_tid);
+    overflow_free(&threads->overflow);
+    pthread_mutex_destroy(&threads->lock);
 }
 
-uint32_t roster_find(const Roster *roster, pid_t tid) {
-    return (uint32_t)table_get(&roster->by_tid, (uint64_t)tid);
+uint32_t thread_table_find(const ThreadTable *threads, pid_t tid) {
+    return (uint32_t)table_get(&threads->by_tid, (uint64_t)tid);
 }
 
-uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu) {
-    uint32_t number = roster->free ? roster->free : roster->used;
-    if (number >= roster->capacity || !table_put(&roster->by_tid, (uint64_t)tid, number)) {
-        overflow_add(&roster->overflow, tid, 0);
+uint32_t thread_table_add(ThreadTable *threads, pid_t tid, const char *os_name, uint64_t cpu) {
+    uint32_t number = threads->free ? threads->free : threads->used;
+    if (number >= threads->capacity || !table_put(&threads->by_tid, (uint64_t)tid, number)) {
+        overflow_add(&threads->overflow, tid, 0);
         return OTHER_THREADS;
     }
-    overflow_remove(&roster->overflow, tid);
-    ThreadSlot *slot = &roster->slots[number];
-    if (roster->free) {
-        roster->free = slot->next;
+    overflow_remove(&threads->overflow, tid);
+    ThreadSlot *slot = &threads->slots[number];
+    if (threads->free) {
+        threads->free = slot->next;
     } else {
-        roster->used++;
+        threads->used++;
     }
-    roster->admitted++;
+    threads->added++;
     slot->state = SLOT_LIVE;
     slot->tid = slot->os_id = tid;
     slot->cpu = slot->cpu_counted = cpu;
@@ -74,12 +74,12 @@ uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t c
     return number;
 }
 
-void roster_name(Roster *roster, uint32_t number, const JavaThread *thread) {
+void thread_table_name(ThreadTable *threads, uint32_t number, const JavaThread *thread) {
     if (number == OTHER_THREADS) {
-        overflow_add(&roster->overflow, thread->tid, thread->address);
+        overflow_add(&threads->overflow, thread->tid, thread->address);
         return;
     }
-    ThreadSlot *slot = &roster->slots[number];
+    ThreadSlot *slot = &threads->slots[number];
     const char *java_name = thread->name;
     slot->java_thread = thread->address;
     size_t length = strnlen(java_name, LONGEST_JAVA_NAME);
@@ -87,23 +87,23 @@ void roster_name(Roster *roster, uint32_t number, const JavaThread *thread) {
         strncmp(slot->java_name, java_name, LONGEST_JAVA_NAME) == 0) {
         return;
     }
-    drop_name(roster, slot);
+    drop_name(threads, slot);
     slot->java_id = thread->id;
     note_new_name(slot);
     snprintf(slot->os_name, sizeof slot->os_name, "%s", java_name); /* all that is left if memory is short */
-    if (length < roster->name_budget && (slot->java_name = memory_allocate(length + 1))) {
+    if (length < threads->name_budget && (slot->java_name = memory_allocate(length + 1))) {
         memcpy(slot->java_name, java_name, length);
-        roster->name_budget -= length + 1;
+        threads->name_budget -= length + 1;
     }
 }
 
-ThreadName roster_thread_name(const ThreadSlot *slot) {
+ThreadName slot_thread_name(const ThreadSlot *slot) {
     Text name = text_of(slot->java_name ? slot->java_name : slot->os_name);
     return (ThreadName){name, slot->java_id ? name : (Text){0}, (uint64_t)slot->os_id,
                         .java_id = slot->java_id};
 }
 
-bool roster_read_clock(ThreadSlot *slot) {
+bool slot_read_clock(ThreadSlot *slot) {
     struct timespec time;
     if (slot->state != SLOT_LIVE || clock_gettime(clock_of_thread(slot->os_id), &time) != 0) {
         return false;
@@ -114,10 +114,10 @@ bool roster_read_clock(ThreadSlot *slot) {
     return same_thread;
 }
 
-void roster_name_native(Roster *roster, uint32_t number, const char *os_name) {
-    ThreadSlot *slot = &roster->slots[number];
+void thread_table_name_native(ThreadTable *threads, uint32_t number, const char *os_name) {
+    ThreadSlot *slot = &threads->slots[number];
     if (slot->java_id || strcmp(os_name, slot->os_name) != 0) {
-        drop_name(roster, slot);
+        drop_name(threads, slot);
         snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
         slot->java_id = 0;
         note_new_name(slot);
@@ -125,26 +125,26 @@ void roster_name_native(Roster *roster, uint32_t number, const char *os_name) {
     slot->has_left_java = false;
 }
 
-void roster_close(Roster *roster) {
-    roster->closing_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    for (uint32_t number = 0; number < roster->used; number++) {
-        roster_read_clock(&roster->slots[number]);
+void thread_table_close(ThreadTable *threads) {
+    threads->closing_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    for (uint32_t number = 0; number < threads->used; number++) {
+        slot_read_clock(&threads->slots[number]);
     }
 }
 
-void roster_retire(Roster *roster, uint32_t number) {
-    ThreadSlot *slot = &roster->slots[number];
-    table_remove(&roster->by_tid, (uint64_t)slot->os_id);
+void thread_table_mark_dead(ThreadTable *threads, uint32_t number) {
+    ThreadSlot *slot = &threads->slots[number];
+    table_remove(&threads->by_tid, (uint64_t)slot->os_id);
     slot->tid = 0;
     slot->state = SLOT_ENDED;
-    slot->next = roster->ended;
-    roster->ended = number;
+    slot->next = threads->ended;
+    threads->ended = number;
 }
 
-void roster_release(Roster *roster, uint32_t number) {
-    ThreadSlot *slot = &roster->slots[number];
-    drop_name(roster, slot);
+void thread_table_free_slot(ThreadTable *threads, uint32_t number) {
+    ThreadSlot *slot = &threads->slots[number];
+    drop_name(threads, slot);
     slot->state = SLOT_FREE;
-    slot->next = roster->free;
-    roster->free = number;
+    slot->next = threads->free;
+    threads->free = number;
 }

@@ -44,7 +44,7 @@ typedef struct {
     char os_name[THREAD_NAME_SIZE];
 
     /* The writer's. */
-    Tally tally;
+    SampleLedger ledger;
     uint64_t key;
     uint32_t key_generation;
 } ThreadSlot;
@@ -63,38 +63,38 @@ typedef struct {
     atomic_uint used; /* slots from here on were never touched */
     uint32_t free, ended;
     Table by_tid;
-    Overflow overflow;
-    uint64_t admitted;
+    ThreadOverflow overflow;
+    uint64_t added;
     size_t name_budget;
     _Atomic uint64_t closing_cpu; /* the process's clock when sampling stopped; 0 until then */
-} Roster;
+} ThreadTable;
 
 /* `bytes_beside` is what others keep for each slot. */
-bool roster_init(Roster *roster, size_t bytes, size_t bytes_beside);
-void roster_free(Roster *roster);
+bool thread_table_init(ThreadTable *threads, size_t bytes, size_t bytes_beside);
+void thread_table_free(ThreadTable *threads);
 
 /* The rest need the lock. */
 
 /* OTHER_THREADS if the thread has no live slot. */
-uint32_t roster_find(const Roster *roster, pid_t tid);
+uint32_t thread_table_find(const ThreadTable *threads, pid_t tid);
 
-/* Accounts for the thread from when its clock read `cpu`. If no slot is free, it goes to the overflow,
+/* KindLedgers for the thread from when its clock read `cpu`. If no slot is free, it goes to the overflow,
  * and the result is OTHER_THREADS. */
-uint32_t roster_admit(Roster *roster, pid_t tid, const char *os_name, uint64_t cpu);
+uint32_t thread_table_add(ThreadTable *threads, pid_t tid, const char *os_name, uint64_t cpu);
 
-void roster_name(Roster *roster, uint32_t number, const JavaThread *thread);
-void roster_name_native(Roster *roster, uint32_t number, const char *os_name);
+void thread_table_name(ThreadTable *threads, uint32_t number, const JavaThread *thread);
+void thread_table_name_native(ThreadTable *threads, uint32_t number, const char *os_name);
 
 /* Its texts are the slot's own. */
-ThreadName roster_thread_name(const ThreadSlot *slot);
+ThreadName slot_thread_name(const ThreadSlot *slot);
 
 /* Reads the thread's clock into its slot. False if the thread has gone. */
-bool roster_read_clock(ThreadSlot *slot);
+bool slot_read_clock(ThreadSlot *slot);
 
 /* Reads every clock for the last time: what is done after sampling has stopped belongs to no ledger. */
-void roster_close(Roster *roster);
+void thread_table_close(ThreadTable *threads);
 
 /* The thread has gone, and no handler will use the slot again. */
-void roster_retire(Roster *roster, uint32_t number);
+void thread_table_mark_dead(ThreadTable *threads, uint32_t number);
 
-void roster_release(Roster *roster, uint32_t number);
+void thread_table_free_slot(ThreadTable *threads, uint32_t number);

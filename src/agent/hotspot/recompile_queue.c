@@ -5,13 +5,13 @@
 #include "agent/hotspot/code.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Wanted waiting[MOST_WANTED];
+static RecompileRequest waiting[RECOMPILE_QUEUE_SIZE];
 static size_t count;
 
-static bool describe(Address nmethod, uint32_t compile_id, Wanted *wanted) {
+static bool describe(Address nmethod, uint32_t compile_id, RecompileRequest *wanted) {
     Address method = load_word(nmethod + vm.nmethod.method);
     Buffer *names[] = {&wanted->method.class_name, &wanted->method.name, &wanted->method.descriptor};
-    *wanted = (Wanted){.is_osr = code_is_osr(nmethod)};
+    *wanted = (RecompileRequest){.is_osr = code_is_osr(nmethod)};
     bool described = method_describe(method, method_tag(method), &wanted->method) &&
                      code_is_compilation(nmethod, compile_id);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -24,15 +24,15 @@ static bool describe(Address nmethod, uint32_t compile_id, Wanted *wanted) {
     return described;
 }
 
-bool wanted_add(Address nmethod, uint32_t compile_id) {
+bool recompile_queue_add(Address nmethod, uint32_t compile_id) {
     pthread_mutex_lock(&lock);
-    bool has_room = count < MOST_WANTED;
+    bool has_room = count < RECOMPILE_QUEUE_SIZE;
     count += has_room && describe(nmethod, compile_id, &waiting[count]);
     pthread_mutex_unlock(&lock);
     return has_room;
 }
 
-bool wanted_take(Wanted *wanted) {
+bool recompile_queue_take(RecompileRequest *wanted) {
     pthread_mutex_lock(&lock);
     bool any = count > 0;
     if (any) {

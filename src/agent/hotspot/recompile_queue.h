@@ -5,15 +5,15 @@
 #include "agent/hotspot/method.h"
 
 /* The list is emptied once a second, so this sets the pace. */
-enum { MOST_WANTED = 16 };
+enum { RECOMPILE_QUEUE_SIZE = 16 };
 
 typedef struct {
     MethodDescription method; /* each name has a NUL after it */
     bool is_osr;
-} Wanted;
+} RecompileRequest;
 
 /* False if there is no room just now. */
-bool wanted_add(Address nmethod, uint32_t compile_id);
+bool recompile_queue_add(Address nmethod, uint32_t compile_id);
 
 /* False if there is none. The caller frees the description. */
-bool wanted_take(Wanted *wanted);
+bool recompile_queue_take(RecompileRequest *wanted);

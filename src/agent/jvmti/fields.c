@@ -7,12 +7,12 @@
 typedef struct {
     const char *name;
     size_t *offset;
-} Wanted;
+} FieldOffset;
 
 static const struct {
     const char *name;
     bool is_for_virtual_threads;
-    Wanted fields[6];
+    FieldOffset fields[6];
 } classes[] = {
     {"java/lang/Thread",
      false,
@@ -38,7 +38,7 @@ static const struct {
 };
 
 /* JNI would initialise the class, and VirtualThread would then read its scheduler's settings too early. */
-static void learn_class(JNIEnv *env, jclass class, const Wanted *wanted) {
+static void learn_class(JNIEnv *env, jclass class, const FieldOffset *wanted) {
     jvmtiEnv *jvmti = jvm_tool();
     jint count = 0;
     jfieldID *fields = NULL;
@@ -49,7 +49,7 @@ static void learn_class(JNIEnv *env, jclass class, const Wanted *wanted) {
     for (jint i = 0; i < count; i++) {
         char *name = NULL;
         (*jvmti)->GetFieldName(jvmti, class, fields[i], &name, NULL, NULL);
-        for (const Wanted *each = wanted; name && each->name; each++) {
+        for (const FieldOffset *each = wanted; name && each->name; each++) {
             /* HotSpot's id of a field is its offset, above two bits of flags. */
             *each->offset =
                 strcmp(name, each->name) == 0 ? (uint32_t)((uintptr_t)fields[i] >> 2) : *each->offset;

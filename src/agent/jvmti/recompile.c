@@ -70,16 +70,16 @@ bool recompile_prepare(JNIEnv *env, Error *error) {
 }
 
 static void discard_code(JNIEnv *env, jobject method, size_t index, void *wanted) {
-    deoptimize(env, NULL, method, ((Wanted *)wanted)[index].is_osr);
+    deoptimize(env, NULL, method, ((RecompileRequest *)wanted)[index].is_osr);
 }
 
-void recompile_wanted(JNIEnv *env) {
-    Wanted wanted[MOST_WANTED];
-    MethodSought sought[MOST_WANTED];
+void recompile_queued(JNIEnv *env) {
+    RecompileRequest wanted[RECOMPILE_QUEUE_SIZE];
+    MethodSought sought[RECOMPILE_QUEUE_SIZE];
     size_t count = 0;
     /* Till prevention has begun, the new code could be scrambled. */
     for (bool ready = deoptimize && !compilers_retry_prevention();
-         ready && count < MOST_WANTED && wanted_take(&wanted[count]); count++) {
+         ready && count < RECOMPILE_QUEUE_SIZE && recompile_queue_take(&wanted[count]); count++) {
         const MethodDescription *method = &wanted[count].method;
         sought[count] = (MethodSought){buffer_text(&method->class_name).data, buffer_text(&method->name).data,
                                        buffer_text(&method->descriptor).data};

@@ -9,4 +9,4 @@
 bool recompile_prepare(JNIEnv *env, Error *error);
 
 /* Discards the code of the methods that the writer has asked for. */
-void recompile_wanted(JNIEnv *env);
+void recompile_queued(JNIEnv *env);

@@ -14,7 +14,7 @@
 #define REST_AFTER_REFUSAL (10 * SECOND)
 
 static const char thread_name[] = "jplumb keeper";
-static Bell bell;
+static WakeEvent wake;
 static _Atomic Timekeeper keep_time;
 static atomic_uint wakes; /* since the thread started; 0 while there is none */
 
@@ -29,7 +29,7 @@ static uint64_t keep_names(JNIEnv *env) {
     if (!env) {
         return clock_now() + NAMES_PERIOD;
     }
-    recompile_wanted(env);
+    recompile_queued(env);
     uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     java_threads_update_names(env);
     return clock_now() + clock_rest_after(own_cpu, NAMES_PERIOD);
@@ -57,7 +57,7 @@ static void *run(void *unused) {
             break;
         }
         uint64_t due = MIN(MAX(next, next_try), names_due);
-        bell_wait(&bell, due);
+        wake_event_wait(&wake, due);
         if (clock_now() >= due) {
             may_act = attach(&env, &next_try); /* a stop has to undo things in the JVM, so it waits too */
         }
@@ -71,11 +71,11 @@ static void *run(void *unused) {
     return unused;
 }
 
-bool housekeeper_wake(Timekeeper timekeeper, Error *error) {
+bool service_thread_start(Timekeeper timekeeper, Error *error) {
     pthread_t thread;
     keep_time = timekeeper;
     if (wakes++ > 0) {
-        bell_ring(&bell);
+        wake_event_signal(&wake);
     } else if (thread_start(&thread, thread_name, run, NULL, error)) {
         pthread_detach(thread);
     } else {
@@ -85,6 +85,6 @@ bool housekeeper_wake(Timekeeper timekeeper, Error *error) {
     return true;
 }
 
-void housekeeper_nudge(void) {
-    bell_ring(&bell);
+void service_thread_wake(void) {
+    wake_event_signal(&wake);
 }

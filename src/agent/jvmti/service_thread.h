@@ -12,7 +12,7 @@
 typedef uint64_t (*Timekeeper)(bool may_act);
 
 /* Starts the thread, unless it is still there. */
-bool housekeeper_wake(Timekeeper timekeeper, Error *error);
+bool service_thread_start(Timekeeper timekeeper, Error *error);
 
 /* Makes the thread ask its timekeeper now. */
-void housekeeper_nudge(void);
+void service_thread_wake(void);

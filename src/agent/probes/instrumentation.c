@@ -18,10 +18,10 @@ static _Thread_local bool is_sweeping;
 enum { PART_TRACING = 1, PART_COUNTING = 2, PART_UNMOUNTING = 4 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these, and for changes to `is_undoing` */
-static Kinds wanted_kinds;
+static KindSet wanted_kinds;
 static unsigned parts_wanted, parts_done;
 
-bool tracing_prepare(JNIEnv *env, Error *error) {
+bool instrumentation_prepare(JNIEnv *env, Error *error) {
     jvmtiCapabilities needed = {.can_retransform_classes = 1,
                                 .can_generate_all_class_hook_events = 1,
                                 .can_generate_native_method_bind_events = 1};
@@ -45,9 +45,10 @@ static void notice_skipped_class(Text name, const char *reason) {
     notice_skipped(&(MethodHeading){name, text_of(""), text_of(""), 0}, reason);
 }
 
-void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
-                                   jobject domain, jint size, const unsigned char *bytes, jint *new_size,
-                                   unsigned char **new_bytes) {
+void JNICALL instrumentation_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader,
+                                           const char *name, jobject domain, jint size,
+                                           const unsigned char *bytes, jint *new_size,
+                                           unsigned char **new_bytes) {
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
@@ -80,7 +81,7 @@ static void wrap_binding(jmethodID id, const MethodHeading *method, void *functi
     (void)id;
     Probes probes = targets_choose(method);
     if (has_any(probes)) {
-        *(void **)function = native_method_stand_in(*(void **)function, method, probes);
+        *(void **)function = native_method_wrap(*(void **)function, method, probes);
     }
 }
 
@@ -89,8 +90,8 @@ static bool is_our_own(void *function) {
     return dladdr(function, &theirs) && dladdr(&is_undoing, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
-void JNICALL tracing_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *function,
-                             void **new_function) {
+void JNICALL instrumentation_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method,
+                                     void *function, void **new_function) {
     (void)env, (void)thread;
     jclass class = NULL;
     char *signature = NULL;
@@ -119,10 +120,10 @@ static void sweep_method(jmethodID id, const MethodHeading *method, void *argume
         sweep->needs_rewriting |= has_any(probes);
         return;
     }
-    void *bound = method_native_function(id), *real = native_method_behind(bound);
+    void *bound = method_native_function(id), *real = native_method_unwrap(bound);
     real = real ? real : bound;
     void *wanted =
-        is_undoing || real == probe_unbound_function() ? real : native_method_stand_in(real, method, probes);
+        is_undoing || real == probe_unbound_function() ? real : native_method_wrap(real, method, probes);
     if (wanted != bound) {
         JNINativeMethod binding = {(char *)method->name.data, (char *)method->descriptor.data, wanted};
         (*sweep->env)->RegisterNatives(sweep->env, sweep->class, &binding, 1);
@@ -196,7 +197,7 @@ static void sweep_loaded_classes(JNIEnv *env) {
     buffer_free(&sweep.classes);
 }
 
-void tracing_start(const Kinds *kinds, bool with_unmounting) {
+void instrumentation_start(const KindSet *kinds, bool with_unmounting) {
     unsigned parts = (*kinds->trace ? PART_TRACING : 0) | (kinds->counts_method ? PART_COUNTING : 0) |
                      (with_unmounting ? PART_UNMOUNTING : 0);
     pthread_mutex_lock(&lock);
@@ -207,14 +208,14 @@ void tracing_start(const Kinds *kinds, bool with_unmounting) {
     pthread_mutex_unlock(&lock);
 }
 
-void tracing_stop(void) {
+void instrumentation_stop(void) {
     pthread_mutex_lock(&lock);
     parts_wanted = 0;
     is_undoing = parts_done != 0;
     pthread_mutex_unlock(&lock);
 }
 
-bool tracing_is_behind(void) {
+bool instrumentation_is_behind(void) {
     pthread_mutex_lock(&lock);
     bool is_behind = is_undoing || parts_wanted != parts_done;
     pthread_mutex_unlock(&lock);
@@ -224,7 +225,7 @@ bool tracing_is_behind(void) {
 static void restore_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
     probe_as_boot_loader(env, sweep_loaded_classes);
-    native_methods_rest();
+    native_methods_disable();
     targets_set(NULL, false);
     pthread_mutex_lock(&lock);
     is_undoing = false;
@@ -243,7 +244,7 @@ static void rewrite_classes(JNIEnv *env) {
     }
 }
 
-void tracing_catch_up(JNIEnv *env) {
+void instrumentation_catch_up(JNIEnv *env) {
     if (is_undoing) {
         restore_classes(env);
     }

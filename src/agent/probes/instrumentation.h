@@ -5,20 +5,21 @@
 
 #include "options/kind_set.h"
 
-bool tracing_prepare(JNIEnv *env, Error *error);
+bool instrumentation_prepare(JNIEnv *env, Error *error);
 
 /* These two only say what is wanted. Call the first again when there are more targets. */
-void tracing_start(const Kinds *kinds, bool with_unmounting);
-void tracing_stop(void);
+void instrumentation_start(const KindSet *kinds, bool with_unmounting);
+void instrumentation_stop(void);
 
 /* Whether the classes are not yet as wanted. */
-bool tracing_is_behind(void);
+bool instrumentation_is_behind(void);
 
 /* Rewrites or restores them, which runs their loaders' code. One thread at a time. */
-void tracing_catch_up(JNIEnv *env);
+void instrumentation_catch_up(JNIEnv *env);
 
-void JNICALL tracing_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
-                                   jobject domain, jint size, const unsigned char *bytes, jint *new_size,
-                                   unsigned char **new_bytes);
-void JNICALL tracing_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *function,
-                             void **new_function);
+void JNICALL instrumentation_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader,
+                                           const char *name, jobject domain, jint size,
+                                           const unsigned char *bytes, jint *new_size,
+                                           unsigned char **new_bytes);
+void JNICALL instrumentation_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method,
+                                     void *function, void **new_function);

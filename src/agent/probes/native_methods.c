@@ -17,26 +17,26 @@ typedef struct {
     AnyFunction function;
     Probes probes;
     atomic_bool is_awake;
-} StandIn;
+} Wrapper;
 
-enum { STAND_INS = 256 };
+enum { MOST_WRAPPERS = 256 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static StandIn stand_ins[STAND_INS];
+static Wrapper wrappers[MOST_WRAPPERS];
 
 /* Returns the start, or 0 if the call is not timed. */
-__attribute__((noinline)) static uint64_t before_call(const StandIn *stand_in) {
-    if (stand_in->is_awake && stand_in->probes.count) {
+__attribute__((noinline)) static uint64_t before_call(const Wrapper *wrapper) {
+    if (wrapper->is_awake && wrapper->probes.count) {
         probe_count(0);
     }
-    return stand_in->is_awake && stand_in->probes.enter ? clock_now() : 0;
+    return wrapper->is_awake && wrapper->probes.enter ? clock_now() : 0;
 }
 
-__attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const StandIn *stand_in) {
-    uint64_t start = before_call(stand_in);
-    AnyResult result = stand_in->function(ANY_ARGUMENTS);
+__attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const Wrapper *wrapper) {
+    uint64_t start = before_call(wrapper);
+    AnyResult result = wrapper->function(ANY_ARGUMENTS);
     uint64_t length = start ? clock_now() - start : 0;
-    if (start && length >= stand_in->probes.threshold) {
+    if (start && length >= wrapper->probes.threshold) {
         probe_trace(start, length, 0);
     }
     return result;
@@ -47,11 +47,11 @@ __attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const Sta
                       F(p##8) F(p##9) F(p##a) F(p##b) F(p##c) F(p##d) F(p##e) F(p##f)
 #define FOUR(F, a, b, c, d) SIXTEEN(F, a) SIXTEEN(F, b) SIXTEEN(F, c) SIXTEEN(F, d)
 #define EACH(F) FOUR(F, 0x0, 0x1, 0x2, 0x3) FOUR(F, 0x4, 0x5, 0x6, 0x7) FOUR(F, 0x8, 0x9, 0xa, 0xb) FOUR(F, 0xc, 0xd, 0xe, 0xf)
-#define DEFINE(n) static AnyResult jplumb_trace_##n(ANY_PARAMETERS) { return call_traced(ANY_ARGUMENTS, &stand_ins[n]); }
+#define DEFINE(n) static AnyResult jplumb_trace_##n(ANY_PARAMETERS) { return call_traced(ANY_ARGUMENTS, &wrappers[n]); }
 #define LIST(n) jplumb_trace_##n,
 
 EACH(DEFINE)
-static const AnyFunction entries[STAND_INS] = {EACH(LIST)};
+static const AnyFunction entries[MOST_WRAPPERS] = {EACH(LIST)};
 /* clang-format on */
 
 static bool arguments_fit(Text descriptor) {
@@ -63,42 +63,43 @@ static bool arguments_fit(Text descriptor) {
            INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_ARGUMENTS;
 }
 
-static bool serves(const StandIn *stand_in, void *function, Probes probes) {
-    return stand_in->function == (AnyFunction)function && !stand_in->probes.count == !probes.count &&
-           !stand_in->probes.enter == !probes.enter && stand_in->probes.threshold == probes.threshold;
+static bool serves(const Wrapper *wrapper, void *function, Probes probes) {
+    return wrapper->function == (AnyFunction)function && !wrapper->probes.count == !probes.count &&
+           !wrapper->probes.enter == !probes.enter && wrapper->probes.threshold == probes.threshold;
 }
 
-void *native_method_stand_in(void *function, const MethodHeading *method, Probes probes) {
-    size_t number = arguments_fit(method->descriptor) ? 0 : STAND_INS;
-    const char *obstacle = number ? "it has too many parameters" : "too many native methods have been traced";
+void *native_method_wrap(void *function, const MethodHeading *method, Probes probes) {
+    size_t number = arguments_fit(method->descriptor) ? 0 : MOST_WRAPPERS;
+    const char *reason = number ? "it has too many parameters" : "too many native methods have been traced";
     pthread_mutex_lock(&lock);
-    while (number < STAND_INS && stand_ins[number].function && !serves(&stand_ins[number], function, probes)) {
+    while (number < MOST_WRAPPERS && wrappers[number].function &&
+           !serves(&wrappers[number], function, probes)) {
         number++;
     }
-    if (number < STAND_INS && !stand_ins[number].function) {
-        stand_ins[number].function = (AnyFunction)function;
-        stand_ins[number].probes = probes;
+    if (number < MOST_WRAPPERS && !wrappers[number].function) {
+        wrappers[number].function = (AnyFunction)function;
+        wrappers[number].probes = probes;
     }
     pthread_mutex_unlock(&lock);
-    if (number == STAND_INS) {
-        notice_skipped(method, obstacle);
+    if (number == MOST_WRAPPERS) {
+        notice_skipped(method, reason);
         return function;
     }
-    stand_ins[number].is_awake = true;
+    wrappers[number].is_awake = true;
     return (void *)entries[number];
 }
 
-void *native_method_behind(void *function) {
-    for (size_t number = 0; number < STAND_INS; number++) {
+void *native_method_unwrap(void *function) {
+    for (size_t number = 0; number < MOST_WRAPPERS; number++) {
         if (entries[number] == (AnyFunction)function) {
-            return (void *)stand_ins[number].function;
+            return (void *)wrappers[number].function;
         }
     }
     return NULL;
 }
 
-void native_methods_rest(void) {
-    for (size_t number = 0; number < STAND_INS; number++) {
-        stand_ins[number].is_awake = false;
+void native_methods_disable(void) {
+    for (size_t number = 0; number < MOST_WRAPPERS; number++) {
+        wrappers[number].is_awake = false;
     }
 }

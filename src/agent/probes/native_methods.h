@@ -5,10 +5,10 @@
 #include "agent/classfile/classfile.h"
 
 /* Returns a stand-in that does what the probes would, or else the function itself, and says why not. */
-void *native_method_stand_in(void *function, const MethodHeading *method, Probes probes);
+void *native_method_wrap(void *function, const MethodHeading *method, Probes probes);
 
 /* The real function of a stand-in, or NULL for anything else. */
-void *native_method_behind(void *function);
+void *native_method_unwrap(void *function);
 
 /* Makes all of them only pass calls on. A thread can stay inside one for ever, so each keeps its function. */
-void native_methods_rest(void);
+void native_methods_disable(void);

@@ -41,14 +41,14 @@ uint16_t probe_serial(void) {
 void probe_count(uint32_t probes) {
     uint64_t period = every;
     if (period == 1 || (period && ++calls % period == 0)) {
-        observer_record_call(&(Observation){OBSERVED_EVENT, .weight = 1}, probes);
+        producer_record_call(&(Event){OBSERVED_EVENT, .weight = 1}, probes);
     }
 }
 
 void probe_trace(uint64_t start, uint64_t length, uint32_t probes) {
     if (start >= began && length <= clock_now() - start) {
-        observer_record_call(
-            &(Observation){OBSERVED_CALL, .time = start + length, .weight = 1, .length = length}, probes);
+        producer_record_call(&(Event){OBSERVED_CALL, .time = start + length, .weight = 1, .length = length},
+                             probes);
     }
 }
 

@@ -13,15 +13,15 @@
 
 /* The counted one comes last, if there is one. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Kinds kinds;
+static KindSet kinds;
 static MethodPattern patterns[MOST_TRACED_PATTERNS + 1];
 static bool has_matched[COUNT_OF(patterns)];
 static uint64_t last_complaint[COUNT_OF(patterns)]; /* hashes, so that the end does not repeat the start */
 static size_t traced, count;
 static bool unmounting;
 
-void targets_set(const Kinds *wanted, bool with_unmounting) {
-    static const Kinds none;
+void targets_set(const KindSet *wanted, bool with_unmounting) {
+    static const KindSet none;
     Error impossible;
     pthread_mutex_lock(&lock);
     kinds = wanted ? *wanted : none;

@@ -8,7 +8,7 @@
 #include "options/kind_set.h"
 
 /* The kinds have passed options_check. NULL sets none. */
-void targets_set(const Kinds *kinds, bool with_unmounting);
+void targets_set(const KindSet *kinds, bool with_unmounting);
 
 bool targets_have_class(Text class_name);
 

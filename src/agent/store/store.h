@@ -55,8 +55,8 @@ typedef struct {
     bool add_pid;  /* because another JVM of the same run has the plain name */
     bool was_seen; /* under its name, if it is one that we were handed */
     uint64_t serial;
-    uint64_t created, next_copy;           /* clock_now times */
-    uint64_t guest_keys, last_guest_ticks; /* for guest.c */
+    uint64_t created, next_copy;               /* clock_now times */
+    uint64_t imported_keys, last_import_ticks; /* for guest.c */
 } Store;
 
 /* The first append makes the file. */

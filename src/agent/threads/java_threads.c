@@ -7,26 +7,26 @@
 /* Never held over a JNI call, which can wait for a safepoint, or for ever once the JVM is exiting. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CpuSampler *_Atomic sampler;
-static Roster *roster;
+static ThreadTable *threads;
 
-void java_threads_connect(CpuSampler *new_sampler, Roster *new_roster) {
+void java_threads_connect(CpuSampler *new_sampler, ThreadTable *new_roster) {
     pthread_mutex_lock(&lock);
     sampler = new_sampler;
-    roster = new_roster;
+    threads = new_roster;
     pthread_mutex_unlock(&lock);
 }
 
 static bool needs_name(pid_t tid) {
     bool needs = false;
     pthread_mutex_lock(&lock);
-    if (roster) {
-        pthread_mutex_lock(&roster->lock);
-        uint32_t number = roster_find(roster, tid);
-        ThreadSlot *slot = &roster->slots[number];
-        const OverflowThread *unslotted = overflow_find(&roster->overflow, tid);
+    if (threads) {
+        pthread_mutex_lock(&threads->lock);
+        uint32_t number = thread_table_find(threads, tid);
+        ThreadSlot *slot = &threads->slots[number];
+        const OverflowThread *unslotted = overflow_find(&threads->overflow, tid);
         needs = number != OTHER_THREADS ? !slot->java_id || atomic_exchange(&slot->sampled, false)
                                         : unslotted && !unslotted->java_thread;
-        pthread_mutex_unlock(&roster->lock);
+        pthread_mutex_unlock(&threads->lock);
     }
     pthread_mutex_unlock(&lock);
     return needs;
@@ -34,13 +34,13 @@ static bool needs_name(pid_t tid) {
 
 static void set_name(const JavaThread *thread) {
     pthread_mutex_lock(&lock);
-    if (roster) {
-        pthread_mutex_lock(&roster->lock);
-        uint32_t number = roster_find(roster, thread->tid);
-        if (number != OTHER_THREADS || overflow_find(&roster->overflow, thread->tid)) {
-            roster_name(roster, number, thread);
+    if (threads) {
+        pthread_mutex_lock(&threads->lock);
+        uint32_t number = thread_table_find(threads, thread->tid);
+        if (number != OTHER_THREADS || overflow_find(&threads->overflow, thread->tid)) {
+            thread_table_name(threads, number, thread);
         }
-        pthread_mutex_unlock(&roster->lock);
+        pthread_mutex_unlock(&threads->lock);
     }
     pthread_mutex_unlock(&lock);
 }

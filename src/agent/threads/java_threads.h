@@ -6,7 +6,7 @@
 #include "agent/sources/cpu/cpu.h"
 
 /* Pass NULLs to disconnect. Once that returns, nothing here touches the old ones. */
-void java_threads_connect(CpuSampler *sampler, Roster *roster);
+void java_threads_connect(CpuSampler *sampler, ThreadTable *threads);
 
 /* Names the threads that have no Java name yet, and renames those that were sampled since the last call.
  * The JVM tells nobody when a thread is renamed. */

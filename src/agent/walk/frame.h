@@ -47,17 +47,17 @@ typedef struct {
 
 /* What the innermost Java frame's inlined methods were taken from. */
 typedef enum {
-    FOOTING_CALL,       /* the record of the call that it waits in */
-    FOOTING_LEAF_CALL,  /* the record at or before a call that is no safepoint */
-    FOOTING_FRAME_EDGE, /* nothing: in a prologue or an epilogue, no inlined method is running */
-    FOOTING_NEAR,       /* the record after the interrupted instruction */
-    FOOTING_GAP,        /* the same, but it covers suspiciously much */
-} Footing;
+    PC_MATCH_CALL,       /* the record of the call that it waits in */
+    PC_MATCH_LEAF_CALL,  /* the record at or before a call that is no safepoint */
+    PC_MATCH_FRAME_EDGE, /* nothing: in a prologue or an epilogue, no inlined method is running */
+    PC_MATCH_NEAR,       /* the record after the interrupted instruction */
+    PC_MATCH_GAP,        /* the same, but it covers suspiciously much */
+} PcMatch;
 
 typedef struct {
     uintptr_t nmethod; /* 0 unless that frame is a compiled one */
     uint32_t compile_id, offset;
-    uint8_t level, footing;
+    uint8_t level, match;
 } CodePosition;
 
 /* Room for frames, leaf first. */

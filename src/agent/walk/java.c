@@ -47,15 +47,15 @@ Step step_interpreted(Walk *walk) {
     return walk_on(walk, interpreted_caller(walk->at));
 }
 
-static Footing footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
+static PcMatch footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
     if (!walk->context) {
         /* Some leaf calls do have a record, but as it is no safepoint's, it can be scrambled like any other. */
-        return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? FOOTING_CALL
-                                                                              : FOOTING_LEAF_CALL;
+        return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? PC_MATCH_CALL
+                                                                              : PC_MATCH_LEAF_CALL;
     }
-    return !scopes.span                                           ? FOOTING_FRAME_EDGE
-           : scopes.next && scopes.span <= LONGEST_PLAUSIBLE_SPAN ? FOOTING_NEAR
-                                                                  : FOOTING_GAP;
+    return !scopes.span                                           ? PC_MATCH_FRAME_EDGE
+           : scopes.next && scopes.span <= LONGEST_PLAUSIBLE_SPAN ? PC_MATCH_NEAR
+                                                                  : PC_MATCH_GAP;
 }
 
 /* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */

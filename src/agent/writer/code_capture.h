@@ -13,15 +13,15 @@ typedef struct {
     Table heat; /* compile id -> samples in this chunk */
     size_t written;
     uint64_t paid_by; /* a clock_now time, by which the listings so far will have had their rest */
-} Evidence;
+} CodeCapture;
 
 /* Call once for each sample that has a position, and then write it before each of the sample's events. */
-void evidence_weigh(Evidence *evidence, CodePosition position, uint32_t weight);
-void evidence_write_position(CodePosition position, bool auditable, uint64_t ticks, Buffer *out);
+void code_capture_weigh(CodeCapture *code, CodePosition position, uint32_t weight);
+void code_capture_write_position(CodePosition position, bool auditable, uint64_t ticks, Buffer *out);
 
 /* Moves the new listings to the front of a flush, where a dump that leaves out the flush's samples still takes
  * them. */
-void evidence_flush(Evidence *evidence, Buffer *records);
+void code_capture_flush(CodeCapture *code, Buffer *records);
 
 /* Frees all, and so begins a chunk. */
-void evidence_forget(Evidence *evidence);
+void code_capture_forget(CodeCapture *code);

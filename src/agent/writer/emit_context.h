@@ -6,11 +6,11 @@
 #include "agent/writer/ledger.h"
 #include "agent/writer/stack_trie.h"
 
-typedef struct Desk {
-    Inbox *inbox;
+typedef struct EmitContext {
+    SampleBuffers *buffers;
     Names *names;
     Ledger *ledger;
-    Evidence *evidence;
+    CodeCapture *code;
     Buffer *out;
     uint64_t origin; /* the clock_now time of tick 0 */
 
@@ -20,18 +20,18 @@ typedef struct Desk {
     void *writer;
     bool unbatched; /* each wall-clock sample is an event of its own, of the type that older viewers know */
 
-    Shelf shelf;
-    Buffer unshelved;
-} Desk;
+    StackTrie stacks;
+    Buffer scratch;
+} EmitContext;
 
-static inline Account *desk_account(const Desk *desk, AccountId id) {
-    return &desk->ledger->accounts.of[id];
+static inline KindLedger *desk_account(const EmitContext *context, AccountId id) {
+    return &context->ledger->kind_ledgers.of[id];
 }
 
 /* Makes room for an event, and counts its weight as recorded or as lost. */
-static inline bool desk_admit(const Desk *desk, AccountId id, uint64_t weight) {
-    bool room = desk->make_room(desk->writer, false);
-    Account *account = desk_account(desk, id);
+static inline bool desk_admit(const EmitContext *context, AccountId id, uint64_t weight) {
+    bool room = context->make_room(context->writer, false);
+    KindLedger *account = desk_account(context, id);
     *(room ? &account->recorded : &account->lost[LOSS_DISK]) += weight;
     return room;
 }
@@ -43,12 +43,12 @@ typedef struct {
 } WallRun;
 
 /* The last two are keys. */
-void desk_write_wall(const Desk *desk, WallRun run, uint64_t thread, uint64_t stack);
+void desk_write_wall(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack);
 
 /* The key of a stack on the shelf. Like names_stack it can void other keys, so ask for it first. */
-static inline uint64_t desk_shelved_stack(Desk *desk, uint32_t number, bool truncated) {
-    shelf_get(&desk->shelf, number, &desk->unshelved);
-    desk->names->pools.failed |= desk->unshelved.failed;
-    return names_stack(desk->names, BUFFER_ITEMS(&desk->unshelved, Frame),
-                       BUFFER_COUNT(&desk->unshelved, Frame), truncated);
+static inline uint64_t desk_shelved_stack(EmitContext *context, uint32_t number, bool truncated) {
+    stack_trie_get(&context->stacks, number, &context->scratch);
+    context->names->pools.failed |= context->scratch.failed;
+    return names_stack(context->names, BUFFER_ITEMS(&context->scratch, Frame),
+                       BUFFER_COUNT(&context->scratch, Frame), truncated);
 }

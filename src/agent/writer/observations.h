@@ -7,8 +7,8 @@ enum { REMEMBERED_HOLDERS = 256 };
 
 /* Set the first three and zero the rest. */
 typedef struct {
-    Desk *desk;
-    Census *census;
+    EmitContext *context;
+    LiveSnapshot *snapshot;
     const char *filter;                          /* of the wall clock */
     uint32_t slot_of_holder[REMEMBERED_HOLDERS]; /* a guess, by Java id */
 } Observations;
@@ -17,5 +17,5 @@ typedef struct {
 size_t observations_drain(Observations *observations, RingSet *rings);
 
 /* For what the writer has observed itself. The second also counts it as an event. */
-void observations_write(Observations *observations, const Observation *sample);
-void observations_offer(Observations *observations, const Observation *sample);
+void observations_write(Observations *observations, const Event *sample);
+void observations_offer(Observations *observations, const Event *sample);

@@ -6,14 +6,14 @@
 
 /* Set the desk up to its shelf, and zero the rest. */
 typedef struct {
-    Desk desk;
+    EmitContext context;
     Observations observations;
-    Census census;
+    LiveSnapshot snapshot;
     Wall wall;
     Waiters waiters;
 } Others;
 
 /* Gets ready for the kinds, and opens their accounts. If memory runs out it does nothing, and returns false. */
-bool others_prepare(Others *others, const Options *options, const Kinds *kinds, Tracker *tracker);
+bool others_prepare(Others *others, const Options *options, const KindSet *kinds, LiveTable *table);
 
 void others_free(Others *others);

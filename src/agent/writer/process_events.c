@@ -33,7 +33,7 @@ static void write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm) {
     wire_end_record(out, record);
 }
 
-void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const Kinds *kinds,
+void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const KindSet *kinds,
                             const JvmFacts *jvm, const char *engine) {
     char period[32];
     snprintf(period, sizeof period, "%" PRIu64 " ns", kinds->cpu);

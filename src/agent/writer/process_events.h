@@ -12,7 +12,7 @@ typedef struct {
 } JvmFacts;
 
 /* What begins each chunk. `engine` names the clocks. */
-void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const Kinds *kinds,
+void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const KindSet *kinds,
                             const JvmFacts *jvm, const char *engine);
 
 /* The readings behind the last CPU load event. Zero it to begin. */

@@ -7,14 +7,14 @@
 #include "os/wake_event.h"
 
 #define RETRY_DELAY (250 * MILLISECOND)
-#define PATIENCE (3 * SECOND)
+#define TIMEOUT (3 * SECOND)
 #define QUIET_TIME (3600 * SECOND) /* a disk that hovers near full gets one message, not one a second */
 
 struct Spool {
     Store *store;
     size_t capacity;
     pthread_t thread;
-    Bell work, progress;
+    WakeEvent work, progress;
     atomic_uint users;
     uint64_t quiet_until;
 
@@ -32,7 +32,7 @@ static size_t bytes_of(const Batch *batch) {
 
 static void free_batch(Batch *batch) {
     buffer_free(&batch->flush.records);
-    guest_free(batch->guest);
+    jdk_import_free(batch->guest);
     memory_free(batch, sizeof *batch);
 }
 
@@ -53,7 +53,7 @@ static bool write_first(Spool *spool, Batch *batch) {
     Error error = {""};
     bool written = store_append(spool->store, &batch->flush, batch->begins_file, &error);
     if (written && batch->guest) {
-        guest_copy(batch->guest, spool->store);
+        jdk_import_copy(batch->guest, spool->store);
     }
     pthread_mutex_lock(&spool->lock);
     bool news = !written && !*spool->trouble.text;
@@ -64,7 +64,7 @@ static bool write_first(Spool *spool, Batch *batch) {
         spool->written++;
     }
     pthread_mutex_unlock(&spool->lock);
-    bell_ring(&spool->progress);
+    wake_event_signal(&spool->progress);
     if (news && clock_now() > spool->quiet_until) {
         spool->quiet_until = clock_now() + QUIET_TIME;
         log_message(LOG_WARN, "%s; recording goes on when that is mended, and what is lost is counted",
@@ -77,13 +77,13 @@ static bool write_first(Spool *spool, Batch *batch) {
 }
 
 /* One line for all that is still queued. Needs the lock. */
-static Period sum_of_queue(const Spool *spool) {
-    Period sum = {.start_ticks = spool->first ? spool->first->period.start_ticks : 0};
+static LedgerPeriod sum_of_queue(const Spool *spool) {
+    LedgerPeriod sum = {.start_ticks = spool->first ? spool->first->period.start_ticks : 0};
     for (const Batch *batch = spool->first; batch; batch = batch->next) {
         sum.end_ticks = batch->period.end_ticks;
         sum.interval = batch->period.interval;
-        tally_add(&sum.tally, &batch->period.tally);
-        accounts_add(&sum.accounts, &batch->period.accounts);
+        sample_ledger_add(&sum.ledger, &batch->period.ledger);
+        kind_ledgers_add(&sum.kind_ledgers, &batch->period.kind_ledgers);
     }
     return sum;
 }
@@ -91,11 +91,11 @@ static Period sum_of_queue(const Spool *spool) {
 /* What will never be written is at least counted, in the room that every file keeps for it. */
 static void end_file(Spool *spool) {
     pthread_mutex_lock(&spool->lock);
-    Period unwritten = sum_of_queue(spool);
+    LedgerPeriod unwritten = sum_of_queue(spool);
     pthread_mutex_unlock(&spool->lock);
     Flush last = {.end_ticks = unwritten.end_ticks};
-    tally_lose_recorded(&unwritten.tally, LOSS_DISK);
-    accounts_lose(&unwritten.accounts, &unwritten.accounts, LOSS_DISK);
+    sample_ledger_lose_recorded(&unwritten.ledger, LOSS_DISK);
+    kind_ledgers_lose(&unwritten.kind_ledgers, &unwritten.kind_ledgers, LOSS_DISK);
     ledger_write_period(&unwritten, &last.records);
     last.checkpoint = last.records.size;
     pools_write_checkpoint(&(Pools){0}, last.end_ticks, &last.records);
@@ -116,7 +116,7 @@ static void *run(void *argument) {
         if (finishing) {
             break;
         }
-        bell_wait(&spool->work, clock_now() + (batch ? RETRY_DELAY : 3600 * SECOND));
+        wake_event_wait(&spool->work, clock_now() + (batch ? RETRY_DELAY : 3600 * SECOND));
     }
     end_file(spool);
     release(spool);
@@ -153,7 +153,7 @@ bool spool_add(Spool *spool, const Batch *batch) {
     spool->bytes += bytes_of(copy);
     spool->added++;
     pthread_mutex_unlock(&spool->lock);
-    bell_ring(&spool->work);
+    wake_event_signal(&spool->work);
     return true;
 }
 
@@ -182,16 +182,16 @@ bool spool_has_room_for_guest(Spool *spool) {
     return guests < MOST_GUESTS;
 }
 
-bool spool_wait(Spool *spool, uint64_t patience, Error *error) {
+bool spool_wait(Spool *spool, uint64_t timeout, Error *error) {
     pthread_mutex_lock(&spool->lock);
     uint64_t wanted = spool->added;
-    bell_ring(&spool->work);
-    for (uint64_t deadline = clock_now() + patience; spool->written < wanted && clock_now() < deadline;) {
+    wake_event_signal(&spool->work);
+    for (uint64_t deadline = clock_now() + timeout; spool->written < wanted && clock_now() < deadline;) {
         uint64_t before = spool->written;
         pthread_mutex_unlock(&spool->lock);
-        bell_wait(&spool->progress, deadline);
+        wake_event_wait(&spool->progress, deadline);
         pthread_mutex_lock(&spool->lock);
-        deadline = spool->written > before ? clock_now() + patience : deadline;
+        deadline = spool->written > before ? clock_now() + timeout : deadline;
     }
     bool written = spool->written >= wanted;
     if (!written) {
@@ -208,25 +208,25 @@ static uint64_t written_so_far(Spool *spool) {
     return written;
 }
 
-bool spool_finish(Spool *spool, Period *total, Error *trouble) {
+bool spool_finish(Spool *spool, LedgerPeriod *total, Error *trouble) {
     pthread_mutex_lock(&spool->lock);
     spool->finishing = true;
     pthread_mutex_unlock(&spool->lock);
-    bell_ring(&spool->work);
+    wake_event_signal(&spool->work);
     bool ended = false;
     for (uint64_t before = UINT64_MAX, now; !ended && (now = written_so_far(spool)) != before; before = now) {
-        ended = thread_join_by(spool->thread, clock_now() + PATIENCE);
+        ended = thread_join_by(spool->thread, clock_now() + TIMEOUT);
     }
     if (!ended) {
         pthread_detach(spool->thread);
     }
     pthread_mutex_lock(&spool->lock);
-    Period unwritten = sum_of_queue(spool);
+    LedgerPeriod unwritten = sum_of_queue(spool);
     error_set(trouble, "%s", ended ? spool->trouble.text : "the disk does not answer");
     pthread_mutex_unlock(&spool->lock);
-    total->tally.recorded -= unwritten.tally.recorded;
-    total->tally.lost[LOSS_DISK] += unwritten.tally.recorded;
-    accounts_lose(&total->accounts, &unwritten.accounts, LOSS_DISK);
+    total->ledger.recorded -= unwritten.ledger.recorded;
+    total->ledger.lost[LOSS_DISK] += unwritten.ledger.recorded;
+    kind_ledgers_lose(&total->kind_ledgers, &unwritten.kind_ledgers, LOSS_DISK);
     release(spool);
     return ended;
 }

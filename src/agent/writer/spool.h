@@ -11,8 +11,8 @@
 typedef struct Batch {
     Flush flush;
     bool begins_file;
-    Period period;
-    Guest *guest; /* to be copied after it, if it ends a chunk */
+    LedgerPeriod period;
+    JdkImport *guest; /* to be copied after it, if it ends a chunk */
     struct Batch *next;
 } Batch;
 
@@ -33,8 +33,8 @@ SpoolLevel spool_level(Spool *spool);
 bool spool_has_room_for_guest(Spool *spool);
 
 /* Waits until all that was added is in the file. If the disk takes nothing for so long, says what is wrong. */
-bool spool_wait(Spool *spool, uint64_t patience, Error *error);
+bool spool_wait(Spool *spool, uint64_t timeout, Error *error);
 
 /* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
  * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */
-bool spool_finish(Spool *spool, Period *total, Error *trouble);
+bool spool_finish(Spool *spool, LedgerPeriod *total, Error *trouble);

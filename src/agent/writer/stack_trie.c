@@ -4,84 +4,83 @@
 #include "base/memory.h"
 #include "base/min_max.h"
 
-typedef struct ShelfNode {
-    uint64_t piece[SHELF_PIECE / sizeof(uint64_t)];
+typedef struct StackTrieNode {
+    uint64_t piece[TRIE_PIECE / sizeof(uint64_t)];
     uint32_t parent;
     uint32_t next;  /* in its bucket, or among the free */
     uint32_t users; /* its children, and the puts that ended here */
 } Node;
 
-bool shelf_init(Shelf *shelf, size_t bytes) {
-    *shelf = (Shelf){.capacity = (uint32_t)(bytes / (sizeof(Node) + sizeof(uint32_t)))};
-    shelf->nodes = memory_allocate(shelf->capacity * sizeof(Node));
-    shelf->buckets = memory_allocate(shelf->capacity * sizeof(uint32_t));
-    if (!shelf->nodes || !shelf->buckets) {
-        shelf_free(shelf);
+bool stack_trie_init(StackTrie *stacks, size_t bytes) {
+    *stacks = (StackTrie){.capacity = (uint32_t)(bytes / (sizeof(Node) + sizeof(uint32_t)))};
+    stacks->nodes = memory_allocate(stacks->capacity * sizeof(Node));
+    stacks->buckets = memory_allocate(stacks->capacity * sizeof(uint32_t));
+    if (!stacks->nodes || !stacks->buckets) {
+        stack_trie_free(stacks);
     }
-    return shelf->nodes != NULL;
+    return stacks->nodes != NULL;
 }
 
-void shelf_free(Shelf *shelf) {
-    memory_free(shelf->nodes, shelf->capacity * sizeof(Node));
-    memory_free(shelf->buckets, shelf->capacity * sizeof(uint32_t));
-    *shelf = (Shelf){0};
+void stack_trie_free(StackTrie *stacks) {
+    memory_free(stacks->nodes, stacks->capacity * sizeof(Node));
+    memory_free(stacks->buckets, stacks->capacity * sizeof(uint32_t));
+    *stacks = (StackTrie){0};
 }
 
 /* The link that holds the number of the node with this piece and parent, or else the 0 that ends its bucket. */
-static uint32_t *link_to(const Shelf *shelf, const Node *sought) {
+static uint32_t *link_to(const StackTrie *stacks, const Node *sought) {
     uint64_t hash = hash_word(hash_word(hash_word(0, sought->parent), sought->piece[0]), sought->piece[1]);
-    uint32_t *link = &shelf->buckets[hash % shelf->capacity];
-    while (*link && (shelf->nodes[*link].parent != sought->parent ||
-                     memcmp(shelf->nodes[*link].piece, sought->piece, SHELF_PIECE) != 0)) {
-        link = &shelf->nodes[*link].next;
+    uint32_t *link = &stacks->buckets[hash % stacks->capacity];
+    while (*link && (stacks->nodes[*link].parent != sought->parent ||
+                     memcmp(stacks->nodes[*link].piece, sought->piece, TRIE_PIECE) != 0)) {
+        link = &stacks->nodes[*link].next;
     }
     return link;
 }
 
-static uint32_t add_node(Shelf *shelf, const Node *node) {
-    if (shelf->count + 1 >= shelf->capacity) {
+static uint32_t add_node(StackTrie *stacks, const Node *node) {
+    if (stacks->count + 1 >= stacks->capacity) {
         return 0;
     }
-    uint32_t number = shelf->free ? shelf->free : ++shelf->touched;
-    shelf->free = shelf->nodes[number].next;
-    shelf->nodes[number] = *node;
-    shelf->nodes[node->parent].users++;
-    shelf->count++;
+    uint32_t number = stacks->free ? stacks->free : ++stacks->touched;
+    stacks->free = stacks->nodes[number].next;
+    stacks->nodes[number] = *node;
+    stacks->nodes[node->parent].users++;
+    stacks->count++;
     return number;
 }
 
-uint32_t shelf_put(Shelf *shelf, const void *value, size_t size) {
+uint32_t stack_trie_put(StackTrie *stacks, const void *value, size_t size) {
     uint32_t number = 0;
-    for (size_t left = round_up(size, SHELF_PIECE) / SHELF_PIECE; left-- > 0;) {
+    for (size_t left = round_up(size, TRIE_PIECE) / TRIE_PIECE; left-- > 0;) {
         Node node = {.parent = number};
-        memcpy(node.piece, (const char *)value + left * SHELF_PIECE,
-               MIN(SHELF_PIECE, size - left * SHELF_PIECE));
-        uint32_t *link = link_to(shelf, &node);
-        if (!*link && !(*link = add_node(shelf, &node))) {
-            shelf->nodes[number].users++;
-            shelf_drop(shelf, number);
+        memcpy(node.piece, (const char *)value + left * TRIE_PIECE, MIN(TRIE_PIECE, size - left * TRIE_PIECE));
+        uint32_t *link = link_to(stacks, &node);
+        if (!*link && !(*link = add_node(stacks, &node))) {
+            stacks->nodes[number].users++;
+            stack_trie_drop(stacks, number);
             return 0;
         }
         number = *link;
     }
-    shelf->nodes[number].users++;
+    stacks->nodes[number].users++;
     return number;
 }
 
-void shelf_drop(Shelf *shelf, uint32_t number) {
-    while (number && --shelf->nodes[number].users == 0) {
-        Node *node = &shelf->nodes[number];
-        *link_to(shelf, node) = node->next;
-        node->next = shelf->free;
-        shelf->free = number;
-        shelf->count--;
+void stack_trie_drop(StackTrie *stacks, uint32_t number) {
+    while (number && --stacks->nodes[number].users == 0) {
+        Node *node = &stacks->nodes[number];
+        *link_to(stacks, node) = node->next;
+        node->next = stacks->free;
+        stacks->free = number;
+        stacks->count--;
         number = node->parent;
     }
 }
 
-void shelf_get(const Shelf *shelf, uint32_t number, Buffer *value) {
+void stack_trie_get(const StackTrie *stacks, uint32_t number, Buffer *value) {
     buffer_clear(value);
-    for (; number; number = shelf->nodes[number].parent) {
-        buffer_append(value, shelf->nodes[number].piece, SHELF_PIECE);
+    for (; number; number = stacks->nodes[number].parent) {
+        buffer_append(value, stacks->nodes[number].piece, TRIE_PIECE);
     }
 }

@@ -7,21 +7,21 @@
 
 #include "base/buffer.h"
 
-enum { SHELF_PIECE = 16 };
+enum { TRIE_PIECE = 16 };
 
 typedef struct {
-    struct ShelfNode *nodes; /* node 0 is none */
+    struct StackTrieNode *nodes; /* node 0 is none */
     uint32_t *buckets;
     uint32_t capacity, count;
     uint32_t touched, free; /* how many nodes were ever used; the first of a list */
-} Shelf;
+} StackTrie;
 
-bool shelf_init(Shelf *shelf, size_t bytes);
-void shelf_free(Shelf *shelf);
+bool stack_trie_init(StackTrie *stacks, size_t bytes);
+void stack_trie_free(StackTrie *stacks);
 
 /* Returns the value's number, or 0 if it is empty or there is no room. Each put needs its drop. */
-uint32_t shelf_put(Shelf *shelf, const void *value, size_t size);
-void shelf_drop(Shelf *shelf, uint32_t number);
+uint32_t stack_trie_put(StackTrie *stacks, const void *value, size_t size);
+void stack_trie_drop(StackTrie *stacks, uint32_t number);
 
 /* Replaces the buffer's content with the value, and zeros up to a whole piece. */
-void shelf_get(const Shelf *shelf, uint32_t number, Buffer *value);
+void stack_trie_get(const StackTrie *stacks, uint32_t number, Buffer *value);

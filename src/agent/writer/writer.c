@@ -17,7 +17,7 @@
 enum { MOST_PASSES_TO_CATCH_UP = 8 };
 
 static uint64_t ticks_now(const Writer *writer) {
-    return clock_now() - writer->continuity->origin;
+    return clock_now() - writer->resume->origin;
 }
 
 static bool is_shedding(const Writer *writer) {
@@ -26,7 +26,7 @@ static bool is_shedding(const Writer *writer) {
 
 /* They shrink when other JVMs come to share `maxsize`. */
 static void set_limits(Writer *writer) {
-    writer->chunk_limit = store_chunk_size(writer->continuity->store, writer->options->chunk_size);
+    writer->chunk_limit = store_chunk_size(writer->resume->store, writer->options->chunk_size);
     writer->batch_limit = MIN(share_of(writer->options, SHARE_BATCH) / 2, writer->chunk_limit);
 }
 
@@ -35,15 +35,15 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
         (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
     set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
-    writer->evidence.listings.ticks = ticks;
+    writer->code.listings.ticks = ticks;
     if (begins_chunk) {
-        uint64_t chunk_time = store_chunk_time(writer->continuity->store, writer->options->chunk_time);
+        uint64_t chunk_time = store_chunk_time(writer->resume->store, writer->options->chunk_time);
         writer->chunk_size = 0;
         writer->chunk_due = ticks + chunk_time;
         pools_begin_chunk(&writer->names.pools);
-        evidence_forget(&writer->evidence);
-        context_write_settings(&writer->batch.flush.records, ticks, writer->options, &writer->assignment.kinds,
-                               writer->jvm, writer->assignment.engine);
+        code_capture_forget(&writer->code);
+        context_write_settings(&writer->batch.flush.records, ticks, writer->options, &writer->config.kinds,
+                               writer->jvm, writer->config.engine);
     }
 }
 
@@ -51,8 +51,8 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
     Batch *batch = &writer->batch;
     Buffer *records = &batch->flush.records;
     batch->flush.end_ticks = ticks;
-    batch->period = (Period){.start_ticks = batch->flush.start_ticks, .end_ticks = ticks};
-    evidence_flush(&writer->evidence, records);
+    batch->period = (LedgerPeriod){.start_ticks = batch->flush.start_ticks, .end_ticks = ticks};
+    code_capture_flush(&writer->code, records);
     context_write_load(records, ticks, &writer->load);
     ledger_write(&writer->ledger, ends_chunk, &batch->period, records);
     batch->flush.checkpoint = records->size;
@@ -62,7 +62,7 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
 }
 
 static size_t batch_size(const Writer *writer) {
-    return writer->batch.flush.records.size + writer->evidence.listings.events.size +
+    return writer->batch.flush.records.size + writer->code.listings.events.size +
            pools_pending_bytes(&writer->names.pools);
 }
 
@@ -70,20 +70,20 @@ static size_t batch_size(const Writer *writer) {
 static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t ticks = ticks_now(writer);
     uint64_t loop = writer->options->loop;
-    bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->continuity->store->awaits_chunk ||
+    bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->resume->store->awaits_chunk ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
     bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
     if (queued) {
         ledger_commit(&writer->ledger, &writer->batch.period);
-        tally_add(&writer->sealed.tally, &writer->batch.period.tally);
-        accounts_add(&writer->sealed.accounts, &writer->batch.period.accounts);
+        sample_ledger_add(&writer->sealed.ledger, &writer->batch.period.ledger);
+        kind_ledgers_add(&writer->sealed.kind_ledgers, &writer->batch.period.kind_ledgers);
         begin_batch(writer, ticks, ends_chunk, ends_file);
     } else {
         /* Constants were lost with it, so the chunk can't go on. */
         buffer_free(&writer->batch.flush.records);
         if (writer->batch.guest) {
             log_message(LOG_WARN, "some events of the JDK's recorder are missing: out of memory");
-            guest_free(writer->batch.guest);
+            jdk_import_free(writer->batch.guest);
         }
         ledger_write_off(&writer->ledger, LOSS_MEMORY);
         names_forget(&writer->names);
@@ -101,7 +101,7 @@ static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) 
         return ledger_mounted_key(&writer->ledger, slot, &sample->mounted);
     }
     const MountedThread *mounted = slot == OTHER_THREADS ? &sample->mounted : &(MountedThread){0};
-    return ledger_stranger_key(&writer->ledger, sample->tid, mounted, sample->os_name);
+    return ledger_unslotted_key(&writer->ledger, sample->tid, mounted, sample->os_name);
 }
 
 /* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */
@@ -109,13 +109,13 @@ static void consume(void *argument, const void *record) {
     Writer *writer = argument;
     const Sample *sample = record;
     uint32_t number = sample->slot ? sample->slot : ledger_find_thread(&writer->ledger, sample->tid);
-    ThreadSlot *slot = &writer->inbox.roster.slots[number];
+    ThreadSlot *slot = &writer->buffers.threads.slots[number];
     uint64_t stack = 0, thread = 0;
     bool auditable = false;
     slot->sampled = true;
     for (uint64_t left = sample->weight; left-- > 0;) {
         if (is_shedding(writer)) {
-            slot->tally.lost[LOSS_DISK] += left + 1;
+            slot->ledger.lost[LOSS_DISK] += left + 1;
             return;
         }
         if (!stack) {
@@ -124,17 +124,17 @@ static void consume(void *argument, const void *record) {
             /* In a stack with holes, an audit can't tell which frames are the compiled method's. */
             auditable = sample->position.nmethod && !writer->names.lacks_a_name;
             if (auditable) {
-                evidence_weigh(&writer->evidence, sample->position, (uint32_t)left + 1);
+                code_capture_weigh(&writer->code, sample->position, (uint32_t)left + 1);
             }
         }
-        uint64_t ticks = sample->time - writer->continuity->origin;
+        uint64_t ticks = sample->time - writer->resume->origin;
         ticks -= MIN(left * writer->ledger.interval, ticks);
         Buffer *out = &writer->batch.flush.records;
         if (sample->position.nmethod) {
-            evidence_write_position(sample->position, auditable, ticks, out);
+            code_capture_write_position(sample->position, auditable, ticks, out);
         }
         wire_event(out, TYPE_EXECUTION_SAMPLE, 4, (uint64_t[]){ticks, thread, stack, STATE_DEFAULT_KEY});
-        slot->tally.recorded++;
+        slot->ledger.recorded++;
         if (batch_size(writer) >= writer->batch_limit) {
             flush(writer, false, false);
             stack = 0;
@@ -155,13 +155,13 @@ static size_t drain(Writer *writer) {
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
     Observations *observations = &writer->others.observations;
-    size_t count = writer->inbox.counts_events ? observations_drain(observations, &writer->inbox.rings)
-                                               : rings_drain(&writer->inbox.rings, consume, writer);
-    count += observations_drain(observations, &writer->inbox.other_rings);
-    for (uint32_t slot = ended; slot; slot = writer->inbox.roster.slots[slot].next) {
+    size_t count = writer->buffers.counts_events ? observations_drain(observations, &writer->buffers.rings)
+                                                 : rings_drain(&writer->buffers.rings, consume, writer);
+    count += observations_drain(observations, &writer->buffers.other_rings);
+    for (uint32_t slot = ended; slot; slot = writer->buffers.threads.slots[slot].next) {
         wall_dismiss(&writer->others.wall, slot);
     }
-    ledger_dismiss(&writer->ledger, ended, !is_shedding(writer));
+    ledger_free_threads(&writer->ledger, ended, !is_shedding(writer));
     return count;
 }
 
@@ -180,16 +180,16 @@ static size_t catch_up(Writer *writer) {
     return count;
 }
 
-static bool assign(Writer *writer, const Assignment *assignment) {
-    if (!others_prepare(&writer->others, writer->options, &assignment->kinds, assignment->tracker)) {
+static bool assign(Writer *writer, const RecordingConfig *config) {
+    if (!others_prepare(&writer->others, writer->options, &config->kinds, config->table)) {
         return false;
     }
     if (!writer->ledger.interval) {
         writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     }
-    writer->ledger.interval = assignment->kinds.cpu;
-    writer->assignment = *assignment;
-    writer->inbox.counts_events = *assignment->kinds.counted;
+    writer->ledger.interval = config->kinds.cpu;
+    writer->config = *config;
+    writer->buffers.counts_events = *config->kinds.counted;
     return true;
 }
 
@@ -208,21 +208,21 @@ static void consider_offer(Writer *writer) {
 }
 
 static WriterReport report_so_far(const Writer *writer) {
-    return (WriterReport){writer->sealed.tally, writer->sealed.accounts, writer->others.census.last,
+    return (WriterReport){writer->sealed.ledger, writer->sealed.kind_ledgers, writer->others.snapshot.last,
                           .methods_read = writer->names.methods_read};
 }
 
 static void publish_report(Writer *writer, uint64_t request) {
     WriterReport report = report_so_far(writer);
     if (is_shedding(writer)) {
-        ledger_add_pending(&writer->ledger, &report.tally);
-        accounts_add(&report.accounts, &writer->ledger.accounts);
+        ledger_add_pending(&writer->ledger, &report.ledger);
+        kind_ledgers_add(&report.kind_ledgers, &writer->ledger.kind_ledgers);
     }
     pthread_mutex_lock(&writer->report_lock);
     writer->report = report;
     pthread_mutex_unlock(&writer->report_lock);
     writer->flushes_done = request;
-    bell_ring(&writer->flushed);
+    wake_event_signal(&writer->flushed);
 }
 
 static uint64_t next_flush(const Writer *writer) {
@@ -237,10 +237,10 @@ static void settle_and_flush(Writer *writer, bool for_dump) {
         waiters_settle(&writer->others.waiters);
     }
     wall_settle(&writer->others.wall, for_dump || ends_file || ticks >= writer->chunk_due, false);
-    census_take(&writer->others.census, ticks,
-                ends_file  ? CENSUS_ENDING_FILE
-                : for_dump ? CENSUS_FOR_DUMP
-                           : CENSUS_IF_DUE);
+    snapshot_take(&writer->others.snapshot, ticks,
+                  ends_file  ? SNAPSHOT_ENDING_FILE
+                  : for_dump ? SNAPSHOT_FOR_DUMP
+                             : SNAPSHOT_IF_DUE);
     flush(writer, ends_file, false);
 }
 
@@ -248,14 +248,14 @@ static void settle_and_flush(Writer *writer, bool for_dump) {
 static void rest(Writer *writer, bool idle) {
     uint64_t ticks = ticks_now(writer);
     uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->round_due);
-    writer->inbox.writer_dozing = idle;
-    atomic_thread_fence(memory_order_seq_cst); /* pairs with inbox_publish */
+    writer->buffers.writer_dozing = idle;
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with buffers_publish */
     if (!idle || drain(writer) > 0) {
-        writer->inbox.writer_dozing = false;
+        writer->buffers.writer_dozing = false;
         until = MIN(until, ticks + DRAIN_PERIOD);
     }
-    bell_wait(&writer->inbox.writer_bell, writer->continuity->origin + until);
-    writer->inbox.writer_dozing = false;
+    wake_event_wait(&writer->buffers.writer_wake, writer->resume->origin + until);
+    writer->buffers.writer_dozing = false;
 }
 
 static void *run(void *argument) {
@@ -282,52 +282,52 @@ static void *run(void *argument) {
     drain(writer);
     waiters_settle(&writer->others.waiters);
     wall_settle(&writer->others.wall, true, true);
-    census_take(&writer->others.census, ticks_now(writer), CENSUS_ENDING_FILE);
+    snapshot_take(&writer->others.snapshot, ticks_now(writer), SNAPSHOT_ENDING_FILE);
     for (int tries = 2; !flush(writer, false, true);) {
         if (--tries == 0) {
-            ledger_add_pending(&writer->ledger, &writer->sealed.tally);
-            accounts_add(&writer->sealed.accounts, &writer->ledger.accounts);
+            ledger_add_pending(&writer->ledger, &writer->sealed.ledger);
+            kind_ledgers_add(&writer->sealed.kind_ledgers, &writer->ledger.kind_ledgers);
             break;
         }
     }
     return NULL;
 }
 
-Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *continuity, size_t bytes_beside,
+Writer *writer_create(const Options *options, const JvmFacts *jvm, ResumeState *resume, size_t bytes_beside,
                       Error *error) {
     Writer *writer = memory_allocate(round_up(sizeof *writer, MEMORY_SMALLEST_MAPPING)); /* for its alignment */
     if (!writer) {
         error_set(error, "out of memory");
         return NULL;
     }
-    Inbox *inbox = &writer->inbox;
+    SampleBuffers *buffers = &writer->buffers;
     pthread_mutex_init(&writer->report_lock, NULL);
     writer->options = options;
     writer->jvm = jvm;
-    writer->continuity = continuity;
-    writer->names.pools.keys = continuity->keys;
+    writer->resume = resume;
+    writer->names.pools.keys = resume->keys;
     writer->names.budget = share_of(options, SHARE_NAMES);
     writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
-    writer->ledger = (Ledger){.roster = &inbox->roster, .pools = &writer->names.pools};
-    writer->others.desk = (Desk){inbox,
-                                 &writer->names,
-                                 &writer->ledger,
-                                 &writer->evidence,
-                                 &writer->batch.flush.records,
-                                 continuity->origin,
-                                 make_room,
-                                 .writer = writer,
-                                 .unbatched = options->no_batch};
+    writer->ledger = (Ledger){.threads = &buffers->threads, .pools = &writer->names.pools};
+    writer->others.context = (EmitContext){buffers,
+                                           &writer->names,
+                                           &writer->ledger,
+                                           &writer->code,
+                                           &writer->batch.flush.records,
+                                           resume->origin,
+                                           make_room,
+                                           .writer = writer,
+                                           .unbatched = options->no_batch};
     set_limits(writer);
-    writer->evidence = (Evidence){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
-                                  MIN(options->code_size, writer->chunk_limit / 4),
-                                  options->recompile,
-                                  .written = 0};
-    inbox->stack_depth = (uint32_t)options->stack_depth;
-    size_t largest = MAX(sizeof(Sample), sizeof(Observation)) + options->stack_depth * sizeof(Frame);
-    if (!roster_init(&inbox->roster, share_of(options, SHARE_THREADS),
-                     bytes_beside + wall_bytes_for_a_thread()) ||
-        !rings_init(&inbox->rings, share_of(options, SHARE_RINGS), largest,
+    writer->code = (CodeCapture){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
+                                 MIN(options->code_size, writer->chunk_limit / 4),
+                                 options->recompile,
+                                 .written = 0};
+    buffers->stack_depth = (uint32_t)options->stack_depth;
+    size_t largest = MAX(sizeof(Sample), sizeof(Event)) + options->stack_depth * sizeof(Frame);
+    if (!thread_table_init(&buffers->threads, share_of(options, SHARE_THREADS),
+                           bytes_beside + wall_bytes_for_a_thread()) ||
+        !rings_init(&buffers->rings, share_of(options, SHARE_RINGS), largest,
                     (size_t)sysconf(_SC_NPROCESSORS_ONLN))) {
         error_set(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
         writer_free(writer);
@@ -336,18 +336,18 @@ Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *c
     return writer;
 }
 
-Inbox *writer_inbox(Writer *writer) {
-    return &writer->inbox;
+SampleBuffers *writer_buffers(Writer *writer) {
+    return &writer->buffers;
 }
 
-bool writer_start(Writer *writer, const Assignment *assignment, Error *error) {
-    Store *store = writer->continuity->store;
+bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
+    Store *store = writer->resume->store;
     uint64_t loop = writer->options->loop;
     uint64_t ticks = ticks_now(writer);
     Flush *first = &writer->batch.flush;
     writer->file_due = loop ? ticks + loop : UINT64_MAX;
     names_refresh(&writer->names);
-    if (!assign(writer, assignment)) {
+    if (!assign(writer, config)) {
         return fail(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
     }
     begin_batch(writer, ticks, true, false);
@@ -371,27 +371,27 @@ bool writer_start(Writer *writer, const Assignment *assignment, Error *error) {
 
 void writer_stop(Writer *writer, WriterReport *report) {
     writer->stopping = true;
-    bell_ring(&writer->inbox.writer_bell);
+    wake_event_signal(&writer->buffers.writer_wake);
     pthread_join(writer->thread, NULL);
     Error trouble;
     bool finished = spool_finish(writer->spool, &writer->sealed, &trouble);
     *report = report_so_far(writer);
     report->trouble = trouble;
     if (!finished) {
-        store_release(writer->continuity->store);
-        writer->continuity->store = NULL;
+        store_release(writer->resume->store);
+        writer->resume->store = NULL;
     }
     names_forget(&writer->names);
-    writer->continuity->keys = writer->names.pools.keys;
+    writer->resume->keys = writer->names.pools.keys;
 }
 
 void writer_free(Writer *writer) {
     others_free(&writer->others);
     names_free(&writer->names);
-    evidence_forget(&writer->evidence);
+    code_capture_forget(&writer->code);
     buffer_free(&writer->batch.flush.records);
-    rings_free(&writer->inbox.rings);
-    roster_free(&writer->inbox.roster);
+    rings_free(&writer->buffers.rings);
+    thread_table_free(&writer->buffers.threads);
     pthread_mutex_destroy(&writer->report_lock);
     memory_free(writer, round_up(sizeof *writer, MEMORY_SMALLEST_MAPPING));
 }

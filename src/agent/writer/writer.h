@@ -14,13 +14,13 @@ typedef struct {
     Store *store;
     uint64_t origin; /* the clock_now time of tick 0 */
     PoolKeys keys;
-    uint64_t census; /* the ticks of the last one that is known to be in the file */
-} Continuity;
+    uint64_t snapshot; /* the ticks of the last one that is known to be in the file */
+} ResumeState;
 
 typedef struct {
-    Tally tally;
-    Accounts accounts;
-    uint64_t census;
+    SampleLedger ledger;
+    KindLedgers kind_ledgers;
+    uint64_t snapshot;
     uint64_t methods_read;
     Error trouble; /* why some of it is not in the file; else empty */
 } WriterReport;
@@ -29,32 +29,32 @@ typedef struct Writer Writer;
 
 /* Sets up the inbox. `bytes_beside` is what samplers keep for each thread. The arguments must outlive the
  * writer. */
-Writer *writer_create(const Options *options, const JvmFacts *jvm, Continuity *continuity, size_t bytes_beside,
+Writer *writer_create(const Options *options, const JvmFacts *jvm, ResumeState *resume, size_t bytes_beside,
                       Error *error);
 
-Inbox *writer_inbox(Writer *writer);
+SampleBuffers *writer_buffers(Writer *writer);
 
 typedef struct {
-    Kinds kinds;
+    KindSet kinds;
     const char *engine; /* of CPU samples */
-    Tracker *tracker;   /* for `live` */
-} Assignment;
+    LiveTable *table;   /* for `live` */
+} RecordingConfig;
 
 /* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
-bool writer_start(Writer *writer, const Assignment *assignment, Error *error);
+bool writer_start(Writer *writer, const RecordingConfig *config, Error *error);
 
-/* The next three give up once nothing has moved for as long as their `patience`. */
+/* The next three give up once nothing has moved for as long as their `timeout`. */
 
 /* Takes on more kinds, in a new chunk. Start their samplers afterwards. One caller at a time, as for a flush.
  */
-bool writer_reassign(Writer *writer, const Assignment *assignment, uint64_t patience, Error *error);
+bool writer_reassign(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error);
 
 /* Ends the chunk, and has the guest copied after it. Takes the guest over. One caller at a time. */
-bool writer_take_guest(Writer *writer, Guest *guest, uint64_t patience, Error *error);
+bool writer_take_guest(Writer *writer, JdkImport *guest, uint64_t timeout, Error *error);
 
 /* Gets the samples taken so far into the file, and reports on them. For a dump, those include the sleepers' and
  * a census of live objects. One caller at a time. */
-void writer_flush(Writer *writer, bool for_dump, uint64_t patience, WriterReport *report);
+void writer_flush(Writer *writer, bool for_dump, uint64_t timeout, WriterReport *report);
 
 /* Call once samplers have stopped. Writes the rest and ends the file. If the disk does not answer, the store is
  * left to it, and the continuity's becomes NULL. */

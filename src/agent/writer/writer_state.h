@@ -8,31 +8,31 @@
 #include "agent/writer/writer.h"
 
 struct Writer {
-    Inbox inbox;
+    SampleBuffers buffers;
     const Options *options;
     const JvmFacts *jvm;
-    Continuity *continuity;
+    ResumeState *resume;
     Spool *spool;
     pthread_t thread;
 
     atomic_bool stopping;
     _Atomic uint64_t flushes_asked, flushes_done, batches;
-    Bell flushed;
+    WakeEvent flushed;
     atomic_bool dump_asked;
     pthread_mutex_t report_lock; /* for these three */
     WriterReport report;
-    const Assignment *offer; /* NULL once it is taken, or withdrawn */
-    Guest *guest;            /* the same */
+    const RecordingConfig *offer; /* NULL once it is taken, or withdrawn */
+    JdkImport *guest;             /* the same */
 
     /* The thread's own. Times are in ticks. */
-    Assignment assignment;
+    RecordingConfig config;
     Others others;
     Names names;
-    Evidence evidence;
+    CodeCapture code;
     Ledger ledger;
     CpuLoad load;
     Batch batch;
-    Period sealed; /* the sum of all batches */
+    LedgerPeriod sealed; /* the sum of all batches */
     SpoolLevel backlog;
     uint64_t chunk_size, chunk_limit, batch_limit;
     uint64_t flush_due, chunk_due, file_due, round_due;

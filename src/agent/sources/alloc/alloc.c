@@ -24,7 +24,7 @@ static _Atomic uint64_t jvm_interval;
 static _Atomic uint64_t recent_bytes, recent_large_bytes;
 static atomic_uint starts;
 
-const char *allocations_obstacle(void) {
+const char *alloc_unsupported_reason(void) {
     jvmtiCapabilities possible = {0};
     (*jvm_tool())->GetPotentialCapabilities(jvm_tool(), &possible);
     return vm.version < 11
@@ -35,10 +35,10 @@ const char *allocations_obstacle(void) {
 }
 
 bool allocations_prepare(Error *error) {
-    const char *obstacle = allocations_obstacle();
-    is_prepared = !obstacle && (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
+    const char *reason = alloc_unsupported_reason();
+    is_prepared = !reason && (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
     return is_prepared ||
-           fail(error, "'alloc' and 'live' do not work here: %s", obstacle ? obstacle : "the JVM refuses");
+           fail(error, "'alloc' and 'live' do not work here: %s", reason ? reason : "the JVM refuses");
 }
 
 static void set_jvm_interval(uint64_t bytes) {
@@ -112,13 +112,13 @@ void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread,
     if (!wanted || size <= 0) {
         return;
     }
-    Observation sample = {OBSERVED_ALLOCATION,
-                          .weight = observer_weigh(ACCOUNT_ALLOC, weigh((uint64_t)size), wanted)};
+    Event sample = {OBSERVED_ALLOCATION,
+                    .weight = producer_weigh(ACCOUNT_ALLOC, weigh((uint64_t)size), wanted)};
     if (sample.weight) {
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
         sample.ticket = live_follow(env, object, sample.weight);
-        observer_record(&sample, 0, signature);
+        producer_record(&sample, 0, signature);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
 }

@@ -13,7 +13,7 @@ void allocations_start(uint64_t interval);
 void allocations_stop(void);
 
 /* Why it can't be prepared, or NULL. */
-const char *allocations_obstacle(void);
+const char *alloc_unsupported_reason(void);
 
 void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass class,
                                    jlong size);

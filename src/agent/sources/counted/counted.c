@@ -76,7 +76,7 @@ static Address find_function(const char *typed) {
     return search.address;
 }
 
-bool counting_prepare(Kinds *kinds, Error *error) {
+bool counting_prepare(KindSet *kinds, Error *error) {
     const Counter *named = counter_named(kinds->counted);
     if (strcmp(kinds->counted, "__errno_location") == 0 || strcmp(kinds->counted, "__restore_rt") == 0) {
         return fail(error, "'%s' can't be counted, as each sample calls it", kinds->counted);
@@ -85,18 +85,18 @@ bool counting_prepare(Kinds *kinds, Error *error) {
     is_found = named != NULL;
     libraries_seen = 0;
     kinds->every = kinds->every ? kinds->every : counter.usual;
-    const char *obstacle = counter_obstacle(&counter);
-    if (obstacle) {
+    const char *reason = counter_unsupported_reason(&counter);
+    if (reason) {
         return fail(error, "'%s' %s: %s", kinds->counted,
                     named ? "does not work here"
                           : "is no event, and a function of that name would need a breakpoint",
-                    obstacle);
+                    reason);
     }
     return kinds->every >= counter.least ||
            fail(error, "the least 'interval' for '%s' is %" PRIu64, counter.name, counter.least);
 }
 
-bool counting_start(CpuSampler *sampler, const Kinds *kinds) {
+bool counting_start(CpuSampler *sampler, const KindSet *kinds) {
     Address function = is_found ? 0 : find_function(kinds->counted);
     if (function) {
         counter = counter_of_calls(function);
@@ -111,9 +111,10 @@ bool counting_start(CpuSampler *sampler, const Kinds *kinds) {
 void counting_list(Buffer *working, Buffer *missing) {
     for (size_t i = 0; i <= counter_count; i++) {
         Counter each = i < counter_count ? counters[i] : counter_of_calls((Address)counting_prepare);
-        const char *name = i < counter_count ? each.name : "FUNCTION", *obstacle = counter_obstacle(&each);
-        if (obstacle) {
-            buffer_printf(missing, "  %-22s %s\n", name, obstacle);
+        const char *name = i < counter_count ? each.name : "FUNCTION",
+                   *reason = counter_unsupported_reason(&each);
+        if (reason) {
+            buffer_printf(missing, "  %-22s %s\n", name, reason);
         } else if (i < counter_count) {
             buffer_printf(working, "  %-22s one in %" PRIu64 "%s\n", name, each.usual,
                           each.user_only ? ", in user mode alone" : "");

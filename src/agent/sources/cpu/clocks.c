@@ -31,7 +31,7 @@ void clocks_review_share(CpuSampler *sampler) {
 }
 
 /* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO. */
-const char *clocks_signal_obstacle(const CpuSampler *sampler) {
+const char *perf_signal_unsupported_reason(const CpuSampler *sampler) {
     int signal = sampler->signals.thread;
     return signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
            : !sampler->options->signal && !signal_is_ignored_by_default(signal)
@@ -64,7 +64,7 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t d
     PerfRequest request = {tid, sampler->signals.thread, MAX(due, cpu + SHORTEST_PERIOD) - cpu,
                            sampler->options->user_only, TASK_CLOCK};
     errno = EPERM;
-    if (clocks_signal_obstacle(sampler) || !open_descriptor(sampler, slot, request)) {
+    if (perf_signal_unsupported_reason(sampler) || !open_descriptor(sampler, slot, request)) {
         return false;
     }
     map_kernel_buffer(sampler, &clock->perf);
@@ -135,7 +135,7 @@ static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *sl
 }
 
 void clocks_start(CpuSampler *sampler, uint32_t number) {
-    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    ThreadSlot *slot = &sampler->buffers->threads.slots[number];
     if (sampler->counts && slot->state == SLOT_LIVE) {
         start_counter(sampler, number, slot);
     }
@@ -161,9 +161,9 @@ static void record_missed_samples(CpuSampler *sampler, uint32_t number, const Th
 void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note) {
     Entry entry;
     sampler->explained += sampler->clocks[slot].place ? 0 : weight * sampler->interval;
-    if (weight && inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
+    if (weight && buffers_begin(sampler->buffers, slot, weight, clock_now(), &entry)) {
         stack_push_note(&entry.stack, note);
-        inbox_finish(sampler->inbox, &entry);
+        buffers_finish(sampler->buffers, &entry);
     }
 }
 
@@ -183,7 +183,7 @@ void clocks_settle(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
 }
 
 bool clocks_restart(CpuSampler *sampler, uint32_t number) {
-    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    ThreadSlot *slot = &sampler->buffers->threads.slots[number];
     ThreadClock *clock = &sampler->clocks[number];
     bool is_counter = clock->kind == CLOCK_KIND_COUNTER;
     if (atomic_exchange(&clock->is_busy, true)) {
@@ -205,7 +205,7 @@ bool clocks_restart(CpuSampler *sampler, uint32_t number) {
 
 bool clocks_lend_perf(CpuSampler *sampler, uint32_t number, uint64_t period) {
     ThreadClock *clock = &sampler->clocks[number];
-    pid_t tid = sampler->inbox->roster.slots[number].os_id;
+    pid_t tid = sampler->buffers->threads.slots[number].os_id;
     if (clock->kind != CLOCK_KIND_TIMER || clock->moves != (uint16_t)sampler->signals.moves ||
         atomic_exchange(&clock->is_busy, true)) {
         return false;
@@ -229,7 +229,8 @@ bool clocks_renew(CpuSampler *sampler, uint32_t number) {
 }
 
 uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
-    uint32_t slot = roster_admit(&sampler->inbox->roster, tid, os_name, clock_read(clock_of_thread(tid)));
+    uint32_t slot =
+        thread_table_add(&sampler->buffers->threads, tid, os_name, clock_read(clock_of_thread(tid)));
     if (slot != OTHER_THREADS) {
         sampler->clocks[slot] = (ThreadClock){0};
         clocks_start(sampler, slot);
@@ -239,7 +240,7 @@ uint32_t clocks_admit(CpuSampler *sampler, pid_t tid, const char *os_name) {
 
 void clocks_calm(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
-    pid_t tid = sampler->inbox->roster.slots[slot].os_id;
+    pid_t tid = sampler->buffers->threads.slots[slot].os_id;
     if (clock->kind == CLOCK_KIND_PERF && !clock->has_fired &&
         clock_read(clock_of_thread(tid)) > clock->next_due + sampler->interval) {
         perf_set_period(&clock->perf, sampler->interval);
@@ -267,5 +268,5 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
 void clocks_retire(CpuSampler *sampler, uint32_t slot) {
     polled_remove(sampler, slot);
     clocks_release(sampler, slot);
-    roster_retire(&sampler->inbox->roster, slot);
+    thread_table_mark_dead(&sampler->buffers->threads, slot);
 }

@@ -16,10 +16,10 @@ size_t cpu_sampler_bytes_for_a_thread(void);
 
 /* Takes the signals. Until it is turned on, it only keeps the roster of threads. The arguments must outlive the
  * sampler. */
-CpuSampler *cpu_sampler_create(const Options *options, Inbox *inbox, Error *error);
+CpuSampler *cpu_sampler_create(const Options *options, SampleBuffers *buffers, Error *error);
 
 /* Chooses the kind of clock for turning it on. Returns "perf" or "ctimer", or NULL. */
-const char *cpu_sampler_choose_engine(CpuSampler *sampler, const Kinds *kinds, Error *error);
+const char *cpu_sampler_choose_engine(CpuSampler *sampler, const KindSet *kinds, Error *error);
 
 /* Before or after its start. */
 void cpu_sampler_turn_on(CpuSampler *sampler);
@@ -31,7 +31,7 @@ void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every);
 int cpu_sampler_wall_signal(const CpuSampler *sampler);
 
 /* Why `event=cpu` can't use perf in this process, or NULL if it can. */
-const char *cpu_sampler_perf_obstacle(void);
+const char *cpu_perf_unsupported_reason(void);
 
 bool cpu_sampler_start(CpuSampler *sampler, Error *error);
 

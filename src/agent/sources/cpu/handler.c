@@ -19,13 +19,13 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
                         const ucontext_t *context) {
     Entry entry;
     sampler->explained += sampler->clocks[slot].place ? 0 : weight * sampler->interval;
-    if (!weight || !inbox_begin(sampler->inbox, slot, weight, clock_now(), &entry)) {
+    if (!weight || !buffers_begin(sampler->buffers, slot, weight, clock_now(), &entry)) {
         return;
     }
     if (slot == OTHER_THREADS) {
         entry.sample->tid = thread_id();
         prctl(PR_GET_NAME, entry.sample->os_name);
-    } else if (sampler->inbox->roster.slots[slot].has_left_java) {
+    } else if (sampler->buffers->threads.slots[slot].has_left_java) {
         /* Taking a thread down is the JVM's work, and no part of what Java reports as the thread's CPU time. */
         entry.sample->tid = thread_id();
         memcpy(entry.sample->os_name, "ended thread", sizeof "ended thread");
@@ -35,7 +35,7 @@ static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, con
     }
     walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &entry.stack);
     mounted_read(thread_current(), &entry.sample->mounted);
-    inbox_finish(sampler->inbox, &entry);
+    buffers_finish(sampler->buffers, &entry);
 }
 
 /* On a polled thread, a perf clock is only there for one sample. */
@@ -73,17 +73,17 @@ static void take_due_samples(CpuSampler *sampler, uint32_t slot, bool from_perf,
     if (from_perf) {
         perf_release(&clock->perf, end);
     }
-    if (sampler->watcher_is_idle && atomic_exchange(&sampler->watcher_is_idle, false)) {
-        bell_ring(&sampler->watcher_bell);
+    if (sampler->scanner_is_idle && atomic_exchange(&sampler->scanner_is_idle, false)) {
+        wake_event_signal(&sampler->scanner_wake);
     }
 }
 
 /* The process's timer signals whichever thread is running. Only those without a slot are its business. */
 static void on_net(CpuSampler *sampler, const siginfo_t *info, const ucontext_t *context) {
-    const Roster *roster = &sampler->inbox->roster;
+    const ThreadTable *threads = &sampler->buffers->threads;
     pid_t tid = thread_id();
-    for (uint32_t slot = 0, used = roster->used; slot < used; slot++) {
-        if (roster->slots[slot].tid == tid) {
+    for (uint32_t slot = 0, used = threads->used; slot < used; slot++) {
+        if (threads->slots[slot].tid == tid) {
             return;
         }
     }
@@ -94,8 +94,8 @@ static void on_net(CpuSampler *sampler, const siginfo_t *info, const ucontext_t 
 
 /* A signal can outlive the recording that it was for, and then the slot is another thread's. */
 static bool is_own_slot(const CpuSampler *sampler, uint64_t slot) {
-    const Roster *roster = &sampler->inbox->roster;
-    return slot < roster->used && roster->slots[slot].tid == thread_id();
+    const ThreadTable *threads = &sampler->buffers->threads;
+    return slot < threads->used && threads->slots[slot].tid == thread_id();
 }
 
 typedef enum { SENDER_UNKNOWN, SENDER_PERF, SENDER_TIMER, SENDER_POLLER, SENDER_WALL, SENDER_OVERFLOW } Sender;
@@ -136,7 +136,7 @@ static int on_own_signal(CpuSampler *sampler, uint32_t slot, Sender sender, cons
     clock->is_busy = false;
     if (requests) {
         polled_request(sampler, slot);
-        bell_ring(&sampler->poller_bell);
+        wake_event_signal(&sampler->poller_wake);
     }
     return asked;
 }

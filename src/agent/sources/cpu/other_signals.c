@@ -16,22 +16,22 @@ enum { MOST_REPEATS = 4096 };
 static void observe(const CpuSampler *sampler, ObservationType type, uint64_t weight,
                     const ucontext_t *context) {
     Claim claim;
-    Stack stack = weight ? inbox_begin_observation(sampler->inbox, type, &claim) : (Stack){0};
+    Stack stack = weight ? buffers_begin_observation(sampler->buffers, type, &claim) : (Stack){0};
     if (!stack.frames) {
-        sampler->inbox->news[account_of(type)].ring_full += type == OBSERVED_HOLDER ? 0 : weight;
+        sampler->buffers->news[account_of(type)].ring_full += type == OBSERVED_HOLDER ? 0 : weight;
         return;
     }
-    Observation *sample = claim.record;
+    Event *sample = claim.record;
     if (context) {
         walk_stack(context, type != OBSERVED_HOLDER && sampler->options->native_stacks != CSTACK_NO, &stack);
     }
-    *sample = (Observation){type, thread_id(), clock_now(), weight, .position = stack.position};
+    *sample = (Event){type, thread_id(), clock_now(), weight, .position = stack.position};
     mounted_read(thread_current(), &sample->mounted);
-    inbox_finish_observation(sampler->inbox, claim, &stack, (Text){"", 0});
+    buffers_finish_observation(sampler->buffers, claim, &stack, (Text){"", 0});
 }
 
 void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t *context) {
-    ThreadSlot *slot = &sampler->inbox->roster.slots[number];
+    ThreadSlot *slot = &sampler->buffers->threads.slots[number];
     if (slot->is_asked) {
         slot->is_asked = false;
         observe(sampler, OBSERVED_RUNNING, atomic_exchange(&slot->wall_due, 0), context);
@@ -44,8 +44,8 @@ void wall_on_signal(const CpuSampler *sampler, uint32_t number, const ucontext_t
 }
 
 void overflow_on_signal(const CpuSampler *sampler, uint32_t place, const ucontext_t *context) {
-    uint32_t count = overflow_answer(&sampler->inbox->roster.overflow, place, thread_id());
-    observe(sampler, OBSERVED_RUNNING, count * sampler->inbox->wall_interval, context);
+    uint32_t count = overflow_answer(&sampler->buffers->threads.overflow, place, thread_id());
+    observe(sampler, OBSERVED_RUNNING, count * sampler->buffers->wall_interval, context);
 }
 
 /* Signals merge, so the count decides. The counter rests meanwhile, or it would count our own faults and calls.
@@ -54,7 +54,7 @@ void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucon
     uint64_t count = perf_pause(&clock->perf);
     uint64_t weight = MIN(MAX(count / sampler->interval, clock->paid) - clock->paid, MOST_REPEATS);
     clock->paid += weight;
-    sampler->inbox->news[ACCOUNT_EVENT].offered += weight;
+    sampler->buffers->news[ACCOUNT_EVENT].offered += weight;
     observe(sampler, OBSERVED_EVENT, weight, context);
     perf_go_on(&clock->perf);
 }

@@ -20,7 +20,7 @@
 enum { MOST_FOR_NEW_THREADS = 128 };
 
 static ThreadSlot *slot_at(const CpuSampler *sampler, uint32_t slot) {
-    return &sampler->inbox->roster.slots[slot];
+    return &sampler->buffers->threads.slots[slot];
 }
 
 static bool can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
@@ -38,7 +38,7 @@ static void add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
     clock->reviewed_at = clock_now();
     clock->uses_ticks = false;
     if (set->count == 1) {
-        bell_ring(&sampler->poller_bell);
+        wake_event_signal(&sampler->poller_wake);
     }
 }
 
@@ -75,40 +75,40 @@ static bool is_active(CpuSampler *sampler, uint32_t slot, uint64_t cpu, uint64_t
 
 void polled_sweep(CpuSampler *sampler, uint64_t now) {
     PolledSet *set = &sampler->polled;
-    Roster *roster = &sampler->inbox->roster;
+    ThreadTable *threads = &sampler->buffers->threads;
     uint64_t reads = MIN(now - set->swept_at, SECOND) / SWEEP_PAUSE;
     set->swept_at = now;
-    for (uint64_t left = MIN(reads, roster->used); left > 0; left--) {
-        uint32_t slot = set->next_to_sweep++ % roster->used;
-        pthread_mutex_lock(&roster->lock);
+    for (uint64_t left = MIN(reads, threads->used); left > 0; left--) {
+        uint32_t slot = set->next_to_sweep++ % threads->used;
+        pthread_mutex_lock(&threads->lock);
         ThreadClock *clock = &sampler->clocks[slot];
         if (clock->kind == CLOCK_KIND_TIMER && now > clock->reviewed_at + SHORTEST_SWEEP &&
             can_add(sampler, slot, MOST_POLLED)) {
-            uint64_t cpu = clock_read(clock_of_thread(roster->slots[slot].os_id));
+            uint64_t cpu = clock_read(clock_of_thread(threads->slots[slot].os_id));
             if (is_active(sampler, slot, cpu, now)) {
                 clocks_settle(sampler, slot, cpu);
                 add(sampler, slot, cpu);
             }
         }
-        pthread_mutex_unlock(&roster->lock);
+        pthread_mutex_unlock(&threads->lock);
     }
 }
 
 uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]) {
-    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    pthread_mutex_lock(&sampler->buffers->threads.lock);
     uint32_t count = sampler->polled.count;
     memcpy(threads, sampler->polled.threads, count * sizeof *threads);
-    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    pthread_mutex_unlock(&sampler->buffers->threads.lock);
     return count;
 }
 
 /* The first period is long beside the thread's bursts, or the sample would always fall early in one. */
 bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
     ThreadClock *clock = &sampler->clocks[thread->slot];
-    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    pthread_mutex_lock(&sampler->buffers->threads.lock);
     bool is_set = clock->place && slot_at(sampler, thread->slot)->tid == thread->tid &&
                   clocks_lend_perf(sampler, thread->slot, random_below(clock_now(), 4 * SHORTEST_RUN_FOR_PERF));
-    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    pthread_mutex_unlock(&sampler->buffers->threads.lock);
     return is_set;
 }
 
@@ -147,7 +147,7 @@ static void review(CpuSampler *sampler, PolledThread thread, uint64_t now) {
 bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t count, uint64_t *used) {
     PolledSet *set = &sampler->polled;
     uint64_t now = clock_now();
-    pthread_mutex_lock(&sampler->inbox->roster.lock);
+    pthread_mutex_lock(&sampler->buffers->threads.lock);
     for (const PolledThread *thread = threads; thread < threads + count; thread++) {
         uint16_t place = sampler->clocks[thread->slot].place;
         if (place && set->threads[place - 1].tid == thread->tid) {
@@ -165,6 +165,6 @@ bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t co
     sampler->explained += *used;
     set->unread_cpu = 0;
     bool has_threads = set->count > 0;
-    pthread_mutex_unlock(&sampler->inbox->roster.lock);
+    pthread_mutex_unlock(&sampler->buffers->threads.lock);
     return has_threads;
 }

@@ -63,7 +63,7 @@ static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t 
 
 /* Spares the lookups while there are idle CPUs to wake on. With many threads, asking would cost more. */
 static bool may_have_displaced(Poller *poller) {
-    if (poller->sampler->inbox->roster.used > FEW_THREADS) {
+    if (poller->sampler->buffers->threads.used > FEW_THREADS) {
         return true;
     }
     uint64_t before = poller->preemptions;
@@ -139,7 +139,7 @@ static void *run(void *argument) {
     scheduler_wake_promptly();
     restart_prepare(sampler->signals.thread, POLL_COOKIE + OTHER_THREADS);
     while (!poller->is_stopping) {
-        bool is_rung = bell_wait(&sampler->poller_bell, due ? due : clock_now() + SECOND * 3600);
+        bool is_rung = wake_event_wait(&sampler->poller_wake, due ? due : clock_now() + SECOND * 3600);
         uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
         uint32_t count = polled_copy(sampler, poller->threads);
         uint64_t now = clock_now();
@@ -184,7 +184,7 @@ bool poller_start(CpuSampler *sampler, Error *error) {
 void poller_stop(CpuSampler *sampler) {
     if (sampler->poller) {
         sampler->poller->is_stopping = true;
-        bell_ring(&sampler->poller_bell);
+        wake_event_signal(&sampler->poller_wake);
         pthread_join(sampler->poller->thread, NULL);
         memory_free(sampler->poller, sizeof *sampler->poller);
         sampler->poller = NULL;

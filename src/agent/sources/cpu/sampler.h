@@ -82,7 +82,7 @@ typedef struct {
 
 struct CpuSampler {
     const Options *options;
-    Inbox *inbox;
+    SampleBuffers *buffers;
     uint64_t interval, tick;
     SamplingSignals signals;
     atomic_bool is_on; /* set after the interval and the engine. Until then it only keeps the roster */
@@ -106,11 +106,11 @@ struct CpuSampler {
     size_t descriptors, spare_buffers, spare_timers;
     DescriptorShare share;
 
-    Bell watcher_bell;
-    atomic_bool watcher_is_idle; /* then a sample wakes it */
-    struct Watcher *watcher;
+    WakeEvent scanner_wake;
+    atomic_bool scanner_is_idle; /* then a sample wakes it */
+    struct Scanner *scanner;
 
-    Bell poller_bell;
+    WakeEvent poller_wake;
     struct Poller *poller;
     PolledSet polled;
 };
@@ -162,7 +162,7 @@ void clocks_settle(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
 void clocks_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note);
 
 /* Why the threads' signal is no good for perf, or NULL. */
-const char *clocks_signal_obstacle(const CpuSampler *sampler);
+const char *perf_signal_unsupported_reason(const CpuSampler *sampler);
 
 /* A thread that blocks our signal would keep its first period, which can be tiny. Needs the lock too. */
 void clocks_calm(CpuSampler *sampler, uint32_t slot);
@@ -186,5 +186,5 @@ bool poller_start(CpuSampler *sampler, Error *error);
 void poller_stop(CpuSampler *sampler);
 
 /* Admits the threads that exist before it returns. */
-bool watcher_start(CpuSampler *sampler, Error *error);
-void watcher_stop(CpuSampler *sampler);
+bool scanner_start(CpuSampler *sampler, Error *error);
+void scanner_stop(CpuSampler *sampler);

@@ -21,7 +21,7 @@ const char *const private_events[PRIVATE_EVENTS] = {"jdk.InitialEnvironmentVaria
                                                     "jdk.InitialSecurityProperty",
                                                     "jdk.SecurityPropertyModification"};
 
-LeftOut guest_left_out(const Kinds *kinds, unsigned named) {
+SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned named) {
     bool executions = kinds->cpu || *kinds->counted;
     const struct {
         const char *name;
@@ -39,34 +39,34 @@ LeftOut guest_left_out(const Kinds *kinds, unsigned named) {
         {"jdk.ThreadPark", kinds->lock},
         {"jdk.MethodTrace", *kinds->trace},
     };
-    LeftOut left_out = {0};
+    SuppressedEvents suppressed = {0};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (types[i].is_ours) {
-            left_out.names[count++] = types[i].name;
+            suppressed.names[count++] = types[i].name;
         }
     }
     for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
         if (!(named >> i & 1)) {
-            left_out.names[count++] = private_events[i];
+            suppressed.names[count++] = private_events[i];
         }
     }
-    return left_out;
+    return suppressed;
 }
 
-Guest *guest_create(int fd, LeftOut left_out) {
-    Guest *guest = memory_allocate(sizeof *guest);
+JdkImport *jdk_import_create(int fd, SuppressedEvents suppressed) {
+    JdkImport *guest = memory_allocate(sizeof *guest);
     if (!guest) {
         close(fd);
         return NULL;
     }
-    *guest = (Guest){fd, left_out};
+    *guest = (JdkImport){fd, suppressed};
     return guest;
 }
 
 /* Another recording in the JVM can turn on what we have turned off. */
-static bool is_kept(void *left_out, const Chunk *chunk, EventRecord event) {
-    const char *const *name = ((LeftOut *)left_out)->names;
+static bool is_kept(void *suppressed, const Chunk *chunk, EventRecord event) {
+    const char *const *name = ((SuppressedEvents *)suppressed)->names;
     while (*name && !text_is(type_name(&chunk->types, event.type), *name)) {
         name++;
     }
@@ -81,10 +81,10 @@ typedef struct {
 static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
     Copy *copy = state;
     Store *store = copy->store;
-    if (chunk->header.start_ticks <= store->last_guest_ticks) {
+    if (chunk->header.start_ticks <= store->last_import_ticks) {
         return true; /* one recording of the JDK's begins before the last ends, so they share a chunk */
     }
-    store->last_guest_ticks = chunk->header.start_ticks;
+    store->last_import_ticks = chunk->header.start_ticks;
     ChunkHeader header;
     Flush flush = {.begins_chunk = true, .is_foreign = true};
     bool copied = rewriter_write_records(&copy->rewriter, chunk, &header, &flush.records, error) &&
@@ -98,7 +98,7 @@ static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
     return copied;
 }
 
-void guest_copy(Guest *guest, Store *store) {
+void jdk_import_copy(JdkImport *guest, Store *store) {
     Error error;
     Warnings warnings = {0};
     Copy copy = {store,
@@ -106,8 +106,8 @@ void guest_copy(Guest *guest, Store *store) {
                   .from = store->file.origin,
                   .to = UINT64_MAX,
                   .keeps = is_kept,
-                  .keeper = &guest->left_out,
-                  .last_key = FIRST_KEY + store->guest_keys}};
+                  .keeper = &guest->suppressed,
+                  .last_key = FIRST_KEY + store->imported_keys}};
     Stream stream = stream_of_descriptor("its file", &guest->fd);
     bool copied = reader_recognizes(&stream)
                       ? reader_read(&stream, (ChunkVisitor){copy_chunk, &copy, &warnings}, &error)
@@ -116,13 +116,13 @@ void guest_copy(Guest *guest, Store *store) {
         log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s",
                     copied ? "its file is damaged" : error.text);
     }
-    store->guest_keys = (copy.rewriter.last_key - FIRST_KEY) % (FIRST_KEY / 2);
+    store->imported_keys = (copy.rewriter.last_key - FIRST_KEY) % (FIRST_KEY / 2);
     rewriter_free(&copy.rewriter);
     interner_free(&warnings);
     stream_free(&stream);
 }
 
-void guest_free(Guest *guest) {
+void jdk_import_free(JdkImport *guest) {
     if (guest) {
         close(guest->fd);
         memory_free(guest, sizeof *guest);

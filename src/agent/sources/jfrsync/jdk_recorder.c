@@ -153,10 +153,11 @@ static jobject settings_of(JNIEnv *env, const char *text, unsigned *named) {
 }
 
 /* Leaves any exception pending. */
-static bool launch(JNIEnv *env, jobject recording, jobject settings, LeftOut left_out, const char *path) {
+static bool launch(JNIEnv *env, jobject recording, jobject settings, SuppressedEvents suppressed,
+                   const char *path) {
     call(env, recording, "setName", "(" STRING ")V", string_of(env, text_of("jplumb")));
     call(env, recording, "setSettings", "(Ljava/util/Map;)V", settings);
-    for (const char **name = left_out.names; *name; name++) {
+    for (const char **name = suppressed.names; *name; name++) {
         call(env, recording, "disable", "(" STRING ")Ljdk/jfr/EventSettings;", string_of(env, text_of(*name)));
     }
     call(env, recording, "setDestination", "(" PATH ")V", path_of(env, path));
@@ -179,7 +180,8 @@ static void throw_if_exiting(JNIEnv *env) {
     call(env, runtime, "removeShutdownHook", "(Ljava/lang/Thread;)Z", no_hook);
 }
 
-static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, LeftOut left_out, Error *error) {
+static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, SuppressedEvents suppressed,
+                       Error *error) {
     *turn = (JdkTurn){.path = "/tmp/.jplumb-jdk-XXXXXX"};
     if ((turn->fd = mkostemp(turn->path, O_CLOEXEC)) < 0) {
         return fail(error, "cannot make a file in /tmp: %m");
@@ -188,7 +190,7 @@ static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, LeftOut lef
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
         throw_if_exiting(env);
         jobject recording = make(env, "jdk/jfr/Recording", "<init>", "()V");
-        turn->recording = launch(env, recording, settings, left_out, turn->path)
+        turn->recording = launch(env, recording, settings, suppressed, turn->path)
                               ? (*env)->NewGlobalRef(env, recording)
                               : NULL;
         went_well(env, error);
@@ -236,23 +238,23 @@ static int end_turn(const JdkTurn *turn, JNIEnv *env) {
     return turn->fd;
 }
 
-bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const Kinds *kinds,
+bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
                         Error *error) {
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
         return went_well(env, error);
     }
     jobject settings = settings_of(env, configuration, &recorder->named);
-    bool started = went_well(env, error) &&
-                   begin_turn(&recorder->turn, env, settings, guest_left_out(kinds, recorder->named), error);
+    bool started = went_well(env, error) && begin_turn(&recorder->turn, env, settings,
+                                                       jdk_suppressed_events(kinds, recorder->named), error);
     recorder->settings = started ? (*env)->NewGlobalRef(env, settings) : NULL;
     (*env)->PopLocalFrame(env, NULL);
     return started || fail(error, "cannot start the JDK's recorder with '%s': %s", configuration, error->text);
 }
 
-int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Kinds *kinds) {
+int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds) {
     JdkTurn next, last = recorder->turn;
-    if (!env ||
-        !begin_turn(&next, env, recorder->settings, guest_left_out(kinds, recorder->named), &(Error){""})) {
+    if (!env || !begin_turn(&next, env, recorder->settings, jdk_suppressed_events(kinds, recorder->named),
+                            &(Error){""})) {
         return -1;
     }
     recorder->turn = next;

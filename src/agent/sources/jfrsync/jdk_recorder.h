@@ -20,13 +20,13 @@ typedef struct {
 } JdkRecorder;
 
 /* `kinds` are those that we sample ourselves. */
-bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const Kinds *kinds,
+bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
                         Error *error);
 
 /* These return a file of its events since the last such call, for the caller to close. */
 
 /* -1 if no further turn can begin, as while the JVM exits. Then the current one goes on. */
-int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Kinds *kinds);
+int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds);
 
 /* `env` is NULL once the JVM has run its shutdown hooks, one of which writes the file. */
 int jdk_recorder_stop(JdkRecorder *recorder, JNIEnv *env);

@@ -8,9 +8,9 @@
 
 #define PERIOD (60 * SECOND)     /* each time costs two chunks' worth of the JDK's metadata */
 #define LEAD (500 * MILLISECOND) /* before a file ends, for the JDK to write its own */
-#define PATIENCE (5 * SECOND)
+#define TIMEOUT (5 * SECOND)
 
-bool jfr_sync_start(JfrSync *sync, JNIEnv *env, const Options *options, const Kinds *kinds, Error *error) {
+bool jfr_sync_start(JfrSync *sync, JNIEnv *env, const Options *options, const KindSet *kinds, Error *error) {
     bool started =
         !*options->jfr_sync || jdk_recorder_start(&sync->recorder, env, options->jfr_sync, kinds, error);
     sync->loop = options->loop;
@@ -28,15 +28,15 @@ uint64_t jfr_sync_due(const JfrSync *sync) {
     return sync->recorder.settings ? due : UINT64_MAX;
 }
 
-static void hand_over(const JfrSync *sync, int fd, Writer *writer, const Kinds *kinds) {
+static void hand_over(const JfrSync *sync, int fd, Writer *writer, const KindSet *kinds) {
     Error error = {"out of memory"};
-    Guest *guest = guest_create(fd, guest_left_out(kinds, sync->recorder.named));
-    if (!guest || !writer_take_guest(writer, guest, PATIENCE, &error)) {
+    JdkImport *guest = jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.named));
+    if (!guest || !writer_take_guest(writer, guest, TIMEOUT, &error)) {
         log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s", error.text);
     }
 }
 
-void jfr_sync_collect(JfrSync *sync, Writer *writer, const Kinds *kinds) {
+void jfr_sync_collect(JfrSync *sync, Writer *writer, const KindSet *kinds) {
     int fd = sync->recorder.settings ? jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds) : -1;
     if (fd >= 0) {
         hand_over(sync, fd, writer, kinds);
@@ -44,7 +44,7 @@ void jfr_sync_collect(JfrSync *sync, Writer *writer, const Kinds *kinds) {
     sync->collected = clock_now();
 }
 
-void jfr_sync_stop(JfrSync *sync, Writer *writer, const Kinds *kinds) {
+void jfr_sync_stop(JfrSync *sync, Writer *writer, const KindSet *kinds) {
     int fd = sync->recorder.settings ? jdk_recorder_stop(&sync->recorder, jvm_current_env()) : -1;
     if (fd >= 0 && writer) {
         hand_over(sync, fd, writer, kinds);

@@ -12,13 +12,13 @@ typedef struct {
 } JfrSync;
 
 /* Call just before the writer starts, since its files' times count from then. */
-bool jfr_sync_start(JfrSync *sync, JNIEnv *env, const Options *options, const Kinds *kinds, Error *error);
+bool jfr_sync_start(JfrSync *sync, JNIEnv *env, const Options *options, const KindSet *kinds, Error *error);
 
 /* When to collect next, by clock_now. */
 uint64_t jfr_sync_due(const JfrSync *sync);
 
 /* Gets its events so far into the file. */
-void jfr_sync_collect(JfrSync *sync, Writer *writer, const Kinds *kinds);
+void jfr_sync_collect(JfrSync *sync, Writer *writer, const KindSet *kinds);
 
 /* The same, for the last time. With no writer, the events are dropped. */
-void jfr_sync_stop(JfrSync *sync, Writer *writer, const Kinds *kinds);
+void jfr_sync_stop(JfrSync *sync, Writer *writer, const KindSet *kinds);

@@ -14,12 +14,12 @@
 #define SHORTEST_REST (100 * MILLISECOND)
 #define LONGEST_REST SECOND
 
-enum { MOST_OBJECTS = 16384, DECOYS = 8, LOWEST_BAR = 1024, DOUBLINGS_UNTIL_FULL = 16, MOST_SWEEPS = 3 };
+enum { MOST_OBJECTS = 16384, SENTINELS = 8, LOWEST_BAR = 1024, DOUBLINGS_UNTIL_FULL = 16, MOST_SWEEPS = 3 };
 
-static Tracker tracker;
-static Tracked decoys[DECOYS];
+static LiveTable table;
+static LiveEntry sentinels[SENTINELS];
 static jclass object_class;
-static Throttle roulette;
+static Throttle reservoir;
 static atomic_uint epoch, population;
 static _Atomic uint64_t serials;
 static _Atomic uint64_t first_serial = UINT64_MAX; /* of this run; the largest between runs */
@@ -31,51 +31,51 @@ static atomic_uint decoyed;                        /* the last decoy's epoch, pl
 static pthread_mutex_t free_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t first_free; /* plus one */
 
-Tracker *live_prepare(JNIEnv *env, const Options *options, Error *error) {
+LiveTable *live_prepare(JNIEnv *env, const Options *options, Error *error) {
     jvmtiCapabilities needed = {.can_generate_garbage_collection_events = 1};
-    if (!tracker.places) {
-        size_t affordable = share_of(options, SHARE_LIVE) / (sizeof(Tracked) + CENSUS_BYTES_FOR_AN_OBJECT);
-        tracker.capacity = (uint32_t)MIN(affordable, MOST_OBJECTS);
-        tracker.places = memory_allocate(tracker.capacity * sizeof(Tracked));
+    if (!table.places) {
+        size_t affordable = share_of(options, SHARE_LIVE) / (sizeof(LiveEntry) + SNAPSHOT_BYTES_FOR_AN_OBJECT);
+        table.capacity = (uint32_t)MIN(affordable, MOST_OBJECTS);
+        table.places = memory_allocate(table.capacity * sizeof(LiveEntry));
     }
     jvm_find_class(env, &object_class, "java/lang/Object");
-    bool ready = ((tracker.places && object_class) || fail(error, "out of memory")) &&
+    bool ready = ((table.places && object_class) || fail(error, "out of memory")) &&
                  ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
                   fail(error, "'live' does not work here: the JVM does not report its collections"));
-    return ready ? &tracker : NULL;
+    return ready ? &table : NULL;
 }
 
 static bool is_on(void) {
     return first_serial != UINT64_MAX;
 }
 
-static Tracked *take_place(void) {
+static LiveEntry *take_place(void) {
     pthread_mutex_lock(&free_lock);
-    Tracked *place = first_free                           ? &tracker.places[first_free - 1]
-                     : tracker.touched < tracker.capacity ? &tracker.places[tracker.touched++]
-                                                          : NULL;
+    LiveEntry *place = first_free                       ? &table.places[first_free - 1]
+                       : table.touched < table.capacity ? &table.places[table.touched++]
+                                                        : NULL;
     first_free = place ? place->next_free : 0;
     population += place != NULL;
     pthread_mutex_unlock(&free_lock);
     return place;
 }
 
-static void free_place(Tracked *place) {
+static void free_place(LiveEntry *place) {
     place->serial = 0;
     pthread_mutex_lock(&free_lock);
     place->next_free = first_free;
-    first_free = (uint32_t)(place - tracker.places) + 1;
+    first_free = (uint32_t)(place - table.places) + 1;
     population--;
     pthread_mutex_unlock(&free_lock);
 }
 
 /* The housekeeper makes room from half full. If it is slow to come, the bar rises steeply meanwhile. */
 static uint64_t bar_for_newcomer(uint64_t weight) {
-    uint32_t half = tracker.capacity / 2, count = population;
+    uint32_t half = table.capacity / 2, count = population;
     if (count <= half) {
         return bar;
     }
-    housekeeper_nudge();
+    service_thread_wake();
     return MAX(bar, MIN(weight, USUAL_ALLOC_INTERVAL)) << (DOUBLINGS_UNTIL_FULL * (count - half) / half);
 }
 
@@ -83,10 +83,10 @@ Ticket live_follow(JNIEnv *env, jobject object, uint64_t weight) {
     if (!is_on()) {
         return (Ticket){0};
     }
-    weight = throttle_at(&roulette, weight, bar_for_newcomer(weight));
-    Tracked *place = weight ? take_place() : NULL;
+    weight = throttle_at(&reservoir, weight, bar_for_newcomer(weight));
+    LiveEntry *place = weight ? take_place() : NULL;
     jweak reference = place ? (*env)->NewWeakGlobalRef(env, object) : NULL;
-    observer_count_object(weight == 0, reference ? 0 : weight);
+    producer_count_object(weight == 0, reference ? 0 : weight);
     if (!reference) {
         if (place) {
             (*env)->ExceptionClear(env);
@@ -94,7 +94,7 @@ Ticket live_follow(JNIEnv *env, jobject object, uint64_t weight) {
         }
         return (Ticket){0};
     }
-    Ticket ticket = {++serials, (uint32_t)(place - tracker.places)};
+    Ticket ticket = {++serials, (uint32_t)(place - table.places)};
     place->weight = weight;
     place->epoch = epoch;
     place->serial = ticket.serial;
@@ -109,7 +109,7 @@ static void raise_to(atomic_uint *number, uint32_t least) {
 
 /* Takes the reference, so that two sweeps can overlap. Returns it unless the object is dead or has been taken.
  */
-static jweak take_if_alive(JNIEnv *env, Tracked *place, bool *has_died) {
+static jweak take_if_alive(JNIEnv *env, LiveEntry *place, bool *has_died) {
     jweak reference = place->reference ? atomic_exchange(&place->reference, NULL) : NULL;
     *has_died = reference && (*env)->IsSameObject(env, reference, NULL);
     if (*has_died) {
@@ -120,23 +120,23 @@ static jweak take_if_alive(JNIEnv *env, Tracked *place, bool *has_died) {
 }
 
 static void sweep_decoys(JNIEnv *env) {
-    for (Tracked *decoy = decoys; decoy < decoys + DECOYS; decoy++) {
+    for (LiveEntry *sentinel = sentinels; sentinel < sentinels + SENTINELS; sentinel++) {
         bool has_died;
-        jweak reference = take_if_alive(env, decoy, &has_died);
+        jweak reference = take_if_alive(env, sentinel, &has_died);
         if (reference) {
-            decoy->reference = reference;
+            sentinel->reference = reference;
         } else if (has_died) {
-            decoy->serial = 0;
+            sentinel->serial = 0;
         }
     }
 }
 
 static void sweep_objects(JNIEnv *env) {
-    for (Tracked *place = tracker.places; place < tracker.places + tracker.touched; place++) {
+    for (LiveEntry *place = table.places; place < table.places + table.touched; place++) {
         bool has_died;
         jweak reference = take_if_alive(env, place, &has_died);
         uint64_t weight =
-            reference && place->serial >= first_serial ? throttle_at(&roulette, place->weight, bar) : 0;
+            reference && place->serial >= first_serial ? throttle_at(&reservoir, place->weight, bar) : 0;
         if (weight) {
             place->weight = weight;
             place->reference = reference;
@@ -158,28 +158,28 @@ void live_sweep(JNIEnv *env) {
         sure = evident;
         sweep_objects(env);
     } while (evident != sure && ++sweeps < MOST_SWEEPS);
-    if (is_on() && sure > tracker.collected) {
-        tracker.heap_used = jvm_heap_used();
+    if (is_on() && sure > table.collected) {
+        table.heap_used = jvm_heap_used();
     }
-    raise_to(&tracker.collected, sure);
+    raise_to(&table.collected, sure);
 }
 
 /* False if the heap is full. */
 static bool plant_decoy(JNIEnv *env) {
-    Tracked *place = decoys;
-    while (place < decoys + DECOYS && atomic_exchange(&place->serial, 1)) {
+    LiveEntry *place = sentinels;
+    while (place < sentinels + SENTINELS && atomic_exchange(&place->serial, 1)) {
         place++;
     }
-    if (place == decoys + DECOYS) {
+    if (place == sentinels + SENTINELS) {
         return true; /* the pauses are not collecting them; the oldest will tell when one does */
     }
-    jobject decoy = (*env)->AllocObject(env, object_class);
-    jweak reference = decoy ? (*env)->NewWeakGlobalRef(env, decoy) : NULL;
+    jobject sentinel = (*env)->AllocObject(env, object_class);
+    jweak reference = sentinel ? (*env)->NewWeakGlobalRef(env, sentinel) : NULL;
     (*env)->ExceptionClear(env);
     decoyed = (place->epoch = epoch) + 1;
     place->serial = reference != NULL;
     place->reference = reference;
-    (*env)->DeleteLocalRef(env, decoy);
+    (*env)->DeleteLocalRef(env, sentinel);
     return reference != NULL;
 }
 
@@ -201,11 +201,11 @@ void live_stop(void) {
 }
 
 static void adjust_bar(JNIEnv *env) {
-    uint32_t most = atomic_exchange(&tracker.crowded, false) ? population / 4 * 3 : tracker.capacity / 8 * 3;
-    if (population < tracker.capacity / 8 && population <= most) {
+    uint32_t most = atomic_exchange(&table.crowded, false) ? population / 4 * 3 : table.capacity / 8 * 3;
+    if (population < table.capacity / 8 && population <= most) {
         bar = bar / 2;
     }
-    while (population > MAX(most, tracker.capacity / 32) && bar < UINT64_MAX >> (DOUBLINGS_UNTIL_FULL + 2)) {
+    while (population > MAX(most, table.capacity / 32) && bar < UINT64_MAX >> (DOUBLINGS_UNTIL_FULL + 2)) {
         bar = MAX(2 * bar, LOWEST_BAR);
         live_sweep(env);
     }
@@ -224,7 +224,7 @@ uint64_t live_tend(JNIEnv *env) {
         next_decoy = plant_decoy(env) ? 0 : now + 10 * LONGEST_REST;
     }
     uint64_t due = swept + (swept_epoch != epoch ? SHORTEST_REST : LONGEST_REST);
-    if (now < due && is_on() && population <= tracker.capacity / 2) {
+    if (now < due && is_on() && population <= table.capacity / 2) {
         return due;
     }
     swept = now;
@@ -237,5 +237,5 @@ uint64_t live_tend(JNIEnv *env) {
 void JNICALL live_on_pause_end(jvmtiEnv *jvmti) {
     (void)jvmti;
     epoch++;
-    housekeeper_nudge();
+    service_thread_wake();
 }

@@ -12,7 +12,7 @@
 #include "options/options.h"
 
 /* The first call sizes the table, which stays. */
-Tracker *live_prepare(JNIEnv *env, const Options *options, Error *error);
+LiveTable *live_prepare(JNIEnv *env, const Options *options, Error *error);
 
 void live_start(JNIEnv *env);
 

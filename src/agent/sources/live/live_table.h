@@ -14,13 +14,13 @@ typedef struct {
     void *_Atomic reference; /* weak; NULL while someone is checking it */
     atomic_uint epoch;       /* how many collector's pauses came before it */
     uint32_t next_free;
-} Tracked;
+} LiveEntry;
 
 typedef struct {
-    Tracked *places;
+    LiveEntry *places;
     uint32_t capacity;
     atomic_uint touched;        /* places from here on were never used */
     atomic_uint collected;      /* objects of earlier epochs have survived a collection */
     _Atomic uint64_t heap_used; /* bytes, soon after the last collection */
     atomic_bool crowded;        /* the writer is short of room for their stacks */
-} Tracker;
+} LiveTable;

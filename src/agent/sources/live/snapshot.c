@@ -19,131 +19,132 @@ typedef struct Origin {
     bool truncated;
 } Origin;
 
-_Static_assert(sizeof(Origin) == CENSUS_BYTES_FOR_AN_OBJECT, "census.h has its size");
+_Static_assert(sizeof(Origin) == SNAPSHOT_BYTES_FOR_AN_OBJECT, "census.h has its size");
 
 /* The thread's name follows. */
 typedef struct {
     uint64_t os_id, java_id;
 } ThreadIds;
 
-bool census_init(Census *census, Desk *desk, Tracker *tracker) {
-    *census = (Census){desk, tracker, memory_allocate(tracker->capacity * sizeof(Origin)), .last = 0};
-    return census->origins != NULL;
+bool snapshot_init(LiveSnapshot *snapshot, EmitContext *context, LiveTable *table) {
+    *snapshot = (LiveSnapshot){context, table, memory_allocate(table->capacity * sizeof(Origin)), .last = 0};
+    return snapshot->origins != NULL;
 }
 
-void census_free(Census *census) {
-    if (census->origins) {
-        memory_free(census->origins, census->tracker->capacity * sizeof(Origin));
+void snapshot_free(LiveSnapshot *snapshot) {
+    if (snapshot->origins) {
+        memory_free(snapshot->origins, snapshot->table->capacity * sizeof(Origin));
     }
 }
 
-static void forget(const Census *census, Origin *origin) {
-    shelf_drop(&census->desk->shelf, origin->stack);
-    shelf_drop(&census->desk->shelf, origin->class);
-    shelf_drop(&census->desk->shelf, origin->thread);
+static void forget(const LiveSnapshot *snapshot, Origin *origin) {
+    stack_trie_drop(&snapshot->context->stacks, origin->stack);
+    stack_trie_drop(&snapshot->context->stacks, origin->class);
+    stack_trie_drop(&snapshot->context->stacks, origin->thread);
     *origin = (Origin){0};
 }
 
-static void forget_the_dead(const Census *census) {
-    for (uint32_t place = 0; place < census->tracker->touched; place++) {
-        Origin *origin = &census->origins[place];
-        if (origin->serial && origin->serial != census->tracker->places[place].serial) {
-            forget(census, origin);
+static void forget_the_dead(const LiveSnapshot *snapshot) {
+    for (uint32_t place = 0; place < snapshot->table->touched; place++) {
+        Origin *origin = &snapshot->origins[place];
+        if (origin->serial && origin->serial != snapshot->table->places[place].serial) {
+            forget(snapshot, origin);
         }
     }
 }
 
-static uint32_t shelve_thread(Desk *desk, uint32_t slot) {
-    Roster *roster = &desk->inbox->roster;
-    buffer_clear(&desk->unshelved);
-    pthread_mutex_lock(&roster->lock);
-    ThreadName name = roster_thread_name(&roster->slots[slot]);
-    buffer_append(&desk->unshelved, &(ThreadIds){name.os_id, name.java_id}, sizeof(ThreadIds));
-    buffer_append_text(&desk->unshelved, name.os_name);
-    pthread_mutex_unlock(&roster->lock);
-    return shelf_put(&desk->shelf, desk->unshelved.data, desk->unshelved.size);
+static uint32_t shelve_thread(EmitContext *context, uint32_t slot) {
+    ThreadTable *threads = &context->buffers->threads;
+    buffer_clear(&context->scratch);
+    pthread_mutex_lock(&threads->lock);
+    ThreadName name = slot_thread_name(&threads->slots[slot]);
+    buffer_append(&context->scratch, &(ThreadIds){name.os_id, name.java_id}, sizeof(ThreadIds));
+    buffer_append_text(&context->scratch, name.os_name);
+    pthread_mutex_unlock(&threads->lock);
+    return stack_trie_put(&context->stacks, context->scratch.data, context->scratch.size);
 }
 
-void census_enrol(Census *census, const Observation *allocation, uint32_t slot) {
-    Shelf *shelf = &census->desk->shelf;
-    Account *account = desk_account(census->desk, ACCOUNT_LIVE);
-    Origin *origin = &census->origins[allocation->ticket.place];
-    const Tracked *tracked = &census->tracker->places[allocation->ticket.place];
+void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, uint32_t slot) {
+    StackTrie *stacks = &snapshot->context->stacks;
+    KindLedger *account = desk_account(snapshot->context, ACCOUNT_LIVE);
+    Origin *origin = &snapshot->origins[allocation->ticket.place];
+    const LiveEntry *tracked = &snapshot->table->places[allocation->ticket.place];
     uint64_t weight = tracked->weight;
     if (tracked->serial != allocation->ticket.serial) {
         account->recorded += allocation->weight; /* and it has died already */
         return;
     }
-    forget(census, origin);
+    forget(snapshot, origin);
     /* Sleeping threads need the shelf too. */
-    bool is_short = shelf->count > shelf->capacity / 4 * 3;
+    bool is_short = stacks->count > stacks->capacity / 4 * 3;
     uint32_t count = MIN(allocation->frame_count, is_short ? FRAMES_WHEN_SHORT_OF_ROOM : UINT32_MAX);
     *origin = (Origin){
         .serial = allocation->ticket.serial,
-        .ticks = allocation->time - census->desk->origin,
-        .stack = shelf_put(shelf, allocation->frames, count * sizeof(Frame)),
-        .class = shelf_put(shelf, observed_text(allocation).data, allocation->text_size),
-        .thread = shelve_thread(census->desk, slot),
+        .ticks = allocation->time - snapshot->context->origin,
+        .stack = stack_trie_put(stacks, allocation->frames, count * sizeof(Frame)),
+        .class = stack_trie_put(stacks, observed_text(allocation).data, allocation->text_size),
+        .thread = shelve_thread(snapshot->context, slot),
         .truncated = allocation->truncated || count < allocation->frame_count,
     };
     bool kept = origin->stack && origin->class && origin->thread;
     *(kept ? &account->recorded : &account->lost[LOSS_MEMORY]) += weight;
     if (!kept) {
-        forget(census, origin);
+        forget(snapshot, origin);
     }
 }
 
-static Text unshelve_text(Desk *desk, uint32_t number, size_t skipped) {
-    shelf_get(&desk->shelf, number, &desk->unshelved);
-    desk->names->pools.failed |= desk->unshelved.failed;
-    Text text = text_after(buffer_text(&desk->unshelved), MIN(skipped, desk->unshelved.size));
+static Text unshelve_text(EmitContext *context, uint32_t number, size_t skipped) {
+    stack_trie_get(&context->stacks, number, &context->scratch);
+    context->names->pools.failed |= context->scratch.failed;
+    Text text = text_after(buffer_text(&context->scratch), MIN(skipped, context->scratch.size));
     return (Text){text.data, strnlen(text.data, text.size)};
 }
 
-static void write_object(Desk *desk, bool is_last, uint64_t ticks, const Origin *origin, uint64_t weight) {
-    Pools *pools = &desk->names->pools;
-    uint64_t stack = desk_shelved_stack(desk, origin->stack, origin->truncated);
-    uint64_t class = pools_class(pools, unshelve_text(desk, origin->class, 0));
-    Text name = unshelve_text(desk, origin->thread, sizeof(ThreadIds));
-    ThreadIds ids = desk->unshelved.size ? *BUFFER_ITEMS(&desk->unshelved, ThreadIds) : (ThreadIds){0};
+static void write_object(EmitContext *context, bool is_last, uint64_t ticks, const Origin *origin,
+                         uint64_t weight) {
+    Pools *pools = &context->names->pools;
+    uint64_t stack = desk_shelved_stack(context, origin->stack, origin->truncated);
+    uint64_t class = pools_class(pools, unshelve_text(context, origin->class, 0));
+    Text name = unshelve_text(context, origin->thread, sizeof(ThreadIds));
+    ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
     uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
-    survivor_write(&(SurvivorEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last, desk->out);
+    survivor_write(&(SurvivorEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last, context->out);
 }
 
-void census_take(Census *census, uint64_t ticks, CensusOccasion occasion) {
-    if (!census->origins) {
+void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasion) {
+    if (!snapshot->origins) {
         return;
     }
-    Desk *desk = census->desk;
-    Tracker *tracker = census->tracker;
-    uint32_t collected = tracker->collected;
-    forget_the_dead(census);
-    tracker->crowded = desk->shelf.count > desk->shelf.capacity / 2;
-    census->first = census->first ? census->first : ticks;
-    uint64_t period = MIN((ticks - census->first) / PERIODS_IN_THE_PAST, LONGEST_PERIOD);
-    if (occasion == CENSUS_IF_DUE && (collected == census->collected || ticks < census->last + period)) {
+    EmitContext *context = snapshot->context;
+    LiveTable *table = snapshot->table;
+    uint32_t collected = table->collected;
+    forget_the_dead(snapshot);
+    table->crowded = context->stacks.count > context->stacks.capacity / 2;
+    snapshot->first = snapshot->first ? snapshot->first : ticks;
+    uint64_t period = MIN((ticks - snapshot->first) / PERIODS_IN_THE_PAST, LONGEST_PERIOD);
+    if (occasion == SNAPSHOT_IF_DUE && (collected == snapshot->collected || ticks < snapshot->last + period)) {
         return;
     }
     uint64_t count = 0, bytes = 0;
     bool is_whole = true;
-    for (uint32_t place = 0; place < tracker->touched; place++) {
-        const Origin *origin = &census->origins[place];
-        const Tracked *tracked = &tracker->places[place];
+    for (uint32_t place = 0; place < table->touched; place++) {
+        const Origin *origin = &snapshot->origins[place];
+        const LiveEntry *tracked = &table->places[place];
         uint64_t weight = tracked->weight;
         if (origin->serial && tracked->epoch < collected && tracked->serial == origin->serial) {
-            is_whole = is_whole && desk->make_room(desk->writer, occasion != CENSUS_IF_DUE);
+            is_whole = is_whole && context->make_room(context->writer, occasion != SNAPSHOT_IF_DUE);
             if (is_whole) {
-                write_object(desk, occasion == CENSUS_ENDING_FILE, ticks, origin, weight);
+                write_object(context, occasion == SNAPSHOT_ENDING_FILE, ticks, origin, weight);
             }
             count++;
             bytes += weight;
         }
     }
     if (!is_whole) { /* without its end, it does not count; one that was merely due is tried again */
-        desk_account(desk, ACCOUNT_LIVE)->lost[LOSS_DISK] += occasion == CENSUS_IF_DUE ? 0 : bytes;
+        desk_account(context, ACCOUNT_LIVE)->lost[LOSS_DISK] += occasion == SNAPSHOT_IF_DUE ? 0 : bytes;
         return;
     }
-    wire_event(desk->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, tracker->heap_used});
-    census->collected = collected;
-    census->last = ticks;
+    wire_event(context->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, table->heap_used});
+    snapshot->collected = collected;
+    snapshot->last = ticks;
 }

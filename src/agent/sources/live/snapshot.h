@@ -5,24 +5,24 @@
 #include "agent/sources/live/live_table.h"
 #include "agent/writer/emit_context.h"
 
-/* A zeroed Census is off. */
+/* A zeroed LiveSnapshot is off. */
 typedef struct {
-    Desk *desk;
-    Tracker *tracker;
+    EmitContext *context;
+    LiveTable *table;
     struct Origin *origins; /* one for each of the tracker's places */
     uint32_t collected;     /* the tracker's, at the last census */
     uint64_t first, last;   /* ticks */
-} Census;
+} LiveSnapshot;
 
 /* What it keeps for each of the tracker's places. */
-enum { CENSUS_BYTES_FOR_AN_OBJECT = 32 };
+enum { SNAPSHOT_BYTES_FOR_AN_OBJECT = 32 };
 
-bool census_init(Census *census, Desk *desk, Tracker *tracker);
-void census_free(Census *census);
+bool snapshot_init(LiveSnapshot *snapshot, EmitContext *context, LiveTable *table);
+void snapshot_free(LiveSnapshot *snapshot);
 
-void census_enrol(Census *census, const Observation *allocation, uint32_t slot);
+void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, uint32_t slot);
 
-typedef enum { CENSUS_IF_DUE, CENSUS_FOR_DUMP, CENSUS_ENDING_FILE } CensusOccasion;
+typedef enum { SNAPSHOT_IF_DUE, SNAPSHOT_FOR_DUMP, SNAPSHOT_ENDING_FILE } CensusOccasion;
 
 /* Call before each flush. */
-void census_take(Census *census, uint64_t ticks, CensusOccasion occasion);
+void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasion);

@@ -22,7 +22,7 @@ static bool copy_if_same(const Node *nodes, int place, WaitCopy *copy) {
     return waits_copy(place, copy) && copy->state == nodes[place].state;
 }
 
-static bool has_timeout(const Observation *wait) {
+static bool has_timeout(const Event *wait) {
     enum { DEEPEST_PARK = 6 };
     bool found = false;
     guard_begin();
@@ -45,7 +45,7 @@ static void write_cycle(Waiters *waiters, const Node *nodes, int first) {
         cycle = MIN(cycle, copy.wait.java_id);
     } while ((place = nodes[place].next - 1) != first);
     do {
-        Observation *member = waiters->scratch;
+        Event *member = waiters->scratch;
         if (waits_copy(place, &copy) && waits_copy(nodes[place].next - 1, &holder) &&
             waiters_observe(waiters, &copy)) {
             member->type = OBSERVED_DEADLOCK;
@@ -60,7 +60,7 @@ static void write_cycle(Waiters *waiters, const Node *nodes, int first) {
 }
 
 /* Returns whether any holder waits too. Many threads can wait for one monitor, whose owner is slow to find. */
-static bool link_waits(const Roster *roster, Node *nodes) {
+static bool link_waits(const ThreadTable *threads, Node *nodes) {
     Table owners = {0};
     bool has_links = false;
     for (int place = 0; place < LOCK_PLACES; place++) {
@@ -70,7 +70,7 @@ static bool link_waits(const Roster *roster, Node *nodes) {
         }
         uint64_t known = copy.wait.monitor ? table_get(&owners, copy.wait.monitor) : 0;
         guard_begin();
-        uint64_t owner = known ? known - 1 : holder_of(roster, &copy).java_id;
+        uint64_t owner = known ? known - 1 : holder_of(threads, &copy).java_id;
         guard_end();
         if (copy.wait.monitor) {
             table_put(&owners, copy.wait.monitor, owner + 1);
@@ -93,7 +93,7 @@ void deadlocks_find(Waiters *waiters) {
             nodes[place].state = copy.state;
         }
     }
-    bool has_links = nodes && link_waits(&waiters->observations->desk->inbox->roster, nodes);
+    bool has_links = nodes && link_waits(&waiters->observations->context->buffers->threads, nodes);
     for (int start = 0; has_links && start < LOCK_PLACES; start++) {
         int place = start;
         for (; nodes[place].next && !nodes[place].path; place = nodes[place].next - 1) {

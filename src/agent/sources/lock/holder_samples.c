@@ -19,8 +19,8 @@ typedef struct {
 
 /* Returns false if the thread runs. It is then asked for the sample, and checks for itself in its handler. */
 static bool read_platform_holder(Waiters *waiters, const Choice *choice, Stack *stack) {
-    Desk *desk = waiters->observations->desk;
-    Observation *sample = waiters->scratch;
+    EmitContext *context = waiters->observations->context;
+    Event *sample = waiters->scratch;
     Address thread = choice->holder.java_thread;
     guard_begin();
     pid_t tid = thread_tid(thread);
@@ -37,12 +37,12 @@ static bool read_platform_holder(Waiters *waiters, const Choice *choice, Stack *
     if (!holds || (is_outside_java && clock_read(clock_of_thread(tid)) == cpu)) {
         return true;
     }
-    uint32_t number = ledger_find_thread(desk->ledger, tid);
+    uint32_t number = ledger_find_thread(context->ledger, tid);
     stack->count = 0;
     if (number != OTHER_THREADS) {
-        desk->inbox->roster.slots[number].held_place = (uint16_t)choice->copy.place;
-        desk->inbox->roster.slots[number].holder_due += choice->weight; /* it may be off its CPU */
-        inbox_ask_thread(desk->inbox, number, tid);
+        context->buffers->threads.slots[number].held_place = (uint16_t)choice->copy.place;
+        context->buffers->threads.slots[number].holder_due += choice->weight; /* it may be off its CPU */
+        buffers_ask_thread(context->buffers, number, tid);
     }
     return number == OTHER_THREADS;
 }
@@ -52,15 +52,15 @@ static void read_unmounted_holder(Waiters *waiters, const Choice *choice, Stack 
     walk_unmounted(choice->holder.object, stack);
     virtual_thread_read(choice->holder.object, &waiters->scratch->mounted);
     guard_refresh();
-    Holder now = holder_of(&waiters->observations->desk->inbox->roster, &choice->copy);
+    Holder now = holder_of(&waiters->observations->context->buffers->threads, &choice->copy);
     stack->count = now.java_id == choice->holder.java_id && !now.java_thread ? stack->count : 0;
     guard_end();
 }
 
 static void sample_holder(Waiters *waiters, const Choice *choice) {
-    Observation *sample = waiters->scratch;
-    Stack stack = {sample->frames, .limit = waiters->observations->desk->inbox->stack_depth};
-    *sample = (Observation){OBSERVED_HOLDER, .time = clock_now(), .weight = choice->weight};
+    Event *sample = waiters->scratch;
+    Stack stack = {sample->frames, .limit = waiters->observations->context->buffers->stack_depth};
+    *sample = (Event){OBSERVED_HOLDER, .time = clock_now(), .weight = choice->weight};
     if (choice->holder.java_thread && !read_platform_holder(waiters, choice, &stack)) {
         return;
     }
@@ -89,7 +89,7 @@ bool holder_samples_take(Waiters *waiters) {
     for (size_t i = 0; i < size; i++) {
         Choice *choice = &chosen[i], *same = chosen;
         guard_begin();
-        choice->holder = holder_of(&waiters->observations->desk->inbox->roster, &choice->copy);
+        choice->holder = holder_of(&waiters->observations->context->buffers->threads, &choice->copy);
         guard_end();
         choice->weight = 0;
         while (same->holder.java_id != choice->holder.java_id) {

@@ -12,7 +12,7 @@
 #include "os/clock.h"
 
 /* How long one drain may wait for the writer to make room. */
-#define PATIENCE (200 * MILLISECOND)
+#define TIMEOUT (200 * MILLISECOND)
 
 enum { MOST_COPIES = 64 };
 
@@ -22,22 +22,21 @@ static _Atomic jweak copies[MOST_COPIES];
 static _Atomic uint64_t announced; /* a bit for each */
 static _Atomic uint64_t began;     /* 0 while it is off */
 static atomic_bool is_behind;
-static uint64_t patience_ends;
+static uint64_t deadline;
 
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
                               jlong stayed, jlong thread_id, jboolean is_virtual, jstring text) {
     (void)class;
-    Observation part = {is_span ? OBSERVED_SPAN : OBSERVED_VISIT, .time = (uint64_t)start + (uint64_t)length,
-                        .weight = 1,
-                        .span = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual},
-                        .mounted.id = (uint64_t)thread_id};
+    Event part = {is_span ? OBSERVED_SPAN : OBSERVED_VISIT, .time = (uint64_t)start + (uint64_t)length,
+                  .weight = 1, .span = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual},
+                  .mounted.id = (uint64_t)thread_id};
     const char *fields = (uint64_t)start >= began ? (*env)->GetStringUTFChars(env, text, NULL) : NULL;
     if (!fields) {
         return;
     }
-    while (!observer_offer_span(&part, text_of(fields))) {
-        if (clock_now() >= patience_ends) {
-            observer_lose_spans(1);
+    while (!producer_offer_span(&part, text_of(fields))) {
+        if (clock_now() >= deadline) {
+            producer_lose_spans(1);
             break;
         }
         nanosleep(&(struct timespec){.tv_nsec = 200 * MICROSECOND}, NULL);
@@ -57,7 +56,7 @@ static size_t find_copy(JNIEnv *env, jclass bridge) {
 
 static void ask_for_drain(size_t place) {
     announced |= place < MOST_COPIES ? UINT64_C(1) << place : 0;
-    housekeeper_nudge();
+    service_thread_wake();
 }
 
 static void JNICALL on_announce(JNIEnv *env, jclass bridge) {
@@ -121,7 +120,7 @@ static void drain_copy(JNIEnv *env, jclass bridge, bool goes_on) {
     jmethodID drain = (*env)->GetStaticMethodID(env, bridge, "drain", "(Z)J");
     jlong dropped = drain ? (*env)->CallStaticLongMethod(env, bridge, drain, goes_on) : 0;
     (*env)->ExceptionClear(env);
-    observer_lose_spans((uint64_t)dropped);
+    producer_lose_spans((uint64_t)dropped);
 }
 
 void spans_drain(JNIEnv *env) {
@@ -129,7 +128,7 @@ void spans_drain(JNIEnv *env) {
     if (tells_all && goes_on && jvm_was_running()) {
         classes_visit(env, connect_if_bridge, NULL); /* copies that are older than the agent */
     }
-    patience_ends = clock_now() + PATIENCE;
+    deadline = clock_now() + TIMEOUT;
     uint64_t wanted = atomic_exchange(&announced, 0) | (tells_all ? UINT64_MAX : 0);
     for (size_t i = 0; i < MOST_COPIES; i++) {
         jweak copy = wanted >> i & 1 ? copies[i] : NULL;

@@ -131,5 +131,5 @@ void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed) {
         notice("the JDK did not list its virtual threads, so their waits are seen only from their next one");
     }
     (*env)->PopLocalFrame(env, NULL);
-    observer_wake_writer(true);
+    producer_wake_writer(true);
 }

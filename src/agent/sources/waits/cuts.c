@@ -23,10 +23,10 @@ enum { AGE_FOR_PAUSE = 4 };
 #define HOLDER_INTERVAL (10 * MILLISECOND)
 
 static size_t scratch_size(const Waiters *waiters) {
-    return largest_observation(waiters->observations->desk->inbox->stack_depth);
+    return largest_observation(waiters->observations->context->buffers->stack_depth);
 }
 
-bool waiters_prepare(Waiters *waiters, Observations *observations, const Kinds *kinds) {
+bool waiters_prepare(Waiters *waiters, Observations *observations, const KindSet *kinds) {
     uint64_t interval =
         MIN(kinds->cpu ? kinds->cpu : HOLDER_INTERVAL, kinds->wall ? kinds->wall : HOLDER_INTERVAL);
     waiters->observations = observations;
@@ -55,7 +55,7 @@ static bool is_waiting(const WaitCopy *copy, Address thread, Address java_thread
                : !copy->wait.is_unmounted && heap_field(thread, heap_fields.blocker) == waits_lock_object(copy);
 }
 
-static void name_lock(Observation *wait, Address lock) {
+static void name_lock(Event *wait, Address lock) {
     Buffer name = {0};
     class_read_name(heap_class(lock), &name);
     Text text = name.size ? buffer_text(&name) : text_of("[unknown]");
@@ -65,18 +65,18 @@ static void name_lock(Observation *wait, Address lock) {
 }
 
 bool waiters_observe(Waiters *waiters, const WaitCopy *copy) {
-    Observation *wait = waiters->scratch;
-    Stack stack = {wait->frames, .limit = waiters->observations->desk->inbox->stack_depth};
+    Event *wait = waiters->scratch;
+    Stack stack = {wait->frames, .limit = waiters->observations->context->buffers->stack_depth};
     guard_begin();
     Address thread = waits_thread_object(copy->place), java_thread = mounted_java_thread(thread);
     bool waits = thread && is_waiting(copy, thread, java_thread);
     if (waits) {
         Address lock = waits_lock_object(copy);
-        *wait = (Observation){.tid = thread_tid(java_thread),
-                              .wait = {.address = copy->wait.monitor ? copy->wait.monitor : lock,
-                                       .holder_tid = copy->wait.holder_tid,
-                                       .holder_java_id = copy->wait.holder_java_id,
-                                       .is_open = true}};
+        *wait = (Event){.tid = thread_tid(java_thread),
+                        .wait = {.address = copy->wait.monitor ? copy->wait.monitor : lock,
+                                 .holder_tid = copy->wait.holder_tid,
+                                 .holder_java_id = copy->wait.holder_java_id,
+                                 .is_open = true}};
         if (java_thread) {
             mounted_read(java_thread, &wait->mounted);
             walk_waiter(java_thread, &stack);
@@ -93,7 +93,7 @@ bool waiters_observe(Waiters *waiters, const WaitCopy *copy) {
 }
 
 static void record_piece(Waiters *waiters, const WaitCopy *copy, uint64_t until) {
-    Observation *piece = waiters->scratch;
+    Event *piece = waiters->scratch;
     uint64_t lock_since = waits_lock_since, wall_since = waits_wall_since;
     piece->time = until;
     if (copy->wait.kind != WAIT_IDLE && lock_since && lock_since < until) {
@@ -102,7 +102,7 @@ static void record_piece(Waiters *waiters, const WaitCopy *copy, uint64_t until)
         piece->weight = piece->wait.length * copy->stands_for;
         observations_offer(waiters->observations, piece);
     }
-    uint64_t interval = waiters->observations->desk->inbox->wall_interval;
+    uint64_t interval = waiters->observations->context->buffers->wall_interval;
     if (copy->wait.is_unmounted && interval && wall_since && wall_since < until) {
         piece->type = OBSERVED_UNMOUNTED;
         piece->length = until - MAX(copy->recorded, wall_since);
@@ -177,9 +177,10 @@ uint64_t waiters_tend(Waiters *waiters) {
     if (!waiters->scratch) {
         return UINT64_MAX;
     }
-    uint64_t now = clock_now(), origin = waiters->observations->desk->origin;
+    uint64_t now = clock_now(), origin = waiters->observations->context->origin;
     uint64_t round_due = waits_lock_since ? sample_holders(waiters, now) : UINT64_MAX;
-    if (atomic_exchange(&waiters->observations->desk->inbox->has_adopted, false) || now >= waiters->cut_due) {
+    if (atomic_exchange(&waiters->observations->context->buffers->has_adopted, false) ||
+        now >= waiters->cut_due) {
         waiters->cut_due = now + cut(waiters, now, CUT_LAG);
     }
     return MIN(round_due, waiters->cut_due) - origin;

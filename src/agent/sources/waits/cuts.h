@@ -8,14 +8,14 @@
 /* A zeroed Waiters is off. Times are clock_now's. */
 typedef struct {
     Observations *observations;
-    Observation *scratch;
+    Event *scratch;
     uint64_t cut_due;
     uint64_t interval; /* of the holders' samples */
     uint64_t round_due, round_end, last_wait;
     uint64_t draws;
 } Waiters;
 
-bool waiters_prepare(Waiters *waiters, Observations *observations, const Kinds *kinds);
+bool waiters_prepare(Waiters *waiters, Observations *observations, const KindSet *kinds);
 void waiters_free(Waiters *waiters);
 
 /* Does what is due. Returns the ticks at which to call again, unless a new wait rings the writer's bell. */

@@ -19,10 +19,10 @@ static Address owner_object(const WaitCopy *copy) {
     return copy->wait.has_owner_field ? heap_field(waits_lock_object(copy), heap_fields.owner) : 0;
 }
 
-uint32_t holder_find_slot(const Roster *roster, MonitorOwner owner) {
+uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner) {
     bool is_held = owner.java_thread || owner.java_id || owner.clue;
-    for (uint32_t number = OTHER_THREADS + 1; is_held && number < roster->used; number++) {
-        const ThreadSlot *slot = &roster->slots[number];
+    for (uint32_t number = OTHER_THREADS + 1; is_held && number < threads->used; number++) {
+        const ThreadSlot *slot = &threads->slots[number];
         Address thread = slot->tid && !slot->has_left_java ? slot->java_thread : 0;
         if (thread && monitor_is_held_by(thread, owner)) {
             return number;
@@ -71,10 +71,10 @@ static Address find_unmounted_holder(Address monitor, Address clue) {
     return known->place < WAIT_PLACES ? waits_thread_object(known->place) : 0;
 }
 
-Holder holder_of(const Roster *roster, const WaitCopy *copy) {
+Holder holder_of(const ThreadTable *threads, const WaitCopy *copy) {
     MonitorOwner owner = monitor_owner(copy->wait.monitor);
     Address object = copy->wait.kind == WAIT_PARK ? owner_object(copy) : waiting_thread(owner.java_id);
-    const ThreadSlot *slot = &roster->slots[object ? OTHER_THREADS : holder_find_slot(roster, owner)];
+    const ThreadSlot *slot = &threads->slots[object ? OTHER_THREADS : holder_find_slot(threads, owner)];
     if (!object && !slot->java_thread && owner.clue && monitors_unmount()) {
         object = find_unmounted_holder(copy->wait.monitor, owner.clue);
     }

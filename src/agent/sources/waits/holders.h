@@ -13,10 +13,10 @@ typedef struct {
 } Holder;
 
 /* For the writer. */
-Holder holder_of(const Roster *roster, const WaitCopy *copy);
+Holder holder_of(const ThreadTable *threads, const WaitCopy *copy);
 
 /* The slot of the thread that owns a monitor, or OTHER_THREADS. It needs no lock. */
-uint32_t holder_find_slot(const Roster *roster, MonitorOwner owner);
+uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner);
 
 /* For the wait that is in the place now. Safe in a signal handler. */
 bool holder_is(int place, Address java_thread);

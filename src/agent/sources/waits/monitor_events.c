@@ -66,7 +66,7 @@ void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, j
         wait.monitor = monitor_awaited(thread_current());
         MonitorOwner owner = monitor_owner(wait.monitor);
         wait.holder_java_id = owner.java_id;
-        wait.holder_tid = owner.clue ? observer_find_holder(owner) : thread_tid(owner.java_thread);
+        wait.holder_tid = owner.clue ? producer_find_holder(owner) : thread_tid(owner.java_thread);
         guard_end();
         begin(jvmti, env, thread, wait);
     }

@@ -59,7 +59,7 @@ void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait 
         set_objects(env, place, thread, lock, wait->kind == WAIT_PARK);
         waits_publish(place);
         if (wait->kind != WAIT_IDLE && waits_give_news()) {
-            observer_wake_writer(false);
+            producer_wake_writer(false);
         }
     }
 }
@@ -83,11 +83,11 @@ static uint64_t length_since(uint64_t from, uint64_t since, uint64_t now) {
 static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wait, uint64_t length,
                         uint64_t now) {
     uint64_t interval = lock_interval;
-    uint64_t weight = length ? observer_weigh(ACCOUNT_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
+    uint64_t weight = length ? producer_weigh(ACCOUNT_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
     if (!weight || (*env)->ExceptionCheck(env)) {
         return;
     }
-    Observation sample = {
+    Event sample = {
         ended->wait.kind == WAIT_MONITOR ? OBSERVED_MONITOR : OBSERVED_PARK, .time = now, .weight = weight,
         .wait = {length, wait->monitor ? wait->monitor : address_of_object(ended->lock), ended->timeout,
                  ended->is_absolute, .holder_tid = wait->holder_tid, wait->holder_java_id}};
@@ -95,16 +95,16 @@ static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wai
     jclass class = (*env)->GetObjectClass(env, ended->lock);
     char *signature = NULL;
     (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-    observer_record(&sample, ended->probes, signature);
+    producer_record(&sample, ended->probes, signature);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     (*env)->DeleteLocalRef(env, class);
 }
 
 static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
     uint64_t interval = wall_interval, weight = length ? random_round(now, length, interval) : 0;
-    weight = weight ? observer_weigh(ACCOUNT_WALL, weight, interval) : 0;
+    weight = weight ? producer_weigh(ACCOUNT_WALL, weight, interval) : 0;
     if (weight) {
-        observer_record(&(Observation){OBSERVED_UNMOUNTED, .time = now, .weight = weight, .length = length},
+        producer_record(&(Event){OBSERVED_UNMOUNTED, .time = now, .weight = weight, .length = length},
                         ended->probes, NULL);
     }
 }

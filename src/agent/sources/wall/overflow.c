@@ -18,7 +18,7 @@ typedef struct {
     uint64_t stands_for;
 } Choice;
 
-static size_t choose(Wall *wall, const Overflow *overflow, Choice chosen[MOST_CHOSEN]) {
+static size_t choose(Wall *wall, const ThreadOverflow *overflow, Choice chosen[MOST_CHOSEN]) {
     size_t count = 0;
     for (size_t i = 0; i < RECENT_OVERFLOW; i++) {
         if (overflow->recent[i]) {
@@ -37,27 +37,27 @@ static size_t choose(Wall *wall, const Overflow *overflow, Choice chosen[MOST_CH
 }
 
 /* Returns the samples that it has left unanswered for too long. */
-static uint64_t ask(Inbox *inbox, pid_t tid, uint64_t count) {
-    Overflow *overflow = &inbox->roster.overflow;
+static uint64_t ask(SampleBuffers *buffers, pid_t tid, uint64_t count) {
+    ThreadOverflow *overflow = &buffers->threads.overflow;
     uint64_t unanswered = 0;
-    pthread_mutex_lock(&inbox->roster.lock);
+    pthread_mutex_lock(&buffers->threads.lock);
     OverflowThread *thread = overflow_find(overflow, tid);
     if (thread) {
         overflow_make_recent(overflow, tid);
         thread->due += (uint32_t)count;
         unsigned asks = thread->asks++;
-        if (!asks || inbox->wall_signal < SIGRTMIN) { /* real-time signals would pile up */
-            signals_send(inbox->wall_signal, tid, OVERFLOW_COOKIE + (uint64_t)(thread - overflow->threads));
+        if (!asks || buffers->wall_signal < SIGRTMIN) { /* real-time signals would pile up */
+            signals_send(buffers->wall_signal, tid, OVERFLOW_COOKIE + (uint64_t)(thread - overflow->threads));
         }
         unanswered = (asks + 1) % MOST_ASKS ? 0 : atomic_exchange(&thread->due, 0);
     }
-    pthread_mutex_unlock(&inbox->roster.lock);
+    pthread_mutex_unlock(&buffers->threads.lock);
     return unanswered;
 }
 
 static void sample(Wall *wall, Choice thread, uint64_t count) {
-    Desk *desk = wall->desk;
-    Sleeper sleeper = {{wall->frames, .limit = desk->inbox->stack_depth},
+    EmitContext *context = wall->context;
+    Sleeper sleeper = {{wall->frames, .limit = context->buffers->stack_depth},
                        .cpu = clock_read(clock_of_thread(thread.tid))};
     ThreadActivity activity =
         sleeper_examine(thread.java_thread, thread.tid, wall->with_native_frames, &sleeper);
@@ -73,23 +73,23 @@ static void sample(Wall *wall, Choice thread, uint64_t count) {
     Stack *stack = &sleeper.stack;
     uint64_t state = activity == THREAD_RUNNING ? STATE_RUNNABLE_KEY : STATE_SLEEPING_KEY;
     if (activity == THREAD_RUNNING) {
-        count = ask(desk->inbox, thread.tid, count);
-        *stack = (Stack){wall->frames, .limit = desk->inbox->stack_depth};
+        count = ask(context->buffers, thread.tid, count);
+        *stack = (Stack){wall->frames, .limit = context->buffers->stack_depth};
         stack_push_note(stack, NOTE_NO_ANSWER);
     }
-    if (count && desk_admit(desk, ACCOUNT_WALL, count * wall->interval)) {
-        uint64_t key = names_stack(desk->names, stack->frames, stack->count, stack->truncated);
-        uint64_t own = ledger_stranger_key(desk->ledger, thread.tid, &sleeper.mounted, name);
-        desk_write_wall(desk, (WallRun){clock_now() - desk->origin, .count = count, state}, own, key);
+    if (count && desk_admit(context, ACCOUNT_WALL, count * wall->interval)) {
+        uint64_t key = names_stack(context->names, stack->frames, stack->count, stack->truncated);
+        uint64_t own = ledger_unslotted_key(context->ledger, thread.tid, &sleeper.mounted, name);
+        desk_write_wall(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);
     }
 }
 
 size_t wall_sample_overflow(Wall *wall, uint64_t rounds) {
-    Roster *roster = &wall->desk->inbox->roster;
+    ThreadTable *threads = &wall->context->buffers->threads;
     Choice chosen[MOST_CHOSEN];
-    pthread_mutex_lock(&roster->lock);
-    size_t count = choose(wall, &roster->overflow, chosen), covered = roster->overflow.count;
-    pthread_mutex_unlock(&roster->lock);
+    pthread_mutex_lock(&threads->lock);
+    size_t count = choose(wall, &threads->overflow, chosen), covered = threads->overflow.count;
+    pthread_mutex_unlock(&threads->lock);
     for (size_t i = 0; i < count; i++) {
         sample(wall, chosen[i], rounds * chosen[i].stands_for);
     }

@@ -18,7 +18,7 @@ enum { ROUNDS_UNTIL_DORMANT = 20 };
 #define HOLD_FOR_A_THREAD (10 * MILLISECOND)
 #define LONGEST_HOLD (10 * SECOND)
 
-#define ANSWER_PATIENCE SECOND
+#define ANSWER_TIMEOUT SECOND
 
 /* A round that is this late was held up with the whole process, as by SIGSTOP or a debugger. */
 #define SHORTEST_STOP (250 * MILLISECOND)
@@ -43,11 +43,11 @@ size_t wall_bytes_for_a_thread(void) {
     return sizeof(Watch);
 }
 
-bool wall_init(Wall *wall, Desk *desk, const Kinds *kinds, bool with_native_frames) {
-    *wall = (Wall){desk, kinds->wall, .with_native_frames = with_native_frames, .chance = clock_now()};
+bool wall_init(Wall *wall, EmitContext *context, const KindSet *kinds, bool with_native_frames) {
+    *wall = (Wall){context, kinds->wall, .with_native_frames = with_native_frames, .chance = clock_now()};
     memcpy(wall->filter, kinds->filter, sizeof wall->filter);
-    wall->watches = memory_allocate(desk->inbox->roster.capacity * sizeof(Watch));
-    wall->frames = memory_allocate(desk->inbox->stack_depth * sizeof(Frame));
+    wall->watches = memory_allocate(context->buffers->threads.capacity * sizeof(Watch));
+    wall->frames = memory_allocate(context->buffers->stack_depth * sizeof(Frame));
     if (!wall->watches || !wall->frames) {
         wall_free(wall);
     }
@@ -55,9 +55,9 @@ bool wall_init(Wall *wall, Desk *desk, const Kinds *kinds, bool with_native_fram
 }
 
 void wall_free(Wall *wall) {
-    if (wall->desk) {
-        memory_free(wall->watches, wall->desk->inbox->roster.capacity * sizeof(Watch));
-        memory_free(wall->frames, wall->desk->inbox->stack_depth * sizeof(Frame));
+    if (wall->context) {
+        memory_free(wall->watches, wall->context->buffers->threads.capacity * sizeof(Watch));
+        memory_free(wall->frames, wall->context->buffers->stack_depth * sizeof(Frame));
     }
     *wall = (Wall){0};
 }
@@ -71,7 +71,7 @@ static uint32_t number_of(const Wall *wall, const Watch *watch) {
 }
 
 static ThreadSlot *slot_of(const Wall *wall, const Watch *watch) {
-    return &wall->desk->inbox->roster.slots[number_of(wall, watch)];
+    return &wall->context->buffers->threads.slots[number_of(wall, watch)];
 }
 
 typedef struct {
@@ -80,24 +80,24 @@ typedef struct {
 } Run;
 
 static uint64_t key_of_thread(Wall *wall, const Watch *watch) {
-    Desk *desk = wall->desk;
+    EmitContext *context = wall->context;
     MountedThread mounted = {0};
     if (watch->mounted) {
-        shelf_get(&desk->shelf, watch->mounted, &desk->unshelved);
-        memcpy(&mounted, desk->unshelved.data,
-               desk->unshelved.failed ? 0 : MIN(desk->unshelved.size, sizeof mounted));
+        stack_trie_get(&context->stacks, watch->mounted, &context->scratch);
+        memcpy(&mounted, context->scratch.data,
+               context->scratch.failed ? 0 : MIN(context->scratch.size, sizeof mounted));
     }
-    return ledger_mounted_key(desk->ledger, number_of(wall, watch), &mounted);
+    return ledger_mounted_key(context->ledger, number_of(wall, watch), &mounted);
 }
 
 /* The frames are those of `stack`, or for NULL the watch's own. */
 static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stack) {
-    Desk *desk = wall->desk;
+    EmitContext *context = wall->context;
     uint64_t interval = wall->interval;
-    if (run.count && desk_admit(desk, ACCOUNT_WALL, run.count * interval)) {
-        uint64_t key = stack ? names_stack(desk->names, stack->frames, stack->count, stack->truncated)
-                             : desk_shelved_stack(desk, watch->stack, watch->truncated);
-        desk_write_wall(desk, (WallRun){run.first, run.last - run.first, run.count, run.state},
+    if (run.count && desk_admit(context, ACCOUNT_WALL, run.count * interval)) {
+        uint64_t key = stack ? names_stack(context->names, stack->frames, stack->count, stack->truncated)
+                             : desk_shelved_stack(context, watch->stack, watch->truncated);
+        desk_write_wall(context, (WallRun){run.first, run.last - run.first, run.count, run.state},
                         key_of_thread(wall, watch), key);
     }
 }
@@ -114,13 +114,13 @@ static void write_sleep(Wall *wall, Watch *watch, uint64_t until) {
 
 static void end_sleep(Wall *wall, Watch *watch, uint64_t until) {
     write_sleep(wall, watch, until);
-    shelf_drop(&wall->desk->shelf, watch->stack);
-    shelf_drop(&wall->desk->shelf, watch->mounted);
+    stack_trie_drop(&wall->context->stacks, watch->stack);
+    stack_trie_drop(&wall->context->stacks, watch->mounted);
     watch->stack = watch->mounted = 0;
 }
 
 static void see_asleep(const Wall *wall, Watch *watch) {
-    watch->last_seen = clock_now() - wall->desk->origin;
+    watch->last_seen = clock_now() - wall->context->origin;
     watch->first_seen = watch->first_seen ? watch->first_seen : watch->last_seen;
 }
 
@@ -128,7 +128,7 @@ static void see_asleep(const Wall *wall, Watch *watch) {
 static void give_up_on_signal(Wall *wall, const Watch *watch) {
     uint64_t count = atomic_exchange(&slot_of(wall, watch)->wall_due, 0) / wall->interval;
     Stack note = {&(Frame){.note = NOTE_NO_ANSWER, .kind = FRAME_NOTE}, .count = 1};
-    uint64_t now = clock_now() - wall->desk->origin;
+    uint64_t now = clock_now() - wall->context->origin;
     write_run(wall, watch, (Run){now - MIN(count * wall->interval, now), now, count, STATE_RUNNABLE_KEY},
               &note);
 }
@@ -136,22 +136,22 @@ static void give_up_on_signal(Wall *wall, const Watch *watch) {
 static void ask_thread(Wall *wall, Watch *watch, uint64_t until, bool has_run) {
     ThreadSlot *slot = slot_of(wall, watch);
     end_sleep(wall, watch, watch->known);
-    if (has_run && slot->wall_due >= ANSWER_PATIENCE) {
+    if (has_run && slot->wall_due >= ANSWER_TIMEOUT) {
         give_up_on_signal(wall, watch);
     }
     slot->wall_due += (until - watch->known) * wall->interval;
-    inbox_ask_thread(wall->desk->inbox, number_of(wall, watch), watch->tid);
+    buffers_ask_thread(wall->context->buffers, number_of(wall, watch), watch->tid);
     watch->written = until;
 }
 
 static void begin_sleep(Wall *wall, Watch *watch, const Sleeper *sleeper, uint64_t until) {
     const Stack *stack = &sleeper->stack;
-    Shelf *shelf = &wall->desk->shelf;
-    uint32_t number = shelf_put(shelf, stack->frames, stack->count * sizeof(Frame));
-    uint32_t mounted =
-        ledger_has_other_name(wall->desk->ledger, number_of(wall, watch), &sleeper->mounted)
-            ? shelf_put(shelf, &sleeper->mounted, offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
-            : 0;
+    StackTrie *stacks = &wall->context->stacks;
+    uint32_t number = stack_trie_put(stacks, stack->frames, stack->count * sizeof(Frame));
+    uint32_t mounted = ledger_has_other_name(wall->context->ledger, number_of(wall, watch), &sleeper->mounted)
+                           ? stack_trie_put(stacks, &sleeper->mounted,
+                                            offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
+                           : 0;
     bool is_same = number == watch->stack && stack->truncated == watch->truncated && mounted == watch->mounted;
     end_sleep(wall, watch, is_same ? watch->written : watch->known);
     give_up_on_signal(wall, watch);
@@ -175,7 +175,7 @@ static bool look(Wall *wall, Watch *watch, uint64_t until, bool renamed) {
         see_asleep(wall, watch);
         return true;
     }
-    Sleeper sleeper = {{wall->frames, .limit = wall->desk->inbox->stack_depth}, .cpu = cpu};
+    Sleeper sleeper = {{wall->frames, .limit = wall->context->buffers->stack_depth}, .cpu = cpu};
     watch->last_active = has_run && watch->cpu ? wall->round : watch->last_active;
     slot_of(wall, watch)->sampled = true;
     ThreadActivity activity =
@@ -211,10 +211,10 @@ bool wall_wants(const Wall *wall, pid_t tid, const char *name) {
 }
 
 static bool is_unwanted(const Wall *wall, const Watch *watch) {
-    Roster *roster = &wall->desk->inbox->roster;
-    pthread_mutex_lock(&roster->lock);
-    bool wanted = wall_wants(wall, watch->tid, roster_thread_name(slot_of(wall, watch)).os_name.data);
-    pthread_mutex_unlock(&roster->lock);
+    ThreadTable *threads = &wall->context->buffers->threads;
+    pthread_mutex_lock(&threads->lock);
+    bool wanted = wall_wants(wall, watch->tid, slot_thread_name(slot_of(wall, watch)).os_name.data);
+    pthread_mutex_unlock(&threads->lock);
     return !wanted;
 }
 
@@ -237,11 +237,11 @@ static void visit(Wall *wall, Watch *watch) {
 }
 
 static void make_round(Wall *wall, uint64_t first_missed) {
-    const Roster *roster = &wall->desk->inbox->roster;
+    const ThreadTable *threads = &wall->context->buffers->threads;
     uint32_t active = 0, dormant = 0, watched = 0;
-    for (uint32_t number = OTHER_THREADS + 1; number < roster->used; number++) {
+    for (uint32_t number = OTHER_THREADS + 1; number < threads->used; number++) {
         Watch *watch = &wall->watches[number];
-        if (!watch->tid && (watch->tid = roster->slots[number].tid)) {
+        if (!watch->tid && (watch->tid = threads->slots[number].tid)) {
             /* If the writer was late, the thread is as likely to have begun in any of the missed rounds. */
             watch->written = watch->known = first_missed + draw(wall, wall->round + 1 - first_missed);
             watch->look = wall->round;
@@ -253,8 +253,8 @@ static void make_round(Wall *wall, uint64_t first_missed) {
         *(is_active(wall, watch) ? &active : &dormant) += watch->tid && !watch->excluded;
     }
     watched += (uint32_t)wall_sample_overflow(wall, wall->round + 1 - first_missed);
-    size_t unwatched = roster->used == roster->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
-    desk_account(wall->desk, ACCOUNT_WALL)->lost[LOSS_MEMORY] +=
+    size_t unwatched = threads->used == threads->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
+    desk_account(wall->context, ACCOUNT_WALL)->lost[LOSS_MEMORY] +=
         unwatched * (wall->round + 1 - first_missed) * wall->interval;
     wall->active = active;
     wall->dormant = dormant;
@@ -263,7 +263,7 @@ static void make_round(Wall *wall, uint64_t first_missed) {
 /* After the process was stopped, every thread runs for a moment, to go back to its wait. So those that were
  * asleep count as asleep for all of the stop but their CPU time. */
 static void sleep_through_stop(Wall *wall, uint64_t round) {
-    for (uint32_t number = OTHER_THREADS + 1; number < wall->desk->inbox->roster.used; number++) {
+    for (uint32_t number = OTHER_THREADS + 1; number < wall->context->buffers->threads.used; number++) {
         Watch *watch = &wall->watches[number];
         uint64_t cpu = watch->stack ? clock_read(clock_of_thread(watch->tid)) : 0;
         uint64_t awake = cpu >= watch->cpu ? (cpu - watch->cpu) / wall->interval : round;
@@ -275,7 +275,7 @@ static void sleep_through_stop(Wall *wall, uint64_t round) {
 }
 
 uint64_t wall_tend(Wall *wall, uint64_t ticks) {
-    if (!wall->watches || !wall->desk->inbox->wall_signal) {
+    if (!wall->watches || !wall->context->buffers->wall_signal) {
         return UINT64_MAX;
     }
     uint64_t interval = wall->interval;
@@ -303,7 +303,7 @@ void wall_settle(Wall *wall, bool all, bool last) {
     }
     uint64_t now = wall->round + 1;
     uint64_t hold = MIN((wall->active + wall->dormant) * HOLD_FOR_A_THREAD, LONGEST_HOLD) / wall->interval;
-    for (uint32_t number = 0; number < wall->desk->inbox->roster.used; number++) {
+    for (uint32_t number = 0; number < wall->context->buffers->threads.used; number++) {
         Watch *watch = &wall->watches[number];
         if (last) {
             wall_dismiss(wall, number);

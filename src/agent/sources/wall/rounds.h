@@ -10,7 +10,7 @@
 
 /* A zeroed Wall is off. */
 typedef struct {
-    Desk *desk;
+    EmitContext *context;
     uint64_t interval;
     char filter[PATH_MAX];
     bool with_native_frames;
@@ -25,7 +25,7 @@ typedef struct {
 
 size_t wall_bytes_for_a_thread(void);
 
-bool wall_init(Wall *wall, Desk *desk, const Kinds *kinds, bool with_native_frames);
+bool wall_init(Wall *wall, EmitContext *context, const KindSet *kinds, bool with_native_frames);
 void wall_free(Wall *wall);
 
 /* Makes a round if one is due. Returns the ticks at which to call again. */
