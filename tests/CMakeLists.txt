@@ -25,12 +25,16 @@ if(JPLUMB_SANITIZE STREQUAL thread)
     return()
 endif()
 
+# As an archive, so that a test links only the parts that it calls.
+add_library(agent_archive STATIC $<TARGET_OBJECTS:agent_objects>)
+target_link_libraries(agent_archive PUBLIC recorder)
+target_link_libraries(recorder INTERFACE agent_archive)
 add_custom_target(unit_tests)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE recorder audit cmocka)
+    target_link_libraries(${name} PRIVATE agent_archive audit cmocka)
     add_dependencies(unit_tests ${name})
     # Older sanitizers can't place their shadow memory if addresses are as random as new kernels make them.
     add_test(NAME ${name} COMMAND setarch -R $<TARGET_FILE:${name}>)

@@ -54,7 +54,8 @@ static bool stop_or_dump(Call *call, Progress progress) {
                                               : fail(&call->error, "Profiler is not active");
     }
     options->action = progress.is_running ? options->action : ACTION_DUMP;
-    options->live |= progress.follows_objects; /* which shows those, and not all that was allocated */
+    options->record[KIND_LIVE] |=
+        progress.follows_objects; /* which shows those, and not all that was allocated */
     call->exception = progress.has_begun ? bad_output : bad_state;
     if (!*options->file && options->format != FORMAT_JFR) {
         return answer_with_profile(call);

@@ -29,7 +29,7 @@ static bool rewrites_methods(const KindSet *kinds) {
 }
 
 bool calls_prepare(JNIEnv *env, KindSet *kinds, const KindSet *running, Error *error) {
-    if (kinds->cpu && *kinds->counted) {
+    if (kinds->interval[KIND_CPU] && *kinds->counted) {
         return fail(error, "CPU samples can't be in one recording with those of '%s'", kinds->counted);
     }
     kinds->every = kinds->counts_method && !kinds->every ? 1 : kinds->every;
@@ -41,7 +41,8 @@ bool calls_prepare(JNIEnv *env, KindSet *kinds, const KindSet *running, Error *e
 static void follow_virtual_threads(JNIEnv *env, const KindSet *kinds) {
     static bool has_failed;
     Error error;
-    bool wanted = vm.virtual.mounted && (kinds->wall || kinds->lock) && !follows_unmounting && !has_failed;
+    bool wanted = vm.virtual.mounted && (kinds->interval[KIND_WALL] || kinds->interval[KIND_LOCK]) &&
+                  !follows_unmounting && !has_failed;
     if (wanted) {
         has_virtual_threads = unmounting_is_possible(env);
     }
@@ -74,8 +75,8 @@ static void note_work(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds) {
 void calls_start(JNIEnv *env, CpuSampler *sampler, const KindSet *kinds) {
     began = began ? began : clock_now();
     probe_start(began, kinds->counts_method ? kinds->every : 0);
-    bool adds_lock = kinds->lock && !waits_lock_since;
-    open_waits_start(kinds->wall, kinds->lock);
+    bool adds_lock = kinds->interval[KIND_LOCK] && !waits_lock_since;
+    open_waits_start(kinds->interval[KIND_WALL], kinds->interval[KIND_LOCK]);
     spans_record_since(began);
     note_work(env, sampler, kinds);
     wants_adoption |= adds_lock;

@@ -125,7 +125,7 @@ static bool resume(Request request, Error *error) {
     }
     const Options *earlier = &recording->options;
     uint64_t timeout = options->timeout;
-    bool keeps_interval = !OPTION_GIVEN(options, interval) || options_event(options) >= EVENT_WALL;
+    bool keeps_interval = !OPTION_GIVEN(options, interval) || options_event(options) != KIND_CPU;
     KindSet asked;
     kind_set_from_options(options, &asked);
     options_inherit(options, earlier);
@@ -282,11 +282,13 @@ Progress control_progress(void) {
     if (recording) {
         const KindSet *kinds = &recording->config.kinds;
         WriterReport report = recording_flush(recording, false);
-        progress =
-            (Progress){true, is_running(), kinds->live, recording_duration(recording), report.ledger.recorded};
-        progress.samples += kinds->wall ? report.kind_ledgers.of[ACCOUNT_WALL].recorded / kinds->wall : 0;
-        for (AccountId id = ACCOUNT_ALLOC; id < ACCOUNT_SPAN; id++) {
-            progress.samples += id == ACCOUNT_LIVE
+        progress = (Progress){true, is_running(), kinds->interval[KIND_LIVE], recording_duration(recording),
+                              report.ledger.recorded};
+        progress.samples += kinds->interval[KIND_WALL]
+                                ? report.kind_ledgers.of[KIND_WALL].recorded / kinds->interval[KIND_WALL]
+                                : 0;
+        FOR_EACH_KIND(id) {
+            progress.samples += id == KIND_LIVE || id == KIND_WALL || id == KIND_SPAN
                                     ? 0
                                     : report.kind_ledgers.of[id].offered - report.kind_ledgers.of[id].thinned;
         }

@@ -67,8 +67,9 @@ static void free_run(Recording *recording) {
 
 static void name_kinds(const Options *options, KindSet *kinds) {
     kind_set_from_options(options, kinds);
-    kinds->cpu =
-        options->rate && !OPTION_GIVEN(options, interval) ? interval_for_rate(options->rate) : kinds->cpu;
+    kinds->interval[KIND_CPU] = options->rate && !OPTION_GIVEN(options, interval)
+                                    ? interval_for_rate(options->rate)
+                                    : kinds->interval[KIND_CPU];
 }
 
 /* Gets the JVM and the sampler ready for the kinds that are not running yet. */
@@ -77,19 +78,20 @@ static bool prepare(const Recording *recording, const Options *options, Recordin
     static const KindSet none;
     const KindSet *running = recording->is_sampling ? &recording->config.kinds : &none;
     KindSet *kinds = &next->kinds;
-    bool insists = OPTION_GIVEN(options, alloc) || options->live || options_event(options) == EVENT_ALLOC;
-    if (kinds->alloc && !insists && alloc_unsupported_reason()) {
+    bool insists = options_name_kind(options, KIND_ALLOC) || options->record[KIND_LIVE] ||
+                   options_event(options) == KIND_ALLOC;
+    if (kinds->interval[KIND_ALLOC] && !insists && alloc_unsupported_reason()) {
         log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", alloc_unsupported_reason());
-        kinds->alloc = kinds->live = 0;
+        kinds->interval[KIND_ALLOC] = kinds->interval[KIND_LIVE] = 0;
     }
     if (*kinds->counted && !kinds->counts_method && (int)recording->options.signal >= SIGRTMIN) {
         return fail(error, "'%s' needs perf, which is unsafe with a real-time 'signal'", kinds->counted);
     }
     return calls_prepare(env, kinds, running, error) &&
-           (!kinds->alloc || running->alloc || allocations_prepare(error)) &&
-           (!kinds->live || (next->table = live_prepare(env, &recording->options, error))) &&
-           (!kinds->lock || locks_prepare(env, error)) &&
-           (!kinds->cpu || running->cpu ||
+           (!kinds->interval[KIND_ALLOC] || running->interval[KIND_ALLOC] || allocations_prepare(error)) &&
+           (!kinds->interval[KIND_LIVE] || (next->table = live_prepare(env, &recording->options, error))) &&
+           (!kinds->interval[KIND_LOCK] || locks_prepare(env, error)) &&
+           (!kinds->interval[KIND_CPU] || running->interval[KIND_CPU] ||
             (next->engine = cpu_sampler_choose_engine(recording->sampler, kinds, error)));
 }
 
@@ -98,13 +100,13 @@ static void turn_on_others(const Recording *recording, JNIEnv *env) {
     const KindSet *kinds = &recording->config.kinds;
     SampleBuffers *buffers = writer_buffers(recording->writer);
     producer_open(buffers);
-    if (kinds->live) {
+    if (kinds->interval[KIND_LIVE]) {
         live_start(env);
     }
-    if (kinds->alloc) {
-        allocations_start(kinds->alloc);
+    if (kinds->interval[KIND_ALLOC]) {
+        allocations_start(kinds->interval[KIND_ALLOC]);
     }
-    if (kinds->wall || kinds->lock) {
+    if (kinds->interval[KIND_WALL] || kinds->interval[KIND_LOCK]) {
         buffers->wall_signal = cpu_sampler_wall_signal(recording->sampler);
         wake_event_signal(&buffers->writer_wake);
     }
@@ -127,7 +129,8 @@ bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Erro
     recording->sampler = buffers ? cpu_sampler_create(options, buffers, error) : NULL;
     RecordingConfig next = {*asked, .engine = "none"};
     kind_set_add(&next.kinds, &recording->config.kinds);
-    next.kinds.cpu = next.kinds.cpu || !kinds_beyond_cpu(&next.kinds) ? options->interval : 0;
+    next.kinds.interval[KIND_CPU] =
+        next.kinds.interval[KIND_CPU] || kind_set_is_empty(&next.kinds) ? options->interval : 0;
     if (!recording->sampler || !prepare(recording, options, &next, env, error) ||
         !jfr_sync_start(&recording->jfr_sync, env, options, &next.kinds, error) ||
         !writer_start(recording->writer, &next, error)) {
@@ -139,7 +142,7 @@ bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Erro
     }
     recording->config = next;
     recording->is_sampling = true;
-    if (next.kinds.cpu) {
+    if (next.kinds.interval[KIND_CPU]) {
         cpu_sampler_turn_on(recording->sampler);
     }
     recording->started = clock_now();
@@ -157,14 +160,13 @@ bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Erro
 
 static bool asks_only_for_kinds(const Options *options) {
     static const size_t allowed[] = {
-        offsetof(Options, action), offsetof(Options, event), offsetof(Options, interval),
-        offsetof(Options, rate),   offsetof(Options, wall),  offsetof(Options, filter),
-        offsetof(Options, alloc),  offsetof(Options, live),  offsetof(Options, lock),
-        offsetof(Options, all),    offsetof(Options, quiet), offsetof(Options, trace),
-        offsetof(Options, ignored)};
+        offsetof(Options, action), offsetof(Options, event),  offsetof(Options, interval),
+        offsetof(Options, rate),   offsetof(Options, filter), offsetof(Options, all),
+        offsetof(Options, quiet),  offsetof(Options, trace),  offsetof(Options, ignored)};
     bool only = true;
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
-        bool passes = !options_given(options, option->field);
+    FOR_EACH_OPTION(option) {
+        bool is_of_kind = option->field - offsetof(Options, record) < sizeof options->record;
+        bool passes = is_of_kind || !options_given(options, option->field);
         for (size_t i = 0; i < COUNT_OF(allowed); i++) {
             passes |= option->field == allowed[i];
         }
@@ -184,9 +186,11 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
     KindSet named, *kinds = &next.kinds;
     name_kinds(options, &named);
     kind_set_add(kinds, &named);
-    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) < EVENT_WALL;
-    if ((sets_cpu && kinds->cpu != named.cpu) || (options->wall && kinds->wall != named.wall) ||
-        (options->alloc && kinds->alloc != named.alloc) || (options->lock && kinds->lock != named.lock)) {
+    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) == KIND_CPU;
+    if ((sets_cpu && kinds->interval[KIND_CPU] != named.interval[KIND_CPU]) ||
+        (options->record[KIND_WALL] && kinds->interval[KIND_WALL] != named.interval[KIND_WALL]) ||
+        (options->record[KIND_ALLOC] && kinds->interval[KIND_ALLOC] != named.interval[KIND_ALLOC]) ||
+        (options->record[KIND_LOCK] && kinds->interval[KIND_LOCK] != named.interval[KIND_LOCK])) {
         return fail(error,
                     "a kind that is being recorded keeps its interval; to change that, start a new recording");
     }
@@ -197,14 +201,14 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
     jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
     if (!prepare(recording, options, &next, env, error) ||
         !writer_reassign(recording->writer, &next, FLUSH_TIMEOUT, error)) {
-        if (!recording->config.kinds.alloc) {
+        if (!recording->config.kinds.interval[KIND_ALLOC]) {
             allocations_stop();
         }
         return false;
     }
     recording->config = next;
-    if (kinds->cpu) {
-        recording->options.interval = kinds->cpu;
+    if (kinds->interval[KIND_CPU]) {
+        recording->options.interval = kinds->interval[KIND_CPU];
         cpu_sampler_turn_on(recording->sampler);
     }
     turn_on_others(recording, env);
@@ -283,7 +287,7 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
         memcpy(path, options->file, sizeof path);
     }
     const RecordingConfig *config = &recording->config;
-    uint64_t interval = config->kinds.cpu;
+    uint64_t interval = config->kinds.interval[KIND_CPU];
     CpuLedger cpu_ledger = {0};
     cpu_ledger_add(&cpu_ledger, &report->ledger, interval);
 

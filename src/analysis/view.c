@@ -106,9 +106,9 @@ uint64_t series_common_weight(const Series *series) {
 }
 
 const char *series_unit(const Profile *profile, SeriesId series) {
-    return !series_goes_by_total(profile, series) ? "samples"
-           : series_kind(series)->in_bytes        ? "bytes"
-                                                  : "nanoseconds";
+    return !series_goes_by_total(profile, series)       ? "samples"
+           : series_kind(series)->unit == QUANTITY_SIZE ? "bytes"
+                                                        : "nanoseconds";
 }
 
 static int heavier_first(const View *view, Weight left, Weight right) {

@@ -27,7 +27,7 @@ static void write_offers(Buffer *out) {
     buffer_printf(out, ") command=${command:-$word} ;;\n        esac\n    done\n    case $command in\n");
     for (const Command *command = commands; command < commands + command_count; command++) {
         buffer_printf(out, "    '%s') options='--help", command->name);
-        for (const Option *option = option_table; option < option_table + option_count; option++) {
+        FOR_EACH_OPTION(option) {
             if (is_offered(option, command->scope)) {
                 buffer_printf(out, " --%s", option->name);
             }
@@ -35,7 +35,7 @@ static void write_offers(Buffer *out) {
         buffer_printf(out, "' ;;\n");
     }
     buffer_printf(out, "    esac\n    case $previous in\n");
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (is_offered(option, ~(unsigned)FOR_AGENT) && option->type == OPTION_CHOICE) {
             buffer_printf(out, "    --%s%s%s) offers='", option->name, option->flag ? " | " : "",
                           option->flag ? option->flag : "");
@@ -94,7 +94,7 @@ void completion_write_fish(Buffer *out) {
             buffer_printf(&description, "%s", command->purpose);
             write_fish_description(&description, out);
         }
-        for (const Option *option = option_table; option < option_table + option_count; option++) {
+        FOR_EACH_OPTION(option) {
             if (!is_offered(option, command->scope)) {
                 continue;
             }

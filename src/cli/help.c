@@ -46,7 +46,7 @@ static void append_wrapped(const char *text, size_t start, Buffer *out) {
 
 static void write_options(unsigned scope, Buffer *out) {
     Buffer help = {0};
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->help && (option->scope & scope)) {
             size_t start = out->size;
             buffer_printf(out, "  %s%s--%s %s", option->flag ? option->flag : "", option->flag ? ", " : "",
@@ -113,7 +113,7 @@ void help_write_reference(Buffer *out) {
     for (size_t i = 0; i < option_group_count; i++) {
         buffer_printf(out, "\n## %s\n\n%s\n\n| Option | Meaning |\n|---|---|\n", option_groups[i].heading,
                       option_groups[i].where);
-        for (const Option *option = option_table; option < option_table + option_count; option++) {
+        FOR_EACH_OPTION(option) {
             if (option->help && (option->scope & option_groups[i].scope)) {
                 write_reference_row(option, out);
             }

@@ -247,11 +247,11 @@ bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
             buffer_printf(&others, ", --source %.*s", (int)strcspn(series_facts[id].source, "+"),
                           series_facts[id].source);
         } else if (!options->kind && !profile->detail.all_kinds && id == profile_best_of(profile, other)) {
-            buffer_printf(&others, ", --%s", kind_facts[other].name);
+            buffer_printf(&others, ", --%s", kind_table[other].name);
         }
     }
     if (others.size || (!options->kind && kind != KIND_CPU && kind != KIND_COUNTED)) {
-        log_message(LOG_INFO, "using the %s samples, from %s%s%s", kind_facts[kind].name,
+        log_message(LOG_INFO, "using the %s samples, from %s%s%s", kind_table[kind].name,
                     series_facts[*series].source, others.size ? "; for the others, use" : "",
                     others.size ? (char *)others.data + 1 : "");
     }

@@ -31,7 +31,7 @@ static void write_entry(Buffer *term, Buffer *meaning, Buffer *out) {
 static void write_group(const OptionGroup *group, Buffer *out) {
     buffer_printf(out, ".SS %s\n", group->heading);
     write_line(group->where, out);
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->help && (option->scope & group->scope)) {
             Buffer term = {0}, meaning = {0};
             bool is_word = option->scope == FOR_AGENT;

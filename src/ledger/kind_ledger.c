@@ -4,16 +4,6 @@
 
 #include "jfr/wire.h"
 
-const struct AccountFacts account_facts[ACCOUNT_COUNT] = {
-    {"wall", "Wall clock", "the threads' time", QUANTITY_DURATION, "ns"},
-    {"alloc", "Allocation", "the allocation", QUANTITY_SIZE, "bytes"},
-    {"live", "Followed", "what was to be followed for the live heap", QUANTITY_SIZE, "bytes"},
-    {"lock", "Lock waits", "the waiting for locks", QUANTITY_DURATION, "ns"},
-    {"event", "Events", "the counted events", QUANTITY_COUNT, "events"},
-    {"trace", "Traced calls", "the traced calls", QUANTITY_COUNT, "events"},
-    {"span", "Spans", "the spans", QUANTITY_COUNT, "events"},
-};
-
 uint64_t kind_ledger_lost(const KindLedger *account) {
     uint64_t sum = 0;
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
@@ -23,7 +13,7 @@ uint64_t kind_ledger_lost(const KindLedger *account) {
 }
 
 void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         KindLedger *account = &sum->of[id];
         account->is_open |= more->of[id].is_open;
         account->offered += more->of[id].offered;
@@ -36,7 +26,7 @@ void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more) {
 }
 
 void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         sum->of[id].lost[reason] += part->of[id].recorded;
         sum->of[id].recorded -= part->of[id].recorded;
     }
@@ -44,13 +34,13 @@ void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason) {
 
 void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks,
                         Buffer *out) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         const KindLedger *account = &kind_ledgers->of[id];
         if (account->is_open) {
             size_t record = wire_begin_record(out, TYPE_KIND_LEDGER);
             wire_number(out, start_ticks);
             wire_number(out, end_ticks - start_ticks);
-            wire_string(out, text_of(account_facts[id].kind));
+            wire_string(out, text_of(kind_table[id].name));
             wire_number(out, account->offered);
             wire_number(out, account->thinned);
             wire_number(out, account->recorded);
@@ -62,15 +52,15 @@ void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, u
     }
 }
 
-static Spelling amount(AccountId id, uint64_t weight) {
-    QuantityKind kind = account_facts[id].quantity;
+static Spelling amount(KindId id, uint64_t weight) {
+    QuantityKind kind = kind_table[id].ledger.unit;
     return weight && kind != QUANTITY_COUNT ? quantity_rounded(kind, weight)
                                             : quantity_exact(QUANTITY_COUNT, weight);
 }
 
-static void describe(AccountId id, const KindLedger *account, Buffer *out) {
+static void describe(KindId id, const KindLedger *account, Buffer *out) {
     uint64_t whole = account->recorded + kind_ledger_lost(account);
-    buffer_printf(out, "%-12s %9s", account_facts[id].title, amount(id, whole).text);
+    buffer_printf(out, "%-12s %9s", kind_table[id].ledger.title, amount(id, whole).text);
     if (account->thinned) {
         buffer_printf(out, "          %s of the events were thinned out, and the rest weighted for them",
                       quantity_share(account->thinned, account->offered).text);
@@ -85,24 +75,29 @@ static void describe(AccountId id, const KindLedger *account, Buffer *out) {
 }
 
 void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         if (kind_ledgers->of[id].is_open) {
             describe(id, &kind_ledgers->of[id], out);
         }
     }
 }
 
+static const char *json_unit(KindId id) {
+    QuantityKind unit = kind_table[id].ledger.unit;
+    return unit == QUANTITY_DURATION ? "ns" : unit == QUANTITY_SIZE ? "bytes" : "events";
+}
+
 void kind_ledgers_write_json(const KindLedgers *kind_ledgers, Buffer *out) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         const KindLedger *account = &kind_ledgers->of[id];
-        const char *unit = account_facts[id].unit;
+        const char *unit = json_unit(id);
         if (!account->is_open) {
             continue;
         }
         buffer_printf(out,
                       ", \"%s\": {\"offered\": %" PRIu64 ", \"thinned\": %" PRIu64 ", \"recorded_%s\": %" PRIu64
                       ", \"lost_%s\": %" PRIu64 ", \"lost_%s_by_reason\": {",
-                      account_facts[id].kind, account->offered, account->thinned, unit, account->recorded, unit,
+                      kind_table[id].name, account->offered, account->thinned, unit, account->recorded, unit,
                       kind_ledger_lost(account), unit);
         for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
             buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,

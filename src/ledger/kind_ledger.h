@@ -1,19 +1,8 @@
 /* The ledger's lines for the kinds other than CPU time. */
 #pragma once
 
-#include "base/quantity.h"
 #include "jfr/schema.h"
-
-typedef enum {
-    ACCOUNT_WALL,
-    ACCOUNT_ALLOC,
-    ACCOUNT_LIVE,
-    ACCOUNT_LOCK,
-    ACCOUNT_EVENT,
-    ACCOUNT_TRACE,
-    ACCOUNT_SPAN,
-    ACCOUNT_COUNT
-} AccountId;
+#include "kinds/kinds.h"
 
 typedef struct {
     bool is_open;
@@ -22,14 +11,8 @@ typedef struct {
 } KindLedger;
 
 typedef struct {
-    KindLedger of[ACCOUNT_COUNT];
+    KindLedger of[KIND_COUNT];
 } KindLedgers;
-
-extern const struct AccountFacts {
-    const char *kind, *title, *subject;
-    QuantityKind quantity;
-    const char *unit;
-} account_facts[ACCOUNT_COUNT];
 
 uint64_t kind_ledger_lost(const KindLedger *account);
 void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more);

@@ -1,64 +1,75 @@
 #include "options/kind_set.h"
 
 #include "base/min_max.h"
+#include "options/method_pattern.h"
 
-static uint64_t interval_of_event(const Options *options, EventOption event, uint64_t usual) {
-    return options_event(options) != event ? 0 : OPTION_GIVEN(options, interval) ? options->interval : usual;
+/* What the kind's own option, or else `event` and `interval`, give it. */
+static uint64_t named_interval(const Options *options, KindId id) {
+    const KindOption *record = &kind_table[id].record;
+    if (options_name_kind(options, id)) {
+        return record->values ? MAX(options->record[id], 1) : options->record[id];
+    }
+    bool names_event = OPTION_GIVEN(options, event) || OPTION_GIVEN(options, interval) || options->rate;
+    if (!names_event || options_event(options) != id) {
+        return 0;
+    }
+    return OPTION_GIVEN(options, interval) || id == KIND_CPU ? options->interval : record->usual;
 }
 
 void kind_set_from_options(const Options *options, KindSet *kinds) {
-    static const KindSet all = {USUAL_CPU_INTERVAL, USUAL_WALL_INTERVAL, 2 * MEGABYTE, MILLISECOND,
-                                .live = true};
-    bool names_cpu = OPTION_GIVEN(options, event) || OPTION_GIVEN(options, interval) || options->rate;
-    /* An interval of 0 asks for everything. */
-    *kinds = (KindSet){
-        .cpu = names_cpu && options_event(options) < EVENT_WALL ? options->interval : 0,
-        .wall = options->wall ? options->wall : interval_of_event(options, EVENT_WALL, USUAL_WALL_INTERVAL),
-        .alloc = OPTION_GIVEN(options, alloc) ? MAX(options->alloc, 1)
-                                              : interval_of_event(options, EVENT_ALLOC, USUAL_ALLOC_INTERVAL),
-        .lock = OPTION_GIVEN(options, lock) ? MAX(options->lock, 1)
-                                            : interval_of_event(options, EVENT_LOCK, USUAL_LOCK_INTERVAL),
-        .live = options->live,
-        .timers_only = options_event(options) == EVENT_CTIMER || options_event(options) == EVENT_ITIMER,
-    };
-    if (options->all) {
-        kind_set_add(kinds, &all);
+    *kinds = (KindSet){.timers_only = options_timers_only(options)};
+    FOR_EACH_KIND(id) {
+        uint64_t named = named_interval(options, id);
+        kinds->interval[id] = !named && options->all ? kind_table[id].record.in_all : named;
     }
-    kinds->alloc = kinds->live && !kinds->alloc ? USUAL_ALLOC_INTERVAL : kinds->alloc;
+    FOR_EACH_KIND(id) {
+        KindId needed = kind_table[id].record.needs;
+        if (kinds->interval[id] && needed && !kinds->interval[needed]) {
+            kinds->interval[needed] = kind_table[needed].record.usual;
+        }
+    }
     memcpy(kinds->filter, options->filter, sizeof kinds->filter);
     memcpy(kinds->trace, options->trace, sizeof kinds->trace);
-    if (options_event(options) >= EVENT_METHOD) {
+    kinds->interval[KIND_TRACE] = *kinds->trace != '\0';
+    if (options_event(options) == KIND_COUNTED) {
         memcpy(kinds->counted, options->event, sizeof kinds->counted);
-        kinds->counts_method = options_event(options) == EVENT_METHOD;
-        kinds->every = interval_of_event(options, options_event(options), 0);
+        kinds->counts_method = method_pattern_is_meant(kinds->counted);
+        kinds->every = kinds->interval[KIND_COUNTED];
+        kinds->interval[KIND_COUNTED] = 1;
     }
 }
 
-static bool add(uint64_t *interval, uint64_t more) {
-    bool lacking = !*interval && more;
-    *interval = lacking ? more : *interval;
-    return lacking;
-}
-
-static bool add_text(char text[PATH_MAX], const char more[PATH_MAX]) {
-    bool lacking = !*text && *more;
-    memcpy(text, more, lacking ? PATH_MAX : 0);
-    return lacking;
+static void copy_settings(KindSet *kinds, const KindSet *more, KindId id) {
+    switch (id) {
+    case KIND_CPU: kinds->timers_only = more->timers_only; break;
+    case KIND_WALL: memcpy(kinds->filter, more->filter, sizeof kinds->filter); break;
+    case KIND_TRACE: memcpy(kinds->trace, more->trace, sizeof kinds->trace); break;
+    case KIND_COUNTED:
+        memcpy(kinds->counted, more->counted, sizeof kinds->counted);
+        kinds->counts_method = more->counts_method;
+        kinds->every = more->every;
+        break;
+    default: break;
+    }
 }
 
 bool kind_set_add(KindSet *kinds, const KindSet *more) {
-    bool cpu = add(&kinds->cpu, more->cpu), wall = add(&kinds->wall, more->wall);
-    bool alloc = add(&kinds->alloc, more->alloc), lock = add(&kinds->lock, more->lock);
-    bool live = !kinds->live && more->live;
-    kinds->live |= live;
-    kinds->timers_only = cpu ? more->timers_only : kinds->timers_only;
-    if (wall) {
-        memcpy(kinds->filter, more->filter, sizeof kinds->filter);
+    bool added = false;
+    FOR_EACH_KIND(id) {
+        if (!kinds->interval[id] && more->interval[id]) {
+            kinds->interval[id] = more->interval[id];
+            copy_settings(kinds, more, id);
+            added = true;
+        }
     }
-    bool trace = add_text(kinds->trace, more->trace), counted = add_text(kinds->counted, more->counted);
-    if (counted) {
-        kinds->counts_method = more->counts_method;
-        kinds->every = more->every;
+    return added;
+}
+
+bool kind_set_is_empty(const KindSet *kinds) {
+    FOR_EACH_KIND(id) {
+        if (kinds->interval[id]) {
+            return false;
+        }
     }
-    return cpu || wall || alloc || lock || live || trace || counted;
+    return true;
 }

@@ -3,17 +3,16 @@
 
 #include "options/options.h"
 
-/* Each number is an interval, or 0 for a kind that is off. */
 typedef struct {
-    uint64_t cpu, wall, alloc, lock;
-    bool live;
-    bool timers_only;
-    char filter[PATH_MAX];
-    char trace[PATH_MAX];   /* a line for each pattern */
-    char counted[PATH_MAX]; /* a method, a function or a perf event, whose samples take the place of CPU samples
-                             */
+    uint64_t interval[KIND_COUNT]; /* 0 for a kind that is off, and 1 for one that is on and has no interval */
+
+    /* The settings that go with a kind. */
+    bool timers_only;       /* KIND_CPU: do without perf */
+    char filter[PATH_MAX];  /* KIND_WALL: the threads */
+    char trace[PATH_MAX];   /* KIND_TRACE: a line for each pattern */
+    char counted[PATH_MAX]; /* KIND_COUNTED: a method, a function or a perf event */
     bool counts_method;
-    uint64_t every; /* how many of those make a sample; 0 for the usual number */
+    uint64_t every; /* KIND_COUNTED: how many of those make a sample; 0 for the usual number */
 } KindSet;
 
 /* Those that the options name, which can be none. */
@@ -22,6 +21,4 @@ void kind_set_from_options(const Options *options, KindSet *kinds);
 /* Adds those that are lacking. Returns whether there were any. */
 bool kind_set_add(KindSet *kinds, const KindSet *more);
 
-static inline bool kinds_beyond_cpu(const KindSet *kinds) {
-    return kinds->wall || kinds->alloc || kinds->lock || *kinds->trace || *kinds->counted;
-}
+bool kind_set_is_empty(const KindSet *kinds);

@@ -23,3 +23,8 @@ bool method_patterns_parse(const char *lines, MethodPattern patterns[MOST_TRACED
 /* The class's name is as the JVM spells it. */
 bool method_pattern_has_class(const MethodPattern *pattern, Text class_name);
 bool method_pattern_has_member(const MethodPattern *pattern, Text name, Text descriptor);
+
+/* Whether an `event` that is no kind's name means a Java method, and not a native function or a perf event. */
+static inline bool method_pattern_is_meant(const char *event) {
+    return strpbrk(event, ".#") != NULL;
+}

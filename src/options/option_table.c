@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include "base/log.h"
 #include "options/options.h"
 
@@ -6,8 +8,9 @@
     { word, NULL, FOR_AGENT, OPTION_WORD, FIELD(action), "", text, .least = (value) }
 #define FORMAT(word, value)                                                                                    \
     { word, NULL, FOR_AGENT, OPTION_WORD, FIELD(format), "", "short for output=" word, .least = (value) }
-#define KIND(word, value, text)                                                                                \
-    { word, NULL, FOR_KIND, OPTION_WORD, FIELD(kind), "", text, .least = (value) }
+/* Stands for a row for each kind that has an option in this scope. */
+#define KINDS(where)                                                                                           \
+    { .name = NULL, .scope = (where) }
 #define VIEW(word, flag, field, text)                                                                          \
     { word, flag, FOR_VIEW, OPTION_SWITCH, FIELD(field), "", text, .initial = 0 }
 #define IGNORED(word, flag, values)                                                                            \
@@ -15,7 +18,7 @@
 #define NO_END (INT64_MAX / 2)
 
 /* clang-format off */
-const Option option_table[] = {
+static const Option rows[] = {
     ACTION("start", ACTION_START, "start a new recording"),
     ACTION("resume", ACTION_RESUME, "go on with the last recording"),
     ACTION("stop", ACTION_STOP, "stop recording"),
@@ -30,20 +33,13 @@ const Option option_table[] = {
      "a thread's CPU time between its samples, or the interval of another 'event'; for calls and perf events, how many make a sample", .quantity = QUANTITY_INTERVAL, USUAL_CPU_INTERVAL, 1, 3600 * SECOND},
     {"rate", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(rate), "N/s",
      "samples a second when the process uses all the CPU that it may; sets the interval", .quantity = QUANTITY_RATE, 0, 1, 1000000},
-    {"wall", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(wall), "[TIME]",
-     "sample every thread this often, running or asleep", .quantity = QUANTITY_INTERVAL, USUAL_WALL_INTERVAL, LEAST_INTERVAL, 3600 * SECOND},
+    KINDS(FOR_RECORDING),
+    {"trace", NULL, FOR_RECORDING, OPTION_LIST, FIELD(trace), "METHOD[:TIME]",
+     "record how long each call takes, or each that takes this long; stars stand for any text; may be repeated", .initial = 0},
     {"nobatch", NULL, FOR_RECORDING | FOR_OUTPUT, OPTION_SWITCH, FIELD(no_batch), "",
      "write each wall-clock sample as a jdk.ExecutionSample, for older viewers; the file gets much larger", .initial = 0},
     {"filter", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(filter), "[THREADS]",
      "take wall-clock samples of these threads alone, by id or name: 120-127;132;worker-*", .usual = ADDED_THREADS},
-    {"alloc", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(alloc), "[SIZE]",
-     "sample allocation, once in so many bytes on average; needs JDK 11", .quantity = QUANTITY_SIZE, USUAL_ALLOC_INTERVAL, 0, 1024 * MEGABYTE},
-    {"live", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(live), "",
-     "sample allocation, and follow the sampled objects to see which stay", .initial = 0},
-    {"lock", NULL, FOR_RECORDING, OPTION_INTERVAL, FIELD(lock), "[TIME]",
-     "record the waits for locks that last this long, and a sample of shorter ones", .quantity = QUANTITY_INTERVAL, USUAL_LOCK_INTERVAL, 0, 3600 * SECOND},
-    {"trace", NULL, FOR_RECORDING, OPTION_LIST, FIELD(trace), "METHOD[:TIME]",
-     "record how long each call takes, or each that takes this long; stars stand for any text; may be repeated", .initial = 0},
     {"all", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(all), "",
      "short for cpu, wall, alloc=2m, live and lock=1ms, as far as the JVM has them", .initial = 0},
     {"jfrsync", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(jfr_sync), "[CONFIG]",
@@ -111,13 +107,7 @@ const Option option_table[] = {
     {"recording", NULL, FOR_AGENT, OPTION_QUANTITY, FIELD(recording), "N", NULL, .quantity = QUANTITY_COUNT, 0, 1, NO_END},
     {"channel", NULL, FOR_AGENT, OPTION_TEXT, FIELD(channel), "PATH", NULL, .initial = 0},
 
-    KIND("cpu", KIND_CPU, "use the CPU samples; the default where there are any"),
-    KIND("wall", KIND_WALL, "use the wall-clock samples"),
-    KIND("alloc", KIND_ALLOC, "use the allocation samples"),
-    KIND("live", KIND_LIVE, "use the samples of live objects"),
-    KIND("lock", KIND_LOCK, "use the waits for locks"),
-    KIND("holders", KIND_HOLDERS, "use the stacks of the threads that held the locks meanwhile"),
-    KIND("trace", KIND_TRACE, "use the traced calls"),
+    KINDS(FOR_KIND),
     {"source", NULL, FOR_FILES, OPTION_TEXT, FIELD(source), "EVENT",
      "use these events, where several types measure the same; `jplumb info` lists them", .initial = 0},
     {"from", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(from), "TIME",
@@ -190,7 +180,45 @@ const Option option_table[] = {
 };
 /* clang-format on */
 
-const size_t option_count = COUNT_OF(option_table);
-_Static_assert(COUNT_OF(option_table) <= 128, "Options.given has a bit for each row");
+static OptionTable table;
+_Static_assert(COUNT_OF(rows) + 2 * (size_t)KIND_COUNT <= COUNT_OF(table.rows), "the table has room");
 
-const char *const event_names[EVENT_METHOD] = {"cpu", "ctimer", "itimer", "wall", "alloc", "lock"};
+static Option option_to_record(KindId id) {
+    const KindOption *record = &kind_table[id].record;
+    return (Option){.name = kind_table[id].name,
+                    .scope = FOR_RECORDING,
+                    .type = record->values ? OPTION_INTERVAL : OPTION_SWITCH,
+                    .field = FIELD(record) + id * sizeof(uint64_t),
+                    .values = record->values ? record->values : "",
+                    .help = record->help,
+                    .quantity = record->quantity,
+                    .initial = record->usual,
+                    .least = record->least,
+                    .most = record->most};
+}
+
+static Option option_to_choose(KindId id) {
+    const Kind *kind = &kind_table[id];
+    return (Option){kind->name, NULL, FOR_KIND, OPTION_WORD, FIELD(kind), "", kind->choose_help, .least = id};
+}
+
+static void build_table(void) {
+    for (const Option *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (row->name) {
+            table.rows[table.count++] = *row;
+            continue;
+        }
+        FOR_EACH_KIND(id) {
+            Option option = row->scope == FOR_KIND ? option_to_choose(id) : option_to_record(id);
+            if (option.help) {
+                table.rows[table.count++] = option;
+            }
+        }
+    }
+}
+
+const OptionTable *option_table(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, build_table);
+    return &table;
+}

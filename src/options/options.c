@@ -17,7 +17,7 @@ static char *text_in(const Options *options, const Option *option) {
 }
 
 static __uint128_t bit_of(const Option *option) {
-    return (__uint128_t)1 << (option - option_table);
+    return (__uint128_t)1 << (option - option_table()->rows);
 }
 
 /* In these names `%%` stays doubled until base/pattern.h expands them. */
@@ -36,7 +36,7 @@ static char *trimmed(char *text) {
 
 void options_init(Options *options) {
     memset(options, 0, sizeof *options);
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->initial && option->type != OPTION_INTERVAL) {
             *number_in(options, option) = option->initial;
         }
@@ -44,7 +44,7 @@ void options_init(Options *options) {
 }
 
 bool options_given(const Options *options, size_t field) {
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->field == field && (options->given & bit_of(option))) {
             return true;
         }
@@ -55,7 +55,7 @@ bool options_given(const Options *options, size_t field) {
 const Option *option_find(const char *name, unsigned scope, Error *error) {
     Suggestion nearest = suggestion_for(name);
     bool elsewhere = false;
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         bool matches = spelling_same(name, option->name) || (option->flag && strcmp(name, option->flag) == 0);
         if (matches && (option->scope & scope)) {
             return option;
@@ -174,8 +174,10 @@ static bool is_short_for_others(const Option *option, const char *value) {
 }
 
 static bool set_event(Options *options, const char *event, Error *error) {
-    if (spelling_same(event, "wall") || spelling_same(event, "alloc") || spelling_same(event, "lock")) {
-        return options_assign(options, event, NULL, error);
+    FOR_EACH_KIND(id) {
+        if (kind_table[id].record.values && spelling_same(event, kind_table[id].name)) {
+            return options_assign(options, event, NULL, error);
+        }
     }
     if (*options->event) {
         return fail(error, "option 'event': '%s' can't be in one recording with '%s'", event, options->event);
@@ -223,7 +225,7 @@ bool options_assign(Options *options, const char *name, const char *value, Error
 }
 
 void options_warn_of_ignored(const Options *options) {
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->type == OPTION_IGNORED && (options->given & bit_of(option))) {
             log_message(LOG_WARN, "async-profiler's option '%s' has no effect in jplumb", option->name);
         }
@@ -231,25 +233,38 @@ void options_warn_of_ignored(const Options *options) {
 }
 
 void options_forget(Options *options, unsigned scope) {
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         options->given &= option->scope & scope ? ~bit_of(option) : ~(__uint128_t)0;
     }
 }
 
-EventOption options_event(const Options *options) {
-    const char *name = options->event;
-    for (EventOption event = 0; event < EVENT_METHOD; event++) {
-        if (!*name || strcasecmp(name, event_names[event]) == 0) {
-            return event;
+bool options_timers_only(const Options *options) {
+    return strcasecmp(options->event, "ctimer") == 0 || strcasecmp(options->event, "itimer") == 0;
+}
+
+KindId options_event(const Options *options) {
+    if (!*options->event || strcasecmp(options->event, "cpu") == 0 || options_timers_only(options)) {
+        return KIND_CPU;
+    }
+    FOR_EACH_KIND(id) {
+        if (kind_table[id].record.values && strcasecmp(options->event, kind_table[id].name) == 0) {
+            return id;
         }
     }
-    return strpbrk(name, ".#") ? EVENT_METHOD : EVENT_NATIVE;
+    return KIND_COUNTED;
+}
+
+bool options_name_kind(const Options *options, KindId kind) {
+    return options_given(options, offsetof(Options, record) + kind * sizeof *options->record);
 }
 
 static bool check_event(const Options *options, Error *error) {
-    EventOption event = options_event(options);
+    const KindOption *record = &kind_table[options_event(options)].record;
     MethodPattern pattern = {0};
-    if (event < EVENT_METHOD) {
+    if (record->values && record->quantity == QUANTITY_COUNT) {
+        return true;
+    }
+    if (options_event(options) != KIND_COUNTED) {
         return options->interval >= LEAST_INTERVAL ||
                fail(error, "option 'interval': %s is too small; the least is %s%s",
                     quantity_exact(QUANTITY_INTERVAL, options->interval).text,
@@ -264,7 +279,8 @@ static bool check_event(const Options *options, Error *error) {
                                  : "the event '%s' is not supported",
                     options->event);
     }
-    if (event == EVENT_METHOD && !method_pattern_parse(text_of(options->event), &pattern, error)) {
+    if (method_pattern_is_meant(options->event) &&
+        !method_pattern_parse(text_of(options->event), &pattern, error)) {
         return fail(error, "option 'event': %s", error->text);
     }
     return !pattern.threshold || fail(error, "option 'event' takes no threshold; 'trace' does");
@@ -281,14 +297,14 @@ bool options_check(const Options *options, Error *error) {
     if (options->rate && OPTION_GIVEN(options, interval)) {
         return fail(error, "'rate' and 'interval' set the same thing; give one of them");
     }
-    if (options->rate && options_event(options) >= EVENT_WALL) {
+    if (options->rate && options_event(options) != KIND_CPU) {
         return fail(error, "'rate' is for CPU samples, which 'event' has turned off");
     }
-    if (options_event(options) == EVENT_WALL && options->wall && OPTION_GIVEN(options, interval)) {
+    if (options_event(options) == KIND_WALL && options->record[KIND_WALL] && OPTION_GIVEN(options, interval)) {
         return fail(error, "with event=wall, 'wall' and 'interval' set the same thing; give one of them");
     }
     bool names_threads = *options->filter && strcmp(options->filter, ADDED_THREADS) != 0;
-    if (names_threads && !options->wall && options_event(options) != EVENT_WALL && !options->all) {
+    if (names_threads && !options->record[KIND_WALL] && options_event(options) != KIND_WALL && !options->all) {
         return fail(error, "'filter' chooses the threads for wall-clock samples; turn those on with 'wall'");
     }
     if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {
@@ -370,7 +386,7 @@ static void format_value(const Options *options, const Option *option, Buffer *o
 void options_format(const Options *options, Buffer *out) {
     const char *separator = "";
     buffer_printf(out, "%s", "");
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         bool word = option->type == OPTION_WORD;
         bool is_action = option->field == offsetof(Options, action);
         bool present = is_action ? options->action == option->least : (options->given & bit_of(option)) != 0;
@@ -386,7 +402,7 @@ void options_format(const Options *options, Buffer *out) {
 }
 
 void options_inherit(Options *options, const Options *earlier) {
-    for (const Option *option = option_table; option < option_table + option_count; option++) {
+    FOR_EACH_OPTION(option) {
         if (option->type != OPTION_WORD && (earlier->given & ~options->given & bit_of(option))) {
             size_t size = option->type >= OPTION_TEXT ? PATH_MAX : sizeof(uint64_t);
             memcpy(text_in(options, option), text_in(earlier, option), size);

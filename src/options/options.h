@@ -1,11 +1,15 @@
-/* Every option of the agent and the command, and the one table that describes them.
- * The table feeds the agent's parser, the command line, --help and docs/options.md. */
+/* Every option of the agent and the command.
+ *
+ * One table describes them: the rows of option_table.c, and those that it makes from the table of kinds. It
+ * feeds the agent's parser, the command line, --help, the man page, shell completion and docs/options.md. A row
+ * names its field in Options by offset, so a new option is a field and a row. dialect.h holds the differences
+ * from async-profiler's options, and kind_set.h works out which kinds the options turn on. */
 #pragma once
 
 #include <limits.h>
 
 #include "base/buffer.h"
-#include "base/quantity.h"
+#include "kinds/kinds.h"
 
 typedef enum {
     ACTION_NONE,
@@ -17,16 +21,6 @@ typedef enum {
     ACTION_LIST,
     ACTION_VERSION,
 } Action;
-typedef enum {
-    EVENT_CPU,
-    EVENT_CTIMER,
-    EVENT_ITIMER,
-    EVENT_WALL,
-    EVENT_ALLOC,
-    EVENT_LOCK,
-    EVENT_METHOD, /* these two are counted, and `interval` is how many make a sample */
-    EVENT_NATIVE, /* a perf event or a function */
-} EventOption;
 typedef enum { CSTACK_DWARF, CSTACK_NO } NativeStacks;
 typedef enum {
     FORMAT_BY_SUFFIX,
@@ -39,26 +33,8 @@ typedef enum {
     FORMAT_OTLP,
     FORMAT_TREE,
 } Format;
-typedef enum {
-    KIND_NONE,
-    KIND_CPU,
-    KIND_WALL,
-    KIND_ALLOC,
-    KIND_LIVE,
-    KIND_LOCK,
-    KIND_HOLDERS,
-    KIND_TRACE,
-    KIND_COUNTED,
-    KIND_NATIVE
-} KindId;
 typedef enum { ATTACH_IF_NEEDED, ATTACH_ALWAYS, ATTACH_NEVER } Attaching;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
-
-#define LEAST_INTERVAL (100 * MICROSECOND)
-#define USUAL_CPU_INTERVAL (10 * MILLISECOND)
-#define USUAL_WALL_INTERVAL (50 * MILLISECOND)
-#define USUAL_ALLOC_INTERVAL (512 * KILOBYTE)
-#define USUAL_LOCK_INTERVAL (10 * MICROSECOND)
 
 /* The `filter` that passes only the threads which Java code adds. */
 #define ADDED_THREADS "<added>"
@@ -69,7 +45,8 @@ typedef struct {
 
     char event[PATH_MAX], trace[PATH_MAX];
     uint64_t interval, rate;
-    uint64_t wall, no_batch, alloc, live, lock, all;
+    uint64_t record[KIND_COUNT]; /* the value of each kind's own option */
+    uint64_t no_batch, all;
     char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;
@@ -140,8 +117,16 @@ typedef struct {
     const char *usual; /* the text of an option that is named without one; NULL if it needs one */
 } Option;
 
-extern const Option option_table[];
-extern const size_t option_count;
+typedef struct {
+    Option rows[128]; /* Options.given has a bit for each */
+    size_t count;
+} OptionTable;
+
+const OptionTable *option_table(void);
+
+#define FOR_EACH_OPTION(option)                                                                                \
+    for (const Option *option = option_table()->rows, *end = option + option_table()->count; option < end;     \
+         option++)
 
 void options_init(Options *options);
 
@@ -157,9 +142,14 @@ bool options_assign(Options *options, const char *name, const char *value, Error
 /* Leaves the options of a scope out of what options_format writes. */
 void options_forget(Options *options, unsigned scope);
 
-extern const char *const event_names[EVENT_METHOD];
+/* The kind that `event` names, to which `interval` applies. A name that is no kind's is KIND_COUNTED. */
+KindId options_event(const Options *options);
 
-EventOption options_event(const Options *options);
+/* Whether `event` asks for CPU samples without perf. */
+bool options_timers_only(const Options *options);
+
+/* Whether the option of the kind's own name was given. */
+bool options_name_kind(const Options *options, KindId kind);
 
 /* Logs a line for each option that was given and has no effect. */
 void options_warn_of_ignored(const Options *options);

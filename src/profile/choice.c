@@ -27,10 +27,10 @@ static SeriesId best_of_all(const Profile *profile) {
     best = best < SERIES_COUNT ? best : profile_best_of(profile, KIND_COUNTED);
     bool has_cpu = best < SERIES_COUNT;
     /* A command that has recorded shows what it was asked to record. */
-    KindId asked = options_event(profile->options) == EVENT_WALL ? KIND_WALL
-                   : profile->options->live                      ? KIND_LIVE
-                   : *profile->options->trace                    ? KIND_TRACE
-                                                                 : KIND_NONE;
+    KindId asked = options_event(profile->options) == KIND_WALL ? KIND_WALL
+                   : profile->options->record[KIND_LIVE]        ? KIND_LIVE
+                   : *profile->options->trace                   ? KIND_TRACE
+                                                                : KIND_NONE;
     if (!has_cpu && asked && profile_best_of(profile, asked) < SERIES_COUNT) {
         return profile_best_of(profile, asked);
     }
@@ -48,7 +48,7 @@ static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
     enum { MOST_TYPES_NAMED = 12 };
     Buffer list = {0};
-    if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[ACCOUNT_LIVE].is_open) {
+    if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[KIND_LIVE].is_open) {
         return fail(error,
                     "no sampled object had survived a garbage collection; record until there has been one");
     }
@@ -68,7 +68,7 @@ static bool refuse_choice(const Profile *profile, Error *error) {
                              ? ", and more that `jplumb info` lists"
                              : "");
     const char *wanted = *options->source ? options->source
-                         : options->kind  ? kind_facts[options->kind].name
+                         : options->kind  ? kind_table[options->kind].name
                                           : "";
     error_set(error, "the recording has no %s%ssamples%s%s%s", wanted, *wanted ? " " : "",
               *wanted && !has_samples ? ", nor any others" : "",
@@ -125,12 +125,12 @@ static void warn_of_missing_cpu(Profile *profile) {
 }
 
 static void warn_of_lost_weights(Profile *profile) {
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         const KindLedger *account = &profile->summary.kind_ledgers.of[id];
         uint64_t lost = kind_ledger_lost(account);
         if (lost > account->recorded / 99) {
             warn(&profile->warnings, "%s of %s was lost; `jplumb info` says why",
-                 quantity_share(lost, lost + account->recorded).text, account_facts[id].subject);
+                 quantity_share(lost, lost + account->recorded).text, kind_table[id].ledger.subject);
         }
     }
 }

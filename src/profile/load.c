@@ -42,8 +42,8 @@ static void take_kind_ledger(Loader *loader, const Binding *binding, const Row *
     KindLedgers line = {0};
     Buffer kind = {0};
     row_text(event, row_find(event, "kind"), &kind);
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
-        if (text_is(buffer_text(&kind), account_facts[id].kind) && is_in_span(loader, start, event)) {
+    FOR_EACH_KIND(id) {
+        if (text_is(buffer_text(&kind), kind_table[id].name) && is_in_span(loader, start, event)) {
             line.of[id] = (KindLedger){true, row_named(event, "offered"), row_named(event, "thinned"),
                                        .recorded = ledger.recorded};
             memcpy(line.of[id].lost, ledger.lost, sizeof ledger.lost);

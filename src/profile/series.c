@@ -19,18 +19,6 @@ const SeriesFacts series_facts[SERIES_COUNT] = {
     [SERIES_NATIVE] = {KIND_NATIVE, "jdk.NativeMethodSample"}, /* waiting threads too, so it is no CPU time */
 };
 
-const KindFacts kind_facts[] = {
-    [KIND_CPU] = {"cpu", "CPU", "samples", .by_clock = true},
-    [KIND_WALL] = {"wall", "Wall clock", "samples", .by_clock = true},
-    [KIND_ALLOC] = {"alloc", "Allocation", "samples", .in_bytes = true},
-    [KIND_LIVE] = {"live", "Live heap", "sampled objects", .in_bytes = true},
-    [KIND_LOCK] = {"lock", "Locks and parking", "waits", .in_bytes = false},
-    [KIND_HOLDERS] = {"holders", "Lock holders", "samples", .in_bytes = false},
-    [KIND_TRACE] = {"trace", "Traced calls", "calls", .in_bytes = false},
-    [KIND_COUNTED] = {"event", "Events", "samples", .by_clock = true},
-    [KIND_NATIVE] = {"native", "In native methods", "samples", .by_clock = true},
-};
-
 static const SampleRule rules[] = {
     {"jdk.CPUTimeSample", SERIES_CPU_TIME, .total = "samplingPeriod"},
     {"jdk.ExecutionSample", SERIES_EXECUTION, .count = NULL},

@@ -30,15 +30,7 @@ typedef struct {
     const char *source; /* the event types, with a plus sign between them */
 } SeriesFacts;
 
-typedef struct {
-    const char *name, *title;
-    const char *noun; /* for what is counted */
-    bool in_bytes;    /* else in nanoseconds */
-    bool by_clock;    /* samples are an interval apart, so their number is as good as their total */
-} KindFacts;
-
 extern const SeriesFacts series_facts[SERIES_COUNT];
-extern const KindFacts kind_facts[];
 
 /* How an event type becomes samples. Members are named as for types_member; NULL names none. */
 typedef struct {
@@ -53,6 +45,6 @@ typedef struct {
 /* NULL if the type's events are no samples. */
 const SampleRule *series_rule_for(Text event);
 
-static inline const KindFacts *series_kind(SeriesId series) {
-    return &kind_facts[series_facts[series].kind];
+static inline const Kind *series_kind(SeriesId series) {
+    return &kind_table[series_facts[series].kind];
 }

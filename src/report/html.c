@@ -95,7 +95,7 @@ static void write_tables(const Profile *profile, Sink *out) {
 
 static void write_series(const Profile *profile, SeriesId id, Sink *out) {
     const Series *series = &profile->series[id];
-    const KindFacts *kind = series_kind(id);
+    const Kind *kind = series_kind(id);
     uint64_t each = series_goes_by_total(profile, id) ? series_common_weight(series) : 1;
     buffer_printf(
         &out->text,

@@ -52,7 +52,8 @@ static void write_period(Export *export, SeriesId id, Buffer *out) {
         return;
     }
     uint64_t type = dictionary_string(dictionary, text_of(types[series_facts[id].kind]));
-    uint64_t unit = dictionary_string(dictionary, text_of(series_kind(id)->in_bytes ? "bytes" : "count"));
+    uint64_t unit =
+        dictionary_string(dictionary, text_of(series_kind(id)->unit == QUANTITY_SIZE ? "bytes" : "count"));
     proto_numbers(out, PERIOD_TYPE, 2, (uint64_t[]){type, unit});
     proto_number(out, PERIOD, id == SERIES_COUNTED && profile->summary.every ? profile->summary.every : 1);
 }

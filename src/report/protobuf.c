@@ -95,7 +95,7 @@ void dictionary_value_type(Dictionary *dictionary, SeriesId series, bool total, 
         [KIND_NATIVE] = {"samples", "wall"},       [KIND_HOLDERS] = {"samples", "delay"},
         [KIND_COUNTED] = {"samples", "events"},
     };
-    const char *unit = !total ? "count" : series_kind(series)->in_bytes ? "bytes" : "nanoseconds";
+    const char *unit = !total ? "count" : series_kind(series)->unit == QUANTITY_SIZE ? "bytes" : "nanoseconds";
     uint64_t type = dictionary_string(dictionary, text_of(types[series_facts[series].kind][total]));
     proto_numbers(out, field, 2, (uint64_t[]){type, dictionary_string(dictionary, text_of(unit))});
 }

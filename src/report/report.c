@@ -62,7 +62,8 @@ Spelling report_amount(const Profile *profile, SeriesId series, Weight weight) {
     if (!series_goes_by_total(profile, series)) {
         return quantity_exact(QUANTITY_COUNT, weight.count);
     }
-    return weight.total ? quantity_rounded(series_kind(series)->in_bytes ? QUANTITY_SIZE : QUANTITY_DURATION,
+    return weight.total ? quantity_rounded(series_kind(series)->unit == QUANTITY_SIZE ? QUANTITY_SIZE
+                                                                                      : QUANTITY_DURATION,
                                            weight.total)
                         : (Spelling){"0"};
 }

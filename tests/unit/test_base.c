@@ -107,7 +107,7 @@ TEST(a_list_of_events_may_have_blanks) {
     options_init(&options);
     assert_true(options_assign(&options, "event", "alloc , cpu, lock", &(Error){""}));
     assert_string_equal(options.event, "cpu");
-    assert_true(OPTION_GIVEN(&options, alloc) && OPTION_GIVEN(&options, lock));
+    assert_true(options_name_kind(&options, KIND_ALLOC) && options_name_kind(&options, KIND_LOCK));
 }
 
 TEST(bad_options_name_their_cause) {

@@ -100,11 +100,11 @@ TEST(threads_without_a_timer_lose_samples_by_their_time) {
 TEST(other_kinds_are_written_off_and_start_afresh) {
     static Books books;
     open_books(&books);
-    KindLedger *alloc = &books.ledger.kind_ledgers.of[ACCOUNT_ALLOC];
+    KindLedger *alloc = &books.ledger.kind_ledgers.of[KIND_ALLOC];
     *alloc = (KindLedger){true, .recorded = 100};
     flush(&books, true);
     alloc->recorded += 7;
-    KindLedger written = flush(&books, false).kind_ledgers.of[ACCOUNT_ALLOC];
+    KindLedger written = flush(&books, false).kind_ledgers.of[KIND_ALLOC];
     assert_int_equal(written.recorded, 7);
     assert_int_equal(written.lost[LOSS_MEMORY], 100);
     assert_true(alloc->is_open && !alloc->recorded && !kind_ledger_lost(alloc));

@@ -15,7 +15,7 @@ enum { FRAMES_FOR_A_LOSS = 16384 };
 enum { MOST_PAUSES = 200 };
 
 static Gate gate;
-static Throttle throttles[ACCOUNT_COUNT];
+static Throttle throttles[KIND_COUNT];
 
 void producer_open(SampleBuffers *buffers) {
     gate_open(&gate, buffers);
@@ -23,13 +23,13 @@ void producer_open(SampleBuffers *buffers) {
 
 bool producer_shut(void) {
     bool quiet = gate_shut(&gate);
-    for (AccountId kind = 0; kind < ACCOUNT_COUNT; kind++) {
+    FOR_EACH_KIND(kind) {
         throttles[kind].paid_by = 0;
     }
     return quiet;
 }
 
-static bool count(AccountId kind, bool thinned, uint64_t lost) {
+static bool count(KindId kind, bool thinned, uint64_t lost) {
     SampleBuffers *buffers = gate_enter(&gate);
     if (buffers) {
         buffers->news[kind].offered++;
@@ -40,13 +40,13 @@ static bool count(AccountId kind, bool thinned, uint64_t lost) {
     return buffers != NULL;
 }
 
-uint64_t producer_weigh(AccountId kind, uint64_t weight, uint64_t interval) {
+uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval) {
     weight = throttle_weigh(&throttles[kind], weight, interval, clock_now());
     return count(kind, weight == 0, 0) ? weight : 0;
 }
 
 void producer_count_object(bool thinned, uint64_t lost) {
-    count(ACCOUNT_LIVE, thinned, lost);
+    count(KIND_LIVE, thinned, lost);
 }
 
 /* A class has no L and semicolon unless it is an array's, and a hidden one has a slash for the dot. */
@@ -60,7 +60,7 @@ static Text name_of_class(char *signature) {
 
 /* If the rings are full it returns false, and with `is_last_try` counts the loss. */
 static bool record(const Event *observation, uint32_t probes, Text text, bool is_last_try) {
-    AccountId kind = account_of(observation->type);
+    KindId kind = account_of(observation->type);
     SampleBuffers *buffers = gate_enter(&gate);
     Claim claim;
     if (!buffers) {
@@ -84,9 +84,9 @@ static bool record(const Event *observation, uint32_t probes, Text text, bool is
         guard_end();
         buffers_finish_observation(buffers, claim, &stack, text);
     } else if (is_last_try) {
-        bool is_tracked = kind == ACCOUNT_ALLOC && observation->ticket.serial;
+        bool is_tracked = kind == KIND_ALLOC && observation->ticket.serial;
         buffers->news[kind].ring_full += observation->weight;
-        buffers->news[ACCOUNT_LIVE].ring_full += is_tracked ? observation->weight : 0;
+        buffers->news[KIND_LIVE].ring_full += is_tracked ? observation->weight : 0;
     }
     throttle_charge(&throttles[kind], stack.frames ? stack.count : FRAMES_FOR_A_LOSS, now);
     gate_leave(&gate);
@@ -122,7 +122,7 @@ bool producer_offer_span(const Event *span, Text fields) {
     Stack stack = buffers_begin_observation(buffers, span->type, &claim);
     if (stack.frames) {
         *(Event *)claim.record = *span;
-        buffers->news[ACCOUNT_SPAN].offered++;
+        buffers->news[KIND_SPAN].offered++;
         buffers_finish_observation(buffers, claim, &stack, fields);
     }
     gate_leave(&gate);
@@ -132,8 +132,8 @@ bool producer_offer_span(const Event *span, Text fields) {
 void producer_lose_spans(uint64_t lost) {
     SampleBuffers *buffers = gate_enter(&gate);
     if (buffers) {
-        buffers->news[ACCOUNT_SPAN].offered += lost;
-        buffers->news[ACCOUNT_SPAN].ring_full += lost;
+        buffers->news[KIND_SPAN].offered += lost;
+        buffers->news[KIND_SPAN].ring_full += lost;
         gate_leave(&gate);
     }
 }

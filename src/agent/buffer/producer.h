@@ -12,7 +12,7 @@ void producer_open(SampleBuffers *buffers);
 bool producer_shut(void);
 
 /* Thins events to the interval, and further in a flood. Returns the weight to record this one with, or 0. */
-uint64_t producer_weigh(AccountId kind, uint64_t weight, uint64_t interval);
+uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
 /* Adds the calling thread and its Java frames, but for so many of the innermost, and records it. The class is a
  * JVMTI signature, and is changed. */

@@ -36,10 +36,9 @@ typedef enum {
     OBSERVED_VISIT,
 } ObservationType;
 
-static inline AccountId account_of(ObservationType type) {
-    static const AccountId kind_ledgers[] = {ACCOUNT_WALL,  ACCOUNT_WALL, ACCOUNT_ALLOC, ACCOUNT_LOCK,
-                                             ACCOUNT_LOCK,  ACCOUNT_LOCK, ACCOUNT_LOCK,  ACCOUNT_EVENT,
-                                             ACCOUNT_TRACE, ACCOUNT_SPAN, ACCOUNT_SPAN};
+static inline KindId account_of(ObservationType type) {
+    static const KindId kind_ledgers[] = {KIND_WALL, KIND_WALL,    KIND_ALLOC, KIND_LOCK, KIND_LOCK, KIND_LOCK,
+                                          KIND_LOCK, KIND_COUNTED, KIND_TRACE, KIND_SPAN, KIND_SPAN};
     return kind_ledgers[type];
 }
 
@@ -101,7 +100,7 @@ typedef struct {
     RingSet rings;
     atomic_bool counts_events; /* then `rings` hold Observations, and not Samples */
     RingSet other_rings;       /* of Observations, which so can't crowd out a Sample. */
-    KindCounters news[ACCOUNT_COUNT];
+    KindCounters news[KIND_COUNT];
     atomic_int wall_signal; /* 0 until the writer may signal threads */
     _Atomic uint64_t wall_interval;
     atomic_bool has_adopted; /* some waits, since the writer last looked */

@@ -24,12 +24,12 @@ typedef struct EmitContext {
     Buffer scratch;
 } EmitContext;
 
-static inline KindLedger *desk_account(const EmitContext *context, AccountId id) {
+static inline KindLedger *desk_account(const EmitContext *context, KindId id) {
     return &context->ledger->kind_ledgers.of[id];
 }
 
 /* Makes room for an event, and counts its weight as recorded or as lost. */
-static inline bool desk_admit(const EmitContext *context, AccountId id, uint64_t weight) {
+static inline bool desk_admit(const EmitContext *context, KindId id, uint64_t weight) {
     bool room = context->make_room(context->writer, false);
     KindLedger *account = desk_account(context, id);
     *(room ? &account->recorded : &account->lost[LOSS_DISK]) += weight;

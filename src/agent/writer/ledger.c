@@ -182,7 +182,7 @@ void ledger_commit(Ledger *ledger, const LedgerPeriod *period) {
     for (uint32_t number = 0; number < ledger->threads->used; number++) {
         slot_at(ledger, number)->ledger = (SampleLedger){0};
     }
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         ledger->kind_ledgers.of[id] = (KindLedger){.is_open = ledger->kind_ledgers.of[id].is_open};
     }
     uint32_t ended_with_samples = ledger->ended_with_samples;

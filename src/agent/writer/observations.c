@@ -211,7 +211,7 @@ static void consume(void *observations, const void *sample) {
 
 size_t observations_drain(Observations *observations, RingSet *rings) {
     EmitContext *context = observations->context;
-    for (AccountId id = 0; id < ACCOUNT_COUNT; id++) {
+    FOR_EACH_KIND(id) {
         KindCounters *news = &context->buffers->news[id];
         KindLedger *account = desk_account(context, id);
         account->thinned += atomic_exchange(&news->thinned, 0);

@@ -17,12 +17,13 @@ static bool prepare_rings(SampleBuffers *buffers, const Options *options) {
 
 bool others_prepare(Others *others, const Options *options, const KindSet *kinds, LiveTable *table) {
     EmitContext *context = &others->context;
-    bool needs_shelf = (kinds->wall || kinds->live) && !context->stacks.nodes;
-    bool needs_wall = kinds->wall && !others->wall.watches,
-         needs_census = kinds->live && !others->snapshot.origins;
+    bool needs_shelf = (kinds->interval[KIND_WALL] || kinds->interval[KIND_LIVE]) && !context->stacks.nodes;
+    bool needs_wall = kinds->interval[KIND_WALL] && !others->wall.watches,
+         needs_census = kinds->interval[KIND_LIVE] && !others->snapshot.origins;
     others->observations.context = context;
     if (!prepare_rings(context->buffers, options) ||
-        ((kinds->wall || kinds->lock) && !waiters_prepare(&others->waiters, &others->observations, kinds)) ||
+        ((kinds->interval[KIND_WALL] || kinds->interval[KIND_LOCK]) &&
+         !waiters_prepare(&others->waiters, &others->observations, kinds)) ||
         (needs_shelf && !stack_trie_init(&context->stacks, share_of(options, SHARE_STACK_TRIE))) ||
         (needs_wall && !wall_init(&others->wall, context, kinds, options->native_stacks != CSTACK_NO))) {
         return false;
@@ -34,13 +35,13 @@ bool others_prepare(Others *others, const Options *options, const KindSet *kinds
         return false;
     }
     others->observations = (Observations){context, &others->snapshot, .filter = others->wall.filter};
-    context->buffers->wall_interval = kinds->wall;
-    desk_account(context, ACCOUNT_WALL)->is_open = kinds->wall;
-    desk_account(context, ACCOUNT_ALLOC)->is_open = kinds->alloc;
-    desk_account(context, ACCOUNT_LIVE)->is_open = kinds->live;
-    desk_account(context, ACCOUNT_LOCK)->is_open = kinds->lock;
-    desk_account(context, ACCOUNT_EVENT)->is_open = *kinds->counted;
-    desk_account(context, ACCOUNT_TRACE)->is_open = *kinds->trace;
+    context->buffers->wall_interval = kinds->interval[KIND_WALL];
+    desk_account(context, KIND_WALL)->is_open = kinds->interval[KIND_WALL];
+    desk_account(context, KIND_ALLOC)->is_open = kinds->interval[KIND_ALLOC];
+    desk_account(context, KIND_LIVE)->is_open = kinds->interval[KIND_LIVE];
+    desk_account(context, KIND_LOCK)->is_open = kinds->interval[KIND_LOCK];
+    desk_account(context, KIND_COUNTED)->is_open = *kinds->counted;
+    desk_account(context, KIND_TRACE)->is_open = *kinds->trace;
     return true;
 }
 

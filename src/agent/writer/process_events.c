@@ -36,26 +36,26 @@ static void write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm) {
 void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const KindSet *kinds,
                             const JvmFacts *jvm, const char *engine) {
     char period[32];
-    snprintf(period, sizeof period, "%" PRIu64 " ns", kinds->cpu);
-    const char *other = *kinds->counted ? kinds->counted
-                        : kinds->wall   ? "wall"
-                        : kinds->alloc  ? "alloc"
-                        : kinds->lock   ? "lock"
-                                        : "none";
+    snprintf(period, sizeof period, "%" PRIu64 " ns", kinds->interval[KIND_CPU]);
+    const char *other = *kinds->counted               ? kinds->counted
+                        : kinds->interval[KIND_WALL]  ? "wall"
+                        : kinds->interval[KIND_ALLOC] ? "alloc"
+                        : kinds->interval[KIND_LOCK]  ? "lock"
+                                                      : "none";
     const char *const settings[][2] = {
         {"profiler", "jplumb"},
         {"version", JPLUMB_VERSION},
-        {"enabled", kinds->cpu || *kinds->counted ? "true" : "false"},
+        {"enabled", kinds->interval[KIND_CPU] || *kinds->counted ? "true" : "false"},
         {"period", period}, /* the JDK's name for it */
-        {"event", !kinds->cpu          ? other
-                  : kinds->timers_only ? "ctimer"
-                                       : "cpu"},
-        {"live", kinds->live ? "true" : "false"},
+        {"event", !kinds->interval[KIND_CPU] ? other
+                  : kinds->timers_only       ? "ctimer"
+                                             : "cpu"},
+        {"live", kinds->interval[KIND_LIVE] ? "true" : "false"},
         {"filter", kinds->filter},
         {"nobatch", options->no_batch ? "true" : "false"},
         {"trace", kinds->trace},
         {"engine", engine},
-        {"polling", kinds->cpu && !options->user_only ? "true" : "false"},
+        {"polling", kinds->interval[KIND_CPU] && !options->user_only ? "true" : "false"},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
         {"debugNonSafepoints", fine_records_describe()},
@@ -67,12 +67,12 @@ void context_write_settings(Buffer *out, uint64_t ticks, const Options *options,
         uint64_t value;
     } numbers[] = {
         /* The first four are async-profiler's. */
-        {"interval", kinds->cpu        ? kinds->cpu
-                     : *kinds->counted ? kinds->every
-                                       : kinds->wall},
-        {"wall", kinds->wall},
-        {"alloc", kinds->alloc},
-        {"lock", kinds->lock},
+        {"interval", kinds->interval[KIND_CPU] ? kinds->interval[KIND_CPU]
+                     : *kinds->counted         ? kinds->every
+                                               : kinds->interval[KIND_WALL]},
+        {"wall", kinds->interval[KIND_WALL]},
+        {"alloc", kinds->interval[KIND_ALLOC]},
+        {"lock", kinds->interval[KIND_LOCK]},
         {"rate", options->rate},
         {"jstackdepth", options->stack_depth},
         {"codesize", options->code_size},

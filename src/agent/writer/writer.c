@@ -187,7 +187,7 @@ static bool assign(Writer *writer, const RecordingConfig *config) {
     if (!writer->ledger.interval) {
         writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     }
-    writer->ledger.interval = config->kinds.cpu;
+    writer->ledger.interval = config->kinds.interval[KIND_CPU];
     writer->config = *config;
     writer->buffers.counts_events = *config->kinds.counted;
     return true;

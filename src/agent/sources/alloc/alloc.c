@@ -112,8 +112,7 @@ void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread,
     if (!wanted || size <= 0) {
         return;
     }
-    Event sample = {OBSERVED_ALLOCATION,
-                    .weight = producer_weigh(ACCOUNT_ALLOC, weigh((uint64_t)size), wanted)};
+    Event sample = {OBSERVED_ALLOCATION, .weight = producer_weigh(KIND_ALLOC, weigh((uint64_t)size), wanted)};
     if (sample.weight) {
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);

@@ -60,9 +60,15 @@ static Address find_function(const char *typed) {
     Search search = {typed, .suggestion = suggestion_for(typed)};
     snprintf(search.first, sizeof search.first, "%.*s", (int)strcspn(typed, ":"), typed);
     snprintf(search.last, sizeof search.last, "%s", strrchr(typed, ':') ? strrchr(typed, ':') + 1 : typed);
-    for (size_t i = 0; i < COUNT_OF(event_names) + counter_count; i++) {
-        consider(&search,
-                 i < COUNT_OF(event_names) ? event_names[i] : counters[i - COUNT_OF(event_names)].name);
+    consider(&search, "ctimer");
+    consider(&search, "itimer");
+    FOR_EACH_KIND(id) {
+        if (id == KIND_CPU || kind_table[id].record.values) {
+            consider(&search, kind_table[id].name);
+        }
+    }
+    for (size_t i = 0; i < counter_count; i++) {
+        consider(&search, counters[i].name);
     }
     libraries_visit_functions(&libraries_seen, examine, &search);
     buffer_free(&search.name);

@@ -51,7 +51,7 @@ const char *cpu_sampler_choose_engine(CpuSampler *sampler, const KindSet *kinds,
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !reason;
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
-    sampler->poll_weight = sampler->interval = kinds->cpu;
+    sampler->poll_weight = sampler->interval = kinds->interval[KIND_CPU];
     return sampler->uses_perf ? "perf" : "ctimer";
 }
 

@@ -54,7 +54,7 @@ void counter_on_signal(const CpuSampler *sampler, ThreadClock *clock, const ucon
     uint64_t count = perf_pause(&clock->perf);
     uint64_t weight = MIN(MAX(count / sampler->interval, clock->paid) - clock->paid, MOST_REPEATS);
     clock->paid += weight;
-    sampler->buffers->news[ACCOUNT_EVENT].offered += weight;
+    sampler->buffers->news[KIND_COUNTED].offered += weight;
     observe(sampler, OBSERVED_EVENT, weight, context);
     perf_go_on(&clock->perf);
 }

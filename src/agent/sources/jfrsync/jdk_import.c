@@ -22,21 +22,21 @@ const char *const private_events[PRIVATE_EVENTS] = {"jdk.InitialEnvironmentVaria
                                                     "jdk.SecurityPropertyModification"};
 
 SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned named) {
-    bool executions = kinds->cpu || *kinds->counted;
+    bool executions = kinds->interval[KIND_CPU] || *kinds->counted;
     const struct {
         const char *name;
         bool is_ours;
     } types[MOST_DOUBLES] = {
         {"jdk.ExecutionSample", executions},
-        {"jdk.NativeMethodSample", kinds->cpu || kinds->wall},
-        {"jdk.CPUTimeSample", kinds->cpu},
-        {"jdk.CPUTimeSamplesLost", kinds->cpu},
-        {"jdk.ObjectAllocationInNewTLAB", kinds->alloc},
-        {"jdk.ObjectAllocationOutsideTLAB", kinds->alloc},
-        {"jdk.ObjectAllocationSample", kinds->alloc},
-        {"jdk.OldObjectSample", kinds->live},
-        {"jdk.JavaMonitorEnter", kinds->lock},
-        {"jdk.ThreadPark", kinds->lock},
+        {"jdk.NativeMethodSample", kinds->interval[KIND_CPU] || kinds->interval[KIND_WALL]},
+        {"jdk.CPUTimeSample", kinds->interval[KIND_CPU]},
+        {"jdk.CPUTimeSamplesLost", kinds->interval[KIND_CPU]},
+        {"jdk.ObjectAllocationInNewTLAB", kinds->interval[KIND_ALLOC]},
+        {"jdk.ObjectAllocationOutsideTLAB", kinds->interval[KIND_ALLOC]},
+        {"jdk.ObjectAllocationSample", kinds->interval[KIND_ALLOC]},
+        {"jdk.OldObjectSample", kinds->interval[KIND_LIVE]},
+        {"jdk.JavaMonitorEnter", kinds->interval[KIND_LOCK]},
+        {"jdk.ThreadPark", kinds->interval[KIND_LOCK]},
         {"jdk.MethodTrace", *kinds->trace},
     };
     SuppressedEvents suppressed = {0};

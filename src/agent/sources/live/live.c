@@ -76,7 +76,8 @@ static uint64_t bar_for_newcomer(uint64_t weight) {
         return bar;
     }
     service_thread_wake();
-    return MAX(bar, MIN(weight, USUAL_ALLOC_INTERVAL)) << (DOUBLINGS_UNTIL_FULL * (count - half) / half);
+    return MAX(bar, MIN(weight, kind_table[KIND_ALLOC].record.usual))
+           << (DOUBLINGS_UNTIL_FULL * (count - half) / half);
 }
 
 Ticket live_follow(JNIEnv *env, jobject object, uint64_t weight) {

@@ -66,7 +66,7 @@ static uint32_t shelve_thread(EmitContext *context, uint32_t slot) {
 
 void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, uint32_t slot) {
     StackTrie *stacks = &snapshot->context->stacks;
-    KindLedger *account = desk_account(snapshot->context, ACCOUNT_LIVE);
+    KindLedger *account = desk_account(snapshot->context, KIND_LIVE);
     Origin *origin = &snapshot->origins[allocation->ticket.place];
     const LiveEntry *tracked = &snapshot->table->places[allocation->ticket.place];
     uint64_t weight = tracked->weight;
@@ -141,7 +141,7 @@ void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasi
         }
     }
     if (!is_whole) { /* without its end, it does not count; one that was merely due is tried again */
-        desk_account(context, ACCOUNT_LIVE)->lost[LOSS_DISK] += occasion == SNAPSHOT_IF_DUE ? 0 : bytes;
+        desk_account(context, KIND_LIVE)->lost[LOSS_DISK] += occasion == SNAPSHOT_IF_DUE ? 0 : bytes;
         return;
     }
     wire_event(context->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, table->heap_used});

@@ -27,8 +27,8 @@ static size_t scratch_size(const Waiters *waiters) {
 }
 
 bool waiters_prepare(Waiters *waiters, Observations *observations, const KindSet *kinds) {
-    uint64_t interval =
-        MIN(kinds->cpu ? kinds->cpu : HOLDER_INTERVAL, kinds->wall ? kinds->wall : HOLDER_INTERVAL);
+    uint64_t interval = MIN(kinds->interval[KIND_CPU] ? kinds->interval[KIND_CPU] : HOLDER_INTERVAL,
+                            kinds->interval[KIND_WALL] ? kinds->interval[KIND_WALL] : HOLDER_INTERVAL);
     waiters->observations = observations;
     waiters->interval = MIN(MAX(interval, MILLISECOND), HOLDER_INTERVAL);
     waiters->draws = clock_now();

@@ -83,7 +83,7 @@ static uint64_t length_since(uint64_t from, uint64_t since, uint64_t now) {
 static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wait, uint64_t length,
                         uint64_t now) {
     uint64_t interval = lock_interval;
-    uint64_t weight = length ? producer_weigh(ACCOUNT_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
+    uint64_t weight = length ? producer_weigh(KIND_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
     if (!weight || (*env)->ExceptionCheck(env)) {
         return;
     }
@@ -102,7 +102,7 @@ static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wai
 
 static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
     uint64_t interval = wall_interval, weight = length ? random_round(now, length, interval) : 0;
-    weight = weight ? producer_weigh(ACCOUNT_WALL, weight, interval) : 0;
+    weight = weight ? producer_weigh(KIND_WALL, weight, interval) : 0;
     if (weight) {
         producer_record(&(Event){OBSERVED_UNMOUNTED, .time = now, .weight = weight, .length = length},
                         ended->probes, NULL);

@@ -77,7 +77,7 @@ static void sample(Wall *wall, Choice thread, uint64_t count) {
         *stack = (Stack){wall->frames, .limit = context->buffers->stack_depth};
         stack_push_note(stack, NOTE_NO_ANSWER);
     }
-    if (count && desk_admit(context, ACCOUNT_WALL, count * wall->interval)) {
+    if (count && desk_admit(context, KIND_WALL, count * wall->interval)) {
         uint64_t key = names_stack(context->names, stack->frames, stack->count, stack->truncated);
         uint64_t own = ledger_unslotted_key(context->ledger, thread.tid, &sleeper.mounted, name);
         desk_write_wall(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);

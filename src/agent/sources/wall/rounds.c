@@ -44,7 +44,8 @@ size_t wall_bytes_for_a_thread(void) {
 }
 
 bool wall_init(Wall *wall, EmitContext *context, const KindSet *kinds, bool with_native_frames) {
-    *wall = (Wall){context, kinds->wall, .with_native_frames = with_native_frames, .chance = clock_now()};
+    *wall = (Wall){context, kinds->interval[KIND_WALL], .with_native_frames = with_native_frames,
+                   .chance = clock_now()};
     memcpy(wall->filter, kinds->filter, sizeof wall->filter);
     wall->watches = memory_allocate(context->buffers->threads.capacity * sizeof(Watch));
     wall->frames = memory_allocate(context->buffers->stack_depth * sizeof(Frame));
@@ -94,7 +95,7 @@ static uint64_t key_of_thread(Wall *wall, const Watch *watch) {
 static void write_run(Wall *wall, const Watch *watch, Run run, const Stack *stack) {
     EmitContext *context = wall->context;
     uint64_t interval = wall->interval;
-    if (run.count && desk_admit(context, ACCOUNT_WALL, run.count * interval)) {
+    if (run.count && desk_admit(context, KIND_WALL, run.count * interval)) {
         uint64_t key = stack ? names_stack(context->names, stack->frames, stack->count, stack->truncated)
                              : desk_shelved_stack(context, watch->stack, watch->truncated);
         desk_write_wall(context, (WallRun){run.first, run.last - run.first, run.count, run.state},
@@ -254,7 +255,7 @@ static void make_round(Wall *wall, uint64_t first_missed) {
     }
     watched += (uint32_t)wall_sample_overflow(wall, wall->round + 1 - first_missed);
     size_t unwatched = threads->used == threads->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
-    desk_account(wall->context, ACCOUNT_WALL)->lost[LOSS_MEMORY] +=
+    desk_account(wall->context, KIND_WALL)->lost[LOSS_MEMORY] +=
         unwatched * (wall->round + 1 - first_missed) * wall->interval;
     wall->active = active;
     wall->dormant = dormant;
