@@ -317,8 +317,8 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
                   ", \"methods_read\": %" PRIu64 ", \"memory_bytes\": %zu, \"cpu\": ",
                   recording->serial, running ? "true" : "false", duration, interval, config->engine,
                   report->ledger.recorded, report->methods_read, memory_used());
-    cpu_ledger_write_json(&cpu_ledger, out);
-    kind_ledgers_write_json(&report->kind_ledgers, out);
+    cpu_ledger_write_json(&cpu_ledger, NULL, &(JsonWriter){.out = out});
+    kind_ledgers_write_json(&report->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
     buffer_printf(out, ", \"file\": ");
     unicode_append_json(out, text_of(path));
     buffer_printf(out, ", \"trouble\": ");

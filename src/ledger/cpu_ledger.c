@@ -1,7 +1,5 @@
 #include "ledger/cpu_ledger.h"
 
-#include <inttypes.h>
-
 #include "base/quantity.h"
 #include "jfr/wire.h"
 
@@ -75,15 +73,16 @@ void cpu_ledger_describe(const CpuLedger *cpu_ledger, Buffer *out) {
     describe_part(out, "unsampled", cpu_ledger_unsampled(cpu_ledger), cpu_ledger->process, "");
 }
 
-void cpu_ledger_write_json(const CpuLedger *cpu_ledger, Buffer *out) {
-    buffer_printf(out,
-                  "{\"process_ns\": %" PRIu64 ", \"recorded_ns\": %" PRIu64 ", \"lost_ns\": %" PRIu64
-                  ", \"unsampled_ns\": %" PRIu64 ", \"lost_ns_by_reason\": {",
-                  cpu_ledger->process, cpu_ledger->recorded, cpu_ledger_lost(cpu_ledger),
-                  cpu_ledger_unsampled(cpu_ledger));
+void cpu_ledger_write_json(const CpuLedger *cpu_ledger, const char *key, JsonWriter *json) {
+    json_begin_object(json, key);
+    json_uint(json, "process_ns", cpu_ledger->process);
+    json_uint(json, "recorded_ns", cpu_ledger->recorded);
+    json_uint(json, "lost_ns", cpu_ledger_lost(cpu_ledger));
+    json_uint(json, "unsampled_ns", cpu_ledger_unsampled(cpu_ledger));
+    json_begin_object(json, "lost_ns_by_reason");
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,
-                      cpu_ledger->lost[reason]);
+        json_uint(json, loss_names[reason].json, cpu_ledger->lost[reason]);
     }
-    buffer_printf(out, "}}");
+    json_end_object(json);
+    json_end_object(json);
 }

@@ -1,6 +1,7 @@
 /* A line of the ledger: some CPU time, and what became of the samples that were due in it. */
 #pragma once
 
+#include "base/json.h"
 #include "jfr/schema.h"
 
 typedef struct {
@@ -31,5 +32,5 @@ uint64_t cpu_ledger_unsampled(const CpuLedger *cpu_ledger);
 /* Appends a few lines for people. */
 void cpu_ledger_describe(const CpuLedger *cpu_ledger, Buffer *out);
 
-/* Appends a JSON object. */
-void cpu_ledger_write_json(const CpuLedger *cpu_ledger, Buffer *out);
+/* Writes an object, as the member `key`. */
+void cpu_ledger_write_json(const CpuLedger *cpu_ledger, const char *key, JsonWriter *json);

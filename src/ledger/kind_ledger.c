@@ -1,6 +1,6 @@
 #include "ledger/kind_ledger.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
 #include "jfr/wire.h"
 
@@ -87,22 +87,28 @@ static const char *json_unit(KindId id) {
     return unit == QUANTITY_DURATION ? "ns" : unit == QUANTITY_SIZE ? "bytes" : "events";
 }
 
-void kind_ledgers_write_json(const KindLedgers *kind_ledgers, Buffer *out) {
+static void write_json(KindId id, const KindLedger *ledger, JsonWriter *json) {
+    char key[32];
+    json_begin_object(json, kind_table[id].name);
+    json_uint(json, "offered", ledger->offered);
+    json_uint(json, "thinned", ledger->thinned);
+    snprintf(key, sizeof key, "recorded_%s", json_unit(id));
+    json_uint(json, key, ledger->recorded);
+    snprintf(key, sizeof key, "lost_%s", json_unit(id));
+    json_uint(json, key, kind_ledger_lost(ledger));
+    snprintf(key, sizeof key, "lost_%s_by_reason", json_unit(id));
+    json_begin_object(json, key);
+    for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
+        json_uint(json, loss_names[reason].json, ledger->lost[reason]);
+    }
+    json_end_object(json);
+    json_end_object(json);
+}
+
+void kind_ledgers_write_json(const KindLedgers *kind_ledgers, JsonWriter *json) {
     FOR_EACH_KIND(id) {
-        const KindLedger *account = &kind_ledgers->of[id];
-        const char *unit = json_unit(id);
-        if (!account->is_open) {
-            continue;
+        if (kind_ledgers->of[id].is_open) {
+            write_json(id, &kind_ledgers->of[id], json);
         }
-        buffer_printf(out,
-                      ", \"%s\": {\"offered\": %" PRIu64 ", \"thinned\": %" PRIu64 ", \"recorded_%s\": %" PRIu64
-                      ", \"lost_%s\": %" PRIu64 ", \"lost_%s_by_reason\": {",
-                      kind_table[id].name, account->offered, account->thinned, unit, account->recorded, unit,
-                      kind_ledger_lost(account), unit);
-        for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-            buffer_printf(out, "%s\"%s\": %" PRIu64, reason ? ", " : "", loss_names[reason].json,
-                          account->lost[reason]);
-        }
-        buffer_printf(out, "}}");
     }
 }

@@ -1,6 +1,7 @@
 /* The ledger's lines for the kinds other than CPU time. */
 #pragma once
 
+#include "base/json.h"
 #include "jfr/schema.h"
 #include "kinds/kinds.h"
 
@@ -23,4 +24,4 @@ void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason);
 /* These leave out the accounts that are not open. They append events, lines for people, and JSON members. */
 void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks, Buffer *out);
 void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out);
-void kind_ledgers_write_json(const KindLedgers *kind_ledgers, Buffer *out);
+void kind_ledgers_write_json(const KindLedgers *kind_ledgers, JsonWriter *json);

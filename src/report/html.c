@@ -136,9 +136,9 @@ static void write_facts(const Profile *profile, Buffer *out) {
     unicode_append_json_list(out, &profile->warnings);
     if (summary->interval) {
         buffer_printf(out, ", \"ledger\": ");
-        cpu_ledger_write_json(&summary->cpu_ledger, out);
+        cpu_ledger_write_json(&summary->cpu_ledger, NULL, &(JsonWriter){.out = out});
     }
-    kind_ledgers_write_json(&summary->kind_ledgers, out);
+    kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
     buffer_printf(out, ",\n\"requests\": ");
     slow_write_json(profile, MOST_REQUEST_NAMES, true, out);
     marks_write_json(&profile->series[SERIES_EXECUTION], out);

@@ -146,7 +146,7 @@ static void write_events_json(const Summary *summary, Buffer *out) {
 static void write_ledger_json(const Profile *profile, Buffer *out) {
     Buffer ranks = {0};
     buffer_printf(out, ",\n \"interval_ns\": %" PRIu64 ",\n \"cpu\": ", profile->summary.interval);
-    cpu_ledger_write_json(&profile->summary.cpu_ledger, out);
+    cpu_ledger_write_json(&profile->summary.cpu_ledger, NULL, &(JsonWriter){.out = out});
     buffer_printf(out, ",\n \"threads\": [");
     for (size_t i = 0, count = rank_threads(profile, &ranks); i < count; i++) {
         uint32_t number = BUFFER_ITEMS(&ranks, Ranked)[i].number;
@@ -201,7 +201,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     if (summary->interval) {
         write_ledger_json(profile, out);
     }
-    kind_ledgers_write_json(&summary->kind_ledgers, out);
+    kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
     cycles_write_json(profile, out);
     buffer_printf(out, "}\n");
 }
