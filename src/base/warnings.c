@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/error.h"
+#include "base/message.h"
 
 enum { MOST_WARNINGS = 30 };
 
@@ -11,7 +11,7 @@ void warn(Warnings *warnings, const char *format, ...) {
     if (!warnings) {
         return;
     }
-    Error sentence = {"there are more warnings than these"};
+    Message sentence = {"there are more warnings than these"};
     if (interner_count(warnings) < MOST_WARNINGS) {
         va_list arguments;
         va_start(arguments, format);
