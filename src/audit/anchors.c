@@ -23,8 +23,7 @@ static void anchor_safepoints(Listing *listing) {
         if (listing_at(listing, number)->offset != record->offset) {
             continue;
         }
-        if (previous->passage == PASSAGE_CALL &&
-            (record->safepoint || previous->calls_java || !previous->next)) {
+        if (previous->flow == FLOW_CALL && (record->safepoint || previous->calls_java || !previous->next)) {
             set_anchor(listing, number - 1, ANCHOR_CALL, record->place);
             source->catalog->failed |= previous->next && !table_put(&source->real_calls, record->place, 1);
         } else if (record->safepoint) {
@@ -37,11 +36,10 @@ static void anchor_safepoints(Listing *listing) {
 static const Instruction *slow_call_from(const Listing *listing, uint32_t number) {
     for (size_t steps = 0; number && steps < LONGEST_SLOW_PATH; steps++) {
         const Instruction *instruction = listing_at(listing, number);
-        if (instruction->anchor || instruction->passage == PASSAGE_CALL ||
-            instruction->passage == PASSAGE_BRANCH) {
+        if (instruction->anchor || instruction->flow == FLOW_CALL || instruction->flow == FLOW_BRANCH) {
             return instruction->anchor == ANCHOR_CALL && !instruction->calls_java ? instruction : NULL;
         }
-        number = instruction->passage == PASSAGE_JUMP ? instruction->target : instruction->next;
+        number = instruction->flow == FLOW_JUMP ? instruction->target : instruction->next;
     }
     return NULL;
 }
@@ -54,7 +52,7 @@ static void anchor_checks(Listing *listing) {
     }
     for (uint32_t number = 1; number <= listing_count(listing); number++) {
         const Instruction *branch = listing_at(listing, number);
-        if (branch->passage != PASSAGE_BRANCH) {
+        if (branch->flow != FLOW_BRANCH) {
             continue;
         }
         /* A slow path that comes back is out of line. Straight on, such a call is just what follows. */

@@ -37,7 +37,7 @@ static void count_hits(Pass *pass, const Chunk *chunk) {
 /* With the place of a record that stands filled in. */
 static Finding finding_on(Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
-    Finding finding = rules_apply(listing, number, instruction->passage == PASSAGE_CALL);
+    Finding finding = rules_apply(listing, number, instruction->flow == FLOW_CALL);
     const Record *record = listing_record(listing, instruction->record);
     if (!finding.place && finding.basis == BASIS_STUB_CALL && instruction->record &&
         record->offset > instruction[1].offset) {

@@ -89,8 +89,8 @@ static void write_instruction(const Annotation *annotation, const CodeLine *line
     buffer_printf(out, "%*s", (int)(INSTRUCTION_WIDTH - MIN(out->size - start, INSTRUCTION_WIDTH - 2)), "");
 }
 
-static Spelling share_or_blank(const Compilation *compilation, uint64_t samples) {
-    return samples ? quantity_share(samples, compilation->samples) : (Spelling){""};
+static QuantityText share_or_blank(const Compilation *compilation, uint64_t samples) {
+    return samples ? quantity_share(samples, compilation->samples) : (QuantityText){""};
 }
 
 static void write_line(const Annotation *annotation, const CodeLine *line, uint32_t deepest, Buffer *out) {

@@ -46,13 +46,13 @@ static bool read_instructions(Listing *listing, Decoder *decoder) {
     Buffer *instructions = &listing->instructions;
     buffer_extend(instructions, sizeof(Instruction));
     for (size_t offset = 0; offset < listing->code.size;) {
-        Decoded decoded = decoder_decode(decoder, listing->code, offset, NULL);
-        bool jumps = decoded.passage == PASSAGE_BRANCH || decoded.passage == PASSAGE_JUMP;
+        DecodedInstruction decoded = decoder_decode(decoder, listing->code, offset, NULL);
+        bool jumps = decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP;
         bool stays = jumps && decoded.target >= 0 && (size_t)decoded.target < listing->code.size;
         Instruction instruction = {.offset = (uint32_t)offset,
                                    .target = stays ? (uint32_t)decoded.target + 1 : 0,
-                                   .passage = decoded.passage,
-                                   .indexes = decoded.indexes};
+                                   .flow = decoded.flow,
+                                   .is_array_access = decoded.is_array_access};
         buffer_append(instructions, &instruction, sizeof instruction);
         offset += decoded.size;
     }
@@ -60,7 +60,7 @@ static bool read_instructions(Listing *listing, Decoder *decoder) {
     for (uint32_t number = 1; !instructions->failed && number <= listing_count(listing); number++) {
         Instruction *instruction = listing_at(listing, number);
         instruction->next =
-            instruction->passage <= PASSAGE_BRANCH && number < listing_count(listing) ? number + 1 : 0;
+            instruction->flow <= FLOW_BRANCH && number < listing_count(listing) ? number + 1 : 0;
         instruction->target = instruction->target ? starting_at(listing, instruction->target - 1) : 0;
         listing_at(listing, instruction->target)->is_target = instruction->target != 0;
     }
@@ -84,7 +84,7 @@ static bool read_calls(Listing *listing, const Row *event) {
     for (Items calls = items_in(catalog, event, "calls"); items_next(&calls, 2, pair);) {
         Instruction *call = listing_at(listing, ending_at(listing, pair[0]));
         const Method *target = catalog_method(catalog, pair[1]);
-        if (target && call->passage == PASSAGE_CALL && !call->callee) {
+        if (target && call->flow == FLOW_CALL && !call->callee) {
             call->calls_java = target->is_java;
             call->callee = interner_add_text(&listing->callees, buffer_text(&target->name));
             call->next = !call->calls_java && never_returns(buffer_text(&target->name)) ? 0 : call->next;

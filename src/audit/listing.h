@@ -2,7 +2,7 @@
  * Instructions and loops are numbered from 1, and 0 is none. Item 0 of each array exists, and is all zeros. */
 #pragma once
 
-#include "audit/processor.h"
+#include "arch/decoder.h"
 #include "audit/source.h"
 #include "jfr/basis.h"
 
@@ -27,8 +27,8 @@ typedef struct {
     uint32_t place;  /* of an anchor */
     uint32_t before, after; /* the nearest anchors as control flows, itself aside */
     uint32_t callee;        /* in `callees` */
-    uint8_t passage, anchor;
-    bool indexes, is_target, calls_java;
+    uint8_t flow, anchor;
+    bool is_array_access, is_target, calls_java;
 } Instruction;
 
 typedef struct {

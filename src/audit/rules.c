@@ -20,13 +20,13 @@ static uint32_t anchor_place(const Listing *listing, uint32_t anchor) {
 /* An anchor, or the first access to an array after its range check. */
 static uint32_t checked_place(const Listing *listing, uint32_t number) {
     const Instruction *access = listing_at(listing, number);
-    if (access->anchor || !access->indexes) {
+    if (access->anchor || !access->is_array_access) {
         return access->place;
     }
     for (uint32_t at = number; at > 1 && number - at < FARTHEST_CHECK && !listing_at(listing, at)->is_target;
          at--) {
         const Instruction *earlier = listing_at(listing, at - 1);
-        if (earlier->anchor || earlier->indexes || earlier->passage != PASSAGE_ON) {
+        if (earlier->anchor || earlier->is_array_access || earlier->flow != FLOW_NEXT) {
             bool is_range_check = earlier->anchor == ANCHOR_TRAP &&
                                   bytecode_is_array_access(source_opcode(&listing->source, earlier->place));
             return is_range_check ? earlier->place : 0;
@@ -165,12 +165,12 @@ static bool is_in_bare_loop(const Listing *listing, uint32_t number) {
 
 static bool is_in_long_straight_run(const Listing *listing, uint32_t number) {
     uint32_t first = number, last = number;
-    while (last - first < LONG_RUN && first > 1 && listing_at(listing, first - 1)->passage == PASSAGE_ON &&
+    while (last - first < LONG_RUN && first > 1 && listing_at(listing, first - 1)->flow == FLOW_NEXT &&
            !listing_at(listing, first - 1)->anchor) {
         first--;
     }
     while (last - first < LONG_RUN && last < listing_count(listing) &&
-           listing_at(listing, last)->passage == PASSAGE_ON && !listing_at(listing, last)->anchor) {
+           listing_at(listing, last)->flow == FLOW_NEXT && !listing_at(listing, last)->anchor) {
         last++;
     }
     return last - first == LONG_RUN;

@@ -80,23 +80,22 @@ bool quantity_parse(QuantityKind kind, const char *text, uint64_t *value, Error 
     return true;
 }
 
-Spelling quantity_exact(QuantityKind kind, uint64_t value) {
+QuantityText quantity_exact(QuantityKind kind, uint64_t value) {
     Unit best = {"", 1};
     for (const Unit *unit = kinds[kind].units; value && unit->names; unit++) {
         best = value % unit->scale == 0 ? *unit : best;
     }
-    Spelling spelling;
+    QuantityText result;
     if (kind == QUANTITY_PERCENT && value % PERCENT) {
-        snprintf(spelling.text, sizeof spelling.text, "%" PRIu64 ".%06" PRIu64, value / PERCENT,
-                 value % PERCENT);
-        return spelling;
+        snprintf(result.text, sizeof result.text, "%" PRIu64 ".%06" PRIu64, value / PERCENT, value % PERCENT);
+        return result;
     }
-    snprintf(spelling.text, sizeof spelling.text, "%" PRIu64 "%.*s", value / best.scale,
+    snprintf(result.text, sizeof result.text, "%" PRIu64 "%.*s", value / best.scale,
              (int)strcspn(best.names, " "), best.names);
-    return spelling;
+    return result;
 }
 
-Spelling quantity_rounded(QuantityKind kind, uint64_t value) {
+QuantityText quantity_rounded(QuantityKind kind, uint64_t value) {
     static const char *const sizes[] = {"B", "KB", "MB", "GB"};
     static const char *const times[] = {"ns", "us", "ms", "s"};
     uint64_t step = kind == QUANTITY_SIZE ? 1024 : 1000;
@@ -107,27 +106,26 @@ Spelling quantity_rounded(QuantityKind kind, uint64_t value) {
     }
     uint64_t hundredths = (uint64_t)(((__uint128_t)value * 100 + scale / 2) / scale);
     const char *name = (kind == QUANTITY_SIZE ? sizes : times)[unit];
-    Spelling spelling;
+    QuantityText result;
     if (hundredths >= 10000 || hundredths % 100 == 0) {
-        snprintf(spelling.text, sizeof spelling.text, "%" PRIu64 " %s", (hundredths + 50) / 100, name);
+        snprintf(result.text, sizeof result.text, "%" PRIu64 " %s", (hundredths + 50) / 100, name);
     } else {
-        snprintf(spelling.text, sizeof spelling.text, "%u.%02u %s", (unsigned)hundredths / 100,
+        snprintf(result.text, sizeof result.text, "%u.%02u %s", (unsigned)hundredths / 100,
                  (unsigned)hundredths % 100, name);
     }
-    return spelling;
+    return result;
 }
 
-Spelling quantity_date(uint64_t time) {
-    Spelling spelling = {""};
+QuantityText quantity_date(uint64_t time) {
+    QuantityText result = {""};
     struct tm parts;
-    strftime(spelling.text, sizeof spelling.text, "%FT%TZ",
-             gmtime_r(&(time_t){(time_t)(time / SECOND)}, &parts));
-    return spelling;
+    strftime(result.text, sizeof result.text, "%FT%TZ", gmtime_r(&(time_t){(time_t)(time / SECOND)}, &parts));
+    return result;
 }
 
-Spelling quantity_share(uint64_t part, uint64_t whole) {
+QuantityText quantity_share(uint64_t part, uint64_t whole) {
     uint64_t permille = whole ? (uint64_t)(((__uint128_t)part * 1000 + whole / 2) / whole) : 0;
-    Spelling spelling;
-    snprintf(spelling.text, sizeof spelling.text, "%" PRIu64 ".%u%%", permille / 10, (unsigned)(permille % 10));
-    return spelling;
+    QuantityText result;
+    snprintf(result.text, sizeof result.text, "%" PRIu64 ".%u%%", permille / 10, (unsigned)(permille % 10));
+    return result;
 }

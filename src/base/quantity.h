@@ -24,18 +24,18 @@ typedef enum {
 
 typedef struct {
     char text[32];
-} Spelling;
+} QuantityText;
 
 bool quantity_parse(QuantityKind kind, const char *text, uint64_t *value, Error *error);
 
 /* The exact value, in the largest unit that divides it. quantity_parse reads it back. */
-Spelling quantity_exact(QuantityKind kind, uint64_t value);
+QuantityText quantity_exact(QuantityKind kind, uint64_t value);
 
 /* A duration or size rounded for reading, as in "1.25 s". */
-Spelling quantity_rounded(QuantityKind kind, uint64_t value);
+QuantityText quantity_rounded(QuantityKind kind, uint64_t value);
 
 /* Nanoseconds since 1970, as in "2026-03-01T14:05:00Z". */
-Spelling quantity_date(uint64_t time);
+QuantityText quantity_date(uint64_t time);
 
 /* A part of a whole, as in "12.5%". */
-Spelling quantity_share(uint64_t part, uint64_t whole);
+QuantityText quantity_share(uint64_t part, uint64_t whole);

@@ -52,7 +52,7 @@ void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, u
     }
 }
 
-static Spelling amount(KindId id, uint64_t weight) {
+static QuantityText amount(KindId id, uint64_t weight) {
     QuantityKind kind = kind_table[id].ledger.unit;
     return weight && kind != QUANTITY_COUNT ? quantity_rounded(kind, weight)
                                             : quantity_exact(QUANTITY_COUNT, weight);

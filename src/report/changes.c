@@ -5,9 +5,9 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
-static Spelling spell_rate(const Difference *difference, double rate) {
+static QuantityText spell_rate(const Difference *difference, double rate) {
     const View *view = difference->views[AFTER];
-    Spelling spelling;
+    QuantityText spelling;
     if (difference->by_share) {
         snprintf(spelling.text, sizeof spelling.text, "%.1f%%", 100 * rate);
     } else {

@@ -58,14 +58,14 @@ bool report_write(const Profile *profile, SeriesId series, Format format, Sink *
     }
 }
 
-Spelling report_amount(const Profile *profile, SeriesId series, Weight weight) {
+QuantityText report_amount(const Profile *profile, SeriesId series, Weight weight) {
     if (!series_goes_by_total(profile, series)) {
         return quantity_exact(QUANTITY_COUNT, weight.count);
     }
     return weight.total ? quantity_rounded(series_kind(series)->unit == QUANTITY_SIZE ? QUANTITY_SIZE
                                                                                       : QUANTITY_DURATION,
                                            weight.total)
-                        : (Spelling){"0"};
+                        : (QuantityText){"0"};
 }
 
 void report_headline(const Profile *profile, SeriesId series, Buffer *out) {

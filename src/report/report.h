@@ -49,7 +49,7 @@ void cycles_write_json(const Profile *profile, Buffer *out);
 void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out);
 
 /* A weight for people: time or bytes where the series has them, else the count. */
-Spelling report_amount(const Profile *profile, SeriesId series, Weight weight);
+QuantityText report_amount(const Profile *profile, SeriesId series, Weight weight);
 
 /* Appends a line such as "CPU: 120 samples, 1.20 s, from jdk.ExecutionSample". */
 void report_headline(const Profile *profile, SeriesId series, Buffer *out);

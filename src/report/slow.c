@@ -74,7 +74,7 @@ static uint64_t whole(double time) {
     return (uint64_t)MIN(MAX(time, 0), 0x1p62);
 }
 
-static Spelling spell(uint64_t time) {
+static QuantityText spell(uint64_t time) {
     return quantity_rounded(QUANTITY_DURATION, time);
 }
 

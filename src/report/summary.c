@@ -56,8 +56,8 @@ static void write_list(const char *heading, const Interner *items, Buffer *out) 
     buffer_printf(out, "%s", interner_count(items) ? "\n" : "");
 }
 
-static Spelling time_or_zero(uint64_t time) {
-    return time ? quantity_rounded(QUANTITY_DURATION, time) : (Spelling){"0"};
+static QuantityText time_or_zero(uint64_t time) {
+    return time ? quantity_rounded(QUANTITY_DURATION, time) : (QuantityText){"0"};
 }
 
 static void write_threads(const Profile *profile, Buffer *out) {

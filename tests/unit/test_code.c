@@ -32,9 +32,9 @@ TEST(vector_instructions_that_capstone_lacks_are_measured) {
     };
     Decoder *decoder = decoder_open();
     for (size_t i = 0; i < COUNT_OF(instructions); i++) {
-        Decoded decoded = decoder_decode(decoder, instructions[i], 0, NULL);
+        DecodedInstruction decoded = decoder_decode(decoder, instructions[i], 0, NULL);
         assert_int_equal(decoded.size, instructions[i].size);
-        assert_int_equal(decoded.passage, PASSAGE_ON);
+        assert_int_equal(decoded.flow, FLOW_NEXT);
     }
     decoder_close(decoder);
 }

@@ -1,6 +1,6 @@
 #include <capstone/capstone.h>
 
-#include "audit/processor.h"
+#include "arch/decoder.h"
 #include "base/memory.h"
 
 struct Decoder {
@@ -60,29 +60,29 @@ static size_t vector_size(Text code) {
     return size <= code.size ? size : 0;
 }
 
-static Decoded describe(const Decoder *decoder) {
+static DecodedInstruction describe(const Decoder *decoder) {
     const cs_insn *instruction = decoder->instruction;
     const cs_x86 *details = &instruction->detail->x86;
     unsigned id = instruction->id;
-    Decoded decoded = {.size = (uint8_t)instruction->size, .target = -1};
+    DecodedInstruction decoded = {.size = (uint8_t)instruction->size, .target = -1};
     if (cs_insn_group(decoder->handle, instruction, CS_GRP_CALL)) {
-        decoded.passage = PASSAGE_CALL;
+        decoded.flow = FLOW_CALL;
     } else if (cs_insn_group(decoder->handle, instruction, CS_GRP_JUMP)) {
-        decoded.passage = id == X86_INS_JMP ? PASSAGE_JUMP : PASSAGE_BRANCH;
+        decoded.flow = id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
         decoded.target = details->operands[0].type == X86_OP_IMM ? details->operands[0].imm : -1;
     } else if (id == X86_INS_RET || id == X86_INS_HLT || id == X86_INS_INT3 || id == X86_INS_UD2) {
-        decoded.passage = PASSAGE_STOP;
+        decoded.flow = FLOW_STOP;
     }
     for (size_t i = 0; i < details->op_count && id != X86_INS_LEA && id != X86_INS_NOP; i++) {
         /* R12 is the base of compressed pointers, so with it the index is an object. */
         const cs_x86_op *operand = &details->operands[i];
-        decoded.indexes |= operand->type == X86_OP_MEM && operand->mem.index != X86_REG_INVALID &&
-                           operand->mem.base != X86_REG_R12;
+        decoded.is_array_access |= operand->type == X86_OP_MEM && operand->mem.index != X86_REG_INVALID &&
+                                   operand->mem.base != X86_REG_R12;
     }
     return decoded;
 }
 
-Decoded decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text) {
+DecodedInstruction decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text) {
     const uint8_t *bytes = (const uint8_t *)code.data + offset;
     size_t left = code.size - offset, vector = vector_size(text_after(code, offset));
     uint64_t address = offset;
@@ -95,7 +95,7 @@ Decoded decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text)
         }
         return describe(decoder);
     }
-    Decoded unknown = {.size = vector ? (uint8_t)vector : 1, .passage = vector ? PASSAGE_ON : PASSAGE_STOP};
+    DecodedInstruction unknown = {.size = vector ? (uint8_t)vector : 1, .flow = vector ? FLOW_NEXT : FLOW_STOP};
     for (size_t i = 0; text && i < unknown.size; i++) {
         buffer_printf(text, "%s %02x", i ? "" : vector ? "(vector)" : "(unknown)", byte_at(code, offset + i));
     }

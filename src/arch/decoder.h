@@ -4,19 +4,19 @@
 #include "base/buffer.h"
 
 typedef enum {
-    PASSAGE_ON,
-    PASSAGE_CALL,
-    PASSAGE_BRANCH, /* to its target, or on */
-    PASSAGE_JUMP,
-    PASSAGE_STOP, /* to nowhere that is known */
-} Passage;
+    FLOW_NEXT,
+    FLOW_CALL,
+    FLOW_BRANCH, /* to its target, or on */
+    FLOW_JUMP,
+    FLOW_STOP, /* to nowhere that is known */
+} FlowKind;
 
 typedef struct {
     int64_t target; /* an offset, which may be outside the code */
     uint8_t size;   /* at least 1, even if the bytes are no instruction */
-    uint8_t passage;
-    bool indexes; /* it reads or writes an array's element, by the look of its address */
-} Decoded;
+    uint8_t flow;
+    bool is_array_access; /* it reads or writes an array's element, by the look of its address */
+} DecodedInstruction;
 
 typedef struct Decoder Decoder;
 
@@ -25,4 +25,4 @@ Decoder *decoder_open(void);
 void decoder_close(Decoder *decoder);
 
 /* The instruction at an offset within the code. Appends its assembly text, unless `text` is NULL. */
-Decoded decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text);
+DecodedInstruction decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text);
