@@ -8,10 +8,10 @@
 enum { BLOCK = 128 * 1024 };
 
 static void write_out(Sink *sink) {
-    if (!*sink->trouble.text && sink->text.failed) {
-        error_set(&sink->trouble, "out of memory");
-    } else if (!*sink->trouble.text && sink->text.size) {
-        sink->write(sink->target, buffer_text(&sink->text), &sink->trouble);
+    if (!*sink->error.text && sink->text.failed) {
+        error_set(&sink->error, "out of memory");
+    } else if (!*sink->error.text && sink->text.size) {
+        sink->write(sink->target, buffer_text(&sink->text), &sink->error);
     }
     buffer_clear(&sink->text);
 }
@@ -25,7 +25,7 @@ void sink_spill(Sink *sink) {
 bool sink_finish(Sink *sink, Error *error) {
     write_out(sink);
     buffer_free(&sink->text);
-    return !*sink->trouble.text || fail(error, "%s", sink->trouble.text);
+    return !*sink->error.text || fail(error, "%s", sink->error.text);
 }
 
 bool sink_write_to_descriptor(void *target, Text bytes, Error *error) {

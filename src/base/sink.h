@@ -10,7 +10,7 @@ typedef struct {
     void *target;
 
     Buffer text;
-    Error trouble; /* the first; nothing is written after it */
+    Error error; /* the first; nothing is written after it */
 } Sink;
 
 /* Writes the text out if there is much of it. */

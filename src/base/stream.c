@@ -24,10 +24,10 @@ Stream stream_of_descriptor(const char *name, int *fd) {
 static void read_block(Stream *stream, size_t size, Buffer *out) {
     ssize_t count = -1;
     if (buffer_reserve(out, size)) {
-        count = stream->read(stream->source, out->data + out->size, size, &stream->trouble);
+        count = stream->read(stream->source, out->data + out->size, size, &stream->error);
     } else {
-        error_set(&stream->trouble, "out of memory");
-        stream->refused = true;
+        error_set(&stream->error, "out of memory");
+        stream->hit_limit = true;
     }
     out->size += (size_t)MAX(count, 0);
     stream->ended = count <= 0;
@@ -64,12 +64,12 @@ void stream_take(Stream *stream, uint64_t size, Buffer *out) {
 }
 
 bool stream_conclude(const Stream *stream, bool succeeded, Warnings *warnings, Error *error) {
-    if (*stream->trouble.text) {
+    if (*stream->error.text) {
         error_set(error, "cannot read %s past offset %" PRIu64 ": %s", stream->name,
-                  stream->offset + stream->ahead.size - stream->consumed, stream->trouble.text);
+                  stream->offset + stream->ahead.size - stream->consumed, stream->error.text);
         warn(warnings, "%s", error->text);
     }
-    return succeeded && !stream->refused;
+    return succeeded && !stream->hit_limit;
 }
 
 void stream_free(Stream *stream) {

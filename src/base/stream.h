@@ -17,8 +17,8 @@ typedef struct {
     size_t consumed; /* of `ahead` */
     uint64_t offset;
     bool ended;
-    bool refused;  /* it met a limit, so what came before is no good part of a damaged whole */
-    Error trouble; /* why it ended early, if it did */
+    bool hit_limit; /* it met a limit, so what came before is no good part of a damaged whole */
+    Error error;    /* why it ended early, if it did */
 } Stream;
 
 /* From where the file stands. The descriptor stays the caller's. */

@@ -42,7 +42,7 @@ static ssize_t unpack(void *source, void *bytes, size_t size, Error *error) {
         UNSUSPICIOUS_SIZE + MOST_EXPANSION * (uint64_t)archive_filter_bytes(unpacker->archive, -1)) {
         error_set(error, "it unpacks to over %d times its size; if that is right, unpack it first",
                   MOST_EXPANSION);
-        unpacker->stream->refused = true;
+        unpacker->stream->hit_limit = true;
         return -1;
     }
     return count;
@@ -84,8 +84,8 @@ static bool read_entries(struct archive *archive, const char *name, InputReader 
             Stream stream = {name, unpack, &unpacker, .offset = 0};
             unpacker.stream = &stream;
             note(&outcome, reader.read(reader.state, &stream, error), error, reader.warnings);
-            outcome.refused = stream.refused;
-            status = *stream.trouble.text ? ARCHIVE_EOF : status;
+            outcome.refused = stream.hit_limit;
+            status = *stream.error.text ? ARCHIVE_EOF : status;
             stream_free(&stream);
             if (status == ARCHIVE_EOF) {
                 break;

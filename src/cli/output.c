@@ -116,9 +116,9 @@ bool output_close(Output *output, bool complete, Error *error) {
 static bool merge_chunk(void *state, const Chunk *chunk, Error *error) {
     Rewriter *rewriter = state;
     if (!rewriter_add_chunk(rewriter, chunk, error)) {
-        rewriter->out->trouble = *error; /* no mere warning, even in a folder */
+        rewriter->out->error = *error; /* no mere warning, even in a folder */
     }
-    return !*rewriter->out->trouble.text;
+    return !*rewriter->out->error.text;
 }
 
 static bool merge_one(void *rewriter, Stream *stream, Error *error) {

@@ -14,8 +14,8 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "jfr/reader.h"
-#include "os/claim.h"
 #include "os/clock.h"
+#include "os/file_lock.h"
 #include "push/courier.h"
 #include "push/outbox.h"
 
@@ -59,7 +59,7 @@ static bool may_be_unfinished(const Parcel *parcel) {
 static bool send_chunk(void *state, const Chunk *chunk, Error *error) {
     Reading *reading = state;
     struct stat now;
-    if (claim_is_held(reading->fd, CLAIM_WRITING) || fstat(reading->fd, &now) != 0 ||
+    if (file_lock_is_held(reading->fd, FILE_LOCK_WRITING) || fstat(reading->fd, &now) != 0 ||
         parcel_version(&now) != parcel_version(&reading->parcel->status)) {
         reading->fate = FATE_IN_USE;
     } else if (interner_count(&reading->damage) && may_be_unfinished(reading->parcel)) {
@@ -176,7 +176,8 @@ static Fate send_file(Pusher *pusher, const Parcel *parcel, Error *error) {
         error_set(error, "cannot read %s: %m", parcel->path);
         return errno == ENOENT ? FATE_UNKNOWN : FATE_FAILED;
     }
-    Fate fate = claim_is_held(fd, CLAIM_WRITING) ? FATE_IN_USE : send_open_file(pusher, parcel, fd, error);
+    Fate fate =
+        file_lock_is_held(fd, FILE_LOCK_WRITING) ? FATE_IN_USE : send_open_file(pusher, parcel, fd, error);
     close(fd);
     return fate;
 }

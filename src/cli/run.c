@@ -20,8 +20,8 @@
 #include "cli/command.h"
 #include "cli/run_attach.h"
 #include "cli/run_files.h"
-#include "os/claim.h"
 #include "os/clock.h"
+#include "os/file_lock.h"
 #include "report/format.h"
 
 #define ATTACH_PERIOD (20 * MILLISECOND)
@@ -40,7 +40,7 @@ static bool prepare(Run *run, Error *error) {
     if ((run->list = mkostemp(run->list_path, O_CLOEXEC)) < 0) {
         return fail(error, "cannot make a file in /tmp: %m");
     }
-    claim_take(run->list, CLAIM_KEEPING); /* by which the agents know that we are still there */
+    file_lock_take(run->list, FILE_LOCK_IN_USE); /* by which the agents know that we are still there */
     return true;
 }
 

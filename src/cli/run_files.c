@@ -9,8 +9,8 @@
 #include "base/pattern.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "os/claim.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 
 enum { TOP_ROWS = 10 };
 
@@ -40,7 +40,7 @@ static void read_list(const Run *run, Buffer *files) {
         if (file) {
             snprintf(file->path, sizeof file->path, "%s", path);
             file->pid = provenance_of(fd).jvm.pid;
-            file->is_live = claim_is_locked(fd, CLAIM_WRITING);
+            file->is_live = file_lock_is_surely_held(fd, FILE_LOCK_WRITING);
         }
         close(fd);
     }

@@ -15,8 +15,8 @@
 #include "base/log.h"
 #include "base/min_max.h"
 #include "base/pattern.h"
-#include "os/claim.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 #include PROCESSOR_HEADER
 
 #define ASIDE ".old-"
@@ -53,7 +53,7 @@ static Verdict judge(int fd, const char *path, const Replacer *replacer, Error *
     Provenance found = identify(fd, replacer);
     bool is_recording = found.author == AUTHOR_AGENT || found.author == AUTHOR_OTHER;
     bool is_output = replacer->purpose == WRITES_OUTPUT;
-    if (is_recording && claim_is_held(fd, CLAIM_WRITING)) {
+    if (is_recording && file_lock_is_held(fd, FILE_LOCK_WRITING)) {
         if (is_output) {
             error_set(error, "%s is a live recording; name another output", path);
         }
@@ -117,7 +117,7 @@ bool file_rule_delete(const char *path, const struct stat *judged) {
     if (fd < 0) {
         return false;
     }
-    bool is_free = take_lock(fd) && !claim_is_held(fd, CLAIM_KEEPING) && stat(path, &now) == 0 &&
+    bool is_free = take_lock(fd) && !file_lock_is_held(fd, FILE_LOCK_IN_USE) && stat(path, &now) == 0 &&
                    file_is_same(&now, judged) && now.st_size == judged->st_size &&
                    file_time(&now) == file_time(judged);
     bool is_deleted = is_free && unlink(path) == 0;

@@ -9,8 +9,8 @@
 
 #include "base/buffer.h"
 #include "base/libc.h"
-#include "os/claim.h"
 #include "os/clock.h"
+#include "os/file_lock.h"
 
 enum { MOST_LINKS = 16 };
 
@@ -64,7 +64,7 @@ bool draft_open(Draft *draft, const char *path, Error *error) {
     if (draft->fd < 0) {
         return fail(error, "cannot write %s: %m", path);
     }
-    claim_take(draft->fd, CLAIM_KEEPING);
+    file_lock_take(draft->fd, FILE_LOCK_IN_USE);
     if (exists) {
         fchmod(draft->fd, existing.st_mode & 0666); /* a private file stays private */
     }

@@ -4,7 +4,7 @@
 
 #include <sys/statvfs.h>
 
-#include "os/claim.h"
+#include "os/file_lock.h"
 
 static bool disk_is_full;
 
@@ -139,7 +139,7 @@ TEST(a_long_backlog_is_deleted_at_once) {
 
 TEST(a_recording_that_outlives_its_run_gets_a_limit) {
     int list = open("list", O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    claim_take(list, CLAIM_KEEPING);
+    file_lock_take(list, FILE_LOCK_IN_USE);
     Recorder *recorder = recorder_start("file=a.jfr,runlist=list");
     record(recorder, 1, NEW_CHUNK);
     assert_false(store_has_limits(recorder->store));

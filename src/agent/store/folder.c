@@ -7,9 +7,9 @@
 #include "base/hash.h"
 #include "base/libc.h"
 #include "jfr/file_rule.h"
-#include "os/claim.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 
 enum { MOST_KNOWN = 4096 };
 
@@ -85,10 +85,10 @@ static Standing examine(const Folder *folder, int directory, const char *name, u
     Provenance found = provenance_of(fd);
     bool counts = found.author == AUTHOR_AGENT && !found.is_dump && (!pid || pid == (uint64_t)found.jvm.pid) &&
                   (!folder->only_of.pid || jvm_is_same(found.jvm, folder->only_of));
-    Standing standing = !counts                            ? STANDING_FOREIGN
-                        : claim_is_held(fd, CLAIM_WRITING) ? STANDING_LIVE
-                        : claim_is_held(fd, CLAIM_KEEPING) ? STANDING_HELD
-                                                           : STANDING_FINISHED;
+    Standing standing = !counts                                    ? STANDING_FOREIGN
+                        : file_lock_is_held(fd, FILE_LOCK_WRITING) ? STANDING_LIVE
+                        : file_lock_is_held(fd, FILE_LOCK_IN_USE)  ? STANDING_HELD
+                                                                   : STANDING_FINISHED;
     close(fd);
     return standing;
 }

@@ -5,9 +5,9 @@
 
 #include "base/libc.h"
 #include "base/log.h"
-#include "os/claim.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 
 static void set_trouble(Store *store, const char *text) {
     pthread_mutex_lock(&store->lock);
@@ -78,7 +78,7 @@ static void begin_again(Store *store, const struct stat *own) {
     Error error;
     store->replacer.warn("%s was truncated or overwritten, and what it held is lost; it begins again",
                          *store->path ? store->path : "the recording");
-    claim_release(store->file.fd, CLAIM_WRITING);
+    file_lock_release(store->file.fd, FILE_LOCK_WRITING);
     if (own->st_size == 0 || !*store->path || !save_again(store, own, false, &error)) {
         TEMP_FAILURE_RETRY(ftruncate(store->file.fd, 0));
         store->file = (ChunkFile){.fd = store->file.fd, .origin = store->file.origin};

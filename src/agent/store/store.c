@@ -9,9 +9,9 @@
 #include "agent/store/retention.h"
 #include "base/memory.h"
 #include "base/min_max.h"
-#include "os/claim.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 
 enum { CHUNK_OVERHEAD = 12 * KILOBYTE, CHUNKS_IN_A_LIMIT = 8, MOST_PAST_FILES = 4096 };
 
@@ -30,7 +30,7 @@ static bool add_to_run_list(const Store *store, const char *line) {
 /* The command holds a claim on its list, which ends even if it is killed. */
 static bool run_goes_on(const Store *store) {
     int list = open(store->run_list, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    bool goes_on = list < 0 ? errno != ENOENT : claim_is_held(list, CLAIM_KEEPING);
+    bool goes_on = list < 0 ? errno != ENOENT : file_lock_is_held(list, FILE_LOCK_IN_USE);
     close(list);
     return goes_on;
 }
@@ -118,8 +118,8 @@ void store_switch_file(Store *store, ChunkFile file, const char *path) {
 }
 
 void store_claim(int fd) {
-    claim_take(fd, CLAIM_KEEPING);
-    claim_take(fd, CLAIM_WRITING);
+    file_lock_take(fd, FILE_LOCK_IN_USE);
+    file_lock_take(fd, FILE_LOCK_WRITING);
 }
 
 void store_path(Store *store, char path[PATH_MAX]) {
@@ -270,7 +270,7 @@ void store_finish(Store *store, Flush *last) {
     if (!store_has_limits(store) && store->file.size) {
         chunk_file_finish(&store->file);
     }
-    claim_release(store->file.fd, CLAIM_WRITING);
+    file_lock_release(store->file.fd, FILE_LOCK_WRITING);
     store_show(store);
 }
 
@@ -278,7 +278,7 @@ void store_remove(Store *store) {
     char path[PATH_MAX];
     struct stat status;
     store_path(store, path);
-    claim_release(store->shown.fd, CLAIM_KEEPING);
+    file_lock_release(store->shown.fd, FILE_LOCK_IN_USE);
     store->was_removed = fstat(store->shown.fd, &status) == 0 && file_rule_delete(path, &status);
 }
 

@@ -5,14 +5,14 @@
 #include <stdbool.h>
 
 typedef enum {
-    CLAIM_WRITING, /* the last chunk is still growing */
-    CLAIM_KEEPING, /* chunks may yet be added, by a resume */
-} FileClaim;
+    FILE_LOCK_WRITING, /* the last chunk is still growing */
+    FILE_LOCK_IN_USE,  /* chunks may yet be added, by a resume */
+} FileLock;
 
 /* On a file system without locks, a file counts as claimed for a minute after each change. */
-void claim_take(int fd, FileClaim claim);
-void claim_release(int fd, FileClaim claim);
-bool claim_is_held(int fd, FileClaim claim);
+void file_lock_take(int fd, FileLock which);
+void file_lock_release(int fd, FileLock which);
+bool file_lock_is_held(int fd, FileLock which);
 
 /* Only if a lock shows it. */
-bool claim_is_locked(int fd, FileClaim claim);
+bool file_lock_is_surely_held(int fd, FileLock which);
