@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 #include "base/hash.h"
 
 enum { SITE_BITS = 11, MOST_FRAMES = 14, WORDS = sizeof(Frame) / sizeof(uint64_t) };

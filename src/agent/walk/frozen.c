@@ -8,8 +8,8 @@
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/mounted.h"
 #include "agent/walk/guess.h"
-#include "agent/walk/processor.h"
 #include "agent/walk/walk.h"
+#include "arch/frames.h"
 
 enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16 };
 

@@ -2,7 +2,7 @@
 
 #include "agent/hotspot/method.h"
 #include "agent/native/code_map.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 
 enum { FRAMES_TO_CHECK = 3, WORDS_TO_SCAN = 24, LARGEST_STUB_FRAME = 16 * 1024, LARGEST_FRAME = 1024 * 1024 };
 

@@ -2,7 +2,7 @@
 
 #include "agent/hotspot/bytecodes.h"
 #include "agent/hotspot/method.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 #include "base/bytecode.h"
 
 enum { FARTHEST_RECORD = 192, MOST_RECORDS = 16 };

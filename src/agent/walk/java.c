@@ -5,7 +5,7 @@
 #include "agent/walk/call_sites.h"
 #include "agent/walk/guess.h"
 #include "agent/walk/intrinsics.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 
 enum { MOST_PUSHED_WORDS = 8 };
 

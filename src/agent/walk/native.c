@@ -2,7 +2,7 @@
 #include "agent/native/code_map.h"
 #include "agent/native/eh_frame.h"
 #include "agent/walk/guess.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 
 enum { MOST_TRAMPOLINE_WORDS = 2 };
 

@@ -4,7 +4,7 @@
 #include "agent/hotspot/threads.h"
 #include "agent/native/code_map.h"
 #include "agent/walk/guess.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 
 /* A thread that stops at a poll returns to that instruction, and not past a call. */
 static bool is_at_poll(Position at) {

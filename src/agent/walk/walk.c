@@ -8,8 +8,8 @@
 #include "agent/hotspot/mounted.h"
 #include "agent/hotspot/threads.h"
 #include "agent/walk/call_sites.h"
-#include "agent/walk/processor.h"
 #include "agent/walk/step.h"
+#include "arch/frames.h"
 #include "os/handler_stack.h"
 
 /* Steps that record nothing, as native ones may, count against this too. */

@@ -4,7 +4,7 @@
 #include "agent/hotspot/compilers.h"
 #include "agent/hotspot/scopes.h"
 #include "agent/native/code_map.h"
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 #include "base/bytecode.h"
 #include "base/hash.h"
 #include "jfr/wire.h"

@@ -1,6 +1,6 @@
 /* HotSpot's frames on x86-64. Instructions are matched as byte patterns, always from an instruction's start. */
 
-#include "agent/walk/processor.h"
+#include "arch/frames.h"
 #include "base/min_max.h"
 
 enum { ANY = -1, END = -2 };
