@@ -31,7 +31,7 @@ seed_classfile() {
 
 # Small libraries with unwind tables of several shapes. Some names in one are mangled.
 seed_elf() {
-    local flags=(-shared -fPIC -I ../../src -D_GNU_SOURCE "-DPROCESSOR_HEADER=\"os/$(uname -m).h\"" -z noseparate-code)
+    local flags=(-shared -fPIC -I ../../src -D_GNU_SOURCE -z noseparate-code)
     cc "${flags[@]}" -O2 -Dbuffer_printf=_ZN3jvm4HeapIiE6expandEPKcm -Dbuffer_free=_RNvCs1_4core4drop \
         ../../src/base/buffer.c -o "$1/mangled.so"
     cc "${flags[@]}" -O0 -mstackrealign -s ../../src/base/quantity.c -o "$1/stripped.so"

@@ -1,4 +1,5 @@
-/* Decodes machine code. One file implements this for each processor. */
+/* Disassembles machine code, for the audit. It decodes the code of the processor that the command was built
+ * for. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,16 +7,16 @@
 typedef enum {
     FLOW_NEXT,
     FLOW_CALL,
-    FLOW_BRANCH, /* to its target, or on */
+    FLOW_BRANCH, /* conditional: to its target, or to the next instruction */
     FLOW_JUMP,
-    FLOW_STOP, /* to nowhere that is known */
+    FLOW_STOP, /* a return, a trap or bytes that can't be decoded: no successor is known */
 } FlowKind;
 
 typedef struct {
-    int64_t target; /* an offset, which may be outside the code */
-    uint8_t size;   /* at least 1, even if the bytes are no instruction */
-    uint8_t flow;
-    bool is_array_access; /* it reads or writes an array's element, by the look of its address */
+    int64_t target;       /* an offset, which may be outside the code */
+    uint8_t size;         /* at least 1, even if the bytes are no instruction */
+    uint8_t flow;         /* a FlowKind */
+    bool is_array_access; /* its operand has an index register, as an array element's address does */
 } DecodedInstruction;
 
 typedef struct Decoder Decoder;

@@ -1,26 +1,37 @@
-/* What the walker needs to know about a processor: its registers, and the frames that HotSpot builds on it.
- * One file, named for the processor, implements it. Everything is safe in a signal handler. */
+/* The frames that HotSpot builds on a processor, for the stack walker. Everything is safe in a signal handler:
+ * any address may be garbage, so memory is read only by guarded loads.
+ *
+ * A Position is the pc, sp and fp of one frame, and a `context` is the address of a ucontext_t. The functions
+ * named caller_* only compute where the caller would be, and the walker checks the result. machine.h adds three
+ * constants:
+ *
+ *   FRAME_LINK_WORDS        the words below a frame's sp that hold its pc and fp while it waits in a call
+ *   C1_STUB_ARGUMENT_WORDS  what C1's code pushes, beyond its frame, to call some of its runtime stubs
+ *   ENTRY_BARRIER_WORDS     what the stub of the nmethod entry barrier pushes before it opens its frame */
 #pragma once
 
-#include "agent/hotspot/code.h"
-#include "agent/native/dwarf.h"
+#include <stddef.h>
 
-enum { MOST_CANDIDATES = 4 };
+#include "arch/arch.h"
 
 Position context_position(Address context);
 
-/* Whether a call instruction ends at `pc`. */
+/* These three look at the instruction that ends at `pc`. They are asked about any address, aligned or not. */
+
+/* Whether it is a call. */
 bool follows_call(Address pc);
 
 /* Where that call goes, if the code alone tells; else 0. */
 Address call_target(Address pc);
 
-/* Where a far conditional branch that ends at `pc` goes; else 0. */
+/* Where it goes if it is a conditional branch that can reach a slow path at the method's end; else 0. */
 Address branch_target(Address pc);
 
-/* The caller of a whole frame of a known size. */
+/* The pc of a frame that waits in a call, from that frame's sp. */
+Address return_address_below(Address sp);
+
+/* The caller of a complete frame of a known size. */
 Position caller_past(Position at, size_t frame_size);
-Address return_address_below(Address sp); /* of the caller whose sp that is */
 
 /* The caller of a frame that fp points to. `extra_words` were pushed before it was opened. */
 Position caller_by_frame_pointer(Position at, size_t extra_words);
@@ -28,46 +39,60 @@ Position caller_by_frame_pointer(Position at, size_t extra_words);
 /* The caller of code that has pushed some words and left fp alone. */
 Position caller_above_pushes(Position at, size_t words);
 
+/* For a c2i adapter that has saved all registers, to have the JVM patch its caller. Returns whether the word at
+ * that distance above sp leads to a caller. */
+bool caller_above_saved_registers(Position at, size_t words, Position *caller);
+
 /* How much of its frame a function has, in a prologue or an epilogue. */
 typedef enum {
     FRAME_STATE_UNKNOWN, /* the instruction belongs to neither */
     FRAME_STATE_ABSENT,
     FRAME_STATE_FP_PUSHED,
-    FRAME_STATE_FP_UNSAVED, /* it has its size, and fp is still the caller's */
+    FRAME_STATE_FP_UNSAVED, /* the frame has its full size, but fp is not stored in it yet */
     FRAME_STATE_WHOLE,
 } FrameState;
 
 /* What the instruction at `pc` tells. `frame_size` is 0 if unknown. */
 FrameState frame_state(Address pc, size_t frame_size);
 
-/* For a pc between the start of a compiled method and the end of its prologue. */
+/* For a pc between the start of an nmethod's `code` and the end of its prologue. */
 FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size);
 
 Position caller_in_state(Position at, FrameState state, size_t frame_size);
 
-/* Where the caller may be while arguments are being moved about: in an adapter, a dispatch stub, or on entry to
- * an interpreted method. Likeliest first. */
-size_t adapter_callers(Position at, Address context, Position candidates[MOST_CANDIDATES]);
+enum { MOST_ADAPTER_CALLERS = 4 };
 
+/* Where the caller may be while arguments are being shuffled: in an adapter, in a vtable or itable stub, or on
+ * entry to an interpreted method. Returns their number. The likeliest comes first. */
+size_t adapter_callers(Position at, Address context, Position candidates[MOST_ADAPTER_CALLERS]);
+
+/* For a complete interpreted frame: its Method, and its caller. */
 Address interpreted_method(Address fp);
-Address interpreted_saved_bcp(Address fp);
 Position interpreted_caller(Position at);
 
-/* In a chunk of frozen frames that ends at `end`: the frame whose sp this is, and an interpreted frame's
- * caller. */
-Position frozen_top(Address sp);
-Position frozen_interpreted_caller(Position at, Address end);
+/* Where such a frame saves its bytecode pointer, in words from fp. JDK 9 added a slot for the class mirror. */
+intptr_t interpreted_bcp_slot(bool has_mirror_slot);
 
-/* Where a JavaThread has its ContinuationEntry, from the code of the stubs that thaw frames; 0 if it is
- * unknown. */
-size_t entry_offset_in_stubs(Address code, Address end);
+/* An interpreter codelet that enters a method, and so runs before the method has a frame. */
+typedef struct {
+    Address start, end;
+} MethodEntry;
 
-/* The interpreter, interrupted. */
+/* What the interpreter was doing when a signal interrupted it. */
 typedef struct {
     enum { ACTIVATION_ENTERING, ACTIVATION_BUILDING, ACTIVATION_RUNNING, ACTIVATION_LEAVING } phase;
     Address method;  /* 0 while leaving */
-    Address bcp;     /* while running: the live one, if the register holds it just now */
+    Address bcp;     /* while running: the bytecode pointer's register, which at times holds something else */
     Position caller; /* except while entering */
 } Activation;
 
-Activation interpreted_activation(Position at, Address context);
+/* `entry` is the codelet that holds the pc, or NULL if the pc is elsewhere in the interpreter. */
+Activation interpreted_activation(Position at, Address context, const MethodEntry *entry);
+
+/* In a StackChunk, which holds a virtual thread's frozen frames and ends at `end`: the frame that has this sp,
+ * and an interpreted frame's caller. */
+Position frozen_top(Address sp);
+Position frozen_interpreted_caller(Position at, Address end);
+
+/* The offset of JavaThread::_cont_entry, from the code of the stubs that thaw frames; 0 if it is not found. */
+size_t entry_offset_in_stubs(Address code, Address end);

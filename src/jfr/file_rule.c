@@ -11,13 +11,13 @@
 #include <stdlib.h>
 #include <sys/file.h>
 
+#include "arch/arch.h"
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/min_max.h"
 #include "base/pattern.h"
 #include "os/file.h"
 #include "os/file_lock.h"
-#include PROCESSOR_HEADER
 
 #define ASIDE ".old-"
 

@@ -31,7 +31,7 @@ static bool resume_after_load(ucontext_t *context) {
     }
     for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
         if (target_of(&guard->load) == pc) {
-            CONTEXT_PC(context) = (greg_t)target_of(&guard->resume);
+            CONTEXT_PC(context) = (Register)target_of(&guard->resume);
             return true;
         }
     }

@@ -17,11 +17,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include PROCESSOR_HEADER
-
-typedef uintptr_t Address;
-
-#define WORD sizeof(Address)
+#include "arch/arch.h"
 
 /* Puts our handler in front of the present one, if that is in the same library as `host`. It passes on every
  * fault but those of our loads. With a host of 0, or before this call, the kernel copies. Later calls do
@@ -56,7 +52,7 @@ void guard_copy(void *to, Address from, size_t size);
 void guard_copy_string(char *to, Address from, size_t capacity);
 
 /* An entry covers 32 pages in a row: it has a bit for each, below the high bits of their address. */
-enum { GUARD_PAGE = 4096, GUARD_ENTRY_SPAN = 32 * GUARD_PAGE, GUARD_ENTRIES = 8192 };
+enum { GUARD_PAGE = SMALLEST_PAGE, GUARD_ENTRY_SPAN = 32 * GUARD_PAGE, GUARD_ENTRIES = 8192 };
 extern _Atomic uint64_t guard_table[GUARD_ENTRIES] __attribute__((visibility("hidden")));
 
 static inline bool guard_lists(Address address, size_t size) {
@@ -86,7 +82,7 @@ DEFINE_GUARDED_LOAD(load_word, Address, LOAD_64)
 
 /* Spares a system call when a value is plainly no pointer to a word. */
 static inline bool could_be_pointer(Address value) {
-    return value >= 0x10000 && value % WORD == 0 && value >> 56 == 0;
+    return value >= 0x10000 && value % WORD == 0 && value >> ADDRESS_BITS == 0;
 }
 
 /* The pointer at an offset in an object; 0 if either is no pointer, so that calls can be chained. */

@@ -7,8 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The stack also has room for two of the kernel's signal frames, of up to 12 KB each. */
-enum { HANDLER_SCRATCH_SIZE = 68 * 1024, HANDLER_STACK_SIZE = 44 * 1024 - 64 };
+#include "arch/arch.h"
+
+/* The stack also has room for two of the kernel's signal frames. */
+enum { HANDLER_SCRATCH_SIZE = 68 * 1024, HANDLER_STACK_SIZE = 20 * 1024 + 2 * LARGEST_SIGNAL_FRAME - 64 };
 
 typedef struct {
     alignas(64) uint8_t scratch[HANDLER_SCRATCH_SIZE];

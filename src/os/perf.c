@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "os/sandbox.h"
 
 bool perf_open(PerfClock *clock, PerfRequest request) {
@@ -25,7 +26,7 @@ bool perf_open(PerfClock *clock, PerfRequest request) {
         attributes.config = 0;
         attributes.bp_addr = request.event.config;
         attributes.bp_type = HW_BREAKPOINT_X;
-        attributes.bp_len = sizeof(long);
+        attributes.bp_len = BREAKPOINT_LENGTH;
     }
     int fd = sandbox_allows(SANDBOX_PERF)
                  ? (int)syscall(SYS_perf_event_open, &attributes, request.tid, -1, -1, PERF_FLAG_FD_CLOEXEC)

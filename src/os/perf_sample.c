@@ -2,8 +2,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include PROCESSOR_HEADER
-
+#include "arch/arch.h"
 #include "os/perf.h"
 
 void perf_set_period(const PerfClock *clock, uint64_t period) {

@@ -33,7 +33,7 @@ static void learn_stub(const ucontext_t *context) {
     Address sp = (Address)CONTEXT_SP(context);
     for (size_t offset = WORD; !stub.pc && offset <= DEEPEST_NUMBER; offset += WORD) {
         if (load_word(sp + offset) == SYS_ppoll) {
-            stub.caller = load_word(sp);
+            stub.caller = load_word(context_return_address_slot(context));
             stub.number_offset = offset;
             stub.pc = (Address)CONTEXT_PC(context);
         }
@@ -42,7 +42,8 @@ static void learn_stub(const ucontext_t *context) {
 
 static long number_in_stub(const ucontext_t *context) {
     Address sp = (Address)CONTEXT_SP(context);
-    bool is_known = (Address)CONTEXT_PC(context) == stub.pc && load_word(sp) == stub.caller;
+    bool is_known = (Address)CONTEXT_PC(context) == stub.pc &&
+                    load_word(context_return_address_slot(context)) == stub.caller;
     return is_known ? (long)load_word(sp + stub.number_offset) : -1;
 }
 
@@ -83,18 +84,21 @@ static bool native_code_handles_signals(uintptr_t ours) {
 
 /* The calls of the last group give EINTR even if their time has just run out, and would then wait twice. */
 static bool can_repeat(long number, const ucontext_t *context, bool was_busy) {
+    (void)context;
     switch (number) {
+#ifdef SYS_poll /* newer processors have only the variants that take a signal mask */
+    case SYS_poll: return was_busy || (int)CONTEXT_THIRD_ARGUMENT(context) <= SHORT_TIMEOUT_MILLISECONDS;
+    case SYS_select:
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_select:
     case SYS_pselect6:
     case SYS_futex:
     case SYS_read:
     case SYS_recvfrom:
     case SYS_recvmsg: return true;
-    case SYS_poll: return was_busy || (int)CONTEXT_THIRD_ARGUMENT(context) <= SHORT_TIMEOUT_MILLISECONDS;
     case SYS_ppoll:
     case SYS_accept:
     case SYS_accept4:

@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/error.h"
-#include PROCESSOR_HEADER
 
 /* Starts a thread with a small stack, deaf to the signals that the application may be waiting for. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, Error *error);

@@ -18,7 +18,7 @@ static Address spoiled(Address word, const ucontext_t *real, const Address *stac
     case 2: return word + nudge * WORD;
     case 3: return (Address)CONTEXT_PC(real) + (more % 0x100000 - 0x80000);
     case 4: return (Address)&stack[more % STACK_WORDS];
-    case 5: return (Address)real->uc_mcontext.gregs[more % NGREG];
+    case 5: return (Address)CONTEXT_REGISTERS(real)[more % CONTEXT_REGISTER_COUNT];
     case 6: return from_stack + nudge;
     default: return from_stack;
     }
@@ -30,9 +30,9 @@ static Address moved(Address word, Address from, const Address *to) {
 }
 
 static void walk_garbage(const ucontext_t *real, bool with_native_frames, Stack *stack) {
-    Address copy[STACK_WORDS], sp = (Address)real->uc_mcontext.gregs[REG_RSP];
+    Address copy[STACK_WORDS], sp = (Address)CONTEXT_SP(real);
     ucontext_t context = {.uc_mcontext = real->uc_mcontext};
-    greg_t *registers = context.uc_mcontext.gregs;
+    Register *registers = CONTEXT_REGISTERS(&context);
     guard_copy(copy, sp, sizeof copy);
     for (size_t i = 0; i < STACK_WORDS; i++) {
         copy[i] = moved(copy[i], sp, copy);
@@ -41,9 +41,9 @@ static void walk_garbage(const ucontext_t *real, bool with_native_frames, Stack 
         Address *word = &copy[fault_random() % (fault_random() % STACK_WORDS + 1)];
         *word = spoiled(*word, real, copy);
     }
-    for (size_t i = 0; i < NGREG; i++) {
+    for (size_t i = 0; i < CONTEXT_REGISTER_COUNT; i++) {
         Address word = moved((Address)registers[i], sp, copy);
-        registers[i] = (greg_t)(fault_random() % 3 ? word : spoiled(word, real, copy));
+        registers[i] = (Register)(fault_random() % 3 ? word : spoiled(word, real, copy));
     }
     real_walk(&context, with_native_frames, stack);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/hotspot/layout.h"
+#include "arch/frames.h"
 
 typedef enum {
     CODE_FOREIGN, /* outside the code cache */
@@ -17,11 +18,6 @@ typedef struct {
     CodeKind kind;
     Address blob;
 } Code;
-
-/* A piece of the interpreter that enters a method, and so runs before the method has a frame. */
-typedef struct {
-    Address start, end;
-} MethodEntry;
 
 /* Call once the VM has initialised. */
 bool code_init(Error *error);

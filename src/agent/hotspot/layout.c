@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/frames.h"
+
 Layout vm;
 
 typedef enum {
@@ -194,8 +196,6 @@ static const struct {
     Address *target;
     intptr_t add;
 } by_version[] = {
-    {8, &vm.interpreter.bcp_slot, -7},
-    {9, &vm.interpreter.bcp_slot, -1}, /* the class mirror got a slot */
     {15, &vm.symbol.hash, 2},          /* the upper half of _hash_and_refcount */
     {16, &vm.monitor.object_is_handle, 1}, /* JDK-8247281 */
     {16, &vm.thread.object_is_handle, 1},  /* JDK-8244997 */
@@ -267,5 +267,6 @@ bool layout_load(const VmStructs *structs, Address version, Error *error) {
     for (size_t i = 0; i < COUNT_OF(by_version); i++) {
         *by_version[i].target += vm.version >= by_version[i].since ? (Address)by_version[i].add : 0;
     }
+    vm.interpreter.bcp_slot = (Address)interpreted_bcp_slot(version >= 9);
     return true;
 }

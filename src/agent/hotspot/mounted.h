@@ -25,9 +25,6 @@ static inline Address mounted_entry(Address java_thread) {
     return vm.virtual.entry ? load_pointer(java_thread, vm.virtual.entry) : 0;
 }
 
-/* A return address and a frame pointer lie below each frame's sp. */
-enum { FRAME_LINK_WORDS = 2 };
-
 /* Where the words of a chunk of frozen frames begin. */
 static inline Address chunk_stack(Address chunk) {
     return chunk + load_u32(heap_class(chunk) + vm.klass.layout) / WORD * WORD;

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <pthread.h>
 
+#include "arch/frames.h"
+
 static pthread_key_t thread_key;
 static size_t env_offset;
 static Address jni_functions;
@@ -42,10 +44,11 @@ uint64_t thread_allocated_bytes(void) {
 }
 
 Position anchor_position(Address anchor) {
-    Position at = {load_word(anchor + vm.anchor.pc), load_word(anchor + vm.anchor.sp),
-                   load_word(anchor + vm.anchor.fp)};
+    Position at = {.pc = load_word(anchor + vm.anchor.pc),
+                   .sp = load_word(anchor + vm.anchor.sp),
+                   .fp = load_word(anchor + vm.anchor.fp)};
     if (at.sp && !at.pc) {
-        at.pc = load_word(at.sp - WORD); /* the JVM leaves it to the call to store the pc */
+        at.pc = return_address_below(at.sp); /* the JVM leaves it to the call to store the pc */
     }
     return at;
 }

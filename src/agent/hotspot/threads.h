@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "agent/hotspot/layout.h"
-#include "agent/native/dwarf.h"
 
 /* Learns how to find any thread's JavaThread from the calling thread's, and its JNIEnv. */
 bool threads_init(Address java_thread, Address jni_env, Error *error);

@@ -3,7 +3,7 @@
 enum { YOUNG, OLD, GRANULE_SHIFT = 21, MOST_PROBES = 256 };
 
 /* With generations, one of four bits above these tells in which cycles a reference was last good. */
-enum { REMAPPED_SHIFT = 12, YOUNG_CYCLE = 1, OLD_CYCLE = 2 };
+enum { YOUNG_CYCLE = 1, OLD_CYCLE = 2 };
 
 /* An entry of a forwarding table: a bit for being in use, the new offset, and the object's index. */
 enum { OFFSET_BITS = 45, INDEX_SHIFT = 1 + OFFSET_BITS };
@@ -72,12 +72,12 @@ static Address forward(Address forwarding, Address offset) {
 }
 
 static unsigned cycles_of(Address reference) {
-    return (unsigned)__builtin_ctzl((reference >> REMAPPED_SHIFT & 0xf) | 0x10);
+    return (unsigned)__builtin_ctzl(zgc_remap_bits(reference) | 0x10);
 }
 
 static Address resolve_in_generations(Address reference) {
     unsigned cycles = cycles_of(reference), missed = cycles ^ cycles_of(load_word(good_mask));
-    Address address = reference >> (REMAPPED_SHIFT + 1 + cycles), offset = address & load_word(offset_mask);
+    Address address = reference >> zgc_address_shift(cycles), offset = address & load_word(offset_mask);
     Address forwarding = missed & YOUNG_CYCLE ? forwarding_for(maps[YOUNG], offset) : 0;
     forwarding = !forwarding && missed & OLD_CYCLE ? forwarding_for(maps[OLD], offset) : forwarding;
     return address > offset ? address - offset + forward(forwarding, offset) : 0;

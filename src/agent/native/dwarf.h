@@ -5,11 +5,6 @@
 
 #include "os/guard.h"
 
-/* A machine's place in its code and stack: all that unwinding keeps track of. */
-typedef struct {
-    Address pc, sp, fp;
-} Position;
-
 uint64_t dwarf_unsigned(Address *at);
 int64_t dwarf_signed(Address *at);
 

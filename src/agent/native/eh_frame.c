@@ -189,7 +189,7 @@ static bool execute(Machine *machine) {
     case CFA_DEF_CFA_EXPRESSION: row->cfa_expression = skip_expression(machine); return true;
     case CFA_OFFSET:
     case CFA_RESTORE: return set_rule(machine, operation, byte & 0x3f);
-    default: return set_rule(machine, operation, dwarf_unsigned(&machine->at));
+    default: return dwarf_can_skip(operation) || set_rule(machine, operation, dwarf_unsigned(&machine->at));
     }
 }
 
@@ -227,18 +227,21 @@ Unwound eh_frame_unwind(Address unwind_index, Address pc, Position *frame) {
     if (row->return_address.kind == UNDEFINED) {
         return UNWOUND_TO_ROOT;
     }
-    Position caller = {.fp = frame->fp};
+    Position caller = {.pc = link_register(*frame), .fp = frame->fp};
     if (row->cfa_expression) {
         valid = dwarf_evaluate(row->cfa_expression, *frame, 0, &caller.sp);
     } else {
         valid = dwarf_register(*frame, row->cfa_register, &caller.sp);
         caller.sp += row->cfa_offset;
     }
+    /* A caller lies further up the stack, unless the function has pushed nothing, not even a return address. */
+    bool is_above = caller.sp > frame->sp || (caller.sp == frame->sp && link_register(*frame));
     if (!valid || !recover(row->return_address, *frame, caller.sp, &caller.pc) ||
         !recover(row->fp, *frame, caller.sp, &caller.fp) || !caller.pc ||
-        (caller.sp <= frame->sp && !description.is_signal)) {
+        (!is_above && !description.is_signal)) {
         return UNWIND_UNKNOWN;
     }
+    caller.pc = strip_return_address(caller.pc);
     *frame = caller;
     return description.is_signal ? UNWOUND_TO_INTERRUPTED : UNWOUND_TO_CALLER;
 }

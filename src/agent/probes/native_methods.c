@@ -5,10 +5,10 @@
 
 #include "agent/jvmti/notices.h"
 #include "agent/probes/probe.h"
+#include "arch/arch.h"
 #include "base/descriptor.h"
 #include "base/min_max.h"
 #include "os/clock.h"
-#include PROCESSOR_HEADER
 
 typedef AnyResult (*AnyFunction)(ANY_PARAMETERS);
 

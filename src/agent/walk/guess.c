@@ -51,7 +51,7 @@ static bool is_any_caller(const Walk *walk, Position caller) {
 }
 
 static bool guess_frameless(const Walk *walk, Position *caller) {
-    Position candidates[MOST_CANDIDATES];
+    Position candidates[MOST_ADAPTER_CALLERS];
     size_t count = adapter_callers(walk->at, walk->context, candidates);
     for (size_t i = 0; i < count; i++) {
         *caller = candidates[i];
@@ -72,11 +72,11 @@ static bool guess_framed(const Walk *walk, Position *caller) {
     if (is_any_caller(walk, *caller)) {
         return true;
     }
-    caller->sp += 2 * WORD; /* C1 pushes the two arguments of ZGC's barrier */
+    caller->sp += C1_STUB_ARGUMENT_WORDS * WORD; /* as for ZGC's load barrier */
     if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
         return true;
     }
-    *caller = caller_by_frame_pointer(at, 1); /* the entry barrier pushes a word before its frame */
+    *caller = caller_by_frame_pointer(at, ENTRY_BARRIER_WORDS);
     return guess_is_caller(walk, *caller);
 }
 
@@ -86,7 +86,7 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
         if (guess_is_caller(walk, *caller)) {
             return true;
         }
-        caller->sp += 2 * WORD; /* C1 pushes the two arguments of its subtype check */
+        caller->sp += C1_STUB_ARGUMENT_WORDS * WORD; /* as for the subtype check */
         if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
             return true;
         }
@@ -94,17 +94,10 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
     return false;
 }
 
-/* To patch its caller, an adapter saves every register. One of them points just above, at the return address.
- */
 bool guess_past_saved_registers(const Walk *walk, Position *caller) {
     for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
-        Address at = walk->at.sp + words * WORD;
-        Address saved = load_word(at);
-        if (saved > at && saved - at <= WORDS_TO_SCAN * WORD && saved % WORD == 0) {
-            *caller = caller_above_pushes((Position){.sp = saved, .fp = walk->at.fp}, 0);
-            if (guess_is_caller(walk, *caller)) {
-                return true;
-            }
+        if (caller_above_saved_registers(walk->at, words, caller) && guess_is_caller(walk, *caller)) {
+            return true;
         }
     }
     return false;

@@ -1,6 +1,7 @@
 #include "agent/walk/intrinsics.h"
 
 #include "agent/hotspot/bytecodes.h"
+#include "agent/hotspot/code.h"
 #include "agent/hotspot/method.h"
 #include "arch/frames.h"
 #include "base/bytecode.h"

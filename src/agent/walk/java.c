@@ -17,8 +17,12 @@ static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, F
     return tag != 0;
 }
 
+static Address interpreted_saved_bcp(Address fp) {
+    return load_word(fp + vm.interpreter.bcp_slot * WORD);
+}
+
 static Step step_interrupted_interpreter(Walk *walk) {
-    Activation activation = interpreted_activation(walk->at, walk->context);
+    Activation activation = interpreted_activation(walk->at, walk->context, code_method_entry(walk->at.pc));
     int32_t bci = 0;
     if (activation.phase == ACTIVATION_RUNNING) {
         bci = method_bci(activation.method, activation.bcp);

@@ -28,7 +28,7 @@ Step step_native(Walk *walk) {
     switch (eh_frame_unwind(library.unwind_index, pc, &caller)) {
     case UNWOUND_TO_CALLER: return walk_on(walk, caller);
     case UNWOUND_TO_INTERRUPTED:
-        walk->context = walk->at.sp; /* the kernel's frame starts with the registers */
+        walk->context = signal_frame_context(walk->at);
         walk->at = caller;
         return STEP_ON;
     case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;

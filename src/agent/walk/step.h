@@ -2,7 +2,6 @@
 #pragma once
 
 #include "agent/hotspot/code.h"
-#include "agent/native/dwarf.h"
 #include "agent/walk/frame.h"
 
 typedef struct {

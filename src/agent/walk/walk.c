@@ -16,8 +16,9 @@
 enum { SPARE_STEPS = 1024 };
 
 static void move_to_anchor(Walk *walk) {
-    walk_on(walk,
-            (Position){walk->anchor.pc, walk->anchor.sp, walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
+    walk_on(walk, (Position){.pc = walk->anchor.pc,
+                             .sp = walk->anchor.sp,
+                             .fp = walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
     walk->anchor.sp = 0;
     walk->in_java = walk->after_stub = walk->lacks_fp = false;
 }

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-#include "agent/native/dwarf.h"
 #include "agent/walk/frame.h"
+#include "os/guard.h"
 
 /* Call once, after code_init. This one is not for a signal handler. */
 void walk_init(void);

@@ -1,6 +1,7 @@
 #include "agent/writer/listings.h"
 
 #include "agent/hotspot/bytecodes.h"
+#include "agent/hotspot/code.h"
 #include "agent/hotspot/compilers.h"
 #include "agent/hotspot/scopes.h"
 #include "agent/native/code_map.h"

@@ -1,7 +1,9 @@
 /* HotSpot's frames on x86-64. Instructions are matched as byte patterns, always from an instruction's start. */
 
 #include "arch/frames.h"
+#include "base/error.h"
 #include "base/min_max.h"
+#include "os/guard.h"
 
 enum { ANY = -1, END = -2 };
 typedef const int16_t Pattern[];
@@ -28,13 +30,11 @@ static const int16_t *const before_return[] = {
     (Pattern){0x0f, 0x85, 0x01, 0x00, 0x00, 0x00, END},                 /* jne over the return */
 };
 
-enum {
-    SENDER_SP_SLOT = -1,
-    METHOD_SLOT = -3,
-    FIXED_FRAME_WORDS = 8,
-    LONGEST_PROLOGUE = 160,
-    LARGEST_ARGUMENTS = 4096
-};
+/* In an interpreted frame, in words from rbp. JDK 8 has no slot for the class mirror, so the last two are one
+ * higher there. */
+enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, LOCALS_SLOT = -7, BCP_SLOT = -8 };
+
+enum { FIXED_FRAME_WORDS = 8, LONGEST_PROLOGUE = 160, LARGEST_ARGUMENTS = 4096 };
 
 /* The length of the match, or 0. */
 static size_t match(Address at, const int16_t *pattern) {
@@ -55,7 +55,7 @@ static Address register_in(Address context, int name) {
     return slot(context + offsetof(ucontext_t, uc_mcontext.gregs), name);
 }
 
-/* By the number that instructions use. */
+/* By its number in an instruction's encoding. */
 static Address register_numbered(Address context, unsigned number) {
     static const int names[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                 REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
@@ -109,7 +109,7 @@ Position caller_above_pushes(Position at, size_t words) {
     return (Position){slot(sp, -1), sp, at.fp};
 }
 
-/* How much the instruction subtracts from rsp; 0 if it is another. */
+/* How much the instruction subtracts from rsp; 0 if it is no such subtraction. */
 static size_t stack_growth(Address pc) {
     return match(pc, sub_rsp_8) ? load_u8(pc + 3) : match(pc, sub_rsp_32) ? load_u32(pc + 3) : 0;
 }
@@ -164,7 +164,7 @@ Position caller_in_state(Position at, FrameState state, size_t frame_size) {
 
 /* The return address is on top of the stack, or in rax while room is made under it. On the way into the
  * interpreter r13 holds the caller's sp. */
-size_t adapter_callers(Position at, Address context, Position candidates[MOST_CANDIDATES]) {
+size_t adapter_callers(Position at, Address context, Position candidates[MOST_ADAPTER_CALLERS]) {
     Address callers_sp = register_in(context, REG_R13);
     Address in_register = register_in(context, REG_RAX);
     size_t count = 0;
@@ -177,12 +177,23 @@ size_t adapter_callers(Position at, Address context, Position candidates[MOST_CA
     return count;
 }
 
+/* The adapter saves every register, rsp too, and that copy points to the return address just above. */
+bool caller_above_saved_registers(Position at, size_t words, Position *caller) {
+    enum { FARTHEST_RETURN_ADDRESS = 24 * WORD };
+    Address place = at.sp + words * WORD, saved = load_word(place);
+    if (saved <= place || saved - place > FARTHEST_RETURN_ADDRESS || saved % WORD != 0) {
+        return false;
+    }
+    *caller = caller_above_pushes((Position){.sp = saved, .fp = at.fp}, 0);
+    return true;
+}
+
 Address interpreted_method(Address fp) {
     return slot(fp, METHOD_SLOT);
 }
 
-Address interpreted_saved_bcp(Address fp) {
-    return slot(fp, (intptr_t)vm.interpreter.bcp_slot);
+intptr_t interpreted_bcp_slot(bool has_mirror_slot) {
+    return BCP_SLOT + !has_mirror_slot;
 }
 
 Position interpreted_caller(Position at) {
@@ -194,7 +205,7 @@ Position frozen_top(Address sp) {
 }
 
 Position frozen_interpreted_caller(Position at, Address end) {
-    Address locals = at.fp + slot(at.fp, (intptr_t)vm.interpreter.bcp_slot + 1) * WORD;
+    Address locals = at.fp + slot(at.fp, LOCALS_SLOT) * WORD;
     Position caller = frozen_top(at.fp + 2 * WORD);
     caller.sp = locals + WORD >= end ? end : at.fp + slot(at.fp, SENDER_SP_SLOT) * WORD;
     return caller;
@@ -231,7 +242,8 @@ static bool leaving_caller(Position at, Address context, Position *caller) {
     return (load_u8(move - 1) & ~7) == POP;
 }
 
-/* Where a method entry does `push rax; push rbp; mov rbp, rsp`; its end if it never builds a frame. */
+/* Where a method entry does `push rax; push rbp; mov rbp, rsp`; the entry's end if that is not before the
+ * pc. */
 static Address frame_opening(const MethodEntry *entry, Address pc) {
     static Pattern opening = {0x50, 0x55, 0x48, 0x8b, 0xec, END};
     for (Address at = entry->start; at < pc; at++) {
@@ -242,7 +254,7 @@ static Address frame_opening(const MethodEntry *entry, Address pc) {
     return entry->end;
 }
 
-Activation interpreted_activation(Position at, Address context) {
+Activation interpreted_activation(Position at, Address context, const MethodEntry *entry) {
     enum { PUSHED_FP = 2, OPENED = 5 };
     Activation activation = {.phase = ACTIVATION_LEAVING};
     if (leaving_caller(at, context, &activation.caller)) {
@@ -250,7 +262,6 @@ Activation interpreted_activation(Position at, Address context) {
     }
     Address entered = register_in(context, REG_RBX);
     Address r13 = register_in(context, REG_R13); /* the caller's sp on entry, then the bytecode pointer */
-    const MethodEntry *entry = code_method_entry(at.pc);
     Address opening = entry ? frame_opening(entry, at.pc) : 0;
     if (entry && at.pc < opening + PUSHED_FP) {
         return (Activation){.phase = ACTIVATION_ENTERING, .method = entered};

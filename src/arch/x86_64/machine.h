@@ -1,17 +1,23 @@
-/* What src/os needs from the processor. The build names this file as PROCESSOR_HEADER. */
+/* The inline part of the x86-64 port. arch/arch.h documents each name, and alone includes this file. */
 #pragma once
 
-#include <stdint.h>
-#include <ucontext.h>
+typedef struct {
+    Address pc, sp, fp;
+} Position;
 
-/* Notes where to go on if the instruction at label 1 faults. */
-#define GUARD_ENTRY "2: .pushsection jplumb_guards, \"a\"\n.balign 4\n.long 1b - ., 2b - .\n.popsection"
+enum {
+    SMALLEST_PAGE = 4096,
+    ADDRESS_BITS = 56,                /* with five levels of page tables */
+    LARGEST_SIGNAL_FRAME = 12 * 1024, /* with the AMX registers */
+    BREAKPOINT_LENGTH = sizeof(long),
+    FRAME_LINK_WORDS = 2, /* the return address and rbp */
+    C1_STUB_ARGUMENT_WORDS = 2,
+    ENTRY_BARRIER_WORDS = 1,
+};
 
-/* Loads into `value`. A fault leaves 0. */
 #define GUARDED_LOAD(instruction, value, address)                                                              \
     __asm__ volatile("xorl %k0, %k0\n1: " instruction "\n" GUARD_ENTRY : "=&r"(value) : "r"(address) : "cc")
 
-/* Copies `size` bytes. If it faults, `size` is what was left and `to` where that was to go. */
 #define GUARDED_COPY(to, from, size)                                                                           \
     __asm__ volatile("1: rep movsb\n" GUARD_ENTRY : "+D"(to), "+S"(from), "+c"(size) : : "memory")
 
@@ -20,27 +26,30 @@
 #define LOAD_32 "movl (%1), %k0"
 #define LOAD_64 "movq (%1), %0"
 
+typedef greg_t Register;
+
+#define CONTEXT_REGISTERS(context) ((context)->uc_mcontext.gregs)
+#define CONTEXT_REGISTER_COUNT NGREG
 #define CONTEXT_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
 #define CONTEXT_SP(context) ((context)->uc_mcontext.gregs[REG_RSP])
-
 #define CONTEXT_THIRD_ARGUMENT(context) ((context)->uc_mcontext.gregs[REG_RDX])
 
-/* Whether a system call has just given this result. The instruction leaves the next pc in rcx. */
-static inline _Bool context_has_returned(const ucontext_t *context, long result) {
+/* `syscall` leaves the next pc in rcx. */
+static inline bool context_has_returned(const ucontext_t *context, long result) {
     const greg_t *registers = context->uc_mcontext.gregs;
     return registers[REG_RAX] == result && registers[REG_RCX] == registers[REG_RIP];
 }
 
 enum { CODE_BEFORE_SYSTEM_CALL = 12 };
 
-/* The result has replaced the call's number, so that is read from the code that ends at the pc: `mov $N, %eax`,
- * at most one load of an argument from the stack, and `syscall`. Returns -1 for any other code. */
+/* The result has replaced the call's number, so that is read from the code: `mov $N, %eax` or
+ * `xor %eax, %eax`, at most one load of an argument from the stack, and `syscall`. */
 static inline long system_call_number(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]) {
     const uint8_t *call = code + CODE_BEFORE_SYSTEM_CALL - 2;
-    _Bool loads_edi = call[-4] == 0x8b && call[-3] == 0x7c && call[-2] == 0x24;
+    bool loads_edi = call[-4] == 0x8b && call[-3] == 0x7c && call[-2] == 0x24;
     const uint8_t *move = call - 5 - (loads_edi ? 4 : 0);
-    _Bool has_prefix = move[-1] == 0x41; /* then it is a move to r8d */
-    _Bool clears_eax = call[-2] == 0x31 && call[-1] == 0xc0 && (call[-3] & 0xf0) != 0x40; /* not r8d */
+    bool has_prefix = move[-1] == 0x41; /* then it is a move to r8d */
+    bool clears_eax = call[-2] == 0x31 && call[-1] == 0xc0 && (call[-3] & 0xf0) != 0x40; /* not r8d */
     if (call[0] != 0x0f || call[1] != 0x05) {
         return -1;
     }
@@ -54,10 +63,42 @@ static inline void context_repeat_system_call(ucontext_t *context, long number) 
     context->uc_mcontext.gregs[REG_RIP] -= 2;
 }
 
-/* The numbers that unwind tables give the stack and frame pointers. */
+static inline Address context_return_address_slot(const ucontext_t *context) {
+    return (Address)CONTEXT_SP(context);
+}
+
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16 };
 
-/* With no call into the C library. A failure is a negative errno. */
+/* A call pushes its return address, unsigned. */
+static inline Address link_register(Position frame) {
+    (void)frame;
+    return 0;
+}
+
+static inline Address strip_return_address(Address pc) {
+    return pc;
+}
+
+static inline bool dwarf_can_skip(uint8_t operation) {
+    (void)operation;
+    return false;
+}
+
+static inline Address signal_frame_context(Position trampoline) {
+    return trampoline.sp;
+}
+
+/* The address begins just above whichever remap bit is set. */
+enum { ZGC_REMAP_SHIFT = 12 };
+
+static inline unsigned zgc_remap_bits(Address reference) {
+    return reference >> ZGC_REMAP_SHIFT & 0xf;
+}
+
+static inline unsigned zgc_address_shift(unsigned remap_bit) {
+    return ZGC_REMAP_SHIFT + 1 + remap_bit;
+}
+
 __attribute__((always_inline)) static inline long bare_system_call(long number, long first, long second,
                                                                    long third, long fourth) {
     register long r10 __asm__("r10") = fourth;
@@ -77,7 +118,6 @@ typedef struct {
     uint64_t mask;
 } KernelAction;
 
-/* Calls the function on another stack, whose top is aligned to 16. */
 static inline void call_on_stack(void *top, void (*function)(void *), void *argument) {
     __asm__ volatile("movq %%rsp, %%rbx\n"
                      "movq %0, %%rsp\n"
