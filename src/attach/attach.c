@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/refusal.h"
-#include "attach/visit.h"
+#include "attach/preflight.h"
+#include "attach/target_fs.h"
 #include "base/libc.h"
 #include "os/channel.h"
 #include "os/clock.h"

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "jfr/basis.h"
 #include "jfr/chunk.h"
+#include "profile/confidence.h"
 #include "profile/matcher.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 #include "audit/audit.h"
 
 #include "audit/loops.h"
+#include "audit/record_check.h"
 #include "audit/rules.h"
-#include "audit/scramble.h"
 #include "base/memory.h"
 
 enum { USELESS = 1 };

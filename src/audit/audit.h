@@ -6,7 +6,7 @@
 #pragma once
 
 #include "audit/listing.h"
-#include "jfr/blame.h"
+#include "profile/attribution.h"
 
 extern const Auditor auditor;
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "arch/decoder.h"
-#include "audit/source.h"
-#include "jfr/basis.h"
+#include "audit/inline_tree.h"
+#include "profile/confidence.h"
 
 enum { C2_LEVEL = 4 };
 

@@ -5,7 +5,7 @@
  * for the rest. Where several families share their anchors, the long ones are matched in order. */
 #include "audit/loops.h"
 
-#include "audit/tour.h"
+#include "audit/bytecode_path.h"
 
 enum { MOST_CANDIDATES = 8 };
 

@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "audit/bytecode_path.h"
 #include "audit/loops.h"
-#include "audit/tour.h"
 #include "base/bytecode.h"
 
 enum {

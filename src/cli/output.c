@@ -9,9 +9,9 @@
 
 #include "audit/audit.h"
 #include "jfr/reader.h"
-#include "jfr/rewrite.h"
 #include "os/file.h"
 #include "report/format.h"
+#include "report/jfr_rewrite.h"
 #include "report/report.h"
 
 static const Draft *volatile unfinished;

@@ -16,8 +16,8 @@
 #include "jfr/reader.h"
 #include "os/clock.h"
 #include "os/file_lock.h"
-#include "push/courier.h"
-#include "push/outbox.h"
+#include "push/upload_queue.h"
+#include "push/uploader.h"
 
 enum { MOST_TRIES = 8, PATIENCE_WITH_DAMAGE_S = 600 };
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "attach/attach.h"
-#include "attach/refusal.h"
+#include "attach/preflight.h"
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/memory.h"

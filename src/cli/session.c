@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "attach/attach.h"
-#include "attach/pin.h"
+#include "attach/safe_path.h"
 #include "base/log.h"
 #include "base/pattern.h"
 #include "base/unicode.h"

@@ -5,8 +5,8 @@
 
 #include "base/min_max.h"
 #include "jfr/cursor.h"
+#include "jfr/live_object.h"
 #include "jfr/schema.h"
-#include "jfr/survivor.h"
 #include "os/file.h"
 
 /* A window on the source, so that small records cost no system call each. */

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/spelling.h"
-#include "options/dialect.h"
+#include "options/asprof_compat.h"
 #include "options/method_pattern.h"
 
 static uint64_t *number_in(const Options *options, const Option *option) {

@@ -5,8 +5,8 @@
 
 #include "base/min_max.h"
 #include "base/quantity.h"
-#include "jfr/rewrite.h"
 #include "push/protocol.h"
+#include "report/jfr_rewrite.h"
 
 /* The labels that are not the user's: the JVM's, five that Pyroscope adds, and one to spare. */
 enum { MOST_LABELS = 30, OWN_LABELS = 7 };

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "jfr/reader.h"
-#include "jfr/rewrite.h"
+#include "report/jfr_rewrite.h"
 #include "report/report.h"
 
 static ssize_t read_text(void *source, void *bytes, size_t size, Error *error) {

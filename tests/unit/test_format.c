@@ -12,8 +12,8 @@
 #include "jfr/chunk_file.h"
 #include "jfr/pools.h"
 #include "jfr/reader.h"
-#include "jfr/rewrite.h"
 #include "profile/profile.h"
+#include "report/jfr_rewrite.h"
 
 enum { PAGE = 4096, METHODS = 300, DEEPEST = 40 };
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "jfr/basis.h"
+#include "profile/confidence.h"
 
 enum { HIGHEST_C1_LEVEL = 3 };
 

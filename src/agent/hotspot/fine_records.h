@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "jfr/basis.h"
+#include "profile/confidence.h"
 
 /* Turns it on. A JVM that is `running` has code already, and then code_init must come first. */
 void fine_records_init(bool running);

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "jfr/reader.h"
-#include "jfr/rewrite.h"
+#include "report/jfr_rewrite.h"
 
 /* Far above our own keys, as a reader keeps a key's meaning from one chunk to the next. */
 enum { FIRST_KEY = 1 << 30 };

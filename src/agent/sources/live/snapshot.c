@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "base/quantity.h"
-#include "jfr/survivor.h"
+#include "jfr/live_object.h"
 #include "jfr/wire.h"
 
 /* The time between censuses grows with the recording, so a short one has enough and a long one not too many. */

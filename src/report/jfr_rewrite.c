@@ -1,4 +1,4 @@
-#include "jfr/rewrite.h"
+#include "report/jfr_rewrite.h"
 
 #include "base/hash.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "audit/tour.h"
+#include "audit/bytecode_path.h"
 
 #include "base/bytecode.h"
 

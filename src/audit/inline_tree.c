@@ -1,4 +1,4 @@
-#include "audit/source.h"
+#include "audit/inline_tree.h"
 
 #include "base/bytecode.h"
 

@@ -1,4 +1,4 @@
-#include "push/outbox.h"
+#include "push/upload_queue.h"
 
 #include <dirent.h>
 #include <errno.h>

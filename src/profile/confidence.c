@@ -1,4 +1,4 @@
-#include "jfr/basis.h"
+#include "profile/confidence.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "push/part_times.h"
+#include "push/request_times.h"
 
 #include "base/hash.h"
 

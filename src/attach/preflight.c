@@ -1,4 +1,4 @@
-#include "attach/refusal.h"
+#include "attach/preflight.h"
 
 #include <stdio.h>
 #include <string.h>

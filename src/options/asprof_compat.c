@@ -1,4 +1,4 @@
-#include "options/dialect.h"
+#include "options/asprof_compat.h"
 
 #include <stdio.h>
 #include <string.h>

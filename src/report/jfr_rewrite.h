@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "jfr/blame.h"
+#include "profile/attribution.h"
 
 /* Set what comes before `last_key`, and zero the rest. Times are nanoseconds since 1970. */
 typedef struct {

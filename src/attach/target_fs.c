@@ -1,4 +1,4 @@
-#include "attach/visit.h"
+#include "attach/target_fs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "jfr/survivor.h"
+#include "jfr/live_object.h"
 
 #include "jfr/schema.h"
 #include "jfr/wire.h"

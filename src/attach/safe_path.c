@@ -1,4 +1,4 @@
-#include "attach/pin.h"
+#include "attach/safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
  * there is one, has the last word on it. Frames in doubt give way to the compiled method, which is known. */
 #pragma once
 
-#include "jfr/basis.h"
 #include "jfr/row.h"
+#include "profile/confidence.h"
 
 typedef struct {
     uint32_t compile_id, offset;

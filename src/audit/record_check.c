@@ -1,7 +1,7 @@
 /* A check that has a record of its own should name the same place as the trap that it leads to. In javac on JDK
  * 8 about 75% do, and in a renumbered compilation (JDK-8201516) at most 6%. Later JDKs lose many of these
  * records in other ways, so where renumbering is ruled out it takes more to condemn a compilation. */
-#include "audit/scramble.h"
+#include "audit/record_check.h"
 
 /* A compilation that was under way when the agent came passes for a later one. */
 static bool lacks_records(const Listing *listing) {

@@ -1,4 +1,4 @@
-#include "push/courier.h"
+#include "push/uploader.h"
 
 #include <ctype.h>
 
@@ -7,7 +7,7 @@
 #include "base/min_max.h"
 #include "base/quantity.h"
 #include "os/clock.h"
-#include "push/part_times.h"
+#include "push/request_times.h"
 
 enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
 

@@ -2,7 +2,7 @@
  * also takes in branches that the compiler has pruned. */
 #pragma once
 
-#include "audit/source.h"
+#include "audit/inline_tree.h"
 
 typedef enum {
     SIGHT_LOOP,      /* one that lies wholly on the way */

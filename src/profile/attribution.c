@@ -1,4 +1,4 @@
-#include "jfr/blame.h"
+#include "profile/attribution.h"
 
 #include "base/hash.h"
 #include "jfr/schema.h"
