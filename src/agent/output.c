@@ -30,33 +30,33 @@ bool output_is_converted(const Options *options) {
     return *options->file && format_in(options) != FORMAT_JFR;
 }
 
-static Replacer replacer_for(const Options *options, Purpose purpose) {
-    return (Replacer){purpose, options->force, jvm_identity(), .warn = notice};
+static ReplacePolicy policy_for(const Options *options, Purpose purpose) {
+    return (ReplacePolicy){purpose, options->force, jvm_identity(), .warn = notice};
 }
 
 static bool open_output(Draft *draft, const Options *options, const char *path, Error *error) {
-    Replacer replacer = replacer_for(options, WRITES_OUTPUT);
-    return file_rule_open(draft, path, &replacer, error);
+    ReplacePolicy policy = policy_for(options, WRITES_OUTPUT);
+    return file_rule_open(draft, path, &policy, error);
 }
 
 /* Publishes the draft if it is complete, and else discards it. */
-static bool conclude(Draft *draft, bool is_complete, Replacer replacer, Error *error) {
+static bool conclude(Draft *draft, bool is_complete, ReplacePolicy policy, Error *error) {
     if (!is_complete) {
         draft_discard(draft);
     }
-    return is_complete && file_rule_publish(draft, &replacer, error) && close(draft->fd) == 0;
+    return is_complete && file_rule_publish(draft, &policy, error) && close(draft->fd) == 0;
 }
 
 bool output_check_writable(const Options *options, Error *error) {
-    Replacer replacer = replacer_for(options, WRITES_OUTPUT);
-    return file_rule_check(options->file, &replacer, error);
+    ReplacePolicy policy = policy_for(options, WRITES_OUTPUT);
+    return file_rule_check(options->file, &policy, error);
 }
 
 /* Sets `path` to the name that it got. */
 static bool save_recording(Store *store, Excerpt excerpt, const Options *options, char *path, Error *error) {
     Draft draft;
     bool is_dumped = draft_open(&draft, path, error) && store_dump(store, excerpt, draft.fd, error);
-    bool is_saved = conclude(&draft, is_dumped, replacer_for(options, WRITES_RECORDING), error);
+    bool is_saved = conclude(&draft, is_dumped, policy_for(options, WRITES_RECORDING), error);
     if (is_saved) {
         memcpy(path, draft.path, PATH_MAX);
     }
@@ -144,7 +144,7 @@ static bool save_converted(Store *store, Excerpt excerpt, const Options *options
                 output_write_profile(scratch, options,
                                      &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
     close(scratch);
-    made = conclude(&draft, made, replacer_for(options, WRITES_OUTPUT), error);
+    made = conclude(&draft, made, policy_for(options, WRITES_OUTPUT), error);
     if (is_final) {
         note_final(store, NULL);
     }
@@ -157,7 +157,7 @@ bool output_save_text(const Options *options, Text text, Error *error) {
     bool is_written = pattern_expand(options->file, getpid(), 0, path, error) &&
                       open_output(&draft, options, path, error) &&
                       sink_write_to_descriptor(&draft.fd, text, error);
-    return conclude(&draft, is_written, replacer_for(options, WRITES_OUTPUT), error);
+    return conclude(&draft, is_written, policy_for(options, WRITES_OUTPUT), error);
 }
 
 /* A large profile may not fit in 'memlimit', but its recording always does. */

@@ -19,14 +19,14 @@
 #include "os/clock.h"
 #include "os/file.h"
 
-#define START_PATIENCE (3 * SECOND)
-#define LISTENER_PATIENCE (8 * SECOND)
+#define START_TIMEOUT (3 * SECOND)
+#define LISTENER_TIMEOUT (8 * SECOND)
 #define SECOND_SIGNAL_AFTER SECOND
 
-enum { LOAD_PATIENCE_MILLISECONDS = 60000, REPLY_PATIENCE_SECONDS = 120 };
+enum { LOAD_TIMEOUT_MILLISECONDS = 60000, REPLY_TIMEOUT_SECONDS = 120 };
 
-static bool is_ready_for_signal(Target *target, Error *error) {
-    for (uint64_t deadline = clock_now() + START_PATIENCE; !target->started || !target->catches_quit;
+static bool wait_until_started(Target *target, Error *error) {
+    for (uint64_t deadline = clock_now() + START_TIMEOUT; !target->started || !target->catches_quit;
          usleep(10000)) {
         if (clock_now() > deadline) {
             return fail(error,
@@ -41,14 +41,14 @@ static bool is_ready_for_signal(Target *target, Error *error) {
     return true;
 }
 
-static int wake_listener(Visit *visit, Target *target, const char *socket_name, Error *error) {
+static int start_listener(TargetFs *fs, Target *target, const char *socket_name, Error *error) {
     char trigger[32];
     snprintf(trigger, sizeof trigger, ".attach_pid%d", target->inner_pid);
-    if (!is_ready_for_signal(target, error)) {
+    if (!wait_until_started(target, error)) {
         return -1;
     }
-    unlinkat(visit->tmp, trigger, 0);
-    int file = visit_create(visit, visit->tmp, trigger);
+    unlinkat(fs->tmp, trigger, 0);
+    int file = target_fs_create(fs, fs->tmp, trigger);
     if (file < 0) {
         error_set(error, "cannot create /tmp/%s for JVM %d: %m", trigger, target->pid);
         return -1;
@@ -59,13 +59,13 @@ static int wake_listener(Visit *visit, Target *target, const char *socket_name, 
     uint64_t start = clock_now();
     int socket = -1;
     for (uint64_t signals = 0;
-         socket < 0 && clock_now() - start < LISTENER_PATIENCE && target_is_alive(target);) {
+         socket < 0 && clock_now() - start < LISTENER_TIMEOUT && target_is_alive(target);) {
         if (signals < 2 && clock_now() - start >= signals * SECOND_SIGNAL_AFTER) {
             signals++;
             kill(target->pid, SIGQUIT);
         }
         usleep(2000);
-        socket = visit_connect(visit, socket_name);
+        socket = target_fs_connect(fs, socket_name);
     }
     if (socket < 0) {
         error_set(error,
@@ -78,16 +78,16 @@ static int wake_listener(Visit *visit, Target *target, const char *socket_name, 
     return socket;
 }
 
-static int connect_to_jvm(Visit *visit, Target *target, Error *error) {
+static int connect_to_jvm(TargetFs *fs, Target *target, Error *error) {
     char name[32];
     snprintf(name, sizeof name, ".java_pid%d", target->inner_pid);
-    int socket = visit_connect(visit, name);
-    if (socket < 0 && refusal_is_certain(target)) {
+    int socket = target_fs_connect(fs, name);
+    if (socket < 0 && preflight_attach_is_disabled(target)) {
         error_set(error, "JVM %d runs with -XX:+DisableAttachMechanism; drop that, or start it with -agentpath",
                   target->pid);
         return -1;
     }
-    return socket >= 0 ? socket : wake_listener(visit, target, name, error);
+    return socket >= 0 ? socket : start_listener(fs, target, name, error);
 }
 
 static bool send_load(int jvm, const char *library, const char *channel, Error *error) {
@@ -111,7 +111,7 @@ static void read_answer(int jvm, char *text, size_t capacity) {
     }
 }
 
-static bool explain_refusal(const Target *target, int jvm, Error *error) {
+static bool explain_load_failure(const Target *target, int jvm, Error *error) {
     char answer[600];
     read_answer(jvm, answer, sizeof answer);
     if (!*answer) {
@@ -127,22 +127,22 @@ static bool explain_refusal(const Target *target, int jvm, Error *error) {
                 target->pid, answer);
 }
 
-static bool converse(const Visit *visit, int jvm, int listener, AttachRequest request, Buffer *reply,
+static bool exchange(const TargetFs *fs, int jvm, int listener, AttachRequest request, Buffer *reply,
                      Error *error) {
-    const Target *target = visit->target;
+    const Target *target = fs->target;
     struct pollfd sockets[] = {{.fd = listener, .events = POLLIN}, {.fd = jvm, .events = POLLIN}};
-    if (TEMP_FAILURE_RETRY(poll(sockets, 2, LOAD_PATIENCE_MILLISECONDS)) <= 0) {
+    if (TEMP_FAILURE_RETRY(poll(sockets, 2, LOAD_TIMEOUT_MILLISECONDS)) <= 0) {
         return fail(error, "JVM %d does not answer; it may be paused, or busy with another tool", target->pid);
     }
     if (!sockets[0].revents) {
-        return explain_refusal(target, jvm, error);
+        return explain_load_failure(target, jvm, error);
     }
     Buffer text = {0};
     options_format(request.options, &text);
     int agent = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    channel_set_patience(agent, REPLY_PATIENCE_SECONDS);
+    channel_set_patience(agent, REPLY_TIMEOUT_SECONDS);
     errno = 0;
-    bool answered = visit_is_peer(visit, agent) && channel_send(agent, buffer_text(&text), request.file) &&
+    bool answered = target_fs_is_peer(fs, agent) && channel_send(agent, buffer_text(&text), request.file) &&
                     channel_receive(agent, &text, NULL);
     bool timed_out = !answered && errno == EAGAIN;
     bool done = answered && text.data[0] == CHANNEL_SUCCESS;
@@ -165,21 +165,21 @@ static bool converse(const Visit *visit, int jvm, int listener, AttachRequest re
     return done;
 }
 
-static bool request_during(Visit *visit, Target *target, int library, AttachRequest request, Buffer *reply,
-                           Error *error) {
+static bool load_and_request(TargetFs *fs, Target *target, int library, AttachRequest request, Buffer *reply,
+                             Error *error) {
     char channel[48], path[PATH_MAX];
     snprintf(channel, sizeof channel, ".jplumb-%" PRIx64, clock_now());
     memcpy(path, target->agent, sizeof path);
-    int listener = visit_listen(visit, channel);
+    int listener = target_fs_listen(fs, channel);
     int jvm = -1;
     bool done =
         (listener >= 0 || fail(error,
                                "attaching goes through the /tmp of JVM %d, which can't be written (%m); "
                                "mount a writable one, or start the JVM with -agentpath",
                                target->pid)) &&
-        (*path || visit_deliver(visit, library, request.library, path, error)) &&
-        (jvm = connect_to_jvm(visit, target, error)) >= 0 && send_load(jvm, path, channel, error) &&
-        converse(visit, jvm, listener, request, reply, error);
+        (*path || target_fs_provide_library(fs, library, request.library, path, error)) &&
+        (jvm = connect_to_jvm(fs, target, error)) >= 0 && send_load(jvm, path, channel, error) &&
+        exchange(fs, jvm, listener, request, reply, error);
     close(jvm);
     close(listener);
     return done;
@@ -196,10 +196,10 @@ bool attach_request(Target *target, AttachRequest request, Buffer *reply, Error 
     if (library < 0) {
         return fail(error, "cannot read %s: %m", request.library);
     }
-    Visit visit;
+    TargetFs fs;
     bool done =
-        visit_begin(&visit, target, error) && request_during(&visit, target, library, request, reply, error);
-    visit_end(&visit);
+        target_fs_open(&fs, target, error) && load_and_request(&fs, target, library, request, reply, error);
+    target_fs_close(&fs);
     close(library);
     return done;
 }

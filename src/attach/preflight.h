@@ -4,7 +4,7 @@
 #include "attach/target.h"
 
 /* Whether it runs with -XX:+DisableAttachMechanism. Such a JVM answers the signal by printing its threads. */
-bool refusal_is_certain(const Target *target);
+bool preflight_attach_is_disabled(const Target *target);
 
 /* False if its performance counters show that it has not finished starting, or it has none. */
-bool target_shows_it_has_started(const Target *target);
+bool preflight_jvm_has_started(const Target *target);

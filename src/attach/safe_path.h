@@ -6,4 +6,4 @@
 /* Gives another name for an absolute path, which leads to the same directory for as long as we run. Fails if a
  * link on the way could be the target's. Where the target has no less power than we do, the name is the path
  * itself. */
-bool pin_path(const Target *target, const char *path, char pinned[PATH_MAX], Error *error);
+bool safe_path_resolve(const Target *target, const char *path, char safe_path[PATH_MAX], Error *error);

@@ -6,7 +6,7 @@
 
 #include "attach/target.h"
 
-enum { MOST_LITTER = 6 };
+enum { MOST_TEMPORARIES = 6 };
 
 typedef struct {
     const Target *target;
@@ -17,28 +17,28 @@ typedef struct {
     struct {
         int directory;
         char name[64];
-    } litter[MOST_LITTER];
-    size_t litter_count;
-} Visit;
+    } temporaries[MOST_TEMPORARIES];
+    size_t temporary_count;
+} TargetFs;
 
 /* End the visit even if it fails to begin. */
-bool visit_begin(Visit *visit, const Target *target, Error *error);
-void visit_end(Visit *visit);
+bool target_fs_open(TargetFs *fs, const Target *target, Error *error);
+void target_fs_close(TargetFs *fs);
 
 /* Opens an absolute path as a directory of the target's. Returns -1 if there is none, or a link is on the way.
  */
-int visit_directory(const Visit *visit, const char *path);
+int target_fs_open_directory(const TargetFs *fs, const char *path);
 
 /* Creates a file that is removed when the visit ends. Returns its descriptor, or -1. */
-int visit_create(Visit *visit, int directory, const char *name);
+int target_fs_create(TargetFs *fs, int directory, const char *name);
 
 /* A listening socket in the target's /tmp, likewise. */
-int visit_listen(Visit *visit, const char *name);
+int target_fs_listen(TargetFs *fs, const char *name);
 
 /* Connects to a socket in the target's /tmp, if the target is what listens there. */
-int visit_connect(const Visit *visit, const char *name);
+int target_fs_connect(const TargetFs *fs, const char *name);
 
-bool visit_is_peer(const Visit *visit, int socket);
+bool target_fs_is_peer(const TargetFs *fs, int socket);
 
 /* Finds a path by which the target can load the library open as `fd`: its own, or that of a copy. */
-bool visit_deliver(Visit *visit, int fd, const char *own_path, char path[PATH_MAX], Error *error);
+bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char path[PATH_MAX], Error *error);

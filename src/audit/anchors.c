@@ -15,9 +15,9 @@ static void set_anchor(Listing *listing, uint32_t number, AnchorKind kind, uint3
 /* A call's record is at its end, and a poll's at its start. One with no variables to describe looks like any
  * other. */
 static void anchor_safepoints(Listing *listing) {
-    Source *source = &listing->source;
-    for (uint32_t i = 1; i < BUFFER_COUNT(&listing->records, Record); i++) {
-        const Record *record = listing_record(listing, i);
+    InlineTree *tree = &listing->tree;
+    for (uint32_t i = 1; i < BUFFER_COUNT(&listing->records, DebugRecord); i++) {
+        const DebugRecord *record = listing_record(listing, i);
         uint32_t number = listing_find(listing, record->offset);
         const Instruction *previous = listing_at(listing, number - 1);
         if (listing_at(listing, number)->offset != record->offset) {
@@ -25,7 +25,7 @@ static void anchor_safepoints(Listing *listing) {
         }
         if (previous->flow == FLOW_CALL && (record->safepoint || previous->calls_java || !previous->next)) {
             set_anchor(listing, number - 1, ANCHOR_CALL, record->place);
-            source->catalog->failed |= previous->next && !table_put(&source->real_calls, record->place, 1);
+            tree->catalog->failed |= previous->next && !table_put(&tree->real_calls, record->place, 1);
         } else if (record->safepoint) {
             set_anchor(listing, number, ANCHOR_POLL, record->place);
         }
@@ -45,8 +45,8 @@ static const Instruction *slow_call_from(const Listing *listing, uint32_t number
 }
 
 static void anchor_checks(Listing *listing) {
-    for (size_t i = 0; i < BUFFER_COUNT(&listing->null_checks, Pair); i++) {
-        Pair check = BUFFER_ITEMS(&listing->null_checks, Pair)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(&listing->null_checks, PackedPair); i++) {
+        PackedPair check = BUFFER_ITEMS(&listing->null_checks, PackedPair)[i];
         const Instruction *call = slow_call_from(listing, check.value);
         set_anchor(listing, check.at, ANCHOR_FAULT, call ? call->place : 0);
     }
@@ -87,15 +87,15 @@ static void find_anchors_before(Listing *listing) {
 
 /* An anchor further on in the same round of a loop is preferred. A second pass finds those in the next round.
  */
-static void find_anchors_after(Listing *listing, bool in_next_round) {
+static void find_anchors_after(Listing *listing, bool in_next_iteration) {
     for (uint32_t rank = listing_count(listing); rank > 0; rank--) {
         Instruction *from = listing_at(listing, BUFFER_ITEMS(&listing->order, uint32_t)[rank]);
-        for (size_t taken = 0, ways = in_next_round && from->after ? 0 : 2; taken < ways; taken++) {
+        for (size_t taken = 0, ways = in_next_iteration && from->after ? 0 : 2; taken < ways; taken++) {
             uint32_t number = taken ? from->target : from->next;
             const Instruction *to = listing_at(listing, number);
             uint32_t anchor = to->anchor ? number : to->after;
             bool is_own_slow_path = from->anchor >= ANCHOR_CHECK && slow_call_from(listing, number);
-            if (anchor && !is_own_slow_path && (in_next_round || to->rank > rank) &&
+            if (anchor && !is_own_slow_path && (in_next_iteration || to->rank > rank) &&
                 (!from->after || rank_of(listing, anchor) < rank_of(listing, from->after))) {
                 from->after = anchor;
             }

@@ -11,9 +11,9 @@ typedef struct {
     Table chosen; /* from a compile id to its Compilation's position, plus one */
     Buffer text;
     bool failed;
-} Pass;
+} ChunkPass;
 
-static void count_hits(Pass *pass, const Chunk *chunk) {
+static void count_hits(ChunkPass *pass, const Chunk *chunk) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     const Type *sample = types_named(&chunk->types, "jdk.ExecutionSample");
     EventRecord event;
@@ -23,11 +23,11 @@ static void count_hits(Pass *pass, const Chunk *chunk) {
         if (event.type != position || !row_read(&row, chunk, position, &event.body)) {
             continue;
         }
-        Spot spot = spot_in(&row);
-        const Listing *listing = audit_listing(pass->audit, spot.compile_id);
-        uint32_t instruction = listing ? listing_sampled(listing, spot.offset, spot.in_call) : 0;
+        CodePc pc = code_pc_read(&row);
+        const Listing *listing = audit_listing(pass->audit, pc.compile_id);
+        uint32_t instruction = listing ? listing_sampled(listing, pc.offset, pc.in_call) : 0;
         if (instruction) {
-            uint64_t key = (uint64_t)spot.compile_id << 32 | (2 * instruction + spot.in_call);
+            uint64_t key = (uint64_t)pc.compile_id << 32 | (2 * instruction + pc.in_call);
             pass->failed |= !table_put(&pass->hits, key, table_get(&pass->hits, key) + 1);
             pass->annotation->with_listing++;
         }
@@ -35,36 +35,36 @@ static void count_hits(Pass *pass, const Chunk *chunk) {
 }
 
 /* With the place of a record that stands filled in. */
-static Finding finding_on(Listing *listing, uint32_t number) {
+static RuleResult result_for(Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
-    Finding finding = rules_apply(listing, number, instruction->flow == FLOW_CALL);
-    const Record *record = listing_record(listing, instruction->record);
-    if (!finding.place && finding.basis == BASIS_STUB_CALL && instruction->record &&
+    RuleResult result = rules_apply(listing, number, instruction->flow == FLOW_CALL);
+    const DebugRecord *record = listing_record(listing, instruction->record);
+    if (!result.place && result.basis == BASIS_STUB_CALL && instruction->record &&
         record->offset > instruction[1].offset) {
         record--;
     }
-    finding.place = finding.place || basis_is_doubtful(finding.basis) ? finding.place : record->place;
-    return finding;
+    result.place = result.place || basis_is_doubtful(result.basis) ? result.place : record->place;
+    return result;
 }
 
 static bool matches(Annotation *annotation, const Method *method) {
     Text name = buffer_text(&method->name);
-    size_t before = name.size - strlen(annotation->ending);
+    size_t before = name.size - strlen(annotation->suffix);
     return matcher_matches(annotation->matcher, name) ||
-           (text_ends_with(name, annotation->ending) && before > 0 && strchr(".$", name.data[before - 1]));
+           (text_ends_with(name, annotation->suffix) && before > 0 && strchr(".$", name.data[before - 1]));
 }
 
 static bool is_wanted(Annotation *annotation, Listing *listing, uint32_t instruction) {
-    bool wanted = matches(annotation, listing->source.root);
-    for (Place place = {.caller = wanted ? 0 : finding_on(listing, instruction).place};
+    bool wanted = matches(annotation, listing->tree.root);
+    for (BytecodePlace place = {.caller = wanted ? 0 : result_for(listing, instruction).place};
          place.caller && !wanted;) {
-        place = source_at(&listing->source, place.caller);
+        place = inline_tree_at(&listing->tree, place.caller);
         wanted = matches(annotation, place.method);
     }
     return wanted;
 }
 
-static uint32_t add_string(Pass *pass, Text text) {
+static uint32_t add_string(ChunkPass *pass, Text text) {
     uint32_t number = interner_add_text(&pass->annotation->strings, text);
     pass->failed |= !number || pass->text.failed;
     return number;
@@ -77,12 +77,12 @@ static void append_frame(const Method *method, uint32_t line, Buffer *out) {
     buffer_printf(out, line ? ":%u\n" : "\n", line);
 }
 
-static CodeLine describe(Pass *pass, Listing *listing, uint32_t number) {
+static CodeLine describe(ChunkPass *pass, Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
     const Loop *loop = listing_loop(listing, instruction->loop);
-    Finding finding = finding_on(listing, number);
+    RuleResult result = result_for(listing, number);
     CodeLine line = {.offset = instruction->offset,
-                     .basis = finding.basis,
+                     .basis = result.basis,
                      .loop = listing_at(listing, loop->head)->offset,
                      .depth = loop->depth};
     line.callee =
@@ -91,14 +91,14 @@ static CodeLine describe(Pass *pass, Listing *listing, uint32_t number) {
     decoder_decode(pass->audit->decoder, listing->code, instruction->offset, &pass->text);
     line.text = add_string(pass, buffer_text(&pass->text));
     buffer_clear(&pass->text);
-    for (Place place = {.caller = finding.place}; place.caller;) {
-        place = source_at(&listing->source, place.caller);
+    for (BytecodePlace place = {.caller = result.place}; place.caller;) {
+        place = inline_tree_at(&listing->tree, place.caller);
         append_frame(place.method,
-                     pass->text.size || finding_has_line(finding) ? method_line(place.method, place.bci) : 0,
+                     pass->text.size || rule_result_has_line(result) ? method_line(place.method, place.bci) : 0,
                      &pass->text);
     }
-    if (!finding.place) {
-        append_frame(listing->source.root, 0, &pass->text);
+    if (!result.place) {
+        append_frame(listing->tree.root, 0, &pass->text);
     }
     line.frames = add_string(pass, buffer_text(&pass->text));
     return line;
@@ -106,9 +106,9 @@ static CodeLine describe(Pass *pass, Listing *listing, uint32_t number) {
 
 /* Call sites are patched as a program runs, so the same compilation need not have the same bytes in each chunk.
  */
-static uint64_t position_of(Pass *pass, Listing *listing) {
+static uint64_t position_of(ChunkPass *pass, Listing *listing) {
     Annotation *annotation = pass->annotation;
-    Compilation compilation = {add_string(pass, buffer_text(&listing->source.root->name)),
+    Compilation compilation = {add_string(pass, buffer_text(&listing->tree.root->name)),
                                listing->compile_id,
                                listing->level,
                                (uint32_t)listing->code.size,
@@ -133,7 +133,7 @@ static uint64_t position_of(Pass *pass, Listing *listing) {
     return position;
 }
 
-static void choose_compilations(Pass *pass) {
+static void choose_compilations(ChunkPass *pass) {
     for (size_t i = 0; !pass->failed && i < pass->hits.capacity; i++) {
         TableSlot hit = pass->hits.slots[i];
         uint32_t id = (uint32_t)(hit.key >> 32);
@@ -144,7 +144,7 @@ static void choose_compilations(Pass *pass) {
     }
 }
 
-static void add_hits(Pass *pass) {
+static void add_hits(ChunkPass *pass) {
     for (size_t i = 0; !pass->failed && i < pass->hits.capacity; i++) {
         TableSlot hit = pass->hits.slots[i];
         uint64_t position = hit.value ? table_get(&pass->chosen, hit.key >> 32) : 0;
@@ -160,7 +160,7 @@ static void add_hits(Pass *pass) {
 
 bool annotation_add_chunk(void *state, const Chunk *chunk, Error *error) {
     Annotation *annotation = state;
-    Pass pass = {.annotation = annotation, .audit = annotation->failed ? NULL : audit_open(chunk)};
+    ChunkPass pass = {.annotation = annotation, .audit = annotation->failed ? NULL : audit_open(chunk)};
     if (!pass.audit) {
         return fail(error, "out of memory");
     }

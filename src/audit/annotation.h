@@ -27,7 +27,7 @@ typedef struct {
 /* Set the first two and zero the rest. */
 typedef struct {
     Matcher *matcher;
-    const char *ending; /* a name that ends so, after a dot, matches too */
+    const char *suffix; /* a name that ends so, after a dot, matches too */
 
     Interner strings;
     Buffer compilations;

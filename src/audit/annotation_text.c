@@ -35,7 +35,7 @@ static Text take_frame(Text *frames) {
     return frame;
 }
 
-static uint64_t heat(const CodeLine *line) {
+static uint64_t total_samples(const CodeLine *line) {
     return line->samples + line->samples_in_call;
 }
 
@@ -47,7 +47,7 @@ static bool is_shown(const Compilation *compilation, size_t index) {
         bool is_near = i + CONTEXT >= index && i <= index + CONTEXT;
         bool shares_loop =
             lines[i].depth && lines[i].depth == lines[index].depth && lines[i].loop == lines[index].loop;
-        if ((is_near || shares_loop) && HOT * heat(&lines[i]) >= compilation->samples) {
+        if ((is_near || shares_loop) && HOT * total_samples(&lines[i]) >= compilation->samples) {
             return true;
         }
     }
@@ -116,13 +116,13 @@ static void write_lines(const Annotation *annotation, const Compilation *compila
     for (size_t i = 0, end; i < count; i = MAX(end, i + 1)) {
         uint64_t samples = 0;
         for (end = i; end < count && !style.cold && !is_shown(compilation, end); end++) {
-            samples += heat(&lines[end]);
+            samples += total_samples(&lines[end]);
         }
-        bool is_run = end > i + 1;
-        samples = is_run ? samples : heat(&lines[i]);
-        buffer_printf(out, "%s%6s", style.colour && (is_run || !samples) ? "\033[2m" : "",
+        bool is_elided = end > i + 1;
+        samples = is_elided ? samples : total_samples(&lines[i]);
+        buffer_printf(out, "%s%6s", style.colour && (is_elided || !samples) ? "\033[2m" : "",
                       share_or_blank(compilation, samples).text);
-        if (is_run) {
+        if (is_elided) {
             buffer_printf(out, " %7s  %zu instructions", "...", end - i);
         } else {
             write_line(annotation, &lines[i], deepest, out);
@@ -176,7 +176,8 @@ static void write_compilation_json(const Annotation *annotation, const Compilati
                   compilation->size, basis_facts[compilation->basis].name, compilation->samples);
     const char *separator = "";
     for (size_t i = 0; i < BUFFER_COUNT(&compilation->lines, CodeLine); i++) {
-        if (cold || heat(BUFFER_ITEMS(&compilation->lines, CodeLine) + i) || is_shown(compilation, i)) {
+        if (cold || total_samples(BUFFER_ITEMS(&compilation->lines, CodeLine) + i) ||
+            is_shown(compilation, i)) {
             buffer_printf(out, "%s\n   ", separator);
             write_line_json(annotation, BUFFER_ITEMS(&compilation->lines, CodeLine) + i, out);
             separator = ",";

@@ -5,7 +5,7 @@
 #include "audit/rules.h"
 #include "base/memory.h"
 
-enum { USELESS = 1 };
+enum { UNUSABLE = 1 };
 
 Audit *audit_open(const Chunk *chunk) {
     Audit *audit = memory_allocate(sizeof *audit);
@@ -18,7 +18,7 @@ Audit *audit_open(const Chunk *chunk) {
 }
 
 static void discard(Listing *listing) {
-    if ((uintptr_t)listing > USELESS) {
+    if ((uintptr_t)listing > UNUSABLE) {
         listing_free(listing);
         memory_free(listing, sizeof *listing);
     }
@@ -44,7 +44,7 @@ static Listing *read_listing(Audit *audit, const Row *event) {
         return NULL;
     }
     loops_prepare(listing);
-    listing->basis = scramble_test(listing);
+    listing->basis = record_check_run(listing);
     return listing;
 }
 
@@ -52,10 +52,10 @@ Listing *audit_listing(Audit *audit, uint32_t compile_id) {
     uint64_t known = table_get(&audit->listings, compile_id);
     Row event;
     if (known || !catalog_compiled(&audit->catalog, compile_id, &event)) {
-        return known > USELESS ? (Listing *)(uintptr_t)known : NULL;
+        return known > UNUSABLE ? (Listing *)(uintptr_t)known : NULL;
     }
     Listing *listing = read_listing(audit, &event);
-    if (!table_put(&audit->listings, compile_id, listing ? (uintptr_t)listing : USELESS)) {
+    if (!table_put(&audit->listings, compile_id, listing ? (uintptr_t)listing : UNUSABLE)) {
         audit->catalog.failed = true;
         discard(listing);
         return NULL;
@@ -63,23 +63,23 @@ Listing *audit_listing(Audit *audit, uint32_t compile_id) {
     return listing;
 }
 
-static bool judge(void *audit, Spot *spot, Buffer *frames) {
-    Listing *listing = audit_listing(audit, spot->compile_id);
-    uint32_t instruction = listing ? listing_sampled(listing, spot->offset, spot->in_call) : 0;
+static bool attribute(void *audit, CodePc *pc, Buffer *frames) {
+    Listing *listing = audit_listing(audit, pc->compile_id);
+    uint32_t instruction = listing ? listing_sampled(listing, pc->offset, pc->in_call) : 0;
     if (!instruction) {
         return false;
     }
-    Finding finding = rules_apply(listing, instruction, spot->in_call);
-    if (finding.basis == BASIS_NEAR_RECORD && listing_at(listing, instruction)->offset == spot->offset) {
+    RuleResult result = rules_apply(listing, instruction, pc->in_call);
+    if (result.basis == BASIS_NEAR_RECORD && listing_at(listing, instruction)->offset == pc->offset) {
         /* A branch may have led here, and the agent has taken the record of whatever lies before. */
-        finding.place = listing_record(listing, listing_at(listing, instruction)->record)->place;
+        result.place = listing_record(listing, listing_at(listing, instruction)->record)->place;
     }
-    spot->basis = finding.basis;
-    bool is_line_known = finding_has_line(finding);
-    for (Place place = {.caller = finding.place}; place.caller; is_line_known = true) {
-        place = source_at(&listing->source, place.caller);
-        BlamedFrame frame = {place.method->key, is_line_known ? method_line(place.method, place.bci) : 0,
-                             place.bci};
+    pc->basis = result.basis;
+    bool is_line_known = rule_result_has_line(result);
+    for (BytecodePlace place = {.caller = result.place}; place.caller; is_line_known = true) {
+        place = inline_tree_at(&listing->tree, place.caller);
+        AttributedFrame frame = {place.method->key, is_line_known ? method_line(place.method, place.bci) : 0,
+                                 place.bci};
         buffer_append(frames, &frame, sizeof frame);
     }
     return true;
@@ -93,4 +93,4 @@ static bool close_any(void *audit) {
     return audit_close(audit);
 }
 
-const Auditor auditor = {open_any, judge, close_any};
+const Auditor auditor = {open_any, attribute, close_any};

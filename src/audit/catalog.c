@@ -52,14 +52,14 @@ bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row) {
     return find(catalog, &catalog->compiled, compile_id, row);
 }
 
-Items items_in(Catalog *catalog, const Row *row, const char *name) {
-    Items items = {.catalog = catalog};
+PackedTable packed_table_open(Catalog *catalog, const Row *row, const char *name) {
+    PackedTable items = {.catalog = catalog};
     row_bytes(row, row_find(row, name), &items.bytes);
     items.in = cursor_over((const uint8_t *)buffer_text(&items.bytes).data, items.bytes.size);
     return items;
 }
 
-bool items_next(Items *items, size_t size, uint32_t *numbers) {
+bool packed_table_next(PackedTable *items, size_t size, uint32_t *numbers) {
     for (size_t i = 0; i < size; i++) {
         numbers[i] = (uint32_t)cursor_varint(&items->in);
     }
@@ -136,12 +136,12 @@ static bool read_method(Catalog *catalog, Method *method, const Row *row) {
     uint32_t pair[2];
     row_follow(row, row_find(row, "method"), &named);
     method->is_java = read_name(catalog, &named, &method->name);
-    for (Items lines = items_in(catalog, row, "lines"); items_next(&lines, 2, pair);) {
-        if (BUFFER_COUNT(&method->lines, Pair) < MOST_LINES) {
-            buffer_append(&method->lines, &(Pair){pair[0], pair[1]}, sizeof(Pair));
+    for (PackedTable lines = packed_table_open(catalog, row, "lines"); packed_table_next(&lines, 2, pair);) {
+        if (BUFFER_COUNT(&method->lines, PackedPair) < MOST_LINES) {
+            buffer_append(&method->lines, &(PackedPair){pair[0], pair[1]}, sizeof(PackedPair));
         }
     }
-    for (Items calls = items_in(catalog, row, "calls"); items_next(&calls, 2, pair);) {
+    for (PackedTable calls = packed_table_open(catalog, row, "calls"); packed_table_next(&calls, 2, pair);) {
         whole &= table_put(&method->calls, pair[0], (uint64_t)pair[1] + 1);
     }
     find_loops(method);
@@ -166,9 +166,9 @@ const Method *catalog_method(Catalog *catalog, uint32_t id) {
 }
 
 uint32_t method_line(const Method *method, uint32_t bci) {
-    Pair best = {0, 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&method->lines, Pair); i++) {
-        Pair line = BUFFER_ITEMS(&method->lines, Pair)[i];
+    PackedPair best = {0, 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&method->lines, PackedPair); i++) {
+        PackedPair line = BUFFER_ITEMS(&method->lines, PackedPair)[i];
         best = line.at <= bci && line.at >= best.at ? line : best;
     }
     return best.value;

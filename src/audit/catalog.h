@@ -5,7 +5,7 @@
 
 typedef struct {
     uint32_t at, value;
-} Pair;
+} PackedPair;
 
 typedef struct {
     uint32_t start, end; /* its head, and the last branch back to it */
@@ -17,7 +17,7 @@ typedef struct {
     Buffer bytes;
     Text code;    /* a view of those */
     Buffer name;  /* as in "java.lang.String.equals" */
-    Buffer lines; /* Pair: a bci, and the line that starts there */
+    Buffer lines; /* PackedPair: a bci, and the line that starts there */
     Table calls;  /* from a bci to its callee's id, plus one; only for calls that could have been inlined */
     Buffer loops; /* BytecodeLoop, by start */
 } Method;
@@ -45,12 +45,12 @@ typedef struct {
     Catalog *catalog;
     Buffer bytes;
     Cursor in;
-} Items;
+} PackedTable;
 
-Items items_in(Catalog *catalog, const Row *row, const char *name);
+PackedTable packed_table_open(Catalog *catalog, const Row *row, const char *name);
 
 /* Reads the next item's numbers. At the end it frees the table, and returns false. */
-bool items_next(Items *items, size_t size, uint32_t *numbers);
+bool packed_table_next(PackedTable *items, size_t size, uint32_t *numbers);
 
 /* 0 if unknown. */
 uint32_t method_line(const Method *method, uint32_t bci);

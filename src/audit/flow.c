@@ -3,7 +3,7 @@
  * around. */
 #include "audit/listing.h"
 
-enum { MOST_LOOPS = 2048, DEEPEST_LOOP = 32, ON_THE_PATH = UINT32_MAX };
+enum { MOST_LOOPS = 2048, DEEPEST_LOOP = 32, VISITING = UINT32_MAX };
 
 /* An edge is twice the instruction that it leaves, plus one if it is a branch that is taken. */
 typedef struct {
@@ -12,9 +12,9 @@ typedef struct {
     uint32_t *next_in;  /* for each edge, another with the same end */
     uint32_t *stack;
     uint32_t unranked;
-} Flow;
+} FlowGraph;
 
-static void rank_from(Flow *flow, uint32_t root) {
+static void rank_from(FlowGraph *flow, uint32_t root) {
     Listing *listing = flow->listing;
     size_t depth = 0;
     if (root <= listing_count(listing) && !listing_at(listing, root)->rank) {
@@ -22,7 +22,7 @@ static void rank_from(Flow *flow, uint32_t root) {
     }
     while (depth) {
         Instruction *top = listing_at(listing, flow->stack[depth - 1]);
-        top->rank = ON_THE_PATH;
+        top->rank = VISITING;
         if (top->target && !listing_at(listing, top->target)->rank) {
             flow->stack[depth++] = top->target;
         } else if (top->next && !listing_at(listing, top->next)->rank) {
@@ -34,7 +34,7 @@ static void rank_from(Flow *flow, uint32_t root) {
     }
 }
 
-static void link_edges(Flow *flow) {
+static void link_edges(FlowGraph *flow) {
     for (uint32_t edge = 2; edge / 2 <= listing_count(flow->listing); edge++) {
         const Instruction *from = listing_at(flow->listing, edge / 2);
         uint32_t end = edge % 2 ? from->target : from->next;
@@ -44,7 +44,7 @@ static void link_edges(Flow *flow) {
 }
 
 /* Pushes the instructions that lead to this one, unless they come before the loop's head. */
-static size_t push_sources(Flow *flow, uint32_t number, uint32_t head, size_t depth) {
+static size_t push_predecessors(FlowGraph *flow, uint32_t number, uint32_t head, size_t depth) {
     for (uint32_t edge = flow->first_in[number]; edge; edge = flow->next_in[edge]) {
         if (listing_at(flow->listing, edge / 2)->rank >= listing_at(flow->listing, head)->rank) {
             flow->stack[depth++] = edge / 2;
@@ -54,9 +54,9 @@ static size_t push_sources(Flow *flow, uint32_t number, uint32_t head, size_t de
 }
 
 /* Goes backwards from the edges that close the loop. A loop that it meets is complete, and becomes a child. */
-static void gather_loop(Flow *flow, uint32_t head) {
+static void gather_loop(FlowGraph *flow, uint32_t head) {
     Listing *listing = flow->listing;
-    size_t depth = push_sources(flow, head, head, 0);
+    size_t depth = push_predecessors(flow, head, head, 0);
     uint32_t number = listing_loop_count(listing) + 1;
     Loop *loop = depth ? buffer_extend(&listing->loops, sizeof *loop) : NULL;
     if (!loop) {
@@ -72,17 +72,17 @@ static void gather_loop(Flow *flow, uint32_t head) {
         if (!outermost) {
             listing_at(listing, member)->loop = number;
             loop->size++;
-            depth = push_sources(flow, member, head, depth);
+            depth = push_predecessors(flow, member, head, depth);
         } else if (outermost != number) {
             listing_loop(listing, outermost)->parent = number;
             loop->has_children = true;
-            depth = push_sources(flow, listing_loop(listing, outermost)->head, head, depth);
+            depth = push_predecessors(flow, listing_loop(listing, outermost)->head, head, depth);
         }
     }
 }
 
 /* Inner loops are found first, so each is numbered below its parent; and of two siblings, the later one is. */
-static bool find_loops(Flow *flow) {
+static bool find_loops(FlowGraph *flow) {
     Listing *listing = flow->listing;
     bool fits = true;
     for (uint32_t rank = listing_count(listing); fits && rank > 0; rank--) {
@@ -103,16 +103,16 @@ bool flow_find(Listing *listing) {
     uint32_t *numbers = buffer_extend(&scratch, 5 * slots * sizeof *numbers);
     bool fits = numbers && buffer_extend(&listing->order, slots * sizeof *numbers) &&
                 buffer_extend(&listing->loops, sizeof(Loop));
-    listing->source.catalog->failed |= !fits;
+    listing->tree.catalog->failed |= !fits;
     if (fits) {
-        Flow flow = {listing, numbers, numbers + slots, numbers + 3 * slots, listing_count(listing)};
+        FlowGraph flow = {listing, numbers, numbers + slots, numbers + 3 * slots, listing_count(listing)};
         rank_from(&flow, listing_find(listing, listing->osr_entry));
         for (uint32_t root = 1; flow.unranked; root++) {
             rank_from(&flow, root);
         }
         link_edges(&flow);
         fits = find_loops(&flow);
-        listing->source.catalog->failed |= listing->loops.failed;
+        listing->tree.catalog->failed |= listing->loops.failed;
     }
     buffer_free(&scratch);
     return fits;

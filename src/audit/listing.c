@@ -33,7 +33,7 @@ uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call) 
     return in_call || came_straight ? previous : next;
 }
 
-bool listing_loop_holds(const Listing *listing, uint32_t loop, uint32_t instruction) {
+bool listing_loop_contains(const Listing *listing, uint32_t loop, uint32_t instruction) {
     uint32_t inner = listing_at(listing, instruction)->loop;
     while (inner && inner != loop) {
         inner = listing_loop(listing, inner)->parent;
@@ -78,10 +78,10 @@ static bool never_returns(Text stub) {
 }
 
 static bool read_calls(Listing *listing, const Row *event) {
-    Catalog *catalog = listing->source.catalog;
+    Catalog *catalog = listing->tree.catalog;
     bool whole = true;
     uint32_t pair[2];
-    for (Items calls = items_in(catalog, event, "calls"); items_next(&calls, 2, pair);) {
+    for (PackedTable calls = packed_table_open(catalog, event, "calls"); packed_table_next(&calls, 2, pair);) {
         Instruction *call = listing_at(listing, ending_at(listing, pair[0]));
         const Method *target = catalog_method(catalog, pair[1]);
         if (target && call->flow == FLOW_CALL && !call->callee) {
@@ -91,8 +91,9 @@ static bool read_calls(Listing *listing, const Row *event) {
             whole &= call->callee != 0;
         }
     }
-    for (Items checks = items_in(catalog, event, "nullChecks"); items_next(&checks, 2, pair);) {
-        Pair check = {starting_at(listing, pair[0]), starting_at(listing, pair[1])};
+    for (PackedTable checks = packed_table_open(catalog, event, "nullChecks");
+         packed_table_next(&checks, 2, pair);) {
+        PackedPair check = {starting_at(listing, pair[0]), starting_at(listing, pair[1])};
         buffer_append(&listing->null_checks, &check, sizeof check);
     }
     return whole && !listing->null_checks.failed;
@@ -105,23 +106,25 @@ static uint32_t place_of_scope(const Buffer *places, uint32_t scope) {
 static bool read_records(Listing *listing, const Row *event) {
     enum { CALLER, METHOD, BCI };
     enum { OFFSET, SCOPE, IS_SAFEPOINT };
-    Catalog *catalog = listing->source.catalog;
+    Catalog *catalog = listing->tree.catalog;
     Buffer places = {0}, *records = &listing->records;
     uint32_t item[3];
-    for (Items scopes = items_in(catalog, event, "scopes"); items_next(&scopes, 3, item);) {
+    for (PackedTable scopes = packed_table_open(catalog, event, "scopes");
+         packed_table_next(&scopes, 3, item);) {
         uint32_t caller = place_of_scope(&places, item[CALLER]);
         const Method *method = catalog_method(catalog, item[METHOD]);
         uint32_t place =
-            caller || !item[CALLER] ? source_recorded_place(&listing->source, caller, method, item[BCI]) : 0;
+            caller || !item[CALLER] ? inline_tree_recorded_place(&listing->tree, caller, method, item[BCI]) : 0;
         buffer_append(&places, &place, sizeof place);
     }
     uint32_t number = 1;
-    buffer_extend(records, sizeof(Record));
-    for (Items items = items_in(catalog, event, "records"); items_next(&items, 3, item);) {
-        Record record = {item[OFFSET], place_of_scope(&places, item[SCOPE]), item[IS_SAFEPOINT] != 0};
+    buffer_extend(records, sizeof(DebugRecord));
+    for (PackedTable items = packed_table_open(catalog, event, "records");
+         packed_table_next(&items, 3, item);) {
+        DebugRecord record = {item[OFFSET], place_of_scope(&places, item[SCOPE]), item[IS_SAFEPOINT] != 0};
         for (; number <= listing_count(listing) && listing_at(listing, number + 1)->offset <= record.offset;
              number++) {
-            listing_at(listing, number)->record = (uint32_t)BUFFER_COUNT(records, Record);
+            listing_at(listing, number)->record = (uint32_t)BUFFER_COUNT(records, DebugRecord);
         }
         buffer_append(records, &record, sizeof record);
     }
@@ -137,13 +140,13 @@ bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Ro
         .level = (uint32_t)row_named(event, "level"),
         .osr_entry = (uint32_t)row_named(event, "osrEntry"),
         .basis = basis < BASIS_COUNT ? (Basis)basis : BASIS_GAP,
-        .source = {catalog, catalog_method(catalog, (uint32_t)row_named(event, "methodId")),
-                   .places = {.capacity = 0}},
+        .tree = {catalog, catalog_method(catalog, (uint32_t)row_named(event, "methodId")),
+                 .places = {.capacity = 0}},
     };
     row_bytes(event, row_find(event, "code"), &listing->bytes);
     listing->code = buffer_text(&listing->bytes);
     catalog->failed |= listing->bytes.failed;
-    if (!listing->source.root || !listing->code.size || listing->code.size > LARGEST_CODE) {
+    if (!listing->tree.root || !listing->code.size || listing->code.size > LARGEST_CODE) {
         return false;
     }
     if (!read_instructions(listing, decoder) || !read_calls(listing, event) || !read_records(listing, event)) {
@@ -164,5 +167,5 @@ void listing_free(Listing *listing) {
         buffer_free(buffers[i]);
     }
     interner_free(&listing->callees);
-    source_free(&listing->source);
+    inline_tree_free(&listing->tree);
 }

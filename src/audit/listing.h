@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     uint32_t offset, place;
     bool safepoint;
-} Record;
+} DebugRecord;
 
 typedef struct {
     uint32_t head, parent;
@@ -51,11 +51,11 @@ typedef struct {
     Basis basis; /* of its records */
     Buffer bytes;
     Text code; /* a view of those */
-    Source source;
+    InlineTree tree;
     Interner callees;
     Buffer instructions, records, loops;
     Buffer order;       /* uint32_t: the instruction of each rank */
-    Buffer null_checks; /* Pair: an instruction, and where control goes if it faults */
+    Buffer null_checks; /* PackedPair: an instruction, and where control goes if it faults */
 } Listing;
 
 /* Reads a jplumb.CompiledCode event, and analyses it. False if it is of no use. Free the listing even then. */
@@ -69,7 +69,7 @@ uint32_t listing_find(const Listing *listing, uint64_t offset);
 uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call);
 
 /* Whether an instruction is in a loop, or in one of its children. */
-bool listing_loop_holds(const Listing *listing, uint32_t loop, uint32_t instruction);
+bool listing_loop_contains(const Listing *listing, uint32_t loop, uint32_t instruction);
 
 static inline uint32_t listing_count(const Listing *listing) {
     return (uint32_t)BUFFER_COUNT(&listing->instructions, Instruction) - 2; /* one more marks the end */
@@ -79,13 +79,13 @@ static inline Instruction *listing_at(const Listing *listing, uint32_t number) {
     return BUFFER_ITEMS(&listing->instructions, Instruction) + number;
 }
 
-static inline const Record *listing_record(const Listing *listing, uint32_t number) {
-    return BUFFER_ITEMS(&listing->records, Record) + number;
+static inline const DebugRecord *listing_record(const Listing *listing, uint32_t number) {
+    return BUFFER_ITEMS(&listing->records, DebugRecord) + number;
 }
 
 /* One between safepoints, that ends with the instruction. */
 static inline bool listing_has_own_record(const Listing *listing, uint32_t number) {
-    const Record *record = listing_record(listing, listing_at(listing, number)->record);
+    const DebugRecord *record = listing_record(listing, listing_at(listing, number)->record);
     return record->place && !record->safepoint && record->offset == listing_at(listing, number + 1)->offset;
 }
 

@@ -10,15 +10,15 @@
 enum { MOST_CANDIDATES = 8 };
 
 void loops_prepare(Listing *listing) {
-    Source *source = &listing->source;
+    InlineTree *tree = &listing->tree;
     for (uint32_t number = 1; number <= listing_count(listing); number++) {
         const Instruction *instruction = listing_at(listing, number);
         for (Loop *loop = listing_loop(listing, instruction->loop); instruction->anchor && loop->head;
              loop = listing_loop(listing, loop->parent)) {
-            loop->match = loop->is_anchored ? loop->match : source_loop_at(source, instruction->place);
+            loop->match = loop->is_anchored ? loop->match : bytecode_loop_at(tree, instruction->place);
             loop->is_anchored = loop->is_matched = true;
-            while (loop->match && !source_loop_holds(source, loop->match, instruction->place)) {
-                loop->match = source_loop_around(source, loop->match);
+            while (loop->match && !bytecode_loop_contains(tree, loop->match, instruction->place)) {
+                loop->match = bytecode_loop_around(tree, loop->match);
             }
         }
     }
@@ -28,20 +28,21 @@ typedef struct {
     uint32_t outer; /* the source loop that they must be inside, if any */
     uint32_t loops[MOST_CANDIDATES];
     size_t count; /* which can pass that limit */
-} Candidates;
+} LoopCandidates;
 
-static bool is_inside(const Source *source, const Candidates *candidates, uint32_t loop) {
+static bool is_inside(const InlineTree *tree, const LoopCandidates *candidates, uint32_t loop) {
     return loop && loop != candidates->outer &&
-           (!candidates->outer || source_loop_holds(source, candidates->outer, loop));
+           (!candidates->outer || bytecode_loop_contains(tree, candidates->outer, loop));
 }
 
 /* Only innermost loops count, so one takes the place of a loop that holds it. */
-static void consider(const Source *source, Candidates *candidates, uint32_t loop) {
-    if (!is_inside(source, candidates, loop)) {
+static void consider(const InlineTree *tree, LoopCandidates *candidates, uint32_t loop) {
+    if (!is_inside(tree, candidates, loop)) {
         return;
     }
     size_t count = candidates->count;
-    count -= count && count <= MOST_CANDIDATES && source_loop_holds(source, candidates->loops[count - 1], loop);
+    count -=
+        count && count <= MOST_CANDIDATES && bytecode_loop_contains(tree, candidates->loops[count - 1], loop);
     if (count < MOST_CANDIDATES) {
         candidates->loops[count] = loop;
     }
@@ -84,49 +85,48 @@ static size_t rank_among_long(const Listing *listing, uint32_t number, size_t *c
     return rank;
 }
 
-static uint32_t choose(const Listing *listing, uint32_t number, const Candidates *candidates) {
+static uint32_t choose(const Listing *listing, uint32_t number, const LoopCandidates *candidates) {
     size_t count = 0, rank = rank_among_long(listing, number, &count);
     return rank && count == candidates->count && count <= MOST_CANDIDATES ? candidates->loops[rank - 1] : 0;
 }
 
 static uint32_t match_by_neighbours(Listing *listing, uint32_t number) {
-    Source *source = &listing->source;
+    InlineTree *tree = &listing->tree;
     const Instruction *head = listing_at(listing, listing_loop(listing, number)->head);
     uint32_t parent = anchored_parent(listing, number);
-    Candidates candidates = {.outer = listing_loop(listing, parent)->match};
-    bool follows_in_round = !parent || listing_loop_holds(listing, parent, head->before);
-    bool precedes_in_round = !parent || (listing_loop_holds(listing, parent, head->after) &&
-                                         listing_at(listing, head->after)->rank > head->rank);
-    uint32_t from = follows_in_round ? listing_at(listing, head->before)->place : candidates.outer;
+    LoopCandidates candidates = {.outer = listing_loop(listing, parent)->match};
+    bool follows_in_iteration = !parent || listing_loop_contains(listing, parent, head->before);
+    bool precedes_in_iteration = !parent || (listing_loop_contains(listing, parent, head->after) &&
+                                             listing_at(listing, head->after)->rank > head->rank);
+    uint32_t from = follows_in_iteration ? listing_at(listing, head->before)->place : candidates.outer;
     uint32_t to = listing_at(listing, head->after)->place;
     if (parent && !candidates.outer) {
         return 0;
     }
-    if (!precedes_in_round) {
-        Place outer = source_at(source, candidates.outer);
-        to = source_place(source, outer.caller, outer.method, source_loop_end(source, candidates.outer));
+    if (!precedes_in_iteration) {
+        BytecodePlace outer = inline_tree_at(tree, candidates.outer);
+        to = inline_tree_place(tree, outer.caller, outer.method, bytecode_loop_end(tree, candidates.outer));
     }
     /* An anchor in an earlier machine loop shows that its source loop is under way, and maybe over. */
-    uint32_t begun = source_loop_at(source, from), earlier = listing_at(listing, head->before)->loop;
-    bool may_be_over = earlier && !listing_loop_holds(listing, earlier, listing_loop(listing, number)->head);
-    consider(source, &candidates, may_be_over ? 0 : begun);
+    uint32_t begun = bytecode_loop_at(tree, from), earlier = listing_at(listing, head->before)->loop;
+    bool may_be_over = earlier && !listing_loop_contains(listing, earlier, listing_loop(listing, number)->head);
+    consider(tree, &candidates, may_be_over ? 0 : begun);
 
-    Tour tour = {.source = source};
-    tour_between(&tour, from, to);
-    for (size_t i = 0; i < tour_count(&tour); i++) {
-        consider(source, &candidates,
-                 tour_sights(&tour)[i].kind == SIGHT_LOOP ? tour_sights(&tour)[i].place : 0);
+    BytecodePath path = {.tree = tree};
+    path_between(&path, from, to);
+    for (size_t i = 0; i < path_count(&path); i++) {
+        consider(tree, &candidates, path_items(&path)[i].kind == PATH_LOOP ? path_items(&path)[i].place : 0);
     }
-    bool lost = tour.lost;
-    tour_free(&tour);
-    uint32_t coming = source_loop_at(source, to);
-    if (candidates.count > 1 || (candidates.count && may_be_over && is_inside(source, &candidates, begun))) {
-        return lost ? 0 : choose(listing, number, &candidates);
+    bool incomplete = path.incomplete;
+    path_free(&path);
+    uint32_t coming = bytecode_loop_at(tree, to);
+    if (candidates.count > 1 || (candidates.count && may_be_over && is_inside(tree, &candidates, begun))) {
+        return incomplete ? 0 : choose(listing, number, &candidates);
     }
-    consider(source, &candidates, candidates.count ? 0 : begun);
-    consider(source, &candidates, candidates.count ? 0 : coming);
+    consider(tree, &candidates, candidates.count ? 0 : begun);
+    consider(tree, &candidates, candidates.count ? 0 : coming);
     /* With none inside the outer loop, this is that loop, which C2 has cut into strips to poll between. */
-    return lost ? 0 : candidates.count ? candidates.loops[0] : candidates.outer;
+    return incomplete ? 0 : candidates.count ? candidates.loops[0] : candidates.outer;
 }
 
 uint32_t loops_match(Listing *listing, uint32_t number) {

@@ -13,7 +13,7 @@ static bool lacks_records(const Listing *listing) {
     return lacks;
 }
 
-Basis scramble_test(const Listing *listing) {
+Basis record_check_run(const Listing *listing) {
     if ((listing->basis == BASIS_NEAR_RECORD || listing->basis == BASIS_UNGUARDED) && lacks_records(listing)) {
         return BASIS_GAP;
     }

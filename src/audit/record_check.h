@@ -4,4 +4,4 @@
 #include "audit/listing.h"
 
 /* The basis that the listing's records are left with. */
-Basis scramble_test(const Listing *listing);
+Basis record_check_run(const Listing *listing);

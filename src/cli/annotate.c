@@ -53,7 +53,7 @@ int annotate_command(Arguments *arguments) {
     ChunkVisitor visitor = {annotation_add_chunk, &annotation, &warnings};
     AnnotationStyle style = {OPTION_GIVEN(options, rows) ? options->rows : COMPILATIONS_SHOWN, options->cold,
                              wants_colour(STDOUT_FILENO)};
-    bool found = matcher_init(&matcher, annotation.ending, &error) &&
+    bool found = matcher_init(&matcher, annotation.suffix, &error) &&
                  inputs_read(&inputs, (InputReader){read_one, &visitor, &warnings}, &error) &&
                  has_found(&annotation, typed, &error);
     if (found && options->json) {

@@ -48,9 +48,9 @@ int failure(const Error *error) {
     return EXIT_FAILURE;
 }
 
-int misuse(const Error *error) {
+int usage_error(const Error *error) {
     failure(error);
-    return EXIT_MISUSE;
+    return EXIT_USAGE;
 }
 
 int print_result(Buffer *text) {

@@ -3,7 +3,7 @@
 
 #include "options/options.h"
 
-enum { EXIT_MISUSE = 2 };
+enum { EXIT_USAGE = 2 };
 
 typedef struct {
     Options options;
@@ -38,7 +38,7 @@ int push_command(Arguments *arguments) __attribute__((weak));
 
 /* These print the error, and return the exit status. */
 int failure(const Error *error);
-int misuse(const Error *error);
+int usage_error(const Error *error);
 
 /* Writes a result to standard output, and frees it. Returns the exit status. */
 int print_result(Buffer *text);

@@ -19,28 +19,28 @@ static void append_reply(const char *reply, Buffer *out) {
 static bool begin_recording(Session *session, Error *error) {
     const Options *options = session->options;
     if (!*options->file) {
-        return session_ask(session, options, false, error);
+        return session_request(session, options, false, error);
     }
     if (session_needs_path(session) || session->format != FORMAT_JFR || format_is_packed(options->file)) {
-        return session_share_path(session, error) && session_ask(session, options, false, error);
+        return session_share_path(session, error) && session_request(session, options, false, error);
     }
-    return session_open_file(session, error) && session_ask(session, options, true, error) &&
+    return session_open_file(session, error) && session_request(session, options, true, error) &&
            session_publish(session, error);
 }
 
 /* A stop on a full disk reports its trouble, and still has a dump to give. */
 static bool save(Session *session, Error *error) {
-    Error trouble = {""};
+    Error request_error = {""};
     if (!session_open_file(session, error)) {
         return false;
     }
-    bool answered = session_ask(session, session->options, true, &trouble);
+    bool answered = session_request(session, session->options, true, &request_error);
     bool saved = session->scratch >= 0 ? answered && session_convert(session, error)
                                        : session->reply.size && session_publish(session, error);
     if (answered && saved && *session->path) {
         log_message(LOG_INFO, "wrote %s", session->path);
     }
-    return answered ? saved : fail(error, "%s", trouble.text);
+    return answered ? saved : fail(error, "%s", request_error.text);
 }
 
 int control_command(Arguments *arguments) {
@@ -57,9 +57,9 @@ int control_command(Arguments *arguments) {
                  (options->action == ACTION_STOP && (*options->file || options->format > FORMAT_JFR));
     bool done = starts  ? begin_recording(&session, &error)
                 : saves ? save(&session, &error)
-                        : session_ask(&session, options, false, &error);
+                        : session_request(&session, options, false, &error);
     Buffer text = {0};
-    append_reply(options->json ? session_json(&session) : session_words(&session), &text);
+    append_reply(options->json ? session_reply_json(&session) : session_reply_text(&session), &text);
     session_end(&session);
     if (done && saves && !*session.path) {
         buffer_free(&text); /* the profile was the result */

@@ -15,12 +15,12 @@ int convert_command(Arguments *arguments) {
     if (!format_of(options, path, strcmp(path, "-") == 0 ? FORMAT_COLLAPSED : FORMAT_BY_SUFFIX, &format,
                    &error) ||
         !window_check(options, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     if (!*options->title && inputs.count == 1) {
         snprintf(options->title, sizeof options->title, "%s",
                  strcmp(*inputs.paths, "-") == 0 ? "" : name_in_path(*inputs.paths));
     }
-    Replacer replacer = output_replacer(options, FORMAT_BY_SUFFIX);
-    return output_convert(&inputs, options, format, path, &replacer, &error) ? EXIT_SUCCESS : failure(&error);
+    ReplacePolicy policy = output_policy(options, FORMAT_BY_SUFFIX);
+    return output_convert(&inputs, options, format, path, &policy, &error) ? EXIT_SUCCESS : failure(&error);
 }

@@ -26,15 +26,15 @@ static bool load_side(char *const *path, Options *options, bool for_page, Profil
 
 static bool write_page(const Difference *difference, const char *path, const Options *options, Error *error) {
     Output output;
-    Replacer replacer = output_replacer(options, FORMAT_HTML);
-    if (!output_open(&output, path, &replacer, error)) {
+    ReplacePolicy policy = output_policy(options, FORMAT_HTML);
+    if (!output_open(&output, path, &policy, error)) {
         return false;
     }
     html_write_difference(difference, &output.sink);
     return output_close(&output, true, error);
 }
 
-static int judge(const Difference *difference, const Options *options) {
+static int check_fail_above(const Difference *difference, const Options *options) {
     double allowed = (double)options->fail_above / (100.0 * PERCENT);
     for (size_t i = 0; OPTION_GIVEN(options, fail_above) && i < difference->significant; i++) {
         const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
@@ -60,7 +60,7 @@ static int present(const Difference *difference, const Options *options, const c
         changes_write(difference, (TableStyle){options->rows, wants_colour(STDOUT_FILENO)}, &text);
     }
     int status = print_result(&text);
-    return status == EXIT_SUCCESS ? judge(difference, options) : status;
+    return status == EXIT_SUCCESS ? check_fail_above(difference, options) : status;
 }
 
 static bool check(const Options *options, const char *page, Error *error) {
@@ -84,7 +84,7 @@ int diff_command(Arguments *arguments) {
     Difference difference = {0};
     Error error;
     if (!check(options, page, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     options->normalize = true; /* lambdas are numbered anew in each run */
     if (!*options->title) {

@@ -17,32 +17,32 @@
 #include "os/file.h"
 
 /* Recordings pack to about a tenth, and collapsed stacks to a hundredth. */
-enum { BLOCK = 256 * 1024, UNSUSPICIOUS_SIZE = 64 * MEGABYTE, MOST_EXPANSION = 500, MOST_FOLDER_DEPTH = 2 };
+enum { BLOCK = 256 * 1024, ALWAYS_ALLOWED_SIZE = 64 * MEGABYTE, MOST_EXPANSION = 500, MOST_FOLDER_DEPTH = 2 };
 
 typedef struct {
     struct archive *archive;
     Stream *stream;
-    uint64_t unpacked;
-} Unpacker;
+    uint64_t output_size;
+} Decompressor;
 
-static const char *trouble_in(struct archive *archive) {
+static const char *error_text_of(struct archive *archive) {
     const char *text = archive_error_string(archive);
     return text ? text : "it is damaged";
 }
 
-static ssize_t unpack(void *source, void *bytes, size_t size, Error *error) {
-    Unpacker *unpacker = source;
-    ssize_t count = archive_read_data(unpacker->archive, bytes, size);
+static ssize_t decompress(void *source, void *bytes, size_t size, Error *error) {
+    Decompressor *decompressor = source;
+    ssize_t count = archive_read_data(decompressor->archive, bytes, size);
     if (count < 0) {
-        error_set(error, "%s", trouble_in(unpacker->archive));
+        error_set(error, "%s", error_text_of(decompressor->archive));
         return -1;
     }
-    unpacker->unpacked += (uint64_t)count;
-    if (unpacker->unpacked >
-        UNSUSPICIOUS_SIZE + MOST_EXPANSION * (uint64_t)archive_filter_bytes(unpacker->archive, -1)) {
+    decompressor->output_size += (uint64_t)count;
+    if (decompressor->output_size >
+        ALWAYS_ALLOWED_SIZE + MOST_EXPANSION * (uint64_t)archive_filter_bytes(decompressor->archive, -1)) {
         error_set(error, "it unpacks to over %d times its size; if that is right, unpack it first",
                   MOST_EXPANSION);
-        unpacker->stream->hit_limit = true;
+        decompressor->stream->hit_limit = true;
         return -1;
     }
     return count;
@@ -53,38 +53,38 @@ typedef struct {
     size_t good;
     bool refused;
     Error first;
-} Outcome;
+} ReadResults;
 
-static void note(Outcome *outcome, bool read, const Error *error, Warnings *warnings) {
-    outcome->good += read;
+static void add_result(ReadResults *results, bool read, const Error *error, Warnings *warnings) {
+    results->good += read;
     if (!read) {
-        outcome->first = *outcome->first.text ? outcome->first : *error;
+        results->first = *results->first.text ? results->first : *error;
         warn(warnings, "%s", error->text);
     }
 }
 
-static bool conclude(const Outcome *outcome, const char *name, Error *error) {
-    if (outcome->refused || outcome->good) {
-        return !outcome->refused;
+static bool check_results(const ReadResults *results, const char *name, Error *error) {
+    if (results->refused || results->good) {
+        return !results->refused;
     }
-    return *outcome->first.text ? fail(error, "%s", outcome->first.text)
+    return *results->first.text ? fail(error, "%s", results->first.text)
                                 : fail(error, "%s holds no recording", name);
 }
 
 static bool read_entries(struct archive *archive, const char *name, InputReader reader, Error *error) {
-    Unpacker unpacker = {.archive = archive};
-    Outcome outcome = {0};
+    Decompressor decompressor = {.archive = archive};
+    ReadResults results = {0};
     struct archive_entry *entry;
     int status;
-    while (!outcome.refused && (status = archive_read_next_header(archive, &entry)) >= ARCHIVE_WARN &&
+    while (!results.refused && (status = archive_read_next_header(archive, &entry)) >= ARCHIVE_WARN &&
            status != ARCHIVE_EOF) {
         const char *inner = archive_entry_pathname(entry);
         bool in_zip = archive_format(archive) != ARCHIVE_FORMAT_RAW;
         if (!in_zip || (archive_entry_filetype(entry) == AE_IFREG && !(inner && *name_in_path(inner) == '.'))) {
-            Stream stream = {name, unpack, &unpacker, .offset = 0};
-            unpacker.stream = &stream;
-            note(&outcome, reader.read(reader.state, &stream, error), error, reader.warnings);
-            outcome.refused = stream.hit_limit;
+            Stream stream = {name, decompress, &decompressor, .offset = 0};
+            decompressor.stream = &stream;
+            add_result(&results, reader.read(reader.state, &stream, error), error, reader.warnings);
+            results.refused = stream.hit_limit;
             status = *stream.error.text ? ARCHIVE_EOF : status;
             stream_free(&stream);
             if (status == ARCHIVE_EOF) {
@@ -93,11 +93,12 @@ static bool read_entries(struct archive *archive, const char *name, InputReader 
         }
     }
     if (status < ARCHIVE_WARN) {
-        note(&outcome, fail(error, "cannot read %s: %s", name, trouble_in(archive)), error, reader.warnings);
+        add_result(&results, fail(error, "cannot read %s: %s", name, error_text_of(archive)), error,
+                   reader.warnings);
     } else if (archive_format(archive) == ARCHIVE_FORMAT_EMPTY) {
         return fail(error, "%s is empty", name);
     }
-    return conclude(&outcome, name, error);
+    return check_results(&results, name, error);
 }
 
 bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error *error) {
@@ -113,7 +114,7 @@ bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error 
     archive_read_support_format_empty(archive);
     bool read = archive_read_open_fd(archive, fd, BLOCK) == ARCHIVE_OK
                     ? read_entries(archive, name, reader, error)
-                    : fail(error, "cannot read %s at offset 0: %s", name, trouble_in(archive));
+                    : fail(error, "cannot read %s at offset 0: %s", name, error_text_of(archive));
     archive_read_free(archive);
     return read;
 }
@@ -132,7 +133,7 @@ static bool is_worth_reading(const char *path, unsigned depth) {
 /* The JDK keeps its chunks one folder down from the repository that the user named. */
 static bool read_folder(const char *folder, unsigned depth, InputReader reader, Error *error) {
     struct dirent **entries;
-    Outcome outcome = {0};
+    ReadResults results = {0};
     int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0) {
         return fail(error, "cannot read %s: %m", folder);
@@ -142,12 +143,12 @@ static bool read_folder(const char *folder, unsigned depth, InputReader reader, 
         snprintf(path, sizeof path, "%s%s%s", folder, text_ends_with(text_of(folder), "/") ? "" : "/",
                  entries[i]->d_name);
         if (is_worth_reading(path, depth + 1)) {
-            note(&outcome, read_path(path, depth + 1, reader, error), error, reader.warnings);
+            add_result(&results, read_path(path, depth + 1, reader, error), error, reader.warnings);
         }
         free(entries[i]);
     }
     free(entries);
-    return conclude(&outcome, folder, error);
+    return check_results(&results, folder, error);
 }
 
 static bool read_path(const char *path, unsigned depth, InputReader reader, Error *error) {
@@ -169,21 +170,21 @@ bool inputs_read(Inputs *inputs, InputReader reader, Error *error) {
             read = read_path(inputs->paths[i], 0, reader, error);
             continue;
         }
-        if (inputs->kept_input) {
-            lseek(inputs->kept_input, 0, SEEK_SET);
+        if (inputs->stdin_copy) {
+            lseek(inputs->stdin_copy, 0, SEEK_SET);
         }
-        read = inputs_read_descriptor(inputs->kept_input, "standard input", reader, error);
+        read = inputs_read_descriptor(inputs->stdin_copy, "standard input", reader, error);
     }
     return read;
 }
 
-static bool keep_standard_input(Inputs *inputs, Error *error) {
+static bool copy_standard_input(Inputs *inputs, Error *error) {
     static char block[BLOCK];
-    bool copied = (inputs->kept_input = file_open_scratch(error)) >= 0;
+    bool copied = (inputs->stdin_copy = file_open_scratch(error)) >= 0;
     for (ssize_t count = 1; copied && count > 0;) {
         count = read(STDIN_FILENO, block, sizeof block);
         copied = (count >= 0 &&
-                  sink_write_to_descriptor(&inputs->kept_input, (Text){block, (size_t)count}, error)) ||
+                  sink_write_to_descriptor(&inputs->stdin_copy, (Text){block, (size_t)count}, error)) ||
                  fail(error, "cannot copy standard input to /tmp: %m");
     }
     return copied;
@@ -196,7 +197,7 @@ static bool survey_one(void *survey, Stream *stream, Error *error) {
 bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error) {
     struct stat status;
     for (size_t i = 0; i < inputs->count; i++) {
-        if (strcmp(inputs->paths[i], "-") == 0 && !inputs->kept_input && !keep_standard_input(inputs, error)) {
+        if (strcmp(inputs->paths[i], "-") == 0 && !inputs->stdin_copy && !copy_standard_input(inputs, error)) {
             return false;
         }
         if (stat(inputs->paths[i], &status) == 0 && S_ISFIFO(status.st_mode)) {

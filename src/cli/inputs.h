@@ -7,7 +7,7 @@
 typedef struct {
     char *const *paths;
     size_t count;
-    int kept_input; /* 0, or a copy of standard input that can be read again */
+    int stdin_copy; /* 0, or a copy of standard input that can be read again */
 } Inputs;
 
 typedef struct {

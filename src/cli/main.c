@@ -11,15 +11,15 @@
 typedef struct {
     char name[64];
     const char *value; /* if it is joined to the name */
-} Flag;
+} CommandFlag;
 
 static bool is_flag(const char *word) {
     return word[0] == '-' && word[1] && strcmp(word, "--") != 0;
 }
 
 /* Takes `--name=value`, `-d30` and `-name` as well as the usual forms. */
-static Flag split_flag(const char *word) {
-    Flag flag = {.value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL};
+static CommandFlag split_flag(const char *word) {
+    CommandFlag flag = {.value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL};
     snprintf(flag.name, sizeof flag.name, "%.*s", (int)strcspn(word, "="), word);
     if (word[1] != '-' && word[2] >= '0' && word[2] <= '9') {
         flag.name[2] = '\0';
@@ -41,7 +41,7 @@ static int first_plain_word(int count, char **words) {
         if (!is_flag(words[i])) {
             return i;
         }
-        Flag flag = split_flag(words[i]);
+        CommandFlag flag = split_flag(words[i]);
         i += !flag.value &&
              takes_value(option_find(flag.name, ~(unsigned)FOR_AGENT, &(Error){""}), words[i + 1]);
     }
@@ -61,27 +61,27 @@ static bool asks_for(const char *word, const char *flag, const char *name) {
     return word && (strcmp(word, flag) == 0 || strcmp(word, name) == 0);
 }
 
-typedef enum { PARSED, WRONG, WANTS_HELP } Parse;
+typedef enum { PARSED, INVALID, WANTS_HELP } ParseResult;
 
 /* In `--alloc 4711` or `--jfrsync 4711` the number is the option's value, unless the command would then lack a
  * pid. */
 typedef struct {
     const Option *option;
     char *number;
-} Unsure;
+} AmbiguousNumber;
 
-static bool settle(Unsure unsure, bool is_pid, Arguments *arguments, Error *error) {
-    if (unsure.option && is_pid) {
-        arguments->words[arguments->word_count++] = unsure.number;
+static bool resolve_ambiguous(AmbiguousNumber ambiguous, bool is_pid, Arguments *arguments, Error *error) {
+    if (ambiguous.option && is_pid) {
+        arguments->words[arguments->word_count++] = ambiguous.number;
     }
-    return !unsure.option ||
-           options_set(&arguments->options, unsure.option, is_pid ? NULL : unsure.number, error);
+    return !ambiguous.option ||
+           options_set(&arguments->options, ambiguous.option, is_pid ? NULL : ambiguous.number, error);
 }
 
 /* Moves the plain words to the front of `words`. For `run`, all from the first of them on is the child's. */
-static Parse parse(const Command *command, char **words, Arguments *arguments, Error *error) {
+static ParseResult parse(const Command *command, char **words, Arguments *arguments, Error *error) {
     bool plain_from_here = false;
-    Unsure unsure = {0};
+    AmbiguousNumber ambiguous = {0};
     arguments->words = words;
     for (char **at = words; *at; at++) {
         if (!plain_from_here && strcmp(*at, "--") == 0) {
@@ -92,23 +92,24 @@ static Parse parse(const Command *command, char **words, Arguments *arguments, E
         } else if (asks_for(*at, "-h", "--help")) {
             return WANTS_HELP;
         } else {
-            Flag flag = split_flag(*at);
+            CommandFlag flag = split_flag(*at);
             const Option *option = option_find(flag.name, command->scope, error);
             bool separate = !flag.value && takes_value(option, at[1]);
             if (separate && *option->values == '[' && !at[1][strspn(at[1], "0123456789")]) {
-                if (!settle(unsure, false, arguments, error)) {
-                    return WRONG;
+                if (!resolve_ambiguous(ambiguous, false, arguments, error)) {
+                    return INVALID;
                 }
-                unsure = (Unsure){option, *++at};
+                ambiguous = (AmbiguousNumber){option, *++at};
             } else if (!option ||
                        !options_set(&arguments->options, option, separate ? *++at : flag.value, error)) {
-                return WRONG;
+                return INVALID;
             }
         }
     }
-    bool settled = settle(unsure, !arguments->word_count && command->run != run_command, arguments, error);
+    bool resolved =
+        resolve_ambiguous(ambiguous, !arguments->word_count && command->run != run_command, arguments, error);
     words[arguments->word_count] = NULL;
-    return settled ? PARSED : WRONG;
+    return resolved ? PARSED : INVALID;
 }
 
 /* A word that is no command is a JVM's name, if it comes alone. */
@@ -147,7 +148,7 @@ static void write_help(const char *topic, Buffer *text) {
     help_write(topic ? command_named(topic) : NULL, text);
 }
 
-static int hand_over_to_pusher(char **words) {
+static int exec_push_program(char **words) {
     char path[PATH_MAX];
     Error error;
     if (find_installed("libexec/jplumb-push", path, &error)) {
@@ -173,7 +174,7 @@ int main(int count, char **words) {
     const Command *named = position && *words[position] ? command_named(words[position]) : NULL;
     const Command *command = named ? named : command_named("");
     if (!command->run) {
-        return hand_over_to_pusher(words);
+        return exec_push_program(words);
     }
     if (named) {
         memmove(words + position, words + position + 1, (size_t)(count - position) * sizeof *words);
@@ -181,7 +182,7 @@ int main(int count, char **words) {
     options_init(&arguments.options);
     arguments.options.action = command->action;
     arguments.named = named != NULL;
-    Parse result = parse(command, words + 1, &arguments, &error);
+    ParseResult result = parse(command, words + 1, &arguments, &error);
     if (result == WANTS_HELP) {
         help_write(named, &text);
         return print_result(&text);
@@ -189,5 +190,5 @@ int main(int count, char **words) {
     bool valid = result == PARSED && check_words(command, &arguments, &error) &&
                  options_check(&arguments.options, &error);
     options_warn_of_ignored(&arguments.options);
-    return valid ? command->run(&arguments) : misuse(&error);
+    return valid ? command->run(&arguments) : usage_error(&error);
 }

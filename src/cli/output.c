@@ -25,34 +25,34 @@ static void remove_and_die(int signal_number) {
 }
 
 void output_remove_if_killed(const Draft *draft) {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
     unfinished = draft;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (signal(endings[i], remove_and_die) == SIG_IGN) {
-            signal(endings[i], SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        if (signal(stop_signals[i], remove_and_die) == SIG_IGN) {
+            signal(stop_signals[i], SIG_IGN);
         }
     }
 }
 
 static bool write_bytes(void *target, Text bytes, Error *error) {
     Output *output = target;
-    bool written = output->packer
-                       ? archive_write_data(output->packer, bytes.data, bytes.size) == (ssize_t)bytes.size
+    bool written = output->compressor
+                       ? archive_write_data(output->compressor, bytes.data, bytes.size) == (ssize_t)bytes.size
                        : sink_write_to_descriptor(&output->fd, bytes, error);
     return written || fail(error, "cannot write %s: %m", output->name);
 }
 
-static bool begin_packing(Output *output) {
-    struct archive *packer = output->packer = archive_write_new();
+static bool begin_compressing(Output *output) {
+    struct archive *compressor = output->compressor = archive_write_new();
     struct archive_entry *entry = archive_entry_new();
     if (entry) {
         archive_entry_set_filetype(entry, AE_IFREG);
     }
-    bool begun = packer && entry && archive_write_add_filter_gzip(packer) == ARCHIVE_OK &&
-                 archive_write_set_format_raw(packer) == ARCHIVE_OK &&
-                 archive_write_set_bytes_in_last_block(packer, 1) == ARCHIVE_OK &&
-                 archive_write_open_fd(packer, output->fd) == ARCHIVE_OK &&
-                 archive_write_header(packer, entry) == ARCHIVE_OK;
+    bool begun = compressor && entry && archive_write_add_filter_gzip(compressor) == ARCHIVE_OK &&
+                 archive_write_set_format_raw(compressor) == ARCHIVE_OK &&
+                 archive_write_set_bytes_in_last_block(compressor, 1) == ARCHIVE_OK &&
+                 archive_write_open_fd(compressor, output->fd) == ARCHIVE_OK &&
+                 archive_write_header(compressor, entry) == ARCHIVE_OK;
     archive_entry_free(entry);
     return begun;
 }
@@ -70,41 +70,41 @@ static int unpack_start(int fd) {
     return scratch;
 }
 
-Replacer output_replacer(const Options *options, Format recorded_as) {
-    return (Replacer){recorded_as == FORMAT_JFR ? WRITES_RECORDING : WRITES_OUTPUT, options->force,
-                      .unpack = unpack_start};
+ReplacePolicy output_policy(const Options *options, Format recorded_as) {
+    return (ReplacePolicy){recorded_as == FORMAT_JFR ? WRITES_RECORDING : WRITES_OUTPUT, options->force,
+                           .unpack = unpack_start};
 }
 
-bool output_open(Output *output, const char *path, const Replacer *replacer, Error *error) {
+bool output_open(Output *output, const char *path, const ReplacePolicy *policy, Error *error) {
     struct stat status;
-    *output = (Output){
-        .sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1, .replacer = replacer};
+    *output =
+        (Output){.sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1, .policy = policy};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         output->name = "to standard output";
         output->fd = dup(STDOUT_FILENO);
     } else if (text_starts_with(text_of(path), "/dev/") && stat(path, &status) == 0 &&
                (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
-    } else if (file_rule_open(&output->draft, path, replacer, error)) {
+    } else if (file_rule_open(&output->draft, path, policy, error)) {
         output->fd = output->draft.fd;
         output_remove_if_killed(&output->draft);
     } else {
         return false;
     }
-    return (output->fd >= 0 && (!format_is_packed(path) || begin_packing(output))) ||
+    return (output->fd >= 0 && (!format_is_packed(path) || begin_compressing(output))) ||
            output_close(output, fail(error, "cannot write %s: %m", path), error);
 }
 
 bool output_close(Output *output, bool complete, Error *error) {
     Error ignored;
     complete = sink_finish(&output->sink, complete ? error : &ignored) && complete;
-    if (output->packer) {
-        complete = complete && (archive_write_close(output->packer) == ARCHIVE_OK ||
+    if (output->compressor) {
+        complete = complete && (archive_write_close(output->compressor) == ARCHIVE_OK ||
                                 fail(error, "cannot write %s: %m", output->name));
-        archive_write_free(output->packer);
+        archive_write_free(output->compressor);
     }
     if (output->draft.fd < 0 ||
-        (complete && (complete = file_rule_publish(&output->draft, output->replacer, error)))) {
+        (complete && (complete = file_rule_publish(&output->draft, output->policy, error)))) {
         close(output->fd);
     } else {
         draft_discard(&output->draft);
@@ -142,7 +142,7 @@ static bool write_recording(Inputs *inputs, const Options *options, Output *outp
                          window.span.end,
                          &auditor,
                          options->raw,
-                         .is_only_copy = output->replacer->purpose != WRITES_OUTPUT};
+                         .is_only_copy = output->policy->purpose != WRITES_OUTPUT};
     Profile profile = {0}; /* for its warnings, of damage and of missing samples */
     bool merged = inputs_read(inputs, (InputReader){merge_one, &rewriter, NULL}, error) &&
                   (rewriter.start_times.count || fail(error, "--from and --to fall between the recordings")) &&
@@ -163,9 +163,9 @@ static bool write_report(Inputs *inputs, const Options *options, Format format, 
 }
 
 bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path,
-                    const Replacer *replacer, Error *error) {
+                    const ReplacePolicy *policy, Error *error) {
     Output output;
-    if (!output_open(&output, path, replacer, error)) {
+    if (!output_open(&output, path, policy, error)) {
         return false;
     }
     bool written = format == FORMAT_JFR ? write_recording(inputs, options, &output, error)

@@ -11,22 +11,22 @@ typedef struct {
     const char *name;
     int fd;
     Draft draft; /* its descriptor is -1 for standard output and devices */
-    const Replacer *replacer;
-    struct archive *packer;
+    const ReplacePolicy *policy;
+    struct archive *compressor;
 } Output;
 
 /* For an output that is made from recordings which stay; or, given JFR, for the only copy of a recording. */
-Replacer output_replacer(const Options *options, Format recorded_as);
+ReplacePolicy output_policy(const Options *options, Format recorded_as);
 
 /* Neither it nor the replacer may be moved once it is open. */
-bool output_open(Output *output, const char *path, const Replacer *replacer, Error *error);
+bool output_open(Output *output, const char *path, const ReplacePolicy *policy, Error *error);
 
 /* Publishes the file if `complete`, and else discards it. Returns whether it was published. */
 bool output_close(Output *output, bool complete, Error *error);
 
 /* Converts the inputs into the file. */
 bool output_convert(Inputs *inputs, const Options *options, Format format, const char *path,
-                    const Replacer *replacer, Error *error);
+                    const ReplacePolicy *policy, Error *error);
 
 /* Appends the table of hot methods, or its JSON form. */
 bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error);

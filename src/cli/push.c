@@ -19,83 +19,82 @@
 #include "push/upload_queue.h"
 #include "push/uploader.h"
 
-enum { MOST_TRIES = 8, PATIENCE_WITH_DAMAGE_S = 600 };
+enum { MOST_TRIES = 8, UNFINISHED_TIMEOUT_S = 600 };
 
 typedef enum {
-    FATE_UNKNOWN,
-    FATE_SENT,
-    FATE_KEPT, /* all that the back end takes was accepted, but the file holds more */
-    FATE_FAILED,
-    FATE_UNFINISHED,
-    FATE_IN_USE,
-    FATE_STRANDED,
-} Fate;
+    FILE_UNKNOWN,
+    FILE_SENT,
+    FILE_KEPT, /* all that the back end takes was accepted, but the file holds more */
+    FILE_FAILED,
+    FILE_UNFINISHED,
+    FILE_IN_USE,
+    FILE_FATAL,
+} FileOutcome;
 
 typedef struct {
-    Outbox outbox;
-    Courier courier;
-    bool follows, is_ending, is_last_round;
-    sigset_t endings;
-    Table sent, settled; /* by parcel_key: 1, and the Fate of those that need no second look */
+    UploadQueue queue;
+    Uploader uploader;
+    bool follows, is_stopping, is_last_round;
+    sigset_t stop_signals;
+    Table sent, outcomes; /* by pending_file_key: 1, and the FileOutcome of those that need no second look */
     size_t failures;
 } Pusher;
 
 typedef struct {
     Pusher *pusher;
-    const Parcel *parcel;
+    const PendingFile *file;
     int fd;
-    Delivery delivery;
+    FileUpload upload;
     Warnings damage;
-    Fate fate; /* set if the reading is broken off */
-    Error trouble;
-} Reading;
+    FileOutcome outcome; /* set if the reading is broken off */
+    Error error;
+} FileJob;
 
 /* Other profilers claim no file, and the chunk that they are writing looks like a damaged one. */
-static bool may_be_unfinished(const Parcel *parcel) {
-    return (uint64_t)parcel->status.st_mtime + PATIENCE_WITH_DAMAGE_S > clock_read(CLOCK_REALTIME) / SECOND;
+static bool may_be_unfinished(const PendingFile *file) {
+    return (uint64_t)file->status.st_mtime + UNFINISHED_TIMEOUT_S > clock_read(CLOCK_REALTIME) / SECOND;
 }
 
 /* The chunk is in memory by now, so if the file is still as it was, the chunk is whole. */
 static bool send_chunk(void *state, const Chunk *chunk, Error *error) {
-    Reading *reading = state;
+    FileJob *job = state;
     struct stat now;
-    if (file_lock_is_held(reading->fd, FILE_LOCK_WRITING) || fstat(reading->fd, &now) != 0 ||
-        parcel_version(&now) != parcel_version(&reading->parcel->status)) {
-        reading->fate = FATE_IN_USE;
-    } else if (interner_count(&reading->damage) && may_be_unfinished(reading->parcel)) {
-        reading->fate = FATE_UNFINISHED;
-    } else if (!reading->fate &&
-               !courier_send(&reading->pusher->courier, &reading->delivery, chunk, &reading->trouble)) {
-        reading->fate = reading->delivery.is_stranded ? FATE_STRANDED : FATE_FAILED;
+    if (file_lock_is_held(job->fd, FILE_LOCK_WRITING) || fstat(job->fd, &now) != 0 ||
+        pending_file_version(&now) != pending_file_version(&job->file->status)) {
+        job->outcome = FILE_IN_USE;
+    } else if (interner_count(&job->damage) && may_be_unfinished(job->file)) {
+        job->outcome = FILE_UNFINISHED;
+    } else if (!job->outcome && !uploader_send(&job->pusher->uploader, &job->upload, chunk, &job->error)) {
+        job->outcome = job->upload.is_fatal ? FILE_FATAL : FILE_FAILED;
     }
-    return !reading->fate || fail(error, "%s", reading->trouble.text);
+    return !job->outcome || fail(error, "%s", job->error.text);
 }
 
 static bool send_stream(void *state, Stream *stream, Error *error) {
-    Reading *reading = state;
+    FileJob *job = state;
     bool read = reader_recognizes(stream)
-                    ? reader_read(stream, (ChunkVisitor){send_chunk, reading, &reading->damage}, error)
+                    ? reader_read(stream, (ChunkVisitor){send_chunk, job, &job->damage}, error)
                     : fail(error, "%s is not a JFR recording", stream->name);
-    return stream_conclude(stream, read, &reading->damage, error);
+    return stream_conclude(stream, read, &job->damage, error);
 }
 
-static Fate read_and_send(Reading *reading, Error *error) {
-    bool read = inputs_read_descriptor(reading->fd, reading->parcel->path,
-                                       (InputReader){send_stream, reading, &reading->damage}, error);
-    bool is_damaged = !read || interner_count(&reading->damage);
-    print_warnings(&reading->delivery.warnings);
-    if (reading->fate) {
-        *error = reading->trouble;
-        return reading->fate;
+static FileOutcome read_and_send(FileJob *job, Error *error) {
+    bool read =
+        inputs_read_descriptor(job->fd, job->file->path, (InputReader){send_stream, job, &job->damage}, error);
+    bool is_damaged = !read || interner_count(&job->damage);
+    print_warnings(&job->upload.warnings);
+    if (job->outcome) {
+        *error = job->error;
+        return job->outcome;
     }
-    if (is_damaged && reading->pusher->follows && may_be_unfinished(reading->parcel)) {
-        return FATE_UNFINISHED;
+    if (is_damaged && job->pusher->follows && may_be_unfinished(job->file)) {
+        return FILE_UNFINISHED;
     }
     if (read) {
-        print_warnings(&reading->damage);
-        error_set(error, "%s was sent only in part, and is kept", reading->parcel->path);
+        print_warnings(&job->damage);
+        error_set(error, "%s was sent only in part, and is kept", job->file->path);
     }
-    return is_damaged || reading->delivery.is_refused ? FATE_FAILED : FATE_SENT;
+    return is_damaged || job->upload.is_refused ? FILE_FAILED : FILE_SENT;
 }
 
 /* A version's own key says that all which the back end takes was accepted; this one, that there is no more. */
@@ -103,28 +102,28 @@ static uint64_t key_of_completeness(uint64_t version) {
     return hash_word(version, 1);
 }
 
-static Fate send_rest(Reading *reading, uint64_t version, Error *error) {
-    const Courier *courier = &reading->pusher->courier;
-    uint64_t requests = courier->requests, bytes = courier->bytes;
-    Fate fate = read_and_send(reading, error);
-    if (fate != FATE_SENT) {
-        return fate;
+static FileOutcome send_rest(FileJob *job, uint64_t version, Error *error) {
+    const Uploader *uploader = &job->pusher->uploader;
+    uint64_t requests = uploader->requests, bytes = uploader->bytes;
+    FileOutcome outcome = read_and_send(job, error);
+    if (outcome != FILE_SENT) {
+        return outcome;
     }
-    requests = courier->requests - requests;
-    fate = journal_conclude(reading->delivery.journal, version, error) ? FATE_SENT : FATE_STRANDED;
-    log_message(LOG_INFO, "sent %s: %s in %" PRIu64 " request%s", reading->parcel->path,
-                quantity_rounded(QUANTITY_SIZE, courier->bytes - bytes).text, requests,
+    requests = uploader->requests - requests;
+    outcome = journal_compact(job->upload.journal, version, error) ? FILE_SENT : FILE_FATAL;
+    log_message(LOG_INFO, "sent %s: %s in %" PRIu64 " request%s", job->file->path,
+                quantity_rounded(QUANTITY_SIZE, uploader->bytes - bytes).text, requests,
                 requests == 1 ? "" : "s");
-    return fate;
+    return outcome;
 }
 
 /* For a file that has been read to its end, with all of its requests accepted. */
-static Fate judge_unsent(Reading *reading, uint64_t version, Error *error) {
-    const Options *options = reading->pusher->outbox.options;
-    const Unsent *unsent = &reading->delivery.unsent;
+static FileOutcome report_unsent(FileJob *job, uint64_t version, Error *error) {
+    const Options *options = job->pusher->queue.options;
+    const Unsent *unsent = &job->upload.unsent;
     if (unsent_is_empty(unsent)) {
-        return journal_put(reading->delivery.journal, key_of_completeness(version), 1, error) ? FATE_SENT
-                                                                                              : FATE_STRANDED;
+        return journal_put(job->upload.journal, key_of_completeness(version), 1, error) ? FILE_SENT
+                                                                                        : FILE_FATAL;
     }
     bool is_kept = options->deletes && !options->force;
     Buffer names = {0};
@@ -132,146 +131,148 @@ static Fate judge_unsent(Reading *reading, uint64_t version, Error *error) {
     log_message(options->force ? LOG_INFO
                 : is_kept      ? LOG_ERROR
                                : LOG_WARN,
-                "%s %shas events that this back end does not get%s: %s", reading->parcel->path,
+                "%s %shas events that this back end does not get%s: %s", job->file->path,
                 is_kept ? "is kept: it " : "", is_kept ? " (--force deletes it even so)" : "",
                 buffer_text(&names).data);
     buffer_free(&names);
-    reading->pusher->failures += is_kept || (unsent->has_clock_samples && !options->force);
-    return options->force ? FATE_SENT : FATE_KEPT;
+    job->pusher->failures += is_kept || (unsent->has_clock_samples && !options->force);
+    return options->force ? FILE_SENT : FILE_KEPT;
 }
 
-static Fate send_or_check(Reading *reading, Error *error) {
-    const Options *options = reading->pusher->outbox.options;
-    const Parcel *parcel = reading->parcel;
-    Delivery *delivery = &reading->delivery;
-    uint64_t version = parcel_version(&parcel->status);
-    delivery->was_sent = journal_get(delivery->journal, version);
-    if (delivery->was_sent) {
-        log_message(parcel->is_in_folder ? LOG_DEBUG : LOG_INFO, "%s was sent before", parcel->path);
+static FileOutcome send_or_check(FileJob *job, Error *error) {
+    const Options *options = job->pusher->queue.options;
+    const PendingFile *file = job->file;
+    FileUpload *upload = &job->upload;
+    uint64_t version = pending_file_version(&file->status);
+    upload->was_sent = journal_get(upload->journal, version);
+    if (upload->was_sent) {
+        log_message(file->is_in_folder ? LOG_DEBUG : LOG_INFO, "%s was sent before", file->path);
         bool may_be_deleted = options->deletes || options->max_size;
-        if (!may_be_deleted || options->force || journal_get(delivery->journal, key_of_completeness(version))) {
-            return FATE_SENT;
+        if (!may_be_deleted || options->force || journal_get(upload->journal, key_of_completeness(version))) {
+            return FILE_SENT;
         }
     }
-    Fate fate = delivery->was_sent ? read_and_send(reading, error) : send_rest(reading, version, error);
-    return fate == FATE_SENT ? judge_unsent(reading, version, error) : fate;
+    FileOutcome outcome = upload->was_sent ? read_and_send(job, error) : send_rest(job, version, error);
+    return outcome == FILE_SENT ? report_unsent(job, version, error) : outcome;
 }
 
-static Fate send_open_file(Pusher *pusher, const Parcel *parcel, int fd, Error *error) {
+static FileOutcome send_open_file(Pusher *pusher, const PendingFile *file, int fd, Error *error) {
     char path[PATH_MAX];
     Journal journal;
-    outbox_inherit_journal(&pusher->outbox, parcel->path);
-    outbox_journal_path(&pusher->outbox, parcel->path, path);
-    Reading reading = {pusher, parcel, fd, .delivery.journal = &journal};
-    Fate fate = journal_open(&journal, path, error) ? send_or_check(&reading, error) : FATE_STRANDED;
+    upload_queue_inherit_journal(&pusher->queue, file->path);
+    upload_queue_journal_path(&pusher->queue, file->path, path);
+    FileJob job = {pusher, file, fd, .upload.journal = &journal};
+    FileOutcome outcome = journal_open(&journal, path, error) ? send_or_check(&job, error) : FILE_FATAL;
     journal_close(&journal);
-    delivery_free(&reading.delivery);
-    interner_free(&reading.damage);
-    return fate;
+    file_upload_free(&job.upload);
+    interner_free(&job.damage);
+    return outcome;
 }
 
-static Fate send_file(Pusher *pusher, const Parcel *parcel, Error *error) {
-    int fd = open(parcel->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (parcel->is_in_folder ? O_NOFOLLOW : 0));
+static FileOutcome send_file(Pusher *pusher, const PendingFile *file, Error *error) {
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | (file->is_in_folder ? O_NOFOLLOW : 0));
     if (fd < 0) {
-        error_set(error, "cannot read %s: %m", parcel->path);
-        return errno == ENOENT ? FATE_UNKNOWN : FATE_FAILED;
+        error_set(error, "cannot read %s: %m", file->path);
+        return errno == ENOENT ? FILE_UNKNOWN : FILE_FAILED;
     }
-    Fate fate =
-        file_lock_is_held(fd, FILE_LOCK_WRITING) ? FATE_IN_USE : send_open_file(pusher, parcel, fd, error);
+    FileOutcome outcome =
+        file_lock_is_held(fd, FILE_LOCK_WRITING) ? FILE_IN_USE : send_open_file(pusher, file, fd, error);
     close(fd);
-    return fate;
+    return outcome;
 }
 
-static Fate settle(Pusher *pusher, const Parcel *parcel, Fate before, Error *error) {
-    bool is_known = before == FATE_SENT || before == FATE_KEPT || before == FATE_FAILED ||
-                    (before == FATE_UNFINISHED && may_be_unfinished(parcel));
-    Fate fate = is_known ? before : send_file(pusher, parcel, error);
-    if (fate == FATE_FAILED && !is_known) {
+static FileOutcome process_file(Pusher *pusher, const PendingFile *file, FileOutcome before, Error *error) {
+    bool is_known = before == FILE_SENT || before == FILE_KEPT || before == FILE_FAILED ||
+                    (before == FILE_UNFINISHED && may_be_unfinished(file));
+    FileOutcome outcome = is_known ? before : send_file(pusher, file, error);
+    if (outcome == FILE_FAILED && !is_known) {
         pusher->failures += failure(error);
-    } else if (fate == FATE_UNFINISHED && pusher->is_last_round) {
+    } else if (outcome == FILE_UNFINISHED && pusher->is_last_round) {
         log_message(LOG_ERROR,
                     "%s is unfinished or damaged; the rest is sent once it has not changed for ten minutes",
-                    parcel->path);
+                    file->path);
         pusher->failures++;
-    } else if (fate == FATE_IN_USE && pusher->is_last_round) {
-        log_message(parcel->is_in_folder ? LOG_INFO : LOG_ERROR, "%s is still being written, and was not sent",
-                    parcel->path);
-        pusher->failures += !parcel->is_in_folder;
-    } else if (fate == FATE_SENT && pusher->outbox.options->deletes &&
-               !outbox_delete(&pusher->outbox, parcel) && errno != EBUSY && !is_known) {
-        log_message(LOG_WARN, "cannot delete %s: %m", parcel->path);
+    } else if (outcome == FILE_IN_USE && pusher->is_last_round) {
+        log_message(file->is_in_folder ? LOG_INFO : LOG_ERROR, "%s is still being written, and was not sent",
+                    file->path);
+        pusher->failures += !file->is_in_folder;
+    } else if (outcome == FILE_SENT && pusher->queue.options->deletes &&
+               !upload_queue_delete(&pusher->queue, file) && errno != EBUSY && !is_known) {
+        log_message(LOG_WARN, "cannot delete %s: %m", file->path);
     }
-    return fate;
+    return outcome;
 }
 
-static bool go_round(Pusher *pusher, Error *error) {
-    Buffer parcels = {0};
-    Table settled = {0}, sent = {0};
-    bool goes_on = outbox_list(&pusher->outbox, &parcels, error);
+static bool push_round(Pusher *pusher, Error *error) {
+    Buffer files = {0};
+    Table outcomes = {0}, sent = {0};
+    bool goes_on = upload_queue_list(&pusher->queue, &files, error);
     if (goes_on) {
-        outbox_forget_the_gone(&pusher->outbox, &parcels);
+        upload_queue_prune_journals(&pusher->queue, &files);
     }
-    for (size_t i = 0; goes_on && i < BUFFER_COUNT(&parcels, Parcel); i++) {
-        const Parcel *parcel = &BUFFER_ITEMS(&parcels, Parcel)[i];
-        uint64_t key = parcel_key(parcel);
-        Fate fate = settle(pusher, parcel, (Fate)table_get(&pusher->settled, key), error);
-        goes_on = fate != FATE_STRANDED;
-        if (fate) {
-            table_put(&settled, key, fate);
+    for (size_t i = 0; goes_on && i < BUFFER_COUNT(&files, PendingFile); i++) {
+        const PendingFile *file = &BUFFER_ITEMS(&files, PendingFile)[i];
+        uint64_t key = pending_file_key(file);
+        FileOutcome outcome = process_file(pusher, file, (FileOutcome)table_get(&pusher->outcomes, key), error);
+        goes_on = outcome != FILE_FATAL;
+        if (outcome) {
+            table_put(&outcomes, key, outcome);
         }
-        if (fate == FATE_SENT) {
+        if (outcome == FILE_SENT) {
             table_put(&sent, key, 1);
             table_put(&pusher->sent, key, 1); /* for a wait in this round */
         }
     }
-    table_free(&pusher->settled);
+    table_free(&pusher->outcomes);
     table_free(&pusher->sent);
-    pusher->settled = settled;
+    pusher->outcomes = outcomes;
     pusher->sent = sent;
-    outbox_free_list(&parcels);
+    upload_queue_free_list(&files);
     if (goes_on) {
-        pusher->failures += outbox_keep_within_limit(&pusher->outbox, &pusher->sent);
+        pusher->failures += upload_queue_keep_within_limit(&pusher->queue, &pusher->sent);
     }
     return goes_on;
 }
 
 /* After a first signal, a second one ends the process at once. */
-static void sleep_unless_ended(Pusher *pusher, uint64_t duration) {
+static void sleep_until_signal(Pusher *pusher, uint64_t duration) {
     struct timespec pause = clock_timespec(duration);
-    if (sigtimedwait(&pusher->endings, NULL, &pause) > 0) {
-        pusher->is_ending = true;
-        sigprocmask(SIG_UNBLOCK, &pusher->endings, NULL);
+    if (sigtimedwait(&pusher->stop_signals, NULL, &pause) > 0) {
+        pusher->is_stopping = true;
+        sigprocmask(SIG_UNBLOCK, &pusher->stop_signals, NULL);
     }
 }
 
 /* The folder fills while the back end is away, so its limit is seen to meanwhile. */
 static bool wait_for_back_end(void *state, unsigned tries, uint64_t duration) {
     Pusher *pusher = state;
-    if (pusher->is_ending || (!pusher->follows && tries >= MOST_TRIES)) {
+    if (pusher->is_stopping || (!pusher->follows && tries >= MOST_TRIES)) {
         return false;
     }
-    for (uint64_t now = clock_now(), end = now + duration; now < end && !pusher->is_ending; now = clock_now()) {
-        pusher->failures += outbox_keep_within_limit(&pusher->outbox, &pusher->sent);
-        sleep_unless_ended(pusher, MIN(end - now, SECOND));
+    for (uint64_t now = clock_now(), end = now + duration; now < end && !pusher->is_stopping;
+         now = clock_now()) {
+        pusher->failures += upload_queue_keep_within_limit(&pusher->queue, &pusher->sent);
+        sleep_until_signal(pusher, MIN(end - now, SECOND));
     }
     return true;
 }
 
 static bool push_all(Pusher *pusher, Error *error) {
-    sigemptyset(&pusher->endings);
+    sigemptyset(&pusher->stop_signals);
     if (pusher->follows) {
-        sigaddset(&pusher->endings, SIGINT);
-        sigaddset(&pusher->endings, SIGTERM);
-        sigprocmask(SIG_BLOCK, &pusher->endings, NULL);
-        log_message(LOG_INFO, "sending each finished recording to %s", pusher->courier.destination->shown);
+        sigaddset(&pusher->stop_signals, SIGINT);
+        sigaddset(&pusher->stop_signals, SIGTERM);
+        sigprocmask(SIG_BLOCK, &pusher->stop_signals, NULL);
+        log_message(LOG_INFO, "sending each finished recording to %s",
+                    pusher->uploader.destination->display_url);
     }
     while (!pusher->is_last_round) {
-        pusher->is_last_round = !pusher->follows || pusher->is_ending;
-        if (!go_round(pusher, error)) {
+        pusher->is_last_round = !pusher->follows || pusher->is_stopping;
+        if (!push_round(pusher, error)) {
             return false;
         }
-        if (!pusher->is_last_round && !pusher->is_ending) {
-            sleep_unless_ended(pusher, SECOND);
+        if (!pusher->is_last_round && !pusher->is_stopping) {
+            sleep_until_signal(pusher, SECOND);
         }
     }
     return true;
@@ -301,23 +302,23 @@ int push_command(Arguments *arguments) {
     const Options *options = &arguments->options;
     Error error;
     Destination destination;
-    Pusher pusher = {.outbox = {options, 0, arguments->words, arguments->word_count},
-                     .courier = {&destination, options, &auditor, wait_for_back_end, &pusher, .requests = 0}};
+    Pusher pusher = {.queue = {options, 0, arguments->words, arguments->word_count},
+                     .uploader = {&destination, options, &auditor, wait_for_back_end, &pusher, .requests = 0}};
     bool has_folder = false;
     int status;
-    if (!destination_init(&destination, options, &error) || !courier_init(&pusher.courier, &error)) {
-        status = misuse(&error);
+    if (!destination_init(&destination, options, &error) || !uploader_init(&pusher.uploader, &error)) {
+        status = usage_error(&error);
     } else {
-        pusher.outbox.destination = hash_bytes(destination.shown, strlen(destination.shown));
+        pusher.queue.destination = hash_bytes(destination.display_url, strlen(destination.display_url));
         bool ready = check_paths(arguments, &has_folder, &error);
         pusher.follows = has_folder && !options->once;
         status = !ready || !push_all(&pusher, &error) ? failure(&error)
                  : pusher.failures                    ? EXIT_FAILURE
                                                       : EXIT_SUCCESS;
     }
-    courier_free(&pusher.courier);
+    uploader_free(&pusher.uploader);
     destination_free(&destination);
-    table_free(&pusher.settled);
+    table_free(&pusher.outcomes);
     table_free(&pusher.sent);
     return status;
 }

@@ -30,7 +30,7 @@
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-static bool prepare(Run *run, Error *error) {
+static bool prepare(RunContext *run, Error *error) {
     Options *options = run->options;
     if (!pattern_make_absolute(options->file, error) ||
         (*options->log && !pattern_make_absolute(options->log, error)) || !run_check_output(run, error)) {
@@ -44,9 +44,9 @@ static bool prepare(Run *run, Error *error) {
     return true;
 }
 
-static bool set_agent_options(const Run *run, Options *agent, Error *error) {
-    char file[PATH_MAX + sizeof RUN_INTERIM_SUFFIX];
-    snprintf(file, sizeof file, "%s%s", run->options->file, run->converts ? RUN_INTERIM_SUFFIX : "");
+static bool set_agent_options(const RunContext *run, Options *agent, Error *error) {
+    char file[PATH_MAX + sizeof RUN_TEMPORARY_SUFFIX];
+    snprintf(file, sizeof file, "%s%s", run->options->file, run->converts ? RUN_TEMPORARY_SUFFIX : "");
     *agent = *run->options;
     options_forget(agent, FOR_VIEW);
     return options_assign(agent, "file", file, error) && options_assign(agent, "output", "jfr", error) &&
@@ -82,7 +82,7 @@ static bool load_at_start(const char *library, const Options *agent, Error *erro
     return is_set;
 }
 
-static bool set_environment(const Run *run, char *const *words, Attacher *attacher, Error *error) {
+static bool set_environment(const RunContext *run, char *const *words, Attacher *attacher, Error *error) {
     static Options agent;
     static char library[PATH_MAX], mark[PATH_MAX + 16];
     if (!find_installed("lib/libjplumb.so", library, error) || !set_agent_options(run, &agent, error)) {
@@ -140,7 +140,7 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
 }
 
 /* A script that starts a daemon can end before its JVM has begun, or has a file. */
-static bool finish(const Run *run, Attacher *attacher) {
+static bool finish(const RunContext *run, Attacher *attacher) {
     static Target target;
     pid_t starting = 0;
     for (uint64_t began = clock_now();; nanosleep(&(struct timespec){.tv_nsec = ATTACH_PERIOD}, NULL)) {
@@ -162,10 +162,10 @@ static bool finish(const Run *run, Attacher *attacher) {
     if (starting) {
         log_message(LOG_WARN, "JVM %d still runs, and has no recording yet", starting);
     }
-    return run_deliver_files(run);
+    return run_finish_files(run);
 }
 
-static int pass_on(int status) {
+static int exit_like_child(int status) {
     if (WIFSIGNALED(status)) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would replace the child's */
         signal(WTERMSIG(status), SIG_DFL);
@@ -177,10 +177,10 @@ static int pass_on(int status) {
 
 int run_command(Arguments *arguments) {
     Options *options = &arguments->options;
-    Run run = {.options = options, .list = -1};
+    RunContext run = {.options = options, .list = -1};
     Error error;
     if (!format_of_recording(options, &run.format, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     if (!*options->file) {
         snprintf(options->file, sizeof options->file, "jplumb-%%p%s", format_suffix(run.format));
@@ -201,5 +201,5 @@ int run_command(Arguments *arguments) {
         unlink(run.list_path);
     }
     table_free(&attacher.processes);
-    return pass_on(status);
+    return exit_like_child(status);
 }

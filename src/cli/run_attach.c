@@ -21,11 +21,11 @@ typedef struct {
     unsigned files_left;
     const char *found;
     Buffer folders; /* that have been named so far, each ended by a NUL */
-} Search;
+} FlagSearch;
 
-static void search_text(Search *search, const char *text, unsigned depth);
+static void search_text(FlagSearch *search, const char *text, unsigned depth);
 
-static void add_folder(Search *search, const char *path) {
+static void add_folder(FlagSearch *search, const char *path) {
     size_t size = strlen(path) + 1;
     Text known = buffer_text(&search->folders);
     if (known.size + size <= MOST_FOLDER_BYTES && !memmem(known.data, known.size, path, size)) {
@@ -40,7 +40,7 @@ static void blank_comments(char *text) {
     }
 }
 
-static void search_file(Search *search, const char *path, unsigned depth) {
+static void search_file(FlagSearch *search, const char *path, unsigned depth) {
     struct stat status;
     char real[PATH_MAX];
     if (!search->files_left || stat(path, &status) != 0 || !realpath(path, real)) {
@@ -61,7 +61,7 @@ static void search_file(Search *search, const char *path, unsigned depth) {
 }
 
 /* We can't expand a script's variables, so what follows one is tried in each folder that is known. */
-static void search_word(Search *search, Text word, unsigned depth) {
+static void search_word(FlagSearch *search, Text word, unsigned depth) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s", (int)word.size, word.data);
     search_file(search, path, depth);
@@ -74,7 +74,7 @@ static void search_word(Search *search, Text word, unsigned depth) {
     }
 }
 
-static void search_text(Search *search, const char *text, unsigned depth) {
+static void search_text(FlagSearch *search, const char *text, unsigned depth) {
     static const char *const flags[] = {"ArchiveClassesAtExit=",  "+AutoCreateSharedArchive", "-Xshare:dump",
                                         "+RecordDynamicDumpInfo", "AOTCacheOutput=",          "AOTMode=record",
                                         "AOTMode=create"};
@@ -89,7 +89,7 @@ static void search_text(Search *search, const char *text, unsigned depth) {
     }
 }
 
-static void search_program(Search *search, const char *name) {
+static void search_program(FlagSearch *search, const char *name) {
     char path[PATH_MAX];
     const char *folders = getenv("PATH");
     for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
@@ -103,7 +103,7 @@ static void search_program(Search *search, const char *name) {
 }
 
 const char *run_find_archive_flag(char *const *words) {
-    Search search = {MOST_FILES, .found = NULL};
+    FlagSearch search = {MOST_FILES, .found = NULL};
     search_program(&search, *words);
     for (; *words; words++) {
         search_file(&search, *words, 0);
@@ -142,14 +142,13 @@ static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t know
     }
     snprintf(socket, sizeof socket, "/proc/%d/root/tmp/.java_pid%d", pid, target.inner_pid);
     known = known == PROCESS_OURS && access(socket, F_OK) == 0 ? clock_now() : known;
-    if (known == PROCESS_OURS && target.started && refusal_is_certain(&target)) {
+    if (known == PROCESS_OURS && target.started && preflight_attach_is_disabled(&target)) {
         log_message(
             LOG_WARN,
             "JVM %d is not profiled: it refuses attaching; if it writes no CDS archive, give --attach no", pid);
         return PROCESS_DONE;
     }
-    if (known == PROCESS_OURS ||
-        !(target_shows_it_has_started(&target) || clock_now() > known + TIME_TO_START)) {
+    if (known == PROCESS_OURS || !(preflight_jvm_has_started(&target) || clock_now() > known + TIME_TO_START)) {
         return known;
     }
     Buffer reply = {0};

@@ -20,13 +20,13 @@ typedef struct {
     bool is_live;
 } RunFile;
 
-bool run_check_output(const Run *run, Error *error) {
-    Replacer replacer = output_replacer(run->options, run->format);
-    return file_rule_check(run->options->file, &replacer, error);
+bool run_check_output(const RunContext *run, Error *error) {
+    ReplacePolicy policy = output_policy(run->options, run->format);
+    return file_rule_check(run->options->file, &policy, error);
 }
 
 /* Those that still exist, each once. */
-static void read_list(const Run *run, Buffer *files) {
+static void read_list(const RunContext *run, Buffer *files) {
     struct stat status;
     Buffer list = {0};
     Interner seen = {0};
@@ -48,7 +48,7 @@ static void read_list(const Run *run, Buffer *files) {
     buffer_free(&list);
 }
 
-bool run_has_file_of(const Run *run, pid_t jvm) {
+bool run_has_file_of(const RunContext *run, pid_t jvm) {
     Buffer files = {0};
     bool has_one = false;
     read_list(run, &files);
@@ -59,12 +59,12 @@ bool run_has_file_of(const Run *run, pid_t jvm) {
     return has_one;
 }
 
-static void set_quiet(const Run *run, bool is_quiet) {
+static void set_quiet(const RunContext *run, bool is_quiet) {
     log_configure("", is_quiet ? LOG_ERROR : run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
 }
 
 /* CPU samples first, then those of other kinds, and then how long it ran. */
-static __uint128_t work_in(RunFile *file) {
+static __uint128_t activity_of(RunFile *file) {
     static Options options;
     Profile profile;
     uint64_t samples = 0;
@@ -75,32 +75,32 @@ static __uint128_t work_in(RunFile *file) {
     for (SeriesId id = 0; id < SERIES_COUNT; id++) {
         samples += profile.series[id].sum.count;
     }
-    __uint128_t work = (__uint128_t)profile.series[SERIES_EXECUTION].sum.count << 88 |
-                       (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
+    __uint128_t activity = (__uint128_t)profile.series[SERIES_EXECUTION].sum.count << 88 |
+                           (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
     profile_free(&profile);
-    return work;
+    return activity;
 }
 
 /* The first JVM took the plain name, but that is often a script's `java -version`. An agent follows its file.
  */
-static void give_name_to_busiest(const Run *run, RunFile *files, size_t count) {
-    char named[PATH_MAX + sizeof RUN_INTERIM_SUFFIX], plain[PATH_MAX];
+static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t count) {
+    char named[PATH_MAX + sizeof RUN_TEMPORARY_SUFFIX], plain[PATH_MAX];
     Error error;
     NameShape shape;
     pattern_shape(run->options->file, &shape);
     if (count < 2 || shape.has_fields || !pattern_expand(run->options->file, 0, 0, plain, &error)) {
         return;
     }
-    snprintf(named, sizeof named, "%s%s", plain, run->converts ? RUN_INTERIM_SUFFIX : "");
+    snprintf(named, sizeof named, "%s%s", plain, run->converts ? RUN_TEMPORARY_SUFFIX : "");
     RunFile *holder = NULL, *busiest = files;
     __uint128_t most = 0;
     draft_follow_links(named, plain, &error);
     set_quiet(run, true);
     for (RunFile *file = files; file < files + count; file++) {
-        __uint128_t work = work_in(file);
+        __uint128_t activity = activity_of(file);
         holder = strcmp(file->path, plain) == 0 ? file : holder;
-        busiest = work > most ? file : busiest;
-        most = work > most ? work : most;
+        busiest = activity > most ? file : busiest;
+        most = activity > most ? activity : most;
     }
     set_quiet(run, false);
     if (holder && holder != busiest && pattern_insert_number(named, "-", (uint64_t)holder->pid, &error) &&
@@ -112,7 +112,7 @@ static void give_name_to_busiest(const Run *run, RunFile *files, size_t count) {
     }
 }
 
-static void show_top(const Run *run, RunFile *files, size_t count) {
+static void show_top(const RunContext *run, RunFile *files, size_t count) {
     static Options options;
     Buffer text = {0}, paths = {0};
     Error error;
@@ -132,15 +132,15 @@ static void show_top(const Run *run, RunFile *files, size_t count) {
 }
 
 /* Turns a.html.jplumb-run-12.jfr into a-12.html. */
-static bool name_output(const char *interim, char output[PATH_MAX], Error *error) {
+static bool name_output(const char *temporary, char output[PATH_MAX], Error *error) {
     char *mark = NULL;
-    for (char *at = memcpy(output, interim, PATH_MAX); (at = strstr(at, RUN_INTERIM_MARK)); at++) {
+    for (char *at = memcpy(output, temporary, PATH_MAX); (at = strstr(at, RUN_TEMPORARY_MARK)); at++) {
         mark = at;
     }
     if (!mark) {
         return fail(error, "its name has changed");
     }
-    const char *numbers = interim + (mark - output) + strlen(RUN_INTERIM_MARK);
+    const char *numbers = temporary + (mark - output) + strlen(RUN_TEMPORARY_MARK);
     *mark = '\0';
     bool is_named = true;
     for (char *end; is_named && *numbers == '-'; numbers = end) {
@@ -149,16 +149,16 @@ static bool name_output(const char *interim, char output[PATH_MAX], Error *error
     return is_named;
 }
 
-static bool convert(const Run *run, RunFile *file) {
+static bool convert(const RunContext *run, RunFile *file) {
     char output[PATH_MAX];
     struct stat status;
     Error error;
-    Replacer replacer = output_replacer(run->options, run->format);
+    ReplacePolicy policy = output_policy(run->options, run->format);
     set_quiet(run, true); /* the table has shown the warnings */
     bool is_converted = stat(file->path, &status) == 0 || fail(&error, "cannot read %s: %m", file->path);
     is_converted = is_converted && name_output(file->path, output, &error) &&
                    output_convert(&(Inputs){(char *[]){file->path}, 1, 0}, run->options, run->format, output,
-                                  &replacer, &error);
+                                  &policy, &error);
     set_quiet(run, false);
     if (!is_converted) {
         log_message(file->is_live ? LOG_WARN : LOG_ERROR, "%s; the recording is in %s", error.text, file->path);
@@ -169,18 +169,18 @@ static bool convert(const Run *run, RunFile *file) {
     return true;
 }
 
-static void mention_live_file(const Run *run, const RunFile *file) {
+static void mention_live_file(const RunContext *run, const RunFile *file) {
     bool has_limit = run->options->max_size || run->options->max_age;
     log_message(LOG_WARN, "JVM %d still runs, and goes on recording to %s%s; `jplumb stop %d` ends that",
                 file->pid, file->path, has_limit ? "" : ", where it keeps at most the last 320 MB", file->pid);
 }
 
-bool run_deliver_files(const Run *run) {
+bool run_finish_files(const RunContext *run) {
     Buffer list = {0};
     read_list(run, &list);
     RunFile *files = BUFFER_ITEMS(&list, RunFile);
     size_t count = BUFFER_COUNT(&list, RunFile);
-    bool delivered = true;
+    bool finished = true;
     give_name_to_busiest(run, files, count);
     if (!count) {
         log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above; if a JVM "
@@ -190,7 +190,7 @@ bool run_deliver_files(const Run *run) {
     }
     for (size_t i = 0; i < count; i++) {
         if (run->converts) {
-            delivered = convert(run, &files[i]) && delivered;
+            finished = convert(run, &files[i]) && finished;
         } else if (!files[i].is_live) {
             log_message(LOG_INFO, "wrote %s", files[i].path);
         }
@@ -199,5 +199,5 @@ bool run_deliver_files(const Run *run) {
         }
     }
     buffer_free(&list);
-    return delivered;
+    return finished;
 }

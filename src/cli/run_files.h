@@ -12,16 +12,16 @@ typedef struct {
     bool converts;
     int list; /* in which the agents note their files, each ended by a NUL */
     char list_path[PATH_MAX];
-} Run;
+} RunContext;
 
 /* The agents write JFR. If it is to be converted, this follows the output's name. */
-#define RUN_INTERIM_MARK ".jplumb-run"
-#define RUN_INTERIM_SUFFIX RUN_INTERIM_MARK ".jfr"
+#define RUN_TEMPORARY_MARK ".jplumb-run"
+#define RUN_TEMPORARY_SUFFIX RUN_TEMPORARY_MARK ".jfr"
 
 /* Refuses an output that could not be written at the end. */
-bool run_check_output(const Run *run, Error *error);
+bool run_check_output(const RunContext *run, Error *error);
 
-bool run_has_file_of(const Run *run, pid_t jvm);
+bool run_has_file_of(const RunContext *run, pid_t jvm);
 
 /* Shows the hot methods, names and converts the files, and says where they are. */
-bool run_deliver_files(const Run *run);
+bool run_finish_files(const RunContext *run);

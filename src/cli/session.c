@@ -34,7 +34,7 @@ static int list_jvms(bool is_the_result) {
     }
     buffer_free(&targets);
     int status = print_result(&text);
-    return is_the_result ? status : EXIT_MISUSE;
+    return is_the_result ? status : EXIT_USAGE;
 }
 
 int session_begin(Session *session, Arguments *arguments) {
@@ -42,20 +42,21 @@ int session_begin(Session *session, Arguments *arguments) {
     Error error;
     *session = (Session){.options = options, .draft.fd = -1, .published = -1, .scratch = -1};
     if (!format_of_recording(options, &session->format, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     if (!arguments->word_count) {
         return list_jvms(options->action == ACTION_LIST ||
                          (options->action == ACTION_START && !options->given && !arguments->named));
     }
-    bool ready = find_installed("lib/libjplumb.so", session->library, &error) &&
-                 target_find(&session->target, arguments->words[0], &error) &&
-                 (!*options->file || pattern_make_absolute(options->file, &error)) &&
-                 (!*options->log || pattern_make_absolute(options->log, &error)) &&
-                 pattern_expand(options->file, session->target.pid, 0, session->path, &error) &&
-                 (!*session->path || pin_path(&session->target, session->path, session->pinned, &error));
-    session->replacer = output_replacer(options, session->format);
-    session->replacer.jvm =
+    bool ready =
+        find_installed("lib/libjplumb.so", session->library, &error) &&
+        target_find(&session->target, arguments->words[0], &error) &&
+        (!*options->file || pattern_make_absolute(options->file, &error)) &&
+        (!*options->log || pattern_make_absolute(options->log, &error)) &&
+        pattern_expand(options->file, session->target.pid, 0, session->path, &error) &&
+        (!*session->path || safe_path_resolve(&session->target, session->path, session->safe_path, &error));
+    session->policy = output_policy(options, session->format);
+    session->policy.jvm =
         (JvmIdentity){session->target.inner_pid, proc_start_time(session->target.pid) / MILLISECOND};
     return ready ? EXIT_SUCCESS : failure(&error);
 }
@@ -66,7 +67,7 @@ bool session_needs_path(const Session *session) {
 }
 
 bool session_open_file(Session *session, Error *error) {
-    if (*session->path && !file_rule_open(&session->draft, session->pinned, &session->replacer, error)) {
+    if (*session->path && !file_rule_open(&session->draft, session->safe_path, &session->policy, error)) {
         return false;
     }
     if (*session->path && session->format == FORMAT_JFR && !format_is_packed(session->path)) {
@@ -85,7 +86,7 @@ bool session_share_path(Session *session, Error *error) {
         memmove(file, file + prefix, strlen(file + prefix) + 1);
         return true;
     }
-    if (!file_rule_open(&session->draft, session->pinned, &session->replacer, error)) {
+    if (!file_rule_open(&session->draft, session->safe_path, &session->policy, error)) {
         return false;
     }
     draft_discard(&session->draft);
@@ -107,9 +108,9 @@ static void take_warnings(Buffer *reply) {
     }
 }
 
-bool session_ask(Session *session, const Options *options, bool hands_file, Error *error) {
+bool session_request(Session *session, const Options *options, bool passes_file, Error *error) {
     static Options sent;
-    int file = !hands_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
+    int file = !passes_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
     sent = *options;
     if (file >= 0) {
         /* The name is only for the agent to show, and to know its own file by. */
@@ -126,13 +127,13 @@ bool session_ask(Session *session, const Options *options, bool hands_file, Erro
     return done;
 }
 
-const char *session_words(const Session *session) {
+const char *session_reply_text(const Session *session) {
     return buffer_text(&session->reply).data;
 }
 
-const char *session_json(const Session *session) {
-    size_t length = strlen(session_words(session));
-    return length + 1 < session->reply.size ? session_words(session) + length + 1 : "{}";
+const char *session_reply_json(const Session *session) {
+    size_t length = strlen(session_reply_text(session));
+    return length + 1 < session->reply.size ? session_reply_text(session) + length + 1 : "{}";
 }
 
 bool session_publish(Session *session, Error *error) {
@@ -142,7 +143,7 @@ bool session_publish(Session *session, Error *error) {
     }
     char meant[PATH_MAX];
     memcpy(meant, session->draft.path, sizeof meant);
-    if (!file_rule_publish(&session->draft, &session->replacer, error)) {
+    if (!file_rule_publish(&session->draft, &session->policy, error)) {
         return false;
     }
     if (strcmp(meant, session->draft.path) != 0 && realpath(session->draft.path, meant)) {
@@ -158,10 +159,10 @@ bool session_save_again(Session *session, Error *error) {
     struct stat status;
     int lost = session->published;
     if (fstat(lost, &status) != 0 || status.st_nlink > 0 ||
-        !draft_open(&session->draft, session->pinned, error)) {
+        !draft_open(&session->draft, session->safe_path, error)) {
         return false;
     }
-    session->replacer = replacer_for_saving_again(session->replacer);
+    session->policy = policy_for_saving_again(session->policy);
     if (!file_copy(lost, 0, (uint64_t)status.st_size, session->draft.fd) || !session_publish(session, error)) {
         return false;
     }
@@ -177,8 +178,8 @@ bool session_convert(Session *session, Error *error) {
         snprintf(options->title, sizeof options->title, "%s", session->target.main);
     }
     if (*session->path || options->format) {
-        return output_convert(&inputs, options, session->format, *session->path ? session->pinned : "-",
-                              &session->replacer, error);
+        return output_convert(&inputs, options, session->format, *session->path ? session->safe_path : "-",
+                              &session->policy, error);
     }
     Buffer text = {0};
     return output_top(&inputs, options, wants_colour(STDOUT_FILENO), &text, error) &&

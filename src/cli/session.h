@@ -13,9 +13,9 @@ typedef struct {
     Target target;
     char library[PATH_MAX];
     Format format;
-    char path[PATH_MAX];   /* the file's name, expanded; empty for none */
-    char pinned[PATH_MAX]; /* the same file, by a way that the JVM can't bend */
-    Replacer replacer;
+    char path[PATH_MAX];      /* the file's name, expanded; empty for none */
+    char safe_path[PATH_MAX]; /* the same file, by a way that the JVM can't bend */
+    ReplacePolicy policy;
     Draft draft;   /* for JFR that the agent writes in place */
     int published; /* that file, once it has its name */
     int scratch;   /* or for JFR that we convert or show */
@@ -32,12 +32,12 @@ bool session_needs_path(const Session *session);
 bool session_open_file(Session *session, Error *error);
 bool session_share_path(Session *session, Error *error);
 
-/* Sends the options, with the file if `hands_file`. */
-bool session_ask(Session *session, const Options *options, bool hands_file, Error *error);
+/* Sends the options, with the file if `passes_file`. */
+bool session_request(Session *session, const Options *options, bool passes_file, Error *error);
 
 /* The reply's two forms. */
-const char *session_words(const Session *session);
-const char *session_json(const Session *session);
+const char *session_reply_text(const Session *session);
+const char *session_reply_json(const Session *session);
 
 /* Gives the file its name, unless the agent had no use for it. */
 bool session_publish(Session *session, Error *error);

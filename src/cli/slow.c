@@ -10,7 +10,7 @@ int slow_command(Arguments *arguments) {
     Profile profile;
     Error error;
     if (!window_check(options, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     bool loaded =
         inputs_load(&inputs, options, (Detail){.requests = REQUESTS_EXPLAINED}, &profile, &error) &&

@@ -11,7 +11,7 @@
 #include "cli/session.h"
 #include "os/clock.h"
 
-#define LOOK_PERIOD (100 * MILLISECOND)
+#define POLL_PERIOD (100 * MILLISECOND)
 
 static void draw_progress(uint64_t elapsed, uint64_t duration) {
     static const char bar[] = "##############################";
@@ -21,7 +21,7 @@ static void draw_progress(uint64_t elapsed, uint64_t duration) {
             (duration + SECOND - 1) / SECOND);
 }
 
-static void wait_out(const Session *session, const sigset_t *endings) {
+static void wait_for_duration(const Session *session, const sigset_t *stop_signals) {
     uint64_t duration = session->options->duration;
     bool shows_progress = isatty(STDERR_FILENO) && !session->options->quiet;
     uint64_t start = clock_now();
@@ -29,8 +29,8 @@ static void wait_out(const Session *session, const sigset_t *endings) {
         if (shows_progress) {
             draw_progress(elapsed, duration);
         }
-        struct timespec pause = clock_timespec(MIN(LOOK_PERIOD, duration - elapsed));
-        if (sigtimedwait(endings, NULL, &pause) > 0) {
+        struct timespec pause = clock_timespec(MIN(POLL_PERIOD, duration - elapsed));
+        if (sigtimedwait(stop_signals, NULL, &pause) > 0) {
             break;
         }
     }
@@ -51,17 +51,18 @@ static bool start(Session *session, Error *error) {
     return options_assign(options, "timeout", quantity_exact(QUANTITY_DURATION, options->duration).text,
                           error) &&
            (by_path ? session_share_path(session, error) : session_open_file(session, error)) &&
-           session_ask(session, options, !by_path, error) && session_publish(session, error);
+           session_request(session, options, !by_path, error) && session_publish(session, error);
 }
 
 /* By its number, so as to stop no recording that someone has started since. */
 static bool stop(Session *session, Error *error) {
     static Options options;
     char number[24] = "";
-    sscanf(session_json(session), "{\"recording\": %20[0-9]", number);
+    sscanf(session_reply_json(session), "{\"recording\": %20[0-9]", number);
     options_init(&options);
     options.action = ACTION_STOP;
-    if (options_assign(&options, "recording", number, error) && session_ask(session, &options, false, error)) {
+    if (options_assign(&options, "recording", number, error) &&
+        session_request(session, &options, false, error)) {
         return true;
     }
     for (int timeout = 20; timeout > 0 && target_is_alive(&session->target); timeout--) {
@@ -74,21 +75,21 @@ static bool stop(Session *session, Error *error) {
     return true;
 }
 
-static bool deliver(Session *session, Error *error) {
+static bool write_result(Session *session, Error *error) {
     Profile profile;
-    bool delivered = true;
+    bool written = true;
     if (session->scratch >= 0) {
-        delivered = session_convert(session, error);
+        written = session_convert(session, error);
     } else if (session->published >= 0) {
         /* For its warnings. */
-        delivered = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options,
-                                (Detail){0}, &profile, error);
+        written = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options, (Detail){0},
+                              &profile, error);
         profile_free(&profile);
     }
-    if (delivered && *session->path && !session->options->quiet) {
+    if (written && *session->path && !session->options->quiet) {
         log_message(LOG_INFO, "wrote %s", session_needs_path(session) ? session->options->file : session->path);
     }
-    return delivered;
+    return written;
 }
 
 int timed_command(Arguments *arguments) {
@@ -97,22 +98,22 @@ int timed_command(Arguments *arguments) {
     if (status != EXIT_SUCCESS || !session.target.pid) {
         return status;
     }
-    Error error, trouble;
-    sigset_t endings, original;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGHUP);
-    sigprocmask(SIG_BLOCK, &endings, &original);
+    Error error, stop_error;
+    sigset_t stop_signals, original;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
+    sigaddset(&stop_signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &stop_signals, &original);
     bool started = start(&session, &error), stopped = true;
     if (started) {
-        wait_out(&session, &endings);
-        stopped = stop(&session, &trouble) || session_save_again(&session, &error);
+        wait_for_duration(&session, &stop_signals);
+        stopped = stop(&session, &stop_error) || session_save_again(&session, &error);
     }
-    while (sigtimedwait(&endings, NULL, &(struct timespec){0}) > 0) {
+    while (sigtimedwait(&stop_signals, NULL, &(struct timespec){0}) > 0) {
     }
     sigprocmask(SIG_SETMASK, &original, NULL);
-    status = started && deliver(&session, &error) ? EXIT_SUCCESS : failure(&error);
+    status = started && write_result(&session, &error) ? EXIT_SUCCESS : failure(&error);
     session_end(&session);
-    return stopped ? status : failure(&trouble);
+    return stopped ? status : failure(&stop_error);
 }

@@ -8,7 +8,7 @@ int top_command(Arguments *arguments) {
     Buffer text = {0};
     Error error;
     if (!window_check(&arguments->options, &error)) {
-        return misuse(&error);
+        return usage_error(&error);
     }
     bool made = output_top(&inputs, &arguments->options, wants_colour(STDOUT_FILENO), &text, &error);
     return made ? print_result(&text) : failure(&error);

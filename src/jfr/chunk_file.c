@@ -40,12 +40,12 @@ static bool resize_pad(const ChunkFile *file, uint64_t size) {
 
 /* Makes the live chunk and its pad reach the end of the file, with a header that points at nothing in the pad.
  * Only then is it safe to write there. */
-static bool settle(ChunkFile *file) {
-    if (file->is_unsettled) {
+static bool sync_header(ChunkFile *file) {
+    if (file->is_dirty) {
         file->header.size = file->size - file->chunk;
-        file->is_unsettled = !write_header(file, &file->header) || !resize_pad(file, file->size - file->pad);
+        file->is_dirty = !write_header(file, &file->header) || !resize_pad(file, file->size - file->pad);
     }
-    return !file->is_unsettled;
+    return !file->is_dirty;
 }
 
 /* Ends `out`, which will lie at `offset`, with the start of a pad that reaches `end`. Returns the pad's offset.
@@ -119,51 +119,52 @@ static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint6
         return false;
     }
     *file = grown;
-    file->is_unsettled = file->header.size != file->size - file->chunk;
-    return settle(file);
+    file->is_dirty = file->header.size != file->size - file->chunk;
+    return sync_header(file);
 }
 
 /* Writes inside the pad, points the header at the new checkpoint, then reveals it all. */
-static bool reveal(ChunkFile *file, const Buffer *metadata, Flush *flush) {
+static bool commit(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     uint64_t start = file->pad + SMALLEST_PAD;
     uint64_t records = start + metadata->size;
     ChunkHeader header = file->header;
     header.minor = flush->is_foreign;
-    header.metadata = file->described ? header.metadata : start - file->chunk;
+    header.metadata = file->has_metadata ? header.metadata : start - file->chunk;
     header.checkpoint = records + flush->checkpoint - file->chunk;
     header.duration = flush->end_ticks - header.start_ticks;
     wire_store_padded(flush->records.data + flush->checkpoint + CHECKPOINT_LINK,
                       file->header.checkpoint - header.checkpoint, LONGEST_NUMBER);
     Buffer tail = {0};
     uint64_t pad = append_pad(&tail, records + flush->records.size, file->size);
-    bool revealed = write_buffer(file, metadata, start) && write_buffer(file, &flush->records, records) &&
-                    write_buffer(file, &tail, records + flush->records.size) && write_header(file, &header) &&
-                    resize_pad(file, SMALLEST_PAD);
+    bool committed = write_buffer(file, metadata, start) && write_buffer(file, &flush->records, records) &&
+                     write_buffer(file, &tail, records + flush->records.size) && write_header(file, &header) &&
+                     resize_pad(file, SMALLEST_PAD);
     buffer_free(&tail);
-    if (revealed) {
+    if (committed) {
         file->pad = pad;
         file->header = header;
-        file->described = true;
+        file->has_metadata = true;
     }
-    file->is_unsettled = !revealed;
-    return revealed;
+    file->is_dirty = !committed;
+    return committed;
 }
 
 bool chunk_file_append(ChunkFile *file, Flush *flush) {
-    bool new_chunk = file->size == 0 || (flush->begins_chunk && file->described);
+    bool new_chunk = file->size == 0 || (flush->begins_chunk && file->has_metadata);
     Buffer metadata = {0};
-    if ((new_chunk || !file->described) && !flush->is_foreign) {
+    if ((new_chunk || !file->has_metadata) && !flush->is_foreign) {
         schema_write_full(&metadata);
     }
-    bool appended = settle(file) && make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
-                    reveal(file, &metadata, flush);
+    bool appended = sync_header(file) &&
+                    make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&
+                    commit(file, &metadata, flush);
     buffer_free(&metadata);
     return appended;
 }
 
 bool chunk_file_append_last(ChunkFile *file, Flush *flush) {
-    return file->described && !chunk_is_foreign(&file->header) && flush->records.size <= CHUNK_FILE_RESERVE &&
-           settle(file) && reveal(file, &(Buffer){0}, flush);
+    return file->has_metadata && !chunk_is_foreign(&file->header) &&
+           flush->records.size <= CHUNK_FILE_RESERVE && sync_header(file) && commit(file, &(Buffer){0}, flush);
 }
 
 void chunk_file_finish(ChunkFile *file) {
@@ -171,7 +172,7 @@ void chunk_file_finish(ChunkFile *file) {
     if (page_end(end) - end < SMALLEST_FILLER) {
         end = page_end(end); /* a later chunk has to begin with a filler inside one page */
     }
-    if (!settle(file) || end + SMALLEST_FILLER > file->size) {
+    if (!sync_header(file) || end + SMALLEST_FILLER > file->size) {
         return;
     }
     ChunkFile filler = *file;
@@ -185,7 +186,7 @@ void chunk_file_finish(ChunkFile *file) {
         file->size = end;
         file->header = header;
     }
-    file->is_unsettled = !is_cut;
+    file->is_dirty = !is_cut;
 }
 
 bool chunk_file_read_header(const ChunkFile *file, uint64_t chunk, ChunkHeader *header) {

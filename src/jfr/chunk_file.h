@@ -20,8 +20,8 @@ typedef struct {
     uint64_t chunk; /* where the live chunk starts */
     uint64_t pad;   /* where its pad starts: the end of what is recorded */
     ChunkHeader header;
-    bool described;      /* whether the live chunk has the full metadata yet */
-    bool is_unsettled;   /* whether its header or its pad's size on disk may differ from what we hold */
+    bool has_metadata;   /* whether the live chunk has the full metadata yet */
+    bool is_dirty;       /* whether its header or its pad's size on disk may differ from what we hold */
     uint64_t first;      /* where the first chunk starts that is not blank */
     uint64_t last_blank; /* where the one before that starts */
 } ChunkFile;

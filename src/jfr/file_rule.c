@@ -23,7 +23,7 @@
 
 enum { MOST_TRIES = 200, MICROSECONDS_BETWEEN_TRIES = 2000, MOST_OTHER_NAMES = 10000 };
 
-typedef enum { REPLACE, MOVE_ASIDE, TAKE_ANOTHER_NAME, REFUSE } Verdict;
+typedef enum { REPLACE, MOVE_ASIDE, TAKE_ANOTHER_NAME, REFUSE } ConflictAction;
 
 static int open_existing(const char *path) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -39,9 +39,9 @@ static bool take_lock(int fd) {
     return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-static Provenance identify(int fd, const Replacer *replacer) {
+static Provenance identify(int fd, const ReplacePolicy *policy) {
     Provenance found = provenance_of(fd);
-    int unpacked = found.author == AUTHOR_NONE && replacer->unpack ? replacer->unpack(fd) : -1;
+    int unpacked = found.author == AUTHOR_NONE && policy->unpack ? policy->unpack(fd) : -1;
     if (unpacked >= 0) {
         found = provenance_of(unpacked);
         close(unpacked);
@@ -49,34 +49,34 @@ static Provenance identify(int fd, const Replacer *replacer) {
     return found;
 }
 
-static Verdict judge(int fd, const char *path, const Replacer *replacer, Error *error) {
-    Provenance found = identify(fd, replacer);
+static ConflictAction choose_action(int fd, const char *path, const ReplacePolicy *policy, Error *error) {
+    Provenance found = identify(fd, policy);
     bool is_recording = found.author == AUTHOR_AGENT || found.author == AUTHOR_OTHER;
-    bool is_output = replacer->purpose == WRITES_OUTPUT;
+    bool is_output = policy->purpose == WRITES_OUTPUT;
     if (is_recording && file_lock_is_held(fd, FILE_LOCK_WRITING)) {
         if (is_output) {
             error_set(error, "%s is a live recording; name another output", path);
         }
         return is_output ? REFUSE : TAKE_ANOTHER_NAME;
     }
-    if (!is_recording || replacer->force) {
+    if (!is_recording || policy->force) {
         return REPLACE;
     }
     if (is_output) {
         error_set(error, "%s is a recording, and would be lost; name another output, or give --force", path);
         return REFUSE;
     }
-    return replacer->purpose == WRITES_NEXT_RECORDING ? TAKE_ANOTHER_NAME
-           : jvm_is_same(found.jvm, replacer->jvm)    ? REPLACE
-                                                      : MOVE_ASIDE;
+    return policy->purpose == WRITES_NEXT_RECORDING ? TAKE_ANOTHER_NAME
+           : jvm_is_same(found.jvm, policy->jvm)    ? REPLACE
+                                                    : MOVE_ASIDE;
 }
 
-bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Error *error) {
+bool file_rule_open(Draft *draft, const char *path, const ReplacePolicy *policy, Error *error) {
     if (!draft_open(draft, path, error)) {
         return false;
     }
-    int fd = replacer->purpose == WRITES_OUTPUT ? open_existing(draft->path) : -1;
-    bool is_refused = fd >= 0 && judge(fd, path, replacer, error) == REFUSE;
+    int fd = policy->purpose == WRITES_OUTPUT ? open_existing(draft->path) : -1;
+    bool is_refused = fd >= 0 && choose_action(fd, path, policy, error) == REFUSE;
     close(fd);
     if (is_refused) {
         draft_discard(draft);
@@ -84,11 +84,11 @@ bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Er
     return !is_refused;
 }
 
-bool file_rule_check(const char *pattern, const Replacer *replacer, Error *error) {
+bool file_rule_check(const char *pattern, const ReplacePolicy *policy, Error *error) {
     char path[PATH_MAX];
     Draft draft = {.fd = -1};
     bool is_writable =
-        pattern_expand(pattern, getpid(), 0, path, error) && file_rule_open(&draft, path, replacer, error);
+        pattern_expand(pattern, getpid(), 0, path, error) && file_rule_open(&draft, path, policy, error);
     draft_discard(&draft);
     return is_writable;
 }
@@ -111,15 +111,15 @@ bool file_rule_rename(const char *from, const char *to) {
     return rename(from, to) == 0;
 }
 
-bool file_rule_delete(const char *path, const struct stat *judged) {
+bool file_rule_delete(const char *path, const struct stat *seen) {
     struct stat now;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
         return false;
     }
     bool is_free = take_lock(fd) && !file_lock_is_held(fd, FILE_LOCK_IN_USE) && stat(path, &now) == 0 &&
-                   file_is_same(&now, judged) && now.st_size == judged->st_size &&
-                   file_time(&now) == file_time(judged);
+                   file_is_same(&now, seen) && now.st_size == seen->st_size &&
+                   file_time(&now) == file_time(seen);
     bool is_deleted = is_free && unlink(path) == 0;
     int cause = is_free ? errno : EBUSY;
     close(fd);
@@ -164,7 +164,7 @@ static void delete_aside(const char *path, uint64_t number) {
 }
 
 /* By a second link where it can, so that the name is never missing. */
-static bool move_aside(const char *path, const Replacer *replacer, Error *error) {
+static bool move_aside(const char *path, const ReplacePolicy *policy, Error *error) {
     char aside[PATH_MAX];
     uint64_t number = highest_number_aside(path) + 1;
     if (!name_aside(path, number, aside, error)) {
@@ -174,7 +174,7 @@ static bool move_aside(const char *path, const Replacer *replacer, Error *error)
         return fail(error, "cannot move the recording %s aside: %m", path);
     }
     /* The agent does this at every restart, which is no reason to write in the application's output. */
-    log_message(replacer->jvm.pid == getpid() ? LOG_DEBUG : LOG_INFO, "the earlier recording %s is now %s",
+    log_message(policy->jvm.pid == getpid() ? LOG_DEBUG : LOG_INFO, "the earlier recording %s is now %s",
                 name_in_path(path), name_in_path(aside));
     if (number > MOST_MOVED_ASIDE) {
         delete_aside(path, number - MOST_MOVED_ASIDE);
@@ -182,11 +182,11 @@ static bool move_aside(const char *path, const Replacer *replacer, Error *error)
     return true;
 }
 
-static bool take_another_name(Draft *draft, const Replacer *replacer, Error *error) {
+static bool take_another_name(Draft *draft, const ReplacePolicy *policy, Error *error) {
     char path[PATH_MAX];
     for (uint64_t number = 1; number < MOST_OTHER_NAMES; number++) {
         memcpy(path, draft->path, sizeof path);
-        if (!pattern_insert_number(path, "-", (uint64_t)(replacer->jvm.pid ? replacer->jvm.pid : getpid()),
+        if (!pattern_insert_number(path, "-", (uint64_t)(policy->jvm.pid ? policy->jvm.pid : getpid()),
                                    error) ||
             (number > 1 && !pattern_insert_number(path, "-", number, error))) {
             return false;
@@ -195,7 +195,7 @@ static bool take_another_name(Draft *draft, const Replacer *replacer, Error *err
             Error text;
             error_set(&text, "another recording has the name %s, so this one is %s", name_in_path(draft->path),
                       name_in_path(path));
-            replacer->warn ? replacer->warn("%s", text.text) : log_message(LOG_WARN, "%s", text.text);
+            policy->warn ? policy->warn("%s", text.text) : log_message(LOG_WARN, "%s", text.text);
             memcpy(draft->path, path, sizeof path);
             return true;
         }
@@ -206,35 +206,35 @@ static bool take_another_name(Draft *draft, const Replacer *replacer, Error *err
     return fail(error, "cannot write %s: %m", path);
 }
 
-static bool carry_out(Verdict verdict, Draft *draft, const Replacer *replacer, Error *error) {
-    if (verdict == TAKE_ANOTHER_NAME) {
-        return take_another_name(draft, replacer, error);
+static bool carry_out(ConflictAction action, Draft *draft, const ReplacePolicy *policy, Error *error) {
+    if (action == TAKE_ANOTHER_NAME) {
+        return take_another_name(draft, policy, error);
     }
-    return verdict != REFUSE && (verdict == REPLACE || move_aside(draft->path, replacer, error)) &&
+    return action != REFUSE && (action == REPLACE || move_aside(draft->path, policy, error)) &&
            (rename(draft->temporary, draft->path) == 0 || fail(error, "cannot write %s: %m", draft->path));
 }
 
-static bool publish(Draft *draft, const Replacer *replacer, Error *error) {
+static bool publish(Draft *draft, const ReplacePolicy *policy, Error *error) {
     for (int tries = 1; !file_rule_rename(draft->temporary, draft->path); tries++) {
         if (errno != EEXIST) {
             return fail(error, "cannot write %s: %m", draft->path);
         }
         int fd = open_existing(draft->path);
         if (fd < 0 && errno == ELOOP) { /* a link that we may not follow */
-            return carry_out(REPLACE, draft, replacer, error);
+            return carry_out(REPLACE, draft, policy, error);
         }
         if ((fd < 0 && errno != ENOENT) || tries == MOST_TRIES) {
-            bool is_named = replacer->purpose == WRITES_OUTPUT
+            bool is_named = policy->purpose == WRITES_OUTPUT
                                 ? fail(error, "cannot tell whether %s may be replaced: %m", draft->path)
-                                : take_another_name(draft, replacer, error);
+                                : take_another_name(draft, policy, error);
             close(fd);
             return is_named;
         }
-        bool is_ours_to_judge = fd >= 0 && take_lock(fd) && has_name(fd, draft->path);
+        bool is_locked = fd >= 0 && take_lock(fd) && has_name(fd, draft->path);
         bool is_done =
-            is_ours_to_judge && carry_out(judge(fd, draft->path, replacer, error), draft, replacer, error);
+            is_locked && carry_out(choose_action(fd, draft->path, policy, error), draft, policy, error);
         close(fd);
-        if (is_ours_to_judge) {
+        if (is_locked) {
             return is_done;
         }
         usleep(MICROSECONDS_BETWEEN_TRIES);
@@ -242,8 +242,8 @@ static bool publish(Draft *draft, const Replacer *replacer, Error *error) {
     return true;
 }
 
-bool file_rule_publish(Draft *draft, const Replacer *replacer, Error *error) {
-    bool is_published = publish(draft, replacer, error);
+bool file_rule_publish(Draft *draft, const ReplacePolicy *policy, Error *error) {
+    bool is_published = publish(draft, policy, error);
     if (!is_published) {
         draft_discard(draft);
     }

@@ -30,28 +30,28 @@ typedef struct {
     int (*unpack)(int fd);
     /* Says that a recording took another name. If NULL, that goes to the log. */
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
-} Replacer;
+} ReplacePolicy;
 
 /* For saving a recording again after its file was deleted or replaced. A recording that has the name now is
  * kept, even one of the same JVM. */
-static inline Replacer replacer_for_saving_again(Replacer replacer) {
-    replacer.purpose = WRITES_RECORDING;
-    replacer.force = false;
-    replacer.jvm.start_time = 0;
-    return replacer;
+static inline ReplacePolicy policy_for_saving_again(ReplacePolicy policy) {
+    policy.purpose = WRITES_RECORDING;
+    policy.force = false;
+    policy.jvm.start_time = 0;
+    return policy;
 }
 
 /* So many recordings that were moved aside are kept, as NAME.old-N.jfr; the highest N is the latest. */
 enum { MOST_MOVED_ASIDE = 5 };
 
 /* Opens a draft, unless publishing it would be refused as things stand. */
-bool file_rule_open(Draft *draft, const char *path, const Replacer *replacer, Error *error);
+bool file_rule_open(Draft *draft, const char *path, const ReplacePolicy *policy, Error *error);
 
 /* Whether a draft could be opened for the pattern's first name. Leaves no file. */
-bool file_rule_check(const char *pattern, const Replacer *replacer, Error *error);
+bool file_rule_check(const char *pattern, const ReplacePolicy *policy, Error *error);
 
 /* Gives the draft its name, or discards it. Its `path` is then the name that it got. */
-bool file_rule_publish(Draft *draft, const Replacer *replacer, Error *error);
+bool file_rule_publish(Draft *draft, const ReplacePolicy *policy, Error *error);
 
 /* Puts the draft in place of the file `fd`, which is the caller's own, if that still has the name. */
 bool file_rule_renew(Draft *draft, int fd, Error *error);
@@ -60,7 +60,7 @@ bool file_rule_renew(Draft *draft, int fd, Error *error);
 bool file_rule_rename(const char *from, const char *to);
 
 /* `judged` is the file as the caller saw it. On failure errno says why: EBUSY if it is held or has changed. */
-bool file_rule_delete(const char *path, const struct stat *judged);
+bool file_rule_delete(const char *path, const struct stat *seen);
 
 /* If the name is that of a file that was moved aside, turns it into the earlier one. Returns the N, or 0. */
 uint64_t file_rule_strip_aside(char *name);

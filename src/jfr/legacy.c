@@ -9,7 +9,7 @@ typedef struct {
     Cursor in;
     Buffer structs;        /* Cursor: at each of this producer's structs */
     uint64_t first_struct; /* the id of the first of them */
-} Parser;
+} LegacyParser;
 
 static Text next_text(Cursor *in) {
     return cursor_bytes(in, cursor_fixed(in, 2));
@@ -31,7 +31,7 @@ static Encoding encoding_of(uint64_t data_type) {
 }
 
 /* Adds a struct's fields to the type added last. */
-static void read_fields(Parser *parser, Cursor *in) {
+static void read_fields(LegacyParser *parser, Cursor *in) {
     for (uint64_t left = cursor_fixed(in, 4); left > 0 && !in->failed && !parser->types->failed; left--) {
         Text name = next_text(in);
         skip_texts(in, 2);
@@ -51,7 +51,7 @@ static void read_fields(Parser *parser, Cursor *in) {
     }
 }
 
-static void add_struct_fields(Parser *parser, uint64_t index) {
+static void add_struct_fields(LegacyParser *parser, uint64_t index) {
     if (index < BUFFER_COUNT(&parser->structs, Cursor)) {
         Cursor fields = BUFFER_ITEMS(&parser->structs, Cursor)[index];
         read_fields(parser, &fields);
@@ -60,7 +60,7 @@ static void add_struct_fields(Parser *parser, uint64_t index) {
     }
 }
 
-static void read_struct(Parser *parser) {
+static void read_struct(LegacyParser *parser) {
     types_add(parser->types, parser->first_struct + BUFFER_COUNT(&parser->structs, Cursor), text_of("struct"));
     buffer_append(&parser->structs, &parser->in, sizeof parser->in);
     read_fields(parser, &parser->in);
@@ -99,7 +99,7 @@ static Text modern_name(Text path) {
     return path;
 }
 
-static void read_event(Parser *parser) {
+static void read_event(LegacyParser *parser) {
     static const struct {
         const char *name;
         Member member;
@@ -125,7 +125,7 @@ static void read_event(Parser *parser) {
     cursor_bytes(&parser->in, 4);
 }
 
-static void read_pool(Parser *parser) {
+static void read_pool(LegacyParser *parser) {
     uint64_t id = LEGACY_POOL(cursor_fixed(&parser->in, 4));
     Type *type = types_add(parser->types, id, next_text(&parser->in));
     next_text(&parser->in);
@@ -136,14 +136,14 @@ static void read_pool(Parser *parser) {
     add_struct_fields(parser, cursor_fixed(&parser->in, 4));
 }
 
-static void read_list(Parser *parser, void (*read_item)(Parser *)) {
+static void read_list(LegacyParser *parser, void (*read_item)(LegacyParser *)) {
     for (uint64_t left = cursor_fixed(&parser->in, 4); left > 0 && !parser->in.failed && !parser->types->failed;
          left--) {
         read_item(parser);
     }
 }
 
-static void read_producer(Parser *parser) {
+static void read_producer(LegacyParser *parser) {
     parser->first_struct += UINT64_C(2) << 32;
     buffer_clear(&parser->structs);
     cursor_bytes(&parser->in, 4);
@@ -155,7 +155,7 @@ static void read_producer(Parser *parser) {
 }
 
 bool types_read_legacy(Types *types, Cursor body, ChunkHeader *header, Error *error) {
-    Parser parser = {.types = types, .in = body};
+    LegacyParser parser = {.types = types, .in = body};
     read_list(&parser, read_producer);
     buffer_free(&parser.structs);
     header->start_time = cursor_fixed(&parser.in, 8) * MILLISECOND;

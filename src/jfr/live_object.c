@@ -3,7 +3,7 @@
 #include "jfr/schema.h"
 #include "jfr/wire.h"
 
-void survivor_write(const SurvivorEvent *event, bool is_last, Buffer *out) {
+void live_object_write(const LiveObjectEvent *event, bool is_last, Buffer *out) {
     wire_event(out, is_last ? TYPE_LIVE_OBJECT : TYPE_SURVIVOR, 6,
                (uint64_t[]){event->ticks, event->thread, event->stack, event->class, event->bytes,
                             event->allocation_ticks});

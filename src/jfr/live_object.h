@@ -7,6 +7,6 @@
 /* The fields of jplumb.Survivor and of profiler.LiveObject. */
 typedef struct {
     uint64_t ticks, thread, stack, class, bytes, allocation_ticks;
-} SurvivorEvent;
+} LiveObjectEvent;
 
-void survivor_write(const SurvivorEvent *event, bool is_last, Buffer *out);
+void live_object_write(const LiveObjectEvent *event, bool is_last, Buffer *out);

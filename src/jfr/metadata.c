@@ -10,13 +10,13 @@ typedef struct {
     Interner strings;
     Buffer numbers; /* uint32_t: where each string of the list is in `strings` */
     Buffer scratch;
-} Parser;
+} MetadataParser;
 
 typedef struct {
     Text name, id, class, super_type, constant_pool, dimension, value;
 } Attributes;
 
-static Text next_string(Parser *parser) {
+static Text next_string(MetadataParser *parser) {
     uint64_t index = cursor_varint(&parser->in);
     if (index >= BUFFER_COUNT(&parser->numbers, uint32_t)) {
         cursor_fail(&parser->in);
@@ -33,7 +33,7 @@ static uint64_t decimal(Text text) {
     return number;
 }
 
-static Attributes read_attributes(Parser *parser) {
+static Attributes read_attributes(MetadataParser *parser) {
     static const char *const keys[] = {"name",         "id",        "class", "superType",
                                        "constantPool", "dimension", "value"};
     Text values[COUNT_OF(keys)];
@@ -65,7 +65,7 @@ static Text modern_name(Text name, Buffer *scratch) {
     return name;
 }
 
-static void add_class(Parser *parser, const Attributes *attributes) {
+static void add_class(MetadataParser *parser, const Attributes *attributes) {
     static const struct {
         const char *name;
         Encoding encoding;
@@ -86,7 +86,7 @@ static void add_class(Parser *parser, const Attributes *attributes) {
     }
 }
 
-static Member *add_field(Parser *parser, const Attributes *attributes) {
+static Member *add_field(MetadataParser *parser, const Attributes *attributes) {
     bool pooled = text_is(attributes->constant_pool, "true");
     Member member = {
         .encoding = pooled ? ENCODING_VARINT : ENCODING_STRUCT,
@@ -101,9 +101,9 @@ static Member *add_field(Parser *parser, const Attributes *attributes) {
 typedef struct {
     size_t member;
     uint64_t annotation;
-} TickNote;
+} TickAnnotation;
 
-static void read_element(Parser *parser, unsigned depth, bool in_field, Buffer *tick_notes) {
+static void read_element(MetadataParser *parser, unsigned depth, bool in_field, Buffer *tick_annotations) {
     Text kind = next_string(parser);
     Attributes attributes = read_attributes(parser);
     bool is_field = false;
@@ -112,22 +112,22 @@ static void read_element(Parser *parser, unsigned depth, bool in_field, Buffer *
     } else if (text_is(kind, "field")) {
         is_field = add_field(parser, &attributes) != NULL;
     } else if (in_field && text_is(attributes.value, "TICKS")) {
-        TickNote note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class)};
-        buffer_append(tick_notes, &note, sizeof note);
+        TickAnnotation note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class)};
+        buffer_append(tick_annotations, &note, sizeof note);
     }
     if (depth > MOST_NESTING) {
         cursor_fail(&parser->in);
     }
     for (uint64_t left = cursor_varint(&parser->in); left > 0 && !parser->in.failed; left--) {
-        read_element(parser, depth + 1, is_field, tick_notes);
+        read_element(parser, depth + 1, is_field, tick_annotations);
     }
 }
 
-static void apply_tick_notes(Types *types, const Buffer *notes) {
+static void apply_tick_annotations(Types *types, const Buffer *notes) {
     const Type *stamp = types_named(types, "jdk.jfr.Timestamp");
     const Type *span = types_named(types, "jdk.jfr.Timespan");
-    for (size_t i = 0; i < BUFFER_COUNT(notes, TickNote); i++) {
-        TickNote note = BUFFER_ITEMS(notes, TickNote)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(notes, TickAnnotation); i++) {
+        TickAnnotation note = BUFFER_ITEMS(notes, TickAnnotation)[i];
         const Type *annotation = types_find(types, note.annotation);
         if (annotation && (annotation == stamp || annotation == span)) {
             BUFFER_ITEMS(&types->members, Member)
@@ -136,7 +136,7 @@ static void apply_tick_notes(Types *types, const Buffer *notes) {
     }
 }
 
-static void read_strings(Parser *parser) {
+static void read_strings(MetadataParser *parser) {
     uint64_t count = cursor_varint(&parser->in);
     if (count > MOST_STRINGS) {
         cursor_fail(&parser->in);
@@ -153,17 +153,17 @@ static void read_strings(Parser *parser) {
 }
 
 bool types_read(Types *types, Cursor body, Error *error) {
-    Parser parser = {.types = types, .in = body};
-    Buffer tick_notes = {0};
+    MetadataParser parser = {.types = types, .in = body};
+    Buffer tick_annotations = {0};
     for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {
         cursor_varint(&parser.in);
     }
     read_strings(&parser);
-    read_element(&parser, 0, false, &tick_notes);
-    apply_tick_notes(types, &tick_notes);
+    read_element(&parser, 0, false, &tick_annotations);
+    apply_tick_annotations(types, &tick_annotations);
     interner_free(&parser.strings);
     buffer_free(&parser.numbers);
     buffer_free(&parser.scratch);
-    buffer_free(&tick_notes);
+    buffer_free(&tick_annotations);
     return (!parser.in.failed || fail(error, "its metadata is damaged")) && types_link(types, error);
 }

@@ -21,7 +21,7 @@ static Pool *pool_of(Pools *pools, TypeId type) {
     return &pools->pools[type - TYPE_SYMBOL];
 }
 
-static uint32_t remember(Pools *pools, TypeId type, const void *value, size_t size) {
+static uint32_t intern(Pools *pools, TypeId type, const void *value, size_t size) {
     Pool *pool = pool_of(pools, type);
     uint32_t number =
         buffer_reserve(&pool->defined_in, sizeof number) ? interner_add(&pool->values, value, size) : 0;
@@ -32,16 +32,16 @@ static uint32_t remember(Pools *pools, TypeId type, const void *value, size_t si
 }
 
 uint32_t pools_method(Pools *pools, const MethodName *method) {
-    ClassValue class = {remember(pools, TYPE_SYMBOL, method->class_name.data, method->class_name.size),
+    ClassValue class = {intern(pools, TYPE_SYMBOL, method->class_name.data, method->class_name.size),
                         method->class_modifiers};
     MethodValue value = {
-        .class = class.name ? remember(pools, TYPE_CLASS, &class, sizeof class) : 0,
-        .name = remember(pools, TYPE_SYMBOL, method->name.data, method->name.size),
-        .descriptor = remember(pools, TYPE_SYMBOL, method->descriptor.data, method->descriptor.size),
+        .class = class.name ? intern(pools, TYPE_CLASS, &class, sizeof class) : 0,
+        .name = intern(pools, TYPE_SYMBOL, method->name.data, method->name.size),
+        .descriptor = intern(pools, TYPE_SYMBOL, method->descriptor.data, method->descriptor.size),
         .modifiers = method->modifiers,
     };
     uint32_t number =
-        value.class && value.name && value.descriptor ? remember(pools, TYPE_METHOD, &value, sizeof value) : 0;
+        value.class && value.name && value.descriptor ? intern(pools, TYPE_METHOD, &value, sizeof value) : 0;
     pools->failed |= number == 0;
     return number;
 }
@@ -91,8 +91,8 @@ static uint64_t class_key(Pools *pools, uint32_t number) {
 }
 
 uint64_t pools_class(Pools *pools, Text name) {
-    ClassValue class = {.name = remember(pools, TYPE_SYMBOL, name.data, name.size)};
-    uint32_t number = class.name ? remember(pools, TYPE_CLASS, &class, sizeof class) : 0;
+    ClassValue class = {.name = intern(pools, TYPE_SYMBOL, name.data, name.size)};
+    uint32_t number = class.name ? intern(pools, TYPE_CLASS, &class, sizeof class) : 0;
     pools->failed |= number == 0;
     return number ? class_key(pools, number) : 0;
 }

@@ -188,12 +188,12 @@ static const TypeRow types[] = {
 typedef struct {
     Interner strings;
     Buffer elements;
-} Tree;
+} MetadataTree;
 
 /* An attribute with no value is left out. */
 typedef struct {
     const char *key, *value;
-} Attribute;
+} ElementAttribute;
 
 typedef struct {
     char digits[12];
@@ -205,13 +205,14 @@ static Decimal decimal(unsigned number) {
     return text;
 }
 
-static void put_string(Tree *tree, const char *string) {
+static void put_string(MetadataTree *tree, const char *string) {
     uint32_t number = interner_add_text(&tree->strings, text_of(string));
     tree->elements.failed |= number == 0;
     wire_number(&tree->elements, number - 1);
 }
 
-static void put_element(Tree *tree, const char *name, size_t children, const Attribute attributes[4]) {
+static void put_element(MetadataTree *tree, const char *name, size_t children,
+                        const ElementAttribute attributes[4]) {
     size_t count = 0;
     for (size_t i = 0; i < 4; i++) {
         count += attributes[i].value != NULL;
@@ -227,17 +228,17 @@ static void put_element(Tree *tree, const char *name, size_t children, const Att
     wire_number(&tree->elements, children);
 }
 
-static void put_annotation(Tree *tree, TypeId type, const char *value) {
+static void put_annotation(MetadataTree *tree, TypeId type, const char *value) {
     const char *key = type == TYPE_CATEGORY ? "value-0" : "value";
-    put_element(tree, "annotation", 0, (Attribute[4]){{"class", decimal(type).digits}, {key, value}});
+    put_element(tree, "annotation", 0, (ElementAttribute[4]){{"class", decimal(type).digits}, {key, value}});
 }
 
-static void put_field(Tree *tree, const FieldRow *field) {
+static void put_field(MetadataTree *tree, const FieldRow *field) {
     put_element(tree, "field", (field->label != NULL) + (size_t)(field->unit_type != 0),
-                (Attribute[4]){{"name", field->name},
-                               {"class", decimal(field->type).digits},
-                               {"constantPool", field->storage == POOLED ? "true" : NULL},
-                               {"dimension", field->storage == ARRAY ? "1" : NULL}});
+                (ElementAttribute[4]){{"name", field->name},
+                                      {"class", decimal(field->type).digits},
+                                      {"constantPool", field->storage == POOLED ? "true" : NULL},
+                                      {"dimension", field->storage == ARRAY ? "1" : NULL}});
     if (field->label) {
         put_annotation(tree, TYPE_LABEL, field->label);
     }
@@ -246,7 +247,7 @@ static void put_field(Tree *tree, const FieldRow *field) {
     }
 }
 
-static void put_type(Tree *tree, const TypeRow *type) {
+static void put_type(MetadataTree *tree, const TypeRow *type) {
     static const char *const supers[] = {
         [ANNOTATION] = "java.lang.annotation.Annotation", [EVENT] = "jdk.jfr.Event"};
     size_t count = 0;
@@ -255,10 +256,10 @@ static void put_type(Tree *tree, const TypeRow *type) {
     }
     bool is_unit = type->kind == ANNOTATION && type->id > TYPE_CONTENT_TYPE;
     put_element(tree, "class", count + (type->kind == EVENT ? 2 : is_unit),
-                (Attribute[4]){{"name", type->name},
-                               {"id", decimal(type->id).digits},
-                               {"superType", supers[type->kind]},
-                               {"simpleType", type->kind == SIMPLE_VALUE ? "true" : NULL}});
+                (ElementAttribute[4]){{"name", type->name},
+                                      {"id", decimal(type->id).digits},
+                                      {"superType", supers[type->kind]},
+                                      {"simpleType", type->kind == SIMPLE_VALUE ? "true" : NULL}});
     for (size_t i = 0; i < count; i++) {
         put_field(tree, &type->fields[i]);
     }
@@ -272,13 +273,13 @@ static void put_type(Tree *tree, const TypeRow *type) {
 
 /* Writes the table's first rows. Their number doubles as the id: readers take equal ids for equal metadata. */
 static void write_types(Buffer *out, size_t count) {
-    Tree tree = {0};
-    put_element(&tree, "root", 2, (Attribute[4]){{0}});
-    put_element(&tree, "metadata", count, (Attribute[4]){{0}});
+    MetadataTree tree = {0};
+    put_element(&tree, "root", 2, (ElementAttribute[4]){{0}});
+    put_element(&tree, "metadata", count, (ElementAttribute[4]){{0}});
     for (size_t i = 0; i < count; i++) {
         put_type(&tree, &types[i]);
     }
-    put_element(&tree, "region", 0, (Attribute[4]){{"locale", "en"}, {"gmtOffset", "0"}});
+    put_element(&tree, "region", 0, (ElementAttribute[4]){{"locale", "en"}, {"gmtOffset", "0"}});
 
     size_t record = wire_begin_record(out, JFR_METADATA);
     wire_number(out, 0); /* its start */

@@ -4,23 +4,23 @@
 
 #include "jfr/wire.h"
 
-uint64_t kind_ledger_lost(const KindLedger *account) {
+uint64_t kind_ledger_lost(const KindLedger *ledger) {
     uint64_t sum = 0;
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        sum += account->lost[reason];
+        sum += ledger->lost[reason];
     }
     return sum;
 }
 
 void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more) {
     FOR_EACH_KIND(id) {
-        KindLedger *account = &sum->of[id];
-        account->is_open |= more->of[id].is_open;
-        account->offered += more->of[id].offered;
-        account->thinned += more->of[id].thinned;
-        account->recorded += more->of[id].recorded;
+        KindLedger *ledger = &sum->of[id];
+        ledger->is_enabled |= more->of[id].is_enabled;
+        ledger->offered += more->of[id].offered;
+        ledger->thinned += more->of[id].thinned;
+        ledger->recorded += more->of[id].recorded;
         for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-            account->lost[reason] += more->of[id].lost[reason];
+            ledger->lost[reason] += more->of[id].lost[reason];
         }
     }
 }
@@ -35,17 +35,17 @@ void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason) {
 void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks,
                         Buffer *out) {
     FOR_EACH_KIND(id) {
-        const KindLedger *account = &kind_ledgers->of[id];
-        if (account->is_open) {
+        const KindLedger *ledger = &kind_ledgers->of[id];
+        if (ledger->is_enabled) {
             size_t record = wire_begin_record(out, TYPE_KIND_LEDGER);
             wire_number(out, start_ticks);
             wire_number(out, end_ticks - start_ticks);
             wire_string(out, text_of(kind_table[id].name));
-            wire_number(out, account->offered);
-            wire_number(out, account->thinned);
-            wire_number(out, account->recorded);
+            wire_number(out, ledger->offered);
+            wire_number(out, ledger->thinned);
+            wire_number(out, ledger->recorded);
             for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-                wire_number(out, account->lost[reason]);
+                wire_number(out, ledger->lost[reason]);
             }
             wire_end_record(out, record);
         }
@@ -58,25 +58,25 @@ static QuantityText amount(KindId id, uint64_t weight) {
                                             : quantity_exact(QUANTITY_COUNT, weight);
 }
 
-static void describe(KindId id, const KindLedger *account, Buffer *out) {
-    uint64_t whole = account->recorded + kind_ledger_lost(account);
+static void describe(KindId id, const KindLedger *ledger, Buffer *out) {
+    uint64_t whole = ledger->recorded + kind_ledger_lost(ledger);
     buffer_printf(out, "%-12s %9s", kind_table[id].ledger.title, amount(id, whole).text);
-    if (account->thinned) {
+    if (ledger->thinned) {
         buffer_printf(out, "          %s of the events were thinned out, and the rest weighted for them",
-                      quantity_share(account->thinned, account->offered).text);
+                      quantity_share(ledger->thinned, ledger->offered).text);
     }
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        if (account->lost[reason]) {
-            buffer_printf(out, "\n  lost       %9s %7s  %s", amount(id, account->lost[reason]).text,
-                          quantity_share(account->lost[reason], whole).text, loss_names[reason].words);
+        if (ledger->lost[reason]) {
+            buffer_printf(out, "\n  lost       %9s %7s  %s", amount(id, ledger->lost[reason]).text,
+                          quantity_share(ledger->lost[reason], whole).text, loss_names[reason].words);
         }
     }
-    buffer_printf(out, "%s\n", kind_ledger_lost(account) ? "" : "\n  lost               0    0.0%");
+    buffer_printf(out, "%s\n", kind_ledger_lost(ledger) ? "" : "\n  lost               0    0.0%");
 }
 
 void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out) {
     FOR_EACH_KIND(id) {
-        if (kind_ledgers->of[id].is_open) {
+        if (kind_ledgers->of[id].is_enabled) {
             describe(id, &kind_ledgers->of[id], out);
         }
     }
@@ -107,7 +107,7 @@ static void write_json(KindId id, const KindLedger *ledger, JsonWriter *json) {
 
 void kind_ledgers_write_json(const KindLedgers *kind_ledgers, JsonWriter *json) {
     FOR_EACH_KIND(id) {
-        if (kind_ledgers->of[id].is_open) {
+        if (kind_ledgers->of[id].is_enabled) {
             write_json(id, &kind_ledgers->of[id], json);
         }
     }

@@ -6,7 +6,7 @@
 #include "kinds/kinds.h"
 
 typedef struct {
-    bool is_open;
+    bool is_enabled;
     uint64_t offered, thinned;           /* events. Those that stay carry the weight of the thinned */
     uint64_t recorded, lost[LOSS_COUNT]; /* weights, in nanoseconds, bytes or events */
 } KindLedger;
@@ -15,7 +15,7 @@ typedef struct {
     KindLedger of[KIND_COUNT];
 } KindLedgers;
 
-uint64_t kind_ledger_lost(const KindLedger *account);
+uint64_t kind_ledger_lost(const KindLedger *ledger);
 void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more);
 
 /* Of what `sum` has as recorded, counts `part` as lost after all. The two may be the same. */

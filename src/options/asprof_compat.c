@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 
-bool dialect_is_unsupported(const char *name) {
+bool asprof_compat_is_unsupported(const char *name) {
     static const char unsupported[] = " ann begin check end inverted lib meminfo metrics nativelock nativemem "
                                       "nofree nostop proc record-cpu sched sig target-cpu ttsp ";
     char word[40];
@@ -15,7 +15,7 @@ bool dialect_is_unsupported(const char *name) {
     return strcasestr(unsupported, word) != NULL;
 }
 
-void dialect_translate(const char **name, const char **value) {
+void asprof_compat_translate(const char **name, const char **value) {
     static const struct {
         const char *name, *value, *our_name, *our_value;
     } synonyms[] = {

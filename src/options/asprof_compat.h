@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 /* Whether the option, with or without its dashes, or the event asks for something that jplumb lacks. */
-bool dialect_is_unsupported(const char *name);
+bool asprof_compat_is_unsupported(const char *name);
 
 /* Replaces a name and a value by ours, if they are another way to say the same. The value may be NULL. */
-void dialect_translate(const char **name, const char **value);
+void asprof_compat_translate(const char **name, const char **value);

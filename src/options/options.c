@@ -65,7 +65,7 @@ const Option *option_find(const char *name, unsigned scope, Error *error) {
             suggestion_consider(&nearest, option->name);
         }
     }
-    if (dialect_is_unsupported(name) && (!elsewhere || (scope & FOR_RECORDING))) {
+    if (asprof_compat_is_unsupported(name) && (!elsewhere || (scope & FOR_RECORDING))) {
         error_set(error, "option '%s' is not supported", name);
     } else if (elsewhere) {
         error_set(error, "option '%s' does not apply here", name);
@@ -205,7 +205,7 @@ static bool set_each(Options *options, const Option *option, const char *list, E
 }
 
 bool options_set(Options *options, const Option *option, const char *value, Error *error) {
-    dialect_translate(&(const char *){option->name}, &value);
+    asprof_compat_translate(&(const char *){option->name}, &value);
     if (is_short_for_others(option, value)) {
         return set_each(options, option, value, error);
     }
@@ -219,7 +219,7 @@ bool options_set(Options *options, const Option *option, const char *value, Erro
 }
 
 bool options_assign(Options *options, const char *name, const char *value, Error *error) {
-    dialect_translate(&name, &value);
+    asprof_compat_translate(&name, &value);
     const Option *option = option_find(name, FOR_ANY_AGENT_STRING, error);
     return option && options_set(options, option, value, error);
 }
@@ -273,7 +273,7 @@ static bool check_event(const Options *options, Error *error) {
                         ? " (is the unit missing?)"
                         : "");
     }
-    if (dialect_is_unsupported(options->event) || options->all) {
+    if (asprof_compat_is_unsupported(options->event) || options->all) {
         return fail(error,
                     options->all ? "'all' takes CPU samples, which can't be in one recording with those of '%s'"
                                  : "the event '%s' is not supported",

@@ -11,18 +11,18 @@ typedef struct {
     uint32_t compile_id, offset;
     bool in_call; /* the offset is a return address; else the thread was interrupted there */
     Basis basis;
-} Spot;
+} CodePc;
 
 typedef struct {
     uint64_t method; /* a key in the chunk */
     uint32_t line, bci;
-} BlamedFrame;
+} AttributedFrame;
 
 typedef struct {
     void *(*open)(const Chunk *chunk); /* NULL if memory ran out */
     /* False if the chunk lacks the code. Else it may change the spot's basis, and append BlamedFrames, from the
      * innermost to the compiled method, to replace those that were recorded. */
-    bool (*judge)(void *audit, Spot *spot, Buffer *frames);
+    bool (*attribute)(void *audit, CodePc *pc, Buffer *frames);
     bool (*close)(void *audit); /* false if memory ran out meanwhile */
 } Auditor;
 
@@ -33,36 +33,36 @@ typedef struct {
     bool raw;               /* change nothing */
 
     void *audit;
-    Table known;       /* from a spot's hash to its verdict */
-    Interner verdicts; /* each is a Verdict, and then BlamedFrames */
+    Table known;           /* from a spot's hash to its verdict */
+    Interner attributions; /* each is a Attribution, and then BlamedFrames */
     Buffer scratch;
     uint64_t pending_ticks;
     uint32_t pending;
     bool failed;
-} Blame;
+} Attributor;
 
 typedef struct {
     Basis basis;
     uint32_t unaudited; /* a truth value, as wide as this so that there is no padding */
-} Verdict;
+} Attribution;
 
 #define CODE_POSITION_EVENT "jplumb.CodePosition"
 
-Spot spot_in(const Row *position);
+CodePc code_pc_read(const Row *position);
 
 /* Judges a position, for the sample that follows it. Returns the verdict's number. */
-uint32_t blame_note_position(Blame *blame, const Row *position);
+uint32_t attributor_note_position(Attributor *attributor, const Row *position);
 
 /* The verdict on the sample at hand; 0, which is an exact one, if it had no position. */
-uint32_t blame_take(Blame *blame, uint64_t ticks);
+uint32_t attributor_take(Attributor *attributor, uint64_t ticks);
 
-Verdict blame_verdict(const Blame *blame, uint32_t number);
+Attribution attributor_get(const Attributor *attributor, uint32_t number);
 
 /* Like chunk_constant, for a stack as the verdict has it. Valid until the next call. */
-Cursor blame_stack(Blame *blame, const Type *type, uint64_t key, uint32_t verdict);
+Cursor attributor_stack(Attributor *attributor, const Type *type, uint64_t key, uint32_t attribution);
 
-/* Whether blame_stack could differ from the recorded one. */
-bool blame_changes_stack(const Blame *blame, uint32_t verdict);
+/* Whether attributor_stack could differ from the recorded one. */
+bool attributor_changes_stack(const Attributor *attributor, uint32_t attribution);
 
 /* False if memory ran out at any time. */
-bool blame_finish(Blame *blame);
+bool attributor_finish(Attributor *attributor);

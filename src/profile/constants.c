@@ -288,10 +288,12 @@ static void cast_doubt(Constants *constants, Basis doubt) {
 }
 
 uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf,
-                         uint32_t verdict) {
-    Basis basis = blame_verdict(constants->blame, verdict).basis;
-    verdict = basis_is_doubtful(basis) || blame_changes_stack(constants->blame, verdict) ? verdict : 0;
-    uint64_t key = hash_word(hash_word(0, row_number(event, position)), (uint64_t)verdict << 32 | leaf);
+                         uint32_t attribution) {
+    Basis basis = attributor_get(constants->attributor, attribution).basis;
+    attribution = basis_is_doubtful(basis) || attributor_changes_stack(constants->attributor, attribution)
+                      ? attribution
+                      : 0;
+    uint64_t key = hash_word(hash_word(0, row_number(event, position)), (uint64_t)attribution << 32 | leaf);
     uint32_t number;
     Row stack;
     if (recall(&constants->stacks, key, &number)) {
@@ -303,9 +305,10 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, u
     }
     bool is_there = row_follow(event, position, &stack);
     constants->unresolved += !is_there && row_number(event, position);
-    if (is_there && verdict && event->type->members[position].pooled) {
-        Cursor blamed = blame_stack(constants->blame, stack.type, row_number(event, position), verdict);
-        row_read(&stack, event->chunk, stack.type, &blamed);
+    if (is_there && attribution && event->type->members[position].pooled) {
+        Cursor attributed =
+            attributor_stack(constants->attributor, stack.type, row_number(event, position), attribution);
+        row_read(&stack, event->chunk, stack.type, &attributed);
     }
     read_frames(constants, &stack, leaf);
     if (basis_is_doubtful(basis)) {

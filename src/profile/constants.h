@@ -17,7 +17,7 @@ typedef struct {
 /* Set the first three and zero the rest. */
 typedef struct {
     Profile *profile;
-    Blame *blame;
+    Attributor *attributor;
     const Settings *settings;
     Table stacks, methods, frames, frame_types, threads, identities, classes; /* by their keys in the chunk */
     FrameMembers members;
@@ -29,7 +29,8 @@ typedef struct {
 
 /* The stack that an event's member names, as the verdict has it, with a site on top unless `leaf` is 0.
  * Returns 0 if it is filtered out. */
-uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf, uint32_t verdict);
+uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf,
+                         uint32_t attribution);
 
 /* See thread_identity; 0 for a null. */
 uint64_t constants_identity(Constants *constants, const Row *event, int position);

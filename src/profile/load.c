@@ -9,7 +9,7 @@
 
 static void take_position(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
-    blame_note_position(&loader->blame, event);
+    attributor_note_position(&loader->attributor, event);
 }
 
 static SampleLedger sample_ledger_in(const Row *event) {
@@ -254,13 +254,14 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     Binding *bindings = memory_allocate(size);
     if (bindings) {
         settings_read(&loader->settings, chunk);
-        loader->blame = (Blame){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
+        loader->attributor =
+            (Attributor){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
         loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
-        loader->constants =
-            (Constants){.profile = loader->profile, .blame = &loader->blame, .settings = &loader->settings};
+        loader->constants = (Constants){
+            .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
         loader->keeps_moments = needs_moments(loader->profile, chunk);
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
@@ -272,7 +273,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         find_holders(loader, chunk, bindings);
         summarize(loader, chunk, bindings);
         constants_free(&loader->constants);
-        loader->profile->failed |= !blame_finish(&loader->blame);
+        loader->profile->failed |= !attributor_finish(&loader->attributor);
         table_free(&loader->states);
     }
     memory_free(bindings, size);

@@ -11,7 +11,7 @@ typedef struct {
     Profile *profile;
     Settings settings;
     Constants constants;
-    Blame blame;
+    Attributor attributor;
     Span span; /* of the chunk */
     bool has_end, has_marks, has_censuses, has_holds, has_holder_samples, keeps_moments;
     Cursor rest;           /* the records after the event that is being taken */

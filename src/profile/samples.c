@@ -83,12 +83,12 @@ static uint64_t piece_of(Run run, uint64_t piece, uint64_t *time) {
     return end - first;
 }
 
-static uint32_t stack_of(Loader *loader, const Binding *binding, const Row *event, uint32_t verdict) {
+static uint32_t stack_of(Loader *loader, const Binding *binding, const Row *event, uint32_t attribution) {
     Constants *constants = &loader->constants;
     uint32_t leaf = binding->leaf >= 0     ? constants_class(constants, event, binding->leaf)
                     : binding->method >= 0 ? constants_method(constants, event, binding->method)
                                            : 0;
-    return constants_stack(constants, event, binding->stack, leaf, verdict);
+    return constants_stack(constants, event, binding->stack, leaf, attribution);
 }
 
 /* Returns whether the options let the stack be shown. */
@@ -108,7 +108,8 @@ static bool sort_out(Loader *loader, Series *series, uint32_t stack, bool is_run
     return count_idleness(profile, series, stack, count);
 }
 
-static void add_run(Loader *loader, const Binding *binding, const Row *event, SeriesId id, uint32_t verdict) {
+static void add_run(Loader *loader, const Binding *binding, const Row *event, SeriesId id,
+                    uint32_t attribution) {
     Profile *profile = loader->profile;
     Series *series = &profile->series[id];
     bool in_pieces = (profile->detail.times && interner_count(&series->cells) < PLENTY_OF_CELLS) ||
@@ -130,7 +131,7 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
             continue;
         }
         loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
-        if (!(cell.stack = stack_of(loader, binding, event, verdict)) ||
+        if (!(cell.stack = stack_of(loader, binding, event, attribution)) ||
             (series_facts[id].kind == KIND_WALL &&
              !sort_out(loader, series, cell.stack, state_of(loader, binding, event) != ASLEEP, weight.count))) {
             continue;
@@ -141,8 +142,8 @@ static void add_run(Loader *loader, const Binding *binding, const Row *event, Se
         weight.count = id == SERIES_LOCK ? locks_count_waits(loader, event, identity) : weight.count;
         profile_add_sample(profile, id, cell, within_chunk(loader, time), weight);
         if (loader->has_marks) {
-            series->bases[blame_verdict(&loader->blame, verdict).basis] += weight.count;
-            series->unaudited += blame_verdict(&loader->blame, verdict).unaudited ? weight.count : 0;
+            series->bases[attributor_get(&loader->attributor, attribution).basis] += weight.count;
+            series->unaudited += attributor_get(&loader->attributor, attribution).unaudited ? weight.count : 0;
         }
     }
 }
@@ -160,13 +161,13 @@ static void add_survivor(Loader *loader, const Binding *binding, const Row *even
 }
 
 static void add_moment(Loader *loader, const Binding *binding, const Row *event, SeriesId id,
-                       uint32_t verdict) {
+                       uint32_t attribution) {
     Profile *profile = loader->profile;
     Run run = run_of(binding, event, false);
     Moment moment = {constants_identity(&loader->constants, event, binding->thread),
                      .span = {run.start, run.start + whole(run.step * (double)(run.count - 1))},
                      .count = run.count, .each = loader->settings.intervals[id],
-                     .stack = stack_of(loader, binding, event, verdict)};
+                     .stack = stack_of(loader, binding, event, attribution)};
     if (id == SERIES_LOCK) {
         bool is_lock =
             loader->has_holds || row_find(event, "monitorClass") >= 0; /* the JDK's parks can be idle */
@@ -221,17 +222,17 @@ void take_visit(Loader *loader, const Binding *binding, const Row *event) {
 void take_sample(Loader *loader, const Binding *binding, const Row *event) {
     Profile *profile = loader->profile;
     SeriesId id = series_of(loader, binding, event);
-    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
+    uint32_t attribution = attributor_take(&loader->attributor, row_number(event, binding->start));
     if ((id == SERIES_LIVE && loader->has_censuses) || id == SERIES_DATADOG_LIVE) {
         add_survivor(loader, binding, event, id);
         return;
     }
     profile->series[id].events++;
     if (loader_wants(loader, series_facts[id].kind)) {
-        add_run(loader, binding, event, id, verdict);
+        add_run(loader, binding, event, id, attribution);
     }
     if (loader->keeps_moments && (id == SERIES_EXECUTION || id == SERIES_WALL || id == SERIES_LOCK)) {
-        add_moment(loader, binding, event, id, verdict);
+        add_moment(loader, binding, event, id, attribution);
     }
     uint32_t traced = id == SERIES_TRACE && profile->detail.requests && loader_wants(loader, KIND_TRACE)
                           ? constants_method(&loader->constants, event, binding->method)
@@ -272,7 +273,7 @@ void end_datadog_census(Loader *loader) {
 }
 
 void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *event, SeriesId series) {
-    uint32_t verdict = blame_take(&loader->blame, row_number(event, binding->start));
+    uint32_t attribution = attributor_take(&loader->attributor, row_number(event, binding->start));
     if (series_of(loader, binding, event) != series) {
         return;
     }
@@ -282,7 +283,7 @@ void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *ev
         double sampled =
             (double)piece_of(run, piece, &time) * (double)MAX(loader->settings.intervals[series], 1);
         double waiters = holds_waiters(&loader->holds, loader->profile, cell.thread, time);
-        cell.stack = waiters > 0 ? stack_of(loader, binding, event, verdict) : 0;
+        cell.stack = waiters > 0 ? stack_of(loader, binding, event, attribution) : 0;
         /* A thread that waits for work has given the lock up, though these recordings don't tell when. */
         if (waiters > 0 && !(cell.stack && idleness_of(loader->profile, cell.stack) == IDLE_POOL)) {
             holds_blame(&loader->holds, loader->profile, cell, within_chunk(loader, time), waiters * sampled);

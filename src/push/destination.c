@@ -24,11 +24,11 @@ static const char *variable(const char *name) {
 typedef struct {
     char name[64];
     const char *value;
-} Setting;
+} EnvSetting;
 
 /* The variable for profiles wins over that for all signals. */
-static Setting otlp_setting(const char *key) {
-    Setting setting;
+static EnvSetting otlp_setting(const char *key) {
+    EnvSetting setting;
     snprintf(setting.name, sizeof setting.name, "OTEL_EXPORTER_OTLP_PROFILES_%s", key);
     if (!variable(setting.name)) {
         snprintf(setting.name, sizeof setting.name, "OTEL_EXPORTER_OTLP_%s", key);
@@ -44,15 +44,15 @@ static bool has_part(CURLU *url, CURLUPart part) {
     return has;
 }
 
-static bool complete_path(Destination *destination, CURLU *url, bool is_base, bool is_typed) {
+static bool complete_path(Destination *destination, CURLU *url, bool is_base, bool is_from_option) {
     char *given = NULL;
     if (curl_url_get(url, CURLUPART_PATH, &given, 0) != CURLUE_OK) {
         return false;
     }
     Text stem = text_of(given);
     stem.size -= text_ends_with(stem, "/");
-    destination->is_pyroscope = is_typed && text_ends_with(stem, "/ingest");
-    bool gets_suffix = is_base || (is_typed && !stem.size);
+    destination->is_pyroscope = is_from_option && text_ends_with(stem, "/ingest");
+    bool gets_suffix = is_base || (is_from_option && !stem.size);
     Buffer path = {0};
     buffer_printf(&path, "%.*s%s", gets_suffix || destination->is_pyroscope ? (int)stem.size : INT_MAX, given,
                   gets_suffix ? "/v1development/profiles" : "");
@@ -64,7 +64,7 @@ static bool complete_path(Destination *destination, CURLU *url, bool is_base, bo
 
 /* No message quotes the URL before it is known to hold no secret. */
 static bool parse_url(Destination *destination, CURLU *url, const Options *options, Error *error) {
-    Setting endpoint = *options->url ? (Setting){"--to", options->url} : otlp_setting("ENDPOINT");
+    EnvSetting endpoint = *options->url ? (EnvSetting){"--to", options->url} : otlp_setting("ENDPOINT");
     if (!endpoint.value) {
         return fail(error,
                     "there is no default destination; give --to URL, or set OTEL_EXPORTER_OTLP_ENDPOINT");
@@ -84,7 +84,7 @@ static bool parse_url(Destination *destination, CURLU *url, const Options *optio
             !curl_url_set(url, CURLUPART_FRAGMENT, NULL, 0) &&
             !curl_url_get(url, CURLUPART_URL, &destination->url, 0) &&
             !curl_url_set(url, CURLUPART_QUERY, NULL, 0) &&
-            !curl_url_get(url, CURLUPART_URL, &destination->shown, 0)) ||
+            !curl_url_get(url, CURLUPART_URL, &destination->display_url, 0)) ||
            fail(error, "out of memory");
 }
 
@@ -116,8 +116,8 @@ static bool read_labels(Destination *destination, const Options *options, Error 
 }
 
 static bool read_otlp_settings(Destination *destination, Error *error) {
-    Setting protocol = otlp_setting("PROTOCOL"), compression = otlp_setting("COMPRESSION");
-    Setting headers = otlp_setting("HEADERS");
+    EnvSetting protocol = otlp_setting("PROTOCOL"), compression = otlp_setting("COMPRESSION");
+    EnvSetting headers = otlp_setting("HEADERS");
     if (protocol.value && strcasecmp(protocol.value, "http/protobuf") != 0) {
         return fail(error, "%s is %s, but only http/protobuf is spoken here", protocol.name, protocol.value);
     }
@@ -153,7 +153,7 @@ static bool read_pyroscope_settings(Destination *destination, Error *error) {
 }
 
 static bool read_connection_settings(Destination *destination, Error *error) {
-    Setting timeout = otlp_setting("TIMEOUT");
+    EnvSetting timeout = otlp_setting("TIMEOUT");
     char *end = "";
     long milliseconds = timeout.value ? strtol(timeout.value, &end, 10) : 10000;
     if (*end || milliseconds < 0 || milliseconds > LONGEST_TIMEOUT_MS) {
@@ -161,7 +161,7 @@ static bool read_connection_settings(Destination *destination, Error *error) {
                     timeout.value);
     }
     destination->timeout = (uint64_t)milliseconds * MILLISECOND;
-    destination->authorities = otlp_setting("CERTIFICATE").value;
+    destination->ca_certificates = otlp_setting("CERTIFICATE").value;
     destination->client_key = otlp_setting("CLIENT_KEY").value;
     destination->client_certificate = otlp_setting("CLIENT_CERTIFICATE").value;
     return true;
@@ -207,7 +207,7 @@ bool destination_headers(const Destination *destination, Pairs *headers, Error *
 
 void destination_free(Destination *destination) {
     curl_free(destination->url);
-    curl_free(destination->shown);
+    curl_free(destination->display_url);
     pairs_free(&destination->labels);
     pairs_free(&destination->headers);
 }

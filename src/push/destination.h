@@ -7,13 +7,13 @@
 typedef struct {
     bool is_pyroscope;
     char *url;
-    char *shown;  /* the URL without its query, which may hold a key */
-    Pairs labels; /* service.name is always among them */
+    char *display_url; /* the URL without its query, which may hold a key */
+    Pairs labels;      /* service.name is always among them */
     Pairs headers;
     const char *headers_file;
     uint64_t timeout;
     bool compresses;
-    const char *authorities, *client_key, *client_certificate; /* files, or NULL */
+    const char *ca_certificates, *client_key, *client_certificate; /* files, or NULL */
 } Destination;
 
 #define SERVICE_LABEL "service.name"

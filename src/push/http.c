@@ -28,7 +28,7 @@ static void gzip(Text plain, Buffer *out) {
 
 /* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer".
  */
-static void blot_out(Buffer *body, Text original, const char *secrets, const char *separators) {
+static void redact(Buffer *body, Text original, const char *secrets, const char *separators) {
     const char *end = original.data + original.size;
     for (size_t size; *secrets; secrets += size + (secrets[size] != '\0')) {
         size = strcspn(secrets, separators);
@@ -44,14 +44,14 @@ static void hide_secrets(Buffer *body, const char *url, const Pairs *headers, si
     Buffer original = {0};
     buffer_append_text(&original, buffer_text(body));
     body->size = original.size;
-    blot_out(body, buffer_text(&original), strchrnul(url, '?'), "?&=");
+    redact(body, buffer_text(&original), strchrnul(url, '?'), "?&=");
     for (size_t i = 0; i < count; i++) {
-        blot_out(body, buffer_text(&original), pairs_at(headers, i)->value, " ");
+        redact(body, buffer_text(&original), pairs_at(headers, i)->value, " ");
     }
     buffer_free(&original);
 }
 
-static bool is_hopeless(CURLcode code) {
+static bool is_permanent(CURLcode code) {
     return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
            code == CURLE_SSL_CERTPROBLEM || code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL ||
            code == CURLE_BAD_FUNCTION_ARGUMENT || code == CURLE_OUT_OF_MEMORY;
@@ -73,7 +73,7 @@ static struct curl_slist *list_of(const Pairs *headers) {
 }
 
 static CURLcode perform(const Http *http, const char *url, struct curl_slist *headers, Text body,
-                        Reply *reply) {
+                        HttpReply *reply) {
     const Destination *destination = http->destination;
     CURL *curl = http->curl;
     curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -84,11 +84,11 @@ static CURLcode perform(const Http *http, const char *url, struct curl_slist *he
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(destination->timeout / MILLISECOND));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_reply);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply->body);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reply->silence.text);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reply->error.text);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, destination->client_key);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->client_certificate);
-    if (destination->authorities) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, destination->authorities);
+    if (destination->ca_certificates) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, destination->ca_certificates);
     }
     CURLcode code = curl_easy_perform(curl);
     if (code == CURLE_OK) {
@@ -101,9 +101,9 @@ static CURLcode perform(const Http *http, const char *url, struct curl_slist *he
     return code;
 }
 
-static bool post(Http *http, const Post *request, Pairs *headers, Reply *reply, Error *error) {
+static bool post(Http *http, const HttpRequest *request, Pairs *headers, HttpReply *reply, Error *error) {
     const Destination *destination = http->destination;
-    Buffer url = {0}, packed = {0};
+    Buffer url = {0}, compressed = {0};
     const char *query = strchr(destination->url, '?');
     buffer_printf(&url, "%s%s%.*s", destination->url,
                   !request->query.size ? ""
@@ -113,28 +113,29 @@ static bool post(Http *http, const Post *request, Pairs *headers, Reply *reply, 
     pairs_set(headers, text_of("Content-Type"), text_of(request->content_type));
     if (destination->compresses) {
         pairs_set(headers, text_of("Content-Encoding"), text_of("gzip"));
-        gzip(buffer_text(&request->body), &packed);
+        gzip(buffer_text(&request->body), &compressed);
     }
     http->curl = http->curl ? http->curl : curl_easy_init();
     struct curl_slist *list = list_of(headers);
-    CURLcode code = http->curl && list && !url.failed && !packed.failed
+    CURLcode code = http->curl && list && !url.failed && !compressed.failed
                         ? perform(http, (char *)url.data, list,
-                                  buffer_text(destination->compresses ? &packed : &request->body), reply)
+                                  buffer_text(destination->compresses ? &compressed : &request->body), reply)
                         : CURLE_OUT_OF_MEMORY;
-    if (code != CURLE_OK && !*reply->silence.text) {
-        error_set(&reply->silence, "%s", curl_easy_strerror(code));
+    if (code != CURLE_OK && !*reply->error.text) {
+        error_set(&reply->error, "%s", curl_easy_strerror(code));
     }
     curl_slist_free_all(list);
     buffer_free(&url);
-    buffer_free(&packed);
-    return !is_hopeless(code) || fail(error, "cannot send to %s: %s", destination->shown, reply->silence.text);
+    buffer_free(&compressed);
+    return !is_permanent(code) ||
+           fail(error, "cannot send to %s: %s", destination->display_url, reply->error.text);
 }
 
-bool http_post(Http *http, const Post *request, Reply *reply, Error *error) {
-    *reply = (Reply){.status = 0};
+bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Error *error) {
+    *reply = (HttpReply){.status = 0};
     Pairs headers = {.are_headers = true};
     bool has_headers =
-        destination_headers(http->destination, &headers, &reply->silence); /* else, being renewed */
+        destination_headers(http->destination, &headers, &reply->error); /* else, being renewed */
     size_t users_headers = pairs_count(&headers);
     bool posted = !has_headers || post(http, request, &headers, reply, error);
     hide_secrets(&reply->body, http->destination->url, &headers, users_headers);

@@ -13,16 +13,16 @@ typedef struct {
     const char *content_type;
     Buffer query; /* escaped already */
     Buffer body;
-} Post;
+} HttpRequest;
 
 typedef struct {
     long status;          /* 0 if there was no answer */
     uint64_t retry_after; /* nanoseconds, or 0 */
     Buffer body;          /* its start, with our secrets blotted out */
-    Error silence;        /* why there was no answer */
-} Reply;
+    Error error;          /* why there was no answer */
+} HttpReply;
 
 /* Fails only for what trying again would not cure, such as a wrong certificate. Free the reply's body. */
-bool http_post(Http *http, const Post *request, Reply *reply, Error *error);
+bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Error *error);
 void http_append_escaped(Buffer *query, Text text);
 void http_free(Http *http);

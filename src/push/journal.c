@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t key, number;
-} Entry;
+} JournalEntry;
 
 bool journal_open(Journal *journal, const char *path, Error *error) {
     *journal = (Journal){.fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666), .path = path};
@@ -19,7 +19,7 @@ bool journal_open(Journal *journal, const char *path, Error *error) {
     if (flock(journal->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return fail(error, "another jplumb push is sending the same file to the same place");
     }
-    for (Entry entry; file_read_at(journal->fd, &entry, sizeof entry, journal->size);
+    for (JournalEntry entry; file_read_at(journal->fd, &entry, sizeof entry, journal->size);
          journal->size += sizeof entry) {
         if (entry.number > table_get(&journal->numbers, entry.key) &&
             !table_put(&journal->numbers, entry.key, entry.number)) {
@@ -43,19 +43,19 @@ static bool write_entries(Journal *journal, Text entries, uint64_t offset, Error
 }
 
 bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error) {
-    Entry entry = {key, number};
+    JournalEntry entry = {key, number};
     bool is_held = table_put(&journal->numbers, key, number) && table_put(&journal->used, key, 1);
     return (is_held || fail(error, "out of memory")) &&
            write_entries(journal, (Text){(const char *)&entry, sizeof entry}, journal->size, error);
 }
 
 /* The last key is written first, so that it holds even if the rest is cut short. */
-bool journal_conclude(Journal *journal, uint64_t key, Error *error) {
+bool journal_compact(Journal *journal, uint64_t key, Error *error) {
     Buffer entries = {.failed = journal->failed};
-    buffer_append(&entries, &(Entry){key, 1}, sizeof(Entry));
+    buffer_append(&entries, &(JournalEntry){key, 1}, sizeof(JournalEntry));
     for (size_t i = 0; i < journal->used.capacity; i++) {
         TableSlot slot = journal->used.slots[i];
-        Entry entry = {slot.key, table_get(&journal->numbers, slot.key)};
+        JournalEntry entry = {slot.key, table_get(&journal->numbers, slot.key)};
         buffer_append(&entries, &entry, slot.value ? sizeof entry : 0);
     }
     bool written =

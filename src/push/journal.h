@@ -25,5 +25,5 @@ bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error);
 
 /* Puts 1 under a last key, and forgets those that were not used: they are of an earlier file of the name.
  */
-bool journal_conclude(Journal *journal, uint64_t key, Error *error);
+bool journal_compact(Journal *journal, uint64_t key, Error *error);
 void journal_close(Journal *journal);

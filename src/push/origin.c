@@ -12,12 +12,12 @@ enum { LONGEST_COPY_DELAY_MS = 60000 };
 
 typedef struct {
     uint64_t start_time, pid, instance;
-} Process;
+} ProcessIdentity;
 
-static Process process_in(const Chunk *chunk, bool is_ours) {
+static ProcessIdentity process_in(const Chunk *chunk, bool is_ours) {
     const Type *information = types_named(&chunk->types, "jdk.JVMInformation");
     const Type *setting = is_ours ? types_named(&chunk->types, "jdk.ActiveSetting") : NULL;
-    Process process = {0};
+    ProcessIdentity process = {0};
     Buffer name = {0}, value = {0};
     EventRecord event;
     Row row;
@@ -40,10 +40,10 @@ static Process process_in(const Chunk *chunk, bool is_ours) {
     return process;
 }
 
-void origin_read(Origin *origin, const Chunk *chunk) {
+void origin_read(ChunkOrigin *origin, const Chunk *chunk) {
     const ChunkHeader *header = &chunk->header;
     bool is_ours = chunk_is_ours(chunk);
-    Process process = process_in(chunk, is_ours);
+    ProcessIdentity process = process_in(chunk, is_ours);
     uint64_t start = header->start_time / MILLISECOND,
              end = (header->start_time + header->duration) / MILLISECOND;
 

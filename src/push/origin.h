@@ -14,10 +14,10 @@ typedef struct {
     char label[40];
     uint64_t start, end; /* milliseconds since 1970 */
     bool is_ours;
-} Origin;
+} ChunkOrigin;
 
 static inline bool chunk_is_ours(const Chunk *chunk) {
     return types_named(&chunk->types, "jplumb.Ledger") != NULL;
 }
 
-void origin_read(Origin *origin, const Chunk *chunk);
+void origin_read(ChunkOrigin *origin, const Chunk *chunk);

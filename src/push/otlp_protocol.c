@@ -13,10 +13,10 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
 }
 
 /* A file can hold the JDK's chunks and Datadog's for the same time, and a back end would add their samples. */
-static bool is_covered_by_another(const Cargo *cargo, SeriesId series) {
-    const Origin *origin = cargo->origin;
+static bool is_covered_by_another(const Payload *payload, SeriesId series) {
+    const ChunkOrigin *origin = payload->origin;
     for (SeriesId other = 0; other < SERIES_COUNT; other++) {
-        const Coverage *covered = &cargo->coverage[other];
+        const Coverage *covered = &payload->coverage[other];
         if (other != series && series_facts[other].kind == series_facts[series].kind &&
             covered->pid == origin->pid && origin->start < covered->end && covered->start < origin->end) {
             return true;
@@ -25,98 +25,98 @@ static bool is_covered_by_another(const Cargo *cargo, SeriesId series) {
     return false;
 }
 
-static void note_coverage(Coverage *covered, const Origin *origin) {
+static void note_coverage(Coverage *covered, const ChunkOrigin *origin) {
     bool goes_on = covered->end && covered->pid == origin->pid;
     *covered = (Coverage){origin->pid, goes_on ? MIN(covered->start, origin->start) : origin->start,
                           goes_on ? MAX(covered->end, origin->end) : origin->end};
 }
 
-static bool is_sent(const Cargo *cargo, SeriesId series) {
+static bool is_sent(const Payload *payload, SeriesId series) {
     KindId kind = series_facts[series].kind;
-    return cargo->items[kind] && profile_best_of(&cargo->profile, kind) == series;
+    return payload->items[kind] && profile_best_of(&payload->profile, kind) == series;
 }
 
 /* Of several censuses only the last is in the profile. */
-static void note_unsent(Cargo *cargo) {
-    const Chunk *chunk = cargo->chunk;
-    const Profile *profile = &cargo->profile;
+static void note_unsent(Payload *payload) {
+    const Chunk *chunk = payload->chunk;
+    const Profile *profile = &payload->profile;
     const Type *survivor = types_named(&chunk->types, "jplumb.Survivor"), *live = NULL;
     uint64_t objects = 0;
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         const SampleRule *rule = series_rule_for(type_name(&chunk->types, event.type));
-        if (!rule || (profile->series[rule->series].events && !is_sent(cargo, rule->series))) {
-            unsent_add(cargo->unsent, chunk, event.type);
+        if (!rule || (profile->series[rule->series].events && !is_sent(payload, rule->series))) {
+            unsent_add(payload->unsent, chunk, event.type);
         } else if (rule->series == SERIES_LIVE) {
             objects++;
             live = !live || event.type == survivor ? event.type : live;
         }
     }
     if (objects > profile->series[SERIES_LIVE].events) {
-        unsent_add(cargo->unsent, chunk, live);
+        unsent_add(payload->unsent, chunk, live);
     }
 }
 
 /* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
-static bool load(Cargo *cargo, Error *error) {
-    Profile *profile = &cargo->profile;
-    bool loaded = profile_init(profile, cargo->options,
+static bool load(Payload *payload, Error *error) {
+    Profile *profile = &payload->profile;
+    bool loaded = profile_init(profile, payload->options,
                                (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
-    profile->auditor = cargo->auditor;
-    if (!loaded || !profile_add_chunk(profile, cargo->chunk, cargo->settings, error)) {
+    profile->auditor = payload->auditor;
+    if (!loaded || !profile_add_chunk(profile, payload->chunk, payload->settings, error)) {
         return false;
     }
     for (uint32_t i = 1; i <= interner_count(&profile->warnings); i++) {
         Text damage = interner_get(&profile->warnings, i);
-        warn(cargo->warnings, "%.*s", (int)damage.size, damage.data);
-        cargo->is_damaged = true;
+        warn(payload->warnings, "%.*s", (int)damage.size, damage.data);
+        payload->is_damaged = true;
     }
     profile_finish(profile);
     for (KindId kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
         SeriesId best = profile_best_of(profile, kind);
-        if (best != SERIES_COUNT && kind != KIND_HOLDERS && !is_covered_by_another(cargo, best)) {
-            note_coverage(&cargo->coverage[best], cargo->origin);
-            cargo->items[kind] = interner_count(&profile->series[best].cells);
+        if (best != SERIES_COUNT && kind != KIND_HOLDERS && !is_covered_by_another(payload, best)) {
+            note_coverage(&payload->coverage[best], payload->origin);
+            payload->items[kind] = interner_count(&profile->series[best].cells);
         }
     }
-    note_unsent(cargo);
+    note_unsent(payload);
     return !profile->failed || fail(error, "out of memory");
 }
 
-static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
-    const Pairs *labels = &cargo->destination->labels;
+static bool pack(const Payload *payload, ItemRange range, HttpRequest *request, Error *error) {
+    const Pairs *labels = &payload->destination->labels;
     Buffer resource = {0};
     for (size_t i = 0; i < pairs_count(labels); i++) {
         otlp_add_attribute(&resource, text_of(pairs_at(labels, i)->name), text_of(pairs_at(labels, i)->value));
     }
-    otlp_add_attribute(&resource, text_of(JVM_LABEL), text_of(cargo->origin->label));
+    otlp_add_attribute(&resource, text_of(JVM_LABEL), text_of(payload->origin->label));
     /* Pyroscope multiplies CPU samples by their period, and would show any others as a count. */
-    OtlpPart part = {.series = profile_best_of(&cargo->profile, run.lane),
-                     .skipped = run.skipped,
-                     .count = run.count,
-                     .time = run.time * MILLISECOND,
-                     .total = run.lane != KIND_CPU,
+    OtlpPart part = {.series = profile_best_of(&payload->profile, range.partition),
+                     .skipped = range.skipped,
+                     .count = range.count,
+                     .time = range.time * MILLISECOND,
+                     .total = range.partition != KIND_CPU,
                      .resource = buffer_text(&resource)};
-    otlp_write_part(&cargo->profile, part, &request->body);
+    otlp_write_part(&payload->profile, part, &request->body);
     request->content_type = "application/x-protobuf";
     bool packed = !resource.failed && !request->body.failed;
     buffer_free(&resource);
     return packed || fail(error, "out of memory");
 }
 
-static bool is_passing_trouble(long status) {
+static bool is_retryable(long status) {
     return status == 429 || status == 502 || status == 503 || status == 504;
 }
 
 typedef struct {
     uint64_t number;
     Text bytes;
-} Value;
+} ProtobufValue;
 
-static Value field_of(Text message, unsigned field) {
+static ProtobufValue field_of(Text message, unsigned field) {
     for (Cursor in = cursor_over((const uint8_t *)message.data, message.size); cursor_left(&in) > 0;) {
         uint64_t tag = cursor_varint(&in), type = tag & 7;
-        Value value = {cursor_varint(&in), text_of("")};
+        ProtobufValue value = {cursor_varint(&in), text_of("")};
         if (type == WIRE_BYTES) {
             value.bytes = (Text){(const char *)in.at, value.number};
             cursor_bytes(&in, value.number);
@@ -128,11 +128,11 @@ static Value field_of(Text message, unsigned field) {
             return value;
         }
     }
-    return (Value){0, text_of("")};
+    return (ProtobufValue){0, text_of("")};
 }
 
 /* A proxy in between answers in plain text. */
-static Text explain(const Reply *reply, bool *rejects) {
+static Text parse_reply(const HttpReply *reply, bool *rejects) {
     Text body = buffer_text(&reply->body);
     if (reply->status / 100 != 2) {
         Text message = field_of(body, STATUS_MESSAGE).bytes;
@@ -143,4 +143,4 @@ static Text explain(const Reply *reply, bool *rejects) {
     return field_of(partial, PARTIAL_MESSAGE).bytes;
 }
 
-const Protocol otlp_protocol = {accepts_labels, load, pack, is_passing_trouble, explain};
+const Protocol otlp_protocol = {accepts_labels, load, pack, is_retryable, parse_reply};

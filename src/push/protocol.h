@@ -10,7 +10,7 @@
 #include "push/origin.h"
 #include "push/unsent.h"
 
-enum { MOST_LANES = KIND_NATIVE + 1 };
+enum { MOST_PARTITIONS = KIND_NATIVE + 1 };
 
 /* Pyroscope refuses a profile with more samples, by either protocol. */
 enum { MOST_ITEMS = 16000 };
@@ -27,34 +27,34 @@ typedef struct {
     const Auditor *auditor;
     const Chunk *chunk;
     const Settings *settings;
-    const Origin *origin;
+    const ChunkOrigin *origin;
     Warnings *warnings;
     Unsent *unsent;
     Coverage *coverage; /* by series, of the file so far */
 
     bool is_damaged; /* samples could not be read, so the file must be kept */
-    uint32_t items[MOST_LANES];
+    uint32_t items[MOST_PARTITIONS];
     Profile profile; /* for a protocol that adds samples up */
-} Cargo;
+} Payload;
 
 typedef struct {
-    unsigned lane;
+    unsigned partition;
     uint32_t skipped, count;
     uint64_t time; /* milliseconds since 1970 */
-} Run;
+} ItemRange;
 
 typedef struct {
     bool (*accepts_labels)(const Pairs *labels, Error *error);
 
     /* Counts the items, and notes the events that no request will hold. */
-    bool (*load)(Cargo *cargo, Error *error);
+    bool (*load)(Payload *payload, Error *error);
 
     /* Leaves the body empty if the run has nothing to send. */
-    bool (*pack)(const Cargo *cargo, Run run, Post *request, Error *error);
-    bool (*is_passing_trouble)(long status);
+    bool (*pack)(const Payload *payload, ItemRange range, HttpRequest *request, Error *error);
+    bool (*is_retryable)(long status);
 
     /* What a reply has to say, if anything. Sets `rejects` if it accepts only a part of the request. */
-    Text (*explain)(const Reply *reply, bool *rejects);
+    Text (*parse_reply)(const HttpReply *reply, bool *rejects);
 } Protocol;
 
 extern const Protocol otlp_protocol, pyroscope_protocol;

@@ -11,7 +11,7 @@
 /* The labels that are not the user's: the JVM's, five that Pyroscope adds, and one to spare. */
 enum { MOST_LABELS = 30, OWN_LABELS = 7 };
 enum { DEFAULT_RATE = 100, MOST_COPIES = 100 };
-enum { LANE_MAIN, LANE_WALL, LANE_NONE };
+enum { PARTITION_MAIN, PARTITION_WALL, PARTITION_NONE };
 
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
@@ -38,59 +38,60 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
     return true;
 }
 
-static unsigned lane_of(Text event) {
-    static const char *const read_there[] = {
+static unsigned partition_of(Text event) {
+    static const char *const supported[] = {
         "jdk.ExecutionSample",        "jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB",
         "jdk.ObjectAllocationSample", "jdk.JavaMonitorEnter",          "jdk.ThreadPark",
         "profiler.LiveObject"};
-    for (size_t i = 0; i < COUNT_OF(read_there); i++) {
-        if (text_is(event, read_there[i])) {
-            return LANE_MAIN;
+    for (size_t i = 0; i < COUNT_OF(supported); i++) {
+        if (text_is(event, supported[i])) {
+            return PARTITION_MAIN;
         }
     }
-    return text_is(event, "profiler.WallClockSample") ? LANE_WALL : LANE_NONE;
+    return text_is(event, "profiler.WallClockSample") ? PARTITION_WALL : PARTITION_NONE;
 }
 
 typedef struct {
-    uint64_t in_a_second;
+    uint64_t per_second;
     unsigned copies; /* of each sample; 0 if no rate will do */
-} Rate;
+} SampleRate;
 
 /* The rate must be whole. Where that would be off by over 0.5%, each sample goes several times at a multiple of
  * it: those of 300 ms go three times, at 10 a second. */
-static Rate rate_of(const Settings *settings, unsigned lane) {
+static SampleRate rate_of(const Settings *settings, unsigned partition) {
     uint64_t interval =
-        settings->intervals[lane == LANE_WALL || settings->all_are_wall ? SERIES_WALL : SERIES_EXECUTION];
+        settings
+            ->intervals[partition == PARTITION_WALL || settings->all_are_wall ? SERIES_WALL : SERIES_EXECUTION];
     for (unsigned copies = 1; interval && copies <= MOST_COPIES; copies++) {
         uint64_t time = copies * SECOND, rate = (time + interval / 2) / interval;
         if (MAX(rate * interval, time) - MIN(rate * interval, time) <= time / 200) {
-            return (Rate){rate, copies};
+            return (SampleRate){rate, copies};
         }
     }
-    return (Rate){DEFAULT_RATE, 0};
+    return (SampleRate){DEFAULT_RATE, 0};
 }
 
 /* Decides how often each event of a chunk is written. */
 typedef struct {
     const Settings *settings;
-    Rate rates[LANE_NONE];
+    SampleRate rates[PARTITION_NONE];
     bool can_have_settings;
     Buffer state;
-    Run run;
+    ItemRange range;
     uint32_t passed, kept;
     unsigned copies; /* of the event at hand */
-} Filter;
+} EventFilter;
 
-static Filter filter_for(const Cargo *cargo, Run run) {
-    const Settings *settings = cargo->settings;
-    return (Filter){settings,
-                    {rate_of(settings, LANE_MAIN), rate_of(settings, LANE_WALL)},
-                    types_named(&cargo->chunk->types, "jdk.ActiveSetting") != NULL,
-                    .run = run};
+static EventFilter filter_for(const Payload *payload, ItemRange range) {
+    const Settings *settings = payload->settings;
+    return (EventFilter){settings,
+                         {rate_of(settings, PARTITION_MAIN), rate_of(settings, PARTITION_WALL)},
+                         types_named(&payload->chunk->types, "jdk.ActiveSetting") != NULL,
+                         .range = range};
 }
 
 /* Pyroscope takes every jdk.ExecutionSample of a chunk for CPU time, or every one for wall-clock time. */
-static bool is_shown_as_what_it_is(Filter *filter, const Row *sample) {
+static bool is_labelled_correctly(EventFilter *filter, const Row *sample) {
     const Settings *settings = filter->settings;
     if (settings->all_are_wall) {
         return filter->can_have_settings;
@@ -110,32 +111,33 @@ static bool has_stack(const Row *item) {
 }
 
 /* Pyroscope drops an event that has no stack. Of live objects it would show the number, and not the bytes. */
-static unsigned copies_of(Filter *filter, const Chunk *chunk, EventRecord item, unsigned lane) {
+static unsigned copies_of(EventFilter *filter, const Chunk *chunk, EventRecord item, unsigned partition) {
     Text name = type_name(&chunk->types, item.type);
     Row row;
     if (!row_read(&row, chunk, item.type, &item.body) || !has_stack(&row)) {
         return 0;
     }
     if (text_is(name, "jdk.ExecutionSample")) {
-        return is_shown_as_what_it_is(filter, &row) ? filter->rates[lane].copies : 0;
+        return is_labelled_correctly(filter, &row) ? filter->rates[partition].copies : 0;
     }
-    return lane == LANE_WALL ? filter->rates[lane].copies : !text_is(name, "profiler.LiveObject");
+    return partition == PARTITION_WALL ? filter->rates[partition].copies
+                                       : !text_is(name, "profiler.LiveObject");
 }
 
-static bool load(Cargo *cargo, Error *error) {
-    const Chunk *chunk = cargo->chunk;
-    Filter filter = filter_for(cargo, (Run){0});
+static bool load(Payload *payload, Error *error) {
+    const Chunk *chunk = payload->chunk;
+    EventFilter filter = filter_for(payload, (ItemRange){0});
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         Text name = type_name(&chunk->types, event.type);
-        unsigned lane = lane_of(name);
-        if (lane != LANE_NONE) {
-            cargo->items[lane]++;
+        unsigned partition = partition_of(name);
+        if (partition != PARTITION_NONE) {
+            payload->items[partition]++;
         }
-        if (lane == LANE_NONE || !copies_of(&filter, chunk, event, lane)) {
+        if (partition == PARTITION_NONE || !copies_of(&filter, chunk, event, partition)) {
             const SampleRule *rule = series_rule_for(name);
-            cargo->unsent->has_clock_samples |= rule && series_facts[rule->series].kind <= KIND_WALL;
-            unsent_add(cargo->unsent, chunk, event.type);
+            payload->unsent->has_clock_samples |= rule && series_facts[rule->series].kind <= KIND_WALL;
+            unsent_add(payload->unsent, chunk, event.type);
         }
     }
     buffer_free(&filter.state);
@@ -144,18 +146,18 @@ static bool load(Cargo *cargo, Error *error) {
 }
 
 /* A position comes just before its sample. */
-static bool keeps(void *state, const Chunk *chunk, EventRecord event) {
-    Filter *filter = state;
+static bool keep_event(void *state, const Chunk *chunk, EventRecord event) {
+    EventFilter *filter = state;
     Text name = type_name(&chunk->types, event.type);
-    bool is_in_run = filter->passed - filter->run.skipped < filter->run.count;
-    if (lane_of(name) == filter->run.lane) {
-        filter->copies = is_in_run ? copies_of(filter, chunk, event, filter->run.lane) : 0;
+    bool is_in_range = filter->passed - filter->range.skipped < filter->range.count;
+    if (partition_of(name) == filter->range.partition) {
+        filter->copies = is_in_range ? copies_of(filter, chunk, event, filter->range.partition) : 0;
         filter->passed++;
         filter->kept += filter->copies > 0;
         return filter->copies > 0;
     }
     filter->copies = 1;
-    return text_is(name, "jdk.ActiveSetting") || (is_in_run && text_is(name, CODE_POSITION_EVENT));
+    return text_is(name, "jdk.ActiveSetting") || (is_in_range && text_is(name, CODE_POSITION_EVENT));
 }
 
 /* Pyroscope must meet this setting before the samples, and a file may have it in its first chunk alone. */
@@ -176,8 +178,8 @@ static void write_wall_setting(const Chunk *chunk, Buffer *out) {
     wire_end_record(out, record);
 }
 
-static void write_query(const Cargo *cargo, Run run, Rate rate, Buffer *query) {
-    const Pairs *labels = &cargo->destination->labels;
+static void write_query(const Payload *payload, ItemRange range, SampleRate rate, Buffer *query) {
+    const Pairs *labels = &payload->destination->labels;
     Buffer name = {0};
     buffer_printf(&name, "%s{", pairs_get(labels, SERVICE_LABEL));
     for (size_t i = 0; i < pairs_count(labels); i++) {
@@ -185,31 +187,31 @@ static void write_query(const Cargo *cargo, Run run, Rate rate, Buffer *query) {
             buffer_printf(&name, "%s=%s,", pairs_at(labels, i)->name, pairs_at(labels, i)->value);
         }
     }
-    buffer_printf(&name, JVM_LABEL "=%s}", cargo->origin->label);
+    buffer_printf(&name, JVM_LABEL "=%s}", payload->origin->label);
     query->failed |= name.failed;
     buffer_printf(query, "name=");
     http_append_escaped(query, buffer_text(&name));
     buffer_free(&name);
     buffer_printf(query,
                   "&from=%" PRIu64 "&until=%" PRIu64 "&format=jfr&sampleRate=%" PRIu64 "&spyName=javaspy",
-                  run.time, MAX(cargo->origin->end, run.time + 1), rate.in_a_second);
+                  range.time, MAX(payload->origin->end, range.time + 1), rate.per_second);
 }
 
-static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
-    Filter filter = filter_for(cargo, run);
-    Rewriter rewriter = {.origin = cargo->chunk->header.start_time,
+static bool pack(const Payload *payload, ItemRange range, HttpRequest *request, Error *error) {
+    EventFilter filter = filter_for(payload, range);
+    Rewriter rewriter = {.origin = payload->chunk->header.start_time,
                          .to = UINT64_MAX,
-                         .auditor = cargo->auditor,
-                         .keeps = keeps,
-                         .keeper = &filter,
+                         .auditor = payload->auditor,
+                         .filter = keep_event,
+                         .filter_state = &filter,
                          .copies = &filter.copies,
                          .drops_positions = true};
     ChunkHeader header;
     buffer_extend(&request->body, JFR_HEADER_SIZE);
-    if (cargo->settings->all_are_wall) {
-        write_wall_setting(cargo->chunk, &request->body);
+    if (payload->settings->all_are_wall) {
+        write_wall_setting(payload->chunk, &request->body);
     }
-    bool packed = rewriter_write_records(&rewriter, cargo->chunk, &header, &request->body, error);
+    bool packed = rewriter_write_records(&rewriter, payload->chunk, &header, &request->body, error);
     if (packed && filter.kept) {
         wire_store_header(request->body.data, &header);
     } else {
@@ -218,17 +220,17 @@ static bool pack(const Cargo *cargo, Run run, Post *request, Error *error) {
     rewriter_free(&rewriter);
     buffer_free(&filter.state);
     request->content_type = "application/octet-stream";
-    write_query(cargo, run, filter.rates[run.lane], &request->query);
+    write_query(payload, range, filter.rates[range.partition], &request->query);
     return packed && (!request->query.failed || fail(error, "out of memory"));
 }
 
-static bool is_passing_trouble(long status) {
+static bool is_retryable(long status) {
     return status == 429 || status / 100 == 5;
 }
 
-static Text explain(const Reply *reply, bool *rejects) {
+static Text parse_reply(const HttpReply *reply, bool *rejects) {
     *rejects = false;
     return reply->status / 100 == 2 ? text_of("") : buffer_text(&reply->body);
 }
 
-const Protocol pyroscope_protocol = {accepts_labels, load, pack, is_passing_trouble, explain};
+const Protocol pyroscope_protocol = {accepts_labels, load, pack, is_retryable, parse_reply};

@@ -11,26 +11,26 @@
 #include "push/origin.h"
 
 typedef struct {
-    uint64_t lane_key;
+    uint64_t partition_key;
     uint32_t skipped, count;
-} RunKey;
+} RangeKey;
 
 typedef struct {
     Journal *journal;
-    const Origin *origin;
-    uint64_t taken; /* so many are known to be */
-    Table latest;   /* by a part's lane and start: 1 + the position of the last time that it took */
-} PartTimes;
+    const ChunkOrigin *origin;
+    uint64_t reserved; /* so many are known to be */
+    Table latest;      /* by a part's lane and start: 1 + the position of the last time that it took */
+} RequestTimes;
 
 /* Free it even if this fails. */
-bool part_times_init(PartTimes *times, Journal *journal, const Origin *origin, Error *error);
+bool request_times_init(RequestTimes *times, Journal *journal, const ChunkOrigin *origin, Error *error);
 
 /* How many items the last request that began here held; 0 if there was none. */
-uint32_t part_times_count_before(PartTimes *times, RunKey part);
+uint32_t request_times_previous_count(RequestTimes *times, RangeKey range);
 
 /* Milliseconds since 1970: the time that the part had before, or else the next free one. */
-uint64_t part_times_find(PartTimes *times, RunKey part);
+uint64_t request_times_find(RequestTimes *times, RangeKey range);
 
 /* Takes that time. Call it before the part is sent. */
-bool part_times_take(PartTimes *times, RunKey part, Error *error);
-void part_times_free(PartTimes *times);
+bool request_times_reserve(RequestTimes *times, RangeKey range, Error *error);
+void request_times_free(RequestTimes *times);

@@ -15,7 +15,7 @@ static bool is_among(Text name, const char *const *names, size_t count) {
 }
 
 /* A type that is not listed counts as information, so that a new one is never deleted unseen. */
-static bool is_dispensable(const Chunk *chunk, Text name) {
+static bool is_metadata_or_duplicate(const Chunk *chunk, Text name) {
     static const char *const about_the_recording[] = {"jdk.ActiveSetting",
                                                       "jdk.ActiveRecording",
                                                       "jdk.JVMInformation",
@@ -48,16 +48,16 @@ static bool is_dispensable(const Chunk *chunk, Text name) {
 }
 
 void unsent_begin_chunk(Unsent *unsent) {
-    table_free(&unsent->judged);
+    table_free(&unsent->checked);
 }
 
 void unsent_add(Unsent *unsent, const Chunk *chunk, const Type *type) {
-    if (table_get(&unsent->judged, type->id)) {
+    if (table_get(&unsent->checked, type->id)) {
         return;
     }
-    table_put(&unsent->judged, type->id, 1);
+    table_put(&unsent->checked, type->id, 1);
     Text name = type_name(&chunk->types, type);
-    if (!is_dispensable(chunk, name)) {
+    if (!is_metadata_or_duplicate(chunk, name)) {
         unsent->has_more |= interner_count(&unsent->names) >= MOST_NAMES || name.size > LONGEST_NAME ||
                             !interner_add_text(&unsent->names, name);
     }
@@ -85,5 +85,5 @@ void unsent_describe(const Unsent *unsent, Buffer *out) {
 
 void unsent_free(Unsent *unsent) {
     interner_free(&unsent->names);
-    table_free(&unsent->judged);
+    table_free(&unsent->checked);
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     Interner names;
-    Table judged;           /* the ids of this chunk's types that have been */
+    Table checked;          /* the ids of this chunk's types that have been */
     bool has_more;          /* than are named */
     bool has_clock_samples; /* CPU or wall-clock ones that the back end cannot show */
 } Unsent;

@@ -12,36 +12,36 @@ typedef struct {
     uint64_t destination; /* a hash, so that a file can be sent to several */
     char *const *paths;   /* files and folders */
     size_t path_count;
-} Outbox;
+} UploadQueue;
 
 typedef struct {
     char *path;
     struct stat status;
     bool is_in_folder; /* rather than named by the user */
-} Parcel;
+} PendingFile;
 
 /* Changes with the file, but not when it is copied with its time, or seen through another mount. */
-uint64_t parcel_version(const struct stat *status);
+uint64_t pending_file_version(const struct stat *status);
 
 /* Of its path and version. */
-uint64_t parcel_key(const Parcel *parcel);
+uint64_t pending_file_key(const PendingFile *file);
 
-/* Appends a Parcel for each recording, oldest first. */
-bool outbox_list(const Outbox *outbox, Buffer *parcels, Error *error);
-void outbox_free_list(Buffer *parcels);
+/* Appends a PendingFile for each recording, oldest first. */
+bool upload_queue_list(const UploadQueue *queue, Buffer *files, Error *error);
+void upload_queue_free_list(Buffer *files);
 
-void outbox_journal_path(const Outbox *outbox, const char *recording, char path[PATH_MAX]);
+void upload_queue_journal_path(const UploadQueue *queue, const char *recording, char path[PATH_MAX]);
 
 /* Gives a recording that was moved aside what its earlier name's journal knows, unless it has one of its own.
  */
-void outbox_inherit_journal(const Outbox *outbox, const char *recording);
+void upload_queue_inherit_journal(const UploadQueue *queue, const char *recording);
 
 /* Deletes a recording and its journal, unless it has changed or a JVM still holds it. */
-bool outbox_delete(const Outbox *outbox, const Parcel *parcel);
+bool upload_queue_delete(const UploadQueue *queue, const PendingFile *file);
 
 /* Deletes recordings until the rest fit `--maxsize`: first those in `sent`, by key, and then the oldest.
  * Returns how many of them had not been sent. */
-size_t outbox_keep_within_limit(const Outbox *outbox, const Table *sent);
+size_t upload_queue_keep_within_limit(const UploadQueue *queue, const Table *sent);
 
 /* Deletes the journals of those that are gone from the folders. */
-void outbox_forget_the_gone(const Outbox *outbox, const Buffer *parcels);
+void upload_queue_prune_journals(const UploadQueue *queue, const Buffer *files);

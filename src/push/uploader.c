@@ -11,125 +11,125 @@
 
 enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
 
-typedef enum { ACCEPTED, ACCEPTED_IN_PART, TOO_LARGE, REFUSED, AGAIN, STRANDED } Answer;
+typedef enum { ACCEPTED, ACCEPTED_IN_PART, TOO_LARGE, REFUSED, RETRY, FATAL } PostResult;
 
 /* Under it the journal notes that only a part of a request was taken. Sending it again would double the rest.
  */
-static uint64_t key_of_rejection(uint64_t lane_key) {
-    return ~lane_key;
+static uint64_t key_of_rejection(uint64_t partition_key) {
+    return ~partition_key;
 }
 
-bool courier_init(Courier *courier, Error *error) {
-    courier->http.destination = courier->destination;
-    courier->protocol = courier->destination->is_pyroscope ? &pyroscope_protocol : &otlp_protocol;
-    if (pairs_get(&courier->destination->labels, JVM_LABEL)) {
+bool uploader_init(Uploader *uploader, Error *error) {
+    uploader->http.destination = uploader->destination;
+    uploader->protocol = uploader->destination->is_pyroscope ? &pyroscope_protocol : &otlp_protocol;
+    if (pairs_get(&uploader->destination->labels, JVM_LABEL)) {
         return fail(error, "push sets the label " JVM_LABEL " itself; choose another key");
     }
-    return courier->protocol->accepts_labels(&courier->destination->labels, error);
+    return uploader->protocol->accepts_labels(&uploader->destination->labels, error);
 }
 
 /* `remark` is left empty if the reply is a plain yes. */
-static Answer interpret(const Courier *courier, const Reply *reply, Error *remark) {
-    const char *url = courier->destination->shown;
+static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Error *remark) {
+    const char *url = uploader->destination->display_url;
     if (!reply->status) {
-        error_set(remark, "no answer from %s: %s", url, reply->silence.text);
-        return AGAIN;
+        error_set(remark, "no answer from %s: %s", url, reply->error.text);
+        return RETRY;
     }
-    bool rejects = false, is_yes = reply->status / 100 == 2;
-    Text words = courier->protocol->explain(reply, &rejects);
-    words.size = MIN(words.size, LONGEST_EXPLANATION);
-    while (words.size && isspace((unsigned char)words.data[words.size - 1])) {
-        words.size--;
+    bool rejects = false, is_success = reply->status / 100 == 2;
+    Text explanation = uploader->protocol->parse_reply(reply, &rejects);
+    explanation.size = MIN(explanation.size, LONGEST_EXPLANATION);
+    while (explanation.size && isspace((unsigned char)explanation.data[explanation.size - 1])) {
+        explanation.size--;
     }
     *remark->text = '\0';
-    if (!is_yes || rejects || words.size) {
+    if (!is_success || rejects || explanation.size) {
         error_set(remark, "%s answered %ld%s%s%.*s", url, reply->status, rejects ? ", but rejected a part" : "",
-                  words.size ? ": " : "", (int)words.size, words.data);
+                  explanation.size ? ": " : "", (int)explanation.size, explanation.data);
     }
-    if (is_yes) {
+    if (is_success) {
         return rejects ? ACCEPTED_IN_PART : ACCEPTED;
     }
-    if (courier->protocol->is_passing_trouble(reply->status)) {
-        return AGAIN;
+    if (uploader->protocol->is_retryable(reply->status)) {
+        return RETRY;
     }
     bool is_about_the_body = reply->status == 400 || reply->status == 422 || reply->status == 500;
-    return reply->status == 413 ? TOO_LARGE : is_about_the_body ? REFUSED : STRANDED;
+    return reply->status == 413 ? TOO_LARGE : is_about_the_body ? REFUSED : FATAL;
 }
 
 /* The pauses double, and are up to a quarter shorter by chance, so that a fleet does not come back at once. */
-static Answer post_patiently(Courier *courier, const Post *request, Error *remark) {
+static PostResult post_with_retries(Uploader *uploader, const HttpRequest *request, Error *remark) {
     uint64_t backoff = SECOND;
     for (unsigned tries = 1;; tries++, backoff = MIN(2 * backoff, LONGEST_BACKOFF_S * SECOND)) {
-        Reply reply;
-        Answer answer =
-            http_post(&courier->http, request, &reply, remark) ? interpret(courier, &reply, remark) : STRANDED;
+        HttpReply reply;
+        PostResult result =
+            http_post(&uploader->http, request, &reply, remark) ? interpret(uploader, &reply, remark) : FATAL;
         buffer_free(&reply.body);
-        if (answer != AGAIN) {
-            return answer;
+        if (result != RETRY) {
+            return result;
         }
         if (tries == 1) {
             log_message(LOG_WARN, "%s; trying again", remark->text);
         }
         uint64_t pause =
             reply.retry_after ? reply.retry_after : backoff - hash_word(0, clock_now()) % (backoff / 4);
-        if (!courier->wait(courier->waiter, tries, pause)) {
-            return STRANDED;
+        if (!uploader->wait(uploader->waiter, tries, pause)) {
+            return FATAL;
         }
     }
 }
 
-static Answer send_run(Courier *courier, const Cargo *cargo, PartTimes *times, unsigned lane, RunKey part,
-                       Error *remark) {
-    Run run = {lane, part.skipped, part.count, part_times_find(times, part)};
-    Post request = {0};
-    Answer answer = TOO_LARGE;
-    if (!courier->protocol->pack(cargo, run, &request, remark)) {
-        answer = REFUSED;
+static PostResult send_range(Uploader *uploader, const Payload *payload, RequestTimes *times,
+                             unsigned partition, RangeKey range, Error *remark) {
+    ItemRange items = {partition, range.skipped, range.count, request_times_find(times, range)};
+    HttpRequest request = {0};
+    PostResult result = TOO_LARGE;
+    if (!uploader->protocol->pack(payload, items, &request, remark)) {
+        result = REFUSED;
     } else if (!request.body.size) {
-        answer = ACCEPTED;
-    } else if (request.body.size > courier->options->max_body) {
+        result = ACCEPTED;
+    } else if (request.body.size > uploader->options->max_body) {
         error_set(remark, "a request with one sample is larger than --maxbody");
-    } else if (!part_times_take(times, part, remark)) {
-        answer = STRANDED;
-    } else if ((answer = post_patiently(courier, &request, remark)) <= ACCEPTED_IN_PART) {
-        courier->requests++;
-        courier->bytes += request.body.size;
+    } else if (!request_times_reserve(times, range, remark)) {
+        result = FATAL;
+    } else if ((result = post_with_retries(uploader, &request, remark)) <= ACCEPTED_IN_PART) {
+        uploader->requests++;
+        uploader->bytes += request.body.size;
     }
     buffer_free(&request.body);
     buffer_free(&request.query);
-    return answer;
+    return result;
 }
 
-static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, PartTimes *times, unsigned lane,
-                      uint64_t key, Error *error) {
-    uint32_t most = MOST_ITEMS, items = cargo->items[lane];
-    if (items && journal_get(delivery->journal, key_of_rejection(key))) {
-        delivery->is_refused = true;
-        warn(&delivery->warnings, "%s: a part was rejected when it was sent before", cargo->chunk->file);
+static bool send_partition(Uploader *uploader, FileUpload *upload, const Payload *payload, RequestTimes *times,
+                           unsigned partition, uint64_t key, Error *error) {
+    uint32_t most = MOST_ITEMS, items = payload->items[partition];
+    if (items && journal_get(upload->journal, key_of_rejection(key))) {
+        upload->is_refused = true;
+        warn(&upload->warnings, "%s: a part was rejected when it was sent before", payload->chunk->file);
     }
-    uint64_t sent = items ? journal_get(delivery->journal, key) : 0;
-    for (uint32_t repeated = part_times_count_before(times, (RunKey){key, (uint32_t)sent, 0}); sent < items;
-         repeated = 0) {
-        RunKey part = {key, (uint32_t)sent, MIN(repeated ? repeated : most, items - (uint32_t)sent)};
+    uint64_t sent = items ? journal_get(upload->journal, key) : 0;
+    for (uint32_t repeated = request_times_previous_count(times, (RangeKey){key, (uint32_t)sent, 0});
+         sent < items; repeated = 0) {
+        RangeKey range = {key, (uint32_t)sent, MIN(repeated ? repeated : most, items - (uint32_t)sent)};
         Error remark = {""};
-        Answer answer = send_run(courier, cargo, times, lane, part, &remark);
-        if (answer == TOO_LARGE && part.count > 1) {
-            most = (part.count + 1) / 2;
+        PostResult result = send_range(uploader, payload, times, partition, range, &remark);
+        if (result == TOO_LARGE && range.count > 1) {
+            most = (range.count + 1) / 2;
             continue;
         }
-        if (answer == STRANDED) {
+        if (result == FATAL) {
             return fail(error, "%s", remark.text);
         }
         if (*remark.text) {
-            warn(&delivery->warnings, "%s: %s", cargo->chunk->file, remark.text);
+            warn(&upload->warnings, "%s: %s", payload->chunk->file, remark.text);
         }
-        delivery->is_refused |= answer != ACCEPTED;
-        if (answer > ACCEPTED_IN_PART) {
+        upload->is_refused |= result != ACCEPTED;
+        if (result > ACCEPTED_IN_PART) {
             break;
         }
-        sent += part.count;
-        if ((answer == ACCEPTED_IN_PART && !journal_put(delivery->journal, key_of_rejection(key), 1, error)) ||
-            !journal_put(delivery->journal, key, sent, error)) {
+        sent += range.count;
+        if ((result == ACCEPTED_IN_PART && !journal_put(upload->journal, key_of_rejection(key), 1, error)) ||
+            !journal_put(upload->journal, key, sent, error)) {
             return false;
         }
     }
@@ -138,54 +138,56 @@ static bool send_lane(Courier *courier, Delivery *delivery, const Cargo *cargo, 
 
 /* Not its offset, which changes when the agent cuts old chunks off. A file may hold the same chunk twice. One
  * that is cut off has other sums than the whole, so it counts as another. */
-static uint64_t key_of(Delivery *delivery, const Chunk *chunk) {
+static uint64_t key_of(FileUpload *upload, const Chunk *chunk) {
     const ChunkHeader *header = &chunk->header;
     uint64_t key = hash_word(hash_word(header->size - chunk->bytes.size, header->start_time), header->duration);
-    while (table_get(&delivery->chunks_seen, key)) {
+    while (table_get(&upload->chunks_seen, key)) {
         key = hash_word(key, 0);
     }
-    table_put(&delivery->chunks_seen, key, 1);
+    table_put(&upload->chunks_seen, key, 1);
     return key;
 }
 
-static bool send_lanes(Courier *courier, Delivery *delivery, const Cargo *cargo, uint64_t key, Error *error) {
-    PartTimes times;
-    bool sent = part_times_init(&times, delivery->journal, &delivery->origin, error);
-    for (unsigned lane = 0; sent && lane < MOST_LANES; lane++) {
-        sent = send_lane(courier, delivery, cargo, &times, lane, hash_word(key, lane + 1), error);
+static bool send_partitions(Uploader *uploader, FileUpload *upload, const Payload *payload, uint64_t key,
+                            Error *error) {
+    RequestTimes times;
+    bool sent = request_times_init(&times, upload->journal, &upload->origin, error);
+    for (unsigned partition = 0; sent && partition < MOST_PARTITIONS; partition++) {
+        sent =
+            send_partition(uploader, upload, payload, &times, partition, hash_word(key, partition + 1), error);
     }
-    delivery->is_stranded = !sent;
-    part_times_free(&times);
+    upload->is_fatal = !sent;
+    request_times_free(&times);
     return sent;
 }
 
-bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error) {
-    settings_read(&delivery->settings, chunk);
-    origin_read(&delivery->origin, chunk);
-    unsent_begin_chunk(&delivery->unsent);
-    Cargo cargo = {.destination = courier->destination,
-                   .options = courier->options,
-                   .auditor = delivery->was_sent ? NULL : courier->auditor,
-                   .chunk = chunk,
-                   .settings = &delivery->settings,
-                   .origin = &delivery->origin,
-                   .warnings = &delivery->warnings,
-                   .unsent = &delivery->unsent,
-                   .coverage = delivery->coverage};
-    uint64_t key = key_of(delivery, chunk);
-    bool sent = courier->protocol->load(&cargo, error) &&
-                (delivery->was_sent || send_lanes(courier, delivery, &cargo, key, error));
-    delivery->is_refused |= cargo.is_damaged;
-    profile_free(&cargo.profile);
+bool uploader_send(Uploader *uploader, FileUpload *upload, const Chunk *chunk, Error *error) {
+    settings_read(&upload->settings, chunk);
+    origin_read(&upload->origin, chunk);
+    unsent_begin_chunk(&upload->unsent);
+    Payload payload = {.destination = uploader->destination,
+                       .options = uploader->options,
+                       .auditor = upload->was_sent ? NULL : uploader->auditor,
+                       .chunk = chunk,
+                       .settings = &upload->settings,
+                       .origin = &upload->origin,
+                       .warnings = &upload->warnings,
+                       .unsent = &upload->unsent,
+                       .coverage = upload->coverage};
+    uint64_t key = key_of(upload, chunk);
+    bool sent = uploader->protocol->load(&payload, error) &&
+                (upload->was_sent || send_partitions(uploader, upload, &payload, key, error));
+    upload->is_refused |= payload.is_damaged;
+    profile_free(&payload.profile);
     return sent;
 }
 
-void courier_free(Courier *courier) {
-    http_free(&courier->http);
+void uploader_free(Uploader *uploader) {
+    http_free(&uploader->http);
 }
 
-void delivery_free(Delivery *delivery) {
-    interner_free(&delivery->warnings);
-    unsent_free(&delivery->unsent);
-    table_free(&delivery->chunks_seen);
+void file_upload_free(FileUpload *upload) {
+    interner_free(&upload->warnings);
+    unsent_free(&upload->unsent);
+    table_free(&upload->chunks_seen);
 }

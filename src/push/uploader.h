@@ -16,7 +16,7 @@ typedef struct {
     Http http;
     const Protocol *protocol;
     uint64_t requests, bytes; /* that were accepted */
-} Courier;
+} Uploader;
 
 /* One file on its way. Set the first two, and zero the rest. */
 typedef struct {
@@ -24,15 +24,15 @@ typedef struct {
     bool was_sent; /* before, so it is read only to learn what was left out */
     Warnings warnings;
     Settings settings;
-    Origin origin;
+    ChunkOrigin origin;
     Unsent unsent;
     Coverage coverage[SERIES_COUNT];
     Table chunks_seen;
-    bool is_refused;  /* in part at least, which has been logged */
-    bool is_stranded; /* by a failure that any other file would meet too */
-} Delivery;
+    bool is_refused; /* in part at least, which has been logged */
+    bool is_fatal;   /* by a failure that any other file would meet too */
+} FileUpload;
 
-bool courier_init(Courier *courier, Error *error);
-bool courier_send(Courier *courier, Delivery *delivery, const Chunk *chunk, Error *error);
-void courier_free(Courier *courier);
-void delivery_free(Delivery *delivery);
+bool uploader_init(Uploader *uploader, Error *error);
+bool uploader_send(Uploader *uploader, FileUpload *upload, const Chunk *chunk, Error *error);
+void uploader_free(Uploader *uploader);
+void file_upload_free(FileUpload *upload);

@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     const Type *type;
     uint64_t key, new_key;
-    uint32_t verdict; /* on a stack */
-} Needed;
+    uint32_t attribution; /* on a stack */
+} PendingConstant;
 
 typedef struct {
     Rewriter *rewriter;
@@ -27,36 +27,38 @@ typedef struct {
     NewPool *pools; /* one for each type */
     Buffer needed, text;
 
-    Blame blame;
+    Attributor attributor;
     const Type *position_type, *stack_type;
-    const Member *basis; /* of a position */
-    uint32_t verdict;    /* on the event at hand */
-} Copy;
+    const Member *basis;  /* of a position */
+    uint32_t attribution; /* on the event at hand */
+} ChunkRewrite;
 
-static NewPool *pool_of(const Copy *copy, const Type *type) {
+static NewPool *pool_of(const ChunkRewrite *copy, const Type *type) {
     return &copy->pools[type - types_at(&copy->chunk->types, 0)];
 }
 
 /* Frame types keep their keys, because async-profiler's converter goes by them. */
-static uint64_t new_key_for(Copy *copy, const Type *type, uint64_t key) {
-    uint32_t verdict =
-        type == copy->stack_type && blame_changes_stack(&copy->blame, copy->verdict) ? copy->verdict : 0;
-    uint64_t variant = verdict ? hash_word(hash_word(0, key), verdict) : key;
+static uint64_t new_key_for(ChunkRewrite *copy, const Type *type, uint64_t key) {
+    uint32_t attribution =
+        type == copy->stack_type && attributor_changes_stack(&copy->attributor, copy->attribution)
+            ? copy->attribution
+            : 0;
+    uint64_t variant = attribution ? hash_word(hash_word(0, key), attribution) : key;
     uint64_t known = table_get(&pool_of(copy, type)->new_keys, variant);
     if (known || chunk_constant(copy->chunk, type, key).failed) {
         return known ? known - 1 : 0;
     }
     bool keeps_key = type == copy->frame_type && key < INT32_MAX;
-    Needed needed = {type, key, keeps_key ? key : ++copy->rewriter->last_key, verdict};
+    PendingConstant needed = {type, key, keeps_key ? key : ++copy->rewriter->last_key, attribution};
     buffer_append(&copy->needed, &needed, sizeof needed);
     copy->needed.failed |= !table_put(&pool_of(copy, type)->new_keys, variant, needed.new_key + 1);
     return needed.new_key;
 }
 
-static uint64_t new_number(Copy *copy, const Member *member, uint64_t number) {
+static uint64_t new_number(ChunkRewrite *copy, const Member *member, uint64_t number) {
     bool is_special = number == (uint64_t)INT64_MIN || number == (uint64_t)INT64_MAX;
-    if (member == copy->basis && copy->verdict) {
-        return blame_verdict(&copy->blame, copy->verdict).basis;
+    if (member == copy->basis && copy->attribution) {
+        return attributor_get(&copy->attributor, copy->attribution).basis;
     }
     if (member->pooled) {
         return new_key_for(copy, member->type, number);
@@ -69,7 +71,7 @@ static uint64_t new_number(Copy *copy, const Member *member, uint64_t number) {
 }
 
 /* A string stays as it is, unless it is in a pool, which not every reader can follow. */
-static void copy_string(Copy *copy, Cursor *in, Buffer *out) {
+static void copy_string(ChunkRewrite *copy, Cursor *in, Buffer *out) {
     const uint8_t *start = in->at;
     TextOrigin origin = text_decode(in, ENCODING_STRING, NULL);
     if (origin.tag != STRING_POOLED) {
@@ -82,7 +84,7 @@ static void copy_string(Copy *copy, Cursor *in, Buffer *out) {
     wire_string(out, buffer_text(&copy->text));
 }
 
-static void copy_value(Copy *copy, Cursor *in, const Member *member, unsigned depth, Buffer *out) {
+static void copy_value(ChunkRewrite *copy, Cursor *in, const Member *member, unsigned depth, Buffer *out) {
     const uint8_t *start = in->at;
     const Type *type = member->type;
     if (member->encoding == ENCODING_VARINT) {
@@ -107,12 +109,12 @@ static void copy_value(Copy *copy, Cursor *in, const Member *member, unsigned de
 }
 
 /* Events that describe the recording are kept whatever their time. */
-static bool is_wanted(const Copy *copy, EventRecord event) {
+static bool is_wanted(const ChunkRewrite *copy, EventRecord event) {
     static const char *const timeless[] = {"jdk.ActiveSetting", "jdk.JVMInformation", "jplumb.CompiledCode",
                                            "jplumb.Bytecode", "datadog.DatadogProfilerConfig"};
     const Chunk *chunk = copy->chunk;
-    if (copy->rewriter->keeps) {
-        return copy->rewriter->keeps(copy->rewriter->keeper, chunk, event);
+    if (copy->rewriter->filter) {
+        return copy->rewriter->filter(copy->rewriter->filter_state, chunk, event);
     }
     uint64_t time = chunk_time(chunk, cursor_varint(&event.body));
     bool wanted = time >= copy->rewriter->from && time <= copy->rewriter->to;
@@ -122,24 +124,24 @@ static bool is_wanted(const Copy *copy, EventRecord event) {
     return wanted;
 }
 
-static uint32_t verdict_on(Copy *copy, EventRecord event) {
+static uint32_t attribution_for(ChunkRewrite *copy, EventRecord event) {
     Row position;
     if (event.type != copy->position_type) {
-        return blame_take(&copy->blame, cursor_varint(&event.body));
+        return attributor_take(&copy->attributor, cursor_varint(&event.body));
     }
     return row_read(&position, copy->chunk, event.type, &event.body)
-               ? blame_note_position(&copy->blame, &position)
+               ? attributor_note_position(&copy->attributor, &position)
                : 0;
 }
 
-static void copy_events(Copy *copy, Buffer *out) {
+static void copy_events(ChunkRewrite *copy, Buffer *out) {
     EventRecord event;
     for (Cursor records = copy->chunk->records;
          out->size < LARGEST_CHUNK && chunk_next_event(copy->chunk, &records, &event);) {
         if (!is_wanted(copy, event)) {
             continue;
         }
-        copy->verdict = verdict_on(copy, event);
+        copy->attribution = attribution_for(copy, event);
         unsigned copies = copy->rewriter->copies ? *copy->rewriter->copies : 1;
         for (; copies && (event.type != copy->position_type || !copy->rewriter->drops_positions); copies--) {
             Cursor body = event.body;
@@ -149,19 +151,19 @@ static void copy_events(Copy *copy, Buffer *out) {
             out->size = body.failed && !out->failed ? record : out->size;
         }
     }
-    copy->verdict = 0;
+    copy->attribution = 0;
 }
 
-static void copy_constants(Copy *copy, uint64_t ticks, Buffer *out) {
+static void copy_constants(ChunkRewrite *copy, uint64_t ticks, Buffer *out) {
     enum { MOST_FRAME_TYPES = 16 };
     for (uint64_t key = 0; copy->frame_type && key < MOST_FRAME_TYPES; key++) {
         new_key_for(copy, copy->frame_type, key);
     }
     uint64_t pools = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&copy->needed, Needed); i++) {
-        Needed needed = BUFFER_ITEMS(&copy->needed, Needed)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(&copy->needed, PendingConstant); i++) {
+        PendingConstant needed = BUFFER_ITEMS(&copy->needed, PendingConstant)[i];
         NewPool *pool = pool_of(copy, needed.type);
-        Cursor in = blame_stack(&copy->blame, needed.type, needed.key, needed.verdict);
+        Cursor in = attributor_stack(&copy->attributor, needed.type, needed.key, needed.attribution);
         size_t start = pool->entries.size;
         wire_number(&pool->entries, needed.new_key);
         copy_value(copy, &in, &(Member){.encoding = needed.type->encoding, .type = needed.type}, 0,
@@ -216,17 +218,17 @@ static ChunkHeader new_header(Rewriter *rewriter, const ChunkHeader *old) {
                          .flags = JFR_FLAG_VARINTS};
 }
 
-static Copy begin_copy(Rewriter *rewriter, const Chunk *chunk, NewPool *pools) {
+static ChunkRewrite begin_copy(Rewriter *rewriter, const Chunk *chunk, NewPool *pools) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     int basis = types_member(&chunk->types, position, "basis");
-    return (Copy){.rewriter = rewriter,
-                  .chunk = chunk,
-                  .frame_type = types_named(&chunk->types, "jdk.types.FrameType"),
-                  .pools = pools,
-                  .blame = {chunk, rewriter->auditor, rewriter->raw, .audit = NULL},
-                  .position_type = position,
-                  .stack_type = types_named(&chunk->types, "jdk.types.StackTrace"),
-                  .basis = basis < 0 ? NULL : &position->members[basis]};
+    return (ChunkRewrite){.rewriter = rewriter,
+                          .chunk = chunk,
+                          .frame_type = types_named(&chunk->types, "jdk.types.FrameType"),
+                          .pools = pools,
+                          .attributor = {chunk, rewriter->auditor, rewriter->raw, .audit = NULL},
+                          .position_type = position,
+                          .stack_type = types_named(&chunk->types, "jdk.types.StackTrace"),
+                          .basis = basis < 0 ? NULL : &position->members[basis]};
 }
 
 bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader *header, Buffer *out,
@@ -236,7 +238,7 @@ bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader 
         return fail(error, "%s has format 0.9, which can be converted to anything but JFR", chunk->file);
     }
     size_t size = types_count(&chunk->types) * sizeof(NewPool);
-    Copy copy = begin_copy(rewriter, chunk, memory_allocate(size));
+    ChunkRewrite copy = begin_copy(rewriter, chunk, memory_allocate(size));
     if (copy.pools) {
         header->metadata = out->size;
         copy_metadata(rewriter, chunk, header->start_ticks, out);
@@ -245,7 +247,7 @@ bool rewriter_write_records(Rewriter *rewriter, const Chunk *chunk, ChunkHeader 
         copy_constants(&copy, header->start_ticks + header->duration, out);
         header->size = out->size;
     }
-    bool made = blame_finish(&copy.blame) && copy.pools && !out->failed && out->size < LARGEST_CHUNK;
+    bool made = attributor_finish(&copy.attributor) && copy.pools && !out->failed && out->size < LARGEST_CHUNK;
     memory_free(copy.pools, size);
     buffer_free(&copy.needed);
     buffer_free(&copy.text);

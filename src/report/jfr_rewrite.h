@@ -15,11 +15,11 @@ typedef struct {
     Sink *out;
     uint64_t origin;
     uint64_t from, to;
-    const Auditor *auditor; /* these two are as in Blame */
+    const Auditor *auditor; /* these two are as in Attributor */
     bool raw;
     /* If set, this chooses the events, and not their time. It is asked about each in turn. */
-    bool (*keeps)(void *keeper, const Chunk *chunk, EventRecord event);
-    void *keeper;
+    bool (*filter)(void *filter_state, const Chunk *chunk, EventRecord event);
+    void *filter_state;
     const unsigned *copies; /* if set, how often to write the event that `keeps` has just chosen */
     bool drops_positions;   /* they correct the stacks, and are then left out */
     bool is_only_copy;      /* its inputs will be gone, so it must count as a recording, and not as converted */

@@ -55,7 +55,7 @@ static void annotate(Text input, Sink *sink) {
     Stream stream = {"input", read_text, &input, .offset = 0};
     Matcher matcher;
     Annotation annotation = {&matcher, "*", .samples = 0};
-    matcher_init(&matcher, annotation.ending, &(Error){""});
+    matcher_init(&matcher, annotation.suffix, &(Error){""});
     reader_read(&stream, (ChunkVisitor){annotation_add_chunk, &annotation, NULL}, &(Error){""});
     annotation_write(&annotation, (AnnotationStyle){0}, &sink->text);
     annotation_write_json(&annotation, (AnnotationStyle){0}, &(Warnings){0}, &sink->text);

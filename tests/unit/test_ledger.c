@@ -107,7 +107,7 @@ TEST(other_kinds_are_written_off_and_start_afresh) {
     KindLedger written = flush(&books, false).kind_ledgers.of[KIND_ALLOC];
     assert_int_equal(written.recorded, 7);
     assert_int_equal(written.lost[LOSS_MEMORY], 100);
-    assert_true(alloc->is_open && !alloc->recorded && !kind_ledger_lost(alloc));
+    assert_true(alloc->is_enabled && !alloc->recorded && !kind_ledger_lost(alloc));
     close_books(&books);
 }
 

@@ -44,7 +44,7 @@ static bool sees_its_folder(const Store *store, const struct stat *own) {
 /* With `keeps` false, the new file is empty. */
 static bool save_again(Store *store, const struct stat *own, bool keeps, Error *error) {
     const ChunkFile *file = &store->file;
-    Replacer replacer = replacer_for_saving_again(store->replacer);
+    ReplacePolicy policy = policy_for_saving_again(store->policy);
     Draft draft;
     uint64_t from = chunk_file_can_start_at(file->first) ? file->first : 0;
     if (!sees_its_folder(store, own)) {
@@ -63,7 +63,7 @@ static bool save_again(Store *store, const struct stat *own, bool keeps, Error *
     }
     fchmod(draft.fd, own->st_mode & 0666);
     store_claim(draft.fd);
-    if (!file_rule_publish(&draft, &replacer, error)) {
+    if (!file_rule_publish(&draft, &policy, error)) {
         return false;
     }
     store_switch_file(store,
@@ -76,8 +76,8 @@ static bool save_again(Store *store, const struct stat *own, bool keeps, Error *
 /* The flushes of the present chunk refer to constants that went with the file. */
 static void begin_again(Store *store, const struct stat *own) {
     Error error;
-    store->replacer.warn("%s was truncated or overwritten, and what it held is lost; it begins again",
-                         *store->path ? store->path : "the recording");
+    store->policy.warn("%s was truncated or overwritten, and what it held is lost; it begins again",
+                       *store->path ? store->path : "the recording");
     file_lock_release(store->file.fd, FILE_LOCK_WRITING);
     if (own->st_size == 0 || !*store->path || !save_again(store, own, false, &error)) {
         TEMP_FAILURE_RETRY(ftruncate(store->file.fd, 0));
@@ -94,7 +94,7 @@ static void bring_back(Store *store, const struct stat *own) {
     }
     if (save_again(store, own, true, &error)) {
         if (!store->was_removed) {
-            store->replacer.warn(
+            store->policy.warn(
                 "the live recording was deleted, moved or replaced, and has been saved again as %s",
                 store->path);
         }
@@ -106,7 +106,7 @@ static void bring_back(Store *store, const struct stat *own) {
                   "recording",
                   store->path, error.text);
         if (!*store->trouble.text) {
-            store->replacer.warn("%s", trouble.text);
+            store->policy.warn("%s", trouble.text);
         }
         set_trouble(store, trouble.text);
     }

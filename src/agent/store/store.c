@@ -39,7 +39,7 @@ static bool run_goes_on(const Store *store) {
 static void set_default_limit(Store *store) {
     store->has_default_limit = true;
     store->max_size = STORE_DEFAULT_LIMIT;
-    store->folder.only_of = store->max_age ? (JvmIdentity){0} : store->replacer.jvm;
+    store->folder.only_of = store->max_age ? (JvmIdentity){0} : store->policy.jvm;
 }
 
 Store *store_create(const Options *options, StoreSetup setup, Error *error) {
@@ -54,7 +54,7 @@ Store *store_create(const Options *options, StoreSetup setup, Error *error) {
     store->users = 1;
     store->created = clock_now();
     store->file = (ChunkFile){.fd = setup.handed_file, .origin = setup.origin};
-    store->replacer = (Replacer){WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
+    store->policy = (ReplacePolicy){WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
     store->max_age = options->max_age;
     store->max_size = options->max_size;
     if (!options->max_size && !is_handed && (!*setup.pattern || setup.is_interim)) {
@@ -179,9 +179,9 @@ static bool survey_folder(Store *store, Error *error) {
     folder_set(&store->folder, store->pattern, target);
     store->serial = shape->has_serial ? folder_next_serial(&store->folder) : 0;
     if (shape->has_time || (shape->has_serial && !shape->modulus)) {
-        store->replacer.purpose = WRITES_NEXT_RECORDING;
+        store->policy.purpose = WRITES_NEXT_RECORDING;
     } else if (shape->modulus > 1) {
-        store->replacer.force = true; /* the user has asked for the names to be used again */
+        store->policy.force = true; /* the user has asked for the names to be used again */
     }
     return true;
 }
@@ -214,7 +214,7 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
     memcpy(path, draft.path, sizeof path);
     bool reuses_name = strcmp(draft.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
     if (reuses_name ? !file_rule_renew(&draft, store->file.fd, error)
-                    : !file_rule_publish(&draft, &store->replacer, error)) {
+                    : !file_rule_publish(&draft, &store->policy, error)) {
         return false;
     }
     if (strcmp(path, draft.path) != 0) {

@@ -49,7 +49,7 @@ typedef struct {
     /* The appending thread's. */
     ChunkFile file;
     char pattern[PATH_MAX]; /* empty for a scratch file, or one that we were handed */
-    Replacer replacer;
+    ReplacePolicy policy;
     Folder folder;
     char run_list[PATH_MAX];
     bool add_pid;  /* because another JVM of the same run has the plain name */

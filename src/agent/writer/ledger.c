@@ -183,7 +183,7 @@ void ledger_commit(Ledger *ledger, const LedgerPeriod *period) {
         slot_at(ledger, number)->ledger = (SampleLedger){0};
     }
     FOR_EACH_KIND(id) {
-        ledger->kind_ledgers.of[id] = (KindLedger){.is_open = ledger->kind_ledgers.of[id].is_open};
+        ledger->kind_ledgers.of[id] = (KindLedger){.is_enabled = ledger->kind_ledgers.of[id].is_enabled};
     }
     uint32_t ended_with_samples = ledger->ended_with_samples;
     ledger->ended_with_samples = 0;

@@ -216,7 +216,7 @@ size_t observations_drain(Observations *observations, RingSet *rings) {
         KindLedger *account = desk_account(context, id);
         account->thinned += atomic_exchange(&news->thinned, 0);
         account->offered += atomic_exchange(&news->offered, 0);
-        account->is_open |= account->offered > 0; /* spans come unasked */
+        account->is_enabled |= account->offered > 0; /* spans come unasked */
         account->lost[LOSS_RING_FULL] += atomic_exchange(&news->ring_full, 0);
         account->lost[LOSS_MEMORY] += atomic_exchange(&news->no_room, 0);
     }

@@ -36,12 +36,12 @@ bool others_prepare(Others *others, const Options *options, const KindSet *kinds
     }
     others->observations = (Observations){context, &others->snapshot, .filter = others->wall.filter};
     context->buffers->wall_interval = kinds->interval[KIND_WALL];
-    desk_account(context, KIND_WALL)->is_open = kinds->interval[KIND_WALL];
-    desk_account(context, KIND_ALLOC)->is_open = kinds->interval[KIND_ALLOC];
-    desk_account(context, KIND_LIVE)->is_open = kinds->interval[KIND_LIVE];
-    desk_account(context, KIND_LOCK)->is_open = kinds->interval[KIND_LOCK];
-    desk_account(context, KIND_COUNTED)->is_open = *kinds->counted;
-    desk_account(context, KIND_TRACE)->is_open = *kinds->trace;
+    desk_account(context, KIND_WALL)->is_enabled = kinds->interval[KIND_WALL];
+    desk_account(context, KIND_ALLOC)->is_enabled = kinds->interval[KIND_ALLOC];
+    desk_account(context, KIND_LIVE)->is_enabled = kinds->interval[KIND_LIVE];
+    desk_account(context, KIND_LOCK)->is_enabled = kinds->interval[KIND_LOCK];
+    desk_account(context, KIND_COUNTED)->is_enabled = *kinds->counted;
+    desk_account(context, KIND_TRACE)->is_enabled = *kinds->trace;
     return true;
 }
 

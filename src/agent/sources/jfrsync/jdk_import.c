@@ -105,8 +105,8 @@ void jdk_import_copy(JdkImport *guest, Store *store) {
                  {.origin = store->file.origin,
                   .from = store->file.origin,
                   .to = UINT64_MAX,
-                  .keeps = is_kept,
-                  .keeper = &guest->suppressed,
+                  .filter = is_kept,
+                  .filter_state = &guest->suppressed,
                   .last_key = FIRST_KEY + store->imported_keys}};
     Stream stream = stream_of_descriptor("its file", &guest->fd);
     bool copied = reader_recognizes(&stream)

@@ -108,7 +108,8 @@ static void write_object(EmitContext *context, bool is_last, uint64_t ticks, con
     Text name = unshelve_text(context, origin->thread, sizeof(ThreadIds));
     ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
     uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
-    survivor_write(&(SurvivorEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last, context->out);
+    live_object_write(&(LiveObjectEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last,
+                      context->out);
 }
 
 void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasion) {
