@@ -4,7 +4,7 @@
 
 #include "base/sink.h"
 #include "cli/inputs.h"
-#include "jfr/file_rule.h"
+#include "os/file_rule.h"
 
 typedef struct {
     Sink sink;

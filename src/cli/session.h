@@ -6,7 +6,7 @@
 
 #include "attach/target.h"
 #include "cli/command.h"
-#include "jfr/file_rule.h"
+#include "os/file_rule.h"
 
 typedef struct {
     Options *options;

@@ -1,4 +1,4 @@
-/* A file under a temporary name, beside the name that it is meant for. jfr/file_rule.h gives it that name. */
+/* A file under a temporary name, beside the name that it is meant for. os/file_rule.h gives it that name. */
 #pragma once
 
 #include <limits.h>

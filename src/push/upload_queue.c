@@ -12,8 +12,8 @@
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "jfr/file_rule.h"
 #include "os/file.h"
+#include "os/file_rule.h"
 
 uint64_t pending_file_version(const struct stat *status) {
     return hash_word(hash_word(0, (uint64_t)status->st_size), file_time(status));

@@ -6,10 +6,10 @@
 
 #include "base/hash.h"
 #include "base/libc.h"
-#include "jfr/file_rule.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/file_lock.h"
+#include "os/file_rule.h"
 
 enum { MOST_KNOWN = 4096 };
 

@@ -7,8 +7,8 @@
 
 #include "agent/store/folder.h"
 #include "jfr/extract.h"
-#include "jfr/file_rule.h"
 #include "options/options.h"
+#include "os/file_rule.h"
 
 /* The limit of a recording that the user has not asked to keep, or that has outlived `jplumb run`. */
 #define STORE_DEFAULT_LIMIT (320 * MEGABYTE)

@@ -1,7 +1,7 @@
 /* Between judging a file and replacing it, another process could put its live recording under that name. So a
  * name is created only where there is none, and a file is touched only by whoever has its flock, and has seen
  * that it still has the name. */
-#include "jfr/file_rule.h"
+#include "os/file_rule.h"
 
 #include <dirent.h>
 #include <errno.h>
