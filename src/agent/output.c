@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/pattern.h"
+#include "jfr/provenance.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "report/format.h"
@@ -31,7 +32,7 @@ bool output_is_converted(const Options *options) {
 }
 
 static ReplacePolicy policy_for(const Options *options, Purpose purpose) {
-    return (ReplacePolicy){purpose, options->force, jvm_identity(), .warn = notice};
+    return (ReplacePolicy){provenance_of, purpose, options->force, jvm_identity(), .warn = notice};
 }
 
 static bool open_output(Draft *draft, const Options *options, const char *path, Error *error) {

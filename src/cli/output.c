@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "jfr/provenance.h"
 #include "jfr/reader.h"
 #include "os/file.h"
 #include "report/format.h"
@@ -63,16 +64,23 @@ static bool copy_start(void *scratch, Stream *stream, Error *error) {
            fail(error, "cannot write in /tmp: %m");
 }
 
-static int unpack_start(int fd) {
+/* Like provenance_of, but looks inside a compressed file too. */
+static Provenance identify(int fd) {
     Error error;
-    int scratch = file_open_scratch(&error);
-    inputs_read_descriptor(fd, "", (InputReader){copy_start, &scratch, NULL}, &error);
-    return scratch;
+    Provenance found = provenance_of(fd);
+    int scratch = found.author == AUTHOR_NONE ? file_open_scratch(&error) : -1;
+    if (scratch >= 0) {
+        inputs_read_descriptor(fd, "", (InputReader){copy_start, &scratch, NULL}, &error);
+        found = provenance_of(scratch);
+        found.is_compressed = true;
+        close(scratch);
+    }
+    return found;
 }
 
 ReplacePolicy output_policy(const Options *options, Format recorded_as) {
-    return (ReplacePolicy){recorded_as == FORMAT_JFR ? WRITES_RECORDING : WRITES_OUTPUT, options->force,
-                           .unpack = unpack_start};
+    return (ReplacePolicy){identify, recorded_as == FORMAT_JFR ? WRITES_RECORDING : WRITES_OUTPUT,
+                           .force = options->force};
 }
 
 bool output_open(Output *output, const char *path, const ReplacePolicy *policy, Error *error) {

@@ -9,6 +9,7 @@
 #include "base/pattern.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "jfr/provenance.h"
 #include "os/file.h"
 #include "os/file_lock.h"
 

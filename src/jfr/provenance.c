@@ -16,13 +16,6 @@ uint64_t provenance_converted_id(const void *metadata, size_t size) {
     return hash_bytes(metadata, size) >> 8;
 }
 
-/* Each reading of a start time is a little different. */
-bool jvm_is_same(JvmIdentity one, JvmIdentity other) {
-    enum { MILLISECONDS_APART = 20 };
-    return one.pid && one.pid == other.pid &&
-           MAX(one.start_time, other.start_time) - MIN(one.start_time, other.start_time) < MILLISECONDS_APART;
-}
-
 static Cursor record_start(int fd, uint64_t offset, uint8_t bytes[RECORD_START]) {
     ssize_t count = pread(fd, bytes, RECORD_START, (off_t)offset);
     return cursor_over(bytes, (size_t)MAX(count, 0));

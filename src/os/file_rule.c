@@ -14,6 +14,7 @@
 #include "arch/arch.h"
 #include "base/libc.h"
 #include "base/log.h"
+#include "base/message.h"
 #include "base/min_max.h"
 #include "base/pattern.h"
 #include "os/file.h"
@@ -39,18 +40,15 @@ static bool take_lock(int fd) {
     return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-static Provenance identify(int fd, const ReplacePolicy *policy) {
-    Provenance found = provenance_of(fd);
-    int unpacked = found.author == AUTHOR_NONE && policy->unpack ? policy->unpack(fd) : -1;
-    if (unpacked >= 0) {
-        found = provenance_of(unpacked);
-        close(unpacked);
-    }
-    return found;
+/* Each reading of a start time is a little different. */
+bool jvm_is_same(JvmIdentity one, JvmIdentity other) {
+    enum { MILLISECONDS_APART = 20 };
+    return one.pid && one.pid == other.pid &&
+           MAX(one.start_time, other.start_time) - MIN(one.start_time, other.start_time) < MILLISECONDS_APART;
 }
 
 static ConflictAction choose_action(int fd, const char *path, const ReplacePolicy *policy, Error *error) {
-    Provenance found = identify(fd, policy);
+    Provenance found = policy->identify(fd);
     bool is_recording = found.author == AUTHOR_AGENT || found.author == AUTHOR_OTHER;
     bool is_output = policy->purpose == WRITES_OUTPUT;
     if (is_recording && file_lock_is_held(fd, FILE_LOCK_WRITING)) {
@@ -153,11 +151,12 @@ static bool name_aside(const char *path, uint64_t number, char aside[PATH_MAX], 
 }
 
 /* Only what our agent wrote, since the user may have given other files such names. */
-static void delete_aside(const char *path, uint64_t number) {
+static void delete_aside(const char *path, uint64_t number, const ReplacePolicy *policy) {
     char aside[PATH_MAX];
     struct stat status;
     int fd = name_aside(path, number, aside, &(Error){""}) ? open_existing(aside) : -1;
-    if (fstat(fd, &status) == 0 && provenance_of(fd).author == AUTHOR_AGENT) {
+    Provenance found = fstat(fd, &status) == 0 ? policy->identify(fd) : (Provenance){.author = AUTHOR_NONE};
+    if (found.author == AUTHOR_AGENT && !found.is_compressed) {
         file_rule_delete(aside, &status);
     }
     close(fd);
@@ -177,7 +176,7 @@ static bool move_aside(const char *path, const ReplacePolicy *policy, Error *err
     log_message(policy->jvm.pid == getpid() ? LOG_DEBUG : LOG_INFO, "the earlier recording %s is now %s",
                 name_in_path(path), name_in_path(aside));
     if (number > MOST_MOVED_ASIDE) {
-        delete_aside(path, number - MOST_MOVED_ASIDE);
+        delete_aside(path, number - MOST_MOVED_ASIDE, policy);
     }
     return true;
 }
@@ -192,9 +191,9 @@ static bool take_another_name(Draft *draft, const ReplacePolicy *policy, Error *
             return false;
         }
         if (file_rule_rename(draft->temporary, path)) {
-            Error text;
-            error_set(&text, "another recording has the name %s, so this one is %s", name_in_path(draft->path),
-                      name_in_path(path));
+            Message text;
+            message_set(&text, "another recording has the name %s, so this one is %s",
+                        name_in_path(draft->path), name_in_path(path));
             policy->warn ? policy->warn("%s", text.text) : log_message(LOG_WARN, "%s", text.text);
             memcpy(draft->path, path, sizeof path);
             return true;

@@ -11,10 +11,33 @@
  */
 #pragma once
 
+#include <stdint.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
-#include "jfr/provenance.h"
 #include "os/draft.h"
+
+/* The pid is the one in the JVM's own namespace, so in containers many have the same. */
+typedef struct {
+    pid_t pid;           /* 0 if unknown */
+    uint64_t start_time; /* milliseconds since 1970 */
+} JvmIdentity;
+
+typedef enum {
+    AUTHOR_NONE,    /* it is no JFR file */
+    AUTHOR_CONVERT, /* it was made from other files, and can be made again */
+    AUTHOR_AGENT,   /* a recording or a dump of ours */
+    AUTHOR_OTHER,   /* any other recording */
+} Author;
+
+typedef struct {
+    Author author;
+    JvmIdentity jvm; /* if the author is the agent */
+    bool is_dump, is_compressed;
+    uint64_t start_time; /* nanoseconds since 1970 */
+} Provenance;
+
+bool jvm_is_same(JvmIdentity one, JvmIdentity other);
 
 typedef enum {
     WRITES_OUTPUT,
@@ -23,11 +46,10 @@ typedef enum {
 } Purpose;
 
 typedef struct {
+    Provenance (*identify)(int fd); /* what an existing file is; see jfr/provenance.h */
     Purpose purpose;
     bool force;
     JvmIdentity jvm; /* that is recorded, if it is known */
-    /* Returns a file with the unpacked start of a packed one, or -1. May be NULL. */
-    int (*unpack)(int fd);
     /* Says that a recording took another name. If NULL, that goes to the log. */
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } ReplacePolicy;

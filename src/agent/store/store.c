@@ -9,6 +9,7 @@
 #include "agent/store/retention.h"
 #include "base/memory.h"
 #include "base/min_max.h"
+#include "jfr/provenance.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/file_lock.h"
@@ -54,7 +55,8 @@ Store *store_create(const Options *options, StoreSetup setup, Error *error) {
     store->users = 1;
     store->created = clock_now();
     store->file = (ChunkFile){.fd = setup.handed_file, .origin = setup.origin};
-    store->policy = (ReplacePolicy){WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
+    store->policy =
+        (ReplacePolicy){provenance_of, WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
     store->max_age = options->max_age;
     store->max_size = options->max_size;
     if (!options->max_size && !is_handed && (!*setup.pattern || setup.is_interim)) {
