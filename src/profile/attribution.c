@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "jfr/schema.h"
 
-/* A basis that a later version has added is taken for a doubt. */
+/* A basis that only a later version of jplumb knows counts as doubtful. */
 CodePc code_pc_read(const Row *position) {
     uint64_t basis = row_named(position, "basis");
     return (CodePc){(uint32_t)row_named(position, "compileId"), (uint32_t)row_named(position, "offset"),

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const Type *type;
     uint64_t key, new_key;
-    uint32_t attribution; /* on a stack */
+    uint32_t attribution; /* for a stack */
 } PendingConstant;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     Attributor attributor;
     const Type *position_type, *stack_type;
     const Member *basis;  /* of a position */
-    uint32_t attribution; /* on the event at hand */
+    uint32_t attribution; /* of the current event */
 } ChunkRewrite;
 
 static NewPool *pool_of(const ChunkRewrite *copy, const Type *type) {
@@ -187,7 +187,7 @@ static void copy_constants(ChunkRewrite *copy, uint64_t ticks, Buffer *out) {
     wire_end_checkpoint(out, record);
 }
 
-/* Readers take equal ids for equal metadata, so the id is a hash. */
+/* Readers assume that metadata with equal ids is equal, so the id is a hash. */
 static void copy_metadata(const Rewriter *rewriter, const Chunk *chunk, uint64_t ticks, Buffer *out) {
     Cursor in = chunk->metadata;
     for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "profile/confidence.h"
+#include "jfr/code_position.h"
 
 enum { HIGHEST_C1_LEVEL = 3 };
 

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-#include "profile/confidence.h"
+#include "jfr/code_position.h"
 
 /* Turns it on. A JVM that is `running` has code already, and then code_init must come first. */
 void fine_records_init(bool running);
