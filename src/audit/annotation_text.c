@@ -3,6 +3,7 @@
 
 #include "audit/annotation.h"
 #include "audit/listing.h"
+#include "base/json.h"
 #include "base/min_max.h"
 #include "base/quantity.h"
 #include "base/unicode.h"
@@ -144,57 +145,65 @@ void annotation_write(Annotation *annotation, AnnotationStyle style, Buffer *out
     }
 }
 
-static void write_line_json(const Annotation *annotation, const CodeLine *line, Buffer *out) {
-    buffer_printf(out,
-                  "{\"offset\": %u, \"samples\": %" PRIu64 ", \"samples_in_call\": %" PRIu64 ", \"text\": ",
-                  line->offset, line->samples, line->samples_in_call);
-    unicode_append_json(out, string(annotation, line->text));
+static void write_line_json(const Annotation *annotation, const CodeLine *line, JsonWriter *json) {
+    json_newline(json, 3);
+    json_begin_object(json, NULL);
+    json_uint(json, "offset", line->offset);
+    json_uint(json, "samples", line->samples);
+    json_uint(json, "samples_in_call", line->samples_in_call);
+    json_text(json, "text", string(annotation, line->text));
     if (line->callee) {
-        buffer_printf(out, ", \"callee\": ");
-        unicode_append_json(out, string(annotation, line->callee));
+        json_text(json, "callee", string(annotation, line->callee));
     }
     if (line->depth) {
-        buffer_printf(out, ", \"loop\": %u", line->loop);
+        json_uint(json, "loop", line->loop);
     }
-    buffer_printf(out, ", \"loop_depth\": %u, \"mark\": \"%s\", \"basis\": \"%s\", \"frames\": [", line->depth,
-                  mark_names[basis_facts[line->basis].mark], basis_facts[line->basis].name);
+    json_uint(json, "loop_depth", line->depth);
+    json_string(json, "mark", mark_names[basis_facts[line->basis].mark]);
+    json_string(json, "basis", basis_facts[line->basis].name);
+    json_begin_array(json, "frames");
     for (Text frames = string(annotation, line->frames); frames.size;) {
-        unicode_append_json(out, take_frame(&frames));
-        buffer_printf(out, "%s", frames.size ? ", " : "");
+        json_text(json, NULL, take_frame(&frames));
     }
-    buffer_printf(out, "]}");
+    json_end_array(json);
+    json_end_object(json);
 }
 
 static void write_compilation_json(const Annotation *annotation, const Compilation *compilation, bool cold,
-                                   Buffer *out) {
-    buffer_printf(out, "{\"name\": ");
-    unicode_append_json(out, string(annotation, compilation->name));
-    buffer_printf(out,
-                  ", \"compile_id\": %u, \"level\": %u, \"osr\": %s, \"size\": %u, \"basis\": \"%s\", "
-                  "\"samples\": %" PRIu64 ", \"instructions\": [",
-                  compilation->compile_id, compilation->level, compilation->is_osr ? "true" : "false",
-                  compilation->size, basis_facts[compilation->basis].name, compilation->samples);
-    const char *separator = "";
+                                   JsonWriter *json) {
+    json_newline(json, 2);
+    json_begin_object(json, NULL);
+    json_text(json, "name", string(annotation, compilation->name));
+    json_uint(json, "compile_id", compilation->compile_id);
+    json_uint(json, "level", compilation->level);
+    json_bool(json, "osr", compilation->is_osr);
+    json_uint(json, "size", compilation->size);
+    json_string(json, "basis", basis_facts[compilation->basis].name);
+    json_uint(json, "samples", compilation->samples);
+    json_begin_array(json, "instructions");
+    const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
     for (size_t i = 0; i < BUFFER_COUNT(&compilation->lines, CodeLine); i++) {
-        if (cold || total_samples(BUFFER_ITEMS(&compilation->lines, CodeLine) + i) ||
-            is_shown(compilation, i)) {
-            buffer_printf(out, "%s\n   ", separator);
-            write_line_json(annotation, BUFFER_ITEMS(&compilation->lines, CodeLine) + i, out);
-            separator = ",";
+        if (cold || total_samples(&lines[i]) || is_shown(compilation, i)) {
+            write_line_json(annotation, &lines[i], json);
         }
     }
-    buffer_printf(out, "]}");
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void annotation_write_json(Annotation *annotation, AnnotationStyle style, const Warnings *warnings,
                            Buffer *out) {
-    buffer_printf(out, "{\"samples\": %" PRIu64 ", \"warnings\": ", annotation->samples);
-    unicode_append_json_list(out, warnings);
-    buffer_printf(out, ", \"compilations\": [");
+    JsonWriter json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_uint(&json, "samples", annotation->samples);
+    json_string_array(&json, "warnings", warnings);
+    json_begin_array(&json, "compilations");
     for (size_t i = 0, shown = sort(annotation, style.most); i < shown; i++) {
-        buffer_printf(out, "%s\n  ", i ? "," : "");
         write_compilation_json(annotation, BUFFER_ITEMS(&annotation->compilations, Compilation) + i, style.cold,
-                               out);
+                               &json);
     }
-    buffer_printf(out, "\n]}\n");
+    json_newline(&json, 0);
+    json_end_array(&json);
+    json_end_object(&json);
+    buffer_printf(out, "\n");
 }

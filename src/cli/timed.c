@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "base/min_max.h"
 #include "cli/output.h"
@@ -55,17 +56,25 @@ static bool start(Session *session, Error *error) {
 }
 
 /* By its number, so as to stop no recording that someone has started since. */
-static bool stop(Session *session, Error *error) {
-    static Options options;
-    char number[24] = "";
-    sscanf(session_reply_json(session), "{\"recording\": %20[0-9]", number);
+static bool request_stop(Session *session, Error *error) {
+    uint64_t serial;
+    if (!json_find_uint(text_of(session_reply_json(session)), "recording", &serial)) {
+        return fail(error, "the agent did not say which recording it started; `jplumb stop %d` ends it",
+                    session->target.pid);
+    }
+    Options options;
     options_init(&options);
     options.action = ACTION_STOP;
-    if (options_assign(&options, "recording", number, error) &&
-        session_request(session, &options, false, error)) {
+    return options_assign(&options, "recording", quantity_exact(QUANTITY_COUNT, serial).text, error) &&
+           session_request(session, &options, false, error);
+}
+
+/* A JVM that has exited counts as stopped. */
+static bool stop(Session *session, Error *error) {
+    if (request_stop(session, error)) {
         return true;
     }
-    for (int timeout = 20; timeout > 0 && target_is_alive(&session->target); timeout--) {
+    for (int tries = 20; tries > 0 && target_is_alive(&session->target); tries--) {
         usleep(50000); /* it may be on its way out */
     }
     if (target_is_alive(&session->target)) {
