@@ -1,6 +1,4 @@
-/* Finds the instructions whose place is certain. Records at safepoints are right however the others came out,
- * for the JVM rebuilds frames from them. A check has no such record, but the call on its slow path has one. */
-#include "audit/listing.h"
+#include "audit/anchors.h"
 
 enum { LONGEST_SLOW_PATH = 96 };
 

@@ -1,5 +1,7 @@
 #include "audit/audit.h"
 
+#include "audit/anchors.h"
+#include "audit/flow.h"
 #include "audit/loops.h"
 #include "audit/record_check.h"
 #include "audit/rules.h"
@@ -39,10 +41,11 @@ bool audit_close(Audit *audit) {
 static Listing *read_listing(Audit *audit, const Row *event) {
     Listing *listing = memory_allocate(sizeof *listing);
     audit->catalog.failed |= !listing;
-    if (!listing || !listing_read(listing, &audit->catalog, audit->decoder, event)) {
+    if (!listing || !listing_read(listing, &audit->catalog, audit->decoder, event) || !flow_find(listing)) {
         discard(listing);
         return NULL;
     }
+    anchors_find(listing);
     loops_prepare(listing);
     listing->basis = record_check_run(listing);
     return listing;

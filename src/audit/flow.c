@@ -1,7 +1,6 @@
-/* Ranks a listing's instructions, and finds its loops.
- * What only a jump table or an exception leads to starts a search of its own, and so stays out of the loop
- * around. */
-#include "audit/listing.h"
+/* Code that only a jump table or an exception leads to is the root of a search of its own, so it does not count
+ * as part of the loop around it. */
+#include "audit/flow.h"
 
 enum { MOST_LOOPS = 2048, DEEPEST_LOOP = 32, VISITING = UINT32_MAX };
 

@@ -153,10 +153,6 @@ bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Ro
         catalog->failed = true;
         return false;
     }
-    if (!flow_find(listing)) {
-        return false;
-    }
-    anchors_find(listing);
     return true;
 }
 

@@ -96,7 +96,3 @@ static inline uint32_t listing_loop_count(const Listing *listing) {
 static inline Loop *listing_loop(const Listing *listing, uint32_t number) {
     return BUFFER_ITEMS(&listing->loops, Loop) + number;
 }
-
-/* The steps of the analysis, in order. False if memory ran out, or if loops are too many or too deep. */
-bool flow_find(Listing *listing);
-void anchors_find(Listing *listing);

@@ -12,17 +12,6 @@ typedef struct {
     bool named; /* whether a command was */
 } Arguments;
 
-typedef struct {
-    const char *name, *usage, *purpose;
-    unsigned scope;
-    size_t least_words, most_words;
-    Action action;
-    int (*run)(Arguments *arguments); /* returns the exit status */
-} Command;
-
-extern const Command commands[];
-extern const size_t command_count;
-
 int run_command(Arguments *arguments);
 int timed_command(Arguments *arguments);
 int control_command(Arguments *arguments);

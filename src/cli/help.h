@@ -1,7 +1,7 @@
 /* Help, from the tables of commands and options. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 
 typedef struct {
     unsigned scope;

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "base/quantity.h"
-#include "jfr/row.h"
+#include "jfr/value.h"
 
 /* On failure `records` stays at the bad one. */
 static inline bool next_record(const Chunk *chunk, Cursor *records, uint64_t *id, Cursor *body) {

@@ -4,46 +4,7 @@
 
 #include "base/base64.h"
 #include "jfr/text.h"
-
-/* Every value takes at least a byte, which is what bounds the work. */
-static inline uint64_t member_read(const Chunk *chunk, Cursor *in, const Member *member, unsigned depth) {
-    if (!member->array) {
-        return member->encoding == ENCODING_VARINT ? cursor_varint(in) : value_read(chunk, in, member, depth);
-    }
-    uint64_t start = (uintptr_t)in->at;
-    uint64_t left = chunk_count(chunk, in);
-    if (member->encoding == ENCODING_STRUCT && member->type && member->type->is_all_varints &&
-        left <= cursor_left(in)) {
-        cursor_skip_varints(in, left * member->type->member_count);
-        return start;
-    }
-    for (; left > 0 && !in->failed; left--) {
-        value_read(chunk, in, member, depth);
-    }
-    return start;
-}
-
-uint64_t value_read(const Chunk *chunk, Cursor *in, const Member *member, unsigned depth) {
-    uint64_t start = (uintptr_t)in->at;
-    const Type *type = member->type;
-    switch (member->encoding) {
-    case ENCODING_VARINT: return cursor_varint(in);
-    case ENCODING_FLOAT: return cursor_fixed(in, sizeof(float));
-    case ENCODING_DOUBLE: return cursor_fixed(in, sizeof(double));
-    case ENCODING_STRING:
-    case ENCODING_OLD_UTF8:
-    case ENCODING_OLD_UTF16: text_decode(in, member->encoding, NULL); return start;
-    case ENCODING_STRUCT:
-        if (!type || !type->member_count || depth >= MOST_NESTING) {
-            cursor_fail(in);
-        }
-        for (uint32_t i = 0; !in->failed && i < type->member_count; i++) {
-            member_read(chunk, in, &type->members[i], depth + 1);
-        }
-        return start;
-    default: return cursor_fixed(in, member->encoding);
-    }
-}
+#include "jfr/value.h"
 
 bool row_read(Row *row, const Chunk *chunk, const Type *type, Cursor *in) {
     for (uint32_t i = 0; type && !in->failed && i < type->member_count; i++) {

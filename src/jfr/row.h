@@ -12,9 +12,6 @@ typedef struct {
     uint64_t slots[MOST_BOUND_MEMBERS]; /* a number, a key, or the address of anything longer */
 } Row;
 
-/* Moves past one value, or one element of an array, and returns its slot. */
-uint64_t value_read(const Chunk *chunk, Cursor *in, const Member *member, unsigned depth);
-
 bool row_read(Row *row, const Chunk *chunk, const Type *type, Cursor *in);
 
 /* Decodes the constant or the struct that a member holds. */

@@ -7,6 +7,7 @@
 #include "jfr/provenance.h"
 #include "jfr/row.h"
 #include "jfr/text.h"
+#include "jfr/value.h"
 
 typedef struct {
     Table new_keys;
