@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "os/file.h"
 
 enum { LARGEST_FILE = 256 * 1024, DEEPEST_INCLUSION = 3 };
@@ -20,16 +21,18 @@ static size_t read_target_file(const Target *target, const char *path, char *tex
                                                                : 0;
 }
 
-/* Empty until the JVM has marked the counters as ready, which it does when it has started. */
-static Text read_counters(const Target *target) {
+/* Reads the hsperfdata file. It counts as empty until the JVM has marked it as ready, at the end of startup. */
+static Text read_counters(const Target *target, char bytes[LARGEST_FILE]) {
     enum { IS_ACCESSIBLE = 7 };
-    static char bytes[LARGEST_FILE];
     size_t size = *target->counters ? read_target_file(target, target->counters, bytes) : 0;
     return (Text){bytes, size > IS_ACCESSIBLE && bytes[IS_ACCESSIBLE] ? size : 0};
 }
 
 bool preflight_jvm_has_started(const Target *target) {
-    return read_counters(target).size > 0;
+    char *bytes = memory_allocate(LARGEST_FILE);
+    bool has_started = bytes && read_counters(target, bytes).size > 0;
+    memory_free(bytes, LARGEST_FILE);
+    return has_started;
 }
 
 /* The first character of a counter's text, or 0. Before the name is the distance from the entry to its value.
@@ -46,58 +49,71 @@ static char counter_first_char(Text counters, const char *name) {
     return value < counters.size ? counters.data[value] : '\0';
 }
 
-static void scan_options(const Target *target, char *text, unsigned depth, bool *is_disabled);
+/* A search of the JVM's options for the last mention of DisableAttachMechanism. */
+typedef struct {
+    const Target *target;
+    bool is_disabled;
+    char text[LARGEST_FILE];                     /* its environment or command line */
+    char files[DEEPEST_INCLUSION][LARGEST_FILE]; /* the option files that are being read, by depth */
+} OptionScan;
 
-static void scan_option(const Target *target, const char *option, unsigned depth, bool *is_disabled) {
+static void scan_options(OptionScan *scan, char *text, unsigned depth);
+
+static void scan_option(OptionScan *scan, const char *option, unsigned depth) {
     static const char *const inclusions[] = {"@", "-XX:Flags=", "-XX:VMOptionsFile="};
-    static char files[DEEPEST_INCLUSION][LARGEST_FILE];
     const char *flag = text_starts_with(text_of(option), "-XX:") ? option + strlen("-XX:") : option;
     if (*flag && strcmp(flag + 1, "DisableAttachMechanism") == 0) {
-        *is_disabled = *flag == '+';
+        scan->is_disabled = *flag == '+';
     }
     for (size_t i = 0; i < COUNT_OF(inclusions) && depth < DEEPEST_INCLUSION; i++) {
         if (text_starts_with(text_of(option), inclusions[i])) {
-            read_target_file(target, option + strlen(inclusions[i]), files[depth]);
-            scan_options(target, files[depth], depth + 1, is_disabled);
+            read_target_file(scan->target, option + strlen(inclusions[i]), scan->files[depth]);
+            scan_options(scan, scan->files[depth], depth + 1);
         }
     }
 }
 
-static void scan_options(const Target *target, char *text, unsigned depth, bool *is_disabled) {
+static void scan_options(OptionScan *scan, char *text, unsigned depth) {
     for (char *line; (line = strsep(&text, "\n"));) {
         for (const char *word; (word = strsep(&line, " \t\r\"'")) && *word != '#';) {
-            scan_option(target, word, depth, is_disabled);
+            scan_option(scan, word, depth);
         }
     }
 }
 
-static void scan_variable(const Target *target, const char *name, bool *is_disabled) {
-    static char text[LARGEST_FILE];
-    size_t size = file_read_text(text, sizeof text, "/proc/%d/environ", target->pid);
+static void scan_variable(OptionScan *scan, const char *name) {
+    char *text = scan->text;
+    size_t size = file_read_text(text, LARGEST_FILE, "/proc/%d/environ", scan->target->pid);
     for (char *variable = text; variable < text + size; variable += strlen(variable) + 1) {
         if (text_starts_with(text_of(variable), name)) {
-            scan_options(target, variable + strlen(name), 0, is_disabled);
+            scan_options(scan, variable + strlen(name), 0);
             return;
         }
     }
 }
 
 /* In the order in which the JVM takes them. */
-static bool options_disable_attach(const Target *target) {
-    static char text[LARGEST_FILE];
-    bool is_disabled = false;
-    scan_variable(target, "JAVA_TOOL_OPTIONS=", &is_disabled);
-    scan_variable(target, "JDK_JAVA_OPTIONS=", &is_disabled);
-    size_t size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
-    for (const char *word = text + strlen(text) + 1; word < text + size && strcmp(word, target->main) != 0;
-         word += strlen(word) + 1) {
-        scan_option(target, word + (text_starts_with(text_of(word), "-J") ? 2 : 0), 0, &is_disabled);
+static bool options_disable_attach(OptionScan *scan) {
+    scan_variable(scan, "JAVA_TOOL_OPTIONS=");
+    scan_variable(scan, "JDK_JAVA_OPTIONS=");
+    char *text = scan->text;
+    size_t size = file_read_text(text, LARGEST_FILE, "/proc/%d/cmdline", scan->target->pid);
+    for (const char *word = text + strlen(text) + 1;
+         word < text + size && strcmp(word, scan->target->main) != 0; word += strlen(word) + 1) {
+        scan_option(scan, word + (text_starts_with(text_of(word), "-J") ? 2 : 0), 0);
     }
-    scan_variable(target, "_JAVA_OPTIONS=", &is_disabled);
-    return is_disabled;
+    scan_variable(scan, "_JAVA_OPTIONS=");
+    return scan->is_disabled;
 }
 
 bool preflight_attach_is_disabled(const Target *target) {
-    char can_attach = counter_first_char(read_counters(target), "sun.rt.jvmCapabilities");
-    return can_attach ? can_attach == '0' : options_disable_attach(target);
+    OptionScan *scan = memory_allocate(sizeof *scan);
+    if (!scan) {
+        return false;
+    }
+    scan->target = target;
+    char can_attach = counter_first_char(read_counters(target, scan->text), "sun.rt.jvmCapabilities");
+    bool is_disabled = can_attach ? can_attach == '0' : options_disable_attach(scan);
+    memory_free(scan, sizeof *scan);
+    return is_disabled;
 }

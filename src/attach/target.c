@@ -85,7 +85,7 @@ static bool takes_value(const char *option) {
 }
 
 static void read_command_line(Target *target) {
-    static char text[256 * 1024];
+    char text[256 * 1024];
     size_t size = file_read_text(text, sizeof text, "/proc/%d/cmdline", target->pid);
     const char *main = name_in_path(text); /* launchers such as javac are known by their own name */
     bool is_java = strcmp(main, "java") == 0, found = false;

@@ -44,7 +44,7 @@ static bool save(Session *session, Error *error) {
 }
 
 int control_command(Arguments *arguments) {
-    static Session session;
+    Session session;
     const Options *options = &arguments->options;
     int status = session_begin(&session, arguments);
     if (status != EXIT_SUCCESS || !session.target.pid) {

@@ -77,8 +77,8 @@ static bool check(const Options *options, const char *page, Error *error) {
 }
 
 int diff_command(Arguments *arguments) {
-    static Profile profiles[2];
-    static View views[2];
+    Profile profiles[2] = {0};
+    View views[2] = {0};
     Options *options = &arguments->options;
     const char *page = arguments->words[2];
     Difference difference = {0};

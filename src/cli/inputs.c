@@ -179,7 +179,7 @@ bool inputs_read(Inputs *inputs, InputReader reader, Error *error) {
 }
 
 static bool copy_standard_input(Inputs *inputs, Error *error) {
-    static char block[BLOCK];
+    char block[64 * KILOBYTE];
     bool copied = (inputs->stdin_copy = file_open_scratch(error)) >= 0;
     for (ssize_t count = 1; copied && count > 0;) {
         count = read(STDIN_FILENO, block, sizeof block);

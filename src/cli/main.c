@@ -159,7 +159,7 @@ static int exec_push_program(char **words) {
 }
 
 int main(int count, char **words) {
-    static Arguments arguments;
+    Arguments arguments = {0};
     Buffer text = {0};
     Error error;
     if (asks_for(words[1], "-v", "--version") || asks_for(words[1], "-V", "version")) {

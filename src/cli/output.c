@@ -15,6 +15,7 @@
 #include "report/jfr_rewrite.h"
 #include "report/report.h"
 
+/* Global because a signal handler reads it. */
 static const Draft *volatile unfinished;
 
 static void remove_and_die(int signal_number) {

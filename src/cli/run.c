@@ -83,15 +83,15 @@ static bool load_at_start(const char *library, const Options *agent, Error *erro
 }
 
 static bool set_environment(const RunContext *run, char *const *words, Attacher *attacher, Error *error) {
-    static Options agent;
-    static char library[PATH_MAX], mark[PATH_MAX + 16];
-    if (!find_installed("lib/libjplumb.so", library, error) || !set_agent_options(run, &agent, error)) {
+    Options *agent = &attacher->options;
+    attacher->mark = run->list_path;
+    if (!find_installed("lib/libjplumb.so", attacher->library, error) ||
+        !set_agent_options(run, agent, error)) {
         return false;
     }
     const char *flag = run->options->attach == ATTACH_IF_NEEDED ? run_find_archive_flag(words) : NULL;
-    *attacher = (Attacher){library, .mark = run->list_path};
     if (!flag && run->options->attach != ATTACH_ALWAYS) {
-        return load_at_start(library, &agent, error);
+        return load_at_start(attacher->library, agent, error);
     }
     if (flag) {
         log_message(LOG_INFO,
@@ -99,9 +99,8 @@ static bool set_environment(const RunContext *run, char *const *words, Attacher 
                     "once it runs",
                     flag);
     }
-    snprintf(mark, sizeof mark, "JPLUMB_RUN=%s", run->list_path);
-    attacher->options = &agent;
-    return (putenv(mark) == 0 || fail(error, "out of memory")) &&
+    attacher->attaches = true;
+    return (setenv("JPLUMB_RUN", run->list_path, 1) == 0 || fail(error, "out of memory")) &&
            add_tool_option(text_of("-XX:+StartAttachListener"), error);
 }
 
@@ -124,11 +123,11 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
     posix_spawnattr_destroy(&attributes);
     for (siginfo_t info; !failure_number && waitpid(child, status, WNOHANG) == 0;) {
         struct timespec period = clock_timespec(ATTACH_PERIOD);
-        if (attacher->options) {
+        if (attacher->attaches) {
             attacher_poll(attacher, NULL);
         }
-        if (sigtimedwait(&awaited, &info, attacher->options ? &period : NULL) > 0 && info.si_signo != SIGCHLD &&
-            info.si_code != SI_KERNEL) {
+        if (sigtimedwait(&awaited, &info, attacher->attaches ? &period : NULL) > 0 &&
+            info.si_signo != SIGCHLD && info.si_code != SI_KERNEL) {
             kill(child, info.si_signo);
         }
     }
@@ -141,7 +140,7 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
 
 /* A script that starts a daemon can end before its JVM has begun, or has a file. */
 static bool finish(const RunContext *run, Attacher *attacher) {
-    static Target target;
+    Target target;
     pid_t starting = 0;
     for (uint64_t began = clock_now();; nanosleep(&(struct timespec){.tv_nsec = ATTACH_PERIOD}, NULL)) {
         Buffer pids = {0};

@@ -122,9 +122,11 @@ const char *run_find_archive_flag(char *const *words) {
 enum { PROCESS_NEW, PROCESS_DONE, PROCESS_OURS };
 
 static uint64_t classify(const Attacher *attacher, pid_t pid) {
-    static char environment[LARGEST_FILE];
-    size_t size = file_read_text(environment, sizeof environment, "/proc/%d/environ", pid);
-    if (memmem(environment, size, attacher->mark, strlen(attacher->mark))) {
+    char *environment = memory_allocate(LARGEST_FILE);
+    size_t size = environment ? file_read_text(environment, LARGEST_FILE, "/proc/%d/environ", pid) : 0;
+    bool has_mark = size && memmem(environment, size, attacher->mark, strlen(attacher->mark));
+    memory_free(environment, LARGEST_FILE);
+    if (has_mark) {
         return PROCESS_OURS;
     }
     /* In the middle of an exec it has no environment, but it does have a program, unlike a kernel's thread. */
@@ -134,7 +136,7 @@ static uint64_t classify(const Attacher *attacher, pid_t pid) {
 }
 
 static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t known) {
-    static Target target;
+    Target target;
     char socket[64];
     Error error;
     if (!target_inspect(&target, pid, &error)) {
@@ -152,7 +154,7 @@ static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t know
         return known;
     }
     Buffer reply = {0};
-    if (!attach_request(&target, (AttachRequest){attacher->library, attacher->options, -1}, &reply, &error) &&
+    if (!attach_request(&target, (AttachRequest){attacher->library, &attacher->options, -1}, &reply, &error) &&
         target_is_alive(&target)) {
         log_message(LOG_WARN, "JVM %d is not profiled: %s", pid, error.text);
     }
@@ -167,7 +169,7 @@ void attacher_poll(Attacher *attacher, Buffer *pids) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         uint64_t known = pid > 0 ? table_get(&attacher->processes, (uint64_t)pid) : PROCESS_DONE;
         known = known == PROCESS_NEW ? classify(attacher, pid) : known;
-        known = known >= PROCESS_OURS && attacher->options ? try_to_attach(attacher, pid, known) : known;
+        known = known >= PROCESS_OURS && attacher->attaches ? try_to_attach(attacher, pid, known) : known;
         if (pid > 0 && known != PROCESS_NEW) {
             table_put(&present, (uint64_t)pid, known);
         }

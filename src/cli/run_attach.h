@@ -9,11 +9,12 @@
  * flag, or NULL. */
 const char *run_find_archive_flag(char *const *words);
 
-/* Set the first three, and zero the rest. */
+/* The caller sets the fields before `processes`, which starts as zero. */
 typedef struct {
-    const char *library;
-    const Options *options; /* of the agents; NULL if those are loaded at the start */
-    const char *mark;       /* a text in the environment of the processes that are ours */
+    char library[PATH_MAX];
+    Options options;  /* of the agents */
+    bool attaches;    /* false if the agents are loaded at the start, so that processes are only tracked */
+    const char *mark; /* a text in the environment of the processes that we launched */
     Table processes;
 } Attacher;
 

@@ -66,7 +66,7 @@ static void set_quiet(const RunContext *run, bool is_quiet) {
 
 /* CPU samples first, then those of other kinds, and then how long it ran. */
 static __uint128_t activity_of(RunFile *file) {
-    static Options options;
+    Options options;
     Profile profile;
     uint64_t samples = 0;
     options_init(&options);
@@ -114,7 +114,7 @@ static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t c
 }
 
 static void show_top(const RunContext *run, RunFile *files, size_t count) {
-    static Options options;
+    Options options;
     Buffer text = {0}, paths = {0};
     Error error;
     for (size_t i = 0; i < count; i++) {

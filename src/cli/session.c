@@ -109,7 +109,7 @@ static void take_warnings(Buffer *reply) {
 }
 
 bool session_request(Session *session, const Options *options, bool passes_file, Error *error) {
-    static Options sent;
+    Options sent;
     int file = !passes_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
     sent = *options;
     if (file >= 0) {

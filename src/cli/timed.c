@@ -102,7 +102,7 @@ static bool write_result(Session *session, Error *error) {
 }
 
 int timed_command(Arguments *arguments) {
-    static Session session;
+    Session session;
     int status = session_begin(&session, arguments);
     if (status != EXIT_SUCCESS || !session.target.pid) {
         return status;

@@ -180,6 +180,7 @@ static const Option rows[] = {
 };
 /* clang-format on */
 
+/* Built on first use, since some rows come from the table of kinds, and constant from then on. */
 static OptionTable table;
 _Static_assert(COUNT_OF(rows) + 2 * (size_t)KIND_COUNT <= COUNT_OF(table.rows), "the table has room");
 
