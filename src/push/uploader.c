@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/message.h"
 #include "base/min_max.h"
 #include "base/quantity.h"
 #include "os/clock.h"
@@ -29,10 +30,10 @@ bool uploader_init(Uploader *uploader, Error *error) {
 }
 
 /* `remark` is left empty if the reply is a plain yes. */
-static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Error *remark) {
+static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Message *remark) {
     const char *url = uploader->destination->display_url;
     if (!reply->status) {
-        error_set(remark, "no answer from %s: %s", url, reply->error.text);
+        message_set(remark, "no answer from %s: %s", url, reply->error.text);
         return RETRY;
     }
     bool rejects = false, is_success = reply->status / 100 == 2;
@@ -43,8 +44,9 @@ static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Er
     }
     *remark->text = '\0';
     if (!is_success || rejects || explanation.size) {
-        error_set(remark, "%s answered %ld%s%s%.*s", url, reply->status, rejects ? ", but rejected a part" : "",
-                  explanation.size ? ": " : "", (int)explanation.size, explanation.data);
+        message_set(remark, "%s answered %ld%s%s%.*s", url, reply->status,
+                    rejects ? ", but rejected a part" : "", explanation.size ? ": " : "", (int)explanation.size,
+                    explanation.data);
     }
     if (is_success) {
         return rejects ? ACCEPTED_IN_PART : ACCEPTED;
@@ -57,12 +59,17 @@ static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Er
 }
 
 /* The pauses double, and are up to a quarter shorter by chance, so that a fleet does not come back at once. */
-static PostResult post_with_retries(Uploader *uploader, const HttpRequest *request, Error *remark) {
+static PostResult post_with_retries(Uploader *uploader, const HttpRequest *request, Message *remark) {
     uint64_t backoff = SECOND;
     for (unsigned tries = 1;; tries++, backoff = MIN(2 * backoff, LONGEST_BACKOFF_S * SECOND)) {
         HttpReply reply;
-        PostResult result =
-            http_post(&uploader->http, request, &reply, remark) ? interpret(uploader, &reply, remark) : FATAL;
+        Error error;
+        PostResult result = FATAL;
+        if (http_post(&uploader->http, request, &reply, &error)) {
+            result = interpret(uploader, &reply, remark);
+        } else {
+            message_set(remark, "%s", error.text);
+        }
         buffer_free(&reply.body);
         if (result != RETRY) {
             return result;
@@ -79,17 +86,20 @@ static PostResult post_with_retries(Uploader *uploader, const HttpRequest *reque
 }
 
 static PostResult send_range(Uploader *uploader, const Payload *payload, RequestTimes *times,
-                             unsigned partition, RangeKey range, Error *remark) {
+                             unsigned partition, RangeKey range, Message *remark) {
     ItemRange items = {partition, range.skipped, range.count, request_times_find(times, range)};
     HttpRequest request = {0};
+    Error error;
     PostResult result = TOO_LARGE;
-    if (!uploader->protocol->pack(payload, items, &request, remark)) {
+    if (!uploader->protocol->pack(payload, items, &request, &error)) {
+        message_set(remark, "%s", error.text);
         result = REFUSED;
     } else if (!request.body.size) {
         result = ACCEPTED;
     } else if (request.body.size > uploader->options->max_body) {
-        error_set(remark, "a request with one sample is larger than --maxbody");
-    } else if (!request_times_reserve(times, range, remark)) {
+        message_set(remark, "a request with one sample is larger than --maxbody");
+    } else if (!request_times_reserve(times, range, &error)) {
+        message_set(remark, "%s", error.text);
         result = FATAL;
     } else if ((result = post_with_retries(uploader, &request, remark)) <= ACCEPTED_IN_PART) {
         uploader->requests++;
@@ -111,7 +121,7 @@ static bool send_partition(Uploader *uploader, FileUpload *upload, const Payload
     for (uint32_t repeated = request_times_previous_count(times, (RangeKey){key, (uint32_t)sent, 0});
          sent < items; repeated = 0) {
         RangeKey range = {key, (uint32_t)sent, MIN(repeated ? repeated : most, items - (uint32_t)sent)};
-        Error remark = {""};
+        Message remark = {""};
         PostResult result = send_range(uploader, payload, times, partition, range, &remark);
         if (result == TOO_LARGE && range.count > 1) {
             most = (range.count + 1) / 2;
