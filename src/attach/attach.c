@@ -1,5 +1,5 @@
-/* HotSpot opens a socket in /tmp when it gets SIGQUIT and finds a trigger file. Over that we have it load our
- * library, which calls us back on a socket of our own for the real request. */
+/* HotSpot starts its attach listener, a socket in /tmp, when it gets SIGQUIT and finds a trigger file. We send
+ * it the `load` command for our library, which connects to a socket of our own for the real request. */
 #include "attach/attach.h"
 
 #include <errno.h>
@@ -54,8 +54,8 @@ static int start_listener(TargetFs *fs, Target *target, const char *socket_name,
         return -1;
     }
     close(file);
-    /* A JVM that is still starting ignores the signal. One that won't attach prints its threads, so ask only
-     * twice. */
+    /* A JVM that is still starting ignores the signal, so send a second. Send no more, because a JVM that
+     * refuses attaching prints a thread dump for each. */
     uint64_t start = clock_now();
     int socket = -1;
     for (uint64_t signals = 0;

@@ -35,8 +35,8 @@ bool preflight_jvm_has_started(const Target *target) {
     return has_started;
 }
 
-/* The first character of a counter's text, or 0. Before the name is the distance from the entry to its value.
- */
+/* The first character of a string counter, or 0. The four bytes before a counter's name hold the offset from
+ * its entry to its value. */
 static char counter_first_char(Text counters, const char *name) {
     enum { ENTRY_HEADER = 20 };
     const char *found = memmem(counters.data, counters.size, name, strlen(name) + 1);

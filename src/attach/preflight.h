@@ -1,10 +1,10 @@
-/* What a JVM would make of a request to attach, found without asking it. */
+/* Finds out whether a JVM would accept an attach, without signalling it. */
 #pragma once
 
 #include "attach/target.h"
 
-/* Whether it runs with -XX:+DisableAttachMechanism. Such a JVM answers the signal by printing its threads. */
+/* Whether it runs with -XX:+DisableAttachMechanism. Such a JVM answers SIGQUIT with a thread dump. */
 bool preflight_attach_is_disabled(const Target *target);
 
-/* False if its performance counters show that it has not finished starting, or it has none. */
+/* False if its hsperfdata counters show that it has not finished starting, or if it has none. */
 bool preflight_jvm_has_started(const Target *target);

@@ -16,8 +16,8 @@ enum { MOST_LINKS = 16 };
 typedef struct {
     int directory;
     unsigned links;
-    bool in_other_root;  /* where even root's links are the target's */
-    bool target_is_root; /* in a container, so that it could have made a last link in a shared folder */
+    bool in_other_root;  /* past /proc/PID/root, the target controls even root's links */
+    bool target_is_root; /* as in a container; a root-owned last link may then be the target's */
 } PathWalk;
 
 static bool follow(PathWalk *walk, const char *path);
@@ -62,7 +62,8 @@ static bool follow(PathWalk *walk, const char *path) {
     return going;
 }
 
-/* Goes to the folder of `path`, and leaves the name in it there. A last link that is root's is followed too. */
+/* Walks to the folder of `path`, and replaces `path` by the file's name in it. If the file is a link that root
+ * owns, follows that too. */
 static bool go_to_folder(PathWalk *walk, char path[PATH_MAX]) {
     for (;;) {
         char name[PATH_MAX];

@@ -1,9 +1,9 @@
-/* Keeps root from being led astray on the way to an output file. */
+/* Keeps root from writing an output file through a symbolic link that the target JVM may have planted. */
 #pragma once
 
 #include "attach/target.h"
 
-/* Gives another name for an absolute path, which leads to the same directory for as long as we run. Fails if a
- * link on the way could be the target's. Where the target has no less power than we do, the name is the path
- * itself. */
+/* Opens the directory of an absolute path, and returns a path through /proc/self/fd, which later changes of
+ * links can't redirect. Fails if the target could have made a link in the path. If the target is no less
+ * privileged than we are, the path is returned as it is. */
 bool safe_path_resolve(const Target *target, const char *path, char safe_path[PATH_MAX], Error *error);

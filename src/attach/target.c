@@ -11,7 +11,7 @@
 #include "os/file.h"
 #include "os/proc.h"
 
-/* Of the numbers on a line, the one at `index`, or the last. */
+/* The number at `index` in a line of tab-separated numbers, or the last if there are fewer. */
 static unsigned long column(const char *line, int index) {
     unsigned long value = 0;
     for (char *end; index-- >= 0 && *line >= '0' && *line <= '9'; line = end + (*end == '\t')) {
@@ -58,8 +58,7 @@ static bool read_maps(Target *target, Error *error) {
             path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
             is_jvm |= strcmp(name_in_path(path), "libjvm.so") == 0;
             if (text_starts_with(text_of(name_in_path(path)), "libjplumb")) {
-                /* It may have been loaded through a link that leads elsewhere now. The soname always matches.
-                 */
+                /* A deleted library's path may lead to another file by now, but its soname still matches. */
                 snprintf(target->agent, sizeof target->agent, "%s", deleted ? "libjplumb.so" : path);
             }
         } else if (path && strstr(line, " rw-s ") && strstr(path, "/hsperfdata_")) {

@@ -1,4 +1,4 @@
-/* Another process, as /proc shows it: whether it is a JVM, whose it is, and what it runs. */
+/* Another process, as /proc shows it: whether it is a JVM, who owns it, and what it runs. */
 #pragma once
 
 #include <limits.h>
@@ -13,11 +13,11 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     bool started;      /* far enough to have generated code and threads of its own */
-    bool catches_quit; /* else the signal that asks for an attach would kill it */
+    bool catches_quit; /* if not, the SIGQUIT that starts an attach would kill it */
     bool stopped;
     char main[256];          /* class, module or jar */
-    char agent[PATH_MAX];    /* a name by which its loader finds our library, if it has that already */
-    char counters[PATH_MAX]; /* the file of its performance counters, if it has one */
+    char agent[PATH_MAX];    /* if our library is loaded already, a name by which dlopen finds it */
+    char counters[PATH_MAX]; /* its hsperfdata file, if it has one */
 } Target;
 
 /* Fails if the process is not a HotSpot JVM that we may look at. */

@@ -87,7 +87,7 @@ int target_fs_create(TargetFs *fs, int directory, const char *name) {
     return fd;
 }
 
-/* Sockets take no directory descriptor, but /proc lends each descriptor a path. */
+/* bind and connect have no *at variants, so reach the descriptor through /proc/self/fd. */
 static struct sockaddr_un address_at(int fd, const char *name) {
     char path[100];
     snprintf(path, sizeof path, "/proc/self/fd/%d%s%s", fd, *name ? "/" : "", name);

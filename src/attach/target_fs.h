@@ -1,7 +1,7 @@
-/* A visit to the target's file system, with the target's identity.
+/* Access to the target's file system, with the target's uid and gid from target_fs_open to target_fs_close.
  *
- * All that is there is under the target's control, so we follow no link, create only new files, and leave
- * nothing behind. Its root is reached through /proc, which also works across mount namespaces. */
+ * The target controls all that is there, so we follow no link, create only new files, and remove them at the
+ * end. Its root is reached through /proc, which also works across mount namespaces. */
 #pragma once
 
 #include "attach/target.h"
@@ -21,7 +21,7 @@ typedef struct {
     size_t temporary_count;
 } TargetFs;
 
-/* End the visit even if it fails to begin. */
+/* Close it even if opening fails. */
 bool target_fs_open(TargetFs *fs, const Target *target, Error *error);
 void target_fs_close(TargetFs *fs);
 
@@ -29,16 +29,17 @@ void target_fs_close(TargetFs *fs);
  */
 int target_fs_open_directory(const TargetFs *fs, const char *path);
 
-/* Creates a file that is removed when the visit ends. Returns its descriptor, or -1. */
+/* Creates a file that target_fs_close removes. Returns its descriptor, or -1. */
 int target_fs_create(TargetFs *fs, int directory, const char *name);
 
-/* A listening socket in the target's /tmp, likewise. */
+/* Makes a listening socket in the target's /tmp, which target_fs_close removes. */
 int target_fs_listen(TargetFs *fs, const char *name);
 
-/* Connects to a socket in the target's /tmp, if the target is what listens there. */
+/* Connects to a socket in the target's /tmp. Returns -1 unless the target is the process that listens there. */
 int target_fs_connect(const TargetFs *fs, const char *name);
 
 bool target_fs_is_peer(const TargetFs *fs, int socket);
 
-/* Finds a path by which the target can load the library open as `fd`: its own, or that of a copy. */
+/* Finds a path by which the target can load the library that is open as `fd`: `own_path` if the target sees the
+ * same file there, or else that of a temporary copy. */
 bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char path[PATH_MAX], Error *error);

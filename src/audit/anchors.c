@@ -10,8 +10,8 @@ static void set_anchor(Listing *listing, uint32_t number, AnchorKind kind, uint3
     }
 }
 
-/* A call's record is at its end, and a poll's at its start. One with no variables to describe looks like any
- * other. */
+/* A call's record is at its end, and a poll's at its start. A safepoint with no live variables is not flagged
+ * as one, so calls to Java methods and calls that never return count without the flag. */
 static void anchor_safepoints(Listing *listing) {
     InlineTree *tree = &listing->tree;
     for (uint32_t i = 1; i < BUFFER_COUNT(&listing->records, DebugRecord); i++) {
@@ -30,7 +30,7 @@ static void anchor_safepoints(Listing *listing) {
     }
 }
 
-/* The call into the JVM that an instruction leads straight to, or NULL. */
+/* The runtime call that control reaches from an instruction without a conditional branch, or NULL. */
 static const Instruction *slow_call_from(const Listing *listing, uint32_t number) {
     for (size_t steps = 0; number && steps < LONGEST_SLOW_PATH; steps++) {
         const Instruction *instruction = listing_at(listing, number);
@@ -53,7 +53,8 @@ static void anchor_checks(Listing *listing) {
         if (branch->flow != FLOW_BRANCH) {
             continue;
         }
-        /* A slow path that comes back is out of line. Straight on, such a call is just what follows. */
+        /* A slow path that returns is always out of line. On the fall-through side, a call that returns is just
+         * the code that follows. */
         const Instruction *taken = slow_call_from(listing, branch->target),
                           *on = slow_call_from(listing, branch->next);
         const Instruction *call = on && !on->next && !(taken && !taken->next) ? on : taken;
@@ -67,8 +68,8 @@ static uint32_t rank_of(const Listing *listing, uint32_t number) {
     return listing_at(listing, number)->rank;
 }
 
-/* Every anchor that leads to an instruction comes before it in the source, so the last of them says the most.
- */
+/* Every anchor that leads to an instruction precedes it in the bytecode too, so the last is the tightest
+ * bound. */
 static void find_anchors_before(Listing *listing) {
     for (uint32_t rank = 1; rank <= listing_count(listing); rank++) {
         uint32_t number = BUFFER_ITEMS(&listing->order, uint32_t)[rank];
@@ -83,8 +84,7 @@ static void find_anchors_before(Listing *listing) {
     }
 }
 
-/* An anchor further on in the same round of a loop is preferred. A second pass finds those in the next round.
- */
+/* Prefers an anchor later in the same iteration of a loop. A second pass finds those in the next iteration. */
 static void find_anchors_after(Listing *listing, bool in_next_iteration) {
     for (uint32_t rank = listing_count(listing); rank > 0; rank--) {
         Instruction *from = listing_at(listing, BUFFER_ITEMS(&listing->order, uint32_t)[rank]);

@@ -3,11 +3,11 @@
 #include "audit/audit.h"
 #include "audit/rules.h"
 
-/* One chunk's part. */
+/* The state while one chunk is read. */
 typedef struct {
     Annotation *annotation;
     Audit *audit;
-    Table hits;   /* from a compile id above twice an instruction, plus one if in its call, to a count */
+    Table hits;   /* from `compile_id << 32 | (2 * instruction + in_call)` to a count */
     Table chosen; /* from a compile id to its Compilation's position, plus one */
     Buffer text;
     bool failed;
@@ -34,7 +34,7 @@ static void count_hits(ChunkPass *pass, const Chunk *chunk) {
     }
 }
 
-/* With the place of a record that stands filled in. */
+/* Like rules_apply, but where the rules accept the compiler's record, fills in that record's place. */
 static RuleResult result_for(Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
     RuleResult result = rules_apply(listing, number, instruction->flow == FLOW_CALL);
@@ -104,8 +104,8 @@ static CodeLine describe(ChunkPass *pass, Listing *listing, uint32_t number) {
     return line;
 }
 
-/* Call sites are patched as a program runs, so the same compilation need not have the same bytes in each chunk.
- */
+/* Finds or adds the Compilation, and returns its position plus one. Call sites are patched as a program runs,
+ * so a compilation is not identified by its bytes. */
 static uint64_t position_of(ChunkPass *pass, Listing *listing) {
     Annotation *annotation = pass->annotation;
     Compilation compilation = {add_string(pass, buffer_text(&listing->tree.root->name)),

@@ -1,5 +1,5 @@
-/* The compiled methods in which some method has samples, instruction by instruction, over any number of chunks.
- */
+/* The data of `jplumb annotate`: each compilation in which a method has samples, instruction by instruction,
+ * summed over any number of chunks. */
 #pragma once
 
 #include "jfr/chunk.h"
@@ -8,7 +8,7 @@
 
 typedef struct {
     uint32_t offset;
-    uint32_t text, callee; /* strings; the latter may be 0 */
+    uint32_t text, callee; /* numbers in Annotation.strings; `callee` may be 0 */
     uint32_t frames;       /* a string, with "method:line" on each line, innermost first */
     Basis basis;
     uint32_t loop, depth; /* the offset of the innermost loop's head, if the depth is not 0 */
@@ -20,19 +20,19 @@ typedef struct {
     uint32_t compile_id, level, size;
     bool is_osr;
     Basis basis;
-    uint64_t samples; /* with those in the stubs and native code that it calls */
+    uint64_t samples; /* including those in the stubs and native code that it calls */
     Buffer lines;     /* CodeLine */
 } Compilation;
 
-/* Set the first two and zero the rest. */
+/* The caller sets `matcher` and `suffix`. The other fields start as zero. */
 typedef struct {
     Matcher *matcher;
-    const char *suffix; /* a name that ends so, after a dot, matches too */
+    const char *suffix; /* a method also matches if its name ends in this, after a dot or dollar */
 
     Interner strings;
     Buffer compilations;
     Interner identities;            /* numbered as the compilations are, until those are sorted */
-    uint64_t samples, with_listing; /* in all that was read */
+    uint64_t samples, with_listing; /* all CPU samples, and those whose machine code was recorded */
     bool failed;                    /* memory ran out */
 } Annotation;
 

@@ -8,7 +8,7 @@
 #include "base/quantity.h"
 #include "base/unicode.h"
 
-enum { HOT = 200 }; /* an instruction is, if it has one sample in this many */
+enum { HOT = 200 }; /* an instruction is hot if it has one sample in this many */
 enum { CONTEXT = 2, SHORT_LOOP = 48, INSTRUCTION_WIDTH = 46, MOST_BARS = 6 };
 
 static int hottest_first(const void *left, const void *right, void *unused) {
@@ -28,7 +28,7 @@ static Text string(const Annotation *annotation, uint32_t number) {
     return interner_get(&annotation->strings, number);
 }
 
-/* Takes the first of the lines. */
+/* Takes the first line from CodeLine.frames. */
 static Text take_frame(Text *frames) {
     Text frame = {frames->data,
                   (size_t)((const char *)memchr(frames->data, '\n', frames->size) - frames->data)};
@@ -40,7 +40,7 @@ static uint64_t total_samples(const CodeLine *line) {
     return line->samples + line->samples_in_call;
 }
 
-/* Near a hot instruction, or further from one in the same loop. */
+/* Shows what is within CONTEXT of a hot instruction, or within SHORT_LOOP of one in the same loop. */
 static bool is_shown(const Compilation *compilation, size_t index) {
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
     size_t end = MIN(index + SHORT_LOOP, BUFFER_COUNT(&compilation->lines, CodeLine));

@@ -74,7 +74,8 @@ static bool attribute(void *audit, CodePc *pc, Buffer *frames) {
     }
     RuleResult result = rules_apply(listing, instruction, pc->in_call);
     if (result.basis == BASIS_NEAR_RECORD && listing_at(listing, instruction)->offset == pc->offset) {
-        /* A branch may have led here, and the agent has taken the record of whatever lies before. */
+        /* This is a branch target. The agent took the record of the instruction before it, which may not have
+         * run. */
         result.place = listing_record(listing, listing_at(listing, instruction)->record)->place;
     }
     pc->basis = result.basis;

@@ -25,7 +25,8 @@ static bool is_on_inline_stack(const InlineTree *tree, uint32_t place, const Met
 
 static void walk_method(BytecodePath *path, BytecodePlace start, uint32_t end);
 
-/* What the records show to be inlined there comes before what the call names, which may be overridden. */
+/* Prefers the methods that records show as inlined here to the one that the call names, which may be
+ * overridden. */
 static void walk_call(BytecodePath *path, uint32_t call) {
     InlineTree *tree = path->tree;
     const Method *named = place_callee(tree, call);
@@ -76,7 +77,7 @@ static void walk_method(BytecodePath *path, BytecodePlace start, uint32_t end) {
     }
 }
 
-/* Leaves a method, for the instruction after its call. */
+/* Walks to the end of an inlined method, and returns the place after its call. */
 static BytecodePlace step_out(BytecodePath *path, BytecodePlace place) {
     walk_method(path, place, END);
     place = inline_tree_at(path->tree, place.caller);
@@ -127,7 +128,7 @@ void path_between(BytecodePath *path, uint32_t from, uint32_t to) {
     }
 }
 
-/* It stops short of the last branch, so that the loop is not a sight itself. */
+/* Stops before the last back edge, so that the loop is not listed as an item of its own body. */
 void path_around_loop(BytecodePath *path, uint32_t loop) {
     walk_method(path, inline_tree_at(path->tree, loop), bytecode_loop_end(path->tree, loop));
 }

@@ -70,7 +70,7 @@ bool packed_table_next(PackedTable *items, size_t size, uint32_t *numbers) {
     return !items->in.failed;
 }
 
-/* Appends it with its class if it is a Java method, which it returns. */
+/* Appends the name, with its class if it is a Java method. Returns whether it is one. */
 static bool read_name(Catalog *catalog, const Row *method, Buffer *out) {
     Buffer *name = &catalog->scratch;
     Row class;
@@ -108,8 +108,8 @@ static void add_back_branch(Buffer *loops, uint32_t head, uint32_t bci) {
     }
 }
 
-/* An inner loop that ends an outer one leaves by the branch back to the outer's head, which then comes first.
- * So each loop is stretched over those that start inside it. */
+/* Where an inner loop is the last statement of an outer one, its exit branch is the outer's back edge, and
+ * precedes the inner body. So each loop is extended over those that start inside it. */
 static void find_loops(Method *method) {
     for (size_t bci = 0, length; (length = bytecode_length(method->code, bci)); bci += length) {
         int64_t target = bytecode_target(method->code, bci);

@@ -1,4 +1,4 @@
-/* The machine code and the bytecode that a chunk keeps. Nothing in them is trusted. */
+/* An index of the machine code and bytecode that a chunk holds. Nothing in them is trusted. */
 #pragma once
 
 #include "jfr/row.h"
@@ -15,7 +15,7 @@ typedef struct {
     uint64_t key; /* in the chunk */
     bool intrinsic, is_java;
     Buffer bytes;
-    Text code;    /* a view of those */
+    Text code;    /* a view of `bytes` */
     Buffer name;  /* as in "java.lang.String.equals" */
     Buffer lines; /* PackedPair: a bci, and the line that starts there */
     Table calls;  /* from a bci to its callee's id, plus one; only for calls that could have been inlined */
@@ -40,7 +40,7 @@ bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row);
 /* NULL if the chunk lacks it. */
 const Method *catalog_method(Catalog *catalog, uint32_t id);
 
-/* Goes through a packed table, to its end. */
+/* Reads a field that holds a table of varints. Read it to its end, which frees it. */
 typedef struct {
     Catalog *catalog;
     Buffer bytes;
@@ -49,7 +49,7 @@ typedef struct {
 
 PackedTable packed_table_open(Catalog *catalog, const Row *row, const char *name);
 
-/* Reads the next item's numbers. At the end it frees the table, and returns false. */
+/* Reads the `size` numbers of the next row. At the end it frees the table, and returns false. */
 bool packed_table_next(PackedTable *items, size_t size, uint32_t *numbers);
 
 /* 0 if unknown. */

@@ -4,7 +4,7 @@
 
 enum { MOST_LOOPS = 2048, DEEPEST_LOOP = 32, VISITING = UINT32_MAX };
 
-/* An edge is twice the instruction that it leaves, plus one if it is a branch that is taken. */
+/* An edge is numbered `2 * instruction + taken`: the instruction that it leaves, and 1 for a taken branch. */
 typedef struct {
     Listing *listing;
     uint32_t *first_in; /* for each instruction, an edge that leads to it */
@@ -52,7 +52,8 @@ static size_t push_predecessors(FlowGraph *flow, uint32_t number, uint32_t head,
     return depth;
 }
 
-/* Goes backwards from the edges that close the loop. A loop that it meets is complete, and becomes a child. */
+/* Collects a loop's body, walking backwards from its back edges. Any loop that it meets is already complete,
+ * and becomes a child. */
 static void gather_loop(FlowGraph *flow, uint32_t head) {
     Listing *listing = flow->listing;
     size_t depth = push_predecessors(flow, head, head, 0);
@@ -80,7 +81,8 @@ static void gather_loop(FlowGraph *flow, uint32_t head) {
     }
 }
 
-/* Inner loops are found first, so each is numbered below its parent; and of two siblings, the later one is. */
+/* Inner loops are found first, so each has a lower number than its parent. Of two siblings, the later in the
+ * code has the lower number. */
 static bool find_loops(FlowGraph *flow) {
     Listing *listing = flow->listing;
     bool fits = true;

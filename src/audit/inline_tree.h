@@ -1,8 +1,8 @@
-/* The bytecode that one compilation was made from, with its inlined methods in place.
+/* The bytecode that one compilation was made from, with its inlined methods.
  *
- * A place is an instruction in one inlined copy of a method. Places are named by number, and 0 is none. A loop
- * is named by the place of its head. The compiler's records give some places, and the rest are made as needed.
- */
+ * A place is a bytecode index in one inlined copy of a method, like HotSpot's ScopeDesc. Places are referred to
+ * by number, and 0 is none. A bytecode loop is referred to by the place of its head. The compiler's records
+ * give some places, and the rest are made as needed. */
 #pragma once
 
 #include "audit/catalog.h"
@@ -17,7 +17,7 @@ typedef struct {
     Catalog *catalog;
     const Method *root;
     Interner places;
-    Table inlined;    /* from twice a call's place, and that plus one, to Methods that records show there */
+    Table inlined;    /* from `2 * call + receiver` (0 or 1) to the Method that records show inlined */
     Table real_calls; /* places where the machine code makes a call */
 } InlineTree;
 
@@ -52,11 +52,11 @@ static inline bool place_has_inlined_callee(const InlineTree *tree, uint32_t cal
     return table_get(&tree->inlined, 2ULL * call) != 0;
 }
 
-/* The innermost loop that holds a place, maybe in a caller; and the same around a loop. */
+/* The innermost loop that contains a place, or another loop. It may be in a caller. */
 uint32_t bytecode_loop_at(InlineTree *tree, uint32_t place);
 uint32_t bytecode_loop_around(InlineTree *tree, uint32_t loop);
 
 bool bytecode_loop_contains(const InlineTree *tree, uint32_t loop, uint32_t place);
 
-/* The bci of its last branch back. */
+/* The bci of its last back edge. */
 uint32_t bytecode_loop_end(const InlineTree *tree, uint32_t loop);

@@ -25,8 +25,8 @@ static uint32_t ending_at(const Listing *listing, uint64_t offset) {
     return listing_at(listing, number)->offset == offset ? number - 1 : 0;
 }
 
-/* A thread is interrupted once the instruction that held it up is done. Where a branch may have led there, that
- * instruction is unknown, and the next one has to do. */
+/* An interrupt arrives after the slow instruction has retired, so a sample belongs to the previous one. At a
+ * branch target the previous one is unknown, and the sample stays where it is. */
 uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call) {
     uint32_t next = starting_at(listing, offset), previous = ending_at(listing, offset);
     bool came_straight = listing_at(listing, previous)->next && !listing_at(listing, next)->is_target;

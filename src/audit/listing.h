@@ -1,5 +1,5 @@
-/* One compiled method: its instructions, how control flows among them, and what the compiler said of each.
- * Instructions and loops are numbered from 1, and 0 is none. Item 0 of each array exists, and is all zeros. */
+/* One nmethod: its instructions, its control flow, and the compiler's record for each instruction. Instructions
+ * and loops are numbered from 1, and 0 is none. Item 0 of each array exists, and is all zeros. */
 #pragma once
 
 #include "arch/decoder.h"
@@ -14,23 +14,24 @@ typedef enum {
     ANCHOR_CALL,
     ANCHOR_POLL,
     ANCHOR_CHECK, /* a branch to a slow path */
-    ANCHOR_TRAP,  /* a branch out of the compiled code */
-    ANCHOR_FAULT, /* an access that doubles as a null check */
+    ANCHOR_TRAP,  /* a branch to an uncommon trap, or another call that never returns */
+    ANCHOR_FAULT, /* an implicit null check */
 } AnchorKind;
 
 typedef struct {
     uint32_t offset;
-    uint32_t next, target; /* where control can go */
-    uint32_t rank;   /* in reverse postorder: only an edge that closes a loop leads to a lower or equal one */
-    uint32_t loop;   /* the innermost */
-    uint32_t record; /* the first whose offset is at or after its end */
-    uint32_t place;  /* of an anchor */
-    uint32_t before, after; /* the nearest anchors as control flows, itself aside */
+    uint32_t next, target;  /* the instructions reached by falling through, and by a branch */
+    uint32_t rank;          /* in reverse postorder: only a back edge leads to a lower or equal rank */
+    uint32_t loop;          /* the innermost */
+    uint32_t record;        /* the first whose offset is at or after its end */
+    uint32_t place;         /* of an anchor */
+    uint32_t before, after; /* the nearest other anchors along the control flow */
     uint32_t callee;        /* in `callees` */
     uint8_t flow, anchor;
     bool is_array_access, is_target, calls_java;
 } Instruction;
 
+/* A PcDesc. It describes the code from the previous record up to `offset`. */
 typedef struct {
     uint32_t offset, place;
     bool safepoint;
@@ -38,19 +39,19 @@ typedef struct {
 
 typedef struct {
     uint32_t head, parent;
-    uint32_t depth, size; /* the latter in instructions, without its children's */
+    uint32_t depth, size; /* `size` counts instructions, without those of child loops */
     bool has_children;
 
     /* For audit/loops.c. */
     bool is_anchored, is_matched;
-    uint32_t match; /* a loop in the source */
+    uint32_t match; /* the place of the matching bytecode loop */
 } Loop;
 
 typedef struct {
     uint32_t compile_id, level, osr_entry;
     Basis basis; /* of its records */
     Buffer bytes;
-    Text code; /* a view of those */
+    Text code; /* a view of `bytes` */
     InlineTree tree;
     Interner callees;
     Buffer instructions, records, loops;
@@ -58,14 +59,14 @@ typedef struct {
     Buffer null_checks; /* PackedPair: an instruction, and where control goes if it faults */
 } Listing;
 
-/* Reads a jplumb.CompiledCode event, and analyses it. False if it is of no use. Free the listing even then. */
+/* Decodes a jplumb.CompiledCode event. False if it is unusable. Free the listing even then. */
 bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Row *event);
 void listing_free(Listing *listing);
 
-/* The instruction that holds an offset; the one after the last for the end of the code. */
+/* The instruction that contains an offset. For the end of the code, it is one past the last. */
 uint32_t listing_find(const Listing *listing, uint64_t offset);
 
-/* The instruction that a sample is owed to, or 0. */
+/* The instruction that a sample at this offset is attributed to, or 0. */
 uint32_t listing_sampled(const Listing *listing, uint32_t offset, bool in_call);
 
 /* Whether an instruction is in a loop, or in one of its children. */
@@ -83,7 +84,7 @@ static inline const DebugRecord *listing_record(const Listing *listing, uint32_t
     return BUFFER_ITEMS(&listing->records, DebugRecord) + number;
 }
 
-/* One between safepoints, that ends with the instruction. */
+/* Whether a record that is not at a safepoint ends exactly with the instruction. */
 static inline bool listing_has_own_record(const Listing *listing, uint32_t number) {
     const DebugRecord *record = listing_record(listing, listing_at(listing, number)->record);
     return record->place && !record->safepoint && record->offset == listing_at(listing, number + 1)->offset;

@@ -1,8 +1,9 @@
-/* A loop with anchors in it comes from the innermost source loop that holds them all. C2 takes every check out
- * of the hottest loops, though. Such a loop comes from one that lies between the anchors on either side of it.
+/* A machine loop with anchors comes from the innermost bytecode loop that contains them all. But C2 hoists
+ * every check out of the hottest loops, which leaves them no anchors. Such a loop comes from one that lies
+ * between the anchors on either side of it.
  *
- * One source loop makes a family of machine loops: a short one to align, a long unrolled one, and short ones
- * for the rest. Where several families share their anchors, the long ones are matched in order. */
+ * C2 turns one bytecode loop into a short pre-loop, a long unrolled main loop, and short post-loops. Where
+ * several such groups lie between the same anchors, their main loops are matched in order. */
 #include "audit/loops.h"
 
 #include "audit/bytecode_path.h"
@@ -25,9 +26,9 @@ void loops_prepare(Listing *listing) {
 }
 
 typedef struct {
-    uint32_t outer; /* the source loop that they must be inside, if any */
+    uint32_t outer; /* the bytecode loop that they must be inside, if any */
     uint32_t loops[MOST_CANDIDATES];
-    size_t count; /* which can pass that limit */
+    size_t count; /* may exceed MOST_CANDIDATES; the excess is not stored */
 } LoopCandidates;
 
 static bool is_inside(const InlineTree *tree, const LoopCandidates *candidates, uint32_t loop) {
@@ -35,7 +36,7 @@ static bool is_inside(const InlineTree *tree, const LoopCandidates *candidates, 
            (!candidates->outer || bytecode_loop_contains(tree, candidates->outer, loop));
 }
 
-/* Only innermost loops count, so one takes the place of a loop that holds it. */
+/* Only innermost loops count, so a loop replaces the last candidate if that contains it. */
 static void consider(const InlineTree *tree, LoopCandidates *candidates, uint32_t loop) {
     if (!is_inside(tree, candidates, loop)) {
         return;
@@ -49,7 +50,7 @@ static void consider(const InlineTree *tree, LoopCandidates *candidates, uint32_
     candidates->count = count + 1;
 }
 
-/* The nearest loop around that has anchors. */
+/* The nearest enclosing loop that has anchors. */
 static uint32_t anchored_parent(const Listing *listing, uint32_t number) {
     while (number && !listing_loop(listing, number)->is_anchored) {
         number = listing_loop(listing, number)->parent;
@@ -62,8 +63,8 @@ static bool are_neighbours(const Listing *listing, const Loop *left, const Loop 
     return !right->has_children && !right->is_anchored && a->before == b->before && a->after == b->after;
 }
 
-/* The loop's position among the long ones that share its anchors, from 1, and their number. 0 if it is short.
- */
+/* The loop's position, from 1, among the main loops between the same anchors; 0 for a pre-loop or post-loop.
+ * Adds the number of main loops to `count`. */
 static size_t rank_among_long(const Listing *listing, uint32_t number, size_t *count) {
     const Loop *own = listing_loop(listing, number);
     uint32_t shortest = own->size;
@@ -107,7 +108,7 @@ static uint32_t match_by_neighbours(Listing *listing, uint32_t number) {
         BytecodePlace outer = inline_tree_at(tree, candidates.outer);
         to = inline_tree_place(tree, outer.caller, outer.method, bytecode_loop_end(tree, candidates.outer));
     }
-    /* An anchor in an earlier machine loop shows that its source loop is under way, and maybe over. */
+    /* An anchor in an earlier machine loop shows that its bytecode loop has begun, and may have ended. */
     uint32_t begun = bytecode_loop_at(tree, from), earlier = listing_at(listing, head->before)->loop;
     bool may_be_over = earlier && !listing_loop_contains(listing, earlier, listing_loop(listing, number)->head);
     consider(tree, &candidates, may_be_over ? 0 : begun);
@@ -125,7 +126,7 @@ static uint32_t match_by_neighbours(Listing *listing, uint32_t number) {
     }
     consider(tree, &candidates, candidates.count ? 0 : begun);
     consider(tree, &candidates, candidates.count ? 0 : coming);
-    /* With none inside the outer loop, this is that loop, which C2 has cut into strips to poll between. */
+    /* With no candidate inside the outer loop, this is the outer loop itself, strip-mined by C2. */
     return incomplete ? 0 : candidates.count ? candidates.loops[0] : candidates.outer;
 }
 

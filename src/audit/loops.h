@@ -1,4 +1,4 @@
-/* Finds the loop in the source that a machine loop was made from, without the records between safepoints. */
+/* Finds the bytecode loop that a machine loop was made from, without using the records between safepoints. */
 #pragma once
 
 #include "audit/listing.h"
@@ -6,5 +6,5 @@
 /* Call once, before any match. */
 void loops_prepare(Listing *listing);
 
-/* 0 unless the evidence leaves just one. */
+/* Returns the bytecode loop's place, or 0 if there is no single candidate. */
 uint32_t loops_match(Listing *listing, uint32_t loop);

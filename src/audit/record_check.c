@@ -1,9 +1,10 @@
 /* A check that has a record of its own should name the same place as the trap that it leads to. In javac on JDK
- * 8 about 75% do, and in a renumbered compilation (JDK-8201516) at most 6%. Later JDKs lose many of these
- * records in other ways, so where renumbering is ruled out it takes more to condemn a compilation. */
+ * 8 about 75% do, and in a compilation whose nodes C2 has renumbered (JDK-8201516) at most 6%. Later JDKs lose
+ * many of these records in other ways, so where renumbering is ruled out, failing takes stronger evidence. */
 #include "audit/record_check.h"
 
-/* A compilation that was under way when the agent came passes for a later one. */
+/* A compilation that was under way when the agent was loaded looks like a later one, but has no records between
+ * its safepoints. */
 static bool lacks_records(const Listing *listing) {
     enum { TOO_SHORT_TO_TELL = 48 };
     bool lacks = listing_count(listing) > TOO_SHORT_TO_TELL;

@@ -1,7 +1,7 @@
-/* Tests whether C2 has mixed up a compilation's records, against what can't have been mixed up. */
+/* Tests whether C2 has mixed up a compilation's records, by comparing them with its anchors. */
 #pragma once
 
 #include "audit/listing.h"
 
-/* The basis that the listing's records are left with. */
+/* Returns the basis of the listing's records after the test. */
 Basis record_check_run(const Listing *listing);

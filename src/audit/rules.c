@@ -9,15 +9,15 @@
 enum {
     FARTHEST_CHECK = 8,   /* instructions before its access */
     LONG_RUN = 48,        /* instructions with no branch or anchor among them */
-    LEAST_WORK = 16,      /* with less bytecode than this, its amount says little of where time goes */
-    UNKNOWN_CALL_WORK = 4 /* a guess at a small method */
+    LEAST_WORK = 16,      /* bytecodes; fewer say little about where the time goes */
+    UNKNOWN_CALL_WORK = 4 /* bytecodes; a guess at the size of a small method */
 };
 
 static uint32_t anchor_place(const Listing *listing, uint32_t anchor) {
     return listing_at(listing, anchor)->place;
 }
 
-/* An anchor, or the first access to an array after its range check. */
+/* The place of an anchor, or of the first array access after a range check. Otherwise 0. */
 static uint32_t checked_place(const Listing *listing, uint32_t number) {
     const Instruction *access = listing_at(listing, number);
     if (access->anchor || !access->is_array_access) {
@@ -56,7 +56,7 @@ static bool is_barrier(Text stub) {
            name_contains(stub, text_of("g1_wb")) || name_contains(stub, text_of("Shenandoah"));
 }
 
-/* The one copy of a method that all the calls are in. */
+/* The one inlined copy of a method that all the candidate calls are in. */
 typedef struct {
     uint32_t place;
     bool is_ambiguous;
@@ -67,8 +67,9 @@ static void add_caller(const InlineTree *tree, StubCaller *caller, uint32_t plac
     caller->place = caller->place ? caller->place : place;
 }
 
-/* A stub stands for an intrinsic between the anchors, and is often named after it. The checks that go before a
- * stub have the place of that call. With `must_be_sure`, it is not enough that there is no other intrinsic. */
+/* A stub implements one of the intrinsics between the anchors, and is often named after it. The checks before a
+ * stub have the place of that intrinsic's call. With `must_be_sure` the name must match; otherwise it is enough
+ * to be the only intrinsic. */
 static uint32_t stub_place(Listing *listing, const Instruction *call, bool must_be_sure) {
     InlineTree *tree = &listing->tree;
     Text stub = call->callee ? interner_get(&listing->callees, call->callee) : text_of("");
@@ -116,8 +117,8 @@ static uint32_t work_in(const BytecodePath *path, uint32_t place, bool with_call
     return work;
 }
 
-/* The innermost copy of a method that does nearly all the work. Its work lies together, so it holds the median.
- */
+/* The innermost copy of a method that does nearly all the work. Its items are contiguous in the path, so it
+ * contains the median item. */
 static uint32_t busiest_place(const BytecodePath *path, uint32_t all) {
     size_t median = 0;
     for (uint32_t work = work_of(path_items(path)[0]); 2 * work < all;) {
@@ -138,8 +139,9 @@ static uint32_t outside_intrinsics(InlineTree *tree, uint32_t place) {
     return place;
 }
 
-/* The code is known to be under `known`, if that is not 0. It stays in doubt unless one method does nearly all
- * of the work. To look further in is only sound where the machine code is as plain as the bytecode. */
+/* Attributes code to the method that has nearly all the work on the path, and frees the path. If there is no
+ * such method, the basis is `fallback`. The code is known to be under `known`, if that is not 0.
+ * `may_pick_callee` allows an inlined callee, which is sound only where the machine code has no anchors. */
 static RuleResult attribute_by_work(BytecodePath *path, uint32_t known, bool may_pick_callee, Basis fallback) {
     uint32_t all = 0;
     for (size_t i = 0; i < path_count(path); i++) {
@@ -188,8 +190,8 @@ static RuleResult infer_from_loop(Listing *listing, uint32_t loop, bool may_pick
     return attribute_by_work(&path, loop, may_pick_callee, fallback);
 }
 
-/* A loop of a few rounds is unrolled completely. That explains a long run if the way has one loop, and little
- * else. */
+/* A loop of a few iterations is unrolled completely. That explains long straight-line code if the path has one
+ * loop and little else. */
 static uint32_t unrolled_loop(const BytecodePath *path) {
     uint32_t loop = 0, work = 0;
     for (size_t i = 0; i < path_count(path); i++) {
@@ -231,7 +233,7 @@ static RuleResult infer(Listing *listing, uint32_t number, Basis fallback) {
     return result;
 }
 
-/* The rounds of an unrolled loop can share one record, however far it reaches. */
+/* The iterations of an unrolled loop can share one record, however much code that covers. */
 static bool is_unrolled(Listing *listing, const Instruction *instruction, const DebugRecord *record) {
     InlineTree *tree = &listing->tree;
     uint32_t loop = bytecode_loop_at(tree, record->place), match = loops_match(listing, instruction->loop);
@@ -241,8 +243,8 @@ static bool is_unrolled(Listing *listing, const Instruction *instruction, const 
            listing_at(listing, listing_find(listing, record->offset - 1))->loop == instruction->loop;
 }
 
-/* A record stands unless it is about some later instruction, and there is better to be had. An intrinsic is one
- * long instruction to the compiler, loops and all. */
+/* Accepts the record, unless it describes some later instruction and a rule can do better. An intrinsic has one
+ * record for all its code, loops included, so a long record is right there. */
 static RuleResult check_record(Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
     const DebugRecord *record = listing_record(listing, instruction->record);

@@ -1,14 +1,14 @@
-/* Says which place an instruction came from, and on what basis. docs/accuracy.md gives the rules in words. */
+/* Says which place an instruction came from, and on what basis. docs/accuracy.md describes the rules. */
 #pragma once
 
 #include "audit/listing.h"
 
 typedef struct {
     Basis basis;
-    uint32_t place; /* 0 if the record stands or, in case of doubt, if only the compiled method is known */
+    uint32_t place; /* 0 keeps the recorded place; with a doubtful basis, it means unknown */
 } RuleResult;
 
-/* `in_call` is for the time that a call without a record spends in its stub. */
+/* `in_call` is for a sample taken inside the stub that this instruction calls. */
 RuleResult rules_apply(Listing *listing, uint32_t instruction, bool in_call);
 
 /* Whether the innermost method's line is known, and not only the method. */

@@ -1,4 +1,11 @@
-/* The commands, one file for each, and what the user typed for them. */
+/* The `jplumb` command. main.c finds the subcommand in command_table.h, parses its options, and calls its
+ * function below. Each has a file of its name, except that control.c serves start, resume, stop, dump, status
+ * and list, and timed.c serves -d. A new subcommand is a file, a declaration here and a row in the table.
+ * help.h, man_page.h and completion.h are made from that table and the table of options.
+ *
+ * Subcommands that read recordings use inputs.h and output.h. Those that talk to a running JVM use session.h.
+ * `run` launches a program (run.c), attaches to its JVMs if it must (run_attach.h), and finishes their files
+ * (run_files.h). command.c has the helpers that they all share. */
 #pragma once
 
 #include "options/options.h"
@@ -7,9 +14,9 @@ enum { EXIT_USAGE = 2 };
 
 typedef struct {
     Options options;
-    char **words; /* what is not an option; a NULL follows them */
+    char **words; /* the arguments that are not options; a NULL follows them */
     size_t word_count;
-    bool named; /* whether a command was */
+    bool named; /* whether a subcommand was typed */
 } Arguments;
 
 int run_command(Arguments *arguments);
@@ -22,7 +29,8 @@ int diff_command(Arguments *arguments);
 int slow_command(Arguments *arguments);
 int annotate_command(Arguments *arguments);
 
-/* NULL but in the program jplumb-push, which is this one and libcurl. Loading that would slow every command. */
+/* Linked only into jplumb-push, which is this program with libcurl, and NULL elsewhere. Loading libcurl would
+ * slow every command. */
 int push_command(Arguments *arguments) __attribute__((weak));
 
 /* These print the error, and return the exit status. */

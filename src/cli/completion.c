@@ -19,7 +19,8 @@ static void write_choices(const Option *option, Buffer *out) {
     }
 }
 
-/* What bash and zsh share. From $typed, $previous and $current it sets $offers; if that is empty, files fit. */
+/* The part that bash and zsh share. From $typed, $previous and $current it sets $offers. If that is empty, the
+ * shell completes file names. */
 static void write_offers(Buffer *out) {
     buffer_printf(out, "    local word command= offers= options=\n    for word in \"${typed[@]}\"; do\n"
                        "        case $word in\n        --) return ;;\n        ");

@@ -7,7 +7,7 @@
 #include "cli/session.h"
 #include "report/format.h"
 
-/* The reply comes from another process, so it gets no more trust than a file's names. */
+/* The reply comes from another process, so control characters in it are escaped. */
 static void append_reply(const char *reply, Buffer *out) {
     for (size_t length; *reply; reply += length + (reply[length] == '\n')) {
         length = strcspn(reply, "\n");
@@ -28,7 +28,7 @@ static bool begin_recording(Session *session, Error *error) {
            session_publish(session, error);
 }
 
-/* A stop on a full disk reports its trouble, and still has a dump to give. */
+/* A stop on a full disk reports an error, but may still have written a dump, which is then published. */
 static bool save(Session *session, Error *error) {
     Error request_error = {""};
     if (!session_open_file(session, error)) {

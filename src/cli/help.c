@@ -27,7 +27,7 @@ void help_describe(const Option *option, Buffer *out) {
     }
 }
 
-/* Goes on from a line that began at `start`. */
+/* Appends the text, wrapped and indented, to the line that began at offset `start`. */
 static void append_wrapped(const char *text, size_t start, Buffer *out) {
     size_t column = out->size - start;
     for (size_t length; *text; text += length + (text[length] == ' ')) {

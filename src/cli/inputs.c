@@ -16,7 +16,8 @@
 #include "base/sink.h"
 #include "os/file.h"
 
-/* Recordings pack to about a tenth, and collapsed stacks to a hundredth. */
+/* Limits against decompression bombs. Recordings compress to about a tenth, and collapsed stacks to a
+ * hundredth. */
 enum { BLOCK = 256 * 1024, ALWAYS_ALLOWED_SIZE = 64 * MEGABYTE, MOST_EXPANSION = 500, MOST_FOLDER_DEPTH = 2 };
 
 typedef struct {
@@ -48,7 +49,7 @@ static ssize_t decompress(void *source, void *bytes, size_t size, Error *error) 
     return count;
 }
 
-/* Among several, one that can't be read is a warning, unless none can. */
+/* The results of reading a folder or an archive. An unreadable file is only a warning, unless all are. */
 typedef struct {
     size_t good;
     bool refused;

@@ -1,13 +1,13 @@
-/* What the user names as input: files, packed or not, folders of them, and standard input. */
+/* What the user names as input: files, compressed or not, folders of them, and standard input. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Set the first two and zero the rest. */
+/* The caller sets `paths` and `count`. */
 typedef struct {
     char *const *paths;
     size_t count;
-    int stdin_copy; /* 0, or a copy of standard input that can be read again */
+    int stdin_copy; /* 0, or a seekable descriptor that is read in place of standard input */
 } Inputs;
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 bool inputs_read(Inputs *inputs, InputReader reader, Error *error);
 bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error *error);
 
-/* Reads the inputs once for their times. They can be read again afterwards. */
+/* Reads the inputs to find their time span, and resolves --from and --to. They can be read again afterwards. */
 bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error);
 
 /* Reads them into a profile, and prints its warnings. Free the profile even if this fails. */

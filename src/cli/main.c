@@ -28,14 +28,15 @@ static CommandFlag split_flag(const char *word) {
     return flag;
 }
 
-/* Whether the word after the option is its value. One that can do without takes only a number. */
+/* Whether the next argument is the option's value. An optional interval is taken only if it is a number. */
 static bool takes_value(const Option *option, const char *next) {
     return option && *option->values && next && strcmp(next, "--") != 0 &&
            (option->type != OPTION_INTERVAL || strchr("0123456789.", *next)) &&
            !(option->usual && is_flag(next));
 }
 
-/* As with async-profiler, options may come before the command's word. Returns that word's position, or 0. */
+/* As with async-profiler, options may come before the subcommand. Returns the position of the first argument
+ * that is not an option, or 0. */
 static int first_plain_word(int count, char **words) {
     for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++) {
         if (!is_flag(words[i])) {
@@ -78,7 +79,8 @@ static bool resolve_ambiguous(AmbiguousNumber ambiguous, bool is_pid, Arguments 
            options_set(&arguments->options, ambiguous.option, is_pid ? NULL : ambiguous.number, error);
 }
 
-/* Moves the plain words to the front of `words`. For `run`, all from the first of them on is the child's. */
+/* Moves the arguments that are not options to the front of `words`. For `run`, the first of them starts the
+ * child's command line. */
 static ParseResult parse(const Command *command, char **words, Arguments *arguments, Error *error) {
     bool plain_from_here = false;
     AmbiguousNumber ambiguous = {0};
@@ -112,7 +114,7 @@ static ParseResult parse(const Command *command, char **words, Arguments *argume
     return resolved ? PARSED : INVALID;
 }
 
-/* A word that is no command is a JVM's name, if it comes alone. */
+/* Without a subcommand, the argument names a JVM, and -d is required. */
 static bool check_words(const Command *command, const Arguments *arguments, Error *error) {
     if (!*command->name && arguments->word_count && !arguments->options.duration) {
         Suggestion nearest = suggestion_for(arguments->words[0]);

@@ -125,7 +125,7 @@ bool output_close(Output *output, bool complete, Error *error) {
 static bool merge_chunk(void *state, const Chunk *chunk, Error *error) {
     Rewriter *rewriter = state;
     if (!rewriter_add_chunk(rewriter, chunk, error)) {
-        rewriter->out->error = *error; /* no mere warning, even in a folder */
+        rewriter->out->error = *error; /* fatal, even for one file of a folder */
     }
     return !*rewriter->out->error.text;
 }

@@ -15,10 +15,11 @@ typedef struct {
     struct archive *compressor;
 } Output;
 
-/* For an output that is made from recordings which stay; or, given JFR, for the only copy of a recording. */
+/* If `recorded_as` is FORMAT_JFR, the output is the only copy of a recording, and may move an earlier one
+ * aside. Otherwise it is derived from recordings, and may not replace one. */
 ReplacePolicy output_policy(const Options *options, Format recorded_as);
 
-/* Neither it nor the replacer may be moved once it is open. */
+/* The Output and the policy must stay at their addresses until output_close. */
 bool output_open(Output *output, const char *path, const ReplacePolicy *policy, Error *error);
 
 /* Publishes the file if `complete`, and else discards it. Returns whether it was published. */

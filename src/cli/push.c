@@ -1,4 +1,4 @@
-/* `jplumb push`: sends files, or follows folders until it is told to end. */
+/* `jplumb push`: sends files, or watches folders until SIGINT or SIGTERM. push/uploader.h has the design. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -28,7 +28,7 @@ typedef enum {
     FILE_FAILED,
     FILE_UNFINISHED,
     FILE_IN_USE,
-    FILE_FATAL,
+    FILE_FATAL, /* a failure that any other file would meet too */
 } FileOutcome;
 
 typedef struct {
@@ -46,11 +46,11 @@ typedef struct {
     int fd;
     FileUpload upload;
     Warnings damage;
-    FileOutcome outcome; /* set if the reading is broken off */
+    FileOutcome outcome; /* set if the upload is broken off */
     Error error;
 } FileJob;
 
-/* Other profilers claim no file, and the chunk that they are writing looks like a damaged one. */
+/* Other profilers don't lock their files, and the chunk that they are writing looks like a damaged one. */
 static bool may_be_unfinished(const PendingFile *file) {
     return (uint64_t)file->status.st_mtime + UNFINISHED_TIMEOUT_S > clock_read(CLOCK_REALTIME) / SECOND;
 }
@@ -97,7 +97,8 @@ static FileOutcome read_and_send(FileJob *job, Error *error) {
     return is_damaged || job->upload.is_refused ? FILE_FAILED : FILE_SENT;
 }
 
-/* A version's own key says that all which the back end takes was accepted; this one, that there is no more. */
+/* In the journal, a file's version means that the back end accepted all that it takes. This key means that the
+ * file holds nothing else. */
 static uint64_t key_of_completeness(uint64_t version) {
     return hash_word(version, 1);
 }
@@ -243,7 +244,7 @@ static void sleep_until_signal(Pusher *pusher, uint64_t duration) {
     }
 }
 
-/* The folder fills while the back end is away, so its limit is seen to meanwhile. */
+/* The folder keeps filling while the back end is down, so --maxsize is enforced during the wait. */
 static bool wait_for_back_end(void *state, unsigned tries, uint64_t duration) {
     Pusher *pusher = state;
     if (pusher->is_stopping || (!pusher->follows && tries >= MOST_TRIES)) {

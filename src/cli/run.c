@@ -1,8 +1,8 @@
-/* Launches a program with the agent in JAVA_TOOL_OPTIONS, which every JVM below it obeys.
+/* Launches a program with the agent in JAVA_TOOL_OPTIONS, which every JVM that it starts obeys.
  *
  * The agents always write JFR, and note their files in a list. Any other output is made from those files here,
- * so that it costs the JVM nothing and survives its crash. Standard output is the program's, so we keep off it.
- */
+ * so that it costs the JVM nothing and survives its crash. Standard output belongs to the program, so we print
+ * only to standard error. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -40,7 +40,7 @@ static bool prepare(RunContext *run, Error *error) {
     if ((run->list = mkostemp(run->list_path, O_CLOEXEC)) < 0) {
         return fail(error, "cannot make a file in /tmp: %m");
     }
-    file_lock_take(run->list, FILE_LOCK_IN_USE); /* by which the agents know that we are still there */
+    file_lock_take(run->list, FILE_LOCK_IN_USE); /* tells the agents that we are still running */
     return true;
 }
 
@@ -53,7 +53,8 @@ static bool set_agent_options(const RunContext *run, Options *agent, Error *erro
            options_assign(agent, "runlist", run->list_path, error);
 }
 
-/* The JVM splits the variable at blanks outside quotes, and a quoted run can't hold its own kind of quote. */
+/* The JVM splits the variable at blanks outside quotes, and has no escapes. So each special character is quoted
+ * on its own, with the other kind of quote. */
 static bool add_tool_option(Text option, Error *error) {
     Buffer value = {0};
     const char *earlier = getenv("JAVA_TOOL_OPTIONS");
@@ -138,7 +139,8 @@ static bool launch_and_wait(char **words, Attacher *attacher, int *status) {
     return !failure_number;
 }
 
-/* A script that starts a daemon can end before its JVM has begun, or has a file. */
+/* A script that starts a daemon can exit before the daemon's JVM has started or made its file, so wait a
+ * little. */
 static bool finish(const RunContext *run, Attacher *attacher) {
     Target target;
     pid_t starting = 0;
@@ -166,7 +168,7 @@ static bool finish(const RunContext *run, Attacher *attacher) {
 
 static int exit_like_child(int status) {
     if (WIFSIGNALED(status)) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours would replace the child's */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* our core dump would replace the child's */
         signal(WTERMSIG(status), SIG_DFL);
         raise(WTERMSIG(status));
         return 128 + WTERMSIG(status);

@@ -13,7 +13,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 
-#define TIME_TO_START (500 * MILLISECOND) /* from a JVM's socket to its readiness, where no counter tells */
+#define TIME_TO_START (500 * MILLISECOND) /* after its socket appears, for a JVM without hsperfdata */
 
 enum { DEEPEST_FILE = 3, MOST_FILES = 200, MOST_FOLDER_BYTES = 2048, LARGEST_FILE = 512 * 1024 };
 
@@ -118,7 +118,7 @@ const char *run_find_archive_flag(char *const *words) {
     return search.found;
 }
 
-/* What is known of a process. Any higher value is the time at which its socket was first seen. */
+/* The values in Attacher.processes. Any higher value is the time at which the attach socket was first seen. */
 enum { PROCESS_NEW, PROCESS_DONE, PROCESS_OURS };
 
 static uint64_t classify(const Attacher *attacher, pid_t pid) {
@@ -129,7 +129,8 @@ static uint64_t classify(const Attacher *attacher, pid_t pid) {
     if (has_mark) {
         return PROCESS_OURS;
     }
-    /* In the middle of an exec it has no environment, but it does have a program, unlike a kernel's thread. */
+    /* A process in the middle of an exec has no environment yet. Unlike a kernel thread, it has an
+     * executable. */
     char program[32];
     snprintf(program, sizeof program, "/proc/%d/exe", pid);
     return !size && access(program, F_OK) == 0 ? PROCESS_NEW : PROCESS_DONE;

@@ -18,6 +18,6 @@ typedef struct {
     Table processes;
 } Attacher;
 
-/* Call it often: attaches to each of our JVMs that has started since. Unless `pids` is NULL, appends those of
- * our processes that it has not attached to. */
+/* Call it often: it attaches to each of our JVMs that has started since the last call. Unless `pids` is NULL,
+ * appends the pids of our processes that it has not attached to. */
 void attacher_poll(Attacher *attacher, Buffer *pids);

@@ -26,7 +26,7 @@ bool run_check_output(const RunContext *run, Error *error) {
     return file_rule_check(run->options->file, &policy, error);
 }
 
-/* Those that still exist, each once. */
+/* Appends a RunFile for each listed file that still exists, without duplicates. */
 static void read_list(const RunContext *run, Buffer *files) {
     struct stat status;
     Buffer list = {0};
@@ -64,7 +64,7 @@ static void set_quiet(const RunContext *run, bool is_quiet) {
     log_configure("", is_quiet ? LOG_ERROR : run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
 }
 
-/* CPU samples first, then those of other kinds, and then how long it ran. */
+/* A key that orders files by their CPU samples, then by all their samples, and then by duration. */
 static __uint128_t activity_of(RunFile *file) {
     Options options;
     Profile profile;
@@ -82,8 +82,8 @@ static __uint128_t activity_of(RunFile *file) {
     return activity;
 }
 
-/* The first JVM took the plain name, but that is often a script's `java -version`. An agent follows its file.
- */
+/* The first JVM took the name that the user gave, but that is often a script's `java -version`. Renaming is
+ * safe while an agent still writes, because the agent finds its file's new name. */
 static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t count) {
     char named[PATH_MAX + sizeof RUN_TEMPORARY_SUFFIX], plain[PATH_MAX];
     Error error;

@@ -10,11 +10,11 @@ typedef struct {
     Options *options;
     Format format;
     bool converts;
-    int list; /* in which the agents note their files, each ended by a NUL */
+    int list; /* a file in which the agents note their recordings, each ended by a NUL */
     char list_path[PATH_MAX];
 } RunContext;
 
-/* The agents write JFR. If it is to be converted, this follows the output's name. */
+/* The agents write JFR. If it is to be converted, its name is the output's with this suffix. */
 #define RUN_TEMPORARY_MARK ".jplumb-run"
 #define RUN_TEMPORARY_SUFFIX RUN_TEMPORARY_MARK ".jfr"
 

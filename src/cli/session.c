@@ -113,7 +113,7 @@ bool session_request(Session *session, const Options *options, bool passes_file,
     int file = !passes_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
     sent = *options;
     if (file >= 0) {
-        /* The name is only for the agent to show, and to know its own file by. */
+        /* The agent uses the name only to show it, and to recognise its own file. */
         options_forget(&sent, FOR_VIEW | FOR_OUTPUT);
         if (!options_assign(&sent, "output", "jfr", error) ||
             (file == session->draft.fd && !options_assign(&sent, "file", session->path, error))) {

@@ -1,7 +1,7 @@
-/* One command's dealings with a running JVM, and with the file that is to come of them.
+/* One subcommand's requests to a running JVM, and the output file that results.
  *
- * We open the file and hand the agent its descriptor, so that it lands where the user asked, whatever the JVM
- * may see or write. Only a recording that makes files of its own later needs a path that both can reach. */
+ * We open the file and pass the agent its descriptor, so that the file is where the user asked, whatever the
+ * JVM may see or write. Only a recording that makes more files later needs a path that both can reach. */
 #pragma once
 
 #include "attach/target.h"
@@ -14,11 +14,11 @@ typedef struct {
     char library[PATH_MAX];
     Format format;
     char path[PATH_MAX];      /* the file's name, expanded; empty for none */
-    char safe_path[PATH_MAX]; /* the same file, by a way that the JVM can't bend */
+    char safe_path[PATH_MAX]; /* the same file, by a path that the JVM can't redirect */
     ReplacePolicy policy;
     Draft draft;   /* for JFR that the agent writes in place */
     int published; /* that file, once it has its name */
-    int scratch;   /* or for JFR that we convert or show */
+    int scratch;   /* used instead for JFR that we convert or show */
     Buffer reply;
 } Session;
 
@@ -35,14 +35,15 @@ bool session_share_path(Session *session, Error *error);
 /* Sends the options, with the file if `passes_file`. */
 bool session_request(Session *session, const Options *options, bool passes_file, Error *error);
 
-/* The reply's two forms. */
+/* The reply as text for people, and as JSON. */
 const char *session_reply_text(const Session *session);
 const char *session_reply_json(const Session *session);
 
-/* Gives the file its name, unless the agent had no use for it. */
+/* Gives the file its final name, unless the agent wrote nothing to it. */
 bool session_publish(Session *session, Error *error);
 
-/* If the published file has been deleted or replaced, and the agent could not save it again, does that. */
+/* If the published file has been deleted or replaced, and the agent could not save it again, saves it from our
+ * descriptor. */
 bool session_save_again(Session *session, Error *error);
 
 /* Converts the scratch file, or prints from it if no file was named. */

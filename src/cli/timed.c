@@ -55,7 +55,7 @@ static bool start(Session *session, Error *error) {
            session_request(session, options, !by_path, error) && session_publish(session, error);
 }
 
-/* By its number, so as to stop no recording that someone has started since. */
+/* Names the recording by its serial number, so as not to stop one that someone else has started since. */
 static bool request_stop(Session *session, Error *error) {
     uint64_t serial;
     if (!json_find_uint(text_of(session_reply_json(session)), "recording", &serial)) {
@@ -75,7 +75,7 @@ static bool stop(Session *session, Error *error) {
         return true;
     }
     for (int tries = 20; tries > 0 && target_is_alive(&session->target); tries--) {
-        usleep(50000); /* it may be on its way out */
+        usleep(50000); /* it may be exiting */
     }
     if (target_is_alive(&session->target)) {
         return false;
@@ -90,7 +90,7 @@ static bool write_result(Session *session, Error *error) {
     if (session->scratch >= 0) {
         written = session_convert(session, error);
     } else if (session->published >= 0) {
-        /* For its warnings. */
+        /* Loaded only to print its warnings. */
         written = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options, (Detail){0},
                               &profile, error);
         profile_free(&profile);

@@ -39,7 +39,7 @@ static bool read_metadata(Chunk *chunk, Error *error) {
                                   : types_read(&chunk->types, chunk->metadata, error);
 }
 
-/* Of two values for one key the first stands, as in the JDK's reader. */
+/* If a key is defined twice, the first value wins, as in the JDK's reader. */
 static void index_pool(Chunk *chunk, Cursor *in) {
     uint64_t id = chunk_count(chunk, in);
     Type *type = types_find(&chunk->types, chunk_is_legacy(chunk) ? LEGACY_POOL(id) : id);
@@ -74,8 +74,7 @@ static bool index_checkpoint(Chunk *chunk, Cursor in) {
     return !in.failed;
 }
 
-/* After a power cut, a file can have zeros where a write was lost. As constants, they would pass for empty
- * ones. */
+/* After a power cut, a file can have zeros where a write was lost. They would parse as empty constants. */
 static bool has_lost_sector(Cursor in) {
     static const uint8_t zeros[256];
     for (; cursor_left(&in) >= sizeof zeros; in.at += sizeof zeros) {

@@ -123,7 +123,8 @@ static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint6
     return sync_header(file);
 }
 
-/* Writes inside the pad, points the header at the new checkpoint, then reveals it all. */
+/* Writes inside the pad, points the header at the new checkpoint, then shrinks the pad so that readers see
+ * it. */
 static bool commit(ChunkFile *file, const Buffer *metadata, Flush *flush) {
     uint64_t start = file->pad + SMALLEST_PAD;
     uint64_t records = start + metadata->size;
@@ -195,7 +196,8 @@ bool chunk_file_read_header(const ChunkFile *file, uint64_t chunk, ChunkHeader *
            header->size >= sizeof bytes;
 }
 
-/* Blank chunks are joined, since each keeps its first page. Their time is just before what follows. */
+/* Blank chunks are merged, since each keeps its first page on disk. They are dated just before the next
+ * chunk. */
 void chunk_file_blank(ChunkFile *file, uint64_t end) {
     ChunkHeader header;
     while (file->first < end && chunk_file_read_header(file, file->first, &header)) {

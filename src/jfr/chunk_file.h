@@ -21,9 +21,9 @@ typedef struct {
     uint64_t pad;   /* where its pad starts: the end of what is recorded */
     ChunkHeader header;
     bool has_metadata;   /* whether the live chunk has the full metadata yet */
-    bool is_dirty;       /* whether its header or its pad's size on disk may differ from what we hold */
+    bool is_dirty;       /* the header or the pad's size on disk may differ from this struct */
     uint64_t first;      /* where the first chunk starts that is not blank */
-    uint64_t last_blank; /* where the one before that starts */
+    uint64_t last_blank; /* where the blank chunk before `first` starts */
 } ChunkFile;
 
 /* Events, then one checkpoint with the constants that they add. */
@@ -35,7 +35,7 @@ typedef struct {
     bool is_foreign; /* a whole chunk of another writer's, whose records begin with its metadata */
 } Flush;
 
-/* In our files, only such chunks have a minor version. */
+/* In our files, only the chunks of other writers have a minor version. */
 static inline bool chunk_is_foreign(const ChunkHeader *header) {
     return header->minor != 0;
 }
@@ -62,7 +62,7 @@ enum { CHUNK_FILE_LARGEST_BLANK = 64 * 1024 * 1024 };
  * back where the file system can. */
 void chunk_file_blank(ChunkFile *file, uint64_t end);
 
-/* Whether a copy from this chunk on would have its pages where they belong. */
+/* Whether a copy that starts at this chunk would keep its fillers aligned to pages. */
 bool chunk_file_can_start_at(uint64_t chunk);
 
 /* The state of such a copy in the file `fd`. */

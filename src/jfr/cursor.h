@@ -24,7 +24,7 @@ static inline void cursor_fail(Cursor *cursor) {
     cursor->failed = true;
 }
 
-/* Empty if there are too few. */
+/* Takes `size` bytes. Fails, and returns an empty text, if fewer are left. */
 static inline Text cursor_bytes(Cursor *cursor, uint64_t size) {
     if (size > cursor_left(cursor)) {
         cursor_fail(cursor);
@@ -57,7 +57,7 @@ static inline uint64_t cursor_varint(Cursor *cursor) {
     return 0;
 }
 
-/* Of the next eight bytes, which must be there; the first is the lowest. */
+/* The next eight bytes, which must be there, as a little-endian word. */
 static inline uint64_t cursor_word(const Cursor *cursor) {
     uint64_t word;
     memcpy(&word, cursor->at, sizeof word);
@@ -69,7 +69,7 @@ static inline uint64_t varint_ends(uint64_t word) {
     return ~word & UINT64_C(0x8080808080808080);
 }
 
-/* A word at a time, as long as there are many. */
+/* Skips eight bytes at a time while at least eight varints remain. */
 static inline void cursor_skip_varints(Cursor *cursor, uint64_t count) {
     while (count > 0 && !cursor->failed) {
         uint64_t ends =
@@ -84,7 +84,8 @@ static inline void cursor_skip_varints(Cursor *cursor, uint64_t count) {
     }
 }
 
-/* The bytes of the next few varints as one number, and their size. That is 0 unless they fit in a word. */
+/* Sets `bytes` to the next `count` varints, undecoded, as one word. Returns their size, or 0 if they don't
+ * fit. */
 static inline size_t cursor_peek_varints(const Cursor *cursor, uint32_t count, uint64_t *bytes) {
     *bytes = cursor_left(cursor) >= sizeof *bytes ? cursor_word(cursor) : UINT64_MAX;
     uint64_t ends = varint_ends(*bytes);

@@ -9,7 +9,7 @@
 #include "jfr/schema.h"
 #include "os/file.h"
 
-/* A window on the source, so that small records cost no system call each. */
+/* A buffer for the source, so that small records cost no system call each. */
 typedef struct {
     int fd;
     uint64_t end, offset;
@@ -23,8 +23,8 @@ typedef struct {
     Excerpt excerpt;
     uint64_t metadata;  /* in the source */
     uint64_t start;     /* of the chunk in the output */
-    uint64_t size;      /* of what has been copied, and ... */
-    uint64_t kept_size; /* ... of the part that stays even if the current flush proves too old */
+    uint64_t size;      /* of what has been copied */
+    uint64_t kept_size; /* of the part that stays even if the current flush proves too old */
     uint64_t end_ticks;
     ChunkHeader header;
 } ChunkCopy;

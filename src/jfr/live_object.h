@@ -1,5 +1,6 @@
-/* The events for one object in a census of the live heap. Other readers add up all the objects in a file, so
- * only its last census has their types: profiler.LiveObject for some, and jdk.OldObjectSample for the rest. */
+/* Writes one object in a snapshot of the live heap. Other readers add up all the objects in a file, so only the
+ * last snapshot uses the types that they know: profiler.LiveObject and jdk.OldObjectSample. Earlier snapshots
+ * use jplumb.Survivor. */
 #pragma once
 
 #include "base/buffer.h"

@@ -97,7 +97,7 @@ static Member *add_field(MetadataParser *parser, const Attributes *attributes) {
     return types_add_member(parser->types, attributes->name, member);
 }
 
-/* An annotation's class may be declared after its use, so the member is noted, and judged at the end. */
+/* An annotation's class may be declared after its use, so the use is noted here and resolved at the end. */
 typedef struct {
     size_t member;
     uint64_t annotation;

@@ -111,7 +111,7 @@ uint64_t pools_method_key(Pools *pools, uint32_t number) {
     return key;
 }
 
-/* Like refer_to, for what is known by its hash. */
+/* Like refer_to, for stacks and threads, of which only a hash is kept. */
 static Buffer *refer_by_hash(Pools *pools, TypeId type, uint64_t hash, uint64_t *key) {
     hash = hash_word(hash, type);
     if ((*key = table_get(&pools->by_hash, hash))) {
@@ -122,7 +122,8 @@ static Buffer *refer_by_hash(Pools *pools, TypeId type, uint64_t hash, uint64_t 
     return begin_definition(pools, type, *key);
 }
 
-/* All frame types, used or not: the converter reads "Native" as C code only where "Kernel" is defined too. */
+/* Defines all frame types, used or not: async-profiler's converter reads "Native" as C code only if "Kernel" is
+ * defined too. */
 static void define_enums(Pools *pools) {
     pools->has_enums = true;
     wire_string(begin_definition(pools, TYPE_THREAD_STATE, STATE_DEFAULT_KEY), text_of("STATE_DEFAULT"));

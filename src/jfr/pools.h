@@ -1,8 +1,9 @@
 /* The constants that events refer to by key: stacks, their methods and names, and threads.
  *
  * A constant is defined in a chunk when an event there first needs it, so a chunk holds all that it refers to
- * and nothing else. Names outlive chunks. A stack is remembered only by its hash, and only within a chunk. No
- * key is ever given a second meaning, because JDK 17 and later would keep the first. */
+ * and nothing else. Names are kept in memory across chunks. A stack is remembered only by its hash, and only
+ * within a chunk. A key is never reused for another value, because the reader of JDK 17 and later would keep
+ * the first. */
 #pragma once
 
 #include "base/interner.h"
@@ -45,7 +46,7 @@ typedef struct {
 } PoolFrame;
 
 typedef struct {
-    Text os_name, java_name; /* the latter's data is NULL if it is no Java thread */
+    Text os_name, java_name; /* `java_name.data` is NULL if it is not a Java thread */
     uint64_t os_id, java_id;
     bool is_virtual;
 } ThreadName;
@@ -53,7 +54,7 @@ typedef struct {
 /* The state of every CPU sample, and the two of wall-clock samples. */
 enum { STATE_DEFAULT_KEY = 1, STATE_RUNNABLE_KEY, STATE_SLEEPING_KEY };
 
-/* Numbers a method, until pools_forget. Returns 0 if memory ran out. */
+/* Returns a number for the method, valid until pools_forget, or 0 if memory ran out. */
 uint32_t pools_method(Pools *pools, const MethodName *method);
 
 /* These return keys, good for the current generation. Frames are leaf first. */
@@ -62,7 +63,7 @@ uint64_t pools_class(Pools *pools, Text name);
 uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool truncated);
 uint64_t pools_thread(Pools *pools, const ThreadName *thread);
 
-/* Most have no name, and then they are called by their number. */
+/* Most virtual threads have no name, and are then named after their id. */
 uint64_t pools_virtual_thread(Pools *pools, uint64_t id, Text name);
 
 /* Appends a checkpoint with what was defined since the last one. Running out of memory since then fails `out`.

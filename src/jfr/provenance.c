@@ -65,7 +65,8 @@ static JvmIdentity jvm_of_chunk(int fd, uint64_t chunk, const ChunkHeader *heade
     return (JvmIdentity){0};
 }
 
-/* A live file's chunks begin as fillers do. The first ones may be blanked, or hold the JDK's events. */
+/* Chunks that the agent wrote in place begin like fillers (chunk_file.h), and those of a dump do not. The first
+ * chunks of such a file may be blank or hold the JDK's events, so the search goes on past them. */
 static bool began_as_filler(int fd, uint64_t chunk) {
     uint8_t record[2];
     return file_read_at(fd, record, sizeof record, chunk + JFR_HEADER_SIZE) && record[0] == sizeof record &&

@@ -22,7 +22,7 @@ static bool take_legacy(Stream *stream, Chunk *chunk, Error *error) {
     return header->size <= LARGEST_CHUNK || fail(error, "its metadata is damaged");
 }
 
-/* Consumes nothing if the header is no good. */
+/* Consumes nothing if the header is invalid. */
 static bool take_chunk(Stream *stream, Chunk *chunk, Error *error) {
     ChunkHeader *header = &chunk->header;
     Text start = stream_peek(stream, JFR_HEADER_SIZE);

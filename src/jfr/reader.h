@@ -12,5 +12,6 @@ typedef struct {
 
 bool reader_recognizes(Stream *stream);
 
-/* Visits the good part of a damaged file, with warnings. Fails if there is none, or if a visit does. */
+/* Visits each chunk. Damaged chunks are skipped with a warning. Fails if none is readable, or if a visit
+ * fails. */
 bool reader_read(Stream *stream, ChunkVisitor visitor, Error *error);

@@ -26,7 +26,7 @@ void row_bytes(const Row *row, int position, Buffer *out);
 /* Appends a member's text, through keys and through types that only wrap a string. */
 void row_text(const Row *row, int position, Buffer *out);
 
-/* Any kind of number; 0 if it is negative or not finite. */
+/* An integer or floating-point member; 0 if it is negative or not finite. */
 double row_amount(const Row *row, int position);
 
 static inline int row_find(const Row *row, const char *names) {

@@ -271,7 +271,8 @@ static void put_type(MetadataTree *tree, const TypeRow *type) {
     }
 }
 
-/* Writes the table's first rows. Their number doubles as the id: readers take equal ids for equal metadata. */
+/* Writes the table's first `count` rows. The count is also the metadata's id, because readers assume that
+ * metadata with equal ids is equal. */
 static void write_types(Buffer *out, size_t count) {
     MetadataTree tree = {0};
     put_element(&tree, "root", 2, (ElementAttribute[4]){{0}});

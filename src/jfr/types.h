@@ -45,7 +45,7 @@ struct Type {
     uint32_t name; /* in Types.names, and as today's JDK has it */
     Encoding encoding, key_encoding;
     bool is_event;
-    bool is_all_varints; /* as frames are, which make up most of a recording */
+    bool is_all_varints; /* true of stack frames, which make up most of a recording */
     uint32_t first_member, member_count;
     const Member *members;
     uint64_t shape;  /* a hash of its members' names and encodings */
@@ -60,7 +60,7 @@ typedef struct {
     bool failed;
 } Types;
 
-/* These build it: a member belongs to the type added last. Both return NULL on failure. */
+/* These build the table. A member belongs to the type added last. Both return NULL on failure. */
 Type *types_add(Types *types, uint64_t id, Text name);
 Member *types_add_member(Types *types, Text name, Member member);
 
@@ -91,5 +91,5 @@ static inline Type *types_at(const Types *types, size_t index) {
 bool types_read(Types *types, Cursor body, Error *error);
 bool types_read_legacy(Types *types, Cursor body, ChunkHeader *header, Error *error);
 
-/* In format 0.9, events and pools are numbered apart. */
+/* Format 0.9 numbers events and pools separately, so pools get ids of their own here. */
 #define LEGACY_POOL(content_type) (UINT64_C(1) << 32 | (content_type))

@@ -49,7 +49,6 @@ bool wire_load_header(const uint8_t bytes[JFR_HEADER_SIZE], ChunkHeader *header)
     return memcmp(bytes, magic, sizeof magic) == 0;
 }
 
-/* Seven bits a byte, except that a ninth byte holds eight. */
 void wire_bytes(Buffer *out, Text bytes) {
     buffer_append_byte(out, bytes.size ? STRING_UTF8 : STRING_EMPTY);
     if (bytes.size) {
@@ -58,6 +57,7 @@ void wire_bytes(Buffer *out, Text bytes) {
     }
 }
 
+/* Seven bits a byte, except that a ninth byte holds eight. */
 void wire_store_padded(uint8_t *bytes, uint64_t value, size_t width) {
     for (size_t i = 0; i + 1 < width; i++, value >>= 7) {
         bytes[i] = (uint8_t)(value | 0x80);

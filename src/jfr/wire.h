@@ -5,7 +5,7 @@
 
 enum {
     JFR_HEADER_SIZE = 68,
-    JFR_METADATA = 0, /* the two kinds of record that are no event */
+    JFR_METADATA = 0, /* the two record types that are not events */
     JFR_CHECKPOINT = 1,
     JFR_FLAG_VARINTS = 1,
 };

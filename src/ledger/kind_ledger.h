@@ -7,7 +7,7 @@
 
 typedef struct {
     bool is_enabled;
-    uint64_t offered, thinned;           /* events. Those that stay carry the weight of the thinned */
+    uint64_t offered, thinned;           /* events seen, and those skipped; the rest carry their weight */
     uint64_t recorded, lost[LOSS_COUNT]; /* weights, in nanoseconds, bytes or events */
 } KindLedger;
 
@@ -18,10 +18,10 @@ typedef struct {
 uint64_t kind_ledger_lost(const KindLedger *ledger);
 void kind_ledgers_add(KindLedgers *sum, const KindLedgers *more);
 
-/* Of what `sum` has as recorded, counts `part` as lost after all. The two may be the same. */
+/* Moves the weight that `part` recorded from recorded to lost in `sum`. The two may be the same. */
 void kind_ledgers_lose(KindLedgers *sum, const KindLedgers *part, Loss reason);
 
-/* These leave out the accounts that are not open. They append events, lines for people, and JSON members. */
+/* These append JFR events, lines of text, and JSON members, for the kinds that are enabled. */
 void kind_ledgers_write(const KindLedgers *kind_ledgers, uint64_t start_ticks, uint64_t end_ticks, Buffer *out);
 void kind_ledgers_describe(const KindLedgers *kind_ledgers, Buffer *out);
 void kind_ledgers_write_json(const KindLedgers *kind_ledgers, JsonWriter *json);

@@ -3,7 +3,7 @@
 #include "base/min_max.h"
 #include "options/method_pattern.h"
 
-/* What the kind's own option, or else `event` and `interval`, give it. */
+/* The interval that the kind's own option gives it, or else `event` and `interval`; 0 if none names it. */
 static uint64_t named_interval(const Options *options, KindId id) {
     const KindOption *record = &kind_table[id].record;
     if (options_name_kind(options, id)) {

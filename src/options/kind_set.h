@@ -15,10 +15,10 @@ typedef struct {
     uint64_t every; /* KIND_COUNTED: how many of those make a sample; 0 for the usual number */
 } KindSet;
 
-/* Those that the options name, which can be none. */
+/* The kinds that the options turn on, which may be none. */
 void kind_set_from_options(const Options *options, KindSet *kinds);
 
-/* Adds those that are lacking. Returns whether there were any. */
+/* Adds the kinds of `more` that `kinds` lacks. Returns whether there were any. */
 bool kind_set_add(KindSet *kinds, const KindSet *more);
 
 bool kind_set_is_empty(const KindSet *kinds);

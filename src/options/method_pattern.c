@@ -83,9 +83,8 @@ static bool is_same(uint32_t typed, uint32_t real) {
     return typed == real || (typed == '.' && (real == '/' || real == '$'));
 }
 
-/* By characters, as the JVM spells those beyond U+FFFF in its own way. On a mismatch, the last star takes one
- * more.
- */
+/* Compares decoded characters, because modified UTF-8 differs from standard UTF-8 beyond U+FFFF. On a mismatch
+ * it backtracks, and the last star matches one more character. */
 static bool matches(Text pattern, Text text, bool may_go_on) {
     Text after_star = {0}, retry = {0};
     while (text.size && !(may_go_on && !pattern.size)) {

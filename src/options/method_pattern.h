@@ -9,7 +9,7 @@ enum { MOST_TRACED_PATTERNS = 64 };
 
 /* Views of the text that was parsed. */
 typedef struct {
-    Text whole; /* but for the threshold */
+    Text whole; /* without the threshold */
     Text class_name, name, descriptor;
     uint64_t threshold;
 } MethodPattern;
@@ -20,7 +20,7 @@ bool method_pattern_parse(Text text, MethodPattern *pattern, Error *error);
 bool method_patterns_parse(const char *lines, MethodPattern patterns[MOST_TRACED_PATTERNS], size_t *count,
                            Error *error);
 
-/* The class's name is as the JVM spells it. */
+/* The class's name is in the JVM's internal form, as in java/util/Map$Entry. */
 bool method_pattern_has_class(const MethodPattern *pattern, Text class_name);
 bool method_pattern_has_member(const MethodPattern *pattern, Text name, Text descriptor);
 

@@ -113,7 +113,7 @@ static bool parse_quantity(const Option *option, const char *value, uint64_t *nu
     return true;
 }
 
-/* One that starts no field, and that an agent string would take for an escaped comma. */
+/* Whether a percent sign starts no field, so that an agent string would read it as escaping a comma. */
 static bool has_loose_percent(const char *pattern) {
     for (const char *at = pattern; (at = strchr(at, '%')); at += 2) {
         if (!at[1] || at[1] == ',') {

@@ -2,8 +2,9 @@
  *
  * One table describes them: the rows of option_table.c, and those that it makes from the table of kinds. It
  * feeds the agent's parser, the command line, --help, the man page, shell completion and docs/options.md. A row
- * names its field in Options by offset, so a new option is a field and a row. dialect.h holds the differences
- * from async-profiler's options, and kind_set.h works out which kinds the options turn on. */
+ * names its field in Options by offset, so a new option is a field and a row. options.c parses, checks and
+ * formats them. asprof_compat.h holds the differences from async-profiler's options, kind_set.h works out which
+ * kinds the options turn on, and method_pattern.h parses the methods that `trace` and `event` name. */
 #pragma once
 
 #include <limits.h>
@@ -114,7 +115,7 @@ typedef struct {
     const char *help;   /* NULL for an option that the help leaves out */
     QuantityKind quantity;
     uint64_t initial, least, most;
-    const char *usual; /* the text of an option that is named without one; NULL if it needs one */
+    const char *usual; /* the value if it is given without one; NULL if it needs one */
 } Option;
 
 typedef struct {
@@ -164,7 +165,7 @@ bool options_parse(Options *options, const char *text, Error *error);
 /* Appends the agent string that holds the given options, with a NUL after it. */
 void options_format(const Options *options, Buffer *out);
 
-/* Gives `options` each value that `earlier` was given and it was not. */
+/* Copies each option that was given in `earlier` and not in `options`. */
 void options_inherit(Options *options, const Options *earlier);
 
 bool options_given(const Options *options, size_t field);

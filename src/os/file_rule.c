@@ -1,6 +1,6 @@
-/* Between judging a file and replacing it, another process could put its live recording under that name. So a
- * name is created only where there is none, and a file is touched only by whoever has its flock, and has seen
- * that it still has the name. */
+/* Between examining a file and replacing it, another process could put its live recording under that name. So a
+ * name is created only where there is none, and a file is touched only by a process that holds its flock and
+ * has checked that the file still has the name. */
 #include "os/file_rule.h"
 
 #include <dirent.h>
@@ -40,7 +40,7 @@ static bool take_lock(int fd) {
     return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-/* Each reading of a start time is a little different. */
+/* Two readings of a process's start time differ slightly. */
 bool jvm_is_same(JvmIdentity one, JvmIdentity other) {
     enum { MILLISECONDS_APART = 20 };
     return one.pid && one.pid == other.pid &&
@@ -91,7 +91,8 @@ bool file_rule_check(const char *pattern, const ReplacePolicy *policy, Error *er
     return is_writable;
 }
 
-/* NFS can't refuse to replace in a rename, and some others have no hard links either. */
+/* Falls back to link and unlink, since NFS lacks RENAME_NOREPLACE, and then to rename, since some file systems
+ * lack hard links too. */
 bool file_rule_rename(const char *from, const char *to) {
     enum { NO_REPLACING = 1 };
     struct stat existing;
@@ -162,7 +163,7 @@ static void delete_aside(const char *path, uint64_t number, const ReplacePolicy 
     close(fd);
 }
 
-/* By a second link where it can, so that the name is never missing. */
+/* Uses a hard link where it can, so that the name is never missing. */
 static bool move_aside(const char *path, const ReplacePolicy *policy, Error *error) {
     char aside[PATH_MAX];
     uint64_t number = highest_number_aside(path) + 1;

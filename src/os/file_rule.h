@@ -6,7 +6,7 @@
  *   anything else              replaces it                               replaces it
  *
  * With `force` a finished recording is replaced, and a live one still is not. A file is deleted only if no
- * agent holds it, and it is still the one that the caller judged. Any number of processes may follow the rule
+ * agent holds it, and it is still the one that the caller examined. Any number of processes may follow the rule
  * at once.
  */
 #pragma once
@@ -49,7 +49,7 @@ typedef struct {
     Provenance (*identify)(int fd); /* what an existing file is; see jfr/provenance.h */
     Purpose purpose;
     bool force;
-    JvmIdentity jvm; /* that is recorded, if it is known */
+    JvmIdentity jvm; /* the JVM that is recorded, if it is known */
     /* Says that a recording took another name. If NULL, that goes to the log. */
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } ReplacePolicy;
@@ -63,7 +63,7 @@ static inline ReplacePolicy policy_for_saving_again(ReplacePolicy policy) {
     return policy;
 }
 
-/* So many recordings that were moved aside are kept, as NAME.old-N.jfr; the highest N is the latest. */
+/* This many recordings that were moved aside are kept, as NAME.old-N.jfr. The highest N is the latest. */
 enum { MOST_MOVED_ASIDE = 5 };
 
 /* Opens a draft, unless publishing it would be refused as things stand. */
@@ -78,11 +78,11 @@ bool file_rule_publish(Draft *draft, const ReplacePolicy *policy, Error *error);
 /* Puts the draft in place of the file `fd`, which is the caller's own, if that still has the name. */
 bool file_rule_renew(Draft *draft, int fd, Error *error);
 
-/* Renames a file, but onto no other. On failure errno says why. */
+/* Renames a file, unless `to` exists. On failure errno says why. */
 bool file_rule_rename(const char *from, const char *to);
 
-/* `judged` is the file as the caller saw it. On failure errno says why: EBUSY if it is held or has changed. */
+/* `seen` is the file as the caller saw it. On failure errno says why: EBUSY if it is in use or has changed. */
 bool file_rule_delete(const char *path, const struct stat *seen);
 
-/* If the name is that of a file that was moved aside, turns it into the earlier one. Returns the N, or 0. */
+/* If the name is NAME.old-N.jfr, turns it into NAME.jfr and returns N. Otherwise returns 0. */
 uint64_t file_rule_strip_aside(char *name);

@@ -13,7 +13,7 @@ typedef struct {
     const char *headers_file;
     uint64_t timeout;
     bool compresses;
-    const char *ca_certificates, *client_key, *client_certificate; /* files, or NULL */
+    const char *ca_certificates, *client_key, *client_certificate; /* paths, or NULL */
 } Destination;
 
 #define SERVICE_LABEL "service.name"
@@ -21,6 +21,6 @@ typedef struct {
 /* The options must outlive it. Free it even if this fails. */
 bool destination_init(Destination *destination, const Options *options, Error *error);
 
-/* Adds the headers for a request that is made now. A token in the file may have been renewed. */
+/* Adds the headers for one request. The file is read each time, since a token in it may have been renewed. */
 bool destination_headers(const Destination *destination, Pairs *headers, Error *error);
 void destination_free(Destination *destination);

@@ -26,8 +26,8 @@ static void gzip(Text plain, Buffer *out) {
     deflateEnd(&stream);
 }
 
-/* Some servers quote what they refuse. Each word is blotted out alone, so that a token is without its "Bearer".
- */
+/* Some servers quote the request that they refuse. Each word of a secret is redacted separately, so that a
+ * token is found without its "Bearer". */
 static void redact(Buffer *body, Text original, const char *secrets, const char *separators) {
     const char *end = original.data + original.size;
     for (size_t size; *secrets; secrets += size + (secrets[size] != '\0')) {
@@ -39,7 +39,7 @@ static void redact(Buffer *body, Text original, const char *secrets, const char 
     }
 }
 
-/* One secret may hold another, so each is looked for in the reply as it came. */
+/* One secret may contain another, so each is searched for in the unredacted reply. */
 static void hide_secrets(Buffer *body, const char *url, const Pairs *headers, size_t count) {
     Buffer original = {0};
     buffer_append_text(&original, buffer_text(body));
@@ -134,8 +134,9 @@ static bool post(Http *http, const HttpRequest *request, Pairs *headers, HttpRep
 bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Error *error) {
     *reply = (HttpReply){.status = 0};
     Pairs headers = {.are_headers = true};
-    bool has_headers =
-        destination_headers(http->destination, &headers, &reply->error); /* else, being renewed */
+    /* An unreadable headers file may be in the middle of a renewal, so it counts as no answer, and is retried.
+     */
+    bool has_headers = destination_headers(http->destination, &headers, &reply->error);
     size_t users_headers = pairs_count(&headers);
     bool posted = !has_headers || post(http, request, &headers, reply, error);
     hide_secrets(&reply->body, http->destination->url, &headers, users_headers);

@@ -1,9 +1,10 @@
-/* One POST at a time, over a connection that is kept. Certificates are verified, and redirects not followed. */
+/* One POST at a time, over a persistent connection. Certificates are verified, and redirects are not
+ * followed. */
 #pragma once
 
 #include "push/destination.h"
 
-/* Set the first, and zero the rest. */
+/* The caller sets `destination`. `curl` starts as NULL. */
 typedef struct {
     const Destination *destination;
     void *curl;
@@ -18,11 +19,11 @@ typedef struct {
 typedef struct {
     long status;          /* 0 if there was no answer */
     uint64_t retry_after; /* nanoseconds, or 0 */
-    Buffer body;          /* its start, with our secrets blotted out */
+    Buffer body;          /* its first 128 KB, with our secrets redacted */
     Error error;          /* why there was no answer */
 } HttpReply;
 
-/* Fails only for what trying again would not cure, such as a wrong certificate. Free the reply's body. */
+/* Fails only if a retry can't help, as with a wrong certificate. Free the reply's body. */
 bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Error *error);
 void http_append_escaped(Buffer *query, Text text);
 void http_free(Http *http);

@@ -49,7 +49,7 @@ bool journal_put(Journal *journal, uint64_t key, uint64_t number, Error *error) 
            write_entries(journal, (Text){(const char *)&entry, sizeof entry}, journal->size, error);
 }
 
-/* The last key is written first, so that it holds even if the rest is cut short. */
+/* `key` is written first, so that it survives if the write is cut short. */
 bool journal_compact(Journal *journal, uint64_t key, Error *error) {
     Buffer entries = {.failed = journal->failed};
     buffer_append(&entries, &(JournalEntry){key, 1}, sizeof(JournalEntry));

@@ -10,7 +10,7 @@
 
 /* Zero it before the first chunk of a file. */
 typedef struct {
-    uint64_t jvm, pid; /* the former is a hash; the latter is 0 if unknown */
+    uint64_t jvm, pid; /* `jvm` is a hash; `pid` is 0 if unknown */
     char label[40];
     uint64_t start, end; /* milliseconds since 1970 */
     bool is_ours;

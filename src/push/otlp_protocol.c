@@ -1,4 +1,4 @@
-/* OTLP over HTTP. A lane is a kind of sample, and an item is a stack of one thread with its sum. */
+/* OTLP over HTTP. A partition is a kind of sample, and an item is one stack of one thread with its total. */
 
 #include "base/min_max.h"
 #include "base/quantity.h"
@@ -36,7 +36,7 @@ static bool is_sent(const Payload *payload, SeriesId series) {
     return payload->items[kind] && profile_best_of(&payload->profile, kind) == series;
 }
 
-/* Of several censuses only the last is in the profile. */
+/* Of several snapshots of the live heap, only the last is in the profile. */
 static void note_unsent(Payload *payload) {
     const Chunk *chunk = payload->chunk;
     const Profile *profile = &payload->profile;
@@ -57,7 +57,8 @@ static void note_unsent(Payload *payload) {
     }
 }
 
-/* The samples of lock holders tell the same time again, and those in native methods are not of CPU time. */
+/* Leaves out the samples of lock holders, which repeat the time of the waits, and the JDK's samples in native
+ * methods, which are not CPU time. */
 static bool load(Payload *payload, Error *error) {
     Profile *profile = &payload->profile;
     bool loaded = profile_init(profile, payload->options,

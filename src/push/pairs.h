@@ -8,9 +8,9 @@ typedef struct {
     char *name, *value;
 } NamedValue;
 
-/* Set the first, and zero the rest. */
+/* The caller sets `are_headers`. `items` starts as zero. */
 typedef struct {
-    bool are_headers; /* so that case doesn't tell names apart, and no message quotes them */
+    bool are_headers; /* names then ignore case, and no message quotes them, as they may be secret */
     Buffer items;
 } Pairs;
 

@@ -1,7 +1,8 @@
-/* What sets one kind of back end apart from another.
+/* The interface to one kind of back end.
  *
- * A chunk is loaded as lanes of items, which are numbered alike whenever it is read. A request holds a run of
- * one lane, so one number says how much of that lane has been accepted. */
+ * A chunk is loaded as partitions of items, which get the same numbers each time it is read. A request holds a
+ * range of one partition, and ranges are sent in order. So one number says how much of a partition has been
+ * accepted. */
 #pragma once
 
 #include "jfr/chunk.h"
@@ -20,7 +21,7 @@ typedef struct {
     uint64_t pid, start, end;
 } Coverage;
 
-/* Set what comes before `is_damaged`, and zero the rest. */
+/* One chunk, ready to be sent. The caller sets the fields before `is_damaged`. The others start as zero. */
 typedef struct {
     const Destination *destination;
     const Options *options;
@@ -49,11 +50,11 @@ typedef struct {
     /* Counts the items, and notes the events that no request will hold. */
     bool (*load)(Payload *payload, Error *error);
 
-    /* Leaves the body empty if the run has nothing to send. */
+    /* Leaves the body empty if the range has nothing to send. */
     bool (*pack)(const Payload *payload, ItemRange range, HttpRequest *request, Error *error);
     bool (*is_retryable)(long status);
 
-    /* What a reply has to say, if anything. Sets `rejects` if it accepts only a part of the request. */
+    /* Returns the reply's message, if any. Sets `rejects` if only a part of the request was accepted. */
     Text (*parse_reply)(const HttpReply *reply, bool *rejects);
 } Protocol;
 

@@ -1,6 +1,6 @@
-/* Pyroscope's /ingest, which reads JFR. An item is an event of a type that it reads; those that it would show
- * wrongly keep their numbers, and are left out. A request has one sample rate, so profiler.WallClockSample has
- * a lane of its own. */
+/* Pyroscope's /ingest, which reads JFR. An item is an event of a type that Pyroscope reads. Events that it
+ * would show wrongly are numbered too, but not sent. A request has one sample rate, so profiler.WallClockSample
+ * has a partition of its own. */
 #include <inttypes.h>
 
 #include "base/min_max.h"
@@ -56,8 +56,9 @@ typedef struct {
     unsigned copies; /* of each sample; 0 if no rate will do */
 } SampleRate;
 
-/* The rate must be whole. Where that would be off by over 0.5%, each sample goes several times at a multiple of
- * it: those of 300 ms go three times, at 10 a second. */
+/* Pyroscope takes only a whole number of samples a second. Where rounding would be off by over 0.5%, each
+ * sample is sent several times at a multiple of the rate: at an interval of 300 ms, three times at 10 a
+ * second. */
 static SampleRate rate_of(const Settings *settings, unsigned partition) {
     uint64_t interval =
         settings
@@ -71,7 +72,7 @@ static SampleRate rate_of(const Settings *settings, unsigned partition) {
     return (SampleRate){DEFAULT_RATE, 0};
 }
 
-/* Decides how often each event of a chunk is written. */
+/* Decides how many times each event of a chunk is written. */
 typedef struct {
     const Settings *settings;
     SampleRate rates[PARTITION_NONE];
@@ -145,7 +146,7 @@ static bool load(Payload *payload, Error *error) {
            fail(error, "%s has format 0.9, which Pyroscope does not read", chunk->file);
 }
 
-/* A position comes just before its sample. */
+/* A jplumb.CodePosition comes just before its sample, so it is kept if the next item is in the range. */
 static bool keep_event(void *state, const Chunk *chunk, EventRecord event) {
     EventFilter *filter = state;
     Text name = type_name(&chunk->types, event.type);
@@ -160,7 +161,7 @@ static bool keep_event(void *state, const Chunk *chunk, EventRecord event) {
     return text_is(name, "jdk.ActiveSetting") || (is_in_range && text_is(name, CODE_POSITION_EVENT));
 }
 
-/* Pyroscope must meet this setting before the samples, and a file may have it in its first chunk alone. */
+/* Pyroscope needs this setting before the samples, but a file may have it only in its first chunk. */
 static void write_wall_setting(const Chunk *chunk, Buffer *out) {
     const Type *type = types_named(&chunk->types, "jdk.ActiveSetting");
     if (!type) {

@@ -11,7 +11,8 @@ static uint64_t key_at(const RequestTimes *times, uint64_t position) {
     return hash_word(hash_word(0, times->origin->jvm), time_at(times, position));
 }
 
-/* The journal's number for a time: a hash of the part's lane and start, above the count of its items. */
+/* The journal's number for a timestamp: a hash of the range's partition and start in the high 32 bits, and its
+ * count in the low ones. */
 static uint64_t number_of(RangeKey range) {
     return (hash_word(range.partition_key, range.skipped) & ~(uint64_t)UINT32_MAX) | range.count;
 }

@@ -14,7 +14,8 @@ static bool is_among(Text name, const char *const *names, size_t count) {
     return false;
 }
 
-/* A type that is not listed counts as information, so that a new one is never deleted unseen. */
+/* A type that is not listed counts as data, so that a file with a new type is never deleted without a
+ * warning. */
 static bool is_metadata_or_duplicate(const Chunk *chunk, Text name) {
     static const char *const about_the_recording[] = {"jdk.ActiveSetting",
                                                       "jdk.ActiveRecording",
@@ -34,10 +35,10 @@ static bool is_metadata_or_duplicate(const Chunk *chunk, Text name) {
                                                       "datadog.DatadogProfilerClassRefCache",
                                                       "datadog.ProfilerCounter",
                                                       "datadog.WallClockSamplingEpoch"};
-    /* Ours repeat each wait and each live object in a second form. */
+    /* Our recordings hold each wait and each live object in a second form too. */
     static const char *const repeated_by_us[] = {"jplumb.LockHold", "jplumb.HolderSample",
                                                  "jdk.OldObjectSample"};
-    /* Profilers write these beside any samples. From the JDK's recorder they were asked for. */
+    /* Profilers write these with any recording. In one of the JDK's, the user asked for them. */
     static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
                                                     "jdk.NativeLibrary", "jdk.InitialSystemProperty"};
     bool is_ours = chunk_is_ours(chunk);

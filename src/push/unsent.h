@@ -1,13 +1,13 @@
-/* The types of a file's events that hold something which the back end did not get. A zeroed Unsent is empty. */
+/* The event types in a file whose data the back end did not get. A zeroed Unsent is empty. */
 #pragma once
 
 #include "jfr/chunk.h"
 
 typedef struct {
     Interner names;
-    Table checked;          /* the ids of this chunk's types that have been */
-    bool has_more;          /* than are named */
-    bool has_clock_samples; /* CPU or wall-clock ones that the back end cannot show */
+    Table checked;          /* the ids of this chunk's types that unsent_add has seen */
+    bool has_more;          /* some names did not fit in `names` */
+    bool has_clock_samples; /* there are CPU or wall-clock samples that the back end cannot show */
 } Unsent;
 
 void unsent_begin_chunk(Unsent *unsent);

@@ -43,7 +43,7 @@ static bool is_recording(const char *name) {
     return false;
 }
 
-/* Links are passed over: whoever writes the folder must not choose what else we send. */
+/* Skips symbolic links, so that whoever can write to the folder can't make us send other files. */
 static bool list_folder(const char *folder, Buffer *files, Error *error) {
     DIR *entries = opendir(folder);
     if (!entries) {
@@ -93,8 +93,8 @@ void upload_queue_free_list(Buffer *files) {
     buffer_free(files);
 }
 
-/* The journals of one folder begin alike. A folder for the state may serve several, so there its path counts.
- */
+/* The journals of one folder share a prefix. One --statedir may serve several folders, so there the prefix
+ * includes a hash of the folder's path. */
 static void journal_prefix(const UploadQueue *queue, const char *folder, char prefix[PATH_MAX]) {
     const char *state = queue->options->state_folder;
     char real[PATH_MAX];
@@ -117,7 +117,7 @@ void upload_queue_journal_path(const UploadQueue *queue, const char *recording, 
     snprintf(path + strlen(path), PATH_MAX - strlen(path), "%016" PRIx64, hash_of_name(recording));
 }
 
-/* By a copy, since the journal may by now be about the new file of that name too. */
+/* Copies rather than renames, since the journal may by now also cover a new file with the earlier name. */
 void upload_queue_inherit_journal(const UploadQueue *queue, const char *recording) {
     char earlier[PATH_MAX], path[PATH_MAX];
     struct stat status;

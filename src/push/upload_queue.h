@@ -1,4 +1,4 @@
-/* Recordings that wait to be sent, and the places of their journals. */
+/* The recordings that wait to be sent, and the paths of their journals. */
 #pragma once
 
 #include <limits.h>
@@ -23,7 +23,7 @@ typedef struct {
 /* Changes with the file, but not when it is copied with its time, or seen through another mount. */
 uint64_t pending_file_version(const struct stat *status);
 
-/* Of its path and version. */
+/* A hash of its path and version. */
 uint64_t pending_file_key(const PendingFile *file);
 
 /* Appends a PendingFile for each recording, oldest first. */
@@ -32,8 +32,7 @@ void upload_queue_free_list(Buffer *files);
 
 void upload_queue_journal_path(const UploadQueue *queue, const char *recording, char path[PATH_MAX]);
 
-/* Gives a recording that was moved aside what its earlier name's journal knows, unless it has one of its own.
- */
+/* If a recording was moved aside (os/file_rule.h) and has no journal yet, copies that of its earlier name. */
 void upload_queue_inherit_journal(const UploadQueue *queue, const char *recording);
 
 /* Deletes a recording and its journal, unless it has changed or a JVM still holds it. */
@@ -43,5 +42,5 @@ bool upload_queue_delete(const UploadQueue *queue, const PendingFile *file);
  * Returns how many of them had not been sent. */
 size_t upload_queue_keep_within_limit(const UploadQueue *queue, const Table *sent);
 
-/* Deletes the journals of those that are gone from the folders. */
+/* Deletes the journals of recordings that are no longer in the folders. */
 void upload_queue_prune_journals(const UploadQueue *queue, const Buffer *files);

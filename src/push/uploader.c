@@ -12,10 +12,11 @@
 
 enum { LONGEST_BACKOFF_S = 30, LONGEST_EXPLANATION = 300 };
 
+/* REFUSED is about this request. FATAL would befall any request. */
 typedef enum { ACCEPTED, ACCEPTED_IN_PART, TOO_LARGE, REFUSED, RETRY, FATAL } PostResult;
 
-/* Under it the journal notes that only a part of a request was taken. Sending it again would double the rest.
- */
+/* The journal's key for the fact that a request was only partly accepted. Such a request is not sent again,
+ * because the accepted part would count twice. */
 static uint64_t key_of_rejection(uint64_t partition_key) {
     return ~partition_key;
 }
@@ -29,7 +30,7 @@ bool uploader_init(Uploader *uploader, Error *error) {
     return uploader->protocol->accepts_labels(&uploader->destination->labels, error);
 }
 
-/* `remark` is left empty if the reply is a plain yes. */
+/* `remark` is left empty if the reply is a success with no message. */
 static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Message *remark) {
     const char *url = uploader->destination->display_url;
     if (!reply->status) {
@@ -58,7 +59,7 @@ static PostResult interpret(const Uploader *uploader, const HttpReply *reply, Me
     return reply->status == 413 ? TOO_LARGE : is_about_the_body ? REFUSED : FATAL;
 }
 
-/* The pauses double, and are up to a quarter shorter by chance, so that a fleet does not come back at once. */
+/* Exponential backoff, with up to 25% of jitter so that a fleet's retries are spread out. */
 static PostResult post_with_retries(Uploader *uploader, const HttpRequest *request, Message *remark) {
     uint64_t backoff = SECOND;
     for (unsigned tries = 1;; tries++, backoff = MIN(2 * backoff, LONGEST_BACKOFF_S * SECOND)) {
@@ -146,8 +147,9 @@ static bool send_partition(Uploader *uploader, FileUpload *upload, const Payload
     return true;
 }
 
-/* Not its offset, which changes when the agent cuts old chunks off. A file may hold the same chunk twice. One
- * that is cut off has other sums than the whole, so it counts as another. */
+/* The chunk's key in the journal. It does not use the offset, which changes when the agent drops old chunks. A
+ * repeat of a chunk in one file gets a key of its own. So does a truncated chunk, whose sums differ from those
+ * of the whole. */
 static uint64_t key_of(FileUpload *upload, const Chunk *chunk) {
     const ChunkHeader *header = &chunk->header;
     uint64_t key = hash_word(hash_word(header->size - chunk->bytes.size, header->start_time), header->duration);

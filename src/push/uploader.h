@@ -1,10 +1,18 @@
-/* Sends what the journal does not show as accepted of a chunk. It splits what is too large, and tries again. */
+/* `jplumb push`: sends recordings to a back end, so that no sample is lost or counted twice, even across
+ * crashes and retries.
+ *
+ * upload_queue.h lists the files to send, and cli/push.c reads each one chunk by chunk. The Uploader, here,
+ * sends what the file's journal (journal.h) does not show as accepted. It splits requests that are too large,
+ * and retries with backoff. A Protocol (protocol.h: OTLP or Pyroscope) turns a chunk into requests, which
+ * http.h posts to the destination (destination.h). origin.h and request_times.h give each request a label and a
+ * time that keep Pyroscope from dropping it as a duplicate. unsent.h notes the event types that the back end
+ * did not get, so that a file that holds them is not deleted. */
 #pragma once
 
 #include "push/journal.h"
 #include "push/protocol.h"
 
-/* Set what comes before `http`, and zero the rest. */
+/* The caller sets the fields before `http`. The others start as zero. */
 typedef struct {
     const Destination *destination;
     const Options *options;
@@ -15,21 +23,21 @@ typedef struct {
 
     Http http;
     const Protocol *protocol;
-    uint64_t requests, bytes; /* that were accepted */
+    uint64_t requests, bytes; /* accepted so far */
 } Uploader;
 
-/* One file on its way. Set the first two, and zero the rest. */
+/* The upload of one file. The caller sets `journal` and `was_sent`. The other fields start as zero. */
 typedef struct {
     Journal *journal;
-    bool was_sent; /* before, so it is read only to learn what was left out */
+    bool was_sent; /* it was sent before, and is read only to learn what was left out */
     Warnings warnings;
     Settings settings;
     ChunkOrigin origin;
     Unsent unsent;
     Coverage coverage[SERIES_COUNT];
     Table chunks_seen;
-    bool is_refused; /* in part at least, which has been logged */
-    bool is_fatal;   /* by a failure that any other file would meet too */
+    bool is_refused; /* some of it was refused or unreadable, which has been logged */
+    bool is_fatal;   /* it failed in a way that any other file would too */
 } FileUpload;
 
 bool uploader_init(Uploader *uploader, Error *error);
