@@ -71,7 +71,7 @@ static int start_listener(TargetFs *fs, Target *target, const char *socket_name,
         error_set(error,
                   target_is_alive(target)
                       ? "JVM %d does not answer: it may be paused or have attaching disabled, or a "
-                        "cleaner has removed its socket from /tmp, which only a restart mends"
+                        "cleaner has removed its socket from /tmp, which only a restart of the JVM fixes"
                       : "JVM %d has exited",
                   target->pid);
     }
@@ -115,7 +115,7 @@ static bool explain_load_failure(const Target *target, int jvm, Error *error) {
     char answer[600];
     read_answer(jvm, answer, sizeof answer);
     if (!*answer) {
-        return fail(error, "JVM %d has exited, or hung up", target->pid);
+        return fail(error, "JVM %d has exited, or closed the connection", target->pid);
     }
     if (strstr(answer, "EnableDynamicAgentLoading")) {
         return fail(error,
@@ -155,7 +155,7 @@ static bool exchange(const TargetFs *fs, int jvm, int listener, AttachRequest re
     } else if (timed_out) {
         error_set(error, "JVM %d does not answer; it may be paused, or its disk stalled", target->pid);
     } else {
-        error_set(error, "JVM %d has exited, or hung up", target->pid);
+        error_set(error, "JVM %d has exited, or closed the connection", target->pid);
     }
     char answer[64];
     if (!timed_out) {
@@ -190,7 +190,7 @@ bool attach_request(Target *target, AttachRequest request, Buffer *reply, Error 
         return false;
     }
     if (target->stopped) {
-        return fail(error, "JVM %d is stopped; let it go on with `kill -CONT %d`", target->pid, target->pid);
+        return fail(error, "JVM %d is stopped; continue it with `kill -CONT %d`", target->pid, target->pid);
     }
     int library = open(request.library, O_RDONLY | O_CLOEXEC);
     if (library < 0) {

@@ -106,11 +106,11 @@ bool safe_path_resolve(const Target *target, const char *path, char safe_path[PA
     memcpy(name, safe_path, sizeof name);
     if (!go_to_folder(&walk, name)) {
         move_to(&walk, -1);
-        return errno == ELOOP
-                   ? fail(error,
-                          "cannot write %s: a link on the way may be the JVM's, and root follows none such",
-                          path)
-                   : fail(error, "cannot write %s: %m", path);
+        return errno == ELOOP ? fail(error,
+                                     "cannot write %s: the JVM may have made a symbolic link in that path, and "
+                                     "root follows none of those",
+                                     path)
+                              : fail(error, "cannot write %s: %m", path);
     }
     snprintf(safe_path, PATH_MAX, "/proc/self/fd/%d/%.*s", walk.directory, NAME_MAX + 1, name);
     return true;

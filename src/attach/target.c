@@ -46,7 +46,7 @@ static bool read_maps(Target *target, Error *error) {
     snprintf(line, sizeof line, "/proc/%d/maps", target->pid);
     FILE *maps = fopen(line, "re");
     if (!maps) {
-        return fail(error, "cannot look at process %d (%m); run as its user, uid %u, or as root", target->pid,
+        return fail(error, "cannot inspect process %d (%m); run as its user, uid %u, or as root", target->pid,
                     target->uid);
     }
     bool is_jvm = false, has_code_cache = false;

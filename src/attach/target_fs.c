@@ -159,9 +159,9 @@ bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char 
         close(copy);
         close(directory);
     }
-    return provided ||
-           fail(error,
-                "cannot get the library into JVM %d: its /tmp, /dev/shm and /var/tmp are noexec, read-only "
-                "or full; allow one, or mount %s there under that path",
-                fs->target->pid, own_path);
+    return provided || fail(error,
+                            "cannot copy the library to where JVM %d can load it: its /tmp, /dev/shm and "
+                            "/var/tmp are noexec, read-only "
+                            "or full; allow one, or mount %s there under that path",
+                            fs->target->pid, own_path);
 }

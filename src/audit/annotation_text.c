@@ -141,7 +141,7 @@ void annotation_write(Annotation *annotation, AnnotationStyle style, Buffer *out
         write_lines(annotation, compilation, style, out);
     }
     if (shown < all) {
-        buffer_printf(out, "\n%zu more, which -n 0 shows\n", all - shown);
+        buffer_printf(out, "\n%zu more compilations; -n 0 shows all\n", all - shown);
     }
 }
 

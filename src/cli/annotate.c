@@ -17,12 +17,13 @@ static bool has_found(const Annotation *annotation, const char *typed, Error *er
     if (annotation->compilations.size || annotation->failed) {
         return !annotation->failed || fail(error, "out of memory");
     }
-    return annotation->with_listing ? fail(error,
-                                           "no compiled code that the recording keeps has samples in '%s'; "
-                                           "`jplumb top` lists the hot methods",
-                                           typed)
-                                    : fail(error, "the recording keeps no machine code; jplumb's own do, for "
-                                                  "hot compiled methods, unless 'codesize' is 0");
+    return annotation->with_listing
+               ? fail(error,
+                      "none of the machine code in the recording has samples in '%s'; "
+                      "`jplumb top` lists the hot methods",
+                      typed)
+               : fail(error, "the recording keeps no machine code; only jplumb records it, for "
+                             "hot compiled methods, unless 'codesize' is 0");
 }
 
 /* People paste a method from a stack trace, a javadoc link or `top --lines`. */

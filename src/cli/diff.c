@@ -67,7 +67,7 @@ static bool check(const Options *options, const char *page, Error *error) {
     Format format = FORMAT_HTML;
     if (page && (!format_of(options, page, FORMAT_BY_SUFFIX, &format, error) || format != FORMAT_HTML)) {
         return fail(error,
-                    "a differential flame graph is a page, so its name must end in .html, and %s does not",
+                    "a differential flame graph is a web page, so its name must end in .html, and %s does not",
                     page);
     }
     if (options->by_thread) {

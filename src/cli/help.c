@@ -6,11 +6,12 @@ const OptionGroup option_groups[] = {
     {FOR_RECORDING | FOR_TIMED | FOR_RUN, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
     {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
     {FOR_FILES | FOR_KIND | FOR_WINDOW, "Choosing samples",
-     "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too, and `slow` the times."},
+     "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too, and `slow` takes `from`, `to`, "
+     "`latency` and `span`."},
     {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
      "For any output but JFR, to which only `raw` applies."},
     {FOR_PUSH, "Sending", "For `push`."},
-    {FOR_AGENT, "The agent's words", "Only in an agent string."},
+    {FOR_AGENT, "Agent commands", "Only in an agent string."},
 };
 
 const size_t option_group_count = COUNT_OF(option_groups);
@@ -77,9 +78,10 @@ void help_write(const Command *command, Buffer *out) {
     buffer_printf(out, "%s", scope ? "\nOptions:\n" : "");
     write_options(scope, out);
     if (!command) {
-        buffer_printf(out, "\nA FILE is a JFR recording or collapsed stacks, packed or not; a folder of them; "
-                           "or - for standard input.\n"
-                           "`jplumb COMMAND --help` lists the options of one command.\n");
+        buffer_printf(out,
+                      "\nA FILE is a JFR recording or collapsed stacks, compressed or not; a folder of them; "
+                      "or - for standard input.\n"
+                      "`jplumb COMMAND --help` lists the options of one command.\n");
     }
 }
 

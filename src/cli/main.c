@@ -126,9 +126,9 @@ static bool check_words(const Command *command, const Arguments *arguments, Erro
         if (nearest.best) {
             return fail(error, "unknown command '%s'; did you mean '%s'?", nearest.typed, nearest.best);
         }
-        return fail(error,
-                    "'%s' is no command; to profile a JVM of that pid or name, say for how long, as in -d 30",
-                    nearest.typed);
+        return fail(
+            error, "'%s' is not a command; to profile a JVM of that pid or name, say for how long, as in -d 30",
+            nearest.typed);
     }
     return (arguments->word_count >= command->least_words && arguments->word_count <= command->most_words) ||
            fail(error, "usage: jplumb %s%s%s", command->name, *command->name ? " " : "", command->usage);

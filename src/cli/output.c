@@ -140,7 +140,7 @@ static bool write_recording(Inputs *inputs, const Options *options, Output *outp
     Span whole;
     if (options->kind || *options->source || *options->include || *options->exclude || options->state ||
         options->hide_idle || OPTION_GIVEN(options, latency) || *options->span) {
-        return fail(error, "a JFR file keeps events of every kind; of the filters, only --from and --to apply");
+        return fail(error, "JFR output keeps events of every kind; of the filters, only --from and --to apply");
     }
     if (!inputs_survey(inputs, options, &window, &whole, error)) {
         return false;

@@ -36,7 +36,7 @@ typedef struct {
     Uploader uploader;
     bool follows, is_stopping, is_last_round;
     sigset_t stop_signals;
-    Table sent, outcomes; /* by pending_file_key: 1, and the FileOutcome of those that need no second look */
+    Table sent, outcomes; /* by pending_file_key: 1 if sent, and the last FileOutcome */
     size_t failures;
 } Pusher;
 
@@ -132,7 +132,7 @@ static FileOutcome report_unsent(FileJob *job, uint64_t version, Error *error) {
     log_message(options->force ? LOG_INFO
                 : is_kept      ? LOG_ERROR
                                : LOG_WARN,
-                "%s %shas events that this back end does not get%s: %s", job->file->path,
+                "%s %shas events that cannot be sent to this back end%s: %s", job->file->path,
                 is_kept ? "is kept: it " : "", is_kept ? " (--force deletes it even so)" : "",
                 buffer_text(&names).data);
     buffer_free(&names);

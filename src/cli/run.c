@@ -96,8 +96,8 @@ static bool set_environment(const RunContext *run, char *const *words, Attacher 
     }
     if (flag) {
         log_message(LOG_INFO,
-                    "a JVM that writes a CDS archive (%s) takes no agent at its start, so each is attached to "
-                    "once it runs",
+                    "a JVM that writes a CDS archive (%s) cannot load an agent at startup, so jplumb attaches "
+                    "to each JVM after it has started",
                     flag);
     }
     attacher->attaches = true;

@@ -172,7 +172,7 @@ static bool convert(const RunContext *run, RunFile *file) {
 
 static void mention_live_file(const RunContext *run, const RunFile *file) {
     bool has_limit = run->options->max_size || run->options->max_age;
-    log_message(LOG_WARN, "JVM %d still runs, and goes on recording to %s%s; `jplumb stop %d` ends that",
+    log_message(LOG_WARN, "JVM %d still runs, and keeps recording to %s%s; `jplumb stop %d` ends that",
                 file->pid, file->path, has_limit ? "" : ", where it keeps at most the last 320 MB", file->pid);
 }
 
@@ -185,7 +185,7 @@ bool run_finish_files(const RunContext *run) {
     give_name_to_busiest(run, files, count);
     if (!count) {
         log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above; if a JVM "
-                              "spoke of CDS, give --attach yes");
+                              "printed an error about CDS, give --attach yes");
     } else if (!run->options->quiet) {
         show_top(run, files, count);
     }

@@ -183,7 +183,7 @@ bool session_convert(Session *session, Error *error) {
     }
     Buffer text = {0};
     return output_top(&inputs, options, wants_colour(STDOUT_FILENO), &text, error) &&
-           (print_result(&text) == EXIT_SUCCESS || fail(error, "the result is lost"));
+           (print_result(&text) == EXIT_SUCCESS || fail(error, "cannot write the result"));
 }
 
 void session_end(Session *session) {

@@ -1,7 +1,9 @@
 #include "ledger/kind_ledger.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/min_max.h"
 #include "jfr/wire.h"
 
 uint64_t kind_ledger_lost(const KindLedger *ledger) {
@@ -58,12 +60,21 @@ static QuantityText amount(KindId id, uint64_t weight) {
                                             : quantity_exact(QUANTITY_COUNT, weight);
 }
 
+static void describe_thinning(const KindLedger *ledger, Buffer *out) {
+    uint64_t kept = ledger->offered - MIN(ledger->thinned, ledger->offered);
+    if (kept && kept <= ledger->offered / 3) {
+        buffer_printf(out, "          sampled 1 in %" PRIu64, (ledger->offered + kept / 2) / kept);
+    } else { /* a whole ratio would be too coarse */
+        buffer_printf(out, "          sampled %s of the events", quantity_share(kept, ledger->offered).text);
+    }
+    buffer_printf(out, "; totals are scaled up");
+}
+
 static void describe(KindId id, const KindLedger *ledger, Buffer *out) {
     uint64_t whole = ledger->recorded + kind_ledger_lost(ledger);
     buffer_printf(out, "%-12s %9s", kind_table[id].ledger.title, amount(id, whole).text);
     if (ledger->thinned) {
-        buffer_printf(out, "          %s of the events were thinned out, and the rest weighted for them",
-                      quantity_share(ledger->thinned, ledger->offered).text);
+        describe_thinning(ledger, out);
     }
     for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
         if (ledger->lost[reason]) {

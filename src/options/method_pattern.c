@@ -69,7 +69,8 @@ bool method_patterns_parse(const char *lines, MethodPattern patterns[MOST_TRACED
     for (size_t length; *lines; lines += length + (lines[length] == '\n')) {
         length = strcspn(lines, "\n");
         if (*count == MOST_TRACED_PATTERNS) {
-            return fail(error, "at most %d can be given; a star stands for many", MOST_TRACED_PATTERNS);
+            return fail(error, "at most %d can be given; use * to match many methods with one",
+                        MOST_TRACED_PATTERNS);
         }
         if (!method_pattern_parse((Text){lines, length}, &patterns[(*count)++], error)) {
             return false;

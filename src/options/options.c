@@ -142,7 +142,7 @@ static bool store(Options *options, const Option *option, const char *value, Err
     case OPTION_SWITCH: return parse_choice("false|true", value ? value : "true", number, error);
     case OPTION_WORD:
         if (value || (*number && *number != option->least)) {
-            return fail(error, value ? "it takes no value" : "it contradicts an earlier word");
+            return fail(error, value ? "it takes no value" : "it contradicts an earlier option");
         }
         *number = option->least;
         return true;

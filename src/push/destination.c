@@ -119,11 +119,11 @@ static bool read_otlp_settings(Destination *destination, Error *error) {
     EnvSetting protocol = otlp_setting("PROTOCOL"), compression = otlp_setting("COMPRESSION");
     EnvSetting headers = otlp_setting("HEADERS");
     if (protocol.value && strcasecmp(protocol.value, "http/protobuf") != 0) {
-        return fail(error, "%s is %s, but only http/protobuf is spoken here", protocol.name, protocol.value);
+        return fail(error, "%s is %s, but only http/protobuf is supported", protocol.name, protocol.value);
     }
     destination->compresses = compression.value && strcasecmp(compression.value, "gzip") == 0;
     if (compression.value && !destination->compresses && strcasecmp(compression.value, "none") != 0) {
-        return fail(error, "%s is %s, and not gzip or none", compression.name, compression.value);
+        return fail(error, "%s is %s, but must be gzip or none", compression.name, compression.value);
     }
     return !headers.value ||
            pairs_parse(&destination->headers, text_of(headers.value), variable_syntax, headers.name, error);
@@ -157,7 +157,7 @@ static bool read_connection_settings(Destination *destination, Error *error) {
     char *end = "";
     long milliseconds = timeout.value ? strtol(timeout.value, &end, 10) : 10000;
     if (*end || milliseconds < 0 || milliseconds > LONGEST_TIMEOUT_MS) {
-        return fail(error, "%s is %s, and not a number of milliseconds up to an hour", timeout.name,
+        return fail(error, "%s is %s, but must be a number of milliseconds, up to an hour", timeout.name,
                     timeout.value);
     }
     destination->timeout = (uint64_t)milliseconds * MILLISECOND;

@@ -14,7 +14,10 @@ typedef struct {
 bool journal_open(Journal *journal, const char *path, Error *error) {
     *journal = (Journal){.fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666), .path = path};
     if (journal->fd < 0) {
-        return fail(error, "cannot note what is sent in %s: %m; choose another folder with --statedir", path);
+        return fail(
+            error,
+            "cannot open %s, which records what has been sent: %m; choose another folder with --statedir",
+            path);
     }
     if (flock(journal->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return fail(error, "another jplumb push is sending the same file to the same place");

@@ -24,15 +24,16 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
     for (size_t i = 0; i < pairs_count(labels); i++) {
         const char *key = pairs_at(labels, i)->name, *value = pairs_at(labels, i)->value;
         if (strcmp(key, SERVICE_LABEL) == 0 && (!*value || value[strspn(value, KEY_CHARACTERS "-/")])) {
-            return fail(error, "Pyroscope takes only letters, digits and _.-/ in a service's name, unlike '%s'",
+            return fail(error,
+                        "Pyroscope takes only letters, digits and _.-/ in a service's name, so '%s' is invalid",
                         value);
         }
         if (key[strspn(key, KEY_CHARACTERS)]) {
-            return fail(error, "Pyroscope takes only letters, digits and _. in a label's key, unlike '%s'",
-                        key);
+            return fail(
+                error, "Pyroscope takes only letters, digits and _. in a label's key, so '%s' is invalid", key);
         }
         if (strpbrk(value, "{},=")) {
-            return fail(error, "Pyroscope takes none of {},= in a label's value, unlike '%s'", value);
+            return fail(error, "Pyroscope takes none of {},= in a label's value, so '%s' is invalid", value);
         }
     }
     return true;
