@@ -151,7 +151,7 @@ class App {
     const seconds = (/** @type {number} */ slot) => `${(this.timeline.timeOf(slot) / 1e9).toFixed(2)} s`;
     const when = to < Infinity ? `, from ${seconds(from)} to ${seconds(to + 1)}` : "";
     byId("selection").textContent = this.model.page.difference ? "A frame's width is its rates before and after, together."
-      : `${unit === "samples" ? "" : `${this.amount(rows.sum)} in `}${spell(rows.samples, "samples")} ${noun}${when}`;
+      : `${unit === "samples" ? "" : `${this.amount(rows.sum)}${isCount(unit) ? ` ${unit}` : ""} in `}${spell(rows.samples, "samples")} ${noun}${when}`;
   }
 
   /** @param {Branch | null} branch */

@@ -28,7 +28,7 @@
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
- *   wall?: Account, alloc?: Account, live?: Account, lock?: Account, event?: Account, trace?: Account, span?: Account,
+ *   ledgerKinds: Record<string, string>,
  *   requests: RequestGroup[], pauses: string,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} Shift

@@ -20,11 +20,12 @@ function describeCompleteness({ ledger, warnings, writers, start }) {
 }
 
 /** @param {PackedProfile} profile */
-function describeAccounts({ wall, alloc, live, lock, event, trace, span }) {
-  const accounts = Object.entries({ "wall-clock": wall, allocation: alloc, "live-heap": live, lock, event, "traced-call": trace, span }).flatMap(([kind, account]) => {
-    const [recorded, lost] = [account?.recorded_ns ?? account?.recorded_bytes ?? account?.recorded_events ?? 0,
-      account?.lost_ns ?? account?.lost_bytes ?? account?.lost_events ?? 0];
-    return account ? [{ ...account, kind, lost, whole: recorded + lost }] : [];
+function describeAccounts(profile) {
+  const accounts = Object.entries(profile.ledgerKinds).map(([member, kind]) => {
+    const account = /** @type {Record<string, Account>} */ (/** @type {unknown} */ (profile))[member];
+    const [recorded, lost] = [account.recorded_ns ?? account.recorded_bytes ?? account.recorded_events ?? 0,
+      account.lost_ns ?? account.lost_bytes ?? account.lost_events ?? 0];
+    return { ...account, kind, lost, whole: recorded + lost };
   });
   const list = (/** @type {string[]} */ items, /** @type {"conjunction" | "disjunction"} */ type = "conjunction") =>
     new Intl.ListFormat("en", { type }).format(items);

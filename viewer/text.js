@@ -1,11 +1,16 @@
 // Numbers for people, and elements that hold text. Nothing in the viewer makes markup from a string.
 "use strict";
 
-/** @typedef {"nanoseconds" | "bytes" | "samples"} Unit */
+/** @typedef {string} Unit "nanoseconds", "bytes", "samples", or the plural of whatever else a kind counts */
+
+/** @param {Unit} unit */
+function isCount(unit) {
+  return unit !== "nanoseconds" && unit !== "bytes";
+}
 
 /** @param {number} amount @param {Unit} unit */
 function spell(amount, unit) {
-  if (unit === "samples" || amount === 0) {
+  if (isCount(unit) || amount === 0) {
     return Math.round(amount).toLocaleString("en");
   }
   const [names, step] = unit === "bytes" ? [["B", "KB", "MB", "GB", "TB"], 1024] : [["ns", "µs", "ms", "s"], 1000];

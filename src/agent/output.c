@@ -66,15 +66,15 @@ static bool save_recording(Store *store, Excerpt excerpt, const Options *options
 
 static bool has_samples(const Profile *profile) {
     bool any = false;
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        any |= profile->series[id].sum.count > 0;
+    FOR_EACH_SERIES(series, profile) {
+        any |= series->sum.count > 0;
     }
     return any;
 }
 
 /* A program that asks for a profile is not failed because nothing happened. */
 static bool write_profile(const Profile *profile, Format format, Sink *out, Error *error) {
-    SeriesId series;
+    const Series *series;
     if (profile_choose(profile, &series, error)) {
         return report_write(profile, series, format, out, error);
     }

@@ -36,13 +36,11 @@ static size_t slot_count(const Profile *profile) {
 /* What one sample adds to a rate. A side without any is given the other's idea of a sample's weight. A sample
  * of a wait counts as many. */
 static double step_of(const Difference *difference, const Course courses[2], int side) {
-    const View *view = difference->views[side];
-    Weight typical = series_kind(view->series)->by_clock ? view->profile->series[view->series].sum
-                     : courses[side].weight.count        ? courses[side].weight
-                                                         : courses[!side].weight;
-    const Series *series = &view->profile->series[view->series];
-    double repeats =
-        view->series == SERIES_LOCK ? MAX((double)series->sum.count / (double)series->events, 1) : 1;
+    const Series *series = difference->views[side]->series;
+    Weight typical = series->kind->by_clock       ? series->sum
+                     : courses[side].weight.count ? courses[side].weight
+                                                  : courses[!side].weight;
+    double repeats = series->kind->by_clock ? 1 : MAX((double)series->sum.count / (double)series->events, 1);
     return typical.count
                ? measure(difference, typical) / (double)typical.count * repeats * difference->scales[side]
                : 0;
@@ -108,7 +106,7 @@ static int most_telling_first(const void *left, const void *right) {
 /* A recursive method counts once in each stack. */
 static void add_cell(const Difference *difference, int side, uint32_t number, Course *course) {
     const Profile *profile = difference->views[side]->profile;
-    const Series *series = &profile->series[difference->views[side]->series];
+    const Series *series = difference->views[side]->series;
     uint64_t slot = INTERNED(&series->cells, Cell, number)->slot;
     Weight weight = series_weight(series, number);
     if (course->last_cell != number) {
@@ -157,19 +155,18 @@ static void add_side(Difference *difference, int side, Interner *names, Buffer *
 
 static void choose_scales(Difference *difference) {
     const View *const *views = difference->views;
-    difference->by_total = series_goes_by_total(views[BEFORE]->profile, views[BEFORE]->series) &&
-                           series_goes_by_total(views[AFTER]->profile, views[AFTER]->series);
+    difference->by_total =
+        series_goes_by_total(views[BEFORE]->series) && series_goes_by_total(views[AFTER]->series);
     /* Without intervals, counts for each second would differ as the intervals do. */
-    difference->by_amount = series_facts[views[BEFORE]->series].kind == KIND_LIVE;
+    difference->by_amount = views[BEFORE]->series->kind->is_snapshot;
     difference->by_share =
         !difference->by_amount && (!difference->by_total || !profile_duration(views[BEFORE]->profile) ||
                                    !profile_duration(views[AFTER]->profile));
     for (int side = BEFORE; side <= AFTER; side++) {
         const Profile *profile = views[side]->profile;
-        difference->scales[side] = difference->by_amount ? 1
-                                   : difference->by_share
-                                       ? 1 / measure(difference, profile->series[views[side]->series].sum)
-                                       : (double)SECOND / (double)profile_duration(profile);
+        difference->scales[side] = difference->by_amount  ? 1
+                                   : difference->by_share ? 1 / measure(difference, views[side]->series->sum)
+                                                          : (double)SECOND / (double)profile_duration(profile);
     }
 }
 

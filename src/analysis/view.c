@@ -41,7 +41,7 @@ static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
 }
 
 static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buffer *path, Buffer *text) {
-    const Series *series = &view->profile->series[view->series];
+    const Series *series = view->series;
     const Cell *cell = INTERNED(&series->cells, Cell, number);
     Numbers stack = numbers_in(&view->profile->stacks, cell->stack);
     size_t threads = view->profile->options->by_thread;
@@ -70,11 +70,11 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
     view->weights.failed |= !added || view->paths_of_cells.failed || view->doubts.failed;
 }
 
-bool view_build(View *view, const Profile *profile, SeriesId series, Error *error) {
+bool view_build(View *view, const Profile *profile, const Series *series, Error *error) {
     Buffer known = {0}, path = {0}, text = {0};
     *view = (View){.profile = profile, .series = series};
     uint32_t *labels_of_sites = buffer_extend(&known, (interner_count(&profile->sites) + 1) * sizeof(uint32_t));
-    for (uint32_t cell = 1; labels_of_sites && cell <= interner_count(&profile->series[series].cells); cell++) {
+    for (uint32_t cell = 1; labels_of_sites && cell <= interner_count(&series->cells); cell++) {
         add_cell(view, cell, labels_of_sites, &path, &text);
     }
     buffer_free(&known);
@@ -90,25 +90,6 @@ void view_free(View *view) {
     buffer_free(&view->weights);
     buffer_free(&view->paths_of_cells);
     buffer_free(&view->doubts);
-}
-
-bool series_goes_by_total(const Profile *profile, SeriesId series) {
-    return !profile->series[series].lacks_total && profile->series[series].sum.total > 0;
-}
-
-uint64_t series_common_weight(const Series *series) {
-    uint64_t each = series->sum.total / series->sum.count;
-    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
-        Weight weight = series_weight(series, number);
-        each = weight.total == weight.count * each ? each : 0;
-    }
-    return each;
-}
-
-const char *series_unit(const Profile *profile, SeriesId series) {
-    return !series_goes_by_total(profile, series)       ? "samples"
-           : series_kind(series)->unit == QUANTITY_SIZE ? "bytes"
-                                                        : "nanoseconds";
 }
 
 static int heavier_first(const View *view, Weight left, Weight right) {

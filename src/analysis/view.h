@@ -5,7 +5,7 @@
 
 typedef struct {
     const Profile *profile;
-    SeriesId series;
+    const Series *series;
     Interner labels;
     Buffer types;          /* uint8_t for each label: the frame type first seen with it */
     Interner paths;        /* arrays of labels, outermost first */
@@ -15,25 +15,16 @@ typedef struct {
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */
-bool view_build(View *view, const Profile *profile, SeriesId series, Error *error);
+bool view_build(View *view, const Profile *profile, const Series *series, Error *error);
 void view_free(View *view);
 
 static inline Weight view_weight(const View *view, uint32_t path) {
     return BUFFER_ITEMS(&view->weights, Weight)[path - 1];
 }
 
-/* What each sample weighs if all weigh the same, else 0. The series has some. */
-uint64_t series_common_weight(const Series *series);
-
-/* Whether shares are best taken of the totals; else of the counts. */
-bool series_goes_by_total(const Profile *profile, SeriesId series);
-
-/* Of that weight: "nanoseconds", "bytes" or "samples". */
-const char *series_unit(const Profile *profile, SeriesId series);
-
 /* The weight that shares are taken of. */
 static inline uint64_t view_measure(const View *view, Weight weight) {
-    return series_goes_by_total(view->profile, view->series) ? weight.total : weight.count;
+    return series_goes_by_total(view->series) ? weight.total : weight.count;
 }
 
 typedef struct {

@@ -12,7 +12,7 @@
 static bool load_side(char *const *path, Options *options, bool for_page, Profile *profile, View *view,
                       Error *error) {
     Inputs inputs = {path, 1, 0};
-    SeriesId series;
+    const Series *series;
     if (!inputs_load(&inputs, options, (Detail){.lines = for_page || options->by_line, .times = true}, profile,
                      error)) {
         return false;
@@ -20,7 +20,7 @@ static bool load_side(char *const *path, Options *options, bool for_page, Profil
     if (!inputs_choose(profile, &series, error)) {
         return fail(error, "%s: %s", *path, error->text);
     }
-    options->kind = series_facts[series].kind; /* the other side must show the same */
+    options->kind = series->key.kind; /* the other side must show the same */
     return view_build(view, profile, series, error);
 }
 

@@ -233,29 +233,28 @@ bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile 
     return loaded && (!profile->failed || fail(error, "out of memory"));
 }
 
-bool inputs_choose(const Profile *profile, SeriesId *series, Error *error) {
+bool inputs_choose(const Profile *profile, const Series **series, Error *error) {
     if (!profile_choose(profile, series, error)) {
         return false;
     }
     const Options *options = profile->options;
-    KindId kind = series_facts[*series].kind;
+    const Series *chosen = *series;
     Buffer others = {0};
-    for (SeriesId id = 0; id < SERIES_COUNT && !*options->source; id++) {
-        KindId other = series_facts[id].kind;
-        if (id == *series || !profile->series[id].events || other >= KIND_COUNTED) {
+    FOR_EACH_SERIES(other, profile) {
+        if (*options->source || other == chosen || !other->events || !other->kind->choose_help) {
             continue;
         }
-        if (other == kind) {
-            buffer_printf(&others, ", --source %.*s", (int)strcspn(series_facts[id].source, "+"),
-                          series_facts[id].source);
-        } else if (!options->kind && !profile->detail.all_kinds && id == profile_best_of(profile, other)) {
-            buffer_printf(&others, ", --%s", kind_table[other].name);
+        if (other->kind == chosen->kind) {
+            buffer_printf(&others, ", --source %.*s", (int)strcspn(other->rule->source, "+"),
+                          other->rule->source);
+        } else if (!options->kind && !profile->detail.all_kinds &&
+                   other == profile_best_of(profile, other->key.kind)) {
+            buffer_printf(&others, ", --%s", other->kind->name);
         }
     }
-    if (others.size || (!options->kind && kind != KIND_CPU && kind != KIND_COUNTED)) {
-        log_message(LOG_INFO, "using the %s samples, from %s%s%s", kind_table[kind].name,
-                    series_facts[*series].source, others.size ? "; for the others, use" : "",
-                    others.size ? (char *)others.data + 1 : "");
+    if (others.size || (!options->kind && chosen->kind->priority < PRIORITY_LIKE_CPU)) {
+        log_message(LOG_INFO, "using the %s samples, from %s%s%s", chosen->kind->name, chosen->rule->source,
+                    others.size ? "; for the others, use" : "", others.size ? (char *)others.data + 1 : "");
     }
     buffer_free(&others);
     return true;

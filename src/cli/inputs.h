@@ -26,6 +26,6 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span 
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
 
 /* Chooses the series to show, and says so if there was a choice. */
-bool inputs_choose(const Profile *profile, SeriesId *series, Error *error);
+bool inputs_choose(const Profile *profile, const Series **series, Error *error);
 
 void print_warnings(const Warnings *warnings);

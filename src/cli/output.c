@@ -163,7 +163,7 @@ static bool write_recording(Inputs *inputs, const Options *options, Output *outp
 
 static bool write_report(Inputs *inputs, const Options *options, Format format, Sink *out, Error *error) {
     Profile profile;
-    SeriesId series;
+    const Series *series;
     bool written = inputs_load(inputs, options, report_detail(format, options), &profile, error) &&
                    inputs_choose(&profile, &series, error) &&
                    report_write(&profile, series, format, out, error);
@@ -184,7 +184,7 @@ bool output_convert(Inputs *inputs, const Options *options, Format format, const
 
 bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error) {
     Profile profile;
-    SeriesId series;
+    const Series *series;
     View view = {0};
     bool built = inputs_load(inputs, options, report_detail(FORMAT_FLAT, options), &profile, error) &&
                  inputs_choose(&profile, &series, error) && view_build(&view, &profile, series, error);

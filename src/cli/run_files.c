@@ -73,11 +73,12 @@ static __uint128_t activity_of(RunFile *file) {
     options.raw = true;
     inputs_load(&(Inputs){(char *[]){file->path}, 1, 0}, &options, (Detail){.all_kinds = true}, &profile,
                 &(Error){""});
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        samples += profile.series[id].sum.count;
+    FOR_EACH_SERIES(series, &profile) {
+        samples += series->sum.count;
     }
-    __uint128_t activity = (__uint128_t)profile.series[SERIES_EXECUTION].sum.count << 88 |
-                           (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
+    __uint128_t activity =
+        (__uint128_t)profile_series(&profile, series_key_of("jdk.ExecutionSample"))->sum.count << 88 |
+        (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
     profile_free(&profile);
     return activity;
 }

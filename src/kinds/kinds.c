@@ -9,54 +9,112 @@ const Kind kind_table[KIND_COUNT] = {
         "cpu", "CPU", "samples", QUANTITY_DURATION, .by_clock = true,
         .record = {.usual = USUAL_CPU_INTERVAL, .in_all = USUAL_CPU_INTERVAL},
         .choose_help = "use the CPU samples; the default where there are any",
+        .series = {
+            {"jdk.CPUTimeSample", .events = {{"jdk.CPUTimeSample", .total = "samplingPeriod"}}},
+            {"jdk.ExecutionSample", .events = {{.event = "jdk.ExecutionSample"}}},
+            {"datadog.ExecutionSample", .events = {{"datadog.ExecutionSample", .count = "weight"}}},
+            {"collapsed", .title = "Stacks", .description = "collapsed text"},
+        },
+        .export = {"samples", "cpu", "samples", .pushed_as_count = true, .must_be_pushed = true},
+        .priority = PRIORITY_CPU,
     },
     [KIND_WALL] = {
         "wall", "Wall clock", "samples", QUANTITY_DURATION, .by_clock = true,
         .record = {"sample every thread this often, running or asleep", "[TIME]", QUANTITY_INTERVAL,
                    .usual = 50 * MILLISECOND, .least = LEAST_INTERVAL, .most = HOUR, .in_all = 50 * MILLISECOND},
         .choose_help = "use the wall-clock samples",
-        .ledger = {"Wall clock", "the threads' time", QUANTITY_DURATION},
+        .ledger = {"Wall clock", "the threads' time", .unit = QUANTITY_DURATION, "wall-clock"},
+        .series = {
+            {"profiler.WallClockSample", .events = {{"profiler.WallClockSample", .count = "samples"}}},
+            {"datadog.MethodSample", .events = {{"datadog.MethodSample", .count = "weight"}}},
+        },
+        .export = {"samples", "wall", "wall", .must_be_pushed = true},
+        .priority = PRIORITY_NORMAL, .has_thread_states = true, .lists_app_methods = true,
     },
     [KIND_ALLOC] = {
         "alloc", "Allocation", "samples", QUANTITY_SIZE,
         .record = {"sample allocation, once in so many bytes on average; needs JDK 11", "[SIZE]", QUANTITY_SIZE,
                    .usual = 512 * KILOBYTE, .most = 1024 * MEGABYTE, .in_all = 2 * MEGABYTE},
         .choose_help = "use the allocation samples",
-        .ledger = {"Allocation", "the allocation", QUANTITY_SIZE},
+        .ledger = {"Allocation", "the allocation", .unit = QUANTITY_SIZE, "allocation"},
+        .series = {
+            {"jdk.ObjectAllocationInNewTLAB+jdk.ObjectAllocationOutsideTLAB", .events = {
+                /* The object that opens a TLAB stands for all that will fill it. */
+                {"jdk.ObjectAllocationInNewTLAB", .total = "tlabSize", .total_if_zero = "allocationSize",
+                 .leaf = "objectClass|class"},
+                {"jdk.ObjectAllocationOutsideTLAB", .total = "allocationSize", .leaf = "objectClass|class"}}},
+            {"jdk.ObjectAllocationSample", .events = {
+                {"jdk.ObjectAllocationSample", .total = "weight", .leaf = "objectClass"}}},
+            {"datadog.ObjectSample", .events = {
+                {"datadog.ObjectSample", .total = "size", .factor = "weight", .leaf = "objectClass"}}},
+        },
+        .export = {"samples", "alloc_space", .period_type = "space"},
+        .priority = PRIORITY_NORMAL, .lists_app_methods = true,
     },
     [KIND_LIVE] = {
         "live", "Live heap", "sampled objects", QUANTITY_SIZE,
         .record = {"sample allocation, and follow the sampled objects to see which stay", .in_all = 1,
                    .needs = KIND_ALLOC},
         .choose_help = "use the samples of live objects",
-        .ledger = {"Followed", "what was to be followed for the live heap", QUANTITY_SIZE},
+        .ledger = {"Followed", "what was to be followed for the live heap", .unit = QUANTITY_SIZE, "live-heap"},
+        .series = {
+            {"profiler.LiveObject", .events = {
+                {"profiler.LiveObject", .total = "allocationSize", .leaf = "objectClass"},
+                {"jplumb.Survivor", .total = "allocationSize", .leaf = "objectClass"}}},
+            {"datadog.HeapLiveObject", .events = {
+                {"datadog.HeapLiveObject", .total = "size", .factor = "weight", .leaf = "objectClass"}}},
+        },
+        .export = {"samples", "inuse_space", .period_type = "space"},
+        .priority = PRIORITY_NORMAL, .is_snapshot = true, .lists_app_methods = true,
     },
     [KIND_LOCK] = {
         "lock", "Locks and parking", "waits", QUANTITY_DURATION,
         .record = {"record the waits for locks that last this long, and a sample of shorter ones", "[TIME]",
                    QUANTITY_INTERVAL, .usual = 10 * MICROSECOND, .most = HOUR, .in_all = MILLISECOND},
         .choose_help = "use the waits for locks",
-        .ledger = {"Lock waits", "the waiting for locks", QUANTITY_DURATION},
+        .ledger = {"Lock waits", "the waiting for locks", .unit = QUANTITY_DURATION},
+        .series = {
+            {"jdk.JavaMonitorEnter+jdk.ThreadPark", .events = {
+                {"jdk.JavaMonitorEnter", .total = "duration", .leaf = "monitorClass|klass"},
+                {"jdk.ThreadPark", .total = "duration", .leaf = "parkedClass|klass"}}},
+        },
+        .export = {"contentions", "delay", .period_type = "contentions"},
+        .priority = PRIORITY_NORMAL, .has_idle_waits = true, .lists_app_methods = true,
     },
     /* Recorded with the waits for locks, and in their line of the ledger. */
     [KIND_HOLDERS] = {
         "holders", "Lock holders", "samples", QUANTITY_DURATION,
         .choose_help = "use the stacks of the threads that held the locks meanwhile",
+        .series = {{.source = "the waits and their holders' samples"}},
+        .export = {"samples", "delay", "holders", .never_pushed = true},
+        .derived_from = KIND_LOCK,
     },
     /* `trace` turns it on, with a list of methods. */
     [KIND_TRACE] = {
         "trace", "Traced calls", "calls", QUANTITY_DURATION,
         .choose_help = "use the traced calls",
-        .ledger = {"Traced calls", "the traced calls", QUANTITY_COUNT},
+        .ledger = {"Traced calls", "the traced calls", .unit = QUANTITY_COUNT, "traced-call"},
+        .series = {{"jdk.MethodTrace", .events = {{"jdk.MethodTrace", .total = "duration"}}}},
+        .export = {"calls", "duration", .period_type = "calls"},
+        .priority = PRIORITY_NORMAL,
     },
     /* `event` turns it on, with a method, a native function or a perf event. */
     [KIND_COUNTED] = {
         "event", "Events", "samples", QUANTITY_DURATION, .by_clock = true,
-        .ledger = {"Events", "the counted events", QUANTITY_COUNT},
+        .ledger = {"Events", "the counted events", .unit = QUANTITY_COUNT},
+        /* A chunk's settings say whether its jdk.ExecutionSample events are these. */
+        .series = {{.source = "jdk.ExecutionSample"}},
+        .export = {"samples", "events", .period_type = "events"},
+        .priority = PRIORITY_LIKE_CPU, .stands_in_for = KIND_CPU,
     },
-    /* Only in the JDK's own recordings. */
-    [KIND_NATIVE] = {"native", "In native methods", "samples", QUANTITY_DURATION, .by_clock = true},
+    /* Only in the JDK's own recordings. It samples waiting threads too, so it is not CPU time. */
+    [KIND_NATIVE] = {
+        "native", "In native methods", "samples", QUANTITY_DURATION, .by_clock = true,
+        .series = {{"jdk.NativeMethodSample", .events = {{.event = "jdk.NativeMethodSample"}}}},
+        .export = {"samples", "wall", "native", .never_pushed = true},
+        .priority = PRIORITY_NORMAL,
+    },
     /* Always on. Spans have no stacks: other samples are joined to them by thread and time. */
-    [KIND_SPAN] = {"span", .ledger = {"Spans", "the spans", QUANTITY_COUNT}},
+    [KIND_SPAN] = {"span", .ledger = {"Spans", "the spans", .unit = QUANTITY_COUNT}},
 };
 /* clang-format on */

@@ -43,10 +43,48 @@ typedef struct {
 
 /* Its line in the ledger, which says what was recorded and what was lost. */
 typedef struct {
-    const char *title;   /* NULL if it has none */
-    const char *subject; /* as in "12% of SUBJECT was lost" */
-    QuantityKind unit;   /* of its weights */
+    const char *title;     /* NULL if it has none */
+    const char *subject;   /* as in "12% of SUBJECT was lost" */
+    QuantityKind unit;     /* of its weights */
+    const char *adjective; /* as in "no ADJECTIVE sample was lost"; NULL if the kind's name will do */
 } KindLedgerLine;
+
+/* How the events of one JFR type become samples. A field is named as in "a|b": the first that the type has. */
+typedef struct {
+    const char *event;
+    const char *count;         /* the number of samples in the event; without it, one */
+    const char *total;         /* without it, the count times the interval, or for QUANTITY_COUNT the count */
+    const char *total_if_zero; /* read in place of a total of 0 */
+    const char *factor;        /* multiplies the total */
+    const char *leaf;          /* a class to put on top of the stack */
+    /* The stack may have been taken inside the leaf class's constructor. Drops the frames above the `new`. */
+    bool drops_constructors;
+    /* As in "java/lang/Error". An event whose top frame is a constructor of this class repeats another event,
+     * and is left out. */
+    const char *duplicate_in_constructor_of;
+} EventRule;
+
+enum { MOST_SERIES_OF_A_KIND = 4, MOST_EVENTS_OF_A_SERIES = 3 };
+
+/* One way in which recordings measure a kind. The event types of a series are added together. Two series
+ * measure the same thing twice, so they never are. */
+typedef struct {
+    const char *source; /* its name in outputs and for `--source`: usually its event types, joined by '+' */
+    EventRule events[MOST_EVENTS_OF_A_SERIES];
+    const char *title, *description; /* in place of the kind's title and of `source`, in text for people */
+} SeriesRule;
+
+/* Which kind is shown if the user picks none: the highest priority, and among equals the most events. */
+typedef enum { PRIORITY_LOW, PRIORITY_NORMAL, PRIORITY_LIKE_CPU, PRIORITY_CPU } KindPriority;
+
+/* Its names in pprof and OTLP, and how `push` treats it. */
+typedef struct {
+    const char *count_type, *total_type; /* the sample types of its counts and of its totals */
+    const char *period_type;             /* OTLP's, where the period is no time */
+    bool never_pushed;
+    bool pushed_as_count; /* Pyroscope multiplies these samples by their period itself */
+    bool must_be_pushed;  /* `push` fails if the back end can't show it */
+} KindExport;
 
 typedef struct {
     const char *name;  /* in options, JSON and the ledger's events */
@@ -58,6 +96,17 @@ typedef struct {
     KindOption record;
     const char *choose_help; /* of the option that picks it from a recording; NULL if there is none */
     KindLedgerLine ledger;
+
+    SeriesRule series[MOST_SERIES_OF_A_KIND]; /* the most trusted first; none if it has no stacks */
+    KindExport export;
+    KindPriority priority;
+    const char *unit_name;  /* for QUANTITY_COUNT: what its totals are numbers of, in the plural */
+    KindId derived_from;    /* it shows that kind's time again, by thread; so it is no default, nor listed */
+    KindId stands_in_for;   /* it is shown if that kind is asked for and absent */
+    bool is_snapshot;       /* an amount at one instant, so `diff` does not divide it by the duration */
+    bool has_thread_states; /* its samples are of running, sleeping and idle threads alike */
+    bool has_idle_waits;    /* its totals include the time that idle threads wait for work */
+    bool lists_app_methods; /* its top frames are classes or waits, so `top` also sums by application method */
 } Kind;
 
 extern const Kind kind_table[KIND_COUNT];

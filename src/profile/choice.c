@@ -8,40 +8,48 @@
 #include "profile/deadlocks.h"
 #include "profile/heaps.h"
 
-static bool is_from(SeriesId id, const char *event) {
-    const SampleRule *rule = series_rule_for(text_of(event));
-    return (rule && rule->series == id) || strcmp(series_facts[id].source, event) == 0;
-}
-
-SeriesId profile_best_of(const Profile *profile, KindId kind) {
-    SeriesId best = SERIES_COUNT;
-    for (SeriesId id = SERIES_COUNT; id-- > 0;) {
-        bool asked_for = best < SERIES_COUNT && is_from(best, profile->options->source);
-        best = series_facts[id].kind == kind && profile->series[id].events && !asked_for ? id : best;
-    }
-    return best;
-}
-
-static SeriesId best_of_all(const Profile *profile) {
-    SeriesId best = profile_best_of(profile, KIND_CPU);
-    best = best < SERIES_COUNT ? best : profile_best_of(profile, KIND_COUNTED);
-    bool has_cpu = best < SERIES_COUNT;
-    /* A command that has recorded shows what it was asked to record. */
-    KindId asked = options_event(profile->options) == KIND_WALL ? KIND_WALL
-                   : profile->options->record[KIND_LIVE]        ? KIND_LIVE
-                   : *profile->options->trace                   ? KIND_TRACE
-                                                                : KIND_NONE;
-    if (!has_cpu && asked && profile_best_of(profile, asked) < SERIES_COUNT) {
-        return profile_best_of(profile, asked);
-    }
-    for (KindId kind = KIND_WALL; !has_cpu && kind <= KIND_NATIVE; kind++) {
-        SeriesId id = profile_best_of(profile, kind);
-        if (id < SERIES_COUNT && kind != KIND_HOLDERS &&
-            (best == SERIES_COUNT || profile->series[id].events > profile->series[best].events)) {
-            best = id;
+const Series *profile_best_of(const Profile *profile, KindId kind) {
+    const Series *best = NULL;
+    FOR_EACH_SERIES(series, profile) {
+        if (series->key.kind != kind || !series->events) {
+            continue;
         }
+        if (series_is_from(series, profile->options->source)) {
+            return series;
+        }
+        best = best && best->key.rank < series->key.rank ? best : series;
     }
     return best;
+}
+
+/* These options record other kinds too, so a command that records with them shows this one. */
+static KindId kind_recorded_for(const Options *options) {
+    return options_event(options) == KIND_WALL ? KIND_WALL
+           : options->record[KIND_LIVE]        ? KIND_LIVE
+           : *options->trace                   ? KIND_TRACE
+                                               : KIND_NONE;
+}
+
+static bool is_better_default(const Series *series, const Series *than) {
+    return series->kind->priority != than->kind->priority ? series->kind->priority > than->kind->priority
+                                                          : series->events > than->events;
+}
+
+static const Series *default_series(const Profile *profile) {
+    const Series *best = NULL, *recorded_for = profile_best_of(profile, kind_recorded_for(profile->options));
+    FOR_EACH_KIND(kind) {
+        const Series *series = kind_table[kind].derived_from ? NULL : profile_best_of(profile, kind);
+        best = series && (!best || is_better_default(series, best)) ? series : best;
+    }
+    return recorded_for && best && best->kind->priority < PRIORITY_LIKE_CPU ? recorded_for : best;
+}
+
+static const Series *series_of_kind(const Profile *profile, KindId asked) {
+    const Series *series = profile_best_of(profile, asked);
+    FOR_EACH_KIND(kind) {
+        series = !series && kind_table[kind].stands_in_for == asked ? profile_best_of(profile, kind) : series;
+    }
+    return series;
 }
 
 static bool refuse_choice(const Profile *profile, Error *error) {
@@ -52,10 +60,10 @@ static bool refuse_choice(const Profile *profile, Error *error) {
         return fail(error,
                     "no sampled object had survived a garbage collection; record until there has been one");
     }
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        if (profile->series[id].events) {
-            buffer_printf(&list, "%s%s (%" PRIu64 " from %s)", list.size ? ", " : "", series_kind(id)->name,
-                          profile->series[id].events, series_facts[id].source);
+    FOR_EACH_SERIES(series, profile) {
+        if (series->events) {
+            buffer_printf(&list, "%s%s (%" PRIu64 " from %s)", list.size ? ", " : "", series->kind->name,
+                          series->events, series->rule->source);
         }
     }
     const Interner *types = &profile->summary.event_names;
@@ -80,26 +88,23 @@ static bool refuse_choice(const Profile *profile, Error *error) {
     return false;
 }
 
-bool profile_choose(const Profile *profile, SeriesId *series, Error *error) {
+bool profile_choose(const Profile *profile, const Series **series, Error *error) {
     const Options *options = profile->options;
-    *series = options->kind ? profile_best_of(profile, (KindId)options->kind) : best_of_all(profile);
-    if (*series == SERIES_COUNT && options->kind == KIND_CPU) { /* as other tools take them */
-        *series = profile_best_of(profile, KIND_COUNTED);
+    const Series *chosen =
+        options->kind ? series_of_kind(profile, (KindId)options->kind) : default_series(profile);
+    const Series *wall = profile_series(profile, series_key_of("profiler.WallClockSample"));
+    if (chosen && !chosen->sum.count && !options->kind && profile->window.only_requests && wall->sum.count) {
+        chosen = wall; /* those requests only waited */
     }
-    bool is_emptied = *series < SERIES_COUNT && !profile->series[*series].sum.count;
-    if (is_emptied && !options->kind && profile->window.only_requests &&
-        profile->series[SERIES_WALL].sum.count) {
-        *series = SERIES_WALL; /* those requests only waited */
+    FOR_EACH_SERIES(other, profile) {
+        chosen = !options->kind && other->events && series_is_from(other, options->source) ? other : chosen;
     }
-    for (SeriesId id = 0; *options->source && !options->kind && id < SERIES_COUNT; id++) {
-        *series = is_from(id, options->source) && profile->series[id].events ? id : *series;
-    }
-    if (*series == SERIES_COUNT || (*options->source && !is_from(*series, options->source))) {
+    if (!chosen || (*options->source && !series_is_from(chosen, options->source))) {
         return refuse_choice(profile, error);
     }
-    return profile->series[*series].sum.count ||
-           fail(error, "the filters leave none of the %" PRIu64 " %s events", profile->series[*series].events,
-                series_kind(*series)->name);
+    *series = chosen;
+    return chosen->sum.count || fail(error, "the filters leave none of the %" PRIu64 " %s events",
+                                     chosen->events, chosen->kind->name);
 }
 
 static int by_start(const void *left, const void *right) {
@@ -145,9 +150,10 @@ void profile_finish(Profile *profile) {
     profile->failed |= !requests_finish(&profile->requests);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);
-    if (summary->samples_dropped > profile->series[SERIES_CPU_TIME].events / 99) {
+    uint64_t kept = profile_series(profile, series_key_of("jdk.CPUTimeSample"))->events;
+    if (summary->samples_dropped > kept / 99) {
         warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,
-             summary->samples_dropped, profile->series[SERIES_CPU_TIME].events);
+             summary->samples_dropped, kept);
     }
     if (summary->bytes_dropped) {
         warn(&profile->warnings, "the JDK's recorder lost %s of events",

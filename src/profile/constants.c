@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/min_max.h"
+#include "profile/constructors.h"
 #include "profile/java_names.h"
 
 /* A table has no room for the value 0. */
@@ -259,10 +260,13 @@ static void push_frames(Constants *constants, const Chunk *chunk, const Type *ty
 
 /* Writers differ on whether a traced method is in its own stack, so a leaf that is there already is not added.
  */
-static void read_frames(Constants *constants, const Row *stack, uint32_t leaf) {
+static void read_frames(Constants *constants, const Row *stack, uint32_t leaf, uint64_t dropped) {
     const Type *type;
     uint64_t count;
     Cursor in = row_array(stack, row_find(stack, "frames"), &count, &type);
+    for (Row frame; dropped > 0 && row_read(&frame, stack->chunk, type, &in); dropped--) {
+        count--;
+    }
     push_frames(constants, stack->chunk, type, in, count);
     uint32_t *sites = BUFFER_ITEMS(&constants->sites, uint32_t);
     if (leaf && BUFFER_COUNT(&constants->sites, uint32_t) > 1 &&
@@ -287,13 +291,14 @@ static void cast_doubt(Constants *constants, Basis doubt) {
     }
 }
 
-uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf,
-                         uint32_t attribution) {
+uint32_t constants_stack(Constants *constants, const Row *event, int position, StackEdits edits) {
+    uint32_t leaf = edits.leaf, attribution = edits.attribution;
     Basis basis = attributor_get(constants->attributor, attribution).basis;
     attribution = basis_is_doubtful(basis) || attributor_changes_stack(constants->attributor, attribution)
                       ? attribution
                       : 0;
     uint64_t key = hash_word(hash_word(0, row_number(event, position)), (uint64_t)attribution << 32 | leaf);
+    key = edits.rule ? hash_word(key, (uintptr_t)edits.rule) : key;
     uint32_t number;
     Row stack;
     if (recall(&constants->stacks, key, &number)) {
@@ -310,7 +315,15 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, u
             attributor_stack(constants->attributor, stack.type, row_number(event, position), attribution);
         row_read(&stack, event->chunk, stack.type, &attributed);
     }
-    read_frames(constants, &stack, leaf);
+    ConstructorFrames constructors = {0};
+    if (edits.rule && is_there) {
+        constructors = constructors_find(&stack, edits.rule, event, edits.leaf_class);
+    }
+    constants->profile->failed |= constructors.failed;
+    if (constructors.is_duplicate) {
+        return remember(constants, &constants->stacks, key, 0);
+    }
+    read_frames(constants, &stack, leaf, constructors.dropped);
     if (basis_is_doubtful(basis)) {
         cast_doubt(constants, basis);
     }

@@ -27,10 +27,16 @@ typedef struct {
     uint64_t unresolved; /* stacks and methods that are referred to, and missing */
 } Constants;
 
-/* The stack that an event's member names, as the verdict has it, with a site on top unless `leaf` is 0.
- * Returns 0 if it is filtered out. */
-uint32_t constants_stack(Constants *constants, const Row *event, int position, uint32_t leaf,
-                         uint32_t attribution);
+/* What to change in a stack as it is read. Zeroed, it changes nothing. */
+typedef struct {
+    uint32_t leaf;         /* a site to put on top */
+    uint32_t attribution;  /* of the audit, on the innermost frames */
+    const EventRule *rule; /* if it drops constructors or duplicates */
+    int leaf_class;        /* then, the position of the event's member that has the constructed class */
+} StackEdits;
+
+/* The stack that an event's member names. Returns 0 if it is filtered out, or if the event is a duplicate. */
+uint32_t constants_stack(Constants *constants, const Row *event, int position, StackEdits edits);
 
 /* See thread_identity; 0 for a null. */
 uint64_t constants_identity(Constants *constants, const Row *event, int position);

@@ -142,19 +142,21 @@ void corrections_find(Corrections *corrections, const Chunk *chunk, const Settin
     const Type *epoch = types_named(&chunk->types, "datadog.WallClockSamplingEpoch");
     const Type *allocation = types_named(&chunk->types, "jdk.ObjectAllocationSample");
     table_free(&corrections->first_samples);
+    corrections->wall_rule = series_rule_for(text_of("datadog.MethodSample"), NULL);
+    corrections->allocation_rule = series_rule_for(text_of("jdk.ObjectAllocationSample"), NULL);
     if (epoch) {
         read_epochs(&corrections->epochs, chunk, epoch);
-        weigh_epochs(corrections, chunk, settings->intervals[SERIES_DATADOG_WALL]);
+        weigh_epochs(corrections, chunk, settings_interval(settings, series_key_of("datadog.MethodSample")));
     }
     if (allocation && !types_named(&chunk->types, "jplumb.Ledger") && !settings->began_with_jvm) {
         find_first_samples(corrections, chunk, allocation, settings);
     }
 }
 
-uint64_t corrections_apply(Corrections *corrections, SeriesId series, uint64_t thread, uint64_t time,
+uint64_t corrections_apply(Corrections *corrections, const EventRule *rule, uint64_t thread, uint64_t time,
                            uint64_t total) {
-    const Epoch *epoch = series == SERIES_DATADOG_WALL ? epoch_at(corrections, time) : NULL;
-    uint64_t first = series == SERIES_ALLOCATION_SAMPLE ? table_get(&corrections->first_samples, thread) : 0;
+    const Epoch *epoch = rule == corrections->wall_rule ? epoch_at(corrections, time) : NULL;
+    uint64_t first = rule == corrections->allocation_rule ? table_get(&corrections->first_samples, thread) : 0;
     if (first) {
         table_remove(&corrections->first_samples, thread);
     }

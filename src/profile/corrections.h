@@ -10,12 +10,13 @@ typedef struct {
     Buffer epochs;         /* of Datadog's wall clock, by time */
     Table first_samples;   /* by a thread's key, the weight for its first allocation sample, plus one */
     Table threads_sampled; /* the identities of those whose first sample is past */
+    const EventRule *wall_rule, *allocation_rule; /* of the event types that those apply to */
 } Corrections;
 
 void corrections_find(Corrections *corrections, const Chunk *chunk, const Settings *settings);
 
 /* Returns the total that an event should have. `thread` is its thread's key. */
-uint64_t corrections_apply(Corrections *corrections, SeriesId series, uint64_t thread, uint64_t time,
+uint64_t corrections_apply(Corrections *corrections, const EventRule *rule, uint64_t thread, uint64_t time,
                            uint64_t total);
 
 /* Returns false if memory ran out meanwhile. */

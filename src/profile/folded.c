@@ -11,6 +11,7 @@ enum { LONGEST_LINE = 16 * MEGABYTE };
 
 typedef struct {
     Profile *profile;
+    Series *series;
     Interner seen; /* frames as they are written */
     Buffer sites_seen, sites, name, clean;
     Buffer counts;             /* double, by the profile's stack */
@@ -118,8 +119,8 @@ static bool add_line(Folder *folder, Text line) {
         (needed <= folder->counts.size || buffer_extend(&folder->counts, needed - folder->counts.size))) {
         BUFFER_ITEMS(&folder->counts, double)[stack] += count;
     }
-    folder->profile->series[SERIES_COLLAPSED].events++;
-    folder->profile->series[SERIES_COLLAPSED].lacks_total = true;
+    folder->series->events++;
+    folder->series->lacks_total = true;
     return folder->sites.size > 0;
 }
 
@@ -227,15 +228,15 @@ static void add_counts(Folder *folder, const Stream *stream) {
     for (uint32_t stack = 1; stack < size; stack++) {
         uint64_t count = (uint64_t)fmin(round(counts[stack] * (double)profile->count_scale), 0x1p63);
         if (count) {
-            profile_add_sample(profile, SERIES_COLLAPSED, (Cell){.stack = stack}, 0, (Weight){count, 0});
+            profile_add_sample(profile, folder->series, (Cell){.stack = stack}, 0, (Weight){count, 0});
         }
     }
     profile->failed |= folder->counts.failed;
 }
 
 bool folded_read(Profile *profile, Stream *stream, Error *error) {
-    Folder folder = {.profile = profile};
-    bool read = check_start(stream, error) && read_lines(&folder, stream, error);
+    Folder folder = {profile, .series = profile_add_series(profile, series_key_of("collapsed"))};
+    bool read = folder.series && check_start(stream, error) && read_lines(&folder, stream, error);
     if (read) {
         add_counts(&folder, stream);
     }

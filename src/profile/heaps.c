@@ -189,11 +189,12 @@ void heaps_finish(Profile *profile) {
     Span span = profile_span(profile);
     for (size_t number = 0; number < BUFFER_COUNT(&profile->heaps, Heap) && !profile->failed; number++) {
         Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + number;
-        for (size_t i = 0; i < BUFFER_COUNT(&heap->latest, Survivor); i++) {
+        Series *series = heap->latest.size ? profile_add_series(profile, heap->census.series) : NULL;
+        for (size_t i = 0; series && i < BUFFER_COUNT(&heap->latest, Survivor); i++) {
             const Survivor *survivor = BUFFER_ITEMS(&heap->latest, Survivor) + i;
-            profile->series[heap->census.series].events++;
+            series->events++;
             if (survivor->cell.stack) { /* the timeline shows when they were allocated */
-                profile_add_sample(profile, heap->census.series, survivor->cell,
+                profile_add_sample(profile, series, survivor->cell,
                                    MIN(MAX(survivor->allocated, span.start), span.end),
                                    (Weight){1, survivor->bytes});
             }
@@ -211,12 +212,12 @@ size_t heaps_count_censuses(const Profile *profile) {
     return most;
 }
 
-Census heaps_latest(const Profile *profile, SeriesId series) {
-    Census sum = {series, .time = 0};
+Census heaps_latest(const Profile *profile, const Series *series) {
+    Census sum = {series->key, .time = 0};
     for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
         const Census *census = &BUFFER_ITEMS(&profile->heaps, Heap)[i].census;
-        sum.objects += census->series == series ? census->objects : 0;
-        sum.heap_used += census->series == series ? census->heap_used : 0;
+        sum.objects += series_key_equals(census->series, series->key) ? census->objects : 0;
+        sum.heap_used += series_key_equals(census->series, series->key) ? census->heap_used : 0;
     }
     return sum;
 }

@@ -25,7 +25,7 @@ typedef struct {
 } Survivor;
 
 typedef struct {
-    SeriesId series;
+    SeriesKey series;
     uint64_t time, objects;
     uint64_t heap_used; /* bytes, of all objects; 0 if unknown */
 } Census;
@@ -41,6 +41,6 @@ void heaps_finish(Profile *profile);
 size_t heaps_count_censuses(const Profile *profile);
 
 /* The sum over the processes' latest censuses. */
-Census heaps_latest(const Profile *profile, SeriesId series);
+Census heaps_latest(const Profile *profile, const Series *series);
 
 void heaps_free(Profile *profile);

@@ -98,10 +98,13 @@ size_t holds_count_blames(const Holds *holds) {
 }
 
 static void add(Profile *profile, Cell cell, uint64_t time, uint64_t count, double waiting) {
-    profile->series[SERIES_HOLDERS].events++;
+    Series *series = profile_add_series(profile, (SeriesKey){KIND_HOLDERS, 0});
+    if (!series) {
+        return;
+    }
+    series->events++;
     if (cell.stack && waiting >= 1) {
-        profile_add_sample(profile, SERIES_HOLDERS, cell, time,
-                           (Weight){count, (uint64_t)MIN(waiting, 0x1p62)});
+        profile_add_sample(profile, series, cell, time, (Weight){count, (uint64_t)MIN(waiting, 0x1p62)});
     }
 }
 

@@ -7,6 +7,17 @@
 #include "profile/folded.h"
 #include "profile/loader.h"
 
+static void take_sample(Loader *loader, const Binding *binding, const Row *event) {
+    SampleEvent sample = {binding, event,
+                          profile_add_series(loader->profile, sample_series(loader, binding, event)),
+                          attributor_take(&loader->attributor, row_number(event, binding->start))};
+    if (sample.series && !take_live_object(loader, &sample)) {
+        sample_add(loader, &sample);
+        take_sample_for_requests(loader, &sample);
+        take_previous_owner(loader, &sample);
+    }
+}
+
 static void take_position(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     attributor_note_position(&loader->attributor, event);
@@ -60,7 +71,7 @@ static void take_thread_ledger(Loader *loader, const Binding *binding, const Row
     SampleLedger ledger = sample_ledger_in(event);
     if (needed <= ledgers->size || buffer_extend(ledgers, needed - ledgers->size)) {
         cpu_ledger_add(BUFFER_ITEMS(ledgers, CpuLedger) + thread, &ledger,
-                       loader->settings.intervals[SERIES_EXECUTION]);
+                       settings_interval(&loader->settings, loader->execution_samples));
     }
     loader->profile->failed |= ledgers->failed;
 }
@@ -118,10 +129,13 @@ static Binding bind(const Types *types, const Type *type) {
         {"jplumb.SpanVisit", take_visit},     {"jplumb.HolderSample", take_holder_sample},
         {"jplumb.Deadlock", take_deadlock},   {"datadog.HeapUsage", take_datadog_heap},
     };
-    const SampleRule *rule = series_rule_for(type_name(types, type));
+    SeriesKey series = {KIND_NONE, 0};
+    const EventRule *rule = series_rule_for(type_name(types, type), &series);
     Binding binding = {
         .take = rule ? take_sample : NULL,
+        .count_samples = series.kind == KIND_LOCK ? count_waits : NULL,
         .rule = rule,
+        .series = series,
         .start = types_member(types, type, "startTime|endTime"),
         .end = types_member(types, type, "endTime"),
         .thread = types_member(types, type, "sampledThread|thread|eventThread"),
@@ -165,35 +179,6 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
     }
 }
 
-/* The wall-clock samples if the chunk has any, else the CPU samples; else SERIES_COUNT. */
-static SeriesId series_for_holders(const Loader *loader, const Chunk *chunk, const Binding *bindings) {
-    SeriesId best = SERIES_COUNT;
-    for (const Binding *binding = bindings; binding < bindings + types_count(&chunk->types); binding++) {
-        SeriesId id = binding->rule ? binding->rule->series : SERIES_COUNT;
-        best = id == SERIES_WALL || (id == SERIES_EXECUTION && best == SERIES_COUNT) ? id : best;
-    }
-    return best == SERIES_EXECUTION && loader->settings.all_are_wall ? SERIES_WALL : best;
-}
-
-static void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
-    SeriesId series = series_for_holders(loader, chunk, bindings);
-    EventRecord event;
-    Row row;
-    holds_index(&loader->holds);
-    for (Cursor records = chunk->records; loader->holds.edges.size && series < SERIES_COUNT &&
-                                          !loader->profile->failed &&
-                                          chunk_next_event(chunk, &records, &event);) {
-        const Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
-        if (binding->rule && row_read(&row, chunk, event.type, &event.body)) {
-            take_sample_of_holder(loader, binding, &row, series);
-        } else if (binding->take == take_position && row_read(&row, chunk, event.type, &event.body)) {
-            take_position(loader, binding, &row);
-        }
-    }
-    holds_finish(&loader->holds, loader->profile,
-                 series < SERIES_COUNT ? series_facts[series].kind : KIND_NONE);
-}
-
 static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {
     Summary *summary = &loader->profile->summary;
     Buffer *counts = &summary->event_counts;
@@ -220,22 +205,6 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
     loader->profile->failed |= counts->failed || summary->spans.failed;
 }
 
-/* A request is written at its end, so its samples must be kept before it is known. Most recordings have none.
- */
-static bool needs_moments(const Profile *profile, const Chunk *chunk) {
-    if (profile->detail.requests != REQUESTS_EXPLAINED_IF_ANY || profile->requests.all.size) {
-        return profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY;
-    }
-    RequestTypes types = request_types_of(chunk);
-    EventRecord event;
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        if (is_request_type(types, event.type)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Other writers leave a few references open by themselves. */
 static void warn_of_unresolved(Loader *loader, const Chunk *chunk) {
     uint64_t unresolved = loader->constants.unresolved,
@@ -256,16 +225,18 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         settings_read(&loader->settings, chunk);
         loader->attributor =
             (Attributor){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
+        loader->execution_samples = series_key_of("jdk.ExecutionSample");
+        loader->wall_samples = series_key_of("profiler.WallClockSample");
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
         loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
         loader->constants = (Constants){
             .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
-        loader->keeps_moments = needs_moments(loader->profile, chunk);
+        loader->keeps_moments = chunk_needs_moments(loader->profile, chunk);
         loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
-        loader->datadog_census = (Census){SERIES_DATADOG_LIVE, .time = loader->span.end};
+        loader->datadog_census = (Census){series_key_of("datadog.HeapLiveObject"), .time = loader->span.end};
         corrections_find(&loader->corrections, chunk, &loader->settings);
         read_events(loader, chunk, bindings);
         end_datadog_census(loader);

@@ -1,6 +1,7 @@
-/* What load.c, which reads chunks, shares with samples.c and locks.c, which weigh their events. */
+/* What load.c, which reads chunks, shares with the files that take their events. */
 #pragma once
 
+#include "base/min_max.h"
 #include "profile/constants.h"
 #include "profile/corrections.h"
 #include "profile/heaps.h"
@@ -12,7 +13,8 @@ typedef struct {
     Settings settings;
     Constants constants;
     Attributor attributor;
-    Span span; /* of the chunk */
+    Span span;                                 /* of the chunk */
+    SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
     bool has_end, has_marks, has_censuses, has_holds, has_holder_samples, keeps_moments;
     Cursor rest;           /* the records after the event that is being taken */
     double part_of_a_wait; /* left over from the counts so far */
@@ -28,9 +30,29 @@ typedef struct Binding Binding;
 struct Binding {
     uint64_t events;
     void (*take)(Loader *loader, const Binding *binding, const Row *event);
-    const SampleRule *rule;
-    int start, end, thread, stack, state, count, total, factor, leaf, method, span;
+    uint64_t (*count_samples)(Loader *loader, const Binding *binding,
+                              const Row *event); /* overrides the rule */
+    const EventRule *rule;                       /* NULL if the events are no samples */
+    SeriesKey series;
+    int start, end, thread, stack, state, count, total, factor, leaf, method, span; /* positions of members */
 };
+
+/* An event that an EventRule applies to. */
+typedef struct {
+    const Binding *binding;
+    const Row *row;
+    Series *series;
+    uint32_t attribution; /* of the audit, on its innermost frames */
+} SampleEvent;
+
+/* An event can hold many samples, at even steps in time. They are added in so many pieces. */
+typedef struct {
+    uint64_t start, count, pieces;
+    double step;
+} SampleRun;
+
+/* A run is spread over its time in MOST_PIECES at most, and in one once there are PLENTY_OF_CELLS. */
+enum { MOST_PIECES = 256, PLENTY_OF_CELLS = 500000 };
 
 static inline uint64_t time_of(const Binding *binding, const Row *event) {
     return chunk_time(event->chunk, row_number(event, binding->start));
@@ -39,28 +61,42 @@ static inline uint64_t time_of(const Binding *binding, const Row *event) {
 static inline bool loader_wants(const Loader *loader, KindId kind) {
     KindId asked = (KindId)loader->profile->options->kind;
     return !asked || asked == kind || loader->profile->detail.all_kinds ||
-           (asked == KIND_LOCK && kind == KIND_HOLDERS) || (asked == KIND_CPU && kind == KIND_COUNTED);
+           asked == kind_table[kind].derived_from || asked == kind_table[kind].stands_in_for;
 }
 
-void take_sample(Loader *loader, const Binding *binding, const Row *event);
+/* A wait can have begun long before the recording, and would stretch the timeline. */
+static inline uint64_t loader_clamp_time(const Loader *loader, uint64_t time) {
+    return MIN(MAX(time, loader->span.start), loader->span.end);
+}
+
+/* samples.c: any kind, by its rule. */
+SeriesKey sample_series(Loader *loader, const Binding *binding, const Row *event);
+void sample_add(Loader *loader, const SampleEvent *sample);
+uint64_t sample_total(const SampleEvent *sample);
+uint32_t sample_stack(Loader *loader, const SampleEvent *sample);
+bool sample_is_asleep(Loader *loader, const SampleEvent *sample);
+SampleRun sample_run(const SampleEvent *sample, bool in_pieces);
+uint64_t sample_run_end(SampleRun run);
+
+/* Returns how many samples the piece has, and sets the time of their middle. */
+uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time);
+
+/* request_events.c: spans and traced calls, and the samples that may fall within them. */
+bool chunk_needs_moments(const Profile *profile, const Chunk *chunk);
 void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
+void take_sample_for_requests(Loader *loader, const SampleEvent *sample);
+
+/* live_events.c: the live objects, which are listed again in each census. */
+bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no census */
 void take_census(Loader *loader, const Binding *binding, const Row *event);
-
 void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event);
+void end_datadog_census(Loader *loader); /* after the chunk's events: Datadog has one census in each chunk */
 
-/* Datadog lists all live objects in each chunk. Call after the chunk's events. */
-void end_datadog_census(Loader *loader);
-
+/* lock_events.c: the true number of waits, their holders, and deadlocks. */
+uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait);
+void take_previous_owner(Loader *loader, const SampleEvent *sample);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);
 void take_deadlock(Loader *loader, const Binding *binding, const Row *event);
-
-/* How many waits an event stands for. The identity is its thread's. */
-uint64_t locks_count_waits(Loader *loader, const Row *wait, uint64_t identity);
-
-/* `holder` is a member of the event. A weight of 0 is its length. */
-void locks_add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight);
-
-/* For a second pass over a chunk that has waits: blames a sample for them, if it is of the series. */
-void take_sample_of_holder(Loader *loader, const Binding *binding, const Row *event, SeriesId series);
+void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings); /* after the chunk's events */

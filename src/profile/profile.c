@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/memory.h"
 #include "base/min_max.h"
 #include "profile/heaps.h"
 
@@ -37,9 +38,12 @@ void profile_free(Profile *profile) {
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);
     }
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        series_free(&profile->series[id]);
+    for (Series *series = profile->series, *next; series; series = next) {
+        next = series->next;
+        series_free(series);
+        memory_free(series, sizeof *series);
     }
+    profile->series = NULL;
     heaps_free(profile);
     table_free(&summary->deadlocked_threads);
     table_free(&profile->open_waits);
@@ -132,6 +136,39 @@ uint32_t profile_add_stack(Profile *profile, const Buffer *sites) {
     return kept ? intern(profile, &profile->stacks, sites->data, sites->size) : 0;
 }
 
+const Series *profile_series(const Profile *profile, SeriesKey key) {
+    static const Series absent;
+    FOR_EACH_SERIES(series, profile) {
+        if (series_key_equals(series->key, key)) {
+            return series;
+        }
+    }
+    return &absent;
+}
+
+/* Lists follow the table, so that they do not depend on which event came first. */
+static bool is_listed_before(SeriesKey a, SeriesKey b) {
+    return a.kind != b.kind ? a.kind < b.kind : a.rank < b.rank;
+}
+
+Series *profile_add_series(Profile *profile, SeriesKey key) {
+    Series **link = &profile->series;
+    while (*link && is_listed_before((*link)->key, key)) {
+        link = &(*link)->next;
+    }
+    if (*link && series_key_equals((*link)->key, key)) {
+        return *link;
+    }
+    Series *series = memory_allocate(sizeof *series);
+    if (series) {
+        const Kind *kind = &kind_table[key.kind];
+        *series = (Series){*link, key, kind, .rule = &kind->series[key.rank]};
+        *link = series;
+    }
+    profile->failed |= !series;
+    return series;
+}
+
 static void add_to_cell(Profile *profile, Series *series, Cell cell, Weight weight) {
     uint32_t number = intern(profile, &series->cells, &cell, sizeof cell);
     if (number > BUFFER_COUNT(&series->weights, Weight) && !buffer_extend(&series->weights, sizeof weight)) {
@@ -144,8 +181,7 @@ static void add_to_cell(Profile *profile, Series *series, Cell cell, Weight weig
 }
 
 static void widen_slots(Profile *profile, unsigned shift) {
-    for (Series *series = profile->series; series < profile->series + SERIES_COUNT && !profile->failed;
-         series++) {
+    for (Series *series = profile->series; series && !profile->failed; series = series->next) {
         Series fine = *series;
         series->cells = (Interner){0};
         series->weights = (Buffer){0};
@@ -174,25 +210,15 @@ static uint64_t slot_for(Profile *profile, uint64_t time) {
     return time >> profile->slot_shift;
 }
 
-void profile_add_sample(Profile *profile, SeriesId id, Cell cell, uint64_t time, Weight weight) {
-    Series *series = &profile->series[id];
+void profile_add_sample(Profile *profile, Series *series, Cell cell, uint64_t time, Weight weight) {
     uint64_t room = INT64_MAX - MAX(series->sum.count, series->sum.total);
     if (MAX(weight.count, weight.total) > room) {
         warn(&profile->warnings, "some weights are too large to add up, and are left out");
         return;
     }
-    cell.thread = profile->detail.threads || id == SERIES_HOLDERS ? cell.thread : 0;
+    cell.thread = profile->detail.threads || series->kind->derived_from ? cell.thread : 0;
     cell.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
     series->sum.count += weight.count;
     series->sum.total += weight.total;
     add_to_cell(profile, series, cell, weight);
-}
-
-uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]) {
-    uint64_t marked = 0;
-    for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
-        counts[basis_facts[basis].mark] += series->bases[basis];
-        marked += series->bases[basis];
-    }
-    return marked;
 }

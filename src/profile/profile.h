@@ -32,28 +32,6 @@ typedef struct {
     uint32_t zero; /* in place of padding, which the interner would compare */
 } ProfileThread;
 
-typedef struct {
-    uint32_t stack, thread;
-    uint64_t slot; /* the time, shifted right by Profile.slot_shift */
-} Cell;
-
-typedef struct {
-    uint64_t count, total;
-} Weight;
-
-/* Why a wall-clock sample may be of no interest. */
-typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
-
-typedef struct {
-    Interner cells;
-    Buffer weights; /* one for each cell */
-    Weight sum;
-    uint64_t events;                        /* before any filter */
-    bool lacks_total;                       /* because some recording does not give its interval */
-    uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
-    uint64_t idle[IDLE_COUNT], running;     /* wall-clock samples or nanoseconds of waits, hidden or not */
-} Series;
-
 /* What to keep apart. Each costs memory. */
 typedef struct {
     bool threads, lines, times;
@@ -69,8 +47,6 @@ typedef struct {
     Buffer event_counts; /* uint64_t for each name */
     Interner versions, writers, jvms;
     uint64_t chunks;
-    uint32_t counted; /* a string: what SERIES_COUNTED counts */
-    uint64_t every;
     Buffer spans;      /* Span, of each chunk */
     Buffer pauses;     /* Span, of each of the collector's pauses */
     Buffer deadlocked; /* see deadlocks.h */
@@ -91,10 +67,10 @@ typedef struct {
     Matcher include, exclude;
 
     Interner strings, sites, threads;
-    Interner stacks; /* arrays of site numbers, leaf first */
-    Buffer verdicts; /* uint8_t for each string: what the matchers say */
-    Buffer idleness; /* uint8_t for each stack; see idleness.h */
-    Series series[SERIES_COUNT];
+    Interner stacks;       /* arrays of site numbers, leaf first */
+    Buffer verdicts;       /* uint8_t for each string: what the matchers say */
+    Buffer idleness;       /* uint8_t for each stack; see idleness.h */
+    Series *series;        /* a list, in the order of the table of kinds */
     Buffer heaps, growths; /* see heaps.h */
     Table heap_of_process;
     Table virtual_threads; /* those that are kept apart: identities, and hashes of patterns of names */
@@ -127,11 +103,16 @@ bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *set
 /* Call after the last read: adds the live objects, and warns of missing samples. */
 void profile_finish(Profile *profile);
 
-/* The best series of the kind that the options ask for. Else the error lists what there is. */
-bool profile_choose(const Profile *profile, SeriesId *series, Error *error);
+#define FOR_EACH_SERIES(name, profile) for (const Series *name = (profile)->series; name; name = name->next)
 
-/* The best series of a kind, or SERIES_COUNT. */
-SeriesId profile_best_of(const Profile *profile, KindId kind);
+/* Never NULL: a series that the profile does not have reads as an empty one, without a kind. */
+const Series *profile_series(const Profile *profile, SeriesKey key);
+
+/* The best series of the kind that the options ask for. Else the error lists what there is. */
+bool profile_choose(const Profile *profile, const Series **series, Error *error);
+
+/* The best series of a kind that has events, or NULL. */
+const Series *profile_best_of(const Profile *profile, KindId kind);
 
 /* The first and last instants covered, and the time covered between them, within the window. */
 Span profile_span(const Profile *profile);
@@ -143,7 +124,10 @@ uint32_t profile_add_site(Profile *profile, Site site);
 uint32_t profile_add_label(Profile *profile, Text text);
 uint32_t profile_add_stack(Profile *profile, const Buffer *sites);
 uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity);
-void profile_add_sample(Profile *profile, SeriesId series, Cell cell, uint64_t time, Weight weight);
+
+/* Finds or registers a series, which then stays at its address. NULL if memory ran out. */
+Series *profile_add_series(Profile *profile, SeriesKey key);
+void profile_add_sample(Profile *profile, Series *series, Cell cell, uint64_t time, Weight weight);
 
 static inline Numbers numbers_in(const Interner *arrays, uint32_t number) {
     Text bytes = interner_get(arrays, number);
@@ -157,13 +141,6 @@ static inline Text profile_string(const Profile *profile, uint32_t number) {
 static inline const Site *profile_site(const Profile *profile, uint32_t number) {
     return INTERNED(&profile->sites, Site, number);
 }
-
-static inline Weight series_weight(const Series *series, uint32_t cell) {
-    return BUFFER_ITEMS(&series->weights, Weight)[cell - 1];
-}
-
-/* Adds the samples to their marks. Returns how many have one. */
-uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]);
 
 /* The innermost Java method that is not the JDK's, else the innermost frame that is code, else any. */
 uint32_t profile_place_of(const Profile *profile, uint32_t stack);

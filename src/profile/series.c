@@ -1,50 +1,69 @@
 #include "profile/series.h"
 
-const SeriesFacts series_facts[SERIES_COUNT] = {
-    [SERIES_CPU_TIME] = {KIND_CPU, "jdk.CPUTimeSample"},
-    [SERIES_EXECUTION] = {KIND_CPU, "jdk.ExecutionSample"},
-    [SERIES_DATADOG_CPU] = {KIND_CPU, "datadog.ExecutionSample"},
-    [SERIES_COLLAPSED] = {KIND_CPU, "collapsed"},
-    [SERIES_WALL] = {KIND_WALL, "profiler.WallClockSample"},
-    [SERIES_DATADOG_WALL] = {KIND_WALL, "datadog.MethodSample"},
-    [SERIES_TLAB] = {KIND_ALLOC, "jdk.ObjectAllocationInNewTLAB+jdk.ObjectAllocationOutsideTLAB"},
-    [SERIES_ALLOCATION_SAMPLE] = {KIND_ALLOC, "jdk.ObjectAllocationSample"},
-    [SERIES_DATADOG_ALLOCATION] = {KIND_ALLOC, "datadog.ObjectSample"},
-    [SERIES_LIVE] = {KIND_LIVE, "profiler.LiveObject"},
-    [SERIES_DATADOG_LIVE] = {KIND_LIVE, "datadog.HeapLiveObject"},
-    [SERIES_LOCK] = {KIND_LOCK, "jdk.JavaMonitorEnter+jdk.ThreadPark"},
-    [SERIES_HOLDERS] = {KIND_HOLDERS, "the waits and their holders' samples"},
-    [SERIES_TRACE] = {KIND_TRACE, "jdk.MethodTrace"},
-    [SERIES_COUNTED] = {KIND_COUNTED, "jdk.ExecutionSample"},
-    [SERIES_NATIVE] = {KIND_NATIVE, "jdk.NativeMethodSample"}, /* waiting threads too, so it is no CPU time */
-};
-
-static const SampleRule rules[] = {
-    {"jdk.CPUTimeSample", SERIES_CPU_TIME, .total = "samplingPeriod"},
-    {"jdk.ExecutionSample", SERIES_EXECUTION, .count = NULL},
-    {"datadog.ExecutionSample", SERIES_DATADOG_CPU, .count = "weight"},
-    {"profiler.WallClockSample", SERIES_WALL, .count = "samples"},
-    {"datadog.MethodSample", SERIES_DATADOG_WALL, .count = "weight"},
-    /* The object that opens a buffer stands for all that will fill it. */
-    {"jdk.ObjectAllocationInNewTLAB", SERIES_TLAB, .total = "tlabSize", .leaf = "objectClass|class"},
-    {"jdk.ObjectAllocationOutsideTLAB", SERIES_TLAB, .total = "allocationSize", .leaf = "objectClass|class"},
-    {"jdk.ObjectAllocationSample", SERIES_ALLOCATION_SAMPLE, .total = "weight", .leaf = "objectClass"},
-    {"datadog.ObjectSample", SERIES_DATADOG_ALLOCATION, .total = "size", .factor = "weight",
-     .leaf = "objectClass"},
-    {"profiler.LiveObject", SERIES_LIVE, .total = "allocationSize", .leaf = "objectClass"},
-    {"jplumb.Survivor", SERIES_LIVE, .total = "allocationSize", .leaf = "objectClass"},
-    {"datadog.HeapLiveObject", SERIES_DATADOG_LIVE, .total = "size", .factor = "weight", .leaf = "objectClass"},
-    {"jdk.JavaMonitorEnter", SERIES_LOCK, .total = "duration", .leaf = "monitorClass|klass"},
-    {"jdk.ThreadPark", SERIES_LOCK, .total = "duration", .leaf = "parkedClass|klass"},
-    {"jdk.MethodTrace", SERIES_TRACE, .total = "duration"},
-    {"jdk.NativeMethodSample", SERIES_NATIVE, .count = NULL},
-};
-
-const SampleRule *series_rule_for(Text event) {
-    for (const SampleRule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (text_is(event, rule->event)) {
-            return rule;
+static const EventRule *rule_in(const SeriesRule *series, Text event) {
+    for (size_t i = 0; i < COUNT_OF(series->events) && series->events[i].event; i++) {
+        if (text_is(event, series->events[i].event)) {
+            return &series->events[i];
         }
     }
     return NULL;
+}
+
+const EventRule *series_rule_for(Text event, SeriesKey *key) {
+    FOR_EACH_KIND(kind) {
+        for (unsigned rank = 0; rank < MOST_SERIES_OF_A_KIND && kind_table[kind].series[rank].source; rank++) {
+            const EventRule *rule = rule_in(&kind_table[kind].series[rank], event);
+            if (rule && key) {
+                *key = (SeriesKey){kind, rank};
+            }
+            if (rule) {
+                return rule;
+            }
+        }
+    }
+    return NULL;
+}
+
+SeriesKey series_key_of(const char *source) {
+    SeriesKey key = {KIND_NONE, 0};
+    if (series_rule_for(text_of(source), &key)) {
+        return key;
+    }
+    FOR_EACH_KIND(kind) {
+        for (unsigned rank = 0; rank < MOST_SERIES_OF_A_KIND && kind_table[kind].series[rank].source; rank++) {
+            if (strcmp(kind_table[kind].series[rank].source, source) == 0) {
+                return (SeriesKey){kind, rank};
+            }
+        }
+    }
+    return key;
+}
+
+bool series_is_from(const Series *series, const char *source) {
+    return rule_in(series->rule, text_of(source)) || strcmp(series->rule->source, source) == 0;
+}
+
+const char *series_unit(const Series *series) {
+    return !series_goes_by_total(series)          ? "samples"
+           : series->kind->unit == QUANTITY_SIZE  ? "bytes"
+           : series->kind->unit == QUANTITY_COUNT ? series->kind->unit_name
+                                                  : "nanoseconds";
+}
+
+uint64_t series_common_weight(const Series *series) {
+    uint64_t each = series->sum.total / series->sum.count;
+    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
+        Weight weight = series_weight(series, number);
+        each = weight.total == weight.count * each ? each : 0;
+    }
+    return each;
+}
+
+uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]) {
+    uint64_t marked = 0;
+    for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
+        counts[basis_facts[basis].mark] += series->bases[basis];
+        marked += series->bases[basis];
+    }
+    return marked;
 }

@@ -1,50 +1,80 @@
-/* The kinds of sample, and the events that each can come from.
- * Two series of one kind measure the same thing twice, so they are never added together. */
+/* A series is the samples of one kind that come from one source, added up by stack, thread and time.
+ * The table of kinds says which sources there are; a profile has a Series for each one that it has met. */
 #pragma once
 
-#include "options/options.h"
+#include "base/interner.h"
+#include "jfr/basis.h"
+#include "kinds/kinds.h"
 
-/* Within a kind, the most trusted first. */
-typedef enum {
-    SERIES_CPU_TIME,
-    SERIES_EXECUTION,
-    SERIES_DATADOG_CPU,
-    SERIES_COLLAPSED,
-    SERIES_WALL,
-    SERIES_DATADOG_WALL,
-    SERIES_TLAB,
-    SERIES_ALLOCATION_SAMPLE,
-    SERIES_DATADOG_ALLOCATION,
-    SERIES_LIVE,
-    SERIES_DATADOG_LIVE,
-    SERIES_LOCK,
-    SERIES_HOLDERS,
-    SERIES_TRACE,
-    SERIES_COUNTED,
-    SERIES_NATIVE,
-    SERIES_COUNT,
-} SeriesId;
-
+/* Where a series is in the table of kinds. The kind is KIND_NONE if a lookup found none. */
 typedef struct {
     KindId kind;
-    const char *source; /* the event types, with a plus sign between them */
-} SeriesFacts;
+    unsigned rank; /* in the kind's list of series */
+} SeriesKey;
 
-extern const SeriesFacts series_facts[SERIES_COUNT];
-
-/* How an event type becomes samples. Members are named as for types_member; NULL names none. */
 typedef struct {
-    const char *event;
-    SeriesId series;
-    const char *count;  /* else one */
-    const char *total;  /* else the count times the interval */
-    const char *factor; /* of the total */
-    const char *leaf;   /* a class to put on top of the stack */
-} SampleRule;
+    uint32_t stack, thread;
+    uint64_t slot; /* the time, shifted right by Profile.slot_shift */
+} Cell;
 
-/* NULL if the type's events are no samples. */
-const SampleRule *series_rule_for(Text event);
+typedef struct {
+    uint64_t count, total;
+} Weight;
 
-static inline const Kind *series_kind(SeriesId series) {
-    return &kind_table[series_facts[series].kind];
+/* Why a wall-clock sample may be of no interest. */
+typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
+
+typedef struct Series {
+    struct Series *next; /* in the profile's list */
+    SeriesKey key;
+    const Kind *kind;
+    const SeriesRule *rule;
+
+    Interner cells;
+    Buffer weights; /* one for each cell */
+    Weight sum;
+    uint64_t events;                        /* before any filter */
+    bool lacks_total;                       /* because some recording does not give its interval */
+    uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
+    uint64_t idle[IDLE_COUNT], running;     /* wall-clock samples or nanoseconds of waits, hidden or not */
+
+    /* If it samples calls or perf events instead of time: their name, as a string of the profile, and how many
+     * make a sample. Both can be 0. */
+    uint32_t counted;
+    uint64_t counted_period;
+} Series;
+
+/* The rule for an event type, and its series; NULL if its events are no samples. `key` may be NULL. */
+const EventRule *series_rule_for(Text event, SeriesKey *key);
+
+/* The first series that has this event type or this `source`. */
+SeriesKey series_key_of(const char *source);
+
+/* Whether `--source` would pick it by this name. */
+bool series_is_from(const Series *series, const char *source);
+
+static inline bool series_key_equals(SeriesKey a, SeriesKey b) {
+    return a.kind == b.kind && a.rank == b.rank;
 }
+
+static inline Weight series_weight(const Series *series, uint32_t cell) {
+    return BUFFER_ITEMS(&series->weights, Weight)[cell - 1];
+}
+
+static inline const char *series_title(const Series *series) {
+    return series->rule->title ? series->rule->title : series->kind->title;
+}
+
+/* Whether shares are taken of the totals; else of the counts. */
+static inline bool series_goes_by_total(const Series *series) {
+    return !series->lacks_total && series->sum.total > 0;
+}
+
+/* The unit of that weight: "nanoseconds", "bytes", "samples", or the kind's `unit_name`. */
+const char *series_unit(const Series *series);
+
+/* What each sample weighs if all weigh the same, else 0. The series must have samples. */
+uint64_t series_common_weight(const Series *series);
+
+/* Adds the samples to their marks. Returns how many have one. */
+uint64_t series_count_marks(const Series *series, uint64_t counts[MARK_COUNT]);

@@ -16,12 +16,16 @@ static uint64_t parse_interval(QuantityKind kind, const char *text) {
     return quantity_parse(kind, text, &interval, &(Error){""}) ? interval : 0;
 }
 
+static void set_interval(Settings *settings, SeriesKey series, uint64_t interval) {
+    settings->intervals[series.kind][series.rank] = interval;
+}
+
 static void set_period(Reading *reading, const Row *setting, uint64_t period) {
     const Types *types = &setting->chunk->types;
     const Type *type = types_find(types, row_named(setting, "id"));
-    const SampleRule *rule = type ? series_rule_for(type_name(types, type)) : NULL;
-    if (rule && period) {
-        reading->settings.intervals[rule->series] = period;
+    SeriesKey series;
+    if (period && type && series_rule_for(type_name(types, type), &series)) {
+        set_interval(&reading->settings, series, period);
     }
 }
 
@@ -49,11 +53,10 @@ static void apply(Reading *reading, const Row *setting, Text name, const char *v
 }
 
 static void apply_datadog(Reading *reading, const Row *configuration) {
-    uint64_t *intervals = reading->settings.intervals;
-    intervals[SERIES_DATADOG_CPU] =
-        (uint64_t)row_amount(configuration, row_find(configuration, "cpuInterval")) * MILLISECOND;
-    intervals[SERIES_DATADOG_WALL] =
-        (uint64_t)row_amount(configuration, row_find(configuration, "wallInterval")) * MILLISECOND;
+    set_interval(&reading->settings, series_key_of("datadog.ExecutionSample"),
+                 (uint64_t)row_amount(configuration, row_find(configuration, "cpuInterval")) * MILLISECOND);
+    set_interval(&reading->settings, series_key_of("datadog.MethodSample"),
+                 (uint64_t)row_amount(configuration, row_find(configuration, "wallInterval")) * MILLISECOND);
 }
 
 /* async-profiler writes 0 for its defaults. */
@@ -63,8 +66,8 @@ static void conclude(Reading *reading) {
         uint64_t wall =
             reading->wall_interval || settings->stated_are_wall ? reading->wall_interval : reading->interval;
         uint64_t cpu = reading->interval ? reading->interval : 10 * MILLISECOND;
-        settings->intervals[SERIES_EXECUTION] = reading->counts_time ? cpu : 0;
-        settings->intervals[SERIES_WALL] = wall ? wall : 50 * MILLISECOND;
+        set_interval(settings, series_key_of("jdk.ExecutionSample"), reading->counts_time ? cpu : 0);
+        set_interval(settings, series_key_of("profiler.WallClockSample"), wall ? wall : 50 * MILLISECOND);
     }
     settings->every = reading->interval;
     *settings->counted = (char)(reading->is_datadog ? 0 : *settings->counted);

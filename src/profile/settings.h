@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *writer;
-    uint64_t intervals[SERIES_COUNT]; /* nanoseconds; 0 if unknown */
+    uint64_t intervals[KIND_COUNT][MOST_SERIES_OF_A_KIND]; /* see settings_interval */
     /* Older async-profilers wrote wall-clock samples as jdk.ExecutionSample: all, or those with a thread state.
      */
     bool all_are_wall, stated_are_wall;
@@ -19,6 +19,11 @@ typedef struct {
 
 /* A chunk without any leaves them as they were. */
 void settings_read(Settings *settings, const Chunk *chunk);
+
+/* The nanoseconds between the samples of a series; 0 if unknown. */
+static inline uint64_t settings_interval(const Settings *settings, SeriesKey series) {
+    return settings->intervals[series.kind][series.rank];
+}
 
 /* Stays the same when a thread is renamed, and after it has ended. */
 static inline uint64_t thread_identity(const Settings *settings, const Row *thread) {

@@ -13,12 +13,12 @@ static bool accepts_labels(const Pairs *labels, Error *error) {
 }
 
 /* A file can hold the JDK's chunks and Datadog's for the same time, and a back end would add their samples. */
-static bool is_covered_by_another(const Payload *payload, SeriesId series) {
+static bool is_covered_by_another(const Payload *payload, SeriesKey series) {
     const ChunkOrigin *origin = payload->origin;
-    for (SeriesId other = 0; other < SERIES_COUNT; other++) {
-        const Coverage *covered = &payload->coverage[other];
-        if (other != series && series_facts[other].kind == series_facts[series].kind &&
-            covered->pid == origin->pid && origin->start < covered->end && covered->start < origin->end) {
+    for (unsigned other = 0; other < MOST_SERIES_OF_A_KIND; other++) {
+        const Coverage *covered = &payload->coverage[series.kind][other];
+        if (other != series.rank && covered->pid == origin->pid && origin->start < covered->end &&
+            covered->start < origin->end) {
             return true;
         }
     }
@@ -31,8 +31,8 @@ static void note_coverage(Coverage *covered, const ChunkOrigin *origin) {
                           goes_on ? MAX(covered->end, origin->end) : origin->end};
 }
 
-static bool is_sent(const Payload *payload, SeriesId series) {
-    KindId kind = series_facts[series].kind;
+static bool is_sent(const Payload *payload, const Series *series) {
+    KindId kind = series->key.kind;
     return payload->items[kind] && profile_best_of(&payload->profile, kind) == series;
 }
 
@@ -41,24 +41,25 @@ static void note_unsent(Payload *payload) {
     const Chunk *chunk = payload->chunk;
     const Profile *profile = &payload->profile;
     const Type *survivor = types_named(&chunk->types, "jplumb.Survivor"), *live = NULL;
+    SeriesKey live_objects = series_key_of("profiler.LiveObject");
     uint64_t objects = 0;
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        const SampleRule *rule = series_rule_for(type_name(&chunk->types, event.type));
-        if (!rule || (profile->series[rule->series].events && !is_sent(payload, rule->series))) {
+        SeriesKey key = {KIND_NONE, 0};
+        const EventRule *rule = series_rule_for(type_name(&chunk->types, event.type), &key);
+        const Series *series = profile_series(profile, key);
+        if (!rule || (series->events && !is_sent(payload, series))) {
             unsent_add(payload->unsent, chunk, event.type);
-        } else if (rule->series == SERIES_LIVE) {
+        } else if (series_key_equals(key, live_objects)) {
             objects++;
             live = !live || event.type == survivor ? event.type : live;
         }
     }
-    if (objects > profile->series[SERIES_LIVE].events) {
+    if (objects > profile_series(profile, live_objects)->events) {
         unsent_add(payload->unsent, chunk, live);
     }
 }
 
-/* Leaves out the samples of lock holders, which repeat the time of the waits, and the JDK's samples in native
- * methods, which are not CPU time. */
 static bool load(Payload *payload, Error *error) {
     Profile *profile = &payload->profile;
     bool loaded = profile_init(profile, payload->options,
@@ -73,11 +74,11 @@ static bool load(Payload *payload, Error *error) {
         payload->is_damaged = true;
     }
     profile_finish(profile);
-    for (KindId kind = KIND_CPU; kind < KIND_NATIVE; kind++) {
-        SeriesId best = profile_best_of(profile, kind);
-        if (best != SERIES_COUNT && kind != KIND_HOLDERS && !is_covered_by_another(payload, best)) {
-            note_coverage(&payload->coverage[best], payload->origin);
-            payload->items[kind] = interner_count(&profile->series[best].cells);
+    FOR_EACH_KIND(kind) {
+        const Series *best = kind_table[kind].export.never_pushed ? NULL : profile_best_of(profile, kind);
+        if (best && !is_covered_by_another(payload, best->key)) {
+            note_coverage(&payload->coverage[kind][best->key.rank], payload->origin);
+            payload->items[kind] = interner_count(&best->cells);
         }
     }
     note_unsent(payload);
@@ -91,12 +92,11 @@ static bool pack(const Payload *payload, ItemRange range, HttpRequest *request, 
         otlp_add_attribute(&resource, text_of(pairs_at(labels, i)->name), text_of(pairs_at(labels, i)->value));
     }
     otlp_add_attribute(&resource, text_of(JVM_LABEL), text_of(payload->origin->label));
-    /* Pyroscope multiplies CPU samples by their period, and would show any others as a count. */
     OtlpPart part = {.series = profile_best_of(&payload->profile, range.partition),
                      .skipped = range.skipped,
                      .count = range.count,
                      .time = range.time * MILLISECOND,
-                     .total = range.partition != KIND_CPU,
+                     .total = !kind_table[range.partition].export.pushed_as_count,
                      .resource = buffer_text(&resource)};
     otlp_write_part(&payload->profile, part, &request->body);
     request->content_type = "application/x-protobuf";

@@ -11,7 +11,8 @@
 #include "push/origin.h"
 #include "push/unsent.h"
 
-enum { MOST_PARTITIONS = KIND_NATIVE + 1 };
+/* With OTLP a partition is a KindId. Journals store these numbers. */
+enum { MOST_PARTITIONS = KIND_COUNT };
 
 /* Pyroscope refuses a profile with more samples, by either protocol. */
 enum { MOST_ITEMS = 16000 };
@@ -31,7 +32,7 @@ typedef struct {
     const ChunkOrigin *origin;
     Warnings *warnings;
     Unsent *unsent;
-    Coverage *coverage; /* by series, of the file so far */
+    Coverage (*coverage)[MOST_SERIES_OF_A_KIND]; /* by SeriesKey, of the file so far */
 
     bool is_damaged; /* samples could not be read, so the file must be kept */
     uint32_t items[MOST_PARTITIONS];

@@ -61,9 +61,9 @@ typedef struct {
  * sample is sent several times at a multiple of the rate: at an interval of 300 ms, three times at 10 a
  * second. */
 static SampleRate rate_of(const Settings *settings, unsigned partition) {
-    uint64_t interval =
-        settings
-            ->intervals[partition == PARTITION_WALL || settings->all_are_wall ? SERIES_WALL : SERIES_EXECUTION];
+    bool is_wall = partition == PARTITION_WALL || settings->all_are_wall;
+    uint64_t interval = settings_interval(
+        settings, series_key_of(is_wall ? "profiler.WallClockSample" : "jdk.ExecutionSample"));
     for (unsigned copies = 1; interval && copies <= MOST_COPIES; copies++) {
         uint64_t time = copies * SECOND, rate = (time + interval / 2) / interval;
         if (MAX(rate * interval, time) - MIN(rate * interval, time) <= time / 200) {
@@ -137,8 +137,9 @@ static bool load(Payload *payload, Error *error) {
             payload->items[partition]++;
         }
         if (partition == PARTITION_NONE || !copies_of(&filter, chunk, event, partition)) {
-            const SampleRule *rule = series_rule_for(name);
-            payload->unsent->has_clock_samples |= rule && series_facts[rule->series].kind <= KIND_WALL;
+            SeriesKey series;
+            payload->unsent->has_clock_samples |=
+                series_rule_for(name, &series) && kind_table[series.kind].export.must_be_pushed;
             unsent_add(payload->unsent, chunk, event.type);
         }
     }

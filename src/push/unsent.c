@@ -71,7 +71,7 @@ void unsent_describe(const Unsent *unsent, Buffer *out) {
         for (uint32_t i = 1; i <= interner_count(&unsent->names); i++) {
             Text name = interner_get(&unsent->names, i);
             bool fits = out->size - start + name.size <= LONGEST_LIST;
-            if ((series_rule_for(name) != NULL) == samples) {
+            if ((series_rule_for(name, NULL) != NULL) == samples) {
                 has_more |= !fits;
                 if (fits) {
                     buffer_printf(out, "%s%.*s", out->size > start ? ", " : "", (int)name.size, name.data);

@@ -34,7 +34,7 @@ typedef struct {
     Settings settings;
     ChunkOrigin origin;
     Unsent unsent;
-    Coverage coverage[SERIES_COUNT];
+    Coverage coverage[KIND_COUNT][MOST_SERIES_OF_A_KIND];
     Table chunks_seen;
     bool is_refused; /* some of it was refused or unreadable, which has been logged */
     bool is_fatal;   /* it failed in a way that any other file would too */

@@ -10,10 +10,11 @@ static QuantityText spell_rate(const Difference *difference, double rate) {
     QuantityText spelling;
     if (difference->by_share) {
         snprintf(spelling.text, sizeof spelling.text, "%.1f%%", 100 * rate);
+    } else if (view->series->kind->unit == QUANTITY_COUNT && rate > 0 && rate < 100 && !difference->by_amount) {
+        snprintf(spelling.text, sizeof spelling.text, "%.2f/s", rate);
     } else {
         Weight weight = {.total = (uint64_t)fmin(rate, 0x1p62)};
-        snprintf(spelling.text, sizeof spelling.text, "%.20s%s",
-                 report_amount(view->profile, view->series, weight).text,
+        snprintf(spelling.text, sizeof spelling.text, "%.20s%s", report_amount(view->series, weight).text,
                  rate >= 1 && !difference->by_amount ? "/s" : "");
     }
     return spelling;
@@ -71,8 +72,7 @@ static void write_shift_json(const char *name, Shift shift, Buffer *out) {
 void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out) {
     const View *view = difference->views[AFTER];
     buffer_printf(out, "{\"kind\": \"%s\", \"unit\": \"%s%s\", \"significant\": %zu, ",
-                  series_kind(view->series)->name,
-                  difference->by_share ? "share" : series_unit(view->profile, view->series),
+                  view->series->kind->name, difference->by_share ? "share" : series_unit(view->series),
                   difference->by_share || difference->by_amount ? "" : "/s", difference->significant);
     write_shift_json("all", difference->whole, out);
     buffer_printf(out, ", \"methods\": [");

@@ -41,6 +41,8 @@ void collapsed_write(const View *view, Sink *out) {
     const Options *options = view->profile->options;
     Buffer order = {0}, spellings = {0}, ends = {0};
     Line line = {0};
+    /* Where totals are counts, a reader would take the number of samples for the true count. */
+    bool writes_totals = options->total || view->series->kind->unit == QUANTITY_COUNT;
     view_order_by_name(view, &order);
     spell_labels(view, &spellings, &ends);
     bool failed =
@@ -56,7 +58,7 @@ void collapsed_write(const View *view, Sink *out) {
         failed = line.text.failed || line.starts.failed;
         Weight weight = view_weight(view, sorted.number);
         buffer_append(&out->text, line.text.data, line.text.size - (line.text.size > 0));
-        buffer_printf(&out->text, " %" PRIu64 "\n", options->total ? weight.total : weight.count);
+        buffer_printf(&out->text, " %" PRIu64 "\n", writes_totals ? weight.total : weight.count);
         sink_spill(out);
     }
     out->text.failed |= failed;

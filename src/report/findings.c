@@ -45,11 +45,11 @@ static uint64_t gain_in_a_minute(const Growth *growth) {
     return gain < 0x1p62 ? (uint64_t)gain : UINT64_C(1) << 62;
 }
 
-static bool has_enough_objects(const Profile *profile, SeriesId series) {
+static bool has_enough_objects(const Profile *profile, const Series *series) {
     return heaps_latest(profile, series).objects >= OBJECTS_TO_JUDGE;
 }
 
-static void write_growths(const Profile *profile, SeriesId series, Buffer *out) {
+static void write_growths(const Profile *profile, const Series *series, Buffer *out) {
     size_t count = BUFFER_COUNT(&profile->growths, Growth);
     if (!count) {
         buffer_printf(out, heaps_count_censuses(profile) < GROWTH_PARTS
@@ -73,7 +73,7 @@ static void write_growths(const Profile *profile, SeriesId series, Buffer *out) 
     }
 }
 
-static void write_growths_json(const Profile *profile, SeriesId series, Buffer *out) {
+static void write_growths_json(const Profile *profile, const Series *series, Buffer *out) {
     buffer_printf(out, ", \"heap_bytes\": %" PRIu64 ", \"enough_samples\": %s",
                   heaps_latest(profile, series).heap_used,
                   has_enough_objects(profile, series) ? "true" : "false");
@@ -115,12 +115,11 @@ static int by_holder_and_weight(const void *left, const void *right, void *unuse
     return 0;
 }
 
-static void find_spells(const Profile *profile, SeriesId id, Buffer *spells) {
-    const Series *series = &profile->series[id];
+static void find_spells(const Profile *profile, const Series *series, Buffer *spells) {
     Table positions = {0}, totals = {0};
     for (uint32_t number = 1; number <= interner_count(&series->cells) && !spells->failed; number++) {
         const Cell *cell = INTERNED(&series->cells, Cell, number);
-        Spell fresh = {id == SERIES_HOLDERS ? cell->thread : 0,
+        Spell fresh = {series->kind->derived_from ? cell->thread : 0,
                        profile_site(profile, profile_place_of(profile, cell->stack))->name,
                        .total = series_weight(series, number).total};
         uint64_t key = (uint64_t)fresh.thread << 32 | fresh.place;
@@ -142,7 +141,7 @@ static void find_spells(const Profile *profile, SeriesId id, Buffer *spells) {
 }
 
 static void write_holders(const Profile *profile, const Spell *spells, size_t count, Buffer *out) {
-    uint64_t whole = profile->series[SERIES_HOLDERS].sum.total;
+    uint64_t whole = profile_series(profile, (SeriesKey){KIND_HOLDERS, 0})->sum.total;
     Buffer name = {0};
     buffer_printf(out, "\n%16s  Who held the lock, and where it was meanwhile (--holders has the stacks)\n",
                   "Waiting");
@@ -189,14 +188,14 @@ static void write_holders_json(const Profile *profile, const Spell *spells, size
 }
 
 /* The innermost frames of these kinds are classes or waits, which say little about whose they are. */
-static void write_places(const Profile *profile, SeriesId series, Buffer *out) {
+static void write_places(const Profile *profile, const Series *series, Buffer *out) {
     Buffer spells = {0};
     find_spells(profile, series, &spells);
     buffer_printf(out, "\n%16s  The innermost method that is not the JDK's\n", "");
     for (size_t i = 0; i < BUFFER_COUNT(&spells, Spell) && i < MOST_LINES; i++) {
         const Spell *spell = BUFFER_ITEMS(&spells, Spell) + i;
         buffer_printf(out, "%6s %9s  ", quantity_share(spell->total, spell->thread_total).text,
-                      report_amount(profile, series, (Weight){.total = spell->total}).text);
+                      report_amount(series, (Weight){.total = spell->total}).text);
         unicode_append_printable(out, profile_string(profile, spell->place));
         buffer_printf(out, "\n");
     }
@@ -204,13 +203,14 @@ static void write_places(const Profile *profile, SeriesId series, Buffer *out) {
     buffer_free(&spells);
 }
 
-void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out) {
-    KindId kind = series_facts[series].kind;
-    if (!json && kind >= KIND_WALL && kind <= KIND_LOCK && series_goes_by_total(profile, series)) {
+void findings_write(const Profile *profile, const Series *series, bool json, Buffer *out) {
+    KindId kind = series->key.kind;
+    const Series *holders = profile_series(profile, (SeriesKey){KIND_HOLDERS, 0});
+    if (!json && series->kind->lists_app_methods && series_goes_by_total(series)) {
         write_places(profile, series, out);
     }
-    if (kind == KIND_WALL) {
-        (json ? write_idleness_json : write_idleness)(profile, &profile->series[series], out);
+    if (series->kind->has_thread_states) {
+        (json ? write_idleness_json : write_idleness)(profile, series, out);
     } else if (kind == KIND_TRACE && profile->detail.requests == REQUESTS_TIMED && json) {
         buffer_printf(out, ", \"calls\": ");
         slow_write_json(profile, profile->options->rows, false, out);
@@ -218,16 +218,16 @@ void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *
         slow_write_lengths(profile, profile->options->rows, out);
     } else if (kind == KIND_LIVE && profile->heaps.size) {
         (json ? write_growths_json : write_growths)(profile, series, out);
-    } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && profile->series[SERIES_HOLDERS].sum.total) {
+    } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && holders->sum.total) {
         Buffer spells = {0};
-        find_spells(profile, SERIES_HOLDERS, &spells);
+        find_spells(profile, holders, &spells);
         (json ? write_holders_json : write_holders)(profile, BUFFER_ITEMS(&spells, Spell),
                                                     BUFFER_COUNT(&spells, Spell), out);
         out->failed |= spells.failed;
         buffer_free(&spells);
     }
-    if (kind == KIND_LOCK) {
-        write_idle_waits(profile, &profile->series[series], json, out);
+    if (series->kind->has_idle_waits) {
+        write_idle_waits(profile, series, json, out);
     }
     if (kind == KIND_LOCK || kind == KIND_HOLDERS) {
         (json ? cycles_write_json : cycles_write)(profile, out);

@@ -62,9 +62,8 @@ static void write_threads(Strings *strings) {
     const Profile *profile = strings->profile;
     Buffer memory = {0};
     bool *has_cells = buffer_extend(&memory, interner_count(&profile->threads) + 1);
-    for (const Series *series = profile->series; has_cells && series < profile->series + SERIES_COUNT;
-         series++) {
-        for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
+    FOR_EACH_SERIES(series, profile) {
+        for (uint32_t number = 1; has_cells && number <= interner_count(&series->cells); number++) {
             has_cells[INTERNED(&series->cells, Cell, number)->thread] = true;
         }
     }
@@ -93,16 +92,15 @@ static void write_tables(const Profile *profile, Sink *out) {
     write_stacks(profile, out);
 }
 
-static void write_series(const Profile *profile, SeriesId id, Sink *out) {
-    const Series *series = &profile->series[id];
-    const Kind *kind = series_kind(id);
-    uint64_t each = series_goes_by_total(profile, id) ? series_common_weight(series) : 1;
+static void write_series(const Profile *profile, const Series *series, Sink *out) {
+    const Kind *kind = series->kind;
+    uint64_t each = series_goes_by_total(series) ? series_common_weight(series) : 1;
     buffer_printf(
         &out->text,
         "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "
         "\"total\": %" PRIu64 ", \"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
-        kind->name, id == SERIES_COLLAPSED ? "Stacks" : kind->title, kind->noun, series_facts[id].source,
-        series_unit(profile, id), series->sum.total, each, interner_count(&series->cells));
+        kind->name, series_title(series), kind->noun, series->rule->source, series_unit(series),
+        series->sum.total, each, interner_count(&series->cells));
     for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
         const Cell *cell = INTERNED(&series->cells, Cell, number);
         pack(out, cell->stack - 1);
@@ -115,8 +113,21 @@ static void write_series(const Profile *profile, SeriesId id, Sink *out) {
         sink_spill(out);
     }
     buffer_printf(&out->text, "\"");
-    findings_write(profile, id, true, &out->text);
+    findings_write(profile, series, true, &out->text);
     buffer_printf(&out->text, "}");
+}
+
+/* Says which members of the profile are lines of the ledger, and what to call them. */
+static void write_ledger_kinds(const KindLedgers *ledgers, Buffer *out) {
+    JsonWriter json = {out, .needs_comma = true};
+    json_begin_object(&json, "ledgerKinds");
+    FOR_EACH_KIND(id) {
+        const Kind *kind = &kind_table[id];
+        if (ledgers->of[id].is_open) {
+            json_string(&json, kind->name, kind->ledger.adjective ? kind->ledger.adjective : kind->name);
+        }
+    }
+    json_end_object(&json);
 }
 
 static void write_facts(const Profile *profile, Buffer *out) {
@@ -139,9 +150,10 @@ static void write_facts(const Profile *profile, Buffer *out) {
         cpu_ledger_write_json(&summary->cpu_ledger, NULL, &(JsonWriter){.out = out});
     }
     kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
+    write_ledger_kinds(&summary->kind_ledgers, out);
     buffer_printf(out, ",\n\"requests\": ");
     slow_write_json(profile, MOST_REQUEST_NAMES, true, out);
-    marks_write_json(&profile->series[SERIES_EXECUTION], out);
+    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), out);
 }
 
 /* For each pause, its start from the profile's and its length, in microseconds. */
@@ -158,17 +170,17 @@ static void write_pauses(const Profile *profile, Sink *out) {
     buffer_printf(&out->text, "\"");
 }
 
-static void write_profile(const Profile *profile, SeriesId first, bool with_other_kinds, Sink *out) {
+static void write_profile(const Profile *profile, const Series *first, bool with_other_kinds, Sink *out) {
     write_facts(profile, &out->text);
     write_pauses(profile, out);
     write_tables(profile, out);
     buffer_printf(&out->text, ",\n\"series\": [");
     write_series(profile, first, out);
-    for (KindId kind = KIND_CPU; with_other_kinds && kind <= KIND_NATIVE; kind++) {
-        SeriesId id = profile_best_of(profile, kind);
-        if (id < SERIES_COUNT && kind != series_facts[first].kind && profile->series[id].sum.count) {
+    FOR_EACH_KIND(kind) {
+        const Series *series = with_other_kinds ? profile_best_of(profile, kind) : NULL;
+        if (series && series->kind != first->kind && series->sum.count) {
             buffer_printf(&out->text, ",");
-            write_series(profile, id, out);
+            write_series(profile, series, out);
         }
     }
     buffer_printf(&out->text, "]}");
@@ -208,7 +220,7 @@ static void begin_page(const Options *options, Sink *out) {
         options->by_line ? "true" : "false", options->hide_idle ? "true" : "false", options->least_width);
 }
 
-void html_write(const Profile *profile, SeriesId series, Sink *out) {
+void html_write(const Profile *profile, const Series *series, Sink *out) {
     begin_page(profile->options, out);
     write_profile(profile, series, true, out);
     buffer_printf(&out->text, "]%s", gap_in_page() + 1);

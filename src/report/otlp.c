@@ -39,41 +39,35 @@ static void write_sample(Export *export, const Cell *cell, uint64_t value, Buffe
 
 /* Pyroscope names a profile by the type of its period, and refuses one whose period is 0. Totals that are
  * scaled already have a period of 1. */
-static void write_period(Export *export, SeriesId id, Buffer *out) {
-    static const char *const types[] = {
-        [KIND_CPU] = "samples", [KIND_WALL] = "wall",        [KIND_ALLOC] = "space",
-        [KIND_LIVE] = "space",  [KIND_LOCK] = "contentions", [KIND_HOLDERS] = "holders",
-        [KIND_TRACE] = "calls", [KIND_COUNTED] = "events",   [KIND_NATIVE] = "native"};
+static void write_period(Export *export, const Series *series, Buffer *out) {
     Dictionary *dictionary = &export->dictionary;
-    const Profile *profile = dictionary->profile;
-    if (series_goes_by_total(profile, id) && series_kind(id)->by_clock) {
-        dictionary_value_type(dictionary, id, true, PERIOD_TYPE, out);
-        proto_number(out, PERIOD, profile->series[id].sum.total / profile->series[id].sum.count);
+    if (series_goes_by_total(series) && series->kind->by_clock) {
+        dictionary_value_type(dictionary, series, true, PERIOD_TYPE, out);
+        proto_number(out, PERIOD, series->sum.total / series->sum.count);
         return;
     }
-    uint64_t type = dictionary_string(dictionary, text_of(types[series_facts[id].kind]));
+    uint64_t type = dictionary_string(dictionary, text_of(series->kind->export.period_type));
     uint64_t unit =
-        dictionary_string(dictionary, text_of(series_kind(id)->unit == QUANTITY_SIZE ? "bytes" : "count"));
+        dictionary_string(dictionary, text_of(series->kind->unit == QUANTITY_SIZE ? "bytes" : "count"));
     proto_numbers(out, PERIOD_TYPE, 2, (uint64_t[]){type, unit});
-    proto_number(out, PERIOD, id == SERIES_COUNTED && profile->summary.every ? profile->summary.every : 1);
+    proto_number(out, PERIOD, series->counted_period ? series->counted_period : 1);
 }
 
 /* A profile has one type of value. Samples by a clock are counted, and their period makes time of that, unless
  * their weights differ. */
 static void write_profile(Export *export, OtlpPart part, Buffer *out) {
-    SeriesId id = part.series;
     const Profile *profile = export->dictionary.profile;
-    const Series *series = &profile->series[id];
-    bool total = series_goes_by_total(profile, id) &&
-                 (part.total || !series_kind(id)->by_clock || !series_common_weight(series));
-    dictionary_value_type(&export->dictionary, id, total, SAMPLE_TYPE, out);
+    const Series *series = part.series;
+    bool total = series_goes_by_total(series) &&
+                 (part.total || !series->kind->by_clock || !series_common_weight(series));
+    dictionary_value_type(&export->dictionary, series, total, SAMPLE_TYPE, out);
     for (uint32_t number = part.skipped + 1; number <= part.skipped + part.count; number++) {
         Weight weight = series_weight(series, number);
         write_sample(export, INTERNED(&series->cells, Cell, number), total ? weight.total : weight.count, out);
     }
     proto_fixed64(out, TIME, part.time);
     proto_number(out, DURATION, profile_duration(profile));
-    write_period(export, id, out);
+    write_period(export, series, out);
     uint64_t hash = hash_bytes(buffer_text(out).data, out->size);
     uint64_t identity[] = {hash, hash_word(hash, hash_bytes(part.resource.data, part.resource.size))};
     proto_bytes(out, PROFILE_ID, (Text){(const char *)identity, sizeof identity});
@@ -145,9 +139,9 @@ void otlp_write_part(const Profile *profile, OtlpPart part, Buffer *out) {
     }
 }
 
-void otlp_write(const Profile *profile, SeriesId series, Sink *out) {
+void otlp_write(const Profile *profile, const Series *series, Sink *out) {
     OtlpPart whole = {.series = series,
-                      .count = interner_count(&profile->series[series].cells),
+                      .count = interner_count(&series->cells),
                       .time = profile_span(profile).start,
                       .total = profile->options->total,
                       .resource = text_of("")};

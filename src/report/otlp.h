@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 typedef struct {
-    SeriesId series;
+    const Series *series;
     uint32_t skipped, count; /* of its cells */
     uint64_t time;           /* nanoseconds since 1970 */
     bool total;              /* give the time of samples by a clock, and not their count */

@@ -7,8 +7,7 @@ enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, D
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LOCATION_ID = 1, LOCATION_LINE = 4 };
 
-static void write_samples(Dictionary *dictionary, SeriesId id, bool with_totals, Sink *out) {
-    const Series *series = &dictionary->profile->series[id];
+static void write_samples(Dictionary *dictionary, const Series *series, bool with_totals, Sink *out) {
     Buffer sample = {0}, list = {0};
     for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
         const Cell *cell = INTERNED(&series->cells, Cell, number);
@@ -51,15 +50,15 @@ static void write_tables(const Dictionary *dictionary, Sink *out) {
     buffer_free(&message);
 }
 
-void pprof_write(const Profile *profile, SeriesId series, Sink *out) {
+void pprof_write(const Profile *profile, const Series *series, Sink *out) {
     Dictionary dictionary = dictionary_for(profile);
-    Weight sum = profile->series[series].sum;
-    bool with_totals = series_goes_by_total(profile, series);
+    Weight sum = series->sum;
+    bool with_totals = series_goes_by_total(series);
     dictionary_value_type(&dictionary, series, false, SAMPLE_TYPE, &out->text);
     if (with_totals) {
         dictionary_value_type(&dictionary, series, true, SAMPLE_TYPE, &out->text);
         dictionary_value_type(&dictionary, series, true, PERIOD_TYPE, &out->text);
-        proto_number(&out->text, PERIOD, series_kind(series)->by_clock ? sum.total / sum.count : 0);
+        proto_number(&out->text, PERIOD, series->kind->by_clock ? sum.total / sum.count : 0);
     }
     proto_number(&out->text, TIME, profile_span(profile).start);
     proto_number(&out->text, DURATION, profile_duration(profile));

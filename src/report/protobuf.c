@@ -87,16 +87,14 @@ uint32_t dictionary_thread_name(Dictionary *dictionary, uint32_t thread) {
                              profile_string(profile, INTERNED(&profile->threads, ProfileThread, thread)->name));
 }
 
-void dictionary_value_type(Dictionary *dictionary, SeriesId series, bool total, unsigned field, Buffer *out) {
-    static const char *const types[][2] = {
-        [KIND_CPU] = {"samples", "cpu"},           [KIND_WALL] = {"samples", "wall"},
-        [KIND_ALLOC] = {"samples", "alloc_space"}, [KIND_LIVE] = {"samples", "inuse_space"},
-        [KIND_LOCK] = {"contentions", "delay"},    [KIND_TRACE] = {"calls", "duration"},
-        [KIND_NATIVE] = {"samples", "wall"},       [KIND_HOLDERS] = {"samples", "delay"},
-        [KIND_COUNTED] = {"samples", "events"},
-    };
-    const char *unit = !total ? "count" : series_kind(series)->unit == QUANTITY_SIZE ? "bytes" : "nanoseconds";
-    uint64_t type = dictionary_string(dictionary, text_of(types[series_facts[series].kind][total]));
+void dictionary_value_type(Dictionary *dictionary, const Series *series, bool total, unsigned field,
+                           Buffer *out) {
+    const Kind *kind = series->kind;
+    const char *unit = !total || kind->unit == QUANTITY_COUNT ? "count"
+                       : kind->unit == QUANTITY_SIZE          ? "bytes"
+                                                              : "nanoseconds";
+    uint64_t type =
+        dictionary_string(dictionary, text_of(total ? kind->export.total_type : kind->export.count_type));
     proto_numbers(out, field, 2, (uint64_t[]){type, dictionary_string(dictionary, text_of(unit))});
 }
 

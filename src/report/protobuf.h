@@ -39,6 +39,7 @@ void dictionary_stack(Dictionary *dictionary, uint32_t stack, Buffer *out);
 uint32_t dictionary_thread_name(Dictionary *dictionary, uint32_t thread);
 
 /* Appends a ValueType: of the series' counts, or of its totals. */
-void dictionary_value_type(Dictionary *dictionary, SeriesId series, bool total, unsigned field, Buffer *out);
+void dictionary_value_type(Dictionary *dictionary, const Series *series, bool total, unsigned field,
+                           Buffer *out);
 
 void dictionary_free(Dictionary *dictionary);

@@ -25,7 +25,7 @@ static uint64_t rows_of(const Options *options, uint64_t own) {
     return own ? own : OPTION_GIVEN(options, rows) ? options->rows : 0;
 }
 
-static bool write_view(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
+static bool write_view(const Profile *profile, const Series *series, Format format, Sink *out, Error *error) {
     const Options *options = profile->options;
     View view;
     bool built = view_build(&view, profile, series, error);
@@ -44,9 +44,9 @@ static bool write_view(const Profile *profile, SeriesId series, Format format, S
     return built;
 }
 
-bool report_write(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error) {
-    if (profile->options->total && profile->series[series].lacks_total) {
-        return fail(error, series == SERIES_COUNTED
+bool report_write(const Profile *profile, const Series *series, Format format, Sink *out, Error *error) {
+    if (profile->options->total && series->lacks_total) {
+        return fail(error, series->counted
                                ? "--total is for times and bytes, and these samples count events"
                                : "--total needs the time between samples, which the input does not give");
     }
@@ -58,31 +58,30 @@ bool report_write(const Profile *profile, SeriesId series, Format format, Sink *
     }
 }
 
-QuantityText report_amount(const Profile *profile, SeriesId series, Weight weight) {
-    if (!series_goes_by_total(profile, series)) {
+QuantityText report_amount(const Series *series, Weight weight) {
+    if (!series_goes_by_total(series)) {
         return quantity_exact(QUANTITY_COUNT, weight.count);
     }
-    return weight.total ? quantity_rounded(series_kind(series)->unit == QUANTITY_SIZE ? QUANTITY_SIZE
-                                                                                      : QUANTITY_DURATION,
-                                           weight.total)
-                        : (QuantityText){"0"};
+    return weight.total && series->kind->unit != QUANTITY_COUNT
+               ? quantity_rounded(series->kind->unit, weight.total)
+               : quantity_exact(QUANTITY_COUNT, weight.total);
 }
 
-void report_headline(const Profile *profile, SeriesId series, Buffer *out) {
-    Weight sum = profile->series[series].sum;
-    const char *title = series == SERIES_COLLAPSED ? "Stacks" : series_kind(series)->title;
-    buffer_printf(out, "%s: %" PRIu64 " %s, ", title, sum.count, series_kind(series)->noun);
-    if (series == SERIES_COUNTED) {
-        buffer_printf(out, profile->summary.every > 1 ? "one in %" PRIu64 " of " : "of ",
-                      profile->summary.every);
-        unicode_append_printable(out, profile_string(profile, profile->summary.counted));
+void report_headline(const Profile *profile, const Series *series, Buffer *out) {
+    buffer_printf(out, "%s: %" PRIu64 " %s, ", series_title(series), series->sum.count, series->kind->noun);
+    if (series->counted) {
+        buffer_printf(out, series->counted_period > 1 ? "one in %" PRIu64 " of " : "of ",
+                      series->counted_period);
+        unicode_append_printable(out, profile_string(profile, series->counted));
         buffer_printf(out, ", ");
-    } else if (series_goes_by_total(profile, series)) {
-        buffer_printf(out, "%s, ", report_amount(profile, series, sum).text);
+    } else if (series_goes_by_total(series) && series->kind->unit == QUANTITY_COUNT) {
+        buffer_printf(out, "%" PRIu64 " %s, ", series->sum.total, series_unit(series));
+    } else if (series_goes_by_total(series)) {
+        buffer_printf(out, "%s, ", report_amount(series, series->sum).text);
     }
     buffer_printf(out, "from %s\n",
-                  series == SERIES_COLLAPSED ? "collapsed text" : series_facts[series].source);
-    if (series_facts[series].kind == KIND_LIVE) {
+                  series->rule->description ? series->rule->description : series->rule->source);
+    if (series->kind->is_snapshot) {
         uint64_t heap_used = heaps_latest(profile, series).heap_used;
         buffer_printf(out,
                       "  That is what was allocated since the start of the recording, and is still alive.");

@@ -9,7 +9,7 @@
 Detail report_detail(Format format, const Options *options);
 
 /* The series is the one to show, or in HTML the one to show first. */
-bool report_write(const Profile *profile, SeriesId series, Format format, Sink *out, Error *error);
+bool report_write(const Profile *profile, const Series *series, Format format, Sink *out, Error *error);
 
 /* One file for each of the rest. Running out of memory fails the output. */
 typedef struct {
@@ -22,9 +22,9 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out);
 void traces_write(const View *view, uint64_t rows, Sink *out);
 void collapsed_write(const View *view, Sink *out);
 void tree_write(const View *view, Sink *out);
-void pprof_write(const Profile *profile, SeriesId series, Sink *out);
-void otlp_write(const Profile *profile, SeriesId series, Sink *out);
-void html_write(const Profile *profile, SeriesId series, Sink *out);
+void pprof_write(const Profile *profile, const Series *series, Sink *out);
+void otlp_write(const Profile *profile, const Series *series, Sink *out);
+void html_write(const Profile *profile, const Series *series, Sink *out);
 void html_write_difference(const Difference *difference, Sink *out);
 void changes_write(const Difference *difference, TableStyle style, Buffer *out);
 void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out);
@@ -46,10 +46,10 @@ void cycles_write_json(const Profile *profile, Buffer *out);
 
 /* What the kind has to say beyond its stacks, if anything: as lines, or as further members for a JSON object.
  */
-void findings_write(const Profile *profile, SeriesId series, bool json, Buffer *out);
+void findings_write(const Profile *profile, const Series *series, bool json, Buffer *out);
 
-/* A weight for people: time or bytes where the series has them, else the count. */
-QuantityText report_amount(const Profile *profile, SeriesId series, Weight weight);
+/* A weight for people: its total where the series has totals, else the count. */
+QuantityText report_amount(const Series *series, Weight weight);
 
 /* Appends a line such as "CPU: 120 samples, 1.20 s, from jdk.ExecutionSample". */
-void report_headline(const Profile *profile, SeriesId series, Buffer *out);
+void report_headline(const Profile *profile, const Series *series, Buffer *out);

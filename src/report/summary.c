@@ -94,9 +94,9 @@ void summary_write(const Profile *profile, Buffer *out) {
                       summary->chunks == 1 ? "" : "s");
     }
     size_t before = out->size;
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        if (profile->series[id].events && id != SERIES_HOLDERS) {
-            report_headline(profile, id, out);
+    FOR_EACH_SERIES(series, profile) {
+        if (series->events && !series->kind->derived_from) {
+            report_headline(profile, series, out);
         }
     }
     buffer_printf(out, "%s", out->size == before ? "No samples\n" : "");
@@ -108,7 +108,7 @@ void summary_write(const Profile *profile, Buffer *out) {
     before = out->size;
     kind_ledgers_describe(&summary->kind_ledgers, out);
     if (summary->interval) {
-        marks_write(&profile->series[SERIES_EXECUTION], out);
+        marks_write(profile_series(profile, series_key_of("jdk.ExecutionSample")), out);
         write_threads(profile, out);
     } else if (out->size == before) {
         buffer_printf(out,
@@ -185,19 +185,19 @@ void summary_write_json(const Profile *profile, Buffer *out) {
                   ",\n \"samples\": [",
                   summary->chunks, profile_span(profile).start, profile_duration(profile));
     const char *separator = "";
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        Weight sum = profile->series[id].sum;
-        if (profile->series[id].events && id != SERIES_HOLDERS) {
+    FOR_EACH_SERIES(series, profile) {
+        Weight sum = series->sum;
+        if (series->events && !series->kind->derived_from) {
             buffer_printf(out,
                           "%s\n  {\"kind\": \"%s\", \"source\": \"%s\", \"samples\": %" PRIu64
                           ", \"total\": %" PRIu64 ", \"unit\": \"%s\"}",
-                          separator, series_kind(id)->name, series_facts[id].source, sum.count,
-                          series_goes_by_total(profile, id) ? sum.total : sum.count, series_unit(profile, id));
+                          separator, series->kind->name, series->rule->source, sum.count,
+                          series_goes_by_total(series) ? sum.total : sum.count, series_unit(series));
             separator = ",";
         }
     }
     buffer_printf(out, "]");
-    marks_write_json(&profile->series[SERIES_EXECUTION], out);
+    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), out);
     if (summary->interval) {
         write_ledger_json(profile, out);
     }

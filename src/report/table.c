@@ -5,9 +5,9 @@
 #include "report/report.h"
 
 static void write_weight(const View *view, Weight weight, Buffer *out) {
-    uint64_t whole = view_measure(view, view->profile->series[view->series].sum);
+    uint64_t whole = view_measure(view, view->series->sum);
     buffer_printf(out, "%6s %9s  ", quantity_share(view_measure(view, weight), whole).text,
-                  report_amount(view->profile, view->series, weight).text);
+                  report_amount(view->series, weight).text);
 }
 
 static size_t rows_to_show(const Buffer *hotspots, uint64_t rows) {
@@ -30,7 +30,7 @@ typedef struct {
 } Footnotes;
 
 static void write_doubt(const View *view, const Hotspot *hotspot, Footnotes *notes, Buffer *out) {
-    uint64_t sum = 0, whole = view_measure(view, view->profile->series[view->series].sum);
+    uint64_t sum = 0, whole = view_measure(view, view->series->sum);
     Basis doubt = chief_doubt(view, hotspot, &sum);
     if (doubt) {
         notes->numbers[doubt] = notes->numbers[doubt] ? notes->numbers[doubt] : ++notes->count;
@@ -102,16 +102,16 @@ static void write_hotspot_json(const View *view, const Hotspot *hotspot, Buffer 
 }
 
 void table_write_json(const View *view, uint64_t rows, Buffer *out) {
-    Weight sum = view->profile->series[view->series].sum;
+    Weight sum = view->series->sum;
     Buffer hotspots = {0};
     view_find_hotspots(view, &hotspots);
     buffer_printf(out,
                   "{\"kind\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", \"samples\": %" PRIu64
                   ", \"total\": %" PRIu64 ", \"warnings\": ",
-                  series_kind(view->series)->name, series_facts[view->series].source,
-                  series_unit(view->profile, view->series), sum.count, view_measure(view, sum));
+                  view->series->kind->name, view->series->rule->source, series_unit(view->series), sum.count,
+                  view_measure(view, sum));
     unicode_append_json_list(out, &view->profile->warnings);
-    marks_write_json(&view->profile->series[view->series], out);
+    marks_write_json(view->series, out);
     findings_write(view->profile, view->series, true, out);
     buffer_printf(out, ", \"methods\": [");
     for (size_t i = 0; i < rows_to_show(&hotspots, rows); i++) {

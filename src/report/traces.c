@@ -5,7 +5,7 @@
 #include "report/report.h"
 
 void traces_write(const View *view, uint64_t rows, Sink *out) {
-    uint64_t whole = view_measure(view, view->profile->series[view->series].sum);
+    uint64_t whole = view_measure(view, view->series->sum);
     Buffer order = {0};
     view_order_by_weight(view, &order);
     report_headline(view->profile, view->series, &out->text);
@@ -13,10 +13,9 @@ void traces_write(const View *view, uint64_t rows, Sink *out) {
         uint32_t number = BUFFER_ITEMS(&order, uint32_t)[i];
         Weight weight = view_weight(view, number);
         Numbers path = numbers_in(&view->paths, number);
-        buffer_printf(&out->text, "\n--- %s (%s), %" PRIu64 " %s\n",
-                      report_amount(view->profile, view->series, weight).text,
+        buffer_printf(&out->text, "\n--- %s (%s), %" PRIu64 " %s\n", report_amount(view->series, weight).text,
                       quantity_share(view_measure(view, weight), whole).text, weight.count,
-                      series_kind(view->series)->noun);
+                      view->series->kind->noun);
         for (size_t depth = 0; depth < path.count; depth++) {
             buffer_printf(&out->text, "  [%2zu] ", depth);
             unicode_append_printable(&out->text,

@@ -45,7 +45,7 @@ static void find_children(const Tree *tree, uint32_t first, uint32_t end, uint32
     const uint32_t *order = BUFFER_ITEMS(&tree->order, uint32_t);
     const View *view = tree->view;
     double least = (double)view->profile->options->least_width / (100.0 * PERCENT) *
-                   (double)view_measure(view, view->profile->series[view->series].sum);
+                   (double)view_measure(view, view->series->sum);
     children->size = 0;
     for (Branch child = {.end = first}; child.end < end;) {
         child = (Branch){child.end, child.end, depth, {0, 0}};
@@ -78,14 +78,13 @@ static void append_escaped(Text text, Buffer *out) {
 static void write_frame(const Tree *tree, Branch branch, bool forks, Buffer *out) {
     const View *view = tree->view;
     uint64_t weight = view_measure(view, branch.weight);
-    uint64_t whole = view_measure(view, view->profile->series[view->series].sum);
+    uint64_t whole = view_measure(view, view->series->sum);
     uint32_t label = label_at(view, BUFFER_ITEMS(&tree->order, uint32_t)[branch.first], branch.depth);
     buffer_printf(out, "%s<b>%s</b><i>%s</i>",
                   !forks                 ? "<div>"
                   : weight >= whole / 10 ? "<details open><summary>"
                                          : "<details><summary>",
-                  quantity_share(weight, whole).text,
-                  report_amount(view->profile, view->series, branch.weight).text);
+                  quantity_share(weight, whole).text, report_amount(view->series, branch.weight).text);
     append_escaped(interner_get(&view->labels, label), out);
     buffer_printf(out, forks ? "</summary>\n" : "</div>\n");
 }

@@ -27,7 +27,7 @@ static void report(Text input, Format format, Sink *sink) {
     static Options options;
     static Profile profile;
     Stream stream = {"input", read_text, &input, .offset = 0};
-    SeriesId series;
+    const Series *series;
     Error error;
     options.by_thread = options.by_line = options.normalize = input.size % 2;
     bool ready = profile_init(&profile, &options, report_detail(format, &options), &error);

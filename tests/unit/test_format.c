@@ -47,7 +47,7 @@ static Digest decode(Text bytes) {
     assert_true(profile_init(&profile, &options, (Detail){.threads = true, .lines = true}, &error));
     assert_true(profile_read(&profile, &stream, &error));
     assert_int_equal(interner_count(&profile.warnings), 0);
-    const Series *series = &profile.series[SERIES_EXECUTION];
+    const Series *series = profile_series(&profile, series_key_of("jdk.ExecutionSample"));
     Digest digest = {series->sum.count, 0};
     for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
         const Cell *cell = INTERNED(&series->cells, Cell, number);

@@ -1,0 +1,148 @@
+/* The events that go with waits for locks: their true lengths, their holders, and deadlocks. */
+
+#include "base/min_max.h"
+#include "profile/deadlocks.h"
+#include "profile/idleness.h"
+#include "profile/loader.h"
+
+static uint64_t length_of(const Row *event) {
+    return (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
+}
+
+static bool is_in_span(const Profile *profile, uint64_t time) {
+    return time >= profile->window.span.start && time <= profile->window.span.end;
+}
+
+/* A wait in parts counts once. A part begins where the one before ended, but for the rounding of a cut's time.
+ */
+static bool continues_wait(Loader *loader, uint64_t identity, const Row *hold) {
+    enum { ROUNDING = 64 };
+    Table *open = &loader->profile->open_waits;
+    uint64_t end = table_get(open, identity);
+    uint64_t start = row_named(hold, "startTime");
+    if (row_named(hold, "open")) {
+        loader->profile->failed |= !table_put(open, identity, start + row_named(hold, "duration"));
+    } else if (end) {
+        table_remove(open, identity);
+    }
+    return end && end - start < ROUNDING;
+}
+
+uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait) {
+    const Chunk *chunk = wait->chunk;
+    Cursor records = loader->rest;
+    EventRecord next;
+    Row hold;
+    if (!loader->has_holds || !chunk_next_event(chunk, &records, &next) ||
+        !text_is(type_name(&chunk->types, next.type), "jplumb.LockHold") ||
+        !row_read(&hold, chunk, next.type, &next.body)) {
+        return 1;
+    }
+    uint64_t identity = constants_identity(&loader->constants, wait, binding->thread);
+    double length = (double)MAX(length_of(&hold), 1), weight = (double)row_named(&hold, "weight");
+    double waits = continues_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
+    uint64_t count = (uint64_t)(loader->part_of_a_wait + waits);
+    loader->part_of_a_wait += waits - (double)count;
+    return count;
+}
+
+/* `holder` is a member of the event. A weight of 0 stands for its length. */
+static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
+    Profile *profile = loader->profile;
+    uint64_t start = time_of(binding, event), length = length_of(event);
+    if (loader_wants(loader, KIND_HOLDERS) && is_in_span(profile, start)) {
+        holds_add_wait(&loader->holds, profile,
+                       loader->has_holder_samples ? 0 : constants_thread(&loader->constants, event, holder),
+                       (Span){start, start + length}, MAX(weight, length));
+    }
+}
+
+void take_previous_owner(Loader *loader, const SampleEvent *sample) {
+    if (sample->series->key.kind == KIND_LOCK && !loader->has_holds &&
+        row_named(sample->row, "previousOwner")) {
+        add_wait(loader, sample->binding, sample->row, row_find(sample->row, "previousOwner"), 0);
+    }
+}
+
+void take_hold(Loader *loader, const Binding *binding, const Row *event) {
+    add_wait(loader, binding, event, row_find(event, "holder"), row_named(event, "weight"));
+}
+
+void take_holder_sample(Loader *loader, const Binding *binding, const Row *event) {
+    uint64_t time = time_of(binding, event);
+    if (loader_wants(loader, KIND_HOLDERS) && is_in_span(loader->profile, time)) {
+        Cell cell = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
+                     constants_thread(&loader->constants, event, binding->thread), 0};
+        holds_add_sample(&loader->holds, cell, time, row_named(event, "weight"));
+    }
+}
+
+void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
+    Profile *profile = loader->profile;
+    Constants *constants = &loader->constants;
+    uint64_t time = time_of(binding, event), since = time - MIN(row_named(event, "waited"), time);
+    if (time < profile->window.span.start || since > profile->window.span.end) {
+        return;
+    }
+    uint32_t stack = constants_stack(constants, event, binding->stack, (StackEdits){0});
+    uint32_t lock = constants_class(constants, event, row_find(event, "lockClass"));
+    uint32_t thread = constants_exact_thread(constants, event, binding->thread);
+    deadlocks_add(profile,
+                  (Deadlocked){hash_word(loader->settings.process, row_named(event, "cycle")),
+                               constants_identity(constants, event, binding->thread),
+                               constants_identity(constants, event, row_find(event, "holder")), since, time,
+                               thread, lock ? profile_site(profile, lock)->name : 0,
+                               stack ? profile_site(profile, profile_place_of(profile, stack))->name : 0});
+}
+
+/* The wall-clock samples if the chunk has any, else the CPU samples, else none. */
+static SeriesKey series_for_holders(const Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    bool has_wall = false, has_execution = false;
+    for (const Binding *binding = bindings; binding < bindings + types_count(&chunk->types); binding++) {
+        has_wall |= series_key_equals(binding->series, loader->wall_samples);
+        has_execution |= series_key_equals(binding->series, loader->execution_samples);
+    }
+    return has_wall || (has_execution && loader->settings.all_are_wall) ? loader->wall_samples
+           : has_execution                                              ? loader->execution_samples
+                                                                        : (SeriesKey){KIND_NONE, 0};
+}
+
+/* Charges a sample with the waiting that went on for its thread at that instant. */
+static void charge_holder(Loader *loader, const SampleEvent *sample, uint64_t interval) {
+    SampleRun run = sample_run(sample, holds_count_blames(&loader->holds) < PLENTY_OF_CELLS);
+    Cell cell = {.thread = constants_thread(&loader->constants, sample->row, sample->binding->thread)};
+    for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
+        double sampled = (double)sample_run_piece(run, piece, &time) * (double)MAX(interval, 1);
+        double waiters = holds_waiters(&loader->holds, loader->profile, cell.thread, time);
+        cell.stack = waiters > 0 ? sample_stack(loader, sample) : 0;
+        /* A thread that waits for work has given the lock up, though these recordings don't tell when. */
+        if (waiters > 0 && !(cell.stack && idleness_of(loader->profile, cell.stack) == IDLE_POOL)) {
+            holds_blame(&loader->holds, loader->profile, cell, loader_clamp_time(loader, time),
+                        waiters * sampled);
+        }
+    }
+}
+
+/* A second pass over the chunk, as a wait is written after the samples that were taken during it. */
+void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    SeriesKey series = series_for_holders(loader, chunk, bindings);
+    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
+    EventRecord event;
+    Row row;
+    holds_index(&loader->holds);
+    for (Cursor records = chunk->records; loader->holds.edges.size && series.kind && !loader->profile->failed &&
+                                          chunk_next_event(chunk, &records, &event);) {
+        const Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
+        if (binding->rule && row_read(&row, chunk, event.type, &event.body)) {
+            SampleEvent sample = {binding, &row,
+                                  .attribution =
+                                      attributor_take(&loader->attributor, row_number(&row, binding->start))};
+            if (series_key_equals(sample_series(loader, binding, &row), series)) {
+                charge_holder(loader, &sample, settings_interval(&loader->settings, series));
+            }
+        } else if (event.type == position && row_read(&row, chunk, event.type, &event.body)) {
+            attributor_note_position(&loader->attributor, &row);
+        }
+    }
+    holds_finish(&loader->holds, loader->profile, series.kind);
+}
