@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/interner.h"
-#include "jfr/basis.h"
 #include "kinds/kinds.h"
+#include "profile/confidence.h"
 
 /* Where a series is in the table of kinds. The kind is KIND_NONE if a lookup found none. */
 typedef struct {

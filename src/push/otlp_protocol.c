@@ -33,7 +33,8 @@ static void note_coverage(Coverage *covered, const ChunkOrigin *origin) {
 
 static bool is_sent(const Payload *payload, const Series *series) {
     KindId kind = series->key.kind;
-    return payload->items[kind] && profile_best_of(&payload->profile, kind) == series;
+    return payload->items[kind] && !payload->is_left_out[kind] &&
+           profile_best_of(&payload->profile, kind) == series;
 }
 
 /* Of several snapshots of the live heap, only the last is in the profile. */

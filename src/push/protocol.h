@@ -33,6 +33,7 @@ typedef struct {
     Warnings *warnings;
     Unsent *unsent;
     Coverage (*coverage)[MOST_SERIES_OF_A_KIND]; /* by SeriesKey, of the file so far */
+    bool is_left_out[MOST_PARTITIONS];           /* the file was concluded without this partition */
 
     bool is_damaged; /* samples could not be read, so the file must be kept */
     uint32_t items[MOST_PARTITIONS];

@@ -187,6 +187,10 @@ bool uploader_send(Uploader *uploader, FileUpload *upload, const Chunk *chunk, E
                        .unsent = &upload->unsent,
                        .coverage = upload->coverage};
     uint64_t key = key_of(upload, chunk);
+    /* An earlier version may have concluded the file before it knew a kind. Those events count as unsent. */
+    for (unsigned partition = 0; upload->was_sent && partition < MOST_PARTITIONS; partition++) {
+        payload.is_left_out[partition] = !journal_get(upload->journal, hash_word(key, partition + 1));
+    }
     bool sent = uploader->protocol->load(&payload, error) &&
                 (upload->was_sent || send_partitions(uploader, upload, &payload, key, error));
     upload->is_refused |= payload.is_damaged;

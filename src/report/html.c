@@ -123,7 +123,7 @@ static void write_ledger_kinds(const KindLedgers *ledgers, Buffer *out) {
     json_begin_object(&json, "ledgerKinds");
     FOR_EACH_KIND(id) {
         const Kind *kind = &kind_table[id];
-        if (ledgers->of[id].is_open) {
+        if (ledgers->of[id].is_enabled) {
             json_string(&json, kind->name, kind->ledger.adjective ? kind->ledger.adjective : kind->name);
         }
     }
