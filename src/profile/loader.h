@@ -5,7 +5,7 @@
 #include "profile/constants.h"
 #include "profile/corrections.h"
 #include "profile/heaps.h"
-#include "profile/holds.h"
+#include "profile/holder_join.h"
 #include "profile/settings.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "profile/holds.h"
+#include "profile/holder_join.h"
 
 #include "base/min_max.h"
 
