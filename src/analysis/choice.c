@@ -108,7 +108,7 @@ bool profile_choose(const Profile *profile, const Series **series, Error *error)
 }
 
 static int by_start(const void *left, const void *right) {
-    const Span *a = left, *b = right;
+    const TimeRange *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -143,7 +143,7 @@ static void warn_of_lost_weights(Profile *profile) {
 void profile_finish(Profile *profile) {
     const Summary *summary = &profile->summary;
     if (summary->spans.size) {
-        qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, Span), sizeof(Span), by_start);
+        qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, TimeRange), sizeof(TimeRange), by_start);
     }
     heaps_finish(profile);
     deadlocks_finish(profile);
@@ -161,17 +161,17 @@ void profile_finish(Profile *profile) {
     }
 }
 
-static Span clipped(const Profile *profile, size_t index) {
-    Span span = BUFFER_ITEMS(&profile->summary.spans, Span)[index];
-    return (Span){MAX(span.start, profile->window.span.start), MIN(span.end, profile->window.span.end)};
+static TimeRange clipped(const Profile *profile, size_t index) {
+    TimeRange span = BUFFER_ITEMS(&profile->summary.spans, TimeRange)[index];
+    return (TimeRange){MAX(span.start, profile->window.span.start), MIN(span.end, profile->window.span.end)};
 }
 
-Span profile_span(const Profile *profile) {
-    Span whole = {0, 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, Span); i++) {
-        Span span = clipped(profile, i);
+TimeRange profile_time_range(const Profile *profile) {
+    TimeRange whole = {0, 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, TimeRange); i++) {
+        TimeRange span = clipped(profile, i);
         if (span.start <= span.end) {
-            whole = (Span){whole.end ? whole.start : span.start, MAX(whole.end, span.end)};
+            whole = (TimeRange){whole.end ? whole.start : span.start, MAX(whole.end, span.end)};
         }
     }
     return whole;
@@ -179,8 +179,8 @@ Span profile_span(const Profile *profile) {
 
 uint64_t profile_duration(const Profile *profile) {
     uint64_t duration = 0, reached = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, Span); i++) {
-        Span span = clipped(profile, i);
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, TimeRange); i++) {
+        TimeRange span = clipped(profile, i);
         span.start = MAX(span.start, reached);
         duration += span.end > span.start ? span.end - span.start : 0;
         reached = MAX(reached, span.end);

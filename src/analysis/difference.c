@@ -6,7 +6,7 @@
 #include "base/min_max.h"
 
 /* Of two runs of the same code, about one in a hundred may show any change at all. */
-static const double false_alarms = 0.01;
+static const double false_positive_rate = 0.01;
 
 /* Runs differ by more than sampling: in what is compiled when, and in what else the machine does. So a change
  * must also be this part of the method's own rate, and this part of the whole. */
@@ -18,12 +18,12 @@ enum { SLICES = 16 };
 typedef struct {
     Weight weight;
     double slices[SLICES];
-    uint32_t last_cell;
-} Course;
+    uint32_t last_bucket;
+} TimeSeries;
 
 typedef struct {
-    Course self[2], total[2];
-} Pair;
+    TimeSeries self[2], total[2];
+} MethodSeries;
 
 static double measure(const Difference *difference, Weight weight) {
     return (double)(difference->by_total ? weight.total : weight.count);
@@ -35,11 +35,11 @@ static size_t slot_count(const Profile *profile) {
 
 /* What one sample adds to a rate. A side without any is given the other's idea of a sample's weight. A sample
  * of a wait counts as many. */
-static double step_of(const Difference *difference, const Course courses[2], int side) {
+static double sample_weight(const Difference *difference, const TimeSeries sides[2], int side) {
     const Series *series = difference->views[side]->series;
-    Weight typical = series->kind->by_clock       ? series->sum
-                     : courses[side].weight.count ? courses[side].weight
-                                                  : courses[!side].weight;
+    Weight typical = series->kind->by_clock     ? series->sum
+                     : sides[side].weight.count ? sides[side].weight
+                                                : sides[!side].weight;
     double repeats = series->kind->by_clock ? 1 : MAX((double)series->sum.count / (double)series->events, 1);
     return typical.count
                ? measure(difference, typical) / (double)typical.count * repeats * difference->scales[side]
@@ -48,12 +48,12 @@ static double step_of(const Difference *difference, const Course courses[2], int
 
 /* The variance of a rate, going by how it jumps from one slice to the next. A burst, such as the JVM's start,
  * is one event however many samples it holds, and does not grow with a recording's length. */
-static double unsteadiness(const Difference *difference, const Course *course, int side) {
+static double variance_over_time(const Difference *difference, const TimeSeries *over_time, int side) {
     size_t slots = slot_count(difference->views[side]->profile);
     double squares = 0, previous = 0;
     for (size_t i = 0; !difference->by_amount && slots >= SLICES && i < SLICES; i++) {
         size_t length = ((i + 1) * slots + SLICES - 1) / SLICES - (i * slots + SLICES - 1) / SLICES;
-        double rate = course->slices[i] * (double)slots / (double)length * difference->scales[side];
+        double rate = over_time->slices[i] * (double)slots / (double)length * difference->scales[side];
         squares += i ? (rate - previous) * (rate - previous) : 0;
         previous = rate;
     }
@@ -61,19 +61,20 @@ static double unsteadiness(const Difference *difference, const Course *course, i
 }
 
 /* If nothing changed, both counts are at best Poisson draws at one rate, which the two together estimate. */
-static Shift judge(const Difference *difference, const Course courses[2], double least_deviations) {
-    Shift shift = {{measure(difference, courses[BEFORE].weight) * difference->scales[BEFORE],
-                    measure(difference, courses[AFTER].weight) * difference->scales[AFTER]},
-                   false};
-    double before = step_of(difference, courses, BEFORE), after = step_of(difference, courses, AFTER);
-    double variance = MAX(shift.rates[BEFORE] * after + shift.rates[AFTER] * before,
-                          unsteadiness(difference, &courses[BEFORE], BEFORE) +
-                              unsteadiness(difference, &courses[AFTER], AFTER));
-    double change = fabs(shift.rates[AFTER] - shift.rates[BEFORE]);
+static RateChange test_change(const Difference *difference, const TimeSeries sides[2],
+                              double least_deviations) {
+    RateChange result = {{measure(difference, sides[BEFORE].weight) * difference->scales[BEFORE],
+                          measure(difference, sides[AFTER].weight) * difference->scales[AFTER]},
+                         false};
+    double before = sample_weight(difference, sides, BEFORE), after = sample_weight(difference, sides, AFTER);
+    double variance = MAX(result.rates[BEFORE] * after + result.rates[AFTER] * before,
+                          variance_over_time(difference, &sides[BEFORE], BEFORE) +
+                              variance_over_time(difference, &sides[AFTER], AFTER));
+    double change = fabs(result.rates[AFTER] - result.rates[BEFORE]);
     double whole = MAX(difference->whole.rates[BEFORE], difference->whole.rates[AFTER]);
-    shift.significant = change - MAX(before, after) / 2 > least_deviations * sqrt(variance) &&
-                        change >= least_of_own * shift.rates[BEFORE] && change >= least_of_whole * whole;
-    return shift;
+    result.significant = change - MAX(before, after) / 2 > least_deviations * sqrt(variance) &&
+                         change >= least_of_own * result.rates[BEFORE] && change >= least_of_whole * whole;
+    return result;
 }
 
 /* The deviation that a normal variable passes, either way, with the given chance. */
@@ -85,12 +86,12 @@ static double deviations_for(double chance) {
     return deviations;
 }
 
-static double size_of(Shift shift) {
-    return fabs(shift.rates[AFTER] - shift.rates[BEFORE]);
+static double size_of(RateChange result) {
+    return fabs(result.rates[AFTER] - result.rates[BEFORE]);
 }
 
-static int most_telling_first(const void *left, const void *right) {
-    const Change *a = left, *b = right;
+static int most_significant_first(const void *left, const void *right) {
+    const MethodChange *a = left, *b = right;
     const double keys[][2] = {{a->self.significant, b->self.significant},
                               {a->total.significant, b->total.significant},
                               {size_of(a->self), size_of(b->self)},
@@ -104,49 +105,53 @@ static int most_telling_first(const void *left, const void *right) {
 }
 
 /* A recursive method counts once in each stack. */
-static void add_cell(const Difference *difference, int side, uint32_t number, Course *course) {
+static void add_bucket(const Difference *difference, int side, uint32_t number, TimeSeries *over_time) {
     const Profile *profile = difference->views[side]->profile;
     const Series *series = difference->views[side]->series;
-    uint64_t slot = INTERNED(&series->cells, Cell, number)->slot;
+    uint64_t slot = INTERNED(&series->buckets, Bucket, number)->slot;
     Weight weight = series_weight(series, number);
-    if (course->last_cell != number) {
-        course->last_cell = number;
-        course->weight = (Weight){course->weight.count + weight.count, course->weight.total + weight.total};
+    if (over_time->last_bucket != number) {
+        over_time->last_bucket = number;
+        over_time->weight =
+            (Weight){over_time->weight.count + weight.count, over_time->weight.total + weight.total};
         size_t slots = slot_count(profile);
-        course
+        over_time
             ->slices[slots && slot > profile->first_slot ? (slot - profile->first_slot) * SLICES / slots : 0] +=
             measure(difference, weight);
     }
 }
 
-/* Gives each label a Pair and a Change, in the order of `names`, and appends their positions as uint32_t. */
-static void number_labels(Difference *difference, const View *view, Interner *names, Buffer *pairs,
+/* Gives each label a MethodSeries and a MethodChange, in the order of `names`, and appends their positions as
+ * uint32_t. */
+static void number_labels(Difference *difference, const View *view, Interner *names, Buffer *methods,
                           Buffer *positions) {
-    for (uint32_t label = 1; label <= interner_count(&view->labels) && !pairs->failed; label++) {
+    for (uint32_t label = 1; label <= interner_count(&view->labels) && !methods->failed; label++) {
         Text name = interner_get(&view->labels, label);
         uint32_t number = interner_add_text(names, name);
-        if (number > BUFFER_COUNT(pairs, Pair)) {
-            buffer_extend(pairs, sizeof(Pair));
-            buffer_append(&difference->changes, &(Change){.name = name}, sizeof(Change));
+        if (number > BUFFER_COUNT(methods, MethodSeries)) {
+            buffer_extend(methods, sizeof(MethodSeries));
+            buffer_append(&difference->changes, &(MethodChange){.name = name}, sizeof(MethodChange));
         }
         buffer_append(positions, &(uint32_t){number - 1}, sizeof(uint32_t));
-        pairs->failed |= !number || difference->changes.failed || positions->failed;
+        methods->failed |= !number || difference->changes.failed || positions->failed;
     }
 }
 
-static void add_side(Difference *difference, int side, Interner *names, Buffer *pairs, Course *whole) {
+static void add_side(Difference *difference, int side, Interner *names, Buffer *methods, TimeSeries *whole) {
     const View *view = difference->views[side];
     Buffer positions = {0};
-    number_labels(difference, view, names, pairs, &positions);
-    for (uint32_t cell = 1;
-         cell <= BUFFER_COUNT(&view->paths_of_cells, uint32_t) && positions.size && !pairs->failed; cell++) {
-        Numbers path = numbers_in(&view->paths, BUFFER_ITEMS(&view->paths_of_cells, uint32_t)[cell - 1]);
-        add_cell(difference, side, cell, whole);
+    number_labels(difference, view, names, methods, &positions);
+    for (uint32_t bucket = 1;
+         bucket <= BUFFER_COUNT(&view->paths_of_buckets, uint32_t) && positions.size && !methods->failed;
+         bucket++) {
+        Numbers path = numbers_in(&view->paths, BUFFER_ITEMS(&view->paths_of_buckets, uint32_t)[bucket - 1]);
+        add_bucket(difference, side, bucket, whole);
         for (size_t i = 0; i < path.count; i++) {
-            Pair *pair = BUFFER_ITEMS(pairs, Pair) + BUFFER_ITEMS(&positions, uint32_t)[path.items[i] - 1];
-            add_cell(difference, side, cell, &pair->total[side]);
+            MethodSeries *method =
+                BUFFER_ITEMS(methods, MethodSeries) + BUFFER_ITEMS(&positions, uint32_t)[path.items[i] - 1];
+            add_bucket(difference, side, bucket, &method->total[side]);
             if (i + 1 == path.count) {
-                add_cell(difference, side, cell, &pair->self[side]);
+                add_bucket(difference, side, bucket, &method->self[side]);
             }
         }
     }
@@ -172,35 +177,35 @@ static void choose_scales(Difference *difference) {
 
 bool difference_find(Difference *difference, const View *before, const View *after, Error *error) {
     Interner names = {0};
-    Buffer pairs = {0};
-    Course wholes[2] = {0};
+    Buffer methods = {0};
+    TimeSeries wholes[2] = {0};
     *difference = (Difference){.views = {before, after}};
     choose_scales(difference);
-    add_side(difference, BEFORE, &names, &pairs, &wholes[BEFORE]);
-    add_side(difference, AFTER, &names, &pairs, &wholes[AFTER]);
-    difference->whole = judge(difference, wholes, deviations_for(false_alarms));
-    size_t count = pairs.failed ? 0 : BUFFER_COUNT(&pairs, Pair);
+    add_side(difference, BEFORE, &names, &methods, &wholes[BEFORE]);
+    add_side(difference, AFTER, &names, &methods, &wholes[AFTER]);
+    difference->whole = test_change(difference, wholes, deviations_for(false_positive_rate));
+    size_t count = methods.failed ? 0 : BUFFER_COUNT(&methods, MethodSeries);
     /* Only a method that is large enough to be reported can raise a false alarm. */
     size_t tests = 1;
     for (size_t i = 0; i < count; i++) {
-        Shift total = judge(difference, BUFFER_ITEMS(&pairs, Pair)[i].total, 0);
+        RateChange total = test_change(difference, BUFFER_ITEMS(&methods, MethodSeries)[i].total, 0);
         tests +=
             MAX(total.rates[BEFORE], total.rates[AFTER]) >= least_of_whole * difference->whole.rates[BEFORE]
                 ? 2
                 : 0;
     }
-    double deviations = deviations_for(false_alarms / (double)tests);
+    double deviations = deviations_for(false_positive_rate / (double)tests);
     for (size_t i = 0; i < count; i++) {
-        Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
-        change->self = judge(difference, BUFFER_ITEMS(&pairs, Pair)[i].self, deviations);
-        change->total = judge(difference, BUFFER_ITEMS(&pairs, Pair)[i].total, deviations);
+        MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
+        change->self = test_change(difference, BUFFER_ITEMS(&methods, MethodSeries)[i].self, deviations);
+        change->total = test_change(difference, BUFFER_ITEMS(&methods, MethodSeries)[i].total, deviations);
         difference->significant += change->self.significant || change->total.significant;
     }
     if (count) {
-        qsort(difference->changes.data, count, sizeof(Change), most_telling_first);
+        qsort(difference->changes.data, count, sizeof(MethodChange), most_significant_first);
     }
     interner_free(&names);
-    buffer_free(&pairs);
+    buffer_free(&methods);
     return count || fail(error, "out of memory");
 }
 
@@ -208,8 +213,8 @@ void difference_free(Difference *difference) {
     buffer_free(&difference->changes);
 }
 
-double shift_growth(Shift shift) {
-    return shift.rates[BEFORE] > 0  ? shift.rates[AFTER] / shift.rates[BEFORE] - 1
-           : shift.rates[AFTER] > 0 ? INFINITY
-                                    : 0;
+double rate_change_growth(RateChange result) {
+    return result.rates[BEFORE] > 0  ? result.rates[AFTER] / result.rates[BEFORE] - 1
+           : result.rates[AFTER] > 0 ? INFINITY
+                                     : 0;
 }

@@ -11,12 +11,12 @@ enum { BEFORE, AFTER };
 typedef struct {
     double rates[2];
     bool significant;
-} Shift;
+} RateChange;
 
 typedef struct {
     Text name;
-    Shift self, total;
-} Change;
+    RateChange self, total;
+} MethodChange;
 
 typedef struct {
     const View *views[2];
@@ -24,7 +24,7 @@ typedef struct {
     bool by_share;    /* else by the second ... */
     bool by_amount;   /* ... or as they are, for a live heap */
     double scales[2]; /* from a weight to a rate */
-    Shift whole;
+    RateChange whole;
     Buffer changes; /* significant ones first, and then the largest */
     size_t significant;
 } Difference;
@@ -34,4 +34,4 @@ bool difference_find(Difference *difference, const View *before, const View *aft
 void difference_free(Difference *difference);
 
 /* As a fraction of the rate before; infinite for what is new. */
-double shift_growth(Shift shift);
+double rate_change_growth(RateChange change);

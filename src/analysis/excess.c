@@ -6,162 +6,163 @@
 
 typedef struct {
     const Profile *profile;
-    Comparison result;
-    Table positions; /* of causes, plus one */
-    Table usual;     /* from a method to how often typical requests were seen within it */
+    RequestComparison result;
+    Table positions;     /* of causes, plus one */
+    Table typical_calls; /* from a method to how often typical requests were seen within it */
     bool is_slow;
     double scale;     /* one over the number of requests */
     double explained; /* of this request's time */
-} Tallying;
+} CauseSums;
 
-static void charge(Tallying *tallying, Activity activity, uint32_t stack, double time) {
-    const Profile *profile = tallying->profile;
-    Buffer *causes = &tallying->result.causes;
+static void charge(CauseSums *sums, Activity activity, uint32_t stack, double time) {
+    const Profile *profile = sums->profile;
+    Buffer *causes = &sums->result.causes;
     if (time <= 0 || causes->failed) {
         return;
     }
-    uint32_t place = stack ? profile_site(profile, profile_place_of(profile, stack))->name : 0;
-    uint64_t key = (uint64_t)place << 8 | activity, position = table_get(&tallying->positions, key);
+    uint32_t app_method = stack ? profile_site(profile, profile_app_site(profile, stack))->name : 0;
+    uint64_t key = (uint64_t)app_method << 8 | activity, position = table_get(&sums->positions, key);
     if (!position) {
-        buffer_append(causes, &(Cause){activity, place, .stack = stack}, sizeof(Cause));
+        buffer_append(causes, &(Cause){activity, app_method, .stack = stack}, sizeof(Cause));
         position = BUFFER_COUNT(causes, Cause);
-        causes->failed = causes->failed || !table_put(&tallying->positions, key, position);
+        causes->failed = causes->failed || !table_put(&sums->positions, key, position);
     }
     if (!causes->failed) {
         Cause *cause = BUFFER_ITEMS(causes, Cause) + position - 1;
-        *(tallying->is_slow ? &cause->slow : &cause->typical) += time * tallying->scale;
-        cause->stack = tallying->is_slow && time > cause->heaviest ? stack : cause->stack;
-        cause->heaviest = tallying->is_slow ? MAX(cause->heaviest, time) : cause->heaviest;
-        tallying->explained += time;
+        *(sums->is_slow ? &cause->slow : &cause->typical) += time * sums->scale;
+        cause->stack = sums->is_slow && time > cause->heaviest ? stack : cause->stack;
+        cause->heaviest = sums->is_slow ? MAX(cause->heaviest, time) : cause->heaviest;
+        sums->explained += time;
     }
 }
 
 /* Returns the next method inwards that is the application's and has another name, or 0. */
-static uint32_t step_inwards(const Profile *profile, Numbers *stack, uint32_t from) {
+static uint32_t next_app_method(const Profile *profile, Numbers *stack, uint32_t from) {
     while (stack->count) {
         const Site *site = profile_site(profile, stack->items[--stack->count]);
-        if (site->name != from && site_is_the_applications(profile, site)) {
+        if (site->name != from && site_is_application_code(profile, site)) {
             return site->name;
         }
     }
     return 0;
 }
 
-static void see(Tallying *tallying, uint32_t number, double count) {
-    Numbers stack = numbers_in(&tallying->profile->stacks, number);
+static void count_sightings(CauseSums *sums, uint32_t number, double count) {
+    Numbers stack = numbers_in(&sums->profile->stacks, number);
     uint64_t times = (uint64_t)MIN(count, UINT32_MAX);
-    tallying->result.samples += tallying->is_slow ? times : 0;
-    for (uint32_t name = 0;
-         times && !tallying->is_slow && (name = step_inwards(tallying->profile, &stack, name));) {
-        tallying->result.causes.failed |=
-            !table_put(&tallying->usual, name, table_get(&tallying->usual, name) + times);
+    sums->result.samples += sums->is_slow ? times : 0;
+    for (uint32_t name = 0; times && !sums->is_slow && (name = next_app_method(sums->profile, &stack, name));) {
+        sums->result.causes.failed |=
+            !table_put(&sums->typical_calls, name, table_get(&sums->typical_calls, name) + times);
     }
 }
 
 /* The outermost call that typical requests seldom make, though they are often in its caller. */
-static uint32_t find_call(const Tallying *tallying, const Cause *cause) {
-    Numbers stack = cause->stack ? numbers_in(&tallying->profile->stacks, cause->stack) : (Numbers){0};
-    for (uint32_t caller = 0, name; (name = step_inwards(tallying->profile, &stack, caller)); caller = name) {
-        if (caller && table_get(&tallying->usual, name) < table_get(&tallying->usual, caller) / 10) {
+static uint32_t find_call(const CauseSums *sums, const Cause *cause) {
+    Numbers stack = cause->stack ? numbers_in(&sums->profile->stacks, cause->stack) : (Numbers){0};
+    for (uint32_t caller = 0, name; (name = next_app_method(sums->profile, &stack, caller)); caller = name) {
+        if (caller && table_get(&sums->typical_calls, name) < table_get(&sums->typical_calls, caller) / 10) {
             return name;
         }
     }
-    return cause->place;
+    return cause->app_method;
 }
 
-static Span common_to(Span a, Span b) {
-    return (Span){MAX(a.start, b.start), MIN(a.end, b.end)};
+static TimeRange overlap_of(TimeRange a, TimeRange b) {
+    return (TimeRange){MAX(a.start, b.start), MIN(a.end, b.end)};
 }
 
-static double samples_within(const Moment *moment, Span span) {
-    Span common = common_to(moment->span, span);
-    double step = (double)(moment->span.end - moment->span.start) / (double)MAX(moment->count - 1, 1);
+static double samples_within(const TimedSample *timed, TimeRange span) {
+    TimeRange common = overlap_of(timed->span, span);
+    double step = (double)(timed->span.end - timed->span.start) / (double)MAX(timed->count - 1, 1);
     if (common.start > common.end || step == 0) {
-        return common.start > common.end ? 0 : (double)moment->count;
+        return common.start > common.end ? 0 : (double)timed->count;
     }
-    return floor((double)(common.end - moment->span.start) / step + 1e-9) -
-           ceil((double)(common.start - moment->span.start) / step) + 1;
+    return floor((double)(common.end - timed->span.start) / step + 1e-9) -
+           ceil((double)(common.start - timed->span.start) / step) + 1;
 }
 
-static Moments moments_in(const Tallying *tallying, int source, uint64_t thread, Span span) {
-    return requests_moments_from(&tallying->profile->requests,
-                                 (Moment){thread, {0, span.start}, .source = source});
+static TimedSampleRange timed_samples_in(const CauseSums *sums, int source, uint64_t thread, TimeRange span) {
+    return timed_samples_from(&sums->profile->requests,
+                              (TimedSample){thread, {0, span.start}, .source = source});
 }
 
-static const Moment *next_before(Moments *moments, uint64_t end) {
-    return moments->next != moments->end && moments->next->span.start <= end ? moments->next++ : NULL;
+static const TimedSample *next_before(TimedSampleRange *timed_samples, uint64_t end) {
+    return timed_samples->next != timed_samples->end && timed_samples->next->span.start <= end
+               ? timed_samples->next++
+               : NULL;
 }
 
-static void charge_samples(Tallying *tallying, uint64_t thread, Span span, Activity activity) {
-    Moments samples =
-        moments_in(tallying, tallying->profile->requests.has_wall ? SOURCE_WALL : SOURCE_CPU, thread, span);
-    for (const Moment *moment; span.start <= span.end && (moment = next_before(&samples, span.end));) {
-        double count = moment->activity == activity ? samples_within(moment, span) : 0;
-        see(tallying, moment->stack, count);
-        charge(tallying, activity, moment->stack, count * (double)moment->each);
+static void charge_samples(CauseSums *sums, uint64_t thread, TimeRange span, Activity activity) {
+    TimedSampleRange samples =
+        timed_samples_in(sums, sums->profile->requests.has_wall ? SOURCE_WALL : SOURCE_CPU, thread, span);
+    for (const TimedSample *timed; span.start <= span.end && (timed = next_before(&samples, span.end));) {
+        double count = timed->activity == activity ? samples_within(timed, span) : 0;
+        count_sightings(sums, timed->stack, count);
+        charge(sums, activity, timed->stack, count * (double)timed->each);
     }
 }
 
 /* Samples count only between the waits that are known, or those would count twice. */
-static void charge_waiting(Tallying *tallying, uint64_t thread, Span span) {
-    Moments waits = moments_in(tallying, SOURCE_WAITS, thread, span);
-    for (const Moment *wait; span.start < span.end && (wait = next_before(&waits, span.end));) {
-        Span common = common_to(wait->span, span);
+static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange span) {
+    TimedSampleRange waits = timed_samples_in(sums, SOURCE_WAITS, thread, span);
+    for (const TimedSample *wait; span.start < span.end && (wait = next_before(&waits, span.end));) {
+        TimeRange common = overlap_of(wait->span, span);
         if (common.start < common.end) {
-            charge_samples(tallying, thread, (Span){span.start + 1, common.start}, ACTIVITY_WAITING);
-            charge(tallying, wait->activity, wait->stack, (double)(common.end - common.start));
-            see(tallying, wait->stack, 1);
+            charge_samples(sums, thread, (TimeRange){span.start + 1, common.start}, ACTIVITY_WAITING);
+            charge(sums, wait->activity, wait->stack, (double)(common.end - common.start));
+            count_sightings(sums, wait->stack, 1);
             span.start = common.end;
         }
     }
-    charge_samples(tallying, thread, (Span){span.start + 1, span.end}, ACTIVITY_WAITING);
+    charge_samples(sums, thread, (TimeRange){span.start + 1, span.end}, ACTIVITY_WAITING);
 }
 
 /* It waits for the request only while none of the parts that began later is going on. */
-static void charge_waits_of_part(Tallying *tallying, Part part, Parts later) {
+static void charge_waits_of_part(CauseSums *sums, RequestPart part, RequestPartRange later) {
     for (; later.next != later.end && MAX(later.next->span.start, part.span.start) < part.span.end;
          later.next++) {
-        charge_waiting(tallying, part.thread, (Span){part.span.start, later.next->span.start});
+        charge_waiting(sums, part.thread, (TimeRange){part.span.start, later.next->span.start});
         part.span.start = MAX(part.span.start, later.next->span.end);
     }
-    charge_waiting(tallying, part.thread, part.span);
+    charge_waiting(sums, part.thread, part.span);
 }
 
-static void charge_request(Tallying *tallying, const Request *request) {
-    Span whole = {request->first.span.start, request->end};
-    Parts visits = requests_visits_of(&tallying->profile->requests, request);
+static void charge_request(CauseSums *sums, const Request *request) {
+    TimeRange whole = {request->first.span.start, request->end};
+    RequestPartRange visits = requests_visits_of(&sums->profile->requests, request);
     uint64_t reached = MIN(request->first.span.end, whole.end), queued = 0;
-    tallying->explained = 0;
-    charge_samples(tallying, request->first.thread, request->first.span, ACTIVITY_RUNNING);
-    charge_waits_of_part(tallying, request->first, visits);
+    sums->explained = 0;
+    charge_samples(sums, request->first.thread, request->first.span, ACTIVITY_RUNNING);
+    charge_waits_of_part(sums, request->first, visits);
     while (visits.next != visits.end) {
-        Part visit = *visits.next++;
-        visit.span = common_to(visit.span, whole);
+        RequestPart visit = *visits.next++;
+        visit.span = overlap_of(visit.span, whole);
         if (visit.span.start < visit.span.end) {
             queued += MAX(visit.span.start, reached) - reached;
             reached = MAX(reached, visit.span.end);
-            charge_waits_of_part(tallying, visit, visits);
+            charge_waits_of_part(sums, visit, visits);
             if (visit.thread == request->first.thread) { /* a task can run on the thread that handed it over */
                 visit.span.start = MAX(visit.span.start, request->first.span.end);
             }
-            charge_samples(tallying, visit.thread, visit.span, ACTIVITY_RUNNING);
+            charge_samples(sums, visit.thread, visit.span, ACTIVITY_RUNNING);
         }
     }
-    charge(tallying, ACTIVITY_QUEUED, 0, (double)(queued + whole.end - reached));
+    charge(sums, ACTIVITY_QUEUED, 0, (double)(queued + whole.end - reached));
 }
 
 /* Returns their mean length. Samples are too few in any one request, so what they miss is taken from the sum.
  */
-static double charge_all(Tallying *tallying, const Request *requests, size_t count) {
+static double charge_all(CauseSums *sums, const Request *requests, size_t count) {
     double length = 0, explained = 0;
-    tallying->scale = 1 / (double)MAX(count, 1);
+    sums->scale = 1 / (double)MAX(count, 1);
     for (size_t i = 0; i < count; i++) {
-        charge_request(tallying, &requests[i]);
+        charge_request(sums, &requests[i]);
         length += (double)request_length(&requests[i]);
-        explained += tallying->explained;
+        explained += sums->explained;
     }
-    charge(tallying, ACTIVITY_UNSEEN, 0, length - explained);
-    return length * tallying->scale;
+    charge(sums, ACTIVITY_UNSEEN, 0, length - explained);
+    return length * sums->scale;
 }
 
 static int by_excess(const void *left, const void *right, void *unused) {
@@ -170,20 +171,20 @@ static int by_excess(const void *left, const void *right, void *unused) {
     return (a->slow - a->typical < b->slow - b->typical) - (a->slow - a->typical > b->slow - b->typical);
 }
 
-Comparison excess_compare(const Profile *profile, const Request *slow, size_t slow_count,
-                          const Request *typical, size_t typical_count) {
-    Tallying tallying = {profile, .is_slow = true};
-    Comparison *result = &tallying.result;
-    result->slow = charge_all(&tallying, slow, slow_count);
-    tallying.is_slow = false;
-    result->typical = charge_all(&tallying, typical, typical_count);
+RequestComparison excess_compare(const Profile *profile, const Request *slow, size_t slow_count,
+                                 const Request *typical, size_t typical_count) {
+    CauseSums sums = {profile, .is_slow = true};
+    RequestComparison *result = &sums.result;
+    result->slow = charge_all(&sums, slow, slow_count);
+    sums.is_slow = false;
+    result->typical = charge_all(&sums, typical, typical_count);
     buffer_sort(&result->causes, sizeof(Cause), by_excess, NULL);
     for (size_t i = 0; i < BUFFER_COUNT(&result->causes, Cause); i++) {
         Cause *cause = BUFFER_ITEMS(&result->causes, Cause) + i;
-        cause->call = find_call(&tallying, cause);
+        cause->call = find_call(&sums, cause);
         result->excess += MAX(cause->slow - cause->typical, 0);
     }
-    table_free(&tallying.positions);
-    table_free(&tallying.usual);
+    table_free(&sums.positions);
+    table_free(&sums.typical_calls);
     return *result;
 }

@@ -6,7 +6,7 @@ typedef struct {
     uint32_t label, thread;
     Basis basis;
     Weight weight;
-} Doubt;
+} DoubtfulWeight;
 
 static void add_weight(Weight *sum, Weight more) {
     sum->count += more.count;
@@ -40,15 +40,15 @@ static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
     return add_label(view, text, FRAME_TYPE_LABEL);
 }
 
-static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buffer *path, Buffer *text) {
+static void add_bucket(View *view, uint32_t number, uint32_t *labels_of_sites, Buffer *path, Buffer *text) {
     const Series *series = view->series;
-    const Cell *cell = INTERNED(&series->cells, Cell, number);
-    Numbers stack = numbers_in(&view->profile->stacks, cell->stack);
+    const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
+    Numbers stack = numbers_in(&view->profile->stacks, bucket->stack);
     size_t threads = view->profile->options->by_thread;
     buffer_clear(path);
     uint32_t *labels = buffer_extend(path, (threads + stack.count) * sizeof *labels);
     if (labels && threads) {
-        labels[0] = label_of_thread(view, cell->thread, text);
+        labels[0] = label_of_thread(view, bucket->thread, text);
     }
     for (size_t i = 0; labels && i < stack.count; i++) {
         uint32_t *label = &labels_of_sites[stack.items[i]];
@@ -56,9 +56,10 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
         labels[threads + stack.count - 1 - i] = *label;
         Basis doubt = profile_site(view->profile, stack.items[i])->doubt;
         if (doubt) {
-            buffer_append(&view->doubts,
-                          &(Doubt){*label, threads ? labels[0] : 0, doubt, series_weight(series, number)},
-                          sizeof(Doubt));
+            buffer_append(
+                &view->doubts,
+                &(DoubtfulWeight){*label, threads ? labels[0] : 0, doubt, series_weight(series, number)},
+                sizeof(DoubtfulWeight));
         }
     }
     uint32_t added = labels ? interner_add(&view->paths, labels, path->size) : 0;
@@ -66,16 +67,16 @@ static void add_cell(View *view, uint32_t number, uint32_t *labels_of_sites, Buf
         (added <= BUFFER_COUNT(&view->weights, Weight) || buffer_extend(&view->weights, sizeof(Weight)))) {
         add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
     }
-    buffer_append(&view->paths_of_cells, &added, sizeof added);
-    view->weights.failed |= !added || view->paths_of_cells.failed || view->doubts.failed;
+    buffer_append(&view->paths_of_buckets, &added, sizeof added);
+    view->weights.failed |= !added || view->paths_of_buckets.failed || view->doubts.failed;
 }
 
 bool view_build(View *view, const Profile *profile, const Series *series, Error *error) {
     Buffer known = {0}, path = {0}, text = {0};
     *view = (View){.profile = profile, .series = series};
     uint32_t *labels_of_sites = buffer_extend(&known, (interner_count(&profile->sites) + 1) * sizeof(uint32_t));
-    for (uint32_t cell = 1; labels_of_sites && cell <= interner_count(&series->cells); cell++) {
-        add_cell(view, cell, labels_of_sites, &path, &text);
+    for (uint32_t bucket = 1; labels_of_sites && bucket <= interner_count(&series->buckets); bucket++) {
+        add_bucket(view, bucket, labels_of_sites, &path, &text);
     }
     buffer_free(&known);
     buffer_free(&path);
@@ -88,7 +89,7 @@ void view_free(View *view) {
     interner_free(&view->paths);
     buffer_free(&view->types);
     buffer_free(&view->weights);
-    buffer_free(&view->paths_of_cells);
+    buffer_free(&view->paths_of_buckets);
     buffer_free(&view->doubts);
 }
 
@@ -103,51 +104,51 @@ static int compare_labels(const void *argument, uint32_t left, uint32_t right) {
                          : text_compare(interner_get(&view->labels, left), interner_get(&view->labels, right));
 }
 
-static int by_heat(const void *left, const void *right, void *view) {
-    const Hotspot *a = left, *b = right;
+static int by_self_weight(const void *left, const void *right, void *view) {
+    const HotMethod *a = left, *b = right;
     int order = heavier_first(view, a->self, b->self);
     order = order ? order : heavier_first(view, a->total, b->total);
     order = order ? order : compare_labels(view, a->label, b->label);
     return order ? order : compare_labels(view, a->thread, b->thread);
 }
 
-static Hotspot *hotspot_for(Buffer *hotspots, Table *positions, uint32_t label, uint32_t thread) {
+static HotMethod *hot_method_for(Buffer *methods, Table *positions, uint32_t label, uint32_t thread) {
     uint64_t key = (uint64_t)thread << 32 | label;
     uint64_t position = table_get(positions, key);
     if (!position) {
-        buffer_append(hotspots, &(Hotspot){.label = label, .thread = thread}, sizeof(Hotspot));
-        position = BUFFER_COUNT(hotspots, Hotspot);
-        hotspots->failed = hotspots->failed || !table_put(positions, key, position);
+        buffer_append(methods, &(HotMethod){.label = label, .thread = thread}, sizeof(HotMethod));
+        position = BUFFER_COUNT(methods, HotMethod);
+        methods->failed = methods->failed || !table_put(positions, key, position);
     }
-    return hotspots->failed ? NULL : BUFFER_ITEMS(hotspots, Hotspot) + position - 1;
+    return methods->failed ? NULL : BUFFER_ITEMS(methods, HotMethod) + position - 1;
 }
 
-void view_find_hotspots(const View *view, Buffer *hotspots) {
+void view_find_hot_methods(const View *view, Buffer *methods) {
     Table positions = {0};
     size_t threads = view->profile->options->by_thread;
-    for (uint32_t number = 1; number <= interner_count(&view->paths) && !hotspots->failed; number++) {
+    for (uint32_t number = 1; number <= interner_count(&view->paths) && !methods->failed; number++) {
         Numbers path = numbers_in(&view->paths, number);
-        Hotspot *hotspot = NULL;
+        HotMethod *method = NULL;
         for (size_t i = threads; i < path.count; i++) {
-            hotspot = hotspot_for(hotspots, &positions, path.items[i], threads ? path.items[0] : 0);
-            if (hotspot && hotspot->last_path != number) {
-                hotspot->last_path = number;
-                add_weight(&hotspot->total, view_weight(view, number));
+            method = hot_method_for(methods, &positions, path.items[i], threads ? path.items[0] : 0);
+            if (method && method->last_path != number) {
+                method->last_path = number;
+                add_weight(&method->total, view_weight(view, number));
             }
         }
-        if (hotspot) {
-            add_weight(&hotspot->self, view_weight(view, number));
+        if (method) {
+            add_weight(&method->self, view_weight(view, number));
         }
     }
-    for (size_t i = 0; i < BUFFER_COUNT(&view->doubts, Doubt) && !hotspots->failed; i++) {
-        Doubt doubt = BUFFER_ITEMS(&view->doubts, Doubt)[i];
-        Hotspot *hotspot = hotspot_for(hotspots, &positions, doubt.label, doubt.thread);
-        if (hotspot) {
-            hotspot->doubts[doubt.basis] += view_measure(view, doubt.weight);
+    for (size_t i = 0; i < BUFFER_COUNT(&view->doubts, DoubtfulWeight) && !methods->failed; i++) {
+        DoubtfulWeight doubt = BUFFER_ITEMS(&view->doubts, DoubtfulWeight)[i];
+        HotMethod *method = hot_method_for(methods, &positions, doubt.label, doubt.thread);
+        if (method) {
+            method->doubts[doubt.basis] += view_measure(view, doubt.weight);
         }
     }
     table_free(&positions);
-    buffer_sort(hotspots, sizeof(Hotspot), by_heat, view);
+    buffer_sort(methods, sizeof(HotMethod), by_self_weight, view);
 }
 
 static int by_name(const void *left, const void *right, void *argument) {

@@ -7,11 +7,11 @@ typedef struct {
     const Profile *profile;
     const Series *series;
     Interner labels;
-    Buffer types;          /* uint8_t for each label: the frame type first seen with it */
-    Interner paths;        /* arrays of labels, outermost first */
-    Buffer weights;        /* one for each path */
-    Buffer paths_of_cells; /* uint32_t for each of the series' cells */
-    Buffer doubts;         /* view.c's own */
+    Buffer types;            /* uint8_t for each label: the frame type first seen with it */
+    Interner paths;          /* arrays of labels, outermost first */
+    Buffer weights;          /* one for each path */
+    Buffer paths_of_buckets; /* uint32_t for each of the series' buckets */
+    Buffer doubts;           /* view.c's own */
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */
@@ -32,10 +32,10 @@ typedef struct {
     Weight self, total;           /* a recursive method counts once in each stack */
     uint64_t doubts[BASIS_COUNT]; /* the measure of what may belong to methods that were inlined into it */
     uint32_t last_path;
-} Hotspot;
+} HotMethod;
 
-/* Appends a Hotspot for each label, heaviest first. */
-void view_find_hotspots(const View *view, Buffer *hotspots);
+/* Appends a HotMethod for each label, heaviest first. */
+void view_find_hot_methods(const View *view, Buffer *methods);
 
 /* Fills an empty buffer with a SortedPath for each path, by their labels. */
 void view_order_by_name(const View *view, Buffer *order);

@@ -37,9 +37,9 @@ static bool write_page(const Difference *difference, const char *path, const Opt
 static int check_fail_above(const Difference *difference, const Options *options) {
     double allowed = (double)options->fail_above / (100.0 * PERCENT);
     for (size_t i = 0; OPTION_GIVEN(options, fail_above) && i < difference->significant; i++) {
-        const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
-        if ((change->self.significant && shift_growth(change->self) > allowed) ||
-            (change->total.significant && shift_growth(change->total) > allowed)) {
+        const MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
+        if ((change->self.significant && rate_change_growth(change->self) > allowed) ||
+            (change->total.significant && rate_change_growth(change->total) > allowed)) {
             log_message(LOG_ERROR, "%.*s has risen by more than %g%%", (int)change->name.size,
                         change->name.data, 100 * allowed);
             return EXIT_FAILURE;

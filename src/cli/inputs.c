@@ -192,10 +192,10 @@ static bool copy_standard_input(Inputs *inputs, Error *error) {
 }
 
 static bool survey_one(void *survey, Stream *stream, Error *error) {
-    return stream_conclude(stream, survey_read(survey, stream, error), NULL, error);
+    return stream_conclude(stream, window_scan_read(survey, stream, error), NULL, error);
 }
 
-bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error) {
+bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeRange *whole, Error *error) {
     struct stat status;
     for (size_t i = 0; i < inputs->count; i++) {
         if (strcmp(inputs->paths[i], "-") == 0 && !inputs->stdin_copy && !copy_standard_input(inputs, error)) {
@@ -206,11 +206,11 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span 
                         inputs->paths[i]);
         }
     }
-    Survey survey = {.options = options};
+    WindowScan survey = {.options = options};
     bool read = inputs_read(inputs, (InputReader){survey_one, &survey, NULL}, error);
     *whole = survey.whole;
-    read = read && window_from(&survey, window, error);
-    survey_free(&survey);
+    read = read && window_from_scan(&survey, window, error);
+    window_scan_free(&survey);
     return read;
 }
 
@@ -223,7 +223,7 @@ bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile 
     profile->auditor = &auditor;
     loaded = loaded &&
              (!window_is_asked_for(options) ||
-              inputs_survey(inputs, options, &profile->window, &(Span){0, 0}, error)) &&
+              inputs_survey(inputs, options, &profile->window, &(TimeRange){0, 0}, error)) &&
              inputs_read(inputs, (InputReader){load_one, profile, &profile->warnings}, error) &&
              (!profile->failed || fail(error, "out of memory"));
     if (loaded) {

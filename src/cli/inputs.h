@@ -20,7 +20,7 @@ bool inputs_read(Inputs *inputs, InputReader reader, Error *error);
 bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error *error);
 
 /* Reads the inputs to find their time span, and resolves --from and --to. They can be read again afterwards. */
-bool inputs_survey(Inputs *inputs, const Options *options, Window *window, Span *whole, Error *error);
+bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeRange *whole, Error *error);
 
 /* Reads them into a profile, and prints its warnings. Free the profile even if this fails. */
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);

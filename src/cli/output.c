@@ -137,7 +137,7 @@ static bool merge_one(void *rewriter, Stream *stream, Error *error) {
 
 static bool write_recording(Inputs *inputs, const Options *options, Output *output, Error *error) {
     Window window = {0};
-    Span whole;
+    TimeRange whole;
     if (options->kind || *options->source || *options->include || *options->exclude || options->state ||
         options->hide_idle || OPTION_GIVEN(options, latency) || *options->span) {
         return fail(error, "JFR output keeps events of every kind; of the filters, only --from and --to apply");

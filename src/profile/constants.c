@@ -6,13 +6,13 @@
 #include "profile/java_names.h"
 
 /* A table has no room for the value 0. */
-static bool recall(const Table *table, uint64_t key, uint32_t *number) {
+static bool cache_get(const Table *table, uint64_t key, uint32_t *number) {
     uint64_t value = table_get(table, key);
     *number = (uint32_t)(value - 1);
     return value != 0;
 }
 
-static uint32_t remember(Constants *constants, Table *table, uint64_t key, uint32_t number) {
+static uint32_t cache_put(Constants *constants, Table *table, uint64_t key, uint32_t number) {
     constants->profile->failed |=
         !table_put(table, key, (uint64_t)number + 1) || constants->text.failed || constants->name.failed;
     return number;
@@ -78,10 +78,10 @@ static uint32_t add_thread(Constants *constants, const Row *event, int position,
 uint32_t constants_thread(Constants *constants, const Row *event, int position) {
     uint64_t key = row_number(event, position);
     uint32_t number;
-    return recall(&constants->threads, key, &number)
+    return cache_get(&constants->threads, key, &number)
                ? number
-               : remember(constants, &constants->threads, key,
-                          add_thread(constants, event, position, constants->profile->options->by_thread));
+               : cache_put(constants, &constants->threads, key,
+                           add_thread(constants, event, position, constants->profile->options->by_thread));
 }
 
 uint32_t constants_exact_thread(Constants *constants, const Row *event, int position) {
@@ -92,14 +92,14 @@ uint32_t constants_class(Constants *constants, const Row *event, int position) {
     uint64_t key = row_number(event, position);
     uint32_t number;
     Row class;
-    if (recall(&constants->classes, key, &number)) {
+    if (cache_get(&constants->classes, key, &number)) {
         return number;
     }
     row_follow(event, position, &class);
     buffer_clear(&constants->name);
     java_append_class(constants->profile, read_text(constants, &class, "name"), &constants->name);
     number = constants->name.size ? profile_add_label(constants->profile, buffer_text(&constants->name)) : 0;
-    return remember(constants, &constants->classes, key, number);
+    return cache_put(constants, &constants->classes, key, number);
 }
 
 /* A library that is unpacked to a temporary file has another name in each run, and is in the name of a function
@@ -159,18 +159,18 @@ uint32_t constants_method(Constants *constants, const Row *event, int position) 
     uint64_t key = row_number(event, position);
     uint32_t number;
     Row method;
-    if (recall(&constants->methods, key, &number)) {
+    if (cache_get(&constants->methods, key, &number)) {
         return number;
     }
     constants->unresolved += !row_follow(event, position, &method) && key;
     number = profile_add_site(constants->profile, describe_method(constants, &method));
-    return remember(constants, &constants->methods, key, number);
+    return cache_put(constants, &constants->methods, key, number);
 }
 
 static uint32_t frame_type(Constants *constants, const Row *frame, int position) {
     uint64_t key = row_number(frame, position);
     uint32_t type;
-    if (recall(&constants->frame_types, key, &type)) {
+    if (cache_get(&constants->frame_types, key, &type)) {
         return type;
     }
     buffer_clear(&constants->text);
@@ -179,7 +179,7 @@ static uint32_t frame_type(Constants *constants, const Row *frame, int position)
          type < FRAME_TYPE_COUNT && !text_is(buffer_text(&constants->text), frame_type_names[type]);) {
         type++;
     }
-    return remember(constants, &constants->frame_types, key, type);
+    return cache_put(constants, &constants->frame_types, key, type);
 }
 
 static uint32_t frame_site(Constants *constants, const Row *frame) {
@@ -193,7 +193,7 @@ static uint32_t frame_site(Constants *constants, const Row *frame) {
     uint64_t key = hash_word(hash_word(0, row_number(frame, members.method)),
                              (uint64_t)(uint32_t)line << 32 | (uint32_t)row_number(frame, members.type));
     uint32_t number;
-    if (recall(&constants->frames, key, &number) ||
+    if (cache_get(&constants->frames, key, &number) ||
         !(number = constants_method(constants, frame, members.method))) {
         return number;
     }
@@ -203,7 +203,7 @@ static uint32_t frame_site(Constants *constants, const Row *frame) {
     site.type = type < FRAME_TYPE_COUNT && (site.type != FRAME_TYPE_LABEL || type == FRAME_TYPE_KERNEL)
                     ? type
                     : site.type;
-    return remember(constants, &constants->frames, key, profile_add_site(profile, site));
+    return cache_put(constants, &constants->frames, key, profile_add_site(profile, site));
 }
 
 static inline void push(Constants *constants, uint32_t site) {
@@ -233,15 +233,15 @@ static size_t prepare_recent_frames(Constants *constants, const Chunk *chunk, co
 
 /* Most frames have been seen before, and are known by their bytes without being decoded. */
 static void push_frames(Constants *constants, const Chunk *chunk, const Type *type, Cursor in, uint64_t count) {
-    size_t places = prepare_recent_frames(constants, chunk, type);
+    size_t slots = prepare_recent_frames(constants, chunk, type);
     RecentFrame *recent = BUFFER_ITEMS(&constants->recent_frames, RecentFrame);
     for (; count > 0; count--) {
         uint64_t bytes;
-        size_t size = places ? cursor_peek_varints(&in, type->member_count, &bytes) : 0;
-        RecentFrame *place = size ? &recent[hash_word(0, bytes) >> 32 & (places - 1)] : NULL;
-        if (place && place->bytes == bytes && place->site) {
+        size_t size = slots ? cursor_peek_varints(&in, type->member_count, &bytes) : 0;
+        RecentFrame *slot = size ? &recent[hash_word(0, bytes) >> 32 & (slots - 1)] : NULL;
+        if (slot && slot->bytes == bytes && slot->site) {
             in.at += size;
-            push(constants, place->site);
+            push(constants, slot->site);
             continue;
         }
         Row frame;
@@ -252,8 +252,8 @@ static void push_frames(Constants *constants, const Chunk *chunk, const Type *ty
         in = rest;
         uint32_t site = frame_site(constants, &frame);
         push(constants, site);
-        if (place) {
-            *place = (RecentFrame){bytes, site};
+        if (slot) {
+            *slot = (RecentFrame){bytes, site};
         }
     }
 }
@@ -279,7 +279,7 @@ static void read_frames(Constants *constants, const Row *stack, uint32_t leaf, u
     }
 }
 
-static void cast_doubt(Constants *constants, Basis doubt) {
+static void mark_doubtful(Constants *constants, Basis doubt) {
     uint32_t *numbers = BUFFER_ITEMS(&constants->sites, uint32_t);
     for (size_t i = 0; i < BUFFER_COUNT(&constants->sites, uint32_t) && numbers[i]; i++) {
         Site site = *profile_site(constants->profile, numbers[i]);
@@ -301,7 +301,7 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, S
     key = edits.rule ? hash_word(key, (uintptr_t)edits.rule) : key;
     uint32_t number;
     Row stack;
-    if (recall(&constants->stacks, key, &number)) {
+    if (cache_get(&constants->stacks, key, &number)) {
         return number;
     }
     buffer_clear(&constants->sites);
@@ -321,14 +321,14 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, S
     }
     constants->profile->failed |= constructors.failed;
     if (constructors.is_duplicate) {
-        return remember(constants, &constants->stacks, key, 0);
+        return cache_put(constants, &constants->stacks, key, 0);
     }
     read_frames(constants, &stack, leaf, constructors.dropped);
     if (basis_is_doubtful(basis)) {
-        cast_doubt(constants, basis);
+        mark_doubtful(constants, basis);
     }
-    return remember(constants, &constants->stacks, key,
-                    profile_add_stack(constants->profile, &constants->sites));
+    return cache_put(constants, &constants->stacks, key,
+                     profile_add_stack(constants->profile, &constants->sites));
 }
 
 void constants_free(Constants *constants) {

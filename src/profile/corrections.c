@@ -8,12 +8,12 @@ typedef struct {
     uint64_t start, threads, sampled_in_a_round;
     uint64_t samples; /* in this chunk */
     double factor;
-} Epoch;
+} DatadogEpoch;
 
-static Epoch *epoch_at(const Corrections *corrections, uint64_t time) {
-    Epoch *epochs = BUFFER_ITEMS(&corrections->epochs, Epoch);
+static DatadogEpoch *epoch_at(const Corrections *corrections, uint64_t time) {
+    DatadogEpoch *epochs = BUFFER_ITEMS(&corrections->epochs, DatadogEpoch);
     size_t low = 0;
-    for (size_t high = BUFFER_COUNT(&corrections->epochs, Epoch); high - low > 1;) {
+    for (size_t high = BUFFER_COUNT(&corrections->epochs, DatadogEpoch); high - low > 1;) {
         size_t middle = (low + high) / 2;
         *(epochs[middle].start <= time ? &low : &high) = middle;
     }
@@ -22,7 +22,7 @@ static Epoch *epoch_at(const Corrections *corrections, uint64_t time) {
 
 static int by_start(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Epoch *a = left, *b = right;
+    const DatadogEpoch *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -30,28 +30,29 @@ static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
     EventRecord event;
     Row row;
     if (epochs->size) { /* the last goes on */
-        *BUFFER_ITEMS(epochs, Epoch) = BUFFER_ITEMS(epochs, Epoch)[BUFFER_COUNT(epochs, Epoch) - 1];
-        BUFFER_ITEMS(epochs, Epoch)->samples = 0;
-        epochs->size = sizeof(Epoch);
+        *BUFFER_ITEMS(epochs, DatadogEpoch) =
+            BUFFER_ITEMS(epochs, DatadogEpoch)[BUFFER_COUNT(epochs, DatadogEpoch) - 1];
+        BUFFER_ITEMS(epochs, DatadogEpoch)->samples = 0;
+        epochs->size = sizeof(DatadogEpoch);
     }
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         if (event.type == type && row_read(&row, chunk, type, &event.body)) {
             uint64_t milliseconds = (uint32_t)row_named(&row, "duration");
-            Epoch epoch = {chunk_time(chunk, row_named(&row, "startTime")) + milliseconds * MILLISECOND,
-                           (uint32_t)row_named(&row, "samplePoolSize"),
-                           (uint32_t)row_named(&row, "numSuccessfulSamples"), .samples = 0};
+            DatadogEpoch epoch = {chunk_time(chunk, row_named(&row, "startTime")) + milliseconds * MILLISECOND,
+                                  (uint32_t)row_named(&row, "samplePoolSize"),
+                                  (uint32_t)row_named(&row, "numSuccessfulSamples"), .samples = 0};
             buffer_append(epochs, &epoch, sizeof epoch);
         }
     }
-    buffer_sort(epochs, sizeof(Epoch), by_start, NULL);
+    buffer_sort(epochs, sizeof(DatadogEpoch), by_start, NULL);
 }
 
 /* Its rounds also take longer than the interval. So an epoch's samples share its threads' time, unless that is
  * far from what its numbers say. */
 static void weigh_epochs(Corrections *corrections, const Chunk *chunk, uint64_t interval) {
     const Type *sample = types_named(&chunk->types, "datadog.MethodSample");
-    Epoch *epochs = BUFFER_ITEMS(&corrections->epochs, Epoch);
-    size_t count = BUFFER_COUNT(&corrections->epochs, Epoch);
+    DatadogEpoch *epochs = BUFFER_ITEMS(&corrections->epochs, DatadogEpoch);
+    size_t count = BUFFER_COUNT(&corrections->epochs, DatadogEpoch);
     EventRecord event;
     Row row;
     for (Cursor records = chunk->records; count && chunk_next_event(chunk, &records, &event);) {
@@ -61,7 +62,7 @@ static void weigh_epochs(Corrections *corrections, const Chunk *chunk, uint64_t 
         }
     }
     for (size_t i = 0; i < count; i++) {
-        Epoch *epoch = &epochs[i];
+        DatadogEpoch *epoch = &epochs[i];
         uint64_t start = MAX(epoch->start, chunk->header.start_time);
         uint64_t end = i + 1 < count ? epoch[1].start : chunk->header.start_time + chunk->header.duration;
         double stated = MAX((double)epoch->threads / (double)MAX(epoch->sampled_in_a_round, 1), 1);
@@ -77,34 +78,34 @@ typedef struct {
     uint64_t first;
     uint64_t largest, count; /* these three are of the rest */
     double sum;
-} Allocator;
+} ThreadAllocations;
 
 /* A first sample is taken for wrong if it is so many times as heavy as any other. */
 enum { TOO_HEAVY = 8 };
 
 enum { MOST_THREADS_REMEMBERED = 65536 };
 
-static void read_allocators(Buffer *allocators, const Chunk *chunk, const Type *type,
-                            const Settings *settings) {
+static void read_allocations(Buffer *threads, const Chunk *chunk, const Type *type, const Settings *settings) {
     Table numbers = {0};
     EventRecord event;
     Row row, thread;
-    for (Cursor records = chunk->records; !allocators->failed && chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = chunk->records; !threads->failed && chunk_next_event(chunk, &records, &event);) {
         if (event.type != type || !row_read(&row, chunk, type, &event.body)) {
             continue;
         }
         uint64_t key = row_named(&row, "eventThread"), weight = row_named(&row, "weight");
         uint64_t number = table_get(&numbers, key);
         if (number) {
-            Allocator *allocator = BUFFER_ITEMS(allocators, Allocator) + number - 1;
-            allocator->largest = MAX(allocator->largest, weight);
-            allocator->sum += (double)weight;
-            allocator->count++;
+            ThreadAllocations *allocations = BUFFER_ITEMS(threads, ThreadAllocations) + number - 1;
+            allocations->largest = MAX(allocations->largest, weight);
+            allocations->sum += (double)weight;
+            allocations->count++;
         } else {
             row_follow(&row, row_find(&row, "eventThread"), &thread);
-            buffer_append(allocators, &(Allocator){key, thread_identity(settings, &thread), .first = weight},
-                          sizeof(Allocator));
-            allocators->failed |= !table_put(&numbers, key, BUFFER_COUNT(allocators, Allocator));
+            buffer_append(threads,
+                          &(ThreadAllocations){key, thread_identity(settings, &thread), .first = weight},
+                          sizeof(ThreadAllocations));
+            threads->failed |= !table_put(&numbers, key, BUFFER_COUNT(threads, ThreadAllocations));
         }
     }
     table_free(&numbers);
@@ -114,20 +115,20 @@ static void read_allocators(Buffer *allocators, const Chunk *chunk, const Type *
 static void find_first_samples(Corrections *corrections, const Chunk *chunk, const Type *type,
                                const Settings *settings) {
     Buffer found = {0};
-    read_allocators(&found, chunk, type, settings);
-    const Allocator *allocators = BUFFER_ITEMS(&found, Allocator);
-    size_t count = found.failed ? 0 : BUFFER_COUNT(&found, Allocator);
-    Allocator all = {0};
+    read_allocations(&found, chunk, type, settings);
+    const ThreadAllocations *threads = BUFFER_ITEMS(&found, ThreadAllocations);
+    size_t count = found.failed ? 0 : BUFFER_COUNT(&found, ThreadAllocations);
+    ThreadAllocations all = {0};
     for (size_t i = 0; i < count; i++) {
-        all.largest = MAX(all.largest, allocators[i].largest);
-        all.sum += allocators[i].sum;
-        all.count += allocators[i].count;
+        all.largest = MAX(all.largest, threads[i].largest);
+        all.sum += threads[i].sum;
+        all.count += threads[i].count;
     }
     for (size_t i = 0; i < count; i++) {
-        const Allocator *own = &allocators[i], *neighbours = own->count ? own : &all;
+        const ThreadAllocations *own = &threads[i], *reference = own->count ? own : &all;
         bool is_first = !table_get(&corrections->threads_sampled, own->identity);
-        if (is_first && neighbours->count && own->first / TOO_HEAVY > neighbours->largest) {
-            double mean = MIN(neighbours->sum / (double)neighbours->count, 0x1p62);
+        if (is_first && reference->count && own->first / TOO_HEAVY > reference->largest) {
+            double mean = MIN(reference->sum / (double)reference->count, 0x1p62);
             found.failed |= !table_put(&corrections->first_samples, own->key, (uint64_t)mean + 1);
         }
         if (corrections->threads_sampled.count < MOST_THREADS_REMEMBERED) {
@@ -155,7 +156,7 @@ void corrections_find(Corrections *corrections, const Chunk *chunk, const Settin
 
 uint64_t corrections_apply(Corrections *corrections, const EventRule *rule, uint64_t thread, uint64_t time,
                            uint64_t total) {
-    const Epoch *epoch = rule == corrections->wall_rule ? epoch_at(corrections, time) : NULL;
+    const DatadogEpoch *epoch = rule == corrections->wall_rule ? epoch_at(corrections, time) : NULL;
     uint64_t first = rule == corrections->allocation_rule ? table_get(&corrections->first_samples, thread) : 0;
     if (first) {
         table_remove(&corrections->first_samples, thread);

@@ -9,12 +9,12 @@ typedef struct {
     uint64_t since, last_seen; /* times */
     uint32_t thread;
     uint32_t lock, method; /* strings. The method is 0 if the stack is filtered out */
-} Deadlocked;
+} DeadlockedThread;
 
-void deadlocks_add(Profile *profile, Deadlocked member);
+void deadlocks_add(Profile *profile, DeadlockedThread member);
 
 /* Puts each cycle's threads together, and warns. */
 void deadlocks_finish(Profile *profile);
 
 /* The thread that holds the lock which this one waits for, or 0. */
-uint32_t deadlocks_holder_of(const Profile *profile, const Deadlocked *member);
+uint32_t deadlocks_holder_of(const Profile *profile, const DeadlockedThread *member);

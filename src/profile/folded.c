@@ -16,7 +16,7 @@ typedef struct {
     Buffer sites_seen, sites, name, clean;
     Buffer counts;             /* double, by the profile's stack */
     uint64_t doubled, grouped; /* lines with a second number: of any kind, and like the 1 of "1 200" */
-} Folder;
+} FoldedParser;
 
 static bool is_blank(char character) {
     return character == ' ' || character == '\t' || character == '\r' || character == '\n';
@@ -60,24 +60,24 @@ static uint32_t take_type(Text *frame) {
                                : FRAME_TYPE_NATIVE;
 }
 
-static uint32_t site_of(Folder *folder, Text frame) {
-    uint32_t number = interner_add_text(&folder->seen, frame);
-    if (number > BUFFER_COUNT(&folder->sites_seen, uint32_t)) {
+static uint32_t site_of(FoldedParser *parser, Text frame) {
+    uint32_t number = interner_add_text(&parser->seen, frame);
+    if (number > BUFFER_COUNT(&parser->sites_seen, uint32_t)) {
         Site site = {.type = take_type(&frame)};
-        buffer_clear(&folder->name);
-        buffer_clear(&folder->clean);
+        buffer_clear(&parser->name);
+        buffer_clear(&parser->clean);
         if (site.type <= FRAME_TYPE_INLINED || site.type == FRAME_TYPE_C1) {
-            java_append_method(folder->profile, frame, &folder->name);
-            frame = buffer_text(&folder->name);
+            java_append_method(parser->profile, frame, &parser->name);
+            frame = buffer_text(&parser->name);
         }
-        unicode_append_standard(&folder->clean, frame);
-        site.name = profile_add_string(folder->profile, buffer_text(&folder->clean));
-        uint32_t added = profile_add_site(folder->profile, site);
-        buffer_append(&folder->sites_seen, &added, sizeof added);
+        unicode_append_standard(&parser->clean, frame);
+        site.name = profile_add_string(parser->profile, buffer_text(&parser->clean));
+        uint32_t added = profile_add_site(parser->profile, site);
+        buffer_append(&parser->sites_seen, &added, sizeof added);
     }
-    folder->profile->failed |=
-        !number || folder->sites_seen.failed || folder->clean.failed || folder->name.failed;
-    return folder->profile->failed ? 0 : BUFFER_ITEMS(&folder->sites_seen, uint32_t)[number - 1];
+    parser->profile->failed |=
+        !number || parser->sites_seen.failed || parser->clean.failed || parser->name.failed;
+    return parser->profile->failed ? 0 : BUFFER_ITEMS(&parser->sites_seen, uint32_t)[number - 1];
 }
 
 /* Cuts off the number that ends a line, and returns how it was written; or returns nothing. */
@@ -95,33 +95,33 @@ static Text take_count(Text *line, double *count) {
     return line->size && is_plain && *count >= 0 && *count < 0x1p62 ? number : (Text){0};
 }
 
-static bool add_line(Folder *folder, Text line) {
+static bool add_line(FoldedParser *parser, Text line) {
     double count, second;
     Text number = take_count(&line, &count), rest = line, before = take_count(&rest, &second);
     if (!number.size) {
         return false;
     }
-    folder->doubled += before.size > 0;
-    folder->grouped += before.size && before.size <= 3 && number.size == 3;
-    buffer_clear(&folder->sites);
+    parser->doubled += before.size > 0;
+    parser->grouped += before.size && before.size <= 3 && number.size == 3;
+    buffer_clear(&parser->sites);
     while (line.size) {
         const char *separator = memrchr(line.data, ';', line.size);
         Text frame = separator ? text_after(line, (size_t)(separator + 1 - line.data)) : line;
         line.size -= frame.size + (separator != NULL);
         if (frame.size) {
-            uint32_t site = site_of(folder, frame);
-            buffer_append(&folder->sites, &site, sizeof site);
+            uint32_t site = site_of(parser, frame);
+            buffer_append(&parser->sites, &site, sizeof site);
         }
     }
-    size_t stack = folder->sites.size ? profile_add_stack(folder->profile, &folder->sites) : 0;
+    size_t stack = parser->sites.size ? profile_add_stack(parser->profile, &parser->sites) : 0;
     size_t needed = (stack + 1) * sizeof(double);
     if (stack &&
-        (needed <= folder->counts.size || buffer_extend(&folder->counts, needed - folder->counts.size))) {
-        BUFFER_ITEMS(&folder->counts, double)[stack] += count;
+        (needed <= parser->counts.size || buffer_extend(&parser->counts, needed - parser->counts.size))) {
+        BUFFER_ITEMS(&parser->counts, double)[stack] += count;
     }
-    folder->series->events++;
-    folder->series->lacks_total = true;
-    return folder->sites.size > 0;
+    parser->series->events++;
+    parser->series->lacks_total = true;
+    return parser->sites.size > 0;
 }
 
 /* With its ending. Empty at the end of the stream; longer than LONGEST_LINE if the line is. */
@@ -156,9 +156,9 @@ static bool check_start(Stream *stream, Error *error) {
                stream->name);
 }
 
-static bool read_lines(Folder *folder, Stream *stream, Error *error) {
+static bool read_lines(FoldedParser *parser, Stream *stream, Error *error) {
     uint64_t good = 0, bad = 0, first_bad = 0, number = 0;
-    for (Text whole; !folder->profile->failed && (whole = peek_line(stream)).size;
+    for (Text whole; !parser->profile->failed && (whole = peek_line(stream)).size;
          stream_skip(stream, whole.size)) {
         number++;
         if (whole.size > LONGEST_LINE) {
@@ -168,7 +168,7 @@ static bool read_lines(Folder *folder, Stream *stream, Error *error) {
         if (!line.size || text_starts_with(line, "# ") || text_is(line, "#")) {
             continue;
         }
-        if (add_line(folder, line)) {
+        if (add_line(parser, line)) {
             good++;
         } else if (good) {
             first_bad = bad++ ? first_bad : number;
@@ -180,21 +180,21 @@ static bool read_lines(Folder *folder, Stream *stream, Error *error) {
         }
     }
     if (bad) {
-        warn(&folder->profile->warnings,
+        warn(&parser->profile->warnings,
              "%s: line %" PRIu64 " is not like `main;work 12`; %" PRIu64 " such left out", stream->name,
              first_bad, bad);
     }
-    if (good && folder->doubled == good) {
+    if (good && parser->doubled == good) {
         return fail(error,
                     "%s has two numbers at the end of each line, as difffolded.pl writes them; give "
                     "`jplumb diff` the two files that it was made from",
                     stream->name);
     }
-    if (folder->grouped) {
-        warn(&folder->profile->warnings,
+    if (parser->grouped) {
+        warn(&parser->profile->warnings,
              "%s: %" PRIu64 " lines end like `work 1 200`, and only the last number is "
              "taken for the count; write it without spaces",
-             stream->name, folder->grouped);
+             stream->name, parser->grouped);
     }
     return good || fail(error, "%s holds no stacks", stream->name);
 }
@@ -216,10 +216,10 @@ static uint64_t choose_scale(const double *counts, size_t size) {
     return scale;
 }
 
-static void add_counts(Folder *folder, const Stream *stream) {
-    Profile *profile = folder->profile;
-    const double *counts = BUFFER_ITEMS(&folder->counts, double);
-    size_t size = BUFFER_COUNT(&folder->counts, double);
+static void add_counts(FoldedParser *parser, const Stream *stream) {
+    Profile *profile = parser->profile;
+    const double *counts = BUFFER_ITEMS(&parser->counts, double);
+    size_t size = BUFFER_COUNT(&parser->counts, double);
     profile->count_scale = profile->count_scale ? profile->count_scale : choose_scale(counts, size);
     if (profile->count_scale > 1) {
         warn(&profile->warnings, "%s: counts are multiplied by %" PRIu64 ", as some are fractions",
@@ -228,23 +228,23 @@ static void add_counts(Folder *folder, const Stream *stream) {
     for (uint32_t stack = 1; stack < size; stack++) {
         uint64_t count = (uint64_t)fmin(round(counts[stack] * (double)profile->count_scale), 0x1p63);
         if (count) {
-            profile_add_sample(profile, folder->series, (Cell){.stack = stack}, 0, (Weight){count, 0});
+            profile_add_sample(profile, parser->series, (Bucket){.stack = stack}, 0, (Weight){count, 0});
         }
     }
-    profile->failed |= folder->counts.failed;
+    profile->failed |= parser->counts.failed;
 }
 
 bool folded_read(Profile *profile, Stream *stream, Error *error) {
-    Folder folder = {profile, .series = profile_add_series(profile, series_key_of("collapsed"))};
-    bool read = folder.series && check_start(stream, error) && read_lines(&folder, stream, error);
+    FoldedParser parser = {profile, .series = profile_add_series(profile, series_key_of("collapsed"))};
+    bool read = parser.series && check_start(stream, error) && read_lines(&parser, stream, error);
     if (read) {
-        add_counts(&folder, stream);
+        add_counts(&parser, stream);
     }
-    buffer_free(&folder.counts);
-    interner_free(&folder.seen);
-    buffer_free(&folder.sites_seen);
-    buffer_free(&folder.sites);
-    buffer_free(&folder.name);
-    buffer_free(&folder.clean);
+    buffer_free(&parser.counts);
+    interner_free(&parser.seen);
+    buffer_free(&parser.sites_seen);
+    buffer_free(&parser.sites);
+    buffer_free(&parser.name);
+    buffer_free(&parser.clean);
     return profile->failed ? fail(error, "out of memory") : read;
 }

@@ -6,35 +6,35 @@
 
 /* One site in one census. */
 typedef struct {
-    uint32_t class, place;
+    uint32_t class, app_method;
     uint64_t census;
     uint64_t bytes, objects, oldest;
-} Holding;
+} SiteUsage;
 
 typedef struct {
-    Buffer pending, latest; /* Survivor */
-    Census census;          /* the latest */
+    Buffer pending, latest; /* LiveObject */
+    HeapSnapshot census;    /* the latest */
     Buffer times;           /* of the censuses */
     Buffer holdings;        /* of all of them */
-} Heap;
+} ProcessHeap;
 
-static Heap *heap_of(Profile *profile, uint64_t process) {
+static ProcessHeap *heap_of(Profile *profile, uint64_t process) {
     uint64_t number = table_get(&profile->heap_of_process, process);
-    if (!number && buffer_extend(&profile->heaps, sizeof(Heap)) &&
-        table_put(&profile->heap_of_process, process, BUFFER_COUNT(&profile->heaps, Heap))) {
-        number = BUFFER_COUNT(&profile->heaps, Heap);
+    if (!number && buffer_extend(&profile->heaps, sizeof(ProcessHeap)) &&
+        table_put(&profile->heap_of_process, process, BUFFER_COUNT(&profile->heaps, ProcessHeap))) {
+        number = BUFFER_COUNT(&profile->heaps, ProcessHeap);
     }
     profile->failed |= !number;
-    return number ? BUFFER_ITEMS(&profile->heaps, Heap) + number - 1 : NULL;
+    return number ? BUFFER_ITEMS(&profile->heaps, ProcessHeap) + number - 1 : NULL;
 }
 
-void heaps_add(Profile *profile, uint64_t process, Survivor survivor) {
-    Heap *heap = heap_of(profile, process);
+void heaps_add(Profile *profile, uint64_t process, LiveObject object) {
+    ProcessHeap *heap = heap_of(profile, process);
     if (heap) {
-        if (heap->pending.size && BUFFER_ITEMS(&heap->pending, Survivor)->census != survivor.census) {
+        if (heap->pending.size && BUFFER_ITEMS(&heap->pending, LiveObject)->census != object.census) {
             buffer_clear(&heap->pending); /* that census was cut short */
         }
-        buffer_append(&heap->pending, &survivor, sizeof survivor);
+        buffer_append(&heap->pending, &object, sizeof object);
         profile->failed |= heap->pending.failed;
     }
 }
@@ -43,13 +43,13 @@ static int compare(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }
 
-static uint64_t site_of(const Holding *holding) {
-    return (uint64_t)holding->class << 32 | holding->place;
+static uint64_t site_of(const SiteUsage *holding) {
+    return (uint64_t)holding->class << 32 | holding->app_method;
 }
 
 static int by_site_and_time(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Holding *a = left, *b = right;
+    const SiteUsage *a = left, *b = right;
     return site_of(a) != site_of(b) ? compare(site_of(a), site_of(b)) : compare(a->census, b->census);
 }
 
@@ -58,44 +58,43 @@ static int by_time(const void *left, const void *right, void *unused) {
     return compare(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void add_holdings(Profile *profile, Heap *heap) {
+static void add_holdings(Profile *profile, ProcessHeap *heap) {
     Table positions = {0};
-    for (size_t i = 0; i < BUFFER_COUNT(&heap->pending, Survivor) && !profile->failed; i++) {
-        const Survivor *survivor = BUFFER_ITEMS(&heap->pending, Survivor) + i;
-        uint32_t stack = survivor->cell.stack;
+    for (size_t i = 0; i < BUFFER_COUNT(&heap->pending, LiveObject) && !profile->failed; i++) {
+        const LiveObject *object = BUFFER_ITEMS(&heap->pending, LiveObject) + i;
+        uint32_t stack = object->bucket.stack;
         if (!stack) {
             continue;
         }
-        Holding fresh = {profile_site(profile, numbers_in(&profile->stacks, stack).items[0])->name,
-                         profile_site(profile, profile_place_of(profile, stack))->name,
-                         .census = survivor->census};
+        SiteUsage fresh = {profile_site(profile, numbers_in(&profile->stacks, stack).items[0])->name,
+                           profile_site(profile, profile_app_site(profile, stack))->name,
+                           .census = object->census};
         uint64_t position = table_get(&positions, site_of(&fresh));
         if (!position) {
             buffer_append(&heap->holdings, &fresh, sizeof fresh);
-            position = BUFFER_COUNT(&heap->holdings, Holding);
+            position = BUFFER_COUNT(&heap->holdings, SiteUsage);
             profile->failed |= heap->holdings.failed || !table_put(&positions, site_of(&fresh), position);
         }
         if (!profile->failed) {
-            Holding *holding = BUFFER_ITEMS(&heap->holdings, Holding) + position - 1;
-            holding->bytes += survivor->bytes;
+            SiteUsage *holding = BUFFER_ITEMS(&heap->holdings, SiteUsage) + position - 1;
+            holding->bytes += object->bytes;
             holding->objects++;
-            holding->oldest =
-                MAX(holding->oldest, survivor->census - MIN(survivor->allocated, survivor->census));
+            holding->oldest = MAX(holding->oldest, object->census - MIN(object->allocated, object->census));
         }
     }
     table_free(&positions);
 }
 
-void heaps_end_census(Profile *profile, uint64_t process, Census census) {
+void heaps_end_snapshot(Profile *profile, uint64_t process, HeapSnapshot census) {
     uint64_t time = census.time;
-    Heap *heap = heap_of(profile, process);
+    ProcessHeap *heap = heap_of(profile, process);
     if (!heap) {
         return;
     }
-    if (heap->pending.size && BUFFER_ITEMS(&heap->pending, Survivor)->census != time) {
+    if (heap->pending.size && BUFFER_ITEMS(&heap->pending, LiveObject)->census != time) {
         buffer_clear(&heap->pending);
     }
-    if (BUFFER_COUNT(&heap->pending, Survivor) == census.objects) {
+    if (BUFFER_COUNT(&heap->pending, LiveObject) == census.objects) {
         add_holdings(profile, heap);
         buffer_append(&heap->times, &time, sizeof time);
         profile->failed |= heap->times.failed;
@@ -112,8 +111,8 @@ void heaps_end_census(Profile *profile, uint64_t process, Census census) {
 /* Garbage that has been promoted piles up until the next full collection, so only the troughs tell. A site
  * grows if they rise through each quarter of the censuses, and by more than the chance of sampling. `course`
  * has what the site holds in each census. */
-static bool find_gain(const Holding *course, size_t count, Growth *growth) {
-    Holding troughs[GROWTH_PARTS];
+static bool find_gain(const SiteUsage *course, size_t count, GrowingSite *growth) {
+    SiteUsage troughs[GROWTH_PARTS];
     for (size_t part = 0; part < GROWTH_PARTS; part++) {
         troughs[part] = course[part * count / GROWTH_PARTS];
         for (size_t i = part * count / GROWTH_PARTS; i < (part + 1) * count / GROWTH_PARTS; i++) {
@@ -123,7 +122,7 @@ static bool find_gain(const Holding *course, size_t count, Growth *growth) {
             return false;
         }
     }
-    const Holding *first = troughs, *last = troughs + GROWTH_PARTS - 1;
+    const SiteUsage *first = troughs, *last = troughs + GROWTH_PARTS - 1;
     double object = (double)last->bytes / (double)last->objects;
     growth->gain = last->bytes - first->bytes;
     growth->period = last->census - first->census;
@@ -131,17 +130,18 @@ static bool find_gain(const Holding *course, size_t count, Growth *growth) {
            (double)growth->gain > 3 * sqrt(object * ((double)first->bytes + (double)last->bytes));
 }
 
-static void judge_site(Profile *profile, const Heap *heap, const Holding *holdings, const Holding *end) {
+static void judge_site(Profile *profile, const ProcessHeap *heap, const SiteUsage *holdings,
+                       const SiteUsage *end) {
     size_t count = BUFFER_COUNT(&heap->times, uint64_t);
     Buffer memory = {0};
-    Holding *course = buffer_extend(&memory, count * sizeof *course);
-    Growth growth = {holdings->class, holdings->place, .gain = 0};
+    SiteUsage *course = buffer_extend(&memory, count * sizeof *course);
+    GrowingSite growth = {holdings->class, holdings->app_method, .gain = 0};
     for (size_t i = 0; course && i < count; i++) {
         uint64_t time = BUFFER_ITEMS(&heap->times, uint64_t)[i];
         while (holdings < end && holdings->census < time) {
             holdings++;
         }
-        course[i] = holdings < end && holdings->census == time ? *holdings : (Holding){.census = time};
+        course[i] = holdings < end && holdings->census == time ? *holdings : (SiteUsage){.census = time};
     }
     if (course && find_gain(course, count, &growth)) {
         growth.bytes = course[count - 1].bytes;
@@ -161,12 +161,12 @@ static void judge_site(Profile *profile, const Heap *heap, const Holding *holdin
     buffer_free(&memory);
 }
 
-static void find_growths(Profile *profile, Heap *heap) {
+static void find_growths(Profile *profile, ProcessHeap *heap) {
     buffer_sort(&heap->times, sizeof(uint64_t), by_time, NULL);
-    buffer_sort(&heap->holdings, sizeof(Holding), by_site_and_time, NULL);
-    const Holding *holdings = BUFFER_ITEMS(&heap->holdings, Holding);
+    buffer_sort(&heap->holdings, sizeof(SiteUsage), by_site_and_time, NULL);
+    const SiteUsage *holdings = BUFFER_ITEMS(&heap->holdings, SiteUsage);
     size_t count =
-        BUFFER_COUNT(&heap->times, uint64_t) < GROWTH_PARTS ? 0 : BUFFER_COUNT(&heap->holdings, Holding);
+        BUFFER_COUNT(&heap->times, uint64_t) < GROWTH_PARTS ? 0 : BUFFER_COUNT(&heap->holdings, SiteUsage);
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first; end < count && site_of(&holdings[end]) == site_of(&holdings[first]);) {
             end++;
@@ -180,42 +180,42 @@ static void find_growths(Profile *profile, Heap *heap) {
 
 static int fastest_first(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Growth *a = left, *b = right;
+    const GrowingSite *a = left, *b = right;
     double difference = (double)b->gain / (double)b->period - (double)a->gain / (double)a->period;
     return (difference > 0) - (difference < 0);
 }
 
 void heaps_finish(Profile *profile) {
-    Span span = profile_span(profile);
-    for (size_t number = 0; number < BUFFER_COUNT(&profile->heaps, Heap) && !profile->failed; number++) {
-        Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + number;
+    TimeRange span = profile_time_range(profile);
+    for (size_t number = 0; number < BUFFER_COUNT(&profile->heaps, ProcessHeap) && !profile->failed; number++) {
+        ProcessHeap *heap = BUFFER_ITEMS(&profile->heaps, ProcessHeap) + number;
         Series *series = heap->latest.size ? profile_add_series(profile, heap->census.series) : NULL;
-        for (size_t i = 0; series && i < BUFFER_COUNT(&heap->latest, Survivor); i++) {
-            const Survivor *survivor = BUFFER_ITEMS(&heap->latest, Survivor) + i;
+        for (size_t i = 0; series && i < BUFFER_COUNT(&heap->latest, LiveObject); i++) {
+            const LiveObject *object = BUFFER_ITEMS(&heap->latest, LiveObject) + i;
             series->events++;
-            if (survivor->cell.stack) { /* the timeline shows when they were allocated */
-                profile_add_sample(profile, series, survivor->cell,
-                                   MIN(MAX(survivor->allocated, span.start), span.end),
-                                   (Weight){1, survivor->bytes});
+            if (object->bucket.stack) { /* the timeline shows when they were allocated */
+                profile_add_sample(profile, series, object->bucket,
+                                   MIN(MAX(object->allocated, span.start), span.end),
+                                   (Weight){1, object->bytes});
             }
         }
         find_growths(profile, heap);
     }
-    buffer_sort(&profile->growths, sizeof(Growth), fastest_first, NULL);
+    buffer_sort(&profile->growths, sizeof(GrowingSite), fastest_first, NULL);
 }
 
-size_t heaps_count_censuses(const Profile *profile) {
+size_t heaps_count_snapshots(const Profile *profile) {
     size_t most = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
-        most = MAX(most, BUFFER_COUNT(&BUFFER_ITEMS(&profile->heaps, Heap)[i].times, uint64_t));
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, ProcessHeap); i++) {
+        most = MAX(most, BUFFER_COUNT(&BUFFER_ITEMS(&profile->heaps, ProcessHeap)[i].times, uint64_t));
     }
     return most;
 }
 
-Census heaps_latest(const Profile *profile, const Series *series) {
-    Census sum = {series->key, .time = 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
-        const Census *census = &BUFFER_ITEMS(&profile->heaps, Heap)[i].census;
+HeapSnapshot heaps_latest(const Profile *profile, const Series *series) {
+    HeapSnapshot sum = {series->key, .time = 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, ProcessHeap); i++) {
+        const HeapSnapshot *census = &BUFFER_ITEMS(&profile->heaps, ProcessHeap)[i].census;
         sum.objects += series_key_equals(census->series, series->key) ? census->objects : 0;
         sum.heap_used += series_key_equals(census->series, series->key) ? census->heap_used : 0;
     }
@@ -223,8 +223,8 @@ Census heaps_latest(const Profile *profile, const Series *series) {
 }
 
 void heaps_free(Profile *profile) {
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, Heap); i++) {
-        Heap *heap = BUFFER_ITEMS(&profile->heaps, Heap) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->heaps, ProcessHeap); i++) {
+        ProcessHeap *heap = BUFFER_ITEMS(&profile->heaps, ProcessHeap) + i;
         buffer_free(&heap->pending);
         buffer_free(&heap->latest);
         buffer_free(&heap->times);

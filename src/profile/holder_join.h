@@ -7,26 +7,26 @@
 
 #include "profile/profile.h"
 
-/* A zeroed Holds is empty. Threads are the profile's. */
+/* A zeroed HolderJoin is empty. Threads are the profile's. */
 typedef struct {
-    Buffer edges, holders, blames, samples;
+    Buffer edges, holders, charges, samples;
     Table holder_of_thread;
-} Holds;
+} HolderJoin;
 
 /* `holder` is 0 if it is unknown. The weight is the waiting that the span stands for. */
-void holds_add_wait(Holds *holds, Profile *profile, uint32_t holder, Span span, uint64_t weight);
+void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t holder, TimeRange span, uint64_t weight);
 
 /* For a sample that is known to be a holder's. Such a chunk's waits are added with no holder. */
-void holds_add_sample(Holds *holds, Cell cell, uint64_t time, uint64_t weight);
+void holder_join_add_holder_sample(HolderJoin *join, Bucket bucket, uint64_t time, uint64_t weight);
 
 /* Call between the waits and the samples. */
-void holds_index(Holds *holds);
+void holder_join_index(HolderJoin *join);
 
 /* How many threads were waiting for this one. */
-double holds_waiters(const Holds *holds, const Profile *profile, uint32_t thread, uint64_t time);
+double holder_join_waiters(const HolderJoin *join, const Profile *profile, uint32_t thread, uint64_t time);
 
-void holds_blame(Holds *holds, const Profile *profile, Cell cell, uint64_t time, double waiting);
-size_t holds_count_blames(const Holds *holds);
+void holder_join_charge(HolderJoin *join, const Profile *profile, Bucket bucket, uint64_t time, double waiting);
+size_t holder_join_count_charges(const HolderJoin *join);
 
-/* Adds the blames to the profile, and frees all. CPU samples cover only the time that holders ran. */
-void holds_finish(Holds *holds, Profile *profile, KindId of_samples);
+/* Adds the charges to the profile, and frees all. CPU samples cover only the time that holders ran. */
+void holder_join_finish(HolderJoin *join, Profile *profile, KindId of_samples);

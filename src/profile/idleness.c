@@ -5,7 +5,7 @@ static const struct {
     const char *method;
     Idleness idleness;
     bool runs_work; /* so it is idle only while it calls one of the waits below */
-} waiting_rooms[] = {
+} idle_methods[] = {
     {"ThreadPoolExecutor.getTask", IDLE_POOL, false},
     {"ForkJoinPool.awaitWork", IDLE_POOL, false},
     {"DelayScheduler.loop", IDLE_POOL, true},
@@ -53,16 +53,16 @@ static bool is_wait(Text name) {
     return found;
 }
 
-static Idleness judge(const Profile *profile, Numbers stack) {
+static Idleness classify(const Profile *profile, Numbers stack) {
     bool has_java = false, in_jvm = false;
     Text callee = text_of("");
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
         Text name = profile_string(profile, site->name), library = profile_string(profile, site->library);
-        for (size_t room = 0; site_is_java(site) && room < COUNT_OF(waiting_rooms); room++) {
-            if (is_named(name, waiting_rooms[room].method) &&
-                (!waiting_rooms[room].runs_work || is_wait(callee))) {
-                return waiting_rooms[room].idleness;
+        for (size_t known = 0; site_is_java(site) && known < COUNT_OF(idle_methods); known++) {
+            if (is_named(name, idle_methods[known].method) &&
+                (!idle_methods[known].runs_work || is_wait(callee))) {
+                return idle_methods[known].idleness;
             }
         }
         has_java |= site_is_java(site);
@@ -73,18 +73,18 @@ static Idleness judge(const Profile *profile, Numbers stack) {
     return in_jvm && !has_java ? IDLE_JVM : IDLE_NOT;
 }
 
-/* An answer is kept plus one. */
+/* An cached is kept plus one. */
 Idleness idleness_of(Profile *profile, uint32_t stack) {
-    Buffer *answers = &profile->idleness;
-    if (stack >= answers->size && !buffer_extend(answers, stack + 1 - answers->size)) {
+    Buffer *cache = &profile->idleness;
+    if (stack >= cache->size && !buffer_extend(cache, stack + 1 - cache->size)) {
         profile->failed = true;
-    } else if (!answers->data[stack]) {
-        answers->data[stack] = (uint8_t)(1 + judge(profile, numbers_in(&profile->stacks, stack)));
+    } else if (!cache->data[stack]) {
+        cache->data[stack] = (uint8_t)(1 + classify(profile, numbers_in(&profile->stacks, stack)));
     }
     return idleness_known(profile, stack);
 }
 
 Idleness idleness_known(const Profile *profile, uint32_t stack) {
-    uint8_t answer = stack < profile->idleness.size ? profile->idleness.data[stack] : 0;
-    return answer ? (Idleness)(answer - 1) : IDLE_NOT;
+    uint8_t cached = stack < profile->idleness.size ? profile->idleness.data[stack] : 0;
+    return cached ? (Idleness)(cached - 1) : IDLE_NOT;
 }

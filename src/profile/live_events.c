@@ -8,44 +8,44 @@ static uint64_t heap_key(const Loader *loader, SeriesKey series) {
 
 bool take_live_object(Loader *loader, const SampleEvent *sample) {
     SeriesKey series = sample->series->key;
-    bool is_datadogs = series_key_equals(series, loader->datadog_census.series);
-    if (series.kind != KIND_LIVE || !(is_datadogs || loader->has_censuses)) {
+    bool is_datadogs = series_key_equals(series, loader->datadog_snapshot.series);
+    if (series.kind != KIND_LIVE || !(is_datadogs || loader->has_snapshots)) {
         return false;
     }
     const Row *event = sample->row;
     uint32_t stack =
         sample_stack(loader, &(SampleEvent){sample->binding, event, sample->series, .attribution = 0});
-    Cell cell = {stack, constants_thread(&loader->constants, event, sample->binding->thread), 0};
-    Survivor survivor = {loader->datadog_census.time, time_of(sample->binding, event), cell,
+    Bucket bucket = {stack, constants_thread(&loader->constants, event, sample->binding->thread), 0};
+    LiveObject object = {loader->datadog_snapshot.time, time_of(sample->binding, event), bucket,
                          sample_total(sample)};
     if (!is_datadogs) {
-        survivor.census = survivor.allocated;
-        survivor.allocated = chunk_time(event->chunk, row_named(event, "allocationTime"));
+        object.census = object.allocated;
+        object.allocated = chunk_time(event->chunk, row_named(event, "allocationTime"));
     }
-    loader->datadog_census.objects += is_datadogs;
-    heaps_add(loader->profile, heap_key(loader, series), survivor);
+    loader->datadog_snapshot.objects += is_datadogs;
+    heaps_add(loader->profile, heap_key(loader, series), object);
     return true;
 }
 
-static void end_census(Loader *loader, Census census) {
-    Span window = loader->profile->window.span;
+static void end_snapshot(Loader *loader, HeapSnapshot census) {
+    TimeRange window = loader->profile->window.span;
     if (census.time >= window.start && census.time <= window.end) {
-        heaps_end_census(loader->profile, heap_key(loader, census.series), census);
+        heaps_end_snapshot(loader->profile, heap_key(loader, census.series), census);
     }
 }
 
 void take_census(Loader *loader, const Binding *binding, const Row *event) {
-    end_census(loader, (Census){series_key_of("profiler.LiveObject"), time_of(binding, event),
-                                row_named(event, "objects"), row_named(event, "heapUsed")});
+    end_snapshot(loader, (HeapSnapshot){series_key_of("profiler.LiveObject"), time_of(binding, event),
+                                        row_named(event, "objects"), row_named(event, "heapUsed")});
 }
 
 void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
-    loader->datadog_census.heap_used = row_named(event, "size");
+    loader->datadog_snapshot.heap_used = row_named(event, "size");
 }
 
-void end_datadog_census(Loader *loader) {
-    if (loader->datadog_census.objects) {
-        end_census(loader, loader->datadog_census);
+void end_datadog_snapshot(Loader *loader) {
+    if (loader->datadog_snapshot.objects) {
+        end_snapshot(loader, loader->datadog_snapshot);
     }
 }

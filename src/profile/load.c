@@ -110,7 +110,7 @@ static void take_pause(Loader *loader, const Binding *binding, const Row *event)
     uint64_t start = time_of(binding, event);
     int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
     if (length > 0 && is_in_span(loader, start, event)) {
-        buffer_append(pauses, &(Span){start, start + (uint64_t)length}, sizeof(Span));
+        buffer_append(pauses, &(TimeRange){start, start + (uint64_t)length}, sizeof(TimeRange));
     }
     loader->profile->failed |= pauses->failed;
 }
@@ -199,7 +199,7 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
         interner_add_text(&summary->writers, text_of(loader->settings.writer));
     }
     if (has_events) {
-        buffer_append(&summary->spans, &loader->span, sizeof(Span));
+        buffer_append(&summary->spans, &loader->span, sizeof(TimeRange));
     }
     summary->chunks++;
     loader->profile->failed |= counts->failed || summary->spans.failed;
@@ -228,18 +228,19 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->execution_samples = series_key_of("jdk.ExecutionSample");
         loader->wall_samples = series_key_of("profiler.WallClockSample");
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
-        loader->has_censuses = types_named(&chunk->types, "jplumb.Census") != NULL;
+        loader->has_snapshots = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
         loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
         loader->constants = (Constants){
             .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
-        loader->keeps_moments = chunk_needs_moments(loader->profile, chunk);
-        loader->span = (Span){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
+        loader->keeps_timed_samples = chunk_needs_timed_samples(loader->profile, chunk);
+        loader->span = (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
-        loader->datadog_census = (Census){series_key_of("datadog.HeapLiveObject"), .time = loader->span.end};
+        loader->datadog_snapshot =
+            (HeapSnapshot){series_key_of("datadog.HeapLiveObject"), .time = loader->span.end};
         corrections_find(&loader->corrections, chunk, &loader->settings);
         read_events(loader, chunk, bindings);
-        end_datadog_census(loader);
+        end_datadog_snapshot(loader);
         warn_of_unresolved(loader, chunk);
         find_holders(loader, chunk, bindings);
         summarize(loader, chunk, bindings);

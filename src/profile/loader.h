@@ -13,15 +13,15 @@ typedef struct {
     Settings settings;
     Constants constants;
     Attributor attributor;
-    Span span;                                 /* of the chunk */
+    TimeRange span;                            /* of the chunk */
     SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
-    bool has_end, has_marks, has_censuses, has_holds, has_holder_samples, keeps_moments;
+    bool has_end, has_marks, has_snapshots, has_holds, has_holder_samples, keeps_timed_samples;
     Cursor rest;           /* the records after the event that is being taken */
     double part_of_a_wait; /* left over from the counts so far */
     Table states;
-    Holds holds;
+    HolderJoin holders;
     Corrections corrections;
-    Census datadog_census; /* of this chunk */
+    HeapSnapshot datadog_snapshot; /* of this chunk */
 } Loader;
 
 typedef struct Binding Binding;
@@ -51,8 +51,8 @@ typedef struct {
     double step;
 } SampleRun;
 
-/* A run is spread over its time in MOST_PIECES at most, and in one once there are PLENTY_OF_CELLS. */
-enum { MOST_PIECES = 256, PLENTY_OF_CELLS = 500000 };
+/* A run is spread over its time in MOST_PIECES at most, and in one once there are MANY_BUCKETS. */
+enum { MOST_PIECES = 256, MANY_BUCKETS = 500000 };
 
 static inline uint64_t time_of(const Binding *binding, const Row *event) {
     return chunk_time(event->chunk, row_number(event, binding->start));
@@ -82,7 +82,7 @@ uint64_t sample_run_end(SampleRun run);
 uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time);
 
 /* request_events.c: spans and traced calls, and the samples that may fall within them. */
-bool chunk_needs_moments(const Profile *profile, const Chunk *chunk);
+bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk);
 void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_sample_for_requests(Loader *loader, const SampleEvent *sample);
@@ -91,7 +91,7 @@ void take_sample_for_requests(Loader *loader, const SampleEvent *sample);
 bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no census */
 void take_census(Loader *loader, const Binding *binding, const Row *event);
 void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event);
-void end_datadog_census(Loader *loader); /* after the chunk's events: Datadog has one census in each chunk */
+void end_datadog_snapshot(Loader *loader); /* after the chunk's events: Datadog has one census in each chunk */
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
 uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait);

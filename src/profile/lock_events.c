@@ -51,9 +51,10 @@ static void add_wait(Loader *loader, const Binding *binding, const Row *event, i
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
     if (loader_wants(loader, KIND_HOLDERS) && is_in_span(profile, start)) {
-        holds_add_wait(&loader->holds, profile,
-                       loader->has_holder_samples ? 0 : constants_thread(&loader->constants, event, holder),
-                       (Span){start, start + length}, MAX(weight, length));
+        holder_join_add_wait(&loader->holders, profile,
+                             loader->has_holder_samples ? 0
+                                                        : constants_thread(&loader->constants, event, holder),
+                             (TimeRange){start, start + length}, MAX(weight, length));
     }
 }
 
@@ -71,9 +72,9 @@ void take_hold(Loader *loader, const Binding *binding, const Row *event) {
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t time = time_of(binding, event);
     if (loader_wants(loader, KIND_HOLDERS) && is_in_span(loader->profile, time)) {
-        Cell cell = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
-                     constants_thread(&loader->constants, event, binding->thread), 0};
-        holds_add_sample(&loader->holds, cell, time, row_named(event, "weight"));
+        Bucket bucket = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
+                         constants_thread(&loader->constants, event, binding->thread), 0};
+        holder_join_add_holder_sample(&loader->holders, bucket, time, row_named(event, "weight"));
     }
 }
 
@@ -87,12 +88,12 @@ void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
     uint32_t stack = constants_stack(constants, event, binding->stack, (StackEdits){0});
     uint32_t lock = constants_class(constants, event, row_find(event, "lockClass"));
     uint32_t thread = constants_exact_thread(constants, event, binding->thread);
-    deadlocks_add(profile,
-                  (Deadlocked){hash_word(loader->settings.process, row_named(event, "cycle")),
-                               constants_identity(constants, event, binding->thread),
-                               constants_identity(constants, event, row_find(event, "holder")), since, time,
-                               thread, lock ? profile_site(profile, lock)->name : 0,
-                               stack ? profile_site(profile, profile_place_of(profile, stack))->name : 0});
+    deadlocks_add(
+        profile, (DeadlockedThread){hash_word(loader->settings.process, row_named(event, "cycle")),
+                                    constants_identity(constants, event, binding->thread),
+                                    constants_identity(constants, event, row_find(event, "holder")), since,
+                                    time, thread, lock ? profile_site(profile, lock)->name : 0,
+                                    stack ? profile_site(profile, profile_app_site(profile, stack))->name : 0});
 }
 
 /* The wall-clock samples if the chunk has any, else the CPU samples, else none. */
@@ -109,16 +110,16 @@ static SeriesKey series_for_holders(const Loader *loader, const Chunk *chunk, co
 
 /* Charges a sample with the waiting that went on for its thread at that instant. */
 static void charge_holder(Loader *loader, const SampleEvent *sample, uint64_t interval) {
-    SampleRun run = sample_run(sample, holds_count_blames(&loader->holds) < PLENTY_OF_CELLS);
-    Cell cell = {.thread = constants_thread(&loader->constants, sample->row, sample->binding->thread)};
+    SampleRun run = sample_run(sample, holder_join_count_charges(&loader->holders) < MANY_BUCKETS);
+    Bucket bucket = {.thread = constants_thread(&loader->constants, sample->row, sample->binding->thread)};
     for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
         double sampled = (double)sample_run_piece(run, piece, &time) * (double)MAX(interval, 1);
-        double waiters = holds_waiters(&loader->holds, loader->profile, cell.thread, time);
-        cell.stack = waiters > 0 ? sample_stack(loader, sample) : 0;
+        double waiters = holder_join_waiters(&loader->holders, loader->profile, bucket.thread, time);
+        bucket.stack = waiters > 0 ? sample_stack(loader, sample) : 0;
         /* A thread that waits for work has given the lock up, though these recordings don't tell when. */
-        if (waiters > 0 && !(cell.stack && idleness_of(loader->profile, cell.stack) == IDLE_POOL)) {
-            holds_blame(&loader->holds, loader->profile, cell, loader_clamp_time(loader, time),
-                        waiters * sampled);
+        if (waiters > 0 && !(bucket.stack && idleness_of(loader->profile, bucket.stack) == IDLE_POOL)) {
+            holder_join_charge(&loader->holders, loader->profile, bucket, loader_clamp_time(loader, time),
+                               waiters * sampled);
         }
     }
 }
@@ -129,8 +130,9 @@ void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     EventRecord event;
     Row row;
-    holds_index(&loader->holds);
-    for (Cursor records = chunk->records; loader->holds.edges.size && series.kind && !loader->profile->failed &&
+    holder_join_index(&loader->holders);
+    for (Cursor records = chunk->records; loader->holders.edges.size && series.kind &&
+                                          !loader->profile->failed &&
                                           chunk_next_event(chunk, &records, &event);) {
         const Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
         if (binding->rule && row_read(&row, chunk, event.type, &event.body)) {
@@ -144,5 +146,5 @@ void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
             attributor_note_position(&loader->attributor, &row);
         }
     }
-    holds_finish(&loader->holds, loader->profile, series.kind);
+    holder_join_finish(&loader->holders, loader->profile, series.kind);
 }

@@ -7,7 +7,7 @@ typedef struct {
     Buffer wildcards;
     regex_t expression;
     bool is_expression;
-} Pattern;
+} FramePattern;
 
 /* Names and patterns are both compared with dots for slashes. */
 static char *with_dots(Text text, Buffer *out) {
@@ -20,7 +20,7 @@ static char *with_dots(Text text, Buffer *out) {
 }
 
 /* Java's \d is the one common class that POSIX lacks. */
-static void compile(Pattern *pattern, const char *text, Buffer *scratch) {
+static void compile(FramePattern *pattern, const char *text, Buffer *scratch) {
     buffer_clear(scratch);
     buffer_printf(scratch, "^(");
     for (const char *at = text; *at; at += 1 + (at[0] == '\\' && at[1])) {
@@ -40,7 +40,7 @@ bool matcher_init(Matcher *matcher, const char *patterns, Error *error) {
     *matcher = (Matcher){0};
     for (size_t length; *patterns; patterns += length + (patterns[length] == '\n')) {
         length = strcspn(patterns, "\n");
-        Pattern *pattern = buffer_extend(&matcher->patterns, sizeof *pattern);
+        FramePattern *pattern = buffer_extend(&matcher->patterns, sizeof *pattern);
         const char *text = pattern ? with_dots((Text){patterns, length}, &pattern->wildcards) : NULL;
         if (!text) {
             return fail(error, "out of memory");
@@ -52,8 +52,8 @@ bool matcher_init(Matcher *matcher, const char *patterns, Error *error) {
 
 bool matcher_matches(Matcher *matcher, Text name) {
     const char *text = with_dots(name, &matcher->scratch);
-    for (size_t i = 0; text && i < BUFFER_COUNT(&matcher->patterns, Pattern); i++) {
-        const Pattern *pattern = BUFFER_ITEMS(&matcher->patterns, Pattern) + i;
+    for (size_t i = 0; text && i < BUFFER_COUNT(&matcher->patterns, FramePattern); i++) {
+        const FramePattern *pattern = BUFFER_ITEMS(&matcher->patterns, FramePattern) + i;
         const char *wildcards = (const char *)pattern->wildcards.data;
         if (strcmp(wildcards, text) == 0 || fnmatch(wildcards, text, 0) == 0 ||
             (pattern->is_expression && regexec(&pattern->expression, text, 0, NULL, 0) == 0)) {
@@ -64,8 +64,8 @@ bool matcher_matches(Matcher *matcher, Text name) {
 }
 
 void matcher_free(Matcher *matcher) {
-    for (size_t i = 0; i < BUFFER_COUNT(&matcher->patterns, Pattern); i++) {
-        Pattern *pattern = BUFFER_ITEMS(&matcher->patterns, Pattern) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&matcher->patterns, FramePattern); i++) {
+        FramePattern *pattern = BUFFER_ITEMS(&matcher->patterns, FramePattern) + i;
         buffer_free(&pattern->wildcards);
         if (pattern->is_expression) {
             regfree(&pattern->expression);

@@ -8,7 +8,7 @@
 
 /* Slots start at 4 ms, and double whenever the samples span more than this many. */
 enum { FINEST_SHIFT = 22, MOST_SLOTS = 600 };
-enum { JUDGED = 1, INCLUDED = 2, EXCLUDED = 4 };
+enum { TESTED = 1, INCLUDED = 2, EXCLUDED = 4 };
 
 bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error) {
     *profile =
@@ -19,7 +19,7 @@ bool profile_init(Profile *profile, const Options *options, Detail detail, Error
 }
 
 static void series_free(Series *series) {
-    interner_free(&series->cells);
+    interner_free(&series->buckets);
     buffer_free(&series->weights);
 }
 
@@ -28,10 +28,18 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {&profile->verdicts,        &profile->window.parts,     &summary->event_counts,
-                         &summary->spans,           &summary->pauses,           &summary->thread_ledgers,
-                         &profile->idleness,        &profile->growths,          &profile->requests.all,
-                         &profile->requests.visits, &profile->requests.moments, &summary->deadlocked};
+    Buffer *buffers[] = {&profile->filter_results,
+                         &profile->window.parts,
+                         &summary->event_counts,
+                         &summary->spans,
+                         &summary->pauses,
+                         &summary->thread_ledgers,
+                         &profile->idleness,
+                         &profile->growths,
+                         &profile->requests.all,
+                         &profile->requests.visits,
+                         &profile->requests.timed_samples,
+                         &summary->deadlocked};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -86,7 +94,7 @@ void profile_describe_thread(const Profile *profile, uint32_t number, Buffer *ou
     }
 }
 
-bool site_is_the_applications(const Profile *profile, const Site *site) {
+bool site_is_application_code(const Profile *profile, const Site *site) {
     static const char *const packages[] = {"java", "javax", "jdk", "sun", "jplumb"};
     Text name = profile_string(profile, site->name);
     for (size_t i = 0; i < COUNT_OF(packages); i++) {
@@ -98,12 +106,12 @@ bool site_is_the_applications(const Profile *profile, const Site *site) {
     return site_is_java(site) && !memmem(name.data, name.size, "$$Lambda", strlen("$$Lambda"));
 }
 
-uint32_t profile_place_of(const Profile *profile, uint32_t number) {
+uint32_t profile_app_site(const Profile *profile, uint32_t number) {
     Numbers stack = numbers_in(&profile->stacks, number);
     uint32_t code = 0;
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
-        if (site_is_the_applications(profile, site)) {
+        if (site_is_application_code(profile, site)) {
             return stack.items[i];
         }
         code = code || site->type == FRAME_TYPE_LABEL ? code : stack.items[i];
@@ -111,28 +119,28 @@ uint32_t profile_place_of(const Profile *profile, uint32_t number) {
     return code ? code : stack.items[0];
 }
 
-static unsigned verdict_on(Profile *profile, uint32_t name) {
-    Buffer *verdicts = &profile->verdicts;
-    if (name >= verdicts->size && !buffer_extend(verdicts, name + 1 - verdicts->size)) {
+static unsigned filter_result(Profile *profile, uint32_t name) {
+    Buffer *filter_results = &profile->filter_results;
+    if (name >= filter_results->size && !buffer_extend(filter_results, name + 1 - filter_results->size)) {
         profile->failed = true;
         return EXCLUDED;
     }
-    if (!verdicts->data[name]) {
+    if (!filter_results->data[name]) {
         Text text = profile_string(profile, name);
-        verdicts->data[name] = JUDGED | (matcher_matches(&profile->include, text) ? INCLUDED : 0) |
-                               (matcher_matches(&profile->exclude, text) ? EXCLUDED : 0);
+        filter_results->data[name] = TESTED | (matcher_matches(&profile->include, text) ? INCLUDED : 0) |
+                                     (matcher_matches(&profile->exclude, text) ? EXCLUDED : 0);
     }
-    return verdicts->data[name];
+    return filter_results->data[name];
 }
 
 uint32_t profile_add_stack(Profile *profile, const Buffer *sites) {
     profile->failed |= sites->failed;
     bool filtered = *profile->options->include || *profile->options->exclude;
-    unsigned verdict = *profile->options->include ? 0 : INCLUDED;
+    unsigned result = *profile->options->include ? 0 : INCLUDED;
     for (size_t i = 0; filtered && !profile->failed && i < BUFFER_COUNT(sites, uint32_t); i++) {
-        verdict |= verdict_on(profile, profile_site(profile, BUFFER_ITEMS(sites, uint32_t)[i])->name);
+        result |= filter_result(profile, profile_site(profile, BUFFER_ITEMS(sites, uint32_t)[i])->name);
     }
-    bool kept = !profile->failed && (verdict & (INCLUDED | EXCLUDED)) == INCLUDED;
+    bool kept = !profile->failed && (result & (INCLUDED | EXCLUDED)) == INCLUDED;
     return kept ? intern(profile, &profile->stacks, sites->data, sites->size) : 0;
 }
 
@@ -169,8 +177,8 @@ Series *profile_add_series(Profile *profile, SeriesKey key) {
     return series;
 }
 
-static void add_to_cell(Profile *profile, Series *series, Cell cell, Weight weight) {
-    uint32_t number = intern(profile, &series->cells, &cell, sizeof cell);
+static void add_to_bucket(Profile *profile, Series *series, Bucket bucket, Weight weight) {
+    uint32_t number = intern(profile, &series->buckets, &bucket, sizeof bucket);
     if (number > BUFFER_COUNT(&series->weights, Weight) && !buffer_extend(&series->weights, sizeof weight)) {
         profile->failed = true;
     } else if (number) {
@@ -183,12 +191,12 @@ static void add_to_cell(Profile *profile, Series *series, Cell cell, Weight weig
 static void widen_slots(Profile *profile, unsigned shift) {
     for (Series *series = profile->series; series && !profile->failed; series = series->next) {
         Series fine = *series;
-        series->cells = (Interner){0};
+        series->buckets = (Interner){0};
         series->weights = (Buffer){0};
-        for (uint32_t number = 1; number <= interner_count(&fine.cells); number++) {
-            Cell cell = *INTERNED(&fine.cells, Cell, number);
-            cell.slot >>= shift;
-            add_to_cell(profile, series, cell, series_weight(&fine, number));
+        for (uint32_t number = 1; number <= interner_count(&fine.buckets); number++) {
+            Bucket bucket = *INTERNED(&fine.buckets, Bucket, number);
+            bucket.slot >>= shift;
+            add_to_bucket(profile, series, bucket, series_weight(&fine, number));
         }
         series_free(&fine);
     }
@@ -210,15 +218,15 @@ static uint64_t slot_for(Profile *profile, uint64_t time) {
     return time >> profile->slot_shift;
 }
 
-void profile_add_sample(Profile *profile, Series *series, Cell cell, uint64_t time, Weight weight) {
+void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight) {
     uint64_t room = INT64_MAX - MAX(series->sum.count, series->sum.total);
     if (MAX(weight.count, weight.total) > room) {
         warn(&profile->warnings, "some weights are too large to add up, and are left out");
         return;
     }
-    cell.thread = profile->detail.threads || series->kind->derived_from ? cell.thread : 0;
-    cell.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
+    bucket.thread = profile->detail.threads || series->kind->derived_from ? bucket.thread : 0;
+    bucket.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
     series->sum.count += weight.count;
     series->sum.total += weight.total;
-    add_to_cell(profile, series, cell, weight);
+    add_to_bucket(profile, series, bucket, weight);
 }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     uint64_t os_id, identity;
     uint32_t name;
-    uint32_t zero; /* in place of padding, which the interner would compare */
+    uint32_t zero; /* in app_method of padding, which the interner would compare */
 } ProfileThread;
 
 /* What to keep apart. Each costs memory. */
@@ -47,8 +47,8 @@ typedef struct {
     Buffer event_counts; /* uint64_t for each name */
     Interner versions, writers, jvms;
     uint64_t chunks;
-    Buffer spans;      /* Span, of each chunk */
-    Buffer pauses;     /* Span, of each of the collector's pauses */
+    Buffer spans;      /* TimeRange, of each chunk */
+    Buffer pauses;     /* TimeRange, of each of the collector's pauses */
     Buffer deadlocked; /* see deadlocks.h */
     Table deadlocked_threads;
 
@@ -68,7 +68,7 @@ typedef struct {
 
     Interner strings, sites, threads;
     Interner stacks;       /* arrays of site numbers, leaf first */
-    Buffer verdicts;       /* uint8_t for each string: what the matchers say */
+    Buffer filter_results; /* uint8_t for each string: what the matchers say */
     Buffer idleness;       /* uint8_t for each stack; see idleness.h */
     Series *series;        /* a list, in the order of the table of kinds */
     Buffer heaps, growths; /* see heaps.h */
@@ -115,7 +115,7 @@ bool profile_choose(const Profile *profile, const Series **series, Error *error)
 const Series *profile_best_of(const Profile *profile, KindId kind);
 
 /* The first and last instants covered, and the time covered between them, within the window. */
-Span profile_span(const Profile *profile);
+TimeRange profile_time_range(const Profile *profile);
 uint64_t profile_duration(const Profile *profile);
 
 /* For readers. Each returns a number, or 0 if memory ran out; a stack is also 0 if it is filtered out. */
@@ -127,7 +127,7 @@ uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_
 
 /* Finds or registers a series, which then stays at its address. NULL if memory ran out. */
 Series *profile_add_series(Profile *profile, SeriesKey key);
-void profile_add_sample(Profile *profile, Series *series, Cell cell, uint64_t time, Weight weight);
+void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight);
 
 static inline Numbers numbers_in(const Interner *arrays, uint32_t number) {
     Text bytes = interner_get(arrays, number);
@@ -143,7 +143,7 @@ static inline const Site *profile_site(const Profile *profile, uint32_t number) 
 }
 
 /* The innermost Java method that is not the JDK's, else the innermost frame that is code, else any. */
-uint32_t profile_place_of(const Profile *profile, uint32_t stack);
+uint32_t profile_app_site(const Profile *profile, uint32_t stack);
 
 static inline bool site_is_java(const Site *site) {
     return site->type <= FRAME_TYPE_INLINED || site->type == FRAME_TYPE_C1;
@@ -154,7 +154,7 @@ static inline uint64_t profile_thread_identity(const Profile *profile, uint32_t 
 }
 
 /* A Java method that is neither the JDK's, nor ours, nor the wrapper of a lambda. */
-bool site_is_the_applications(const Profile *profile, const Site *site);
+bool site_is_application_code(const Profile *profile, const Site *site);
 
 /* Appends "main tid=12". Thread 0 is an unknown one. */
 void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);

@@ -10,19 +10,19 @@ RequestTypes request_types_of(const Chunk *chunk) {
                           types_named(types, "profiler.Span"), types_named(types, "jplumb.SpanVisit")};
 }
 
-static Span span_lasting(const Row *event, const char *names) {
+static TimeRange time_range_of(const Row *event, const char *names) {
     uint64_t start = MIN(chunk_time(event->chunk, row_named(event, "startTime")), INT64_MAX);
     int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, names));
-    return (Span){start, start + (uint64_t)MIN(MAX(length, 0), INT64_MAX / 4)};
+    return (TimeRange){start, start + (uint64_t)MIN(MAX(length, 0), INT64_MAX / 4)};
 }
 
-Span span_of(const Row *event) {
-    return span_lasting(event, "duration");
+TimeRange request_time_of(const Row *event) {
+    return time_range_of(event, "duration");
 }
 
-Part part_in(const Row *event, uint64_t thread) {
-    return (Part){row_named(event, "spanId"), thread,
-                  span_lasting(event, row_find(event, "stayed") < 0 ? "duration" : "stayed")};
+RequestPart request_part_of(const Row *event, uint64_t thread) {
+    return (RequestPart){row_named(event, "spanId"), thread,
+                         time_range_of(event, row_find(event, "stayed") < 0 ? "duration" : "stayed")};
 }
 
 static void append_name(const Row *event, Buffer *out) {
@@ -65,7 +65,7 @@ static bool is_known_as(const Row *event, const char *wanted) {
 }
 
 bool request_is_chosen(const Options *options, const Row *event) {
-    Span span = span_of(event);
+    TimeRange span = request_time_of(event);
     return span.end - span.start >= options->latency && (!*options->span || is_known_as(event, options->span));
 }
 
@@ -83,25 +83,25 @@ static int by_name_and_length(const void *left, const void *right, void *unused)
 
 static int by_id_and_start(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Part *a = left, *b = right;
+    const RequestPart *a = left, *b = right;
     return in_order((const uint64_t[3][2]){{a->id, b->id}, {a->span.start, b->span.start}});
 }
 
 static int by_thread_and_end(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Moment *a = left, *b = right;
+    const TimedSample *a = left, *b = right;
     return in_order(
         (const uint64_t[3][2]){{a->source, b->source}, {a->thread, b->thread}, {a->span.end, b->span.end}});
 }
 
 bool requests_finish(Requests *requests) {
     buffer_sort(&requests->all, sizeof(Request), by_name_and_length, NULL);
-    buffer_sort(&requests->visits, sizeof(Part), by_id_and_start, NULL);
-    buffer_sort(&requests->moments, sizeof(Moment), by_thread_and_end, NULL);
-    for (size_t i = 0; i < BUFFER_COUNT(&requests->moments, Moment); i++) {
-        requests->has_wall |= BUFFER_ITEMS(&requests->moments, Moment)[i].source == SOURCE_WALL;
+    buffer_sort(&requests->visits, sizeof(RequestPart), by_id_and_start, NULL);
+    buffer_sort(&requests->timed_samples, sizeof(TimedSample), by_thread_and_end, NULL);
+    for (size_t i = 0; i < BUFFER_COUNT(&requests->timed_samples, TimedSample); i++) {
+        requests->has_wall |= BUFFER_ITEMS(&requests->timed_samples, TimedSample)[i].source == SOURCE_WALL;
     }
-    return !requests->all.failed && !requests->visits.failed && !requests->moments.failed;
+    return !requests->all.failed && !requests->visits.failed && !requests->timed_samples.failed;
 }
 
 static const void *first_from(const Buffer *items, size_t size, const void *sought,
@@ -115,19 +115,21 @@ static const void *first_from(const Buffer *items, size_t size, const void *soug
     return first;
 }
 
-Parts requests_visits_of(const Requests *requests, const Request *request) {
-    Part first = {.id = request->first.id}, last = {.id = first.id, .span.start = UINT64_MAX};
+RequestPartRange requests_visits_of(const Requests *requests, const Request *request) {
+    RequestPart first = {.id = request->first.id}, last = {.id = first.id, .span.start = UINT64_MAX};
     return first.id && requests->visits.size
-               ? (Parts){first_from(&requests->visits, sizeof(Part), &first, by_id_and_start),
-                         first_from(&requests->visits, sizeof(Part), &last, by_id_and_start)}
-               : (Parts){NULL, NULL};
+               ? (RequestPartRange){first_from(&requests->visits, sizeof(RequestPart), &first, by_id_and_start),
+                                    first_from(&requests->visits, sizeof(RequestPart), &last, by_id_and_start)}
+               : (RequestPartRange){NULL, NULL};
 }
 
-Moments requests_moments_from(const Requests *requests, Moment sought) {
-    Moment last = sought;
+TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought) {
+    TimedSample last = sought;
     last.span.end = UINT64_MAX;
-    return requests->moments.size
-               ? (Moments){first_from(&requests->moments, sizeof(Moment), &sought, by_thread_and_end),
-                           first_from(&requests->moments, sizeof(Moment), &last, by_thread_and_end)}
-               : (Moments){NULL, NULL};
+    return requests->timed_samples.size
+               ? (TimedSampleRange){first_from(&requests->timed_samples, sizeof(TimedSample), &sought,
+                                               by_thread_and_end),
+                                    first_from(&requests->timed_samples, sizeof(TimedSample), &last,
+                                               by_thread_and_end)}
+               : (TimedSampleRange){NULL, NULL};
 }

@@ -8,17 +8,17 @@
 /* Nanoseconds since 1970, both included. */
 typedef struct {
     uint64_t start, end;
-} Span;
+} TimeRange;
 
 /* The time that one thread spent within a request. */
 typedef struct {
     uint64_t id; /* the request's; 0 if it has no other parts */
     uint64_t thread;
-    Span span;
-} Part;
+    TimeRange span;
+} RequestPart;
 
 typedef struct {
-    Part first;
+    RequestPart first;
     uint64_t end;
     uint32_t name, thread, trace_id, labels; /* numbers in the profile; the last two can be 0 */
     bool is_call;
@@ -29,17 +29,17 @@ typedef enum { ACTIVITY_RUNNING, ACTIVITY_WAITING, ACTIVITY_LOCK, ACTIVITY_QUEUE
 /* A wait is known from its start to its end. The others are `count` samples, at even steps. */
 typedef struct {
     uint64_t thread;
-    Span span;
+    TimeRange span;
     uint64_t count, each;
     uint32_t stack;
     enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS } source;
     Activity activity;
-} Moment;
+} TimedSample;
 
 typedef struct {
-    Buffer all;     /* Request; when finished, by name and length */
-    Buffer visits;  /* Part; by id and start */
-    Buffer moments; /* by source, thread and end */
+    Buffer all;           /* Request; when finished, by name and length */
+    Buffer visits;        /* RequestPart; by id and start */
+    Buffer timed_samples; /* by source, thread and end */
     bool has_wall;
 } Requests;
 
@@ -54,8 +54,8 @@ static inline bool is_request_type(RequestTypes types, const Type *type) {
 }
 
 /* Of an event of any of those types: all of its time, and its own thread's. */
-Span span_of(const Row *event);
-Part part_in(const Row *event, uint64_t thread);
+TimeRange request_time_of(const Row *event);
+RequestPart request_part_of(const Row *event, uint64_t thread);
 
 /* Whether it passes --latency and --span. */
 bool request_is_chosen(const Options *options, const Row *event);
@@ -64,18 +64,18 @@ bool request_is_chosen(const Options *options, const Row *event);
 bool requests_finish(Requests *requests);
 
 typedef struct {
-    const Part *next, *end;
-} Parts;
+    const RequestPart *next, *end;
+} RequestPartRange;
 
 typedef struct {
-    const Moment *next, *end;
-} Moments;
+    const TimedSample *next, *end;
+} TimedSampleRange;
 
 /* Those on other threads than its first. */
-Parts requests_visits_of(const Requests *requests, const Request *request);
+RequestPartRange requests_visits_of(const Requests *requests, const Request *request);
 
 /* Those of the same source and thread that end no earlier. */
-Moments requests_moments_from(const Requests *requests, Moment sought);
+TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought);
 
 static inline uint64_t request_length(const Request *request) {
     return request->end - request->first.span.start;

@@ -2,14 +2,14 @@
 #include "profile/idleness.h"
 #include "profile/loader.h"
 
-static uint64_t whole(double amount) {
+static uint64_t round_amount(double amount) {
     return amount < 0x1p62 ? (uint64_t)(amount + 0.5) : UINT64_C(1) << 62;
 }
 
 uint64_t sample_total(const SampleEvent *sample) {
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    if (binding->total < 0) { /* format 0.9 has an end in place of a duration */
+    if (binding->total < 0) { /* format 0.9 has an end in app_method of a duration */
         int64_t span = chunk_span(
             event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
         return (uint64_t)MAX(span, 0);
@@ -20,12 +20,12 @@ uint64_t sample_total(const SampleEvent *sample) {
     }
     total *=
         event->type->members[binding->total].unit == UNIT_TICK_SPAN ? event->chunk->nanoseconds_in_a_tick : 1;
-    return whole(binding->factor < 0 ? total : total * row_amount(event, binding->factor));
+    return round_amount(binding->factor < 0 ? total : total * row_amount(event, binding->factor));
 }
 
-typedef enum { OF_CPU_SAMPLE = 1, AWAKE, ASLEEP } State;
+typedef enum { OF_CPU_SAMPLE = 1, AWAKE, ASLEEP } SampleState;
 
-static State state_of(Loader *loader, const Binding *binding, const Row *event) {
+static SampleState state_of(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t state = table_get(&loader->states, row_number(event, binding->state));
     if (!state) {
         Buffer name = {0};
@@ -36,7 +36,7 @@ static State state_of(Loader *loader, const Binding *binding, const Row *event) 
         table_put(&loader->states, row_number(event, binding->state), state);
         buffer_free(&name);
     }
-    return (State)state;
+    return (SampleState)state;
 }
 
 bool sample_is_asleep(Loader *loader, const SampleEvent *sample) {
@@ -57,8 +57,8 @@ SeriesKey sample_series(Loader *loader, const Binding *binding, const Row *event
 SampleRun sample_run(const SampleEvent *sample, bool in_pieces) {
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    SampleRun run = {time_of(binding, event), binding->count < 0 ? 1 : whole(row_amount(event, binding->count)),
-                     1, 0};
+    SampleRun run = {time_of(binding, event),
+                     binding->count < 0 ? 1 : round_amount(row_amount(event, binding->count)), 1, 0};
     if (run.count > 1 && binding->span >= 0) {
         run.step =
             row_amount(event, binding->span) * event->chunk->nanoseconds_in_a_tick / (double)(run.count - 1);
@@ -68,13 +68,13 @@ SampleRun sample_run(const SampleEvent *sample, bool in_pieces) {
 }
 
 uint64_t sample_run_end(SampleRun run) {
-    return run.start + whole(run.step * (double)(run.count - 1));
+    return run.start + round_amount(run.step * (double)(run.count - 1));
 }
 
 uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time) {
     uint64_t first = (uint64_t)((__uint128_t)run.count * piece / run.pieces);
     uint64_t end = (uint64_t)((__uint128_t)run.count * (piece + 1) / run.pieces);
-    *time = run.start + whole(run.step * (double)(first + end - 1) / 2);
+    *time = run.start + round_amount(run.step * (double)(first + end - 1) / 2);
     return end - first;
 }
 
@@ -114,11 +114,11 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     Series *series = sample->series;
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    bool in_pieces = (profile->detail.times && interner_count(&series->cells) < PLENTY_OF_CELLS) ||
+    bool in_pieces = (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS) ||
                      profile->window.span.start || profile->window.span.end < UINT64_MAX ||
                      profile->window.only_requests;
     SampleRun run = sample_run(sample, in_pieces);
-    Cell cell = {.thread = constants_thread(&loader->constants, event, binding->thread)};
+    Bucket bucket = {.thread = constants_thread(&loader->constants, event, binding->thread)};
     uint64_t identity =
         profile->window.only_requests ? constants_identity(&loader->constants, event, binding->thread) : 0;
     uint64_t each =
@@ -126,19 +126,20 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     series->lacks_total |= !binding->rule->total && !each;
     for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
         Weight weight = {sample_run_piece(run, piece, &time), 0};
-        weight.total = binding->rule->total ? sample_total(sample) : whole((double)weight.count * (double)each);
+        weight.total =
+            binding->rule->total ? sample_total(sample) : round_amount((double)weight.count * (double)each);
         weight.total = corrections_apply(&loader->corrections, binding->rule,
                                          row_number(event, binding->thread), time, weight.total);
-        if (!window_holds(&profile->window, time, identity)) {
+        if (!window_contains(&profile->window, time, identity)) {
             continue;
         }
         loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
-        cell.stack = sample_stack(loader, sample);
-        if (!cell.stack || !passes_state_filters(loader, sample, cell.stack, weight)) {
+        bucket.stack = sample_stack(loader, sample);
+        if (!bucket.stack || !passes_state_filters(loader, sample, bucket.stack, weight)) {
             continue;
         }
         weight.count = binding->count_samples ? binding->count_samples(loader, binding, event) : weight.count;
-        profile_add_sample(profile, series, cell, loader_clamp_time(loader, time), weight);
+        profile_add_sample(profile, series, bucket, loader_clamp_time(loader, time), weight);
         if (loader->has_marks) {
             series->bases[attributor_get(&loader->attributor, sample->attribution).basis] += weight.count;
             series->unaudited +=

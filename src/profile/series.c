@@ -52,7 +52,7 @@ const char *series_unit(const Series *series) {
 
 uint64_t series_common_weight(const Series *series) {
     uint64_t each = series->sum.total / series->sum.count;
-    for (uint32_t number = 1; each && number <= interner_count(&series->cells); number++) {
+    for (uint32_t number = 1; each && number <= interner_count(&series->buckets); number++) {
         Weight weight = series_weight(series, number);
         each = weight.total == weight.count * each ? each : 0;
     }

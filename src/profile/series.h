@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     uint32_t stack, thread;
     uint64_t slot; /* the time, shifted right by Profile.slot_shift */
-} Cell;
+} Bucket;
 
 typedef struct {
     uint64_t count, total;
@@ -30,8 +30,8 @@ typedef struct Series {
     const Kind *kind;
     const SeriesRule *rule;
 
-    Interner cells;
-    Buffer weights; /* one for each cell */
+    Interner buckets;
+    Buffer weights; /* one for each bucket */
     Weight sum;
     uint64_t events;                        /* before any filter */
     bool lacks_total;                       /* because some recording does not give its interval */
@@ -57,8 +57,8 @@ static inline bool series_key_equals(SeriesKey a, SeriesKey b) {
     return a.kind == b.kind && a.rank == b.rank;
 }
 
-static inline Weight series_weight(const Series *series, uint32_t cell) {
-    return BUFFER_ITEMS(&series->weights, Weight)[cell - 1];
+static inline Weight series_weight(const Series *series, uint32_t bucket) {
+    return BUFFER_ITEMS(&series->weights, Weight)[bucket - 1];
 }
 
 static inline const char *series_title(const Series *series) {

@@ -9,7 +9,7 @@ typedef struct {
     Settings settings;
     bool any, is_ours, has_event, counts_time, is_datadog;
     uint64_t interval, wall_interval;
-} Reading;
+} SettingsParser;
 
 static uint64_t parse_interval(QuantityKind kind, const char *text) {
     uint64_t interval = 0;
@@ -20,61 +20,61 @@ static void set_interval(Settings *settings, SeriesKey series, uint64_t interval
     settings->intervals[series.kind][series.rank] = interval;
 }
 
-static void set_period(Reading *reading, const Row *setting, uint64_t period) {
+static void set_period(SettingsParser *parser, const Row *setting, uint64_t period) {
     const Types *types = &setting->chunk->types;
     const Type *type = types_find(types, row_named(setting, "id"));
     SeriesKey series;
     if (period && type && series_rule_for(type_name(types, type), &series)) {
-        set_interval(&reading->settings, series, period);
+        set_interval(&parser->settings, series, period);
     }
 }
 
-static void apply(Reading *reading, const Row *setting, Text name, const char *value) {
+static void apply(SettingsParser *parser, const Row *setting, Text name, const char *value) {
     if (chunk_is_legacy(setting->chunk)) {
         int64_t milliseconds = (int64_t)row_named(setting, "period");
-        set_period(reading, setting, milliseconds > 0 ? (uint64_t)milliseconds * MILLISECOND : 0);
+        set_period(parser, setting, milliseconds > 0 ? (uint64_t)milliseconds * MILLISECOND : 0);
     } else if (text_is(name, "period")) {
-        set_period(reading, setting, parse_interval(QUANTITY_INTERVAL, value));
+        set_period(parser, setting, parse_interval(QUANTITY_INTERVAL, value));
     } else if (text_is(name, "profiler")) {
-        reading->is_ours = strcmp(value, "jplumb") == 0;
+        parser->is_ours = strcmp(value, "jplumb") == 0;
     } else if (text_is(name, "event")) {
-        reading->has_event = true;
-        reading->settings.all_are_wall = strcmp(value, "wall") == 0;
-        reading->counts_time = strcmp(value, "cpu") == 0 || strcmp(value, "ctimer") == 0 ||
-                               strcmp(value, "itimer") == 0 || strstr(value, "-clock");
-        bool is_counted = !reading->counts_time && !reading->settings.all_are_wall;
-        snprintf(reading->settings.counted, sizeof reading->settings.counted, "%s", is_counted ? value : "");
+        parser->has_event = true;
+        parser->settings.all_are_wall = strcmp(value, "wall") == 0;
+        parser->counts_time = strcmp(value, "cpu") == 0 || strcmp(value, "ctimer") == 0 ||
+                              strcmp(value, "itimer") == 0 || strstr(value, "-clock");
+        bool is_counted = !parser->counts_time && !parser->settings.all_are_wall;
+        snprintf(parser->settings.counted, sizeof parser->settings.counted, "%s", is_counted ? value : "");
     } else if (text_is(name, "interval")) {
-        reading->interval = parse_interval(QUANTITY_INTERVAL, value);
+        parser->interval = parse_interval(QUANTITY_INTERVAL, value);
     } else if (text_is(name, "wall")) {
-        reading->wall_interval = parse_interval(QUANTITY_INTERVAL, value);
-        reading->settings.stated_are_wall = *value && *value != '-';
+        parser->wall_interval = parse_interval(QUANTITY_INTERVAL, value);
+        parser->settings.stated_are_wall = *value && *value != '-';
     }
 }
 
-static void apply_datadog(Reading *reading, const Row *configuration) {
-    set_interval(&reading->settings, series_key_of("datadog.ExecutionSample"),
+static void apply_datadog(SettingsParser *parser, const Row *configuration) {
+    set_interval(&parser->settings, series_key_of("datadog.ExecutionSample"),
                  (uint64_t)row_amount(configuration, row_find(configuration, "cpuInterval")) * MILLISECOND);
-    set_interval(&reading->settings, series_key_of("datadog.MethodSample"),
+    set_interval(&parser->settings, series_key_of("datadog.MethodSample"),
                  (uint64_t)row_amount(configuration, row_find(configuration, "wallInterval")) * MILLISECOND);
 }
 
 /* async-profiler writes 0 for its defaults. */
-static void conclude(Reading *reading) {
-    Settings *settings = &reading->settings;
-    if (reading->has_event && !reading->is_datadog) {
+static void apply_defaults(SettingsParser *parser) {
+    Settings *settings = &parser->settings;
+    if (parser->has_event && !parser->is_datadog) {
         uint64_t wall =
-            reading->wall_interval || settings->stated_are_wall ? reading->wall_interval : reading->interval;
-        uint64_t cpu = reading->interval ? reading->interval : 10 * MILLISECOND;
-        set_interval(settings, series_key_of("jdk.ExecutionSample"), reading->counts_time ? cpu : 0);
+            parser->wall_interval || settings->stated_are_wall ? parser->wall_interval : parser->interval;
+        uint64_t cpu = parser->interval ? parser->interval : 10 * MILLISECOND;
+        set_interval(settings, series_key_of("jdk.ExecutionSample"), parser->counts_time ? cpu : 0);
         set_interval(settings, series_key_of("profiler.WallClockSample"), wall ? wall : 50 * MILLISECOND);
     }
-    settings->every = reading->interval;
-    *settings->counted = (char)(reading->is_datadog ? 0 : *settings->counted);
-    settings->writer = reading->is_ours      ? "jplumb"
-                       : reading->is_datadog ? "Datadog"
-                       : reading->has_event  ? "async-profiler"
-                                             : "JDK";
+    settings->every = parser->interval;
+    *settings->counted = (char)(parser->is_datadog ? 0 : *settings->counted);
+    settings->writer = parser->is_ours      ? "jplumb"
+                       : parser->is_datadog ? "Datadog"
+                       : parser->has_event  ? "async-profiler"
+                                            : "JDK";
 }
 
 void settings_read(Settings *settings, const Chunk *chunk) {
@@ -83,7 +83,7 @@ void settings_read(Settings *settings, const Chunk *chunk) {
     const Type *jvm = types_named(&chunk->types, "jdk.JVMInformation");
     uint64_t process = settings->process;
     bool began_with_jvm = false;
-    Reading reading = {.is_datadog = types_named(&chunk->types, "datadog.ExecutionSample") != NULL};
+    SettingsParser parser = {.is_datadog = types_named(&chunk->types, "datadog.ExecutionSample") != NULL};
     Buffer name = {0}, value = {0};
     EventRecord event;
     Row row;
@@ -101,9 +101,9 @@ void settings_read(Settings *settings, const Chunk *chunk) {
             !row_read(&row, chunk, event.type, &event.body)) {
             continue;
         }
-        reading.any = true;
+        parser.any = true;
         if (event.type == datadog) {
-            apply_datadog(&reading, &row);
+            apply_datadog(&parser, &row);
             continue;
         }
         buffer_clear(&name);
@@ -111,13 +111,13 @@ void settings_read(Settings *settings, const Chunk *chunk) {
         row_text(&row, row_find(&row, "name"), &name);
         row_text(&row, row_find(&row, "value"), &value);
         buffer_append_byte(&value, '\0');
-        apply(&reading, &row, buffer_text(&name), value.failed ? "" : buffer_text(&value).data);
+        apply(&parser, &row, buffer_text(&name), value.failed ? "" : buffer_text(&value).data);
     }
     buffer_free(&name);
     buffer_free(&value);
-    if (reading.any) {
-        conclude(&reading);
-        *settings = reading.settings;
+    if (parser.any) {
+        apply_defaults(&parser);
+        *settings = parser.settings;
     }
     settings->process = process;
     settings->began_with_jvm = began_with_jvm;

@@ -32,7 +32,7 @@ static bool finish_clock_time(struct tm *parts, const char *rest, uint64_t *time
 }
 
 /* A time of day is the one that lies nearest to the recording. */
-static bool parse_clock_time(const char *text, Span whole, uint64_t *time) {
+static bool parse_clock_time(const char *text, TimeRange whole, uint64_t *time) {
     static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%T", "%R"};
     const uint64_t day = 86400 * SECOND;
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
@@ -49,7 +49,7 @@ static bool parse_clock_time(const char *text, Span whole, uint64_t *time) {
     return false;
 }
 
-static bool parse_time(const char *text, Span whole, uint64_t *time, Error *error) {
+static bool parse_time(const char *text, TimeRange whole, uint64_t *time, Error *error) {
     const uint64_t least_date = 1000000000 * SECOND; /* as in async-profiler, a large number counts from 1970 */
     uint64_t distance;
     bool from_end = *text == '-';
@@ -62,59 +62,59 @@ static bool parse_time(const char *text, Span whole, uint64_t *time, Error *erro
            fail(error, "'%s' is not a time such as 30s, -30s, 14:05:00 or 2026-03-01T14:05:00Z", text);
 }
 
-static bool parse_span(const Options *options, Span whole, Span *span, Error *error) {
-    *span = (Span){0, UINT64_MAX};
+static bool parse_span(const Options *options, TimeRange whole, TimeRange *span, Error *error) {
+    *span = (TimeRange){0, UINT64_MAX};
     return (!*options->from || parse_time(options->from, whole, &span->start, error)) &&
            (!*options->to || parse_time(options->to, whole, &span->end, error));
 }
 
 bool window_check(const Options *options, Error *error) {
-    return parse_span(options, (Span){0, 0}, &(Span){0, 0}, error);
+    return parse_span(options, (TimeRange){0, 0}, &(TimeRange){0, 0}, error);
 }
 
 /* A visit can come before its span, so all are kept for now. */
-static void survey_requests(Survey *survey, const Chunk *chunk) {
+static void scan_requests(WindowScan *scan, const Chunk *chunk) {
     RequestTypes types = request_types_of(chunk);
     EventRecord event;
     Row row, thread;
-    settings_read(&survey->settings, chunk);
+    settings_read(&scan->settings, chunk);
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         bool is_request = is_request_type(types, event.type);
         if ((is_request || event.type == types.visit) && row_read(&row, chunk, event.type, &event.body) &&
-            (!is_request || request_is_chosen(survey->options, &row))) {
+            (!is_request || request_is_chosen(scan->options, &row))) {
             row_follow(&row, row_find(&row, "eventThread"), &thread);
-            Part part = part_in(&row, thread_identity(&survey->settings, &thread));
-            buffer_append(&survey->parts, &part, sizeof part);
-            survey->parts.failed |= is_request && !table_put(&survey->chosen, part.id, true);
+            RequestPart part = request_part_of(&row, thread_identity(&scan->settings, &thread));
+            buffer_append(&scan->parts, &part, sizeof part);
+            scan->parts.failed |= is_request && !table_put(&scan->chosen, part.id, true);
         }
     }
 }
 
-static bool survey_chunk(void *state, const Chunk *chunk, Error *error) {
-    Survey *survey = state;
+static bool scan_chunk(void *state, const Chunk *chunk, Error *error) {
+    WindowScan *scan = state;
     uint64_t start = chunk->header.start_time;
-    survey->whole.start = survey->whole.end ? MIN(survey->whole.start, start) : start;
-    survey->whole.end = MAX(survey->whole.end, start + chunk->header.duration);
-    if (asks_for_requests(survey->options)) {
-        survey_requests(survey, chunk);
+    scan->whole.start = scan->whole.end ? MIN(scan->whole.start, start) : start;
+    scan->whole.end = MAX(scan->whole.end, start + chunk->header.duration);
+    if (asks_for_requests(scan->options)) {
+        scan_requests(scan, chunk);
     }
-    return !survey->parts.failed || fail(error, "out of memory");
+    return !scan->parts.failed || fail(error, "out of memory");
 }
 
-void survey_free(Survey *survey) {
-    buffer_free(&survey->parts);
-    table_free(&survey->chosen);
+void window_scan_free(WindowScan *scan) {
+    buffer_free(&scan->parts);
+    table_free(&scan->chosen);
 }
 
-bool survey_read(Survey *survey, Stream *stream, Error *error) {
+bool window_scan_read(WindowScan *scan, Stream *stream, Error *error) {
     if (!reader_recognizes(stream)) {
         return fail(error, "%s is no JFR recording, so it has no times", stream->name);
     }
-    return reader_read(stream, (ChunkVisitor){survey_chunk, survey, NULL}, error);
+    return reader_read(stream, (ChunkVisitor){scan_chunk, scan, NULL}, error);
 }
 
 static int by_thread_and_start(const void *left, const void *right) {
-    const Part *a = left, *b = right;
+    const RequestPart *a = left, *b = right;
     if (a->thread != b->thread) {
         return a->thread < b->thread ? -1 : 1;
     }
@@ -122,8 +122,8 @@ static int by_thread_and_start(const void *left, const void *right) {
 }
 
 static void join_overlapping(Buffer *buffer) {
-    Part *calls = BUFFER_ITEMS(buffer, Part);
-    size_t count = BUFFER_COUNT(buffer, Part), last = 0;
+    RequestPart *calls = BUFFER_ITEMS(buffer, RequestPart);
+    size_t count = BUFFER_COUNT(buffer, RequestPart), last = 0;
     qsort(calls, count, sizeof *calls, by_thread_and_start);
     for (size_t i = 1; i < count; i++) {
         if (calls[i].thread == calls[last].thread && calls[i].span.start <= calls[last].span.end) {
@@ -135,13 +135,13 @@ static void join_overlapping(Buffer *buffer) {
     buffer->size = (last + 1) * sizeof *calls;
 }
 
-bool window_from(Survey *survey, Window *window, Error *error) {
-    const Options *options = survey->options;
-    Span whole = survey->whole;
+bool window_from_scan(WindowScan *scan, Window *window, Error *error) {
+    const Options *options = scan->options;
+    TimeRange whole = scan->whole;
     window->only_requests = asks_for_requests(options);
-    for (size_t i = 0; i < BUFFER_COUNT(&survey->parts, Part); i++) {
-        const Part *part = BUFFER_ITEMS(&survey->parts, Part) + i;
-        buffer_append(&window->parts, part, table_get(&survey->chosen, part->id) ? sizeof *part : 0);
+    for (size_t i = 0; i < BUFFER_COUNT(&scan->parts, RequestPart); i++) {
+        const RequestPart *part = BUFFER_ITEMS(&scan->parts, RequestPart) + i;
+        buffer_append(&window->parts, part, table_get(&scan->chosen, part->id) ? sizeof *part : 0);
     }
     if (window->parts.failed) {
         return fail(error, "out of memory");
@@ -165,14 +165,15 @@ bool window_from(Survey *survey, Window *window, Error *error) {
 }
 
 static int against_instant(const void *key, const void *element) {
-    const Part *instant = key, *call = element;
+    const RequestPart *instant = key, *call = element;
     int order = by_thread_and_start(instant, call);
     return order > 0 && instant->thread == call->thread && instant->span.start <= call->span.end ? 0 : order;
 }
 
-bool window_holds(const Window *window, uint64_t time, uint64_t thread) {
-    Part instant = {0, thread, {time, time}};
+bool window_contains(const Window *window, uint64_t time, uint64_t thread) {
+    RequestPart instant = {0, thread, {time, time}};
     return time >= window->span.start && time <= window->span.end &&
-           (!window->only_requests || bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, Part),
-                                              sizeof instant, against_instant));
+           (!window->only_requests ||
+            bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, RequestPart), sizeof instant,
+                    against_instant));
 }

@@ -7,7 +7,7 @@
 #include "profile/settings.h"
 
 typedef struct {
-    Span span;
+    TimeRange span;
     Buffer parts; /* of the chosen requests; by thread and time, and disjoint */
     bool only_requests;
 } Window;
@@ -15,22 +15,22 @@ typedef struct {
 /* Set `options` and zero the rest. */
 typedef struct {
     const Options *options;
-    Span whole;
+    TimeRange whole;
     Settings settings;
     Buffer parts;
     Table chosen; /* the ids of spans */
-} Survey;
+} WindowScan;
 
 bool window_is_asked_for(const Options *options);
 
 /* Refuses times that can't be read, before any file is. */
 bool window_check(const Options *options, Error *error);
 
-bool survey_read(Survey *survey, Stream *stream, Error *error);
+bool window_scan_read(WindowScan *scan, Stream *stream, Error *error);
 
 /* Free the window's parts even if it fails. */
-bool window_from(Survey *survey, Window *window, Error *error);
+bool window_from_scan(WindowScan *scan, Window *window, Error *error);
 
-void survey_free(Survey *survey);
+void window_scan_free(WindowScan *scan);
 
-bool window_holds(const Window *window, uint64_t time, uint64_t thread);
+bool window_contains(const Window *window, uint64_t time, uint64_t thread);

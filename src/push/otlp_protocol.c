@@ -79,7 +79,7 @@ static bool load(Payload *payload, Error *error) {
         const Series *best = kind_table[kind].export.never_pushed ? NULL : profile_best_of(profile, kind);
         if (best && !is_covered_by_another(payload, best->key)) {
             note_coverage(&payload->coverage[kind][best->key.rank], payload->origin);
-            payload->items[kind] = interner_count(&best->cells);
+            payload->items[kind] = interner_count(&best->buckets);
         }
     }
     note_unsent(payload);

@@ -5,35 +5,35 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
-static QuantityText spell_rate(const Difference *difference, double rate) {
+static QuantityText format_rate(const Difference *difference, double rate) {
     const View *view = difference->views[AFTER];
-    QuantityText spelling;
+    QuantityText text;
     if (difference->by_share) {
-        snprintf(spelling.text, sizeof spelling.text, "%.1f%%", 100 * rate);
+        snprintf(text.text, sizeof text.text, "%.1f%%", 100 * rate);
     } else if (view->series->kind->unit == QUANTITY_COUNT && rate > 0 && rate < 100 && !difference->by_amount) {
-        snprintf(spelling.text, sizeof spelling.text, "%.2f/s", rate);
+        snprintf(text.text, sizeof text.text, "%.2f/s", rate);
     } else {
         Weight weight = {.total = (uint64_t)fmin(rate, 0x1p62)};
-        snprintf(spelling.text, sizeof spelling.text, "%.20s%s", report_amount(view->series, weight).text,
+        snprintf(text.text, sizeof text.text, "%.20s%s", report_amount(view->series, weight).text,
                  rate >= 1 && !difference->by_amount ? "/s" : "");
     }
-    return spelling;
+    return text;
 }
 
-static void write_shift(const Difference *difference, Shift shift, bool colour, Buffer *out) {
-    double growth = shift_growth(shift);
+static void write_rate_change(const Difference *difference, RateChange rates, bool colour, Buffer *out) {
+    double growth = rate_change_growth(rates);
     char change[32] = "new";
     if (isfinite(growth)) {
         snprintf(change, sizeof change, "%+.0f%%", fmin(100 * growth, 99999));
     }
-    const char *tint = !colour ? "" : !shift.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";
-    buffer_printf(out, "%s%11s %11s %7s%c%s  ", tint, spell_rate(difference, shift.rates[BEFORE]).text,
-                  spell_rate(difference, shift.rates[AFTER]).text, change, shift.significant ? '*' : ' ',
+    const char *tint = !colour ? "" : !rates.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";
+    buffer_printf(out, "%s%11s %11s %7s%c%s  ", tint, format_rate(difference, rates.rates[BEFORE]).text,
+                  format_rate(difference, rates.rates[AFTER]).text, change, rates.significant ? '*' : ' ',
                   colour ? "\033[0m" : "");
 }
 
 static size_t rows_to_show(const Difference *difference, uint64_t rows) {
-    size_t count = BUFFER_COUNT(&difference->changes, Change);
+    size_t count = BUFFER_COUNT(&difference->changes, MethodChange);
     return rows && rows < count ? rows : count;
 }
 
@@ -46,13 +46,13 @@ void changes_write(const Difference *difference, TableStyle style, Buffer *out) 
                   "Total before", "after", "change");
     if (!difference->by_share) {
         buffer_printf(out, "%34s", "");
-        write_shift(difference, difference->whole, style.colour, out);
+        write_rate_change(difference, difference->whole, style.colour, out);
         buffer_printf(out, "(all)\n");
     }
     for (size_t i = 0; i < rows_to_show(difference, style.rows); i++) {
-        const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
-        write_shift(difference, change->self, style.colour, out);
-        write_shift(difference, change->total, style.colour, out);
+        const MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
+        write_rate_change(difference, change->self, style.colour, out);
+        write_rate_change(difference, change->total, style.colour, out);
         unicode_append_printable(out, change->name);
         buffer_printf(out, "\n");
     }
@@ -64,9 +64,9 @@ void changes_write(const Difference *difference, TableStyle style, Buffer *out) 
     }
 }
 
-static void write_shift_json(const char *name, Shift shift, Buffer *out) {
+static void write_rate_change_json(const char *name, RateChange rates, Buffer *out) {
     buffer_printf(out, "\"%s\": {\"before\": %.6g, \"after\": %.6g, \"significant\": %s}", name,
-                  shift.rates[BEFORE], shift.rates[AFTER], shift.significant ? "true" : "false");
+                  rates.rates[BEFORE], rates.rates[AFTER], rates.significant ? "true" : "false");
 }
 
 void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out) {
@@ -74,16 +74,16 @@ void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out
     buffer_printf(out, "{\"kind\": \"%s\", \"unit\": \"%s%s\", \"significant\": %zu, ",
                   view->series->kind->name, difference->by_share ? "share" : series_unit(view->series),
                   difference->by_share || difference->by_amount ? "" : "/s", difference->significant);
-    write_shift_json("all", difference->whole, out);
+    write_rate_change_json("all", difference->whole, out);
     buffer_printf(out, ", \"methods\": [");
     for (size_t i = 0; i < rows_to_show(difference, rows); i++) {
-        const Change *change = BUFFER_ITEMS(&difference->changes, Change) + i;
+        const MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
         buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
         unicode_append_json(out, change->name);
         buffer_printf(out, ", ");
-        write_shift_json("self", change->self, out);
+        write_rate_change_json("self", change->self, out);
         buffer_printf(out, ", ");
-        write_shift_json("total", change->total, out);
+        write_rate_change_json("total", change->total, out);
         buffer_printf(out, "}");
     }
     buffer_printf(out, "\n]}\n");

@@ -6,17 +6,17 @@
 #include "report/report.h"
 
 /* Spells each label once. `ends` gets a size_t for each, after a first 0. */
-static void spell_labels(const View *view, Buffer *spellings, Buffer *ends) {
-    buffer_append(ends, &spellings->size, sizeof(size_t));
+static void escape_labels(const View *view, Buffer *escaped, Buffer *ends) {
+    buffer_append(ends, &escaped->size, sizeof(size_t));
     for (uint32_t label = 1; label <= interner_count(&view->labels); label++) {
         Text rest = interner_get(&view->labels, label);
         for (const char *separator; (separator = memchr(rest.data, ';', rest.size));) {
-            unicode_append_printable(spellings, (Text){rest.data, (size_t)(separator - rest.data)});
-            buffer_printf(spellings, "\\x3b");
+            unicode_append_printable(escaped, (Text){rest.data, (size_t)(separator - rest.data)});
+            buffer_printf(escaped, "\\x3b");
             rest = text_after(rest, (size_t)(separator + 1 - rest.data));
         }
-        unicode_append_printable(spellings, rest);
-        buffer_append(ends, &spellings->size, sizeof(size_t));
+        unicode_append_printable(escaped, rest);
+        buffer_append(ends, &escaped->size, sizeof(size_t));
     }
 }
 
@@ -24,36 +24,35 @@ static void spell_labels(const View *view, Buffer *spellings, Buffer *ends) {
 typedef struct {
     Buffer text;
     Buffer starts; /* size_t: where each label begins, and then the end */
-} Line;
+} CollapsedLine;
 
-static void cut_back(Line *line, size_t labels) {
+static void cut_back(CollapsedLine *line, size_t labels) {
     line->starts.size = (labels + 1) * sizeof(size_t);
     line->text.size = BUFFER_ITEMS(&line->starts, size_t)[labels];
 }
 
-static void add_label(Line *line, const Buffer *spellings, const size_t *end) {
-    buffer_append(&line->text, spellings->data + end[-1], end[0] - end[-1]);
+static void add_label(CollapsedLine *line, const Buffer *escaped, const size_t *end) {
+    buffer_append(&line->text, escaped->data + end[-1], end[0] - end[-1]);
     buffer_append_byte(&line->text, ';');
     buffer_append(&line->starts, &line->text.size, sizeof(size_t));
 }
 
 void collapsed_write(const View *view, Sink *out) {
     const Options *options = view->profile->options;
-    Buffer order = {0}, spellings = {0}, ends = {0};
-    Line line = {0};
+    Buffer order = {0}, escaped = {0}, ends = {0};
+    CollapsedLine line = {0};
     /* Where totals are counts, a reader would take the number of samples for the true count. */
     bool writes_totals = options->total || view->series->kind->unit == QUANTITY_COUNT;
     view_order_by_name(view, &order);
-    spell_labels(view, &spellings, &ends);
-    bool failed =
-        !buffer_extend(&line.starts, sizeof(size_t)) || order.failed || spellings.failed || ends.failed;
+    escape_labels(view, &escaped, &ends);
+    bool failed = !buffer_extend(&line.starts, sizeof(size_t)) || order.failed || escaped.failed || ends.failed;
     for (size_t i = 0; !failed && i < BUFFER_COUNT(&order, SortedPath); i++) {
         SortedPath sorted = BUFFER_ITEMS(&order, SortedPath)[i];
         Numbers path = numbers_in(&view->paths, sorted.number);
         size_t depth = options->reverse ? 0 : sorted.shared;
         for (cut_back(&line, depth); depth < path.count; depth++) {
             uint32_t label = path.items[options->reverse ? path.count - 1 - depth : depth];
-            add_label(&line, &spellings, BUFFER_ITEMS(&ends, size_t) + label);
+            add_label(&line, &escaped, BUFFER_ITEMS(&ends, size_t) + label);
         }
         failed = line.text.failed || line.starts.failed;
         Weight weight = view_weight(view, sorted.number);
@@ -62,7 +61,7 @@ void collapsed_write(const View *view, Sink *out) {
         sink_spill(out);
     }
     out->text.failed |= failed;
-    Buffer *buffers[] = {&order, &spellings, &ends, &line.text, &line.starts};
+    Buffer *buffers[] = {&order, &escaped, &ends, &line.text, &line.starts};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);
     }

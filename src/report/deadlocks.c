@@ -12,10 +12,10 @@ static void write_thread(const Profile *profile, uint32_t thread, bool json, Buf
     buffer_free(&name);
 }
 
-void cycles_write(const Profile *profile, Buffer *out) {
-    const Deadlocked *members = BUFFER_ITEMS(&profile->summary.deadlocked, Deadlocked);
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.deadlocked, Deadlocked); i++) {
-        const Deadlocked *member = members + i;
+void deadlocks_write(const Profile *profile, Buffer *out) {
+    const DeadlockedThread *members = BUFFER_ITEMS(&profile->summary.deadlocked, DeadlockedThread);
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.deadlocked, DeadlockedThread); i++) {
+        const DeadlockedThread *member = members + i;
         if (i == 0 || member->cycle != member[-1].cycle) {
             buffer_printf(out, "\n%16s  Deadlock: each of these threads waits for a lock that another holds\n",
                           "At least");
@@ -33,11 +33,11 @@ void cycles_write(const Profile *profile, Buffer *out) {
     }
 }
 
-void cycles_write_json(const Profile *profile, Buffer *out) {
-    const Deadlocked *members = BUFFER_ITEMS(&profile->summary.deadlocked, Deadlocked);
-    size_t count = BUFFER_COUNT(&profile->summary.deadlocked, Deadlocked);
+void deadlocks_write_json(const Profile *profile, Buffer *out) {
+    const DeadlockedThread *members = BUFFER_ITEMS(&profile->summary.deadlocked, DeadlockedThread);
+    size_t count = BUFFER_COUNT(&profile->summary.deadlocked, DeadlockedThread);
     for (size_t i = 0; i < count; i++) {
-        const Deadlocked *member = members + i;
+        const DeadlockedThread *member = members + i;
         buffer_printf(out, "%s\n  {\"thread\": ",
                       i == 0                              ? ", \"deadlocks\": [["
                       : member->cycle != member[-1].cycle ? "], ["

@@ -40,7 +40,7 @@ static void write_idle_waits(const Profile *profile, const Series *series, bool 
     }
 }
 
-static uint64_t gain_in_a_minute(const Growth *growth) {
+static uint64_t gain_in_a_minute(const GrowingSite *growth) {
     double gain = (double)growth->gain * 60 * SECOND / (double)growth->period;
     return gain < 0x1p62 ? (uint64_t)gain : UINT64_C(1) << 62;
 }
@@ -50,9 +50,9 @@ static bool has_enough_objects(const Profile *profile, const Series *series) {
 }
 
 static void write_growths(const Profile *profile, const Series *series, Buffer *out) {
-    size_t count = BUFFER_COUNT(&profile->growths, Growth);
+    size_t count = BUFFER_COUNT(&profile->growths, GrowingSite);
     if (!count) {
-        buffer_printf(out, heaps_count_censuses(profile) < GROWTH_PARTS
+        buffer_printf(out, heaps_count_snapshots(profile) < GROWTH_PARTS
                                ? "\nThere were too few collections to tell whether any site keeps growing.\n"
                            : !has_enough_objects(profile, series)
                                ? "\nToo few samples to tell whether any site keeps growing. Record for longer, "
@@ -62,13 +62,13 @@ static void write_growths(const Profile *profile, const Series *series, Buffer *
     }
     buffer_printf(out, "\n%10s %10s %10s  Sites that keep growing\n", "A minute", "Now", "Oldest");
     for (size_t i = 0; i < count && i < MOST_LINES; i++) {
-        const Growth *growth = BUFFER_ITEMS(&profile->growths, Growth) + i;
+        const GrowingSite *growth = BUFFER_ITEMS(&profile->growths, GrowingSite) + i;
         buffer_printf(out, "%10s %10s %10s  ", quantity_rounded(QUANTITY_SIZE, gain_in_a_minute(growth)).text,
                       quantity_rounded(QUANTITY_SIZE, growth->bytes).text,
                       quantity_rounded(QUANTITY_DURATION, growth->oldest).text);
         unicode_append_printable(out, profile_string(profile, growth->class));
         buffer_printf(out, " from ");
-        unicode_append_printable(out, profile_string(profile, growth->place));
+        unicode_append_printable(out, profile_string(profile, growth->app_method));
         buffer_printf(out, "\n");
     }
 }
@@ -77,13 +77,13 @@ static void write_growths_json(const Profile *profile, const Series *series, Buf
     buffer_printf(out, ", \"heap_bytes\": %" PRIu64 ", \"enough_samples\": %s",
                   heaps_latest(profile, series).heap_used,
                   has_enough_objects(profile, series) ? "true" : "false");
-    buffer_printf(out, ", \"censuses\": %zu, \"growing\": [", heaps_count_censuses(profile));
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->growths, Growth); i++) {
-        const Growth *growth = BUFFER_ITEMS(&profile->growths, Growth) + i;
+    buffer_printf(out, ", \"censuses\": %zu, \"growing\": [", heaps_count_snapshots(profile));
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->growths, GrowingSite); i++) {
+        const GrowingSite *growth = BUFFER_ITEMS(&profile->growths, GrowingSite) + i;
         buffer_printf(out, "%s\n  {\"class\": ", i ? "," : "");
         unicode_append_json(out, profile_string(profile, growth->class));
         buffer_printf(out, ", \"method\": ");
-        unicode_append_json(out, profile_string(profile, growth->place));
+        unicode_append_json(out, profile_string(profile, growth->app_method));
         buffer_printf(out,
                       ", \"bytes\": %" PRIu64 ", \"bytes_a_minute\": %" PRIu64 ", \"oldest_ns\": %" PRIu64
                       ", \"course\": [",
@@ -98,15 +98,17 @@ static void write_growths_json(const Profile *profile, const Series *series, Buf
 
 /* The weight in one method: of one holder, beside all of that holder's, or else of all threads. */
 typedef struct {
-    uint32_t thread, place;
+    uint32_t thread, app_method;
     uint64_t total, thread_total;
-} Spell;
+} WaitSummary;
 
 static int by_holder_and_weight(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Spell *a = left, *b = right;
-    const uint64_t keys[][2] = {
-        {b->thread_total, a->thread_total}, {a->thread, b->thread}, {b->total, a->total}, {a->place, b->place}};
+    const WaitSummary *a = left, *b = right;
+    const uint64_t keys[][2] = {{b->thread_total, a->thread_total},
+                                {a->thread, b->thread},
+                                {b->total, a->total},
+                                {a->app_method, b->app_method}};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (keys[i][0] != keys[i][1]) {
             return keys[i][0] < keys[i][1] ? -1 : 1;
@@ -117,30 +119,31 @@ static int by_holder_and_weight(const void *left, const void *right, void *unuse
 
 static void find_spells(const Profile *profile, const Series *series, Buffer *spells) {
     Table positions = {0}, totals = {0};
-    for (uint32_t number = 1; number <= interner_count(&series->cells) && !spells->failed; number++) {
-        const Cell *cell = INTERNED(&series->cells, Cell, number);
-        Spell fresh = {series->kind->derived_from ? cell->thread : 0,
-                       profile_site(profile, profile_place_of(profile, cell->stack))->name,
-                       .total = series_weight(series, number).total};
-        uint64_t key = (uint64_t)fresh.thread << 32 | fresh.place;
+    for (uint32_t number = 1; number <= interner_count(&series->buckets) && !spells->failed; number++) {
+        const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
+        WaitSummary fresh = {series->kind->derived_from ? bucket->thread : 0,
+                             profile_site(profile, profile_app_site(profile, bucket->stack))->name,
+                             .total = series_weight(series, number).total};
+        uint64_t key = (uint64_t)fresh.thread << 32 | fresh.app_method;
         size_t known = table_get(&positions, key);
-        if (known && known <= BUFFER_COUNT(spells, Spell)) {
-            BUFFER_ITEMS(spells, Spell)[known - 1].total += fresh.total;
+        if (known && known <= BUFFER_COUNT(spells, WaitSummary)) {
+            BUFFER_ITEMS(spells, WaitSummary)[known - 1].total += fresh.total;
         } else {
             buffer_append(spells, &fresh, sizeof fresh);
-            spells->failed = spells->failed || !table_put(&positions, key, BUFFER_COUNT(spells, Spell));
+            spells->failed = spells->failed || !table_put(&positions, key, BUFFER_COUNT(spells, WaitSummary));
         }
         spells->failed |= !table_put(&totals, fresh.thread, table_get(&totals, fresh.thread) + fresh.total);
     }
-    for (size_t i = 0; i < BUFFER_COUNT(spells, Spell); i++) {
-        BUFFER_ITEMS(spells, Spell)[i].thread_total = table_get(&totals, BUFFER_ITEMS(spells, Spell)[i].thread);
+    for (size_t i = 0; i < BUFFER_COUNT(spells, WaitSummary); i++) {
+        BUFFER_ITEMS(spells, WaitSummary)
+        [i].thread_total = table_get(&totals, BUFFER_ITEMS(spells, WaitSummary)[i].thread);
     }
-    buffer_sort(spells, sizeof(Spell), by_holder_and_weight, NULL);
+    buffer_sort(spells, sizeof(WaitSummary), by_holder_and_weight, NULL);
     table_free(&positions);
     table_free(&totals);
 }
 
-static void write_holders(const Profile *profile, const Spell *spells, size_t count, Buffer *out) {
+static void write_holders(const Profile *profile, const WaitSummary *spells, size_t count, Buffer *out) {
     uint64_t whole = profile_series(profile, (SeriesKey){KIND_HOLDERS, 0})->sum.total;
     Buffer name = {0};
     buffer_printf(out, "\n%16s  Who held the lock, and where it was meanwhile (--holders has the stacks)\n",
@@ -160,14 +163,14 @@ static void write_holders(const Profile *profile, const Spell *spells, size_t co
         }
         if (spells[i].thread && places++ < MOST_PLACES) {
             buffer_printf(out, "%18s%6s  ", "", quantity_share(spells[i].total, spells[i].thread_total).text);
-            unicode_append_printable(out, profile_string(profile, spells[i].place));
+            unicode_append_printable(out, profile_string(profile, spells[i].app_method));
             buffer_printf(out, "\n");
         }
     }
     buffer_free(&name);
 }
 
-static void write_holders_json(const Profile *profile, const Spell *spells, size_t count, Buffer *out) {
+static void write_holders_json(const Profile *profile, const WaitSummary *spells, size_t count, Buffer *out) {
     buffer_printf(out, ", \"holders\": [");
     for (size_t i = 0; i < count; i++) {
         uint32_t number = spells[i].thread;
@@ -181,7 +184,7 @@ static void write_holders_json(const Profile *profile, const Spell *spells, size
                           spells[i].thread_total);
         }
         buffer_printf(out, "%s{\"name\": ", is_first ? "" : ", ");
-        unicode_append_json(out, profile_string(profile, spells[i].place));
+        unicode_append_json(out, profile_string(profile, spells[i].app_method));
         buffer_printf(out, ", \"total\": %" PRIu64 "}", spells[i].total);
     }
     buffer_printf(out, "%s]", count ? "]}" : "");
@@ -192,11 +195,11 @@ static void write_places(const Profile *profile, const Series *series, Buffer *o
     Buffer spells = {0};
     find_spells(profile, series, &spells);
     buffer_printf(out, "\n%16s  The innermost method that is not the JDK's\n", "");
-    for (size_t i = 0; i < BUFFER_COUNT(&spells, Spell) && i < MOST_LINES; i++) {
-        const Spell *spell = BUFFER_ITEMS(&spells, Spell) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&spells, WaitSummary) && i < MOST_LINES; i++) {
+        const WaitSummary *spell = BUFFER_ITEMS(&spells, WaitSummary) + i;
         buffer_printf(out, "%6s %9s  ", quantity_share(spell->total, spell->thread_total).text,
                       report_amount(series, (Weight){.total = spell->total}).text);
-        unicode_append_printable(out, profile_string(profile, spell->place));
+        unicode_append_printable(out, profile_string(profile, spell->app_method));
         buffer_printf(out, "\n");
     }
     out->failed |= spells.failed;
@@ -221,8 +224,8 @@ void findings_write(const Profile *profile, const Series *series, bool json, Buf
     } else if ((kind == KIND_LOCK || kind == KIND_HOLDERS) && holders->sum.total) {
         Buffer spells = {0};
         find_spells(profile, holders, &spells);
-        (json ? write_holders_json : write_holders)(profile, BUFFER_ITEMS(&spells, Spell),
-                                                    BUFFER_COUNT(&spells, Spell), out);
+        (json ? write_holders_json : write_holders)(profile, BUFFER_ITEMS(&spells, WaitSummary),
+                                                    BUFFER_COUNT(&spells, WaitSummary), out);
         out->failed |= spells.failed;
         buffer_free(&spells);
     }
@@ -230,6 +233,6 @@ void findings_write(const Profile *profile, const Series *series, bool json, Buf
         write_idle_waits(profile, series, json, out);
     }
     if (kind == KIND_LOCK || kind == KIND_HOLDERS) {
-        (json ? cycles_write_json : cycles_write)(profile, out);
+        (json ? deadlocks_write_json : deadlocks_write)(profile, out);
     }
 }

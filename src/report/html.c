@@ -50,32 +50,33 @@ typedef struct {
     const Profile *profile;
     Interner shown;
     Sink *out;
-} Strings;
+} PageStrings;
 
-static void pack_string(Strings *strings, uint32_t number) {
+static void pack_string(PageStrings *strings, uint32_t number) {
     uint32_t shown = interner_add_text(&strings->shown, profile_string(strings->profile, number));
     strings->out->text.failed |= !shown;
     pack(strings->out, shown - 1);
 }
 
-static void write_threads(Strings *strings) {
+static void write_threads(PageStrings *strings) {
     const Profile *profile = strings->profile;
     Buffer memory = {0};
-    bool *has_cells = buffer_extend(&memory, interner_count(&profile->threads) + 1);
+    bool *has_buckets = buffer_extend(&memory, interner_count(&profile->threads) + 1);
     FOR_EACH_SERIES(series, profile) {
-        for (uint32_t number = 1; has_cells && number <= interner_count(&series->cells); number++) {
-            has_cells[INTERNED(&series->cells, Cell, number)->thread] = true;
+        for (uint32_t number = 1; has_buckets && number <= interner_count(&series->buckets); number++) {
+            has_buckets[INTERNED(&series->buckets, Bucket, number)->thread] = true;
         }
     }
-    for (uint32_t number = 1; has_cells && number <= interner_count(&profile->threads); number++) {
-        pack_string(strings, has_cells[number] ? INTERNED(&profile->threads, ProfileThread, number)->name : 0);
+    for (uint32_t number = 1; has_buckets && number <= interner_count(&profile->threads); number++) {
+        pack_string(strings,
+                    has_buckets[number] ? INTERNED(&profile->threads, ProfileThread, number)->name : 0);
     }
     strings->out->text.failed |= memory.failed;
     buffer_free(&memory);
 }
 
 static void write_tables(const Profile *profile, Sink *out) {
-    Strings strings = {profile, .out = out};
+    PageStrings strings = {profile, .out = out};
     buffer_printf(&out->text, ",\n\"threads\": \"");
     write_threads(&strings);
     buffer_printf(&out->text, "\",\n\"sites\": \"");
@@ -100,12 +101,12 @@ static void write_series(const Profile *profile, const Series *series, Sink *out
         "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "
         "\"total\": %" PRIu64 ", \"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
         kind->name, series_title(series), kind->noun, series->rule->source, series_unit(series),
-        series->sum.total, each, interner_count(&series->cells));
-    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
-        const Cell *cell = INTERNED(&series->cells, Cell, number);
-        pack(out, cell->stack - 1);
-        pack(out, cell->thread);
-        pack(out, cell->slot > profile->first_slot ? cell->slot - profile->first_slot : 0);
+        series->sum.total, each, interner_count(&series->buckets));
+    for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
+        const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
+        pack(out, bucket->stack - 1);
+        pack(out, bucket->thread);
+        pack(out, bucket->slot > profile->first_slot ? bucket->slot - profile->first_slot : 0);
         pack(out, series_weight(series, number).count);
         if (!each) {
             pack(out, series_weight(series, number).total);
@@ -130,10 +131,10 @@ static void write_ledger_kinds(const KindLedgers *ledgers, Buffer *out) {
     json_end_object(&json);
 }
 
-static void write_facts(const Profile *profile, Buffer *out) {
+static void write_summary(const Profile *profile, Buffer *out) {
     const Summary *summary = &profile->summary;
     bool timed = profile->first_slot <= profile->last_slot;
-    uint64_t start = profile_span(profile).start;
+    uint64_t start = profile_time_range(profile).start;
     buffer_printf(out,
                   "{\"start\": %" PRIu64 ", \"duration\": %" PRIu64 ", \"slotCount\": %" PRIu64
                   ", \"slotLength\": %" PRIu64 ", \"firstSlot\": %" PRId64 ",\n\"writers\": ",
@@ -159,10 +160,10 @@ static void write_facts(const Profile *profile, Buffer *out) {
 /* For each pause, its start from the profile's and its length, in microseconds. */
 static void write_pauses(const Profile *profile, Sink *out) {
     const Buffer *pauses = &profile->summary.pauses;
-    uint64_t start = profile_span(profile).start;
+    uint64_t start = profile_time_range(profile).start;
     buffer_printf(&out->text, ",\n\"pauses\": \"");
-    for (size_t i = 0; i < BUFFER_COUNT(pauses, Span); i++) {
-        Span pause = BUFFER_ITEMS(pauses, Span)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(pauses, TimeRange); i++) {
+        TimeRange pause = BUFFER_ITEMS(pauses, TimeRange)[i];
         pack(out, pause.start > start ? (pause.start - start) / MICROSECOND : 0);
         pack(out, (pause.end - pause.start) / MICROSECOND);
         sink_spill(out);
@@ -171,7 +172,7 @@ static void write_pauses(const Profile *profile, Sink *out) {
 }
 
 static void write_profile(const Profile *profile, const Series *first, bool with_other_kinds, Sink *out) {
-    write_facts(profile, &out->text);
+    write_summary(profile, &out->text);
     write_pauses(profile, out);
     write_tables(profile, out);
     buffer_printf(&out->text, ",\n\"series\": [");
@@ -186,7 +187,7 @@ static void write_profile(const Profile *profile, const Series *first, bool with
     buffer_printf(&out->text, "]}");
 }
 
-static const char *gap_in_page(void) {
+static const char *data_placeholder(void) {
     return strstr(viewer_page, "{}</script>");
 }
 
@@ -208,7 +209,7 @@ static void write_doubts(Buffer *out) {
 }
 
 static void begin_page(const Options *options, Sink *out) {
-    buffer_append(&out->text, viewer_page, (size_t)(gap_in_page() - viewer_page) + 1);
+    buffer_append(&out->text, viewer_page, (size_t)(data_placeholder() - viewer_page) + 1);
     buffer_printf(&out->text, "\"title\": ");
     unicode_append_json(&out->text, text_of(options->title));
     write_doubts(&out->text);
@@ -223,7 +224,7 @@ static void begin_page(const Options *options, Sink *out) {
 void html_write(const Profile *profile, const Series *series, Sink *out) {
     begin_page(profile->options, out);
     write_profile(profile, series, true, out);
-    buffer_printf(&out->text, "]%s", gap_in_page() + 1);
+    buffer_printf(&out->text, "]%s", data_placeholder() + 1);
 }
 
 void html_write_difference(const Difference *difference, Sink *out) {
@@ -233,5 +234,5 @@ void html_write_difference(const Difference *difference, Sink *out) {
         buffer_printf(&out->text, side == BEFORE ? ",\n" : "],\n\"difference\": ");
     }
     changes_write_json(difference, difference->significant + 1, &out->text);
-    buffer_printf(&out->text, "%s", gap_in_page() + 1);
+    buffer_printf(&out->text, "%s", data_placeholder() + 1);
 }

@@ -1,4 +1,4 @@
-/* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an export request.
+/* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an encoder request.
  * Entry 0 of each table is empty, and stands for "none". */
 #include "report/otlp.h"
 
@@ -18,29 +18,29 @@ typedef struct {
     Interner stacks;       /* their packed locations */
     Interner thread_names; /* uint32_t: the profile's strings */
     Buffer message, part;
-} Export;
+} OtlpEncoder;
 
-static void write_sample(Export *export, const Cell *cell, uint64_t value, Buffer *out) {
-    const Profile *profile = export->dictionary.profile;
-    dictionary_stack(&export->dictionary, cell->stack, &export->part);
-    uint32_t stack = interner_add_text(&export->stacks, buffer_text(&export->part));
-    out->failed |= !stack || export->part.failed;
-    buffer_clear(&export->part);
-    proto_number(&export->message, SAMPLE_STACK, stack);
-    if (cell->thread) {
-        const uint32_t *name = &INTERNED(&profile->threads, ProfileThread, cell->thread)->name;
-        proto_varint(&export->part, interner_add(&export->thread_names, name, sizeof *name));
-        proto_message(&export->message, SAMPLE_ATTRIBUTES, &export->part);
+static void write_sample(OtlpEncoder *encoder, const Bucket *bucket, uint64_t value, Buffer *out) {
+    const Profile *profile = encoder->dictionary.profile;
+    dictionary_stack(&encoder->dictionary, bucket->stack, &encoder->part);
+    uint32_t stack = interner_add_text(&encoder->stacks, buffer_text(&encoder->part));
+    out->failed |= !stack || encoder->part.failed;
+    buffer_clear(&encoder->part);
+    proto_number(&encoder->message, SAMPLE_STACK, stack);
+    if (bucket->thread) {
+        const uint32_t *name = &INTERNED(&profile->threads, ProfileThread, bucket->thread)->name;
+        proto_varint(&encoder->part, interner_add(&encoder->thread_names, name, sizeof *name));
+        proto_message(&encoder->message, SAMPLE_ATTRIBUTES, &encoder->part);
     }
-    proto_varint(&export->part, value);
-    proto_message(&export->message, SAMPLE_VALUES, &export->part);
-    proto_message(out, SAMPLES, &export->message);
+    proto_varint(&encoder->part, value);
+    proto_message(&encoder->message, SAMPLE_VALUES, &encoder->part);
+    proto_message(out, SAMPLES, &encoder->message);
 }
 
 /* Pyroscope names a profile by the type of its period, and refuses one whose period is 0. Totals that are
  * scaled already have a period of 1. */
-static void write_period(Export *export, const Series *series, Buffer *out) {
-    Dictionary *dictionary = &export->dictionary;
+static void write_period(OtlpEncoder *encoder, const Series *series, Buffer *out) {
+    Dictionary *dictionary = &encoder->dictionary;
     if (series_goes_by_total(series) && series->kind->by_clock) {
         dictionary_value_type(dictionary, series, true, PERIOD_TYPE, out);
         proto_number(out, PERIOD, series->sum.total / series->sum.count);
@@ -55,26 +55,27 @@ static void write_period(Export *export, const Series *series, Buffer *out) {
 
 /* A profile has one type of value. Samples by a clock are counted, and their period makes time of that, unless
  * their weights differ. */
-static void write_profile(Export *export, OtlpPart part, Buffer *out) {
-    const Profile *profile = export->dictionary.profile;
+static void write_profile(OtlpEncoder *encoder, OtlpPart part, Buffer *out) {
+    const Profile *profile = encoder->dictionary.profile;
     const Series *series = part.series;
     bool total = series_goes_by_total(series) &&
                  (part.total || !series->kind->by_clock || !series_common_weight(series));
-    dictionary_value_type(&export->dictionary, series, total, SAMPLE_TYPE, out);
+    dictionary_value_type(&encoder->dictionary, series, total, SAMPLE_TYPE, out);
     for (uint32_t number = part.skipped + 1; number <= part.skipped + part.count; number++) {
         Weight weight = series_weight(series, number);
-        write_sample(export, INTERNED(&series->cells, Cell, number), total ? weight.total : weight.count, out);
+        write_sample(encoder, INTERNED(&series->buckets, Bucket, number), total ? weight.total : weight.count,
+                     out);
     }
     proto_fixed64(out, TIME, part.time);
     proto_number(out, DURATION, profile_duration(profile));
-    write_period(export, series, out);
+    write_period(encoder, series, out);
     uint64_t hash = hash_bytes(buffer_text(out).data, out->size);
     uint64_t identity[] = {hash, hash_word(hash, hash_bytes(part.resource.data, part.resource.size))};
     proto_bytes(out, PROFILE_ID, (Text){(const char *)identity, sizeof identity});
 }
 
-static void write_dictionary(Export *export, Buffer *out) {
-    Dictionary *dictionary = &export->dictionary;
+static void write_dictionary(OtlpEncoder *encoder, Buffer *out) {
+    Dictionary *dictionary = &encoder->dictionary;
     for (unsigned table = MAPPINGS; table <= STACKS; table++) {
         if (table != STRINGS) {
             proto_bytes(out, table, text_of(""));
@@ -82,23 +83,23 @@ static void write_dictionary(Export *export, Buffer *out) {
     }
     for (uint32_t i = 1; i <= interner_count(&dictionary->locations); i++) {
         const DictionaryLocation *location = INTERNED(&dictionary->locations, DictionaryLocation, i);
-        proto_numbers(&export->message, LOCATION_LINES, 2, (uint64_t[]){location->function, location->line});
-        proto_message(out, LOCATIONS, &export->message);
+        proto_numbers(&encoder->message, LOCATION_LINES, 2, (uint64_t[]){location->function, location->line});
+        proto_message(out, LOCATIONS, &encoder->message);
     }
     for (uint32_t i = 1; i <= interner_count(&dictionary->functions); i++) {
         const DictionaryFunction *function = INTERNED(&dictionary->functions, DictionaryFunction, i);
         proto_numbers(out, FUNCTIONS, 3, (uint64_t[]){function->name, 0, function->library});
     }
-    for (uint32_t i = 1; i <= interner_count(&export->thread_names); i++) {
-        proto_number(&export->message, ATTRIBUTE_KEY, dictionary_string(dictionary, text_of("thread.name")));
-        proto_bytes(&export->part, VALUE_STRING,
-                    profile_string(dictionary->profile, *INTERNED(&export->thread_names, uint32_t, i)));
-        proto_message(&export->message, ATTRIBUTE_VALUE, &export->part);
-        proto_message(out, ATTRIBUTES, &export->message);
+    for (uint32_t i = 1; i <= interner_count(&encoder->thread_names); i++) {
+        proto_number(&encoder->message, ATTRIBUTE_KEY, dictionary_string(dictionary, text_of("thread.name")));
+        proto_bytes(&encoder->part, VALUE_STRING,
+                    profile_string(dictionary->profile, *INTERNED(&encoder->thread_names, uint32_t, i)));
+        proto_message(&encoder->message, ATTRIBUTE_VALUE, &encoder->part);
+        proto_message(out, ATTRIBUTES, &encoder->message);
     }
-    for (uint32_t i = 1; i <= interner_count(&export->stacks); i++) {
-        proto_bytes(&export->message, STACK_LOCATIONS, interner_get(&export->stacks, i));
-        proto_message(out, STACKS, &export->message);
+    for (uint32_t i = 1; i <= interner_count(&encoder->stacks); i++) {
+        proto_bytes(&encoder->message, STACK_LOCATIONS, interner_get(&encoder->stacks, i));
+        proto_message(out, STACKS, &encoder->message);
     }
     for (uint32_t i = 1; i <= interner_count(&dictionary->strings); i++) {
         proto_bytes(out, STRINGS, interner_get(&dictionary->strings, i));
@@ -116,24 +117,24 @@ void otlp_add_attribute(Buffer *resource, Text key, Text value) {
 }
 
 void otlp_write_part(const Profile *profile, OtlpPart part, Buffer *out) {
-    Export export = {.dictionary = dictionary_for(profile)};
+    OtlpEncoder encoder = {.dictionary = dictionary_for(profile)};
     Buffer inner = {0}, outer = {0};
     proto_bytes(&inner, 1, text_of("jplumb"));
     proto_bytes(&inner, 2, text_of(JPLUMB_VERSION));
     proto_message(&outer, SCOPE, &inner);
-    write_profile(&export, part, &inner);
+    write_profile(&encoder, part, &inner);
     proto_message(&outer, SCOPE_PROFILES, &inner);
     proto_bytes(&inner, RESOURCE, part.resource);
     proto_message(&inner, RESOURCE_SCOPE_PROFILES, &outer);
     proto_message(out, DATA_RESOURCE_PROFILES, &inner);
-    write_dictionary(&export, &inner);
+    write_dictionary(&encoder, &inner);
     proto_message(out, DATA_DICTIONARY, &inner);
-    out->failed |= export.dictionary.failed;
+    out->failed |= encoder.dictionary.failed;
 
-    dictionary_free(&export.dictionary);
-    interner_free(&export.stacks);
-    interner_free(&export.thread_names);
-    Buffer *buffers[] = {&export.message, &export.part, &inner, &outer};
+    dictionary_free(&encoder.dictionary);
+    interner_free(&encoder.stacks);
+    interner_free(&encoder.thread_names);
+    Buffer *buffers[] = {&encoder.message, &encoder.part, &inner, &outer};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);
     }
@@ -141,8 +142,8 @@ void otlp_write_part(const Profile *profile, OtlpPart part, Buffer *out) {
 
 void otlp_write(const Profile *profile, const Series *series, Sink *out) {
     OtlpPart whole = {.series = series,
-                      .count = interner_count(&series->cells),
-                      .time = profile_span(profile).start,
+                      .count = interner_count(&series->buckets),
+                      .time = profile_time_range(profile).start,
                       .total = profile->options->total,
                       .resource = text_of("")};
     otlp_write_part(profile, whole, &out->text);

@@ -5,7 +5,7 @@
 
 typedef struct {
     const Series *series;
-    uint32_t skipped, count; /* of its cells */
+    uint32_t skipped, count; /* of its buckets */
     uint64_t time;           /* nanoseconds since 1970 */
     bool total;              /* give the time of samples by a clock, and not their count */
     Text resource;           /* made by otlp_add_attribute */

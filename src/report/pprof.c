@@ -9,19 +9,19 @@ enum { LOCATION_ID = 1, LOCATION_LINE = 4 };
 
 static void write_samples(Dictionary *dictionary, const Series *series, bool with_totals, Sink *out) {
     Buffer sample = {0}, list = {0};
-    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
-        const Cell *cell = INTERNED(&series->cells, Cell, number);
-        dictionary_stack(dictionary, cell->stack, &list);
+    for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
+        const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
+        dictionary_stack(dictionary, bucket->stack, &list);
         proto_message(&sample, SAMPLE_LOCATIONS, &list);
         proto_varint(&list, series_weight(series, number).count);
         if (with_totals) {
             proto_varint(&list, series_weight(series, number).total);
         }
         proto_message(&sample, SAMPLE_VALUES, &list);
-        if (cell->thread) {
+        if (bucket->thread) {
             uint64_t key = dictionary_string(dictionary, text_of("thread"));
             proto_numbers(&sample, SAMPLE_LABEL, 2,
-                          (uint64_t[]){key, dictionary_thread_name(dictionary, cell->thread)});
+                          (uint64_t[]){key, dictionary_thread_name(dictionary, bucket->thread)});
         }
         proto_message(&out->text, SAMPLE, &sample);
         sink_spill(out);
@@ -60,7 +60,7 @@ void pprof_write(const Profile *profile, const Series *series, Sink *out) {
         dictionary_value_type(&dictionary, series, true, PERIOD_TYPE, &out->text);
         proto_number(&out->text, PERIOD, series->kind->by_clock ? sum.total / sum.count : 0);
     }
-    proto_number(&out->text, TIME, profile_span(profile).start);
+    proto_number(&out->text, TIME, profile_time_range(profile).start);
     proto_number(&out->text, DURATION, profile_duration(profile));
     write_samples(&dictionary, series, with_totals, out);
     write_tables(&dictionary, out);

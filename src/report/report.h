@@ -41,8 +41,8 @@ void marks_write(const Series *series, Buffer *out);
 void marks_write_json(const Series *series, Buffer *out);
 
 /* Likewise, unless threads are deadlocked. */
-void cycles_write(const Profile *profile, Buffer *out);
-void cycles_write_json(const Profile *profile, Buffer *out);
+void deadlocks_write(const Profile *profile, Buffer *out);
+void deadlocks_write_json(const Profile *profile, Buffer *out);
 
 /* What the kind has to say beyond its stacks, if anything: as lines, or as further members for a JSON object.
  */

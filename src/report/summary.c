@@ -89,7 +89,7 @@ void summary_write(const Profile *profile, Buffer *out) {
     write_list("Format", &summary->versions, out);
     if (summary->chunks) {
         buffer_printf(out, "Start        %s\nDuration     %s, in %" PRIu64 " chunk%s\n\n",
-                      quantity_date(profile_span(profile).start).text,
+                      quantity_date(profile_time_range(profile).start).text,
                       time_or_zero(profile_duration(profile)).text, summary->chunks,
                       summary->chunks == 1 ? "" : "s");
     }
@@ -100,7 +100,7 @@ void summary_write(const Profile *profile, Buffer *out) {
         }
     }
     buffer_printf(out, "%s", out->size == before ? "No samples\n" : "");
-    cycles_write(profile, out);
+    deadlocks_write(profile, out);
     buffer_printf(out, "\n");
     if (summary->interval) {
         cpu_ledger_describe(&summary->cpu_ledger, out);
@@ -183,7 +183,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     buffer_printf(out,
                   ",\n \"chunks\": %" PRIu64 ", \"start_ns\": %" PRIu64 ", \"duration_ns\": %" PRIu64
                   ",\n \"samples\": [",
-                  summary->chunks, profile_span(profile).start, profile_duration(profile));
+                  summary->chunks, profile_time_range(profile).start, profile_duration(profile));
     const char *separator = "";
     FOR_EACH_SERIES(series, profile) {
         Weight sum = series->sum;
@@ -202,6 +202,6 @@ void summary_write_json(const Profile *profile, Buffer *out) {
         write_ledger_json(profile, out);
     }
     kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
-    cycles_write_json(profile, out);
+    deadlocks_write_json(profile, out);
     buffer_printf(out, "}\n");
 }

@@ -1,6 +1,6 @@
 /* The call tree, as a page of nested lists that needs no script. With --reverse it starts from the leaves.
  *
- * The paths are sorted, so that a branch is a run of them. Stacks can be thousands deep, so nothing here
+ * The paths are sorted, so that a node is a run of them. Stacks can be thousands deep, so nothing here
  * recurses, and a list is nested only where the tree forks. */
 #include "base/unicode.h"
 #include "report/report.h"
@@ -9,13 +9,13 @@
 typedef struct {
     uint32_t first, end, depth;
     Weight weight;
-} Branch;
+} TreeNode;
 
 typedef struct {
     const View *view;
     Buffer order;   /* uint32_t: the paths' numbers */
-    Buffer pending; /* Branch; the next is last */
-} Tree;
+    Buffer pending; /* TreeNode; the next is last */
+} CallTree;
 
 /* 0 past the path's end. */
 static uint32_t label_at(const View *view, uint32_t number, size_t depth) {
@@ -35,20 +35,21 @@ static int by_labels(const void *left, const void *right, void *view) {
 }
 
 static int lightest_first(const void *left, const void *right, void *view) {
-    uint64_t a = view_measure(view, ((const Branch *)left)->weight),
-             b = view_measure(view, ((const Branch *)right)->weight);
+    uint64_t a = view_measure(view, ((const TreeNode *)left)->weight),
+             b = view_measure(view, ((const TreeNode *)right)->weight);
     return (a > b) - (a < b);
 }
 
 /* Sets `children` to the branches that the paths from `first` to `end` have at a depth. */
-static void find_children(const Tree *tree, uint32_t first, uint32_t end, uint32_t depth, Buffer *children) {
+static void find_children(const CallTree *tree, uint32_t first, uint32_t end, uint32_t depth,
+                          Buffer *children) {
     const uint32_t *order = BUFFER_ITEMS(&tree->order, uint32_t);
     const View *view = tree->view;
     double least = (double)view->profile->options->least_width / (100.0 * PERCENT) *
                    (double)view_measure(view, view->series->sum);
     children->size = 0;
-    for (Branch child = {.end = first}; child.end < end;) {
-        child = (Branch){child.end, child.end, depth, {0, 0}};
+    for (TreeNode child = {.end = first}; child.end < end;) {
+        child = (TreeNode){child.end, child.end, depth, {0, 0}};
         uint32_t label = label_at(view, order[child.first], depth);
         for (; child.end < end && label_at(view, order[child.end], depth) == label; child.end++) {
             child.weight.count += view_weight(view, order[child.end]).count;
@@ -58,7 +59,7 @@ static void find_children(const Tree *tree, uint32_t first, uint32_t end, uint32
             buffer_append(children, &child, sizeof child);
         }
     }
-    buffer_sort(children, sizeof(Branch), lightest_first, view);
+    buffer_sort(children, sizeof(TreeNode), lightest_first, view);
 }
 
 static void append_escaped(Text text, Buffer *out) {
@@ -75,16 +76,16 @@ static void append_escaped(Text text, Buffer *out) {
     buffer_free(&plain);
 }
 
-static void write_frame(const Tree *tree, Branch branch, bool forks, Buffer *out) {
+static void write_frame(const CallTree *tree, TreeNode node, bool forks, Buffer *out) {
     const View *view = tree->view;
-    uint64_t weight = view_measure(view, branch.weight);
+    uint64_t weight = view_measure(view, node.weight);
     uint64_t whole = view_measure(view, view->series->sum);
-    uint32_t label = label_at(view, BUFFER_ITEMS(&tree->order, uint32_t)[branch.first], branch.depth);
+    uint32_t label = label_at(view, BUFFER_ITEMS(&tree->order, uint32_t)[node.first], node.depth);
     buffer_printf(out, "%s<b>%s</b><i>%s</i>",
                   !forks                 ? "<div>"
                   : weight >= whole / 10 ? "<details open><summary>"
                                          : "<details><summary>",
-                  quantity_share(weight, whole).text, report_amount(view->series, branch.weight).text);
+                  quantity_share(weight, whole).text, report_amount(view->series, node.weight).text);
     append_escaped(interner_get(&view->labels, label), out);
     buffer_printf(out, forks ? "</summary>\n" : "</div>\n");
 }
@@ -106,7 +107,7 @@ static void write_head(const View *view, Buffer *out) {
 }
 
 void tree_write(const View *view, Sink *out) {
-    Tree tree = {.view = view};
+    CallTree tree = {.view = view};
     Buffer children = {0};
     for (uint32_t number = 1; number <= interner_count(&view->paths); number++) {
         buffer_append(&tree.order, &number, sizeof number);
@@ -115,18 +116,18 @@ void tree_write(const View *view, Sink *out) {
     write_head(view, &out->text);
     find_children(&tree, 0, (uint32_t)BUFFER_COUNT(&tree.order, uint32_t), 0, &tree.pending);
     for (bool continues = false; tree.pending.size && !tree.pending.failed && !children.failed;) {
-        tree.pending.size -= sizeof(Branch);
-        Branch branch = *(Branch *)(void *)(tree.pending.data + tree.pending.size);
-        if (branch.first == branch.end) {
+        tree.pending.size -= sizeof(TreeNode);
+        TreeNode node = *(TreeNode *)(void *)(tree.pending.data + tree.pending.size);
+        if (node.first == node.end) {
             buffer_printf(&out->text, "</details>\n");
             continue;
         }
-        find_children(&tree, branch.first, branch.end, branch.depth + 1, &children);
+        find_children(&tree, node.first, node.end, node.depth + 1, &children);
         /* A frame with siblings has a list of its own, or its only callee would look like one of them. */
-        size_t count = BUFFER_COUNT(&children, Branch);
+        size_t count = BUFFER_COUNT(&children, TreeNode);
         bool forks = count > 1 || (count == 1 && !continues);
-        write_frame(&tree, branch, forks, &out->text);
-        buffer_append(&tree.pending, &(Branch){0}, forks ? sizeof(Branch) : 0);
+        write_frame(&tree, node, forks, &out->text);
+        buffer_append(&tree.pending, &(TreeNode){0}, forks ? sizeof(TreeNode) : 0);
         buffer_append_text(&tree.pending, buffer_text(&children));
         continues = count == 1;
         sink_spill(out);

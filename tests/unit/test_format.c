@@ -49,10 +49,10 @@ static Digest decode(Text bytes) {
     assert_int_equal(interner_count(&profile.warnings), 0);
     const Series *series = profile_series(&profile, series_key_of("jdk.ExecutionSample"));
     Digest digest = {series->sum.count, 0};
-    for (uint32_t number = 1; number <= interner_count(&series->cells); number++) {
-        const Cell *cell = INTERNED(&series->cells, Cell, number);
-        Numbers stack = numbers_in(&profile.stacks, cell->stack);
-        uint64_t hash = INTERNED(&profile.threads, ProfileThread, cell->thread)->os_id;
+    for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
+        const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
+        Numbers stack = numbers_in(&profile.stacks, bucket->stack);
+        uint64_t hash = INTERNED(&profile.threads, ProfileThread, bucket->thread)->os_id;
         for (size_t i = 0; i < stack.count; i++) {
             const Site *site = profile_site(&profile, stack.items[i]);
             hash = hash_frame(hash, profile_string(&profile, site->name), site->line, site->type);
