@@ -49,7 +49,7 @@ typedef enum {
     FRAME_STATE_ABSENT,
     FRAME_STATE_FP_PUSHED,
     FRAME_STATE_FP_UNSAVED, /* the frame has its full size, but fp is not stored in it yet */
-    FRAME_STATE_WHOLE,
+    FRAME_STATE_COMPLETE,
 } FrameState;
 
 /* What the instruction at `pc` tells. `frame_size` is 0 if unknown. */
@@ -80,14 +80,14 @@ typedef struct {
 
 /* What the interpreter was doing when a signal interrupted it. */
 typedef struct {
-    enum { ACTIVATION_ENTERING, ACTIVATION_BUILDING, ACTIVATION_RUNNING, ACTIVATION_LEAVING } phase;
+    enum { INTERPRETER_ENTERING, INTERPRETER_BUILDING_FRAME, INTERPRETER_RUNNING, INTERPRETER_LEAVING } phase;
     Address method;  /* 0 while leaving */
     Address bcp;     /* while running: the bytecode pointer's register, which at times holds something else */
     Position caller; /* except while entering */
-} Activation;
+} InterpreterState;
 
 /* `entry` is the codelet that holds the pc, or NULL if the pc is elsewhere in the interpreter. */
-Activation interpreted_activation(Position at, Address context, const MethodEntry *entry);
+InterpreterState interpreter_state(Position at, Address context, const MethodEntry *entry);
 
 /* In a StackChunk, which holds a virtual thread's frozen frames and ends at `end`: the frame that has this sp,
  * and an interpreted frame's caller. */
@@ -95,4 +95,4 @@ Position frozen_top(Address sp);
 Position frozen_interpreted_caller(Position at, Address end);
 
 /* The offset of JavaThread::_cont_entry, from the code of the stubs that thaw frames; 0 if it is not found. */
-size_t entry_offset_in_stubs(Address code, Address end);
+size_t cont_entry_offset_in_stubs(Address code, Address end);

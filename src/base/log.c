@@ -21,8 +21,8 @@ void log_never_block(void) {
 }
 
 static bool has_room(void) {
-    enum { PATIENCE_MS = 100 };
-    return !may_drop || poll(&(struct pollfd){destination, POLLOUT, 0}, 1, dropped ? 0 : PATIENCE_MS) != 0;
+    enum { TIMEOUT_MS = 100 };
+    return !may_drop || poll(&(struct pollfd){destination, POLLOUT, 0}, 1, dropped ? 0 : TIMEOUT_MS) != 0;
 }
 
 bool log_configure(const char *path, LogLevel least, Error *error) {

@@ -23,12 +23,12 @@ static _Thread_local struct {
 } report;
 
 bool memory_charge(size_t size) {
-    atomic_size_t *account = report.is_open ? &used_by_reports : &used;
+    atomic_size_t *counter = report.is_open ? &used_by_reports : &used;
     if (size > limit) {
         return false;
     }
-    if (atomic_fetch_add(account, size) + size > limit) {
-        atomic_fetch_sub(account, size);
+    if (atomic_fetch_add(counter, size) + size > limit) {
+        atomic_fetch_sub(counter, size);
         return false;
     }
     report.used += report.is_open ? size : 0;

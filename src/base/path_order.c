@@ -5,18 +5,18 @@
 typedef struct {
     const uint32_t *first;
     size_t count;
-} Path;
+} NumberPath;
 
-static Path path_of(const PathOrder *order, uint32_t number) {
+static NumberPath path_of(const PathOrder *order, uint32_t number) {
     Text bytes = interner_get(order->paths, number);
     size_t count = bytes.size / sizeof(uint32_t);
-    return (Path){(const uint32_t *)(const void *)bytes.data + (order->begins_at_end && count ? count - 1 : 0),
-                  count};
+    return (NumberPath){
+        (const uint32_t *)(const void *)bytes.data + (order->begins_at_end && count ? count - 1 : 0), count};
 }
 
 /* `shared` says what they are known to share, and is raised to all that they do. */
 static bool comes_first(const PathOrder *order, uint32_t left, uint32_t right, uint32_t *shared) {
-    Path a = path_of(order, left), b = path_of(order, right);
+    NumberPath a = path_of(order, left), b = path_of(order, right);
     ptrdiff_t step = order->begins_at_end ? -1 : 1, depth = *shared, end = (ptrdiff_t)MIN(a.count, b.count);
     while (depth < end && a.first[depth * step] == b.first[depth * step]) {
         depth++;

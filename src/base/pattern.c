@@ -37,22 +37,22 @@ typedef struct {
     pid_t pid;
     uint64_t serial;
     NameShape *shape; /* if it is set, a field becomes its control character */
-} Fields;
+} PatternValues;
 
-static void append_field(char field, Fields fields, uint64_t modulus, Buffer *out) {
-    if (fields.shape) {
-        fields.shape->modulus = field == FIELD_SERIAL ? modulus : fields.shape->modulus;
+static void append_field(char field, PatternValues values, uint64_t modulus, Buffer *out) {
+    if (values.shape) {
+        values.shape->modulus = field == FIELD_SERIAL ? modulus : values.shape->modulus;
         buffer_append_byte(out, (uint8_t)field);
     } else if (field == FIELD_TIME) {
         append_time(out);
     } else {
-        uint64_t number = field == FIELD_PID ? (uint64_t)fields.pid : fields.serial;
+        uint64_t number = field == FIELD_PID ? (uint64_t)values.pid : values.serial;
         buffer_printf(out, "%" PRIu64, modulus ? number % modulus : number);
     }
 }
 
 /* Expands what follows a percent sign. Returns the rest of the pattern, or NULL. */
-static const char *expand_one(const char *at, Fields fields, Buffer *out, Error *error) {
+static const char *expand_one(const char *at, PatternValues values, Buffer *out, Error *error) {
     char inner[256];
     int length = 0;
     if (sscanf(at, "{%255[^}]}%n", inner, &length) == 1 && length) {
@@ -65,13 +65,13 @@ static const char *expand_one(const char *at, Fields fields, Buffer *out, Error 
         return at + length;
     }
     if (sscanf(at, "n{%9[0-9]}%n", inner, &length) == 1 && length) {
-        append_field(FIELD_SERIAL, fields, strtoull(inner, NULL, 10), out);
+        append_field(FIELD_SERIAL, values, strtoull(inner, NULL, 10), out);
         return at + length;
     }
     switch (*at) {
-    case 'p': append_field(FIELD_PID, fields, 0, out); break;
-    case 'n': append_field(FIELD_SERIAL, fields, 0, out); break;
-    case 't': append_field(FIELD_TIME, fields, 0, out); break;
+    case 'p': append_field(FIELD_PID, values, 0, out); break;
+    case 'n': append_field(FIELD_SERIAL, values, 0, out); break;
+    case 't': append_field(FIELD_TIME, values, 0, out); break;
     case '%': buffer_append_byte(out, '%'); break;
     default:
         error_set(error,
@@ -82,12 +82,12 @@ static const char *expand_one(const char *at, Fields fields, Buffer *out, Error 
     return at + 1;
 }
 
-static bool expand(const char *pattern, Fields fields, char path[PATH_MAX], Error *error) {
+static bool expand(const char *pattern, PatternValues values, char path[PATH_MAX], Error *error) {
     Buffer text = {0};
     for (const char *at = pattern; *at;) {
         if (*at != '%') {
             buffer_append_byte(&text, (uint8_t)*at++);
-        } else if (!(at = expand_one(at + 1, fields, &text, error))) {
+        } else if (!(at = expand_one(at + 1, values, &text, error))) {
             buffer_free(&text);
             return false;
         }
@@ -96,7 +96,7 @@ static bool expand(const char *pattern, Fields fields, char path[PATH_MAX], Erro
 }
 
 bool pattern_expand(const char *pattern, pid_t pid, uint64_t serial, char path[PATH_MAX], Error *error) {
-    return expand(pattern, (Fields){pid, serial, NULL}, path, error);
+    return expand(pattern, (PatternValues){pid, serial, NULL}, path, error);
 }
 
 bool pattern_make_absolute(char pattern[PATH_MAX], Error *error) {
@@ -156,7 +156,7 @@ uint64_t pattern_strip_number(char *name, const char *mark) {
 void pattern_shape(const char *pattern, NameShape *shape) {
     char path[PATH_MAX] = "";
     *shape = (NameShape){0};
-    expand(pattern, (Fields){.shape = shape}, path, &(Error){""});
+    expand(pattern, (PatternValues){.shape = shape}, path, &(Error){""});
     snprintf(shape->name, sizeof shape->name, "%.*s", NAME_MAX, name_in_path(path));
     shape->has_time = strchr(shape->name, FIELD_TIME) != NULL;
     shape->has_serial = strchr(shape->name, FIELD_SERIAL) != NULL;

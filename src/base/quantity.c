@@ -9,27 +9,27 @@
 typedef struct {
     const char *names; /* the usual one first, each followed by a space */
     uint64_t scale;
-} Unit;
+} QuantityUnit;
 
 /* Each list rises, and ends in a unit without names. */
-static const Unit no_units[] = {{0}};
-static const Unit rate_units[] = {{"/s hz ", 1}, {0}};
-static const Unit percent_units[] = {{"% ", PERCENT}, {0}};
-static const Unit size_units[] = {
+static const QuantityUnit no_units[] = {{0}};
+static const QuantityUnit rate_units[] = {{"/s hz ", 1}, {0}};
+static const QuantityUnit percent_units[] = {{"% ", PERCENT}, {0}};
+static const QuantityUnit size_units[] = {
     {"b ", 1}, {"k kb kib ", KILOBYTE}, {"m mb mib ", MEGABYTE}, {"g gb gib ", 1024 * MEGABYTE}, {0}};
-static const Unit interval_units[] = {
+static const QuantityUnit interval_units[] = {
     {"ns ", 1}, {"us µs μs ", MICROSECOND}, {"ms ", MILLISECOND}, {"s sec ", SECOND}, {0}};
-static const Unit duration_units[] = {{"ns ", 1},
-                                      {"us µs μs ", MICROSECOND},
-                                      {"ms ", MILLISECOND},
-                                      {"s sec ", SECOND},
-                                      {"m min ", 60 * SECOND},
-                                      {"h ", 3600 * SECOND},
-                                      {"d ", 86400 * SECOND},
-                                      {0}};
+static const QuantityUnit duration_units[] = {{"ns ", 1},
+                                              {"us µs μs ", MICROSECOND},
+                                              {"ms ", MILLISECOND},
+                                              {"s sec ", SECOND},
+                                              {"m min ", 60 * SECOND},
+                                              {"h ", 3600 * SECOND},
+                                              {"d ", 86400 * SECOND},
+                                              {0}};
 
 static const struct {
-    const Unit *units;
+    const QuantityUnit *units;
     uint64_t bare_scale;
     const char *expected;
 } kinds[] = {
@@ -44,7 +44,7 @@ static const struct {
 
 static uint64_t scale_of(QuantityKind kind, const char *suffix) {
     size_t length = strlen(suffix);
-    for (const Unit *unit = kinds[kind].units; length && unit->names; unit++) {
+    for (const QuantityUnit *unit = kinds[kind].units; length && unit->names; unit++) {
         for (const char *name = unit->names; *name; name = strchr(name, ' ') + 1) {
             if (strcspn(name, " ") == length && strncasecmp(name, suffix, length) == 0) {
                 return unit->scale;
@@ -81,8 +81,8 @@ bool quantity_parse(QuantityKind kind, const char *text, uint64_t *value, Error 
 }
 
 QuantityText quantity_exact(QuantityKind kind, uint64_t value) {
-    Unit best = {"", 1};
-    for (const Unit *unit = kinds[kind].units; value && unit->names; unit++) {
+    QuantityUnit best = {"", 1};
+    for (const QuantityUnit *unit = kinds[kind].units; value && unit->names; unit++) {
         best = value % unit->scale == 0 ? *unit : best;
     }
     QuantityText result;

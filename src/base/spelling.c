@@ -9,10 +9,10 @@ enum { LONGEST = 32 };
 typedef struct {
     char letters[LONGEST];
     size_t length;
-} Word;
+} FoldedWord;
 
-static Word fold(const char *text) {
-    Word word = {.length = 0};
+static FoldedWord fold(const char *text) {
+    FoldedWord word = {.length = 0};
     for (; *text && word.length < LONGEST; text++) {
         if (*text != '-' && *text != '_') {
             word.letters[word.length++] = (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
@@ -22,7 +22,7 @@ static Word fold(const char *text) {
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours. */
-static size_t edits_between(Word left, Word right) {
+static size_t edits_between(FoldedWord left, FoldedWord right) {
     size_t edits[LONGEST + 1][LONGEST + 1] = {{0}};
     for (size_t i = 0; i <= left.length; i++) {
         for (size_t j = 0; j <= right.length; j++) {
@@ -43,8 +43,8 @@ static size_t edits_between(Word left, Word right) {
 }
 
 bool spelling_same(const char *left, const char *right) {
-    Word a = fold(left);
-    Word b = fold(right);
+    FoldedWord a = fold(left);
+    FoldedWord b = fold(right);
     return a.length == b.length && memcmp(a.letters, b.letters, a.length) == 0;
 }
 
@@ -53,8 +53,8 @@ Suggestion suggestion_for(const char *typed) {
 }
 
 void suggestion_consider(Suggestion *suggestion, const char *candidate) {
-    Word typed = fold(suggestion->typed);
-    Word known = fold(candidate);
+    FoldedWord typed = fold(suggestion->typed);
+    FoldedWord known = fold(candidate);
     size_t distance = edits_between(typed, known);
     if (typed.length >= 3 && memmem(known.letters, known.length, typed.letters, typed.length)) {
         distance = MIN(distance, 2); /* an abbreviation */

@@ -11,7 +11,7 @@
 typedef union {
     struct cmsghdr header;
     char space[CMSG_SPACE(sizeof(int))];
-} OneDescriptor;
+} DescriptorMessage;
 
 void channel_set_patience(int socket, int seconds) {
     struct timeval timeout = {.tv_sec = seconds};
@@ -43,7 +43,7 @@ struct sockaddr_un channel_address(const char *path) {
 bool channel_send(int socket, Text text, int file) {
     struct iovec bytes = {(void *)text.data, text.size};
     struct msghdr message = {.msg_iov = &bytes, .msg_iovlen = 1};
-    OneDescriptor control = {.space = {0}};
+    DescriptorMessage control = {.space = {0}};
     if (file >= 0) {
         control.header = (struct cmsghdr){
             .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -59,7 +59,7 @@ bool channel_receive(int socket, Buffer *text, int *file) {
         return false;
     }
     struct iovec bytes = {text->data, CHANNEL_MOST_BYTES};
-    OneDescriptor control = {.space = {0}};
+    DescriptorMessage control = {.space = {0}};
     struct msghdr message = {.msg_iov = &bytes,
                              .msg_iovlen = 1,
                              .msg_control = &control,

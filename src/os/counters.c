@@ -59,16 +59,16 @@ static bool can_open(const Counter *counter) {
 }
 
 const char *counter_unsupported_reason(Counter *counter) {
-    bool is_the_kernels =
+    bool needs_kernel_mode =
         counter->event.type == PERF_TYPE_SOFTWARE && counter->event.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
     if (can_open(counter) ||
-        (errno == EACCES && !is_the_kernels && (counter->user_only = true) && can_open(counter))) {
+        (errno == EACCES && !needs_kernel_mode && (counter->user_only = true) && can_open(counter))) {
         return NULL;
     }
     switch (errno) {
     case EACCES:
-        return is_the_kernels ? "kernel.perf_event_paranoid forbids it; set that to 1 with sysctl"
-                              : "kernel.perf_event_paranoid forbids it; set that to 2 with sysctl";
+        return needs_kernel_mode ? "kernel.perf_event_paranoid forbids it; set that to 1 with sysctl"
+                                 : "kernel.perf_event_paranoid forbids it; set that to 2 with sysctl";
     case EPERM:
     case ENOSYS:
         return "perf_event_open is denied; allow it in the seccomp profile, or add the capability PERFMON";

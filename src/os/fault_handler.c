@@ -10,10 +10,10 @@
 typedef struct {
     int32_t load;
     int32_t resume;
-} Guard;
+} GuardEntry;
 
-extern const Guard guards_begin[] __asm__("__start_jplumb_guards") __attribute__((visibility("hidden")));
-extern const Guard guards_end[] __asm__("__stop_jplumb_guards") __attribute__((visibility("hidden")));
+extern const GuardEntry guards_begin[] __asm__("__start_jplumb_guards") __attribute__((visibility("hidden")));
+extern const GuardEntry guards_end[] __asm__("__stop_jplumb_guards") __attribute__((visibility("hidden")));
 
 static const int faults[] = {SIGSEGV, SIGBUS};
 static KernelAction hosts[COUNT_OF(faults)];
@@ -29,7 +29,7 @@ static bool resume_after_load(ucontext_t *context) {
     if (pc < lowest_load || pc > highest_load) {
         return false; /* the JVM faults on purpose all the time, so this is the fast path */
     }
-    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
+    for (const GuardEntry *guard = guards_begin; guard < guards_end; guard++) {
         if (target_of(&guard->load) == pc) {
             CONTEXT_PC(context) = (Register)target_of(&guard->resume);
             return true;
@@ -53,7 +53,7 @@ static KernelAction exchange_action(int number, const KernelAction *next) {
     return last;
 }
 
-static bool is_the_hosts(const KernelAction *action, uintptr_t host) {
+static bool belongs_to_host(const KernelAction *action, uintptr_t host) {
     Dl_info theirs, wanted;
     return (action->flags & SA_SIGINFO) && !(action->flags & SA_RESETHAND) &&
            dladdr((void *)action->handler, &theirs) && dladdr((void *)host, &wanted) &&
@@ -62,13 +62,13 @@ static bool is_the_hosts(const KernelAction *action, uintptr_t host) {
 
 bool fault_handler_install(uintptr_t host, void (*on_recovery)(void)) {
     after_recovery = on_recovery;
-    for (const Guard *guard = guards_begin; guard < guards_end; guard++) {
+    for (const GuardEntry *guard = guards_begin; guard < guards_end; guard++) {
         lowest_load = MIN(lowest_load, target_of(&guard->load));
         highest_load = MAX(highest_load, target_of(&guard->load));
     }
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         hosts[i] = exchange_action(faults[i], NULL);
-        if (!is_the_hosts(&hosts[i], host)) {
+        if (!belongs_to_host(&hosts[i], host)) {
             return false;
         }
     }

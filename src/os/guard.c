@@ -14,7 +14,7 @@
 
 /* A handler that is installed in the microseconds between a batch's check and its fault would get that fault.
  * So faults are kept rare: after one, the kernel copies for this long. */
-#define REST_AFTER_FAULT SECOND
+#define PAUSE_AFTER_FAULT SECOND
 
 enum { MOST_PERMANENT = 32, BLOCK = 2048, BLOCK_BITS = 5 };
 
@@ -22,20 +22,20 @@ typedef enum {
     MODE_COPYING,  /* the table lists only permanent memory */
     MODE_DIRECT,   /* it lists any page that could be read */
     MODE_EMPTYING, /* on the way from direct to copying */
-} Mode;
+} GuardMode;
 
 /* What the kernel has copied in this batch. */
 typedef struct {
     Address starts[1 << BLOCK_BITS]; /* 0 for none */
     uint8_t blocks[1 << BLOCK_BITS][BLOCK];
     unsigned depth; /* of guard_begin */
-} Copies;
+} CopyCache;
 
-_Static_assert(sizeof(Copies) <= HANDLER_SCRATCH_SIZE, "they are kept in a handler stack's scratch memory");
+_Static_assert(sizeof(CopyCache) <= HANDLER_SCRATCH_SIZE, "they are kept in a handler stack's scratch memory");
 
 _Atomic uint64_t guard_table[GUARD_ENTRIES];
 
-static _Atomic Mode mode;
+static _Atomic GuardMode mode;
 static atomic_bool handles_faults;
 static _Atomic uint64_t direct_again_at;
 
@@ -51,17 +51,17 @@ static atomic_bool has_key;
 
 /* Whoever finds the table being emptied does so too, since nobody may wait, or use it meanwhile. */
 static void stop_direct_loads(void) {
-    atomic_compare_exchange_strong(&mode, &(Mode){MODE_DIRECT}, MODE_EMPTYING);
+    atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_DIRECT}, MODE_EMPTYING);
     if (mode == MODE_EMPTYING) {
         for (size_t i = 0; i < GUARD_ENTRIES; i++) {
             atomic_store_explicit(&guard_table[i], 0, memory_order_relaxed);
         }
-        atomic_compare_exchange_strong(&mode, &(Mode){MODE_EMPTYING}, MODE_COPYING);
+        atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_EMPTYING}, MODE_COPYING);
     }
 }
 
 static void rest_after_fault(void) {
-    direct_again_at = clock_now() + REST_AFTER_FAULT;
+    direct_again_at = clock_now() + PAUSE_AFTER_FAULT;
     stop_direct_loads();
 }
 
@@ -112,10 +112,10 @@ void guard_add_permanent_library(Address inside) {
 }
 
 /* NULL outside a batch. */
-static Copies *copies_of_batch(void) {
+static CopyCache *batch_cache(void) {
     HandlerStack *stack = handler_stack_current();
     stack = stack || !has_key ? stack : pthread_getspecific(borrowed_stack);
-    return stack ? (Copies *)stack->scratch : NULL;
+    return stack ? (CopyCache *)stack->scratch : NULL;
 }
 
 static void check_handlers(void) {
@@ -125,14 +125,14 @@ static void check_handlers(void) {
     if (!handles_faults || mode == MODE_EMPTYING) {
         stop_direct_loads();
     } else if (mode == MODE_COPYING && clock_now() >= direct_again_at) {
-        atomic_compare_exchange_strong(&mode, &(Mode){MODE_COPYING}, MODE_DIRECT);
+        atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_COPYING}, MODE_DIRECT);
     }
 }
 
 void guard_forget_copies(void) {
-    Copies *copies = copies_of_batch();
-    if (copies) {
-        memset(copies->starts, 0, sizeof copies->starts);
+    CopyCache *cache = batch_cache();
+    if (cache) {
+        memset(cache->starts, 0, sizeof cache->starts);
     }
 }
 
@@ -143,12 +143,12 @@ void guard_refresh(void) {
 
 void guard_begin(void) {
     check_handlers();
-    Copies *copies = copies_of_batch();
-    HandlerStack *stack = !copies && has_key && mode != MODE_DIRECT ? handler_stack_claim() : NULL;
-    if (copies) {
-        copies->depth++;
+    CopyCache *cache = batch_cache();
+    HandlerStack *stack = !cache && has_key && mode != MODE_DIRECT ? handler_stack_take() : NULL;
+    if (cache) {
+        cache->depth++;
     } else if (stack && pthread_setspecific(borrowed_stack, stack) == 0) {
-        ((Copies *)stack->scratch)->depth = 1;
+        ((CopyCache *)stack->scratch)->depth = 1;
     } else if (stack) {
         handler_stack_release(stack);
     }
@@ -157,7 +157,7 @@ void guard_begin(void) {
 
 void guard_end(void) {
     HandlerStack *stack = has_key ? pthread_getspecific(borrowed_stack) : NULL;
-    if (stack && --((Copies *)stack->scratch)->depth == 0) {
+    if (stack && --((CopyCache *)stack->scratch)->depth == 0) {
         pthread_setspecific(borrowed_stack, NULL);
         handler_stack_release(stack);
     }
@@ -199,18 +199,18 @@ static void copy_directly(uint8_t *to, Address from, size_t size) {
 }
 
 static void copy_by_kernel(uint8_t *to, Address from, size_t size) {
-    Copies *copies = copies_of_batch();
+    CopyCache *cache = batch_cache();
     Address start = from - from % BLOCK;
-    if (!copies || from + size > start + BLOCK) {
+    if (!cache || from + size > start + BLOCK) {
         own_memory_read(to, from, size);
         return;
     }
-    size_t place = hash_word(0, start) >> (64 - BLOCK_BITS);
-    if (copies->starts[place] != start) {
-        own_memory_read(copies->blocks[place], start, BLOCK);
-        copies->starts[place] = start;
+    size_t slot = hash_word(0, start) >> (64 - BLOCK_BITS);
+    if (cache->starts[slot] != start) {
+        own_memory_read(cache->blocks[slot], start, BLOCK);
+        cache->starts[slot] = start;
     }
-    memcpy(to, copies->blocks[place] + from % BLOCK, size);
+    memcpy(to, cache->blocks[slot] + from % BLOCK, size);
 }
 
 static void copy_within_page(uint8_t *to, Address from, size_t size) {

@@ -27,7 +27,7 @@ bool handler_stacks_init(void) {
 }
 
 /* Threads begin at different places, by the address of their own stacks, so that they seldom meet. */
-HandlerStack *handler_stack_claim(void) {
+HandlerStack *handler_stack_take(void) {
     HandlerStack *pool = stacks;
     size_t first = pool ? ((uintptr_t)__builtin_frame_address(0) >> 20) % cpus : 0;
     for (size_t i = 0; pool && i < count; i++) {

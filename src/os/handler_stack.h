@@ -24,7 +24,7 @@ bool handler_stacks_init(void);
 /* The rest is safe in a signal handler. */
 
 /* NULL if all are taken. */
-HandlerStack *handler_stack_claim(void);
+HandlerStack *handler_stack_take(void);
 
 static inline void handler_stack_release(HandlerStack *stack) {
     atomic_store_explicit(&stack->is_taken, false, memory_order_release); /* pairs with the next claim */

@@ -24,8 +24,8 @@ typedef struct {
     const siginfo_t *info;
     ucontext_t *context;
     uint64_t mask;
-    bool is_claimed;
-} Delivery;
+    bool is_ours;
+} SignalDelivery;
 
 static uint64_t bits_of(const sigset_t *set) {
     return *(const uint64_t *)(const void *)set;
@@ -51,11 +51,11 @@ static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
 /* The mask is set again here, since another library's handler may be calling ours. Returning from the signal
  * restores it. */
 __attribute__((noinline)) static void deliver_signal(void *argument) {
-    Delivery *delivery = argument;
+    SignalDelivery *delivery = argument;
     set_mask(delivery->mask);
     int interrupted_errno = errno;
     void *sampler = gate_enter(&gate);
-    delivery->is_claimed = atomic_load(&handler)(sampler, delivery->info, delivery->context);
+    delivery->is_ours = atomic_load(&handler)(sampler, delivery->info, delivery->context);
     if (sampler) {
         gate_leave(&gate);
     }
@@ -74,8 +74,8 @@ static uint64_t mask_on_our_stack(int number, const ucontext_t *context) {
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
-    Delivery delivery = {info, context, ~SYNCHRONOUS, false};
-    HandlerStack *stack = handler_stack_claim();
+    SignalDelivery delivery = {info, context, ~SYNCHRONOUS, false};
+    HandlerStack *stack = handler_stack_take();
     if (stack) {
         delivery.mask = mask_on_our_stack(number, context);
         call_on_stack(stack->stack + sizeof stack->stack, deliver_signal, &delivery);
@@ -83,7 +83,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     } else {
         deliver_signal(&delivery);
     }
-    if (!delivery.is_claimed) {
+    if (!delivery.is_ours) {
         pass_on(number, info, context);
     }
 }

@@ -9,12 +9,12 @@
 enum { STACK_SIZE = 1024 * 1024 };
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument, Error *error) {
-    static const int not_ours[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                   SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ};
+    static const int application_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                              SIGALRM, SIGCHLD, SIGPIPE, SIGXFSZ};
     sigset_t mask, callers_mask;
     sigemptyset(&mask);
-    for (size_t i = 0; i < COUNT_OF(not_ours); i++) {
-        sigaddset(&mask, not_ours[i]);
+    for (size_t i = 0; i < COUNT_OF(application_signals); i++) {
+        sigaddset(&mask, application_signals[i]);
     }
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

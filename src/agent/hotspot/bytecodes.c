@@ -7,16 +7,16 @@
 enum { ARRAY_ITEMS = WORD, MOST_ANCESTORS = 32, MOST_METHODS = 4096 };
 
 size_t method_code_size(Address method) {
-    Address body = load_pointer(method, vm.method.body);
-    return body ? load_u16(body + vm.method.code_size) : 0;
+    Address const_method = load_pointer(method, vm.method.const_method);
+    return const_method ? load_u16(const_method + vm.method.code_size) : 0;
 }
 
 bool method_has_run(Address method) {
-    return load_pointer(method, vm.method.counters) || load_pointer(method, vm.method.profile);
+    return load_pointer(method, vm.method.method_counters) || load_pointer(method, vm.method.method_data);
 }
 
 bool method_is_intrinsic(Address method) {
-    return load_field(method, vm.method.intrinsic) != 0;
+    return load_int_field(method, vm.method.intrinsic_id) != 0;
 }
 
 /* The interpreter swaps in faster forms as it goes. One that joins two instructions leaves the second in place.
@@ -50,7 +50,8 @@ void bytecodes_read(Address method, Buffer *code) {
     buffer_clear(code);
     uint8_t *bytes = buffer_extend(code, method_code_size(method));
     if (bytes) {
-        guard_copy(bytes, load_pointer(method, vm.method.body) + vm.method.body_size, code->size);
+        guard_copy(bytes, load_pointer(method, vm.method.const_method) + vm.method.const_method_size,
+                   code->size);
     }
     for (size_t bci = 0, length = 1; bytes && bci < code->size && length; bci += length) {
         bytes[bci] = standard_opcode(bytes[bci]);
@@ -59,40 +60,42 @@ void bytecodes_read(Address method, Buffer *code) {
 }
 
 static Address slot_of(Address pool, uint16_t index) {
-    return index < load_u32(pool + vm.pool.length) ? load_word(pool + vm.pool.header_size + index * WORD) : 0;
+    return index < load_u32(pool + vm.constant_pool.length)
+               ? load_word(pool + vm.constant_pool.header_size + index * WORD)
+               : 0;
 }
 
 /* A call's operand has become an index into the pool's cache, in the processor's byte order. */
 static uint16_t pool_index(Address pool, uint16_t operand) {
-    Address cache = load_pointer(pool, vm.pool.cache);
-    Address calls = vm.calls.array ? load_pointer(cache, vm.calls.array) : cache;
+    Address cache = load_pointer(pool, vm.constant_pool.cache);
+    Address calls = vm.cp_cache.method_entries ? load_pointer(cache, vm.cp_cache.method_entries) : cache;
     if (!calls || operand >= load_u32(calls)) {
         return 0;
     }
-    Address entries = calls + (vm.calls.array ? ARRAY_ITEMS : vm.calls.header_size);
-    return load_u16(entries + operand * vm.calls.entry_size + vm.calls.pool_index);
+    Address entries = calls + (vm.cp_cache.method_entries ? ARRAY_ITEMS : vm.cp_cache.header_size);
+    return load_u16(entries + operand * vm.cp_cache.entry_size + vm.cp_cache.pool_index);
 }
 
 /* 0 until it is resolved. In JDK 8 the slot holds the class's name till then, with the lowest bit set. */
 static Address class_in(Address pool, uint16_t index) {
     Address slot = slot_of(pool, index);
-    if (!vm.pool.classes) {
+    if (!vm.constant_pool.resolved_klasses) {
         return could_be_pointer(slot) ? slot : 0;
     }
-    Address classes = load_pointer(pool, vm.pool.classes);
+    Address classes = load_pointer(pool, vm.constant_pool.resolved_klasses);
     bool exists = classes && (uint16_t)slot < load_u32(classes);
     return exists ? load_pointer(classes, ARRAY_ITEMS + (uint16_t)slot * WORD) : 0;
 }
 
 static Address symbol_of(Address method, size_t index_field) {
-    Address body = load_pointer(method, vm.method.body);
-    Address pool = load_pointer(body, vm.method.pool);
-    return pool ? slot_of(pool, load_u16(body + index_field)) : 0;
+    Address const_method = load_pointer(method, vm.method.const_method);
+    Address pool = load_pointer(const_method, vm.method.constants);
+    return pool ? slot_of(pool, load_u16(const_method + index_field)) : 0;
 }
 
 /* A class's methods are sorted by the addresses of their names. */
 static Address declared_method(Address class, Address name, Address signature) {
-    bool is_array = load_i32(class + vm.klass.layout) < 0;
+    bool is_array = load_i32(class + vm.klass.layout_helper) < 0;
     Address methods = is_array ? 0 : load_pointer(class, vm.klass.methods);
     size_t count = methods ? MIN(load_u32(methods), MOST_METHODS) : 0, first = 0;
     for (size_t end = count; first < end;) {
@@ -117,7 +120,7 @@ static Address declared_method(Address class, Address name, Address signature) {
 
 /* A reference to a method, and a name with its type, are each two indices in one slot. */
 Address bytecodes_callee(Address method, Text code, size_t bci) {
-    Address pool = load_pointer(load_pointer(method, vm.method.body), vm.method.pool);
+    Address pool = load_pointer(load_pointer(method, vm.method.const_method), vm.method.constants);
     uint16_t operand;
     memcpy(&operand, code.data + bci + 1, sizeof operand);
     uint16_t index = pool && bytecode_at(code, bci) != OP_INVOKEDYNAMIC ? pool_index(pool, operand) : 0;

@@ -10,9 +10,9 @@ typedef struct {
     Address low, segment_map;
     Address high; /* where the heap keeps its end, which grows */
     unsigned segment_shift;
-} Heap;
+} CodeHeap;
 
-static Heap heaps[MOST_HEAPS];
+static CodeHeap heaps[MOST_HEAPS];
 static size_t heap_count;
 static Address interpreter_start, interpreter_end, call_stub_return;
 static MethodEntry method_entries[MOST_METHOD_ENTRIES];
@@ -20,16 +20,16 @@ static size_t method_entry_count;
 
 /* A heap and its segment map only grow. */
 static void add_heap(Address heap) {
-    const size_t spaces[] = {vm.heap.memory, vm.heap.segment_map};
+    const size_t spaces[] = {vm.code_heap.memory, vm.code_heap.segment_map};
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
-        guard_add_permanent(load_word(heap + spaces[i] + vm.heap.low),
-                            (Address *)(heap + spaces[i] + vm.heap.high));
+        guard_add_permanent(load_word(heap + spaces[i] + vm.code_heap.low),
+                            (Address *)(heap + spaces[i] + vm.code_heap.high));
     }
-    heaps[heap_count++] = (Heap){
-        .low = load_word(heap + vm.heap.memory + vm.heap.low),
-        .high = heap + vm.heap.memory + vm.heap.high,
-        .segment_map = load_word(heap + vm.heap.segment_map + vm.heap.low),
-        .segment_shift = load_u32(heap + vm.heap.segment_shift),
+    heaps[heap_count++] = (CodeHeap){
+        .low = load_word(heap + vm.code_heap.memory + vm.code_heap.low),
+        .high = heap + vm.code_heap.memory + vm.code_heap.high,
+        .segment_map = load_word(heap + vm.code_heap.segment_map + vm.code_heap.low),
+        .segment_shift = load_u32(heap + vm.code_heap.segment_shift),
     };
 }
 
@@ -39,7 +39,7 @@ static bool string_has(Address string, const char *part) {
     return strstr(text, part) != NULL;
 }
 
-static void survey_interpreter(Address queue) {
+static void scan_interpreter(Address queue) {
     interpreter_start = load_word(queue + vm.interpreter.buffer);
     interpreter_end = interpreter_start + load_u32(queue + vm.interpreter.limit);
     Address end = interpreter_start + load_u32(queue + vm.interpreter.end);
@@ -56,22 +56,22 @@ static void survey_interpreter(Address queue) {
 
 bool code_init(Error *error) {
     heap_count = method_entry_count = 0;
-    if (vm.heap.only) {
-        add_heap(load_word(vm.heap.only));
+    if (vm.code_heap.single) {
+        add_heap(load_word(vm.code_heap.single));
     } else {
-        Address list = load_word(vm.heap.list);
-        for (size_t i = 0; i < load_u32(list + vm.heap.list_length) && i < MOST_HEAPS; i++) {
-            add_heap(load_word(load_word(list + vm.heap.list_data) + i * WORD));
+        Address list = load_word(vm.code_heap.list);
+        for (size_t i = 0; i < load_u32(list + vm.code_heap.list_length) && i < MOST_HEAPS; i++) {
+            add_heap(load_word(load_word(list + vm.code_heap.list_data) + i * WORD));
         }
     }
-    survey_interpreter(load_word(vm.interpreter.queue));
+    scan_interpreter(load_word(vm.interpreter.queue));
     call_stub_return = load_word(vm.anchor.call_stub_return);
     return (heap_count && method_entry_count && call_stub_return) ||
            fail(error, "this JVM's layout is unknown: it has no code cache or no template interpreter");
 }
 
 /* Each byte of the segment map says how many segments to go back towards the start of its block. */
-static Address blob_in(const Heap *heap, Address pc) {
+static Address blob_in(const CodeHeap *heap, Address pc) {
     size_t segment = (pc - heap->low) >> heap->segment_shift;
     for (unsigned hops = 0; hops < MOST_HOPS; hops++) {
         uint8_t back = load_u8(heap->segment_map + segment);
@@ -80,15 +80,16 @@ static Address blob_in(const Heap *heap, Address pc) {
         }
         if (back == 0) {
             Address block = heap->low + (segment << heap->segment_shift);
-            Address blob = block + vm.heap.block_size;
-            return load_u8(block + vm.heap.block_used) && pc - blob < load_u32(blob + vm.blob.size) ? blob : 0;
+            Address blob = block + vm.code_heap.block_size;
+            return load_u8(block + vm.code_heap.block_used) && pc - blob < load_u32(blob + vm.blob.size) ? blob
+                                                                                                         : 0;
         }
         segment -= back;
     }
     return 0;
 }
 
-static bool is_compiled_method(Address blob) {
+static bool is_nmethod(Address blob) {
     Address name = load_word(blob + vm.blob.name);
     Address start = name ? load_word(name) : 0;
     return memcmp(&start, "nmethod", WORD) == 0 || memcmp(&start, "native nmethod", WORD) == 0;
@@ -97,21 +98,21 @@ static bool is_compiled_method(Address blob) {
 /* A method gets its name before its id, which is garbage till then. Its first record, at -1, comes after both.
  */
 static bool is_finished(Address nmethod) {
-    return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.record_pc) == -1;
+    return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.pc_desc_pc_offset) == -1;
 }
 
 Code code_find(Address pc) {
     if (pc >= interpreter_start && pc < interpreter_end) {
         return (Code){CODE_INTERPRETER, 0};
     }
-    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
         if (pc >= heap->low && pc < load_word(heap->high)) {
             Address blob = blob_in(heap, pc);
-            CodeKind kind = pc == call_stub_return ? CODE_ENTRY : CODE_STUB;
-            return (Code){!blob ? CODE_FREED : is_compiled_method(blob) ? CODE_COMPILED : kind, blob};
+            CodeKind kind = pc == call_stub_return ? CODE_CALL_STUB : CODE_STUB;
+            return (Code){!blob ? CODE_FREED : is_nmethod(blob) ? CODE_COMPILED : kind, blob};
         }
     }
-    return (Code){CODE_FOREIGN, 0};
+    return (Code){CODE_OUTSIDE_CACHE, 0};
 }
 
 bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id) {
@@ -128,12 +129,13 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id) {
  */
 void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
     guard_begin();
-    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
         size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
         for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
-            Address block = heap->low + (segment << heap->segment_shift), blob = block + vm.heap.block_size;
-            length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.heap.block_length);
-            if (length && load_u8(block + vm.heap.block_used)) {
+            Address block = heap->low + (segment << heap->segment_shift),
+                    blob = block + vm.code_heap.block_size;
+            length = load_u8(heap->segment_map + segment) ? 0 : load_u32(block + vm.code_heap.block_length);
+            if (length && load_u8(block + vm.code_heap.block_used)) {
                 visit(blob, state);
             }
         }
@@ -144,17 +146,17 @@ void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
 typedef struct {
     void (*visit)(uint32_t compile_id, void *state);
     void *state;
-} IdVisitor;
+} CompileIdVisitor;
 
 static void visit_compile_id(Address blob, void *argument) {
-    const IdVisitor *visitor = argument;
-    if (is_compiled_method(blob) && is_finished(blob)) {
+    const CompileIdVisitor *visitor = argument;
+    if (is_nmethod(blob) && is_finished(blob)) {
         visitor->visit(load_u32(blob + vm.nmethod.compile_id), visitor->state);
     }
 }
 
 void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state) {
-    code_visit_blobs(visit_compile_id, &(IdVisitor){visit, state});
+    code_visit_blobs(visit_compile_id, &(CompileIdVisitor){visit, state});
 }
 
 static void keep_highest(uint32_t compile_id, void *highest) {
@@ -171,7 +173,7 @@ uint32_t code_latest_compile_id(void) {
 size_t code_peak_use(void) {
     size_t bytes = 0;
     guard_begin();
-    for (const Heap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
         size_t used = 0;
         for (size_t unused = (load_word(heap->high) - heap->low) >> heap->segment_shift; used < unused;) {
             size_t middle = (used + unused) / 2;

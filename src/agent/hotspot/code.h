@@ -6,10 +6,10 @@
 #include "arch/frames.h"
 
 typedef enum {
-    CODE_FOREIGN, /* outside the code cache */
+    CODE_OUTSIDE_CACHE, /* outside the code cache */
     CODE_FREED,
     CODE_INTERPRETER,
-    CODE_ENTRY, /* where a call from native code into Java returns */
+    CODE_CALL_STUB, /* where a call from native code into Java returns */
     CODE_COMPILED,
     CODE_STUB,
 } CodeKind;
@@ -60,6 +60,6 @@ static inline size_t blob_frame_size(Address blob) {
 
 /* The first pc after the prologue, or 0 if the blob does not say. */
 static inline Address blob_frame_complete(Address blob) {
-    int32_t offset = load_field(blob, vm.blob.frame_complete);
+    int32_t offset = load_int_field(blob, vm.blob.frame_complete);
     return offset < 0 ? 0 : blob_code(blob) + (Address)offset;
 }

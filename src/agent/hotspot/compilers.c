@@ -14,16 +14,16 @@
 #include "agent/hotspot/fine_records.h"
 #include "agent/hotspot/flags.h"
 
-enum { RAISED_MARGIN = 30000, RAISED_LIMIT = 187000 };
+enum { RAISED_FUDGE_FACTOR = 30000, RAISED_NODE_LIMIT = 187000 };
 
-typedef enum { NEEDLESS, OFF, LEFT_TO_USER, TOO_LATE, WAITING, ON } Prevention;
+typedef enum { NEEDLESS, OFF, LEFT_TO_USER, TOO_LATE, WAITING, ON } WorkaroundState;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for changes to `prevention` */
-static _Atomic Prevention prevention;
-static _Atomic uint32_t last_unguarded = UINT32_MAX;
-static VmFlag margin, limit;
+static _Atomic WorkaroundState prevention;
+static _Atomic uint32_t last_affected_id = UINT32_MAX;
+static VmFlag fudge_factor, node_limit;
 
-static bool scrambles_records(const char *version) {
+static bool has_renumbering_bug(const char *version) {
     static const struct {
         Address release;
         unsigned long fixed_in;
@@ -39,11 +39,13 @@ static bool scrambles_records(const char *version) {
 
 void compilers_init(const char *version, bool running) {
     fine_records_init(running);
-    margin = flag_find("NodeLimitFudgeFactor");
-    limit = flag_find("MaxNodeLimit");
-    bool exposed = margin.value && limit.value && scrambles_records(version);
-    prevention = !exposed ? NEEDLESS : margin.is_default && limit.is_default ? OFF : LEFT_TO_USER;
-    last_unguarded = !exposed || load_word(margin.value) >= RAISED_MARGIN ? 0 : UINT32_MAX;
+    fudge_factor = flag_find("NodeLimitFudgeFactor");
+    node_limit = flag_find("MaxNodeLimit");
+    bool is_affected = fudge_factor.value && node_limit.value && has_renumbering_bug(version);
+    prevention = !is_affected                                       ? NEEDLESS
+                 : fudge_factor.is_default && node_limit.is_default ? OFF
+                                                                    : LEFT_TO_USER;
+    last_affected_id = !is_affected || load_word(fudge_factor.value) >= RAISED_FUDGE_FACTOR ? 0 : UINT32_MAX;
 }
 
 /* A compiler thread at work points to an object on its own stack. In other threads that word is past their end,
@@ -52,7 +54,7 @@ static bool compilers_are_idle(void) {
     uint32_t left = load_u32(vm.threads.count);
     Address thread = load_pointer(vm.threads.list, 0);
     for (; thread && left > 0; thread = load_pointer(thread, vm.threads.next), left--) {
-        Address depth = load_word(thread + vm.thread.stack_base) - load_word(thread + vm.threads.compilation);
+        Address depth = load_word(thread + vm.thread.stack_base) - load_word(thread + vm.threads.compiler_env);
         if (depth > 0 && depth < load_word(thread + vm.threads.stack_size)) {
             return false;
         }
@@ -65,11 +67,11 @@ void compilers_prevent_scrambling(bool running) {
     if (prevention == OFF && running && !(vm.version == 8 && vm.threads.list)) {
         prevention = TOO_LATE; /* from 9 on, the compilers copy the limit as the JVM starts */
     } else if (prevention == OFF) {
-        *(volatile intptr_t *)limit.value = RAISED_LIMIT;
+        *(volatile intptr_t *)node_limit.value = RAISED_NODE_LIMIT;
         prevention = running ? WAITING : ON;
         if (!running) {
-            *(volatile intptr_t *)margin.value = RAISED_MARGIN;
-            last_unguarded = 0;
+            *(volatile intptr_t *)fudge_factor.value = RAISED_FUDGE_FACTOR;
+            last_affected_id = 0;
         }
     }
     pthread_mutex_unlock(&lock);
@@ -79,8 +81,8 @@ void compilers_prevent_scrambling(bool running) {
 bool compilers_retry_prevention(void) {
     pthread_mutex_lock(&lock);
     if (prevention == WAITING && compilers_are_idle()) {
-        *(volatile intptr_t *)margin.value = RAISED_MARGIN;
-        last_unguarded = code_latest_compile_id();
+        *(volatile intptr_t *)fudge_factor.value = RAISED_FUDGE_FACTOR;
+        last_affected_id = code_latest_compile_id();
         prevention = ON;
     }
     pthread_mutex_unlock(&lock);
@@ -89,7 +91,7 @@ bool compilers_retry_prevention(void) {
 
 Basis compilers_basis(uint32_t compile_id, int32_t level) {
     Basis basis = fine_records_basis(compile_id);
-    return basis == BASIS_NEAR_RECORD && compile_id <= last_unguarded && level > HIGHEST_C1_LEVEL
+    return basis == BASIS_NEAR_RECORD && compile_id <= last_affected_id && level > HIGHEST_C1_LEVEL
                ? BASIS_UNGUARDED
                : basis;
 }
@@ -97,5 +99,5 @@ Basis compilers_basis(uint32_t compile_id, int32_t level) {
 const char *compilers_describe_prevention(void) {
     static const char *const words[] = {[NEEDLESS] = "needless", [OFF] = "off",         [LEFT_TO_USER] = "user",
                                         [TOO_LATE] = "too late", [WAITING] = "waiting", [ON] = "on"};
-    return prevention == ON && last_unguarded ? "late" : words[prevention];
+    return prevention == ON && last_affected_id ? "late" : words[prevention];
 }

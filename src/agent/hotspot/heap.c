@@ -26,15 +26,15 @@ void heap_init(void) {
 }
 
 /* Shenandoah leaves the new address in the old object's header. */
-static Address follow(Address object) {
+static Address forwardee(Address object) {
     Address header = uses_shenandoah && could_be_pointer(object) ? load_word(object) : 0;
     object = (header & FORWARDED) == FORWARDED ? header - FORWARDED : object;
     return could_be_pointer(object) ? object : 0;
 }
 
-Address heap_root(Address place) {
-    Address reference = place ? load_word(place & ~(Address)HANDLE_TAGS) : 0;
-    return follow(uses_zgc ? zgc_resolve(reference) : reference);
+Address heap_root(Address root) {
+    Address reference = root ? load_word(root & ~(Address)HANDLE_TAGS) : 0;
+    return forwardee(uses_zgc ? zgc_resolve(reference) : reference);
 }
 
 Address heap_field(Address object, size_t field) {
@@ -42,7 +42,7 @@ Address heap_field(Address object, size_t field) {
         return object && field ? heap_root(object + field) : 0;
     }
     Address narrow = load_u32(object + field);
-    return narrow ? follow(load_word(vm.oops.base) + (narrow << load_u32(vm.oops.shift))) : 0;
+    return narrow ? forwardee(load_word(vm.oops.base) + (narrow << load_u32(vm.oops.shift))) : 0;
 }
 
 Address heap_element(Address array, size_t index) {
@@ -51,7 +51,7 @@ Address heap_element(Address array, size_t index) {
 }
 
 Address heap_from_stack(Address reference) {
-    return follow(uses_zgc ? zgc_resolve_on_stack(reference) : reference);
+    return forwardee(uses_zgc ? zgc_resolve_on_stack(reference) : reference);
 }
 
 Address heap_class(Address object) {

@@ -26,7 +26,7 @@ extern HeapFields heap_fields;
 void heap_init(void);
 
 /* Each of these gives an object's address, or 0. A root is a word outside the heap, such as a JNI handle's. */
-Address heap_root(Address place);
+Address heap_root(Address root);
 Address heap_field(Address object, size_t field);
 Address heap_element(Address array, size_t index);
 

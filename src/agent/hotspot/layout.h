@@ -1,46 +1,62 @@
-/* Where this JVM keeps what we read. Filled once, before any sample, from the table in layout.c.
- * A member is an offset within its structure unless its comment says otherwise. */
+/* What the agent knows about HotSpot. This folder reads the JVM's own structures straight from memory, mostly
+ * by guarded loads (os/guard.h), so that it works in a signal handler and needs no safepoint. It makes no JNI
+ * or JVMTI call, and it alone may test a JDK's version.
+ *
+ *   vmstructs, layout       HotSpot's structure tables, and the offsets that we take from them into `vm`
+ *   flags                   the -XX flags
+ *   code, stubs             from a pc to its CodeBlob, and the names of generated routines
+ *   scopes                  an nmethod's PcDescs and ScopeDescs: which inlined methods a pc stands for
+ *   method, bytecodes       a Method's identity, names, line numbers, bytecode and callees
+ *   threads, mounted        a JavaThread, and the Java thread, platform or virtual, that runs on it
+ *   heap, zgc, monitors     Java objects under each collector, and the owners of monitors
+ *   compilers, debug_non_safepoints, recompile_queue
+ *                           what we change so that the compilers' debug information is right
+ *
+ * This header declares `vm`. It is filled once, before any sample, from the table in layout.c, which gives the
+ * HotSpot name of each member. A member is an offset within its structure unless its comment says otherwise. */
 #pragma once
 
 #include "agent/hotspot/vmstructs.h"
 
-/* A number whose width differs between JDKs. */
+/* An integer field whose width differs between JDKs. */
 typedef struct {
     size_t offset, width;
     bool is_unsigned;
-} Field;
+} VmIntField;
 
-/* An address that a code blob holds as a pointer, as a distance from itself, or as one from a pointer. */
+/* How to find a section of a CodeBlob. Depending on the JDK, the blob holds a pointer to it, its distance from
+ * the blob, or its distance from another pointer. */
 typedef struct {
     bool from_pointer;
     size_t pointer;
-    Field distance; /* width 0 for none */
-} Place;
+    VmIntField distance; /* width 0 for none */
+} BlobSection;
 
 typedef struct {
-    Address version;       /* the feature release: 8, 11, ... */
-    Address some_function; /* any address in libjvm's code */
-    Address unsigned5_bias;
-    struct {
-        size_t anchor, stack_base, os_thread, os_thread_id, deoptimized_frames, object;
+    Address version;        /* the feature release: 8, 11, ... */
+    Address some_function;  /* any address in libjvm's code */
+    Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */
+    struct {                /* JavaThread */
+        size_t anchor, stack_base, os_thread, os_thread_id, vframe_array_head, object;
         Address object_is_handle;
     } thread;
     struct {
-        Address list, count; /* a variable's address; later JDKs have no list */
-        size_t next, stack_size, compilation;
+        Address list, count; /* variables' addresses; later JDKs have no list */
+        size_t next, stack_size, compiler_env;
     } threads;
-    struct { /* any of these can be missing */
-        size_t retired, buffer, start, top;
+    struct { /* a thread's count of bytes, and its TLAB. Any of these can be missing */
+        size_t bytes, tlab, tlab_start, tlab_top;
     } allocated;
-    struct { /* any of these can be missing */
-        size_t awaited, waited_on, object, owner, stack_locker;
+    struct {                                /* any of these can be missing */
+        size_t pending, waiting;            /* in a JavaThread: the ObjectMonitor that it enters, or waits on */
+        size_t object, owner, stack_locker; /* in an ObjectMonitor */
         Address object_is_handle;
-        size_t owner_id;                    /* JVMs that have it keep a thread's id for an owner */
-        size_t lock_stack, lock_top, locks; /* a thread's uninflated locks, from JDK 21 */
+        size_t owner_id;                        /* JVMs that have it keep a thread's id for an owner */
+        size_t lock_stack, lock_top, lock_base; /* a thread's uninflated locks, from JDK 21 */
     } monitor;
-    struct {            /* from JDK 21 */
-        size_t mounted; /* a thread's handle */
-        size_t entry;   /* where the tables lack it, walk_init finds it */
+    struct {               /* in a JavaThread, from JDK 21 */
+        size_t mounted;    /* the handle of its virtual thread */
+        size_t cont_entry; /* where the tables lack it, walk_init finds it */
     } virtual;
     struct { /* variables' addresses */
         Address heap, base, shift, class_base, class_shift;
@@ -49,69 +65,70 @@ typedef struct {
         size_t heap, heap_size, allocator, page_table, map, alignment, entries, forwarding_size, offset_mask,
             good_mask;
         Address globals; /* a variable's address */
-        struct {         /* without generations */
+        struct {
             size_t table, forwarding_size, offset_mask, good_mask;
             Address globals;
-        } single;
+        } non_generational;
     } zgc;
-    struct {
+    struct { /* JavaFrameAnchor */
         size_t sp, pc, fp, in_call_wrapper;
         Address call_stub_return; /* a variable's address */
-        Address wrapper_slot;     /* words from an entry frame's fp */
+        Address wrapper_slot;     /* words from an entry frame's fp to its JavaCallWrapper */
     } anchor;
     struct {
-        Address only, list; /* a variable's address; a JVM has one of the two */
+        Address single, list; /* variables' addresses; a JVM has one CodeHeap, or a list of them */
         size_t list_length, list_data, memory, segment_map, segment_shift, low, high, block_size, block_used;
         size_t block_length;
-    } heap;
+    } code_heap;
     struct {
-        Address queue; /* a variable's address */
+        Address queue; /* the address of the variable that points to its StubQueue */
         size_t buffer, limit, begin, end, codelet_size, codelet_description;
         Address bcp_slot; /* words from fp */
     } interpreter;
-    struct {
+    struct { /* CodeBlob */
         size_t name, size, frame_size;
-        Field frame_complete;
-        Place code;
+        VmIntField frame_complete;
+        BlobSection code;
     } blob;
     struct {
-        size_t method, original_pc, stubs, compile_id, entry_bci, osr_entry;
-        Field level;
-        Place records, records_end, scopes, metadata, null_checks, null_checks_end;
-        size_t record_size, record_pc, record_scope;
+        size_t method, orig_pc_offset, stubs, compile_id, entry_bci, osr_entry;
+        VmIntField comp_level;
+        BlobSection records, pc_descs_end, scopes_data, metadata, null_checks, null_checks_end;
+        size_t pc_desc_size, pc_desc_pc_offset, pc_desc_scope_offset; /* PcDesc */
     } nmethod;
     struct {
-        size_t body, access, body_size, pool, name_index, signature_index, code_size, body_flags;
-        size_t counters, profile, size;
-        Field intrinsic;
-        Address has_lines; /* a bit of body_flags */
+        size_t size, const_method, access, method_counters, method_data; /* Method */
+        VmIntField intrinsic_id;
+        size_t const_method_size, constants, name_index, signature_index, code_size, flags; /* ConstMethod */
+        Address has_line_numbers; /* a bit of `flags` */
     } method;
     struct {
         size_t header_size, holder, length, cache;
-        size_t classes; /* 0 where a class is in its own slot */
-    } pool;
-    struct {
-        size_t array; /* 0 where the entries follow the cache's header */
+        size_t resolved_klasses; /* 0 where a class is in its own slot */
+    } constant_pool;
+    struct {                   /* ConstantPoolCache */
+        size_t method_entries; /* 0 where the entries follow the cache's header */
         size_t header_size, entry_size, pool_index;
-    } calls;
+    } cp_cache;
     struct {
-        size_t name, access, layout, super, methods;
+        size_t name, access, layout_helper, super, methods;
     } klass;
     struct {
         size_t length, body, hash;
     } symbol;
-    struct {
-        Address array, count; /* a variable's address */
+    struct {                  /* JVMFlag */
+        Address array, count; /* variables' addresses */
         size_t size, name, value, origin;
     } flag;
-} Layout;
+} VmLayout;
 
-extern Layout vm;
+/* Global, as a process has one JVM and signal handlers read it. */
+extern VmLayout vm;
 
 /* Fills `vm`, or names the first field that the JVM lacks. */
 bool layout_load(const VmStructs *structs, Address version, Error *error);
 
-static inline int32_t load_field(Address object, Field field) {
+static inline int32_t load_int_field(Address object, VmIntField field) {
     Address at = object + field.offset;
     return field.width == 4   ? load_i32(at)
            : field.width == 2 ? (field.is_unsigned ? load_u16(at) : (int16_t)load_u16(at))
@@ -119,7 +136,7 @@ static inline int32_t load_field(Address object, Field field) {
                               : 0;
 }
 
-static inline Address load_place(Address blob, Place place) {
-    return (place.from_pointer ? load_word(blob + place.pointer) : blob) +
-           (Address)load_field(blob, place.distance);
+static inline Address load_place(Address blob, BlobSection section) {
+    return (section.from_pointer ? load_word(blob + section.pointer) : blob) +
+           (Address)load_int_field(blob, section.distance);
 }

@@ -19,13 +19,13 @@ static int32_t zigzag(Address *at) {
 }
 
 /* The table follows the bytecodes. Each entry is a step from the last: small ones share a byte. */
-static void read_lines(Address body, Buffer *lines) {
+static void read_lines(Address const_method, Buffer *lines) {
     enum { END = 0, LARGE_STEP = 0xff };
     buffer_clear(lines);
-    if (!(load_u16(body + vm.method.body_flags) & vm.method.has_lines)) {
+    if (!(load_u16(const_method + vm.method.flags) & vm.method.has_line_numbers)) {
         return;
     }
-    Address at = body + vm.method.body_size + load_u16(body + vm.method.code_size);
+    Address at = const_method + vm.method.const_method_size + load_u16(const_method + vm.method.code_size);
     LineStart start = {0};
     for (uint8_t step;
          BUFFER_COUNT(lines, LineStart) < MOST_LINES && !lines->failed && (step = load_u8(at++)) != END;) {
@@ -49,15 +49,16 @@ void class_read_name(Address klass, Buffer *name) {
 }
 
 static void read_description(Address method, MethodDescription *description) {
-    Address body = load_pointer(method, vm.method.body);
-    Address pool = load_pointer(body, vm.method.pool);
-    Address holder = load_pointer(pool, vm.pool.holder);
-    size_t name_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.name_index);
-    size_t signature_slot = vm.pool.header_size + WORD * load_u16(body + vm.method.signature_index);
+    Address const_method = load_pointer(method, vm.method.const_method);
+    Address pool = load_pointer(const_method, vm.method.constants);
+    Address holder = load_pointer(pool, vm.constant_pool.holder);
+    size_t name_slot = vm.constant_pool.header_size + WORD * load_u16(const_method + vm.method.name_index);
+    size_t signature_slot =
+        vm.constant_pool.header_size + WORD * load_u16(const_method + vm.method.signature_index);
     class_read_name(holder, &description->class_name);
     read_symbol(load_pointer(pool, name_slot), &description->name);
     read_symbol(load_pointer(pool, signature_slot), &description->descriptor);
-    read_lines(body, &description->lines);
+    read_lines(const_method, &description->lines);
     description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
     description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
 }

@@ -12,44 +12,46 @@ static uint64_t hash_symbol(uint64_t hash, Address symbol) {
 }
 
 uint32_t method_tag(Address method) {
-    Address body = load_pointer(method, vm.method.body);
-    Address pool = load_pointer(body, vm.method.pool);
-    Address class_name = load_pointer(load_pointer(pool, vm.pool.holder), vm.klass.name);
+    Address const_method = load_pointer(method, vm.method.const_method);
+    Address pool = load_pointer(const_method, vm.method.constants);
+    Address class_name = load_pointer(load_pointer(pool, vm.constant_pool.holder), vm.klass.name);
     if (!class_name) {
         return 0;
     }
-    uint64_t name_index = load_u16(body + vm.method.name_index);
-    uint64_t signature_index = load_u16(body + vm.method.signature_index);
-    uint32_t slots = load_u32(pool + vm.pool.length);
+    uint64_t name_index = load_u16(const_method + vm.method.name_index);
+    uint64_t signature_index = load_u16(const_method + vm.method.signature_index);
+    uint32_t slots = load_u32(pool + vm.constant_pool.length);
     bool in_pool = name_index && name_index < slots && signature_index < slots && slots <= UINT16_MAX + 1;
-    Address name = in_pool ? load_pointer(pool, vm.pool.header_size + name_index * WORD) : 0;
+    Address name = in_pool ? load_pointer(pool, vm.constant_pool.header_size + name_index * WORD) : 0;
     if (!name) {
         return 0;
     }
-    Address signature = load_word(pool + vm.pool.header_size + signature_index * WORD);
-    uint64_t hash = hash_word(body, signature ^ (uint64_t)load_u16(body + vm.method.code_size) << 48);
+    Address signature = load_word(pool + vm.constant_pool.header_size + signature_index * WORD);
+    uint64_t hash =
+        hash_word(const_method, signature ^ (uint64_t)load_u16(const_method + vm.method.code_size) << 48);
     return (uint32_t)(hash_symbol(hash_symbol(hash, class_name), name) >> 32) | 1;
 }
 
 /* An entry has half of the key's hash, above the tag. */
 uint32_t method_tag_in(uint32_t compile_id, Address method) {
-    enum { PLACE_BITS = 13 };
-    static _Atomic uint64_t entries[1 << PLACE_BITS];
+    enum { SLOT_BITS = 13 };
+    static _Atomic uint64_t entries[1 << SLOT_BITS];
     uint64_t key = hash_word(hash_word(0, method), compile_id);
-    _Atomic uint64_t *place = &entries[key >> (64 - PLACE_BITS)];
-    uint64_t entry = atomic_load_explicit(place, memory_order_relaxed);
+    _Atomic uint64_t *slot = &entries[key >> (64 - SLOT_BITS)];
+    uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed);
     uint32_t tag = entry >> 32 == (uint32_t)key && (uint32_t)entry ? (uint32_t)entry : method_tag(method);
     if (tag && entry != (key << 32 | tag)) {
-        atomic_store_explicit(place, key << 32 | tag, memory_order_relaxed);
+        atomic_store_explicit(slot, key << 32 | tag, memory_order_relaxed);
     }
     return tag;
 }
 
 /* How much of the method's name is left after this beginning; -1 if it begins otherwise. */
 static ptrdiff_t rest_of_name(Address method, const char *name) {
-    Address body = load_pointer(method, vm.method.body);
-    size_t slot = vm.pool.header_size + WORD * (body ? load_u16(body + vm.method.name_index) : 0);
-    Address symbol = load_pointer(load_pointer(body, vm.method.pool), slot);
+    Address const_method = load_pointer(method, vm.method.const_method);
+    size_t slot = vm.constant_pool.header_size +
+                  WORD * (const_method ? load_u16(const_method + vm.method.name_index) : 0);
+    Address symbol = load_pointer(load_pointer(const_method, vm.method.constants), slot);
     size_t length = symbol ? load_u16(symbol + vm.symbol.length) : 0, same = 0;
     while (same < length && name[same] && load_u8(symbol + vm.symbol.body + same) == (uint8_t)name[same]) {
         same++;
@@ -66,8 +68,8 @@ bool method_name_begins(Address method, const char *name) {
 }
 
 int32_t method_bci(Address method, Address bcp) {
-    Address body = load_pointer(method, vm.method.body);
-    size_t code_size = body ? load_u16(body + vm.method.code_size) : 0;
-    Address index = bcp - (body + vm.method.body_size);
+    Address const_method = load_pointer(method, vm.method.const_method);
+    size_t code_size = const_method ? load_u16(const_method + vm.method.code_size) : 0;
+    Address index = bcp - (const_method + vm.method.const_method_size);
     return index < code_size ? (int32_t)index : -1;
 }

@@ -6,8 +6,8 @@
 enum { ANONYMOUS = 1, FIRST_ID = 3, LOCK_STACK_DEPTH = 8 };
 
 Address monitor_object(Address monitor) {
-    Address place = monitor ? monitor + vm.monitor.object : 0;
-    return heap_root(vm.monitor.object_is_handle ? load_pointer(place, 0) : place);
+    Address root = monitor ? monitor + vm.monitor.object : 0;
+    return heap_root(vm.monitor.object_is_handle ? load_pointer(root, 0) : root);
 }
 
 MonitorOwner monitor_owner(Address monitor) {
@@ -35,7 +35,7 @@ bool monitor_is_held_by(Address java_thread, MonitorOwner owner) {
     if (load_word(java_thread + vm.thread.stack_base) - clue < load_word(java_thread + vm.threads.stack_size)) {
         return true;
     }
-    Address locks = java_thread + vm.monitor.lock_stack + vm.monitor.locks;
+    Address locks = java_thread + vm.monitor.lock_stack + vm.monitor.lock_base;
     Address top = java_thread + load_u32(java_thread + vm.monitor.lock_stack + vm.monitor.lock_top);
     for (size_t i = 0; vm.monitor.lock_stack && i < LOCK_STACK_DEPTH && locks + i * WORD < top; i++) {
         if (heap_from_stack(load_word(locks + i * WORD)) == clue) {

@@ -12,13 +12,13 @@ typedef struct {
 
 /* The ObjectMonitor that a thread waits to enter, or 0. */
 static inline Address monitor_awaited(Address java_thread) {
-    return vm.monitor.awaited && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.awaited) : 0;
+    return vm.monitor.pending && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.pending) : 0;
 }
 
 /* Whether it waits to enter one, or is in Object.wait. */
 static inline bool monitor_is_blocking(Address java_thread) {
     return monitor_awaited(java_thread) ||
-           (vm.monitor.waited_on && load_pointer(java_thread, vm.monitor.waited_on));
+           (vm.monitor.waiting && load_pointer(java_thread, vm.monitor.waiting));
 }
 
 /* Whether a virtual thread leaves its carrier to wait for a monitor, or on one. */

@@ -6,8 +6,8 @@
 enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
 
 static Address platform_object(Address java_thread) {
-    Address place = java_thread && vm.thread.object ? java_thread + vm.thread.object : 0;
-    return heap_root(vm.thread.object_is_handle ? load_pointer(place, 0) : place);
+    Address root = java_thread && vm.thread.object ? java_thread + vm.thread.object : 0;
+    return heap_root(vm.thread.object_is_handle ? load_pointer(root, 0) : root);
 }
 
 static Address mounted_object(Address java_thread) {
@@ -29,9 +29,9 @@ static void read_name(Address object, MountedThread *thread) {
     enum { LONGEST_UNIT = 3 };
     Address string = heap_field(object, heap_fields.name), array = heap_field(string, heap_fields.bytes);
     Address elements = array + heap_fields.elements;
-    bool is_sound = array && heap_class(string) == heap_fields.string_class;
-    bool is_wide = is_sound && (!heap_fields.coder || load_u8(string + heap_fields.coder));
-    size_t units = is_sound ? load_u32(elements - sizeof(uint32_t)) >> (is_wide && heap_fields.coder) : 0;
+    bool is_valid = array && heap_class(string) == heap_fields.string_class;
+    bool is_wide = is_valid && (!heap_fields.coder || load_u8(string + heap_fields.coder));
+    size_t units = is_valid ? load_u32(elements - sizeof(uint32_t)) >> (is_wide && heap_fields.coder) : 0;
     size_t length = 0, read = 0;
     for (; read < units && length + LONGEST_UNIT < sizeof thread->name; read++) {
         length +=

@@ -22,12 +22,12 @@ Address mounted_java_thread(Address object);
 /* The place in a thread's stack at which it entered a continuation, or 0. The frames before it are the
  * continuation's. */
 static inline Address mounted_entry(Address java_thread) {
-    return vm.virtual.entry ? load_pointer(java_thread, vm.virtual.entry) : 0;
+    return vm.virtual.cont_entry ? load_pointer(java_thread, vm.virtual.cont_entry) : 0;
 }
 
 /* Where the words of a chunk of frozen frames begin. */
 static inline Address chunk_stack(Address chunk) {
-    return chunk + load_u32(heap_class(chunk) + vm.klass.layout) / WORD * WORD;
+    return chunk + load_u32(heap_class(chunk) + vm.klass.layout_helper) / WORD * WORD;
 }
 
 /* The Continuation object of that entry. */

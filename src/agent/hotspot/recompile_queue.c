@@ -8,18 +8,18 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static RecompileRequest waiting[RECOMPILE_QUEUE_SIZE];
 static size_t count;
 
-static bool describe(Address nmethod, uint32_t compile_id, RecompileRequest *wanted) {
+static bool describe(Address nmethod, uint32_t compile_id, RecompileRequest *request) {
     Address method = load_word(nmethod + vm.nmethod.method);
-    Buffer *names[] = {&wanted->method.class_name, &wanted->method.name, &wanted->method.descriptor};
-    *wanted = (RecompileRequest){.is_osr = code_is_osr(nmethod)};
-    bool described = method_describe(method, method_tag(method), &wanted->method) &&
+    Buffer *names[] = {&request->method.class_name, &request->method.name, &request->method.descriptor};
+    *request = (RecompileRequest){.is_osr = code_is_osr(nmethod)};
+    bool described = method_describe(method, method_tag(method), &request->method) &&
                      code_is_compilation(nmethod, compile_id);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         buffer_append_byte(names[i], '\0');
         described &= !names[i]->failed;
     }
     if (!described) {
-        method_description_free(&wanted->method);
+        method_description_free(&request->method);
     }
     return described;
 }
@@ -32,11 +32,11 @@ bool recompile_queue_add(Address nmethod, uint32_t compile_id) {
     return has_room;
 }
 
-bool recompile_queue_take(RecompileRequest *wanted) {
+bool recompile_queue_take(RecompileRequest *request) {
     pthread_mutex_lock(&lock);
     bool any = count > 0;
     if (any) {
-        *wanted = waiting[--count];
+        *request = waiting[--count];
     }
     pthread_mutex_unlock(&lock);
     return any;

@@ -16,4 +16,4 @@ typedef struct {
 bool recompile_queue_add(Address nmethod, uint32_t compile_id);
 
 /* False if there is none. The caller frees the description. */
-bool recompile_queue_take(RecompileRequest *wanted);
+bool recompile_queue_take(RecompileRequest *request);

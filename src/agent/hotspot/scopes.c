@@ -16,43 +16,43 @@ uint32_t unsigned5(Address *at) {
 }
 
 size_t scopes_record_count(Address nmethod) {
-    Address size = load_place(nmethod, vm.nmethod.records_end) - load_place(nmethod, vm.nmethod.records);
-    return (uint32_t)size / (uint32_t)vm.nmethod.record_size;
+    Address size = load_place(nmethod, vm.nmethod.pc_descs_end) - load_place(nmethod, vm.nmethod.records);
+    return (uint32_t)size / (uint32_t)vm.nmethod.pc_desc_size;
 }
 
-static int32_t record_offset(Address records, size_t index) {
-    return load_i32(records + index * vm.nmethod.record_size + vm.nmethod.record_pc);
+static int32_t pc_desc_offset(Address pc_descs, size_t index) {
+    return load_i32(pc_descs + index * vm.nmethod.pc_desc_size + vm.nmethod.pc_desc_pc_offset);
 }
 
 Scopes scopes_of_record(Address nmethod, size_t index) {
-    Address records = load_place(nmethod, vm.nmethod.records);
+    Address pc_descs = load_place(nmethod, vm.nmethod.records);
     return (Scopes){
-        .stream = load_place(nmethod, vm.nmethod.scopes),
+        .stream = load_place(nmethod, vm.nmethod.scopes_data),
         .metadata = load_place(nmethod, vm.nmethod.metadata),
-        .next = load_u32(records + index * vm.nmethod.record_size + vm.nmethod.record_scope),
-        .offset = record_offset(records, index),
+        .next = load_u32(pc_descs + index * vm.nmethod.pc_desc_size + vm.nmethod.pc_desc_scope_offset),
+        .offset = pc_desc_offset(pc_descs, index),
     };
 }
 
-Scopes scopes_at(Address nmethod, Address pc, RecordChoice choice) {
-    Address records = load_place(nmethod, vm.nmethod.records);
+Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice) {
+    Address pc_descs = load_place(nmethod, vm.nmethod.records);
     size_t count = scopes_record_count(nmethod);
-    int32_t least = (int32_t)(pc - blob_code(nmethod)) + (choice == RECORD_AT_OR_BEFORE);
+    int32_t least = (int32_t)(pc - blob_code(nmethod)) + (choice == PC_DESC_AT_OR_BEFORE);
     size_t low = 0;
     for (size_t high = count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (record_offset(records, middle) < least) {
+        if (pc_desc_offset(pc_descs, middle) < least) {
             low = middle + 1;
         } else {
             high = middle;
         }
     }
-    size_t chosen = low - (choice == RECORD_AT_OR_BEFORE);
+    size_t chosen = low - (choice == PC_DESC_AT_OR_BEFORE);
     if (chosen == 0 || chosen >= count) {
         return (Scopes){.span = UINT32_MAX};
     }
     Scopes scopes = scopes_of_record(nmethod, chosen);
-    scopes.span = (uint32_t)scopes.offset - (uint32_t)record_offset(records, chosen - 1);
+    scopes.span = (uint32_t)scopes.offset - (uint32_t)pc_desc_offset(pc_descs, chosen - 1);
     return scopes;
 }
 

@@ -5,9 +5,9 @@
 #include "agent/hotspot/layout.h"
 
 typedef enum {
-    RECORD_AT_OR_AFTER,  /* for an interrupted pc: a record describes the code that ends at it */
-    RECORD_AT_OR_BEFORE, /* for a return address: calls that can't reach a safepoint have no record */
-} RecordChoice;
+    PC_DESC_AT_OR_AFTER,  /* for an interrupted pc: a record describes the code that ends at it */
+    PC_DESC_AT_OR_BEFORE, /* for a return address: calls that can't reach a safepoint have no record */
+} PcDescChoice;
 
 /* The inlined methods at one pc, from the innermost out. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     int32_t bci; /* -1 on entry */
 } Scope;
 
-Scopes scopes_at(Address nmethod, Address pc, RecordChoice choice);
+Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice);
 Scope scopes_next(Scopes *scopes);
 
 /* The records, in the order of their code. The first and the last are empty. */

@@ -37,7 +37,7 @@ bool stub_name(Libraries *libraries, Address pc, Buffer *name) {
     Code code = code_find(pc);
     if (code.kind == CODE_INTERPRETER) {
         buffer_printf(name, "Interpreter");
-    } else if (code.kind == CODE_STUB || code.kind == CODE_ENTRY) {
+    } else if (code.kind == CODE_STUB || code.kind == CODE_CALL_STUB) {
         char text[128];
         Address routine = routine_name(libraries, code.blob, pc);
         guard_copy_string(text, routine ? routine : load_word(code.blob + vm.blob.name), sizeof text);

@@ -28,20 +28,21 @@ static void find_generations(Address heap) {
 
 void zgc_init(bool prefers_generations) {
     has_generations = vm.zgc.good_mask && prefers_generations;
-    Address globals = load_pointer(has_generations ? vm.zgc.globals : vm.zgc.single.globals, 0);
+    Address globals = load_pointer(has_generations ? vm.zgc.globals : vm.zgc.non_generational.globals, 0);
     Address heap = load_word(vm.oops.heap) + vm.zgc.heap;
-    offset_mask = load_pointer(globals, has_generations ? vm.zgc.offset_mask : vm.zgc.single.offset_mask);
-    good_mask = load_pointer(globals, has_generations ? vm.zgc.good_mask : vm.zgc.single.good_mask);
-    header_size = has_generations ? vm.zgc.forwarding_size : vm.zgc.single.forwarding_size;
+    offset_mask =
+        load_pointer(globals, has_generations ? vm.zgc.offset_mask : vm.zgc.non_generational.offset_mask);
+    good_mask = load_pointer(globals, has_generations ? vm.zgc.good_mask : vm.zgc.non_generational.good_mask);
+    header_size = has_generations ? vm.zgc.forwarding_size : vm.zgc.non_generational.forwarding_size;
     if (has_generations) {
         find_generations(heap);
-    } else if (vm.zgc.single.table) {
-        maps[YOUNG] = load_word(heap + vm.zgc.single.table + vm.zgc.map);
+    } else if (vm.zgc.non_generational.table) {
+        maps[YOUNG] = load_word(heap + vm.zgc.non_generational.table + vm.zgc.map);
     }
 }
 
 /* Thomas Wang's hash, by which ZGC places an entry. */
-static uint32_t place_of(uint32_t index) {
+static uint32_t slot_of(uint32_t index) {
     uint32_t hash = index * 32767 - 1;
     hash = (hash ^ hash >> 12) * 5;
     hash = (hash ^ hash >> 4) * 2057;
@@ -58,9 +59,9 @@ static Address forward(Address forwarding, Address offset) {
         return offset;
     }
     uint64_t index = (offset - load_word(forwarding)) >> (load_word(forwarding + vm.zgc.alignment) & 63);
-    size_t last = load_word(forwarding + vm.zgc.entries) - 1, place = place_of((uint32_t)index);
+    size_t last = load_word(forwarding + vm.zgc.entries) - 1, slot = slot_of((uint32_t)index);
     for (size_t probes = 0; probes < MOST_PROBES; probes++) {
-        uint64_t entry = load_word(forwarding + header_size + ((place + probes) & last) * WORD);
+        uint64_t entry = load_word(forwarding + header_size + ((slot + probes) & last) * WORD);
         if (entry % 2 == 0) {
             break;
         }
@@ -71,12 +72,12 @@ static Address forward(Address forwarding, Address offset) {
     return offset;
 }
 
-static unsigned cycles_of(Address reference) {
+static unsigned remap_bit_of(Address reference) {
     return (unsigned)__builtin_ctzl(zgc_remap_bits(reference) | 0x10);
 }
 
 static Address resolve_in_generations(Address reference) {
-    unsigned cycles = cycles_of(reference), missed = cycles ^ cycles_of(load_word(good_mask));
+    unsigned cycles = remap_bit_of(reference), missed = cycles ^ remap_bit_of(load_word(good_mask));
     Address address = reference >> zgc_address_shift(cycles), offset = address & load_word(offset_mask);
     Address forwarding = missed & YOUNG_CYCLE ? forwarding_for(maps[YOUNG], offset) : 0;
     forwarding = !forwarding && missed & OLD_CYCLE ? forwarding_for(maps[OLD], offset) : forwarding;

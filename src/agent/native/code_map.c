@@ -12,9 +12,9 @@ typedef struct {
     struct {
         _Atomic Address start, end, unwind_index;
     } ranges[CODE_MAP_CAPACITY];
-} Copy;
+} CodeMap;
 
-static Copy copies[2];
+static CodeMap copies[2];
 static atomic_uint current;
 
 /* glibc 2.35 and later can find a library with no lock, which covers the moments after a dlopen. This is its
@@ -27,12 +27,12 @@ typedef struct {
 
 static int (*find_object)(Address pc, LoadedObject *object);
 
-__attribute__((constructor)) static void look_for_loader_help(void) {
+__attribute__((constructor)) static void look_up_dl_find_object(void) {
     *(void **)&find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
 }
 
 void code_map_publish(const CodeRange *ranges, size_t count) {
-    Copy *spare = &copies[!current];
+    CodeMap *spare = &copies[!current];
     count = MIN(count, CODE_MAP_CAPACITY);
     for (size_t i = 0; i < count; i++) {
         spare->ranges[i].start = ranges[i].start;
@@ -44,7 +44,7 @@ void code_map_publish(const CodeRange *ranges, size_t count) {
 }
 
 bool code_map_find(Address pc, CodeRange *range) {
-    const Copy *map = &copies[current];
+    const CodeMap *map = &copies[current];
     for (size_t low = 0, high = map->count; low < high;) {
         size_t middle = (low + high) / 2;
         *range =

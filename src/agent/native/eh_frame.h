@@ -9,10 +9,10 @@ typedef enum {
     UNWOUND_TO_INTERRUPTED, /* the frame was a signal's; the next one stopped anywhere, not at a call */
     UNWOUND_TO_ROOT,        /* the frame was the thread's first */
     UNWIND_UNKNOWN,
-} Unwound;
+} UnwindResult;
 
 /* Moves `frame` to its caller. `pc` is the frame's own, less one if that is a return address. */
-Unwound eh_frame_unwind(Address unwind_index, Address pc, Position *frame);
+UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame);
 
 /* Where the function that holds `pc` starts, or 0. */
 Address eh_frame_function_start(Address unwind_index, Address pc);

@@ -33,7 +33,7 @@ void elf_close(ElfFile *file) {
     *file = (ElfFile){0};
 }
 
-void elf_rest(const ElfFile *file) {
+void elf_drop_pages(const ElfFile *file) {
     if (file->mapped) {
         madvise((void *)file->base, file->size, MADV_DONTNEED);
     }

@@ -22,7 +22,7 @@ bool elf_open(ElfFile *file, const char *path);
 void elf_close(ElfFile *file);
 
 /* Gives the pages that were read back to the page cache. */
-void elf_rest(const ElfFile *file);
+void elf_drop_pages(const ElfFile *file);
 
 /* False if the section is missing, or does not lie within the file. */
 bool elf_section_at(const ElfFile *file, size_t index, Elf64_Shdr *section);

@@ -45,9 +45,9 @@ typedef struct {
     Address start, end;
     unsigned major, minor;
     uint64_t inode;
-} Mapping;
+} ProcMapping;
 
-static bool find_mapping(Address inside, Mapping *mapping) {
+static bool find_mapping(Address inside, ProcMapping *mapping) {
     FILE *maps = fopen("/proc/self/maps", "re");
     bool found = false;
     while (maps && !found &&
@@ -61,7 +61,7 @@ static bool find_mapping(Address inside, Mapping *mapping) {
     return found;
 }
 
-static bool open_by_descriptor(ElfFile *file, const Mapping *mapping) {
+static bool open_by_descriptor(ElfFile *file, const ProcMapping *mapping) {
     DIR *descriptors = opendir("/proc/self/fd");
     bool opened = false;
     for (const struct dirent *entry; descriptors && !opened && (entry = readdir(descriptors));) {
@@ -78,7 +78,7 @@ static bool open_by_descriptor(ElfFile *file, const Mapping *mapping) {
 }
 
 bool image_open_file(ElfFile *file, Address inside) {
-    Mapping mapping;
+    ProcMapping mapping;
     char path[64];
     if (!find_mapping(inside, &mapping)) {
         return false;

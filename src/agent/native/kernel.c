@@ -11,25 +11,25 @@ enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX
 typedef struct {
     Address first, last;
     uint32_t start, count;
-} Group;
+} KernelSymbolGroup;
 
 /* The new part of the name follows. */
 typedef struct {
     uint16_t step;
     uint8_t shared, added;
-} Entry;
+} KernelSymbolDelta;
 
 static void add_symbol(KernelSymbols *symbols, Address address, Text name, char previous[LONGEST_NAME + 1]) {
-    size_t count = BUFFER_COUNT(&symbols->groups, Group);
-    Group *group = count ? BUFFER_ITEMS(&symbols->groups, Group) + count - 1 : NULL;
+    size_t count = BUFFER_COUNT(&symbols->groups, KernelSymbolGroup);
+    KernelSymbolGroup *group = count ? BUFFER_ITEMS(&symbols->groups, KernelSymbolGroup) + count - 1 : NULL;
     if (!group || group->count == GROUP_SIZE || address - group->last > LONGEST_FUNCTION) {
         if (!(group = buffer_extend(&symbols->groups, sizeof *group))) {
             return;
         }
-        *group = (Group){address, address, (uint32_t)symbols->entries.size, 0};
+        *group = (KernelSymbolGroup){address, address, (uint32_t)symbols->entries.size, 0};
         *previous = '\0';
     }
-    Entry entry = {.step = (uint16_t)(address - group->last)};
+    KernelSymbolDelta entry = {.step = (uint16_t)(address - group->last)};
     while (entry.shared < name.size && previous[entry.shared] == name.data[entry.shared]) {
         entry.shared++;
     }
@@ -92,13 +92,13 @@ void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
 }
 
 /* Improves on `best`, the nearest address at or below the one wanted so far. */
-static void search_group(const KernelSymbols *symbols, const Group *group, Address wanted, Address *best,
-                         char *name) {
+static void search_group(const KernelSymbols *symbols, const KernelSymbolGroup *group, Address wanted,
+                         Address *best, char *name) {
     char current[LONGEST_NAME + 1];
     const uint8_t *at = symbols->entries.data + group->start;
     Address address = group->first;
     for (uint32_t i = 0; i < group->count; i++) {
-        Entry entry;
+        KernelSymbolDelta entry;
         memcpy(&entry, at, sizeof entry);
         memcpy(current + entry.shared, at + sizeof entry, entry.added);
         current[entry.shared + entry.added] = '\0';
@@ -114,8 +114,8 @@ static void search_group(const KernelSymbols *symbols, const Group *group, Addre
 bool kernel_symbols_name(const KernelSymbols *symbols, Address address, char name[LONGEST_SYMBOL]) {
     Address best = address - LONGEST_FUNCTION;
     *name = '\0';
-    for (size_t i = 0; i < BUFFER_COUNT(&symbols->groups, Group); i++) {
-        const Group *group = BUFFER_ITEMS(&symbols->groups, Group) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&symbols->groups, KernelSymbolGroup); i++) {
+        const KernelSymbolGroup *group = BUFFER_ITEMS(&symbols->groups, KernelSymbolGroup) + i;
         if (group->first <= address && group->last >= best) {
             search_group(symbols, group, address, &best, name);
         }

@@ -20,16 +20,16 @@ typedef struct {
     BuildId build;
     bool symbols_read, touched;
     Symbols symbols;
-} Library;
+} LoadedLibrary;
 
 typedef struct {
     unsigned long long changes;
     bool changed;
     Buffer found;
-} Survey;
+} LibraryScan;
 
-static Library describe(const struct dl_phdr_info *object) {
-    Library library = {.code.start = UINTPTR_MAX, .bias = object->dlpi_addr};
+static LoadedLibrary describe(const struct dl_phdr_info *object) {
+    LoadedLibrary library = {.code.start = UINTPTR_MAX, .bias = object->dlpi_addr};
     for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
          segment++) {
         Address start = object->dlpi_addr + segment->p_vaddr;
@@ -50,21 +50,21 @@ static Library describe(const struct dl_phdr_info *object) {
 /* Runs under the loader's lock, so it does little. */
 static int visit(struct dl_phdr_info *object, size_t size, void *argument) {
     (void)size;
-    Survey *survey = argument;
+    LibraryScan *scan = argument;
     unsigned long long changes = object->dlpi_adds + object->dlpi_subs;
-    if (!survey->changed && changes == survey->changes) {
+    if (!scan->changed && changes == scan->changes) {
         return 1;
     }
-    survey->changed = true;
-    survey->changes = changes;
+    scan->changed = true;
+    scan->changes = changes;
     guard_begin();
-    Library library = describe(object);
+    LoadedLibrary library = describe(object);
     guard_end();
     const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
-    if (library.code.end && path && buffer_reserve(&survey->found, sizeof library) &&
+    if (library.code.end && path && buffer_reserve(&scan->found, sizeof library) &&
         (library.path = memory_allocate(strlen(path) + 1))) {
         memcpy(library.path, path, strlen(path) + 1);
-        buffer_append(&survey->found, &library, sizeof library);
+        buffer_append(&scan->found, &library, sizeof library);
     }
     return 0;
 }
@@ -74,15 +74,15 @@ static int by_address(const void *left, const void *right) {
     return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static Library *library_at(const Libraries *libraries, Address pc) {
+static LoadedLibrary *library_at(const Libraries *libraries, Address pc) {
     CodeRange wanted = {pc, pc + 1, 0};
-    size_t count = BUFFER_COUNT(&libraries->loaded, Library);
-    return count ? bsearch(&wanted, libraries->loaded.data, count, sizeof(Library), by_address) : NULL;
+    size_t count = BUFFER_COUNT(&libraries->loaded, LoadedLibrary);
+    return count ? bsearch(&wanted, libraries->loaded.data, count, sizeof(LoadedLibrary), by_address) : NULL;
 }
 
 static void forget_loaded(Libraries *libraries) {
-    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
-        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, LoadedLibrary); i++) {
+        LoadedLibrary *library = BUFFER_ITEMS(&libraries->loaded, LoadedLibrary) + i;
         memory_free(library->path, strlen(library->path) + 1);
         symbols_free(&library->symbols, &libraries->budget);
         elf_close(&library->file);
@@ -90,23 +90,23 @@ static void forget_loaded(Libraries *libraries) {
     buffer_free(&libraries->loaded);
 }
 
-static const char *path_of(const Library *library) {
+static const char *path_of(const LoadedLibrary *library) {
     return strcmp(library->path, (const char *)getauxval(AT_EXECFN)) == 0 ? "/proc/self/exe" : library->path;
 }
 
 bool libraries_refresh(Libraries *libraries) {
-    Survey survey = {.changes = libraries->changes_seen};
-    dl_iterate_phdr(visit, &survey);
-    size_t count = BUFFER_COUNT(&survey.found, Library);
+    LibraryScan scan = {.changes = libraries->changes_seen};
+    dl_iterate_phdr(visit, &scan);
+    size_t count = BUFFER_COUNT(&scan.found, LoadedLibrary);
     if (count == 0) {
-        buffer_free(&survey.found);
+        buffer_free(&scan.found);
         return false;
     }
-    qsort(survey.found.data, count, sizeof(Library), by_address);
+    qsort(scan.found.data, count, sizeof(LoadedLibrary), by_address);
     Buffer ranges = {0};
     for (size_t i = 0; i < count; i++) {
-        Library *library = BUFFER_ITEMS(&survey.found, Library) + i;
-        Library *known = library_at(libraries, library->code.start);
+        LoadedLibrary *library = BUFFER_ITEMS(&scan.found, LoadedLibrary) + i;
+        LoadedLibrary *known = library_at(libraries, library->code.start);
         if (known && known->bias == library->bias && strcmp(known->path, library->path) == 0 &&
             memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
             library->symbols_read = known->symbols_read;
@@ -122,13 +122,13 @@ bool libraries_refresh(Libraries *libraries) {
     code_map_publish(BUFFER_ITEMS(&ranges, CodeRange), BUFFER_COUNT(&ranges, CodeRange));
     buffer_free(&ranges);
     forget_loaded(libraries);
-    libraries->loaded = survey.found;
-    libraries->changes_seen = survey.changes;
+    libraries->loaded = scan.found;
+    libraries->changes_seen = scan.changes;
     return true;
 }
 
 /* Without a build id, the header has to tell: it has the place of the file's last table. */
-static bool is_as_loaded(ElfFile *file, const Library *library) {
+static bool is_as_loaded(ElfFile *file, const LoadedLibrary *library) {
     Elf64_Ehdr own = {0}, loaded = {0};
     if (file->base && !library->build.size && library->bias) {
         guard_copy(&own, file->base, sizeof own);
@@ -140,7 +140,7 @@ static bool is_as_loaded(ElfFile *file, const Library *library) {
     return elf_keep_if_build(file, &library->build);
 }
 
-static void read_symbols(Libraries *libraries, Library *library) {
+static void read_symbols(Libraries *libraries, LoadedLibrary *library) {
     ElfFile file = library->file;
     library->file = (ElfFile){0};
     bool is_vdso = library->code.start == getauxval(AT_SYSINFO_EHDR);
@@ -159,7 +159,7 @@ static void read_symbols(Libraries *libraries, Library *library) {
     }
 }
 
-static Symbols *symbols_of(Libraries *libraries, Library *library) {
+static Symbols *symbols_of(Libraries *libraries, LoadedLibrary *library) {
     library->touched = true;
     if (!library->symbols_read) {
         library->symbols_read = true;
@@ -169,7 +169,7 @@ static Symbols *symbols_of(Libraries *libraries, Library *library) {
 }
 
 const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool *mangled) {
-    Library *library = library_at(libraries, pc);
+    LoadedLibrary *library = library_at(libraries, pc);
     char symbol[LONGEST_SYMBOL];
     if (!library) {
         return NULL;
@@ -198,17 +198,17 @@ bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
 }
 
 Address libraries_variable(Libraries *libraries, Address pc, const char *name) {
-    Library *library = library_at(libraries, pc);
+    LoadedLibrary *library = library_at(libraries, pc);
     Address address = library ? symbols_variable(symbols_of(libraries, library), name) : 0;
     return address ? library->bias + address : 0;
 }
 
 void libraries_rest(Libraries *libraries) {
-    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, Library); i++) {
-        Library *library = BUFFER_ITEMS(&libraries->loaded, Library) + i;
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, LoadedLibrary); i++) {
+        LoadedLibrary *library = BUFFER_ITEMS(&libraries->loaded, LoadedLibrary) + i;
         if (library->touched) {
             library->touched = false;
-            elf_rest(&library->symbols.file);
+            elf_drop_pages(&library->symbols.file);
         }
     }
 }
@@ -222,24 +222,24 @@ typedef struct {
     FunctionVisitor visit;
     void *state;
     Address bias;
-} Relay;
+} BiasedVisitor;
 
-static void relay_function(const char *name, Address address, bool is_chooser, void *argument) {
-    const Relay *relay = argument;
-    relay->visit(name, relay->bias + address, is_chooser, relay->state);
+static void visit_with_bias(const char *name, Address address, bool is_ifunc, void *argument) {
+    const BiasedVisitor *biased = argument;
+    biased->visit(name, biased->bias + address, is_ifunc, biased->state);
 }
 
 void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor visit_function, void *state) {
-    Survey survey = {.changes = *changes_seen};
-    dl_iterate_phdr(visit, &survey);
-    *changes_seen = survey.changes;
-    Libraries all = {survey.found, .budget = 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, Library); i++) {
-        Library *library = BUFFER_ITEMS(&all.loaded, Library) + i;
+    LibraryScan scan = {.changes = *changes_seen};
+    dl_iterate_phdr(visit, &scan);
+    *changes_seen = scan.changes;
+    Libraries all = {scan.found, .budget = 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, LoadedLibrary); i++) {
+        LoadedLibrary *library = BUFFER_ITEMS(&all.loaded, LoadedLibrary) + i;
         if (by_address(&(CodeRange){(Address)visit, (Address)visit + 1, 0}, library) != 0) {
             guard_begin();
-            symbols_visit_functions(symbols_of(&all, library), relay_function,
-                                    &(Relay){visit_function, state, library->bias});
+            symbols_visit_functions(symbols_of(&all, library), visit_with_bias,
+                                    &(BiasedVisitor){visit_function, state, library->bias});
             guard_end();
         }
     }

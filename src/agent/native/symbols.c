@@ -8,7 +8,7 @@
 #define SEARCH_CREDIT SECOND /* for a burst of 20 ms */
 
 enum { LONGEST_UNSIZED = 1024 }; /* in a stripped file, the gap after a function is other functions */
-enum { SYMBOLS_IN_A_BUCKET = 32, SYMBOLS_AT_ONCE = 128, RANGE_SAMPLES = 4096, REST_FOR_SEARCH = 50 };
+enum { SYMBOLS_IN_A_BUCKET = 32, SYMBOLS_AT_ONCE = 128, RANGE_SAMPLES = 4096, SEARCH_COST_FACTOR = 50 };
 
 static Elf64_Sym symbol_at(const Symbols *symbols, size_t position) {
     Elf64_Sym symbol;
@@ -27,10 +27,10 @@ typedef struct {
     size_t next, end, limit;
     size_t loaded_start, loaded_end; /* both begin as 0 */
     Elf64_Sym loaded[SYMBOLS_AT_ONCE];
-} Scan;
+} SymbolScan;
 
 /* NULL at the end. */
-static inline const Elf64_Sym *next_function(Scan *scan) {
+static inline const Elf64_Sym *next_function(SymbolScan *scan) {
     for (size_t position = scan->next; position < scan->end; position++) {
         if (position >= scan->loaded_end) {
             size_t count = MIN(SYMBOLS_AT_ONCE, scan->limit - position);
@@ -66,8 +66,8 @@ static SymbolIndex plan_index(const Symbols *symbols, size_t covered) {
     while (index.bucket_shift < 63 && range >> index.bucket_shift >= index.bucket_count) {
         index.bucket_shift++;
     }
-    while (covered >> index.run_shift >= UINT16_MAX) {
-        index.run_shift++;
+    while (covered >> index.block_shift >= UINT16_MAX) {
+        index.block_shift++;
     }
     return index;
 }
@@ -82,30 +82,30 @@ enum { WIDEST_SPAN = 4, SCATTERED = 15 };
 
 typedef struct {
     SymbolIndex index;
-    uint16_t *last_run; /* of each bucket */
-    BucketSpan *spans;  /* of each run */
-} Builder;
+    uint16_t *last_block; /* of each bucket */
+    BucketSpan *spans;    /* of each run */
+} SymbolIndexBuilder;
 
 /* The first pass only counts, and the second stores. */
-static void add_run(Builder *builder, size_t bucket, size_t run) {
+static void add_block(SymbolIndexBuilder *builder, size_t bucket, size_t block) {
     SymbolIndex *index = &builder->index;
-    if (builder->last_run[bucket] != run) {
-        builder->last_run[bucket] = (uint16_t)run;
-        if (index->runs && index->ends[bucket] < index->run_count) {
-            index->runs[index->ends[bucket]] = (uint16_t)run;
+    if (builder->last_block[bucket] != block) {
+        builder->last_block[bucket] = (uint16_t)block;
+        if (index->blocks && index->ends[bucket] < index->block_count) {
+            index->blocks[index->ends[bucket]] = (uint16_t)block;
         }
-        index->ends[bucket] += !index->runs || index->ends[bucket] < index->run_count;
+        index->ends[bucket] += !index->blocks || index->ends[bucket] < index->block_count;
     }
 }
 
-static BucketSpan read_run(Builder *builder, Scan *scan, size_t run) {
+static BucketSpan read_block(SymbolIndexBuilder *builder, SymbolScan *scan, size_t block) {
     SymbolIndex *index = &builder->index;
     size_t lowest = SIZE_MAX, highest = 0;
-    scan->next = run << index->run_shift;
-    scan->end = MIN((run + 1) << index->run_shift, index->covered);
+    scan->next = block << index->block_shift;
+    scan->end = MIN((block + 1) << index->block_shift, index->covered);
     for (const Elf64_Sym *function; (function = next_function(scan));) {
         size_t bucket = bucket_of(index, function->st_value);
-        add_run(builder, bucket, run);
+        add_block(builder, bucket, block);
         lowest = MIN(lowest, bucket);
         highest = MAX(highest, bucket);
     }
@@ -115,57 +115,57 @@ static BucketSpan read_run(Builder *builder, Scan *scan, size_t run) {
     return (BucketSpan){(uint32_t)lowest, (uint32_t)(highest - lowest + 1)};
 }
 
-static void list_runs(const Symbols *symbols, Builder *builder) {
+static void list_blocks(const Symbols *symbols, SymbolIndexBuilder *builder) {
     SymbolIndex *index = &builder->index;
-    Scan scan = {symbols, .limit = index->covered};
-    memset(builder->last_run, 0xff, index->bucket_count * sizeof *builder->last_run);
-    for (size_t run = 0; run << index->run_shift < index->covered; run++) {
-        BucketSpan *span = &builder->spans[run];
-        if (!index->runs || span->count == SCATTERED) {
-            *span = read_run(builder, &scan, run);
+    SymbolScan scan = {symbols, .limit = index->covered};
+    memset(builder->last_block, 0xff, index->bucket_count * sizeof *builder->last_block);
+    for (size_t block = 0; block << index->block_shift < index->covered; block++) {
+        BucketSpan *span = &builder->spans[block];
+        if (!index->blocks || span->count == SCATTERED) {
+            *span = read_block(builder, &scan, block);
         }
         for (size_t i = 0; span->count != SCATTERED && i < span->count; i++) {
-            add_run(builder, span->first + i, run);
+            add_block(builder, span->first + i, block);
         }
     }
 }
 
 static size_t bytes_held(const SymbolIndex *index) {
-    return index->bucket_count * sizeof *index->ends + index->run_count * sizeof *index->runs;
+    return index->bucket_count * sizeof *index->ends + index->block_count * sizeof *index->blocks;
 }
 
 static void free_index(SymbolIndex *index) {
     memory_free(index->ends, index->bucket_count * sizeof *index->ends);
-    memory_free(index->runs, index->run_count * sizeof *index->runs);
+    memory_free(index->blocks, index->block_count * sizeof *index->blocks);
     *index = (SymbolIndex){0};
 }
 
 static bool build_index(Symbols *symbols, size_t covered, size_t budget) {
-    Builder builder = {plan_index(symbols, covered), .spans = NULL};
+    SymbolIndexBuilder builder = {plan_index(symbols, covered), .spans = NULL};
     SymbolIndex *index = &builder.index;
-    size_t buckets = index->bucket_count, spans = (covered >> index->run_shift) + 1;
+    size_t buckets = index->bucket_count, spans = (covered >> index->block_shift) + 1;
     if (bytes_held(index) <= budget &&
-        (builder.last_run = memory_allocate(buckets * sizeof *builder.last_run)) &&
+        (builder.last_block = memory_allocate(buckets * sizeof *builder.last_block)) &&
         (builder.spans = memory_allocate(spans * sizeof *builder.spans)) &&
         (index->ends = memory_allocate(buckets * sizeof *index->ends))) {
-        list_runs(symbols, &builder);
+        list_blocks(symbols, &builder);
         for (size_t bucket = 0; bucket < buckets; bucket++) {
             uint32_t count = index->ends[bucket];
-            index->ends[bucket] = (uint32_t)index->run_count;
-            index->run_count += count;
+            index->ends[bucket] = (uint32_t)index->block_count;
+            index->block_count += count;
         }
-        index->runs =
-            bytes_held(index) <= budget ? memory_allocate(index->run_count * sizeof *index->runs) : NULL;
+        index->blocks =
+            bytes_held(index) <= budget ? memory_allocate(index->block_count * sizeof *index->blocks) : NULL;
     }
-    if (builder.spans && index->ends && index->runs) {
-        list_runs(symbols, &builder);
+    if (builder.spans && index->ends && index->blocks) {
+        list_blocks(symbols, &builder);
         symbols->index = *index;
     } else {
         free_index(index);
     }
-    memory_free(builder.last_run, buckets * sizeof *builder.last_run);
+    memory_free(builder.last_block, buckets * sizeof *builder.last_block);
     memory_free(builder.spans, spans * sizeof *builder.spans);
-    return symbols->index.runs != NULL;
+    return symbols->index.blocks != NULL;
 }
 
 void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
@@ -181,7 +181,7 @@ void symbols_read_file(Symbols *symbols, ElfFile file, size_t *budget) {
                            budget);
     }
     symbols->file = file;
-    elf_rest(&file);
+    elf_drop_pages(&file);
 }
 
 void symbols_read_table(Symbols *symbols, SymbolTable table, size_t *budget) {
@@ -204,7 +204,7 @@ void symbols_free(Symbols *symbols, size_t *budget) {
 /* Improves on `best`, the last function at or before the address. Of aliases, the one whose name comes last in
  * the string table is used: exported names, like `read` for `__GI___libc_read`, come late. */
 static void search(const Symbols *symbols, size_t start, size_t end, Address address, Elf64_Sym *best) {
-    Scan scan; /* not zeroed, which would take longer than the search */
+    SymbolScan scan; /* not zeroed, which would take longer than the search */
     scan.symbols = symbols;
     scan.next = start;
     scan.end = scan.limit = end;
@@ -220,10 +220,11 @@ static void search(const Symbols *symbols, size_t start, size_t end, Address add
 
 static void search_index(const Symbols *symbols, Address address, Elf64_Sym *best) {
     const SymbolIndex *index = &symbols->index;
-    for (size_t bucket = index->runs ? bucket_of(index, address) + 1 : 0; bucket-- > 0;) {
+    for (size_t bucket = index->blocks ? bucket_of(index, address) + 1 : 0; bucket-- > 0;) {
         for (size_t i = bucket ? index->ends[bucket - 1] : 0; i < index->ends[bucket]; i++) {
-            size_t start = (size_t)index->runs[i] << index->run_shift;
-            search(symbols, start, MIN(start + ((size_t)1 << index->run_shift), index->covered), address, best);
+            size_t start = (size_t)index->blocks[i] << index->block_shift;
+            search(symbols, start, MIN(start + ((size_t)1 << index->block_shift), index->covered), address,
+                   best);
         }
         if (best->st_name && bucket_of(index, best->st_value) >= bucket) {
             return;
@@ -234,7 +235,7 @@ static void search_index(const Symbols *symbols, Address address, Elf64_Sym *bes
 static bool search_the_rest(Symbols *symbols, Address address, Elf64_Sym *best) {
     static atomic_bool has_warned;
     uint64_t now = clock_now(), began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (symbols->searches_paid_by > now + SEARCH_CREDIT) {
+    if (symbols->search_debt_until > now + SEARCH_CREDIT) {
         if (!atomic_exchange(&has_warned, true)) {
             log_message(LOG_WARN,
                         "some native functions are shown by offset; for their names, raise 'memlimit'");
@@ -242,8 +243,8 @@ static bool search_the_rest(Symbols *symbols, Address address, Elf64_Sym *best) 
         return false;
     }
     search(symbols, symbols->index.covered, symbols->count, address, best);
-    symbols->searches_paid_by =
-        MAX(symbols->searches_paid_by, now) + REST_FOR_SEARCH * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    symbols->search_debt_until = MAX(symbols->search_debt_until, now) +
+                                 SEARCH_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     return true;
 }
 
@@ -253,8 +254,8 @@ bool symbols_name(Symbols *symbols, Address address, char name[LONGEST_SYMBOL]) 
     bool is_certain = symbols->index.covered == symbols->count ||
                       address - function.st_value < function.st_size ||
                       search_the_rest(symbols, address, &function);
-    size_t reach = function.st_size ? function.st_size : LONGEST_UNSIZED; /* assembly often gives no size */
-    if (!is_certain || !function.st_value || address - function.st_value >= reach) {
+    size_t extent = function.st_size ? function.st_size : LONGEST_UNSIZED; /* assembly often gives no size */
+    if (!is_certain || !function.st_value || address - function.st_value >= extent) {
         return false;
     }
     guard_copy_string(name, symbols->names + function.st_name, LONGEST_SYMBOL);
@@ -264,7 +265,7 @@ bool symbols_name(Symbols *symbols, Address address, char name[LONGEST_SYMBOL]) 
 
 void symbols_visit_functions(const Symbols *symbols, FunctionVisitor visit, void *state) {
     char name[LONGEST_SYMBOL];
-    Scan scan = {symbols, .end = symbols->count, .limit = symbols->count};
+    SymbolScan scan = {symbols, .end = symbols->count, .limit = symbols->count};
     for (const Elf64_Sym *function; (function = next_function(&scan));) {
         guard_copy_string(name, symbols->names + function->st_name, sizeof name);
         name[strcspn(name, "@")] = '\0';
@@ -282,6 +283,6 @@ Address symbols_variable(const Symbols *symbols, const char *name) {
             address = strcmp(found, name) == 0 ? symbol.st_value : 0;
         }
     }
-    elf_rest(&symbols->file);
+    elf_drop_pages(&symbols->file);
     return address;
 }

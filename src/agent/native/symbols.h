@@ -11,11 +11,11 @@ enum { LONGEST_SYMBOL = 1024 };
 typedef struct {
     size_t covered; /* so many of the first symbols; fewer than all if memory is short */
     Address lowest;
-    unsigned bucket_shift, run_shift;
+    unsigned bucket_shift, block_shift;
     size_t bucket_count;
     uint32_t *ends; /* of each bucket's part of `runs` */
-    uint16_t *runs;
-    size_t run_count;
+    uint16_t *blocks;
+    size_t block_count;
 } SymbolIndex;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     size_t count;
     Address names;
     SymbolIndex index;
-    uint64_t searches_paid_by; /* a clock_now time; see symbols_name */
+    uint64_t search_debt_until; /* a clock_now time; see symbols_name */
 } Symbols;
 
 /* Takes the file over. Uses at most `*budget` bytes, and subtracts what it keeps. */
@@ -36,7 +36,7 @@ void symbols_free(Symbols *symbols, size_t *budget);
  * cover takes at most a fiftieth of the time, and beyond that the name is not found. */
 bool symbols_name(Symbols *symbols, Address address, char name[LONGEST_SYMBOL]);
 
-typedef void (*FunctionVisitor)(const char *name, Address address, bool is_chooser, void *state);
+typedef void (*FunctionVisitor)(const char *name, Address address, bool is_ifunc, void *state);
 
 /* A chooser is an indirect function, which returns the one to use. */
 void symbols_visit_functions(const Symbols *symbols, FunctionVisitor visit, void *state);

@@ -11,7 +11,7 @@
 /* Appends to `past` the files that reach `since`: for each its inode, its path and a NUL. */
 static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *past) {
     pthread_mutex_lock(&store->lock);
-    ChunkFile live = store->shown;
+    ChunkFile live = store->extent;
     live.fd = fcntl(live.fd, F_DUPFD_CLOEXEC, 0);
     store->dumps++;
     for (size_t i = 0; (since || store_has_limits(store)) && i < BUFFER_COUNT(&store->past, PastFile); i++) {
@@ -74,7 +74,7 @@ bool store_is_at(Store *store, const char *path) {
     pthread_mutex_lock(&store->lock);
     /* A file that we were handed has its name in another mount namespace, perhaps. */
     bool same_name = *path && strcmp(store->path, path) == 0;
-    bool linked = fstat(store->shown.fd, &live) == 0 && live.st_nlink > 0;
+    bool linked = fstat(store->extent.fd, &live) == 0 && live.st_nlink > 0;
     pthread_mutex_unlock(&store->lock);
     if (stat(path, &named) != 0) {
         return linked && same_name && !*store->pattern;

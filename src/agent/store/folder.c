@@ -13,9 +13,9 @@
 
 enum { MOST_KNOWN = 4096 };
 
-typedef enum { STANDING_UNKNOWN, STANDING_FOREIGN, STANDING_FINISHED, STANDING_HELD, STANDING_LIVE } Standing;
+typedef enum { SIBLING_UNKNOWN, SIBLING_FOREIGN, SIBLING_FINISHED, SIBLING_IN_USE, SIBLING_LIVE } SiblingState;
 
-void folder_set(Folder *folder, const char *pattern, const char *path) {
+void folder_set(RecordingFolder *folder, const char *pattern, const char *path) {
     folder_of(path, folder->path);
     pattern_shape(pattern, &folder->shape);
     if (!folder->shape.has_fields) {
@@ -31,7 +31,7 @@ static uint64_t start_time_of(int directory, const char *name) {
     return time;
 }
 
-uint64_t folder_next_serial(const Folder *folder) {
+uint64_t folder_next_serial(const RecordingFolder *folder) {
     uint64_t next = 0, latest = 0, serial;
     DIR *entries = opendir(folder->path);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
@@ -69,7 +69,7 @@ static bool name_fits(const NameShape *shape, const char *whole, uint64_t *pid) 
     return true;
 }
 
-bool folder_covers(const Folder *folder, const char *path) {
+bool folder_covers(const RecordingFolder *folder, const char *path) {
     char parent[PATH_MAX];
     struct stat ours, theirs;
     folder_of(path, parent);
@@ -77,36 +77,36 @@ bool folder_covers(const Folder *folder, const char *path) {
            name_fits(&folder->shape, name_in_path(path), &(uint64_t){0});
 }
 
-static Standing examine(const Folder *folder, int directory, const char *name, uint64_t pid) {
+static SiblingState examine(const RecordingFolder *folder, int directory, const char *name, uint64_t pid) {
     int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0) {
-        return STANDING_UNKNOWN;
+        return SIBLING_UNKNOWN;
     }
     Provenance found = provenance_of(fd);
     bool counts = found.author == AUTHOR_AGENT && !found.is_dump && (!pid || pid == (uint64_t)found.jvm.pid) &&
                   (!folder->only_of.pid || jvm_is_same(found.jvm, folder->only_of));
-    Standing standing = !counts                                    ? STANDING_FOREIGN
-                        : file_lock_is_held(fd, FILE_LOCK_WRITING) ? STANDING_LIVE
-                        : file_lock_is_held(fd, FILE_LOCK_IN_USE)  ? STANDING_HELD
-                                                                   : STANDING_FINISHED;
+    SiblingState state = !counts                                    ? SIBLING_FOREIGN
+                         : file_lock_is_held(fd, FILE_LOCK_WRITING) ? SIBLING_LIVE
+                         : file_lock_is_held(fd, FILE_LOCK_IN_USE)  ? SIBLING_IN_USE
+                                                                    : SIBLING_FINISHED;
     close(fd);
-    return standing;
+    return state;
 }
 
-static bool delete_file(const Folder *folder, const char *name, const struct stat *status) {
+static bool delete_file(const RecordingFolder *folder, const char *name, const struct stat *status) {
     char path[PATH_MAX + NAME_MAX + 2];
     snprintf(path, sizeof path, "%s/%s", folder->path, name);
     return file_rule_delete(path, status);
 }
 
-static void add_candidate(Folder *folder, const char *name, const struct stat *status) {
+static void add_candidate(RecordingFolder *folder, const char *name, const struct stat *status) {
     size_t place = folder->oldest_count;
     while (place > 0 && file_time(&folder->oldest[place - 1].status) > file_time(status)) {
         place--;
     }
-    folder->has_more |= folder->oldest_count == MOST_CANDIDATES;
-    if (place < MOST_CANDIDATES) {
-        folder->oldest_count += folder->oldest_count < MOST_CANDIDATES;
+    folder->has_more |= folder->oldest_count == MOST_OLDEST_FILES;
+    if (place < MOST_OLDEST_FILES) {
+        folder->oldest_count += folder->oldest_count < MOST_OLDEST_FILES;
         FinishedFile *file = &folder->oldest[place];
         memmove(file + 1, file, (folder->oldest_count - 1 - place) * sizeof *file);
         file->status = *status;
@@ -114,7 +114,8 @@ static void add_candidate(Folder *folder, const char *name, const struct stat *s
     }
 }
 
-static void consider(Folder *folder, int directory, const char *name, const struct stat *own, Table *known) {
+static void consider(RecordingFolder *folder, int directory, const char *name, const struct stat *own,
+                     Table *known) {
     struct stat status;
     uint64_t pid = 0;
     bool is_draft = draft_is_name_of_one(name);
@@ -131,23 +132,23 @@ static void consider(Folder *folder, int directory, const char *name, const stru
     }
     uint64_t key =
         hash_word(hash_word(hash_word(pid, status.st_ino), (uint64_t)status.st_size), file_time(&status));
-    Standing standing = (Standing)table_get(&folder->known, key);
-    standing = standing ? standing : examine(folder, directory, name, pid);
-    if ((standing == STANDING_FOREIGN || standing == STANDING_FINISHED) && known->count < MOST_KNOWN) {
-        table_put(known, key, standing);
+    SiblingState state = (SiblingState)table_get(&folder->known, key);
+    state = state ? state : examine(folder, directory, name, pid);
+    if ((state == SIBLING_FOREIGN || state == SIBLING_FINISHED) && known->count < MOST_KNOWN) {
+        table_put(known, key, state);
     }
-    if (standing == STANDING_LIVE) {
+    if (state == SIBLING_LIVE) {
         folder->live_bytes += (uint64_t)status.st_size;
         folder->live_count++;
-    } else if (standing >= STANDING_FINISHED) {
+    } else if (state >= SIBLING_FINISHED) {
         folder->idle_bytes += (uint64_t)status.st_size;
     }
-    if (standing == STANDING_FINISHED) {
+    if (state == SIBLING_FINISHED) {
         add_candidate(folder, name, &status);
     }
 }
 
-static void look_now(Folder *folder, int own_fd) {
+static void scan_now(RecordingFolder *folder, int own_fd) {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct stat own = {0};
     Table known = {0};
@@ -163,27 +164,27 @@ static void look_now(Folder *folder, int own_fd) {
     }
     table_free(&folder->known);
     folder->known = known;
-    folder->look_due = clock_now() + clock_rest_after(began, 0);
+    folder->next_scan = clock_now() + clock_rest_after(began, 0);
 }
 
-void folder_look(Folder *folder, int own) {
+void folder_scan(RecordingFolder *folder, int own) {
     enum { FEW_FILES = 256 }; /* then it costs little enough to be exact at each flush */
-    if (*folder->path && (folder->known.count < FEW_FILES || clock_now() >= folder->look_due)) {
-        look_now(folder, own);
+    if (*folder->path && (folder->known.count < FEW_FILES || clock_now() >= folder->next_scan)) {
+        scan_now(folder, own);
     }
 }
 
-void folder_add_finished(Folder *folder, uint64_t size) {
+void folder_add_finished(RecordingFolder *folder, uint64_t size) {
     folder->idle_bytes += size;
     folder->has_more = true;
 }
 
-void folder_trim(Folder *folder, int own, uint64_t room, uint64_t max_age) {
+void folder_trim(RecordingFolder *folder, int own, uint64_t room, uint64_t max_age) {
     uint64_t now = clock_read(CLOCK_REALTIME);
     for (bool makes_progress = true;;) {
         bool is_too_much = folder->idle_bytes + folder->live_bytes > room;
         if (!folder->oldest_count && folder->has_more && makes_progress && (is_too_much || max_age)) {
-            look_now(folder, own);
+            scan_now(folder, own);
             makes_progress = false;
             continue;
         }
@@ -200,6 +201,6 @@ void folder_trim(Folder *folder, int own, uint64_t room, uint64_t max_age) {
     }
 }
 
-void folder_free(Folder *folder) {
+void folder_free(RecordingFolder *folder) {
     table_free(&folder->known);
 }

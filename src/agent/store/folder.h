@@ -8,7 +8,7 @@
 #include "base/table.h"
 #include "jfr/provenance.h"
 
-enum { MOST_CANDIDATES = 16 };
+enum { MOST_OLDEST_FILES = 16 };
 
 typedef struct {
     struct stat status;
@@ -21,32 +21,32 @@ typedef struct {
     JvmIdentity only_of; /* if its pid is not 0, other JVMs' files do not count */
 
     /* As of the last look. */
-    uint64_t idle_bytes;                  /* in files that nobody is writing */
-    uint64_t live_bytes, live_count;      /* of other recordings */
-    FinishedFile oldest[MOST_CANDIDATES]; /* of those that can be deleted, in order */
+    uint64_t idle_bytes;                    /* in files that nobody is writing */
+    uint64_t live_bytes, live_count;        /* of other recordings */
+    FinishedFile oldest[MOST_OLDEST_FILES]; /* of those that can be deleted, in order */
     size_t oldest_count;
     bool has_more;
     Table known; /* whether a file counts, by its inode, size and time */
-    uint64_t look_due;
-} Folder;
+    uint64_t next_scan;
+} RecordingFolder;
 
 /* Sets the folder to that of `path`, which is the pattern's latest expansion. */
-void folder_set(Folder *folder, const char *pattern, const char *path);
+void folder_set(RecordingFolder *folder, const char *pattern, const char *path);
 
 /* The number with which %n goes on after earlier runs. */
-uint64_t folder_next_serial(const Folder *folder);
+uint64_t folder_next_serial(const RecordingFolder *folder);
 
 /* Whether the name can stand for that path. */
-bool folder_covers(const Folder *folder, const char *path);
+bool folder_covers(const RecordingFolder *folder, const char *path);
 
 /* Looks at the folder, as often as takes a 400th of a core. `own` is the live file, or -1. */
-void folder_look(Folder *folder, int own);
+void folder_scan(RecordingFolder *folder, int own);
 
 /* Notes a file that rotation has just finished. */
-void folder_add_finished(Folder *folder, uint64_t size);
+void folder_add_finished(RecordingFolder *folder, uint64_t size);
 
 /* Deletes the oldest until the others take at most `room` bytes, and none has stood still for over `max_age`,
  * unless that is 0. */
-void folder_trim(Folder *folder, int own, uint64_t room, uint64_t max_age);
+void folder_trim(RecordingFolder *folder, int own, uint64_t room, uint64_t max_age);
 
-void folder_free(Folder *folder);
+void folder_free(RecordingFolder *folder);

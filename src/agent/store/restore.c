@@ -9,9 +9,9 @@
 #include "os/file.h"
 #include "os/file_lock.h"
 
-static void set_trouble(Store *store, const char *text) {
+static void set_name_error(Store *store, const char *text) {
     pthread_mutex_lock(&store->lock);
-    error_set(&store->trouble, "%s", text);
+    error_set(&store->name_error, "%s", text);
     pthread_mutex_unlock(&store->lock);
 }
 
@@ -38,11 +38,12 @@ static bool sees_its_folder(const Store *store, const struct stat *own) {
     char path[PATH_MAX];
     struct stat folder;
     folder_of(store->path, path);
-    return *store->pattern || store->was_seen || (stat(path, &folder) == 0 && folder.st_dev == own->st_dev);
+    return *store->pattern || store->was_seen_at_path ||
+           (stat(path, &folder) == 0 && folder.st_dev == own->st_dev);
 }
 
 /* With `keeps` false, the new file is empty. */
-static bool save_again(Store *store, const struct stat *own, bool keeps, Error *error) {
+static bool save_again(Store *store, const struct stat *own, bool keep_data, Error *error) {
     const ChunkFile *file = &store->file;
     ReplacePolicy policy = policy_for_saving_again(store->policy);
     Draft draft;
@@ -54,21 +55,21 @@ static bool save_again(Store *store, const struct stat *own, bool keeps, Error *
         return false;
     }
     errno = ENOSPC;
-    if (keeps && !(file_disk_has_room(draft.fd, file->size - from) &&
-                   file_copy(file->fd, from, file->size - from, draft.fd))) {
+    if (keep_data && !(file_disk_has_room(draft.fd, file->size - from) &&
+                       file_copy(file->fd, from, file->size - from, draft.fd))) {
         error_set(error, "cannot write %s: %m", store->path);
         draft_discard(&draft);
-        store->next_copy = clock_now() + STORE_REST_AFTER_FAILED_COPY;
+        store->next_copy = clock_now() + STORE_COPY_RETRY_DELAY;
         return false;
     }
     fchmod(draft.fd, own->st_mode & 0666);
-    store_claim(draft.fd);
+    store_lock_file(draft.fd);
     if (!file_rule_publish(&draft, &policy, error)) {
         return false;
     }
     store_switch_file(store,
-                      keeps ? chunk_file_copied(file, from, draft.fd)
-                            : (ChunkFile){.fd = draft.fd, .origin = file->origin},
+                      keep_data ? chunk_file_copied(file, from, draft.fd)
+                                : (ChunkFile){.fd = draft.fd, .origin = file->origin},
                       draft.path);
     return true;
 }
@@ -82,14 +83,14 @@ static void begin_again(Store *store, const struct stat *own) {
     if (own->st_size == 0 || !*store->path || !save_again(store, own, false, &error)) {
         TEMP_FAILURE_RETRY(ftruncate(store->file.fd, 0));
         store->file = (ChunkFile){.fd = store->file.fd, .origin = store->file.origin};
-        store_show(store);
+        store_update_extent(store);
     }
     store->awaits_chunk = true;
 }
 
-static void bring_back(Store *store, const struct stat *own) {
-    Error error, trouble;
-    if (clock_now() < store->next_copy && *store->trouble.text) {
+static void save_under_name(Store *store, const struct stat *own) {
+    Error error, name_error;
+    if (clock_now() < store->next_copy && *store->name_error.text) {
         return;
     }
     if (save_again(store, own, true, &error)) {
@@ -99,16 +100,16 @@ static void bring_back(Store *store, const struct stat *own) {
                 store->path);
         }
         store->was_removed = false;
-        set_trouble(store, "");
+        set_name_error(store, "");
     } else if (own->st_nlink == 0) {
-        error_set(&trouble,
+        error_set(&name_error,
                   "%s was deleted or replaced, and can't be saved again (%s); `jplumb dump -f FILE` saves the "
                   "recording",
                   store->path, error.text);
-        if (!*store->trouble.text) {
-            store->policy.warn("%s", trouble.text);
+        if (!*store->name_error.text) {
+            store->policy.warn("%s", name_error.text);
         }
-        set_trouble(store, trouble.text);
+        set_name_error(store, name_error.text);
     }
 }
 
@@ -128,10 +129,10 @@ void restore_if_needed(Store *store) {
     }
     errno = ENOENT;
     if (stat(store->path, &named) == 0 && file_is_same(&own, &named)) {
-        store->was_seen = true;
+        store->was_seen_at_path = true;
         return;
     }
-    bool is_missing = errno == ENOENT && (*store->pattern || store->was_seen);
+    bool is_missing = errno == ENOENT && (*store->pattern || store->was_seen_at_path);
     /* Whoever moves a file out of a limit's reach means to keep it as it is. */
     if (own.st_nlink > 0 && find_new_name(store, &own, path) &&
         (!store_has_limits(store) || folder_covers(&store->folder, path))) {
@@ -140,6 +141,6 @@ void restore_if_needed(Store *store) {
         }
         store_switch_file(store, store->file, path);
     } else if (own.st_nlink == 0 || is_missing) {
-        bring_back(store, &own);
+        save_under_name(store, &own);
     }
 }

@@ -14,7 +14,7 @@
 
 /* What the live file and its copy may take. Other JVMs' live files need room for their copies too. */
 static uint64_t own_limit(const Store *store) {
-    const Folder *folder = &store->folder;
+    const RecordingFolder *folder = &store->folder;
     uint64_t limit = store->max_size, theirs = folder->live_bytes / 2 * 3;
     return MAX(limit / (folder->live_count + 1), limit - MIN(theirs, limit));
 }
@@ -53,7 +53,7 @@ static bool copy_live_file(Store *store, uint64_t cut) {
         draft_discard(&draft);
         return false;
     }
-    store_claim(draft.fd);
+    store_lock_file(draft.fd);
     if (*store->path && !file_rule_renew(&draft, store->file.fd, &error)) {
         return false;
     }
@@ -65,7 +65,7 @@ static bool copy_live_file(Store *store, uint64_t cut) {
 static void blank_old_chunks(Store *store, uint64_t cut) {
     pthread_mutex_lock(&store->lock);
     bool is_free = store->dumps == 0;
-    store->shown.first = is_free ? cut : store->shown.first;
+    store->extent.first = is_free ? cut : store->extent.first;
     pthread_mutex_unlock(&store->lock);
     if (is_free) {
         chunk_file_blank(&store->file, cut);
@@ -74,11 +74,11 @@ static void blank_old_chunks(Store *store, uint64_t cut) {
 
 void retention_make_room(Store *store, uint64_t incoming, uint64_t ticks) {
     ChunkFile *file = &store->file;
-    Folder *folder = &store->folder;
+    RecordingFolder *folder = &store->folder;
     if (!store_has_limits(store)) {
         return;
     }
-    folder_look(folder, file->fd);
+    folder_scan(folder, file->fd);
     store->sharers = (unsigned)folder->live_count;
     bool too_large = store->max_size && file->size + incoming > own_limit(store) / 3 * 2;
     uint64_t cut = find_cut(store, too_large, ticks);
@@ -93,7 +93,7 @@ void retention_make_room(Store *store, uint64_t incoming, uint64_t ticks) {
         store->has_discarded = true;
     }
     if (copies && !copy_live_file(store, cut)) {
-        store->next_copy = clock_now() + STORE_REST_AFTER_FAILED_COPY;
+        store->next_copy = clock_now() + STORE_COPY_RETRY_DELAY;
         copies = false;
     }
     if (!copies && cut > file->first) {

@@ -29,7 +29,7 @@ static bool add_to_run_list(const Store *store, const char *line) {
 }
 
 /* The command holds a claim on its list, which ends even if it is killed. */
-static bool run_goes_on(const Store *store) {
+static bool run_command_is_alive(const Store *store) {
     int list = open(store->run_list, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     bool goes_on = list < 0 ? errno != ENOENT : file_lock_is_held(list, FILE_LOCK_IN_USE);
     close(list);
@@ -45,7 +45,7 @@ static void set_default_limit(Store *store) {
 
 Store *store_create(const Options *options, StoreSetup setup, Error *error) {
     Store *store = memory_allocate(sizeof *store);
-    bool is_handed = setup.handed_file >= 0;
+    bool is_given = setup.handed_file >= 0;
     if (!store) {
         error_set(error, "out of memory");
         close(setup.handed_file);
@@ -59,14 +59,14 @@ Store *store_create(const Options *options, StoreSetup setup, Error *error) {
         (ReplacePolicy){provenance_of, WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
     store->max_age = options->max_age;
     store->max_size = options->max_size;
-    if (!options->max_size && !is_handed && (!*setup.pattern || setup.is_interim)) {
+    if (!options->max_size && !is_given && (!*setup.pattern || setup.is_interim)) {
         set_default_limit(store);
     }
-    snprintf(is_handed ? store->path : store->pattern, PATH_MAX, "%s", setup.pattern);
+    snprintf(is_given ? store->path : store->pattern, PATH_MAX, "%s", setup.pattern);
     memcpy(store->run_list, options->run_list, PATH_MAX);
     store->add_pid = !add_to_run_list(store, "") && !strstr(store->pattern, "%p");
     bool ready = *store->pattern ? pattern_make_absolute(store->pattern, error)
-                                 : is_handed || (store->file.fd = file_open_scratch(error)) >= 0;
+                                 : is_given || (store->file.fd = file_open_scratch(error)) >= 0;
     if (!ready) {
         store_release(store);
     }
@@ -102,16 +102,16 @@ void store_release(Store *store) {
     }
 }
 
-void store_show(Store *store) {
+void store_update_extent(Store *store) {
     pthread_mutex_lock(&store->lock);
-    store->shown = store->file;
+    store->extent = store->file;
     pthread_mutex_unlock(&store->lock);
 }
 
 void store_switch_file(Store *store, ChunkFile file, const char *path) {
     int old = store->file.fd;
     pthread_mutex_lock(&store->lock);
-    store->shown = store->file = file;
+    store->extent = store->file = file;
     memmove(store->path, path, strlen(path) + 1);
     pthread_mutex_unlock(&store->lock);
     if (old >= 0 && old != file.fd) {
@@ -119,7 +119,7 @@ void store_switch_file(Store *store, ChunkFile file, const char *path) {
     }
 }
 
-void store_claim(int fd) {
+void store_lock_file(int fd) {
     file_lock_take(fd, FILE_LOCK_IN_USE);
     file_lock_take(fd, FILE_LOCK_WRITING);
 }
@@ -135,7 +135,7 @@ bool store_is_in_place(Store *store, Error *error) {
     bool is_in_place =
         store->awaits_chunk
             ? fail(error, "%s was truncated or overwritten, and what it held is lost", store->path)
-            : !*store->trouble.text || fail(error, "%s", store->trouble.text);
+            : !*store->name_error.text || fail(error, "%s", store->name_error.text);
     pthread_mutex_unlock(&store->lock);
     return is_in_place;
 }
@@ -172,7 +172,7 @@ static bool expand_name(const Store *store, char path[PATH_MAX], Error *error) {
 }
 
 /* Learns what the name stands for, before the first file. */
-static bool survey_folder(Store *store, Error *error) {
+static bool prepare_folder(Store *store, Error *error) {
     char path[PATH_MAX], target[PATH_MAX];
     const NameShape *shape = &store->folder.shape;
     if (!pattern_expand(store->pattern, getpid(), 0, path, error) || !draft_follow_links(path, target, error)) {
@@ -212,7 +212,7 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
         draft_discard(&draft);
         return false;
     }
-    store_claim(draft.fd);
+    store_lock_file(draft.fd);
     memcpy(path, draft.path, sizeof path);
     bool reuses_name = strcmp(draft.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
     if (reuses_name ? !file_rule_renew(&draft, store->file.fd, error)
@@ -236,10 +236,10 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
 }
 
 bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
-    if (*store->pattern && store->file.fd < 0 && !survey_folder(store, error)) {
+    if (*store->pattern && store->file.fd < 0 && !prepare_folder(store, error)) {
         return false;
     }
-    if (*store->run_list && !store_has_limits(store) && !run_goes_on(store)) {
+    if (*store->run_list && !store_has_limits(store) && !run_command_is_alive(store)) {
         set_default_limit(store); /* `jplumb run` has ended, and nobody may ever stop this recording */
     }
     restore_if_needed(store);
@@ -254,11 +254,11 @@ bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
             return false;
         }
     } else {
-        store_claim(store->file.fd);
+        store_lock_file(store->file.fd);
         if (!chunk_file_append(&store->file, flush)) {
             return fail(error, "cannot write %s: %m", *store->path ? store->path : "the recording in /tmp");
         }
-        store_show(store);
+        store_update_extent(store);
     }
     store->awaits_chunk = false;
     return true;
@@ -273,15 +273,15 @@ void store_finish(Store *store, Flush *last) {
         chunk_file_finish(&store->file);
     }
     file_lock_release(store->file.fd, FILE_LOCK_WRITING);
-    store_show(store);
+    store_update_extent(store);
 }
 
 void store_remove(Store *store) {
     char path[PATH_MAX];
     struct stat status;
     store_path(store, path);
-    file_lock_release(store->shown.fd, FILE_LOCK_IN_USE);
-    store->was_removed = fstat(store->shown.fd, &status) == 0 && file_rule_delete(path, &status);
+    file_lock_release(store->extent.fd, FILE_LOCK_IN_USE);
+    store->was_removed = fstat(store->extent.fd, &status) == 0 && file_rule_delete(path, &status);
 }
 
 uint64_t store_chunk_size(const Store *store, uint64_t wanted) {

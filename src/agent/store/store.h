@@ -12,7 +12,7 @@
 
 /* The limit of a recording that the user has not asked to keep, or that has outlived `jplumb run`. */
 #define STORE_DEFAULT_LIMIT (320 * MEGABYTE)
-#define STORE_REST_AFTER_FAILED_COPY (10 * SECOND)
+#define STORE_COPY_RETRY_DELAY (10 * SECOND)
 
 typedef struct {
     char *path;
@@ -32,11 +32,11 @@ typedef struct {
 typedef struct {
     atomic_uint users;
     pthread_mutex_t lock; /* for what other threads read: these five. Never held over I/O. */
-    ChunkFile shown;
+    ChunkFile extent;
     char path[PATH_MAX];
-    Buffer past;    /* PastFile, oldest first */
-    unsigned dumps; /* that are under way */
-    Error trouble;  /* why the recording is under no name; else empty */
+    Buffer past;      /* PastFile, oldest first */
+    unsigned dumps;   /* that are under way */
+    Error name_error; /* why the recording is under no name; else empty */
 
     uint64_t max_age;
     _Atomic uint64_t max_size;
@@ -50,10 +50,10 @@ typedef struct {
     ChunkFile file;
     char pattern[PATH_MAX]; /* empty for a scratch file, or one that we were handed */
     ReplacePolicy policy;
-    Folder folder;
+    RecordingFolder folder;
     char run_list[PATH_MAX];
-    bool add_pid;  /* because another JVM of the same run has the plain name */
-    bool was_seen; /* under its name, if it is one that we were handed */
+    bool add_pid;          /* because another JVM of the same run has the plain name */
+    bool was_seen_at_path; /* under its name, if it is one that we were handed */
     uint64_t serial;
     uint64_t created, next_copy;               /* clock_now times */
     uint64_t imported_keys, last_import_ticks; /* for guest.c */
@@ -99,10 +99,10 @@ static inline bool store_has_limits(const Store *store) {
 /* The rest is for the store's own parts. */
 
 /* Lets dumps see the live file as it is now. */
-void store_show(Store *store);
+void store_update_extent(Store *store);
 
 /* Makes another file the live one, and closes the last. */
 void store_switch_file(Store *store, ChunkFile file, const char *path);
 
 /* Tells others to leave a file alone. Call it before the file has its name. */
-void store_claim(int fd);
+void store_lock_file(int fd);

@@ -12,7 +12,7 @@
 enum { SITE_BITS = 11, MOST_FRAMES = 14, WORDS = sizeof(Frame) / sizeof(uint64_t) };
 
 typedef struct {
-    alignas(64) _Atomic uint32_t version;
+    alignas(64) _Atomic uint32_t sequence;
     _Atomic uint32_t count, compile_id, frame_size;
     _Atomic Address pc, nmethod;
     _Atomic uint64_t words[MOST_FRAMES * WORDS];
@@ -27,11 +27,11 @@ static CallSite *site_for(Address pc) {
     return &sites[hash_word(0, pc) >> (64 - SITE_BITS)];
 }
 
-void call_sites_remember(Address pc, Address nmethod, const Stack *stack, uint32_t first) {
+void call_sites_add(Address pc, Address nmethod, const Stack *stack, uint32_t first) {
     CallSite *site = site_for(pc);
-    uint32_t count = stack->count - first, version = GET(site->version) & ~1u;
+    uint32_t count = stack->count - first, sequence = GET(site->sequence) & ~1u;
     if (count == 0 || count > MOST_FRAMES ||
-        !atomic_compare_exchange_strong(&site->version, &version, version + 1)) {
+        !atomic_compare_exchange_strong(&site->sequence, &sequence, sequence + 1)) {
         return;
     }
     atomic_thread_fence(memory_order_release); /* pairs with the fence in recall */
@@ -45,16 +45,16 @@ void call_sites_remember(Address pc, Address nmethod, const Stack *stack, uint32
         memcpy(&word, (const char *)(stack->frames + first) + i * sizeof word, sizeof word);
         SET(site->words[i], word);
     }
-    atomic_store_explicit(&site->version, version + 2, memory_order_release);
+    atomic_store_explicit(&site->sequence, sequence + 2, memory_order_release);
 }
 
 /* Pushes the call's frames and returns the size of its stack frame, or returns 0. The address may have become
  * another method's since it was remembered, but not since `checked` was, earlier in this walk. */
-static size_t recall(Address pc, Stack *stack, uint32_t *checked) {
+static size_t look_up(Address pc, Stack *stack, uint32_t *checked) {
     CallSite *site = site_for(pc);
-    uint32_t version = atomic_load_explicit(&site->version, memory_order_acquire);
+    uint32_t sequence = atomic_load_explicit(&site->sequence, memory_order_acquire);
     uint32_t count = GET(site->count), compile_id = GET(site->compile_id), frame_size = GET(site->frame_size);
-    if (version % 2 || GET(site->pc) != pc || count > stack->limit - stack->count ||
+    if (sequence % 2 || GET(site->pc) != pc || count > stack->limit - stack->count ||
         (compile_id != *checked && !code_is_in_compilation(pc, GET(site->nmethod), compile_id))) {
         return 0;
     }
@@ -64,7 +64,7 @@ static size_t recall(Address pc, Stack *stack, uint32_t *checked) {
         memcpy(out + i * sizeof word, &word, sizeof word);
     }
     atomic_thread_fence(memory_order_acquire);
-    if (GET(site->version) != version) {
+    if (GET(site->sequence) != sequence) {
         return 0;
     }
     stack->count += count;
@@ -77,8 +77,8 @@ void call_sites_follow(Walk *walk) {
     Stack stack = {walk->stack->frames, walk->stack->count, .limit = walk->stack->limit};
     uint32_t checked = UINT32_MAX;
     size_t passed = 0;
-    size_t room = walk->entry ? walk->entry - walk->at.sp : SIZE_MAX;
-    for (size_t size, pc = walk->at.pc; passed < room && (size = recall(pc, &stack, &checked));) {
+    size_t room = walk->cont_entry ? walk->cont_entry - walk->at.sp : SIZE_MAX;
+    for (size_t size, pc = walk->at.pc; passed < room && (size = look_up(pc, &stack, &checked));) {
         passed += size;
         pc = return_address_below(walk->at.sp + passed);
     }

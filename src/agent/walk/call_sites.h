@@ -5,7 +5,7 @@
 #include "agent/walk/step.h"
 
 /* Notes that the call which returns to `pc` gave the frames from `first` on. */
-void call_sites_remember(Address pc, Address nmethod, const Stack *stack, uint32_t first);
+void call_sites_add(Address pc, Address nmethod, const Stack *stack, uint32_t first);
 
 /* Steps over frames for as long as their calls are remembered. The frame before must have been a Java one. */
 void call_sites_follow(Walk *walk);

@@ -15,13 +15,14 @@ enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16 };
 
 static void look_for_entry_offset(Address blob, void *unused) {
     (void)unused;
-    if (!vm.virtual.entry && blob_name_has(blob, "ontinuation")) {
-        vm.virtual.entry = entry_offset_in_stubs(blob_code(blob), blob + load_u32(blob + vm.blob.size));
+    if (!vm.virtual.cont_entry && blob_name_has(blob, "ontinuation")) {
+        vm.virtual.cont_entry = cont_entry_offset_in_stubs(blob_code(blob),
+                                                           blob + load_u32(blob + vm.blob.size));
     }
 }
 
 void walk_init(void) {
-    if (vm.virtual.mounted && !vm.virtual.entry) {
+    if (vm.virtual.mounted && !vm.virtual.cont_entry) {
         code_visit_blobs(look_for_entry_offset, NULL);
     }
 }
@@ -43,13 +44,14 @@ static bool walk_chunk(Walk *walk, Address chunk) {
         Address sp = at.sp;
         walk->at = at;
         if (code.kind == CODE_INTERPRETER) {
-            if (step_interpreted(walk) != STEP_ON) {
+            if (step_interpreted(walk) != STEP_CONTINUE) {
                 return false;
             }
             at = frozen_interpreted_caller(at, end);
         } else {
             size_t frame_size = code.blob ? blob_frame_size(code.blob) : 0;
-            if (!frame_size || (code.kind == CODE_COMPILED && step_compiled(walk, code.blob) != STEP_ON)) {
+            if (!frame_size ||
+                (code.kind == CODE_COMPILED && step_compiled(walk, code.blob) != STEP_CONTINUE)) {
                 return false;
             }
             at = frozen_top(sp + frame_size);
@@ -61,19 +63,19 @@ static bool walk_chunk(Walk *walk, Address chunk) {
     return true;
 }
 
-bool is_at_virtual_root(const Stack *stack) {
+bool ends_in_continuation_enter(const Stack *stack) {
     return stack->count && method_has_name(stack->frames[stack->count - 1].method, "enter");
 }
 
 Step step_frozen(Walk *walk, Address continuation) {
     Stack *stack = walk->stack, before = *stack;
-    Walk in_heap = {stack, .in_java = true, .met_java = walk->met_java};
+    Walk in_heap = {stack, .in_java = true, .has_seen_java = walk->has_seen_java};
     Address chunk = heap_field(continuation, heap_fields.tail);
     for (size_t chunks = 0; chunk && !stack->truncated && chunks < MOST_CHUNKS && walk_chunk(&in_heap, chunk);
          chunks++) {
         chunk = heap_field(chunk, heap_fields.chunk.parent);
     }
-    if (stack->truncated || (!chunk && stack->count > before.count && is_at_virtual_root(stack))) {
+    if (stack->truncated || (!chunk && stack->count > before.count && ends_in_continuation_enter(stack))) {
         return STEP_DONE;
     }
     *stack = before;
@@ -81,11 +83,11 @@ Step step_frozen(Walk *walk, Address continuation) {
 }
 
 Step step_to_carrier(Walk *walk) {
-    for (size_t words = FRAME_LINK_WORDS; walk->entry && words < LARGEST_ENTRY_WORDS; words++) {
-        Position caller = caller_past((Position){.sp = walk->entry}, words * WORD);
-        if (guess_is_caller(walk, caller)) {
-            walk->entry = walk->anchor.sp = 0;
-            return walk_on(walk, caller);
+    for (size_t words = FRAME_LINK_WORDS; walk->cont_entry && words < LARGEST_ENTRY_WORDS; words++) {
+        Position caller = caller_past((Position){.sp = walk->cont_entry}, words * WORD);
+        if (is_plausible_caller(walk, caller)) {
+            walk->cont_entry = walk->anchor.sp = 0;
+            return walk_move_to(walk, caller);
         }
     }
     return walk_fail(walk, NOTE_BAD_STUB_FRAME);

@@ -24,7 +24,7 @@ static bool leads_to_java(const Walk *walk, Position at) {
         if (code.kind == CODE_INTERPRETER) {
             return is_interpreted_frame(walk, at);
         }
-        if (code.kind == CODE_ENTRY) {
+        if (code.kind == CODE_CALL_STUB) {
             return is_above(walk, at.fp, at.sp);
         }
         bool deoptimized =
@@ -41,13 +41,13 @@ static bool leads_to_java(const Walk *walk, Position at) {
     return true;
 }
 
-bool guess_is_caller(const Walk *walk, Position caller) {
+bool is_plausible_caller(const Walk *walk, Position caller) {
     return is_above(walk, caller.sp, walk->at.sp) && leads_to_java(walk, caller);
 }
 
-static bool is_any_caller(const Walk *walk, Position caller) {
+static bool is_java_or_native_caller(const Walk *walk, Position caller) {
     CodeRange library;
-    return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : guess_is_caller(walk, caller);
+    return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : is_plausible_caller(walk, caller);
 }
 
 static bool guess_frameless(const Walk *walk, Position *caller) {
@@ -55,7 +55,7 @@ static bool guess_frameless(const Walk *walk, Position *caller) {
     size_t count = adapter_callers(walk->at, walk->context, candidates);
     for (size_t i = 0; i < count; i++) {
         *caller = candidates[i];
-        if (guess_is_caller(walk, *caller)) {
+        if (is_plausible_caller(walk, *caller)) {
             return true;
         }
     }
@@ -69,25 +69,25 @@ static bool guess_framed(const Walk *walk, Position *caller) {
         return false;
     }
     *caller = caller_by_frame_pointer(at, 0);
-    if (is_any_caller(walk, *caller)) {
+    if (is_java_or_native_caller(walk, *caller)) {
         return true;
     }
     caller->sp += C1_STUB_ARGUMENT_WORDS * WORD; /* as for ZGC's load barrier */
-    if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+    if (code_find(caller->pc).kind == CODE_COMPILED && is_plausible_caller(walk, *caller)) {
         return true;
     }
     *caller = caller_by_frame_pointer(at, ENTRY_BARRIER_WORDS);
-    return guess_is_caller(walk, *caller);
+    return is_plausible_caller(walk, *caller);
 }
 
 static bool guess_by_scan(const Walk *walk, Position *caller) {
     for (size_t words = 0; words < WORDS_TO_SCAN; words++) {
         *caller = caller_above_pushes(walk->at, words);
-        if (guess_is_caller(walk, *caller)) {
+        if (is_plausible_caller(walk, *caller)) {
             return true;
         }
         caller->sp += C1_STUB_ARGUMENT_WORDS * WORD; /* as for the subtype check */
-        if (code_find(caller->pc).kind == CODE_COMPILED && guess_is_caller(walk, *caller)) {
+        if (code_find(caller->pc).kind == CODE_COMPILED && is_plausible_caller(walk, *caller)) {
             return true;
         }
     }
@@ -96,7 +96,7 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
 
 bool guess_past_saved_registers(const Walk *walk, Position *caller) {
     for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
-        if (caller_above_saved_registers(walk->at, words, caller) && guess_is_caller(walk, *caller)) {
+        if (caller_above_saved_registers(walk->at, words, caller) && is_plausible_caller(walk, *caller)) {
             return true;
         }
     }
@@ -110,7 +110,7 @@ bool guess_caller(const Walk *walk, Position *caller) {
     FrameState state = walk->context ? frame_state(walk->at.pc, 0) : FRAME_STATE_UNKNOWN;
     if (state != FRAME_STATE_UNKNOWN) {
         *caller = caller_in_state(walk->at, state, 0);
-        if (is_any_caller(walk, *caller)) {
+        if (is_java_or_native_caller(walk, *caller)) {
             return true;
         }
     }
@@ -118,5 +118,5 @@ bool guess_caller(const Walk *walk, Position *caller) {
         return true;
     }
     *caller = caller_above_pushes(walk->at, 0);
-    return is_any_caller(walk, *caller);
+    return is_java_or_native_caller(walk, *caller);
 }

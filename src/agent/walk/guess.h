@@ -4,7 +4,7 @@
 #include "agent/walk/step.h"
 
 /* Whether the position, and the one or two frames above it, look like code waiting in a call. */
-bool guess_is_caller(const Walk *walk, Position caller);
+bool is_plausible_caller(const Walk *walk, Position caller);
 
 /* For code that may have no frame, or one of unknown shape. Returns false if no place passes. */
 bool guess_caller(const Walk *walk, Position *caller);

@@ -6,25 +6,25 @@
 #include "arch/frames.h"
 #include "base/bytecode.h"
 
-enum { FARTHEST_RECORD = 192, MOST_RECORDS = 16 };
+enum { FARTHEST_PC_DESC = 192, MOST_PC_DESCS = 16 };
 
 /* How the names begin of the intrinsics that call stubs. The others, such as Math.min, are everywhere. */
-static const char names[][16] = {
+static const char stub_intrinsics[][16] = {
     "arraycopy", "copyOf", "clone",   "copyMemory",  "setMemory",   "getChars", "toBytes",   "vectorized",
     "update",    "impl",   "process", "encodeBlock", "decodeBlock", "shift",    "partition", "sort",
     "pow",       "exp",    "log",     "sin",         "cos",         "tan",      "cbrt"};
 
 static bool calls_stub(Scopes scopes) {
     Scope scope = scopes.next ? scopes_next(&scopes) : (Scope){0};
-    Address body = scope.bci >= 0 ? load_pointer(scope.method, vm.method.body) : 0;
+    Address const_method = scope.bci >= 0 ? load_pointer(scope.method, vm.method.const_method) : 0;
     char code[3] = "";
-    if (body) {
-        guard_copy(code, body + vm.method.body_size + (Address)scope.bci, sizeof code);
+    if (const_method) {
+        guard_copy(code, const_method + vm.method.const_method_size + (Address)scope.bci, sizeof code);
     }
     Address callee =
         bytecodes_is_call((uint8_t)*code) ? bytecodes_callee(scope.method, (Text){code, sizeof code}, 0) : 0;
-    for (size_t i = 0; callee && method_is_intrinsic(callee) && i < COUNT_OF(names); i++) {
-        if (method_name_begins(callee, names[i])) {
+    for (size_t i = 0; callee && method_is_intrinsic(callee) && i < COUNT_OF(stub_intrinsics); i++) {
+        if (method_name_begins(callee, stub_intrinsics[i])) {
             return true;
         }
     }
@@ -32,10 +32,10 @@ static bool calls_stub(Scopes scopes) {
 }
 
 /* How far the code goes from a call's end, in a direction, without another call's end. */
-static int32_t reach(Address pc, int32_t step) {
+static int32_t distance_to_call(Address pc, int32_t step) {
     int32_t distance = step;
-    for (Address target; distance * step < FARTHEST_RECORD; distance += step) {
-        if ((target = call_target(pc + (Address)distance)) && code_find(target).kind != CODE_FOREIGN) {
+    for (Address target; distance * step < FARTHEST_PC_DESC; distance += step) {
+        if ((target = call_target(pc + (Address)distance)) && code_find(target).kind != CODE_OUTSIDE_CACHE) {
             break;
         }
     }
@@ -54,8 +54,8 @@ static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
         }
         checks++;
         Scopes scopes = {.offset = (int32_t)(path - code)};
-        for (int count = 0; count < MOST_RECORDS && !scopes_have_state(scopes); count++) {
-            scopes = scopes_at(nmethod, code + (Address)scopes.offset + 1, RECORD_AT_OR_AFTER);
+        for (int count = 0; count < MOST_PC_DESCS && !scopes_have_state(scopes); count++) {
+            scopes = scopes_at(nmethod, code + (Address)scopes.offset + 1, PC_DESC_AT_OR_AFTER);
         }
         if (code + (Address)scopes.offset - path < LONGEST_SLOW_PATH && scopes_have_state(scopes) &&
             calls_stub(scopes)) {
@@ -66,11 +66,11 @@ static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
 }
 
 /* The nearest record in a direction, within the distance. */
-static Scopes find_record(Address nmethod, Address pc, int32_t distance) {
+static Scopes find_pc_desc(Address nmethod, Address pc, int32_t distance) {
     int32_t step = distance < 0 ? -1 : 1, limit = (int32_t)(pc - blob_code(nmethod)) + distance;
     Address at = step < 0 ? pc : pc + 1;
-    for (int count = 0; count < MOST_RECORDS; count++) {
-        Scopes scopes = scopes_at(nmethod, at, step < 0 ? RECORD_AT_OR_BEFORE : RECORD_AT_OR_AFTER);
+    for (int count = 0; count < MOST_PC_DESCS; count++) {
+        Scopes scopes = scopes_at(nmethod, at, step < 0 ? PC_DESC_AT_OR_BEFORE : PC_DESC_AT_OR_AFTER);
         if (scopes.span == UINT32_MAX || (step < 0 ? scopes.offset <= limit : scopes.offset >= limit)) {
             break;
         }
@@ -83,13 +83,13 @@ static Scopes find_record(Address nmethod, Address pc, int32_t distance) {
 }
 
 Scopes scopes_of_stub_call(Address nmethod, Address pc) {
-    Scopes before = scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE);
+    Scopes before = scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
     if ((Address)before.offset == pc - blob_code(nmethod) && scopes_have_state(before)) {
         return before;
     }
-    int32_t back = reach(pc, -1);
-    Scopes found = find_record(nmethod, pc, back);
+    int32_t back = distance_to_call(pc, -1);
+    Scopes found = find_pc_desc(nmethod, pc, back);
     found = found.next ? found : find_check(nmethod, pc, back);
-    found = found.next ? found : find_record(nmethod, pc, reach(pc, 1));
+    found = found.next ? found : find_pc_desc(nmethod, pc, distance_to_call(pc, 1));
     return found.next ? found : before;
 }

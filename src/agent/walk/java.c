@@ -12,7 +12,7 @@ enum { MOST_PUSHED_WORDS = 8 };
 static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, FrameKind kind) {
     if (tag) {
         stack_push(walk->stack, (Frame){.method = method, .tag = tag, .bci = (uint16_t)bci, .kind = kind});
-        walk->met_java = true;
+        walk->has_seen_java = true;
     }
     return tag != 0;
 }
@@ -22,19 +22,19 @@ static Address interpreted_saved_bcp(Address fp) {
 }
 
 static Step step_interrupted_interpreter(Walk *walk) {
-    Activation activation = interpreted_activation(walk->at, walk->context, code_method_entry(walk->at.pc));
+    InterpreterState state = interpreter_state(walk->at, walk->context, code_method_entry(walk->at.pc));
     int32_t bci = 0;
-    if (activation.phase == ACTIVATION_RUNNING) {
-        bci = method_bci(activation.method, activation.bcp);
-        bci = bci >= 0 ? bci : method_bci(activation.method, interpreted_saved_bcp(walk->at.fp));
+    if (state.phase == INTERPRETER_RUNNING) {
+        bci = method_bci(state.method, state.bcp);
+        bci = bci >= 0 ? bci : method_bci(state.method, interpreted_saved_bcp(walk->at.fp));
     }
-    if (!push_method(walk, activation.method, method_tag(activation.method), bci, FRAME_INTERPRETED)) {
+    if (!push_method(walk, state.method, method_tag(state.method), bci, FRAME_INTERPRETED)) {
         stack_push(walk->stack, (Frame){.pc = walk->at.pc, .kind = FRAME_STUB});
-    } else if (activation.phase == ACTIVATION_RUNNING) {
-        return walk_on(walk, activation.caller);
+    } else if (state.phase == INTERPRETER_RUNNING) {
+        return walk_move_to(walk, state.caller);
     }
-    bool found = guess_is_caller(walk, activation.caller) || guess_caller(walk, &activation.caller);
-    return found ? walk_on(walk, activation.caller) : walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
+    bool found = is_plausible_caller(walk, state.caller) || guess_caller(walk, &state.caller);
+    return found ? walk_move_to(walk, state.caller) : walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
 }
 
 Step step_interpreted(Walk *walk) {
@@ -48,10 +48,10 @@ Step step_interpreted(Walk *walk) {
                                 FRAME_INTERPRETED)) {
         return walk_fail(walk, NOTE_BAD_INTERPRETED_FRAME);
     }
-    return walk_on(walk, interpreted_caller(walk->at));
+    return walk_move_to(walk, interpreted_caller(walk->at));
 }
 
-static PcMatch footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
+static PcMatch pc_match_of(const Walk *walk, Scopes scopes, uint32_t offset) {
     if (!walk->context) {
         /* Some leaf calls do have a record, but as it is no safepoint's, it can be scrambled like any other. */
         return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? PC_MATCH_CALL
@@ -64,12 +64,12 @@ static PcMatch footing_of(const Walk *walk, Scopes scopes, uint32_t offset) {
 
 /* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */
 static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
-    int32_t level = load_field(nmethod, vm.nmethod.level);
+    int32_t level = load_int_field(nmethod, vm.nmethod.comp_level);
     uint32_t compile_id = load_u32(nmethod + vm.nmethod.compile_id);
-    if (!walk->met_java && level > 0 && pc) {
+    if (!walk->has_seen_java && level > 0 && pc) {
         uint32_t offset = (uint32_t)(pc - blob_code(nmethod));
         walk->stack->position =
-            (CodePosition){nmethod, compile_id, offset, (uint8_t)level, footing_of(walk, scopes, offset)};
+            (CodePosition){nmethod, compile_id, offset, (uint8_t)level, pc_match_of(walk, scopes, offset)};
     }
     FrameKind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? FRAME_C1 : FRAME_C2;
     if (!scopes.next) {
@@ -89,7 +89,7 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) 
 static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, Position *caller) {
     for (size_t words = 0; words <= MOST_PUSHED_WORDS; words++) {
         *caller = caller_past(walk->at, frame_size + words * WORD);
-        if (guess_is_caller(walk, *caller)) {
+        if (is_plausible_caller(walk, *caller)) {
             return true;
         }
     }
@@ -105,27 +105,27 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
         state = frame_state_in_prologue(blob_code(nmethod), pc, frame_size);
     }
     /* The nearest record to a prologue or an epilogue is about something else. */
-    Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, RECORD_AT_OR_AFTER) : (Scopes){0};
+    Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, PC_DESC_AT_OR_AFTER) : (Scopes){0};
     if (!push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
     Position caller = caller_in_state(walk->at, state, frame_size);
-    bool found = guess_is_caller(walk, caller) || code_find(caller.pc).kind == CODE_STUB;
+    bool found = is_plausible_caller(walk, caller) || code_find(caller.pc).kind == CODE_STUB;
     if (!found) {
         caller = caller_above_pushes(walk->at, 0); /* leaving by an exception, or for a safepoint */
-        found = guess_is_caller(walk, caller) || find_caller_past_pushes(walk, frame_size, &caller) ||
+        found = is_plausible_caller(walk, caller) || find_caller_past_pushes(walk, frame_size, &caller) ||
                 guess_caller(walk, &caller);
     }
-    return found ? walk_on(walk, caller) : walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
+    return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
 }
 
 /* A frame that awaits deoptimization returns to a handler among its method's stubs, and keeps its true pc. */
-static Address true_return_address(Address nmethod, Position at) {
+static Address original_return_address(Address nmethod, Position at) {
     Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stubs);
     if (at.pc < stubs) {
         return at.pc;
     }
-    Address original = load_word(at.sp + (Address)load_i32(nmethod + vm.nmethod.original_pc));
+    Address original = load_word(at.sp + (Address)load_i32(nmethod + vm.nmethod.orig_pc_offset));
     return original > nmethod && original < stubs ? original : 0;
 }
 
@@ -133,24 +133,24 @@ Step step_compiled(Walk *walk, Address nmethod) {
     if (walk->context) {
         return step_interrupted_method(walk, nmethod);
     }
-    Address pc = true_return_address(nmethod, walk->at);
+    Address pc = original_return_address(nmethod, walk->at);
     size_t frame_size = blob_frame_size(nmethod);
     uint32_t first = walk->stack->count;
-    bool is_plain = pc == walk->at.pc && !walk->stack->probes;
+    bool is_cacheable = pc == walk->at.pc && !walk->stack->probes;
     Scopes scopes = !pc                ? (Scopes){0}
                     : walk->after_stub ? scopes_of_stub_call(nmethod, pc)
-                                       : scopes_at(nmethod, pc, RECORD_AT_OR_BEFORE);
+                                       : scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
     if (!frame_size || !push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
-    if (is_plain && !walk->stack->truncated) {
-        call_sites_remember(pc, nmethod, walk->stack, first);
+    if (is_cacheable && !walk->stack->truncated) {
+        call_sites_add(pc, nmethod, walk->stack, first);
     }
     Position caller = caller_past(walk->at, frame_size);
     /* Only a leaf call is made with words pushed, so only the first Java frame needs the check. */
-    if (!walk->in_java && !guess_is_caller(walk, caller) &&
+    if (!walk->in_java && !is_plausible_caller(walk, caller) &&
         !find_caller_past_pushes(walk, frame_size, &caller)) {
         caller = caller_past(walk->at, frame_size);
     }
-    return walk_on(walk, caller);
+    return walk_move_to(walk, caller);
 }

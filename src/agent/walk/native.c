@@ -18,7 +18,7 @@ Step step_native(Walk *walk) {
     for (size_t words = 0; !known && walk->context && words <= MOST_TRAMPOLINE_WORDS; words++) {
         Position caller = caller_above_pushes(walk->at, words);
         if (code_map_find(caller.pc, &library) && follows_call(caller.pc)) {
-            return walk_on(walk, caller);
+            return walk_move_to(walk, caller);
         }
     }
     if (!known) {
@@ -26,12 +26,13 @@ Step step_native(Walk *walk) {
     }
     Position caller = walk->at;
     switch (eh_frame_unwind(library.unwind_index, pc, &caller)) {
-    case UNWOUND_TO_CALLER: return walk_on(walk, caller);
+    case UNWOUND_TO_CALLER: return walk_move_to(walk, caller);
     case UNWOUND_TO_INTERRUPTED:
         walk->context = signal_frame_context(walk->at);
         walk->at = caller;
-        return STEP_ON;
+        return STEP_CONTINUE;
     case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;
-    default: return guess_caller(walk, &caller) ? walk_on(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);
+    default:
+        return guess_caller(walk, &caller) ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);
     }
 }

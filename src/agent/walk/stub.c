@@ -10,17 +10,17 @@
 static bool is_at_poll(Position at) {
     Code code = code_find(at.pc);
     return code.kind == CODE_COMPILED &&
-           (Address)scopes_at(code.blob, at.pc, RECORD_AT_OR_BEFORE).offset == at.pc - blob_code(code.blob);
+           (Address)scopes_at(code.blob, at.pc, PC_DESC_AT_OR_BEFORE).offset == at.pc - blob_code(code.blob);
 }
 
 static bool caller_by_frame_size(const Walk *walk, Address blob, Position *caller) {
     size_t frame_size = blob_frame_size(blob);
-    FrameState state = walk->context ? frame_state(walk->at.pc, frame_size) : FRAME_STATE_WHOLE;
+    FrameState state = walk->context ? frame_state(walk->at.pc, frame_size) : FRAME_STATE_COMPLETE;
     if (!frame_size || (walk->context && walk->at.pc < blob_frame_complete(blob))) {
         return false;
     }
     *caller = caller_in_state(walk->at, state, frame_size);
-    return guess_is_caller(walk, *caller) || (blob_name_has(blob, "Safepoint") && is_at_poll(*caller));
+    return is_plausible_caller(walk, *caller) || (blob_name_has(blob, "Safepoint") && is_at_poll(*caller));
 }
 
 /* The stub that calls Java from native code keeps a Method where an interpreted frame does, which misleads a
@@ -37,27 +37,28 @@ static bool is_in_call_stub(const Walk *walk) {
 Step step_stub(Walk *walk, Address blob) {
     /* The last thawed frame of a virtual thread returns into a stub, which thaws more. */
     bool is_thawing = blob_name_has(blob, "ontinuation");
-    if (is_thawing && walk->met_java) {
+    if (is_thawing && walk->has_seen_java) {
         walk->anchor.sp = 0;
         return step_frozen(walk, mounted_continuation(walk->thread));
     }
-    if (walk->met_java || !walk->wants_java) {
+    if (walk->has_seen_java || !walk->java_only) {
         stack_push(walk->stack, (Frame){.pc = walk->at.pc - !walk->context, .kind = FRAME_STUB});
     }
     if (is_thawing) {
         return step_to_carrier(walk);
     }
     if (walk->context && is_in_call_stub(walk)) {
-        return step_entry(walk) == STEP_ON ? STEP_ON : walk_on(walk, caller_by_frame_pointer(walk->at, 0));
+        return step_call_stub(walk) == STEP_CONTINUE ? STEP_CONTINUE
+                                                     : walk_move_to(walk, caller_by_frame_pointer(walk->at, 0));
     }
     Position caller;
     bool patches_caller = !walk->context && blob_name_has(blob, "adapters");
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
                  caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);
-    return found ? walk_on(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
+    return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 
-Step step_entry(Walk *walk) {
+Step step_call_stub(Walk *walk) {
     Address wrapper = load_pointer(walk->at.fp, vm.anchor.wrapper_slot * WORD);
     if (wrapper <= walk->at.fp || wrapper >= walk->stack_end) {
         return walk_fail(walk, NOTE_BAD_STUB_FRAME);
@@ -65,5 +66,5 @@ Step step_entry(Walk *walk) {
     walk->anchor = anchor_position(wrapper + vm.anchor.in_call_wrapper);
     /* Below a thread's first Java frame is only the JVM's way of starting it. */
     bool first_java_frame = !walk->anchor.sp && walk->in_java;
-    return first_java_frame ? STEP_DONE : walk_on(walk, caller_by_frame_pointer(walk->at, 0));
+    return first_java_frame ? STEP_DONE : walk_move_to(walk, caller_by_frame_pointer(walk->at, 0));
 }

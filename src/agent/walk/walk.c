@@ -16,19 +16,19 @@
 enum { SPARE_STEPS = 1024 };
 
 static void move_to_anchor(Walk *walk) {
-    walk_on(walk, (Position){.pc = walk->anchor.pc,
-                             .sp = walk->anchor.sp,
-                             .fp = walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
+    walk_move_to(walk, (Position){.pc = walk->anchor.pc,
+                                  .sp = walk->anchor.sp,
+                                  .fp = walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
     walk->anchor.sp = 0;
     walk->in_java = walk->after_stub = walk->lacks_fp = false;
 }
 
 static Step step(Walk *walk, Code code) {
     switch (code.kind) {
-    case CODE_FOREIGN: return walk->in_java ? walk_fail(walk, NOTE_UNKNOWN_CODE) : step_native(walk);
+    case CODE_OUTSIDE_CACHE: return walk->in_java ? walk_fail(walk, NOTE_UNKNOWN_CODE) : step_native(walk);
     case CODE_INTERPRETER: return step_interpreted(walk);
     case CODE_COMPILED: return step_compiled(walk, code.blob);
-    case CODE_ENTRY: return step_entry(walk);
+    case CODE_CALL_STUB: return step_call_stub(walk);
     case CODE_STUB: return step_stub(walk, code.blob);
     default: return walk_fail(walk, NOTE_UNKNOWN_CODE);
     }
@@ -36,30 +36,30 @@ static Step step(Walk *walk, Code code) {
 
 /* Returns whether there is more to walk. */
 static bool advance(Walk *walk, bool deoptimizing) {
-    if (walk->in_java && walk->met_java && !walk->stack->probes) {
+    if (walk->in_java && walk->has_seen_java && !walk->stack->probes) {
         call_sites_follow(walk);
     }
     Code code = code_find(walk->at.pc);
     /* The carrier's frames are left out, so that a virtual thread has one root whether it is mounted or not. */
-    if (walk->entry && walk->at.sp >= walk->entry && code.kind == CODE_COMPILED) {
-        if (walk->met_java) {
-            if (!is_at_virtual_root(walk->stack)) {
+    if (walk->cont_entry && walk->at.sp >= walk->cont_entry && code.kind == CODE_COMPILED) {
+        if (walk->has_seen_java) {
+            if (!ends_in_continuation_enter(walk->stack)) {
                 stack_push_note(walk->stack, NOTE_BAD_STUB_FRAME);
             }
             return false;
         }
         /* The JVM reports the end of Object.wait before it has thawed any frame. */
-        if (walk->wants_java && step_frozen(walk, mounted_continuation(walk->thread)) == STEP_DONE) {
+        if (walk->java_only && step_frozen(walk, mounted_continuation(walk->thread)) == STEP_DONE) {
             return false;
         }
-        walk->entry = 0;
+        walk->cont_entry = 0;
     }
-    if (code.kind != CODE_FOREIGN && deoptimizing) {
+    if (code.kind != CODE_OUTSIDE_CACHE && deoptimizing) {
         stack_push_note(walk->stack, NOTE_DEOPTIMIZING); /* the frames ahead are being rebuilt */
         return false;
     }
     bool anchor_ahead = walk->anchor.sp >= walk->at.sp;
-    if (code.kind != CODE_FOREIGN && code.kind != CODE_ENTRY && anchor_ahead && !walk->context &&
+    if (code.kind != CODE_OUTSIDE_CACHE && code.kind != CODE_CALL_STUB && anchor_ahead && !walk->context &&
         !walk->in_java) {
         move_to_anchor(walk);
         return true;
@@ -80,20 +80,20 @@ static bool advance(Walk *walk, bool deoptimizing) {
             return true;
         }
     }
-    return result == STEP_ON;
+    return result == STEP_CONTINUE;
 }
 
 static void walk_thread(Walk *walk, Address thread) {
     Stack *stack = walk->stack;
     walk->thread = thread;
-    walk->entry = mounted_entry(thread);
+    walk->cont_entry = mounted_entry(thread);
     walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0};
     walk->stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0;
     walk->stack_end = walk->stack_end ? walk->stack_end : UINTPTR_MAX;
     if (!walk->at.sp) {
         move_to_anchor(walk);
     }
-    bool deoptimizing = thread && load_word(thread + vm.thread.deoptimized_frames);
+    bool deoptimizing = thread && load_word(thread + vm.thread.vframe_array_head);
     for (size_t steps = 0; walk->at.sp && !stack->truncated && advance(walk, deoptimizing); steps++) {
         stack->truncated |= steps > stack->limit + SPARE_STEPS;
     }
@@ -120,7 +120,7 @@ void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Sta
 }
 
 void walk_waiter(Address java_thread, Stack *stack) {
-    walk_thread(&(Walk){.stack = stack, .wants_java = true}, java_thread);
+    walk_thread(&(Walk){.stack = stack, .java_only = true}, java_thread);
 }
 
 void walk_java_frames(Stack *stack) {

@@ -6,28 +6,28 @@
 #include "os/guard.h"
 
 enum { ANY = -1, END = -2 };
-typedef const int16_t Pattern[];
+typedef const int16_t BytePattern[];
 
-static Pattern push_rbp = {0x55, END}, pop_rbp = {0x5d, END}, ret = {0xc3, END};
-static Pattern mov_rbp_rsp = {0x48, 0x8b, 0xec, END}, mov_rbp_rsp_other = {0x48, 0x89, 0xe5, END};
-static Pattern probe_stack = {0x89, 0x84, 0x24, ANY, ANY, 0xff, 0xff, END};
-static Pattern sub_rsp_8 = {0x48, 0x83, 0xec, ANY, END},
-               sub_rsp_32 = {0x48, 0x81, 0xec, ANY, ANY, ANY, ANY, END};
-static Pattern save_rbp_8 = {0x48, 0x89, 0x6c, 0x24, ANY, END};
-static Pattern save_rbp_32 = {0x48, 0x89, 0xac, 0x24, ANY, ANY, ANY, ANY, END};
+static BytePattern push_rbp = {0x55, END}, pop_rbp = {0x5d, END}, ret = {0xc3, END};
+static BytePattern mov_rbp_rsp = {0x48, 0x8b, 0xec, END}, mov_rbp_rsp_other = {0x48, 0x89, 0xe5, END};
+static BytePattern probe_stack = {0x89, 0x84, 0x24, ANY, ANY, 0xff, 0xff, END};
+static BytePattern sub_rsp_8 = {0x48, 0x83, 0xec, ANY, END},
+                   sub_rsp_32 = {0x48, 0x81, 0xec, ANY, ANY, ANY, ANY, END};
+static BytePattern save_rbp_8 = {0x48, 0x89, 0x6c, 0x24, ANY, END};
+static BytePattern save_rbp_32 = {0x48, 0x89, 0xac, 0x24, ANY, ANY, ANY, ANY, END};
 
 /* What may stand between the removal of a frame and the return: safepoint polls, and a check for exceptions. */
 static const int16_t *const before_return[] = {
-    (Pattern){0x85, 0x05, ANY, ANY, ANY, ANY, END},                     /* test [rip+n], eax */
-    (Pattern){0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, END}, /* mov r10, n */
-    (Pattern){0x4d, 0x8b, 0x97, ANY, ANY, ANY, ANY, END},               /* mov r10, [r15+n] */
-    (Pattern){0x41, 0x85, 0x02, END},                                   /* test [r10], eax */
-    (Pattern){0x49, 0x3b, 0xa7, ANY, ANY, ANY, ANY, END},               /* cmp rsp, [r15+n] */
-    (Pattern){0x49, 0x3b, 0x67, ANY, END},                              /* the same, with a short n */
-    (Pattern){0x0f, 0x87, ANY, ANY, ANY, ANY, END},                     /* ja */
-    (Pattern){0x49, 0x83, 0x7f, 0x08, 0x00, END},                       /* cmp [r15+8], 0 */
-    (Pattern){0x49, 0x81, 0x7f, 0x08, 0x00, 0x00, 0x00, 0x00, END},     /* the same, with a long 0 */
-    (Pattern){0x0f, 0x85, 0x01, 0x00, 0x00, 0x00, END},                 /* jne over the return */
+    (BytePattern){0x85, 0x05, ANY, ANY, ANY, ANY, END},                     /* test [rip+n], eax */
+    (BytePattern){0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, END}, /* mov r10, n */
+    (BytePattern){0x4d, 0x8b, 0x97, ANY, ANY, ANY, ANY, END},               /* mov r10, [r15+n] */
+    (BytePattern){0x41, 0x85, 0x02, END},                                   /* test [r10], eax */
+    (BytePattern){0x49, 0x3b, 0xa7, ANY, ANY, ANY, ANY, END},               /* cmp rsp, [r15+n] */
+    (BytePattern){0x49, 0x3b, 0x67, ANY, END},                              /* the same, with a short n */
+    (BytePattern){0x0f, 0x87, ANY, ANY, ANY, ANY, END},                     /* ja */
+    (BytePattern){0x49, 0x83, 0x7f, 0x08, 0x00, END},                       /* cmp [r15+8], 0 */
+    (BytePattern){0x49, 0x81, 0x7f, 0x08, 0x00, 0x00, 0x00, 0x00, END},     /* the same, with a long 0 */
+    (BytePattern){0x0f, 0x85, 0x01, 0x00, 0x00, 0x00, END},                 /* jne over the return */
 };
 
 /* In an interpreted frame, in words from rbp. JDK 8 has no slot for the class mirror, so the last two are one
@@ -79,8 +79,9 @@ bool follows_call(Address pc) {
 }
 
 Address call_target(Address pc) {
-    static Pattern near = {0xe8, ANY, ANY, ANY, ANY, END};
-    static Pattern through_r10 = {0x49, 0xba, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, 0x41, 0xff, 0xd2, END};
+    static BytePattern near = {0xe8, ANY, ANY, ANY, ANY, END};
+    static BytePattern through_r10 = {0x49, 0xba, ANY, ANY,  ANY,  ANY,  ANY,
+                                      ANY,  ANY,  ANY, 0x41, 0xff, 0xd2, END};
     return match(pc - 13, through_r10) ? load_word(pc - 11)
            : match(pc - 5, near)       ? pc + (Address)load_i32(pc - 4)
                                        : 0;
@@ -147,7 +148,7 @@ FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size) 
     for (Address at = MAX(code, pc - LONGEST_PROLOGUE); at < pc; at++) {
         size_t growth = stack_growth(at);
         if (growth && (growth + WORD == frame_size || growth + 2 * WORD == frame_size)) {
-            return FRAME_STATE_WHOLE;
+            return FRAME_STATE_COMPLETE;
         }
     }
     return FRAME_STATE_ABSENT;
@@ -211,8 +212,8 @@ Position frozen_interpreted_caller(Position at, Address end) {
     return caller;
 }
 
-size_t entry_offset_in_stubs(Address code, Address end) {
-    static Pattern load_rsp_from_thread = {0x49, 0x8b, 0xa7, ANY, ANY, 0x00, 0x00, END};
+size_t cont_entry_offset_in_stubs(Address code, Address end) {
+    static BytePattern load_rsp_from_thread = {0x49, 0x8b, 0xa7, ANY, ANY, 0x00, 0x00, END};
     for (Address at = code; at < end; at++) {
         if (match(at, load_rsp_from_thread)) {
             return load_u32(at + 3);
@@ -224,8 +225,8 @@ size_t entry_offset_in_stubs(Address code, Address end) {
 /* A return ends `leave; pop A; mov rsp, B; jmp A`. Finds the caller at any of the last three. */
 static bool leaving_caller(Position at, Address context, Position *caller) {
     enum { REX_B = 0x41, POP = 0x58 };
-    static Pattern leave = {0xc9, END}, mark_jfr_unsafe = {0x41, 0xc6, 0x87, ANY, ANY, ANY, ANY, ANY, END};
-    static Pattern mov_rsp_rbx = {0x48, 0x8b, 0xe3, END}, mov_rsp_r11 = {0x49, 0x8b, 0xe3, END};
+    static BytePattern leave = {0xc9, END}, mark_jfr_unsafe = {0x41, 0xc6, 0x87, ANY, ANY, ANY, ANY, ANY, END};
+    static BytePattern mov_rsp_rbx = {0x48, 0x8b, 0xe3, END}, mov_rsp_r11 = {0x49, 0x8b, 0xe3, END};
     Address pc = at.pc + (match(at.pc - 1, leave) ? match(at.pc, mark_jfr_unsafe) : 0);
     size_t prefix = load_u8(pc) == REX_B;
     bool at_pop = (load_u8(pc + prefix) & ~7) == POP;
@@ -245,7 +246,7 @@ static bool leaving_caller(Position at, Address context, Position *caller) {
 /* Where a method entry does `push rax; push rbp; mov rbp, rsp`; the entry's end if that is not before the
  * pc. */
 static Address frame_opening(const MethodEntry *entry, Address pc) {
-    static Pattern opening = {0x50, 0x55, 0x48, 0x8b, 0xec, END};
+    static BytePattern opening = {0x50, 0x55, 0x48, 0x8b, 0xec, END};
     for (Address at = entry->start; at < pc; at++) {
         if (match(at, opening)) {
             return at;
@@ -254,24 +255,25 @@ static Address frame_opening(const MethodEntry *entry, Address pc) {
     return entry->end;
 }
 
-Activation interpreted_activation(Position at, Address context, const MethodEntry *entry) {
+InterpreterState interpreter_state(Position at, Address context, const MethodEntry *entry) {
     enum { PUSHED_FP = 2, OPENED = 5 };
-    Activation activation = {.phase = ACTIVATION_LEAVING};
-    if (leaving_caller(at, context, &activation.caller)) {
-        return activation;
+    InterpreterState state = {.phase = INTERPRETER_LEAVING};
+    if (leaving_caller(at, context, &state.caller)) {
+        return state;
     }
     Address entered = register_in(context, REG_RBX);
     Address r13 = register_in(context, REG_R13); /* the caller's sp on entry, then the bytecode pointer */
     Address opening = entry ? frame_opening(entry, at.pc) : 0;
     if (entry && at.pc < opening + PUSHED_FP) {
-        return (Activation){.phase = ACTIVATION_ENTERING, .method = entered};
+        return (InterpreterState){.phase = INTERPRETER_ENTERING, .method = entered};
     }
     if (entry && (at.pc < opening + OPENED || at.fp == at.sp)) {
-        return (Activation){ACTIVATION_BUILDING, entered, 0, {slot(at.sp, 1), r13, slot(at.sp, 0)}};
+        return (InterpreterState){
+            INTERPRETER_BUILDING_FRAME, entered, 0, {slot(at.sp, 1), r13, slot(at.sp, 0)}};
     }
     if (entry && at.fp - at.sp < FIXED_FRAME_WORDS * WORD) {
         Address method = at.fp - at.sp < -METHOD_SLOT * WORD ? entered : interpreted_method(at.fp);
-        return (Activation){ACTIVATION_BUILDING, method, 0, interpreted_caller(at)};
+        return (InterpreterState){INTERPRETER_BUILDING_FRAME, method, 0, interpreted_caller(at)};
     }
-    return (Activation){ACTIVATION_RUNNING, interpreted_method(at.fp), r13, interpreted_caller(at)};
+    return (InterpreterState){INTERPRETER_RUNNING, interpreted_method(at.fp), r13, interpreted_caller(at)};
 }
