@@ -13,21 +13,24 @@
 #define SMALLEST_MAPPING MEMORY_SMALLEST_MAPPING
 #endif
 
-static atomic_size_t used;
-static atomic_size_t limit = SIZE_MAX / 2;
+/* Global, because one limit bounds all that the agent holds, in every thread. */
+static struct {
+    atomic_size_t used, used_by_reports;
+    atomic_size_t limit;
+} memory = {.limit = SIZE_MAX / 2};
 
-static atomic_size_t used_by_reports;
+/* Whether this thread is making a report, and its part of used_by_reports. */
 static _Thread_local struct {
     bool is_open;
     size_t used;
 } report;
 
 bool memory_charge(size_t size) {
-    atomic_size_t *counter = report.is_open ? &used_by_reports : &used;
-    if (size > limit) {
+    atomic_size_t *counter = report.is_open ? &memory.used_by_reports : &memory.used;
+    if (size > memory.limit) {
         return false;
     }
-    if (atomic_fetch_add(counter, size) + size > limit) {
+    if (atomic_fetch_add(counter, size) + size > memory.limit) {
         atomic_fetch_sub(counter, size);
         return false;
     }
@@ -39,9 +42,9 @@ void memory_refund(size_t size) {
     size_t of_report = size < report.used ? size : report.used;
     if (of_report) {
         report.used -= of_report;
-        atomic_fetch_sub(&used_by_reports, of_report);
+        atomic_fetch_sub(&memory.used_by_reports, of_report);
     }
-    atomic_fetch_sub(&used, size - of_report);
+    atomic_fetch_sub(&memory.used, size - of_report);
 }
 
 void memory_begin_report(void) {
@@ -106,9 +109,9 @@ void memory_free(void *block, size_t size) {
 }
 
 size_t memory_set_limit(size_t new_limit) {
-    return atomic_exchange(&limit, new_limit);
+    return atomic_exchange(&memory.limit, new_limit);
 }
 
 size_t memory_used(void) {
-    return used;
+    return memory.used;
 }

@@ -16,9 +16,13 @@ extern const GuardEntry guards_begin[] __asm__("__start_jplumb_guards") __attrib
 extern const GuardEntry guards_end[] __asm__("__stop_jplumb_guards") __attribute__((visibility("hidden")));
 
 static const int faults[] = {SIGSEGV, SIGBUS};
-static KernelAction hosts[COUNT_OF(faults)];
-static uintptr_t lowest_load = UINTPTR_MAX, highest_load;
-static void (*after_recovery)(void);
+
+/* Global, because the kernel passes a signal handler no argument. Set before the handler is installed. */
+static struct {
+    KernelAction host_actions[COUNT_OF(faults)];
+    uintptr_t lowest_load, highest_load;
+    void (*on_recovery)(void);
+} handler = {.lowest_load = UINTPTR_MAX};
 
 static uintptr_t target_of(const int32_t *field) {
     return (uintptr_t)field + (uintptr_t)(intptr_t)*field;
@@ -26,7 +30,7 @@ static uintptr_t target_of(const int32_t *field) {
 
 static bool resume_after_load(ucontext_t *context) {
     uintptr_t pc = (uintptr_t)CONTEXT_PC(context);
-    if (pc < lowest_load || pc > highest_load) {
+    if (pc < handler.lowest_load || pc > handler.highest_load) {
         return false; /* the JVM faults on purpose all the time, so this is the fast path */
     }
     for (const GuardEntry *guard = guards_begin; guard < guards_end; guard++) {
@@ -41,9 +45,10 @@ static bool resume_after_load(ucontext_t *context) {
 static void on_fault(int number, siginfo_t *info, void *context) {
     bool from_kernel = info->si_code > 0;
     if (from_kernel && resume_after_load(context)) {
-        after_recovery();
+        handler.on_recovery();
     } else {
-        ((void (*)(int, siginfo_t *, void *))hosts[number == SIGBUS].handler)(number, info, context);
+        ((void (*)(int, siginfo_t *, void *))handler.host_actions[number == SIGBUS].handler)(number, info,
+                                                                                             context);
     }
 }
 
@@ -61,22 +66,23 @@ static bool belongs_to_host(const KernelAction *action, uintptr_t host) {
 }
 
 bool fault_handler_install(uintptr_t host, void (*on_recovery)(void)) {
-    after_recovery = on_recovery;
+    handler.on_recovery = on_recovery;
     for (const GuardEntry *guard = guards_begin; guard < guards_end; guard++) {
-        lowest_load = MIN(lowest_load, target_of(&guard->load));
-        highest_load = MAX(highest_load, target_of(&guard->load));
+        handler.lowest_load = MIN(handler.lowest_load, target_of(&guard->load));
+        handler.highest_load = MAX(handler.highest_load, target_of(&guard->load));
     }
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        hosts[i] = exchange_action(faults[i], NULL);
-        if (!belongs_to_host(&hosts[i], host)) {
+        handler.host_actions[i] = exchange_action(faults[i], NULL);
+        if (!belongs_to_host(&handler.host_actions[i], host)) {
             return false;
         }
     }
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        KernelAction ours = hosts[i]; /* the JVM's handler relies on its own mask and flags */
+        KernelAction ours = handler.host_actions[i]; /* the JVM's handler relies on its own mask and flags */
         ours.handler = (uintptr_t)on_fault;
         KernelAction replaced = exchange_action(faults[i], &ours);
-        if (replaced.handler != hosts[i].handler) { /* another library came just now, and keeps its place */
+        if (replaced.handler !=
+            handler.host_actions[i].handler) { /* another library came just now, and keeps its place */
             exchange_action(faults[i], &replaced);
             return false;
         }
@@ -89,7 +95,7 @@ bool fault_handler_install(uintptr_t host, void (*on_recovery)(void)) {
 bool fault_handler_is_in_front(void) {
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         KernelAction current = exchange_action(faults[i], NULL);
-        if (current.handler != (uintptr_t)on_fault || current.flags != hosts[i].flags) {
+        if (current.handler != (uintptr_t)on_fault || current.flags != handler.host_actions[i].flags) {
             return false;
         }
     }

@@ -35,57 +35,59 @@ _Static_assert(sizeof(CopyCache) <= HANDLER_SCRATCH_SIZE, "they are kept in a ha
 
 _Atomic uint64_t guard_table[GUARD_ENTRIES];
 
-static _Atomic GuardMode mode;
-static atomic_bool handles_faults;
-static _Atomic uint64_t direct_again_at;
-
+/* Global, like guard_table, because signal handlers and the address space belong to the process. */
 static struct {
-    Address start;
-    const volatile Address *end;
-    Address fixed_end;
-} permanent[MOST_PERMANENT];
-static atomic_size_t permanent_count;
+    _Atomic GuardMode mode;
+    atomic_bool is_installed, handles_faults;
+    _Atomic uint64_t direct_again_at; /* a clock_now time */
 
-static pthread_key_t borrowed_stack; /* the HandlerStack whose scratch memory a thread has for its batch */
-static atomic_bool has_key;
+    struct {
+        Address start;
+        const volatile Address *end;
+        Address fixed_end; /* what `end` points to, for a range that never grows */
+    } permanent[MOST_PERMANENT];
+    atomic_size_t permanent_count; /* stored after the new range, for is_permanent */
+
+    pthread_key_t borrowed_stack; /* the HandlerStack whose scratch memory a thread has for its batch */
+    atomic_bool has_key;
+} guard;
 
 /* Whoever finds the table being emptied does so too, since nobody may wait, or use it meanwhile. */
 static void stop_direct_loads(void) {
-    atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_DIRECT}, MODE_EMPTYING);
-    if (mode == MODE_EMPTYING) {
+    atomic_compare_exchange_strong(&guard.mode, &(GuardMode){MODE_DIRECT}, MODE_EMPTYING);
+    if (guard.mode == MODE_EMPTYING) {
         for (size_t i = 0; i < GUARD_ENTRIES; i++) {
             atomic_store_explicit(&guard_table[i], 0, memory_order_relaxed);
         }
-        atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_EMPTYING}, MODE_COPYING);
+        atomic_compare_exchange_strong(&guard.mode, &(GuardMode){MODE_EMPTYING}, MODE_COPYING);
     }
 }
 
 static void rest_after_fault(void) {
-    direct_again_at = clock_now() + PAUSE_AFTER_FAULT;
+    guard.direct_again_at = clock_now() + PAUSE_AFTER_FAULT;
     stop_direct_loads();
 }
 
 void guard_install(Address host) {
-    static atomic_bool is_done;
-    if (!atomic_exchange(&is_done, true)) {
+    if (!atomic_exchange(&guard.is_installed, true)) {
         own_memory_prepare();
-        has_key = pthread_key_create(&borrowed_stack, NULL) == 0;
-        handles_faults = host && fault_handler_install(host, rest_after_fault);
+        guard.has_key = pthread_key_create(&guard.borrowed_stack, NULL) == 0;
+        guard.handles_faults = host && fault_handler_install(host, rest_after_fault);
         guard_refresh();
     }
 }
 
 void guard_add_permanent(Address start, const volatile Address *end) {
-    size_t count = permanent_count;
+    size_t count = guard.permanent_count;
     for (size_t i = 0; i < count; i++) {
-        if (permanent[i].start == start) {
+        if (guard.permanent[i].start == start) {
             return;
         }
     }
     if (count < MOST_PERMANENT) {
-        permanent[count].start = start;
-        permanent[count].end = end;
-        permanent_count = count + 1;
+        guard.permanent[count].start = start;
+        guard.permanent[count].end = end;
+        guard.permanent_count = count + 1;
     }
 }
 
@@ -98,10 +100,10 @@ static int add_segments_if_inside(struct dl_phdr_info *library, size_t size, voi
                  (Address)inside - (library->dlpi_addr + segment->p_vaddr) < segment->p_memsz;
     }
     for (const Elf64_Phdr *segment = first; found && segment < end; segment++) {
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) && permanent_count < MOST_PERMANENT) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) && guard.permanent_count < MOST_PERMANENT) {
             Address start = library->dlpi_addr + segment->p_vaddr;
-            permanent[permanent_count].fixed_end = start + segment->p_memsz;
-            guard_add_permanent(start, &permanent[permanent_count].fixed_end);
+            guard.permanent[guard.permanent_count].fixed_end = start + segment->p_memsz;
+            guard_add_permanent(start, &guard.permanent[guard.permanent_count].fixed_end);
         }
     }
     return found;
@@ -114,18 +116,18 @@ void guard_add_permanent_library(Address inside) {
 /* NULL outside a batch. */
 static CopyCache *batch_cache(void) {
     HandlerStack *stack = handler_stack_current();
-    stack = stack || !has_key ? stack : pthread_getspecific(borrowed_stack);
+    stack = stack || !guard.has_key ? stack : pthread_getspecific(guard.borrowed_stack);
     return stack ? (CopyCache *)stack->scratch : NULL;
 }
 
 static void check_handlers(void) {
-    if (handles_faults && !fault_handler_is_in_front()) {
-        handles_faults = false;
+    if (guard.handles_faults && !fault_handler_is_in_front()) {
+        guard.handles_faults = false;
     }
-    if (!handles_faults || mode == MODE_EMPTYING) {
+    if (!guard.handles_faults || guard.mode == MODE_EMPTYING) {
         stop_direct_loads();
-    } else if (mode == MODE_COPYING && clock_now() >= direct_again_at) {
-        atomic_compare_exchange_strong(&mode, &(GuardMode){MODE_COPYING}, MODE_DIRECT);
+    } else if (guard.mode == MODE_COPYING && clock_now() >= guard.direct_again_at) {
+        atomic_compare_exchange_strong(&guard.mode, &(GuardMode){MODE_COPYING}, MODE_DIRECT);
     }
 }
 
@@ -144,10 +146,10 @@ void guard_refresh(void) {
 void guard_begin(void) {
     check_handlers();
     CopyCache *cache = batch_cache();
-    HandlerStack *stack = !cache && has_key && mode != MODE_DIRECT ? handler_stack_take() : NULL;
+    HandlerStack *stack = !cache && guard.has_key && guard.mode != MODE_DIRECT ? handler_stack_take() : NULL;
     if (cache) {
         cache->depth++;
-    } else if (stack && pthread_setspecific(borrowed_stack, stack) == 0) {
+    } else if (stack && pthread_setspecific(guard.borrowed_stack, stack) == 0) {
         ((CopyCache *)stack->scratch)->depth = 1;
     } else if (stack) {
         handler_stack_release(stack);
@@ -156,20 +158,20 @@ void guard_begin(void) {
 }
 
 void guard_end(void) {
-    HandlerStack *stack = has_key ? pthread_getspecific(borrowed_stack) : NULL;
+    HandlerStack *stack = guard.has_key ? pthread_getspecific(guard.borrowed_stack) : NULL;
     if (stack && --((CopyCache *)stack->scratch)->depth == 0) {
-        pthread_setspecific(borrowed_stack, NULL);
+        pthread_setspecific(guard.borrowed_stack, NULL);
         handler_stack_release(stack);
     }
 }
 
 bool guard_is_slow(void) {
-    return !handles_faults;
+    return !guard.handles_faults;
 }
 
 static bool is_permanent(Address address) {
-    for (size_t i = 0, count = permanent_count; i < count; i++) {
-        if (address >= permanent[i].start && address < *permanent[i].end) {
+    for (size_t i = 0, count = guard.permanent_count; i < count; i++) {
+        if (address >= guard.permanent[i].start && address < *guard.permanent[i].end) {
             return true;
         }
     }
@@ -219,11 +221,11 @@ static void copy_within_page(uint8_t *to, Address from, size_t size) {
     } else if (is_permanent(from)) {
         list_page(from);
         copy_directly(to, from, size);
-    } else if (from >= GUARD_PAGE && mode != MODE_DIRECT) {
+    } else if (from >= GUARD_PAGE && guard.mode != MODE_DIRECT) {
         copy_by_kernel(to, from, size);
     } else if (from >= GUARD_PAGE && kernel_can_read(from)) {
         _Atomic uint64_t *entry = list_page(from);
-        if (mode == MODE_DIRECT) {
+        if (guard.mode == MODE_DIRECT) {
             copy_directly(to, from, size);
         } else { /* the table may have been emptied before the page was listed */
             *entry = 0;

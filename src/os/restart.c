@@ -26,8 +26,8 @@ static struct {
     _Atomic Address pc; /* set last */
     Address caller;
     size_t number_offset;
+    _Atomic pid_t learner; /* the thread that is making that call */
 } stub;
-static _Atomic pid_t learner;
 
 static void learn_stub(const ucontext_t *context) {
     Address sp = (Address)CONTEXT_SP(context);
@@ -57,9 +57,9 @@ void restart_prepare(int signal, uint64_t value) {
     sigdelset(&only_ours, signal);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
     signals_send(signal, thread_id(), value);
-    learner = thread_id();
+    stub.learner = thread_id();
     ppoll(NULL, 0, &(struct timespec){0}, &only_ours);
-    learner = 0;
+    stub.learner = 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
 }
 
@@ -119,7 +119,7 @@ void restart_interrupted_call(ucontext_t *context, bool was_busy, uintptr_t our_
     guard_refresh();
     guard_copy(code, (Address)CONTEXT_PC(context) - sizeof code, sizeof code);
     long number = system_call_number(code);
-    if (learner && learner == thread_id()) {
+    if (stub.learner && stub.learner == thread_id()) {
         if (number < 0) {
             learn_stub(context);
         }

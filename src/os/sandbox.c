@@ -27,11 +27,14 @@ static const struct {
     [SANDBOX_PPOLL] = {SYS_ppoll, true},
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Global, because a trial takes a child process, and its result outlives any recording. */
 static struct {
-    unsigned long filters; /* how many there were when it was tried; 0 if it never was */
-    bool is_allowed;
-} verdicts[SANDBOX_CALL_COUNT];
+    pthread_mutex_t lock;
+    struct {
+        unsigned long filters; /* how many there were when the call was tried; 0 if it never was */
+        bool is_allowed;
+    } results[SANDBOX_CALL_COUNT];
+} trials = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool sandbox_is_absent(void) {
     long mode = bare_system_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0);
@@ -79,14 +82,14 @@ bool sandbox_allows(SandboxCall call) {
     if (sandbox_is_absent()) {
         return true;
     }
-    pthread_mutex_lock(&lock);
-    unsigned long filters = count_filters(verdicts[call].filters);
-    if (filters != verdicts[call].filters) {
-        verdicts[call].filters = filters;
-        verdicts[call].is_allowed = try_call(call);
+    pthread_mutex_lock(&trials.lock);
+    unsigned long filters = count_filters(trials.results[call].filters);
+    if (filters != trials.results[call].filters) {
+        trials.results[call].filters = filters;
+        trials.results[call].is_allowed = try_call(call);
     }
-    bool is_allowed = verdicts[call].is_allowed;
-    pthread_mutex_unlock(&lock);
+    bool is_allowed = trials.results[call].is_allowed;
+    pthread_mutex_unlock(&trials.lock);
     errno = is_allowed ? errno : EPERM;
     return is_allowed;
 }

@@ -14,11 +14,14 @@
 static const int candidates[] = {SIGURG, SIGWINCH, SIGSTKFLT, SIGPWR, SIGVTALRM};
 enum { FIRST_FOR_THREADS = 0, FIRST_FOR_PROCESS = 2 };
 
-static _Atomic SignalHandler handler;
-static atomic_int process_signal;
-static Gate gate;
-static struct sigaction previous[NSIG];
-static bool taken[NSIG];
+/* Global, because the kernel passes a signal handler no argument, and ours stays installed for good. */
+static struct {
+    _Atomic SignalHandler handler;
+    atomic_int process_signal;
+    Gate gate; /* lends the sampler to the handler */
+    struct sigaction previous[NSIG];
+    bool taken[NSIG];
+} installed;
 
 typedef struct {
     const siginfo_t *info;
@@ -36,7 +39,7 @@ static void set_mask(uint64_t mask) {
 }
 
 static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
-    const struct sigaction *action = &previous[number];
+    const struct sigaction *action = &installed.previous[number];
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
         return;
     }
@@ -54,10 +57,10 @@ __attribute__((noinline)) static void deliver_signal(void *argument) {
     SignalDelivery *delivery = argument;
     set_mask(delivery->mask);
     int interrupted_errno = errno;
-    void *sampler = gate_enter(&gate);
-    delivery->is_ours = atomic_load(&handler)(sampler, delivery->info, delivery->context);
+    void *sampler = gate_enter(&installed.gate);
+    delivery->is_ours = atomic_load(&installed.handler)(sampler, delivery->info, delivery->context);
     if (sampler) {
-        gate_leave(&gate);
+        gate_leave(&installed.gate);
     }
     errno = interrupted_errno;
 }
@@ -70,7 +73,7 @@ static uint64_t mask_on_our_stack(int number, const ucontext_t *context) {
     bool is_on_alternate =
         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate->ss_sp < alternate->ss_size;
     uint64_t blocked = bits_of(&context->uc_sigmask) | BIT(number);
-    return ~(SYNCHRONOUS | (is_on_alternate ? 0 : BIT(process_signal) & ~blocked));
+    return ~(SYNCHRONOUS | (is_on_alternate ? 0 : BIT(installed.process_signal) & ~blocked));
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
@@ -108,14 +111,14 @@ bool signals_still_ours(int number) {
 /* Whoever has stood in front of us passes signals on to us, so a second turn in front of them would loop. */
 static bool install(int number) {
     struct sigaction current = action_of(number);
-    if (current.sa_sigaction != on_signal && taken[number] && current.sa_handler != SIG_DFL) {
+    if (current.sa_sigaction != on_signal && installed.taken[number] && current.sa_handler != SIG_DFL) {
         return true;
     }
-    previous[number] = current.sa_sigaction == on_signal ? previous[number] : current;
+    installed.previous[number] = current.sa_sigaction == on_signal ? installed.previous[number] : current;
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     /* Two timers that are due at one tick must not put two of the kernel's frames on a nearly full stack. */
     memcpy(&ours.sa_mask, &(uint64_t){~SYNCHRONOUS}, sizeof(uint64_t));
-    return taken[number] = sigaction(number, &ours, NULL) == 0;
+    return installed.taken[number] = sigaction(number, &ours, NULL) == 0;
 }
 
 /* Returns 0 if none is free. One that the application blocks would never arrive. */
@@ -146,12 +149,13 @@ bool signals_take(SamplingSignals *signals, int wanted, SignalHandler new_handle
     if (!handler_stacks_init()) {
         return fail(error, "out of memory");
     }
-    handler = new_handler;
-    process_signal = process_signal ? process_signal : candidates[FIRST_FOR_PROCESS];
+    installed.handler = new_handler;
+    installed.process_signal =
+        installed.process_signal ? installed.process_signal : candidates[FIRST_FOR_PROCESS];
     int thread = wanted ? wanted : take_free_signal(FIRST_FOR_THREADS, 0);
     int process = wanted ? wanted : take_free_signal(FIRST_FOR_PROCESS, thread);
     signals->thread = thread ? thread : candidates[FIRST_FOR_THREADS];
-    signals->process = process_signal = process ? process : signals->thread;
+    signals->process = installed.process_signal = process ? process : signals->thread;
     return install(signals->thread) || fail(error, "cannot handle signal %d: %m", signals->thread);
 }
 
@@ -168,16 +172,16 @@ static bool move(atomic_int *signal, size_t first, int except, unsigned *moves) 
 bool signals_move(SamplingSignals *signals) {
     bool has_signal = move(&signals->thread, FIRST_FOR_THREADS, signals->process, &signals->moves);
     move(&signals->process, FIRST_FOR_PROCESS, signals->thread, &signals->moves);
-    process_signal = signals->process;
+    installed.process_signal = signals->process;
     return has_signal;
 }
 
 void signals_open_gate(void *sampler) {
-    gate_open(&gate, sampler);
+    gate_open(&installed.gate, sampler);
 }
 
 bool signals_shut_gate(void) {
-    return gate_shut(&gate);
+    return gate_shut(&installed.gate);
 }
 
 void signals_send(int number, pid_t tid, uint64_t value) {

@@ -12,11 +12,14 @@ typedef struct {
     unsigned segment_shift;
 } CodeHeap;
 
-static CodeHeap heaps[MOST_HEAPS];
-static size_t heap_count;
-static Address interpreter_start, interpreter_end, call_stub_return;
-static MethodEntry method_entries[MOST_METHOD_ENTRIES];
-static size_t method_entry_count;
+/* Global, like `vm`, and never changed after code_init. */
+static struct {
+    CodeHeap heaps[MOST_HEAPS];
+    size_t heap_count;
+    Address interpreter_start, interpreter_end, call_stub_return;
+    MethodEntry method_entries[MOST_METHOD_ENTRIES];
+    size_t method_entry_count;
+} code_cache;
 
 /* A heap and its segment map only grow. */
 static void add_heap(Address heap) {
@@ -25,7 +28,7 @@ static void add_heap(Address heap) {
         guard_add_permanent(load_word(heap + spaces[i] + vm.code_heap.low),
                             (Address *)(heap + spaces[i] + vm.code_heap.high));
     }
-    heaps[heap_count++] = (CodeHeap){
+    code_cache.heaps[code_cache.heap_count++] = (CodeHeap){
         .low = load_word(heap + vm.code_heap.memory + vm.code_heap.low),
         .high = heap + vm.code_heap.memory + vm.code_heap.high,
         .segment_map = load_word(heap + vm.code_heap.segment_map + vm.code_heap.low),
@@ -40,22 +43,22 @@ static bool string_has(Address string, const char *part) {
 }
 
 static void scan_interpreter(Address queue) {
-    interpreter_start = load_word(queue + vm.interpreter.buffer);
-    interpreter_end = interpreter_start + load_u32(queue + vm.interpreter.limit);
-    Address end = interpreter_start + load_u32(queue + vm.interpreter.end);
+    code_cache.interpreter_start = load_word(queue + vm.interpreter.buffer);
+    code_cache.interpreter_end = code_cache.interpreter_start + load_u32(queue + vm.interpreter.limit);
+    Address end = code_cache.interpreter_start + load_u32(queue + vm.interpreter.end);
     size_t size = 1;
-    for (Address at = interpreter_start + load_u32(queue + vm.interpreter.begin); size && at < end;
+    for (Address at = code_cache.interpreter_start + load_u32(queue + vm.interpreter.begin); size && at < end;
          at += size) {
         size = load_u32(at + vm.interpreter.codelet_size);
-        if (method_entry_count < MOST_METHOD_ENTRIES &&
+        if (code_cache.method_entry_count < MOST_METHOD_ENTRIES &&
             string_has(load_word(at + vm.interpreter.codelet_description), "method entry point")) {
-            method_entries[method_entry_count++] = (MethodEntry){at, at + size};
+            code_cache.method_entries[code_cache.method_entry_count++] = (MethodEntry){at, at + size};
         }
     }
 }
 
 bool code_init(Error *error) {
-    heap_count = method_entry_count = 0;
+    code_cache.heap_count = code_cache.method_entry_count = 0;
     if (vm.code_heap.single) {
         add_heap(load_word(vm.code_heap.single));
     } else {
@@ -65,8 +68,8 @@ bool code_init(Error *error) {
         }
     }
     scan_interpreter(load_word(vm.interpreter.queue));
-    call_stub_return = load_word(vm.anchor.call_stub_return);
-    return (heap_count && method_entry_count && call_stub_return) ||
+    code_cache.call_stub_return = load_word(vm.anchor.call_stub_return);
+    return (code_cache.heap_count && code_cache.method_entry_count && code_cache.call_stub_return) ||
            fail(error, "this JVM's layout is unknown: it has no code cache or no template interpreter");
 }
 
@@ -102,13 +105,13 @@ static bool is_finished(Address nmethod) {
 }
 
 Code code_find(Address pc) {
-    if (pc >= interpreter_start && pc < interpreter_end) {
+    if (pc >= code_cache.interpreter_start && pc < code_cache.interpreter_end) {
         return (Code){CODE_INTERPRETER, 0};
     }
-    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = code_cache.heaps; heap < code_cache.heaps + code_cache.heap_count; heap++) {
         if (pc >= heap->low && pc < load_word(heap->high)) {
             Address blob = blob_in(heap, pc);
-            CodeKind kind = pc == call_stub_return ? CODE_CALL_STUB : CODE_STUB;
+            CodeKind kind = pc == code_cache.call_stub_return ? CODE_CALL_STUB : CODE_STUB;
             return (Code){!blob ? CODE_FREED : is_nmethod(blob) ? CODE_COMPILED : kind, blob};
         }
     }
@@ -129,7 +132,7 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id) {
  */
 void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
     guard_begin();
-    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = code_cache.heaps; heap < code_cache.heaps + code_cache.heap_count; heap++) {
         size_t segments = (load_word(heap->high) - heap->low) >> heap->segment_shift;
         for (size_t segment = 0, length; segment < segments; segment += MAX(length, 1)) {
             Address block = heap->low + (segment << heap->segment_shift),
@@ -173,7 +176,7 @@ uint32_t code_latest_compile_id(void) {
 size_t code_peak_use(void) {
     size_t bytes = 0;
     guard_begin();
-    for (const CodeHeap *heap = heaps; heap < heaps + heap_count; heap++) {
+    for (const CodeHeap *heap = code_cache.heaps; heap < code_cache.heaps + code_cache.heap_count; heap++) {
         size_t used = 0;
         for (size_t unused = (load_word(heap->high) - heap->low) >> heap->segment_shift; used < unused;) {
             size_t middle = (used + unused) / 2;
@@ -190,7 +193,8 @@ size_t code_peak_use(void) {
 }
 
 const MethodEntry *code_method_entry(Address pc) {
-    for (const MethodEntry *entry = method_entries; entry < method_entries + method_entry_count; entry++) {
+    for (const MethodEntry *entry = code_cache.method_entries;
+         entry < code_cache.method_entries + code_cache.method_entry_count; entry++) {
         if (pc >= entry->start && pc < entry->end) {
             return entry;
         }

@@ -18,10 +18,13 @@ enum { RAISED_FUDGE_FACTOR = 30000, RAISED_NODE_LIMIT = 187000 };
 
 typedef enum { NEEDLESS, OFF, LEFT_TO_USER, TOO_LATE, WAITING, ON } WorkaroundState;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for changes to `prevention` */
-static _Atomic WorkaroundState prevention;
-static _Atomic uint32_t last_affected_id = UINT32_MAX;
-static VmFlag fudge_factor, node_limit;
+/* Global, because the flags stay changed for the life of the JVM. */
+static struct {
+    pthread_mutex_t lock; /* for changes to `state` */
+    _Atomic WorkaroundState state;
+    _Atomic uint32_t last_affected_id; /* later compilations are free of the bug */
+    VmFlag fudge_factor, node_limit;
+} workaround = {.lock = PTHREAD_MUTEX_INITIALIZER, .last_affected_id = UINT32_MAX};
 
 static bool has_renumbering_bug(const char *version) {
     static const struct {
@@ -39,13 +42,15 @@ static bool has_renumbering_bug(const char *version) {
 
 void compilers_init(const char *version, bool running) {
     fine_records_init(running);
-    fudge_factor = flag_find("NodeLimitFudgeFactor");
-    node_limit = flag_find("MaxNodeLimit");
-    bool is_affected = fudge_factor.value && node_limit.value && has_renumbering_bug(version);
-    prevention = !is_affected                                       ? NEEDLESS
-                 : fudge_factor.is_default && node_limit.is_default ? OFF
-                                                                    : LEFT_TO_USER;
-    last_affected_id = !is_affected || load_word(fudge_factor.value) >= RAISED_FUDGE_FACTOR ? 0 : UINT32_MAX;
+    workaround.fudge_factor = flag_find("NodeLimitFudgeFactor");
+    workaround.node_limit = flag_find("MaxNodeLimit");
+    bool is_affected =
+        workaround.fudge_factor.value && workaround.node_limit.value && has_renumbering_bug(version);
+    workaround.state = !is_affected                                                             ? NEEDLESS
+                       : workaround.fudge_factor.is_default && workaround.node_limit.is_default ? OFF
+                                                                                                : LEFT_TO_USER;
+    workaround.last_affected_id =
+        !is_affected || load_word(workaround.fudge_factor.value) >= RAISED_FUDGE_FACTOR ? 0 : UINT32_MAX;
 }
 
 /* A compiler thread at work points to an object on its own stack. In other threads that word is past their end,
@@ -63,35 +68,35 @@ static bool compilers_are_idle(void) {
 }
 
 void compilers_prevent_scrambling(bool running) {
-    pthread_mutex_lock(&lock);
-    if (prevention == OFF && running && !(vm.version == 8 && vm.threads.list)) {
-        prevention = TOO_LATE; /* from 9 on, the compilers copy the limit as the JVM starts */
-    } else if (prevention == OFF) {
-        *(volatile intptr_t *)node_limit.value = RAISED_NODE_LIMIT;
-        prevention = running ? WAITING : ON;
+    pthread_mutex_lock(&workaround.lock);
+    if (workaround.state == OFF && running && !(vm.version == 8 && vm.threads.list)) {
+        workaround.state = TOO_LATE; /* from 9 on, the compilers copy the limit as the JVM starts */
+    } else if (workaround.state == OFF) {
+        *(volatile intptr_t *)workaround.node_limit.value = RAISED_NODE_LIMIT;
+        workaround.state = running ? WAITING : ON;
         if (!running) {
-            *(volatile intptr_t *)fudge_factor.value = RAISED_FUDGE_FACTOR;
-            last_affected_id = 0;
+            *(volatile intptr_t *)workaround.fudge_factor.value = RAISED_FUDGE_FACTOR;
+            workaround.last_affected_id = 0;
         }
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&workaround.lock);
     compilers_retry_prevention();
 }
 
 bool compilers_retry_prevention(void) {
-    pthread_mutex_lock(&lock);
-    if (prevention == WAITING && compilers_are_idle()) {
-        *(volatile intptr_t *)fudge_factor.value = RAISED_FUDGE_FACTOR;
-        last_affected_id = code_latest_compile_id();
-        prevention = ON;
+    pthread_mutex_lock(&workaround.lock);
+    if (workaround.state == WAITING && compilers_are_idle()) {
+        *(volatile intptr_t *)workaround.fudge_factor.value = RAISED_FUDGE_FACTOR;
+        workaround.last_affected_id = code_latest_compile_id();
+        workaround.state = ON;
     }
-    pthread_mutex_unlock(&lock);
-    return prevention == WAITING;
+    pthread_mutex_unlock(&workaround.lock);
+    return workaround.state == WAITING;
 }
 
 Basis compilers_basis(uint32_t compile_id, int32_t level) {
     Basis basis = fine_records_basis(compile_id);
-    return basis == BASIS_NEAR_RECORD && compile_id <= last_affected_id && level > HIGHEST_C1_LEVEL
+    return basis == BASIS_NEAR_RECORD && compile_id <= workaround.last_affected_id && level > HIGHEST_C1_LEVEL
                ? BASIS_UNGUARDED
                : basis;
 }
@@ -99,5 +104,5 @@ Basis compilers_basis(uint32_t compile_id, int32_t level) {
 const char *compilers_describe_prevention(void) {
     static const char *const words[] = {[NEEDLESS] = "needless", [OFF] = "off",         [LEFT_TO_USER] = "user",
                                         [TOO_LATE] = "too late", [WAITING] = "waiting", [ON] = "on"};
-    return prevention == ON && last_affected_id ? "late" : words[prevention];
+    return workaround.state == ON && workaround.last_affected_id ? "late" : words[workaround.state];
 }

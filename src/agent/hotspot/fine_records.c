@@ -13,50 +13,55 @@
 
 enum { RECENT_IDS = 65536 };
 
-static volatile bool *flag;
-static bool was_on;
-static size_t use_limit; /* 0 if the cache needs no watching */
-static uint32_t last_id_before;
+/* Global, because the flag, and the code that was compiled under it, outlive any recording. */
+static struct {
+    volatile bool *flag;
+    bool was_on;
+    uint32_t last_id_before; /* the last compilation before we turned it on */
+    size_t use_limit;        /* of the code cache; 0 if that needs no watching */
+    atomic_bool is_watched;
 
-/* A compilation gets its id when it is queued, so older ones can still come after the flag is off. Those that
- * were finished by then are noted, by their distance below the latest. */
-static atomic_bool is_off_again;
-static uint32_t last_id_with;
-static uint8_t finished[RECENT_IDS / 8];
+    /* A compilation gets its id when it is queued, so one with a lower id can still start after the flag is
+     * off. `finished` has a bit for each that was finished by then, by its distance below `last_id_with`. */
+    atomic_bool is_off_again; /* stored after the next two, and loaded before them */
+    uint32_t last_id_with;
+    uint8_t finished[RECENT_IDS / 8];
+} setting;
 
 void fine_records_init(bool running) {
     VmFlag wanted = flag_find("DebugNonSafepoints"), cache = flag_find("ReservedCodeCacheSize");
     bool use_code_cache = !vm.nmethod.records.from_pointer && cache.value;
     size_t size = use_code_cache ? load_word(cache.value) : 0,
            limit = MIN(size / 2, size - MIN(size, LEAST_FREE));
-    flag = (bool *)wanted.value;
-    if (flag && !*flag && wanted.is_default && (!use_code_cache || (running ? code_peak_use() : 0) < limit)) {
-        *flag = true;
-        use_limit = limit;
-        last_id_before = running ? code_latest_compile_id() : 0;
+    setting.flag = (bool *)wanted.value;
+    if (setting.flag && !*setting.flag && wanted.is_default &&
+        (!use_code_cache || (running ? code_peak_use() : 0) < limit)) {
+        *setting.flag = true;
+        setting.use_limit = limit;
+        setting.last_id_before = running ? code_latest_compile_id() : 0;
     }
-    was_on = flag && *flag;
+    setting.was_on = setting.flag && *setting.flag;
 }
 
 static void note_finished(uint32_t compile_id, void *unused) {
     (void)unused;
-    uint32_t distance = last_id_with - compile_id;
+    uint32_t distance = setting.last_id_with - compile_id;
     if (distance < RECENT_IDS) {
-        finished[distance / 8] |= 1 << distance % 8;
+        setting.finished[distance / 8] |= 1 << distance % 8;
     }
 }
 
 static void turn_off(void) {
-    last_id_with = code_latest_compile_id();
+    setting.last_id_with = code_latest_compile_id();
     code_visit_compile_ids(note_finished, NULL);
-    is_off_again = true;
-    *flag = false;
+    setting.is_off_again = true;
+    *setting.flag = false;
 }
 
 static void *watch(void *unused) {
-    for (size_t used; (used = code_peak_use()) < use_limit;) {
+    for (size_t used; (used = code_peak_use()) < setting.use_limit;) {
         struct timespec pause =
-            clock_timespec(MAX((use_limit - used) / MEGABYTE * TIME_FOR_A_MEGABYTE, SHORTEST_SLEEP));
+            clock_timespec(MAX((setting.use_limit - used) / MEGABYTE * TIME_FOR_A_MEGABYTE, SHORTEST_SLEEP));
         nanosleep(&pause, NULL);
     }
     turn_off();
@@ -65,9 +70,8 @@ static void *watch(void *unused) {
 }
 
 void fine_records_watch(void) {
-    static atomic_bool is_done;
     pthread_t thread;
-    if (!use_limit || atomic_exchange(&is_done, true)) {
+    if (!setting.use_limit || atomic_exchange(&setting.is_watched, true)) {
         return;
     }
     if (thread_start(&thread, "jplumb cache", watch, NULL, &(Error){""})) {
@@ -78,16 +82,20 @@ void fine_records_watch(void) {
 }
 
 static bool was_finished_in_time(uint32_t compile_id) {
-    uint32_t distance = last_id_with - compile_id;
-    return compile_id <= last_id_with && (distance >= RECENT_IDS || finished[distance / 8] >> distance % 8 & 1);
+    uint32_t distance = setting.last_id_with - compile_id;
+    return compile_id <= setting.last_id_with &&
+           (distance >= RECENT_IDS || setting.finished[distance / 8] >> distance % 8 & 1);
 }
 
 Basis fine_records_basis(uint32_t compile_id) {
-    return !was_on || (is_off_again && !was_finished_in_time(compile_id)) ? BASIS_RECORDS_OFF
-           : compile_id <= last_id_before                                 ? BASIS_EARLY_CODE
-                                                                          : BASIS_NEAR_RECORD;
+    return !setting.was_on || (setting.is_off_again && !was_finished_in_time(compile_id)) ? BASIS_RECORDS_OFF
+           : compile_id <= setting.last_id_before                                         ? BASIS_EARLY_CODE
+                                                                                          : BASIS_NEAR_RECORD;
 }
 
 const char *fine_records_describe(void) {
-    return !was_on ? "false" : is_off_again ? "ended" : last_id_before ? "late" : "true";
+    return !setting.was_on          ? "false"
+           : setting.is_off_again   ? "ended"
+           : setting.last_id_before ? "late"
+                                    : "true";
 }

@@ -6,7 +6,11 @@
 enum { HANDLE_TAGS = 3, FORWARDED = 3 };
 
 HeapFields heap_fields;
-static bool is_compressed, has_compressed_classes, has_compact_headers, uses_zgc, uses_shenandoah;
+
+/* Global, like `vm`, and never changed after heap_init. */
+static struct {
+    bool has_compressed_oops, has_compressed_classes, has_compact_headers, uses_zgc, uses_shenandoah;
+} heap_mode;
 
 static bool is_on(const char *name) {
     VmFlag flag = flag_find(name);
@@ -14,31 +18,31 @@ static bool is_on(const char *name) {
 }
 
 void heap_init(void) {
-    is_compressed = is_on("UseCompressedOops");
-    has_compressed_classes =
+    heap_mode.has_compressed_oops = is_on("UseCompressedOops");
+    heap_mode.has_compressed_classes =
         !flag_find("UseCompressedClassPointers").value || is_on("UseCompressedClassPointers");
-    has_compact_headers = is_on("UseCompactObjectHeaders");
-    uses_shenandoah = is_on("UseShenandoahGC");
-    uses_zgc = is_on("UseZGC");
-    if (uses_zgc) {
+    heap_mode.has_compact_headers = is_on("UseCompactObjectHeaders");
+    heap_mode.uses_shenandoah = is_on("UseShenandoahGC");
+    heap_mode.uses_zgc = is_on("UseZGC");
+    if (heap_mode.uses_zgc) {
         zgc_init(!flag_find("ZGenerational").value || is_on("ZGenerational"));
     }
 }
 
 /* Shenandoah leaves the new address in the old object's header. */
 static Address forwardee(Address object) {
-    Address header = uses_shenandoah && could_be_pointer(object) ? load_word(object) : 0;
+    Address header = heap_mode.uses_shenandoah && could_be_pointer(object) ? load_word(object) : 0;
     object = (header & FORWARDED) == FORWARDED ? header - FORWARDED : object;
     return could_be_pointer(object) ? object : 0;
 }
 
 Address heap_root(Address root) {
     Address reference = root ? load_word(root & ~(Address)HANDLE_TAGS) : 0;
-    return forwardee(uses_zgc ? zgc_resolve(reference) : reference);
+    return forwardee(heap_mode.uses_zgc ? zgc_resolve(reference) : reference);
 }
 
 Address heap_field(Address object, size_t field) {
-    if (!object || !field || !is_compressed) {
+    if (!object || !field || !heap_mode.has_compressed_oops) {
         return object && field ? heap_root(object + field) : 0;
     }
     Address narrow = load_u32(object + field);
@@ -46,19 +50,20 @@ Address heap_field(Address object, size_t field) {
 }
 
 Address heap_element(Address array, size_t index) {
-    size_t size = is_compressed ? sizeof(uint32_t) : WORD;
+    size_t size = heap_mode.has_compressed_oops ? sizeof(uint32_t) : WORD;
     return heap_field(array, (heap_fields.elements + size - 1) / size * size + index * size);
 }
 
 Address heap_from_stack(Address reference) {
-    return forwardee(uses_zgc ? zgc_resolve_on_stack(reference) : reference);
+    return forwardee(heap_mode.uses_zgc ? zgc_resolve_on_stack(reference) : reference);
 }
 
 Address heap_class(Address object) {
     enum { COMPACT_SHIFT = 42 };
-    if (!object || !has_compressed_classes) {
+    if (!object || !heap_mode.has_compressed_classes) {
         return load_pointer(object, WORD);
     }
-    Address narrow = has_compact_headers ? load_word(object) >> COMPACT_SHIFT : load_u32(object + WORD);
+    Address narrow =
+        heap_mode.has_compact_headers ? load_word(object) >> COMPACT_SHIFT : load_u32(object + WORD);
     return load_word(vm.oops.class_base) + (narrow << load_u32(vm.oops.class_shift));
 }

@@ -32,12 +32,15 @@ uint32_t method_tag(Address method) {
     return (uint32_t)(hash_symbol(hash_symbol(hash, class_name), name) >> 32) | 1;
 }
 
-/* An entry has half of the key's hash, above the tag. */
+enum { SLOT_BITS = 13 };
+
+/* A direct-mapped cache whose entries are `key << 32 | tag`, where the key is a hash of the method and the
+ * compile id. It is global because all threads' signal handlers share it. */
+static _Atomic uint64_t tag_cache[1 << SLOT_BITS];
+
 uint32_t method_tag_in(uint32_t compile_id, Address method) {
-    enum { SLOT_BITS = 13 };
-    static _Atomic uint64_t entries[1 << SLOT_BITS];
     uint64_t key = hash_word(hash_word(0, method), compile_id);
-    _Atomic uint64_t *slot = &entries[key >> (64 - SLOT_BITS)];
+    _Atomic uint64_t *slot = &tag_cache[key >> (64 - SLOT_BITS)];
     uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed);
     uint32_t tag = entry >> 32 == (uint32_t)key && (uint32_t)entry ? (uint32_t)entry : method_tag(method);
     if (tag && entry != (key << 32 | tag)) {

@@ -4,9 +4,12 @@
 
 #include "agent/hotspot/code.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static RecompileRequest waiting[RECOMPILE_QUEUE_SIZE];
-static size_t count;
+/* Global, so that neither of the two threads depends on how long the other's state lives. */
+static struct {
+    pthread_mutex_t lock;
+    RecompileRequest requests[RECOMPILE_QUEUE_SIZE];
+    size_t count;
+} queue = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool describe(Address nmethod, uint32_t compile_id, RecompileRequest *request) {
     Address method = load_word(nmethod + vm.nmethod.method);
@@ -25,19 +28,19 @@ static bool describe(Address nmethod, uint32_t compile_id, RecompileRequest *req
 }
 
 bool recompile_queue_add(Address nmethod, uint32_t compile_id) {
-    pthread_mutex_lock(&lock);
-    bool has_room = count < RECOMPILE_QUEUE_SIZE;
-    count += has_room && describe(nmethod, compile_id, &waiting[count]);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&queue.lock);
+    bool has_room = queue.count < RECOMPILE_QUEUE_SIZE;
+    queue.count += has_room && describe(nmethod, compile_id, &queue.requests[queue.count]);
+    pthread_mutex_unlock(&queue.lock);
     return has_room;
 }
 
 bool recompile_queue_take(RecompileRequest *request) {
-    pthread_mutex_lock(&lock);
-    bool any = count > 0;
+    pthread_mutex_lock(&queue.lock);
+    bool any = queue.count > 0;
     if (any) {
-        *request = waiting[--count];
+        *request = queue.requests[--queue.count];
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&queue.lock);
     return any;
 }

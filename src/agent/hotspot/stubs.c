@@ -8,14 +8,18 @@
 
 enum { NEXT = 0, NAME = 2 * WORD, FIRST_RANGE = 3 * WORD, LAST_RANGE = 4 * WORD, MOST_ROUTINES = 4096 };
 
+/* Global, because the search reads all of libjvm's symbols, and its result holds for the life of the JVM. */
+static struct {
+    Address variable; /* StubCodeDesc::_list, or 0 */
+    bool was_searched;
+} stub_list;
+
 static Address list_head(Libraries *libraries) {
-    static Address variable;
-    static bool searched;
-    if (!searched) {
-        searched = true;
-        variable = libraries_variable(libraries, vm.some_function, "_ZN12StubCodeDesc5_listE");
+    if (!stub_list.was_searched) {
+        stub_list.was_searched = true;
+        stub_list.variable = libraries_variable(libraries, vm.some_function, "_ZN12StubCodeDesc5_listE");
     }
-    return load_pointer(variable, 0);
+    return load_pointer(stub_list.variable, 0);
 }
 
 static Address routine_name(Libraries *libraries, Address blob, Address pc) {

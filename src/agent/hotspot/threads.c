@@ -5,15 +5,18 @@
 
 #include "arch/frames.h"
 
-static pthread_key_t thread_key;
-static size_t env_offset;
-static Address jni_functions;
+/* Global, like `vm`, and never changed after threads_init. */
+static struct {
+    pthread_key_t key;     /* under which HotSpot keeps each thread's own Thread */
+    size_t env_offset;     /* of the JNIEnv in a JavaThread */
+    Address jni_functions; /* the table that every JNIEnv points to, by which a JavaThread is recognised */
+} java_threads;
 
 bool threads_init(Address java_thread, Address jni_env, Error *error) {
-    env_offset = jni_env - java_thread;
-    jni_functions = load_word(jni_env);
-    for (thread_key = 0; java_thread && thread_key < PTHREAD_KEYS_MAX; thread_key++) {
-        if ((Address)pthread_getspecific(thread_key) == java_thread) {
+    java_threads.env_offset = jni_env - java_thread;
+    java_threads.jni_functions = load_word(jni_env);
+    for (java_threads.key = 0; java_thread && java_threads.key < PTHREAD_KEYS_MAX; java_threads.key++) {
+        if ((Address)pthread_getspecific(java_threads.key) == java_thread) {
             return true;
         }
     }
@@ -21,12 +24,13 @@ bool threads_init(Address java_thread, Address jni_env, Error *error) {
 }
 
 bool thread_is_java(Address thread) {
-    return could_be_pointer(thread) && load_word(thread + env_offset) == jni_functions;
+    return could_be_pointer(thread) &&
+           load_word(thread + java_threads.env_offset) == java_threads.jni_functions;
 }
 
 Address thread_current(void) {
     /* Unlike a __thread variable, a key is read with no lock and no allocation. */
-    Address thread = (Address)pthread_getspecific(thread_key);
+    Address thread = (Address)pthread_getspecific(java_threads.key);
     return thread_is_java(thread) ? thread : 0;
 }
 

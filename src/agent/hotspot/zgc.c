@@ -8,10 +8,13 @@ enum { YOUNG_CYCLE = 1, OLD_CYCLE = 2 };
 /* An entry of a forwarding table: a bit for being in use, the new offset, and the object's index. */
 enum { OFFSET_BITS = 45, INDEX_SHIFT = 1 + OFFSET_BITS };
 
-static bool has_generations;
-static Address maps[2];                /* for each granule of the heap, its ZForwarding or 0 */
-static Address offset_mask, good_mask; /* variables' addresses */
-static size_t header_size;
+/* Global, like `vm`, and never changed after zgc_init. */
+static struct {
+    bool has_generations;
+    Address maps[2];                /* for each granule of the heap, its ZForwarding or 0 */
+    Address offset_mask, good_mask; /* variables' addresses */
+    size_t header_size;             /* of a ZForwarding, which its entries follow */
+} zgc;
 
 /* The tables don't describe a generation. It has its id, the heap's page allocator and page table, and then its
  * forwarding table. */
@@ -20,24 +23,25 @@ static void find_generations(Address heap) {
     for (Address at = pages; at < heap + vm.zgc.heap_size; at += WORD) {
         uint8_t id = load_u8(at - 2 * WORD);
         if (load_word(at) == pages && load_word(at - WORD) == heap + vm.zgc.allocator && id <= OLD &&
-            !maps[id]) {
-            maps[id] = load_word(at + WORD + vm.zgc.map);
+            !zgc.maps[id]) {
+            zgc.maps[id] = load_word(at + WORD + vm.zgc.map);
         }
     }
 }
 
 void zgc_init(bool prefers_generations) {
-    has_generations = vm.zgc.good_mask && prefers_generations;
-    Address globals = load_pointer(has_generations ? vm.zgc.globals : vm.zgc.non_generational.globals, 0);
+    zgc.has_generations = vm.zgc.good_mask && prefers_generations;
+    Address globals = load_pointer(zgc.has_generations ? vm.zgc.globals : vm.zgc.non_generational.globals, 0);
     Address heap = load_word(vm.oops.heap) + vm.zgc.heap;
-    offset_mask =
-        load_pointer(globals, has_generations ? vm.zgc.offset_mask : vm.zgc.non_generational.offset_mask);
-    good_mask = load_pointer(globals, has_generations ? vm.zgc.good_mask : vm.zgc.non_generational.good_mask);
-    header_size = has_generations ? vm.zgc.forwarding_size : vm.zgc.non_generational.forwarding_size;
-    if (has_generations) {
+    zgc.offset_mask =
+        load_pointer(globals, zgc.has_generations ? vm.zgc.offset_mask : vm.zgc.non_generational.offset_mask);
+    zgc.good_mask =
+        load_pointer(globals, zgc.has_generations ? vm.zgc.good_mask : vm.zgc.non_generational.good_mask);
+    zgc.header_size = zgc.has_generations ? vm.zgc.forwarding_size : vm.zgc.non_generational.forwarding_size;
+    if (zgc.has_generations) {
         find_generations(heap);
     } else if (vm.zgc.non_generational.table) {
-        maps[YOUNG] = load_word(heap + vm.zgc.non_generational.table + vm.zgc.map);
+        zgc.maps[YOUNG] = load_word(heap + vm.zgc.non_generational.table + vm.zgc.map);
     }
 }
 
@@ -61,7 +65,7 @@ static Address forward(Address forwarding, Address offset) {
     uint64_t index = (offset - load_word(forwarding)) >> (load_word(forwarding + vm.zgc.alignment) & 63);
     size_t last = load_word(forwarding + vm.zgc.entries) - 1, slot = slot_of((uint32_t)index);
     for (size_t probes = 0; probes < MOST_PROBES; probes++) {
-        uint64_t entry = load_word(forwarding + header_size + ((slot + probes) & last) * WORD);
+        uint64_t entry = load_word(forwarding + zgc.header_size + ((slot + probes) & last) * WORD);
         if (entry % 2 == 0) {
             break;
         }
@@ -77,24 +81,24 @@ static unsigned remap_bit_of(Address reference) {
 }
 
 static Address resolve_in_generations(Address reference) {
-    unsigned cycles = remap_bit_of(reference), missed = cycles ^ remap_bit_of(load_word(good_mask));
-    Address address = reference >> zgc_address_shift(cycles), offset = address & load_word(offset_mask);
-    Address forwarding = missed & YOUNG_CYCLE ? forwarding_for(maps[YOUNG], offset) : 0;
-    forwarding = !forwarding && missed & OLD_CYCLE ? forwarding_for(maps[OLD], offset) : forwarding;
+    unsigned cycles = remap_bit_of(reference), missed = cycles ^ remap_bit_of(load_word(zgc.good_mask));
+    Address address = reference >> zgc_address_shift(cycles), offset = address & load_word(zgc.offset_mask);
+    Address forwarding = missed & YOUNG_CYCLE ? forwarding_for(zgc.maps[YOUNG], offset) : 0;
+    forwarding = !forwarding && missed & OLD_CYCLE ? forwarding_for(zgc.maps[OLD], offset) : forwarding;
     return address > offset ? address - offset + forward(forwarding, offset) : 0;
 }
 
 Address zgc_resolve(Address reference) {
-    if (has_generations) {
+    if (zgc.has_generations) {
         return resolve_in_generations(reference);
     }
-    if (!reference || !maps[YOUNG] || reference & load_word(good_mask)) {
+    if (!reference || !zgc.maps[YOUNG] || reference & load_word(zgc.good_mask)) {
         return reference;
     }
-    Address offset = reference & load_word(offset_mask);
-    return load_word(good_mask) | forward(forwarding_for(maps[YOUNG], offset), offset);
+    Address offset = reference & load_word(zgc.offset_mask);
+    return load_word(zgc.good_mask) | forward(forwarding_for(zgc.maps[YOUNG], offset), offset);
 }
 
 Address zgc_resolve_on_stack(Address reference) {
-    return has_generations ? reference : zgc_resolve(reference);
+    return zgc.has_generations ? reference : zgc_resolve(reference);
 }

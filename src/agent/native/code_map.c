@@ -14,25 +14,27 @@ typedef struct {
     } ranges[CODE_MAP_CAPACITY];
 } CodeMap;
 
-static CodeMap copies[2];
-static atomic_uint current;
-
 /* glibc 2.35 and later can find a library with no lock, which covers the moments after a dlopen. This is its
  * struct dl_find_object, which older headers lack. */
 typedef struct {
     uint64_t flags;
     Address start, end, link_map, unwind_index;
     uint64_t reserved[7];
-} LoadedObject;
+} DlFindObject;
 
-static int (*find_object)(Address pc, LoadedObject *object);
+/* Global, because the loaded libraries belong to the process, and signal handlers look them up. */
+static struct {
+    CodeMap copies[2];
+    atomic_uint current; /* code_map_publish stores it last, and code_map_find loads it first */
+    int (*find_object)(Address pc, DlFindObject *object); /* NULL if the C library lacks it */
+} published;
 
 __attribute__((constructor)) static void look_up_dl_find_object(void) {
-    *(void **)&find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    *(void **)&published.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
 }
 
 void code_map_publish(const CodeRange *ranges, size_t count) {
-    CodeMap *spare = &copies[!current];
+    CodeMap *spare = &published.copies[!published.current];
     count = MIN(count, CODE_MAP_CAPACITY);
     for (size_t i = 0; i < count; i++) {
         spare->ranges[i].start = ranges[i].start;
@@ -40,11 +42,11 @@ void code_map_publish(const CodeRange *ranges, size_t count) {
         spare->ranges[i].unwind_index = ranges[i].unwind_index;
     }
     spare->count = count;
-    current = !current;
+    published.current = !published.current;
 }
 
 bool code_map_find(Address pc, CodeRange *range) {
-    const CodeMap *map = &copies[current];
+    const CodeMap *map = &published.copies[published.current];
     for (size_t low = 0, high = map->count; low < high;) {
         size_t middle = (low + high) / 2;
         *range =
@@ -61,8 +63,8 @@ bool code_map_find(Address pc, CodeRange *range) {
 }
 
 bool code_map_find_newer(Address pc, CodeRange *range) {
-    LoadedObject object;
-    if (!find_object || find_object(pc, &object) != 0) {
+    DlFindObject object;
+    if (!published.find_object || published.find_object(pc, &object) != 0) {
         return false;
     }
     *range = (CodeRange){object.start, object.end, object.unwind_index};

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "agent/store/live_file.h"
 #include "base/libc.h"
 #include "base/log.h"
 #include "os/clock.h"

@@ -8,6 +8,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "agent/store/live_file.h"
 #include "base/min_max.h"
 #include "os/clock.h"
 #include "os/file.h"

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/store/live_file.h"
 #include "agent/store/restore.h"
 #include "agent/store/retention.h"
 #include "base/memory.h"
@@ -100,28 +101,6 @@ void store_release(Store *store) {
         pthread_mutex_destroy(&store->lock);
         memory_free(store, sizeof *store);
     }
-}
-
-void store_update_extent(Store *store) {
-    pthread_mutex_lock(&store->lock);
-    store->extent = store->file;
-    pthread_mutex_unlock(&store->lock);
-}
-
-void store_switch_file(Store *store, ChunkFile file, const char *path) {
-    int old = store->file.fd;
-    pthread_mutex_lock(&store->lock);
-    store->extent = store->file = file;
-    memmove(store->path, path, strlen(path) + 1);
-    pthread_mutex_unlock(&store->lock);
-    if (old >= 0 && old != file.fd) {
-        close(old);
-    }
-}
-
-void store_lock_file(int fd) {
-    file_lock_take(fd, FILE_LOCK_IN_USE);
-    file_lock_take(fd, FILE_LOCK_WRITING);
 }
 
 void store_path(Store *store, char path[PATH_MAX]) {

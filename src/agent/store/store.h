@@ -95,14 +95,3 @@ bool store_dump(Store *store, Excerpt excerpt, int out, Error *error);
 static inline bool store_has_limits(const Store *store) {
     return store->max_age || store->max_size;
 }
-
-/* The rest is for the store's own parts. */
-
-/* Lets dumps see the live file as it is now. */
-void store_update_extent(Store *store);
-
-/* Makes another file the live one, and closes the last. */
-void store_switch_file(Store *store, ChunkFile file, const char *path);
-
-/* Tells others to leave a file alone. Call it before the file has its name. */
-void store_lock_file(int fd);
