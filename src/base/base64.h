@@ -5,5 +5,5 @@
 
 void base64_encode(Text bytes, Buffer *out);
 
-/* Passes over anything that is no digit. */
+/* Skips every character that is not in the base64 alphabet. */
 void base64_decode(Text text, Buffer *out);

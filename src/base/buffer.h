@@ -1,5 +1,21 @@
-/* A growing run of bytes, or of structs. A zeroed Buffer is empty.
- * Running out of memory sets `failed` and turns later appends into no-ops, so callers check once. */
+/* base/ has the data structures and text helpers that all other folders use. It knows nothing of profiles or of
+ * a running JVM, and includes no other folder.
+ *
+ *   memory                          counted allocation, under one limit
+ *   buffer, table, interner         a growable array, a hash table, and a set of numbered byte strings
+ *   hash, random, min_max           arithmetic that is safe in a signal handler
+ *   error, warnings, message, log   why something failed, what went wrong on the way, any other line of text,
+ *                                   and where the user reads them
+ *   stream, sink                    input and output in blocks
+ *   json, unicode, base64           encodings
+ *   quantity, pattern, spelling     what users type: durations and sizes, file name patterns, misspelt words
+ *   bytecode, descriptor            Java's instructions and method descriptors
+ *   path_order, libc                a sort for stacks, and what musl lacks
+ *
+ * Nothing here exits or aborts. A zeroed container is empty and ready for use.
+ *
+ * A Buffer is a growable array of bytes, or of structs. Running out of memory sets `failed` and turns later
+ * appends into no-ops, so callers check once, at the end. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +30,7 @@ typedef struct {
     bool failed;
 } Buffer;
 
-/* Bytes owned by someone else. */
+/* A view of bytes that someone else owns. No NUL need follow them. */
 typedef struct {
     const char *data;
     size_t size;

@@ -1,6 +1,7 @@
 #include "base/bytecode.h"
 
-/* By opcode, sixteen to a group. Switches and `wide` vary. */
+/* Each instruction's length, by opcode, sixteen to a line. It is 0 for the switches and `wide`, whose lengths
+ * vary. */
 static const char lengths[] = "1111111111111111"
                               "2323322222111111"
                               "1111111111111111"

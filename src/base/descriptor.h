@@ -3,6 +3,6 @@
 
 #include "base/buffer.h"
 
-/* Takes the next parameter's type off the front. After the last it returns nothing, and what is left of a valid
- * descriptor begins with ")". */
+/* Takes the next parameter's type off the front. After the last it returns empty text, and what is left of a
+ * valid descriptor begins with ")". */
 Text descriptor_next_parameter(Text *rest);

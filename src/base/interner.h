@@ -1,5 +1,5 @@
-/* Numbers distinct byte strings 1, 2, 3, ... and keeps one copy of each. A zeroed Interner is empty.
- * Values lie end to end, so if all are arrays of one type, each is aligned for it. */
+/* Numbers distinct byte strings 1, 2, 3, ... and keeps one copy of each. A zeroed Interner is empty. Values are
+ * stored end to end, so if all are arrays of one type, each is aligned for that type. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@
 typedef struct {
     Buffer values;
     Buffer ends;     /* uint32_t: where each value ends in `values` */
-    uint64_t *index; /* open addressing: 32 bits of the hash above the number */
+    uint64_t *index; /* open addressing; an entry is `32 bits of hash << 32 | number` */
     size_t capacity;
 } Interner;
 

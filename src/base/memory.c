@@ -51,7 +51,7 @@ void memory_begin_report(void) {
     report.is_open = true;
 }
 
-/* What the thread still holds stays in the reports' account until it is freed. */
+/* What the thread still holds counts against the reports' budget until it is freed. */
 void memory_end_report(void) {
     report.is_open = false;
 }

@@ -11,7 +11,8 @@ enum { MEMORY_SMALLEST_MAPPING = 64 * 1024 };
 /* Zeroed memory, or NULL if the limit or the system refuses. */
 void *memory_allocate(size_t size);
 
-/* Enlarges a block, which may be NULL. The added bytes are undefined. On failure the block stands. */
+/* Enlarges a block, which may be NULL. The added bytes are undefined. On failure it returns NULL, and the old
+ * block stays valid. */
 void *memory_grow(void *block, size_t size, size_t new_size);
 
 void memory_free(void *block, size_t size);
@@ -20,11 +21,11 @@ void memory_free(void *block, size_t size);
 bool memory_charge(size_t size);
 void memory_refund(size_t size);
 
-/* Returns the earlier one. */
+/* Returns the previous limit. */
 size_t memory_set_limit(size_t limit);
 
-/* Between these two, the calling thread's allocations have a second limit of the same size, which all such
- * threads share. So a report can't take the memory of a running recording. */
+/* Between these two, the calling thread's allocations count against a separate budget, as large as the limit,
+ * which all such threads share. So making a report can't take memory from a running recording. */
 void memory_begin_report(void);
 void memory_end_report(void);
 

@@ -14,7 +14,8 @@ static NumberPath path_of(const PathOrder *order, uint32_t number) {
         (const uint32_t *)(const void *)bytes.data + (order->begins_at_end && count ? count - 1 : 0), count};
 }
 
-/* `shared` says what they are known to share, and is raised to all that they do. */
+/* `shared` is the length of a prefix that they are known to have in common. It is raised to that of the
+ * longest. */
 static bool comes_first(const PathOrder *order, uint32_t left, uint32_t right, uint32_t *shared) {
     NumberPath a = path_of(order, left), b = path_of(order, right);
     ptrdiff_t step = order->begins_at_end ? -1 : 1, depth = *shared, end = (ptrdiff_t)MIN(a.count, b.count);
@@ -29,8 +30,8 @@ static bool comes_first(const PathOrder *order, uint32_t left, uint32_t right, u
     return order->compare ? order->compare(order->context, of_a, of_b) < 0 : of_a < of_b;
 }
 
-/* The head of each run says what it shares with the path that went out last. The one that shares more is next.
- */
+/* Merges the sorted ranges [a, b) and [b, end). The first item of each holds its common prefix with the path
+ * that was output last, and the one with the longer prefix comes next. */
 static void merge(const PathOrder *order, SortedPath *a, SortedPath *b, SortedPath *end, SortedPath *out) {
     SortedPath *a_end = b;
     while (a < a_end && b < end) {
@@ -43,7 +44,7 @@ static void merge(const PathOrder *order, SortedPath *a, SortedPath *b, SortedPa
     memcpy(out, a < a_end ? a : b, (size_t)((a_end - a) + (end - b)) * sizeof *out);
 }
 
-/* Both arrays begin alike. The result is in the first. */
+/* Both arrays must hold the same items. The result is in `paths`. */
 static void sort(const PathOrder *order, SortedPath *paths, SortedPath *spare, size_t count) {
     if (count > 1) {
         sort(order, spare, paths, count / 2);

@@ -1,6 +1,6 @@
-/* Sorts sequences of numbers as a dictionary would, and tells how much each shares with the one before it.
- * Made for stacks, which are many and alike: a beginning that two are known to share is never compared again.
- */
+/* Sorts sequences of numbers lexicographically, and gives the length of each one's common prefix with the one
+ * before it. It is an LCP merge sort, made for stacks, which are many and alike: a prefix that two are known to
+ * share is never compared again. */
 #pragma once
 
 #include "base/interner.h"
@@ -8,7 +8,7 @@
 typedef struct {
     const Interner *paths; /* arrays of uint32_t */
     bool begins_at_end;
-    /* Asked only about numbers that differ. Without it, the lower comes first. */
+    /* Called only for numbers that differ. If it is NULL, the lower number comes first. */
     int (*compare)(const void *context, uint32_t left, uint32_t right);
     const void *context;
 } PathOrder;
@@ -17,5 +17,6 @@ typedef struct {
     uint32_t number, shared;
 } SortedPath;
 
-/* Fills an empty buffer with a SortedPath for each. */
+/* Fills an empty buffer with a SortedPath for each path: its number in the interner, and the length of its
+ * common prefix with the previous one. */
 void path_order_sort(const PathOrder *order, Buffer *sorted);

@@ -147,7 +147,8 @@ static uint64_t strip_number_before(const char *name, char *end, const char *mar
     return number;
 }
 
-/* A mark can begin with a dot, and in a name that had no suffix it then looks like one. */
+/* If the mark begins with a dot and the name had no suffix, the mark and the number look like a suffix. So the
+ * name's very end is tried too. */
 uint64_t pattern_strip_number(char *name, const char *mark) {
     uint64_t number = strip_number_before(name, suffix_of(name), mark);
     return number || *mark != '.' ? number : strip_number_before(name, name + strlen(name), mark);

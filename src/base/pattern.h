@@ -11,7 +11,7 @@
 
 bool pattern_expand(const char *pattern, pid_t pid, uint64_t serial, char path[PATH_MAX], Error *error);
 
-/* Anchors a relative pattern in the current directory, so that it means the same in another process. */
+/* Puts the current directory before a relative pattern, so that it means the same in another process. */
 bool pattern_make_absolute(char pattern[PATH_MAX], Error *error);
 
 /* Turns a.jfr into a-NUMBER.jfr, if the mark is "-". The suffix of a.jfr.gz is both parts. */
@@ -20,9 +20,10 @@ bool pattern_insert_number(char path[PATH_MAX], const char *mark, uint64_t numbe
 /* The reverse. Returns the number, or 0 if the name has none. */
 uint64_t pattern_strip_number(char *name, const char *mark);
 
-/* The names that the last part of a pattern can stand for. A variable stands for its present value. */
+/* The set of file names that a pattern's last component can expand to. An environment variable stands for its
+ * present value. */
 typedef struct {
-    char name[NAME_MAX + 1]; /* with a control character for each field */
+    char name[NAME_MAX + 1]; /* with one control character in place of each %p, %n and %t */
     bool has_fields, has_time, has_serial;
     uint64_t modulus; /* of the serial number, or 0 */
 } NameShape;

@@ -11,7 +11,7 @@ typedef struct {
     uint64_t scale;
 } QuantityUnit;
 
-/* Each list rises, and ends in a unit without names. */
+/* Each list goes from the smallest unit to the largest, and ends in a unit without names. */
 static const QuantityUnit no_units[] = {{0}};
 static const QuantityUnit rate_units[] = {{"/s hz ", 1}, {0}};
 static const QuantityUnit percent_units[] = {{"% ", PERCENT}, {0}};

@@ -1,19 +1,20 @@
-/* Output that leaves in blocks, so that it is never held whole. Append to `text`, and spill now and then. */
+/* Buffered output, so that a large file is never held whole. Append to `text`, and call sink_spill now and
+ * then. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Set the first two and zero the rest. */
+/* The caller fills in `write` and `target`; the other fields start as zero. */
 typedef struct {
     bool (*write)(void *target, Text bytes, Error *error);
     void *target;
 
     Buffer text;
-    Error error; /* the first; nothing is written after it */
+    Error error; /* the first one; nothing is written after it */
 } Sink;
 
-/* Writes the text out if there is much of it. */
+/* Writes the text out if a block's worth has gathered. */
 void sink_spill(Sink *sink);
 
 /* Writes the rest, and frees the sink. */

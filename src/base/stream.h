@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/warnings.h"
 
-/* Set the first three and zero the rest. */
+/* The caller fills in `name`, `read` and `source`; the other fields start as zero. */
 typedef struct {
     const char *name;
     ssize_t (*read)(void *source, void *bytes, size_t size, Error *error); /* 0 at the end, -1 on failure */
@@ -17,11 +17,11 @@ typedef struct {
     size_t consumed; /* of `ahead` */
     uint64_t offset;
     bool ended;
-    bool hit_limit; /* it met a limit, so what came before is no good part of a damaged whole */
+    bool hit_limit; /* as of memory. That is a failure, whereas damaged input gives a partial result */
     Error error;    /* why it ended early, if it did */
 } Stream;
 
-/* From where the file stands. The descriptor stays the caller's. */
+/* Reads from the file's current offset. The caller still owns the descriptor. */
 Stream stream_of_descriptor(const char *name, int *fd);
 
 /* What comes next: at least `size` bytes, unless the stream ends first. Valid until the next peek or take. */
@@ -33,7 +33,8 @@ void stream_skip(Stream *stream, size_t size);
 /* Appends the next `size` bytes, or as many as there are. Memory is taken only as they arrive. */
 void stream_take(Stream *stream, uint64_t size, Buffer *out);
 
-/* Call when a reader is done, with its result. Trouble is a warning after a success, and explains a failure. */
+/* Call when a reader is done, with its result, and return what this returns. If the stream ended early, the
+ * reason becomes both a warning and the error's text. */
 bool stream_conclude(const Stream *stream, bool succeeded, Warnings *warnings, Error *error);
 
 void stream_free(Stream *stream);

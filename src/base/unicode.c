@@ -2,7 +2,7 @@
 
 enum { REPLACEMENT = 0xfffd };
 
-/* Decodes one sequence, which may be half of a surrogate pair. */
+/* Decodes one UTF-8 sequence, which may give half of a surrogate pair. */
 static uint32_t take_sequence(Text *text) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text->data;

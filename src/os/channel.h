@@ -10,7 +10,7 @@
 
 enum { CHANNEL_MOST_BYTES = 32 * 1024, CHANNEL_SUCCESS = '+', CHANNEL_FAILURE = '-' };
 
-/* A socket whose operations give up after some seconds. */
+/* A socket on which sends and receives time out after so many seconds. */
 int channel_socket(int type, int seconds);
 void channel_set_patience(int socket, int seconds);
 struct sockaddr_un channel_address(const char *path);
@@ -24,5 +24,5 @@ bool channel_send(int socket, Text message, int file);
 /* Leaves a NUL after the message. Pass NULL for `file` to refuse descriptors. */
 bool channel_receive(int socket, Buffer *message, int *file);
 
-/* A successful reply can begin with lines that begin with this. */
+/* The prefix of each warning, in the first lines of a successful reply. */
 #define CHANNEL_WARNING "warning: "

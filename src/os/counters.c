@@ -16,8 +16,8 @@
                                 PERF_COUNT_HW_CACHE_RESULT_MISS << 16                                          \
     }
 
-/* The signal for a context switch wakes the thread, which then switches again. So not each one can be sampled.
- */
+/* Context switches can't be sampled one by one: the signal for each wakes the thread, which then switches
+ * again. */
 const Counter counters[] = {
     {"page-faults", SOFTWARE(PAGE_FAULTS), 1, .least = 1},
     {"major-faults", SOFTWARE(PAGE_FAULTS_MAJ), 1, .least = 1},

@@ -6,7 +6,7 @@
 typedef struct {
     const char *name;
     PerfEvent event;
-    uint64_t usual, least; /* events for a sample */
+    uint64_t usual, least; /* the default and the smallest number of events between samples */
     bool user_only;
 } Counter;
 
@@ -16,7 +16,8 @@ extern const size_t counter_count;
 /* NULL if there is none. */
 const Counter *counter_named(const char *name);
 
+/* A hardware breakpoint that counts the calls of a function. */
 Counter counter_of_calls(uintptr_t function);
 
-/* Why this process can't use it, or NULL. If it may not see the kernel, it may change to user mode alone. */
+/* Why this process can't use the counter, or NULL. Sets `user_only` if it can only be opened that way. */
 const char *counter_unsupported_reason(Counter *counter);

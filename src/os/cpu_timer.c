@@ -1,4 +1,5 @@
-/* System calls, because older C libraries keep these functions in librt, which the agent must not need. */
+/* These make the system calls directly, because older C libraries keep the wrappers in librt, which the agent
+ * must not need. */
 #include "os/cpu_timer.h"
 
 #include <signal.h>

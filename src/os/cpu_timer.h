@@ -13,6 +13,7 @@ typedef struct {
  * The signal carries `cookie` as its value. On failure errno says why. */
 bool cpu_timer_create(CpuTimer *timer, pid_t tid, int signal, uint64_t cookie);
 
-/* A first expiry of 0 stops the timer. Unless it has just been made, ask the sandbox first. */
+/* A first expiry of 0 stops the timer. Unless the timer has just been created, check
+ * sandbox_allows(SANDBOX_TIMER_SET) first. */
 void cpu_timer_set(CpuTimer timer, uint64_t first, uint64_t period);
 void cpu_timer_delete(CpuTimer timer);

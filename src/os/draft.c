@@ -14,8 +14,9 @@
 
 enum { MOST_LINKS = 16 };
 
-/* Root follows only its own. Others also follow what the kernel's fs.protected_symlinks would let them. Under
- * /proc is another process's view of the files, in which a link's text means something else. */
+/* Root follows only root's links. Other users also follow those that the kernel's fs.protected_symlinks would
+ * allow. A path under /proc leads into another process's view of the files, where a link's target means
+ * something else, so it is never followed. */
 static bool may_follow(const char *path) {
     char folder[PATH_MAX];
     struct stat link, parent;

@@ -1,4 +1,5 @@
-/* A file under a temporary name, beside the name that it is meant for. os/file_rule.h gives it that name. */
+/* A file that is written under a temporary name, in the folder of its final name. os/file_rule.h renames
+ * it. */
 #pragma once
 
 #include <limits.h>
@@ -6,8 +7,8 @@
 #include "base/error.h"
 
 typedef struct {
-    int fd;              /* the caller's to close once the draft is published */
-    char path[PATH_MAX]; /* with links followed */
+    int fd;              /* the caller closes it once the file has its final name */
+    char path[PATH_MAX]; /* the final name, with symbolic links followed */
     char temporary[PATH_MAX];
 } Draft;
 
@@ -17,6 +18,6 @@ void draft_discard(Draft *draft);
 
 bool draft_is_name_of_one(const char *name);
 
-/* Where a path leads, if its last part is a link that we may follow. One that another user may have planted is
- * not followed, and so gets replaced. */
+/* Follows the symbolic links in a path's last component. A link that another user may have planted is not
+ * followed, and so is itself replaced. */
 bool draft_follow_links(const char *path, char target[PATH_MAX], Error *error);

@@ -6,7 +6,7 @@
 #include "base/min_max.h"
 #include "os/thread.h"
 
-/* Each field is the distance from itself to an instruction. */
+/* What GUARD_ENTRY emits. Each field holds the distance from itself to an instruction. */
 typedef struct {
     int32_t load;
     int32_t resume;
@@ -82,7 +82,7 @@ bool fault_handler_install(uintptr_t host, void (*on_recovery)(void)) {
         ours.handler = (uintptr_t)on_fault;
         KernelAction replaced = exchange_action(faults[i], &ours);
         if (replaced.handler !=
-            handler.host_actions[i].handler) { /* another library came just now, and keeps its place */
+            handler.host_actions[i].handler) { /* another library installed one just now: restore it */
             exchange_action(faults[i], &replaced);
             return false;
         }

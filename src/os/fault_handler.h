@@ -8,9 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Installs it, if both signals are handled by the library that holds `host`. `on_recovery` runs in the handler
- * after each load that faulted. */
+/* Installs it, but only if the present handlers of both signals are in the library that holds the address
+ * `host`. `on_recovery` runs in the handler after each load that faulted. */
 bool fault_handler_install(uintptr_t host, void (*on_recovery)(void));
 
-/* Whether both signals still come to it just as they did. Safe in a signal handler. */
+/* Whether it is still the first handler of both signals, with the same flags. Safe in a signal handler. */
 bool fault_handler_is_in_front(void);

@@ -24,7 +24,7 @@ static inline bool file_is_same(const struct stat *one, const struct stat *other
 /* When it was last written, in nanoseconds since 1970. */
 uint64_t file_time(const struct stat *status);
 
-/* Whether the disk of this file can take so many more bytes, and still have as much left for others. */
+/* Whether this file's disk has at least twice so many bytes free, so that as much is left for others. */
 bool file_disk_has_room(int fd, uint64_t size);
 
 /* A file without a name, in /tmp. Returns its descriptor, or -1. */

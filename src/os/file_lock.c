@@ -10,6 +10,7 @@
 #define F_OFD_SETLK 37
 #endif
 
+/* Each FileLock is a lock on the byte at that offset. */
 static struct flock lock_for(FileLock which, short type) {
     return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = which, .l_len = 1};
 }

@@ -1,4 +1,5 @@
-/* Lends an object to any number of threads, and takes it back. A zeroed Gate is shut. */
+/* Lends an object to any number of threads without a lock, and lets its owner take it back: a pointer with a
+ * count of its users. A zeroed Gate is shut. */
 #pragma once
 
 #include <stdatomic.h>
@@ -17,7 +18,7 @@ static inline void gate_leave(Gate *gate) {
 
 static inline void *gate_enter(Gate *gate) {
     if (!gate->open_for) {
-        return NULL; /* or a crowd at a shut gate could keep the count from ever being 0 */
+        return NULL; /* without counting, or a stream of callers could keep gate_shut from ever seeing 0 */
     }
     /* Count first, then look; gate_shut does the reverse. Both are sequentially consistent, so either it waits
      * for us or we find the gate shut. */

@@ -12,8 +12,8 @@
 #include "os/own_memory.h"
 #include "os/thread.h"
 
-/* A handler that is installed in the microseconds between a batch's check and its fault would get that fault.
- * So faults are kept rare: after one, the kernel copies for this long. */
+/* If a library installs a handler in the microseconds between a batch's check and a fault in that batch, it
+ * gets our fault. So faults are kept rare: after one, loads are copied by system call for this long. */
 #define PAUSE_AFTER_FAULT SECOND
 
 enum { MOST_PERMANENT = 32, BLOCK = 2048, BLOCK_BITS = 5 };
@@ -24,7 +24,7 @@ typedef enum {
     MODE_EMPTYING, /* on the way from direct to copying */
 } GuardMode;
 
-/* What the kernel has copied in this batch. */
+/* The blocks that system calls have copied in this batch, direct-mapped by address. */
 typedef struct {
     Address starts[1 << BLOCK_BITS]; /* 0 for none */
     uint8_t blocks[1 << BLOCK_BITS][BLOCK];
@@ -52,7 +52,8 @@ static struct {
     atomic_bool has_key;
 } guard;
 
-/* Whoever finds the table being emptied does so too, since nobody may wait, or use it meanwhile. */
+/* A thread that finds the table being emptied empties it too, since it may neither wait nor use stale
+ * entries. */
 static void stop_direct_loads(void) {
     atomic_compare_exchange_strong(&guard.mode, &(GuardMode){MODE_DIRECT}, MODE_EMPTYING);
     if (guard.mode == MODE_EMPTYING) {
@@ -178,7 +179,8 @@ static bool is_permanent(Address address) {
     return false;
 }
 
-/* The kernel reads the new mask before it refuses the operation. No sandbox forbids this call. */
+/* sigprocmask reads the new mask before it rejects the invalid operation, so it fails with EFAULT on a bad
+ * address and with EINVAL on a good one. No seccomp profile forbids this call. */
 static bool kernel_can_read(Address address) {
     enum { NO_OPERATION = -1 };
     return bare_system_call(SYS_rt_sigprocmask, NO_OPERATION, (long)(address - address % WORD), 0,

@@ -1,16 +1,18 @@
-/* Loads from addresses that may be unmapped: stacks, the JVM's metadata, libraries being unloaded. What can't
- * be read comes out as 0, and all loads are safe in a signal handler.
+/* Guarded loads: loads from addresses that may be unmapped, such as stacks, the JVM's metadata, and libraries
+ * that are being unloaded. What can't be read comes out as 0, and all loads are safe in a signal handler.
  *
- * Any library may take SIGSEGV and SIGBUS at any time, so a load must not count on faulting. It touches a page
- * directly only if a table lists that page, and there are two ways to get listed:
+ * Any library may install its own handler for SIGSEGV and SIGBUS at any time, so a load must not rely on
+ * recovering from a fault. It reads a page directly only if guard_table lists that page. There are two ways for
+ * a page to get listed:
  *
- *   Permanent memory, such as the code cache, is always listed.
+ *   Permanent memory, such as the code cache, is listed when it is first read.
  *
- *   Any other page is listed once the kernel has said that it can be read, and only while our fault handler is
- *   the process's. That handler is for a page that is unmapped after it was listed.
+ *   Any other page is listed once a system call has shown that it can be read, and only while our fault
+ *   handler is installed. That handler covers a page that is unmapped after it was listed.
  *
- * Each batch of loads begins by checking who handles the two signals. Once anybody else does, the table is
- * emptied for good, and the kernel copies all but permanent memory for us. We never take the signals back. */
+ * Loads come in batches, such as one stack walk. Each batch begins by checking who handles the two signals.
+ * Once another library does, the table is emptied, and from then on all but permanent memory is copied by a
+ * system call, in blocks that are cached until the batch ends. We never reinstall our handler. */
 #pragma once
 
 #include <stdatomic.h>
@@ -19,9 +21,9 @@
 
 #include "arch/arch.h"
 
-/* Puts our handler in front of the present one, if that is in the same library as `host`. It passes on every
- * fault but those of our loads. With a host of 0, or before this call, the kernel copies. Later calls do
- * nothing. */
+/* Puts our fault handler in front of the present one, if that is in the same library as `host`. It passes on
+ * every fault but those of our loads. With a host of 0, or before this call, loads are copied by system call.
+ * Later calls do nothing. */
 void guard_install(Address host);
 
 /* Declares memory that is never unmapped, from `start` to wherever `*end` is at the time. One caller at a
@@ -31,19 +33,19 @@ void guard_add_permanent(Address start, const volatile Address *end);
 /* The same for the library that holds an address. */
 void guard_add_permanent_library(Address inside);
 
-/* Within a batch, a load may give what an earlier one saw. This begins it afresh, and is all that our signal
- * handler needs. */
+/* Begins a new batch. Within a batch, a load may return a cached copy of what an earlier one read. In our
+ * signal handler, this is the only call that is needed. */
 void guard_refresh(void);
 
-/* Makes the batch's next loads read memory again, without the system calls of a new batch. */
+/* Drops the batch's cached copies, without the system calls that guard_refresh makes. */
 void guard_forget_copies(void);
 
-/* Outside the handler a batch goes between these two, which may nest. Outside any, loads from the kernel are
- * slower. */
+/* Outside the signal handler, a batch goes between these two, which may nest. Loads work outside any batch too,
+ * but each that needs a copy then costs a system call. */
 void guard_begin(void);
 void guard_end(void);
 
-/* Whether the kernel copies for good. */
+/* Whether our fault handler is missing or displaced, so that loads will always be copied by system call. */
 bool guard_is_slow(void);
 
 void guard_copy(void *to, Address from, size_t size);
@@ -51,7 +53,8 @@ void guard_copy(void *to, Address from, size_t size);
 /* Copies a C string, cut to fit. */
 void guard_copy_string(char *to, Address from, size_t capacity);
 
-/* An entry covers 32 pages in a row: it has a bit for each, below the high bits of their address. */
+/* A direct-mapped table of readable pages. An entry covers 32 consecutive pages, and is `high bits of their
+ * address << 32 | a bit for each`. It is global so that loads can be inlined. */
 enum { GUARD_PAGE = SMALLEST_PAGE, GUARD_ENTRY_SPAN = 32 * GUARD_PAGE, GUARD_ENTRIES = 8192 };
 extern _Atomic uint64_t guard_table[GUARD_ENTRIES] __attribute__((visibility("hidden")));
 

@@ -29,12 +29,14 @@ bool handler_stacks_init(void) {
     return pool.stacks != NULL;
 }
 
-/* Threads begin at different places, by the address of their own stacks, so that they seldom meet. */
+/* Each thread starts its search at an index that comes from its own stack's address, so that threads seldom
+ * contend. */
 HandlerStack *handler_stack_take(void) {
     HandlerStack *stacks = pool.stacks;
     size_t first = stacks ? ((uintptr_t)__builtin_frame_address(0) >> 20) % pool.cpus : 0;
     for (size_t i = 0; stacks && i < pool.count; i++) {
         HandlerStack *stack = &stacks[(first + i) % pool.count];
+        /* Pairs with the release in handler_stack_release. */
         if (!atomic_exchange_explicit(&stack->is_taken, true, memory_order_acquire)) {
             return stack;
         }

@@ -1,5 +1,6 @@
 /* A pool of stacks for our signal handler, so that it takes no more of a thread's own stack than an empty
- * handler would. Each has some scratch memory, which its user can find again with no thread-local variable. */
+ * handler would. Each comes with scratch memory, which code on that stack can find from its stack pointer, with
+ * no thread-local variable. */
 #pragma once
 
 #include <stdalign.h>
@@ -27,7 +28,8 @@ bool handler_stacks_init(void);
 HandlerStack *handler_stack_take(void);
 
 static inline void handler_stack_release(HandlerStack *stack) {
-    atomic_store_explicit(&stack->is_taken, false, memory_order_release); /* pairs with the next claim */
+    atomic_store_explicit(&stack->is_taken, false,
+                          memory_order_release); /* pairs with the acquire in handler_stack_take */
 }
 
 /* The one that the caller runs on, or NULL. */

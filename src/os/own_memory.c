@@ -1,5 +1,5 @@
-/* /proc/self/mem comes first, because no seccomp filter forbids a read. It is root's alone in a process that
- * can't be dumped, as after setcap, and there process_vm_readv does the work. */
+/* /proc/self/mem is preferred, because no seccomp filter forbids a read. In a process that is not dumpable, as
+ * after setcap, only root can open it, and process_vm_readv is used instead. */
 #include "os/own_memory.h"
 
 #include <errno.h>

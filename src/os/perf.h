@@ -1,5 +1,5 @@
-/* A perf event that signals one thread after each period: of its running time, at any moment between ticks, or
- * of anything else that can be counted. */
+/* A perf event that signals one thread after each period. The period is of the thread's running time, which
+ * unlike a timer's can end between scheduler ticks, or of any other counter. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -43,7 +43,8 @@ void perf_close(PerfClock *clock);
 
 void perf_set_period(const PerfClock *clock, uint64_t period);
 
-/* These two call no function, on which there could be a breakpoint. Pausing returns the count. */
+/* These two call no function of the C library, since the event may be a breakpoint on it. perf_pause returns
+ * the event's count. */
 uint64_t perf_pause(const PerfClock *clock);
 void perf_go_on(const PerfClock *clock);
 

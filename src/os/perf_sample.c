@@ -20,8 +20,8 @@ size_t perf_peek(const PerfClock *clock, KernelStack *stacks, size_t most, uint6
         return 0;
     }
     size_t count = 0;
-    *end =
-        __atomic_load_n(&clock->buffer->data_head, __ATOMIC_ACQUIRE); /* pairs with the kernel's publishing */
+    *end = __atomic_load_n(&clock->buffer->data_head,
+                           __ATOMIC_ACQUIRE); /* pairs with the kernel's store of data_head */
     for (uint64_t at = clock->buffer->data_tail; at < *end && count < most;) {
         union {
             uint64_t word;
@@ -47,7 +47,7 @@ uint64_t perf_frame(const KernelStack *stack, uint32_t index) {
 void perf_release(const PerfClock *clock, uint64_t end) {
     if (clock->buffer) {
         __atomic_store_n(&clock->buffer->data_tail, end,
-                         __ATOMIC_RELEASE); /* the kernel reads it before reuse */
+                         __ATOMIC_RELEASE); /* pairs with the kernel's load of data_tail */
     }
 }
 

@@ -57,7 +57,7 @@ int proc_thread_runnable_on(pid_t tid) {
 Whereabouts proc_thread_whereabouts(pid_t tid) {
     char text[256];
     if (!file_read_text(text, sizeof text, "/proc/self/task/%d/syscall", tid)) {
-        /* That file is root's in a process that can't be dumped, as after setcap. */
+        /* Only root can read that file in a process that is not dumpable, as after setcap. */
         file_read_text(text, sizeof text, "/proc/self/task/%d/stat", tid);
         char state = *stat_field(text, STAT_STATE);
         return (Whereabouts){.activity = !state         ? THREAD_UNKNOWN

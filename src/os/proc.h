@@ -20,7 +20,7 @@ void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]);
 
 typedef struct {
     ThreadActivity activity;
-    uintptr_t sp, pc; /* of a sleeper's system call; 0 where the kernel keeps them to itself */
+    uintptr_t sp, pc; /* of the system call that it sleeps in; 0 if the kernel hides them */
 } Whereabouts;
 
 /* Does not disturb the thread. One that waits for a CPU or a page counts as running. */
@@ -45,7 +45,7 @@ uint64_t proc_free_signal_slots(void);
 /* When a process started, in nanoseconds since 1970; for 0, this one. */
 uint64_t proc_start_time(pid_t pid);
 
-/* Ticks that all of the machine's CPUs have spent since it started. */
+/* Clock ticks since boot, summed over all of the machine's CPUs. */
 typedef struct {
     uint64_t busy, total;
 } MachineTime;

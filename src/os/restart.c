@@ -13,17 +13,19 @@
 
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 
-/* Faults, the C library's two, the JVM's own, and those of profilers. Nobody counts on their EINTR. */
+/* Faults, the C library's two internal signals, the JVM's own, and those of profilers. No program relies on the
+ * EINTR that they cause. */
 #define HARMLESS_SIGNALS                                                                                       \
     (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS) | BIT(SIGABRT) |      \
      BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(32) | BIT(33) | BIT(SIGUSR2) | BIT(62) | BIT(SIGPROF) | BIT(SIGURG))
 
 enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, DEEPEST_NUMBER = 16 * WORD };
 
-/* From 2.41, glibc makes all blocking calls through one stub, whose caller keeps the number on the stack. Where
- * that is depends on the compiler, so it is learnt from a call of our own. */
+/* From 2.41, glibc makes all blocking calls through one stub, whose caller keeps the call's number on the
+ * stack. Its offset depends on the compiler, so it is learnt from a call of our own. It is global because it
+ * describes the process's C library, for the signal handler. */
 static struct {
-    _Atomic Address pc; /* set last */
+    _Atomic Address pc; /* stored after the next two, and loaded before them */
     Address caller;
     size_t number_offset;
     _Atomic pid_t learner; /* the thread that is making that call */
@@ -69,8 +71,8 @@ static uintptr_t handler_of(int signal) {
     return action.handler;
 }
 
-/* If so, the EINTR may be that handler's, and its owner may be waiting for it. Java's handlers are all the one
- * that SIGQUIT has. */
+/* Whether native code of the application handles any signal. If so, that signal may have caused the EINTR, and
+ * the code may rely on it. All signals that are handled in Java share SIGQUIT's handler. */
 static bool native_code_handles_signals(uintptr_t ours) {
     uintptr_t for_java = handler_of(SIGQUIT);
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
@@ -82,7 +84,8 @@ static bool native_code_handles_signals(uintptr_t ours) {
     return false;
 }
 
-/* The calls of the last group give EINTR even if their time has just run out, and would then wait twice. */
+/* The calls that depend on `was_busy` return EINTR even if their timeout has just expired, and a restart would
+ * then double the wait. */
 static bool can_repeat(long number, const ucontext_t *context, bool was_busy) {
     (void)context;
     switch (number) {

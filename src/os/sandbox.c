@@ -13,7 +13,8 @@
 #include "os/proc.h"
 #include "os/thread.h"
 
-/* Where no child can be made, only perf is held back: filters that kill on the others are rare. */
+/* `is_allowed_untried` is the answer when no child can be made. It is true for calls that filters rarely kill
+ * on. */
 static const struct {
     long number;
     bool is_allowed_untried;
@@ -41,7 +42,8 @@ bool sandbox_is_absent(void) {
     return mode == 0 || mode == -EINVAL;
 }
 
-/* Before Linux 5.9 the kernel does not tell, and then it is `known`, or 1. */
+/* Before Linux 5.9 the kernel does not tell. Then the count is taken to be unchanged from `known`, or else
+ * 1. */
 static unsigned long count_filters(unsigned long known) {
     char status[4096];
     file_read_text(status, sizeof status, "/proc/thread-self/status");
@@ -50,7 +52,8 @@ static unsigned long count_filters(unsigned long known) {
 }
 
 /* As with vfork, the child borrows our memory and stack, so nothing is copied however large the JVM is. It
- * sends no SIGCHLD, and the application's wait() does not see it. The call fails on its arguments. */
+ * sends no SIGCHLD, and the application's wait() does not see it. The call gets invalid arguments, so it has no
+ * effect. */
 __attribute__((noinline)) static long call_in_child(long number) {
     long child = bare_system_call(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES, 0, 0, 0);
     if (child == 0) {
@@ -60,8 +63,8 @@ __attribute__((noinline)) static long call_in_child(long number) {
     return child;
 }
 
-/* A child that is killed would dump the JVM's memory as its core, and before Linux 5.16 that also kills all who
- * share the memory. Neither happens while the process can't be dumped. */
+/* A child that the filter kills would dump the JVM's memory as its core, and before Linux 5.16 that also kills
+ * every process that shares the memory. So the process is made undumpable for the trial. */
 static bool try_call(SandboxCall call) {
     enum { DUMPABLE_BY_USER = 1 };
     sigset_t all, callers_mask;

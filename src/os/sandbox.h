@@ -17,8 +17,8 @@ typedef enum {
     SANDBOX_CALL_COUNT
 } SandboxCall;
 
-/* For the calling thread. Ask before each call, since filters can be added at any time. A call that is allowed
- * can still fail. If it is not allowed, errno is EPERM. */
+/* Whether the calling thread survives the call. Ask before each call, since filters can be added at any time. A
+ * call that is allowed can still fail. If it is not allowed, errno is EPERM. */
 bool sandbox_allows(SandboxCall call);
 
 /* Whether the calling thread has no filter. Safe in a signal handler. */

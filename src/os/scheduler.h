@@ -1,17 +1,18 @@
-/* What a thread that must see other threads at a chosen moment needs from the scheduler. */
+/* Scheduler helpers for the poller, a thread that wakes at chosen moments to see which other threads are
+ * running. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Has the calling thread wake on time, and since Linux 6.12 preempt others as it does. It needs no privilege,
- * and gains no greater share of the CPU. */
+/* Makes the calling thread wake on time and, since Linux 6.12, preempt others when it does. It needs no
+ * privilege, and the thread gains no greater share of the CPU. */
 void scheduler_wake_promptly(void);
 
-/* How often the threads of this process have been preempted. The kernel adds that up over all of them. */
+/* How often the threads of this process have been preempted, in total. */
 uint64_t scheduler_count_preemptions(void);
 
-/* Whether a thread of this process lost its CPU to the caller, which woke when its own CPU time was `woke_at`.
- * False for one that was waiting for a CPU already, and if the kernel does not tell. */
+/* Whether the caller preempted that thread of this process when it woke. `woke_at` is the caller's CPU time at
+ * that moment. False for a thread that was already waiting for a CPU, and if the kernel does not tell. */
 bool scheduler_has_displaced(pid_t tid, uint64_t woke_at);

@@ -10,7 +10,8 @@
 #define BIT(signal) (UINT64_C(1) << ((signal)-1))
 #define SYNCHRONOUS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
 
-/* A timer's signal can be any, so the process's leaves the first two to the threads. */
+/* The first two are ignored by default, which perf needs. The process timer can use any signal, so it leaves
+ * those to the threads. */
 static const int candidates[] = {SIGURG, SIGWINCH, SIGSTKFLT, SIGPWR, SIGVTALRM};
 enum { FIRST_FOR_THREADS = 0, FIRST_FOR_PROCESS = 2 };
 
@@ -65,9 +66,9 @@ __attribute__((noinline)) static void deliver_signal(void *argument) {
     errno = interrupted_errno;
 }
 
-/* Other handlers must not find the thread on our stack. The process's signal may come there, unless we have
- * left the thread's alternate stack: the kernel would take that for unused, and overwrite this signal's frame.
- */
+/* The signal mask while we run on a stack of the pool. Other handlers must not run there, so nearly all is
+ * blocked. The process timer's signal is let in, unless we came from the thread's alternate stack: the kernel
+ * would take that stack for unused, and overwrite this signal's frame. */
 static uint64_t mask_on_our_stack(int number, const ucontext_t *context) {
     const stack_t *alternate = &context->uc_stack;
     bool is_on_alternate =
@@ -101,14 +102,15 @@ static struct sigaction action_of(int number) {
     return current;
 }
 
-/* Without the flag, as after a library has restored it by signal(), the handler can't tell whose a signal is.
- */
+/* SA_SIGINFO is lost if a library saves our handler and restores it with signal(). Without it, the handler
+ * can't tell whose a signal is. */
 bool signals_still_ours(int number) {
     struct sigaction current = action_of(number);
     return current.sa_sigaction == on_signal && (current.sa_flags & SA_SIGINFO);
 }
 
-/* Whoever has stood in front of us passes signals on to us, so a second turn in front of them would loop. */
+/* A handler that was installed over ours passes signals on to ours. Installing ours over it again would make
+ * the two call each other for ever, so it is left in place. */
 static bool install(int number) {
     struct sigaction current = action_of(number);
     if (current.sa_sigaction != on_signal && installed.taken[number] && current.sa_handler != SIG_DFL) {

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Wakes one sleeper. A ring that comes early is kept for the next wait. A zeroed WakeEvent is silent. */
+/* An auto-reset event for one waiting thread, on a futex. A signal that comes before the wait is kept for it. A
+ * zeroed WakeEvent is not signalled. */
 typedef struct {
     atomic_uint is_signalled;
 } WakeEvent;
@@ -12,5 +13,5 @@ typedef struct {
 /* Safe in a signal handler. */
 void wake_event_signal(WakeEvent *wake);
 
-/* Returns whether the bell rang before the deadline, a clock_now time. */
+/* Returns whether the event was signalled before the deadline, a clock_now time. */
 bool wake_event_wait(WakeEvent *wake, uint64_t deadline);

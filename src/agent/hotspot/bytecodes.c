@@ -19,8 +19,8 @@ bool method_is_intrinsic(Address method) {
     return load_int_field(method, vm.method.intrinsic_id) != 0;
 }
 
-/* The interpreter swaps in faster forms as it goes. One that joins two instructions leaves the second in place.
- */
+/* The interpreter rewrites opcodes to faster forms as it runs them. A form that fuses two instructions leaves
+ * the second in place, so it maps to the first. */
 static uint8_t standard_opcode(uint8_t opcode) {
     enum {
         FIRST_PRIVATE = 203,
@@ -65,7 +65,8 @@ static Address slot_of(Address pool, uint16_t index) {
                : 0;
 }
 
-/* A call's operand has become an index into the pool's cache, in the processor's byte order. */
+/* HotSpot rewrites a call's operand to an index into the ConstantPoolCache, in native byte order. Returns the
+ * original index into the constant pool, or 0. */
 static uint16_t pool_index(Address pool, uint16_t operand) {
     Address cache = load_pointer(pool, vm.constant_pool.cache);
     Address calls = vm.cp_cache.method_entries ? load_pointer(cache, vm.cp_cache.method_entries) : cache;
@@ -76,7 +77,8 @@ static uint16_t pool_index(Address pool, uint16_t operand) {
     return load_u16(entries + operand * vm.cp_cache.entry_size + vm.cp_cache.pool_index);
 }
 
-/* 0 until it is resolved. In JDK 8 the slot holds the class's name till then, with the lowest bit set. */
+/* The Klass, or 0 until it is resolved. In JDK 8 the slot holds the class's name till then, with the lowest bit
+ * set. */
 static Address class_in(Address pool, uint16_t index) {
     Address slot = slot_of(pool, index);
     if (!vm.constant_pool.resolved_klasses) {
@@ -118,7 +120,7 @@ static Address declared_method(Address class, Address name, Address signature) {
     return 0;
 }
 
-/* A reference to a method, and a name with its type, are each two indices in one slot. */
+/* A Methodref and a NameAndType each pack two 16-bit indices into one slot of the constant pool. */
 Address bytecodes_callee(Address method, Text code, size_t bci) {
     Address pool = load_pointer(load_pointer(method, vm.method.const_method), vm.method.constants);
     uint16_t operand;

@@ -5,11 +5,11 @@
 #include "agent/hotspot/layout.h"
 #include "base/buffer.h"
 
-/* Overwrites `code`, with the JVM's private opcodes turned back into the standard ones. Operands that name a
- * constant stay as the JVM has rewritten them. */
+/* Overwrites `code` with the method's bytecode, with HotSpot's rewritten opcodes, such as fast_agetfield,
+ * turned back into the standard ones. Operands that name a constant stay as HotSpot has rewritten them. */
 void bytecodes_read(Address method, Buffer *code);
 
-/* For an opcode as the JVM has it. Safe in a signal handler, as is the rest. */
+/* Takes a standard or a rewritten opcode. This and the functions below are safe in a signal handler. */
 bool bytecodes_is_call(uint8_t opcode);
 
 /* The method that the call at `bci` names, which a subclass may override. 0 if that is not known. */
@@ -18,5 +18,5 @@ Address bytecodes_callee(Address method, Text code, size_t bci);
 size_t method_code_size(Address method);
 bool method_has_run(Address method);
 
-/* Whether the compilers have code of their own for it. */
+/* Whether the compilers may replace it with an intrinsic. */
 bool method_is_intrinsic(Address method);

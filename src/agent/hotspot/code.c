@@ -8,7 +8,7 @@ enum { MOST_HEAPS = 8, MOST_METHOD_ENTRIES = 64, FREE_SEGMENT = 0xff, MOST_HOPS 
 
 typedef struct {
     Address low, segment_map;
-    Address high; /* where the heap keeps its end, which grows */
+    Address high; /* the address of the variable that holds its end, which grows */
     unsigned segment_shift;
 } CodeHeap;
 
@@ -21,7 +21,7 @@ static struct {
     size_t method_entry_count;
 } code_cache;
 
-/* A heap and its segment map only grow. */
+/* A CodeHeap and its segment map only grow, so they are permanent memory for guarded loads. */
 static void add_heap(Address heap) {
     const size_t spaces[] = {vm.code_heap.memory, vm.code_heap.segment_map};
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
@@ -98,8 +98,8 @@ static bool is_nmethod(Address blob) {
     return memcmp(&start, "nmethod", WORD) == 0 || memcmp(&start, "native nmethod", WORD) == 0;
 }
 
-/* A method gets its name before its id, which is garbage till then. Its first record, at -1, comes after both.
- */
+/* While an nmethod is being constructed, it has its name before its compile id is valid. Its first PcDesc,
+ * whose offset is always -1, is written after both. */
 static bool is_finished(Address nmethod) {
     return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.pc_desc_pc_offset) == -1;
 }
@@ -128,8 +128,8 @@ bool code_is_compilation(Address nmethod, uint32_t compile_id) {
     return code_is_in_compilation(nmethod, nmethod, compile_id);
 }
 
-/* Blocks come and go meanwhile, so a length is believed only where the segment map agrees that a block starts.
- */
+/* Blocks are allocated and freed meanwhile, so a block's length is trusted only where the segment map agrees
+ * that a block starts. */
 void code_visit_blobs(void (*visit)(Address blob, void *state), void *state) {
     guard_begin();
     for (const CodeHeap *heap = code_cache.heaps; heap < code_cache.heaps + code_cache.heap_count; heap++) {
@@ -172,7 +172,8 @@ uint32_t code_latest_compile_id(void) {
     return latest;
 }
 
-/* A heap is used from its start, and a block that is freed keeps its marks in the segment map. */
+/* A CodeHeap is filled from its start, and a freed block keeps its marks in the segment map. So a binary search
+ * finds the high-water mark. */
 size_t code_peak_use(void) {
     size_t bytes = 0;
     guard_begin();

@@ -1,5 +1,5 @@
-/* The JVM's generated code: from a pc to the blob that holds it. All but code_init is safe in a signal handler.
- */
+/* The code cache: from a pc to the CodeBlob that holds it. A compiled method's blob is an nmethod. All is safe
+ * in a signal handler, except code_init and where a comment says otherwise. */
 #pragma once
 
 #include "agent/hotspot/layout.h"
@@ -9,7 +9,7 @@ typedef enum {
     CODE_OUTSIDE_CACHE, /* outside the code cache */
     CODE_FREED,
     CODE_INTERPRETER,
-    CODE_CALL_STUB, /* where a call from native code into Java returns */
+    CODE_CALL_STUB, /* the return address in the call stub, by which native code calls Java */
     CODE_COMPILED,
     CODE_STUB,
 } CodeKind;
@@ -24,16 +24,16 @@ bool code_init(Error *error);
 
 Code code_find(Address pc);
 
-/* NULL if the pc is in another part of the interpreter. */
+/* The method entry codelet that holds the pc; NULL if the pc is in another part of the interpreter. */
 const MethodEntry *code_method_entry(Address pc);
 
-/* Whether that compiled method is still at that address. */
+/* Whether the nmethod with that compile id is still at that address. */
 bool code_is_compilation(Address nmethod, uint32_t compile_id);
 
-/* Whether the pc lies in that compiled method. */
+/* The same, and whether the pc lies in it. */
 bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id);
 
-/* These look at every blob, so they are no job for a signal handler. */
+/* These visit every blob, which is too slow for a signal handler. */
 void code_visit_blobs(void (*visit)(Address blob, void *state), void *state);
 void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state);
 uint32_t code_latest_compile_id(void);
@@ -41,7 +41,7 @@ uint32_t code_latest_compile_id(void);
 /* The most of the code cache that has been in use at once, in bytes. */
 size_t code_peak_use(void);
 
-/* Whether the method was compiled to be entered in the middle of a loop. */
+/* Whether it was compiled for on-stack replacement, to be entered in the middle of a loop. */
 static inline bool code_is_osr(Address nmethod) {
     return load_i32(nmethod + vm.nmethod.entry_bci) >= 0;
 }

@@ -1,8 +1,9 @@
-/* C2 renumbers its nodes, and forgets their notes, when more than NodeLimitFudgeFactor of them are dead. So we
- * raise that flag. It is also the margin that C2 keeps, four times over, below MaxNodeLimit. That must rise to
- * match, or C2 gives up on methods for good. A compilation reads the limit as it starts and the margin as it
- * goes, so in a running JVM the margin follows only once every compilation that knew the old limit has ended.
- */
+/* The workaround for JDK-8201516. C2 renumbers its nodes when more than NodeLimitFudgeFactor of them are dead,
+ * and then loses track of their debug information (Node_Notes). So we raise that flag.
+ *
+ * C2 also keeps four times that flag as a margin below MaxNodeLimit, which must rise to match, or C2 gives up
+ * on methods for good. A compilation reads the limit once as it starts, but the fudge factor all along. So in a
+ * running JVM the fudge factor is raised only once every compilation that read the old limit has ended. */
 #include "agent/hotspot/compilers.h"
 
 #include <pthread.h>
@@ -53,8 +54,9 @@ void compilers_init(const char *version, bool running) {
         !is_affected || load_word(workaround.fudge_factor.value) >= RAISED_FUDGE_FACTOR ? 0 : UINT32_MAX;
 }
 
-/* A compiler thread at work points to an object on its own stack. In other threads that word is past their end,
- * and at worst makes us wait. The list is not locked, so only a walk that finds every thread counts. */
+/* While a CompilerThread compiles, its _env points into its own stack. In other kinds of thread that word is
+ * past the object's end, and at worst makes us wait. The list of threads is not locked, so only a pass that
+ * finds every thread counts. */
 static bool compilers_are_idle(void) {
     uint32_t left = load_u32(vm.threads.count);
     Address thread = load_pointer(vm.threads.list, 0);

@@ -8,7 +8,7 @@
 #include "os/thread.h"
 
 #define LEAST_FREE (16 * MEGABYTE)
-#define TIME_FOR_A_MEGABYTE (20 * MILLISECOND) /* at the least, for all compiler threads together */
+#define TIME_FOR_A_MEGABYTE (20 * MILLISECOND) /* the fastest that the compilers can fill the cache */
 #define SHORTEST_SLEEP (50 * MILLISECOND)
 
 enum { RECENT_IDS = 65536 };

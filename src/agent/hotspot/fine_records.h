@@ -1,7 +1,7 @@
-/* The flag DebugNonSafepoints, which makes the compilers leave debug records between safepoints too. If the
- * user has set it, it stays as it is.
+/* The flag DebugNonSafepoints, which makes the compilers emit PcDescs between safepoints too. If the user has
+ * set it, it stays as it is.
  *
- * Before JDK 23 the records are in the code cache, and make a method about a fifth larger. There we turn the
+ * Before JDK 23 the PcDescs are in the code cache, and make an nmethod about a fifth larger. There we turn the
  * flag off again once half of the cache has been used, or less than 16 MB is left. */
 #pragma once
 
@@ -9,13 +9,14 @@
 
 #include "jfr/code_position.h"
 
-/* Turns it on. A JVM that is `running` has code already, and then code_init must come first. */
+/* Turns it on. A JVM that is already `running` has compiled code, and then code_init must come first. */
 void fine_records_init(bool running);
 
-/* Starts the thread that turns it off in time, if one is needed. Call after code_init. Later calls do nothing.
- */
+/* Starts the thread that turns it off before the code cache runs short, if one is needed. Call after code_init.
+ * Later calls do nothing. */
 void fine_records_watch(void);
 
-/* BASIS_NEAR_RECORD if the compilation has them, or else the reason. Any thread may call these two. */
+/* BASIS_NEAR_RECORD if the flag was on for that compilation, or else why it was not. Any thread may call these
+ * two. */
 Basis fine_records_basis(uint32_t compile_id);
 const char *fine_records_describe(void);

@@ -6,7 +6,7 @@
 #include "os/guard.h"
 
 typedef struct {
-    Address value; /* where it is; 0 if this JVM has no such flag */
+    Address value; /* the address of its value; 0 if this JVM has no such flag */
     bool is_default;
 } VmFlag;
 

@@ -29,7 +29,7 @@ void heap_init(void) {
     }
 }
 
-/* Shenandoah leaves the new address in the old object's header. */
+/* When Shenandoah has moved an object, the old copy's mark word holds the new address. */
 static Address forwardee(Address object) {
     Address header = heap_mode.uses_shenandoah && could_be_pointer(object) ? load_word(object) : 0;
     object = (header & FORWARDED) == FORWARDED ? header - FORWARDED : object;

@@ -6,7 +6,7 @@
 
 #include "agent/hotspot/layout.h"
 
-/* Offsets within objects, which the agent learns through JNI. 0 for a field that this JDK lacks. */
+/* The offsets of Java fields, which jvmti/fields.c fills in once. 0 for a field that this JDK lacks. */
 typedef struct {
     size_t id, name, java_thread, blocker; /* of a Thread */
     size_t carrier, continuation;          /* of a VirtualThread */
@@ -16,10 +16,11 @@ typedef struct {
     } chunk;
     size_t owner;         /* of an AbstractOwnableSynchronizer */
     size_t bytes, coder;  /* of a String */
-    Address string_class; /* no offset, but the Klass */
+    Address string_class; /* not an offset: the Klass of String */
     size_t elements;      /* of an array of bytes or references */
 } HeapFields;
 
+/* Global, like `vm`. */
 extern HeapFields heap_fields;
 
 /* Call once the VM has initialised. */

@@ -1,7 +1,8 @@
-/* Every difference between JDKs is in the table below.
+/* Finds the members of `vm` in the JVM's structure tables.
  *
- * A row lists ways to find one thing, and the first whose names all exist is taken. So a layout is chosen by
- * the fields that a JVM has; its version decides only what the tables do not tell. */
+ * A row lists the names that one thing has had in different JDKs, and the first that this JVM has is taken. So
+ * the layout follows from the fields that a JVM has, and its version decides only what the tables do not
+ * tell. */
 #include "agent/hotspot/layout.h"
 
 #include <stdio.h>
@@ -80,7 +81,7 @@ static const LayoutRow rows[] = {
     {OPTIONAL, &vm.zgc.globals, {"ZGlobalsForVMStructs::_instance_p"}},
     {OPTIONAL, &vm.zgc.offset_mask, {"ZGlobalsForVMStructs::_ZAddressOffsetMask"}},
     {OPTIONAL, &vm.zgc.good_mask, {"ZGlobalsForVMStructs::_ZPointerLoadGoodMask"}},
-    /* Beside the form with generations, that without has an X in its names. */
+    /* In a JDK that has both forms of ZGC, the names of the non-generational one begin with X. */
     {OPTIONAL, &vm.zgc.non_generational.table, {"XHeap::_forwarding_table", "ZHeap::_forwarding_table"}},
     {OPTIONAL_SIZE, &vm.zgc.non_generational.forwarding_size, {"XForwarding", "ZForwarding"}},
     {OPTIONAL, &vm.zgc.non_generational.globals, {"XGlobalsForVMStructs::_instance_p", "ZGlobalsForVMStructs::_instance_p"}},
@@ -186,11 +187,11 @@ static const LayoutRow rows[] = {
     {OFFSET, &vm.flag.value, {"JVMFlag::_addr", "Flag::_addr"}},
     {OFFSET, &vm.flag.origin, {"JVMFlag::_flags", "Flag::_flags"}},
 
-    /* Where 16 of a symbol's random bits lie. From 17 they share a word with the reference count. */
+    /* 16 bits of a Symbol's random identity hash. In later JDKs they share a word with the reference count. */
     {OFFSET, &vm.symbol.hash, {"Symbol::_identity_hash", "Symbol::_hash_and_refcount"}},
 };
 
-/* What the tables do not tell. Each row applies from its version on. */
+/* What the structure tables do not tell. From its version on, each row adds to a member. */
 static const struct {
     Address since;
     Address *target;
@@ -224,7 +225,8 @@ static bool find_int_field(const VmStructs *structs, const char *name, VmIntFiel
 static bool find_section(const VmStructs *structs, const char *spec, BlobSection *section) {
     *section = (BlobSection){.from_pointer = *spec == '*'};
     if (!section->from_pointer) {
-        /* A distance that has shrunk counts from somewhere else, as _metadata_offset does in 23. */
+        /* An offset that is narrower than 32 bits does not count from the blob's start, as with
+         * _metadata_offset in JDK 23. */
         return find_int_field(structs, spec, &section->distance) && section->distance.width == sizeof(int32_t);
     }
     char name[64];

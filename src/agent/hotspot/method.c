@@ -18,7 +18,8 @@ static int32_t zigzag(Address *at) {
     return (int32_t)((value >> 1) ^ (0 - (value & 1)));
 }
 
-/* The table follows the bytecodes. Each entry is a step from the last: small ones share a byte. */
+/* The compressed line number table follows the bytecodes. Each entry is a pair of deltas from the previous one,
+ * packed into one byte if both are small. */
 static void read_lines(Address const_method, Buffer *lines) {
     enum { END = 0, LARGE_STEP = 0xff };
     buffer_clear(lines);

@@ -1,9 +1,9 @@
-/* Java methods, known by their address and a tag.
+/* Java methods, each identified by the address of its Method and a tag.
  *
- * A handler records both while the method is on its thread's stack, and so alive. The writer reads the names a
- * moment later. By then the class may be gone, and its memory may hold another method. So the tag is a hash of
- * what makes the method itself, above all the random bits that HotSpot gives each name, and a name counts only
- * if the tag still holds after it was read. */
+ * A signal handler records both while the method is on its thread's stack, and so can't be unloaded. The writer
+ * reads the names a moment later. By then the class may be unloaded, and its memory may hold another Method. So
+ * the tag is a hash of the method's metadata, above all of the random identity hash that HotSpot gives each
+ * Symbol, and the names count only if the tag still matches after they were read. */
 #pragma once
 
 #include "agent/hotspot/layout.h"
@@ -12,8 +12,8 @@
 /* Never 0 for a method; almost always 0 for any other address. Safe in a signal handler. */
 uint32_t method_tag(Address method);
 
-/* The same for a method of a compilation, from a table if it can: as long as the code runs, its methods stay.
- */
+/* The same, but cached, for a method that is compiled or inlined in an nmethod. Such a method can't be unloaded
+ * while the nmethod runs. */
 uint32_t method_tag_in(uint32_t compile_id, Address method);
 
 /* Safe in a signal handler. */

@@ -5,8 +5,8 @@
 static uint64_t hash_symbol(uint64_t hash, Address symbol) {
     size_t length = load_u16(symbol + vm.symbol.length);
     hash = hash_word(hash, symbol ^ (uint64_t)load_u16(symbol + vm.symbol.hash) << 48);
-    /* Generated names differ at their end. A short name's header holds a count that changes, so leave that out.
-     */
+    /* Generated names differ at their end, so the last eight bytes are hashed. For a shorter name those reach
+     * into the Symbol's header, whose reference count changes, so that part is shifted out. */
     uint64_t ending = load_word(symbol + vm.symbol.body + length - WORD);
     return hash_word(hash + length, length >= WORD ? ending : ending >> 8 >> 8 * (WORD - 1 - length));
 }
@@ -49,7 +49,7 @@ uint32_t method_tag_in(uint32_t compile_id, Address method) {
     return tag;
 }
 
-/* How much of the method's name is left after this beginning; -1 if it begins otherwise. */
+/* How many bytes of the method's name follow this prefix; -1 if the name does not have the prefix. */
 static ptrdiff_t rest_of_name(Address method, const char *name) {
     Address const_method = load_pointer(method, vm.method.const_method);
     size_t slot = vm.constant_pool.header_size +

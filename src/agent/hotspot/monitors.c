@@ -21,7 +21,7 @@ MonitorOwner monitor_owner(Address monitor) {
     } else if (thread_is_java(owner)) {
         found.java_thread = owner;
     } else if (could_be_pointer(owner)) {
-        found.clue = owner; /* a place in its stack */
+        found.clue = owner; /* a BasicLock in the owner's stack */
     }
     return found;
 }
@@ -45,8 +45,8 @@ bool monitor_is_held_by(Address java_thread, MonitorOwner owner) {
     return false;
 }
 
-/* Its uninflated locks are in the first words of its newest chunk, compressed once a collector has been there.
- */
+/* Its lock stack is saved in the first words of its newest StackChunk. The references are compressed once a
+ * collector has visited the chunk. */
 bool monitor_is_held_by_unmounted(Address thread, Address clue) {
     Address chunk = heap_field(heap_field(thread, heap_fields.continuation), heap_fields.tail);
     size_t free_words = chunk ? load_u32(chunk + heap_fields.chunk.sp) : 0,

@@ -7,7 +7,7 @@
 typedef struct {
     Address java_thread;
     uint64_t java_id;
-    Address clue; /* for monitor_is_held_by: the owner locked it before there was any contention */
+    Address clue; /* if it was locked before it was inflated: the object, or a BasicLock's address */
 } MonitorOwner;
 
 /* The ObjectMonitor that a thread waits to enter, or 0. */
@@ -21,14 +21,15 @@ static inline bool monitor_is_blocking(Address java_thread) {
            (vm.monitor.waiting && load_pointer(java_thread, vm.monitor.waiting));
 }
 
-/* Whether a virtual thread leaves its carrier to wait for a monitor, or on one. */
+/* Whether a virtual thread unmounts to enter a monitor, and in Object.wait (JEP 491). */
 static inline bool monitors_unmount(void) {
     return vm.monitor.owner_id != 0;
 }
 
 Address monitor_object(Address monitor);
 MonitorOwner monitor_owner(Address monitor);
+/* A lock hint does not name the owner, so the caller asks this of each thread in turn. */
 bool monitor_is_held_by(Address java_thread, MonitorOwner owner);
 
-/* The same for the object of a virtual thread that is unmounted, and a clue. */
+/* The same for the object of a virtual thread that is unmounted, and a MonitorOwner's lock hint. */
 bool monitor_is_held_by_unmounted(Address thread, Address clue);

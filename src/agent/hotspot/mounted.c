@@ -2,7 +2,7 @@
 
 #include "agent/hotspot/threads.h"
 
-/* Of a ContinuationEntry. */
+/* Offsets in a ContinuationEntry, which the structure tables lack. */
 enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
 
 static Address platform_object(Address java_thread) {
@@ -15,7 +15,8 @@ static Address mounted_object(Address java_thread) {
     return object && object != platform_object(java_thread) ? object : 0;
 }
 
-/* Returns the length. This is the JVM's modified UTF-8, in which each half of a pair stands alone. */
+/* Encodes a UTF-16 code unit in the JVM's modified UTF-8, where each half of a surrogate pair is encoded by
+ * itself. Returns the length. */
 static size_t encode(uint16_t unit, char *out) {
     size_t length = unit && unit < 0x80 ? 1 : unit < 0x800 ? 2 : 3;
     for (size_t i = length - 1; i > 0; i--, unit >>= 6) {
@@ -55,7 +56,8 @@ void mounted_read(Address java_thread, MountedThread *mounted) {
     Address object = mounted_object(java_thread);
     read_thread(object ? object : platform_object(java_thread), object != 0, mounted);
     if (object && vm.monitor.owner_id) {
-        mounted->id = load_word(java_thread + vm.monitor.owner_id); /* no collector moves this one */
+        mounted->id =
+            load_word(java_thread + vm.monitor.owner_id); /* safer, as no collector moves a JavaThread */
     }
 }
 
@@ -65,7 +67,8 @@ Address mounted_java_thread(Address object) {
     return thread_is_java(found) ? found : 0;
 }
 
-/* The entry's reference is out of date while ZGC has not visited the stack, so the thread's own comes first. */
+/* The ContinuationEntry's reference is stale until ZGC has processed the stack, so the virtual thread's own
+ * field is preferred. */
 Address mounted_continuation(Address java_thread) {
     Address entry = mounted_entry(java_thread);
     Address object = entry && !load_word(entry + ENTRY_PARENT) ? mounted_object(java_thread) : 0;

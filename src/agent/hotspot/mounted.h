@@ -1,5 +1,5 @@
-/* The Java thread that runs on a thread of the system: its own, or a virtual one that it carries, with that
- * one's frozen frames. Safe in a signal handler. */
+/* The Java thread that runs on a JavaThread: its platform thread, or a virtual thread that is mounted on it,
+ * with that one's Continuation. Safe in a signal handler. */
 #pragma once
 
 #include "agent/hotspot/heap.h"
@@ -19,13 +19,13 @@ void virtual_thread_read(Address object, MountedThread *thread);
 /* The JavaThread of any Thread object, or of its carrier; 0 while it is unmounted. */
 Address mounted_java_thread(Address object);
 
-/* The place in a thread's stack at which it entered a continuation, or 0. The frames before it are the
+/* The thread's ContinuationEntry, or 0. It lies in the stack, and the frames below it are the
  * continuation's. */
 static inline Address mounted_entry(Address java_thread) {
     return vm.virtual.cont_entry ? load_pointer(java_thread, vm.virtual.cont_entry) : 0;
 }
 
-/* Where the words of a chunk of frozen frames begin. */
+/* Where the frames in a StackChunk object begin. */
 static inline Address chunk_stack(Address chunk) {
     return chunk + load_u32(heap_class(chunk) + vm.klass.layout_helper) / WORD * WORD;
 }

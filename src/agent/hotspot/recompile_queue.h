@@ -1,10 +1,10 @@
-/* The hot methods that should be compiled again, on their way from the writer to a thread that may call the
- * JVM. */
+/* The hot methods that should be compiled again. The writer thread adds them, and the service thread, which may
+ * call the JVM, takes them. */
 #pragma once
 
 #include "agent/hotspot/method.h"
 
-/* The list is emptied once a second, so this sets the pace. */
+/* The queue is emptied once a second, so this is also the most methods that are recompiled in a second. */
 enum { RECOMPILE_QUEUE_SIZE = 16 };
 
 typedef struct {

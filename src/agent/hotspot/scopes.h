@@ -1,20 +1,23 @@
-/* A compiled method's debug records: which inlined methods and bytecodes a pc stands for.
- * Safe in a signal handler, and only there is the method sure not to be freed meanwhile. */
+/* An nmethod's debug information: which inlined methods and bytecodes a pc stands for. A sorted array of
+ * PcDescs maps offsets in the code to chains of ScopeDescs, one for each level of inlining.
+ *
+ * Safe in a signal handler. Only while the nmethod is on the caller's own stack is it sure not to be freed
+ * meanwhile. */
 #pragma once
 
 #include "agent/hotspot/layout.h"
 
 typedef enum {
-    PC_DESC_AT_OR_AFTER,  /* for an interrupted pc: a record describes the code that ends at it */
-    PC_DESC_AT_OR_BEFORE, /* for a return address: calls that can't reach a safepoint have no record */
+    PC_DESC_AT_OR_AFTER,  /* for an interrupted pc: a PcDesc describes the code that ends at it */
+    PC_DESC_AT_OR_BEFORE, /* for a return address: a leaf call has no PcDesc of its own */
 } PcDescChoice;
 
-/* The inlined methods at one pc, from the innermost out. */
+/* A PcDesc, and a cursor over its ScopeDescs, from the innermost method out. */
 typedef struct {
     Address stream, metadata;
-    uint32_t next;  /* 0 at the end, or where nothing was recorded */
-    int32_t offset; /* of the record, in the code */
-    uint32_t span;  /* bytes of code since the record before; set by scopes_at */
+    uint32_t next;  /* the next ScopeDesc's offset in `stream`; 0 if there is none */
+    int32_t offset; /* of the PcDesc, in the code */
+    uint32_t span;  /* bytes of code since the previous PcDesc; set by scopes_at */
 } Scopes;
 
 typedef struct {
@@ -25,11 +28,11 @@ typedef struct {
 Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice);
 Scope scopes_next(Scopes *scopes);
 
-/* The records, in the order of their code. The first and the last are empty. */
+/* The PcDescs by index, in the order of their code. The first and the last are sentinels. */
 size_t scopes_record_count(Address nmethod);
 Scopes scopes_of_record(Address nmethod, size_t index);
 
-/* Whether they say where Java's variables are, as only the records of safepoints do. */
+/* Whether they locate any local, expression or monitor, as only the scopes of safepoints do. */
 bool scopes_have_state(Scopes scopes);
 
 /* Reads a number in HotSpot's UNSIGNED5 encoding. */

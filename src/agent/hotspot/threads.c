@@ -52,7 +52,7 @@ Position anchor_position(Address anchor) {
                    .sp = load_word(anchor + vm.anchor.sp),
                    .fp = load_word(anchor + vm.anchor.fp)};
     if (at.sp && !at.pc) {
-        at.pc = return_address_below(at.sp); /* the JVM leaves it to the call to store the pc */
+        at.pc = return_address_below(at.sp); /* HotSpot often sets only sp, and lets the call save the pc */
     }
     return at;
 }

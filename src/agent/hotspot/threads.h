@@ -5,7 +5,7 @@
 
 #include "agent/hotspot/layout.h"
 
-/* Learns how to find any thread's JavaThread from the calling thread's, and its JNIEnv. */
+/* Learns how to find any thread's JavaThread, given the calling thread's JavaThread and JNIEnv. */
 bool threads_init(Address java_thread, Address jni_env, Error *error);
 
 /* The rest is safe in a signal handler. */
@@ -13,7 +13,7 @@ bool threads_init(Address java_thread, Address jni_env, Error *error);
 /* The calling thread's JavaThread; 0 on a GC thread, a foreign one, or one that is starting or ending. */
 Address thread_current(void);
 
-/* Whether any address is that of a JavaThread. */
+/* Whether the address, which may be garbage, is that of a JavaThread. */
 bool thread_is_java(Address thread);
 
 /* The thread may have ended: then the answer is 0, or garbage. */
@@ -22,5 +22,6 @@ pid_t thread_tid(Address java_thread);
 /* All that the calling thread has allocated in the Java heap, or 0 if that is unknown. */
 uint64_t thread_allocated_bytes(void);
 
-/* Where a thread left Java code; its sp is 0 if it has not. */
+/* The last Java frame, from a JavaFrameAnchor. Its sp is 0 while the thread is in Java code, or has no Java
+ * frame. */
 Position anchor_position(Address anchor);

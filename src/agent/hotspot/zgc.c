@@ -2,10 +2,13 @@
 
 enum { YOUNG, OLD, GRANULE_SHIFT = 21, MOST_PROBES = 256 };
 
-/* With generations, one of four bits above these tells in which cycles a reference was last good. */
+/* With generations, one of a reference's four remap bits is set. That bit's index has a bit for each
+ * generation, which flips with each relocation of that generation. Where it differs from the good mask's, the
+ * object may have moved. */
 enum { YOUNG_CYCLE = 1, OLD_CYCLE = 2 };
 
-/* An entry of a forwarding table: a bit for being in use, the new offset, and the object's index. */
+/* A ZForwardingEntry, from its lowest bit: whether it is in use, the object's new offset, and the object's
+ * index in its old page. */
 enum { OFFSET_BITS = 45, INDEX_SHIFT = 1 + OFFSET_BITS };
 
 /* Global, like `vm`, and never changed after zgc_init. */
@@ -16,8 +19,8 @@ static struct {
     size_t header_size;             /* of a ZForwarding, which its entries follow */
 } zgc;
 
-/* The tables don't describe a generation. It has its id, the heap's page allocator and page table, and then its
- * forwarding table. */
+/* The structure tables lack ZGeneration, so both are found by scanning the ZHeap. One holds, in this order, its
+ * id, pointers to the heap's page allocator and page table, and its forwarding table. */
 static void find_generations(Address heap) {
     Address pages = heap + vm.zgc.page_table;
     for (Address at = pages; at < heap + vm.zgc.heap_size; at += WORD) {

@@ -1,5 +1,5 @@
-/* ZGC's references carry a colour, and keep an object's old address until somebody loads them. This does what
- * its load barrier would, but changes nothing. Resolving is safe in a signal handler. */
+/* ZGC's references are coloured pointers, and keep an object's old address until a load barrier heals them.
+ * This computes what the barrier would, but writes nothing. Resolving is safe in a signal handler. */
 #pragma once
 
 #include "agent/hotspot/layout.h"

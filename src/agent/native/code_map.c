@@ -1,5 +1,6 @@
-/* Two copies take turns, so readers never wait. A reader that sleeps through two publications can see a mix of
- * old and new ranges. That costs at most a frame: unwind tables name the addresses that they cover. */
+/* The map is double-buffered, so readers never wait. A reader that sleeps through two publications can see a
+ * mix of old and new ranges. That costs at most a frame, since unwind tables state which addresses they
+ * cover. */
 #include "agent/native/code_map.h"
 
 #include <dlfcn.h>

@@ -18,5 +18,6 @@ void code_map_publish(const CodeRange *ranges, size_t count);
 
 bool code_map_find(Address pc, CodeRange *range);
 
-/* Asks the C library, where it can tell, about an address that may be newer than the map. It may be no code. */
+/* For a library that was loaded after the map was published: asks the C library, if that can tell. The range
+ * may include data. */
 bool code_map_find_newer(Address pc, CodeRange *range);

@@ -2,7 +2,7 @@
 
 enum { LONGEST_PROGRAM = 64 * 1024, SAVED_ROWS = 4 };
 
-/* A frame description entry, with the parts of its common entry that apply to it. */
+/* A frame description entry (FDE), with what it needs from its common information entry (CIE). */
 typedef struct {
     Address function;
     Address cie_program, cie_end, program, end;
@@ -27,6 +27,7 @@ typedef struct {
     RegisterRule fp, return_address;
 } CfiRow;
 
+/* The state of the interpreter of call frame instructions. */
 typedef struct {
     const Fde *fde;
     Address at, location;
@@ -61,7 +62,7 @@ enum {
     CFA_RESTORE = 0xc0,
 };
 
-/* The index is a header, then sorted pairs of (function, entry), as distances from the index. */
+/* .eh_frame_hdr has a header, then sorted pairs of (function, FDE), each an offset from the section's start. */
 static Address find_fde(Address header, Address pc) {
     enum { HEADER_THAT_LINKERS_WRITE = 0x3b031b01, COUNT = 8, PAIRS = 12 };
     if (!header || load_u32(header) != HEADER_THAT_LINKERS_WRITE) {

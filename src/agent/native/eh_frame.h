@@ -6,12 +6,12 @@
 
 typedef enum {
     UNWOUND_TO_CALLER,
-    UNWOUND_TO_INTERRUPTED, /* the frame was a signal's; the next one stopped anywhere, not at a call */
+    UNWOUND_TO_INTERRUPTED, /* it was a signal frame, so the next pc is not a return address */
     UNWOUND_TO_ROOT,        /* the frame was the thread's first */
     UNWIND_UNKNOWN,
 } UnwindResult;
 
-/* Moves `frame` to its caller. `pc` is the frame's own, less one if that is a return address. */
+/* Moves `frame` to its caller. `pc` is the frame's pc, minus one if that is a return address. */
 UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame);
 
 /* Where the function that holds `pc` starts, or 0. */

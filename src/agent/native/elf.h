@@ -21,7 +21,7 @@ typedef struct {
 bool elf_open(ElfFile *file, const char *path);
 void elf_close(ElfFile *file);
 
-/* Gives the pages that were read back to the page cache. */
+/* Drops the pages that were read from the process's resident memory. They stay in the page cache. */
 void elf_drop_pages(const ElfFile *file);
 
 /* False if the section is missing, or does not lie within the file. */
@@ -30,7 +30,7 @@ bool elf_section_named(const ElfFile *file, const char *name, Elf64_Shdr *sectio
 
 BuildId elf_build_id(const ElfFile *file);
 
-/* Finds the build id in a run of notes. */
+/* Finds the build id in a section or segment of ELF notes. */
 BuildId elf_build_id_in(Address notes, size_t size);
 
 /* Closes a file from another build, whose names would be wrong. Returns whether it is still open. */

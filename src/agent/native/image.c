@@ -10,7 +10,8 @@
 
 enum { MOST_ENTRIES = 256, MOST_SYMBOLS = 1 << 24 };
 
-/* The table tells only where each chain begins, and a chain's last word is odd. */
+/* DT_GNU_HASH has no count of symbols, so this follows the last chain to its end, which is a word with its
+ * lowest bit set. */
 static size_t count_in_gnu_hash(Address table) {
     uint32_t bucket_count = MIN(load_u32(table), (uint32_t)MOST_SYMBOLS), first = load_u32(table + 4), last = 0;
     Address buckets = table + 16 + load_u32(table + 8) * WORD,
@@ -30,7 +31,8 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc has added it */
+        Address address =
+            entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc has added the bias already */
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))

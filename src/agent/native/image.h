@@ -11,6 +11,6 @@ typedef struct {
 /* Its exported symbols, from its dynamic section. The count is 0 if they can't be found. */
 SymbolTable image_symbols(Address dynamic_section, Address bias);
 
-/* Maps the file that is mapped at an address, though it has no name any more. That takes a privilege, or a
- * descriptor that somebody has kept open. */
+/* Maps the file that is mapped at an address, even if it has been deleted. That needs the privilege to open
+ * /proc/self/map_files, or a descriptor of the file that is still open in this process. */
 bool image_open_file(ElfFile *file, Address inside);

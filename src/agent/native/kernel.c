@@ -7,13 +7,15 @@
 
 enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX };
 
-/* A run of symbols whose addresses rise in small steps. Modules are listed in no order, so runs can overlap. */
+/* Consecutive symbols whose addresses rise in small steps. Modules are listed in no order, so groups can
+ * overlap. */
 typedef struct {
     Address first, last;
     uint32_t start, count;
 } KernelSymbolGroup;
 
-/* The new part of the name follows. */
+/* One symbol: its distance from the previous one, and how many bytes of that one's name it shares. `added` more
+ * bytes of name follow. */
 typedef struct {
     uint16_t step;
     uint8_t shared, added;
@@ -48,7 +50,7 @@ static size_t bytes_held(const KernelSymbols *symbols) {
     return symbols->groups.capacity + symbols->entries.capacity;
 }
 
-/* strtoull would be a tenth of all the reading. */
+/* Parses hexadecimal. strtoull would take a tenth of the time for the whole file. */
 static Address read_address(const char **text) {
     Address address = 0;
     for (; **text > ' '; ++*text) {

@@ -1,7 +1,7 @@
 /* The kernel's function names, from /proc/kallsyms. A zeroed KernelSymbols knows none.
  *
- * There are over a hundred thousand, so each is kept as its difference from the one before, which halves them.
- * Expect a few thousand lookups in all. */
+ * There are over a hundred thousand, so addresses are stored as deltas and names are front-coded, which halves
+ * their size. A lookup is a linear search, made for a few thousand lookups in all. */
 #pragma once
 
 #include "agent/native/symbols.h"

@@ -16,7 +16,7 @@ typedef struct {
     CodeRange code; /* first, so that one comparison serves libraries and ranges */
     Address bias, dynamic_section;
     char *path;
-    ElfFile file; /* mapped as soon as the library is seen, as it may be deleted; until its symbols take it */
+    ElfFile file; /* mapped at once, as it may be deleted later; `symbols` takes it over */
     BuildId build;
     bool symbols_read, touched;
     Symbols symbols;
@@ -127,7 +127,8 @@ bool libraries_refresh(Libraries *libraries) {
     return true;
 }
 
-/* Without a build id, the header has to tell: it has the place of the file's last table. */
+/* Closes the file unless it is the build that was loaded. Without a build id, the two ELF headers are compared
+ * by the offset of the section table, which is at the file's end. */
 static bool is_as_loaded(ElfFile *file, const LoadedLibrary *library) {
     Elf64_Ehdr own = {0}, loaded = {0};
     if (file->base && !library->build.size && library->bias) {

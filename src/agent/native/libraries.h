@@ -1,12 +1,29 @@
-/* The libraries that are loaded, and the names of their functions. For one thread at a time.
- * A library's symbols are read when the first sample lands in it. */
+/* native/ unwinds and names the frames of native code: libjvm, the C library, JNI libraries and the kernel. It
+ * has two halves.
+ *
+ * For signal handlers:
+ *
+ *   code_map          from a pc to its library's unwind tables
+ *   eh_frame, dwarf   unwinding by those tables, in place
+ *
+ * For the thread that names frames, which may allocate and read files:
+ *
+ *   libraries         the list of loaded libraries, from which it publishes the code map
+ *   elf, image        a library's file or separate debug file, or else its dynamic symbols in memory
+ *   symbols, kernel   from an address to a function's name, within a memory budget
+ *   demangle          C++ and Rust names
+ *
+ * A library may be unloaded, and its file replaced or shortened, at any time. So both are read only by guarded
+ * loads.
+ *
+ * A Libraries is for one thread at a time. A library's symbols are read when the first sample lands in it. */
 #pragma once
 
 #include "agent/native/kernel.h"
 #include "agent/native/symbols.h"
 
 typedef struct {
-    Buffer loaded; /* Library, by address */
+    Buffer loaded; /* LoadedLibrary, sorted by address */
     unsigned long long changes_seen;
     KernelSymbols kernel;
     bool kernel_read;
@@ -26,7 +43,7 @@ bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name);
 /* Finds a pointer-sized variable, exported or not, of the library that holds the code at `pc`. */
 Address libraries_variable(Libraries *libraries, Address pc, const char *name);
 
-/* Lets go of file pages that naming has touched. */
+/* Drops the file pages that naming has touched from the process's resident memory. */
 void libraries_rest(Libraries *libraries);
 
 void libraries_free(Libraries *libraries);

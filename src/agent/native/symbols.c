@@ -5,7 +5,7 @@
 #include "base/min_max.h"
 #include "os/clock.h"
 
-#define SEARCH_CREDIT SECOND /* for a burst of 20 ms */
+#define SEARCH_CREDIT SECOND /* allows 20 ms of linear searches in a burst */
 
 enum { LONGEST_UNSIZED = 1024 }; /* in a stripped file, the gap after a function is other functions */
 enum { SYMBOLS_IN_A_BUCKET = 32, SYMBOLS_AT_ONCE = 128, RANGE_SAMPLES = 4096, SEARCH_COST_FACTOR = 50 };
@@ -21,7 +21,8 @@ static bool is_function(const Elf64_Sym *symbol) {
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF && symbol->st_name;
 }
 
-/* Gives the functions from `next` to `end`, and reads ahead as far as `limit`. The positions only go up. */
+/* Iterates over the functions from position `next` to `end` in the table, and reads ahead as far as `limit`.
+ * Positions may only increase. */
 typedef struct {
     const Symbols *symbols;
     size_t next, end, limit;
@@ -72,8 +73,8 @@ static SymbolIndex plan_index(const Symbols *symbols, size_t covered) {
     return index;
 }
 
-/* The buckets of a run whose functions lie close together, as they do in the order of linking. Such a run need
- * not be read a second time. */
+/* The range of buckets that a block's functions fall in, if it is narrow, as it is when symbols are in link
+ * order. The second pass need not read such a block again. */
 typedef struct {
     uint32_t first : 28, count : 4;
 } BucketSpan;
@@ -86,7 +87,7 @@ typedef struct {
     BucketSpan *spans;    /* of each run */
 } SymbolIndexBuilder;
 
-/* The first pass only counts, and the second stores. */
+/* The index is built in two passes. In the first, `blocks` is NULL, and this only counts. */
 static void add_block(SymbolIndexBuilder *builder, size_t bucket, size_t block) {
     SymbolIndex *index = &builder->index;
     if (builder->last_block[bucket] != block) {
@@ -233,6 +234,7 @@ static void search_index(const Symbols *symbols, Address address, Elf64_Sym *bes
 }
 
 static bool search_the_rest(Symbols *symbols, Address address, Elf64_Sym *best) {
+    /* Once for the process. */
     static atomic_bool has_warned;
     uint64_t now = clock_now(), began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (symbols->search_debt_until > now + SEARCH_CREDIT) {

@@ -16,7 +16,8 @@ static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *past) {
     store->dumps++;
     for (size_t i = 0; (since || store_has_limits(store)) && i < BUFFER_COUNT(&store->past, PastFile); i++) {
         const PastFile *file = BUFFER_ITEMS(&store->past, PastFile) + i;
-        if (file->end_ticks >= since && strcmp(file->path, store->path) != 0) { /* it is both, as it rotates */
+        if (file->end_ticks >= since &&
+            strcmp(file->path, store->path) != 0) { /* during a rotation, the live file is in the list too */
             buffer_append(past, &file->inode, sizeof file->inode);
             buffer_append(past, file->path, strlen(file->path) + 1);
         }
@@ -25,7 +26,7 @@ static ChunkFile take_snapshot(Store *store, uint64_t since, Buffer *past) {
     return live;
 }
 
-/* It may have expired or been collected, and its name may be another's. */
+/* The file may have expired or been taken away, and another may have its name by now. Then it is skipped. */
 static bool dump_past_file(const char *path, ino_t inode, Excerpt excerpt, FILE *out) {
     struct stat status;
     ChunkFile file = {.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .chunk = UINT64_MAX};
@@ -47,7 +48,8 @@ bool store_dump(Store *store, Excerpt excerpt, int out_fd, Error *error) {
         at += sizeof inode;
         copied = dump_past_file((char *)paths.data + at, inode, excerpt, out);
     }
-    /* Extracting steps back over flushes that prove too old, and may leave bytes past the end. */
+    /* Extracting seeks back over flushes that prove too old, and may leave bytes past the end, so the file is
+     * truncated. */
     copied =
         copied && extract_since(&live, excerpt, out) && fflush(out) == 0 && ftruncate(copy, ftello(out)) == 0;
     if (!copied) {
@@ -72,7 +74,7 @@ bool store_dump(Store *store, Excerpt excerpt, int out_fd, Error *error) {
 bool store_is_at(Store *store, const char *path) {
     struct stat live, named;
     pthread_mutex_lock(&store->lock);
-    /* A file that we were handed has its name in another mount namespace, perhaps. */
+    /* The path of a file that the command opened may be one in another mount namespace. */
     bool same_name = *path && strcmp(store->path, path) == 0;
     bool linked = fstat(store->extent.fd, &live) == 0 && live.st_nlink > 0;
     pthread_mutex_unlock(&store->lock);

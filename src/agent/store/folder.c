@@ -23,7 +23,8 @@ void folder_set(RecordingFolder *folder, const char *pattern, const char *path) 
     }
 }
 
-/* Not the file's own time: rotation finishes a file after it has begun the next. */
+/* The time in the recording's header. Modification times are out of order, since rotation finishes a file after
+ * it has begun the next. */
 static uint64_t start_time_of(int directory, const char *name) {
     int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     uint64_t time = provenance_of(fd).start_time;
@@ -51,9 +52,10 @@ uint64_t folder_next_serial(const RecordingFolder *folder) {
     return next;
 }
 
-/* A name can also have got a JVM's pid, a number after that, and been moved aside. `pid` is set if the file
- * counts only as that JVM's: app-2.jfr may well be another service's. In a name with a time, any number will
- * do. */
+/* Whether a name matches the pattern. To avoid a clash, a name may have been given a JVM's pid, a number after
+ * that, and the mark of a file that was moved aside. If so, `pid` is set, and the file counts only if that JVM
+ * wrote it: app-2.jfr may well be another service's. In a name that has a time, any added number is
+ * accepted. */
 static bool name_fits(const NameShape *shape, const char *whole, uint64_t *pid) {
     enum { MOST_NUMBERS = 3 };
     char name[NAME_MAX + 1];
@@ -124,7 +126,7 @@ static void consider(RecordingFolder *folder, int directory, const char *name, c
         file_is_same(&status, own)) {
         return;
     }
-    if (is_draft) { /* a kill leaves it behind; one that is still empty may not be claimed yet */
+    if (is_draft) { /* left by a killed process, unless it is locked; an empty one may not be locked yet */
         if (status.st_size) {
             delete_file(folder, name, &status);
         }

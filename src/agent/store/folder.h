@@ -1,4 +1,4 @@
-/* The other files that a recording's name can stand for: those of earlier runs, of other JVMs and of its own
+/* The other files that a recording's name pattern matches: those of earlier runs, of other JVMs and of its own
  * rotation. Only recordings by jplumb's agent count, and not their dumps. For the thread that appends. */
 #pragma once
 
@@ -20,13 +20,13 @@ typedef struct {
     NameShape shape;
     JvmIdentity only_of; /* if its pid is not 0, other JVMs' files do not count */
 
-    /* As of the last look. */
+    /* As of the last scan. */
     uint64_t idle_bytes;                    /* in files that nobody is writing */
     uint64_t live_bytes, live_count;        /* of other recordings */
     FinishedFile oldest[MOST_OLDEST_FILES]; /* of those that can be deleted, in order */
     size_t oldest_count;
     bool has_more;
-    Table known; /* whether a file counts, by its inode, size and time */
+    Table known; /* each file's SiblingState, by a hash of its inode, size and time */
     uint64_t next_scan;
 } RecordingFolder;
 
@@ -36,17 +36,18 @@ void folder_set(RecordingFolder *folder, const char *pattern, const char *path);
 /* The number with which %n goes on after earlier runs. */
 uint64_t folder_next_serial(const RecordingFolder *folder);
 
-/* Whether the name can stand for that path. */
+/* Whether the pattern matches that path. */
 bool folder_covers(const RecordingFolder *folder, const char *path);
 
-/* Looks at the folder, as often as takes a 400th of a core. `own` is the live file, or -1. */
+/* Scans the folder again. A large one is scanned only so often that it takes a 400th of a core. `own` is the
+ * live file, or -1. */
 void folder_scan(RecordingFolder *folder, int own);
 
 /* Notes a file that rotation has just finished. */
 void folder_add_finished(RecordingFolder *folder, uint64_t size);
 
-/* Deletes the oldest until the others take at most `room` bytes, and none has stood still for over `max_age`,
- * unless that is 0. */
+/* Deletes the oldest finished files until all but our live one take at most `room` bytes, and none was last
+ * written more than `max_age` ago, unless that is 0. */
 void folder_trim(RecordingFolder *folder, int own, uint64_t room, uint64_t max_age);
 
 void folder_free(RecordingFolder *folder);

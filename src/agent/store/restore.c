@@ -34,7 +34,7 @@ static bool find_new_name(const Store *store, const struct stat *own, char path[
            !text_starts_with(name, ".nfs") && !text_starts_with(name, ".fuse_hidden");
 }
 
-/* The name of a file that we were handed may be one of another mount namespace. */
+/* The path of a file that the command opened may be one in another mount namespace. */
 static bool sees_its_folder(const Store *store, const struct stat *own) {
     char path[PATH_MAX];
     struct stat folder;
@@ -43,7 +43,7 @@ static bool sees_its_folder(const Store *store, const struct stat *own) {
            (stat(path, &folder) == 0 && folder.st_dev == own->st_dev);
 }
 
-/* With `keeps` false, the new file is empty. */
+/* With `keep_data` false, the new file is empty. */
 static bool save_again(Store *store, const struct stat *own, bool keep_data, Error *error) {
     const ChunkFile *file = &store->file;
     ReplacePolicy policy = policy_for_saving_again(store->policy);
@@ -75,7 +75,8 @@ static bool save_again(Store *store, const struct stat *own, bool keep_data, Err
     return true;
 }
 
-/* The flushes of the present chunk refer to constants that went with the file. */
+/* The rest of the current chunk would refer to constants that were lost with the file, so flushes are dropped
+ * until the next chunk begins. */
 static void begin_again(Store *store, const struct stat *own) {
     Error error;
     store->policy.warn("%s was truncated or overwritten, and what it held is lost; it begins again",
@@ -134,7 +135,8 @@ void restore_if_needed(Store *store) {
         return;
     }
     bool is_missing = errno == ENOENT && (*store->pattern || store->was_seen_at_path);
-    /* Whoever moves a file out of a limit's reach means to keep it as it is. */
+    /* A file that was moved to where the limits don't apply is meant to be kept as it is, so it is not
+     * followed. */
     if (own.st_nlink > 0 && find_new_name(store, &own, path) &&
         (!store_has_limits(store) || folder_covers(&store->folder, path))) {
         if (is_missing) {

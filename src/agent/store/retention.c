@@ -1,8 +1,9 @@
-/* Whole files go first. Old chunks of the live file are blanked, which gives their disk space back and copies
- * nothing. Once they are half of the file, it is copied without them and renamed, so that there is always one
- * valid file under its name, and no more is ever copied than was discarded.
+/* Whole files are deleted first. Then old chunks of the live file are blanked: a hole is punched in their
+ * place, which frees their disk space and copies nothing. Once they are half of the file, it is copied without
+ * them and renamed. So there is always one valid file under its name, and no more is ever copied than was
+ * discarded.
  *
- * The copy counts against `maxsize` too: the file grows to two thirds of it, and is then cut to one. */
+ * The copy counts against `maxsize` too: the file grows to two thirds of that, and is then cut to one third. */
 #include "agent/store/retention.h"
 
 #include <sys/statvfs.h>

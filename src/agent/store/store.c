@@ -17,7 +17,8 @@
 
 enum { CHUNK_OVERHEAD = 12 * KILOBYTE, CHUNKS_IN_A_LIMIT = 8, MOST_PAST_FILES = 4096 };
 
-/* `jplumb run` learns each file's name from its list. Returns whether this line came first. */
+/* `jplumb run` learns the name of each file from a list that its JVMs append to. Returns whether this entry is
+ * the list's first, or there is no list. */
 static bool add_to_run_list(const Store *store, const char *line) {
     int list = *store->run_list ? open(store->run_list, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW) : -1;
     if (list < 0) {
@@ -29,7 +30,7 @@ static bool add_to_run_list(const Store *store, const char *line) {
     return first;
 }
 
-/* The command holds a claim on its list, which ends even if it is killed. */
+/* `jplumb run` holds a lock on its list, which is released even if it is killed. */
 static bool run_command_is_alive(const Store *store) {
     int list = open(store->run_list, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     bool goes_on = list < 0 ? errno != ENOENT : file_lock_is_held(list, FILE_LOCK_IN_USE);
@@ -37,7 +38,7 @@ static bool run_command_is_alive(const Store *store) {
     return goes_on;
 }
 
-/* The user has set no limit, so it reaches no file of another JVM. */
+/* The user has set no size limit, so this one must not delete the files of another JVM. */
 static void set_default_limit(Store *store) {
     store->has_default_limit = true;
     store->max_size = STORE_DEFAULT_LIMIT;
@@ -150,7 +151,8 @@ static bool expand_name(const Store *store, char path[PATH_MAX], Error *error) {
            (!store->add_pid || pattern_insert_number(path, "-", (uint64_t)getpid(), error));
 }
 
-/* Learns what the name stands for, before the first file. */
+/* Before the first file: finds the folder, the first serial number, and which existing files may be
+ * replaced. */
 static bool prepare_folder(Store *store, Error *error) {
     char path[PATH_MAX], target[PATH_MAX];
     const NameShape *shape = &store->folder.shape;
@@ -200,8 +202,8 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
     }
     if (strcmp(path, draft.path) != 0) {
         store->has_other_name = true;
-        store->add_pid |=
-            store->folder.shape.modulus > 0; /* a ring of its own, or each round would add names */
+        store->add_pid |= store->folder.shape.modulus >
+                          0; /* gives this JVM its own cycle of names, or each round would add files */
     }
     if (store->file.size) {
         chunk_file_finish(&store->file);
@@ -225,7 +227,8 @@ bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
     if (store->awaits_chunk && (!flush->begins_chunk || flush->is_foreign)) {
         return true;
     }
-    /* A flush that waits for a full disk gets old, and what expires meanwhile makes room for it. */
+    /* Ages are measured from now, not from the flush: while one waits for a full disk, what expires makes room
+     * for it. */
     retention_make_room(store, flush->records.size + CHUNK_OVERHEAD,
                         MAX(flush->end_ticks, clock_now() - store->created));
     if (*store->pattern && (begins_file || store->file.fd < 0)) {
@@ -247,7 +250,7 @@ void store_finish(Store *store, Flush *last) {
     if (last) {
         chunk_file_append_last(&store->file, last);
     }
-    /* Old chunks can only be cut off where a page begins, so a file with limits keeps its pad. */
+    /* Old chunks can only be cut off at a page boundary, so a file with limits keeps the padding at its end. */
     if (!store_has_limits(store) && store->file.size) {
         chunk_file_finish(&store->file);
     }

@@ -1,5 +1,15 @@
-/* A recording's files: the live one, those that rotation has left behind, and how much of them to keep.
- * One thread at a time appends. Others may dump meanwhile. */
+/* A Store is a recording's files: the live one, which is being appended to, those that rotation has finished,
+ * and the limits on how much of them is kept. jfr/chunk_file.h keeps each file valid at every moment, and
+ * os/file_rule.h decides which existing files may be replaced.
+ *
+ *   store       names the files, appends to them and rotates them
+ *   live_file   replaces the live file, and shows its extent to other threads
+ *   retention   discards old chunks and files, for `maxage` and `maxsize`
+ *   folder      finds the other files that the name's pattern matches, which count against those limits
+ *   restore     saves the live file again if someone deletes, moves or truncates it
+ *   dump        copies a part of the recording to another file
+ *
+ * One thread at a time appends. Others may dump meanwhile, and neither waits for the other's I/O. */
 #pragma once
 
 #include <pthread.h>
@@ -10,7 +20,8 @@
 #include "options/options.h"
 #include "os/file_rule.h"
 
-/* The limit of a recording that the user has not asked to keep, or that has outlived `jplumb run`. */
+/* The size limit of a recording whose JFR file the user has not asked for, or that has outlived `jplumb
+ * run`. */
 #define STORE_DEFAULT_LIMIT (320 * MEGABYTE)
 #define STORE_COPY_RETRY_DELAY (10 * SECOND)
 
@@ -23,40 +34,41 @@ typedef struct {
 typedef struct {
     const char *pattern; /* of the files' names; empty for a scratch file */
     bool is_interim;     /* the file is only there to be converted */
-    int handed_file;     /* an empty file to use, which the store takes over, or -1; the pattern is its name */
-    uint64_t origin;     /* see ChunkFile */
+    /* An empty file that the command has opened, or -1. The store takes it over, and `pattern` is its name. */
+    int handed_file;
+    uint64_t origin; /* see ChunkFile */
     JvmIdentity jvm;
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } StoreSetup;
 
 typedef struct {
     atomic_uint users;
-    pthread_mutex_t lock; /* for what other threads read: these five. Never held over I/O. */
-    ChunkFile extent;
+    pthread_mutex_t lock; /* for the next five, which other threads read. Never held over I/O */
+    ChunkFile extent;     /* a copy of `file`, as of the last complete append */
     char path[PATH_MAX];
     Buffer past;      /* PastFile, oldest first */
     unsigned dumps;   /* that are under way */
-    Error name_error; /* why the recording is under no name; else empty */
+    Error name_error; /* why the live file has lost its name; else empty */
 
     uint64_t max_age;
     _Atomic uint64_t max_size;
     atomic_bool has_default_limit, has_discarded;
     atomic_uint sharers;        /* other live recordings under the same limit */
-    atomic_bool awaits_chunk;   /* the file has begun again, and takes nothing but the start of a chunk */
+    atomic_bool awaits_chunk;   /* the file was lost and is empty again, so it takes only a chunk's start */
     atomic_bool has_other_name; /* because another recording had the one that was asked for */
     atomic_bool was_removed;    /* by store_remove */
 
-    /* The appending thread's. */
+    /* Only the appending thread uses the rest. */
     ChunkFile file;
-    char pattern[PATH_MAX]; /* empty for a scratch file, or one that we were handed */
+    char pattern[PATH_MAX]; /* empty for a scratch file, or one that the command opened */
     ReplacePolicy policy;
     RecordingFolder folder;
     char run_list[PATH_MAX];
     bool add_pid;          /* because another JVM of the same run has the plain name */
-    bool was_seen_at_path; /* under its name, if it is one that we were handed */
+    bool was_seen_at_path; /* for a file that the command opened: its path is valid in this process */
     uint64_t serial;
     uint64_t created, next_copy;               /* clock_now times */
-    uint64_t imported_keys, last_import_ticks; /* for guest.c */
+    uint64_t imported_keys, last_import_ticks; /* for the JDK import */
 } Store;
 
 /* The first append makes the file. */
@@ -75,21 +87,21 @@ void store_finish(Store *store, Flush *last);
 /* Deletes a finished file that has been converted. It can still be dumped, and a resume brings it back. */
 void store_remove(Store *store);
 
-/* How large and how long chunks may be just now, for the limits to hold. */
+/* The largest size and the longest duration that a chunk may have just now, for the limits to hold. */
 uint64_t store_chunk_size(const Store *store, uint64_t wanted);
 uint64_t store_chunk_time(const Store *store, uint64_t wanted);
 
 /* Copies the live file's name; empty for a scratch file. */
 void store_path(Store *store, char path[PATH_MAX]);
 
-/* False if the file is not what its name promises, as after it was deleted. */
+/* False if the recording is not whole under its name, as after the file was deleted or truncated. */
 bool store_is_in_place(Store *store, Error *error);
 
 /* Whether the path names the live file. A dump must not replace that. */
 bool store_is_at(Store *store, const char *path);
 
-/* Writes what is kept of the excerpt into an empty file. Files that rotation has finished are included
- * if its `since` is not 0, or if the store has limits. */
+/* Writes as much of the excerpt as is still kept into an empty file. Files that rotation has finished are
+ * included if the excerpt's `since` is not 0, or if the store has limits. */
 bool store_dump(Store *store, Excerpt excerpt, int out, Error *error);
 
 static inline bool store_has_limits(const Store *store) {

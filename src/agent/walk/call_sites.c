@@ -1,5 +1,6 @@
-/* All threads share one table, in which a call has one place. A place's version is odd while it is being
- * filled. A writer that finds it so does nothing, and a reader that sees it change decodes the call itself. */
+/* The cache is direct-mapped, and each entry is a seqlock: its sequence is odd while it is being written.
+ * Nobody waits. A writer that finds it odd does nothing, and a reader that sees it change takes that for a
+ * miss. */
 #include "agent/walk/call_sites.h"
 
 #include <stdalign.h>
@@ -21,6 +22,7 @@ typedef struct {
 #define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define SET(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
+/* Global, because all threads' signal handlers share it. */
 static CallSite sites[1 << SITE_BITS];
 
 static CallSite *site_for(Address pc) {
@@ -34,7 +36,7 @@ void call_sites_add(Address pc, Address nmethod, const Stack *stack, uint32_t fi
         !atomic_compare_exchange_strong(&site->sequence, &sequence, sequence + 1)) {
         return;
     }
-    atomic_thread_fence(memory_order_release); /* pairs with the fence in recall */
+    atomic_thread_fence(memory_order_release); /* pairs with the acquire fence in look_up */
     SET(site->count, count);
     SET(site->compile_id, load_u32(nmethod + vm.nmethod.compile_id));
     SET(site->frame_size, (uint32_t)blob_frame_size(nmethod));
@@ -45,13 +47,16 @@ void call_sites_add(Address pc, Address nmethod, const Stack *stack, uint32_t fi
         memcpy(&word, (const char *)(stack->frames + first) + i * sizeof word, sizeof word);
         SET(site->words[i], word);
     }
+    /* Pairs with the acquire load in look_up. */
     atomic_store_explicit(&site->sequence, sequence + 2, memory_order_release);
 }
 
-/* Pushes the call's frames and returns the size of its stack frame, or returns 0. The address may have become
- * another method's since it was remembered, but not since `checked` was, earlier in this walk. */
+/* Pushes the call's frames and returns the size of its stack frame, or returns 0 for a miss. The address may
+ * have been reused for another nmethod, so the compile id is checked, unless it equals `checked`, the last one
+ * that passed in this walk. */
 static size_t look_up(Address pc, Stack *stack, uint32_t *checked) {
     CallSite *site = site_for(pc);
+    /* Pairs with the release store in call_sites_add. */
     uint32_t sequence = atomic_load_explicit(&site->sequence, memory_order_acquire);
     uint32_t count = GET(site->count), compile_id = GET(site->compile_id), frame_size = GET(site->frame_size);
     if (sequence % 2 || GET(site->pc) != pc || count > stack->limit - stack->count ||
@@ -63,6 +68,7 @@ static size_t look_up(Address pc, Stack *stack, uint32_t *checked) {
         uint64_t word = GET(site->words[i]);
         memcpy(out + i * sizeof word, &word, sizeof word);
     }
+    /* Pairs with the release fence in call_sites_add. */
     atomic_thread_fence(memory_order_acquire);
     if (GET(site->sequence) != sequence) {
         return 0;
@@ -72,7 +78,7 @@ static size_t look_up(Address pc, Stack *stack, uint32_t *checked) {
     return frame_size;
 }
 
-/* On a copy of the stack, which the compiler can keep in registers. */
+/* This works on a local copy of the Stack struct, which the compiler can keep in registers. */
 void call_sites_follow(Walk *walk) {
     Stack stack = {walk->stack->frames, walk->stack->count, .limit = walk->stack->limit};
     uint32_t checked = UINT32_MAX;

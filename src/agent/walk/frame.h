@@ -45,13 +45,14 @@ typedef struct {
     uint8_t zero; /* in place of padding, as frames are compared by their bytes */
 } Frame;
 
-/* What the innermost Java frame's inlined methods were taken from. */
+/* How well the pc of the innermost compiled frame matched the PcDesc that its inlined methods were taken
+ * from. */
 typedef enum {
-    PC_MATCH_CALL,       /* the record of the call that it waits in */
-    PC_MATCH_LEAF_CALL,  /* the record at or before a call that is no safepoint */
-    PC_MATCH_FRAME_EDGE, /* nothing: in a prologue or an epilogue, no inlined method is running */
-    PC_MATCH_NEAR,       /* the record after the interrupted instruction */
-    PC_MATCH_GAP,        /* the same, but it covers suspiciously much */
+    PC_MATCH_CALL,       /* exactly: the frame waits in a call that has a PcDesc */
+    PC_MATCH_LEAF_CALL,  /* the PcDesc at or before a call that is no safepoint */
+    PC_MATCH_FRAME_EDGE, /* none is used: no inlined method runs in a prologue or an epilogue */
+    PC_MATCH_NEAR,       /* the next PcDesc after the interrupted instruction */
+    PC_MATCH_GAP,        /* the same, but it covers implausibly much code */
 } PcMatch;
 
 typedef struct {
@@ -66,7 +67,7 @@ typedef struct {
     uint32_t count, limit;
     _Bool truncated;
     CodePosition position;
-    uint32_t probes; /* so many of the innermost frames are our own, and are left out */
+    uint32_t probes; /* how many of the innermost frames are our own, and are left out */
 } Stack;
 
 static inline void stack_push(Stack *stack, Frame frame) {

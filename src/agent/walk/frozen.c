@@ -1,8 +1,8 @@
-/* Steps over the frames of a virtual thread that are frozen: in a list of chunks in the Java heap.
+/* Steps over the frozen frames of a virtual thread, which are in a list of StackChunk objects in the Java heap.
  *
- * A chunk holds frames as they were on the stack, but with distances in place of pointers into it. A collector
- * may move it at any moment, so the frames count only if every one is sound and they end in Continuation.enter.
- */
+ * A chunk holds frames as they were on the stack, but with relative offsets in place of pointers into the
+ * stack. A collector may move it at any moment, so the frames count only if every one is valid and they end in
+ * Continuation.enter. */
 #include <string.h>
 
 #include "agent/hotspot/method.h"
@@ -27,7 +27,7 @@ void walk_init(void) {
     }
 }
 
-/* Returns false if a frame is unsound. */
+/* Returns false if a frame is invalid. */
 static bool walk_chunk(Walk *walk, Address chunk) {
     Address stack = chunk_stack(chunk);
     size_t size = load_u32(chunk + heap_fields.chunk.size), top = load_u32(chunk + heap_fields.chunk.sp);
@@ -93,7 +93,8 @@ Step step_to_carrier(Walk *walk) {
     return walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 
-/* The frames of Continuation are left out, as they are gone when the thread records the end of its wait. */
+/* Continuation's own two frames are left out, so that the stack equals the one that the thread records when its
+ * wait ends. */
 void walk_unmounted(Address thread, Stack *stack) {
     if (step_frozen(&(Walk){.stack = stack}, heap_field(thread, heap_fields.continuation)) != STEP_DONE) {
         stack_push_note(stack, NOTE_FROZEN);

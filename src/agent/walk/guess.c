@@ -17,7 +17,8 @@ static bool is_interpreted_frame(const Walk *walk, Position at) {
     return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp));
 }
 
-/* Old return addresses litter the stack. A live one also has a live one above it, a frame's size away. */
+/* A stack is full of stale return addresses. A live one has another live one above it, exactly a frame's size
+ * away. */
 static bool leads_to_java(const Walk *walk, Position at) {
     for (int i = 0; i < FRAMES_TO_CHECK; i++) {
         Code code = code_find(at.pc);
@@ -64,7 +65,7 @@ static bool guess_frameless(const Walk *walk, Position *caller) {
 
 static bool guess_framed(const Walk *walk, Position *caller) {
     Position at = walk->at;
-    /* Compiled code leaves fp alone, so it may still be an interpreted frame's, far up. */
+    /* Compiled code need not set fp, so it may still point to an interpreted frame far up the stack. */
     if (!is_above(walk, at.fp, at.sp) || at.fp - at.sp > LARGEST_STUB_FRAME || is_interpreted_frame(walk, at)) {
         return false;
     }

@@ -8,12 +8,14 @@
 
 enum { FARTHEST_PC_DESC = 192, MOST_PC_DESCS = 16 };
 
-/* How the names begin of the intrinsics that call stubs. The others, such as Math.min, are everywhere. */
+/* Name prefixes of the intrinsics that call stubs. Others, such as Math.min, are so common that they would
+ * match by chance. */
 static const char stub_intrinsics[][16] = {
     "arraycopy", "copyOf", "clone",   "copyMemory",  "setMemory",   "getChars", "toBytes",   "vectorized",
     "update",    "impl",   "process", "encodeBlock", "decodeBlock", "shift",    "partition", "sort",
     "pow",       "exp",    "log",     "sin",         "cos",         "tan",      "cbrt"};
 
+/* Whether the innermost scope is at a call of one of those. */
 static bool calls_stub(Scopes scopes) {
     Scope scope = scopes.next ? scopes_next(&scopes) : (Scope){0};
     Address const_method = scope.bci >= 0 ? load_pointer(scope.method, vm.method.const_method) : 0;
@@ -31,7 +33,8 @@ static bool calls_stub(Scopes scopes) {
     return false;
 }
 
-/* How far the code goes from a call's end, in a direction, without another call's end. */
+/* The signed distance from `pc` to the nearest other call's return address, in the direction of `step`, or to
+ * the limit of the search. */
 static int32_t distance_to_call(Address pc, int32_t step) {
     int32_t distance = step;
     for (Address target; distance * step < FARTHEST_PC_DESC; distance += step) {
@@ -42,7 +45,8 @@ static int32_t distance_to_call(Address pc, int32_t step) {
     return distance;
 }
 
-/* A check that fails goes to a call, whose record is certain. */
+/* Looks back for one of the intrinsic's argument checks. A check branches to a slow path that makes a call, and
+ * that call's PcDesc is a safepoint's, so it is right. */
 static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
     enum { LONGEST_SLOW_PATH = 96, MOST_CHECKS = 8 };
     Address code = blob_code(nmethod), end = nmethod + load_u32(nmethod + vm.nmethod.stubs);
@@ -65,7 +69,7 @@ static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
     return (Scopes){0};
 }
 
-/* The nearest record in a direction, within the distance. */
+/* The nearest PcDesc within the signed distance that is at a call of such an intrinsic. */
 static Scopes find_pc_desc(Address nmethod, Address pc, int32_t distance) {
     int32_t step = distance < 0 ? -1 : 1, limit = (int32_t)(pc - blob_code(nmethod)) + distance;
     Address at = step < 0 ? pc : pc + 1;

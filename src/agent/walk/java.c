@@ -53,7 +53,8 @@ Step step_interpreted(Walk *walk) {
 
 static PcMatch pc_match_of(const Walk *walk, Scopes scopes, uint32_t offset) {
     if (!walk->context) {
-        /* Some leaf calls do have a record, but as it is no safepoint's, it can be scrambled like any other. */
+        /* Some leaf calls do have a PcDesc. But it is no safepoint's, so JDK-8201516 can make it wrong like any
+         * other. */
         return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? PC_MATCH_CALL
                                                                               : PC_MATCH_LEAF_CALL;
     }
@@ -62,7 +63,8 @@ static PcMatch pc_match_of(const Walk *walk, Scopes scopes, uint32_t offset) {
                                                                   : PC_MATCH_GAP;
 }
 
-/* Records the inlined methods, if any, and then the compiled one. Level 0 is a native method's wrapper. */
+/* Records the inlined methods, if any, and then the compiled one. Compilation level 0 is a native method's
+ * wrapper. */
 static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
     int32_t level = load_int_field(nmethod, vm.nmethod.comp_level);
     uint32_t compile_id = load_u32(nmethod + vm.nmethod.compile_id);
@@ -104,7 +106,7 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
     if (state == FRAME_STATE_UNKNOWN && in_prologue) {
         state = frame_state_in_prologue(blob_code(nmethod), pc, frame_size);
     }
-    /* The nearest record to a prologue or an epilogue is about something else. */
+    /* In a prologue or an epilogue, the nearest PcDesc belongs to other code. */
     Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, PC_DESC_AT_OR_AFTER) : (Scopes){0};
     if (!push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
@@ -119,7 +121,8 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
     return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
 }
 
-/* A frame that awaits deoptimization returns to a handler among its method's stubs, and keeps its true pc. */
+/* A frame that awaits deoptimization has its return address patched to a handler in the nmethod's stub section.
+ * The original is saved in the frame. */
 static Address original_return_address(Address nmethod, Position at) {
     Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stubs);
     if (at.pc < stubs) {

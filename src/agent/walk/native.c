@@ -14,7 +14,8 @@ Step step_native(Walk *walk) {
     if (walk->with_native_frames && (known || walk->context)) {
         stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});
     }
-    /* The trampoline of a callback is in no library, and pushes a word or two at most. */
+    /* A trampoline that was generated at run time for a callback is in no library, and pushes a word or two at
+     * most. */
     for (size_t words = 0; !known && walk->context && words <= MOST_TRAMPOLINE_WORDS; words++) {
         Position caller = caller_above_pushes(walk->at, words);
         if (code_map_find(caller.pc, &library) && follows_call(caller.pc)) {

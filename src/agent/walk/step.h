@@ -8,16 +8,16 @@ typedef struct {
     Stack *stack;
     bool with_native_frames;
     Position at;
-    Address context;    /* the registers, if this frame was interrupted; 0 if it is waiting in a call */
+    Address context;    /* the ucontext_t, if this frame was interrupted; 0 if it waits in a call */
     Position anchor;    /* the Java frame behind the native frames being walked; sp 0 if none is known */
     Address stack_end;  /* no frame lies at or above it */
     Address thread;     /* the JavaThread, or 0 */
-    Address cont_entry; /* where the frames of its continuation end; 0 if the walk is not among them */
-    bool in_java;       /* the frame before this one was a Java frame */
-    bool after_stub;    /* it was a stub that keeps no frame of a fixed size, as an intrinsic's does */
-    bool has_seen_java; /* any frame before it was a Java frame */
-    bool lacks_fp;      /* it began without one, and has not reached the anchor */
-    bool java_only;     /* stubs before the first Java frame are of no interest */
+    Address cont_entry; /* the ContinuationEntry above a virtual thread's frames; 0 outside those */
+    bool in_java;       /* the previous frame, this one's callee, was a Java frame */
+    bool after_stub;    /* it was a stub with no fixed frame size, such as an intrinsic's */
+    bool has_seen_java; /* any earlier frame was a Java frame */
+    bool lacks_fp;      /* the walk began with no fp, and has not reached the anchor yet */
+    bool java_only;     /* leave out the stubs before the first Java frame */
     Note failure;
 } Walk;
 
@@ -32,7 +32,8 @@ Step step_native(Walk *walk);
 /* Whether the outermost frame so far is Continuation.enter. */
 bool ends_in_continuation_enter(const Stack *stack);
 
-/* The first records all of a Continuation's frozen frames. The second moves past the walk's entry. */
+/* step_frozen records all of a Continuation's frozen frames. step_to_carrier moves past the ContinuationEntry,
+ * to the frames of the carrier thread. */
 Step step_frozen(Walk *walk, Address continuation);
 Step step_to_carrier(Walk *walk);
 

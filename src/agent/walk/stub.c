@@ -1,4 +1,4 @@
-/* Steps over generated code that is no Java method: stubs, adapters, barriers, and the way into Java. */
+/* Steps over generated code that is no Java method: stubs, adapters, GC barriers, and the call stub. */
 #include "agent/hotspot/mounted.h"
 #include "agent/hotspot/scopes.h"
 #include "agent/hotspot/threads.h"
@@ -6,7 +6,7 @@
 #include "agent/walk/guess.h"
 #include "arch/frames.h"
 
-/* A thread that stops at a poll returns to that instruction, and not past a call. */
+/* A thread that stops at a safepoint poll returns to the poll itself, so no call precedes that pc. */
 static bool is_at_poll(Position at) {
     Code code = code_find(at.pc);
     return code.kind == CODE_COMPILED &&
@@ -23,8 +23,8 @@ static bool caller_by_frame_size(const Walk *walk, Address blob, Position *calle
     return is_plausible_caller(walk, *caller) || (blob_name_has(blob, "Safepoint") && is_at_poll(*caller));
 }
 
-/* The stub that calls Java from native code keeps a Method where an interpreted frame does, which misleads a
- * guess. */
+/* The call stub keeps a Method in the same slot as an interpreted frame does, which would mislead guess_caller.
+ * So it is recognised by its address. */
 static bool is_in_call_stub(const Walk *walk) {
     enum { LONGEST_CALL_STUB = 512 };
     CodeRange library;
@@ -64,7 +64,7 @@ Step step_call_stub(Walk *walk) {
         return walk_fail(walk, NOTE_BAD_STUB_FRAME);
     }
     walk->anchor = anchor_position(wrapper + vm.anchor.in_call_wrapper);
-    /* Below a thread's first Java frame is only the JVM's way of starting it. */
+    /* Beyond a thread's outermost Java frame is only the JVM's code for starting threads, which is left out. */
     bool first_java_frame = !walk->anchor.sp && walk->in_java;
     return first_java_frame ? STEP_DONE : walk_move_to(walk, caller_by_frame_pointer(walk->at, 0));
 }

@@ -1,8 +1,8 @@
 /* Each frame is handed to the step for the kind of code that its pc is in.
  *
- * A thread that leaves Java code drops an anchor: the position of its last Java frame. Native frames are
- * unwound until they reach generated code, and there the anchor takes over. It also rescues a walk that loses
- * its way in native code. Leaf calls into the JVM drop none, and then unwinding alone has to get it right. */
+ * A thread that leaves Java code stores the position of its last Java frame in its JavaFrameAnchor. Native
+ * frames are unwound until they reach generated code, and the walk goes on from the anchor. It does so too if
+ * unwinding fails. Leaf calls into the JVM set no anchor, so for them unwinding alone has to be right. */
 #include "agent/walk/walk.h"
 
 #include "agent/hotspot/mounted.h"
@@ -12,7 +12,7 @@
 #include "arch/frames.h"
 #include "os/handler_stack.h"
 
-/* Steps that record nothing, as native ones may, count against this too. */
+/* A walk may take this many more steps than it has room for frames, since some steps record none. */
 enum { SPARE_STEPS = 1024 };
 
 static void move_to_anchor(Walk *walk) {
@@ -105,7 +105,7 @@ static void walk_thread(Walk *walk, Address thread) {
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
     Position at = context_position((Address)context);
     guard_refresh();
-    if (!handler_stack_current()) { /* the thread's own may be nearly full */
+    if (!handler_stack_current()) { /* we are on the thread's own stack, which may be nearly full */
         if (with_native_frames) {
             stack_push(stack, (Frame){.pc = at.pc, .kind = FRAME_NATIVE});
         }
