@@ -73,7 +73,7 @@ const char *counter_unsupported_reason(Counter *counter) {
     case ENOSYS:
         return "perf_event_open is denied; allow it in the seccomp profile, or add the capability PERFMON";
     case EMFILE: return "no descriptor is free";
-    case ENOSPC: return "a debugger or another profiler holds all of the processor's registers for it";
-    default: return "this machine does not count it, as is usual in a virtual one";
+    case ENOSPC: return "a debugger or another profiler holds all of the processor's debug registers";
+    default: return "this machine has no such counter, as is usual in a virtual machine";
     }
 }

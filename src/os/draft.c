@@ -38,7 +38,8 @@ bool draft_follow_links(const char *path, char target[PATH_MAX], Error *error) {
         }
         size_t kept = *text == '/' ? 0 : (size_t)(name_in_path(target) - target);
         if (links == MOST_LINKS || kept + strlen(text) >= PATH_MAX) {
-            return fail(error, "cannot write %s: its links lead nowhere", path);
+            return fail(error, "cannot write %s: its symbolic links form a loop, or give too long a path",
+                        path);
         }
         memcpy(target + kept, text, strlen(text) + 1);
     }

@@ -65,7 +65,7 @@ static void *watch(void *unused) {
         nanosleep(&pause, NULL);
     }
     turn_off();
-    log_message(LOG_DEBUG, "the code cache is filling, so new code has coarse debug records");
+    log_message(LOG_DEBUG, "the code cache is filling, so DebugNonSafepoints is off for new code");
     return unused;
 }
 

@@ -56,8 +56,7 @@ void mounted_read(Address java_thread, MountedThread *mounted) {
     Address object = mounted_object(java_thread);
     read_thread(object ? object : platform_object(java_thread), object != 0, mounted);
     if (object && vm.monitor.owner_id) {
-        mounted->id =
-            load_word(java_thread + vm.monitor.owner_id); /* safer, as no collector moves a JavaThread */
+        mounted->id = load_word(java_thread + vm.monitor.owner_id); /* no collector moves a JavaThread */
     }
 }
 

@@ -31,8 +31,7 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address =
-            entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc has added the bias already */
+        Address address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc adds the bias */
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
