@@ -8,12 +8,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "agent/hotspot/code.h"
 #include "agent/hotspot/fine_records.h"
 #include "agent/hotspot/flags.h"
+#include "agent/hotspot/version.h"
 
 enum { RAISED_FUDGE_FACTOR = 30000, RAISED_NODE_LIMIT = 187000 };
 
@@ -27,26 +26,12 @@ static struct {
     VmFlag fudge_factor, node_limit;
 } workaround = {.lock = PTHREAD_MUTEX_INITIALIZER, .last_affected_id = UINT32_MAX};
 
-static bool has_renumbering_bug(const char *version) {
-    static const struct {
-        Address release;
-        unsigned long fixed_in;
-    } backports[] = {{11, 20}, {17, 8}, {20, 2}};
-    const char *update = strstr(version, ".0.");
-    for (size_t i = 0; update && i < COUNT_OF(backports); i++) {
-        if (vm.version == backports[i].release) {
-            return strtoul(update + strlen(".0."), NULL, 10) < backports[i].fixed_in;
-        }
-    }
-    return vm.version < 21;
-}
-
 void compilers_init(const char *version, bool running) {
     fine_records_init(running);
     workaround.fudge_factor = flag_find("NodeLimitFudgeFactor");
     workaround.node_limit = flag_find("MaxNodeLimit");
-    bool is_affected =
-        workaround.fudge_factor.value && workaround.node_limit.value && has_renumbering_bug(version);
+    bool is_affected = workaround.fudge_factor.value && workaround.node_limit.value &&
+                       version_has_renumbering_bug(&vm, version);
     workaround.state = !is_affected                                                             ? NEEDLESS
                        : workaround.fudge_factor.is_default && workaround.node_limit.is_default ? OFF
                                                                                                 : LEFT_TO_USER;
@@ -71,8 +56,8 @@ static bool compilers_are_idle(void) {
 
 void compilers_prevent_scrambling(bool running) {
     pthread_mutex_lock(&workaround.lock);
-    if (workaround.state == OFF && running && !(vm.version == 8 && vm.threads.list)) {
-        workaround.state = TOO_LATE; /* from 9 on, the compilers copy the limit as the JVM starts */
+    if (workaround.state == OFF && running && (vm.quirks.compilers_copy_node_limit || !vm.threads.list)) {
+        workaround.state = TOO_LATE;
     } else if (workaround.state == OFF) {
         *(volatile intptr_t *)workaround.node_limit.value = RAISED_NODE_LIMIT;
         workaround.state = running ? WAITING : ON;

@@ -1,14 +1,13 @@
 /* Finds the members of `vm` in the JVM's structure tables.
  *
  * A row lists the names that one thing has had in different JDKs, and the first that this JVM has is taken. So
- * the layout follows from the fields that a JVM has, and its version decides only what the tables do not
- * tell. */
+ * the layout follows from the fields that a JVM has. version.c adds what the tables do not tell. */
 #include "agent/hotspot/layout.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/frames.h"
+#include "agent/hotspot/version.h"
 
 VmLayout vm;
 
@@ -190,18 +189,6 @@ static const LayoutRow rows[] = {
     /* 16 bits of a Symbol's random identity hash. In later JDKs they share a word with the reference count. */
     {OFFSET, &vm.symbol.hash, {"Symbol::_identity_hash", "Symbol::_hash_and_refcount"}},
 };
-
-/* What the structure tables do not tell. From its version on, each row adds to a member. */
-static const struct {
-    Address since;
-    Address *target;
-    intptr_t add;
-} by_version[] = {
-    {15, &vm.symbol.hash, 2},          /* the upper half of _hash_and_refcount */
-    {16, &vm.monitor.object_is_handle, 1}, /* JDK-8247281 */
-    {16, &vm.thread.object_is_handle, 1},  /* JDK-8244997 */
-    {20, &vm.unsigned5_bias, 1},       /* JDK-8292758 */
-};
 /* clang-format on */
 
 static bool find_int_field(const VmStructs *structs, const char *name, VmIntField *field) {
@@ -254,8 +241,8 @@ static bool try_name(const VmStructs *structs, const LayoutRow *row, const char 
     }
 }
 
-bool layout_load(const VmStructs *structs, Address version, Error *error) {
-    vm = (VmLayout){.version = version};
+bool layout_load(const VmStructs *structs, unsigned jvmti_major, Error *error) {
+    vm = (VmLayout){0};
     for (const LayoutRow *row = rows; row < rows + COUNT_OF(rows); row++) {
         bool found = try_name(structs, row, row->names[0]);
         for (size_t i = 1; !found && i < COUNT_OF(row->names) && row->names[i]; i++) {
@@ -266,9 +253,6 @@ bool layout_load(const VmStructs *structs, Address version, Error *error) {
                         row->names[0] + strspn(row->names[0], "*"));
         }
     }
-    for (size_t i = 0; i < COUNT_OF(by_version); i++) {
-        *by_version[i].target += vm.version >= by_version[i].since ? (Address)by_version[i].add : 0;
-    }
-    vm.interpreter.bcp_slot = (Address)interpreted_bcp_slot(version >= 9);
+    version_apply(&vm, jvmti_major);
     return true;
 }

@@ -3,6 +3,7 @@
  * or JVMTI call, and it alone may test a JDK's version.
  *
  *   vmstructs, layout       HotSpot's structure tables, and the offsets that we take from them into `vm`
+ *   version                 what the tables do not tell: each test of the version, under a name in `vm`
  *   flags                   the -XX flags
  *   code, stubs             from a pc to its CodeBlob, and the names of generated routines
  *   scopes                  an nmethod's PcDescs and ScopeDescs: which inlined methods a pc stands for
@@ -33,7 +34,23 @@ typedef struct {
 } BlobSection;
 
 typedef struct {
-    Address version;        /* the feature release: 8, 11, ... */
+    unsigned version; /* the feature release: 8, 11, ... Outside version.c it is only for messages */
+    struct {
+        bool sampled_allocation; /* JVMTI's SampledObjectAlloc event (JEP 331) */
+        bool internal_unsafe;    /* threads park in jdk.internal.misc.Unsafe, and not in sun.misc.Unsafe */
+    } has;
+    struct {
+        /* The compilers copy MaxNodeLimit as the JVM starts, so changing the flag later does nothing. */
+        bool compilers_copy_node_limit;
+        /* The allocation sampler miscounts around objects that don't fit the TLAB (JDK-8356372). */
+        bool alloc_sampler_miscounts_large;
+        /* It also forgets the bytes that went into the TLAB before such an object. */
+        bool alloc_sampler_loses_tlab_bytes;
+        /* Each retransformation of a class starts from the bytes that the JVM saw first, and so undoes another
+         * agent's redefinition (JDK-7124710). */
+        bool retransforms_from_first_bytes;
+    } quirks;
+
     Address some_function;  /* any address in libjvm's code */
     Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */
     struct {                /* JavaThread */
@@ -125,8 +142,8 @@ typedef struct {
 /* Global, as a process has one JVM and signal handlers read it. */
 extern VmLayout vm;
 
-/* Fills `vm`, or names the first field that the JVM lacks. */
-bool layout_load(const VmStructs *structs, Address version, Error *error);
+/* Fills `vm`, or names the first field that the JVM lacks. `jvmti_major` is from JVMTI's GetVersionNumber. */
+bool layout_load(const VmStructs *structs, unsigned jvmti_major, Error *error);
 
 static inline int32_t load_int_field(Address object, VmIntField field) {
     Address at = object + field.offset;
