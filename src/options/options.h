@@ -126,8 +126,8 @@ typedef struct {
 const OptionTable *option_table(void);
 
 #define FOR_EACH_OPTION(option)                                                                                \
-    for (const Option *option = option_table()->rows, *end = option + option_table()->count; option < end;     \
-         option++)
+    for (const Option *(option) = option_table()->rows, *end = (option) + option_table()->count;               \
+         (option) < end; (option)++)
 
 void options_init(Options *options);
 
