@@ -1,4 +1,4 @@
-#include "base/unicode.h"
+#include "base/json.h"
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "report/report.h"
@@ -17,11 +17,13 @@ int slow_command(Arguments *arguments) {
         (profile.requests.all.size || fail(&error, "the recording has no spans or traced calls; record with "
                                                    "--trace METHOD --wall, or use the spans of jplumb.jar"));
     if (loaded && options->json) {
-        buffer_printf(&text, "{\"warnings\": ");
-        unicode_append_json_list(&text, &profile.warnings);
-        buffer_printf(&text, ", \"requests\": ");
+        JsonWriter json = {.out = &text};
+        json_begin_object(&json, NULL);
+        json_string_array(&json, "warnings", &profile.warnings);
+        json_key(&json, text_of("requests"));
         slow_write_json(&profile, options->rows, true, &text);
-        buffer_printf(&text, "}\n");
+        json_end_object(&json);
+        buffer_printf(&text, "\n");
     } else if (loaded) {
         slow_write(&profile, options->rows, &text);
     }
