@@ -1,14 +1,15 @@
 /* os/ wraps what jplumb needs from Linux. It knows nothing of the JVM, but it runs inside someone else's
  * process, where a seccomp filter may kill on an unusual system call and any library may take a signal.
  *
- *   thread, gate, wake_event        our own threads, and how they synchronise
- *   clock, cpu_timer, scheduler     time, timers on CPU time, and preemption
- *   perf, perf_sample, counters     perf events
- *   signals, handler_stack, restart the sampling signal's handler, its stacks, and system calls that it
- * interrupts guard, fault_handler, own_memory loads from addresses that may be unmapped. Begin with guard.h
- *   sandbox, proc                   what seccomp allows, and what /proc and the control groups say
- *   file, temp_file, file_lock      whole reads and writes, atomic replacement, and locks that show who uses a
- * file channel                         the socket between the command and the agent
+ *   thread, gate, wake_event          our own threads, and how they synchronise
+ *   clock, cpu_timer, scheduler       time, timers on CPU time, and preemption
+ *   perf, perf_sample, counters       perf events
+ *   signals, handler_stack, restart   the sampling signal's handler, its stacks, and interrupted system calls
+ *   guard, fault_handler, own_memory  loads from addresses that may be unmapped; begin with guard.h
+ *   sandbox, proc                     what seccomp allows, and what /proc and the control groups say
+ *   file, temp_file                   whole reads and writes, and files that replace others atomically
+ *   file_lock, file_rule              who uses a file, and when it may be replaced or deleted
+ *   channel                           the socket between the command and the agent
  *
  * A function is safe in a signal handler only if its header says so. Such a function takes no lock, allocates
  * nothing and uses no thread-local variable. Times are in nanoseconds, and deadlines are clock_now times.
