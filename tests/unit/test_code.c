@@ -1,7 +1,7 @@
 /* Measuring instructions, of both kinds, and finding loops. */
 #include "unit.h"
 
-#include "audit/listing.h"
+#include "audit/flow.h"
 #include "base/bytecode.h"
 #include "base/memory.h"
 
@@ -43,7 +43,7 @@ enum { MOST_NODES = 24 };
 
 static bool reaches(const Listing *listing, uint32_t from, uint32_t to, uint32_t loop, uint32_t *seen) {
     const Instruction *at = listing_at(listing, from);
-    if (!from || (*seen >> from & 1) || (loop && !listing_loop_holds(listing, loop, from))) {
+    if (!from || (*seen >> from & 1) || (loop && !listing_loop_contains(listing, loop, from))) {
         return false;
     }
     *seen |= 1U << from;
@@ -56,7 +56,7 @@ static bool reaches(const Listing *listing, uint32_t from, uint32_t to, uint32_t
 TEST(loops_agree_with_a_plain_search) {
     for (int round = 0; round < 5000; round++) {
         Catalog catalog = {0};
-        Listing listing = {.source.catalog = &catalog};
+        Listing listing = {.tree.catalog = &catalog};
         uint32_t count = 1 + (uint32_t)random_below(MOST_NODES);
         buffer_extend(&listing.instructions, (count + 2) * sizeof(Instruction));
         for (uint32_t i = 1; i <= count + 1; i++) {
@@ -70,7 +70,7 @@ TEST(loops_agree_with_a_plain_search) {
             const Instruction *from = listing_at(&listing, i), *to = listing_at(&listing, from->target);
             if (from->target && to->rank <= from->rank) {
                 assert_int_equal(listing_loop(&listing, to->loop)->head, from->target);
-                assert_true(listing_loop_holds(&listing, to->loop, i));
+                assert_true(listing_loop_contains(&listing, to->loop, i));
             }
             uint32_t head = listing_loop(&listing, from->loop)->head;
             assert_true(!from->loop || (reaches(&listing, i, head, from->loop, &(uint32_t){0}) &&
