@@ -142,8 +142,9 @@ static void warn_of_lost_weights(Profile *profile) {
 
 void profile_finish(Profile *profile) {
     const Summary *summary = &profile->summary;
-    if (summary->spans.size) {
-        qsort(summary->spans.data, BUFFER_COUNT(&summary->spans, TimeRange), sizeof(TimeRange), by_start);
+    if (summary->chunk_ranges.size) {
+        qsort(summary->chunk_ranges.data, BUFFER_COUNT(&summary->chunk_ranges, TimeRange), sizeof(TimeRange),
+              by_start);
     }
     heaps_finish(profile);
     deadlocks_finish(profile);
@@ -162,16 +163,17 @@ void profile_finish(Profile *profile) {
 }
 
 static TimeRange clipped(const Profile *profile, size_t index) {
-    TimeRange span = BUFFER_ITEMS(&profile->summary.spans, TimeRange)[index];
-    return (TimeRange){MAX(span.start, profile->window.span.start), MIN(span.end, profile->window.span.end)};
+    TimeRange range = BUFFER_ITEMS(&profile->summary.chunk_ranges, TimeRange)[index];
+    return (TimeRange){MAX(range.start, profile->window.range.start),
+                       MIN(range.end, profile->window.range.end)};
 }
 
 TimeRange profile_time_range(const Profile *profile) {
     TimeRange whole = {0, 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, TimeRange); i++) {
-        TimeRange span = clipped(profile, i);
-        if (span.start <= span.end) {
-            whole = (TimeRange){whole.end ? whole.start : span.start, MAX(whole.end, span.end)};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
+        TimeRange range = clipped(profile, i);
+        if (range.start <= range.end) {
+            whole = (TimeRange){whole.end ? whole.start : range.start, MAX(whole.end, range.end)};
         }
     }
     return whole;
@@ -179,11 +181,11 @@ TimeRange profile_time_range(const Profile *profile) {
 
 uint64_t profile_duration(const Profile *profile) {
     uint64_t duration = 0, reached = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.spans, TimeRange); i++) {
-        TimeRange span = clipped(profile, i);
-        span.start = MAX(span.start, reached);
-        duration += span.end > span.start ? span.end - span.start : 0;
-        reached = MAX(reached, span.end);
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
+        TimeRange range = clipped(profile, i);
+        range.start = MAX(range.start, reached);
+        duration += range.end > range.start ? range.end - range.start : 0;
+        reached = MAX(reached, range.end);
     }
     return duration;
 }

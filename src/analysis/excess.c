@@ -72,80 +72,80 @@ static TimeRange overlap_of(TimeRange a, TimeRange b) {
     return (TimeRange){MAX(a.start, b.start), MIN(a.end, b.end)};
 }
 
-static double samples_within(const TimedSample *timed, TimeRange span) {
-    TimeRange common = overlap_of(timed->span, span);
-    double step = (double)(timed->span.end - timed->span.start) / (double)MAX(timed->count - 1, 1);
+static double samples_within(const TimedSample *timed, TimeRange range) {
+    TimeRange common = overlap_of(timed->range, range);
+    double step = (double)(timed->range.end - timed->range.start) / (double)MAX(timed->count - 1, 1);
     if (common.start > common.end || step == 0) {
         return common.start > common.end ? 0 : (double)timed->count;
     }
-    return floor((double)(common.end - timed->span.start) / step + 1e-9) -
-           ceil((double)(common.start - timed->span.start) / step) + 1;
+    return floor((double)(common.end - timed->range.start) / step + 1e-9) -
+           ceil((double)(common.start - timed->range.start) / step) + 1;
 }
 
-static TimedSampleRange timed_samples_in(const CauseSums *sums, int source, uint64_t thread, TimeRange span) {
+static TimedSampleRange timed_samples_in(const CauseSums *sums, int source, uint64_t thread, TimeRange range) {
     return timed_samples_from(&sums->profile->requests,
-                              (TimedSample){thread, {0, span.start}, .source = source});
+                              (TimedSample){thread, {0, range.start}, .source = source});
 }
 
 static const TimedSample *next_before(TimedSampleRange *timed_samples, uint64_t end) {
-    return timed_samples->next != timed_samples->end && timed_samples->next->span.start <= end
+    return timed_samples->next != timed_samples->end && timed_samples->next->range.start <= end
                ? timed_samples->next++
                : NULL;
 }
 
-static void charge_samples(CauseSums *sums, uint64_t thread, TimeRange span, Activity activity) {
+static void charge_samples(CauseSums *sums, uint64_t thread, TimeRange range, Activity activity) {
     TimedSampleRange samples =
-        timed_samples_in(sums, sums->profile->requests.has_wall ? SOURCE_WALL : SOURCE_CPU, thread, span);
-    for (const TimedSample *timed; span.start <= span.end && (timed = next_before(&samples, span.end));) {
-        double count = timed->activity == activity ? samples_within(timed, span) : 0;
+        timed_samples_in(sums, sums->profile->requests.has_wall ? SOURCE_WALL : SOURCE_CPU, thread, range);
+    for (const TimedSample *timed; range.start <= range.end && (timed = next_before(&samples, range.end));) {
+        double count = timed->activity == activity ? samples_within(timed, range) : 0;
         count_sightings(sums, timed->stack, count);
         charge(sums, activity, timed->stack, count * (double)timed->each);
     }
 }
 
 /* Samples count only between the waits that are known, or those would count twice. */
-static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange span) {
-    TimedSampleRange waits = timed_samples_in(sums, SOURCE_WAITS, thread, span);
-    for (const TimedSample *wait; span.start < span.end && (wait = next_before(&waits, span.end));) {
-        TimeRange common = overlap_of(wait->span, span);
+static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange range) {
+    TimedSampleRange waits = timed_samples_in(sums, SOURCE_WAITS, thread, range);
+    for (const TimedSample *wait; range.start < range.end && (wait = next_before(&waits, range.end));) {
+        TimeRange common = overlap_of(wait->range, range);
         if (common.start < common.end) {
-            charge_samples(sums, thread, (TimeRange){span.start + 1, common.start}, ACTIVITY_WAITING);
+            charge_samples(sums, thread, (TimeRange){range.start + 1, common.start}, ACTIVITY_WAITING);
             charge(sums, wait->activity, wait->stack, (double)(common.end - common.start));
             count_sightings(sums, wait->stack, 1);
-            span.start = common.end;
+            range.start = common.end;
         }
     }
-    charge_samples(sums, thread, (TimeRange){span.start + 1, span.end}, ACTIVITY_WAITING);
+    charge_samples(sums, thread, (TimeRange){range.start + 1, range.end}, ACTIVITY_WAITING);
 }
 
 /* It waits for the request only while none of the parts that began later is going on. */
 static void charge_waits_of_part(CauseSums *sums, RequestPart part, RequestPartRange later) {
-    for (; later.next != later.end && MAX(later.next->span.start, part.span.start) < part.span.end;
+    for (; later.next != later.end && MAX(later.next->range.start, part.range.start) < part.range.end;
          later.next++) {
-        charge_waiting(sums, part.thread, (TimeRange){part.span.start, later.next->span.start});
-        part.span.start = MAX(part.span.start, later.next->span.end);
+        charge_waiting(sums, part.thread, (TimeRange){part.range.start, later.next->range.start});
+        part.range.start = MAX(part.range.start, later.next->range.end);
     }
-    charge_waiting(sums, part.thread, part.span);
+    charge_waiting(sums, part.thread, part.range);
 }
 
 static void charge_request(CauseSums *sums, const Request *request) {
-    TimeRange whole = {request->first.span.start, request->end};
+    TimeRange whole = {request->first.range.start, request->end};
     RequestPartRange visits = requests_visits_of(&sums->profile->requests, request);
-    uint64_t reached = MIN(request->first.span.end, whole.end), queued = 0;
+    uint64_t reached = MIN(request->first.range.end, whole.end), queued = 0;
     sums->explained = 0;
-    charge_samples(sums, request->first.thread, request->first.span, ACTIVITY_RUNNING);
+    charge_samples(sums, request->first.thread, request->first.range, ACTIVITY_RUNNING);
     charge_waits_of_part(sums, request->first, visits);
     while (visits.next != visits.end) {
         RequestPart visit = *visits.next++;
-        visit.span = overlap_of(visit.span, whole);
-        if (visit.span.start < visit.span.end) {
-            queued += MAX(visit.span.start, reached) - reached;
-            reached = MAX(reached, visit.span.end);
+        visit.range = overlap_of(visit.range, whole);
+        if (visit.range.start < visit.range.end) {
+            queued += MAX(visit.range.start, reached) - reached;
+            reached = MAX(reached, visit.range.end);
             charge_waits_of_part(sums, visit, visits);
             if (visit.thread == request->first.thread) { /* a task can run on the thread that handed it over */
-                visit.span.start = MAX(visit.span.start, request->first.span.end);
+                visit.range.start = MAX(visit.range.start, request->first.range.end);
             }
-            charge_samples(sums, visit.thread, visit.span, ACTIVITY_RUNNING);
+            charge_samples(sums, visit.thread, visit.range, ACTIVITY_RUNNING);
         }
     }
     charge(sums, ACTIVITY_QUEUED, 0, (double)(queued + whole.end - reached));

@@ -147,8 +147,8 @@ static bool write_recording(Inputs *inputs, const Options *options, Output *outp
     }
     Rewriter rewriter = {&output->sink,
                          whole.start,
-                         window.span.start,
-                         window.span.end,
+                         window.range.start,
+                         window.range.end,
                          &auditor,
                          options->raw,
                          .is_only_copy = output->policy->purpose != WRITES_OUTPUT};

@@ -147,10 +147,10 @@ static void judge_site(Profile *profile, const ProcessHeap *heap, const SiteUsag
         growth.bytes = course[count - 1].bytes;
         growth.objects = course[count - 1].objects;
         growth.oldest = course[count - 1].oldest;
-        double span = (double)(course[count - 1].census - course->census);
+        double range = (double)(course[count - 1].census - course->census);
         for (size_t point = 0, i = 0; point < GROWTH_POINTS; point++) {
             while (i + 1 < count && (double)(course[i + 1].census - course->census) <=
-                                        span * ((double)point / (GROWTH_POINTS - 1))) {
+                                        range * ((double)point / (GROWTH_POINTS - 1))) {
                 i++;
             }
             growth.course[point] = course[i].bytes;
@@ -186,7 +186,7 @@ static int fastest_first(const void *left, const void *right, void *unused) {
 }
 
 void heaps_finish(Profile *profile) {
-    TimeRange span = profile_time_range(profile);
+    TimeRange range = profile_time_range(profile);
     for (size_t number = 0; number < BUFFER_COUNT(&profile->heaps, ProcessHeap) && !profile->failed; number++) {
         ProcessHeap *heap = BUFFER_ITEMS(&profile->heaps, ProcessHeap) + number;
         Series *series = heap->latest.size ? profile_add_series(profile, heap->census.series) : NULL;
@@ -195,7 +195,7 @@ void heaps_finish(Profile *profile) {
             series->events++;
             if (object->bucket.stack) { /* the timeline shows when they were allocated */
                 profile_add_sample(profile, series, object->bucket,
-                                   MIN(MAX(object->allocated, span.start), span.end),
+                                   MIN(MAX(object->allocated, range.start), range.end),
                                    (Weight){1, object->bytes});
             }
         }

@@ -30,7 +30,7 @@ static HolderTotals *holder_at(const HolderJoin *join, uint64_t number) {
     return BUFFER_ITEMS(&join->holders, HolderTotals) + number - 1;
 }
 
-void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t thread, TimeRange span,
+void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t thread, TimeRange range,
                           uint64_t weight) {
     uint64_t number = table_get(&join->holder_of_thread, identity_of(profile, thread));
     if (!number) {
@@ -42,10 +42,11 @@ void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t thread, T
         }
     }
     holder_at(join, number)->waiting += (double)weight;
-    holder_at(join, number)->time = span.end;
-    if (thread && span.end > span.start) {
-        double waiters = (double)weight / (double)(span.end - span.start);
-        buffer_append(&join->edges, (WaiterEdge[]){{number, span.start, waiters}, {number, span.end, -waiters}},
+    holder_at(join, number)->time = range.end;
+    if (thread && range.end > range.start) {
+        double waiters = (double)weight / (double)(range.end - range.start);
+        buffer_append(&join->edges,
+                      (WaiterEdge[]){{number, range.start, waiters}, {number, range.end, -waiters}},
                       2 * sizeof(WaiterEdge));
     }
 }

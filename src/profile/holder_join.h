@@ -14,7 +14,8 @@ typedef struct {
 } HolderJoin;
 
 /* `holder` is 0 if it is unknown. The weight is the waiting that the span stands for. */
-void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t holder, TimeRange span, uint64_t weight);
+void holder_join_add_wait(HolderJoin *join, Profile *profile, uint32_t holder, TimeRange range,
+                          uint64_t weight);
 
 /* For a sample that is known to be a holder's. Such a chunk's waits are added with no holder. */
 void holder_join_add_holder_sample(HolderJoin *join, Bucket bucket, uint64_t time, uint64_t weight);

@@ -28,7 +28,7 @@ bool take_live_object(Loader *loader, const SampleEvent *sample) {
 }
 
 static void end_snapshot(Loader *loader, HeapSnapshot census) {
-    TimeRange window = loader->profile->window.span;
+    TimeRange window = loader->profile->window.range;
     if (census.time >= window.start && census.time <= window.end) {
         heaps_end_snapshot(loader->profile, heap_key(loader, census.series), census);
     }

@@ -31,16 +31,16 @@ static SampleLedger sample_ledger_in(const Row *event) {
     return ledger;
 }
 
-static bool is_in_span(const Loader *loader, uint64_t start, const Row *event) {
+static bool is_in_window(const Loader *loader, uint64_t start, const Row *event) {
     uint64_t end = start + (uint64_t)chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
-    return end >= loader->profile->window.span.start && start <= loader->profile->window.span.end;
+    return end >= loader->profile->window.range.start && start <= loader->profile->window.range.end;
 }
 
 static void take_ledger(Loader *loader, const Binding *binding, const Row *event) {
     Summary *summary = &loader->profile->summary;
     SampleLedger ledger = sample_ledger_in(event);
     uint64_t start = time_of(binding, event);
-    if (is_in_span(loader, start, event)) {
+    if (is_in_window(loader, start, event)) {
         cpu_ledger_add(&summary->cpu_ledger, &ledger, row_named(event, "interval"));
         summary->interval = MAX(summary->interval, row_named(event, "interval"));
         summary->new_threads += row_named(event, "newThreads");
@@ -54,7 +54,7 @@ static void take_kind_ledger(Loader *loader, const Binding *binding, const Row *
     Buffer kind = {0};
     row_text(event, row_find(event, "kind"), &kind);
     FOR_EACH_KIND(id) {
-        if (text_is(buffer_text(&kind), kind_table[id].name) && is_in_span(loader, start, event)) {
+        if (text_is(buffer_text(&kind), kind_table[id].name) && is_in_window(loader, start, event)) {
             line.of[id] = (KindLedger){true, row_named(event, "offered"), row_named(event, "thinned"),
                                        .recorded = ledger.recorded};
             memcpy(line.of[id].lost, ledger.lost, sizeof ledger.lost);
@@ -109,7 +109,7 @@ static void take_pause(Loader *loader, const Binding *binding, const Row *event)
     Buffer *pauses = &loader->profile->summary.pauses;
     uint64_t start = time_of(binding, event);
     int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
-    if (length > 0 && is_in_span(loader, start, event)) {
+    if (length > 0 && is_in_window(loader, start, event)) {
         buffer_append(pauses, &(TimeRange){start, start + (uint64_t)length}, sizeof(TimeRange));
     }
     loader->profile->failed |= pauses->failed;
@@ -142,7 +142,7 @@ static Binding bind(const Types *types, const Type *type) {
         .stack = types_member(types, type, "stackTrace"),
         .state = types_member(types, type, "state"),
         .method = types_member(types, type, "method"),
-        .span = types_member(types, type, "timeSpan"),
+        .time_span = types_member(types, type, "timeSpan"),
         .count = rule && rule->count ? types_member(types, type, rule->count) : -1,
         .total = rule && rule->total ? types_member(types, type, rule->total) : -1,
         .factor = rule && rule->factor ? types_member(types, type, rule->factor) : -1,
@@ -199,10 +199,10 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
         interner_add_text(&summary->writers, text_of(loader->settings.writer));
     }
     if (has_events) {
-        buffer_append(&summary->spans, &loader->span, sizeof(TimeRange));
+        buffer_append(&summary->chunk_ranges, &loader->range, sizeof(TimeRange));
     }
     summary->chunks++;
-    loader->profile->failed |= counts->failed || summary->spans.failed;
+    loader->profile->failed |= counts->failed || summary->chunk_ranges.failed;
 }
 
 /* Other writers leave a few references open by themselves. */
@@ -234,10 +234,11 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->constants = (Constants){
             .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
         loader->keeps_timed_samples = chunk_needs_timed_samples(loader->profile, chunk);
-        loader->span = (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
+        loader->range =
+            (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         loader->datadog_snapshot =
-            (HeapSnapshot){series_key_of("datadog.HeapLiveObject"), .time = loader->span.end};
+            (HeapSnapshot){series_key_of("datadog.HeapLiveObject"), .time = loader->range.end};
         corrections_find(&loader->corrections, chunk, &loader->settings);
         read_events(loader, chunk, bindings);
         end_datadog_snapshot(loader);

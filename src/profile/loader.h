@@ -13,11 +13,11 @@ typedef struct {
     Settings settings;
     Constants constants;
     Attributor attributor;
-    TimeRange span;                            /* of the chunk */
+    TimeRange range;                           /* of the chunk */
     SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
     bool has_end, has_marks, has_snapshots, has_holds, has_holder_samples, keeps_timed_samples;
-    Cursor rest;           /* the records after the event that is being taken */
-    double part_of_a_wait; /* left over from the counts so far */
+    Cursor rest;          /* the records after the event that is being taken */
+    double wait_fraction; /* left over from the counts so far */
     Table states;
     HolderJoin holders;
     Corrections corrections;
@@ -34,7 +34,8 @@ struct Binding {
                               const Row *event); /* overrides the rule */
     const EventRule *rule;                       /* NULL if the events are no samples */
     SeriesKey series;
-    int start, end, thread, stack, state, count, total, factor, leaf, method, span; /* positions of members */
+    int start, end, thread, stack, state, count, total, factor, leaf, method,
+        time_span; /* positions of members */
 };
 
 /* An event that an EventRule applies to. */
@@ -66,7 +67,7 @@ static inline bool loader_wants(const Loader *loader, KindId kind) {
 
 /* A wait can have begun long before the recording, and would stretch the timeline. */
 static inline uint64_t loader_clamp_time(const Loader *loader, uint64_t time) {
-    return MIN(MAX(time, loader->span.start), loader->span.end);
+    return MIN(MAX(time, loader->range.start), loader->range.end);
 }
 
 /* samples.c: any kind, by its rule. */

@@ -9,8 +9,8 @@ static uint64_t length_of(const Row *event) {
     return (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
 }
 
-static bool is_in_span(const Profile *profile, uint64_t time) {
-    return time >= profile->window.span.start && time <= profile->window.span.end;
+static bool is_in_window(const Profile *profile, uint64_t time) {
+    return time >= profile->window.range.start && time <= profile->window.range.end;
 }
 
 /* A wait in parts counts once. A part begins where the one before ended, but for the rounding of a cut's time.
@@ -41,8 +41,8 @@ uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait) {
     uint64_t identity = constants_identity(&loader->constants, wait, binding->thread);
     double length = (double)MAX(length_of(&hold), 1), weight = (double)row_named(&hold, "weight");
     double waits = continues_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
-    uint64_t count = (uint64_t)(loader->part_of_a_wait + waits);
-    loader->part_of_a_wait += waits - (double)count;
+    uint64_t count = (uint64_t)(loader->wait_fraction + waits);
+    loader->wait_fraction += waits - (double)count;
     return count;
 }
 
@@ -50,7 +50,7 @@ uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait) {
 static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
-    if (loader_wants(loader, KIND_HOLDERS) && is_in_span(profile, start)) {
+    if (loader_wants(loader, KIND_HOLDERS) && is_in_window(profile, start)) {
         holder_join_add_wait(&loader->holders, profile,
                              loader->has_holder_samples ? 0
                                                         : constants_thread(&loader->constants, event, holder),
@@ -71,7 +71,7 @@ void take_hold(Loader *loader, const Binding *binding, const Row *event) {
 
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t time = time_of(binding, event);
-    if (loader_wants(loader, KIND_HOLDERS) && is_in_span(loader->profile, time)) {
+    if (loader_wants(loader, KIND_HOLDERS) && is_in_window(loader->profile, time)) {
         Bucket bucket = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
                          constants_thread(&loader->constants, event, binding->thread), 0};
         holder_join_add_holder_sample(&loader->holders, bucket, time, row_named(event, "weight"));
@@ -82,7 +82,7 @@ void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
     Profile *profile = loader->profile;
     Constants *constants = &loader->constants;
     uint64_t time = time_of(binding, event), since = time - MIN(row_named(event, "waited"), time);
-    if (time < profile->window.span.start || since > profile->window.span.end) {
+    if (time < profile->window.range.start || since > profile->window.range.end) {
         return;
     }
     uint32_t stack = constants_stack(constants, event, binding->stack, (StackEdits){0});

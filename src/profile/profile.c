@@ -13,7 +13,7 @@ enum { TESTED = 1, INCLUDED = 2, EXCLUDED = 4 };
 bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error) {
     *profile =
         (Profile){.options = options, .detail = detail, .slot_shift = FINEST_SHIFT, .first_slot = UINT64_MAX};
-    profile->window.span.end = UINT64_MAX;
+    profile->window.range.end = UINT64_MAX;
     return matcher_init(&profile->include, options->include, error) &&
            matcher_init(&profile->exclude, options->exclude, error);
 }
@@ -31,7 +31,7 @@ void profile_free(Profile *profile) {
     Buffer *buffers[] = {&profile->filter_results,
                          &profile->window.parts,
                          &summary->event_counts,
-                         &summary->spans,
+                         &summary->chunk_ranges,
                          &summary->pauses,
                          &summary->thread_ledgers,
                          &profile->idleness,

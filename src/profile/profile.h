@@ -47,9 +47,9 @@ typedef struct {
     Buffer event_counts; /* uint64_t for each name */
     Interner versions, writers, jvms;
     uint64_t chunks;
-    Buffer spans;      /* TimeRange, of each chunk */
-    Buffer pauses;     /* TimeRange, of each of the collector's pauses */
-    Buffer deadlocked; /* see deadlocks.h */
+    Buffer chunk_ranges; /* TimeRange, of each chunk */
+    Buffer pauses;       /* TimeRange, of each of the collector's pauses */
+    Buffer deadlocked;   /* see deadlocks.h */
     Table deadlocked_threads;
 
     CpuLedger cpu_ledger;

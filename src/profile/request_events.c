@@ -28,10 +28,10 @@ static uint32_t string_in(Profile *profile, const Row *event, const char *names)
 static void add_request(Loader *loader, const Binding *binding, const Row *event, uint32_t name) {
     Profile *profile = loader->profile;
     uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
-    TimeRange window = profile->window.span;
+    TimeRange window = profile->window.range;
     Request request = {request_part_of(event, constants_identity(&loader->constants, event, binding->thread)),
                        request_time_of(event).end, name, thread, .is_call = binding->rule != NULL};
-    if (request.end >= window.start && request.first.span.start <= window.end &&
+    if (request.end >= window.start && request.first.range.start <= window.end &&
         request_is_chosen(profile->options, event)) {
         request.trace_id = string_in(profile, event, "traceId");
         request.labels = string_in(profile, event, "labels");
@@ -57,20 +57,20 @@ static void add_timed_sample(Loader *loader, const SampleEvent *sample) {
     SeriesKey series = sample->series->key;
     SampleRun run = sample_run(sample, false);
     TimedSample timed = {constants_identity(&loader->constants, sample->row, sample->binding->thread),
-                         .span = {run.start, sample_run_end(run)}, .count = run.count,
+                         .range = {run.start, sample_run_end(run)}, .count = run.count,
                          .each = settings_interval(&loader->settings, series),
                          .stack = sample_stack(loader, sample)};
     if (series.kind == KIND_LOCK) {
         /* In the JDK's recordings, a park can be an idle thread's. */
         bool is_lock = loader->has_holds || row_find(sample->row, "monitorClass") >= 0;
-        timed.span.end = run.start + sample_total(sample);
+        timed.range.end = run.start + sample_total(sample);
         timed.source = SOURCE_WAITS;
         timed.activity = is_lock ? ACTIVITY_LOCK : ACTIVITY_WAITING;
     } else if (series.kind == KIND_WALL) {
         timed.source = SOURCE_WALL;
         timed.activity = sample_is_asleep(loader, sample) ? ACTIVITY_WAITING : ACTIVITY_RUNNING;
     }
-    if (timed.stack && timed.count && timed.span.end >= timed.span.start) {
+    if (timed.stack && timed.count && timed.range.end >= timed.range.start) {
         buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
     }
 }

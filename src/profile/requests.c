@@ -65,8 +65,9 @@ static bool is_known_as(const Row *event, const char *wanted) {
 }
 
 bool request_is_chosen(const Options *options, const Row *event) {
-    TimeRange span = request_time_of(event);
-    return span.end - span.start >= options->latency && (!*options->span || is_known_as(event, options->span));
+    TimeRange range = request_time_of(event);
+    return range.end - range.start >= options->latency &&
+           (!*options->span || is_known_as(event, options->span));
 }
 
 static int in_order(const uint64_t keys[3][2]) {
@@ -84,14 +85,14 @@ static int by_name_and_length(const void *left, const void *right, void *unused)
 static int by_id_and_start(const void *left, const void *right, void *unused) {
     (void)unused;
     const RequestPart *a = left, *b = right;
-    return in_order((const uint64_t[3][2]){{a->id, b->id}, {a->span.start, b->span.start}});
+    return in_order((const uint64_t[3][2]){{a->id, b->id}, {a->range.start, b->range.start}});
 }
 
 static int by_thread_and_end(const void *left, const void *right, void *unused) {
     (void)unused;
     const TimedSample *a = left, *b = right;
     return in_order(
-        (const uint64_t[3][2]){{a->source, b->source}, {a->thread, b->thread}, {a->span.end, b->span.end}});
+        (const uint64_t[3][2]){{a->source, b->source}, {a->thread, b->thread}, {a->range.end, b->range.end}});
 }
 
 bool requests_finish(Requests *requests) {
@@ -116,7 +117,7 @@ static const void *first_from(const Buffer *items, size_t size, const void *soug
 }
 
 RequestPartRange requests_visits_of(const Requests *requests, const Request *request) {
-    RequestPart first = {.id = request->first.id}, last = {.id = first.id, .span.start = UINT64_MAX};
+    RequestPart first = {.id = request->first.id}, last = {.id = first.id, .range.start = UINT64_MAX};
     return first.id && requests->visits.size
                ? (RequestPartRange){first_from(&requests->visits, sizeof(RequestPart), &first, by_id_and_start),
                                     first_from(&requests->visits, sizeof(RequestPart), &last, by_id_and_start)}
@@ -125,7 +126,7 @@ RequestPartRange requests_visits_of(const Requests *requests, const Request *req
 
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought) {
     TimedSample last = sought;
-    last.span.end = UINT64_MAX;
+    last.range.end = UINT64_MAX;
     return requests->timed_samples.size
                ? (TimedSampleRange){first_from(&requests->timed_samples, sizeof(TimedSample), &sought,
                                                by_thread_and_end),

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     uint64_t id; /* the request's; 0 if it has no other parts */
     uint64_t thread;
-    TimeRange span;
+    TimeRange range;
 } RequestPart;
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef enum { ACTIVITY_RUNNING, ACTIVITY_WAITING, ACTIVITY_LOCK, ACTIVITY_QUEUE
 /* A wait is known from its start to its end. The others are `count` samples, at even steps. */
 typedef struct {
     uint64_t thread;
-    TimeRange span;
+    TimeRange range;
     uint64_t count, each;
     uint32_t stack;
     enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS } source;
@@ -78,5 +78,5 @@ RequestPartRange requests_visits_of(const Requests *requests, const Request *req
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought);
 
 static inline uint64_t request_length(const Request *request) {
-    return request->end - request->first.span.start;
+    return request->end - request->first.range.start;
 }

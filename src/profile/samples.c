@@ -10,9 +10,9 @@ uint64_t sample_total(const SampleEvent *sample) {
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
     if (binding->total < 0) { /* format 0.9 has an end in app_method of a duration */
-        int64_t span = chunk_span(
+        int64_t range = chunk_span(
             event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
-        return (uint64_t)MAX(span, 0);
+        return (uint64_t)MAX(range, 0);
     }
     double total = row_amount(event, binding->total);
     if (total == 0 && binding->rule->total_if_zero) {
@@ -59,9 +59,9 @@ SampleRun sample_run(const SampleEvent *sample, bool in_pieces) {
     const Row *event = sample->row;
     SampleRun run = {time_of(binding, event),
                      binding->count < 0 ? 1 : round_amount(row_amount(event, binding->count)), 1, 0};
-    if (run.count > 1 && binding->span >= 0) {
-        run.step =
-            row_amount(event, binding->span) * event->chunk->nanoseconds_in_a_tick / (double)(run.count - 1);
+    if (run.count > 1 && binding->time_span >= 0) {
+        run.step = row_amount(event, binding->time_span) * event->chunk->nanoseconds_in_a_tick /
+                   (double)(run.count - 1);
         run.pieces = in_pieces ? MIN(run.count, MOST_PIECES) : 1;
     }
     return run;
@@ -115,7 +115,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
     bool in_pieces = (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS) ||
-                     profile->window.span.start || profile->window.span.end < UINT64_MAX ||
+                     profile->window.range.start || profile->window.range.end < UINT64_MAX ||
                      profile->window.only_requests;
     SampleRun run = sample_run(sample, in_pieces);
     Bucket bucket = {.thread = constants_thread(&loader->constants, event, binding->thread)};
@@ -133,7 +133,8 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
         if (!window_contains(&profile->window, time, identity)) {
             continue;
         }
-        loader->span.end = loader->has_end || time > INT64_MAX ? loader->span.end : MAX(loader->span.end, time);
+        loader->range.end =
+            loader->has_end || time > INT64_MAX ? loader->range.end : MAX(loader->range.end, time);
         bucket.stack = sample_stack(loader, sample);
         if (!bucket.stack || !passes_state_filters(loader, sample, bucket.stack, weight)) {
             continue;

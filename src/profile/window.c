@@ -62,14 +62,14 @@ static bool parse_time(const char *text, TimeRange whole, uint64_t *time, Error 
            fail(error, "'%s' is not a time such as 30s, -30s, 14:05:00 or 2026-03-01T14:05:00Z", text);
 }
 
-static bool parse_span(const Options *options, TimeRange whole, TimeRange *span, Error *error) {
-    *span = (TimeRange){0, UINT64_MAX};
-    return (!*options->from || parse_time(options->from, whole, &span->start, error)) &&
-           (!*options->to || parse_time(options->to, whole, &span->end, error));
+static bool parse_range(const Options *options, TimeRange whole, TimeRange *range, Error *error) {
+    *range = (TimeRange){0, UINT64_MAX};
+    return (!*options->from || parse_time(options->from, whole, &range->start, error)) &&
+           (!*options->to || parse_time(options->to, whole, &range->end, error));
 }
 
 bool window_check(const Options *options, Error *error) {
-    return parse_span(options, (TimeRange){0, 0}, &(TimeRange){0, 0}, error);
+    return parse_range(options, (TimeRange){0, 0}, &(TimeRange){0, 0}, error);
 }
 
 /* A visit can come before its span, so all are kept for now. */
@@ -118,7 +118,7 @@ static int by_thread_and_start(const void *left, const void *right) {
     if (a->thread != b->thread) {
         return a->thread < b->thread ? -1 : 1;
     }
-    return (a->span.start > b->span.start) - (a->span.start < b->span.start);
+    return (a->range.start > b->range.start) - (a->range.start < b->range.start);
 }
 
 static void join_overlapping(Buffer *buffer) {
@@ -126,8 +126,8 @@ static void join_overlapping(Buffer *buffer) {
     size_t count = BUFFER_COUNT(buffer, RequestPart), last = 0;
     qsort(calls, count, sizeof *calls, by_thread_and_start);
     for (size_t i = 1; i < count; i++) {
-        if (calls[i].thread == calls[last].thread && calls[i].span.start <= calls[last].span.end) {
-            calls[last].span.end = MAX(calls[last].span.end, calls[i].span.end);
+        if (calls[i].thread == calls[last].thread && calls[i].range.start <= calls[last].range.end) {
+            calls[last].range.end = MAX(calls[last].range.end, calls[i].range.end);
         } else {
             calls[++last] = calls[i];
         }
@@ -155,10 +155,10 @@ bool window_from_scan(WindowScan *scan, Window *window, Error *error) {
         return fail(error, "the recording has no span or traced call that lasted %s or more",
                     quantity_rounded(QUANTITY_DURATION, options->latency).text);
     }
-    if (!parse_span(options, whole, &window->span, error)) {
+    if (!parse_range(options, whole, &window->range, error)) {
         return false;
     }
-    return MAX(window->span.start, whole.start) <= MIN(window->span.end, whole.end) ||
+    return MAX(window->range.start, whole.start) <= MIN(window->range.end, whole.end) ||
            fail(error, "--from and --to leave nothing of the recording, which lasts %s from %s",
                 quantity_rounded(QUANTITY_DURATION, whole.end - whole.start).text,
                 quantity_date(whole.start).text);
@@ -167,12 +167,12 @@ bool window_from_scan(WindowScan *scan, Window *window, Error *error) {
 static int against_instant(const void *key, const void *element) {
     const RequestPart *instant = key, *call = element;
     int order = by_thread_and_start(instant, call);
-    return order > 0 && instant->thread == call->thread && instant->span.start <= call->span.end ? 0 : order;
+    return order > 0 && instant->thread == call->thread && instant->range.start <= call->range.end ? 0 : order;
 }
 
 bool window_contains(const Window *window, uint64_t time, uint64_t thread) {
     RequestPart instant = {0, thread, {time, time}};
-    return time >= window->span.start && time <= window->span.end &&
+    return time >= window->range.start && time <= window->range.end &&
            (!window->only_requests ||
             bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, RequestPart), sizeof instant,
                     against_instant));

@@ -7,7 +7,7 @@
 #include "profile/settings.h"
 
 typedef struct {
-    TimeRange span;
+    TimeRange range;
     Buffer parts; /* of the chosen requests; by thread and time, and disjoint */
     bool only_requests;
 } Window;

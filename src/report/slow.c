@@ -160,7 +160,7 @@ static void write_cause(const Profile *profile, const RequestComparison *compari
 static void write_slowest_one(const Profile *profile, const Request *request, Buffer *out) {
     Buffer thread = {0};
     profile_describe_thread(profile, request->thread, &thread);
-    buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.span.start).text);
+    buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.range.start).text);
     unicode_append_printable(out, buffer_text(&thread));
     write_name(profile, ", with the trace id ", request->trace_id, out);
     buffer_printf(out, ".\n");
@@ -240,7 +240,7 @@ static void write_comparison_json(const Profile *profile, RequestComparison comp
 
 static void write_single_json(const Profile *profile, const Request *request, Buffer *out) {
     buffer_printf(out, "\n    {\"offset_ns\": %" PRId64 ", \"duration_ns\": %" PRIu64,
-                  (int64_t)(request->first.span.start - profile_time_range(profile).start),
+                  (int64_t)(request->first.range.start - profile_time_range(profile).start),
                   request_length(request));
     write_string_json(profile, ", \"thread\": ",
                       request->thread ? INTERNED(&profile->threads, ProfileThread, request->thread)->name : 0,
