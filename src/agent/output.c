@@ -5,12 +5,14 @@
 
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
+#include "analysis/choice.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "jfr/provenance.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "profile/load.h"
 #include "report/format.h"
 #include "report/report.h"
 

@@ -1,12 +1,9 @@
-/* Questions about a profile as a whole: which samples to show, what time they cover, and what is missing. */
+#include "analysis/choice.h"
+
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
 #include "base/min_max.h"
 #include "base/unicode.h"
-#include "profile/deadlocks.h"
-#include "profile/heaps.h"
 
 const Series *profile_best_of(const Profile *profile, KindId kind) {
     const Series *best = NULL;
@@ -105,87 +102,4 @@ bool profile_choose(const Profile *profile, const Series **series, Error *error)
     *series = chosen;
     return chosen->sum.count || fail(error, "the filters leave none of the %" PRIu64 " %s events",
                                      chosen->events, chosen->kind->name);
-}
-
-static int by_start(const void *left, const void *right) {
-    const TimeRange *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-/* The ledger's unsampled time is what is left over, so it holds sampling noise too: each thread's last,
- * unfinished interval, and the chance of its first. */
-static void warn_of_missing_cpu(Profile *profile) {
-    const Summary *summary = &profile->summary;
-    uint64_t process = summary->cpu_ledger.process;
-    uint64_t lost = cpu_ledger_lost(&summary->cpu_ledger),
-             unsampled = cpu_ledger_unsampled(&summary->cpu_ledger);
-    double noise = 1.5 * (double)summary->interval * sqrt((double)summary->new_threads + 1);
-    if (process && (double)lost + MAX((double)unsampled - noise, 0) > (double)process / 100) {
-        warn(&profile->warnings,
-             "%s of the CPU time is missing from the samples: %s lost and %s unsampled; `jplumb info` says "
-             "where",
-             quantity_share(lost + unsampled, process).text, quantity_share(lost, process).text,
-             quantity_share(unsampled, process).text);
-    }
-}
-
-static void warn_of_lost_weights(Profile *profile) {
-    FOR_EACH_KIND(id) {
-        const KindLedger *account = &profile->summary.kind_ledgers.of[id];
-        uint64_t lost = kind_ledger_lost(account);
-        if (lost > account->recorded / 99) {
-            warn(&profile->warnings, "%s of %s was lost; `jplumb info` says why",
-                 quantity_share(lost, lost + account->recorded).text, kind_table[id].ledger.subject);
-        }
-    }
-}
-
-void profile_finish(Profile *profile) {
-    const Summary *summary = &profile->summary;
-    if (summary->chunk_ranges.size) {
-        qsort(summary->chunk_ranges.data, BUFFER_COUNT(&summary->chunk_ranges, TimeRange), sizeof(TimeRange),
-              by_start);
-    }
-    heaps_finish(profile);
-    deadlocks_finish(profile);
-    profile->failed |= !requests_finish(&profile->requests);
-    warn_of_missing_cpu(profile);
-    warn_of_lost_weights(profile);
-    uint64_t kept = profile_series(profile, series_key_of("jdk.CPUTimeSample"))->events;
-    if (summary->samples_dropped > kept / 99) {
-        warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,
-             summary->samples_dropped, kept);
-    }
-    if (summary->bytes_dropped) {
-        warn(&profile->warnings, "the JDK's recorder lost %s of events",
-             quantity_rounded(QUANTITY_SIZE, summary->bytes_dropped).text);
-    }
-}
-
-static TimeRange clipped(const Profile *profile, size_t index) {
-    TimeRange range = BUFFER_ITEMS(&profile->summary.chunk_ranges, TimeRange)[index];
-    return (TimeRange){MAX(range.start, profile->window.range.start),
-                       MIN(range.end, profile->window.range.end)};
-}
-
-TimeRange profile_time_range(const Profile *profile) {
-    TimeRange whole = {0, 0};
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
-        TimeRange range = clipped(profile, i);
-        if (range.start <= range.end) {
-            whole = (TimeRange){whole.end ? whole.start : range.start, MAX(whole.end, range.end)};
-        }
-    }
-    return whole;
-}
-
-uint64_t profile_duration(const Profile *profile) {
-    uint64_t duration = 0, reached = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
-        TimeRange range = clipped(profile, i);
-        range.start = MAX(range.start, reached);
-        duration += range.end > range.start ? range.end - range.start : 0;
-        reached = MAX(reached, range.end);
-    }
-    return duration;
 }

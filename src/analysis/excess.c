@@ -4,6 +4,8 @@
 
 #include "base/min_max.h"
 
+enum { MOST_CAUSES = 6 };
+
 typedef struct {
     const Profile *profile;
     RequestComparison result;
@@ -20,7 +22,7 @@ static void charge(CauseSums *sums, Activity activity, uint32_t stack, double ti
     if (time <= 0 || causes->failed) {
         return;
     }
-    uint32_t app_method = stack ? profile_site(profile, profile_app_site(profile, stack))->name : 0;
+    uint32_t app_method = stack ? profile_app_method(profile, stack) : 0;
     uint64_t key = (uint64_t)app_method << 8 | activity, position = table_get(&sums->positions, key);
     if (!position) {
         buffer_append(causes, &(Cause){activity, app_method, .stack = stack}, sizeof(Cause));
@@ -187,4 +189,32 @@ RequestComparison excess_compare(const Profile *profile, const Request *slow, si
     table_free(&sums.positions);
     table_free(&sums.typical_calls);
     return *result;
+}
+
+size_t excess_count_causes(const RequestComparison *comparison) {
+    const Cause *causes = BUFFER_ITEMS(&comparison->causes, Cause);
+    size_t count = 0;
+    while (count < MIN(BUFFER_COUNT(&comparison->causes, Cause), MOST_CAUSES) &&
+           causes[count].slow - causes[count].typical > comparison->excess / 200) {
+        count++;
+    }
+    return count;
+}
+
+CauseContext excess_cause_context(const Profile *profile, const Cause *cause) {
+    Numbers stack = cause->stack ? numbers_in(&profile->stacks, cause->stack) : (Numbers){0};
+    CauseContext found = {0};
+    bool is_past_app_method = false, is_past_call = false;
+    for (size_t i = 0; i < stack.count && found.caller_count < MOST_CALLERS; i++) {
+        const Site *site = profile_site(profile, stack.items[i]);
+        uint32_t last = found.caller_count ? found.callers[found.caller_count - 1] : cause->call;
+        is_past_app_method |= site->name == cause->app_method;
+        is_past_call |= site->name == cause->call;
+        found.callee = is_past_app_method || site->type == FRAME_TYPE_LABEL ? found.callee : site->name;
+        if (is_past_call && site->name != last && site_is_application_code(profile, site)) {
+            found.callers[found.caller_count++] = site->name;
+        }
+    }
+    found.callee = found.callee || cause->app_method == cause->call ? found.callee : cause->app_method;
+    return found;
 }

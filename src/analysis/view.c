@@ -33,14 +33,18 @@ static uint32_t label_of_site(View *view, uint32_t number, Buffer *text) {
 }
 
 static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
+    Buffer name = {0};
     buffer_clear(text);
     buffer_append_byte(text, '[');
-    profile_describe_thread(view->profile, thread, text);
+    buffer_append_text(text, profile_describe_thread(view->profile, thread, &name));
     buffer_append_byte(text, ']');
+    text->failed |= name.failed;
+    buffer_free(&name);
     return add_label(view, text, FRAME_TYPE_LABEL);
 }
 
-static void add_bucket(View *view, uint32_t number, uint32_t *labels_of_sites, Buffer *path, Buffer *text) {
+/* `known_labels` has an entry for each site and then for each thread, which is 0 until its label is made. */
+static void add_bucket(View *view, uint32_t number, uint32_t *known_labels, Buffer *path, Buffer *text) {
     const Series *series = view->series;
     const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
     Numbers stack = numbers_in(&view->profile->stacks, bucket->stack);
@@ -48,10 +52,11 @@ static void add_bucket(View *view, uint32_t number, uint32_t *labels_of_sites, B
     buffer_clear(path);
     uint32_t *labels = buffer_extend(path, (threads + stack.count) * sizeof *labels);
     if (labels && threads) {
-        labels[0] = label_of_thread(view, bucket->thread, text);
+        uint32_t *label = &known_labels[interner_count(&view->profile->sites) + 1 + bucket->thread];
+        labels[0] = *label = *label ? *label : label_of_thread(view, bucket->thread, text);
     }
     for (size_t i = 0; labels && i < stack.count; i++) {
-        uint32_t *label = &labels_of_sites[stack.items[i]];
+        uint32_t *label = &known_labels[stack.items[i]];
         *label = *label ? *label : label_of_site(view, stack.items[i], text);
         labels[threads + stack.count - 1 - i] = *label;
         Basis doubt = profile_site(view->profile, stack.items[i])->doubt;
@@ -74,14 +79,15 @@ static void add_bucket(View *view, uint32_t number, uint32_t *labels_of_sites, B
 bool view_build(View *view, const Profile *profile, const Series *series, Error *error) {
     Buffer known = {0}, path = {0}, text = {0};
     *view = (View){.profile = profile, .series = series};
-    uint32_t *labels_of_sites = buffer_extend(&known, (interner_count(&profile->sites) + 1) * sizeof(uint32_t));
-    for (uint32_t bucket = 1; labels_of_sites && bucket <= interner_count(&series->buckets); bucket++) {
-        add_bucket(view, bucket, labels_of_sites, &path, &text);
+    size_t count = (size_t)interner_count(&profile->sites) + 1 + interner_count(&profile->threads) + 1;
+    uint32_t *known_labels = buffer_extend(&known, count * sizeof(uint32_t));
+    for (uint32_t bucket = 1; known_labels && bucket <= interner_count(&series->buckets); bucket++) {
+        add_bucket(view, bucket, known_labels, &path, &text);
     }
     buffer_free(&known);
     buffer_free(&path);
     buffer_free(&text);
-    return (labels_of_sites && !view->weights.failed && !view->types.failed) || fail(error, "out of memory");
+    return (known_labels && !view->weights.failed && !view->types.failed) || fail(error, "out of memory");
 }
 
 void view_free(View *view) {

@@ -10,11 +10,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/choice.h"
 #include "audit/audit.h"
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/sink.h"
 #include "os/file.h"
+#include "profile/load.h"
 
 /* Limits against decompression bombs. Recordings compress to about a tenth, and collapsed stacks to a
  * hundredth. */

@@ -20,8 +20,7 @@ int slow_command(Arguments *arguments) {
         JsonWriter json = {.out = &text};
         json_begin_object(&json, NULL);
         json_string_array(&json, "warnings", &profile.warnings);
-        json_key(&json, text_of("requests"));
-        slow_write_json(&profile, options->rows, true, &text);
+        slow_write_json(&profile, options->rows, true, "requests", &json);
         json_end_object(&json);
         buffer_printf(&text, "\n");
     } else if (loaded) {

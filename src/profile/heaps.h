@@ -1,46 +1,77 @@
-/* Our recordings and Datadog's list the live objects again and again. The latest census of each process is its
- * live heap, and the earlier ones show which sites keep growing. */
+/* Snapshots of the live heap. Our recordings and Datadog's list the sampled live objects again and again; in
+ * our files such a snapshot is called a census. For each process this keeps the objects of the latest snapshot,
+ * and from all of them the totals by allocation site, in which analysis/leaks.h looks for growth. */
 #pragma once
 
-#include "profile/profile.h"
+#include "base/table.h"
+#include "profile/series.h"
 
-enum { GROWTH_PARTS = 4, GROWTH_POINTS = 24 };
-
-/* With fewer sampled objects, a site would have to hold most of them for its growth to show. */
-enum { OBJECTS_TO_JUDGE = 32 };
-
-/* A site is a class and the application's method that allocates it. */
+/* An allocation site: a class, and the application's method that allocates it. Both are the profile's strings.
+ */
 typedef struct {
-    uint32_t class, app_method; /* strings */
-    uint64_t bytes, objects;
-    uint64_t gain, period; /* bytes, in so many nanoseconds */
-    uint64_t oldest;       /* nanoseconds of age */
-    uint64_t course[GROWTH_POINTS];
-} GrowingSite;
+    uint32_t class, method;
+} AllocationSite;
 
 typedef struct {
-    uint64_t census, allocated; /* times */
-    Bucket bucket;              /* its stack is 0 if it is filtered out */
+    uint64_t snapshot, allocated; /* times */
     uint64_t bytes;
+    uint32_t stack, thread; /* the stack is 0 if it is filtered out */
+    AllocationSite site;
 } LiveObject;
 
 typedef struct {
     SeriesKey series;
     uint64_t time, objects;
-    uint64_t heap_used; /* bytes, of all objects; 0 if unknown */
+    uint64_t heap_used; /* bytes, of all objects, sampled or not; 0 if unknown */
 } HeapSnapshot;
 
-/* `process` is any number that tells processes apart. */
-void heaps_add(Profile *profile, uint64_t process, LiveObject object);
-void heaps_end_snapshot(Profile *profile, uint64_t process, HeapSnapshot census);
+/* What one site held in one snapshot. */
+typedef struct {
+    AllocationSite site;
+    uint64_t snapshot; /* its time */
+    uint64_t bytes, objects;
+    uint64_t oldest; /* nanoseconds of age */
+} SiteUsage;
 
-/* Fills the live series, and the profile's growths with a GrowingSite for each growing site, fastest first. */
-void heaps_finish(Profile *profile);
+typedef struct {
+    uint64_t process;
+    Buffer pending; /* LiveObject, of a snapshot whose end has not been read */
+    HeapSnapshot latest;
+    Buffer latest_objects; /* LiveObject */
+    Buffer times;          /* uint64_t, of each complete snapshot */
+    Buffer usages;         /* SiteUsage, of each complete snapshot */
+} ProcessHeap;
 
-/* The most censuses that any process has. It takes GROWTH_PARTS to see growth. */
-size_t heaps_count_snapshots(const Profile *profile);
+/* A zeroed Heaps is empty. */
+typedef struct {
+    Buffer processes; /* ProcessHeap */
+    Table positions;  /* by process, counted from 1 */
+} Heaps;
 
-/* The sum over the processes' latest censuses. */
-HeapSnapshot heaps_latest(const Profile *profile, const Series *series);
+/* Finds or adds a process, which is any number that tells processes apart. NULL if memory ran out. */
+ProcessHeap *heaps_of(Heaps *heaps, uint64_t process);
 
-void heaps_free(Profile *profile);
+/* A snapshot's objects come first, and then its end. One that lacks objects is dropped. These two return false
+ * if memory ran out. */
+bool heap_add_object(ProcessHeap *heap, LiveObject object);
+bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot);
+
+/* Sorts each process's times, and its usages by site and then by time. */
+void heaps_sort(Heaps *heaps);
+
+/* The sum over the processes' latest snapshots of a series. */
+HeapSnapshot heaps_latest(const Heaps *heaps, SeriesKey series);
+
+void heaps_free(Heaps *heaps);
+
+static inline size_t heaps_count(const Heaps *heaps) {
+    return BUFFER_COUNT(&heaps->processes, ProcessHeap);
+}
+
+static inline ProcessHeap *heaps_at(const Heaps *heaps, size_t index) {
+    return BUFFER_ITEMS(&heaps->processes, ProcessHeap) + index;
+}
+
+static inline uint64_t allocation_site_key(AllocationSite site) {
+    return (uint64_t)site.class << 32 | site.method;
+}

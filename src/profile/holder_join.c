@@ -22,8 +22,8 @@ typedef struct {
 
 /* A thread can be renamed, so it goes by its id where it has one. */
 static uint64_t identity_of(const Profile *profile, uint32_t thread) {
-    uint64_t os_id = thread ? INTERNED(&profile->threads, ProfileThread, thread)->os_id : 0;
-    return os_id ? os_id << 1 : profile_thread_identity(profile, thread) | 1;
+    ProfileThread known = profile_thread(profile, thread);
+    return known.os_id ? known.os_id << 1 : known.identity | 1;
 }
 
 static HolderTotals *holder_at(const HolderJoin *join, uint64_t number) {

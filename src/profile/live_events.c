@@ -1,36 +1,43 @@
-/* Reads the censuses of live objects: ours, which each end with an event, and Datadog's, one for each chunk. */
+/* Reads snapshots of the live heap. Ours each end with a jplumb.Census event; Datadog has one in each chunk. */
 #include "profile/loader.h"
 
 /* Each process has a heap for each series. */
-static uint64_t heap_key(const Loader *loader, SeriesKey series) {
-    return loader->settings.process + series.rank;
+static ProcessHeap *heap_for(const Loader *loader, SeriesKey series) {
+    return heaps_of(&loader->profile->heaps, loader->settings.process + series.rank);
 }
 
 bool take_live_object(Loader *loader, const SampleEvent *sample) {
+    Profile *profile = loader->profile;
     SeriesKey series = sample->series->key;
     bool is_datadogs = series_key_equals(series, loader->datadog_snapshot.series);
     if (series.kind != KIND_LIVE || !(is_datadogs || loader->has_snapshots)) {
         return false;
     }
+    const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    uint32_t stack =
-        sample_stack(loader, &(SampleEvent){sample->binding, event, sample->series, .attribution = 0});
-    Bucket bucket = {stack, constants_thread(&loader->constants, event, sample->binding->thread), 0};
-    LiveObject object = {loader->datadog_snapshot.time, time_of(sample->binding, event), bucket,
-                         sample_total(sample)};
-    if (!is_datadogs) {
-        object.census = object.allocated;
+    LiveObject object = {loader->datadog_snapshot.time, time_of(binding, event), .bytes = sample_total(sample)};
+    object.stack = sample_stack(loader, &(SampleEvent){binding, event, sample->series, .attribution = 0});
+    object.thread = constants_thread(&loader->constants, event, binding->thread);
+    if (object.stack) {
+        object.site =
+            (AllocationSite){profile_site(profile, numbers_in(&profile->stacks, object.stack).items[0])->name,
+                             profile_app_method(profile, object.stack)};
+    }
+    if (!is_datadogs) { /* our event has the snapshot's time */
+        object.snapshot = object.allocated;
         object.allocated = chunk_time(event->chunk, row_named(event, "allocationTime"));
     }
     loader->datadog_snapshot.objects += is_datadogs;
-    heaps_add(loader->profile, heap_key(loader, series), object);
+    ProcessHeap *heap = heap_for(loader, series);
+    profile->failed |= !heap || !heap_add_object(heap, object);
     return true;
 }
 
-static void end_snapshot(Loader *loader, HeapSnapshot census) {
+static void end_snapshot(Loader *loader, HeapSnapshot snapshot) {
     TimeRange window = loader->profile->window.range;
-    if (census.time >= window.start && census.time <= window.end) {
-        heaps_end_snapshot(loader->profile, heap_key(loader, census.series), census);
+    if (snapshot.time >= window.start && snapshot.time <= window.end) {
+        ProcessHeap *heap = heap_for(loader, snapshot.series);
+        loader->profile->failed |= !heap || !heap_end_snapshot(heap, snapshot);
     }
 }
 

@@ -1,4 +1,6 @@
 /* Adds a recording's events to a profile: samples to their series, and the rest to the summary. */
+#include "profile/load.h"
+
 #include <inttypes.h>
 
 #include "base/memory.h"
@@ -21,98 +23,6 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
 static void take_position(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     attributor_note_position(&loader->attributor, event);
-}
-
-static SampleLedger sample_ledger_in(const Row *event) {
-    SampleLedger ledger = {.cpu = row_named(event, "cpuTime"), .recorded = row_named(event, "recorded")};
-    for (Loss reason = 0; reason < LOSS_COUNT; reason++) {
-        ledger.lost[reason] = row_named(event, loss_names[reason].field);
-    }
-    return ledger;
-}
-
-static bool is_in_window(const Loader *loader, uint64_t start, const Row *event) {
-    uint64_t end = start + (uint64_t)chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
-    return end >= loader->profile->window.range.start && start <= loader->profile->window.range.end;
-}
-
-static void take_ledger(Loader *loader, const Binding *binding, const Row *event) {
-    Summary *summary = &loader->profile->summary;
-    SampleLedger ledger = sample_ledger_in(event);
-    uint64_t start = time_of(binding, event);
-    if (is_in_window(loader, start, event)) {
-        cpu_ledger_add(&summary->cpu_ledger, &ledger, row_named(event, "interval"));
-        summary->interval = MAX(summary->interval, row_named(event, "interval"));
-        summary->new_threads += row_named(event, "newThreads");
-    }
-}
-
-static void take_kind_ledger(Loader *loader, const Binding *binding, const Row *event) {
-    uint64_t start = time_of(binding, event);
-    SampleLedger ledger = sample_ledger_in(event);
-    KindLedgers line = {0};
-    Buffer kind = {0};
-    row_text(event, row_find(event, "kind"), &kind);
-    FOR_EACH_KIND(id) {
-        if (text_is(buffer_text(&kind), kind_table[id].name) && is_in_window(loader, start, event)) {
-            line.of[id] = (KindLedger){true, row_named(event, "offered"), row_named(event, "thinned"),
-                                       .recorded = ledger.recorded};
-            memcpy(line.of[id].lost, ledger.lost, sizeof ledger.lost);
-        }
-    }
-    kind_ledgers_add(&loader->profile->summary.kind_ledgers, &line);
-    buffer_free(&kind);
-}
-
-static void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event) {
-    Buffer *ledgers = &loader->profile->summary.thread_ledgers;
-    uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
-    size_t needed = ((size_t)thread + 1) * sizeof(CpuLedger);
-    SampleLedger ledger = sample_ledger_in(event);
-    if (needed <= ledgers->size || buffer_extend(ledgers, needed - ledgers->size)) {
-        cpu_ledger_add(BUFFER_ITEMS(ledgers, CpuLedger) + thread, &ledger,
-                       settings_interval(&loader->settings, loader->execution_samples));
-    }
-    loader->profile->failed |= ledgers->failed;
-}
-
-static void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
-    (void)binding;
-    Buffer name = {0}, version = {0};
-    row_text(event, row_find(event, "jvmName"), &name);
-    row_text(event, row_find(event, "jvmVersion"), &version);
-    if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {
-        buffer_clear(&name); /* the JDK's version repeats it */
-    }
-    bool is_bare = name.size; /* then it is spelled as the JDK would, so that one JVM is listed once */
-    buffer_append_text(&name, text_of(is_bare ? " (" : ""));
-    const char *build_notes = version.size ? memmem(version.data, version.size, " for ", 5) : NULL;
-    buffer_append(&name, version.data,
-                  build_notes ? (size_t)(build_notes - (char *)version.data) : version.size);
-    buffer_append_text(&name, text_of(is_bare ? ")" : ""));
-    interner_add_text(&loader->profile->summary.jvms, buffer_text(&name));
-    buffer_free(&name);
-    buffer_free(&version);
-}
-
-static void take_lost_samples(Loader *loader, const Binding *binding, const Row *event) {
-    (void)binding;
-    loader->profile->summary.samples_dropped += (uint32_t)row_named(event, "lostSamples");
-}
-
-static void take_data_loss(Loader *loader, const Binding *binding, const Row *event) {
-    (void)binding;
-    loader->profile->summary.bytes_dropped += row_named(event, "amount");
-}
-
-static void take_pause(Loader *loader, const Binding *binding, const Row *event) {
-    Buffer *pauses = &loader->profile->summary.pauses;
-    uint64_t start = time_of(binding, event);
-    int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
-    if (length > 0 && is_in_window(loader, start, event)) {
-        buffer_append(pauses, &(TimeRange){start, start + (uint64_t)length}, sizeof(TimeRange));
-    }
-    loader->profile->failed |= pauses->failed;
 }
 
 static Binding bind(const Types *types, const Type *type) {

@@ -4,7 +4,6 @@
 #include "base/min_max.h"
 #include "profile/constants.h"
 #include "profile/corrections.h"
-#include "profile/heaps.h"
 #include "profile/holder_join.h"
 #include "profile/settings.h"
 
@@ -81,6 +80,15 @@ uint64_t sample_run_end(SampleRun run);
 
 /* Returns how many samples the piece has, and sets the time of their middle. */
 uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time);
+
+/* summary_events.c: what the recording says about itself. */
+void take_ledger(Loader *loader, const Binding *binding, const Row *event);
+void take_kind_ledger(Loader *loader, const Binding *binding, const Row *event);
+void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event);
+void take_jvm(Loader *loader, const Binding *binding, const Row *event);
+void take_lost_samples(Loader *loader, const Binding *binding, const Row *event);
+void take_data_loss(Loader *loader, const Binding *binding, const Row *event);
+void take_pause(Loader *loader, const Binding *binding, const Row *event);
 
 /* request_events.c: spans and traced calls, and the samples that may fall within them. */
 bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk);

@@ -1,7 +1,6 @@
 /* The events that go with waits for locks: their true lengths, their holders, and deadlocks. */
 
 #include "base/min_max.h"
-#include "profile/deadlocks.h"
 #include "profile/idleness.h"
 #include "profile/loader.h"
 
@@ -88,12 +87,15 @@ void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
     uint32_t stack = constants_stack(constants, event, binding->stack, (StackEdits){0});
     uint32_t lock = constants_class(constants, event, row_find(event, "lockClass"));
     uint32_t thread = constants_exact_thread(constants, event, binding->thread);
-    deadlocks_add(
-        profile, (DeadlockedThread){hash_word(loader->settings.process, row_named(event, "cycle")),
-                                    constants_identity(constants, event, binding->thread),
-                                    constants_identity(constants, event, row_find(event, "holder")), since,
-                                    time, thread, lock ? profile_site(profile, lock)->name : 0,
-                                    stack ? profile_site(profile, profile_app_site(profile, stack))->name : 0});
+    DeadlockedThread report = {hash_word(loader->settings.process, row_named(event, "cycle")),
+                               constants_identity(constants, event, binding->thread),
+                               constants_identity(constants, event, row_find(event, "holder")),
+                               since,
+                               time,
+                               thread,
+                               lock ? profile_site(profile, lock)->name : 0,
+                               stack ? profile_app_method(profile, stack) : 0};
+    profile->failed |= !deadlocked_add(&profile->deadlocked, report);
 }
 
 /* The wall-clock samples if the chunk has any, else the CPU samples, else none. */

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/min_max.h"
-#include "profile/heaps.h"
 
 /* Slots start at 4 ms, and double whenever the samples span more than this many. */
 enum { FINEST_SHIFT = 22, MOST_SLOTS = 600 };
@@ -28,18 +27,13 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {&profile->filter_results,
-                         &profile->window.parts,
-                         &summary->event_counts,
-                         &summary->chunk_ranges,
-                         &summary->pauses,
-                         &summary->thread_ledgers,
-                         &profile->idleness,
-                         &profile->growths,
-                         &profile->requests.all,
-                         &profile->requests.visits,
-                         &profile->requests.timed_samples,
-                         &summary->deadlocked};
+    Buffer *buffers[] = {
+        &profile->filter_results,    &profile->window.parts,    &summary->event_counts,
+        &summary->chunk_ranges,      &summary->pauses,          &summary->thread_ledgers,
+        &profile->idleness,
+
+        &profile->requests.all,      &profile->requests.visits, &profile->requests.timed_samples,
+        &profile->deadlocked.threads};
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -52,8 +46,8 @@ void profile_free(Profile *profile) {
         memory_free(series, sizeof *series);
     }
     profile->series = NULL;
-    heaps_free(profile);
-    table_free(&summary->deadlocked_threads);
+    heaps_free(&profile->heaps);
+    table_free(&profile->deadlocked.positions);
     table_free(&profile->open_waits);
     table_free(&profile->virtual_threads);
     matcher_free(&profile->include);
@@ -85,13 +79,15 @@ uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_
     return intern(profile, &profile->threads, &thread, sizeof thread);
 }
 
-void profile_describe_thread(const Profile *profile, uint32_t number, Buffer *out) {
-    ProfileThread thread = number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
+Text profile_describe_thread(const Profile *profile, uint32_t number, Buffer *scratch) {
+    ProfileThread thread = profile_thread(profile, number);
     Text name = profile_string(profile, thread.name);
-    buffer_append_text(out, name.size ? name : text_of("unknown thread"));
+    scratch->size = 0;
+    buffer_append_text(scratch, name.size ? name : text_of("unknown thread"));
     if (thread.os_id) {
-        buffer_printf(out, " tid=%" PRIu64, thread.os_id);
+        buffer_printf(scratch, " tid=%" PRIu64, thread.os_id);
     }
+    return buffer_text(scratch);
 }
 
 bool site_is_application_code(const Profile *profile, const Site *site) {
@@ -106,17 +102,17 @@ bool site_is_application_code(const Profile *profile, const Site *site) {
     return site_is_java(site) && !memmem(name.data, name.size, "$$Lambda", strlen("$$Lambda"));
 }
 
-uint32_t profile_app_site(const Profile *profile, uint32_t number) {
+uint32_t profile_app_method(const Profile *profile, uint32_t number) {
     Numbers stack = numbers_in(&profile->stacks, number);
-    uint32_t code = 0;
+    const Site *code = NULL;
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
         if (site_is_application_code(profile, site)) {
-            return stack.items[i];
+            return site->name;
         }
-        code = code || site->type == FRAME_TYPE_LABEL ? code : stack.items[i];
+        code = code || site->type == FRAME_TYPE_LABEL ? code : site;
     }
-    return code ? code : stack.items[0];
+    return (code ? code : profile_site(profile, stack.items[0]))->name;
 }
 
 static unsigned filter_result(Profile *profile, uint32_t name) {
@@ -229,4 +225,32 @@ void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_
     series->sum.count += weight.count;
     series->sum.total += weight.total;
     add_to_bucket(profile, series, bucket, weight);
+}
+
+static TimeRange clipped(const Profile *profile, size_t index) {
+    TimeRange range = BUFFER_ITEMS(&profile->summary.chunk_ranges, TimeRange)[index];
+    return (TimeRange){MAX(range.start, profile->window.range.start),
+                       MIN(range.end, profile->window.range.end)};
+}
+
+TimeRange profile_time_range(const Profile *profile) {
+    TimeRange whole = {0, 0};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
+        TimeRange range = clipped(profile, i);
+        if (range.start <= range.end) {
+            whole = (TimeRange){whole.end ? whole.start : range.start, MAX(whole.end, range.end)};
+        }
+    }
+    return whole;
+}
+
+uint64_t profile_duration(const Profile *profile) {
+    uint64_t duration = 0, reached = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.chunk_ranges, TimeRange); i++) {
+        TimeRange range = clipped(profile, i);
+        range.start = MAX(range.start, reached);
+        duration += range.end > range.start ? range.end - range.start : 0;
+        reached = MAX(reached, range.end);
+    }
+    return duration;
 }

@@ -4,12 +4,13 @@
  * the number of distinct stacks and not the size of the input. Filters and respellings apply on the way in. */
 #pragma once
 
-#include "base/stream.h"
 #include "base/table.h"
 #include "base/warnings.h"
 #include "ledger/cpu_ledger.h"
 #include "ledger/kind_ledger.h"
 #include "profile/attribution.h"
+#include "profile/deadlocked.h"
+#include "profile/heaps.h"
 #include "profile/matcher.h"
 #include "profile/requests.h"
 #include "profile/series.h"
@@ -49,8 +50,6 @@ typedef struct {
     uint64_t chunks;
     Buffer chunk_ranges; /* TimeRange, of each chunk */
     Buffer pauses;       /* TimeRange, of each of the collector's pauses */
-    Buffer deadlocked;   /* see deadlocks.h */
-    Table deadlocked_threads;
 
     CpuLedger cpu_ledger;
     KindLedgers kind_ledgers;
@@ -71,8 +70,8 @@ typedef struct {
     Buffer filter_results; /* uint8_t for each string: what the matchers say */
     Buffer idleness;       /* uint8_t for each stack; see idleness.h */
     Series *series;        /* a list, in the order of the table of kinds */
-    Buffer heaps, growths; /* see heaps.h */
-    Table heap_of_process;
+    Heaps heaps;
+    DeadlockedThreads deadlocked;
     Table virtual_threads; /* those that are kept apart: identities, and hashes of patterns of names */
     uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
     Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
@@ -94,25 +93,10 @@ typedef struct {
 bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error);
 void profile_free(Profile *profile);
 
-/* Adds a recording, or collapsed stacks. */
-bool profile_read(Profile *profile, Stream *stream, Error *error);
-
-/* Adds one chunk, as if it were a whole recording. The settings are those of the chunks before it. */
-bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error);
-
-/* Call after the last read: adds the live objects, and warns of missing samples. */
-void profile_finish(Profile *profile);
-
 #define FOR_EACH_SERIES(name, profile) for (const Series *name = (profile)->series; name; name = name->next)
 
 /* Never NULL: a series that the profile does not have reads as an empty one, without a kind. */
 const Series *profile_series(const Profile *profile, SeriesKey key);
-
-/* The best series of the kind that the options ask for. Else the error lists what there is. */
-bool profile_choose(const Profile *profile, const Series **series, Error *error);
-
-/* The best series of a kind that has events, or NULL. */
-const Series *profile_best_of(const Profile *profile, KindId kind);
 
 /* The first and last instants covered, and the time covered between them, within the window. */
 TimeRange profile_time_range(const Profile *profile);
@@ -143,18 +127,19 @@ static inline const Site *profile_site(const Profile *profile, uint32_t number) 
 }
 
 /* The innermost Java method that is not the JDK's, else the innermost frame that is code, else any. */
-uint32_t profile_app_site(const Profile *profile, uint32_t stack);
+uint32_t profile_app_method(const Profile *profile, uint32_t stack);
 
 static inline bool site_is_java(const Site *site) {
     return site->type <= FRAME_TYPE_INLINED || site->type == FRAME_TYPE_C1;
 }
 
-static inline uint64_t profile_thread_identity(const Profile *profile, uint32_t thread) {
-    return thread ? INTERNED(&profile->threads, ProfileThread, thread)->identity : 0;
+/* Thread 0 is an unknown one, with all fields 0. */
+static inline ProfileThread profile_thread(const Profile *profile, uint32_t number) {
+    return number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
 }
 
 /* A Java method that is neither the JDK's, nor ours, nor the wrapper of a lambda. */
 bool site_is_application_code(const Profile *profile, const Site *site);
 
-/* Appends "main tid=12". Thread 0 is an unknown one. */
-void profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *out);
+/* Gives "main tid=12". The text is valid until `scratch` changes. */
+Text profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *scratch);

@@ -4,11 +4,7 @@
 
 #include "jfr/row.h"
 #include "options/options.h"
-
-/* Nanoseconds since 1970, both included. */
-typedef struct {
-    uint64_t start, end;
-} TimeRange;
+#include "profile/time_range.h"
 
 /* The time that one thread spent within a request. */
 typedef struct {

@@ -1,7 +1,9 @@
 /* OTLP over HTTP. A partition is a kind of sample, and an item is one stack of one thread with its total. */
 
+#include "analysis/choice.h"
 #include "base/min_max.h"
 #include "base/quantity.h"
+#include "profile/load.h"
 #include "push/protocol.h"
 #include "report/otlp.h"
 

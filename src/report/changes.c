@@ -64,27 +64,40 @@ void changes_write(const Difference *difference, TableStyle style, Buffer *out) 
     }
 }
 
-static void write_rate_change_json(const char *name, RateChange rates, Buffer *out) {
-    buffer_printf(out, "\"%s\": {\"before\": %.6g, \"after\": %.6g, \"significant\": %s}", name,
-                  rates.rates[BEFORE], rates.rates[AFTER], rates.significant ? "true" : "false");
+static void write_rate_change_json(JsonWriter *json, const char *key, RateChange change) {
+    json_begin_object(json, key);
+    json_double(json, "before", change.rates[BEFORE], 6);
+    json_double(json, "after", change.rates[AFTER], 6);
+    json_bool(json, "significant", change.significant);
+    json_end_object(json);
+}
+
+void changes_write_json_object(const Difference *difference, uint64_t rows, const char *key, JsonWriter *json) {
+    const Series *series = difference->views[AFTER]->series;
+    char unit[64];
+    snprintf(unit, sizeof unit, "%s%s", difference->by_share ? "share" : series_unit(series),
+             difference->by_share || difference->by_amount ? "" : "/s");
+    json_begin_object(json, key);
+    json_string(json, "kind", series->kind->name);
+    json_string(json, "unit", unit);
+    json_uint(json, "significant", difference->significant);
+    write_rate_change_json(json, "all", difference->whole);
+    json_begin_array(json, "methods");
+    for (size_t i = 0; i < rows_to_show(difference, rows); i++) {
+        const MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
+        json_newline(json, 2);
+        json_begin_object(json, NULL);
+        json_text(json, "name", change->name);
+        write_rate_change_json(json, "self", change->self);
+        write_rate_change_json(json, "total", change->total);
+        json_end_object(json);
+    }
+    json_newline(json, 0);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out) {
-    const View *view = difference->views[AFTER];
-    buffer_printf(out, "{\"kind\": \"%s\", \"unit\": \"%s%s\", \"significant\": %zu, ",
-                  view->series->kind->name, difference->by_share ? "share" : series_unit(view->series),
-                  difference->by_share || difference->by_amount ? "" : "/s", difference->significant);
-    write_rate_change_json("all", difference->whole, out);
-    buffer_printf(out, ", \"methods\": [");
-    for (size_t i = 0; i < rows_to_show(difference, rows); i++) {
-        const MethodChange *change = BUFFER_ITEMS(&difference->changes, MethodChange) + i;
-        buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
-        unicode_append_json(out, change->name);
-        buffer_printf(out, ", ");
-        write_rate_change_json("self", change->self, out);
-        buffer_printf(out, ", ");
-        write_rate_change_json("total", change->total, out);
-        buffer_printf(out, "}");
-    }
-    buffer_printf(out, "\n]}\n");
+    changes_write_json_object(difference, rows, NULL, &(JsonWriter){.out = out});
+    buffer_printf(out, "\n");
 }

@@ -1,55 +1,58 @@
 /* Deadlocks, thread by thread. */
-#include <inttypes.h>
+#include "analysis/deadlocks.h"
 
 #include "base/unicode.h"
-#include "profile/deadlocks.h"
 #include "report/report.h"
 
-static void write_thread(const Profile *profile, uint32_t thread, bool json, Buffer *out) {
+void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out) {
     Buffer name = {0};
-    profile_describe_thread(profile, thread, &name);
-    (json ? unicode_append_json : unicode_append_printable)(out, buffer_text(&name));
-    buffer_free(&name);
-}
-
-void deadlocks_write(const Profile *profile, Buffer *out) {
-    const DeadlockedThread *members = BUFFER_ITEMS(&profile->summary.deadlocked, DeadlockedThread);
-    for (size_t i = 0; i < BUFFER_COUNT(&profile->summary.deadlocked, DeadlockedThread); i++) {
-        const DeadlockedThread *member = members + i;
-        if (i == 0 || member->cycle != member[-1].cycle) {
+    for (size_t i = 0; i < BUFFER_COUNT(edges, DeadlockEdge); i++) {
+        const DeadlockEdge *edge = BUFFER_ITEMS(edges, DeadlockEdge) + i;
+        const DeadlockedThread *waiter = &edge->waiter;
+        if (edge->begins_cycle) {
             buffer_printf(out, "\n%16s  Deadlock: each of these threads waits for a lock that another holds\n",
                           "At least");
         }
         buffer_printf(out, "%16s  ",
-                      quantity_rounded(QUANTITY_DURATION, member->last_seen - member->since).text);
-        write_thread(profile, member->thread, false, out);
-        buffer_printf(out, member->method ? ", in " : "");
-        unicode_append_printable(out, profile_string(profile, member->method));
+                      quantity_rounded(QUANTITY_DURATION, waiter->last_seen - waiter->since).text);
+        unicode_append_printable(out, profile_describe_thread(profile, waiter->thread, &name));
+        buffer_printf(out, waiter->method ? ", in " : "");
+        unicode_append_printable(out, profile_string(profile, waiter->method));
         buffer_printf(out, "\n%20swaits for a ", "");
-        unicode_append_printable(out, profile_string(profile, member->lock));
+        unicode_append_printable(out, profile_string(profile, waiter->lock));
         buffer_printf(out, " that is held by ");
-        write_thread(profile, deadlocks_holder_of(profile, member), false, out);
+        unicode_append_printable(out, profile_describe_thread(profile, edge->holder, &name));
         buffer_printf(out, "\n");
     }
+    out->failed |= edges->failed;
+    buffer_free(&name);
 }
 
-void deadlocks_write_json(const Profile *profile, Buffer *out) {
-    const DeadlockedThread *members = BUFFER_ITEMS(&profile->summary.deadlocked, DeadlockedThread);
-    size_t count = BUFFER_COUNT(&profile->summary.deadlocked, DeadlockedThread);
-    for (size_t i = 0; i < count; i++) {
-        const DeadlockedThread *member = members + i;
-        buffer_printf(out, "%s\n  {\"thread\": ",
-                      i == 0                              ? ", \"deadlocks\": [["
-                      : member->cycle != member[-1].cycle ? "], ["
-                                                          : ",");
-        write_thread(profile, member->thread, true, out);
-        buffer_printf(out, ", \"method\": ");
-        unicode_append_json(out, profile_string(profile, member->method));
-        buffer_printf(out, ", \"lock\": ");
-        unicode_append_json(out, profile_string(profile, member->lock));
-        buffer_printf(out, ", \"holder\": ");
-        write_thread(profile, deadlocks_holder_of(profile, member), true, out);
-        buffer_printf(out, ", \"waited_ns\": %" PRIu64 "}", member->last_seen - member->since);
+void deadlocks_write_json(const Profile *profile, const Buffer *edges, JsonWriter *json) {
+    size_t count = BUFFER_COUNT(edges, DeadlockEdge);
+    json->out->failed |= edges->failed;
+    if (!count) {
+        return;
     }
-    buffer_printf(out, "%s", count ? "]]" : "");
+    Buffer name = {0};
+    json_begin_array(json, "deadlocks");
+    for (size_t i = 0; i < count; i++) {
+        const DeadlockEdge *edge = BUFFER_ITEMS(edges, DeadlockEdge) + i;
+        if (edge->begins_cycle) {
+            json_begin_array(json, NULL);
+        }
+        json_newline(json, 2);
+        json_begin_object(json, NULL);
+        json_text(json, "thread", profile_describe_thread(profile, edge->waiter.thread, &name));
+        json_text(json, "method", profile_string(profile, edge->waiter.method));
+        json_text(json, "lock", profile_string(profile, edge->waiter.lock));
+        json_text(json, "holder", profile_describe_thread(profile, edge->holder, &name));
+        json_uint(json, "waited_ns", edge->waiter.last_seen - edge->waiter.since);
+        json_end_object(json);
+        if (i + 1 == count || edge[1].begins_cycle) {
+            json_end_array(json);
+        }
+    }
+    json_end_array(json);
+    buffer_free(&name);
 }

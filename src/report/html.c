@@ -1,12 +1,10 @@
-/* The report: the viewer's files and a profile, in one page. viewer/data.js describes the data. */
-#include <inttypes.h>
-
+/* The HTML report: the viewer's files and a profile's data, in one page. viewer/data.js describes the data. */
+#include "analysis/choice.h"
 #include "base/path_order.h"
-#include "base/unicode.h"
 #include "profile/idleness.h"
 #include "report/report.h"
 
-/* The build joins the viewer into a page with a gap for the data. */
+/* The build joins the viewer's files into one page, with `{}` where the data goes. */
 __asm__(".pushsection .rodata\nviewer_page: .incbin \"" VIEWER_PAGE "\"\n.byte 0\n.popsection");
 extern const char viewer_page[] __attribute__((visibility("hidden")));
 
@@ -21,12 +19,14 @@ static void pack(Sink *out, uint64_t number) {
     buffer_append_byte(&out->text, (uint8_t)alphabet[number]);
 }
 
-/* Sorted, so that each stack is mostly the one before it. */
-static void write_stacks(const Profile *profile, Sink *out) {
+/* Sorted, so that each stack shares most of its frames with the one before it. */
+static void write_stacks(const Profile *profile, JsonWriter *json, Sink *out) {
     Buffer order = {0};
     path_order_sort(&(PathOrder){&profile->stacks, .begins_at_end = true}, &order);
-    buffer_printf(&out->text, ",\n\"stackCount\": %u, \"frameCount\": %zu, \"stacks\": \"",
-                  interner_count(&profile->stacks), BUFFER_COUNT(&profile->stacks.values, uint32_t));
+    json_newline(json, 0);
+    json_uint(json, "stackCount", interner_count(&profile->stacks));
+    json_uint(json, "frameCount", BUFFER_COUNT(&profile->stacks.values, uint32_t));
+    json_begin_raw_string(json, "stacks");
     for (size_t i = 0; i < BUFFER_COUNT(&order, SortedPath); i++) {
         uint32_t number = BUFFER_ITEMS(&order, SortedPath)[i].number,
                  shared = BUFFER_ITEMS(&order, SortedPath)[i].shared;
@@ -40,7 +40,7 @@ static void write_stacks(const Profile *profile, Sink *out) {
         }
         sink_spill(out);
     }
-    buffer_printf(&out->text, "\"");
+    json_end_raw_string(json);
     out->text.failed |= order.failed;
     buffer_free(&order);
 }
@@ -75,11 +75,14 @@ static void write_threads(PageStrings *strings) {
     buffer_free(&memory);
 }
 
-static void write_tables(const Profile *profile, Sink *out) {
+static void write_tables(const Profile *profile, JsonWriter *json, Sink *out) {
     PageStrings strings = {profile, .out = out};
-    buffer_printf(&out->text, ",\n\"threads\": \"");
+    json_newline(json, 0);
+    json_begin_raw_string(json, "threads");
     write_threads(&strings);
-    buffer_printf(&out->text, "\",\n\"sites\": \"");
+    json_end_raw_string(json);
+    json_newline(json, 0);
+    json_begin_raw_string(json, "sites");
     for (uint32_t number = 1; number <= interner_count(&profile->sites); number++) {
         const Site *site = profile_site(profile, number);
         pack_string(&strings, site->name);
@@ -87,21 +90,26 @@ static void write_tables(const Profile *profile, Sink *out) {
         pack(out, site->type);
         pack(out, site->doubt);
     }
-    buffer_printf(&out->text, "\",\n\"strings\": ");
-    unicode_append_json_list(&out->text, &strings.shown);
+    json_end_raw_string(json);
+    json_newline(json, 0);
+    json_string_array(json, "strings", &strings.shown);
     interner_free(&strings.shown);
-    write_stacks(profile, out);
+    write_stacks(profile, json, out);
 }
 
-static void write_series(const Profile *profile, const Series *series, Sink *out) {
-    const Kind *kind = series->kind;
+static void write_series(const Profile *profile, const Series *series, JsonWriter *json, Sink *out) {
     uint64_t each = series_goes_by_total(series) ? series_common_weight(series) : 1;
-    buffer_printf(
-        &out->text,
-        "\n{\"kind\": \"%s\", \"title\": \"%s\", \"noun\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", "
-        "\"total\": %" PRIu64 ", \"each\": %" PRIu64 ", \"cellCount\": %u, \"cells\": \"",
-        kind->name, series_title(series), kind->noun, series->rule->source, series_unit(series),
-        series->sum.total, each, interner_count(&series->buckets));
+    json_newline(json, 0);
+    json_begin_object(json, NULL);
+    json_string(json, "kind", series->kind->name);
+    json_string(json, "title", series_title(series));
+    json_string(json, "noun", series->kind->noun);
+    json_string(json, "source", series->rule->source);
+    json_string(json, "unit", series_unit(series));
+    json_uint(json, "total", series->sum.total);
+    json_uint(json, "each", each);
+    json_uint(json, "cellCount", interner_count(&series->buckets));
+    json_begin_raw_string(json, "cells");
     for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
         const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
         pack(out, bucket->stack - 1);
@@ -113,126 +121,144 @@ static void write_series(const Profile *profile, const Series *series, Sink *out
         }
         sink_spill(out);
     }
-    buffer_printf(&out->text, "\"");
-    findings_write(profile, series, true, &out->text);
-    buffer_printf(&out->text, "}");
+    json_end_raw_string(json);
+    findings_write_json(profile, series, json);
+    json_end_object(json);
 }
 
 /* Says which members of the profile are lines of the ledger, and what to call them. */
-static void write_ledger_kinds(const KindLedgers *ledgers, Buffer *out) {
-    JsonWriter json = {out, .needs_comma = true};
-    json_begin_object(&json, "ledgerKinds");
+static void write_ledger_kinds(const KindLedgers *ledgers, JsonWriter *json) {
+    json_begin_object(json, "ledgerKinds");
     FOR_EACH_KIND(id) {
         const Kind *kind = &kind_table[id];
         if (ledgers->of[id].is_enabled) {
-            json_string(&json, kind->name, kind->ledger.adjective ? kind->ledger.adjective : kind->name);
+            json_string(json, kind->name, kind->ledger.adjective ? kind->ledger.adjective : kind->name);
         }
     }
-    json_end_object(&json);
+    json_end_object(json);
 }
 
-static void write_summary(const Profile *profile, Buffer *out) {
+static void write_summary(const Profile *profile, JsonWriter *json) {
     const Summary *summary = &profile->summary;
     bool timed = profile->first_slot <= profile->last_slot;
     uint64_t start = profile_time_range(profile).start;
-    buffer_printf(out,
-                  "{\"start\": %" PRIu64 ", \"duration\": %" PRIu64 ", \"slotCount\": %" PRIu64
-                  ", \"slotLength\": %" PRIu64 ", \"firstSlot\": %" PRId64 ",\n\"writers\": ",
-                  start / MILLISECOND, profile_duration(profile),
-                  timed ? profile->last_slot - profile->first_slot + 1 : 0, UINT64_C(1) << profile->slot_shift,
-                  timed ? (int64_t)((profile->first_slot << profile->slot_shift) - start) : 0);
-    unicode_append_json_list(out, &summary->writers);
-    buffer_printf(out, ", \"jvms\": ");
-    unicode_append_json_list(out, &summary->jvms);
-    buffer_printf(out, ", \"warnings\": ");
-    unicode_append_json_list(out, &profile->warnings);
+    json_uint(json, "start", start / MILLISECOND);
+    json_uint(json, "duration", profile_duration(profile));
+    json_uint(json, "slotCount", timed ? profile->last_slot - profile->first_slot + 1 : 0);
+    json_uint(json, "slotLength", UINT64_C(1) << profile->slot_shift);
+    json_int(json, "firstSlot", timed ? (int64_t)((profile->first_slot << profile->slot_shift) - start) : 0);
+    json_newline(json, 0);
+    json_string_array(json, "writers", &summary->writers);
+    json_string_array(json, "jvms", &summary->jvms);
+    json_string_array(json, "warnings", &profile->warnings);
     if (summary->interval) {
-        buffer_printf(out, ", \"ledger\": ");
-        cpu_ledger_write_json(&summary->cpu_ledger, NULL, &(JsonWriter){.out = out});
+        cpu_ledger_write_json(&summary->cpu_ledger, "ledger", json);
     }
-    kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
-    write_ledger_kinds(&summary->kind_ledgers, out);
-    buffer_printf(out, ",\n\"requests\": ");
-    slow_write_json(profile, MOST_REQUEST_NAMES, true, out);
-    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), out);
+    kind_ledgers_write_json(&summary->kind_ledgers, json);
+    write_ledger_kinds(&summary->kind_ledgers, json);
+    json_newline(json, 0);
+    slow_write_json(profile, MOST_REQUEST_NAMES, true, "requests", json);
+    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), json);
 }
 
-/* For each pause, its start from the profile's and its length, in microseconds. */
-static void write_pauses(const Profile *profile, Sink *out) {
+/* For each GC pause, its start from the profile's start and its length, in microseconds. */
+static void write_pauses(const Profile *profile, JsonWriter *json, Sink *out) {
     const Buffer *pauses = &profile->summary.pauses;
     uint64_t start = profile_time_range(profile).start;
-    buffer_printf(&out->text, ",\n\"pauses\": \"");
+    json_newline(json, 0);
+    json_begin_raw_string(json, "pauses");
     for (size_t i = 0; i < BUFFER_COUNT(pauses, TimeRange); i++) {
         TimeRange pause = BUFFER_ITEMS(pauses, TimeRange)[i];
         pack(out, pause.start > start ? (pause.start - start) / MICROSECOND : 0);
         pack(out, (pause.end - pause.start) / MICROSECOND);
         sink_spill(out);
     }
-    buffer_printf(&out->text, "\"");
+    json_end_raw_string(json);
 }
 
-static void write_profile(const Profile *profile, const Series *first, bool with_other_kinds, Sink *out) {
-    write_summary(profile, &out->text);
-    write_pauses(profile, out);
-    write_tables(profile, out);
-    buffer_printf(&out->text, ",\n\"series\": [");
-    write_series(profile, first, out);
+static void write_profile(const Profile *profile, const Series *first, bool with_other_kinds, JsonWriter *json,
+                          Sink *out) {
+    json_begin_object(json, NULL);
+    write_summary(profile, json);
+    write_pauses(profile, json, out);
+    write_tables(profile, json, out);
+    json_newline(json, 0);
+    json_begin_array(json, "series");
+    write_series(profile, first, json, out);
     FOR_EACH_KIND(kind) {
         const Series *series = with_other_kinds ? profile_best_of(profile, kind) : NULL;
         if (series && series->kind != first->kind && series->sum.count) {
-            buffer_printf(&out->text, ",");
-            write_series(profile, series, out);
+            write_series(profile, series, json, out);
         }
     }
-    buffer_printf(&out->text, "]}");
+    json_end_array(json);
+    json_end_object(json);
+}
+
+/* An entry for each Basis, which is null unless it is a doubtful one. */
+static void write_doubts(JsonWriter *json) {
+    Buffer advice = {0};
+    json_newline(json, 0);
+    json_begin_array(json, "doubts");
+    for (const BasisFacts *facts = basis_facts; facts < basis_facts + BASIS_COUNT; facts++) {
+        if (!facts->advice) {
+            json_null(json, NULL);
+            continue;
+        }
+        advice.size = 0;
+        buffer_printf(&advice, BASIS_CAVEAT " %s", facts->advice);
+        json_begin_object(json, NULL);
+        json_string(json, "name", facts->name);
+        json_string(json, "mark", mark_names[facts->mark]);
+        json_string(json, "cause", facts->cause);
+        json_text(json, "advice", buffer_text(&advice));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json->out->failed |= advice.failed;
+    buffer_free(&advice);
 }
 
 static const char *data_placeholder(void) {
     return strstr(viewer_page, "{}</script>");
 }
 
-/* By basis, and null for those that are no doubt. */
-static void write_doubts(Buffer *out) {
-    buffer_printf(out, ",\n\"doubts\": [null");
-    for (const BasisFacts *facts = basis_facts + 1; facts < basis_facts + BASIS_COUNT; facts++) {
-        if (facts->advice) {
-            buffer_printf(
-                out,
-                ", {\"name\": \"%s\", \"mark\": \"%s\", \"cause\": \"%s\", \"advice\": \"" BASIS_CAVEAT
-                " %s\"}",
-                facts->name, mark_names[facts->mark], facts->cause, facts->advice);
-        } else {
-            buffer_printf(out, ", null");
-        }
-    }
-    buffer_printf(out, "]");
+static JsonWriter begin_page(const Options *options, Sink *out) {
+    JsonWriter json = {.out = &out->text};
+    buffer_append(&out->text, viewer_page, (size_t)(data_placeholder() - viewer_page));
+    json_begin_object(&json, NULL);
+    json_string(&json, "title", options->title);
+    write_doubts(&json);
+    json_bool(&json, "inverted", options->reverse);
+    json_bool(&json, "byThread", options->by_thread);
+    json_bool(&json, "byLine", options->by_line);
+    json_bool(&json, "hideIdle", options->hide_idle);
+    json_scaled(&json, "leastWidth", options->least_width, 8);
+    json_newline(&json, 0);
+    return json;
 }
 
-static void begin_page(const Options *options, Sink *out) {
-    buffer_append(&out->text, viewer_page, (size_t)(data_placeholder() - viewer_page) + 1);
-    buffer_printf(&out->text, "\"title\": ");
-    unicode_append_json(&out->text, text_of(options->title));
-    write_doubts(&out->text);
-    buffer_printf(
-        &out->text,
-        ", \"inverted\": %s, \"byThread\": %s, \"byLine\": %s, \"hideIdle\": %s, \"leastWidth\": %" PRIu64
-        "e-8,\n\"profiles\": [",
-        options->reverse ? "true" : "false", options->by_thread ? "true" : "false",
-        options->by_line ? "true" : "false", options->hide_idle ? "true" : "false", options->least_width);
+static void end_page(JsonWriter *json) {
+    json_end_object(json);
+    buffer_append_text(json->out, text_of(data_placeholder() + strlen("{}")));
 }
 
 void html_write(const Profile *profile, const Series *series, Sink *out) {
-    begin_page(profile->options, out);
-    write_profile(profile, series, true, out);
-    buffer_printf(&out->text, "]%s", data_placeholder() + 1);
+    JsonWriter json = begin_page(profile->options, out);
+    json_begin_array(&json, "profiles");
+    write_profile(profile, series, true, &json, out);
+    json_end_array(&json);
+    end_page(&json);
 }
 
 void html_write_difference(const Difference *difference, Sink *out) {
-    begin_page(difference->views[AFTER]->profile->options, out);
+    JsonWriter json = begin_page(difference->views[AFTER]->profile->options, out);
+    json_begin_array(&json, "profiles");
     for (int side = BEFORE; side <= AFTER; side++) {
-        write_profile(difference->views[side]->profile, difference->views[side]->series, false, out);
-        buffer_printf(&out->text, side == BEFORE ? ",\n" : "],\n\"difference\": ");
+        write_profile(difference->views[side]->profile, difference->views[side]->series, false, &json, out);
     }
-    changes_write_json(difference, difference->significant + 1, &out->text);
-    buffer_printf(&out->text, "%s", data_placeholder() + 1);
+    json_end_array(&json);
+    json_newline(&json, 0);
+    changes_write_json_object(difference, difference->significant + 1, "difference", &json);
+    end_page(&json);
 }

@@ -1,6 +1,4 @@
 /* How far a series' innermost Java frames can be trusted. */
-#include <inttypes.h>
-
 #include "report/report.h"
 
 void marks_write(const Series *series, Buffer *out) {
@@ -28,24 +26,27 @@ void marks_write(const Series *series, Buffer *out) {
     }
 }
 
-static void write_share(const char *before, const char *name, uint64_t part, uint64_t whole, Buffer *out) {
-    /* By hand, because in the agent the host's locale may have a decimal comma. */
-    uint64_t millionths = (uint64_t)(1e6 * (double)part / (double)whole + 0.5);
-    buffer_printf(out, "%s\"%s\": %" PRIu64 ".%06" PRIu64, before, name, millionths / 1000000,
-                  millionths % 1000000);
+static void write_share(JsonWriter *json, const char *key, uint64_t part, uint64_t whole) {
+    json_fixed(json, key, (uint64_t)(1e6 * (double)part / (double)whole + 0.5), 6);
 }
 
-void marks_write_json(const Series *series, Buffer *out) {
+void marks_write_json(const Series *series, JsonWriter *json) {
     uint64_t counts[MARK_COUNT] = {0}, marked = series_count_marks(series, counts);
     if (!marked) {
         return;
     }
+    json_newline(json, 1);
+    json_begin_object(json, "marks");
     for (Mark mark = 0; mark < MARK_COUNT; mark++) {
-        write_share(mark ? ", " : ",\n \"marks\": {", mark_names[mark], counts[mark], marked, out);
+        write_share(json, mark_names[mark], counts[mark], marked);
     }
+    json_end_object(json);
+    json_newline(json, 1);
+    json_begin_object(json, "bases");
     for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
-        write_share(basis ? ", " : "},\n \"bases\": {", basis_facts[basis].name, series->bases[basis], marked,
-                    out);
+        write_share(json, basis_facts[basis].name, series->bases[basis], marked);
     }
-    write_share("},\n ", "unaudited", series->unaudited, marked, out);
+    json_end_object(json);
+    json_newline(json, 1);
+    write_share(json, "unaudited", series->unaudited, marked);
 }

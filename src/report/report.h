@@ -1,17 +1,26 @@
-/* Writes a profile in any format but JFR. The agent and the command both come through here. */
+/* The output formats.
+ *
+ * Each format is one file, which takes a profile or the result of an analysis, and only formats it. For people
+ * there are table.c (`top`), traces.c, tree.c, changes.c (`diff`), summary.c (`info`), slow.c and html.c; for
+ * programs, the JSON forms in those files, and collapsed.c, pprof.c, otlp.c and jfr_rewrite.c. Several formats
+ * share headline.c, findings.c, deadlocks.c and marks.c, and pprof and OTLP share protobuf.c.
+ * format.c picks a format by a file's name, and report.c runs it for the agent and for the command alike.
+ * Titles, units and type names come from the table of kinds.
+ *
+ * Running out of memory fails the output's buffer. */
 #pragma once
 
 #include "analysis/difference.h"
 #include "analysis/view.h"
+#include "base/json.h"
 #include "base/sink.h"
 
-/* What a profile must keep apart for the format. */
+/* What a profile must keep for the format. */
 Detail report_detail(Format format, const Options *options);
 
-/* The series is the one to show, or in HTML the one to show first. */
+/* Writes any format but JFR. The series is the one to show, or in HTML the one to show first. */
 bool report_write(const Profile *profile, const Series *series, Format format, Sink *out, Error *error);
 
-/* One file for each of the rest. Running out of memory fails the output. */
 typedef struct {
     uint64_t rows; /* 0 for all */
     bool colour;
@@ -28,25 +37,26 @@ void html_write(const Profile *profile, const Series *series, Sink *out);
 void html_write_difference(const Difference *difference, Sink *out);
 void changes_write(const Difference *difference, TableStyle style, Buffer *out);
 void changes_write_json(const Difference *difference, uint64_t rows, Buffer *out);
+void changes_write_json_object(const Difference *difference, uint64_t rows, const char *key, JsonWriter *json);
 void summary_write(const Profile *profile, Buffer *out);
 void summary_write_json(const Profile *profile, Buffer *out);
 
-/* For so many names of requests, or with 0 for all. The JSON is an array. */
+/* `rows` is how many names of requests to show, or 0 for all. The JSON is an array. */
 void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);
-void slow_write_json(const Profile *profile, uint64_t rows, bool explained, Buffer *out);
+void slow_write_json(const Profile *profile, uint64_t rows, bool explained, const char *key, JsonWriter *json);
 
-/* These write nothing unless the samples have marks. The JSON is further members for an object. */
+/* The next three pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
+ * members for the object that is open. */
 void marks_write(const Series *series, Buffer *out);
-void marks_write_json(const Series *series, Buffer *out);
+void marks_write_json(const Series *series, JsonWriter *json);
 
-/* Likewise, unless threads are deadlocked. */
-void deadlocks_write(const Profile *profile, Buffer *out);
-void deadlocks_write_json(const Profile *profile, Buffer *out);
+/* `edges` is what deadlocks_find gave. */
+void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out);
+void deadlocks_write_json(const Profile *profile, const Buffer *edges, JsonWriter *json);
 
-/* What the kind has to say beyond its stacks, if anything: as lines, or as further members for a JSON object.
- */
-void findings_write(const Profile *profile, const Series *series, bool json, Buffer *out);
+void findings_write(const Profile *profile, const Series *series, Buffer *out);
+void findings_write_json(const Profile *profile, const Series *series, JsonWriter *json);
 
 /* A weight for people: its total where the series has totals, else the count. */
 QuantityText report_amount(const Series *series, Weight weight);

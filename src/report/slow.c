@@ -1,12 +1,12 @@
 /* Requests by name: how long they took, and why the slowest took longer. */
 #include <inttypes.h>
 
-#include "analysis/excess.h"
+#include "analysis/requests.h"
 #include "base/min_max.h"
 #include "base/unicode.h"
 #include "report/report.h"
 
-enum { MOST_CAUSES = 6, MOST_SINGLES = 10, MOST_CALLERS = 3, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };
+enum { MOST_SINGLES = 10, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };
 
 static const struct {
     const char *json, *words;
@@ -16,114 +16,12 @@ static const struct {
                   {"queued", "queued"},
                   {"unseen", "unseen"}};
 
-/* Those of one name, shortest first. */
-typedef struct {
-    const Request *requests;
-    size_t count;
-    double total;
-} RequestGroup;
-
-static int by_total(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const RequestGroup *a = left, *b = right;
-    return (a->total < b->total) - (a->total > b->total);
-}
-
-/* Returns how many to show. */
-static size_t find_groups(const Profile *profile, uint64_t most, Buffer *groups) {
-    const Request *all = BUFFER_ITEMS(&profile->requests.all, Request);
-    for (size_t i = 0, count = BUFFER_COUNT(&profile->requests.all, Request); i < count;) {
-        RequestGroup group = {all + i, 0, 0};
-        for (; i < count && all[i].name == group.requests->name && all[i].is_call == group.requests->is_call;
-             i++) {
-            group.count++;
-            group.total += (double)request_length(all + i);
-        }
-        buffer_append(groups, &group, sizeof group);
-    }
-    buffer_sort(groups, sizeof(RequestGroup), by_total, NULL);
-    return MIN(BUFFER_COUNT(groups, RequestGroup), most ? most : SIZE_MAX);
-}
-
-static uint64_t percentile(const RequestGroup *group, size_t percent) {
-    return request_length(&group->requests[(group->count * percent + 99) / 100 - 1]);
-}
-
-static size_t count_slowest(const RequestGroup *group) {
-    return MAX(group->count / 100, 1);
-}
-
-/* Typical are the faster nine tenths. */
-static RequestComparison compare(const Profile *profile, const RequestGroup *group) {
-    size_t slow = count_slowest(group);
-    return excess_compare(profile, group->requests + group->count - slow, slow, group->requests,
-                          group->count * 9 / 10);
-}
-
-static size_t count_causes(const RequestComparison *comparison) {
-    const Cause *causes = BUFFER_ITEMS(&comparison->causes, Cause);
-    size_t count = 0;
-    while (count < MIN(BUFFER_COUNT(&comparison->causes, Cause), MOST_CAUSES) &&
-           causes[count].slow - causes[count].typical > comparison->excess / 200) {
-        count++;
-    }
-    return count;
-}
-
 static uint64_t to_nanoseconds(double time) {
     return (uint64_t)MIN(MAX(time, 0), 0x1p62);
 }
 
 static QuantityText format_time(uint64_t time) {
     return quantity_rounded(QUANTITY_DURATION, time);
-}
-
-typedef struct {
-    uint64_t below;
-    size_t count;
-} HistogramBin;
-
-/* Their ends are 1, 2 and 5 times the powers of ten. Returns false after the last. */
-static bool next_bin(const RequestGroup *group, size_t *done, HistogramBin *bin) {
-    if (*done == group->count) {
-        return false;
-    }
-    do {
-        uint64_t digit = bin->below;
-        while (digit >= 10) {
-            digit /= 10;
-        }
-        bin->below = !digit ? 1 : digit == 2 ? bin->below / 2 * 5 : bin->below * 2;
-    } while (!*done && bin->below <= request_length(group->requests));
-    for (bin->count = 0; *done < group->count && request_length(&group->requests[*done]) < bin->below;
-         ++*done) {
-        bin->count++;
-    }
-    return true;
-}
-
-/* What a cause's app_method had called, or 0, and the application's methods that led to its call. */
-typedef struct {
-    uint32_t callee, callers[MOST_CALLERS];
-    size_t caller_count;
-} CauseContext;
-
-static CauseContext cause_context(const Profile *profile, const Cause *cause) {
-    Numbers stack = cause->stack ? numbers_in(&profile->stacks, cause->stack) : (Numbers){0};
-    CauseContext found = {0};
-    bool is_past_app_method = false, is_past_call = false;
-    for (size_t i = 0; i < stack.count && found.caller_count < MOST_CALLERS; i++) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        uint32_t last = found.caller_count ? found.callers[found.caller_count - 1] : cause->call;
-        is_past_app_method |= site->name == cause->app_method;
-        is_past_call |= site->name == cause->call;
-        found.callee = is_past_app_method || site->type == FRAME_TYPE_LABEL ? found.callee : site->name;
-        if (is_past_call && site->name != last && site_is_application_code(profile, site)) {
-            found.callers[found.caller_count++] = site->name;
-        }
-    }
-    found.callee = found.callee || cause->app_method == cause->call ? found.callee : cause->app_method;
-    return found;
 }
 
 static void write_name(const Profile *profile, const char *before, uint32_t name, Buffer *out) {
@@ -133,7 +31,7 @@ static void write_name(const Profile *profile, const char *before, uint32_t name
 
 static void write_histogram(const RequestGroup *group, Buffer *out) {
     HistogramBin bin = {0};
-    for (size_t done = 0; next_bin(group, &done, &bin);) {
+    for (size_t done = 0; request_group_next_bin(group, &done, &bin);) {
         int width = (int)((bin.count * WIDEST_BAR + group->count - 1) / group->count);
         buffer_printf(out, "  under %7s %9zu%s%.*s\n", format_time(bin.below).text, bin.count,
                       width ? "  " : "", width, "########################################");
@@ -142,7 +40,7 @@ static void write_histogram(const RequestGroup *group, Buffer *out) {
 
 static void write_cause(const Profile *profile, const RequestComparison *comparison, const Cause *cause,
                         Buffer *out) {
-    CauseContext context = cause_context(profile, cause);
+    CauseContext context = excess_cause_context(profile, cause);
     uint64_t excess = to_nanoseconds(cause->slow - cause->typical);
     buffer_printf(out, "  %6s %9s  %-9s  %s", quantity_share(excess, to_nanoseconds(comparison->excess)).text,
                   format_time(excess).text, activities[cause->activity].words,
@@ -159,30 +57,30 @@ static void write_cause(const Profile *profile, const RequestComparison *compari
 
 static void write_slowest_one(const Profile *profile, const Request *request, Buffer *out) {
     Buffer thread = {0};
-    profile_describe_thread(profile, request->thread, &thread);
     buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.range.start).text);
-    unicode_append_printable(out, buffer_text(&thread));
+    unicode_append_printable(out, profile_describe_thread(profile, request->thread, &thread));
     write_name(profile, ", with the trace id ", request->trace_id, out);
     buffer_printf(out, ".\n");
     buffer_free(&thread);
 }
 
 static void write_group(const Profile *profile, const RequestGroup *group, Buffer *out) {
-    RequestComparison comparison = compare(profile, group);
+    RequestComparison comparison = request_group_compare(profile, group);
     write_name(profile, "", group->requests->name, out);
     buffer_printf(out, ": %zu %s%s; median %s, p99 %s, maximum %s\n", group->count,
                   group->requests->is_call ? "call" : "span", group->count > 1 ? "s" : "",
-                  format_time(percentile(group, 50)).text, format_time(percentile(group, 99)).text,
-                  format_time(percentile(group, 100)).text);
+                  format_time(request_group_percentile(group, 50)).text,
+                  format_time(request_group_percentile(group, 99)).text,
+                  format_time(request_group_percentile(group, 100)).text);
     write_histogram(group, out);
     if (group->count > 1) {
         buffer_printf(out, "\n  The slowest %zu took %s on average, and typical ones %s. The excess went to:\n",
-                      count_slowest(group), format_time(to_nanoseconds(comparison.slow)).text,
+                      request_group_count_slowest(group), format_time(to_nanoseconds(comparison.slow)).text,
                       format_time(to_nanoseconds(comparison.typical)).text);
     } else {
         buffer_printf(out, "\n  Its time went to:\n");
     }
-    for (size_t i = 0; i < count_causes(&comparison); i++) {
+    for (size_t i = 0; i < excess_count_causes(&comparison); i++) {
         write_cause(profile, &comparison, BUFFER_ITEMS(&comparison.causes, Cause) + i, out);
     }
     if (comparison.samples < ENOUGH_SAMPLES) {
@@ -197,7 +95,7 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
 
 void slow_write(const Profile *profile, uint64_t rows, Buffer *out) {
     Buffer groups = {0};
-    size_t shown = find_groups(profile, rows, &groups);
+    size_t shown = request_groups_find(profile, rows, &groups);
     for (size_t i = 0; i < shown; i++) {
         buffer_printf(out, "%s", i ? "\n" : "");
         write_group(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, out);
@@ -210,98 +108,103 @@ void slow_write(const Profile *profile, uint64_t rows, Buffer *out) {
     buffer_free(&groups);
 }
 
-static void write_string_json(const Profile *profile, const char *before, uint32_t string, Buffer *out) {
-    buffer_printf(out, "%s", before);
-    unicode_append_json(out, profile_string(profile, string));
+static void write_comparison_json(const Profile *profile, const RequestComparison *comparison,
+                                  JsonWriter *json) {
+    json_uint(json, "samples", comparison->samples);
+    json_begin_array(json, "causes");
+    for (size_t i = 0; i < excess_count_causes(comparison); i++) {
+        const Cause *cause = BUFFER_ITEMS(&comparison->causes, Cause) + i;
+        CauseContext context = excess_cause_context(profile, cause);
+        uint64_t excess = to_nanoseconds(cause->slow - cause->typical);
+        json_begin_object(json, NULL);
+        json_string(json, "activity", activities[cause->activity].json);
+        json_uint(json, "excess_ns", excess);
+        json_scaled(json, "share", (uint64_t)MIN(MAX(1e4 * (double)excess / comparison->excess, 0), 0x1p62), 4);
+        json_text(json, "method", profile_string(profile, cause->call));
+        json_text(json, "callee", profile_string(profile, context.callee));
+        json_begin_array(json, "callers");
+        for (size_t caller = 0; caller < context.caller_count; caller++) {
+            json_text(json, NULL, profile_string(profile, context.callers[caller]));
+        }
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json->out->failed |= comparison->causes.failed;
 }
 
-/* Frees the comparison. */
-static void write_comparison_json(const Profile *profile, RequestComparison comparison, Buffer *out) {
-    buffer_printf(out, ", \"samples\": %" PRIu64 ", \"causes\": [", comparison.samples);
-    for (size_t i = 0; i < count_causes(&comparison); i++) {
-        const Cause *cause = BUFFER_ITEMS(&comparison.causes, Cause) + i;
-        CauseContext context = cause_context(profile, cause);
-        uint64_t excess = to_nanoseconds(cause->slow - cause->typical);
-        buffer_printf(out, "%s{\"activity\": \"%s\", \"excess_ns\": %" PRIu64 ", \"share\": %" PRIu64 "e-4",
-                      i ? ", " : "", activities[cause->activity].json, excess,
-                      to_nanoseconds(1e4 * (double)excess / comparison.excess));
-        write_string_json(profile, ", \"method\": ", cause->call, out);
-        write_string_json(profile, ", \"callee\": ", context.callee, out);
-        buffer_printf(out, ", \"callers\": [");
-        for (size_t caller = 0; caller < context.caller_count; caller++) {
-            write_string_json(profile, caller ? ", " : "", context.callers[caller], out);
-        }
-        buffer_printf(out, "]}");
-    }
-    buffer_printf(out, "]");
-    out->failed |= comparison.causes.failed;
+static void write_single_json(const Profile *profile, const Request *request, JsonWriter *json) {
+    RequestComparison comparison = excess_compare(profile, request, 1, NULL, 0);
+    json_newline(json, 4);
+    json_begin_object(json, NULL);
+    json_int(json, "offset_ns", (int64_t)(request->first.range.start - profile_time_range(profile).start));
+    json_uint(json, "duration_ns", request_length(request));
+    json_text(json, "thread", profile_string(profile, profile_thread(profile, request->thread).name));
+    json_text(json, "trace_id", profile_string(profile, request->trace_id));
+    json_text(json, "labels", profile_string(profile, request->labels));
+    write_comparison_json(profile, &comparison, json);
+    json_end_object(json);
     buffer_free(&comparison.causes);
 }
 
-static void write_single_json(const Profile *profile, const Request *request, Buffer *out) {
-    buffer_printf(out, "\n    {\"offset_ns\": %" PRId64 ", \"duration_ns\": %" PRIu64,
-                  (int64_t)(request->first.range.start - profile_time_range(profile).start),
-                  request_length(request));
-    write_string_json(profile, ", \"thread\": ",
-                      request->thread ? INTERNED(&profile->threads, ProfileThread, request->thread)->name : 0,
-                      out);
-    write_string_json(profile, ", \"trace_id\": ", request->trace_id, out);
-    write_string_json(profile, ", \"labels\": ", request->labels, out);
-    write_comparison_json(profile, excess_compare(profile, request, 1, NULL, 0), out);
-    buffer_printf(out, "}");
-}
-
-static void write_lengths_json(const Profile *profile, const RequestGroup *group, Buffer *out) {
-    write_string_json(profile, "\n  {\"name\": ", group->requests->name, out);
-    buffer_printf(out,
-                  ", \"traced\": %s, \"count\": %zu, \"median_ns\": %" PRIu64 ", \"p99_ns\": %" PRIu64
-                  ", \"max_ns\": %" PRIu64 ", \"histogram\": [",
-                  group->requests->is_call ? "true" : "false", group->count, percentile(group, 50),
-                  percentile(group, 99), percentile(group, 100));
+static void write_lengths_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
+    json_text(json, "name", profile_string(profile, group->requests->name));
+    json_bool(json, "traced", group->requests->is_call);
+    json_uint(json, "count", group->count);
+    json_uint(json, "median_ns", request_group_percentile(group, 50));
+    json_uint(json, "p99_ns", request_group_percentile(group, 99));
+    json_uint(json, "max_ns", request_group_percentile(group, 100));
+    json_begin_array(json, "histogram");
     HistogramBin bin = {0};
-    for (size_t done = 0, first = true; next_bin(group, &done, &bin); first = false) {
-        buffer_printf(out, "%s{\"below_ns\": %" PRIu64 ", \"count\": %zu}", first ? "" : ", ", bin.below,
-                      bin.count);
+    for (size_t done = 0; request_group_next_bin(group, &done, &bin);) {
+        json_begin_object(json, NULL);
+        json_uint(json, "below_ns", bin.below);
+        json_uint(json, "count", bin.count);
+        json_end_object(json);
     }
-    buffer_printf(out, "]");
+    json_end_array(json);
 }
 
-static void write_explanation_json(const Profile *profile, const RequestGroup *group, Buffer *out) {
-    RequestComparison comparison = compare(profile, group);
-    buffer_printf(out, ", \"slow_count\": %zu, \"slow_ns\": %" PRIu64 ", \"typical_ns\": %" PRIu64,
-                  count_slowest(group), to_nanoseconds(comparison.slow), to_nanoseconds(comparison.typical));
-    write_comparison_json(profile, comparison, out);
-    buffer_printf(out, ", \"slowest\": [");
+static void write_explanation_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
+    RequestComparison comparison = request_group_compare(profile, group);
+    json_uint(json, "slow_count", request_group_count_slowest(group));
+    json_uint(json, "slow_ns", to_nanoseconds(comparison.slow));
+    json_uint(json, "typical_ns", to_nanoseconds(comparison.typical));
+    write_comparison_json(profile, &comparison, json);
+    buffer_free(&comparison.causes);
+    json_begin_array(json, "slowest");
     for (size_t i = 0; i < MIN(group->count, MOST_SINGLES); i++) {
-        buffer_printf(out, "%s", i ? "," : "");
-        write_single_json(profile, &group->requests[group->count - 1 - i], out);
+        write_single_json(profile, &group->requests[group->count - 1 - i], json);
     }
-    buffer_printf(out, "]");
+    json_end_array(json);
 }
 
-void slow_write_json(const Profile *profile, uint64_t rows, bool explained, Buffer *out) {
+void slow_write_json(const Profile *profile, uint64_t rows, bool explained, const char *key, JsonWriter *json) {
     Buffer groups = {0};
-    buffer_printf(out, "[");
-    for (size_t i = 0, shown = find_groups(profile, rows, &groups); i < shown; i++) {
-        buffer_printf(out, "%s", i ? "," : "");
-        write_lengths_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, out);
+    json_begin_array(json, key);
+    for (size_t i = 0, shown = request_groups_find(profile, rows, &groups); i < shown; i++) {
+        json_newline(json, 2);
+        json_begin_object(json, NULL);
+        write_lengths_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, json);
         if (explained) {
-            write_explanation_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, out);
+            write_explanation_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, json);
         }
-        buffer_printf(out, "}");
+        json_end_object(json);
     }
-    buffer_printf(out, "]");
-    out->failed |= groups.failed;
+    json_end_array(json);
+    json->out->failed |= groups.failed;
     buffer_free(&groups);
 }
 
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out) {
     Buffer groups = {0};
     buffer_printf(out, "\n%9s %9s %9s %9s  Method\n", "Calls", "Median", "p99", "Maximum");
-    for (size_t i = 0, shown = find_groups(profile, rows, &groups); i < shown; i++) {
+    for (size_t i = 0, shown = request_groups_find(profile, rows, &groups); i < shown; i++) {
         const RequestGroup *group = BUFFER_ITEMS(&groups, RequestGroup) + i;
-        buffer_printf(out, "%9zu %9s %9s %9s", group->count, format_time(percentile(group, 50)).text,
-                      format_time(percentile(group, 99)).text, format_time(percentile(group, 100)).text);
+        buffer_printf(out, "%9zu %9s %9s %9s", group->count,
+                      format_time(request_group_percentile(group, 50)).text,
+                      format_time(request_group_percentile(group, 99)).text,
+                      format_time(request_group_percentile(group, 100)).text);
         write_name(profile, "  ", group->requests->name, out);
         buffer_printf(out, "\n");
     }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/deadlocks.h"
 #include "base/unicode.h"
 #include "report/report.h"
 
@@ -70,9 +71,8 @@ static void write_threads(const Profile *profile, Buffer *out) {
         buffer_printf(out, "%10s %10s %10s %10s  ", time_or_zero(cpu_ledger->process).text,
                       time_or_zero(cpu_ledger->recorded).text, time_or_zero(cpu_ledger_lost(cpu_ledger)).text,
                       time_or_zero(cpu_ledger_unsampled(cpu_ledger)).text);
-        buffer_clear(&name);
-        profile_describe_thread(profile, thread, &name);
-        unicode_append_printable(out, thread ? buffer_text(&name) : text_of("(brief threads)"));
+        unicode_append_printable(out, thread ? profile_describe_thread(profile, thread, &name)
+                                             : text_of("(brief threads)"));
         buffer_printf(out, "\n");
     }
     if (count > THREADS_SHOWN) {
@@ -100,7 +100,10 @@ void summary_write(const Profile *profile, Buffer *out) {
         }
     }
     buffer_printf(out, "%s", out->size == before ? "No samples\n" : "");
-    deadlocks_write(profile, out);
+    Buffer deadlocks = {0};
+    deadlocks_find(profile, &deadlocks);
+    deadlocks_write(profile, &deadlocks, out);
+    buffer_free(&deadlocks);
     buffer_printf(out, "\n");
     if (summary->interval) {
         cpu_ledger_describe(&summary->cpu_ledger, out);
@@ -124,44 +127,65 @@ void summary_write(const Profile *profile, Buffer *out) {
     buffer_free(&ranks);
 }
 
-static void write_events_json(const Summary *summary, Buffer *out) {
+/* jdk.ExecutionSample is always listed, so that a script can look it up. */
+static void write_events_json(const Summary *summary, JsonWriter *json) {
     static const char always[] = "jdk.ExecutionSample";
     Buffer ranks = {0};
-    bool has_it = false;
-    buffer_printf(out, "\"events\": {");
+    bool is_listed = false;
+    json_begin_object(json, "events");
     for (size_t i = 0, count = rank_events(summary, &ranks); i < count; i++) {
         Ranked event = BUFFER_ITEMS(&ranks, Ranked)[i];
-        has_it |= text_is(interner_get(&summary->event_names, event.number), always);
-        buffer_printf(out, "%s", i ? ", " : "");
-        unicode_append_json(out, interner_get(&summary->event_names, event.number));
-        buffer_printf(out, ": %" PRIu64, event.weight);
+        is_listed |= text_is(interner_get(&summary->event_names, event.number), always);
+        json_key(json, interner_get(&summary->event_names, event.number));
+        json_uint(json, NULL, event.weight);
     }
-    if (!has_it) {
-        buffer_printf(out, "%s\"%s\": 0", ranks.size ? ", " : "", always);
+    if (!is_listed) {
+        json_uint(json, always, 0);
     }
-    buffer_printf(out, "}");
+    json_end_object(json);
     buffer_free(&ranks);
 }
 
-static void write_ledger_json(const Profile *profile, Buffer *out) {
+static void write_series_json(const Profile *profile, JsonWriter *json) {
+    json_begin_array(json, "samples");
+    FOR_EACH_SERIES(series, profile) {
+        if (series->events && !series->kind->derived_from) {
+            json_newline(json, 2);
+            json_begin_object(json, NULL);
+            json_string(json, "kind", series->kind->name);
+            json_string(json, "source", series->rule->source);
+            json_uint(json, "samples", series->sum.count);
+            json_uint(json, "total", series_goes_by_total(series) ? series->sum.total : series->sum.count);
+            json_string(json, "unit", series_unit(series));
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
+static void write_ledger_json(const Profile *profile, JsonWriter *json) {
     Buffer ranks = {0};
-    buffer_printf(out, ",\n \"interval_ns\": %" PRIu64 ",\n \"cpu\": ", profile->summary.interval);
-    cpu_ledger_write_json(&profile->summary.cpu_ledger, NULL, &(JsonWriter){.out = out});
-    buffer_printf(out, ",\n \"threads\": [");
+    json_newline(json, 1);
+    json_uint(json, "interval_ns", profile->summary.interval);
+    json_newline(json, 1);
+    cpu_ledger_write_json(&profile->summary.cpu_ledger, "cpu", json);
+    json_newline(json, 1);
+    json_begin_array(json, "threads");
     for (size_t i = 0, count = rank_threads(profile, &ranks); i < count; i++) {
         uint32_t number = BUFFER_ITEMS(&ranks, Ranked)[i].number;
-        ProfileThread thread =
-            number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
+        ProfileThread thread = profile_thread(profile, number);
         const CpuLedger *cpu_ledger = cpu_ledger_of(profile, number);
-        buffer_printf(out, "%s\n  {\"name\": ", i ? "," : "");
-        unicode_append_json(out, profile_string(profile, thread.name));
-        buffer_printf(out,
-                      ", \"tid\": %" PRIu64 ", \"cpu_ns\": %" PRIu64 ", \"recorded_ns\": %" PRIu64
-                      ", \"lost_ns\": %" PRIu64 ", \"unsampled_ns\": %" PRIu64 "}",
-                      thread.os_id, cpu_ledger->process, cpu_ledger->recorded, cpu_ledger_lost(cpu_ledger),
-                      cpu_ledger_unsampled(cpu_ledger));
+        json_newline(json, 2);
+        json_begin_object(json, NULL);
+        json_text(json, "name", profile_string(profile, thread.name));
+        json_uint(json, "tid", thread.os_id);
+        json_uint(json, "cpu_ns", cpu_ledger->process);
+        json_uint(json, "recorded_ns", cpu_ledger->recorded);
+        json_uint(json, "lost_ns", cpu_ledger_lost(cpu_ledger));
+        json_uint(json, "unsampled_ns", cpu_ledger_unsampled(cpu_ledger));
+        json_end_object(json);
     }
-    buffer_printf(out, "]");
+    json_end_array(json);
     buffer_free(&ranks);
 }
 
@@ -174,34 +198,28 @@ void summary_write_json(const Profile *profile, Buffer *out) {
                  {"writers", &summary->writers},
                  {"jvms", &summary->jvms},
                  {"formats", &summary->versions}};
-    buffer_printf(out, "{");
-    write_events_json(summary, out);
+    JsonWriter json = {.out = out};
+    json_begin_object(&json, NULL);
+    write_events_json(summary, &json);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        buffer_printf(out, ",\n \"%s\": ", lists[i].name);
-        unicode_append_json_list(out, lists[i].items);
+        json_newline(&json, 1);
+        json_string_array(&json, lists[i].name, lists[i].items);
     }
-    buffer_printf(out,
-                  ",\n \"chunks\": %" PRIu64 ", \"start_ns\": %" PRIu64 ", \"duration_ns\": %" PRIu64
-                  ",\n \"samples\": [",
-                  summary->chunks, profile_time_range(profile).start, profile_duration(profile));
-    const char *separator = "";
-    FOR_EACH_SERIES(series, profile) {
-        Weight sum = series->sum;
-        if (series->events && !series->kind->derived_from) {
-            buffer_printf(out,
-                          "%s\n  {\"kind\": \"%s\", \"source\": \"%s\", \"samples\": %" PRIu64
-                          ", \"total\": %" PRIu64 ", \"unit\": \"%s\"}",
-                          separator, series->kind->name, series->rule->source, sum.count,
-                          series_goes_by_total(series) ? sum.total : sum.count, series_unit(series));
-            separator = ",";
-        }
-    }
-    buffer_printf(out, "]");
-    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), out);
+    json_newline(&json, 1);
+    json_uint(&json, "chunks", summary->chunks);
+    json_uint(&json, "start_ns", profile_time_range(profile).start);
+    json_uint(&json, "duration_ns", profile_duration(profile));
+    json_newline(&json, 1);
+    write_series_json(profile, &json);
+    marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), &json);
     if (summary->interval) {
-        write_ledger_json(profile, out);
+        write_ledger_json(profile, &json);
     }
-    kind_ledgers_write_json(&summary->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
-    deadlocks_write_json(profile, out);
-    buffer_printf(out, "}\n");
+    kind_ledgers_write_json(&summary->kind_ledgers, &json);
+    Buffer deadlocks = {0};
+    deadlocks_find(profile, &deadlocks);
+    deadlocks_write_json(profile, &deadlocks, &json);
+    buffer_free(&deadlocks);
+    json_end_object(&json);
+    buffer_printf(out, "\n");
 }

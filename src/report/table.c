@@ -1,6 +1,4 @@
 /* The hot methods, for a terminal or as JSON. */
-#include <inttypes.h>
-
 #include "base/unicode.h"
 #include "report/report.h"
 
@@ -72,52 +70,55 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
         buffer_printf(out, "\n");
     }
     write_footnotes(&notes, out);
-    findings_write(view->profile, view->series, false, out);
+    findings_write(view->profile, view->series, out);
     out->failed |= methods.failed;
     buffer_free(&methods);
 }
 
-static void write_method_json(const View *view, const HotMethod *method, Buffer *out) {
-    buffer_printf(out, "{\"name\": ");
-    unicode_append_json(out, interner_get(&view->labels, method->label));
+static void write_method_json(const View *view, const HotMethod *method, JsonWriter *json) {
+    json_begin_object(json, NULL);
+    json_text(json, "name", interner_get(&view->labels, method->label));
     if (method->thread) {
         Text bracketed = interner_get(&view->labels, method->thread);
-        buffer_printf(out, ", \"thread\": ");
-        unicode_append_json(out, (Text){bracketed.data + 1, bracketed.size - 2});
+        json_text(json, "thread", (Text){bracketed.data + 1, bracketed.size - 2});
     }
-    buffer_printf(out,
-                  ", \"self_samples\": %" PRIu64 ", \"total_samples\": %" PRIu64 ", \"self\": %" PRIu64
-                  ", \"total\": %" PRIu64 ", \"doubts\": {",
-                  method->self.count, method->total.count, view_measure(view, method->self),
-                  view_measure(view, method->total));
-    const char *separator = "";
+    json_uint(json, "self_samples", method->self.count);
+    json_uint(json, "total_samples", method->total.count);
+    json_uint(json, "self", view_measure(view, method->self));
+    json_uint(json, "total", view_measure(view, method->total));
+    json_begin_object(json, "doubts");
     for (Basis basis = 0; basis < BASIS_COUNT; basis++) {
         if (method->doubts[basis]) {
-            buffer_printf(out, "%s\"%s\": %" PRIu64, separator, basis_facts[basis].name, method->doubts[basis]);
-            separator = ", ";
+            json_uint(json, basis_facts[basis].name, method->doubts[basis]);
         }
     }
-    buffer_printf(out, "}}");
+    json_end_object(json);
+    json_end_object(json);
 }
 
 void table_write_json(const View *view, uint64_t rows, Buffer *out) {
-    Weight sum = view->series->sum;
+    const Series *series = view->series;
+    JsonWriter json = {.out = out};
     Buffer methods = {0};
     view_find_hot_methods(view, &methods);
-    buffer_printf(out,
-                  "{\"kind\": \"%s\", \"source\": \"%s\", \"unit\": \"%s\", \"samples\": %" PRIu64
-                  ", \"total\": %" PRIu64 ", \"warnings\": ",
-                  view->series->kind->name, view->series->rule->source, series_unit(view->series), sum.count,
-                  view_measure(view, sum));
-    unicode_append_json_list(out, &view->profile->warnings);
-    marks_write_json(view->series, out);
-    findings_write(view->profile, view->series, true, out);
-    buffer_printf(out, ", \"methods\": [");
+    json_begin_object(&json, NULL);
+    json_string(&json, "kind", series->kind->name);
+    json_string(&json, "source", series->rule->source);
+    json_string(&json, "unit", series_unit(series));
+    json_uint(&json, "samples", series->sum.count);
+    json_uint(&json, "total", view_measure(view, series->sum));
+    json_string_array(&json, "warnings", &view->profile->warnings);
+    marks_write_json(series, &json);
+    findings_write_json(view->profile, series, &json);
+    json_begin_array(&json, "methods");
     for (size_t i = 0; i < rows_to_show(&methods, rows); i++) {
-        buffer_printf(out, "%s\n  ", i ? "," : "");
-        write_method_json(view, BUFFER_ITEMS(&methods, HotMethod) + i, out);
+        json_newline(&json, 2);
+        write_method_json(view, BUFFER_ITEMS(&methods, HotMethod) + i, &json);
     }
-    buffer_printf(out, "\n]}\n");
+    json_newline(&json, 0);
+    json_end_array(&json);
+    json_end_object(&json);
+    buffer_printf(out, "\n");
     out->failed |= methods.failed;
     buffer_free(&methods);
 }

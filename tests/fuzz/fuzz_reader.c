@@ -1,11 +1,13 @@
 /* Any bytes, as a recording or as collapsed stacks, through the reader and the audit, and into every output. */
 #include <stdlib.h>
 
+#include "analysis/choice.h"
 #include "audit/annotation.h"
 #include "audit/audit.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "jfr/reader.h"
+#include "profile/load.h"
 #include "report/jfr_rewrite.h"
 #include "report/report.h"
 

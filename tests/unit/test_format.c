@@ -12,7 +12,7 @@
 #include "jfr/chunk_file.h"
 #include "jfr/pools.h"
 #include "jfr/reader.h"
-#include "profile/profile.h"
+#include "profile/load.h"
 #include "report/jfr_rewrite.h"
 
 enum { PAGE = 4096, METHODS = 300, DEEPEST = 40 };

@@ -1,0 +1,84 @@
+/* The last step of loading, which needs all of the input. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/min_max.h"
+#include "profile/load.h"
+
+static int by_start(const void *left, const void *right) {
+    const TimeRange *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* The ledger's unsampled time is what is left over, so it holds sampling noise too: each thread's last,
+ * unfinished interval, and the chance of its first. */
+static void warn_of_missing_cpu(Profile *profile) {
+    const Summary *summary = &profile->summary;
+    uint64_t process = summary->cpu_ledger.process;
+    uint64_t lost = cpu_ledger_lost(&summary->cpu_ledger),
+             unsampled = cpu_ledger_unsampled(&summary->cpu_ledger);
+    double noise = 1.5 * (double)summary->interval * sqrt((double)summary->new_threads + 1);
+    if (process && (double)lost + MAX((double)unsampled - noise, 0) > (double)process / 100) {
+        warn(&profile->warnings,
+             "%s of the CPU time is missing from the samples: %s lost and %s unsampled; `jplumb info` says "
+             "where",
+             quantity_share(lost + unsampled, process).text, quantity_share(lost, process).text,
+             quantity_share(unsampled, process).text);
+    }
+}
+
+static void warn_of_lost_weights(Profile *profile) {
+    FOR_EACH_KIND(id) {
+        const KindLedger *ledger = &profile->summary.kind_ledgers.of[id];
+        uint64_t lost = kind_ledger_lost(ledger);
+        if (lost > ledger->recorded / 99) {
+            warn(&profile->warnings, "%s of %s was lost; `jplumb info` says why",
+                 quantity_share(lost, lost + ledger->recorded).text, kind_table[id].ledger.subject);
+        }
+    }
+}
+
+/* A live series is the latest snapshot of each process. Its timeline shows when the objects were allocated. */
+static void add_live_objects(Profile *profile) {
+    TimeRange range = profile_time_range(profile);
+    for (size_t number = 0; number < heaps_count(&profile->heaps) && !profile->failed; number++) {
+        const ProcessHeap *heap = heaps_at(&profile->heaps, number);
+        Series *series = heap->latest_objects.size ? profile_add_series(profile, heap->latest.series) : NULL;
+        for (size_t i = 0; series && i < BUFFER_COUNT(&heap->latest_objects, LiveObject); i++) {
+            const LiveObject *object = BUFFER_ITEMS(&heap->latest_objects, LiveObject) + i;
+            series->events++;
+            if (object->stack) {
+                profile_add_sample(profile, series, (Bucket){object->stack, object->thread, 0},
+                                   MIN(MAX(object->allocated, range.start), range.end),
+                                   (Weight){1, object->bytes});
+            }
+        }
+    }
+}
+
+void profile_finish(Profile *profile) {
+    const Summary *summary = &profile->summary;
+    if (summary->chunk_ranges.size) {
+        qsort(summary->chunk_ranges.data, BUFFER_COUNT(&summary->chunk_ranges, TimeRange), sizeof(TimeRange),
+              by_start);
+    }
+    heaps_sort(&profile->heaps);
+    add_live_objects(profile);
+    size_t deadlocked = BUFFER_COUNT(&profile->deadlocked.threads, DeadlockedThread);
+    if (deadlocked) {
+        warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", deadlocked);
+    }
+    profile->failed |= !requests_finish(&profile->requests);
+    warn_of_missing_cpu(profile);
+    warn_of_lost_weights(profile);
+    uint64_t kept = profile_series(profile, series_key_of("jdk.CPUTimeSample"))->events;
+    if (summary->samples_dropped > kept / 99) {
+        warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,
+             summary->samples_dropped, kept);
+    }
+    if (summary->bytes_dropped) {
+        warn(&profile->warnings, "the JDK's recorder lost %s of events",
+             quantity_rounded(QUANTITY_SIZE, summary->bytes_dropped).text);
+    }
+}

@@ -1,0 +1,37 @@
+/* A series' weights in words, for all the formats that people read. */
+#include <inttypes.h>
+
+#include "base/unicode.h"
+#include "report/report.h"
+
+QuantityText report_amount(const Series *series, Weight weight) {
+    if (!series_goes_by_total(series)) {
+        return quantity_exact(QUANTITY_COUNT, weight.count);
+    }
+    return weight.total && series->kind->unit != QUANTITY_COUNT
+               ? quantity_rounded(series->kind->unit, weight.total)
+               : quantity_exact(QUANTITY_COUNT, weight.total);
+}
+
+void report_headline(const Profile *profile, const Series *series, Buffer *out) {
+    buffer_printf(out, "%s: %" PRIu64 " %s, ", series_title(series), series->sum.count, series->kind->noun);
+    if (series->counted) {
+        buffer_printf(out, series->counted_period > 1 ? "one in %" PRIu64 " of " : "of ",
+                      series->counted_period);
+        unicode_append_printable(out, profile_string(profile, series->counted));
+        buffer_printf(out, ", ");
+    } else if (series_goes_by_total(series) && series->kind->unit == QUANTITY_COUNT) {
+        buffer_printf(out, "%" PRIu64 " %s, ", series->sum.total, series_unit(series));
+    } else if (series_goes_by_total(series)) {
+        buffer_printf(out, "%s, ", report_amount(series, series->sum).text);
+    }
+    buffer_printf(out, "from %s\n",
+                  series->rule->description ? series->rule->description : series->rule->source);
+    if (series->kind->is_snapshot) {
+        uint64_t heap_used = heaps_latest(&profile->heaps, series->key).heap_used;
+        buffer_printf(out,
+                      "  That is what was allocated since the start of the recording, and is still alive.");
+        buffer_printf(out, heap_used ? " The whole heap held %s.\n" : "\n",
+                      quantity_rounded(QUANTITY_SIZE, heap_used).text);
+    }
+}
