@@ -1,8 +1,8 @@
 /* The writer's state for the kinds other than CPU time. Each takes its memory when it is first asked for. */
 #pragma once
 
-#include "agent/sources/waits/cuts.h"
-#include "agent/sources/wall/rounds.h"
+#include "agent/sources/waits/wait_recorder.h"
+#include "agent/sources/wall/wall.h"
 
 /* Set the desk up to its shelf, and zero the rest. */
 typedef struct {

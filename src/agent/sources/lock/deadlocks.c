@@ -4,7 +4,7 @@
  * cycle is real. */
 
 #include "agent/hotspot/method.h"
-#include "agent/sources/waits/cuts.h"
+#include "agent/sources/waits/wait_recorder.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"

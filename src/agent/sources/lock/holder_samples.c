@@ -2,7 +2,7 @@
  * while its stack is read, and weighs as much as the waiting that goes on meanwhile. */
 
 #include "agent/hotspot/threads.h"
-#include "agent/sources/waits/cuts.h"
+#include "agent/sources/waits/wait_recorder.h"
 #include "agent/walk/walk.h"
 #include "base/min_max.h"
 #include "base/random.h"

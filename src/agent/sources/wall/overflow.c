@@ -1,6 +1,6 @@
 /* Wall-clock samples of the threads that have no slot. Nothing is remembered of them, so each round takes the
  * recent ones and a random few of the rest, whose weights are scaled up. */
-#include "agent/sources/wall/rounds.h"
+#include "agent/sources/wall/wall.h"
 #include "agent/sources/wall/sleeper.h"
 #include "agent/threads/thread_filter.h"
 #include "base/min_max.h"

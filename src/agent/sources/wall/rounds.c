@@ -1,4 +1,4 @@
-#include "agent/sources/wall/rounds.h"
+#include "agent/sources/wall/wall.h"
 
 #include "agent/hotspot/monitors.h"
 #include "agent/sources/wall/sleeper.h"

@@ -1,4 +1,4 @@
-#include "agent/sources/waits/cuts.h"
+#include "agent/sources/waits/wait_recorder.h"
 
 #include "agent/hotspot/method.h"
 #include "agent/hotspot/monitors.h"
