@@ -70,15 +70,15 @@ target_compile_options(common PRIVATE -fstack-usage)
 set(JAVAC_FLAGS -source 8 -target 8 -Xlint:all,-options $<$<BOOL:${JPLUMB_STRICT}>:-Werror>)
 set(PROBE_FOLDER ${PROJECT_BINARY_DIR}/probe)
 file(MAKE_DIRECTORY ${PROBE_FOLDER} ${PROJECT_BINARY_DIR}/jar)
-file(GLOB probe_sources CONFIGURE_DEPENDS java/probe/*.java)
+file(GLOB probe_sources CONFIGURE_DEPENDS java/probe/*.java src/agent/sources/*/*.java)
 add_custom_command(OUTPUT ${PROBE_FOLDER}/JplumbBinder.class DEPENDS ${probe_sources} COMMAND_EXPAND_LISTS
                    COMMAND ${JAVAC} ${JAVAC_FLAGS} -d ${PROBE_FOLDER} ${probe_sources})
-set_source_files_properties(src/agent/probes/probe.c PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class
-                            COMPILE_DEFINITIONS PROBE_FOLDER="${PROBE_FOLDER}")
 
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c src/agent/jvmti/*.c src/agent/probes/*.c src/agent/threads/*.c
      src/agent/sources/*.c src/agent/sources/*/*.c)
 add_library(agent_objects OBJECT ${agent_sources})
+set_source_files_properties(${agent_sources} PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class)
+target_compile_definitions(agent_objects PRIVATE PROBE_FOLDER="${PROBE_FOLDER}")
 target_include_directories(agent_objects SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI_INCLUDE}/linux)
 target_link_libraries(agent_objects PUBLIC recorder)
 target_compile_options(agent_objects PRIVATE -fstack-usage)

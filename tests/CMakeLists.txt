@@ -28,7 +28,6 @@ endif()
 # As an archive, so that a test links only the parts that it calls.
 add_library(agent_archive STATIC $<TARGET_OBJECTS:agent_objects>)
 target_link_libraries(agent_archive PUBLIC recorder)
-target_link_libraries(recorder INTERFACE agent_archive)
 add_custom_target(unit_tests)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_sources})

@@ -2,16 +2,11 @@
 
 #include <stdio.h>
 
-#include "agent/calls.h"
 #include "agent/hotspot/compilers.h"
 #include "agent/jvmti/fields.h"
 #include "agent/jvmti/jvm.h"
-#include "agent/jvmti/service_thread.h"
 #include "agent/output.h"
-#include "agent/probes/instrumentation.h"
-#include "agent/sources/alloc/alloc.h"
-#include "agent/sources/live/live.h"
-#include "agent/sources/waits/monitor_events.h"
+#include "agent/process_hooks.h"
 #include "agent/threads/java_threads.h"
 #include "agent/walk/walk.h"
 #include "base/log.h"
@@ -68,32 +63,21 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
 
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *env) {
     (void)jvmti;
-    live_sweep(env);
     control_shut_down(env);
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
-    java_threads_on_start(jvmti, env, thread);
-    if (calls_note_new_thread(env)) {
-        service_thread_wake();
-    }
+    (void)jvmti;
+    java_threads_on_start(env, thread);
+    process_hooks_on_thread_start(env);
 }
 
 static void open_once(JavaVM *java_vm, bool running) {
-    static const jvmtiEventCallbacks callbacks = {
-        .VMInit = on_vm_init,
-        .VMDeath = on_vm_death,
-        .ClassFileLoadHook = instrumentation_on_class_file,
-        .NativeMethodBind = instrumentation_on_bind,
-        .ThreadStart = on_thread_start,
-        .ThreadEnd = java_threads_on_end,
-        .MonitorContendedEnter = locks_on_contention,
-        .MonitorContendedEntered = locks_on_entry,
-        .MonitorWait = locks_on_wait,
-        .MonitorWaited = locks_on_waited,
-        .GarbageCollectionFinish = live_on_pause_end,
-        .SampledObjectAlloc = allocations_on_sample,
-    };
+    jvmtiEventCallbacks callbacks = {.VMInit = on_vm_init,
+                                     .VMDeath = on_vm_death,
+                                     .ThreadStart = on_thread_start,
+                                     .ThreadEnd = java_threads_on_end};
+    process_hooks_set_callbacks(&callbacks);
     pthread_mutex_lock(&opening);
     if (state == UNOPENED) {
         state = jvm_open(java_vm, running, &callbacks, &refusal) ? OPENED : REFUSED;

@@ -4,15 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/calls.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
 #include "agent/jvmti/service_thread.h"
 #include "agent/output.h"
+#include "agent/process_hooks.h"
 #include "agent/recording.h"
-#include "agent/sources/alloc/alloc.h"
-#include "agent/sources/counted/counted.h"
-#include "agent/sources/live/live.h"
+#include "agent/threads/java_threads.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/min_max.h"
 #include "base/pattern.h"
@@ -53,29 +52,48 @@ static void finish(bool is_made_later) {
     }
 }
 
-/* Tends the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
-static uint64_t keep_time(bool may_stop) {
+/* Polls the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
+static uint64_t poll_recording(bool may_stop) {
     JNIEnv *env = may_stop ? jvm_current_env() : NULL;
     pthread_mutex_lock(&lock);
     if (may_stop && is_overdue()) {
         pthread_mutex_unlock(&lock);
-        calls_collect(env, true);
+        process_hooks_before_request(env, ACTION_STOP);
         pthread_mutex_lock(&lock);
     }
     if (may_stop && is_overdue()) {
         finish(false);
         timed_out = true;
     }
-    if (may_stop && is_running() && clock_now() >= recording_due(recording)) {
-        recording_tend(recording);
+    if (may_stop && is_running() && clock_now() >= recording_poll_due(recording)) {
+        recording_poll(recording);
     }
-    uint64_t next = !is_running()
-                        ? 0
-                        : MIN(recording->deadline ? recording->deadline : UINT64_MAX, recording_due(recording));
+    uint64_t next = !is_running() ? 0
+                                  : MIN(recording->deadline ? recording->deadline : UINT64_MAX,
+                                        recording_poll_due(recording));
     pthread_mutex_unlock(&lock);
-    calls_catch_up(env);
+    process_hooks_do_deferred_work(env);
     notices_log();
     return next;
+}
+
+static const ServiceTasks service_tasks = {poll_recording, process_hooks_need_maintenance,
+                                           process_hooks_maintain, java_threads_update_names};
+
+static void reply_with_serial(Buffer *reply, const char *line, uint64_t serial) {
+    JsonWriter json = {.out = reply};
+    buffer_printf(reply, "%s\n%c", line, '\0');
+    json_begin_object(&json, NULL);
+    json_uint(&json, "recording", serial);
+    json_end_object(&json);
+}
+
+static void reply_inactive(Buffer *reply) {
+    JsonWriter json = {.out = reply};
+    buffer_printf(reply, "Profiler is not active\n%c", '\0');
+    json_begin_object(&json, NULL);
+    json_bool(&json, "running", false);
+    json_end_object(&json);
 }
 
 static bool run(Recording *which, const KindSet *asked, Request request, Error *error) {
@@ -87,13 +105,12 @@ static bool run(Recording *which, const KindSet *asked, Request request, Error *
         !recording_run(which, asked, request.env, error)) {
         return false;
     }
-    if (!service_thread_start(keep_time, error)) {
+    if (!service_thread_start(&service_tasks, error)) {
         recording_stop(which);
         return false;
     }
     timed_out = false;
-    buffer_printf(request.reply, "Profiling started\n%c{\"recording\": %llu}", '\0',
-                  (unsigned long long)which->serial);
+    reply_with_serial(request.reply, "Profiling started", which->serial);
     return true;
 }
 
@@ -155,30 +172,8 @@ static bool add_kinds(Request request, Error *error) {
         !recording_add(recording, request.options, request.env, error)) {
         return false;
     }
-    buffer_printf(request.reply, "Added to the running recording\n%c{\"recording\": %llu}", '\0',
-                  (unsigned long long)recording->serial);
+    reply_with_serial(request.reply, "Added to the running recording", recording->serial);
     return true;
-}
-
-static void list_events(Buffer *reply) {
-    static const char line[] = "  %-22s %s%s\n";
-    Buffer missing = {0};
-    const char *reason = cpu_perf_unsupported_reason();
-    buffer_printf(reply, "Basic events:\n");
-    buffer_printf(reply, line, "cpu", reason ? "by CPU timers, as " : "by perf, with kernel frames",
-                  reason ? reason : "");
-    buffer_printf(reply, line, "ctimer", "by CPU timers", "");
-    buffer_printf(reply, line, "itimer", "the same as ctimer", "");
-    buffer_printf(reply, line, "wall", "every thread, running or asleep", "");
-    buffer_printf(reply, line, "lock", "monitors and java.util.concurrent", "");
-    reason = alloc_unsupported_reason();
-    buffer_printf(reason ? &missing : reply, line, "alloc",
-                  reason ? reason : "by the JVM's sampler; also 'live'", "");
-    buffer_printf(reply, "Counted events:\n");
-    buffer_printf(reply, line, "pkg.Class.method", "each call of a Java method; 'trace' times them", "");
-    counting_list(reply, &missing);
-    buffer_printf(reply, "%s%s", missing.size ? "Not here:\n" : "", buffer_text(&missing).data);
-    buffer_free(&missing);
 }
 
 static bool describe(Request request, Error *error) {
@@ -224,11 +219,11 @@ static bool dispatch(Request request, Error *error) {
     case ACTION_RESUME: return resume(request, error);
     case ACTION_STOP: return stop(request, error);
     case ACTION_DUMP: return recording ? describe(request, error) : fail(error, "Profiler has not started");
-    case ACTION_LIST: list_events(request.reply); return true;
+    case ACTION_LIST: process_hooks_list(request.reply); return true;
     case ACTION_VERSION: buffer_printf(request.reply, JPLUMB_VERSION); return true;
     case ACTION_STATUS:
         if (!recording) {
-            buffer_printf(request.reply, "Profiler is not active\n%c{\"running\": false}", '\0');
+            reply_inactive(request.reply);
         }
         return !recording || describe(request, error);
     default: return fail(error, "nothing to do: the options name no action, such as 'start'");
@@ -242,10 +237,7 @@ bool control_execute(Request request, Error *error) {
     if (saves && !output_check_format(request.options, error)) {
         return false;
     }
-    if (action == ACTION_STOP || action == ACTION_DUMP) {
-        live_sweep(request.env);
-    }
-    calls_collect(request.env, action == ACTION_STOP);
+    process_hooks_before_request(request.env, action);
     if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
         return fail(error, "the profiler is busy with another request");
     }
@@ -259,7 +251,7 @@ bool control_execute(Request request, Error *error) {
         store_share(saved.store);
     }
     pthread_mutex_unlock(&lock);
-    calls_catch_up(request.env);
+    process_hooks_do_deferred_work(request.env);
     service_thread_wake();
     options_warn_of_ignored(request.options);
     if (has_data) {
@@ -280,18 +272,9 @@ Progress control_progress(void) {
         return progress;
     }
     if (recording) {
-        const KindSet *kinds = &recording->config.kinds;
         WriterReport report = recording_flush(recording, false);
-        progress = (Progress){true, is_running(), kinds->interval[KIND_LIVE], recording_duration(recording),
-                              report.ledger.recorded};
-        progress.samples += kinds->interval[KIND_WALL]
-                                ? report.kind_ledgers.of[KIND_WALL].recorded / kinds->interval[KIND_WALL]
-                                : 0;
-        FOR_EACH_KIND(id) {
-            progress.samples += id == KIND_LIVE || id == KIND_WALL || id == KIND_SPAN
-                                    ? 0
-                                    : report.kind_ledgers.of[id].offered - report.kind_ledgers.of[id].thinned;
-        }
+        progress = (Progress){true, is_running(), recording->config.kinds.interval[KIND_LIVE],
+                              recording_duration(recording), recording_count_samples(recording, &report)};
     }
     pthread_mutex_unlock(&lock);
     return progress;
@@ -329,7 +312,7 @@ static bool is_safe_to_finish(void) {
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
     uint64_t deadline = clock_now() + EXIT_TIMEOUT;
-    calls_collect(env, true); /* that needs a thread of the JVM's */
+    process_hooks_before_request(env, ACTION_STOP); /* that needs a thread of the JVM's */
     if (!thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {
             finish_for_good(&(bool){true});

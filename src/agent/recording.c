@@ -6,15 +6,12 @@
 
 #include "agent/buffer/memory_shares.h"
 #include "agent/buffer/producer.h"
-#include "agent/calls.h"
 #include "agent/hotspot/compilers.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
 #include "agent/jvmti/recompile.h"
 #include "agent/output.h"
-#include "agent/sources/alloc/alloc.h"
-#include "agent/sources/live/live.h"
-#include "agent/sources/waits/monitor_events.h"
+#include "agent/settings.h"
 #include "agent/threads/java_threads.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -57,60 +54,60 @@ Recording *recording_create(const Options *options, int handed_file, Error *erro
 }
 
 static void free_run(Recording *recording) {
-    cpu_sampler_free(recording->sampler);
+    source_set_free(recording->sources);
+    thread_tracker_free(recording->tracker);
     if (recording->writer) {
         writer_free(recording->writer);
     }
-    recording->sampler = NULL;
+    recording->sources = NULL;
+    recording->tracker = NULL;
     recording->writer = NULL;
+}
+
+static bool create_run(Recording *recording, Error *error) {
+    const Options *options = &recording->options;
+    SourceSet *sources = recording->sources = source_set_create(options, error);
+    if (!sources) {
+        return false;
+    }
+    WriterSetup setup = {.options = options,
+                         .jvm = jvm_facts(),
+                         .resume = &recording->resume,
+                         .emitters = sources->emitters,
+                         .emitter_count = source_count(),
+                         .bytes_per_thread = source_set_bytes_per_thread(),
+                         .write_settings = settings_write};
+    if (!(recording->writer = writer_create(&setup, error))) {
+        return false;
+    }
+    SampleBuffers *buffers = writer_buffers(recording->writer);
+    recording->tracker =
+        thread_tracker_create(options, &buffers->threads, sources->listeners, source_count(), error);
+    sources->context.writer = recording->writer;
+    sources->context.buffers = buffers;
+    sources->context.tracker = recording->tracker;
+    return recording->tracker != NULL;
 }
 
 static void name_kinds(const Options *options, KindSet *kinds) {
     kind_set_from_options(options, kinds);
-    kinds->interval[KIND_CPU] = options->rate && !OPTION_GIVEN(options, interval)
-                                    ? interval_for_rate(options->rate)
-                                    : kinds->interval[KIND_CPU];
+    if (options->rate && !OPTION_GIVEN(options, interval)) {
+        kinds->interval[KIND_CPU] = interval_for_rate(options->rate);
+    }
 }
 
-/* Gets the JVM and the sampler ready for the kinds that are not running yet. */
-static bool prepare(const Recording *recording, const Options *options, RecordingConfig *next, JNIEnv *env,
+static bool prepare(Recording *recording, const Options *request, RecordingConfig *next, JNIEnv *env,
                     Error *error) {
-    static const KindSet none;
-    const KindSet *running = recording->is_sampling ? &recording->config.kinds : &none;
-    KindSet *kinds = &next->kinds;
-    bool insists = options_name_kind(options, KIND_ALLOC) || options->record[KIND_LIVE] ||
-                   options_event(options) == KIND_ALLOC;
-    if (kinds->interval[KIND_ALLOC] && !insists && alloc_unsupported_reason()) {
-        log_message(LOG_WARN, "recording without 'alloc' and 'live': %s", alloc_unsupported_reason());
-        kinds->interval[KIND_ALLOC] = kinds->interval[KIND_LIVE] = 0;
-    }
-    if (*kinds->counted && !kinds->counts_method && (int)recording->options.signal >= SIGRTMIN) {
-        return fail(error, "'%s' needs perf, which is unsafe with a real-time 'signal'", kinds->counted);
-    }
-    return calls_prepare(env, kinds, running, error) &&
-           (!kinds->interval[KIND_ALLOC] || running->interval[KIND_ALLOC] || allocations_prepare(error)) &&
-           (!kinds->interval[KIND_LIVE] || (next->table = live_prepare(env, &recording->options, error))) &&
-           (!kinds->interval[KIND_LOCK] || locks_prepare(env, error)) &&
-           (!kinds->interval[KIND_CPU] || running->interval[KIND_CPU] ||
-            (next->engine = cpu_sampler_choose_engine(recording->sampler, kinds, error)));
+    return kind_set_check(&next->kinds, error) &&
+           source_set_prepare(recording->sources, request, next, env, error);
 }
 
-/* Those that are on already stay as they are. */
-static void turn_on_others(const Recording *recording, JNIEnv *env) {
-    const KindSet *kinds = &recording->config.kinds;
+static void start_sources(Recording *recording, JNIEnv *env) {
     SampleBuffers *buffers = writer_buffers(recording->writer);
     producer_open(buffers);
-    if (kinds->interval[KIND_LIVE]) {
-        live_start(env);
-    }
-    if (kinds->interval[KIND_ALLOC]) {
-        allocations_start(kinds->interval[KIND_ALLOC]);
-    }
-    if (kinds->interval[KIND_WALL] || kinds->interval[KIND_LOCK]) {
-        buffers->wall_signal = cpu_sampler_wall_signal(recording->sampler);
-        wake_event_signal(&buffers->writer_wake);
-    }
-    calls_start(env, recording->sampler, kinds);
+    recording->tracker->takes_requests = true;
+    source_set_start(recording->sources, env);
+    wake_event_signal(&buffers->writer_wake); /* for the emitters' first ticks */
 }
 
 bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Error *error) {
@@ -121,40 +118,31 @@ bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Erro
     if (options->prevent) {
         compilers_prevent_scrambling(true);
     }
-    size_t earlier_limit =
-        memory_set_limit(options->memory_limit + (*options->jfr_sync ? JDK_IMPORT_MEMORY : 0));
-    recording->writer =
-        writer_create(options, jvm_facts(), &recording->resume, cpu_sampler_bytes_for_a_thread(), error);
-    SampleBuffers *buffers = recording->writer ? writer_buffers(recording->writer) : NULL;
-    recording->sampler = buffers ? cpu_sampler_create(options, buffers, error) : NULL;
     RecordingConfig next = {*asked, .engine = "none"};
     kind_set_add(&next.kinds, &recording->config.kinds);
-    next.kinds.interval[KIND_CPU] =
-        next.kinds.interval[KIND_CPU] || kind_set_is_empty(&next.kinds) ? options->interval : 0;
-    if (!recording->sampler || !prepare(recording, options, &next, env, error) ||
-        !jfr_sync_start(&recording->jfr_sync, env, options, &next.kinds, error) ||
+    if (next.kinds.interval[KIND_CPU] || kind_set_is_empty(&next.kinds)) {
+        next.kinds.interval[KIND_CPU] = options->interval;
+    }
+    size_t earlier_limit =
+        memory_set_limit(options->memory_limit + source_set_extra_memory(options, &next.kinds));
+    if (!create_run(recording, error) || !prepare(recording, options, &next, env, error) ||
         !writer_start(recording->writer, &next, error)) {
-        jfr_sync_stop(&recording->jfr_sync, NULL, NULL);
-        allocations_stop();
         free_run(recording);
         memory_set_limit(earlier_limit);
         return false;
     }
     recording->config = next;
-    recording->is_sampling = true;
-    if (next.kinds.interval[KIND_CPU]) {
-        cpu_sampler_turn_on(recording->sampler);
-    }
+    source_set_start_clocks(recording->sources, &recording->config);
     recording->started = clock_now();
     recording->deadline = options->timeout ? recording->started + options->timeout : 0;
-    if (!cpu_sampler_start(recording->sampler, error)) {
+    if (!thread_tracker_start(recording->tracker, error)) {
         recording_stop(recording);
         memory_set_limit(earlier_limit);
         return false;
     }
-    java_threads_connect(recording->sampler, &buffers->threads);
+    java_threads_connect(recording->tracker);
     java_threads_update_names(env);
-    turn_on_others(recording, env);
+    start_sources(recording, env);
     return true;
 }
 
@@ -181,37 +169,41 @@ bool recording_can_add(const Recording *recording, const Options *options) {
     return asks_only_for_kinds(options) && kind_set_add(&kinds, &named);
 }
 
+static bool keeps_settings(const Options *options, const KindSet *named, const KindSet *kinds, Error *error) {
+    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) == KIND_CPU;
+    FOR_EACH_KIND(id) {
+        bool sets_interval = id == KIND_CPU ? sets_cpu : options->record[id] != 0;
+        if (sets_interval && kinds->interval[id] != named->interval[id]) {
+            return fail(
+                error,
+                "a kind that is being recorded keeps its interval; to change that, start a new recording");
+        }
+    }
+    return ((!*named->trace || strcmp(named->trace, kinds->trace) == 0) &&
+            (!*named->counted || strcmp(named->counted, kinds->counted) == 0)) ||
+           fail(error, "a recording keeps its methods and its event; to change them, start a new one");
+}
+
 bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Error *error) {
     RecordingConfig next = recording->config;
-    KindSet named, *kinds = &next.kinds;
+    KindSet named;
     name_kinds(options, &named);
-    kind_set_add(kinds, &named);
-    bool sets_cpu = (OPTION_GIVEN(options, interval) || options->rate) && options_event(options) == KIND_CPU;
-    if ((sets_cpu && kinds->interval[KIND_CPU] != named.interval[KIND_CPU]) ||
-        (options->record[KIND_WALL] && kinds->interval[KIND_WALL] != named.interval[KIND_WALL]) ||
-        (options->record[KIND_ALLOC] && kinds->interval[KIND_ALLOC] != named.interval[KIND_ALLOC]) ||
-        (options->record[KIND_LOCK] && kinds->interval[KIND_LOCK] != named.interval[KIND_LOCK])) {
-        return fail(error,
-                    "a kind that is being recorded keeps its interval; to change that, start a new recording");
+    kind_set_add(&next.kinds, &named);
+    if (!keeps_settings(options, &named, &next.kinds, error)) {
+        return false;
     }
-    if ((*named.trace && strcmp(named.trace, kinds->trace) != 0) ||
-        (*named.counted && strcmp(named.counted, kinds->counted) != 0)) {
-        return fail(error, "a recording keeps its methods and its event; to change them, start a new one");
-    }
-    jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
+    source_set_collect(recording->sources, false);
     if (!prepare(recording, options, &next, env, error) ||
-        !writer_reassign(recording->writer, &next, FLUSH_TIMEOUT, error)) {
-        if (!recording->config.kinds.interval[KIND_ALLOC]) {
-            allocations_stop();
-        }
+        !writer_reconfigure(recording->writer, &next, FLUSH_TIMEOUT, error)) {
+        source_set_abandon(recording->sources);
         return false;
     }
     recording->config = next;
-    if (kinds->interval[KIND_CPU]) {
-        recording->options.interval = kinds->interval[KIND_CPU];
-        cpu_sampler_turn_on(recording->sampler);
+    if (next.kinds.interval[KIND_CPU]) {
+        recording->options.interval = next.kinds.interval[KIND_CPU];
     }
-    turn_on_others(recording, env);
+    source_set_start_clocks(recording->sources, &recording->config);
+    start_sources(recording, env);
     return true;
 }
 
@@ -224,37 +216,31 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 
 void recording_stop(Recording *recording) {
     WriterReport report;
-    jfr_sync_stop(&recording->jfr_sync, recording->writer, &recording->config.kinds);
-    java_threads_connect(NULL, NULL);
-    writer_buffers(recording->writer)->wall_signal = 0;
-    bool handlers_done = producer_shut();
-    handlers_done &= cpu_sampler_stop(recording->sampler);
+    source_set_collect(recording->sources, true);
+    java_threads_connect(NULL);
+    bool is_quiet = producer_shut();
+    is_quiet &= thread_tracker_stop(recording->tracker);
     recording->duration += clock_now() - recording->started;
     writer_stop(recording->writer, &report);
     recording->report = with_earlier_runs(recording, report);
     recording->resume.snapshot = report.snapshot;
-    recording->is_sampling = false;
-    /* Last, as these calls wait for the JVM. */
-    allocations_stop();
-    live_stop();
-    calls_stop();
-    if (!handlers_done) {
-        recording->sampler = NULL; /* better leaked than freed under a handler */
+    source_set_stop(recording->sources); /* last, as it can wait for the JVM */
+    if (is_quiet) {
+        free_run(recording);
+    } else { /* better leaked than freed under a handler */
+        recording->sources = NULL;
+        recording->tracker = NULL;
         recording->writer = NULL;
         recording->has_stuck_handler = true;
     }
-    free_run(recording);
 }
 
-uint64_t recording_due(const Recording *recording) {
-    return MIN(calls_due(), jfr_sync_due(&recording->jfr_sync));
+uint64_t recording_poll_due(const Recording *recording) {
+    return source_set_poll_due(recording->sources);
 }
 
-void recording_tend(Recording *recording) {
-    if (clock_now() >= jfr_sync_due(&recording->jfr_sync)) {
-        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
-    }
-    calls_tend(jvm_current_env(), recording->sampler, &recording->config.kinds);
+void recording_poll(Recording *recording) {
+    source_set_poll(recording->sources, jvm_current_env());
 }
 
 WriterReport recording_flush(Recording *recording, bool for_dump) {
@@ -263,9 +249,9 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
         return recording->report;
     }
     if (for_dump) {
-        jfr_sync_collect(&recording->jfr_sync, recording->writer, &recording->config.kinds);
+        source_set_collect(recording->sources, false);
     }
-    recording_tend(recording);
+    recording_poll(recording);
     writer_flush(recording->writer, for_dump, FLUSH_TIMEOUT, &report);
     recording->resume.snapshot = report.snapshot;
     return with_earlier_runs(recording, report);
@@ -273,6 +259,21 @@ WriterReport recording_flush(Recording *recording, bool for_dump) {
 
 uint64_t recording_duration(const Recording *recording) {
     return recording->duration + (recording->writer ? clock_now() - recording->started : 0);
+}
+
+uint64_t recording_count_samples(const Recording *recording, const WriterReport *report) {
+    uint64_t samples = report->ledger.recorded;
+    FOR_EACH_KIND(id) {
+        const Kind *kind = &kind_table[id];
+        const KindLedger *ledger = &report->kind_ledgers.of[id];
+        uint64_t interval = recording->config.kinds.interval[id];
+        if (kind->by_clock && kind->ledger.unit == QUANTITY_DURATION) {
+            samples += interval ? ledger->recorded / interval : 0;
+        } else if (interval && !kind->record.needs) { /* else they are the samples of the kind that it needs */
+            samples += ledger->offered - ledger->thinned;
+        }
+    }
+    return samples;
 }
 
 void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out) {
@@ -311,19 +312,21 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
     }
     buffer_append_byte(out, '\0');
 
-    buffer_printf(out,
-                  "{\"recording\": %" PRIu64 ", \"running\": %s, \"duration_ns\": %" PRIu64
-                  ", \"interval_ns\": %" PRIu64 ", \"engine\": \"%s\", \"samples\": %" PRIu64
-                  ", \"methods_read\": %" PRIu64 ", \"memory_bytes\": %zu, \"cpu\": ",
-                  recording->serial, running ? "true" : "false", duration, interval, config->engine,
-                  report->ledger.recorded, report->methods_read, memory_used());
-    cpu_ledger_write_json(&cpu_ledger, NULL, &(JsonWriter){.out = out});
-    kind_ledgers_write_json(&report->kind_ledgers, &(JsonWriter){.out = out, .needs_comma = true});
-    buffer_printf(out, ", \"file\": ");
-    unicode_append_json(out, text_of(path));
-    buffer_printf(out, ", \"trouble\": ");
-    unicode_append_json(out, text_of(report->trouble.text));
-    buffer_printf(out, "}");
+    JsonWriter json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_uint(&json, "recording", recording->serial);
+    json_bool(&json, "running", running);
+    json_uint(&json, "duration_ns", duration);
+    json_uint(&json, "interval_ns", interval);
+    json_string(&json, "engine", config->engine);
+    json_uint(&json, "samples", report->ledger.recorded);
+    json_uint(&json, "methods_read", report->methods_read);
+    json_uint(&json, "memory_bytes", memory_used());
+    cpu_ledger_write_json(&cpu_ledger, "cpu", &json);
+    kind_ledgers_write_json(&report->kind_ledgers, &json);
+    json_string(&json, "file", path);
+    json_string(&json, "trouble", report->trouble.text);
+    json_end_object(&json);
 }
 
 void recording_free(Recording *recording) {

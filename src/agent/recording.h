@@ -1,10 +1,10 @@
-/* One recording, from its start through any stops and resumes. Not thread-safe: control.c holds the lock. */
+/* One recording, from its start through any stops and resumes. Not thread-safe: control.c holds the lock.
+ *
+ * Each run, from a start or resume to the next stop, has a writer, a thread tracker and a set of sources of its
+ * own. The file and the totals carry over. */
 #pragma once
 
-#include <jni.h>
-
-#include "agent/sources/cpu/cpu.h"
-#include "agent/sources/jfrsync/jfrsync.h"
+#include "agent/source_set.h"
 
 typedef struct {
     Options options;
@@ -13,10 +13,9 @@ typedef struct {
     RecordingConfig config;
 
     /* While it runs. */
-    bool is_sampling;
     Writer *writer;
-    CpuSampler *sampler;
-    JfrSync jfr_sync;
+    ThreadTracker *tracker;
+    SourceSet *sources;
     uint64_t started, deadline; /* by clock_now; the deadline is 0 for none */
 
     /* Of the runs that have ended. */
@@ -39,14 +38,17 @@ bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Er
 
 void recording_stop(Recording *recording);
 
-/* While it runs, tend it by this time. */
-uint64_t recording_due(const Recording *recording);
-void recording_tend(Recording *recording);
+/* While it runs, poll it by this time. */
+uint64_t recording_poll_due(const Recording *recording);
+void recording_poll(Recording *recording);
 
 /* Gets what has been sampled into the file, and reports on the whole recording. */
 WriterReport recording_flush(Recording *recording, bool for_dump);
 
 uint64_t recording_duration(const Recording *recording);
+
+/* The samples of all kinds, as async-profiler's API counts them. */
+uint64_t recording_count_samples(const Recording *recording, const WriterReport *report);
 
 /* Appends a description for people, a NUL, and the same as JSON. */
 void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out);

@@ -73,3 +73,9 @@ bool kind_set_is_empty(const KindSet *kinds) {
     }
     return true;
 }
+
+/* Both are written as jdk.ExecutionSample. */
+bool kind_set_check(const KindSet *kinds, Error *error) {
+    return !kinds->interval[KIND_CPU] || !kinds->interval[KIND_COUNTED] ||
+           fail(error, "CPU samples can't be in one recording with those of '%s'", kinds->counted);
+}

@@ -22,3 +22,6 @@ void kind_set_from_options(const Options *options, KindSet *kinds);
 bool kind_set_add(KindSet *kinds, const KindSet *more);
 
 bool kind_set_is_empty(const KindSet *kinds);
+
+/* Refuses kinds that can't be in one recording. */
+bool kind_set_check(const KindSet *kinds, Error *error);

@@ -6,7 +6,11 @@
 static Probes choose(void *skipped, const MethodHeading *method) {
     (void)skipped;
     size_t choice = method->name.size + method->descriptor.size;
-    return (Probes){choice % 3 ? NULL : "count", choice % 7 ? "enter" : NULL, "exit", choice % 2,
+    return (Probes){choice % 3 ? NULL : "count",
+                    choice % 7 ? "enter" : NULL,
+                    "exit",
+                    {"Other", choice % 5 ? NULL : "made"},
+                    choice % 2,
                     (uint16_t)choice};
 }
 

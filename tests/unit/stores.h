@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/settings.h"
 #include "agent/store/store.h"
-#include "agent/writer/process_events.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "jfr/pools.h"
@@ -77,12 +77,11 @@ static inline void recorder_end(Recorder *recorder) {
 
 /* A second's worth. A sample takes about 8 bytes. */
 static inline Flush next_flush(Recorder *recorder, size_t samples, bool begins_chunk) {
-    static const KindSet kinds;
+    static const RecordingConfig config = {.engine = "none"};
     Flush flush = {.start_ticks = recorder->ticks, recorder->ticks + SECOND, begins_chunk};
     recorder->ticks += SECOND;
     if (begins_chunk) {
-        context_write_settings(&flush.records, flush.start_ticks, &recorder->options, &kinds, &recorder->jvm,
-                               "none");
+        settings_write(&flush.records, flush.start_ticks, &recorder->options, &config, &recorder->jvm);
     }
     for (size_t i = 0; i < samples; i++) {
         wire_event(&flush.records, TYPE_EXECUTION_SAMPLE, 4, (uint64_t[]){++recorder->samples, 0, 0, 0});

@@ -5,8 +5,8 @@
 #include "options/options.h"
 
 typedef enum {
-    SHARE_RINGS = 5,
-    SHARE_OTHER_RINGS = 2,
+    SHARE_URGENT_RINGS = 5,
+    SHARE_RINGS = 2,
     SHARE_STACK_TRIE = 2,
     SHARE_LIVE = 1,
     SHARE_THREADS = 3,

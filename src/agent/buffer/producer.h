@@ -1,35 +1,41 @@
-/* Takes samples of allocations, waits and calls, on the threads that the JVM reports them on.
- * A JVM can hold a thread in any call for ever, so the recording is only touched in here, where none is made.
- */
+/* Records events on the threads that the JVM reports them on, as in a JVMTI callback or a probe.
+ *
+ * The JVM can hold such a thread in any JNI or JVMTI call for ever, long past the end of the recording. So it
+ * touches the recording only inside these functions, which make no such call, and do nothing between
+ * recordings. */
 #pragma once
 
 #include "agent/buffer/sample_buffers.h"
-#include "agent/hotspot/monitors.h"
 
 void producer_open(SampleBuffers *buffers);
 
-/* False if some thread is stuck in here, so that the inbox must not be freed. */
+/* False if some thread is stuck in here, so that the buffers must not be freed. */
 bool producer_shut(void);
 
-/* Thins events to the interval, and further in a flood. Returns the weight to record this one with, or 0. */
+/* Counts an event as offered, and samples such events at the interval, or more sparsely in a flood. Returns the
+ * weight to record this one with, or 0 to drop it. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
-/* Adds the calling thread and its Java frames, but for so many of the innermost, and records it. The class is a
- * JVMTI signature, and is changed. */
-void producer_record(const Event *observation, uint32_t probes, char *class_signature);
+/* Records the event with the calling thread and its Java frames, but for `probe_frames` of the innermost. A
+ * time of 0 becomes the present. If the rings are full, it counts the loss and returns false. */
+bool producer_record(const Event *event, uint32_t probe_frames, Text text);
 
-/* The same for what is never thinned, and has no class. It can pause for up to 50 ms. */
-void producer_record_call(const Event *observation, uint32_t probes);
+/* The same for a kind that records every event, and does not use producer_weigh. If the rings are full, it
+ * waits for up to 50 ms. */
+void producer_record_or_wait(const Event *event, uint32_t probe_frames);
 
-/* Returns false, and counts nothing, if the rings are full. */
-bool producer_offer_span(const Event *span, Text fields);
-void producer_lose_spans(uint64_t count);
+/* Records the event as it is, with no frames. If the rings are full, it counts nothing and returns false. */
+bool producer_try_submit(const Event *event, Text text);
 
-/* Counts an object that was offered for the live heap. `lost` is its weight if there was no room for it. */
-void producer_count_object(bool thinned, uint64_t lost);
+/* Adds to a kind's line in the ledger. The fields are those of KindCounters. */
+typedef struct {
+    uint64_t offered, thinned, ring_full, no_memory;
+} KindCounts;
 
-/* The thread that owns a monitor, or 0. The caller begins a batch of guarded loads. */
-pid_t producer_find_holder(MonitorOwner owner);
+void producer_count(KindId kind, KindCounts counts);
 
-/* For a wait that the writer should look at, or for waits that were adopted. */
-void producer_wake_writer(bool has_adopted);
+void producer_wake_writer(void);
+
+/* For other access. Entering returns NULL between recordings; else leave soon, and make no call to the JVM. */
+SampleBuffers *producer_enter(void);
+void producer_leave(void);

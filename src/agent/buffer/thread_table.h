@@ -28,18 +28,17 @@ typedef struct {
     _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
     atomic_uint namings;           /* changes with its name */
     _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
-    _Atomic uint64_t wall_due;     /* the wall-clock samples that its next signal stands for */
-    _Atomic uint64_t holder_due;   /* likewise, the waiting for a lock that it holds, ... */
-    _Atomic uint16_t held_place;   /* ... and one of those waits */
-    atomic_bool is_asked;          /* that signal is on its way */
+    atomic_bool is_asked;          /* a signal from thread_tracker_ask is on its way to it */
 
     /* Under the lock. */
     SlotState state;
     pid_t os_id;
     bool wants_clock, has_clock;
-    uint32_t next; /* in the list of free or of ended slots */
-    uint64_t cpu;  /* its clock when last read */
-    uint64_t cpu_counted;
+    uint32_t next;         /* in the list of free or of ended slots */
+    uint64_t cpu;          /* its clock when last read */
+    uint64_t cpu_counted;  /* how much of that is in the ledger */
+    uint64_t left_java_at; /* its clock when `has_left_java` was set */
+    uint32_t last_scan;    /* the last of the scanner's listings that had it */
     char *java_name;
     char os_name[THREAD_NAME_SIZE];
 

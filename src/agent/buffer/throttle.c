@@ -9,7 +9,7 @@
 #define DEBT_FOR_A_FRAME (4 * MICROSECOND)
 #define DEBT_FOR_A_DOUBLING (500 * MILLISECOND)
 
-/* A lower bar would take many doublings to thin anything. */
+/* For bytes and nanoseconds, a lower bar would take many doublings to drop anything. */
 enum { LOWEST_RAISED_BAR = 16384, MOST_DOUBLINGS = 20 };
 
 #define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
@@ -27,7 +27,8 @@ uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t bar) {
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
     uint64_t paid_by = throttle->paid_by;
     uint64_t doublings = paid_by > now ? (paid_by - now) / DEBT_FOR_A_DOUBLING : 0;
-    uint64_t bar = doublings ? MAX(interval, LOWEST_RAISED_BAR) << MIN(doublings, MOST_DOUBLINGS) : 0;
+    uint64_t lowest = throttle->weighs_counts ? 1 : LOWEST_RAISED_BAR;
+    uint64_t bar = doublings ? MAX(interval, lowest) << MIN(doublings, MOST_DOUBLINGS) : 0;
     weight = throttle_at(throttle, weight, interval);
     if (!weight || weight >= bar) {
         return weight;

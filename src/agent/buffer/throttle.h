@@ -7,12 +7,14 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A zeroed Throttle has no debt. */
 typedef struct {
     _Atomic uint64_t paid_by; /* a clock_now time */
     _Atomic uint64_t phase, draws;
+    atomic_bool weighs_counts; /* weights are numbers of events, and not bytes or nanoseconds */
 } Throttle;
 
 /* Returns the weight to record, or 0. */

@@ -9,13 +9,14 @@ enum {
     OP_SIPUSH = 17,
     OP_LDC2_W = 20,
     OP_LLOAD = 22,
+    OP_ALOAD_0 = 42,
     OP_LSTORE = 55,
     OP_JSR = 168,
     OP_ATHROW = 191,
     OP_JSR_W = 201
 };
 enum { OP_FIRST_RETURN = 172, OP_LAST_RETURN = 177 };
-enum { STACK_FOR_PROBES = 5, DEEPEST_CONSTRUCTION = 64 };
+enum { STACK_FOR_EXIT = 5, STACK_FOR_RECEIVER = 2, DEEPEST_CONSTRUCTION = 64 };
 enum { LARGEST_COMPILED = 8000 }; /* HotSpot's HugeMethodLimit */
 
 uint32_t body_moved(Body *body, int64_t offset) {
@@ -53,6 +54,19 @@ static void make_probes(Body *body, Buffer *prologue, Buffer *exit) {
     }
 }
 
+/* What goes before each return. An exception's handler gets only `exit`. */
+static void make_epilogue(Body *body, Text exit, Buffer *epilogue) {
+    ProbeMethod receiver = body->probes.receiver;
+    if (receiver.name && !(body->heading->access & ACCESS_STATIC)) {
+        buffer_append_byte(epilogue, OP_ALOAD_0);
+        put_fixed(epilogue, 3, OP_SIPUSH << 16 | body->probes.serial);
+        buffer_append_byte(epilogue, OP_INVOKESTATIC);
+        put_fixed(epilogue, 2,
+                  pool_add_method(body->pool, receiver.class_name, receiver.name, "(Ljava/lang/Object;I)V"));
+    }
+    buffer_append_text(epilogue, exit);
+}
+
 static bool is_return(uint8_t opcode) {
     return opcode >= OP_FIRST_RETURN && opcode <= OP_LAST_RETURN;
 }
@@ -67,13 +81,13 @@ static size_t padding_after(size_t offset) {
 }
 
 /* Fills in the new offsets, and returns that of the end. */
-static size_t lay_out(Body *body, size_t at, size_t exit_size) {
+static size_t lay_out(Body *body, size_t at, size_t epilogue_size) {
     uint32_t *offsets = buffer_extend(&body->offsets, (body->code.size + 1) * sizeof *offsets);
     size_t bci = 0;
     for (size_t length; offsets && (length = bytecode_length(body->code, bci)); bci += length) {
         uint8_t opcode = bytecode_at(body->code, bci);
         offsets[bci] = (uint32_t)at;
-        at += length + (is_return(opcode)   ? exit_size
+        at += length + (is_return(opcode)   ? epilogue_size
                         : is_switch(opcode) ? padding_after(at) - padding_after(bci)
                                             : 0);
     }
@@ -128,11 +142,11 @@ static void put_switch(Body *body, size_t bci, Cursor *in, Buffer *out) {
     body_refuse_if(body, in->failed, MALFORMED);
 }
 
-static void put_instructions(Body *body, Text exit, Buffer *out) {
+static void put_instructions(Body *body, Text epilogue, Buffer *out) {
     for (size_t bci = 0, length; !body->trouble && (length = bytecode_length(body->code, bci)); bci += length) {
         uint8_t opcode = bytecode_at(body->code, bci);
         Cursor operands = cursor_of((Text){body->code.data + bci + 1, length - 1});
-        buffer_append(out, exit.data, is_return(opcode) ? exit.size : 0);
+        buffer_append(out, epilogue.data, is_return(opcode) ? epilogue.size : 0);
         buffer_append_byte(out, opcode);
         if (is_switch(opcode)) {
             put_switch(body, bci, &operands, out);
@@ -145,10 +159,11 @@ static void put_instructions(Body *body, Text exit, Buffer *out) {
 }
 
 static void put_code(Body *body, Buffer *out) {
-    Buffer prologue = {0}, exit = {0};
+    Buffer prologue = {0}, exit = {0}, epilogue = {0};
     make_probes(body, &prologue, &exit);
-    body_refuse_if(body, prologue.failed || exit.failed, "memory ran out");
-    size_t size = lay_out(body, prologue.size, exit.size);
+    make_epilogue(body, buffer_text(&exit), &epilogue);
+    body_refuse_if(body, prologue.failed || exit.failed || epilogue.failed, "memory ran out");
+    size_t size = lay_out(body, prologue.size, epilogue.size);
     /* Object's own constructor calls none, and so gets no handler. With one, it crashes C2. */
     body->covered =
         body->probes.enter && text_is(body->heading->name, "<init>") ? find_end_of_super_call(body) : 0;
@@ -159,13 +174,14 @@ static void put_code(Body *body, Buffer *out) {
                    "it would be too large to be compiled");
     put_fixed(out, 4, size);
     buffer_append_text(out, buffer_text(&prologue));
-    put_instructions(body, buffer_text(&exit), out);
+    put_instructions(body, buffer_text(&epilogue), out);
     if (body->handler) {
         buffer_append_text(out, buffer_text(&exit));
         buffer_append_byte(out, OP_ATHROW);
     }
     buffer_free(&prologue);
     buffer_free(&exit);
+    buffer_free(&epilogue);
 }
 
 /* Ours comes last, so it sees only what the method lets out. */
@@ -242,7 +258,9 @@ bool body_rewrite(Body *body, Text attribute, Buffer *out) {
     uint32_t stack = get_u2(&in);
     body->locals = get_u2(&in);
     body->code = cursor_bytes(&in, cursor_fixed(&in, 4));
-    stack = MAX(stack, 1) + (body->probes.enter ? STACK_FOR_PROBES : 0);
+    stack = MAX(stack, 1) + (body->probes.enter           ? STACK_FOR_EXIT
+                             : body->probes.receiver.name ? STACK_FOR_RECEIVER
+                                                          : 0);
     uint32_t locals = body->locals + (body->probes.enter ? 2 : 0);
     body_refuse_if(body, MAX(stack, locals) > CLASSFILE_LIMIT, TOO_LARGE);
     put_fixed(out, 2, stack);

@@ -70,7 +70,7 @@ static bool copy_method(ClassFile *class, const Prober *prober, Buffer *out) {
     for (; attributes > 0 && !in->failed; attributes--) {
         Attribute attribute = get_attribute(in);
         Buffer probed = {0};
-        if (text_is(name_at(class, attribute.name), "Code") && (probes.count || probes.enter)) {
+        if (text_is(name_at(class, attribute.name), "Code") && probes_are_any(&probes)) {
             Body body = {pool, &heading, probes, class->this_class,
                          .has_frames = class->version >= FIRST_VERSION_WITH_FRAMES};
             if (body_rewrite(&body, attribute.body, &probed)) {

@@ -6,7 +6,8 @@
 
 #include "base/buffer.h"
 
-#define PROBE_CLASS "java/lang/JplumbProbe"
+#define PROBE_CLASS_PREFIX "java/lang/Jplumb" /* of every class that probes call */
+#define PROBE_CLASS PROBE_CLASS_PREFIX "Probe"
 
 enum { ACCESS_STATIC = 0x8, ACCESS_BRIDGE = 0x40, ACCESS_NATIVE = 0x100, ACCESS_ABSTRACT = 0x400 };
 
@@ -15,14 +16,25 @@ typedef struct {
     uint32_t access;
 } MethodHeading;
 
-/* Names of the probe class's methods, or NULL for none. The last two go together. */
+typedef struct {
+    const char *class_name, *name;
+} ProbeMethod;
+
+/* Names of PROBE_CLASS's methods, or NULL for none. `enter` and `exit` go together. */
 typedef struct {
     const char *count; /* void count(int serial), on entry */
     const char *enter; /* long enter(), on entry */
     const char *exit;  /* void exit(long entered, long threshold, int serial), on each return and exception */
+    /* void name(Object self, int serial) of any class, on each return. It is for an instance method that keeps
+     * `this` in its first local, as javac's do, and whose loader can see that class. */
+    ProbeMethod receiver;
     uint64_t threshold;
     uint16_t serial; /* tells a probe that was left behind from those of a later recording */
 } Probes;
+
+static inline bool probes_are_any(const Probes *probes) {
+    return probes->count || probes->enter || probes->receiver.name;
+}
 
 typedef struct {
     Probes (*choose)(void *state, const MethodHeading *method);

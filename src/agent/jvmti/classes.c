@@ -133,3 +133,27 @@ void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count,
                           void *state) {
     classes_visit(env, search_class, &(Search){sought, count, visit, state});
 }
+
+ClassName class_name_get(jclass class) {
+    char *signature = NULL;
+    (*jvm_tool())->GetClassSignature(jvm_tool(), class, &signature, NULL);
+    if (!signature) {
+        return (ClassName){text_of("[unknown]"), NULL};
+    }
+    char *dot = strchr(signature, '.'); /* in a hidden class's */
+    if (dot) {
+        *dot = '/';
+    }
+    return (ClassName){*signature == 'L' ? class_name_in(signature) : text_of(signature), signature};
+}
+
+ClassName class_name_of_object(JNIEnv *env, jobject object) {
+    jclass class = (*env)->GetObjectClass(env, object);
+    ClassName name = class_name_get(class);
+    (*env)->DeleteLocalRef(env, class);
+    return name;
+}
+
+void class_name_free(ClassName name) {
+    (*jvm_tool())->Deallocate(jvm_tool(), (unsigned char *)name.signature);
+}

@@ -35,3 +35,13 @@ bool class_is_initialised(jclass class);
 
 /* Links a class, or waits for the thread that is doing so. False if it can't be linked. */
 bool class_link(JNIEnv *env, jclass class);
+
+/* A class's name as recordings have it, such as java/lang/String or [I. Free it with class_name_free. */
+typedef struct {
+    Text text;
+    char *signature;
+} ClassName;
+
+ClassName class_name_get(jclass class);
+ClassName class_name_of_object(JNIEnv *env, jobject object);
+void class_name_free(ClassName name);

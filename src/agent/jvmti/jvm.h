@@ -5,6 +5,7 @@
 
 #include "agent/buffer/thread_table.h"
 #include "agent/writer/process_events.h"
+#include "base/error.h"
 #include "jfr/provenance.h"
 
 /* Learns the JVM's layout and turns on precise debug records. Works before the VM has initialised.

@@ -3,8 +3,6 @@
 #include "agent/hotspot/compilers.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/recompile.h"
-#include "agent/sources/live/live.h"
-#include "agent/threads/java_threads.h"
 #include "base/min_max.h"
 #include "os/clock.h"
 #include "os/thread.h"
@@ -14,24 +12,28 @@
 #define REST_AFTER_REFUSAL (10 * SECOND)
 
 static const char thread_name[] = "jplumb keeper";
-static WakeEvent wake;
-static _Atomic Timekeeper keep_time;
-static atomic_uint wakes; /* since the thread started; 0 while there is none */
 
-/* Ends only if nobody has woken it since `seen`, so that a wake finds either this thread or none. */
+/* Global, because the thread can outlive its recording, and go on to serve the next. */
+static struct {
+    WakeEvent wake;
+    const ServiceTasks *_Atomic tasks;
+    atomic_uint starts; /* calls of service_thread_start since the thread began; 0 while there is none */
+} process;
+
+/* Ends only if no recording has started since `seen`, so that a start finds either this thread or none. */
 static bool try_to_end(unsigned seen) {
-    return atomic_compare_exchange_strong(&wakes, &seen, 0);
+    return atomic_compare_exchange_strong(&process.starts, &seen, 0);
 }
 
 /* Returns when to do it again. */
-static uint64_t keep_names(JNIEnv *env) {
+static uint64_t do_periodic_work(JNIEnv *env) {
     compilers_retry_prevention();
     if (!env) {
         return clock_now() + NAMES_PERIOD;
     }
     recompile_queued(env);
     uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    java_threads_update_names(env);
+    process.tasks->update_names(env);
     return clock_now() + clock_rest_after(own_cpu, NAMES_PERIOD);
 }
 
@@ -45,24 +47,24 @@ static bool attach(JNIEnv **env, uint64_t *next_try) {
 
 static void *run(void *unused) {
     JNIEnv *env = NULL;
-    bool may_act = false;
+    bool is_attached = false;
     for (uint64_t names_due = clock_now() + NAMES_PERIOD, next_try = 0;;) {
-        unsigned seen = wakes;
-        uint64_t next = keep_time(may_act);
-        if (live_needs_tending() && attach(&env, &next_try)) {
-            uint64_t live_due = live_tend(env);
-            next = MIN(next, live_due);
+        unsigned seen = process.starts;
+        uint64_t next = process.tasks->poll(is_attached);
+        if (process.tasks->needs_maintenance() && attach(&env, &next_try)) {
+            uint64_t maintenance_due = process.tasks->maintain(env);
+            next = MIN(next, maintenance_due);
         }
         if (!next && try_to_end(seen)) {
             break;
         }
         uint64_t due = MIN(MAX(next, next_try), names_due);
-        wake_event_wait(&wake, due);
+        wake_event_wait(&process.wake, due);
         if (clock_now() >= due) {
-            may_act = attach(&env, &next_try); /* a stop has to undo things in the JVM, so it waits too */
+            is_attached = attach(&env, &next_try); /* a stop has to undo things in the JVM, so it waits too */
         }
         if (clock_now() >= names_due) {
-            names_due = keep_names(env);
+            names_due = do_periodic_work(env);
         }
     }
     if (env) {
@@ -71,20 +73,20 @@ static void *run(void *unused) {
     return unused;
 }
 
-bool service_thread_start(Timekeeper timekeeper, Error *error) {
+bool service_thread_start(const ServiceTasks *tasks, Error *error) {
     pthread_t thread;
-    keep_time = timekeeper;
-    if (wakes++ > 0) {
-        wake_event_signal(&wake);
+    process.tasks = tasks;
+    if (process.starts++ > 0) {
+        wake_event_signal(&process.wake);
     } else if (thread_start(&thread, thread_name, run, NULL, error)) {
         pthread_detach(thread);
     } else {
-        wakes = 0;
+        process.starts = 0;
         return false;
     }
     return true;
 }
 
 void service_thread_wake(void) {
-    wake_event_signal(&wake);
+    wake_event_signal(&process.wake);
 }

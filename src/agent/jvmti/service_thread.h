@@ -1,18 +1,28 @@
-/* The one thread of ours that is attached to the JVM, and so can be held up by it. It keeps Java threads' names
- * up to date, follows live objects and ends timed recordings. It lives while a recording runs, and nobody waits
- * for it. */
+/* The service thread: the one thread of ours that is attached to the JVM, and so can be held up by it. It does
+ * the recording's periodic work that needs JNI. It lives while a recording runs, and nobody waits for it. */
 #pragma once
 
+#include <jni.h>
 #include <stdint.h>
 
 #include "base/error.h"
 
-/* Returns the clock_now time at which to be called again, or 0 to let the thread end.
- * `may_act` is false until the thread has tried to attach, which it does once that time has come. */
-typedef uint64_t (*Timekeeper)(bool may_act);
+/* Times are clock_now's. */
+typedef struct {
+    /* Returns when to be called again, or 0 to let the thread end. `is_attached` is false until the thread has
+     * attached, which it tries once that time has come. */
+    uint64_t (*poll)(bool is_attached);
 
-/* Starts the thread, unless it is still there. */
-bool service_thread_start(Timekeeper timekeeper, Error *error);
+    /* Work for which it attaches at once. The second returns when to be called again. */
+    bool (*needs_maintenance)(void);
+    uint64_t (*maintain)(JNIEnv *env);
 
-/* Makes the thread ask its timekeeper now. */
+    /* About once a second, or less often if it is slow. */
+    void (*update_names)(JNIEnv *env);
+} ServiceTasks;
+
+/* Starts the thread, unless it is still there. The tasks must last for ever. */
+bool service_thread_start(const ServiceTasks *tasks, Error *error);
+
+/* Makes the thread go through its tasks now. Any thread may call, at any time. */
 void service_thread_wake(void);

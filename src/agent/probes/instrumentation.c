@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
@@ -10,16 +11,17 @@
 #include "agent/probes/native_methods.h"
 #include "agent/probes/probe.h"
 #include "agent/probes/redefined.h"
-#include "agent/probes/targets.h"
 
-static atomic_bool is_undoing;
+/* Global, because the JVM's hooks take no argument, and classes are restored after their recording has ended.
+ */
+static struct {
+    pthread_mutex_t lock; /* for changes to the rest */
+    ProbeRequests wanted;
+    size_t done;            /* how many of those are in the classes */
+    atomic_bool is_undoing; /* those of the last run are yet to be taken out */
+} process = {PTHREAD_MUTEX_INITIALIZER, .done = 0};
+
 static _Thread_local bool is_sweeping;
-
-enum { PART_TRACING = 1, PART_COUNTING = 2, PART_UNMOUNTING = 4 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these, and for changes to `is_undoing` */
-static KindSet wanted_kinds;
-static unsigned parts_wanted, parts_done;
 
 bool instrumentation_prepare(JNIEnv *env, Error *error) {
     jvmtiCapabilities needed = {.can_retransform_classes = 1,
@@ -31,7 +33,7 @@ bool instrumentation_prepare(JNIEnv *env, Error *error) {
 }
 
 static Probes choose(void *serial, const MethodHeading *method) {
-    Probes probes = targets_choose(method);
+    Probes probes = targets_choose(method).probes;
     probes.serial = *(const uint16_t *)serial;
     return probes;
 }
@@ -45,16 +47,15 @@ static void notice_skipped_class(Text name, const char *reason) {
     notice_skipped(&(MethodHeading){name, text_of(""), text_of(""), 0}, reason);
 }
 
-void JNICALL instrumentation_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader,
-                                           const char *name, jobject domain, jint size,
-                                           const unsigned char *bytes, jint *new_size,
-                                           unsigned char **new_bytes) {
+static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
+                                  jobject domain, jint size, const unsigned char *bytes, jint *new_size,
+                                  unsigned char **new_bytes) {
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
     /* Read first, or a stop could give the next recording's serial to this one's targets. */
     uint16_t serial = probe_serial();
-    bool changed = !is_undoing && targets_have_class(class_name) &&
+    bool changed = !process.is_undoing && targets_have_class(class_name) &&
                    classfile_rewrite(file, &(Prober){choose, skip, &serial}, &probed);
     if (changed) {
         redefined_note_ours(class_name);
@@ -73,25 +74,21 @@ void JNICALL instrumentation_on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass 
     buffer_free(&probed);
 }
 
-static bool has_any(Probes probes) {
-    return probes.count || probes.enter;
-}
-
 static void wrap_binding(jmethodID id, const MethodHeading *method, void *function) {
     (void)id;
-    Probes probes = targets_choose(method);
-    if (has_any(probes)) {
-        *(void **)function = native_method_wrap(*(void **)function, method, probes);
+    ProbeSet set = targets_choose(method);
+    if (probes_are_any(&set.probes)) {
+        *(void **)function = native_method_wrap(*(void **)function, method, &set);
     }
 }
 
 static bool is_our_own(void *function) {
     Dl_info theirs, ours;
-    return dladdr(function, &theirs) && dladdr(&is_undoing, &ours) && theirs.dli_fbase == ours.dli_fbase;
+    return dladdr(function, &theirs) && dladdr(&process, &ours) && theirs.dli_fbase == ours.dli_fbase;
 }
 
-void JNICALL instrumentation_on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method,
-                                     void *function, void **new_function) {
+static void JNICALL on_bind(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jmethodID method, void *function,
+                            void **new_function) {
     (void)env, (void)thread;
     jclass class = NULL;
     char *signature = NULL;
@@ -115,15 +112,15 @@ typedef struct {
 /* One that is not bound yet is caught when it is. */
 static void sweep_method(jmethodID id, const MethodHeading *method, void *argument) {
     Sweep *sweep = argument;
-    Probes probes = targets_choose(method);
-    if (!has_any(probes) || !(method->access & ACCESS_NATIVE)) {
-        sweep->needs_rewriting |= has_any(probes);
+    ProbeSet set = targets_choose(method);
+    if (!probes_are_any(&set.probes) || !(method->access & ACCESS_NATIVE)) {
+        sweep->needs_rewriting |= probes_are_any(&set.probes);
         return;
     }
     void *bound = method_native_function(id), *real = native_method_unwrap(bound);
     real = real ? real : bound;
     void *wanted =
-        is_undoing || real == probe_unbound_function() ? real : native_method_wrap(real, method, probes);
+        process.is_undoing || real == probe_unbound_function() ? real : native_method_wrap(real, method, &set);
     if (wanted != bound) {
         JNINativeMethod binding = {(char *)method->name.data, (char *)method->descriptor.data, wanted};
         (*sweep->env)->RegisterNatives(sweep->env, sweep->class, &binding, 1);
@@ -132,7 +129,7 @@ static void sweep_method(jmethodID id, const MethodHeading *method, void *argume
 }
 
 static void leave_alone(Text class_name, const char *reason) {
-    if (!is_undoing) { /* probes that stay behind count for nothing */
+    if (!process.is_undoing) { /* probes that stay behind count for nothing */
         notice_skipped_class(class_name, reason);
     }
 }
@@ -174,14 +171,15 @@ static void retransform(const jclass *classes, size_t count) {
         (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
         Error reason;
         error_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
-                  is_undoing ? "restore" : "rewrite", refusal);
+                  process.is_undoing ? "restore" : "rewrite", refusal);
         notice_skipped_class(class_name_in(signature), reason.text);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
 }
 
 /* The JVM starts from a class's first bytes each time, so with an idle hook this restores it. */
-static void sweep_loaded_classes(JNIEnv *env) {
+static void sweep_loaded_classes(JNIEnv *env, void *unused) {
+    (void)unused;
     Sweep sweep = {env, .class = NULL};
     classes_visit(env, sweep_class, &sweep);
     jclass *classes = BUFFER_ITEMS(&sweep.classes, jclass);
@@ -197,40 +195,45 @@ static void sweep_loaded_classes(JNIEnv *env) {
     buffer_free(&sweep.classes);
 }
 
-void instrumentation_start(const KindSet *kinds, bool with_unmounting) {
-    unsigned parts = (*kinds->trace ? PART_TRACING : 0) | (kinds->counts_method ? PART_COUNTING : 0) |
-                     (with_unmounting ? PART_UNMOUNTING : 0);
-    pthread_mutex_lock(&lock);
-    if (parts != parts_wanted) {
-        wanted_kinds = *kinds;
-        parts_wanted = parts;
-    }
-    pthread_mutex_unlock(&lock);
+void instrumentation_set_callbacks(jvmtiEventCallbacks *callbacks) {
+    callbacks->ClassFileLoadHook = on_class_file;
+    callbacks->NativeMethodBind = on_bind;
 }
 
-void instrumentation_stop(void) {
-    pthread_mutex_lock(&lock);
-    parts_wanted = 0;
-    is_undoing = parts_done != 0;
-    pthread_mutex_unlock(&lock);
+void instrumentation_add(const ProbeSet *set, const char *patterns) {
+    ProbeRequests *wanted = &process.wanted;
+    pthread_mutex_lock(&process.lock);
+    if (wanted->count < MOST_PROBE_REQUESTS) {
+        snprintf(wanted->patterns[wanted->count], PATH_MAX, "%s", patterns);
+        wanted->sets[wanted->count++] = set;
+    }
+    pthread_mutex_unlock(&process.lock);
+}
+
+void instrumentation_remove_all(void) {
+    pthread_mutex_lock(&process.lock);
+    process.wanted.count = 0;
+    process.is_undoing = process.done != 0;
+    pthread_mutex_unlock(&process.lock);
+    probe_next_serial();
 }
 
 bool instrumentation_is_behind(void) {
-    pthread_mutex_lock(&lock);
-    bool is_behind = is_undoing || parts_wanted != parts_done;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&process.lock);
+    bool is_behind = process.is_undoing || process.wanted.count != process.done;
+    pthread_mutex_unlock(&process.lock);
     return is_behind;
 }
 
 static void restore_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
-    probe_as_boot_loader(env, sweep_loaded_classes);
+    probe_as_boot_loader(env, sweep_loaded_classes, NULL);
     native_methods_disable();
-    targets_set(NULL, false);
-    pthread_mutex_lock(&lock);
-    is_undoing = false;
-    parts_done = 0;
-    pthread_mutex_unlock(&lock);
+    targets_set(NULL);
+    pthread_mutex_lock(&process.lock);
+    process.is_undoing = false;
+    process.done = 0;
+    pthread_mutex_unlock(&process.lock);
 }
 
 /* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's first
@@ -238,23 +241,23 @@ static void restore_classes(JNIEnv *env) {
 static void rewrite_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);
-    probe_as_boot_loader(env, sweep_loaded_classes);
+    probe_as_boot_loader(env, sweep_loaded_classes, NULL);
     if (jvm_was_running()) {
         targets_review(env, false);
     }
 }
 
 void instrumentation_catch_up(JNIEnv *env) {
-    if (is_undoing) {
+    if (process.is_undoing) {
         restore_classes(env);
     }
-    pthread_mutex_lock(&lock);
-    bool has_more = !is_undoing && parts_wanted != parts_done;
+    pthread_mutex_lock(&process.lock);
+    bool has_more = !process.is_undoing && process.wanted.count != process.done;
     if (has_more) {
-        parts_done = parts_wanted;
-        targets_set(&wanted_kinds, parts_done & PART_UNMOUNTING);
+        process.done = process.wanted.count;
+        targets_set(&process.wanted);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     if (has_more) {
         rewrite_classes(env);
     }

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 
 #include "agent/jvmti/notices.h"
-#include "agent/probes/probe.h"
 #include "arch/arch.h"
 #include "base/descriptor.h"
 #include "base/min_max.h"
@@ -15,7 +14,8 @@ typedef AnyResult (*AnyFunction)(ANY_PARAMETERS);
 /* All but `is_awake` is set once, before the stand-in is handed out. */
 typedef struct {
     AnyFunction function;
-    Probes probes;
+    NativeProbes probes;
+    uint64_t threshold;
     atomic_bool is_awake;
 } Wrapper;
 
@@ -27,17 +27,17 @@ static Wrapper wrappers[MOST_WRAPPERS];
 /* Returns the start, or 0 if the call is not timed. */
 __attribute__((noinline)) static uint64_t before_call(const Wrapper *wrapper) {
     if (wrapper->is_awake && wrapper->probes.count) {
-        probe_count(0);
+        wrapper->probes.count();
     }
-    return wrapper->is_awake && wrapper->probes.enter ? clock_now() : 0;
+    return wrapper->is_awake && wrapper->probes.trace ? clock_now() : 0;
 }
 
 __attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const Wrapper *wrapper) {
     uint64_t start = before_call(wrapper);
     AnyResult result = wrapper->function(ANY_ARGUMENTS);
     uint64_t length = start ? clock_now() - start : 0;
-    if (start && length >= wrapper->probes.threshold) {
-        probe_trace(start, length, 0);
+    if (start && length >= wrapper->threshold) {
+        wrapper->probes.trace(start, length);
     }
     return result;
 }
@@ -63,22 +63,22 @@ static bool arguments_fit(Text descriptor) {
            INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_ARGUMENTS;
 }
 
-static bool serves(const Wrapper *wrapper, void *function, Probes probes) {
-    return wrapper->function == (AnyFunction)function && !wrapper->probes.count == !probes.count &&
-           !wrapper->probes.enter == !probes.enter && wrapper->probes.threshold == probes.threshold;
+static bool serves(const Wrapper *wrapper, void *function, const ProbeSet *set) {
+    return wrapper->function == (AnyFunction)function && wrapper->probes.count == set->native.count &&
+           wrapper->probes.trace == set->native.trace && wrapper->threshold == set->probes.threshold;
 }
 
-void *native_method_wrap(void *function, const MethodHeading *method, Probes probes) {
+void *native_method_wrap(void *function, const MethodHeading *method, const ProbeSet *set) {
     size_t number = arguments_fit(method->descriptor) ? 0 : MOST_WRAPPERS;
     const char *reason = number ? "it has too many parameters" : "too many native methods have been traced";
     pthread_mutex_lock(&lock);
-    while (number < MOST_WRAPPERS && wrappers[number].function &&
-           !serves(&wrappers[number], function, probes)) {
+    while (number < MOST_WRAPPERS && wrappers[number].function && !serves(&wrappers[number], function, set)) {
         number++;
     }
     if (number < MOST_WRAPPERS && !wrappers[number].function) {
         wrappers[number].function = (AnyFunction)function;
-        wrappers[number].probes = probes;
+        wrappers[number].probes = set->native;
+        wrappers[number].threshold = set->probes.threshold;
     }
     pthread_mutex_unlock(&lock);
     if (number == MOST_WRAPPERS) {

@@ -2,10 +2,10 @@
  * function. Any thread may call these. */
 #pragma once
 
-#include "agent/classfile/classfile.h"
+#include "agent/probes/targets.h"
 
 /* Returns a stand-in that does what the probes would, or else the function itself, and says why not. */
-void *native_method_wrap(void *function, const MethodHeading *method, Probes probes);
+void *native_method_wrap(void *function, const MethodHeading *method, const ProbeSet *set);
 
 /* The real function of a stand-in, or NULL for anything else. */
 void *native_method_unwrap(void *function);

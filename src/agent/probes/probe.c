@@ -1,121 +1,110 @@
 #include "agent/probes/probe.h"
 
-#include "agent/buffer/producer.h"
+#include <stdatomic.h>
+
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
-#include "agent/sources/waits/unmounting.h"
-#include "os/clock.h"
 
-#define EMBED(name, path)                                                                                      \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" PROBE_FOLDER path "\"\n" #name                       \
-            "_end:\n.popsection");                                                                             \
-    extern const jbyte name[] __attribute__((visibility("hidden"))),                                           \
-        name##_end[] __attribute__((visibility("hidden")))
+EMBED_PROBE_CLASS(probe_class, PROBE_CLASS);
+EMBED_PROBE_CLASS(binder_class, "JplumbBinder");
 
-EMBED(probe_bytes, "/" PROBE_CLASS ".class");
-EMBED(binder_bytes, "/JplumbBinder.class");
+/* Global, because a class of the boot loader stays for as long as the JVM does. */
+static struct {
+    jclass class_class;
+    jmethodID binder_method, for_name;
+    void *unbound_function; /* not NULL once PROBE_CLASS is defined */
+    _Atomic uint16_t serial;
+} process;
 
-static jclass binder_class, probe_class, class_class;
-static jmethodID binder_method, for_name;
-static bool is_defined;
-static void *unbound;
-static _Atomic uint64_t every, calls, began;
-static _Atomic uint16_t serial;
+typedef struct {
+    void (*function)(JNIEnv *env, void *argument);
+    void *argument;
+} BootCall;
 
-void probe_start(uint64_t since, uint64_t wanted) {
-    began = since;
-    every = wanted;
-}
-
-void probe_stop(void) {
-    probe_start(UINT64_MAX, 0);
-    serial++;
-    calls = 0;
-}
+typedef struct {
+    ProbeClass *class;
+    const JNINativeMethod *natives;
+    size_t count;
+    bool is_done;
+} NativeBinding;
 
 uint16_t probe_serial(void) {
-    return serial;
+    return process.serial;
 }
 
-void probe_count(uint32_t probes) {
-    uint64_t period = every;
-    if (period == 1 || (period && ++calls % period == 0)) {
-        producer_record_call(&(Event){OBSERVED_EVENT, .weight = 1}, probes);
-    }
+void probe_next_serial(void) {
+    process.serial++;
 }
 
-void probe_trace(uint64_t start, uint64_t length, uint32_t probes) {
-    if (start >= began && length <= clock_now() - start) {
-        producer_record_call(&(Event){OBSERVED_CALL, .time = start + length, .weight = 1, .length = length},
-                             probes);
-    }
-}
-
-static void JNICALL on_count(JNIEnv *env, jclass class, jint of_probe) {
-    (void)env, (void)class;
-    if ((uint16_t)of_probe == serial) {
-        probe_count(1);
-    }
-}
-
-/* System.nanoTime reads the same clock as clock_now. */
-static void JNICALL on_trace(JNIEnv *env, jclass class, jlong start, jlong length, jint of_probe) {
-    (void)env, (void)class;
-    if ((uint16_t)of_probe == serial) {
-        probe_trace((uint64_t)start, (uint64_t)length, 2);
-    }
-}
-
-static void JNICALL on_bind(JNIEnv *env, jclass class, jlong binder) {
+static void JNICALL on_boot_call(JNIEnv *env, jclass class, jlong address) {
     (void)class;
-    ((void (*)(JNIEnv *))binder)(env);
+    const BootCall *call = (const BootCall *)address;
+    call->function(env, call->argument);
 }
 
-/* The JVM would refuse a second definition, when a later step has failed and is tried again. */
-static jclass define_once(JNIEnv *env, jclass *kept, const jbyte *bytes, const jbyte *end) {
-    if (!*kept) {
-        jclass class = (*env)->DefineClass(env, NULL, NULL, bytes, (jsize)((uintptr_t)end - (uintptr_t)bytes));
-        *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
-    }
-    return *kept;
-}
-
-static void define_probe_class(JNIEnv *env) {
-    static const JNINativeMethod natives[] = {{"count", "(I)V", on_count},
-                                              {"trace", "(JJI)V", on_trace},
-                                              {"unmounting", "()J", unmounting_begins},
-                                              {"mounted", "(JJI)V", unmounting_ends}};
-    jvm_find_class(env, &class_class, "java/lang/Class");
-    for_name = class_class
-                   ? (*env)->GetStaticMethodID(env, class_class, "forName",
-                                               "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;")
-                   : NULL;
-    jclass class = for_name ? define_once(env, &probe_class, probe_bytes, probe_bytes_end) : NULL;
-    jmethodID count = class ? (*env)->GetStaticMethodID(env, class, "count", "(I)V") : NULL;
-    unbound = method_native_function(count);
-    is_defined = unbound && (*env)->RegisterNatives(env, class, natives, COUNT_OF(natives)) == JNI_OK;
-}
-
-bool probe_define(JNIEnv *env, Error *error) {
-    if (!is_defined) {
-        jclass class = define_once(env, &binder_class, binder_bytes, binder_bytes_end);
-        binder_method = class ? (*env)->GetStaticMethodID(env, class, "run", "(J)V") : NULL;
-        if (binder_method &&
-            (*env)->RegisterNatives(env, class, &(JNINativeMethod){"call", "(J)V", on_bind}, 1) == JNI_OK) {
-            probe_as_boot_loader(env, define_probe_class);
-        }
-        (*env)->ExceptionClear(env);
-    }
-    return is_defined || fail(error, "the Java heap is full, or the JVM refuses jplumb's class of probes");
-}
-
-void probe_as_boot_loader(JNIEnv *env, void (*binder)(JNIEnv *env)) {
-    (*env)->CallStaticVoidMethod(env, binder_class, binder_method, (jlong)binder);
+void probe_as_boot_loader(JNIEnv *env, void (*function)(JNIEnv *env, void *argument), void *argument) {
+    BootCall call = {function, argument};
+    (*env)->CallStaticVoidMethod(env, binder_class.defined, process.binder_method, (jlong)&call);
     if ((*env)->ExceptionCheck(env)) {
         (*env)->ExceptionClear(env);
         notice("the JVM threw an exception while classes were changed, and some were left as they were");
     }
+}
+
+/* The JVM would refuse a second definition, when a later step has failed and is tried again. */
+static jclass define_once(JNIEnv *env, ProbeClass *class) {
+    if (!class->defined) {
+        jsize size = (jsize)((uintptr_t) class->end - (uintptr_t) class->bytes);
+        jclass local = (*env)->DefineClass(env, NULL, NULL, class->bytes, size);
+        class->defined = local ? (*env)->NewGlobalRef(env, local) : NULL;
+    }
+    return class->defined;
+}
+
+static void define_probe_class(JNIEnv *env, void *unused) {
+    (void)unused;
+    static const char for_name[] = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
+    jclass class_class = jvm_find_class(env, &process.class_class, "java/lang/Class");
+    process.for_name = class_class ? (*env)->GetStaticMethodID(env, class_class, "forName", for_name) : NULL;
+    jclass class = process.for_name ? define_once(env, &probe_class) : NULL;
+    jmethodID count = class ? (*env)->GetStaticMethodID(env, class, "count", "(I)V") : NULL;
+    process.unbound_function = method_native_function(count);
+}
+
+static bool refuse(Error *error) {
+    return fail(error, "the Java heap is full, or the JVM refuses jplumb's class of probes");
+}
+
+bool probe_define(JNIEnv *env, Error *error) {
+    static const JNINativeMethod call = {"call", "(J)V", on_boot_call};
+    if (!process.unbound_function) {
+        jclass class = define_once(env, &binder_class);
+        process.binder_method = class ? (*env)->GetStaticMethodID(env, class, "run", "(J)V") : NULL;
+        if (process.binder_method && (*env)->RegisterNatives(env, class, &call, 1) == JNI_OK) {
+            probe_as_boot_loader(env, define_probe_class, NULL);
+        }
+        (*env)->ExceptionClear(env);
+    }
+    return process.unbound_function || refuse(error);
+}
+
+/* Looking a method up initialises the class, which can allocate, and so must not be left to a probe. */
+static void bind_natives(JNIEnv *env, void *argument) {
+    NativeBinding *binding = argument;
+    jclass class = define_once(env, binding->class);
+    const JNINativeMethod *first = binding->natives;
+    binding->is_done = class && (*env)->GetStaticMethodID(env, class, first->name, first->signature) &&
+                       (*env)->RegisterNatives(env, class, first, (jint)binding->count) == JNI_OK;
+}
+
+bool probe_bind(JNIEnv *env, ProbeClass *class, const JNINativeMethod *natives, size_t count, Error *error) {
+    NativeBinding binding = {class ? class : &probe_class, natives, count, false};
+    if (!probe_define(env, error)) {
+        return false;
+    }
+    probe_as_boot_loader(env, bind_natives, &binding);
+    return binding.is_done || refuse(error);
 }
 
 /* Once a loader has answered, the JVM remembers that, and a probe never has to ask it. */
@@ -130,8 +119,9 @@ bool probe_is_visible(JNIEnv *env, jobject loader) {
     }
     is_asking = true;
     jstring name = (*env)->NewStringUTF(env, "java.lang.JplumbProbe");
-    jobject found =
-        name ? (*env)->CallStaticObjectMethod(env, class_class, for_name, name, JNI_FALSE, loader) : NULL;
+    jobject found = name ? (*env)->CallStaticObjectMethod(env, process.class_class, process.for_name, name,
+                                                          JNI_FALSE, loader)
+                         : NULL;
     (*env)->ExceptionClear(env);
     (*env)->PopLocalFrame(env, NULL);
     is_asking = false;
@@ -139,5 +129,5 @@ bool probe_is_visible(JNIEnv *env, jobject loader) {
 }
 
 void *probe_unbound_function(void) {
-    return unbound;
+    return process.unbound_function;
 }

@@ -1,4 +1,4 @@
-/* The class of java/probe, which rewritten methods call, and what it records. */
+/* The Java classes that rewritten methods call, and their native methods. */
 #pragma once
 
 #include <jni.h>
@@ -6,25 +6,42 @@
 
 #include "base/error.h"
 
-/* Later calls do nothing. */
+/* A class that the agent defines in the boot loader. */
+typedef struct {
+    const jbyte *bytes, *end;
+    jclass defined; /* NULL until then */
+} ProbeClass;
+
+/* Declares a ProbeClass for a Java file in java/probe/ or in a source's folder, which the build has compiled.
+ */
+#define EMBED_PROBE_CLASS(variable, class_name)                                                                \
+    __asm__(".pushsection .rodata\n" #variable "_bytes: .incbin \"" PROBE_FOLDER "/" class_name                \
+            ".class\"\n" #variable "_end:\n.popsection");                                                      \
+    extern const jbyte variable##_bytes[] __attribute__((visibility("hidden")));                               \
+    extern const jbyte variable##_end[] __attribute__((visibility("hidden")));                                 \
+    static ProbeClass variable = {variable##_bytes, variable##_end, NULL}
+
+/* These take one caller at a time, and can be repeated. The first defines PROBE_CLASS. */
 bool probe_define(JNIEnv *env, Error *error);
 
+/* Does that too, and binds native methods of the class, which it defines if need be. NULL is for PROBE_CLASS.
+ */
+bool probe_bind(JNIEnv *env, ProbeClass *class, const JNINativeMethod *natives, size_t count, Error *error);
+
 /* Calls the function where it can bind the JDK's native methods. Elsewhere the JVM would print a warning. */
-void probe_as_boot_loader(JNIEnv *env, void (*binder)(JNIEnv *env));
+void probe_as_boot_loader(JNIEnv *env, void (*function)(JNIEnv *env, void *argument), void *argument);
 
 /* What a native method is bound to until its first call. */
 void *probe_unbound_function(void);
 
-/* One counted call in `every` is recorded, and no call that began before `since`. */
-void probe_start(uint64_t since, uint64_t every);
-
-/* Probes with an earlier serial number do nothing from now on. A class that is being loaded can keep some. */
-void probe_stop(void);
+/* Each probe passes the serial number that it was made with. A class that is being loaded at a stop can keep
+ * its probes, which must then do nothing. */
 uint16_t probe_serial(void);
+void probe_next_serial(void);
 
-/* A sandbox's loader can refuse the class, and then a probe would throw. This calls the loader. */
+static inline bool probe_is_current(jint serial) {
+    return (uint16_t)serial == probe_serial();
+}
+
+/* A sandbox's loader can refuse PROBE_CLASS, and then a probe would throw. This calls the loader. */
 bool probe_is_visible(JNIEnv *env, jobject loader);
-
-/* For the calling thread, whose innermost frames are so many probes and then the method. */
-void probe_count(uint32_t probes);
-void probe_trace(uint64_t start, uint64_t length, uint32_t probes);

@@ -1,37 +1,47 @@
 #include "agent/probes/targets.h"
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include "agent/hotspot/bytecodes.h"
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/notices.h"
-#include "agent/sources/waits/unmounting.h"
 #include "base/hash.h"
 #include "base/min_max.h"
 #include "base/spelling.h"
 #include "options/method_pattern.h"
 
-/* The counted one comes last, if there is one. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static KindSet kinds;
-static MethodPattern patterns[MOST_TRACED_PATTERNS + 1];
-static bool has_matched[COUNT_OF(patterns)];
-static uint64_t last_complaint[COUNT_OF(patterns)]; /* hashes, so that the end does not repeat the start */
-static size_t traced, count;
-static bool unmounting;
+typedef struct {
+    MethodPattern pattern;
+    const ProbeSet *set;
+    bool has_matched;
+    uint64_t last_complaint; /* a hash, so that the stop does not repeat what the start has said */
+} Target;
 
-void targets_set(const KindSet *wanted, bool with_unmounting) {
-    static const KindSet none;
-    Error impossible;
-    pthread_mutex_lock(&lock);
-    kinds = wanted ? *wanted : none;
-    unmounting = with_unmounting;
-    method_patterns_parse(kinds.trace, patterns, &traced, &impossible);
-    count = traced + (kinds.counts_method &&
-                      method_pattern_parse(text_of(kinds.counted), &patterns[traced], &impossible));
-    memset(has_matched, 0, sizeof has_matched);
-    memset(last_complaint, 0, sizeof last_complaint);
-    pthread_mutex_unlock(&lock);
+/* Global, because the JVM's hook for class files takes no argument, and classes are restored after a stop. */
+static struct {
+    pthread_mutex_t lock;
+    char patterns[MOST_PROBE_REQUESTS][PATH_MAX]; /* the targets point into these */
+    Target targets[2 * MOST_TRACED_PATTERNS];
+    size_t count;
+} process = {PTHREAD_MUTEX_INITIALIZER, .count = 0};
+
+#define FOR_EACH_TARGET(target)                                                                                \
+    for (Target *target = process.targets; target < process.targets + process.count; target++)
+
+void targets_set(const ProbeRequests *requests) {
+    pthread_mutex_lock(&process.lock);
+    process.count = 0;
+    for (size_t i = 0; requests && i < requests->count; i++) {
+        MethodPattern patterns[MOST_TRACED_PATTERNS];
+        size_t count = 0;
+        snprintf(process.patterns[i], PATH_MAX, "%s", requests->patterns[i]);
+        method_patterns_parse(process.patterns[i], patterns, &count, &(Error){""});
+        for (size_t each = 0; each < count && process.count < COUNT_OF(process.targets); each++) {
+            process.targets[process.count++] = (Target){patterns[each], .set = requests->sets[i]};
+        }
+    }
+    pthread_mutex_unlock(&process.lock);
 }
 
 /* Such as a lambda's. Its name ends in a number, after a dot or a slash. JDK 8 lets one be rewritten, and then
@@ -42,50 +52,69 @@ static bool is_hidden(Text class_name) {
     return memchr(last.data, '.', last.size) || (slash && last.size && *last.data >= '0' && *last.data <= '9');
 }
 
-/* A probe in the middle of mounting a virtual thread would start on one thread and end on another. */
+/* A probe in a probe would recurse. One in the middle of mounting a virtual thread would start on one thread
+ * and end on another. */
 static bool is_off_limits(Text class_name) {
-    return is_hidden(class_name) || text_is(class_name, PROBE_CLASS) || text_is(class_name, UNMOUNTING_CLASS) ||
+    return is_hidden(class_name) || text_starts_with(class_name, PROBE_CLASS_PREFIX) ||
+           text_is(class_name, "java/lang/VirtualThread") ||
            text_starts_with(class_name, "jdk/internal/vm/Continuation");
 }
 
+static bool has_class(const Target *target, Text class_name) {
+    return method_pattern_has_class(&target->pattern, class_name) &&
+           (target->set->is_built_in || !is_off_limits(class_name));
+}
+
 bool targets_have_class(Text class_name) {
-    pthread_mutex_lock(&lock);
-    bool found = unmounting && text_is(class_name, UNMOUNTING_CLASS);
-    for (size_t i = 0; i < count && !found; i++) {
-        found = method_pattern_has_class(&patterns[i], class_name) && !is_off_limits(class_name);
+    bool found = false;
+    pthread_mutex_lock(&process.lock);
+    FOR_EACH_TARGET(target) {
+        found = found || has_class(target, class_name);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     return found;
 }
 
 /* A bridge only passes its call on, which would count twice. */
-static bool is_target(const MethodPattern *pattern, const MethodHeading *method) {
+static bool has_method(const Target *target, const MethodHeading *method) {
     return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE)) &&
-           method_pattern_has_member(pattern, method->name, method->descriptor) &&
-           method_pattern_has_class(pattern, method->class_name) && !is_off_limits(method->class_name);
+           method_pattern_has_member(&target->pattern, method->name, method->descriptor) &&
+           has_class(target, method->class_name);
 }
 
-Probes targets_choose(const MethodHeading *method) {
-    pthread_mutex_lock(&lock);
-    bool unmounts =
-        unmounting && text_is(method->class_name, UNMOUNTING_CLASS) && text_is(method->name, UNMOUNTING_METHOD);
-    Probes probes = unmounts ? UNMOUNTING_PROBES : (Probes){0};
-    for (size_t i = 0; i < count; i++) {
-        bool matches = is_target(&patterns[i], method);
-        has_matched[i] |= matches;
-        if (matches && i == traced) {
-            probes.count = "count";
-        } else if (matches) {
-            uint64_t least =
-                probes.enter ? MIN(probes.threshold, patterns[i].threshold) : patterns[i].threshold;
-            probes = (Probes){NULL, "enter", "exit", .threshold = least};
+static void merge(ProbeSet *sum, const Target *target) {
+    const ProbeSet *more = target->set;
+    if (more->probes.count) {
+        sum->probes.count = more->probes.count;
+        sum->native.count = more->native.count;
+    }
+    if (more->probes.enter) {
+        uint64_t threshold = target->pattern.threshold;
+        sum->probes.threshold = sum->probes.enter ? MIN(sum->probes.threshold, threshold) : threshold;
+        sum->probes.enter = more->probes.enter;
+        sum->probes.exit = more->probes.exit;
+        sum->native.trace = more->native.trace;
+    }
+    if (more->probes.receiver.name) {
+        sum->probes.receiver = more->probes.receiver;
+    }
+}
+
+ProbeSet targets_choose(const MethodHeading *method) {
+    ProbeSet sum = {0};
+    pthread_mutex_lock(&process.lock);
+    FOR_EACH_TARGET(target) {
+        if (has_method(target, method)) {
+            target->has_matched = true;
+            merge(&sum, target);
         }
     }
-    pthread_mutex_unlock(&lock);
-    return probes;
+    pthread_mutex_unlock(&process.lock);
+    return sum;
 }
 
 typedef struct {
+    const Target *target;
     const MethodPattern *pattern;
     bool has_class;
     const char *reason; /* why the nearest is no match, if its name is right */
@@ -109,7 +138,7 @@ static bool is_nearer(Suggestion *suggestion, const char *candidate) {
 
 static void review_method(jmethodID id, const MethodHeading *method, void *argument) {
     Review *review = argument;
-    if (is_target(review->pattern, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
+    if (has_method(review->target, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
         review->intrinsic = spell_method(method);
     }
     if (is_nearer(&review->name, method->name.data)) {
@@ -151,22 +180,28 @@ static Error complaint_about(const Review *review, bool matched, bool is_final) 
     return complaint;
 }
 
+static void review_target(JNIEnv *env, Target *target, bool is_final) {
+    const MethodPattern *pattern = &target->pattern;
+    Review review = {target, pattern, .typed_class = last_name(pattern->class_name),
+                     .typed_name = last_name(pattern->name)};
+    pthread_mutex_lock(&process.lock);
+    bool matched = target->has_matched;
+    pthread_mutex_unlock(&process.lock);
+    review.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(review.typed_class.text);
+    review.name = suggestion_for(review.typed_name.text);
+    classes_visit(env, review_class, &review);
+    Error complaint = complaint_about(&review, matched, is_final);
+    uint64_t hash = hash_bytes(complaint.text, strlen(complaint.text));
+    if (*complaint.text && hash != target->last_complaint) {
+        notice("%s", complaint.text);
+    }
+    target->last_complaint = hash;
+}
+
 void targets_review(JNIEnv *env, bool is_final) {
-    for (size_t i = 0; i < count; i++) {
-        const MethodPattern *pattern = &patterns[i];
-        Review review = {pattern, .typed_class = last_name(pattern->class_name),
-                         .typed_name = last_name(pattern->name)};
-        pthread_mutex_lock(&lock);
-        bool matched = has_matched[i];
-        pthread_mutex_unlock(&lock);
-        review.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(review.typed_class.text);
-        review.name = suggestion_for(review.typed_name.text);
-        classes_visit(env, review_class, &review);
-        Error complaint = complaint_about(&review, matched, is_final);
-        uint64_t hash = hash_bytes(complaint.text, strlen(complaint.text));
-        if (*complaint.text && hash != last_complaint[i]) {
-            notice("%s", complaint.text);
+    FOR_EACH_TARGET(target) {
+        if (!target->set->is_built_in) {
+            review_target(env, target, is_final);
         }
-        last_complaint[i] = hash;
     }
 }

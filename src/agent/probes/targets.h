@@ -1,19 +1,39 @@
-/* The methods that the user has asked to have counted or traced. Any thread may call, but only one may set
- * them. */
+/* The methods that sources want probes in. Any thread may call, but only one may set them. */
 #pragma once
 
 #include <jni.h>
+#include <limits.h>
 
 #include "agent/classfile/classfile.h"
-#include "options/kind_set.h"
 
-/* The kinds have passed options_check. NULL sets none. */
-void targets_set(const KindSet *kinds, bool with_unmounting);
+/* A native method has no bytecode, so these are called in place of its probes, on the calling thread. */
+typedef struct {
+    void (*count)(void);
+    void (*trace)(uint64_t start, uint64_t length); /* for a call that reaches the threshold */
+} NativeProbes;
+
+/* What a source wants in the methods that it names. */
+typedef struct {
+    Probes probes; /* the threshold is taken from the pattern, and the serial is filled in */
+    NativeProbes native;
+    bool is_built_in; /* the patterns are the source's own: they may name any class, and get no warnings */
+} ProbeSet;
+
+enum { MOST_PROBE_REQUESTS = 8 };
+
+typedef struct {
+    size_t count;
+    const ProbeSet *sets[MOST_PROBE_REQUESTS];
+    char patterns[MOST_PROBE_REQUESTS][PATH_MAX]; /* a line for each, as in options/method_pattern.h */
+} ProbeRequests;
+
+/* The patterns must be valid. NULL sets none. */
+void targets_set(const ProbeRequests *requests);
 
 bool targets_have_class(Text class_name);
 
-/* None for a method that is no target. */
-Probes targets_choose(const MethodHeading *method);
+/* All the sets that match a method, as one. It is empty for a method that is no target. */
+ProbeSet targets_choose(const MethodHeading *method);
 
-/* Gives notice of patterns that have matched nothing, and of methods whose calls can escape. */
+/* Warns of the user's patterns that have matched nothing, and of methods whose calls can be missed. */
 void targets_review(JNIEnv *env, bool is_final);

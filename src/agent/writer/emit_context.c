@@ -1,21 +1,68 @@
 #include "agent/writer/emit_context.h"
 
-#include "base/min_max.h"
-#include "jfr/wire.h"
+EventKeys emit_locate(EmitContext *context, const Event *event) {
+    bool is_known = event->slot != OTHER_THREADS || !event->tid;
+    uint32_t slot = is_known ? event->slot : ledger_find_thread(context->ledger, event->tid);
+    context->buffers->threads.slots[slot].sampled = true;
+    return (EventKeys){event->time - context->origin, .slot = slot};
+}
 
-/* Of one run, so that a batch stays small. */
-enum { MOST_UNBATCHED = 16384 };
+bool emit_admit(const EmitContext *context, KindId kind, uint64_t weight) {
+    bool has_room = emit_make_room(context, false);
+    KindLedger *ledger = emit_ledger_of(context, kind);
+    *(has_room ? &ledger->recorded : &ledger->lost[LOSS_DISK]) += weight;
+    return has_room;
+}
 
-void desk_write_wall(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack) {
-    uint64_t step = run.count > 1 ? run.span / (run.count - 1) : 0;
-    uint64_t single = context->unbatched ? MIN(run.count, MOST_UNBATCHED) : 0;
-    for (uint64_t i = 0; i < single; i++) {
-        wire_event(context->out, TYPE_EXECUTION_SAMPLE, 4,
-                   (uint64_t[]){run.first + i * step, thread, stack, run.state});
+uint64_t emit_thread_key(const EmitContext *context, uint32_t slot, pid_t tid, const MountedThread *mounted) {
+    return slot == OTHER_THREADS ? ledger_unslotted_key(context->ledger, tid, mounted, "ended thread")
+                                 : ledger_mounted_key(context->ledger, slot, mounted);
+}
+
+void emit_resolve(EmitContext *context, const Event *event, uint32_t skipped_frames, EventKeys *keys) {
+    keys->stack = names_stack(context->names, event->frames + skipped_frames,
+                              event->frame_count - skipped_frames, event->truncated);
+    keys->thread = emit_thread_key(context, keys->slot, event->tid, &event->mounted);
+}
+
+bool emit_begin(EmitContext *context, const Event *event, EventKeys *keys) {
+    *keys = emit_locate(context, event);
+    if (!emit_admit(context, event->kind, event->weight)) {
+        return false;
     }
-    if (single < run.count) {
-        wire_event(context->out, TYPE_WALL_SAMPLE, 6,
-                   (uint64_t[]){run.first + single * step, thread, stack, run.state, run.count - single,
-                                run.count > 1 ? run.span - single * step : 0});
+    emit_resolve(context, event, 0, keys);
+    return true;
+}
+
+/* A thread that the JVM has held up can bring an event of an earlier recording, whose kind may be off now. */
+void emit_event(EmitContext *context, const Event *event) {
+    const BoundEmitter *emitter = context->emitter_of[event->kind];
+    if (emitter) {
+        emitter->hooks->emit(emitter->state, context, event);
     }
+}
+
+void emit_new_event(EmitContext *context, const Event *event) {
+    emit_ledger_of(context, event->kind)->offered++;
+    emit_event(context, event);
+}
+
+uint32_t emit_find_java_thread(EmitContext *context, uint64_t java_id) {
+    ThreadTable *threads = &context->buffers->threads;
+    uint32_t *cached = &context->slot_by_java_id[java_id % CACHED_JAVA_THREADS];
+    pthread_mutex_lock(&threads->lock);
+    uint32_t number = threads->slots[*cached].java_id == java_id ? *cached : threads->used - 1;
+    while (number != OTHER_THREADS &&
+           (threads->slots[number].java_id != java_id || threads->slots[number].state == SLOT_FREE)) {
+        number--;
+    }
+    pthread_mutex_unlock(&threads->lock);
+    return *cached = number;
+}
+
+uint64_t emit_stack_from_trie(EmitContext *context, uint32_t number, bool truncated) {
+    stack_trie_get(&context->stacks, number, &context->scratch);
+    context->names->pools.failed |= context->scratch.failed;
+    return names_stack(context->names, BUFFER_ITEMS(&context->scratch, Frame),
+                       BUFFER_COUNT(&context->scratch, Frame), truncated);
 }

@@ -1,54 +1,76 @@
-/* What the writer lends to the parts that write the kinds other than CPU time, on its thread. */
+/* What the writer gives an Emitter to write events with. For the writer thread alone.
+ *
+ * Events refer to threads, stacks and classes by keys into the chunk's constant pools. A flush can begin a new
+ * chunk, and so make all keys stale. So for each event: make room, then get the keys, then write. */
 #pragma once
 
 #include "agent/buffer/sample_buffers.h"
 #include "agent/writer/code_capture.h"
+#include "agent/writer/emitter.h"
 #include "agent/writer/ledger.h"
 #include "agent/writer/stack_trie.h"
+#include "options/kind_set.h"
 
-typedef struct EmitContext {
+enum { CACHED_JAVA_THREADS = 256 };
+
+struct EmitContext {
+    const Options *options;
+    const KindSet *kinds;
     SampleBuffers *buffers;
     Names *names;
     Ledger *ledger;
     CodeCapture *code;
-    Buffer *out;
+    Buffer *out;     /* for jfr/wire.h to write to */
     uint64_t origin; /* the clock_now time of tick 0 */
-
-    /* Call before each event. It may flush, which voids all keys. False if the disk is too far behind,
-     * which for an urgent event is as far as for a CPU sample. */
     bool (*make_room)(void *writer, bool is_urgent);
     void *writer;
-    bool unbatched; /* each wall-clock sample is an event of its own, of the type that older viewers know */
 
+    /* The writer fills in the fields above; these start as zero. */
+    const BoundEmitter *emitter_of[KIND_COUNT]; /* NULL for a kind that is off */
+    uint64_t flushes;                           /* keys are stale once this has changed */
+    uint64_t snapshot_ticks;                    /* of the last snapshot, which a dump takes however old it is */
     StackTrie stacks;
     Buffer scratch;
-} EmitContext;
+    uint32_t slot_by_java_id[CACHED_JAVA_THREADS];
+};
 
-static inline KindLedger *desk_account(const EmitContext *context, KindId id) {
-    return &context->ledger->kind_ledgers.of[id];
-}
-
-/* Makes room for an event, and counts its weight as recorded or as lost. */
-static inline bool desk_admit(const EmitContext *context, KindId id, uint64_t weight) {
-    bool room = context->make_room(context->writer, false);
-    KindLedger *account = desk_account(context, id);
-    *(room ? &account->recorded : &account->lost[LOSS_DISK]) += weight;
-    return room;
-}
-
-/* Wall-clock samples of one stack, at even steps. */
 typedef struct {
-    uint64_t first, span; /* in ticks */
-    uint64_t count, state;
-} WallRun;
+    uint64_t ticks;
+    uint32_t slot;
+    uint64_t thread, stack;
+} EventKeys;
 
-/* The last two are keys. */
-void desk_write_wall(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack);
+/* All that most sources need: the next three steps in one. If it returns true, write the event. */
+bool emit_begin(EmitContext *context, const Event *event, EventKeys *keys);
 
-/* The key of a stack on the shelf. Like names_stack it can void other keys, so ask for it first. */
-static inline uint64_t desk_shelved_stack(EmitContext *context, uint32_t number, bool truncated) {
-    stack_trie_get(&context->stacks, number, &context->scratch);
-    context->names->pools.failed |= context->scratch.failed;
-    return names_stack(context->names, BUFFER_ITEMS(&context->scratch, Frame),
-                       BUFFER_COUNT(&context->scratch, Frame), truncated);
+/* Gives the first two of the keys. */
+EventKeys emit_locate(EmitContext *context, const Event *event);
+
+/* Makes room for an event, and enters its weight in the ledger: as recorded, or if it returns false as lost. */
+bool emit_admit(const EmitContext *context, KindId kind, uint64_t weight);
+
+/* Fills in the other two keys. So many of the innermost frames are left out of the stack. */
+void emit_resolve(EmitContext *context, const Event *event, uint32_t skipped_frames, EventKeys *keys);
+
+/* Flushes if the batch is full. False if the disk is too far behind: for an urgent event, when the spool is
+ * full, and for others when it is half full. */
+static inline bool emit_make_room(const EmitContext *context, bool is_urgent) {
+    return context->make_room(context->writer, is_urgent);
 }
+
+static inline KindLedger *emit_ledger_of(const EmitContext *context, KindId kind) {
+    return &context->ledger->kind_ledgers.of[kind];
+}
+
+/* Hands an event to the source of its kind. The second is for one that no producer has counted as offered. */
+void emit_event(EmitContext *context, const Event *event);
+void emit_new_event(EmitContext *context, const Event *event);
+
+/* The key of the thread with that slot, or for OTHER_THREADS with that id. */
+uint64_t emit_thread_key(const EmitContext *context, uint32_t slot, pid_t tid, const MountedThread *mounted);
+
+/* The slot of the platform thread with that Java id, or OTHER_THREADS. */
+uint32_t emit_find_java_thread(EmitContext *context, uint64_t java_id);
+
+/* The key of a stack in the trie. Like names_stack it can make other keys stale, so ask for it first. */
+uint64_t emit_stack_from_trie(EmitContext *context, uint32_t number, bool truncated);

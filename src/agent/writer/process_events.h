@@ -2,7 +2,7 @@
  * line are left out: they hold secrets, and recordings get passed around. */
 #pragma once
 
-#include "options/kind_set.h"
+#include "base/buffer.h"
 #include "os/proc.h"
 
 typedef struct {
@@ -11,9 +11,8 @@ typedef struct {
     uint64_t instance;   /* tells apart JVMs that have one pid and start time, as in containers */
 } JvmFacts;
 
-/* What begins each chunk. `engine` names the clocks. */
-void context_write_settings(Buffer *out, uint64_t ticks, const Options *options, const KindSet *kinds,
-                            const JvmFacts *jvm, const char *engine);
+void process_write_setting(Buffer *out, uint64_t ticks, const char *name, const char *value);
+void process_write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm);
 
 /* The readings behind the last CPU load event. Zero it to begin. */
 typedef struct {
@@ -22,4 +21,4 @@ typedef struct {
 } CpuLoad;
 
 /* Writes the load since the last reading, unless that was too recent to tell. */
-void context_write_load(Buffer *out, uint64_t ticks, CpuLoad *last);
+void process_write_load(Buffer *out, uint64_t ticks, CpuLoad *last);

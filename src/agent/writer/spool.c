@@ -32,7 +32,9 @@ static size_t bytes_of(const Batch *batch) {
 
 static void free_batch(Batch *batch) {
     buffer_free(&batch->flush.records);
-    jdk_import_free(batch->guest);
+    if (batch->import) {
+        batch->import->free(batch->import, NULL);
+    }
     memory_free(batch, sizeof *batch);
 }
 
@@ -52,8 +54,8 @@ static void release(Spool *spool) {
 static bool write_first(Spool *spool, Batch *batch) {
     Error error = {""};
     bool written = store_append(spool->store, &batch->flush, batch->begins_file, &error);
-    if (written && batch->guest) {
-        jdk_import_copy(batch->guest, spool->store);
+    if (written && batch->import) {
+        batch->import->copy(batch->import, spool->store);
     }
     pthread_mutex_lock(&spool->lock);
     bool news = !written && !*spool->trouble.text;
@@ -171,15 +173,15 @@ SpoolLevel spool_level(Spool *spool) {
     return level;
 }
 
-bool spool_has_room_for_guest(Spool *spool) {
-    enum { MOST_GUESTS = 2 };
-    size_t guests = 0;
+bool spool_has_room_for_import(Spool *spool) {
+    enum { MOST_IMPORTS = 2 };
+    size_t imports = 0;
     pthread_mutex_lock(&spool->lock);
     for (const Batch *batch = spool->first; batch; batch = batch->next) {
-        guests += batch->guest != NULL;
+        imports += batch->import != NULL;
     }
     pthread_mutex_unlock(&spool->lock);
-    return guests < MOST_GUESTS;
+    return imports < MOST_IMPORTS;
 }
 
 bool spool_wait(Spool *spool, uint64_t timeout, Error *error) {

@@ -5,14 +5,20 @@
  */
 #pragma once
 
-#include "agent/sources/jfrsync/jdk_import.h"
+#include "agent/store/store.h"
 #include "agent/writer/ledger.h"
+
+/* Chunks that another writer has made, to be copied in between two of ours. */
+typedef struct ChunkImport {
+    void (*copy)(struct ChunkImport *import, Store *store);     /* on the disk thread */
+    void (*free)(struct ChunkImport *import, const char *loss); /* `loss` is why it was dropped, or NULL */
+} ChunkImport;
 
 typedef struct Batch {
     Flush flush;
     bool begins_file;
     LedgerPeriod period;
-    JdkImport *guest; /* to be copied after it, if it ends a chunk */
+    ChunkImport *import; /* to be copied after it, if it ends a chunk */
     struct Batch *next;
 } Batch;
 
@@ -21,16 +27,16 @@ typedef struct Spool Spool;
 /* Shares the store, and is the only one to append to it until it is finished. */
 Spool *spool_start(Store *store, size_t capacity, Error *error);
 
-/* Takes the batch's records and guest over. False if memory ran out. */
+/* Takes the batch's records and import over. False if memory ran out. */
 bool spool_add(Spool *spool, const Batch *batch);
 
-/* Once it is half full, the rest is kept for CPU samples. */
+/* Once it is half full, the rest is kept for urgent events. */
 typedef enum { SPOOL_ROOMY, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
 
 SpoolLevel spool_level(Spool *spool);
 
-/* Each that waits holds a descriptor, and a file in /tmp. */
-bool spool_has_room_for_guest(Spool *spool);
+/* Few may wait, as each holds a descriptor and a file in /tmp. */
+bool spool_has_room_for_import(Spool *spool);
 
 /* Waits until all that was added is in the file. If the disk takes nothing for so long, says what is wrong. */
 bool spool_wait(Spool *spool, uint64_t timeout, Error *error);

@@ -2,10 +2,8 @@
 
 #include "agent/buffer/memory_shares.h"
 #include "agent/writer/writer_state.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
-#include "jfr/wire.h"
 #include "os/clock.h"
 #include "os/scheduler.h"
 #include "os/thread.h"
@@ -17,7 +15,7 @@
 enum { MOST_PASSES_TO_CATCH_UP = 8 };
 
 static uint64_t ticks_now(const Writer *writer) {
-    return clock_now() - writer->resume->origin;
+    return clock_now() - writer->setup.resume->origin;
 }
 
 static bool is_shedding(const Writer *writer) {
@@ -26,8 +24,8 @@ static bool is_shedding(const Writer *writer) {
 
 /* They shrink when other JVMs come to share `maxsize`. */
 static void set_limits(Writer *writer) {
-    writer->chunk_limit = store_chunk_size(writer->resume->store, writer->options->chunk_size);
-    writer->batch_limit = MIN(share_of(writer->options, SHARE_BATCH) / 2, writer->chunk_limit);
+    writer->chunk_limit = store_chunk_size(writer->setup.resume->store, writer->setup.options->chunk_size);
+    writer->batch_limit = MIN(share_of(writer->setup.options, SHARE_BATCH) / 2, writer->chunk_limit);
 }
 
 static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
@@ -37,13 +35,13 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
     writer->flush_due = ticks + FLUSH_PERIOD;
     writer->code.listings.ticks = ticks;
     if (begins_chunk) {
-        uint64_t chunk_time = store_chunk_time(writer->resume->store, writer->options->chunk_time);
+        uint64_t chunk_time = store_chunk_time(writer->setup.resume->store, writer->setup.options->chunk_time);
         writer->chunk_size = 0;
         writer->chunk_due = ticks + chunk_time;
         pools_begin_chunk(&writer->names.pools);
         code_capture_forget(&writer->code);
-        context_write_settings(&writer->batch.flush.records, ticks, writer->options, &writer->config.kinds,
-                               writer->jvm, writer->config.engine);
+        writer->setup.write_settings(&writer->batch.flush.records, ticks, writer->setup.options,
+                                     &writer->config, writer->setup.jvm);
     }
 }
 
@@ -53,7 +51,7 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
     batch->flush.end_ticks = ticks;
     batch->period = (LedgerPeriod){.start_ticks = batch->flush.start_ticks, .end_ticks = ticks};
     code_capture_flush(&writer->code, records);
-    context_write_load(records, ticks, &writer->load);
+    process_write_load(records, ticks, &writer->load);
     ledger_write(&writer->ledger, ends_chunk, &batch->period, records);
     batch->flush.checkpoint = records->size;
     pools_write_checkpoint(&writer->names.pools, ticks, records);
@@ -69,8 +67,8 @@ static size_t batch_size(const Writer *writer) {
 /* False if memory ran out. The loss is then counted in the next one. */
 static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t ticks = ticks_now(writer);
-    uint64_t loop = writer->options->loop;
-    bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->resume->store->awaits_chunk ||
+    uint64_t loop = writer->setup.options->loop;
+    bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->setup.resume->store->awaits_chunk ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
     bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
     if (queued) {
@@ -81,65 +79,19 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
     } else {
         /* Constants were lost with it, so the chunk can't go on. */
         buffer_free(&writer->batch.flush.records);
-        if (writer->batch.guest) {
-            log_message(LOG_WARN, "some events of the JDK's recorder are missing: out of memory");
-            jdk_import_free(writer->batch.guest);
+        if (writer->batch.import) {
+            writer->batch.import->free(writer->batch.import, "out of memory");
         }
         ledger_write_off(&writer->ledger, LOSS_MEMORY);
         names_forget(&writer->names);
         begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
     }
     writer->batches++;
+    writer->context.flushes++;
     writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
     writer->backlog = spool_level(writer->spool);
     libraries_rest(&writer->names.libraries);
     return queued;
-}
-
-static uint64_t thread_key(Writer *writer, const Sample *sample, uint32_t slot) {
-    if (!sample->tid || slot != sample->slot) {
-        return ledger_mounted_key(&writer->ledger, slot, &sample->mounted);
-    }
-    const MountedThread *mounted = slot == OTHER_THREADS ? &sample->mounted : &(MountedThread){0};
-    return ledger_unslotted_key(&writer->ledger, sample->tid, mounted, sample->os_name);
-}
-
-/* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */
-static void consume(void *argument, const void *record) {
-    Writer *writer = argument;
-    const Sample *sample = record;
-    uint32_t number = sample->slot ? sample->slot : ledger_find_thread(&writer->ledger, sample->tid);
-    ThreadSlot *slot = &writer->buffers.threads.slots[number];
-    uint64_t stack = 0, thread = 0;
-    bool auditable = false;
-    slot->sampled = true;
-    for (uint64_t left = sample->weight; left-- > 0;) {
-        if (is_shedding(writer)) {
-            slot->ledger.lost[LOSS_DISK] += left + 1;
-            return;
-        }
-        if (!stack) {
-            stack = names_stack(&writer->names, sample->frames, sample->frame_count, sample->truncated);
-            thread = thread_key(writer, sample, number);
-            /* In a stack with holes, an audit can't tell which frames are the compiled method's. */
-            auditable = sample->position.nmethod && !writer->names.lacks_a_name;
-            if (auditable) {
-                code_capture_weigh(&writer->code, sample->position, (uint32_t)left + 1);
-            }
-        }
-        uint64_t ticks = sample->time - writer->resume->origin;
-        ticks -= MIN(left * writer->ledger.interval, ticks);
-        Buffer *out = &writer->batch.flush.records;
-        if (sample->position.nmethod) {
-            code_capture_write_position(sample->position, auditable, ticks, out);
-        }
-        wire_event(out, TYPE_EXECUTION_SAMPLE, 4, (uint64_t[]){ticks, thread, stack, STATE_DEFAULT_KEY});
-        slot->ledger.recorded++;
-        if (batch_size(writer) >= writer->batch_limit) {
-            flush(writer, false, false);
-            stack = 0;
-        }
-    }
 }
 
 static bool make_room(void *argument, bool is_urgent) {
@@ -150,16 +102,47 @@ static bool make_room(void *argument, bool is_urgent) {
     return is_urgent ? !is_shedding(writer) : writer->backlog == SPOOL_ROOMY;
 }
 
+/* Visits those that are on. */
+#define FOR_EACH_EMITTER(emitter, writer)                                                                      \
+    for (const BoundEmitter *emitter = (writer)->setup.emitters;                                               \
+         emitter < (writer)->setup.emitters + (writer)->setup.emitter_count; emitter++)                        \
+        if ((writer)->config.sources >> (emitter - (writer)->setup.emitters) & 1)
+
+static void consume(void *context, const void *event) {
+    emit_event(context, event);
+}
+
+static uint64_t take(_Atomic uint64_t *counter) {
+    return *counter ? atomic_exchange(counter, 0) : 0;
+}
+
+static void take_counters(Writer *writer) {
+    FOR_EACH_KIND(id) {
+        KindCounters *counters = &writer->buffers.counters[id];
+        KindLedger *ledger = emit_ledger_of(&writer->context, id);
+        if (writer->context.emitter_of[id]) {
+            ledger->thinned += take(&counters->thinned);
+            ledger->offered += take(&counters->offered);
+            ledger->is_enabled |= ledger->offered > 0; /* for a kind that is always on, and seldom used */
+            ledger->lost[LOSS_RING_FULL] += take(&counters->ring_full);
+            ledger->lost[LOSS_MEMORY] += take(&counters->no_memory);
+        }
+    }
+}
+
 static size_t drain(Writer *writer) {
     writer->backlog = writer->backlog == SPOOL_ROOMY ? SPOOL_ROOMY : spool_level(writer->spool);
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
-    Observations *observations = &writer->others.observations;
-    size_t count = writer->buffers.counts_events ? observations_drain(observations, &writer->buffers.rings)
-                                                 : rings_drain(&writer->buffers.rings, consume, writer);
-    count += observations_drain(observations, &writer->buffers.other_rings);
+    size_t count = rings_drain(&writer->buffers.urgent_rings, consume, &writer->context);
+    take_counters(writer);
+    count += rings_drain(&writer->buffers.rings, consume, &writer->context);
     for (uint32_t slot = ended; slot; slot = writer->buffers.threads.slots[slot].next) {
-        wall_dismiss(&writer->others.wall, slot);
+        FOR_EACH_EMITTER(emitter, writer) {
+            if (emitter->hooks->thread_ended) {
+                emitter->hooks->thread_ended(emitter->state, slot);
+            }
+        }
     }
     ledger_free_threads(&writer->ledger, ended, !is_shedding(writer));
     return count;
@@ -180,35 +163,48 @@ static size_t catch_up(Writer *writer) {
     return count;
 }
 
-static bool assign(Writer *writer, const RecordingConfig *config) {
-    if (!others_prepare(&writer->others, writer->options, &config->kinds, config->table)) {
-        return false;
+/* If memory runs out it changes nothing, and returns false. */
+static bool configure(Writer *writer, const RecordingConfig *config) {
+    EmitContext *context = &writer->context;
+    const BoundEmitter *emitters = writer->setup.emitters;
+    uint32_t added = config->sources & ~writer->config.sources;
+    for (size_t i = 0; i < writer->setup.emitter_count; i++) {
+        if ((added >> i & 1) && emitters[i].hooks->uses_stack_trie && !context->stacks.nodes &&
+            !stack_trie_init(&context->stacks, share_of(context->options, SHARE_STACK_TRIE))) {
+            return false;
+        }
     }
-    if (!writer->ledger.interval) {
-        writer->ledger.process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    }
-    writer->ledger.interval = config->kinds.interval[KIND_CPU];
     writer->config = *config;
-    writer->buffers.counts_events = *config->kinds.counted;
+    FOR_EACH_KIND(id) {
+        emit_ledger_of(context, id)->is_enabled |= config->kinds.interval[id] && kind_table[id].ledger.title;
+    }
+    for (size_t i = 0; i < writer->setup.emitter_count; i++) {
+        if (added >> i & 1) {
+            context->emitter_of[emitters[i].kind] = &emitters[i];
+        }
+        if ((added >> i & 1) && emitters[i].hooks->open) {
+            emitters[i].hooks->open(emitters[i].state, context);
+        }
+    }
     return true;
 }
 
-static void consider_offer(Writer *writer) {
+static void take_pending_requests(Writer *writer) {
     pthread_mutex_lock(&writer->report_lock);
-    if (writer->offer && !is_shedding(writer) && assign(writer, writer->offer)) {
-        writer->offer = NULL;
+    if (writer->pending_config && !is_shedding(writer) && configure(writer, writer->pending_config)) {
+        writer->pending_config = NULL;
         writer->chunk_due = 0; /* each chunk begins with its settings */
     }
-    if (writer->guest && !is_shedding(writer) && spool_has_room_for_guest(writer->spool)) {
-        writer->batch.guest = writer->guest;
-        writer->guest = NULL;
+    if (writer->pending_import && !is_shedding(writer) && spool_has_room_for_import(writer->spool)) {
+        writer->batch.import = writer->pending_import;
+        writer->pending_import = NULL;
         writer->chunk_due = 0;
     }
     pthread_mutex_unlock(&writer->report_lock);
 }
 
 static WriterReport report_so_far(const Writer *writer) {
-    return (WriterReport){writer->sealed.ledger, writer->sealed.kind_ledgers, writer->others.snapshot.last,
+    return (WriterReport){writer->sealed.ledger, writer->sealed.kind_ledgers, writer->context.snapshot_ticks,
                           .methods_read = writer->names.methods_read};
 }
 
@@ -229,60 +225,70 @@ static uint64_t next_flush(const Writer *writer) {
     return MIN(writer->flush_due, MIN(writer->chunk_due, writer->file_due));
 }
 
-/* Only here can a file end, after all that was held back for it. */
-static void settle_and_flush(Writer *writer, bool for_dump) {
-    uint64_t ticks = ticks_now(writer);
-    bool ends_file = ticks >= writer->file_due;
-    if (for_dump || ends_file) {
-        waiters_settle(&writer->others.waiters);
+static void tick_emitters(Writer *writer) {
+    writer->tick_due = UINT64_MAX;
+    FOR_EACH_EMITTER(emitter, writer) {
+        if (emitter->hooks->tick) {
+            uint64_t due = emitter->hooks->tick(emitter->state, &writer->context, ticks_now(writer));
+            writer->tick_due = MIN(writer->tick_due, due);
+        }
     }
-    wall_settle(&writer->others.wall, for_dump || ends_file || ticks >= writer->chunk_due, false);
-    snapshot_take(&writer->others.snapshot, ticks,
-                  ends_file  ? SNAPSHOT_ENDING_FILE
-                  : for_dump ? SNAPSHOT_FOR_DUMP
-                             : SNAPSHOT_IF_DUE);
-    flush(writer, ends_file, false);
 }
 
-/* With no samples coming, sleeps until the next flush, round or sample. */
-static void rest(Writer *writer, bool idle) {
+static void flush_emitters(Writer *writer, FlushReason reason) {
+    FOR_EACH_EMITTER(emitter, writer) {
+        if (emitter->hooks->flush) {
+            emitter->hooks->flush(emitter->state, &writer->context, reason);
+        }
+    }
+}
+
+/* Only here can a file end, after all that the emitters have held back for it. */
+static void flush_all(Writer *writer, bool for_dump) {
     uint64_t ticks = ticks_now(writer);
-    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->round_due);
-    writer->buffers.writer_dozing = idle;
-    atomic_thread_fence(memory_order_seq_cst); /* pairs with buffers_publish */
+    FlushReason reason = ticks >= writer->file_due    ? FLUSH_ENDS_FILE
+                         : for_dump                   ? FLUSH_FOR_DUMP
+                         : ticks >= writer->chunk_due ? FLUSH_ENDS_CHUNK
+                                                      : FLUSH_ROUTINE;
+    flush_emitters(writer, reason);
+    flush(writer, reason == FLUSH_ENDS_FILE, false);
+}
+
+/* With no samples coming, sleeps until the next flush, tick or sample. */
+static void sleep_until_due(Writer *writer, bool idle) {
+    uint64_t ticks = ticks_now(writer);
+    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->tick_due);
+    writer->buffers.writer_is_idle = idle;
+    atomic_thread_fence(memory_order_seq_cst); /* pairs with buffers_submit */
     if (!idle || drain(writer) > 0) {
-        writer->buffers.writer_dozing = false;
+        writer->buffers.writer_is_idle = false;
         until = MIN(until, ticks + DRAIN_PERIOD);
     }
-    wake_event_wait(&writer->buffers.writer_wake, writer->resume->origin + until);
-    writer->buffers.writer_dozing = false;
+    wake_event_wait(&writer->buffers.writer_wake, writer->setup.resume->origin + until);
+    writer->buffers.writer_is_idle = false;
 }
 
 static void *run(void *argument) {
     Writer *writer = argument;
-    scheduler_wake_promptly(); /* for its rounds */
+    scheduler_wake_promptly(); /* some emitters take samples in their ticks */
     while (!writer->stopping) {
         uint64_t request = writer->flushes_asked;
         bool asked = request != writer->flushes_done;
-        uint64_t wall_due = wall_tend(&writer->others.wall, ticks_now(writer));
-        uint64_t waiters_due = waiters_tend(&writer->others.waiters);
-        writer->round_due = MIN(wall_due, waiters_due);
+        tick_emitters(writer);
         bool idle = catch_up(writer) == 0;
         if (asked) {
-            consider_offer(writer);
+            take_pending_requests(writer);
         }
         if (!is_shedding(writer) && (asked || ticks_now(writer) >= next_flush(writer))) {
-            settle_and_flush(writer, asked && atomic_exchange(&writer->dump_asked, false));
+            flush_all(writer, asked && atomic_exchange(&writer->dump_asked, false));
         }
         if (asked) {
             publish_report(writer, request);
         }
-        rest(writer, idle);
+        sleep_until_due(writer, idle);
     }
     drain(writer);
-    waiters_settle(&writer->others.waiters);
-    wall_settle(&writer->others.wall, true, true);
-    snapshot_take(&writer->others.snapshot, ticks_now(writer), SNAPSHOT_ENDING_FILE);
+    flush_emitters(writer, FLUSH_LAST);
     for (int tries = 2; !flush(writer, false, true);) {
         if (--tries == 0) {
             ledger_add_pending(&writer->ledger, &writer->sealed.ledger);
@@ -293,43 +299,50 @@ static void *run(void *argument) {
     return NULL;
 }
 
-Writer *writer_create(const Options *options, const JvmFacts *jvm, ResumeState *resume, size_t bytes_beside,
-                      Error *error) {
+static bool init_buffers(SampleBuffers *buffers, const WriterSetup *setup) {
+    const Options *options = setup->options;
+    size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+    size_t largest = event_size(options->stack_depth, LONGEST_EVENT_TEXT);
+    buffers->stack_depth = (uint32_t)options->stack_depth;
+    for (size_t i = 0; i < setup->emitter_count; i++) {
+        buffers->is_urgent[setup->emitters[i].kind] = setup->emitters[i].hooks->is_urgent;
+    }
+    return thread_table_init(&buffers->threads, share_of(options, SHARE_THREADS), setup->bytes_per_thread) &&
+           rings_init(&buffers->urgent_rings, share_of(options, SHARE_URGENT_RINGS),
+                      event_size(options->stack_depth, 0), cpus) &&
+           rings_init(&buffers->rings, MAX(share_of(options, SHARE_RINGS), 5 * largest), largest, cpus);
+}
+
+Writer *writer_create(const WriterSetup *setup, Error *error) {
+    const Options *options = setup->options;
     Writer *writer = memory_allocate(round_up(sizeof *writer, MEMORY_SMALLEST_MAPPING)); /* for its alignment */
     if (!writer) {
         error_set(error, "out of memory");
         return NULL;
     }
-    SampleBuffers *buffers = &writer->buffers;
     pthread_mutex_init(&writer->report_lock, NULL);
-    writer->options = options;
-    writer->jvm = jvm;
-    writer->resume = resume;
-    writer->names.pools.keys = resume->keys;
+    writer->setup = *setup;
+    writer->names.pools.keys = setup->resume->keys;
     writer->names.budget = share_of(options, SHARE_NAMES);
     writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
-    writer->ledger = (Ledger){.threads = &buffers->threads, .pools = &writer->names.pools};
-    writer->others.context = (EmitContext){buffers,
-                                           &writer->names,
-                                           &writer->ledger,
-                                           &writer->code,
-                                           &writer->batch.flush.records,
-                                           resume->origin,
-                                           make_room,
-                                           .writer = writer,
-                                           .unbatched = options->no_batch};
+    writer->ledger = (Ledger){.threads = &writer->buffers.threads, .pools = &writer->names.pools};
+    writer->context = (EmitContext){.options = options,
+                                    .kinds = &writer->config.kinds,
+                                    .buffers = &writer->buffers,
+                                    .names = &writer->names,
+                                    .ledger = &writer->ledger,
+                                    .code = &writer->code,
+                                    .out = &writer->batch.flush.records,
+                                    .origin = setup->resume->origin,
+                                    .make_room = make_room,
+                                    .writer = writer};
     set_limits(writer);
     writer->code = (CodeCapture){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
                                  MIN(options->code_size, writer->chunk_limit / 4),
                                  options->recompile,
                                  .written = 0};
-    buffers->stack_depth = (uint32_t)options->stack_depth;
-    size_t largest = MAX(sizeof(Sample), sizeof(Event)) + options->stack_depth * sizeof(Frame);
-    if (!thread_table_init(&buffers->threads, share_of(options, SHARE_THREADS),
-                           bytes_beside + wall_bytes_for_a_thread()) ||
-        !rings_init(&buffers->rings, share_of(options, SHARE_RINGS), largest,
-                    (size_t)sysconf(_SC_NPROCESSORS_ONLN))) {
-        error_set(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
+    if (!init_buffers(&writer->buffers, setup)) {
+        error_set(error, NO_MEMORY_FOR_SAMPLING);
         writer_free(writer);
         return NULL;
     }
@@ -341,14 +354,14 @@ SampleBuffers *writer_buffers(Writer *writer) {
 }
 
 bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
-    Store *store = writer->resume->store;
-    uint64_t loop = writer->options->loop;
+    Store *store = writer->setup.resume->store;
+    uint64_t loop = writer->setup.options->loop;
     uint64_t ticks = ticks_now(writer);
     Flush *first = &writer->batch.flush;
     writer->file_due = loop ? ticks + loop : UINT64_MAX;
     names_refresh(&writer->names);
-    if (!assign(writer, config)) {
-        return fail(error, "not enough memory; raise 'memlimit' or lower 'jstackdepth'");
+    if (!configure(writer, config)) {
+        return fail(error, NO_MEMORY_FOR_SAMPLING);
     }
     begin_batch(writer, ticks, true, false);
     if (!(seal_batch(writer, ticks, false) || fail(error, "out of memory")) ||
@@ -359,7 +372,7 @@ bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
     writer->sealed = writer->batch.period;
     buffer_free(&first->records);
     begin_batch(writer, ticks, false, false);
-    if (!(writer->spool = spool_start(store, share_of(writer->options, SHARE_QUEUE), error))) {
+    if (!(writer->spool = spool_start(store, share_of(writer->setup.options, SHARE_QUEUE), error))) {
         return false;
     }
     if (!thread_start(&writer->thread, "jplumb writer", run, writer, error)) {
@@ -378,18 +391,20 @@ void writer_stop(Writer *writer, WriterReport *report) {
     *report = report_so_far(writer);
     report->trouble = trouble;
     if (!finished) {
-        store_release(writer->resume->store);
-        writer->resume->store = NULL;
+        store_release(writer->setup.resume->store);
+        writer->setup.resume->store = NULL;
     }
     names_forget(&writer->names);
-    writer->resume->keys = writer->names.pools.keys;
+    writer->setup.resume->keys = writer->names.pools.keys;
 }
 
 void writer_free(Writer *writer) {
-    others_free(&writer->others);
+    stack_trie_free(&writer->context.stacks);
+    buffer_free(&writer->context.scratch);
     names_free(&writer->names);
     code_capture_forget(&writer->code);
     buffer_free(&writer->batch.flush.records);
+    rings_free(&writer->buffers.urgent_rings);
     rings_free(&writer->buffers.rings);
     thread_table_free(&writer->buffers.threads);
     pthread_mutex_destroy(&writer->report_lock);

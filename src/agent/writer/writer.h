@@ -1,20 +1,28 @@
-/* The writer thread owns every table. It drains the rings, names the frames, and once a second hands a batch to
- * the spool. A dump or a rotation is only a place where one batch ends and the next begins, so no sampler
- * notices. It makes no JNI or JVMTI call and does no file output, so neither safepoints nor the disk can stall
- * it. */
+/* The second stage of the pipeline: the writer thread, which turns Events into JFR.
+ *
+ * It drains the rings, and hands each Event to the Emitter of its kind (emitter.h), which writes it with the
+ * help of emit_context.h. Frames are named on the way (names.h), hot machine code is kept for the audit
+ * (code_capture.h), and all that is recorded or lost is counted (ledger.h). Once a second the batch goes to the
+ * spool (spool.h), whose own thread waits for the disk.
+ *
+ * The writer owns every table, so a dump or a rotation is only a place where one batch ends and the next
+ * begins, and no sampler notices. It makes no JNI or JVMTI call and writes no file, so neither a safepoint nor
+ * the recording's disk can stall it. It does read a library's symbols from its file, when it first needs them.
+ */
 #pragma once
 
 #include "agent/buffer/sample_buffers.h"
-#include "agent/sources/jfrsync/jdk_import.h"
-#include "agent/sources/live/live_table.h"
+#include "agent/writer/emitter.h"
 #include "agent/writer/process_events.h"
+#include "agent/writer/spool.h"
+#include "options/kind_set.h"
 
 /* What a recording keeps from a stop to a resume. */
 typedef struct {
     Store *store;
     uint64_t origin; /* the clock_now time of tick 0 */
     PoolKeys keys;
-    uint64_t snapshot; /* the ticks of the last one that is known to be in the file */
+    uint64_t snapshot; /* the ticks of the last snapshot that is known to be in the file */
 } ResumeState;
 
 typedef struct {
@@ -25,39 +33,50 @@ typedef struct {
     Error trouble; /* why some of it is not in the file; else empty */
 } WriterReport;
 
-typedef struct Writer Writer;
-
-/* Sets up the inbox. `bytes_beside` is what samplers keep for each thread. The arguments must outlive the
- * writer. */
-Writer *writer_create(const Options *options, const JvmFacts *jvm, ResumeState *resume, size_t bytes_beside,
-                      Error *error);
-
-SampleBuffers *writer_buffers(Writer *writer);
-
+/* What is being recorded. It grows when kinds are added. */
 typedef struct {
     KindSet kinds;
     const char *engine; /* of CPU samples */
-    LiveTable *table;   /* for `live` */
+    uint32_t sources;   /* a bit for each of WriterSetup.emitters that is on */
 } RecordingConfig;
+
+/* All that it points to must outlive the writer. */
+typedef struct {
+    const Options *options;
+    const JvmFacts *jvm;
+    ResumeState *resume;
+    const BoundEmitter *emitters;
+    size_t emitter_count;
+    size_t bytes_per_thread; /* that the sources keep for each slot of the thread table */
+    void (*write_settings)(Buffer *out, uint64_t ticks, const Options *options, const RecordingConfig *config,
+                           const JvmFacts *jvm);
+} WriterSetup;
+
+#define NO_MEMORY_FOR_SAMPLING "not enough memory; raise 'memlimit' or lower 'jstackdepth'"
+
+typedef struct Writer Writer;
+
+Writer *writer_create(const WriterSetup *setup, Error *error);
+
+SampleBuffers *writer_buffers(Writer *writer);
 
 /* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
 bool writer_start(Writer *writer, const RecordingConfig *config, Error *error);
 
-/* The next three give up once nothing has moved for as long as their `timeout`. */
+/* The next three take one caller at a time, and give up once nothing has moved for as long as `timeout`. */
 
-/* Takes on more kinds, in a new chunk. Start their samplers afterwards. One caller at a time, as for a flush.
- */
-bool writer_reassign(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error);
+/* Takes on more kinds, in a new chunk. Start their sources afterwards. */
+bool writer_reconfigure(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error);
 
-/* Ends the chunk, and has the guest copied after it. Takes the guest over. One caller at a time. */
-bool writer_take_guest(Writer *writer, JdkImport *guest, uint64_t timeout, Error *error);
+/* Ends the chunk, and has the import copied after it. Takes the import over. */
+bool writer_import(Writer *writer, ChunkImport *import, uint64_t timeout, Error *error);
 
-/* Gets the samples taken so far into the file, and reports on them. For a dump, those include the sleepers' and
- * a census of live objects. One caller at a time. */
+/* Gets the samples taken so far into the file, and reports on them. For a dump, that includes what the sources
+ * hold back, such as the samples of sleeping threads. */
 void writer_flush(Writer *writer, bool for_dump, uint64_t timeout, WriterReport *report);
 
-/* Call once samplers have stopped. Writes the rest and ends the file. If the disk does not answer, the store is
- * left to it, and the continuity's becomes NULL. */
+/* Call once sampling has stopped. Writes the rest and ends the file. If the disk does not answer, the disk
+ * thread keeps the store, and ResumeState.store becomes NULL. */
 void writer_stop(Writer *writer, WriterReport *report);
 
 void writer_free(Writer *writer);

@@ -15,35 +15,37 @@ static bool ask_for_flush(Writer *writer, uint64_t timeout) {
     return writer->flushes_done >= request;
 }
 
-/* Returns the offer that was standing. */
-static const RecordingConfig *set_offer(Writer *writer, const RecordingConfig *offer) {
+/* Returns the one that was pending. */
+static const RecordingConfig *swap_config(Writer *writer, const RecordingConfig *config) {
     pthread_mutex_lock(&writer->report_lock);
-    const RecordingConfig *standing = writer->offer;
-    writer->offer = offer;
+    const RecordingConfig *pending = writer->pending_config;
+    writer->pending_config = config;
     pthread_mutex_unlock(&writer->report_lock);
-    return standing;
+    return pending;
 }
 
-bool writer_reassign(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error) {
-    set_offer(writer, config);
+bool writer_reconfigure(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error) {
+    swap_config(writer, config);
     bool answered = ask_for_flush(writer, timeout);
-    return !set_offer(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
-                                                            : "the writer thread does not answer");
+    return !swap_config(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
+                                                              : "the writer thread does not answer");
 }
 
-static JdkImport *set_guest(Writer *writer, JdkImport *guest) {
+static ChunkImport *swap_import(Writer *writer, ChunkImport *import) {
     pthread_mutex_lock(&writer->report_lock);
-    JdkImport *waiting = writer->guest;
-    writer->guest = guest;
+    ChunkImport *pending = writer->pending_import;
+    writer->pending_import = import;
     pthread_mutex_unlock(&writer->report_lock);
-    return waiting;
+    return pending;
 }
 
-bool writer_take_guest(Writer *writer, JdkImport *guest, uint64_t timeout, Error *error) {
-    set_guest(writer, guest);
+bool writer_import(Writer *writer, ChunkImport *import, uint64_t timeout, Error *error) {
+    swap_import(writer, import);
     ask_for_flush(writer, timeout);
-    JdkImport *refused = set_guest(writer, NULL);
-    jdk_import_free(refused);
+    ChunkImport *refused = swap_import(writer, NULL);
+    if (refused) {
+        refused->free(refused, NULL);
+    }
     spool_wait(writer->spool, timeout, &(Error){""});
     return !refused || fail(error, "the disk does not keep up");
 }

@@ -3,15 +3,12 @@
 
 #include <pthread.h>
 
-#include "agent/writer/others.h"
-#include "agent/writer/spool.h"
+#include "agent/writer/emit_context.h"
 #include "agent/writer/writer.h"
 
 struct Writer {
     SampleBuffers buffers;
-    const Options *options;
-    const JvmFacts *jvm;
-    ResumeState *resume;
+    WriterSetup setup;
     Spool *spool;
     pthread_t thread;
 
@@ -21,12 +18,12 @@ struct Writer {
     atomic_bool dump_asked;
     pthread_mutex_t report_lock; /* for these three */
     WriterReport report;
-    const RecordingConfig *offer; /* NULL once it is taken, or withdrawn */
-    JdkImport *guest;             /* the same */
+    const RecordingConfig *pending_config; /* NULL once it is taken, or withdrawn */
+    ChunkImport *pending_import;           /* the same */
 
     /* The thread's own. Times are in ticks. */
     RecordingConfig config;
-    Others others;
+    EmitContext context;
     Names names;
     CodeCapture code;
     Ledger ledger;
@@ -35,5 +32,5 @@ struct Writer {
     LedgerPeriod sealed; /* the sum of all batches */
     SpoolLevel backlog;
     uint64_t chunk_size, chunk_limit, batch_limit;
-    uint64_t flush_due, chunk_due, file_due, round_due;
+    uint64_t flush_due, chunk_due, file_due, tick_due;
 };

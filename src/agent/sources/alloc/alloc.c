@@ -1,12 +1,13 @@
-#include "agent/sources/alloc/alloc.h"
-
+/* Samples allocations, through the JVM's own sampler. The sampled objects also go to the source `live`. */
 #include <math.h>
 
 #include "agent/buffer/producer.h"
 #include "agent/hotspot/threads.h"
+#include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/sources/live/live.h"
 #include "base/min_max.h"
+#include "jfr/wire.h"
 
 /* Each thread has drawn its first gap from this before we come. A longer interval would give that sample too
  * much weight, so we leave the JVM at this one and thin. */
@@ -18,13 +19,21 @@
 #define LARGE_OBJECT (32 * KILOBYTE)
 
 static const jvmtiCapabilities needed = {.can_generate_sampled_object_alloc_events = 1};
-static bool is_prepared;
-static _Atomic uint64_t interval; /* 0 while it is off */
-static _Atomic uint64_t jvm_interval;
-static _Atomic uint64_t recent_bytes, recent_large_bytes;
-static atomic_uint starts;
 
-const char *alloc_unsupported_reason(void) {
+typedef struct {
+    bool has_sampler; /* which only one agent can have */
+    LiveSnapshot *live;
+} Allocations;
+
+/* For JVMTI's callback. */
+static struct {
+    _Atomic uint64_t interval; /* 0 while it is off */
+    _Atomic uint64_t jvm_interval;
+    _Atomic uint64_t recent_bytes, recent_large_bytes;
+    atomic_uint starts;
+} process;
+
+static const char *unsupported_reason(void) {
     jvmtiCapabilities possible = {0};
     (*jvm_tool())->GetPotentialCapabilities(jvm_tool(), &possible);
     return vm.version < 11
@@ -34,35 +43,40 @@ const char *alloc_unsupported_reason(void) {
                : NULL;
 }
 
-bool allocations_prepare(Error *error) {
-    const char *reason = alloc_unsupported_reason();
-    is_prepared = !reason && (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
-    return is_prepared ||
+static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
+    (void)env;
+    Allocations *allocations = state;
+    const char *reason = unsupported_reason();
+    allocations->live = source_state(context, &live_source);
+    allocations->has_sampler =
+        !reason && (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
+    return allocations->has_sampler ||
            fail(error, "'alloc' and 'live' do not work here: %s", reason ? reason : "the JVM refuses");
 }
 
 static void set_jvm_interval(uint64_t bytes) {
-    jvm_interval = bytes;
+    process.jvm_interval = bytes;
     (*jvm_tool())->SetHeapSamplingInterval(jvm_tool(), (jint)bytes);
 }
 
-void allocations_start(uint64_t wanted) {
-    if (!interval) {
-        starts++;
-        recent_bytes = recent_large_bytes = 0;
-        set_jvm_interval(MIN(wanted, JVM_INTERVAL));
-        interval = wanted;
-        jvm_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
-    }
+static void start(void *state, const SourceContext *context, JNIEnv *env) {
+    (void)state, (void)env;
+    uint64_t wanted = context->config->kinds.interval[KIND_ALLOC];
+    process.starts++;
+    process.recent_bytes = process.recent_large_bytes = 0;
+    set_jvm_interval(MIN(wanted, JVM_INTERVAL));
+    process.interval = wanted;
+    jvm_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
 }
 
-void allocations_stop(void) {
-    interval = 0;
-    if (is_prepared) {
+static void stop(void *state) {
+    Allocations *allocations = state;
+    process.interval = 0;
+    if (allocations->has_sampler) {
         jvm_set_event(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
         set_jvm_interval(JVM_INTERVAL);
         (*jvm_tool())->RelinquishCapabilities(jvm_tool(), &needed);
-        is_prepared = false;
+        allocations->has_sampler = false;
     }
 }
 
@@ -73,13 +87,13 @@ static uint64_t bytes_behind(double size, double mean) {
 
 /* The shorter interval costs more, so it is taken only once a tenth of the bytes are in large objects. */
 static void watch_for_large_objects(uint64_t size, uint64_t weight) {
-    recent_bytes += weight;
-    recent_large_bytes += size >= LARGE_OBJECT ? weight : 0;
-    uint64_t all = recent_bytes, large = recent_large_bytes;
+    process.recent_bytes += weight;
+    process.recent_large_bytes += size >= LARGE_OBJECT ? weight : 0;
+    uint64_t all = process.recent_bytes, large = process.recent_large_bytes;
     if (large > 16 * JVM_INTERVAL && large > all / 10) {
         set_jvm_interval(CAREFUL_INTERVAL);
     } else if (all > 512 * JVM_INTERVAL) {
-        recent_bytes = recent_large_bytes = 0;
+        process.recent_bytes = process.recent_large_bytes = 0;
     }
 }
 
@@ -88,8 +102,8 @@ static void watch_for_large_objects(uint64_t size, uint64_t weight) {
 static uint64_t reconcile(uint64_t size, uint64_t weight) {
     static _Thread_local struct { uint64_t start, accounted; } thread;
     uint64_t allocated = thread_allocated_bytes();
-    if (thread.start != starts) {
-        thread.start = starts;
+    if (thread.start != process.starts) {
+        thread.start = process.starts;
         thread.accounted = allocated - MIN(weight, allocated);
     }
     weight = allocated && size < LARGE_OBJECT ? allocated - MIN(thread.accounted, allocated) : weight;
@@ -98,26 +112,58 @@ static uint64_t reconcile(uint64_t size, uint64_t weight) {
 }
 
 static uint64_t weigh(uint64_t size) {
-    uint64_t mean = jvm_interval, weight = bytes_behind((double)size, (double)mean);
+    uint64_t mean = process.jvm_interval, weight = bytes_behind((double)size, (double)mean);
     if (vm.version < 25 && mean > CAREFUL_INTERVAL) {
         watch_for_large_objects(size, weight);
     }
     return vm.version == 11 && mean <= CAREFUL_INTERVAL ? reconcile(size, weight) : weight;
 }
 
-void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass class,
-                                   jlong size) {
-    (void)thread;
-    uint64_t wanted = interval;
-    if (!wanted || size <= 0) {
+static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass class,
+                              jlong size) {
+    (void)jvmti, (void)thread;
+    uint64_t interval = process.interval;
+    if (!interval || size <= 0) {
         return;
     }
-    Event sample = {OBSERVED_ALLOCATION, .weight = producer_weigh(KIND_ALLOC, weigh((uint64_t)size), wanted)};
-    if (sample.weight) {
-        char *signature = NULL;
-        (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-        sample.ticket = live_follow(env, object, sample.weight);
-        producer_record(&sample, 0, signature);
-        (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    Event event = {KIND_ALLOC, .weight = producer_weigh(KIND_ALLOC, weigh((uint64_t)size), interval)};
+    if (event.weight) {
+        ClassName name = class_name_get(class);
+        LiveHandle handle = live_track(env, object, event.weight);
+        EVENT_SET_PAYLOAD(&event, handle);
+        if (!producer_record(&event, 0, name.text) && handle.serial) {
+            producer_count(KIND_LIVE, (KindCounts){.ring_full = event.weight});
+        }
+        class_name_free(name);
     }
 }
+
+static void set_callbacks(jvmtiEventCallbacks *callbacks) {
+    callbacks->SampledObjectAlloc = on_sample;
+}
+
+static void emit(void *state, EmitContext *context, const Event *event) {
+    const Allocations *allocations = state;
+    EventKeys keys = emit_locate(context, event);
+    snapshot_add(allocations->live, event, EVENT_PAYLOAD(LiveHandle, event), keys.slot);
+    if (emit_admit(context, KIND_ALLOC, event->weight)) {
+        emit_resolve(context, event, 0, &keys);
+        uint64_t class = pools_class(&context->names->pools, event_text(event));
+        wire_event(context->out, TYPE_ALLOCATION_SAMPLE, 5,
+                   (uint64_t[]){keys.ticks, keys.thread, keys.stack, class, event->weight});
+    }
+}
+
+static const Source alloc_source = {
+    .kind = KIND_ALLOC,
+    .summary = "by the JVM's sampler; also 'live'",
+    .state_size = sizeof(Allocations),
+    .replaces = {"jdk.ObjectAllocationInNewTLAB", "jdk.ObjectAllocationOutsideTLAB",
+                 "jdk.ObjectAllocationSample"},
+    .prepare = prepare,
+    .start = start,
+    .stop = stop,
+    .emitter = {.emit = emit},
+    .process = {.set_callbacks = set_callbacks, .unsupported_reason = unsupported_reason},
+};
+REGISTER_SOURCE(alloc_source)

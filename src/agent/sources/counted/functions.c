@@ -1,18 +1,13 @@
-#include "agent/sources/counted/counted.h"
-
+/* Finds a native function by the name that the user has typed. */
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "agent/jvmti/notices.h"
 #include "agent/native/demangle.h"
 #include "agent/native/libraries.h"
+#include "agent/sources/counted/counted.h"
 #include "base/min_max.h"
 #include "base/spelling.h"
-
-static Counter counter;
-static bool is_found;
-static unsigned long long libraries_seen;
 
 typedef struct {
     const char *typed;
@@ -55,8 +50,8 @@ static void examine(const char *symbol, Address address, bool is_chooser, void *
     }
 }
 
-static Address find_function(const char *typed) {
-    bool is_first_try = !libraries_seen;
+uintptr_t function_find(const char *typed, unsigned long long *libraries_seen) {
+    bool is_first_try = !*libraries_seen;
     Search search = {typed, .suggestion = suggestion_for(typed)};
     snprintf(search.first, sizeof search.first, "%.*s", (int)strcspn(typed, ":"), typed);
     snprintf(search.last, sizeof search.last, "%s", strrchr(typed, ':') ? strrchr(typed, ':') + 1 : typed);
@@ -70,7 +65,7 @@ static Address find_function(const char *typed) {
     for (size_t i = 0; i < counter_count; i++) {
         consider(&search, counters[i].name);
     }
-    libraries_visit_functions(&libraries_seen, examine, &search);
+    libraries_visit_functions(libraries_seen, examine, &search);
     buffer_free(&search.name);
     if (!search.address && is_first_try) {
         notice("'%s' is no event, and no function in a library that is loaded yet%s", typed,
@@ -80,53 +75,4 @@ static Address find_function(const char *typed) {
                search.symbol.text, search.other.text);
     }
     return search.address;
-}
-
-bool counting_prepare(KindSet *kinds, Error *error) {
-    const Counter *named = counter_named(kinds->counted);
-    if (strcmp(kinds->counted, "__errno_location") == 0 || strcmp(kinds->counted, "__restore_rt") == 0) {
-        return fail(error, "'%s' can't be counted, as each sample calls it", kinds->counted);
-    }
-    counter = named ? *named : counter_of_calls((Address)counting_prepare);
-    is_found = named != NULL;
-    libraries_seen = 0;
-    kinds->every = kinds->every ? kinds->every : counter.usual;
-    const char *reason = counter_unsupported_reason(&counter);
-    if (reason) {
-        return fail(error, "'%s' %s: %s", kinds->counted,
-                    named ? "does not work here"
-                          : "is no event, and a function of that name would need a breakpoint",
-                    reason);
-    }
-    return kinds->every >= counter.least ||
-           fail(error, "the least 'interval' for '%s' is %" PRIu64, counter.name, counter.least);
-}
-
-bool counting_start(CpuSampler *sampler, const KindSet *kinds) {
-    Address function = is_found ? 0 : find_function(kinds->counted);
-    if (function) {
-        counter = counter_of_calls(function);
-        is_found = true;
-    }
-    if (is_found) {
-        cpu_sampler_count(sampler, counter, kinds->every);
-    }
-    return !is_found;
-}
-
-void counting_list(Buffer *working, Buffer *missing) {
-    for (size_t i = 0; i <= counter_count; i++) {
-        Counter each = i < counter_count ? counters[i] : counter_of_calls((Address)counting_prepare);
-        const char *name = i < counter_count ? each.name : "FUNCTION",
-                   *reason = counter_unsupported_reason(&each);
-        if (reason) {
-            buffer_printf(missing, "  %-22s %s\n", name, reason);
-        } else if (i < counter_count) {
-            buffer_printf(working, "  %-22s one in %" PRIu64 "%s\n", name, each.usual,
-                          each.user_only ? ", in user mode alone" : "");
-        } else {
-            buffer_printf(working, "  %-22s each call of a native one, such as malloc or JavaThread::sleep\n",
-                          name);
-        }
-    }
 }

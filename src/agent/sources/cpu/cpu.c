@@ -1,21 +1,17 @@
+#include "agent/sources/cpu/cpu.h"
+
 #include <errno.h>
 
 #include "agent/buffer/memory_shares.h"
-#include "agent/sources/cpu/sampler.h"
+#include "agent/sources/source.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/min_max.h"
 #include "os/clock.h"
-#include "os/signals.h"
 #include "os/thread.h"
 
-size_t cpu_sampler_bytes_for_a_thread(void) {
-    return sizeof(ThreadClock);
-}
-
-#define SCARCE_DESCRIPTORS "the application may need its descriptors; raise `ulimit -n` above 17000"
-
-static const char *perf_unsupported_reason(bool user_only) {
+static const char *perf_refusal(bool user_only) {
     PerfClock probe;
     if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only, TASK_CLOCK})) {
         perf_close(&probe);
@@ -26,60 +22,81 @@ static const char *perf_unsupported_reason(bool user_only) {
                              : "perf_event_open is denied or missing, as in most containers";
 }
 
-const char *cpu_perf_unsupported_reason(void) {
-    return descriptor_share(false).are_scarce ? SCARCE_DESCRIPTORS : perf_unsupported_reason(false);
+static const char *perf_unsupported_reason(void) {
+    return descriptor_share(false).are_scarce
+               ? "the application may need its descriptors; raise `ulimit -n` above 17000"
+               : perf_refusal(false);
 }
 
-static const char *engine_unsupported_reason(const CpuSampler *sampler, const KindSet *kinds) {
-    return kinds->timers_only                        ? "timers were asked for"
-           : perf_signal_unsupported_reason(sampler) ? perf_signal_unsupported_reason(sampler)
-           : sampler->options->user_only             ? perf_unsupported_reason(true)
-                                                     : cpu_perf_unsupported_reason();
+static void list(EventList *events) {
+    const char *reason = perf_unsupported_reason();
+    Message words;
+    message_set(&words, reason ? "by CPU timers, as %s" : "by perf, with kernel frames", reason);
+    event_list_add(&events->basic, "cpu", words.text);
+    event_list_add(&events->basic, "ctimer", "by CPU timers");
+    event_list_add(&events->basic, "itimer", "the same as ctimer");
 }
 
-const char *cpu_sampler_choose_engine(CpuSampler *sampler, const KindSet *kinds, Error *error) {
+static bool choose_engine(CpuSampler *sampler, RecordingConfig *config, Error *error) {
     const Options *options = sampler->options;
-    const char *reason = engine_unsupported_reason(sampler, kinds);
+    const char *reason = config->kinds.timers_only                 ? "timers were asked for"
+                         : perf_signal_unsupported_reason(sampler) ? perf_signal_unsupported_reason(sampler)
+                         : options->user_only                      ? perf_refusal(true)
+                                                                   : perf_unsupported_reason();
     if (reason && options->user_only) {
-        error_set(error, "'alluser' needs perf, but %s", reason);
-        return NULL;
+        return fail(error, "'alluser' needs perf, but %s", reason);
     }
-    if (reason && !kinds->timers_only) {
+    if (reason && !config->kinds.timers_only) {
         log_message(LOG_INFO, "sampling with CPU timers, without kernel frames: perf is not available (%s)",
                     reason);
     }
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !reason;
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
-    sampler->poll_weight = sampler->interval = kinds->interval[KIND_CPU];
-    return sampler->uses_perf ? "perf" : "ctimer";
+    config->engine = sampler->uses_perf ? "perf" : "ctimer";
+    return true;
 }
 
-CpuSampler *cpu_sampler_create(const Options *options, SampleBuffers *buffers, Error *error) {
-    CpuSampler *sampler = memory_allocate(sizeof *sampler);
-    if (sampler) {
-        sampler->options = options;
-        sampler->buffers = buffers;
-        sampler->tick = MAX(clock_tick(), 1);
-        sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
-        sampler->spare_timers = proc_free_signal_slots() / 2; /* the JVM needs one to interrupt a read */
-        sampler->clocks = memory_allocate(buffers->threads.capacity * sizeof(ThreadClock));
-        sampler->slot_of_descriptor = memory_allocate(MOST_DESCRIPTORS * sizeof(uint32_t));
-    }
-    bool allocated =
-        (sampler && sampler->clocks && sampler->slot_of_descriptor) || fail(error, "out of memory");
-    if (!allocated || !signals_take(&sampler->signals, (int)options->signal, cpu_sampler_on_signal, error)) {
-        cpu_sampler_free(sampler);
-        return NULL;
-    }
-    return sampler;
+static size_t size_of_clocks(const CpuSampler *sampler) {
+    return sampler->buffers->threads.capacity * sizeof(ThreadClock);
 }
 
-static void start_clocks(CpuSampler *sampler, atomic_bool *switch_on) {
+static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
+    (void)env;
+    CpuSampler *sampler = state;
+    sampler->options = context->options;
+    sampler->buffers = context->buffers;
+    sampler->tracker = context->tracker;
+    sampler->poll_weight = sampler->interval = context->config->kinds.interval[KIND_CPU];
+    sampler->tick = MAX(clock_tick(), 1);
+    sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
+    sampler->spare_timers = proc_free_signal_slots() / 2; /* the JVM needs one to interrupt a read */
+    sampler->clocks = sampler->clocks ? sampler->clocks : memory_allocate(size_of_clocks(sampler));
+    return (sampler->clocks || fail(error, "out of memory")) &&
+           choose_engine(sampler, context->config, error) && poller_start(sampler, error);
+}
+
+static void stop_poller(void *sampler) {
+    poller_stop(sampler);
+}
+
+static void release(void *state) {
+    CpuSampler *sampler = state;
+    if (sampler->clocks) {
+        memory_free(sampler->clocks, size_of_clocks(sampler));
+    }
+}
+
+static void start_clocks(void *state) {
+    CpuSampler *sampler = state;
     ThreadTable *threads = &sampler->buffers->threads;
     pthread_mutex_lock(&threads->lock);
-    *switch_on = true;
-    clocks_review_share(sampler);
+    process_timer_create(sampler);
+    if (sampler->uses_perf) {
+        perf_descriptors_use(&sampler->tracker->descriptors,
+                             sampler->options->user_only ? PERF_NEEDED : PERF_PREFERRED);
+    }
+    sampler->is_on = true;
     pthread_mutex_unlock(&threads->lock);
     for (uint32_t slot = 0; slot < threads->used; slot++) {
         pthread_mutex_lock(&threads->lock);
@@ -88,105 +105,111 @@ static void start_clocks(CpuSampler *sampler, atomic_bool *switch_on) {
     }
 }
 
-void cpu_sampler_turn_on(CpuSampler *sampler) {
-    start_clocks(sampler, &sampler->is_on);
-}
-
-void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every) {
-    if (!sampler->counts) {
-        sampler->counter = counter;
-        sampler->interval = every;
-        start_clocks(sampler, &sampler->counts);
+static void on_added(void *state, uint32_t slot, bool is_starting) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on) {
+        sampler->clocks[slot] = (ThreadClock){0};
+        clocks_start(sampler, slot);
+        if (is_starting) {
+            clocks_record_start_up(sampler, slot);
+        }
     }
 }
 
-int cpu_sampler_wall_signal(const CpuSampler *sampler) {
-    return sampler->signals.thread;
+/* Its clock runs on, as it may only be detaching. */
+static void on_left_java(void *state, uint32_t slot) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on) {
+        clocks_record_missed(sampler, slot, sampler_slot(sampler, slot)->cpu);
+        polled_remove(sampler, slot);
+    }
 }
 
-bool cpu_sampler_start(CpuSampler *sampler, Error *error) {
-    signals_open_gate(sampler);
-    return poller_start(sampler, error) && scanner_start(sampler, error);
+static void on_removed(void *state, uint32_t slot) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on) {
+        polled_remove(sampler, slot);
+        clocks_release(sampler, slot);
+    }
 }
 
-/* No clock ran while the thread was being set up. That is a twentieth of one that lives for 2 ms. */
-static void account_for_start_up(CpuSampler *sampler, uint32_t slot) {
-    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (cpu > MILLISECOND || !sampler->buffers->threads.slots[slot].has_clock) {
-        return; /* a native thread that has now attached, which the net may have sampled */
+static void on_checked(void *state, uint32_t slot) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on) {
+        clocks_fix_period(sampler, slot);
     }
-    sampler->buffers->threads.slots[slot].cpu_counted = 0;
-    uint64_t caught = sampler->catches[thread_id() % RECENT_CATCHES];
-    uint64_t counted_already = (pid_t)(caught >> 32) == thread_id() ? (uint32_t)caught * sampler->interval : 0;
-    sampler->start_up_cpu += (int64_t)cpu - (int64_t)counted_already;
-    uint32_t weight = (uint32_t)((uint64_t)MAX(sampler->start_up_cpu, 0) / sampler->interval);
-    sampler->start_up_cpu -= (int64_t)(weight * sampler->interval);
-    clocks_record_note(sampler, slot, weight, NOTE_THREAD_START);
 }
 
-void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread) {
-    ThreadTable *threads = &sampler->buffers->threads;
-    pid_t tid = thread_id();
-    pthread_mutex_lock(&threads->lock);
-    uint32_t slot = thread_table_find(threads, tid);
-    if (slot != OTHER_THREADS && !slot_read_clock(&threads->slots[slot])) {
-        clocks_retire(sampler, slot); /* an earlier thread had this id */
-        slot = OTHER_THREADS;
-    }
-    if (slot == OTHER_THREADS && (slot = clocks_admit(sampler, tid, "")) != OTHER_THREADS) {
-        account_for_start_up(sampler, slot);
-    }
-    /* When `main` returns, its thread attaches again under this name, and would take the blame for its past. */
-    bool was_main = strcmp(thread->name, "DestroyJavaVM") == 0 && threads->slots[slot].java_id;
-    if (!was_main) {
-        thread_table_name(threads, slot, thread);
-    }
-    threads->slots[slot].has_left_java = false;
-    pthread_mutex_unlock(&threads->lock);
+static bool renew(void *state, uint32_t slot) {
+    CpuSampler *sampler = state;
+    return !sampler->is_on || clocks_renew(sampler, slot);
 }
 
-/* Its clock runs on until the watcher finds it gone: it may only be detaching. This is the last chance to read
- * it. */
-void cpu_sampler_thread_ends(CpuSampler *sampler) {
-    ThreadTable *threads = &sampler->buffers->threads;
-    pthread_mutex_lock(&threads->lock);
-    uint32_t number = thread_table_find(threads, thread_id());
-    ThreadSlot *slot = &threads->slots[number];
-    slot->has_left_java = slot_read_clock(slot);
-    overflow_remove(&threads->overflow, thread_id());
-    sampler->clocks[number].left_java_at = slot->cpu;
-    if (slot->has_left_java) {
-        clocks_settle(sampler, number, slot->cpu);
-        polled_remove(sampler, number);
+static void warn_of_failures(CpuSampler *sampler) {
+    if (!sampler->reported_timers && (errno = sampler->timer_failure)) {
+        sampler->reported_timers = sampler->reported_perf = true;
+        log_message(LOG_WARN, "some threads have no CPU timer (%m), and their samples are counted as lost; %s",
+                    errno == EPERM ? "allow timer_create in the seccomp filter"
+                                   : "raise RLIMIT_SIGPENDING (ulimit -i)");
     }
-    pthread_mutex_unlock(&threads->lock);
+    if (!sampler->reported_perf && sampler->perf_failure) {
+        sampler->reported_perf = true;
+        log_message(LOG_INFO, "some threads use CPU timers, without kernel frames, because %s",
+                    sampler->perf_failure == EMFILE ? "descriptors are scarce (ulimit -n)"
+                                                    : "perf refused them");
+    }
 }
 
-bool cpu_sampler_stop(CpuSampler *sampler) {
-    ThreadTable *threads = &sampler->buffers->threads;
-    scanner_stop(sampler);
+static void on_scan_tick(void *state, ScanTick *tick) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on && !tick->is_last) {
+        process_timer_update(sampler, tick);
+        polled_sweep(sampler, tick->now);
+    }
+    warn_of_failures(sampler);
+}
+
+static void on_stopping(void *sampler) {
+    process_timer_delete(sampler);
     poller_stop(sampler);
-    bool quiet = signals_shut_gate();
-    pthread_mutex_lock(&threads->lock);
-    thread_table_close(threads);
-    for (uint32_t slot = 0; slot < threads->used; slot++) {
-        if (threads->slots[slot].state == SLOT_LIVE && !threads->slots[slot].has_left_java) {
-            clocks_settle(sampler, slot, threads->slots[slot].cpu);
-        }
-        if (quiet || !clock_has_descriptor(&sampler->clocks[slot])) {
-            clocks_release(sampler, slot);
-        } else {
-            perf_disable(&sampler->clocks[slot].perf); /* the handler that is stuck may still read its buffer */
-        }
-    }
-    pthread_mutex_unlock(&threads->lock);
-    return quiet;
 }
 
-void cpu_sampler_free(CpuSampler *sampler) {
-    if (sampler) {
-        memory_free(sampler->clocks, sampler->buffers->threads.capacity * sizeof(ThreadClock));
-        memory_free((void *)sampler->slot_of_descriptor, MOST_DESCRIPTORS * sizeof(uint32_t));
-        memory_free(sampler, sizeof *sampler);
+static void on_stopped(void *state, bool is_quiet) {
+    CpuSampler *sampler = state;
+    for (uint32_t number = 0; sampler->is_on && number < sampler->buffers->threads.used; number++) {
+        const ThreadSlot *slot = sampler_slot(sampler, number);
+        if (slot->state == SLOT_LIVE && !slot->has_left_java) {
+            clocks_record_missed(sampler, number, slot->cpu);
+        }
+        if (is_quiet || sampler->clocks[number].kind != CLOCK_KIND_PERF) {
+            clocks_release(sampler, number);
+        } else {
+            perf_disable(
+                &sampler->clocks[number].perf); /* the handler that is stuck may still read its buffer */
+        }
     }
 }
+
+static const Source cpu_source = {
+    .kind = KIND_CPU,
+    .state_size = sizeof(CpuSampler),
+    .bytes_per_thread = sizeof(ThreadClock),
+    .replaces = {"jdk.ExecutionSample", "jdk.NativeMethodSample", "jdk.CPUTimeSample",
+                 "jdk.CPUTimeSamplesLost"},
+    .prepare = prepare,
+    .stop = stop_poller,
+    .release = release,
+    .emitter = {.is_urgent = true, .open = cpu_events_open, .emit = cpu_events_emit},
+    .threads = {.start = start_clocks,
+                .on_signal = cpu_on_signal,
+                .added = on_added,
+                .left_java = on_left_java,
+                .removed = on_removed,
+                .checked = on_checked,
+                .renew = renew,
+                .tick = on_scan_tick,
+                .stopping = on_stopping,
+                .stopped = on_stopped},
+    .process = {.list = list},
+};
+REGISTER_SOURCE(cpu_source)

@@ -1,45 +1,213 @@
 /* Samples every thread by its CPU time.
  *
- * Each thread gets a clock of its own: a perf event where that is allowed, else a CPU timer, whose work the
- * poller takes over while the thread is active. Java threads set theirs as they start. A watcher finds the
- * others, and casts a net for those that are too brief to be found. */
+ * Each thread gets a clock of its own (clocks.c): a perf event where that is allowed, and else a CPU timer. A
+ * timer fires only at the scheduler's tick, so while its thread is active the poller thread samples it instead
+ * (poller.c, with polled_threads.c choosing the threads). Native threads that end before the scanner finds them
+ * are caught by a timer on the whole process (process_timer.c).
+ *
+ * All of these end in a signal, whose handler takes the sample (handler.c). How many samples it stands for is
+ * held to the thread's own CPU clock (weights.c), so a thread can change between them and lose nothing.
+ * cpu_events.c writes the samples, and cpu.c is the Source. This header is what those files share. */
 #pragma once
 
-#include "agent/buffer/sample_buffers.h"
-#include "options/kind_set.h"
-#include "os/counters.h"
+#include "agent/threads/thread_tracker.h"
+#include "agent/writer/emitter.h"
+#include "os/cpu_timer.h"
 
-typedef struct CpuSampler CpuSampler;
+#define SHORTEST_PERIOD (20 * MICROSECOND)
 
-/* What the sampler keeps for each slot of the roster. */
-size_t cpu_sampler_bytes_for_a_thread(void);
+/* perf adds a microsecond or more to each context switch. A thread whose runs are shorter is polled instead. */
+#define SHORTEST_RUN_FOR_PERF (300 * MICROSECOND)
 
-/* Takes the signals. Until it is turned on, it only keeps the roster of threads. The arguments must outlive the
- * sampler. */
-CpuSampler *cpu_sampler_create(const Options *options, SampleBuffers *buffers, Error *error);
+/* An Event's payload. Its weight is a number of samples, and its `tid` is 0 if the slot names the thread. */
+typedef struct {
+    CodePosition position;
+    char os_name[THREAD_NAME_SIZE]; /* if `tid` is not 0 */
+} CpuSample;
 
-/* Chooses the kind of clock for turning it on. Returns "perf" or "ctimer", or NULL. */
-const char *cpu_sampler_choose_engine(CpuSampler *sampler, const KindSet *kinds, Error *error);
+typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
 
-/* Before or after its start. */
-void cpu_sampler_turn_on(CpuSampler *sampler);
+enum { NOT_ASKED, ASKED, ASKED_WHILE_BUSY };
 
-/* In place of turning it on: has each thread take a sample for each `every` events of the counter. */
-void cpu_sampler_count(CpuSampler *sampler, Counter counter, uint64_t every);
+/* Set up under the thread table's lock before it can fire. From then on it belongs to whoever sets `is_busy`:
+ * its thread's handler, or a thread of ours as it replaces the clock. Neither waits for the other. */
+typedef struct {
+    atomic_bool is_busy;
+    atomic_bool has_fired;      /* or the scanner has given up waiting for that */
+    atomic_bool switches_often; /* too often for perf */
+    atomic_bool uses_ticks;     /* though it is polled, as polls have not found it for long */
+    _Atomic uint8_t asked;      /* by the poller, for a sample */
+    _Atomic uint16_t place;     /* among the polled threads, from 1; else 0. Changes under the lock */
+    uint16_t moves;             /* SamplingSignals.moves when it was made */
+    ClockKind kind;
+    CpuTimer timer;
+    PerfClock perf;
+    uint32_t owed;               /* samples that fell due before `hold_until` */
+    uint32_t switches;           /* its context switches when `switches_often` was last decided */
+    uint64_t switches_cpu;       /* its CPU time then */
+    _Atomic uint64_t paid;       /* the CPU time that its samples cover; see weights.c */
+    _Atomic uint64_t next_due;   /* for perf: the thread's CPU time at its next sample */
+    _Atomic uint64_t polls_from; /* the CPU time before which a poll counts for nothing */
+    uint64_t hold_until;         /* no walk before this time, so that walks take at most half of a thread's */
 
-/* The signal whose handler takes wall-clock samples. The watcher updates the inbox's copy if it changes. */
-int cpu_sampler_wall_signal(const CpuSampler *sampler);
+    /* Under the thread table's lock. */
+    uint64_t reviewed_at;  /* when it was last decided whether to poll it */
+    uint64_t reviewed_cpu; /* its CPU time then */
+} ThreadClock;
 
-/* Why `event=cpu` can't use perf in this process, or NULL if it can. */
-const char *cpu_perf_unsupported_reason(void);
+enum { MOST_POLLED = 1024 };
 
-bool cpu_sampler_start(CpuSampler *sampler, Error *error);
+typedef struct {
+    uint32_t slot;
+    pid_t tid;
+    uint64_t cpu;  /* at the last poll, or before the first when it was added */
+    bool was_read; /* by a poll */
+} PolledThread;
 
-/* For the calling thread. The caller keeps these from overlapping with a stop. */
-void cpu_sampler_thread_starts(CpuSampler *sampler, const JavaThread *thread);
-void cpu_sampler_thread_ends(CpuSampler *sampler);
+typedef struct {
+    _Atomic uint32_t requests[64]; /* slots, from their handlers. One that is overwritten is made again */
 
-/* Frees every clock. Returns false if a handler is stuck, so that neither sampler nor inbox may be freed. */
-bool cpu_sampler_stop(CpuSampler *sampler);
+    /* The scanner's. */
+    uint32_t next_to_sweep;
+    uint64_t swept_at;
 
-void cpu_sampler_free(CpuSampler *sampler);
+    /* Under the thread table's lock. */
+    uint32_t count;
+    uint64_t unread_cpu; /* what threads used between their last poll and their removal */
+    PolledThread threads[MOST_POLLED];
+} PolledSet;
+
+enum { RECENT_HITS = 256 };
+
+typedef struct {
+    _Atomic uint64_t hits;                     /* signals so far that found a thread with no slot */
+    _Atomic uint64_t recent_hits[RECENT_HITS]; /* indexed by tid: `tid << 32 | weight` */
+
+    /* The scanner's. */
+    bool exists;
+    CpuTimer timer;
+    unsigned moves;                     /* SamplingSignals.moves when it was made */
+    uint64_t armed_until;               /* 0 while it is not armed */
+    uint64_t last_explained, last_hits; /* at the last update */
+    uint64_t missing;                   /* CPU time that no sample explains */
+} ProcessTimer;
+
+typedef struct {
+    const Options *options;
+    SampleBuffers *buffers;
+    ThreadTracker *tracker;
+    uint64_t interval;
+    uint64_t tick; /* the scheduler's */
+    bool uses_perf;
+    atomic_bool is_on;            /* set under the lock, after the fields above and `clocks` */
+    ThreadClock *clocks;          /* one for each slot */
+    _Atomic uint64_t explained;   /* CPU time so far that was sampled, or read by the poller */
+    _Atomic uint64_t poll_weight; /* the CPU time that a signal of the poller stands for */
+    atomic_bool polls_miss;       /* most of the CPU time, so timers take all samples */
+
+    /* Values of errno. */
+    atomic_int swap_failure;                /* a timer could not replace perf, so none will */
+    atomic_int timer_failure, perf_failure; /* for the scanner to report */
+    bool reported_timers, reported_perf;
+
+    /* Under the thread table's lock. */
+    uint64_t phase;
+    int64_t start_up_cpu, missed_cpu;
+    size_t spare_buffers, spare_timers;
+
+    ProcessTimer process_timer;
+    WakeEvent poller_wake;
+    struct Poller *poller;
+    PolledSet polled;
+} CpuSampler;
+
+static inline ThreadSlot *sampler_slot(const CpuSampler *sampler, uint32_t slot) {
+    return &sampler->buffers->threads.slots[slot];
+}
+
+/* handler.c */
+
+void cpu_on_signal(void *sampler, Signal *signal);
+
+/* Records samples whose stack is only the note. */
+void cpu_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note);
+
+/* weights.c, for the handler. `cpu` is the thread's CPU time. */
+
+uint32_t weight_of_perf(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu);
+uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, int overruns);
+uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu);
+void weights_count_switches(ThreadClock *clock, uint64_t cpu);
+
+/* Whether the thread's samples lag so many times further behind its clock than chance explains. */
+bool weights_are_overdue(const CpuSampler *sampler, const ThreadClock *clock, uint64_t cpu, unsigned times);
+
+/* clocks.c. All but the first need the thread table's lock. */
+
+/* Why the threads' signal is no good for perf, or NULL. */
+const char *perf_signal_unsupported_reason(const CpuSampler *sampler);
+
+void clocks_start(CpuSampler *sampler, uint32_t slot);
+void clocks_release(CpuSampler *sampler, uint32_t slot);
+
+/* For the calling thread, which is new: records the CPU time that it used before it had a clock. */
+void clocks_record_start_up(CpuSampler *sampler, uint32_t slot);
+
+/* Records the CPU time that a timer has missed, as far as it is beyond chance. */
+void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
+
+/* Sets perf's usual period for a thread that blocks our signal, and so would keep its first, tiny one. */
+void clocks_fix_period(CpuSampler *sampler, uint32_t slot);
+
+/* The next three return false if the thread's handler is using the clock. */
+
+/* Replaces a clock whose signal is no longer ours, or whose descriptor the application may need. */
+bool clocks_renew(CpuSampler *sampler, uint32_t slot);
+
+/* Replaces a polled thread's clock: by a timer while it switches often, and else by perf, which ends polling.
+ */
+bool clocks_restart(CpuSampler *sampler, uint32_t slot);
+
+/* Replaces a polled thread's timer by perf for one sample. Also false if perf refuses. */
+bool clocks_use_perf_once(CpuSampler *sampler, uint32_t slot, uint64_t period);
+
+/* polled_set.c. These need the lock. A thread that is removed has had its clock read into its slot. */
+
+bool polled_can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most);
+void polled_add(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
+void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
+void polled_remove(CpuSampler *sampler, uint32_t slot);
+
+/* Has the poller look at the thread's clock when it next wakes. It needs no lock. */
+static inline void polled_request(CpuSampler *sampler, uint32_t slot) {
+    sampler->polled.requests[slot % COUNT_OF(sampler->polled.requests)] = slot;
+}
+
+/* polled_threads.c */
+
+/* For the scanner: reads some of the other threads' clocks, and adds those that have become active. */
+void polled_sweep(CpuSampler *sampler, uint64_t now);
+
+/* For the poller, which works on a copy. Updating takes back the readings, adds to `used` the unread CPU time
+ * of threads that have left, and returns whether any thread is polled. */
+uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]);
+bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t count, uint64_t *used);
+
+/* Has perf take the thread's next sample, for its kernel frames. False if it can't. */
+bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread);
+
+/* poller.c */
+
+bool poller_start(CpuSampler *sampler, Error *error);
+void poller_stop(CpuSampler *sampler);
+
+/* process_timer.c */
+
+void process_timer_create(CpuSampler *sampler);
+void process_timer_update(CpuSampler *sampler, ScanTick *tick);
+void process_timer_delete(CpuSampler *sampler);
+
+/* cpu_events.c */
+
+void cpu_events_open(void *sampler, EmitContext *context);
+void cpu_events_emit(void *sampler, EmitContext *context, const Event *event);

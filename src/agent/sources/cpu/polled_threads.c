@@ -1,7 +1,7 @@
 /* Chooses the threads that the poller reads: those on a timer that are new or use CPU time, and those that
  * switch too often for perf. Their timers run on, and take over if the polls don't find them. */
 
-#include "agent/sources/cpu/sampler.h"
+#include "agent/sources/cpu/cpu.h"
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
@@ -16,56 +16,10 @@
 #define SWEEP_PAUSE (500 * MICROSECOND) /* for each clock */
 #define SHORTEST_SWEEP (250 * MILLISECOND)
 
-/* Beyond this a new thread must earn its place. A crowd of them that each run once is better left to ticks. */
-enum { MOST_FOR_NEW_THREADS = 128 };
-
-static ThreadSlot *slot_at(const CpuSampler *sampler, uint32_t slot) {
-    return &sampler->buffers->threads.slots[slot];
-}
-
-static bool can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
-    const ThreadSlot *thread = slot_at(sampler, slot);
-    return sampler->polled.count < most && !sampler->clocks[slot].place && thread->state == SLOT_LIVE &&
-           !sampler->options->user_only && !text_starts_with(text_of(thread->os_name), "jplumb ");
-}
-
-static void add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
-    PolledSet *set = &sampler->polled;
-    ThreadClock *clock = &sampler->clocks[slot];
-    set->threads[set->count++] = (PolledThread){slot, slot_at(sampler, slot)->os_id, .cpu = cpu};
-    clock->place = (uint16_t)set->count;
-    clock->reviewed_cpu = cpu;
-    clock->reviewed_at = clock_now();
-    clock->uses_ticks = false;
-    if (set->count == 1) {
-        wake_event_signal(&sampler->poller_wake);
-    }
-}
-
-void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
-    sampler->clocks[slot].reviewed_cpu = cpu;
-    sampler->clocks[slot].reviewed_at = clock_now();
-    if (sampler->clocks[slot].kind == CLOCK_KIND_TIMER && can_add(sampler, slot, MOST_FOR_NEW_THREADS)) {
-        add(sampler, slot, cpu);
-    }
-}
-
-void polled_remove(CpuSampler *sampler, uint32_t slot) {
-    PolledSet *set = &sampler->polled;
-    uint16_t place = sampler->clocks[slot].place;
-    if (place) {
-        PolledThread *thread = &set->threads[place - 1];
-        set->unread_cpu += MAX(slot_at(sampler, slot)->cpu, thread->cpu) - thread->cpu;
-        *thread = set->threads[--set->count];
-        sampler->clocks[thread->slot].place = place;
-        sampler->clocks[slot].place = 0;
-    }
-}
-
 /* Whether it has used enough since the last call. */
 static bool is_active(CpuSampler *sampler, uint32_t slot, uint64_t cpu, uint64_t now) {
     ThreadClock *clock = &sampler->clocks[slot];
-    uint64_t least = slot_at(sampler, slot)->java_id ? LEAST_FOR_JAVA : LEAST_FOR_NATIVE;
+    uint64_t least = sampler_slot(sampler, slot)->java_id ? LEAST_FOR_JAVA : LEAST_FOR_NATIVE;
     uint64_t enough = (now - clock->reviewed_at) / MILLISECOND * least / 1000;
     bool active = cpu > clock->reviewed_cpu + enough;
     clock->reviewed_cpu = cpu;
@@ -83,11 +37,11 @@ void polled_sweep(CpuSampler *sampler, uint64_t now) {
         pthread_mutex_lock(&threads->lock);
         ThreadClock *clock = &sampler->clocks[slot];
         if (clock->kind == CLOCK_KIND_TIMER && now > clock->reviewed_at + SHORTEST_SWEEP &&
-            can_add(sampler, slot, MOST_POLLED)) {
+            polled_can_add(sampler, slot, MOST_POLLED)) {
             uint64_t cpu = clock_read(clock_of_thread(threads->slots[slot].os_id));
             if (is_active(sampler, slot, cpu, now)) {
-                clocks_settle(sampler, slot, cpu);
-                add(sampler, slot, cpu);
+                clocks_record_missed(sampler, slot, cpu);
+                polled_add(sampler, slot, cpu);
             }
         }
         pthread_mutex_unlock(&threads->lock);
@@ -106,8 +60,9 @@ uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]) {
 bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
     ThreadClock *clock = &sampler->clocks[thread->slot];
     pthread_mutex_lock(&sampler->buffers->threads.lock);
-    bool is_set = clock->place && slot_at(sampler, thread->slot)->tid == thread->tid &&
-                  clocks_lend_perf(sampler, thread->slot, random_below(clock_now(), 4 * SHORTEST_RUN_FOR_PERF));
+    bool is_set =
+        clock->place && sampler_slot(sampler, thread->slot)->tid == thread->tid &&
+        clocks_use_perf_once(sampler, thread->slot, random_below(clock_now(), 4 * SHORTEST_RUN_FOR_PERF));
     pthread_mutex_unlock(&sampler->buffers->threads.lock);
     return is_set;
 }
@@ -118,8 +73,8 @@ static void serve(CpuSampler *sampler, uint32_t slot) {
     if (clock->kind != CLOCK_KIND_PERF || !clock->has_fired) {
         return;
     }
-    if (clock->switches_often && can_add(sampler, slot, MOST_POLLED)) {
-        add(sampler, slot, clock_read(clock_of_thread(slot_at(sampler, slot)->os_id)));
+    if (clock->switches_often && polled_can_add(sampler, slot, MOST_POLLED)) {
+        polled_add(sampler, slot, clock_read(clock_of_thread(sampler_slot(sampler, slot)->os_id)));
         clock->polls_from = clock->paid;
     }
     if (clock->place && !clocks_restart(sampler, slot)) {
@@ -133,7 +88,7 @@ static void review(CpuSampler *sampler, PolledThread thread, uint64_t now) {
     if (now < clock->reviewed_at + REVIEW_PERIOD) {
         return;
     }
-    clocks_settle(sampler, thread.slot, thread.cpu);
+    clocks_record_missed(sampler, thread.slot, thread.cpu);
     if (!is_active(sampler, thread.slot, thread.cpu, now)) {
         bool had_perf = atomic_exchange(&clock->switches_often, false);
         if (!had_perf || clocks_restart(sampler, thread.slot)) {

@@ -5,15 +5,14 @@
  * signals the threads that are running just then: those whose CPU clock moves between two readings, and the one
  * whose CPU it has taken. A poll that comes late is left out, as it would come at a tick or at a burst's end.
  *
- * Only the threads of polled.c are read, so idle ones cost nothing. How many samples a signal stands for is
+ * Only the threads of polled_set.c are read, so idle ones cost nothing. How many samples a signal stands for is
  * worked out from the CPU time that they use, and weights.c holds that to each thread's own clock. */
 
-#include "agent/sources/cpu/sampler.h"
+#include "agent/sources/cpu/cpu.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
-#include "os/restart.h"
 #include "os/scheduler.h"
 #include "os/thread.h"
 
@@ -49,16 +48,13 @@ typedef struct Poller {
 static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t used) {
     CpuSampler *sampler = poller->sampler;
     ThreadClock *clock = &sampler->clocks[thread->slot];
-    int signal = sampler->signals.thread;
     poller->found += (double)poller->period;
     if (clock->switches_often && random_below(++poller->draws, POLLS_FOR_A_PERF_SAMPLE) == 0 &&
         polled_sample_by_perf(sampler, thread)) {
         return;
     }
     bool was_asked = atomic_exchange(&clock->asked, used > BUSY_CPU ? ASKED_WHILE_BUSY : ASKED) != NOT_ASKED;
-    if (!was_asked || signal < SIGRTMIN) { /* real-time signals would pile up; the others can be lost */
-        signals_send(signal, thread->tid, POLL_COOKIE + thread->slot);
-    }
+    thread_tracker_send(sampler->tracker, thread->tid, signal_cookie(SENDER_POLLER, thread->slot), was_asked);
 }
 
 /* Spares the lookups while there are idle CPUs to wake on. With many threads, asking would cost more. */
@@ -137,7 +133,6 @@ static void *run(void *argument) {
     uint64_t period_end = 0, due = 0, last_poll = 0, last_sleep = 0;
     uint64_t own_cpu = 0;
     scheduler_wake_promptly();
-    restart_prepare(sampler->signals.thread, POLL_COOKIE + OTHER_THREADS);
     while (!poller->is_stopping) {
         bool is_rung = wake_event_wait(&sampler->poller_wake, due ? due : clock_now() + SECOND * 3600);
         uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);

@@ -4,7 +4,7 @@
  * stays close to the time that the thread has used. */
 #include <sys/resource.h>
 
-#include "agent/sources/cpu/sampler.h"
+#include "agent/sources/cpu/cpu.h"
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"

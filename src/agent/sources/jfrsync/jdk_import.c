@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/sources/source.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "jfr/reader.h"
@@ -21,47 +22,32 @@ const char *const private_events[PRIVATE_EVENTS] = {"jdk.InitialEnvironmentVaria
                                                     "jdk.InitialSecurityProperty",
                                                     "jdk.SecurityPropertyModification"};
 
+typedef struct {
+    ChunkImport base;
+    int fd;
+    SuppressedEvents suppressed;
+} JdkImport;
+
 SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned named) {
-    bool executions = kinds->interval[KIND_CPU] || *kinds->counted;
-    const struct {
-        const char *name;
-        bool is_ours;
-    } types[MOST_DOUBLES] = {
-        {"jdk.ExecutionSample", executions},
-        {"jdk.NativeMethodSample", kinds->interval[KIND_CPU] || kinds->interval[KIND_WALL]},
-        {"jdk.CPUTimeSample", kinds->interval[KIND_CPU]},
-        {"jdk.CPUTimeSamplesLost", kinds->interval[KIND_CPU]},
-        {"jdk.ObjectAllocationInNewTLAB", kinds->interval[KIND_ALLOC]},
-        {"jdk.ObjectAllocationOutsideTLAB", kinds->interval[KIND_ALLOC]},
-        {"jdk.ObjectAllocationSample", kinds->interval[KIND_ALLOC]},
-        {"jdk.OldObjectSample", kinds->interval[KIND_LIVE]},
-        {"jdk.JavaMonitorEnter", kinds->interval[KIND_LOCK]},
-        {"jdk.ThreadPark", kinds->interval[KIND_LOCK]},
-        {"jdk.MethodTrace", *kinds->trace},
-    };
     SuppressedEvents suppressed = {0};
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (types[i].is_ours) {
-            suppressed.names[count++] = types[i].name;
-        }
-    }
     for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
         if (!(named >> i & 1)) {
             suppressed.names[count++] = private_events[i];
         }
     }
+    FOR_EACH_SOURCE(source, index) {
+        for (size_t i = 0; kinds->interval[source->kind] && i < COUNT_OF(source->replaces); i++) {
+            if (source->replaces[i] && count < MOST_SUPPRESSED_EVENTS) {
+                suppressed.names[count++] = source->replaces[i];
+            }
+        }
+    }
     return suppressed;
 }
 
-JdkImport *jdk_import_create(int fd, SuppressedEvents suppressed) {
-    JdkImport *guest = memory_allocate(sizeof *guest);
-    if (!guest) {
-        close(fd);
-        return NULL;
-    }
-    *guest = (JdkImport){fd, suppressed};
-    return guest;
+void jdk_import_warn_of_loss(const char *reason) {
+    log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s", reason);
 }
 
 /* Another recording in the JVM can turn on what we have turned off. */
@@ -98,7 +84,8 @@ static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
     return copied;
 }
 
-void jdk_import_copy(JdkImport *guest, Store *store) {
+static void copy_file(ChunkImport *base, Store *store) {
+    JdkImport *import = (JdkImport *)base;
     Error error;
     Warnings warnings = {0};
     Copy copy = {store,
@@ -106,15 +93,14 @@ void jdk_import_copy(JdkImport *guest, Store *store) {
                   .from = store->file.origin,
                   .to = UINT64_MAX,
                   .filter = is_kept,
-                  .filter_state = &guest->suppressed,
+                  .filter_state = &import->suppressed,
                   .last_key = FIRST_KEY + store->imported_keys}};
-    Stream stream = stream_of_descriptor("its file", &guest->fd);
+    Stream stream = stream_of_descriptor("its file", &import->fd);
     bool copied = reader_recognizes(&stream)
                       ? reader_read(&stream, (ChunkVisitor){copy_chunk, &copy, &warnings}, &error)
                       : fail(&error, "it wrote no file");
     if (!stream_conclude(&stream, copied, &warnings, &error) || interner_count(&warnings)) {
-        log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s",
-                    copied ? "its file is damaged" : error.text);
+        jdk_import_warn_of_loss(copied ? "its file is damaged" : error.text);
     }
     store->imported_keys = (copy.rewriter.last_key - FIRST_KEY) % (FIRST_KEY / 2);
     rewriter_free(&copy.rewriter);
@@ -122,9 +108,21 @@ void jdk_import_copy(JdkImport *guest, Store *store) {
     stream_free(&stream);
 }
 
-void jdk_import_free(JdkImport *guest) {
-    if (guest) {
-        close(guest->fd);
-        memory_free(guest, sizeof *guest);
+static void free_import(ChunkImport *base, const char *loss) {
+    JdkImport *import = (JdkImport *)base;
+    if (loss) {
+        jdk_import_warn_of_loss(loss);
     }
+    close(import->fd);
+    memory_free(import, sizeof *import);
+}
+
+ChunkImport *jdk_import_create(int fd, SuppressedEvents suppressed) {
+    JdkImport *import = memory_allocate(sizeof *import);
+    if (!import) {
+        close(fd);
+        return NULL;
+    }
+    *import = (JdkImport){{copy_file, free_import}, fd, suppressed};
+    return &import->base;
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     jobject settings; /* NULL unless it runs */
-    unsigned named;   /* a bit for each private event that the user has asked for; see guest.h */
+    unsigned named;   /* a bit for each private event that the user has asked for; see jdk_import.h */
     JdkTurn turn;
 } JdkRecorder;
 

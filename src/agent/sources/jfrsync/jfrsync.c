@@ -1,54 +1,88 @@
-#include "agent/sources/jfrsync/jfrsync.h"
-
+/* `jfrsync`: runs the JDK's own recorder beside ours (jdk_recorder.h), and has its events copied into our file
+ * from time to time (jdk_import.h). It is a source with no kind, and decides when that happens. */
 #include <unistd.h>
 
 #include "agent/jvmti/jvm.h"
-#include "base/log.h"
+#include "agent/sources/jfrsync/jdk_import.h"
+#include "agent/sources/jfrsync/jdk_recorder.h"
+#include "agent/sources/source.h"
 #include "os/clock.h"
 
 #define PERIOD (60 * SECOND)     /* each time costs two chunks' worth of the JDK's metadata */
 #define LEAD (500 * MILLISECOND) /* before a file ends, for the JDK to write its own */
 #define TIMEOUT (5 * SECOND)
 
-bool jfr_sync_start(JfrSync *sync, JNIEnv *env, const Options *options, const KindSet *kinds, Error *error) {
-    bool started =
-        !*options->jfr_sync || jdk_recorder_start(&sync->recorder, env, options->jfr_sync, kinds, error);
+typedef struct {
+    JdkRecorder recorder;
+    uint64_t loop;
+    uint64_t began, collected; /* by clock_now */
+} JfrSync;
+
+static bool is_wanted(const Options *options, const KindSet *kinds) {
+    (void)kinds;
+    return *options->jfr_sync;
+}
+
+/* It is prepared after the sources that have a kind, and so just before the writer starts its first file. */
+static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
+    JfrSync *sync = state;
+    const Options *options = context->options;
+    bool started = jdk_recorder_start(&sync->recorder, env, options->jfr_sync, &context->config->kinds, error);
     sync->loop = options->loop;
     sync->began = sync->collected = clock_now();
     return started;
 }
 
-uint64_t jfr_sync_due(const JfrSync *sync) {
+static uint64_t poll_due(const void *state) {
+    const JfrSync *sync = state;
     uint64_t due = sync->collected + PERIOD;
     if (sync->loop) {
         uint64_t files = (sync->collected + LEAD - sync->began) / sync->loop + 1;
         uint64_t before_end = sync->began + files * sync->loop - LEAD;
         due = before_end < due + PERIOD / 4 ? before_end : due;
     }
-    return sync->recorder.settings ? due : UINT64_MAX;
+    return due;
 }
 
-static void hand_over(const JfrSync *sync, int fd, Writer *writer, const KindSet *kinds) {
-    Error error = {"out of memory"};
-    JdkImport *guest = jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.named));
-    if (!guest || !writer_take_guest(writer, guest, TIMEOUT, &error)) {
-        log_message(LOG_WARN, "some events of the JDK's recorder are missing: %s", error.text);
-    }
-}
-
-void jfr_sync_collect(JfrSync *sync, Writer *writer, const KindSet *kinds) {
-    int fd = sync->recorder.settings ? jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds) : -1;
+static void collect(void *state, const SourceContext *context, bool is_last) {
+    JfrSync *sync = state;
+    const KindSet *kinds = &context->config->kinds;
+    int fd = is_last ? jdk_recorder_stop(&sync->recorder, jvm_current_env())
+                     : jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds);
     if (fd >= 0) {
-        hand_over(sync, fd, writer, kinds);
+        Error error = {"out of memory"};
+        ChunkImport *import = jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.named));
+        if (!import || !writer_import(context->writer, import, TIMEOUT, &error)) {
+            jdk_import_warn_of_loss(error.text);
+        }
     }
     sync->collected = clock_now();
 }
 
-void jfr_sync_stop(JfrSync *sync, Writer *writer, const KindSet *kinds) {
-    int fd = sync->recorder.settings ? jdk_recorder_stop(&sync->recorder, jvm_current_env()) : -1;
-    if (fd >= 0 && writer) {
-        hand_over(sync, fd, writer, kinds);
-    } else if (fd >= 0) {
-        close(fd);
+static void poll_recorder(void *state, const SourceContext *context, JNIEnv *env) {
+    (void)env;
+    if (clock_now() >= poll_due(state)) {
+        collect(state, context, false);
     }
 }
+
+/* The recorder is still running only if the recording could not start. */
+static void stop(void *state) {
+    JfrSync *sync = state;
+    if (sync->recorder.settings) {
+        close(jdk_recorder_stop(&sync->recorder, jvm_current_env()));
+    }
+}
+
+static const Source jfrsync_source = {
+    .name = "jfrsync",
+    .state_size = sizeof(JfrSync),
+    .extra_memory = JDK_IMPORT_MEMORY,
+    .is_wanted = is_wanted,
+    .prepare = prepare,
+    .poll_due = poll_due,
+    .poll = poll_recorder,
+    .collect = collect,
+    .stop = stop,
+};
+REGISTER_SOURCE(jfrsync_source)

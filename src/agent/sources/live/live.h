@@ -1,32 +1,19 @@
-/* Follows sampled objects by weak references, to see which of them survive a collection.
+/* Tracks sampled objects by weak references, to see which of them survive a collection.
  *
- * The JVM reports its pauses, but not every pause collects. What shows a collection is an object that has died:
- * all of its epoch have then been through one. A decoy in each epoch makes sure that something dies.
- * When the table fills, objects are dropped at random and the others weigh more. */
+ * The source `alloc` hands over each object that it samples. live.c keeps the references, on the JVM's side.
+ * snapshot.c keeps each object's stack on the writer's side, and lists the survivors from time to time.
+ *
+ * The JVM reports its pauses, but not every pause collects. An epoch is the time between two pauses. Once an
+ * object of an epoch has died, all objects of that epoch have been through a collection. So each epoch gets a
+ * sentinel, an object that nothing refers to, to make sure that one dies. When the table fills, objects are
+ * dropped at random, and the others weigh more. */
 #pragma once
 
-#include <jvmti.h>
+#include "agent/sources/live/snapshot.h"
+#include "agent/sources/source.h"
 
-#include "agent/buffer/sample_buffers.h"
-#include "agent/sources/live/live_table.h"
-#include "options/options.h"
+/* Its state is a LiveSnapshot. */
+extern const Source live_source;
 
-/* The first call sizes the table, which stays. */
-LiveTable *live_prepare(JNIEnv *env, const Options *options, Error *error);
-
-void live_start(JNIEnv *env);
-
-/* The references are deleted by the next sweep. */
-void live_stop(void);
-
-/* Does nothing unless it has started. */
-Ticket live_follow(JNIEnv *env, jobject object, uint64_t weight);
-
-/* Brings the table up to date. Any thread of the JVM's may, at any time. */
-void live_sweep(JNIEnv *env);
-
-/* For the housekeeper, which is nudged when there is work. Returns when to call again. */
-bool live_needs_tending(void);
-uint64_t live_tend(JNIEnv *env);
-
-void JNICALL live_on_pause_end(jvmtiEnv *jvmti);
+/* Returns a zeroed handle if the object is not tracked, as when the source is off. */
+LiveHandle live_track(JNIEnv *env, jobject object, uint64_t weight);

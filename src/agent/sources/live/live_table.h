@@ -24,3 +24,9 @@ typedef struct {
     _Atomic uint64_t heap_used; /* bytes, soon after the last collection */
     atomic_bool crowded;        /* the writer is short of room for their stacks */
 } LiveTable;
+
+/* Which entry an object has. The serial is 0 if it has none. */
+typedef struct {
+    uint64_t serial;
+    uint32_t place;
+} LiveHandle;

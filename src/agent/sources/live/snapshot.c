@@ -5,8 +5,10 @@
 #include "base/quantity.h"
 #include "jfr/live_object.h"
 #include "jfr/wire.h"
+#include "os/clock.h"
 
-/* The time between censuses grows with the recording, so a short one has enough and a long one not too many. */
+/* The time between snapshots grows with the recording, so a short one has enough and a long one not too many.
+ */
 #define LONGEST_PERIOD (60 * SECOND)
 enum { PERIODS_IN_THE_PAST = 16 };
 
@@ -15,23 +17,31 @@ enum { FRAMES_WHEN_SHORT_OF_ROOM = 8 };
 typedef struct Origin {
     uint64_t serial; /* 0 for none */
     uint64_t ticks;
-    uint32_t stack, class, thread; /* on the shelf */
+    uint32_t stack, class, thread; /* in the stack trie */
     bool truncated;
 } Origin;
 
-_Static_assert(sizeof(Origin) == SNAPSHOT_BYTES_FOR_AN_OBJECT, "census.h has its size");
+_Static_assert(sizeof(Origin) == SNAPSHOT_BYTES_FOR_AN_OBJECT, "snapshot.h has its size");
 
 /* The thread's name follows. */
 typedef struct {
     uint64_t os_id, java_id;
 } ThreadIds;
 
-bool snapshot_init(LiveSnapshot *snapshot, EmitContext *context, LiveTable *table) {
-    *snapshot = (LiveSnapshot){context, table, memory_allocate(table->capacity * sizeof(Origin)), .last = 0};
+bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table) {
+    snapshot->table = table;
+    if (!snapshot->origins) {
+        snapshot->origins = memory_allocate(table->capacity * sizeof(Origin));
+    }
     return snapshot->origins != NULL;
 }
 
-void snapshot_free(LiveSnapshot *snapshot) {
+void snapshot_open(void *snapshot, EmitContext *context) {
+    ((LiveSnapshot *)snapshot)->context = context;
+}
+
+void snapshot_free(void *state) {
+    LiveSnapshot *snapshot = state;
     if (snapshot->origins) {
         memory_free(snapshot->origins, snapshot->table->capacity * sizeof(Origin));
     }
@@ -53,7 +63,7 @@ static void forget_the_dead(const LiveSnapshot *snapshot) {
     }
 }
 
-static uint32_t shelve_thread(EmitContext *context, uint32_t slot) {
+static uint32_t put_thread_in_trie(EmitContext *context, uint32_t slot) {
     ThreadTable *threads = &context->buffers->threads;
     buffer_clear(&context->scratch);
     pthread_mutex_lock(&threads->lock);
@@ -64,36 +74,40 @@ static uint32_t shelve_thread(EmitContext *context, uint32_t slot) {
     return stack_trie_put(&context->stacks, context->scratch.data, context->scratch.size);
 }
 
-void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, uint32_t slot) {
+void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle handle, uint32_t slot) {
+    /* A thread that was held up can bring a handle from an earlier recording. */
+    if (!handle.serial || !snapshot->context) {
+        return;
+    }
     StackTrie *stacks = &snapshot->context->stacks;
-    KindLedger *account = desk_account(snapshot->context, KIND_LIVE);
-    Origin *origin = &snapshot->origins[allocation->ticket.place];
-    const LiveEntry *tracked = &snapshot->table->places[allocation->ticket.place];
+    KindLedger *ledger = emit_ledger_of(snapshot->context, KIND_LIVE);
+    Origin *origin = &snapshot->origins[handle.place];
+    const LiveEntry *tracked = &snapshot->table->places[handle.place];
     uint64_t weight = tracked->weight;
-    if (tracked->serial != allocation->ticket.serial) {
-        account->recorded += allocation->weight; /* and it has died already */
+    if (tracked->serial != handle.serial) {
+        ledger->recorded += allocation->weight; /* and it has died already */
         return;
     }
     forget(snapshot, origin);
-    /* Sleeping threads need the shelf too. */
+    /* Sleeping threads need the trie too. */
     bool is_short = stacks->count > stacks->capacity / 4 * 3;
     uint32_t count = MIN(allocation->frame_count, is_short ? FRAMES_WHEN_SHORT_OF_ROOM : UINT32_MAX);
     *origin = (Origin){
-        .serial = allocation->ticket.serial,
+        .serial = handle.serial,
         .ticks = allocation->time - snapshot->context->origin,
         .stack = stack_trie_put(stacks, allocation->frames, count * sizeof(Frame)),
-        .class = stack_trie_put(stacks, observed_text(allocation).data, allocation->text_size),
-        .thread = shelve_thread(snapshot->context, slot),
+        .class = stack_trie_put(stacks, event_text(allocation).data, allocation->text_size),
+        .thread = put_thread_in_trie(snapshot->context, slot),
         .truncated = allocation->truncated || count < allocation->frame_count,
     };
     bool kept = origin->stack && origin->class && origin->thread;
-    *(kept ? &account->recorded : &account->lost[LOSS_MEMORY]) += weight;
+    *(kept ? &ledger->recorded : &ledger->lost[LOSS_MEMORY]) += weight;
     if (!kept) {
         forget(snapshot, origin);
     }
 }
 
-static Text unshelve_text(EmitContext *context, uint32_t number, size_t skipped) {
+static Text text_from_trie(EmitContext *context, uint32_t number, size_t skipped) {
     stack_trie_get(&context->stacks, number, &context->scratch);
     context->names->pools.failed |= context->scratch.failed;
     Text text = text_after(buffer_text(&context->scratch), MIN(skipped, context->scratch.size));
@@ -103,27 +117,26 @@ static Text unshelve_text(EmitContext *context, uint32_t number, size_t skipped)
 static void write_object(EmitContext *context, bool is_last, uint64_t ticks, const Origin *origin,
                          uint64_t weight) {
     Pools *pools = &context->names->pools;
-    uint64_t stack = desk_shelved_stack(context, origin->stack, origin->truncated);
-    uint64_t class = pools_class(pools, unshelve_text(context, origin->class, 0));
-    Text name = unshelve_text(context, origin->thread, sizeof(ThreadIds));
+    uint64_t stack = emit_stack_from_trie(context, origin->stack, origin->truncated);
+    uint64_t class = pools_class(pools, text_from_trie(context, origin->class, 0));
+    Text name = text_from_trie(context, origin->thread, sizeof(ThreadIds));
     ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
     uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
     live_object_write(&(LiveObjectEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last,
                       context->out);
 }
 
-void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasion) {
-    if (!snapshot->origins) {
-        return;
-    }
-    EmitContext *context = snapshot->context;
+void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
+    LiveSnapshot *snapshot = state;
+    uint64_t ticks = clock_now() - context->origin;
+    bool is_asked_for = reason >= FLUSH_FOR_DUMP;
     LiveTable *table = snapshot->table;
     uint32_t collected = table->collected;
     forget_the_dead(snapshot);
     table->crowded = context->stacks.count > context->stacks.capacity / 2;
     snapshot->first = snapshot->first ? snapshot->first : ticks;
     uint64_t period = MIN((ticks - snapshot->first) / PERIODS_IN_THE_PAST, LONGEST_PERIOD);
-    if (occasion == SNAPSHOT_IF_DUE && (collected == snapshot->collected || ticks < snapshot->last + period)) {
+    if (!is_asked_for && (collected == snapshot->collected || ticks < snapshot->last + period)) {
         return;
     }
     uint64_t count = 0, bytes = 0;
@@ -133,19 +146,19 @@ void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasi
         const LiveEntry *tracked = &table->places[place];
         uint64_t weight = tracked->weight;
         if (origin->serial && tracked->epoch < collected && tracked->serial == origin->serial) {
-            is_whole = is_whole && context->make_room(context->writer, occasion != SNAPSHOT_IF_DUE);
+            is_whole = is_whole && emit_make_room(context, is_asked_for);
             if (is_whole) {
-                write_object(context, occasion == SNAPSHOT_ENDING_FILE, ticks, origin, weight);
+                write_object(context, reason >= FLUSH_ENDS_FILE, ticks, origin, weight);
             }
             count++;
             bytes += weight;
         }
     }
     if (!is_whole) { /* without its end, it does not count; one that was merely due is tried again */
-        desk_account(context, KIND_LIVE)->lost[LOSS_DISK] += occasion == SNAPSHOT_IF_DUE ? 0 : bytes;
+        emit_ledger_of(context, KIND_LIVE)->lost[LOSS_DISK] += is_asked_for ? bytes : 0;
         return;
     }
     wire_event(context->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, table->heap_used});
     snapshot->collected = collected;
-    snapshot->last = ticks;
+    snapshot->last = context->snapshot_ticks = ticks;
 }

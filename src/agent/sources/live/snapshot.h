@@ -1,28 +1,32 @@
-/* Remembers where the tracked objects were allocated, and from time to time lists those that are alive.
- * Each census is whole in itself, so any file of a rotation shows the heap. For the writer alone. */
+/* Remembers where the tracked objects were allocated, and from time to time lists those that are alive. Each
+ * such snapshot is complete, so any file of a rotation shows the heap. It ends with a jplumb.Census event. */
 #pragma once
 
 #include "agent/sources/live/live_table.h"
 #include "agent/writer/emit_context.h"
 
-/* A zeroed LiveSnapshot is off. */
 typedef struct {
-    EmitContext *context;
     LiveTable *table;
-    struct Origin *origins; /* one for each of the tracker's places */
-    uint32_t collected;     /* the tracker's, at the last census */
-    uint64_t first, last;   /* ticks */
+    struct Origin *origins; /* one for each place in the table */
+
+    /* The writer's. */
+    EmitContext *context; /* NULL while the source is off */
+    uint32_t collected;   /* the table's, at the last snapshot */
+    uint64_t first, last; /* ticks */
 } LiveSnapshot;
 
-/* What it keeps for each of the tracker's places. */
+/* What it keeps for each place in the table. */
 enum { SNAPSHOT_BYTES_FOR_AN_OBJECT = 32 };
 
-bool snapshot_init(LiveSnapshot *snapshot, EmitContext *context, LiveTable *table);
-void snapshot_free(LiveSnapshot *snapshot);
+bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table);
+void snapshot_free(void *snapshot);
 
-void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, uint32_t slot);
+/* The rest is for the writer thread. */
 
-typedef enum { SNAPSHOT_IF_DUE, SNAPSHOT_FOR_DUMP, SNAPSHOT_ENDING_FILE } CensusOccasion;
+void snapshot_open(void *snapshot, EmitContext *context);
 
-/* Call before each flush. */
-void snapshot_take(LiveSnapshot *snapshot, uint64_t ticks, CensusOccasion occasion);
+/* Does nothing if the source is off or the handle is zero. */
+void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle handle, uint32_t slot);
+
+/* For a dump or the end of a file, or else if one is due. */
+void snapshot_take(void *snapshot, EmitContext *context, FlushReason reason);

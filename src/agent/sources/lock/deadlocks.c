@@ -4,7 +4,7 @@
  * cycle is real. */
 
 #include "agent/hotspot/method.h"
-#include "agent/sources/waits/wait_recorder.h"
+#include "agent/sources/lock/lock.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"
@@ -33,28 +33,28 @@ static bool has_timeout(const Event *wait) {
     return found;
 }
 
-static void write_cycle(Waiters *waiters, const Node *nodes, int first) {
+static void write_cycle(WaitRecorder *recorder, const Node *nodes, int first) {
     WaitCopy copy, holder;
     uint64_t cycle = UINT64_MAX;
     int place = first;
     do {
-        if (!copy_if_same(nodes, place, &copy) || !waiters_observe(waiters, &copy) ||
-            has_timeout(waiters->scratch)) {
+        if (!copy_if_same(nodes, place, &copy) || !wait_recorder_read(recorder, &copy) ||
+            has_timeout(recorder->scratch)) {
             return;
         }
         cycle = MIN(cycle, copy.wait.java_id);
     } while ((place = nodes[place].next - 1) != first);
     do {
-        Event *member = waiters->scratch;
+        Event *member = recorder->scratch;
         if (waits_copy(place, &copy) && waits_copy(nodes[place].next - 1, &holder) &&
-            waiters_observe(waiters, &copy)) {
-            member->type = OBSERVED_DEADLOCK;
+            wait_recorder_read(recorder, &copy)) {
+            member->kind = KIND_LOCK;
+            member->type = LOCK_EVENT_DEADLOCK;
             member->time = clock_now();
             member->weight = cycle;
-            member->wait.length = member->time - copy.wait.start;
-            member->wait.holder_tid = 0;
-            member->wait.holder_java_id = holder.wait.java_id;
-            observations_write(waiters->observations, member);
+            WaitDetails wait = {member->time - copy.wait.start, .holder_java_id = holder.wait.java_id};
+            EVENT_SET_PAYLOAD(member, wait);
+            emit_event(recorder->context, member);
         }
     } while ((place = nodes[place].next - 1) != first);
 }
@@ -83,7 +83,7 @@ static bool link_waits(const ThreadTable *threads, Node *nodes) {
     return has_links;
 }
 
-void deadlocks_find(Waiters *waiters) {
+void deadlocks_find(WaitRecorder *recorder) {
     Node *nodes = NULL;
     uint64_t now = clock_now();
     for (int place = 0; place < LOCK_PLACES; place++) {
@@ -93,14 +93,14 @@ void deadlocks_find(Waiters *waiters) {
             nodes[place].state = copy.state;
         }
     }
-    bool has_links = nodes && link_waits(&waiters->observations->context->buffers->threads, nodes);
+    bool has_links = nodes && link_waits(&recorder->context->buffers->threads, nodes);
     for (int start = 0; has_links && start < LOCK_PLACES; start++) {
         int place = start;
         for (; nodes[place].next && !nodes[place].path; place = nodes[place].next - 1) {
             nodes[place].path = (uint16_t)(start + 1);
         }
         if (nodes[place].path == start + 1) {
-            write_cycle(waiters, nodes, place);
+            write_cycle(recorder, nodes, place);
         }
     }
     memory_free(nodes, LOCK_PLACES * sizeof *nodes);

@@ -1,12 +1,15 @@
 /* Samples the threads that hold locks while others wait. A sample counts only if its thread holds the lock
  * while its stack is read, and weighs as much as the waiting that goes on meanwhile. */
 
+#include "agent/buffer/signal_sample.h"
 #include "agent/hotspot/threads.h"
-#include "agent/sources/waits/wait_recorder.h"
+#include "agent/sources/lock/lock.h"
 #include "agent/walk/walk.h"
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
+
+#define LONGEST_INTERVAL (10 * MILLISECOND)
 
 /* With more waiters than this, a round takes a random choice of them, and scales the weights up. */
 enum { MOST_CHOSEN = 8 };
@@ -18,9 +21,9 @@ typedef struct {
 } Choice;
 
 /* Returns false if the thread runs. It is then asked for the sample, and checks for itself in its handler. */
-static bool read_platform_holder(Waiters *waiters, const Choice *choice, Stack *stack) {
-    EmitContext *context = waiters->observations->context;
-    Event *sample = waiters->scratch;
+static bool read_platform_holder(Locks *locks, const Choice *choice, Stack *stack) {
+    EmitContext *context = locks->waits->context;
+    Event *sample = locks->waits->scratch;
     Address thread = choice->holder.java_thread;
     guard_begin();
     pid_t tid = thread_tid(thread);
@@ -40,45 +43,46 @@ static bool read_platform_holder(Waiters *waiters, const Choice *choice, Stack *
     uint32_t number = ledger_find_thread(context->ledger, tid);
     stack->count = 0;
     if (number != OTHER_THREADS) {
-        context->buffers->threads.slots[number].held_place = (uint16_t)choice->copy.place;
-        context->buffers->threads.slots[number].holder_due += choice->weight; /* it may be off its CPU */
-        buffers_ask_thread(context->buffers, number, tid);
+        locks->requests[number].place = (uint16_t)choice->copy.place;
+        locks->requests[number].due += choice->weight; /* it may be off its CPU */
+        thread_tracker_ask(locks->tracker, number, tid);
     }
     return number == OTHER_THREADS;
 }
 
-static void read_unmounted_holder(Waiters *waiters, const Choice *choice, Stack *stack) {
+static void read_unmounted_holder(Locks *locks, const Choice *choice, Stack *stack) {
     guard_begin();
     walk_unmounted(choice->holder.object, stack);
-    virtual_thread_read(choice->holder.object, &waiters->scratch->mounted);
+    virtual_thread_read(choice->holder.object, &locks->waits->scratch->mounted);
     guard_refresh();
-    Holder now = holder_of(&waiters->observations->context->buffers->threads, &choice->copy);
+    Holder now = holder_of(&locks->buffers->threads, &choice->copy);
     stack->count = now.java_id == choice->holder.java_id && !now.java_thread ? stack->count : 0;
     guard_end();
 }
 
-static void sample_holder(Waiters *waiters, const Choice *choice) {
-    Event *sample = waiters->scratch;
-    Stack stack = {sample->frames, .limit = waiters->observations->context->buffers->stack_depth};
-    *sample = (Event){OBSERVED_HOLDER, .time = clock_now(), .weight = choice->weight};
-    if (choice->holder.java_thread && !read_platform_holder(waiters, choice, &stack)) {
+static void sample_holder(Locks *locks, const Choice *choice) {
+    Event *sample = locks->waits->scratch;
+    Stack stack = {sample->frames, .limit = locks->buffers->stack_depth};
+    *sample = (Event){KIND_LOCK, LOCK_EVENT_HOLDER, .time = clock_now(), .weight = choice->weight};
+    if (choice->holder.java_thread && !read_platform_holder(locks, choice, &stack)) {
         return;
     }
     if (!choice->holder.java_thread && choice->holder.object) {
-        read_unmounted_holder(waiters, choice, &stack);
+        read_unmounted_holder(locks, choice, &stack);
     }
     sample->frame_count = stack.count;
     sample->truncated = stack.truncated;
-    observations_write(waiters->observations, sample);
+    emit_event(locks->waits->context, sample);
 }
 
-bool holder_samples_take(Waiters *waiters) {
+/* Returns whether any thread was waiting for a lock. */
+static bool take_round(Locks *locks) {
     Choice chosen[MOST_CHOSEN];
     uint64_t count = 0;
     for (int place = 0; place < LOCK_PLACES; place++) {
         WaitCopy copy;
         if (waits_copy(place, &copy)) {
-            uint64_t index = count < MOST_CHOSEN ? count : random_below(++waiters->draws, count + 1);
+            uint64_t index = count < MOST_CHOSEN ? count : random_below(++locks->draws, count + 1);
             if (index < MOST_CHOSEN) {
                 chosen[index].copy = copy;
             }
@@ -89,7 +93,7 @@ bool holder_samples_take(Waiters *waiters) {
     for (size_t i = 0; i < size; i++) {
         Choice *choice = &chosen[i], *same = chosen;
         guard_begin();
-        choice->holder = holder_of(&waiters->observations->context->buffers->threads, &choice->copy);
+        choice->holder = holder_of(&locks->buffers->threads, &choice->copy);
         guard_end();
         choice->weight = 0;
         while (same->holder.java_id != choice->holder.java_id) {
@@ -97,12 +101,57 @@ bool holder_samples_take(Waiters *waiters) {
         }
         /* One that has just got its lock is no longer waiting. */
         bool waits = choice->holder.java_id != choice->copy.wait.java_id;
-        same->weight += waits ? waiters->interval * choice->copy.stands_for * count / size : 0;
+        same->weight += waits ? locks->interval * choice->copy.stands_for * count / size : 0;
     }
     for (size_t i = 0; i < size; i++) {
         if (chosen[i].weight) {
-            sample_holder(waiters, &chosen[i]);
+            sample_holder(locks, &chosen[i]);
         }
     }
     return count > 0;
+}
+
+/* As often as CPU or wall-clock samples are taken, within bounds. */
+static uint64_t choose_interval(const KindSet *kinds) {
+    uint64_t interval = LONGEST_INTERVAL;
+    interval = kinds->interval[KIND_CPU] ? MIN(interval, kinds->interval[KIND_CPU]) : interval;
+    interval = kinds->interval[KIND_WALL] ? MIN(interval, kinds->interval[KIND_WALL]) : interval;
+    return MAX(interval, MILLISECOND);
+}
+
+/* Rounds come at a random point of each interval, until no thread has waited for a second. The next wait then
+ * wakes the writer. */
+uint64_t holder_samples_tick(void *state, EmitContext *context, uint64_t ticks) {
+    Locks *locks = state;
+    uint64_t now = context->origin + ticks;
+    if (!waits_lock_since) {
+        return UINT64_MAX;
+    }
+    if (locks->round_due && now < locks->round_due) {
+        return locks->round_due - context->origin;
+    }
+    locks->interval = choose_interval(context->kinds);
+    bool has_waiters = locks->round_due && take_round(locks);
+    if (has_waiters || (now > locks->last_wait + SECOND && waits_take_news())) {
+        locks->last_wait = now;
+    } else if (now > locks->last_wait + SECOND) {
+        locks->round_due = 0;
+        return UINT64_MAX;
+    }
+    uint64_t start = MAX(locks->round_end, now);
+    locks->round_end = start + locks->interval;
+    locks->round_due = start + random_below(++locks->draws, locks->interval);
+    return locks->round_due - context->origin;
+}
+
+void holder_samples_on_signal(void *state, Signal *signal) {
+    const Locks *locks = state;
+    HolderRequest *request = signal->is_asked && locks->requests ? &locks->requests[signal->slot] : NULL;
+    uint64_t weight = request && request->due ? atomic_exchange(&request->due, 0) : 0;
+    if (weight) {
+        guard_refresh();
+        const ucontext_t *context = holder_is(request->place, thread_current()) ? signal->context : NULL;
+        signal_sample_take(locks->buffers,
+                           (SignalSample){KIND_LOCK, LOCK_EVENT_HOLDER, weight, context, false});
+    }
 }

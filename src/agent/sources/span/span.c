@@ -8,35 +8,51 @@
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
 #include "agent/jvmti/service_thread.h"
+#include "agent/sources/source.h"
+#include "agent/sources/span/span_events.h"
 #include "base/min_max.h"
 #include "os/clock.h"
 
 /* How long one drain may wait for the writer to make room. */
 #define TIMEOUT (200 * MILLISECOND)
 
+#define POLL_PERIOD (20 * MILLISECOND)
+
 enum { MOST_COPIES = 64 };
 
-static pthread_mutex_t lock =
-    PTHREAD_MUTEX_INITIALIZER; /* for adding a copy, comparing them, or removing one */
-static _Atomic jweak copies[MOST_COPIES];
-static _Atomic uint64_t announced; /* a bit for each */
-static _Atomic uint64_t began;     /* 0 while it is off */
-static atomic_bool is_behind;
-static uint64_t deadline;
+typedef struct {
+    uint64_t polled_at;
+} Spans;
+
+/* Global, because the jars connect and call at any time, and are drained without the control lock. */
+static struct {
+    pthread_mutex_t lock; /* for adding a copy, comparing them, or removing one */
+    _Atomic jweak copies[MOST_COPIES];
+    _Atomic uint64_t announced; /* a bit for each copy that has spans waiting */
+    _Atomic uint64_t since;     /* spans that began earlier are not recorded; 0 while it is off */
+    atomic_bool has_news;       /* the jars have yet to learn of a start or a stop */
+    atomic_bool wants_drain;
+    uint64_t deadline; /* of the current drain */
+} process = {PTHREAD_MUTEX_INITIALIZER, .deadline = 0};
+
+static void lose(uint64_t count) {
+    producer_count(KIND_SPAN, (KindCounts){.offered = count, .ring_full = count});
+}
 
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
                               jlong stayed, jlong thread_id, jboolean is_virtual, jstring text) {
     (void)class;
-    Event part = {is_span ? OBSERVED_SPAN : OBSERVED_VISIT, .time = (uint64_t)start + (uint64_t)length,
-                  .weight = 1, .span = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual},
-                  .mounted.id = (uint64_t)thread_id};
-    const char *fields = (uint64_t)start >= began ? (*env)->GetStringUTFChars(env, text, NULL) : NULL;
+    SpanPart part = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual};
+    Event event = {KIND_SPAN, is_span ? SPAN_WHOLE : SPAN_VISIT, .time = (uint64_t)start + (uint64_t)length,
+                   .weight = 1, .mounted.id = (uint64_t)thread_id};
+    EVENT_SET_PAYLOAD(&event, part);
+    const char *fields = (uint64_t)start >= process.since ? (*env)->GetStringUTFChars(env, text, NULL) : NULL;
     if (!fields) {
         return;
     }
-    while (!producer_offer_span(&part, text_of(fields))) {
-        if (clock_now() >= deadline) {
-            producer_lose_spans(1);
+    while (!producer_try_submit(&event, text_of(fields))) {
+        if (clock_now() >= process.deadline) {
+            lose(1);
             break;
         }
         nanosleep(&(struct timespec){.tv_nsec = 200 * MICROSECOND}, NULL);
@@ -48,21 +64,22 @@ static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong
 static size_t find_copy(JNIEnv *env, jclass bridge) {
     size_t place = 0;
     while (place < MOST_COPIES &&
-           (copies[place] ? !bridge || !(*env)->IsSameObject(env, copies[place], bridge) : bridge != NULL)) {
+           (process.copies[place] ? !bridge || !(*env)->IsSameObject(env, process.copies[place], bridge)
+                                  : bridge != NULL)) {
         place++;
     }
     return place;
 }
 
 static void ask_for_drain(size_t place) {
-    announced |= place < MOST_COPIES ? UINT64_C(1) << place : 0;
+    process.announced |= place < MOST_COPIES ? UINT64_C(1) << place : 0;
     service_thread_wake();
 }
 
 static void JNICALL on_announce(JNIEnv *env, jclass bridge) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&process.lock);
     size_t place = find_copy(env, bridge);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     ask_for_drain(place);
 }
 
@@ -74,30 +91,18 @@ bool spans_connect(JNIEnv *env, jclass bridge) {
         notice("a jplumb.jar is of another version than the agent, and its spans are not recorded");
         return false;
     }
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&process.lock);
     size_t place = find_copy(env, bridge);
     if (place == MOST_COPIES && (place = find_copy(env, NULL)) < MOST_COPIES) {
-        copies[place] = (*env)->NewWeakGlobalRef(env, bridge);
+        process.copies[place] = (*env)->NewWeakGlobalRef(env, bridge);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     if (place == MOST_COPIES) {
         notice("more than %d class loaders have jplumb.jar, and the spans of the rest are not recorded",
                MOST_COPIES);
     }
     ask_for_drain(place);
-    return began && place < MOST_COPIES;
-}
-
-bool spans_are_waiting(void) {
-    return announced != 0;
-}
-
-bool spans_are_in_use(void) {
-    bool any = false;
-    for (size_t i = 0; i < MOST_COPIES; i++) {
-        any |= copies[i] != NULL;
-    }
-    return any;
+    return process.since && place < MOST_COPIES;
 }
 
 static void connect_if_bridge(JNIEnv *env, jclass class, Text name, void *unused) {
@@ -107,40 +112,92 @@ static void connect_if_bridge(JNIEnv *env, jclass class, Text name, void *unused
     }
 }
 
-void spans_record_since(uint64_t since) {
-    began = since;
-    is_behind = true;
-}
-
-bool spans_are_behind(void) {
-    return is_behind;
-}
-
 static void drain_copy(JNIEnv *env, jclass bridge, bool goes_on) {
     jmethodID drain = (*env)->GetStaticMethodID(env, bridge, "drain", "(Z)J");
     jlong dropped = drain ? (*env)->CallStaticLongMethod(env, bridge, drain, goes_on) : 0;
     (*env)->ExceptionClear(env);
-    producer_lose_spans((uint64_t)dropped);
+    lose((uint64_t)dropped);
 }
 
-void spans_drain(JNIEnv *env) {
-    bool tells_all = atomic_exchange(&is_behind, false), goes_on = began != 0;
+static void drain_all(JNIEnv *env) {
+    process.wants_drain = false;
+    bool tells_all = atomic_exchange(&process.has_news, false), goes_on = process.since != 0;
     if (tells_all && goes_on && jvm_was_running()) {
         classes_visit(env, connect_if_bridge, NULL); /* copies that are older than the agent */
     }
-    deadline = clock_now() + TIMEOUT;
-    uint64_t wanted = atomic_exchange(&announced, 0) | (tells_all ? UINT64_MAX : 0);
+    process.deadline = clock_now() + TIMEOUT;
+    uint64_t wanted = atomic_exchange(&process.announced, 0) | (tells_all ? UINT64_MAX : 0);
     for (size_t i = 0; i < MOST_COPIES; i++) {
-        jweak copy = wanted >> i & 1 ? copies[i] : NULL;
+        jweak copy = wanted >> i & 1 ? process.copies[i] : NULL;
         jclass bridge = copy ? (*env)->NewLocalRef(env, copy) : NULL;
         if (bridge) {
             drain_copy(env, bridge, goes_on);
             (*env)->DeleteLocalRef(env, bridge);
         } else if (copy) {
-            pthread_mutex_lock(&lock);
-            copies[i] = NULL;
-            pthread_mutex_unlock(&lock);
+            pthread_mutex_lock(&process.lock);
+            process.copies[i] = NULL;
+            pthread_mutex_unlock(&process.lock);
             (*env)->DeleteWeakGlobalRef(env, copy);
         }
     }
 }
+
+static bool needs_drain(void) {
+    return process.has_news || process.wants_drain;
+}
+
+static void note_waiting_spans(void) {
+    if (process.since && process.announced) {
+        process.wants_drain = true;
+    }
+}
+
+static void before_request(JNIEnv *env, Action action) {
+    (void)env, (void)action;
+    note_waiting_spans();
+}
+
+static bool is_always_wanted(const Options *options, const KindSet *kinds) {
+    (void)options, (void)kinds;
+    return true;
+}
+
+static void start(void *state, const SourceContext *context, JNIEnv *env) {
+    (void)context, (void)env;
+    process.since = ((Spans *)state)->polled_at = clock_now();
+    process.has_news = true;
+}
+
+/* Spans are left to gather for a while, so that a busy service does not cost one drain for each. */
+static uint64_t poll_due(const void *state) {
+    return process.announced ? ((const Spans *)state)->polled_at + POLL_PERIOD : UINT64_MAX;
+}
+
+static void poll_spans(void *state, const SourceContext *context, JNIEnv *env) {
+    (void)context;
+    if (env) {
+        note_waiting_spans();
+        ((Spans *)state)->polled_at = clock_now();
+    }
+}
+
+static void stop(void *state) {
+    (void)state;
+    process.since = 0;
+    process.has_news = true;
+}
+
+static const Source span_source = {
+    .kind = KIND_SPAN,
+    .state_size = sizeof(Spans),
+    .is_wanted = is_always_wanted,
+    .start = start,
+    .poll_due = poll_due,
+    .poll = poll_spans,
+    .stop = stop,
+    .emitter = {.emit = span_events_emit},
+    .process = {.before_request = before_request,
+                .has_deferred_work = needs_drain,
+                .do_deferred_work = drain_all},
+};
+REGISTER_SOURCE(span_source)

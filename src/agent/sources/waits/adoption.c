@@ -1,7 +1,7 @@
 #include "agent/sources/waits/adoption.h"
 
-#include "agent/buffer/producer.h"
 #include "agent/hotspot/monitors.h"
+#include "agent/hotspot/mounted.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
 #include "agent/sources/waits/open_waits.h"
@@ -131,5 +131,4 @@ void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed) {
         notice("the JDK did not list its virtual threads, so their waits are seen only from their next one");
     }
     (*env)->PopLocalFrame(env, NULL);
-    producer_wake_writer(true);
 }

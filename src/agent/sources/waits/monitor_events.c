@@ -4,8 +4,8 @@
 #include "agent/hotspot/monitors.h"
 #include "agent/hotspot/threads.h"
 #include "agent/jvmti/jvm.h"
+#include "agent/sources/waits/holders.h"
 #include "agent/sources/waits/open_waits.h"
-#include "agent/sources/waits/parking.h"
 #include "os/clock.h"
 
 static bool ask_for_monitor_events(void) {
@@ -13,10 +13,9 @@ static bool ask_for_monitor_events(void) {
     return (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
 }
 
-bool locks_prepare(JNIEnv *env, Error *error) {
-    return (ask_for_monitor_events() ||
-            fail(error, "'lock' does not work here: the JVM does not report contended monitors")) &&
-           parking_intercept(env, error) && open_waits_prepare(env, error);
+bool monitor_events_prepare(Error *error) {
+    return ask_for_monitor_events() ||
+           fail(error, "'lock' does not work here: the JVM does not report contended monitors");
 }
 
 static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent ends) {
@@ -27,7 +26,7 @@ static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent 
     }
 }
 
-void locks_update(bool with_virtual_threads) {
+void monitor_events_update(bool with_virtual_threads) {
     static bool sees_entering, sees_waiting;
     bool for_wall = waits_wall_since && with_virtual_threads && monitors_unmount();
     set_events(&sees_entering, waits_lock_since || for_wall, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
@@ -58,7 +57,18 @@ static void end(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, EndedWait ended) {
     open_waits_end(env, &ended);
 }
 
-void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+/* The thread that owns a monitor, or 0. */
+static pid_t find_holder(MonitorOwner owner) {
+    const SampleBuffers *buffers = producer_enter();
+    if (!buffers) {
+        return 0;
+    }
+    pid_t found = buffers->threads.slots[holder_find_slot(&buffers->threads, owner)].tid;
+    producer_leave();
+    return found;
+}
+
+static void JNICALL on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
     (void)object;
     OpenWait wait = {.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)};
     if (waits_lock_since || wait.is_unmounted) {
@@ -66,29 +76,37 @@ void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, j
         wait.monitor = monitor_awaited(thread_current());
         MonitorOwner owner = monitor_owner(wait.monitor);
         wait.holder_java_id = owner.java_id;
-        wait.holder_tid = owner.clue ? producer_find_holder(owner) : thread_tid(owner.java_thread);
+        wait.holder_tid = owner.clue ? find_holder(owner) : thread_tid(owner.java_thread);
         guard_end();
         begin(jvmti, env, thread, wait);
     }
 }
 
-void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
+static void JNICALL on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
     EndedWait ended = {{.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)}, .lock = object};
     if (waits_lock_since || ended.wait.is_unmounted) {
         end(jvmti, env, thread, ended);
     }
 }
 
-void JNICALL locks_on_wait(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jlong timeout) {
+static void JNICALL on_wait(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jlong timeout) {
     (void)object, (void)timeout;
     if (will_unmount(env, thread)) {
         begin(jvmti, env, thread, (OpenWait){.kind = WAIT_IDLE, .is_unmounted = true});
     }
 }
 
-void JNICALL locks_on_waited(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jboolean timed_out) {
+static void JNICALL on_waited(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object,
+                              jboolean timed_out) {
     (void)object, (void)timed_out;
     if (will_unmount(env, thread)) {
         end(jvmti, env, thread, (EndedWait){.wait = {.kind = WAIT_IDLE, .is_unmounted = true}});
     }
+}
+
+void monitor_events_set_callbacks(jvmtiEventCallbacks *callbacks) {
+    callbacks->MonitorContendedEnter = on_contention;
+    callbacks->MonitorContendedEntered = on_entry;
+    callbacks->MonitorWait = on_wait;
+    callbacks->MonitorWaited = on_waited;
 }

@@ -1,17 +1,14 @@
-/* Records waits for contended monitors, and through parking.h for the locks of java.util.concurrent. */
+/* Sees waits for monitors begin and end, through JVMTI's events. */
 #pragma once
 
 #include <jvmti.h>
 
 #include "base/error.h"
 
-bool locks_prepare(JNIEnv *env, Error *error);
+bool monitor_events_prepare(Error *error);
 
-/* Asks for the events of monitors, as far as the kinds that are on need them. Virtual threads can leave their
- * carriers for a monitor, so the wall clock needs them too. */
-void locks_update(bool with_virtual_threads);
+/* Turns the events on or off, as the kinds that are on need them. Virtual threads can leave their carriers for
+ * a monitor, so the wall clock needs them too. */
+void monitor_events_update(bool with_virtual_threads);
 
-void JNICALL locks_on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object);
-void JNICALL locks_on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object);
-void JNICALL locks_on_wait(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jlong timeout);
-void JNICALL locks_on_waited(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jboolean timed_out);
+void monitor_events_set_callbacks(jvmtiEventCallbacks *callbacks);

@@ -1,7 +1,9 @@
 #include "agent/sources/waits/open_waits.h"
 
 #include "agent/buffer/producer.h"
+#include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
+#include "agent/sources/waits/wait_events.h"
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
@@ -59,7 +61,7 @@ void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait 
         set_objects(env, place, thread, lock, wait->kind == WAIT_PARK);
         waits_publish(place);
         if (wait->kind != WAIT_IDLE && waits_give_news()) {
-            producer_wake_writer(false);
+            producer_wake_writer();
         }
     }
 }
@@ -87,25 +89,27 @@ static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wai
     if (!weight || (*env)->ExceptionCheck(env)) {
         return;
     }
-    Event sample = {
-        ended->wait.kind == WAIT_MONITOR ? OBSERVED_MONITOR : OBSERVED_PARK, .time = now, .weight = weight,
-        .wait = {length, wait->monitor ? wait->monitor : address_of_object(ended->lock), ended->timeout,
-                 ended->is_absolute, .holder_tid = wait->holder_tid, wait->holder_java_id}};
-    jvmtiEnv *jvmti = jvm_tool();
-    jclass class = (*env)->GetObjectClass(env, ended->lock);
-    char *signature = NULL;
-    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-    producer_record(&sample, ended->probes, signature);
-    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
-    (*env)->DeleteLocalRef(env, class);
+    WaitDetails details = {length,
+                           wait->monitor ? wait->monitor : address_of_object(ended->lock),
+                           ended->timeout,
+                           ended->is_absolute,
+                           .holder_tid = wait->holder_tid,
+                           wait->holder_java_id};
+    Event event = {KIND_LOCK, ended->wait.kind == WAIT_MONITOR ? WAIT_EVENT_MONITOR : WAIT_EVENT_PARK,
+                   .time = now, .weight = weight};
+    EVENT_SET_PAYLOAD(&event, details);
+    ClassName name = class_name_of_object(env, ended->lock);
+    producer_record(&event, ended->probes, name.text);
+    class_name_free(name);
 }
 
 static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
     uint64_t interval = wall_interval, weight = length ? random_round(now, length, interval) : 0;
     weight = weight ? producer_weigh(KIND_WALL, weight, interval) : 0;
     if (weight) {
-        producer_record(&(Event){OBSERVED_UNMOUNTED, .time = now, .weight = weight, .length = length},
-                        ended->probes, NULL);
+        Event event = {KIND_WALL, WAIT_EVENT_UNMOUNTED, .time = now, .weight = weight};
+        EVENT_SET_PAYLOAD(&event, (WaitDetails){.length = length});
+        producer_record(&event, ended->probes, (Text){0});
     }
 }
 

@@ -3,7 +3,6 @@
 
 #include <jvmti.h>
 
-#include "agent/buffer/sample_buffers.h"
 #include "agent/sources/waits/wait_table.h"
 #include "base/error.h"
 

@@ -56,7 +56,8 @@ static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolut
     }
 }
 
-static void bind(JNIEnv *env) {
+static void bind(JNIEnv *env, void *unused) {
+    (void)unused;
     is_bound = (*env)->RegisterNatives(env, unsafe_class, &(JNINativeMethod){"park", "(ZJ)V", jplumb_park},
                                        1) == JNI_OK;
 }
@@ -90,7 +91,7 @@ bool parking_intercept(JNIEnv *env, Error *error) {
     owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
     blocker_field = find_field(env, thread_class, "parkBlocker", "Ljava/lang/Object;");
     if (found && owner_field && blocker_field && probe_define(env, error)) {
-        probe_as_boot_loader(env, bind);
+        probe_as_boot_loader(env, bind, NULL);
     }
     return is_bound ||
            fail(error,

@@ -2,6 +2,8 @@
 
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
+#include "agent/probes/instrumentation.h"
+#include "agent/probes/probe.h"
 #include "agent/sources/waits/open_waits.h"
 #include "agent/sources/waits/parking.h"
 #include "os/clock.h"
@@ -10,7 +12,7 @@
 #define WAITS_FOR_LOCK UINT64_C(1)
 
 bool unmounting_is_possible(JNIEnv *env) {
-    jclass class = vm.virtual.mounted ? jvm_boot_class(env, UNMOUNTING_CLASS) : NULL;
+    jclass class = vm.virtual.mounted ? jvm_boot_class(env, "java/lang/VirtualThread") : NULL;
     bool is_in_use = class && class_is_initialised(class);
     (*env)->ExceptionClear(env);
     (*env)->DeleteLocalRef(env, class);
@@ -24,7 +26,7 @@ static jobject describe_wait(JNIEnv *env, jthread thread, OpenWait *wait) {
     return waits_lock_since ? parking_find_lock(env, thread, wait) : NULL;
 }
 
-jlong JNICALL unmounting_begins(JNIEnv *env, jclass class) {
+static jlong JNICALL on_unmounting(JNIEnv *env, jclass class) {
     (void)class;
     OpenWait wait = {.start = clock_now() & ~WAITS_FOR_LOCK};
     jthread thread = waits_lock_since || waits_wall_since ? jvm_current_thread() : NULL;
@@ -36,7 +38,7 @@ jlong JNICALL unmounting_begins(JNIEnv *env, jclass class) {
     return (jlong)wait.start;
 }
 
-void JNICALL unmounting_ends(JNIEnv *env, jclass class, jlong start, jlong threshold, jint serial) {
+static void JNICALL on_mounted(JNIEnv *env, jclass class, jlong start, jlong threshold, jint serial) {
     (void)class, (void)threshold, (void)serial;
     EndedWait ended = {
         {.start = (uint64_t)start, .kind = (uint64_t)start & WAITS_FOR_LOCK ? WAIT_PARK : WAIT_IDLE},
@@ -47,4 +49,15 @@ void JNICALL unmounting_ends(JNIEnv *env, jclass class, jlong start, jlong thres
         ended.wait.holder_java_id = 0; /* the table has that of the beginning */
         open_waits_end(env, &ended);
     }
+}
+
+bool unmounting_prepare(JNIEnv *env, Error *error) {
+    static const JNINativeMethod natives[] = {{"unmounting", "()J", on_unmounting},
+                                              {"mounted", "(JJI)V", on_mounted}};
+    return instrumentation_prepare(env, error) && probe_bind(env, NULL, natives, COUNT_OF(natives), error);
+}
+
+void unmounting_start(void) {
+    static const ProbeSet probes = {{.enter = "unmounting", .exit = "mounted"}, .is_built_in = true};
+    instrumentation_add(&probes, "java.lang.VirtualThread.yieldContinuation");
 }

@@ -4,14 +4,12 @@
 
 #include <jni.h>
 
-#include "agent/classfile/classfile.h"
-
-#define UNMOUNTING_CLASS "java/lang/VirtualThread"
-#define UNMOUNTING_METHOD "yieldContinuation"
-#define UNMOUNTING_PROBES ((Probes){.enter = "unmounting", .exit = "mounted"})
+#include "base/error.h"
 
 /* Whether the program has made a virtual thread. */
 bool unmounting_is_possible(JNIEnv *env);
 
-jlong JNICALL unmounting_begins(JNIEnv *env, jclass class);
-void JNICALL unmounting_ends(JNIEnv *env, jclass class, jlong start, jlong threshold, jint serial);
+bool unmounting_prepare(JNIEnv *env, Error *error);
+
+/* Asks for the probes, which stay until the run ends. */
+void unmounting_start(void);

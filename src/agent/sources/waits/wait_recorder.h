@@ -1,33 +1,28 @@
-/* The writer's work on the open waits of waits.h: cuts, deadlocks, and samples of the locks' holders. */
+/* The writer thread's work on the table of open waits: it makes the cuts that wait_table.h describes. */
 #pragma once
 
 #include "agent/sources/waits/holders.h"
-#include "agent/writer/observations.h"
-#include "options/kind_set.h"
+#include "agent/sources/waits/wait_events.h"
+#include "agent/writer/emit_context.h"
 
-/* A zeroed Waiters is off. Times are clock_now's. */
-typedef struct {
-    Observations *observations;
-    Event *scratch;
+/* Times are clock_now's. */
+typedef struct WaitRecorder {
+    EmitContext *context;
+    Event *scratch; /* with room for the deepest stack and the longest text */
+    uint32_t stack_depth;
     uint64_t cut_due;
-    uint64_t interval; /* of the holders' samples */
-    uint64_t round_due, round_end, last_wait;
     uint64_t draws;
-} Waiters;
+    void (*after_cut)(struct WaitRecorder *recorder); /* or NULL */
+} WaitRecorder;
 
-bool waiters_prepare(Waiters *waiters, Observations *observations, const KindSet *kinds);
-void waiters_free(Waiters *waiters);
+bool wait_recorder_init(WaitRecorder *recorder, uint32_t stack_depth);
+void wait_recorder_free(WaitRecorder *recorder);
 
-/* Does what is due. Returns the ticks at which to call again, unless a new wait rings the writer's bell. */
-uint64_t waiters_tend(Waiters *waiters);
+/* Makes a cut if one is due, or is forced. Returns when the next is due. */
+uint64_t wait_recorder_poll(WaitRecorder *recorder, bool is_forced);
 
 /* Records every open wait up to now. */
-void waiters_settle(Waiters *waiters);
+void wait_recorder_record_all(WaitRecorder *recorder);
 
-/* For the parts. Fills the scratch with a waiting thread, its stack and its lock; false if it is not waiting.
- */
-bool waiters_observe(Waiters *waiters, const WaitCopy *copy);
-void deadlocks_find(Waiters *waiters);
-
-/* Returns whether any thread was waiting for a lock. */
-bool holder_samples_take(Waiters *waiters);
+/* Fills the scratch event with a waiting thread, its stack and its lock. False if it is not waiting. */
+bool wait_recorder_read(WaitRecorder *recorder, const WaitCopy *copy);

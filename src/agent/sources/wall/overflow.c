@@ -1,7 +1,7 @@
 /* Wall-clock samples of the threads that have no slot. Nothing is remembered of them, so each round takes the
  * recent ones and a random few of the rest, whose weights are scaled up. */
-#include "agent/sources/wall/wall.h"
 #include "agent/sources/wall/sleeper.h"
+#include "agent/sources/wall/wall.h"
 #include "agent/threads/thread_filter.h"
 #include "base/min_max.h"
 #include "base/random.h"
@@ -26,7 +26,7 @@ static size_t choose(Wall *wall, const ThreadOverflow *overflow, Choice chosen[M
         }
     }
     uint64_t stride = MAX(overflow->count / USUAL_CHOSEN, 1);
-    for (uint64_t place = random_below(++wall->chance, stride);
+    for (uint64_t place = random_below(++wall->draws, stride);
          overflow->count && place < overflow->capacity && count < MOST_CHOSEN; place += stride) {
         if (overflow->threads[place].tid && !overflow->threads[place].is_recent) {
             chosen[count++] =
@@ -37,7 +37,8 @@ static size_t choose(Wall *wall, const ThreadOverflow *overflow, Choice chosen[M
 }
 
 /* Returns the samples that it has left unanswered for too long. */
-static uint64_t ask(SampleBuffers *buffers, pid_t tid, uint64_t count) {
+static uint64_t ask(const Wall *wall, pid_t tid, uint64_t count) {
+    SampleBuffers *buffers = wall->buffers;
     ThreadOverflow *overflow = &buffers->threads.overflow;
     uint64_t unanswered = 0;
     pthread_mutex_lock(&buffers->threads.lock);
@@ -46,9 +47,8 @@ static uint64_t ask(SampleBuffers *buffers, pid_t tid, uint64_t count) {
         overflow_make_recent(overflow, tid);
         thread->due += (uint32_t)count;
         unsigned asks = thread->asks++;
-        if (!asks || buffers->wall_signal < SIGRTMIN) { /* real-time signals would pile up */
-            signals_send(buffers->wall_signal, tid, OVERFLOW_COOKIE + (uint64_t)(thread - overflow->threads));
-        }
+        uint64_t cookie = signal_cookie(SENDER_OVERFLOW_REQUEST, (uint32_t)(thread - overflow->threads));
+        thread_tracker_send(wall->tracker, tid, cookie, asks > 0);
         unanswered = (asks + 1) % MOST_ASKS ? 0 : atomic_exchange(&thread->due, 0);
     }
     pthread_mutex_unlock(&buffers->threads.lock);
@@ -73,19 +73,19 @@ static void sample(Wall *wall, Choice thread, uint64_t count) {
     Stack *stack = &sleeper.stack;
     uint64_t state = activity == THREAD_RUNNING ? STATE_RUNNABLE_KEY : STATE_SLEEPING_KEY;
     if (activity == THREAD_RUNNING) {
-        count = ask(context->buffers, thread.tid, count);
+        count = ask(wall, thread.tid, count);
         *stack = (Stack){wall->frames, .limit = context->buffers->stack_depth};
         stack_push_note(stack, NOTE_NO_ANSWER);
     }
-    if (count && desk_admit(context, KIND_WALL, count * wall->interval)) {
+    if (count && emit_admit(context, KIND_WALL, count * wall->interval)) {
         uint64_t key = names_stack(context->names, stack->frames, stack->count, stack->truncated);
         uint64_t own = ledger_unslotted_key(context->ledger, thread.tid, &sleeper.mounted, name);
-        desk_write_wall(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);
+        wall_events_write(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);
     }
 }
 
 size_t wall_sample_overflow(Wall *wall, uint64_t rounds) {
-    ThreadTable *threads = &wall->context->buffers->threads;
+    ThreadTable *threads = &wall->buffers->threads;
     Choice chosen[MOST_CHOSEN];
     pthread_mutex_lock(&threads->lock);
     size_t count = choose(wall, &threads->overflow, chosen), covered = threads->overflow.count;

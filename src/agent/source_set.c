@@ -1,0 +1,177 @@
+#include "agent/source_set.h"
+
+#include "agent/probes/instrumentation.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/min_max.h"
+
+static bool has_bit(uint32_t bits, size_t index) {
+    return bits >> index & 1;
+}
+
+size_t source_set_extra_memory(const Options *options, const KindSet *kinds) {
+    size_t bytes = 0;
+    FOR_EACH_SOURCE(source, index) {
+        bytes += source_is_wanted(source, options, kinds) ? source->extra_memory : 0;
+    }
+    return bytes;
+}
+
+size_t source_set_bytes_per_thread(void) {
+    size_t bytes = 0;
+    FOR_EACH_SOURCE(source, index) {
+        bytes += source->bytes_per_thread;
+    }
+    return bytes;
+}
+
+SourceSet *source_set_create(const Options *options, Error *error) {
+    SourceSet *set = memory_allocate(sizeof *set);
+    bool is_whole = set != NULL;
+    FOR_EACH_SOURCE(source, index) {
+        void *state = is_whole && source->state_size ? memory_allocate(source->state_size) : NULL;
+        is_whole = is_whole && (state || !source->state_size);
+        if (is_whole) {
+            set->context.states[index] = state;
+            set->emitters[index] = (BoundEmitter){source->kind, &source->emitter, state};
+            set->listeners[index] = (BoundListener){&source->threads, state};
+        }
+    }
+    if (!is_whole) {
+        source_set_free(set);
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    set->context.options = options;
+    return set;
+}
+
+static bool is_or_needs(KindId kind, KindId needed) {
+    return kind == needed || kind_table[kind].record.needs == needed;
+}
+
+static bool is_insisted_on(const Options *request, KindId kind) {
+    bool insists = options_event(request) == kind;
+    FOR_EACH_KIND(id) {
+        insists |= is_or_needs(id, kind) && options_name_kind(request, id) &&
+                   (request->record[id] || kind_table[id].record.values);
+    }
+    return insists;
+}
+
+static void drop_if_unsupported(const Source *source, const Options *request, KindSet *kinds) {
+    bool may_drop = source->process.unsupported_reason && kinds->interval[source->kind] &&
+                    !is_insisted_on(request, source->kind);
+    const char *reason = may_drop ? source->process.unsupported_reason() : NULL;
+    if (!reason) {
+        return;
+    }
+    Buffer names = {0};
+    FOR_EACH_KIND(id) {
+        if (is_or_needs(id, source->kind) && kinds->interval[id]) {
+            buffer_printf(&names, "%s'%s'", names.size ? " and " : "", kind_table[id].name);
+            kinds->interval[id] = 0;
+        }
+    }
+    log_message(LOG_WARN, "recording without %s: %s", buffer_text(&names).data, reason);
+    buffer_free(&names);
+}
+
+bool source_set_prepare(SourceSet *set, const Options *request, RecordingConfig *config, JNIEnv *env,
+                        Error *error) {
+    SourceContext context = set->context;
+    context.config = config;
+    FOR_EACH_SOURCE(source, index) {
+        if (!has_bit(set->started, index)) {
+            drop_if_unsupported(source, request, &config->kinds);
+        }
+    }
+    FOR_EACH_SOURCE(source, index) {
+        if (!has_bit(set->started, index) && source_is_wanted(source, context.options, &config->kinds)) {
+            set->prepared |= UINT32_C(1) << index;
+            if (source->prepare && !source->prepare(context.states[index], &context, env, error)) {
+                return false;
+            }
+        }
+    }
+    config->sources = set->prepared;
+    return true;
+}
+
+static void stop_some(SourceSet *set, uint32_t which) {
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(which, index) && source->stop) {
+            source->stop(set->context.states[index]);
+        }
+    }
+    set->prepared &= ~which;
+    set->started &= ~which;
+}
+
+void source_set_abandon(SourceSet *set) {
+    stop_some(set, set->prepared & ~set->started);
+}
+
+void source_set_start_clocks(SourceSet *set, RecordingConfig *config) {
+    set->context.config = config;
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(set->prepared & ~set->started, index) && source->threads.start) {
+            source->threads.start(set->context.states[index]);
+        }
+    }
+}
+
+void source_set_start(SourceSet *set, JNIEnv *env) {
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(set->prepared & ~set->started, index) && source->start) {
+            source->start(set->context.states[index], &set->context, env);
+        }
+    }
+    set->started = set->prepared;
+}
+
+uint64_t source_set_poll_due(const SourceSet *set) {
+    uint64_t due = UINT64_MAX;
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(set->started, index) && source->poll_due) {
+            due = MIN(due, source->poll_due(set->context.states[index]));
+        }
+    }
+    return due;
+}
+
+void source_set_poll(SourceSet *set, JNIEnv *env) {
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(set->started, index) && source->poll) {
+            source->poll(set->context.states[index], &set->context, env);
+        }
+    }
+}
+
+void source_set_collect(SourceSet *set, bool is_last) {
+    FOR_EACH_SOURCE(source, index) {
+        if (has_bit(set->started, index) && source->collect) {
+            source->collect(set->context.states[index], &set->context, is_last);
+        }
+    }
+}
+
+void source_set_stop(SourceSet *set) {
+    stop_some(set, set->prepared);
+    instrumentation_remove_all();
+}
+
+void source_set_free(SourceSet *set) {
+    if (!set) {
+        return;
+    }
+    source_set_abandon(set);
+    FOR_EACH_SOURCE(source, index) {
+        void *state = set->context.states[index];
+        if (state && source->release) {
+            source->release(state);
+        }
+        memory_free(state, source->state_size);
+    }
+    memory_free(set, sizeof *set);
+}

@@ -1,0 +1,46 @@
+/* The set of threads that the poller reads. polled_threads.c decides which they are. */
+#include "agent/sources/cpu/cpu.h"
+#include "base/min_max.h"
+#include "os/clock.h"
+
+/* Beyond this a new thread must earn its place. A crowd of them that each run once is better left to ticks. */
+enum { MOST_FOR_NEW_THREADS = 128 };
+
+bool polled_can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
+    const ThreadSlot *thread = sampler_slot(sampler, slot);
+    return sampler->polled.count < most && !sampler->clocks[slot].place && thread->state == SLOT_LIVE &&
+           !sampler->options->user_only && !is_own_thread(thread->os_name);
+}
+
+void polled_add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
+    PolledSet *set = &sampler->polled;
+    ThreadClock *clock = &sampler->clocks[slot];
+    set->threads[set->count++] = (PolledThread){slot, sampler_slot(sampler, slot)->os_id, .cpu = cpu};
+    clock->place = (uint16_t)set->count;
+    clock->reviewed_cpu = cpu;
+    clock->reviewed_at = clock_now();
+    clock->uses_ticks = false;
+    if (set->count == 1) {
+        wake_event_signal(&sampler->poller_wake);
+    }
+}
+
+void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
+    sampler->clocks[slot].reviewed_cpu = cpu;
+    sampler->clocks[slot].reviewed_at = clock_now();
+    if (sampler->clocks[slot].kind == CLOCK_KIND_TIMER && polled_can_add(sampler, slot, MOST_FOR_NEW_THREADS)) {
+        polled_add(sampler, slot, cpu);
+    }
+}
+
+void polled_remove(CpuSampler *sampler, uint32_t slot) {
+    PolledSet *set = &sampler->polled;
+    uint16_t place = sampler->clocks[slot].place;
+    if (place) {
+        PolledThread *thread = &set->threads[place - 1];
+        set->unread_cpu += MAX(sampler_slot(sampler, slot)->cpu, thread->cpu) - thread->cpu;
+        *thread = set->threads[--set->count];
+        sampler->clocks[thread->slot].place = place;
+        sampler->clocks[slot].place = 0;
+    }
+}

@@ -1,0 +1,43 @@
+#include "agent/sources/span/span_events.h"
+
+#include "jfr/wire.h"
+
+static Text take_field(Text *fields) {
+    const char *end = memchr(fields->data, '\1', fields->size);
+    Text field = {fields->data, end ? (size_t)(end - fields->data) : fields->size};
+    *fields = text_after(*fields, field.size + (end != NULL));
+    return field;
+}
+
+static uint64_t thread_key(EmitContext *context, uint64_t java_id, bool is_virtual, Text name) {
+    Pools *pools = &context->names->pools;
+    if (is_virtual) {
+        return pools_virtual_thread(pools, java_id, name);
+    }
+    uint32_t slot = emit_find_java_thread(context, java_id);
+    return slot != OTHER_THREADS ? ledger_thread_key(context->ledger, slot)
+                                 : pools_thread(pools, &(ThreadName){name, name, .java_id = java_id});
+}
+
+void span_events_emit(void *state, EmitContext *context, const Event *event) {
+    (void)state;
+    if (!emit_admit(context, KIND_SPAN, event->weight)) {
+        return;
+    }
+    Buffer *out = context->out;
+    SpanPart part = EVENT_PAYLOAD(SpanPart, event);
+    Text fields = event_text(event);
+    uint64_t thread = thread_key(context, event->mounted.id, part.is_virtual, take_field(&fields));
+    size_t record = wire_begin_record(out, event->type == SPAN_WHOLE ? TYPE_SPAN : TYPE_SPAN_VISIT);
+    wire_number(out, event->time - context->origin - part.length);
+    wire_number(out, part.length);
+    wire_number(out, thread);
+    wire_number(out, part.id);
+    if (event->type == SPAN_WHOLE) {
+        wire_number(out, part.stayed);
+        for (int texts = 3; texts > 0; texts--) {
+            wire_string(out, take_field(&fields));
+        }
+    }
+    wire_end_record(out, record);
+}

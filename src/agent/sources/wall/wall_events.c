@@ -1,0 +1,63 @@
+/* Writes wall-clock samples. */
+#include "agent/sources/wall/wall.h"
+#include "agent/threads/thread_filter.h"
+#include "base/min_max.h"
+#include "jfr/wire.h"
+
+/* With `nobatch`, the most of one run that are written singly, so that a batch stays small. */
+enum { MOST_UNBATCHED = 16384 };
+
+bool wall_wants(const Wall *wall, pid_t tid, const char *name) {
+    return !is_own_thread(name) && thread_filter_passes(wall->filter, tid, name);
+}
+
+void wall_events_write(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack) {
+    uint64_t step = run.count > 1 ? run.span / (run.count - 1) : 0;
+    uint64_t single = context->options->no_batch ? MIN(run.count, MOST_UNBATCHED) : 0;
+    for (uint64_t i = 0; i < single; i++) {
+        wire_event(context->out, TYPE_EXECUTION_SAMPLE, 4,
+                   (uint64_t[]){run.first + i * step, thread, stack, run.state});
+    }
+    if (single < run.count) {
+        wire_event(context->out, TYPE_WALL_SAMPLE, 6,
+                   (uint64_t[]){run.first + single * step, thread, stack, run.state, run.count - single,
+                                run.count > 1 ? run.span - single * step : 0});
+    }
+}
+
+static void write_running(const Wall *wall, const Event *event, EventKeys keys) {
+    const EmitContext *context = wall->context;
+    CodePosition position = EVENT_PAYLOAD(CodePosition, event);
+    uint64_t count = event->weight / wall->interval;
+    if (position.nmethod) {
+        bool auditable = !context->names->lacks_a_name;
+        if (auditable) {
+            code_capture_weigh(context->code, position, (uint32_t)count);
+        }
+        code_capture_write_position(position, auditable, keys.ticks, context->out);
+    }
+    wall_events_write(context, (WallRun){keys.ticks, .count = count, STATE_RUNNABLE_KEY}, keys.thread,
+                      keys.stack);
+}
+
+/* The samples are spread evenly over the time that it was off its carrier. */
+static void write_unmounted(const Wall *wall, const Event *event, EventKeys keys) {
+    uint64_t count = MAX(event->weight / wall->interval, 1);
+    uint64_t length = MIN(EVENT_PAYLOAD(WaitDetails, event).length, keys.ticks), step = length / count;
+    wall_events_write(wall->context,
+                      (WallRun){keys.ticks - length + step / 2, (count - 1) * step, count, STATE_SLEEPING_KEY},
+                      keys.thread, keys.stack);
+}
+
+void wall_events_emit(void *state, EmitContext *context, const Event *event) {
+    const Wall *wall = state;
+    EventKeys keys;
+    if (event->type == WALL_EVENT_RUNNING) {
+        if (emit_begin(context, event, &keys)) {
+            write_running(wall, event, keys);
+        }
+    } else if (thread_filter_passes(wall->filter, 0, event->mounted.name) &&
+               emit_begin(context, event, &keys)) {
+        write_unmounted(wall, event, keys);
+    }
+}
