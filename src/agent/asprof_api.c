@@ -170,11 +170,11 @@ static const JNINativeMethod natives[] = {
 };
 
 /* Sets a bit for each of `natives` that the method is. Copies of the class differ in which they have. */
-static void note_native(jmethodID method, const MethodHeading *heading, void *declared) {
+static void note_native(jmethodID method, const MethodInfo *info, void *declared) {
     (void)method;
     for (size_t i = 0; i < COUNT_OF(natives); i++) {
-        bool is_it = (heading->access & ACCESS_NATIVE) && text_is(heading->name, natives[i].name) &&
-                     text_is(heading->descriptor, natives[i].signature);
+        bool is_it = (info->access & ACCESS_NATIVE) && text_is(info->name, natives[i].name) &&
+                     text_is(info->descriptor, natives[i].signature);
         *(unsigned *)declared |= (unsigned)is_it << i;
     }
 }

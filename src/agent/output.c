@@ -37,17 +37,17 @@ static ReplacePolicy policy_for(const Options *options, Purpose purpose) {
     return (ReplacePolicy){provenance_of, purpose, options->force, jvm_identity(), .warn = notice};
 }
 
-static bool open_output(Draft *draft, const Options *options, const char *path, Error *error) {
+static bool open_output(TempFile *temp, const Options *options, const char *path, Error *error) {
     ReplacePolicy policy = policy_for(options, WRITES_OUTPUT);
-    return file_rule_open(draft, path, &policy, error);
+    return file_rule_open(temp, path, &policy, error);
 }
 
-/* Publishes the draft if it is complete, and else discards it. */
-static bool conclude(Draft *draft, bool is_complete, ReplacePolicy policy, Error *error) {
+/* Publishes the temporary file if it is complete, and else discards it. */
+static bool conclude(TempFile *temp, bool is_complete, ReplacePolicy policy, Error *error) {
     if (!is_complete) {
-        draft_discard(draft);
+        temp_file_discard(temp);
     }
-    return is_complete && file_rule_publish(draft, &policy, error) && close(draft->fd) == 0;
+    return is_complete && file_rule_publish(temp, &policy, error) && close(temp->fd) == 0;
 }
 
 bool output_check_writable(const Options *options, Error *error) {
@@ -57,11 +57,11 @@ bool output_check_writable(const Options *options, Error *error) {
 
 /* Sets `path` to the name that it got. */
 static bool save_recording(Store *store, Excerpt excerpt, const Options *options, char *path, Error *error) {
-    Draft draft;
-    bool is_dumped = draft_open(&draft, path, error) && store_dump(store, excerpt, draft.fd, error);
-    bool is_saved = conclude(&draft, is_dumped, policy_for(options, WRITES_RECORDING), error);
+    TempFile temp;
+    bool is_dumped = temp_file_open(&temp, path, error) && store_dump(store, excerpt, temp.fd, error);
+    bool is_saved = conclude(&temp, is_dumped, policy_for(options, WRITES_RECORDING), error);
     if (is_saved) {
-        memcpy(path, draft.path, PATH_MAX);
+        memcpy(path, temp.path, PATH_MAX);
     }
     return is_saved;
 }
@@ -116,9 +116,9 @@ bool output_write_profile(int recording, const Options *options, Sink *out, Erro
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these two */
 static char final_draft[PATH_MAX], final_recording[PATH_MAX];
 
-static void note_final(Store *store, const Draft *draft) {
+static void note_final(Store *store, const TempFile *temp) {
     pthread_mutex_lock(&lock);
-    snprintf(final_draft, sizeof final_draft, "%s", draft ? draft->temporary : "");
+    snprintf(final_draft, sizeof final_draft, "%s", temp ? temp->temporary : "");
     store_path(store, final_recording);
     pthread_mutex_unlock(&lock);
 }
@@ -135,19 +135,19 @@ void output_abandon(void) {
 
 static bool save_converted(Store *store, Excerpt excerpt, const Options *options, const char *path,
                            bool is_final, Error *error) {
-    Draft draft;
-    if (!open_output(&draft, options, path, error)) {
+    TempFile temp;
+    if (!open_output(&temp, options, path, error)) {
         return false;
     }
     if (is_final) {
-        note_final(store, &draft);
+        note_final(store, &temp);
     }
     int scratch = file_open_scratch(error);
-    bool made = scratch >= 0 && store_dump(store, excerpt, scratch, error) &&
-                output_write_profile(scratch, options,
-                                     &(Sink){sink_write_to_descriptor, &draft.fd, .text = {0}}, error);
+    bool made =
+        scratch >= 0 && store_dump(store, excerpt, scratch, error) &&
+        output_write_profile(scratch, options, &(Sink){sink_write_to_descriptor, &temp.fd, .text = {0}}, error);
     close(scratch);
-    made = conclude(&draft, made, policy_for(options, WRITES_OUTPUT), error);
+    made = conclude(&temp, made, policy_for(options, WRITES_OUTPUT), error);
     if (is_final) {
         note_final(store, NULL);
     }
@@ -156,11 +156,11 @@ static bool save_converted(Store *store, Excerpt excerpt, const Options *options
 
 bool output_save_text(const Options *options, Text text, Error *error) {
     char path[PATH_MAX];
-    Draft draft = {.fd = -1};
+    TempFile temp = {.fd = -1};
     bool is_written = pattern_expand(options->file, getpid(), 0, path, error) &&
-                      open_output(&draft, options, path, error) &&
-                      sink_write_to_descriptor(&draft.fd, text, error);
-    return conclude(&draft, is_written, policy_for(options, WRITES_OUTPUT), error);
+                      open_output(&temp, options, path, error) &&
+                      sink_write_to_descriptor(&temp.fd, text, error);
+    return conclude(&temp, is_written, policy_for(options, WRITES_OUTPUT), error);
 }
 
 /* A large profile may not fit in 'memlimit', but its recording always does. */

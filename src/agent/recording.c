@@ -26,12 +26,12 @@ static uint64_t interval_for_rate(uint64_t rate) {
     return MAX(interval, LEAST_INTERVAL);
 }
 
-Recording *recording_create(const Options *options, int handed_file, Error *error) {
+Recording *recording_create(const Options *options, int given_file, Error *error) {
     static uint64_t last_serial;
     Recording *recording = memory_allocate(sizeof *recording);
     if (!recording) {
         error_set(error, "out of memory");
-        close(handed_file);
+        close(given_file);
         return NULL;
     }
     recording->options = *options;
@@ -44,7 +44,7 @@ Recording *recording_create(const Options *options, int handed_file, Error *erro
     }
     char pattern[PATH_MAX + sizeof INTERIM_SUFFIX];
     snprintf(pattern, sizeof pattern, "%s%s", options->file, converted ? INTERIM_SUFFIX : "");
-    StoreSetup setup = {pattern, converted, handed_file, clock_read(CLOCK_REALTIME), jvm_identity(), notice};
+    StoreSetup setup = {pattern, converted, given_file, clock_read(CLOCK_REALTIME), jvm_identity(), notice};
     recording->resume.store = store_create(options, setup, error);
     if (!recording->resume.store) {
         recording_free(recording);

@@ -24,8 +24,8 @@ typedef struct {
     bool has_stuck_handler; /* which can still read the options */
 } Recording;
 
-/* Takes over `handed_file`, which is -1 or the empty file to record into. */
-Recording *recording_create(const Options *options, int handed_file, Error *error);
+/* Takes over `given_file`, which is -1 or the empty file to record into. */
+Recording *recording_create(const Options *options, int given_file, Error *error);
 
 /* Starts or resumes, with the kinds that it had and those that are asked for now. Call on a Java thread. */
 bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Error *error);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "agent/hotspot/compilers.h"
-#include "agent/hotspot/fine_records.h"
+#include "agent/hotspot/debug_non_safepoints.h"
 
 /* The setting `event`, from which async-profiler's tools take a recording's main kind. */
 static const char *main_event(const KindSet *kinds) {
@@ -48,7 +48,7 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
         {"polling", cpu && !options->user_only ? "true" : "false"},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
-        {"debugNonSafepoints", fine_records_describe()},
+        {"debugNonSafepoints", debug_non_safepoints_describe()},
         {"prevention", compilers_describe_prevention()},
         {"recompile", options->recompile ? "true" : "false"},
     };

@@ -12,8 +12,8 @@
  *
  * machine.h defines:
  *
- *   Position        a struct with at least `pc`, `sp` and `fp`. Other members are the port's own, and are 0 in
- *                   a Position that other code has made.
+ *   FrameRegs       a struct with at least `pc`, `sp` and `fp`. Other members are the port's own, and are 0 in
+ *                   a FrameRegs that other code has made.
  *   Register, CONTEXT_PC(context), CONTEXT_SP(context), CONTEXT_THIRD_ARGUMENT(context)
  *                   the type of a register in a ucontext_t, and three of them as lvalues
  *   CONTEXT_REGISTERS(context), CONTEXT_REGISTER_COUNT
@@ -79,7 +79,7 @@ static inline Address context_return_address_slot(const ucontext_t *context);
 /* These four are for the unwinding of native frames. */
 
 /* The return address, if it is still in a register; else 0. */
-static inline Address link_register(Position frame);
+static inline Address link_register(FrameRegs frame);
 
 /* A return address from a native frame, without the signature that some processors add. */
 static inline Address strip_return_address(Address pc);
@@ -88,7 +88,7 @@ static inline Address strip_return_address(Address pc);
 static inline bool dwarf_can_skip(uint8_t operation);
 
 /* The ucontext_t in the kernel's signal frame, given the registers of the signal trampoline. */
-static inline Address signal_frame_context(Position trampoline);
+static inline Address signal_frame_context(FrameRegs trampoline);
 
 /* These two are for generational ZGC, whose references have a different form on each processor. */
 

@@ -1,7 +1,7 @@
 /* The frames that HotSpot builds on a processor, for the stack walker. Everything is safe in a signal handler:
  * any address may be garbage, so memory is read only by guarded loads.
  *
- * A Position is the pc, sp and fp of one frame, and a `context` is the address of a ucontext_t. The functions
+ * A FrameRegs is the pc, sp and fp of one frame, and a `context` is the address of a ucontext_t. The functions
  * named caller_* only compute where the caller would be, and the walker checks the result. machine.h adds three
  * constants:
  *
@@ -14,7 +14,7 @@
 
 #include "arch/arch.h"
 
-Position context_position(Address context);
+FrameRegs context_position(Address context);
 
 /* These three look at the instruction that ends at `pc`. They are asked about any address, aligned or not. */
 
@@ -31,17 +31,17 @@ Address branch_target(Address pc);
 Address return_address_below(Address sp);
 
 /* The caller of a complete frame of a known size. */
-Position caller_past(Position at, size_t frame_size);
+FrameRegs caller_past(FrameRegs at, size_t frame_size);
 
 /* The caller of a frame that fp points to. `extra_words` were pushed before it was opened. */
-Position caller_by_frame_pointer(Position at, size_t extra_words);
+FrameRegs caller_by_frame_pointer(FrameRegs at, size_t extra_words);
 
 /* The caller of code that has pushed some words and left fp alone. */
-Position caller_above_pushes(Position at, size_t words);
+FrameRegs caller_above_pushes(FrameRegs at, size_t words);
 
 /* For a c2i adapter that has saved all registers, to have the JVM patch its caller. Returns whether the word at
  * that distance above sp leads to a caller. */
-bool caller_above_saved_registers(Position at, size_t words, Position *caller);
+bool caller_above_saved_registers(FrameRegs at, size_t words, FrameRegs *caller);
 
 /* How much of its frame a function has, in a prologue or an epilogue. */
 typedef enum {
@@ -58,17 +58,17 @@ FrameState frame_state(Address pc, size_t frame_size);
 /* For a pc between the start of an nmethod's `code` and the end of its prologue. */
 FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size);
 
-Position caller_in_state(Position at, FrameState state, size_t frame_size);
+FrameRegs caller_in_state(FrameRegs at, FrameState state, size_t frame_size);
 
 enum { MOST_ADAPTER_CALLERS = 4 };
 
 /* Where the caller may be while arguments are being shuffled: in an adapter, in a vtable or itable stub, or on
  * entry to an interpreted method. Returns their number. The likeliest comes first. */
-size_t adapter_callers(Position at, Address context, Position candidates[MOST_ADAPTER_CALLERS]);
+size_t adapter_callers(FrameRegs at, Address context, FrameRegs candidates[MOST_ADAPTER_CALLERS]);
 
 /* For a complete interpreted frame: its Method, and its caller. */
 Address interpreted_method(Address fp);
-Position interpreted_caller(Position at);
+FrameRegs interpreted_caller(FrameRegs at);
 
 /* Where such a frame saves its bytecode pointer, in words from fp. JDK 9 added a slot for the class mirror. */
 intptr_t interpreted_bcp_slot(bool has_mirror_slot);
@@ -81,18 +81,18 @@ typedef struct {
 /* What the interpreter was doing when a signal interrupted it. */
 typedef struct {
     enum { INTERPRETER_ENTERING, INTERPRETER_BUILDING_FRAME, INTERPRETER_RUNNING, INTERPRETER_LEAVING } phase;
-    Address method;  /* 0 while leaving */
-    Address bcp;     /* while running: the bytecode pointer's register, which at times holds something else */
-    Position caller; /* except while entering */
+    Address method;   /* 0 while leaving */
+    Address bcp;      /* while running: the bytecode pointer's register, which at times holds something else */
+    FrameRegs caller; /* except while entering */
 } InterpreterState;
 
 /* `entry` is the codelet that holds the pc, or NULL if the pc is elsewhere in the interpreter. */
-InterpreterState interpreter_state(Position at, Address context, const MethodEntry *entry);
+InterpreterState interpreter_state(FrameRegs at, Address context, const MethodEntry *entry);
 
 /* In a StackChunk, which holds a virtual thread's frozen frames and ends at `end`: the frame that has this sp,
  * and an interpreted frame's caller. */
-Position frozen_top(Address sp);
-Position frozen_interpreted_caller(Position at, Address end);
+FrameRegs frozen_top(Address sp);
+FrameRegs frozen_interpreted_caller(FrameRegs at, Address end);
 
 /* The offset of JavaThread::_cont_entry, from the code of the stubs that thaw frames; 0 if it is not found. */
 size_t cont_entry_offset_in_stubs(Address code, Address end);

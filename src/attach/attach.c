@@ -140,7 +140,7 @@ static bool exchange(const TargetFs *fs, int jvm, int listener, AttachRequest re
     Buffer text = {0};
     options_format(request.options, &text);
     int agent = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    channel_set_patience(agent, REPLY_TIMEOUT_SECONDS);
+    channel_set_timeout(agent, REPLY_TIMEOUT_SECONDS);
     errno = 0;
     bool answered = target_fs_is_peer(fs, agent) && channel_send(agent, buffer_text(&text), request.file) &&
                     channel_receive(agent, &text, NULL);

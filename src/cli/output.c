@@ -16,7 +16,7 @@
 #include "report/report.h"
 
 /* Global because a signal handler reads it. */
-static const Draft *volatile unfinished;
+static const TempFile *volatile unfinished;
 
 static void remove_and_die(int signal_number) {
     if (unfinished) {
@@ -26,9 +26,9 @@ static void remove_and_die(int signal_number) {
     raise(signal_number);
 }
 
-void output_remove_if_killed(const Draft *draft) {
+void output_remove_if_killed(const TempFile *temp) {
     static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
-    unfinished = draft;
+    unfinished = temp;
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
         if (signal(stop_signals[i], remove_and_die) == SIG_IGN) {
             signal(stop_signals[i], SIG_IGN);
@@ -87,16 +87,16 @@ ReplacePolicy output_policy(const Options *options, Format recorded_as) {
 bool output_open(Output *output, const char *path, const ReplacePolicy *policy, Error *error) {
     struct stat status;
     *output =
-        (Output){.sink = {write_bytes, output, .text = {0}}, .name = path, .draft.fd = -1, .policy = policy};
+        (Output){.sink = {write_bytes, output, .text = {0}}, .name = path, .temp.fd = -1, .policy = policy};
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         output->name = "to standard output";
         output->fd = dup(STDOUT_FILENO);
     } else if (text_starts_with(text_of(path), "/dev/") && stat(path, &status) == 0 &&
                (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))) {
         output->fd = open(path, O_WRONLY | O_CLOEXEC);
-    } else if (file_rule_open(&output->draft, path, policy, error)) {
-        output->fd = output->draft.fd;
-        output_remove_if_killed(&output->draft);
+    } else if (file_rule_open(&output->temp, path, policy, error)) {
+        output->fd = output->temp.fd;
+        output_remove_if_killed(&output->temp);
     } else {
         return false;
     }
@@ -112,11 +112,11 @@ bool output_close(Output *output, bool complete, Error *error) {
                                 fail(error, "cannot write %s: %m", output->name));
         archive_write_free(output->compressor);
     }
-    if (output->draft.fd < 0 ||
-        (complete && (complete = file_rule_publish(&output->draft, output->policy, error)))) {
+    if (output->temp.fd < 0 ||
+        (complete && (complete = file_rule_publish(&output->temp, output->policy, error)))) {
         close(output->fd);
     } else {
-        draft_discard(&output->draft);
+        temp_file_discard(&output->temp);
     }
     output_remove_if_killed(NULL);
     return complete;

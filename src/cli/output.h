@@ -10,7 +10,7 @@ typedef struct {
     Sink sink;
     const char *name;
     int fd;
-    Draft draft; /* its descriptor is -1 for standard output and devices */
+    TempFile temp; /* its descriptor is -1 for standard output and devices */
     const ReplacePolicy *policy;
     struct archive *compressor;
 } Output;
@@ -32,5 +32,5 @@ bool output_convert(Inputs *inputs, const Options *options, Format format, const
 /* Appends the table of hot methods, or its JSON form. */
 bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out, Error *error);
 
-/* Removes the draft if a signal ends the command before it is published. NULL forgets it. */
-void output_remove_if_killed(const Draft *draft);
+/* Removes the temporary file if a signal ends the command before it is published. NULL forgets it. */
+void output_remove_if_killed(const TempFile *temp);

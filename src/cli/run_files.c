@@ -96,7 +96,7 @@ static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t c
     snprintf(named, sizeof named, "%s%s", plain, run->converts ? RUN_TEMPORARY_SUFFIX : "");
     RunFile *holder = NULL, *busiest = files;
     __uint128_t most = 0;
-    draft_follow_links(named, plain, &error);
+    follow_trusted_links(named, plain, &error);
     set_quiet(run, true);
     for (RunFile *file = files; file < files + count; file++) {
         __uint128_t activity = activity_of(file);

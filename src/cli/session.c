@@ -40,7 +40,7 @@ static int list_jvms(bool is_the_result) {
 int session_begin(Session *session, Arguments *arguments) {
     Options *options = &arguments->options;
     Error error;
-    *session = (Session){.options = options, .draft.fd = -1, .published = -1, .scratch = -1};
+    *session = (Session){.options = options, .temp.fd = -1, .published = -1, .scratch = -1};
     if (!format_of_recording(options, &session->format, &error)) {
         return usage_error(&error);
     }
@@ -67,14 +67,14 @@ bool session_needs_path(const Session *session) {
 }
 
 bool session_open_file(Session *session, Error *error) {
-    if (*session->path && !file_rule_open(&session->draft, session->safe_path, &session->policy, error)) {
+    if (*session->path && !file_rule_open(&session->temp, session->safe_path, &session->policy, error)) {
         return false;
     }
     if (*session->path && session->format == FORMAT_JFR && !format_is_packed(session->path)) {
-        output_remove_if_killed(&session->draft);
+        output_remove_if_killed(&session->temp);
         return true;
     }
-    draft_discard(&session->draft); /* it has shown that the name can be written */
+    temp_file_discard(&session->temp); /* it has shown that the name can be written */
     return (session->scratch = file_open_scratch(error)) >= 0;
 }
 
@@ -86,10 +86,10 @@ bool session_share_path(Session *session, Error *error) {
         memmove(file, file + prefix, strlen(file + prefix) + 1);
         return true;
     }
-    if (!file_rule_open(&session->draft, session->safe_path, &session->policy, error)) {
+    if (!file_rule_open(&session->temp, session->safe_path, &session->policy, error)) {
         return false;
     }
-    draft_discard(&session->draft);
+    temp_file_discard(&session->temp);
     return attach_shares_directory(&session->target, session->path) ||
            fail(error,
                 "the JVM must write these files itself, and can't see their folder; name a shared one, or one "
@@ -110,13 +110,13 @@ static void take_warnings(Buffer *reply) {
 
 bool session_request(Session *session, const Options *options, bool passes_file, Error *error) {
     Options sent;
-    int file = !passes_file ? -1 : session->scratch >= 0 ? session->scratch : session->draft.fd;
+    int file = !passes_file ? -1 : session->scratch >= 0 ? session->scratch : session->temp.fd;
     sent = *options;
     if (file >= 0) {
         /* The agent uses the name only to show it, and to recognise its own file. */
         options_forget(&sent, FOR_VIEW | FOR_OUTPUT);
         if (!options_assign(&sent, "output", "jfr", error) ||
-            (file == session->draft.fd && !options_assign(&sent, "file", session->path, error))) {
+            (file == session->temp.fd && !options_assign(&sent, "file", session->path, error))) {
             return false;
         }
     }
@@ -138,20 +138,20 @@ const char *session_reply_json(const Session *session) {
 
 bool session_publish(Session *session, Error *error) {
     struct stat status;
-    if (session->draft.fd < 0 || (fstat(session->draft.fd, &status) == 0 && status.st_size == 0)) {
+    if (session->temp.fd < 0 || (fstat(session->temp.fd, &status) == 0 && status.st_size == 0)) {
         return true;
     }
     char meant[PATH_MAX];
-    memcpy(meant, session->draft.path, sizeof meant);
-    if (!file_rule_publish(&session->draft, &session->policy, error)) {
+    memcpy(meant, session->temp.path, sizeof meant);
+    if (!file_rule_publish(&session->temp, &session->policy, error)) {
         return false;
     }
-    if (strcmp(meant, session->draft.path) != 0 && realpath(session->draft.path, meant)) {
+    if (strcmp(meant, session->temp.path) != 0 && realpath(session->temp.path, meant)) {
         memcpy(session->path, meant, sizeof meant);
     }
     output_remove_if_killed(NULL);
-    session->published = session->draft.fd;
-    session->draft.fd = -1;
+    session->published = session->temp.fd;
+    session->temp.fd = -1;
     return true;
 }
 
@@ -159,11 +159,11 @@ bool session_save_again(Session *session, Error *error) {
     struct stat status;
     int lost = session->published;
     if (fstat(lost, &status) != 0 || status.st_nlink > 0 ||
-        !draft_open(&session->draft, session->safe_path, error)) {
+        !temp_file_open(&session->temp, session->safe_path, error)) {
         return false;
     }
     session->policy = policy_for_saving_again(session->policy);
-    if (!file_copy(lost, 0, (uint64_t)status.st_size, session->draft.fd) || !session_publish(session, error)) {
+    if (!file_copy(lost, 0, (uint64_t)status.st_size, session->temp.fd) || !session_publish(session, error)) {
         return false;
     }
     close(lost);
@@ -187,7 +187,7 @@ bool session_convert(Session *session, Error *error) {
 }
 
 void session_end(Session *session) {
-    draft_discard(&session->draft);
+    temp_file_discard(&session->temp);
     output_remove_if_killed(NULL);
     close(session->scratch);
     close(session->published);

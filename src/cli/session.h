@@ -16,7 +16,7 @@ typedef struct {
     char path[PATH_MAX];      /* the file's name, expanded; empty for none */
     char safe_path[PATH_MAX]; /* the same file, by a path that the JVM can't redirect */
     ReplacePolicy policy;
-    Draft draft;   /* for JFR that the agent writes in place */
+    TempFile temp; /* for JFR that the agent writes in place */
     int published; /* that file, once it has its name */
     int scratch;   /* used instead for JFR that we convert or show */
     Buffer reply;

@@ -13,7 +13,7 @@ typedef union {
     char space[CMSG_SPACE(sizeof(int))];
 } DescriptorMessage;
 
-void channel_set_patience(int socket, int seconds) {
+void channel_set_timeout(int socket, int seconds) {
     struct timeval timeout = {.tv_sec = seconds};
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
@@ -22,7 +22,7 @@ void channel_set_patience(int socket, int seconds) {
 int channel_socket(int type, int seconds) {
     int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
     if (fd >= 0) {
-        channel_set_patience(fd, seconds);
+        channel_set_timeout(fd, seconds);
     }
     return fd;
 }

@@ -12,7 +12,7 @@ enum { CHANNEL_MOST_BYTES = 32 * 1024, CHANNEL_SUCCESS = '+', CHANNEL_FAILURE = 
 
 /* A socket on which sends and receives time out after so many seconds. */
 int channel_socket(int type, int seconds);
-void channel_set_patience(int socket, int seconds);
+void channel_set_timeout(int socket, int seconds);
 struct sockaddr_un channel_address(const char *path);
 
 /* Whether the other end runs as our user, or as root. */

@@ -35,7 +35,7 @@ static inline uint64_t clock_tick(void) {
 
 /* How long to wait before repeating a periodic task, so that it takes at most a 400th of a core even if there
  * are thousands of threads to visit. `began` is the calling thread's CPU time before the task. */
-static inline uint64_t clock_rest_after(uint64_t began, uint64_t least) {
-    uint64_t rest = 400 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
-    return rest > least ? rest : least;
+static inline uint64_t clock_pause_after(uint64_t began, uint64_t least) {
+    uint64_t pause = 400 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    return pause > least ? pause : least;
 }

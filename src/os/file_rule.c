@@ -69,25 +69,25 @@ static ConflictAction choose_action(int fd, const char *path, const ReplacePolic
                                                     : MOVE_ASIDE;
 }
 
-bool file_rule_open(Draft *draft, const char *path, const ReplacePolicy *policy, Error *error) {
-    if (!draft_open(draft, path, error)) {
+bool file_rule_open(TempFile *temp, const char *path, const ReplacePolicy *policy, Error *error) {
+    if (!temp_file_open(temp, path, error)) {
         return false;
     }
-    int fd = policy->purpose == WRITES_OUTPUT ? open_existing(draft->path) : -1;
+    int fd = policy->purpose == WRITES_OUTPUT ? open_existing(temp->path) : -1;
     bool is_refused = fd >= 0 && choose_action(fd, path, policy, error) == REFUSE;
     close(fd);
     if (is_refused) {
-        draft_discard(draft);
+        temp_file_discard(temp);
     }
     return !is_refused;
 }
 
 bool file_rule_check(const char *pattern, const ReplacePolicy *policy, Error *error) {
     char path[PATH_MAX];
-    Draft draft = {.fd = -1};
+    TempFile temp = {.fd = -1};
     bool is_writable =
-        pattern_expand(pattern, getpid(), 0, path, error) && file_rule_open(&draft, path, policy, error);
-    draft_discard(&draft);
+        pattern_expand(pattern, getpid(), 0, path, error) && file_rule_open(&temp, path, policy, error);
+    temp_file_discard(&temp);
     return is_writable;
 }
 
@@ -182,21 +182,21 @@ static bool move_aside(const char *path, const ReplacePolicy *policy, Error *err
     return true;
 }
 
-static bool take_another_name(Draft *draft, const ReplacePolicy *policy, Error *error) {
+static bool take_another_name(TempFile *temp, const ReplacePolicy *policy, Error *error) {
     char path[PATH_MAX];
     for (uint64_t number = 1; number < MOST_OTHER_NAMES; number++) {
-        memcpy(path, draft->path, sizeof path);
+        memcpy(path, temp->path, sizeof path);
         if (!pattern_insert_number(path, "-", (uint64_t)(policy->jvm.pid ? policy->jvm.pid : getpid()),
                                    error) ||
             (number > 1 && !pattern_insert_number(path, "-", number, error))) {
             return false;
         }
-        if (file_rule_rename(draft->temporary, path)) {
+        if (file_rule_rename(temp->temporary, path)) {
             Message text;
-            message_set(&text, "another recording has the name %s, so this one is %s",
-                        name_in_path(draft->path), name_in_path(path));
+            message_set(&text, "another recording has the name %s, so this one is %s", name_in_path(temp->path),
+                        name_in_path(path));
             policy->warn ? policy->warn("%s", text.text) : log_message(LOG_WARN, "%s", text.text);
-            memcpy(draft->path, path, sizeof path);
+            memcpy(temp->path, path, sizeof path);
             return true;
         }
         if (errno != EEXIST) {
@@ -206,33 +206,33 @@ static bool take_another_name(Draft *draft, const ReplacePolicy *policy, Error *
     return fail(error, "cannot write %s: %m", path);
 }
 
-static bool carry_out(ConflictAction action, Draft *draft, const ReplacePolicy *policy, Error *error) {
+static bool carry_out(ConflictAction action, TempFile *temp, const ReplacePolicy *policy, Error *error) {
     if (action == TAKE_ANOTHER_NAME) {
-        return take_another_name(draft, policy, error);
+        return take_another_name(temp, policy, error);
     }
-    return action != REFUSE && (action == REPLACE || move_aside(draft->path, policy, error)) &&
-           (rename(draft->temporary, draft->path) == 0 || fail(error, "cannot write %s: %m", draft->path));
+    return action != REFUSE && (action == REPLACE || move_aside(temp->path, policy, error)) &&
+           (rename(temp->temporary, temp->path) == 0 || fail(error, "cannot write %s: %m", temp->path));
 }
 
-static bool publish(Draft *draft, const ReplacePolicy *policy, Error *error) {
-    for (int tries = 1; !file_rule_rename(draft->temporary, draft->path); tries++) {
+static bool publish(TempFile *temp, const ReplacePolicy *policy, Error *error) {
+    for (int tries = 1; !file_rule_rename(temp->temporary, temp->path); tries++) {
         if (errno != EEXIST) {
-            return fail(error, "cannot write %s: %m", draft->path);
+            return fail(error, "cannot write %s: %m", temp->path);
         }
-        int fd = open_existing(draft->path);
+        int fd = open_existing(temp->path);
         if (fd < 0 && errno == ELOOP) { /* a link that we may not follow */
-            return carry_out(REPLACE, draft, policy, error);
+            return carry_out(REPLACE, temp, policy, error);
         }
         if ((fd < 0 && errno != ENOENT) || tries == MOST_TRIES) {
             bool is_named = policy->purpose == WRITES_OUTPUT
-                                ? fail(error, "cannot tell whether %s may be replaced: %m", draft->path)
-                                : take_another_name(draft, policy, error);
+                                ? fail(error, "cannot tell whether %s may be replaced: %m", temp->path)
+                                : take_another_name(temp, policy, error);
             close(fd);
             return is_named;
         }
-        bool is_locked = fd >= 0 && take_lock(fd) && has_name(fd, draft->path);
+        bool is_locked = fd >= 0 && take_lock(fd) && has_name(fd, temp->path);
         bool is_done =
-            is_locked && carry_out(choose_action(fd, draft->path, policy, error), draft, policy, error);
+            is_locked && carry_out(choose_action(fd, temp->path, policy, error), temp, policy, error);
         close(fd);
         if (is_locked) {
             return is_done;
@@ -242,21 +242,21 @@ static bool publish(Draft *draft, const ReplacePolicy *policy, Error *error) {
     return true;
 }
 
-bool file_rule_publish(Draft *draft, const ReplacePolicy *policy, Error *error) {
-    bool is_published = publish(draft, policy, error);
+bool file_rule_publish(TempFile *temp, const ReplacePolicy *policy, Error *error) {
+    bool is_published = publish(temp, policy, error);
     if (!is_published) {
-        draft_discard(draft);
+        temp_file_discard(temp);
     }
     return is_published;
 }
 
 /* Those who follow the rule leave a live file alone, so this needs no lock. */
-bool file_rule_renew(Draft *draft, int fd, Error *error) {
+bool file_rule_renew(TempFile *temp, int fd, Error *error) {
     errno = ENOENT;
-    if (has_name(fd, draft->path) && rename(draft->temporary, draft->path) == 0) {
+    if (has_name(fd, temp->path) && rename(temp->temporary, temp->path) == 0) {
         return true;
     }
-    error_set(error, "cannot write %s: %m", draft->path);
-    draft_discard(draft);
+    error_set(error, "cannot write %s: %m", temp->path);
+    temp_file_discard(temp);
     return false;
 }

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-#include "os/draft.h"
+#include "os/temp_file.h"
 
 /* The pid is the one in the JVM's own namespace, so in containers many have the same. */
 typedef struct {
@@ -66,17 +66,17 @@ static inline ReplacePolicy policy_for_saving_again(ReplacePolicy policy) {
 /* This many recordings that were moved aside are kept, as NAME.old-N.jfr. The highest N is the latest. */
 enum { MOST_MOVED_ASIDE = 5 };
 
-/* Opens a draft, unless publishing it would be refused as things stand. */
-bool file_rule_open(Draft *draft, const char *path, const ReplacePolicy *policy, Error *error);
+/* Opens a temporary file, unless publishing it would be refused as things stand. */
+bool file_rule_open(TempFile *temp, const char *path, const ReplacePolicy *policy, Error *error);
 
-/* Whether a draft could be opened for the pattern's first name. Leaves no file. */
+/* Whether a temporary file could be opened for the pattern's first name. Leaves no file. */
 bool file_rule_check(const char *pattern, const ReplacePolicy *policy, Error *error);
 
-/* Gives the draft its name, or discards it. Its `path` is then the name that it got. */
-bool file_rule_publish(Draft *draft, const ReplacePolicy *policy, Error *error);
+/* Gives the temporary file its name, or discards it. Its `path` is then the name that it got. */
+bool file_rule_publish(TempFile *temp, const ReplacePolicy *policy, Error *error);
 
-/* Puts the draft in place of the file `fd`, which is the caller's own, if that still has the name. */
-bool file_rule_renew(Draft *draft, int fd, Error *error);
+/* Puts the temporary file in place of the file `fd`, which is the caller's own, if that still has the name. */
+bool file_rule_renew(TempFile *temp, int fd, Error *error);
 
 /* Renames a file, unless `to` exists. On failure errno says why. */
 bool file_rule_rename(const char *from, const char *to);

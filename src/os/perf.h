@@ -46,7 +46,7 @@ void perf_set_period(const PerfClock *clock, uint64_t period);
 /* These two call no function of the C library, since the event may be a breakpoint on it. perf_pause returns
  * the event's count. */
 uint64_t perf_pause(const PerfClock *clock);
-void perf_go_on(const PerfClock *clock);
+void perf_resume(const PerfClock *clock);
 
 /* One sample's kernel stack, leaf first; empty if the thread was in user mode. */
 typedef struct {

@@ -58,6 +58,6 @@ uint64_t perf_pause(const PerfClock *clock) {
     return count;
 }
 
-void perf_go_on(const PerfClock *clock) {
+void perf_resume(const PerfClock *clock) {
     bare_system_call(SYS_ioctl, clock->fd, PERF_EVENT_IOC_ENABLE, 0, 0);
 }

@@ -54,19 +54,19 @@ int proc_thread_runnable_on(pid_t tid) {
     return *stat_field(text, STAT_STATE) == 'R' ? (int)strtol(stat_field(text, STAT_PROCESSOR), NULL, 10) : -1;
 }
 
-Whereabouts proc_thread_whereabouts(pid_t tid) {
+ThreadRunState proc_thread_run_state(pid_t tid) {
     char text[256];
     if (!file_read_text(text, sizeof text, "/proc/self/task/%d/syscall", tid)) {
         /* Only root can read that file in a process that is not dumpable, as after setcap. */
         file_read_text(text, sizeof text, "/proc/self/task/%d/stat", tid);
         char state = *stat_field(text, STAT_STATE);
-        return (Whereabouts){.activity = !state         ? THREAD_UNKNOWN
-                                         : state == 'R' ? THREAD_RUNNING
-                                                        : THREAD_ASLEEP};
+        return (ThreadRunState){.activity = !state         ? THREAD_UNKNOWN
+                                            : state == 'R' ? THREAD_RUNNING
+                                                           : THREAD_ASLEEP};
     }
     char *pc = strrchr(text, ' '), *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
-    return sp && *text != '-' ? (Whereabouts){THREAD_ASLEEP, strtoul(sp, NULL, 16), strtoul(pc, NULL, 16)}
-                              : (Whereabouts){.activity = THREAD_RUNNING};
+    return sp && *text != '-' ? (ThreadRunState){THREAD_ASLEEP, strtoul(sp, NULL, 16), strtoul(pc, NULL, 16)}
+                              : (ThreadRunState){.activity = THREAD_RUNNING};
 }
 
 static uint64_t quota_of_group(const char *root, const char *group) {

@@ -21,10 +21,10 @@ void proc_thread_name(pid_t tid, char name[THREAD_NAME_SIZE]);
 typedef struct {
     ThreadActivity activity;
     uintptr_t sp, pc; /* of the system call that it sleeps in; 0 if the kernel hides them */
-} Whereabouts;
+} ThreadRunState;
 
 /* Does not disturb the thread. One that waits for a CPU or a page counts as running. */
-Whereabouts proc_thread_whereabouts(pid_t tid);
+ThreadRunState proc_thread_run_state(pid_t tid);
 
 /* The CPU on which the thread runs or waits to run; -1 if it is asleep. */
 int proc_thread_runnable_on(pid_t tid);

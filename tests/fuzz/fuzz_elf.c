@@ -11,7 +11,7 @@ enum { MOST_FUNCTIONS = 40, STACK_WORDS = 64 };
 
 typedef struct {
     Symbols *symbols;
-    Address unwind_index;
+    Address eh_frame_hdr;
     unsigned visited;
 } Library;
 
@@ -20,11 +20,11 @@ static void unwind_from(const Library *library, Address pc) {
     for (size_t i = 0; i < STACK_WORDS; i++) {
         stack[i] = (Address)&stack[(i * 7 + 1) % STACK_WORDS];
     }
-    Position frame = {pc, (Address)stack, (Address)&stack[8]};
-    if (eh_frame_unwind(library->unwind_index, pc, &frame) == UNWOUND_TO_CALLER && frame.sp <= (Address)stack) {
+    FrameRegs frame = {pc, (Address)stack, (Address)&stack[8]};
+    if (eh_frame_unwind(library->eh_frame_hdr, pc, &frame) == UNWOUND_TO_CALLER && frame.sp <= (Address)stack) {
         abort(); /* a walk that does not climb might never end */
     }
-    eh_frame_function_start(library->unwind_index, pc);
+    eh_frame_function_start(library->eh_frame_hdr, pc);
 }
 
 static void visit(const char *name, Address address, bool is_chooser, void *state) {

@@ -62,7 +62,7 @@ static inline Recorder *recorder_start(const char *options) {
     Error error;
     assert_true(options_parse(&recorder->options, options, &error));
     recorder->jvm.start_time = 1000 * ++jvms;
-    StoreSetup setup = {recorder->options.file, .handed_file = -1, .origin = clock_read(CLOCK_REALTIME),
+    StoreSetup setup = {recorder->options.file, .given_file = -1, .origin = clock_read(CLOCK_REALTIME),
                         .jvm = {getpid(), recorder->jvm.start_time}, .warn = count_warning};
     recorder->store = store_create(&recorder->options, setup, &error);
     assert_non_null(recorder->store);

@@ -57,7 +57,7 @@ static void make_probes(Body *body, Buffer *prologue, Buffer *exit) {
 /* What goes before each return. An exception's handler gets only `exit`. */
 static void make_epilogue(Body *body, Text exit, Buffer *epilogue) {
     ProbeMethod receiver = body->probes.receiver;
-    if (receiver.name && !(body->heading->access & ACCESS_STATIC)) {
+    if (receiver.name && !(body->info->access & ACCESS_STATIC)) {
         buffer_append_byte(epilogue, OP_ALOAD_0);
         put_fixed(epilogue, 3, OP_SIPUSH << 16 | body->probes.serial);
         buffer_append_byte(epilogue, OP_INVOKESTATIC);
@@ -166,7 +166,7 @@ static void put_code(Body *body, Buffer *out) {
     size_t size = lay_out(body, prologue.size, epilogue.size);
     /* Object's own constructor calls none, and so gets no handler. With one, it crashes C2. */
     body->covered =
-        body->probes.enter && text_is(body->heading->name, "<init>") ? find_end_of_super_call(body) : 0;
+        body->probes.enter && text_is(body->info->name, "<init>") ? find_end_of_super_call(body) : 0;
     body->handler = body->probes.enter && body->covered < body->code.size ? (uint32_t)size : 0;
     size += body->handler ? exit.size + 1 : 0;
     body_refuse_if(body, size > CLASSFILE_LIMIT, TOO_LARGE);

@@ -13,7 +13,7 @@
 /* Set the first five and zero the rest. */
 typedef struct {
     ConstantPool *pool;
-    const MethodHeading *heading;
+    const MethodInfo *info;
     Probes probes;
     uint32_t this_class;
     bool has_frames; /* as class files do from Java 6 on */
@@ -42,7 +42,7 @@ static inline void body_refuse_if(Body *body, bool condition, const char *reason
 }
 
 static inline bool body_is_constructor(const Body *body) {
-    return text_is(body->heading->name, "<init>") && !text_is(body->heading->class_name, "java/lang/Object");
+    return text_is(body->info->name, "<init>") && !text_is(body->info->class_name, "java/lang/Object");
 }
 
 #define MALFORMED "its code is malformed"

@@ -56,28 +56,28 @@ static Text name_at(ClassFile *class, uint32_t index) {
 }
 
 /* Returns whether it was changed. */
-static bool copy_method(ClassFile *class, const Prober *prober, Buffer *out) {
+static bool copy_method(ClassFile *class, const ProbeSelector *selector, Buffer *out) {
     Cursor *in = &class->in;
     ConstantPool *pool = &class->pool;
     const uint8_t *start = in->at;
-    MethodHeading heading = {pool_class_name(pool, class->this_class), .access = get_u2(in)};
-    heading.name = name_at(class, get_u2(in));
-    heading.descriptor = name_at(class, get_u2(in));
+    MethodInfo info = {pool_class_name(pool, class->this_class), .access = get_u2(in)};
+    info.name = name_at(class, get_u2(in));
+    info.descriptor = name_at(class, get_u2(in));
     uint32_t attributes = get_u2(in);
-    Probes probes = in->failed ? (Probes){0} : prober->choose(prober->state, &heading);
+    Probes probes = in->failed ? (Probes){0} : selector->choose(selector->state, &info);
     bool changed = false;
     copy_since(start, in, out);
     for (; attributes > 0 && !in->failed; attributes--) {
         Attribute attribute = get_attribute(in);
         Buffer probed = {0};
         if (text_is(name_at(class, attribute.name), "Code") && probes_are_any(&probes)) {
-            Body body = {pool, &heading, probes, class->this_class,
+            Body body = {pool, &info, probes, class->this_class,
                          .has_frames = class->version >= FIRST_VERSION_WITH_FRAMES};
             if (body_rewrite(&body, attribute.body, &probed)) {
                 attribute.body = buffer_text(&probed);
                 changed = true;
             } else {
-                prober->skip(prober->state, &heading, body.trouble);
+                selector->skip(selector->state, &info, body.trouble);
             }
         }
         put_attribute(out, attribute);
@@ -86,7 +86,7 @@ static bool copy_method(ClassFile *class, const Prober *prober, Buffer *out) {
     return changed;
 }
 
-bool classfile_rewrite(Text bytes, const Prober *prober, Buffer *out) {
+bool classfile_rewrite(Text bytes, const ProbeSelector *selector, Buffer *out) {
     ClassFile class;
     Buffer rest = {0};
     bool changed = false;
@@ -95,7 +95,7 @@ bool classfile_rewrite(Text bytes, const Prober *prober, Buffer *out) {
         uint32_t methods = get_u2(&class.in);
         copy_since(class.after_pool, &class.in, &rest);
         for (; methods > 0 && !class.in.failed; methods--) {
-            changed |= copy_method(&class, prober, &rest);
+            changed |= copy_method(&class, selector, &rest);
         }
         buffer_append(&rest, class.in.at, cursor_left(&class.in));
     }

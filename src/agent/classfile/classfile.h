@@ -14,7 +14,7 @@ enum { ACCESS_STATIC = 0x8, ACCESS_BRIDGE = 0x40, ACCESS_NATIVE = 0x100, ACCESS_
 typedef struct {
     Text class_name, name, descriptor;
     uint32_t access;
-} MethodHeading;
+} MethodInfo;
 
 typedef struct {
     const char *class_name, *name;
@@ -37,13 +37,13 @@ static inline bool probes_are_any(const Probes *probes) {
 }
 
 typedef struct {
-    Probes (*choose)(void *state, const MethodHeading *method);
-    void (*skip)(void *state, const MethodHeading *method, const char *reason);
+    Probes (*choose)(void *state, const MethodInfo *method);
+    void (*skip)(void *state, const MethodInfo *method, const char *reason);
     void *state;
-} Prober;
+} ProbeSelector;
 
 /* Empty if the bytes are no class file. */
 Text classfile_name(Text bytes);
 
 /* Appends the new class file. False if no method was changed, and then `out` is of no use. */
-bool classfile_rewrite(Text bytes, const Prober *prober, Buffer *out);
+bool classfile_rewrite(Text bytes, const ProbeSelector *selector, Buffer *out);

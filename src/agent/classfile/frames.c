@@ -39,11 +39,11 @@ static void push(Buffer *items, ItemTag tag, uint32_t operand) {
 /* The first frame is a change to the method's parameters. */
 static void begin_with_parameters(Frames *frames) {
     Body *body = frames->body;
-    if (!(body->heading->access & ACCESS_STATIC)) {
+    if (!(body->info->access & ACCESS_STATIC)) {
         push(&frames->locals, body_is_constructor(body) ? ITEM_UNINITIALIZED_THIS : ITEM_OBJECT,
              body->this_class);
     }
-    Text rest = body->heading->descriptor, type;
+    Text rest = body->info->descriptor, type;
     while ((type = descriptor_next_parameter(&rest)).size) {
         char first = type.data[0];
         if (first == 'L' || first == '[') {

@@ -101,25 +101,25 @@ static bool is_nmethod(Address blob) {
 /* While an nmethod is being constructed, it has its name before its compile id is valid. Its first PcDesc,
  * whose offset is always -1, is written after both. */
 static bool is_finished(Address nmethod) {
-    return load_i32(load_place(nmethod, vm.nmethod.records) + vm.nmethod.pc_desc_pc_offset) == -1;
+    return load_i32(blob_section(nmethod, vm.nmethod.pc_descs) + vm.nmethod.pc_desc_pc_offset) == -1;
 }
 
-Code code_find(Address pc) {
+CodeLookup code_find(Address pc) {
     if (pc >= code_cache.interpreter_start && pc < code_cache.interpreter_end) {
-        return (Code){CODE_INTERPRETER, 0};
+        return (CodeLookup){CODE_INTERPRETER, 0};
     }
     for (const CodeHeap *heap = code_cache.heaps; heap < code_cache.heaps + code_cache.heap_count; heap++) {
         if (pc >= heap->low && pc < load_word(heap->high)) {
             Address blob = blob_in(heap, pc);
             CodeKind kind = pc == code_cache.call_stub_return ? CODE_CALL_STUB : CODE_STUB;
-            return (Code){!blob ? CODE_FREED : is_nmethod(blob) ? CODE_COMPILED : kind, blob};
+            return (CodeLookup){!blob ? CODE_FREED : is_nmethod(blob) ? CODE_COMPILED : kind, blob};
         }
     }
-    return (Code){CODE_OUTSIDE_CACHE, 0};
+    return (CodeLookup){CODE_OUTSIDE_CACHE, 0};
 }
 
 bool code_is_in_compilation(Address pc, Address nmethod, uint32_t compile_id) {
-    Code code = code_find(pc);
+    CodeLookup code = code_find(pc);
     return code.kind == CODE_COMPILED && code.blob == nmethod &&
            load_u32(nmethod + vm.nmethod.compile_id) == compile_id;
 }

@@ -17,12 +17,12 @@ typedef enum {
 typedef struct {
     CodeKind kind;
     Address blob;
-} Code;
+} CodeLookup;
 
 /* Call once the VM has initialised. */
 bool code_init(Error *error);
 
-Code code_find(Address pc);
+CodeLookup code_find(Address pc);
 
 /* The method entry codelet that holds the pc; NULL if the pc is in another part of the interpreter. */
 const MethodEntry *code_method_entry(Address pc);
@@ -49,7 +49,7 @@ static inline bool code_is_osr(Address nmethod) {
 bool blob_name_has(Address blob, const char *part);
 
 static inline Address blob_code(Address blob) {
-    return load_place(blob, vm.blob.code);
+    return blob_section(blob, vm.blob.code);
 }
 
 /* In bytes, with the return address. 0 if the blob keeps no frame of a fixed size. */

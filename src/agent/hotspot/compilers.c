@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "agent/hotspot/code.h"
-#include "agent/hotspot/fine_records.h"
+#include "agent/hotspot/debug_non_safepoints.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/version.h"
 
@@ -27,7 +27,7 @@ static struct {
 } workaround = {.lock = PTHREAD_MUTEX_INITIALIZER, .last_affected_id = UINT32_MAX};
 
 void compilers_init(const char *version, bool running) {
-    fine_records_init(running);
+    debug_non_safepoints_init(running);
     workaround.fudge_factor = flag_find("NodeLimitFudgeFactor");
     workaround.node_limit = flag_find("MaxNodeLimit");
     bool is_affected = workaround.fudge_factor.value && workaround.node_limit.value &&
@@ -82,7 +82,7 @@ bool compilers_retry_prevention(void) {
 }
 
 Basis compilers_basis(uint32_t compile_id, int32_t level) {
-    Basis basis = fine_records_basis(compile_id);
+    Basis basis = debug_non_safepoints_basis(compile_id);
     return basis == BASIS_NEAR_RECORD && compile_id <= workaround.last_affected_id && level > HIGHEST_C1_LEVEL
                ? BASIS_UNGUARDED
                : basis;

@@ -56,7 +56,7 @@ static const LayoutRow rows[] = {
     {OPTIONAL, &vm.monitor.lock_top, {"LockStack::_top"}},
     {OPTIONAL, &vm.monitor.lock_base, {"LockStack::_base[0]"}},
 
-    {OPTIONAL, &vm.virtual.mounted, {"JavaThread::_vthread"}},
+    {OPTIONAL, &vm.virtual.vthread, {"JavaThread::_vthread"}},
     {OPTIONAL, &vm.virtual.cont_entry, {"JavaThread::_cont_entry"}},
 
     {OPTIONAL, &vm.oops.heap, {"Universe::_collectedHeap"}},
@@ -125,12 +125,12 @@ static const LayoutRow rows[] = {
 
     {OFFSET, &vm.nmethod.method, {"nmethod::_method", "CompiledMethod::_method"}},
     {OFFSET, &vm.nmethod.orig_pc_offset, {"nmethod::_orig_pc_offset"}},
-    {OFFSET, &vm.nmethod.stubs, {"nmethod::_stub_offset"}},
+    {OFFSET, &vm.nmethod.stub_offset, {"nmethod::_stub_offset"}},
     {OFFSET, &vm.nmethod.compile_id, {"nmethod::_compile_id"}},
     {OFFSET, &vm.nmethod.entry_bci, {"nmethod::_entry_bci"}},
     {OFFSET, &vm.nmethod.osr_entry, {"nmethod::_osr_entry_point"}},
     {INT_FIELD, &vm.nmethod.comp_level, {"nmethod::_comp_level"}},
-    {SECTION, &vm.nmethod.records, {"*nmethod::_immutable_data+nmethod::_scopes_pcs_offset",
+    {SECTION, &vm.nmethod.pc_descs, {"*nmethod::_immutable_data+nmethod::_scopes_pcs_offset",
                                   "nmethod::_scopes_pcs_offset"}},
     {SECTION, &vm.nmethod.pc_descs_end, {"*nmethod::_immutable_data+nmethod::_scopes_data_offset",
                                       "nmethod::_dependencies_offset"}},

@@ -72,7 +72,7 @@ typedef struct {
         size_t lock_stack, lock_top, lock_base; /* a thread's uninflated locks, from JDK 21 */
     } monitor;
     struct {               /* in a JavaThread, from JDK 21 */
-        size_t mounted;    /* the handle of its virtual thread */
+        size_t vthread;    /* the handle of its virtual thread */
         size_t cont_entry; /* where the tables lack it, walk_init finds it */
     } virtual;
     struct { /* variables' addresses */
@@ -108,9 +108,9 @@ typedef struct {
         BlobSection code;
     } blob;
     struct {
-        size_t method, orig_pc_offset, stubs, compile_id, entry_bci, osr_entry;
+        size_t method, orig_pc_offset, stub_offset, compile_id, entry_bci, osr_entry;
         VmIntField comp_level;
-        BlobSection records, pc_descs_end, scopes_data, metadata, null_checks, null_checks_end;
+        BlobSection pc_descs, pc_descs_end, scopes_data, metadata, null_checks, null_checks_end;
         size_t pc_desc_size, pc_desc_pc_offset, pc_desc_scope_offset; /* PcDesc */
     } nmethod;
     struct {
@@ -153,7 +153,7 @@ static inline int32_t load_int_field(Address object, VmIntField field) {
                               : 0;
 }
 
-static inline Address load_place(Address blob, BlobSection section) {
+static inline Address blob_section(Address blob, BlobSection section) {
     return (section.from_pointer ? load_word(blob + section.pointer) : blob) +
            (Address)load_int_field(blob, section.distance);
 }

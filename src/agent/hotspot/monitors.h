@@ -7,17 +7,17 @@
 typedef struct {
     Address java_thread;
     uint64_t java_id;
-    Address clue; /* if it was locked before it was inflated: the object, or a BasicLock's address */
+    Address lock_hint; /* if it was locked before it was inflated: the object, or a BasicLock's address */
 } MonitorOwner;
 
 /* The ObjectMonitor that a thread waits to enter, or 0. */
-static inline Address monitor_awaited(Address java_thread) {
+static inline Address monitor_pending(Address java_thread) {
     return vm.monitor.pending && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.pending) : 0;
 }
 
 /* Whether it waits to enter one, or is in Object.wait. */
 static inline bool monitor_is_blocking(Address java_thread) {
-    return monitor_awaited(java_thread) ||
+    return monitor_pending(java_thread) ||
            (vm.monitor.waiting && load_pointer(java_thread, vm.monitor.waiting));
 }
 
@@ -32,4 +32,4 @@ MonitorOwner monitor_owner(Address monitor);
 bool monitor_is_held_by(Address java_thread, MonitorOwner owner);
 
 /* The same for the object of a virtual thread that is unmounted, and a MonitorOwner's lock hint. */
-bool monitor_is_held_by_unmounted(Address thread, Address clue);
+bool monitor_is_held_by_unmounted(Address thread, Address lock_hint);

@@ -11,7 +11,7 @@ static Address platform_object(Address java_thread) {
 }
 
 static Address mounted_object(Address java_thread) {
-    Address object = vm.virtual.mounted ? heap_root(load_pointer(java_thread, vm.virtual.mounted)) : 0;
+    Address object = vm.virtual.vthread ? heap_root(load_pointer(java_thread, vm.virtual.vthread)) : 0;
     return object && object != platform_object(java_thread) ? object : 0;
 }
 

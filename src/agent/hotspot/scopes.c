@@ -15,8 +15,8 @@ uint32_t unsigned5(Address *at) {
     return value;
 }
 
-size_t scopes_record_count(Address nmethod) {
-    Address size = load_place(nmethod, vm.nmethod.pc_descs_end) - load_place(nmethod, vm.nmethod.records);
+size_t pc_desc_count(Address nmethod) {
+    Address size = blob_section(nmethod, vm.nmethod.pc_descs_end) - blob_section(nmethod, vm.nmethod.pc_descs);
     return (uint32_t)size / (uint32_t)vm.nmethod.pc_desc_size;
 }
 
@@ -24,19 +24,19 @@ static int32_t pc_desc_offset(Address pc_descs, size_t index) {
     return load_i32(pc_descs + index * vm.nmethod.pc_desc_size + vm.nmethod.pc_desc_pc_offset);
 }
 
-Scopes scopes_of_record(Address nmethod, size_t index) {
-    Address pc_descs = load_place(nmethod, vm.nmethod.records);
-    return (Scopes){
-        .stream = load_place(nmethod, vm.nmethod.scopes_data),
-        .metadata = load_place(nmethod, vm.nmethod.metadata),
+ScopeChain scopes_of_pc_desc(Address nmethod, size_t index) {
+    Address pc_descs = blob_section(nmethod, vm.nmethod.pc_descs);
+    return (ScopeChain){
+        .stream = blob_section(nmethod, vm.nmethod.scopes_data),
+        .metadata = blob_section(nmethod, vm.nmethod.metadata),
         .next = load_u32(pc_descs + index * vm.nmethod.pc_desc_size + vm.nmethod.pc_desc_scope_offset),
         .offset = pc_desc_offset(pc_descs, index),
     };
 }
 
-Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice) {
-    Address pc_descs = load_place(nmethod, vm.nmethod.records);
-    size_t count = scopes_record_count(nmethod);
+ScopeChain scopes_at(Address nmethod, Address pc, PcDescChoice choice) {
+    Address pc_descs = blob_section(nmethod, vm.nmethod.pc_descs);
+    size_t count = pc_desc_count(nmethod);
     int32_t least = (int32_t)(pc - blob_code(nmethod)) + (choice == PC_DESC_AT_OR_BEFORE);
     size_t low = 0;
     for (size_t high = count; low < high;) {
@@ -49,14 +49,14 @@ Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice) {
     }
     size_t chosen = low - (choice == PC_DESC_AT_OR_BEFORE);
     if (chosen == 0 || chosen >= count) {
-        return (Scopes){.span = UINT32_MAX};
+        return (ScopeChain){.span = UINT32_MAX};
     }
-    Scopes scopes = scopes_of_record(nmethod, chosen);
+    ScopeChain scopes = scopes_of_pc_desc(nmethod, chosen);
     scopes.span = (uint32_t)scopes.offset - (uint32_t)pc_desc_offset(pc_descs, chosen - 1);
     return scopes;
 }
 
-bool scopes_have_state(Scopes scopes) {
+bool scopes_have_jvm_state(ScopeChain scopes) {
     enum { DEEPEST = 128 };
     for (unsigned depth = 0; scopes.next && depth < DEEPEST; depth++) {
         Address at = scopes.stream + scopes.next;
@@ -72,10 +72,10 @@ bool scopes_have_state(Scopes scopes) {
     return false;
 }
 
-Scope scopes_next(Scopes *scopes) {
+ScopeDesc scopes_next(ScopeChain *scopes) {
     Address at = scopes->stream + scopes->next;
     scopes->next = unsigned5(&at);
     size_t method_number = unsigned5(&at);
     int32_t bci = (int32_t)(unsigned5(&at) - 1);
-    return (Scope){method_number ? load_word(scopes->metadata + (method_number - 1) * WORD) : 0, bci};
+    return (ScopeDesc){method_number ? load_word(scopes->metadata + (method_number - 1) * WORD) : 0, bci};
 }

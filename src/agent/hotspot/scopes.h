@@ -18,22 +18,22 @@ typedef struct {
     uint32_t next;  /* the next ScopeDesc's offset in `stream`; 0 if there is none */
     int32_t offset; /* of the PcDesc, in the code */
     uint32_t span;  /* bytes of code since the previous PcDesc; set by scopes_at */
-} Scopes;
+} ScopeChain;
 
 typedef struct {
     Address method;
     int32_t bci; /* -1 on entry */
-} Scope;
+} ScopeDesc;
 
-Scopes scopes_at(Address nmethod, Address pc, PcDescChoice choice);
-Scope scopes_next(Scopes *scopes);
+ScopeChain scopes_at(Address nmethod, Address pc, PcDescChoice choice);
+ScopeDesc scopes_next(ScopeChain *scopes);
 
 /* The PcDescs by index, in the order of their code. The first and the last are sentinels. */
-size_t scopes_record_count(Address nmethod);
-Scopes scopes_of_record(Address nmethod, size_t index);
+size_t pc_desc_count(Address nmethod);
+ScopeChain scopes_of_pc_desc(Address nmethod, size_t index);
 
 /* Whether they locate any local, expression or monitor, as only the scopes of safepoints do. */
-bool scopes_have_state(Scopes scopes);
+bool scopes_have_jvm_state(ScopeChain scopes);
 
 /* Reads a number in HotSpot's UNSIGNED5 encoding. */
 uint32_t unsigned5(Address *at);

@@ -38,7 +38,7 @@ static Address routine_name(Libraries *libraries, Address blob, Address pc) {
 }
 
 bool stub_name(Libraries *libraries, Address pc, Buffer *name) {
-    Code code = code_find(pc);
+    CodeLookup code = code_find(pc);
     if (code.kind == CODE_INTERPRETER) {
         buffer_printf(name, "Interpreter");
     } else if (code.kind == CODE_STUB || code.kind == CODE_CALL_STUB) {

@@ -47,10 +47,10 @@ uint64_t thread_allocated_bytes(void) {
                  : 0;
 }
 
-Position anchor_position(Address anchor) {
-    Position at = {.pc = load_word(anchor + vm.anchor.pc),
-                   .sp = load_word(anchor + vm.anchor.sp),
-                   .fp = load_word(anchor + vm.anchor.fp)};
+FrameRegs anchor_position(Address anchor) {
+    FrameRegs at = {.pc = load_word(anchor + vm.anchor.pc),
+                    .sp = load_word(anchor + vm.anchor.sp),
+                    .fp = load_word(anchor + vm.anchor.fp)};
     if (at.sp && !at.pc) {
         at.pc = return_address_below(at.sp); /* HotSpot often sets only sp, and lets the call save the pc */
     }

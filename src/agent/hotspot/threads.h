@@ -24,4 +24,4 @@ uint64_t thread_allocated_bytes(void);
 
 /* The last Java frame, from a JavaFrameAnchor. Its sp is 0 while the thread is in Java code, or has no Java
  * frame. */
-Position anchor_position(Address anchor);
+FrameRegs anchor_position(Address anchor);

@@ -33,8 +33,7 @@ void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void 
     jint access = 0;
     if ((*jvmti)->GetMethodName(jvmti, method, &name, &descriptor, NULL) == JVMTI_ERROR_NONE) {
         (*jvmti)->GetMethodModifiers(jvmti, method, &access);
-        visit(method, &(MethodHeading){class_name, text_of(name), text_of(descriptor), (uint32_t)access},
-              state);
+        visit(method, &(MethodInfo){class_name, text_of(name), text_of(descriptor), (uint32_t)access}, state);
     }
     (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
@@ -79,10 +78,10 @@ typedef struct {
     jmethodID found;
 } Member;
 
-static void compare_member(jmethodID method, const MethodHeading *heading, void *argument) {
+static void compare_member(jmethodID method, const MethodInfo *info, void *argument) {
     Member *member = argument;
-    if (text_is(heading->name, member->sought->name) &&
-        text_is(heading->descriptor, member->sought->descriptor) && !text_is(heading->name, "<clinit>")) {
+    if (text_is(info->name, member->sought->name) && text_is(info->descriptor, member->sought->descriptor) &&
+        !text_is(info->name, "<clinit>")) {
         member->found = method;
     }
 }

@@ -21,7 +21,7 @@ typedef void (*ClassVisitor)(JNIEnv *env, jclass class, Text name, void *state);
 void classes_visit(JNIEnv *env, ClassVisitor visit, void *state);
 
 /* Visits a class's methods, or none if it is not linked yet. */
-typedef void (*HeadingVisitor)(jmethodID method, const MethodHeading *heading, void *state);
+typedef void (*HeadingVisitor)(jmethodID method, const MethodInfo *info, void *state);
 void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
 void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state);
 

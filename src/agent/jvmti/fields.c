@@ -84,7 +84,7 @@ void fields_learn(JNIEnv *env) {
     (*env)->ExceptionClear(env);
     heap_fields.string_class = string ? heap_class(address_of_object(string)) : 0;
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
-        if (!classes[i].is_for_virtual_threads || vm.virtual.mounted) {
+        if (!classes[i].is_for_virtual_threads || vm.virtual.vthread) {
             jclass class = jvm_boot_class(env, classes[i].name);
             (*env)->ExceptionClear(env);
             learn_class(env, class, classes[i].fields);

@@ -7,7 +7,7 @@
 
 #include "agent/hotspot/code.h"
 #include "agent/hotspot/compilers.h"
-#include "agent/hotspot/fine_records.h"
+#include "agent/hotspot/debug_non_safepoints.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/threads.h"
 #include "base/hash.h"
@@ -101,7 +101,7 @@ Address jvm_java_thread(JNIEnv *env, jthread thread) {
 
 bool jvm_thread_is_virtual(JNIEnv *env, jthread thread) {
     static jclass virtual_class;
-    return vm.virtual.mounted && !jvm_java_thread(env, thread) &&
+    return vm.virtual.vthread && !jvm_java_thread(env, thread) &&
            jvm_find_class(env, &virtual_class, "java/lang/VirtualThread") &&
            (*env)->IsInstanceOf(env, thread, virtual_class);
 }
@@ -136,7 +136,7 @@ bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callback
     }
     compilers_init(facts.version, running);
     if (running) {
-        fine_records_watch();
+        debug_non_safepoints_watch();
     }
     facts.start_time = proc_start_time(0) / MILLISECOND;
     facts.instance = hash_word(clock_read(CLOCK_REALTIME), hash_word(0, clock_now())) >> 1;
@@ -193,7 +193,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
         (!was_running && !code_init(error))) {
         return false;
     }
-    fine_records_watch();
+    debug_non_safepoints_watch();
     find_system_group(env);
     read_property("java.vm.name", facts.name, sizeof facts.name);
     jvm_set_event(JVMTI_EVENT_THREAD_START, true);

@@ -27,7 +27,7 @@ void notice(const char *format, ...) {
     pthread_mutex_unlock(&lock);
 }
 
-Error spell_method(const MethodHeading *method) {
+Error spell_method(const MethodInfo *method) {
     Error name;
     error_set(&name, "%.*s%s%.*s%.*s", (int)method->class_name.size, method->class_name.data,
               method->name.size ? "." : "", (int)method->name.size, method->name.data,
@@ -38,7 +38,7 @@ Error spell_method(const MethodHeading *method) {
     return name;
 }
 
-void notice_skipped(const MethodHeading *method, const char *reason) {
+void notice_skipped(const MethodInfo *method, const char *reason) {
     notice("%s is skipped: %s", spell_method(method).text, reason);
 }
 

@@ -8,10 +8,10 @@
 /* Of very many, only the first are kept, and a line says so. */
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-void notice_skipped(const MethodHeading *method, const char *reason);
+void notice_skipped(const MethodInfo *method, const char *reason);
 
 /* As in java.lang.String.length()I. The last parts can be empty. */
-Error spell_method(const MethodHeading *method);
+Error spell_method(const MethodInfo *method);
 
 /* Logs those that are new. */
 void notices_log(void);

@@ -34,7 +34,7 @@ static uint64_t do_periodic_work(JNIEnv *env) {
     recompile_queued(env);
     uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     process.tasks->update_names(env);
-    return clock_now() + clock_rest_after(own_cpu, NAMES_PERIOD);
+    return clock_now() + clock_pause_after(own_cpu, NAMES_PERIOD);
 }
 
 /* The JVM refuses while its heap is full, and each try then costs it a full collection. */

@@ -11,7 +11,7 @@
 typedef struct {
     atomic_size_t count;
     struct {
-        _Atomic Address start, end, unwind_index;
+        _Atomic Address start, end, eh_frame_hdr;
     } ranges[CODE_MAP_CAPACITY];
 } CodeMap;
 
@@ -19,7 +19,7 @@ typedef struct {
  * struct dl_find_object, which older headers lack. */
 typedef struct {
     uint64_t flags;
-    Address start, end, link_map, unwind_index;
+    Address start, end, link_map, eh_frame_hdr;
     uint64_t reserved[7];
 } DlFindObject;
 
@@ -40,7 +40,7 @@ void code_map_publish(const CodeRange *ranges, size_t count) {
     for (size_t i = 0; i < count; i++) {
         spare->ranges[i].start = ranges[i].start;
         spare->ranges[i].end = ranges[i].end;
-        spare->ranges[i].unwind_index = ranges[i].unwind_index;
+        spare->ranges[i].eh_frame_hdr = ranges[i].eh_frame_hdr;
     }
     spare->count = count;
     published.current = !published.current;
@@ -51,7 +51,7 @@ bool code_map_find(Address pc, CodeRange *range) {
     for (size_t low = 0, high = map->count; low < high;) {
         size_t middle = (low + high) / 2;
         *range =
-            (CodeRange){map->ranges[middle].start, map->ranges[middle].end, map->ranges[middle].unwind_index};
+            (CodeRange){map->ranges[middle].start, map->ranges[middle].end, map->ranges[middle].eh_frame_hdr};
         if (pc < range->start) {
             high = middle;
         } else if (pc >= range->end) {
@@ -68,6 +68,6 @@ bool code_map_find_newer(Address pc, CodeRange *range) {
     if (!published.find_object || published.find_object(pc, &object) != 0) {
         return false;
     }
-    *range = (CodeRange){object.start, object.end, object.unwind_index};
+    *range = (CodeRange){object.start, object.end, object.eh_frame_hdr};
     return true;
 }

@@ -10,7 +10,7 @@ enum { CODE_MAP_CAPACITY = 4096 };
 
 typedef struct {
     Address start, end;
-    Address unwind_index; /* .eh_frame_hdr, or 0 */
+    Address eh_frame_hdr; /* .eh_frame_hdr, or 0 */
 } CodeRange;
 
 /* The ranges are sorted. Those past the capacity are left out. */

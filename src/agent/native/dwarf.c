@@ -69,7 +69,7 @@ Address dwarf_pointer(Address *at, uint8_t encoding) {
     }
 }
 
-bool dwarf_register(Position frame, uint64_t number, Address *value) {
+bool dwarf_register(FrameRegs frame, uint64_t number, Address *value) {
     *value = number == DWARF_SP ? frame.sp : number == DWARF_FP ? frame.fp : frame.pc;
     return number == DWARF_SP || number == DWARF_FP || number == DWARF_PC;
 }
@@ -85,7 +85,7 @@ static bool combine(uint8_t operation, Address *left, Address right) {
     }
 }
 
-bool dwarf_evaluate(Address at, Position frame, Address first, Address *result) {
+bool dwarf_evaluate(Address at, FrameRegs frame, Address first, Address *result) {
     Address stack[STACK_DEPTH] = {first};
     size_t top = 0;
     uint64_t length = dwarf_unsigned(&at);

@@ -14,9 +14,9 @@ uint64_t dwarf_fixed(Address *at, size_t size);
 /* Reads a pointer in one of the DW_EH_PE encodings. */
 Address dwarf_pointer(Address *at, uint8_t encoding);
 
-/* False for a register that a Position lacks. */
-bool dwarf_register(Position frame, uint64_t number, Address *value);
+/* False for a register that a FrameRegs lacks. */
+bool dwarf_register(FrameRegs frame, uint64_t number, Address *value);
 
 /* Evaluates the length-prefixed expression at `at`, starting with `first` on its stack.
  * Knows the operations of PLT entries, signal trampolines and functions that realign their stack. */
-bool dwarf_evaluate(Address at, Position frame, Address first, Address *result);
+bool dwarf_evaluate(Address at, FrameRegs frame, Address first, Address *result);

@@ -193,7 +193,7 @@ static bool run(CfiProgram *cfi, Address program, Address end, Address pc) {
     return valid;
 }
 
-static bool recover(RegisterRule rule, Position frame, Address cfa, Address *value) {
+static bool recover(RegisterRule rule, FrameRegs frame, Address cfa, Address *value) {
     Address slot = cfa + rule.value;
     if (rule.kind == AT_EXPRESSION && !dwarf_evaluate(rule.value, frame, cfa, &slot)) {
         return false;
@@ -204,9 +204,9 @@ static bool recover(RegisterRule rule, Position frame, Address cfa, Address *val
     return rule.kind != UNSUPPORTED;
 }
 
-UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame) {
+UnwindResult eh_frame_unwind(Address eh_frame_hdr, Address pc, FrameRegs *frame) {
     Fde fde;
-    if (!read_fde(unwind_index, pc, &fde)) {
+    if (!read_fde(eh_frame_hdr, pc, &fde)) {
         return UNWIND_UNKNOWN;
     }
     CfiProgram cfi = {.fde = &fde, .location = fde.function};
@@ -219,7 +219,7 @@ UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame) 
     if (row->return_address.kind == UNDEFINED) {
         return UNWOUND_TO_ROOT;
     }
-    Position caller = {.pc = link_register(*frame), .fp = frame->fp};
+    FrameRegs caller = {.pc = link_register(*frame), .fp = frame->fp};
     if (row->cfa_expression) {
         valid = dwarf_evaluate(row->cfa_expression, *frame, 0, &caller.sp);
     } else {
@@ -237,7 +237,7 @@ UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame) 
     return fde.is_signal ? UNWOUND_TO_INTERRUPTED : UNWOUND_TO_CALLER;
 }
 
-Address eh_frame_function_start(Address unwind_index, Address pc) {
+Address eh_frame_function_start(Address eh_frame_hdr, Address pc) {
     Fde fde;
-    return read_fde(unwind_index, pc, &fde) ? fde.function : 0;
+    return read_fde(eh_frame_hdr, pc, &fde) ? fde.function : 0;
 }

@@ -12,7 +12,7 @@ typedef enum {
 } UnwindResult;
 
 /* Moves `frame` to its caller. `pc` is the frame's pc, minus one if that is a return address. */
-UnwindResult eh_frame_unwind(Address unwind_index, Address pc, Position *frame);
+UnwindResult eh_frame_unwind(Address eh_frame_hdr, Address pc, FrameRegs *frame);
 
 /* Where the function that holds `pc` starts, or 0. */
-Address eh_frame_function_start(Address unwind_index, Address pc);
+Address eh_frame_function_start(Address eh_frame_hdr, Address pc);

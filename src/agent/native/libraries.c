@@ -37,7 +37,7 @@ static LoadedLibrary describe(const struct dl_phdr_info *object) {
             library.code.start = MIN(library.code.start, start);
             library.code.end = MAX(library.code.end, start + segment->p_memsz);
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
-            library.code.unwind_index = start;
+            library.code.eh_frame_hdr = start;
         } else if (segment->p_type == PT_DYNAMIC) {
             library.dynamic_section = start;
         } else if (segment->p_type == PT_NOTE && !library.build.size) {
@@ -178,7 +178,7 @@ const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool 
     if (symbols_name(symbols_of(libraries, library), pc - library->bias, symbol)) {
         *mangled = demangle(symbol, name);
     } else {
-        Address function = eh_frame_function_start(library->code.unwind_index, pc);
+        Address function = eh_frame_function_start(library->code.eh_frame_hdr, pc);
         buffer_printf(name, "%s+0x%" PRIxPTR, name_in_path(library->path),
                       (function ? function : pc) - library->bias);
     }
@@ -204,7 +204,7 @@ Address libraries_variable(Libraries *libraries, Address pc, const char *name) {
     return address ? library->bias + address : 0;
 }
 
-void libraries_rest(Libraries *libraries) {
+void libraries_drop_pages(Libraries *libraries) {
     for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, LoadedLibrary); i++) {
         LoadedLibrary *library = BUFFER_ITEMS(&libraries->loaded, LoadedLibrary) + i;
         if (library->touched) {

@@ -44,7 +44,7 @@ bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name);
 Address libraries_variable(Libraries *libraries, Address pc, const char *name);
 
 /* Drops the file pages that naming has touched from the process's resident memory. */
-void libraries_rest(Libraries *libraries);
+void libraries_drop_pages(Libraries *libraries);
 
 void libraries_free(Libraries *libraries);
 

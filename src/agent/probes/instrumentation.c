@@ -32,19 +32,19 @@ bool instrumentation_prepare(JNIEnv *env, Error *error) {
            probe_define(env, error);
 }
 
-static Probes choose(void *serial, const MethodHeading *method) {
+static Probes choose(void *serial, const MethodInfo *method) {
     Probes probes = targets_choose(method).probes;
     probes.serial = *(const uint16_t *)serial;
     return probes;
 }
 
-static void skip(void *unused, const MethodHeading *method, const char *reason) {
+static void skip(void *unused, const MethodInfo *method, const char *reason) {
     (void)unused;
     notice_skipped(method, reason);
 }
 
 static void notice_skipped_class(Text name, const char *reason) {
-    notice_skipped(&(MethodHeading){name, text_of(""), text_of(""), 0}, reason);
+    notice_skipped(&(MethodInfo){name, text_of(""), text_of(""), 0}, reason);
 }
 
 static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobject loader, const char *name,
@@ -56,7 +56,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobj
     /* Read first, or a stop could give the next recording's serial to this one's targets. */
     uint16_t serial = probe_serial();
     bool changed = !process.is_undoing && targets_have_class(class_name) &&
-                   classfile_rewrite(file, &(Prober){choose, skip, &serial}, &probed);
+                   classfile_rewrite(file, &(ProbeSelector){choose, skip, &serial}, &probed);
     if (changed) {
         redefined_note_ours(class_name);
     }
@@ -74,7 +74,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobj
     buffer_free(&probed);
 }
 
-static void wrap_binding(jmethodID id, const MethodHeading *method, void *function) {
+static void wrap_binding(jmethodID id, const MethodInfo *method, void *function) {
     (void)id;
     ProbeSet set = targets_choose(method);
     if (probes_are_any(&set.probes)) {
@@ -110,7 +110,7 @@ typedef struct {
 } Sweep;
 
 /* One that is not bound yet is caught when it is. */
-static void sweep_method(jmethodID id, const MethodHeading *method, void *argument) {
+static void sweep_method(jmethodID id, const MethodInfo *method, void *argument) {
     Sweep *sweep = argument;
     ProbeSet set = targets_choose(method);
     if (!probes_are_any(&set.probes) || !(method->access & ACCESS_NATIVE)) {

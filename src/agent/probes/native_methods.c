@@ -68,7 +68,7 @@ static bool serves(const Wrapper *wrapper, void *function, const ProbeSet *set) 
            wrapper->probes.trace == set->native.trace && wrapper->threshold == set->probes.threshold;
 }
 
-void *native_method_wrap(void *function, const MethodHeading *method, const ProbeSet *set) {
+void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSet *set) {
     size_t number = arguments_fit(method->descriptor) ? 0 : MOST_WRAPPERS;
     const char *reason = number ? "it has too many parameters" : "too many native methods have been traced";
     pthread_mutex_lock(&lock);

@@ -5,7 +5,7 @@
 #include "agent/probes/targets.h"
 
 /* Returns a stand-in that does what the probes would, or else the function itself, and says why not. */
-void *native_method_wrap(void *function, const MethodHeading *method, const ProbeSet *set);
+void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSet *set);
 
 /* The real function of a stand-in, or NULL for anything else. */
 void *native_method_unwrap(void *function);

@@ -76,7 +76,7 @@ bool targets_have_class(Text class_name) {
 }
 
 /* A bridge only passes its call on, which would count twice. */
-static bool has_method(const Target *target, const MethodHeading *method) {
+static bool has_method(const Target *target, const MethodInfo *method) {
     return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE)) &&
            method_pattern_has_member(&target->pattern, method->name, method->descriptor) &&
            has_class(target, method->class_name);
@@ -100,7 +100,7 @@ static void merge(ProbeSet *sum, const Target *target) {
     }
 }
 
-ProbeSet targets_choose(const MethodHeading *method) {
+ProbeSet targets_choose(const MethodInfo *method) {
     ProbeSet sum = {0};
     pthread_mutex_lock(&process.lock);
     FOR_EACH_TARGET(target) {
@@ -127,7 +127,7 @@ static Error last_name(Text class_name) {
     while (start > 0 && !strchr("./$", class_name.data[start - 1])) {
         start--;
     }
-    return spell_method(&(MethodHeading){text_after(class_name, start), text_of(""), text_of(""), 0});
+    return spell_method(&(MethodInfo){text_after(class_name, start), text_of(""), text_of(""), 0});
 }
 
 static bool is_nearer(Suggestion *suggestion, const char *candidate) {
@@ -136,7 +136,7 @@ static bool is_nearer(Suggestion *suggestion, const char *candidate) {
     return suggestion->distance < distance;
 }
 
-static void review_method(jmethodID id, const MethodHeading *method, void *argument) {
+static void review_method(jmethodID id, const MethodInfo *method, void *argument) {
     Review *review = argument;
     if (has_method(review->target, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
         review->intrinsic = spell_method(method);
@@ -158,7 +158,7 @@ static void review_class(JNIEnv *env, jclass class, Text name, void *argument) {
         class_visit_methods(class, name, review_method, review);
     } else if (review->class.distance && !review->name.best &&
                is_nearer(&review->class, last_name(name).text)) {
-        review->nearest = spell_method(&(MethodHeading){name, review->pattern->name, text_of(""), 0});
+        review->nearest = spell_method(&(MethodInfo){name, review->pattern->name, text_of(""), 0});
     }
 }
 

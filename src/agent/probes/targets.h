@@ -33,7 +33,7 @@ void targets_set(const ProbeRequests *requests);
 bool targets_have_class(Text class_name);
 
 /* All the sets that match a method, as one. It is empty for a method that is no target. */
-ProbeSet targets_choose(const MethodHeading *method);
+ProbeSet targets_choose(const MethodInfo *method);
 
 /* Warns of the user's patterns that have matched nothing, and of methods whose calls can be missed. */
 void targets_review(JNIEnv *env, bool is_final);

@@ -120,13 +120,13 @@ static void consider(RecordingFolder *folder, int directory, const char *name, c
                      Table *known) {
     struct stat status;
     uint64_t pid = 0;
-    bool is_draft = draft_is_name_of_one(name);
-    if (!(is_draft || name_fits(&folder->shape, name, &pid)) ||
+    bool is_temporary = temp_file_matches_name(name);
+    if (!(is_temporary || name_fits(&folder->shape, name, &pid)) ||
         fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode) ||
         file_is_same(&status, own)) {
         return;
     }
-    if (is_draft) { /* left by a killed process, unless it is locked; an empty one may not be locked yet */
+    if (is_temporary) { /* left by a killed process, unless it is locked; an empty one may not be locked yet */
         if (status.st_size) {
             delete_file(folder, name, &status);
         }
@@ -166,7 +166,7 @@ static void scan_now(RecordingFolder *folder, int own_fd) {
     }
     table_free(&folder->known);
     folder->known = known;
-    folder->next_scan = clock_now() + clock_rest_after(began, 0);
+    folder->next_scan = clock_now() + clock_pause_after(began, 0);
 }
 
 void folder_scan(RecordingFolder *folder, int own) {

@@ -30,7 +30,7 @@ static bool find_new_name(const Store *store, const struct stat *own, char path[
     ssize_t length = readlink(link, path, PATH_MAX - 1);
     path[length > 0 ? length : 0] = '\0';
     Text name = text_of(name_in_path(path));
-    return stat(path, &named) == 0 && file_is_same(own, &named) && !draft_is_name_of_one(name.data) &&
+    return stat(path, &named) == 0 && file_is_same(own, &named) && !temp_file_matches_name(name.data) &&
            !text_starts_with(name, ".nfs") && !text_starts_with(name, ".fuse_hidden");
 }
 
@@ -47,31 +47,31 @@ static bool sees_its_folder(const Store *store, const struct stat *own) {
 static bool save_again(Store *store, const struct stat *own, bool keep_data, Error *error) {
     const ChunkFile *file = &store->file;
     ReplacePolicy policy = policy_for_saving_again(store->policy);
-    Draft draft;
+    TempFile temp;
     uint64_t from = chunk_file_can_start_at(file->first) ? file->first : 0;
     if (!sees_its_folder(store, own)) {
         return fail(error, "the JVM can't see its folder");
     }
-    if (!draft_open(&draft, store->path, error)) {
+    if (!temp_file_open(&temp, store->path, error)) {
         return false;
     }
     errno = ENOSPC;
-    if (keep_data && !(file_disk_has_room(draft.fd, file->size - from) &&
-                       file_copy(file->fd, from, file->size - from, draft.fd))) {
+    if (keep_data && !(file_disk_has_room(temp.fd, file->size - from) &&
+                       file_copy(file->fd, from, file->size - from, temp.fd))) {
         error_set(error, "cannot write %s: %m", store->path);
-        draft_discard(&draft);
+        temp_file_discard(&temp);
         store->next_copy = clock_now() + STORE_COPY_RETRY_DELAY;
         return false;
     }
-    fchmod(draft.fd, own->st_mode & 0666);
-    store_lock_file(draft.fd);
-    if (!file_rule_publish(&draft, &policy, error)) {
+    fchmod(temp.fd, own->st_mode & 0666);
+    store_lock_file(temp.fd);
+    if (!file_rule_publish(&temp, &policy, error)) {
         return false;
     }
     store_switch_file(store,
-                      keep_data ? chunk_file_copied(file, from, draft.fd)
-                                : (ChunkFile){.fd = draft.fd, .origin = file->origin},
-                      draft.path);
+                      keep_data ? chunk_file_copied(file, from, temp.fd)
+                                : (ChunkFile){.fd = temp.fd, .origin = file->origin},
+                      temp.path);
     return true;
 }
 

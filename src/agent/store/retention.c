@@ -47,19 +47,20 @@ static bool is_worth_a_copy(const Store *store, uint64_t cut) {
 
 static bool copy_live_file(Store *store, uint64_t cut) {
     Error error;
-    Draft draft = {.fd = -1};
-    if (*store->path ? !draft_open(&draft, store->path, &error) : (draft.fd = file_open_scratch(&error)) < 0) {
+    TempFile temp = {.fd = -1};
+    if (*store->path ? !temp_file_open(&temp, store->path, &error)
+                     : (temp.fd = file_open_scratch(&error)) < 0) {
         return false;
     }
-    if (!file_copy(store->file.fd, cut, store->file.size - cut, draft.fd)) {
-        draft_discard(&draft);
+    if (!file_copy(store->file.fd, cut, store->file.size - cut, temp.fd)) {
+        temp_file_discard(&temp);
         return false;
     }
-    store_lock_file(draft.fd);
-    if (*store->path && !file_rule_renew(&draft, store->file.fd, &error)) {
+    store_lock_file(temp.fd);
+    if (*store->path && !file_rule_renew(&temp, store->file.fd, &error)) {
         return false;
     }
-    store_switch_file(store, chunk_file_copied(&store->file, cut, draft.fd), store->path);
+    store_switch_file(store, chunk_file_copied(&store->file, cut, temp.fd), store->path);
     return true;
 }
 

@@ -47,16 +47,16 @@ static void set_default_limit(Store *store) {
 
 Store *store_create(const Options *options, StoreSetup setup, Error *error) {
     Store *store = memory_allocate(sizeof *store);
-    bool is_given = setup.handed_file >= 0;
+    bool is_given = setup.given_file >= 0;
     if (!store) {
         error_set(error, "out of memory");
-        close(setup.handed_file);
+        close(setup.given_file);
         return NULL;
     }
     pthread_mutex_init(&store->lock, NULL);
     store->users = 1;
     store->created = clock_now();
-    store->file = (ChunkFile){.fd = setup.handed_file, .origin = setup.origin};
+    store->file = (ChunkFile){.fd = setup.given_file, .origin = setup.origin};
     store->policy =
         (ReplacePolicy){provenance_of, WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
     store->max_age = options->max_age;
@@ -156,7 +156,8 @@ static bool expand_name(const Store *store, char path[PATH_MAX], Error *error) {
 static bool prepare_folder(Store *store, Error *error) {
     char path[PATH_MAX], target[PATH_MAX];
     const NameShape *shape = &store->folder.shape;
-    if (!pattern_expand(store->pattern, getpid(), 0, path, error) || !draft_follow_links(path, target, error)) {
+    if (!pattern_expand(store->pattern, getpid(), 0, path, error) ||
+        !follow_trusted_links(path, target, error)) {
         return false;
     }
     folder_set(&store->folder, store->pattern, target);
@@ -183,24 +184,24 @@ static bool name_next_file(Store *store, char path[PATH_MAX], Error *error) {
 /* The old file stays live until the new one holds its first flush and has its name. */
 static bool begin_file(Store *store, Flush *flush, Error *error) {
     char path[PATH_MAX];
-    Draft draft;
-    if (!name_next_file(store, path, error) || !draft_open(&draft, path, error)) {
+    TempFile temp;
+    if (!name_next_file(store, path, error) || !temp_file_open(&temp, path, error)) {
         return false;
     }
-    ChunkFile fresh = {.fd = draft.fd, .origin = store->file.origin};
+    ChunkFile fresh = {.fd = temp.fd, .origin = store->file.origin};
     if (!chunk_file_append(&fresh, flush)) {
         error_set(error, "cannot write %s: %m", path);
-        draft_discard(&draft);
+        temp_file_discard(&temp);
         return false;
     }
-    store_lock_file(draft.fd);
-    memcpy(path, draft.path, sizeof path);
-    bool reuses_name = strcmp(draft.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
-    if (reuses_name ? !file_rule_renew(&draft, store->file.fd, error)
-                    : !file_rule_publish(&draft, &store->policy, error)) {
+    store_lock_file(temp.fd);
+    memcpy(path, temp.path, sizeof path);
+    bool reuses_name = strcmp(temp.path, store->path) == 0 && store->folder.shape.modulus; /* as with %n{1} */
+    if (reuses_name ? !file_rule_renew(&temp, store->file.fd, error)
+                    : !file_rule_publish(&temp, &store->policy, error)) {
         return false;
     }
-    if (strcmp(path, draft.path) != 0) {
+    if (strcmp(path, temp.path) != 0) {
         store->has_other_name = true;
         store->add_pid |= store->folder.shape.modulus >
                           0; /* gives this JVM its own cycle of names, or each round would add files */
@@ -210,9 +211,9 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
         add_to_past(store);
         folder_add_finished(&store->folder, store->file.size);
     }
-    store_switch_file(store, fresh, draft.path);
+    store_switch_file(store, fresh, temp.path);
     store->serial++;
-    add_to_run_list(store, draft.path);
+    add_to_run_list(store, temp.path);
     return true;
 }
 

@@ -119,7 +119,7 @@ static void scan_if_needed(Scanner *scanner, uint64_t now) {
         scan(scanner, full);
     }
     if (full) {
-        scanner->full_scan_due = now + clock_rest_after(own_cpu, FULL_SCAN_PERIOD);
+        scanner->full_scan_due = now + clock_pause_after(own_cpu, FULL_SCAN_PERIOD);
     }
 }
 
@@ -133,7 +133,7 @@ static void read_process_cpu(Scanner *scanner, ScanTick *tick) {
     scanner->is_idle = tick->process_cpu < (tick->now - scanner->cpu_read_at) / 50;
     scanner->last_work = scanner->is_idle ? scanner->last_work : tick->now;
     scanner->cpu_read_at = tick->now;
-    scanner->cpu_read_due = has_many ? tick->now + clock_rest_after(own_cpu, 0) : 0;
+    scanner->cpu_read_due = has_many ? tick->now + clock_pause_after(own_cpu, 0) : 0;
 }
 
 /* Gives up a signal that another library has taken, unless the user chose it, and descriptors that the

@@ -22,7 +22,7 @@ static void look_for_entry_offset(Address blob, void *unused) {
 }
 
 void walk_init(void) {
-    if (vm.virtual.mounted && !vm.virtual.cont_entry) {
+    if (vm.virtual.vthread && !vm.virtual.cont_entry) {
         code_visit_blobs(look_for_entry_offset, NULL);
     }
 }
@@ -38,9 +38,9 @@ static bool walk_chunk(Walk *walk, Address chunk) {
     }
     Address end = stack + bottom * WORD;
     walk->stack_end = stack + size * WORD;
-    Position at = frozen_top(stack + top * WORD);
+    FrameRegs at = frozen_top(stack + top * WORD);
     while (at.sp + FRAME_LINK_WORDS * WORD < end && !walk->stack->truncated) {
-        Code code = code_find(at.pc);
+        CodeLookup code = code_find(at.pc);
         Address sp = at.sp;
         walk->at = at;
         if (code.kind == CODE_INTERPRETER) {
@@ -84,7 +84,7 @@ Step step_frozen(Walk *walk, Address continuation) {
 
 Step step_to_carrier(Walk *walk) {
     for (size_t words = FRAME_LINK_WORDS; walk->cont_entry && words < LARGEST_ENTRY_WORDS; words++) {
-        Position caller = caller_past((Position){.sp = walk->cont_entry}, words * WORD);
+        FrameRegs caller = caller_past((FrameRegs){.sp = walk->cont_entry}, words * WORD);
         if (is_plausible_caller(walk, caller)) {
             walk->cont_entry = walk->anchor.sp = 0;
             return walk_move_to(walk, caller);

@@ -13,15 +13,15 @@ static bool is_above(const Walk *walk, Address address, Address sp) {
            address < walk->stack_end;
 }
 
-static bool is_interpreted_frame(const Walk *walk, Position at) {
+static bool is_interpreted_frame(const Walk *walk, FrameRegs at) {
     return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp));
 }
 
 /* A stack is full of stale return addresses. A live one has another live one above it, exactly a frame's size
  * away. */
-static bool leads_to_java(const Walk *walk, Position at) {
+static bool leads_to_java(const Walk *walk, FrameRegs at) {
     for (int i = 0; i < FRAMES_TO_CHECK; i++) {
-        Code code = code_find(at.pc);
+        CodeLookup code = code_find(at.pc);
         if (code.kind == CODE_INTERPRETER) {
             return is_interpreted_frame(walk, at);
         }
@@ -29,7 +29,7 @@ static bool leads_to_java(const Walk *walk, Position at) {
             return is_above(walk, at.fp, at.sp);
         }
         bool deoptimized =
-            code.kind == CODE_COMPILED && at.pc >= code.blob + load_u32(code.blob + vm.nmethod.stubs);
+            code.kind == CODE_COMPILED && at.pc >= code.blob + load_u32(code.blob + vm.nmethod.stub_offset);
         if (!code.blob || !(deoptimized || follows_call(at.pc) || (i > 0 && code.kind == CODE_STUB))) {
             return false;
         }
@@ -42,17 +42,17 @@ static bool leads_to_java(const Walk *walk, Position at) {
     return true;
 }
 
-bool is_plausible_caller(const Walk *walk, Position caller) {
+bool is_plausible_caller(const Walk *walk, FrameRegs caller) {
     return is_above(walk, caller.sp, walk->at.sp) && leads_to_java(walk, caller);
 }
 
-static bool is_java_or_native_caller(const Walk *walk, Position caller) {
+static bool is_java_or_native_caller(const Walk *walk, FrameRegs caller) {
     CodeRange library;
     return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : is_plausible_caller(walk, caller);
 }
 
-static bool guess_frameless(const Walk *walk, Position *caller) {
-    Position candidates[MOST_ADAPTER_CALLERS];
+static bool guess_frameless(const Walk *walk, FrameRegs *caller) {
+    FrameRegs candidates[MOST_ADAPTER_CALLERS];
     size_t count = adapter_callers(walk->at, walk->context, candidates);
     for (size_t i = 0; i < count; i++) {
         *caller = candidates[i];
@@ -63,8 +63,8 @@ static bool guess_frameless(const Walk *walk, Position *caller) {
     return false;
 }
 
-static bool guess_framed(const Walk *walk, Position *caller) {
-    Position at = walk->at;
+static bool guess_framed(const Walk *walk, FrameRegs *caller) {
+    FrameRegs at = walk->at;
     /* Compiled code need not set fp, so it may still point to an interpreted frame far up the stack. */
     if (!is_above(walk, at.fp, at.sp) || at.fp - at.sp > LARGEST_STUB_FRAME || is_interpreted_frame(walk, at)) {
         return false;
@@ -81,7 +81,7 @@ static bool guess_framed(const Walk *walk, Position *caller) {
     return is_plausible_caller(walk, *caller);
 }
 
-static bool guess_by_scan(const Walk *walk, Position *caller) {
+static bool guess_by_scan(const Walk *walk, FrameRegs *caller) {
     for (size_t words = 0; words < WORDS_TO_SCAN; words++) {
         *caller = caller_above_pushes(walk->at, words);
         if (is_plausible_caller(walk, *caller)) {
@@ -95,7 +95,7 @@ static bool guess_by_scan(const Walk *walk, Position *caller) {
     return false;
 }
 
-bool guess_past_saved_registers(const Walk *walk, Position *caller) {
+bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller) {
     for (size_t words = 0; words < LARGEST_SAVE_AREA / WORD; words++) {
         if (caller_above_saved_registers(walk->at, words, caller) && is_plausible_caller(walk, *caller)) {
             return true;
@@ -104,7 +104,7 @@ bool guess_past_saved_registers(const Walk *walk, Position *caller) {
     return false;
 }
 
-bool guess_caller(const Walk *walk, Position *caller) {
+bool guess_caller(const Walk *walk, FrameRegs *caller) {
     if (walk->context && guess_frameless(walk, caller)) {
         return true;
     }

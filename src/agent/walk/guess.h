@@ -6,10 +6,10 @@
 
 /* Whether the position, and the one or two frames above it, look like Java code or stubs that wait in a
  * call. */
-bool is_plausible_caller(const Walk *walk, Position caller);
+bool is_plausible_caller(const Walk *walk, FrameRegs caller);
 
 /* For code that may have no frame, or one of unknown shape. Returns false if no place passes. */
-bool guess_caller(const Walk *walk, Position *caller);
+bool guess_caller(const Walk *walk, FrameRegs *caller);
 
 /* The same for a c2i adapter that waits for the JVM to patch its caller. */
-bool guess_past_saved_registers(const Walk *walk, Position *caller);
+bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller);

@@ -16,8 +16,8 @@ static const char stub_intrinsics[][16] = {
     "pow",       "exp",    "log",     "sin",         "cos",         "tan",      "cbrt"};
 
 /* Whether the innermost scope is at a call of one of those. */
-static bool calls_stub(Scopes scopes) {
-    Scope scope = scopes.next ? scopes_next(&scopes) : (Scope){0};
+static bool calls_stub(ScopeChain scopes) {
+    ScopeDesc scope = scopes.next ? scopes_next(&scopes) : (ScopeDesc){0};
     Address const_method = scope.bci >= 0 ? load_pointer(scope.method, vm.method.const_method) : 0;
     char code[3] = "";
     if (const_method) {
@@ -47,9 +47,9 @@ static int32_t distance_to_call(Address pc, int32_t step) {
 
 /* Looks back for one of the intrinsic's argument checks. A check branches to a slow path that makes a call, and
  * that call's PcDesc is a safepoint's, so it is right. */
-static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
+static ScopeChain find_check(Address nmethod, Address pc, int32_t distance) {
     enum { LONGEST_SLOW_PATH = 96, MOST_CHECKS = 8 };
-    Address code = blob_code(nmethod), end = nmethod + load_u32(nmethod + vm.nmethod.stubs);
+    Address code = blob_code(nmethod), end = nmethod + load_u32(nmethod + vm.nmethod.stub_offset);
     int checks = 0;
     for (Address at = pc; at > pc + (Address)distance && checks < MOST_CHECKS; at--) {
         Address path = branch_target(at);
@@ -57,24 +57,24 @@ static Scopes find_check(Address nmethod, Address pc, int32_t distance) {
             continue;
         }
         checks++;
-        Scopes scopes = {.offset = (int32_t)(path - code)};
-        for (int count = 0; count < MOST_PC_DESCS && !scopes_have_state(scopes); count++) {
+        ScopeChain scopes = {.offset = (int32_t)(path - code)};
+        for (int count = 0; count < MOST_PC_DESCS && !scopes_have_jvm_state(scopes); count++) {
             scopes = scopes_at(nmethod, code + (Address)scopes.offset + 1, PC_DESC_AT_OR_AFTER);
         }
-        if (code + (Address)scopes.offset - path < LONGEST_SLOW_PATH && scopes_have_state(scopes) &&
+        if (code + (Address)scopes.offset - path < LONGEST_SLOW_PATH && scopes_have_jvm_state(scopes) &&
             calls_stub(scopes)) {
             return scopes;
         }
     }
-    return (Scopes){0};
+    return (ScopeChain){0};
 }
 
 /* The nearest PcDesc within the signed distance that is at a call of such an intrinsic. */
-static Scopes find_pc_desc(Address nmethod, Address pc, int32_t distance) {
+static ScopeChain find_pc_desc(Address nmethod, Address pc, int32_t distance) {
     int32_t step = distance < 0 ? -1 : 1, limit = (int32_t)(pc - blob_code(nmethod)) + distance;
     Address at = step < 0 ? pc : pc + 1;
     for (int count = 0; count < MOST_PC_DESCS; count++) {
-        Scopes scopes = scopes_at(nmethod, at, step < 0 ? PC_DESC_AT_OR_BEFORE : PC_DESC_AT_OR_AFTER);
+        ScopeChain scopes = scopes_at(nmethod, at, step < 0 ? PC_DESC_AT_OR_BEFORE : PC_DESC_AT_OR_AFTER);
         if (scopes.span == UINT32_MAX || (step < 0 ? scopes.offset <= limit : scopes.offset >= limit)) {
             break;
         }
@@ -83,16 +83,16 @@ static Scopes find_pc_desc(Address nmethod, Address pc, int32_t distance) {
         }
         at = blob_code(nmethod) + (Address)scopes.offset + (Address)step;
     }
-    return (Scopes){0};
+    return (ScopeChain){0};
 }
 
-Scopes scopes_of_stub_call(Address nmethod, Address pc) {
-    Scopes before = scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
-    if ((Address)before.offset == pc - blob_code(nmethod) && scopes_have_state(before)) {
+ScopeChain scopes_of_stub_call(Address nmethod, Address pc) {
+    ScopeChain before = scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
+    if ((Address)before.offset == pc - blob_code(nmethod) && scopes_have_jvm_state(before)) {
         return before;
     }
     int32_t back = distance_to_call(pc, -1);
-    Scopes found = find_pc_desc(nmethod, pc, back);
+    ScopeChain found = find_pc_desc(nmethod, pc, back);
     found = found.next ? found : find_check(nmethod, pc, back);
     found = found.next ? found : find_pc_desc(nmethod, pc, distance_to_call(pc, 1));
     return found.next ? found : before;

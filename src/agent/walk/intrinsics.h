@@ -6,4 +6,4 @@
 #include "agent/hotspot/scopes.h"
 
 /* The scopes for a return address in an nmethod whose callee is a stub. Safe in a signal handler. */
-Scopes scopes_of_stub_call(Address nmethod, Address pc);
+ScopeChain scopes_of_stub_call(Address nmethod, Address pc);

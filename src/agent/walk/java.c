@@ -51,12 +51,12 @@ Step step_interpreted(Walk *walk) {
     return walk_move_to(walk, interpreted_caller(walk->at));
 }
 
-static PcMatch pc_match_of(const Walk *walk, Scopes scopes, uint32_t offset) {
+static PcMatch pc_match_of(const Walk *walk, ScopeChain scopes, uint32_t offset) {
     if (!walk->context) {
         /* Some leaf calls do have a PcDesc. But it is no safepoint's, so JDK-8201516 can make it wrong like any
          * other. */
-        return (uint32_t)scopes.offset == offset && scopes_have_state(scopes) ? PC_MATCH_CALL
-                                                                              : PC_MATCH_LEAF_CALL;
+        return (uint32_t)scopes.offset == offset && scopes_have_jvm_state(scopes) ? PC_MATCH_CALL
+                                                                                  : PC_MATCH_LEAF_CALL;
     }
     return !scopes.span                                           ? PC_MATCH_FRAME_EDGE
            : scopes.next && scopes.span <= LONGEST_PLAUSIBLE_SPAN ? PC_MATCH_NEAR
@@ -65,7 +65,7 @@ static PcMatch pc_match_of(const Walk *walk, Scopes scopes, uint32_t offset) {
 
 /* Records the inlined methods, if any, and then the compiled one. Compilation level 0 is a native method's
  * wrapper. */
-static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) {
+static bool push_scopes(Walk *walk, Address nmethod, Address pc, ScopeChain scopes) {
     int32_t level = load_int_field(nmethod, vm.nmethod.comp_level);
     uint32_t compile_id = load_u32(nmethod + vm.nmethod.compile_id);
     if (!walk->has_seen_java && level > 0 && pc) {
@@ -80,7 +80,7 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) 
     }
     bool valid = true;
     while (valid && scopes.next && !walk->stack->truncated) {
-        Scope scope = scopes_next(&scopes);
+        ScopeDesc scope = scopes_next(&scopes);
         valid = push_method(walk, scope.method, method_tag_in(compile_id, scope.method),
                             scope.bci < 0 ? 0 : scope.bci, scopes.next ? FRAME_INLINED : kind);
     }
@@ -88,7 +88,7 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, Scopes scopes) 
 }
 
 /* Intrinsics and spills push words that the frame's size does not count. */
-static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, Position *caller) {
+static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, FrameRegs *caller) {
     for (size_t words = 0; words <= MOST_PUSHED_WORDS; words++) {
         *caller = caller_past(walk->at, frame_size + words * WORD);
         if (is_plausible_caller(walk, *caller)) {
@@ -107,11 +107,12 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
         state = frame_state_in_prologue(blob_code(nmethod), pc, frame_size);
     }
     /* In a prologue or an epilogue, the nearest PcDesc belongs to other code. */
-    Scopes scopes = state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, PC_DESC_AT_OR_AFTER) : (Scopes){0};
+    ScopeChain scopes =
+        state == FRAME_STATE_UNKNOWN ? scopes_at(nmethod, pc, PC_DESC_AT_OR_AFTER) : (ScopeChain){0};
     if (!push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
-    Position caller = caller_in_state(walk->at, state, frame_size);
+    FrameRegs caller = caller_in_state(walk->at, state, frame_size);
     bool found = is_plausible_caller(walk, caller) || code_find(caller.pc).kind == CODE_STUB;
     if (!found) {
         caller = caller_above_pushes(walk->at, 0); /* leaving by an exception, or for a safepoint */
@@ -123,8 +124,8 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
 
 /* A frame that awaits deoptimization has its return address patched to a handler in the nmethod's stub section.
  * The original is saved in the frame. */
-static Address original_return_address(Address nmethod, Position at) {
-    Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stubs);
+static Address original_return_address(Address nmethod, FrameRegs at) {
+    Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stub_offset);
     if (at.pc < stubs) {
         return at.pc;
     }
@@ -140,16 +141,16 @@ Step step_compiled(Walk *walk, Address nmethod) {
     size_t frame_size = blob_frame_size(nmethod);
     uint32_t first = walk->stack->count;
     bool is_cacheable = pc == walk->at.pc && !walk->stack->probes;
-    Scopes scopes = !pc                ? (Scopes){0}
-                    : walk->after_stub ? scopes_of_stub_call(nmethod, pc)
-                                       : scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
+    ScopeChain scopes = !pc                ? (ScopeChain){0}
+                        : walk->after_stub ? scopes_of_stub_call(nmethod, pc)
+                                           : scopes_at(nmethod, pc, PC_DESC_AT_OR_BEFORE);
     if (!frame_size || !push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
     if (is_cacheable && !walk->stack->truncated) {
         call_sites_add(pc, nmethod, walk->stack, first);
     }
-    Position caller = caller_past(walk->at, frame_size);
+    FrameRegs caller = caller_past(walk->at, frame_size);
     /* Only a leaf call is made with words pushed, so only the first Java frame needs the check. */
     if (!walk->in_java && !is_plausible_caller(walk, caller) &&
         !find_caller_past_pushes(walk, frame_size, &caller)) {

@@ -17,7 +17,7 @@ Step step_native(Walk *walk) {
     /* A trampoline that was generated at run time for a callback is in no library, and pushes a word or two at
      * most. */
     for (size_t words = 0; !known && walk->context && words <= MOST_TRAMPOLINE_WORDS; words++) {
-        Position caller = caller_above_pushes(walk->at, words);
+        FrameRegs caller = caller_above_pushes(walk->at, words);
         if (code_map_find(caller.pc, &library) && follows_call(caller.pc)) {
             return walk_move_to(walk, caller);
         }
@@ -25,8 +25,8 @@ Step step_native(Walk *walk) {
     if (!known) {
         return walk_fail(walk, NOTE_UNKNOWN_CODE);
     }
-    Position caller = walk->at;
-    switch (eh_frame_unwind(library.unwind_index, pc, &caller)) {
+    FrameRegs caller = walk->at;
+    switch (eh_frame_unwind(library.eh_frame_hdr, pc, &caller)) {
     case UNWOUND_TO_CALLER: return walk_move_to(walk, caller);
     case UNWOUND_TO_INTERRUPTED:
         walk->context = signal_frame_context(walk->at);

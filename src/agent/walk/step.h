@@ -7,9 +7,9 @@
 typedef struct {
     Stack *stack;
     bool with_native_frames;
-    Position at;
+    FrameRegs at;
     Address context;    /* the ucontext_t, if this frame was interrupted; 0 if it waits in a call */
-    Position anchor;    /* the Java frame behind the native frames being walked; sp 0 if none is known */
+    FrameRegs anchor;   /* the Java frame behind the native frames being walked; sp 0 if none is known */
     Address stack_end;  /* no frame lies at or above it */
     Address thread;     /* the JavaThread, or 0 */
     Address cont_entry; /* the ContinuationEntry above a virtual thread's frames; 0 outside those */
@@ -37,7 +37,7 @@ bool ends_in_continuation_enter(const Stack *stack);
 Step step_frozen(Walk *walk, Address continuation);
 Step step_to_carrier(Walk *walk);
 
-static inline Step walk_move_to(Walk *walk, Position caller) {
+static inline Step walk_move_to(Walk *walk, FrameRegs caller) {
     walk->at = caller;
     walk->context = 0;
     return STEP_CONTINUE;

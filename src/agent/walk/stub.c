@@ -7,13 +7,13 @@
 #include "arch/frames.h"
 
 /* A thread that stops at a safepoint poll returns to the poll itself, so no call precedes that pc. */
-static bool is_at_poll(Position at) {
-    Code code = code_find(at.pc);
+static bool is_at_poll(FrameRegs at) {
+    CodeLookup code = code_find(at.pc);
     return code.kind == CODE_COMPILED &&
            (Address)scopes_at(code.blob, at.pc, PC_DESC_AT_OR_BEFORE).offset == at.pc - blob_code(code.blob);
 }
 
-static bool caller_by_frame_size(const Walk *walk, Address blob, Position *caller) {
+static bool caller_by_frame_size(const Walk *walk, Address blob, FrameRegs *caller) {
     size_t frame_size = blob_frame_size(blob);
     FrameState state = walk->context ? frame_state(walk->at.pc, frame_size) : FRAME_STATE_COMPLETE;
     if (!frame_size || (walk->context && walk->at.pc < blob_frame_complete(blob))) {
@@ -51,7 +51,7 @@ Step step_stub(Walk *walk, Address blob) {
         return step_call_stub(walk) == STEP_CONTINUE ? STEP_CONTINUE
                                                      : walk_move_to(walk, caller_by_frame_pointer(walk->at, 0));
     }
-    Position caller;
+    FrameRegs caller;
     bool patches_caller = !walk->context && blob_name_has(blob, "adapters");
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
                  caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);

@@ -16,14 +16,14 @@
 enum { SPARE_STEPS = 1024 };
 
 static void move_to_anchor(Walk *walk) {
-    walk_move_to(walk, (Position){.pc = walk->anchor.pc,
-                                  .sp = walk->anchor.sp,
-                                  .fp = walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
+    walk_move_to(walk, (FrameRegs){.pc = walk->anchor.pc,
+                                   .sp = walk->anchor.sp,
+                                   .fp = walk->anchor.fp ? walk->anchor.fp : walk->at.fp});
     walk->anchor.sp = 0;
     walk->in_java = walk->after_stub = walk->lacks_fp = false;
 }
 
-static Step step(Walk *walk, Code code) {
+static Step step(Walk *walk, CodeLookup code) {
     switch (code.kind) {
     case CODE_OUTSIDE_CACHE: return walk->in_java ? walk_fail(walk, NOTE_UNKNOWN_CODE) : step_native(walk);
     case CODE_INTERPRETER: return step_interpreted(walk);
@@ -39,7 +39,7 @@ static bool advance(Walk *walk, bool deoptimizing) {
     if (walk->in_java && walk->has_seen_java && !walk->stack->probes) {
         call_sites_follow(walk);
     }
-    Code code = code_find(walk->at.pc);
+    CodeLookup code = code_find(walk->at.pc);
     /* The carrier's frames are left out, so that a virtual thread has one root whether it is mounted or not. */
     if (walk->cont_entry && walk->at.sp >= walk->cont_entry && code.kind == CODE_COMPILED) {
         if (walk->has_seen_java) {
@@ -87,7 +87,7 @@ static void walk_thread(Walk *walk, Address thread) {
     Stack *stack = walk->stack;
     walk->thread = thread;
     walk->cont_entry = mounted_entry(thread);
-    walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (Position){0};
+    walk->anchor = thread ? anchor_position(thread + vm.thread.anchor) : (FrameRegs){0};
     walk->stack_end = thread ? load_word(thread + vm.thread.stack_base) : 0;
     walk->stack_end = walk->stack_end ? walk->stack_end : UINTPTR_MAX;
     if (!walk->at.sp) {
@@ -103,7 +103,7 @@ static void walk_thread(Walk *walk, Address thread) {
 }
 
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
-    Position at = context_position((Address)context);
+    FrameRegs at = context_position((Address)context);
     guard_refresh();
     if (!handler_stack_current()) { /* we are on the thread's own stack, which may be nearly full */
         if (with_native_frames) {
@@ -115,14 +115,14 @@ void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack
     walk_thread(&(Walk){stack, with_native_frames, at, .context = (Address)context}, thread_current());
 }
 
-void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Stack *stack) {
+void walk_sleeping_thread(Address java_thread, FrameRegs at, bool with_native_frames, Stack *stack) {
     walk_thread(&(Walk){stack, with_native_frames, at, .lacks_fp = true}, java_thread);
 }
 
-void walk_waiter(Address java_thread, Stack *stack) {
+void walk_java_frames_of(Address java_thread, Stack *stack) {
     walk_thread(&(Walk){.stack = stack, .java_only = true}, java_thread);
 }
 
 void walk_java_frames(Stack *stack) {
-    walk_waiter(thread_current(), stack);
+    walk_java_frames_of(thread_current(), stack);
 }

@@ -32,10 +32,10 @@ void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack
 
 /* The same for another thread, which sleeps in a system call. `at.sp` is 0 if unknown, and `java_thread` is 0
  * if it has no JavaThread. If the thread runs meanwhile, the frames are garbage. */
-void walk_sleeper(Address java_thread, Position at, bool with_native_frames, Stack *stack);
+void walk_sleeping_thread(Address java_thread, FrameRegs at, bool with_native_frames, Stack *stack);
 
 /* Only the Java frames of another thread, which is in the JVM or in a native method. */
-void walk_waiter(Address java_thread, Stack *stack);
+void walk_java_frames_of(Address java_thread, Stack *stack);
 
 /* The same for the object of a virtual thread that is not mounted. */
 void walk_unmounted(Address thread, Stack *stack);

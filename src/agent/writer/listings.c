@@ -80,8 +80,8 @@ typedef struct {
 } Tables;
 
 /* Scopes form a tree, and each is numbered after its caller. */
-static uint32_t keep_scope(Listings *listings, Scopes scopes, Tables *tables) {
-    Scope chain[DEEPEST_SCOPE];
+static uint32_t keep_scope(Listings *listings, ScopeChain scopes, Tables *tables) {
+    ScopeDesc chain[DEEPEST_SCOPE];
     size_t depth = 0;
     while (scopes.next && depth < COUNT_OF(chain)) {
         chain[depth++] = scopes_next(&scopes);
@@ -101,20 +101,20 @@ static uint32_t keep_scope(Listings *listings, Scopes scopes, Tables *tables) {
 }
 
 static void read_records(Listings *listings, Address nmethod, size_t code_size, Tables *tables) {
-    for (size_t i = 0, count = scopes_record_count(nmethod); i < count && i < code_size; i++) {
-        Scopes scopes = scopes_of_record(nmethod, i);
+    for (size_t i = 0, count = pc_desc_count(nmethod); i < count && i < code_size; i++) {
+        ScopeChain scopes = scopes_of_pc_desc(nmethod, i);
         uint32_t scope = (size_t)scopes.offset <= code_size ? keep_scope(listings, scopes, tables) : 0;
         if (scope) {
             add_item(&tables->records, 3,
-                     (uint64_t[]){(uint64_t)scopes.offset, scope, scopes_have_state(scopes)});
+                     (uint64_t[]){(uint64_t)scopes.offset, scope, scopes_have_jvm_state(scopes)});
         }
     }
 }
 
 /* The table is a count, and then pairs: an instruction that may fault, and where to go on if it does. */
 static void read_null_checks(Address nmethod, size_t code_size, Buffer *checks) {
-    Address table = load_place(nmethod, vm.nmethod.null_checks);
-    size_t words = (load_place(nmethod, vm.nmethod.null_checks_end) - table) / sizeof(uint32_t);
+    Address table = blob_section(nmethod, vm.nmethod.null_checks);
+    size_t words = (blob_section(nmethod, vm.nmethod.null_checks_end) - table) / sizeof(uint32_t);
     for (size_t i = 0, count = words ? load_u32(table) : 0; i < count && 2 * i + 2 < words && i < code_size;
          i++) {
         Address pair = table + (1 + 2 * i) * sizeof(uint32_t);
@@ -139,7 +139,7 @@ static uint32_t keep_name(Listings *listings, Frame frame) {
 static void name_calls(Listings *listings, Address start, size_t code_size, Buffer *calls) {
     for (Address end = start + 1; end <= start + code_size; end++) {
         Address target = call_target(end);
-        Code code = code_find(target);
+        CodeLookup code = code_find(target);
         Frame frame = {.pc = target, .kind = code.kind == CODE_STUB ? FRAME_STUB : FRAME_NATIVE};
         CodeRange library;
         if (code.kind == CODE_COMPILED) {
@@ -154,8 +154,8 @@ static void name_calls(Listings *listings, Address start, size_t code_size, Buff
 
 void listings_add(Listings *listings, CodePosition position) {
     Address nmethod = position.nmethod, start = blob_code(nmethod);
-    Address records = load_place(nmethod, vm.nmethod.records);
-    size_t code_size = nmethod + load_u32(nmethod + vm.nmethod.stubs) - start;
+    Address records = blob_section(nmethod, vm.nmethod.pc_descs);
+    size_t code_size = nmethod + load_u32(nmethod + vm.nmethod.stub_offset) - start;
     if (!code_is_compilation(nmethod, position.compile_id) || code_size > listings->room / 4) {
         return;
     }
@@ -186,7 +186,7 @@ void listings_add(Listings *listings, CodePosition position) {
     interner_free(&tables.distinct);
     /* From JDK 23 the records are freed a moment before their method, and the pointer to them changes. */
     if (!code_is_compilation(nmethod, position.compile_id) ||
-        load_place(nmethod, vm.nmethod.records) != records) {
+        blob_section(nmethod, vm.nmethod.pc_descs) != records) {
         out->size = out->failed ? out->size : event;
     }
 }

@@ -90,7 +90,7 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
     writer->context.flushes++;
     writer->file_due += ends_file ? ((ticks - writer->file_due) / loop + 1) * loop : 0;
     writer->backlog = spool_level(writer->spool);
-    libraries_rest(&writer->names.libraries);
+    libraries_drop_pages(&writer->names.libraries);
     return queued;
 }
 

@@ -62,9 +62,9 @@ static Address register_numbered(Address context, unsigned number) {
     return register_in(context, names[number % 16]);
 }
 
-Position context_position(Address context) {
-    return (Position){register_in(context, REG_RIP), register_in(context, REG_RSP),
-                      register_in(context, REG_RBP)};
+FrameRegs context_position(Address context) {
+    return (FrameRegs){register_in(context, REG_RIP), register_in(context, REG_RSP),
+                       register_in(context, REG_RBP)};
 }
 
 bool follows_call(Address pc) {
@@ -95,19 +95,19 @@ Address return_address_below(Address sp) {
     return slot(sp, -1);
 }
 
-Position caller_past(Position at, size_t frame_size) {
+FrameRegs caller_past(FrameRegs at, size_t frame_size) {
     Address sp = at.sp + frame_size;
-    return (Position){slot(sp, -1), sp, slot(sp, -2)};
+    return (FrameRegs){slot(sp, -1), sp, slot(sp, -2)};
 }
 
-Position caller_by_frame_pointer(Position at, size_t extra_words) {
+FrameRegs caller_by_frame_pointer(FrameRegs at, size_t extra_words) {
     Address sp = at.fp + (2 + extra_words) * WORD;
-    return (Position){slot(sp, -1), sp, slot(at.fp, 0)};
+    return (FrameRegs){slot(sp, -1), sp, slot(at.fp, 0)};
 }
 
-Position caller_above_pushes(Position at, size_t words) {
+FrameRegs caller_above_pushes(FrameRegs at, size_t words) {
     Address sp = at.sp + (words + 1) * WORD;
-    return (Position){slot(sp, -1), sp, at.fp};
+    return (FrameRegs){slot(sp, -1), sp, at.fp};
 }
 
 /* How much the instruction subtracts from rsp; 0 if it is no such subtraction. */
@@ -154,7 +154,7 @@ FrameState frame_state_in_prologue(Address code, Address pc, size_t frame_size) 
     return FRAME_STATE_ABSENT;
 }
 
-Position caller_in_state(Position at, FrameState state, size_t frame_size) {
+FrameRegs caller_in_state(FrameRegs at, FrameState state, size_t frame_size) {
     switch (state) {
     case FRAME_STATE_ABSENT: return caller_above_pushes(at, 0);
     case FRAME_STATE_FP_PUSHED: return caller_past(at, 2 * WORD);
@@ -165,27 +165,27 @@ Position caller_in_state(Position at, FrameState state, size_t frame_size) {
 
 /* The return address is on top of the stack, or in rax while room is made under it. On the way into the
  * interpreter r13 holds the caller's sp. */
-size_t adapter_callers(Position at, Address context, Position candidates[MOST_ADAPTER_CALLERS]) {
+size_t adapter_callers(FrameRegs at, Address context, FrameRegs candidates[MOST_ADAPTER_CALLERS]) {
     Address callers_sp = register_in(context, REG_R13);
     Address in_register = register_in(context, REG_RAX);
     size_t count = 0;
     if (callers_sp - at.sp < LARGEST_ARGUMENTS) {
-        candidates[count++] = (Position){slot(at.sp, 0), callers_sp, at.fp};
-        candidates[count++] = (Position){in_register, callers_sp, at.fp};
+        candidates[count++] = (FrameRegs){slot(at.sp, 0), callers_sp, at.fp};
+        candidates[count++] = (FrameRegs){in_register, callers_sp, at.fp};
     }
     candidates[count++] = caller_above_pushes(at, 0);
-    candidates[count++] = (Position){in_register, at.sp, at.fp};
+    candidates[count++] = (FrameRegs){in_register, at.sp, at.fp};
     return count;
 }
 
 /* The adapter saves every register, rsp too, and that copy points to the return address just above. */
-bool caller_above_saved_registers(Position at, size_t words, Position *caller) {
+bool caller_above_saved_registers(FrameRegs at, size_t words, FrameRegs *caller) {
     enum { FARTHEST_RETURN_ADDRESS = 24 * WORD };
     Address place = at.sp + words * WORD, saved = load_word(place);
     if (saved <= place || saved - place > FARTHEST_RETURN_ADDRESS || saved % WORD != 0) {
         return false;
     }
-    *caller = caller_above_pushes((Position){.sp = saved, .fp = at.fp}, 0);
+    *caller = caller_above_pushes((FrameRegs){.sp = saved, .fp = at.fp}, 0);
     return true;
 }
 
@@ -197,17 +197,17 @@ intptr_t interpreted_bcp_slot(bool has_mirror_slot) {
     return BCP_SLOT + !has_mirror_slot;
 }
 
-Position interpreted_caller(Position at) {
-    return (Position){slot(at.fp, 1), slot(at.fp, SENDER_SP_SLOT), slot(at.fp, 0)};
+FrameRegs interpreted_caller(FrameRegs at) {
+    return (FrameRegs){slot(at.fp, 1), slot(at.fp, SENDER_SP_SLOT), slot(at.fp, 0)};
 }
 
-Position frozen_top(Address sp) {
-    return (Position){slot(sp, -1), sp, sp + (slot(sp, -2) - 2) * WORD};
+FrameRegs frozen_top(Address sp) {
+    return (FrameRegs){slot(sp, -1), sp, sp + (slot(sp, -2) - 2) * WORD};
 }
 
-Position frozen_interpreted_caller(Position at, Address end) {
+FrameRegs frozen_interpreted_caller(FrameRegs at, Address end) {
     Address locals = at.fp + slot(at.fp, LOCALS_SLOT) * WORD;
-    Position caller = frozen_top(at.fp + 2 * WORD);
+    FrameRegs caller = frozen_top(at.fp + 2 * WORD);
     caller.sp = locals + WORD >= end ? end : at.fp + slot(at.fp, SENDER_SP_SLOT) * WORD;
     return caller;
 }
@@ -223,7 +223,7 @@ size_t cont_entry_offset_in_stubs(Address code, Address end) {
 }
 
 /* A return ends `leave; pop A; mov rsp, B; jmp A`. Finds the caller at any of the last three. */
-static bool leaving_caller(Position at, Address context, Position *caller) {
+static bool leaving_caller(FrameRegs at, Address context, FrameRegs *caller) {
     enum { REX_B = 0x41, POP = 0x58 };
     static BytePattern leave = {0xc9, END}, mark_jfr_unsafe = {0x41, 0xc6, 0x87, ANY, ANY, ANY, ANY, ANY, END};
     static BytePattern mov_rsp_rbx = {0x48, 0x8b, 0xe3, END}, mov_rsp_r11 = {0x49, 0x8b, 0xe3, END};
@@ -239,7 +239,7 @@ static bool leaving_caller(Position at, Address context, Position *caller) {
     /* The register that was popped is named by the instruction just before the move. */
     unsigned popped = (load_u8(move - 1) & 7) + (load_u8(move - 2) == REX_B ? 8 : 0);
     Address callers_sp = register_in(context, match(move, mov_rsp_rbx) ? REG_RBX : REG_R11);
-    *caller = (Position){at_pop ? slot(at.sp, 0) : register_numbered(context, popped), callers_sp, at.fp};
+    *caller = (FrameRegs){at_pop ? slot(at.sp, 0) : register_numbered(context, popped), callers_sp, at.fp};
     return (load_u8(move - 1) & ~7) == POP;
 }
 
@@ -255,7 +255,7 @@ static Address frame_opening(const MethodEntry *entry, Address pc) {
     return entry->end;
 }
 
-InterpreterState interpreter_state(Position at, Address context, const MethodEntry *entry) {
+InterpreterState interpreter_state(FrameRegs at, Address context, const MethodEntry *entry) {
     enum { PUSHED_FP = 2, OPENED = 5 };
     InterpreterState state = {.phase = INTERPRETER_LEAVING};
     if (leaving_caller(at, context, &state.caller)) {

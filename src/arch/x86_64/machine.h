@@ -3,7 +3,7 @@
 
 typedef struct {
     Address pc, sp, fp;
-} Position;
+} FrameRegs;
 
 enum {
     SMALLEST_PAGE = 4096,
@@ -70,7 +70,7 @@ static inline Address context_return_address_slot(const ucontext_t *context) {
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16 };
 
 /* A call pushes its return address, unsigned. */
-static inline Address link_register(Position frame) {
+static inline Address link_register(FrameRegs frame) {
     (void)frame;
     return 0;
 }
@@ -84,7 +84,7 @@ static inline bool dwarf_can_skip(uint8_t operation) {
     return false;
 }
 
-static inline Address signal_frame_context(Position trampoline) {
+static inline Address signal_frame_context(FrameRegs trampoline) {
     return trampoline.sp;
 }
 

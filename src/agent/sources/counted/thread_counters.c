@@ -61,7 +61,7 @@ static void take_sample(const Counting *counting, ThreadCounter *counter, const 
     if (weight && !signal_sample_take(counting->buffers, sample)) {
         ledger->ring_full += weight;
     }
-    perf_go_on(&counter->perf);
+    perf_resume(&counter->perf);
 }
 
 void thread_counters_on_signal(void *state, Signal *signal) {

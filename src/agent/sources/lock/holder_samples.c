@@ -32,7 +32,7 @@ static bool read_platform_holder(Locks *locks, const Choice *choice, Stack *stac
     bool holds = tid && holder_is(choice->copy.place, thread);
     bool is_outside_java = holds && anchor_position(thread + vm.thread.anchor).sp;
     if (is_outside_java) {
-        walk_waiter(thread, stack);
+        walk_java_frames_of(thread, stack);
         mounted_read(thread, &sample->mounted);
         sample->tid = tid;
     }

@@ -26,7 +26,7 @@ static void adopt_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
     MountedThread mounted;
     guard_begin();
     mounted_read(java_thread, &mounted);
-    wait.monitor = mounted.is_virtual ? 0 : monitor_awaited(java_thread);
+    wait.monitor = mounted.is_virtual ? 0 : monitor_pending(java_thread);
     guard_end();
     wait.kind = wait.monitor ? WAIT_MONITOR : WAIT_IDLE;
     jobject lock = wait.monitor ? NULL : parking_find_lock(env, thread, &wait);
@@ -48,7 +48,7 @@ static void adopt_virtual_thread(const Listing *listing, jthread thread) {
     wait.kind = state && (*env)->IsSameObject(env, state, listing->blocked) ? WAIT_MONITOR : wait.kind;
     Address carrier = jvm_java_thread(env, jvm_carrier_of(env, thread));
     guard_begin();
-    wait.monitor = wait.kind == WAIT_MONITOR ? monitor_awaited(carrier) : 0;
+    wait.monitor = wait.kind == WAIT_MONITOR ? monitor_pending(carrier) : 0;
     bool is_unseen_by_rounds = !carrier || (monitors_unmount() && monitor_is_blocking(carrier));
     guard_end();
     wait.is_unmounted =

@@ -20,7 +20,7 @@ static Address owner_object(const WaitCopy *copy) {
 }
 
 uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner) {
-    bool is_held = owner.java_thread || owner.java_id || owner.clue;
+    bool is_held = owner.java_thread || owner.java_id || owner.lock_hint;
     for (uint32_t number = OTHER_THREADS + 1; is_held && number < threads->used; number++) {
         const ThreadSlot *slot = &threads->slots[number];
         Address thread = slot->tid && !slot->has_left_java ? slot->java_thread : 0;
@@ -42,19 +42,20 @@ static Address waiting_thread(uint64_t java_id) {
     return 0;
 }
 
-static bool is_unmounted_holder(int place, Address clue) {
+static bool is_unmounted_holder(int place, Address lock_hint) {
     WaitCopy copy;
     Address thread = waits_copy(place, &copy) && copy.wait.is_unmounted ? waits_thread_object(place) : 0;
-    return thread && !mounted_java_thread(thread) && monitor_is_held_by_unmounted(thread, clue);
+    return thread && !mounted_java_thread(thread) && monitor_is_held_by_unmounted(thread, lock_hint);
 }
 
 /* A search can take a millisecond, so its result is remembered, and one that has failed is not repeated soon.
  * All searches together take a hundredth of the time, though some can be saved up. */
-static Address find_unmounted_holder(Address monitor, Address clue) {
+static Address find_unmounted_holder(Address monitor, Address lock_hint) {
     static Search recent[REMEMBERED_MONITORS];
     static uint64_t next_search;
     Search *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
-    if (known->monitor == monitor && known->place < WAIT_PLACES && is_unmounted_holder(known->place, clue)) {
+    if (known->monitor == monitor && known->place < WAIT_PLACES &&
+        is_unmounted_holder(known->place, lock_hint)) {
         return waits_thread_object(known->place);
     }
     uint64_t start = clock_now();
@@ -62,7 +63,7 @@ static Address find_unmounted_holder(Address monitor, Address clue) {
         return 0;
     }
     *known = (Search){monitor, .place = 0};
-    while (known->place < WAIT_PLACES && !is_unmounted_holder(known->place, clue)) {
+    while (known->place < WAIT_PLACES && !is_unmounted_holder(known->place, lock_hint)) {
         known->place++;
     }
     uint64_t rest = REST_FOR_SEARCH * (clock_now() - start);
@@ -75,8 +76,8 @@ Holder holder_of(const ThreadTable *threads, const WaitCopy *copy) {
     MonitorOwner owner = monitor_owner(copy->wait.monitor);
     Address object = copy->wait.kind == WAIT_PARK ? owner_object(copy) : waiting_thread(owner.java_id);
     const ThreadSlot *slot = &threads->slots[object ? OTHER_THREADS : holder_find_slot(threads, owner)];
-    if (!object && !slot->java_thread && owner.clue && monitors_unmount()) {
-        object = find_unmounted_holder(copy->wait.monitor, owner.clue);
+    if (!object && !slot->java_thread && owner.lock_hint && monitors_unmount()) {
+        object = find_unmounted_holder(copy->wait.monitor, owner.lock_hint);
     }
     if (object) {
         return (Holder){heap_thread_id(object), mounted_java_thread(object), object};

@@ -73,10 +73,10 @@ static void JNICALL on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, 
     OpenWait wait = {.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)};
     if (waits_lock_since || wait.is_unmounted) {
         guard_begin();
-        wait.monitor = monitor_awaited(thread_current());
+        wait.monitor = monitor_pending(thread_current());
         MonitorOwner owner = monitor_owner(wait.monitor);
         wait.holder_java_id = owner.java_id;
-        wait.holder_tid = owner.clue ? find_holder(owner) : thread_tid(owner.java_thread);
+        wait.holder_tid = owner.lock_hint ? find_holder(owner) : thread_tid(owner.java_thread);
         guard_end();
         begin(jvmti, env, thread, wait);
     }

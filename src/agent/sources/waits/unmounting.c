@@ -12,7 +12,7 @@
 #define WAITS_FOR_LOCK UINT64_C(1)
 
 bool unmounting_is_possible(JNIEnv *env) {
-    jclass class = vm.virtual.mounted ? jvm_boot_class(env, "java/lang/VirtualThread") : NULL;
+    jclass class = vm.virtual.vthread ? jvm_boot_class(env, "java/lang/VirtualThread") : NULL;
     bool is_in_use = class && class_is_initialised(class);
     (*env)->ExceptionClear(env);
     (*env)->DeleteLocalRef(env, class);

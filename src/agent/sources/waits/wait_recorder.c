@@ -41,7 +41,7 @@ static bool is_waiting(const WaitCopy *copy, Address thread, Address java_thread
         return monitors_unmount() && monitor_is_blocking(java_thread); /* pinned, in Object.wait */
     }
     return copy->wait.kind == WAIT_MONITOR
-               ? copy->wait.monitor && monitor_awaited(java_thread) == copy->wait.monitor
+               ? copy->wait.monitor && monitor_pending(java_thread) == copy->wait.monitor
                : !copy->wait.is_unmounted && heap_field(thread, heap_fields.blocker) == waits_lock_object(copy);
 }
 
@@ -70,7 +70,7 @@ bool wait_recorder_read(WaitRecorder *recorder, const WaitCopy *copy) {
         EVENT_SET_PAYLOAD(wait, details);
         if (java_thread) {
             mounted_read(java_thread, &wait->mounted);
-            walk_waiter(java_thread, &stack);
+            walk_java_frames_of(java_thread, &stack);
         } else {
             virtual_thread_read(thread, &wait->mounted);
             walk_unmounted(thread, &stack);

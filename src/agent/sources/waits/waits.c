@@ -51,7 +51,7 @@ WaitRecorder *waits_recorder(const SourceContext *context) {
 /* To rewrite a class can cost a JVM its compiled code, so that waits until it has virtual threads. */
 static void follow_virtual_threads(JNIEnv *env) {
     Error error;
-    bool wanted = vm.virtual.mounted && !process.follows_unmounting && !process.cannot_follow_unmounting;
+    bool wanted = vm.virtual.vthread && !process.follows_unmounting && !process.cannot_follow_unmounting;
     if (wanted) {
         process.has_virtual_threads = unmounting_is_possible(env);
     }

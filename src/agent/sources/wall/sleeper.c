@@ -9,7 +9,7 @@ enum { WALK_TRIES = 3 };
 
 ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_frames, Sleeper *sleeper) {
     for (int tries = 0; tries < WALK_TRIES; tries++) {
-        Whereabouts found = proc_thread_whereabouts(tid);
+        ThreadRunState found = proc_thread_run_state(tid);
         if (found.activity != THREAD_ASLEEP) {
             return found.activity;
         }
@@ -20,7 +20,8 @@ ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_
         sleeper->mounted = (MountedThread){0};
         mounted_read(thread, &sleeper->mounted);
         sleeper->is_at_monitor = monitor_is_blocking(thread);
-        walk_sleeper(thread, (Position){.pc = found.pc, .sp = found.sp}, with_native_frames, &sleeper->stack);
+        walk_sleeping_thread(thread, (FrameRegs){.pc = found.pc, .sp = found.sp}, with_native_frames,
+                             &sleeper->stack);
         guard_end();
         uint64_t before = sleeper->cpu;
         if ((sleeper->cpu = clock_read(clock_of_thread(tid))) == before) {

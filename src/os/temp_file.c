@@ -1,4 +1,4 @@
-#include "os/draft.h"
+#include "os/temp_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ static bool may_follow(const char *path) {
             (!(parent.st_mode & S_IWOTH) || parent.st_uid == link.st_uid));
 }
 
-bool draft_follow_links(const char *path, char target[PATH_MAX], Error *error) {
+bool follow_trusted_links(const char *path, char target[PATH_MAX], Error *error) {
     snprintf(target, PATH_MAX, "%s", path);
     for (int links = 0; may_follow(target); links++) {
         char text[PATH_MAX] = "";
@@ -46,9 +46,9 @@ bool draft_follow_links(const char *path, char target[PATH_MAX], Error *error) {
     return true;
 }
 
-bool draft_open(Draft *draft, const char *path, Error *error) {
+bool temp_file_open(TempFile *temp, const char *path, Error *error) {
     struct stat existing;
-    draft->fd = -1;
+    temp->fd = -1;
     bool exists = stat(path, &existing) == 0;
     if (exists && !S_ISREG(existing.st_mode)) {
         return fail(error, "cannot write %s: it is %s", path,
@@ -57,31 +57,31 @@ bool draft_open(Draft *draft, const char *path, Error *error) {
     if (exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 : errno != ENOENT) {
         return fail(error, "cannot write %s: %m", path);
     }
-    if (!draft_follow_links(path, draft->path, error)) {
+    if (!follow_trusted_links(path, temp->path, error)) {
         return false;
     }
-    snprintf(draft->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64,
-             (int)(name_in_path(draft->path) - draft->path), draft->path, (unsigned)getpid(), clock_now());
-    draft->fd = open(draft->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (draft->fd < 0) {
+    snprintf(temp->temporary, PATH_MAX, "%.*s.jplumb-%x-%" PRIx64, (int)(name_in_path(temp->path) - temp->path),
+             temp->path, (unsigned)getpid(), clock_now());
+    temp->fd = open(temp->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (temp->fd < 0) {
         return fail(error, "cannot write %s: %m", path);
     }
-    file_lock_take(draft->fd, FILE_LOCK_IN_USE);
+    file_lock_take(temp->fd, FILE_LOCK_IN_USE);
     if (exists) {
-        fchmod(draft->fd, existing.st_mode & 0666); /* a private file stays private */
+        fchmod(temp->fd, existing.st_mode & 0666); /* a private file stays private */
     }
     return true;
 }
 
-void draft_discard(Draft *draft) {
-    if (draft->fd >= 0) {
-        unlink(draft->temporary);
-        close(draft->fd);
-        draft->fd = -1;
+void temp_file_discard(TempFile *temp) {
+    if (temp->fd >= 0) {
+        unlink(temp->temporary);
+        close(temp->fd);
+        temp->fd = -1;
     }
 }
 
-bool draft_is_name_of_one(const char *name) {
+bool temp_file_matches_name(const char *name) {
     int length = 0;
     sscanf(name, ".jplumb-%*[0-9a-f]-%*[0-9a-f]%n", &length);
     return length && !name[length];

@@ -10,13 +10,13 @@
 #include "jfr/code_position.h"
 
 /* Turns it on. A JVM that is already `running` has compiled code, and then code_init must come first. */
-void fine_records_init(bool running);
+void debug_non_safepoints_init(bool running);
 
 /* Starts the thread that turns it off before the code cache runs short, if one is needed. Call after code_init.
  * Later calls do nothing. */
-void fine_records_watch(void);
+void debug_non_safepoints_watch(void);
 
 /* BASIS_NEAR_RECORD if the flag was on for that compilation, or else why it was not. Any thread may call these
  * two. */
-Basis fine_records_basis(uint32_t compile_id);
-const char *fine_records_describe(void);
+Basis debug_non_safepoints_basis(uint32_t compile_id);
+const char *debug_non_safepoints_describe(void);

@@ -1,4 +1,4 @@
-#include "agent/hotspot/fine_records.h"
+#include "agent/hotspot/debug_non_safepoints.h"
 
 #include "agent/hotspot/code.h"
 #include "agent/hotspot/flags.h"
@@ -28,9 +28,9 @@ static struct {
     uint8_t finished[RECENT_IDS / 8];
 } setting;
 
-void fine_records_init(bool running) {
+void debug_non_safepoints_init(bool running) {
     VmFlag wanted = flag_find("DebugNonSafepoints"), cache = flag_find("ReservedCodeCacheSize");
-    bool use_code_cache = !vm.nmethod.records.from_pointer && cache.value;
+    bool use_code_cache = !vm.nmethod.pc_descs.from_pointer && cache.value;
     size_t size = use_code_cache ? load_word(cache.value) : 0,
            limit = MIN(size / 2, size - MIN(size, LEAST_FREE));
     setting.flag = (bool *)wanted.value;
@@ -69,7 +69,7 @@ static void *watch(void *unused) {
     return unused;
 }
 
-void fine_records_watch(void) {
+void debug_non_safepoints_watch(void) {
     pthread_t thread;
     if (!setting.use_limit || atomic_exchange(&setting.is_watched, true)) {
         return;
@@ -87,13 +87,13 @@ static bool was_finished_in_time(uint32_t compile_id) {
            (distance >= RECENT_IDS || setting.finished[distance / 8] >> distance % 8 & 1);
 }
 
-Basis fine_records_basis(uint32_t compile_id) {
+Basis debug_non_safepoints_basis(uint32_t compile_id) {
     return !setting.was_on || (setting.is_off_again && !was_finished_in_time(compile_id)) ? BASIS_RECORDS_OFF
            : compile_id <= setting.last_id_before                                         ? BASIS_EARLY_CODE
                                                                                           : BASIS_NEAR_RECORD;
 }
 
-const char *fine_records_describe(void) {
+const char *debug_non_safepoints_describe(void) {
     return !setting.was_on          ? "false"
            : setting.is_off_again   ? "ended"
            : setting.last_id_before ? "late"
