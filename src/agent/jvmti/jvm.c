@@ -22,11 +22,10 @@ static bool was_running;
 static jclass(JNICALL *find_boot_class)(JNIEnv *env, const char *name);
 static jlong(JNICALL *total_memory)(void), (JNICALL * free_memory)(void);
 
-static Address feature_release(void) {
+static unsigned jvmti_major_version(void) {
     jint version = 0;
     (*jvmti)->GetVersionNumber(jvmti, &version);
-    Address major = (Address)((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR);
-    return major < 9 ? 8 : major; /* JVMTI follows the JDK's numbers from 9 on */
+    return (unsigned)((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR);
 }
 
 static bool load_layout(Error *error) {
@@ -35,7 +34,7 @@ static bool load_layout(Error *error) {
     void *handle = dladdr(some_function, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     VmStructs structs;
     bool loaded = (handle || fail(error, "cannot find libjvm.so")) && vmstructs_open(&structs, handle, error) &&
-                  layout_load(&structs, feature_release(), error);
+                  layout_load(&structs, jvmti_major_version(), error);
     *(void **)&find_boot_class = handle ? dlsym(handle, "JVM_FindClassFromBootLoader") : NULL;
     *(void **)&total_memory = handle ? dlsym(handle, "JVM_TotalMemory") : NULL;
     *(void **)&free_memory = handle ? dlsym(handle, "JVM_FreeMemory") : NULL;

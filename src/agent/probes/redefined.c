@@ -5,7 +5,7 @@
 #include "agent/hotspot/layout.h"
 #include "base/hash.h"
 
-enum { FIRST_JDK_THAT_KEEPS_UP = 20, MARKS = 1 << 16 };
+enum { MARKS = 1 << 16 };
 
 enum { UNTOUCHED, REWRITTEN, CHANGED_SINCE };
 
@@ -16,7 +16,7 @@ static atomic_uchar *mark_of(Text class_name) {
 }
 
 static void advance(Text class_name, unsigned char from, unsigned char to) {
-    if (vm.version < FIRST_JDK_THAT_KEEPS_UP) {
+    if (vm.quirks.retransforms_from_first_bytes) {
         atomic_compare_exchange_strong(mark_of(class_name), &from, to);
     }
 }

@@ -36,7 +36,7 @@ static struct {
 static const char *unsupported_reason(void) {
     jvmtiCapabilities possible = {0};
     (*jvm_tool())->GetPotentialCapabilities(jvm_tool(), &possible);
-    return vm.version < 11
+    return !vm.has.sampled_allocation
                ? "JDK 8 reports allocations only to a profiler that patches its code; use JDK 11 or later"
            : !possible.can_generate_sampled_object_alloc_events
                ? "another agent has taken the JVM's allocation sampler"
@@ -113,10 +113,11 @@ static uint64_t reconcile(uint64_t size, uint64_t weight) {
 
 static uint64_t weigh(uint64_t size) {
     uint64_t mean = process.jvm_interval, weight = bytes_behind((double)size, (double)mean);
-    if (vm.version < 25 && mean > CAREFUL_INTERVAL) {
+    if (vm.quirks.alloc_sampler_miscounts_large && mean > CAREFUL_INTERVAL) {
         watch_for_large_objects(size, weight);
     }
-    return vm.version == 11 && mean <= CAREFUL_INTERVAL ? reconcile(size, weight) : weight;
+    return vm.quirks.alloc_sampler_loses_tlab_bytes && mean <= CAREFUL_INTERVAL ? reconcile(size, weight)
+                                                                                : weight;
 }
 
 static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass class,

@@ -69,7 +69,7 @@ static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const ch
 }
 
 static Park find_jvm_park(JNIEnv *env) {
-    jvm_find_class(env, &unsafe_class, vm.version > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    jvm_find_class(env, &unsafe_class, vm.has.internal_unsafe ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
     jmethodID id = unsafe_class ? (*env)->GetMethodID(env, unsafe_class, "park", "(ZJ)V") : NULL;
     (*env)->ExceptionClear(env);
     void *function = method_native_function(id);
