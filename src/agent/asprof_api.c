@@ -10,6 +10,7 @@
 #include "agent/output.h"
 #include "agent/threads/thread_filter.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "os/file.h"
 #include "os/thread.h"
 
@@ -128,9 +129,9 @@ static jbyteArray JNICALL execute_for_bytes(JNIEnv *env, jobject profiler, jstri
 /* An interval of 0 is the event's usual one. */
 static void JNICALL start(JNIEnv *env, jobject profiler, jstring event, jlong interval, jboolean is_fresh) {
     (void)profiler;
-    Error words;
-    error_set(&words, interval ? "%s,interval=%lld,event=" : "%s,event=", is_fresh ? "start" : "resume",
-              (long long)interval);
+    Message words;
+    message_set(&words, interval ? "%s,interval=%lld,event=" : "%s,event=", is_fresh ? "start" : "resume",
+                (long long)interval);
     execute(env, words.text, event, false);
 }
 

@@ -27,8 +27,8 @@ static void unwind_from(const Library *library, Address pc) {
     eh_frame_function_start(library->eh_frame_hdr, pc);
 }
 
-static void visit(const char *name, Address address, bool is_chooser, void *state) {
-    (void)is_chooser;
+static void visit(const char *name, Address address, bool is_ifunc, void *state) {
+    (void)is_ifunc;
     Library *library = state;
     char found[LONGEST_SYMBOL];
     Buffer plain = {0};

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/message.h"
 #include "base/unicode.h"
 #include "os/channel.h"
 
@@ -15,7 +16,7 @@ static Interner notices;
 static uint32_t logged;
 
 void notice(const char *format, ...) {
-    Error text;
+    Message text;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text.text, sizeof text.text, format, arguments);
@@ -27,11 +28,11 @@ void notice(const char *format, ...) {
     pthread_mutex_unlock(&lock);
 }
 
-Error spell_method(const MethodInfo *method) {
-    Error name;
-    error_set(&name, "%.*s%s%.*s%.*s", (int)method->class_name.size, method->class_name.data,
-              method->name.size ? "." : "", (int)method->name.size, method->name.data,
-              (int)method->descriptor.size, method->descriptor.data);
+Message spell_method(const MethodInfo *method) {
+    Message name;
+    message_set(&name, "%.*s%s%.*s%.*s", (int)method->class_name.size, method->class_name.data,
+                method->name.size ? "." : "", (int)method->name.size, method->name.data,
+                (int)method->descriptor.size, method->descriptor.data);
     for (char *at = name.text; *at && *at != '('; at++) {
         *at = (char)(*at == '/' ? '.' : *at);
     }
@@ -43,10 +44,10 @@ void notice_skipped(const MethodInfo *method, const char *reason) {
 }
 
 void notices_log(void) {
-    for (Error next;;) {
+    for (Message next;;) {
         pthread_mutex_lock(&lock);
         Text text = logged < interner_count(&notices) ? interner_get(&notices, ++logged) : text_of("");
-        error_set(&next, "%.*s", (int)text.size, text.data);
+        message_set(&next, "%.*s", (int)text.size, text.data);
         pthread_mutex_unlock(&lock);
         if (!text.size) {
             return;

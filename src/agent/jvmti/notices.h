@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/classfile/classfile.h"
-#include "base/error.h"
+#include "base/message.h"
 
 /* Of very many, only the first are kept, and a line says so. */
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -11,7 +11,7 @@ void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void notice_skipped(const MethodInfo *method, const char *reason);
 
 /* As in java.lang.String.length()I. The last parts can be empty. */
-Error spell_method(const MethodInfo *method);
+Message spell_method(const MethodInfo *method);
 
 /* Logs those that are new. */
 void notices_log(void);

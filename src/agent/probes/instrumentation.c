@@ -11,6 +11,7 @@
 #include "agent/probes/native_methods.h"
 #include "agent/probes/probe.h"
 #include "agent/probes/redefined.h"
+#include "base/message.h"
 
 /* Global, because the JVM's hooks take no argument, and classes are restored after their recording has ended.
  */
@@ -169,9 +170,9 @@ static void retransform(const jclass *classes, size_t count) {
     } else if (refusal) {
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
-        Error reason;
-        error_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
-                  process.is_undoing ? "restore" : "rewrite", refusal);
+        Message reason;
+        message_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
+                    process.is_undoing ? "restore" : "rewrite", refusal);
         notice_skipped_class(class_name_in(signature), reason.text);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }

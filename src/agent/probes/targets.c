@@ -7,6 +7,7 @@
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/notices.h"
 #include "base/hash.h"
+#include "base/message.h"
 #include "base/min_max.h"
 #include "base/spelling.h"
 #include "options/method_pattern.h"
@@ -118,11 +119,11 @@ typedef struct {
     const MethodPattern *pattern;
     bool has_class;
     const char *reason; /* why the nearest is no match, if its name is right */
-    Error typed_class, typed_name, nearest, intrinsic;
+    Message typed_class, typed_name, nearest, intrinsic;
     Suggestion class, name;
 } Review;
 
-static Error last_name(Text class_name) {
+static Message last_name(Text class_name) {
     size_t start = class_name.size;
     while (start > 0 && !strchr("./$", class_name.data[start - 1])) {
         start--;
@@ -163,19 +164,19 @@ static void review_class(JNIEnv *env, jclass class, Text name, void *argument) {
 }
 
 /* Empty if all is well. */
-static Error complaint_about(const Review *review, bool matched, bool is_final) {
-    Error complaint = {""};
+static Message complaint_about(const Review *review, bool matched, bool is_final) {
+    Message complaint = {""};
     const char *pattern = review->pattern->whole.data, *nearest = review->nearest.text;
     int size = (int)review->pattern->whole.size;
     if (*review->intrinsic.text) {
-        error_set(&complaint, "'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
-                  pattern, review->intrinsic.text);
+        message_set(&complaint, "'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
+                    pattern, review->intrinsic.text);
     } else if (!matched && review->reason) {
-        error_set(&complaint, "'%.*s' matches no method: %s %s", size, pattern, nearest, review->reason);
+        message_set(&complaint, "'%.*s' matches no method: %s %s", size, pattern, nearest, review->reason);
     } else if (!matched) {
-        error_set(&complaint, "'%.*s' matches no method%s%s%s%s", size, pattern,
-                  is_final || review->has_class ? "" : " that is loaded yet",
-                  *nearest ? "; did you mean '" : "", nearest, *nearest ? "'?" : "");
+        message_set(&complaint, "'%.*s' matches no method%s%s%s%s", size, pattern,
+                    is_final || review->has_class ? "" : " that is loaded yet",
+                    *nearest ? "; did you mean '" : "", nearest, *nearest ? "'?" : "");
     }
     return complaint;
 }
@@ -190,7 +191,7 @@ static void review_target(JNIEnv *env, Target *target, bool is_final) {
     review.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(review.typed_class.text);
     review.name = suggestion_for(review.typed_name.text);
     classes_visit(env, review_class, &review);
-    Error complaint = complaint_about(&review, matched, is_final);
+    Message complaint = complaint_about(&review, matched, is_final);
     uint64_t hash = hash_bytes(complaint.text, strlen(complaint.text));
     if (*complaint.text && hash != target->last_complaint) {
         notice("%s", complaint.text);

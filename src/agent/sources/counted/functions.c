@@ -6,6 +6,7 @@
 #include "agent/native/demangle.h"
 #include "agent/native/libraries.h"
 #include "agent/sources/counted/counted.h"
+#include "base/message.h"
 #include "base/min_max.h"
 #include "base/spelling.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     const char *typed;
     char first[5], last[5]; /* the starts of its first and last parts, which rule out most symbols */
     Address address;
-    Error symbol, other, nearest;
+    Message symbol, other, nearest;
     Suggestion suggestion;
     Buffer name;
 } Search;
@@ -26,13 +27,13 @@ static void consider(Search *search, const char *name) {
         search->suggestion.distance = MIN(search->suggestion.distance, 2);
     }
     if (search->suggestion.distance < distance) {
-        error_set(&search->nearest, "; did you mean '%s'?", name);
+        message_set(&search->nearest, "; did you mean '%s'?", name);
     }
 }
 
 /* Libraries come in the order in which they hide each other's names. A name with a dot is a piece of a
  * function. */
-static void examine(const char *symbol, Address address, bool is_chooser, void *argument) {
+static void examine(const char *symbol, Address address, bool is_ifunc, void *argument) {
     Search *search = argument;
     if (strchr(symbol, '.') || !(strcasestr(symbol, search->first) || strcasestr(symbol, search->last))) {
         return;
@@ -43,10 +44,10 @@ static void examine(const char *symbol, Address address, bool is_chooser, void *
     if (strcmp(symbol, search->typed) != 0 && !text_is(buffer_text(&search->name), search->typed)) {
         consider(search, buffer_text(&search->name).data);
     } else if (!search->address) {
-        search->address = is_chooser ? (Address)dlsym(RTLD_DEFAULT, symbol) : address;
-        error_set(&search->symbol, "%s", symbol);
+        search->address = is_ifunc ? (Address)dlsym(RTLD_DEFAULT, symbol) : address;
+        message_set(&search->symbol, "%s", symbol);
     } else if (address != search->address && strcmp(symbol, search->symbol.text) != 0) {
-        error_set(&search->other, "%s", symbol);
+        message_set(&search->other, "%s", symbol);
     }
 }
 
