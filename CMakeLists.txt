@@ -61,7 +61,7 @@ set_source_files_properties(src/report/html.c PROPERTIES OBJECT_DEPENDS ${VIEWER
 
 # The part of the agent that needs no JVM, and so can be tested without one.
 add_part(recorder agent/native agent/hotspot agent/classfile agent/walk agent/buffer agent/store agent/writer)
-target_sources(recorder PRIVATE ${ARCH}/frames.c)
+target_sources(recorder PRIVATE ${ARCH}/frames.c ${ARCH}/jni_wrappers.c)
 target_link_libraries(recorder PUBLIC common ${IBERTY} ${CMAKE_DL_LIBS})
 target_compile_options(recorder PRIVATE -fstack-usage)
 target_compile_options(common PRIVATE -fstack-usage)

@@ -8,6 +8,7 @@
  *                   macros that are listed here. It includes only the C library, as os/ is built on it.
  *   frames.c        for frames.h: the frames that HotSpot builds, and the instructions that build them. It may
  *                   include base/ and os/guard.h.
+ *   jni_wrappers.c  for jni_wrappers.h: functions that forward any native method's call. It may include base/.
  *   decoder.c       for decoder.h: disassembly, which only the command's audit links. It may include base/.
  *
  * machine.h defines:

@@ -129,21 +129,3 @@ static inline void call_on_stack(void *top, void (*function)(void *), void *argu
                        "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
                        "xmm15", "cc", "memory");
 }
-
-/* A function of this shape can stand in for any other, and pass on its arguments and its result unseen, as long
- * as they are numbers or pointers, and few enough of them are on the stack. */
-enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8, STACK_ARGUMENTS = 12 };
-
-typedef struct {
-    long words[STACK_ARGUMENTS];
-} StackArguments;
-
-typedef struct {
-    long integer;
-    double floating;
-} AnyResult;
-
-#define ANY_PARAMETERS                                                                                         \
-    long i0, long i1, long i2, long i3, long i4, long i5, double f0, double f1, double f2, double f3,          \
-        double f4, double f5, double f6, double f7, StackArguments more
-#define ANY_ARGUMENTS i0, i1, i2, i3, i4, i5, f0, f1, f2, f3, f4, f5, f6, f7, more

@@ -1,0 +1,26 @@
+/* A fixed set of functions, each of which can be bound to a Java native method in place of its own function. A
+ * wrapper passes the arguments and the result on without knowing their types, and calls hooks around that. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { JNI_WRAPPER_COUNT = 256 };
+
+typedef struct JniHooks JniHooks;
+
+struct JniHooks {
+    void *function; /* the native method's own */
+    uint64_t (*before)(const JniHooks *hooks);
+    void (*after)(const JniHooks *hooks, uint64_t from_before); /* not called if `before` returned 0 */
+};
+
+/* Whether a wrapper can pass on so many arguments. References and pointers count as integers. */
+bool jni_wrapper_fits(size_t integers, size_t floats);
+
+/* Call once for a wrapper, before its address is handed out. A thread can stay inside a native method for ever,
+ * so the hooks must stay valid for good. */
+void jni_wrapper_set_hooks(size_t number, const JniHooks *hooks);
+
+void *jni_wrapper_address(size_t number);
