@@ -15,7 +15,7 @@ static const char *main_event(const KindSet *kinds) {
         return kinds->counted;
     }
     FOR_EACH_KIND(id) {
-        if (kind_table[id].record.values && kinds->interval[id]) {
+        if (kind_is_event(id) && kinds->interval[id]) {
             return kind_table[id].name;
         }
     }
@@ -40,7 +40,6 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
         {"enabled", cpu || *kinds->counted ? "true" : "false"},
         {"period", period}, /* the JDK's name for it */
         {"event", main_event(kinds)},
-        {"live", kinds->interval[KIND_LIVE] ? "true" : "false"},
         {"filter", kinds->filter},
         {"nobatch", options->no_batch ? "true" : "false"},
         {"trace", kinds->trace},
@@ -55,13 +54,18 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         process_write_setting(out, ticks, texts[i][0], texts[i][1]);
     }
-    /* async-profiler's tools read `interval`, and the intervals under their kinds' names. */
+    /* async-profiler's tools read `interval`, and each kind's option under its name. */
     write_number(out, ticks, "interval",
                  cpu               ? cpu
                  : *kinds->counted ? kinds->every
                                    : kinds->interval[KIND_WALL]);
     FOR_EACH_KIND(id) {
-        write_number(out, ticks, kind_table[id].name, kind_table[id].record.values ? kinds->interval[id] : 0);
+        const Kind *kind = &kind_table[id];
+        if (kind->record.values) {
+            write_number(out, ticks, kind->name, kinds->interval[id]);
+        } else if (kind->record.help) {
+            process_write_setting(out, ticks, kind->name, kinds->interval[id] ? "true" : "false");
+        }
     }
     write_number(out, ticks, "rate", options->rate);
     write_number(out, ticks, "jstackdepth", options->stack_depth);

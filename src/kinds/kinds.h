@@ -32,9 +32,8 @@ typedef enum {
 
 /* The option, named as the kind is, that turns its recording on. */
 typedef struct {
-    const char *help; /* NULL if there is no such option */
-    const char
-        *values; /* as in "[TIME]": it takes an interval, and `event` takes its name. NULL for a switch */
+    const char *help;   /* NULL if there is no such option */
+    const char *values; /* as in "[TIME]" if it takes an interval; NULL for a switch */
     QuantityKind quantity;
     uint64_t usual, least, most; /* intervals. An interval of 0 asks for every event */
     uint64_t in_all;             /* its interval under `all`; 0 if `all` leaves it out */
@@ -57,6 +56,8 @@ typedef struct {
     const char *total_if_zero; /* read in place of a total of 0 */
     const char *factor;        /* multiplies the total */
     const char *leaf;          /* a class to put on top of the stack */
+    /* It follows a standard event that has no field for a weight, and adds to that sample's total. */
+    bool is_supplement;
     /* The stack may have been taken inside the leaf class's constructor. Drops the frames above the `new`. */
     bool drops_constructors;
     /* As in "java/lang/Error". An event whose top frame is a constructor of this class repeats another event,
@@ -110,3 +111,8 @@ typedef struct {
 } Kind;
 
 extern const Kind kind_table[KIND_COUNT];
+
+/* Whether `event` takes its name, as in `-e wall`. */
+static inline bool kind_is_event(KindId id) {
+    return kind_table[id].record.help && !kind_table[id].record.needs;
+}

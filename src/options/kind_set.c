@@ -13,6 +13,9 @@ static uint64_t named_interval(const Options *options, KindId id) {
     if (!names_event || options_event(options) != id) {
         return 0;
     }
+    if (record->help && !record->values) {
+        return 1;
+    }
     return OPTION_GIVEN(options, interval) || id == KIND_CPU ? options->interval : record->usual;
 }
 

@@ -175,7 +175,7 @@ static bool is_short_for_others(const Option *option, const char *value) {
 
 static bool set_event(Options *options, const char *event, Error *error) {
     FOR_EACH_KIND(id) {
-        if (kind_table[id].record.values && spelling_same(event, kind_table[id].name)) {
+        if (kind_is_event(id) && spelling_same(event, kind_table[id].name)) {
             return options_assign(options, event, NULL, error);
         }
     }
@@ -247,7 +247,7 @@ KindId options_event(const Options *options) {
         return KIND_CPU;
     }
     FOR_EACH_KIND(id) {
-        if (kind_table[id].record.values && strcasecmp(options->event, kind_table[id].name) == 0) {
+        if (kind_is_event(id) && strcasecmp(options->event, kind_table[id].name) == 0) {
             return id;
         }
     }
@@ -261,8 +261,9 @@ bool options_name_kind(const Options *options, KindId kind) {
 static bool check_event(const Options *options, Error *error) {
     const KindOption *record = &kind_table[options_event(options)].record;
     MethodPattern pattern = {0};
-    if (record->values && record->quantity == QUANTITY_COUNT) {
-        return true;
+    if (record->help && !record->values) {
+        return !OPTION_GIVEN(options, interval) ||
+               fail(error, "the event '%s' takes no 'interval'", options->event);
     }
     if (options_event(options) != KIND_COUNTED) {
         return options->interval >= LEAST_INTERVAL ||

@@ -140,6 +140,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
             continue;
         }
         weight.count = binding->count_samples ? binding->count_samples(loader, binding, event) : weight.count;
+        weight.count = binding->rule->is_supplement ? 0 : weight.count;
         profile_add_sample(profile, series, bucket, loader_clamp_time(loader, time), weight);
         if (loader->has_marks) {
             series->bases[attributor_get(&loader->attributor, sample->attribution).basis] += weight.count;

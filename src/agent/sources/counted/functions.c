@@ -59,7 +59,7 @@ uintptr_t function_find(const char *typed, unsigned long long *libraries_seen) {
     consider(&search, "ctimer");
     consider(&search, "itimer");
     FOR_EACH_KIND(id) {
-        if (id == KIND_CPU || kind_table[id].record.values) {
+        if (id == KIND_CPU || kind_is_event(id)) {
             consider(&search, kind_table[id].name);
         }
     }
