@@ -1,8 +1,8 @@
-#include "agent/classfile/body.h"
+#include "agent/classfile/rewriter.h"
 
 #define MAGIC 0xcafebabe
 
-enum { HEADER_SIZE = 8, FIRST_VERSION_WITH_FRAMES = 50 };
+enum { HEADER_SIZE = 8, FIRST_VERSION_WITH_STACK_MAPS = 50 };
 
 typedef struct {
     Cursor in;
@@ -68,16 +68,16 @@ static bool copy_method(ClassFile *class, const ProbeSelector *selector, Buffer 
     bool changed = false;
     copy_since(start, in, out);
     for (; attributes > 0 && !in->failed; attributes--) {
-        Attribute attribute = get_attribute(in);
+        ClassAttribute attribute = get_attribute(in);
         Buffer probed = {0};
         if (text_is(name_at(class, attribute.name), "Code") && probes_are_any(&probes)) {
-            Body body = {pool, &info, probes, class->this_class,
-                         .has_frames = class->version >= FIRST_VERSION_WITH_FRAMES};
-            if (body_rewrite(&body, attribute.body, &probed)) {
-                attribute.body = buffer_text(&probed);
+            CodeRewriter rewriter = {pool, &info, probes, class->this_class,
+                                     .has_stack_maps = class->version >= FIRST_VERSION_WITH_STACK_MAPS};
+            if (code_attribute_rewrite(&rewriter, attribute.info, &probed)) {
+                attribute.info = buffer_text(&probed);
                 changed = true;
             } else {
-                selector->skip(selector->state, &info, body.trouble);
+                selector->skip(selector->state, &info, rewriter.skip_reason);
             }
         }
         put_attribute(out, attribute);

@@ -1,9 +1,9 @@
 #include "agent/classfile/pool.h"
 
-enum { TAG_TEXT = 1, TAG_LONG = 5, TAG_DOUBLE = 6, TAG_CLASS = 7, TAG_METHOD = 10, TAG_NAME_AND_TYPE = 12 };
+enum { TAG_UTF8 = 1, TAG_LONG = 5, TAG_DOUBLE = 6, TAG_CLASS = 7, TAG_METHODREF = 10, TAG_NAME_AND_TYPE = 12 };
 
 /* By tag. 0 for text, which says its own, and for a tag that is unknown. */
-static const uint8_t body_sizes[] = {0, 0, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
+static const uint8_t info_sizes[] = {0, 0, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
 
 bool pool_read(ConstantPool *pool, Cursor *in) {
     *pool = (ConstantPool){.count = get_u2(in)};
@@ -12,10 +12,10 @@ bool pool_read(ConstantPool *pool, Cursor *in) {
     for (uint32_t index = 1; offsets && index < pool->count && !in->failed; index++) {
         uint64_t tag = cursor_fixed(in, 1);
         offsets[index] = (uint32_t)(in->at - start);
-        if (tag != TAG_TEXT && (tag >= sizeof body_sizes || !body_sizes[tag])) {
+        if (tag != TAG_UTF8 && (tag >= sizeof info_sizes || !info_sizes[tag])) {
             return false;
         }
-        cursor_bytes(in, tag == TAG_TEXT ? get_u2(in) : body_sizes[tag]);
+        cursor_bytes(in, tag == TAG_UTF8 ? get_u2(in) : info_sizes[tag]);
         if ((tag == TAG_LONG || tag == TAG_DOUBLE) && ++index == pool->count) {
             return false;
         }
@@ -30,7 +30,7 @@ void pool_free(ConstantPool *pool) {
     table_free(&pool->index_of_added);
 }
 
-static Cursor body_of(const ConstantPool *pool, uint32_t index, uint8_t tag) {
+static Cursor info_of(const ConstantPool *pool, uint32_t index, uint8_t tag) {
     uint32_t offset =
         index < BUFFER_COUNT(&pool->offsets, uint32_t) ? BUFFER_ITEMS(&pool->offsets, uint32_t)[index] : 0;
     return cursor_of(offset && (uint8_t)pool->bytes.data[offset - 1] == tag ? text_after(pool->bytes, offset)
@@ -38,19 +38,19 @@ static Cursor body_of(const ConstantPool *pool, uint32_t index, uint8_t tag) {
 }
 
 Text pool_text(const ConstantPool *pool, uint32_t index) {
-    Cursor in = body_of(pool, index, TAG_TEXT);
+    Cursor in = info_of(pool, index, TAG_UTF8);
     return cursor_bytes(&in, get_u2(&in));
 }
 
 Text pool_class_name(const ConstantPool *pool, uint32_t index) {
-    Cursor in = body_of(pool, index, TAG_CLASS);
+    Cursor in = info_of(pool, index, TAG_CLASS);
     return pool_text(pool, get_u2(&in));
 }
 
 Text pool_constructed_class(const ConstantPool *pool, uint32_t index) {
-    Cursor method = body_of(pool, index, TAG_METHOD);
+    Cursor method = info_of(pool, index, TAG_METHODREF);
     uint32_t class = get_u2(&method);
-    Cursor name = body_of(pool, get_u2(&method), TAG_NAME_AND_TYPE);
+    Cursor name = info_of(pool, get_u2(&method), TAG_NAME_AND_TYPE);
     return pool_class_name(pool, text_is(pool_text(pool, get_u2(&name)), "<init>") ? class : 0);
 }
 
@@ -76,7 +76,7 @@ static uint32_t add(ConstantPool *pool, uint8_t tag, size_t width, uint64_t numb
 }
 
 uint32_t pool_add_text(ConstantPool *pool, Text text) {
-    return add(pool, TAG_TEXT, 2, text.size, text);
+    return add(pool, TAG_UTF8, 2, text.size, text);
 }
 
 uint32_t pool_add_class(ConstantPool *pool, Text name) {
@@ -87,7 +87,7 @@ uint32_t pool_add_method(ConstantPool *pool, const char *class_name, const char 
     uint32_t class = pool_add_class(pool, text_of(class_name)), own_name = pool_add_text(pool, text_of(name));
     uint32_t both =
         add(pool, TAG_NAME_AND_TYPE, 4, own_name << 16 | pool_add_text(pool, text_of(descriptor)), text_of(""));
-    return add(pool, TAG_METHOD, 4, class << 16 | both, text_of(""));
+    return add(pool, TAG_METHODREF, 4, class << 16 | both, text_of(""));
 }
 
 uint32_t pool_add_long(ConstantPool *pool, uint64_t value) {

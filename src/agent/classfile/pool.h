@@ -49,18 +49,18 @@ static inline void put_fixed(Buffer *out, size_t width, uint64_t value) {
 /* An attribute is its name, and its body with its size before it. */
 typedef struct {
     uint32_t name;
-    Text body;
-} Attribute;
+    Text info;
+} ClassAttribute;
 
-static inline Attribute get_attribute(Cursor *in) {
+static inline ClassAttribute get_attribute(Cursor *in) {
     uint32_t name = get_u2(in);
-    return (Attribute){name, cursor_bytes(in, cursor_fixed(in, 4))};
+    return (ClassAttribute){name, cursor_bytes(in, cursor_fixed(in, 4))};
 }
 
-static inline void put_attribute(Buffer *out, Attribute attribute) {
+static inline void put_attribute(Buffer *out, ClassAttribute attribute) {
     put_fixed(out, 2, attribute.name);
-    put_fixed(out, 4, attribute.body.size);
-    buffer_append_text(out, attribute.body);
+    put_fixed(out, 4, attribute.info.size);
+    buffer_append_text(out, attribute.info);
 }
 
 static inline Cursor cursor_of(Text text) {

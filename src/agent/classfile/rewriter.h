@@ -13,36 +13,37 @@
 /* Set the first five and zero the rest. */
 typedef struct {
     ConstantPool *pool;
-    const MethodInfo *info;
+    const MethodInfo *method;
     Probes probes;
     uint32_t this_class;
-    bool has_frames; /* as class files do from Java 6 on */
+    bool has_stack_maps; /* as class files do from Java 6 on */
 
-    const char *trouble; /* why it can't be rewritten */
+    const char *skip_reason; /* why it can't be rewritten */
     Text code;
     uint32_t locals; /* their old number, and so the place of the new one */
     Buffer offsets;  /* uint32_t for each byte of the old code, and its end: the new offset, or 0 */
     /* The handler covers the old code from here on, which in a constructor is after super(). */
-    uint32_t covered;
+    uint32_t handler_from;
     uint32_t handler; /* its new offset; 0 if there is none */
-} Body;
+} CodeRewriter;
 
 /* Appends the new body of the Code attribute, or sets `trouble`. */
-bool body_rewrite(Body *body, Text attribute, Buffer *out);
+bool code_attribute_rewrite(CodeRewriter *rewriter, Text attribute, Buffer *out);
 
 /* Where an instruction is now, with any probe before it. Sets `trouble` if none began there. */
-uint32_t body_moved(Body *body, int64_t offset);
+uint32_t new_offset_of(CodeRewriter *rewriter, int64_t offset);
 
 /* Appends the new body of the StackMapTable. The old one is empty if there was none. */
-void frames_rewrite(Body *body, Text table, Buffer *out);
+void stack_map_rewrite(CodeRewriter *rewriter, Text table, Buffer *out);
 
 /* Keeps the first reason. */
-static inline void body_refuse_if(Body *body, bool condition, const char *reason) {
-    body->trouble = condition && !body->trouble ? reason : body->trouble;
+static inline void refuse_if(CodeRewriter *rewriter, bool condition, const char *reason) {
+    rewriter->skip_reason = condition && !rewriter->skip_reason ? reason : rewriter->skip_reason;
 }
 
-static inline bool body_is_constructor(const Body *body) {
-    return text_is(body->info->name, "<init>") && !text_is(body->info->class_name, "java/lang/Object");
+static inline bool is_in_constructor(const CodeRewriter *rewriter) {
+    return text_is(rewriter->method->name, "<init>") &&
+           !text_is(rewriter->method->class_name, "java/lang/Object");
 }
 
 #define MALFORMED "its code is malformed"
