@@ -1,4 +1,6 @@
-#include "agent/classfile/rewriter.h"
+#include "agent/classfile/classfile.h"
+
+#include "agent/classfile/code_attribute.h"
 
 #define MAGIC 0xcafebabe
 
@@ -46,7 +48,8 @@ static void copy_since(const uint8_t *start, const Cursor *in, Buffer *out) {
     buffer_append(out, start, (size_t)(in->at - start));
 }
 
-/* An index past the pool's end could come to mean a constant of ours, so such a class is left alone. */
+/* An index past the pool's end could come to mean a constant that we add, so a class that has one is left
+ * alone. */
 static Text name_at(ClassFile *class, uint32_t index) {
     Text name = pool_text(&class->pool, index);
     if (!name.size) {

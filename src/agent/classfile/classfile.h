@@ -1,7 +1,15 @@
-/* Puts probes into the methods of a class file. The bytes need not be valid.
+/* The class rewriter puts probes into the methods of a class file. It works on bytes alone, which need not be
+ * valid, and calls no JVM.
  *
- * A probe is a call of a static method of PROBE_CLASS. No member is added, so the result can replace a class
- * that is loaded already. */
+ * A probe is a call of a static method, usually of PROBE_CLASS. No member is added to the class, so the result
+ * can replace a class that is loaded already. A method that can't be rewritten safely is left as it is, and the
+ * caller is told why.
+ *
+ *   classfile        copies the class, and asks a ProbeSelector which probes each method gets
+ *   pool             reads the constant pool, and appends the constants that probes need
+ *   code_attribute   inserts the calls, and adjusts jumps, exception tables and debug tables
+ *   stack_map        adjusts the verifier's StackMapTable
+ *   rewriter.h       the state that those two share for one method */
 #pragma once
 
 #include "base/buffer.h"

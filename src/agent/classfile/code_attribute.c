@@ -1,5 +1,6 @@
-#include "agent/classfile/rewriter.h"
+#include "agent/classfile/code_attribute.h"
 
+#include "agent/classfile/stack_map.h"
 #include "base/bytecode.h"
 #include "base/min_max.h"
 
@@ -18,13 +19,6 @@ enum {
 enum { OP_FIRST_RETURN = 172, OP_LAST_RETURN = 177 };
 enum { STACK_FOR_EXIT = 5, STACK_FOR_RECEIVER = 2, DEEPEST_CONSTRUCTION = 64 };
 enum { LARGEST_COMPILED = 8000 }; /* HotSpot's HugeMethodLimit */
-
-uint32_t new_offset_of(CodeRewriter *rewriter, int64_t offset) {
-    bool inside = offset >= 0 && (uint64_t)offset < BUFFER_COUNT(&rewriter->offsets, uint32_t);
-    uint32_t moved = inside ? BUFFER_ITEMS(&rewriter->offsets, uint32_t)[offset] : 0;
-    refuse_if(rewriter, !moved, MALFORMED);
-    return moved;
-}
 
 static void put_call(CodeRewriter *rewriter, const char *probe, const char *descriptor, Buffer *out) {
     buffer_append_byte(out, OP_INVOKESTATIC);
@@ -100,8 +94,8 @@ static size_t lay_out(CodeRewriter *rewriter, size_t at, size_t epilogue_size) {
     return at;
 }
 
-/* The verifier lets no handler cover the call of super() or this(). That is the one constructor call that no
- * `new` is waiting for. Returns the offset after it, or the code's end if there is none. */
+/* The verifier lets no exception handler cover the call of super() or this(). That is the one constructor call
+ * that has no matching `new` before it. Returns the offset after it, or the code's end if there is none. */
 static uint32_t find_end_of_super_call(CodeRewriter *rewriter) {
     Text pending_new[DEEPEST_CONSTRUCTION];
     size_t depth = 0, found = 0;
@@ -169,7 +163,7 @@ static void put_code(CodeRewriter *rewriter, Buffer *out) {
     make_epilogue(rewriter, buffer_text(&exit), &epilogue);
     refuse_if(rewriter, prologue.failed || exit.failed || epilogue.failed, "memory ran out");
     size_t size = lay_out(rewriter, prologue.size, epilogue.size);
-    /* Object's own constructor calls none, and so gets no handler. With one, it crashes C2. */
+    /* Object's own constructor calls no other, and so gets no handler. With one, it crashes C2. */
     rewriter->handler_from = rewriter->probes.enter && text_is(rewriter->method->name, "<init>")
                                  ? find_end_of_super_call(rewriter)
                                  : 0;
@@ -191,7 +185,7 @@ static void put_code(CodeRewriter *rewriter, Buffer *out) {
     buffer_free(&epilogue);
 }
 
-/* Ours comes last, so it sees only what the method lets out. */
+/* Writes the exception table. Our handler comes last, so it catches only what the method itself does not. */
 static void put_handlers(CodeRewriter *rewriter, Cursor *in, Buffer *out) {
     uint32_t count = get_u2(in);
     refuse_if(rewriter, count == CLASSFILE_LIMIT, TOO_LARGE);
@@ -210,7 +204,8 @@ static void put_handlers(CodeRewriter *rewriter, Cursor *in, Buffer *out) {
     }
 }
 
-/* What began with the method still does, so the prologue has its first line and its parameters. */
+/* Writes a table of line numbers or local variables. An entry that began at offset 0 still does, so the
+ * prologue has the method's first line and its parameters. */
 static void put_debug_table(CodeRewriter *rewriter, Text table, bool of_variables, Buffer *out) {
     Cursor in = cursor_of(table);
     uint32_t count = get_u2(&in);
@@ -232,7 +227,8 @@ static void put_table(uint32_t name, Buffer *table, Buffer *out) {
     buffer_free(table);
 }
 
-/* The JVM ignores all others, and their offsets would be wrong, so they are dropped. */
+/* Keeps the debug tables and the StackMapTable. The JVM ignores a Code attribute's other attributes, and their
+ * offsets would be wrong, so they are dropped. */
 static void put_attributes(CodeRewriter *rewriter, Cursor *in, Buffer *out) {
     Buffer kept = {0}, table = {0};
     Text stack_map = text_of("");

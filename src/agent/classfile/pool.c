@@ -2,7 +2,8 @@
 
 enum { TAG_UTF8 = 1, TAG_LONG = 5, TAG_DOUBLE = 6, TAG_CLASS = 7, TAG_METHODREF = 10, TAG_NAME_AND_TYPE = 12 };
 
-/* By tag. 0 for text, which says its own, and for a tag that is unknown. */
+/* The size of a constant after its tag. It is 0 for a Utf8, which holds its own length, and for an unknown
+ * tag. */
 static const uint8_t info_sizes[] = {0, 0, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
 
 bool pool_read(ConstantPool *pool, Cursor *in) {

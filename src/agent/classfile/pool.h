@@ -9,8 +9,8 @@
 enum { CLASSFILE_LIMIT = 65535 };
 
 typedef struct {
-    Text bytes;     /* of its own constants */
-    Buffer offsets; /* uint32_t for each index: where in those its body is, or 0 */
+    Text bytes;     /* the original constants */
+    Buffer offsets; /* uint32_t for each index: the offset in `bytes` just past its tag, or 0 */
     Interner added; /* its values are the new constants, end to end */
     Table index_of_added;
     uint32_t count; /* the next index */
@@ -21,14 +21,14 @@ typedef struct {
 bool pool_read(ConstantPool *pool, Cursor *in);
 void pool_free(ConstantPool *pool);
 
-/* These return nothing for an index of another kind. */
+/* These return empty text for an index of another kind. */
 Text pool_text(const ConstantPool *pool, uint32_t index);
 Text pool_class_name(const ConstantPool *pool, uint32_t index);
 
-/* The class of the constructor that a method reference names; nothing for any other method. */
+/* If a Methodref names a constructor, the name of its class; else empty text. */
 Text pool_constructed_class(const ConstantPool *pool, uint32_t index);
 
-/* These return the index. */
+/* These return the constant's index. On failure they set `failed`. */
 uint32_t pool_add_text(ConstantPool *pool, Text text);
 uint32_t pool_add_class(ConstantPool *pool, Text name);
 uint32_t pool_add_method(ConstantPool *pool, const char *class_name, const char *name, const char *descriptor);
@@ -46,7 +46,7 @@ static inline void put_fixed(Buffer *out, size_t width, uint64_t value) {
     }
 }
 
-/* An attribute is its name, and its body with its size before it. */
+/* In the file, an attribute is its name's index, its content's size, and that content. */
 typedef struct {
     uint32_t name;
     Text info;

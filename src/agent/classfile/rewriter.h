@@ -1,16 +1,13 @@
-/* One method's code while it is rewritten: what body.c shares with frames.c.
- *
- *     prologue     count(); entered = enter();
- *     the old code, with exit(entered, threshold) before each return
- *     handler      for any exception: exit(entered, threshold), and throw it on
- *
- * `entered` is a new local after all others. */
+/* The state of one method while its code is rewritten. */
 #pragma once
 
 #include "agent/classfile/classfile.h"
 #include "agent/classfile/pool.h"
 
-/* Set the first five and zero the rest. */
+#define MALFORMED "its code is malformed"
+#define ODD_CONSTRUCTOR "it calls super() or this() in an unusual way"
+
+/* The caller fills in the fields before `skip_reason`; the others start as zero. */
 typedef struct {
     ConstantPool *pool;
     const MethodInfo *method;
@@ -20,31 +17,27 @@ typedef struct {
 
     const char *skip_reason; /* why it can't be rewritten */
     Text code;
-    uint32_t locals; /* their old number, and so the place of the new one */
+    uint32_t locals; /* their old number, which is the index of the new one */
     Buffer offsets;  /* uint32_t for each byte of the old code, and its end: the new offset, or 0 */
-    /* The handler covers the old code from here on, which in a constructor is after super(). */
+    /* Our exception handler covers the old code from this offset on: in a constructor, from after super(). */
     uint32_t handler_from;
     uint32_t handler; /* its new offset; 0 if there is none */
 } CodeRewriter;
 
-/* Appends the new body of the Code attribute, or sets `trouble`. */
-bool code_attribute_rewrite(CodeRewriter *rewriter, Text attribute, Buffer *out);
-
-/* Where an instruction is now, with any probe before it. Sets `trouble` if none began there. */
-uint32_t new_offset_of(CodeRewriter *rewriter, int64_t offset);
-
-/* Appends the new body of the StackMapTable. The old one is empty if there was none. */
-void stack_map_rewrite(CodeRewriter *rewriter, Text table, Buffer *out);
-
-/* Keeps the first reason. */
+/* If the condition holds, the method is left as it was. The first reason is kept. */
 static inline void refuse_if(CodeRewriter *rewriter, bool condition, const char *reason) {
     rewriter->skip_reason = condition && !rewriter->skip_reason ? reason : rewriter->skip_reason;
+}
+
+/* Where an old instruction is now, with any probe before it. Refuses if no instruction began there. */
+static inline uint32_t new_offset_of(CodeRewriter *rewriter, int64_t offset) {
+    bool inside = offset >= 0 && (uint64_t)offset < BUFFER_COUNT(&rewriter->offsets, uint32_t);
+    uint32_t moved = inside ? BUFFER_ITEMS(&rewriter->offsets, uint32_t)[offset] : 0;
+    refuse_if(rewriter, !moved, MALFORMED);
+    return moved;
 }
 
 static inline bool is_in_constructor(const CodeRewriter *rewriter) {
     return text_is(rewriter->method->name, "<init>") &&
            !text_is(rewriter->method->class_name, "java/lang/Object");
 }
-
-#define MALFORMED "its code is malformed"
-#define ODD_CONSTRUCTOR "it calls super() or this() in an unusual way"

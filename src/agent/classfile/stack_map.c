@@ -1,6 +1,7 @@
-/* The verifier's frames (JVMS 4.7.4). Each is given as a change to the one before. The new local must be last
- * in all of them, so any that changes the locals is written in full. */
-#include "agent/classfile/rewriter.h"
+/* Each stack map frame is stored as a change to the one before. Our new local must come last in all of them, so
+ * any frame that changes the locals is rewritten as a full frame. */
+#include "agent/classfile/stack_map.h"
+
 #include "base/descriptor.h"
 
 typedef enum {
@@ -23,7 +24,7 @@ enum {
     FULL_FRAME = 255
 };
 
-/* Frames in full can be far larger than they were. */
+/* Full frames can be far larger than those that they replace. */
 enum { LARGEST_TABLE = 1 << 20 };
 
 typedef struct {
@@ -140,7 +141,8 @@ static void put_frame(StackMap *map, uint32_t offset, bool keeps_locals) {
     refuse_if(map->rewriter, out->size > LARGEST_TABLE, "it is too large");
 }
 
-/* The frames know where `this` is not yet an object, and have the last word on what a handler may cover. */
+/* The stack map shows exactly where `this` is uninitialised. If our handler would cover such a place, then
+ * find_end_of_super_call was wrong. */
 static void check_handler_range(StackMap *map, uint32_t offset) {
     for (size_t i = 0; map->rewriter->handler && offset >= map->rewriter->handler_from &&
                        i < BUFFER_COUNT(&map->locals, VerificationType);
