@@ -1,4 +1,4 @@
-"""What spans and traced calls cost."""
+"""What spans, traced calls and counted exceptions cost."""
 
 import statistics
 from pathlib import Path
@@ -31,3 +31,15 @@ def probes(folder: Path) -> None:
         print(f"| {name} | {statistics.median(times):.1f} ({min(times):.1f} to {max(times):.1f}) |")
     print(f"Ours over async-profiler's: {statistics.median(times[3] / times[4] for times in runs):.2f}")
     print(f"Spans lost in the last run: {jplumb_json('info', folder / 'a.jfr')['span']['lost_events']}")
+
+
+def exceptions(folder: Path) -> None:
+    """Nanoseconds with no recording, with ours and with the JDK's event: medians of runs that take turns."""
+    jdk, ours = newest_jdk(), f"start,exceptions,force,file={folder}/a.jfr"
+    theirs = f"-XX:StartFlightRecording=settings=profile,filename={folder}/b.jfr"
+    for number, name in enumerate(["Code that throws nothing", "An exception", "One with no stack trace"]):
+        workload = [*HEAP, "Throwers", "cost", number]
+        commands = [java(jdk, *workload), java(jdk, *workload, agent=ours), java(jdk, theirs, *workload)]
+        runs = [[nanoseconds(words) for words in commands] for _ in range(RUNS)]
+        plain, with_ours, with_theirs = (statistics.median(times) for times in zip(*runs, strict=True))
+        print(f"| {name} | {plain:.0f} | {with_ours:.0f} | {with_theirs:.0f} |")

@@ -18,7 +18,7 @@ from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all,
 from inference import inference
 from kinds import all_kinds, idle_threads
 from overhead import hand_over, kernel_copies, overhead
-from probes import probes
+from probes import exceptions, probes
 from reading import reading
 from scaling import scaling
 
@@ -174,6 +174,7 @@ def main() -> None:
         idle_threads,
         all_kinds,
         probes,
+        exceptions,
         accuracy,
         inference,
         prevention,

@@ -140,6 +140,12 @@ static const TypeRow types[] = {
         START_TIME, THREAD_AND_STACK, FIELD("lockClass", TYPE_CLASS, POOLED, "Lock Class"),
         FIELD("holder", TYPE_THREAD, POOLED, "Holder"), NANOSECONDS("waited", "Time Seen Waiting"),
         FIELD("cycle", TYPE_LONG, PLAIN, "Cycle")}},
+    {TYPE_EXCEPTION_THROW, EVENT, "jdk.JavaExceptionThrow", "Java Exception", "Java Application", {
+        START_TIME, DURATION, THREAD_AND_STACK, FIELD("message", TYPE_STRING, PLAIN, "Message"),
+        FIELD("thrownClass", TYPE_CLASS, POOLED, "Class")}},
+    {TYPE_SKIPPED_EXCEPTIONS, EVENT, "jplumb.SkippedExceptions", "Exceptions That a Sample Stands For", "jplumb", {
+        START_TIME, THREAD_AND_STACK, FIELD("thrownClass", TYPE_CLASS, POOLED, "Class"),
+        FIELD("weight", TYPE_LONG, PLAIN, "Exceptions Besides the Sampled One")}},
     {TYPE_METHOD_TRACE, EVENT, "jdk.MethodTrace", "Method Trace", "Java Virtual Machine", {
         START_TIME, DURATION, THREAD_AND_STACK, FIELD("method", TYPE_METHOD, POOLED, "Method")}},
     {TYPE_SPAN, EVENT, "jplumb.Span", "Span", "jplumb", {

@@ -62,6 +62,8 @@ typedef enum {
     TYPE_SPAN_VISIT,
     TYPE_HOLDER_SAMPLE,
     TYPE_DEADLOCK,
+    TYPE_EXCEPTION_THROW,
+    TYPE_SKIPPED_EXCEPTIONS,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

@@ -116,5 +116,21 @@ const Kind kind_table[KIND_COUNT] = {
     },
     /* Always on. Spans have no stacks: other samples are joined to them by thread and time. */
     [KIND_SPAN] = {"span", .ledger = {"Spans", "the spans", .unit = QUANTITY_COUNT}},
+    [KIND_EXCEPTIONS] = {
+        "exceptions", "Exceptions", "samples", QUANTITY_COUNT, .unit_name = "exceptions",
+        .record = {"count exceptions as they are created, by class and stack; a storm of them is sampled"},
+        .choose_help = "use the exceptions",
+        .ledger = {"Exceptions", "the exceptions", .unit = QUANTITY_COUNT, "exception"},
+        .series = {
+            {"jdk.JavaExceptionThrow+jplumb.SkippedExceptions", .events = {
+                /* The JDK writes this in Throwable's constructor, and for an Error once more in Error's. */
+                {"jdk.JavaExceptionThrow", .leaf = "thrownClass", .drops_constructors = true,
+                 .duplicate_in_constructor_of = "java/lang/Error"},
+                {"jplumb.SkippedExceptions", .total = "weight", .leaf = "thrownClass", .is_supplement = true,
+                 .drops_constructors = true}}},
+        },
+        .export = {"samples", "exceptions", .period_type = "exceptions"},
+        .priority = PRIORITY_LOW, .lists_app_methods = true,
+    },
 };
 /* clang-format on */

@@ -22,6 +22,7 @@ typedef enum {
     KIND_COUNTED,
     KIND_NATIVE,
     KIND_SPAN,
+    KIND_EXCEPTIONS,
     KIND_COUNT,
 } KindId;
 

@@ -140,6 +140,15 @@ def test_a_tab_for_each_kind(show, jdk_recording):
     expect(page.locator("#selection")).to_contain_text("waits")
 
 
+def test_exceptions_have_a_tab_that_shows_their_number(show, jdk):
+    run(*java(jdk, "Throwers", "each", 70, agent="start,event=cpu,exceptions,file=a.jfr"))
+    page = show("convert", "a.jfr")
+    page.get_by_role("tab", name="Exceptions").click()
+    expect(page.locator("#methods tbody tr").filter(has_text="Throwers$Plain")).to_contain_text("70")
+    total = jplumb_json("top", "--exceptions", "a.jfr")["total"]
+    expect(page.locator("#selection")).to_contain_text(f"{total} exceptions")
+
+
 def test_hostile_names_stay_text(show):
     names = [
         "</script><script>alert(1)</script>",

@@ -29,6 +29,8 @@ public class JdkJudge {
         DETAILS.put("profiler.LiveObject", "objectClass.name");
         DETAILS.put("jdk.JavaMonitorEnter", "monitorClass.name");
         DETAILS.put("jdk.ThreadPark", "parkedClass.name");
+        DETAILS.put("jdk.JavaExceptionThrow", "thrownClass.name");
+        DETAILS.put("jplumb.SkippedExceptions", "thrownClass.name");
     }
 
     public static void main(String[] paths) throws IOException {

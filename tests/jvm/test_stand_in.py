@@ -195,7 +195,9 @@ def options_on_the_page(heading):
 
 def test_the_page_is_right_about_each_option(client):
     ignored, refused = options_on_the_page("Accepted and ignored"), options_on_the_page("Refused")
-    table, dialect = ((ROOT / f"src/options/{name}.c").read_text() for name in ("option_table", "asprof_compat"))
+    table, dialect = (
+        (ROOT / f"src/options/{name}.c").read_text() for name in ("option_table", "asprof_compat")
+    )
     assert {option.split("=")[0] for option in ignored} == set(re.findall(r'IGNORED\("(\w+)', table))
     assert set(refused) == set(re.findall(r"[\w-]+", re.search(r"unsupported\[\] =(.*?);", dialect, re.S)[1]))
     for option in refused:

@@ -83,6 +83,7 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         *dice.maybe(0.2, "memlimit=4m", "memlimit=8m"),
         *dice.maybe(0.2, "cstack=no", "jstackdepth=8", "codesize=0"),
         *dice.maybe(0.1, "recompile"),
+        *dice.maybe(0.3, "exceptions"),
     )
 
 

@@ -130,6 +130,10 @@ def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]]) -> int:
     for kind, (events, total) in ACCOUNTS.items():
         weight = sum(found.get(event, (0, 0))[1] for event in events)
         assert weight == info.get(kind, {total: 0})[total], (paths, kind, weight, info.get(kind))
+    exceptions = (
+        found.get("jdk.JavaExceptionThrow", (0, 0))[0] + found.get("jplumb.SkippedExceptions", (0, 0))[1]
+    )
+    assert exceptions == info.get("exceptions", {}).get("recorded_events", 0), (paths, info.get("exceptions"))
     return sum(each["samples"] for each in info["samples"])
 
 

@@ -1,0 +1,51 @@
+#include "agent/sources/exceptions/class_throttle.h"
+
+#include <stddef.h>
+
+/* A throttle allows 1,000 events a second of this many frames. */
+enum { FRAMES_FOR_A_MILLISECOND = 188 };
+
+/* So all classes together get 8,000 a second. */
+enum { SAMPLES_FOR_A_CHARGE = 8 };
+
+enum { WINDOW = 8 }; /* the places that a class can have */
+
+static void reset(Throttle *throttle) {
+    throttle->paid_by = 0;
+    throttle->weighs_counts = true;
+}
+
+void class_throttle_reset(ClassThrottle *throttle) {
+    for (size_t i = 0; i < THROTTLED_CLASSES; i++) {
+        throttle->classes[i].hash = 0;
+        reset(&throttle->classes[i].throttle);
+    }
+    reset(&throttle->other_classes);
+    reset(&throttle->all);
+}
+
+static Throttle *throttle_of(ClassThrottle *throttle, uint32_t hash) {
+    for (uint32_t step = 0; step < WINDOW; step++) {
+        size_t place = (hash + step) % THROTTLED_CLASSES;
+        uint32_t found = throttle->classes[place].hash;
+        if ((!found && atomic_compare_exchange_strong(&throttle->classes[place].hash, &found, hash)) ||
+            found == hash) {
+            return &throttle->classes[place].throttle;
+        }
+    }
+    return &throttle->other_classes;
+}
+
+uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint64_t now) {
+    Throttle *own = throttle_of(throttle, class_hash);
+    uint64_t weight = throttle_weigh(own, 1, 1, now);
+    if (!weight) {
+        return 0;
+    }
+    throttle_charge(own, FRAMES_FOR_A_MILLISECOND, now);
+    weight = throttle_weigh(&throttle->all, weight, 1, now);
+    if (weight && ++throttle->passed % SAMPLES_FOR_A_CHARGE == 0) {
+        throttle_charge(&throttle->all, FRAMES_FOR_A_MILLISECOND, now);
+    }
+    return weight;
+}

@@ -1,0 +1,22 @@
+/* Bounds how many exceptions are recorded in a storm. Each class has a throttle of its own, so that a storm of
+ * one class leaves the counts of the others exact. Any thread may call at any time. */
+#pragma once
+
+#include "agent/buffer/throttle.h"
+
+enum { THROTTLED_CLASSES = 256 };
+
+typedef struct {
+    struct {
+        _Atomic uint32_t hash; /* 0 for none */
+        Throttle throttle;
+    } classes[THROTTLED_CLASSES];
+    Throttle other_classes; /* those that found no place above */
+    Throttle all;           /* for storms of many classes at once */
+    atomic_uint passed;
+} ClassThrottle;
+
+void class_throttle_reset(ClassThrottle *throttle);
+
+/* Returns how many exceptions this one stands for, or 0 to drop it. */
+uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint64_t now);
