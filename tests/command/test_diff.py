@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import go_first
 from harness import java, jplumb, jplumb_json, newest_jdk
-from scenes import go_first
 
 
 def record(name, seconds, percent):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import decoded, on_jdks
 from harness import MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running
-from scenes import decoded, on_jdks
 
 HOSTILE = "</script><b>;\n\x1b[31m😀"
 

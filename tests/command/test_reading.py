@@ -15,8 +15,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import java, jplumb, jplumb_json, judge, run, running
-from scenes import on_jdks
 
 CORPUS = Path(os.environ.get("JPLUMB_CORPUS", "/nonexistent")).resolve()
 MANIFEST = (

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import classes, jars, java, jplumb, jplumb_json, judge, run
-from scenes import on_jdks
 
 SECOND = 1e9
 

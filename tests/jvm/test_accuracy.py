@@ -19,8 +19,8 @@ from attribution import (
     two_at_a_time,
     warmed_up,
 )
+from conditions import on_jdks
 from harness import LIBRARY, java, jdks, jplumb, jplumb_json, judge, judge_all, real_program, run
-from scenes import on_jdks
 
 FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 

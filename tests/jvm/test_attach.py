@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks, with_mounts
 from harness import COMMAND, classes, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
-from scenes import on_jdks, with_mounts
 
 
 @on_jdks()

@@ -2,8 +2,8 @@
 
 import pytest
 
+from conditions import on_jdks
 from harness import BUILD, java, jplumb_json, printed_numbers, run
-from scenes import on_jdks
 from soak.plans import Plan, Spell
 from soak.trial import carry_out, check_ledger, judged
 

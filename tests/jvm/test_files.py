@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import ANY_THREAD, balanced_ledger, let_run, on_jdks, stalled, with_mounts
 from harness import COMMAND, MILLISECOND, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
-from scenes import ANY_THREAD, balanced_ledger, let_run, on_jdks, stalled, with_mounts
 
 
 def many_methods(jdk, seconds, options):

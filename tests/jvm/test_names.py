@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import drop_capabilities, on_jdks
 from harness import ROOT, java, jplumb, jplumb_json, judge, natives, run, running, shared_library
-from scenes import drop_capabilities, on_jdks
 
 
 @on_jdks(long=(8, 11, 17, 21))

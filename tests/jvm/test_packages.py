@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import with_mounts
 from harness import BUILD, CACHE, ROOT, classes, jdks, jplumb, judge, run, running
-from scenes import with_mounts
 
 pytestmark = pytest.mark.longest
 SYSTEMS_JAVA = "/usr/bin/java"  # which any user can run

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import (
     COMMAND,
     LIBRARY,
@@ -24,7 +25,6 @@ from harness import (
     running,
     summed_by_converter,
 )
-from scenes import on_jdks
 
 
 @on_jdks()

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
+from conditions import libc, on_jdks
 from harness import LIBRARY, ROOT, jars, java, jplumb, judge, natives, printed_numbers, real_sources, run
-from scenes import libc, on_jdks
 
 MODES = {
     "Interpreted": ["-Xint"],

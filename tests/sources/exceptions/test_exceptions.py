@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from back_end import push, sum_of
+from conditions import decoded, on_jdks
 from harness import (
     counted_by_mission_control,
     java,
@@ -17,7 +18,6 @@ from harness import (
     run,
     running,
 )
-from scenes import decoded, on_jdks
 
 THROW, SKIPPED = "jdk.JavaExceptionThrow", "jplumb.SkippedExceptions"
 

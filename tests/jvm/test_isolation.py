@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
+from conditions import balanced_ledger, on_jdks
 from harness import LIBRARY, ROOT, java, jplumb, judge, run, running, shared_library
-from scenes import balanced_ledger, on_jdks
 from soak.programs import compiled, redefining_agent
 
 

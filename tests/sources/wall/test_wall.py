@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import (
     MILLISECOND,
     java,
@@ -24,7 +25,6 @@ from harness import (
     wait_until,
 )
 from periodic import contended
-from scenes import on_jdks
 
 WALL = "profiler.WallClockSample"
 

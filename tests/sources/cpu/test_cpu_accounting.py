@@ -5,8 +5,8 @@ import resource
 
 import pytest
 
+from conditions import balanced_ledger, cpu_seconds, deny_perf, go_first, let_run, on_jdks, stalled
 from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, run, running, wait_until
-from scenes import balanced_ledger, cpu_seconds, deny_perf, go_first, let_run, on_jdks, stalled
 
 ENGINES_AND_INTERVALS = pytest.mark.parametrize(
     "event,interval",
@@ -30,7 +30,7 @@ def check_groups(output, interval):
 @pytest.mark.long
 @ENGINES_AND_INTERVALS
 def test_long_short_and_many_threads(jdk, event, interval):
-    """test_clock.py has the same on contended cores."""
+    """test_cpu_clock.py has the same on contended cores."""
     words = java(jdk, "CpuAccounting", agent=f"start,event={event},interval={interval}ms,file=a.jfr")
     check_groups(run(*words, preexec_fn=go_first if event == "ctimer" else None).stdout, interval)
 

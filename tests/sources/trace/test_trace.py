@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import deny_perf, on_jdks, stalled
 from harness import (
     COMMAND,
     counted_by_mission_control,
@@ -22,7 +23,6 @@ from harness import (
     running,
     summed_by_converter,
 )
-from scenes import deny_perf, on_jdks, stalled
 
 ROUNDS = 100
 CHECKS = ["-Xcheck:jni", "-XX:+AllowUserSignalHandlers"]

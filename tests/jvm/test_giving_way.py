@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import KILL_PROCESS, KILL_THREAD, SYSTEM_CALLS, TRAP, balanced_ledger, filter_calls, on_jdks
 from harness import (
     LIBRARY,
     classes,
@@ -21,7 +22,6 @@ from harness import (
     running,
     wait_until,
 )
-from scenes import KILL_PROCESS, KILL_THREAD, SYSTEM_CALLS, TRAP, balanced_ledger, filter_calls, on_jdks
 
 long = pytest.mark.long
 

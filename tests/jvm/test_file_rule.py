@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from back_end import push, serving
+from conditions import ANY_THREAD, balanced_ledger, stalled, with_mounts
 from harness import (
     LIBRARY,
     MILLISECOND,
@@ -27,7 +28,6 @@ from harness import (
     running,
     wait_until,
 )
-from scenes import ANY_THREAD, balanced_ledger, stalled, with_mounts
 
 long = pytest.mark.long
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import java, jplumb, jplumb_json, judge, printed_numbers, run, running, wait_until
 from periodic import contended
-from scenes import on_jdks
 
 MONITOR, PARK = "jdk.JavaMonitorEnter", "jdk.ThreadPark"
 

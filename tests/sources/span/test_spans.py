@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import java, jplumb, jplumb_json, judge, newest_jdk, run, running
-from scenes import on_jdks
 
 NAME = "odd <b>\x1b name \U0001f600"
 LONG = pytest.mark.long

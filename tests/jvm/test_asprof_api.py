@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import LIBRARY, ROOT, classes, jars, java, jplumb, judge, run, running, wait_until
-from scenes import on_jdks
 
 THEIRS = "one.profiler.AsyncProfiler"
 

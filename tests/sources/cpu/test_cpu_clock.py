@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run
 from harness import ROOT, java, jplumb, jplumb_json, judge, printed_numbers, run, running, shared_library
 from periodic import JOBS, Job, contended, halves
-from scenes import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run
 
 
 @contextlib.contextmanager

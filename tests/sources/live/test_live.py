@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import java, jplumb, jplumb_json, judge, judge_all, run, running, summed_by_converter, wait_until
-from scenes import on_jdks
 
 ALLOCATION, LIVE = "jdk.ObjectAllocationSample", "profiler.LiveObject"
 MEGABYTE = 1 << 20

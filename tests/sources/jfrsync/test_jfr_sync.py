@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import (
     counted_by_mission_control,
     java,
@@ -18,7 +19,6 @@ from harness import (
     summed_by_converter,
     wait_until,
 )
-from scenes import on_jdks
 
 
 def do_chores(jvm, count):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from conditions import on_jdks
 from harness import MILLISECOND, java, jplumb, jplumb_json, judge, printed_numbers, run, running
-from scenes import on_jdks
 
 WALL = "profiler.WallClockSample"
 LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")

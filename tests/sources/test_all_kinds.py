@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from conditions import balanced_ledger, let_run, on_jdks, stalled
 from harness import (
     MILLISECOND,
     counted_by_mission_control,
@@ -16,7 +17,6 @@ from harness import (
     summed_by_converter,
     wait_until,
 )
-from scenes import balanced_ledger, let_run, on_jdks, stalled
 
 WALL, ALLOCATION = "profiler.WallClockSample", "jdk.ObjectAllocationSample"
 
