@@ -1,20 +1,33 @@
 """The rules that keep the agent safe and the code in order."""
 
+import graphlib
 import re
+from pathlib import Path
 
 from harness import BUILD, LIBRARY, ROOT, jplumb, run
 
-COMMON = ["base", "os", "jfr", "profile", "report"]
-COLUMNS = [
-    COMMON + ["native", "hotspot", "classfile", "walk", "record", "sampler", "agent"],
-    COMMON + ["attach", "audit", "push", "cli"],
+SRC = ROOT / "src"
+COMMON = ["base", "arch", "os", "kinds", "options", "jfr", "ledger", "profile", "analysis", "report"]
+AGENT = ["native", "hotspot", "classfile", "walk", "buffer", "store", "writer", "jvmti", "probes", "threads"]
+LAYERS = [
+    [*COMMON, *(f"agent/{folder}" for folder in AGENT), "agent/sources", "agent"],
+    [*COMMON, "attach", "audit", "push", "cli"],
 ]
 
-IN_HANDLER = """walk/* native/code_map native/dwarf native/eh_frame hotspot/code hotspot/scopes
-    hotspot/method_tag hotspot/threads os/perf_sample os/bell os/guard os/signals record/ring_claim
-    sampler/cpu_signal sampler/other_signals hotspot/mounted os/fault_handler os/handler_stack
-    os/own_memory os/restart sampler/weights hotspot/heap hotspot/zgc
-    hotspot/bytecodes hotspot/monitors record/holders record/waits""".split()
+# The parts of a processor's folder that belong to a later layer.
+ARCH_PARTS = {"frames": "agent/hotspot", "jni_wrappers": "agent/probes", "decoder": "audit"}
+
+# The only sources that may include another's files.
+SOURCE_USES = {"alloc": {"live"}, "lock": {"waits"}, "wall": {"waits"}}
+
+# From where samples are taken to the file, and what turns the sources on and off.
+PIPELINE = [
+    *(f"agent/{folder}/*" for folder in AGENT),
+    "agent/sources/source.*",
+    "agent/source_set.*",
+    "agent/process_hooks.*",
+]
+
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime ioctl memcmp memcpy memmove memset prctl
     pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset strstr
@@ -22,11 +35,85 @@ SAFE_IN_HANDLER = set(
 )
 
 
-def test_a_folder_includes_only_those_above_it():
-    for path in (ROOT / "src").glob("*/*.[ch]"):
-        column = next(column for column in COLUMNS if path.parent.name in column)
-        included = set(re.findall(r'#include "(\w+)/', path.read_text()))
-        assert included <= set(column[: column.index(path.parent.name) + 1]), path
+def c_files():
+    return sorted(SRC.rglob("*.[ch]"))
+
+
+def code_of(path):
+    """Without its comments."""
+    return re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+
+
+def includes_of(path):
+    return [SRC / name for name in re.findall(r'#include "(.+/.+)"', path.read_text())]
+
+
+def layer_of(path):
+    parts = path.relative_to(SRC).parts[:-1]
+    if parts[0] == "arch":
+        return ARCH_PARTS.get(path.stem, "arch")
+    return "/".join(parts[:2])
+
+
+def source_of(path):
+    return path.parent.name if path.parent.parent == SRC / "agent/sources" else None
+
+
+def test_a_folder_includes_only_those_before_it():
+    for path in c_files():
+        order = next(layers for layers in LAYERS if layer_of(path) in layers)
+        allowed = order[: order.index(layer_of(path)) + 1]
+        assert [each for each in includes_of(path) if layer_of(each) not in allowed] == [], path
+
+
+def test_a_source_keeps_to_its_folder_and_has_its_tests():
+    for path in filter(source_of, c_files()):
+        others = {source_of(each) for each in includes_of(path)} - {None, source_of(path)}
+        assert others <= SOURCE_USES.get(source_of(path), set()), path
+    for folder in filter(Path.is_dir, (SRC / "agent/sources").iterdir()):
+        assert sum("REGISTER_SOURCE(" in path.read_text() for path in folder.glob("*.c")) == 1, folder
+        assert list((ROOT / "tests/sources" / folder.name).glob("test_*.py")), folder
+
+
+def kinds_named_in(path):
+    kinds = re.findall(r"^    (KIND_\w+),", (SRC / "kinds/kinds.h").read_text(), re.M)
+    assert "KIND_CPU" in kinds
+    return set(re.findall(r"\w+", code_of(path))) & set(kinds) - {"KIND_NONE", "KIND_COUNT"}
+
+
+def test_the_pipeline_names_no_kind():
+    paths = [path for pattern in PIPELINE for path in SRC.glob(pattern)]
+    assert len(paths) > 100 and {path: kinds for path in paths if (kinds := kinds_named_in(path))} == {}
+
+
+def test_a_plain_kind_is_named_only_by_its_row_and_its_source():
+    named = {path.parent.name for path in c_files() if "KIND_EXCEPTIONS" in kinds_named_in(path)}
+    assert named == {"kinds", "exceptions"}
+
+
+def test_no_files_call_each_other_in_a_circle():
+    defined_in, needs = {}, {}
+    for path in SRC.rglob("*.c"):
+        built = max(
+            BUILD.glob(f"CMakeFiles/*/{path.relative_to(ROOT)}.o"), key=lambda each: each.stat().st_mtime
+        )
+        symbols = [line.split()[-2:] for line in run("nm", "-g", built).stdout.splitlines()]
+        defined_in |= {name: path for kind, name in symbols if kind == "T"}
+        needs[path] = [name for kind, name in symbols if kind == "U"]
+    calls = {path: {defined_in[name] for name in names if name in defined_in} for path, names in needs.items()}
+    assert len(list(graphlib.TopologicalSorter(calls).static_order())) == len(needs)
+
+
+def test_only_hotspot_knows_the_jdks_version():
+    knowing = [path for path in c_files() if re.search(r"(?<![\w.])vm\.version\b", code_of(path))]
+    assert {layer_of(path) for path in knowing} <= {"agent/hotspot"}
+
+
+def test_only_arch_knows_the_processor():
+    signs = re.compile(
+        r"\bREG_R\w+|\bgregs\b|\bEM_X86|\bR_X86|\bCS_ARCH_|__x86_64__|__builtin_ia32|%%?r[a-z0-9]+\b"
+    )
+    assert {path.parent.parent.name for path in c_files() if signs.search(code_of(path))} == {"arch"}
 
 
 def test_the_library_exports_its_entry_points_and_needs_only_libc():
@@ -54,33 +141,44 @@ def call_graph():
 
 
 def reachable_from_handlers():
+    """The roots are those that the kernel calls, and those that are called through a pointer."""
     graph = call_graph()
-    roots = ("on_signal", "deliver_signal", "cpu_sampler_on_signal", "on_fault", "rest_after_fault")
+    listeners = [name for path in c_files() for name in re.findall(r"\.on_signal = (\w+)", path.read_text())]
+    roots = ("on_signal", "deliver_signal", "dispatch_signal", "on_fault", "rest_after_fault", *listeners)
     pending = [function for function in graph if function[1] in roots]
-    assert len(pending) == len(roots)
+    assert len(pending) == len(roots) and listeners
     reached = set(pending)
     while pending:
         fresh = graph.get(pending.pop(), set()) - reached
         reached |= fresh
         pending += [function for function in fresh if "@" not in function[1]]
-    return {name for _, name in reached}
+    return reached
 
 
 def test_signal_handlers_call_only_what_is_safe():
-    reached = reachable_from_handlers()
+    reached = {name for _, name in reachable_from_handlers()}
     assert "walk_stack" in reached
     assert {name.removesuffix("@plt") for name in reached if "@" in name} <= SAFE_IN_HANDLER
 
 
 def test_signal_handlers_keep_small_frames():
-    reached = {name.split(".")[0] for name in reachable_from_handlers()}
+    functions = [
+        (address, name.split(".")[0]) for address, name in reachable_from_handlers() if "@" not in name
+    ]
+    # The last line for an address is that of the function itself, and not of one that is inlined into it.
+    places = run("addr2line", "-a", "-i", "-e", LIBRARY, *(hex(address) for address, _ in functions)).stdout
+    files = [lines.splitlines()[-1].split(":")[0] for lines in re.split(r"^0x", places, flags=re.M)[1:]]
+    reached = {(file, name) for file, (_, name) in zip(files, functions, strict=True)}
     frames = [
         line.split("\t")
-        for part in IN_HANDLER
-        for path in BUILD.glob(f"CMakeFiles/*/src/{part}.c.su")
+        for path in BUILD.glob("CMakeFiles/*/src/**/*.su")
         for line in path.read_text().splitlines()
     ]
-    sizes = {place: int(size) for place, size, _ in frames if place.split(":")[-1].split(".")[0] in reached}
+    sizes = {
+        place: int(size)
+        for place, size, _ in frames
+        if (place.split(":")[0], place.split(":")[-1].split(".")[0]) in reached
+    }
     assert len(sizes) > 40 and max(sizes.values()) <= 640, max(sizes, key=sizes.get)
 
 
@@ -90,4 +188,4 @@ def test_the_reference_page_is_current():
 
 def test_no_macro_evaluates_an_argument_twice():
     """Those of <sys/param.h> do."""
-    assert [path for path in (ROOT / "src").glob("*/*.[ch]") if "<sys/param.h>" in path.read_text()] == []
+    assert [path for path in c_files() if "<sys/param.h>" in path.read_text()] == []

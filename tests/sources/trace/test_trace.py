@@ -1,13 +1,12 @@
-"""Counted and traced calls: of Java methods, native methods and native functions."""
+"""Traced and counted calls of Java methods and native methods."""
 
 import re
 import time
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from conditions import deny_perf, on_jdks, stalled
+from conditions import on_jdks, stalled
 from harness import (
     COMMAND,
     counted_by_mission_control,
@@ -82,39 +81,6 @@ def test_native_methods_keep_their_arguments_results_and_exceptions(jdk):
     plain, traced = (run(*java(jdk, *CHECKS, "Calls", agent=each), input="natives") for each in (None, options))
     assert plain.stdout == traced.stdout
     assert [row["count"] for row in calls_in("a.jfr").values()] == [1, 1, 1]
-
-
-@on_jdks(17)
-def test_functions_and_perf_events(jdk):
-    with running(java(jdk, "Calls")) as jvm:
-        listing = jplumb("list", jvm.pid).stdout.partition("Not here:")[0]
-        if "FUNCTION" not in listing or "context-switches" not in listing:
-            pytest.skip("perf is denied")
-        assert "did you mean 'JVM_Sleep'" in jplumb("start", "-e", "JVM_Slep", jvm.pid).stderr
-        jplumb("stop", jvm.pid)
-        for event in [
-            "JavaThread::sleep",
-            "page-faults",
-            "context-switches",
-            "malloc",
-            "clock_gettime",
-            "memcpy",
-        ]:
-            jplumb("start", "-e", event, "-f", f"{event}.jfr", jvm.pid)
-            jvm.tell(ROUNDS), jvm.tell("natives")
-            jplumb("stop", jvm.pid)
-    sleeps, faults, switches = judge_all(["JavaThread::sleep.jfr", "page-faults.jfr", "context-switches.jfr"])
-    assert Counter(sample.frames[0].method for sample in sleeps.samples) == {"JavaThread::sleep": ROUNDS}
-    assert faults.samples and len(switches.of("main")) >= ROUNDS // 10
-    assert "Calls.callNatives" in jplumb("top", "-n0", "malloc.jfr").stdout
-
-
-def test_a_denied_breakpoint_names_the_setting(jdk):
-    with running(java(jdk, "Calls"), preexec_fn=deny_perf) as jvm:
-        assert "seccomp" in jplumb("start", "-e", "malloc", jvm.pid, status=1).stderr
-        assert re.search(
-            r"Not here:.*page-faults +perf_event_open is denied", jplumb("list", jvm.pid).stdout, re.S
-        )
 
 
 def test_what_matches_nothing_gets_near_matches(jdk):
