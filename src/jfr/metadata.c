@@ -101,9 +101,10 @@ static Member *add_field(MetadataParser *parser, const Attributes *attributes) {
 typedef struct {
     size_t member;
     uint64_t annotation;
-} TickAnnotation;
+    Text value; /* in the parser's strings */
+} FieldAnnotation;
 
-static void read_element(MetadataParser *parser, unsigned depth, bool in_field, Buffer *tick_annotations) {
+static void read_element(MetadataParser *parser, unsigned depth, bool in_field, Buffer *annotations) {
     Text kind = next_string(parser);
     Attributes attributes = read_attributes(parser);
     bool is_field = false;
@@ -111,27 +112,45 @@ static void read_element(MetadataParser *parser, unsigned depth, bool in_field, 
         add_class(parser, &attributes);
     } else if (text_is(kind, "field")) {
         is_field = add_field(parser, &attributes) != NULL;
-    } else if (in_field && text_is(attributes.value, "TICKS")) {
-        TickAnnotation note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class)};
-        buffer_append(tick_annotations, &note, sizeof note);
+    } else if (in_field && text_is(kind, "annotation")) {
+        FieldAnnotation note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class),
+                                attributes.value};
+        buffer_append(annotations, &note, sizeof note);
     }
     if (depth > MOST_NESTING) {
         cursor_fail(&parser->in);
     }
     for (uint64_t left = cursor_varint(&parser->in); left > 0 && !parser->in.failed; left--) {
-        read_element(parser, depth + 1, is_field, tick_annotations);
+        read_element(parser, depth + 1, is_field, annotations);
     }
 }
 
-static void apply_tick_annotations(Types *types, const Buffer *notes) {
-    const Type *stamp = types_named(types, "jdk.jfr.Timestamp");
-    const Type *span = types_named(types, "jdk.jfr.Timespan");
-    for (size_t i = 0; i < BUFFER_COUNT(notes, TickAnnotation); i++) {
-        TickAnnotation note = BUFFER_ITEMS(notes, TickAnnotation)[i];
+static void apply_annotations(Types *types, const Buffer *notes) {
+    static const struct {
+        const char *annotation, *value;
+        MemberUnit unit;
+    } units[] = {
+        {"jdk.jfr.Timestamp", "TICKS", UNIT_TICK_STAMP},
+        {"jdk.jfr.Timestamp", "MILLISECONDS_SINCE_EPOCH", UNIT_EPOCH_MILLISECONDS},
+        {"jdk.jfr.Timespan", "TICKS", UNIT_TICK_SPAN},
+        {"jdk.jfr.Timespan", "NANOSECONDS", UNIT_NANOSECONDS},
+        {"jdk.jfr.Timespan", "MICROSECONDS", UNIT_MICROSECONDS},
+        {"jdk.jfr.Timespan", "MILLISECONDS", UNIT_MILLISECONDS},
+        {"jdk.jfr.Timespan", "SECONDS", UNIT_SECONDS},
+        {"jdk.jfr.DataAmount", "BYTES", UNIT_BYTES},
+        {"jdk.jfr.DataAmount", "BITS", UNIT_BITS},
+        {"jdk.jfr.Percentage", "", UNIT_FRACTION},
+    };
+    for (size_t i = 0; i < BUFFER_COUNT(notes, FieldAnnotation); i++) {
+        FieldAnnotation note = BUFFER_ITEMS(notes, FieldAnnotation)[i];
         const Type *annotation = types_find(types, note.annotation);
-        if (annotation && (annotation == stamp || annotation == span)) {
-            BUFFER_ITEMS(&types->members, Member)
-            [note.member].unit = annotation == stamp ? UNIT_TICK_STAMP : UNIT_TICK_SPAN;
+        Text name = annotation ? type_name(types, annotation) : text_of("");
+        Member *member = BUFFER_ITEMS(&types->members, Member) + note.member;
+        member->is_unsigned |= text_is(name, "jdk.jfr.Unsigned");
+        member->is_per_second |= text_is(name, "jdk.jfr.Frequency");
+        for (size_t k = 0; k < COUNT_OF(units); k++) {
+            bool matches = text_is(name, units[k].annotation) && text_is(note.value, units[k].value);
+            member->unit = matches ? units[k].unit : member->unit;
         }
     }
 }
@@ -154,16 +173,16 @@ static void read_strings(MetadataParser *parser) {
 
 bool types_read(Types *types, Cursor body, Error *error) {
     MetadataParser parser = {.types = types, .in = body};
-    Buffer tick_annotations = {0};
+    Buffer annotations = {0};
     for (int start_duration_and_id = 0; start_duration_and_id < 3; start_duration_and_id++) {
         cursor_varint(&parser.in);
     }
     read_strings(&parser);
-    read_element(&parser, 0, false, &tick_annotations);
-    apply_tick_annotations(types, &tick_annotations);
+    read_element(&parser, 0, false, &annotations);
+    apply_annotations(types, &annotations);
     interner_free(&parser.strings);
     buffer_free(&parser.numbers);
     buffer_free(&parser.scratch);
-    buffer_free(&tick_annotations);
+    buffer_free(&annotations);
     return (!parser.in.failed || fail(error, "its metadata is damaged")) && types_link(types, error);
 }

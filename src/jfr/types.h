@@ -27,15 +27,29 @@ typedef enum {
     ENCODING_OLD_UTF16,
 } Encoding;
 
-typedef enum { UNIT_NONE, UNIT_TICK_STAMP, UNIT_TICK_SPAN } TickUnit;
+/* What a member's annotations say that its number means. */
+typedef enum {
+    UNIT_NONE,
+    UNIT_TICK_STAMP,
+    UNIT_TICK_SPAN,
+    UNIT_EPOCH_MILLISECONDS,
+    UNIT_NANOSECONDS,
+    UNIT_MICROSECONDS,
+    UNIT_MILLISECONDS,
+    UNIT_SECONDS,
+    UNIT_BYTES,
+    UNIT_BITS,
+    UNIT_FRACTION,
+} MemberUnit;
 
 typedef struct Type Type;
 
 typedef struct {
     uint32_t name; /* in Types.names */
     Encoding encoding;
-    TickUnit unit;
+    MemberUnit unit;
     bool pooled, array;
+    bool is_unsigned, is_per_second;
     uint64_t type_id;
     const Type *type; /* of the struct, or of the constant that the key names */
 } Member;

@@ -34,32 +34,6 @@ uint64_t constants_identity(Constants *constants, const Row *event, int position
     return identity;
 }
 
-/* A service can have a virtual thread for each request. Unless each thread is asked for, the later ones are
- * taken together by their names without the numbers, and in the end as one. */
-static uint32_t add_virtual_thread(Constants *constants, Text name, uint64_t identity) {
-    enum { MOST_BY_NAME = 1000, MOST_BY_PATTERN = 2000 };
-    Profile *profile = constants->profile;
-    uint64_t known = table_get(&profile->virtual_threads, identity);
-    if (known || profile->virtual_threads.count < MOST_BY_NAME) {
-        profile->failed |= !table_put(&profile->virtual_threads, identity, 1);
-        return profile_add_thread(profile, name, 0, identity);
-    }
-    Buffer *pattern = &constants->name;
-    buffer_clear(pattern);
-    for (size_t i = 0; i < name.size; i++) {
-        bool is_digit = name.data[i] >= '0' && name.data[i] <= '9';
-        if (!is_digit || !text_ends_with(buffer_text(pattern), "*")) {
-            buffer_append_byte(pattern, is_digit ? '*' : (uint8_t)name.data[i]);
-        }
-    }
-    uint64_t hash = hash_bytes(buffer_text(pattern).data, pattern->size);
-    bool has_room =
-        table_get(&profile->virtual_threads, hash) || profile->virtual_threads.count < MOST_BY_PATTERN;
-    profile->failed |= has_room && !table_put(&profile->virtual_threads, hash, 1);
-    return profile_add_thread(profile, has_room ? buffer_text(pattern) : text_of("other virtual threads"), 0,
-                              0);
-}
-
 static uint32_t add_thread(Constants *constants, const Row *event, int position, bool is_exact) {
     Row thread;
     if (!row_follow(event, position, &thread)) {
@@ -71,7 +45,7 @@ static uint32_t add_thread(Constants *constants, const Row *event, int position,
     uint64_t os_id =
         chunk_is_legacy(event->chunk) ? row_number(event, position) : row_named(&thread, "osThreadId");
     return !is_exact && row_named(&thread, "virtual")
-               ? add_virtual_thread(constants, name, identity)
+               ? profile_add_virtual_thread(constants->profile, name, identity)
                : profile_add_thread(constants->profile, name, os_id, identity);
 }
 

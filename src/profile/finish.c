@@ -39,6 +39,18 @@ static void warn_of_lost_weights(Profile *profile) {
     }
 }
 
+static void warn_of_dropped_rows(Profile *profile) {
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
+        const EventTable *table = BUFFER_ITEMS(&profile->event_tables, EventTable) + i;
+        if (table->dropped) {
+            warn(&profile->warnings,
+                 "only the first %zu of the %" PRIu64
+                 " %s events are shown; use --from and --to for the others",
+                 event_table_count(table), event_table_count(table) + table->dropped, table->query.type);
+        }
+    }
+}
+
 /* A live series is the latest snapshot of each process. Its timeline shows when the objects were allocated. */
 static void add_live_objects(Profile *profile) {
     TimeRange range = profile_time_range(profile);
@@ -70,6 +82,7 @@ void profile_finish(Profile *profile) {
         warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", deadlocked);
     }
     profile->failed |= !requests_finish(&profile->requests);
+    warn_of_dropped_rows(profile);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);
     uint64_t kept = profile_series(profile, series_key_of("jdk.CPUTimeSample"))->events;

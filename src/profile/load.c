@@ -25,20 +25,28 @@ static void take_position(Loader *loader, const Binding *binding, const Row *eve
     attributor_note_position(&loader->attributor, event);
 }
 
-static Binding bind(const Types *types, const Type *type) {
+static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
     static const struct {
         const char *event;
         void (*take)(Loader *, const Binding *, const Row *);
     } others[] = {
-        {"jplumb.Ledger", take_ledger},       {"jplumb.ThreadLedger", take_thread_ledger},
-        {"jdk.JVMInformation", take_jvm},     {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss},     {"jdk.GCPhasePause", take_pause},
-        {CODE_POSITION_EVENT, take_position}, {"jplumb.KindLedger", take_kind_ledger},
-        {"jplumb.LockHold", take_hold},       {"jplumb.Census", take_census},
-        {"jplumb.Span", take_span},           {"profiler.Span", take_span},
-        {"jplumb.SpanVisit", take_visit},     {"jplumb.HolderSample", take_holder_sample},
-        {"jplumb.Deadlock", take_deadlock},   {"datadog.HeapUsage", take_datadog_heap},
+        {"jplumb.Ledger", take_ledger},
+        {"jplumb.ThreadLedger", take_thread_ledger},
+        {"jdk.JVMInformation", take_jvm},
+        {"jdk.CPUTimeSamplesLost", take_lost_samples},
+        {"jdk.DataLoss", take_data_loss},
+        {CODE_POSITION_EVENT, take_position},
+        {"jplumb.KindLedger", take_kind_ledger},
+        {"jplumb.LockHold", take_hold},
+        {"jplumb.Census", take_census},
+        {"jplumb.Span", take_span},
+        {"profiler.Span", take_span},
+        {"jplumb.SpanVisit", take_visit},
+        {"jplumb.HolderSample", take_holder_sample},
+        {"jplumb.Deadlock", take_deadlock},
+        {"datadog.HeapUsage", take_datadog_heap},
     };
+    const Types *types = &chunk->types;
     SeriesKey series = {KIND_NONE, 0};
     const EventRule *rule = series_rule_for(type_name(types, type), &series);
     Binding binding = {
@@ -47,6 +55,7 @@ static Binding bind(const Types *types, const Type *type) {
         .rule = rule,
         .series = series,
         .start = types_member(types, type, "startTime|endTime"),
+        .duration = types_member(types, type, "duration"),
         .end = types_member(types, type, "endTime"),
         .thread = types_member(types, type, "sampledThread|thread|eventThread"),
         .stack = types_member(types, type, "stackTrace"),
@@ -61,6 +70,7 @@ static Binding bind(const Types *types, const Type *type) {
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         binding.take = text_is(type_name(types, type), others[i].event) ? others[i].take : binding.take;
     }
+    bind_table(loader, chunk, type, &binding);
     return binding;
 }
 
@@ -72,14 +82,22 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
          !loader->profile->failed && chunk_next_event(chunk, &records, &event);) {
         Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
         if (!binding->events) {
-            *binding = bind(&chunk->types, event.type);
+            *binding = bind(loader, chunk, event.type);
         }
         binding->events++;
         loader->rest = records;
-        if (binding->take && row_read(&row, chunk, event.type, &event.body)) {
+        if (!binding->take && !binding->table) {
+            continue;
+        }
+        if (!row_read(&row, chunk, event.type, &event.body)) {
+            damaged++;
+            continue;
+        }
+        if (binding->take) {
             binding->take(loader, binding, &row);
-        } else {
-            damaged += binding->take != NULL;
+        }
+        if (binding->table) {
+            take_table_row(loader, binding, &row);
         }
     }
     if (damaged) {
@@ -91,13 +109,11 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
 
 static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {
     Summary *summary = &loader->profile->summary;
-    Buffer *counts = &summary->event_counts;
     bool has_events = false;
     for (size_t i = 0; i < types_count(&chunk->types); i++) {
-        Text name = type_name(&chunk->types, types_at(&chunk->types, i));
-        uint32_t number = bindings[i].events ? interner_add_text(&summary->event_names, name) : 0;
-        if (number && (number <= BUFFER_COUNT(counts, uint64_t) || buffer_extend(counts, sizeof(uint64_t)))) {
-            BUFFER_ITEMS(counts, uint64_t)[number - 1] += bindings[i].events;
+        if (bindings[i].events) {
+            profile_add_event_count(loader->profile, type_name(&chunk->types, types_at(&chunk->types, i)),
+                                    bindings[i].events);
             has_events = true;
         }
     }
@@ -112,7 +128,7 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
         buffer_append(&summary->chunk_ranges, &loader->range, sizeof(TimeRange));
     }
     summary->chunks++;
-    loader->profile->failed |= counts->failed || summary->chunk_ranges.failed;
+    loader->profile->failed |= summary->chunk_ranges.failed;
 }
 
 /* Other writers leave a few references open by themselves. */

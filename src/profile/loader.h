@@ -1,4 +1,4 @@
-/* What load.c, which reads chunks, shares with the files that take their events. */
+/* What load.c, which reads chunks, shares with the files that take their events. Nothing else includes it. */
 #pragma once
 
 #include "base/min_max.h"
@@ -7,43 +7,53 @@
 #include "profile/holder_join.h"
 #include "profile/settings.h"
 
+/* One for each file. */
 typedef struct {
     Profile *profile;
     Settings settings;
+    Corrections corrections;
+    SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
+    double wait_fraction;                      /* what rounding has left over from the counts of waits so far */
+
+    /* The rest is of the current chunk. */
     Constants constants;
     Attributor attributor;
-    TimeRange range;                           /* of the chunk */
-    SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
-    bool has_end, has_marks, has_snapshots, has_holds, has_holder_samples, keeps_timed_samples;
-    Cursor rest;          /* the records after the event that is being taken */
-    double wait_fraction; /* left over from the counts so far */
-    Table states;
+    TimeRange range;
+    bool has_end; /* false if the chunk was never finished; then `range` grows with its samples */
+    bool has_marks, has_snapshots, has_holds, has_holder_samples; /* it declares our event types for these */
+    bool keeps_timed_samples;
+    Cursor rest;  /* the records after the event that is being taken */
+    Table states; /* what each key of a thread state means */
     HolderJoin holders;
-    Corrections corrections;
-    HeapSnapshot datadog_snapshot; /* of this chunk */
+    HeapSnapshot datadog_snapshot;
 } Loader;
 
 typedef struct Binding Binding;
+typedef struct SampleEvent SampleEvent;
 
 /* What to do with the events of one type in one chunk. */
 struct Binding {
     uint64_t events;
-    void (*take)(Loader *loader, const Binding *binding, const Row *event);
-    uint64_t (*count_samples)(Loader *loader, const Binding *binding,
-                              const Row *event); /* overrides the rule */
-    const EventRule *rule;                       /* NULL if the events are no samples */
+    void (*take)(Loader *loader, const Binding *binding, const Row *event); /* may be NULL */
+    int start, end, duration, thread, stack, state, method, time_span;      /* positions of members, or -1 */
+
+    const EventRule *rule; /* NULL if the events are not samples */
     SeriesKey series;
-    int start, end, thread, stack, state, count, total, factor, leaf, method,
-        time_span; /* positions of members */
+    int count, total, factor, leaf; /* the positions of the rule's members */
+    /* If set, this gives the count of a sample that is about to be added. */
+    uint64_t (*count_samples)(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
+
+    EventTable *table;                  /* NULL unless a query asks for the events */
+    int8_t columns[MOST_BOUND_MEMBERS]; /* for each member, its column there, or -1 */
 };
 
 /* An event that an EventRule applies to. */
-typedef struct {
+struct SampleEvent {
     const Binding *binding;
     const Row *row;
     Series *series;
-    uint32_t attribution; /* of the audit, on its innermost frames */
-} SampleEvent;
+    uint32_t attribution; /* see attribution.h */
+};
 
 /* An event can hold many samples, at even steps in time. They are added in so many pieces. */
 typedef struct {
@@ -88,7 +98,10 @@ void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event
 void take_jvm(Loader *loader, const Binding *binding, const Row *event);
 void take_lost_samples(Loader *loader, const Binding *binding, const Row *event);
 void take_data_loss(Loader *loader, const Binding *binding, const Row *event);
-void take_pause(Loader *loader, const Binding *binding, const Row *event);
+
+/* table_events.c: any type that a query asks for. */
+void bind_table(Loader *loader, const Chunk *chunk, const Type *type, Binding *binding);
+void take_table_row(Loader *loader, const Binding *binding, const Row *event);
 
 /* request_events.c: spans and traced calls, and the samples that may fall within them. */
 bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk);
@@ -103,7 +116,7 @@ void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event)
 void end_datadog_snapshot(Loader *loader); /* after the chunk's events: Datadog has one census in each chunk */
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
-uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait);
+uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
 void take_previous_owner(Loader *loader, const SampleEvent *sample);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);

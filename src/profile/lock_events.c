@@ -12,10 +12,8 @@ static bool is_in_window(const Profile *profile, uint64_t time) {
     return time >= profile->window.range.start && time <= profile->window.range.end;
 }
 
-/* A wait in parts counts once. A part begins where the one before ended, but for the rounding of a cut's time.
- */
-static bool continues_wait(Loader *loader, uint64_t identity, const Row *hold) {
-    enum { ROUNDING = 64 };
+/* Notes how far the thread's wait has been read. Returns whether this event is a later part of it. */
+static bool follow_wait(Loader *loader, uint64_t identity, const Row *hold) {
     Table *open = &loader->profile->open_waits;
     uint64_t end = table_get(open, identity);
     uint64_t start = row_named(hold, "startTime");
@@ -24,10 +22,14 @@ static bool continues_wait(Loader *loader, uint64_t identity, const Row *hold) {
     } else if (end) {
         table_remove(open, identity);
     }
-    return end && end - start < ROUNDING;
+    return wait_continues(end, start);
 }
 
-uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait) {
+/* Our agent samples short waits, and writes long ones in parts. The jplumb.LockHold that follows each wait has
+ * its weight, and says whether the wait goes on. */
+uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time) {
+    Profile *profile = loader->profile;
+    const Row *wait = sample->row;
     const Chunk *chunk = wait->chunk;
     Cursor records = loader->rest;
     EventRecord next;
@@ -37,11 +39,23 @@ uint64_t count_waits(Loader *loader, const Binding *binding, const Row *wait) {
         !row_read(&hold, chunk, next.type, &next.body)) {
         return 1;
     }
-    uint64_t identity = constants_identity(&loader->constants, wait, binding->thread);
+    uint64_t identity = constants_identity(&loader->constants, wait, sample->binding->thread);
     double length = (double)MAX(length_of(&hold), 1), weight = (double)row_named(&hold, "weight");
-    double waits = continues_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
+    double waits = follow_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
     uint64_t count = (uint64_t)(loader->wait_fraction + waits);
     loader->wait_fraction += waits - (double)count;
+    if (count && !profile->summary.chunks && time <= loader->range.start + MILLISECOND) {
+        InheritedWait inherited = {identity,
+                                   row_named(&hold, "startTime"),
+                                   time,
+                                   count,
+                                   sample->series->key,
+                                   bucket.stack,
+                                   bucket.thread,
+                                   attributor_get(&loader->attributor, sample->attribution).basis};
+        buffer_append(&profile->inherited_waits, &inherited, sizeof inherited);
+        profile->failed |= profile->inherited_waits.failed;
+    }
     return count;
 }
 

@@ -13,7 +13,11 @@ bool profile_init(Profile *profile, const Options *options, Detail detail, Error
     *profile =
         (Profile){.options = options, .detail = detail, .slot_shift = FINEST_SHIFT, .first_slot = UINT64_MAX};
     profile->window.range.end = UINT64_MAX;
-    return matcher_init(&profile->include, options->include, error) &&
+    for (size_t i = 0; i < detail.query_count; i++) {
+        buffer_append(&profile->event_tables, &(EventTable){.query = detail.queries[i]}, sizeof(EventTable));
+    }
+    return (!profile->event_tables.failed || fail(error, "out of memory")) &&
+           matcher_init(&profile->include, options->include, error) &&
            matcher_init(&profile->exclude, options->exclude, error);
 }
 
@@ -27,13 +31,16 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {
-        &profile->filter_results,    &profile->window.parts,    &summary->event_counts,
-        &summary->chunk_ranges,      &summary->pauses,          &summary->thread_ledgers,
-        &profile->idleness,
+    Buffer *buffers[] = {&profile->filter_results,         &profile->window.parts,
+                         &summary->event_counts,           &summary->chunk_ranges,
+                         &profile->event_tables,           &profile->inherited_waits,
+                         &summary->thread_ledgers,         &profile->idleness,
 
-        &profile->requests.all,      &profile->requests.visits, &profile->requests.timed_samples,
-        &profile->deadlocked.threads};
+                         &profile->requests.all,           &profile->requests.visits,
+                         &profile->requests.timed_samples, &profile->deadlocked.threads};
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
+        event_table_free(BUFFER_ITEMS(&profile->event_tables, EventTable) + i);
+    }
     for (size_t i = 0; i < COUNT_OF(interners); i++) {
         interner_free(interners[i]);
     }
@@ -77,6 +84,29 @@ uint32_t profile_add_label(Profile *profile, Text text) {
 uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity) {
     ProfileThread thread = {os_id, identity, .name = profile_add_string(profile, name)};
     return intern(profile, &profile->threads, &thread, sizeof thread);
+}
+
+uint32_t profile_add_virtual_thread(Profile *profile, Text name, uint64_t identity) {
+    enum { MOST_BY_NAME = 1000, MOST_BY_PATTERN = 2000 };
+    Table *known = &profile->virtual_threads;
+    if (table_get(known, identity) || known->count < MOST_BY_NAME) {
+        profile->failed |= !table_put(known, identity, 1);
+        return profile_add_thread(profile, name, 0, identity);
+    }
+    Buffer pattern = {0};
+    for (size_t i = 0; i < name.size; i++) {
+        bool is_digit = name.data[i] >= '0' && name.data[i] <= '9';
+        if (!is_digit || !text_ends_with(buffer_text(&pattern), "*")) {
+            buffer_append_byte(&pattern, is_digit ? '*' : (uint8_t)name.data[i]);
+        }
+    }
+    uint64_t hash = hash_bytes(buffer_text(&pattern).data, pattern.size);
+    bool has_room = table_get(known, hash) || known->count < MOST_BY_PATTERN;
+    profile->failed |= pattern.failed || (has_room && !table_put(known, hash, 1));
+    uint32_t group =
+        profile_add_thread(profile, has_room ? buffer_text(&pattern) : text_of("other virtual threads"), 0, 0);
+    buffer_free(&pattern);
+    return group;
 }
 
 Text profile_describe_thread(const Profile *profile, uint32_t number, Buffer *scratch) {
@@ -201,17 +231,28 @@ static void widen_slots(Profile *profile, unsigned shift) {
     profile->last_slot >>= shift;
 }
 
-static uint64_t slot_for(Profile *profile, uint64_t time) {
+/* The width depends only on the first and last times, and not on the order in which they came. */
+void profile_cover_time(Profile *profile, uint64_t time, unsigned least_shift) {
     profile->first_slot = MIN(profile->first_slot, time >> profile->slot_shift);
     profile->last_slot = MAX(profile->last_slot, time >> profile->slot_shift);
-    unsigned shift = 0;
-    while ((profile->last_slot - profile->first_slot) >> shift >= MOST_SLOTS) {
+    unsigned shift = least_shift - MIN(least_shift, profile->slot_shift);
+    while ((profile->last_slot >> shift) - (profile->first_slot >> shift) >= MOST_SLOTS) {
         shift++;
     }
     if (shift) {
         widen_slots(profile, shift);
     }
-    return time >> profile->slot_shift;
+}
+
+/* Leaves out of a bucket what the profile does not keep apart. */
+static Bucket bucket_at(Profile *profile, const Series *series, Bucket bucket, uint64_t time) {
+    bucket.thread = profile->detail.threads || series->kind->derived_from ? bucket.thread : 0;
+    bucket.slot = 0;
+    if (profile->detail.times && time) {
+        profile_cover_time(profile, time, 0);
+        bucket.slot = time >> profile->slot_shift;
+    }
+    return bucket;
 }
 
 void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight) {
@@ -220,11 +261,50 @@ void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_
         warn(&profile->warnings, "some weights are too large to add up, and are left out");
         return;
     }
-    bucket.thread = profile->detail.threads || series->kind->derived_from ? bucket.thread : 0;
-    bucket.slot = profile->detail.times && time ? slot_for(profile, time) : 0;
     series->sum.count += weight.count;
     series->sum.total += weight.total;
-    add_to_bucket(profile, series, bucket, weight);
+    add_to_bucket(profile, series, bucket_at(profile, series, bucket, time), weight);
+}
+
+void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count) {
+    series->sum.count -= count;
+    add_to_bucket(profile, series, bucket_at(profile, series, bucket, time), (Weight){.count = -count});
+}
+
+EventTable *profile_event_table(const Profile *profile, Text type) {
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
+        EventTable *table = BUFFER_ITEMS(&profile->event_tables, EventTable) + i;
+        if (text_is(type, table->query.type)) {
+            return table;
+        }
+    }
+    return NULL;
+}
+
+const EventColumn *profile_event_column(const Profile *profile, const EventTable *table, const char *field) {
+    for (size_t i = 0; i < event_table_count_columns(table); i++) {
+        if (text_is(profile_string(profile, event_table_column(table, i)->field.name), field)) {
+            return event_table_column(table, i);
+        }
+    }
+    return NULL;
+}
+
+void profile_add_event_count(Profile *profile, Text type, uint64_t count) {
+    Buffer *counts = &profile->summary.event_counts;
+    uint32_t number = intern(profile, &profile->summary.event_names, type.data, type.size);
+    if (number && (number <= BUFFER_COUNT(counts, uint64_t) || buffer_extend(counts, sizeof(uint64_t)))) {
+        BUFFER_ITEMS(counts, uint64_t)[number - 1] += count;
+    }
+    profile->failed |= counts->failed;
+}
+
+CpuLedger *profile_thread_ledger(Profile *profile, uint32_t thread) {
+    Buffer *ledgers = &profile->summary.thread_ledgers;
+    size_t needed = ((size_t)thread + 1) * sizeof(CpuLedger);
+    bool has_room = needed <= ledgers->size || buffer_extend(ledgers, needed - ledgers->size);
+    profile->failed |= !has_room;
+    return has_room ? BUFFER_ITEMS(ledgers, CpuLedger) + thread : NULL;
 }
 
 static TimeRange clipped(const Profile *profile, size_t index) {

@@ -1,7 +1,19 @@
-/* Stacks and their weights, from any number of recordings.
+/* The model of a profile, and its loader.
  *
- * Everything is interned and named by number, and equal samples are added up as they arrive, so memory follows
- * the number of distinct stacks and not the size of the input. Filters and respellings apply on the way in. */
+ * A Profile holds what any number of recordings say: a Series of weighted stacks for each source of samples
+ * (series.h), tables of whichever other events were asked for (event_table.h), requests (requests.h), heap
+ * snapshots (heaps.h), deadlocked threads (deadlocked.h), and a Summary with the ledger. Strings, frames,
+ * stacks and threads are interned and named by numbers from 1, and equal samples are added up as they arrive.
+ * So memory follows the number of distinct stacks, and not the size of the input. Filters apply on the way in.
+ *
+ * Call profile_init, then profile_read for each input (load.h) or profile_merge (merge.h), then profile_finish.
+ * After that the profile does not change; src/analysis/ and src/report/ only read it.
+ *
+ * load.c reads a chunk at a time. It first reads what gives the events their meaning (settings.c,
+ * corrections.c), and then passes each event to a function in samples.c or a *_events.c file, which loader.h
+ * lists. samples.c goes by the table of kinds, so a new kind needs no code here. constants.c turns the chunk's
+ * stacks and threads into the profile's, with the inlined frames that attribution.c decides on. window.c is
+ * --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks. */
 #pragma once
 
 #include "base/table.h"
@@ -10,6 +22,7 @@
 #include "ledger/kind_ledger.h"
 #include "profile/attribution.h"
 #include "profile/deadlocked.h"
+#include "profile/event_table.h"
 #include "profile/heaps.h"
 #include "profile/matcher.h"
 #include "profile/requests.h"
@@ -17,29 +30,37 @@
 #include "profile/settings.h"
 #include "profile/window.h"
 
-/* For a frame that is no code: an allocated class, a thread, or a note in brackets. */
+/* For a frame that is not code: an allocated class, a thread, or a note in brackets. */
 enum { FRAME_TYPE_LABEL = FRAME_TYPE_COUNT };
 
+/* One distinct frame: a method or function, with its line and how it was run. */
 typedef struct {
     uint32_t name, library; /* strings; the library is 0 except in native code */
     uint32_t line;          /* 0 if unknown */
-    uint32_t type;
-    Basis doubt; /* 0, or why the time may belong to some method that was inlined here */
+    uint32_t type;          /* a FrameType, or FRAME_TYPE_LABEL */
+    Basis doubt;            /* 0, or why the time may belong to some method that was inlined here */
 } Site;
 
 typedef struct {
-    uint64_t os_id, identity;
+    uint64_t os_id, identity; /* see thread_identity */
     uint32_t name;
-    uint32_t zero; /* in app_method of padding, which the interner would compare */
+    uint32_t zero; /* in place of padding, which the interner would compare */
 } ProfileThread;
 
-/* What to keep apart. Each costs memory. */
+/* What a profile keeps beyond the sums by stack. Each costs memory. */
 typedef struct {
     bool threads, lines, times;
     bool slashes;   /* leave packages as the JVM spells them */
     bool all_kinds; /* and not only the one that the options ask for */
     bool idle;      /* keep idle samples, whatever the options say */
-    enum { REQUESTS_IGNORED, REQUESTS_TIMED, REQUESTS_EXPLAINED_IF_ANY, REQUESTS_EXPLAINED } requests;
+    enum {
+        REQUESTS_IGNORED,
+        REQUESTS_TIMED,            /* the lengths of traced calls */
+        REQUESTS_EXPLAINED_IF_ANY, /* as the next, from the first chunk that has a request */
+        REQUESTS_EXPLAINED,        /* spans too, and the time of every sample that may fall within one */
+    } requests;
+    const EventQuery *queries; /* of other event types, each type once */
+    size_t query_count;
 } Detail;
 
 /* What the recordings say about themselves. */
@@ -48,15 +69,32 @@ typedef struct {
     Buffer event_counts; /* uint64_t for each name */
     Interner versions, writers, jvms;
     uint64_t chunks;
-    Buffer chunk_ranges; /* TimeRange, of each chunk */
-    Buffer pauses;       /* TimeRange, of each of the collector's pauses */
+    Buffer chunk_ranges; /* TimeRange, of each chunk that has events */
 
     CpuLedger cpu_ledger;
     KindLedgers kind_ledgers;
-    uint64_t interval, new_threads;          /* the former is 0 without a ledger */
-    Buffer thread_ledgers;                   /* CpuLedger, by thread number; 0 is for threads without a line */
+    uint64_t interval; /* the longest of the CPU sampler; 0 if there is no ledger */
+    uint64_t new_threads;
+    Buffer
+        thread_ledgers; /* CpuLedger, by thread number; 0 is for the threads that have no line of their own */
     uint64_t samples_dropped, bytes_dropped; /* by the JDK's recorder */
 } Summary;
+
+/* The agent writes a long wait for a lock in parts, and only the first part counts as a wait. This one began
+ * before the profile's first chunk, so profile_merge may find that it continues a wait of another profile. */
+typedef struct {
+    uint64_t identity, start_ticks;
+    uint64_t time, count; /* as it was added */
+    SeriesKey series;
+    uint32_t stack, thread;
+    Basis basis;
+} InheritedWait;
+
+/* A part begins where the one before it ended, except for the rounding of a chunk's end. */
+static inline bool wait_continues(uint64_t earlier_end_ticks, uint64_t start_ticks) {
+    enum { ROUNDING_TICKS = 64 };
+    return earlier_end_ticks && earlier_end_ticks - start_ticks < ROUNDING_TICKS;
+}
 
 typedef struct {
     const Options *options;
@@ -70,14 +108,19 @@ typedef struct {
     Buffer filter_results; /* uint8_t for each string: what the matchers say */
     Buffer idleness;       /* uint8_t for each stack; see idleness.h */
     Series *series;        /* a list, in the order of the table of kinds */
+    Buffer event_tables;   /* EventTable, for each query */
+    Requests requests;
     Heaps heaps;
     DeadlockedThreads deadlocked;
+
+    /* Time is divided into slots of 2^slot_shift nanoseconds, which widen as the profile gets longer. */
+    unsigned slot_shift;
+    uint64_t first_slot, last_slot; /* the first is the greater if no sample has a time */
+
     Table virtual_threads; /* those that are kept apart: identities, and hashes of patterns of names */
     uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
     Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
-    Requests requests;
-    unsigned slot_shift;
-    uint64_t first_slot, last_slot;
+    Buffer inherited_waits;
 
     Summary summary;
     Warnings warnings;
@@ -98,20 +141,44 @@ void profile_free(Profile *profile);
 /* Never NULL: a series that the profile does not have reads as an empty one, without a kind. */
 const Series *profile_series(const Profile *profile, SeriesKey key);
 
-/* The first and last instants covered, and the time covered between them, within the window. */
+/* NULL unless a query asked for this event type. */
+EventTable *profile_event_table(const Profile *profile, Text type);
+
+/* NULL if none of the table's events had this field. */
+const EventColumn *profile_event_column(const Profile *profile, const EventTable *table, const char *field);
+
+/* Within the window: the first and last instants that chunks cover, and the time covered, without gaps. */
 TimeRange profile_time_range(const Profile *profile);
 uint64_t profile_duration(const Profile *profile);
 
-/* For readers. Each returns a number, or 0 if memory ran out; a stack is also 0 if it is filtered out. */
+/* For the loader and for merging. Each returns a number, or 0 if memory ran out. A stack is also 0 if it is
+ * filtered out. */
 uint32_t profile_add_string(Profile *profile, Text text);
 uint32_t profile_add_site(Profile *profile, Site site);
 uint32_t profile_add_label(Profile *profile, Text text);
 uint32_t profile_add_stack(Profile *profile, const Buffer *sites);
 uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity);
 
+/* A service can have a virtual thread for each request. So after the first thousand, they are grouped by their
+ * names without the digits, and after a thousand such groups, into one. A group's identity is 0. */
+uint32_t profile_add_virtual_thread(Profile *profile, Text name, uint64_t identity);
+
 /* Finds or registers a series, which then stays at its address. NULL if memory ran out. */
 Series *profile_add_series(Profile *profile, SeriesKey key);
+
+/* The bucket's slot is set from `time`, which is 0 if unknown. */
 void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight);
+
+/* Undoes the count, but not the total, of a sample that was added with the same arguments. */
+void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count);
+
+/* Widens the slots as needed to hold this time, and to be at least 2^least_shift nanoseconds long. */
+void profile_cover_time(Profile *profile, uint64_t time, unsigned least_shift);
+
+void profile_add_event_count(Profile *profile, Text type, uint64_t count);
+
+/* NULL if memory ran out. */
+CpuLedger *profile_thread_ledger(Profile *profile, uint32_t thread);
 
 static inline Numbers numbers_in(const Interner *arrays, uint32_t number) {
     Text bytes = interner_get(arrays, number);
@@ -126,7 +193,8 @@ static inline const Site *profile_site(const Profile *profile, uint32_t number) 
     return INTERNED(&profile->sites, Site, number);
 }
 
-/* The innermost Java method that is not the JDK's, else the innermost frame that is code, else any. */
+/* A string: the innermost Java method that is not the JDK's, else the innermost frame that is code, else any.
+ */
 uint32_t profile_app_method(const Profile *profile, uint32_t stack);
 
 static inline bool site_is_java(const Site *site) {

@@ -139,9 +139,11 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
         if (!bucket.stack || !passes_state_filters(loader, sample, bucket.stack, weight)) {
             continue;
         }
-        weight.count = binding->count_samples ? binding->count_samples(loader, binding, event) : weight.count;
+        time = loader_clamp_time(loader, time);
+        weight.count =
+            binding->count_samples ? binding->count_samples(loader, sample, bucket, time) : weight.count;
         weight.count = binding->rule->is_supplement ? 0 : weight.count;
-        profile_add_sample(profile, series, bucket, loader_clamp_time(loader, time), weight);
+        profile_add_sample(profile, series, bucket, time, weight);
         if (loader->has_marks) {
             series->bases[attributor_get(&loader->attributor, sample->attribution).basis] += weight.count;
             series->unaudited +=

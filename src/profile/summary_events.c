@@ -43,15 +43,12 @@ void take_kind_ledger(Loader *loader, const Binding *binding, const Row *event) 
 }
 
 void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event) {
-    Buffer *ledgers = &loader->profile->summary.thread_ledgers;
-    uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
-    size_t needed = ((size_t)thread + 1) * sizeof(CpuLedger);
+    CpuLedger *sum =
+        profile_thread_ledger(loader->profile, constants_thread(&loader->constants, event, binding->thread));
     SampleLedger ledger = sample_ledger_in(event);
-    if (needed <= ledgers->size || buffer_extend(ledgers, needed - ledgers->size)) {
-        cpu_ledger_add(BUFFER_ITEMS(ledgers, CpuLedger) + thread, &ledger,
-                       settings_interval(&loader->settings, loader->execution_samples));
+    if (sum) {
+        cpu_ledger_add(sum, &ledger, settings_interval(&loader->settings, loader->execution_samples));
     }
-    loader->profile->failed |= ledgers->failed;
 }
 
 void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
@@ -81,14 +78,4 @@ void take_lost_samples(Loader *loader, const Binding *binding, const Row *event)
 void take_data_loss(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     loader->profile->summary.bytes_dropped += row_named(event, "amount");
-}
-
-void take_pause(Loader *loader, const Binding *binding, const Row *event) {
-    Buffer *pauses = &loader->profile->summary.pauses;
-    uint64_t start = time_of(binding, event);
-    int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, "duration"));
-    if (length > 0 && is_in_window(loader, start, event)) {
-        buffer_append(pauses, &(TimeRange){start, start + (uint64_t)length}, sizeof(TimeRange));
-    }
-    loader->profile->failed |= pauses->failed;
 }

@@ -10,6 +10,19 @@ extern const char viewer_page[] __attribute__((visibility("hidden")));
 
 enum { MOST_REQUEST_NAMES = 50 };
 
+static const EventQuery gc_pauses = {"jdk.GCPhasePause", .most_rows = 4000000};
+
+Detail html_detail(void) {
+    return (Detail){.threads = true,
+                    .lines = true,
+                    .times = true,
+                    .all_kinds = true,
+                    .idle = true,
+                    .requests = REQUESTS_EXPLAINED_IF_ANY,
+                    .queries = &gc_pauses,
+                    .query_count = 1};
+}
+
 /* Five bits in a character, low bits first; the upper half of the alphabet says that more follow. */
 static void pack(Sink *out, uint64_t number) {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -163,15 +176,17 @@ static void write_summary(const Profile *profile, JsonWriter *json) {
 
 /* For each GC pause, its start from the profile's start and its length, in microseconds. */
 static void write_pauses(const Profile *profile, JsonWriter *json, Sink *out) {
-    const Buffer *pauses = &profile->summary.pauses;
+    const EventTable *pauses = profile_event_table(profile, text_of(gc_pauses.type));
     uint64_t start = profile_time_range(profile).start;
     json_newline(json, 0);
     json_begin_raw_string(json, "pauses");
-    for (size_t i = 0; i < BUFFER_COUNT(pauses, TimeRange); i++) {
-        TimeRange pause = BUFFER_ITEMS(pauses, TimeRange)[i];
-        pack(out, pause.start > start ? (pause.start - start) / MICROSECOND : 0);
-        pack(out, (pause.end - pause.start) / MICROSECOND);
-        sink_spill(out);
+    for (size_t i = 0; pauses && i < event_table_count(pauses); i++) {
+        TimeRange pause = event_table_row(pauses, i).time;
+        if (pause.end > pause.start) {
+            pack(out, pause.start > start ? (pause.start - start) / MICROSECOND : 0);
+            pack(out, (pause.end - pause.start) / MICROSECOND);
+            sink_spill(out);
+        }
     }
     json_end_raw_string(json);
 }

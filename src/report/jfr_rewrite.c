@@ -64,7 +64,7 @@ static uint64_t new_number(ChunkRewrite *copy, const Member *member, uint64_t nu
     if (member->pooled) {
         return new_key_for(copy, member->type, number);
     }
-    if (member->unit == UNIT_NONE || is_special) {
+    if ((member->unit != UNIT_TICK_STAMP && member->unit != UNIT_TICK_SPAN) || is_special) {
         return number;
     }
     return member->unit == UNIT_TICK_SPAN ? (uint64_t)chunk_span(copy->chunk, (int64_t)number)

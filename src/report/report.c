@@ -1,17 +1,14 @@
 #include "report/report.h"
 
 Detail report_detail(Format format, const Options *options) {
-    bool html = format == FORMAT_HTML;
+    if (format == FORMAT_HTML) {
+        return html_detail();
+    }
     return (Detail){
-        .threads = html || options->by_thread,
-        .lines = html || options->by_line || format == FORMAT_PPROF || format == FORMAT_OTLP,
-        .times = html,
+        .threads = options->by_thread,
+        .lines = options->by_line || format == FORMAT_PPROF || format == FORMAT_OTLP,
         .slashes = format == FORMAT_COLLAPSED && !options->dotted,
-        .all_kinds = html,
-        .idle = html,
-        .requests = html                    ? REQUESTS_EXPLAINED_IF_ANY
-                    : format == FORMAT_FLAT ? REQUESTS_TIMED
-                                            : REQUESTS_IGNORED,
+        .requests = format == FORMAT_FLAT ? REQUESTS_TIMED : REQUESTS_IGNORED,
     };
 }
 

@@ -33,6 +33,7 @@ void collapsed_write(const View *view, Sink *out);
 void tree_write(const View *view, Sink *out);
 void pprof_write(const Profile *profile, const Series *series, Sink *out);
 void otlp_write(const Profile *profile, const Series *series, Sink *out);
+Detail html_detail(void);
 void html_write(const Profile *profile, const Series *series, Sink *out);
 void html_write_difference(const Difference *difference, Sink *out);
 void changes_write(const Difference *difference, TableStyle style, Buffer *out);
