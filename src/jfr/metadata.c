@@ -104,6 +104,11 @@ typedef struct {
     Text value; /* in the parser's strings */
 } FieldAnnotation;
 
+/* Units are in capitals, or have no value. This passes over labels and descriptions, which are far more. */
+static bool may_be_unit(Text value) {
+    return value.size < 2 || (value.data[1] >= 'A' && value.data[1] <= 'Z');
+}
+
 static void read_element(MetadataParser *parser, unsigned depth, bool in_field, Buffer *annotations) {
     Text kind = next_string(parser);
     Attributes attributes = read_attributes(parser);
@@ -112,7 +117,7 @@ static void read_element(MetadataParser *parser, unsigned depth, bool in_field, 
         add_class(parser, &attributes);
     } else if (text_is(kind, "field")) {
         is_field = add_field(parser, &attributes) != NULL;
-    } else if (in_field && text_is(kind, "annotation")) {
+    } else if (in_field && may_be_unit(attributes.value)) {
         FieldAnnotation note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class),
                                 attributes.value};
         buffer_append(annotations, &note, sizeof note);
@@ -125,33 +130,36 @@ static void read_element(MetadataParser *parser, unsigned depth, bool in_field, 
     }
 }
 
+static MemberUnit unit_of(Text annotation, Text value) {
+    if (text_is(annotation, "jdk.jfr.Timestamp")) {
+        return text_is(value, "TICKS")                      ? UNIT_TICK_STAMP
+               : text_is(value, "MILLISECONDS_SINCE_EPOCH") ? UNIT_EPOCH_MILLISECONDS
+                                                            : UNIT_NONE;
+    }
+    if (text_is(annotation, "jdk.jfr.Timespan")) {
+        return text_is(value, "TICKS")          ? UNIT_TICK_SPAN
+               : text_is(value, "NANOSECONDS")  ? UNIT_NANOSECONDS
+               : text_is(value, "MICROSECONDS") ? UNIT_MICROSECONDS
+               : text_is(value, "MILLISECONDS") ? UNIT_MILLISECONDS
+               : text_is(value, "SECONDS")      ? UNIT_SECONDS
+                                                : UNIT_NONE;
+    }
+    if (text_is(annotation, "jdk.jfr.DataAmount")) {
+        return text_is(value, "BITS") ? UNIT_BITS : UNIT_BYTES;
+    }
+    return text_is(annotation, "jdk.jfr.Percentage") ? UNIT_FRACTION : UNIT_NONE;
+}
+
 static void apply_annotations(Types *types, const Buffer *notes) {
-    static const struct {
-        const char *annotation, *value;
-        MemberUnit unit;
-    } units[] = {
-        {"jdk.jfr.Timestamp", "TICKS", UNIT_TICK_STAMP},
-        {"jdk.jfr.Timestamp", "MILLISECONDS_SINCE_EPOCH", UNIT_EPOCH_MILLISECONDS},
-        {"jdk.jfr.Timespan", "TICKS", UNIT_TICK_SPAN},
-        {"jdk.jfr.Timespan", "NANOSECONDS", UNIT_NANOSECONDS},
-        {"jdk.jfr.Timespan", "MICROSECONDS", UNIT_MICROSECONDS},
-        {"jdk.jfr.Timespan", "MILLISECONDS", UNIT_MILLISECONDS},
-        {"jdk.jfr.Timespan", "SECONDS", UNIT_SECONDS},
-        {"jdk.jfr.DataAmount", "BYTES", UNIT_BYTES},
-        {"jdk.jfr.DataAmount", "BITS", UNIT_BITS},
-        {"jdk.jfr.Percentage", "", UNIT_FRACTION},
-    };
     for (size_t i = 0; i < BUFFER_COUNT(notes, FieldAnnotation); i++) {
         FieldAnnotation note = BUFFER_ITEMS(notes, FieldAnnotation)[i];
         const Type *annotation = types_find(types, note.annotation);
         Text name = annotation ? type_name(types, annotation) : text_of("");
         Member *member = BUFFER_ITEMS(&types->members, Member) + note.member;
+        MemberUnit unit = unit_of(name, note.value);
+        member->unit = unit ? unit : member->unit;
         member->is_unsigned |= text_is(name, "jdk.jfr.Unsigned");
         member->is_per_second |= text_is(name, "jdk.jfr.Frequency");
-        for (size_t k = 0; k < COUNT_OF(units); k++) {
-            bool matches = text_is(name, units[k].annotation) && text_is(note.value, units[k].value);
-            member->unit = matches ? units[k].unit : member->unit;
-        }
     }
 }
 

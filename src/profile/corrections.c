@@ -139,12 +139,15 @@ static void find_first_samples(Corrections *corrections, const Chunk *chunk, con
     buffer_free(&found);
 }
 
+Corrections corrections_new(void) {
+    return (Corrections){.wall_rule = series_rule_for(text_of("datadog.MethodSample"), NULL),
+                         .allocation_rule = series_rule_for(text_of("jdk.ObjectAllocationSample"), NULL)};
+}
+
 void corrections_find(Corrections *corrections, const Chunk *chunk, const Settings *settings) {
     const Type *epoch = types_named(&chunk->types, "datadog.WallClockSamplingEpoch");
     const Type *allocation = types_named(&chunk->types, "jdk.ObjectAllocationSample");
     table_free(&corrections->first_samples);
-    corrections->wall_rule = series_rule_for(text_of("datadog.MethodSample"), NULL);
-    corrections->allocation_rule = series_rule_for(text_of("jdk.ObjectAllocationSample"), NULL);
     if (epoch) {
         read_epochs(&corrections->epochs, chunk, epoch);
         weigh_epochs(corrections, chunk, settings_interval(settings, series_key_of("datadog.MethodSample")));

@@ -13,6 +13,15 @@ typedef struct {
     const EventRule *wall_rule, *allocation_rule; /* of the event types that those apply to */
 } Corrections;
 
+Corrections corrections_new(void);
+
+/* Whether corrections_apply can change the totals of these events, in the current chunk. */
+static inline bool corrections_concern(const Corrections *corrections, const EventRule *rule) {
+    return rule == corrections->wall_rule ||
+           (rule == corrections->allocation_rule && corrections->first_samples.count);
+}
+
+/* Call for each chunk, before its events are taken. */
 void corrections_find(Corrections *corrections, const Chunk *chunk, const Settings *settings);
 
 /* Returns the total that an event should have. `thread` is its thread's key. */

@@ -20,6 +20,24 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
     }
 }
 
+/* The usual case, and the hot path: the series is known, and nothing else wants the sample. */
+static void take_plain_sample(Loader *loader, const Binding *binding, const Row *event) {
+    sample_add(loader, &(SampleEvent){binding, event, binding->plain_series,
+                                      attributor_take(&loader->attributor, row_number(event, binding->start))});
+}
+
+static void bind_plain_sample(Loader *loader, Binding *binding) {
+    const Settings *settings = &loader->settings;
+    KindId kind = binding->series.kind;
+    bool may_be_other_kind = series_key_equals(binding->series, loader->execution_samples) &&
+                             (settings->all_are_wall || settings->stated_are_wall || *settings->counted);
+    bool has_own_code = kind == KIND_LIVE || kind == KIND_LOCK || kind == KIND_TRACE;
+    if (binding->rule && !may_be_other_kind && !has_own_code && !loader->keeps_timed_samples) {
+        binding->plain_series = profile_add_series(loader->profile, binding->series);
+        binding->take = binding->plain_series ? take_plain_sample : NULL;
+    }
+}
+
 static void take_position(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     attributor_note_position(&loader->attributor, event);
@@ -70,6 +88,7 @@ static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         binding.take = text_is(type_name(types, type), others[i].event) ? others[i].take : binding.take;
     }
+    bind_plain_sample(loader, &binding);
     bind_table(loader, chunk, type, &binding);
     return binding;
 }
@@ -151,8 +170,6 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         settings_read(&loader->settings, chunk);
         loader->attributor =
             (Attributor){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
-        loader->execution_samples = series_key_of("jdk.ExecutionSample");
-        loader->wall_samples = series_key_of("profiler.WallClockSample");
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_snapshots = types_named(&chunk->types, "jplumb.Census") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
@@ -163,8 +180,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->range =
             (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
-        loader->datadog_snapshot =
-            (HeapSnapshot){series_key_of("datadog.HeapLiveObject"), .time = loader->range.end};
+        loader->datadog_snapshot = (HeapSnapshot){loader->datadog_snapshot.series, .time = loader->range.end};
         corrections_find(&loader->corrections, chunk, &loader->settings);
         read_events(loader, chunk, bindings);
         end_datadog_snapshot(loader);
@@ -179,14 +195,23 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
     return (bindings && !loader->profile->failed) || fail(error, "out of memory");
 }
 
+static Loader loader_for(Profile *profile) {
+    return (Loader){.profile = profile,
+                    .corrections = corrections_new(),
+                    .execution_samples = series_key_of("jdk.ExecutionSample"),
+                    .wall_samples = series_key_of("profiler.WallClockSample"),
+                    .datadog_snapshot.series = series_key_of("datadog.HeapLiveObject")};
+}
+
 bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error) {
-    Loader loader = {.profile = profile, .settings = *settings};
+    Loader loader = loader_for(profile);
+    loader.settings = *settings;
     bool loaded = load_chunk(&loader, chunk, error);
     return (corrections_free(&loader.corrections) || fail(error, "out of memory")) && loaded;
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {
-    Loader loader = {.profile = profile};
+    Loader loader = loader_for(profile);
     bool read = reader_recognizes(stream)
                     ? reader_read(stream, (ChunkVisitor){load_chunk, &loader, &profile->warnings}, error)
                     : folded_read(profile, stream, error);

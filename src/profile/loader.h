@@ -39,6 +39,7 @@ struct Binding {
 
     const EventRule *rule; /* NULL if the events are not samples */
     SeriesKey series;
+    Series *plain_series;           /* set if all of the events go to it, and nowhere else */
     int count, total, factor, leaf; /* the positions of the rule's members */
     /* If set, this gives the count of a sample that is about to be added. */
     uint64_t (*count_samples)(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);

@@ -72,6 +72,10 @@ uint64_t sample_run_end(SampleRun run) {
 }
 
 uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time) {
+    if (run.count == 1) { /* as nearly all are, so it is worth sparing them the divisions */
+        *time = run.start;
+        return 1;
+    }
     uint64_t first = (uint64_t)((__uint128_t)run.count * piece / run.pieces);
     uint64_t end = (uint64_t)((__uint128_t)run.count * (piece + 1) / run.pieces);
     *time = run.start + round_amount(run.step * (double)(first + end - 1) / 2);
@@ -114,9 +118,9 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     Series *series = sample->series;
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    bool in_pieces = (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS) ||
-                     profile->window.range.start || profile->window.range.end < UINT64_MAX ||
-                     profile->window.only_requests;
+    bool has_window =
+        profile->window.range.start || profile->window.range.end < UINT64_MAX || profile->window.only_requests;
+    bool in_pieces = has_window || (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS);
     SampleRun run = sample_run(sample, in_pieces);
     Bucket bucket = {.thread = constants_thread(&loader->constants, event, binding->thread)};
     uint64_t identity =
@@ -128,9 +132,11 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
         Weight weight = {sample_run_piece(run, piece, &time), 0};
         weight.total =
             binding->rule->total ? sample_total(sample) : round_amount((double)weight.count * (double)each);
-        weight.total = corrections_apply(&loader->corrections, binding->rule,
-                                         row_number(event, binding->thread), time, weight.total);
-        if (!window_contains(&profile->window, time, identity)) {
+        if (corrections_concern(&loader->corrections, binding->rule)) {
+            weight.total = corrections_apply(&loader->corrections, binding->rule,
+                                             row_number(event, binding->thread), time, weight.total);
+        }
+        if (has_window && !window_contains(&profile->window, time, identity)) {
             continue;
         }
         loader->range.end =
