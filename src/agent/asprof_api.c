@@ -27,7 +27,7 @@ typedef struct {
 } Call;
 
 static bool run(Call *call, int file) {
-    return bootstrap_execute((Request){call->env, &call->options, file, &call->reply}, &call->error);
+    return bootstrap_execute((ControlRequest){call->env, &call->options, file, &call->reply}, &call->error);
 }
 
 static bool append_to_answer(void *answer, Text bytes, Error *error) {
@@ -45,7 +45,7 @@ static bool answer_with_profile(Call *call) {
     return done;
 }
 
-static bool stop_or_dump(Call *call, Progress progress) {
+static bool stop_or_dump(Call *call, RecordingProgress progress) {
     Options *options = &call->options;
     if (!options->format && !*options->file) {
         buffer_printf(&call->answer, "Profiling stopped after %" PRIu64 " seconds. No dump options specified\n",
@@ -56,7 +56,7 @@ static bool stop_or_dump(Call *call, Progress progress) {
     }
     options->action = progress.is_running ? options->action : ACTION_DUMP;
     options->record[KIND_LIVE] |=
-        progress.follows_objects; /* which shows those, and not all that was allocated */
+        progress.tracks_live_objects; /* which shows those, and not all that was allocated */
     call->exception = progress.has_begun ? bad_output : bad_state;
     if (!*options->file && options->format != FORMAT_JFR) {
         return answer_with_profile(call);
@@ -65,14 +65,14 @@ static bool stop_or_dump(Call *call, Progress progress) {
     return run(call, -1);
 }
 
-static bool carry_out(Call *call) {
+static bool dispatch(Call *call) {
     Options *options = &call->options;
     if (!options_parse(options, buffer_text(&call->text).data, &call->error)) {
         call->exception = bad_argument;
         return false;
     }
     options->action = options->action ? options->action : ACTION_DUMP;
-    Progress progress = control_progress();
+    RecordingProgress progress = control_progress();
     switch (options->action) {
     case ACTION_START:
     case ACTION_RESUME:
@@ -91,7 +91,7 @@ static bool carry_out(Call *call) {
 }
 
 /* Carries out `words` and then the string. Returns the answer as a String or a byte array, or throws. */
-static jobject execute(JNIEnv *env, const char *words, jstring typed, bool as_bytes) {
+static jobject execute(JNIEnv *env, const char *words, jstring command, bool as_bytes) {
     Call *call = memory_allocate(sizeof *call);
     if (!call) {
         java_text_throw(env, bad_state, &(Error){"out of memory"});
@@ -101,7 +101,8 @@ static jobject execute(JNIEnv *env, const char *words, jstring typed, bool as_by
     call->exception = bad_state;
     buffer_printf(&call->text, "%s", words);
     jobject answer = NULL;
-    if (!(java_text_read(env, typed, &call->text) || fail(&call->error, "out of memory")) || !carry_out(call)) {
+    if (!(java_text_read(env, command, &call->text) || fail(&call->error, "out of memory")) ||
+        !dispatch(call)) {
         java_text_throw(env, call->exception, &call->error);
     } else if (!as_bytes) {
         answer = java_text_make(env, buffer_text(&call->answer));
@@ -116,14 +117,14 @@ static jobject execute(JNIEnv *env, const char *words, jstring typed, bool as_by
     return answer;
 }
 
-jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring typed) {
+jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring command) {
     (void)profiler;
-    return execute(env, "", typed, false);
+    return execute(env, "", command, false);
 }
 
-static jbyteArray JNICALL execute_for_bytes(JNIEnv *env, jobject profiler, jstring typed) {
+static jbyteArray JNICALL execute_for_bytes(JNIEnv *env, jobject profiler, jstring command) {
     (void)profiler;
-    return execute(env, "", typed, true);
+    return execute(env, "", command, true);
 }
 
 /* An interval of 0 is the event's usual one. */

@@ -7,4 +7,4 @@
 /* Binds them in the class on this thread's stack that declares them, under whatever name it was shaded to. */
 void asprof_api_bind(JNIEnv *env);
 
-jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring typed);
+jstring JNICALL asprof_api_execute(JNIEnv *env, jobject profiler, jstring command);

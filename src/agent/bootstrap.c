@@ -23,7 +23,7 @@ bool bootstrap_prepare(JNIEnv *env, Error *error) {
     if (state == OPENED) {
         state = jvm_prepare(env, &refusal) ? READY : REFUSED;
         if (state == READY) {
-            fields_learn(env);
+            fields_find_offsets(env);
             walk_init();
         }
     }
@@ -32,7 +32,7 @@ bool bootstrap_prepare(JNIEnv *env, Error *error) {
     return is_ready || fail(error, "%s", refusal.text);
 }
 
-bool bootstrap_execute(Request request, Error *error) {
+bool bootstrap_execute(ControlRequest request, Error *error) {
     Options *options = request.options;
     if (!options->action && (options->format || *options->file)) {
         options->action = ACTION_DUMP;
@@ -40,9 +40,9 @@ bool bootstrap_execute(Request request, Error *error) {
     return bootstrap_prepare(request.env, error) && control_execute(request, error);
 }
 
-bool bootstrap_execute_alone(JNIEnv *env, Options *options, Error *error) {
+bool bootstrap_execute_and_print(JNIEnv *env, Options *options, Error *error) {
     Buffer reply = {0};
-    bool done = bootstrap_execute((Request){env, options, -1, &reply}, error);
+    bool done = bootstrap_execute((ControlRequest){env, options, -1, &reply}, error);
     if (done && options->action >= ACTION_STATUS && *options->file) {
         done = output_save_text(options, text_of(buffer_text(&reply).data), error);
     } else if (done && options->action >= ACTION_STATUS) {
@@ -56,7 +56,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)thread;
     Error error;
     if (!bootstrap_prepare(env, &error) ||
-        (start_up_options.action && !bootstrap_execute_alone(env, &start_up_options, &error))) {
+        (start_up_options.action && !bootstrap_execute_and_print(env, &start_up_options, &error))) {
         log_message(LOG_ERROR, "%s; the application runs on unprofiled", error.text);
     }
 }

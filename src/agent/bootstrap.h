@@ -14,7 +14,7 @@ void bootstrap_on_attach(JavaVM *java_vm);
 bool bootstrap_prepare(JNIEnv *env, Error *error);
 
 /* Carries out a request, on a Java thread. One that names an output and no action is a dump. */
-bool bootstrap_execute(Request request, Error *error);
+bool bootstrap_execute(ControlRequest request, Error *error);
 
 /* The same with nobody to hand a reply to. That goes to the options' file, or to standard error. */
-bool bootstrap_execute_alone(JNIEnv *env, Options *options, Error *error);
+bool bootstrap_execute_and_print(JNIEnv *env, Options *options, Error *error);

@@ -37,16 +37,16 @@ static bool is_overdue(void) {
 }
 
 /* Whether the request is to make the recording's own converted file. */
-static bool asks_for_own_output(Request request) {
+static bool asks_for_own_output(ControlRequest request) {
     return recording && request.file < 0 && output_is_converted(&recording->options) &&
            strcmp(request.options->file, recording->options.file) == 0;
 }
 
 /* A file that is not JFR is made now, unless the caller sees to that. */
-static void finish(bool is_made_later) {
+static void finish(bool caller_converts) {
     Error error;
     recording_stop(recording);
-    if (!is_made_later && recording->resume.store && output_is_converted(&recording->options) &&
+    if (!caller_converts && recording->resume.store && output_is_converted(&recording->options) &&
         !output_save(&recording->resume, &recording->options, -1, true, &error)) {
         log_message(LOG_ERROR, "%s", error.text);
     }
@@ -96,7 +96,7 @@ static void reply_inactive(Buffer *reply) {
     json_end_object(&json);
 }
 
-static bool run(Recording *which, const KindSet *asked, Request request, Error *error) {
+static bool run(Recording *which, const KindSet *asked, ControlRequest request, Error *error) {
     const Options *options = &which->options;
     LogLevel level = options->quiet ? MAX(options->log_level, LOG_WARN) : options->log_level;
     char log_path[PATH_MAX];
@@ -114,7 +114,7 @@ static bool run(Recording *which, const KindSet *asked, Request request, Error *
     return true;
 }
 
-static bool start(Request request, Error *error) {
+static bool start(ControlRequest request, Error *error) {
     if (!output_check_format(request.options, error) || !options_check(request.options, error) ||
         (output_is_converted(request.options) && !output_check_writable(request.options, error))) {
         return false;
@@ -131,7 +131,7 @@ static bool start(Request request, Error *error) {
     return true;
 }
 
-static bool resume(Request request, Error *error) {
+static bool resume(ControlRequest request, Error *error) {
     Options *options = request.options;
     if (!recording || !recording->resume.store ||
         (*options->file && strcmp(options->file, recording->options.file) != 0)) {
@@ -167,7 +167,7 @@ static bool resume(Request request, Error *error) {
     return true;
 }
 
-static bool add_kinds(Request request, Error *error) {
+static bool add_kinds(ControlRequest request, Error *error) {
     if (!options_check(request.options, error) ||
         !recording_add(recording, request.options, request.env, error)) {
         return false;
@@ -176,35 +176,35 @@ static bool add_kinds(Request request, Error *error) {
     return true;
 }
 
-static bool describe(Request request, Error *error) {
+static bool describe(ControlRequest request, Error *error) {
     WriterReport report = recording_flush(recording, request.options->action == ACTION_DUMP);
     Action action = (Action)request.options->action;
     Store *store = recording->resume.store;
-    bool lacks_end = *report.trouble.text;
-    bool is_misplaced = !lacks_end && store && !store_is_in_place(store, &report.trouble);
+    bool is_incomplete = *report.write_error.text;
+    bool is_misplaced = !is_incomplete && store && !store_is_in_place(store, &report.write_error);
     bool is_saved = request.file >= 0 || *request.options->file || output_is_converted(&recording->options);
     recording_describe(recording, &report, request.reply);
-    if (action != ACTION_STATUS && lacks_end) {
-        return fail(error, "the recording's end is missing: %s", report.trouble.text);
+    if (action != ACTION_STATUS && is_incomplete) {
+        return fail(error, "the recording's end is missing: %s", report.write_error.text);
     }
-    return action != ACTION_STOP || !is_misplaced || is_saved || fail(error, "%s", report.trouble.text);
+    return action != ACTION_STOP || !is_misplaced || is_saved || fail(error, "%s", report.write_error.text);
 }
 
-static bool stop(Request request, Error *error) {
-    uint64_t meant = request.options->recording;
-    if (recording && meant && meant != recording->serial) {
+static bool stop(ControlRequest request, Error *error) {
+    uint64_t serial = request.options->recording;
+    if (recording && serial && serial != recording->serial) {
         return fail(error, "this recording was stopped, and another has been started");
     }
     if (is_running()) {
         finish(asks_for_own_output(request));
-    } else if (!timed_out && !(recording && meant)) {
+    } else if (!timed_out && !(recording && serial)) {
         return fail(error, "Profiler is not active");
     }
     timed_out = false;
     return describe(request, error);
 }
 
-static bool dispatch(Request request, Error *error) {
+static bool dispatch(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool starts = action == ACTION_START || action == ACTION_RESUME;
     if (starts && is_running() && request.file < 0 && recording_can_add(recording, request.options)) {
@@ -230,7 +230,7 @@ static bool dispatch(Request request, Error *error) {
     }
 }
 
-bool control_execute(Request request, Error *error) {
+bool control_execute(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool saves =
         (action == ACTION_STOP || action == ACTION_DUMP) && (request.file >= 0 || *request.options->file);
@@ -261,36 +261,37 @@ bool control_execute(Request request, Error *error) {
     }
     notices_log();
     if (done) {
-        notices_hand_over(request.reply);
+        notices_prepend_to_reply(request.reply);
     }
     return done;
 }
 
-Progress control_progress(void) {
-    Progress progress = {0};
+RecordingProgress control_progress(void) {
+    RecordingProgress progress = {0};
     if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
         return progress;
     }
     if (recording) {
         WriterReport report = recording_flush(recording, false);
-        progress = (Progress){true, is_running(), recording->config.kinds.interval[KIND_LIVE],
-                              recording_duration(recording), recording_count_samples(recording, &report)};
+        progress =
+            (RecordingProgress){true, is_running(), recording->config.kinds.interval[KIND_LIVE],
+                                recording_duration(recording), recording_count_samples(recording, &report)};
     }
     pthread_mutex_unlock(&lock);
     return progress;
 }
 
 /* The argument is NULL, or says that a file that is not JFR must not be made. */
-static void *finish_for_good(void *is_in_a_hurry) {
+static void *finish_at_exit(void *skips_conversion) {
     pthread_mutex_lock(&lock);
     shut_down = true;
-    if (is_running() && is_in_a_hurry && output_is_converted(&recording->options)) {
+    if (is_running() && skips_conversion && output_is_converted(&recording->options)) {
         log_message(LOG_WARN,
                     "no thread is free to make %s; `jplumb convert` makes it from the recording beside it",
                     recording->options.file);
     }
     if (is_running()) {
-        finish(is_in_a_hurry != NULL);
+        finish(skips_conversion != NULL);
     }
     pthread_mutex_unlock(&lock);
     notices_log();
@@ -302,7 +303,7 @@ static bool is_safe_to_finish(void) {
     if (!mutex_lock_by(&lock, clock_now() + SECOND)) {
         return false;
     }
-    bool answers = !is_running() || !*recording_flush(recording, false).trouble.text;
+    bool answers = !is_running() || !*recording_flush(recording, false).write_error.text;
     pthread_mutex_unlock(&lock);
     return answers;
 }
@@ -313,9 +314,9 @@ void control_shut_down(JNIEnv *env) {
     pthread_t thread;
     uint64_t deadline = clock_now() + EXIT_TIMEOUT;
     process_hooks_before_request(env, ACTION_STOP); /* that needs a thread of the JVM's */
-    if (!thread_start(&thread, "jplumb exit", finish_for_good, NULL, &(Error){""})) {
+    if (!thread_start(&thread, "jplumb exit", finish_at_exit, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {
-            finish_for_good(&(bool){true});
+            finish_at_exit(&(bool){true});
         }
     } else if (!thread_join_by(thread, deadline)) {
         output_abandon();

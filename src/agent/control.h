@@ -10,17 +10,17 @@ typedef struct {
     Options *options;
     int file;      /* an empty file to write to in place of `options->file`, or -1; the caller closes it */
     Buffer *reply; /* text for people; then, where there is one, a NUL and a JSON form */
-} Request;
+} ControlRequest;
 
-bool control_execute(Request request, Error *error);
+bool control_execute(ControlRequest request, Error *error);
 
 /* Of the latest recording. */
 typedef struct {
-    bool has_begun, is_running, follows_objects;
+    bool has_begun, is_running, tracks_live_objects;
     uint64_t duration, samples; /* of all kinds */
-} Progress;
+} RecordingProgress;
 
-Progress control_progress(void);
+RecordingProgress control_progress(void);
 
 /* Finishes the recording, and refuses to start another. */
 void control_shut_down(JNIEnv *env);

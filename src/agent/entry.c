@@ -42,12 +42,12 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
 static bool serve_command(JNIEnv *env, Options *options, Error *error) {
     static uint8_t room[CHANNEL_MOST_BYTES + 1]; /* so that a stop is heard when memory has run out */
     Buffer text = {.data = room, .capacity = sizeof room}, reply = {0};
-    Request request = {env, options, -1, &reply};
+    ControlRequest request = {env, options, -1, &reply};
     struct sockaddr_un address = channel_address(options->channel);
     int socket = channel_socket(SOCK_SEQPACKET, 5);
-    bool heard = socket >= 0 && connect(socket, (struct sockaddr *)&address, sizeof address) == 0 &&
-                 channel_peer_is_trusted(socket) && channel_receive(socket, &text, &request.file);
-    if (heard) {
+    bool received = socket >= 0 && connect(socket, (struct sockaddr *)&address, sizeof address) == 0 &&
+                    channel_peer_is_trusted(socket) && channel_receive(socket, &text, &request.file);
+    if (received) {
         bool done = options_parse(options, buffer_text(&text).data, error) && bootstrap_execute(request, error);
         buffer_clear(&text);
         buffer_append_byte(&text, done ? CHANNEL_SUCCESS : CHANNEL_FAILURE);
@@ -60,7 +60,7 @@ static bool serve_command(JNIEnv *env, Options *options, Error *error) {
     close(request.file);
     close(socket);
     buffer_free(&reply);
-    return heard;
+    return received;
 }
 
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserved) {
@@ -80,7 +80,7 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserve
         bootstrap_on_attach(java_vm);
     }
     bool done = parsed && (from_command ? serve_command(env, &options, &error)
-                                        : bootstrap_execute_alone(env, &options, &error));
+                                        : bootstrap_execute_and_print(env, &options, &error));
     if (!done) {
         log_message(LOG_ERROR, "%s", error.text);
     }
@@ -104,23 +104,23 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *java_vm, void *reserved) {
 
 /* async-profiler's class asks for the version before it loads a library, and so finds an agent by this name. */
 JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv *env, jobject profiler,
-                                                                   jstring typed) {
+                                                                   jstring command) {
     jstring(JNICALL * earlier)(JNIEnv *, jobject, jstring) = entry_of_earlier_copy(__func__);
     if (earlier) {
-        return earlier(env, profiler, typed);
+        return earlier(env, profiler, command);
     }
     asprof_api_bind(env);
-    return asprof_api_execute(env, profiler, typed);
+    return asprof_api_execute(env, profiler, command);
 }
 
-static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring typed) {
+static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring command) {
     (void)bridge;
     Options *options = memory_allocate(sizeof *options);
     Buffer text = {0}, reply = {0};
     Error error = {"out of memory"};
-    bool done = options && java_text_read(env, typed, &text) &&
+    bool done = options && java_text_read(env, command, &text) &&
                 options_parse(options, buffer_text(&text).data, &error) &&
-                bootstrap_execute((Request){env, options, -1, &reply}, &error);
+                bootstrap_execute((ControlRequest){env, options, -1, &reply}, &error);
     jstring answer = done ? java_text_make(env, text_of(buffer_text(&reply).data)) : NULL;
     if (!done) {
         java_text_throw(env, "java/lang/IllegalStateException", &error);

@@ -43,7 +43,7 @@ static bool open_output(TempFile *temp, const Options *options, const char *path
 }
 
 /* Publishes the temporary file if it is complete, and else discards it. */
-static bool conclude(TempFile *temp, bool is_complete, ReplacePolicy policy, Error *error) {
+static bool publish_or_discard(TempFile *temp, bool is_complete, ReplacePolicy policy, Error *error) {
     if (!is_complete) {
         temp_file_discard(temp);
     }
@@ -59,7 +59,7 @@ bool output_check_writable(const Options *options, Error *error) {
 static bool save_recording(Store *store, Excerpt excerpt, const Options *options, char *path, Error *error) {
     TempFile temp;
     bool is_dumped = temp_file_open(&temp, path, error) && store_dump(store, excerpt, temp.fd, error);
-    bool is_saved = conclude(&temp, is_dumped, policy_for(options, WRITES_RECORDING), error);
+    bool is_saved = publish_or_discard(&temp, is_dumped, policy_for(options, WRITES_RECORDING), error);
     if (is_saved) {
         memcpy(path, temp.path, PATH_MAX);
     }
@@ -114,19 +114,19 @@ bool output_write_profile(int recording, const Options *options, Sink *out, Erro
 }
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these two */
-static char final_draft[PATH_MAX], final_recording[PATH_MAX];
+static char final_temporary[PATH_MAX], final_recording[PATH_MAX];
 
-static void note_final(Store *store, const TempFile *temp) {
+static void set_final_output(Store *store, const TempFile *temp) {
     pthread_mutex_lock(&lock);
-    snprintf(final_draft, sizeof final_draft, "%s", temp ? temp->temporary : "");
+    snprintf(final_temporary, sizeof final_temporary, "%s", temp ? temp->temporary : "");
     store_path(store, final_recording);
     pthread_mutex_unlock(&lock);
 }
 
 void output_abandon(void) {
     pthread_mutex_lock(&lock);
-    if (*final_draft) {
-        unlink(final_draft);
+    if (*final_temporary) {
+        unlink(final_temporary);
         log_message(LOG_WARN, "the JVM exits before the output is made; `jplumb convert` makes it from %s",
                     final_recording);
     }
@@ -140,16 +140,16 @@ static bool save_converted(Store *store, Excerpt excerpt, const Options *options
         return false;
     }
     if (is_final) {
-        note_final(store, &temp);
+        set_final_output(store, &temp);
     }
     int scratch = file_open_scratch(error);
     bool made =
         scratch >= 0 && store_dump(store, excerpt, scratch, error) &&
         output_write_profile(scratch, options, &(Sink){sink_write_to_descriptor, &temp.fd, .text = {0}}, error);
     close(scratch);
-    made = conclude(&temp, made, policy_for(options, WRITES_OUTPUT), error);
+    made = publish_or_discard(&temp, made, policy_for(options, WRITES_OUTPUT), error);
     if (is_final) {
-        note_final(store, NULL);
+        set_final_output(store, NULL);
     }
     return made;
 }
@@ -160,7 +160,7 @@ bool output_save_text(const Options *options, Text text, Error *error) {
     bool is_written = pattern_expand(options->file, getpid(), 0, path, error) &&
                       open_output(&temp, options, path, error) &&
                       sink_write_to_descriptor(&temp.fd, text, error);
-    return conclude(&temp, is_written, policy_for(options, WRITES_OUTPUT), error);
+    return publish_or_discard(&temp, is_written, policy_for(options, WRITES_OUTPUT), error);
 }
 
 /* A large profile may not fit in 'memlimit', but its recording always does. */

@@ -58,19 +58,20 @@ static bool has_any_work(void) {
 }
 
 /* Whoever gives up waiting has noted its work first, so the lock's holder finds it when it looks again. */
-static void do_work(JNIEnv *env, bool reviews) {
-    while (env && (reviews || has_any_work()) && mutex_lock_by(&process.work_lock, clock_now() + SECOND)) {
+static void do_work(JNIEnv *env, bool checks_patterns) {
+    while (env && (checks_patterns || has_any_work()) &&
+           mutex_lock_by(&process.work_lock, clock_now() + SECOND)) {
         FOR_EACH_SOURCE(source, index) {
             if (has_deferred_work(source)) {
                 source->process.do_deferred_work(env);
             }
         }
         instrumentation_catch_up(env);
-        if (reviews) {
-            targets_review(env, true);
+        if (checks_patterns) {
+            targets_check(env, true);
         }
         pthread_mutex_unlock(&process.work_lock);
-        reviews = false;
+        checks_patterns = false;
     }
 }
 

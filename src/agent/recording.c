@@ -89,7 +89,7 @@ static bool create_run(Recording *recording, Error *error) {
     return recording->tracker != NULL;
 }
 
-static void name_kinds(const Options *options, KindSet *kinds) {
+static void requested_kinds(const Options *options, KindSet *kinds) {
     kind_set_from_options(options, kinds);
     if (options->rate && !OPTION_GIVEN(options, interval)) {
         kinds->interval[KIND_CPU] = interval_for_rate(options->rate);
@@ -165,7 +165,7 @@ static bool asks_only_for_kinds(const Options *options) {
 
 bool recording_can_add(const Recording *recording, const Options *options) {
     KindSet named, kinds = recording->config.kinds;
-    name_kinds(options, &named);
+    requested_kinds(options, &named);
     return asks_only_for_kinds(options) && kind_set_add(&kinds, &named);
 }
 
@@ -187,7 +187,7 @@ static bool keeps_settings(const Options *options, const KindSet *named, const K
 bool recording_add(Recording *recording, const Options *options, JNIEnv *env, Error *error) {
     RecordingConfig next = recording->config;
     KindSet named;
-    name_kinds(options, &named);
+    requested_kinds(options, &named);
     kind_set_add(&next.kinds, &named);
     if (!keeps_settings(options, &named, &next.kinds, error)) {
         return false;
@@ -307,8 +307,8 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
         cpu_ledger_describe(&cpu_ledger, out);
     }
     kind_ledgers_describe(&report->kind_ledgers, out);
-    if (*report->trouble.text) {
-        buffer_printf(out, "Trouble      %s\n", report->trouble.text);
+    if (*report->write_error.text) {
+        buffer_printf(out, "Trouble      %s\n", report->write_error.text);
     }
     buffer_append_byte(out, '\0');
 
@@ -325,7 +325,7 @@ void recording_describe(const Recording *recording, const WriterReport *report, 
     cpu_ledger_write_json(&cpu_ledger, "cpu", &json);
     kind_ledgers_write_json(&report->kind_ledgers, &json);
     json_string(&json, "file", path);
-    json_string(&json, "trouble", report->trouble.text);
+    json_string(&json, "trouble", report->write_error.text);
     json_end_object(&json);
 }
 

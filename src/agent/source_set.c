@@ -27,17 +27,17 @@ size_t source_set_bytes_per_thread(void) {
 
 SourceSet *source_set_create(const Options *options, Error *error) {
     SourceSet *set = memory_allocate(sizeof *set);
-    bool is_whole = set != NULL;
+    bool allocated = set != NULL;
     FOR_EACH_SOURCE(source, index) {
-        void *state = is_whole && source->state_size ? memory_allocate(source->state_size) : NULL;
-        is_whole = is_whole && (state || !source->state_size);
-        if (is_whole) {
+        void *state = allocated && source->state_size ? memory_allocate(source->state_size) : NULL;
+        allocated = allocated && (state || !source->state_size);
+        if (allocated) {
             set->context.states[index] = state;
             set->emitters[index] = (BoundEmitter){source->kind, &source->emitter, state};
             set->listeners[index] = (BoundListener){&source->threads, state};
         }
     }
-    if (!is_whole) {
+    if (!allocated) {
         source_set_free(set);
         error_set(error, "out of memory");
         return NULL;
@@ -50,18 +50,18 @@ static bool is_or_needs(KindId kind, KindId needed) {
     return kind == needed || kind_table[kind].record.needs == needed;
 }
 
-static bool is_insisted_on(const Options *request, KindId kind) {
-    bool insists = options_event(request) == kind;
+static bool is_asked_for_by_name(const Options *request, KindId kind) {
+    bool is_named = options_event(request) == kind;
     FOR_EACH_KIND(id) {
-        insists |= is_or_needs(id, kind) && options_name_kind(request, id) &&
-                   (request->record[id] || kind_table[id].record.values);
+        is_named |= is_or_needs(id, kind) && options_name_kind(request, id) &&
+                    (request->record[id] || kind_table[id].record.values);
     }
-    return insists;
+    return is_named;
 }
 
 static void drop_if_unsupported(const Source *source, const Options *request, KindSet *kinds) {
     bool may_drop = source->process.unsupported_reason && kinds->interval[source->kind] &&
-                    !is_insisted_on(request, source->kind);
+                    !is_asked_for_by_name(request, source->kind);
     const char *reason = may_drop ? source->process.unsupported_reason() : NULL;
     if (!reason) {
         return;

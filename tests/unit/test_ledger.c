@@ -37,7 +37,7 @@ static LedgerPeriod flush(Books *books, bool is_lost) {
     ledger_free_threads(&books->ledger, ledger_take_ended(&books->ledger), true);
     ledger_write(&books->ledger, random_below(2), &period, &records);
     if (is_lost) {
-        ledger_write_off(&books->ledger, LOSS_MEMORY);
+        ledger_mark_lost(&books->ledger, LOSS_MEMORY);
     } else {
         ledger_commit(&books->ledger, &period);
         sample_ledger_add(&books->written, &period.ledger);

@@ -34,7 +34,7 @@ TEST(a_disk_that_is_full_for_a_while_loses_nothing) {
     LedgerPeriod total = {0};
     Error error;
     limit_files_to(recorder->store->file.size);
-    SpoolLevel highest = SPOOL_ROOMY;
+    SpoolLevel highest = SPOOL_LOW;
     while (highest != SPOOL_FULL) {
         add(spool, recorder, &total);
         assert_in_range(spool_level(spool), highest, highest + 1);
@@ -43,7 +43,7 @@ TEST(a_disk_that_is_full_for_a_while_loses_nothing) {
     assert_false(spool_wait(spool, 50 * MILLISECOND, &error));
     limit_files_to(RLIM_INFINITY);
     assert_true(spool_wait(spool, 60 * SECOND, &error));
-    assert_int_equal(spool_level(spool), SPOOL_ROOMY);
+    assert_int_equal(spool_level(spool), SPOOL_LOW);
     assert_true(spool_finish(spool, &total, &error));
     assert_string_equal(error.text, "");
     assert_int_equal(sample_ledger_lost(&total.ledger), 0);

@@ -30,7 +30,7 @@ void producer_open(SampleBuffers *buffers) {
 bool producer_shut(void) {
     bool quiet = gate_shut(&process.gate);
     FOR_EACH_KIND(kind) {
-        process.throttles[kind].paid_by = 0;
+        process.throttles[kind].debt_ends_at = 0;
     }
     return quiet;
 }

@@ -33,7 +33,7 @@ OverflowThread *overflow_find(const ThreadOverflow *overflow, pid_t tid);
 void overflow_add(ThreadOverflow *overflow, pid_t tid, uintptr_t java_thread);
 
 /* For the thread's own handler, without the lock: takes what is due. */
-static inline uint32_t overflow_answer(const ThreadOverflow *overflow, uint32_t place, pid_t tid) {
+static inline uint32_t overflow_take_due(const ThreadOverflow *overflow, uint32_t place, pid_t tid) {
     OverflowThread *threads = overflow->threads;
     if (!threads || place >= overflow->capacity || threads[place].tid != tid) {
         return 0;

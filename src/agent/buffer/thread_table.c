@@ -7,10 +7,10 @@
 
 enum { USUAL_NAME = 48, OVERFLOW_FOR_A_SLOT = 8, TABLE_BYTES_FOR_A_SLOT = 3 * sizeof(TableSlot) };
 
-bool thread_table_init(ThreadTable *threads, size_t bytes, size_t bytes_beside) {
+bool thread_table_init(ThreadTable *threads, size_t bytes, size_t extra_bytes_per_slot) {
     pthread_mutex_init(&threads->lock, NULL);
     threads->capacity =
-        (uint32_t)(bytes / (sizeof(ThreadSlot) + bytes_beside + TABLE_BYTES_FOR_A_SLOT + USUAL_NAME));
+        (uint32_t)(bytes / (sizeof(ThreadSlot) + extra_bytes_per_slot + TABLE_BYTES_FOR_A_SLOT + USUAL_NAME));
     threads->name_budget = (size_t)threads->capacity * USUAL_NAME;
     threads->overflow.capacity = OVERFLOW_FOR_A_SLOT * threads->capacity;
     threads->used = OTHER_THREADS + 1;
@@ -29,7 +29,7 @@ static void drop_name(ThreadTable *threads, ThreadSlot *slot) {
 
 static void note_new_name(ThreadSlot *slot) {
     slot->renamed = true;
-    slot->namings++;
+    slot->name_version++;
 }
 
 void thread_table_free(ThreadTable *threads) {

@@ -26,7 +26,7 @@ typedef struct {
     atomic_bool sampled, renamed; /* since the name was last checked; since the writer last used it */
     atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
     _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
-    atomic_uint namings;           /* changes with its name */
+    atomic_uint name_version;      /* changes with its name */
     _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
     atomic_bool is_asked;          /* a signal from thread_tracker_ask is on its way to it */
 
@@ -69,7 +69,7 @@ typedef struct {
 } ThreadTable;
 
 /* `bytes_beside` is what others keep for each slot. */
-bool thread_table_init(ThreadTable *threads, size_t bytes, size_t bytes_beside);
+bool thread_table_init(ThreadTable *threads, size_t bytes, size_t extra_bytes_per_slot);
 void thread_table_free(ThreadTable *threads);
 
 /* The rest need the lock. */

@@ -10,35 +10,38 @@
 #define DEBT_FOR_A_DOUBLING (500 * MILLISECOND)
 
 /* For bytes and nanoseconds, a lower bar would take many doublings to drop anything. */
-enum { LOWEST_RAISED_BAR = 16384, MOST_DOUBLINGS = 20 };
+enum { LOWEST_RAISED_THRESHOLD = 16384, MOST_DOUBLINGS = 20 };
 
 #define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
 
-static uint64_t pass_or_drop(uint64_t draw, uint64_t weight, uint64_t bar) {
-    return (uint64_t)((__uint128_t)draw * bar >> 64) < weight ? bar : 0;
+static uint64_t pass_or_drop(uint64_t draw, uint64_t weight, uint64_t threshold) {
+    return (uint64_t)((__uint128_t)draw * threshold >> 64) < weight ? threshold : 0;
 }
 
 /* Steps of the golden ratio are more even than chance, and keep step with no pattern of events. */
-uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t bar) {
-    return weight >= bar ? weight : pass_or_drop(atomic_fetch_add(&throttle->phase, GOLDEN_STEP), weight, bar);
+uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold) {
+    return weight >= threshold
+               ? weight
+               : pass_or_drop(atomic_fetch_add(&throttle->phase, GOLDEN_STEP), weight, threshold);
 }
 
 /* The raised bar follows from the last draws, so its own draws must not: even steps would be biased. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
-    uint64_t paid_by = throttle->paid_by;
-    uint64_t doublings = paid_by > now ? (paid_by - now) / DEBT_FOR_A_DOUBLING : 0;
-    uint64_t lowest = throttle->weighs_counts ? 1 : LOWEST_RAISED_BAR;
-    uint64_t bar = doublings ? MAX(interval, lowest) << MIN(doublings, MOST_DOUBLINGS) : 0;
+    uint64_t debt_ends_at = throttle->debt_ends_at;
+    uint64_t doublings = debt_ends_at > now ? (debt_ends_at - now) / DEBT_FOR_A_DOUBLING : 0;
+    uint64_t lowest = throttle->weighs_counts ? 1 : LOWEST_RAISED_THRESHOLD;
+    uint64_t threshold = doublings ? MAX(interval, lowest) << MIN(doublings, MOST_DOUBLINGS) : 0;
     weight = throttle_at(throttle, weight, interval);
-    if (!weight || weight >= bar) {
+    if (!weight || weight >= threshold) {
         return weight;
     }
     uint64_t count = throttle->draws++;
-    return pass_or_drop(hash_bytes(&count, sizeof count), weight, bar);
+    return pass_or_drop(hash_bytes(&count, sizeof count), weight, threshold);
 }
 
 void throttle_charge(Throttle *throttle, uint32_t frames, uint64_t now) {
-    uint64_t paid_by = throttle->paid_by, debt = DEBT_FOR_AN_EVENT + frames * DEBT_FOR_A_FRAME;
-    while (!atomic_compare_exchange_weak(&throttle->paid_by, &paid_by, MAX(paid_by, now) + debt)) {
+    uint64_t debt_ends_at = throttle->debt_ends_at, debt = DEBT_FOR_AN_EVENT + frames * DEBT_FOR_A_FRAME;
+    while (
+        !atomic_compare_exchange_weak(&throttle->debt_ends_at, &debt_ends_at, MAX(debt_ends_at, now) + debt)) {
     }
 }

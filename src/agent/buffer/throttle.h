@@ -12,13 +12,13 @@
 
 /* A zeroed Throttle has no debt. */
 typedef struct {
-    _Atomic uint64_t paid_by; /* a clock_now time */
+    _Atomic uint64_t debt_ends_at; /* a clock_now time */
     _Atomic uint64_t phase, draws;
     atomic_bool weighs_counts; /* weights are numbers of events, and not bytes or nanoseconds */
 } Throttle;
 
 /* Returns the weight to record, or 0. */
-uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t bar);
+uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold);
 
 /* The same, at the interval or at the higher bar that the debt calls for. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now);

@@ -27,7 +27,7 @@ void classes_visit(JNIEnv *env, ClassVisitor visit, void *state) {
     (*env)->PopLocalFrame(env, NULL);
 }
 
-void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state) {
+void method_visit(jmethodID method, Text class_name, MethodInfoVisitor visit, void *state) {
     jvmtiEnv *jvmti = jvm_tool();
     char *name = NULL, *descriptor = NULL;
     jint access = 0;
@@ -39,7 +39,7 @@ void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void 
     (*jvmti)->Deallocate(jvmti, (unsigned char *)descriptor);
 }
 
-void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state) {
+void class_visit_methods(jclass class, Text class_name, MethodInfoVisitor visit, void *state) {
     jvmtiEnv *jvmti = jvm_tool();
     jint count = 0;
     jmethodID *methods = NULL;
@@ -67,38 +67,38 @@ static bool is_name_of(Text real, const char *name) {
 }
 
 typedef struct {
-    const MethodSought *sought;
+    const MethodQuery *queries;
     size_t count;
     MethodVisitor visit;
     void *state;
-} Search;
+} MethodSearch;
 
 typedef struct {
-    const MethodSought *sought;
+    const MethodQuery *query;
     jmethodID found;
-} Member;
+} MethodMatch;
 
-static void compare_member(jmethodID method, const MethodInfo *info, void *argument) {
-    Member *member = argument;
-    if (text_is(info->name, member->sought->name) && text_is(info->descriptor, member->sought->descriptor) &&
+static void match_method(jmethodID method, const MethodInfo *info, void *argument) {
+    MethodMatch *match = argument;
+    if (text_is(info->name, match->query->name) && text_is(info->descriptor, match->query->descriptor) &&
         !text_is(info->name, "<clinit>")) {
-        member->found = method;
+        match->found = method;
     }
 }
 
 /* To use a reflected method would initialise its class, or wait for the thread that is doing so. */
 static void search_class(JNIEnv *env, jclass class, Text name, void *argument) {
-    const Search *search = argument;
+    const MethodSearch *search = argument;
     for (size_t index = 0; index < search->count; index++) {
-        Member member = {&search->sought[index], NULL};
-        if (is_name_of(name, member.sought->class_name) && class_is_initialised(class)) {
-            class_visit_methods(class, name, compare_member, &member);
+        MethodMatch match = {&search->queries[index], NULL};
+        if (is_name_of(name, match.query->class_name) && class_is_initialised(class)) {
+            class_visit_methods(class, name, match_method, &match);
         }
-        jobject method = member.found ? (*env)->ToReflectedMethod(env, class, member.found, JNI_FALSE) : NULL;
+        jobject method = match.found ? (*env)->ToReflectedMethod(env, class, match.found, JNI_FALSE) : NULL;
         if (method) {
             search->visit(env, method, index, search->state);
         }
-        if (member.found) {
+        if (match.found) {
             (*env)->ExceptionClear(env);
         }
     }
@@ -128,9 +128,9 @@ bool class_link(JNIEnv *env, jclass class) {
     return has_status(class, JVMTI_CLASS_STATUS_PREPARED);
 }
 
-void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,
+void classes_find_methods(JNIEnv *env, const MethodQuery *queries, size_t count, MethodVisitor visit,
                           void *state) {
-    classes_visit(env, search_class, &(Search){sought, count, visit, state});
+    classes_visit(env, search_class, &(MethodSearch){queries, count, visit, state});
 }
 
 ClassName class_name_get(jclass class) {

@@ -7,13 +7,13 @@
 
 typedef struct {
     const char *class_name, *name, *descriptor;
-} MethodSought;
+} MethodQuery;
 
 /* Gets a java.lang.reflect.Executable, and which of the sought it is. */
 typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
 
 /* Visits the methods in every initialised class of the name. */
-void classes_find_methods(JNIEnv *env, const MethodSought *sought, size_t count, MethodVisitor visit,
+void classes_find_methods(JNIEnv *env, const MethodQuery *queries, size_t count, MethodVisitor visit,
                           void *state);
 
 /* The name is as in java/lang/String. Arrays are left out. */
@@ -21,9 +21,9 @@ typedef void (*ClassVisitor)(JNIEnv *env, jclass class, Text name, void *state);
 void classes_visit(JNIEnv *env, ClassVisitor visit, void *state);
 
 /* Visits a class's methods, or none if it is not linked yet. */
-typedef void (*HeadingVisitor)(jmethodID method, const MethodInfo *info, void *state);
-void class_visit_methods(jclass class, Text class_name, HeadingVisitor visit, void *state);
-void method_visit(jmethodID method, Text class_name, HeadingVisitor visit, void *state);
+typedef void (*MethodInfoVisitor)(jmethodID method, const MethodInfo *info, void *state);
+void class_visit_methods(jclass class, Text class_name, MethodInfoVisitor visit, void *state);
+void method_visit(jmethodID method, Text class_name, MethodInfoVisitor visit, void *state);
 
 /* The name in a class's signature. */
 Text class_name_in(const char *signature);

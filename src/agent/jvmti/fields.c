@@ -38,7 +38,7 @@ static const struct {
 };
 
 /* JNI would initialise the class, and VirtualThread would then read its scheduler's settings too early. */
-static void learn_class(JNIEnv *env, jclass class, const FieldOffset *wanted) {
+static void find_offsets_in(JNIEnv *env, jclass class, const FieldOffset *wanted) {
     jvmtiEnv *jvmti = jvm_tool();
     jint count = 0;
     jfieldID *fields = NULL;
@@ -75,7 +75,7 @@ static size_t offset_of_elements(JNIEnv *env) {
     return USUAL_HEADER;
 }
 
-void fields_learn(JNIEnv *env) {
+void fields_find_offsets(JNIEnv *env) {
     guard_begin();
     heap_init();
     guard_end();
@@ -87,7 +87,7 @@ void fields_learn(JNIEnv *env) {
         if (!classes[i].is_for_virtual_threads || vm.virtual.vthread) {
             jclass class = jvm_boot_class(env, classes[i].name);
             (*env)->ExceptionClear(env);
-            learn_class(env, class, classes[i].fields);
+            find_offsets_in(env, class, classes[i].fields);
             (*env)->DeleteLocalRef(env, class);
         }
     }

@@ -4,4 +4,4 @@
 #include <jni.h>
 
 /* Call once, after jvm_prepare. No class is initialised by it. */
-void fields_learn(JNIEnv *env);
+void fields_find_offsets(JNIEnv *env);

@@ -28,7 +28,7 @@ void notice(const char *format, ...) {
     pthread_mutex_unlock(&lock);
 }
 
-Message spell_method(const MethodInfo *method) {
+Message method_display_name(const MethodInfo *method) {
     Message name;
     message_set(&name, "%.*s%s%.*s%.*s", (int)method->class_name.size, method->class_name.data,
                 method->name.size ? "." : "", (int)method->name.size, method->name.data,
@@ -40,7 +40,7 @@ Message spell_method(const MethodInfo *method) {
 }
 
 void notice_skipped(const MethodInfo *method, const char *reason) {
-    notice("%s is skipped: %s", spell_method(method).text, reason);
+    notice("%s is skipped: %s", method_display_name(method).text, reason);
 }
 
 void notices_log(void) {
@@ -56,7 +56,7 @@ void notices_log(void) {
     }
 }
 
-void notices_hand_over(Buffer *reply) {
+void notices_prepend_to_reply(Buffer *reply) {
     Buffer whole = {0};
     pthread_mutex_lock(&lock);
     for (uint32_t number = 1; number <= interner_count(&notices); number++) {

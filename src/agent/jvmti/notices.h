@@ -11,10 +11,10 @@ void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void notice_skipped(const MethodInfo *method, const char *reason);
 
 /* As in java.lang.String.length()I. The last parts can be empty. */
-Message spell_method(const MethodInfo *method);
+Message method_display_name(const MethodInfo *method);
 
 /* Logs those that are new. */
 void notices_log(void);
 
 /* Puts a line for each before the reply to a command, and forgets them. */
-void notices_hand_over(Buffer *reply);
+void notices_prepend_to_reply(Buffer *reply);

@@ -75,17 +75,17 @@ static void discard_code(JNIEnv *env, jobject method, size_t index, void *wanted
 
 void recompile_queued(JNIEnv *env) {
     RecompileRequest wanted[RECOMPILE_QUEUE_SIZE];
-    MethodSought sought[RECOMPILE_QUEUE_SIZE];
+    MethodQuery queries[RECOMPILE_QUEUE_SIZE];
     size_t count = 0;
     /* Till prevention has begun, the new code could be scrambled. */
     for (bool ready = deoptimize && !compilers_retry_prevention();
          ready && count < RECOMPILE_QUEUE_SIZE && recompile_queue_take(&wanted[count]); count++) {
         const MethodDescription *method = &wanted[count].method;
-        sought[count] = (MethodSought){buffer_text(&method->class_name).data, buffer_text(&method->name).data,
+        queries[count] = (MethodQuery){buffer_text(&method->class_name).data, buffer_text(&method->name).data,
                                        buffer_text(&method->descriptor).data};
     }
     if (count) {
-        classes_find_methods(env, sought, count, discard_code, wanted);
+        classes_find_methods(env, queries, count, discard_code, wanted);
     }
     for (size_t i = 0; i < count; i++) {
         method_description_free(&wanted[i].method);

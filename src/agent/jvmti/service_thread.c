@@ -9,7 +9,7 @@
 #include "os/wake_event.h"
 
 #define NAMES_PERIOD SECOND
-#define REST_AFTER_REFUSAL (10 * SECOND)
+#define ATTACH_RETRY_DELAY (10 * SECOND)
 
 static const char thread_name[] = "jplumb keeper";
 
@@ -40,7 +40,7 @@ static uint64_t do_periodic_work(JNIEnv *env) {
 /* The JVM refuses while its heap is full, and each try then costs it a full collection. */
 static bool attach(JNIEnv **env, uint64_t *next_try) {
     if (!*env && clock_now() >= *next_try && !(*env = jvm_attach_daemon(thread_name))) {
-        *next_try = clock_now() + REST_AFTER_REFUSAL;
+        *next_try = clock_now() + ATTACH_RETRY_DELAY;
     }
     return *env != NULL;
 }

@@ -18,11 +18,11 @@
 static struct {
     pthread_mutex_t lock; /* for changes to the rest */
     ProbeRequests wanted;
-    size_t done;            /* how many of those are in the classes */
-    atomic_bool is_undoing; /* those of the last run are yet to be taken out */
+    size_t done;              /* how many of those are in the classes */
+    atomic_bool is_restoring; /* those of the last run are yet to be taken out */
 } process = {PTHREAD_MUTEX_INITIALIZER, .done = 0};
 
-static _Thread_local bool is_sweeping;
+static _Thread_local bool is_retransforming;
 
 bool instrumentation_prepare(JNIEnv *env, Error *error) {
     jvmtiCapabilities needed = {.can_retransform_classes = 1,
@@ -56,12 +56,12 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobj
     Buffer probed = {0};
     /* Read first, or a stop could give the next recording's serial to this one's targets. */
     uint16_t serial = probe_serial();
-    bool changed = !process.is_undoing && targets_have_class(class_name) &&
+    bool changed = !process.is_restoring && targets_have_class(class_name) &&
                    classfile_rewrite(file, &(ProbeSelector){choose, skip, &serial}, &probed);
     if (changed) {
         redefined_note_ours(class_name);
     }
-    if (old && !is_sweeping) {
+    if (old && !is_retransforming) {
         redefined_note_theirs(class_name);
     }
     if (changed && !probe_is_visible(env, loader)) {
@@ -108,55 +108,56 @@ typedef struct {
     jclass class;
     bool needs_rewriting;
     Buffer classes; /* global references to those that do */
-} Sweep;
+} ClassScan;
 
 /* One that is not bound yet is caught when it is. */
-static void sweep_method(jmethodID id, const MethodInfo *method, void *argument) {
-    Sweep *sweep = argument;
+static void scan_method(jmethodID id, const MethodInfo *method, void *argument) {
+    ClassScan *scan = argument;
     ProbeSet set = targets_choose(method);
     if (!probes_are_any(&set.probes) || !(method->access & ACCESS_NATIVE)) {
-        sweep->needs_rewriting |= probes_are_any(&set.probes);
+        scan->needs_rewriting |= probes_are_any(&set.probes);
         return;
     }
     void *bound = method_native_function(id), *real = native_method_unwrap(bound);
     real = real ? real : bound;
-    void *wanted =
-        process.is_undoing || real == probe_unbound_function() ? real : native_method_wrap(real, method, &set);
+    void *wanted = process.is_restoring || real == probe_unbound_function()
+                       ? real
+                       : native_method_wrap(real, method, &set);
     if (wanted != bound) {
         JNINativeMethod binding = {(char *)method->name.data, (char *)method->descriptor.data, wanted};
-        (*sweep->env)->RegisterNatives(sweep->env, sweep->class, &binding, 1);
-        (*sweep->env)->ExceptionClear(sweep->env);
+        (*scan->env)->RegisterNatives(scan->env, scan->class, &binding, 1);
+        (*scan->env)->ExceptionClear(scan->env);
     }
 }
 
-static void leave_alone(Text class_name, const char *reason) {
-    if (!process.is_undoing) { /* probes that stay behind count for nothing */
+static void skip_class(Text class_name, const char *reason) {
+    if (!process.is_restoring) { /* probes that stay behind count for nothing */
         notice_skipped_class(class_name, reason);
     }
 }
 
-static void sweep_class(JNIEnv *env, jclass class, Text name, void *argument) {
-    Sweep *sweep = argument;
+static void scan_class(JNIEnv *env, jclass class, Text name, void *argument) {
+    ClassScan *scan = argument;
     jboolean can_change = false;
     if (!targets_have_class(name)) {
         return;
     }
     /* Linking changes bytecode in place, and a rewrite that copies it meanwhile crashes (JDK-8277444). */
     if (!class_link(env, class)) {
-        leave_alone(name, "the JVM can't link it");
+        skip_class(name, "the JVM can't link it");
         return;
     }
-    sweep->class = class;
-    sweep->needs_rewriting = false;
-    class_visit_methods(class, name, sweep_method, sweep);
+    scan->class = class;
+    scan->needs_rewriting = false;
+    class_visit_methods(class, name, scan_method, scan);
     (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
-    if (!sweep->needs_rewriting || !can_change) {
+    if (!scan->needs_rewriting || !can_change) {
         return;
     }
     if (redefined_by_another(name)) {
-        leave_alone(name, "another agent has changed it, which this JDK would undo");
-    } else if (buffer_reserve(&sweep->classes, sizeof(jclass))) {
-        buffer_append(&sweep->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
+        skip_class(name, "another agent has changed it, which this JDK would undo");
+    } else if (buffer_reserve(&scan->classes, sizeof(jclass))) {
+        buffer_append(&scan->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
     }
 }
 
@@ -172,28 +173,28 @@ static void retransform(const jclass *classes, size_t count) {
         (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
         Message reason;
         message_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
-                    process.is_undoing ? "restore" : "rewrite", refusal);
+                    process.is_restoring ? "restore" : "rewrite", refusal);
         notice_skipped_class(class_name_in(signature), reason.text);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
 }
 
 /* The JVM starts from a class's first bytes each time, so with an idle hook this restores it. */
-static void sweep_loaded_classes(JNIEnv *env, void *unused) {
+static void update_loaded_classes(JNIEnv *env, void *unused) {
     (void)unused;
-    Sweep sweep = {env, .class = NULL};
-    classes_visit(env, sweep_class, &sweep);
-    jclass *classes = BUFFER_ITEMS(&sweep.classes, jclass);
-    is_sweeping = true;
-    retransform(classes, BUFFER_COUNT(&sweep.classes, jclass));
-    is_sweeping = false;
-    for (size_t i = 0; i < BUFFER_COUNT(&sweep.classes, jclass); i++) {
+    ClassScan scan = {env, .class = NULL};
+    classes_visit(env, scan_class, &scan);
+    jclass *classes = BUFFER_ITEMS(&scan.classes, jclass);
+    is_retransforming = true;
+    retransform(classes, BUFFER_COUNT(&scan.classes, jclass));
+    is_retransforming = false;
+    for (size_t i = 0; i < BUFFER_COUNT(&scan.classes, jclass); i++) {
         (*env)->DeleteGlobalRef(env, classes[i]);
     }
-    if (sweep.classes.failed) {
+    if (scan.classes.failed) {
         notice("memory ran out, and some classes were left as they were; raise 'memlimit'");
     }
-    buffer_free(&sweep.classes);
+    buffer_free(&scan.classes);
 }
 
 void instrumentation_set_callbacks(jvmtiEventCallbacks *callbacks) {
@@ -214,25 +215,25 @@ void instrumentation_add(const ProbeSet *set, const char *patterns) {
 void instrumentation_remove_all(void) {
     pthread_mutex_lock(&process.lock);
     process.wanted.count = 0;
-    process.is_undoing = process.done != 0;
+    process.is_restoring = process.done != 0;
     pthread_mutex_unlock(&process.lock);
     probe_next_serial();
 }
 
 bool instrumentation_is_behind(void) {
     pthread_mutex_lock(&process.lock);
-    bool is_behind = process.is_undoing || process.wanted.count != process.done;
+    bool is_behind = process.is_restoring || process.wanted.count != process.done;
     pthread_mutex_unlock(&process.lock);
     return is_behind;
 }
 
 static void restore_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, false);
-    probe_as_boot_loader(env, sweep_loaded_classes, NULL);
+    probe_as_boot_loader(env, update_loaded_classes, NULL);
     native_methods_disable();
     targets_set(NULL);
     pthread_mutex_lock(&process.lock);
-    process.is_undoing = false;
+    process.is_restoring = false;
     process.done = 0;
     pthread_mutex_unlock(&process.lock);
 }
@@ -242,18 +243,18 @@ static void restore_classes(JNIEnv *env) {
 static void rewrite_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);
-    probe_as_boot_loader(env, sweep_loaded_classes, NULL);
+    probe_as_boot_loader(env, update_loaded_classes, NULL);
     if (jvm_was_running()) {
-        targets_review(env, false);
+        targets_check(env, false);
     }
 }
 
 void instrumentation_catch_up(JNIEnv *env) {
-    if (process.is_undoing) {
+    if (process.is_restoring) {
         restore_classes(env);
     }
     pthread_mutex_lock(&process.lock);
-    bool has_more = !process.is_undoing && process.wanted.count != process.done;
+    bool has_more = !process.is_restoring && process.wanted.count != process.done;
     if (has_more) {
         process.done = process.wanted.count;
         targets_set(&process.wanted);

@@ -13,7 +13,7 @@ typedef struct {
     JniHooks hooks; /* first, so that a hook can find the rest */
     NativeProbes probes;
     uint64_t threshold;
-    atomic_bool is_awake;
+    atomic_bool is_enabled;
 } Wrapper;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -22,10 +22,10 @@ static Wrapper wrappers[JNI_WRAPPER_COUNT];
 /* Returns the start, or 0 if the call is not timed. */
 static uint64_t before_call(const JniHooks *hooks) {
     const Wrapper *wrapper = (const Wrapper *)hooks;
-    if (wrapper->is_awake && wrapper->probes.count) {
+    if (wrapper->is_enabled && wrapper->probes.count) {
         wrapper->probes.count();
     }
-    return wrapper->is_awake && wrapper->probes.trace ? clock_now() : 0;
+    return wrapper->is_enabled && wrapper->probes.trace ? clock_now() : 0;
 }
 
 static void after_call(const JniHooks *hooks, uint64_t start) {
@@ -44,7 +44,7 @@ static bool arguments_fit(Text descriptor) {
     return jni_wrapper_fits(integers, floats);
 }
 
-static bool serves(const Wrapper *wrapper, void *function, const ProbeSet *set) {
+static bool wrapper_matches(const Wrapper *wrapper, void *function, const ProbeSet *set) {
     return wrapper->hooks.function == function && wrapper->probes.count == set->native.count &&
            wrapper->probes.trace == set->native.trace && wrapper->threshold == set->probes.threshold;
 }
@@ -54,7 +54,7 @@ void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSe
     const char *reason = number ? "it has too many parameters" : "too many native methods have been traced";
     pthread_mutex_lock(&lock);
     while (number < JNI_WRAPPER_COUNT && wrappers[number].hooks.function &&
-           !serves(&wrappers[number], function, set)) {
+           !wrapper_matches(&wrappers[number], function, set)) {
         number++;
     }
     if (number < JNI_WRAPPER_COUNT && !wrappers[number].hooks.function) {
@@ -68,7 +68,7 @@ void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSe
         notice_skipped(method, reason);
         return function;
     }
-    wrappers[number].is_awake = true;
+    wrappers[number].is_enabled = true;
     return jni_wrapper_address(number);
 }
 
@@ -83,6 +83,6 @@ void *native_method_unwrap(void *function) {
 
 void native_methods_disable(void) {
     for (size_t number = 0; number < JNI_WRAPPER_COUNT; number++) {
-        wrappers[number].is_awake = false;
+        wrappers[number].is_enabled = false;
     }
 }

@@ -72,7 +72,7 @@ static void define_probe_class(JNIEnv *env, void *unused) {
     process.unbound_function = method_native_function(count);
 }
 
-static bool refuse(Error *error) {
+static bool fail_to_define(Error *error) {
     return fail(error, "the Java heap is full, or the JVM refuses jplumb's class of probes");
 }
 
@@ -86,7 +86,7 @@ bool probe_define(JNIEnv *env, Error *error) {
         }
         (*env)->ExceptionClear(env);
     }
-    return process.unbound_function || refuse(error);
+    return process.unbound_function || fail_to_define(error);
 }
 
 /* Looking a method up initialises the class, which can allocate, and so must not be left to a probe. */
@@ -104,7 +104,7 @@ bool probe_bind(JNIEnv *env, ProbeClass *class, const JNINativeMethod *natives, 
         return false;
     }
     probe_as_boot_loader(env, bind_natives, &binding);
-    return binding.is_done || refuse(error);
+    return binding.is_done || fail_to_define(error);
 }
 
 /* Once a loader has answered, the JVM remembers that, and a probe never has to ask it. */

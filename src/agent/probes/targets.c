@@ -16,19 +16,19 @@ typedef struct {
     MethodPattern pattern;
     const ProbeSet *set;
     bool has_matched;
-    uint64_t last_complaint; /* a hash, so that the stop does not repeat what the start has said */
-} Target;
+    uint64_t last_warning; /* a hash, so that the stop does not repeat what the start has said */
+} ProbeTarget;
 
 /* Global, because the JVM's hook for class files takes no argument, and classes are restored after a stop. */
 static struct {
     pthread_mutex_t lock;
     char patterns[MOST_PROBE_REQUESTS][PATH_MAX]; /* the targets point into these */
-    Target targets[2 * MOST_TRACED_PATTERNS];
+    ProbeTarget targets[2 * MOST_TRACED_PATTERNS];
     size_t count;
 } process = {PTHREAD_MUTEX_INITIALIZER, .count = 0};
 
 #define FOR_EACH_TARGET(target)                                                                                \
-    for (Target *target = process.targets; target < process.targets + process.count; target++)
+    for (ProbeTarget *target = process.targets; target < process.targets + process.count; target++)
 
 void targets_set(const ProbeRequests *requests) {
     pthread_mutex_lock(&process.lock);
@@ -39,7 +39,7 @@ void targets_set(const ProbeRequests *requests) {
         snprintf(process.patterns[i], PATH_MAX, "%s", requests->patterns[i]);
         method_patterns_parse(process.patterns[i], patterns, &count, &(Error){""});
         for (size_t each = 0; each < count && process.count < COUNT_OF(process.targets); each++) {
-            process.targets[process.count++] = (Target){patterns[each], .set = requests->sets[i]};
+            process.targets[process.count++] = (ProbeTarget){patterns[each], .set = requests->sets[i]};
         }
     }
     pthread_mutex_unlock(&process.lock);
@@ -61,7 +61,7 @@ static bool is_off_limits(Text class_name) {
            text_starts_with(class_name, "jdk/internal/vm/Continuation");
 }
 
-static bool has_class(const Target *target, Text class_name) {
+static bool has_class(const ProbeTarget *target, Text class_name) {
     return method_pattern_has_class(&target->pattern, class_name) &&
            (target->set->is_built_in || !is_off_limits(class_name));
 }
@@ -77,13 +77,13 @@ bool targets_have_class(Text class_name) {
 }
 
 /* A bridge only passes its call on, which would count twice. */
-static bool has_method(const Target *target, const MethodInfo *method) {
+static bool has_method(const ProbeTarget *target, const MethodInfo *method) {
     return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE)) &&
            method_pattern_has_member(&target->pattern, method->name, method->descriptor) &&
            has_class(target, method->class_name);
 }
 
-static void merge(ProbeSet *sum, const Target *target) {
+static void merge(ProbeSet *sum, const ProbeTarget *target) {
     const ProbeSet *more = target->set;
     if (more->probes.count) {
         sum->probes.count = more->probes.count;
@@ -115,20 +115,20 @@ ProbeSet targets_choose(const MethodInfo *method) {
 }
 
 typedef struct {
-    const Target *target;
+    const ProbeTarget *target;
     const MethodPattern *pattern;
     bool has_class;
     const char *reason; /* why the nearest is no match, if its name is right */
     Message typed_class, typed_name, nearest, intrinsic;
     Suggestion class, name;
-} Review;
+} PatternCheck;
 
-static Message last_name(Text class_name) {
+static Message simple_name(Text class_name) {
     size_t start = class_name.size;
     while (start > 0 && !strchr("./$", class_name.data[start - 1])) {
         start--;
     }
-    return spell_method(&(MethodInfo){text_after(class_name, start), text_of(""), text_of(""), 0});
+    return method_display_name(&(MethodInfo){text_after(class_name, start), text_of(""), text_of(""), 0});
 }
 
 static bool is_nearer(Suggestion *suggestion, const char *candidate) {
@@ -137,72 +137,71 @@ static bool is_nearer(Suggestion *suggestion, const char *candidate) {
     return suggestion->distance < distance;
 }
 
-static void review_method(jmethodID id, const MethodInfo *method, void *argument) {
-    Review *review = argument;
-    if (has_method(review->target, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
-        review->intrinsic = spell_method(method);
+static void check_method(jmethodID id, const MethodInfo *method, void *argument) {
+    PatternCheck *check = argument;
+    if (has_method(check->target, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
+        check->intrinsic = method_display_name(method);
     }
-    if (is_nearer(&review->name, method->name.data)) {
-        review->nearest = spell_method(method);
-        review->reason = !method_pattern_has_member(review->pattern, method->name, method->descriptor) ? NULL
-                         : is_off_limits(method->class_name)
-                             ? "can't be traced safely"
-                             : "has no code of its own; name a class that implements it, or *";
+    if (is_nearer(&check->name, method->name.data)) {
+        check->nearest = method_display_name(method);
+        check->reason = !method_pattern_has_member(check->pattern, method->name, method->descriptor) ? NULL
+                        : is_off_limits(method->class_name)
+                            ? "can't be traced safely"
+                            : "has no code of its own; name a class that implements it, or *";
     }
 }
 
-static void review_class(JNIEnv *env, jclass class, Text name, void *argument) {
+static void check_class(JNIEnv *env, jclass class, Text name, void *argument) {
     (void)env;
-    Review *review = argument;
-    if (method_pattern_has_class(review->pattern, name)) {
-        review->has_class = true;
-        class_visit_methods(class, name, review_method, review);
-    } else if (review->class.distance && !review->name.best &&
-               is_nearer(&review->class, last_name(name).text)) {
-        review->nearest = spell_method(&(MethodInfo){name, review->pattern->name, text_of(""), 0});
+    PatternCheck *check = argument;
+    if (method_pattern_has_class(check->pattern, name)) {
+        check->has_class = true;
+        class_visit_methods(class, name, check_method, check);
+    } else if (check->class.distance && !check->name.best && is_nearer(&check->class, simple_name(name).text)) {
+        check->nearest = method_display_name(&(MethodInfo){name, check->pattern->name, text_of(""), 0});
     }
 }
 
 /* Empty if all is well. */
-static Message complaint_about(const Review *review, bool matched, bool is_final) {
-    Message complaint = {""};
-    const char *pattern = review->pattern->whole.data, *nearest = review->nearest.text;
-    int size = (int)review->pattern->whole.size;
-    if (*review->intrinsic.text) {
-        message_set(&complaint, "'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
-                    pattern, review->intrinsic.text);
-    } else if (!matched && review->reason) {
-        message_set(&complaint, "'%.*s' matches no method: %s %s", size, pattern, nearest, review->reason);
+static Message warning_for(const PatternCheck *check, bool matched, bool is_final) {
+    Message warning = {""};
+    const char *pattern = check->pattern->whole.data, *nearest = check->nearest.text;
+    int size = (int)check->pattern->whole.size;
+    if (*check->intrinsic.text) {
+        message_set(&warning, "'%.*s' can miss calls from compiled code to intrinsics, such as %s", size,
+                    pattern, check->intrinsic.text);
+    } else if (!matched && check->reason) {
+        message_set(&warning, "'%.*s' matches no method: %s %s", size, pattern, nearest, check->reason);
     } else if (!matched) {
-        message_set(&complaint, "'%.*s' matches no method%s%s%s%s", size, pattern,
-                    is_final || review->has_class ? "" : " that is loaded yet",
+        message_set(&warning, "'%.*s' matches no method%s%s%s%s", size, pattern,
+                    is_final || check->has_class ? "" : " that is loaded yet",
                     *nearest ? "; did you mean '" : "", nearest, *nearest ? "'?" : "");
     }
-    return complaint;
+    return warning;
 }
 
-static void review_target(JNIEnv *env, Target *target, bool is_final) {
+static void check_target(JNIEnv *env, ProbeTarget *target, bool is_final) {
     const MethodPattern *pattern = &target->pattern;
-    Review review = {target, pattern, .typed_class = last_name(pattern->class_name),
-                     .typed_name = last_name(pattern->name)};
+    PatternCheck check = {target, pattern, .typed_class = simple_name(pattern->class_name),
+                          .typed_name = simple_name(pattern->name)};
     pthread_mutex_lock(&process.lock);
     bool matched = target->has_matched;
     pthread_mutex_unlock(&process.lock);
-    review.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(review.typed_class.text);
-    review.name = suggestion_for(review.typed_name.text);
-    classes_visit(env, review_class, &review);
-    Message complaint = complaint_about(&review, matched, is_final);
-    uint64_t hash = hash_bytes(complaint.text, strlen(complaint.text));
-    if (*complaint.text && hash != target->last_complaint) {
-        notice("%s", complaint.text);
+    check.class = matched ? (Suggestion){"", .distance = 0} : suggestion_for(check.typed_class.text);
+    check.name = suggestion_for(check.typed_name.text);
+    classes_visit(env, check_class, &check);
+    Message warning = warning_for(&check, matched, is_final);
+    uint64_t hash = hash_bytes(warning.text, strlen(warning.text));
+    if (*warning.text && hash != target->last_warning) {
+        notice("%s", warning.text);
     }
-    target->last_complaint = hash;
+    target->last_warning = hash;
 }
 
-void targets_review(JNIEnv *env, bool is_final) {
+void targets_check(JNIEnv *env, bool is_final) {
     FOR_EACH_TARGET(target) {
         if (!target->set->is_built_in) {
-            review_target(env, target, is_final);
+            check_target(env, target, is_final);
         }
     }
 }

@@ -36,4 +36,4 @@ bool targets_have_class(Text class_name);
 ProbeSet targets_choose(const MethodInfo *method);
 
 /* Warns of the user's patterns that have matched nothing, and of methods whose calls can be missed. */
-void targets_review(JNIEnv *env, bool is_final);
+void targets_check(JNIEnv *env, bool is_final);

@@ -7,51 +7,51 @@
 #include "jfr/wire.h"
 #include "os/clock.h"
 
-enum { SAMPLES_TO_KEEP = 3, SAMPLES_TO_RECOMPILE = 5, DOUBLINGS = 8, REST_FOR_WORK = 50 };
+enum { SAMPLES_TO_COPY = 3, SAMPLES_TO_RECOMPILE = 5, DOUBLINGS = 8, PAUSE_PER_COPY_TIME = 50 };
 
-#define SLOW_CREDIT (10 * SECOND) /* for a burst of 200 ms */
+#define MOST_COPY_DEBT (10 * SECOND) /* for a burst of 200 ms */
 
 /* Beside a method's samples, in `heat`. */
-#define KEPT (UINT64_C(1) << 63)
-#define ASKED_FOR (UINT64_C(1) << 62)
+#define COPIED (UINT64_C(1) << 63)
+#define RECOMPILE_QUEUED (UINT64_C(1) << 62)
 
 /* The bar rises as the budget goes, so that there is room for what gets hot late. */
-static uint64_t samples_to_keep(const CodeCapture *code) {
-    size_t used = code->written + code->listings.events.size;
-    return used < code->budget ? (uint64_t)SAMPLES_TO_KEEP << (DOUBLINGS * used / code->budget) : UINT64_MAX;
+static uint64_t samples_to_copy(const CodeCapture *code) {
+    size_t used = code->written + code->copier.events.size;
+    return used < code->budget ? (uint64_t)SAMPLES_TO_COPY << (DOUBLINGS * used / code->budget) : UINT64_MAX;
 }
 
 /* Where the kernel has to copy, a listing takes ten times as long, so then they get a fiftieth of the time. */
-static void add_listing(CodeCapture *code, CodePosition position) {
+static void copy_nmethod(CodeCapture *code, CodePosition position) {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     guard_begin();
-    listings_add(&code->listings, position);
+    nmethod_copier_add(&code->copier, position);
     guard_end();
     if (guard_is_slow()) {
-        code->paid_by =
-            MAX(code->paid_by, clock_now()) + REST_FOR_WORK * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+        code->debt_ends_at = MAX(code->debt_ends_at, clock_now()) +
+                             PAUSE_PER_COPY_TIME * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     }
 }
 
-void code_capture_weigh(CodeCapture *code, CodePosition position, uint32_t weight) {
-    Listings *listings = &code->listings;
-    if (table_bytes(&code->heat) + table_bytes(&listings->methods) > listings->room) {
-        table_free(&code->heat);
-        table_free(&listings->methods);
+void code_capture_count(CodeCapture *code, CodePosition position, uint32_t weight) {
+    NmethodCopier *copier = &code->copier;
+    if (table_bytes(&code->sample_counts) + table_bytes(&copier->methods) > copier->memory_limit) {
+        table_free(&code->sample_counts);
+        table_free(&copier->methods);
     }
-    uint64_t heat = table_get(&code->heat, position.compile_id) + weight;
-    uint64_t samples = heat & ~(KEPT | ASKED_FOR);
-    if (!(heat & KEPT) && samples >= samples_to_keep(code) && listings->events.size < listings->room &&
-        code->paid_by <= clock_now() + SLOW_CREDIT) {
-        heat |= KEPT;
-        add_listing(code, position);
+    uint64_t entry = table_get(&code->sample_counts, position.compile_id) + weight;
+    uint64_t samples = entry & ~(COPIED | RECOMPILE_QUEUED);
+    if (!(entry & COPIED) && samples >= samples_to_copy(code) && copier->events.size < copier->memory_limit &&
+        code->debt_ends_at <= clock_now() + MOST_COPY_DEBT) {
+        entry |= COPIED;
+        copy_nmethod(code, position);
     }
-    if (code->recompiles && !(heat & ASKED_FOR) && samples >= SAMPLES_TO_RECOMPILE &&
+    if (code->recompiles && !(entry & RECOMPILE_QUEUED) && samples >= SAMPLES_TO_RECOMPILE &&
         compilers_basis(position.compile_id, position.level) == BASIS_EARLY_CODE &&
         recompile_queue_add(position.nmethod, position.compile_id)) {
-        heat |= ASKED_FOR;
+        entry |= RECOMPILE_QUEUED;
     }
-    table_put(&code->heat, position.compile_id, heat);
+    table_put(&code->sample_counts, position.compile_id, entry);
 }
 
 static Basis basis_of(CodePosition position) {
@@ -77,15 +77,15 @@ void code_capture_write_position(CodePosition position, bool auditable, uint64_t
 
 /* Samples come first: if memory is short, the listings go, and are made again later. */
 void code_capture_flush(CodeCapture *code, Buffer *records) {
-    Buffer *events = &code->listings.events;
+    Buffer *events = &code->copier.events;
     if (!events->size && !events->failed) {
         return;
     }
     code->written += events->size;
     buffer_append_text(events, buffer_text(records));
     if (events->failed || records->failed) {
-        table_free(&code->heat);
-        listings_forget(&code->listings);
+        table_free(&code->sample_counts);
+        nmethod_copier_forget(&code->copier);
         return;
     }
     buffer_free(records);
@@ -94,7 +94,7 @@ void code_capture_flush(CodeCapture *code, Buffer *records) {
 }
 
 void code_capture_forget(CodeCapture *code) {
-    table_free(&code->heat);
-    listings_forget(&code->listings);
+    table_free(&code->sample_counts);
+    nmethod_copier_forget(&code->copier);
     code->written = 0;
 }

@@ -7,7 +7,7 @@ static ThreadSlot *slot_at(const Ledger *ledger, uint32_t number) {
     return &ledger->threads->slots[number];
 }
 
-static bool had_samples_due(const ThreadSlot *slot) {
+static bool has_samples(const ThreadSlot *slot) {
     return slot->ledger.recorded || sample_ledger_lost(&slot->ledger);
 }
 
@@ -25,7 +25,7 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     if (!slot->wants_clock) {
         return;
     }
-    if (!even_if_unsampled && !had_samples_due(slot) && slot->has_clock) {
+    if (!even_if_unsampled && !has_samples(slot) && slot->has_clock) {
         return; /* reading thousands of sleepers' clocks each second is not free */
     }
     if (!ledger->threads->closing_cpu) {
@@ -35,9 +35,9 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     slot->cpu_counted = slot->cpu;
     slot->ledger.cpu += cpu;
     if (!slot->has_clock) {
-        ledger->unclocked_cpu += cpu;
-        slot->ledger.lost[LOSS_NO_TIMER] += ledger->unclocked_cpu / ledger->interval;
-        ledger->unclocked_cpu %= ledger->interval;
+        ledger->untimed_cpu += cpu;
+        slot->ledger.lost[LOSS_NO_TIMER] += ledger->untimed_cpu / ledger->interval;
+        ledger->untimed_cpu %= ledger->interval;
     }
 }
 
@@ -55,7 +55,7 @@ void ledger_free_threads(Ledger *ledger, uint32_t ended, bool keep_lines) {
         ThreadSlot *slot = slot_at(ledger, ended);
         next = slot->next;
         update(ledger, slot, true);
-        if (keep_lines && had_samples_due(slot)) {
+        if (keep_lines && has_samples(slot)) {
             slot->next = ledger->ended_with_samples;
             ledger->ended_with_samples = ended;
         } else {
@@ -158,7 +158,7 @@ void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffe
     update_all(ledger, every_thread);
     for (uint32_t number = 0; number < ledger->threads->used; number++) {
         const ThreadSlot *slot = slot_at(ledger, number);
-        if (slot->ledger.cpu || had_samples_due(slot)) {
+        if (slot->ledger.cpu || has_samples(slot)) {
             size_t record = wire_begin_record(out, TYPE_THREAD_LEDGER);
             wire_number(out, period->end_ticks);
             wire_number(out, number == OTHER_THREADS ? 0 : ledger_thread_key(ledger, number));
@@ -190,7 +190,7 @@ void ledger_commit(Ledger *ledger, const LedgerPeriod *period) {
     ledger_free_threads(ledger, ended_with_samples, false);
 }
 
-void ledger_write_off(Ledger *ledger, Loss reason) {
+void ledger_mark_lost(Ledger *ledger, Loss reason) {
     kind_ledgers_lose(&ledger->kind_ledgers, &ledger->kind_ledgers, reason);
     for (uint32_t number = 0; number < ledger->threads->used; number++) {
         sample_ledger_lose_recorded(&slot_at(ledger, number)->ledger, reason);

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t interval;                   /* 0 while there are no CPU samples */
     KindLedgers kind_ledgers;            /* of the other kinds, since the last flush */
     uint64_t process_cpu, threads_added; /* at the last flush */
-    uint64_t unclocked_cpu;              /* of threads without a timer, too little yet for a lost sample */
+    uint64_t untimed_cpu;                /* of threads without a timer, too little yet for a lost sample */
     uint32_t ended_with_samples;         /* a list of ended slots that wait for their last line */
 } Ledger;
 
@@ -47,7 +47,7 @@ void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffe
 void ledger_commit(Ledger *ledger, const LedgerPeriod *period);
 
 /* The flush is lost, and its samples with it. The next one will say so. */
-void ledger_write_off(Ledger *ledger, Loss reason);
+void ledger_mark_lost(Ledger *ledger, Loss reason);
 
 /* Adds what has not been written yet. */
 void ledger_add_pending(Ledger *ledger, SampleLedger *sum);

@@ -49,9 +49,9 @@ static uint64_t look_up_routine(Names *names, Frame frame) {
                             FRAME_TYPE_NATIVE);
     }
     const char *library = libraries_name(&names->libraries, frame.pc, name, &mangled);
-    if (!library && !names->has_looked_again) {
+    if (!library && !names->has_rescanned) {
         names_refresh(names); /* it may have been loaded during this drain */
-        names->has_looked_again = true;
+        names->has_rescanned = true;
         library = libraries_name(&names->libraries, frame.pc, name, &mangled);
     }
     return library
@@ -125,7 +125,7 @@ static PoolFrame java_frame(Names *names, Frame frame) {
                                       [FRAME_INLINED] = FRAME_TYPE_INLINED};
     uint64_t known = look_up_method(names, frame);
     if (!known) {
-        names->lacks_a_name = true;
+        names->saw_unloaded_method = true;
         return routine_frame(names, (Frame){.note = NOTE_UNLOADED, .kind = FRAME_NOTE});
     }
     uint32_t line = line_at(BUFFER_ITEMS(&names->lines, LineStart) + (known >> 32), frame.bci);
@@ -155,7 +155,7 @@ uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool trunc
         names->pools.failed = true;
         return 0;
     }
-    names->lacks_a_name = false;
+    names->saw_unloaded_method = false;
     for (size_t i = 0; i < count; i++) {
         named[i] = name_frame(names, frames[i]);
     }
@@ -163,7 +163,7 @@ uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool trunc
 }
 
 void names_refresh(Names *names) {
-    names->has_looked_again = false;
+    names->has_rescanned = false;
     if (libraries_refresh(&names->libraries)) {
         table_free(&names->native); /* an address may now be another library's */
     }

@@ -18,8 +18,8 @@ typedef struct {
     Buffer frames;
     size_t budget;
     uint64_t methods_read;
-    bool has_looked_again; /* for new libraries, since the last refresh */
-    bool lacks_a_name;     /* the last stack had a method that is gone */
+    bool has_rescanned;       /* for new libraries, since the last refresh */
+    bool saw_unloaded_method; /* the last stack had a method that is gone */
 } Names;
 
 /* Catches up with the libraries that are loaded. */

@@ -23,7 +23,7 @@ struct Spool {
     size_t bytes;
     uint64_t added, written;
     bool finishing, stall_reported;
-    Error trouble; /* empty while writes succeed */
+    Error write_error; /* empty while writes succeed */
 };
 
 static size_t bytes_of(const Batch *batch) {
@@ -58,8 +58,8 @@ static bool write_first(Spool *spool, Batch *batch) {
         batch->import->copy(batch->import, spool->store);
     }
     pthread_mutex_lock(&spool->lock);
-    bool news = !written && !*spool->trouble.text;
-    spool->trouble = error;
+    bool is_new_failure = !written && !*spool->write_error.text;
+    spool->write_error = error;
     if (written) {
         spool->first = batch->next;
         spool->bytes -= bytes_of(batch);
@@ -67,7 +67,7 @@ static bool write_first(Spool *spool, Batch *batch) {
     }
     pthread_mutex_unlock(&spool->lock);
     wake_event_signal(&spool->progress);
-    if (news && clock_now() > spool->quiet_until) {
+    if (is_new_failure && clock_now() > spool->quiet_until) {
         spool->quiet_until = clock_now() + QUIET_TIME;
         log_message(LOG_WARN, "%s; recording goes on when that is mended, and what is lost is counted",
                     error.text);
@@ -162,8 +162,8 @@ bool spool_add(Spool *spool, const Batch *batch) {
 SpoolLevel spool_level(Spool *spool) {
     pthread_mutex_lock(&spool->lock);
     bool full = spool->bytes >= spool->capacity;
-    SpoolLevel level = full ? SPOOL_FULL : 2 * spool->bytes >= spool->capacity ? SPOOL_HALF_FULL : SPOOL_ROOMY;
-    bool stalled = full && !*spool->trouble.text && !spool->stall_reported;
+    SpoolLevel level = full ? SPOOL_FULL : 2 * spool->bytes >= spool->capacity ? SPOOL_HALF_FULL : SPOOL_LOW;
+    bool stalled = full && !*spool->write_error.text && !spool->stall_reported;
     spool->stall_reported |= stalled;
     pthread_mutex_unlock(&spool->lock);
     if (stalled) {
@@ -197,7 +197,7 @@ bool spool_wait(Spool *spool, uint64_t timeout, Error *error) {
     }
     bool written = spool->written >= wanted;
     if (!written) {
-        error_set(error, "%s", *spool->trouble.text ? spool->trouble.text : "the disk does not answer");
+        error_set(error, "%s", *spool->write_error.text ? spool->write_error.text : "the disk does not answer");
     }
     pthread_mutex_unlock(&spool->lock);
     return written;
@@ -210,7 +210,7 @@ static uint64_t written_so_far(Spool *spool) {
     return written;
 }
 
-bool spool_finish(Spool *spool, LedgerPeriod *total, Error *trouble) {
+bool spool_finish(Spool *spool, LedgerPeriod *total, Error *write_error) {
     pthread_mutex_lock(&spool->lock);
     spool->finishing = true;
     pthread_mutex_unlock(&spool->lock);
@@ -224,7 +224,7 @@ bool spool_finish(Spool *spool, LedgerPeriod *total, Error *trouble) {
     }
     pthread_mutex_lock(&spool->lock);
     LedgerPeriod unwritten = sum_of_queue(spool);
-    error_set(trouble, "%s", ended ? spool->trouble.text : "the disk does not answer");
+    error_set(write_error, "%s", ended ? spool->write_error.text : "the disk does not answer");
     pthread_mutex_unlock(&spool->lock);
     total->ledger.recorded -= unwritten.ledger.recorded;
     total->ledger.lost[LOSS_DISK] += unwritten.ledger.recorded;

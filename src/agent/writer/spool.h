@@ -31,7 +31,7 @@ Spool *spool_start(Store *store, size_t capacity, Error *error);
 bool spool_add(Spool *spool, const Batch *batch);
 
 /* Once it is half full, the rest is kept for urgent events. */
-typedef enum { SPOOL_ROOMY, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
+typedef enum { SPOOL_LOW, SPOOL_HALF_FULL, SPOOL_FULL } SpoolLevel;
 
 SpoolLevel spool_level(Spool *spool);
 
@@ -43,4 +43,4 @@ bool spool_wait(Spool *spool, uint64_t timeout, Error *error);
 
 /* Writes the rest, ends the file and frees the spool. Samples that could not be written are moved from recorded
  * to lost in `total`. Returns false if the disk did not answer in time: then the store is still in use. */
-bool spool_finish(Spool *spool, LedgerPeriod *total, Error *trouble);
+bool spool_finish(Spool *spool, LedgerPeriod *total, Error *write_error);

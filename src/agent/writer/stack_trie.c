@@ -9,11 +9,11 @@ typedef struct StackTrieNode {
     uint32_t parent;
     uint32_t next;  /* in its bucket, or among the free */
     uint32_t users; /* its children, and the puts that ended here */
-} Node;
+} StackTrieNode;
 
 bool stack_trie_init(StackTrie *stacks, size_t bytes) {
-    *stacks = (StackTrie){.capacity = (uint32_t)(bytes / (sizeof(Node) + sizeof(uint32_t)))};
-    stacks->nodes = memory_allocate(stacks->capacity * sizeof(Node));
+    *stacks = (StackTrie){.capacity = (uint32_t)(bytes / (sizeof(StackTrieNode) + sizeof(uint32_t)))};
+    stacks->nodes = memory_allocate(stacks->capacity * sizeof(StackTrieNode));
     stacks->buckets = memory_allocate(stacks->capacity * sizeof(uint32_t));
     if (!stacks->nodes || !stacks->buckets) {
         stack_trie_free(stacks);
@@ -22,13 +22,13 @@ bool stack_trie_init(StackTrie *stacks, size_t bytes) {
 }
 
 void stack_trie_free(StackTrie *stacks) {
-    memory_free(stacks->nodes, stacks->capacity * sizeof(Node));
+    memory_free(stacks->nodes, stacks->capacity * sizeof(StackTrieNode));
     memory_free(stacks->buckets, stacks->capacity * sizeof(uint32_t));
     *stacks = (StackTrie){0};
 }
 
 /* The link that holds the number of the node with this piece and parent, or else the 0 that ends its bucket. */
-static uint32_t *link_to(const StackTrie *stacks, const Node *sought) {
+static uint32_t *link_to(const StackTrie *stacks, const StackTrieNode *sought) {
     uint64_t hash = hash_word(hash_word(hash_word(0, sought->parent), sought->piece[0]), sought->piece[1]);
     uint32_t *link = &stacks->buckets[hash % stacks->capacity];
     while (*link && (stacks->nodes[*link].parent != sought->parent ||
@@ -38,7 +38,7 @@ static uint32_t *link_to(const StackTrie *stacks, const Node *sought) {
     return link;
 }
 
-static uint32_t add_node(StackTrie *stacks, const Node *node) {
+static uint32_t add_node(StackTrie *stacks, const StackTrieNode *node) {
     if (stacks->count + 1 >= stacks->capacity) {
         return 0;
     }
@@ -53,7 +53,7 @@ static uint32_t add_node(StackTrie *stacks, const Node *node) {
 uint32_t stack_trie_put(StackTrie *stacks, const void *value, size_t size) {
     uint32_t number = 0;
     for (size_t left = round_up(size, TRIE_PIECE) / TRIE_PIECE; left-- > 0;) {
-        Node node = {.parent = number};
+        StackTrieNode node = {.parent = number};
         memcpy(node.piece, (const char *)value + left * TRIE_PIECE, MIN(TRIE_PIECE, size - left * TRIE_PIECE));
         uint32_t *link = link_to(stacks, &node);
         if (!*link && !(*link = add_node(stacks, &node))) {
@@ -69,7 +69,7 @@ uint32_t stack_trie_put(StackTrie *stacks, const void *value, size_t size) {
 
 void stack_trie_drop(StackTrie *stacks, uint32_t number) {
     while (number && --stacks->nodes[number].users == 0) {
-        Node *node = &stacks->nodes[number];
+        StackTrieNode *node = &stacks->nodes[number];
         *link_to(stacks, node) = node->next;
         node->next = stacks->free;
         stacks->free = number;

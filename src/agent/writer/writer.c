@@ -18,7 +18,7 @@ static uint64_t ticks_now(const Writer *writer) {
     return clock_now() - writer->setup.resume->origin;
 }
 
-static bool is_shedding(const Writer *writer) {
+static bool is_spool_full(const Writer *writer) {
     return writer->backlog == SPOOL_FULL;
 }
 
@@ -33,7 +33,7 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
         (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
     set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
-    writer->code.listings.ticks = ticks;
+    writer->code.copier.ticks = ticks;
     if (begins_chunk) {
         uint64_t chunk_time = store_chunk_time(writer->setup.resume->store, writer->setup.options->chunk_time);
         writer->chunk_size = 0;
@@ -45,7 +45,7 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
     }
 }
 
-static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
+static bool finish_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
     Batch *batch = &writer->batch;
     Buffer *records = &batch->flush.records;
     batch->flush.end_ticks = ticks;
@@ -60,7 +60,7 @@ static bool seal_batch(Writer *writer, uint64_t ticks, bool ends_chunk) {
 }
 
 static size_t batch_size(const Writer *writer) {
-    return writer->batch.flush.records.size + writer->code.listings.events.size +
+    return writer->batch.flush.records.size + writer->code.copier.events.size +
            pools_pending_bytes(&writer->names.pools);
 }
 
@@ -70,11 +70,11 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t loop = writer->setup.options->loop;
     bool ends_chunk = ends_file || ticks >= writer->chunk_due || writer->setup.resume->store->awaits_chunk ||
                       writer->chunk_size + batch_size(writer) >= writer->chunk_limit;
-    bool queued = seal_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
+    bool queued = finish_batch(writer, ticks, ends_chunk || last) && spool_add(writer->spool, &writer->batch);
     if (queued) {
         ledger_commit(&writer->ledger, &writer->batch.period);
-        sample_ledger_add(&writer->sealed.ledger, &writer->batch.period.ledger);
-        kind_ledgers_add(&writer->sealed.kind_ledgers, &writer->batch.period.kind_ledgers);
+        sample_ledger_add(&writer->totals.ledger, &writer->batch.period.ledger);
+        kind_ledgers_add(&writer->totals.kind_ledgers, &writer->batch.period.kind_ledgers);
         begin_batch(writer, ticks, ends_chunk, ends_file);
     } else {
         /* Constants were lost with it, so the chunk can't go on. */
@@ -82,7 +82,7 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
         if (writer->batch.import) {
             writer->batch.import->free(writer->batch.import, "out of memory");
         }
-        ledger_write_off(&writer->ledger, LOSS_MEMORY);
+        ledger_mark_lost(&writer->ledger, LOSS_MEMORY);
         names_forget(&writer->names);
         begin_batch(writer, ticks, true, ends_file || writer->batch.begins_file);
     }
@@ -96,10 +96,10 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
 
 static bool make_room(void *argument, bool is_urgent) {
     Writer *writer = argument;
-    if (!is_shedding(writer) && batch_size(writer) >= writer->batch_limit) {
+    if (!is_spool_full(writer) && batch_size(writer) >= writer->batch_limit) {
         flush(writer, false, false);
     }
-    return is_urgent ? !is_shedding(writer) : writer->backlog == SPOOL_ROOMY;
+    return is_urgent ? !is_spool_full(writer) : writer->backlog == SPOOL_LOW;
 }
 
 /* Visits those that are on. */
@@ -131,7 +131,7 @@ static void take_counters(Writer *writer) {
 }
 
 static size_t drain(Writer *writer) {
-    writer->backlog = writer->backlog == SPOOL_ROOMY ? SPOOL_ROOMY : spool_level(writer->spool);
+    writer->backlog = writer->backlog == SPOOL_LOW ? SPOOL_LOW : spool_level(writer->spool);
     uint32_t ended = ledger_take_ended(&writer->ledger);
     names_refresh(&writer->names);
     size_t count = rings_drain(&writer->buffers.urgent_rings, consume, &writer->context);
@@ -144,7 +144,7 @@ static size_t drain(Writer *writer) {
             }
         }
     }
-    ledger_free_threads(&writer->ledger, ended, !is_shedding(writer));
+    ledger_free_threads(&writer->ledger, ended, !is_spool_full(writer));
     return count;
 }
 
@@ -191,11 +191,11 @@ static bool configure(Writer *writer, const RecordingConfig *config) {
 
 static void take_pending_requests(Writer *writer) {
     pthread_mutex_lock(&writer->report_lock);
-    if (writer->pending_config && !is_shedding(writer) && configure(writer, writer->pending_config)) {
+    if (writer->pending_config && !is_spool_full(writer) && configure(writer, writer->pending_config)) {
         writer->pending_config = NULL;
         writer->chunk_due = 0; /* each chunk begins with its settings */
     }
-    if (writer->pending_import && !is_shedding(writer) && spool_has_room_for_import(writer->spool)) {
+    if (writer->pending_import && !is_spool_full(writer) && spool_has_room_for_import(writer->spool)) {
         writer->batch.import = writer->pending_import;
         writer->pending_import = NULL;
         writer->chunk_due = 0;
@@ -204,13 +204,13 @@ static void take_pending_requests(Writer *writer) {
 }
 
 static WriterReport report_so_far(const Writer *writer) {
-    return (WriterReport){writer->sealed.ledger, writer->sealed.kind_ledgers, writer->context.snapshot_ticks,
+    return (WriterReport){writer->totals.ledger, writer->totals.kind_ledgers, writer->context.snapshot_ticks,
                           .methods_read = writer->names.methods_read};
 }
 
 static void publish_report(Writer *writer, uint64_t request) {
     WriterReport report = report_so_far(writer);
-    if (is_shedding(writer)) {
+    if (is_spool_full(writer)) {
         ledger_add_pending(&writer->ledger, &report.ledger);
         kind_ledgers_add(&report.kind_ledgers, &writer->ledger.kind_ledgers);
     }
@@ -257,7 +257,7 @@ static void flush_all(Writer *writer, bool for_dump) {
 /* With no samples coming, sleeps until the next flush, tick or sample. */
 static void sleep_until_due(Writer *writer, bool idle) {
     uint64_t ticks = ticks_now(writer);
-    uint64_t until = MIN(is_shedding(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->tick_due);
+    uint64_t until = MIN(is_spool_full(writer) ? ticks + DRAIN_PERIOD : next_flush(writer), writer->tick_due);
     writer->buffers.writer_is_idle = idle;
     atomic_thread_fence(memory_order_seq_cst); /* pairs with buffers_submit */
     if (!idle || drain(writer) > 0) {
@@ -279,7 +279,7 @@ static void *run(void *argument) {
         if (asked) {
             take_pending_requests(writer);
         }
-        if (!is_shedding(writer) && (asked || ticks_now(writer) >= next_flush(writer))) {
+        if (!is_spool_full(writer) && (asked || ticks_now(writer) >= next_flush(writer))) {
             flush_all(writer, asked && atomic_exchange(&writer->dump_asked, false));
         }
         if (asked) {
@@ -291,8 +291,8 @@ static void *run(void *argument) {
     flush_emitters(writer, FLUSH_LAST);
     for (int tries = 2; !flush(writer, false, true);) {
         if (--tries == 0) {
-            ledger_add_pending(&writer->ledger, &writer->sealed.ledger);
-            kind_ledgers_add(&writer->sealed.kind_ledgers, &writer->ledger.kind_ledgers);
+            ledger_add_pending(&writer->ledger, &writer->totals.ledger);
+            kind_ledgers_add(&writer->totals.kind_ledgers, &writer->ledger.kind_ledgers);
             break;
         }
     }
@@ -364,19 +364,19 @@ bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
         return fail(error, NO_MEMORY_FOR_SAMPLING);
     }
     begin_batch(writer, ticks, true, false);
-    if (!(seal_batch(writer, ticks, false) || fail(error, "out of memory")) ||
+    if (!(finish_batch(writer, ticks, false) || fail(error, "out of memory")) ||
         !store_append(store, first, loop, error)) {
         return false;
     }
     ledger_commit(&writer->ledger, &writer->batch.period);
-    writer->sealed = writer->batch.period;
+    writer->totals = writer->batch.period;
     buffer_free(&first->records);
     begin_batch(writer, ticks, false, false);
     if (!(writer->spool = spool_start(store, share_of(writer->setup.options, SHARE_QUEUE), error))) {
         return false;
     }
     if (!thread_start(&writer->thread, "jplumb writer", run, writer, error)) {
-        spool_finish(writer->spool, &writer->sealed, &(Error){""});
+        spool_finish(writer->spool, &writer->totals, &(Error){""});
         return false;
     }
     return true;
@@ -386,10 +386,10 @@ void writer_stop(Writer *writer, WriterReport *report) {
     writer->stopping = true;
     wake_event_signal(&writer->buffers.writer_wake);
     pthread_join(writer->thread, NULL);
-    Error trouble;
-    bool finished = spool_finish(writer->spool, &writer->sealed, &trouble);
+    Error write_error;
+    bool finished = spool_finish(writer->spool, &writer->totals, &write_error);
     *report = report_so_far(writer);
-    report->trouble = trouble;
+    report->write_error = write_error;
     if (!finished) {
         store_release(writer->setup.resume->store);
         writer->setup.resume->store = NULL;

@@ -30,7 +30,7 @@ typedef struct {
     KindLedgers kind_ledgers;
     uint64_t snapshot;
     uint64_t methods_read;
-    Error trouble; /* why some of it is not in the file; else empty */
+    Error write_error; /* why some of it is not in the file; else empty */
 } WriterReport;
 
 /* What is being recorded. It grows when kinds are added. */

@@ -56,7 +56,7 @@ void writer_flush(Writer *writer, bool for_dump, uint64_t timeout, WriterReport 
     pthread_mutex_lock(&writer->report_lock);
     *report = writer->report;
     pthread_mutex_unlock(&writer->report_lock);
-    if (spool_wait(writer->spool, timeout, &report->trouble) && !answered) {
-        error_set(&report->trouble, "the writer thread does not answer");
+    if (spool_wait(writer->spool, timeout, &report->write_error) && !answered) {
+        error_set(&report->write_error, "the writer thread does not answer");
     }
 }

@@ -29,7 +29,7 @@ struct Writer {
     Ledger ledger;
     CpuLoad load;
     Batch batch;
-    LedgerPeriod sealed; /* the sum of all batches */
+    LedgerPeriod totals; /* the sum of all batches */
     SpoolLevel backlog;
     uint64_t chunk_size, chunk_limit, batch_limit;
     uint64_t flush_due, chunk_due, file_due, tick_due;

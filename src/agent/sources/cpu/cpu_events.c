@@ -36,9 +36,9 @@ void cpu_events_emit(void *sampler, EmitContext *context, const Event *event) {
             keys.stack = names_stack(context->names, event->frames, event->frame_count, event->truncated);
             keys.thread = thread_key(context, event, sample.os_name, keys.slot);
             /* If a frame has no name, an audit can't tell which frames are the compiled method's. */
-            auditable = sample.position.nmethod && !context->names->lacks_a_name;
+            auditable = sample.position.nmethod && !context->names->saw_unloaded_method;
             if (auditable) {
-                code_capture_weigh(context->code, sample.position, (uint32_t)left + 1);
+                code_capture_count(context->code, sample.position, (uint32_t)left + 1);
             }
         }
         uint64_t ticks = keys.ticks - MIN(left * context->ledger->interval, keys.ticks);

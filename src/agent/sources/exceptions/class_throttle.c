@@ -11,7 +11,7 @@ enum { SAMPLES_FOR_A_CHARGE = 8 };
 enum { WINDOW = 8 }; /* the places that a class can have */
 
 static void reset(Throttle *throttle) {
-    throttle->paid_by = 0;
+    throttle->debt_ends_at = 0;
     throttle->weighs_counts = true;
 }
 

@@ -178,10 +178,10 @@ static bool is_unwanted(const Wall *wall, const WallThread *thread) {
 
 static void visit(Wall *wall, WallThread *thread) {
     ThreadSlot *slot = slot_of(wall, thread);
-    uint32_t namings = slot->namings;
-    bool renamed = namings != thread->namings;
+    uint32_t name_version = slot->name_version;
+    bool renamed = name_version != thread->name_version;
     uint64_t until = MAX(thread->block_end, wall->round + 1);
-    thread->namings = namings;
+    thread->name_version = name_version;
     thread->is_unwanted = renamed ? is_unwanted(wall, thread) : thread->is_unwanted;
     thread->excluded = thread->is_unwanted && !thread_filter_has_added(thread->tid);
     if (thread->excluded) {

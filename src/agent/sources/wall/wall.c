@@ -52,7 +52,8 @@ static void wall_on_signal(void *state, Signal *signal) {
     if (wall->threads && signal->is_asked) {
         weight = atomic_exchange(&wall->threads[signal->slot].due, 0);
     } else if (wall->threads && signal->sender == SENDER_OVERFLOW_REQUEST) {
-        weight = overflow_answer(&wall->buffers->threads.overflow, signal->value, thread_id()) * wall->interval;
+        weight =
+            overflow_take_due(&wall->buffers->threads.overflow, signal->value, thread_id()) * wall->interval;
     }
     if (weight &&
         !signal_sample_take(wall->buffers, (SignalSample){KIND_WALL, WALL_EVENT_RUNNING, weight,

@@ -16,11 +16,11 @@ enum { WALL_EVENT_RUNNING = WAIT_EVENT_WALL_TYPES };
 
 /* What is known of one thread. Times are in rounds, unless it says otherwise. */
 typedef struct {
-    _Atomic uint64_t due; /* for its handler: the nanoseconds that its next sample stands for */
-    pid_t tid;            /* 0 until a round has seen the slot */
-    uint32_t namings;     /* ThreadSlot.namings when its name was last checked */
-    uint32_t stack;       /* in the stack trie, while it is asleep; else 0 */
-    uint32_t mounted;     /* likewise, its MountedThread if that has another name */
+    _Atomic uint64_t due;  /* for its handler: the nanoseconds that its next sample stands for */
+    pid_t tid;             /* 0 until a round has seen the slot */
+    uint32_t name_version; /* ThreadSlot.namings when its name was last checked */
+    uint32_t stack;        /* in the stack trie, while it is asleep; else 0 */
+    uint32_t mounted;      /* likewise, its MountedThread if that has another name */
     bool truncated, excluded;
     bool is_unwanted;               /* by its name; Java code can have added it all the same */
     uint64_t first_seen, last_seen; /* in ticks: when the part of its sleep that is not written yet was seen */

@@ -30,9 +30,9 @@ static void write_running(const Wall *wall, const Event *event, EventKeys keys) 
     CodePosition position = EVENT_PAYLOAD(CodePosition, event);
     uint64_t count = event->weight / wall->interval;
     if (position.nmethod) {
-        bool auditable = !context->names->lacks_a_name;
+        bool auditable = !context->names->saw_unloaded_method;
         if (auditable) {
-            code_capture_weigh(context->code, position, (uint32_t)count);
+            code_capture_count(context->code, position, (uint32_t)count);
         }
         code_capture_write_position(position, auditable, keys.ticks, context->out);
     }

@@ -1,4 +1,4 @@
-#include "agent/writer/listings.h"
+#include "agent/writer/nmethod_copier.h"
 
 #include "agent/hotspot/bytecodes.h"
 #include "agent/hotspot/code.h"
@@ -26,10 +26,10 @@ static void write_packed(Buffer *bytes, Buffer *out) {
     buffer_free(bytes);
 }
 
-static uint32_t keep_method(Listings *listings, Address method, unsigned levels);
+static uint32_t copy_method(NmethodCopier *copier, Address method, unsigned levels);
 
 /* A call that can't have been inlined is left out. One whose method is not known has the id 0. */
-static void keep_callees(Listings *listings, Address method, Text code, unsigned levels, Buffer *calls) {
+static void copy_callees(NmethodCopier *copier, Address method, Text code, unsigned levels, Buffer *calls) {
     for (size_t bci = 0, length; (length = bytecode_length(code, bci)); bci += length) {
         uint8_t opcode = bytecode_at(code, bci);
         if (!bytecode_is_call(opcode)) {
@@ -38,34 +38,34 @@ static void keep_callees(Listings *listings, Address method, Text code, unsigned
         Address callee = bytecodes_callee(method, code, bci);
         bool fits = callee && (method_is_intrinsic(callee) ||
                                (method_has_run(callee) && method_code_size(callee) <= LARGEST_INLINED));
-        bool goes_on = fits && levels > 0 && listings->events.size < listings->room;
+        bool descends = fits && levels > 0 && copier->events.size < copier->memory_limit;
         if (fits || (opcode != OP_INVOKESTATIC && opcode != OP_INVOKESPECIAL)) {
-            add_item(calls, 2, (uint64_t[]){bci, goes_on ? keep_method(listings, callee, levels - 1) : 0});
+            add_item(calls, 2, (uint64_t[]){bci, descends ? copy_method(copier, callee, levels - 1) : 0});
         }
     }
 }
 
 /* Returns its id, or 0 if it is no method. It is written again, under the same id, if more levels are needed.
  */
-static uint32_t keep_method(Listings *listings, Address method, unsigned levels) {
+static uint32_t copy_method(NmethodCopier *copier, Address method, unsigned levels) {
     Frame frame = {.method = method, .tag = method_tag(method)};
     uint64_t key = hash_word(hash_word(0, method), frame.tag);
-    uint64_t known = table_get(&listings->methods, key);
+    uint64_t known = table_get(&copier->methods, key);
     if (!frame.tag || (known && known >> 32 >= levels)) {
         return (uint32_t)known;
     }
-    uint32_t id = known ? (uint32_t)known : ++listings->last_id;
-    table_put(&listings->methods, key, (uint64_t)levels << 32 | id);
-    Buffer code = {0}, lines = {0}, calls = {0}, *out = &listings->events;
+    uint32_t id = known ? (uint32_t)known : ++copier->last_id;
+    table_put(&copier->methods, key, (uint64_t)levels << 32 | id);
+    Buffer code = {0}, lines = {0}, calls = {0}, *out = &copier->events;
     bytecodes_read(method, &code);
-    keep_callees(listings, method, buffer_text(&code), levels, &calls);
-    for (const LineStart *line = names_lines(listings->names, frame); line->bci != NO_BCI; line++) {
+    copy_callees(copier, method, buffer_text(&code), levels, &calls);
+    for (const LineStart *line = names_lines(copier->names, frame); line->bci != NO_BCI; line++) {
         add_item(&lines, 2, (uint64_t[]){line->bci, line->line});
     }
     size_t event = wire_begin_record(out, TYPE_BYTECODE);
-    wire_number(out, listings->ticks);
+    wire_number(out, copier->ticks);
     wire_number(out, id);
-    wire_number(out, names_method(listings->names, frame));
+    wire_number(out, names_method(copier->names, frame));
     buffer_append_byte(out, method_is_intrinsic(method));
     write_packed(&code, out);
     write_packed(&lines, out);
@@ -76,11 +76,11 @@ static uint32_t keep_method(Listings *listings, Address method, unsigned levels)
 
 typedef struct {
     Interner distinct;
-    Buffer scopes, records, null_checks, calls;
-} Tables;
+    Buffer scopes, pc_descs, null_checks, calls;
+} NmethodTables;
 
 /* Scopes form a tree, and each is numbered after its caller. */
-static uint32_t keep_scope(Listings *listings, ScopeChain scopes, Tables *tables) {
+static uint32_t copy_scope(NmethodCopier *copier, ScopeChain scopes, NmethodTables *tables) {
     ScopeDesc chain[DEEPEST_SCOPE];
     size_t depth = 0;
     while (scopes.next && depth < COUNT_OF(chain)) {
@@ -88,7 +88,7 @@ static uint32_t keep_scope(Listings *listings, ScopeChain scopes, Tables *tables
     }
     uint32_t number = 0;
     while (!scopes.next && depth-- > 0) {
-        uint64_t scope[] = {number, keep_method(listings, chain[depth].method, CALLEE_LEVELS),
+        uint64_t scope[] = {number, copy_method(copier, chain[depth].method, CALLEE_LEVELS),
                             chain[depth].bci < 0 ? 0 : (uint64_t)chain[depth].bci};
         uint32_t known = interner_count(&tables->distinct);
         number = interner_add(&tables->distinct, scope, sizeof scope);
@@ -100,12 +100,12 @@ static uint32_t keep_scope(Listings *listings, ScopeChain scopes, Tables *tables
     return number;
 }
 
-static void read_records(Listings *listings, Address nmethod, size_t code_size, Tables *tables) {
+static void read_pc_descs(NmethodCopier *copier, Address nmethod, size_t code_size, NmethodTables *tables) {
     for (size_t i = 0, count = pc_desc_count(nmethod); i < count && i < code_size; i++) {
         ScopeChain scopes = scopes_of_pc_desc(nmethod, i);
-        uint32_t scope = (size_t)scopes.offset <= code_size ? keep_scope(listings, scopes, tables) : 0;
+        uint32_t scope = (size_t)scopes.offset <= code_size ? copy_scope(copier, scopes, tables) : 0;
         if (scope) {
-            add_item(&tables->records, 3,
+            add_item(&tables->pc_descs, 3,
                      (uint64_t[]){(uint64_t)scopes.offset, scope, scopes_have_jvm_state(scopes)});
         }
     }
@@ -123,20 +123,20 @@ static void read_null_checks(Address nmethod, size_t code_size, Buffer *checks) 
 }
 
 /* Gives any function an id, in an event that has no code. */
-static uint32_t keep_name(Listings *listings, Frame frame) {
-    uint64_t method = names_method(listings->names, frame);
-    uint64_t id = table_get(&listings->methods, method);
+static uint32_t copy_name(NmethodCopier *copier, Frame frame) {
+    uint64_t method = names_method(copier->names, frame);
+    uint64_t id = table_get(&copier->methods, method);
     if (!id) {
-        id = ++listings->last_id;
-        table_put(&listings->methods, method, id);
-        wire_event(&listings->events, TYPE_BYTECODE, 7,
-                   (uint64_t[]){listings->ticks, id, method, false, STRING_EMPTY, STRING_EMPTY, STRING_EMPTY});
+        id = ++copier->last_id;
+        table_put(&copier->methods, method, id);
+        wire_event(&copier->events, TYPE_BYTECODE, 7,
+                   (uint64_t[]){copier->ticks, id, method, false, STRING_EMPTY, STRING_EMPTY, STRING_EMPTY});
     }
     return (uint32_t)id;
 }
 
 /* Any bytes that look like a call are taken for one. The audit asks only about those that are. */
-static void name_calls(Listings *listings, Address start, size_t code_size, Buffer *calls) {
+static void name_calls(NmethodCopier *copier, Address start, size_t code_size, Buffer *calls) {
     for (Address end = start + 1; end <= start + code_size; end++) {
         Address target = call_target(end);
         CodeLookup code = code_find(target);
@@ -147,27 +147,27 @@ static void name_calls(Listings *listings, Address start, size_t code_size, Buff
             frame.tag = target - start < code_size ? 0 : method_tag(frame.method);
         }
         if (code.kind == CODE_STUB || frame.tag || (target && code_map_find(target, &library))) {
-            add_item(calls, 2, (uint64_t[]){end - start, keep_name(listings, frame)});
+            add_item(calls, 2, (uint64_t[]){end - start, copy_name(copier, frame)});
         }
     }
 }
 
-void listings_add(Listings *listings, CodePosition position) {
+void nmethod_copier_add(NmethodCopier *copier, CodePosition position) {
     Address nmethod = position.nmethod, start = blob_code(nmethod);
-    Address records = blob_section(nmethod, vm.nmethod.pc_descs);
+    Address pc_descs = blob_section(nmethod, vm.nmethod.pc_descs);
     size_t code_size = nmethod + load_u32(nmethod + vm.nmethod.stub_offset) - start;
-    if (!code_is_compilation(nmethod, position.compile_id) || code_size > listings->room / 4) {
+    if (!code_is_compilation(nmethod, position.compile_id) || code_size > copier->memory_limit / 4) {
         return;
     }
-    Tables tables = {0};
-    uint32_t method = keep_method(listings, load_word(nmethod + vm.nmethod.method), CALLEE_LEVELS);
-    read_records(listings, nmethod, code_size, &tables);
+    NmethodTables tables = {0};
+    uint32_t method = copy_method(copier, load_word(nmethod + vm.nmethod.method), CALLEE_LEVELS);
+    read_pc_descs(copier, nmethod, code_size, &tables);
     read_null_checks(nmethod, code_size, &tables.null_checks);
-    name_calls(listings, start, code_size, &tables.calls);
+    name_calls(copier, start, code_size, &tables.calls);
 
-    Buffer *out = &listings->events;
+    Buffer *out = &copier->events;
     size_t event = wire_begin_record(out, TYPE_COMPILED_CODE);
-    wire_number(out, listings->ticks);
+    wire_number(out, copier->ticks);
     wire_number(out, position.compile_id);
     wire_number(out, method);
     wire_number(out, position.level);
@@ -179,19 +179,19 @@ void listings_add(Listings *listings, CodePosition position) {
     }
     write_packed(&code, out);
     write_packed(&tables.scopes, out);
-    write_packed(&tables.records, out);
+    write_packed(&tables.pc_descs, out);
     write_packed(&tables.null_checks, out);
     write_packed(&tables.calls, out);
     wire_end_record(out, event);
     interner_free(&tables.distinct);
     /* From JDK 23 the records are freed a moment before their method, and the pointer to them changes. */
     if (!code_is_compilation(nmethod, position.compile_id) ||
-        blob_section(nmethod, vm.nmethod.pc_descs) != records) {
+        blob_section(nmethod, vm.nmethod.pc_descs) != pc_descs) {
         out->size = out->failed ? out->size : event;
     }
 }
 
-void listings_forget(Listings *listings) {
-    buffer_free(&listings->events);
-    table_free(&listings->methods);
+void nmethod_copier_forget(NmethodCopier *copier) {
+    buffer_free(&copier->events);
+    table_free(&copier->methods);
 }

@@ -8,16 +8,16 @@
 /* Set the first two and zero the rest. */
 typedef struct {
     Names *names;
-    size_t room; /* in memory: for one compiled method, and for the events that await a flush */
+    size_t memory_limit; /* in memory: for one compiled method, and for the events that await a flush */
 
     uint64_t ticks; /* the time to give the events */
     Buffer events;
     Table
         methods; /* a hash of address and tag -> its id, and how many levels of its callees have been written */
     uint32_t last_id;
-} Listings;
+} NmethodCopier;
 
 /* Leaves out one that is too large for the room, or has gone. */
-void listings_add(Listings *listings, CodePosition position);
+void nmethod_copier_add(NmethodCopier *copier, CodePosition position);
 
-void listings_forget(Listings *listings);
+void nmethod_copier_forget(NmethodCopier *copier);
