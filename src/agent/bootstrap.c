@@ -12,24 +12,26 @@
 #include "base/log.h"
 #include "report/format.h"
 
-/* The JVM makes its calls one at a time, but Java code's can come beside them. */
-static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-static enum { UNOPENED, OPENED, READY, REFUSED } state;
-static Error refusal;
-static Options start_up_options;
+/* Global, because the agent is set up once for the JVM, by whichever entry point is called first. */
+static struct {
+    pthread_mutex_t lock; /* the JVM makes its calls one at a time, but calls from Java code can overlap them */
+    enum { UNOPENED, OPENED, READY, REFUSED } state;
+    Error refusal;
+    Options start_up_options;
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool bootstrap_prepare(JNIEnv *env, Error *error) {
-    pthread_mutex_lock(&opening);
-    if (state == OPENED) {
-        state = jvm_prepare(env, &refusal) ? READY : REFUSED;
-        if (state == READY) {
+    pthread_mutex_lock(&process.lock);
+    if (process.state == OPENED) {
+        process.state = jvm_prepare(env, &process.refusal) ? READY : REFUSED;
+        if (process.state == READY) {
             fields_find_offsets(env);
             walk_init();
         }
     }
-    bool is_ready = state == READY;
-    pthread_mutex_unlock(&opening);
-    return is_ready || fail(error, "%s", refusal.text);
+    bool is_ready = process.state == READY;
+    pthread_mutex_unlock(&process.lock);
+    return is_ready || fail(error, "%s", process.refusal.text);
 }
 
 bool bootstrap_execute(ControlRequest request, Error *error) {
@@ -56,7 +58,8 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *env, jthread thread) {
     (void)jvmti, (void)thread;
     Error error;
     if (!bootstrap_prepare(env, &error) ||
-        (start_up_options.action && !bootstrap_execute_and_print(env, &start_up_options, &error))) {
+        (process.start_up_options.action &&
+         !bootstrap_execute_and_print(env, &process.start_up_options, &error))) {
         log_message(LOG_ERROR, "%s; the application runs on unprofiled", error.text);
     }
 }
@@ -78,15 +81,15 @@ static void open_once(JavaVM *java_vm, bool running) {
                                      .ThreadStart = on_thread_start,
                                      .ThreadEnd = java_threads_on_end};
     process_hooks_set_callbacks(&callbacks);
-    pthread_mutex_lock(&opening);
-    if (state == UNOPENED) {
-        state = jvm_open(java_vm, running, &callbacks, &refusal) ? OPENED : REFUSED;
+    pthread_mutex_lock(&process.lock);
+    if (process.state == UNOPENED) {
+        process.state = jvm_open(java_vm, running, &callbacks, &process.refusal) ? OPENED : REFUSED;
     }
-    pthread_mutex_unlock(&opening);
+    pthread_mutex_unlock(&process.lock);
 }
 
 static bool read_start_up_options(const char *text, Error *error) {
-    Options *options = &start_up_options;
+    Options *options = &process.start_up_options;
     if (!options_parse(options, text, error) || !options_check(options, error)) {
         return false;
     }
@@ -102,17 +105,17 @@ static bool read_start_up_options(const char *text, Error *error) {
 
 void bootstrap_on_load(JavaVM *java_vm, const char *options) {
     Error error;
-    if (start_up_options.action) {
+    if (process.start_up_options.action) {
         log_message(LOG_WARN, "the agent is already loaded, and keeps its first options; ignored: %s",
                     options ? options : "");
         return;
     }
     open_once(java_vm, false);
-    if (state == REFUSED || !read_start_up_options(options, &error)) {
-        start_up_options.action = ACTION_NONE;
+    if (process.state == REFUSED || !read_start_up_options(options, &error)) {
+        process.start_up_options.action = ACTION_NONE;
         log_message(LOG_ERROR, "%s; the application runs on unprofiled",
-                    (state == REFUSED ? &refusal : &error)->text);
-    } else if (start_up_options.prevent) {
+                    (process.state == REFUSED ? &process.refusal : &error)->text);
+    } else if (process.start_up_options.prevent) {
         compilers_prevent_scrambling(false);
     }
 }

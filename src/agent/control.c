@@ -23,31 +23,36 @@
 /* The JDK's recorder can run the application's code under the lock, and that may be waiting for the caller. */
 #define LOCK_TIMEOUT (20 * SECOND)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Recording *recording; /* the latest, running or not */
-static bool timed_out;       /* and no stop has been asked for since */
-static bool shut_down;
+/* Global, because a JVM has one recording at a time, and requests for it come from any thread. */
+static struct {
+    pthread_mutex_t lock; /* the control lock, for the rest */
+    Recording *recording; /* the latest, running or not */
+    bool timed_out;       /* it reached its timeout, and no stop has been asked for since */
+    bool shut_down;
+    Options options_before_resume; /* too large for the caller's stack */
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_running(void) {
-    return recording && recording->writer;
+    return process.recording && process.recording->writer;
 }
 
 static bool is_overdue(void) {
-    return is_running() && recording->deadline && clock_now() >= recording->deadline;
+    return is_running() && process.recording->deadline && clock_now() >= process.recording->deadline;
 }
 
 /* Whether the request is to make the recording's own converted file. */
 static bool asks_for_own_output(ControlRequest request) {
-    return recording && request.file < 0 && output_is_converted(&recording->options) &&
-           strcmp(request.options->file, recording->options.file) == 0;
+    return process.recording && request.file < 0 && output_is_converted(&process.recording->options) &&
+           strcmp(request.options->file, process.recording->options.file) == 0;
 }
 
 /* A file that is not JFR is made now, unless the caller sees to that. */
 static void finish(bool caller_converts) {
     Error error;
-    recording_stop(recording);
-    if (!caller_converts && recording->resume.store && output_is_converted(&recording->options) &&
-        !output_save(&recording->resume, &recording->options, -1, true, &error)) {
+    recording_stop(process.recording);
+    if (!caller_converts && process.recording->resume.store &&
+        output_is_converted(&process.recording->options) &&
+        !output_save(&process.recording->resume, &process.recording->options, -1, true, &error)) {
         log_message(LOG_ERROR, "%s", error.text);
     }
 }
@@ -55,23 +60,23 @@ static void finish(bool caller_converts) {
 /* Polls the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
 static uint64_t poll_recording(bool may_stop) {
     JNIEnv *env = may_stop ? jvm_current_env() : NULL;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&process.lock);
     if (may_stop && is_overdue()) {
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&process.lock);
         process_hooks_before_request(env, ACTION_STOP);
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&process.lock);
     }
     if (may_stop && is_overdue()) {
         finish(false);
-        timed_out = true;
+        process.timed_out = true;
     }
-    if (may_stop && is_running() && clock_now() >= recording_poll_due(recording)) {
-        recording_poll(recording);
+    if (may_stop && is_running() && clock_now() >= recording_poll_due(process.recording)) {
+        recording_poll(process.recording);
     }
     uint64_t next = !is_running() ? 0
-                                  : MIN(recording->deadline ? recording->deadline : UINT64_MAX,
-                                        recording_poll_due(recording));
-    pthread_mutex_unlock(&lock);
+                                  : MIN(process.recording->deadline ? process.recording->deadline : UINT64_MAX,
+                                        recording_poll_due(process.recording));
+    pthread_mutex_unlock(&process.lock);
     process_hooks_do_deferred_work(env);
     notices_log();
     return next;
@@ -109,7 +114,7 @@ static bool run(Recording *which, const KindSet *asked, ControlRequest request, 
         recording_stop(which);
         return false;
     }
-    timed_out = false;
+    process.timed_out = false;
     reply_with_serial(request.reply, "Profiling started", which->serial);
     return true;
 }
@@ -126,21 +131,21 @@ static bool start(ControlRequest request, Error *error) {
         recording_free(fresh);
         return false;
     }
-    recording_free(recording);
-    recording = fresh;
+    recording_free(process.recording);
+    process.recording = fresh;
     return true;
 }
 
 static bool resume(ControlRequest request, Error *error) {
     Options *options = request.options;
-    if (!recording || !recording->resume.store ||
-        (*options->file && strcmp(options->file, recording->options.file) != 0)) {
+    if (!process.recording || !process.recording->resume.store ||
+        (*options->file && strcmp(options->file, process.recording->options.file) != 0)) {
         return start(request, error);
     }
     if (!options_check(options, error)) {
         return false;
     }
-    const Options *earlier = &recording->options;
+    const Options *earlier = &process.recording->options;
     uint64_t timeout = options->timeout;
     bool keeps_interval = !OPTION_GIVEN(options, interval) || options_event(options) != KIND_CPU;
     KindSet asked;
@@ -157,11 +162,10 @@ static bool resume(ControlRequest request, Error *error) {
         return fail(
             error, "a recording keeps its interval, loop, maxage and maxsize; to change them, start a new one");
     }
-    static Options before;
-    before = recording->options;
-    recording->options = *options;
-    if (!run(recording, &asked, request, error)) {
-        recording->options = before;
+    process.options_before_resume = process.recording->options;
+    process.recording->options = *options;
+    if (!run(process.recording, &asked, request, error)) {
+        process.recording->options = process.options_before_resume;
         return false;
     }
     return true;
@@ -169,21 +173,22 @@ static bool resume(ControlRequest request, Error *error) {
 
 static bool add_kinds(ControlRequest request, Error *error) {
     if (!options_check(request.options, error) ||
-        !recording_add(recording, request.options, request.env, error)) {
+        !recording_add(process.recording, request.options, request.env, error)) {
         return false;
     }
-    reply_with_serial(request.reply, "Added to the running recording", recording->serial);
+    reply_with_serial(request.reply, "Added to the running recording", process.recording->serial);
     return true;
 }
 
 static bool describe(ControlRequest request, Error *error) {
-    WriterReport report = recording_flush(recording, request.options->action == ACTION_DUMP);
+    WriterReport report = recording_flush(process.recording, request.options->action == ACTION_DUMP);
     Action action = (Action)request.options->action;
-    Store *store = recording->resume.store;
+    Store *store = process.recording->resume.store;
     bool is_incomplete = *report.write_error.text;
     bool is_misplaced = !is_incomplete && store && !store_is_in_place(store, &report.write_error);
-    bool is_saved = request.file >= 0 || *request.options->file || output_is_converted(&recording->options);
-    recording_describe(recording, &report, request.reply);
+    bool is_saved =
+        request.file >= 0 || *request.options->file || output_is_converted(&process.recording->options);
+    recording_describe(process.recording, &report, request.reply);
     if (action != ACTION_STATUS && is_incomplete) {
         return fail(error, "the recording's end is missing: %s", report.write_error.text);
     }
@@ -192,40 +197,41 @@ static bool describe(ControlRequest request, Error *error) {
 
 static bool stop(ControlRequest request, Error *error) {
     uint64_t serial = request.options->recording;
-    if (recording && serial && serial != recording->serial) {
+    if (process.recording && serial && serial != process.recording->serial) {
         return fail(error, "this recording was stopped, and another has been started");
     }
     if (is_running()) {
         finish(asks_for_own_output(request));
-    } else if (!timed_out && !(recording && serial)) {
+    } else if (!process.timed_out && !(process.recording && serial)) {
         return fail(error, "Profiler is not active");
     }
-    timed_out = false;
+    process.timed_out = false;
     return describe(request, error);
 }
 
 static bool dispatch(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool starts = action == ACTION_START || action == ACTION_RESUME;
-    if (starts && is_running() && request.file < 0 && recording_can_add(recording, request.options)) {
+    if (starts && is_running() && request.file < 0 && recording_can_add(process.recording, request.options)) {
         return add_kinds(request, error);
     }
-    if (starts && (shut_down || is_running())) {
-        return fail(error, shut_down ? "the JVM is exiting"
-                                     : "Profiler already started; `jplumb stop` ends that recording");
+    if (starts && (process.shut_down || is_running())) {
+        return fail(error, process.shut_down ? "the JVM is exiting"
+                                             : "Profiler already started; `jplumb stop` ends that recording");
     }
     switch (action) {
     case ACTION_START: return start(request, error);
     case ACTION_RESUME: return resume(request, error);
     case ACTION_STOP: return stop(request, error);
-    case ACTION_DUMP: return recording ? describe(request, error) : fail(error, "Profiler has not started");
+    case ACTION_DUMP:
+        return process.recording ? describe(request, error) : fail(error, "Profiler has not started");
     case ACTION_LIST: process_hooks_list(request.reply); return true;
     case ACTION_VERSION: buffer_printf(request.reply, JPLUMB_VERSION); return true;
     case ACTION_STATUS:
-        if (!recording) {
+        if (!process.recording) {
             reply_inactive(request.reply);
         }
-        return !recording || describe(request, error);
+        return !process.recording || describe(request, error);
     default: return fail(error, "nothing to do: the options name no action, such as 'start'");
     }
 }
@@ -238,19 +244,19 @@ bool control_execute(ControlRequest request, Error *error) {
         return false;
     }
     process_hooks_before_request(request.env, action);
-    if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
+    if (!mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT)) {
         return fail(error, "the profiler is busy with another request");
     }
     bool done = dispatch(request, error);
     bool is_final = !is_running() && !request.options->last && asks_for_own_output(request);
     /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
     bool is_described = request.reply->size > 0 || request.reply->failed;
-    bool has_data = saves && is_described && recording->resume.store;
-    ResumeState saved = has_data ? recording->resume : (ResumeState){0};
+    bool has_data = saves && is_described && process.recording->resume.store;
+    ResumeState saved = has_data ? process.recording->resume : (ResumeState){0};
     if (has_data) {
         store_share(saved.store);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     process_hooks_do_deferred_work(request.env);
     service_thread_wake();
     options_warn_of_ignored(request.options);
@@ -268,43 +274,43 @@ bool control_execute(ControlRequest request, Error *error) {
 
 RecordingProgress control_progress(void) {
     RecordingProgress progress = {0};
-    if (!mutex_lock_by(&lock, clock_now() + LOCK_TIMEOUT)) {
+    if (!mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT)) {
         return progress;
     }
-    if (recording) {
-        WriterReport report = recording_flush(recording, false);
-        progress =
-            (RecordingProgress){true, is_running(), recording->config.kinds.interval[KIND_LIVE],
-                                recording_duration(recording), recording_count_samples(recording, &report)};
+    if (process.recording) {
+        WriterReport report = recording_flush(process.recording, false);
+        progress = (RecordingProgress){true, is_running(), process.recording->config.kinds.interval[KIND_LIVE],
+                                       recording_duration(process.recording),
+                                       recording_count_samples(process.recording, &report)};
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     return progress;
 }
 
 /* The argument is NULL, or says that a file that is not JFR must not be made. */
 static void *finish_at_exit(void *skips_conversion) {
-    pthread_mutex_lock(&lock);
-    shut_down = true;
-    if (is_running() && skips_conversion && output_is_converted(&recording->options)) {
+    pthread_mutex_lock(&process.lock);
+    process.shut_down = true;
+    if (is_running() && skips_conversion && output_is_converted(&process.recording->options)) {
         log_message(LOG_WARN,
                     "no thread is free to make %s; `jplumb convert` makes it from the recording beside it",
-                    recording->options.file);
+                    process.recording->options.file);
     }
     if (is_running()) {
         finish(skips_conversion != NULL);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     notices_log();
     return NULL;
 }
 
 /* A flush gives up in time, and shows whether the disk answers. */
 static bool is_safe_to_finish(void) {
-    if (!mutex_lock_by(&lock, clock_now() + SECOND)) {
+    if (!mutex_lock_by(&process.lock, clock_now() + SECOND)) {
         return false;
     }
-    bool answers = !is_running() || !*recording_flush(recording, false).write_error.text;
-    pthread_mutex_unlock(&lock);
+    bool answers = !is_running() || !*recording_flush(process.recording, false).write_error.text;
+    pthread_mutex_unlock(&process.lock);
     return answers;
 }
 

@@ -17,6 +17,14 @@ enum { FORGET_THIS_ATTACH = 100 };
 
 typedef jint(JNICALL *EntryPoint)(JavaVM *, char *, void *);
 
+/* Global, because it lasts from one attach to the next. The JVM serves those one at a time. */
+static struct {
+    bool is_remembered; /* the JVM has kept an attach */
+    /* These two are not allocated, so that a stop works when memory has run out. */
+    Options options;
+    uint8_t message[CHANNEL_MOST_BYTES + 1];
+} process;
+
 /* Two copies would fight over signals, so all work is left to the first, which the loader finds by its soname.
  */
 static void *entry_of_earlier_copy(const char *name) {
@@ -40,8 +48,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
 /* The attach protocol carries only a short string and a number, so the command listens on a socket of its own.
  */
 static bool serve_command(JNIEnv *env, Options *options, Error *error) {
-    static uint8_t room[CHANNEL_MOST_BYTES + 1]; /* so that a stop is heard when memory has run out */
-    Buffer text = {.data = room, .capacity = sizeof room}, reply = {0};
+    Buffer text = {.data = process.message, .capacity = sizeof process.message}, reply = {0};
     ControlRequest request = {env, options, -1, &reply};
     struct sockaddr_un address = channel_address(options->channel);
     int socket = channel_socket(SOCK_SEQPACKET, 5);
@@ -64,28 +71,27 @@ static bool serve_command(JNIEnv *env, Options *options, Error *error) {
 }
 
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *java_vm, char *text, void *reserved) {
-    static Options options;
-    static bool remembered;
+    Options *options = &process.options;
     EntryPoint earlier = (EntryPoint)entry_of_earlier_copy(__func__);
     if (earlier) {
         return earlier(java_vm, text, reserved);
     }
     Error error;
     JNIEnv *env = NULL;
-    bool parsed = options_parse(&options, text, &error) &&
+    bool parsed = options_parse(options, text, &error) &&
                   ((*java_vm)->GetEnv(java_vm, (void **)&env, JNI_VERSION_1_6) == JNI_OK ||
                    fail(&error, "the agent was called on a thread that is not the JVM's"));
-    bool from_command = parsed && *options.channel;
+    bool from_command = parsed && *options->channel;
     if (parsed) {
         bootstrap_on_attach(java_vm);
     }
-    bool done = parsed && (from_command ? serve_command(env, &options, &error)
-                                        : bootstrap_execute_and_print(env, &options, &error));
+    bool done = parsed && (from_command ? serve_command(env, options, &error)
+                                        : bootstrap_execute_and_print(env, options, &error));
     if (!done) {
         log_message(LOG_ERROR, "%s", error.text);
     }
-    jint result = !done ? JNI_ERR : from_command && remembered ? FORGET_THIS_ATTACH : JNI_OK;
-    remembered |= result == JNI_OK;
+    jint result = !done ? JNI_ERR : from_command && process.is_remembered ? FORGET_THIS_ATTACH : JNI_OK;
+    process.is_remembered |= result == JNI_OK;
     return result;
 }
 

@@ -16,6 +16,14 @@
 #include "report/format.h"
 #include "report/report.h"
 
+/* Global, because outputs are made outside the control lock, and the JVM's exit must find an unfinished one. */
+static struct {
+    atomic_uint dumps;              /* numbers the files, across recordings */
+    pthread_mutex_t lock;           /* for the rest */
+    char final_temporary[PATH_MAX]; /* the temporary file of the final output that is being made; else empty */
+    char final_recording[PATH_MAX]; /* the recording that it is made from */
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 bool output_check_format(const Options *options, Error *error) {
     Format format;
     return format_of_recording(options, &format, error) &&
@@ -113,24 +121,21 @@ bool output_write_profile(int recording, const Options *options, Sink *out, Erro
     return is_converted;
 }
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for these two */
-static char final_temporary[PATH_MAX], final_recording[PATH_MAX];
-
 static void set_final_output(Store *store, const TempFile *temp) {
-    pthread_mutex_lock(&lock);
-    snprintf(final_temporary, sizeof final_temporary, "%s", temp ? temp->temporary : "");
-    store_path(store, final_recording);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&process.lock);
+    snprintf(process.final_temporary, sizeof process.final_temporary, "%s", temp ? temp->temporary : "");
+    store_path(store, process.final_recording);
+    pthread_mutex_unlock(&process.lock);
 }
 
 void output_abandon(void) {
-    pthread_mutex_lock(&lock);
-    if (*final_temporary) {
-        unlink(final_temporary);
+    pthread_mutex_lock(&process.lock);
+    if (*process.final_temporary) {
+        unlink(process.final_temporary);
         log_message(LOG_WARN, "the JVM exits before the output is made; `jplumb convert` makes it from %s",
-                    final_recording);
+                    process.final_recording);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
 }
 
 static bool save_converted(Store *store, Excerpt excerpt, const Options *options, const char *path,
@@ -185,11 +190,10 @@ static bool convert_or_keep(Store *store, Excerpt excerpt, const Options *option
 }
 
 bool output_save(const ResumeState *recording, const Options *options, int file, bool is_final, Error *error) {
-    static atomic_uint dumps;
     char path[PATH_MAX];
     Store *store = recording->store;
     memcpy(path, options->file, PATH_MAX);
-    if (file < 0 && !pattern_expand(options->file, getpid(), dumps++, path, error)) {
+    if (file < 0 && !pattern_expand(options->file, getpid(), process.dumps++, path, error)) {
         return false;
     }
     if (is_final && store->has_other_name && !pattern_insert_number(path, "-", (uint64_t)getpid(), error)) {

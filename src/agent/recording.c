@@ -21,13 +21,15 @@
 
 #define FLUSH_TIMEOUT (3 * SECOND)
 
+/* Global, because a serial number tells apart all the recordings of this JVM. Under the control lock. */
+static struct { uint64_t last_serial; } process;
+
 static uint64_t interval_for_rate(uint64_t rate) {
     uint64_t interval = proc_available_millicpus() * MILLISECOND / rate;
     return MAX(interval, LEAST_INTERVAL);
 }
 
 Recording *recording_create(const Options *options, int given_file, Error *error) {
-    static uint64_t last_serial;
     Recording *recording = memory_allocate(sizeof *recording);
     if (!recording) {
         error_set(error, "out of memory");
@@ -36,7 +38,7 @@ Recording *recording_create(const Options *options, int given_file, Error *error
     }
     recording->options = *options;
     recording->options.interval = options->rate ? interval_for_rate(options->rate) : options->interval;
-    recording->serial = ++last_serial;
+    recording->serial = ++process.last_serial;
     recording->resume.origin = clock_now();
     bool converted = output_is_converted(options);
     if (converted && !OPTION_GIVEN(options, chunk_size)) {

@@ -11,9 +11,12 @@
 
 enum { MOST_NOTICES = 20 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Interner notices;
-static uint32_t logged;
+/* Global, because notices come from the JVM's callbacks, which take no argument and can outlive a recording. */
+static struct {
+    pthread_mutex_t lock;
+    Interner notices;
+    uint32_t logged; /* how many of them */
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void notice(const char *format, ...) {
     Message text;
@@ -21,11 +24,11 @@ void notice(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text.text, sizeof text.text, format, arguments);
     va_end(arguments);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&process.lock);
     interner_add_text(
-        &notices,
-        text_of(interner_count(&notices) < MOST_NOTICES ? text.text : "there are more such warnings"));
-    pthread_mutex_unlock(&lock);
+        &process.notices,
+        text_of(interner_count(&process.notices) < MOST_NOTICES ? text.text : "there are more such warnings"));
+    pthread_mutex_unlock(&process.lock);
 }
 
 Message method_display_name(const MethodInfo *method) {
@@ -45,10 +48,12 @@ void notice_skipped(const MethodInfo *method, const char *reason) {
 
 void notices_log(void) {
     for (Message next;;) {
-        pthread_mutex_lock(&lock);
-        Text text = logged < interner_count(&notices) ? interner_get(&notices, ++logged) : text_of("");
+        pthread_mutex_lock(&process.lock);
+        Text text = process.logged < interner_count(&process.notices)
+                        ? interner_get(&process.notices, ++process.logged)
+                        : text_of("");
         message_set(&next, "%.*s", (int)text.size, text.data);
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&process.lock);
         if (!text.size) {
             return;
         }
@@ -58,15 +63,15 @@ void notices_log(void) {
 
 void notices_prepend_to_reply(Buffer *reply) {
     Buffer whole = {0};
-    pthread_mutex_lock(&lock);
-    for (uint32_t number = 1; number <= interner_count(&notices); number++) {
+    pthread_mutex_lock(&process.lock);
+    for (uint32_t number = 1; number <= interner_count(&process.notices); number++) {
         buffer_printf(&whole, CHANNEL_WARNING);
-        unicode_append_printable(&whole, interner_get(&notices, number));
+        unicode_append_printable(&whole, interner_get(&process.notices, number));
         buffer_printf(&whole, "\n");
     }
-    interner_free(&notices);
-    logged = 0;
-    pthread_mutex_unlock(&lock);
+    interner_free(&process.notices);
+    process.logged = 0;
+    pthread_mutex_unlock(&process.lock);
     buffer_append_text(&whole, buffer_text(reply));
     buffer_printf(&whole, "%s", "");
     buffer_free(reply);

@@ -18,7 +18,8 @@
 
 typedef jint(JNICALL *Deoptimize)(JNIEnv *env, jobject unused, jobject method, jboolean is_osr);
 
-static _Atomic Deoptimize deoptimize;
+/* Global, because the search is made once for the JVM, and the service thread can outlive a recording. */
+static struct { _Atomic Deoptimize deoptimize; } process;
 
 static bool is_mapped(const struct dl_phdr_info *library, Address address, unsigned permission) {
     for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
@@ -54,23 +55,24 @@ static int search_library(struct dl_phdr_info *library, size_t size, void *funct
         Address start = library->dlpi_addr + part->p_vaddr;
         Address end = part->p_type == PT_LOAD && (part->p_flags & PF_W) ? start + part->p_memsz : 0;
         JNINativeMethod entry;
-        for (Address at = start / WORD * WORD; !deoptimize && at + sizeof entry <= end; at += WORD) {
+        for (Address at = start / WORD * WORD; !process.deoptimize && at + sizeof entry <= end; at += WORD) {
             guard_copy(&entry, at, sizeof entry);
-            deoptimize = is_the_entry(library, entry) ? (Deoptimize)entry.fnPtr : NULL;
+            process.deoptimize = is_the_entry(library, entry) ? (Deoptimize)entry.fnPtr : NULL;
         }
     }
     return 1;
 }
 
 bool recompile_prepare(JNIEnv *env, Error *error) {
-    if (!deoptimize) {
+    if (!process.deoptimize) {
         dl_iterate_phdr(search_library, (void *)(*env)->GetVersion);
     }
-    return deoptimize || fail(error, "'recompile' needs HotSpot's WhiteBox interface, which this JVM lacks");
+    return process.deoptimize ||
+           fail(error, "'recompile' needs HotSpot's WhiteBox interface, which this JVM lacks");
 }
 
 static void discard_code(JNIEnv *env, jobject method, size_t index, void *wanted) {
-    deoptimize(env, NULL, method, ((RecompileRequest *)wanted)[index].is_osr);
+    process.deoptimize(env, NULL, method, ((RecompileRequest *)wanted)[index].is_osr);
 }
 
 void recompile_queued(JNIEnv *env) {
@@ -78,7 +80,7 @@ void recompile_queued(JNIEnv *env) {
     MethodQuery queries[RECOMPILE_QUEUE_SIZE];
     size_t count = 0;
     /* Till prevention has begun, the new code could be scrambled. */
-    for (bool ready = deoptimize && !compilers_retry_prevention();
+    for (bool ready = process.deoptimize && !compilers_retry_prevention();
          ready && count < RECOMPILE_QUEUE_SIZE && recompile_queue_take(&wanted[count]); count++) {
         const MethodDescription *method = &wanted[count].method;
         queries[count] = (MethodQuery){buffer_text(&method->class_name).data, buffer_text(&method->name).data,

@@ -20,7 +20,7 @@ static struct {
     ProbeRequests wanted;
     size_t done;              /* how many of those are in the classes */
     atomic_bool is_restoring; /* those of the last run are yet to be taken out */
-} process = {PTHREAD_MUTEX_INITIALIZER, .done = 0};
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool is_retransforming;
 

@@ -16,8 +16,11 @@ typedef struct {
     atomic_bool is_enabled;
 } Wrapper;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static Wrapper wrappers[JNI_WRAPPER_COUNT];
+/* Global, because a thread can stay inside a wrapper long after its recording has ended. */
+static struct {
+    pthread_mutex_t lock; /* for taking an unused wrapper */
+    Wrapper wrappers[JNI_WRAPPER_COUNT];
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Returns the start, or 0 if the call is not timed. */
 static uint64_t before_call(const JniHooks *hooks) {
@@ -52,30 +55,30 @@ static bool wrapper_matches(const Wrapper *wrapper, void *function, const ProbeS
 void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSet *set) {
     size_t number = arguments_fit(method->descriptor) ? 0 : JNI_WRAPPER_COUNT;
     const char *reason = number ? "it has too many parameters" : "too many native methods have been traced";
-    pthread_mutex_lock(&lock);
-    while (number < JNI_WRAPPER_COUNT && wrappers[number].hooks.function &&
-           !wrapper_matches(&wrappers[number], function, set)) {
+    pthread_mutex_lock(&process.lock);
+    while (number < JNI_WRAPPER_COUNT && process.wrappers[number].hooks.function &&
+           !wrapper_matches(&process.wrappers[number], function, set)) {
         number++;
     }
-    if (number < JNI_WRAPPER_COUNT && !wrappers[number].hooks.function) {
-        wrappers[number].hooks = (JniHooks){function, before_call, after_call};
-        wrappers[number].probes = set->native;
-        wrappers[number].threshold = set->probes.threshold;
-        jni_wrapper_set_hooks(number, &wrappers[number].hooks);
+    if (number < JNI_WRAPPER_COUNT && !process.wrappers[number].hooks.function) {
+        process.wrappers[number].hooks = (JniHooks){function, before_call, after_call};
+        process.wrappers[number].probes = set->native;
+        process.wrappers[number].threshold = set->probes.threshold;
+        jni_wrapper_set_hooks(number, &process.wrappers[number].hooks);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&process.lock);
     if (number == JNI_WRAPPER_COUNT) {
         notice_skipped(method, reason);
         return function;
     }
-    wrappers[number].is_enabled = true;
+    process.wrappers[number].is_enabled = true;
     return jni_wrapper_address(number);
 }
 
 void *native_method_unwrap(void *function) {
     for (size_t number = 0; number < JNI_WRAPPER_COUNT; number++) {
         if (jni_wrapper_address(number) == function) {
-            return wrappers[number].hooks.function;
+            return process.wrappers[number].hooks.function;
         }
     }
     return NULL;
@@ -83,6 +86,6 @@ void *native_method_unwrap(void *function) {
 
 void native_methods_disable(void) {
     for (size_t number = 0; number < JNI_WRAPPER_COUNT; number++) {
-        wrappers[number].is_enabled = false;
+        process.wrappers[number].is_enabled = false;
     }
 }

@@ -9,10 +9,11 @@ enum { MARKS = 1 << 16 };
 
 enum { UNTOUCHED, REWRITTEN, CHANGED_SINCE };
 
-static atomic_uchar marks[MARKS];
+/* Global, because the JVM keeps a class's original bytes from one recording to the next. */
+static struct { atomic_uchar marks[MARKS]; /* by a hash of the class's name */ } process;
 
 static atomic_uchar *mark_of(Text class_name) {
-    return &marks[hash_bytes(class_name.data, class_name.size) % MARKS];
+    return &process.marks[hash_bytes(class_name.data, class_name.size) % MARKS];
 }
 
 static void advance(Text class_name, unsigned char from, unsigned char to) {

@@ -25,7 +25,7 @@ static struct {
     char patterns[MOST_PROBE_REQUESTS][PATH_MAX]; /* the targets point into these */
     ProbeTarget targets[2 * MOST_TRACED_PATTERNS];
     size_t count;
-} process = {PTHREAD_MUTEX_INITIALIZER, .count = 0};
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 #define FOR_EACH_TARGET(target)                                                                                \
     for (ProbeTarget *target = process.targets; target < process.targets + process.count; target++)
