@@ -10,6 +10,7 @@
 #include "agent/output.h"
 #include "agent/process_hooks.h"
 #include "agent/recording.h"
+#include "agent/status.h"
 #include "agent/threads/java_threads.h"
 #include "base/json.h"
 #include "base/log.h"
@@ -188,7 +189,7 @@ static bool describe(ControlRequest request, Error *error) {
     bool is_misplaced = !is_incomplete && store && !store_is_in_place(store, &report.write_error);
     bool is_saved =
         request.file >= 0 || *request.options->file || output_is_converted(&process.recording->options);
-    recording_describe(process.recording, &report, request.reply);
+    status_describe(process.recording, &report, request.reply);
     if (action != ACTION_STATUS && is_incomplete) {
         return fail(error, "the recording's end is missing: %s", report.write_error.text);
     }
@@ -281,7 +282,7 @@ RecordingProgress control_progress(void) {
         WriterReport report = recording_flush(process.recording, false);
         progress = (RecordingProgress){true, is_running(), process.recording->config.kinds.interval[KIND_LIVE],
                                        recording_duration(process.recording),
-                                       recording_count_samples(process.recording, &report)};
+                                       status_count_samples(process.recording, &report)};
     }
     pthread_mutex_unlock(&process.lock);
     return progress;

@@ -47,10 +47,4 @@ WriterReport recording_flush(Recording *recording, bool for_dump);
 
 uint64_t recording_duration(const Recording *recording);
 
-/* The samples of all kinds, as async-profiler's API counts them. */
-uint64_t recording_count_samples(const Recording *recording, const WriterReport *report);
-
-/* Appends a description for people, a NUL, and the same as JSON. */
-void recording_describe(const Recording *recording, const WriterReport *report, Buffer *out);
-
 void recording_free(Recording *recording);

@@ -2,7 +2,7 @@
 
 EventKeys emit_locate(EmitContext *context, const Event *event) {
     bool is_known = event->slot != OTHER_THREADS || !event->tid;
-    uint32_t slot = is_known ? event->slot : ledger_find_thread(context->ledger, event->tid);
+    uint32_t slot = is_known ? event->slot : thread_keys_find_slot(context->thread_keys, event->tid);
     context->buffers->threads.slots[slot].sampled = true;
     return (EventKeys){event->time - context->origin, .slot = slot};
 }
@@ -15,8 +15,8 @@ bool emit_admit(const EmitContext *context, KindId kind, uint64_t weight) {
 }
 
 uint64_t emit_thread_key(const EmitContext *context, uint32_t slot, pid_t tid, const MountedThread *mounted) {
-    return slot == OTHER_THREADS ? ledger_unslotted_key(context->ledger, tid, mounted, "ended thread")
-                                 : ledger_mounted_key(context->ledger, slot, mounted);
+    return slot == OTHER_THREADS ? thread_key_without_slot(context->thread_keys, tid, mounted, "ended thread")
+                                 : thread_key_at_sample(context->thread_keys, slot, mounted);
 }
 
 void emit_resolve(EmitContext *context, const Event *event, uint32_t skipped_frames, EventKeys *keys) {

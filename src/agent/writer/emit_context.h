@@ -9,6 +9,7 @@
 #include "agent/writer/emitter.h"
 #include "agent/writer/ledger.h"
 #include "agent/writer/stack_trie.h"
+#include "agent/writer/thread_keys.h"
 #include "options/kind_set.h"
 
 enum { CACHED_JAVA_THREADS = 256 };
@@ -18,6 +19,7 @@ struct EmitContext {
     const KindSet *kinds;
     SampleBuffers *buffers;
     Names *names;
+    ThreadKeys thread_keys;
     Ledger *ledger;
     CodeCapture *code;
     Buffer *out;     /* for jfr/wire.h to write to */

@@ -1,5 +1,6 @@
 #include "agent/writer/ledger.h"
 
+#include "agent/writer/thread_keys.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
 
@@ -67,60 +68,6 @@ void ledger_free_threads(Ledger *ledger, uint32_t ended, bool keep_lines) {
     }
 }
 
-uint32_t ledger_find_thread(Ledger *ledger, pid_t tid) {
-    pthread_mutex_lock(&ledger->threads->lock);
-    uint32_t number = thread_table_find(ledger->threads, tid);
-    for (uint32_t each = ledger->threads->used; number == OTHER_THREADS && each-- > 0;) {
-        const ThreadSlot *slot = slot_at(ledger, each);
-        number = slot->os_id == tid && slot->state != SLOT_FREE ? each : OTHER_THREADS;
-    }
-    pthread_mutex_unlock(&ledger->threads->lock);
-    return number;
-}
-
-uint64_t ledger_thread_key(Ledger *ledger, uint32_t number) {
-    ThreadSlot *slot = slot_at(ledger, number);
-    if (slot->renamed || slot->key_generation != ledger->pools->generation) {
-        pthread_mutex_lock(&ledger->threads->lock);
-        slot->renamed = false;
-        ThreadName thread = slot_thread_name(slot);
-        slot->key = pools_thread(ledger->pools, &thread);
-        slot->key_generation = ledger->pools->generation;
-        pthread_mutex_unlock(&ledger->threads->lock);
-    }
-    return slot->key;
-}
-
-/* A thread that has left Java and come back, as `main` does at the end, has another id and keeps its old name.
- */
-bool ledger_has_other_name(Ledger *ledger, uint32_t number, const MountedThread *mounted) {
-    const ThreadSlot *slot = slot_at(ledger, number);
-    if (!mounted->id || mounted->id != slot->java_id || !*mounted->name) {
-        return mounted->is_virtual && mounted->id && mounted->id != slot->java_id;
-    }
-    pthread_mutex_lock(&ledger->threads->lock);
-    Text known = slot_thread_name(slot).java_name;
-    bool is_same = mounted->is_cut ? text_starts_with(known, mounted->name) : text_is(known, mounted->name);
-    pthread_mutex_unlock(&ledger->threads->lock);
-    return !is_same;
-}
-
-uint64_t ledger_unslotted_key(Ledger *ledger, pid_t tid, const MountedThread *mounted, const char *os_name) {
-    Text name = text_of(mounted->name);
-    if (mounted->is_virtual) {
-        return pools_virtual_thread(ledger->pools, mounted->id, name);
-    }
-    return pools_thread(ledger->pools, name.size
-                                           ? &(ThreadName){name, name, (uint64_t)tid, .java_id = mounted->id}
-                                           : &(ThreadName){text_of(os_name), .os_id = (uint64_t)tid});
-}
-
-uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const MountedThread *mounted) {
-    return ledger_has_other_name(ledger, slot, mounted)
-               ? ledger_unslotted_key(ledger, slot_at(ledger, slot)->os_id, mounted, "")
-               : ledger_thread_key(ledger, slot);
-}
-
 /* The lock is taken for one slot at a time, because threads that are starting wait for it. */
 static void update_all(Ledger *ledger, bool every_thread) {
     for (uint32_t number = 0; ledger->interval && number < ledger->threads->used; number++) {
@@ -155,13 +102,14 @@ void ledger_write_period(const LedgerPeriod *period, Buffer *out) {
 }
 
 void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffer *out) {
+    ThreadKeys keys = {ledger->threads, ledger->pools};
     update_all(ledger, every_thread);
     for (uint32_t number = 0; number < ledger->threads->used; number++) {
         const ThreadSlot *slot = slot_at(ledger, number);
         if (slot->ledger.cpu || has_samples(slot)) {
             size_t record = wire_begin_record(out, TYPE_THREAD_LEDGER);
             wire_number(out, period->end_ticks);
-            wire_number(out, number == OTHER_THREADS ? 0 : ledger_thread_key(ledger, number));
+            wire_number(out, number == OTHER_THREADS ? 0 : thread_key_of_slot(keys, number));
             sample_ledger_write(&slot->ledger, out);
             wire_end_record(out, record);
             sample_ledger_add(&period->ledger, &slot->ledger);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "agent/buffer/thread_table.h"
-#include "agent/hotspot/mounted.h"
 #include "ledger/kind_ledger.h"
 
 typedef struct {
@@ -30,15 +29,6 @@ uint32_t ledger_take_ended(Ledger *ledger);
 /* Without `keep_lines` the threads go under OTHER_THREADS, as those that had no sample always do. */
 void ledger_free_threads(Ledger *ledger, uint32_t ended, bool keep_lines);
 
-uint64_t ledger_thread_key(Ledger *ledger, uint32_t slot);
-
-/* Whether a sample's thread is a virtual one, or has been renamed since its slot was named. */
-bool ledger_has_other_name(Ledger *ledger, uint32_t slot, const MountedThread *mounted);
-
-/* These go by the name at the sample. The second is for a thread without a slot. */
-uint64_t ledger_mounted_key(Ledger *ledger, uint32_t slot, const MountedThread *mounted);
-uint64_t ledger_unslotted_key(Ledger *ledger, pid_t tid, const MountedThread *mounted, const char *os_name);
-
 /* Writes a line for each thread that had samples due, or with `every_thread` for each that ran, and fills in
  * the period and writes that. Follow it with one of the next two. */
 void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffer *out);
@@ -53,6 +43,3 @@ void ledger_mark_lost(Ledger *ledger, Loss reason);
 void ledger_add_pending(Ledger *ledger, SampleLedger *sum);
 
 void ledger_write_period(const LedgerPeriod *period, Buffer *out);
-
-/* A thread's slot, even if it has just ended; else OTHER_THREADS. */
-uint32_t ledger_find_thread(Ledger *ledger, pid_t tid);

@@ -330,6 +330,7 @@ Writer *writer_create(const WriterSetup *setup, Error *error) {
                                     .kinds = &writer->config.kinds,
                                     .buffers = &writer->buffers,
                                     .names = &writer->names,
+                                    .thread_keys = {&writer->buffers.threads, &writer->names.pools},
                                     .ledger = &writer->ledger,
                                     .code = &writer->code,
                                     .out = &writer->batch.flush.records,

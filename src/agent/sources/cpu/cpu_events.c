@@ -12,10 +12,10 @@ void cpu_events_open(void *sampler, EmitContext *context) {
 
 static uint64_t thread_key(EmitContext *context, const Event *event, const char *os_name, uint32_t slot) {
     if (!event->tid || slot != event->slot) {
-        return ledger_mounted_key(context->ledger, slot, &event->mounted);
+        return thread_key_at_sample(context->thread_keys, slot, &event->mounted);
     }
     const MountedThread *mounted = slot == OTHER_THREADS ? &event->mounted : &(MountedThread){0};
-    return ledger_unslotted_key(context->ledger, event->tid, mounted, os_name);
+    return thread_key_without_slot(context->thread_keys, event->tid, mounted, os_name);
 }
 
 /* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */

@@ -40,7 +40,7 @@ static bool read_platform_holder(Locks *locks, const Choice *choice, Stack *stac
     if (!holds || (is_outside_java && clock_read(clock_of_thread(tid)) == cpu)) {
         return true;
     }
-    uint32_t number = ledger_find_thread(context->ledger, tid);
+    uint32_t number = thread_keys_find_slot(context->thread_keys, tid);
     stack->count = 0;
     if (number != OTHER_THREADS) {
         locks->requests[number].place = (uint16_t)choice->copy.place;

@@ -9,13 +9,13 @@
 static uint64_t holder_key(EmitContext *context, const WaitDetails *wait) {
     if (!wait->holder_java_id) {
         pid_t tid = wait->holder_tid;
-        return tid ? emit_thread_key(context, ledger_find_thread(context->ledger, tid), tid,
+        return tid ? emit_thread_key(context, thread_keys_find_slot(context->thread_keys, tid), tid,
                                      &(MountedThread){0})
                    : 0;
     }
     uint32_t slot = emit_find_java_thread(context, wait->holder_java_id);
     if (slot != OTHER_THREADS) {
-        return ledger_thread_key(context->ledger, slot);
+        return thread_key_of_slot(context->thread_keys, slot);
     }
     char name[64];
     snprintf(name, sizeof name, "virtual or ended thread #%" PRIu64, wait->holder_java_id);

@@ -15,7 +15,7 @@ static uint64_t thread_key(EmitContext *context, uint64_t java_id, bool is_virtu
         return pools_virtual_thread(pools, java_id, name);
     }
     uint32_t slot = emit_find_java_thread(context, java_id);
-    return slot != OTHER_THREADS ? ledger_thread_key(context->ledger, slot)
+    return slot != OTHER_THREADS ? thread_key_of_slot(context->thread_keys, slot)
                                  : pools_thread(pools, &(ThreadName){name, name, .java_id = java_id});
 }
 

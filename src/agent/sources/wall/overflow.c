@@ -79,7 +79,7 @@ static void sample(Wall *wall, Choice thread, uint64_t count) {
     }
     if (count && emit_admit(context, KIND_WALL, count * wall->interval)) {
         uint64_t key = names_stack(context->names, stack->frames, stack->count, stack->truncated);
-        uint64_t own = ledger_unslotted_key(context->ledger, thread.tid, &sleeper.mounted, name);
+        uint64_t own = thread_key_without_slot(context->thread_keys, thread.tid, &sleeper.mounted, name);
         wall_events_write(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);
     }
 }

@@ -48,7 +48,7 @@ static uint64_t key_of_thread(Wall *wall, const WallThread *thread) {
         memcpy(&mounted, context->scratch.data,
                context->scratch.failed ? 0 : MIN(context->scratch.size, sizeof mounted));
     }
-    return ledger_mounted_key(context->ledger, number_of(wall, thread), &mounted);
+    return thread_key_at_sample(context->thread_keys, number_of(wall, thread), &mounted);
 }
 
 /* The frames are those of `stack`, or for NULL the thread's sleeping stack. */
@@ -108,10 +108,11 @@ static void begin_sleep(Wall *wall, WallThread *thread, const Sleeper *sleeper, 
     const Stack *stack = &sleeper->stack;
     StackTrie *stacks = &wall->context->stacks;
     uint32_t number = stack_trie_put(stacks, stack->frames, stack->count * sizeof(Frame));
-    uint32_t mounted = ledger_has_other_name(wall->context->ledger, number_of(wall, thread), &sleeper->mounted)
-                           ? stack_trie_put(stacks, &sleeper->mounted,
-                                            offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
-                           : 0;
+    uint32_t mounted =
+        thread_keys_name_differs(wall->context->thread_keys, number_of(wall, thread), &sleeper->mounted)
+            ? stack_trie_put(stacks, &sleeper->mounted,
+                             offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
+            : 0;
     bool is_same =
         number == thread->stack && stack->truncated == thread->truncated && mounted == thread->mounted;
     end_sleep(wall, thread, is_same ? thread->written : thread->known);
