@@ -10,8 +10,8 @@ static Sender sender_of(const siginfo_t *info) {
     }
     uint64_t cookie = info->si_code == SI_TIMER ? (uint64_t)info->si_value.sival_ptr : 0;
     uint8_t sender = (uint8_t)(cookie >> 32);
-    return cookie >> 40 == COOKIE_MARK && sender != SENDER_PERF && sender < SENDER_COUNT ? sender
-                                                                                         : SENDER_UNKNOWN;
+    return cookie >> 40 == COOKIE_MAGIC && sender != SENDER_PERF && sender < SENDER_COUNT ? sender
+                                                                                          : SENDER_UNKNOWN;
 }
 
 /* A signal can outlive the recording that it was for, and then the slot is another thread's. */

@@ -12,7 +12,7 @@
 
 #define QUICKEST_OPEN (2 * MICROSECOND)
 
-enum { HEADROOM = 16384, LOWEST_USEFUL_MARK = 512 };
+enum { HEADROOM = 16384, LOWEST_USEFUL_WATERMARK = 512 };
 
 /* Global, because a perf event's signal can arrive after its recording has ended. */
 static atomic_bool was_ours[MOST_DESCRIPTORS];
@@ -21,10 +21,11 @@ DescriptorShare descriptor_share(bool needs_perf) {
     struct rlimit limits = {0};
     getrlimit(RLIMIT_NOFILE, &limits);
     int limit = (int)MIN(limits.rlim_cur, INT_MAX);
-    int mark = needs_perf ? limit / 2 : MAX(MIN(limit / 2, limit - HEADROOM), 0);
-    bool is_useless = !needs_perf && mark < LOWEST_USEFUL_MARK;
-    return (DescriptorShare){MIN(mark, MOST_DESCRIPTORS), (size_t)MIN(mark / 4 * 3, limit / 4),
-                             is_useless || fcntl(mark, F_GETFD) >= 0, (uint64_t)(limit - mark) * QUICKEST_OPEN};
+    int watermark = needs_perf ? limit / 2 : MAX(MIN(limit / 2, limit - HEADROOM), 0);
+    bool is_useless = !needs_perf && watermark < LOWEST_USEFUL_WATERMARK;
+    return (DescriptorShare){MIN(watermark, MOST_DESCRIPTORS), (size_t)MIN(watermark / 4 * 3, limit / 4),
+                             is_useless || fcntl(watermark, F_GETFD) >= 0,
+                             (uint64_t)(limit - watermark) * QUICKEST_OPEN};
 }
 
 bool perf_descriptors_init(PerfDescriptors *descriptors) {
@@ -53,7 +54,7 @@ bool perf_descriptors_open(PerfDescriptors *descriptors, uint32_t slot, PerfRequ
     if (share->are_scarce || descriptors->count >= share->most || !perf_open(clock, request)) {
         return false;
     }
-    if (clock->fd >= share->mark) {
+    if (clock->fd >= share->watermark) {
         perf_close(clock);
         errno = EMFILE;
         return false;

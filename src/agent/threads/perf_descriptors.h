@@ -12,7 +12,7 @@
 enum { MOST_DESCRIPTORS = 65536 };
 
 typedef struct {
-    int mark;                 /* ours have lower numbers */
+    int watermark;            /* ours have lower numbers */
     size_t most;              /* that we may hold */
     bool are_scarce;          /* then we may hold none */
     uint64_t time_to_run_out; /* from the mark to the limit, at the fastest */

@@ -17,7 +17,7 @@
 #define DORMANT_SCAN_DELAY (9 * SECOND)
 
 /* However many threads there are, scanning takes at most a hundredth of a core. */
-enum { REST_FOR_WORK = 100 };
+enum { PAUSE_TO_WORK_RATIO = 100 };
 
 typedef struct Scanner {
     ThreadTracker *tracker;
@@ -25,9 +25,9 @@ typedef struct Scanner {
     pthread_t thread;
     atomic_bool is_stopping;
     uint32_t scan; /* the number of the last listing */
-    uint64_t full_scan_due, last_find;
+    uint64_t full_scan_due, last_new_thread_at;
 
-    uint64_t process_cpu, cpu_read_at, cpu_read_due, last_work;
+    uint64_t process_cpu, cpu_read_at, cpu_read_due, last_busy_at;
     bool is_idle;
 
     bool has_stale_clocks, lacks_signal;
@@ -52,7 +52,7 @@ static void visit_thread(Scanner *scanner, pid_t tid, bool is_full_scan) {
     } else if (number == OTHER_THREADS) {
         proc_thread_name(tid, name);
         bool is_expected = scanner->scan == 1 || is_own_thread(name);
-        scanner->last_find = is_expected ? scanner->last_find : clock_now();
+        scanner->last_new_thread_at = is_expected ? scanner->last_new_thread_at : clock_now();
         number = *name ? thread_slots_add(scanner->tracker, tid, name, false) : OTHER_THREADS;
     } else if (is_full_scan && is_native(slot) && atomic_exchange(&slot->sampled, false)) {
         proc_thread_name(tid, name);
@@ -70,10 +70,10 @@ static void visit_thread(Scanner *scanner, pid_t tid, bool is_full_scan) {
 }
 
 static void remove_ended_overflow(ThreadTable *table) {
-    for (uint32_t place = 0, count = 1; count && place < table->overflow.capacity; place++) {
+    for (uint32_t index = 0, count = 1; count && index < table->overflow.capacity; index++) {
         pthread_mutex_lock(&table->lock);
         count = table->overflow.count;
-        pid_t tid = count ? table->overflow.threads[place].tid : 0;
+        pid_t tid = count ? table->overflow.threads[index].tid : 0;
         if (tid && !clock_read(clock_of_thread(tid))) {
             overflow_remove(&table->overflow, tid);
         }
@@ -106,7 +106,7 @@ static void scan(Scanner *scanner, bool is_full_scan) {
 }
 
 static bool is_dormant(const Scanner *scanner, uint64_t now) {
-    return now > scanner->last_work + SETTLING_TIME;
+    return now > scanner->last_busy_at + SETTLING_TIME;
 }
 
 static void scan_if_needed(Scanner *scanner, uint64_t now) {
@@ -131,14 +131,14 @@ static void read_process_cpu(Scanner *scanner, ScanTick *tick) {
     tick->process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID) - scanner->process_cpu;
     scanner->process_cpu += tick->process_cpu;
     scanner->is_idle = tick->process_cpu < (tick->now - scanner->cpu_read_at) / 50;
-    scanner->last_work = scanner->is_idle ? scanner->last_work : tick->now;
+    scanner->last_busy_at = scanner->is_idle ? scanner->last_busy_at : tick->now;
     scanner->cpu_read_at = tick->now;
     scanner->cpu_read_due = has_many ? tick->now + clock_pause_after(own_cpu, 0) : 0;
 }
 
 /* Gives up a signal that another library has taken, unless the user chose it, and descriptors that the
  * application may need. */
-static void give_way(Scanner *scanner) {
+static void check_signals_and_descriptors(Scanner *scanner) {
     ThreadTracker *tracker = scanner->tracker;
     ThreadTable *table = scanner->table;
     pthread_mutex_lock(&table->lock);
@@ -146,11 +146,11 @@ static void give_way(Scanner *scanner) {
     scanner->lacks_signal = tracker->options->signal ? !signals_still_ours(tracker->signals.thread)
                                                      : !signals_move(&tracker->signals);
     perf_descriptors_review(&tracker->descriptors);
-    bool renews = scanner->has_stale_clocks || tracker->signals.moves != moves ||
-                  (tracker->descriptors.share.are_scarce && tracker->descriptors.count);
+    bool must_renew = scanner->has_stale_clocks || tracker->signals.moves != moves ||
+                      (tracker->descriptors.share.are_scarce && tracker->descriptors.count);
     pthread_mutex_unlock(&table->lock);
     scanner->has_stale_clocks = false;
-    for (uint32_t number = OTHER_THREADS + 1; renews && number < table->used; number++) {
+    for (uint32_t number = OTHER_THREADS + 1; must_renew && number < table->used; number++) {
         pthread_mutex_lock(&table->lock);
         FOR_EACH_LISTENER(listener, tracker, renew) {
             scanner->has_stale_clocks |= !listener->hooks->renew(listener->state, number);
@@ -184,8 +184,8 @@ static uint64_t choose_sleep(Scanner *scanner, const ScanTick *tick) {
     pthread_mutex_lock(&scanner->table->lock);
     uint64_t safe = tracker->descriptors.count ? tracker->descriptors.share.time_to_run_out : UINT64_MAX;
     pthread_mutex_unlock(&scanner->table->lock);
-    bool steady =
-        !tick->wants_next_soon && !scanner->has_stale_clocks && tick->now > scanner->last_find + SETTLING_TIME;
+    bool steady = !tick->wants_next_soon && !scanner->has_stale_clocks &&
+                  tick->now > scanner->last_new_thread_at + SETTLING_TIME;
     tracker->scanner_is_idle = scanner->is_idle && safe < DORMANT_PERIOD;
     return is_dormant(scanner, tick->now) ? DORMANT_PERIOD
            : scanner->is_idle             ? IDLE_PERIOD
@@ -200,7 +200,8 @@ static void *run(void *argument) {
     for (uint64_t sleep = BUSY_PERIOD, scan_due = 0;;) {
         bool is_woken = wake_event_wait(&tracker->scanner_wake, clock_now() + sleep);
         ScanTick tick = {clock_now(), .is_last = scanner->is_stopping};
-        give_way(scanner); /* also at the end, for the samples of a signal that was just taken */
+        check_signals_and_descriptors(
+            scanner); /* also at the end, for the samples of a signal that was just taken */
         if (tick.is_last) {
             tick_and_warn(scanner, &tick);
             return NULL;
@@ -209,7 +210,7 @@ static void *run(void *argument) {
             uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
             scan_if_needed(scanner, tick.now);
             uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
-            scan_due = tick.now + MIN(REST_FOR_WORK * work, FULL_SCAN_PERIOD);
+            scan_due = tick.now + MIN(PAUSE_TO_WORK_RATIO * work, FULL_SCAN_PERIOD);
         }
         scanner->is_idle &= !is_woken;
         if (tick.now >= scanner->cpu_read_due) {
@@ -228,7 +229,7 @@ bool scanner_start(ThreadTracker *tracker, Error *error) {
     }
     scanner->tracker = tracker;
     scanner->table = tracker->table;
-    scanner->last_work = scanner->cpu_read_at = clock_now();
+    scanner->last_busy_at = scanner->cpu_read_at = clock_now();
     scan(scanner, false);
     scanner->process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     if (!thread_start(&scanner->thread, "jplumb watcher", run, scanner, error)) {

@@ -66,9 +66,10 @@ typedef struct {
     /* Ends the source's own threads. Signals can still come. */
     void (*stopping)(void *state);
 
-    /* With the lock, after the last signal. Unless `is_quiet`, a handler is stuck and may still use the state.
+    /* With the lock, after the last signal. Unless `handlers_are_done`, a handler is stuck and may still use
+     * the state.
      */
-    void (*stopped)(void *state, bool is_quiet);
+    void (*stopped)(void *state, bool handlers_are_done);
 } ThreadListener;
 
 typedef struct {

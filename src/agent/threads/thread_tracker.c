@@ -29,14 +29,14 @@ bool thread_tracker_stop(ThreadTracker *tracker) {
     FOR_EACH_LISTENER(listener, tracker, stopping) {
         listener->hooks->stopping(listener->state);
     }
-    bool is_quiet = signals_shut_gate();
+    bool handlers_are_done = signals_shut_gate();
     pthread_mutex_lock(&tracker->table->lock);
     thread_table_close(tracker->table);
     FOR_EACH_LISTENER(listener, tracker, stopped) {
-        listener->hooks->stopped(listener->state, is_quiet);
+        listener->hooks->stopped(listener->state, handlers_are_done);
     }
     pthread_mutex_unlock(&tracker->table->lock);
-    return is_quiet;
+    return handlers_are_done;
 }
 
 void thread_tracker_free(ThreadTracker *tracker) {

@@ -48,10 +48,10 @@ bool thread_tracker_stop(ThreadTracker *tracker);
 void thread_tracker_free(ThreadTracker *tracker);
 
 /* What a timer or a signal of ours carries: a mark, the sender, and a value that is usually a slot. */
-#define COOKIE_MARK UINT64_C(0x6a706c)
+#define COOKIE_MAGIC UINT64_C(0x6a706c)
 
 static inline uint64_t signal_cookie(Sender sender, uint32_t value) {
-    return COOKIE_MARK << 40 | (uint64_t)sender << 32 | value;
+    return COOKIE_MAGIC << 40 | (uint64_t)sender << 32 | value;
 }
 
 /* Real-time signals queue up, so none is sent while one is pending. Others can be lost, so they are sent again.

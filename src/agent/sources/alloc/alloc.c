@@ -15,7 +15,7 @@
 
 /* Before JDK 25 the sampler miscounts around objects that don't fit a thread's buffer (JDK-8356372), and sites
  * come out a fifth too heavy or too light. At this interval such objects are nearly all sampled. */
-#define CAREFUL_INTERVAL (64 * KILOBYTE)
+#define SHORT_INTERVAL (64 * KILOBYTE)
 #define LARGE_OBJECT (32 * KILOBYTE)
 
 static const jvmtiCapabilities needed = {.can_generate_sampled_object_alloc_events = 1};
@@ -81,7 +81,7 @@ static void stop(void *state) {
 }
 
 /* The gaps are exponential, so an object is sampled with the chance 1 - exp(-size / mean). */
-static uint64_t bytes_behind(double size, double mean) {
+static uint64_t bytes_represented(double size, double mean) {
     return (uint64_t)(size / -expm1(-size / mean) + 0.5);
 }
 
@@ -91,7 +91,7 @@ static void watch_for_large_objects(uint64_t size, uint64_t weight) {
     process.recent_large_bytes += size >= LARGE_OBJECT ? weight : 0;
     uint64_t all = process.recent_bytes, large = process.recent_large_bytes;
     if (large > 16 * JVM_INTERVAL && large > all / 10) {
-        set_jvm_interval(CAREFUL_INTERVAL);
+        set_jvm_interval(SHORT_INTERVAL);
     } else if (all > 512 * JVM_INTERVAL) {
         process.recent_bytes = process.recent_large_bytes = 0;
     }
@@ -112,12 +112,12 @@ static uint64_t reconcile(uint64_t size, uint64_t weight) {
 }
 
 static uint64_t weigh(uint64_t size) {
-    uint64_t mean = process.jvm_interval, weight = bytes_behind((double)size, (double)mean);
-    if (vm.quirks.alloc_sampler_miscounts_large && mean > CAREFUL_INTERVAL) {
+    uint64_t mean = process.jvm_interval, weight = bytes_represented((double)size, (double)mean);
+    if (vm.quirks.alloc_sampler_miscounts_large && mean > SHORT_INTERVAL) {
         watch_for_large_objects(size, weight);
     }
-    return vm.quirks.alloc_sampler_loses_tlab_bytes && mean <= CAREFUL_INTERVAL ? reconcile(size, weight)
-                                                                                : weight;
+    return vm.quirks.alloc_sampler_loses_tlab_bytes && mean <= SHORT_INTERVAL ? reconcile(size, weight)
+                                                                              : weight;
 }
 
 static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object, jclass class,

@@ -14,7 +14,7 @@
 typedef struct {
     atomic_bool is_busy;
     bool is_open;
-    uint16_t moves; /* SamplingSignals.moves when it was opened */
+    uint16_t signal_generation; /* SamplingSignals.moves when it was opened */
     PerfClock perf;
     uint64_t samples;
 } ThreadCounter;
@@ -50,4 +50,4 @@ void thread_counters_add(void *counting, uint32_t slot, bool is_starting);
 void thread_counters_remove(void *counting, uint32_t slot);
 bool thread_counters_renew(void *counting, uint32_t slot);
 void thread_counters_warn(void *counting, ScanTick *tick);
-void thread_counters_stop(void *counting, bool is_quiet);
+void thread_counters_stop(void *counting, bool handlers_are_done);

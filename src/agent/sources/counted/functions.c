@@ -17,9 +17,9 @@ typedef struct {
     Message symbol, other, nearest;
     Suggestion suggestion;
     Buffer name;
-} Search;
+} FunctionSearch;
 
-static void consider(Search *search, const char *name) {
+static void consider(FunctionSearch *search, const char *name) {
     size_t distance = search->suggestion.distance;
     const char *own = strrchr(name, ':'), *wanted = strrchr(search->typed, ':');
     suggestion_consider(&search->suggestion, name);
@@ -34,7 +34,7 @@ static void consider(Search *search, const char *name) {
 /* Libraries come in the order in which they hide each other's names. A name with a dot is a piece of a
  * function. */
 static void examine(const char *symbol, Address address, bool is_ifunc, void *argument) {
-    Search *search = argument;
+    FunctionSearch *search = argument;
     if (strchr(symbol, '.') || !(strcasestr(symbol, search->first) || strcasestr(symbol, search->last))) {
         return;
     }
@@ -53,7 +53,7 @@ static void examine(const char *symbol, Address address, bool is_ifunc, void *ar
 
 uintptr_t function_find(const char *typed, unsigned long long *libraries_seen) {
     bool is_first_try = !*libraries_seen;
-    Search search = {typed, .suggestion = suggestion_for(typed)};
+    FunctionSearch search = {typed, .suggestion = suggestion_for(typed)};
     snprintf(search.first, sizeof search.first, "%.*s", (int)strcspn(typed, ":"), typed);
     snprintf(search.last, sizeof search.last, "%s", strrchr(typed, ':') ? strrchr(typed, ':') + 1 : typed);
     consider(&search, "ctimer");

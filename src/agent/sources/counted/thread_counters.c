@@ -21,7 +21,7 @@ static void open_counter(Counting *counting, uint32_t number) {
     }
     if (perf_descriptors_open(&counting->tracker->descriptors, number, request, &counter->perf)) {
         counter->is_open = true;
-        counter->moves = (uint16_t)signals->moves;
+        counter->signal_generation = (uint16_t)signals->moves;
         counter->samples = 0;
         perf_enable(&counter->perf);
     } else if (!thread_has_gone(errno)) {
@@ -97,7 +97,7 @@ bool thread_counters_renew(void *state, uint32_t slot) {
     Counting *counting = state;
     ThreadCounter *counter = counting->is_on ? &counting->threads[slot] : NULL;
     if (!counter || !counter->is_open ||
-        (counter->moves == (uint16_t)counting->tracker->signals.moves &&
+        (counter->signal_generation == (uint16_t)counting->tracker->signals.moves &&
          !counting->tracker->descriptors.share.are_scarce)) {
         return true;
     }
@@ -120,10 +120,10 @@ void thread_counters_warn(void *state, ScanTick *tick) {
     }
 }
 
-void thread_counters_stop(void *state, bool is_quiet) {
+void thread_counters_stop(void *state, bool handlers_are_done) {
     Counting *counting = state;
     for (uint32_t slot = 0; counting->is_on && slot < counting->tracker->table->used; slot++) {
-        if (is_quiet) {
+        if (handlers_are_done) {
             close_counter(counting, &counting->threads[slot]);
         } else if (counting->threads[slot].is_open) {
             perf_disable(&counting->threads[slot].perf); /* the handler that is stuck may still use it */

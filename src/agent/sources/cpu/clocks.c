@@ -77,14 +77,14 @@ static void note_failure(atomic_int *failure) {
 static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t phase = next_phase(sampler);
-    clock->moves = (uint16_t)sampler->tracker->signals.moves;
+    clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
     clock->has_fired = false;
-    if (clock->place && clock->switches_often && !start_timer(sampler, number, slot->os_id, phase)) {
+    if (clock->poll_position && clock->switches_often && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->swap_failure);
         clock->switches_often = false;
     }
     if (clock->kind == CLOCK_KIND_NONE && sampler->uses_perf &&
-        !start_perf(sampler, number, slot->os_id, clock->paid + phase)) {
+        !start_perf(sampler, number, slot->os_id, clock->sampled_cpu + phase)) {
         note_failure(&sampler->perf_failure);
     }
     if (clock->kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
@@ -101,7 +101,7 @@ void clocks_start(CpuSampler *sampler, uint32_t number) {
     if (slot->state == SLOT_LIVE && !slot->wants_clock) {
         slot->cpu = slot->cpu_counted = clock_read(clock_of_thread(slot->os_id));
         slot->wants_clock = true;
-        sampler->clocks[number].paid = slot->cpu;
+        sampler->clocks[number].sampled_cpu = slot->cpu;
         start_cpu_clock(sampler, number, slot);
         polled_add_new(sampler, number, slot->cpu);
     }
@@ -111,8 +111,8 @@ void clocks_start(CpuSampler *sampler, uint32_t number) {
 static void record_unanswered(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t cpu = clock_read(clock_of_thread(slot->os_id));
-    uint64_t weight = (MAX(cpu, clock->paid) - clock->paid) / sampler->interval;
-    clock->paid += weight * sampler->interval;
+    uint64_t weight = (MAX(cpu, clock->sampled_cpu) - clock->sampled_cpu) / sampler->interval;
+    clock->sampled_cpu += weight * sampler->interval;
     clock->asked = NOT_ASKED;
     cpu_record_note(sampler, number, sampler->options->user_only ? 0 : (uint32_t)weight, NOTE_NO_ANSWER);
 }
@@ -134,16 +134,16 @@ void clocks_record_start_up(CpuSampler *sampler, uint32_t slot) {
 
 /* Threads that were sampled more than they deserved cancel out those that were sampled less. */
 void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
-    enum { BY_CHANCE = 8, MOST_CREDIT = 64 };
+    enum { TOLERATED_LAG = 8, MOST_SURPLUS = 64 };
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind != CLOCK_KIND_TIMER ||
-        (clock->place && !sampler->polls_miss && !weights_are_overdue(sampler, clock, cpu, 2))) {
+        (clock->poll_position && !sampler->polls_miss_most && !weights_are_overdue(sampler, clock, cpu, 2))) {
         return;
     }
     int64_t interval = (int64_t)sampler->interval, unit = MAX(interval, (int64_t)sampler->tick);
-    int64_t missed = sampler->missed_cpu + (int64_t)(cpu - atomic_exchange(&clock->paid, cpu));
-    int64_t weight = MAX(missed - BY_CHANCE * unit, 0) / interval;
-    sampler->missed_cpu = MAX(missed - weight * interval, -MOST_CREDIT * unit);
+    int64_t missed = sampler->missed_cpu + (int64_t)(cpu - atomic_exchange(&clock->sampled_cpu, cpu));
+    int64_t weight = MAX(missed - TOLERATED_LAG * unit, 0) / interval;
+    sampler->missed_cpu = MAX(missed - weight * interval, -MOST_SURPLUS * unit);
     cpu_record_note(sampler, slot, (uint32_t)weight, clock->asked ? NOTE_NO_ANSWER : NOTE_MISSED);
 }
 
@@ -154,7 +154,7 @@ bool clocks_restart(CpuSampler *sampler, uint32_t number) {
         return false;
     }
     clocks_release(sampler, number);
-    if (clock->moves != (uint16_t)sampler->tracker->signals.moves) {
+    if (clock->signal_generation != (uint16_t)sampler->tracker->signals.moves) {
         record_unanswered(sampler, number, slot);
     }
     start_cpu_clock(sampler, number, slot);
@@ -165,7 +165,8 @@ bool clocks_restart(CpuSampler *sampler, uint32_t number) {
 bool clocks_use_perf_once(CpuSampler *sampler, uint32_t number, uint64_t period) {
     ThreadClock *clock = &sampler->clocks[number];
     pid_t tid = sampler->buffers->threads.slots[number].os_id;
-    if (clock->kind != CLOCK_KIND_TIMER || clock->moves != (uint16_t)sampler->tracker->signals.moves ||
+    if (clock->kind != CLOCK_KIND_TIMER ||
+        clock->signal_generation != (uint16_t)sampler->tracker->signals.moves ||
         atomic_exchange(&clock->is_busy, true)) {
         return false;
     }
@@ -181,14 +182,14 @@ bool clocks_use_perf_once(CpuSampler *sampler, uint32_t number, uint64_t period)
 
 bool clocks_renew(CpuSampler *sampler, uint32_t number) {
     const ThreadClock *clock = &sampler->clocks[number];
-    bool has_old_signal = clock->moves != (uint16_t)sampler->tracker->signals.moves;
+    bool has_old_signal = clock->signal_generation != (uint16_t)sampler->tracker->signals.moves;
     return clock->kind == CLOCK_KIND_NONE ||
            !(has_old_signal ||
              (clock->kind == CLOCK_KIND_PERF && sampler->tracker->descriptors.share.are_scarce)) ||
            clocks_restart(sampler, number);
 }
 
-void clocks_fix_period(CpuSampler *sampler, uint32_t slot) {
+void clocks_end_first_period(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     pid_t tid = sampler->buffers->threads.slots[slot].os_id;
     if (clock->kind == CLOCK_KIND_PERF && !clock->has_fired &&

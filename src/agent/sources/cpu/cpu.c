@@ -11,7 +11,7 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-static const char *perf_refusal(bool user_only) {
+static const char *perf_open_failure(bool user_only) {
     PerfClock probe;
     if (perf_open(&probe, (PerfRequest){thread_id(), SIGSTKFLT, SECOND, user_only, TASK_CLOCK})) {
         perf_close(&probe);
@@ -25,7 +25,7 @@ static const char *perf_refusal(bool user_only) {
 static const char *perf_unsupported_reason(void) {
     return descriptor_share(false).are_scarce
                ? "the application may need its descriptors; raise `ulimit -n` above 17000"
-               : perf_refusal(false);
+               : perf_open_failure(false);
 }
 
 static void list(EventList *events) {
@@ -41,7 +41,7 @@ static bool choose_engine(CpuSampler *sampler, RecordingConfig *config, Error *e
     const Options *options = sampler->options;
     const char *reason = config->kinds.timers_only                 ? "timers were asked for"
                          : perf_signal_unsupported_reason(sampler) ? perf_signal_unsupported_reason(sampler)
-                         : options->user_only                      ? perf_refusal(true)
+                         : options->user_only                      ? perf_open_failure(true)
                                                                    : perf_unsupported_reason();
     if (reason && options->user_only) {
         return fail(error, "'alluser' needs perf, but %s", reason);
@@ -136,7 +136,7 @@ static void on_removed(void *state, uint32_t slot) {
 static void on_checked(void *state, uint32_t slot) {
     CpuSampler *sampler = state;
     if (sampler->is_on) {
-        clocks_fix_period(sampler, slot);
+        clocks_end_first_period(sampler, slot);
     }
 }
 
@@ -174,14 +174,14 @@ static void on_stopping(void *sampler) {
     poller_stop(sampler);
 }
 
-static void on_stopped(void *state, bool is_quiet) {
+static void on_stopped(void *state, bool handlers_are_done) {
     CpuSampler *sampler = state;
     for (uint32_t number = 0; sampler->is_on && number < sampler->buffers->threads.used; number++) {
         const ThreadSlot *slot = sampler_slot(sampler, number);
         if (slot->state == SLOT_LIVE && !slot->has_left_java) {
             clocks_record_missed(sampler, number, slot->cpu);
         }
-        if (is_quiet || sampler->clocks[number].kind != CLOCK_KIND_PERF) {
+        if (handlers_are_done || sampler->clocks[number].kind != CLOCK_KIND_PERF) {
             clocks_release(sampler, number);
         } else {
             perf_disable(

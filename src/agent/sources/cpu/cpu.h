@@ -33,22 +33,22 @@ enum { NOT_ASKED, ASKED, ASKED_WHILE_BUSY };
  * its thread's handler, or a thread of ours as it replaces the clock. Neither waits for the other. */
 typedef struct {
     atomic_bool is_busy;
-    atomic_bool has_fired;      /* or the scanner has given up waiting for that */
-    atomic_bool switches_often; /* too often for perf */
-    atomic_bool uses_ticks;     /* though it is polled, as polls have not found it for long */
-    _Atomic uint8_t asked;      /* by the poller, for a sample */
-    _Atomic uint16_t place;     /* among the polled threads, from 1; else 0. Changes under the lock */
-    uint16_t moves;             /* SamplingSignals.moves when it was made */
+    atomic_bool has_fired;          /* or the scanner has given up waiting for that */
+    atomic_bool switches_often;     /* too often for perf */
+    atomic_bool uses_ticks;         /* though it is polled, as polls have not found it for long */
+    _Atomic uint8_t asked;          /* by the poller, for a sample */
+    _Atomic uint16_t poll_position; /* among the polled threads, from 1; else 0. Changes under the lock */
+    uint16_t signal_generation;     /* SamplingSignals.moves when it was made */
     ClockKind kind;
     CpuTimer timer;
     PerfClock perf;
-    uint32_t owed;               /* samples that fell due before `hold_until` */
-    uint32_t switches;           /* its context switches when `switches_often` was last decided */
-    uint64_t switches_cpu;       /* its CPU time then */
-    _Atomic uint64_t paid;       /* the CPU time that its samples cover; see weights.c */
-    _Atomic uint64_t next_due;   /* for perf: the thread's CPU time at its next sample */
-    _Atomic uint64_t polls_from; /* the CPU time before which a poll counts for nothing */
-    uint64_t hold_until;         /* no walk before this time, so that walks take at most half of a thread's */
+    uint32_t deferred_weight;          /* samples that fell due before `next_walk_at` */
+    uint32_t switches;                 /* its context switches when `switches_often` was last decided */
+    uint64_t switches_cpu;             /* its CPU time then */
+    _Atomic uint64_t sampled_cpu;      /* the CPU time that its samples cover; see weights.c */
+    _Atomic uint64_t next_due;         /* for perf: the thread's CPU time at its next sample */
+    _Atomic uint64_t polls_count_from; /* the CPU time before which a poll counts for nothing */
+    uint64_t next_walk_at; /* no walk before this time, so that walks take at most half of a thread's */
 
     /* Under the thread table's lock. */
     uint64_t reviewed_at;  /* when it was last decided whether to poll it */
@@ -86,10 +86,10 @@ typedef struct {
     /* The scanner's. */
     bool exists;
     CpuTimer timer;
-    unsigned moves;                     /* SamplingSignals.moves when it was made */
-    uint64_t armed_until;               /* 0 while it is not armed */
-    uint64_t last_explained, last_hits; /* at the last update */
-    uint64_t missing;                   /* CPU time that no sample explains */
+    unsigned signal_generation;             /* SamplingSignals.moves when it was made */
+    uint64_t armed_until;                   /* 0 while it is not armed */
+    uint64_t last_accounted_cpu, last_hits; /* at the last update */
+    uint64_t missing;                       /* CPU time that no sample explains */
 } ProcessTimer;
 
 typedef struct {
@@ -99,11 +99,11 @@ typedef struct {
     uint64_t interval;
     uint64_t tick; /* the scheduler's */
     bool uses_perf;
-    atomic_bool is_on;            /* set under the lock, after the fields above and `clocks` */
-    ThreadClock *clocks;          /* one for each slot */
-    _Atomic uint64_t explained;   /* CPU time so far that was sampled, or read by the poller */
-    _Atomic uint64_t poll_weight; /* the CPU time that a signal of the poller stands for */
-    atomic_bool polls_miss;       /* most of the CPU time, so timers take all samples */
+    atomic_bool is_on;              /* set under the lock, after the fields above and `clocks` */
+    ThreadClock *clocks;            /* one for each slot */
+    _Atomic uint64_t accounted_cpu; /* CPU time so far that was sampled, or read by the poller */
+    _Atomic uint64_t poll_weight;   /* the CPU time that a signal of the poller stands for */
+    atomic_bool polls_miss_most;    /* most of the CPU time, so timers take all samples */
 
     /* Values of errno. */
     atomic_int swap_failure;                /* a timer could not replace perf, so none will */
@@ -157,7 +157,7 @@ void clocks_record_start_up(CpuSampler *sampler, uint32_t slot);
 void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
 
 /* Sets perf's usual period for a thread that blocks our signal, and so would keep its first, tiny one. */
-void clocks_fix_period(CpuSampler *sampler, uint32_t slot);
+void clocks_end_first_period(CpuSampler *sampler, uint32_t slot);
 
 /* The next three return false if the thread's handler is using the clock. */
 

@@ -13,50 +13,50 @@
 enum { MOST_KERNEL_STACKS = 8 };
 
 /* If the rings are full, counts the loss and returns false. */
-static bool begin_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, Reservation *room) {
-    sampler->explained += sampler->clocks[slot].place ? 0 : weight * sampler->interval;
+static bool begin_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, Reservation *reservation) {
+    sampler->accounted_cpu += sampler->clocks[slot].poll_position ? 0 : weight * sampler->interval;
     if (!weight) {
         return false;
     }
-    if (!buffers_reserve(sampler->buffers, KIND_CPU, room)) {
+    if (!buffers_reserve(sampler->buffers, KIND_CPU, reservation)) {
         sampler_slot(sampler, slot)->ring_full += weight;
         return false;
     }
-    *room->event = (Event){KIND_CPU, .slot = slot, .time = clock_now(), .weight = weight};
+    *reservation->event = (Event){KIND_CPU, .slot = slot, .time = clock_now(), .weight = weight};
     return true;
 }
 
 void cpu_record_note(CpuSampler *sampler, uint32_t slot, uint32_t weight, Note note) {
-    Reservation room;
-    if (begin_sample(sampler, slot, weight, &room)) {
-        stack_push_note(&room.stack, note);
-        buffers_submit(sampler->buffers, &room, (Text){0});
+    Reservation reservation;
+    if (begin_sample(sampler, slot, weight, &reservation)) {
+        stack_push_note(&reservation.stack, note);
+        buffers_submit(sampler->buffers, &reservation, (Text){0});
     }
 }
 
 static void take_sample(CpuSampler *sampler, uint32_t slot, uint32_t weight, const KernelStack *kernel,
                         const ucontext_t *context) {
-    Reservation room;
+    Reservation reservation;
     CpuSample sample = {0};
-    if (!begin_sample(sampler, slot, weight, &room)) {
+    if (!begin_sample(sampler, slot, weight, &reservation)) {
         return;
     }
     if (slot == OTHER_THREADS) {
-        room.event->tid = thread_id();
+        reservation.event->tid = thread_id();
         prctl(PR_GET_NAME, sample.os_name);
     } else if (sampler_slot(sampler, slot)->has_left_java) {
         /* Ending a thread is the JVM's work, and no part of what Java reports as the thread's CPU time. */
-        room.event->tid = thread_id();
+        reservation.event->tid = thread_id();
         memcpy(sample.os_name, "ended thread", sizeof "ended thread");
     }
-    for (uint32_t i = 0; kernel && i < kernel->depth && !room.stack.truncated; i++) {
-        stack_push(&room.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
+    for (uint32_t i = 0; kernel && i < kernel->depth && !reservation.stack.truncated; i++) {
+        stack_push(&reservation.stack, (Frame){.pc = perf_frame(kernel, i) - (i > 0), .kind = FRAME_KERNEL});
     }
-    walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &room.stack);
-    mounted_read(thread_current(), &room.event->mounted);
-    sample.position = room.stack.position;
-    EVENT_SET_PAYLOAD(room.event, sample);
-    buffers_submit(sampler->buffers, &room, (Text){0});
+    walk_stack(context, sampler->options->native_stacks != CSTACK_NO, &reservation.stack);
+    mounted_read(thread_current(), &reservation.event->mounted);
+    sample.position = reservation.stack.position;
+    EVENT_SET_PAYLOAD(reservation.event, sample);
+    buffers_submit(sampler->buffers, &reservation, (Text){0});
 }
 
 /* On a polled thread, a perf clock is only there for one sample. */
@@ -68,7 +68,7 @@ static uint32_t weigh_clock(const CpuSampler *sampler, ThreadClock *clock, const
     if (!sampler->options->user_only && !sampler->swap_failure) {
         weights_count_switches(clock, cpu);
     }
-    if (!clock->place) {
+    if (!clock->poll_position) {
         return weight_of_perf(sampler, clock, cpu);
     }
     perf_set_period(&clock->perf, sampler->interval);
@@ -82,14 +82,14 @@ static void take_due_samples(CpuSampler *sampler, uint32_t slot, bool from_perf,
     uint64_t end = 0;
     uint32_t count = from_perf ? (uint32_t)perf_peek(&clock->perf, kernel, MOST_KERNEL_STACKS, &end) : 0;
     uint64_t start = clock_now();
-    if (start >= clock->hold_until) {
+    if (start >= clock->next_walk_at) {
         for (uint32_t left = MAX(count, 1); left > 0; left--) {
-            uint32_t weight = (uint32_t)random_round(start + left, clock->owed, left) / left;
+            uint32_t weight = (uint32_t)random_round(start + left, clock->deferred_weight, left) / left;
             take_sample(sampler, slot, weight, count ? &kernel[count - left] : NULL, context);
-            clock->owed -= weight;
+            clock->deferred_weight -= weight;
         }
         uint64_t now = clock_now();
-        clock->hold_until = now + MIN(now - start, MILLISECOND); /* longer than that, and we were preempted */
+        clock->next_walk_at = now + MIN(now - start, MILLISECOND); /* longer than that, and we were preempted */
     }
     if (from_perf) {
         perf_release(&clock->perf, end);
@@ -125,11 +125,11 @@ static void on_thread_signal(CpuSampler *sampler, Signal *signal) {
     bool has_fired = from_perf || (signal->sender == SENDER_THREAD_TIMER && clock->kind == CLOCK_KIND_TIMER);
     if (has_fired || asked) {
         uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        clock->owed += asked && clock->place ? weight_of_poll(sampler, clock, cpu) : 0;
-        clock->owed += has_fired ? weigh_clock(sampler, clock, signal->info, cpu) : 0;
+        clock->deferred_weight += asked && clock->poll_position ? weight_of_poll(sampler, clock, cpu) : 0;
+        clock->deferred_weight += has_fired ? weigh_clock(sampler, clock, signal->info, cpu) : 0;
         take_due_samples(sampler, signal->slot, from_perf, signal->context);
     }
-    bool wants_timer = from_perf && (clock->place || clock->switches_often);
+    bool wants_timer = from_perf && (clock->poll_position || clock->switches_often);
     clock->is_busy = false;
     if (wants_timer) {
         polled_request(sampler, signal->slot);

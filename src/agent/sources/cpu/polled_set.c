@@ -8,7 +8,7 @@ enum { MOST_FOR_NEW_THREADS = 128 };
 
 bool polled_can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
     const ThreadSlot *thread = sampler_slot(sampler, slot);
-    return sampler->polled.count < most && !sampler->clocks[slot].place && thread->state == SLOT_LIVE &&
+    return sampler->polled.count < most && !sampler->clocks[slot].poll_position && thread->state == SLOT_LIVE &&
            !sampler->options->user_only && !is_own_thread(thread->os_name);
 }
 
@@ -16,7 +16,7 @@ void polled_add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
     PolledSet *set = &sampler->polled;
     ThreadClock *clock = &sampler->clocks[slot];
     set->threads[set->count++] = (PolledThread){slot, sampler_slot(sampler, slot)->os_id, .cpu = cpu};
-    clock->place = (uint16_t)set->count;
+    clock->poll_position = (uint16_t)set->count;
     clock->reviewed_cpu = cpu;
     clock->reviewed_at = clock_now();
     clock->uses_ticks = false;
@@ -35,12 +35,12 @@ void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
 
 void polled_remove(CpuSampler *sampler, uint32_t slot) {
     PolledSet *set = &sampler->polled;
-    uint16_t place = sampler->clocks[slot].place;
-    if (place) {
-        PolledThread *thread = &set->threads[place - 1];
+    uint16_t poll_position = sampler->clocks[slot].poll_position;
+    if (poll_position) {
+        PolledThread *thread = &set->threads[poll_position - 1];
         set->unread_cpu += MAX(sampler_slot(sampler, slot)->cpu, thread->cpu) - thread->cpu;
         *thread = set->threads[--set->count];
-        sampler->clocks[thread->slot].place = place;
-        sampler->clocks[slot].place = 0;
+        sampler->clocks[thread->slot].poll_position = poll_position;
+        sampler->clocks[slot].poll_position = 0;
     }
 }

@@ -61,23 +61,24 @@ bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
     ThreadClock *clock = &sampler->clocks[thread->slot];
     pthread_mutex_lock(&sampler->buffers->threads.lock);
     bool is_set =
-        clock->place && sampler_slot(sampler, thread->slot)->tid == thread->tid &&
+        clock->poll_position && sampler_slot(sampler, thread->slot)->tid == thread->tid &&
         clocks_use_perf_once(sampler, thread->slot, random_below(clock_now(), 4 * SHORTEST_RUN_FOR_PERF));
     pthread_mutex_unlock(&sampler->buffers->threads.lock);
     return is_set;
 }
 
-/* A handler has asked for its perf clock to be closed. Its last sample has covered the time up to `paid`. */
-static void serve(CpuSampler *sampler, uint32_t slot) {
+/* A handler has asked for its perf clock to be closed. Its last sample has covered the time up to
+ * `sampled_cpu`. */
+static void replace_perf_clock(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind != CLOCK_KIND_PERF || !clock->has_fired) {
         return;
     }
     if (clock->switches_often && polled_can_add(sampler, slot, MOST_POLLED)) {
         polled_add(sampler, slot, clock_read(clock_of_thread(sampler_slot(sampler, slot)->os_id)));
-        clock->polls_from = clock->paid;
+        clock->polls_count_from = clock->sampled_cpu;
     }
-    if (clock->place && !clocks_restart(sampler, slot)) {
+    if (clock->poll_position && !clocks_restart(sampler, slot)) {
         polled_request(sampler, slot);
     }
 }
@@ -104,20 +105,20 @@ bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t co
     uint64_t now = clock_now();
     pthread_mutex_lock(&sampler->buffers->threads.lock);
     for (const PolledThread *thread = threads; thread < threads + count; thread++) {
-        uint16_t place = sampler->clocks[thread->slot].place;
-        if (place && set->threads[place - 1].tid == thread->tid) {
-            set->threads[place - 1].cpu = thread->cpu;
-            set->threads[place - 1].was_read = true;
+        uint16_t poll_position = sampler->clocks[thread->slot].poll_position;
+        if (poll_position && set->threads[poll_position - 1].tid == thread->tid) {
+            set->threads[poll_position - 1].cpu = thread->cpu;
+            set->threads[poll_position - 1].was_read = true;
             review(sampler, *thread, now);
         }
     }
     for (size_t i = 0; i < COUNT_OF(set->requests); i++) {
         if (set->requests[i]) {
-            serve(sampler, atomic_exchange(&set->requests[i], OTHER_THREADS));
+            replace_perf_clock(sampler, atomic_exchange(&set->requests[i], OTHER_THREADS));
         }
     }
     *used += set->unread_cpu;
-    sampler->explained += *used;
+    sampler->accounted_cpu += *used;
     set->unread_cpu = 0;
     bool has_threads = set->count > 0;
     pthread_mutex_unlock(&sampler->buffers->threads.lock);

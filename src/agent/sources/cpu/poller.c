@@ -18,18 +18,18 @@
 
 #define SHORTEST_POLL_PERIOD MILLISECOND
 #define MOST_LATENESS (250 * MICROSECOND)
-#define LEAST_YIELD 0.25
+#define LEAST_HIT_RATE 0.25
 #define BUSY_CPU (100 * MICROSECOND) /* far more than it takes to wake */
 
 /* At the default interval, polling takes at most a hundredth of the threads' CPU time, or of half a core if
  * that is more. */
 #define LEAST_CORES 0.5
 #define USUAL_INTERVAL (10 * MILLISECOND)
-enum { PERIOD_FOR_COST = 100 };
+enum { PERIOD_TO_COST_RATIO = 100 };
 
 /* To find the displaced thread, each one that has stopped running is looked up in /proc. With more of them,
  * none is: choosing among them would favour some code. */
-enum { MOST_STOPPED = 4 };
+enum { MOST_OFF_CPU = 4 };
 
 enum { POLLS_FOR_A_PERF_SAMPLE = 16, REMEMBERED_SAMPLES = 64 };
 
@@ -37,7 +37,7 @@ typedef struct Poller {
     CpuSampler *sampler;
     pthread_t thread;
     atomic_bool is_stopping;
-    uint64_t period, draws, preemptions;
+    uint64_t period, random_state, preemptions;
     /* Sums over the recent past: the periods of the polls that found a thread running, and the CPU time that
      * there was to find. */
     double found, used;
@@ -49,7 +49,7 @@ static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t 
     CpuSampler *sampler = poller->sampler;
     ThreadClock *clock = &sampler->clocks[thread->slot];
     poller->found += (double)poller->period;
-    if (clock->switches_often && random_below(++poller->draws, POLLS_FOR_A_PERF_SAMPLE) == 0 &&
+    if (clock->switches_often && random_below(++poller->random_state, POLLS_FOR_A_PERF_SAMPLE) == 0 &&
         polled_sample_by_perf(sampler, thread)) {
         return;
     }
@@ -72,8 +72,8 @@ static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, u
     struct {
         const PolledThread *thread;
         uint64_t used;
-    } stopped[MOST_STOPPED];
-    uint32_t stopped_count = 0;
+    } off_cpu[MOST_OFF_CPU];
+    uint32_t off_cpu_count = 0;
     uint64_t total = 0;
     bool has_displaced = false;
     for (PolledThread *thread = poller->threads; thread < poller->threads + count; thread++) {
@@ -89,16 +89,16 @@ static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, u
         has_displaced |= ran_until_now;
         if (is_running || ran_until_now) {
             ask_for_sample(poller, thread, used);
-        } else if (stopped_count++ < MOST_STOPPED) {
-            stopped[stopped_count - 1].thread = thread;
-            stopped[stopped_count - 1].used = used;
+        } else if (off_cpu_count++ < MOST_OFF_CPU) {
+            off_cpu[off_cpu_count - 1].thread = thread;
+            off_cpu[off_cpu_count - 1].used = used;
         }
     }
     bool searches =
-        !has_displaced && stopped_count && stopped_count <= MOST_STOPPED && may_have_displaced(poller);
-    for (uint32_t i = 0; searches && !has_displaced && i < stopped_count; i++) {
-        if ((has_displaced = scheduler_has_displaced(stopped[i].thread->tid, woke_at))) {
-            ask_for_sample(poller, stopped[i].thread, stopped[i].used);
+        !has_displaced && off_cpu_count && off_cpu_count <= MOST_OFF_CPU && may_have_displaced(poller);
+    for (uint32_t i = 0; searches && !has_displaced && i < off_cpu_count; i++) {
+        if ((has_displaced = scheduler_has_displaced(off_cpu[i].thread->tid, woke_at))) {
+            ask_for_sample(poller, off_cpu[i].thread, off_cpu[i].used);
         }
     }
     return total;
@@ -110,13 +110,14 @@ static void choose_period(Poller *poller) {
     CpuSampler *sampler = poller->sampler;
     double base = (double)MAX(sampler->interval, SHORTEST_POLL_PERIOD);
     double prior = 4 * base;
-    double found = (poller->found + prior) / (poller->used + prior), yield = MIN(MAX(found, LEAST_YIELD), 2);
-    sampler->polls_miss = found < (sampler->polls_miss ? 1.5 : 1) * LEAST_YIELD;
+    double found = (poller->found + prior) / (poller->used + prior),
+           hit_rate = MIN(MAX(found, LEAST_HIT_RATE), 2);
+    sampler->polls_miss_most = found < (sampler->polls_miss_most ? 1.5 : 1) * LEAST_HIT_RATE;
     double affordable =
-        poller->cost * PERIOD_FOR_COST * MIN(base / USUAL_INTERVAL, 1) / MAX(poller->cores, LEAST_CORES);
-    double wanted = MAX((double)sampler->interval * MIN(MAX(yield, 0.5), 1), SHORTEST_POLL_PERIOD);
+        poller->cost * PERIOD_TO_COST_RATIO * MIN(base / USUAL_INTERVAL, 1) / MAX(poller->cores, LEAST_CORES);
+    double wanted = MAX((double)sampler->interval * MIN(MAX(hit_rate, 0.5), 1), SHORTEST_POLL_PERIOD);
     poller->period = (uint64_t)MAX(wanted, affordable);
-    sampler->poll_weight = (uint64_t)((double)poller->period / yield);
+    sampler->poll_weight = (uint64_t)((double)poller->period / hit_rate);
     if (poller->used > REMEMBERED_SAMPLES * (double)sampler->poll_weight) {
         poller->found *= 0.75;
         poller->used *= 0.75;
@@ -134,11 +135,11 @@ static void *run(void *argument) {
     uint64_t own_cpu = 0;
     scheduler_wake_promptly();
     while (!poller->is_stopping) {
-        bool is_rung = wake_event_wait(&sampler->poller_wake, due ? due : clock_now() + SECOND * 3600);
+        bool is_woken = wake_event_wait(&sampler->poller_wake, due ? due : clock_now() + SECOND * 3600);
         uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
         uint32_t count = polled_copy(sampler, poller->threads);
         uint64_t now = clock_now();
-        bool is_due = due && now >= due, polls = is_due && !is_rung && now < due + MOST_LATENESS;
+        bool is_due = due && now >= due, polls = is_due && !is_woken && now < due + MOST_LATENESS;
         uint64_t used = polls ? poll_threads(poller, count, woke_at, now - last_sleep) : 0;
         bool has_threads = polled_update(sampler, poller->threads, polls ? count : 0, &used);
         poller->used += (double)used;
@@ -155,7 +156,7 @@ static void *run(void *argument) {
             choose_period(poller);
             uint64_t start = polls ? period_end : clock_now();
             period_end = start + poller->period;
-            due = start + random_below(++poller->draws, poller->period);
+            due = start + random_below(++poller->random_state, poller->period);
         }
     }
     return NULL;
@@ -167,7 +168,7 @@ bool poller_start(CpuSampler *sampler, Error *error) {
         return fail(error, "out of memory");
     }
     poller->sampler = sampler;
-    poller->draws = clock_now();
+    poller->random_state = clock_now();
     if (!thread_start(&poller->thread, "jplumb poller", run, poller, error)) {
         memory_free(poller, sizeof *poller);
         return false;

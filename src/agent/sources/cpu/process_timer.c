@@ -20,7 +20,7 @@ void process_timer_create(CpuSampler *sampler) {
     ProcessTimer *timer = &sampler->process_timer;
     const SamplingSignals *signals = &sampler->tracker->signals;
     process_timer_delete(sampler);
-    timer->moves = signals->moves;
+    timer->signal_generation = signals->moves;
     timer->exists = !sampler->options->user_only && cpu_timer_create(&timer->timer, 0, signals->process,
                                                                      signal_cookie(SENDER_PROCESS_TIMER, 0));
 }
@@ -33,11 +33,12 @@ static void set_period(const ProcessTimer *timer, uint64_t period) {
 
 static void arm_if_needed(CpuSampler *sampler, uint64_t now, uint64_t cpu) {
     ProcessTimer *timer = &sampler->process_timer;
-    uint64_t explained = sampler->explained - timer->last_explained, hits = timer->hits - timer->last_hits;
-    timer->last_explained += explained;
+    uint64_t accounted_cpu = sampler->accounted_cpu - timer->last_accounted_cpu,
+             hits = timer->hits - timer->last_hits;
+    timer->last_accounted_cpu += accounted_cpu;
     timer->last_hits += hits;
-    explained += cpu / 50;
-    timer->missing = MAX(timer->missing + cpu, explained) - explained;
+    accounted_cpu += cpu / 50;
+    timer->missing = MAX(timer->missing + cpu, accounted_cpu) - accounted_cpu;
 
     bool beyond_chance = timer->missing > 6 * MAX(sampler->interval, sampler->tick) && !sampler->timer_failure;
     if (timer->exists && (beyond_chance || (hits && timer->armed_until))) {
@@ -53,7 +54,7 @@ static void arm_if_needed(CpuSampler *sampler, uint64_t now, uint64_t cpu) {
 }
 
 void process_timer_update(CpuSampler *sampler, ScanTick *tick) {
-    if (sampler->process_timer.moves != sampler->tracker->signals.moves) {
+    if (sampler->process_timer.signal_generation != sampler->tracker->signals.moves) {
         process_timer_create(sampler);
     }
     if (tick->has_process_cpu) {

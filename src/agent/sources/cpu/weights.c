@@ -1,7 +1,7 @@
 /* How many samples a signal stands for. For the signal handler.
  *
- * A clock's `paid` is the thread's CPU time that its samples have covered. Whatever took the samples, that
- * stays close to the time that the thread has used. */
+ * A clock's `sampled_cpu` is the thread's CPU time that its samples have covered. Whatever took the samples,
+ * that stays close to the time that the thread has used. */
 #include <sys/resource.h>
 
 #include "agent/sources/cpu/cpu.h"
@@ -10,33 +10,33 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-/* In weights of one signal. Chance may take `paid` this far from the clock before a weight is corrected. It
- * runs further ahead, because it falls behind between samples. */
+/* In weights of one signal. Chance may take `sampled_cpu` this far from the clock before a weight is corrected.
+ * It runs further ahead, because it falls behind between samples. */
 enum { MOST_BEHIND = 1, MOST_AHEAD = 3, OVERDUE = 8 };
 
 enum { SWITCHES_TO_JUDGE = 32 };
 
-static uint32_t pay(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, uint64_t time,
-                    uint64_t usual) {
-    int64_t debt = (int64_t)(cpu - clock->paid), unit = (int64_t)MAX(usual, sampler->interval);
-    int64_t corrected = MIN(MAX((int64_t)time, debt - MOST_BEHIND * unit), debt + MOST_AHEAD * unit);
+static uint32_t correct_and_count(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, uint64_t time,
+                                  uint64_t usual) {
+    int64_t lag = (int64_t)(cpu - clock->sampled_cpu), unit = (int64_t)MAX(usual, sampler->interval);
+    int64_t corrected = MIN(MAX((int64_t)time, lag - MOST_BEHIND * unit), lag + MOST_AHEAD * unit);
     uint64_t weight = random_round(cpu, (uint64_t)MAX(corrected, 0), sampler->interval) / sampler->interval;
-    clock->paid += weight * sampler->interval;
+    clock->sampled_cpu += weight * sampler->interval;
     return (uint32_t)weight;
 }
 
 bool weights_are_overdue(const CpuSampler *sampler, const ThreadClock *clock, uint64_t cpu, unsigned times) {
     uint64_t unit = MAX(MAX(sampler->interval, sampler->tick), sampler->poll_weight);
-    return cpu > clock->paid + unit * OVERDUE * times;
+    return cpu > clock->sampled_cpu + unit * OVERDUE * times;
 }
 
 uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu) {
     uint64_t time = sampler->poll_weight;
-    if (sampler->polls_miss) {
+    if (sampler->polls_miss_most) {
         return 0;
     }
     clock->uses_ticks = false;
-    return cpu < clock->polls_from ? 0 : pay(sampler, clock, cpu, time, time);
+    return cpu < clock->polls_count_from ? 0 : correct_and_count(sampler, clock, cpu, time, time);
 }
 
 /* With an interval below the tick, overruns count the time before a thread's first tick, and nothing counts the
@@ -44,14 +44,14 @@ uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t 
 uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, int overruns) {
     uint64_t tick = sampler->tick, time = (1 + (uint64_t)overruns) * sampler->interval;
     bool is_first = !atomic_exchange(&clock->has_fired, true);
-    if (clock->place && !sampler->polls_miss && !clock->uses_ticks) {
+    if (clock->poll_position && !sampler->polls_miss_most && !clock->uses_ticks) {
         if (!weights_are_overdue(sampler, clock, cpu, 1)) {
             return 0;
         }
         clock->uses_ticks = true;
     }
     bool is_one_tick = is_first && sampler->interval < tick && time - sampler->interval <= tick;
-    return pay(sampler, clock, cpu, is_one_tick ? tick : time, tick);
+    return correct_and_count(sampler, clock, cpu, is_one_tick ? tick : time, tick);
 }
 
 /* Each interval of CPU time has its sample at a random point, or it could keep step with the application. perf
@@ -60,10 +60,10 @@ uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t
 uint32_t weight_of_perf(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu) {
     uint64_t interval = sampler->interval, weight = 0;
     for (int points = 0; points < 2 && cpu + SHORTEST_PERIOD > clock->next_due; points++) {
-        uint64_t intervals = MAX((MAX(cpu, clock->paid) - clock->paid) / interval, 1);
+        uint64_t intervals = MAX((MAX(cpu, clock->sampled_cpu) - clock->sampled_cpu) / interval, 1);
         weight += intervals;
-        clock->paid += intervals * interval;
-        clock->next_due = clock->paid + random_below(cpu + weight, interval);
+        clock->sampled_cpu += intervals * interval;
+        clock->next_due = clock->sampled_cpu + random_below(cpu + weight, interval);
     }
     clock->has_fired |= weight > 0;
     if (sampler->options->user_only && clock->has_fired) { /* then time in the kernel must not count */

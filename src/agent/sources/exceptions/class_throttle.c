@@ -3,12 +3,12 @@
 #include <stddef.h>
 
 /* A throttle allows 1,000 events a second of this many frames. */
-enum { FRAMES_FOR_A_MILLISECOND = 188 };
+enum { FRAMES_PER_MILLISECOND = 188 };
 
 /* So all classes together get 8,000 a second. */
-enum { SAMPLES_FOR_A_CHARGE = 8 };
+enum { SAMPLES_PER_CHARGE = 8 };
 
-enum { WINDOW = 8 }; /* the places that a class can have */
+enum { PROBE_LENGTH = 8 }; /* the places that a class can have */
 
 static void reset(Throttle *throttle) {
     throttle->debt_ends_at = 0;
@@ -25,12 +25,12 @@ void class_throttle_reset(ClassThrottle *throttle) {
 }
 
 static Throttle *throttle_of(ClassThrottle *throttle, uint32_t hash) {
-    for (uint32_t step = 0; step < WINDOW; step++) {
-        size_t place = (hash + step) % THROTTLED_CLASSES;
-        uint32_t found = throttle->classes[place].hash;
-        if ((!found && atomic_compare_exchange_strong(&throttle->classes[place].hash, &found, hash)) ||
+    for (uint32_t step = 0; step < PROBE_LENGTH; step++) {
+        size_t index = (hash + step) % THROTTLED_CLASSES;
+        uint32_t found = throttle->classes[index].hash;
+        if ((!found && atomic_compare_exchange_strong(&throttle->classes[index].hash, &found, hash)) ||
             found == hash) {
-            return &throttle->classes[place].throttle;
+            return &throttle->classes[index].throttle;
         }
     }
     return &throttle->other_classes;
@@ -42,10 +42,10 @@ uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint
     if (!weight) {
         return 0;
     }
-    throttle_charge(own, FRAMES_FOR_A_MILLISECOND, now);
+    throttle_charge(own, FRAMES_PER_MILLISECOND, now);
     weight = throttle_weigh(&throttle->all, weight, 1, now);
-    if (weight && ++throttle->passed % SAMPLES_FOR_A_CHARGE == 0) {
-        throttle_charge(&throttle->all, FRAMES_FOR_A_MILLISECOND, now);
+    if (weight && ++throttle->passed % SAMPLES_PER_CHARGE == 0) {
+        throttle_charge(&throttle->all, FRAMES_PER_MILLISECOND, now);
     }
     return weight;
 }

@@ -28,11 +28,11 @@ typedef struct {
     SuppressedEvents suppressed;
 } JdkImport;
 
-SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned named) {
+SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_private) {
     SuppressedEvents suppressed = {0};
     size_t count = 0;
     for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
-        if (!(named >> i & 1)) {
+        if (!(requested_private >> i & 1)) {
             suppressed.names[count++] = private_events[i];
         }
     }
@@ -62,10 +62,10 @@ static bool is_kept(void *suppressed, const Chunk *chunk, EventRecord event) {
 typedef struct {
     Store *store;
     Rewriter rewriter;
-} Copy;
+} ChunkCopier;
 
 static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
-    Copy *copy = state;
+    ChunkCopier *copy = state;
     Store *store = copy->store;
     if (chunk->header.start_ticks <= store->last_import_ticks) {
         return true; /* one recording of the JDK's begins before the last ends, so they share a chunk */
@@ -88,13 +88,13 @@ static void copy_file(ChunkImport *base, Store *store) {
     JdkImport *import = (JdkImport *)base;
     Error error;
     Warnings warnings = {0};
-    Copy copy = {store,
-                 {.origin = store->file.origin,
-                  .from = store->file.origin,
-                  .to = UINT64_MAX,
-                  .filter = is_kept,
-                  .filter_state = &import->suppressed,
-                  .last_key = FIRST_KEY + store->imported_keys}};
+    ChunkCopier copy = {store,
+                        {.origin = store->file.origin,
+                         .from = store->file.origin,
+                         .to = UINT64_MAX,
+                         .filter = is_kept,
+                         .filter_state = &import->suppressed,
+                         .last_key = FIRST_KEY + store->imported_keys}};
     Stream stream = stream_of_descriptor("its file", &import->fd);
     bool copied = reader_recognizes(&stream)
                       ? reader_read(&stream, (ChunkVisitor){copy_chunk, &copy, &warnings}, &error)

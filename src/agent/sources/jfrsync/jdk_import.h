@@ -9,7 +9,7 @@
 
 /* The JDK's events that hold the environment, system properties or command lines, and so secrets. The first
  * three are on in the JDK's own configurations. */
-enum { PRIVATE_EVENTS = 10, PRIVATE_IN_STOCK = 3 };
+enum { PRIVATE_EVENTS = 10, PRIVATE_ON_BY_DEFAULT = 3 };
 extern const char *const private_events[PRIVATE_EVENTS];
 
 enum { MOST_SUPPRESSED_EVENTS = 64 };
@@ -19,8 +19,8 @@ typedef struct {
     const char *names[MOST_SUPPRESSED_EVENTS + 1];
 } SuppressedEvents;
 
-/* Those that our own sources replace, and the private ones but for those with a bit in `named`. */
-SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned named);
+/* Those that our own sources replace, and the private ones but for those with a bit in `requested_private`. */
+SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_private);
 
 /* Takes the descriptor over. NULL if memory ran out. What can't be copied is left out, with a warning. */
 ChunkImport *jdk_import_create(int fd, SuppressedEvents suppressed);

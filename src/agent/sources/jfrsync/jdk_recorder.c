@@ -25,7 +25,7 @@ static jstring string_of(JNIEnv *env, Text text) {
 }
 
 /* Calls a constructor or a static method. */
-static jobject make(JNIEnv *env, const char *class_name, const char *name, const char *signature, ...) {
+static jobject call_static(JNIEnv *env, const char *class_name, const char *name, const char *signature, ...) {
     jclass class = (*env)->ExceptionCheck(env) ? NULL : jvm_boot_class(env, class_name);
     if (!class && !(*env)->ExceptionCheck(env)) {
         (*env)->ThrowNew(env, jvm_boot_class(env, "java/lang/NoClassDefFoundError"), class_name);
@@ -64,7 +64,7 @@ static jobject call(JNIEnv *env, jobject target, const char *name, const char *s
     return result;
 }
 
-static bool went_well(JNIEnv *env, Error *error) {
+static bool check_exception(JNIEnv *env, Error *error) {
     jthrowable thrown = (*env)->ExceptionOccurred(env);
     if (!thrown) {
         return true;
@@ -81,14 +81,14 @@ static bool went_well(JNIEnv *env, Error *error) {
 }
 
 static jobject path_of(JNIEnv *env, const char *path) {
-    jobject file = make(env, "java/io/File", "<init>", "(" STRING ")V", string_of(env, text_of(path)));
+    jobject file = call_static(env, "java/io/File", "<init>", "(" STRING ")V", string_of(env, text_of(path)));
     return call(env, file, "toPath", "()" PATH);
 }
 
 /* From +EVENT+EVENT#SETTING=VALUE */
 static jobject settings_of_list(JNIEnv *env, const char *list) {
     static const char put[] = "(" OBJECT OBJECT ")" OBJECT;
-    jobject settings = make(env, "java/util/HashMap", "<init>", "()V");
+    jobject settings = call_static(env, "java/util/HashMap", "<init>", "()V");
     Buffer key = {0};
     for (size_t length; *list++ == '+' && !(*env)->ExceptionCheck(env); list += length) {
         length = strcspn(list, "+");
@@ -126,20 +126,20 @@ static unsigned private_events_in(JNIEnv *env, jobject settings) {
 
 static jobject settings_of_configuration(JNIEnv *env, const char *name) {
     static const char class[] = "jdk/jfr/Configuration";
-    jobject found =
-        strpbrk(name, "/.")
-            ? make(env, class, "create", "(" PATH ")" CONFIGURATION, path_of(env, name))
-            : make(env, class, "getConfiguration", "(" STRING ")" CONFIGURATION, string_of(env, text_of(name)));
+    jobject found = strpbrk(name, "/.")
+                        ? call_static(env, class, "create", "(" PATH ")" CONFIGURATION, path_of(env, name))
+                        : call_static(env, class, "getConfiguration", "(" STRING ")" CONFIGURATION,
+                                      string_of(env, text_of(name)));
     return call(env, found, "getSettings", "()Ljava/util/Map;");
 }
 
 /* From a configuration, a list, or the one followed by the other. Most .jfc files are edited copies of the
  * JDK's, whose private events the user never chose. */
-static jobject settings_of(JNIEnv *env, const char *text, unsigned *named) {
-    const unsigned stock = (1u << PRIVATE_IN_STOCK) - 1;
+static jobject settings_of(JNIEnv *env, const char *text, unsigned *requested_private) {
+    const unsigned on_by_default = (1u << PRIVATE_ON_BY_DEFAULT) - 1;
     const char *list = *text == '+' ? text : strstr(text, "+jdk.");
     jobject listed = settings_of_list(env, list ? list : "");
-    *named = private_events_in(env, listed);
+    *requested_private = private_events_in(env, listed);
     if (list == text) {
         return listed;
     }
@@ -147,71 +147,71 @@ static jobject settings_of(JNIEnv *env, const char *text, unsigned *named) {
     snprintf(name, sizeof name, "%.*s", list ? (int)(list - text) : PATH_MAX - 1, text);
     jobject settings = settings_of_configuration(env, name);
     unsigned in_file = private_events_in(env, settings);
-    *named |= (in_file & stock) == stock || !strpbrk(name, "/.") ? 0 : in_file;
+    *requested_private |= (in_file & on_by_default) == on_by_default || !strpbrk(name, "/.") ? 0 : in_file;
     call(env, settings, "putAll", "(Ljava/util/Map;)V", listed);
     return settings;
 }
 
 /* Leaves any exception pending. */
-static bool launch(JNIEnv *env, jobject recording, jobject settings, SuppressedEvents suppressed,
-                   const char *path) {
-    call(env, recording, "setName", "(" STRING ")V", string_of(env, text_of("jplumb")));
-    call(env, recording, "setSettings", "(Ljava/util/Map;)V", settings);
+static bool configure_and_start(JNIEnv *env, jobject object, jobject settings, SuppressedEvents suppressed,
+                                const char *path) {
+    call(env, object, "setName", "(" STRING ")V", string_of(env, text_of("jplumb")));
+    call(env, object, "setSettings", "(Ljava/util/Map;)V", settings);
     for (const char **name = suppressed.names; *name; name++) {
-        call(env, recording, "disable", "(" STRING ")Ljdk/jfr/EventSettings;", string_of(env, text_of(*name)));
+        call(env, object, "disable", "(" STRING ")Ljdk/jfr/EventSettings;", string_of(env, text_of(*name)));
     }
-    call(env, recording, "setDestination", "(" PATH ")V", path_of(env, path));
-    call(env, recording, "setDumpOnExit", "(Z)V", JNI_TRUE);
-    call(env, recording, "start", "()V");
+    call(env, object, "setDestination", "(" PATH ")V", path_of(env, path));
+    call(env, object, "setDumpOnExit", "(Z)V", JNI_TRUE);
+    call(env, object, "start", "()V");
     return !(*env)->ExceptionCheck(env);
 }
 
-static void close_quietly(JNIEnv *env, jobject recording) {
+static void close_quietly(JNIEnv *env, jobject object) {
     (*env)->ExceptionClear(env);
-    call(env, recording, "close", "()V");
+    call(env, object, "close", "()V");
     (*env)->ExceptionClear(env);
 }
 
 /* A recording that is started during the shutdown can hang for ever. Java tells of it only by this exception.
  */
 static void throw_if_exiting(JNIEnv *env) {
-    jobject runtime = make(env, "java/lang/Runtime", "getRuntime", "()Ljava/lang/Runtime;");
-    jobject no_hook = make(env, "java/lang/Thread", "currentThread", "()Ljava/lang/Thread;");
+    jobject runtime = call_static(env, "java/lang/Runtime", "getRuntime", "()Ljava/lang/Runtime;");
+    jobject no_hook = call_static(env, "java/lang/Thread", "currentThread", "()Ljava/lang/Thread;");
     call(env, runtime, "removeShutdownHook", "(Ljava/lang/Thread;)Z", no_hook);
 }
 
-static bool begin_turn(JdkTurn *turn, JNIEnv *env, jobject settings, SuppressedEvents suppressed,
-                       Error *error) {
-    *turn = (JdkTurn){.path = "/tmp/.jplumb-jdk-XXXXXX"};
-    if ((turn->fd = mkostemp(turn->path, O_CLOEXEC)) < 0) {
+static bool begin_recording(JdkRecording *recording, JNIEnv *env, jobject settings, SuppressedEvents suppressed,
+                            Error *error) {
+    *recording = (JdkRecording){.path = "/tmp/.jplumb-jdk-XXXXXX"};
+    if ((recording->fd = mkostemp(recording->path, O_CLOEXEC)) < 0) {
         return fail(error, "cannot make a file in /tmp: %m");
     }
     error_set(error, "out of memory");
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
         throw_if_exiting(env);
-        jobject recording = make(env, "jdk/jfr/Recording", "<init>", "()V");
-        turn->recording = launch(env, recording, settings, suppressed, turn->path)
-                              ? (*env)->NewGlobalRef(env, recording)
-                              : NULL;
-        went_well(env, error);
-        if (recording && !turn->recording) {
-            close_quietly(env, recording);
+        jobject object = call_static(env, "jdk/jfr/Recording", "<init>", "()V");
+        recording->object = configure_and_start(env, object, settings, suppressed, recording->path)
+                                ? (*env)->NewGlobalRef(env, object)
+                                : NULL;
+        check_exception(env, error);
+        if (object && !recording->object) {
+            close_quietly(env, object);
         }
         (*env)->PopLocalFrame(env, NULL);
     }
     (*env)->ExceptionClear(env);
-    if (!turn->recording) {
-        unlink(turn->path);
-        close(turn->fd);
+    if (!recording->object) {
+        unlink(recording->path);
+        close(recording->fd);
     }
-    return turn->recording != NULL;
+    return recording->object != NULL;
 }
 
-static bool is_closed(JNIEnv *env, jobject recording) {
+static bool is_closed(JNIEnv *env, jobject object) {
     Buffer state = {0};
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
         jstring name =
-            call(env, call(env, recording, "getState", "()Ljdk/jfr/RecordingState;"), "name", "()" STRING);
+            call(env, call(env, object, "getState", "()Ljdk/jfr/RecordingState;"), "name", "()" STRING);
         (*env)->ExceptionClear(env);
         java_text_read(env, name, &state);
         (*env)->PopLocalFrame(env, NULL);
@@ -224,41 +224,43 @@ static bool is_closed(JNIEnv *env, jobject recording) {
 
 /* Stopping fails if somebody has done it for us, such as the JDK's shutdown hook. They close the recording when
  * they have written its file. */
-static int end_turn(const JdkTurn *turn, JNIEnv *env) {
+static int end_recording(const JdkRecording *recording, JNIEnv *env) {
     if (env) {
-        call(env, turn->recording, "stop", "()Z");
+        call(env, recording->object, "stop", "()Z");
         (*env)->ExceptionClear(env);
-        for (uint64_t end = clock_now() + 3 * SECOND; !is_closed(env, turn->recording) && clock_now() < end;) {
+        for (uint64_t end = clock_now() + 3 * SECOND;
+             !is_closed(env, recording->object) && clock_now() < end;) {
             nanosleep(&(struct timespec){.tv_nsec = 10 * MILLISECOND}, NULL);
         }
-        close_quietly(env, turn->recording);
-        (*env)->DeleteGlobalRef(env, turn->recording);
+        close_quietly(env, recording->object);
+        (*env)->DeleteGlobalRef(env, recording->object);
     }
-    unlink(turn->path);
-    return turn->fd;
+    unlink(recording->path);
+    return recording->fd;
 }
 
 bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
                         Error *error) {
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
-        return went_well(env, error);
+        return check_exception(env, error);
     }
-    jobject settings = settings_of(env, configuration, &recorder->named);
-    bool started = went_well(env, error) && begin_turn(&recorder->turn, env, settings,
-                                                       jdk_suppressed_events(kinds, recorder->named), error);
+    jobject settings = settings_of(env, configuration, &recorder->requested_private);
+    bool started = check_exception(env, error) &&
+                   begin_recording(&recorder->current, env, settings,
+                                   jdk_suppressed_events(kinds, recorder->requested_private), error);
     recorder->settings = started ? (*env)->NewGlobalRef(env, settings) : NULL;
     (*env)->PopLocalFrame(env, NULL);
     return started || fail(error, "cannot start the JDK's recorder with '%s': %s", configuration, error->text);
 }
 
 int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds) {
-    JdkTurn next, last = recorder->turn;
-    if (!env || !begin_turn(&next, env, recorder->settings, jdk_suppressed_events(kinds, recorder->named),
-                            &(Error){""})) {
+    JdkRecording next, last = recorder->current;
+    if (!env || !begin_recording(&next, env, recorder->settings,
+                                 jdk_suppressed_events(kinds, recorder->requested_private), &(Error){""})) {
         return -1;
     }
-    recorder->turn = next;
-    return end_turn(&last, env);
+    recorder->current = next;
+    return end_recording(&last, env);
 }
 
 int jdk_recorder_stop(JdkRecorder *recorder, JNIEnv *env) {
@@ -266,5 +268,5 @@ int jdk_recorder_stop(JdkRecorder *recorder, JNIEnv *env) {
         (*env)->DeleteGlobalRef(env, recorder->settings);
     }
     recorder->settings = NULL;
-    return end_turn(&recorder->turn, env);
+    return end_recording(&recorder->current, env);
 }

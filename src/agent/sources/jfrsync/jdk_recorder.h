@@ -8,15 +8,15 @@
 
 /* One recording of the JDK's. */
 typedef struct {
-    jobject recording; /* NULL if there is none */
+    jobject object; /* NULL if there is none */
     int fd;
     char path[32];
-} JdkTurn;
+} JdkRecording;
 
 typedef struct {
-    jobject settings; /* NULL unless it runs */
-    unsigned named;   /* a bit for each private event that the user has asked for; see jdk_import.h */
-    JdkTurn turn;
+    jobject settings;           /* NULL unless it runs */
+    unsigned requested_private; /* a bit for each private event that the user has asked for; see jdk_import.h */
+    JdkRecording current;
 } JdkRecorder;
 
 /* `kinds` are those that we sample ourselves. */

@@ -51,7 +51,8 @@ static void collect(void *state, const SourceContext *context, bool is_last) {
                      : jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds);
     if (fd >= 0) {
         Error error = {"out of memory"};
-        ChunkImport *import = jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.named));
+        ChunkImport *import =
+            jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.requested_private));
         if (!import || !writer_import(context->writer, import, TIMEOUT, &error)) {
             jdk_import_warn_of_loss(error.text);
         }

@@ -10,10 +10,16 @@
 #include "os/clock.h"
 
 /* A concurrent collector can clear references after its last pause, so sweeps also go by the clock. */
-#define SHORTEST_REST (100 * MILLISECOND)
-#define LONGEST_REST SECOND
+#define SHORTEST_SWEEP_PERIOD (100 * MILLISECOND)
+#define LONGEST_SWEEP_PERIOD SECOND
 
-enum { MOST_OBJECTS = 16384, SENTINELS = 8, LOWEST_BAR = 1024, DOUBLINGS_UNTIL_FULL = 16, MOST_SWEEPS = 3 };
+enum {
+    MOST_OBJECTS = 16384,
+    SENTINELS = 8,
+    LOWEST_THRESHOLD = 1024,
+    DOUBLINGS_UNTIL_FULL = 16,
+    MOST_SWEEPS = 3
+};
 
 /* Global, because the references are deleted only after their recording has ended. */
 static struct {
@@ -21,10 +27,10 @@ static struct {
     LiveEntry sentinels[SENTINELS];
     jclass object_class;
     Throttle reservoir;
-    atomic_uint epoch, population;
-    _Atomic uint64_t serials;
+    atomic_uint epoch, object_count;
+    _Atomic uint64_t last_serial;
     _Atomic uint64_t first_serial; /* of this run; the largest between runs */
-    _Atomic uint64_t bar;          /* what an object must weigh to be sure of its place */
+    _Atomic uint64_t threshold;    /* what an object must weigh to be sure of its place */
     atomic_uint last_death;        /* the latest epoch with a death, plus one */
     atomic_uint last_sentinel;     /* the last sentinel's epoch, plus one */
 
@@ -40,14 +46,14 @@ static LiveTable *const table = &process.table;
 
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     jvmtiCapabilities needed = {.can_generate_garbage_collection_events = 1};
-    if (!table->places) {
+    if (!table->entries) {
         size_t affordable =
-            share_of(context->options, SHARE_LIVE) / (sizeof(LiveEntry) + SNAPSHOT_BYTES_FOR_AN_OBJECT);
+            share_of(context->options, SHARE_LIVE) / (sizeof(LiveEntry) + SNAPSHOT_BYTES_PER_OBJECT);
         table->capacity = (uint32_t)MIN(affordable, MOST_OBJECTS);
-        table->places = memory_allocate(table->capacity * sizeof(LiveEntry));
+        table->entries = memory_allocate(table->capacity * sizeof(LiveEntry));
     }
     jvm_find_class(env, &process.object_class, "java/lang/Object");
-    return ((table->places && process.object_class) || fail(error, "out of memory")) &&
+    return ((table->entries && process.object_class) || fail(error, "out of memory")) &&
            ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
             fail(error, "'live' does not work here: the JVM does not report its collections")) &&
            (snapshot_init(state, table) || fail(error, NO_MEMORY_FOR_SAMPLING));
@@ -57,34 +63,34 @@ static bool is_on(void) {
     return process.first_serial != UINT64_MAX;
 }
 
-static LiveEntry *take_place(void) {
+static LiveEntry *take_entry(void) {
     pthread_mutex_lock(&process.free_lock);
-    LiveEntry *place = process.first_free                 ? &table->places[process.first_free - 1]
-                       : table->touched < table->capacity ? &table->places[table->touched++]
-                                                          : NULL;
-    process.first_free = place ? place->next_free : 0;
-    process.population += place != NULL;
+    LiveEntry *entry = process.first_free              ? &table->entries[process.first_free - 1]
+                       : table->used < table->capacity ? &table->entries[table->used++]
+                                                       : NULL;
+    process.first_free = entry ? entry->next_free : 0;
+    process.object_count += entry != NULL;
     pthread_mutex_unlock(&process.free_lock);
-    return place;
+    return entry;
 }
 
-static void free_place(LiveEntry *place) {
-    place->serial = 0;
+static void free_entry(LiveEntry *entry) {
+    entry->serial = 0;
     pthread_mutex_lock(&process.free_lock);
-    place->next_free = process.first_free;
-    process.first_free = (uint32_t)(place - table->places) + 1;
-    process.population--;
+    entry->next_free = process.first_free;
+    process.first_free = (uint32_t)(entry - table->entries) + 1;
+    process.object_count--;
     pthread_mutex_unlock(&process.free_lock);
 }
 
 /* The service thread makes room from half full. If it is slow to come, the bar rises steeply meanwhile. */
-static uint64_t bar_for_newcomer(uint64_t weight) {
-    uint32_t half = table->capacity / 2, count = process.population;
+static uint64_t threshold_for_new_object(uint64_t weight) {
+    uint32_t half = table->capacity / 2, count = process.object_count;
     if (count <= half) {
-        return process.bar;
+        return process.threshold;
     }
     service_thread_wake();
-    return MAX(process.bar, MIN(weight, kind_table[KIND_ALLOC].record.usual))
+    return MAX(process.threshold, MIN(weight, kind_table[KIND_ALLOC].record.usual))
            << (DOUBLINGS_UNTIL_FULL * (count - half) / half);
 }
 
@@ -92,23 +98,23 @@ LiveHandle live_track(JNIEnv *env, jobject object, uint64_t weight) {
     if (!is_on()) {
         return (LiveHandle){0};
     }
-    weight = throttle_at(&process.reservoir, weight, bar_for_newcomer(weight));
-    LiveEntry *place = weight ? take_place() : NULL;
-    jweak reference = place ? (*env)->NewWeakGlobalRef(env, object) : NULL;
+    weight = throttle_at(&process.reservoir, weight, threshold_for_new_object(weight));
+    LiveEntry *entry = weight ? take_entry() : NULL;
+    jweak reference = entry ? (*env)->NewWeakGlobalRef(env, object) : NULL;
     producer_count(KIND_LIVE,
                    (KindCounts){.offered = 1, .thinned = weight == 0, .no_memory = reference ? 0 : weight});
     if (!reference) {
-        if (place) {
+        if (entry) {
             (*env)->ExceptionClear(env);
-            free_place(place);
+            free_entry(entry);
         }
         return (LiveHandle){0};
     }
-    LiveHandle handle = {++process.serials, (uint32_t)(place - table->places)};
-    place->weight = weight;
-    place->epoch = process.epoch;
-    place->serial = handle.serial;
-    place->reference = reference;
+    LiveHandle handle = {++process.last_serial, (uint32_t)(entry - table->entries)};
+    entry->weight = weight;
+    entry->epoch = process.epoch;
+    entry->serial = handle.serial;
+    entry->reference = reference;
     return handle;
 }
 
@@ -119,11 +125,11 @@ static void raise_to(atomic_uint *number, uint32_t least) {
 
 /* Takes the reference, so that two sweeps can overlap. Returns it unless the object is dead or has been taken.
  */
-static jweak take_if_alive(JNIEnv *env, LiveEntry *place, bool *has_died) {
-    jweak reference = place->reference ? atomic_exchange(&place->reference, NULL) : NULL;
+static jweak take_if_alive(JNIEnv *env, LiveEntry *entry, bool *has_died) {
+    jweak reference = entry->reference ? atomic_exchange(&entry->reference, NULL) : NULL;
     *has_died = reference && (*env)->IsSameObject(env, reference, NULL);
     if (*has_died) {
-        raise_to(&process.last_death, place->epoch + 1);
+        raise_to(&process.last_death, entry->epoch + 1);
         (*env)->DeleteWeakGlobalRef(env, reference);
     }
     return *has_died ? NULL : reference;
@@ -142,20 +148,20 @@ static void sweep_sentinels(JNIEnv *env) {
 }
 
 static void sweep_objects(JNIEnv *env) {
-    for (LiveEntry *place = table->places; place < table->places + table->touched; place++) {
+    for (LiveEntry *entry = table->entries; entry < table->entries + table->used; entry++) {
         bool has_died;
-        jweak reference = take_if_alive(env, place, &has_died);
-        uint64_t weight = reference && place->serial >= process.first_serial
-                              ? throttle_at(&process.reservoir, place->weight, process.bar)
+        jweak reference = take_if_alive(env, entry, &has_died);
+        uint64_t weight = reference && entry->serial >= process.first_serial
+                              ? throttle_at(&process.reservoir, entry->weight, process.threshold)
                               : 0;
         if (weight) {
-            place->weight = weight;
-            place->reference = reference;
+            entry->weight = weight;
+            entry->reference = reference;
         } else if (reference) {
             (*env)->DeleteWeakGlobalRef(env, reference);
         }
         if (!weight && (reference || has_died)) {
-            free_place(place);
+            free_entry(entry);
         }
     }
 }
@@ -163,44 +169,44 @@ static void sweep_objects(JNIEnv *env) {
 /* A collection that comes to light during a sweep may have missed the objects that were checked before it. So
  * it counts only after another. */
 static void sweep(JNIEnv *env) {
-    uint32_t sure, sweeps = 0;
+    uint32_t confirmed, sweeps = 0;
     sweep_sentinels(env);
     do {
-        sure = process.last_death;
+        confirmed = process.last_death;
         sweep_objects(env);
-    } while (process.last_death != sure && ++sweeps < MOST_SWEEPS);
-    if (is_on() && sure > table->collected) {
+    } while (process.last_death != confirmed && ++sweeps < MOST_SWEEPS);
+    if (is_on() && confirmed > table->collected_epochs) {
         table->heap_used = jvm_heap_used();
     }
-    raise_to(&table->collected, sure);
+    raise_to(&table->collected_epochs, confirmed);
 }
 
 /* False if the heap is full. */
-static bool plant_sentinel(JNIEnv *env) {
-    LiveEntry *place = process.sentinels;
-    while (place < process.sentinels + SENTINELS && atomic_exchange(&place->serial, 1)) {
-        place++;
+static bool allocate_sentinel(JNIEnv *env) {
+    LiveEntry *entry = process.sentinels;
+    while (entry < process.sentinels + SENTINELS && atomic_exchange(&entry->serial, 1)) {
+        entry++;
     }
-    if (place == process.sentinels + SENTINELS) {
+    if (entry == process.sentinels + SENTINELS) {
         return true; /* the pauses are not collecting them; the oldest will tell when one does */
     }
     jobject sentinel = (*env)->AllocObject(env, process.object_class);
     jweak reference = sentinel ? (*env)->NewWeakGlobalRef(env, sentinel) : NULL;
     (*env)->ExceptionClear(env);
-    process.last_sentinel = (place->epoch = process.epoch) + 1;
-    place->serial = reference != NULL;
-    place->reference = reference;
+    process.last_sentinel = (entry->epoch = process.epoch) + 1;
+    entry->serial = reference != NULL;
+    entry->reference = reference;
     (*env)->DeleteLocalRef(env, sentinel);
     return reference != NULL;
 }
 
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
     (void)state, (void)context;
-    process.bar = 0;
+    process.threshold = 0;
     process.epoch++; /* for the pauses that were not reported meanwhile */
-    process.first_serial = process.serials + 1;
+    process.first_serial = process.last_serial + 1;
     jvm_set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
-    plant_sentinel(env);
+    allocate_sentinel(env);
 }
 
 /* The next sweep deletes the references. */
@@ -212,38 +218,39 @@ static void stop(void *state) {
     }
 }
 
-static void adjust_bar(JNIEnv *env) {
-    uint32_t most =
-        atomic_exchange(&table->crowded, false) ? process.population / 4 * 3 : table->capacity / 8 * 3;
-    if (process.population < table->capacity / 8 && process.population <= most) {
-        process.bar = process.bar / 2;
+static void adjust_threshold(JNIEnv *env) {
+    uint32_t most = atomic_exchange(&table->trie_is_filling, false) ? process.object_count / 4 * 3
+                                                                    : table->capacity / 8 * 3;
+    if (process.object_count < table->capacity / 8 && process.object_count <= most) {
+        process.threshold = process.threshold / 2;
     }
-    while (process.population > MAX(most, table->capacity / 32) &&
-           process.bar < UINT64_MAX >> (DOUBLINGS_UNTIL_FULL + 2)) {
-        process.bar = MAX(2 * process.bar, LOWEST_BAR);
+    while (process.object_count > MAX(most, table->capacity / 32) &&
+           process.threshold < UINT64_MAX >> (DOUBLINGS_UNTIL_FULL + 2)) {
+        process.threshold = MAX(2 * process.threshold, LOWEST_THRESHOLD);
         sweep(env);
     }
 }
 
 static bool needs_maintenance(void) {
-    return is_on() || process.population > 0;
+    return is_on() || process.object_count > 0;
 }
 
 static uint64_t maintain(JNIEnv *env) {
     uint64_t now = clock_now();
     if (is_on() && process.last_sentinel != process.epoch + 1 && now >= process.sentinel_due) {
         sweep_sentinels(env);
-        process.sentinel_due = plant_sentinel(env) ? 0 : now + 10 * LONGEST_REST;
+        process.sentinel_due = allocate_sentinel(env) ? 0 : now + 10 * LONGEST_SWEEP_PERIOD;
     }
-    uint64_t due = process.swept_at + (process.swept_epoch != process.epoch ? SHORTEST_REST : LONGEST_REST);
-    if (now < due && is_on() && process.population <= table->capacity / 2) {
+    uint64_t due = process.swept_at +
+                   (process.swept_epoch != process.epoch ? SHORTEST_SWEEP_PERIOD : LONGEST_SWEEP_PERIOD);
+    if (now < due && is_on() && process.object_count <= table->capacity / 2) {
         return due;
     }
     process.swept_at = now;
     process.swept_epoch = process.epoch;
     sweep(env);
-    adjust_bar(env);
-    return now + LONGEST_REST;
+    adjust_threshold(env);
+    return now + LONGEST_SWEEP_PERIOD;
 }
 
 static void JNICALL on_pause_end(jvmtiEnv *jvmti) {

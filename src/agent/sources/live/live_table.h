@@ -17,16 +17,16 @@ typedef struct {
 } LiveEntry;
 
 typedef struct {
-    LiveEntry *places;
+    LiveEntry *entries;
     uint32_t capacity;
-    atomic_uint touched;        /* places from here on were never used */
-    atomic_uint collected;      /* objects of earlier epochs have survived a collection */
-    _Atomic uint64_t heap_used; /* bytes, soon after the last collection */
-    atomic_bool crowded;        /* the writer is short of room for their stacks */
+    atomic_uint used;             /* places from here on were never used */
+    atomic_uint collected_epochs; /* objects of earlier epochs have survived a collection */
+    _Atomic uint64_t heap_used;   /* bytes, soon after the last collection */
+    atomic_bool trie_is_filling;  /* the writer is short of room for their stacks */
 } LiveTable;
 
 /* Which entry an object has. The serial is 0 if it has none. */
 typedef struct {
     uint64_t serial;
-    uint32_t place;
+    uint32_t index;
 } LiveHandle;

@@ -10,18 +10,18 @@
 /* The time between snapshots grows with the recording, so a short one has enough and a long one not too many.
  */
 #define LONGEST_PERIOD (60 * SECOND)
-enum { PERIODS_IN_THE_PAST = 16 };
+enum { AGE_TO_PERIOD_RATIO = 16 };
 
 enum { FRAMES_WHEN_SHORT_OF_ROOM = 8 };
 
-typedef struct Origin {
+typedef struct ObjectOrigin {
     uint64_t serial; /* 0 for none */
     uint64_t ticks;
     uint32_t stack, class, thread; /* in the stack trie */
     bool truncated;
-} Origin;
+} ObjectOrigin;
 
-_Static_assert(sizeof(Origin) == SNAPSHOT_BYTES_FOR_AN_OBJECT, "snapshot.h has its size");
+_Static_assert(sizeof(ObjectOrigin) == SNAPSHOT_BYTES_PER_OBJECT, "snapshot.h has its size");
 
 /* The thread's name follows. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table) {
     snapshot->table = table;
     if (!snapshot->origins) {
-        snapshot->origins = memory_allocate(table->capacity * sizeof(Origin));
+        snapshot->origins = memory_allocate(table->capacity * sizeof(ObjectOrigin));
     }
     return snapshot->origins != NULL;
 }
@@ -43,21 +43,21 @@ void snapshot_open(void *snapshot, EmitContext *context) {
 void snapshot_free(void *state) {
     LiveSnapshot *snapshot = state;
     if (snapshot->origins) {
-        memory_free(snapshot->origins, snapshot->table->capacity * sizeof(Origin));
+        memory_free(snapshot->origins, snapshot->table->capacity * sizeof(ObjectOrigin));
     }
 }
 
-static void forget(const LiveSnapshot *snapshot, Origin *origin) {
+static void forget(const LiveSnapshot *snapshot, ObjectOrigin *origin) {
     stack_trie_drop(&snapshot->context->stacks, origin->stack);
     stack_trie_drop(&snapshot->context->stacks, origin->class);
     stack_trie_drop(&snapshot->context->stacks, origin->thread);
-    *origin = (Origin){0};
+    *origin = (ObjectOrigin){0};
 }
 
-static void forget_the_dead(const LiveSnapshot *snapshot) {
-    for (uint32_t place = 0; place < snapshot->table->touched; place++) {
-        Origin *origin = &snapshot->origins[place];
-        if (origin->serial && origin->serial != snapshot->table->places[place].serial) {
+static void forget_dead_objects(const LiveSnapshot *snapshot) {
+    for (uint32_t index = 0; index < snapshot->table->used; index++) {
+        ObjectOrigin *origin = &snapshot->origins[index];
+        if (origin->serial && origin->serial != snapshot->table->entries[index].serial) {
             forget(snapshot, origin);
         }
     }
@@ -81,8 +81,8 @@ void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle ha
     }
     StackTrie *stacks = &snapshot->context->stacks;
     KindLedger *ledger = emit_ledger_of(snapshot->context, KIND_LIVE);
-    Origin *origin = &snapshot->origins[handle.place];
-    const LiveEntry *tracked = &snapshot->table->places[handle.place];
+    ObjectOrigin *origin = &snapshot->origins[handle.index];
+    const LiveEntry *tracked = &snapshot->table->entries[handle.index];
     uint64_t weight = tracked->weight;
     if (tracked->serial != handle.serial) {
         ledger->recorded += allocation->weight; /* and it has died already */
@@ -92,7 +92,7 @@ void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle ha
     /* Sleeping threads need the trie too. */
     bool is_short = stacks->count > stacks->capacity / 4 * 3;
     uint32_t count = MIN(allocation->frame_count, is_short ? FRAMES_WHEN_SHORT_OF_ROOM : UINT32_MAX);
-    *origin = (Origin){
+    *origin = (ObjectOrigin){
         .serial = handle.serial,
         .ticks = allocation->time - snapshot->context->origin,
         .stack = stack_trie_put(stacks, allocation->frames, count * sizeof(Frame)),
@@ -114,7 +114,7 @@ static Text text_from_trie(EmitContext *context, uint32_t number, size_t skipped
     return (Text){text.data, strnlen(text.data, text.size)};
 }
 
-static void write_object(EmitContext *context, bool is_last, uint64_t ticks, const Origin *origin,
+static void write_object(EmitContext *context, bool is_last, uint64_t ticks, const ObjectOrigin *origin,
                          uint64_t weight) {
     Pools *pools = &context->names->pools;
     uint64_t stack = emit_stack_from_trie(context, origin->stack, origin->truncated);
@@ -131,34 +131,34 @@ void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
     uint64_t ticks = clock_now() - context->origin;
     bool is_asked_for = reason >= FLUSH_FOR_DUMP;
     LiveTable *table = snapshot->table;
-    uint32_t collected = table->collected;
-    forget_the_dead(snapshot);
-    table->crowded = context->stacks.count > context->stacks.capacity / 2;
+    uint32_t collected_epochs = table->collected_epochs;
+    forget_dead_objects(snapshot);
+    table->trie_is_filling = context->stacks.count > context->stacks.capacity / 2;
     snapshot->first = snapshot->first ? snapshot->first : ticks;
-    uint64_t period = MIN((ticks - snapshot->first) / PERIODS_IN_THE_PAST, LONGEST_PERIOD);
-    if (!is_asked_for && (collected == snapshot->collected || ticks < snapshot->last + period)) {
+    uint64_t period = MIN((ticks - snapshot->first) / AGE_TO_PERIOD_RATIO, LONGEST_PERIOD);
+    if (!is_asked_for && (collected_epochs == snapshot->collected_epochs || ticks < snapshot->last + period)) {
         return;
     }
     uint64_t count = 0, bytes = 0;
-    bool is_whole = true;
-    for (uint32_t place = 0; place < table->touched; place++) {
-        const Origin *origin = &snapshot->origins[place];
-        const LiveEntry *tracked = &table->places[place];
+    bool is_complete = true;
+    for (uint32_t index = 0; index < table->used; index++) {
+        const ObjectOrigin *origin = &snapshot->origins[index];
+        const LiveEntry *tracked = &table->entries[index];
         uint64_t weight = tracked->weight;
-        if (origin->serial && tracked->epoch < collected && tracked->serial == origin->serial) {
-            is_whole = is_whole && emit_make_room(context, is_asked_for);
-            if (is_whole) {
+        if (origin->serial && tracked->epoch < collected_epochs && tracked->serial == origin->serial) {
+            is_complete = is_complete && emit_make_room(context, is_asked_for);
+            if (is_complete) {
                 write_object(context, reason >= FLUSH_ENDS_FILE, ticks, origin, weight);
             }
             count++;
             bytes += weight;
         }
     }
-    if (!is_whole) { /* without its end, it does not count; one that was merely due is tried again */
+    if (!is_complete) { /* without its end, it does not count; one that was merely due is tried again */
         emit_ledger_of(context, KIND_LIVE)->lost[LOSS_DISK] += is_asked_for ? bytes : 0;
         return;
     }
     wire_event(context->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, table->heap_used});
-    snapshot->collected = collected;
+    snapshot->collected_epochs = collected_epochs;
     snapshot->last = context->snapshot_ticks = ticks;
 }

@@ -7,16 +7,16 @@
 
 typedef struct {
     LiveTable *table;
-    struct Origin *origins; /* one for each place in the table */
+    struct ObjectOrigin *origins; /* one for each place in the table */
 
     /* The writer's. */
-    EmitContext *context; /* NULL while the source is off */
-    uint32_t collected;   /* the table's, at the last snapshot */
-    uint64_t first, last; /* ticks */
+    EmitContext *context;      /* NULL while the source is off */
+    uint32_t collected_epochs; /* the table's, at the last snapshot */
+    uint64_t first, last;      /* ticks */
 } LiveSnapshot;
 
 /* What it keeps for each place in the table. */
-enum { SNAPSHOT_BYTES_FOR_AN_OBJECT = 32 };
+enum { SNAPSHOT_BYTES_PER_OBJECT = 32 };
 
 bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table);
 void snapshot_free(void *snapshot);

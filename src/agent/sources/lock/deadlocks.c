@@ -10,16 +10,16 @@
 #include "os/clock.h"
 
 /* Most waits are over long before this, and their owners need not be looked up. */
-#define YOUNGEST_WAIT (10 * MILLISECOND)
+#define LEAST_WAIT_AGE (10 * MILLISECOND)
 
 typedef struct {
-    uint64_t state; /* of the wait in this place */
-    uint16_t next;  /* the place of its lock's holder, plus one */
-    uint16_t path;  /* the place from which it was first reached, plus one */
-} Node;
+    uint64_t state;        /* of the wait in this place */
+    uint16_t next;         /* the place of its lock's holder, plus one */
+    uint16_t reached_from; /* the place from which it was first reached, plus one */
+} WaitNode;
 
-static bool copy_if_same(const Node *nodes, int place, WaitCopy *copy) {
-    return waits_copy(place, copy) && copy->state == nodes[place].state;
+static bool copy_if_same(const WaitNode *nodes, int entry, WaitCopy *copy) {
+    return waits_copy(entry, copy) && copy->state == nodes[entry].state;
 }
 
 static bool has_timeout(const Event *wait) {
@@ -33,20 +33,20 @@ static bool has_timeout(const Event *wait) {
     return found;
 }
 
-static void write_cycle(WaitRecorder *recorder, const Node *nodes, int first) {
+static void write_cycle(WaitRecorder *recorder, const WaitNode *nodes, int first) {
     WaitCopy copy, holder;
     uint64_t cycle = UINT64_MAX;
-    int place = first;
+    int entry = first;
     do {
-        if (!copy_if_same(nodes, place, &copy) || !wait_recorder_read(recorder, &copy) ||
+        if (!copy_if_same(nodes, entry, &copy) || !wait_recorder_read(recorder, &copy) ||
             has_timeout(recorder->scratch)) {
             return;
         }
         cycle = MIN(cycle, copy.wait.java_id);
-    } while ((place = nodes[place].next - 1) != first);
+    } while ((entry = nodes[entry].next - 1) != first);
     do {
         Event *member = recorder->scratch;
-        if (waits_copy(place, &copy) && waits_copy(nodes[place].next - 1, &holder) &&
+        if (waits_copy(entry, &copy) && waits_copy(nodes[entry].next - 1, &holder) &&
             wait_recorder_read(recorder, &copy)) {
             member->kind = KIND_LOCK;
             member->type = LOCK_EVENT_DEADLOCK;
@@ -56,16 +56,16 @@ static void write_cycle(WaitRecorder *recorder, const Node *nodes, int first) {
             EVENT_SET_PAYLOAD(member, wait);
             emit_event(recorder->context, member);
         }
-    } while ((place = nodes[place].next - 1) != first);
+    } while ((entry = nodes[entry].next - 1) != first);
 }
 
 /* Returns whether any holder waits too. Many threads can wait for one monitor, whose owner is slow to find. */
-static bool link_waits(const ThreadTable *threads, Node *nodes) {
+static bool link_waits(const ThreadTable *threads, WaitNode *nodes) {
     Table owners = {0};
     bool has_links = false;
-    for (int place = 0; place < LOCK_PLACES; place++) {
+    for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
         WaitCopy copy;
-        if (!nodes[place].state || !copy_if_same(nodes, place, &copy)) {
+        if (!nodes[entry].state || !copy_if_same(nodes, entry, &copy)) {
             continue;
         }
         uint64_t known = copy.wait.monitor ? table_get(&owners, copy.wait.monitor) : 0;
@@ -75,33 +75,33 @@ static bool link_waits(const ThreadTable *threads, Node *nodes) {
         if (copy.wait.monitor) {
             table_put(&owners, copy.wait.monitor, owner + 1);
         }
-        int next = owner && owner != copy.wait.java_id ? waits_find(SECTION_LOCKS, owner) : NO_PLACE;
-        nodes[place].next = next != NO_PLACE && nodes[next].state ? (uint16_t)(next + 1) : 0;
-        has_links |= nodes[place].next != 0;
+        int next = owner && owner != copy.wait.java_id ? waits_find(SECTION_LOCKS, owner) : NO_ENTRY;
+        nodes[entry].next = next != NO_ENTRY && nodes[next].state ? (uint16_t)(next + 1) : 0;
+        has_links |= nodes[entry].next != 0;
     }
     table_free(&owners);
     return has_links;
 }
 
 void deadlocks_find(WaitRecorder *recorder) {
-    Node *nodes = NULL;
+    WaitNode *nodes = NULL;
     uint64_t now = clock_now();
-    for (int place = 0; place < LOCK_PLACES; place++) {
+    for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
         WaitCopy copy;
-        if (waits_copy(place, &copy) && copy.wait.start + YOUNGEST_WAIT < now &&
-            (nodes || (nodes = memory_allocate(LOCK_PLACES * sizeof *nodes)))) {
-            nodes[place].state = copy.state;
+        if (waits_copy(entry, &copy) && copy.wait.start + LEAST_WAIT_AGE < now &&
+            (nodes || (nodes = memory_allocate(LOCK_ENTRIES * sizeof *nodes)))) {
+            nodes[entry].state = copy.state;
         }
     }
     bool has_links = nodes && link_waits(&recorder->context->buffers->threads, nodes);
-    for (int start = 0; has_links && start < LOCK_PLACES; start++) {
-        int place = start;
-        for (; nodes[place].next && !nodes[place].path; place = nodes[place].next - 1) {
-            nodes[place].path = (uint16_t)(start + 1);
+    for (int start = 0; has_links && start < LOCK_ENTRIES; start++) {
+        int entry = start;
+        for (; nodes[entry].next && !nodes[entry].reached_from; entry = nodes[entry].next - 1) {
+            nodes[entry].reached_from = (uint16_t)(start + 1);
         }
-        if (nodes[place].path == start + 1) {
-            write_cycle(recorder, nodes, place);
+        if (nodes[entry].reached_from == start + 1) {
+            write_cycle(recorder, nodes, entry);
         }
     }
-    memory_free(nodes, LOCK_PLACES * sizeof *nodes);
+    memory_free(nodes, LOCK_ENTRIES * sizeof *nodes);
 }

@@ -18,18 +18,18 @@ typedef struct {
     WaitCopy copy;
     Holder holder;
     uint64_t weight;
-} Choice;
+} ChosenWait;
 
 /* Returns false if the thread runs. It is then asked for the sample, and checks for itself in its handler. */
-static bool read_platform_holder(Locks *locks, const Choice *choice, Stack *stack) {
+static bool read_platform_holder(Locks *locks, const ChosenWait *wait, Stack *stack) {
     EmitContext *context = locks->waits->context;
     Event *sample = locks->waits->scratch;
-    Address thread = choice->holder.java_thread;
+    Address thread = wait->holder.java_thread;
     guard_begin();
     pid_t tid = thread_tid(thread);
     uint64_t cpu = clock_read(clock_of_thread(tid));
     guard_refresh();
-    bool holds = tid && holder_is(choice->copy.place, thread);
+    bool holds = tid && holder_is_thread(wait->copy.entry, thread);
     bool is_outside_java = holds && anchor_position(thread + vm.thread.anchor).sp;
     if (is_outside_java) {
         walk_java_frames_of(thread, stack);
@@ -43,32 +43,32 @@ static bool read_platform_holder(Locks *locks, const Choice *choice, Stack *stac
     uint32_t number = thread_keys_find_slot(context->thread_keys, tid);
     stack->count = 0;
     if (number != OTHER_THREADS) {
-        locks->requests[number].place = (uint16_t)choice->copy.place;
-        locks->requests[number].due += choice->weight; /* it may be off its CPU */
+        locks->requests[number].entry = (uint16_t)wait->copy.entry;
+        locks->requests[number].due += wait->weight; /* it may be off its CPU */
         thread_tracker_ask(locks->tracker, number, tid);
     }
     return number == OTHER_THREADS;
 }
 
-static void read_unmounted_holder(Locks *locks, const Choice *choice, Stack *stack) {
+static void read_unmounted_holder(Locks *locks, const ChosenWait *wait, Stack *stack) {
     guard_begin();
-    walk_unmounted(choice->holder.object, stack);
-    virtual_thread_read(choice->holder.object, &locks->waits->scratch->mounted);
+    walk_unmounted(wait->holder.object, stack);
+    virtual_thread_read(wait->holder.object, &locks->waits->scratch->mounted);
     guard_refresh();
-    Holder now = holder_of(&locks->buffers->threads, &choice->copy);
-    stack->count = now.java_id == choice->holder.java_id && !now.java_thread ? stack->count : 0;
+    Holder now = holder_of(&locks->buffers->threads, &wait->copy);
+    stack->count = now.java_id == wait->holder.java_id && !now.java_thread ? stack->count : 0;
     guard_end();
 }
 
-static void sample_holder(Locks *locks, const Choice *choice) {
+static void sample_holder(Locks *locks, const ChosenWait *wait) {
     Event *sample = locks->waits->scratch;
     Stack stack = {sample->frames, .limit = locks->buffers->stack_depth};
-    *sample = (Event){KIND_LOCK, LOCK_EVENT_HOLDER, .time = clock_now(), .weight = choice->weight};
-    if (choice->holder.java_thread && !read_platform_holder(locks, choice, &stack)) {
+    *sample = (Event){KIND_LOCK, LOCK_EVENT_HOLDER, .time = clock_now(), .weight = wait->weight};
+    if (wait->holder.java_thread && !read_platform_holder(locks, wait, &stack)) {
         return;
     }
-    if (!choice->holder.java_thread && choice->holder.object) {
-        read_unmounted_holder(locks, choice, &stack);
+    if (!wait->holder.java_thread && wait->holder.object) {
+        read_unmounted_holder(locks, wait, &stack);
     }
     sample->frame_count = stack.count;
     sample->truncated = stack.truncated;
@@ -77,12 +77,12 @@ static void sample_holder(Locks *locks, const Choice *choice) {
 
 /* Returns whether any thread was waiting for a lock. */
 static bool take_round(Locks *locks) {
-    Choice chosen[MOST_CHOSEN];
+    ChosenWait chosen[MOST_CHOSEN];
     uint64_t count = 0;
-    for (int place = 0; place < LOCK_PLACES; place++) {
+    for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
         WaitCopy copy;
-        if (waits_copy(place, &copy)) {
-            uint64_t index = count < MOST_CHOSEN ? count : random_below(++locks->draws, count + 1);
+        if (waits_copy(entry, &copy)) {
+            uint64_t index = count < MOST_CHOSEN ? count : random_below(++locks->random_state, count + 1);
             if (index < MOST_CHOSEN) {
                 chosen[index].copy = copy;
             }
@@ -91,17 +91,17 @@ static bool take_round(Locks *locks) {
     }
     size_t size = MIN(count, MOST_CHOSEN);
     for (size_t i = 0; i < size; i++) {
-        Choice *choice = &chosen[i], *same = chosen;
+        ChosenWait *wait = &chosen[i], *same = chosen;
         guard_begin();
-        choice->holder = holder_of(&locks->buffers->threads, &choice->copy);
+        wait->holder = holder_of(&locks->buffers->threads, &wait->copy);
         guard_end();
-        choice->weight = 0;
-        while (same->holder.java_id != choice->holder.java_id) {
+        wait->weight = 0;
+        while (same->holder.java_id != wait->holder.java_id) {
             same++;
         }
         /* One that has just got its lock is no longer waiting. */
-        bool waits = choice->holder.java_id != choice->copy.wait.java_id;
-        same->weight += waits ? locks->interval * choice->copy.stands_for * count / size : 0;
+        bool waits = wait->holder.java_id != wait->copy.wait.java_id;
+        same->weight += waits ? locks->interval * wait->copy.stands_for * count / size : 0;
     }
     for (size_t i = 0; i < size; i++) {
         if (chosen[i].weight) {
@@ -132,7 +132,7 @@ uint64_t holder_samples_tick(void *state, EmitContext *context, uint64_t ticks) 
     }
     locks->interval = choose_interval(context->kinds);
     bool has_waiters = locks->round_due && take_round(locks);
-    if (has_waiters || (now > locks->last_wait + SECOND && waits_take_news())) {
+    if (has_waiters || (now > locks->last_wait + SECOND && waits_take_new_lock_wait())) {
         locks->last_wait = now;
     } else if (now > locks->last_wait + SECOND) {
         locks->round_due = 0;
@@ -140,7 +140,7 @@ uint64_t holder_samples_tick(void *state, EmitContext *context, uint64_t ticks) 
     }
     uint64_t start = MAX(locks->round_end, now);
     locks->round_end = start + locks->interval;
-    locks->round_due = start + random_below(++locks->draws, locks->interval);
+    locks->round_due = start + random_below(++locks->random_state, locks->interval);
     return locks->round_due - context->origin;
 }
 
@@ -150,7 +150,7 @@ void holder_samples_on_signal(void *state, Signal *signal) {
     uint64_t weight = request && request->due ? atomic_exchange(&request->due, 0) : 0;
     if (weight) {
         guard_refresh();
-        const ucontext_t *context = holder_is(request->place, thread_current()) ? signal->context : NULL;
+        const ucontext_t *context = holder_is_thread(request->entry, thread_current()) ? signal->context : NULL;
         signal_sample_take(locks->buffers,
                            (SignalSample){KIND_LOCK, LOCK_EVENT_HOLDER, weight, context, false});
     }

@@ -13,7 +13,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
         locks->buffers = context->buffers;
         locks->tracker = context->tracker;
         locks->waits = waits_recorder(context);
-        locks->draws = clock_now();
+        locks->random_state = clock_now();
         locks->requests = memory_allocate(size_of_requests(locks));
     }
     return waits_prepare_locks(env, error) && (locks->requests || fail(error, NO_MEMORY_FOR_SAMPLING));
@@ -33,7 +33,7 @@ static void release(void *state) {
 
 static void open_emitter(void *state, EmitContext *context) {
     (void)context;
-    ((Locks *)state)->waits->after_cut = deadlocks_find;
+    ((Locks *)state)->waits->after_pass = deadlocks_find;
 }
 
 static void on_added(void *state, uint32_t slot, bool is_starting) {

@@ -17,7 +17,7 @@ enum {
 /* What a running holder is asked to record in its signal handler. */
 typedef struct {
     _Atomic uint64_t due;   /* the waiting that its next sample stands for */
-    _Atomic uint16_t place; /* of one of those waits, by which it checks that it still holds the lock */
+    _Atomic uint16_t entry; /* of one of those waits, by which it checks that it still holds the lock */
 } HolderRequest;
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     /* The writer's. Times are clock_now's. */
     uint64_t interval; /* of the holders' samples */
     uint64_t round_due, round_end, last_wait;
-    uint64_t draws;
+    uint64_t random_state;
 } Locks;
 
 void lock_events_emit(void *locks, EmitContext *context, const Event *event);

@@ -18,7 +18,7 @@
 
 #define POLL_PERIOD (20 * MILLISECOND)
 
-enum { MOST_COPIES = 64 };
+enum { MOST_BRIDGES = 64 };
 
 typedef struct {
     uint64_t polled_at;
@@ -27,32 +27,32 @@ typedef struct {
 /* Global, because the jars connect and call at any time, and are drained without the control lock. */
 static struct {
     pthread_mutex_t lock; /* for adding a copy, comparing them, or removing one */
-    _Atomic jweak copies[MOST_COPIES];
-    _Atomic uint64_t announced; /* a bit for each copy that has spans waiting */
-    _Atomic uint64_t since;     /* spans that began earlier are not recorded; 0 while it is off */
-    atomic_bool has_news;       /* the jars have yet to learn of a start or a stop */
+    _Atomic jweak bridges[MOST_BRIDGES];
+    _Atomic uint64_t announced;    /* a bit for each copy that has spans waiting */
+    _Atomic uint64_t since;        /* spans that began earlier are not recorded; 0 while it is off */
+    atomic_bool state_has_changed; /* the jars have yet to learn of a start or a stop */
     atomic_bool wants_drain;
     uint64_t deadline; /* of the current drain */
 } process = {PTHREAD_MUTEX_INITIALIZER, .deadline = 0};
 
-static void lose(uint64_t count) {
+static void count_lost(uint64_t count) {
     producer_count(KIND_SPAN, (KindCounts){.offered = count, .ring_full = count});
 }
 
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
                               jlong stayed, jlong thread_id, jboolean is_virtual, jstring text) {
     (void)class;
-    SpanPart part = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual};
+    SpanDetails details = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual};
     Event event = {KIND_SPAN, is_span ? SPAN_WHOLE : SPAN_VISIT, .time = (uint64_t)start + (uint64_t)length,
                    .weight = 1, .mounted.id = (uint64_t)thread_id};
-    EVENT_SET_PAYLOAD(&event, part);
+    EVENT_SET_PAYLOAD(&event, details);
     const char *fields = (uint64_t)start >= process.since ? (*env)->GetStringUTFChars(env, text, NULL) : NULL;
     if (!fields) {
         return;
     }
     while (!producer_try_submit(&event, text_of(fields))) {
         if (clock_now() >= process.deadline) {
-            lose(1);
+            count_lost(1);
             break;
         }
         nanosleep(&(struct timespec){.tv_nsec = 200 * MICROSECOND}, NULL);
@@ -60,27 +60,27 @@ static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong
     (*env)->ReleaseStringUTFChars(env, text, fields);
 }
 
-/* The place of a class, or for NULL a free one; else MOST_COPIES. Needs the lock. */
-static size_t find_copy(JNIEnv *env, jclass bridge) {
-    size_t place = 0;
-    while (place < MOST_COPIES &&
-           (process.copies[place] ? !bridge || !(*env)->IsSameObject(env, process.copies[place], bridge)
-                                  : bridge != NULL)) {
-        place++;
+/* The place of a class, or for NULL a free one; else MOST_BRIDGES. Needs the lock. */
+static size_t find_bridge(JNIEnv *env, jclass bridge) {
+    size_t index = 0;
+    while (index < MOST_BRIDGES &&
+           (process.bridges[index] ? !bridge || !(*env)->IsSameObject(env, process.bridges[index], bridge)
+                                   : bridge != NULL)) {
+        index++;
     }
-    return place;
+    return index;
 }
 
-static void ask_for_drain(size_t place) {
-    process.announced |= place < MOST_COPIES ? UINT64_C(1) << place : 0;
+static void ask_for_drain(size_t index) {
+    process.announced |= index < MOST_BRIDGES ? UINT64_C(1) << index : 0;
     service_thread_wake();
 }
 
 static void JNICALL on_announce(JNIEnv *env, jclass bridge) {
     pthread_mutex_lock(&process.lock);
-    size_t place = find_copy(env, bridge);
+    size_t index = find_bridge(env, bridge);
     pthread_mutex_unlock(&process.lock);
-    ask_for_drain(place);
+    ask_for_drain(index);
 }
 
 bool spans_connect(JNIEnv *env, jclass bridge) {
@@ -92,17 +92,17 @@ bool spans_connect(JNIEnv *env, jclass bridge) {
         return false;
     }
     pthread_mutex_lock(&process.lock);
-    size_t place = find_copy(env, bridge);
-    if (place == MOST_COPIES && (place = find_copy(env, NULL)) < MOST_COPIES) {
-        process.copies[place] = (*env)->NewWeakGlobalRef(env, bridge);
+    size_t index = find_bridge(env, bridge);
+    if (index == MOST_BRIDGES && (index = find_bridge(env, NULL)) < MOST_BRIDGES) {
+        process.bridges[index] = (*env)->NewWeakGlobalRef(env, bridge);
     }
     pthread_mutex_unlock(&process.lock);
-    if (place == MOST_COPIES) {
+    if (index == MOST_BRIDGES) {
         notice("more than %d class loaders have jplumb.jar, and the spans of the rest are not recorded",
-               MOST_COPIES);
+               MOST_BRIDGES);
     }
-    ask_for_drain(place);
-    return process.since && place < MOST_COPIES;
+    ask_for_drain(index);
+    return process.since && index < MOST_BRIDGES;
 }
 
 static void connect_if_bridge(JNIEnv *env, jclass class, Text name, void *unused) {
@@ -112,38 +112,38 @@ static void connect_if_bridge(JNIEnv *env, jclass class, Text name, void *unused
     }
 }
 
-static void drain_copy(JNIEnv *env, jclass bridge, bool goes_on) {
+static void drain_bridge(JNIEnv *env, jclass bridge, bool is_recording) {
     jmethodID drain = (*env)->GetStaticMethodID(env, bridge, "drain", "(Z)J");
-    jlong dropped = drain ? (*env)->CallStaticLongMethod(env, bridge, drain, goes_on) : 0;
+    jlong dropped = drain ? (*env)->CallStaticLongMethod(env, bridge, drain, is_recording) : 0;
     (*env)->ExceptionClear(env);
-    lose((uint64_t)dropped);
+    count_lost((uint64_t)dropped);
 }
 
 static void drain_all(JNIEnv *env) {
     process.wants_drain = false;
-    bool tells_all = atomic_exchange(&process.has_news, false), goes_on = process.since != 0;
-    if (tells_all && goes_on && jvm_was_running()) {
+    bool drains_all = atomic_exchange(&process.state_has_changed, false), is_recording = process.since != 0;
+    if (drains_all && is_recording && jvm_was_running()) {
         classes_visit(env, connect_if_bridge, NULL); /* copies that are older than the agent */
     }
     process.deadline = clock_now() + TIMEOUT;
-    uint64_t wanted = atomic_exchange(&process.announced, 0) | (tells_all ? UINT64_MAX : 0);
-    for (size_t i = 0; i < MOST_COPIES; i++) {
-        jweak copy = wanted >> i & 1 ? process.copies[i] : NULL;
-        jclass bridge = copy ? (*env)->NewLocalRef(env, copy) : NULL;
+    uint64_t wanted = atomic_exchange(&process.announced, 0) | (drains_all ? UINT64_MAX : 0);
+    for (size_t i = 0; i < MOST_BRIDGES; i++) {
+        jweak weak = wanted >> i & 1 ? process.bridges[i] : NULL;
+        jclass bridge = weak ? (*env)->NewLocalRef(env, weak) : NULL;
         if (bridge) {
-            drain_copy(env, bridge, goes_on);
+            drain_bridge(env, bridge, is_recording);
             (*env)->DeleteLocalRef(env, bridge);
-        } else if (copy) {
+        } else if (weak) {
             pthread_mutex_lock(&process.lock);
-            process.copies[i] = NULL;
+            process.bridges[i] = NULL;
             pthread_mutex_unlock(&process.lock);
-            (*env)->DeleteWeakGlobalRef(env, copy);
+            (*env)->DeleteWeakGlobalRef(env, weak);
         }
     }
 }
 
 static bool needs_drain(void) {
-    return process.has_news || process.wants_drain;
+    return process.state_has_changed || process.wants_drain;
 }
 
 static void note_waiting_spans(void) {
@@ -165,7 +165,7 @@ static bool is_always_wanted(const Options *options, const KindSet *kinds) {
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
     (void)context, (void)env;
     process.since = ((Spans *)state)->polled_at = clock_now();
-    process.has_news = true;
+    process.state_has_changed = true;
 }
 
 /* Spans are left to gather for a while, so that a busy service does not cost one drain for each. */
@@ -184,7 +184,7 @@ static void poll_spans(void *state, const SourceContext *context, JNIEnv *env) {
 static void stop(void *state) {
     (void)state;
     process.since = 0;
-    process.has_news = true;
+    process.state_has_changed = true;
 }
 
 static const Source span_source = {

@@ -25,16 +25,16 @@ void span_events_emit(void *state, EmitContext *context, const Event *event) {
         return;
     }
     Buffer *out = context->out;
-    SpanPart part = EVENT_PAYLOAD(SpanPart, event);
+    SpanDetails details = EVENT_PAYLOAD(SpanDetails, event);
     Text fields = event_text(event);
-    uint64_t thread = thread_key(context, event->mounted.id, part.is_virtual, take_field(&fields));
+    uint64_t thread = thread_key(context, event->mounted.id, details.is_virtual, take_field(&fields));
     size_t record = wire_begin_record(out, event->type == SPAN_WHOLE ? TYPE_SPAN : TYPE_SPAN_VISIT);
-    wire_number(out, event->time - context->origin - part.length);
-    wire_number(out, part.length);
+    wire_number(out, event->time - context->origin - details.length);
+    wire_number(out, details.length);
     wire_number(out, thread);
-    wire_number(out, part.id);
+    wire_number(out, details.id);
     if (event->type == SPAN_WHOLE) {
-        wire_number(out, part.stayed);
+        wire_number(out, details.stayed);
         for (int texts = 3; texts > 0; texts--) {
             wire_string(out, take_field(&fields));
         }

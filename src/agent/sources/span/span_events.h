@@ -10,6 +10,6 @@ enum { SPAN_WHOLE, SPAN_VISIT };
 typedef struct {
     uint64_t length, stayed, id;
     bool is_virtual;
-} SpanPart;
+} SpanDetails;
 
 void span_events_emit(void *state, EmitContext *context, const Event *event);

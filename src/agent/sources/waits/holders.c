@@ -5,15 +5,15 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-#define MOST_SAVED_REST (2 * SECOND)
+#define MOST_SAVED_PAUSE (2 * SECOND)
 
-enum { REMEMBERED_MONITORS = 64, REST_FOR_SEARCH = 100 };
+enum { REMEMBERED_MONITORS = 64, PAUSE_TO_SEARCH_RATIO = 100 };
 
 typedef struct {
     Address monitor;
-    int place;
+    int entry;
     uint64_t next_search;
-} Search;
+} HolderSearch;
 
 static Address owner_object(const WaitCopy *copy) {
     return copy->wait.has_owner_field ? heap_field(waits_lock_object(copy), heap_fields.owner) : 0;
@@ -34,42 +34,42 @@ uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner) {
 /* A monitor tells only its owner's id. But if that thread is unmounted, it is in some wait. */
 static Address waiting_thread(uint64_t java_id) {
     for (WaitSection section = 0; java_id && section < SECTION_COUNT; section++) {
-        int place = waits_find(section, java_id);
-        if (place != NO_PLACE) {
-            return waits_thread_object(place);
+        int entry = waits_find(section, java_id);
+        if (entry != NO_ENTRY) {
+            return waits_thread_object(entry);
         }
     }
     return 0;
 }
 
-static bool is_unmounted_holder(int place, Address lock_hint) {
+static bool is_unmounted_holder(int entry, Address lock_hint) {
     WaitCopy copy;
-    Address thread = waits_copy(place, &copy) && copy.wait.is_unmounted ? waits_thread_object(place) : 0;
+    Address thread = waits_copy(entry, &copy) && copy.wait.is_unmounted ? waits_thread_object(entry) : 0;
     return thread && !mounted_java_thread(thread) && monitor_is_held_by_unmounted(thread, lock_hint);
 }
 
 /* A search can take a millisecond, so its result is remembered, and one that has failed is not repeated soon.
  * All searches together take a hundredth of the time, though some can be saved up. */
 static Address find_unmounted_holder(Address monitor, Address lock_hint) {
-    static Search recent[REMEMBERED_MONITORS];
+    static HolderSearch recent[REMEMBERED_MONITORS];
     static uint64_t next_search;
-    Search *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
-    if (known->monitor == monitor && known->place < WAIT_PLACES &&
-        is_unmounted_holder(known->place, lock_hint)) {
-        return waits_thread_object(known->place);
+    HolderSearch *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
+    if (known->monitor == monitor && known->entry < WAIT_ENTRIES &&
+        is_unmounted_holder(known->entry, lock_hint)) {
+        return waits_thread_object(known->entry);
     }
     uint64_t start = clock_now();
     if (start < next_search || (known->monitor == monitor && start < known->next_search)) {
         return 0;
     }
-    *known = (Search){monitor, .place = 0};
-    while (known->place < WAIT_PLACES && !is_unmounted_holder(known->place, lock_hint)) {
-        known->place++;
+    *known = (HolderSearch){monitor, .entry = 0};
+    while (known->entry < WAIT_ENTRIES && !is_unmounted_holder(known->entry, lock_hint)) {
+        known->entry++;
     }
-    uint64_t rest = REST_FOR_SEARCH * (clock_now() - start);
-    next_search = MAX(next_search, start - MIN(start, MOST_SAVED_REST)) + rest;
-    known->next_search = known->place < WAIT_PLACES ? 0 : start + rest;
-    return known->place < WAIT_PLACES ? waits_thread_object(known->place) : 0;
+    uint64_t pause = PAUSE_TO_SEARCH_RATIO * (clock_now() - start);
+    next_search = MAX(next_search, start - MIN(start, MOST_SAVED_PAUSE)) + pause;
+    known->next_search = known->entry < WAIT_ENTRIES ? 0 : start + pause;
+    return known->entry < WAIT_ENTRIES ? waits_thread_object(known->entry) : 0;
 }
 
 Holder holder_of(const ThreadTable *threads, const WaitCopy *copy) {
@@ -88,9 +88,9 @@ Holder holder_of(const ThreadTable *threads, const WaitCopy *copy) {
     return (Holder){owner.java_id ? owner.java_id : java_id, .java_thread = slot->java_thread};
 }
 
-bool holder_is(int place, Address java_thread) {
+bool holder_is_thread(int entry, Address java_thread) {
     WaitCopy copy;
-    return java_thread && waits_copy(place, &copy) &&
+    return java_thread && waits_copy(entry, &copy) &&
            (copy.wait.kind == WAIT_PARK ? mounted_java_thread(owner_object(&copy)) == java_thread
                                         : monitor_is_held_by(java_thread, monitor_owner(copy.wait.monitor)));
 }

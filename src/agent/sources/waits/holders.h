@@ -19,4 +19,4 @@ Holder holder_of(const ThreadTable *threads, const WaitCopy *copy);
 uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner);
 
 /* For the wait that is in the place now. Safe in a signal handler. */
-bool holder_is(int place, Address java_thread);
+bool holder_is_thread(int entry, Address java_thread);

@@ -17,7 +17,7 @@ static _Atomic uint64_t wall_interval, lock_interval;
 bool open_waits_prepare(JNIEnv *env, Error *error) {
     static jclass object_class;
     if (!objects && jvm_find_class(env, &object_class, "java/lang/Object")) {
-        jobjectArray array = (*env)->NewObjectArray(env, 2 * WAIT_PLACES, object_class, NULL);
+        jobjectArray array = (*env)->NewObjectArray(env, 2 * WAIT_ENTRIES, object_class, NULL);
         (*env)->ExceptionClear(env);
         objects = array ? (*env)->NewGlobalRef(env, array) : NULL;
         (*env)->DeleteLocalRef(env, array);
@@ -40,27 +40,27 @@ void open_waits_start(uint64_t wall, uint64_t lock) {
     }
 }
 
-static void set_objects(JNIEnv *env, int place, jthread thread, jobject lock, bool has_lock) {
-    (*env)->SetObjectArrayElement(env, objects, 2 * place, thread);
+static void set_objects(JNIEnv *env, int entry, jthread thread, jobject lock, bool has_lock) {
+    (*env)->SetObjectArrayElement(env, objects, 2 * entry, thread);
     if (has_lock) {
-        (*env)->SetObjectArrayElement(env, objects, 2 * place + 1, lock);
+        (*env)->SetObjectArrayElement(env, objects, 2 * entry + 1, lock);
     }
 }
 
 void open_waits_stop(JNIEnv *env) {
     bool was_on = atomic_exchange(&waits_wall_since, 0) | atomic_exchange(&waits_lock_since, 0);
     waits_clear();
-    for (int place = 0; was_on && env && objects && place < WAIT_PLACES; place++) {
-        set_objects(env, place, NULL, NULL, true);
+    for (int entry = 0; was_on && env && objects && entry < WAIT_ENTRIES; entry++) {
+        set_objects(env, entry, NULL, NULL, true);
     }
 }
 
 void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait *wait) {
-    int place = waits_claim(wait);
-    if (place != NO_PLACE) {
-        set_objects(env, place, thread, lock, wait->kind == WAIT_PARK);
-        waits_publish(place);
-        if (wait->kind != WAIT_IDLE && waits_give_news()) {
+    int entry = waits_claim(wait);
+    if (entry != NO_ENTRY) {
+        set_objects(env, entry, thread, lock, wait->kind == WAIT_PARK);
+        waits_publish(entry);
+        if (wait->kind != WAIT_IDLE && waits_flag_new_lock_wait()) {
             producer_wake_writer();
         }
     }
@@ -68,14 +68,14 @@ void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait 
 
 /* Returns whether the table had it, and then fills in what that knows. */
 static bool close_wait(JNIEnv *env, WaitSection section, OpenWait *wait, uint64_t *from) {
-    int place = waits_claim_ended(section, wait->java_id, wait->start, wait, from);
-    if (place != NO_PLACE) {
+    int entry = waits_claim_ended(section, wait->java_id, wait->start, wait, from);
+    if (entry != NO_ENTRY) {
         if (!(*env)->ExceptionCheck(env)) { /* Thread.stop can have thrown one */
-            set_objects(env, place, NULL, NULL, wait->kind == WAIT_PARK);
+            set_objects(env, entry, NULL, NULL, wait->kind == WAIT_PARK);
         }
-        waits_release(place);
+        waits_release(entry);
     }
-    return place != NO_PLACE;
+    return entry != NO_ENTRY;
 }
 
 static uint64_t length_since(uint64_t from, uint64_t since, uint64_t now) {

@@ -10,19 +10,19 @@
 #include "os/clock.h"
 
 /* A routine cut lies this far back, so that shorter waits stay whole. */
-#define CUT_LAG (2 * SECOND)
+#define CUTOFF_LAG (2 * SECOND)
 
 /* About a hundred waits are written in a second, but a kill should not cost too much. */
-#define PAUSE_FOR_A_WAIT (10 * MILLISECOND)
+#define PAUSE_PER_WAIT (10 * MILLISECOND)
 #define LONGEST_PAUSE (10 * SECOND)
 
 /* An adopted wait can end unreported, and counts up to its last cut. So cuts are close while it is young. */
 #define SHORTEST_PAUSE (20 * MILLISECOND)
-enum { AGE_FOR_PAUSE = 4 };
+enum { AGE_TO_PAUSE_RATIO = 4 };
 
 bool wait_recorder_init(WaitRecorder *recorder, uint32_t stack_depth) {
     recorder->stack_depth = stack_depth;
-    recorder->draws = clock_now();
+    recorder->random_state = clock_now();
     if (!recorder->scratch) {
         recorder->scratch = memory_allocate(event_size(stack_depth, LONGEST_EVENT_TEXT));
     }
@@ -58,7 +58,7 @@ bool wait_recorder_read(WaitRecorder *recorder, const WaitCopy *copy) {
     Event *wait = recorder->scratch;
     Stack stack = {wait->frames, .limit = recorder->stack_depth};
     guard_begin();
-    Address thread = waits_thread_object(copy->place), java_thread = mounted_java_thread(thread);
+    Address thread = waits_thread_object(copy->entry), java_thread = mounted_java_thread(thread);
     bool waits = thread && is_waiting(copy, thread, java_thread);
     if (waits) {
         Address lock = waits_lock_object(copy);
@@ -83,83 +83,83 @@ bool wait_recorder_read(WaitRecorder *recorder, const WaitCopy *copy) {
     return waits;
 }
 
-static void record_piece(WaitRecorder *recorder, const WaitCopy *copy, uint64_t until) {
-    Event *piece = recorder->scratch;
-    WaitDetails details = EVENT_PAYLOAD(WaitDetails, piece);
+static void record_part(WaitRecorder *recorder, const WaitCopy *copy, uint64_t until) {
+    Event *part = recorder->scratch;
+    WaitDetails details = EVENT_PAYLOAD(WaitDetails, part);
     uint64_t lock_since = waits_lock_since, wall_since = waits_wall_since;
-    piece->time = until;
+    part->time = until;
     if (copy->wait.kind != WAIT_IDLE && lock_since && lock_since < until) {
-        piece->kind = KIND_LOCK;
-        piece->type = copy->wait.kind == WAIT_MONITOR ? WAIT_EVENT_MONITOR : WAIT_EVENT_PARK;
+        part->kind = KIND_LOCK;
+        part->type = copy->wait.kind == WAIT_MONITOR ? WAIT_EVENT_MONITOR : WAIT_EVENT_PARK;
         details.length = until - MAX(copy->recorded, lock_since);
-        piece->weight = details.length * copy->stands_for;
-        EVENT_SET_PAYLOAD(piece, details);
-        emit_new_event(recorder->context, piece);
+        part->weight = details.length * copy->stands_for;
+        EVENT_SET_PAYLOAD(part, details);
+        emit_new_event(recorder->context, part);
     }
     uint64_t interval = recorder->context->kinds->interval[KIND_WALL];
     if (copy->wait.is_unmounted && interval && wall_since && wall_since < until) {
-        piece->kind = KIND_WALL;
-        piece->type = WAIT_EVENT_UNMOUNTED;
+        part->kind = KIND_WALL;
+        part->type = WAIT_EVENT_UNMOUNTED;
         details.length = until - MAX(copy->recorded, wall_since);
-        piece->weight = random_round(++recorder->draws, details.length * copy->stands_for, interval);
-        EVENT_SET_PAYLOAD(piece, details);
-        if (piece->weight) {
-            emit_new_event(recorder->context, piece);
+        part->weight = random_round(++recorder->random_state, details.length * copy->stands_for, interval);
+        EVENT_SET_PAYLOAD(part, details);
+        if (part->weight) {
+            emit_new_event(recorder->context, part);
         }
     }
 }
 
 /* Adopted waits are recorded up to the present. If they stand for others, those must go on from there too. */
-static bool has_weighted_adoptions(void) {
+static bool has_weighted_preexisting(void) {
     bool found = false;
-    for (int place = 0; !found && place < WAIT_PLACES; place++) {
+    for (int entry = 0; !found && entry < WAIT_ENTRIES; entry++) {
         WaitCopy copy;
-        found = waits_copy(place, &copy) && copy.wait.is_adopted && copy.stands_for > 1;
+        found = waits_copy(entry, &copy) && copy.wait.is_preexisting && copy.stands_for > 1;
     }
     return found;
 }
 
 /* Returns the pause before the next. */
-static uint64_t cut(WaitRecorder *recorder, uint64_t now, uint64_t usual_lag) {
-    uint64_t pieces = 0, adopted_at = 0, lag = has_weighted_adoptions() ? 0 : usual_lag;
-    waits_begin_cut(now - lag);
+static uint64_t make_pass(WaitRecorder *recorder, uint64_t now, uint64_t usual_lag) {
+    uint64_t parts = 0, found_at = 0, lag = has_weighted_preexisting() ? 0 : usual_lag;
+    waits_begin_pass(now - lag);
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
-        for (int place = waits_first_place(section); place < waits_first_place(section + 1); place++) {
+        for (int entry = waits_first_entry(section); entry < waits_first_entry(section + 1); entry++) {
             WaitCopy copy;
-            if (!waits_copy(place, &copy)) {
+            if (!waits_copy(entry, &copy)) {
                 continue;
             }
-            uint64_t until = copy.wait.is_adopted ? now : now - lag;
-            adopted_at = MAX(adopted_at, copy.wait.is_adopted ? copy.wait.start : 0);
+            uint64_t until = copy.wait.is_preexisting ? now : now - lag;
+            found_at = MAX(found_at, copy.wait.is_preexisting ? copy.wait.start : 0);
             if (copy.recorded >= until) {
                 continue;
             }
             if (!wait_recorder_read(recorder, &copy)) {
-                if (copy.wait.is_adopted) {
+                if (copy.wait.is_preexisting) {
                     waits_drop(&copy);
                 }
             } else if (waits_advance(&copy, until)) {
-                record_piece(recorder, &copy, until);
-                pieces++;
+                record_part(recorder, &copy, until);
+                parts++;
             }
         }
-        waits_end_cut(section);
+        waits_end_pass(section);
     }
-    if (recorder->after_cut) {
-        recorder->after_cut(recorder);
+    if (recorder->after_pass) {
+        recorder->after_pass(recorder);
     }
-    uint64_t pause = MIN(MAX(pieces * PAUSE_FOR_A_WAIT, SECOND), LONGEST_PAUSE);
-    return adopted_at ? MIN(pause, MAX((now - MIN(adopted_at, now)) / AGE_FOR_PAUSE, SHORTEST_PAUSE)) : pause;
+    uint64_t pause = MIN(MAX(parts * PAUSE_PER_WAIT, SECOND), LONGEST_PAUSE);
+    return found_at ? MIN(pause, MAX((now - MIN(found_at, now)) / AGE_TO_PAUSE_RATIO, SHORTEST_PAUSE)) : pause;
 }
 
 uint64_t wait_recorder_poll(WaitRecorder *recorder, bool is_forced) {
     uint64_t now = clock_now();
-    if (is_forced || now >= recorder->cut_due) {
-        recorder->cut_due = now + cut(recorder, now, CUT_LAG);
+    if (is_forced || now >= recorder->pass_due) {
+        recorder->pass_due = now + make_pass(recorder, now, CUTOFF_LAG);
     }
-    return recorder->cut_due;
+    return recorder->pass_due;
 }
 
 void wait_recorder_record_all(WaitRecorder *recorder) {
-    cut(recorder, clock_now(), 0);
+    make_pass(recorder, clock_now(), 0);
 }

@@ -10,9 +10,9 @@ typedef struct WaitRecorder {
     EmitContext *context;
     Event *scratch; /* with room for the deepest stack and the longest text */
     uint32_t stack_depth;
-    uint64_t cut_due;
-    uint64_t draws;
-    void (*after_cut)(struct WaitRecorder *recorder); /* or NULL */
+    uint64_t pass_due;
+    uint64_t random_state;
+    void (*after_pass)(struct WaitRecorder *recorder); /* or NULL */
 } WaitRecorder;
 
 bool wait_recorder_init(WaitRecorder *recorder, uint32_t stack_depth);

@@ -9,57 +9,57 @@
  * highest level that the wait has been through, as far as the last cut. */
 enum { FREE, CLAIMED, LEVEL_MASK = 63 };
 
-enum { WINDOW = 32 }; /* the places that a thread can have */
+enum { PROBE_LENGTH = 32 }; /* the places that a thread can have */
 
 typedef struct {
-    _Atomic uint64_t states[WAIT_PLACES], ids[WAIT_PLACES];
-    OpenWait waits[WAIT_PLACES];
-} Places;
+    _Atomic uint64_t states[WAIT_ENTRIES], ids[WAIT_ENTRIES];
+    OpenWait waits[WAIT_ENTRIES];
+} WaitEntries;
 
-static Places *_Atomic places;
+static WaitEntries *_Atomic entries;
 static Address objects;
 static atomic_uint levels[SECTION_COUNT];
-static _Atomic uint64_t last_cut;
-static atomic_bool has_news;
+static _Atomic uint64_t last_cutoff;
+static atomic_bool has_new_lock_wait;
 
 _Atomic uint64_t waits_wall_since, waits_lock_since;
 
 bool waits_init(Address array) {
     objects = array;
-    places = places ? places : memory_allocate(sizeof(Places));
-    return places != NULL;
+    entries = entries ? entries : memory_allocate(sizeof(WaitEntries));
+    return entries != NULL;
 }
 
-static WaitSection section_at(int place) {
-    return place < LOCK_PLACES ? SECTION_LOCKS : SECTION_IDLE;
+static WaitSection section_at(int entry) {
+    return entry < LOCK_ENTRIES ? SECTION_LOCKS : SECTION_IDLE;
 }
 
-static int place_for(WaitSection section, uint64_t java_id, unsigned step) {
-    unsigned size = section == SECTION_LOCKS ? LOCK_PLACES : IDLE_PLACES;
-    return waits_first_place(section) + (int)((random_below(java_id, size) + step) % size);
+static int entry_for(WaitSection section, uint64_t java_id, unsigned step) {
+    unsigned size = section == SECTION_LOCKS ? LOCK_ENTRIES : IDLE_ENTRIES;
+    return waits_first_entry(section) + (int)((random_below(java_id, size) + step) % size);
 }
 
 static unsigned rank_of(uint64_t java_id) {
     return (unsigned)__builtin_ctzl(random_below(~java_id, UINT64_C(1) << 32) | UINT64_C(1) << 32);
 }
 
-static unsigned level_of(int place, uint64_t state) {
-    unsigned level = levels[section_at(place)];
+static unsigned level_of(int entry, uint64_t state) {
+    unsigned level = levels[section_at(entry)];
     return MAX(state & LEVEL_MASK, level);
 }
 
-static bool is_kept(int place, uint64_t state) {
-    return state > CLAIMED && rank_of(places->ids[place]) >= level_of(place, state);
+static bool is_kept(int entry, uint64_t state) {
+    return state > CLAIMED && rank_of(entries->ids[entry]) >= level_of(entry, state);
 }
 
-static bool change(int place, uint64_t from, uint64_t to) {
-    return from != CLAIMED && atomic_compare_exchange_strong(&places->states[place], &from, to);
+static bool change_state(int entry, uint64_t from, uint64_t to) {
+    return from != CLAIMED && atomic_compare_exchange_strong(&entries->states[entry], &from, to);
 }
 
 void waits_clear(void) {
-    for (int place = 0; places && place < WAIT_PLACES; place++) {
-        if (places->states[place] != FREE) {
-            change(place, places->states[place], FREE);
+    for (int entry = 0; entries && entry < WAIT_ENTRIES; entry++) {
+        if (entries->states[entry] != FREE) {
+            change_state(entry, entries->states[entry], FREE);
         }
     }
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
@@ -68,13 +68,13 @@ void waits_clear(void) {
 }
 
 static int find(WaitSection section, uint64_t java_id, unsigned *step, uint64_t *state) {
-    while (places && *step < WINDOW) {
-        int place = place_for(section, java_id, (*step)++);
-        if ((*state = places->states[place]) > CLAIMED && places->ids[place] == java_id) {
-            return place;
+    while (entries && *step < PROBE_LENGTH) {
+        int entry = entry_for(section, java_id, (*step)++);
+        if ((*state = entries->states[entry]) > CLAIMED && entries->ids[entry] == java_id) {
+            return entry;
         }
     }
-    return NO_PLACE;
+    return NO_ENTRY;
 }
 
 int waits_find(WaitSection section, uint64_t java_id) {
@@ -86,9 +86,9 @@ static void forget_earlier_waits(const OpenWait *wait) {
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
         unsigned step = 0;
         uint64_t state;
-        for (int place; (place = find(section, wait->java_id, &step, &state)) != NO_PLACE;) {
-            if (places->waits[place].is_adopted || places->waits[place].kind == wait->kind) {
-                change(place, state, FREE);
+        for (int entry; (entry = find(section, wait->java_id, &step, &state)) != NO_ENTRY;) {
+            if (entries->waits[entry].is_preexisting || entries->waits[entry].kind == wait->kind) {
+                change_state(entry, state, FREE);
             }
         }
     }
@@ -96,105 +96,106 @@ static void forget_earlier_waits(const OpenWait *wait) {
 
 int waits_claim(const OpenWait *wait) {
     WaitSection section = wait->kind == WAIT_IDLE ? SECTION_IDLE : SECTION_LOCKS;
-    if (!places || (wait->is_adopted && waits_find(section, wait->java_id) != NO_PLACE)) {
-        return NO_PLACE;
+    if (!entries || (wait->is_preexisting && waits_find(section, wait->java_id) != NO_ENTRY)) {
+        return NO_ENTRY;
     }
-    if (!wait->is_adopted) {
+    if (!wait->is_preexisting) {
         forget_earlier_waits(wait);
     }
     for (unsigned level; (level = levels[section]) <= rank_of(wait->java_id);) {
-        for (unsigned step = 0; step < WINDOW; step++) {
-            int place = place_for(section, wait->java_id, step);
-            uint64_t state = places->states[place];
-            if (!is_kept(place, state) && change(place, state, CLAIMED)) {
-                places->ids[place] = wait->java_id;
-                places->waits[place] = *wait;
-                return place;
+        for (unsigned step = 0; step < PROBE_LENGTH; step++) {
+            int entry = entry_for(section, wait->java_id, step);
+            uint64_t state = entries->states[entry];
+            if (!is_kept(entry, state) && change_state(entry, state, CLAIMED)) {
+                entries->ids[entry] = wait->java_id;
+                entries->waits[entry] = *wait;
+                return entry;
             }
         }
         atomic_compare_exchange_strong(&levels[section], &level, level + 1);
     }
-    return NO_PLACE;
+    return NO_ENTRY;
 }
 
-void waits_publish(int place) {
-    places->states[place] = (places->waits[place].start & ~(uint64_t)LEVEL_MASK) | levels[section_at(place)];
+void waits_publish(int entry) {
+    entries->states[entry] = (entries->waits[entry].start & ~(uint64_t)LEVEL_MASK) | levels[section_at(entry)];
 }
 
-void waits_release(int place) {
-    places->states[place] = FREE;
+void waits_release(int entry) {
+    entries->states[entry] = FREE;
 }
 
 int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from) {
-    uint64_t cut = last_cut, state;
+    uint64_t cutoff = last_cutoff, state;
     unsigned step = 0;
-    *from = start ? MAX(start, cut) : UINT64_MAX;
-    for (int place; (place = find(section, java_id, &step, &state)) != NO_PLACE;) {
-        if (!places->waits[place].is_adopted && places->waits[place].start != start) {
+    *from = start ? MAX(start, cutoff) : UINT64_MAX;
+    for (int entry; (entry = find(section, java_id, &step, &state)) != NO_ENTRY;) {
+        if (!entries->waits[entry].is_preexisting && entries->waits[entry].start != start) {
             continue;
         }
-        bool was_kept = is_kept(place, state);
-        if (change(place, state, CLAIMED)) {
-            *wait = places->waits[place];
-            *from = MAX(MAX(state & ~(uint64_t)LEVEL_MASK, wait->start), was_kept ? 0 : cut);
-            return place;
+        bool was_kept = is_kept(entry, state);
+        if (change_state(entry, state, CLAIMED)) {
+            *wait = entries->waits[entry];
+            *from = MAX(MAX(state & ~(uint64_t)LEVEL_MASK, wait->start), was_kept ? 0 : cutoff);
+            return entry;
         }
         step--; /* the writer has just recorded some of it */
     }
-    return NO_PLACE;
+    return NO_ENTRY;
 }
 
-bool waits_copy(int place, WaitCopy *copy) {
-    uint64_t state = places ? places->states[place] : FREE;
-    if (!is_kept(place, state)) {
+bool waits_copy(int entry, WaitCopy *copy) {
+    uint64_t state = entries ? entries->states[entry] : FREE;
+    if (!is_kept(entry, state)) {
         return false;
     }
-    *copy = (WaitCopy){places->waits[place], place, state, .stands_for = UINT64_C(1) << level_of(place, state)};
+    *copy =
+        (WaitCopy){entries->waits[entry], entry, state, .stands_for = UINT64_C(1) << level_of(entry, state)};
     copy->recorded = MAX(state & ~(uint64_t)LEVEL_MASK, copy->wait.start);
     atomic_thread_fence(memory_order_acquire); /* the copy is made before the state is read again */
     return waits_is_unchanged(copy);
 }
 
 bool waits_is_unchanged(const WaitCopy *copy) {
-    return places->states[copy->place] == copy->state;
+    return entries->states[copy->entry] == copy->state;
 }
 
-Address waits_thread_object(int place) {
-    Address thread = heap_element(heap_root(objects), 2 * (size_t)place);
-    return heap_thread_id(thread) == places->ids[place] ? thread : 0;
+Address waits_thread_object(int entry) {
+    Address thread = heap_element(heap_root(objects), 2 * (size_t)entry);
+    return heap_thread_id(thread) == entries->ids[entry] ? thread : 0;
 }
 
 Address waits_lock_object(const WaitCopy *copy) {
     return copy->wait.kind == WAIT_MONITOR ? monitor_object(copy->wait.monitor)
-                                           : heap_element(heap_root(objects), 2 * (size_t)copy->place + 1);
+                                           : heap_element(heap_root(objects), 2 * (size_t)copy->entry + 1);
 }
 
-bool waits_take_news(void) {
-    return has_news && atomic_exchange(&has_news, false);
+bool waits_take_new_lock_wait(void) {
+    return has_new_lock_wait && atomic_exchange(&has_new_lock_wait, false);
 }
 
-bool waits_give_news(void) {
-    return !has_news && !atomic_exchange(&has_news, true);
+bool waits_flag_new_lock_wait(void) {
+    return !has_new_lock_wait && !atomic_exchange(&has_new_lock_wait, true);
 }
 
-void waits_begin_cut(uint64_t time) {
-    uint64_t last = last_cut; /* that of a dump has no lag, so it can be later */
-    last_cut = MAX(last, time);
+void waits_begin_pass(uint64_t time) {
+    uint64_t last = last_cutoff; /* that of a dump has no lag, so it can be later */
+    last_cutoff = MAX(last, time);
 }
 
 bool waits_advance(const WaitCopy *copy, uint64_t time) {
-    return change(copy->place, copy->state, (time & ~(uint64_t)LEVEL_MASK) | (copy->state & LEVEL_MASK));
+    return change_state(copy->entry, copy->state, (time & ~(uint64_t)LEVEL_MASK) | (copy->state & LEVEL_MASK));
 }
 
 /* The level can fall only once each wait has noted it: those that it has thinned out don't come back. */
-void waits_end_cut(WaitSection section) {
+void waits_end_pass(WaitSection section) {
     unsigned level = levels[section];
-    int first = waits_first_place(section), end = waits_first_place(section + 1), kept = 0;
-    for (int place = first; places && level && place < end; place++) {
-        uint64_t state = places->states[place];
+    int first = waits_first_entry(section), end = waits_first_entry(section + 1), kept = 0;
+    for (int entry = first; entries && level && entry < end; entry++) {
+        uint64_t state = entries->states[entry];
         if (state > CLAIMED) {
-            kept += is_kept(place, state);
-            change(place, state, (state & ~(uint64_t)LEVEL_MASK) | level_of(place, state));
+            kept += is_kept(entry, state);
+            change_state(entry, state, (state & ~(uint64_t)LEVEL_MASK) | level_of(entry, state));
         }
     }
     if (level && kept < (end - first) / 8) {
@@ -203,5 +204,5 @@ void waits_end_cut(WaitSection section) {
 }
 
 void waits_drop(const WaitCopy *copy) {
-    change(copy->place, copy->state, FREE);
+    change_state(copy->entry, copy->state, FREE);
 }

@@ -18,7 +18,7 @@
 /* Apart, so that a million idle threads don't crowd out a deadlock. */
 typedef enum { SECTION_LOCKS, SECTION_IDLE, SECTION_COUNT } WaitSection;
 
-enum { LOCK_PLACES = 4096, IDLE_PLACES = 2048, WAIT_PLACES = LOCK_PLACES + IDLE_PLACES, NO_PLACE = -1 };
+enum { LOCK_ENTRIES = 4096, IDLE_ENTRIES = 2048, WAIT_ENTRIES = LOCK_ENTRIES + IDLE_ENTRIES, NO_ENTRY = -1 };
 
 typedef enum { WAIT_IDLE, WAIT_MONITOR, WAIT_PARK } WaitKind;
 
@@ -30,7 +30,7 @@ typedef struct {
     uint8_t kind;
     bool is_unmounted : 1;    /* so no wall-clock round sees it */
     bool has_owner_field : 1; /* the object that it parks on */
-    bool is_adopted : 1;      /* it began before we looked, and its end may not be reported */
+    bool is_preexisting : 1;  /* it began before we looked, and its end may not be reported */
 } OpenWait;
 
 /* Since when the two kinds are recorded; 0 while one is off. */
@@ -42,16 +42,16 @@ bool waits_init(Address array);
 void waits_clear(void);
 
 /* For the waiting thread. A place that is claimed is the caller's until it publishes or releases it. Claiming
- * gives NO_PLACE if the thread's rank is too low, or if the wait is to be adopted and is there already. */
+ * gives NO_ENTRY if the thread's rank is too low, or if the wait is to be adopted and is there already. */
 int waits_claim(const OpenWait *wait);
-void waits_publish(int place);
-void waits_release(int place);
+void waits_publish(int entry);
+void waits_release(int entry);
 
 /* Claims the thread's wait that began at `start`, or that was adopted, and tells what it was. Either way `from`
  * is the time from which the caller has to record it. */
 int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from);
 
-/* A place that the thread has in the section, or NO_PLACE. */
+/* A place that the thread has in the section, or NO_ENTRY. */
 int waits_find(WaitSection section, uint64_t java_id);
 
 /* The rest is for the writer. */
@@ -59,34 +59,34 @@ int waits_find(WaitSection section, uint64_t java_id);
 /* A copy of a place. */
 typedef struct {
     OpenWait wait;
-    int place;
+    int entry;
     uint64_t state;    /* changes when the wait ends */
     uint64_t recorded; /* the time up to which it is */
     uint64_t stands_for;
 } WaitCopy;
 
 /* False if the place has no wait. Safe in a signal handler, as are the next two. */
-bool waits_copy(int place, WaitCopy *copy);
+bool waits_copy(int entry, WaitCopy *copy);
 
-Address waits_thread_object(int place);
+Address waits_thread_object(int entry);
 Address waits_lock_object(const WaitCopy *copy);
 
 bool waits_is_unchanged(const WaitCopy *copy);
 
 /* Whether any wait for a lock has begun since the last call. */
-bool waits_take_news(void);
+bool waits_take_new_lock_wait(void);
 
 /* Tells that one has. Returns whether that is news. */
-bool waits_give_news(void);
+bool waits_flag_new_lock_wait(void);
 
 /* A cut begins, advances each wait that it records, and ends. Advancing fails if the wait has ended. */
-void waits_begin_cut(uint64_t time);
+void waits_begin_pass(uint64_t time);
 bool waits_advance(const WaitCopy *copy, uint64_t time);
-void waits_end_cut(WaitSection section);
+void waits_end_pass(WaitSection section);
 
 /* For an adopted wait that is over. */
 void waits_drop(const WaitCopy *copy);
 
-static inline int waits_first_place(WaitSection section) {
-    return section == SECTION_LOCKS ? 0 : section == SECTION_IDLE ? LOCK_PLACES : WAIT_PLACES;
+static inline int waits_first_entry(WaitSection section) {
+    return section == SECTION_LOCKS ? 0 : section == SECTION_IDLE ? LOCK_ENTRIES : WAIT_ENTRIES;
 }

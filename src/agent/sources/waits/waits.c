@@ -6,10 +6,10 @@
 #include "agent/jvmti/notices.h"
 #include "agent/jvmti/service_thread.h"
 #include "agent/probes/instrumentation.h"
-#include "agent/sources/waits/adoption.h"
 #include "agent/sources/waits/monitor_events.h"
 #include "agent/sources/waits/open_waits.h"
 #include "agent/sources/waits/parking.h"
+#include "agent/sources/waits/preexisting_waits.h"
 #include "agent/sources/waits/unmounting.h"
 #include "os/clock.h"
 
@@ -23,8 +23,8 @@ static struct {
     atomic_bool awaits_virtual_threads, has_virtual_threads;
     atomic_bool follows_unmounting;
     bool cannot_follow_unmounting;
-    atomic_bool wants_adoption, has_listed_virtual_threads;
-    atomic_bool has_adopted; /* since the writer last looked */
+    atomic_bool must_find_preexisting, has_listed_virtual_threads;
+    atomic_bool has_found_preexisting; /* since the writer last looked */
 } process;
 
 static const Source waits_source;
@@ -63,7 +63,7 @@ static void follow_virtual_threads(JNIEnv *env) {
         process.follows_unmounting = true;
         monitor_events_update(true);
         unmounting_start();
-        process.wants_adoption = true;
+        process.must_find_preexisting = true;
     } else {
         process.cannot_follow_unmounting = true;
         notice("virtual threads are seen only while they are mounted: %s", error.text);
@@ -98,27 +98,27 @@ void waits_start(const SourceContext *context, JNIEnv *env) {
     bool adds_lock = kinds->interval[KIND_LOCK] && !waits_lock_since;
     open_waits_start(kinds->interval[KIND_WALL], kinds->interval[KIND_LOCK]);
     poll_waits(source_state(context, &waits_source), context, env);
-    process.wants_adoption |= adds_lock;
+    process.must_find_preexisting |= adds_lock;
 }
 
-static bool wants_adoption(void) {
-    return process.wants_adoption;
+static bool must_find_preexisting(void) {
+    return process.must_find_preexisting;
 }
 
 /* The probes go in first, so that no wait can begin unseen after its thread has been listed. */
-static void adopt(JNIEnv *env) {
-    process.wants_adoption = false;
+static void find_preexisting(JNIEnv *env) {
+    process.must_find_preexisting = false;
     bool lists = process.follows_unmounting;
     instrumentation_catch_up(env);
-    adopt_waits(env, lists, atomic_exchange(&process.has_listed_virtual_threads, lists));
-    process.has_adopted = true;
+    preexisting_waits_add(env, lists, atomic_exchange(&process.has_listed_virtual_threads, lists));
+    process.has_found_preexisting = true;
     producer_wake_writer();
 }
 
 static void stop(void *state) {
     (void)state;
     process.awaits_virtual_threads = process.follows_unmounting = false;
-    process.wants_adoption = process.has_listed_virtual_threads = false;
+    process.must_find_preexisting = process.has_listed_virtual_threads = false;
     open_waits_stop(jvm_current_env());
     monitor_events_update(false);
 }
@@ -133,8 +133,9 @@ static void open_recorder(void *state, EmitContext *context) {
 
 static uint64_t tick(void *state, EmitContext *context, uint64_t ticks) {
     (void)ticks;
-    bool has_adopted = process.has_adopted && atomic_exchange(&process.has_adopted, false);
-    return wait_recorder_poll(&((Waits *)state)->recorder, has_adopted) - context->origin;
+    bool has_found_preexisting =
+        process.has_found_preexisting && atomic_exchange(&process.has_found_preexisting, false);
+    return wait_recorder_poll(&((Waits *)state)->recorder, has_found_preexisting) - context->origin;
 }
 
 static void flush(void *state, EmitContext *context, FlushReason reason) {
@@ -156,7 +157,7 @@ static const Source waits_source = {
     .emitter = {.open = open_recorder, .tick = tick, .flush = flush},
     .process = {.set_callbacks = monitor_events_set_callbacks,
                 .on_thread_start = on_thread_start,
-                .has_deferred_work = wants_adoption,
-                .do_deferred_work = adopt},
+                .has_deferred_work = must_find_preexisting,
+                .do_deferred_work = find_preexisting},
 };
 REGISTER_SOURCE(waits_source)

@@ -1,6 +1,6 @@
 /* Wall-clock samples of the threads that have no slot. Nothing is remembered of them, so each round takes the
  * recent ones and a random few of the rest, whose weights are scaled up. */
-#include "agent/sources/wall/sleeper.h"
+#include "agent/sources/wall/sleeping_thread.h"
 #include "agent/sources/wall/wall.h"
 #include "agent/threads/thread_filter.h"
 #include "base/min_max.h"
@@ -16,21 +16,21 @@ typedef struct {
     pid_t tid;
     Address java_thread;
     uint64_t stands_for;
-} Choice;
+} ChosenThread;
 
-static size_t choose(Wall *wall, const ThreadOverflow *overflow, Choice chosen[MOST_CHOSEN]) {
+static size_t choose(Wall *wall, const ThreadOverflow *overflow, ChosenThread chosen[MOST_CHOSEN]) {
     size_t count = 0;
     for (size_t i = 0; i < RECENT_OVERFLOW; i++) {
         if (overflow->recent[i]) {
-            chosen[count++] = (Choice){overflow->recent[i]->tid, overflow->recent[i]->java_thread, 1};
+            chosen[count++] = (ChosenThread){overflow->recent[i]->tid, overflow->recent[i]->java_thread, 1};
         }
     }
     uint64_t stride = MAX(overflow->count / USUAL_CHOSEN, 1);
-    for (uint64_t place = random_below(++wall->draws, stride);
-         overflow->count && place < overflow->capacity && count < MOST_CHOSEN; place += stride) {
-        if (overflow->threads[place].tid && !overflow->threads[place].is_recent) {
+    for (uint64_t index = random_below(++wall->random_state, stride);
+         overflow->count && index < overflow->capacity && count < MOST_CHOSEN; index += stride) {
+        if (overflow->threads[index].tid && !overflow->threads[index].is_recent) {
             chosen[count++] =
-                (Choice){overflow->threads[place].tid, overflow->threads[place].java_thread, stride};
+                (ChosenThread){overflow->threads[index].tid, overflow->threads[index].java_thread, stride};
         }
     }
     return count;
@@ -55,22 +55,22 @@ static uint64_t ask(const Wall *wall, pid_t tid, uint64_t count) {
     return unanswered;
 }
 
-static void sample(Wall *wall, Choice thread, uint64_t count) {
+static void sample(Wall *wall, ChosenThread thread, uint64_t count) {
     EmitContext *context = wall->context;
-    Sleeper sleeper = {{wall->frames, .limit = context->buffers->stack_depth},
-                       .cpu = clock_read(clock_of_thread(thread.tid))};
+    SleepingThread sleeping = {{wall->frames, .limit = context->buffers->stack_depth},
+                               .cpu = clock_read(clock_of_thread(thread.tid))};
     ThreadActivity activity =
-        sleeper_examine(thread.java_thread, thread.tid, wall->with_native_frames, &sleeper);
+        sleeping_thread_examine(thread.java_thread, thread.tid, wall->with_native_frames, &sleeping);
     char os_name[THREAD_NAME_SIZE] = "";
-    if (!*sleeper.mounted.name) {
+    if (!*sleeping.mounted.name) {
         proc_thread_name(thread.tid, os_name);
     }
-    const char *name = *os_name ? os_name : sleeper.mounted.name;
+    const char *name = *os_name ? os_name : sleeping.mounted.name;
     if (activity == THREAD_UNKNOWN ||
         !(wall_wants(wall, thread.tid, name) || thread_filter_has_added(thread.tid))) {
         return;
     }
-    Stack *stack = &sleeper.stack;
+    Stack *stack = &sleeping.stack;
     uint64_t state = activity == THREAD_RUNNING ? STATE_RUNNABLE_KEY : STATE_SLEEPING_KEY;
     if (activity == THREAD_RUNNING) {
         count = ask(wall, thread.tid, count);
@@ -79,14 +79,14 @@ static void sample(Wall *wall, Choice thread, uint64_t count) {
     }
     if (count && emit_admit(context, KIND_WALL, count * wall->interval)) {
         uint64_t key = names_stack(context->names, stack->frames, stack->count, stack->truncated);
-        uint64_t own = thread_key_without_slot(context->thread_keys, thread.tid, &sleeper.mounted, name);
-        wall_events_write(context, (WallRun){clock_now() - context->origin, .count = count, state}, own, key);
+        uint64_t own = thread_key_without_slot(context->thread_keys, thread.tid, &sleeping.mounted, name);
+        wall_events_write(context, (WallBatch){clock_now() - context->origin, .count = count, state}, own, key);
     }
 }
 
 size_t wall_sample_overflow(Wall *wall, uint64_t rounds) {
     ThreadTable *threads = &wall->buffers->threads;
-    Choice chosen[MOST_CHOSEN];
+    ChosenThread chosen[MOST_CHOSEN];
     pthread_mutex_lock(&threads->lock);
     size_t count = choose(wall, &threads->overflow, chosen), covered = threads->overflow.count;
     pthread_mutex_unlock(&threads->lock);

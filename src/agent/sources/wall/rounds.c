@@ -1,6 +1,6 @@
 /* The writer's rounds over the threads that have a slot. */
 #include "agent/hotspot/monitors.h"
-#include "agent/sources/wall/sleeper.h"
+#include "agent/sources/wall/sleeping_thread.h"
 #include "agent/sources/wall/wall.h"
 #include "agent/threads/thread_filter.h"
 #include "base/min_max.h"
@@ -10,21 +10,21 @@
 /* What a round may cost. With more threads than this, each is looked at once in a block of several rounds, and
  * that look stands for the whole block. It comes at a random place, in a block whose length was fixed
  * beforehand, so whatever the thread does has its fair chance. */
-enum { MOST_ACTIVE_LOOKS = 64, MOST_DORMANT_LOOKS = 128 };
+enum { MOST_ACTIVE_EXAMINED = 64, MOST_DORMANT_EXAMINED = 128 };
 enum { ROUNDS_UNTIL_DORMANT = 20 };
 
 /* Runs are held so that about a hundred are written in a second, but a kill should not cost too much. */
-#define HOLD_FOR_A_THREAD (10 * MILLISECOND)
-#define LONGEST_HOLD (10 * SECOND)
+#define DELAY_PER_THREAD (10 * MILLISECOND)
+#define LONGEST_DELAY (10 * SECOND)
 
 #define ANSWER_TIMEOUT SECOND
 
 /* A round that is this late was held up with the whole process, as by SIGSTOP or a debugger. */
-#define SHORTEST_STOP (250 * MILLISECOND)
-#define PAUSE_AFTER_STOP (50 * MILLISECOND)
+#define SHORTEST_SUSPENSION (250 * MILLISECOND)
+#define PAUSE_AFTER_SUSPENSION (50 * MILLISECOND)
 
-static uint64_t draw(Wall *wall, uint64_t choices) {
-    return random_below(++wall->draws, choices);
+static uint64_t random_choice(Wall *wall, uint64_t choices) {
+    return random_below(++wall->random_state, choices);
 }
 
 static uint32_t number_of(const Wall *wall, const WallThread *thread) {
@@ -38,7 +38,7 @@ static ThreadSlot *slot_of(const Wall *wall, const WallThread *thread) {
 typedef struct {
     uint64_t first, last; /* in ticks. They are those of real looks, so that a sample falls in the right span */
     uint64_t count, state;
-} SeenRun;
+} ObservedBatch;
 
 static uint64_t key_of_thread(Wall *wall, const WallThread *thread) {
     EmitContext *context = wall->context;
@@ -52,23 +52,24 @@ static uint64_t key_of_thread(Wall *wall, const WallThread *thread) {
 }
 
 /* The frames are those of `stack`, or for NULL the thread's sleeping stack. */
-static void write_run(Wall *wall, const WallThread *thread, SeenRun run, const Stack *stack) {
+static void write_batch(Wall *wall, const WallThread *thread, ObservedBatch batch, const Stack *stack) {
     EmitContext *context = wall->context;
     uint64_t interval = wall->interval;
-    if (run.count && emit_admit(context, KIND_WALL, run.count * interval)) {
+    if (batch.count && emit_admit(context, KIND_WALL, batch.count * interval)) {
         uint64_t key = stack ? names_stack(context->names, stack->frames, stack->count, stack->truncated)
                              : emit_stack_from_trie(context, thread->stack, thread->truncated);
-        wall_events_write(context, (WallRun){run.first, run.last - run.first, run.count, run.state},
+        wall_events_write(context, (WallBatch){batch.first, batch.last - batch.first, batch.count, batch.state},
                           key_of_thread(wall, thread), key);
     }
 }
 
 static void write_sleep(Wall *wall, WallThread *thread, uint64_t until) {
-    if (thread->stack && until > thread->written) {
+    if (thread->stack && until > thread->written_until) {
         uint64_t first = thread->first_seen ? thread->first_seen : thread->last_seen;
-        write_run(wall, thread,
-                  (SeenRun){first, thread->last_seen, until - thread->written, STATE_SLEEPING_KEY}, NULL);
-        thread->written = until;
+        write_batch(
+            wall, thread,
+            (ObservedBatch){first, thread->last_seen, until - thread->written_until, STATE_SLEEPING_KEY}, NULL);
+        thread->written_until = until;
         thread->first_seen = 0;
     }
 }
@@ -80,7 +81,7 @@ static void end_sleep(Wall *wall, WallThread *thread, uint64_t until) {
     thread->stack = thread->mounted = 0;
 }
 
-static void see_asleep(const Wall *wall, WallThread *thread) {
+static void note_asleep(const Wall *wall, WallThread *thread) {
     thread->last_seen = clock_now() - wall->context->origin;
     thread->first_seen = thread->first_seen ? thread->first_seen : thread->last_seen;
 }
@@ -90,70 +91,72 @@ static void give_up_on_signal(Wall *wall, WallThread *thread) {
     uint64_t count = atomic_exchange(&thread->due, 0) / wall->interval;
     Stack note = {&(Frame){.note = NOTE_NO_ANSWER, .kind = FRAME_NOTE}, .count = 1};
     uint64_t now = clock_now() - wall->context->origin;
-    write_run(wall, thread, (SeenRun){now - MIN(count * wall->interval, now), now, count, STATE_RUNNABLE_KEY},
-              &note);
+    write_batch(wall, thread,
+                (ObservedBatch){now - MIN(count * wall->interval, now), now, count, STATE_RUNNABLE_KEY}, &note);
 }
 
 static void ask_thread(Wall *wall, WallThread *thread, uint64_t until, bool has_run) {
-    end_sleep(wall, thread, thread->known);
+    end_sleep(wall, thread, thread->sampled_until);
     if (has_run && thread->due >= ANSWER_TIMEOUT) {
         give_up_on_signal(wall, thread);
     }
-    thread->due += (until - thread->known) * wall->interval;
+    thread->due += (until - thread->sampled_until) * wall->interval;
     thread_tracker_ask(wall->tracker, number_of(wall, thread), thread->tid);
-    thread->written = until;
+    thread->written_until = until;
 }
 
-static void begin_sleep(Wall *wall, WallThread *thread, const Sleeper *sleeper, uint64_t until) {
-    const Stack *stack = &sleeper->stack;
+static void begin_sleep(Wall *wall, WallThread *thread, const SleepingThread *sleeping, uint64_t until) {
+    const Stack *stack = &sleeping->stack;
     StackTrie *stacks = &wall->context->stacks;
     uint32_t number = stack_trie_put(stacks, stack->frames, stack->count * sizeof(Frame));
     uint32_t mounted =
-        thread_keys_name_differs(wall->context->thread_keys, number_of(wall, thread), &sleeper->mounted)
-            ? stack_trie_put(stacks, &sleeper->mounted,
-                             offsetof(MountedThread, name) + strlen(sleeper->mounted.name))
+        thread_keys_name_differs(wall->context->thread_keys, number_of(wall, thread), &sleeping->mounted)
+            ? stack_trie_put(stacks, &sleeping->mounted,
+                             offsetof(MountedThread, name) + strlen(sleeping->mounted.name))
             : 0;
     bool is_same =
         number == thread->stack && stack->truncated == thread->truncated && mounted == thread->mounted;
-    end_sleep(wall, thread, is_same ? thread->written : thread->known);
+    end_sleep(wall, thread, is_same ? thread->written_until : thread->sampled_until);
     give_up_on_signal(wall, thread);
     thread->stack = number;
     thread->mounted = mounted;
     thread->truncated = stack->truncated;
     thread->first_seen = is_same && number ? thread->first_seen : 0;
-    see_asleep(wall, thread);
+    note_asleep(wall, thread);
     if (!number) {
-        write_run(wall, thread,
-                  (SeenRun){thread->last_seen, thread->last_seen, until - thread->known, STATE_SLEEPING_KEY},
-                  stack);
-        thread->written = until;
+        write_batch(wall, thread,
+                    (ObservedBatch){thread->last_seen, thread->last_seen, until - thread->sampled_until,
+                                    STATE_SLEEPING_KEY},
+                    stack);
+        thread->written_until = until;
     }
 }
 
 /* False if the thread could not be seen. The next look then stands for this one too. */
-static bool look(Wall *wall, WallThread *thread, uint64_t until, bool renamed) {
+static bool examine(Wall *wall, WallThread *thread, uint64_t until, bool renamed) {
     uint64_t cpu = clock_read(clock_of_thread(thread->tid));
     bool has_run = cpu != thread->cpu;
     if (thread->stack && !has_run && !renamed) {
-        see_asleep(wall, thread);
+        note_asleep(wall, thread);
         return true;
     }
-    Sleeper sleeper = {{wall->frames, .limit = wall->buffers->stack_depth}, .cpu = cpu};
+    SleepingThread sleeping = {{wall->frames, .limit = wall->buffers->stack_depth}, .cpu = cpu};
     thread->last_active = has_run && thread->cpu ? wall->round : thread->last_active;
     slot_of(wall, thread)->sampled = true;
-    ThreadActivity activity =
-        sleeper_examine(slot_of(wall, thread)->java_thread, thread->tid, wall->with_native_frames, &sleeper);
-    thread->cpu = sleeper.cpu;
-    if (activity == THREAD_ASLEEP && sleeper.mounted.is_virtual && sleeper.is_at_monitor &&
+    ThreadActivity activity = sleeping_thread_examine(slot_of(wall, thread)->java_thread, thread->tid,
+                                                      wall->with_native_frames, &sleeping);
+    thread->cpu = sleeping.cpu;
+    if (activity == THREAD_ASLEEP && sleeping.mounted.is_virtual && sleeping.is_at_monitor &&
         monitors_unmount()) {
-        end_sleep(wall, thread, thread->known); /* it is pinned, but the monitor's events cover this wait */
-        thread->written = until;
+        end_sleep(wall, thread,
+                  thread->sampled_until); /* it is pinned, but the monitor's events cover this wait */
+        thread->written_until = until;
     } else if (activity == THREAD_ASLEEP) {
-        begin_sleep(wall, thread, &sleeper, until);
+        begin_sleep(wall, thread, &sleeping, until);
     } else if (activity == THREAD_RUNNING) {
         ask_thread(wall, thread, until, has_run);
     } else {
-        end_sleep(wall, thread, thread->known);
+        end_sleep(wall, thread, thread->sampled_until);
     }
     return activity != THREAD_UNKNOWN;
 }
@@ -163,13 +166,13 @@ static bool is_active(const Wall *wall, const WallThread *thread) {
 }
 
 static void plan_block(Wall *wall, WallThread *thread, uint64_t start) {
-    uint64_t length =
-        is_active(wall, thread) ? wall->active / MOST_ACTIVE_LOOKS + 1 : wall->dormant / MOST_DORMANT_LOOKS + 1;
+    uint64_t length = is_active(wall, thread) ? wall->active / MOST_ACTIVE_EXAMINED + 1
+                                              : wall->dormant / MOST_DORMANT_EXAMINED + 1;
     thread->block_end = start + length;
-    thread->next_visit = start + draw(wall, length);
+    thread->next_visit = start + random_choice(wall, length);
 }
 
-static bool is_unwanted(const Wall *wall, const WallThread *thread) {
+static bool is_filtered_out(const Wall *wall, const WallThread *thread) {
     ThreadTable *threads = &wall->buffers->threads;
     pthread_mutex_lock(&threads->lock);
     bool wanted = wall_wants(wall, thread->tid, slot_thread_name(slot_of(wall, thread)).os_name.data);
@@ -183,52 +186,53 @@ static void visit(Wall *wall, WallThread *thread) {
     bool renamed = name_version != thread->name_version;
     uint64_t until = MAX(thread->block_end, wall->round + 1);
     thread->name_version = name_version;
-    thread->is_unwanted = renamed ? is_unwanted(wall, thread) : thread->is_unwanted;
-    thread->excluded = thread->is_unwanted && !thread_filter_has_added(thread->tid);
+    thread->is_filtered_out = renamed ? is_filtered_out(wall, thread) : thread->is_filtered_out;
+    thread->excluded = thread->is_filtered_out && !thread_filter_has_added(thread->tid);
     if (thread->excluded) {
-        end_sleep(wall, thread, thread->known);
-        thread->written = thread->known = until;
+        end_sleep(wall, thread, thread->sampled_until);
+        thread->written_until = thread->sampled_until = until;
         slot->sampled = true; /* so that a new name is noticed */
-    } else if (look(wall, thread, until, renamed)) {
-        thread->known = until;
+    } else if (examine(wall, thread, until, renamed)) {
+        thread->sampled_until = until;
     }
     plan_block(wall, thread, until);
 }
 
 static void make_round(Wall *wall, uint64_t first_missed) {
     const ThreadTable *threads = &wall->buffers->threads;
-    uint32_t active = 0, dormant = 0, watched = 0;
+    uint32_t active = 0, dormant = 0, covered = 0;
     for (uint32_t number = OTHER_THREADS + 1; number < threads->used; number++) {
         WallThread *thread = &wall->threads[number];
         if (!thread->tid && (thread->tid = threads->slots[number].tid)) {
             /* If the writer was late, the thread is as likely to have begun in any of the missed rounds. */
-            thread->written = thread->known = first_missed + draw(wall, wall->round + 1 - first_missed);
+            thread->written_until = thread->sampled_until =
+                first_missed + random_choice(wall, wall->round + 1 - first_missed);
             thread->next_visit = wall->round;
         }
         if (thread->tid && thread->next_visit <= wall->round) {
             visit(wall, thread);
         }
-        watched += thread->tid != 0;
+        covered += thread->tid != 0;
         *(is_active(wall, thread) ? &active : &dormant) += thread->tid && !thread->excluded;
     }
-    watched += (uint32_t)wall_sample_overflow(wall, wall->round + 1 - first_missed);
-    size_t unwatched = threads->used == threads->capacity ? MAX(proc_count_threads(), watched) - watched : 0;
+    covered += (uint32_t)wall_sample_overflow(wall, wall->round + 1 - first_missed);
+    size_t uncovered = threads->used == threads->capacity ? MAX(proc_count_threads(), covered) - covered : 0;
     emit_ledger_of(wall->context, KIND_WALL)->lost[LOSS_MEMORY] +=
-        unwatched * (wall->round + 1 - first_missed) * wall->interval;
+        uncovered * (wall->round + 1 - first_missed) * wall->interval;
     wall->active = active;
     wall->dormant = dormant;
 }
 
 /* After the process was stopped, every thread runs for a moment, to go back to its wait. So those that were
  * asleep count as asleep for all of the stop but their CPU time. */
-static void sleep_through_stop(Wall *wall, uint64_t round) {
+static void extend_sleeps_over_suspension(Wall *wall, uint64_t round) {
     for (uint32_t number = OTHER_THREADS + 1; number < wall->buffers->threads.used; number++) {
         WallThread *thread = &wall->threads[number];
         uint64_t cpu = thread->stack ? clock_read(clock_of_thread(thread->tid)) : 0;
         uint64_t awake = cpu >= thread->cpu ? (cpu - thread->cpu) / wall->interval : round;
-        if (thread->stack && round - MIN(awake, round) > thread->known) {
-            thread->known = round - awake;
-            see_asleep(wall, thread);
+        if (thread->stack && round - MIN(awake, round) > thread->sampled_until) {
+            thread->sampled_until = round - awake;
+            note_asleep(wall, thread);
         }
     }
 }
@@ -242,10 +246,10 @@ uint64_t wall_rounds_tick(void *state, EmitContext *context, uint64_t ticks) {
     uint64_t interval = wall->interval;
     if (!wall->due) {
         wall->began = ticks - interval; /* of round 0, which is never made; it may wrap */
-    } else if (ticks >= wall->due + SHORTEST_STOP && !wall->has_paused) {
-        sleep_through_stop(wall, (ticks - wall->began) / interval);
+    } else if (ticks >= wall->due + SHORTEST_SUSPENSION && !wall->has_paused) {
+        extend_sleeps_over_suspension(wall, (ticks - wall->began) / interval);
         wall->has_paused = true;
-        return wall->due = ticks + PAUSE_AFTER_STOP;
+        return wall->due = ticks + PAUSE_AFTER_SUSPENSION;
     } else if (ticks >= wall->due) {
         wall->has_paused = false;
         uint64_t next = wall->round + 1;
@@ -255,7 +259,7 @@ uint64_t wall_rounds_tick(void *state, EmitContext *context, uint64_t ticks) {
         return wall->due;
     }
     /* At a random point of its interval, or it could keep step with the application's timers. */
-    return wall->due = wall->began + (wall->round + 1) * interval + draw(wall, interval);
+    return wall->due = wall->began + (wall->round + 1) * interval + random_choice(wall, interval);
 }
 
 /* Writes the runs that have been held for long enough, or all of them. */
@@ -263,13 +267,13 @@ void wall_rounds_flush(void *state, EmitContext *context, FlushReason reason) {
     (void)context;
     Wall *wall = state;
     uint64_t now = wall->round + 1;
-    uint64_t hold = MIN((wall->active + wall->dormant) * HOLD_FOR_A_THREAD, LONGEST_HOLD) / wall->interval;
+    uint64_t delay = MIN((wall->active + wall->dormant) * DELAY_PER_THREAD, LONGEST_DELAY) / wall->interval;
     for (uint32_t number = 0; number < wall->buffers->threads.used; number++) {
         WallThread *thread = &wall->threads[number];
         if (reason == FLUSH_LAST) {
             wall_rounds_end_thread(wall, number);
-        } else if (reason >= FLUSH_ENDS_CHUNK || now >= thread->written + hold) {
-            write_sleep(wall, thread, MIN(thread->known, now));
+        } else if (reason >= FLUSH_ENDS_CHUNK || now >= thread->written_until + delay) {
+            write_sleep(wall, thread, MIN(thread->sampled_until, now));
         }
     }
 }
@@ -278,8 +282,8 @@ void wall_rounds_end_thread(void *state, uint32_t slot) {
     Wall *wall = state;
     WallThread *thread = &wall->threads[slot];
     if (thread->tid) {
-        bool sleeps_on = clock_read(clock_of_thread(thread->tid)) == thread->cpu;
-        end_sleep(wall, thread, sleeps_on ? wall->round + 1 : thread->known);
+        bool is_still_asleep = clock_read(clock_of_thread(thread->tid)) == thread->cpu;
+        end_sleep(wall, thread, is_still_asleep ? wall->round + 1 : thread->sampled_until);
         give_up_on_signal(wall, thread);
         *thread = (WallThread){0};
     }

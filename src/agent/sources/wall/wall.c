@@ -21,7 +21,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     wall->tracker = context->tracker;
     wall->interval = kinds->interval[KIND_WALL];
     wall->with_native_frames = context->options->native_stacks != CSTACK_NO;
-    wall->draws = clock_now();
+    wall->random_state = clock_now();
     memcpy(wall->filter, kinds->filter, sizeof wall->filter);
     wall->frames = wall->frames ? wall->frames : memory_allocate(size_of_frames(wall));
     wall->threads = wall->threads ? wall->threads : memory_allocate(size_of_threads(wall));

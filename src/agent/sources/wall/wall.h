@@ -22,10 +22,11 @@ typedef struct {
     uint32_t stack;        /* in the stack trie, while it is asleep; else 0 */
     uint32_t mounted;      /* likewise, its MountedThread if that has another name */
     bool truncated, excluded;
-    bool is_unwanted;               /* by its name; Java code can have added it all the same */
+    bool is_filtered_out;           /* by its name; Java code can have added it all the same */
     uint64_t first_seen, last_seen; /* in ticks: when the part of its sleep that is not written yet was seen */
     uint64_t cpu;
-    uint64_t written, known; /* the rounds between these are of the sleeping stack, and not written yet */
+    uint64_t written_until,
+        sampled_until; /* the rounds between these are of the sleeping stack, and not written yet */
     uint64_t next_visit, block_end;
     uint64_t last_active;
 } WallThread;
@@ -43,7 +44,7 @@ typedef struct {
     EmitContext *context;
     uint64_t began;           /* the ticks of round 0 */
     uint64_t round, due;      /* the last that was made; the ticks of the next, or 0 before the first */
-    uint64_t draws;           /* the state of a random sequence */
+    uint64_t random_state;    /* the state of a random sequence */
     bool has_paused;          /* the next round has been put off, after the process was stopped */
     uint32_t active, dormant; /* threads, in the last round */
 } Wall;
@@ -65,9 +66,9 @@ bool wall_wants(const Wall *wall, pid_t tid, const char *name);
 typedef struct {
     uint64_t first, span; /* in ticks */
     uint64_t count, state;
-} WallRun;
+} WallBatch;
 
 /* The last two are keys. */
-void wall_events_write(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack);
+void wall_events_write(const EmitContext *context, WallBatch batch, uint64_t thread, uint64_t stack);
 
 void wall_events_emit(void *wall, EmitContext *context, const Event *event);

@@ -11,17 +11,17 @@ bool wall_wants(const Wall *wall, pid_t tid, const char *name) {
     return !is_own_thread(name) && thread_filter_passes(wall->filter, tid, name);
 }
 
-void wall_events_write(const EmitContext *context, WallRun run, uint64_t thread, uint64_t stack) {
-    uint64_t step = run.count > 1 ? run.span / (run.count - 1) : 0;
-    uint64_t single = context->options->no_batch ? MIN(run.count, MOST_UNBATCHED) : 0;
+void wall_events_write(const EmitContext *context, WallBatch batch, uint64_t thread, uint64_t stack) {
+    uint64_t step = batch.count > 1 ? batch.span / (batch.count - 1) : 0;
+    uint64_t single = context->options->no_batch ? MIN(batch.count, MOST_UNBATCHED) : 0;
     for (uint64_t i = 0; i < single; i++) {
         wire_event(context->out, TYPE_EXECUTION_SAMPLE, 4,
-                   (uint64_t[]){run.first + i * step, thread, stack, run.state});
+                   (uint64_t[]){batch.first + i * step, thread, stack, batch.state});
     }
-    if (single < run.count) {
+    if (single < batch.count) {
         wire_event(context->out, TYPE_WALL_SAMPLE, 6,
-                   (uint64_t[]){run.first + single * step, thread, stack, run.state, run.count - single,
-                                run.count > 1 ? run.span - single * step : 0});
+                   (uint64_t[]){batch.first + single * step, thread, stack, batch.state, batch.count - single,
+                                batch.count > 1 ? batch.span - single * step : 0});
     }
 }
 
@@ -36,7 +36,7 @@ static void write_running(const Wall *wall, const Event *event, EventKeys keys) 
         }
         code_capture_write_position(position, auditable, keys.ticks, context->out);
     }
-    wall_events_write(context, (WallRun){keys.ticks, .count = count, STATE_RUNNABLE_KEY}, keys.thread,
+    wall_events_write(context, (WallBatch){keys.ticks, .count = count, STATE_RUNNABLE_KEY}, keys.thread,
                       keys.stack);
 }
 
@@ -44,9 +44,10 @@ static void write_running(const Wall *wall, const Event *event, EventKeys keys) 
 static void write_unmounted(const Wall *wall, const Event *event, EventKeys keys) {
     uint64_t count = MAX(event->weight / wall->interval, 1);
     uint64_t length = MIN(EVENT_PAYLOAD(WaitDetails, event).length, keys.ticks), step = length / count;
-    wall_events_write(wall->context,
-                      (WallRun){keys.ticks - length + step / 2, (count - 1) * step, count, STATE_SLEEPING_KEY},
-                      keys.thread, keys.stack);
+    wall_events_write(
+        wall->context,
+        (WallBatch){keys.ticks - length + step / 2, (count - 1) * step, count, STATE_SLEEPING_KEY}, keys.thread,
+        keys.stack);
 }
 
 void wall_events_emit(void *state, EmitContext *context, const Event *event) {

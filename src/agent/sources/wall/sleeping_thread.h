@@ -10,7 +10,8 @@ typedef struct {
     MountedThread mounted;
     bool is_at_monitor; /* it waits to enter one, or on one */
     uint64_t cpu;       /* the caller reads the thread's clock into this first */
-} Sleeper;
+} SleepingThread;
 
 /* A walk holds if the thread's clock stood still during it. Else `cpu` is read again, and it is tried anew. */
-ThreadActivity sleeper_examine(Address java_thread, pid_t tid, bool with_native_frames, Sleeper *sleeper);
+ThreadActivity sleeping_thread_examine(Address java_thread, pid_t tid, bool with_native_frames,
+                                       SleepingThread *sleeping);

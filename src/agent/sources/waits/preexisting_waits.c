@@ -1,4 +1,4 @@
-#include "agent/sources/waits/adoption.h"
+#include "agent/sources/waits/preexisting_waits.h"
 
 #include "agent/hotspot/monitors.h"
 #include "agent/hotspot/mounted.h"
@@ -15,13 +15,13 @@ enum { LOCAL_REFERENCES = 16, DEEPEST_CONTAINER = 64 };
 typedef struct {
     JNIEnv *env;
     uint64_t start;
-    bool were_followed;
+    bool were_listed_before;
     jmethodID threads, children, iterator, has_next, next, state;
     jobject blocked;
-} Listing;
+} VirtualThreadListing;
 
-static void adopt_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
-    OpenWait wait = {jvm_thread_id(env, thread), start, .is_adopted = true};
+static void add_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
+    OpenWait wait = {jvm_thread_id(env, thread), start, .is_preexisting = true};
     Address java_thread = jvm_java_thread(env, thread);
     MountedThread mounted;
     guard_begin();
@@ -37,9 +37,9 @@ static void adopt_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
 
 /* Unless it is pinned to its carrier, nothing tells which monitor it waits for. If it was followed already, its
  * wall time is in the table, as its own wait or as one that stands for it. */
-static void adopt_virtual_thread(const Listing *listing, jthread thread) {
+static void add_virtual_thread(const VirtualThreadListing *listing, jthread thread) {
     JNIEnv *env = listing->env;
-    OpenWait wait = {jvm_thread_id(env, thread), listing->start, .is_adopted = true};
+    OpenWait wait = {jvm_thread_id(env, thread), listing->start, .is_preexisting = true};
     jobject lock = waits_lock_since ? parking_find_lock(env, thread, &wait) : NULL;
     jobject state = lock ? NULL : (*env)->CallObjectMethod(env, thread, listing->state);
     if ((*env)->ExceptionCheck(env)) {
@@ -51,14 +51,15 @@ static void adopt_virtual_thread(const Listing *listing, jthread thread) {
     wait.monitor = wait.kind == WAIT_MONITOR ? monitor_pending(carrier) : 0;
     bool is_unseen_by_rounds = !carrier || (monitors_unmount() && monitor_is_blocking(carrier));
     guard_end();
-    wait.is_unmounted =
-        is_unseen_by_rounds && !listing->were_followed && waits_find(SECTION_IDLE, wait.java_id) == NO_PLACE;
+    wait.is_unmounted = is_unseen_by_rounds && !listing->were_listed_before &&
+                        waits_find(SECTION_IDLE, wait.java_id) == NO_ENTRY;
     if (wait.is_unmounted || wait.kind != WAIT_IDLE) {
         open_waits_begin(env, thread, lock, &wait);
     }
 }
 
-static void visit_stream(const Listing *listing, jobject container, jmethodID getter, unsigned depth) {
+static void visit_stream(const VirtualThreadListing *listing, jobject container, jmethodID getter,
+                         unsigned depth) {
     JNIEnv *env = listing->env;
     jobject stream = (*env)->CallObjectMethod(env, container, getter);
     jobject iterator =
@@ -69,7 +70,7 @@ static void visit_stream(const Listing *listing, jobject container, jmethodID ge
         jobject item = (*env)->CallObjectMethod(env, iterator, listing->next);
         item = (*env)->ExceptionCheck(env) ? NULL : item;
         if (item && getter == listing->threads && jvm_thread_is_virtual(env, item)) {
-            adopt_virtual_thread(listing, item);
+            add_virtual_thread(listing, item);
         } else if (item && getter == listing->children && depth < DEEPEST_CONTAINER) {
             visit_stream(listing, item, listing->threads, depth);
             if (!(*env)->ExceptionCheck(env)) {
@@ -86,8 +87,8 @@ static jmethodID find_method(JNIEnv *env, const char *class_name, const char *na
 }
 
 /* Thread dumps list them in the same way. */
-static bool adopt_virtual_threads(JNIEnv *env, uint64_t start, bool were_followed) {
-    Listing listing = {env, start, .were_followed = were_followed};
+static bool add_virtual_threads(JNIEnv *env, uint64_t start, bool were_listed_before) {
+    VirtualThreadListing listing = {env, start, .were_listed_before = were_listed_before};
     listing.threads = find_method(env, CONTAINER, "threads", "()Ljava/util/stream/Stream;");
     listing.children = find_method(env, CONTAINER, "children", "()Ljava/util/stream/Stream;");
     listing.iterator = find_method(env, "java/util/stream/BaseStream", "iterator", "()Ljava/util/Iterator;");
@@ -112,7 +113,7 @@ static bool adopt_virtual_threads(JNIEnv *env, uint64_t start, bool were_followe
     return !(*env)->ExceptionCheck(env);
 }
 
-void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed) {
+void preexisting_waits_add(JNIEnv *env, bool with_virtual_threads, bool were_listed_before) {
     jvmtiEnv *jvmti = jvm_tool();
     uint64_t start = clock_now();
     jint count = 0;
@@ -122,11 +123,11 @@ void adopt_waits(JNIEnv *env, bool with_virtual_threads, bool were_followed) {
     }
     if (waits_lock_since && (*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
         for (jint i = 0; i < count; i++) {
-            adopt_platform_thread(env, threads[i], start);
+            add_platform_thread(env, threads[i], start);
         }
         (*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
     }
-    if (with_virtual_threads && !adopt_virtual_threads(env, start, were_followed)) {
+    if (with_virtual_threads && !add_virtual_threads(env, start, were_listed_before)) {
         (*env)->ExceptionClear(env);
         notice("the JDK did not list its virtual threads, so their waits are seen only from their next one");
     }
