@@ -19,7 +19,7 @@ final class Agent {
     private static volatile boolean isAnnounced;
 
     static {
-        isLinked(); // an agent that comes later finds this class by itself
+        isLinked(); // an agent that is loaded later finds this class by itself
     }
 
     private Agent() {}
@@ -52,7 +52,7 @@ final class Agent {
         }
     }
 
-    /** The agent calls this. Returns how many were dropped since the last time. */
+    /** The agent calls this to record all ended spans and visits. Returns how many were dropped since the last call. */
     private static long drain(boolean goesOn) {
         isRecording = goesOn;
         isAnnounced = false;
@@ -73,7 +73,7 @@ final class Agent {
     /** Binds the other native methods. Returns whether a recording is running. */
     private static native boolean link();
 
-    /** Asks for a drain. If the agent kept looking by itself, this class could never be unloaded. */
+    /** Asks for a drain. If the agent polled instead, this class could never be unloaded. */
     private static native void announce();
 
     static native String execute(String options);

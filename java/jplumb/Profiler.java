@@ -9,7 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
 /**
- * Controls the recording of this JVM. If the agent is not loaded yet, the one in this jar is.
+ * Controls the recording of this JVM. If the agent is not loaded yet, it is loaded from this jar.
  * Each method throws an IllegalStateException that says why, if the agent refuses.
  */
 public final class Profiler {
@@ -29,7 +29,7 @@ public final class Profiler {
         execute("dump,file=" + file.toAbsolutePath().toString().replace("%", "%%").replace(",", "%,"));
     }
 
-    /** Takes any string of the agent's, such as "status", and returns its answer. */
+    /** Takes any request that the agent accepts, such as "status", and returns its answer. */
     public static String execute(String options) {
         if (Stay.isVirtual(Thread.currentThread())) {
             return executeOnPlatformThread(options);
@@ -38,7 +38,7 @@ public final class Profiler {
         return Agent.execute(String.valueOf(options));
     }
 
-    /** The agent learns the JVM's layout from its caller, and can keep it for seconds. */
+    /** The agent learns the JVM's layout from the calling thread, and can block that thread for seconds. */
     private static String executeOnPlatformThread(String options) {
         try {
             return CompletableFuture.supplyAsync(() -> execute(options), task -> new Thread(task, "jplumb caller").start()).join();

@@ -26,7 +26,7 @@ public final class Span extends Stay implements AutoCloseable {
     private final String name;
     private String traceId;
     private String labels;
-    private long id; // 0 until it is handed over
+    private long id; // 0 until the first wrap or enter
     private long handedOverAt;
     private long leftAt;
     private volatile long endedAt;
@@ -36,7 +36,7 @@ public final class Span extends Stay implements AutoCloseable {
         this.name = name;
     }
 
-    /** Begins one on this thread. Spans are compared by name, so put what varies in labels. */
+    /** Begins a span on this thread. Spans are compared by name, so put what varies in labels. */
     public static Span begin(String name) {
         return Agent.isRecording ? new Span(Thread.currentThread(), name) : NONE;
     }
@@ -66,7 +66,7 @@ public final class Span extends Stay implements AutoCloseable {
         }
     }
 
-    /** Makes this thread's time the span's, until the visit is closed. */
+    /** Counts this thread's time towards the span, until the visit is closed. */
     public Visit enter() {
         return this == NONE ? Visit.NONE : new Visit(Thread.currentThread(), handOver());
     }
@@ -111,7 +111,7 @@ public final class Span extends Stay implements AutoCloseable {
         return id;
     }
 
-    /** If another thread ends it, the first is taken to have left when it handed the span over. */
+    /** Ends the span. If another thread ends it, the thread that began it counts only until the first wrap or enter. */
     public void end() {
         if (this != NONE && END.compareAndSet(this, 0, System.nanoTime())) {
             if (leftAt == 0 && Thread.currentThread() != thread) {
@@ -135,7 +135,7 @@ public final class Span extends Stay implements AutoCloseable {
         record(true, id, endedAt - start, (leftAt == 0 ? endedAt : Math.min(leftAt, endedAt)) - start, text);
     }
 
-    /** A thread's time within a span that began elsewhere. It is for that thread alone to close. */
+    /** A thread's time within a span that began elsewhere. Only that thread may close it. */
     public static final class Visit extends Stay implements AutoCloseable {
         private static final Visit NONE = new Visit(null, 0);
 

@@ -1,6 +1,6 @@
 package jplumb;
 
-/** Some time of one thread. */
+/** A period of one thread's time: a span, or a visit to one. Once ended, it is a node of one of Agent's lists. */
 abstract class Stay {
     private static final int LONGEST_THREAD_NAME = 64;
 
@@ -8,7 +8,7 @@ abstract class Stay {
     final long threadId;
     final long start;
     Stay next;
-    int position;
+    int position; // how many nodes follow it in its list
 
     /** With no thread, it is never recorded. */
     @SuppressWarnings("deprecation") // threadId() came with Java 19

@@ -1,6 +1,6 @@
 #include "agent/sources/source.h"
 
-/* Filled in while the library is loaded, and constant from then on. */
+/* Global, because sources register from constructors while the library is loaded. Constant from then on. */
 static struct {
     const Source *sources[MOST_SOURCES];
     size_t count;

@@ -23,7 +23,7 @@
 
 enum { MOST_SOURCES = 32 }; /* RecordingConfig has a bit for each */
 
-/* The parts of a run. A source may keep these pointers in its state, but for `config`. */
+/* The parts of a run. A source may keep these pointers in its state, except `config`. */
 typedef struct {
     const Options *options;
     RecordingConfig *config; /* `prepare` may fill in what the options have left open */
@@ -40,7 +40,7 @@ typedef struct {
 
 void event_list_add(Buffer *part, const char *name, const char *words);
 
-/* These get no state, as there may be no run. */
+/* These hooks get no state, as there may be no run. */
 typedef struct {
     /* Sets the JVMTI callbacks that are the source's own. Once, when the agent is loaded. */
     void (*set_callbacks)(jvmtiEventCallbacks *callbacks);
@@ -61,7 +61,8 @@ typedef struct {
     bool (*has_deferred_work)(void);
     void (*do_deferred_work)(JNIEnv *env);
 
-    /* For work on the service thread, which can go on after a stop. The second returns when to call again. */
+    /* For work on the service thread, which can go on after a stop. `maintain` returns when to call it
+     * again. */
     bool (*needs_maintenance)(void);
     uint64_t (*maintain)(JNIEnv *env);
 } ProcessHooks;
@@ -74,10 +75,10 @@ typedef struct {
     size_t bytes_per_thread; /* what it allocates for each slot of the thread table */
     size_t extra_memory;     /* what it may use beyond `memlimit` */
 
-    /* The JDK's events that would say the same again, and which `jfrsync` so leaves out. */
+    /* The JDK's events that duplicate this source's. `jfrsync` leaves them out. */
     const char *replaces[4];
 
-    /* Without this, it is on when its kind is. */
+    /* If this is NULL, the source is on when its kind is. */
     bool (*is_wanted)(const Options *options, const KindSet *kinds);
 
     /* Does all that can fail, before anything is recorded. Once it has been called, `stop` follows, even if it
@@ -112,7 +113,7 @@ typedef struct {
 
 void source_register(const Source *source);
 
-/* They are in the order of their kinds, and those with none come last. */
+/* Sources are in the order of their kinds, and those with no kind come last. */
 size_t source_count(void);
 const Source *source_at(size_t index);
 
@@ -122,5 +123,5 @@ const Source *source_at(size_t index);
 
 bool source_is_wanted(const Source *source, const Options *options, const KindSet *kinds);
 
-/* For a source that works with another. */
+/* The state of another source, for a source that works with it. */
 void *source_state(const SourceContext *context, const Source *other);

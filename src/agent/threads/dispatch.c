@@ -44,7 +44,8 @@ bool dispatch_signal(void *tracker, const siginfo_t *info, ucontext_t *context) 
     if (tracker) {
         deliver(tracker, &signal);
     }
-    /* The process timer may have ended a wait that began long ago, which must not begin again. */
+    /* The process timer may have interrupted a wait that began long ago. A restart would repeat its whole
+     * timeout. */
     if (signal.sender != SENDER_PROCESS_TIMER) {
         restart_interrupted_call(context, signal.was_busy, signals_handler());
     }

@@ -1,8 +1,8 @@
-/* File descriptors are the application's. We open one for each thread's perf event, but only while the
+/* The application needs its file descriptors. We open one for each thread's perf event, but only while the
  * application is far enough from its limit that we can close them all before it gets there.
  *
- * The kernel hands out the lowest free number, so the application can't reach the limit without first passing a
- * mark below it. */
+ * The kernel hands out the lowest free number, so the application can't reach the limit without first opening
+ * the descriptor at a watermark below it. That one descriptor is what we check. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,18 +12,18 @@
 enum { MOST_DESCRIPTORS = 65536 };
 
 typedef struct {
-    int watermark;            /* ours have lower numbers */
-    size_t most;              /* that we may hold */
+    int watermark;            /* our descriptors have lower numbers */
+    size_t most;              /* how many we may hold */
     bool are_scarce;          /* then we may hold none */
-    uint64_t time_to_run_out; /* from the mark to the limit, at the fastest */
+    uint64_t time_to_run_out; /* the least time to get from the watermark to the limit */
 } DescriptorShare;
 
-/* As things stand now. If the user asked for what only perf can do, half of the limit is far enough. */
+/* Our share at this moment. If the user asked for what only perf can do, the watermark is half of the limit. */
 DescriptorShare descriptor_share(bool needs_perf);
 
 typedef enum { PERF_UNUSED, PERF_PREFERRED, PERF_NEEDED } PerfUse;
 
-/* Under the thread table's lock, but for `slot_of`. */
+/* Under the thread table's lock, except `slot_of`. */
 typedef struct {
     PerfUse use;
     DescriptorShare share;

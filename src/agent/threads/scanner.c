@@ -123,7 +123,8 @@ static void scan_if_needed(Scanner *scanner, uint64_t now) {
     }
 }
 
-/* The kernel adds up all threads for the process's clock, so with thousands it is read less often. */
+/* To read the process's CPU clock, the kernel adds up all threads. So with thousands of them it is read less
+ * often. */
 static void read_process_cpu(Scanner *scanner, ScanTick *tick) {
     bool has_many = scanner->table->used > FEW_THREADS;
     uint64_t own_cpu = has_many ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
@@ -136,8 +137,8 @@ static void read_process_cpu(Scanner *scanner, ScanTick *tick) {
     scanner->cpu_read_due = has_many ? tick->now + clock_pause_after(own_cpu, 0) : 0;
 }
 
-/* Gives up a signal that another library has taken, unless the user chose it, and descriptors that the
- * application may need. */
+/* Changes to another signal if a library has taken ours, unless the user chose it. Then has the listeners
+ * replace the clocks that use the old signal, or descriptors that the application may need. */
 static void check_signals_and_descriptors(Scanner *scanner) {
     ThreadTracker *tracker = scanner->tracker;
     ThreadTable *table = scanner->table;
@@ -200,8 +201,7 @@ static void *run(void *argument) {
     for (uint64_t sleep = BUSY_PERIOD, scan_due = 0;;) {
         bool is_woken = wake_event_wait(&tracker->scanner_wake, clock_now() + sleep);
         ScanTick tick = {clock_now(), .is_last = scanner->is_stopping};
-        check_signals_and_descriptors(
-            scanner); /* also at the end, for the samples of a signal that was just taken */
+        check_signals_and_descriptors(scanner); /* also at the end: a signal just taken has lost samples */
         if (tick.is_last) {
             tick_and_warn(scanner, &tick);
             return NULL;

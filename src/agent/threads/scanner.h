@@ -1,5 +1,6 @@
 /* The scanner thread. The JVM announces only Java threads, so this one finds the rest in /proc, and notices
- * those that have ended. It also gives way when another library takes our signal, or descriptors get scarce. */
+ * those that have ended. It also changes to another signal if a library takes ours, and has perf's descriptors
+ * closed when they get scarce. */
 #pragma once
 
 #include "agent/threads/thread_tracker.h"

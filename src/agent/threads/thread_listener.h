@@ -1,7 +1,7 @@
-/* The side of a source that follows threads and takes signals, as one with a clock for each thread does.
+/* The hooks of a source that follows threads and takes signals, such as one with a clock for each thread.
  *
  * Each hook may be NULL. They are called for the whole of a run, even while the source is off, and its state is
- * then all zero. `slot` is a number in the thread table. */
+ * then all zero. `slot` is an index in the thread table. */
 #pragma once
 
 #include <signal.h>
@@ -14,10 +14,9 @@ typedef enum {
     SENDER_PERF,             /* a perf event of the thread's, opened by perf_descriptors.h */
     SENDER_THREAD_TIMER,     /* a timer on the thread's CPU clock */
     SENDER_PROCESS_TIMER,    /* a timer on the process's CPU clock, which signals any running thread */
-    SENDER_POLLER,           /* a thread of ours that has seen this one running */
+    SENDER_POLLER,           /* the CPU poller, which has seen this thread running */
     SENDER_REQUEST,          /* thread_tracker_ask */
-    SENDER_OVERFLOW_REQUEST, /* the same for a thread with no slot; `value` is its place in the overflow table
-                              */
+    SENDER_OVERFLOW_REQUEST, /* the same for a thread with no slot; `value` is its overflow index */
     SENDER_COUNT,
 } Sender;
 
@@ -25,13 +24,12 @@ typedef enum {
  * for others, and each source checks its own state for what is due. */
 typedef struct {
     Sender sender;
-    uint32_t value; /* of its cookie */
+    uint32_t value; /* from the signal's cookie */
     uint32_t slot;  /* the calling thread's, if the signal was sent to it by slot; else OTHER_THREADS */
     bool is_asked;  /* thread_tracker_ask was called for the slot since its last signal */
     const siginfo_t *info;
     const ucontext_t *context;
-    bool
-        was_busy; /* a listener sets this if it knows that the thread has just been running; see os/restart.h */
+    bool was_busy; /* set by a listener if the thread has just been running; see os/restart.h */
 } Signal;
 
 typedef struct {
@@ -49,8 +47,7 @@ typedef struct {
     /* In the signal handler: no lock, no allocation, no TLS, bounded loops and guarded loads. */
     void (*on_signal)(void *state, Signal *signal);
 
-    /* These hold the thread table's lock. `is_starting` means that it is the calling thread, and new to Java.
-     */
+    /* These hold the thread table's lock. `is_starting`: it is the calling thread, and new to Java. */
     void (*added)(void *state, uint32_t slot, bool is_starting);
     void (*left_java)(void *state, uint32_t slot); /* on that thread, which may go on as a native one */
     void (*removed)(void *state, uint32_t slot);
@@ -67,8 +64,7 @@ typedef struct {
     void (*stopping)(void *state);
 
     /* With the lock, after the last signal. Unless `handlers_are_done`, a handler is stuck and may still use
-     * the state.
-     */
+     * the state. */
     void (*stopped)(void *state, bool handlers_are_done);
 } ThreadListener;
 

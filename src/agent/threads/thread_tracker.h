@@ -12,7 +12,7 @@
 #include "options/options.h"
 #include "os/signals.h"
 
-/* With more, a question about the whole process takes the kernel long. */
+/* With more threads than this, system calls that add up the whole process are slow. */
 enum { FEW_THREADS = 256 };
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
          listener < (tracker)->listeners + (tracker)->listener_count; listener++)                              \
         if (listener->hooks->hook)
 
-/* Takes the signals. The arguments must outlive the tracker. */
+/* Installs the signal handlers. The arguments must outlive the tracker. */
 ThreadTracker *thread_tracker_create(const Options *options, ThreadTable *table, const BoundListener *listeners,
                                      size_t listener_count, Error *error);
 
@@ -47,15 +47,15 @@ bool thread_tracker_stop(ThreadTracker *tracker);
 
 void thread_tracker_free(ThreadTracker *tracker);
 
-/* What a timer or a signal of ours carries: a mark, the sender, and a value that is usually a slot. */
+/* The value that our timers and signals carry: a magic number, the sender, and a value that is usually a
+ * slot. */
 #define COOKIE_MAGIC UINT64_C(0x6a706c)
 
 static inline uint64_t signal_cookie(Sender sender, uint32_t value) {
     return COOKIE_MAGIC << 40 | (uint64_t)sender << 32 | value;
 }
 
-/* Real-time signals queue up, so none is sent while one is pending. Others can be lost, so they are sent again.
- */
+/* Real-time signals queue up, so none is sent while one is pending. Others can be lost, and are always sent. */
 static inline void thread_tracker_send(const ThreadTracker *tracker, pid_t tid, uint64_t cookie,
                                        bool is_pending) {
     int signal = tracker->signals.thread;
@@ -79,7 +79,7 @@ static inline void thread_tracker_note_work(ThreadTracker *tracker) {
     }
 }
 
-/* By their names, which all begin alike. */
+/* Whether it is one of the agent's threads, whose names all have this prefix. */
 static inline bool is_own_thread(const char *name) {
     return text_starts_with(text_of(name), "jplumb ");
 }

@@ -1,4 +1,8 @@
-/* Samples allocations, through the JVM's own sampler. The sampled objects also go to the source `live`. */
+/* Samples allocations, through JVMTI's SampledObjectAlloc event.
+ *
+ * The JVM samples an object after a random number of bytes. The callback works out how many bytes the object
+ * stands for, corrects for the known faults of some JDKs' samplers, and throttles to the user's interval. It
+ * then records the stack and class, and passes the object to the source `live`. */
 #include <math.h>
 
 #include "agent/buffer/producer.h"
@@ -9,12 +13,12 @@
 #include "base/min_max.h"
 #include "jfr/wire.h"
 
-/* Each thread has drawn its first gap from this before we come. A longer interval would give that sample too
- * much weight, so we leave the JVM at this one and thin. */
+/* The JVM's default interval. Each thread has drawn the distance to its first sample from it before we start. A
+ * longer interval would give that sample too much weight, so we never set one, and drop samples instead. */
 #define JVM_INTERVAL (512 * KILOBYTE)
 
-/* Before JDK 25 the sampler miscounts around objects that don't fit a thread's buffer (JDK-8356372), and sites
- * come out a fifth too heavy or too light. At this interval such objects are nearly all sampled. */
+/* Before JDK 25 the sampler miscounts around objects that don't fit in a TLAB (JDK-8356372), and sites come out
+ * a fifth too heavy or too light. At this interval such objects are nearly all sampled. */
 #define SHORT_INTERVAL (64 * KILOBYTE)
 #define LARGE_OBJECT (32 * KILOBYTE)
 
@@ -25,7 +29,7 @@ typedef struct {
     LiveSnapshot *live;
 } Allocations;
 
-/* For JVMTI's callback. */
+/* Global, because JVMTI's callback gets no argument of ours. */
 static struct {
     _Atomic uint64_t interval; /* 0 while it is off */
     _Atomic uint64_t jvm_interval;
@@ -80,7 +84,8 @@ static void stop(void *state) {
     }
 }
 
-/* The gaps are exponential, so an object is sampled with the chance 1 - exp(-size / mean). */
+/* The distances between samples are exponential, so an object is sampled with probability 1 - exp(-size /
+ * mean). */
 static uint64_t bytes_represented(double size, double mean) {
     return (uint64_t)(size / -expm1(-size / mean) + 0.5);
 }
@@ -97,8 +102,8 @@ static void watch_for_large_objects(uint64_t size, uint64_t weight) {
     }
 }
 
-/* JDK 11 also forgets the bytes that went into the buffer before such an object. The thread's own count has
- * them, so a small object stands for whatever is not accounted for. */
+/* JDK 11 also loses the bytes that went into the TLAB before a large object. The thread's own count of
+ * allocated bytes has them, so a small object stands for whatever is not accounted for. */
 static uint64_t reconcile(uint64_t size, uint64_t weight) {
     static _Thread_local struct { uint64_t start, accounted; } thread;
     uint64_t allocated = thread_allocated_bytes();

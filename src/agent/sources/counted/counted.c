@@ -46,7 +46,7 @@ static bool choose_counter(Counting *counting, KindSet *kinds, Error *error) {
     if (reason) {
         return fail(error, "'%s' %s: %s", kinds->counted,
                     named ? "does not work here"
-                          : "is no event, and a function of that name would need a breakpoint",
+                          : "is not an event, and a function of that name would need a breakpoint",
                     reason);
     }
     return kinds->every >= counter->least ||
@@ -116,7 +116,7 @@ static void release(void *state) {
     }
 }
 
-/* No reader knows a weight, so a sample that stands for several is repeated. */
+/* The JFR event has no weight, so a sample that stands for several is repeated. */
 static void emit(void *state, EmitContext *context, const Event *event) {
     (void)state;
     EventKeys keys;
@@ -126,7 +126,7 @@ static void emit(void *state, EmitContext *context, const Event *event) {
     }
 }
 
-/* It declares no bytes_per_thread: it uses those of the CPU source, which can't be on with it. */
+/* It declares no bytes_per_thread: it uses the CPU source's allowance, as the two can't both be on. */
 static const Source counted_source = {
     .kind = KIND_COUNTED,
     .state_size = sizeof(Counting),

@@ -1,8 +1,8 @@
 /* Samples by a count, where `event` names a Java method, a native function or a perf event.
  *
  * A method's calls are counted by a probe (method_calls.c). The other two are counted by a perf event for each
- * thread, which signals it after every so many (thread_counters.c); for a function that is a breakpoint on its
- * first instruction (functions.c finds it). The samples take the place of CPU samples in the file. counted.c is
+ * thread, which signals it after every `every` events (thread_counters.c); for a function that is a breakpoint
+ * on its first instruction (functions.c finds it). The samples replace CPU samples in the file. counted.c is
  * the Source. */
 #pragma once
 

@@ -31,8 +31,8 @@ static void consider(FunctionSearch *search, const char *name) {
     }
 }
 
-/* Libraries come in the order in which they hide each other's names. A name with a dot is a piece of a
- * function. */
+/* Libraries are visited in symbol resolution order, so the first match wins. A name with a dot, such as
+ * `f.cold`, is only a part of a function. */
 static void examine(const char *symbol, Address address, bool is_ifunc, void *argument) {
     FunctionSearch *search = argument;
     if (strchr(symbol, '.') || !(strcasestr(symbol, search->first) || strcasestr(symbol, search->last))) {
@@ -69,7 +69,7 @@ uintptr_t function_find(const char *typed, unsigned long long *libraries_seen) {
     libraries_visit_functions(libraries_seen, examine, &search);
     buffer_free(&search.name);
     if (!search.address && is_first_try) {
-        notice("'%s' is no event, and no function in a library that is loaded yet%s", typed,
+        notice("'%s' is neither an event nor a function in any library loaded so far%s", typed,
                search.nearest.text);
     } else if (*search.other.text) {
         notice("'%s' is overloaded, and %s is counted; name another in the same way, such as %s", typed,

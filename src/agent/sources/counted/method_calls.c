@@ -4,7 +4,7 @@
 #include "agent/probes/probe.h"
 #include "agent/sources/counted/counted.h"
 
-/* For the probes. */
+/* Global, because the probes get no state. */
 static struct {
     _Atomic uint64_t every; /* 0 while it is off */
     _Atomic uint64_t calls;

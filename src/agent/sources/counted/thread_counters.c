@@ -1,4 +1,4 @@
-/* Gives each thread a perf event that signals it after every so many of what is counted. */
+/* Gives each thread a perf event that signals it after a set number of the counted events. */
 #include <errno.h>
 
 #include "agent/buffer/signal_sample.h"
@@ -49,8 +49,8 @@ void thread_counters_start(Counting *counting) {
     }
 }
 
-/* Signals merge, so the count decides. The counter is paused meanwhile, or it would count our own faults and
- * calls. */
+/* Signals can merge, so the weight comes from the counter's value. The counter is paused meanwhile, or it would
+ * count our own page faults and calls. */
 static void take_sample(const Counting *counting, ThreadCounter *counter, const ucontext_t *context) {
     uint64_t due = perf_pause(&counter->perf) / counting->every;
     uint64_t weight = MIN(MAX(due, counter->samples) - counter->samples, MOST_REPEATS);

@@ -1,8 +1,8 @@
 /* Gives each thread its clock.
  *
  * A clock that first fired after a whole interval would never see a thread that lives for less. So the first
- * period is a fraction of the interval, and such a thread is sampled with just the chance that its CPU time
- * deserves. */
+ * period is a fraction of the interval, and such a thread is sampled with a probability in proportion to its
+ * CPU time. */
 #include <errno.h>
 
 #include "agent/sources/cpu/cpu.h"
@@ -63,7 +63,7 @@ static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t 
     }
     sampler->spare_timers--;
     clock->kind = CLOCK_KIND_TIMER;
-    /* The kernel looks at a timer only on a tick, so all that the phase can choose is which tick. */
+    /* The kernel checks a timer only on a tick, so the phase is rounded to whole ticks. */
     cpu_timer_set(clock->timer, phase / sampler->tick * sampler->tick + SHORTEST_PERIOD, sampler->interval);
     return true;
 }
@@ -107,7 +107,7 @@ void clocks_start(CpuSampler *sampler, uint32_t number) {
     }
 }
 
-/* The samples whose signals went to another library keep their thread, though their stacks are unknown. */
+/* Records the samples whose signals went to another library, with their thread but with no stack. */
 static void record_unanswered(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t cpu = clock_read(clock_of_thread(slot->os_id));
@@ -117,7 +117,7 @@ static void record_unanswered(CpuSampler *sampler, uint32_t number, const Thread
     cpu_record_note(sampler, number, sampler->options->user_only ? 0 : (uint32_t)weight, NOTE_NO_ANSWER);
 }
 
-/* That is a twentieth of a thread that lives for 2 ms. */
+/* The time before a thread has a clock is small, but is a twentieth of a thread that lives for 2 ms. */
 void clocks_record_start_up(CpuSampler *sampler, uint32_t slot) {
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (cpu > MILLISECOND || !sampler_slot(sampler, slot)->has_clock) {
@@ -132,7 +132,8 @@ void clocks_record_start_up(CpuSampler *sampler, uint32_t slot) {
     cpu_record_note(sampler, slot, weight, NOTE_THREAD_START);
 }
 
-/* Threads that were sampled more than they deserved cancel out those that were sampled less. */
+/* The balance is kept over all threads, so those that were oversampled cancel out those that were
+ * undersampled. */
 void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
     enum { TOLERATED_LAG = 8, MOST_SURPLUS = 64 };
     ThreadClock *clock = &sampler->clocks[slot];

@@ -70,7 +70,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     sampler->poll_weight = sampler->interval = context->config->kinds.interval[KIND_CPU];
     sampler->tick = MAX(clock_tick(), 1);
     sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
-    sampler->spare_timers = proc_free_signal_slots() / 2; /* the JVM needs one to interrupt a read */
+    sampler->spare_timers = proc_free_signal_slots() / 2; /* leave some: the JVM interrupts I/O by signal */
     sampler->clocks = sampler->clocks ? sampler->clocks : memory_allocate(size_of_clocks(sampler));
     return (sampler->clocks || fail(error, "out of memory")) &&
            choose_engine(sampler, context->config, error) && poller_start(sampler, error);
@@ -116,7 +116,7 @@ static void on_added(void *state, uint32_t slot, bool is_starting) {
     }
 }
 
-/* Its clock runs on, as it may only be detaching. */
+/* The thread's clock keeps running, as it may only be detaching. */
 static void on_left_java(void *state, uint32_t slot) {
     CpuSampler *sampler = state;
     if (sampler->is_on) {
@@ -184,8 +184,7 @@ static void on_stopped(void *state, bool handlers_are_done) {
         if (handlers_are_done || sampler->clocks[number].kind != CLOCK_KIND_PERF) {
             clocks_release(sampler, number);
         } else {
-            perf_disable(
-                &sampler->clocks[number].perf); /* the handler that is stuck may still read its buffer */
+            perf_disable(&sampler->clocks[number].perf); /* a stuck handler may read its buffer */
         }
     }
 }

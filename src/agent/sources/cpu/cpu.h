@@ -5,9 +5,10 @@
  * (poller.c, with polled_threads.c choosing the threads). Native threads that end before the scanner finds them
  * are caught by a timer on the whole process (process_timer.c).
  *
- * All of these end in a signal, whose handler takes the sample (handler.c). How many samples it stands for is
- * held to the thread's own CPU clock (weights.c), so a thread can change between them and lose nothing.
- * cpu_events.c writes the samples, and cpu.c is the Source. This header is what those files share. */
+ * All of these end in a signal, whose handler takes the sample (handler.c). Its weight, the number of samples
+ * that it stands for, is corrected against the thread's own CPU time (weights.c), so a thread can change from
+ * one mechanism to another and lose nothing. cpu_events.c writes the samples, and cpu.c is the Source. This
+ * header is what those files share. */
 #pragma once
 
 #include "agent/threads/thread_tracker.h"
@@ -16,7 +17,8 @@
 
 #define SHORTEST_PERIOD (20 * MICROSECOND)
 
-/* perf adds a microsecond or more to each context switch. A thread whose runs are shorter is polled instead. */
+/* perf adds a microsecond or more to each context switch. A thread that runs for less than this between
+ * switches is polled instead. */
 #define SHORTEST_RUN_FOR_PERF (300 * MICROSECOND)
 
 /* An Event's payload. Its weight is a number of samples, and its `tid` is 0 if the slot names the thread. */
@@ -27,17 +29,18 @@ typedef struct {
 
 typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
 
+/* ThreadClock.asked. A busy thread has just used CPU time, so its system call can be restarted. */
 enum { NOT_ASKED, ASKED, ASKED_WHILE_BUSY };
 
 /* Set up under the thread table's lock before it can fire. From then on it belongs to whoever sets `is_busy`:
  * its thread's handler, or a thread of ours as it replaces the clock. Neither waits for the other. */
 typedef struct {
     atomic_bool is_busy;
-    atomic_bool has_fired;          /* or the scanner has given up waiting for that */
+    atomic_bool has_fired;          /* also set when the scanner stops waiting for that */
     atomic_bool switches_often;     /* too often for perf */
-    atomic_bool uses_ticks;         /* though it is polled, as polls have not found it for long */
-    _Atomic uint8_t asked;          /* by the poller, for a sample */
-    _Atomic uint16_t poll_position; /* among the polled threads, from 1; else 0. Changes under the lock */
+    atomic_bool uses_ticks;         /* its timer samples it, as polls have missed it for long */
+    _Atomic uint8_t asked;          /* whether the poller has asked for a sample */
+    _Atomic uint16_t poll_position; /* its index in PolledSet plus 1, or 0. Set under the lock */
     uint16_t signal_generation;     /* SamplingSignals.moves when it was made */
     ClockKind kind;
     CpuTimer timer;
@@ -47,8 +50,8 @@ typedef struct {
     uint64_t switches_cpu;             /* its CPU time then */
     _Atomic uint64_t sampled_cpu;      /* the CPU time that its samples cover; see weights.c */
     _Atomic uint64_t next_due;         /* for perf: the thread's CPU time at its next sample */
-    _Atomic uint64_t polls_count_from; /* the CPU time before which a poll counts for nothing */
-    uint64_t next_walk_at; /* no walk before this time, so that walks take at most half of a thread's */
+    _Atomic uint64_t polls_count_from; /* a poll before this CPU time has no weight */
+    uint64_t next_walk_at;             /* so that stack walks take at most half of the thread's time */
 
     /* Under the thread table's lock. */
     uint64_t reviewed_at;  /* when it was last decided whether to poll it */
@@ -60,12 +63,12 @@ enum { MOST_POLLED = 1024 };
 typedef struct {
     uint32_t slot;
     pid_t tid;
-    uint64_t cpu;  /* at the last poll, or before the first when it was added */
+    uint64_t cpu;  /* its CPU time at the last poll, or else when it was added */
     bool was_read; /* by a poll */
 } PolledThread;
 
 typedef struct {
-    _Atomic uint32_t requests[64]; /* slots, from their handlers. One that is overwritten is made again */
+    _Atomic uint32_t requests[64]; /* slots for polled_request; an overwritten request is repeated */
 
     /* The scanner's. */
     uint32_t next_to_sweep;
@@ -103,16 +106,16 @@ typedef struct {
     ThreadClock *clocks;            /* one for each slot */
     _Atomic uint64_t accounted_cpu; /* CPU time so far that was sampled, or read by the poller */
     _Atomic uint64_t poll_weight;   /* the CPU time that a signal of the poller stands for */
-    atomic_bool polls_miss_most;    /* most of the CPU time, so timers take all samples */
+    atomic_bool polls_miss_most;    /* polls miss most of the CPU time, so timers take all samples */
 
     /* Values of errno. */
-    atomic_int swap_failure;                /* a timer could not replace perf, so none will */
+    atomic_int swap_failure;                /* a timer could not replace perf; it is not tried again */
     atomic_int timer_failure, perf_failure; /* for the scanner to report */
     bool reported_timers, reported_perf;
 
     /* Under the thread table's lock. */
-    uint64_t phase;
-    int64_t start_up_cpu, missed_cpu;
+    uint64_t phase;                   /* of the last clock's first period, as a fraction of 2^64 */
+    int64_t start_up_cpu, missed_cpu; /* remainders that are not recorded yet */
     size_t spare_buffers, spare_timers;
 
     ProcessTimer process_timer;
@@ -139,12 +142,12 @@ uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t
 uint32_t weight_of_poll(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu);
 void weights_count_switches(ThreadClock *clock, uint64_t cpu);
 
-/* Whether the thread's samples lag so many times further behind its clock than chance explains. */
+/* Whether the thread's samples lag behind its CPU time by `times` as much as chance can explain. */
 bool weights_are_overdue(const CpuSampler *sampler, const ThreadClock *clock, uint64_t cpu, unsigned times);
 
 /* clocks.c. All but the first need the thread table's lock. */
 
-/* Why the threads' signal is no good for perf, or NULL. */
+/* Why perf can't use the sampling signal, or NULL. */
 const char *perf_signal_unsupported_reason(const CpuSampler *sampler);
 
 void clocks_start(CpuSampler *sampler, uint32_t slot);
@@ -153,10 +156,11 @@ void clocks_release(CpuSampler *sampler, uint32_t slot);
 /* For the calling thread, which is new: records the CPU time that it used before it had a clock. */
 void clocks_record_start_up(CpuSampler *sampler, uint32_t slot);
 
-/* Records the CPU time that a timer has missed, as far as it is beyond chance. */
+/* Records the CPU time that a timer has missed, beyond what chance can explain. */
 void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
 
-/* Sets perf's usual period for a thread that blocks our signal, and so would keep its first, tiny one. */
+/* Sets perf's usual period for a thread that blocks our signal, which would otherwise keep its short first
+ * period. */
 void clocks_end_first_period(CpuSampler *sampler, uint32_t slot);
 
 /* The next three return false if the thread's handler is using the clock. */
@@ -178,7 +182,7 @@ void polled_add(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
 void polled_add_new(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
 void polled_remove(CpuSampler *sampler, uint32_t slot);
 
-/* Has the poller look at the thread's clock when it next wakes. It needs no lock. */
+/* Asks the poller to replace the thread's perf clock by a timer when it next wakes. It needs no lock. */
 static inline void polled_request(CpuSampler *sampler, uint32_t slot) {
     sampler->polled.requests[slot % COUNT_OF(sampler->polled.requests)] = slot;
 }
@@ -188,8 +192,8 @@ static inline void polled_request(CpuSampler *sampler, uint32_t slot) {
 /* For the scanner: reads some of the other threads' clocks, and adds those that have become active. */
 void polled_sweep(CpuSampler *sampler, uint64_t now);
 
-/* For the poller, which works on a copy. Updating takes back the readings, adds to `used` the unread CPU time
- * of threads that have left, and returns whether any thread is polled. */
+/* For the poller, which works on a copy of the set. polled_update stores the copy's readings, adds to `used`
+ * the unread CPU time of threads that were removed, and returns whether any thread is still polled. */
 uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]);
 bool polled_update(CpuSampler *sampler, const PolledThread *threads, uint32_t count, uint64_t *used);
 

@@ -18,7 +18,8 @@ static uint64_t thread_key(EmitContext *context, const Event *event, const char 
     return thread_key_without_slot(context->thread_keys, event->tid, mounted, os_name);
 }
 
-/* No reader knows a weight, so a sample that stands for several is repeated, an interval earlier each time. */
+/* The JFR event has no weight, so a sample that stands for several is repeated, an interval earlier each
+ * time. */
 void cpu_events_emit(void *sampler, EmitContext *context, const Event *event) {
     (void)sampler;
     CpuSample sample = EVENT_PAYLOAD(CpuSample, event);

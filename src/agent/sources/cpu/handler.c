@@ -97,7 +97,8 @@ static void take_due_samples(CpuSampler *sampler, uint32_t slot, bool from_perf,
     thread_tracker_note_work(sampler->tracker);
 }
 
-/* It signals whichever thread is running, but those with a slot have clocks of their own. */
+/* The process timer signals whichever thread is running. Those with a slot are skipped: they have their own
+ * clocks. */
 static void on_process_timer(CpuSampler *sampler, const Signal *signal) {
     const ThreadTable *threads = &sampler->buffers->threads;
     pid_t tid = thread_id();
@@ -112,8 +113,8 @@ static void on_process_timer(CpuSampler *sampler, const Signal *signal) {
     take_sample(sampler, OTHER_THREADS, weight, NULL, signal->context);
 }
 
-/* A signal can outlive the clock that sent it. Any signal answers the poller, as its own may have been dropped.
- */
+/* A signal can outlive the clock that sent it. Any signal also serves a request of the poller, whose own signal
+ * the kernel may have dropped. */
 static void on_thread_signal(CpuSampler *sampler, Signal *signal) {
     ThreadClock *clock = &sampler->clocks[signal->slot];
     int asked = atomic_exchange(&clock->asked, NOT_ASKED);

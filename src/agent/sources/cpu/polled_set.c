@@ -3,7 +3,8 @@
 #include "base/min_max.h"
 #include "os/clock.h"
 
-/* Beyond this a new thread must earn its place. A crowd of them that each run once is better left to ticks. */
+/* With more polled threads than this, a new one is added only once it has used CPU time. Many threads that each
+ * run once are better sampled by their timers. */
 enum { MOST_FOR_NEW_THREADS = 128 };
 
 bool polled_can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {

@@ -6,17 +6,18 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-/* A thread stays if it uses so much in a second. The JVM's own chores are below the second figure, so that
- * polling ends in an idle JVM. */
+/* The CPU time that a thread must use in a second to stay polled. The JVM's housekeeping threads use less than
+ * the second figure, so polling ends in an idle JVM. */
 #define LEAST_FOR_JAVA (200 * MICROSECOND)
 #define LEAST_FOR_NATIVE (2 * MILLISECOND)
 #define REVIEW_PERIOD (3 * SECOND)
 
-/* The other threads' clocks are read in turn. Their samples would not do: no tick may ever meet them. */
+/* A sweep reads the clocks of the threads that are not polled, one after another. Their samples can't tell
+ * whether they are active, as a thread may never be running at a tick. */
 #define SWEEP_PAUSE (500 * MICROSECOND) /* for each clock */
 #define SHORTEST_SWEEP (250 * MILLISECOND)
 
-/* Whether it has used enough since the last call. */
+/* Whether the thread has used enough CPU time since the last call to be polled. */
 static bool is_active(CpuSampler *sampler, uint32_t slot, uint64_t cpu, uint64_t now) {
     ThreadClock *clock = &sampler->clocks[slot];
     uint64_t least = sampler_slot(sampler, slot)->java_id ? LEAST_FOR_JAVA : LEAST_FOR_NATIVE;
@@ -56,7 +57,8 @@ uint32_t polled_copy(CpuSampler *sampler, PolledThread threads[MOST_POLLED]) {
     return count;
 }
 
-/* The first period is long beside the thread's bursts, or the sample would always fall early in one. */
+/* The period is long compared with the thread's bursts of work, or the sample would always fall early in
+ * one. */
 bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
     ThreadClock *clock = &sampler->clocks[thread->slot];
     pthread_mutex_lock(&sampler->buffers->threads.lock);
@@ -67,7 +69,7 @@ bool polled_sample_by_perf(CpuSampler *sampler, const PolledThread *thread) {
     return is_set;
 }
 
-/* A handler has asked for its perf clock to be closed. Its last sample has covered the time up to
+/* A handler has asked for its perf clock to be replaced. Its samples have covered the time up to
  * `sampled_cpu`. */
 static void replace_perf_clock(CpuSampler *sampler, uint32_t slot) {
     ThreadClock *clock = &sampler->clocks[slot];
@@ -83,7 +85,8 @@ static void replace_perf_clock(CpuSampler *sampler, uint32_t slot) {
     }
 }
 
-/* One that was taken off perf gets it back when it leaves. */
+/* Stops polling a thread that has become inactive. If a timer had replaced its perf clock, it gets perf
+ * back. */
 static void review(CpuSampler *sampler, PolledThread thread, uint64_t now) {
     ThreadClock *clock = &sampler->clocks[thread.slot];
     if (now < clock->reviewed_at + REVIEW_PERIOD) {

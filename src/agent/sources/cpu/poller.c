@@ -1,12 +1,13 @@
 /* Samples threads between the scheduler's ticks, with no privilege.
  *
- * A CPU timer fires only at a tick, so work that keeps time with the tick is seen always or never. Perf has no
+ * A CPU timer fires only at a tick, so work that is in step with the tick is seen always or never. perf has no
  * such bias, but slows down each context switch. So this thread wakes at a random moment of each period, and
- * signals the threads that are running just then: those whose CPU clock moves between two readings, and the one
- * whose CPU it has taken. A poll that comes late is left out, as it would come at a tick or at a burst's end.
+ * signals the threads that are running just then: those whose CPU clock advances between two readings, and the
+ * one that the poller has displaced from its CPU. A late poll is skipped, because it is biased: it runs at a
+ * tick, or when a thread has just finished a burst of work.
  *
- * Only the threads of polled_set.c are read, so idle ones cost nothing. How many samples a signal stands for is
- * worked out from the CPU time that they use, and weights.c holds that to each thread's own clock. */
+ * Only the threads of polled_set.c are read, so idle ones cost nothing. A signal's weight is worked out from
+ * the CPU time that those threads use, and weights.c corrects it against each thread's own CPU time. */
 
 #include "agent/sources/cpu/cpu.h"
 #include "base/memory.h"
@@ -27,8 +28,8 @@
 #define USUAL_INTERVAL (10 * MILLISECOND)
 enum { PERIOD_TO_COST_RATIO = 100 };
 
-/* To find the displaced thread, each one that has stopped running is looked up in /proc. With more of them,
- * none is: choosing among them would favour some code. */
+/* To find the displaced thread, each one that has run but is off its CPU now is looked up in /proc. If there
+ * are more than this, none is: choosing among them would favour some code. */
 enum { MOST_OFF_CPU = 4 };
 
 enum { POLLS_FOR_A_PERF_SAMPLE = 16, REMEMBERED_SAMPLES = 64 };
@@ -57,7 +58,8 @@ static void ask_for_sample(Poller *poller, const PolledThread *thread, uint64_t 
     thread_tracker_send(sampler->tracker, thread->tid, signal_cookie(SENDER_POLLER, thread->slot), was_asked);
 }
 
-/* Spares the lookups while there are idle CPUs to wake on. With many threads, asking would cost more. */
+/* Avoids the /proc lookups if no thread was preempted, as when the poller wakes on an idle CPU. With many
+ * threads, counting the preemptions costs more than the lookups. */
 static bool may_have_displaced(Poller *poller) {
     if (poller->sampler->buffers->threads.used > FEW_THREADS) {
         return true;
@@ -104,8 +106,9 @@ static uint64_t poll_threads(Poller *poller, uint32_t count, uint64_t woke_at, u
     return total;
 }
 
-/* If polls miss threads, they come up to twice as often, and beyond that each stands for more. If they miss
- * most, the timers take over: a brief thread would end before its own lag showed. */
+/* The hit rate is the share of the threads' CPU time that polls find. As it falls, polls come up to twice as
+ * often, and beyond that each weighs more. If they miss most of it, the timers take over for all threads: a
+ * short-lived thread would end before its own lag showed. */
 static void choose_period(Poller *poller) {
     CpuSampler *sampler = poller->sampler;
     double base = (double)MAX(sampler->interval, SHORTEST_POLL_PERIOD);

@@ -1,6 +1,7 @@
 /* A native thread can come and go between two scans, and so never get a clock. To sample those, there is one
  * timer on the whole process's CPU clock, whose signal goes to the running thread (since Linux 6.3). It may
- * instead wake a sleeping one, so it is armed only while CPU time is going missing. */
+ * instead wake a sleeping one, so it is armed only while the process uses CPU time that no sample accounts
+ * for. */
 #include "agent/sources/cpu/cpu.h"
 #include "base/min_max.h"
 #include "os/sandbox.h"

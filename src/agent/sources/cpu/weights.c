@@ -1,7 +1,7 @@
 /* How many samples a signal stands for. For the signal handler.
  *
- * A clock's `sampled_cpu` is the thread's CPU time that its samples have covered. Whatever took the samples,
- * that stays close to the time that the thread has used. */
+ * A clock's `sampled_cpu` is the CPU time that the thread's samples have covered. Weights are corrected so that
+ * it stays close to the CPU time that the thread has used, whichever mechanism took the samples. */
 #include <sys/resource.h>
 
 #include "agent/sources/cpu/cpu.h"
@@ -10,12 +10,13 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-/* In weights of one signal. Chance may take `sampled_cpu` this far from the clock before a weight is corrected.
- * It runs further ahead, because it falls behind between samples. */
+/* How far `sampled_cpu` may be from the thread's CPU time before a weight is corrected, in units of one
+ * signal's usual weight. It may be further ahead than behind, because it falls behind between samples. */
 enum { MOST_BEHIND = 1, MOST_AHEAD = 3, OVERDUE = 8 };
 
 enum { SWITCHES_TO_JUDGE = 32 };
 
+/* Returns the weight of a signal that stands for `time`, and adds it to `sampled_cpu`. */
 static uint32_t correct_and_count(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, uint64_t time,
                                   uint64_t usual) {
     int64_t lag = (int64_t)(cpu - clock->sampled_cpu), unit = (int64_t)MAX(usual, sampler->interval);
@@ -54,9 +55,9 @@ uint32_t weight_of_timer(const CpuSampler *sampler, ThreadClock *clock, uint64_t
     return correct_and_count(sampler, clock, cpu, is_one_tick ? tick : time, tick);
 }
 
-/* Each interval of CPU time has its sample at a random point, or it could keep step with the application. perf
- * tells nothing of signals that merged, and its clock also runs while a hypervisor has the CPU, so the thread's
- * CPU time decides. */
+/* Each interval of CPU time has its sample at a random point, so that sampling can't fall into step with the
+ * application. The weight comes from the thread's CPU time, because perf does not report merged signals, and
+ * its clock also runs while a hypervisor has the CPU. */
 uint32_t weight_of_perf(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu) {
     uint64_t interval = sampler->interval, weight = 0;
     for (int points = 0; points < 2 && cpu + SHORTEST_PERIOD > clock->next_due; points++) {

@@ -5,10 +5,10 @@
 /* A throttle allows 1,000 events a second of this many frames. */
 enum { FRAMES_PER_MILLISECOND = 188 };
 
-/* So all classes together get 8,000 a second. */
+/* The shared throttle is charged once for this many samples, so all classes together get 8,000 a second. */
 enum { SAMPLES_PER_CHARGE = 8 };
 
-enum { PROBE_LENGTH = 8 }; /* the places that a class can have */
+enum { PROBE_LENGTH = 8 }; /* how many elements, from its hash on, a class can use */
 
 static void reset(Throttle *throttle) {
     throttle->debt_ends_at = 0;

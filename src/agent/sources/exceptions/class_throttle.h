@@ -11,7 +11,7 @@ typedef struct {
         _Atomic uint32_t hash; /* 0 for none */
         Throttle throttle;
     } classes[THROTTLED_CLASSES];
-    Throttle other_classes; /* those that found no place above */
+    Throttle other_classes; /* shared by the classes that don't fit above */
     Throttle all;           /* for storms of many classes at once */
     atomic_uint passed;
 } ClassThrottle;

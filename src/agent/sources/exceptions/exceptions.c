@@ -22,7 +22,7 @@ EMBED_PROBE_CLASS(probe_class, PROBE);
 
 enum { PROBE_FRAMES = 2 }; /* the probe and its native method */
 
-/* C2 takes some thousands of them to compile a method. */
+/* C2 compiles a method only after some thousands of calls, so fewer exceptions than this need no warning. */
 enum { IMPLICIT_EXCEPTIONS_FOR_WARNING = 1000 };
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     uint64_t implicit_exceptions;
 } Exceptions;
 
-/* For the probe. */
+/* Global, because the probe gets no state. */
 static struct { ClassThrottle throttle; } process;
 
 static void JNICALL on_exception(JNIEnv *env, jclass probe, jclass class, jint class_hash, jint serial) {
@@ -62,8 +62,8 @@ static void start(void *state, const SourceContext *context, JNIEnv *env) {
     instrumentation_add(&probes, "java.lang.Throwable.<init>");
 }
 
-/* Where the JVM itself throws one of these often, C2 throws one instance again and again, with no constructor.
- */
+/* Where the JVM itself throws one of these often, C2 reuses a preallocated instance, and no constructor
+ * runs. */
 static void warn_of_reuse(Exceptions *exceptions, const Event *event) {
     static const char *const implicit[] = {"java/lang/NullPointerException", "java/lang/ArithmeticException",
                                            "java/lang/ArrayIndexOutOfBoundsException",
@@ -79,7 +79,7 @@ static void warn_of_reuse(Exceptions *exceptions, const Event *event) {
     }
 }
 
-/* The standard event has no weight, so the rest of that goes into an event of ours. */
+/* The standard event has no weight, so any weight above 1 goes into an event of ours. */
 static void emit(void *state, EmitContext *context, const Event *event) {
     const uint64_t no_duration = 0, null_string = 0;
     EventKeys keys;

@@ -68,7 +68,7 @@ static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
     ChunkCopier *copy = state;
     Store *store = copy->store;
     if (chunk->header.start_ticks <= store->last_import_ticks) {
-        return true; /* one recording of the JDK's begins before the last ends, so they share a chunk */
+        return true; /* consecutive JDK recordings overlap, so they share a chunk */
     }
     store->last_import_ticks = chunk->header.start_ticks;
     ChunkHeader header;

@@ -19,10 +19,11 @@ typedef struct {
     const char *names[MOST_SUPPRESSED_EVENTS + 1];
 } SuppressedEvents;
 
-/* Those that our own sources replace, and the private ones but for those with a bit in `requested_private`. */
+/* The events that our own sources replace, and the private ones that have no bit in `requested_private`. */
 SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_private);
 
-/* Takes the descriptor over. NULL if memory ran out. What can't be copied is left out, with a warning. */
+/* Takes ownership of the descriptor. NULL if memory ran out. What can't be copied is left out, with a
+ * warning. */
 ChunkImport *jdk_import_create(int fd, SuppressedEvents suppressed);
 
 void jdk_import_warn_of_loss(const char *reason);

@@ -18,7 +18,7 @@
 
 enum { LOCAL_REFERENCES = 128 };
 
-/* These three do nothing while an exception is pending, so that a run of calls needs one check. */
+/* These three do nothing while an exception is pending, so that a series of calls needs only one check. */
 
 static jstring string_of(JNIEnv *env, Text text) {
     return (*env)->ExceptionCheck(env) ? NULL : java_text_make(env, text);
@@ -64,6 +64,7 @@ static jobject call(JNIEnv *env, jobject target, const char *name, const char *s
     return result;
 }
 
+/* Returns true if no exception is pending. Otherwise clears it, and puts its text in `error`. */
 static bool check_exception(JNIEnv *env, Error *error) {
     jthrowable thrown = (*env)->ExceptionOccurred(env);
     if (!thrown) {
@@ -85,7 +86,7 @@ static jobject path_of(JNIEnv *env, const char *path) {
     return call(env, file, "toPath", "()" PATH);
 }
 
-/* From +EVENT+EVENT#SETTING=VALUE */
+/* Parses a list of the form +EVENT+EVENT#SETTING=VALUE into a Map. */
 static jobject settings_of_list(JNIEnv *env, const char *list) {
     static const char put[] = "(" OBJECT OBJECT ")" OBJECT;
     jobject settings = call_static(env, "java/util/HashMap", "<init>", "()V");
@@ -133,8 +134,9 @@ static jobject settings_of_configuration(JNIEnv *env, const char *name) {
     return call(env, found, "getSettings", "()Ljava/util/Map;");
 }
 
-/* From a configuration, a list, or the one followed by the other. Most .jfc files are edited copies of the
- * JDK's, whose private events the user never chose. */
+/* `text` is a configuration's name or path, a list of events, or the first followed by the second. Most .jfc
+ * files are edited copies of the JDK's. So a file's private events count as requested only if it turns off one
+ * of those that are on by default. */
 static jobject settings_of(JNIEnv *env, const char *text, unsigned *requested_private) {
     const unsigned on_by_default = (1u << PRIVATE_ON_BY_DEFAULT) - 1;
     const char *list = *text == '+' ? text : strstr(text, "+jdk.");
@@ -172,8 +174,8 @@ static void close_quietly(JNIEnv *env, jobject object) {
     (*env)->ExceptionClear(env);
 }
 
-/* A recording that is started during the shutdown can hang for ever. Java tells of it only by this exception.
- */
+/* A recording that is started during the JVM's shutdown can hang for ever. The only sign of a shutdown is that
+ * removeShutdownHook throws. */
 static void throw_if_exiting(JNIEnv *env) {
     jobject runtime = call_static(env, "java/lang/Runtime", "getRuntime", "()Ljava/lang/Runtime;");
     jobject no_hook = call_static(env, "java/lang/Thread", "currentThread", "()Ljava/lang/Thread;");
@@ -222,8 +224,8 @@ static bool is_closed(JNIEnv *env, jobject object) {
     return closed;
 }
 
-/* Stopping fails if somebody has done it for us, such as the JDK's shutdown hook. They close the recording when
- * they have written its file. */
+/* Stopping fails if another thread has done it, such as the JDK's shutdown hook. The recording is closed once
+ * its file is written, so we wait for that. */
 static int end_recording(const JdkRecording *recording, JNIEnv *env) {
     if (env) {
         call(env, recording->object, "stop", "()Z");

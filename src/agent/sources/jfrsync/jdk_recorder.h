@@ -1,12 +1,12 @@
-/* The JDK's own recorder, for `jfrsync`. It gives its events up only when a recording ends, so it runs in
- * turns, each of which begins before the last one ends. Not thread-safe. */
+/* The JDK's own recorder, for `jfrsync`. It writes its events out only when a recording ends, so we run a
+ * series of recordings, each of which begins before the previous one ends. Not thread-safe. */
 #pragma once
 
 #include <jni.h>
 
 #include "options/kind_set.h"
 
-/* One recording of the JDK's. */
+/* One jdk.jfr.Recording, and the temporary file that it writes. */
 typedef struct {
     jobject object; /* NULL if there is none */
     int fd;
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     jobject settings;           /* NULL unless it runs */
-    unsigned requested_private; /* a bit for each private event that the user has asked for; see jdk_import.h */
+    unsigned requested_private; /* a bit for each private event that the user chose; see jdk_import.h */
     JdkRecording current;
 } JdkRecorder;
 
@@ -23,9 +23,9 @@ typedef struct {
 bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
                         Error *error);
 
-/* These return a file of its events since the last such call, for the caller to close. */
+/* These return the descriptor of a file with the events since the last such call. The caller closes it. */
 
-/* -1 if no further turn can begin, as while the JVM exits. Then the current one goes on. */
+/* -1 if no new recording can begin, as while the JVM exits. Then the current one goes on. */
 int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds);
 
 /* `env` is NULL once the JVM has run its shutdown hooks, one of which writes the file. */

@@ -1,5 +1,9 @@
-/* `jfrsync`: runs the JDK's own recorder beside ours (jdk_recorder.h), and has its events copied into our file
- * from time to time (jdk_import.h). It is a source with no kind, and decides when that happens. */
+/* `jfrsync` runs the JDK's own recorder beside ours, and copies its events into our file.
+ *
+ * It is a source with no kind. jdk_recorder.c drives the JDK's recorder through JNI, and returns files of its
+ * events. jdk_import.c copies such a file into ours, without the events that our sources replace or that can
+ * hold secrets. This file decides when: once a minute, shortly before a file of a `loop` ends, and for a dump,
+ * a change of kinds or a stop. */
 #include <unistd.h>
 
 #include "agent/jvmti/jvm.h"
@@ -8,7 +12,7 @@
 #include "agent/sources/source.h"
 #include "os/clock.h"
 
-#define PERIOD (60 * SECOND)     /* each time costs two chunks' worth of the JDK's metadata */
+#define PERIOD (60 * SECOND)     /* each import costs two chunks' worth of the JDK's metadata */
 #define LEAD (500 * MILLISECOND) /* before a file ends, for the JDK to write its own */
 #define TIMEOUT (5 * SECOND)
 

@@ -9,7 +9,8 @@
 #include "base/min_max.h"
 #include "os/clock.h"
 
-/* A concurrent collector can clear references after its last pause, so sweeps also go by the clock. */
+/* A sweep checks each weak reference. A concurrent collector can clear references after its last pause, so
+ * sweeps are periodic as well as after pauses. */
 #define SHORTEST_SWEEP_PERIOD (100 * MILLISECOND)
 #define LONGEST_SWEEP_PERIOD SECOND
 
@@ -29,13 +30,13 @@ static struct {
     Throttle reservoir;
     atomic_uint epoch, object_count;
     _Atomic uint64_t last_serial;
-    _Atomic uint64_t first_serial; /* of this run; the largest between runs */
-    _Atomic uint64_t threshold;    /* what an object must weigh to be sure of its place */
+    _Atomic uint64_t first_serial; /* of this run; UINT64_MAX between runs */
+    _Atomic uint64_t threshold;    /* an object that weighs this much is always tracked */
     atomic_uint last_death;        /* the latest epoch with a death, plus one */
     atomic_uint last_sentinel;     /* the last sentinel's epoch, plus one */
 
     pthread_mutex_t free_lock; /* never held over a call to the JVM */
-    uint32_t first_free;       /* plus one */
+    uint32_t first_free;       /* the free list's first index, plus one */
 
     /* The service thread's. */
     uint64_t swept_at, sentinel_due;
@@ -83,7 +84,8 @@ static void free_entry(LiveEntry *entry) {
     pthread_mutex_unlock(&process.free_lock);
 }
 
-/* The service thread makes room from half full. If it is slow to come, the bar rises steeply meanwhile. */
+/* Once the table is half full, the service thread is woken to make room. Until it has, the threshold rises
+ * steeply with each object. */
 static uint64_t threshold_for_new_object(uint64_t weight) {
     uint32_t half = table->capacity / 2, count = process.object_count;
     if (count <= half) {
@@ -123,8 +125,8 @@ static void raise_to(atomic_uint *number, uint32_t least) {
     }
 }
 
-/* Takes the reference, so that two sweeps can overlap. Returns it unless the object is dead or has been taken.
- */
+/* Takes the reference out of the entry, so that two sweeps can overlap. Returns NULL if the object is dead, or
+ * another sweep has taken it. */
 static jweak take_if_alive(JNIEnv *env, LiveEntry *entry, bool *has_died) {
     jweak reference = entry->reference ? atomic_exchange(&entry->reference, NULL) : NULL;
     *has_died = reference && (*env)->IsSameObject(env, reference, NULL);
@@ -166,8 +168,8 @@ static void sweep_objects(JNIEnv *env) {
     }
 }
 
-/* A collection that comes to light during a sweep may have missed the objects that were checked before it. So
- * it counts only after another. */
+/* If a sweep finds the first death of an epoch, that collection may have come after some objects were checked.
+ * So the epoch counts as collected only after another sweep. */
 static void sweep(JNIEnv *env) {
     uint32_t confirmed, sweeps = 0;
     sweep_sentinels(env);
@@ -188,7 +190,7 @@ static bool allocate_sentinel(JNIEnv *env) {
         entry++;
     }
     if (entry == process.sentinels + SENTINELS) {
-        return true; /* the pauses are not collecting them; the oldest will tell when one does */
+        return true; /* no pause has collected them; the oldest will show when one does */
     }
     jobject sentinel = (*env)->AllocObject(env, process.object_class);
     jweak reference = sentinel ? (*env)->NewWeakGlobalRef(env, sentinel) : NULL;
@@ -203,7 +205,7 @@ static bool allocate_sentinel(JNIEnv *env) {
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
     (void)state, (void)context;
     process.threshold = 0;
-    process.epoch++; /* for the pauses that were not reported meanwhile */
+    process.epoch++; /* pauses were not reported while the source was off */
     process.first_serial = process.last_serial + 1;
     jvm_set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
     allocate_sentinel(env);

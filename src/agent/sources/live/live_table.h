@@ -1,7 +1,6 @@
-/* The sampled objects that may still be alive. The JVM's side (agent/sources/live/live.c) adds and removes
- * them, and the writer only reads. It belongs to the process and not to a recording, as a JVM can hold up its
- * side for ever.
- */
+/* The sampled objects that may still be alive. live.c adds and removes them on the JVM's threads, and the
+ * writer only reads them. The table belongs to the process and not to a recording, as the JVM can block those
+ * threads for ever. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,17 +8,17 @@
 #include <stdint.h>
 
 typedef struct {
-    _Atomic uint64_t serial; /* 0 while the place is free; set last */
+    _Atomic uint64_t serial; /* 0 while the entry is free; set last */
     _Atomic uint64_t weight; /* the bytes that it stands for */
     void *_Atomic reference; /* weak; NULL while someone is checking it */
-    atomic_uint epoch;       /* how many collector's pauses came before it */
+    atomic_uint epoch;       /* how many GC pauses came before it */
     uint32_t next_free;
 } LiveEntry;
 
 typedef struct {
     LiveEntry *entries;
     uint32_t capacity;
-    atomic_uint used;             /* places from here on were never used */
+    atomic_uint used;             /* entries from here on were never used */
     atomic_uint collected_epochs; /* objects of earlier epochs have survived a collection */
     _Atomic uint64_t heap_used;   /* bytes, soon after the last collection */
     atomic_bool trie_is_filling;  /* the writer is short of room for their stacks */

@@ -7,8 +7,8 @@
 #include "jfr/wire.h"
 #include "os/clock.h"
 
-/* The time between snapshots grows with the recording, so a short one has enough and a long one not too many.
- */
+/* The time between snapshots grows with the recording's age, so that a short one has enough and a long one not
+ * too many. */
 #define LONGEST_PERIOD (60 * SECOND)
 enum { AGE_TO_PERIOD_RATIO = 16 };
 
@@ -89,7 +89,7 @@ void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle ha
         return;
     }
     forget(snapshot, origin);
-    /* Sleeping threads need the trie too. */
+    /* Leave room in the stack trie for the wall-clock samples of sleeping threads. */
     bool is_short = stacks->count > stacks->capacity / 4 * 3;
     uint32_t count = MIN(allocation->frame_count, is_short ? FRAMES_WHEN_SHORT_OF_ROOM : UINT32_MAX);
     *origin = (ObjectOrigin){
@@ -154,7 +154,7 @@ void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
             bytes += weight;
         }
     }
-    if (!is_complete) { /* without its end, it does not count; one that was merely due is tried again */
+    if (!is_complete) { /* with no Census event it is ignored; a periodic one is tried again */
         emit_ledger_of(context, KIND_LIVE)->lost[LOSS_DISK] += is_asked_for ? bytes : 0;
         return;
     }

@@ -7,15 +7,15 @@
 
 typedef struct {
     LiveTable *table;
-    struct ObjectOrigin *origins; /* one for each place in the table */
+    struct ObjectOrigin *origins; /* one for each entry of the table */
 
     /* The writer's. */
     EmitContext *context;      /* NULL while the source is off */
     uint32_t collected_epochs; /* the table's, at the last snapshot */
-    uint64_t first, last;      /* ticks */
+    uint64_t first, last;      /* in ticks: the first flush, and the last snapshot */
 } LiveSnapshot;
 
-/* What it keeps for each place in the table. */
+/* The size of an ObjectOrigin. */
 enum { SNAPSHOT_BYTES_PER_OBJECT = 32 };
 
 bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table);
@@ -28,5 +28,5 @@ void snapshot_open(void *snapshot, EmitContext *context);
 /* Does nothing if the source is off or the handle is zero. */
 void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle handle, uint32_t slot);
 
-/* For a dump or the end of a file, or else if one is due. */
+/* Writes a snapshot for a dump or the end of a file, or else if one is due. */
 void snapshot_take(void *snapshot, EmitContext *context, FlushReason reason);

@@ -1,7 +1,7 @@
 /* Finds cycles among the threads that wait for locks with no timeout.
  *
- * A thread in such a wait gives up nothing. So if no wait of a cycle has ended while the owners were read, the
- * cycle is real. */
+ * A thread in such a wait releases no lock. So if no wait of a cycle has ended while the owners were read, the
+ * cycle is a deadlock. */
 
 #include "agent/hotspot/method.h"
 #include "agent/sources/lock/lock.h"
@@ -12,10 +12,11 @@
 /* Most waits are over long before this, and their owners need not be looked up. */
 #define LEAST_WAIT_AGE (10 * MILLISECOND)
 
+/* A node of the wait-for graph. There is one for each entry of the wait table's section for locks. */
 typedef struct {
-    uint64_t state;        /* of the wait in this place */
-    uint16_t next;         /* the place of its lock's holder, plus one */
-    uint16_t reached_from; /* the place from which it was first reached, plus one */
+    uint64_t state;        /* WaitCopy.state of the entry's wait; 0 for none */
+    uint16_t next;         /* the entry of its lock's holder, plus one */
+    uint16_t reached_from; /* the entry whose search first reached it, plus one */
 } WaitNode;
 
 static bool copy_if_same(const WaitNode *nodes, int entry, WaitCopy *copy) {
@@ -59,7 +60,8 @@ static void write_cycle(WaitRecorder *recorder, const WaitNode *nodes, int first
     } while ((entry = nodes[entry].next - 1) != first);
 }
 
-/* Returns whether any holder waits too. Many threads can wait for one monitor, whose owner is slow to find. */
+/* Links each wait to that of its lock's holder, and returns whether there is any link. Owners are cached, as
+ * many threads can wait for one monitor, and its owner is slow to find. */
 static bool link_waits(const ThreadTable *threads, WaitNode *nodes) {
     Table owners = {0};
     bool has_links = false;

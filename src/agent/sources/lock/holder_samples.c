@@ -1,5 +1,6 @@
-/* Samples the threads that hold locks while others wait. A sample counts only if its thread holds the lock
- * while its stack is read, and weighs as much as the waiting that goes on meanwhile. */
+/* Samples the threads that hold locks while others wait. In each interval the writer makes a round over the
+ * open waits, and samples their locks' holders. A sample has a stack only if its thread holds the lock while
+ * the stack is read. Its weight is the time that the waiters wait during that interval. */
 
 #include "agent/buffer/signal_sample.h"
 #include "agent/hotspot/threads.h"
@@ -11,7 +12,7 @@
 
 #define LONGEST_INTERVAL (10 * MILLISECOND)
 
-/* With more waiters than this, a round takes a random choice of them, and scales the weights up. */
+/* With more waiters than this, a round samples a random subset of them, and scales the weights up. */
 enum { MOST_CHOSEN = 8 };
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
     uint64_t weight;
 } ChosenWait;
 
-/* Returns false if the thread runs. It is then asked for the sample, and checks for itself in its handler. */
+/* Returns false if the holder is running. It is then signalled to take the sample, and its handler checks that
+ * it still holds the lock. */
 static bool read_platform_holder(Locks *locks, const ChosenWait *wait, Stack *stack) {
     EmitContext *context = locks->waits->context;
     Event *sample = locks->waits->scratch;
@@ -44,7 +46,7 @@ static bool read_platform_holder(Locks *locks, const ChosenWait *wait, Stack *st
     stack->count = 0;
     if (number != OTHER_THREADS) {
         locks->requests[number].entry = (uint16_t)wait->copy.entry;
-        locks->requests[number].due += wait->weight; /* it may be off its CPU */
+        locks->requests[number].due += wait->weight; /* earlier requests may be pending */
         thread_tracker_ask(locks->tracker, number, tid);
     }
     return number == OTHER_THREADS;
@@ -99,7 +101,7 @@ static bool take_round(Locks *locks) {
         while (same->holder.java_id != wait->holder.java_id) {
             same++;
         }
-        /* One that has just got its lock is no longer waiting. */
+        /* A thread that has just got its lock is no longer waiting. */
         bool waits = wait->holder.java_id != wait->copy.wait.java_id;
         same->weight += waits ? locks->interval * wait->copy.stands_for * count / size : 0;
     }

@@ -16,8 +16,8 @@ enum {
 
 /* What a running holder is asked to record in its signal handler. */
 typedef struct {
-    _Atomic uint64_t due;   /* the waiting that its next sample stands for */
-    _Atomic uint16_t entry; /* of one of those waits, by which it checks that it still holds the lock */
+    _Atomic uint64_t due;   /* the waiting time that its next sample stands for */
+    _Atomic uint16_t entry; /* of one of those waits, to check that it still holds the lock */
 } HolderRequest;
 
 typedef struct {

@@ -26,9 +26,9 @@ typedef struct {
 
 /* Global, because the jars connect and call at any time, and are drained without the control lock. */
 static struct {
-    pthread_mutex_t lock; /* for adding a copy, comparing them, or removing one */
+    pthread_mutex_t lock; /* for adding, comparing or removing bridges */
     _Atomic jweak bridges[MOST_BRIDGES];
-    _Atomic uint64_t announced;    /* a bit for each copy that has spans waiting */
+    _Atomic uint64_t announced;    /* a bit for each bridge that has spans waiting */
     _Atomic uint64_t since;        /* spans that began earlier are not recorded; 0 while it is off */
     atomic_bool state_has_changed; /* the jars have yet to learn of a start or a stop */
     atomic_bool wants_drain;
@@ -60,7 +60,8 @@ static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong
     (*env)->ReleaseStringUTFChars(env, text, fields);
 }
 
-/* The place of a class, or for NULL a free one; else MOST_BRIDGES. Needs the lock. */
+/* The index of a bridge, or of a free element if `bridge` is NULL. MOST_BRIDGES if there is none. Needs the
+ * lock. */
 static size_t find_bridge(JNIEnv *env, jclass bridge) {
     size_t index = 0;
     while (index < MOST_BRIDGES &&
@@ -88,7 +89,7 @@ bool spans_connect(JNIEnv *env, jclass bridge) {
                                               {"announce", "()V", on_announce}};
     if ((*env)->RegisterNatives(env, bridge, natives, COUNT_OF(natives)) != JNI_OK) {
         (*env)->ExceptionClear(env);
-        notice("a jplumb.jar is of another version than the agent, and its spans are not recorded");
+        notice("a jplumb.jar does not match the version of the agent, so its spans are not recorded");
         return false;
     }
     pthread_mutex_lock(&process.lock);
@@ -123,7 +124,7 @@ static void drain_all(JNIEnv *env) {
     process.wants_drain = false;
     bool drains_all = atomic_exchange(&process.state_has_changed, false), is_recording = process.since != 0;
     if (drains_all && is_recording && jvm_was_running()) {
-        classes_visit(env, connect_if_bridge, NULL); /* copies that are older than the agent */
+        classes_visit(env, connect_if_bridge, NULL); /* bridges loaded before the agent */
     }
     process.deadline = clock_now() + TIMEOUT;
     uint64_t wanted = atomic_exchange(&process.announced, 0) | (drains_all ? UINT64_MAX : 0);
@@ -168,7 +169,7 @@ static void start(void *state, const SourceContext *context, JNIEnv *env) {
     process.state_has_changed = true;
 }
 
-/* Spans are left to gather for a while, so that a busy service does not cost one drain for each. */
+/* Spans are left to accumulate for a while, so that a busy service does not cost one drain for each. */
 static uint64_t poll_due(const void *state) {
     return process.announced ? ((const Spans *)state)->polled_at + POLL_PERIOD : UINT64_MAX;
 }

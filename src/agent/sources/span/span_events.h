@@ -7,6 +7,7 @@
  * thread's name and the span's name, trace id and labels, with a byte of 1 between them. */
 enum { SPAN_WHOLE, SPAN_VISIT };
 
+/* The payload. `stayed` is how long the thread that began the span worked on it. */
 typedef struct {
     uint64_t length, stayed, id;
     bool is_virtual;

@@ -1,6 +1,6 @@
-/* Times each call of the methods that `trace` names, and records those that reach their threshold.
+/* Times each call of the methods that `trace` names, and records those that last at least their threshold.
  *
- * A probe keeps the start in a new local variable, and tests the threshold in Java, so a quick call never
+ * A probe keeps the start time in a new local variable, and tests the threshold in Java, so a quick call never
  * leaves compiled code. */
 #include "agent/buffer/producer.h"
 #include "agent/probes/instrumentation.h"
@@ -15,7 +15,7 @@ typedef struct {
     uint64_t length;
 } TracedCall;
 
-/* For the probes. */
+/* Global, because the probes get no state. */
 static struct {
     _Atomic uint64_t since; /* calls that began earlier are not recorded */
 } process = {UINT64_MAX};
@@ -58,7 +58,7 @@ static void stop(void *state) {
     process.since = UINT64_MAX;
 }
 
-/* As the JDK writes this event, the method is not in its own stack. */
+/* As in the JDK's own jdk.MethodTrace, the stack begins with the method's caller. */
 static void emit(void *state, EmitContext *context, const Event *event) {
     (void)state;
     EventKeys keys = emit_locate(context, event);

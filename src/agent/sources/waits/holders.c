@@ -31,7 +31,8 @@ uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner) {
     return OTHER_THREADS;
 }
 
-/* A monitor tells only its owner's id. But if that thread is unmounted, it is in some wait. */
+/* A monitor has only its owner's id. But if that thread is unmounted, it is waiting, so the table has its
+ * object. */
 static Address waiting_thread(uint64_t java_id) {
     for (WaitSection section = 0; java_id && section < SECTION_COUNT; section++) {
         int entry = waits_find(section, java_id);
@@ -48,8 +49,8 @@ static bool is_unmounted_holder(int entry, Address lock_hint) {
     return thread && !mounted_java_thread(thread) && monitor_is_held_by_unmounted(thread, lock_hint);
 }
 
-/* A search can take a millisecond, so its result is remembered, and one that has failed is not repeated soon.
- * All searches together take a hundredth of the time, though some can be saved up. */
+/* A search can take a millisecond, so its result is cached, and one that has failed is not repeated soon. All
+ * searches together take at most a hundredth of the time, and unused time is saved up to MOST_SAVED_PAUSE. */
 static Address find_unmounted_holder(Address monitor, Address lock_hint) {
     static HolderSearch recent[REMEMBERED_MONITORS];
     static uint64_t next_search;

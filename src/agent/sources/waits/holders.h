@@ -1,4 +1,5 @@
-/* Who holds the lock that a thread waits for, at this moment. The caller begins a batch of guarded loads. */
+/* Finds who holds the lock that a thread waits for, at this moment. Call these between guard_begin and
+ * guard_end. */
 #pragma once
 
 #include "agent/buffer/thread_table.h"
@@ -18,5 +19,5 @@ Holder holder_of(const ThreadTable *threads, const WaitCopy *copy);
 /* The slot of the thread that owns a monitor, or OTHER_THREADS. It needs no lock. */
 uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner);
 
-/* For the wait that is in the place now. Safe in a signal handler. */
+/* Whether the thread holds the lock that the entry's current wait is for. Safe in a signal handler. */
 bool holder_is_thread(int entry, Address java_thread);

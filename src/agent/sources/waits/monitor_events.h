@@ -7,8 +7,8 @@
 
 bool monitor_events_prepare(Error *error);
 
-/* Turns the events on or off, as the kinds that are on need them. Virtual threads can leave their carriers for
- * a monitor, so the wall clock needs them too. */
+/* Turns the events on or off, as the kinds that are on need them. Virtual threads can unmount to wait for a
+ * monitor, so `wall` needs them too. */
 void monitor_events_update(bool with_virtual_threads);
 
 void monitor_events_set_callbacks(jvmtiEventCallbacks *callbacks);

@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-/* A wait stands for at most so many of its length, or a few very short ones would decide the count. */
+/* A wait's weight is at most this many times its length, or a few very short ones would dominate the count. */
 enum { MOST_REPEATS = 32 };
 
 static jobjectArray objects;
@@ -66,7 +66,7 @@ void open_waits_begin(JNIEnv *env, jthread thread, jobject lock, const OpenWait 
     }
 }
 
-/* Returns whether the table had it, and then fills in what that knows. */
+/* Removes the wait from the table. Returns whether it was there, and if so fills in `wait` from its entry. */
 static bool close_wait(JNIEnv *env, WaitSection section, OpenWait *wait, uint64_t *from) {
     int entry = waits_claim_ended(section, wait->java_id, wait->start, wait, from);
     if (entry != NO_ENTRY) {

@@ -1,4 +1,5 @@
-/* The waiting threads' side of agent/sources/waits/wait_table.h. */
+/* What a thread calls as it begins and ends a wait. This keeps wait_table.h up to date, and records the
+ * wait. */
 #pragma once
 
 #include <jvmti.h>
@@ -23,9 +24,9 @@ typedef struct {
     jobject lock;  /* NULL if it was for none */
     uint64_t timeout;
     bool is_absolute;
-    uint32_t probes; /* so many of the innermost frames are left out */
+    uint32_t probes; /* how many of the innermost frames are the probe's, and left out */
 } EndedWait;
 
-/* Records what no cut has recorded of it: as a wait for a lock, and if it was unmounted as wall-clock samples.
- */
+/* Records the part that the writer has not recorded: as a wait for a lock, and if the thread was unmounted, as
+ * wall-clock samples. */
 void open_waits_end(JNIEnv *env, const EndedWait *ended);

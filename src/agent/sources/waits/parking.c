@@ -13,7 +13,8 @@
 
 typedef void(JNICALL *Park)(JNIEnv *, jobject, jboolean, jlong);
 
-/* To park on anything else is to be idle, unless it is a synchronizer with an owner. */
+/* Parking on these is waiting for a lock, as is parking on a synchronizer that has an owner. All else is
+ * idling. */
 static const char *const lock_names[] = {CONCURRENT "locks/ReentrantLock$Sync",
                                          CONCURRENT "locks/ReentrantReadWriteLock$Sync",
                                          CONCURRENT "Semaphore$Sync", CONCURRENT "locks/StampedLock"};
@@ -77,7 +78,7 @@ static Park find_jvm_park(JNIEnv *env) {
     return function && dladdr(function, &library) ? (Park)function : NULL;
 }
 
-/* Each step can be taken again, as any can fail while the heap is full. */
+/* Each step can be repeated, as any can fail while the heap is full. */
 bool parking_intercept(JNIEnv *env, Error *error) {
     if (is_bound) {
         return true;

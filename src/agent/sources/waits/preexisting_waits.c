@@ -35,8 +35,8 @@ static void add_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
     }
 }
 
-/* Unless it is pinned to its carrier, nothing tells which monitor it waits for. If it was followed already, its
- * wall time is in the table, as its own wait or as one that stands for it. */
+/* Only for a pinned thread can we tell which monitor it waits for. If the threads were listed before, the table
+ * already covers this one's wall time, by its own entry or by the weight of another's. */
 static void add_virtual_thread(const VirtualThreadListing *listing, jthread thread) {
     JNIEnv *env = listing->env;
     OpenWait wait = {jvm_thread_id(env, thread), listing->start, .is_preexisting = true};
@@ -86,7 +86,7 @@ static jmethodID find_method(JNIEnv *env, const char *class_name, const char *na
     return class && !(*env)->ExceptionCheck(env) ? (*env)->GetMethodID(env, class, name, descriptor) : NULL;
 }
 
-/* Thread dumps list them in the same way. */
+/* Lists them through the thread containers, as the JDK's thread dumps do. */
 static bool add_virtual_threads(JNIEnv *env, uint64_t start, bool were_listed_before) {
     VirtualThreadListing listing = {env, start, .were_listed_before = were_listed_before};
     listing.threads = find_method(env, CONTAINER, "threads", "()Ljava/util/stream/Stream;");
@@ -129,7 +129,7 @@ void preexisting_waits_add(JNIEnv *env, bool with_virtual_threads, bool were_lis
     }
     if (with_virtual_threads && !add_virtual_threads(env, start, were_listed_before)) {
         (*env)->ExceptionClear(env);
-        notice("the JDK did not list its virtual threads, so their waits are seen only from their next one");
+        notice("the JDK did not list its virtual threads, so waits that they began earlier are not recorded");
     }
     (*env)->PopLocalFrame(env, NULL);
 }

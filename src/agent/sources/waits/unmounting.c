@@ -8,7 +8,7 @@
 #include "agent/sources/waits/parking.h"
 #include "os/clock.h"
 
-/* The probe keeps only a wait's start, so this goes into its lowest bit. */
+/* The probe keeps only a wait's start time, so this flag goes into its lowest bit. */
 #define WAITS_FOR_LOCK UINT64_C(1)
 
 bool unmounting_is_possible(JNIEnv *env) {
@@ -46,7 +46,7 @@ static void JNICALL on_mounted(JNIEnv *env, jclass class, jlong start, jlong thr
     jthread thread = waits_lock_since || waits_wall_since ? jvm_current_thread() : NULL;
     if (thread) {
         ended.lock = describe_wait(env, thread, &ended.wait);
-        ended.wait.holder_java_id = 0; /* the table has that of the beginning */
+        ended.wait.holder_java_id = 0; /* the table has the holder from the wait's beginning */
         open_waits_end(env, &ended);
     }
 }

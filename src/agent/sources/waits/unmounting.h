@@ -1,5 +1,5 @@
-/* A virtual thread that is off its carrier has no stack to sample. But unless it waits for a monitor, it leaves
- * through one method, and comes back into it. So that method is timed, once the program has virtual threads. */
+/* Wall-clock rounds can't see an unmounted virtual thread. But unless it waits for a monitor, it unmounts and
+ * resumes in VirtualThread.yieldContinuation. So that method is timed, once the program has virtual threads. */
 #pragma once
 
 #include <jni.h>

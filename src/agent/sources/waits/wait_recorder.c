@@ -9,14 +9,16 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-/* A routine cut lies this far back, so that shorter waits stay whole. */
+/* A routine pass has its cutoff this far in the past, so that shorter waits are not split. */
 #define CUTOFF_LAG (2 * SECOND)
 
-/* About a hundred waits are written in a second, but a kill should not cost too much. */
+/* Passes are spaced so that about a hundred waits are written in a second. The pause is bounded, as what is not
+ * recorded is lost if the process is killed. */
 #define PAUSE_PER_WAIT (10 * MILLISECOND)
 #define LONGEST_PAUSE (10 * SECOND)
 
-/* An adopted wait can end unreported, and counts up to its last cut. So cuts are close while it is young. */
+/* A preexisting wait can end unreported, and then counts only up to the last pass. So passes are frequent just
+ * after one was found. */
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 enum { AGE_TO_PAUSE_RATIO = 4 };
 
@@ -109,7 +111,8 @@ static void record_part(WaitRecorder *recorder, const WaitCopy *copy, uint64_t u
     }
 }
 
-/* Adopted waits are recorded up to the present. If they stand for others, those must go on from there too. */
+/* Preexisting waits are recorded up to the present, with no lag. If they stand for waits that are not in the
+ * table, the cutoff must be the present too, as those waits' threads record from the cutoff on. */
 static bool has_weighted_preexisting(void) {
     bool found = false;
     for (int entry = 0; !found && entry < WAIT_ENTRIES; entry++) {
@@ -119,7 +122,7 @@ static bool has_weighted_preexisting(void) {
     return found;
 }
 
-/* Returns the pause before the next. */
+/* Returns the pause before the next pass. */
 static uint64_t make_pass(WaitRecorder *recorder, uint64_t now, uint64_t usual_lag) {
     uint64_t parts = 0, found_at = 0, lag = has_weighted_preexisting() ? 0 : usual_lag;
     waits_begin_pass(now - lag);

@@ -1,4 +1,4 @@
-/* The writer thread's work on the table of open waits: it makes the cuts that wait_table.h describes. */
+/* The writer's passes over the table of open waits, which record each wait so far. See wait_table.h. */
 #pragma once
 
 #include "agent/sources/waits/holders.h"
@@ -18,7 +18,7 @@ typedef struct WaitRecorder {
 bool wait_recorder_init(WaitRecorder *recorder, uint32_t stack_depth);
 void wait_recorder_free(WaitRecorder *recorder);
 
-/* Makes a cut if one is due, or is forced. Returns when the next is due. */
+/* Makes a pass if one is due, or is forced. Returns when the next is due. */
 uint64_t wait_recorder_poll(WaitRecorder *recorder, bool is_forced);
 
 /* Records every open wait up to now. */

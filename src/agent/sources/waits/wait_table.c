@@ -5,11 +5,11 @@
 #include "base/min_max.h"
 #include "base/random.h"
 
-/* A place's state is one of these, or the time up to which its wait is recorded. The low bits of that hold the
- * highest level that the wait has been through, as far as the last cut. */
+/* An entry's state is FREE, CLAIMED, or the time up to which its wait is recorded. The low bits of that time
+ * hold the highest level that its section has had during the wait, as of the last pass. */
 enum { FREE, CLAIMED, LEVEL_MASK = 63 };
 
-enum { PROBE_LENGTH = 32 }; /* the places that a thread can have */
+enum { PROBE_LENGTH = 32 }; /* how many entries, from its hash on, a thread can use */
 
 typedef struct {
     _Atomic uint64_t states[WAIT_ENTRIES], ids[WAIT_ENTRIES];
@@ -81,7 +81,8 @@ int waits_find(WaitSection section, uint64_t java_id) {
     return find(section, java_id, &(unsigned){0}, &(uint64_t){0});
 }
 
-/* A thread that begins a wait is past any that was adopted, and any of the same kind whose end was missed. */
+/* When a thread begins a wait, its preexisting waits are over, and so is any of the same kind whose end was
+ * missed. */
 static void forget_earlier_waits(const OpenWait *wait) {
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
         unsigned step = 0;
@@ -179,7 +180,7 @@ bool waits_flag_new_lock_wait(void) {
 }
 
 void waits_begin_pass(uint64_t time) {
-    uint64_t last = last_cutoff; /* that of a dump has no lag, so it can be later */
+    uint64_t last = last_cutoff; /* a dump's cutoff has no lag, so it can be later */
     last_cutoff = MAX(last, time);
 }
 
@@ -187,7 +188,8 @@ bool waits_advance(const WaitCopy *copy, uint64_t time) {
     return change_state(copy->entry, copy->state, (time & ~(uint64_t)LEVEL_MASK) | (copy->state & LEVEL_MASK));
 }
 
-/* The level can fall only once each wait has noted it: those that it has thinned out don't come back. */
+/* The level may fall only after each entry has stored it. The waits that it dropped don't come back, so those
+ * that it kept must keep their weight. */
 void waits_end_pass(WaitSection section) {
     unsigned level = levels[section];
     int first = waits_first_entry(section), end = waits_first_entry(section + 1), kept = 0;

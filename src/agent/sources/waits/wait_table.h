@@ -1,21 +1,22 @@
-/* The waits that have not ended: for locks, and of virtual threads that are off their carriers.
+/* The table of open waits: those for locks, and those of unmounted virtual threads, that have not ended.
  *
- * A wait is recorded by its own thread when it ends. So that long ones, and those that never end, count too,
- * the writer makes a cut from time to time: it records all open waits up to that moment, and their threads then
- * record only the rest.
+ * A wait is recorded by its own thread when it ends. So that long waits, and those that never end, count too,
+ * the writer makes a pass from time to time: it records all open waits up to a cutoff time, and their threads
+ * then record only the rest.
  *
- * The table is bounded. Each thread has a rank, which is r or more for one in 2^r. When places run out, the
- * section's level rises, and it keeps only the threads whose rank reaches that. Each then stands for 2^level.
+ * The table is bounded, and samples the threads when it is full. A hash of each thread's id gives it a rank,
+ * which is r or more for one thread in 2^r. Each section has a level, and keeps only the threads whose rank is
+ * at least that, each with a weight of 2^level. The level rises when entries run out.
  *
- * It lasts as long as the process, as a thread can be in a wait from one recording to the next. No call blocks.
- */
+ * The table lasts as long as the process, as a thread can wait from one recording to the next. No call
+ * blocks. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "agent/hotspot/heap.h"
 
-/* Apart, so that a million idle threads don't crowd out a deadlock. */
+/* The sections are separate, so that a million idle threads don't crowd out a deadlock. */
 typedef enum { SECTION_LOCKS, SECTION_IDLE, SECTION_COUNT } WaitSection;
 
 enum { LOCK_ENTRIES = 4096, IDLE_ENTRIES = 2048, WAIT_ENTRIES = LOCK_ENTRIES + IDLE_ENTRIES, NO_ENTRY = -1 };
@@ -29,43 +30,43 @@ typedef struct {
     pid_t holder_tid;
     uint8_t kind;
     bool is_unmounted : 1;    /* so no wall-clock round sees it */
-    bool has_owner_field : 1; /* the object that it parks on */
-    bool is_preexisting : 1;  /* it began before we looked, and its end may not be reported */
+    bool has_owner_field : 1; /* the object that it parks on is an ownable synchronizer */
+    bool is_preexisting : 1;  /* see preexisting_waits.h; its end may not be reported */
 } OpenWait;
 
 /* Since when the two kinds are recorded; 0 while one is off. */
 extern _Atomic uint64_t waits_wall_since, waits_lock_since;
 
-/* `array` is the JNI handle of a Java array that has, for each place, its Thread and then what that parks on.
- */
+/* `array` is the JNI handle of a Java array with two elements for each entry: its Thread, and what that parks
+ * on. */
 bool waits_init(Address array);
 void waits_clear(void);
 
-/* For the waiting thread. A place that is claimed is the caller's until it publishes or releases it. Claiming
- * gives NO_ENTRY if the thread's rank is too low, or if the wait is to be adopted and is there already. */
+/* For the waiting thread. An entry that is claimed is the caller's until it publishes or releases it. Claiming
+ * gives NO_ENTRY if the thread's rank is too low, or if the wait is preexisting and in the table already. */
 int waits_claim(const OpenWait *wait);
 void waits_publish(int entry);
 void waits_release(int entry);
 
-/* Claims the thread's wait that began at `start`, or that was adopted, and tells what it was. Either way `from`
- * is the time from which the caller has to record it. */
+/* Claims the entry of the thread's wait that began at `start`, or is preexisting, and copies it to `wait`.
+ * Whether or not there is one, `from` is the time from which the caller has to record the wait. */
 int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from);
 
-/* A place that the thread has in the section, or NO_ENTRY. */
+/* An entry that the thread has in the section, or NO_ENTRY. */
 int waits_find(WaitSection section, uint64_t java_id);
 
 /* The rest is for the writer. */
 
-/* A copy of a place. */
+/* A consistent copy of an entry. */
 typedef struct {
     OpenWait wait;
     int entry;
-    uint64_t state;    /* changes when the wait ends */
-    uint64_t recorded; /* the time up to which it is */
-    uint64_t stands_for;
+    uint64_t state;      /* changes when the wait ends */
+    uint64_t recorded;   /* the time up to which the wait is recorded */
+    uint64_t stands_for; /* its weight, in waits */
 } WaitCopy;
 
-/* False if the place has no wait. Safe in a signal handler, as are the next two. */
+/* False if the entry has no wait. Safe in a signal handler, as are the next two. */
 bool waits_copy(int entry, WaitCopy *copy);
 
 Address waits_thread_object(int entry);
@@ -76,15 +77,17 @@ bool waits_is_unchanged(const WaitCopy *copy);
 /* Whether any wait for a lock has begun since the last call. */
 bool waits_take_new_lock_wait(void);
 
-/* Tells that one has. Returns whether that is news. */
+/* Sets the flag that the function above takes. Returns whether it was clear, so that the writer must be
+ * woken. */
 bool waits_flag_new_lock_wait(void);
 
-/* A cut begins, advances each wait that it records, and ends. Advancing fails if the wait has ended. */
+/* A pass begins with its cutoff, advances each wait that it records, and ends once for each section. Advancing
+ * fails if the wait has ended. */
 void waits_begin_pass(uint64_t time);
 bool waits_advance(const WaitCopy *copy, uint64_t time);
 void waits_end_pass(WaitSection section);
 
-/* For an adopted wait that is over. */
+/* Removes a preexisting wait that has ended unreported. */
 void waits_drop(const WaitCopy *copy);
 
 static inline int waits_first_entry(WaitSection section) {

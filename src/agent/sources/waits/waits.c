@@ -18,13 +18,13 @@ typedef struct {
     uint64_t polled_at;
 } Waits;
 
-/* For threads as they start, and for work without the control lock. */
+/* Global, because on_thread_start and the deferred work get no state. */
 static struct {
     atomic_bool awaits_virtual_threads, has_virtual_threads;
     atomic_bool follows_unmounting;
     bool cannot_follow_unmounting;
     atomic_bool must_find_preexisting, has_listed_virtual_threads;
-    atomic_bool has_found_preexisting; /* since the writer last looked */
+    atomic_bool has_found_preexisting; /* since the writer's last tick */
 } process;
 
 static const Source waits_source;
@@ -48,7 +48,8 @@ WaitRecorder *waits_recorder(const SourceContext *context) {
     return &((Waits *)source_state(context, &waits_source))->recorder;
 }
 
-/* To rewrite a class can cost a JVM its compiled code, so that waits until it has virtual threads. */
+/* Retransforming a class can make the JVM discard compiled code, so it is put off until there are virtual
+ * threads. */
 static void follow_virtual_threads(JNIEnv *env) {
     Error error;
     bool wanted = vm.virtual.vthread && !process.follows_unmounting && !process.cannot_follow_unmounting;
@@ -79,7 +80,7 @@ static void poll_waits(void *state, const SourceContext *context, JNIEnv *env) {
     }
 }
 
-/* It also looks once a second, as the first virtual thread may need no new carrier. */
+/* Besides on_thread_start, it checks once a second, as the first virtual thread may need no new carrier. */
 static uint64_t poll_due(const void *state) {
     uint64_t polled_at = ((const Waits *)state)->polled_at;
     return !process.awaits_virtual_threads ? UINT64_MAX

@@ -1,5 +1,6 @@
-/* Wall-clock samples of the threads that have no slot. Nothing is remembered of them, so each round takes the
- * recent ones and a random few of the rest, whose weights are scaled up. */
+/* Wall-clock samples of the threads that have no slot in the thread table. No state is kept for them between
+ * rounds. Each round samples those in the overflow table's `recent` list, which were last found running, and a
+ * random subset of the rest, whose weights are scaled up. */
 #include "agent/sources/wall/sleeping_thread.h"
 #include "agent/sources/wall/wall.h"
 #include "agent/threads/thread_filter.h"
@@ -9,7 +10,7 @@
 
 enum { USUAL_CHOSEN = 16, MOST_CHOSEN = RECENT_OVERFLOW + 4 * USUAL_CHOSEN };
 
-/* After so many rounds with no answer, a thread is taken to block the signal. */
+/* After this many unanswered signals, a thread is assumed to block the signal. */
 enum { MOST_ASKS = 100 };
 
 typedef struct {
@@ -36,7 +37,8 @@ static size_t choose(Wall *wall, const ThreadOverflow *overflow, ChosenThread ch
     return count;
 }
 
-/* Returns the samples that it has left unanswered for too long. */
+/* Asks a running thread for `count` samples. Returns how many it has left unanswered for too long, which the
+ * caller then records with no stack. */
 static uint64_t ask(const Wall *wall, pid_t tid, uint64_t count) {
     SampleBuffers *buffers = wall->buffers;
     ThreadOverflow *overflow = &buffers->threads.overflow;

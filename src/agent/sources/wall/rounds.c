@@ -1,4 +1,4 @@
-/* The writer's rounds over the threads that have a slot. */
+/* The writer's rounds over the threads that have a slot. wall.h has the design. */
 #include "agent/hotspot/monitors.h"
 #include "agent/sources/wall/sleeping_thread.h"
 #include "agent/sources/wall/wall.h"
@@ -7,19 +7,22 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-/* What a round may cost. With more threads than this, each is looked at once in a block of several rounds, and
- * that look stands for the whole block. It comes at a random place, in a block whose length was fixed
- * beforehand, so whatever the thread does has its fair chance. */
+/* How many active and dormant threads a round examines at most. With more, each round samples a random subset
+ * of them, and scales the weights up: a thread is examined once in a block of several rounds, and that sample
+ * stands for the whole block. The block's length is fixed beforehand and the round within it is random, so the
+ * samples are unbiased. */
 enum { MOST_ACTIVE_EXAMINED = 64, MOST_DORMANT_EXAMINED = 128 };
+/* A thread is dormant once it has used no CPU time for this many rounds. */
 enum { ROUNDS_UNTIL_DORMANT = 20 };
 
-/* Runs are held so that about a hundred are written in a second, but a kill should not cost too much. */
+/* Batches are delayed so that about a hundred are written in a second. The delay is bounded, as they are lost
+ * if the process is killed. */
 #define DELAY_PER_THREAD (10 * MILLISECOND)
 #define LONGEST_DELAY (10 * SECOND)
 
 #define ANSWER_TIMEOUT SECOND
 
-/* A round that is this late was held up with the whole process, as by SIGSTOP or a debugger. */
+/* A round that is this late means that the whole process was suspended, as by SIGSTOP or a debugger. */
 #define SHORTEST_SUSPENSION (250 * MILLISECOND)
 #define PAUSE_AFTER_SUSPENSION (50 * MILLISECOND)
 
@@ -36,7 +39,7 @@ static ThreadSlot *slot_of(const Wall *wall, const WallThread *thread) {
 }
 
 typedef struct {
-    uint64_t first, last; /* in ticks. They are those of real looks, so that a sample falls in the right span */
+    uint64_t first, last; /* in ticks: when the thread was really seen, so samples fall in the right span */
     uint64_t count, state;
 } ObservedBatch;
 
@@ -51,7 +54,7 @@ static uint64_t key_of_thread(Wall *wall, const WallThread *thread) {
     return thread_key_at_sample(context->thread_keys, number_of(wall, thread), &mounted);
 }
 
-/* The frames are those of `stack`, or for NULL the thread's sleeping stack. */
+/* The frames are those of `stack`, or if that is NULL, of the thread's sleeping stack. */
 static void write_batch(Wall *wall, const WallThread *thread, ObservedBatch batch, const Stack *stack) {
     EmitContext *context = wall->context;
     uint64_t interval = wall->interval;
@@ -86,7 +89,7 @@ static void note_asleep(const Wall *wall, WallThread *thread) {
     thread->first_seen = thread->first_seen ? thread->first_seen : thread->last_seen;
 }
 
-/* The thread's time still counts if it does not answer. */
+/* Records the samples that a thread was asked for and has not taken. They count, but have no stack. */
 static void give_up_on_signal(Wall *wall, WallThread *thread) {
     uint64_t count = atomic_exchange(&thread->due, 0) / wall->interval;
     Stack note = {&(Frame){.note = NOTE_NO_ANSWER, .kind = FRAME_NOTE}, .count = 1};
@@ -132,7 +135,8 @@ static void begin_sleep(Wall *wall, WallThread *thread, const SleepingThread *sl
     }
 }
 
-/* False if the thread could not be seen. The next look then stands for this one too. */
+/* Samples the thread for the rounds up to `until`. False if its state could not be read; its next sample then
+ * covers these rounds too. */
 static bool examine(Wall *wall, WallThread *thread, uint64_t until, bool renamed) {
     uint64_t cpu = clock_read(clock_of_thread(thread->tid));
     bool has_run = cpu != thread->cpu;
@@ -148,8 +152,7 @@ static bool examine(Wall *wall, WallThread *thread, uint64_t until, bool renamed
     thread->cpu = sleeping.cpu;
     if (activity == THREAD_ASLEEP && sleeping.mounted.is_virtual && sleeping.is_at_monitor &&
         monitors_unmount()) {
-        end_sleep(wall, thread,
-                  thread->sampled_until); /* it is pinned, but the monitor's events cover this wait */
+        end_sleep(wall, thread, thread->sampled_until); /* pinned; monitor events cover this wait */
         thread->written_until = until;
     } else if (activity == THREAD_ASLEEP) {
         begin_sleep(wall, thread, &sleeping, until);
@@ -223,8 +226,8 @@ static void make_round(Wall *wall, uint64_t first_missed) {
     wall->dormant = dormant;
 }
 
-/* After the process was stopped, every thread runs for a moment, to go back to its wait. So those that were
- * asleep count as asleep for all of the stop but their CPU time. */
+/* When a suspended process resumes, every thread runs for a moment to go back to its wait. So a thread that was
+ * asleep counts as asleep for the whole suspension, less the CPU time that it has used. */
 static void extend_sleeps_over_suspension(Wall *wall, uint64_t round) {
     for (uint32_t number = OTHER_THREADS + 1; number < wall->buffers->threads.used; number++) {
         WallThread *thread = &wall->threads[number];
@@ -258,11 +261,12 @@ uint64_t wall_rounds_tick(void *state, EmitContext *context, uint64_t ticks) {
     } else {
         return wall->due;
     }
-    /* At a random point of its interval, or it could keep step with the application's timers. */
+    /* Each round is at a random point of its interval, so it can't fall into step with the application's
+     * timers. */
     return wall->due = wall->began + (wall->round + 1) * interval + random_choice(wall, interval);
 }
 
-/* Writes the runs that have been held for long enough, or all of them. */
+/* Writes the batches that have been delayed for long enough, or all of them. */
 void wall_rounds_flush(void *state, EmitContext *context, FlushReason reason) {
     (void)context;
     Wall *wall = state;

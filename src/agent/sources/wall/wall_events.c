@@ -4,7 +4,8 @@
 #include "base/min_max.h"
 #include "jfr/wire.h"
 
-/* With `nobatch`, the most of one run that are written singly, so that a batch stays small. */
+/* With `nobatch`, the most samples of one batch that are written as single events, so that a flush stays
+ * small. */
 enum { MOST_UNBATCHED = 16384 };
 
 bool wall_wants(const Wall *wall, pid_t tid, const char *name) {
@@ -40,7 +41,7 @@ static void write_running(const Wall *wall, const Event *event, EventKeys keys) 
                       keys.stack);
 }
 
-/* The samples are spread evenly over the time that it was off its carrier. */
+/* The samples are spread evenly over the time that the virtual thread was unmounted. */
 static void write_unmounted(const Wall *wall, const Event *event, EventKeys keys) {
     uint64_t count = MAX(event->weight / wall->interval, 1);
     uint64_t length = MIN(EVENT_PAYLOAD(WaitDetails, event).length, keys.ticks), step = length / count;
