@@ -15,7 +15,7 @@
 enum { HEADROOM = 16384, LOWEST_USEFUL_WATERMARK = 512 };
 
 /* Global, because a perf event's signal can arrive after its recording has ended. */
-static atomic_bool was_ours[MOST_DESCRIPTORS];
+static struct { atomic_bool was_ours[MOST_DESCRIPTORS]; } process;
 
 DescriptorShare descriptor_share(bool needs_perf) {
     struct rlimit limits = {0};
@@ -61,7 +61,7 @@ bool perf_descriptors_open(PerfDescriptors *descriptors, uint32_t slot, PerfRequ
     }
     descriptors->count++;
     descriptors->slot_of[clock->fd] = slot;
-    was_ours[clock->fd] = true;
+    process.was_ours[clock->fd] = true;
     return true;
 }
 
@@ -72,7 +72,7 @@ void perf_descriptors_close(PerfDescriptors *descriptors, PerfClock *clock) {
 }
 
 bool perf_descriptor_was_ours(int fd) {
-    return (unsigned)fd < MOST_DESCRIPTORS && was_ours[fd];
+    return (unsigned)fd < MOST_DESCRIPTORS && process.was_ours[fd];
 }
 
 bool thread_has_gone(int error_number) {

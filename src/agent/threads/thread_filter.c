@@ -11,7 +11,10 @@
 
 enum { MOST_TIDS = 1 << 22 }; /* the kernel's limit */
 
-static atomic_uchar *_Atomic added; /* a bit for each thread id, made when the first is added */
+/* Global, because Java code can add threads at any time, even while nothing is recorded. */
+static struct {
+    atomic_uchar *_Atomic added; /* a bit for each thread id, allocated when the first is added */
+} process;
 
 static bool item_matches(const char *item, pid_t tid, const char *name) {
     char *end;
@@ -36,22 +39,22 @@ bool thread_filter_passes(const char *filter, pid_t tid, const char *name) {
 }
 
 bool thread_filter_add(pid_t tid) {
-    atomic_uchar *fresh = added ? NULL : memory_allocate(MOST_TIDS / CHAR_BIT), *none = NULL;
-    if (fresh && !atomic_compare_exchange_strong(&added, &none, fresh)) {
+    atomic_uchar *fresh = process.added ? NULL : memory_allocate(MOST_TIDS / CHAR_BIT), *none = NULL;
+    if (fresh && !atomic_compare_exchange_strong(&process.added, &none, fresh)) {
         memory_free(fresh, MOST_TIDS / CHAR_BIT);
     }
-    if (added && (unsigned)tid < MOST_TIDS) {
-        added[tid / CHAR_BIT] |= 1 << tid % CHAR_BIT;
+    if (process.added && (unsigned)tid < MOST_TIDS) {
+        process.added[tid / CHAR_BIT] |= 1 << tid % CHAR_BIT;
     }
-    return added != NULL;
+    return process.added != NULL;
 }
 
 void thread_filter_remove(pid_t tid) {
     if (thread_filter_has_added(tid)) {
-        added[tid / CHAR_BIT] &= ~(1 << tid % CHAR_BIT);
+        process.added[tid / CHAR_BIT] &= ~(1 << tid % CHAR_BIT);
     }
 }
 
 bool thread_filter_has_added(pid_t tid) {
-    return added && (unsigned)tid < MOST_TIDS && (added[tid / CHAR_BIT] >> tid % CHAR_BIT & 1);
+    return process.added && (unsigned)tid < MOST_TIDS && (process.added[tid / CHAR_BIT] >> tid % CHAR_BIT & 1);
 }

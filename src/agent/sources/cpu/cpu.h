@@ -168,8 +168,7 @@ void clocks_end_first_period(CpuSampler *sampler, uint32_t slot);
 /* Replaces a clock whose signal is no longer ours, or whose descriptor the application may need. */
 bool clocks_renew(CpuSampler *sampler, uint32_t slot);
 
-/* Replaces a polled thread's clock: by a timer while it switches often, and else by perf, which ends polling.
- */
+/* Replaces a polled thread's clock by a timer if it switches often, or else by perf, which ends polling. */
 bool clocks_restart(CpuSampler *sampler, uint32_t slot);
 
 /* Replaces a polled thread's timer by perf for one sample. Also false if perf refuses. */

@@ -62,7 +62,8 @@ static void write_cycle(WaitRecorder *recorder, const WaitNode *nodes, int first
 
 /* Links each wait to that of its lock's holder, and returns whether there is any link. Owners are cached, as
  * many threads can wait for one monitor, and its owner is slow to find. */
-static bool link_waits(const ThreadTable *threads, WaitNode *nodes) {
+static bool link_waits(WaitRecorder *recorder, WaitNode *nodes) {
+    const ThreadTable *threads = &recorder->context->buffers->threads;
     Table owners = {0};
     bool has_links = false;
     for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
@@ -72,7 +73,7 @@ static bool link_waits(const ThreadTable *threads, WaitNode *nodes) {
         }
         uint64_t known = copy.wait.monitor ? table_get(&owners, copy.wait.monitor) : 0;
         guard_begin();
-        uint64_t owner = known ? known - 1 : holder_of(threads, &copy).java_id;
+        uint64_t owner = known ? known - 1 : holder_of(&recorder->holders, threads, &copy).java_id;
         guard_end();
         if (copy.wait.monitor) {
             table_put(&owners, copy.wait.monitor, owner + 1);
@@ -95,7 +96,7 @@ void deadlocks_find(WaitRecorder *recorder) {
             nodes[entry].state = copy.state;
         }
     }
-    bool has_links = nodes && link_waits(&recorder->context->buffers->threads, nodes);
+    bool has_links = nodes && link_waits(recorder, nodes);
     for (int start = 0; has_links && start < LOCK_ENTRIES; start++) {
         int entry = start;
         for (; nodes[entry].next && !nodes[entry].reached_from; entry = nodes[entry].next - 1) {

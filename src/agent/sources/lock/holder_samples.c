@@ -57,7 +57,7 @@ static void read_unmounted_holder(Locks *locks, const ChosenWait *wait, Stack *s
     walk_unmounted(wait->holder.object, stack);
     virtual_thread_read(wait->holder.object, &locks->waits->scratch->mounted);
     guard_refresh();
-    Holder now = holder_of(&locks->buffers->threads, &wait->copy);
+    Holder now = holder_of(&locks->waits->holders, &locks->buffers->threads, &wait->copy);
     stack->count = now.java_id == wait->holder.java_id && !now.java_thread ? stack->count : 0;
     guard_end();
 }
@@ -95,7 +95,7 @@ static bool take_round(Locks *locks) {
     for (size_t i = 0; i < size; i++) {
         ChosenWait *wait = &chosen[i], *same = chosen;
         guard_begin();
-        wait->holder = holder_of(&locks->buffers->threads, &wait->copy);
+        wait->holder = holder_of(&locks->waits->holders, &locks->buffers->threads, &wait->copy);
         guard_end();
         wait->weight = 0;
         while (same->holder.java_id != wait->holder.java_id) {
@@ -126,7 +126,7 @@ static uint64_t choose_interval(const KindSet *kinds) {
 uint64_t holder_samples_tick(void *state, EmitContext *context, uint64_t ticks) {
     Locks *locks = state;
     uint64_t now = context->origin + ticks;
-    if (!waits_lock_since) {
+    if (!waits_since.lock) {
         return UINT64_MAX;
     }
     if (locks->round_due && now < locks->round_due) {

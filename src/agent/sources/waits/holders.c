@@ -7,13 +7,7 @@
 
 #define MOST_SAVED_PAUSE (2 * SECOND)
 
-enum { REMEMBERED_MONITORS = 64, PAUSE_TO_SEARCH_RATIO = 100 };
-
-typedef struct {
-    Address monitor;
-    int entry;
-    uint64_t next_search;
-} HolderSearch;
+enum { PAUSE_TO_SEARCH_RATIO = 100 };
 
 static Address owner_object(const WaitCopy *copy) {
     return copy->wait.has_owner_field ? heap_field(waits_lock_object(copy), heap_fields.owner) : 0;
@@ -51,16 +45,14 @@ static bool is_unmounted_holder(int entry, Address lock_hint) {
 
 /* A search can take a millisecond, so its result is cached, and one that has failed is not repeated soon. All
  * searches together take at most a hundredth of the time, and unused time is saved up to MOST_SAVED_PAUSE. */
-static Address find_unmounted_holder(Address monitor, Address lock_hint) {
-    static HolderSearch recent[REMEMBERED_MONITORS];
-    static uint64_t next_search;
-    HolderSearch *known = &recent[random_below(monitor, REMEMBERED_MONITORS)];
+static Address find_unmounted_holder(HolderCache *cache, Address monitor, Address lock_hint) {
+    HolderSearch *known = &cache->recent[random_below(monitor, REMEMBERED_MONITORS)];
     if (known->monitor == monitor && known->entry < WAIT_ENTRIES &&
         is_unmounted_holder(known->entry, lock_hint)) {
         return waits_thread_object(known->entry);
     }
     uint64_t start = clock_now();
-    if (start < next_search || (known->monitor == monitor && start < known->next_search)) {
+    if (start < cache->next_search || (known->monitor == monitor && start < known->next_search)) {
         return 0;
     }
     *known = (HolderSearch){monitor, .entry = 0};
@@ -68,17 +60,17 @@ static Address find_unmounted_holder(Address monitor, Address lock_hint) {
         known->entry++;
     }
     uint64_t pause = PAUSE_TO_SEARCH_RATIO * (clock_now() - start);
-    next_search = MAX(next_search, start - MIN(start, MOST_SAVED_PAUSE)) + pause;
+    cache->next_search = MAX(cache->next_search, start - MIN(start, MOST_SAVED_PAUSE)) + pause;
     known->next_search = known->entry < WAIT_ENTRIES ? 0 : start + pause;
     return known->entry < WAIT_ENTRIES ? waits_thread_object(known->entry) : 0;
 }
 
-Holder holder_of(const ThreadTable *threads, const WaitCopy *copy) {
+Holder holder_of(HolderCache *cache, const ThreadTable *threads, const WaitCopy *copy) {
     MonitorOwner owner = monitor_owner(copy->wait.monitor);
     Address object = copy->wait.kind == WAIT_PARK ? owner_object(copy) : waiting_thread(owner.java_id);
     const ThreadSlot *slot = &threads->slots[object ? OTHER_THREADS : holder_find_slot(threads, owner)];
     if (!object && !slot->java_thread && owner.lock_hint && monitors_unmount()) {
-        object = find_unmounted_holder(copy->wait.monitor, owner.lock_hint);
+        object = find_unmounted_holder(cache, copy->wait.monitor, owner.lock_hint);
     }
     if (object) {
         return (Holder){heap_thread_id(object), mounted_java_thread(object), object};

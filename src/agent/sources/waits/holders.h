@@ -13,8 +13,23 @@ typedef struct {
     Address object;      /* 0 unless it is known */
 } Holder;
 
+/* The result of a search of the wait table for the unmounted thread that owns a monitor. */
+typedef struct {
+    Address monitor;
+    int entry;            /* WAIT_ENTRIES if none was found */
+    uint64_t next_search; /* for this monitor, not before this clock_now time */
+} HolderSearch;
+
+enum { REMEMBERED_MONITORS = 64 };
+
+/* It starts as zero. */
+typedef struct {
+    HolderSearch recent[REMEMBERED_MONITORS];
+    uint64_t next_search; /* for any monitor */
+} HolderCache;
+
 /* For the writer. */
-Holder holder_of(const ThreadTable *threads, const WaitCopy *copy);
+Holder holder_of(HolderCache *cache, const ThreadTable *threads, const WaitCopy *copy);
 
 /* The slot of the thread that owns a monitor, or OTHER_THREADS. It needs no lock. */
 uint32_t holder_find_slot(const ThreadTable *threads, MonitorOwner owner);

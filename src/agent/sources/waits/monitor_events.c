@@ -8,6 +8,12 @@
 #include "agent/sources/waits/open_waits.h"
 #include "os/clock.h"
 
+/* Global, because it mirrors which events are enabled in the process's one JVMTI environment. */
+static struct {
+    bool sees_entering; /* MonitorContendedEnter and MonitorContendedEntered */
+    bool sees_waiting;  /* MonitorWait and MonitorWaited */
+} process;
+
 static bool ask_for_monitor_events(void) {
     jvmtiCapabilities needed = {.can_generate_monitor_events = 1};
     return (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
@@ -27,11 +33,10 @@ static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent 
 }
 
 void monitor_events_update(bool with_virtual_threads) {
-    static bool sees_entering, sees_waiting;
-    bool for_wall = waits_wall_since && with_virtual_threads && monitors_unmount();
-    set_events(&sees_entering, waits_lock_since || for_wall, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
+    bool for_wall = waits_since.wall && with_virtual_threads && monitors_unmount();
+    set_events(&process.sees_entering, waits_since.lock || for_wall, JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
                JVMTI_EVENT_MONITOR_CONTENDED_ENTERED);
-    set_events(&sees_waiting, for_wall, JVMTI_EVENT_MONITOR_WAIT, JVMTI_EVENT_MONITOR_WAITED);
+    set_events(&process.sees_waiting, for_wall, JVMTI_EVENT_MONITOR_WAIT, JVMTI_EVENT_MONITOR_WAITED);
 }
 
 static bool will_unmount(JNIEnv *env, jthread thread) {
@@ -71,7 +76,7 @@ static pid_t find_holder(MonitorOwner owner) {
 static void JNICALL on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
     (void)object;
     OpenWait wait = {.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)};
-    if (waits_lock_since || wait.is_unmounted) {
+    if (waits_since.lock || wait.is_unmounted) {
         guard_begin();
         wait.monitor = monitor_pending(thread_current());
         MonitorOwner owner = monitor_owner(wait.monitor);
@@ -84,7 +89,7 @@ static void JNICALL on_contention(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, 
 
 static void JNICALL on_entry(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobject object) {
     EndedWait ended = {{.kind = WAIT_MONITOR, .is_unmounted = will_unmount(env, thread)}, .lock = object};
-    if (waits_lock_since || ended.wait.is_unmounted) {
+    if (waits_since.lock || ended.wait.is_unmounted) {
         end(jvmti, env, thread, ended);
     }
 }

@@ -11,46 +11,49 @@
 /* A wait's weight is at most this many times its length, or a few very short ones would dominate the count. */
 enum { MOST_REPEATS = 32 };
 
-static jobjectArray objects;
-static _Atomic uint64_t wall_interval, lock_interval;
+/* Global, because a wait can outlast a recording, and JVMTI's callbacks and the probes get no state. */
+static struct {
+    jobjectArray objects; /* see waits_init */
+    jclass object_class;
+    _Atomic uint64_t wall_interval, lock_interval;
+} process;
 
 bool open_waits_prepare(JNIEnv *env, Error *error) {
-    static jclass object_class;
-    if (!objects && jvm_find_class(env, &object_class, "java/lang/Object")) {
-        jobjectArray array = (*env)->NewObjectArray(env, 2 * WAIT_ENTRIES, object_class, NULL);
+    if (!process.objects && jvm_find_class(env, &process.object_class, "java/lang/Object")) {
+        jobjectArray array = (*env)->NewObjectArray(env, 2 * WAIT_ENTRIES, process.object_class, NULL);
         (*env)->ExceptionClear(env);
-        objects = array ? (*env)->NewGlobalRef(env, array) : NULL;
+        process.objects = array ? (*env)->NewGlobalRef(env, array) : NULL;
         (*env)->DeleteLocalRef(env, array);
     }
-    return (objects || fail(error, "the Java heap is full")) &&
-           (waits_init((Address)objects) || fail(error, "out of memory; raise 'memlimit'"));
+    return (process.objects || fail(error, "the Java heap is full")) &&
+           (waits_init((Address)process.objects) || fail(error, "out of memory; raise 'memlimit'"));
 }
 
 void open_waits_start(uint64_t wall, uint64_t lock) {
-    if (!waits_wall_since && !waits_lock_since) {
+    if (!waits_since.wall && !waits_since.lock) {
         waits_clear();
     }
-    if (wall && !waits_wall_since) {
-        wall_interval = wall;
-        waits_wall_since = clock_now();
+    if (wall && !waits_since.wall) {
+        process.wall_interval = wall;
+        waits_since.wall = clock_now();
     }
-    if (lock && !waits_lock_since) {
-        lock_interval = lock;
-        waits_lock_since = clock_now();
+    if (lock && !waits_since.lock) {
+        process.lock_interval = lock;
+        waits_since.lock = clock_now();
     }
 }
 
 static void set_objects(JNIEnv *env, int entry, jthread thread, jobject lock, bool has_lock) {
-    (*env)->SetObjectArrayElement(env, objects, 2 * entry, thread);
+    (*env)->SetObjectArrayElement(env, process.objects, 2 * entry, thread);
     if (has_lock) {
-        (*env)->SetObjectArrayElement(env, objects, 2 * entry + 1, lock);
+        (*env)->SetObjectArrayElement(env, process.objects, 2 * entry + 1, lock);
     }
 }
 
 void open_waits_stop(JNIEnv *env) {
-    bool was_on = atomic_exchange(&waits_wall_since, 0) | atomic_exchange(&waits_lock_since, 0);
+    bool was_on = atomic_exchange(&waits_since.wall, 0) | atomic_exchange(&waits_since.lock, 0);
     waits_clear();
-    for (int entry = 0; was_on && env && objects && entry < WAIT_ENTRIES; entry++) {
+    for (int entry = 0; was_on && env && process.objects && entry < WAIT_ENTRIES; entry++) {
         set_objects(env, entry, NULL, NULL, true);
     }
 }
@@ -84,7 +87,7 @@ static uint64_t length_since(uint64_t from, uint64_t since, uint64_t now) {
 
 static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wait, uint64_t length,
                         uint64_t now) {
-    uint64_t interval = lock_interval;
+    uint64_t interval = process.lock_interval;
     uint64_t weight = length ? producer_weigh(KIND_LOCK, length, MIN(interval, MOST_REPEATS * length)) : 0;
     if (!weight || (*env)->ExceptionCheck(env)) {
         return;
@@ -104,7 +107,7 @@ static void record_lock(JNIEnv *env, const EndedWait *ended, const OpenWait *wai
 }
 
 static void record_wall(const EndedWait *ended, uint64_t length, uint64_t now) {
-    uint64_t interval = wall_interval, weight = length ? random_round(now, length, interval) : 0;
+    uint64_t interval = process.wall_interval, weight = length ? random_round(now, length, interval) : 0;
     weight = weight ? producer_weigh(KIND_WALL, weight, interval) : 0;
     if (weight) {
         Event event = {KIND_WALL, WAIT_EVENT_UNMOUNTED, .time = now, .weight = weight};
@@ -120,11 +123,11 @@ void open_waits_end(JNIEnv *env, const EndedWait *ended) {
     bool counted_with_locks =
         close_wait(env, SECTION_LOCKS, &wait, &lock_from) ? wait.is_unmounted : ended->lock != NULL;
     if (ended->lock) {
-        record_lock(env, ended, &wait, length_since(lock_from, waits_lock_since, now), now);
+        record_lock(env, ended, &wait, length_since(lock_from, waits_since.lock, now), now);
     }
     if (ended->wait.is_unmounted) {
         wait = ended->wait;
         bool was_idle = close_wait(env, SECTION_IDLE, &wait, &idle_from) || !counted_with_locks;
-        record_wall(ended, length_since(was_idle ? idle_from : lock_from, waits_wall_since, now), now);
+        record_wall(ended, length_since(was_idle ? idle_from : lock_from, waits_since.wall, now), now);
     }
 }

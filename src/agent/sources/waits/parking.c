@@ -19,18 +19,21 @@ static const char *const lock_names[] = {CONCURRENT "locks/ReentrantLock$Sync",
                                          CONCURRENT "locks/ReentrantReadWriteLock$Sync",
                                          CONCURRENT "Semaphore$Sync", CONCURRENT "locks/StampedLock"};
 
-static jclass lock_classes[COUNT_OF(lock_names)], ownable_class, thread_class, unsafe_class;
-static jfieldID blocker_field, owner_field;
-static Park jvm_park;
-static bool is_bound;
+/* Global, because Unsafe.park stays bound to our function for the life of the process. */
+static struct {
+    jclass lock_classes[COUNT_OF(lock_names)], ownable_class, thread_class, unsafe_class;
+    jfieldID blocker_field, owner_field;
+    Park jvm_park;
+    bool is_bound;
+} process;
 
 jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
-    jobject blocker = (*env)->GetObjectField(env, thread, blocker_field);
-    bool is_ownable = blocker && (*env)->IsInstanceOf(env, blocker, ownable_class);
-    jthread owner = is_ownable ? (*env)->GetObjectField(env, blocker, owner_field) : NULL;
+    jobject blocker = (*env)->GetObjectField(env, thread, process.blocker_field);
+    bool is_ownable = blocker && (*env)->IsInstanceOf(env, blocker, process.ownable_class);
+    jthread owner = is_ownable ? (*env)->GetObjectField(env, blocker, process.owner_field) : NULL;
     bool is_lock = owner || (blocker && wait->kind == WAIT_PARK);
-    for (size_t i = 0; blocker && !is_lock && i < COUNT_OF(lock_classes); i++) {
-        is_lock = (*env)->IsInstanceOf(env, blocker, lock_classes[i]);
+    for (size_t i = 0; blocker && !is_lock && i < COUNT_OF(process.lock_classes); i++) {
+        is_lock = (*env)->IsInstanceOf(env, blocker, process.lock_classes[i]);
     }
     if (!is_lock) {
         (*env)->DeleteLocalRef(env, blocker);
@@ -44,14 +47,14 @@ jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
 
 static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolute, jlong timeout) {
     EndedWait ended = {.timeout = (uint64_t)timeout, .is_absolute = is_absolute};
-    jthread thread = waits_lock_since ? jvm_current_thread() : NULL;
+    jthread thread = waits_since.lock ? jvm_current_thread() : NULL;
     ended.lock = thread ? parking_find_lock(env, thread, &ended.wait) : NULL;
     if (ended.lock) {
         ended.wait.java_id = jvm_thread_id(env, thread);
         ended.wait.start = clock_now();
         open_waits_begin(env, thread, ended.lock, &ended.wait);
     }
-    jvm_park(env, unsafe, is_absolute, timeout);
+    process.jvm_park(env, unsafe, is_absolute, timeout);
     if (ended.lock) {
         open_waits_end(env, &ended);
     }
@@ -59,8 +62,8 @@ static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolut
 
 static void bind(JNIEnv *env, void *unused) {
     (void)unused;
-    is_bound = (*env)->RegisterNatives(env, unsafe_class, &(JNINativeMethod){"park", "(ZJ)V", jplumb_park},
-                                       1) == JNI_OK;
+    process.is_bound = (*env)->RegisterNatives(env, process.unsafe_class,
+                                               &(JNINativeMethod){"park", "(ZJ)V", jplumb_park}, 1) == JNI_OK;
 }
 
 static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const char *type) {
@@ -70,8 +73,10 @@ static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const ch
 }
 
 static Park find_jvm_park(JNIEnv *env) {
-    jvm_find_class(env, &unsafe_class, vm.has.internal_unsafe ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
-    jmethodID id = unsafe_class ? (*env)->GetMethodID(env, unsafe_class, "park", "(ZJ)V") : NULL;
+    jvm_find_class(env, &process.unsafe_class,
+                   vm.has.internal_unsafe ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
+    jmethodID id =
+        process.unsafe_class ? (*env)->GetMethodID(env, process.unsafe_class, "park", "(ZJ)V") : NULL;
     (*env)->ExceptionClear(env);
     void *function = method_native_function(id);
     Dl_info library; /* the JVM's, or that of another profiler that has done the same */
@@ -80,21 +85,21 @@ static Park find_jvm_park(JNIEnv *env) {
 
 /* Each step can be repeated, as any can fail while the heap is full. */
 bool parking_intercept(JNIEnv *env, Error *error) {
-    if (is_bound) {
+    if (process.is_bound) {
         return true;
     }
-    bool found = (jvm_park = find_jvm_park(env)) != NULL;
+    bool found = (process.jvm_park = find_jvm_park(env)) != NULL;
     for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
-        found &= jvm_find_class(env, &lock_classes[i], lock_names[i]) != NULL;
+        found &= jvm_find_class(env, &process.lock_classes[i], lock_names[i]) != NULL;
     }
-    jvm_find_class(env, &ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
-    jvm_find_class(env, &thread_class, "java/lang/Thread");
-    owner_field = find_field(env, ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-    blocker_field = find_field(env, thread_class, "parkBlocker", "Ljava/lang/Object;");
-    if (found && owner_field && blocker_field && probe_define(env, error)) {
+    jvm_find_class(env, &process.ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
+    jvm_find_class(env, &process.thread_class, "java/lang/Thread");
+    process.owner_field = find_field(env, process.ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
+    process.blocker_field = find_field(env, process.thread_class, "parkBlocker", "Ljava/lang/Object;");
+    if (found && process.owner_field && process.blocker_field && probe_define(env, error)) {
         probe_as_boot_loader(env, bind, NULL);
     }
-    return is_bound ||
+    return process.is_bound ||
            fail(error,
                 "'lock' can't start: the Java heap is full, or this JVM parks threads in an unknown way");
 }

@@ -40,7 +40,7 @@ static void add_platform_thread(JNIEnv *env, jthread thread, uint64_t start) {
 static void add_virtual_thread(const VirtualThreadListing *listing, jthread thread) {
     JNIEnv *env = listing->env;
     OpenWait wait = {jvm_thread_id(env, thread), listing->start, .is_preexisting = true};
-    jobject lock = waits_lock_since ? parking_find_lock(env, thread, &wait) : NULL;
+    jobject lock = waits_since.lock ? parking_find_lock(env, thread, &wait) : NULL;
     jobject state = lock ? NULL : (*env)->CallObjectMethod(env, thread, listing->state);
     if ((*env)->ExceptionCheck(env)) {
         return;
@@ -64,7 +64,7 @@ static void visit_stream(const VirtualThreadListing *listing, jobject container,
     jobject stream = (*env)->CallObjectMethod(env, container, getter);
     jobject iterator =
         (*env)->ExceptionCheck(env) ? NULL : (*env)->CallObjectMethod(env, stream, listing->iterator);
-    while (!(*env)->ExceptionCheck(env) && (waits_lock_since || waits_wall_since) &&
+    while (!(*env)->ExceptionCheck(env) && (waits_since.lock || waits_since.wall) &&
            (*env)->CallBooleanMethod(env, iterator, listing->has_next) && !(*env)->ExceptionCheck(env) &&
            (*env)->PushLocalFrame(env, LOCAL_REFERENCES) == JNI_OK) {
         jobject item = (*env)->CallObjectMethod(env, iterator, listing->next);
@@ -121,7 +121,7 @@ void preexisting_waits_add(JNIEnv *env, bool with_virtual_threads, bool were_lis
     if (!jvm_push_large_frame(env)) {
         return;
     }
-    if (waits_lock_since && (*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
+    if (waits_since.lock && (*jvmti)->GetAllThreads(jvmti, &count, &threads) == JVMTI_ERROR_NONE) {
         for (jint i = 0; i < count; i++) {
             add_platform_thread(env, threads[i], start);
         }

@@ -23,13 +23,13 @@ bool unmounting_is_possible(JNIEnv *env) {
 static jobject describe_wait(JNIEnv *env, jthread thread, OpenWait *wait) {
     wait->java_id = jvm_thread_id(env, thread);
     wait->is_unmounted = true;
-    return waits_lock_since ? parking_find_lock(env, thread, wait) : NULL;
+    return waits_since.lock ? parking_find_lock(env, thread, wait) : NULL;
 }
 
 static jlong JNICALL on_unmounting(JNIEnv *env, jclass class) {
     (void)class;
     OpenWait wait = {.start = clock_now() & ~WAITS_FOR_LOCK};
-    jthread thread = waits_lock_since || waits_wall_since ? jvm_current_thread() : NULL;
+    jthread thread = waits_since.lock || waits_since.wall ? jvm_current_thread() : NULL;
     if (thread) {
         jobject lock = describe_wait(env, thread, &wait);
         wait.start |= lock ? WAITS_FOR_LOCK : 0;
@@ -43,7 +43,7 @@ static void JNICALL on_mounted(JNIEnv *env, jclass class, jlong start, jlong thr
     EndedWait ended = {
         {.start = (uint64_t)start, .kind = (uint64_t)start & WAITS_FOR_LOCK ? WAIT_PARK : WAIT_IDLE},
         .probes = 1};
-    jthread thread = waits_lock_since || waits_wall_since ? jvm_current_thread() : NULL;
+    jthread thread = waits_since.lock || waits_since.wall ? jvm_current_thread() : NULL;
     if (thread) {
         ended.lock = describe_wait(env, thread, &ended.wait);
         ended.wait.holder_java_id = 0; /* the table has the holder from the wait's beginning */

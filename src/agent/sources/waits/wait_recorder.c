@@ -88,7 +88,7 @@ bool wait_recorder_read(WaitRecorder *recorder, const WaitCopy *copy) {
 static void record_part(WaitRecorder *recorder, const WaitCopy *copy, uint64_t until) {
     Event *part = recorder->scratch;
     WaitDetails details = EVENT_PAYLOAD(WaitDetails, part);
-    uint64_t lock_since = waits_lock_since, wall_since = waits_wall_since;
+    uint64_t lock_since = waits_since.lock, wall_since = waits_since.wall;
     part->time = until;
     if (copy->wait.kind != WAIT_IDLE && lock_since && lock_since < until) {
         part->kind = KIND_LOCK;

@@ -12,6 +12,7 @@ typedef struct WaitRecorder {
     uint32_t stack_depth;
     uint64_t pass_due;
     uint64_t random_state;
+    HolderCache holders;
     void (*after_pass)(struct WaitRecorder *recorder); /* or NULL */
 } WaitRecorder;
 

@@ -16,18 +16,21 @@ typedef struct {
     OpenWait waits[WAIT_ENTRIES];
 } WaitEntries;
 
-static WaitEntries *_Atomic entries;
-static Address objects;
-static atomic_uint levels[SECTION_COUNT];
-static _Atomic uint64_t last_cutoff;
-static atomic_bool has_new_lock_wait;
+/* Global, because a wait can outlast a recording, and JVMTI's callbacks and the probes get no state. */
+static struct {
+    WaitEntries *_Atomic entries;
+    Address objects; /* see waits_init */
+    atomic_uint levels[SECTION_COUNT];
+    _Atomic uint64_t last_cutoff;
+    atomic_bool has_new_lock_wait;
+} process;
 
-_Atomic uint64_t waits_wall_since, waits_lock_since;
+WaitsSince waits_since;
 
 bool waits_init(Address array) {
-    objects = array;
-    entries = entries ? entries : memory_allocate(sizeof(WaitEntries));
-    return entries != NULL;
+    process.objects = array;
+    process.entries = process.entries ? process.entries : memory_allocate(sizeof(WaitEntries));
+    return process.entries != NULL;
 }
 
 static WaitSection section_at(int entry) {
@@ -44,33 +47,33 @@ static unsigned rank_of(uint64_t java_id) {
 }
 
 static unsigned level_of(int entry, uint64_t state) {
-    unsigned level = levels[section_at(entry)];
+    unsigned level = process.levels[section_at(entry)];
     return MAX(state & LEVEL_MASK, level);
 }
 
 static bool is_kept(int entry, uint64_t state) {
-    return state > CLAIMED && rank_of(entries->ids[entry]) >= level_of(entry, state);
+    return state > CLAIMED && rank_of(process.entries->ids[entry]) >= level_of(entry, state);
 }
 
 static bool change_state(int entry, uint64_t from, uint64_t to) {
-    return from != CLAIMED && atomic_compare_exchange_strong(&entries->states[entry], &from, to);
+    return from != CLAIMED && atomic_compare_exchange_strong(&process.entries->states[entry], &from, to);
 }
 
 void waits_clear(void) {
-    for (int entry = 0; entries && entry < WAIT_ENTRIES; entry++) {
-        if (entries->states[entry] != FREE) {
-            change_state(entry, entries->states[entry], FREE);
+    for (int entry = 0; process.entries && entry < WAIT_ENTRIES; entry++) {
+        if (process.entries->states[entry] != FREE) {
+            change_state(entry, process.entries->states[entry], FREE);
         }
     }
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
-        levels[section] = 0;
+        process.levels[section] = 0;
     }
 }
 
 static int find(WaitSection section, uint64_t java_id, unsigned *step, uint64_t *state) {
-    while (entries && *step < PROBE_LENGTH) {
+    while (process.entries && *step < PROBE_LENGTH) {
         int entry = entry_for(section, java_id, (*step)++);
-        if ((*state = entries->states[entry]) > CLAIMED && entries->ids[entry] == java_id) {
+        if ((*state = process.entries->states[entry]) > CLAIMED && process.entries->ids[entry] == java_id) {
             return entry;
         }
     }
@@ -88,7 +91,8 @@ static void forget_earlier_waits(const OpenWait *wait) {
         unsigned step = 0;
         uint64_t state;
         for (int entry; (entry = find(section, wait->java_id, &step, &state)) != NO_ENTRY;) {
-            if (entries->waits[entry].is_preexisting || entries->waits[entry].kind == wait->kind) {
+            if (process.entries->waits[entry].is_preexisting ||
+                process.entries->waits[entry].kind == wait->kind) {
                 change_state(entry, state, FREE);
             }
         }
@@ -97,46 +101,47 @@ static void forget_earlier_waits(const OpenWait *wait) {
 
 int waits_claim(const OpenWait *wait) {
     WaitSection section = wait->kind == WAIT_IDLE ? SECTION_IDLE : SECTION_LOCKS;
-    if (!entries || (wait->is_preexisting && waits_find(section, wait->java_id) != NO_ENTRY)) {
+    if (!process.entries || (wait->is_preexisting && waits_find(section, wait->java_id) != NO_ENTRY)) {
         return NO_ENTRY;
     }
     if (!wait->is_preexisting) {
         forget_earlier_waits(wait);
     }
-    for (unsigned level; (level = levels[section]) <= rank_of(wait->java_id);) {
+    for (unsigned level; (level = process.levels[section]) <= rank_of(wait->java_id);) {
         for (unsigned step = 0; step < PROBE_LENGTH; step++) {
             int entry = entry_for(section, wait->java_id, step);
-            uint64_t state = entries->states[entry];
+            uint64_t state = process.entries->states[entry];
             if (!is_kept(entry, state) && change_state(entry, state, CLAIMED)) {
-                entries->ids[entry] = wait->java_id;
-                entries->waits[entry] = *wait;
+                process.entries->ids[entry] = wait->java_id;
+                process.entries->waits[entry] = *wait;
                 return entry;
             }
         }
-        atomic_compare_exchange_strong(&levels[section], &level, level + 1);
+        atomic_compare_exchange_strong(&process.levels[section], &level, level + 1);
     }
     return NO_ENTRY;
 }
 
 void waits_publish(int entry) {
-    entries->states[entry] = (entries->waits[entry].start & ~(uint64_t)LEVEL_MASK) | levels[section_at(entry)];
+    process.entries->states[entry] =
+        (process.entries->waits[entry].start & ~(uint64_t)LEVEL_MASK) | process.levels[section_at(entry)];
 }
 
 void waits_release(int entry) {
-    entries->states[entry] = FREE;
+    process.entries->states[entry] = FREE;
 }
 
 int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, OpenWait *wait, uint64_t *from) {
-    uint64_t cutoff = last_cutoff, state;
+    uint64_t cutoff = process.last_cutoff, state;
     unsigned step = 0;
     *from = start ? MAX(start, cutoff) : UINT64_MAX;
     for (int entry; (entry = find(section, java_id, &step, &state)) != NO_ENTRY;) {
-        if (!entries->waits[entry].is_preexisting && entries->waits[entry].start != start) {
+        if (!process.entries->waits[entry].is_preexisting && process.entries->waits[entry].start != start) {
             continue;
         }
         bool was_kept = is_kept(entry, state);
         if (change_state(entry, state, CLAIMED)) {
-            *wait = entries->waits[entry];
+            *wait = process.entries->waits[entry];
             *from = MAX(MAX(state & ~(uint64_t)LEVEL_MASK, wait->start), was_kept ? 0 : cutoff);
             return entry;
         }
@@ -146,42 +151,43 @@ int waits_claim_ended(WaitSection section, uint64_t java_id, uint64_t start, Ope
 }
 
 bool waits_copy(int entry, WaitCopy *copy) {
-    uint64_t state = entries ? entries->states[entry] : FREE;
+    uint64_t state = process.entries ? process.entries->states[entry] : FREE;
     if (!is_kept(entry, state)) {
         return false;
     }
-    *copy =
-        (WaitCopy){entries->waits[entry], entry, state, .stands_for = UINT64_C(1) << level_of(entry, state)};
+    *copy = (WaitCopy){process.entries->waits[entry], entry, state,
+                       .stands_for = UINT64_C(1) << level_of(entry, state)};
     copy->recorded = MAX(state & ~(uint64_t)LEVEL_MASK, copy->wait.start);
     atomic_thread_fence(memory_order_acquire); /* the copy is made before the state is read again */
     return waits_is_unchanged(copy);
 }
 
 bool waits_is_unchanged(const WaitCopy *copy) {
-    return entries->states[copy->entry] == copy->state;
+    return process.entries->states[copy->entry] == copy->state;
 }
 
 Address waits_thread_object(int entry) {
-    Address thread = heap_element(heap_root(objects), 2 * (size_t)entry);
-    return heap_thread_id(thread) == entries->ids[entry] ? thread : 0;
+    Address thread = heap_element(heap_root(process.objects), 2 * (size_t)entry);
+    return heap_thread_id(thread) == process.entries->ids[entry] ? thread : 0;
 }
 
 Address waits_lock_object(const WaitCopy *copy) {
-    return copy->wait.kind == WAIT_MONITOR ? monitor_object(copy->wait.monitor)
-                                           : heap_element(heap_root(objects), 2 * (size_t)copy->entry + 1);
+    return copy->wait.kind == WAIT_MONITOR
+               ? monitor_object(copy->wait.monitor)
+               : heap_element(heap_root(process.objects), 2 * (size_t)copy->entry + 1);
 }
 
 bool waits_take_new_lock_wait(void) {
-    return has_new_lock_wait && atomic_exchange(&has_new_lock_wait, false);
+    return process.has_new_lock_wait && atomic_exchange(&process.has_new_lock_wait, false);
 }
 
 bool waits_flag_new_lock_wait(void) {
-    return !has_new_lock_wait && !atomic_exchange(&has_new_lock_wait, true);
+    return !process.has_new_lock_wait && !atomic_exchange(&process.has_new_lock_wait, true);
 }
 
 void waits_begin_pass(uint64_t time) {
-    uint64_t last = last_cutoff; /* a dump's cutoff has no lag, so it can be later */
-    last_cutoff = MAX(last, time);
+    uint64_t last = process.last_cutoff; /* a dump's cutoff has no lag, so it can be later */
+    process.last_cutoff = MAX(last, time);
 }
 
 bool waits_advance(const WaitCopy *copy, uint64_t time) {
@@ -191,17 +197,17 @@ bool waits_advance(const WaitCopy *copy, uint64_t time) {
 /* The level may fall only after each entry has stored it. The waits that it dropped don't come back, so those
  * that it kept must keep their weight. */
 void waits_end_pass(WaitSection section) {
-    unsigned level = levels[section];
+    unsigned level = process.levels[section];
     int first = waits_first_entry(section), end = waits_first_entry(section + 1), kept = 0;
-    for (int entry = first; entries && level && entry < end; entry++) {
-        uint64_t state = entries->states[entry];
+    for (int entry = first; process.entries && level && entry < end; entry++) {
+        uint64_t state = process.entries->states[entry];
         if (state > CLAIMED) {
             kept += is_kept(entry, state);
             change_state(entry, state, (state & ~(uint64_t)LEVEL_MASK) | level_of(entry, state));
         }
     }
     if (level && kept < (end - first) / 8) {
-        atomic_compare_exchange_strong(&levels[section], &level, level - 1);
+        atomic_compare_exchange_strong(&process.levels[section], &level, level - 1);
     }
 }
 

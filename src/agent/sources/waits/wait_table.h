@@ -34,8 +34,13 @@ typedef struct {
     bool is_preexisting : 1;  /* see preexisting_waits.h; its end may not be reported */
 } OpenWait;
 
-/* Since when the two kinds are recorded; 0 while one is off. */
-extern _Atomic uint64_t waits_wall_since, waits_lock_since;
+/* The clock_now times since which the two kinds are recorded; 0 while one is off. */
+typedef struct {
+    _Atomic uint64_t wall, lock;
+} WaitsSince;
+
+/* Global, because every park and monitor event reads it, and those get no state. open_waits.c sets it. */
+extern WaitsSince waits_since;
 
 /* `array` is the JNI handle of a Java array with two elements for each entry: its Thread, and what that parks
  * on. */

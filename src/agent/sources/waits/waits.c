@@ -96,7 +96,7 @@ static void on_thread_start(JNIEnv *env) {
 
 void waits_start(const SourceContext *context, JNIEnv *env) {
     const KindSet *kinds = &context->config->kinds;
-    bool adds_lock = kinds->interval[KIND_LOCK] && !waits_lock_since;
+    bool adds_lock = kinds->interval[KIND_LOCK] && !waits_since.lock;
     open_waits_start(kinds->interval[KIND_WALL], kinds->interval[KIND_LOCK]);
     poll_waits(source_state(context, &waits_source), context, env);
     process.must_find_preexisting |= adds_lock;
