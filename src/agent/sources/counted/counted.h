@@ -1,9 +1,9 @@
 /* Samples by a count, where `event` names a Java method, a native function or a perf event.
  *
  * A method's calls are counted by a probe (method_calls.c). The other two are counted by a perf event for each
- * thread, which signals it after every `every` events (thread_counters.c); for a function that is a breakpoint
- * on its first instruction (functions.c finds it). The samples replace CPU samples in the file. counted.c is
- * the Source. */
+ * thread, which signals it each time a set number of events has passed (thread_counters.c); for a function that
+ * is a breakpoint on its first instruction (functions.c finds it). The samples replace CPU samples in the file.
+ * counted.c is the Source. */
 #pragma once
 
 #include "agent/sources/source.h"

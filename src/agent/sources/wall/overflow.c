@@ -1,6 +1,6 @@
 /* Wall-clock samples of the threads that have no slot in the thread table. No state is kept for them between
- * rounds. Each round samples those in the overflow table's `recent` list, which were last found running, and a
- * random subset of the rest, whose weights are scaled up. */
+ * rounds. Each round samples those in the overflow table's `recent` list, which are new or were recently found
+ * running, and a random subset of the rest, whose weights are scaled up. */
 #include "agent/sources/wall/sleeping_thread.h"
 #include "agent/sources/wall/wall.h"
 #include "agent/threads/thread_filter.h"

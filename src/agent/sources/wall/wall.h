@@ -46,7 +46,7 @@ typedef struct {
     uint64_t round, due;      /* the last round; the ticks of the next, or 0 before the first */
     uint64_t random_state;    /* a counter for random_below */
     bool has_paused;          /* the next round is delayed, after the process was suspended */
-    uint32_t active, dormant; /* how many threads were so in the last round */
+    uint32_t active, dormant; /* numbers of threads, in the last round */
 } Wall;
 
 /* rounds.c: the hooks of the Emitter. */
