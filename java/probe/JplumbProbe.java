@@ -27,7 +27,7 @@ public final class JplumbProbe {
 
     private static native void trace(long entered, long length, int serial);
 
-    /** These two go around the time for which a virtual thread is off its carrier. */
+    /** These two time how long a virtual thread is unmounted from its carrier. */
     public static native long unmounting();
 
     public static native void mounted(long since, long threshold, int serial);

@@ -55,8 +55,8 @@ static bool stop_or_dump(Call *call, RecordingProgress progress) {
                                               : fail(&call->error, "Profiler is not active");
     }
     options->action = progress.is_running ? options->action : ACTION_DUMP;
-    options->record[KIND_LIVE] |=
-        progress.tracks_live_objects; /* which shows those, and not all that was allocated */
+    /* If live objects are tracked, the profile shows those, and not all allocations. */
+    options->record[KIND_LIVE] |= progress.tracks_live_objects;
     call->exception = progress.has_begun ? bad_output : bad_state;
     if (!*options->file && options->format != FORMAT_JFR) {
         return answer_with_profile(call);
@@ -90,7 +90,7 @@ static bool dispatch(Call *call) {
     }
 }
 
-/* Carries out `words` and then the string. Returns the answer as a String or a byte array, or throws. */
+/* Executes `words` followed by `command`. Returns the answer as a String or a byte array, or throws. */
 static jobject execute(JNIEnv *env, const char *words, jstring command, bool as_bytes) {
     Call *call = memory_allocate(sizeof *call);
     if (!call) {
@@ -127,7 +127,7 @@ static jbyteArray JNICALL execute_for_bytes(JNIEnv *env, jobject profiler, jstri
     return execute(env, "", command, true);
 }
 
-/* An interval of 0 is the event's usual one. */
+/* An interval of 0 means the event's default. */
 static void JNICALL start(JNIEnv *env, jobject profiler, jstring event, jlong interval, jboolean is_fresh) {
     (void)profiler;
     Message words;
@@ -171,7 +171,7 @@ static const JNINativeMethod natives[] = {
     {"filterThread0", "(Ljava/lang/Thread;Z)V", filter_thread},
 };
 
-/* Sets a bit for each of `natives` that the method is. Copies of the class differ in which they have. */
+/* If the method is one of `natives`, sets its bit. Versions of the class differ in which they declare. */
 static void note_native(jmethodID method, const MethodInfo *info, void *declared) {
     (void)method;
     for (size_t i = 0; i < COUNT_OF(natives); i++) {

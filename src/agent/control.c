@@ -21,7 +21,8 @@
 
 #define EXIT_TIMEOUT (10 * SECOND)
 
-/* The JDK's recorder can run the application's code under the lock, and that may be waiting for the caller. */
+/* The JDK's recorder can run the application's code while we hold the control lock, and that code may be
+ * waiting for the thread that wants the lock. */
 #define LOCK_TIMEOUT (20 * SECOND)
 
 /* Global, because a JVM has one recording at a time, and requests for it come from any thread. */
@@ -41,13 +42,13 @@ static bool is_overdue(void) {
     return is_running() && process.recording->deadline && clock_now() >= process.recording->deadline;
 }
 
-/* Whether the request is to make the recording's own converted file. */
+/* Whether the request names the recording's own output file, and that is one that is converted from JFR. */
 static bool asks_for_own_output(ControlRequest request) {
     return process.recording && request.file < 0 && output_is_converted(&process.recording->options) &&
            strcmp(request.options->file, process.recording->options.file) == 0;
 }
 
-/* A file that is not JFR is made now, unless the caller sees to that. */
+/* Stops the recording. If its file is not JFR, it is converted now, unless the caller will do that. */
 static void finish(bool caller_converts) {
     Error error;
     recording_stop(process.recording);
@@ -58,7 +59,7 @@ static void finish(bool caller_converts) {
     }
 }
 
-/* Polls the recording, and stops it if its time is up. Returns when to look again, or 0 if none is running. */
+/* Polls the recording, and stops it at its timeout. Returns when to poll again, or 0 if none is running. */
 static uint64_t poll_recording(bool may_stop) {
     JNIEnv *env = may_stop ? jvm_current_env() : NULL;
     pthread_mutex_lock(&process.lock);
@@ -250,7 +251,8 @@ bool control_execute(ControlRequest request, Error *error) {
     }
     bool done = dispatch(request, error);
     bool is_final = !is_running() && !request.options->last && asks_for_own_output(request);
-    /* A full disk is the very time to dump elsewhere, so trouble does not hold that back. */
+    /* A write error does not prevent the dump: with a full disk, a dump to another one is what the user
+     * needs. */
     bool is_described = request.reply->size > 0 || request.reply->failed;
     bool has_data = saves && is_described && process.recording->resume.store;
     ResumeState saved = has_data ? process.recording->resume : (ResumeState){0};
@@ -288,13 +290,13 @@ RecordingProgress control_progress(void) {
     return progress;
 }
 
-/* The argument is NULL, or says that a file that is not JFR must not be made. */
+/* If the argument is not NULL, the recording is not converted to the format that was asked for. */
 static void *finish_at_exit(void *skips_conversion) {
     pthread_mutex_lock(&process.lock);
     process.shut_down = true;
     if (is_running() && skips_conversion && output_is_converted(&process.recording->options)) {
         log_message(LOG_WARN,
-                    "no thread is free to make %s; `jplumb convert` makes it from the recording beside it",
+                    "cannot start a thread to make %s; use `jplumb convert` on the recording beside it",
                     process.recording->options.file);
     }
     if (is_running()) {
@@ -305,7 +307,7 @@ static void *finish_at_exit(void *skips_conversion) {
     return NULL;
 }
 
-/* A flush gives up in time, and shows whether the disk answers. */
+/* Tests whether the disk responds, with a flush, which has a timeout. */
 static bool is_safe_to_finish(void) {
     if (!mutex_lock_by(&process.lock, clock_now() + SECOND)) {
         return false;
@@ -315,12 +317,12 @@ static bool is_safe_to_finish(void) {
     return answers;
 }
 
-/* On a thread of its own, because a disk can stall for ever, and a report can take long. The recording is valid
- * as it stands. */
+/* Finishes on another thread and waits with a timeout, because a disk can stall for ever, and a report can take
+ * long. The recording is valid even if it is not finished. */
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
     uint64_t deadline = clock_now() + EXIT_TIMEOUT;
-    process_hooks_before_request(env, ACTION_STOP); /* that needs a thread of the JVM's */
+    process_hooks_before_request(env, ACTION_STOP); /* must run on a Java thread */
     if (!thread_start(&thread, "jplumb exit", finish_at_exit, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {
             finish_at_exit(&(bool){true});

@@ -1,4 +1,4 @@
-/* Where the JVM calls us: all that the library exports. */
+/* The entry points: all the functions that the library exports. */
 #include <dlfcn.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,7 +12,8 @@
 #include "base/min_max.h"
 #include "os/channel.h"
 
-/* The JVM remembers each successful attach for ever. Once it has one, this code makes it forget the others. */
+/* The JVM keeps a record of each successful attach, and never frees it. After the first, we return this code,
+ * which it takes for a failure and so does not keep. */
 enum { FORGET_THIS_ATTACH = 100 };
 
 typedef jint(JNICALL *EntryPoint)(JavaVM *, char *, void *);
@@ -25,8 +26,8 @@ static struct {
     uint8_t message[CHANNEL_MOST_BYTES + 1];
 } process;
 
-/* Two copies would fight over signals, so all work is left to the first, which the loader finds by its soname.
- */
+/* Two copies of the agent would compete for signals, so all calls go to the one that was loaded first. The
+ * loader finds that by its soname. */
 static void *entry_of_earlier_copy(const char *name) {
     void *first = dlopen("libjplumb.so", RTLD_LAZY | RTLD_NOLOAD);
     void *entry = first ? dlsym(first, name) : NULL;
@@ -45,8 +46,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *java_vm, char *options, void *reserv
     return JNI_OK;
 }
 
-/* The attach protocol carries only a short string and a number, so the command listens on a socket of its own.
- */
+/* The attach protocol carries only a short string in and a number out. So the command listens on a socket, and
+ * the request and the reply go over that. */
 static bool serve_command(JNIEnv *env, Options *options, Error *error) {
     Buffer text = {.data = process.message, .capacity = sizeof process.message}, reply = {0};
     ControlRequest request = {env, options, -1, &reply};
@@ -108,7 +109,8 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *java_vm, void *reserved) {
     return JNI_VERSION_1_6;
 }
 
-/* async-profiler's class asks for the version before it loads a library, and so finds an agent by this name. */
+/* async-profiler's class calls this, for the version, before it loads a library. So exporting it lets that
+ * class find an agent that is already loaded. */
 JNIEXPORT jstring JNICALL Java_one_profiler_AsyncProfiler_execute0(JNIEnv *env, jobject profiler,
                                                                    jstring command) {
     jstring(JNICALL * earlier)(JNIEnv *, jobject, jstring) = entry_of_earlier_copy(__func__);
@@ -137,7 +139,7 @@ static jstring JNICALL execute_for_jar(JNIEnv *env, jclass bridge, jstring comma
     return answer;
 }
 
-/* The JVM finds this one by its name, in an agent as in any library. */
+/* Called by jplumb's Java API. The JVM looks up native methods by name in agents, as in any JNI library. */
 JNIEXPORT jboolean JNICALL Java_jplumb_Agent_link(JNIEnv *env, jclass bridge) {
     static const JNINativeMethod execute_method = {"execute", "(Ljava/lang/String;)Ljava/lang/String;",
                                                    execute_for_jar};

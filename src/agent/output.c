@@ -63,7 +63,7 @@ bool output_check_writable(const Options *options, Error *error) {
     return file_rule_check(options->file, &policy, error);
 }
 
-/* Sets `path` to the name that it got. */
+/* Sets `path` to the name that the file was published under. */
 static bool save_recording(Store *store, Excerpt excerpt, const Options *options, char *path, Error *error) {
     TempFile temp;
     bool is_dumped = temp_file_open(&temp, path, error) && store_dump(store, excerpt, temp.fd, error);
@@ -82,7 +82,7 @@ static bool has_samples(const Profile *profile) {
     return any;
 }
 
-/* A program that asks for a profile is not failed because nothing happened. */
+/* An empty profile is no error: a program that asks for one must not fail because nothing was sampled. */
 static bool write_profile(const Profile *profile, Format format, Sink *out, Error *error) {
     const Series *series;
     if (profile_choose(profile, &series, error)) {
@@ -168,7 +168,7 @@ bool output_save_text(const Options *options, Text text, Error *error) {
     return publish_or_discard(&temp, is_written, policy_for(options, WRITES_OUTPUT), error);
 }
 
-/* A large profile may not fit in 'memlimit', but its recording always does. */
+/* Converting a large profile may not fit in 'memlimit'. The recording is then kept, which always works. */
 static bool convert_or_keep(Store *store, Excerpt excerpt, const Options *options, const char *path,
                             bool is_final, Error *error) {
     char kept[PATH_MAX + sizeof INTERIM_SUFFIX];

@@ -8,20 +8,22 @@
 /* Refuses a file whose name or format asks for what the agent can't write. */
 bool output_check_format(const Options *options, Error *error);
 
-/* Whether the options name a file that is not JFR. Its recording goes to that name with this after it, and is
- * converted and deleted at the stop. So a kill, or an exit that can't wait, leaves the recording. */
+/* Whether the options name a file that is not JFR. The recording then goes to that name plus INTERIM_SUFFIX,
+ * and is converted and deleted at the stop. So if the JVM is killed, or exits before that is done, the
+ * recording is left. */
 bool output_is_converted(const Options *options);
 #define INTERIM_SUFFIX ".jfr"
 
 /* Refuses, before the recording starts, a converted file that could not be written at its end. */
 bool output_check_writable(const Options *options, Error *error);
 
-/* `file` is an empty file to use in place of the named one, or -1. If the name is that of the live file, there
- * is nothing to do, and `file` stays empty. `is_final` is for a stopped recording's own converted file. */
+/* `file` is an empty file to use in place of the named one, or -1. If the name is that of the file being
+ * recorded to, there is nothing to do, and `file` stays empty. `is_final` says that this is the final output: a
+ * stopped recording's own converted file. */
 bool output_save(const ResumeState *recording, const Options *options, int file, bool is_final, Error *error);
 
-/* For an exit: if a final file is still being made, removes what there is of it, and says where the recording
- * is. */
+/* For the JVM's exit: if the final output is still being made, deletes its temporary file, and logs where the
+ * recording is. */
 void output_abandon(void);
 
 /* Writes the profile of a dump in the format that the options ask for, and finishes the sink. */

@@ -57,7 +57,8 @@ static bool has_any_work(void) {
     return has_work;
 }
 
-/* Whoever gives up waiting has noted its work first, so the lock's holder finds it when it looks again. */
+/* A thread that gives up waiting for the lock has already queued its work, so the lock's holder finds that on
+ * its next pass. */
 static void do_work(JNIEnv *env, bool checks_patterns) {
     while (env && (checks_patterns || has_any_work()) &&
            mutex_lock_by(&process.work_lock, clock_now() + SECOND)) {

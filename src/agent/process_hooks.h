@@ -13,8 +13,9 @@ void process_hooks_list(Buffer *reply);
 
 void process_hooks_on_thread_start(JNIEnv *env);
 
-/* These two rewrite classes and do the sources' deferred work. If another thread is at that, they leave it to
- * that one after a second. They do nothing if `env` is NULL. A stop also warns of unmatched patterns. */
+/* These two rewrite classes and do the sources' deferred work. If another thread is doing that, they wait a
+ * second and then leave the work to it. They do nothing if `env` is NULL. A stop also warns of unmatched
+ * patterns. */
 void process_hooks_before_request(JNIEnv *env, Action action);
 void process_hooks_do_deferred_work(JNIEnv *env);
 

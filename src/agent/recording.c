@@ -146,6 +146,7 @@ bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Erro
     return true;
 }
 
+/* Whether all the options given are ones that only choose kinds and their intervals. */
 static bool asks_only_for_kinds(const Options *options) {
     static const size_t allowed[] = {
         offsetof(Options, action), offsetof(Options, event),  offsetof(Options, interval),
@@ -227,7 +228,7 @@ void recording_stop(Recording *recording) {
     source_set_stop(recording->sources); /* last, as it can wait for the JVM */
     if (is_quiet) {
         free_run(recording);
-    } else { /* better leaked than freed under a handler */
+    } else { /* a signal handler or callback may still be using them, so they are leaked */
         recording->sources = NULL;
         recording->tracker = NULL;
         recording->writer = NULL;

@@ -21,7 +21,7 @@ typedef struct {
     /* Of the runs that have ended. */
     uint64_t duration;
     WriterReport report;
-    bool has_stuck_handler; /* which can still read the options */
+    bool has_stuck_handler; /* it can still read the options, so the Recording is never freed */
 } Recording;
 
 /* Takes over `given_file`, which is -1 or the empty file to record into. */
@@ -30,7 +30,7 @@ Recording *recording_create(const Options *options, int given_file, Error *error
 /* Starts or resumes, with the kinds that it had and those that are asked for now. Call on a Java thread. */
 bool recording_run(Recording *recording, const KindSet *asked, JNIEnv *env, Error *error);
 
-/* Whether the options name a kind that it lacks, and ask for nothing else. */
+/* Whether the options name a kind that is not being recorded, and ask for nothing else. */
 bool recording_can_add(const Recording *recording, const Options *options);
 
 /* Adds those kinds while it runs. */
@@ -42,7 +42,7 @@ void recording_stop(Recording *recording);
 uint64_t recording_poll_due(const Recording *recording);
 void recording_poll(Recording *recording);
 
-/* Gets what has been sampled into the file, and reports on the whole recording. */
+/* Flushes the samples so far to the file, and reports on the whole recording. */
 WriterReport recording_flush(Recording *recording, bool for_dump);
 
 uint64_t recording_duration(const Recording *recording);

@@ -17,8 +17,9 @@ size_t source_set_bytes_per_thread(void);
 /* Gives each source its state. The caller fills in the rest of the context. */
 SourceSet *source_set_create(const Options *options, Error *error);
 
-/* Prepares the sources that `config` wants and that have not started, and sets its bits for them. `request`
- * tells which kinds the user insists on. If this or a later step fails, call source_set_abandon. */
+/* Prepares the sources that `config` wants and that have not started, and sets its bits for them. A kind that
+ * this JVM can't record is left out, unless `request` names it. If this or a later step fails, call
+ * source_set_abandon. */
 bool source_set_prepare(SourceSet *set, const Options *request, RecordingConfig *config, JNIEnv *env,
                         Error *error);
 void source_set_abandon(SourceSet *set);

@@ -14,7 +14,7 @@ uint64_t status_count_samples(const Recording *recording, const WriterReport *re
         uint64_t interval = recording->config.kinds.interval[id];
         if (kind->by_clock && kind->ledger.unit == QUANTITY_DURATION) {
             samples += interval ? ledger->recorded / interval : 0;
-        } else if (interval && !kind->record.needs) { /* else they are the samples of the kind that it needs */
+        } else if (interval && !kind->record.needs) { /* else they were counted under the kind it needs */
             samples += ledger->offered - ledger->thinned;
         }
     }

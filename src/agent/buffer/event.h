@@ -19,7 +19,7 @@ typedef struct {
     uint32_t slot; /* in the thread table; with OTHER_THREADS the writer looks up `tid` */
     uint32_t frame_count, text_size;
     uint64_t time;       /* by clock_now; for something that has a length, its end */
-    uint64_t weight;     /* what it stands for, in the unit of its kind's line in the ledger */
+    uint64_t weight;     /* the amount that it represents, in the unit of its kind's line in the ledger */
     uint64_t payload[5]; /* a struct of the source's own; use the macros below */
     MountedThread mounted;
     Frame frames[];

@@ -1,5 +1,5 @@
 /* How `memlimit` is divided, in 32nds. Each part keeps within its share, so the hard limit of base/memory.h is
- * reached only by accident. Few shares are ever full, and the rest covers tables while they double. */
+ * rarely reached. Few shares are ever full, and what they leave unused covers a table while it doubles. */
 #pragma once
 
 #include "options/options.h"
@@ -18,7 +18,8 @@ typedef enum {
     SHARE_CODE = 1,
 } Share;
 
-/* For what does not shrink with the limit, and for tables that an earlier, roomier recording has left. */
+/* For allocations whose size does not depend on the limit, and for tables that are left from an earlier
+ * recording with a higher limit. */
 enum { UNSHARED_BYTES = 1728 * 1024 };
 
 static inline size_t share_of(const Options *options, Share share) {

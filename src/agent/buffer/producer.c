@@ -7,7 +7,8 @@
 #include "os/gate.h"
 #include "os/thread.h"
 
-/* A lost event costs the throttle as much as this many frames, so that sampling soon takes over from losing. */
+/* The throttle is charged this many frames for a lost event, so that it soon thins events enough to end the
+ * loss. */
 enum { FRAMES_FOR_A_LOSS = 16384 };
 
 #define PAUSE (200 * MICROSECOND)
@@ -103,8 +104,8 @@ bool producer_record(const Event *event, uint32_t probe_frames, Text text) {
     return record(event, probe_frames, text, true);
 }
 
-/* The user asked for each event, so a thread that outruns the writer pauses. But once pausing has not helped,
- * the writer is stuck, and nobody waits until it has moved again. */
+/* The user asked for every event, so a thread that outruns the writer pauses. If pausing does not help, the
+ * writer is taken to be stuck, and no thread pauses until an event has been recorded again. */
 void producer_record_or_wait(const Event *event, uint32_t probe_frames) {
     bool recorded = !count(event->kind, (KindCounts){.offered = 1});
     for (int left = process.writer_is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {

@@ -16,8 +16,8 @@ bool producer_shut(void);
  * weight to record this one with, or 0 to drop it. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
-/* Records the event with the calling thread and its Java frames, but for `probe_frames` of the innermost. A
- * time of 0 becomes the present. If the rings are full, it counts the loss and returns false. */
+/* Records the event with the calling thread and its Java frames, leaving out the innermost `probe_frames`. A
+ * time of 0 means now. If the rings are full, it counts the loss and returns false. */
 bool producer_record(const Event *event, uint32_t probe_frames, Text text);
 
 /* The same for a kind that records every event, and does not use producer_weigh. If the rings are full, it
@@ -36,6 +36,7 @@ void producer_count(KindId kind, KindCounts counts);
 
 void producer_wake_writer(void);
 
-/* For other access. Entering returns NULL between recordings; else leave soon, and make no call to the JVM. */
+/* For direct access to the buffers. Entering returns NULL between recordings. Otherwise leave soon, and make no
+ * call to the JVM before that. */
 SampleBuffers *producer_enter(void);
 void producer_leave(void);

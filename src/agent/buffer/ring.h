@@ -13,7 +13,7 @@
 
 typedef struct {
     alignas(64) atomic_bool taken;
-    _Atomic uint64_t head; /* counts bytes from the beginning of time, as does the tail */
+    _Atomic uint64_t head; /* head and tail count all the bytes ever written and read; they never wrap */
     uint64_t claimed_at;
     alignas(64) _Atomic uint64_t tail;
     uint8_t *bytes;
@@ -41,5 +41,5 @@ typedef struct {
 Claim rings_claim(RingSet *set);
 bool rings_publish(const RingSet *set, Claim claim, size_t size);
 
-/* Hands over each record that was published before the call. Returns their number. */
+/* Consumes each record that was published before the call. Returns their number. */
 size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader);

@@ -20,7 +20,7 @@ typedef struct {
 } KindCounters;
 
 typedef struct {
-    RingSet urgent_rings; /* apart, so that a flood of another kind can't crowd out these events */
+    RingSet urgent_rings; /* separate, so that a flood of another kind can't crowd out these events */
     RingSet rings;
     bool is_urgent[KIND_COUNT]; /* see Emitter */
     KindCounters counters[KIND_COUNT];
@@ -49,7 +49,7 @@ static inline bool buffers_reserve(SampleBuffers *buffers, KindId kind, Reservat
     return room->event != NULL;
 }
 
-/* Text that is too long is cut. Urgent events have no room for any. */
+/* Text that is too long is truncated. Urgent events have no room for text. */
 static inline void buffers_submit(SampleBuffers *buffers, const Reservation *room, Text text) {
     Event *event = room->event;
     size_t longest = buffers->is_urgent[event->kind] ? 0 : LONGEST_EVENT_TEXT;

@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/random.h"
 
-enum { WINDOW = 32 }; /* the places that a thread can have */
+enum { WINDOW = 32 }; /* a thread is in one of this many entries, starting at its hash */
 
-/* The place in the thread's window that has the `wanted` id. */
+/* The entry in the window of `tid` that holds the id `wanted`. */
 static OverflowThread *search(const ThreadOverflow *overflow, pid_t tid, pid_t wanted) {
     uint64_t first = random_below((uint64_t)tid, overflow->capacity);
     for (uint32_t step = 0; overflow->threads && step < WINDOW; step++) {

@@ -90,7 +90,7 @@ void thread_table_name(ThreadTable *threads, uint32_t number, const JavaThread *
     drop_name(threads, slot);
     slot->java_id = thread->id;
     note_new_name(slot);
-    snprintf(slot->os_name, sizeof slot->os_name, "%s", java_name); /* all that is left if memory is short */
+    snprintf(slot->os_name, sizeof slot->os_name, "%s", java_name); /* the fallback if memory is short */
     if (length < threads->name_budget && (slot->java_name = memory_allocate(length + 1))) {
         memcpy(slot->java_name, java_name, length);
         threads->name_budget -= length + 1;
@@ -109,7 +109,7 @@ bool slot_read_clock(ThreadSlot *slot) {
         return false;
     }
     uint64_t cpu = (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-    bool same_thread = cpu >= slot->cpu; /* or its id has been given to a new one */
+    bool same_thread = cpu >= slot->cpu; /* else a new thread has reused the id */
     slot->cpu = same_thread ? cpu : slot->cpu;
     return same_thread;
 }

@@ -20,13 +20,13 @@ enum { OTHER_THREADS = 0, LONGEST_JAVA_NAME = 1024 };
 typedef enum { SLOT_FREE, SLOT_LIVE, SLOT_ENDED } SlotState;
 
 typedef struct {
-    /* For anyone. */
-    _Atomic pid_t tid;            /* 0 unless live */
-    _Atomic uint64_t ring_full;   /* samples that the writer has yet to count */
-    atomic_bool sampled, renamed; /* since the name was last checked; since the writer last used it */
-    atomic_bool has_left_java;    /* its Java thread has ended, and it is being taken down or is native again */
+    /* Any thread may use these, without the lock. */
+    _Atomic pid_t tid;             /* 0 unless live */
+    _Atomic uint64_t ring_full;    /* lost samples that the writer has yet to count */
+    atomic_bool sampled, renamed;  /* since the name was last checked; since the writer last used it */
+    atomic_bool has_left_java;     /* its Java thread has ended: it is exiting, or is native again */
     _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
-    atomic_uint name_version;      /* changes with its name */
+    atomic_uint name_version;      /* incremented when its name changes */
     _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
     atomic_bool is_asked;          /* a signal from thread_tracker_ask is on its way to it */
 
@@ -35,14 +35,14 @@ typedef struct {
     pid_t os_id;
     bool wants_clock, has_clock;
     uint32_t next;         /* in the list of free or of ended slots */
-    uint64_t cpu;          /* its clock when last read */
+    uint64_t cpu;          /* its CPU time when last read */
     uint64_t cpu_counted;  /* how much of that is in the ledger */
-    uint64_t left_java_at; /* its clock when `has_left_java` was set */
-    uint32_t last_scan;    /* the last of the scanner's listings that had it */
+    uint64_t left_java_at; /* its CPU time when `has_left_java` was set */
+    uint32_t last_scan;    /* the last scan of /proc that found it */
     char *java_name;
     char os_name[THREAD_NAME_SIZE];
 
-    /* The writer's. */
+    /* For the writer thread only. */
     SampleLedger ledger;
     uint64_t key;
     uint32_t key_generation;
@@ -65,10 +65,10 @@ typedef struct {
     ThreadOverflow overflow;
     uint64_t added;
     size_t name_budget;
-    _Atomic uint64_t closing_cpu; /* the process's clock when sampling stopped; 0 until then */
+    _Atomic uint64_t closing_cpu; /* the process's CPU time when sampling stopped; 0 until then */
 } ThreadTable;
 
-/* `bytes_beside` is what others keep for each slot. */
+/* The capacity is chosen so that `bytes` also covers what the sources allocate for each slot. */
 bool thread_table_init(ThreadTable *threads, size_t bytes, size_t extra_bytes_per_slot);
 void thread_table_free(ThreadTable *threads);
 
@@ -77,20 +77,20 @@ void thread_table_free(ThreadTable *threads);
 /* OTHER_THREADS if the thread has no live slot. */
 uint32_t thread_table_find(const ThreadTable *threads, pid_t tid);
 
-/* KindLedgers for the thread from when its clock read `cpu`. If no slot is free, it goes to the overflow,
- * and the result is OTHER_THREADS. */
+/* Adds a thread. The ledger counts its CPU time from `cpu` on. If no slot is free, the thread goes to the
+ * overflow, and the result is OTHER_THREADS. */
 uint32_t thread_table_add(ThreadTable *threads, pid_t tid, const char *os_name, uint64_t cpu);
 
 void thread_table_name(ThreadTable *threads, uint32_t number, const JavaThread *thread);
 void thread_table_name_native(ThreadTable *threads, uint32_t number, const char *os_name);
 
-/* Its texts are the slot's own. */
+/* The result points into the slot. */
 ThreadName slot_thread_name(const ThreadSlot *slot);
 
-/* Reads the thread's clock into its slot. False if the thread has gone. */
+/* Reads the thread's CPU clock into its slot. False if the thread has gone. */
 bool slot_read_clock(ThreadSlot *slot);
 
-/* Reads every clock for the last time: what is done after sampling has stopped belongs to no ledger. */
+/* Reads every CPU clock for the last time, so that the ledger leaves out time spent after sampling stopped. */
 void thread_table_close(ThreadTable *threads);
 
 /* The thread has gone, and no handler will use the slot again. */

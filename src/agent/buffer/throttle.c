@@ -9,7 +9,7 @@
 #define DEBT_FOR_A_FRAME (4 * MICROSECOND)
 #define DEBT_FOR_A_DOUBLING (500 * MILLISECOND)
 
-/* For bytes and nanoseconds, a lower bar would take many doublings to drop anything. */
+/* For bytes and nanoseconds, a lower threshold would take many doublings to drop anything. */
 enum { LOWEST_RAISED_THRESHOLD = 16384, MOST_DOUBLINGS = 20 };
 
 #define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
@@ -18,14 +18,16 @@ static uint64_t pass_or_drop(uint64_t draw, uint64_t weight, uint64_t threshold)
     return (uint64_t)((__uint128_t)draw * threshold >> 64) < weight ? threshold : 0;
 }
 
-/* Steps of the golden ratio are more even than chance, and keep step with no pattern of events. */
+/* Draws from the golden-ratio sequence, which has less variance than random draws, and does not alias with a
+ * periodic pattern of events. */
 uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold) {
     return weight >= threshold
                ? weight
                : pass_or_drop(atomic_fetch_add(&throttle->phase, GOLDEN_STEP), weight, threshold);
 }
 
-/* The raised bar follows from the last draws, so its own draws must not: even steps would be biased. */
+/* The raised threshold depends on the earlier draws. So its own draws are hashed to be independent of them: the
+ * golden-ratio sequence would be biased here. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
     uint64_t debt_ends_at = throttle->debt_ends_at;
     uint64_t doublings = debt_ends_at > now ? (debt_ends_at - now) / DEBT_FOR_A_DOUBLING : 0;

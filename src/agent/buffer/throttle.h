@@ -1,8 +1,10 @@
-/* Thins a flood of events without changing what their weights add up to.
+/* Thins a flood of events, by sampling them, without changing the expected sum of their weights.
  *
- * An event that is lighter than the bar passes with the chance of its weight over the bar, and then weighs as
- * much as the bar. That is right on average for any bar that does not depend on the event. Each recorded event
- * adds to a debt that time pays off, and the bar doubles with each half second of debt. Any thread may call at
+ * An event whose weight is below the threshold passes with probability weight / threshold, and then takes the
+ * threshold as its weight. That is unbiased for any threshold that does not depend on the event.
+ *
+ * The threshold follows the load, as in a leaky bucket. Each recorded event adds its cost, as a time, to a
+ * debt, which drains in real time. The threshold doubles with each half second of debt. Any thread may call at
  * any time. */
 #pragma once
 
@@ -20,7 +22,8 @@ typedef struct {
 /* Returns the weight to record, or 0. */
 uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold);
 
-/* The same, at the interval or at the higher bar that the debt calls for. */
+/* The same, with the interval as the threshold, or the higher one that the debt calls for. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now);
 
+/* Adds the cost of a recorded event to the debt. */
 void throttle_charge(Throttle *throttle, uint32_t frames, uint64_t now);

@@ -56,8 +56,8 @@ void *method_native_function(jmethodID id) {
     return method ? (void *)load_word(method + vm.method.size) : NULL;
 }
 
-/* A hidden class's name has a dot where we have a slash; before JDK 15 it has a slash and a number where we
- * have nothing. */
+/* Compares JVMTI's name of a class with the form that recordings use. For a hidden class, JVMTI's has a dot
+ * where `name` has a slash. Before JDK 15 it ends in a slash and a number, which `name` lacks. */
 static bool is_name_of(Text real, const char *name) {
     for (; *name && real.size && (*real.data == *name || (*real.data == '.' && *name == '/')); name++) {
         real = text_after(real, 1);
@@ -86,7 +86,8 @@ static void match_method(jmethodID method, const MethodInfo *info, void *argumen
     }
 }
 
-/* To use a reflected method would initialise its class, or wait for the thread that is doing so. */
+/* Skips classes that are not initialised. Using a reflected method would initialise its class, or wait for the
+ * thread that is doing so. */
 static void search_class(JNIEnv *env, jclass class, Text name, void *argument) {
     const MethodSearch *search = argument;
     for (size_t index = 0; index < search->count; index++) {
@@ -114,7 +115,7 @@ bool class_is_initialised(jclass class) {
     return has_status(class, JVMTI_CLASS_STATUS_INITIALIZED);
 }
 
-/* Reflection links a class without initialising it. The native method asks no security manager. */
+/* Reflection links a class without initialising it. Calling the native method skips the security manager. */
 bool class_link(JNIEnv *env, jclass class) {
     if (!has_status(class, JVMTI_CLASS_STATUS_PREPARED) && (*env)->PushLocalFrame(env, 4) == JNI_OK) {
         jmethodID list_fields = (*env)->GetMethodID(env, (*env)->GetObjectClass(env, class),
@@ -139,7 +140,7 @@ ClassName class_name_get(jclass class) {
     if (!signature) {
         return (ClassName){text_of("[unknown]"), NULL};
     }
-    char *dot = strchr(signature, '.'); /* in a hidden class's */
+    char *dot = strchr(signature, '.'); /* only a hidden class's name has one */
     if (dot) {
         *dot = '/';
     }

@@ -9,10 +9,10 @@ typedef struct {
     const char *class_name, *name, *descriptor;
 } MethodQuery;
 
-/* Gets a java.lang.reflect.Executable, and which of the sought it is. */
+/* `method` is a java.lang.reflect.Executable, and `index` is that of the query that it matches. */
 typedef void (*MethodVisitor)(JNIEnv *env, jobject method, size_t index, void *state);
 
-/* Visits the methods in every initialised class of the name. */
+/* Visits the methods that match a query, in every initialised class that has the query's class name. */
 void classes_find_methods(JNIEnv *env, const MethodQuery *queries, size_t count, MethodVisitor visit,
                           void *state);
 

@@ -37,7 +37,8 @@ static const struct {
       {"argsize", &heap_fields.chunk.arguments}}},
 };
 
-/* JNI would initialise the class, and VirtualThread would then read its scheduler's settings too early. */
+/* Uses JVMTI, as JNI would initialise the class. VirtualThread would then read its scheduler's settings too
+ * early. */
 static void find_offsets_in(JNIEnv *env, jclass class, const FieldOffset *wanted) {
     jvmtiEnv *jvmti = jvm_tool();
     jint count = 0;

@@ -1,4 +1,4 @@
-/* Learns where the fields of agent/hotspot/heap.h are in their objects, which the JVM's tables do not tell. */
+/* Finds the offsets of the Java fields that agent/hotspot/heap.h reads. VMStructs does not have them. */
 #pragma once
 
 #include <jni.h>

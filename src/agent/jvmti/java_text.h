@@ -1,4 +1,4 @@
-/* Text on its way from Java and back: standard UTF-8 on our side. */
+/* Converts between Java strings and standard UTF-8. */
 #pragma once
 
 #include <jni.h>

@@ -54,7 +54,8 @@ static bool load_layout(Error *error) {
     return loaded;
 }
 
-/* Call after the JVM has installed its handlers. With -Xcheck:jni it would report ours on standard output. */
+/* Call after the JVM has installed its signal handlers. With -Xcheck:jni it would report ours on standard
+ * output. */
 static void install_guard(void) {
     VmFlag checks = flag_find("CheckJNICalls");
     guard_install(checks.value && load_u8(checks.value) ? 0 : vm.some_function);
@@ -173,7 +174,7 @@ jthread jvm_carrier_of(JNIEnv *env, jthread thread) {
     return process.carrier_field ? (*env)->GetObjectField(env, thread, process.carrier_field) : NULL;
 }
 
-/* Some programs wait until they are alone in their own group, so our thread must not join that. */
+/* Some programs wait until no other thread is in their thread group, so ours joins the system group. */
 static void find_system_group(JNIEnv *env) {
     jint count = 0;
     jthreadGroup *groups = NULL;
@@ -237,7 +238,7 @@ pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
     return tid_of(jvm_java_thread(env, thread));
 }
 
-/* Not by GetThreadInfo, each call of which visits every thread, from JDK 21 on. */
+/* Avoids GetThreadInfo, because from JDK 21 on each call of that visits every thread. */
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
     jstring string = (*env)->GetObjectField(env, thread, process.name_field);
     const char *name = string ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
@@ -246,7 +247,7 @@ void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
     }
     Address address = jvm_java_thread(env, thread);
     pid_t tid = tid_of(address);
-    /* A thread clears its pointer before it is freed. If it is still set, the tid was read in time. */
+    /* A thread clears `eetop` before its JavaThread is freed. If that is still set, the tid is valid. */
     if (tid && jvm_java_thread(env, thread)) {
         visit(&(JavaThread){tid, name ? name : "", jvm_thread_id(env, thread), address});
     }

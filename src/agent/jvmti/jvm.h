@@ -1,4 +1,16 @@
-/* The agent's few dealings with the JVM through JNI and JVMTI. */
+/* The agent's helpers for JNI and JVMTI.
+ *
+ * Stacks are walked by reading the JVM's memory (agent/hotspot/). This folder is for what only a call into the
+ * JVM can do. Such a call can block for as long as the JVM likes, as at a safepoint, so none is made in a
+ * signal handler or on the writer thread.
+ *
+ *     jvm.c              the JVMTI environment, the JVM's identity, and Java threads
+ *     classes.c          loaded classes and their methods
+ *     fields.c           the offsets of the Java fields that agent/hotspot/ reads
+ *     java_text.c        strings and exceptions for Java callers
+ *     notices.c          warnings that are logged later
+ *     recompile.c        deoptimises methods, for `recompile`
+ *     service_thread.c   our one thread that is attached to the JVM */
 #pragma once
 
 #include <jvmti.h>
@@ -8,41 +20,41 @@
 #include "base/error.h"
 #include "jfr/provenance.h"
 
-/* Learns the JVM's layout and turns on precise debug records. Works before the VM has initialised.
- * `running` says that the JVM has been running without us. */
+/* Loads the JVM's layout and turns on DebugNonSafepoints. Works before the VM has initialised. `running` says
+ * that the agent is being loaded into a JVM that is already running. */
 bool jvm_open(JavaVM *java_vm, bool running, const jvmtiEventCallbacks *callbacks, Error *error);
 
-/* Readies the walker, and asks for thread events. Call on a Java thread once the VM has initialised. */
+/* Finds what the walker needs to know of threads and code, and enables thread events. Call on a Java thread
+ * once the VM has initialised. */
 bool jvm_prepare(JNIEnv *env, Error *error);
 
 const JvmFacts *jvm_facts(void);
 JvmIdentity jvm_identity(void);
 
-/* Makes room for a reference to each of the classes or threads. */
+/* Pushes a JNI local frame that is large enough for a reference to every class or thread. */
 bool jvm_push_large_frame(JNIEnv *env);
 
-/* Where a local reference's object is just now. */
+/* The current address of a local reference's object. The collector can move it at any time. */
 static inline uintptr_t address_of_object(jobject object) {
     return *(volatile uintptr_t *)(void *)object;
 }
 
-/* Whether the JVM was running before we came. */
+/* Whether the JVM was already running when the agent was loaded. */
 bool jvm_was_running(void);
 
 /* NULL on a thread that is not the JVM's. */
 JNIEnv *jvm_current_env(void);
 
-/* Bytes of the Java heap that are in use, garbage too; 0 if unknown. For a thread of the JVM. */
+/* Bytes of the Java heap that are in use, including garbage; 0 if unknown. Call on a Java thread. */
 uint64_t jvm_heap_used(void);
 
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);
 
-/* A class of the boot loader, as a local reference. NULL if it has none, and then an exception may be pending.
- */
+/* A class of the boot loader, as a local reference. If it is NULL, an exception may be pending. */
 jclass jvm_boot_class(JNIEnv *env, const char *name);
 
-/* The same, but it fills `kept` with a global reference, unless it has one. NULL if the JVM gives none now. */
+/* The same, cached in `kept` as a global reference. NULL if the lookup fails; the next call tries again. */
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name);
 
 jthread jvm_current_thread(void);
@@ -52,10 +64,10 @@ bool jvm_thread_is_virtual(JNIEnv *env, jthread thread);
 /* The JavaThread of a platform thread that is running; else 0. */
 uintptr_t jvm_java_thread(JNIEnv *env, jthread thread);
 
-/* The thread itself, unless it is a virtual one. NULL while that is unmounted. */
+/* A virtual thread's carrier, or NULL while it is unmounted. For a platform thread, that thread. */
 jthread jvm_carrier_of(JNIEnv *env, jthread thread);
 
-/* The system's id of a platform thread that is running; else 0. */
+/* The kernel's id of a platform thread that is running; else 0. */
 pid_t jvm_thread_tid(JNIEnv *env, jthread thread);
 
 typedef void (*JavaThreadVisitor)(const JavaThread *thread);

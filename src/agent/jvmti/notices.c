@@ -27,7 +27,7 @@ void notice(const char *format, ...) {
     pthread_mutex_lock(&process.lock);
     interner_add_text(
         &process.notices,
-        text_of(interner_count(&process.notices) < MOST_NOTICES ? text.text : "there are more such warnings"));
+        text_of(interner_count(&process.notices) < MOST_NOTICES ? text.text : "further warnings are left out"));
     pthread_mutex_unlock(&process.lock);
 }
 

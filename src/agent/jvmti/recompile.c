@@ -1,10 +1,10 @@
-/* Retransforming a class would do it, but on JDK 8 to 21 the first time discards all compiled code, and a frame
- * that never returns is left in an obsolete method, which is never compiled again. HotSpot's WhiteBox interface
- * can discard one method's code, and at most that of methods which have inlined it, and leave its class alone.
- * Their frames go on in the interpreter until they are hot again.
+/* Retransforming a class would also discard its code. But on JDK 8 to 21 the first retransform discards all
+ * compiled code, and a frame that never returns is left in an obsolete method, which is never compiled again.
+ * HotSpot's WhiteBox interface discards one method's code, and at most that of methods which have inlined it,
+ * and leaves its class alone. Their frames continue in the interpreter until they are hot again.
  *
- * WhiteBox is for a Java class that we don't have, and libjvm exports none of its functions. But they are
- * listed, by name and signature, in a table for RegisterNatives among libjvm's data. */
+ * WhiteBox is meant for a Java class that we don't have, and libjvm exports none of its functions. But they are
+ * listed, by name and signature, in a table for RegisterNatives in libjvm's data. */
 #include "agent/jvmti/recompile.h"
 
 #include <link.h>
@@ -79,7 +79,7 @@ void recompile_queued(JNIEnv *env) {
     RecompileRequest wanted[RECOMPILE_QUEUE_SIZE];
     MethodQuery queries[RECOMPILE_QUEUE_SIZE];
     size_t count = 0;
-    /* Till prevention has begun, the new code could be scrambled. */
+    /* Until the workaround for JDK-8201516 is in place, the new code could get wrong debug information. */
     for (bool ready = process.deoptimize && !compilers_retry_prevention();
          ready && count < RECOMPILE_QUEUE_SIZE && recompile_queue_take(&wanted[count]); count++) {
         const MethodDescription *method = &wanted[count].method;

@@ -1,4 +1,4 @@
-/* Has hot code that is older than the agent compiled again, a few methods at a time. */
+/* Has the JVM recompile hot code that was compiled before the agent was loaded, a few methods at a time. */
 #pragma once
 
 #include <jni.h>

@@ -37,7 +37,7 @@ static uint64_t do_periodic_work(JNIEnv *env) {
     return clock_now() + clock_pause_after(own_cpu, NAMES_PERIOD);
 }
 
-/* The JVM refuses while its heap is full, and each try then costs it a full collection. */
+/* Attaching fails while the Java heap is full, and each try then causes a full collection. */
 static bool attach(JNIEnv **env, uint64_t *next_try) {
     if (!*env && clock_now() >= *next_try && !(*env = jvm_attach_daemon(thread_name))) {
         *next_try = clock_now() + ATTACH_RETRY_DELAY;
@@ -61,7 +61,7 @@ static void *run(void *unused) {
         uint64_t due = MIN(MAX(next, next_try), names_due);
         wake_event_wait(&process.wake, due);
         if (clock_now() >= due) {
-            is_attached = attach(&env, &next_try); /* a stop has to undo things in the JVM, so it waits too */
+            is_attached = attach(&env, &next_try); /* a stop needs JNI, so it waits for this too */
         }
         if (clock_now() >= names_due) {
             names_due = do_periodic_work(env);

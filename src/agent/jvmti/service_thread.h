@@ -1,5 +1,5 @@
-/* The service thread: the one thread of ours that is attached to the JVM, and so can be held up by it. It does
- * the recording's periodic work that needs JNI. It lives while a recording runs, and nobody waits for it. */
+/* The service thread: our one thread that is attached to the JVM, which can therefore block it. It does the
+ * recording's periodic work that needs JNI. It lives while a recording runs, and nobody joins it. */
 #pragma once
 
 #include <jni.h>

@@ -13,13 +13,12 @@
 #include "agent/probes/redefined.h"
 #include "base/message.h"
 
-/* Global, because the JVM's hooks take no argument, and classes are restored after their recording has ended.
- */
+/* Global, because JVMTI's callbacks take no argument, and classes are restored after a stop. */
 static struct {
     pthread_mutex_t lock; /* for changes to the rest */
     ProbeRequests wanted;
     size_t done;              /* how many of those are in the classes */
-    atomic_bool is_restoring; /* those of the last run are yet to be taken out */
+    atomic_bool is_restoring; /* the last run's probes are yet to be removed */
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool is_retransforming;
@@ -54,7 +53,8 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobj
     (void)domain;
     Text file = {(const char *)bytes, (size_t)size}, class_name = name ? text_of(name) : classfile_name(file);
     Buffer probed = {0};
-    /* Read first, or a stop could give the next recording's serial to this one's targets. */
+    /* Read before the targets, or a stop in between could give this recording's probes the next one's
+     * serial. */
     uint16_t serial = probe_serial();
     bool changed = !process.is_restoring && targets_have_class(class_name) &&
                    classfile_rewrite(file, &(ProbeSelector){choose, skip, &serial}, &probed);
@@ -110,7 +110,8 @@ typedef struct {
     Buffer classes; /* global references to those that do */
 } ClassScan;
 
-/* One that is not bound yet is caught when it is. */
+/* Notes whether the class needs rewriting, or rebinds a native method. One that is not bound yet is handled by
+ * on_bind later. */
 static void scan_method(jmethodID id, const MethodInfo *method, void *argument) {
     ClassScan *scan = argument;
     ProbeSet set = targets_choose(method);
@@ -131,7 +132,7 @@ static void scan_method(jmethodID id, const MethodInfo *method, void *argument) 
 }
 
 static void skip_class(Text class_name, const char *reason) {
-    if (!process.is_restoring) { /* probes that stay behind count for nothing */
+    if (!process.is_restoring) { /* probes that are left in do nothing */
         notice_skipped_class(class_name, reason);
     }
 }
@@ -155,13 +156,13 @@ static void scan_class(JNIEnv *env, jclass class, Text name, void *argument) {
         return;
     }
     if (redefined_by_another(name)) {
-        skip_class(name, "another agent has changed it, which this JDK would undo");
+        skip_class(name, "another agent has changed it, and on this JDK rewriting it would undo that");
     } else if (buffer_reserve(&scan->classes, sizeof(jclass))) {
         buffer_append(&scan->classes, &(jclass){(*env)->NewGlobalRef(env, class)}, sizeof(jclass));
     }
 }
 
-/* All at once is one pause, but one class that the JVM refuses fails them all. */
+/* One call for all classes costs one pause, but fails if the JVM refuses any of them. So on failure, bisect. */
 static void retransform(const jclass *classes, size_t count) {
     jvmtiEnv *jvmti = jvm_tool();
     jvmtiError refusal = count ? (*jvmti)->RetransformClasses(jvmti, (jint)count, classes) : JVMTI_ERROR_NONE;
@@ -172,14 +173,14 @@ static void retransform(const jclass *classes, size_t count) {
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
         Message reason;
-        message_set(&reason, "the JVM refuses to %s it, with error %d of JVMTI",
+        message_set(&reason, "the JVM refuses to %s it, with JVMTI error %d",
                     process.is_restoring ? "restore" : "rewrite", refusal);
         notice_skipped_class(class_name_in(signature), reason.text);
         (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
     }
 }
 
-/* The JVM starts from a class's first bytes each time, so with an idle hook this restores it. */
+/* A retransform starts from the class's original bytes, so while the hook changes nothing this restores it. */
 static void update_loaded_classes(JNIEnv *env, void *unused) {
     (void)unused;
     ClassScan scan = {env, .class = NULL};
@@ -238,8 +239,9 @@ static void restore_classes(JNIEnv *env) {
     pthread_mutex_unlock(&process.lock);
 }
 
-/* The hook stays on for good. With none, the next retransform by any agent would free a rewritten class's first
- * bytes, which another one may be waiting to read. It also shows us other agents' changes. */
+/* ClassFileLoadHook is never turned off. Without it, the next retransform by any agent would free a rewritten
+ * class's original bytes, which another retransform may be waiting to read. It also shows us other agents'
+ * changes. */
 static void rewrite_classes(JNIEnv *env) {
     jvm_set_event(JVMTI_EVENT_CLASS_FILE_LOAD_HOOK, true);
     jvm_set_event(JVMTI_EVENT_NATIVE_METHOD_BIND, true);

@@ -16,8 +16,7 @@
 /* Call before adding any. */
 bool instrumentation_prepare(JNIEnv *env, Error *error);
 
-/* These two only note what is wanted. Each source adds at most once in a run, and the set must last for ever.
- */
+/* These two only record the request. Each source adds at most once in a run, and the set must be static. */
 void instrumentation_add(const ProbeSet *set, const char *patterns);
 void instrumentation_remove_all(void);
 

@@ -8,7 +8,7 @@
 #include "base/descriptor.h"
 #include "os/clock.h"
 
-/* All but `is_awake` is set once, before the stand-in is handed out. */
+/* All but `is_enabled` is set once, before a method is bound to the wrapper. */
 typedef struct {
     JniHooks hooks; /* first, so that a hook can find the rest */
     NativeProbes probes;

@@ -73,7 +73,7 @@ static void define_probe_class(JNIEnv *env, void *unused) {
 }
 
 static bool fail_to_define(Error *error) {
-    return fail(error, "the Java heap is full, or the JVM refuses jplumb's class of probes");
+    return fail(error, "the Java heap is full, or the JVM refuses to define jplumb's probe class");
 }
 
 bool probe_define(JNIEnv *env, Error *error) {
@@ -89,7 +89,7 @@ bool probe_define(JNIEnv *env, Error *error) {
     return process.unbound_function || fail_to_define(error);
 }
 
-/* Looking a method up initialises the class, which can allocate, and so must not be left to a probe. */
+/* GetStaticMethodID initialises the class. That can allocate, so it must not be left to the first probe. */
 static void bind_natives(JNIEnv *env, void *argument) {
     NativeBinding *binding = argument;
     jclass class = define_once(env, binding->class);

@@ -12,8 +12,7 @@ typedef struct {
     jclass defined; /* NULL until then */
 } ProbeClass;
 
-/* Declares a ProbeClass for a Java file in java/probe/ or in a source's folder, which the build has compiled.
- */
+/* Declares a ProbeClass for the compiled form of a Java file in java/probe/ or in a source's folder. */
 #define EMBED_PROBE_CLASS(variable, class_name)                                                                \
     __asm__(".pushsection .rodata\n" #variable "_bytes: .incbin \"" PROBE_FOLDER "/" class_name                \
             ".class\"\n" #variable "_end:\n.popsection");                                                      \
@@ -24,18 +23,18 @@ typedef struct {
 /* These take one caller at a time, and can be repeated. The first defines PROBE_CLASS. */
 bool probe_define(JNIEnv *env, Error *error);
 
-/* Does that too, and binds native methods of the class, which it defines if need be. NULL is for PROBE_CLASS.
- */
+/* Calls probe_define, and binds native methods of `class`, defining that if need be. NULL means PROBE_CLASS. */
 bool probe_bind(JNIEnv *env, ProbeClass *class, const JNINativeMethod *natives, size_t count, Error *error);
 
-/* Calls the function where it can bind the JDK's native methods. Elsewhere the JVM would print a warning. */
+/* Calls the function from a method of a boot loader class. If the JDK's native methods are bound from anywhere
+ * else, the JVM prints a warning. */
 void probe_as_boot_loader(JNIEnv *env, void (*function)(JNIEnv *env, void *argument), void *argument);
 
 /* What a native method is bound to until its first call. */
 void *probe_unbound_function(void);
 
-/* Each probe passes the serial number that it was made with. A class that is being loaded at a stop can keep
- * its probes, which must then do nothing. */
+/* Each probe passes the serial number of the run that inserted it. A class that is being loaded during a stop
+ * can keep its probes, which must then do nothing. */
 uint16_t probe_serial(void);
 void probe_next_serial(void);
 

@@ -1,6 +1,6 @@
-/* Classes that another agent has changed since we first rewrote them. Before JDK 20 the JVM starts each rewrite
- * from the bytes that it saw first (JDK-7124710), so one more by us would undo that agent's work. For any
- * thread. */
+/* Classes that another agent has changed since we first rewrote them. Before JDK 20 the JVM starts each
+ * retransform from the bytes that it saw first (JDK-7124710), so one more by us would undo that agent's work.
+ * Any thread may call. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,5 +8,5 @@
 void redefined_note_ours(Text class_name);
 void redefined_note_theirs(Text class_name);
 
-/* It can be wrong, but only by saying yes. */
+/* Can give false positives, but no false negatives. */
 bool redefined_by_another(Text class_name);

@@ -16,7 +16,7 @@ typedef struct {
     MethodPattern pattern;
     const ProbeSet *set;
     bool has_matched;
-    uint64_t last_warning; /* a hash, so that the stop does not repeat what the start has said */
+    uint64_t last_warning; /* its hash, so that the stop does not repeat the start's warning */
 } ProbeTarget;
 
 /* Global, because the JVM's hook for class files takes no argument, and classes are restored after a stop. */
@@ -45,8 +45,8 @@ void targets_set(const ProbeRequests *requests) {
     pthread_mutex_unlock(&process.lock);
 }
 
-/* Such as a lambda's. Its name ends in a number, after a dot or a slash. JDK 8 lets one be rewritten, and then
- * breaks (JDK-8145964). */
+/* A hidden class, such as a lambda's, has a name that ends in a dot or a slash and a number. JDK 8 lets one be
+ * rewritten, and then breaks (JDK-8145964). */
 static bool is_hidden(Text class_name) {
     const char *slash = memrchr(class_name.data, '/', class_name.size);
     Text last = text_after(class_name, slash ? (size_t)(slash + 1 - class_name.data) : 0);
@@ -76,7 +76,7 @@ bool targets_have_class(Text class_name) {
     return found;
 }
 
-/* A bridge only passes its call on, which would count twice. */
+/* A bridge method only forwards its call, which would then count twice. */
 static bool has_method(const ProbeTarget *target, const MethodInfo *method) {
     return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE)) &&
            method_pattern_has_member(&target->pattern, method->name, method->descriptor) &&
@@ -118,7 +118,7 @@ typedef struct {
     const ProbeTarget *target;
     const MethodPattern *pattern;
     bool has_class;
-    const char *reason; /* why the nearest is no match, if its name is right */
+    const char *reason; /* why `nearest` is no match, although its name is right */
     Message typed_class, typed_name, nearest, intrinsic;
     Suggestion class, name;
 } PatternCheck;

@@ -1,4 +1,4 @@
-/* The methods that sources want probes in. Any thread may call, but only one may set them. */
+/* The targets: the methods that sources want probes in. Any thread may call, but only one may set them. */
 #pragma once
 
 #include <jni.h>
@@ -32,7 +32,7 @@ void targets_set(const ProbeRequests *requests);
 
 bool targets_have_class(Text class_name);
 
-/* All the sets that match a method, as one. It is empty for a method that is no target. */
+/* Merges all the sets that match a method. The result is empty for a method that is no target. */
 ProbeSet targets_choose(const MethodInfo *method);
 
 /* Warns of the user's patterns that have matched nothing, and of methods whose calls can be missed. */

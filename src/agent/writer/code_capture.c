@@ -9,19 +9,20 @@
 
 enum { SAMPLES_TO_COPY = 3, SAMPLES_TO_RECOMPILE = 5, DOUBLINGS = 8, PAUSE_PER_COPY_TIME = 50 };
 
-#define MOST_COPY_DEBT (10 * SECOND) /* for a burst of 200 ms */
+#define MOST_COPY_DEBT (10 * SECOND) /* allows a burst of 200 ms of copying */
 
-/* Beside a method's samples, in `heat`. */
+/* Flags that share an entry of `sample_counts` with the count. */
 #define COPIED (UINT64_C(1) << 63)
 #define RECOMPILE_QUEUED (UINT64_C(1) << 62)
 
-/* The bar rises as the budget goes, so that there is room for what gets hot late. */
+/* The threshold rises as the budget is used, to leave room for code that gets hot late. */
 static uint64_t samples_to_copy(const CodeCapture *code) {
     size_t used = code->written + code->copier.events.size;
     return used < code->budget ? (uint64_t)SAMPLES_TO_COPY << (DOUBLINGS * used / code->budget) : UINT64_MAX;
 }
 
-/* Where the kernel has to copy, a listing takes ten times as long, so then they get a fiftieth of the time. */
+/* Where guarded loads go through the kernel, a copy takes ten times as long. Copying is then limited to a
+ * fiftieth of the time. */
 static void copy_nmethod(CodeCapture *code, CodePosition position) {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     guard_begin();
@@ -75,7 +76,7 @@ void code_capture_write_position(CodePosition position, bool auditable, uint64_t
     wire_end_record(out, event);
 }
 
-/* Samples come first: if memory is short, the listings go, and are made again later. */
+/* Samples take priority: if memory is short, the copies are dropped, and made again later. */
 void code_capture_flush(CodeCapture *code, Buffer *records) {
     Buffer *events = &code->copier.events;
     if (!events->size && !events->failed) {

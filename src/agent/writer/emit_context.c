@@ -34,7 +34,7 @@ bool emit_begin(EmitContext *context, const Event *event, EventKeys *keys) {
     return true;
 }
 
-/* A thread that the JVM has held up can bring an event of an earlier recording, whose kind may be off now. */
+/* A thread that the JVM has blocked can submit an event of an earlier recording, whose kind may be off now. */
 void emit_event(EmitContext *context, const Event *event) {
     const BoundEmitter *emitter = context->emitter_of[event->kind];
     if (emitter) {

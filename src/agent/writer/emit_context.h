@@ -30,7 +30,7 @@ struct EmitContext {
     /* The writer fills in the fields above; these start as zero. */
     const BoundEmitter *emitter_of[KIND_COUNT]; /* NULL for a kind that is off */
     uint64_t flushes;                           /* keys are stale once this has changed */
-    uint64_t snapshot_ticks;                    /* of the last snapshot, which a dump takes however old it is */
+    uint64_t snapshot_ticks;                    /* of the last snapshot, which every dump includes */
     StackTrie stacks;
     Buffer scratch;
     uint32_t slot_by_java_id[CACHED_JAVA_THREADS];
@@ -45,13 +45,13 @@ typedef struct {
 /* All that most sources need: the next three steps in one. If it returns true, write the event. */
 bool emit_begin(EmitContext *context, const Event *event, EventKeys *keys);
 
-/* Gives the first two of the keys. */
+/* Fills in `ticks` and `slot`. */
 EventKeys emit_locate(EmitContext *context, const Event *event);
 
 /* Makes room for an event, and enters its weight in the ledger: as recorded, or if it returns false as lost. */
 bool emit_admit(const EmitContext *context, KindId kind, uint64_t weight);
 
-/* Fills in the other two keys. So many of the innermost frames are left out of the stack. */
+/* Fills in `thread` and `stack`. The innermost `skipped_frames` are left out of the stack. */
 void emit_resolve(EmitContext *context, const Event *event, uint32_t skipped_frames, EventKeys *keys);
 
 /* Flushes if the batch is full. False if the disk is too far behind: for an urgent event, when the spool is
@@ -64,7 +64,8 @@ static inline KindLedger *emit_ledger_of(const EmitContext *context, KindId kind
     return &context->ledger->kind_ledgers.of[kind];
 }
 
-/* Hands an event to the source of its kind. The second is for one that no producer has counted as offered. */
+/* Passes an event to the source of its kind. The second also counts it as offered, for an event that did not
+ * come through producer.h. */
 void emit_event(EmitContext *context, const Event *event);
 void emit_new_event(EmitContext *context, const Event *event);
 

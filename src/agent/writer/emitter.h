@@ -6,7 +6,7 @@
 
 typedef struct EmitContext EmitContext;
 
-/* Each asks for all that the ones before it do. */
+/* Each reason includes the ones before it. */
 typedef enum {
     FLUSH_ROUTINE,
     FLUSH_ENDS_CHUNK,

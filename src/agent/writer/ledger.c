@@ -18,7 +18,7 @@ static uint64_t process_cpu_since_commit(const Ledger *ledger) {
     return ledger->interval && now > ledger->process_cpu ? now - ledger->process_cpu : 0;
 }
 
-/* Brings a slot's tally up to date. Needs the lock. */
+/* Brings a slot's ledger up to date. Needs the thread table's lock. */
 static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     if (slot->ring_full) {
         slot->ledger.lost[LOSS_RING_FULL] += atomic_exchange(&slot->ring_full, 0);
@@ -27,7 +27,7 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
         return;
     }
     if (!even_if_unsampled && !has_samples(slot) && slot->has_clock) {
-        return; /* reading thousands of sleepers' clocks each second is not free */
+        return; /* it would cost too much to read the clocks of thousands of idle threads each second */
     }
     if (!ledger->threads->closing_cpu) {
         slot_read_clock(slot);

@@ -1,5 +1,6 @@
-/* KindLedgers for the process's CPU time, flush by flush and thread by thread, and for the other kinds. For the
- * writer. Each event covers the time since the last one, so any run of flushes adds up by itself. */
+/* Writes the ledger, which says what was recorded and what was lost: for CPU time by flush and by thread, and
+ * for the other kinds by flush. Each event covers the time since the last one, so the events of any range of
+ * flushes can be summed. For the writer thread only. */
 #pragma once
 
 #include "agent/buffer/thread_table.h"
@@ -11,8 +12,8 @@ typedef struct {
     uint64_t interval;                   /* 0 while there are no CPU samples */
     KindLedgers kind_ledgers;            /* of the other kinds, since the last flush */
     uint64_t process_cpu, threads_added; /* at the last flush */
-    uint64_t untimed_cpu;                /* of threads without a timer, too little yet for a lost sample */
-    uint32_t ended_with_samples;         /* a list of ended slots that wait for their last line */
+    uint64_t untimed_cpu;                /* of threads without a timer; the remainder below one interval */
+    uint32_t ended_with_samples;         /* a list of ended slots whose last line is yet to be written */
 } Ledger;
 
 /* One flush's line for the whole process. */
@@ -22,21 +23,21 @@ typedef struct {
     KindLedgers kind_ledgers;
 } LedgerPeriod;
 
-/* Takes the list of threads that have ended. Once the rings have been drained, give it to ledger_free_threads.
- */
+/* Takes the list of ended threads. Pass it to ledger_free_threads once the rings have been drained. */
 uint32_t ledger_take_ended(Ledger *ledger);
 
-/* Without `keep_lines` the threads go under OTHER_THREADS, as those that had no sample always do. */
+/* With `keep_lines`, a thread that had samples keeps its slot until its line is written. The counts of the
+ * others are added to OTHER_THREADS. */
 void ledger_free_threads(Ledger *ledger, uint32_t ended, bool keep_lines);
 
-/* Writes a line for each thread that had samples due, or with `every_thread` for each that ran, and fills in
- * the period and writes that. Follow it with one of the next two. */
+/* Writes a line for each thread that had samples, recorded or lost, or with `every_thread` for each that ran.
+ * Then fills in the period and writes that. Follow it with one of the next two. */
 void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffer *out);
 
-/* The flush is on its way to the disk. */
+/* The flush has been queued for the disk, so the counts start again from zero. */
 void ledger_commit(Ledger *ledger, const LedgerPeriod *period);
 
-/* The flush is lost, and its samples with it. The next one will say so. */
+/* The flush was dropped, so its samples count as lost. The next flush reports that. */
 void ledger_mark_lost(Ledger *ledger, Loss reason);
 
 /* Adds what has not been written yet. */

@@ -24,8 +24,8 @@ static uint64_t pack(uint32_t method, uint64_t detail) {
     return method ? detail << 32 | method : 0;
 }
 
-/* Readers want a class and a descriptor even where there is none, and the JDK's can take an empty name for
- * null. */
+/* JFR readers need a class and a descriptor even for native code, and the JDK's reader can take an empty name
+ * for null. */
 static uint64_t name_routine(Names *names, const char *library, Text name, FrameType type) {
     MethodName method = {.class_name = text_of(library), .name = name, .descriptor = text_of("()L;")};
     return pack(pools_method(&names->pools, &method), type);

@@ -1,5 +1,5 @@
-/* Turns raw frames into methods and lines. A method is read from the JVM once, and remembered across chunks,
- * dumps and files until the cache reaches its share of memory. For the writer alone. */
+/* Turns raw frames into methods and lines. A method is read from the JVM once, and cached across chunks, dumps
+ * and files until the cache reaches its share of memory. For the writer thread only. */
 #pragma once
 
 #include "agent/hotspot/method.h"
@@ -19,10 +19,10 @@ typedef struct {
     size_t budget;
     uint64_t methods_read;
     bool has_rescanned;       /* for new libraries, since the last refresh */
-    bool saw_unloaded_method; /* the last stack had a method that is gone */
+    bool saw_unloaded_method; /* in the last stack */
 } Names;
 
-/* Catches up with the libraries that are loaded. */
+/* Updates the list of loaded libraries. */
 void names_refresh(Names *names);
 
 /* Returns the stack's key in the pools. */

@@ -10,8 +10,8 @@
 #include "base/hash.h"
 #include "jfr/wire.h"
 
-/* An inlined method need not have left a record, so callees are kept too, if C2 would inline them
- * (FreqInlineSize). */
+/* An inlined method need not appear in any PcDesc, so callees are copied too, if they are small enough for C2
+ * to inline (FreqInlineSize). */
 enum { CALLEE_LEVELS = 3, LARGEST_INLINED = 325, DEEPEST_SCOPE = 128 };
 
 static void add_item(Buffer *table, size_t size, const uint64_t *numbers) {
@@ -45,8 +45,8 @@ static void copy_callees(NmethodCopier *copier, Address method, Text code, unsig
     }
 }
 
-/* Returns its id, or 0 if it is no method. It is written again, under the same id, if more levels are needed.
- */
+/* Returns its id, or 0 if the address is not a Method. It is written again, under the same id, if more levels
+ * of callees are needed. */
 static uint32_t copy_method(NmethodCopier *copier, Address method, unsigned levels) {
     Frame frame = {.method = method, .tag = method_tag(method)};
     uint64_t key = hash_word(hash_word(0, method), frame.tag);
@@ -111,7 +111,8 @@ static void read_pc_descs(NmethodCopier *copier, Address nmethod, size_t code_si
     }
 }
 
-/* The table is a count, and then pairs: an instruction that may fault, and where to go on if it does. */
+/* The implicit null check table is a count, and then pairs: an instruction that may fault, and where execution
+ * continues if it does. */
 static void read_null_checks(Address nmethod, size_t code_size, Buffer *checks) {
     Address table = blob_section(nmethod, vm.nmethod.null_checks);
     size_t words = (blob_section(nmethod, vm.nmethod.null_checks_end) - table) / sizeof(uint32_t);
@@ -135,7 +136,8 @@ static uint32_t copy_name(NmethodCopier *copier, Frame frame) {
     return (uint32_t)id;
 }
 
-/* Any bytes that look like a call are taken for one. The audit asks only about those that are. */
+/* The code is not decoded, so any bytes that look like a call are treated as one. The audit looks up only the
+ * real calls. */
 static void name_calls(NmethodCopier *copier, Address start, size_t code_size, Buffer *calls) {
     for (Address end = start + 1; end <= start + code_size; end++) {
         Address target = call_target(end);
@@ -184,7 +186,7 @@ void nmethod_copier_add(NmethodCopier *copier, CodePosition position) {
     write_packed(&tables.calls, out);
     wire_end_record(out, event);
     interner_free(&tables.distinct);
-    /* From JDK 23 the records are freed a moment before their method, and the pointer to them changes. */
+    /* From JDK 23 the PcDescs are freed a moment before their nmethod, and the pointer to them changes. */
     if (!code_is_compilation(nmethod, position.compile_id) ||
         blob_section(nmethod, vm.nmethod.pc_descs) != pc_descs) {
         out->size = out->failed ? out->size : event;

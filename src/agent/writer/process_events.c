@@ -17,6 +17,7 @@ void process_write_setting(Buffer *out, uint64_t ticks, const char *name, const 
     wire_end_record(out, record);
 }
 
+/* The JVM's arguments, its flags and the Java arguments are written empty. */
 void process_write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm) {
     size_t record = wire_begin_record(out, TYPE_JVM_INFORMATION);
     wire_number(out, ticks);

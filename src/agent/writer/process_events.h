@@ -20,5 +20,5 @@ typedef struct {
     MachineTime machine;
 } CpuLoad;
 
-/* Writes the load since the last reading, unless that was too recent to tell. */
+/* Writes the load since the last reading, unless that was too recent for an accurate figure. */
 void process_write_load(Buffer *out, uint64_t ticks, CpuLoad *last);

@@ -8,7 +8,7 @@
 
 #define RETRY_DELAY (250 * MILLISECOND)
 #define TIMEOUT (3 * SECOND)
-#define QUIET_TIME (3600 * SECOND) /* a disk that hovers near full gets one message, not one a second */
+#define QUIET_TIME (3600 * SECOND) /* between warnings, so that a nearly full disk does not flood the log */
 
 struct Spool {
     Store *store;
@@ -69,7 +69,7 @@ static bool write_first(Spool *spool, Batch *batch) {
     wake_event_signal(&spool->progress);
     if (is_new_failure && clock_now() > spool->quiet_until) {
         spool->quiet_until = clock_now() + QUIET_TIME;
-        log_message(LOG_WARN, "%s; recording goes on when that is mended, and what is lost is counted",
+        log_message(LOG_WARN, "%s; recording continues once that is fixed, and lost samples are counted",
                     error.text);
     }
     if (written) {
@@ -78,7 +78,7 @@ static bool write_first(Spool *spool, Batch *batch) {
     return written;
 }
 
-/* One line for all that is still queued. Needs the lock. */
+/* The ledger's sum over all queued batches. Needs the lock. */
 static LedgerPeriod sum_of_queue(const Spool *spool) {
     LedgerPeriod sum = {.start_ticks = spool->first ? spool->first->period.start_ticks : 0};
     for (const Batch *batch = spool->first; batch; batch = batch->next) {
@@ -90,7 +90,7 @@ static LedgerPeriod sum_of_queue(const Spool *spool) {
     return sum;
 }
 
-/* What will never be written is at least counted, in the room that every file keeps for it. */
+/* Batches that could not be written are counted as lost, in the space that every file reserves for that. */
 static void end_file(Spool *spool) {
     pthread_mutex_lock(&spool->lock);
     LedgerPeriod unwritten = sum_of_queue(spool);
@@ -168,7 +168,7 @@ SpoolLevel spool_level(Spool *spool) {
     pthread_mutex_unlock(&spool->lock);
     if (stalled) {
         log_message(LOG_WARN,
-                    "the disk does not keep up; recording goes on when it does, and what is lost is counted");
+                    "the disk does not keep up; samples are dropped until it does, and counted as lost");
     }
     return level;
 }

@@ -7,8 +7,8 @@
 typedef struct StackTrieNode {
     uint64_t piece[TRIE_PIECE / sizeof(uint64_t)];
     uint32_t parent;
-    uint32_t next;  /* in its bucket, or among the free */
-    uint32_t users; /* its children, and the puts that ended here */
+    uint32_t next;  /* in its bucket, or in the free list */
+    uint32_t users; /* reference count: its children, and the values that end here */
 } StackTrieNode;
 
 bool stack_trie_init(StackTrie *stacks, size_t bytes) {

@@ -1,4 +1,5 @@
-/* Keeps stacks and names for as long as they are in use, in a fixed amount of memory. For the writer alone.
+/* Keeps stacks and names for as long as they are in use, in a fixed amount of memory. For the writer thread
+ * only.
  *
  * A value is cut into pieces the size of a frame, and kept as a path in a tree whose roots are the last pieces.
  * So stacks share their outer frames, and equal values have one number. Expect thousands of stacks, most of
@@ -13,7 +14,7 @@ typedef struct {
     struct StackTrieNode *nodes; /* node 0 is none */
     uint32_t *buckets;
     uint32_t capacity, count;
-    uint32_t touched, free; /* how many nodes were ever used; the first of a list */
+    uint32_t touched, free; /* how many nodes were ever used; the head of the free list */
 } StackTrie;
 
 bool stack_trie_init(StackTrie *stacks, size_t bytes);

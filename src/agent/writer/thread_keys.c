@@ -24,8 +24,8 @@ uint64_t thread_key_of_slot(ThreadKeys keys, uint32_t number) {
     return slot->key;
 }
 
-/* A thread that has left Java and come back, as `main` does at the end, has another id and keeps its old name.
- */
+/* A thread that has detached from the JVM and attached again, as `main` does at exit, has a new Java id. It
+ * keeps its old name. */
 bool thread_keys_name_differs(ThreadKeys keys, uint32_t number, const MountedThread *mounted) {
     const ThreadSlot *slot = &keys.threads->slots[number];
     if (!mounted->id || mounted->id != slot->java_id || !*mounted->name) {

@@ -8,7 +8,7 @@
 #include "os/scheduler.h"
 #include "os/thread.h"
 
-/* A class can be unloaded between a sample and its naming, so the rings are not left for long. */
+/* Short, because a class can be unloaded between a sample and the naming of its frames. */
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define FLUSH_PERIOD SECOND
 
@@ -22,7 +22,7 @@ static bool is_spool_full(const Writer *writer) {
     return writer->backlog == SPOOL_FULL;
 }
 
-/* They shrink when other JVMs come to share `maxsize`. */
+/* The limits shrink when other JVMs begin to share `maxsize`. */
 static void set_limits(Writer *writer) {
     writer->chunk_limit = store_chunk_size(writer->setup.resume->store, writer->setup.options->chunk_size);
     writer->batch_limit = MIN(share_of(writer->setup.options, SHARE_BATCH) / 2, writer->chunk_limit);
@@ -64,7 +64,7 @@ static size_t batch_size(const Writer *writer) {
            pools_pending_bytes(&writer->names.pools);
 }
 
-/* False if memory ran out. The loss is then counted in the next one. */
+/* False if memory ran out. The loss is then counted in the next flush. */
 static bool flush(Writer *writer, bool ends_file, bool last) {
     uint64_t ticks = ticks_now(writer);
     uint64_t loop = writer->setup.options->loop;
@@ -77,7 +77,7 @@ static bool flush(Writer *writer, bool ends_file, bool last) {
         kind_ledgers_add(&writer->totals.kind_ledgers, &writer->batch.period.kind_ledgers);
         begin_batch(writer, ticks, ends_chunk, ends_file);
     } else {
-        /* Constants were lost with it, so the chunk can't go on. */
+        /* Constant pool entries were lost with the batch, so a new chunk must begin. */
         buffer_free(&writer->batch.flush.records);
         if (writer->batch.import) {
             writer->batch.import->free(writer->batch.import, "out of memory");
@@ -148,8 +148,8 @@ static size_t drain(Writer *writer) {
     return count;
 }
 
-/* A flush reads the CPU clocks. Samples that came during a slow drain would be in one file, and their time in
- * the one before. */
+/* Drains again if a slow drain ran past the end of the file. The flush reads the CPU clocks, so samples taken
+ * during that drain would otherwise be in the next file, and their CPU time in this one. */
 static size_t catch_up(Writer *writer) {
     size_t count = 0;
     for (int pass = 0; pass < MOST_PASSES_TO_CATCH_UP; pass++) {

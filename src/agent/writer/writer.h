@@ -1,14 +1,15 @@
 /* The second stage of the pipeline: the writer thread, which turns Events into JFR.
  *
  * It drains the rings, and hands each Event to the Emitter of its kind (emitter.h), which writes it with the
- * help of emit_context.h. Frames are named on the way (names.h), hot machine code is kept for the audit
- * (code_capture.h), and all that is recorded or lost is counted (ledger.h). Once a second the batch goes to the
- * spool (spool.h), whose own thread waits for the disk.
+ * help of emit_context.h. Frames and threads are named on the way (names.h, thread_keys.h), hot machine code is
+ * kept for the audit (code_capture.h), and all that is recorded or lost is counted (ledger.h). The records
+ * collect in a batch. Once a second a flush passes the batch to the spool (spool.h), whose own thread writes it
+ * to the disk.
  *
  * The writer owns every table, so a dump or a rotation is only a place where one batch ends and the next
  * begins, and no sampler notices. It makes no JNI or JVMTI call and writes no file, so neither a safepoint nor
- * the recording's disk can stall it. It does read a library's symbols from its file, when it first needs them.
- */
+ * the recording's disk can stall it. It does read a library's symbols from its file, when it first needs
+ * them. */
 #pragma once
 
 #include "agent/buffer/sample_buffers.h"
@@ -30,7 +31,7 @@ typedef struct {
     KindLedgers kind_ledgers;
     uint64_t snapshot;
     uint64_t methods_read;
-    Error write_error; /* why some of it is not in the file; else empty */
+    Error write_error; /* why some of the recording is not in the file; else empty */
 } WriterReport;
 
 /* What is being recorded. It grows when kinds are added. */
@@ -63,16 +64,16 @@ SampleBuffers *writer_buffers(Writer *writer);
 /* Writes the first flush on the calling thread, so that a file that can't be written is refused now. */
 bool writer_start(Writer *writer, const RecordingConfig *config, Error *error);
 
-/* The next three take one caller at a time, and give up once nothing has moved for as long as `timeout`. */
+/* The next three take one caller at a time, and give up after `timeout` without progress. */
 
-/* Takes on more kinds, in a new chunk. Start their sources afterwards. */
+/* Adds kinds, in a new chunk. Start their sources afterwards. */
 bool writer_reconfigure(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error);
 
-/* Ends the chunk, and has the import copied after it. Takes the import over. */
+/* Ends the chunk, and has the import copied after it. Takes ownership of the import. */
 bool writer_import(Writer *writer, ChunkImport *import, uint64_t timeout, Error *error);
 
-/* Gets the samples taken so far into the file, and reports on them. For a dump, that includes what the sources
- * hold back, such as the samples of sleeping threads. */
+/* Flushes the samples so far to the file, and reports on them. For a dump, that includes what the sources hold
+ * back, such as the samples of sleeping threads. */
 void writer_flush(Writer *writer, bool for_dump, uint64_t timeout, WriterReport *report);
 
 /* Call once sampling has stopped. Writes the rest and ends the file. If the disk does not answer, the disk

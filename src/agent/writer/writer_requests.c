@@ -27,8 +27,9 @@ static const RecordingConfig *swap_config(Writer *writer, const RecordingConfig 
 bool writer_reconfigure(Writer *writer, const RecordingConfig *config, uint64_t timeout, Error *error) {
     swap_config(writer, config);
     bool answered = ask_for_flush(writer, timeout);
-    return !swap_config(writer, NULL) || fail(error, answered ? "'memlimit' or the disk has no room for more"
-                                                              : "the writer thread does not answer");
+    return !swap_config(writer, NULL) ||
+           fail(error, answered ? "cannot add kinds: 'memlimit' is too low, or the disk is behind"
+                                : "the writer thread does not answer");
 }
 
 static ChunkImport *swap_import(Writer *writer, ChunkImport *import) {

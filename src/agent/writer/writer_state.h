@@ -1,4 +1,4 @@
-/* What the writer thread shares with the threads that make requests of it. */
+/* The Writer's fields, for writer.c and writer_requests.c only. */
 #pragma once
 
 #include <pthread.h>
@@ -21,7 +21,7 @@ struct Writer {
     const RecordingConfig *pending_config; /* NULL once it is taken, or withdrawn */
     ChunkImport *pending_import;           /* the same */
 
-    /* The thread's own. Times are in ticks. */
+    /* For the writer thread only. Times are in ticks. */
     RecordingConfig config;
     EmitContext context;
     Names names;
