@@ -26,7 +26,7 @@ typedef enum {
     KIND_COUNT,
 } KindId;
 
-#define FOR_EACH_KIND(id) for (KindId id = KIND_NONE + 1; id < KIND_COUNT; id++)
+#define FOR_EACH_KIND(id) for (KindId id = KIND_NONE + 1; (id) < KIND_COUNT; (id)++)
 
 #define LEAST_INTERVAL (100 * MICROSECOND)
 #define USUAL_CPU_INTERVAL (10 * MILLISECOND)

@@ -136,7 +136,8 @@ typedef struct {
 bool profile_init(Profile *profile, const Options *options, Detail detail, Error *error);
 void profile_free(Profile *profile);
 
-#define FOR_EACH_SERIES(name, profile) for (const Series *name = (profile)->series; name; name = name->next)
+#define FOR_EACH_SERIES(name, profile)                                                                         \
+    for (const Series *(name) = (profile)->series; name; (name) = (name)->next)
 
 /* Never NULL: a series that the profile does not have reads as an empty one, without a kind. */
 const Series *profile_series(const Profile *profile, SeriesKey key);

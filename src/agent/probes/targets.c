@@ -28,7 +28,7 @@ static struct {
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 #define FOR_EACH_TARGET(target)                                                                                \
-    for (ProbeTarget *target = process.targets; target < process.targets + process.count; target++)
+    for (ProbeTarget * (target) = process.targets; (target) < process.targets + process.count; (target)++)
 
 void targets_set(const ProbeRequests *requests) {
     pthread_mutex_lock(&process.lock);

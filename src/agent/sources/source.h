@@ -108,7 +108,7 @@ typedef struct {
 
 #define REGISTER_SOURCE(source)                                                                                \
     __attribute__((constructor)) static void register_##source(void) {                                         \
-        source_register(&source);                                                                              \
+        source_register(&(source));                                                                            \
     }
 
 void source_register(const Source *source);
@@ -118,8 +118,8 @@ size_t source_count(void);
 const Source *source_at(size_t index);
 
 #define FOR_EACH_SOURCE(source, index)                                                                         \
-    for (size_t index = 0; index < source_count(); index++)                                                    \
-        for (const Source *source = source_at(index); source; source = NULL)
+    for (size_t index = 0; (index) < source_count(); (index)++)                                                \
+        for (const Source *(source) = source_at(index); source; (source) = NULL)
 
 bool source_is_wanted(const Source *source, const Options *options, const KindSet *kinds);
 

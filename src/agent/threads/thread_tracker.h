@@ -31,9 +31,9 @@ typedef struct {
 
 /* Visits the listeners that have this hook. */
 #define FOR_EACH_LISTENER(listener, tracker, hook)                                                             \
-    for (const BoundListener *listener = (tracker)->listeners;                                                 \
-         listener < (tracker)->listeners + (tracker)->listener_count; listener++)                              \
-        if (listener->hooks->hook)
+    for (const BoundListener *(listener) = (tracker)->listeners;                                               \
+         (listener) < (tracker)->listeners + (tracker)->listener_count; (listener)++)                          \
+        if ((listener)->hooks->hook)
 
 /* Installs the signal handlers. The arguments must outlive the tracker. */
 ThreadTracker *thread_tracker_create(const Options *options, ThreadTable *table, const BoundListener *listeners,

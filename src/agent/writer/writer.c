@@ -104,9 +104,9 @@ static bool make_room(void *argument, bool is_urgent) {
 
 /* Visits those that are on. */
 #define FOR_EACH_EMITTER(emitter, writer)                                                                      \
-    for (const BoundEmitter *emitter = (writer)->setup.emitters;                                               \
-         emitter < (writer)->setup.emitters + (writer)->setup.emitter_count; emitter++)                        \
-        if ((writer)->config.sources >> (emitter - (writer)->setup.emitters) & 1)
+    for (const BoundEmitter *(emitter) = (writer)->setup.emitters;                                             \
+         (emitter) < (writer)->setup.emitters + (writer)->setup.emitter_count; (emitter)++)                    \
+        if ((writer)->config.sources >> ((emitter) - (writer)->setup.emitters) & 1)
 
 static void consume(void *context, const void *event) {
     emit_event(context, event);
