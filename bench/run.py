@@ -131,7 +131,7 @@ def time_report(source: Path) -> None:
             page.wait_for_selector("#methods tbody tr")
             openings.append(page.evaluate("performance.now()"))
         size = page.evaluate(
-            "[app.model.cells[0][0].samples, app.model.stackDepth.length, app.model.frames.length]"
+            "[app.model.buckets[0][0].samples, app.model.stackDepth.length, app.model.frames.length]"
         )
         print(f"{source.name}: {size[0]} samples, {size[1]} stacks, {size[2]} frames")
         print(f"  {path.stat().st_size >> 20} MB; opens in {statistics.median(openings):.0f} ms")

@@ -1,4 +1,13 @@
-// The view is one State, kept in the address. Every control changes that, and all is drawn from it.
+// The viewer: the script of the HTML report. It has no dependencies, and makes no requests.
+//
+// join.cmake puts page.html, style.css and the scripts into one page at build time, and src/report/html.c fills in a
+// profile's data. The page has a tab for each series in the data, which brings its own title and unit, so a new kind
+// of sample needs no change here.
+//
+// What is shown is one State, which is kept in the URL. Every control changes the State, and App.draw works from it:
+// data.js has unpacked the samples; rows.js filters them and adds them up by stack; tree.js makes the call tree that
+// flame.js draws; timeline.js and methods.js draw the same rows by time and by method. header.js, findings.js and
+// requests.js show what the command has already worked out, and text.js has the shared helpers.
 "use strict";
 
 /**
@@ -18,9 +27,9 @@ class App {
       hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "", span: 0, request: -1 };
     this.state = this.readAddress();
     /** @type {Map<string, {key: string, value: any}>} */
-    this.memory = new Map();
+    this.cache = new Map();
     this.shownRows = FIRST_ROWS;
-    this.flame = new Flame((branch) => this.zoomTo(branch), (branch) => this.describe(branch));
+    this.flame = new Flame((node) => this.zoomTo(node), (node) => this.describe(node));
     this.timeline = new Timeline(page.profiles[0], (from, to, settled) => this.change({ from, to }, settled ? "push" : "none"));
     this.table = new MethodTable((sort) => this.change({ sort }, "replace"), (method) => this.change({ method }, "replace"));
     byId("timeline").hidden = Boolean(page.difference) || page.profiles[0].slotCount < 2;
@@ -43,30 +52,30 @@ class App {
     return { ...state, tab: this.series[state.tab] ? state.tab : 0 };
   }
 
-  /** @param {Partial<State>} changes @param {"push" | "replace" | "none"} remembering */
-  change(changes, remembering = "push") {
+  /** @param {Partial<State>} changes @param {"push" | "replace" | "none"} historyMode */
+  change(changes, historyMode = "push") {
     this.state = { ...this.state, ...changes };
     const differing = Object.entries(this.state).filter(([key, value]) => value !== this.initial[/** @type {keyof State} */ (key)]);
     const address = `#${new URLSearchParams(differing.map(([key, value]) => [key, String(value)]))}`;
-    if (remembering !== "none" && address !== (location.hash || "#")) {
-      history[`${remembering}State`](null, "", address);
+    if (historyMode !== "none" && address !== (location.hash || "#")) {
+      history[`${historyMode}State`](null, "", address);
     }
     this.draw();
   }
 
-  /** @param {Branch} branch */
-  zoomTo(branch) {
-    this.change({ zoom: Tree.pathTo(branch).map((name) => name.toString(36)).join(".") });
+  /** @param {TreeNode} node */
+  zoomTo(node) {
+    this.change({ zoom: Tree.pathTo(node).map((name) => name.toString(36)).join(".") });
   }
 
-  /** Does a step again only if what it depends on has changed.
+  /** Runs `work` again only if its inputs have changed.
    * @template T @param {string} step @param {unknown[]} inputs @param {() => T} work @returns {T} */
-  remembered(step, inputs, work) {
+  memoized(step, inputs, work) {
     const key = inputs.join("\n");
-    if (this.memory.get(step)?.key !== key) {
-      this.memory.set(step, { key, value: work() });
+    if (this.cache.get(step)?.key !== key) {
+      this.cache.set(step, { key, value: work() });
     }
-    return this.memory.get(step)?.value;
+    return this.cache.get(step)?.value;
   }
 
   /** @param {number} weight */
@@ -75,22 +84,22 @@ class App {
     if (difference?.unit === "share") {
       return percent(weight < 1e-12 ? 0 : weight, 1);
     }
-    return spell(Math.max(Math.round(weight), 0), this.series[this.state.tab].unit) + (difference?.unit.endsWith("/s") && weight >= 0.5 ? "/s" : "");
+    return formatAmount(Math.max(Math.round(weight), 0), this.series[this.state.tab].unit) + (difference?.unit.endsWith("/s") && weight >= 0.5 ? "/s" : "");
   }
 
   draw() {
     const { model, state } = this;
     const filter = [state.tab, state.from, state.to, state.thread, state.grouped, state.hideIdle];
     this.drawControls();
-    const rows = this.remembered("rows", filter, () => selectRows(model, state));
-    const tree = this.remembered("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
-    const found = this.remembered("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
+    const rows = this.memoized("rows", filter, () => selectRows(model, state));
+    const tree = this.memoized("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
+    const found = this.memoized("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
     const zoom = tree.follow(state.zoom.split(".").map((name) => parseInt(name, 36)));
     this.flame.show({ tree, zoom, found, method: state.method });
     this.timeline.show(rows.slots, state.from, state.to);
     this.describe(this.flame.cursor);
     this.describeSelection(rows);
-    // The graph answers at once, and the rest follows when that has been painted.
+    // The flame graph is painted first, and the slower tables after it.
     clearTimeout(this.pendingTables);
     requestAnimationFrame(() => {
       clearTimeout(this.pendingTables);
@@ -101,15 +110,15 @@ class App {
   /** @param {Rows} rows @param {Uint8Array | null} found @param {string} filter */
   drawTables(rows, found, filter) {
     const { model, state, table } = this;
-    if (rows !== this.memory.get("rows")?.value || found !== this.memory.get("found")?.value) {
-      return; // a later drawing has its own turn
+    if (rows !== this.cache.get("rows")?.value || found !== this.cache.get("found")?.value) {
+      return; // a newer draw will do the tables
     }
     const scene = { model, rows, amount: (/** @type {number} */ weight) => this.amount(weight) };
     const listing = [filter, state.sort, state.search, this.shownRows];
-    table.spots = this.remembered("hotspots", [filter], () => findHotspots(model, rows));
-    this.remembered("table", listing, () => table.show(scene, state.sort, found, this.shownRows));
-    this.remembered("details", [listing, state.method], () => table.showDetails(scene, state.method));
-    byId("matches").textContent = this.remembered("matches", [filter, state.search], () => {
+    table.entries = this.memoized("methods", [filter], () => findHotMethods(model, rows));
+    this.memoized("table", listing, () => table.show(scene, state.sort, found, this.shownRows));
+    this.memoized("details", [listing, state.method], () => table.showDetails(scene, state.method));
+    byId("matches").textContent = this.memoized("matches", [filter, state.search], () => {
       const weight = found ? weightFound(model, rows, found) : 0;
       return !found ? "" : weight ? `${percent(weight, rows.sum)} match` : "No match";
     });
@@ -120,7 +129,7 @@ class App {
     const dark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     document.documentElement.dataset.theme = dark ? "dark" : "light";
     [...byId("tabs").children].forEach((tab, position) => (tab.ariaSelected = String(position === state.tab)));
-    this.remembered("threads", [state.tab], () => this.listThreads());
+    this.memoized("threads", [state.tab], () => this.listThreads());
     /** @type {HTMLSelectElement} */ (byId("thread")).value = state.thread;
     /** @type {HTMLInputElement} */ (byId("search")).value = state.search;
     byId("inverted").ariaPressed = String(state.inverted);
@@ -128,18 +137,18 @@ class App {
     byId("idle").ariaPressed = String(state.hideIdle);
     byId("idle").hidden = !canHideIdle(this.series[state.tab]);
     if (!this.model.page.difference) {
-      this.remembered("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
-      this.remembered("requests", [state.span, state.request], () => showRequests(this.model.page.profiles[0], state, (changes) => this.change(changes)));
+      this.memoized("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
+      this.memoized("requests", [state.span, state.request], () => showRequests(this.model.page.profiles[0], state, (changes) => this.change(changes)));
     }
     const narrowed = state.zoom || state.search || state.thread || state.to !== initial.to || state.method !== initial.method;
     byId("reset").toggleAttribute("disabled", !narrowed);
   }
 
   listThreads() {
-    const cells = this.model.cells[0][this.state.tab];
-    const choices = rankThreads(this.model, cells);
+    const buckets = this.model.buckets[0][this.state.tab];
+    const choices = rankThreads(this.model, buckets);
     const options = choices.slice(0, 300).map(([name, { weight, members }]) =>
-      new Option(`${name.slice(1, -1)}${members > 1 ? ` (${members} threads)` : ""}, ${percent(weight, cells.sum)}`, name));
+      new Option(`${name.slice(1, -1)}${members > 1 ? ` (${members} threads)` : ""}, ${percent(weight, buckets.sum)}`, name));
     byId("thread").replaceChildren(new Option("All threads", ""), ...options);
     byId("thread").hidden = byId("grouped").hidden = choices[0]?.[0] === "[unknown thread]" && choices.length === 1;
   }
@@ -150,29 +159,29 @@ class App {
     const { noun, unit } = this.series[tab];
     const seconds = (/** @type {number} */ slot) => `${(this.timeline.timeOf(slot) / 1e9).toFixed(2)} s`;
     const when = to < Infinity ? `, from ${seconds(from)} to ${seconds(to + 1)}` : "";
-    byId("selection").textContent = this.model.page.difference ? "A frame's width is its rates before and after, together."
-      : `${unit === "samples" ? "" : `${this.amount(rows.sum)}${isCount(unit) ? ` ${unit}` : ""} in `}${spell(rows.samples, "samples")} ${noun}${when}`;
+    byId("selection").textContent = this.model.page.difference ? "A frame's width is the sum of its rates before and after."
+      : `${unit === "samples" ? "" : `${this.amount(rows.sum)}${isCount(unit) ? ` ${unit}` : ""} in `}${formatAmount(rows.samples, "samples")} ${noun}${when}`;
   }
 
-  /** @param {Branch | null} branch */
-  describe(branch) {
+  /** @param {TreeNode | null} node */
+  describe(node) {
     const tree = this.flame.scene?.tree;
-    if (!branch || !tree) {
+    if (!node || !tree) {
       byId("status").replaceChildren(element("span", "faint", "Point at a frame for its share, and click to zoom."));
       return;
     }
-    tree.childrenOf(branch);
-    const after = branch.weight - branch.before;
-    const self = branch.self && !tree.inverted ? `self ${percent(branch.self, tree.root.weight)}` : "";
-    const facts = this.model.page.difference ? [`${this.amount(branch.before)} → ${this.amount(after)}`, growth(branch.before, after)]
-      : [percent(branch.weight, tree.root.weight), this.amount(branch.weight), self, FRAME_TYPES[branch.type][1]];
-    byId("status").replaceChildren(element("b", "", this.model.names[branch.name] ?? "all"),
+    tree.childrenOf(node);
+    const after = node.weight - node.before;
+    const self = node.self && !tree.inverted ? `self ${percent(node.self, tree.root.weight)}` : "";
+    const facts = this.model.page.difference ? [`${this.amount(node.before)} → ${this.amount(after)}`, growth(node.before, after)]
+      : [percent(node.weight, tree.root.weight), this.amount(node.weight), self, FRAME_TYPES[node.type][1]];
+    byId("status").replaceChildren(element("b", "", this.model.names[node.name] ?? "all"),
       element("span", "", facts.filter(Boolean).join("  ·  ")));
   }
 
   addTabs() {
     byId("tabs").append(...this.series.map(({ title, source, unit }, tab) => {
-      const size = this.model.page.difference ? "" : spell(this.model.cells[0][tab].sum, unit);
+      const size = this.model.page.difference ? "" : formatAmount(this.model.buckets[0][tab].sum, unit);
       const button = element("button", "", title, element("span", "", size));
       button.role = "tab";
       button.title = `From ${source.replace("+", " and ")} (${tab + 1})`;

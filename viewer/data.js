@@ -2,27 +2,27 @@
 //
 // Long lists of numbers come as text, five bits in a character. A site is a name, a line, a frame type and a doubt.
 // A stack is its number, whether it is idle, how many outer sites it shares with the one before, how many it adds,
-// and those. A cell is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
+// and those. A bucket is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
 "use strict";
 
 /**
  * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, total: number, each: number,
- *   cellCount: number, cells: string, idle?: Idleness, censuses?: number, growing?: Growth[],
+ *   bucketCount: number, buckets: string, idle?: Idleness, censuses?: number, growing?: GrowingSite[],
  *   idle_ns?: number, heap_bytes?: number, enough_samples?: boolean, holders?: Holder[],
- *   deadlocks?: Deadlocked[][]}} PackedSeries
- * @typedef {{thread: string, method: string, lock: string, holder: string, waited_ns: number}} Deadlocked
+ *   deadlocks?: DeadlockedThread[][]}} PackedSeries
+ * @typedef {{thread: string, method: string, lock: string, holder: string, waited_ns: number}} DeadlockedThread
  * @typedef {{samples: number, running_samples: number, pool_samples: number, jvm_samples: number}} Idleness
  * @typedef {{class: string, method: string, bytes: number, bytes_a_minute: number, oldest_ns: number,
- *   course: number[]}} Growth
+ *   course: number[]}} GrowingSite
  * @typedef {{name: string, tid: number, total: number, methods: {name: string, total: number}[]}} Holder
  * @typedef {{offered: number, thinned: number, recorded_ns?: number, lost_ns?: number, recorded_bytes?: number,
- *   lost_bytes?: number, recorded_events?: number, lost_events?: number}} Account
+ *   lost_bytes?: number, recorded_events?: number, lost_events?: number}} KindLedger
  * @typedef {{activity: string, excess_ns: number, share: number, method: string, callee: string, callers: string[]}} Cause
  * @typedef {{offset_ns: number, duration_ns: number, thread: string, trace_id: string, labels: string, samples: number,
- *   causes: Cause[]}} SingleRequest
+ *   causes: Cause[]}} SlowRequest
  * @typedef {{name: string, count: number, median_ns: number, p99_ns: number, max_ns: number,
  *   histogram: {below_ns: number, count: number}[], slow_count: number, slow_ns: number, typical_ns: number,
- *   samples: number, causes: Cause[], slowest: SingleRequest[]}} RequestGroup
+ *   samples: number, causes: Cause[], slowest: SlowRequest[]}} RequestGroup
  * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
  *   lost_ns_by_reason: Record<string, number>}} Ledger
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
@@ -31,14 +31,14 @@
  *   ledgerKinds: Record<string, string>,
  *   requests: RequestGroup[], pauses: string,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
- * @typedef {{before: number, after: number, significant: boolean}} Shift
- * @typedef {{unit: string, significant: number, all: Shift,
- *   methods: {name: string, self: Shift, total: Shift}[]}} Difference
+ * @typedef {{before: number, after: number, significant: boolean}} RateChange
+ * @typedef {{unit: string, significant: number, all: RateChange,
+ *   methods: {name: string, self: RateChange, total: RateChange}[]}} Difference
  * @typedef {{name: string, mark: string, cause: string, advice: string}} Doubt
  * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, hideIdle: boolean, leastWidth: number,
  *   doubts: (Doubt | null)[], profiles: PackedProfile[], difference?: Difference}} Page
  * @typedef {{stack: Uint32Array, thread: Uint32Array, slot: Uint16Array, count: Float64Array,
- *   weight: Float64Array, sum: number, samples: number}} Cells
+ *   weight: Float64Array, sum: number, samples: number}} Buckets
  */
 
 const DIGITS = new Uint8Array(128);
@@ -90,19 +90,19 @@ class Model {
     /** Each stack's sites, outermost first. */
     this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
     let [firstStack, firstFrame] = [0, 0];
-    /** For each profile, the cells of each of its series. */
-    this.cells = page.profiles.map((profile) => {
+    /** For each profile, the buckets of each of its series. */
+    this.buckets = page.profiles.map((profile) => {
       const stacks = this.addStacks(profile, firstStack, firstFrame);
       const threads = [this.numberOf("[unknown thread]")];
       for (const packed = new Unpacker(profile.threads); !packed.done; ) {
         threads.push(this.numberOf(`[${profile.strings[packed.next()] || "unknown thread"}]`));
       }
-      const cells = profile.series.map((series) => unpackCells(series, stacks, threads));
+      const buckets = profile.series.map((series) => unpackBuckets(series, stacks, threads));
       firstStack += profile.stackCount;
       firstFrame += profile.frameCount;
-      return cells;
+      return buckets;
     });
-    /** Each name's place in the alphabet. */
+    /** Each name's rank in alphabetical order. */
     this.ranks = new Uint32Array(this.names.length);
     const sorted = this.names.map((_, number) => number).sort((a, b) => (this.names[a] < this.names[b] ? -1 : 1));
     sorted.forEach((number, rank) => (this.ranks[number] = rank));
@@ -119,7 +119,7 @@ class Model {
     return number;
   }
 
-  /** Numbers the stacks in the order of their frames, which the cache likes. Returns each one's new number.
+  /** Renumbers the stacks in the order of their frames, for the CPU cache's sake. Returns each one's new number.
    * @param {PackedProfile} profile @param {number} stack @param {number} at */
   addStacks(profile, stack, at) {
     const numbers = new Uint32Array(profile.stackCount);
@@ -148,12 +148,12 @@ class Model {
   }
 }
 
-/** @param {PackedSeries} series @param {Uint32Array} stacks @param {number[]} threads @returns {Cells} */
-function unpackCells(series, stacks, threads) {
-  const size = series.cellCount;
+/** @param {PackedSeries} series @param {Uint32Array} stacks @param {number[]} threads @returns {Buckets} */
+function unpackBuckets(series, stacks, threads) {
+  const size = series.bucketCount;
   const [stack, thread, slot] = [new Uint32Array(size), new Uint32Array(size), new Uint16Array(size)];
   const [count, weight] = [new Float64Array(size), new Float64Array(size)];
-  const packed = new Unpacker(series.cells);
+  const packed = new Unpacker(series.buckets);
   let [sum, samples] = [0, 0];
   for (let i = 0; i < size; i++) {
     stack[i] = stacks[packed.next()];

@@ -10,10 +10,10 @@ function describeIdleness({ samples, running_samples, pool_samples, jvm_samples 
     + `${hidden ? ", and are hidden" : ""}.`);
 }
 
-/** @param {number[]} course */
-function sparkline(course) {
-  const highest = Math.max(...course);
-  return element("span", "spark", ...course.map((bytes) => {
+/** @param {number[]} points */
+function sparkline(points) {
+  const highest = Math.max(...points);
+  return element("span", "spark", ...points.map((bytes) => {
     const bar = element("i", "");
     bar.style.height = `${(100 * bytes) / highest}%`;
     return bar;
@@ -39,14 +39,14 @@ function findingsTable(headings, rows, most = FINDINGS_SHOWN) {
 function describeGrowth({ growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
   const verdict = growing.length ? "" : censuses < 4 ? " There were too few collections to tell whether any site keeps growing."
     : enough_samples ? " No site keeps growing." : " Too few samples to tell whether any site keeps growing.";
-  const heap = heap_bytes ? ` The whole heap held ${spell(heap_bytes, "bytes")}.` : "";
+  const heap = heap_bytes ? ` The whole heap held ${formatAmount(heap_bytes, "bytes")}.` : "";
   const rows = growing.map((site) => ({
-    cells: [`+${spell(site.bytes_a_minute, "bytes")}`, spell(site.bytes, "bytes"), spell(site.oldest_ns, "nanoseconds"),
+    cells: [`+${formatAmount(site.bytes_a_minute, "bytes")}`, formatAmount(site.bytes, "bytes"), formatAmount(site.oldest_ns, "nanoseconds"),
       sparkline(site.course), printable(`${site.class} from ${site.method}`)],
     choose: () => change({ search: site.method }),
   }));
   return [element("p", "", `These objects were allocated since the start and were alive at the end. The timeline shows when they were allocated.${heap}${verdict}`),
-    ...(rows.length ? findingsTable(["A minute", "Now", "Oldest", "Course", "Sites that keep growing"], rows) : [])];
+    ...(rows.length ? findingsTable(["Per minute", "Now", "Oldest", "Trend", "Sites that keep growing"], rows) : [])];
 }
 
 /** @param {Holder[]} holders @param {number} tab of their stacks @param {(changes: Partial<State>) => void} change */
@@ -55,18 +55,18 @@ function describeHolders(holders, tab, change) {
   return findingsTable(["Waiting", "Share", "Who held the lock, and where it was meanwhile"], holders.map(({ name, total, methods }) => {
     const places = name ? methods.slice(0, 3).map((method) => `${percent(method.total, total)} in ${method.name}`) : [];
     return {
-      cells: [spell(total, "nanoseconds"), percent(total, whole),
+      cells: [formatAmount(total, "nanoseconds"), percent(total, whole),
         element("span", "", printable(name || "unknown thread"), element("span", "faint", printable(places.map((place) => `  ·  ${place}`).join(""))))],
       choose: () => change({ tab, zoom: "", method: -1, thread: `[${printable(name || "unknown thread")}]` }),
     };
   }));
 }
 
-/** @param {Deadlocked[]} cycle @param {(changes: Partial<State>) => void} change */
+/** @param {DeadlockedThread[]} cycle @param {(changes: Partial<State>) => void} change */
 function describeDeadlock(cycle, change) {
   return findingsTable(["At least", "Deadlock: each of these threads waits for a lock that another holds"],
     cycle.map(({ thread, method, lock, holder, waited_ns }) => ({
-      cells: [spell(waited_ns, "nanoseconds"), printable(`${thread}${method && `, in ${method}`}, waits for a ${lock} that is held by ${holder}`)],
+      cells: [formatAmount(waited_ns, "nanoseconds"), printable(`${thread}${method && `, in ${method}`}, waits for a ${lock} that is held by ${holder}`)],
       choose: () => change({ search: method }),
     })));
 }

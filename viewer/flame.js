@@ -1,4 +1,4 @@
-// Draws the levels of the tree that are in sight, outermost at the top, and turns pointer and keys into branches.
+// Draws the visible levels of the call tree, outermost at the top, and finds the node that the pointer or keys choose.
 "use strict";
 
 /** In the order of FrameType in src/jfr/schema.h. */
@@ -10,46 +10,47 @@ const LEVEL_HEIGHT = 18;
 const LEAST_PIXELS = 1;
 
 /**
- * @typedef {{branch: Branch, x: number, width: number}} Box
- * @typedef {{tree: Tree, zoom: Branch, found: Uint8Array | null, method: number}} FlameScene
+ * @typedef {{node: TreeNode, x: number, width: number}} Box
+ * @typedef {{tree: Tree, zoom: TreeNode, found: Uint8Array | null, method: number}} FlameScene
  */
 
-/** From -1 to 1, and 0 within three deviations of sampling noise. @param {Branch} branch @param {number[]} steps */
-function warmth(branch, steps) {
-  const after = branch.weight - branch.before;
-  const change = after - branch.before;
-  const noise = Math.sqrt(Math.max(branch.before * steps[1] + after * steps[0], 0));
-  return Math.abs(change) > Math.max(3 * noise, 0.05 * branch.before) ? change / Math.max(after, branch.before) : 0;
+/** From -1 to 1, and 0 within three standard deviations of sampling noise. `steps` is one sample's rate on each side.
+ * @param {TreeNode} node @param {number[]} steps */
+function relativeChange(node, steps) {
+  const after = node.weight - node.before;
+  const change = after - node.before;
+  const noise = Math.sqrt(Math.max(node.before * steps[1] + after * steps[0], 0));
+  return Math.abs(change) > Math.max(3 * noise, 0.05 * node.before) ? change / Math.max(after, node.before) : 0;
 }
 
-/** @param {FlameScene} scene @param {Branch} branch */
+/** @param {FlameScene} scene @param {TreeNode} node */
 function isMarked({ found, method }, { name }) {
   return name >= 0 && (found ? found[name] === 1 : name === method);
 }
 
-/** @param {FlameScene} scene @param {Branch} branch */
-function isFaded(scene, branch) {
-  return !isMarked(scene, branch) && (scene.found !== null || branch.level < scene.zoom.level);
+/** @param {FlameScene} scene @param {TreeNode} node */
+function isFaded(scene, node) {
+  return !isMarked(scene, node) && (scene.found !== null || node.level < scene.zoom.level);
 }
 
 class Flame {
-  /** @param {(branch: Branch) => void} onZoom @param {(branch: Branch | null) => void} onPoint */
+  /** @param {(node: TreeNode) => void} onZoom @param {(node: TreeNode | null) => void} onPoint */
   constructor(onZoom, onPoint) {
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
     this.scroller = byId("scroller");
     this.onZoom = onZoom;
     this.onPoint = onPoint;
     /** @type {FlameScene | null} */ this.scene = null;
-    /** @type {Branch | null} */ this.cursor = null;
+    /** @type {TreeNode | null} */ this.cursor = null;
     /** @type {Box[]} */ this.boxes = [];
     this.scroller.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.scroller);
-    this.canvas.addEventListener("mousemove", (event) => this.point(this.branchAt(event)));
+    this.canvas.addEventListener("mousemove", (event) => this.point(this.nodeAt(event)));
     this.canvas.addEventListener("mouseleave", () => this.point(null));
     this.canvas.addEventListener("click", (event) => {
-      const branch = this.branchAt(event);
-      if (branch) {
-        onZoom(branch);
+      const node = this.nodeAt(event);
+      if (node) {
+        onZoom(node);
       }
     });
     this.canvas.addEventListener("keydown", (event) => this.press(event));
@@ -67,9 +68,9 @@ class Flame {
     this.draw();
   }
 
-  /** Scrolls so that a branch and a few levels under it are in sight. @param {Branch} branch */
-  reveal(branch) {
-    const top = branch.level * LEVEL_HEIGHT;
+  /** Scrolls so that a node and a few levels under it are in sight. @param {TreeNode} node */
+  reveal(node) {
+    const top = node.level * LEVEL_HEIGHT;
     const least = top + 6 * LEVEL_HEIGHT - this.scroller.clientHeight;
     this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top);
   }
@@ -80,22 +81,22 @@ class Flame {
     const least = Math.max(LEAST_PIXELS, width * tree.model.page.leastWidth);
     /** @type {Box[]} */
     const boxes = [];
-    for (let branch = zoom.parent; branch; branch = branch.parent) {
-      boxes.push({ branch, x: 0, width });
+    for (let node = zoom.parent; node; node = node.parent) {
+      boxes.push({ node, x: 0, width });
     }
-    const pending = zoom.weight ? [{ branch: zoom, x: 0, width }] : [];
+    const pending = zoom.weight ? [{ node: zoom, x: 0, width }] : [];
     for (let box; (box = pending.pop()); ) {
       boxes.push(box);
       let x = box.x;
-      for (const branch of box.branch.level < lastLevel ? tree.childrenOf(box.branch) : []) {
-        const size = (width * branch.weight) / zoom.weight;
+      for (const node of box.node.level < lastLevel ? tree.childrenOf(box.node) : []) {
+        const size = (width * node.weight) / zoom.weight;
         if (size >= least) {
-          pending.push({ branch, x, width: size });
+          pending.push({ node, x, width: size });
         }
         x += size;
       }
     }
-    return boxes.filter(({ branch }) => branch.level >= firstLevel && branch.level <= lastLevel);
+    return boxes.filter(({ node }) => node.level >= firstLevel && node.level <= lastLevel);
   }
 
   draw() {
@@ -104,21 +105,21 @@ class Flame {
       return;
     }
     this.canvas.style.height = `${scroller.clientHeight}px`;
-    const context = freshContext(this.canvas);
+    const context = clearedContext(this.canvas);
     const top = scroller.scrollTop;
     this.boxes = this.layOut(scene, Math.floor(top / LEVEL_HEIGHT), Math.floor((top + scroller.clientHeight) / LEVEL_HEIGHT));
     context.translate(0, -top);
     this.paintBoxes(context, scene);
     context.fillStyle = colour("frame-ink");
-    for (const { branch, x, width } of this.boxes.filter((box) => box.width > 26)) {
-      context.globalAlpha = isFaded(scene, branch) ? 0.65 : 1;
-      context.fillText(fitted(context, scene.tree.model.names[branch.name] ?? "all", width - 8), x + 4, (branch.level + 0.5) * LEVEL_HEIGHT);
+    for (const { node, x, width } of this.boxes.filter((box) => box.width > 26)) {
+      context.globalAlpha = isFaded(scene, node) ? 0.65 : 1;
+      context.fillText(fitted(context, scene.tree.model.names[node.name] ?? "all", width - 8), x + 4, (node.level + 0.5) * LEVEL_HEIGHT);
     }
-    const pointed = this.boxes.find(({ branch }) => branch === this.cursor);
+    const pointed = this.boxes.find(({ node }) => node === this.cursor);
     if (pointed) {
       context.globalAlpha = 1;
       context.strokeStyle = colour("ink");
-      context.strokeRect(pointed.x + 0.5, pointed.branch.level * LEVEL_HEIGHT + 0.5, Math.max(pointed.width - 2, 1), LEVEL_HEIGHT - 2);
+      context.strokeRect(pointed.x + 0.5, pointed.node.level * LEVEL_HEIGHT + 0.5, Math.max(pointed.width - 2, 1), LEVEL_HEIGHT - 2);
     }
   }
 
@@ -128,11 +129,11 @@ class Flame {
     /** @type {Map<string, Box[][]>} */
     const batches = new Map();
     for (const box of this.boxes) {
-      const { branch } = box;
-      const heat = scene.tree.model.page.difference ? warmth(branch, scene.tree.rows.steps) : NaN;
-      const marked = isMarked(scene, branch);
-      const fill = marked ? "match" : heat > 0 ? "slower" : heat < 0 ? "faster" : heat === 0 ? "quiet" : FRAME_TYPES[branch.type][0];
-      const tenths = isFaded(scene, branch) ? 4 : heat && !marked ? Math.min(Math.round(4 + 13 * Math.abs(heat)), 10) : 10;
+      const { node } = box;
+      const change = scene.tree.model.page.difference ? relativeChange(node, scene.tree.rows.steps) : NaN;
+      const marked = isMarked(scene, node);
+      const fill = marked ? "match" : change > 0 ? "slower" : change < 0 ? "faster" : change === 0 ? "quiet" : FRAME_TYPES[node.type][0];
+      const tenths = isFaded(scene, node) ? 4 : change && !marked ? Math.min(Math.round(4 + 13 * Math.abs(change)), 10) : 10;
       const byStrength = batches.get(fill) ?? [];
       batches.set(fill, byStrength);
       (byStrength[tenths] ??= []).push(box);
@@ -141,26 +142,26 @@ class Flame {
       context.fillStyle = colour(fill);
       byStrength.forEach((boxes, tenths) => {
         context.globalAlpha = tenths / 10;
-        for (const { branch, x, width } of boxes) {
+        for (const { node, x, width } of boxes) {
           const left = Math.round(x);
-          context.fillRect(left, branch.level * LEVEL_HEIGHT, Math.round(x + width) - left - (width > 3 ? 1 : 0), LEVEL_HEIGHT - 1);
+          context.fillRect(left, node.level * LEVEL_HEIGHT, Math.round(x + width) - left - (width > 3 ? 1 : 0), LEVEL_HEIGHT - 1);
         }
       });
     }
   }
 
   /** @param {MouseEvent} event */
-  branchAt({ offsetX, offsetY }) {
+  nodeAt({ offsetX, offsetY }) {
     const level = Math.floor((offsetY + this.scroller.scrollTop) / LEVEL_HEIGHT);
-    return this.boxes.find(({ branch, x, width }) => branch.level === level && offsetX >= x && offsetX < x + width)?.branch ?? null;
+    return this.boxes.find(({ node, x, width }) => node.level === level && offsetX >= x && offsetX < x + width)?.node ?? null;
   }
 
-  /** @param {Branch | null} branch */
-  point(branch) {
-    if (branch !== this.cursor) {
-      this.cursor = branch;
-      this.canvas.style.cursor = branch ? "pointer" : "";
-      this.onPoint(branch);
+  /** @param {TreeNode | null} node */
+  point(node) {
+    if (node !== this.cursor) {
+      this.cursor = node;
+      this.canvas.style.cursor = node ? "pointer" : "";
+      this.onPoint(node);
       this.draw();
     }
   }
@@ -173,15 +174,15 @@ class Flame {
     event.preventDefault();
     const { tree, zoom } = this.scene;
     const at = this.cursor ?? zoom;
-    const level = this.boxes.filter(({ branch }) => branch.level === at.level).sort((a, b) => a.x - b.x);
-    const position = level.findIndex(({ branch }) => branch === at);
+    const level = this.boxes.filter(({ node }) => node.level === at.level).sort((a, b) => a.x - b.x);
+    const position = level.findIndex(({ node }) => node === at);
     const towardsZoom = at.level < zoom.level ? tree.follow(Tree.pathTo(zoom).slice(0, at.level + 1)) : null;
-    /** @type {Record<string, Branch | null | undefined>} */
+    /** @type {Record<string, TreeNode | null | undefined>} */
     const moves = {
       ArrowUp: at.parent,
       ArrowDown: towardsZoom ?? [...tree.childrenOf(at)].sort((a, b) => b.weight - a.weight)[0],
-      ArrowLeft: level[position - 1]?.branch,
-      ArrowRight: level[position + 1]?.branch,
+      ArrowLeft: level[position - 1]?.node,
+      ArrowRight: level[position + 1]?.node,
     };
     if (event.key === "Enter") {
       this.onZoom(at);

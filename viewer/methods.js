@@ -3,13 +3,13 @@
 
 /**
  * @typedef {{name: number, self: number, total: number, selfBefore: number, totalBefore: number,
- *   doubts: number[]}} Hotspot
- * @typedef {{key: string, heading: string, value: (spot: Hotspot) => number, cell: (spot: Hotspot) => HTMLElement}} Column
+ *   doubts: number[]}} HotMethod
+ * @typedef {{key: string, heading: string, value: (entry: HotMethod) => number, cell: (entry: HotMethod) => HTMLElement}} Column
  * @typedef {{model: Model, rows: Rows, amount: (weight: number) => string}} TableScene
  */
 
-/** A recursive method counts once in each stack. @param {Model} model @param {Rows} rows @returns {Hotspot[]} */
-function findHotspots(model, rows) {
+/** A recursive method counts once in each stack. @param {Model} model @param {Rows} rows @returns {HotMethod[]} */
+function findHotMethods(model, rows) {
   const [self, total, selfBefore, totalBefore] = [0, 0, 0, 0].map(() => new Float64Array(model.names.length));
   const lastRow = new Int32Array(model.names.length).fill(-1);
   const doubts = /** @type {Map<number, number[]>} */ (new Map());
@@ -40,15 +40,16 @@ function findHotspots(model, rows) {
       doubts: doubts.get(name) ?? [] } : []);
 }
 
-/** The heaviest doubt, if the doubts are at least a tenth of the method's own weight.
- * @param {Model} model @param {Hotspot | undefined} spot */
-function chiefDoubt(model, spot) {
-  const weight = spot?.doubts.reduce((sum, each) => sum + each, 0);
-  const doubt = spot && weight && weight >= spot.self / 10 && model.page.doubts[spot.doubts.indexOf(Math.max(...spot.doubts))];
+/** The basis with the most doubtful weight, if all such weight is at least a tenth of the method's own.
+ * @param {Model} model @param {HotMethod | undefined} entry */
+function mainDoubt(model, entry) {
+  const weight = entry?.doubts.reduce((sum, each) => sum + each, 0);
+  const doubt = entry && weight && weight >= entry.self / 10 && model.page.doubts[entry.doubts.indexOf(Math.max(...entry.doubts))];
   return doubt ? { ...doubt, weight } : null;
 }
 
-/** Weights by caller, callee and line, each with its part from before. @param {Model} model @param {Rows} rows @param {number} method */
+/** Weights by caller, callee and line, each with the part that is from the first profile of a difference.
+ * @param {Model} model @param {Rows} rows @param {number} method */
 function findRelations(model, rows, method) {
   const [callers, callees, lines] = [0, 0, 0].map(() => /** @type {Map<number, number[]>} */ (new Map()));
   const { frames, siteName } = model;
@@ -74,7 +75,7 @@ function findRelations(model, rows, method) {
   return { callers, callees, lines };
 }
 
-/** The package gives way first. @param {string} name */
+/** If the cell is too narrow, the package is cut first. @param {string} name */
 function nameCell(name) {
   const split = packageLength(name);
   const cell = element("td", "name", element("span", "faint", name.slice(0, split)), element("span", "", name.slice(split)));
@@ -94,17 +95,17 @@ function columnsFor(scene, part) {
   const { difference } = scene.model.page;
   const heading = part === "self" ? "Self" : "Total";
   if (!difference) {
-    return [{ key: part, heading, value: (spot) => spot[part], cell: (spot) => shareCell(scene, spot[part]) }];
+    return [{ key: part, heading, value: (entry) => entry[part], cell: (entry) => shareCell(scene, entry[part]) }];
   }
   const flagged = new Set(difference.methods.filter((method) => method[part].significant).map(({ name }) => scene.model.numbers.get(name)));
-  const before = (/** @type {Hotspot} */ spot) => spot[`${part}Before`];
-  const after = (/** @type {Hotspot} */ spot) => Math.max(spot[part] - before(spot), 0);
-  const tone = (/** @type {Hotspot} */ spot) => (!flagged.has(spot.name) ? "faint" : after(spot) > before(spot) ? "slower" : "faster");
+  const before = (/** @type {HotMethod} */ entry) => entry[`${part}Before`];
+  const after = (/** @type {HotMethod} */ entry) => Math.max(entry[part] - before(entry), 0);
+  const tone = (/** @type {HotMethod} */ entry) => (!flagged.has(entry.name) ? "faint" : after(entry) > before(entry) ? "slower" : "faster");
   return [
-    { key: `${part}Before`, heading: `${heading} was`, value: before, cell: (spot) => element("td", "", scene.amount(before(spot))) },
-    { key: `${part}After`, heading: "is", value: after, cell: (spot) => element("td", "", scene.amount(after(spot))) },
-    { key: part, heading: "change", value: (spot) => Math.abs(after(spot) - before(spot)),
-      cell: (spot) => element("td", tone(spot), growth(before(spot), after(spot)) + (flagged.has(spot.name) ? " *" : "")) },
+    { key: `${part}Before`, heading: `${heading} was`, value: before, cell: (entry) => element("td", "", scene.amount(before(entry))) },
+    { key: `${part}After`, heading: "is", value: after, cell: (entry) => element("td", "", scene.amount(after(entry))) },
+    { key: part, heading: "change", value: (entry) => Math.abs(after(entry) - before(entry)),
+      cell: (entry) => element("td", tone(entry), growth(before(entry), after(entry)) + (flagged.has(entry.name) ? " *" : "")) },
   ];
 }
 
@@ -132,7 +133,7 @@ class MethodTable {
     this.onSort = onSort;
     this.onChoose = onChoose;
     this.table = /** @type {HTMLTableElement} */ (byId("methods"));
-    /** @type {Hotspot[]} */ this.spots = [];
+    /** @type {HotMethod[]} */ this.entries = [];
   }
 
   /** A sort is a column's key, with "-" before it for the other way round.
@@ -158,17 +159,17 @@ class MethodTable {
     const columns = [...columnsFor(scene, "self"), ...columnsFor(scene, "total")];
     const value = columns.find(({ key }) => key === sort.replace("-", ""))?.value;
     const direction = sort.startsWith("-") ? -1 : 1;
-    const spots = this.spots.filter((spot) => !found || found[spot.name]);
-    spots.sort((a, b) => direction * (value ? value(b) - value(a) || b.total - a.total : names[a.name] < names[b.name] ? -1 : 1));
+    const entries = this.entries.filter((entry) => !found || found[entry.name]);
+    entries.sort((a, b) => direction * (value ? value(b) - value(a) || b.total - a.total : names[a.name] < names[b.name] ? -1 : 1));
     this.showHeadings(scene, columns, sort);
-    this.table.tBodies[0].replaceChildren(...spots.slice(0, most).map((spot) => {
-      const [name, doubt] = [nameCell(names[spot.name]), chiefDoubt(scene.model, spot)];
+    this.table.tBodies[0].replaceChildren(...entries.slice(0, most).map((entry) => {
+      const [name, doubt] = [nameCell(names[entry.name]), mainDoubt(scene.model, entry)];
       name.append(...(doubt ? [element("span", "doubt", doubt.mark)] : []));
-      const row = tableRow([...columns.map(({ cell }) => cell(spot)), name], () => this.onChoose(spot.name));
-      row.dataset.name = String(spot.name);
+      const row = tableRow([...columns.map(({ cell }) => cell(entry)), name], () => this.onChoose(entry.name));
+      row.dataset.name = String(entry.name);
       return row;
     }));
-    byId("more").hidden = spots.length <= most;
+    byId("more").hidden = entries.length <= most;
   }
 
   /** Without a choice, describes the first row. @param {TableScene} scene @param {number} chosen */
@@ -190,7 +191,7 @@ class MethodTable {
       const title = entries.length > shown.length ? `${heading}, ${shown.length} of ${entries.length}` : heading;
       return shown.length ? [element("h3", "", title), element("table", heading.toLowerCase(), ...shown)] : [];
     };
-    const doubt = chiefDoubt(model, this.spots.find((spot) => spot.name === method));
+    const doubt = mainDoubt(model, this.entries.find((entry) => entry.name === method));
     const warning = doubt && `${percent(doubt.weight, rows.sum)} of the samples are here in code ${doubt.cause}. ${doubt.advice}`;
     byId("details").replaceChildren(element("h2", "", model.names[method] ?? "No method matches"),
       ...(warning ? [element("p", "doubt", warning)] : []),

@@ -1,12 +1,12 @@
-// Spans and traced calls: how long they took, why the slowest took longer, and each of those alone.
+// Spans and traced calls: how long they took, why the slowest took longer, and the slowest one by one.
 "use strict";
 
 /** @type {Record<string, string>} */
 const ACTIVITIES = { running: "on CPU", waiting: "waiting", lock: "on a lock", queued: "queued", unseen: "unseen" };
 
 /** @param {number} nanoseconds */
-function spellTime(nanoseconds) {
-  return spell(nanoseconds, "nanoseconds");
+function formatTime(nanoseconds) {
+  return formatAmount(nanoseconds, "nanoseconds");
 }
 
 /** Heights are by square root, or the few slow ones would vanish. @param {RequestGroup} group */
@@ -15,7 +15,7 @@ function drawHistogram({ histogram }) {
   return element("div", "histogram", ...histogram.map(({ below_ns, count }) => {
     const bar = element("i", "");
     bar.style.height = `${count ? 2 + 58 * Math.sqrt(count / highest) : 0}px`;
-    return element("div", "", count ? spell(count, "samples") : "", bar, element("span", "faint", `< ${spellTime(below_ns)}`));
+    return element("div", "", count ? formatAmount(count, "samples") : "", bar, element("span", "faint", `< ${formatTime(below_ns)}`));
   }));
 }
 
@@ -26,16 +26,16 @@ function describeCauses({ causes, samples }, heading, change) {
     const place = method || (activity === "queued" ? "between one thread and the next" : "between samples, or off CPU without --wall");
     const around = [callee && `in ${callee}`, callers[0] && `from ${callers[0]}`].filter(Boolean).map((text) => `  ·  ${text}`).join("");
     return {
-      cells: [percent(share, 1), spellTime(excess_ns), ACTIVITIES[activity],
+      cells: [percent(share, 1), formatTime(excess_ns), ACTIVITIES[activity],
         element("span", "", printable(place), element("span", "faint", printable(around)))],
       choose: () => change({ search: method }),
     };
   });
-  const doubt = samples < 10 ? [element("p", "faint", `That rests on ${samples} samples.`)] : [];
-  return [...findingsTable(["Share", heading, "Doing", "Where"], rows), ...doubt];
+  const doubt = samples < 10 ? [element("p", "faint", `This is based on only ${samples} samples.`)] : [];
+  return [...findingsTable(["Share", heading, "Activity", "Where"], rows), ...doubt];
 }
 
-/** @param {PackedProfile} profile @param {SingleRequest} request @returns {Partial<State>} */
+/** @param {PackedProfile} profile @param {SlowRequest} request @returns {Partial<State>} */
 function slotsOf({ firstSlot, slotLength, slotCount }, { offset_ns, duration_ns }) {
   const slot = (/** @type {number} */ time) => Math.min(Math.max(Math.floor((time - firstSlot) / slotLength), 0), slotCount - 1);
   return slotCount > 1 ? { from: slot(offset_ns), to: slot(offset_ns + duration_ns) } : {};
@@ -50,18 +50,18 @@ function showRequests(profile, state, change) {
   }
   const single = group.slowest[state.request];
   const names = profile.requests.map((each, span) => ({
-    cells: [spell(each.count, "samples"), ...[each.median_ns, each.p99_ns, each.max_ns].map(spellTime), printable(each.name)],
+    cells: [formatAmount(each.count, "samples"), ...[each.median_ns, each.p99_ns, each.max_ns].map(formatTime), printable(each.name)],
     choose: () => change({ span, request: -1 }),
     isChosen: each === group,
   }));
   const singles = group.slowest.map((each, request) => ({
-    cells: [spellTime(each.duration_ns), `${(each.offset_ns / 1e9).toFixed(2)} s`,
+    cells: [formatTime(each.duration_ns), `${(each.offset_ns / 1e9).toFixed(2)} s`,
       printable([each.thread, each.trace_id, ...each.labels.split("\n")].filter(Boolean).join("  ·  "))],
     choose: () => change(each === single ? { request: -1, from: 0, to: Infinity } : { request, ...slotsOf(profile, each) }),
     isChosen: each === single,
   }));
-  const summary = single ? `This one took ${spellTime(single.duration_ns)}. The timeline below shows when.`
-    : `The slowest ${group.slow_count} took ${spellTime(group.slow_ns)} on average, and typical ones ${spellTime(group.typical_ns)}.`;
+  const summary = single ? `This one took ${formatTime(single.duration_ns)}. The timeline below shows when.`
+    : `The slowest ${group.slow_count} took ${formatTime(group.slow_ns)} on average, and typical ones ${formatTime(group.typical_ns)}.`;
   byId("requests").replaceChildren(
     element("section", "", element("div", "names", ...findingsTable(["Count", "Median", "p99", "Maximum", "Span or traced method"], names, Infinity)),
       drawHistogram(group)),

@@ -17,7 +17,7 @@ function poolOf(name) {
 /** @param {Model} model @param {Filter} filter @returns {Rows} */
 function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   const { difference, profiles } = model.page;
-  const most = grouped ? model.cells.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
+  const most = grouped ? model.buckets.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
   const [stacks, threads] = [new Uint32Array(most), new Uint32Array(most)];
   const [weights, before, slots] = [most, most, profiles[0].slotCount].map((size) => new Float64Array(size));
   const wanted = thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(thread)) : null;
@@ -27,17 +27,17 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   const steps = [];
   let sum = 0;
   let samples = 0;
-  for (const [side, tabs] of model.cells.entries()) {
-    const cells = tabs[tab];
-    const scale = difference ? (side ? difference.all.after : difference.all.before) / cells.sum : 1;
-    steps.push((scale * cells.sum) / cells.samples);
-    for (let i = 0; i < cells.stack.length; i++) {
-      if ((wanted && !wanted[cells.thread[i]]) || (hides && model.stackIdle[cells.stack[i]])) {
+  for (const [side, tabs] of model.buckets.entries()) {
+    const buckets = tabs[tab];
+    const scale = difference ? (side ? difference.all.after : difference.all.before) / buckets.sum : 1;
+    steps.push((scale * buckets.sum) / buckets.samples);
+    for (let i = 0; i < buckets.stack.length; i++) {
+      if ((wanted && !wanted[buckets.thread[i]]) || (hides && model.stackIdle[buckets.stack[i]])) {
         continue;
       }
-      const stack = cells.stack[i];
-      const slot = cells.slot[i];
-      const weight = cells.weight[i] * scale;
+      const stack = buckets.stack[i];
+      const slot = buckets.slot[i];
+      const weight = buckets.weight[i] * scale;
       if (slot < slots.length) {
         slots[slot] += weight;
       }
@@ -46,15 +46,15 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
       }
       let row = stack;
       if (grouped) {
-        const pair = stack * model.names.length + cells.thread[i];
+        const pair = stack * model.names.length + buckets.thread[i];
         rowOfPair.set(pair, (row = rowOfPair.get(pair) ?? rowOfPair.size));
-        threads[row] = cells.thread[i];
+        threads[row] = buckets.thread[i];
       }
       stacks[row] = stack;
       weights[row] += weight;
       before[row] += difference && side === 0 ? weight : 0;
       sum += weight;
-      samples += cells.count[i];
+      samples += buckets.count[i];
     }
   }
   let count = 0;
@@ -69,16 +69,16 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
   return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps };
 }
 
-/** Among waits for locks, a few stray ones are not worth a button. @param {PackedSeries} series */
+/** For waits for locks, the button shows only if over 1% of the waiting is idle. @param {PackedSeries} series */
 function canHideIdle({ idle, idle_ns = 0, total }) {
   return Boolean(idle) || idle_ns > total / 100;
 }
 
-/** Pools and threads, heaviest first. @param {Model} model @param {Cells} cells */
-function rankThreads(model, cells) {
+/** Pools and threads, heaviest first. @param {Model} model @param {Buckets} buckets */
+function rankThreads(model, buckets) {
   const weights = new Float64Array(model.names.length);
-  for (let i = 0; i < cells.thread.length; i++) {
-    weights[cells.thread[i]] += cells.weight[i];
+  for (let i = 0; i < buckets.thread.length; i++) {
+    weights[buckets.thread[i]] += buckets.weight[i];
   }
   /** @type {Map<string, {weight: number, members: number}>} */
   const choices = new Map();
@@ -100,7 +100,7 @@ function findNames(model, query) {
   try {
     pattern = new RegExp(query, "i");
   } catch {
-    // What is no pattern is still text.
+    // An invalid pattern is still searched for as text.
   }
   model.searchable ??= model.names.map((name) => name.toLowerCase().replaceAll("/", "."));
   return Uint8Array.from(model.searchable, (name, number) => Number(name.includes(text) || pattern.test(model.names[number])));

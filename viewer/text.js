@@ -9,7 +9,7 @@ function isCount(unit) {
 }
 
 /** @param {number} amount @param {Unit} unit */
-function spell(amount, unit) {
+function formatAmount(amount, unit) {
   if (isCount(unit) || amount === 0) {
     return Math.round(amount).toLocaleString("en");
   }
@@ -67,7 +67,7 @@ function colour(name) {
 }
 
 /** Clears a canvas and sizes it for the screen's pixels. @param {HTMLCanvasElement} canvas */
-function freshContext(canvas) {
+function clearedContext(canvas) {
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));

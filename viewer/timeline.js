@@ -1,4 +1,4 @@
-// The weight in each slot of time, the collector's pauses, and the choice of some slots by dragging or by keys.
+// The weight in each slot of time, the GC pauses, and the selection of slots by dragging or by keys.
 "use strict";
 
 const AXIS_HEIGHT = 16;
@@ -35,7 +35,7 @@ class Timeline {
 
   draw() {
     const { canvas, slots, from, to } = this;
-    const context = freshContext(canvas);
+    const context = clearedContext(canvas);
     const floor = canvas.clientHeight - AXIS_HEIGHT;
     const step = canvas.clientWidth / slots.length;
     const [accent, quiet] = [colour("accent"), colour("label")];
@@ -43,7 +43,7 @@ class Timeline {
       context.fillStyle = colour("wash");
       context.fillRect(from * step, 0, (to + 1 - from) * step, floor);
     }
-    // Slots that are nearly as short as the interval would show its beat, so a few are drawn as one.
+    // Slots that are nearly as short as the sampling interval would alias with it, so a few are drawn as one.
     const group = Math.ceil(6 / step);
     const bars = Array.from({ length: Math.ceil(slots.length / group) }, (_, bar) => slots.subarray(bar * group, (bar + 1) * group));
     const sums = bars.map((bar) => bar.reduce((sum, weight) => sum + weight, 0));
@@ -72,7 +72,7 @@ class Timeline {
     }
     byId("pauses").hidden = !this.pauses.length || this.canvas.hidden;
     byId("pauses").textContent = `GC pauses: ${count.toLocaleString("en")}` +
-      (count ? `, ${spell(sum, "nanoseconds")} in all, the longest ${spell(longest, "nanoseconds")}` : "");
+      (count ? `, ${formatAmount(sum, "nanoseconds")} in all, the longest ${formatAmount(longest, "nanoseconds")}` : "");
   }
 
   /** @param {CanvasRenderingContext2D} context @param {number} floor @param {number} step */

@@ -1,11 +1,11 @@
-// The call tree. A branch is split into its children only when it is first drawn, so the work follows what is on
+// The call tree. A node is split into its children only when it is first drawn, so the work follows what is on
 // the screen, and not the size of the profile.
 "use strict";
 
 /**
- * A branch's rows are runs: pairs of a first row and an end. Rows follow the order of their stacks, so a run is long.
+ * A node's rows are runs: pairs of a first row and an end. Rows follow the order of their stacks, so a run is long.
  * @typedef {{name: number, type: number, level: number, weight: number, before: number, self: number,
- *   heaviest: number, runs: number[], parent: Branch | null, children: Branch[] | null}} Branch
+ *   heaviest: number, runs: number[], parent: TreeNode | null, children: TreeNode[] | null}} TreeNode
  */
 
 const LABEL_TYPE = 7;
@@ -42,33 +42,33 @@ class Tree {
     this.shared = inverted || grouped ? new Uint32Array(rows.stack.length) : sharedDepths(model, rows);
     this.weightUpTo = runningSums(rows.weight, rows.stack.length);
     this.beforeUpTo = runningSums(rows.before, rows.stack.length);
-    this.root = Tree.branch(-1, null);
+    this.root = Tree.node(-1, null);
     this.root.runs = [0, rows.stack.length];
     this.root.weight = rows.sum;
     this.root.before = this.beforeUpTo[rows.stack.length];
   }
 
-  /** @param {number} name @param {Branch | null} parent @returns {Branch} */
-  static branch(name, parent) {
+  /** @param {number} name @param {TreeNode | null} parent @returns {TreeNode} */
+  static node(name, parent) {
     const level = parent ? parent.level + 1 : 0;
     return { name, type: LABEL_TYPE, level, weight: 0, before: 0, self: 0, heaviest: 0, runs: [], parent, children: null };
   }
 
   /** Gives the rows from `first` to `end`, which agree at this level, to a child.
-   * @param {Branch} branch @param {Branch[]} children @param {number} first @param {number} end */
-  assign(branch, children, first, end) {
+   * @param {TreeNode} node @param {TreeNode[]} children @param {number} first @param {number} end */
+  assign(node, children, first, end) {
     const { model, rows, positionOfName } = this;
-    const depth = branch.level - this.threadLevels;
+    const depth = node.level - this.threadLevels;
     const stack = rows.stack[first];
     const weight = this.weightUpTo[end] - this.weightUpTo[first];
     if (depth >= model.stackDepth[stack]) {
-      branch.self += weight;
+      node.self += weight;
       return;
     }
     const at = model.stackStart[stack] + (this.inverted ? model.stackDepth[stack] - 1 - depth : depth);
     const name = depth < 0 ? rows.thread[first] : model.siteName[model.frames[at]];
     if (positionOfName[name] < 0) {
-      positionOfName[name] = children.push(Tree.branch(name, branch)) - 1;
+      positionOfName[name] = children.push(Tree.node(name, node)) - 1;
     }
     const child = children[positionOfName[name]];
     child.runs.push(first, end);
@@ -80,14 +80,14 @@ class Tree {
     }
   }
 
-  /** In the order of their names. Each has the frame type of its heaviest run. @param {Branch} branch */
-  childrenOf(branch) {
-    if (branch.children) {
-      return branch.children;
+  /** In the order of their names. Each has the frame type of its heaviest run. @param {TreeNode} node */
+  childrenOf(node) {
+    if (node.children) {
+      return node.children;
     }
     const { shared, positionOfName, model } = this;
-    const { runs, level } = branch;
-    /** @type {Branch[]} */
+    const { runs, level } = node;
+    /** @type {TreeNode[]} */
     const children = [];
     for (let run = 0; run < runs.length; run += 2) {
       const last = runs[run + 1];
@@ -95,25 +95,25 @@ class Tree {
         while (end < last && shared[end] > level) {
           end++;
         }
-        this.assign(branch, children, first, end);
+        this.assign(node, children, first, end);
       }
     }
-    branch.children = children;
+    node.children = children;
     if (children.length > 1) {
       const ranks = new Uint32Array(children.map((child) => model.ranks[child.name])).sort();
-      branch.children = children.map((_, place) => children[positionOfName[model.namesByRank[ranks[place]]]]);
+      node.children = children.map((_, place) => children[positionOfName[model.namesByRank[ranks[place]]]]);
     }
     for (const child of children) {
       positionOfName[child.name] = -1;
     }
-    return branch.children;
+    return node.children;
   }
 
-  /** How many levels the stacks through a branch have, the root's included. @param {Branch} branch */
-  levelsThrough(branch) {
+  /** How many levels the stacks through a node have, the root's included. @param {TreeNode} node */
+  levelsThrough(node) {
     let deepest = 0;
-    for (let run = 0; run < branch.runs.length; run += 2) {
-      for (let row = branch.runs[run]; row < branch.runs[run + 1]; row++) {
+    for (let run = 0; run < node.runs.length; run += 2) {
+      for (let row = node.runs[run]; row < node.runs[run + 1]; row++) {
         deepest = Math.max(deepest, this.model.stackDepth[this.rows.stack[row]]);
       }
     }
@@ -122,21 +122,21 @@ class Tree {
 
   /** As far along the names as the tree goes. @param {number[]} path */
   follow(path) {
-    let branch = this.root;
+    let node = this.root;
     for (const name of path) {
-      const child = this.childrenOf(branch).find((each) => each.name === name);
+      const child = this.childrenOf(node).find((each) => each.name === name);
       if (!child) {
         break;
       }
-      branch = child;
+      node = child;
     }
-    return branch;
+    return node;
   }
 
-  /** @param {Branch} branch */
-  static pathTo(branch) {
+  /** @param {TreeNode} node */
+  static pathTo(node) {
     const path = [];
-    for (let at = branch; at.parent; at = at.parent) {
+    for (let at = node; at.parent; at = at.parent) {
       path.push(at.name);
     }
     return path.reverse();

@@ -5,11 +5,11 @@
 
 #include "base/min_max.h"
 
-/* Of two runs of the same code, about one in a hundred may show any change at all. */
+/* The chance that comparing two runs of the same code reports any change at all. */
 static const double false_positive_rate = 0.01;
 
-/* Runs differ by more than sampling: in what is compiled when, and in what else the machine does. So a change
- * must also be this part of the method's own rate, and this part of the whole. */
+/* Runs differ by more than sampling noise: in what is compiled when, and in what else the machine does. So a
+ * change must also be at least these fractions of the method's own rate and of the whole rate. */
 static const double least_of_own = 0.05, least_of_whole = 0.01;
 
 enum { SLICES = 16 };
@@ -33,8 +33,8 @@ static size_t slot_count(const Profile *profile) {
     return profile->first_slot <= profile->last_slot ? profile->last_slot - profile->first_slot + 1 : 0;
 }
 
-/* What one sample adds to a rate. A side without any is given the other's idea of a sample's weight. A sample
- * of a wait counts as many. */
+/* What one sample adds to a rate. A side without samples of the method uses the other side's mean weight. One
+ * event can count as several, as a sampled wait does. */
 static double sample_weight(const Difference *difference, const TimeSeries sides[2], int side) {
     const Series *series = difference->views[side]->series;
     Weight typical = series->kind->by_clock     ? series->sum
@@ -60,7 +60,8 @@ static double variance_over_time(const Difference *difference, const TimeSeries 
     return squares / (2 * (SLICES - 1)) / SLICES;
 }
 
-/* If nothing changed, both counts are at best Poisson draws at one rate, which the two together estimate. */
+/* If nothing changed, both sides are Poisson counts at one rate, or noisier. The two together estimate that
+ * rate. */
 static RateChange test_change(const Difference *difference, const TimeSeries sides[2],
                               double least_deviations) {
     RateChange result = {{measure(difference, sides[BEFORE].weight) * difference->scales[BEFORE],
@@ -77,7 +78,8 @@ static RateChange test_change(const Difference *difference, const TimeSeries sid
     return result;
 }
 
-/* The deviation that a normal variable passes, either way, with the given chance. */
+/* The number of standard deviations that a normal variable exceeds, in either direction, with the given chance.
+ */
 static double deviations_for(double chance) {
     double deviations = 2;
     while (erfc(deviations / M_SQRT2) > chance) {
@@ -162,7 +164,7 @@ static void choose_scales(Difference *difference) {
     const View *const *views = difference->views;
     difference->by_total =
         series_goes_by_total(views[BEFORE]->series) && series_goes_by_total(views[AFTER]->series);
-    /* Without intervals, counts for each second would differ as the intervals do. */
+    /* Without totals, rates of samples would differ just because the intervals do, so shares are compared. */
     difference->by_amount = views[BEFORE]->series->kind->is_snapshot;
     difference->by_share =
         !difference->by_amount && (!difference->by_total || !profile_duration(views[BEFORE]->profile) ||
@@ -185,7 +187,7 @@ bool difference_find(Difference *difference, const View *before, const View *aft
     add_side(difference, AFTER, &names, &methods, &wholes[AFTER]);
     difference->whole = test_change(difference, wholes, deviations_for(false_positive_rate));
     size_t count = methods.failed ? 0 : BUFFER_COUNT(&methods, MethodSeries);
-    /* Only a method that is large enough to be reported can raise a false alarm. */
+    /* A Bonferroni correction, which counts only the methods that are large enough to be reported. */
     size_t tests = 1;
     for (size_t i = 0; i < count; i++) {
         RateChange total = test_change(difference, BUFFER_ITEMS(&methods, MethodSeries)[i].total, 0);

@@ -1,7 +1,7 @@
-/* How each method's rate differs between two profiles, and whether chance explains that.
+/* How each method's rate differs between two profiles, and whether sampling noise explains that.
  *
- * A rate is weight for each second recorded, so recordings of any length compare. Collapsed stacks have no
- * length, and then it is the share of the whole. */
+ * A rate is weight per second recorded, so recordings of any length compare. Collapsed stacks have no length,
+ * so their rate is the share of the whole. */
 #pragma once
 
 #include "analysis/view.h"
@@ -21,8 +21,8 @@ typedef struct {
 typedef struct {
     const View *views[2];
     bool by_total;    /* else by count */
-    bool by_share;    /* else by the second ... */
-    bool by_amount;   /* ... or as they are, for a live heap */
+    bool by_share;    /* rates are shares of the whole */
+    bool by_amount;   /* rates are the weights themselves, as for a live heap */
     double scales[2]; /* from a weight to a rate */
     RateChange whole;
     Buffer changes; /* significant ones first, and then the largest */

@@ -105,7 +105,8 @@ static void charge_samples(CauseSums *sums, uint64_t thread, TimeRange range, Ac
     }
 }
 
-/* Samples count only between the waits that are known, or those would count twice. */
+/* Charges the recorded waits, and the sleeping samples between them. Samples within a wait would count it
+ * twice. */
 static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange range) {
     TimedSampleRange waits = timed_samples_in(sums, SOURCE_WAITS, thread, range);
     for (const TimedSample *wait; range.start < range.end && (wait = next_before(&waits, range.end));) {
@@ -120,7 +121,7 @@ static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange range) {
     charge_samples(sums, thread, (TimeRange){range.start + 1, range.end}, ACTIVITY_WAITING);
 }
 
-/* It waits for the request only while none of the parts that began later is going on. */
+/* A part's waiting is charged only while none of the parts that began later is going on. */
 static void charge_waits_of_part(CauseSums *sums, RequestPart part, RequestPartRange later) {
     for (; later.next != later.end && MAX(later.next->range.start, part.range.start) < part.range.end;
          later.next++) {
@@ -153,8 +154,8 @@ static void charge_request(CauseSums *sums, const Request *request) {
     charge(sums, ACTIVITY_QUEUED, 0, (double)(queued + whole.end - reached));
 }
 
-/* Returns their mean length. Samples are too few in any one request, so what they miss is taken from the sum.
- */
+/* Returns their mean length. One request has too few samples, so the time that no sample explains is worked out
+ * from the sum over all of them. */
 static double charge_all(CauseSums *sums, const Request *requests, size_t count) {
     double length = 0, explained = 0;
     sums->scale = 1 / (double)MAX(count, 1);

@@ -1,4 +1,11 @@
-/* One series as the options ask to see it: stacks of plain labels, and each label's share of them. */
+/* The analyses: what can be worked out from a finished Profile. None of them changes it, or formats any output.
+ *
+ * choice.h picks the series to show. A View, in this file, is that series as the options ask to see it: stacks
+ * of plain labels, and each label's share of them. Most outputs start from one, and difference.h compares two.
+ * These work for any kind. The rest each answer one question: app_methods.h, which of the application's methods
+ * is behind the samples; leaks.h, which allocation sites keep growing; holders.h and deadlocks.h, who kept
+ * threads waiting; requests.h and excess.h, how long requests took, and why the slowest took longer. findings.h
+ * says which of those go with which kind. */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,7 +18,7 @@ typedef struct {
     Interner paths;          /* arrays of labels, outermost first */
     Buffer weights;          /* one for each path */
     Buffer paths_of_buckets; /* uint32_t for each of the series' buckets */
-    Buffer doubts;           /* view.c's own */
+    Buffer doubts;           /* the weights of doubtful sites, for view_find_hot_methods */
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */
@@ -30,7 +37,7 @@ static inline uint64_t view_measure(const View *view, Weight weight) {
 typedef struct {
     uint32_t label, thread;       /* both are labels; the latter is 0 without --threads */
     Weight self, total;           /* a recursive method counts once in each stack */
-    uint64_t doubts[BASIS_COUNT]; /* the measure of what may belong to methods that were inlined into it */
+    uint64_t doubts[BASIS_COUNT]; /* weight that may belong to methods that were inlined into it */
     uint32_t last_path;
 } HotMethod;
 

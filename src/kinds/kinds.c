@@ -56,7 +56,7 @@ const Kind kind_table[KIND_COUNT] = {
         .record = {"sample allocation, and follow the sampled objects to see which stay", .in_all = 1,
                    .needs = KIND_ALLOC},
         .choose_help = "use the samples of live objects",
-        .ledger = {"Followed", "what was to be followed for the live heap", .unit = QUANTITY_SIZE, "live-heap"},
+        .ledger = {"Leak-tracked", "the allocation tracked for leaks", .unit = QUANTITY_SIZE, "live-heap"},
         .series = {
             {"profiler.LiveObject", .events = {
                 {"profiler.LiveObject", .total = "allocationSize", .leaf = "objectClass"},

@@ -82,7 +82,7 @@ typedef enum { PRIORITY_LOW, PRIORITY_NORMAL, PRIORITY_LIKE_CPU, PRIORITY_CPU } 
 /* Its names in pprof and OTLP, and how `push` treats it. */
 typedef struct {
     const char *count_type, *total_type; /* the sample types of its counts and of its totals */
-    const char *period_type;             /* OTLP's, where the period is no time */
+    const char *period_type;             /* OTLP's, for a period that is not a time */
     bool never_pushed;
     bool pushed_as_count; /* Pyroscope multiplies these samples by their period itself */
     bool must_be_pushed;  /* `push` fails if the back end can't show it */
@@ -103,7 +103,7 @@ typedef struct {
     KindExport export;
     KindPriority priority;
     const char *unit_name;  /* for QUANTITY_COUNT: what its totals are numbers of, in the plural */
-    KindId derived_from;    /* it shows that kind's time again, by thread; so it is no default, nor listed */
+    KindId derived_from;    /* it shows that kind's time again, by thread; never the default, nor in `info` */
     KindId stands_in_for;   /* it is shown if that kind is asked for and absent */
     bool is_snapshot;       /* an amount at one instant, so `diff` does not divide it by the duration */
     bool has_thread_states; /* its samples are of running, sleeping and idle threads alike */

@@ -5,7 +5,7 @@
 #include "profile/constructors.h"
 #include "profile/java_names.h"
 
-/* A table has no room for the value 0. */
+/* A Table can't hold the value 0, so these two store the number plus one. */
 static bool cache_get(const Table *table, uint64_t key, uint32_t *number) {
     uint64_t value = table_get(table, key);
     *number = (uint32_t)(value - 1);
@@ -76,8 +76,8 @@ uint32_t constants_class(Constants *constants, const Row *event, int position) {
     return cache_put(constants, &constants->classes, key, number);
 }
 
-/* A library that is unpacked to a temporary file has another name in each run, and is in the name of a function
- * that has no symbol. */
+/* A function without a symbol is named "library+0x12". A library that is unpacked to a temporary file has a
+ * random part in its name, which this drops so that runs can be compared. */
 static void drop_random_part(Buffer *name) {
     enum { FEWEST_RANDOM_DIGITS = 3 };
     const uint8_t *offset = name->size ? memmem(name->data, name->size, "+0x", 3) : NULL;
@@ -101,8 +101,7 @@ static void drop_random_part(Buffer *name) {
     }
 }
 
-/* Profilers give a function that is no Java method its library for a class, and a descriptor that Java can't
- * have. */
+/* For a native function, profilers write its library as the class, and a descriptor that no Java method has. */
 static Site describe_method(Constants *constants, const Row *method) {
     Profile *profile = constants->profile;
     Text descriptor = read_text(constants, method, "descriptor|signature");
@@ -191,7 +190,8 @@ static bool same_name(const Profile *profile, uint32_t left, uint32_t right) {
     return left && right && profile_site(profile, left)->name == profile_site(profile, right)->name;
 }
 
-/* Sized by the chunk, so that a small one does not pay for it. It is an optimization only, so it may fail. */
+/* Returns the number of slots in the cache of frames. It is sized by the chunk, so that a small chunk does not
+ * pay for it. It only saves time, so it may fail. */
 static size_t prepare_recent_frames(Constants *constants, const Chunk *chunk, const Type *type) {
     enum { FEWEST = 256, MOST = 32768, CHUNK_BYTES_FOR_EACH = 256 };
     if (!constants->recent_type && type && type->is_all_varints) {
@@ -205,7 +205,7 @@ static size_t prepare_recent_frames(Constants *constants, const Chunk *chunk, co
     return type == constants->recent_type ? BUFFER_COUNT(&constants->recent_frames, RecentFrame) : 0;
 }
 
-/* Most frames have been seen before, and are known by their bytes without being decoded. */
+/* Most frames have been seen before, and are found in the cache by their bytes, without being decoded. */
 static void push_frames(Constants *constants, const Chunk *chunk, const Type *type, Cursor in, uint64_t count) {
     size_t slots = prepare_recent_frames(constants, chunk, type);
     RecentFrame *recent = BUFFER_ITEMS(&constants->recent_frames, RecentFrame);

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t site;
 } RecentFrame;
 
-/* Set the first three and zero the rest. */
+/* The caller sets `profile`, `attributor` and `settings`. The other fields start as zero. */
 typedef struct {
     Profile *profile;
     Attributor *attributor;
@@ -22,7 +22,7 @@ typedef struct {
     Table stacks, methods, frames, frame_types, threads, identities, classes; /* by their keys in the chunk */
     FrameMembers members;
     const Type *recent_type;
-    Buffer recent_frames; /* a power of two of RecentFrame, by the hash of their bytes */
+    Buffer recent_frames; /* a cache of RecentFrame, by the hash of their bytes */
     Buffer sites, text, name;
     uint64_t unresolved; /* stacks and methods that are referred to, and missing */
 } Constants;
@@ -30,20 +30,20 @@ typedef struct {
 /* What to change in a stack as it is read. Zeroed, it changes nothing. */
 typedef struct {
     uint32_t leaf;         /* a site to put on top */
-    uint32_t attribution;  /* of the audit, on the innermost frames */
-    const EventRule *rule; /* if it drops constructors or duplicates */
+    uint32_t attribution;  /* see attribution.h */
+    const EventRule *rule; /* set if it drops constructors or duplicates */
     int leaf_class;        /* then, the position of the event's member that has the constructed class */
 } StackEdits;
 
 /* The stack that an event's member names. Returns 0 if it is filtered out, or if the event is a duplicate. */
 uint32_t constants_stack(Constants *constants, const Row *event, int position, StackEdits edits);
 
-/* See thread_identity; 0 for a null. */
+/* The thread_identity of the thread that a member names; 0 for a null. */
 uint64_t constants_identity(Constants *constants, const Row *event, int position);
 
-/* These return 0 for a null. The last two return sites. */
+/* These take an event's member, and return 0 for a null. Classes and methods become sites. */
 uint32_t constants_thread(Constants *constants, const Row *event, int position);
-uint32_t constants_exact_thread(Constants *constants, const Row *event, int position); /* never with others */
+uint32_t constants_exact_thread(Constants *constants, const Row *event, int position); /* never grouped */
 uint32_t constants_class(Constants *constants, const Row *event, int position);
 uint32_t constants_method(Constants *constants, const Row *event, int position);
 

@@ -2,8 +2,8 @@
 
 #include "base/min_max.h"
 
-/* Datadog samples a few threads in each round, and writes an event whenever their number has changed. That
- * event ends at the change, and has the new numbers. */
+/* Datadog's wall-clock sampler takes only a few of the threads in each round. It writes an epoch event whenever
+ * the number of threads has changed. That event ends at the change, and has the new numbers. */
 typedef struct {
     uint64_t start, threads, sampled_in_a_round;
     uint64_t samples; /* in this chunk */
@@ -29,7 +29,7 @@ static int by_start(const void *left, const void *right, void *unused) {
 static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
     EventRecord event;
     Row row;
-    if (epochs->size) { /* the last goes on */
+    if (epochs->size) { /* the previous chunk's last epoch continues */
         *BUFFER_ITEMS(epochs, DatadogEpoch) =
             BUFFER_ITEMS(epochs, DatadogEpoch)[BUFFER_COUNT(epochs, DatadogEpoch) - 1];
         BUFFER_ITEMS(epochs, DatadogEpoch)->samples = 0;
@@ -47,9 +47,9 @@ static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
     buffer_sort(epochs, sizeof(DatadogEpoch), by_start, NULL);
 }
 
-/* Its rounds also take longer than the interval. So an epoch's samples share its threads' time, unless that is
- * far from what its numbers say. */
-static void weigh_epochs(Corrections *corrections, const Chunk *chunk, uint64_t interval) {
+/* Datadog's rounds take longer than its interval. So the weights are scaled to add up to the threads' elapsed
+ * time, unless that is far from the factor that the epoch's own numbers give. */
+static void find_epoch_factors(Corrections *corrections, const Chunk *chunk, uint64_t interval) {
     const Type *sample = types_named(&chunk->types, "datadog.MethodSample");
     DatadogEpoch *epochs = BUFFER_ITEMS(&corrections->epochs, DatadogEpoch);
     size_t count = BUFFER_COUNT(&corrections->epochs, DatadogEpoch);
@@ -76,12 +76,12 @@ static void weigh_epochs(Corrections *corrections, const Chunk *chunk, uint64_t 
 typedef struct {
     uint64_t key, identity;
     uint64_t first;
-    uint64_t largest, count; /* these three are of the rest */
+    uint64_t largest, count; /* these two and `sum` are of the samples after the first */
     double sum;
 } ThreadAllocations;
 
-/* A first sample is taken for wrong if it is so many times as heavy as any other. */
-enum { TOO_HEAVY = 8 };
+/* A first sample is corrected if it is this many times as heavy as any other. */
+enum { OUTLIER_FACTOR = 8 };
 
 enum { MOST_THREADS_REMEMBERED = 65536 };
 
@@ -111,7 +111,8 @@ static void read_allocations(Buffer *threads, const Chunk *chunk, const Type *ty
     table_free(&numbers);
 }
 
-/* The JDK's first sample of a thread weighs all that it allocated before the recording (JDK-8307488). */
+/* In the JDK, a thread's first sample weighs all that it allocated before the recording (JDK-8307488). Such a
+ * sample gets the mean weight of the others. */
 static void find_first_samples(Corrections *corrections, const Chunk *chunk, const Type *type,
                                const Settings *settings) {
     Buffer found = {0};
@@ -127,7 +128,7 @@ static void find_first_samples(Corrections *corrections, const Chunk *chunk, con
     for (size_t i = 0; i < count; i++) {
         const ThreadAllocations *own = &threads[i], *reference = own->count ? own : &all;
         bool is_first = !table_get(&corrections->threads_sampled, own->identity);
-        if (is_first && reference->count && own->first / TOO_HEAVY > reference->largest) {
+        if (is_first && reference->count && own->first / OUTLIER_FACTOR > reference->largest) {
             double mean = MIN(reference->sum / (double)reference->count, 0x1p62);
             found.failed |= !table_put(&corrections->first_samples, own->key, (uint64_t)mean + 1);
         }
@@ -150,7 +151,8 @@ void corrections_find(Corrections *corrections, const Chunk *chunk, const Settin
     table_free(&corrections->first_samples);
     if (epoch) {
         read_epochs(&corrections->epochs, chunk, epoch);
-        weigh_epochs(corrections, chunk, settings_interval(settings, series_key_of("datadog.MethodSample")));
+        find_epoch_factors(corrections, chunk,
+                           settings_interval(settings, series_key_of("datadog.MethodSample")));
     }
     if (allocation && !types_named(&chunk->types, "jplumb.Ledger") && !settings->began_with_jvm) {
         find_first_samples(corrections, chunk, allocation, settings);

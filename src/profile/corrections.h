@@ -1,15 +1,16 @@
-/* Weights that other writers' events do not give rightly by themselves. They take a look at the whole chunk. */
+/* Corrects the weights of other writers' events where they are known to be wrong: Datadog's wall-clock samples,
+ * and the JDK's first allocation sample of each thread. Both take a pass over the whole chunk first. */
 #pragma once
 
 #include "jfr/row.h"
 #include "profile/profile.h"
 #include "profile/settings.h"
 
-/* A zeroed one has none. It is kept from one chunk of a file to the next. */
+/* It is kept from one chunk of a file to the next. */
 typedef struct {
     Buffer epochs;         /* of Datadog's wall clock, by time */
     Table first_samples;   /* by a thread's key, the weight for its first allocation sample, plus one */
-    Table threads_sampled; /* the identities of those whose first sample is past */
+    Table threads_sampled; /* the identities of the threads that have had their first sample */
     const EventRule *wall_rule, *allocation_rule; /* of the event types that those apply to */
 } Corrections;
 

@@ -11,8 +11,8 @@ static int by_start(const void *left, const void *right) {
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* The ledger's unsampled time is what is left over, so it holds sampling noise too: each thread's last,
- * unfinished interval, and the chance of its first. */
+/* The ledger's unsampled time is a remainder, so it includes sampling noise: each thread's first and last
+ * intervals are only partly covered. */
 static void warn_of_missing_cpu(Profile *profile) {
     const Summary *summary = &profile->summary;
     uint64_t process = summary->cpu_ledger.process;

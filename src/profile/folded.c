@@ -36,7 +36,8 @@ static bool has(Text text, const char *part) {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
-/* Cuts off a mark such as `_[j]`. Without one, the name's looks decide. */
+/* Cuts off a suffix such as `_[j]`, which gives the frame's type. Without one, the type is guessed from the
+ * name. */
 static uint32_t take_type(Text *frame) {
     static const struct {
         const char *mark;
@@ -80,7 +81,7 @@ static uint32_t site_of(FoldedParser *parser, Text frame) {
     return parser->profile->failed ? 0 : BUFFER_ITEMS(&parser->sites_seen, uint32_t)[number - 1];
 }
 
-/* Cuts off the number that ends a line, and returns how it was written; or returns nothing. */
+/* Cuts off the number that ends a line, and returns its text. That is empty if there is no number. */
 static Text take_count(Text *line, double *count) {
     size_t start = line->size;
     while (start > 0 && !is_blank(line->data[start - 1])) {
@@ -124,7 +125,8 @@ static bool add_line(FoldedParser *parser, Text line) {
     return parser->sites.size > 0;
 }
 
-/* With its ending. Empty at the end of the stream; longer than LONGEST_LINE if the line is. */
+/* The next line, with its line ending. Empty at the end of the stream; longer than LONGEST_LINE if the line is.
+ */
 static Text peek_line(Stream *stream) {
     for (size_t wanted = 1;; wanted *= 2) {
         Text ahead = stream_peek(stream, wanted);
@@ -181,8 +183,8 @@ static bool read_lines(FoldedParser *parser, Stream *stream, Error *error) {
     }
     if (bad) {
         warn(&parser->profile->warnings,
-             "%s: line %" PRIu64 " is not like `main;work 12`; %" PRIu64 " such left out", stream->name,
-             first_bad, bad);
+             "%s: line %" PRIu64 " is not like `main;work 12`; %" PRIu64 " such lines are left out",
+             stream->name, first_bad, bad);
     }
     if (good && parser->doubled == good) {
         return fail(error,

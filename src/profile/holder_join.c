@@ -2,7 +2,8 @@
 
 #include "base/min_max.h"
 
-/* A change in the number of threads that wait for a holder. After indexing, that number from then on. */
+/* A change in the number of threads that wait for a holder. holder_join_index turns the changes into running
+ * sums. */
 typedef struct {
     uint64_t holder, time;
     double waiters;
@@ -20,7 +21,7 @@ typedef struct {
     double waiting;
 } HolderCharge;
 
-/* A thread can be renamed, so it goes by its id where it has one. */
+/* A thread can be renamed, so it is known by its OS id where it has one. */
 static uint64_t identity_of(const Profile *profile, uint32_t thread) {
     ProfileThread known = profile_thread(profile, thread);
     return known.os_id ? known.os_id << 1 : known.identity | 1;
@@ -64,7 +65,7 @@ void holder_join_index(HolderJoin *join) {
     for (size_t i = 1; i < BUFFER_COUNT(&join->edges, WaiterEdge); i++) {
         edges[i].waiters += edges[i - 1].waiters;
         edges[i].waiters =
-            edges[i].waiters < 0.5 ? 0 : edges[i].waiters; /* a wait is at least one: this is rounding */
+            edges[i].waiters < 0.5 ? 0 : edges[i].waiters; /* less than one wait is a rounding error */
     }
 }
 
@@ -121,8 +122,8 @@ static void add_unexplained(Profile *profile, const HolderTotals *holder, KindId
     buffer_free(&sites);
 }
 
-/* They share out the waiting that has no holder. In a chunk that has none, as it is recorded later, they stand
- * for nothing. */
+/* The holders' own samples share the chunk's waiting by their weights. If the chunk has no waiting, because the
+ * waits are written in a later one, they are dropped. */
 static void add_samples(HolderJoin *join, Profile *profile) {
     const HolderCharge *samples = BUFFER_ITEMS(&join->samples, HolderCharge);
     uint64_t unknown = table_get(&join->holder_of_thread, identity_of(profile, 0));

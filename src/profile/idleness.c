@@ -1,10 +1,11 @@
 #include "profile/idleness.h"
 
-/* Where threads wait for work, by the ends of the names, so that shaded copies count. */
+/* The methods in which threads wait for work. Only the end of a name is compared, so that shaded copies match.
+ */
 static const struct {
     const char *method;
     Idleness idleness;
-    bool runs_work; /* so it is idle only while it calls one of the waits below */
+    bool runs_work; /* it also runs tasks, so it is idle only while it calls one of `waits` */
 } idle_methods[] = {
     {"ThreadPoolExecutor.getTask", IDLE_POOL, false},
     {"ForkJoinPool.awaitWork", IDLE_POOL, false},
@@ -73,7 +74,7 @@ static Idleness classify(const Profile *profile, Numbers stack) {
     return in_jvm && !has_java ? IDLE_JVM : IDLE_NOT;
 }
 
-/* An cached is kept plus one. */
+/* The cache holds the Idleness plus one, and 0 for a stack that has not been classified. */
 Idleness idleness_of(Profile *profile, uint32_t stack) {
     Buffer *cache = &profile->idleness;
     if (stack >= cache->size && !buffer_extend(cache, stack + 1 - cache->size)) {

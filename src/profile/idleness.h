@@ -1,10 +1,10 @@
-/* Tells the stacks of pool threads that wait for work, and of the JVM's own threads, from the rest. */
+/* Recognizes idle stacks: those of pool threads that wait for work, and those of the JVM's own threads. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Remembers its answer in the profile. */
+/* Caches the result in the profile. */
 Idleness idleness_of(Profile *profile, uint32_t stack);
 
-/* That answer, or IDLE_NOT if it was never asked. */
+/* The cached result, or IDLE_NOT if there is none. */
 Idleness idleness_known(const Profile *profile, uint32_t stack);

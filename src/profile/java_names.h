@@ -1,4 +1,5 @@
-/* Spells Java's names as the options ask. */
+/* Formats the names of Java classes and methods as the options ask: dots or slashes, packages or none, and with
+ * or without the numbers of generated classes. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,4 +1,4 @@
-/* Adds a recording's events to a profile: samples to their series, and the rest to the summary. */
+/* Walks through each chunk's events, and passes each to the function for its type. */
 #include "profile/load.h"
 
 #include <inttypes.h>
@@ -150,7 +150,7 @@ static void summarize(Loader *loader, const Chunk *chunk, const Binding *binding
     loader->profile->failed |= summary->chunk_ranges.failed;
 }
 
-/* Other writers leave a few references open by themselves. */
+/* Other writers' undamaged files lack a few constants too, so only ours must be complete. */
 static void warn_of_unresolved(Loader *loader, const Chunk *chunk) {
     uint64_t unresolved = loader->constants.unresolved,
              all = loader->constants.stacks.count + loader->constants.methods.count;

@@ -56,13 +56,13 @@ struct SampleEvent {
     uint32_t attribution; /* see attribution.h */
 };
 
-/* An event can hold many samples, at even steps in time. They are added in so many pieces. */
+/* An event can hold a run of samples, at even steps in time. A run is added in pieces, each at its own time. */
 typedef struct {
     uint64_t start, count, pieces;
     double step;
 } SampleRun;
 
-/* A run is spread over its time in MOST_PIECES at most, and in one once there are MANY_BUCKETS. */
+/* A run has at most MOST_PIECES. Once the series has MANY_BUCKETS it has one, to bound the memory. */
 enum { MOST_PIECES = 256, MANY_BUCKETS = 500000 };
 
 static inline uint64_t time_of(const Binding *binding, const Row *event) {
@@ -110,11 +110,11 @@ void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_sample_for_requests(Loader *loader, const SampleEvent *sample);
 
-/* live_events.c: the live objects, which are listed again in each census. */
-bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no census */
+/* live_events.c: the snapshots of the live heap. */
+bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no snapshot */
 void take_census(Loader *loader, const Binding *binding, const Row *event);
 void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event);
-void end_datadog_snapshot(Loader *loader); /* after the chunk's events: Datadog has one census in each chunk */
+void end_datadog_snapshot(Loader *loader); /* after the chunk's events */
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
 uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);

@@ -1,4 +1,4 @@
-/* The events that go with waits for locks: their true lengths, their holders, and deadlocks. */
+/* Reads the events that go with waits for locks: their weights, their holders, and deadlocks. */
 
 #include "base/min_max.h"
 #include "profile/idleness.h"
@@ -59,7 +59,7 @@ uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, u
     return count;
 }
 
-/* `holder` is a member of the event. A weight of 0 stands for its length. */
+/* `holder` is the position of the event's member. A weight of 0 means the wait's own length. */
 static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
@@ -132,7 +132,7 @@ static void charge_holder(Loader *loader, const SampleEvent *sample, uint64_t in
         double sampled = (double)sample_run_piece(run, piece, &time) * (double)MAX(interval, 1);
         double waiters = holder_join_waiters(&loader->holders, loader->profile, bucket.thread, time);
         bucket.stack = waiters > 0 ? sample_stack(loader, sample) : 0;
-        /* A thread that waits for work has given the lock up, though these recordings don't tell when. */
+        /* A thread that waits for work has released the lock, though these recordings don't say when. */
         if (waiters > 0 && !(bucket.stack && idleness_of(loader->profile, bucket.stack) == IDLE_POOL)) {
             holder_join_charge(&loader->holders, loader->profile, bucket, loader_clamp_time(loader, time),
                                waiters * sampled);

@@ -9,7 +9,7 @@ typedef struct {
     bool is_expression;
 } FramePattern;
 
-/* Names and patterns are both compared with dots for slashes. */
+/* Slashes become dots in both names and patterns, before they are compared. */
 static char *with_dots(Text text, Buffer *out) {
     buffer_clear(out);
     for (size_t i = 0; i < text.size; i++) {

@@ -1,6 +1,6 @@
-/* The patterns of -I and -X. async-profiler's agent takes wildcards and its converter regular expressions, so a
- * pattern is tried as both. It must match a whole name, whose packages may be spelt with dots or with slashes.
- */
+/* The patterns of -I and -X. In async-profiler, the agent takes wildcards and the converter takes regular
+ * expressions, so each pattern is tried as both. It must match a whole name. Packages may be written with dots
+ * or with slashes. */
 #pragma once
 
 #include "base/buffer.h"

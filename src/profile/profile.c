@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/min_max.h"
 
-/* Slots start at 4 ms, and double whenever the samples span more than this many. */
+/* Slots of time start at 4 ms, and double in length whenever the samples would need more than MOST_SLOTS. */
 enum { FINEST_SHIFT = 22, MOST_SLOTS = 600 };
 enum { TESTED = 1, INCLUDED = 2, EXCLUDED = 4 };
 

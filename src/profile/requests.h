@@ -1,5 +1,6 @@
-/* Requests are spans and traced calls. A sample belongs to one if it was taken on a thread while that was
- * within it, so no event needs a field for that. */
+/* Requests are spans and traced calls. A sample belongs to a request if its thread was inside that request at
+ * the time, so samples need no field for it. A span can be handed to other threads; each such stay is a visit.
+ */
 #pragma once
 
 #include "jfr/row.h"
@@ -20,9 +21,11 @@ typedef struct {
     bool is_call;
 } Request;
 
+/* What a request was doing. It is queued between two threads, and unseen where no sample explains its time. */
 typedef enum { ACTIVITY_RUNNING, ACTIVITY_WAITING, ACTIVITY_LOCK, ACTIVITY_QUEUED, ACTIVITY_UNSEEN } Activity;
 
-/* A wait is known from its start to its end. The others are `count` samples, at even steps. */
+/* A sample whose exact time is kept: one wait, from its start to its end, or `count` samples at even steps,
+ * each of which stands for `each` nanoseconds. */
 typedef struct {
     uint64_t thread;
     TimeRange range;
@@ -49,7 +52,8 @@ static inline bool is_request_type(RequestTypes types, const Type *type) {
     return type == types.call || type == types.span || type == types.tagged_span;
 }
 
-/* Of an event of any of those types: all of its time, and its own thread's. */
+/* For an event of any of those types: the request's whole time, and the part spent on the event's own thread.
+ */
 TimeRange request_time_of(const Row *event);
 RequestPart request_part_of(const Row *event, uint64_t thread);
 
@@ -67,10 +71,10 @@ typedef struct {
     const TimedSample *next, *end;
 } TimedSampleRange;
 
-/* Those on other threads than its first. */
+/* A request's visits. */
 RequestPartRange requests_visits_of(const Requests *requests, const Request *request);
 
-/* Those of the same source and thread that end no earlier. */
+/* The samples of the same source and thread as `sought` that end no earlier than it does. */
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought);
 
 static inline uint64_t request_length(const Request *request) {

@@ -9,7 +9,7 @@ static uint64_t round_amount(double amount) {
 uint64_t sample_total(const SampleEvent *sample) {
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    if (binding->total < 0) { /* format 0.9 has an end in app_method of a duration */
+    if (binding->total < 0) { /* format 0.9 has an end in place of a duration */
         int64_t range = chunk_span(
             event->chunk, (int64_t)(row_number(event, binding->end) - row_number(event, binding->start)));
         return (uint64_t)MAX(range, 0);

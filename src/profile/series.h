@@ -12,16 +12,18 @@ typedef struct {
     unsigned rank; /* in the kind's list of series */
 } SeriesKey;
 
+/* Samples with the same stack, thread and slot of time are added up in one bucket. */
 typedef struct {
     uint32_t stack, thread;
     uint64_t slot; /* the time, shifted right by Profile.slot_shift */
 } Bucket;
 
+/* A number of samples, and what they stand for in the kind's unit. */
 typedef struct {
     uint64_t count, total;
 } Weight;
 
-/* Why a wall-clock sample may be of no interest. */
+/* Whether a stack is that of an idle pool thread, or of one of the JVM's own threads. See idleness.h. */
 typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
 
 typedef struct Series {
@@ -35,7 +37,7 @@ typedef struct Series {
     Weight sum;
     uint64_t events;                        /* before any filter */
     bool lacks_total;                       /* because some recording does not give its interval */
-    uint64_t bases[BASIS_COUNT], unaudited; /* counts of samples, in our own recordings */
+    uint64_t bases[BASIS_COUNT], unaudited; /* samples by their Basis, in our own recordings */
     uint64_t idle[IDLE_COUNT], running;     /* wall-clock samples or nanoseconds of waits, hidden or not */
 
     /* If it samples calls or perf events instead of time: their name, as a string of the profile, and how many
@@ -44,7 +46,7 @@ typedef struct Series {
     uint64_t counted_period;
 } Series;
 
-/* The rule for an event type, and its series; NULL if its events are no samples. `key` may be NULL. */
+/* The rule for an event type, and its series; NULL if its events are not samples. `key` may be NULL. */
 const EventRule *series_rule_for(Text event, SeriesKey *key);
 
 /* The first series that has this event type or this `source`. */

@@ -14,10 +14,10 @@ typedef struct {
     char counted[128];   /* what jdk.ExecutionSample counts, if that is not time; else empty */
     uint64_t every;      /* how many of those make a sample; 0 if unknown */
     uint64_t process;    /* tells JVMs apart */
-    bool began_with_jvm; /* the JDK's recorder did, and this is its first chunk */
+    bool began_with_jvm; /* the JDK's recorder began with the JVM, and this is its first chunk */
 } Settings;
 
-/* A chunk without any leaves them as they were. */
+/* A chunk without settings keeps those of the chunk before. */
 void settings_read(Settings *settings, const Chunk *chunk);
 
 /* The nanoseconds between the samples of a series; 0 if unknown. */
@@ -25,7 +25,7 @@ static inline uint64_t settings_interval(const Settings *settings, SeriesKey ser
     return settings->intervals[series.kind][series.rank];
 }
 
-/* Stays the same when a thread is renamed, and after it has ended. */
+/* A number for a thread that stays the same when the thread is renamed, and after it has ended. */
 static inline uint64_t thread_identity(const Settings *settings, const Row *thread) {
     uint64_t java_id = row_named(thread, "javaThreadId");
     return hash_word(hash_word(settings->process, java_id), java_id ? 0 : row_named(thread, "osThreadId"));

@@ -59,12 +59,12 @@ void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
     if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {
         buffer_clear(&name); /* the JDK's version repeats it */
     }
-    bool is_bare = name.size; /* then it is spelled as the JDK would, so that one JVM is listed once */
-    buffer_append_text(&name, text_of(is_bare ? " (" : ""));
+    bool lacks_name = name.size; /* then it is put in the JDK's form, so that one JVM is listed once */
+    buffer_append_text(&name, text_of(lacks_name ? " (" : ""));
     const char *build_notes = version.size ? memmem(version.data, version.size, " for ", 5) : NULL;
     buffer_append(&name, version.data,
                   build_notes ? (size_t)(build_notes - (char *)version.data) : version.size);
-    buffer_append_text(&name, text_of(is_bare ? ")" : ""));
+    buffer_append_text(&name, text_of(lacks_name ? ")" : ""));
     interner_add_text(&loader->profile->summary.jvms, buffer_text(&name));
     buffer_free(&name);
     buffer_free(&version);

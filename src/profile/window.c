@@ -31,7 +31,7 @@ static bool finish_clock_time(struct tm *parts, const char *rest, uint64_t *time
     return rest && !*rest && seconds >= 0 && (uint64_t)seconds < INT64_MAX / SECOND;
 }
 
-/* A time of day is the one that lies nearest to the recording. */
+/* A time without a date is taken on the day that puts it nearest to the recording. */
 static bool parse_clock_time(const char *text, TimeRange whole, uint64_t *time) {
     static const char *const forms[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%T", "%R"};
     const uint64_t day = 86400 * SECOND;
@@ -72,7 +72,7 @@ bool window_check(const Options *options, Error *error) {
     return parse_range(options, (TimeRange){0, 0}, &(TimeRange){0, 0}, error);
 }
 
-/* A visit can come before its span, so all are kept for now. */
+/* A visit can be written before its span, so all visits are kept until the chosen spans are known. */
 static void scan_requests(WindowScan *scan, const Chunk *chunk) {
     RequestTypes types = request_types_of(chunk);
     EventRecord event;

@@ -1,5 +1,5 @@
-/* Which part of the time to keep: --from, --to, --latency and --span.
- * They depend on the input as a whole, so it is surveyed once before it is read. */
+/* Which part of the recording's time to keep: --from, --to, --latency and --span. That depends on the input as
+ * a whole, so the input is scanned once before it is loaded. */
 #pragma once
 
 #include "base/stream.h"
@@ -23,7 +23,7 @@ typedef struct {
 
 bool window_is_asked_for(const Options *options);
 
-/* Refuses times that can't be read, before any file is. */
+/* Checks the syntax of --from and --to, so that a mistake shows before any file is read. */
 bool window_check(const Options *options, Error *error);
 
 bool window_scan_read(WindowScan *scan, Stream *stream, Error *error);

@@ -26,8 +26,8 @@ static void write_rate_change(const Difference *difference, RateChange rates, bo
     if (isfinite(growth)) {
         snprintf(change, sizeof change, "%+.0f%%", fmin(100 * growth, 99999));
     }
-    const char *tint = !colour ? "" : !rates.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";
-    buffer_printf(out, "%s%11s %11s %7s%c%s  ", tint, format_rate(difference, rates.rates[BEFORE]).text,
+    const char *escape = !colour ? "" : !rates.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";
+    buffer_printf(out, "%s%11s %11s %7s%c%s  ", escape, format_rate(difference, rates.rates[BEFORE]).text,
                   format_rate(difference, rates.rates[AFTER]).text, change, rates.significant ? '*' : ' ',
                   colour ? "\033[0m" : "");
 }

@@ -5,7 +5,7 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
-/* Spells each label once. `ends` gets a size_t for each, after a first 0. */
+/* Escapes each label once. `ends` gets a 0, and then a size_t for the end of each label. */
 static void escape_labels(const View *view, Buffer *escaped, Buffer *ends) {
     buffer_append(ends, &escaped->size, sizeof(size_t));
     for (uint32_t label = 1; label <= interner_count(&view->labels); label++) {
@@ -20,7 +20,7 @@ static void escape_labels(const View *view, Buffer *escaped, Buffer *ends) {
     }
 }
 
-/* The line at hand. Most of it is the same in the next. */
+/* The current line. Most of it is the same in the next. */
 typedef struct {
     Buffer text;
     Buffer starts; /* size_t: where each label begins, and then the end */
@@ -41,7 +41,7 @@ void collapsed_write(const View *view, Sink *out) {
     const Options *options = view->profile->options;
     Buffer order = {0}, escaped = {0}, ends = {0};
     CollapsedLine line = {0};
-    /* Where totals are counts, a reader would take the number of samples for the true count. */
+    /* Where totals are counts, people would mistake the number of samples for the true count. */
     bool writes_totals = options->total || view->series->kind->unit == QUANTITY_COUNT;
     view_order_by_name(view, &order);
     escape_labels(view, &escaped, &ends);

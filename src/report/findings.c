@@ -47,7 +47,7 @@ static void write_leaks(const Profile *profile, const Leaks *leaks, Buffer *out)
                                : "\nNo site keeps growing.\n");
         return;
     }
-    buffer_printf(out, "\n%10s %10s %10s  Sites that keep growing\n", "A minute", "Now", "Oldest");
+    buffer_printf(out, "\n%10s %10s %10s  Sites that keep growing\n", "Per minute", "Now", "Oldest");
     for (size_t i = 0; i < count && i < MOST_LINES; i++) {
         const GrowingSite *growth = BUFFER_ITEMS(&leaks->sites, GrowingSite) + i;
         buffer_printf(out, "%10s %10s %10s  ",

@@ -9,7 +9,7 @@ bool format_of(const Options *options, const char *path, Format fallback, Format
 /* The same for the file of a recording, which is JFR unless it says otherwise. */
 bool format_of_recording(const Options *options, Format *format, Error *error);
 
-/* The usual one, with its dot. */
+/* The usual suffix, with its dot. */
 const char *format_suffix(Format format);
 
 /* Whether the name asks for gzip. */

@@ -121,8 +121,8 @@ static void write_series(const Profile *profile, const Series *series, JsonWrite
     json_string(json, "unit", series_unit(series));
     json_uint(json, "total", series->sum.total);
     json_uint(json, "each", each);
-    json_uint(json, "cellCount", interner_count(&series->buckets));
-    json_begin_raw_string(json, "cells");
+    json_uint(json, "bucketCount", interner_count(&series->buckets));
+    json_begin_raw_string(json, "buckets");
     for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
         const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
         pack(out, bucket->stack - 1);

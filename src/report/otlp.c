@@ -1,4 +1,4 @@
-/* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an encoder request.
+/* OpenTelemetry's ProfilesData, v1development as of proto 1.10, which is also the body of an export request.
  * Entry 0 of each table is empty, and stands for "none". */
 #include "report/otlp.h"
 
@@ -53,8 +53,8 @@ static void write_period(OtlpEncoder *encoder, const Series *series, Buffer *out
     proto_number(out, PERIOD, series->counted_period ? series->counted_period : 1);
 }
 
-/* A profile has one type of value. Samples by a clock are counted, and their period makes time of that, unless
- * their weights differ. */
+/* An OTLP profile has one type of value. Samples that are an interval apart and weigh the same are given as
+ * counts, with that interval as the period. Others are given as totals. */
 static void write_profile(OtlpEncoder *encoder, OtlpPart part, Buffer *out) {
     const Profile *profile = encoder->dictionary.profile;
     const Series *series = part.series;

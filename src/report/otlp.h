@@ -7,7 +7,7 @@ typedef struct {
     const Series *series;
     uint32_t skipped, count; /* of its buckets */
     uint64_t time;           /* nanoseconds since 1970 */
-    bool total;              /* give the time of samples by a clock, and not their count */
+    bool total;              /* give totals even where counts and a period would do */
     Text resource;           /* made by otlp_add_attribute */
 } OtlpPart;
 

@@ -6,7 +6,7 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
-enum { MOST_SINGLES = 10, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };
+enum { MOST_SLOWEST = 10, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };
 
 static const struct {
     const char *json, *words;
@@ -55,7 +55,7 @@ static void write_cause(const Profile *profile, const RequestComparison *compari
     buffer_printf(out, "\n");
 }
 
-static void write_slowest_one(const Profile *profile, const Request *request, Buffer *out) {
+static void write_slowest_request(const Profile *profile, const Request *request, Buffer *out) {
     Buffer thread = {0};
     buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.range.start).text);
     unicode_append_printable(out, profile_describe_thread(profile, request->thread, &thread));
@@ -85,10 +85,11 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
     }
     if (comparison.samples < ENOUGH_SAMPLES) {
         buffer_printf(out,
-                      "  That rests on %" PRIu64 " samples. Record for longer, or with a shorter interval.\n",
+                      "  This is based on only %" PRIu64
+                      " samples. Record for longer, or with a shorter interval.\n",
                       comparison.samples);
     }
-    write_slowest_one(profile, &group->requests[group->count - 1], out);
+    write_slowest_request(profile, &group->requests[group->count - 1], out);
     out->failed |= comparison.causes.failed;
     buffer_free(&comparison.causes);
 }
@@ -133,7 +134,7 @@ static void write_comparison_json(const Profile *profile, const RequestCompariso
     json->out->failed |= comparison->causes.failed;
 }
 
-static void write_single_json(const Profile *profile, const Request *request, JsonWriter *json) {
+static void write_request_json(const Profile *profile, const Request *request, JsonWriter *json) {
     RequestComparison comparison = excess_compare(profile, request, 1, NULL, 0);
     json_newline(json, 4);
     json_begin_object(json, NULL);
@@ -173,8 +174,8 @@ static void write_explanation_json(const Profile *profile, const RequestGroup *g
     write_comparison_json(profile, &comparison, json);
     buffer_free(&comparison.causes);
     json_begin_array(json, "slowest");
-    for (size_t i = 0; i < MIN(group->count, MOST_SINGLES); i++) {
-        write_single_json(profile, &group->requests[group->count - 1 - i], json);
+    for (size_t i = 0; i < MIN(group->count, MOST_SLOWEST); i++) {
+        write_request_json(profile, &group->requests[group->count - 1 - i], json);
     }
     json_end_array(json);
 }

@@ -13,7 +13,8 @@ static size_t rows_to_show(const Buffer *methods, uint64_t rows) {
     return rows && rows < count ? rows : count;
 }
 
-/* The heaviest doubt, if the doubts are at least a tenth of the method's own weight; else 0. */
+/* The Basis with the most doubtful weight, if all such weight is at least a tenth of the method's own; else 0.
+ */
 static Basis main_doubt(const View *view, const HotMethod *method, uint64_t *sum) {
     Basis main_basis = 0;
     for (Basis basis = 0; basis < BASIS_COUNT; basis++) {

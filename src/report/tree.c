@@ -1,7 +1,7 @@
 /* The call tree, as a page of nested lists that needs no script. With --reverse it starts from the leaves.
  *
- * The paths are sorted, so that a node is a run of them. Stacks can be thousands deep, so nothing here
- * recurses, and a list is nested only where the tree forks. */
+ * The paths are sorted, so that those through a node are consecutive. Stacks can be thousands deep, so nothing
+ * here recurses, and a list is nested only where the tree forks. */
 #include "base/unicode.h"
 #include "report/report.h"
 
@@ -40,7 +40,7 @@ static int lightest_first(const void *left, const void *right, void *view) {
     return (a > b) - (a < b);
 }
 
-/* Sets `children` to the branches that the paths from `first` to `end` have at a depth. */
+/* Sets `children` to the nodes that the paths from `first` to `end` have at a depth. */
 static void find_children(const CallTree *tree, uint32_t first, uint32_t end, uint32_t depth,
                           Buffer *children) {
     const uint32_t *order = BUFFER_ITEMS(&tree->order, uint32_t);
