@@ -92,12 +92,3 @@ void unicode_append_json(Buffer *out, Text text) {
     }
     buffer_append_byte(out, '"');
 }
-
-void unicode_append_json_list(Buffer *out, const Interner *texts) {
-    buffer_append_byte(out, '[');
-    for (uint32_t i = 1; i <= interner_count(texts); i++) {
-        buffer_append_text(out, text_of(i > 1 ? ", " : ""));
-        unicode_append_json(out, interner_get(texts, i));
-    }
-    buffer_append_byte(out, ']');
-}

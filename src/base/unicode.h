@@ -17,7 +17,6 @@ void unicode_append_modified(Buffer *out, Text text);
 
 /* Appends the text as a JSON string, which is also safe inside an HTML script element. */
 void unicode_append_json(Buffer *out, Text text);
-void unicode_append_json_list(Buffer *out, const Interner *texts);
 
 /* Appends the text with characters that would drive a terminal or break a line spelt out, as in `\x1b`. */
 void unicode_append_printable(Buffer *out, Text text);
