@@ -10,7 +10,7 @@ enum { MARKS = 1 << 16 };
 enum { UNTOUCHED, REWRITTEN, CHANGED_SINCE };
 
 /* Global, because the JVM keeps a class's original bytes from one recording to the next. */
-static struct { atomic_uchar marks[MARKS]; /* by a hash of the class's name */ } process;
+static struct { atomic_uchar marks[MARKS]; } process;
 
 static atomic_uchar *mark_of(Text class_name) {
     return &process.marks[hash_bytes(class_name.data, class_name.size) % MARKS];
