@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 
 #include "agent/hotspot/layout.h"
+#include "agent/jvmti/classes.h"
+#include "agent/jvmti/jvm.h"
 #include "base/hash.h"
 
 enum { MARKS = 1 << 16 };
@@ -26,8 +28,26 @@ void redefined_note_ours(Text class_name) {
     advance(class_name, UNTOUCHED, REWRITTEN);
 }
 
+/* The JDK's recorder retransforms Throwable and the classes of I/O. Its hook makes the same change at each
+ * later retransform, so one of ours undoes nothing. */
+static bool is_called_by_jdk_recorder(void) {
+    jvmtiEnv *jvmti = jvm_tool();
+    jmethodID method;
+    jclass class;
+    if ((*jvmti)->GetFrameLocation(jvmti, NULL, 0, &method, &(jlocation){0}) != JVMTI_ERROR_NONE ||
+        (*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) != JVMTI_ERROR_NONE) {
+        return false;
+    }
+    ClassName caller = class_name_get(class);
+    bool is_recorder = text_is(caller.text, "jdk/jfr/internal/JVM");
+    class_name_free(caller);
+    return is_recorder;
+}
+
 void redefined_note_theirs(Text class_name) {
-    advance(class_name, REWRITTEN, CHANGED_SINCE);
+    if (*mark_of(class_name) == REWRITTEN && !is_called_by_jdk_recorder()) {
+        advance(class_name, REWRITTEN, CHANGED_SINCE);
+    }
 }
 
 bool redefined_by_another(Text class_name) {

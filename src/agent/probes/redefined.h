@@ -6,6 +6,8 @@
 #include "base/buffer.h"
 
 void redefined_note_ours(Text class_name);
+
+/* From the hook for class files, on the thread that asked for the change. */
 void redefined_note_theirs(Text class_name);
 
 /* Can give false positives, but no false negatives. */
