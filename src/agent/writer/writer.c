@@ -235,10 +235,14 @@ static void tick_emitters(Writer *writer) {
     }
 }
 
+/* Those with no kind go first, as they make events for the others, which a large snapshot must not crowd out.
+ */
 static void flush_emitters(Writer *writer, FlushReason reason) {
-    FOR_EACH_EMITTER(emitter, writer) {
-        if (emitter->hooks->flush) {
-            emitter->hooks->flush(emitter->state, &writer->context, reason);
+    for (int has_kind = false; has_kind <= true; has_kind++) {
+        FOR_EACH_EMITTER(emitter, writer) {
+            if (emitter->hooks->flush && (emitter->kind != KIND_NONE) == has_kind) {
+                emitter->hooks->flush(emitter->state, &writer->context, reason);
+            }
         }
     }
 }

@@ -61,9 +61,9 @@ static void follow_virtual_threads(JNIEnv *env) {
         return;
     }
     if (open_waits_prepare(env, &error) && unmounting_prepare(env, &error)) {
-        process.follows_unmounting = true;
         monitor_events_update(true);
         unmounting_start();
+        process.follows_unmounting = true; /* only now may the threads be listed */
         process.must_find_preexisting = true;
     } else {
         process.cannot_follow_unmounting = true;
