@@ -73,11 +73,11 @@ uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval) {
     return count(kind, (KindCounts){.offered = 1, .thinned = weight == 0}) ? weight : 0;
 }
 
-/* If the rings are full it returns false, and with `is_last_try` counts the loss. */
-static bool record(const Event *event, uint32_t probe_frames, Text text, bool is_last_try) {
+/* Only the last try counts a loss in the ledger. */
+static RecordResult record(const Event *event, uint32_t probe_frames, Text text, bool is_last_try) {
     SampleBuffers *buffers = producer_enter();
     if (!buffers) {
-        return true;
+        return (RecordResult){0};
     }
     Reservation room;
     bool has_room = buffers_reserve(buffers, event->kind, &room);
@@ -95,12 +95,13 @@ static bool record(const Event *event, uint32_t probe_frames, Text text, bool is
     } else if (is_last_try) {
         buffers->counters[event->kind].ring_full += event->weight;
     }
-    throttle_charge(&process.throttles[event->kind], has_room ? room.stack.count : FRAMES_FOR_A_LOSS, now);
+    RecordResult result = {!has_room, has_room ? room.stack.count : FRAMES_FOR_A_LOSS};
+    throttle_charge(&process.throttles[event->kind], result.cost, now);
     producer_leave();
-    return has_room;
+    return result;
 }
 
-bool producer_record(const Event *event, uint32_t probe_frames, Text text) {
+RecordResult producer_record(const Event *event, uint32_t probe_frames, Text text) {
     return record(event, probe_frames, text, true);
 }
 
@@ -109,7 +110,7 @@ bool producer_record(const Event *event, uint32_t probe_frames, Text text) {
 void producer_record_or_wait(const Event *event, uint32_t probe_frames) {
     bool recorded = !count(event->kind, (KindCounts){.offered = 1});
     for (int left = process.writer_is_stuck ? 0 : MOST_PAUSES; !recorded && left >= 0; left--) {
-        recorded = record(event, probe_frames, (Text){0}, left == 0);
+        recorded = !record(event, probe_frames, (Text){0}, left == 0).is_lost;
         if (!recorded && left) {
             nanosleep(&(struct timespec){.tv_nsec = PAUSE}, NULL);
         }

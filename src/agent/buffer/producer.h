@@ -16,9 +16,14 @@ bool producer_shut(void);
  * weight to record this one with, or 0 to drop it. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
+typedef struct {
+    bool is_lost;
+    uint32_t cost; /* in frames, for a source that has throttles of its own */
+} RecordResult;
+
 /* Records the event with the calling thread and its Java frames, leaving out the innermost `probe_frames`. A
- * time of 0 means now. If the rings are full, it counts the loss and returns false. */
-bool producer_record(const Event *event, uint32_t probe_frames, Text text);
+ * time of 0 means now. If the rings are full, it counts the loss. */
+RecordResult producer_record(const Event *event, uint32_t probe_frames, Text text);
 
 /* The same for a kind that records every event, and does not use producer_weigh. If the rings are full, it
  * waits for up to 50 ms. */

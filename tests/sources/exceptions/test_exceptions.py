@@ -134,6 +134,28 @@ def test_jfrsync_and_tracing_the_constructors_double_nothing(jdk):
 
 
 @pytest.mark.long
+@on_jdks()
+def test_the_jdks_recorder_does_not_keep_throwable_from_being_rewritten_again(jdk):
+    """Before JDK 20, a class that another agent has changed is left alone. That holds for traced ones too."""
+    with running(java(jdk, "Throwers")) as jvm:
+        for name, more in [("a.jfr", []), ("b.jfr", ["--jfrsync"]), ("c.jfr", [])]:
+            words = ["--exceptions", *more, "--trace", "java.lang.Error.<init>", "-f", name]
+            assert "skipped" not in jplumb("start", *words, jvm.pid).stderr
+            jvm.tell("each 20")
+            jplumb("stop", jvm.pid)
+            assert by_site(name) == dict.fromkeys(SITES, 20)
+            assert jplumb_json("top", "--trace", "-I", "Throwers.survive", name)["samples"] == 20
+
+
+@pytest.mark.long
+def test_very_deep_stacks_are_sampled_more_sparsely(jdk):
+    result = run(*java(jdk, "Throwers", "storm", 3000, 1500, agent="start,exceptions,file=a.jfr"))
+    ledger, truth = jplumb_json("info", "a.jfr")["exceptions"], printed_numbers(result.stdout)
+    assert ledger["offered"] - ledger["thinned"] < 4000
+    assert ledger["recorded_events"] == pytest.approx(sum(truth.values()), rel=0.25)
+
+
+@pytest.mark.long
 @on_jdks(8, 25)
 def test_reused_exceptions_get_a_warning_that_names_the_cure(jdk):
     flag, options = "-XX:-OmitStackTraceInFastThrow", "start,exceptions,file=a.jfr"

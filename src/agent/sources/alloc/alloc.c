@@ -137,7 +137,7 @@ static void JNICALL on_sample(jvmtiEnv *jvmti, JNIEnv *env, jthread thread, jobj
         ClassName name = class_name_get(class);
         LiveHandle handle = live_track(env, object, event.weight);
         EVENT_SET_PAYLOAD(&event, handle);
-        if (!producer_record(&event, 0, name.text) && handle.serial) {
+        if (producer_record(&event, 0, name.text).is_lost && handle.serial) {
             producer_count(KIND_LIVE, (KindCounts){.ring_full = event.weight});
         }
         class_name_free(name);

@@ -1,6 +1,6 @@
 package java.lang;
 
-/** What Throwable's constructors call while exceptions are recorded. It must never throw. */
+/** What Throwable's constructors call while exceptions are recorded. */
 public final class JplumbExceptionProbe {
     private JplumbExceptionProbe() {}
 

@@ -49,3 +49,10 @@ uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint
     }
     return weight;
 }
+
+void class_throttle_charge(ClassThrottle *throttle, uint32_t class_hash, uint32_t cost, uint64_t now) {
+    if (cost > FRAMES_PER_MILLISECOND) { /* weighing has charged that much already */
+        throttle_charge(throttle_of(throttle, class_hash), cost - FRAMES_PER_MILLISECOND, now);
+        throttle_charge(&throttle->all, (cost - FRAMES_PER_MILLISECOND) / SAMPLES_PER_CHARGE, now);
+    }
+}

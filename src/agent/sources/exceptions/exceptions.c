@@ -12,6 +12,7 @@
 #include "agent/jvmti/notices.h"
 #include "agent/probes/instrumentation.h"
 #include "agent/probes/probe.h"
+#include "agent/probes/redefined.h"
 #include "agent/sources/exceptions/class_throttle.h"
 #include "agent/sources/source.h"
 #include "jfr/wire.h"
@@ -38,11 +39,13 @@ static void JNICALL on_exception(JNIEnv *env, jclass probe, jclass class, jint c
     if (!probe_is_current(serial)) {
         return;
     }
-    uint64_t weight = class_throttle_weigh(&process.throttle, (uint32_t)class_hash, clock_now());
+    uint64_t now = clock_now(), weight = class_throttle_weigh(&process.throttle, (uint32_t)class_hash, now);
     producer_count(KIND_EXCEPTIONS, (KindCounts){.offered = 1, .thinned = weight == 0});
     if (weight) {
         ClassName name = class_name_get(class);
-        producer_record(&(Event){KIND_EXCEPTIONS, .weight = weight}, PROBE_FRAMES, name.text);
+        RecordResult result =
+            producer_record(&(Event){KIND_EXCEPTIONS, .weight = weight}, PROBE_FRAMES, name.text);
+        class_throttle_charge(&process.throttle, (uint32_t)class_hash, result.cost, now);
         class_name_free(name);
     }
 }
@@ -52,6 +55,11 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     static const JNINativeMethod native = {"record", "(Ljava/lang/Class;II)V", on_exception};
     VmFlag fast_throw = flag_find("OmitStackTraceInFastThrow");
     ((Exceptions *)state)->jvm_reuses_exceptions = fast_throw.value && load_u8(fast_throw.value);
+    if (redefined_by_another(text_of("java/lang/Throwable"))) {
+        return fail(
+            error,
+            "'exceptions' can't start: another agent has changed Throwable, and this JDK would undo that");
+    }
     return instrumentation_prepare(env, error) && probe_bind(env, &probe_class, &native, 1, error);
 }
 
