@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from harness import PATIENCE, Recording, Sample, classes, jplumb, jplumb_json
+from harness import TIMEOUT, Recording, Sample, classes, jplumb, jplumb_json
 
 
 class Workload(NamedTuple):
@@ -55,7 +55,7 @@ def warmed_up(words: Sequence[str]) -> Iterator[int]:
         try:
             assert process.stdout and "warm\n" in process.stdout
             yield process.pid
-            output = process.communicate(timeout=PATIENCE)[0]
+            output = process.communicate(timeout=TIMEOUT)[0]
             assert process.returncode == 0, output
         finally:
             process.kill()

@@ -28,7 +28,7 @@ CACHE = Path(
 )
 VERSIONS = [8, 11, 17, 21, 25]
 MILLISECOND = 1_000_000
-PATIENCE = 240
+TIMEOUT = 240
 
 
 @functools.cache
@@ -52,7 +52,7 @@ def newest_jdk() -> Path:
 
 def run(*words: object, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
     options.setdefault("errors", "replace")
-    result = subprocess.run([str(word) for word in words], capture_output=True, timeout=PATIENCE, **options)
+    result = subprocess.run([str(word) for word in words], capture_output=True, timeout=TIMEOUT, **options)
     assert status is None or result.returncode == status, (
         f"{words} gave {result.returncode}:\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
     )
@@ -164,7 +164,7 @@ class Jvm:
         assert self.process.stdout.readline() == "READY\n", self.process.stderr.read()
 
     def finish(self, order: str = "exit", status: int | None = 0) -> tuple[str, str]:
-        output, errors = self.process.communicate(order + "\n", timeout=PATIENCE)
+        output, errors = self.process.communicate(order + "\n", timeout=TIMEOUT)
         assert status is None or self.process.returncode == status, output + errors
         return output, errors
 

@@ -53,7 +53,7 @@ const Kind kind_table[KIND_COUNT] = {
     },
     [KIND_LIVE] = {
         "live", "Live heap", "sampled objects", QUANTITY_SIZE,
-        .record = {"sample allocation, and follow the sampled objects to see which stay", .in_all = 1,
+        .record = {"sample allocation, and track the sampled objects to see which survive", .in_all = 1,
                    .needs = KIND_ALLOC},
         .choose_help = "use the samples of live objects",
         .ledger = {"Leak-tracked", "the allocation tracked for leaks", .unit = QUANTITY_SIZE, "live-heap"},

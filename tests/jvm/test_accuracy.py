@@ -134,7 +134,7 @@ def test_without_code_a_doubtful_sample_shows_the_compiled_method(jdk):
 def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
     """The loop in main was compiled while it ran. It must come back to C2, and other code must stay."""
     log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=log"]
-    # The code is discarded at the keeper's first or second round, and the last samples must come well after.
+    # The service thread discards the code after one or two seconds, and the last samples must come well after.
     with warmed_up(java(jdk, *log, "-XX:+UseParallelGC", "EndlessLoop", 1.5, 4.5)) as pid:
         jplumb("start", "-i", "1ms", "-f", "a.jfr", "--recompile", pid)
         attached = time.time_ns()

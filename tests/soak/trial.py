@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import LIBRARY, PATIENCE, classes, jdks, jplumb, jplumb_json, newest_jdk, run, wait_until
+from harness import LIBRARY, TIMEOUT, classes, jdks, jplumb, jplumb_json, newest_jdk, run, wait_until
 from soak.plans import Arrival, Plan, Spell
 from soak.programs import PROGRAMS, compiled
 
 # For each kind but CPU: its events, and what the ledger calls their total weight.
-ACCOUNTS = {
+LEDGER_LINES = {
     "alloc": (["jdk.ObjectAllocationSample"], "recorded_bytes"),
     "lock": (["jdk.JavaMonitorEnter", "jdk.ThreadPark"], "recorded_ns"),
 }
@@ -56,7 +56,7 @@ def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, st
     try:
         wait_until(lambda: b"READY\n" in log.read_bytes() or process.poll() is not None, "the program")
         yield process.pid
-        process.communicate(timeout=PATIENCE)
+        process.communicate(timeout=TIMEOUT)
     except Exception as failure:
         if process.poll() is None:
             process.send_signal(3)  # the JVM prints its threads
@@ -127,7 +127,7 @@ def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]]) -> int:
         step = max(interval, 4_000_000)
         chance = 5 * step * (1 + cpu["process_ns"] / step) ** 0.5
         assert abs(counted + cpu["unsampled_ns"] - cpu["process_ns"]) <= 0.02 * counted + chance, (paths, cpu)
-    for kind, (events, total) in ACCOUNTS.items():
+    for kind, (events, total) in LEDGER_LINES.items():
         weight = sum(found.get(event, (0, 0))[1] for event in events)
         assert weight == info.get(kind, {total: 0})[total], (paths, kind, weight, info.get(kind))
     exceptions = (

@@ -12,7 +12,7 @@ typedef struct {
     SampleLedger written;
 } Books;
 
-/* A closed roster reads no clock, so the test sets the threads' times. */
+/* A closed thread table reads no clock, so the test sets the threads' times. */
 static void open_books(Books *books) {
     *books = (Books){.ledger = {&books->threads, &books->pools, MILLISECOND, .ended_with_samples = 0}};
     assert_true(thread_table_init(&books->threads, 64 * KILOBYTE, 0));
