@@ -37,7 +37,7 @@ typedef struct {
     const char *values; /* as in "[TIME]" if it takes an interval; NULL for a switch */
     QuantityKind quantity;
     uint64_t usual, least, most; /* intervals. An interval of 0 asks for every event */
-    uint64_t in_all;             /* its interval under `all`; 0 if `all` leaves it out */
+    uint64_t in_all;             /* its interval under `all`, or 1 for a switch; 0 if `all` leaves it out */
     KindId needs;                /* a kind that is turned on with it */
 } KindOption;
 

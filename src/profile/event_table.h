@@ -3,7 +3,15 @@
  * A new view of a recording needs no code in the loader. It puts an EventQuery in the profile's Detail, and
  * after loading reads the table: as rows, as intervals (each row's time), or as one field's values over time.
  * report/html.c does so for GC pauses. Only the types that are asked for are collected, only within --from and
- * --to, and only up to the query's number of rows. Strings, threads and stacks are the profile's numbers. */
+ * --to, and only up to the query's number of rows. Strings, threads and stacks are the profile's numbers.
+ *
+ * The two lookups are in profile.h, and each can give NULL:
+ *
+ *     static const EventQuery loads = {"jdk.CPULoad", .most_rows = 100000, .with_fields = true};
+ *     Detail detail = {.queries = &loads, .query_count = 1};    (for profile_init)
+ *     EventTable *table = profile_event_table(profile, text_of(loads.type));
+ *     const EventColumn *user = profile_event_column(profile, table, "jvmUser");
+ *     double first = event_column_value(user, 0).real; */
 #pragma once
 
 #include "base/buffer.h"

@@ -13,7 +13,8 @@ void producer_open(SampleBuffers *buffers);
 bool producer_shut(void);
 
 /* Counts an event as offered, and samples such events at the interval, or more sparsely in a flood. Returns the
- * weight to record this one with, or 0 to drop it. */
+ * weight to record this one with, or 0 to drop it. An event that weighs as much as the interval is dropped only
+ * in a flood. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
 typedef struct {

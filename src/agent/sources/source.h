@@ -12,7 +12,7 @@
  * callbacks and probes get no argument, and the JVM can hold them up past the end of a run. So they never touch
  * that state: what they need is in a static struct named `process`, and they record through producer.h.
  *
- * alloc/ is a short example of a source that JVMTI calls, and trace/ of one that uses probes. */
+ * docs/extending.md has a whole, short source, and says which of these folders shows what. */
 #pragma once
 
 #include <jvmti.h>
