@@ -88,7 +88,7 @@ static bool write_profile(const Profile *profile, Format format, Sink *out, Erro
     if (profile_choose(profile, &series, error)) {
         return report_write(profile, series, format, out, error);
     }
-    if (format != FORMAT_COLLAPSED && format != FORMAT_PPROF && format != FORMAT_OTLP) {
+    if (format_is_for_people(format)) {
         buffer_printf(&out->text, "There are no samples to show.\n");
     }
     log_message(LOG_WARN, "%s", error->text);

@@ -2,7 +2,7 @@
  *
  * One table describes them: the rows of option_table.c, and those that it makes from the table of kinds. It
  * feeds the agent's parser, the command line, --help, the man page, shell completion and docs/options.md. A row
- * names its field in Options by offset, so a new option is a field and a row. options.c parses, checks and
+ * names its field in Options by offset, so a field and a row get it parsed. options.c parses, checks and
  * formats them. asprof_compat.h holds the differences from async-profiler's options, kind_set.h works out which
  * kinds the options turn on, and method_pattern.h parses the methods that `trace` and `event` name. */
 #pragma once
@@ -33,6 +33,7 @@ typedef enum {
     FORMAT_PPROF,
     FORMAT_OTLP,
     FORMAT_TREE,
+    FORMAT_COUNT,
 } Format;
 typedef enum { ATTACH_IF_NEEDED, ATTACH_ALWAYS, ATTACH_NEVER } Attaching;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;

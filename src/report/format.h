@@ -12,5 +12,8 @@ bool format_of_recording(const Options *options, Format *format, Error *error);
 /* The usual suffix, with its dot. */
 const char *format_suffix(Format format);
 
+/* Whether a sentence may stand in for an empty profile. It would break a file that a program parses. */
+bool format_is_for_people(Format format);
+
 /* Whether the name asks for gzip. */
 bool format_is_packed(const char *path);

@@ -68,7 +68,7 @@ static void annotate(Text input, Sink *sink) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Text input = {(const char *)data, size};
-    Format format = (Format)(FORMAT_JFR + (size ? data[size - 1] : 0) % FORMAT_OTLP);
+    Format format = (Format)(FORMAT_JFR + (size ? data[size - 1] : 0) % (FORMAT_COUNT - FORMAT_JFR));
     Sink sink = {.write = discard};
     if (format == FORMAT_JFR) {
         rewrite(input, &sink);
