@@ -118,7 +118,7 @@ const Kind kind_table[KIND_COUNT] = {
     [KIND_SPAN] = {"span", .ledger = {"Spans", "the spans", .unit = QUANTITY_COUNT}},
     [KIND_EXCEPTIONS] = {
         "exceptions", "Exceptions", "samples", QUANTITY_COUNT, .unit_name = "exceptions",
-        .record = {"count exceptions as they are created, by class and stack; a storm of them is sampled"},
+        .record = {.help = "count exceptions as they are created, by class and stack; a storm of them is sampled"},
         .choose_help = "use the exceptions",
         .ledger = {"Exceptions", "the exceptions", .unit = QUANTITY_COUNT, "exception"},
         .series = {
