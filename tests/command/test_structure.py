@@ -91,6 +91,12 @@ def test_a_plain_kind_is_named_only_by_its_row_and_its_source():
     assert named == {"kinds", "exceptions"}
 
 
+def test_no_jvmti_callback_is_set_twice():
+    setting = re.compile(r"(?:callbacks->|[{ ]\.)([A-Z]\w+) = ")
+    names = [name for path in c_files() for name in setting.findall(code_of(path))]
+    assert {"ThreadStart", "SampledObjectAlloc"} <= set(names) and sorted(names) == sorted(set(names))
+
+
 def test_no_files_call_each_other_in_a_circle():
     defined_in, needs = {}, {}
     for path in SRC.rglob("*.c"):

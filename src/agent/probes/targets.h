@@ -32,7 +32,8 @@ void targets_set(const ProbeRequests *requests);
 
 bool targets_have_class(Text class_name);
 
-/* Merges all the sets that match a method. The result is empty for a method that is no target. */
+/* Merges all the sets that match a method. The result is empty for a method that is no target. A method has
+ * room for one probe of each sort, so two sources must not ask for the same sort in the same method. */
 ProbeSet targets_choose(const MethodInfo *method);
 
 /* Warns of the user's patterns that have matched nothing, and of methods whose calls can be missed. */

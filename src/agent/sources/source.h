@@ -42,7 +42,8 @@ void event_list_add(Buffer *part, const char *name, const char *words);
 
 /* These hooks get no state, as there may be no run. */
 typedef struct {
-    /* Sets the JVMTI callbacks that are the source's own. Once, when the agent is loaded. */
+    /* Sets the JVMTI callbacks that are the source's own. Once, when the agent is loaded. An event has one
+     * callback, so the structure test fails if another file has set it already. */
     void (*set_callbacks)(jvmtiEventCallbacks *callbacks);
 
     /* Why this JVM can't record the kind, or NULL. If only `all` asks for it, it is then left out. */
@@ -51,6 +52,7 @@ typedef struct {
     /* For a source that needs more than its `summary`. */
     void (*list)(EventList *list);
 
+    /* On each new Java thread, before it has any Java frames. */
     void (*on_thread_start)(JNIEnv *env);
 
     /* Before a request is carried out. A timeout and the JVM's exit count as ACTION_STOP. */

@@ -7,10 +7,10 @@
 #include "base/random.h"
 #include "os/clock.h"
 
-/* How many active and dormant threads a round examines at most. With more, each round samples a random subset
- * of them, and scales the weights up: a thread is examined once in a block of several rounds, and that sample
- * stands for the whole block. The block's length is fixed beforehand and the round within it is random, so the
- * samples are unbiased. */
+/* Limits on how many active and dormant threads a round examines, on average. With more, each round samples a
+ * random subset of them, and scales the weights up: a thread is examined once in a block of several rounds, and
+ * that sample stands for the whole block. The block's length is fixed beforehand and the round within it is
+ * random, so the samples are unbiased. */
 enum { MOST_ACTIVE_EXAMINED = 64, MOST_DORMANT_EXAMINED = 128 };
 /* A thread is dormant once it has used no CPU time for this many rounds. */
 enum { ROUNDS_UNTIL_DORMANT = 20 };
