@@ -3,6 +3,7 @@
 #include "agent/buffer/throttle.h"
 #include "agent/hotspot/threads.h"
 #include "agent/walk/walk.h"
+#include "base/min_max.h"
 #include "os/clock.h"
 #include "os/gate.h"
 #include "os/thread.h"
@@ -10,6 +11,10 @@
 /* The throttle is charged this many frames for a lost event, so that it soon thins events enough to end the
  * loss. */
 enum { FRAMES_FOR_A_LOSS = 16384 };
+
+/* How full the rings are, in percent, when producer_thin_for_room begins, and for each further doubling. More
+ * doublings would let a single sample outweigh all that happened while the writer was late. */
+enum { THINNING_BEGINS = 30, FILL_FOR_A_DOUBLING = 6, MOST_ROOM_DOUBLINGS = 8 };
 
 #define PAUSE (200 * MICROSECOND)
 enum { MOST_PAUSES = 200 };
@@ -71,6 +76,17 @@ void producer_count(KindId kind, KindCounts counts) {
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval) {
     weight = throttle_weigh(&process.throttles[kind], weight, interval, clock_now());
     return count(kind, (KindCounts){.offered = 1, .thinned = weight == 0}) ? weight : 0;
+}
+
+uint64_t producer_thin_for_room(KindId kind, uint64_t weight) {
+    SampleBuffers *buffers = producer_enter();
+    if (!buffers) {
+        return 0;
+    }
+    unsigned fill = rings_percent_full(buffers_rings_of(buffers, kind));
+    producer_leave();
+    unsigned doublings = fill > THINNING_BEGINS ? (fill - THINNING_BEGINS) / FILL_FOR_A_DOUBLING : 0;
+    return throttle_raise(&process.throttles[kind], weight, weight << MIN(doublings, MOST_ROOM_DOUBLINGS));
 }
 
 /* Only the last try counts a loss in the ledger. */

@@ -17,6 +17,10 @@ bool producer_shut(void);
  * in a flood. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
+/* Samples an event more sparsely the fuller the rings are, so that a late writer costs precision and loses
+ * nothing. Returns its new weight, or 0 to drop it. It does not count in the ledger. */
+uint64_t producer_thin_for_room(KindId kind, uint64_t weight);
+
 typedef struct {
     bool is_lost;
     uint32_t cost; /* in frames, for a source that has throttles of its own */

@@ -41,5 +41,8 @@ typedef struct {
 Claim rings_claim(RingSet *set);
 bool rings_publish(const RingSet *set, Claim claim, size_t size);
 
+/* How much of the rings' room holds unread records, from 0 to 100. Any thread may ask. */
+unsigned rings_percent_full(const RingSet *set);
+
 /* Consumes each record that was published before the call. Returns their number. */
 size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader);

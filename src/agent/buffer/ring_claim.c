@@ -43,3 +43,13 @@ bool rings_publish(const RingSet *set, Claim claim, size_t size) {
     atomic_store_explicit(&ring->taken, false, memory_order_release); /* pairs with rings_claim */
     return 2 * (head - atomic_load_explicit(&ring->tail, memory_order_relaxed)) > set->ring_size;
 }
+
+unsigned rings_percent_full(const RingSet *set) {
+    uint64_t used = 0, room = set->count * (set->ring_size - set->largest_record);
+    for (const Ring *ring = set->rings; ring < set->rings + set->count; ring++) {
+        /* The tail is read first, so that the head is not behind it. */
+        uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+        used += atomic_load_explicit(&ring->head, memory_order_relaxed) - tail;
+    }
+    return (unsigned)MIN(100 * used / room, 100);
+}

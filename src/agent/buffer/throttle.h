@@ -22,6 +22,9 @@ typedef struct {
 /* Returns the weight to record, or 0. */
 uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold);
 
+/* The same, for a threshold that follows the load. */
+uint64_t throttle_raise(Throttle *throttle, uint64_t weight, uint64_t threshold);
+
 /* The same, with the interval as the threshold, or the higher one that the debt calls for. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now);
 

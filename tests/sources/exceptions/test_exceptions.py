@@ -45,7 +45,7 @@ def by_site(*words):
 @pytest.fixture(scope="module")
 def storm(tmp_path_factory):
     path = tmp_path_factory.mktemp("storm") / "storm.jfr"
-    words = java(newest_jdk(), "Throwers", "storm", 2000, 0, agent=f"start,event=cpu,exceptions,file={path}")
+    words = java(newest_jdk(), "Throwers", "storm", 3000, 0, agent=f"start,event=cpu,exceptions,file={path}")
     return path, printed_numbers(run(*words).stdout)
 
 
@@ -72,8 +72,8 @@ def check_storm(path, truth):
     for site in ("often", "seldom"):
         assert found[f"Throwers.{site}", "Throwers$Stackless"] == pytest.approx(truth[site], rel=0.1)
     assert ledger["offered"] == pytest.approx(sum(truth.values()), abs=100) and truth["often"] > 100_000
-    # 1,000 a second, and 500 for each doubling of the weights.
-    assert ledger["offered"] - ledger["thinned"] < 15_000
+    # 2,000 a second, and 1,000 for each doubling of the weights.
+    assert ledger["offered"] - ledger["thinned"] < 25_000 and ledger["lost_events"] < 0.001 * ledger["offered"]
     return found, ledger
 
 
@@ -93,7 +93,7 @@ def test_a_storm_with_deep_stacks_after_an_attach(jdk):
     with running(java(jdk, "Throwers")) as jvm:
         jvm.tell("storm 500 120")
         jplumb("start", "--exceptions", "-f", "a.jfr", jvm.pid)
-        truth = printed_numbers(jvm.tell("storm 3000 120"))
+        truth = printed_numbers(jvm.tell("storm 5000 120"))
         jplumb("stop", jvm.pid)
     check_storm("a.jfr", truth)
 

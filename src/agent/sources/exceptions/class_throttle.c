@@ -2,15 +2,23 @@
 
 #include <stddef.h>
 
-/* A throttle allows 1,000 events a second of this many frames. */
-enum { FRAMES_PER_MILLISECOND = 188 };
+#include "base/hash.h"
+#include "base/quantity.h"
+#include "os/clock.h"
+
+/* Each sample is charged at least this many frames, of which a throttle allows 2,000 a second. */
+enum { LEAST_COST = 63 };
 
 /* The shared throttle is charged once for this many samples, so all classes together get 8,000 a second. */
-enum { SAMPLES_PER_CHARGE = 8 };
+enum { SAMPLES_PER_CHARGE = 4 };
+
+#define DEBT_OF_A_BURST (50 * MILLISECOND) /* 100 samples ahead of the rate */
 
 enum { PROBE_LENGTH = 8 }; /* how many elements, from its hash on, a class can use */
 
+/* Draws start at a new place each time, or equal storms would all have the same sampling error. */
 static void reset(Throttle *throttle) {
+    throttle->draws = hash_word(clock_now(), (uintptr_t)throttle);
     throttle->debt_ends_at = 0;
     throttle->weighs_counts = true;
 }
@@ -42,17 +50,21 @@ uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint
     if (!weight) {
         return 0;
     }
-    throttle_charge(own, FRAMES_PER_MILLISECOND, now);
+    throttle_charge(own, LEAST_COST, now);
     weight = throttle_weigh(&throttle->all, weight, 1, now);
     if (weight && ++throttle->passed % SAMPLES_PER_CHARGE == 0) {
-        throttle_charge(&throttle->all, FRAMES_PER_MILLISECOND, now);
+        throttle_charge(&throttle->all, LEAST_COST, now);
     }
     return weight;
 }
 
+bool class_throttle_is_in_burst(ClassThrottle *throttle, uint32_t class_hash, uint64_t now) {
+    return throttle_of(throttle, class_hash)->debt_ends_at > now + DEBT_OF_A_BURST;
+}
+
 void class_throttle_charge(ClassThrottle *throttle, uint32_t class_hash, uint32_t cost, uint64_t now) {
-    if (cost > FRAMES_PER_MILLISECOND) { /* weighing has charged that much already */
-        throttle_charge(throttle_of(throttle, class_hash), cost - FRAMES_PER_MILLISECOND, now);
-        throttle_charge(&throttle->all, (cost - FRAMES_PER_MILLISECOND) / SAMPLES_PER_CHARGE, now);
+    if (cost > LEAST_COST) { /* weighing has charged that much already */
+        throttle_charge(throttle_of(throttle, class_hash), cost - LEAST_COST, now);
+        throttle_charge(&throttle->all, (cost - LEAST_COST) / SAMPLES_PER_CHARGE, now);
     }
 }

@@ -21,5 +21,8 @@ void class_throttle_reset(ClassThrottle *throttle);
 /* Returns how many exceptions this one stands for, or 0 to drop it. */
 uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint64_t now);
 
+/* Whether the class has lately come far faster than its throttle allows. */
+bool class_throttle_is_in_burst(ClassThrottle *throttle, uint32_t class_hash, uint64_t now);
+
 /* Call with the cost of recording it, so that deep stacks and full rings lower the rate. */
 void class_throttle_charge(ClassThrottle *throttle, uint32_t class_hash, uint32_t cost, uint64_t now);

@@ -40,6 +40,10 @@ static void JNICALL on_exception(JNIEnv *env, jclass probe, jclass class, jint c
         return;
     }
     uint64_t now = clock_now(), weight = class_throttle_weigh(&process.throttle, (uint32_t)class_hash, now);
+    /* A rare class stays exact, in the room that this leaves. */
+    if (weight > 1 || (weight && class_throttle_is_in_burst(&process.throttle, (uint32_t)class_hash, now))) {
+        weight = producer_thin_for_room(KIND_EXCEPTIONS, weight);
+    }
     producer_count(KIND_EXCEPTIONS, (KindCounts){.offered = 1, .thinned = weight == 0});
     if (weight) {
         ClassName name = class_name_get(class);
