@@ -72,6 +72,7 @@ def test_each_kind_is_sent(server, lock_recording):
     assert shown["wall:wall/nanoseconds"] == whole.weight("profiler.WallClockSample") * 5_000_000
 
 
+@pytest.mark.long
 def test_pyroscope_gets_at_most_16000_samples_at_once(server, jdk):
     with running(java(jdk, "Busy", 2, agent="start,interval=100us,file=many.jfr")) as jvm:
         jvm.wait_for_samples(17000)
@@ -103,6 +104,7 @@ def test_a_busy_back_end_is_tried_again_when_it_says(server, file, truth, path):
     assert server.total() == len(truth)
 
 
+@pytest.mark.long
 def test_retry_after_may_be_a_date(server, file):
     then = int(time.time()) + 3
     server.answer_in_turn((503, {"Retry-After": email.utils.formatdate(then, usegmt=True)}, b""))
@@ -110,6 +112,7 @@ def test_retry_after_may_be_a_date(server, file):
     assert time.time() >= then - 1
 
 
+@pytest.mark.long
 def test_pyroscope_is_tried_again_after_any_5xx_or_a_hang(server, file, truth):
     server.answer_in_turn((500, {}, b""), None, HANG)
     assert "timed out" in push("--to", f"{server.url}/ingest", file, OTEL_EXPORTER_OTLP_TIMEOUT="1500")
@@ -183,6 +186,7 @@ def test_a_file_that_can_be_resumed_is_sent_but_not_deleted(server, jdk):
             jplumb("resume", jvm.pid)
 
 
+@pytest.mark.long
 def test_the_folder_stays_within_its_limit_while_the_back_end_is_away(server, file, recording):
     limit = max(file.stat().st_size * 5 // 2, 256 * 1024)
     room = limit // file.stat().st_size

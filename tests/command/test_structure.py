@@ -98,14 +98,17 @@ def test_no_jvmti_callback_is_set_twice():
 
 
 def test_no_files_call_each_other_in_a_circle():
-    defined_in, needs = {}, {}
-    for path in SRC.rglob("*.c"):
-        built = max(
-            BUILD.glob(f"CMakeFiles/*/{path.relative_to(ROOT)}.o"), key=lambda each: each.stat().st_mtime
-        )
-        symbols = [line.split()[-2:] for line in run("nm", "-g", built).stdout.splitlines()]
-        defined_in |= {name: path for kind, name in symbols if kind == "T"}
-        needs[path] = [name for kind, name in symbols if kind == "U"]
+    built = [
+        max(BUILD.glob(f"CMakeFiles/*/{path.relative_to(ROOT)}.o"), key=lambda each: each.stat().st_mtime)
+        for path in SRC.rglob("*.c")
+    ]
+    defined_in, needs = {}, {str(path): [] for path in built}
+    for line in run("nm", "-gAP", *built).stdout.splitlines():
+        path, name, kind = re.match(r"(.*): (\S+) (\S)", line).groups()
+        if kind == "T":
+            defined_in[name] = path
+        elif kind == "U":
+            needs[path].append(name)
     calls = {path: {defined_in[name] for name in names if name in defined_in} for path, names in needs.items()}
     assert len(list(graphlib.TopologicalSorter(calls).static_order())) == len(needs)
 
