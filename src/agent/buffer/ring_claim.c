@@ -51,5 +51,5 @@ unsigned rings_percent_full(const RingSet *set) {
         uint64_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
         used += atomic_load_explicit(&ring->head, memory_order_relaxed) - tail;
     }
-    return (unsigned)MIN(100 * used / room, 100);
+    return used < room ? (unsigned)(100 * used / room) : 100;
 }
