@@ -88,7 +88,7 @@ def test_a_storm_is_sampled_and_hides_no_other_class(storm):
 
 
 @pytest.mark.long
-@on_jdks()
+@on_jdks(longest=(11, 17, 21))
 def test_a_storm_with_deep_stacks_after_an_attach(jdk):
     with running(java(jdk, "Throwers")) as jvm:
         jvm.tell("storm 500 120")
@@ -114,7 +114,7 @@ def test_they_can_be_added_and_stopped_and_resumed(jdk):
 
 
 @pytest.mark.long
-@on_jdks()
+@on_jdks(longest=(11, 17))
 def test_the_jdks_own_events_give_the_same_counts(jdk):
     settings = f"""<configuration version="2.0"><event name="{THROW}"><setting name="enabled">true</setting>
         <setting name="stackTrace">true</setting><setting name="throttle">off</setting></event>
@@ -125,7 +125,7 @@ def test_the_jdks_own_events_give_the_same_counts(jdk):
 
 
 @pytest.mark.long
-@on_jdks(11, 17, 21, 25)
+@on_jdks(11, 17, 21, 25, longest=(11, 21))
 def test_jfrsync_and_tracing_the_constructors_double_nothing(jdk):
     options = f"start,exceptions,jfrsync=profile+{THROW},trace=java.lang.Throwable.<init>,file=a.jfr"
     run(*java(jdk, "Throwers", "each", 50, agent=options))
@@ -134,7 +134,7 @@ def test_jfrsync_and_tracing_the_constructors_double_nothing(jdk):
 
 
 @pytest.mark.long
-@on_jdks()
+@on_jdks(longest=(11, 21))
 def test_the_jdks_recorder_does_not_keep_throwable_from_being_rewritten_again(jdk):
     """Before JDK 20, a class that another agent has changed is left alone. That holds for traced ones too."""
     with running(java(jdk, "Throwers")) as jvm:
