@@ -80,7 +80,11 @@ public abstract class Neighbours implements Callable<Object> {
             memory = Class.forName("com.sun.jna.Memory").getConstructor(long.class).newInstance(1L << 22);
         }
 
-        /** JNA leaves its handler by longjmp, which leaves the signal blocked, so each fault has a new thread. */
+        /**
+         * JNA leaves its handler by longjmp, which leaves the signal blocked, so each fault has a new thread. If that
+         * thread then meets a safepoint poll in compiled code, the kernel kills the JVM, which writes no hs_err file.
+         * That is rare, and happens with no agent too: thread dumps every 2 ms bring it about in seconds on JDK 8.
+         */
         @Override
         boolean getsOwnFault() throws Exception {
             for (int i = 0; i < 20; i++) {
