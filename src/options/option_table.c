@@ -28,7 +28,7 @@ static const Option rows[] = {
     ACTION("version", ACTION_VERSION, "print the agent's version"),
 
     {"event", "-e", FOR_RECORDING, OPTION_TEXT, FIELD(event), "EVENT",
-     "what to sample: cpu, which uses perf where it can; ctimer or itimer, which never do; wall, alloc or lock; the calls of a pkg.Class.method or a native function; or a perf event that `list` shows. The default is cpu, unless only other kinds are named", .initial = 0},
+     "what to sample: cpu, which uses perf where it can; ctimer or itimer, which never do; wall, alloc, lock or exceptions; the calls of a pkg.Class.method or a native function; or a perf event that `list` shows. The default is cpu, unless only other kinds are named", .initial = 0},
     {"interval", "-i", FOR_RECORDING, OPTION_QUANTITY, FIELD(interval), "TIME|N",
      "a thread's CPU time between its samples, or the interval of another 'event'; for calls and perf events, the number of them for each sample", .quantity = QUANTITY_INTERVAL, USUAL_CPU_INTERVAL, 1, 3600 * SECOND},
     {"rate", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(rate), "N/s",

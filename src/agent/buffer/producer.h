@@ -17,8 +17,8 @@ bool producer_shut(void);
  * in a flood. */
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval);
 
-/* Samples an event more sparsely the fuller the rings are, so that a late writer costs precision and loses
- * nothing. Returns its new weight, or 0 to drop it. It does not count in the ledger. */
+/* Samples an event more sparsely the fuller the rings are, so that a late writer mostly costs precision and
+ * not events. Returns its new weight, or 0 to drop it. It does not count in the ledger. */
 uint64_t producer_thin_for_room(KindId kind, uint64_t weight);
 
 typedef struct {
