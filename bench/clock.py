@@ -4,7 +4,7 @@ import contextlib
 import time
 from pathlib import Path
 
-from harness import java, jplumb, newest_jdk, running
+from harness import java, jplumb, running, usual_jdk
 from overhead import Threads
 from periodic import JOBS, contended, halves
 
@@ -15,7 +15,7 @@ def fairness(folder: Path) -> None:
         cells = []
         for scene in (contextlib.nullcontext, contended):
             with scene():
-                shares = halves(newest_jdk(), job._replace(seconds=4 * job.seconds), folder / "a.jfr")
+                shares = halves(usual_jdk(), job._replace(seconds=4 * job.seconds), folder / "a.jfr")
             cells.append(", ".join(f"{100 * share:.0f}" for share in shares))
         print(f"| {job.period_ms:,} ms | {job.burst_us / 1000} ms | {' | '.join(cells)} |", flush=True)
 
@@ -24,7 +24,7 @@ def idle_cost(folder: Path) -> None:
     """The agent's threads at 10 ms, as a percentage of a core, beside one busy thread and many idle ones."""
     for idle in (0, 1000, 5000):
         costs = []
-        with running(java(newest_jdk(), "-Xss256k", "Busy", 1, 0, idle)) as jvm:
+        with running(java(usual_jdk(), "-Xss256k", "Busy", 1, 0, idle)) as jvm:
             for event in ("cpu", "ctimer"):
                 jplumb("start", "-e", event, "-f", folder / "a.jfr", jvm.pid)
                 time.sleep(8)

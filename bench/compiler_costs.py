@@ -9,7 +9,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from harness import jdks, newest_jdk, printed_numbers, real_program
+from harness import jdks, printed_numbers, real_program, usual_jdk
 
 ROUNDS = {"javac": (40, 20), "h2": (200, 80), "rhino": (400, 150)}  # to warm up, and to time
 PAIRS = 10
@@ -68,4 +68,4 @@ def prevention(folder: Path) -> None:
 
 def records(folder: Path) -> None:
     """Debug records between safepoints, on the newest JDK."""
-    compare(folder, newest_jdk(), ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"])
+    compare(folder, usual_jdk(), ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"])

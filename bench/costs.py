@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from harness import LIBRARY, java, jplumb, jplumb_json, newest_jdk, real_sources, run, running
+from harness import LIBRARY, java, jplumb, jplumb_json, real_sources, run, running, tools_jdk, usual_jdk
 from peers import Agent, Profiler, cpu_time, in_turns, print_row
 
 FIXED_HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]  # so that resident memory is not the heap's whim
@@ -33,7 +33,7 @@ def frames(folder: Path) -> None:
     """How much longer a thread is interrupted for each frame of its stack. The JDK's samplers walk later."""
 
     def measure(profiler: Profiler | None) -> list[float]:
-        words = java(newest_jdk(), *flags(profiler, "250us", folder))
+        words = java(usual_jdk(), *flags(profiler, "250us", folder))
         printed = run(*words, "DepthCost", 0.15, *[0, 100, 1000] * 3).stdout
         jumps = [int(each) for each in re.findall(r"median_ns=(\d+)", printed)]
         flat, shallow, deep = (sorted(jumps[i::3])[1] for i in range(3))
@@ -49,7 +49,7 @@ def idle(folder: Path) -> None:
     """The CPU time that a profiler adds to a JVM with nothing to do."""
 
     def measure(profiler: Profiler | None) -> list[float]:
-        with running(java(newest_jdk(), *flags(profiler, "10ms", folder), "Busy", 0)) as jvm:
+        with running(java(usual_jdk(), *flags(profiler, "10ms", folder), "Busy", 0)) as jvm:
             time.sleep(8)  # on timers, the threads that ran at the start are polled for up to 6 s
             before = cpu_time(jvm.pid)
             time.sleep(4)
@@ -62,7 +62,7 @@ def hello(folder: Path) -> None:
     """What a profiler adds to the shortest of programs."""
 
     def measure(profiler: Profiler | None) -> list[float]:
-        seconds, megabytes = time_and_memory(java(newest_jdk(), *flags(profiler, "10ms", folder), "Hello"))
+        seconds, megabytes = time_and_memory(java(usual_jdk(), *flags(profiler, "10ms", folder), "Hello"))
         return [seconds * 1000, megabytes]
 
     times, sizes = in_turns(15, measure, added=True)
@@ -76,7 +76,7 @@ def attach(folder: Path) -> None:
     def measure(profiler: Profiler | None) -> list[float]:
         assert profiler
         path = folder / "a.jfr"
-        with running(java(newest_jdk(), "Busy")) as jvm:
+        with running(java(usual_jdk(), "Busy")) as jvm:
             time.sleep(0.2)
             start = time.time_ns()
             if isinstance(profiler, Agent) and profiler.library == LIBRARY:
@@ -86,7 +86,7 @@ def attach(folder: Path) -> None:
             time.sleep(0.2)
             jvm.finish()
         printed = run(
-            newest_jdk() / "bin/jfr", "print", "--json", "--stack-depth", 0, "--events", "*Sample", path
+            tools_jdk() / "bin/jfr", "print", "--json", "--stack-depth", 0, "--events", "*Sample", path
         ).stdout
         first = min(
             datetime.fromisoformat(each).timestamp() for each in re.findall(r'"startTime": "(.*?)"', printed)
@@ -102,7 +102,7 @@ def dumps(folder: Path) -> None:
     def measure(profiler: Profiler | None) -> list[float]:
         workload = [*FIXED_HEAP, "-XX:TieredStopAtLevel=1", "-Dsteady=false", "ManyStacks", 60, 800, 6]
         with running(
-            java(newest_jdk(), "-XX:+StartAttachListener", *flags(profiler, "1ms", folder), *workload)
+            java(usual_jdk(), "-XX:+StartAttachListener", *flags(profiler, "1ms", folder), *workload)
         ) as jvm:
             times = []
             for _ in range(2):
@@ -126,8 +126,8 @@ def file_size(folder: Path) -> None:
     def measure(profiler: Profiler | None) -> list[float]:
         options = flags(profiler, "10ms", folder)
         options[0] += ",codesize=0" if str(LIBRARY) in options[0] else ""
-        run(newest_jdk() / "bin/javac", *(f"-J{flag}" for flag in options), "-d", folder, f"@{real_sources()}")
-        summary = run(newest_jdk() / "bin/jfr", "summary", folder / "a.jfr").stdout
+        run(tools_jdk() / "bin/javac", *(f"-J{flag}" for flag in options), "-d", folder, f"@{real_sources()}")
+        summary = run(tools_jdk() / "bin/jfr", "summary", folder / "a.jfr").stdout
         audit = sum(map(int, re.findall(r"jplumb.CodePosition +\d+ +(\d+)", summary)))
         return [((folder / "a.jfr").stat().st_size - audit) / jplumb_json("top", folder / "a.jfr")["samples"]]
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from compiler_costs import next_line, spell_ratio
-from harness import COMMAND, java, jdks, newest_jdk, real_program, run, running
+from harness import COMMAND, java, jdks, real_program, run, running, usual_jdk
 from peers import cpu_time
 
 SPELL = 10  # seconds
@@ -16,7 +16,7 @@ PAIRS = 30
 
 def idle_threads(folder: Path) -> None:
     """The whole process's CPU time with 5,000 idle threads, as a share of one core."""
-    with running(java(newest_jdk(), "-Xss256k", "Sleepers", "pool", 5000)) as jvm:
+    with running(java(usual_jdk(), "-Xss256k", "Sleepers", "pool", 5000)) as jvm:
         for options in ([], ["--wall", "50ms"]):
             if options:
                 run(COMMAND, "start", *options, "-f", folder / "a.jfr", jvm.pid)

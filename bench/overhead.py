@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compiler_costs import next_line
-from harness import ROOT, jars, java, newest_jdk, real_program
+from harness import ROOT, jars, java, real_program, usual_jdk
 from peers import Profiler, cpu_time, in_turns, print_row
 
 FLAGS = ["-Xms1g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-Xmn16m", "-XX:+EnableDynamicAgentLoading"]
@@ -63,13 +63,13 @@ def started(name: str, folder: Path, *flags: str, user: int | None = None) -> It
     jetty = ["-cp", jars("jetty-*", "slf4j-*"), ROOT / "tests/workloads/jetty/Shop.java"]
     programs: dict[str, list[object]] = {"Jetty": [*jetty], "HandOver": ["HandOver", 500]}
     words = (
-        java(newest_jdk(), *FLAGS, *programs[name])
+        java(usual_jdk(), *FLAGS, *programs[name])
         if name in programs
-        else real_program(newest_jdk(), name.lower(), 0, *FLAGS, *flags)
+        else real_program(usual_jdk(), name.lower(), 0, *FLAGS, *flags)
     )
     pipe = subprocess.PIPE
     # The profilers share a JVM. Without signal chaining, the peer's SIGSEGV handler would slow jplumb down.
-    chaining = os.environ | {"LD_PRELOAD": str(newest_jdk() / "lib/libjsig.so")}
+    chaining = os.environ | {"LD_PRELOAD": str(usual_jdk() / "lib/libjsig.so")}
     with subprocess.Popen(
         words,
         stdin=pipe,

@@ -3,7 +3,7 @@
 import statistics
 from pathlib import Path
 
-from harness import java, jplumb_json, newest_jdk, printed_numbers, run
+from harness import java, jplumb_json, printed_numbers, run, usual_jdk
 from peers import async_profiler
 
 RUNS = 5
@@ -16,7 +16,7 @@ def nanoseconds(words: list[str]) -> float:
 
 def probes(folder: Path) -> None:
     """Nanoseconds on the calling thread: the median and the range of runs that take turns."""
-    jdk, tracing = newest_jdk(), f"start,trace=Spans.traced:1s,file={folder}/b.jfr"
+    jdk, tracing = usual_jdk(), f"start,trace=Spans.traced:1s,file={folder}/b.jfr"
     commands = {
         "A span, with no agent": java(jdk, *HEAP, "Spans", "cost"),
         "A span": java(jdk, *HEAP, "Spans", "cost", agent=f"start,file={folder}/a.jfr"),
@@ -35,7 +35,7 @@ def probes(folder: Path) -> None:
 
 def exceptions(folder: Path) -> None:
     """Nanoseconds with no recording, with ours and with the JDK's event: medians of runs that take turns."""
-    jdk, ours = newest_jdk(), f"start,exceptions,force,file={folder}/a.jfr"
+    jdk, ours = usual_jdk(), f"start,exceptions,force,file={folder}/a.jfr"
     theirs = f"-XX:StartFlightRecording=settings=profile,filename={folder}/b.jfr"
     for number, name in enumerate(["Code that throws nothing", "An exception", "One with no stack trace"]):
         workload = [*HEAP, "Throwers", "cost", number]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from compiler_costs import next_line
 from costs import time_and_memory
-from harness import BUILD, COMMAND, jars, newest_jdk, real_program
+from harness import BUILD, COMMAND, jars, real_program, usual_jdk
 from peers import Profiler, cpu_time, print_row, profilers
 
 INTERVAL = 100e-6  # seconds
@@ -15,7 +15,7 @@ def million_samples(profiler: Profiler, folder: Path) -> Path:
     """Of javac. It takes a minute or two to make, so it is kept."""
     path = BUILD / "peer" / f"{profiler.name}.jfr"
     if not path.exists():
-        words = real_program(newest_jdk(), "javac", 0, *profiler.flags("100us", folder / "a.jfr"))
+        words = real_program(usual_jdk(), "javac", 0, *profiler.flags("100us", folder / "a.jfr"))
         with subprocess.Popen(
             words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder, bufsize=0
         ) as jvm:
@@ -27,7 +27,7 @@ def million_samples(profiler: Profiler, folder: Path) -> Path:
 
 def reading(folder: Path) -> None:
     """A million samples of javac, as each profiler records them. In its own, jplumb also audits the code."""
-    converter = [newest_jdk() / "bin/java", "-jar", jars("jfr-converter-*")]
+    converter = [usual_jdk() / "bin/java", "-jar", jars("jfr-converter-*")]
     for profiler in profilers()[1::-1]:
         source = million_samples(profiler, folder)
         for form in ("collapsed", "html"):

@@ -14,7 +14,7 @@ from accuracy import accuracy
 from clock import fairness, idle_cost
 from compiler_costs import prevention, records
 from costs import attach, dumps, file_size, frames, hello, idle
-from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, newest_jdk, run, running
+from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, run, running, usual_jdk
 from inference import inference
 from kinds import all_kinds, idle_threads
 from overhead import hand_over, kernel_copies, overhead
@@ -32,8 +32,8 @@ def memory(folder: Path) -> None:
     workload = [*steady, "ManyStacks", 11 * MINUTE, 800, 6, "churn"]
     options = f"start,interval=1ms,maxsize=200m,file={folder}/a.jfr"
     with (
-        running(java(newest_jdk(), *workload)) as plain,
-        running(java(newest_jdk(), *workload, agent=options)) as profiled,
+        running(java(usual_jdk(), *workload)) as plain,
+        running(java(usual_jdk(), *workload, agent=options)) as profiled,
     ):
         for minute in range(1, 11):
             added = []
@@ -56,7 +56,7 @@ def kills(folder: Path) -> None:
     moments = {}
     for number in range(200):
         path = folder / f"{number}.jfr"
-        with running(java(newest_jdk(), "Busy", agent=f"start,interval=1ms,chunksize=16k,file={path}")) as jvm:
+        with running(java(usual_jdk(), "Busy", agent=f"start,interval=1ms,chunksize=16k,file={path}")) as jvm:
             ready = time.time_ns()
             time.sleep(chance.uniform(0, 3))
             moments[path] = (ready, time.time_ns())
@@ -72,7 +72,7 @@ def large_recording(folder: Path) -> Path:
     """A million real samples, with their times and threads."""
     path = folder / "large.jfr"
     with running(
-        java(newest_jdk(), "ManyStacks", 60 * MINUTE, 800, 1, agent=f"start,interval=100us,file={path}")
+        java(usual_jdk(), "ManyStacks", 60 * MINUTE, 800, 1, agent=f"start,interval=100us,file={path}")
     ) as jvm:
         while jvm.status()["samples"] < 1_000_000:
             time.sleep(2)
@@ -181,7 +181,7 @@ def main() -> None:
         records,
     ]
     benchmarks = {function.__name__: function for function in functions}
-    print(run(newest_jdk() / "bin/java", "-version").stderr.splitlines()[0])
+    print(run(usual_jdk() / "bin/java", "-version").stderr.splitlines()[0])
     for name in sys.argv[1:] or benchmarks:
         print(f"\n{name}: {benchmarks[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

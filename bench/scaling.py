@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import java, jplumb, newest_jdk, real_sources, running
+from harness import java, jplumb, real_sources, running, tools_jdk, usual_jdk
 from kinds import agents_cpu_time
 
 SPELL = 5  # seconds
@@ -19,7 +19,7 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def record(folder: Path, *workload: object) -> dict[str, float]:
-    with running(java(newest_jdk(), "-Xss256k", "-XX:TieredStopAtLevel=1", *workload)) as jvm:
+    with running(java(usual_jdk(), "-Xss256k", "-XX:TieredStopAtLevel=1", *workload)) as jvm:
         (folder / "dump.jfr").unlink(missing_ok=True)
         figures = {
             "start, ms": 1000 * timed(lambda: jplumb("start", "-i", "1ms", "-f", folder / "a.jfr", jvm.pid))
@@ -38,7 +38,7 @@ def read(folder: Path, megabytes: int) -> dict[str, float]:
     """Copies of one recording, so the stacks in memory stay the same."""
     one = folder / "javac.jfr"
     if not one.exists():
-        jplumb("run", "-i", "1ms", "-f", one, newest_jdk() / "bin/javac", "-d", folder, f"@{real_sources()}")
+        jplumb("run", "-i", "1ms", "-f", one, tools_jdk() / "bin/javac", "-d", folder, f"@{real_sources()}")
     with (folder / "large.jfr").open("wb") as large:
         while large.tell() < megabytes << 20:
             large.write(one.read_bytes())

@@ -4,25 +4,41 @@ import contextlib
 import ctypes
 import json
 import os
+import platform
 import struct
 import subprocess
 
 import pytest
 
-from harness import CACHE, VERSIONS, jplumb_json, run, wait_until
+from harness import CACHE, CHOSEN_VERSION, VERSIONS, jplumb_json, run, wait_until
 
 libc = ctypes.CDLL(None, use_errno=True)
 ANY_THREAD = 0x40000000  # for waitpid
 
 
-def on_jdks(*versions, long=(), longest=()):
-    """Runs the test on these JDKs, or on all. On those in `long` and `longest` it has that mark."""
+def chosen_for(version):
+    if not CHOSEN_VERSION:
+        return version
+    return CHOSEN_VERSION if version == max(each for each in VERSIONS if each <= CHOSEN_VERSION) else None
+
+
+def on_versions(*wanted):
+    """As on_jdks, for a test that takes the number."""
+    return pytest.mark.parametrize("version", list(filter(None, map(chosen_for, wanted))))
+
+
+def on_jdks(*wanted, long=(), longest=()):
+    """Runs the test on these JDKs, or on all of VERSIONS. On those in `long` and `longest` it has that mark. A
+    chosen JDK takes the place of the last of VERSIONS that is not newer, and the others are left out."""
     marks = {v: pytest.mark.long for v in long} | {v: pytest.mark.longest for v in longest}
-    marked = [pytest.param(v, marks=marks.get(v, ())) for v in versions or VERSIONS]
+    marked = [pytest.param(chosen_for(v), marks=marks.get(v, ())) for v in wanted or VERSIONS if chosen_for(v)]
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 
-SYSTEM_CALLS = {"perf_event_open": 298, "process_vm_readv": 310, "ptrace": 101, "timer_create": 222}
+SYSTEM_CALLS = {
+    "x86_64": {"perf_event_open": 298, "process_vm_readv": 310, "ptrace": 101, "timer_create": 222},
+    "aarch64": {"perf_event_open": 241, "process_vm_readv": 270, "ptrace": 117, "timer_create": 107},
+}[platform.machine()]
 KILL_PROCESS, KILL_THREAD, TRAP, NOT_PERMITTED = 0x80000000, 0, 0x30000, 0x50001
 
 

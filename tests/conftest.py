@@ -15,11 +15,11 @@ def in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def jdk(request):
-    """The newest, unless the test is given versions."""
+    """The usual one, unless the test is given versions."""
     version = getattr(request, "param", None)
     if version and version not in harness.jdks():
         pytest.skip(f"JDK {version} is missing")
-    return harness.jdks()[version] if version else harness.newest_jdk()
+    return harness.jdks()[version] if version else harness.usual_jdk()
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def recording(tmp_path_factory):
     """Two seconds of one of our own, in several chunks."""
     path = tmp_path_factory.mktemp("shared") / "own.jfr"
     harness.run(
-        *harness.java(harness.newest_jdk(), "Mix", 2.2, agent=f"start,interval=1ms,chunktime=1s,file={path}")
+        *harness.java(harness.usual_jdk(), "Mix", 2.2, agent=f"start,interval=1ms,chunktime=1s,file={path}")
     )
     return path
 
@@ -43,7 +43,7 @@ def lock_recording(tmp_path_factory):
     """Every kind, of threads that wait for two locks."""
     path = tmp_path_factory.mktemp("shared") / "locks.jfr"
     options = f"start,all,wall=5ms,alloc=4k,file={path}"
-    harness.run(*harness.java(harness.newest_jdk(), "Contention", "platform", 20, agent=options))
+    harness.run(*harness.java(harness.usual_jdk(), "Contention", "platform", 20, agent=options))
     return path
 
 
@@ -52,7 +52,7 @@ def leak_recording(tmp_path_factory):
     """Every kind, of a leak beside a cache and garbage, in several chunks."""
     path = tmp_path_factory.mktemp("shared") / "leak.jfr"
     options = f"start,all,alloc=64k,chunktime=1s,file={path}"
-    harness.run(*harness.java(harness.newest_jdk(), "Allocations", "slow", 5, agent=options))
+    harness.run(*harness.java(harness.usual_jdk(), "Allocations", "slow", 5, agent=options))
     return path
 
 
@@ -61,7 +61,7 @@ def jdk_recording(tmp_path_factory):
     """One by the JDK's recorder, with CPU, allocation and lock samples."""
     path = tmp_path_factory.mktemp("shared") / "jdk.jfr"
     recorder = f"-XX:StartFlightRecording=settings=profile,filename={path}"
-    harness.run(*harness.java(harness.newest_jdk(), recorder, "-Devents=true", "Mix", 1.5))
+    harness.run(*harness.java(harness.usual_jdk(), recorder, "-Devents=true", "Mix", 1.5))
     return path
 
 
@@ -69,7 +69,7 @@ def jdk_recording(tmp_path_factory):
 def late_recording(tmp_path_factory):
     """Several chunks of TwoLoops, which was compiled before the agent came."""
     path = tmp_path_factory.mktemp("shared") / "late.jfr"
-    words = harness.java(harness.newest_jdk(), "-Xmx128m", "-XX:+UseParallelGC", "TwoLoops", 1.5, 2.2)
+    words = harness.java(harness.usual_jdk(), "-Xmx128m", "-XX:+UseParallelGC", "TwoLoops", 1.5, 2.2)
     attribution.record_late(words, path, "--chunktime", "1s")
     return path
 

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -19,35 +20,55 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-COMMAND = BUILD / "bin/jplumb"
-LIBRARY = BUILD / "lib/libjplumb.so"
-JAR = BUILD / "lib/jplumb.jar"
 CACHE = Path(
     os.environ.get("JPLUMB_CACHE")
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jplumb"
 )
-VERSIONS = [8, 11, 17, 21, 25]
+# The environment can name another processor, whose JVMs and jplumb then run under qemu, and one JDK to test.
+PROCESSOR = os.environ.get("JPLUMB_ARCH") or platform.machine()
+IS_EMULATED = PROCESSOR != platform.machine()
+CHOSEN_VERSION = int(os.environ.get("JPLUMB_JDK") or 0)
+PRODUCT = BUILD / PROCESSOR if IS_EMULATED else BUILD
+COMMAND = PRODUCT / ("bin/emulated/jplumb" if IS_EMULATED else "bin/jplumb")
+LIBRARY = PRODUCT / "lib/libjplumb.so"
+FAULTY = PRODUCT / "lib/libjplumb-faulty.so"
+JAR = PRODUCT / "lib/jplumb.jar"
+COMPILER = f"{PROCESSOR}-linux-gnu-gcc" if IS_EMULATED else "cc"
+VERSIONS = [8, 11, 17, 21, 25]  # those with long-term support
+OTHER_VERSIONS = [22, 23, 24, 26, 27]
 MILLISECOND = 1_000_000
-TIMEOUT = 240
+TIMEOUT = 1200 if IS_EMULATED else 240
+
+
+def find_jdk(version: int, is_emulated: bool = IS_EMULATED) -> Path | None:
+    homes = [
+        CACHE / f"jdk{version}/lib/jvm",
+        CACHE / f"jdk{version}",
+        *Path("/usr/lib/jvm").glob(f"*-{version}-*"),
+    ]
+    homes = [CACHE / PROCESSOR / f"jdk{version}"] if is_emulated else homes
+    return next((home for home in homes if (home / "bin/javac").exists()), None)
 
 
 @functools.cache
 def jdks() -> dict[int, Path]:
-    found: dict[int, Path] = {}
-    for version in VERSIONS:
-        homes = [
-            CACHE / f"jdk{version}/lib/jvm",
-            CACHE / f"jdk{version}",
-            *Path("/usr/lib/jvm").glob(f"*-{version}-*"),
-        ]
-        for home in homes:
-            if (home / "bin/javac").exists():
-                found.setdefault(version, home)
-    return found
+    versions = sorted({*VERSIONS, *OTHER_VERSIONS, CHOSEN_VERSION})
+    return {version: home for version in versions if (home := find_jdk(version))}
 
 
-def newest_jdk() -> Path:
-    return jdks()[max(jdks())]
+def version_of(jdk: Path) -> int:
+    return next(version for version, home in jdks().items() if home == jdk)
+
+
+def usual_jdk() -> Path:
+    """For a test that asks for none in particular."""
+    return jdks()[CHOSEN_VERSION or max(set(VERSIONS) & set(jdks()))]
+
+
+@functools.cache
+def tools_jdk() -> Path:
+    """For compiling workloads and judging files. It is never emulated."""
+    return next(home for version in reversed(VERSIONS) if (home := find_jdk(version, is_emulated=False)))
 
 
 def run(*words: object, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
@@ -78,7 +99,7 @@ def classes() -> Path:
     folder.mkdir(exist_ok=True)
     sources = [*(ROOT / "tests/workloads").glob("*.java"), ROOT / "tests/judges/JdkJudge.java"]
     run(
-        newest_jdk() / "bin/javac",
+        tools_jdk() / "bin/javac",
         "-source",
         8,
         "-target",
@@ -96,9 +117,9 @@ def classes() -> Path:
 
 @functools.cache
 def shared_library(source: Path) -> Path:
-    library, include = BUILD / f"lib{source.stem}.so", newest_jdk() / "include"
+    library, include = PRODUCT / f"lib{source.stem}.so", tools_jdk() / "include"
     flags = ["-shared", "-fPIC", "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror"]
-    run("cc", *flags, f"-I{include}", f"-I{include}/linux", source, "-o", library)
+    run(COMPILER, *flags, f"-I{include}", f"-I{include}/linux", source, "-o", library)
     return library
 
 
@@ -264,7 +285,7 @@ def judge_all(paths: Sequence[Path], jdk: Path | None = None) -> list[Recording]
     recordings: list[Recording] = []
     stacks: list[tuple[Frame, ...]] = []
     frame = functools.cache(lambda owner, method, line, kind: Frame(owner, method, int(line), kind))
-    for line in run(*java(jdk or newest_jdk(), "-XX:TieredStopAtLevel=1", "JdkJudge", *paths)).stdout.split(
+    for line in run(*java(jdk or tools_jdk(), "-XX:TieredStopAtLevel=1", "JdkJudge", *paths)).stdout.split(
         "\n"
     ):
         kind, *words = line.split("\t")
@@ -293,13 +314,13 @@ def judge(path: Path, jdk: Path | None = None) -> Recording:
 
 def counted_by_mission_control(path: Path | str, *events: str) -> list[int]:
     parser = jars("common-*", "flightrecorder-*", "lz4-*")
-    result = run(newest_jdk() / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", path, *events)
+    result = run(tools_jdk() / "bin/java", "-cp", parser, ROOT / "tests/judges/JmcJudge.java", path, *events)
     return [int(line) for line in result.stdout.split()]
 
 
 def summed_by_converter(path: Path | str, *options: str) -> int:
     """By async-profiler's."""
-    run(newest_jdk() / "bin/java", "-jar", jars("jfr-converter-*"), *options, path, "judged.collapsed")
+    run(tools_jdk() / "bin/java", "-jar", jars("jfr-converter-*"), *options, path, "judged.collapsed")
     return sum(int(line.split()[-1]) for line in Path("judged.collapsed").read_text().splitlines())
 
 

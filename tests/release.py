@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from harness import ROOT, classes, newest_jdk, run, running
+from harness import ROOT, classes, run, running, usual_jdk
 
 RELEASED = ROOT / "tests/released"
 KINDS = ["cpu", "wall", "alloc", "live", "lock", "holders", "trace"]
@@ -61,7 +61,7 @@ def command_accepts(build, command, option):
 def agent_accepts(build, options):
     """The agent names the first option that it refuses."""
     agent = f"-agentpath:{build}/lib/libjplumb.so={options},{NO_OPTION}"
-    return f"'{NO_OPTION}'" in run(newest_jdk() / "bin/java", agent, "-version", status=None).stderr
+    return f"'{NO_OPTION}'" in run(usual_jdk() / "bin/java", agent, "-version", status=None).stderr
 
 
 def fields_of(value):
@@ -90,7 +90,7 @@ def json_fields(build):
         unpack(path.name.removesuffix(".jfr.gz"))
     fields = {line: ask(*line.split()) for line in JSON_COMMANDS}
     agent = f"-agentpath:{build}/lib/libjplumb.so=start,all,trace=Busy.none,file=status.jfr"
-    with running([newest_jdk() / "bin/java", "-cp", classes(), agent, "Busy"]) as jvm:
+    with running([usual_jdk() / "bin/java", "-cp", classes(), agent, "Busy"]) as jvm:
         fields["status while recording"] = ask("status", jvm.pid)
         run(build / "bin/jplumb", "stop", jvm.pid)
         fields["status after stop"] = ask("status", jvm.pid)

@@ -7,15 +7,15 @@
 #include "agent/jvmti/jvm.h"
 #include "agent/output.h"
 #include "agent/process_hooks.h"
+#include "agent/self_check.h"
 #include "agent/threads/java_threads.h"
-#include "agent/walk/walk.h"
 #include "base/log.h"
 #include "report/format.h"
 
 /* Global, because the agent is set up once for the JVM, by whichever entry point is called first. */
 static struct {
     pthread_mutex_t lock; /* the JVM makes its calls one at a time, but calls from Java code can overlap them */
-    enum { UNOPENED, OPENED, READY, REFUSED } state;
+    enum { UNOPENED, OPENED, READY, CHECKED, REFUSED } state;
     Error refusal;
     Options start_up_options;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -26,12 +26,16 @@ bool bootstrap_prepare(JNIEnv *env, Error *error) {
         process.state = jvm_prepare(env, &process.refusal) ? READY : REFUSED;
         if (process.state == READY) {
             fields_find_offsets(env);
-            walk_init();
         }
     }
-    bool is_ready = process.state == READY;
+    bool is_ready = process.state == CHECKED;
+    if (process.state == READY && (is_ready = self_check(env, error))) {
+        process.state = CHECKED;
+    } else if (process.state == REFUSED) {
+        error_set(error, "%s", process.refusal.text);
+    }
     pthread_mutex_unlock(&process.lock);
-    return is_ready || fail(error, "%s", process.refusal.text);
+    return is_ready;
 }
 
 bool bootstrap_execute(ControlRequest request, Error *error) {

@@ -21,10 +21,11 @@ void process_hooks_set_callbacks(jvmtiEventCallbacks *callbacks) {
 void process_hooks_list(Buffer *reply) {
     EventList list = {0};
     FOR_EACH_SOURCE(source, index) {
-        const char *reason = source->process.unsupported_reason ? source->process.unsupported_reason() : NULL;
         if (source->process.list) {
             source->process.list(&list);
         } else if (source->summary) {
+            const char *reason =
+                source->process.unsupported_reason ? source->process.unsupported_reason() : NULL;
             event_list_add(reason ? &list.missing : &list.basic, kind_table[source->kind].name,
                            reason ? reason : source->summary);
         }

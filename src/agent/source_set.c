@@ -1,7 +1,7 @@
 #include "agent/source_set.h"
 
+#include "agent/jvmti/notices.h"
 #include "agent/probes/instrumentation.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 
@@ -59,45 +59,6 @@ static bool is_asked_for_by_name(const Options *request, KindId kind) {
     return is_named;
 }
 
-static void drop_if_unsupported(const Source *source, const Options *request, KindSet *kinds) {
-    bool may_drop = source->process.unsupported_reason && kinds->interval[source->kind] &&
-                    !is_asked_for_by_name(request, source->kind);
-    const char *reason = may_drop ? source->process.unsupported_reason() : NULL;
-    if (!reason) {
-        return;
-    }
-    Buffer names = {0};
-    FOR_EACH_KIND(id) {
-        if (is_or_needs(id, source->kind) && kinds->interval[id]) {
-            buffer_printf(&names, "%s'%s'", names.size ? " and " : "", kind_table[id].name);
-            kinds->interval[id] = 0;
-        }
-    }
-    log_message(LOG_WARN, "recording without %s: %s", buffer_text(&names).data, reason);
-    buffer_free(&names);
-}
-
-bool source_set_prepare(SourceSet *set, const Options *request, RecordingConfig *config, JNIEnv *env,
-                        Error *error) {
-    SourceContext context = set->context;
-    context.config = config;
-    FOR_EACH_SOURCE(source, index) {
-        if (!has_bit(set->started, index)) {
-            drop_if_unsupported(source, request, &config->kinds);
-        }
-    }
-    FOR_EACH_SOURCE(source, index) {
-        if (!has_bit(set->started, index) && source_is_wanted(source, context.options, &config->kinds)) {
-            set->prepared |= UINT32_C(1) << index;
-            if (source->prepare && !source->prepare(context.states[index], &context, env, error)) {
-                return false;
-            }
-        }
-    }
-    config->sources = set->prepared;
-    return true;
-}
-
 static void stop_some(SourceSet *set, uint32_t which) {
     FOR_EACH_SOURCE(source, index) {
         if (has_bit(which, index) && source->stop) {
@@ -106,6 +67,61 @@ static void stop_some(SourceSet *set, uint32_t which) {
     }
     set->prepared &= ~which;
     set->started &= ~which;
+}
+
+/* Takes out a kind and those that need it. Returns their names. */
+static Message remove_kind(KindSet *kinds, KindId kind) {
+    Message names = {""};
+    FOR_EACH_KIND(id) {
+        if (is_or_needs(id, kind) && kinds->interval[id]) {
+            Message earlier = names;
+            message_set(&names, "%s%s'%s'", earlier.text, *earlier.text ? " and " : "", kind_table[id].name);
+            kinds->interval[id] = 0;
+        }
+    }
+    return names;
+}
+
+/* For a source that could not be prepared. The recording goes on without a kind that only `all` asks for, and
+ * under `jfrsync` without any kind, as the JDK's recorder then stands in. */
+static bool leave_out(const Source *source, const Options *request, KindSet *kinds, Error *error) {
+    if (source->kind == KIND_NONE) {
+        const char *reason = source->process.unsupported_reason ? source->process.unsupported_reason() : NULL;
+        if (reason) {
+            notice("recording without '%s': %s", source->name, reason);
+        }
+        return reason != NULL;
+    }
+    Message names = remove_kind(kinds, source->kind);
+    if (kind_set_is_empty(kinds) || (is_asked_for_by_name(request, source->kind) && !*request->jfr_sync)) {
+        return fail(error, "%s can't start: %s", names.text, error->text);
+    }
+    notice("recording without %s: %s", names.text, error->text);
+    return true;
+}
+
+bool source_set_prepare(SourceSet *set, const Options *request, RecordingConfig *config, JNIEnv *env,
+                        Error *error) {
+    SourceContext context = set->context;
+    context.config = config;
+    uint32_t left_out = 0;
+    FOR_EACH_SOURCE(source, index) {
+        if (!has_bit(set->started, index) && source_is_wanted(source, context.options, &config->kinds)) {
+            set->prepared |= UINT32_C(1) << index;
+            if (source->prepare && !source->prepare(context.states[index], &context, env, error)) {
+                if (!leave_out(source, request, &config->kinds, error)) {
+                    return false;
+                }
+                left_out |= UINT32_C(1) << index;
+            }
+        }
+    }
+    FOR_EACH_SOURCE(source, index) {
+        left_out |= (uint32_t)!source_is_wanted(source, context.options, &config->kinds) << index;
+    }
+    stop_some(set, left_out & set->prepared & ~set->started);
+    config->sources = set->prepared;
+    return true;
 }
 
 void source_set_abandon(SourceSet *set) {

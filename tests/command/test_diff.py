@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from conditions import go_first
-from harness import java, jplumb, jplumb_json, newest_jdk
+from harness import java, jplumb, jplumb_json, usual_jdk
 
 
 def record(name, seconds, percent):
     """A rate is CPU time for each second, so on a shared core it would follow the machine's load."""
     flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Mix::*"]
-    mix = java(newest_jdk(), *flags, "Mix", seconds, percent)
+    mix = java(usual_jdk(), *flags, "Mix", seconds, percent)
     jplumb("run", "--quiet", "-i", "200us", "-f", name, *mix, preexec_fn=go_first)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from back_end import HANG, push, pushing, sum_of
-from harness import MILLISECOND, jars, java, jplumb_json, judge, newest_jdk, run, wait_until
+from harness import MILLISECOND, jars, java, jplumb_json, judge, run, usual_jdk, wait_until
 from release import promised, unpack
 
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
@@ -300,7 +300,7 @@ def two_sources(tmp_path_factory):
     event = "+jdk.ObjectAllocationInNewTLAB"
     settings = f"settings=none,{event}#enabled=true,{event}#stackTrace=false,+jdk.JVMInformation#enabled=true"
     recorder = f"-XX:StartFlightRecording={settings},filename={folder}/jdk.jfr"
-    run(*java(newest_jdk(), recorder, "Allocations", "weights", 20, agent=f"start,alloc,file={folder}/own.jfr"))
+    run(*java(usual_jdk(), recorder, "Allocations", "weights", 20, agent=f"start,alloc,file={folder}/own.jfr"))
     return folder
 
 

@@ -20,7 +20,7 @@ from attribution import (
     warmed_up,
 )
 from conditions import on_jdks
-from harness import LIBRARY, java, jdks, jplumb, jplumb_json, judge, judge_all, real_program, run
+from harness import LIBRARY, java, jplumb, jplumb_json, judge, judge_all, real_program, run, version_of
 
 FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 
@@ -142,7 +142,7 @@ def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
     samples = sorted(main_samples(recording, attached))[-500:]
     assert share(samples, "hotChecksum") > 90
     assert Counter(map(innermost_compiler, samples))["JIT compiled"] > 0.95 * len(samples)
-    assert recording.settings["prevention"] == ("late" if jdk == jdks()[8] else "needless")
+    assert recording.settings["prevention"] == ("late" if version_of(jdk) == 8 else "needless")
     text = Path("log").read_text(errors="replace")
     (bystander,) = re.findall(r"<nmethod compile_id='(\d+)'[^>]*level='4'[^>]*EndlessLoop bystander", text)
     assert not re.search(f"<make_not_entrant[^>]* compile_id='{bystander}'", text)

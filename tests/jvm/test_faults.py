@@ -3,18 +3,17 @@
 import pytest
 
 from conditions import on_jdks
-from harness import BUILD, java, jplumb_json, printed_numbers, run
+from harness import CHOSEN_VERSION, FAULTY, java, jplumb_json, printed_numbers, run
 from soak.plans import Plan, Spell
 from soak.trial import carry_out, check_ledger, judged
 
-FAULTY = BUILD / "lib/libjplumb-faulty.so"
 EVERY_KIND = ("interval=1ms", "wall=5ms", "alloc=64k", "live", "lock=0", "chunksize=64k")
 
 
 def with_faults(folder, program, version, spell, seed=1, write=0, timer=0, garbage=0):
     """Each fault strikes once in so many times. Returns how often each did, and what the file holds."""
     folder.mkdir()
-    plan = Plan(program, version, ("-Xmx256m",), (spell,), from_start=True, to_exit=True)
+    plan = Plan(program, CHOSEN_VERSION or version, ("-Xmx256m",), (spell,), from_start=True, to_exit=True)
     carry_out(plan, folder, FAULTY, JPLUMB_FAULTS=f"{seed} 10 0 {write} {timer} {garbage}")
     return printed_numbers((folder / "output").read_text()), jplumb_json("info", folder / "spell-0")
 

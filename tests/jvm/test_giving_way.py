@@ -10,6 +10,7 @@ import pytest
 
 from conditions import KILL_PROCESS, KILL_THREAD, SYSTEM_CALLS, TRAP, balanced_ledger, filter_calls, on_jdks
 from harness import (
+    COMPILER,
     LIBRARY,
     classes,
     java,
@@ -149,7 +150,7 @@ def library_of(symbols, is_exported):
             source.write(f"{export}.type f{number},@function;f{number}:{work}ret;.size f{number},.-f{number}\n")
         calls = "".join(f"call f{number}\n" for number in range(0, symbols, 400))
         source.write(f".globl Java_Host_callFunctions\nJava_Host_callFunctions:\n{calls}ret\n")
-    run("cc", "-shared", "-Wl,-z,noexecstack", "-o", "huge.so", "huge.s")
+    run(COMPILER, "-shared", "-Wl,-z,noexecstack", "-o", "huge.so", "huge.s")
     return Path("huge.so").resolve()
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import VERSIONS, jplumb_json
+from harness import CHOSEN_VERSION, VERSIONS, jplumb_json
 from soak.plans import Arrival, Plan, Spell
 from soak.programs import NEIGHBOURS
 from soak.trial import carry_out
@@ -18,7 +18,7 @@ def check_run(folder, program, moment, number):
         pytest.skip("Go is missing")
     spell = Spell(("interval=1ms", f"event={['cpu', 'ctimer'][number % 2]}"), 1)
     from_start = moment != "before" and number // 2 % 2 == 0
-    version = VERSIONS[number % len(VERSIONS)]
+    version = CHOSEN_VERSION or VERSIONS[number % len(VERSIONS)]
     plan = Plan(program, version, ("-Xmx256m",), (spell, spell), from_start, arrival=MOMENTS[moment])
     folder.mkdir(exist_ok=True)
     carry_out(plan, folder)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import jdks, jplumb_json
+from conditions import on_versions
+from harness import CHOSEN_VERSION, jdks, jplumb_json
 from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
 from soak.programs import NEIGHBOURS, PROGRAMS
 from soak.trial import carry_out
@@ -11,6 +12,7 @@ EVERY_KIND = ("interval=250us", "wall=5ms", "alloc=64k", "live", "lock=0")
 
 
 def carry(folder, program, version, flags, *spells, **choices):
+    version = CHOSEN_VERSION or version
     if version not in jdks():
         pytest.skip(f"JDK {version} is missing")
     folder.mkdir(exist_ok=True)
@@ -36,7 +38,7 @@ def test_upcalls_with_every_kind_pass_the_jni_checks(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("version", [8, 25])
+@on_versions(8, 25)
 def test_reclaimed_code_with_dumps(tmp_path, version):
     spell = Spell(("interval=100us",), 4, dumps=3)
     assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
@@ -62,7 +64,7 @@ def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
 
 
 @pytest.mark.longest
-@pytest.mark.parametrize("version", [17, 21, 25])
+@on_versions(17, 21, 25)
 def test_traces_come_and_go_while_another_agent_retransforms(tmp_path, version):
     spells = [Spell(("trace=Hostile.mix",), 0.05) for _ in range(60)]
     assert carry(tmp_path, "redefining", version, [], *spells)
@@ -85,7 +87,7 @@ def test_libraries_come_and_go_beside_500_others(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("version", [17, 25])
+@on_versions(17, 25)
 @pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
 def test_deep_stacks_under_concurrent_collectors(tmp_path, version, collector):
     if version in jdks() and collector not in collectors(version):

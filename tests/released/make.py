@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from back_end import environment, serving, sum_of
-from harness import classes, newest_jdk, run, running
+from harness import classes, run, running, usual_jdk
 from release import RELEASED, URLS, agent_accepts, command_accepts, json_fields, totals_of, unpack
 
 SOURCE = Path(sys.argv[1]).resolve()
@@ -41,7 +41,7 @@ def save(name, value):
 
 def java(name, options, program):
     agent = f"-agentpath:{BUILD}/lib/libjplumb.so=start,{options},file={name}.jfr"
-    return [newest_jdk() / "bin/java", "-cp", f"{classes()}:{BUILD}/lib/jplumb.jar", agent, *program.split()]
+    return [usual_jdk() / "bin/java", "-cp", f"{classes()}:{BUILD}/lib/jplumb.jar", agent, *program.split()]
 
 
 def make_recordings():

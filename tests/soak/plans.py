@@ -4,7 +4,7 @@ import functools
 import random
 from dataclasses import dataclass
 
-from harness import jdks, run
+from harness import CHOSEN_VERSION, jdks, run
 from soak.programs import NEIGHBOURS, PROGRAMS
 
 COLLECTORS = ["SerialGC", "ParallelGC", "ConcMarkSweepGC", "G1GC", "ZGC", "ShenandoahGC"]
@@ -48,6 +48,10 @@ def collectors(version: int) -> list[str]:
     return [f"-XX:+Use{name}" for name in COLLECTORS if is_there(name)]
 
 
+def drawn_versions() -> list[int]:
+    return [CHOSEN_VERSION] if CHOSEN_VERSION else list(jdks())
+
+
 class Dice(random.Random):
     def maybe(self, chance: float, *choices: str) -> list[str]:
         return [self.choice(choices)] if self.random() < chance else []
@@ -58,7 +62,7 @@ def choose_flags(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         UNLOCK,
         dice.choice(collectors(version)),
         f"-Xmx{dice.choice(PROGRAMS[program].heaps)}",
-        *dice.maybe(0.4 * (version >= 25), "-XX:+UseCompactObjectHeaders"),
+        *dice.maybe(0.4 * (version >= 25), f"-XX:{'+' if version < 27 else '-'}UseCompactObjectHeaders"),
         *dice.maybe(0.2, f"-XX:ReservedCodeCacheSize={PROGRAMS[program].small_code_cache}"),
         *dice.maybe(0.2, "-XX:-TieredCompilation", "-XX:TieredStopAtLevel=1", "-XX:+PreserveFramePointer"),
         *dice.maybe(0.05, "-Xcheck:jni"),
@@ -91,7 +95,7 @@ def choose_plan(seed: int, seconds: float, programs: list[str]) -> Plan:
     """Its recordings last about `seconds` in all."""
     dice = Dice(seed)
     program = dice.choice(programs)
-    version = dice.choice([each for each in jdks() if each >= PROGRAMS[program].oldest])
+    version = dice.choice([each for each in drawn_versions() if each >= PROGRAMS[program].oldest])
     spells: list[Spell] = []
     while (left := seconds - sum(spell.seconds + 0.1 for spell in spells)) > 0:
         length = min(left, dice.choice([0.001, 0.01, 0.1, 2, 5, seconds]))

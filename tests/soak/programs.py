@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, ROOT, classes, jars, newest_jdk, one_real_file, run, shared_library
+from harness import BUILD, ROOT, classes, jars, one_real_file, run, shared_library, tools_jdk
 
 SOURCES = ROOT / "tests/workloads"
 FOLDER = BUILD / "soak"
@@ -22,7 +22,7 @@ def compiled(release: int) -> Path:
     }
     folder, path = FOLDER / f"classes-{release}", f"{classes()}:{jars('jetty-*', 'slf4j-*')}"
     flags = ["-source", release, "-target", release, "-Xlint:all,-options", "-Werror", "-proc:none"]
-    run(newest_jdk() / "bin/javac", *flags, "-cp", path, "-d", folder, *sources[release])
+    run(tools_jdk() / "bin/javac", *flags, "-cp", path, "-d", folder, *sources[release])
     return folder
 
 

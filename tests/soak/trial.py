@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import LIBRARY, TIMEOUT, classes, jdks, jplumb, jplumb_json, newest_jdk, run, wait_until
+from harness import LIBRARY, TIMEOUT, classes, jdks, jplumb, jplumb_json, run, tools_jdk, wait_until
 from soak.plans import Arrival, Plan, Spell
 from soak.programs import PROGRAMS, compiled
 
@@ -107,7 +107,7 @@ def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -
 
 def judged(groups: list[list[Path]]) -> list[dict[str, tuple[int, int]]]:
     """For each group of files, the count and the weight of each type of event."""
-    words = [newest_jdk() / "bin/java", "-XX:+UseSerialGC", "-cp", f"{compiled(8)}:{classes()}"]
+    words = [tools_jdk() / "bin/java", "-XX:+UseSerialGC", "-cp", f"{compiled(8)}:{classes()}"]
     output = run(*words, "ReferenceJudge", *(":".join(map(str, group)) for group in groups)).stdout
     return [
         {name: (int(count), int(weight)) for name, count, weight in map(str.split, sums.splitlines())}

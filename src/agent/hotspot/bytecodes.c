@@ -1,10 +1,16 @@
 #include "agent/hotspot/bytecodes.h"
 
+#include "agent/hotspot/code.h"
 #include "base/bytecode.h"
 #include "base/min_max.h"
 
-/* An Array<T> is a length and then, for any T that we read, its items from the next word on. */
-enum { ARRAY_ITEMS = WORD, MOST_ANCESTORS = 32, MOST_METHODS = 4096 };
+enum { MOST_ANCESTORS = 32, MOST_METHODS = 4096, FIRST_PRIVATE = 203 };
+
+/* Global, like `vm`, and never changed after bytecodes_init. */
+static struct {
+    uint8_t standard[UINT8_MAX + 1]; /* 0 for an opcode that stands for itself */
+    size_t known, unknown;
+} private_opcodes;
 
 size_t method_code_size(Address method) {
     Address const_method = load_pointer(method, vm.method.const_method);
@@ -19,27 +25,47 @@ bool method_is_intrinsic(Address method) {
     return load_int_field(method, vm.method.intrinsic_id) != 0;
 }
 
-/* The interpreter rewrites opcodes to faster forms as it runs them. A form that fuses two instructions leaves
- * the second in place, so it maps to the first. */
+/* The interpreter rewrites opcodes to faster forms as it runs them, and their numbers differ between JDKs. A
+ * form that fuses two instructions leaves the second in place, so it maps to the first. */
+static void learn_opcode(const Codelet *codelet) {
+    enum { LDC = 18, LDC_W = 19, ILOAD = 21, ALOAD_0 = 42, RETURN = 177, GETFIELD = 180 };
+    static const struct {
+        const char *part;
+        uint8_t opcode;
+    } forms[] = {{"getfield", GETFIELD},
+                 {"putfield", OP_PUTFIELD},
+                 {"aload_0", ALOAD_0},
+                 {"access_0", ALOAD_0},
+                 {"_iload", ILOAD},
+                 {"_icaload", ILOAD},
+                 {"invokevfinal", OP_INVOKEVIRTUAL},
+                 {"invokehandle", OP_INVOKEVIRTUAL},
+                 {"switch", OP_LOOKUPSWITCH},
+                 {"aldc_w", LDC_W},
+                 {"aldc", LDC},
+                 {"return_register", RETURN},
+                 {"shouldnotreachhere", 0}};
+    if (codelet->opcode < FIRST_PRIVATE || codelet->opcode > UINT8_MAX) {
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (strstr(codelet->name, forms[i].part)) {
+            private_opcodes.standard[codelet->opcode] = forms[i].opcode;
+            private_opcodes.known++;
+            return;
+        }
+    }
+    private_opcodes.unknown++;
+}
+
+bool bytecodes_init(void) {
+    private_opcodes.known = private_opcodes.unknown = 0;
+    code_visit_codelets(learn_opcode);
+    return private_opcodes.known && !private_opcodes.unknown;
+}
+
 static uint8_t standard_opcode(uint8_t opcode) {
-    enum {
-        FIRST_PRIVATE = 203,
-        ILOAD = 21,
-        ALOAD_0 = 42,
-        LDC = 18,
-        LDC_W = 19,
-        RETURN = 177,
-        GET = 180,
-        PUT = 181
-    };
-    /* clang-format off */
-    static const uint8_t standard[] = {
-        GET, GET, GET, GET, GET, GET, GET, GET, PUT, PUT, PUT, PUT, PUT, PUT, PUT, PUT, PUT,
-        ALOAD_0, ALOAD_0, ALOAD_0, ALOAD_0, ILOAD, ILOAD, ILOAD, OP_INVOKEVIRTUAL, OP_LOOKUPSWITCH, OP_LOOKUPSWITCH,
-        LDC, LDC_W, RETURN, OP_INVOKEVIRTUAL, GET, PUT, ALOAD_0, ILOAD};
-    /* clang-format on */
-    size_t index = (size_t)opcode - FIRST_PRIVATE;
-    return index < sizeof standard ? standard[index] : opcode;
+    return private_opcodes.standard[opcode] ? private_opcodes.standard[opcode] : opcode;
 }
 
 bool bytecodes_is_call(uint8_t opcode) {
@@ -73,7 +99,7 @@ static uint16_t pool_index(Address pool, uint16_t operand) {
     if (!calls || operand >= load_u32(calls)) {
         return 0;
     }
-    Address entries = calls + (vm.cp_cache.method_entries ? ARRAY_ITEMS : vm.cp_cache.header_size);
+    Address entries = calls + (vm.cp_cache.method_entries ? vm.array_items : vm.cp_cache.header_size);
     return load_u16(entries + operand * vm.cp_cache.entry_size + vm.cp_cache.pool_index);
 }
 
@@ -86,7 +112,7 @@ static Address class_in(Address pool, uint16_t index) {
     }
     Address classes = load_pointer(pool, vm.constant_pool.resolved_klasses);
     bool exists = classes && (uint16_t)slot < load_u32(classes);
-    return exists ? load_pointer(classes, ARRAY_ITEMS + (uint16_t)slot * WORD) : 0;
+    return exists ? load_pointer(classes, vm.array_items + (uint16_t)slot * WORD) : 0;
 }
 
 static Address symbol_of(Address method, size_t index_field) {
@@ -102,14 +128,14 @@ static Address declared_method(Address class, Address name, Address signature) {
     size_t count = methods ? MIN(load_u32(methods), MOST_METHODS) : 0, first = 0;
     for (size_t end = count; first < end;) {
         size_t middle = (first + end) / 2;
-        if (symbol_of(load_pointer(methods, ARRAY_ITEMS + middle * WORD), vm.method.name_index) < name) {
+        if (symbol_of(load_pointer(methods, vm.array_items + middle * WORD), vm.method.name_index) < name) {
             first = middle + 1;
         } else {
             end = middle;
         }
     }
     for (size_t i = first; name && i < count; i++) {
-        Address method = load_pointer(methods, ARRAY_ITEMS + i * WORD);
+        Address method = load_pointer(methods, vm.array_items + i * WORD);
         if (symbol_of(method, vm.method.name_index) != name) {
             break;
         }

@@ -5,6 +5,9 @@
 #include "agent/hotspot/layout.h"
 #include "base/buffer.h"
 
+/* Call once, after code_init. False if the interpreter has a private opcode that we don't know. */
+bool bytecodes_init(void);
+
 /* Overwrites `code` with the method's bytecode, with HotSpot's rewritten opcodes, such as fast_agetfield,
  * turned back into the standard ones. Operands that name a constant stay as HotSpot has rewritten them. */
 void bytecodes_read(Address method, Buffer *code);

@@ -36,25 +36,30 @@ static void add_heap(Address heap) {
     };
 }
 
-static bool string_has(Address string, const char *part) {
-    char text[64];
-    guard_copy_string(text, string, sizeof text);
-    return strstr(text, part) != NULL;
+void code_visit_codelets(void (*visit)(const Codelet *codelet)) {
+    Address queue = load_word(vm.interpreter.queue), buffer = load_word(queue + vm.interpreter.buffer);
+    Address end = buffer + load_u32(queue + vm.interpreter.end);
+    size_t size = 1;
+    for (Address at = buffer + load_u32(queue + vm.interpreter.begin); size && at < end; at += size) {
+        size = load_u32(at + vm.interpreter.codelet_size);
+        Codelet codelet = {at, at + size, .opcode = load_i32(at + vm.interpreter.codelet_opcode)};
+        guard_copy_string(codelet.name, load_word(at + vm.interpreter.codelet_description),
+                          sizeof codelet.name);
+        visit(&codelet);
+    }
+}
+
+static void add_if_method_entry(const Codelet *codelet) {
+    if (code_cache.method_entry_count < MOST_METHOD_ENTRIES && strstr(codelet->name, "method entry point")) {
+        code_cache.method_entries[code_cache.method_entry_count++] =
+            (MethodEntry){codelet->start, codelet->end};
+    }
 }
 
 static void scan_interpreter(Address queue) {
     code_cache.interpreter_start = load_word(queue + vm.interpreter.buffer);
     code_cache.interpreter_end = code_cache.interpreter_start + load_u32(queue + vm.interpreter.limit);
-    Address end = code_cache.interpreter_start + load_u32(queue + vm.interpreter.end);
-    size_t size = 1;
-    for (Address at = code_cache.interpreter_start + load_u32(queue + vm.interpreter.begin); size && at < end;
-         at += size) {
-        size = load_u32(at + vm.interpreter.codelet_size);
-        if (code_cache.method_entry_count < MOST_METHOD_ENTRIES &&
-            string_has(load_word(at + vm.interpreter.codelet_description), "method entry point")) {
-            code_cache.method_entries[code_cache.method_entry_count++] = (MethodEntry){at, at + size};
-        }
-    }
+    code_visit_codelets(add_if_method_entry);
 }
 
 bool code_init(Error *error) {
@@ -203,6 +208,12 @@ const MethodEntry *code_method_entry(Address pc) {
     return NULL;
 }
 
-bool blob_name_has(Address blob, const char *part) {
-    return string_has(load_word(blob + vm.blob.name), part);
+BlobRole blob_role(Address blob) {
+    char name[64];
+    guard_copy_string(name, load_word(blob + vm.blob.name), sizeof name);
+    return strstr(name, "adapters")                                        ? BLOB_ADAPTER
+           : strstr(name, "vtable")                                        ? BLOB_DISPATCH
+           : strstr(name, "Safepoint") || strstr(name, "polling_page")     ? BLOB_SAFEPOINT
+           : vm.virtual.vthread && strstr(name, vm.blob.continuation_name) ? BLOB_CONTINUATIONS
+                                                                           : BLOB_OTHER;
 }

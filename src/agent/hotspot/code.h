@@ -38,6 +38,16 @@ void code_visit_blobs(void (*visit)(Address blob, void *state), void *state);
 void code_visit_compile_ids(void (*visit)(uint32_t compile_id, void *state), void *state);
 uint32_t code_latest_compile_id(void);
 
+/* A piece of the interpreter. */
+typedef struct {
+    Address start, end;
+    int32_t opcode; /* negative, unless it runs a bytecode */
+    char name[64];
+} Codelet;
+
+/* Not for a signal handler. */
+void code_visit_codelets(void (*visit)(const Codelet *codelet));
+
 /* The most of the code cache that has been in use at once, in bytes. */
 size_t code_peak_use(void);
 
@@ -46,7 +56,16 @@ static inline bool code_is_osr(Address nmethod) {
     return load_i32(nmethod + vm.nmethod.entry_bci) >= 0;
 }
 
-bool blob_name_has(Address blob, const char *part);
+/* What the walker needs to tell apart. Only a blob's name says which it is. */
+typedef enum {
+    BLOB_OTHER,
+    BLOB_ADAPTER,       /* between interpreted and compiled code */
+    BLOB_DISPATCH,      /* vtable and itable stubs */
+    BLOB_SAFEPOINT,     /* the handler of a poll */
+    BLOB_CONTINUATIONS, /* the stubs that thaw a virtual thread's frames */
+} BlobRole;
+
+BlobRole blob_role(Address blob);
 
 static inline Address blob_code(Address blob) {
     return blob_section(blob, vm.blob.code);

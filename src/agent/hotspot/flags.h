@@ -11,3 +11,7 @@ typedef struct {
 } VmFlag;
 
 VmFlag flag_find(const char *name);
+bool flag_is_on(const char *name);
+
+/* A self-check of `is_default`. */
+bool flags_check_origins(void);

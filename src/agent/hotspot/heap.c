@@ -12,20 +12,15 @@ static struct {
     bool has_compressed_oops, has_compressed_classes, has_compact_headers, uses_zgc, uses_shenandoah;
 } heap_mode;
 
-static bool is_on(const char *name) {
-    VmFlag flag = flag_find(name);
-    return flag.value && load_u8(flag.value);
-}
-
 void heap_init(void) {
-    heap_mode.has_compressed_oops = is_on("UseCompressedOops");
+    heap_mode.has_compressed_oops = flag_is_on("UseCompressedOops");
     heap_mode.has_compressed_classes =
-        !flag_find("UseCompressedClassPointers").value || is_on("UseCompressedClassPointers");
-    heap_mode.has_compact_headers = is_on("UseCompactObjectHeaders");
-    heap_mode.uses_shenandoah = is_on("UseShenandoahGC");
-    heap_mode.uses_zgc = is_on("UseZGC");
+        !flag_find("UseCompressedClassPointers").value || flag_is_on("UseCompressedClassPointers");
+    heap_mode.has_compact_headers = flag_is_on("UseCompactObjectHeaders");
+    heap_mode.uses_shenandoah = flag_is_on("UseShenandoahGC");
+    heap_mode.uses_zgc = flag_is_on("UseZGC");
     if (heap_mode.uses_zgc) {
-        zgc_init(!flag_find("ZGenerational").value || is_on("ZGenerational"));
+        zgc_init(!flag_find("ZGenerational").value || flag_is_on("ZGenerational"));
     }
 }
 
@@ -59,11 +54,10 @@ Address heap_from_stack(Address reference) {
 }
 
 Address heap_class(Address object) {
-    enum { COMPACT_SHIFT = 42 };
     if (!object || !heap_mode.has_compressed_classes) {
         return load_pointer(object, WORD);
     }
-    Address narrow =
-        heap_mode.has_compact_headers ? load_word(object) >> COMPACT_SHIFT : load_u32(object + WORD);
+    Address narrow = heap_mode.has_compact_headers ? load_word(object) >> vm.oops.compact_class_shift
+                                                   : load_u32(object + WORD);
     return load_word(vm.oops.class_base) + (narrow << load_u32(vm.oops.class_shift));
 }

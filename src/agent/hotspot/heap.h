@@ -18,6 +18,7 @@ typedef struct {
     size_t bytes, coder;  /* of a String */
     Address string_class; /* not an offset: the Klass of String */
     size_t elements;      /* of an array of bytes or references */
+    size_t length;        /* of any array */
 } HeapFields;
 
 /* Global, like `vm`. */

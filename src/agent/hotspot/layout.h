@@ -4,8 +4,10 @@
  *
  *   vmstructs, layout       HotSpot's structure tables, and the offsets that we take from them into `vm`
  *   version                 what the tables do not tell: each test of the version, under a name in `vm`
+ *   checks                  self-checks of what neither vouches for
  *   flags                   the -XX flags
- *   code, stubs             from a pc to its CodeBlob, and the names of generated routines
+ *   code                    from a pc to its CodeBlob
+ *   stubs, stub_names       the names of generated routines
  *   scopes                  an nmethod's PcDescs and ScopeDescs: which inlined methods a pc stands for
  *   method, bytecodes       a Method's identity, names, line numbers, bytecode and callees
  *   threads, mounted        a JavaThread, and the Java thread, platform or virtual, that runs on it
@@ -26,15 +28,16 @@ typedef struct {
 } VmIntField;
 
 /* How to find a section of a CodeBlob. Depending on the JDK, the blob holds a pointer to it, its distance from
- * the blob, or its distance from another pointer. */
+ * the blob or from another section, or its distance from another pointer. */
 typedef struct {
     bool from_pointer;
     size_t pointer;
-    VmIntField distance; /* width 0 for none */
+    VmIntField distances[2]; /* both are added; width 0 for none */
 } BlobSection;
 
 typedef struct {
     unsigned version; /* the feature release: 8, 11, ... Outside version.c it is only for messages */
+    bool is_newer_than_tested;
     struct {
         bool sampled_allocation; /* JVMTI's SampledObjectAlloc event (JEP 331) */
         bool internal_unsafe;    /* threads park in jdk.internal.misc.Unsafe, and not in sun.misc.Unsafe */
@@ -49,10 +52,15 @@ typedef struct {
         /* Each retransformation of a class starts from the bytes that the JVM saw first, and so undoes another
          * agent's redefinition (JDK-7124710). */
         bool retransforms_from_first_bytes;
+        /* Without --enable-preview there are no virtual threads, and no stubs for them. */
+        bool continuations_need_preview;
     } quirks;
 
     Address some_function;  /* any address in libjvm's code */
     Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */
+    Address field_id_shift; /* an instance field's jfieldID is its offset, above so many bits of flags */
+    size_t stub_name;       /* in a StubCodeDesc */
+    size_t array_items;     /* in an Array<T>, for any T that we read */
     struct {                /* JavaThread */
         size_t anchor, stack_base, os_thread, os_thread_id, vframe_array_head, object;
         Address object_is_handle;
@@ -61,22 +69,28 @@ typedef struct {
         Address list, count; /* variables' addresses; later JDKs have no list */
         size_t next, stack_size, compiler_env;
     } threads;
-    struct { /* a thread's count of bytes, and its TLAB. Any of these can be missing */
+    struct { /* a thread's count of bytes, and its TLAB */
         size_t bytes, tlab, tlab_start, tlab_top;
     } allocated;
-    struct {                                /* any of these can be missing */
+    struct {
         size_t pending, waiting;            /* in a JavaThread: the ObjectMonitor that it enters, or waits on */
         size_t object, owner, stack_locker; /* in an ObjectMonitor */
         Address object_is_handle;
         size_t owner_id;                        /* JVMs that have it keep a thread's id for an owner */
         size_t lock_stack, lock_top, lock_base; /* a thread's uninflated locks, from JDK 21 */
+        size_t lock_stack_size;
+        Address anonymous_owner, highest_marker; /* owners that are no thread */
+        Address in_use;                          /* the address of the list of monitors, from JDK 16 */
+        size_t list_head, next;
     } monitor;
-    struct {               /* in a JavaThread, from JDK 21 */
-        size_t vthread;    /* the handle of its virtual thread */
-        size_t cont_entry; /* where the tables lack it, walk_init finds it */
+    struct {                                     /* in a JavaThread, from JDK 21 */
+        size_t vthread;                          /* the handle of its virtual thread */
+        size_t cont_entry;                       /* where the tables lack it, mounted_init finds it */
+        size_t entry_parent, entry_continuation; /* in a ContinuationEntry */
     } virtual;
     struct { /* variables' addresses */
         Address heap, base, shift, class_base, class_shift;
+        Address compact_class_shift; /* no address: where a compact header has the class */
     } oops;
     struct { /* any of these can be missing */
         size_t heap, heap_size, allocator, page_table, map, alignment, entries, forwarding_size, offset_mask,
@@ -99,13 +113,14 @@ typedef struct {
     } code_heap;
     struct {
         Address queue; /* the address of the variable that points to its StubQueue */
-        size_t buffer, limit, begin, end, codelet_size, codelet_description;
+        size_t buffer, limit, begin, end, codelet_size, codelet_description, codelet_opcode;
         Address bcp_slot; /* words from fp */
     } interpreter;
     struct { /* CodeBlob */
         size_t name, size, frame_size;
         VmIntField frame_complete;
         BlobSection code;
+        const char *continuation_name; /* a part of the name of the blob whose stubs thaw frames */
     } blob;
     struct {
         size_t method, orig_pc_offset, stub_offset, compile_id, entry_bci, osr_entry;
@@ -114,9 +129,11 @@ typedef struct {
         size_t pc_desc_size, pc_desc_pc_offset, pc_desc_scope_offset; /* PcDesc */
     } nmethod;
     struct {
-        size_t size, const_method, access, method_counters, method_data; /* Method */
+        size_t size, const_method, access, method_counters, method_data, nmethod; /* Method */
+        size_t native_function;
         VmIntField intrinsic_id;
         size_t const_method_size, constants, name_index, signature_index, code_size, flags; /* ConstMethod */
+        size_t number;
         Address has_line_numbers; /* a bit of `flags` */
     } method;
     struct {
@@ -128,7 +145,8 @@ typedef struct {
         size_t header_size, entry_size, pool_index;
     } cp_cache;
     struct {
-        size_t name, access, layout_helper, super, methods;
+        size_t name, access, layout_helper, super, methods, method_ids;
+        Address in_mirror; /* the address of the variable that has the Klass's offset in a java.lang.Class */
     } klass;
     struct {
         size_t length, body, hash;
@@ -136,6 +154,7 @@ typedef struct {
     struct {                  /* JVMFlag */
         Address array, count; /* variables' addresses */
         size_t size, name, value, origin;
+        Address origin_mask;
     } flag;
 } VmLayout;
 
@@ -155,5 +174,6 @@ static inline int32_t load_int_field(Address object, VmIntField field) {
 
 static inline Address blob_section(Address blob, BlobSection section) {
     return (section.from_pointer ? load_word(blob + section.pointer) : blob) +
-           (Address)load_int_field(blob, section.distance);
+           (Address)load_int_field(blob, section.distances[0]) +
+           (Address)load_int_field(blob, section.distances[1]);
 }

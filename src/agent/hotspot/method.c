@@ -1,6 +1,7 @@
 #include "agent/hotspot/method.h"
 
 #include "agent/hotspot/scopes.h"
+#include "base/min_max.h"
 
 enum { MODIFIER_BITS = 0x7fff, MOST_LINES = 65536 };
 
@@ -49,16 +50,17 @@ void class_read_name(Address klass, Buffer *name) {
     respell_hidden_class(name);
 }
 
+static Address symbol_of(Address const_method, size_t index_field) {
+    return load_pointer(load_pointer(const_method, vm.method.constants),
+                        vm.constant_pool.header_size + WORD * load_u16(const_method + index_field));
+}
+
 static void read_description(Address method, MethodDescription *description) {
     Address const_method = load_pointer(method, vm.method.const_method);
-    Address pool = load_pointer(const_method, vm.method.constants);
-    Address holder = load_pointer(pool, vm.constant_pool.holder);
-    size_t name_slot = vm.constant_pool.header_size + WORD * load_u16(const_method + vm.method.name_index);
-    size_t signature_slot =
-        vm.constant_pool.header_size + WORD * load_u16(const_method + vm.method.signature_index);
+    Address holder = load_pointer(load_pointer(const_method, vm.method.constants), vm.constant_pool.holder);
     class_read_name(holder, &description->class_name);
-    read_symbol(load_pointer(pool, name_slot), &description->name);
-    read_symbol(load_pointer(pool, signature_slot), &description->descriptor);
+    read_symbol(symbol_of(const_method, vm.method.name_index), &description->name);
+    read_symbol(symbol_of(const_method, vm.method.signature_index), &description->descriptor);
     read_lines(const_method, &description->lines);
     description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
     description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
@@ -82,4 +84,34 @@ void method_description_free(MethodDescription *description) {
     buffer_free(&description->name);
     buffer_free(&description->descriptor);
     buffer_free(&description->lines);
+}
+
+/* The list of ids begins with its length, and then has a place for each of the class's methods, by its number.
+ */
+Address method_with_id(Address mirror, Address id) {
+    enum { MOST_METHODS = 65536 };
+    Address klass = load_pointer(mirror, load_u32(vm.klass.in_mirror));
+    Address ids = load_pointer(klass, vm.klass.method_ids), methods = load_pointer(klass, vm.klass.methods);
+    for (size_t i = 0, count = ids && methods ? MIN(load_u32(methods), MOST_METHODS) : 0; i < count; i++) {
+        Address method = load_pointer(methods, vm.array_items + i * WORD);
+        size_t number = load_u16(load_pointer(method, vm.method.const_method) + vm.method.number);
+        if (number < load_word(ids) && load_word(ids + (1 + number) * WORD) == id) {
+            return method;
+        }
+    }
+    return 0;
+}
+
+/* A count of references shares a word with the hash. For the JVM's own symbols that count never changes. */
+bool method_check_symbol_hashes(Address klass) {
+    uint16_t first = load_u16(load_pointer(klass, vm.klass.name) + vm.symbol.hash);
+    Address methods = load_pointer(klass, vm.klass.methods);
+    for (size_t i = 0; i < load_u32(methods); i++) {
+        Address const_method =
+            load_pointer(load_pointer(methods, vm.array_items + i * WORD), vm.method.const_method);
+        if (load_u16(symbol_of(const_method, vm.method.name_index) + vm.symbol.hash) != first) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -39,3 +39,9 @@ void class_read_name(Address klass, Buffer *name);
 /* Overwrites the description. False if the method is no longer there. */
 bool method_describe(Address method, uint32_t tag, MethodDescription *description);
 void method_description_free(MethodDescription *description);
+
+/* The Method of a jmethodID, given its class's java.lang.Class object; 0 if that has moved meanwhile. */
+Address method_with_id(Address mirror, Address id);
+
+/* A self-check that tags have the Symbols' random hashes. For a class of the JDK's with many methods. */
+bool method_check_symbol_hashes(Address klass);

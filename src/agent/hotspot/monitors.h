@@ -12,13 +12,12 @@ typedef struct {
 
 /* The ObjectMonitor that a thread waits to enter, or 0. */
 static inline Address monitor_pending(Address java_thread) {
-    return vm.monitor.pending && vm.monitor.owner ? load_pointer(java_thread, vm.monitor.pending) : 0;
+    return load_pointer(java_thread, vm.monitor.pending);
 }
 
 /* Whether it waits to enter one, or is in Object.wait. */
 static inline bool monitor_is_blocking(Address java_thread) {
-    return monitor_pending(java_thread) ||
-           (vm.monitor.waiting && load_pointer(java_thread, vm.monitor.waiting));
+    return monitor_pending(java_thread) || load_pointer(java_thread, vm.monitor.waiting);
 }
 
 /* Whether a virtual thread unmounts to enter a monitor, and in Object.wait (JEP 491). */
@@ -33,3 +32,6 @@ bool monitor_is_held_by(Address java_thread, MonitorOwner owner);
 
 /* The same for the object of a virtual thread that is unmounted, and a MonitorOwner's lock hint. */
 bool monitor_is_held_by_unmounted(Address thread, Address lock_hint);
+
+/* A self-check: whether the object has a monitor, which names it, and this thread as its owner. */
+bool monitor_check_held(Address object, Address java_thread);

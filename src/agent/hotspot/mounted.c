@@ -1,12 +1,38 @@
 #include "agent/hotspot/mounted.h"
 
+#include "agent/hotspot/code.h"
+#include "agent/hotspot/flags.h"
 #include "agent/hotspot/threads.h"
 
-/* Offsets in a ContinuationEntry, which the structure tables lack. */
-enum { ENTRY_PARENT = WORD, ENTRY_CONTINUATION = 2 * WORD };
+static void find_entry_offset(Address blob, void *found) {
+    if (!*(size_t *)found && blob_role(blob) == BLOB_CONTINUATIONS) {
+        *(size_t *)found = cont_entry_offset_in_stubs(blob_code(blob), blob + load_u32(blob + vm.blob.size));
+    }
+}
+
+bool mounted_init(void) {
+    size_t in_stubs = 0;
+    if (!vm.virtual.vthread || !flag_is_on("VMContinuations")) {
+        return true;
+    }
+    code_visit_blobs(find_entry_offset, &in_stubs);
+    vm.virtual.cont_entry = vm.virtual.cont_entry ? vm.virtual.cont_entry : in_stubs;
+    const size_t fields[] = {heap_fields.carrier,
+                             heap_fields.continuation,
+                             heap_fields.tail,
+                             heap_fields.chunk.parent,
+                             heap_fields.chunk.size,
+                             heap_fields.chunk.sp,
+                             heap_fields.chunk.bottom | heap_fields.chunk.arguments};
+    bool is_whole = in_stubs && in_stubs == vm.virtual.cont_entry;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        is_whole &= fields[i] != 0;
+    }
+    return is_whole || (!in_stubs && vm.quirks.continuations_need_preview);
+}
 
 static Address platform_object(Address java_thread) {
-    Address root = java_thread && vm.thread.object ? java_thread + vm.thread.object : 0;
+    Address root = java_thread ? java_thread + vm.thread.object : 0;
     return heap_root(vm.thread.object_is_handle ? load_pointer(root, 0) : root);
 }
 
@@ -32,7 +58,7 @@ static void read_name(Address object, MountedThread *thread) {
     Address elements = array + heap_fields.elements;
     bool is_valid = array && heap_class(string) == heap_fields.string_class;
     bool is_wide = is_valid && (!heap_fields.coder || load_u8(string + heap_fields.coder));
-    size_t units = is_valid ? load_u32(elements - sizeof(uint32_t)) >> (is_wide && heap_fields.coder) : 0;
+    size_t units = is_valid ? load_u32(array + heap_fields.length) >> (is_wide && heap_fields.coder) : 0;
     size_t length = 0, read = 0;
     for (; read < units && length + LONGEST_UNIT < sizeof thread->name; read++) {
         length +=
@@ -70,8 +96,8 @@ Address mounted_java_thread(Address object) {
  * field is preferred. */
 Address mounted_continuation(Address java_thread) {
     Address entry = mounted_entry(java_thread);
-    Address object = entry && !load_word(entry + ENTRY_PARENT) ? mounted_object(java_thread) : 0;
+    Address object = entry && !load_word(entry + vm.virtual.entry_parent) ? mounted_object(java_thread) : 0;
     return object  ? heap_field(object, heap_fields.continuation)
-           : entry ? heap_from_stack(load_word(entry + ENTRY_CONTINUATION))
+           : entry ? heap_from_stack(load_word(entry + vm.virtual.entry_continuation))
                    : 0;
 }

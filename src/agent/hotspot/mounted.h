@@ -10,6 +10,10 @@ typedef struct {
     char name[118]; /* at this moment, in modified UTF-8; empty if it has none, or none that can be read */
 } MountedThread;
 
+/* Call once `heap_fields` is filled, and not in a signal handler. False if something is missing that the frames
+ * of virtual threads are found by. */
+bool mounted_init(void);
+
 /* While a thread mounts, the answer can be the carrier itself. */
 void mounted_read(Address java_thread, MountedThread *mounted);
 

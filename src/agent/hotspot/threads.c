@@ -41,10 +41,9 @@ pid_t thread_tid(Address java_thread) {
 
 uint64_t thread_allocated_bytes(void) {
     Address thread = thread_current(), buffer = thread + vm.allocated.tlab;
-    bool known = thread && vm.allocated.bytes && vm.allocated.tlab && vm.allocated.tlab_top;
-    return known ? load_word(thread + vm.allocated.bytes) + load_word(buffer + vm.allocated.tlab_top) -
-                       load_word(buffer + vm.allocated.tlab_start)
-                 : 0;
+    return thread ? load_word(thread + vm.allocated.bytes) + load_word(buffer + vm.allocated.tlab_top) -
+                        load_word(buffer + vm.allocated.tlab_start)
+                  : 0;
 }
 
 FrameRegs anchor_position(Address anchor) {

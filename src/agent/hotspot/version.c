@@ -5,23 +5,59 @@
 
 #include "arch/frames.h"
 
-void version_apply(VmLayout *layout, unsigned jvmti_major) {
-    unsigned jdk = jvmti_major < 9 ? 8 : jvmti_major; /* JVMTI follows the JDK's numbers from 9 on */
-    layout->version = jdk;
+enum { NEWEST_TESTED = 27 };
+
+unsigned version_of(unsigned jvmti_major) {
+    return jvmti_major < 9 ? 8 : jvmti_major; /* JVMTI follows the JDK's numbers from 9 on */
+}
+
+static void assume(Address *constant, Address value) {
+    *constant = *constant ? *constant : value;
+}
+
+/* For constants that only some JVMs have in their tables. */
+static void assume_constants(VmLayout *layout) {
+    assume(&layout->anchor.wrapper_slot, (Address)ENTRY_FRAME_WRAPPER_SLOT);
+    assume(&layout->flag.origin_mask, 15);
+    assume(&layout->monitor.anonymous_owner, 1);
+    assume(&layout->monitor.highest_marker, 2);
+    assume(&layout->oops.compact_class_shift, 42);
+    assume(&layout->virtual.entry_parent, WORD);
+}
+
+void version_apply(VmLayout *layout) {
+    unsigned jdk = layout->version;
+    layout->is_newer_than_tested = jdk > NEWEST_TESTED;
+    assume_constants(layout);
 
     layout->interpreter.bcp_slot = (Address)interpreted_bcp_slot(jdk >= 9);
-    layout->symbol.hash += jdk >= 15 ? 2 : 0;     /* the upper half of _hash_and_refcount */
-    layout->monitor.object_is_handle = jdk >= 16; /* JDK-8247281 */
-    layout->thread.object_is_handle = jdk >= 16;  /* JDK-8244997 */
-    layout->unsigned5_bias = jdk >= 20;           /* JDK-8292758 */
+    layout->stub_name = 2 * WORD;
+    layout->method.native_function = layout->method.size;
+    layout->virtual.entry_continuation = layout->virtual.entry_parent + WORD;
+    layout->blob.continuation_name = jdk >= 21 ? "ontinuation" : "StubRoutines (3)";
+    layout->symbol.length += jdk >= 12 && jdk < 15 ? 2 : 0; /* the upper half of _length_and_refcount */
+    layout->symbol.hash += jdk >= 15 ? 2 : 0;               /* the upper half of _hash_and_refcount */
+    layout->monitor.object_is_handle = jdk >= 16;           /* JDK-8247281 */
+    layout->thread.object_is_handle = jdk >= 16;            /* JDK-8244997 */
+    layout->unsigned5_bias = jdk >= 20;                     /* JDK-8292758 */
+    layout->field_id_shift = jdk >= 28 ? 3 : 2;             /* JEP 401 */
 
     layout->has.internal_unsafe = jdk >= 9;
     layout->has.sampled_allocation = jdk >= 11;
 
+    layout->quirks.continuations_need_preview = jdk < 21;
     layout->quirks.compilers_copy_node_limit = jdk >= 9;
     layout->quirks.alloc_sampler_loses_tlab_bytes = jdk == 11;
     layout->quirks.retransforms_from_first_bytes = jdk < 20;
     layout->quirks.alloc_sampler_miscounts_large = jdk < 25;
+}
+
+Message version_warning(void) {
+    Message warning;
+    message_set(&warning,
+                "JDK %u is newer than %d, the last that jplumb was tested on; it passed the self-checks",
+                vm.version, NEWEST_TESTED);
+    return warning;
 }
 
 bool version_has_renumbering_bug(const VmLayout *layout, const char *full_version) {

@@ -23,10 +23,14 @@ bool vmstructs_open(VmStructs *structs, void *library, Error *error) {
         {"TypeEntryArrayStride", &structs->types.stride},
         {"TypeEntryTypeNameOffset", &structs->type_name},
         {"TypeEntrySizeOffset", &structs->type_size},
-        {"IntConstants", &structs->constants.rows},
-        {"IntConstantEntryArrayStride", &structs->constants.stride},
-        {"IntConstantEntryNameOffset", &structs->constant_name},
-        {"IntConstantEntryValueOffset", &structs->constant_value},
+        {"IntConstants", &structs->ints.table.rows},
+        {"IntConstantEntryArrayStride", &structs->ints.table.stride},
+        {"IntConstantEntryNameOffset", &structs->ints.name},
+        {"IntConstantEntryValueOffset", &structs->ints.value},
+        {"LongConstants", &structs->longs.table.rows},
+        {"LongConstantEntryArrayStride", &structs->longs.table.stride},
+        {"LongConstantEntryNameOffset", &structs->longs.name},
+        {"LongConstantEntryValueOffset", &structs->longs.value},
     };
     for (size_t i = 0; i < COUNT_OF(exports); i++) {
         char name[64];
@@ -76,9 +80,11 @@ bool vmstructs_size(const VmStructs *structs, const char *type, Address *size) {
 }
 
 bool vmstructs_constant(const VmStructs *structs, const char *name, Address *value) {
-    Address row = row_named(structs->constants, structs->constant_name, name);
-    if (row) {
-        *value = (Address)AT(int32_t, row + structs->constant_value);
+    Address small = row_named(structs->ints.table, structs->ints.name, name);
+    Address large = row_named(structs->longs.table, structs->longs.name, name);
+    if (small || large) {
+        *value = small ? (Address)AT(int32_t, small + structs->ints.value)
+                       : AT(Address, large + structs->longs.value);
     }
-    return row != 0;
+    return small || large;
 }

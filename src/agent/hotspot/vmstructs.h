@@ -10,9 +10,13 @@ typedef struct {
 } VmTable;
 
 typedef struct {
-    VmTable fields, types, constants;
+    VmTable fields, types;
     size_t field_owner, field_name, field_type, field_is_static, field_offset, field_address;
-    size_t type_name, type_size, constant_name, constant_value;
+    size_t type_name, type_size;
+    struct {
+        VmTable table;
+        size_t name, value;
+    } ints, longs;
 } VmStructs;
 
 typedef struct {

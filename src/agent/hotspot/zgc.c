@@ -48,6 +48,11 @@ void zgc_init(bool prefers_generations) {
     }
 }
 
+bool zgc_check_generations(void) {
+    return !zgc.has_generations || (zgc.maps[YOUNG] && zgc.maps[OLD] && zgc.offset_mask && zgc.header_size &&
+                                    __builtin_popcount(zgc_remap_bits(load_word(zgc.good_mask))) == 1);
+}
+
 /* Thomas Wang's hash, by which ZGC places an entry. */
 static uint32_t slot_of(uint32_t index) {
     uint32_t hash = index * 32767 - 1;

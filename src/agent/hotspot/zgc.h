@@ -9,3 +9,6 @@ void zgc_init(bool prefers_generations);
 
 Address zgc_resolve(Address reference);
 Address zgc_resolve_on_stack(Address reference);
+
+/* A self-check: whether zgc_init found what a collector with generations has. */
+bool zgc_check_generations(void);

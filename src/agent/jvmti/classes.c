@@ -1,6 +1,6 @@
 #include "agent/jvmti/classes.h"
 
-#include "agent/hotspot/layout.h"
+#include "agent/hotspot/method.h"
 #include "agent/jvmti/jvm.h"
 
 Text class_name_in(const char *signature) {
@@ -50,10 +50,32 @@ void class_visit_methods(jclass class, Text class_name, MethodInfoVisitor visit,
     (*jvmti)->Deallocate(jvmti, (unsigned char *)methods);
 }
 
-/* A jmethodID points to its Method's address, and a native method's function follows the Method. */
-void *method_native_function(jmethodID id) {
-    Address method = load_pointer((Address)id, 0);
-    return method ? (void *)load_word(method + vm.method.size) : NULL;
+static bool has_status(jclass class, jint wanted) {
+    jint status = 0;
+    (*jvm_tool())->GetClassStatus(jvm_tool(), class, &status);
+    return status & wanted;
+}
+
+/* From JDK 26 a jmethodID is only a number (JDK-8268406), so it is looked up in its class. */
+Address method_address(JNIEnv *env, jmethodID id) {
+    enum { TRIES = 3 };
+    jclass class = NULL;
+    Address method = 0;
+    if (id && (*jvm_tool())->GetMethodDeclaringClass(jvm_tool(), id, &class) == JVMTI_ERROR_NONE) {
+        for (int tries = 0; !method && tries < TRIES; tries++) {
+            has_status(class, 0); /* a call into the JVM waits for the end of a collection */
+            guard_begin();
+            method = method_with_id(address_of_object(class), (Address)id);
+            guard_end();
+        }
+        (*env)->DeleteLocalRef(env, class);
+    }
+    return method;
+}
+
+void *method_native_function(JNIEnv *env, jmethodID id) {
+    Address method = method_address(env, id);
+    return method ? (void *)load_word(method + vm.method.native_function) : NULL;
 }
 
 /* Compares JVMTI's name of a class with the form that recordings use. For a hidden class, JVMTI's has a dot
@@ -103,12 +125,6 @@ static void search_class(JNIEnv *env, jclass class, Text name, void *argument) {
             (*env)->ExceptionClear(env);
         }
     }
-}
-
-static bool has_status(jclass class, jint wanted) {
-    jint status = 0;
-    (*jvm_tool())->GetClassStatus(jvm_tool(), class, &status);
-    return status & wanted;
 }
 
 bool class_is_initialised(jclass class) {

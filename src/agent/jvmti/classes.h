@@ -28,8 +28,11 @@ void method_visit(jmethodID method, Text class_name, MethodInfoVisitor visit, vo
 /* The name in a class's signature. */
 Text class_name_in(const char *signature);
 
-/* The function that a native method is bound to. */
-void *method_native_function(jmethodID method);
+/* HotSpot's Method; 0 if it is not found. */
+uintptr_t method_address(JNIEnv *env, jmethodID id);
+
+/* The function that a native method is bound to; NULL if that is not found. */
+void *method_native_function(JNIEnv *env, jmethodID id);
 
 bool class_is_initialised(jclass class);
 

@@ -3,6 +3,7 @@
 #include "agent/hotspot/heap.h"
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
+#include "base/min_max.h"
 
 typedef struct {
     const char *name;
@@ -51,9 +52,9 @@ static void find_offsets_in(JNIEnv *env, jclass class, const FieldOffset *wanted
         char *name = NULL;
         (*jvmti)->GetFieldName(jvmti, class, fields[i], &name, NULL, NULL);
         for (const FieldOffset *each = wanted; name && each->name; each++) {
-            /* HotSpot's id of a field is its offset, above two bits of flags. */
-            *each->offset =
-                strcmp(name, each->name) == 0 ? (uint32_t)((uintptr_t)fields[i] >> 2) : *each->offset;
+            *each->offset = strcmp(name, each->name) == 0
+                                ? (uint32_t)((uintptr_t)fields[i] >> vm.field_id_shift)
+                                : *each->offset;
         }
         (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
     }
@@ -81,6 +82,8 @@ void fields_find_offsets(JNIEnv *env) {
     heap_init();
     guard_end();
     heap_fields.elements = offset_of_elements(env);
+    /* Before JDK 22, four bytes of padding follow the length where a class pointer is not compressed. */
+    heap_fields.length = MIN(heap_fields.elements - sizeof(uint32_t), 2 * WORD);
     jstring string = (*env)->NewStringUTF(env, "");
     (*env)->ExceptionClear(env);
     heap_fields.string_class = string ? heap_class(address_of_object(string)) : 0;

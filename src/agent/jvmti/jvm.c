@@ -57,8 +57,7 @@ static bool load_layout(Error *error) {
 /* Call after the JVM has installed its signal handlers. With -Xcheck:jni it would report ours on standard
  * output. */
 static void install_guard(void) {
-    VmFlag checks = flag_find("CheckJNICalls");
-    guard_install(checks.value && load_u8(checks.value) ? 0 : vm.some_function);
+    guard_install(flag_is_on("CheckJNICalls") ? 0 : vm.some_function);
 }
 
 uint64_t jvm_heap_used(void) {
@@ -90,14 +89,54 @@ jclass jvm_boot_class(JNIEnv *env, const char *name) {
     return process.find_boot_class(env, name);
 }
 
-jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
+/* Makes no Java object and calls no Java code, as the heap may be full. */
+static void describe_exception(JNIEnv *env, jthrowable thrown, Error *error) {
+    jclass class = (*env)->GetObjectClass(env, thrown);
+    jfieldID field = (*env)->GetFieldID(env, class, "detailMessage", "Ljava/lang/String;");
+    (*env)->ExceptionClear(env);
+    jstring string = field ? (*env)->GetObjectField(env, thrown, field) : NULL;
+    const char *message = string ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
+    char *name = NULL;
+    (*process.jvmti)->GetClassSignature(process.jvmti, class, &name, NULL);
+    if (message && (strstr(message, "Java heap space") || strstr(message, "GC overhead"))) {
+        error_set(error, "the Java heap is full");
+    } else {
+        error_set(error, "the JVM threw %.*s%s%s", name ? (int)strlen(name) - 2 : 0, name ? name + 1 : "",
+                  message ? ": " : "", message ? message : "");
+    }
+    if (message) {
+        (*env)->ReleaseStringUTFChars(env, string, message);
+    }
+    (*process.jvmti)->Deallocate(process.jvmti, (unsigned char *)name);
+    (*env)->DeleteLocalRef(env, string);
+    (*env)->DeleteLocalRef(env, class);
+}
+
+bool jvm_take_exception(JNIEnv *env, Error *error) {
+    jthrowable thrown = (*env)->ExceptionOccurred(env);
+    if (thrown) {
+        (*env)->ExceptionClear(env);
+        describe_exception(env, thrown, error);
+        (*env)->ExceptionClear(env);
+        (*env)->DeleteLocalRef(env, thrown);
+    }
+    return thrown != NULL;
+}
+
+jclass jvm_need_class(JNIEnv *env, jclass *kept, const char *name, Error *error) {
     if (!*kept) {
         jclass class = jvm_boot_class(env, name);
-        (*env)->ExceptionClear(env);
+        if (!jvm_take_exception(env, error) && !class) {
+            error_set(error, "this JVM lacks the class %s", name);
+        }
         *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
         (*env)->DeleteLocalRef(env, class);
     }
     return *kept;
+}
+
+jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
+    return *kept ? *kept : jvm_need_class(env, kept, name, &(Error){""});
 }
 
 jthread jvm_current_thread(void) {
@@ -118,6 +157,10 @@ bool jvm_thread_is_virtual(JNIEnv *env, jthread thread) {
 
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread) {
     return (uint64_t)(*env)->GetLongField(env, thread, process.id_field);
+}
+
+jstring jvm_thread_name(JNIEnv *env, jthread thread) {
+    return (*env)->GetObjectField(env, thread, process.name_field);
 }
 
 static void read_property(const char *name, char *text, size_t capacity) {
@@ -240,7 +283,7 @@ pid_t jvm_thread_tid(JNIEnv *env, jthread thread) {
 
 /* Avoids GetThreadInfo, because from JDK 21 on each call of that visits every thread. */
 void jvm_describe_thread(JNIEnv *env, jthread thread, JavaThreadVisitor visit) {
-    jstring string = (*env)->GetObjectField(env, thread, process.name_field);
+    jstring string = jvm_thread_name(env, thread);
     const char *name = string ? (*env)->GetStringUTFChars(env, string, NULL) : NULL;
     if (string && !name) {
         (*env)->ExceptionClear(env);

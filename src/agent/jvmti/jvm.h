@@ -57,8 +57,15 @@ jclass jvm_boot_class(JNIEnv *env, const char *name);
 /* The same, cached in `kept` as a global reference. NULL if the lookup fails; the next call tries again. */
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name);
 
+/* The same, and says why it fails. */
+jclass jvm_need_class(JNIEnv *env, jclass *kept, const char *name, Error *error);
+
+/* If an exception is pending, clears it and describes it in `error`. */
+bool jvm_take_exception(JNIEnv *env, Error *error);
+
 jthread jvm_current_thread(void);
 uint64_t jvm_thread_id(JNIEnv *env, jthread thread);
+jstring jvm_thread_name(JNIEnv *env, jthread thread);
 bool jvm_thread_is_virtual(JNIEnv *env, jthread thread);
 
 /* The JavaThread of a platform thread that is running; else 0. */

@@ -119,9 +119,9 @@ static void scan_method(jmethodID id, const MethodInfo *method, void *argument) 
         scan->needs_rewriting |= probes_are_any(&set.probes);
         return;
     }
-    void *bound = method_native_function(id), *real = native_method_unwrap(bound);
+    void *bound = method_native_function(scan->env, id), *real = native_method_unwrap(bound);
     real = real ? real : bound;
-    void *wanted = process.is_restoring || real == probe_unbound_function()
+    void *wanted = process.is_restoring || !real || real == probe_unbound_function()
                        ? real
                        : native_method_wrap(real, method, &set);
     if (wanted != bound) {

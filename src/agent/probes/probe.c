@@ -2,9 +2,12 @@
 
 #include <stdatomic.h>
 
+#include "agent/hotspot/checks.h"
 #include "agent/jvmti/classes.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
+
+#define CANNOT_CALL "the JVM refuses to run jplumb's probe class"
 
 EMBED_PROBE_CLASS(probe_class, PROBE_CLASS);
 EMBED_PROBE_CLASS(binder_class, "JplumbBinder");
@@ -26,6 +29,7 @@ typedef struct {
     ProbeClass *class;
     const JNINativeMethod *natives;
     size_t count;
+    Error *error;
     bool is_done;
 } NativeBinding;
 
@@ -53,7 +57,7 @@ void probe_as_boot_loader(JNIEnv *env, void (*function)(JNIEnv *env, void *argum
 }
 
 /* The JVM would refuse a second definition, when a later step has failed and is tried again. */
-static jclass define_once(JNIEnv *env, ProbeClass *class) {
+jclass probe_class_define(JNIEnv *env, ProbeClass *class) {
     if (!class->defined) {
         jsize size = (jsize)((uintptr_t) class->end - (uintptr_t) class->bytes);
         jclass local = (*env)->DefineClass(env, NULL, NULL, class->bytes, size);
@@ -62,49 +66,59 @@ static jclass define_once(JNIEnv *env, ProbeClass *class) {
     return class->defined;
 }
 
-static void define_probe_class(JNIEnv *env, void *unused) {
-    (void)unused;
+static void define_probe_class(JNIEnv *env, void *error) {
     static const char for_name[] = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
-    jclass class_class = jvm_find_class(env, &process.class_class, "java/lang/Class");
+    jclass class_class = jvm_need_class(env, &process.class_class, "java/lang/Class", error);
     process.for_name = class_class ? (*env)->GetStaticMethodID(env, class_class, "forName", for_name) : NULL;
-    jclass class = process.for_name ? define_once(env, &probe_class) : NULL;
+    jclass class = process.for_name ? probe_class_define(env, &probe_class) : NULL;
     jmethodID count = class ? (*env)->GetStaticMethodID(env, class, "count", "(I)V") : NULL;
-    process.unbound_function = method_native_function(count);
+    if (!jvm_take_exception(env, error)) {
+        process.unbound_function = method_native_function(env, count);
+    }
 }
 
-static bool fail_to_define(Error *error) {
-    return fail(error, "the Java heap is full, or the JVM refuses to define jplumb's probe class");
+static bool bind_binder(JNIEnv *env, Error *error) {
+    static const JNINativeMethod call = {"call", "(J)V", on_boot_call};
+    jclass class = probe_class_define(env, &binder_class);
+    process.binder_method = class ? (*env)->GetStaticMethodID(env, class, "run", "(J)V") : NULL;
+    if (!process.binder_method || (*env)->RegisterNatives(env, class, &call, 1) != JNI_OK) {
+        jvm_take_exception(env, error);
+        return false;
+    }
+    return method_native_function(env, (*env)->GetStaticMethodID(env, class, call.name, call.signature)) ==
+               call.fnPtr ||
+           fail_self_check(error, "native methods");
 }
 
 bool probe_define(JNIEnv *env, Error *error) {
-    static const JNINativeMethod call = {"call", "(J)V", on_boot_call};
-    if (!process.unbound_function) {
-        jclass class = define_once(env, &binder_class);
-        process.binder_method = class ? (*env)->GetStaticMethodID(env, class, "run", "(J)V") : NULL;
-        if (process.binder_method && (*env)->RegisterNatives(env, class, &call, 1) == JNI_OK) {
-            probe_as_boot_loader(env, define_probe_class, NULL);
-        }
-        (*env)->ExceptionClear(env);
+    if (process.unbound_function) {
+        return true;
     }
-    return process.unbound_function || fail_to_define(error);
+    error_set(error, CANNOT_CALL);
+    if (bind_binder(env, error)) {
+        probe_as_boot_loader(env, define_probe_class, error);
+    }
+    return process.unbound_function != NULL;
 }
 
 /* GetStaticMethodID initialises the class. That can allocate, so it must not be left to the first probe. */
 static void bind_natives(JNIEnv *env, void *argument) {
     NativeBinding *binding = argument;
-    jclass class = define_once(env, binding->class);
+    jclass class = probe_class_define(env, binding->class);
     const JNINativeMethod *first = binding->natives;
     binding->is_done = class && (*env)->GetStaticMethodID(env, class, first->name, first->signature) &&
                        (*env)->RegisterNatives(env, class, first, (jint)binding->count) == JNI_OK;
+    jvm_take_exception(env, binding->error);
 }
 
 bool probe_bind(JNIEnv *env, ProbeClass *class, const JNINativeMethod *natives, size_t count, Error *error) {
-    NativeBinding binding = {class ? class : &probe_class, natives, count, false};
+    NativeBinding binding = {class ? class : &probe_class, natives, count, error, false};
     if (!probe_define(env, error)) {
         return false;
     }
+    error_set(error, CANNOT_CALL);
     probe_as_boot_loader(env, bind_natives, &binding);
-    return binding.is_done || fail_to_define(error);
+    return binding.is_done;
 }
 
 /* Once a loader has answered, the JVM remembers that, and a probe never has to ask it. */

@@ -20,6 +20,9 @@ typedef struct {
     extern const jbyte variable##_end[] __attribute__((visibility("hidden")));                                 \
     static ProbeClass variable = {variable##_bytes, variable##_end, NULL}
 
+/* Defines it, if that was not done yet. If the result is NULL, an exception is pending. */
+jclass probe_class_define(JNIEnv *env, ProbeClass *class);
+
 /* These take one caller at a time, and can be repeated. The first defines PROBE_CLASS. */
 bool probe_define(JNIEnv *env, Error *error);
 

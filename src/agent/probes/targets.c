@@ -117,6 +117,7 @@ ProbeSet targets_choose(const MethodInfo *method) {
 typedef struct {
     const ProbeTarget *target;
     const MethodPattern *pattern;
+    JNIEnv *env;
     bool has_class;
     const char *reason; /* why `nearest` is no match, although its name is right */
     Message typed_class, typed_name, nearest, intrinsic;
@@ -139,7 +140,7 @@ static bool is_nearer(Suggestion *suggestion, const char *candidate) {
 
 static void check_method(jmethodID id, const MethodInfo *method, void *argument) {
     PatternCheck *check = argument;
-    if (has_method(check->target, method) && method_is_intrinsic(load_pointer((Address)id, 0))) {
+    if (has_method(check->target, method) && method_is_intrinsic(method_address(check->env, id))) {
         check->intrinsic = method_display_name(method);
     }
     if (is_nearer(&check->name, method->name.data)) {
@@ -182,7 +183,7 @@ static Message warning_for(const PatternCheck *check, bool matched, bool is_fina
 
 static void check_target(JNIEnv *env, ProbeTarget *target, bool is_final) {
     const MethodPattern *pattern = &target->pattern;
-    PatternCheck check = {target, pattern, .typed_class = simple_name(pattern->class_name),
+    PatternCheck check = {target, pattern, env, .typed_class = simple_name(pattern->class_name),
                           .typed_name = simple_name(pattern->name)};
     pthread_mutex_lock(&process.lock);
     bool matched = target->has_matched;

@@ -46,7 +46,7 @@ typedef struct {
      * callback, so the structure test fails if another file has set it already. */
     void (*set_callbacks)(jvmtiEventCallbacks *callbacks);
 
-    /* Why this JVM can't record the kind, or NULL. If only `all` asks for it, it is then left out. */
+    /* Why this JVM can't run the source, or NULL. For `list`, and for leaving out a source with no kind. */
     const char *(*unsupported_reason)(void);
 
     /* For a source that needs more than its `summary`. */
@@ -83,8 +83,9 @@ typedef struct {
     /* If this is NULL, the source is on when its kind is. */
     bool (*is_wanted)(const Options *options, const KindSet *kinds);
 
-    /* Does all that can fail, before anything is recorded. Once it has been called, `stop` follows, even if it
-     * or another source has failed. It can then be called again with the same state. */
+    /* Does all that can fail, before anything is recorded. The error gives only the cause. Once it has been
+     * called, `stop` follows, even if it or another source has failed. It can then be called again with the
+     * same state. */
     bool (*prepare)(void *state, const SourceContext *context, JNIEnv *env, Error *error);
 
     /* Begins to record. The writer is ready for its events. */

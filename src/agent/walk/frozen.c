@@ -13,20 +13,6 @@
 
 enum { MOST_CHUNKS = 4096, LARGEST_ENTRY_WORDS = 16 };
 
-static void look_for_entry_offset(Address blob, void *unused) {
-    (void)unused;
-    if (!vm.virtual.cont_entry && blob_name_has(blob, "ontinuation")) {
-        vm.virtual.cont_entry = cont_entry_offset_in_stubs(blob_code(blob),
-                                                           blob + load_u32(blob + vm.blob.size));
-    }
-}
-
-void walk_init(void) {
-    if (vm.virtual.vthread && !vm.virtual.cont_entry) {
-        code_visit_blobs(look_for_entry_offset, NULL);
-    }
-}
-
 /* Returns false if a frame is invalid. */
 static bool walk_chunk(Walk *walk, Address chunk) {
     Address stack = chunk_stack(chunk);

@@ -74,14 +74,16 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, ScopeChain scop
             (CodePosition){nmethod, compile_id, offset, (uint8_t)level, pc_match_of(walk, scopes, offset)};
     }
     FrameKind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? FRAME_C1 : FRAME_C2;
+    Address method = load_word(nmethod + vm.nmethod.method);
     if (!scopes.next) {
-        Address method = load_word(nmethod + vm.nmethod.method);
         return push_method(walk, method, method_tag_in(compile_id, method), -1, kind);
     }
     bool valid = true;
     while (valid && scopes.next && !walk->stack->truncated) {
         ScopeDesc scope = scopes_next(&scopes);
-        valid = push_method(walk, scope.method, method_tag_in(compile_id, scope.method),
+        /* If the records were read wrongly, their outermost method would not be the nmethod's. */
+        valid = (scopes.next || scope.method == method) &&
+                push_method(walk, scope.method, method_tag_in(compile_id, scope.method),
                             scope.bci < 0 ? 0 : scope.bci, scopes.next ? FRAME_INLINED : kind);
     }
     return valid;

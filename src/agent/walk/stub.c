@@ -13,14 +13,14 @@ static bool is_at_poll(FrameRegs at) {
            (Address)scopes_at(code.blob, at.pc, PC_DESC_AT_OR_BEFORE).offset == at.pc - blob_code(code.blob);
 }
 
-static bool caller_by_frame_size(const Walk *walk, Address blob, FrameRegs *caller) {
+static bool caller_by_frame_size(const Walk *walk, Address blob, BlobRole role, FrameRegs *caller) {
     size_t frame_size = blob_frame_size(blob);
     FrameState state = walk->context ? frame_state(walk->at.pc, frame_size) : FRAME_STATE_COMPLETE;
     if (!frame_size || (walk->context && walk->at.pc < blob_frame_complete(blob))) {
         return false;
     }
     *caller = caller_in_state(walk->at, state, frame_size);
-    return is_plausible_caller(walk, *caller) || (blob_name_has(blob, "Safepoint") && is_at_poll(*caller));
+    return is_plausible_caller(walk, *caller) || (role == BLOB_SAFEPOINT && is_at_poll(*caller));
 }
 
 /* The call stub keeps a Method in the same slot as an interpreted frame does, which would mislead guess_caller.
@@ -35,8 +35,9 @@ static bool is_in_call_stub(const Walk *walk) {
 }
 
 Step step_stub(Walk *walk, Address blob) {
+    BlobRole role = blob_role(blob);
     /* The last thawed frame of a virtual thread returns into a stub, which thaws more. */
-    bool is_thawing = blob_name_has(blob, "ontinuation");
+    bool is_thawing = role == BLOB_CONTINUATIONS;
     if (is_thawing && walk->has_seen_java) {
         walk->anchor.sp = 0;
         return step_frozen(walk, mounted_continuation(walk->thread));
@@ -52,9 +53,9 @@ Step step_stub(Walk *walk, Address blob) {
                                                      : walk_move_to(walk, caller_by_frame_pointer(walk->at, 0));
     }
     FrameRegs caller;
-    bool patches_caller = !walk->context && blob_name_has(blob, "adapters");
+    bool patches_caller = !walk->context && role == BLOB_ADAPTER;
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
-                 caller_by_frame_size(walk, blob, &caller) || guess_caller(walk, &caller);
+                 caller_by_frame_size(walk, blob, role, &caller) || guess_caller(walk, &caller);
     return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 

@@ -70,6 +70,9 @@ static bool advance(Walk *walk, bool deoptimizing) {
     if (walk->in_java || result == STEP_DONE) {
         walk->anchor.sp = 0;
     }
+    if (result == STEP_CONTINUE && code.kind == CODE_CALL_STUB && walk->java_only && walk->anchor.sp) {
+        move_to_anchor(walk); /* the native frames before it are not wanted */
+    }
     if (result == STEP_FAILED) {
         /* Without a frame pointer, most JNI functions can't be unwound. The Java frame is next anyway. */
         if (!walk->lacks_fp || !walk->anchor.sp) {

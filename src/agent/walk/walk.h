@@ -1,5 +1,5 @@
 /* The stack walker: Java, stub and native frames in one pass, from any instruction, with no safepoint and no
- * frame pointer. All but walk_init is safe in a signal handler.
+ * frame pointer. All is safe in a signal handler.
  *
  * walk.c finds what kind of code the pc is in, and calls the step for that kind (step.h). A step records one
  * physical frame as one or more Frames (frame.h), and moves to its caller.
@@ -21,9 +21,6 @@
 
 #include "agent/walk/frame.h"
 #include "os/guard.h"
-
-/* Call once, after code_init. This one is not for a signal handler. */
-void walk_init(void);
 
 /* Appends the calling thread's frames, from where `context` interrupted it. There is always at least one. If
  * the walk fails, the frames found so far stay, and a FRAME_NOTE after them gives the reason. This function

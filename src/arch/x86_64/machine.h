@@ -13,6 +13,7 @@ enum {
     FRAME_LINK_WORDS = 2, /* the return address and rbp */
     C1_STUB_ARGUMENT_WORDS = 2,
     ENTRY_BARRIER_WORDS = 1,
+    ENTRY_FRAME_WRAPPER_SLOT = -6,
 };
 
 #define GUARDED_LOAD(instruction, value, address)                                                              \

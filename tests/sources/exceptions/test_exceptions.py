@@ -13,10 +13,11 @@ from harness import (
     jplumb,
     jplumb_json,
     judge,
-    newest_jdk,
     printed_numbers,
     run,
     running,
+    usual_jdk,
+    version_of,
 )
 
 THROW, SKIPPED = "jdk.JavaExceptionThrow", "jplumb.SkippedExceptions"
@@ -45,13 +46,13 @@ def by_site(*words):
 @pytest.fixture(scope="module")
 def storm(tmp_path_factory):
     path = tmp_path_factory.mktemp("storm") / "storm.jfr"
-    words = java(newest_jdk(), "Throwers", "storm", 3000, 0, agent=f"start,event=cpu,exceptions,file={path}")
+    words = java(usual_jdk(), "Throwers", "storm", 3000, 0, agent=f"start,event=cpu,exceptions,file={path}")
     return path, printed_numbers(run(*words).stdout)
 
 
 @on_jdks(long=(11, 17, 21))
 def test_each_is_counted_once_with_its_class_and_stack(jdk):
-    checks = ["-Xcheck:jni", "-Xverify:all"] if jdk == newest_jdk() else []
+    checks = ["-Xcheck:jni", "-Xverify:all"] if version_of(jdk) >= 25 else []
     result = run(*java(jdk, *checks, "Throwers", "each", 100, agent="start,exceptions,file=a.jfr"))
     assert by_site("a.jfr") == dict.fromkeys(SITES, 100) and "WARNING" not in result.stdout
     theirs = [each for each in judge(Path("a.jfr")).others if each.event == THROW]

@@ -13,10 +13,11 @@ from harness import (
     jplumb_json,
     judge,
     judge_all,
-    newest_jdk,
     run,
     running,
     summed_by_converter,
+    tools_jdk,
+    version_of,
     wait_until,
 )
 
@@ -27,7 +28,7 @@ def do_chores(jvm, count):
 
 
 def events_in(path, kind):
-    printed = run(newest_jdk() / "bin/jfr", "print", "--json", "--events", kind, path).stdout
+    printed = run(tools_jdk() / "bin/jfr", "print", "--json", "--events", kind, path).stdout
     return [event["values"] for event in json.loads(printed)["recording"]["events"]]
 
 
@@ -42,7 +43,7 @@ def asked_collections(*paths):
 @on_jdks(long=(8,), longest=(11, 17, 21))
 def test_one_file_holds_both_with_nothing_doubled(jdk):
     """On the newest JDK, a recording of the user's turns the JDK's sampler on too."""
-    theirs = ["-XX:StartFlightRecording=settings=profile", "-Xlog:jfr+startup=off"] * (jdk == newest_jdk())
+    theirs = ["-XX:StartFlightRecording=settings=profile", "-Xlog:jfr+startup=off"] * (version_of(jdk) >= 25)
     config = "+jdk.GarbageCollection+jdk.FileWrite#threshold=0ms+jdk.Compilation#threshold=0ms"
     with running(java(jdk, *theirs, "Chores")) as jvm:
         jplumb("start", "-i", "1ms", "--jfrsync", config, "-f", "both.jfr", jvm.pid)
@@ -115,8 +116,13 @@ def test_what_the_jdk_cannot_do_is_refused(jdk):
         for config in ("fastest", "missing.jfc"):
             assert config in jplumb("start", "--jfrsync", config, jvm.pid, status=1).stderr
         assert not jvm.status()["running"]
+
+
+@on_jdks(25)
+def test_a_jvm_without_the_jdks_recorder_is_recorded_all_the_same(jdk):
     with running(java(jdk, "--limit-modules", "java.base", "Chores")) as jvm:
-        assert "jdk/jfr" in jplumb("start", "--jfrsync", jvm.pid, status=1).stderr
+        assert "without 'jfrsync': this JVM lacks" in jplumb("start", "--jfrsync", jvm.pid).stderr
+        assert jvm.status()["running"]
         do_chores(jvm, 1)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from conditions import on_jdks
-from harness import java, jplumb, jplumb_json, judge, newest_jdk, run, running
+from harness import java, jplumb, jplumb_json, judge, run, running, tools_jdk, version_of
 
 NAME = "odd <b>\x1b name \U0001f600"
 LONG = pytest.mark.long
@@ -70,7 +70,7 @@ def test_a_virtual_threads_wait_for_a_lock_has_its_name_its_stack_and_the_holder
     assert "pool-1-thread" in jplumb("top", "--lock", "a.jfr").stdout
     assert (
         "(javaThreadId = "
-        in (text := run(newest_jdk() / "bin/jfr", "print", "--events", "jplumb.Span", "a.jfr").stdout)
+        in (text := run(tools_jdk() / "bin/jfr", "print", "--events", "jplumb.Span", "a.jfr").stdout)
         and ", virtual)" in text
     )
 
@@ -80,7 +80,7 @@ def test_the_jar_records_by_itself(jdk):
     path = Path("100%, sure.jfr")
     assert (
         "already started"
-        in run(*java(jdk, "Spans", "control", path, *["virtual"] * (jdk == newest_jdk()))).stdout
+        in run(*java(jdk, "Spans", "control", path, *["virtual"] * (version_of(jdk) >= 25))).stdout
     )
     (spans,) = jplumb_json("slow", path)["requests"]
     assert (spans["name"], spans["count"]) == (NAME, 20)

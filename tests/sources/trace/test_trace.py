@@ -16,11 +16,11 @@ from harness import (
     jplumb_json,
     judge,
     judge_all,
-    newest_jdk,
     printed_numbers,
     run,
     running,
     summed_by_converter,
+    tools_jdk,
 )
 
 ROUNDS = 100
@@ -31,7 +31,7 @@ METHODS = ["Calls.plain", CONSTRUCTOR, "Calls.throwing", "java.lang.Thread.sleep
 
 
 def summary_count(path, event):
-    lines = run(newest_jdk() / "bin/jfr", "summary", path).stdout.splitlines()
+    lines = run(tools_jdk() / "bin/jfr", "summary", path).stdout.splitlines()
     return next(int(line.split()[1]) for line in lines if line.split()[:1] == [event])
 
 

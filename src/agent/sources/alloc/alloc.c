@@ -41,7 +41,7 @@ static const char *unsupported_reason(void) {
     jvmtiCapabilities possible = {0};
     (*jvm_tool())->GetPotentialCapabilities(jvm_tool(), &possible);
     return !vm.has.sampled_allocation
-               ? "JDK 8 reports allocations only to a profiler that patches its code; use JDK 11 or later"
+               ? "this JDK reports allocations only to a profiler that patches its code; use JDK 11 or later"
            : !possible.can_generate_sampled_object_alloc_events
                ? "another agent has taken the JVM's allocation sampler"
                : NULL;
@@ -55,7 +55,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     allocations->has_sampler =
         !reason && (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
     return allocations->has_sampler ||
-           fail(error, "'alloc' and 'live' do not work here: %s", reason ? reason : "the JVM refuses");
+           fail(error, "%s", reason ? reason : "the JVM refuses to report allocations");
 }
 
 static void set_jvm_interval(uint64_t bytes) {

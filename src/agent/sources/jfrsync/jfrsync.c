@@ -27,6 +27,14 @@ static bool is_wanted(const Options *options, const KindSet *kinds) {
     return *options->jfr_sync;
 }
 
+static const char *unsupported_reason(void) {
+    JNIEnv *env = jvm_current_env();
+    jclass class = jvm_boot_class(env, "jdk/jfr/Recording");
+    bool is_missing = !jvm_take_exception(env, &(Error){""}) && !class;
+    (*env)->DeleteLocalRef(env, class);
+    return is_missing ? "this JVM lacks the JDK's recorder, which is in the module jdk.jfr" : NULL;
+}
+
 /* It is prepared after the sources that have a kind, and so just before the writer starts its first file. */
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     JfrSync *sync = state;
@@ -89,5 +97,6 @@ static const Source jfrsync_source = {
     .poll = poll_recorder,
     .collect = collect,
     .stop = stop,
+    .process.unsupported_reason = unsupported_reason,
 };
 REGISTER_SOURCE(jfrsync_source)

@@ -56,7 +56,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     jvm_find_class(env, &process.object_class, "java/lang/Object");
     return ((table->entries && process.object_class) || fail(error, "out of memory")) &&
            ((*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE ||
-            fail(error, "'live' does not work here: the JVM does not report its collections")) &&
+            fail(error, "the JVM does not report its collections")) &&
            (snapshot_init(state, table) || fail(error, NO_MEMORY_FOR_SAMPLING));
 }
 

@@ -1,6 +1,8 @@
 #include "agent/sources/waits/monitor_events.h"
 
 #include "agent/buffer/producer.h"
+#include "agent/hotspot/checks.h"
+#include "agent/hotspot/heap.h"
 #include "agent/hotspot/monitors.h"
 #include "agent/hotspot/threads.h"
 #include "agent/jvmti/jvm.h"
@@ -19,9 +21,29 @@ static bool ask_for_monitor_events(void) {
     return (*jvm_tool())->AddCapabilities(jvm_tool(), &needed) == JVMTI_ERROR_NONE;
 }
 
-bool monitor_events_prepare(Error *error) {
-    return ask_for_monitor_events() ||
-           fail(error, "'lock' does not work here: the JVM does not report contended monitors");
+/* JNI gives every object that it locks a monitor. A collector can move the object meanwhile, so a failure is
+ * tried again. */
+static bool check_monitors(JNIEnv *env, Error *error) {
+    bool passes = false;
+    for (int tries = 0; !passes && tries < SELF_CHECK_TRIES; tries++) {
+        jobject object = (*env)->NewByteArray(env, 0);
+        if (jvm_take_exception(env, error)) {
+            return false;
+        }
+        if ((*env)->MonitorEnter(env, object) == JNI_OK) {
+            guard_begin();
+            passes = monitor_check_held(heap_from_stack(address_of_object(object)), thread_current());
+            guard_end();
+            (*env)->MonitorExit(env, object);
+        }
+        (*env)->DeleteLocalRef(env, object);
+    }
+    return passes || fail_self_check(error, "monitors");
+}
+
+bool monitor_events_prepare(JNIEnv *env, Error *error) {
+    return (ask_for_monitor_events() || fail(error, "the JVM does not report contended monitors")) &&
+           check_monitors(env, error);
 }
 
 static void set_events(bool *are_on, bool wanted, jvmtiEvent begins, jvmtiEvent ends) {

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-bool monitor_events_prepare(Error *error);
+bool monitor_events_prepare(JNIEnv *env, Error *error);
 
 /* Turns the events on or off, as the kinds that are on need them. Virtual threads can unmount to wait for a
  * monitor, so `wall` needs them too. */

@@ -66,21 +66,25 @@ static void bind(JNIEnv *env, void *unused) {
                                                &(JNINativeMethod){"park", "(ZJ)V", jplumb_park}, 1) == JNI_OK;
 }
 
-static jfieldID find_field(JNIEnv *env, jclass class, const char *name, const char *type) {
-    jfieldID field = class ? (*env)->GetFieldID(env, class, name, type) : NULL;
-    (*env)->ExceptionClear(env);
-    return field;
+static bool find_field(JNIEnv *env, jclass class, const char *name, const char *type, jfieldID *field,
+                       Error *error) {
+    *field = (*env)->GetFieldID(env, class, name, type);
+    return !jvm_take_exception(env, error);
 }
 
-static Park find_jvm_park(JNIEnv *env) {
-    jvm_find_class(env, &process.unsafe_class,
-                   vm.has.internal_unsafe ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe");
-    jmethodID id =
-        process.unsafe_class ? (*env)->GetMethodID(env, process.unsafe_class, "park", "(ZJ)V") : NULL;
-    (*env)->ExceptionClear(env);
-    void *function = method_native_function(id);
+static bool find_jvm_park(JNIEnv *env, Error *error) {
+    const char *name = vm.has.internal_unsafe ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe";
+    if (!jvm_need_class(env, &process.unsafe_class, name, error)) {
+        return false;
+    }
+    jmethodID id = (*env)->GetMethodID(env, process.unsafe_class, "park", "(ZJ)V");
+    if (jvm_take_exception(env, error)) {
+        return false;
+    }
+    void *function = method_native_function(env, id);
     Dl_info library; /* the JVM's, or that of another profiler that has done the same */
-    return function && dladdr(function, &library) ? (Park)function : NULL;
+    process.jvm_park = function && dladdr(function, &library) ? (Park)function : NULL;
+    return process.jvm_park || fail(error, "this JVM parks threads in an unknown way");
 }
 
 /* Each step can be repeated, as any can fail while the heap is full. */
@@ -88,18 +92,19 @@ bool parking_intercept(JNIEnv *env, Error *error) {
     if (process.is_bound) {
         return true;
     }
-    bool found = (process.jvm_park = find_jvm_park(env)) != NULL;
-    for (size_t i = 0; i < COUNT_OF(lock_names); i++) {
-        found &= jvm_find_class(env, &process.lock_classes[i], lock_names[i]) != NULL;
+    bool found = probe_define(env, error) && find_jvm_park(env, error);
+    for (size_t i = 0; found && i < COUNT_OF(lock_names); i++) {
+        found = jvm_need_class(env, &process.lock_classes[i], lock_names[i], error);
     }
-    jvm_find_class(env, &process.ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer");
-    jvm_find_class(env, &process.thread_class, "java/lang/Thread");
-    process.owner_field = find_field(env, process.ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;");
-    process.blocker_field = find_field(env, process.thread_class, "parkBlocker", "Ljava/lang/Object;");
-    if (found && process.owner_field && process.blocker_field && probe_define(env, error)) {
+    if (found &&
+        jvm_need_class(env, &process.ownable_class, CONCURRENT "locks/AbstractOwnableSynchronizer", error) &&
+        jvm_need_class(env, &process.thread_class, "java/lang/Thread", error) &&
+        find_field(env, process.ownable_class, "exclusiveOwnerThread", "Ljava/lang/Thread;",
+                   &process.owner_field, error) &&
+        find_field(env, process.thread_class, "parkBlocker", "Ljava/lang/Object;", &process.blocker_field,
+                   error)) {
+        error_set(error, "the JVM refuses to bind Unsafe.park");
         probe_as_boot_loader(env, bind, NULL);
     }
-    return process.is_bound ||
-           fail(error,
-                "'lock' can't start: the Java heap is full, or this JVM parks threads in an unknown way");
+    return process.is_bound;
 }

@@ -41,7 +41,8 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
 }
 
 bool waits_prepare_locks(JNIEnv *env, Error *error) {
-    return monitor_events_prepare(error) && parking_intercept(env, error) && open_waits_prepare(env, error);
+    return monitor_events_prepare(env, error) && parking_intercept(env, error) &&
+           open_waits_prepare(env, error);
 }
 
 WaitRecorder *waits_recorder(const SourceContext *context) {

@@ -1,0 +1,10 @@
+/* Runs the self-checks that every recording depends on; see agent/hotspot/checks.h. */
+#pragma once
+
+#include <jni.h>
+
+#include "base/error.h"
+
+/* Call on a Java thread, after fields_find_offsets, one caller at a time. It can be repeated after a failure.
+ */
+bool self_check(JNIEnv *env, Error *error);
