@@ -26,6 +26,9 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# shellcheck source=scripts/debian.sh
+. "$root/scripts/debian.sh"
+
 need_jar() {
     local name version classifier
     IFS=: read -r _ name version _ classifier <<<"$1"
@@ -49,6 +52,42 @@ need_jdk() {
     else
         echo "JDK $1 is missing, so its tests will be skipped. With micromamba on the PATH it is installed." >&2
     fi
+}
+
+JVM_LIBRARIES=(libc6 libstdc++6 libgcc-s1 zlib1g)
+
+# Only Debian's unstable release has the newest JDKs. They need its C library, so their programs get its loader.
+need_newest_jdk() {
+    has_jdk "$1" && return
+    local processor into home program
+    processor=$(dpkg --print-architecture)
+    into=$cache/debian/$processor
+    home=$into/usr/lib/jvm/java-$1-openjdk-$processor
+    need_packages patchelf:patchelf
+    debian_unpack sid "$processor" "$into" "${JVM_LIBRARIES[@]}" "openjdk-$1"-{jre,jdk}-headless
+    for program in "$home"/bin/* "$home/lib/jspawnhelper"; do
+        patchelf --set-interpreter "$(echo "$into/usr/lib/$(uname -m)-linux-gnu"/ld-linux-*.so.?)" "$program"
+        patchelf --force-rpath --set-rpath "$home/lib:$into/usr/lib/$(uname -m)-linux-gnu" "$program"
+    done
+    ln -sfn "$home" "$cache/jdk$1"
+}
+
+# emulate PROGRAM SCRIPT: writes a script that runs an arm64 program under qemu
+emulate() {
+    mkdir -p "$(dirname "$2")"
+    printf '#!/bin/sh\nexec "%s" -L "%s" "%s" "$@"\n' \
+        "$cache/debian/qemu/usr/bin/qemu-aarch64" "$cache/debian/arm64" "$1" >"$2"
+    chmod +x "$2"
+}
+
+need_emulated_jdk() {
+    local folder=$cache/aarch64/jdk$1 home=$cache/debian/arm64/usr/lib/jvm/java-$1-openjdk-arm64 program
+    [ -e "$folder/bin/javac" ] && return
+    debian_unpack sid amd64 "$cache/debian/qemu" qemu-user
+    debian_unpack sid arm64 "$cache/debian/arm64" "${JVM_LIBRARIES[@]}" "openjdk-$1"-{jre,jdk}-headless
+    mkdir -p "$folder"
+    ln -sfn "$home/lib" "$folder/lib"
+    for program in java jar jcmd javac; do emulate "$home/bin/$program" "$folder/bin/$program"; done
 }
 
 need_python_packages() {
@@ -115,6 +154,13 @@ test)
     need_python_packages
     need_browser
     need_go_judges
+    ;;
+jdks)
+    for version in 9 10 20 22 23 24; do need_jdk "$version"; done
+    for version in 26 27 28; do need_newest_jdk "$version"; done
+    ;;
+emulated)
+    for version in "${@:2}"; do need_emulated_jdk "$version"; done
     ;;
 soak)
     for jar in org.scala-lang:scala-{compiler,library,reflect}:2.13.18; do need_jar "$jar"; done
