@@ -2,8 +2,17 @@ CACHE = $(or $(JPLUMB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/jplumb)
 PYTHON = $(CACHE)/python/bin/python
 CMAKE_FLAGS ?=
 
+# ARCH=aarch64 cross-builds into build/aarch64, and tests that under qemu. JDK=N tests that JDK alone.
+ARCH = $(shell uname -m)
+JDK =
+IS_CROSS = $(filter-out $(shell uname -m),$(ARCH))
+CROSS_FLAGS = -DCMAKE_TOOLCHAIN_FILE=packaging/toolchain.cmake -DJPLUMB_PROCESSOR=$(ARCH) -DJPLUMB_STATIC=ON \
+              -DJPLUMB_LIBRARIES="$(CACHE)/debian/libraries-$(ARCH)" -DJPLUMB_HELP_COMMAND="$(CURDIR)/build/bin/jplumb"
+PRODUCT = build$(if $(IS_CROSS),/$(ARCH))
+CHOICE = JPLUMB_ARCH=$(ARCH) JPLUMB_JDK=$(JDK)
+
 # $(call build,FOLDER,FLAGS,TARGET)
-build = cmake -S . -B $(1) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
+build = cmake -S . -B $(1) --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
 .PHONY: all demo test test-long unit faulty lint fuzz soak bench docs packages install clean
@@ -11,6 +20,10 @@ build = cmake -S . -B $(1) -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/n
 all:
 	@scripts/setup.sh build
 	@$(call build,build,,all)
+ifneq ($(IS_CROSS),)
+	@scripts/setup.sh libraries $(ARCH)
+	@$(call build,$(PRODUCT),$(CROSS_FLAGS),all)
+endif
 
 demo: all
 	@scripts/setup.sh demo
@@ -24,7 +37,7 @@ unit:
 	setarch -R build/thread/bin/test_ring
 
 faulty: all
-	@$(call build,build,,jplumb-faulty)
+	@$(call build,$(PRODUCT),,jplumb-faulty)
 
 test: faulty unit
 	$(PYTHON) -m pytest -m 'not long and not longest'
@@ -57,7 +70,7 @@ bench: all
 docs: all
 	build/bin/jplumb help --markdown >docs/options.md
 
-packages:
+packages: all
 	@scripts/setup.sh packages
 	@scripts/packages.sh "$(CACHE)"
 

@@ -4,5 +4,5 @@
   <groupId>jplumb</groupId>
   <artifactId>jplumb</artifactId>
   <version>@PROJECT_VERSION@</version>
-  <description>The Java API of jplumb, a sampling profiler for the JVM, with its agent for Linux x86-64</description>
+  <description>The Java API of jplumb, a sampling profiler for the JVM, with its agents for Linux</description>
 </project>

@@ -1,5 +1,8 @@
 #!/usr/bin/env bash
-# Gets what one kind of work needs, and says what it installs: setup.sh build|demo|test|soak|lint|packages
+# Gets what one kind of work needs, and says what it installs:
+#   setup.sh build|demo|test|soak|lint|packages
+#   setup.sh jdks|emulated VERSION...     JDKs for this processor, or for arm64 under qemu
+#   setup.sh libraries PROCESSOR          for a cross build
 # System packages come from apt. The rest goes into one folder, which is safe to delete.
 set -euo pipefail
 
@@ -72,22 +75,28 @@ need_newest_jdk() {
     ln -sfn "$home" "$cache/jdk$1"
 }
 
-# emulate PROGRAM SCRIPT: writes a script that runs an arm64 program under qemu
+# emulate ROOT PROGRAM SCRIPT: writes a script that runs an arm64 program under qemu. QEMU_CPU=max gives it SVE and
+# pointer authentication, and is slower.
 emulate() {
-    mkdir -p "$(dirname "$2")"
-    printf '#!/bin/sh\nexec "%s" -L "%s" "%s" "$@"\n' \
-        "$cache/debian/qemu/usr/bin/qemu-aarch64" "$cache/debian/arm64" "$1" >"$2"
-    chmod +x "$2"
+    debian_unpack sid amd64 "$cache/debian/qemu" qemu-user
+    mkdir -p "$(dirname "$3")"
+    # shellcheck disable=SC2016 # it is the script's variable
+    printf '#!/bin/sh\nexec "%s" -cpu "${QEMU_CPU:-neoverse-n1}" -L "%s" "%s" "$@"\n' \
+        "$cache/debian/qemu/usr/bin/qemu-aarch64" "$1" "$2" >"$3"
+    chmod +x "$3"
 }
 
+# JDK 17 is Debian 12's, so that an older C library is tested too.
 need_emulated_jdk() {
-    local folder=$cache/aarch64/jdk$1 home=$cache/debian/arm64/usr/lib/jvm/java-$1-openjdk-arm64 program
+    local release=sid folder=$cache/aarch64/jdk$1 into home program
     [ -e "$folder/bin/javac" ] && return
-    debian_unpack sid amd64 "$cache/debian/qemu" qemu-user
-    debian_unpack sid arm64 "$cache/debian/arm64" "${JVM_LIBRARIES[@]}" "openjdk-$1"-{jre,jdk}-headless
+    [ "$1" != 17 ] || release=bookworm
+    into=$cache/debian/$release-arm64
+    home=$into/usr/lib/jvm/java-$1-openjdk-arm64
+    debian_unpack "$release" arm64 "$into" "${JVM_LIBRARIES[@]}" "openjdk-$1"-{jre,jdk}-headless
     mkdir -p "$folder"
     ln -sfn "$home/lib" "$folder/lib"
-    for program in java jar jcmd javac; do emulate "$home/bin/$program" "$folder/bin/$program"; done
+    for program in java jar jcmd javac; do emulate "$into" "$home/bin/$program" "$folder/bin/$program"; done
 }
 
 need_python_packages() {
@@ -109,13 +118,52 @@ need_browser() {
 }
 
 need_old_glibc() {
-    [ -e "$cache/sysroot" ] && return
+    [ -e "$cache/sysroot-$1" ] && return
     if ! command -v micromamba >/dev/null; then
         echo "Packages need the headers of glibc 2.17. With micromamba on the PATH they are installed." >&2
         exit 1
     fi
-    echo "Installing the headers and libraries of glibc 2.17"
-    micromamba create -q -y -p "$cache/sysroot" -c conda-forge sysroot_linux-64=2.17 >/dev/null
+    echo "Installing the headers and libraries of glibc 2.17 for $1"
+    micromamba create -q -y -p "$cache/sysroot-$1" -c conda-forge "sysroot_linux-${1/x86_/}=2.17" >/dev/null
+}
+
+# A compiler for a processor, and the libraries that we link, as Debian 12 has them.
+need_libraries() {
+    local processor=${1/x86_64/amd64}
+    processor=${processor/aarch64/arm64}
+    if [ "$1" != "$(uname -m)" ]; then
+        need_packages "gcc-${1/_/-}-linux-gnu:$1-linux-gnu-gcc" \
+            "libc6-dev-$processor-cross:/usr/$1-linux-gnu/include/stdio.h"
+    fi
+    debian_unpack bookworm "$processor" "$cache/debian/libraries-$1" libarchive13 libcurl4 zlib1g \
+        lib{iberty,xxhash,capstone,archive,curl4-openssl,ssl,zstd,lz4,lzma,bz2,acl1}-dev nettle-dev zlib1g-dev \
+        "${@:2}"
+}
+
+# Debian's libcurl needs Kerberos, which can't be linked statically. So this builds one with HTTP and TLS alone.
+need_small_curl() {
+    local into=$cache/debian/libraries-$1 work package
+    [ -e "$into/small-curl/libcurl.a" ] && return
+    need_packages dpkg-dev:dpkg-source
+    # These have the licences of the static libraries.
+    need_libraries "$1" libc6 libssl3 libzstd1 liblz4-1 liblzma5 libbz2-1.0 libacl1 libnettle8
+    mkdir -p "$into/licences" "$into/small-curl"
+    for package in libc6 libarchive13 libssl3 libzstd1 liblz4-1 liblzma5 libbz2-1.0 libacl1 libnettle8 zlib1g; do
+        cp "$into/usr/share/doc/$package/copyright" "$into/licences/$package"
+    done
+    echo "Building libcurl for $1"
+    work=$(mktemp -d)
+    (cd "$work" && debian_apt trixie source source curl >/dev/null 2>&1)
+    cp "$work"/curl-*/COPYING "$into/licences/libcurl"
+    cmake -S "$work"/curl-*/ -B "$work/build" -DCMAKE_TOOLCHAIN_FILE="$root/packaging/toolchain.cmake" \
+        -DJPLUMB_PROCESSOR="$1" -DJPLUMB_LIBRARIES="$into" -DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_UNITY_BUILD=ON \
+        -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DHTTP_ONLY=ON -DOPENSSL_USE_STATIC_LIBS=ON \
+        -DCURL_DISABLE_{NETRC,OPENSSL_AUTO_LOAD_CONFIG}=ON -DCURL_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt \
+        -D{BUILD_{SHARED_LIBS,CURL_EXE,TESTING,EXAMPLES,LIBCURL_DOCS,MISC_DOCS},USE_{LIBIDN2,NGHTTP2}}=OFF \
+        -DCURL_{USE_PKGCONFIG,USE_LIBPSL,USE_LIBSSH2,BROTLI,ZSTD,ZLIB}=OFF >/dev/null
+    cmake --build "$work/build" --parallel "$(nproc)" >/dev/null
+    cp "$work/build/lib/libcurl.a" "$into/small-curl"
+    rm -r "$work"
 }
 
 need_go_judges() {
@@ -156,18 +204,26 @@ test)
     need_go_judges
     ;;
 jdks)
-    for version in 9 10 20 22 23 24; do need_jdk "$version"; done
-    for version in 26 27 28; do need_newest_jdk "$version"; done
+    for version in "${@:2}"; do
+        if [ "$version" -le 25 ]; then need_jdk "$version"; else need_newest_jdk "$version"; fi
+    done
     ;;
 emulated)
     for version in "${@:2}"; do need_emulated_jdk "$version"; done
+    emulate / "$root/build/aarch64/bin/jplumb" "$root/build/aarch64/bin/emulated/jplumb"
     ;;
 soak)
     for jar in org.scala-lang:scala-{compiler,library,reflect}:2.13.18; do need_jar "$jar"; done
     ;;
 packages)
-    need_packages dpkg-dev:dpkg-shlibdeps file:file
-    need_old_glibc
+    need_packages file:file patchelf:patchelf
+    for processor in x86_64 aarch64; do
+        need_old_glibc "$processor"
+        need_small_curl "$processor"
+    done
+    ;;
+libraries)
+    need_libraries "$2"
     ;;
 lint)
     need_packages clang:clang "libclang-rt-dev:/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" \

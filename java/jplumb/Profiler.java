@@ -51,9 +51,10 @@ public final class Profiler {
         if (Agent.isLinked()) {
             return;
         }
-        try (InputStream library = Profiler.class.getResourceAsStream("libjplumb.so")) {
+        String processor = System.getProperty("os.arch").replace("amd64", "x86_64");
+        try (InputStream library = Profiler.class.getResourceAsStream(processor + "/libjplumb.so")) {
             if (library == null) {
-                throw new IOException("libjplumb.so is missing from the jar");
+                throw new IOException("the jar has no agent for " + processor);
             }
             Path folder = Files.createTempDirectory("jplumb");
             Path copy = folder.resolve("libjplumb.so");

@@ -6,6 +6,7 @@
 #include "agent/asprof_api.h"
 #include "agent/bootstrap.h"
 #include "agent/jvmti/java_text.h"
+#include "agent/native/image.h"
 #include "agent/sources/span/span.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -26,11 +27,9 @@ static struct {
     uint8_t message[CHANNEL_MOST_BYTES + 1];
 } process;
 
-/* Two copies of the agent would compete for signals, so all calls go to the one that was loaded first. The
- * loader finds that by its soname. */
+/* Two copies of the agent would compete for signals, so all calls go to the one that was loaded first. */
 static void *entry_of_earlier_copy(const char *name) {
-    void *first = dlopen("libjplumb.so", RTLD_LAZY | RTLD_NOLOAD);
-    void *entry = first ? dlsym(first, name) : NULL;
+    void *entry = (void *)image_find_export("libjplumb.so", name);
     Dl_info theirs, ours;
     bool foreign = entry && dladdr(entry, &theirs) && dladdr(entry_of_earlier_copy, &ours) &&
                    theirs.dli_fbase != ours.dli_fbase;

@@ -37,6 +37,7 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
     const char *const texts[][2] = {
         {"profiler", "jplumb"},
         {"version", JPLUMB_VERSION},
+        {"processor", PROCESSOR_NAME},
         {"enabled", cpu || *kinds->counted ? "true" : "false"},
         {"period", period}, /* the JDK's name for it */
         {"event", main_event(kinds)},
@@ -44,7 +45,7 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
         {"nobatch", options->no_batch ? "true" : "false"},
         {"trace", kinds->trace},
         {"engine", config->engine},
-        {"polling", cpu && !options->user_only ? "true" : "false"},
+        {"polling", cpu && config->polls ? "true" : "false"},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},
         {"debugNonSafepoints", debug_non_safepoints_describe()},

@@ -9,10 +9,12 @@
  *   frames.c        for frames.h: the frames that HotSpot builds, and the instructions that build them. It may
  *                   include base/ and os/guard.h.
  *   jni_wrappers.c  for jni_wrappers.h: functions that forward any native method's call. It may include base/.
- *   decoder.c       for decoder.h: disassembly, which only the command's audit links. It may include base/.
+ *   decoder.c       for decoders.h: disassembly, which only the command's audit links. Every processor's is
+ *                   compiled on each, so it may include only base/.
  *
  * machine.h defines:
  *
+ *   PROCESSOR_NAME  the subfolder's name, which recordings give
  *   FrameRegs       a struct with at least `pc`, `sp` and `fp`. Other members are the port's own, and are 0 in
  *                   a FrameRegs that other code has made.
  *   Register, CONTEXT_PC(context), CONTEXT_SP(context), CONTEXT_THIRD_ARGUMENT(context)
@@ -25,22 +27,29 @@
  *                   a copy, marked likewise. A fault leaves `to` and `size` at the part that was not copied.
  *   SMALLEST_PAGE, ADDRESS_BITS
  *                   the smallest page that a kernel may use, and the most bits that a user address may have
- *   LARGEST_SIGNAL_FRAME, KernelAction
- *                   the most that the kernel pushes to deliver a signal, and its struct sigaction
- *   BREAKPOINT_LENGTH
- *                   perf's bp_len for a breakpoint on an instruction
+ *   LARGEST_SIGNAL_FRAME
+ *                   the most that the kernel pushes to deliver a signal
+ *   BREAKPOINT_LENGTH, BREAKPOINTS_CAN_SIGNAL
+ *                   perf's bp_len for a breakpoint on an instruction, and whether a thread gets past one that
+ *                   has sent it a signal
+ *   KEEPS_STORES_IN_ORDER
+ *                   whether other threads see a thread's plain stores in the order in which it made them
  *   SYSTEM_CALL_RENAMEAT2, CODE_BEFORE_SYSTEM_CALL
- *                   a call's number, and how many bytes system_call_number needs
+ *                   a call's number, and how many bytes overwritten_value_in_code needs
+ *   OVERWRITTEN_BY_RESULT(number, first_argument)
+ *                   whichever of the two a system call's result takes the register of
  *   DWARF_FP, DWARF_SP, DWARF_PC
  *                   the numbers of those registers in unwind tables
- *   FRAME_LINK_WORDS, C1_STUB_ARGUMENT_WORDS, ENTRY_BARRIER_WORDS
+ *   FRAME_LINK_WORDS, C1_STUB_ARGUMENT_WORDS, ENTRY_BARRIER_WORDS, and the slots of HotSpot's frames
  *                   see frames.h
  *
  * Everything in this header is safe in a signal handler. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <ucontext.h>
 
 typedef uintptr_t Address;
@@ -53,6 +62,18 @@ _Static_assert(WORD == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "jplumb n
  * which resumes at this place if it faults. */
 #define GUARD_ENTRY "2: .pushsection jplumb_guards, \"a\"\n.balign 4\n.long 1b - ., 2b - .\n.popsection"
 
+/* Where a value of an interrupted thread is. */
+typedef struct {
+    enum { VALUE_UNKNOWN, VALUE_CONSTANT, VALUE_IN_REGISTER, VALUE_ON_STACK } kind;
+    long where; /* the value itself, an index into CONTEXT_REGISTERS, or an offset from sp */
+} ValuePlace;
+
+/* The kernel's struct sigaction, which differs from the C library's. */
+typedef struct {
+    uintptr_t handler, flags, restorer;
+    uint64_t mask;
+} KernelAction;
+
 #include PROCESSOR_HEADER
 
 /* Makes no call into the C library, and leaves errno alone. A failure is a negative errno. It must always be
@@ -62,27 +83,28 @@ static inline long bare_system_call(long number, long first, long second, long t
 /* Calls the function on another stack, whose top is aligned to 16. */
 static inline void call_on_stack(void *top, void (*function)(void *), void *argument);
 
-/* These four are for os/restart.c. */
+/* These five are for os/restart.c. */
 
-/* Whether the thread has just come back from a system call with this result. */
+/* Whether the thread may have just come back from a system call with this result. */
 static inline bool context_has_returned(const ucontext_t *context, long result);
 
-/* The number of the system call that ends this code, or -1 if the code does not show it. */
-static inline long system_call_number(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]);
+/* If a system call ends this code: where the value that its result has overwritten can still be found. */
+static inline ValuePlace overwritten_value_in_code(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]);
 
-/* Sets the registers so that the call is made again. Where the result has overwritten an argument that can't be
- * recovered, it does nothing. */
-static inline void context_repeat_system_call(ucontext_t *context, long number);
+static inline long system_call_number(const ucontext_t *context, long overwritten);
 
-/* Where the return address is stored, if the interrupted function has no frame. */
-static inline Address context_return_address_slot(const ucontext_t *context);
+/* Sets the registers so that the call is made again. */
+static inline void context_repeat_system_call(ucontext_t *context, long overwritten);
+
+/* Where the return address is in a function that has no frame. */
+static inline ValuePlace leaf_return_address(void);
 
 /* These four are for the unwinding of native frames. */
 
 /* The return address, if it is still in a register; else 0. */
 static inline Address link_register(FrameRegs frame);
 
-/* A return address from a native frame, without the signature that some processors add. */
+/* A return address without the signature that some processors add. */
 static inline Address strip_return_address(Address pc);
 
 /* Whether a DW_CFA operation is the processor's own, has no operand, and can be skipped. */

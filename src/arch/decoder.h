@@ -1,5 +1,4 @@
-/* Disassembles machine code, for the audit. It decodes the code of the processor that the command was built
- * for. */
+/* Disassembles machine code, for the audit. It decodes the code of every processor, whichever it runs on. */
 #pragma once
 
 #include "base/buffer.h"
@@ -21,9 +20,16 @@ typedef struct {
 
 typedef struct Decoder Decoder;
 
+typedef int Processor;
+enum { UNKNOWN_PROCESSOR = -1 };
+
+/* By the name that a recording has for it. */
+Processor decoder_find_processor(Text name);
+
 /* NULL if memory ran out. */
 Decoder *decoder_open(void);
 void decoder_close(Decoder *decoder);
 
 /* The instruction at an offset within the code. Appends its assembly text, unless `text` is NULL. */
-DecodedInstruction decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text);
+DecodedInstruction decoder_decode(Decoder *decoder, Processor processor, Text code, size_t offset,
+                                  Buffer *text);

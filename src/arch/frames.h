@@ -2,19 +2,29 @@
  * any address may be garbage, so memory is read only by guarded loads.
  *
  * A FrameRegs is the pc, sp and fp of one frame, and a `context` is the address of a ucontext_t. The functions
- * named caller_* only compute where the caller would be, and the walker checks the result. machine.h adds three
+ * named caller_* only compute where the caller would be, and the walker checks the result. machine.h adds these
  * constants:
  *
  *   FRAME_LINK_WORDS        the words below a frame's sp that hold its pc and fp while it waits in a call
  *   C1_STUB_ARGUMENT_WORDS  what C1's code pushes, beyond its frame, to call some of its runtime stubs
- *   ENTRY_BARRIER_WORDS     what the stub of the nmethod entry barrier pushes before it opens its frame */
+ *   ENTRY_BARRIER_WORDS     what the stub of the nmethod entry barrier pushes before it opens its frame
+ *   ENTRY_FRAME_WRAPPER_SLOT  the words from the call stub's fp to its JavaCallWrapper
+ *   INTERPRETER_LOCALS_SLOT the words from an interpreted frame's fp to its pointer to the locals
+ *   MIRROR_SLOT_WORDS       how much nearer that is in JDK 8, which has no slot for the class mirror */
 #pragma once
 
 #include <stddef.h>
 
-#include "arch/arch.h"
+#include "os/guard.h"
+
+static inline Address frame_slot(Address base, intptr_t words) {
+    return load_word(base + (Address)words * WORD);
+}
 
 FrameRegs context_position(Address context);
+
+/* Whether it is where a signal handler returns to. Not every one has an unwind table. */
+bool is_signal_trampoline(Address pc);
 
 /* These three look at the instruction that ends at `pc`. They are asked about any address, aligned or not. */
 
@@ -38,6 +48,12 @@ FrameRegs caller_by_frame_pointer(FrameRegs at, size_t extra_words);
 
 /* The caller of code that has pushed some words and left fp alone. */
 FrameRegs caller_above_pushes(FrameRegs at, size_t words);
+
+/* The caller of any code, from the instructions between the pc and a return. False if they don't tell. */
+bool caller_by_return_path(FrameRegs at, FrameRegs *caller);
+
+/* How much compiled code has pushed beyond its frame, as for a leaf call; 0 if the instructions don't tell. */
+size_t bytes_pushed(Address pc);
 
 /* For a c2i adapter that has saved all registers, to have the JVM patch its caller. Returns whether the word at
  * that distance above sp leads to a caller. */

@@ -26,7 +26,7 @@
 enum { LOAD_TIMEOUT_MILLISECONDS = 60000, REPLY_TIMEOUT_SECONDS = 120 };
 
 static bool wait_until_started(Target *target, Error *error) {
-    for (uint64_t deadline = clock_now() + START_TIMEOUT; !target->started || !target->catches_quit;
+    for (uint64_t deadline = clock_now() + START_TIMEOUT; !target->started || !preflight_catches_quit(target);
          usleep(10000)) {
         if (clock_now() > deadline) {
             return fail(error,
@@ -122,9 +122,10 @@ static bool explain_load_failure(const Target *target, int jvm, Error *error) {
                     "JVM %d refuses agents; start it with -XX:+EnableDynamicAgentLoading, or with -agentpath",
                     target->pid);
     }
-    return fail(error,
-                "JVM %d could not load the library; was it built for that system's C library? The JVM says: %s",
-                target->pid, answer);
+    return fail(
+        error,
+        "JVM %d could not load the library; was it built for that processor and C library? The JVM says: %s",
+        target->pid, answer);
 }
 
 static bool exchange(const TargetFs *fs, int jvm, int listener, AttachRequest request, Buffer *reply,

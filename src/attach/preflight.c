@@ -35,6 +35,23 @@ bool preflight_jvm_has_started(const Target *target) {
     return has_started;
 }
 
+static bool mentions(Text counters, const char *option) {
+    return memmem(counters.data, counters.size, option, strlen(option)) != NULL;
+}
+
+/* Where /proc does not tell, the JVM's thread for signals does. Early JDK 8 does not name its threads, but its
+ * counters show that it has started, and with which options. */
+bool preflight_catches_quit(const Target *target) {
+    if (!target->hides_signals || target_has_thread(target, "Signal Dispatch")) {
+        return target->hides_signals || target->catches_quit;
+    }
+    char *bytes = memory_allocate(LARGEST_FILE);
+    Text counters = bytes ? read_counters(target, bytes) : text_of("");
+    bool catches = counters.size && !mentions(counters, "-Xrs") && !mentions(counters, "+ReduceSignalUsage");
+    memory_free(bytes, LARGEST_FILE);
+    return catches;
+}
+
 /* The first character of a string counter, or 0. The four bytes before a counter's name hold the offset from
  * its entry to its value. */
 static char counter_first_char(Text counters, const char *name) {

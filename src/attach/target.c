@@ -31,14 +31,40 @@ static bool read_status(Target *target, Error *error) {
     if (leader != target->pid) {
         return fail(error, "%d is a thread; its process is %d", target->pid, leader);
     }
-    pid_t inner_pid = (pid_t)column(proc_status_field(status, "NStgid"), INT_MAX);
-    target->inner_pid = inner_pid ? inner_pid : target->pid;
+    target->inner_pid = (pid_t)column(proc_status_field(status, "NStgid"), INT_MAX);
     target->uid = (uid_t)column(proc_status_field(status, "Uid"), EFFECTIVE);
     target->gid = (gid_t)column(proc_status_field(status, "Gid"), EFFECTIVE);
     target->stopped = strncasecmp(proc_status_field(status, "State"), "t", 1) == 0;
     target->catches_quit = strtoull(proc_status_field(status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
+    target->hides_signals = !*proc_status_field(status, "SigCgt");
     target->started = column(proc_status_field(status, "Threads"), 0) >= FEWEST_THREADS;
     return true;
+}
+
+/* An emulator of another processor catches every signal, and maps the JVM's libraries as data. */
+static void note_emulator(Target *target) {
+    char link[32], program[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", target->pid);
+    Text name = text_of(readlink(link, program, sizeof program - 1) > 0 ? name_in_path(program) : "");
+    target->is_emulated = text_starts_with(name, "qemu-") || text_is(name, "rosetta");
+    target->hides_signals |= target->is_emulated;
+}
+
+typedef struct {
+    bool has_jvm, has_openj9, has_deleted_agent;
+} MappedLibraries;
+
+static void note_library(Target *target, char *path, MappedLibraries *found) {
+    char *deleted = strstr(path, " (deleted)\n");
+    path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
+    Text name = text_of(name_in_path(path));
+    found->has_jvm |= text_is(name, "libjvm.so");
+    found->has_openj9 |= text_starts_with(name, "libj9");
+    target->uses_musl |= text_starts_with(name, "ld-musl-");
+    if (text_starts_with(name, "libjplumb") && !deleted) {
+        snprintf(target->agent, sizeof target->agent, "%s", path);
+    }
+    found->has_deleted_agent |= text_starts_with(name, "libjplumb") && deleted;
 }
 
 static bool read_maps(Target *target, Error *error) {
@@ -49,25 +75,46 @@ static bool read_maps(Target *target, Error *error) {
         return fail(error, "cannot inspect process %d (%m); run as its user, uid %u, or as root", target->pid,
                     target->uid);
     }
-    bool is_jvm = false, has_code_cache = false;
+    MappedLibraries found = {0};
+    bool has_code_cache = false;
     while (fgets(line, sizeof line, maps)) {
         char *path = strchr(line, '/');
         has_code_cache |= strstr(line, " rwxp ") != NULL;
-        if (path && strstr(line, " r-xp ")) {
-            char *deleted = strstr(path, " (deleted)\n");
-            path[deleted ? (size_t)(deleted - path) : strcspn(path, "\n")] = '\0';
-            is_jvm |= strcmp(name_in_path(path), "libjvm.so") == 0;
-            if (text_starts_with(text_of(name_in_path(path)), "libjplumb")) {
-                /* A deleted library's path may lead to another file by now, but its soname still matches. */
-                snprintf(target->agent, sizeof target->agent, "%s", deleted ? "libjplumb.so" : path);
-            }
+        if (path && (strstr(line, " r-xp ") || (target->is_emulated && strstr(line, " r--p ")))) {
+            note_library(target, path, &found);
         } else if (path && strstr(line, " rw-s ") && strstr(path, "/hsperfdata_")) {
             snprintf(target->counters, sizeof target->counters, "%.*s", (int)strcspn(path, "\n"), path);
         }
     }
     fclose(maps);
+    /* A deleted library's path may lead to another file by now, but glibc still finds it by its soname. */
+    if (found.has_deleted_agent && !target->uses_musl) {
+        snprintf(target->agent, sizeof target->agent, "libjplumb.so");
+    }
     target->started &= has_code_cache;
-    return is_jvm || fail(error, "process %d is not a HotSpot JVM", target->pid);
+    return found.has_openj9
+               ? fail(error, "process %d is an OpenJ9 JVM, and only HotSpot can be profiled", target->pid)
+               : found.has_jvm || fail(error, "process %d is not a HotSpot JVM", target->pid);
+}
+
+/* Where the status file has no NStgid, as before Linux 4.1 and under gVisor: looks in the target's own /proc
+ * for the process that has its identity. */
+static pid_t find_inner_pid(pid_t pid) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d", pid);
+    ProcessIdentity wanted = proc_identity(path);
+    snprintf(path, sizeof path, "/proc/%d/root/proc", pid);
+    DIR *processes = opendir(path);
+    pid_t found = 0;
+    for (const struct dirent *entry; processes && found != pid && (entry = readdir(processes));) {
+        pid_t each = (pid_t)strtol(entry->d_name, NULL, 10);
+        snprintf(path, sizeof path, "/proc/%d/root/proc/%d", pid, each);
+        found = each > 0 && strcmp(proc_identity(path).text, wanted.text) == 0 ? each : found;
+    }
+    if (processes) {
+        closedir(processes);
+    }
+    return found ? found : pid;
 }
 
 static bool takes_value(const char *option) {
@@ -98,9 +145,14 @@ static void read_command_line(Target *target) {
 
 bool target_inspect(Target *target, pid_t pid, Error *error) {
     *target = (Target){.pid = pid};
-    if (!read_status(target, error) || !read_maps(target, error)) {
+    if (!read_status(target, error)) {
         return false;
     }
+    note_emulator(target);
+    if (!read_maps(target, error)) {
+        return false;
+    }
+    target->inner_pid = target->inner_pid ? target->inner_pid : find_inner_pid(pid);
     read_command_line(target);
     return true;
 }
@@ -152,6 +204,21 @@ bool target_find(Target *target, const char *name, Error *error) {
     buffer_free(&all);
     buffer_free(&pids);
     return matches == 1;
+}
+
+bool target_has_thread(const Target *target, const char *name) {
+    char text[64];
+    snprintf(text, sizeof text, "/proc/%d/task", target->pid);
+    DIR *threads = opendir(text);
+    bool found = false;
+    for (const struct dirent *entry; threads && !found && (entry = readdir(threads));) {
+        file_read_text(text, sizeof text, "/proc/%d/task/%s/comm", target->pid, entry->d_name);
+        found = text_starts_with(text_of(text), name);
+    }
+    if (threads) {
+        closedir(threads);
+    }
+    return found;
 }
 
 bool target_is_alive(const Target *target) {

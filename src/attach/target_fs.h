@@ -41,5 +41,6 @@ int target_fs_connect(const TargetFs *fs, const char *name);
 bool target_fs_is_peer(const TargetFs *fs, int socket);
 
 /* Finds a path by which the target can load the library that is open as `fd`: `own_path` if the target sees the
- * same file there, or else that of a temporary copy. */
+ * same file there, or else that of a copy. musl knows a loaded library only by its file, so
+ * there the copy is left for the next attach, which would else load the library once more. */
 bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char path[PATH_MAX], Error *error);

@@ -88,7 +88,7 @@ static CodeLine describe(ChunkPass *pass, Listing *listing, uint32_t number) {
     line.callee =
         instruction->callee ? add_string(pass, interner_get(&listing->callees, instruction->callee)) : 0;
     buffer_clear(&pass->text);
-    decoder_decode(pass->audit->decoder, listing->code, instruction->offset, &pass->text);
+    decoder_decode(pass->audit->decoder, listing->processor, listing->code, instruction->offset, &pass->text);
     line.text = add_string(pass, buffer_text(&pass->text));
     buffer_clear(&pass->text);
     for (BytecodePlace place = {.caller = result.place}; place.caller;) {

@@ -46,7 +46,7 @@ static bool read_instructions(Listing *listing, Decoder *decoder) {
     Buffer *instructions = &listing->instructions;
     buffer_extend(instructions, sizeof(Instruction));
     for (size_t offset = 0; offset < listing->code.size;) {
-        DecodedInstruction decoded = decoder_decode(decoder, listing->code, offset, NULL);
+        DecodedInstruction decoded = decoder_decode(decoder, listing->processor, listing->code, offset, NULL);
         bool jumps = decoded.flow == FLOW_BRANCH || decoded.flow == FLOW_JUMP;
         bool stays = jumps && decoded.target >= 0 && (size_t)decoded.target < listing->code.size;
         Instruction instruction = {.offset = (uint32_t)offset,
@@ -133,12 +133,21 @@ static bool read_records(Listing *listing, const Row *event) {
     return !records->failed;
 }
 
+/* An event without the field is of x86-64. */
+static Processor read_processor(Catalog *catalog, const Row *event) {
+    buffer_clear(&catalog->scratch);
+    row_text(event, row_find(event, "processor"), &catalog->scratch);
+    catalog->failed |= catalog->scratch.failed;
+    return decoder_find_processor(catalog->scratch.size ? buffer_text(&catalog->scratch) : text_of("x86_64"));
+}
+
 bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Row *event) {
     uint64_t basis = row_named(event, "basis");
     *listing = (Listing){
         .compile_id = (uint32_t)row_named(event, "compileId"),
         .level = (uint32_t)row_named(event, "level"),
         .osr_entry = (uint32_t)row_named(event, "osrEntry"),
+        .processor = read_processor(catalog, event),
         .basis = basis < BASIS_COUNT ? (Basis)basis : BASIS_GAP,
         .tree = {catalog, catalog_method(catalog, (uint32_t)row_named(event, "methodId")),
                  .places = {.capacity = 0}},
@@ -146,7 +155,8 @@ bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Ro
     row_bytes(event, row_find(event, "code"), &listing->bytes);
     listing->code = buffer_text(&listing->bytes);
     catalog->failed |= listing->bytes.failed;
-    if (!listing->tree.root || !listing->code.size || listing->code.size > LARGEST_CODE) {
+    if (listing->processor == UNKNOWN_PROCESSOR || !listing->tree.root || !listing->code.size ||
+        listing->code.size > LARGEST_CODE) {
         return false;
     }
     if (!read_instructions(listing, decoder) || !read_calls(listing, event) || !read_records(listing, event)) {

@@ -49,6 +49,7 @@ typedef struct {
 
 typedef struct {
     uint32_t compile_id, level, osr_entry;
+    Processor processor;
     Basis basis; /* of its records */
     Buffer bytes;
     Text code; /* a view of `bytes` */

@@ -58,9 +58,22 @@ void buffer_free(Buffer *buffer) {
     *buffer = (Buffer){0};
 }
 
+typedef struct {
+    int (*compare)(const void *, const void *, void *);
+    const void *context;
+} SortOrder;
+
+/* In place of qsort_r, which musl lacks before 1.2.3. */
+static _Thread_local SortOrder sort_order;
+
+static int compare_in_order(const void *left, const void *right) {
+    return sort_order.compare(left, right, (void *)sort_order.context);
+}
+
 void buffer_sort(Buffer *buffer, size_t item_size, int (*compare)(const void *, const void *, void *),
                  const void *context) {
     if (buffer->data) {
-        qsort_r(buffer->data, buffer->size / item_size, item_size, compare, (void *)context);
+        sort_order = (SortOrder){compare, context};
+        qsort(buffer->data, buffer->size / item_size, item_size, compare_in_order);
     }
 }

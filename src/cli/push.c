@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef JPLUMB_STATIC
+#include <nss.h>
+#endif
+
 #include "audit/audit.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -307,6 +311,10 @@ int push_command(Arguments *arguments) {
                      .uploader = {&destination, options, &auditor, wait_for_back_end, &pusher, .requests = 0}};
     bool has_folder = false;
     int status;
+#ifdef JPLUMB_STATIC
+    __nss_configure_lookup("hosts",
+                           "files dns"); /* any other way would load the host's C library beside ours */
+#endif
     if (!destination_init(&destination, options, &error) || !uploader_init(&pusher.uploader, &error)) {
         status = usage_error(&error);
     } else {

@@ -183,7 +183,8 @@ static const TypeRow types[] = {
         START_TIME, NUMBER("compileId"), NUMBER("offset"), PART("inCall", TYPE_BOOLEAN, PLAIN), NUMBER("basis")}},
     {TYPE_COMPILED_CODE, EVENT, "jplumb.CompiledCode", "Compiled Code", "jplumb", {
         START_TIME, NUMBER("compileId"), NUMBER("methodId"), NUMBER("level"), NUMBER("basis"), NUMBER("osrEntry"),
-        PACKED("code"), PACKED("scopes"), PACKED("records"), PACKED("nullChecks"), PACKED("calls")}},
+        PACKED("code"), PACKED("scopes"), PACKED("records"), PACKED("nullChecks"), PACKED("calls"),
+        PART("processor", TYPE_STRING, PLAIN)}},
     {TYPE_BYTECODE, EVENT, "jplumb.Bytecode", "Bytecode", "jplumb", {
         START_TIME, NUMBER("methodId"), PART("method", TYPE_METHOD, POOLED), PART("intrinsic", TYPE_BOOLEAN, PLAIN),
         PACKED("code"), PACKED("lines"), PACKED("calls")}},

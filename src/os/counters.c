@@ -61,6 +61,9 @@ static bool can_open(const Counter *counter) {
 const char *counter_unsupported_reason(Counter *counter) {
     bool needs_kernel_mode =
         counter->event.type == PERF_TYPE_SOFTWARE && counter->event.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+    if (counter->event.type == PERF_TYPE_BREAKPOINT && !BREAKPOINTS_CAN_SIGNAL) {
+        return "on this processor a thread can't get past a breakpoint that signals it";
+    }
     if (can_open(counter) ||
         (errno == EACCES && !needs_kernel_mode && (counter->user_only = true) && can_open(counter))) {
         return NULL;

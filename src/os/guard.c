@@ -133,6 +133,7 @@ static void check_handlers(void) {
 }
 
 void guard_forget_copies(void) {
+    atomic_thread_fence(memory_order_acquire);
     CopyCache *cache = batch_cache();
     if (cache) {
         memset(cache->starts, 0, sizeof cache->starts);
@@ -159,6 +160,7 @@ void guard_begin(void) {
 }
 
 void guard_end(void) {
+    atomic_thread_fence(memory_order_acquire);
     HandlerStack *stack = guard.has_key ? pthread_getspecific(guard.borrowed_stack) : NULL;
     if (stack && --((CopyCache *)stack->scratch)->depth == 0) {
         pthread_setspecific(guard.borrowed_stack, NULL);

@@ -37,7 +37,9 @@ void guard_add_permanent_library(Address inside);
  * signal handler, this is the only call that is needed. */
 void guard_refresh(void);
 
-/* Drops the batch's cached copies, without the system calls that guard_refresh makes. */
+/* Drops the batch's cached copies, without the system calls that guard_refresh makes. Call it between reading
+ * something and checking that it has not changed: like guard_refresh, guard_begin and guard_end, it also keeps
+ * the processor from making a later load before an earlier one. */
 void guard_forget_copies(void);
 
 /* Outside the signal handler, a batch goes between these two, which may nest. Loads work outside any batch too,

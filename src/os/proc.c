@@ -46,7 +46,7 @@ static const char *stat_field(const char *stat, int number) {
     return at ? at + 1 : "";
 }
 
-enum { STAT_STATE = 3, STAT_START_TIME = 22, STAT_PROCESSOR = 39 };
+enum { STAT_STATE = 3, STAT_START_TIME = 22, STAT_STACK = 28, STAT_PROCESSOR = 39 };
 
 int proc_thread_runnable_on(pid_t tid) {
     char text[1024];
@@ -137,6 +137,18 @@ uint64_t proc_start_time(pid_t pid) {
     uint64_t since_boot =
         strtoull(stat_field(text, STAT_START_TIME), NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
     return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+ProcessIdentity proc_identity(const char *folder) {
+    char text[1024];
+    ProcessIdentity identity;
+    file_read_text(text, sizeof text, "%s/stat", folder);
+    const char *name = text + strcspn(text, "(");
+    snprintf(identity.text, sizeof identity.text, "%.*s %llu %llu",
+             (int)MIN(strcspn(name, ")"), THREAD_NAME_SIZE), name,
+             strtoull(stat_field(text, STAT_START_TIME), NULL, 10),
+             strtoull(stat_field(text, STAT_STACK), NULL, 10));
+    return identity;
 }
 
 MachineTime proc_machine_time(void) {

@@ -36,6 +36,13 @@ uint64_t proc_available_millicpus(void);
  * `membership` is the text of /proc/PID/cgroup, and `root` is where the groups are mounted. */
 uint64_t proc_quota_millicpus(const char *root, const char *membership);
 
+/* What tells a process from all others in any pid namespace: its name, its start and where its stack is. */
+typedef struct {
+    char text[96];
+} ProcessIdentity;
+
+ProcessIdentity proc_identity(const char *folder);
+
 /* In the text of any process's status file, what follows "\nName:\t"; empty if there is no such line. */
 const char *proc_status_field(const char *status, const char *name);
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 
 #include "os/guard.h"
@@ -19,38 +20,67 @@
     (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS) | BIT(SIGABRT) |      \
      BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(32) | BIT(33) | BIT(SIGUSR2) | BIT(62) | BIT(SIGPROF) | BIT(SIGURG))
 
-enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, DEEPEST_NUMBER = 16 * WORD };
+enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, STACK_WORDS = 17 };
 
-/* From 2.41, glibc makes all blocking calls through one stub, whose caller keeps the call's number on the
- * stack. Its offset depends on the compiler, so it is learnt from a call of our own. It is global because it
- * describes the process's C library, for the signal handler. */
+/* The first arguments of our own two calls, which wait for no descriptor. */
+#define MARKED_POINTER 0x6a706c756d6200
+#define MARKED_COUNT 777
+
+/* musl, and glibc from 2.41, make all blocking calls through one stub. Where its caller keeps the value that
+ * the result overwrites depends on the compiler, so it is learnt from two calls of our own: it is the place
+ * that has the right value in both. It is global because it describes the process's C library, for the signal
+ * handler. */
 static struct {
     _Atomic Address pc; /* stored after the next two, and loaded before them */
     Address caller;
-    size_t number_offset;
-    _Atomic pid_t learner; /* the thread that is making that call */
+    ValuePlace place;
+    _Atomic pid_t learner; /* the thread that is making those calls */
+    volatile bool is_second_call;
+    volatile struct {
+        Address pc, caller;
+        uint64_t places; /* a bit for each of candidate() */
+    } seen;
+    bool was_tried;
 } stub;
 
-static void learn_stub(const ucontext_t *context) {
-    Address sp = (Address)CONTEXT_SP(context);
-    for (size_t offset = WORD; !stub.pc && offset <= DEEPEST_NUMBER; offset += WORD) {
-        if (load_word(sp + offset) == SYS_ppoll) {
-            stub.caller = load_word(context_return_address_slot(context));
-            stub.number_offset = offset;
-            stub.pc = (Address)CONTEXT_PC(context);
+static long value_at(const ucontext_t *context, ValuePlace place) {
+    switch (place.kind) {
+    case VALUE_IN_REGISTER: return (long)CONTEXT_REGISTERS(context)[place.where];
+    case VALUE_ON_STACK: return (long)load_word((Address)CONTEXT_SP(context) + (Address)place.where);
+    default: return place.where;
+    }
+}
+
+static ValuePlace candidate(long number) {
+    return number < STACK_WORDS ? (ValuePlace){VALUE_ON_STACK, number * (long)WORD}
+                                : (ValuePlace){VALUE_IN_REGISTER, number - STACK_WORDS};
+}
+
+/* restart_prepare must not work out the expected value, or one of its own registers might hold that. */
+static void note_places(const ucontext_t *context) {
+    long expected = stub.is_second_call ? OVERWRITTEN_BY_RESULT(SYS_pselect6, MARKED_COUNT)
+                                        : OVERWRITTEN_BY_RESULT(SYS_ppoll, MARKED_POINTER);
+    stub.seen.pc = (Address)CONTEXT_PC(context);
+    stub.seen.caller = (Address)value_at(context, leaf_return_address());
+    for (long number = 0; number < STACK_WORDS + CONTEXT_REGISTER_COUNT; number++) {
+        if (value_at(context, candidate(number)) != expected) {
+            stub.seen.places &= ~(UINT64_C(1) << number);
         }
     }
 }
 
-static long number_in_stub(const ucontext_t *context) {
-    Address sp = (Address)CONTEXT_SP(context);
+static ValuePlace place_in_stub(const ucontext_t *context) {
     bool is_known = (Address)CONTEXT_PC(context) == stub.pc &&
-                    load_word(context_return_address_slot(context)) == stub.caller;
-    return is_known ? (long)load_word(sp + stub.number_offset) : -1;
+                    (Address)value_at(context, leaf_return_address()) == stub.caller;
+    return is_known ? stub.place : (ValuePlace){.kind = VALUE_UNKNOWN};
+}
+
+bool restart_is_possible(void) {
+    return !stub.pc || stub.place.kind != VALUE_UNKNOWN;
 }
 
 void restart_prepare(int signal, uint64_t value) {
-    if (stub.pc || !sandbox_allows(SANDBOX_PPOLL)) {
+    if (stub.was_tried || !sandbox_allows(SANDBOX_PPOLL) || !sandbox_allows(SANDBOX_PSELECT)) {
         return;
     }
     sigset_t all, usual, only_ours;
@@ -58,11 +88,25 @@ void restart_prepare(int signal, uint64_t value) {
     only_ours = all;
     sigdelset(&only_ours, signal);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    signals_send(signal, thread_id(), value);
+    stub.was_tried = true;
     stub.learner = thread_id();
-    ppoll(NULL, 0, &(struct timespec){0}, &only_ours);
+    stub.seen.places = (UINT64_C(1) << (STACK_WORDS + CONTEXT_REGISTER_COUNT)) - 1;
+    signals_send(signal, thread_id(), value);
+    ppoll((struct pollfd *)MARKED_POINTER, 0, &(struct timespec){0}, &only_ours);
+    Address first_pc = stub.seen.pc, first_caller = stub.seen.caller;
+    stub.seen.pc = 0;
+    stub.is_second_call = true;
+    signals_send(signal, thread_id(), value);
+    pselect(MARKED_COUNT, NULL, NULL, NULL, &(struct timespec){0}, &only_ours);
     stub.learner = 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    if (first_pc && first_pc == stub.seen.pc) {
+        bool is_found = stub.seen.places && first_caller == stub.seen.caller;
+        stub.caller = first_caller;
+        stub.place =
+            is_found ? candidate(__builtin_ctzll(stub.seen.places)) : (ValuePlace){.kind = VALUE_UNKNOWN};
+        stub.pc = first_pc;
+    }
 }
 
 static uintptr_t handler_of(int signal) {
@@ -121,15 +165,15 @@ void restart_interrupted_call(ucontext_t *context, bool was_busy, uintptr_t our_
     uint8_t code[CODE_BEFORE_SYSTEM_CALL];
     guard_refresh();
     guard_copy(code, (Address)CONTEXT_PC(context) - sizeof code, sizeof code);
-    long number = system_call_number(code);
     if (stub.learner && stub.learner == thread_id()) {
-        if (number < 0) {
-            learn_stub(context);
-        }
+        note_places(context);
         return;
     }
-    number = number < 0 ? number_in_stub(context) : number;
-    if (can_repeat(number, context, was_busy) && !native_code_handles_signals(our_handler)) {
-        context_repeat_system_call(context, number);
+    ValuePlace place = overwritten_value_in_code(code);
+    place = place.kind ? place : place_in_stub(context);
+    long overwritten = value_at(context, place);
+    if (place.kind && can_repeat(system_call_number(context, overwritten), context, was_busy) &&
+        !native_code_handles_signals(our_handler)) {
+        context_repeat_system_call(context, overwritten);
     }
 }

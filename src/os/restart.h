@@ -9,9 +9,13 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* Finds out how the C library makes blocking calls, by making one and interrupting it with this signal and
- * value. The signal handler must call restart_interrupted_call for that signal too. */
+/* Finds out how the C library makes blocking calls, by making two and interrupting them with this signal and
+ * value. The signal handler must call restart_interrupted_call for that signal too. One caller at a time. */
 void restart_prepare(int signal, uint64_t value);
+
+/* False if the C library keeps no copy of what a call's result overwrites. On arm64 that is the first argument,
+ * and musl and glibc from 2.41 keep none. */
+bool restart_is_possible(void);
 
 /* For the signal handler. `was_busy` says that the thread has used CPU within the last few milliseconds, and so
  * is not just coming out of a long wait. If a restart may be wrong, the call keeps its EINTR. */

@@ -26,6 +26,7 @@ static const struct {
     [SANDBOX_READ_MEMORY] = {SYS_process_vm_readv, false},
     [SANDBOX_SCHEDULING] = {SYS_sched_setattr, false},
     [SANDBOX_PPOLL] = {SYS_ppoll, true},
+    [SANDBOX_PSELECT] = {SYS_pselect6, true},
 };
 
 /* Global, because a trial takes a child process, and its result outlives any recording. */
@@ -57,7 +58,7 @@ static unsigned long count_filters(unsigned long known) {
 __attribute__((noinline)) static long call_in_child(long number) {
     long child = bare_system_call(SYS_clone, CLONE_VM | CLONE_VFORK | CLONE_FILES, 0, 0, 0);
     if (child == 0) {
-        bare_system_call(number, 0, -1, 0, 0);
+        bare_system_call(number, number == SYS_pselect6 ? -1 : 0, -1, 0, 0);
         bare_system_call(SYS_exit, 0, 0, 0, 0);
     }
     return child;

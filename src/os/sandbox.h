@@ -14,6 +14,7 @@ typedef enum {
     SANDBOX_READ_MEMORY,
     SANDBOX_SCHEDULING,
     SANDBOX_PPOLL,
+    SANDBOX_PSELECT,
     SANDBOX_CALL_COUNT
 } SandboxCall;
 

@@ -4,7 +4,7 @@ import graphlib
 import re
 from pathlib import Path
 
-from harness import BUILD, LIBRARY, ROOT, jplumb, run
+from harness import BUILD, LIBRARY, PROCESSOR, ROOT, jplumb, run
 
 SRC = ROOT / "src"
 COMMON = ["base", "arch", "os", "kinds", "options", "jfr", "ledger", "profile", "analysis", "report"]
@@ -15,7 +15,11 @@ LAYERS = [
 ]
 
 # The parts of a processor's folder that belong to a later layer.
-ARCH_PARTS = {"frames": "agent/hotspot", "jni_wrappers": "agent/probes", "decoder": "audit"}
+ARCH_PARTS = {
+    **dict.fromkeys(["frames", "return_path"], "agent/hotspot"),
+    **dict.fromkeys(["decoder", "decoders"], "audit"),
+    "jni_wrappers": "agent/probes",
+}
 
 # The only sources that may include another's files.
 SOURCE_USES = {"alloc": {"live"}, "lock": {"waits"}, "wall": {"waits"}}
@@ -101,6 +105,7 @@ def test_no_files_call_each_other_in_a_circle():
     built = [
         max(BUILD.glob(f"CMakeFiles/*/{path.relative_to(ROOT)}.o"), key=lambda each: each.stat().st_mtime)
         for path in SRC.rglob("*.c")
+        if path.parent.parent.name != "arch" or path.parent.name == PROCESSOR or path.stem == "decoder"
     ]
     defined_in, needs = {}, {str(path): [] for path in built}
     for line in run("nm", "-gAP", *built).stdout.splitlines():
@@ -121,8 +126,9 @@ def test_only_hotspot_knows_the_jdks_version():
 def test_only_arch_knows_the_processor():
     signs = re.compile(
         r"\bREG_R\w+|\bgregs\b|\bEM_X86|\bR_X86|\bCS_ARCH_|__x86_64__|__builtin_ia32|%%?r[a-z0-9]+\b"
+        r"|\bA64\w*|\ba64_\w+|__aarch64__|uc_mcontext"
     )
-    assert {path.parent.parent.name for path in c_files() if signs.search(code_of(path))} == {"arch"}
+    assert {path.relative_to(SRC).parts[0] for path in c_files() if signs.search(code_of(path))} == {"arch"}
 
 
 def test_the_library_exports_its_entry_points_and_needs_only_libc():
@@ -144,7 +150,7 @@ def call_graph():
     for line in run("objdump", "-d", "--no-show-raw-insn", LIBRARY).stdout.splitlines():
         if start := re.match(r"([0-9a-f]+) <([^>]+)>:", line):
             current = graph.setdefault((int(start[1], 16), start[2]), set())
-        elif call := re.search(r"\t(?:call|j\w+)\s+([0-9a-f]+) <([^>+]+)>", line):
+        elif call := re.search(r"\t(?:call|j\w+|bl?|b\.\w+)\s+([0-9a-f]+) <([^>+]+)>", line):
             current.add((int(call[1], 16), call[2]))
     return graph
 

@@ -32,7 +32,8 @@ TEST(vector_instructions_that_capstone_lacks_are_measured) {
     };
     Decoder *decoder = decoder_open();
     for (size_t i = 0; i < COUNT_OF(instructions); i++) {
-        DecodedInstruction decoded = decoder_decode(decoder, instructions[i], 0, NULL);
+        DecodedInstruction decoded =
+            decoder_decode(decoder, decoder_find_processor(text_of("x86_64")), instructions[i], 0, NULL);
         assert_int_equal(decoded.size, instructions[i].size);
         assert_int_equal(decoded.flow, FLOW_NEXT);
     }

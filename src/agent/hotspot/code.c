@@ -159,6 +159,7 @@ typedef struct {
 static void visit_compile_id(Address blob, void *argument) {
     const CompileIdVisitor *visitor = argument;
     if (is_nmethod(blob) && is_finished(blob)) {
+        atomic_thread_fence(memory_order_acquire);
         visitor->visit(load_u32(blob + vm.nmethod.compile_id), visitor->state);
     }
 }
@@ -171,10 +172,16 @@ static void keep_highest(uint32_t compile_id, void *highest) {
     *(uint32_t *)highest = MAX(*(uint32_t *)highest, compile_id);
 }
 
+/* Where stores can pass each other, an nmethod can look finished a moment before its id is there. It will not
+ * look so twice. */
 uint32_t code_latest_compile_id(void) {
-    uint32_t latest = 0;
-    code_visit_compile_ids(keep_highest, &latest);
-    return latest;
+    uint32_t first = 0, second = 0;
+    code_visit_compile_ids(keep_highest, &first);
+    if (KEEPS_STORES_IN_ORDER) {
+        return first;
+    }
+    code_visit_compile_ids(keep_highest, &second);
+    return MIN(first, second);
 }
 
 /* A CodeHeap is filled from its start, and a freed block keeps its marks in the segment map. So a binary search
@@ -212,7 +219,6 @@ BlobRole blob_role(Address blob) {
     char name[64];
     guard_copy_string(name, load_word(blob + vm.blob.name), sizeof name);
     return strstr(name, "adapters")                                        ? BLOB_ADAPTER
-           : strstr(name, "vtable")                                        ? BLOB_DISPATCH
            : strstr(name, "Safepoint") || strstr(name, "polling_page")     ? BLOB_SAFEPOINT
            : vm.virtual.vthread && strstr(name, vm.blob.continuation_name) ? BLOB_CONTINUATIONS
                                                                            : BLOB_OTHER;

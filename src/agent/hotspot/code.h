@@ -60,7 +60,6 @@ static inline bool code_is_osr(Address nmethod) {
 typedef enum {
     BLOB_OTHER,
     BLOB_ADAPTER,       /* between interpreted and compiled code */
-    BLOB_DISPATCH,      /* vtable and itable stubs */
     BLOB_SAFEPOINT,     /* the handler of a poll */
     BLOB_CONTINUATIONS, /* the stubs that thaw a virtual thread's frames */
 } BlobRole;

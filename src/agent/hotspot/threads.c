@@ -1,7 +1,7 @@
 #include "agent/hotspot/threads.h"
 
-#include <limits.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include "arch/frames.h"
 
@@ -13,9 +13,10 @@ static struct {
 } java_threads;
 
 bool threads_init(Address java_thread, Address jni_env, Error *error) {
+    long keys = sysconf(_SC_THREAD_KEYS_MAX); /* musl has fewer than glibc's headers say */
     java_threads.env_offset = jni_env - java_thread;
     java_threads.jni_functions = load_word(jni_env);
-    for (java_threads.key = 0; java_thread && java_threads.key < PTHREAD_KEYS_MAX; java_threads.key++) {
+    for (java_threads.key = 0; java_thread && java_threads.key < keys; java_threads.key++) {
         if ((Address)pthread_getspecific(java_threads.key) == java_thread) {
             return true;
         }
@@ -47,7 +48,7 @@ uint64_t thread_allocated_bytes(void) {
 }
 
 FrameRegs anchor_position(Address anchor) {
-    FrameRegs at = {.pc = load_word(anchor + vm.anchor.pc),
+    FrameRegs at = {.pc = strip_return_address(load_word(anchor + vm.anchor.pc)),
                     .sp = load_word(anchor + vm.anchor.sp),
                     .fp = load_word(anchor + vm.anchor.fp)};
     if (at.sp && !at.pc) {

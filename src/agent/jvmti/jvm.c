@@ -123,20 +123,25 @@ bool jvm_take_exception(JNIEnv *env, Error *error) {
     return thrown != NULL;
 }
 
+/* Callbacks on several threads can be the first to need a class. */
 jclass jvm_need_class(JNIEnv *env, jclass *kept, const char *name, Error *error) {
-    if (!*kept) {
+    jclass known = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
+    if (!known) {
         jclass class = jvm_boot_class(env, name);
         if (!jvm_take_exception(env, error) && !class) {
             error_set(error, "this JVM lacks the class %s", name);
         }
-        *kept = class ? (*env)->NewGlobalRef(env, class) : NULL;
-        (*env)->DeleteLocalRef(env, class);
+        if (class) {
+            __atomic_store_n(kept, known = (*env)->NewGlobalRef(env, class), __ATOMIC_RELEASE);
+            (*env)->DeleteLocalRef(env, class);
+        }
     }
-    return *kept;
+    return known;
 }
 
 jclass jvm_find_class(JNIEnv *env, jclass *kept, const char *name) {
-    return *kept ? *kept : jvm_need_class(env, kept, name, &(Error){""});
+    jclass known = __atomic_load_n(kept, __ATOMIC_ACQUIRE);
+    return known ? known : jvm_need_class(env, kept, name, &(Error){""});
 }
 
 jthread jvm_current_thread(void) {

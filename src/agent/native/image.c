@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -26,12 +27,17 @@ static size_t count_in_gnu_hash(Address table) {
     return last + 1;
 }
 
+/* glibc adds the bias to the entries themselves. */
+static Address address_in(const Elf64_Dyn *entry, Address bias) {
+    return entry->d_un.d_ptr + (entry->d_un.d_ptr < bias ? bias : 0);
+}
+
 SymbolTable image_symbols(Address dynamic_section, Address bias) {
     SymbolTable symbols = {0};
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address = entry.d_un.d_ptr + (entry.d_un.d_ptr < bias ? bias : 0); /* glibc adds the bias */
+        Address address = address_in(&entry, bias);
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
@@ -40,6 +46,45 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     }
     symbols.count = symbols.table && symbols.names ? MIN(symbols.count, (size_t)MOST_SYMBOLS) : 0;
     return symbols;
+}
+
+typedef struct {
+    const char *soname, *name;
+    Address found;
+} ExportSearch;
+
+/* The loader keeps a library mapped meanwhile, so its tables are read directly. */
+static int search_library(struct dl_phdr_info *library, size_t size, void *argument) {
+    (void)size;
+    ExportSearch *search = argument;
+    const Elf64_Dyn *dynamic = NULL;
+    for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
+        dynamic =
+            each->p_type == PT_DYNAMIC ? (const Elf64_Dyn *)(library->dlpi_addr + each->p_vaddr) : dynamic;
+    }
+    Address names = 0, soname = 0;
+    for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        names = entry->d_tag == DT_STRTAB ? address_in(entry, library->dlpi_addr) : names;
+        soname = entry->d_tag == DT_SONAME ? entry->d_un.d_val : soname;
+    }
+    if (!names || !soname || strcmp((const char *)(names + soname), search->soname) != 0) {
+        return false;
+    }
+    SymbolTable symbols = image_symbols((Address)dynamic, library->dlpi_addr);
+    for (size_t i = 0; i < symbols.count; i++) {
+        const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.table + i;
+        if (symbol->st_shndx != SHN_UNDEF &&
+            strcmp((const char *)(names + symbol->st_name), search->name) == 0) {
+            search->found = library->dlpi_addr + symbol->st_value;
+        }
+    }
+    return true;
+}
+
+Address image_find_export(const char *soname, const char *name) {
+    ExportSearch search = {soname, name, 0};
+    dl_iterate_phdr(search_library, &search);
+    return search.found;
 }
 
 typedef struct {

@@ -11,6 +11,10 @@ typedef struct {
 /* Its exported symbols, from its dynamic section. The count is 0 if they can't be found. */
 SymbolTable image_symbols(Address dynamic_section, Address bias);
 
+/* A function of the first library that was loaded with this soname; 0 if there is none. dlopen won't do, as
+ * musl's finds a library only by its file. */
+Address image_find_export(const char *soname, const char *name);
+
 /* Maps the file that is mapped at an address, even if it has been deleted. That needs the privilege to open
  * /proc/self/map_files, or a descriptor of the file that is still open in this process. */
 bool image_open_file(ElfFile *file, Address inside);

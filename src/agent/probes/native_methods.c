@@ -72,6 +72,7 @@ void *native_method_wrap(void *function, const MethodInfo *method, const ProbeSe
         return function;
     }
     process.wrappers[number].is_enabled = true;
+    atomic_thread_fence(memory_order_release); /* a thread that calls the wrapper must see its hooks */
     return jni_wrapper_address(number);
 }
 

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"
-#include "os/restart.h"
 #include "os/thread.h"
 
 #define SETTLING_TIME (2 * SECOND)
@@ -197,7 +196,6 @@ static uint64_t choose_sleep(Scanner *scanner, const ScanTick *tick) {
 static void *run(void *argument) {
     Scanner *scanner = argument;
     ThreadTracker *tracker = scanner->tracker;
-    restart_prepare(tracker->signals.thread, signal_cookie(SENDER_REQUEST, OTHER_THREADS));
     for (uint64_t sleep = BUSY_PERIOD, scan_due = 0;;) {
         bool is_woken = wake_event_wait(&tracker->scanner_wake, clock_now() + sleep);
         ScanTick tick = {clock_now(), .is_last = scanner->is_stopping};

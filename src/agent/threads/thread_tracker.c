@@ -3,6 +3,7 @@
 #include "agent/threads/dispatch.h"
 #include "agent/threads/scanner.h"
 #include "base/memory.h"
+#include "os/restart.h"
 
 ThreadTracker *thread_tracker_create(const Options *options, ThreadTable *table, const BoundListener *listeners,
                                      size_t listener_count, Error *error) {
@@ -15,6 +16,7 @@ ThreadTracker *thread_tracker_create(const Options *options, ThreadTable *table,
         thread_tracker_free(tracker);
         return NULL;
     }
+    restart_prepare(tracker->signals.thread, signal_cookie(SENDER_REQUEST, OTHER_THREADS));
     return tracker;
 }
 

@@ -105,6 +105,9 @@ bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller) {
 }
 
 bool guess_caller(const Walk *walk, FrameRegs *caller) {
+    if (caller_by_return_path(walk->at, caller) && is_java_or_native_caller(walk, *caller)) {
+        return true;
+    }
     if (walk->context && guess_frameless(walk, caller)) {
         return true;
     }

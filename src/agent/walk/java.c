@@ -114,7 +114,8 @@ static Step step_interrupted_method(Walk *walk, Address nmethod) {
     if (!push_scopes(walk, nmethod, pc, scopes)) {
         return walk_fail(walk, NOTE_BAD_COMPILED_FRAME);
     }
-    FrameRegs caller = caller_in_state(walk->at, state, frame_size);
+    size_t pushed = state == FRAME_STATE_UNKNOWN ? bytes_pushed(pc) : 0;
+    FrameRegs caller = caller_in_state(walk->at, state, frame_size + pushed);
     bool found = is_plausible_caller(walk, caller) || code_find(caller.pc).kind == CODE_STUB;
     if (!found) {
         caller = caller_above_pushes(walk->at, 0); /* leaving by an exception, or for a safepoint */
@@ -152,8 +153,8 @@ Step step_compiled(Walk *walk, Address nmethod) {
     if (is_cacheable && !walk->stack->truncated) {
         call_sites_add(pc, nmethod, walk->stack, first);
     }
-    FrameRegs caller = caller_past(walk->at, frame_size);
     /* Only a leaf call is made with words pushed, so only the first Java frame needs the check. */
+    FrameRegs caller = caller_past(walk->at, frame_size + (walk->in_java ? 0 : bytes_pushed(walk->at.pc)));
     if (!walk->in_java && !is_plausible_caller(walk, caller) &&
         !find_caller_past_pushes(walk, frame_size, &caller)) {
         caller = caller_past(walk->at, frame_size);

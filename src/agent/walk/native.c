@@ -6,6 +6,12 @@
 
 enum { MOST_TRAMPOLINE_WORDS = 2 };
 
+static Step step_signal_frame(Walk *walk) {
+    walk->context = signal_frame_context(walk->at);
+    walk->at = context_position(walk->context);
+    return STEP_CONTINUE;
+}
+
 Step step_native(Walk *walk) {
     Address pc = walk->at.pc - !walk->context; /* a call can be the last instruction of its function */
     CodeRange library = {0};
@@ -13,6 +19,9 @@ Step step_native(Walk *walk) {
     /* An interrupted pc is code for sure, perhaps of a library too new for the map. */
     if (walk->with_native_frames && (known || walk->context)) {
         stack_push(walk->stack, (Frame){.pc = pc, .kind = FRAME_NATIVE});
+    }
+    if (is_signal_trampoline(walk->at.pc)) {
+        return step_signal_frame(walk);
     }
     /* A trampoline that was generated at run time for a callback is in no library, and pushes a word or two at
      * most. */
@@ -28,10 +37,7 @@ Step step_native(Walk *walk) {
     FrameRegs caller = walk->at;
     switch (eh_frame_unwind(library.eh_frame_hdr, pc, &caller)) {
     case UNWOUND_TO_CALLER: return walk_move_to(walk, caller);
-    case UNWOUND_TO_INTERRUPTED:
-        walk->context = signal_frame_context(walk->at);
-        walk->at = caller;
-        return STEP_CONTINUE;
+    case UNWOUND_TO_INTERRUPTED: return step_signal_frame(walk);
     case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;
     default:
         return guess_caller(walk, &caller) ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);

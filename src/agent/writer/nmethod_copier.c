@@ -184,8 +184,10 @@ void nmethod_copier_add(NmethodCopier *copier, CodePosition position) {
     write_packed(&tables.pc_descs, out);
     write_packed(&tables.null_checks, out);
     write_packed(&tables.calls, out);
+    wire_string(out, text_of(PROCESSOR_NAME));
     wire_end_record(out, event);
     interner_free(&tables.distinct);
+    guard_forget_copies();
     /* From JDK 23 the PcDescs are freed a moment before their nmethod, and the pointer to them changes. */
     if (!code_is_compilation(nmethod, position.compile_id) ||
         blob_section(nmethod, vm.nmethod.pc_descs) != pc_descs) {

@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     KindSet kinds;
     const char *engine; /* of CPU samples */
+    bool polls;         /* whether CPU time is sampled between ticks too */
     uint32_t sources;   /* a bit for each of WriterSetup.emitters that is on */
 } RecordingConfig;
 

@@ -1,33 +1,4 @@
-#include <capstone/capstone.h>
-
-#include "arch/decoder.h"
-#include "base/memory.h"
-
-struct Decoder {
-    csh handle;
-    cs_insn *instruction;
-};
-
-Decoder *decoder_open(void) {
-    Decoder *decoder = memory_allocate(sizeof *decoder);
-    if (decoder && cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK &&
-        cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
-        (decoder->instruction = cs_malloc(decoder->handle))) {
-        return decoder;
-    }
-    decoder_close(decoder);
-    return NULL;
-}
-
-void decoder_close(Decoder *decoder) {
-    if (decoder && decoder->instruction) {
-        cs_free(decoder->instruction, 1);
-    }
-    if (decoder && decoder->handle) {
-        cs_close(&decoder->handle);
-    }
-    memory_free(decoder, sizeof *decoder);
-}
+#include "arch/decoders.h"
 
 static uint8_t byte_at(Text code, size_t offset) {
     return offset < code.size ? (uint8_t)code.data[offset] : 0;
@@ -60,14 +31,14 @@ static size_t vector_size(Text code) {
     return size <= code.size ? size : 0;
 }
 
-static DecodedInstruction describe(const Decoder *decoder) {
-    const cs_insn *instruction = decoder->instruction;
+static DecodedInstruction describe(const Disassembler *disassembler) {
+    const cs_insn *instruction = disassembler->instruction;
     const cs_x86 *details = &instruction->detail->x86;
     unsigned id = instruction->id;
     DecodedInstruction decoded = {.size = (uint8_t)instruction->size, .target = -1};
-    if (cs_insn_group(decoder->handle, instruction, CS_GRP_CALL)) {
+    if (cs_insn_group(disassembler->handle, instruction, CS_GRP_CALL)) {
         decoded.flow = FLOW_CALL;
-    } else if (cs_insn_group(decoder->handle, instruction, CS_GRP_JUMP)) {
+    } else if (cs_insn_group(disassembler->handle, instruction, CS_GRP_JUMP)) {
         decoded.flow = id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
         decoded.target = details->operands[0].type == X86_OP_IMM ? details->operands[0].imm : -1;
     } else if (id == X86_INS_RET || id == X86_INS_HLT || id == X86_INS_INT3 || id == X86_INS_UD2) {
@@ -82,18 +53,14 @@ static DecodedInstruction describe(const Decoder *decoder) {
     return decoded;
 }
 
-DecodedInstruction decoder_decode(Decoder *decoder, Text code, size_t offset, Buffer *text) {
-    const uint8_t *bytes = (const uint8_t *)code.data + offset;
-    size_t left = code.size - offset, vector = vector_size(text_after(code, offset));
-    uint64_t address = offset;
-    const cs_insn *instruction = decoder->instruction;
-    if (cs_disasm_iter(decoder->handle, &bytes, &left, &address, decoder->instruction) &&
-        (!vector || vector == instruction->size)) {
+static DecodedInstruction decode(Disassembler *disassembler, Text code, size_t offset, Buffer *text) {
+    size_t vector = vector_size(text_after(code, offset));
+    if (disassembler_read(disassembler, code, offset) &&
+        (!vector || vector == disassembler->instruction->size)) {
         if (text) {
-            buffer_printf(text, "%s%s%s", instruction->mnemonic, *instruction->op_str ? " " : "",
-                          instruction->op_str);
+            disassembler_print(disassembler, text);
         }
-        return describe(decoder);
+        return describe(disassembler);
     }
     DecodedInstruction unknown = {.size = vector ? (uint8_t)vector : 1, .flow = vector ? FLOW_NEXT : FLOW_STOP};
     for (size_t i = 0; text && i < unknown.size; i++) {
@@ -101,3 +68,5 @@ DecodedInstruction decoder_decode(Decoder *decoder, Text code, size_t offset, Bu
     }
     return unknown;
 }
+
+const InstructionSet x86_64_instructions = {"x86_64", CS_ARCH_X86, CS_MODE_64, decode};

@@ -30,11 +30,7 @@ static const int16_t *const before_return[] = {
     (BytePattern){0x0f, 0x85, 0x01, 0x00, 0x00, 0x00, END},                 /* jne over the return */
 };
 
-/* In an interpreted frame, in words from rbp. JDK 8 has no slot for the class mirror, so the last two are one
- * higher there. */
-enum { SENDER_SP_SLOT = -1, METHOD_SLOT = -3, LOCALS_SLOT = -7, BCP_SLOT = -8 };
-
-enum { FIXED_FRAME_WORDS = 8, LONGEST_PROLOGUE = 160, LARGEST_ARGUMENTS = 4096 };
+enum { WORDS_TO_METHOD = 3, FIXED_FRAME_WORDS = 8, LONGEST_PROLOGUE = 160, LARGEST_ARGUMENTS = 4096 };
 
 /* The length of the match, or 0. */
 static size_t match(Address at, const int16_t *pattern) {
@@ -47,12 +43,8 @@ static size_t match(Address at, const int16_t *pattern) {
     return length;
 }
 
-static Address slot(Address base, intptr_t words) {
-    return load_word(base + (Address)words * WORD);
-}
-
 static Address register_in(Address context, int name) {
-    return slot(context + offsetof(ucontext_t, uc_mcontext.gregs), name);
+    return frame_slot(context + offsetof(ucontext_t, uc_mcontext.gregs), name);
 }
 
 /* By its number in an instruction's encoding. */
@@ -65,6 +57,11 @@ static Address register_numbered(Address context, unsigned number) {
 FrameRegs context_position(Address context) {
     return (FrameRegs){register_in(context, REG_RIP), register_in(context, REG_RSP),
                        register_in(context, REG_RBP)};
+}
+
+bool is_signal_trampoline(Address pc) {
+    static BytePattern sigreturn = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05, END};
+    return match(pc, sigreturn);
 }
 
 bool follows_call(Address pc) {
@@ -91,23 +88,9 @@ Address branch_target(Address pc) {
     return load_u8(pc - 6) == 0x0f && load_u8(pc - 5) >> 4 == 8 ? pc + (Address)load_i32(pc - 4) : 0;
 }
 
-Address return_address_below(Address sp) {
-    return slot(sp, -1);
-}
-
-FrameRegs caller_past(FrameRegs at, size_t frame_size) {
-    Address sp = at.sp + frame_size;
-    return (FrameRegs){slot(sp, -1), sp, slot(sp, -2)};
-}
-
-FrameRegs caller_by_frame_pointer(FrameRegs at, size_t extra_words) {
-    Address sp = at.fp + (2 + extra_words) * WORD;
-    return (FrameRegs){slot(sp, -1), sp, slot(at.fp, 0)};
-}
-
 FrameRegs caller_above_pushes(FrameRegs at, size_t words) {
     Address sp = at.sp + (words + 1) * WORD;
-    return (FrameRegs){slot(sp, -1), sp, at.fp};
+    return (FrameRegs){frame_slot(sp, -1), sp, at.fp};
 }
 
 /* How much the instruction subtracts from rsp; 0 if it is no such subtraction. */
@@ -163,6 +146,17 @@ FrameRegs caller_in_state(FrameRegs at, FrameState state, size_t frame_size) {
     }
 }
 
+/* Neither can be told without decoding instructions of any length, so the walker searches the stack instead. */
+size_t bytes_pushed(Address pc) {
+    (void)pc;
+    return 0;
+}
+
+bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
+    (void)at, (void)caller;
+    return false;
+}
+
 /* The return address is on top of the stack, or in rax while room is made under it. On the way into the
  * interpreter r13 holds the caller's sp. */
 size_t adapter_callers(FrameRegs at, Address context, FrameRegs candidates[MOST_ADAPTER_CALLERS]) {
@@ -170,7 +164,7 @@ size_t adapter_callers(FrameRegs at, Address context, FrameRegs candidates[MOST_
     Address in_register = register_in(context, REG_RAX);
     size_t count = 0;
     if (callers_sp - at.sp < LARGEST_ARGUMENTS) {
-        candidates[count++] = (FrameRegs){slot(at.sp, 0), callers_sp, at.fp};
+        candidates[count++] = (FrameRegs){frame_slot(at.sp, 0), callers_sp, at.fp};
         candidates[count++] = (FrameRegs){in_register, callers_sp, at.fp};
     }
     candidates[count++] = caller_above_pushes(at, 0);
@@ -187,29 +181,6 @@ bool caller_above_saved_registers(FrameRegs at, size_t words, FrameRegs *caller)
     }
     *caller = caller_above_pushes((FrameRegs){.sp = saved, .fp = at.fp}, 0);
     return true;
-}
-
-Address interpreted_method(Address fp) {
-    return slot(fp, METHOD_SLOT);
-}
-
-intptr_t interpreted_bcp_slot(bool has_mirror_slot) {
-    return BCP_SLOT + !has_mirror_slot;
-}
-
-FrameRegs interpreted_caller(FrameRegs at) {
-    return (FrameRegs){slot(at.fp, 1), slot(at.fp, SENDER_SP_SLOT), slot(at.fp, 0)};
-}
-
-FrameRegs frozen_top(Address sp) {
-    return (FrameRegs){slot(sp, -1), sp, sp + (slot(sp, -2) - 2) * WORD};
-}
-
-FrameRegs frozen_interpreted_caller(FrameRegs at, Address end) {
-    Address locals = at.fp + slot(at.fp, LOCALS_SLOT) * WORD;
-    FrameRegs caller = frozen_top(at.fp + 2 * WORD);
-    caller.sp = locals + WORD >= end ? end : at.fp + slot(at.fp, SENDER_SP_SLOT) * WORD;
-    return caller;
 }
 
 size_t cont_entry_offset_in_stubs(Address code, Address end) {
@@ -239,7 +210,8 @@ static bool leaving_caller(FrameRegs at, Address context, FrameRegs *caller) {
     /* The register that was popped is named by the instruction just before the move. */
     unsigned popped = (load_u8(move - 1) & 7) + (load_u8(move - 2) == REX_B ? 8 : 0);
     Address callers_sp = register_in(context, match(move, mov_rsp_rbx) ? REG_RBX : REG_R11);
-    *caller = (FrameRegs){at_pop ? slot(at.sp, 0) : register_numbered(context, popped), callers_sp, at.fp};
+    *caller =
+        (FrameRegs){at_pop ? frame_slot(at.sp, 0) : register_numbered(context, popped), callers_sp, at.fp};
     return (load_u8(move - 1) & ~7) == POP;
 }
 
@@ -269,10 +241,10 @@ InterpreterState interpreter_state(FrameRegs at, Address context, const MethodEn
     }
     if (entry && (at.pc < opening + OPENED || at.fp == at.sp)) {
         return (InterpreterState){
-            INTERPRETER_BUILDING_FRAME, entered, 0, {slot(at.sp, 1), r13, slot(at.sp, 0)}};
+            INTERPRETER_BUILDING_FRAME, entered, 0, {frame_slot(at.sp, 1), r13, frame_slot(at.sp, 0)}};
     }
     if (entry && at.fp - at.sp < FIXED_FRAME_WORDS * WORD) {
-        Address method = at.fp - at.sp < -METHOD_SLOT * WORD ? entered : interpreted_method(at.fp);
+        Address method = at.fp - at.sp < WORDS_TO_METHOD * WORD ? entered : interpreted_method(at.fp);
         return (InterpreterState){INTERPRETER_BUILDING_FRAME, method, 0, interpreted_caller(at)};
     }
     return (InterpreterState){INTERPRETER_RUNNING, interpreted_method(at.fp), r13, interpreted_caller(at)};

@@ -1,6 +1,8 @@
 /* The inline part of the x86-64 port. arch/arch.h documents each name, and alone includes this file. */
 #pragma once
 
+#define PROCESSOR_NAME "x86_64"
+
 typedef struct {
     Address pc, sp, fp;
 } FrameRegs;
@@ -10,10 +12,14 @@ enum {
     ADDRESS_BITS = 56,                /* with five levels of page tables */
     LARGEST_SIGNAL_FRAME = 12 * 1024, /* with the AMX registers */
     BREAKPOINT_LENGTH = sizeof(long),
+    BREAKPOINTS_CAN_SIGNAL = true,
+    KEEPS_STORES_IN_ORDER = true,
     FRAME_LINK_WORDS = 2, /* the return address and rbp */
     C1_STUB_ARGUMENT_WORDS = 2,
     ENTRY_BARRIER_WORDS = 1,
     ENTRY_FRAME_WRAPPER_SLOT = -6,
+    INTERPRETER_LOCALS_SLOT = -7,
+    MIRROR_SLOT_WORDS = 1,
 };
 
 #define GUARDED_LOAD(instruction, value, address)                                                              \
@@ -43,29 +49,33 @@ static inline bool context_has_returned(const ucontext_t *context, long result) 
 
 enum { CODE_BEFORE_SYSTEM_CALL = 12 };
 
-/* The result has replaced the call's number, so that is read from the code: `mov $N, %eax` or
+#define OVERWRITTEN_BY_RESULT(number, first_argument) (number)
+
+/* The number is set by `mov $N, %eax` or
  * `xor %eax, %eax`, at most one load of an argument from the stack, and `syscall`. */
-static inline long system_call_number(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]) {
+static inline ValuePlace overwritten_value_in_code(const uint8_t code[CODE_BEFORE_SYSTEM_CALL]) {
     const uint8_t *call = code + CODE_BEFORE_SYSTEM_CALL - 2;
     bool loads_edi = call[-4] == 0x8b && call[-3] == 0x7c && call[-2] == 0x24;
     const uint8_t *move = call - 5 - (loads_edi ? 4 : 0);
     bool has_prefix = move[-1] == 0x41; /* then it is a move to r8d */
     bool clears_eax = call[-2] == 0x31 && call[-1] == 0xc0 && (call[-3] & 0xf0) != 0x40; /* not r8d */
-    if (call[0] != 0x0f || call[1] != 0x05) {
-        return -1;
-    }
-    return move[0] == 0xb8 && !move[3] && !move[4] && !has_prefix ? move[1] | move[2] << 8
-           : clears_eax                                           ? 0
-                                                                  : -1;
+    bool moves_constant = move[0] == 0xb8 && !move[3] && !move[4] && !has_prefix;
+    bool is_known = call[0] == 0x0f && call[1] == 0x05 && (moves_constant || clears_eax);
+    return (ValuePlace){is_known ? VALUE_CONSTANT : VALUE_UNKNOWN, moves_constant ? move[1] | move[2] << 8 : 0};
 }
 
-static inline void context_repeat_system_call(ucontext_t *context, long number) {
-    context->uc_mcontext.gregs[REG_RAX] = number;
+static inline long system_call_number(const ucontext_t *context, long overwritten) {
+    (void)context;
+    return overwritten;
+}
+
+static inline void context_repeat_system_call(ucontext_t *context, long overwritten) {
+    context->uc_mcontext.gregs[REG_RAX] = overwritten;
     context->uc_mcontext.gregs[REG_RIP] -= 2;
 }
 
-static inline Address context_return_address_slot(const ucontext_t *context) {
-    return (Address)CONTEXT_SP(context);
+static inline ValuePlace leaf_return_address(void) {
+    return (ValuePlace){VALUE_ON_STACK, 0};
 }
 
 enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_PC = 16 };
@@ -112,12 +122,6 @@ __attribute__((always_inline)) static inline long bare_system_call(long number, 
 
 /* The headers of glibc 2.17 lack it. */
 enum { SYSTEM_CALL_RENAMEAT2 = 316 };
-
-/* The kernel's struct sigaction, which differs from the C library's. */
-typedef struct {
-    uintptr_t handler, flags, restorer;
-    uint64_t mask;
-} KernelAction;
 
 static inline void call_on_stack(void *top, void (*function)(void *), void *argument) {
     __asm__ volatile("movq %%rsp, %%rbx\n"

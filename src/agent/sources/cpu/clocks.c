@@ -25,6 +25,9 @@ static void map_kernel_buffer(CpuSampler *sampler, PerfClock *perf) {
             memory_refund(perf_buffer_size());
         }
     }
+    if (!perf->buffer && !sampler->options->user_only && sampler->options->native_stacks != CSTACK_NO) {
+        sampler->lacks_buffers = true;
+    }
 }
 
 /* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO. */

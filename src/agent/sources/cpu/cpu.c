@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "base/min_max.h"
 #include "os/clock.h"
+#include "os/restart.h"
 #include "os/thread.h"
 
 static const char *perf_open_failure(bool user_only) {
@@ -23,7 +24,8 @@ static const char *perf_open_failure(bool user_only) {
 }
 
 static const char *perf_unsupported_reason(void) {
-    return descriptor_share(false).are_scarce
+    return !restart_is_possible() ? "its signals would cut this C library's waits short"
+           : descriptor_share(false).are_scarce
                ? "the application may need its descriptors; raise `ulimit -n` above 17000"
                : perf_open_failure(false);
 }
@@ -52,6 +54,9 @@ static bool choose_engine(CpuSampler *sampler, RecordingConfig *config, Error *e
     }
     bool kernel_frames = !options->user_only && options->native_stacks != CSTACK_NO;
     sampler->uses_perf = !reason;
+    /* A timer's signal comes when the thread leaves the kernel, but the poller's can meet it on its way to
+     * sleep. */
+    sampler->polls = config->polls = !options->user_only && restart_is_possible();
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
     config->engine = sampler->uses_perf ? "perf" : "ctimer";
     return true;
@@ -151,6 +156,9 @@ static void warn_of_failures(CpuSampler *sampler) {
         log_message(LOG_WARN, "some threads have no CPU timer (%m), and their samples are counted as lost; %s",
                     errno == EPERM ? "allow timer_create in the seccomp filter"
                                    : "raise RLIMIT_SIGPENDING (ulimit -i)");
+    }
+    if (sampler->lacks_buffers && !atomic_exchange(&sampler->reported_buffers, true)) {
+        log_message(LOG_INFO, "some threads have no kernel frames; raise 'memlimit', or `ulimit -l`");
     }
     if (!sampler->reported_perf && sampler->perf_failure) {
         sampler->reported_perf = true;

@@ -109,7 +109,9 @@ typedef struct {
     atomic_bool polls_miss_most;    /* polls miss most of the CPU time, so timers take all samples */
 
     /* Values of errno. */
-    atomic_int swap_failure;                /* a timer could not replace perf; it is not tried again */
+    atomic_int swap_failure; /* a timer could not replace perf; it is not tried again */
+    bool polls;
+    atomic_bool lacks_buffers, reported_buffers;
     atomic_int timer_failure, perf_failure; /* for the scanner to report */
     bool reported_timers, reported_perf;
 

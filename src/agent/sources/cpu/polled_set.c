@@ -10,7 +10,7 @@ enum { MOST_FOR_NEW_THREADS = 128 };
 bool polled_can_add(const CpuSampler *sampler, uint32_t slot, uint32_t most) {
     const ThreadSlot *thread = sampler_slot(sampler, slot);
     return sampler->polled.count < most && !sampler->clocks[slot].poll_position && thread->state == SLOT_LIVE &&
-           !sampler->options->user_only && !is_own_thread(thread->os_name);
+           sampler->polls && !is_own_thread(thread->os_name);
 }
 
 void polled_add(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {

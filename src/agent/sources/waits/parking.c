@@ -46,6 +46,7 @@ jobject parking_find_lock(JNIEnv *env, jthread thread, OpenWait *wait) {
 }
 
 static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolute, jlong timeout) {
+    atomic_thread_fence(memory_order_acquire); /* pairs with the fence in bind */
     EndedWait ended = {.timeout = (uint64_t)timeout, .is_absolute = is_absolute};
     jthread thread = waits_since.lock ? jvm_current_thread() : NULL;
     ended.lock = thread ? parking_find_lock(env, thread, &ended.wait) : NULL;
@@ -62,6 +63,7 @@ static void JNICALL jplumb_park(JNIEnv *env, jobject unsafe, jboolean is_absolut
 
 static void bind(JNIEnv *env, void *unused) {
     (void)unused;
+    atomic_thread_fence(memory_order_release);
     process.is_bound = (*env)->RegisterNatives(env, process.unsafe_class,
                                                &(JNINativeMethod){"park", "(ZJ)V", jplumb_park}, 1) == JNI_OK;
 }

@@ -112,6 +112,7 @@ int waits_claim(const OpenWait *wait) {
             int entry = entry_for(section, wait->java_id, step);
             uint64_t state = process.entries->states[entry];
             if (!is_kept(entry, state) && change_state(entry, state, CLAIMED)) {
+                atomic_thread_fence(memory_order_release); /* a reader that sees new bytes must see the claim */
                 process.entries->ids[entry] = wait->java_id;
                 process.entries->waits[entry] = *wait;
                 return entry;

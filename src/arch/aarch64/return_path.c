@@ -1,0 +1,77 @@
+/* Finds the caller of code that has no unwind table, such as a stub, a PLT entry or the vDSO. The frame pointer
+ * won't do: a leaf function has none, and a C function's does not say where its frame ends. So this follows one
+ * path from the pc to a return, and tracks what happens to sp, x29 and x30 on the way. */
+#include "arch/frames.h"
+
+enum { LONGEST_PATH = 1024, FIRST_VENEER_REGISTER = 16 };
+
+typedef struct {
+    FrameRegs at;     /* fp and lr are 0 while they are unknown */
+    Address loop_end; /* the last jump backwards; a branch to beyond it leaves that loop */
+    struct {
+        Address place, value;
+    } stored[2]; /* x29 and x30, if the path itself has stored them */
+} ReturnPath;
+
+static Address *tracked(ReturnPath *path, unsigned number) {
+    return number == A64_FP ? &path->at.fp : number == A64_LR ? &path->at.lr : NULL;
+}
+
+static void follow_stack_access(ReturnPath *path, A64Access access) {
+    for (unsigned i = 0; i < access.count; i++) {
+        Address *value = tracked(path, access.registers[i]);
+        Address place = path->at.sp + (Address)access.offset + i * WORD;
+        size_t which = access.registers[i] == A64_LR;
+        if (value && access.is_load) {
+            *value = path->stored[which].place == place ? path->stored[which].value : load_word(place);
+        } else if (value) {
+            path->stored[which].place = place;
+            path->stored[which].value = *value;
+        }
+    }
+}
+
+/* For an instruction that is no branch. False if sp is lost. */
+static bool follow_data(ReturnPath *path, A64 instruction) {
+    A64Access access = a64_access(instruction);
+    int64_t constant, change;
+    bool adds = a64_adds_constant(instruction, &constant);
+    if (access.count && access.is_general && access.size == WORD && a64_rn(instruction) == A64_SP) {
+        follow_stack_access(path, access);
+    } else if (a64_writes(instruction, A64_LR)) {
+        path->at.lr = 0;
+    } else if (a64_writes(instruction, A64_FP)) {
+        path->at.fp = adds && a64_rn(instruction) == A64_SP ? path->at.sp + (Address)constant : 0;
+    }
+    if (a64_moves_sp(instruction, &change)) {
+        bool is_from_fp = adds && a64_rn(instruction) == A64_FP && path->at.fp;
+        path->at.sp = change ? path->at.sp + (Address)change : is_from_fp ? path->at.fp + (Address)constant : 0;
+    }
+    return path->at.sp != 0;
+}
+
+bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
+    ReturnPath path = {.at = at};
+    for (size_t steps = 0; steps < LONGEST_PATH && at.pc % A64_SIZE == 0; steps++) {
+        A64 instruction = load_u32(path.at.pc);
+        A64Branch branch = a64_branch(instruction);
+        Address next = path.at.pc + A64_SIZE, target = path.at.pc + (Address)branch.distance;
+        bool is_veneer = branch.flow == A64_INDIRECT_JUMP && a64_rn(instruction) - FIRST_VENEER_REGISTER < 2;
+        if (is_veneer || (branch.flow == A64_RETURN && a64_rn(instruction) >= A64_LR)) {
+            *caller = (FrameRegs){.pc = strip_return_address(path.at.lr), .sp = path.at.sp, .fp = path.at.fp};
+            return caller->pc && caller->sp >= at.sp;
+        }
+        if (a64_is_call(instruction)) {
+            path.at.lr = 0;
+        } else if (branch.flow == A64_JUMP) {
+            path.loop_end = branch.distance < 0 ? path.at.pc : path.loop_end;
+            next = target;
+        } else if (branch.flow == A64_CONDITIONAL) {
+            next = path.at.pc < path.loop_end && target > path.loop_end ? target : next;
+        } else if (branch.flow != A64_NO_BRANCH || !follow_data(&path, instruction)) {
+            return false;
+        }
+        path.at.pc = next;
+    }
+    return false;
+}
