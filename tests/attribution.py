@@ -10,7 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from harness import TIMEOUT, Recording, Sample, classes, jplumb, jplumb_json
+from harness import (
+    IS_EMULATED,
+    SLOWNESS,
+    TIMEOUT,
+    VERSIONS,
+    Recording,
+    Sample,
+    classes,
+    java,
+    jplumb,
+    jplumb_json,
+    run,
+    version_of,
+)
 
 
 class Workload(NamedTuple):
@@ -59,6 +72,16 @@ def warmed_up(words: Sequence[str]) -> Iterator[int]:
             assert process.returncode == 0, output
         finally:
             process.kill()
+
+
+def true_share(jdk: Path, workload: Workload, *flags: str) -> float:
+    """The table has it for the usual JDKs. On others, and under emulation, the other work costs more or less.
+    So there the workload is timed with and without its hot work, with no profiler."""
+    if version_of(jdk) in VERSIONS and not IS_EMULATED:
+        return workload.truth
+    words = java(jdk, "-Xmx128m", *flags, workload.name, 1.5 * SLOWNESS, SLOWNESS)
+    whole, rest = two_at_a_time(lambda more: float(run(*words, *more).stdout.split()[-1]), [[], ["control"]])
+    return 100 * (1 - rest / whole)
 
 
 def time_of_warming(words: Sequence[str]) -> int:

@@ -16,11 +16,23 @@ from attribution import (
     score,
     share,
     time_of_warming,
+    true_share,
     two_at_a_time,
     warmed_up,
 )
 from conditions import on_jdks
-from harness import LIBRARY, java, jplumb, jplumb_json, judge, judge_all, real_program, run, version_of
+from harness import (
+    LIBRARY,
+    SLOWNESS,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    judge_all,
+    real_program,
+    run,
+    version_of,
+)
 
 FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 
@@ -28,7 +40,7 @@ FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 def workload(jdk, name, *flags, options=None, seconds=1.5):
     """The truths are for a steady state. On a large heap, a tenth of a short run is page faults."""
     agent = None if options is None else f"start,interval=1ms,file={name}.jfr{options}"
-    return java(jdk, "-Xmx128m", *flags, name, 1.5, seconds, agent=agent)
+    return java(jdk, "-Xmx128m", *flags, name, 1.5 * SLOWNESS, seconds * SLOWNESS, agent=agent)
 
 
 def innermost_compiler(sample):
@@ -43,7 +55,9 @@ def test_the_file_itself_is_right_from_the_start(jdk):
         names, starts, judge_all([Path(f"{name}.jfr") for name in names]), strict=True
     ):
         samples = main_samples(recording, start)
-        assert share(samples, *WORKLOADS[name].hot) == pytest.approx(WORKLOADS[name].truth, abs=7), name
+        assert share(samples, *WORKLOADS[name].hot) == pytest.approx(true_share(jdk, WORKLOADS[name]), abs=7), (
+            name
+        )
         # With node limits that were raised wrongly, C2 gives up, and the profile only looks cured.
         assert Counter(map(innermost_compiler, samples))["JIT compiled"] > 0.95 * len(samples), name
         audited = score(f"{name}.jfr", WORKLOADS[name], "--from", str(start // 1_000_000))
@@ -73,7 +87,8 @@ def scores_when_late(jdk, names, *flags):
 @pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.longest)])
 def test_a_late_attach_is_repaired(jdk, collector):
     for name, found in scores_when_late(jdk, ORIGINAL_FIVE, f"-XX:+Use{collector}GC").items():
-        assert found.hot == pytest.approx(WORKLOADS[name].truth, abs=10), name
+        truth = true_share(jdk, WORKLOADS[name], f"-XX:+Use{collector}GC")
+        assert found.hot == pytest.approx(truth, abs=10), name
     jplumb("convert", "TwoLoops.jfr", "repaired.jfr")
     samples = main_samples(judge(Path("repaired.jfr")))
     assert 2.3 < share(samples, "hotMajor") / share(samples, "hotMinor") < 3.9

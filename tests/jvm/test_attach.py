@@ -10,7 +10,20 @@ from pathlib import Path
 import pytest
 
 from conditions import on_jdks, with_mounts
-from harness import COMMAND, classes, java, jplumb, jplumb_json, judge, judge_all, run, running, wait_until
+from harness import (
+    BUILD,
+    CACHE,
+    COMMAND,
+    classes,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    judge_all,
+    run,
+    running,
+    wait_until,
+)
 
 
 @on_jdks()
@@ -96,19 +109,19 @@ def in_container(jdk, tmp_options):
     """As nobody, with its own pids and /tmp, and with no sight of our library or the test's folder."""
     if os.geteuid() != 0:
         pytest.skip("only root can change user")
-    script = f"""mount -t tmpfs tmpfs /mnt; mkdir /mnt/jdk /mnt/classes
-        mount --bind '{jdk.parent.parent if jdk.name == "jvm" else jdk}' /mnt/jdk
+    home = Path("/", CACHE.parts[1])  # which only its owner can enter
+    script = f"""mount -t tmpfs tmpfs /mnt; mkdir /mnt/cache /mnt/classes; mount --bind '{CACHE}' /mnt/cache
         cp '{classes()}'/Busy*.class /mnt/classes
-        chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{COMMAND.parent.parent}'
-        mount -t tmpfs -o {tmp_options} tmpfs /tmp; cd /"""
-    inner = "/mnt/jdk/lib/jvm" if jdk.name == "jvm" else "/mnt/jdk"
+        chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{BUILD}'; mount -t tmpfs tmpfs '{home}'
+        mount -t tmpfs -o {tmp_options} tmpfs /tmp
+        mkdir -p '{CACHE}'; mount --bind /mnt/cache '{CACHE}'; cd /"""
     words = [
         "setpriv",
         "--reuid=65534",
         "--regid=65534",
         "--clear-groups",
         "--pdeathsig=KILL",
-        f"{inner}/bin/java",
+        jdk / "bin/java",
         "-cp",
         "/mnt/classes",
         "Busy",
@@ -219,3 +232,37 @@ def test_a_failed_dump_leaves_the_earlier_one(jdk):
         resource.prlimit(jvm.pid, resource.RLIMIT_FSIZE, (5000, 5000))
         assert "cannot write the dump" in jplumb("dump", "-f", "b.jfr", jvm.pid, status=1).stderr
     assert Path("b.jfr").read_bytes() == earlier and sorted(os.listdir()) == ["a.jfr", "b.jfr"]
+
+
+def without_status_lines(pid, *words):
+    """Runs jplumb where the status of that process is as on gVisor or an old kernel."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines(keepends=True)
+    Path("status").write_text("".join(line for line in lines if not line.startswith(("Sig", "NS"))))
+    return with_mounts(f"mount --bind status /proc/{pid}/status", [COMMAND, *words, pid])
+
+
+@on_jdks(8, 25, long=(8,))
+def test_a_kernel_that_tells_neither_handlers_nor_inner_pids(jdk):
+    with running(in_container(jdk, "rw")) as container:
+        pid = only_child(container)
+        run(*without_status_lines(pid, "-d", "300ms", "-i", "1ms", "-f", "a.jfr"))
+    assert judge("a.jfr").of("spinner")
+
+
+@pytest.mark.long
+def test_on_such_a_kernel_a_jvm_that_does_not_handle_the_signal_gets_none(jdk):
+    with running(java(jdk, "-Xrs", "Busy")) as jvm:
+        os.unlink(f"/tmp/.java_pid{jvm.pid}")
+        assert "does not handle SIGQUIT" in run(*without_status_lines(jvm.pid, "start"), status=1).stderr
+        jvm.finish()
+
+
+def test_openj9_gets_no_signal():
+    """It too has a libjvm.so."""
+    for name in ("libjvm.so", "libj9vm29.so"):
+        run("cc", "-shared", "-o", name, "-xc", "-", input="void nothing(void) {}")
+    libraries = {"LD_PRELOAD": f"{Path.cwd()}/libjvm.so {Path.cwd()}/libj9vm29.so"}
+    with running(["/bin/sh", "-c", "echo READY; read line"], env=libraries) as shell:
+        assert "is an OpenJ9 JVM" in jplumb("start", shell.pid, status=1).stderr
+        assert str(shell.pid) not in jplumb("list").stdout.split()
+        shell.finish()

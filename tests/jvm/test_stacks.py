@@ -1,5 +1,6 @@
 """The walker's stacks are whole, and are the JVM's own."""
 
+import functools
 import re
 import shutil
 from collections import Counter
@@ -7,7 +8,19 @@ from collections import Counter
 import pytest
 
 from conditions import libc, on_jdks
-from harness import LIBRARY, ROOT, jars, java, jplumb, judge, natives, printed_numbers, real_sources, run
+from harness import (
+    LIBRARY,
+    ROOT,
+    SLOWNESS,
+    jars,
+    java,
+    jplumb,
+    judge,
+    natives,
+    printed_numbers,
+    real_sources,
+    run,
+)
 
 MODES = {
     "Interpreted": ["-Xint"],
@@ -20,6 +33,13 @@ def names(frames):
     return [frame.name for frame in frames]
 
 
+@functools.cache
+def has_symbols(jdk):
+    """Debian strips JDK 8's libjvm."""
+    library = next((jdk / "lib").resolve().parent.glob("**/server/libjvm.so"))
+    return b".symtab" in library.read_bytes()
+
+
 def without_lambda_numbers(name):
     return re.sub(r"\$\$Lambda[^:]*\.", "$$Lambda.", name)
 
@@ -28,7 +48,7 @@ def without_lambda_numbers(name):
 @pytest.mark.parametrize("mode", MODES)
 def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *MODES[mode]]
-    result = run(*java(jdk, *flags, "KnownStacks", agent="start,interval=500us,file=a.jfr"))
+    result = run(*java(jdk, *flags, "KnownStacks", 1.1 * SLOWNESS, agent="start,interval=500us,file=a.jfr"))
     known = {tuple(map(without_lambda_numbers, line.split()[1:])) for line in result.stdout.splitlines()}
     seen, types = Counter(), Counter()
     for sample in judge("a.jfr").of("main"):
@@ -51,7 +71,8 @@ def test_java_to_c_to_java(jdk):
     assert len(stacks) > 400
     for stack in stacks:
         assert stack[-2:] == ["Natives.down", "Natives.main"] and stack[-3] == "Java_Natives_down"
-        assert stack[-4].startswith("call_back") and "JavaCalls::call_helper" in stack
+        assert stack[-4].startswith("call_back") and len(stack) > 6
+        assert "JavaCalls::call_helper" in stack or not has_symbols(jdk)
 
 
 @on_jdks(8, 17, 25, long=(25,), longest=(8, 17))

@@ -36,9 +36,11 @@ public class KnownStacks {
     public static void main(String[] args) {
         ThreadMXBean threads = ManagementFactory.getThreadMXBean();
         Shape[] shapes = {new Square(), new Circle(), size -> point(size) + 3};
-        for (int round = 0; round % 64 != 0 || threads.getCurrentThreadCpuTime() < 1_200_000_000L; round++) {
+        long end = Long.MAX_VALUE;
+        for (int round = 0; round % 64 != 0 || threads.getCurrentThreadCpuTime() < end; round++) {
             printing = round == 0;
             sink = everyWay(shapes, round);
+            end = printing ? threads.getCurrentThreadCpuTime() + (long) (Double.parseDouble(args[0]) * 1e9) : end;
         }
     }
 

@@ -1,3 +1,4 @@
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 
 /** Two threads loop in compiled code while a third keeps stopping them at their safepoint polls, for two seconds. */
@@ -5,16 +6,22 @@ public class Polls {
     private static volatile long sink;
     private static volatile Object[] kept;
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
+        CountDownLatch started = new CountDownLatch(2);
         kept = new Object[300_000];
         for (int i = 0; i < kept.length; i++) {
             kept[i] = new Object();
         }
         for (int i = 0; i < 2; i++) {
-            Thread thread = new Thread(i == 0 ? Polls::loop : Polls::calls, "polling");
+            Runnable work = i == 0 ? Polls::loop : Polls::calls;
+            Thread thread = new Thread(() -> {
+                started.countDown();
+                work.run();
+            }, "polling");
             thread.setDaemon(true);
             thread.start();
         }
+        started.await(); // a thread that a collection holds up as it starts has no frames
         for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end;) {
             System.gc();
             LockSupport.parkNanos(3_000_000);

@@ -62,7 +62,8 @@ typedef struct {
     size_t stub_name;       /* in a StubCodeDesc */
     size_t array_items;     /* in an Array<T>, for any T that we read */
     struct {                /* JavaThread */
-        size_t anchor, stack_base, os_thread, os_thread_id, vframe_array_head, object;
+        size_t anchor, stack_base, os_thread, os_thread_id, vframe_array_head, object, state, poll_pc;
+        Address in_java; /* a value of `state` */
         Address object_is_handle;
     } thread;
     struct {

@@ -17,6 +17,11 @@ Address thread_current(void);
 bool thread_is_java(Address thread);
 
 /* The thread may have ended: then the answer is 0, or garbage. */
+/* Whether it runs Java code, or a leaf call from that, and so has no anchor. */
+static inline bool thread_is_in_java(Address java_thread) {
+    return load_u32(java_thread + vm.thread.state) == vm.thread.in_java;
+}
+
 pid_t thread_tid(Address java_thread);
 
 /* All that the calling thread has allocated in the Java heap, or 0 if that is unknown. */

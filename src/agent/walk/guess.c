@@ -51,6 +51,13 @@ static bool is_java_or_native_caller(const Walk *walk, FrameRegs caller) {
     return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : is_plausible_caller(walk, caller);
 }
 
+/* A slow path can set the return address itself and jump to a stub, so that no call precedes it. */
+static bool returns_into_method(const Walk *walk, FrameRegs caller) {
+    CodeLookup code = code_find(caller.pc);
+    return code.kind == CODE_COMPILED &&
+           is_plausible_caller(walk, caller_past(caller, blob_frame_size(code.blob)));
+}
+
 static bool guess_frameless(const Walk *walk, FrameRegs *caller) {
     FrameRegs candidates[MOST_ADAPTER_CALLERS];
     size_t count = adapter_callers(walk->at, walk->context, candidates);
@@ -105,7 +112,8 @@ bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller) {
 }
 
 bool guess_caller(const Walk *walk, FrameRegs *caller) {
-    if (caller_by_return_path(walk->at, caller) && is_java_or_native_caller(walk, *caller)) {
+    if (caller_by_return_path(walk->at, caller) &&
+        (is_java_or_native_caller(walk, *caller) || returns_into_method(walk, *caller))) {
         return true;
     }
     if (walk->context && guess_frameless(walk, caller)) {

@@ -23,6 +23,23 @@ static bool caller_by_frame_size(const Walk *walk, Address blob, BlobRole role, 
     return is_plausible_caller(walk, *caller) || (role == BLOB_SAFEPOINT && is_at_poll(*caller));
 }
 
+/* The handler of a poll gets the poll's address in the thread, and stores it in its frame only once it has
+ * built that. */
+static bool caller_at_poll(const Walk *walk, FrameRegs *caller) {
+    Address pc = load_word(walk->thread + vm.thread.poll_pc);
+    CodeLookup code = code_find(pc);
+    for (size_t words = 0; code.kind == CODE_COMPILED && words <= FRAME_LINK_WORDS + 1; words++) {
+        *caller = words <= FRAME_LINK_WORDS ? (FrameRegs){.sp = walk->at.sp + words * WORD, .fp = walk->at.fp}
+                                            : caller_by_frame_pointer(walk->at, 0);
+        caller->pc = pc;
+        if (is_at_poll(*caller) &&
+            is_plausible_caller(walk, caller_past(*caller, blob_frame_size(code.blob)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The call stub keeps a Method in the same slot as an interpreted frame does, which would mislead guess_caller.
  * So it is recognised by its address. */
 static bool is_in_call_stub(const Walk *walk) {
@@ -55,7 +72,9 @@ Step step_stub(Walk *walk, Address blob) {
     FrameRegs caller;
     bool patches_caller = !walk->context && role == BLOB_ADAPTER;
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
-                 caller_by_frame_size(walk, blob, role, &caller) || guess_caller(walk, &caller);
+                 caller_by_frame_size(walk, blob, role, &caller) ||
+                 (role == BLOB_SAFEPOINT && walk->thread && caller_at_poll(walk, &caller)) ||
+                 guess_caller(walk, &caller);
     return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }
 

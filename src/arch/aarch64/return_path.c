@@ -3,7 +3,7 @@
  * path from the pc to a return, and tracks what happens to sp, x29 and x30 on the way. */
 #include "arch/frames.h"
 
-enum { LONGEST_PATH = 1024, FIRST_VENEER_REGISTER = 16 };
+enum { LONGEST_PATH = 1024 };
 
 typedef struct {
     FrameRegs at;     /* fp and lr are 0 while they are unknown */
@@ -50,14 +50,25 @@ static bool follow_data(ReturnPath *path, A64 instruction) {
     return path->at.sp != 0;
 }
 
+/* A jump to an address that `adr` has just made leads to one of the cases that follow it. Any other indirect
+ * jump is a tail call. */
+static bool jumps_into_table(Address pc) {
+    bool found = false;
+    for (Address at = pc - 4 * A64_SIZE; at < pc; at += A64_SIZE) {
+        found |= (load_u32(at) & 0x9f000000) == 0x10000000 && a64_rd(load_u32(at)) != A64_LR;
+    }
+    return found;
+}
+
 bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
     ReturnPath path = {.at = at};
     for (size_t steps = 0; steps < LONGEST_PATH && at.pc % A64_SIZE == 0; steps++) {
         A64 instruction = load_u32(path.at.pc);
         A64Branch branch = a64_branch(instruction);
         Address next = path.at.pc + A64_SIZE, target = path.at.pc + (Address)branch.distance;
-        bool is_veneer = branch.flow == A64_INDIRECT_JUMP && a64_rn(instruction) - FIRST_VENEER_REGISTER < 2;
-        if (is_veneer || (branch.flow == A64_RETURN && a64_rn(instruction) >= A64_LR)) {
+        bool is_switch = branch.flow == A64_INDIRECT_JUMP && jumps_into_table(path.at.pc);
+        if ((branch.flow == A64_INDIRECT_JUMP && !is_switch) ||
+            (branch.flow == A64_RETURN && a64_rn(instruction) >= A64_LR)) {
             *caller = (FrameRegs){.pc = strip_return_address(path.at.lr), .sp = path.at.sp, .fp = path.at.fp};
             return caller->pc && caller->sp >= at.sp;
         }
@@ -68,7 +79,7 @@ bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
             next = target;
         } else if (branch.flow == A64_CONDITIONAL) {
             next = path.at.pc < path.loop_end && target > path.loop_end ? target : next;
-        } else if (branch.flow != A64_NO_BRANCH || !follow_data(&path, instruction)) {
+        } else if (!is_switch && (branch.flow != A64_NO_BRANCH || !follow_data(&path, instruction))) {
             return false;
         }
         path.at.pc = next;
