@@ -9,6 +9,7 @@ import pytest
 
 from conditions import libc, on_jdks
 from harness import (
+    IS_EMULATED,
     LIBRARY,
     ROOT,
     SLOWNESS,
@@ -17,6 +18,7 @@ from harness import (
     jplumb,
     judge,
     natives,
+    one_real_file,
     printed_numbers,
     real_sources,
     run,
@@ -75,15 +77,34 @@ def test_java_to_c_to_java(jdk):
         assert "JavaCalls::call_helper" in stack or not has_symbols(jdk)
 
 
-@on_jdks(8, 17, 25, long=(25,), longest=(8, 17))
-def test_stacks_of_javac_reach_main(jdk, tmp_path):
-    run(
-        jdk / "bin/javac",
-        f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr",
-        "-d",
-        tmp_path,
-        f"@{real_sources()}",
+def is_right_in_edges(frames):
+    """From the root: main, one method of each depth in turn, and then only what the last of them calls."""
+    methods = [frame.method for frame in reversed(frames) if frame.owner.startswith("Edges")]
+    is_in_order = methods[:1] == ["main"] and "abc".startswith("".join(name[0] for name in methods[1:]))
+    return is_in_order and not any(re.match(r"\[(bad|unknown_code|no_)", name) for name in names(frames))
+
+
+@on_jdks(long=(25,), longest=(8, 11, 17, 21))
+@pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_callers_are_right_at_the_edges_of_frames(jdk, compiler):
+    commands = [
+        f"-XX:CompileCommand={each}"
+        for each in ("quiet", "dontinline,Edges*::*", "exclude,Edges::*Interpreted")
+    ]
+    run(*java(jdk, compiler, *commands, "Edges", 1.5 * SLOWNESS, agent="start,interval=250us,file=a.jfr"))
+    samples = sorted(judge("a.jfr").of("main"))
+    in_round = ["Edges.aRound" in names(sample.frames) for sample in samples]
+    during = Counter(
+        s.frames for s in samples[in_round.index(True) : len(samples) - in_round[::-1].index(True)]
     )
+    wrong = Counter({tuple(names(frames)): n for frames, n in during.items() if not is_right_in_edges(frames)})
+    assert during.total() > 3000 and wrong.total() < 0.005 * during.total(), wrong.most_common(5)
+
+
+@on_jdks(long=(25,), longest=(8, 11, 17, 21))
+def test_stacks_of_javac_reach_main(jdk, tmp_path):
+    sources = one_real_file() if IS_EMULATED else [f"@{real_sources()}"]
+    run(jdk / "bin/javac", f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr", "-d", tmp_path, *sources)
     samples = sorted(judge("a.jfr").of("main"))
     reaches = [sample.frames[-1].name == "com.sun.tools.javac.Main.main" for sample in samples]
     # Before and after `main`, the thread runs the launcher.

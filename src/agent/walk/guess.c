@@ -111,11 +111,12 @@ bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller) {
     return false;
 }
 
+bool guess_by_return_path(const Walk *walk, FrameRegs *caller) {
+    return caller_by_return_path(walk->at, caller) &&
+           (is_java_or_native_caller(walk, *caller) || returns_into_method(walk, *caller));
+}
+
 bool guess_caller(const Walk *walk, FrameRegs *caller) {
-    if (caller_by_return_path(walk->at, caller) &&
-        (is_java_or_native_caller(walk, *caller) || returns_into_method(walk, *caller))) {
-        return true;
-    }
     if (walk->context && guess_frameless(walk, caller)) {
         return true;
     }

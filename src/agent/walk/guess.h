@@ -13,3 +13,7 @@ bool guess_caller(const Walk *walk, FrameRegs *caller);
 
 /* The same for a c2i adapter that waits for the JVM to patch its caller. */
 bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller);
+
+/* By the instructions from the pc to a return, on a processor where they can be followed. That is surer than
+ * any other guess. */
+bool guess_by_return_path(const Walk *walk, FrameRegs *caller);

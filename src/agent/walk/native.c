@@ -40,6 +40,8 @@ Step step_native(Walk *walk) {
     case UNWOUND_TO_INTERRUPTED: return step_signal_frame(walk);
     case UNWOUND_TO_ROOT: return walk->anchor.sp ? walk_fail(walk, NOTE_NO_UNWIND_INFO) : STEP_DONE;
     default:
-        return guess_caller(walk, &caller) ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_NO_UNWIND_INFO);
+        return guess_by_return_path(walk, &caller) || guess_caller(walk, &caller)
+                   ? walk_move_to(walk, caller)
+                   : walk_fail(walk, NOTE_NO_UNWIND_INFO);
     }
 }

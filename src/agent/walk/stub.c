@@ -71,9 +71,13 @@ Step step_stub(Walk *walk, Address blob) {
     }
     FrameRegs caller;
     bool patches_caller = !walk->context && role == BLOB_ADAPTER;
+    /* An adapter jumps on with its arguments pushed, and the handler of a poll changes its return address. */
+    bool returns_as_called = role == BLOB_OTHER;
     bool found = (patches_caller && guess_past_saved_registers(walk, &caller)) ||
+                 (returns_as_called && walk->context && guess_by_return_path(walk, &caller)) ||
                  caller_by_frame_size(walk, blob, role, &caller) ||
                  (role == BLOB_SAFEPOINT && walk->thread && caller_at_poll(walk, &caller)) ||
+                 (returns_as_called && !walk->context && guess_by_return_path(walk, &caller)) ||
                  guess_caller(walk, &caller);
     return found ? walk_move_to(walk, caller) : walk_fail(walk, NOTE_BAD_STUB_FRAME);
 }

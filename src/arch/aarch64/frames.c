@@ -141,13 +141,26 @@ static bool closes_frame(Address pc, size_t frame_size) {
             accesses_link(instruction_at(pc, -1), true));
 }
 
+/* A poll before a return has a slow path, which puts the poll's address into the thread and jumps to a stub. */
+static bool is_return_polls_slow_path(Address pc) {
+    const A64 takes_earlier_address = 0x10800008; /* adr x8 */
+    for (int start = -2; start <= 0; start++) {
+        A64 store = instruction_at(pc, start + 1);
+        if ((instruction_at(pc, start) & 0x9f80001f) == takes_earlier_address && a64_access(store).count &&
+            a64_rn(store) == THREAD && a64_branch(instruction_at(pc, start + 2)).flow == A64_JUMP) {
+            return true;
+        }
+    }
+    return false;
+}
+
 FrameState frame_state(Address pc, size_t frame_size) {
     Address previous = pc - A64_SIZE, next = pc;
     while (next < pc + LONGEST_EDGE * A64_SIZE && keeps_frame(instruction_at(next, 0))) {
         next += A64_SIZE;
     }
     if (instruction_at(next, 0) == A64_RET || opens_frame(next, frame_size) ||
-        closes_frame(previous, frame_size)) {
+        closes_frame(previous, frame_size) || is_return_polls_slow_path(pc)) {
         return FRAME_STATE_ABSENT;
     }
     if (opens_frame(previous, frame_size)) {
@@ -188,7 +201,8 @@ size_t bytes_pushed(Address pc) {
         A64Flow flow = a64_branch(instruction).flow;
         int64_t change = 0;
         if ((flow != A64_NO_BRANCH && flow != A64_CONDITIONAL && !a64_is_call(instruction)) ||
-            accesses_link(instruction, true) || (a64_moves_sp(instruction, &change) && !change) ||
+            accesses_link(instruction, true) || accesses_link(instruction_at(pc, i - 1), true) ||
+            (a64_moves_sp(instruction, &change) && !change) ||
             (change && instruction_at(pc, i + 1) == A64_POP_LINK)) {
             break;
         }

@@ -6,7 +6,7 @@
 enum { LONGEST_PATH = 1024 };
 
 typedef struct {
-    FrameRegs at;     /* fp and lr are 0 while they are unknown */
+    FrameRegs at;     /* sp, fp and lr are 0 while they are unknown */
     Address loop_end; /* the last jump backwards; a branch to beyond it leaves that loop */
     struct {
         Address place, value;
@@ -31,23 +31,26 @@ static void follow_stack_access(ReturnPath *path, A64Access access) {
     }
 }
 
-/* For an instruction that is no branch. False if sp is lost. */
-static bool follow_data(ReturnPath *path, A64 instruction) {
+/* For an instruction that is no branch. A stub that saves all registers moves sp by amounts that we can't
+ * follow, and gets it back from fp, which it restores unchanged meanwhile. */
+static void follow_data(ReturnPath *path, A64 instruction) {
     A64Access access = a64_access(instruction);
+    Address sp = path->at.sp, fp = path->at.fp;
     int64_t constant, change;
     bool adds = a64_adds_constant(instruction, &constant);
-    if (access.count && access.is_general && access.size == WORD && a64_rn(instruction) == A64_SP) {
+    bool is_on_stack =
+        access.count && access.is_general && access.size == WORD && a64_rn(instruction) == A64_SP;
+    if (is_on_stack && sp) {
         follow_stack_access(path, access);
     } else if (a64_writes(instruction, A64_LR)) {
         path->at.lr = 0;
-    } else if (a64_writes(instruction, A64_FP)) {
-        path->at.fp = adds && a64_rn(instruction) == A64_SP ? path->at.sp + (Address)constant : 0;
+    } else if (a64_writes(instruction, A64_FP) && !is_on_stack) {
+        path->at.fp = adds && sp && a64_rn(instruction) == A64_SP ? sp + (Address)constant : 0;
     }
     if (a64_moves_sp(instruction, &change)) {
-        bool is_from_fp = adds && a64_rn(instruction) == A64_FP && path->at.fp;
-        path->at.sp = change ? path->at.sp + (Address)change : is_from_fp ? path->at.fp + (Address)constant : 0;
+        bool is_from_fp = adds && a64_rn(instruction) == A64_FP && fp;
+        path->at.sp = is_from_fp ? fp + (Address)constant : change && sp ? sp + (Address)change : 0;
     }
-    return path->at.sp != 0;
 }
 
 /* A jump to an address that `adr` has just made leads to one of the cases that follow it. Any other indirect
@@ -79,7 +82,9 @@ bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
             next = target;
         } else if (branch.flow == A64_CONDITIONAL) {
             next = path.at.pc < path.loop_end && target > path.loop_end ? target : next;
-        } else if (!is_switch && (branch.flow != A64_NO_BRANCH || !follow_data(&path, instruction))) {
+        } else if (branch.flow == A64_NO_BRANCH) {
+            follow_data(&path, instruction);
+        } else if (!is_switch) {
             return false;
         }
         path.at.pc = next;
