@@ -7,7 +7,7 @@
 #include "agent/walk/intrinsics.h"
 #include "arch/frames.h"
 
-enum { MOST_PUSHED_WORDS = 8 };
+enum { MOST_PUSHED_WORDS = 128 };
 
 static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, FrameKind kind) {
     if (tag) {
@@ -89,7 +89,8 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, ScopeChain scop
     return valid;
 }
 
-/* Intrinsics and spills push words that the frame's size does not count. */
+/* Intrinsics and spills push words that the frame's size does not count. JDK 8 pushes every register to call
+ * the C library's sine. */
 static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, FrameRegs *caller) {
     for (size_t words = 0; words <= MOST_PUSHED_WORDS; words++) {
         *caller = caller_past(walk->at, frame_size + words * WORD);
@@ -136,7 +137,18 @@ static Address original_return_address(Address nmethod, FrameRegs at) {
     return original > nmethod && original < stubs ? original : 0;
 }
 
+/* A call to an interpreted or distant method passes through a stub at the nmethod's end. The frame is then that
+ * of a caller, and not a second one. */
+static bool is_in_call_of_own(const Walk *walk, Address nmethod) {
+    Address stubs = nmethod + load_u32(nmethod + vm.nmethod.stub_offset);
+    Address returns_to = walk->at.pc >= stubs ? caller_above_pushes(walk->at, 0).pc : 0;
+    return returns_to > nmethod && returns_to < stubs && follows_call(returns_to);
+}
+
 Step step_compiled(Walk *walk, Address nmethod) {
+    if (walk->context && is_in_call_of_own(walk, nmethod)) {
+        walk_move_to(walk, caller_above_pushes(walk->at, 0));
+    }
     if (walk->context) {
         return step_interrupted_method(walk, nmethod);
     }
