@@ -88,7 +88,7 @@ target_include_directories(agent_objects SYSTEM PRIVATE ${JVMTI_INCLUDE} ${JVMTI
 target_link_libraries(agent_objects PUBLIC recorder)
 target_compile_options(agent_objects PRIVATE -fstack-usage)
 # A signal handler must never be unloaded, nor enter the dynamic linker to bind a symbol.
-target_link_options(agent_objects INTERFACE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed
+target_link_options(agent_objects INTERFACE LINKER:-z,nodelete,-z,now,-z,defs,--as-needed,--hash-style=gnu
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/agent/exports.map)
 add_library(agent SHARED)
 set_target_properties(agent PROPERTIES OUTPUT_NAME jplumb)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import math
 import os
 import platform
 import struct
@@ -19,7 +20,7 @@ ANY_THREAD = 0x40000000  # for waitpid
 def chosen_for(version):
     if not CHOSEN_VERSION:
         return version
-    return CHOSEN_VERSION if version == max(each for each in VERSIONS if each <= CHOSEN_VERSION) else None
+    return CHOSEN_VERSION if version == min(VERSIONS, key=lambda each: abs(each - CHOSEN_VERSION)) else None
 
 
 def on_versions(*wanted):
@@ -27,11 +28,15 @@ def on_versions(*wanted):
     return pytest.mark.parametrize("version", list(filter(None, map(chosen_for, wanted))))
 
 
-def on_jdks(*wanted, long=(), longest=()):
+def on_jdks(*wanted, long=(), longest=(), until=math.inf):
     """Runs the test on these JDKs, or on all of VERSIONS. On those in `long` and `longest` it has that mark. A
-    chosen JDK takes the place of the last of VERSIONS that is not newer, and the others are left out."""
+    chosen JDK takes the place of the nearest of VERSIONS, if it is not past `until`, and the others are left out."""
     marks = {v: pytest.mark.long for v in long} | {v: pytest.mark.longest for v in longest}
-    marked = [pytest.param(chosen_for(v), marks=marks.get(v, ())) for v in wanted or VERSIONS if chosen_for(v)]
+    marked = [
+        pytest.param(chosen_for(v), marks=marks.get(v, ()))
+        for v in wanted or VERSIONS
+        if chosen_for(v) and CHOSEN_VERSION <= until
+    ]
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 

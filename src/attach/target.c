@@ -97,9 +97,13 @@ static bool read_maps(Target *target, Error *error) {
                : found.has_jvm || fail(error, "process %d is not a HotSpot JVM", target->pid);
 }
 
-/* Where the status file has no NStgid, as before Linux 4.1 and under gVisor: looks in the target's own /proc
- * for the process that has its identity. */
-static pid_t find_inner_pid(pid_t pid) {
+/* Where the status file has no NStgid, as before Linux 4.1 and under gVisor. The JVM names its counters' file
+ * by it. Without that file, this looks in the target's own /proc for the process that has its identity. */
+static pid_t find_inner_pid(const Target *target) {
+    pid_t pid = target->pid, named = (pid_t)column(name_in_path(target->counters), 0);
+    if (named) {
+        return named;
+    }
     char path[64];
     snprintf(path, sizeof path, "/proc/%d", pid);
     ProcessIdentity wanted = proc_identity(path);
@@ -152,7 +156,7 @@ bool target_inspect(Target *target, pid_t pid, Error *error) {
     if (!read_maps(target, error)) {
         return false;
     }
-    target->inner_pid = target->inner_pid ? target->inner_pid : find_inner_pid(pid);
+    target->inner_pid = target->inner_pid ? target->inner_pid : find_inner_pid(target);
     read_command_line(target);
     return true;
 }

@@ -108,10 +108,13 @@ int target_fs_listen(TargetFs *fs, const char *name) {
     return socket;
 }
 
+/* gVisor gives the caller's own credentials. There it must do that only the target's user owns or can use both
+ * sockets. */
 bool target_fs_is_peer(const TargetFs *fs, int socket) {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == fs->target->pid;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.pid == fs->target->pid || peer.pid == getpid());
 }
 
 int target_fs_connect(const TargetFs *fs, const char *name) {
@@ -120,6 +123,7 @@ int target_fs_connect(const TargetFs *fs, const char *name) {
     struct sockaddr_un address = address_at(file, "");
     int socket = channel_socket(SOCK_STREAM, TIMEOUT_SECONDS);
     bool connected = file >= 0 && fstat(file, &status) == 0 && S_ISSOCK(status.st_mode) &&
+                     status.st_uid == fs->target->uid &&
                      connect(socket, (struct sockaddr *)&address, sizeof address) == 0 &&
                      target_fs_is_peer(fs, socket);
     close(file);

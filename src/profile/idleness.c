@@ -25,6 +25,7 @@ static const struct {
     {"HashedWheelTimer$Worker.waitForNextTick", IDLE_POOL, false},
     {"CoroutineScheduler$Worker.park", IDLE_POOL, false},
     {"ref.ReferenceQueue.remove", IDLE_JVM, false},
+    {"ref.NativeReferenceQueue.remove", IDLE_JVM, false},
     {"ref.Reference$ReferenceHandler.run", IDLE_JVM, false},
     {"ch.Poller.pollerLoop", IDLE_JVM, false},
     {"ch.Poller.subPollerLoop", IDLE_JVM, false},

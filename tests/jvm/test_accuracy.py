@@ -48,6 +48,7 @@ def innermost_compiler(sample):
 
 
 @on_jdks(long=(8, 25), longest=(11, 17, 21))
+@pytest.mark.emulated
 def test_the_file_itself_is_right_from_the_start(jdk):
     names = ORIGINAL_FIVE
     starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), names)
@@ -85,6 +86,7 @@ def scores_when_late(jdk, names, *flags):
 
 @on_jdks(long=(25,), longest=(8, 11, 17, 21))
 @pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.longest)])
+@pytest.mark.emulated
 def test_a_late_attach_is_repaired(jdk, collector):
     for name, found in scores_when_late(jdk, ORIGINAL_FIVE, f"-XX:+Use{collector}GC").items():
         truth = true_share(jdk, WORKLOADS[name], f"-XX:+Use{collector}GC")

@@ -27,6 +27,7 @@ from harness import (
 
 
 @on_jdks()
+@pytest.mark.emulated
 def test_start_dump_stop_and_resume(jdk):
     with running(java(jdk, "Busy")) as jvm:
         assert jplumb("start", "-i", "1ms", "-f", "a.jfr", jvm.pid).stdout == "Profiling started\n"
@@ -105,7 +106,7 @@ def test_a_jvm_that_refuses_agents(jdk):
         assert "-XX:+EnableDynamicAgentLoading" in jplumb("start", jvm.pid, status=1).stderr
 
 
-def in_container(jdk, tmp_options):
+def in_container(jdk, tmp_options, *flags):
     """As nobody, with its own pids and /tmp, and with no sight of our library or the test's folder."""
     if os.geteuid() != 0:
         pytest.skip("only root can change user")
@@ -122,6 +123,7 @@ def in_container(jdk, tmp_options):
         "--clear-groups",
         "--pdeathsig=KILL",
         jdk / "bin/java",
+        *flags,
         "-cp",
         "/mnt/classes",
         "Busy",
@@ -242,8 +244,9 @@ def without_status_lines(pid, *words):
 
 
 @on_jdks(8, 25, long=(8,))
-def test_a_kernel_that_tells_neither_handlers_nor_inner_pids(jdk):
-    with running(in_container(jdk, "rw")) as container:
+@pytest.mark.parametrize("counters", ["-XX:+UsePerfData", "-XX:-UsePerfData"])
+def test_a_kernel_that_tells_neither_handlers_nor_inner_pids(jdk, counters):
+    with running(in_container(jdk, "rw", counters)) as container:
         pid = only_child(container)
         run(*without_status_lines(pid, "-d", "300ms", "-i", "1ms", "-f", "a.jfr"))
     assert judge("a.jfr").of("spinner")

@@ -55,6 +55,7 @@ def test_failed_allocations_never_harm_the_program(jdk, tmp_path, seeds):
 
 @on_jdks(long=(8, 25), longest=(11, 17, 21))
 @pytest.mark.parametrize("wanted", [50_000, pytest.param(1_000_000, marks=pytest.mark.longest)])
+@pytest.mark.emulated
 def test_the_walker_survives_garbage_contexts(jdk, tmp_path, request, wanted):
     version, contexts, runs = request.node.callspec.params["jdk"], 0, 0
     while contexts < wanted:

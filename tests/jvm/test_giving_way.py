@@ -12,6 +12,7 @@ from conditions import KILL_PROCESS, KILL_THREAD, SYSTEM_CALLS, TRAP, balanced_l
 from harness import (
     COMPILER,
     LIBRARY,
+    PROCESSOR,
     classes,
     java,
     jplumb,
@@ -120,7 +121,7 @@ def compile_within(jdk, cache, agent):
 
 
 @long
-@on_jdks(17, 21, longest=(17,))
+@on_jdks(17, 21, longest=(17,), until=22)
 @pytest.mark.parametrize("cache, marks", [(15, {"coarse"}), (18, {"coarse", "recorded"})])
 def test_debug_records_stop_before_the_code_cache_is_short(jdk, cache, marks):
     """Up to 16 MB there are none, and else only for what is beyond that."""
@@ -132,7 +133,7 @@ def test_debug_records_stop_before_the_code_cache_is_short(jdk, cache, marks):
 
 
 @long
-@on_jdks(21)
+@on_jdks(21, until=22)
 def test_the_code_cache_is_watched_between_recordings_too(jdk):
     flags = ["-XX:ReservedCodeCacheSize=18m", "-XX:TieredStopAtLevel=1"]
     with running(java(jdk, *flags, "ManyStacks", 600, 300, 6, agent="")) as jvm:
@@ -143,13 +144,17 @@ def test_the_code_cache_is_watched_between_recordings_too(jdk):
 
 def library_of(symbols, is_exported):
     """The linker leaves exported symbols in the order of their hashes."""
+    loop, call, before, after = {
+        "x86_64": ("mov $20000,%ecx;1:dec %ecx;jnz 1b;", "call", "", ""),
+        "aarch64": ("mov x9,20000;1:subs x9,x9,1;b.ne 1b;", "bl", "mov x10,x30\n", "mov x30,x10\n"),
+    }[PROCESSOR]
     with open("huge.s", "w") as source:
         for number in range(symbols):
-            work = "mov $20000,%ecx;1:dec %ecx;jnz 1b;" * (number % 400 == 0)
+            work = loop * (number % 400 == 0)
             export = f".protected f{number};.globl f{number};" * is_exported
             source.write(f"{export}.type f{number},@function;f{number}:{work}ret;.size f{number},.-f{number}\n")
-        calls = "".join(f"call f{number}\n" for number in range(0, symbols, 400))
-        source.write(f".globl Java_Host_callFunctions\nJava_Host_callFunctions:\n{calls}ret\n")
+        calls = "".join(f"{call} f{number}\n" for number in range(0, symbols, 400))
+        source.write(f".globl Java_Host_callFunctions\nJava_Host_callFunctions:\n{before}{calls}{after}ret\n")
     run(COMPILER, "-shared", "-Wl,-z,noexecstack", "-o", "huge.so", "huge.s")
     return Path("huge.so").resolve()
 

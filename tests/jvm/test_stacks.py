@@ -48,6 +48,7 @@ def without_lambda_numbers(name):
 
 @on_jdks(long=(11, 17, 21))
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.emulated
 def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *MODES[mode]]
     result = run(*java(jdk, *flags, "KnownStacks", 1.1 * SLOWNESS, agent="start,interval=500us,file=a.jfr"))
@@ -65,6 +66,7 @@ def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
 
 
 @on_jdks(long=(11, 21))
+@pytest.mark.emulated
 def test_java_to_c_to_java(jdk):
     run(*java(jdk, "Natives", natives(), "sandwich", agent="start,interval=1ms,file=a.jfr"))
     stacks = [names(s.frames) for s in judge("a.jfr").of("main") if "Natives.inner" in names(s.frames)]
@@ -86,6 +88,7 @@ def is_right_in_edges(frames):
 
 @on_jdks(long=(25,), longest=(8, 11, 17, 21))
 @pytest.mark.parametrize("compiler", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+@pytest.mark.emulated
 def test_callers_are_right_at_the_edges_of_frames(jdk, compiler):
     commands = [
         f"-XX:CompileCommand={each}"
@@ -102,6 +105,7 @@ def test_callers_are_right_at_the_edges_of_frames(jdk, compiler):
 
 
 @on_jdks(long=(25,), longest=(8, 11, 17, 21))
+@pytest.mark.emulated
 def test_stacks_of_javac_reach_main(jdk, tmp_path):
     sources = one_real_file() if IS_EMULATED else [f"@{real_sources()}"]
     run(jdk / "bin/javac", f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr", "-d", tmp_path, *sources)
@@ -201,6 +205,7 @@ def share_of_whole_stacks(path, thread):
 
 
 @on_jdks(long=(8, 11, 17, 21))
+@pytest.mark.emulated
 def test_threads_that_are_stopped_at_a_poll_have_whole_stacks(jdk):
     run(*java(jdk, "Polls", agent="start,wall=1ms,file=a.jfr"))
     assert share_of_whole_stacks("a.jfr", "polling") > 0.995

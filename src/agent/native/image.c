@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -27,9 +28,12 @@ static size_t count_in_gnu_hash(Address table) {
     return last + 1;
 }
 
-/* glibc adds the bias to the entries themselves. */
-static Address address_in(const Elf64_Dyn *entry, Address bias) {
-    return entry->d_un.d_ptr + (entry->d_un.d_ptr < bias ? bias : 0);
+/* glibc adds the bias to the entries themselves, but not in the vDSO, which may have been linked for any
+ * address. So the one is taken that lies nearer to the section. */
+static Address address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias) {
+    Address given = entry->d_un.d_ptr;
+    return labs((long)(given - dynamic_section)) < labs((long)(given + bias - dynamic_section)) ? given
+                                                                                                : given + bias;
 }
 
 SymbolTable image_symbols(Address dynamic_section, Address bias) {
@@ -37,7 +41,7 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address = address_in(&entry, bias);
+        Address address = address_in(&entry, dynamic_section, bias);
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
@@ -53,31 +57,44 @@ typedef struct {
     Address found;
 } ExportSearch;
 
+/* Tries every chain, which is quick for a library with few exports. */
+static Address find_in_gnu_hash(const uint32_t *table, const Elf64_Sym *symbols, const char *names,
+                                const char *name) {
+    enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_WORDS, HEADER_SIZE = 4 };
+    const uint32_t *buckets = table + HEADER_SIZE + 2 * (size_t)table[FILTER_WORDS],
+                   *chains = buckets + table[BUCKET_COUNT];
+    for (const uint32_t *bucket = buckets; bucket < chains; bucket++) {
+        for (uint32_t i = *bucket; i; i = chains[i - table[FIRST_SYMBOL]] % 2 ? 0 : i + 1) {
+            if (strcmp(names + symbols[i].st_name, name) == 0) {
+                return symbols[i].st_value;
+            }
+        }
+    }
+    return 0;
+}
+
 /* The loader keeps a library mapped meanwhile, so its tables are read directly. */
 static int search_library(struct dl_phdr_info *library, size_t size, void *argument) {
     (void)size;
     ExportSearch *search = argument;
-    const Elf64_Dyn *dynamic = NULL;
+    Address dynamic = 0, names = 0, symbols = 0, hashes = 0, soname = 0;
     for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
-        dynamic =
-            each->p_type == PT_DYNAMIC ? (const Elf64_Dyn *)(library->dlpi_addr + each->p_vaddr) : dynamic;
+        dynamic = each->p_type == PT_DYNAMIC ? library->dlpi_addr + each->p_vaddr : dynamic;
     }
-    Address names = 0, soname = 0;
-    for (const Elf64_Dyn *entry = dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        names = entry->d_tag == DT_STRTAB ? address_in(entry, library->dlpi_addr) : names;
+    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic; entry && entry->d_tag != DT_NULL; entry++) {
+        Address address = address_in(entry, dynamic, library->dlpi_addr);
+        names = entry->d_tag == DT_STRTAB ? address : names;
+        symbols = entry->d_tag == DT_SYMTAB ? address : symbols;
+        hashes = entry->d_tag == DT_GNU_HASH ? address : hashes;
         soname = entry->d_tag == DT_SONAME ? entry->d_un.d_val : soname;
     }
-    if (!names || !soname || strcmp((const char *)(names + soname), search->soname) != 0) {
+    if (!names || !symbols || !hashes || !soname ||
+        strcmp((const char *)(names + soname), search->soname) != 0) {
         return false;
     }
-    SymbolTable symbols = image_symbols((Address)dynamic, library->dlpi_addr);
-    for (size_t i = 0; i < symbols.count; i++) {
-        const Elf64_Sym *symbol = (const Elf64_Sym *)symbols.table + i;
-        if (symbol->st_shndx != SHN_UNDEF &&
-            strcmp((const char *)(names + symbol->st_name), search->name) == 0) {
-            search->found = library->dlpi_addr + symbol->st_value;
-        }
-    }
+    Address offset = find_in_gnu_hash((const uint32_t *)hashes, (const Elf64_Sym *)symbols, (const char *)names,
+                                      search->name);
+    search->found = offset ? library->dlpi_addr + offset : 0;
     return true;
 }
 

@@ -70,10 +70,17 @@ static bool guess_frameless(const Walk *walk, FrameRegs *caller) {
     return false;
 }
 
+/* Its JavaCallWrapper begins with the thread. */
+static bool is_entry_frame(const Walk *walk, Address fp) {
+    return walk->thread && load_pointer(load_pointer(fp, vm.anchor.wrapper_slot * WORD), 0) == walk->thread;
+}
+
 static bool guess_framed(const Walk *walk, FrameRegs *caller) {
     FrameRegs at = walk->at;
-    /* Compiled code need not set fp, so it may still point to an interpreted frame far up the stack. */
-    if (!is_above(walk, at.fp, at.sp) || at.fp - at.sp > LARGEST_STUB_FRAME || is_interpreted_frame(walk, at)) {
+    /* Compiled code need not set fp, so it may still point to an interpreted frame or the call stub's, far up
+     * the stack. */
+    if (!is_above(walk, at.fp, at.sp) || at.fp - at.sp > LARGEST_STUB_FRAME || is_interpreted_frame(walk, at) ||
+        is_entry_frame(walk, at.fp)) {
         return false;
     }
     *caller = caller_by_frame_pointer(at, 0);

@@ -141,6 +141,15 @@ static bool closes_frame(Address pc, size_t frame_size) {
             accesses_link(instruction_at(pc, -1), true));
 }
 
+/* An exception leaves by a jump, whose address can take some instructions to build. */
+static bool follows_closing(Address pc, size_t frame_size) {
+    Address at = pc - A64_SIZE;
+    while (at > pc - LONGEST_CALL * A64_SIZE && keeps_frame(instruction_at(at, 0))) {
+        at -= A64_SIZE;
+    }
+    return closes_frame(at, frame_size);
+}
+
 /* A poll before a return has a slow path, which puts the poll's address into the thread and jumps to a stub. */
 static bool is_return_polls_slow_path(Address pc) {
     const A64 takes_earlier_address = 0x10800008; /* adr x8 */
@@ -160,7 +169,7 @@ FrameState frame_state(Address pc, size_t frame_size) {
         next += A64_SIZE;
     }
     if (instruction_at(next, 0) == A64_RET || opens_frame(next, frame_size) ||
-        closes_frame(previous, frame_size) || is_return_polls_slow_path(pc)) {
+        follows_closing(pc, frame_size) || is_return_polls_slow_path(pc)) {
         return FRAME_STATE_ABSENT;
     }
     if (opens_frame(previous, frame_size)) {
@@ -229,7 +238,7 @@ size_t adapter_callers(FrameRegs at, Address context, FrameRegs candidates[MOST_
     const unsigned registers[] = {adapters_sender_register(at.pc), SENDER_SP, OLD_SENDER_SP};
     size_t count = 0;
     for (size_t i = 0; i < sizeof registers / sizeof *registers; i++) {
-        Address sp = register_in(context, registers[i]);
+        Address sp = registers[i] == A64_SP ? at.sp + bytes_pushed(at.pc) : register_in(context, registers[i]);
         if (sp - at.sp < LARGEST_ARGUMENTS) {
             candidates[count++] = (FrameRegs){.pc = at.lr, .sp = sp, .fp = at.fp};
         }

@@ -81,7 +81,10 @@ bool caller_by_return_path(FrameRegs at, FrameRegs *caller) {
             path.loop_end = branch.distance < 0 ? path.at.pc : path.loop_end;
             next = target;
         } else if (branch.flow == A64_CONDITIONAL) {
-            next = path.at.pc < path.loop_end && target > path.loop_end ? target : next;
+            bool leaves_loop = path.at.pc < path.loop_end && target > path.loop_end;
+            /* Up to JDK 11, sp is set from fp for the rare caller that has used a method handle. */
+            bool skips_rare_case = target == next + A64_SIZE && a64_moves_sp(load_u32(next), &(int64_t){0});
+            next = leaves_loop || skips_rare_case ? target : next;
         } else if (branch.flow == A64_NO_BRANCH) {
             follow_data(&path, instruction);
         } else if (!is_switch) {

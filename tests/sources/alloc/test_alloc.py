@@ -16,6 +16,7 @@ MEGABYTE = 1 << 20
     "interval",
     ["512k", pytest.param("4k", marks=pytest.mark.longest), pytest.param("2m", marks=pytest.mark.longest)],
 )
+@pytest.mark.emulated
 def test_small_and_large_objects_weigh_alike(jdk, interval):
     """On a small heap the large ones don't fit a thread's buffer, which older JVMs miscount."""
     run(*java(jdk, "-Xmx256m", "Allocations", "weights", 10_000, agent=f"start,alloc={interval},file=a.jfr"))

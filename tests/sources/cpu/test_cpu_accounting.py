@@ -54,6 +54,7 @@ def test_threads_that_the_jvm_does_not_know(jdk, count, millis):
 
 
 @pytest.mark.parametrize("event", ["cpu", pytest.param("itimer", marks=pytest.mark.long)])
+@pytest.mark.emulated
 def test_ledger_of_a_normal_run(jdk, event):
     with running(java(jdk, "Busy", 2)) as jvm:
         jplumb("start", "-e", event, "-i", "2ms", "-f", "a.jfr", jvm.pid)

@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run
-from harness import ROOT, java, jplumb, jplumb_json, judge, printed_numbers, run, running, shared_library
+from harness import (
+    PROCESSOR,
+    ROOT,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    printed_numbers,
+    run,
+    running,
+    shared_library,
+)
 from periodic import JOBS, Job, contended, halves
 
 
@@ -125,12 +136,14 @@ def wait_in(jdk, call, seconds, event, **options):
 
 @pytest.mark.long
 @pytest.mark.parametrize("call", ["sleep", "poll", "epoll", "select", "receive"])
+@pytest.mark.emulated
 def test_no_blocking_call_is_cut_short(jdk, call):
     counts = wait_in(jdk, call, 2, "ctimer")
     assert counts["calls"] > 100 and counts["cut_short"] == 0
 
 
 @pytest.mark.long
+@pytest.mark.skipif(PROCESSOR != "x86_64", reason="the stub is in x86-64's assembly")
 @pytest.mark.parametrize("call", ["sleep", "poll"])
 def test_nor_where_the_c_library_makes_them_all_through_one_stub(jdk, call):
     preloaded = os.environ | {"LD_PRELOAD": str(shared_library(ROOT / "tests/workloads/one_stub.c"))}

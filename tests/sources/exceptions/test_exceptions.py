@@ -51,6 +51,7 @@ def storm(tmp_path_factory):
 
 
 @on_jdks(long=(11, 17, 21))
+@pytest.mark.emulated
 def test_each_is_counted_once_with_its_class_and_stack(jdk):
     checks = ["-Xcheck:jni", "-Xverify:all"] if version_of(jdk) >= 25 else []
     result = run(*java(jdk, *checks, "Throwers", "each", 100, agent="start,exceptions,file=a.jfr"))

@@ -22,6 +22,7 @@ MEGABYTE = 1 << 20
     ],
     indirect=["jdk"],
 )
+@pytest.mark.emulated
 def test_a_leak_shows_above_garbage(jdk, collector):
     run(
         *java(

@@ -27,6 +27,7 @@ def places_of_holder():
 
 
 @on_jdks(long=(11, 17, 21))
+@pytest.mark.emulated
 def test_totals_holders_and_no_idle_parking(jdk):
     timed, recording = contend(jdk, "platform", 20, "lock,wall=2ms")
     assert recording.weight(MONITOR, "enterMonitor", detail="Contention$Vault") == pytest.approx(
@@ -70,6 +71,7 @@ def test_holders_need_no_other_samples(jdk):
 
 
 @on_jdks(21, 25, long=(21,))
+@pytest.mark.emulated
 def test_monitor_waits_of_virtual_threads(jdk):
     """On 25 they leave their carriers while they wait."""
     timed, recording = contend(jdk, "virtual", 20, "lock", "-Djdk.virtualThreadScheduler.parallelism=4")
@@ -104,6 +106,7 @@ ON_LOCKS = [("Stuck.swap", "java.util.concurrent.locks.ReentrantLock$NonfairSync
 
 
 @on_jdks(long=(8, 11, 17, 21))
+@pytest.mark.emulated
 def test_a_deadlock_that_is_older_than_the_attach_is_named(jdk):
     """The thread that waits behind it is no part of it, nor are those whose waits have a timeout."""
     with running(java(jdk, "Stuck", "platform", 0)) as jvm:

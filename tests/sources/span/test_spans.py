@@ -76,6 +76,7 @@ def test_a_virtual_threads_wait_for_a_lock_has_its_name_its_stack_and_the_holder
 
 
 @on_jdks(8, 25)
+@pytest.mark.emulated
 def test_the_jar_records_by_itself(jdk):
     path = Path("100%, sure.jfr")
     assert (

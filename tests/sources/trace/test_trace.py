@@ -40,6 +40,7 @@ def calls_in(path):
 
 
 @on_jdks(long=(8, 17, 21, 25))
+@pytest.mark.emulated
 def test_each_call_is_one_event_and_stopping_undoes_it(jdk):
     """One JVM for all, so each probe that was left behind would add to the next count."""
     with running(java(jdk, "Calls")) as jvm:
@@ -71,6 +72,7 @@ def test_classes_that_are_loaded_later_and_other_readers(jdk):
 
 
 @on_jdks(8, 17, 25, long=(8, 25))
+@pytest.mark.emulated
 def test_native_methods_keep_their_arguments_results_and_exceptions(jdk):
     patterns = [
         "java.util.zip.Deflater.deflateBytes*",

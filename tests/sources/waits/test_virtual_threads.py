@@ -42,6 +42,7 @@ def serve(jdk, flags, threads):
 
 
 @COLLECTORS
+@pytest.mark.emulated
 def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
     _, on_platform = serve(jdk, flags, "platform")
     recording, on_virtual = serve(jdk, flags, "virtual")
@@ -75,6 +76,7 @@ def record_stuck(jdk, parked, *flags):
 
 
 @on_jdks(21, 25, long=(21,))
+@pytest.mark.emulated
 def test_threads_that_never_come_back_are_seen_after_an_attach(jdk):
     recording, lifetime = record_stuck(jdk, 300)
     assert recording.weight(WALL, "idle") == pytest.approx(300 * lifetime, rel=0.1)
@@ -95,6 +97,7 @@ def test_a_million_threads_take_bounded_room(jdk):
     )
 
 
+@on_jdks(25)
 def test_the_filter_applies_to_them(jdk):
     with running(java(jdk, "Stuck", "virtual", 10, agent="start,wall=10ms,filter=main,file=a.jfr")) as jvm:
         jvm.finish()

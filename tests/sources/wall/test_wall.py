@@ -30,6 +30,7 @@ WALL = "profiler.WallClockSample"
 
 
 @on_jdks(long=(8, 11, 17, 21))
+@pytest.mark.emulated
 def test_samples_add_up_to_lifetimes_across_rotations(jdk):
     output = run(
         *java(jdk, "Sleepers", "lives", 3, agent="start,event=wall,interval=5ms,loop=1s,file=%n.jfr")

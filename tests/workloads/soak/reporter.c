@@ -19,7 +19,11 @@ static sigjmp_buf after_own_fault;
 
 static void on_fault(int number, siginfo_t *info, void *context) {
     Dl_info library;
+#ifdef __aarch64__
+    void *pc = (void *)((ucontext_t *)context)->uc_mcontext.pc;
+#else
     void *pc = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+#endif
     if (info->si_addr == own_page) {
         siglongjmp(after_own_fault, 1);
     }
