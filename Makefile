@@ -15,7 +15,7 @@ CHOICE = JPLUMB_ARCH=$(ARCH) JPLUMB_JDK=$(JDK)
 build = cmake -S . -B $(1) --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
-.PHONY: all demo test test-long unit faulty lint fuzz soak bench docs packages install clean
+.PHONY: all demo test test-long test-platforms unit faulty lint fuzz soak bench docs packages install clean
 
 all:
 	@scripts/setup.sh build
@@ -42,10 +42,16 @@ faulty: all
 test: faulty unit
 	$(PYTHON) -m pytest -m 'not long and not longest'
 
-MARKS ?= long or longest
+EMULATED_JDKS = $(or $(JDK),8 11 17 21 25)
+MARKS ?= $(if $(IS_CROSS),emulated,$(if $(JDK),not longest,long or longest))
 test-long: faulty
 	@scripts/setup.sh test
-	$(PYTHON) -m pytest -m '$(MARKS)' $(PYTEST_FLAGS)
+	@scripts/setup.sh $(if $(IS_CROSS),emulated $(EMULATED_JDKS),jdks $(JDK) $(if $(JDK)$(findstring not longest,$(MARKS)),,28))
+	$(CHOICE) $(PYTHON) -m pytest -m '$(MARKS)' $(if $(JDK),tests/jvm tests/sources) $(PYTEST_FLAGS)
+
+test-platforms:
+	$(MAKE) test-long JDK=27 MARKS=slice
+	$(MAKE) test-long JDK=25 MARKS='slice and emulated' ARCH=aarch64
 
 lint: all
 	@scripts/setup.sh lint
@@ -61,7 +67,8 @@ fuzz: all
 soak: all
 	@scripts/setup.sh test
 	@scripts/setup.sh soak
-	PYTHONPATH=tests $(PYTHON) -m soak $(SOAK)
+	@scripts/setup.sh $(if $(IS_CROSS),emulated $(EMULATED_JDKS),jdks $(or $(JDK),22 23 24 26 27))
+	$(CHOICE) PYTHONPATH=tests $(PYTHON) -m soak $(SOAK)
 
 bench: all
 	@scripts/setup.sh test

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gets what one kind of work needs, and says what it installs:
-#   setup.sh build|demo|test|soak|lint|packages
+#   setup.sh build|demo|test|soak|lint|packages|musl
 #   setup.sh jdks|emulated VERSION...     JDKs for this processor, or for arm64 under qemu
 #   setup.sh libraries PROCESSOR          for a cross build
 # System packages come from apt. The rest goes into one folder, which is safe to delete.
@@ -157,7 +157,7 @@ need_small_curl() {
     cp "$work"/curl-*/COPYING "$into/licences/libcurl"
     cmake -S "$work"/curl-*/ -B "$work/build" -DCMAKE_TOOLCHAIN_FILE="$root/packaging/toolchain.cmake" \
         -DJPLUMB_PROCESSOR="$1" -DJPLUMB_LIBRARIES="$into" -DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_UNITY_BUILD=ON \
-        -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DHTTP_ONLY=ON -DOPENSSL_USE_STATIC_LIBS=ON \
+        -DCMAKE_C_FLAGS=-w -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DHTTP_ONLY=ON -DOPENSSL_USE_STATIC_LIBS=ON \
         -DCURL_DISABLE_{NETRC,OPENSSL_AUTO_LOAD_CONFIG}=ON -DCURL_CA_BUNDLE=/etc/ssl/certs/ca-certificates.crt \
         -D{BUILD_{SHARED_LIBS,CURL_EXE,TESTING,EXAMPLES,LIBCURL_DOCS,MISC_DOCS},USE_{LIBIDN2,NGHTTP2}}=OFF \
         -DCURL_{USE_PKGCONFIG,USE_LIBPSL,USE_LIBSSH2,BROTLI,ZSTD,ZLIB}=OFF >/dev/null
@@ -221,6 +221,11 @@ packages)
         need_old_glibc "$processor"
         need_small_curl "$processor"
     done
+    ;;
+musl)
+    debian_unpack sid amd64 "$cache/debian/qemu" qemu-user
+    debian_unpack bookworm amd64 "$cache/debian/musl-x86_64" musl
+    debian_unpack bookworm arm64 "$cache/debian/musl-aarch64" musl
     ;;
 libraries)
     need_libraries "$2"

@@ -30,7 +30,7 @@ def on_versions(*wanted):
 
 def on_jdks(*wanted, long=(), longest=(), until=math.inf):
     """Runs the test on these JDKs, or on all of VERSIONS. On those in `long` and `longest` it has that mark. A
-    chosen JDK takes the place of the nearest of VERSIONS, if it is not past `until`, and the others are left out."""
+    chosen JDK takes the place of the nearest of VERSIONS, if it is not past `until`."""
     marks = {v: pytest.mark.long for v in long} | {v: pytest.mark.longest for v in longest}
     marked = [
         pytest.param(chosen_for(v), marks=marks.get(v, ()))

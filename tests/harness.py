@@ -146,8 +146,9 @@ def real_sources() -> Path:
 
 
 def java(jdk: Path, *words: object, agent: str | None = None) -> list[str]:
+    more = os.environ.get("JAVA_FLAGS", "").split() if jdk != tools_jdk() else []
     loading = [] if agent is None else [f"-agentpath:{LIBRARY}={agent}"]
-    return [str(word) for word in [jdk / "bin/java", "-cp", f"{classes()}:{JAR}", *loading, *words]]
+    return [str(word) for word in [jdk / "bin/java", *more, "-cp", f"{classes()}:{JAR}", *loading, *words]]
 
 
 def one_real_file() -> list[object]:

@@ -8,6 +8,7 @@
  *                   macros that are listed here. It includes only the C library, as os/ is built on it.
  *   frames.c        for frames.h: the frames that HotSpot builds, and the instructions that build them. It may
  *                   include base/ and os/guard.h.
+ *                   It can be several files.
  *   jni_wrappers.c  for jni_wrappers.h: functions that forward any native method's call. It may include base/.
  *   decoder.c       for decoders.h: disassembly, which only the command's audit links. Every processor's is
  *                   compiled on each, so it may include only base/.

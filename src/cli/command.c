@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/libc.h"
@@ -36,7 +37,7 @@ bool wants_colour(int fd) {
 
 bool find_installed(const char *name, char path[PATH_MAX], Error *error) {
     char guess[2 * PATH_MAX];
-    if (!realpath("/proc/self/exe", guess)) {
+    if (!realpath((const char *)getauxval(AT_EXECFN), guess)) {
         return fail(error, "cannot find the jplumb command itself: %m");
     }
     snprintf(name_in_path(guess), PATH_MAX, "../%s", name);

@@ -49,6 +49,7 @@ def without_lambda_numbers(name):
 @on_jdks(long=(11, 17, 21))
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.emulated
+@pytest.mark.slice
 def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames", *MODES[mode]]
     result = run(*java(jdk, *flags, "KnownStacks", 1.1 * SLOWNESS, agent="start,interval=500us,file=a.jfr"))
@@ -67,6 +68,7 @@ def test_frames_and_lines_equal_the_jvms_trace(jdk, mode):
 
 @on_jdks(long=(11, 21))
 @pytest.mark.emulated
+@pytest.mark.slice
 def test_java_to_c_to_java(jdk):
     run(*java(jdk, "Natives", natives(), "sandwich", agent="start,interval=1ms,file=a.jfr"))
     stacks = [names(s.frames) for s in judge("a.jfr").of("main") if "Natives.inner" in names(s.frames)]

@@ -1,6 +1,7 @@
 /* Measuring instructions, of both kinds, and finding loops. */
 #include "unit.h"
 
+#include "agent/hotspot/stub_names.h"
 #include "audit/flow.h"
 #include "base/bytecode.h"
 #include "base/memory.h"
@@ -38,6 +39,57 @@ TEST(vector_instructions_that_capstone_lacks_are_measured) {
         assert_int_equal(decoded.flow, FLOW_NEXT);
     }
     decoder_close(decoder);
+}
+
+/* The instructions are as GNU as assembles them. */
+TEST(arm64_instructions_have_their_flow_and_targets) {
+    const struct {
+        uint32_t bits;
+        FlowKind flow;
+        int64_t target;
+        bool is_array_access;
+    } program[] = {
+        {0x8b2fca0b, FLOW_NEXT, -1, false},   /* add x11, x16, w15, sxtw #2 */
+        {0xb940116a, FLOW_NEXT, -1, true},    /* ldr w10, [x11, #16] */
+        {0xb9400e0a, FLOW_NEXT, -1, false},   /* ldr w10, [x16, #12] */
+        {0x34ffffaa, FLOW_BRANCH, 0, false},  /* cbz w10, .-12 */
+        {0x37f80041, FLOW_BRANCH, 24, false}, /* tbnz w1, #31, .+8 */
+        {0x94000010, FLOW_CALL, -1, false},   /* bl */
+        {0x17fffffb, FLOW_JUMP, 4, false},    /* b .-20 */
+        {0xd61f0100, FLOW_JUMP, -1, false},   /* br x8 */
+        {0xa540a000, FLOW_NEXT, -1, false},   /* ld1w {z0.s}, p0/z, [x0], which Capstone 4 lacks */
+        {0xd4207ce0, FLOW_STOP, -1, false},   /* brk */
+        {0xd65f03c0, FLOW_STOP, -1, false},   /* ret */
+    };
+    uint32_t words[COUNT_OF(program)];
+    Decoder *decoder = decoder_open();
+    for (size_t i = 0; i < COUNT_OF(program); i++) {
+        words[i] = program[i].bits;
+        DecodedInstruction decoded = decoder_decode(decoder, decoder_find_processor(text_of("aarch64")),
+                                                    (Text){(char *)words, 4 * (i + 1)}, 4 * i, NULL);
+        assert_int_equal(decoded.flow, program[i].flow);
+        assert_int_equal(decoded.target, program[i].target);
+        assert_int_equal(decoded.is_array_access, program[i].is_array_access);
+    }
+    assert_int_equal(decoder_find_processor(text_of("riscv64")), UNKNOWN_PROCESSOR);
+    decoder_close(decoder);
+}
+
+TEST(a_stub_has_one_name_on_every_jdk) {
+    const char *const rows[][5] = {
+        {"jbyte_arraycopy", "Stub Generator jbyte_arraycopy_stub", "jbyte_arraycopy_stub (stub gen)"},
+        {"call_stub", "Stub Generator call_stub_stub", "call_stub_stub (stub gen)"},
+        {"libmPow", "pow", "dpow", "dpow_stub (stub gen)"},
+        {"new_instance", "new_instance Runtime1 stub", "_new_instance_Java", "C2 Runtime new_instance",
+         "new_instance_blob (C1 runtime)"},
+        {"ic_miss", "ic_miss_stub", "Shared Runtime ic_miss_blob", "ic_miss_blob (shared runtime)"},
+        {"SafepointBlob", "polling_page_return_handler_blob (shared runtime)"},
+    };
+    for (size_t row = 0; row < COUNT_OF(rows); row++) {
+        for (size_t i = 0; i < COUNT_OF(*rows) && rows[row][i]; i++) {
+            assert_true(text_is(stub_plain_name(text_of(rows[row][i])), rows[row][0]));
+        }
+    }
 }
 
 enum { MOST_NODES = 24 };

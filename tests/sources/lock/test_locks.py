@@ -28,6 +28,7 @@ def places_of_holder():
 
 @on_jdks(long=(11, 17, 21))
 @pytest.mark.emulated
+@pytest.mark.slice
 def test_totals_holders_and_no_idle_parking(jdk):
     timed, recording = contend(jdk, "platform", 20, "lock,wall=2ms")
     assert recording.weight(MONITOR, "enterMonitor", detail="Contention$Vault") == pytest.approx(

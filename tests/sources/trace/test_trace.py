@@ -73,6 +73,7 @@ def test_classes_that_are_loaded_later_and_other_readers(jdk):
 
 @on_jdks(8, 17, 25, long=(8, 25))
 @pytest.mark.emulated
+@pytest.mark.slice
 def test_native_methods_keep_their_arguments_results_and_exceptions(jdk):
     patterns = [
         "java.util.zip.Deflater.deflateBytes*",

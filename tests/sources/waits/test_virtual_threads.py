@@ -77,6 +77,7 @@ def record_stuck(jdk, parked, *flags):
 
 @on_jdks(21, 25, long=(21,))
 @pytest.mark.emulated
+@pytest.mark.slice
 def test_threads_that_never_come_back_are_seen_after_an_attach(jdk):
     recording, lifetime = record_stuck(jdk, 300)
     assert recording.weight(WALL, "idle") == pytest.approx(300 * lifetime, rel=0.1)
