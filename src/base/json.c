@@ -123,7 +123,7 @@ void json_null(JsonWriter *json, const char *key) {
 }
 
 void json_double(JsonWriter *json, const char *key, double value, int digits) {
-    if (!isfinite(value)) {
+    if (!__builtin_isfinite(value)) {
         json_null(json, key);
         return;
     }

@@ -91,5 +91,5 @@ double row_amount(const Row *row, int position) {
     } else if (member && member->encoding == ENCODING_DOUBLE) {
         memcpy(&amount, &bits, sizeof amount);
     }
-    return isfinite(amount) && amount > 0 ? amount : 0;
+    return __builtin_isfinite(amount) && amount > 0 ? amount : 0;
 }

@@ -23,7 +23,7 @@ static QuantityText format_rate(const Difference *difference, double rate) {
 static void write_rate_change(const Difference *difference, RateChange rates, bool colour, Buffer *out) {
     double growth = rate_change_growth(rates);
     char change[32] = "new";
-    if (isfinite(growth)) {
+    if (__builtin_isfinite(growth)) {
         snprintf(change, sizeof change, "%+.0f%%", fmin(100 * growth, 99999));
     }
     const char *escape = !colour ? "" : !rates.significant ? "\033[2m" : growth > 0 ? "\033[31m" : "\033[32m";

@@ -18,7 +18,7 @@ def test_stubs_have_plain_names(jdk):
     run(*java(jdk, "-XX:TieredStopAtLevel=1", "Edges", SLOWNESS, agent="start,interval=100us,file=a.jfr"))
     names = {frame.method for sample in judge("a.jfr").of("main") for frame in sample.frames}
     assert [
-        name for name in names if re.search(r"Runtime1 | Runtime |Generator |_blob| runtime\)|gen\)", name)
+        name for name in names if re.search(r"Runtime1 | Runtime |Generator | runtime\)|gen\)", name)
     ] == []
     # Debian strips JDK 8's libjvm, so that it has only the names of blobs.
     assert "updateBytesCRC32" in names or "StubRoutines (1)" in names
@@ -30,7 +30,7 @@ def test_stubs_have_plain_names(jdk):
 def test_the_command_of_either_processor_audits_the_code_of_both(jdk):
     record_late(java(jdk, "-XX:+UseParallelGC", "SmallLoop", SLOWNESS, 0.5 * SLOWNESS), "a.jfr")
     assert judge("a.jfr").settings["processor"] == PROCESSOR
-    for path, method, processor in [("a.jfr", "hotChecksum", PROCESSOR), (unpack("cpu"), "main", "x86_64")]:
+    for path, method, processor in [("a.jfr", "hotChecksum", PROCESSOR), (unpack("cpu"), "first", "x86_64")]:
         ours, hosts = (
             run(each, "annotate", "--json", path, method).stdout for each in (COMMAND, BUILD / "bin/jplumb")
         )

@@ -11,6 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 static void ignore(int number) {
     (void)number;
 }
@@ -21,7 +25,7 @@ static bool wait_for_alarm(void) {
     static bool has_timer;
     if (!has_timer) {
         struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
-        event._sigev_un._tid = gettid();
+        event.sigev_notify_thread_id = gettid();
         sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore}, NULL);
         has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
     }

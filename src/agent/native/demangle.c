@@ -1,11 +1,6 @@
 #include "agent/native/demangle.h"
 
 #include <libiberty/demangle.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "base/min_max.h"
 
 enum { LONGEST_NAME = 2048 };
 
@@ -34,27 +29,4 @@ bool demangle(const char *symbol, Buffer *out) {
     }
     buffer_append(out, symbol, length);
     return false;
-}
-
-/* Distributions build libiberty to call these two functions of glibc's, which musl lacks. */
-int checked_snprintf(char *to, size_t size, int flag, size_t room, const char *format,
-                     ...) __asm__("__snprintf_chk");
-int checked_sprintf(char *to, int flag, size_t room, const char *format, ...) __asm__("__sprintf_chk");
-
-int checked_snprintf(char *to, size_t size, int flag, size_t room, const char *format, ...) {
-    (void)flag;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(to, MIN(size, room), format, arguments);
-    va_end(arguments);
-    return length;
-}
-
-int checked_sprintf(char *to, int flag, size_t room, const char *format, ...) {
-    (void)flag;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(to, MIN(room, (size_t)INT_MAX), format, arguments);
-    va_end(arguments);
-    return length;
 }
