@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import json
-import math
 import os
 import platform
 import struct
@@ -11,32 +10,16 @@ import subprocess
 
 import pytest
 
-from harness import CACHE, CHOSEN_VERSION, VERSIONS, jplumb_json, run, wait_until
+from harness import CACHE, VERSIONS, jplumb_json, run, wait_until
 
 libc = ctypes.CDLL(None, use_errno=True)
 ANY_THREAD = 0x40000000  # for waitpid
 
 
-def chosen_for(version):
-    if not CHOSEN_VERSION:
-        return version
-    return CHOSEN_VERSION if version == min(VERSIONS, key=lambda each: abs(each - CHOSEN_VERSION)) else None
-
-
-def on_versions(*wanted):
-    """As on_jdks, for a test that takes the number."""
-    return pytest.mark.parametrize("version", list(filter(None, map(chosen_for, wanted))))
-
-
-def on_jdks(*wanted, long=(), longest=(), until=math.inf):
-    """Runs the test on these JDKs, or on all of VERSIONS. On those in `long` and `longest` it has that mark. A
-    chosen JDK takes the place of the nearest of VERSIONS, if it is not past `until`."""
+def on_jdks(*versions, long=(), longest=()):
+    """Runs the test on these JDKs, or on all of VERSIONS. On those in `long` and `longest` it has that mark."""
     marks = {v: pytest.mark.long for v in long} | {v: pytest.mark.longest for v in longest}
-    marked = [
-        pytest.param(chosen_for(v), marks=marks.get(v, ()))
-        for v in wanted or VERSIONS
-        if chosen_for(v) and CHOSEN_VERSION <= until
-    ]
+    marked = [pytest.param(v, marks=marks.get(v, ())) for v in versions or VERSIONS]
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 

@@ -7,6 +7,20 @@ import back_end
 import harness
 
 
+def pytest_collection_modifyitems(items):
+    """A chosen JDK takes the place of the nearest of VERSIONS, and the cases for the others are left out."""
+    chosen = harness.CHOSEN_VERSION
+    nearest = min(harness.VERSIONS, key=lambda version: abs(version - chosen))
+
+    def applies(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        is_in_range = all(mark.args[0] <= chosen <= mark.args[1] for mark in item.iter_markers("only_jdks"))
+        return is_in_range and given.get("jdk", given.get("version", nearest)) == nearest
+
+    if chosen:
+        items[:] = filter(applies, items)
+
+
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -16,7 +30,7 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def jdk(request):
     """The usual one, unless the test is given versions."""
-    version = getattr(request, "param", None)
+    version = harness.CHOSEN_VERSION or getattr(request, "param", None)
     if version and version not in harness.jdks():
         pytest.skip(f"JDK {version} is missing")
     return harness.jdks()[version] if version else harness.usual_jdk()

@@ -121,7 +121,8 @@ def compile_within(jdk, cache, agent):
 
 
 @long
-@on_jdks(17, 21, longest=(17,), until=22)
+@on_jdks(17, 21, longest=(17,))
+@pytest.mark.only_jdks(8, 22)
 @pytest.mark.parametrize("cache, marks", [(15, {"coarse"}), (18, {"coarse", "recorded"})])
 def test_debug_records_stop_before_the_code_cache_is_short(jdk, cache, marks):
     """Up to 16 MB there are none, and else only for what is beyond that."""
@@ -133,7 +134,8 @@ def test_debug_records_stop_before_the_code_cache_is_short(jdk, cache, marks):
 
 
 @long
-@on_jdks(21, until=22)
+@on_jdks(21)
+@pytest.mark.only_jdks(8, 22)
 def test_the_code_cache_is_watched_between_recordings_too(jdk):
     flags = ["-XX:ReservedCodeCacheSize=18m", "-XX:TieredStopAtLevel=1"]
     with running(java(jdk, *flags, "ManyStacks", 600, 300, 6, agent="")) as jvm:
@@ -208,7 +210,7 @@ def test_a_refusal_that_is_taken_back_is_none(jdk, counters):
         (21, "-XX:+AutoCreateSharedArchive -XX:SharedArchiveFile=a.jsa", "words"),
         (17, "-XX:ArchiveClassesAtExit=a.jsa", "script"),
         (25, "-XX:ArchiveClassesAtExit=a.jsa -XX:-UsePerfData", "file"),
-        (25, "-XX:AOTCacheOutput=a.jsa", "variable"),
+        pytest.param(25, "-XX:AOTCacheOutput=a.jsa", "variable", marks=pytest.mark.only_jdks(25, 99)),
     ],
     indirect=["jdk"],
 )

@@ -17,9 +17,7 @@ from release import unpack
 def test_stubs_have_plain_names(jdk):
     run(*java(jdk, "-XX:TieredStopAtLevel=1", "Edges", SLOWNESS, agent="start,interval=100us,file=a.jfr"))
     names = {frame.method for sample in judge("a.jfr").of("main") for frame in sample.frames}
-    assert [
-        name for name in names if re.search(r"Runtime1 | Runtime |Generator | runtime\)|gen\)", name)
-    ] == []
+    assert [name for name in names if re.search(r"Runtime1 | Runtime |Generator | runtime\)|gen\)", name)] == []
     # Debian strips JDK 8's libjvm, so that it has only the names of blobs.
     assert "updateBytesCRC32" in names or "StubRoutines (1)" in names
 

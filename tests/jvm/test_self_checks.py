@@ -17,7 +17,12 @@ REFUSALS = [
     ("nmethod.metadata.distances[1].offset", "debug records", "-Xbatch", "-XX:CompileThresholdScaling=0.01"),
     ("interpreter.codelet_opcode", "private opcodes"),
     ("zgc.allocator", "ZGC", "-XX:+UseZGC"),
-    ("oops.compact_class_shift", "object headers", "-XX:+UseCompactObjectHeaders"),
+    (
+        "oops.compact_class_shift",
+        "object headers",
+        "-XX:+UnlockExperimentalVMOptions",
+        "-XX:+UseCompactObjectHeaders",
+    ),
     ("symbol.hash", "symbol hashes"),
     ("virtual.cont_entry", "virtual threads"),
     ("field_id_shift", "field ids"),

@@ -2,7 +2,6 @@
 
 import pytest
 
-from conditions import on_versions
 from harness import CHOSEN_VERSION, jdks, jplumb_json
 from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
 from soak.programs import NEIGHBOURS, PROGRAMS
@@ -38,7 +37,7 @@ def test_upcalls_with_every_kind_pass_the_jni_checks(tmp_path):
 
 
 @pytest.mark.long
-@on_versions(8, 25)
+@pytest.mark.parametrize("version", [8, 25])
 def test_reclaimed_code_with_dumps(tmp_path, version):
     spell = Spell(("interval=100us",), 4, dumps=3)
     assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
@@ -64,7 +63,7 @@ def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
 
 
 @pytest.mark.longest
-@on_versions(17, 21, 25)
+@pytest.mark.parametrize("version", [17, 21, 25])
 def test_traces_come_and_go_while_another_agent_retransforms(tmp_path, version):
     spells = [Spell(("trace=Hostile.mix",), 0.05) for _ in range(60)]
     assert carry(tmp_path, "redefining", version, [], *spells)
@@ -87,7 +86,7 @@ def test_libraries_come_and_go_beside_500_others(tmp_path):
 
 
 @pytest.mark.long
-@on_versions(17, 25)
+@pytest.mark.parametrize("version", [17, 25])
 @pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
 def test_deep_stacks_under_concurrent_collectors(tmp_path, version, collector):
     if version in jdks() and collector not in collectors(version):

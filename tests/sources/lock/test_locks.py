@@ -44,7 +44,11 @@ def test_totals_holders_and_no_idle_parking(jdk):
 @pytest.mark.long
 @pytest.mark.parametrize(
     "jdk, flag",
-    [(21, "-XX:LockingMode=2"), (25, "-XX:+UseCompactObjectHeaders"), (25, "-XX:+UseZGC")],
+    [
+        (21, "-XX:LockingMode=2"),
+        (25, "-XX:+UseCompactObjectHeaders"),
+        (25, "-XX:+UseZGC"),
+    ],
     indirect=["jdk"],
 )
 def test_holders_under_other_ways_of_locking(jdk, flag):
@@ -128,7 +132,7 @@ def test_a_deadlock_that_is_older_than_the_attach_is_named(jdk):
         (21, "virtual", []),
         (25, "virtual", []),
         (25, "virtual", ["-XX:+UseZGC"]),
-        (25, "platform", ["-XX:+UseCompactObjectHeaders", "-Xcheck:jni"]),
+        (25, "platform", ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseCompactObjectHeaders", "-Xcheck:jni"]),
         (17, "platform", ["-XX:+UseZGC"]),
     ],
     indirect=["jdk"],

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from conditions import on_jdks
-from harness import MILLISECOND, java, jplumb, jplumb_json, judge, printed_numbers, run, running
+from harness import IS_EMULATED, MILLISECOND, java, jplumb, jplumb_json, judge, printed_numbers, run, running
 
 WALL = "profiler.WallClockSample"
 LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")
@@ -34,7 +34,7 @@ def serve(jdk, flags, threads):
     """Returns the recording, and its wall-clock and lock totals beside what the service timed."""
     options = "start,quiet,event=cpu,interval=1ms,wall=5ms,lock,file=a.jfr"
     result = run(*java(jdk, *flags.split(), "-Xmx100m", CARRIERS, "Checkout", threads, 12, 24, agent=options))
-    assert not result.stderr
+    assert not result.stderr or (IS_EMULATED and "no CPU timer" in result.stderr)  # qemu has 32 timers
     timed, recording = printed_numbers(result.stdout), judge(Path("a.jfr"))
     wall = 5 * MILLISECOND * recording.weight(WALL, "request")
     locks = sum(recording.weight(event, "request") for event in LOCKS)
