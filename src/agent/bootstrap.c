@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "agent/hotspot/compilers.h"
-#include "agent/jvmti/fields.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/output.h"
 #include "agent/process_hooks.h"
@@ -24,9 +23,6 @@ bool bootstrap_prepare(JNIEnv *env, Error *error) {
     pthread_mutex_lock(&process.lock);
     if (process.state == OPENED) {
         process.state = jvm_prepare(env, &process.refusal) ? READY : REFUSED;
-        if (process.state == READY) {
-            fields_find_offsets(env);
-        }
     }
     bool is_ready = process.state == CHECKED;
     if (process.state == READY && (is_ready = self_check(env, error))) {

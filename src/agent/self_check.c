@@ -7,6 +7,7 @@
 #include "agent/hotspot/threads.h"
 #include "agent/hotspot/version.h"
 #include "agent/jvmti/classes.h"
+#include "agent/jvmti/fields.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/notices.h"
 #include "agent/probes/probe.h"
@@ -15,7 +16,7 @@
 
 EMBED_PROBE_CLASS(check_class, "JplumbCheck");
 
-enum { MOST_FRAMES = 16, LOCAL_REFERENCES = 16 };
+enum { MOST_FRAMES = 16, LOCAL_REFERENCES = 64 };
 
 /* A stack whose frames are known: `call`, `run`, native code, `call` and `run` again. */
 typedef struct {
@@ -122,10 +123,7 @@ static const char *check_objects(JNIEnv *env) {
 
 /* With a full heap or stack, no Java code can be run. A JDK that was tested is then taken on trust. */
 static bool check_with_jni(JNIEnv *env, Error *error) {
-    const char *failure = "";
-    for (int tries = 0; failure && tries < SELF_CHECK_TRIES; tries++) {
-        failure = check_objects(env);
-    }
+    const char *failure = check_objects(env);
     KnownStack known = {0};
     if (!failure && !walk_known_stack(env, &known, error)) {
         return !vm.is_newer_than_tested || fail(error, "the self-checks can't run: %s", error->text);
@@ -135,13 +133,14 @@ static bool check_with_jni(JNIEnv *env, Error *error) {
 }
 
 bool self_check(JNIEnv *env, Error *error) {
-    if (!checks_run(error)) {
-        return false;
-    }
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
         return !jvm_take_exception(env, error);
     }
-    bool passed = check_with_jni(env, error);
+    bool passed = false;
+    for (int tries = 0; !passed && tries < SELF_CHECK_TRIES; tries++) {
+        fields_find_offsets(env);
+        passed = checks_run(error) && check_with_jni(env, error);
+    }
     (*env)->PopLocalFrame(env, NULL);
     if (passed && vm.is_newer_than_tested) {
         notice("%s", version_warning().text);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 
-/* Call on a Java thread, after fields_find_offsets, one caller at a time. It can be repeated after a failure.
+/* Finds the offsets of Java fields first. Call on a Java thread, one caller at a time. It can be repeated after
+ * a failure.
  */
 bool self_check(JNIEnv *env, Error *error);

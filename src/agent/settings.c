@@ -44,7 +44,7 @@ void settings_write(Buffer *out, uint64_t ticks, const Options *options, const R
         {"filter", kinds->filter},
         {"nobatch", options->no_batch ? "true" : "false"},
         {"trace", kinds->trace},
-        {"engine", config->engine},
+        {"engine", cpu || *kinds->counted ? config->engine : "none"},
         {"polling", cpu && config->polls ? "true" : "false"},
         {"cstack", options->native_stacks == CSTACK_NO ? "no" : "dwarf"},
         {"alluser", options->user_only ? "true" : "false"},

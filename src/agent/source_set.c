@@ -46,19 +46,6 @@ SourceSet *source_set_create(const Options *options, Error *error) {
     return set;
 }
 
-static bool is_or_needs(KindId kind, KindId needed) {
-    return kind == needed || kind_table[kind].record.needs == needed;
-}
-
-static bool is_asked_for_by_name(const Options *request, KindId kind) {
-    bool is_named = options_event(request) == kind;
-    FOR_EACH_KIND(id) {
-        is_named |= is_or_needs(id, kind) && options_name_kind(request, id) &&
-                    (request->record[id] || kind_table[id].record.values);
-    }
-    return is_named;
-}
-
 static void stop_some(SourceSet *set, uint32_t which) {
     FOR_EACH_SOURCE(source, index) {
         if (has_bit(which, index) && source->stop) {
@@ -73,10 +60,10 @@ static void stop_some(SourceSet *set, uint32_t which) {
 static Message remove_kind(KindSet *kinds, KindId kind) {
     Message names = {""};
     FOR_EACH_KIND(id) {
-        if (is_or_needs(id, kind) && kinds->interval[id]) {
+        if (kind_is_or_needs(id, kind) && kinds->interval[id]) {
             Message earlier = names;
             message_set(&names, "%s%s'%s'", earlier.text, *earlier.text ? " and " : "", kind_table[id].name);
-            kinds->interval[id] = 0;
+            kind_set_remove(kinds, id);
         }
     }
     return names;
@@ -93,7 +80,7 @@ static bool leave_out(const Source *source, const Options *request, KindSet *kin
         return reason != NULL;
     }
     Message names = remove_kind(kinds, source->kind);
-    if (kind_set_is_empty(kinds) || (is_asked_for_by_name(request, source->kind) && !*request->jfr_sync)) {
+    if (kind_set_is_empty(kinds) || (kind_is_named(request, source->kind) && !*request->jfr_sync)) {
         return fail(error, "%s can't start: %s", names.text, error->text);
     }
     notice("recording without %s: %s", names.text, error->text);

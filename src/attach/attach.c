@@ -181,6 +181,11 @@ static bool load_and_request(TargetFs *fs, Target *target, int library, AttachRe
         (*path || target_fs_provide_library(fs, library, request.library, path, error)) &&
         (jvm = connect_to_jvm(fs, target, error)) >= 0 && send_load(jvm, path, channel, error) &&
         exchange(fs, jvm, listener, request, reply, error);
+    /* musl knows a loaded library only by its file, so without that each attach would load another copy. */
+    Target now;
+    if (target->uses_musl && target_inspect(&now, target->pid, &(Error){""})) {
+        target_fs_keep(fs, now.agent);
+    }
     close(jvm);
     close(listener);
     return done;

@@ -35,35 +35,47 @@ bool preflight_jvm_has_started(const Target *target) {
     return has_started;
 }
 
-static bool mentions(Text counters, const char *option) {
-    return memmem(counters.data, counters.size, option, strlen(option)) != NULL;
-}
-
-/* Where /proc does not tell, the JVM's thread for signals does. Early JDK 8 does not name its threads, but its
- * counters show that it has started, and with which options. */
-bool preflight_catches_quit(const Target *target) {
-    if (!target->hides_signals || target_has_thread(target, "Signal Dispatch")) {
-        return target->hides_signals || target->catches_quit;
-    }
-    char *bytes = memory_allocate(LARGEST_FILE);
-    Text counters = bytes ? read_counters(target, bytes) : text_of("");
-    bool catches = counters.size && !mentions(counters, "-Xrs") && !mentions(counters, "+ReduceSignalUsage");
-    memory_free(bytes, LARGEST_FILE);
-    return catches;
-}
-
-/* The first character of a string counter, or 0. The four bytes before a counter's name hold the offset from
+/* A string counter; empty if there is none. The four bytes before a counter's name hold the offset from
  * its entry to its value. */
-static char counter_first_char(Text counters, const char *name) {
+static Text counter_text(Text counters, const char *name) {
     enum { ENTRY_HEADER = 20 };
     const char *found = memmem(counters.data, counters.size, name, strlen(name) + 1);
     uint32_t distance;
     if (!found || found - counters.data < ENTRY_HEADER) {
-        return 0;
+        return text_of("");
     }
     memcpy(&distance, found - sizeof distance, sizeof distance);
     size_t value = (size_t)(found - counters.data) - ENTRY_HEADER + distance;
-    return value < counters.size ? counters.data[value] : '\0';
+    return value < counters.size
+               ? (Text){counters.data + value, strnlen(counters.data + value, counters.size - value)}
+               : text_of("");
+}
+
+static bool mentions(Text options, const char *option) {
+    return memmem(options.data, options.size, option, strlen(option)) != NULL;
+}
+
+/* The JVM keeps only the first 1,023 characters of its options there. */
+static bool may_have_reduced_signals(Text counters) {
+    enum { LONGEST_OPTIONS = 1000 };
+    Text options = counter_text(counters, "java.rt.vmArgs");
+    return options.size > LONGEST_OPTIONS || mentions(options, "-Xrs") ||
+           mentions(options, "+ReduceSignalUsage");
+}
+
+/* Where /proc does not tell, the JVM's thread for signals does, once the JVM has started. Early JDK 8 does not
+ * name its threads, and there its options decide. */
+bool preflight_catches_quit(const Target *target) {
+    if (!target->hides_signals) {
+        return target->catches_quit;
+    }
+    char *bytes = memory_allocate(LARGEST_FILE);
+    Text counters = bytes ? read_counters(target, bytes) : text_of("");
+    bool catches = target_has_thread(target, "VM Thread")
+                       ? target_has_thread(target, "Signal Dispatch") && (counters.size || !*target->counters)
+                       : counters.size && !may_have_reduced_signals(counters);
+    memory_free(bytes, LARGEST_FILE);
+    return catches;
 }
 
 /* A search of the JVM's options for the last mention of DisableAttachMechanism. */
@@ -129,8 +141,8 @@ bool preflight_attach_is_disabled(const Target *target) {
         return false;
     }
     scan->target = target;
-    char can_attach = counter_first_char(read_counters(target, scan->text), "sun.rt.jvmCapabilities");
-    bool is_disabled = can_attach ? can_attach == '0' : options_disable_attach(scan);
+    Text can_attach = counter_text(read_counters(target, scan->text), "sun.rt.jvmCapabilities");
+    bool is_disabled = can_attach.size ? *can_attach.data == '0' : options_disable_attach(scan);
     memory_free(scan, sizeof *scan);
     return is_disabled;
 }

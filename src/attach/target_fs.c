@@ -150,8 +150,13 @@ static bool sees_same_file(const TargetFs *fs, const struct stat *ours, const ch
     return same;
 }
 
-static void keep_last_file(TargetFs *fs) {
-    close(fs->temporaries[--fs->temporary_count].directory);
+void target_fs_keep(TargetFs *fs, const char *path) {
+    for (size_t i = 0; i < fs->temporary_count; i++) {
+        if (strcmp(fs->temporaries[i].name, name_in_path(path)) == 0) {
+            close(fs->temporaries[i].directory);
+            fs->temporaries[i] = fs->temporaries[--fs->temporary_count];
+        }
+    }
 }
 
 bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char path[PATH_MAX], Error *error) {
@@ -164,9 +169,6 @@ bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char 
         int directory = target_fs_open_directory(fs, directories[i]);
         int copy = allows_exec(directory) ? target_fs_create(fs, directory, name_in_path(path)) : -1;
         provided = copy >= 0 && file_copy(fd, 0, (uint64_t)library.st_size, copy);
-        if (provided && fs->target->uses_musl) {
-            keep_last_file(fs);
-        }
         close(copy);
         close(directory);
     }

@@ -40,7 +40,9 @@ int target_fs_connect(const TargetFs *fs, const char *name);
 
 bool target_fs_is_peer(const TargetFs *fs, int socket);
 
+/* Spares a file that target_fs_close would remove. */
+void target_fs_keep(TargetFs *fs, const char *path);
+
 /* Finds a path by which the target can load the library that is open as `fd`: `own_path` if the target sees the
- * same file there, or else that of a copy. musl knows a loaded library only by its file, so
- * there the copy is left for the next attach, which would else load the library once more. */
+ * same file there, or else that of a temporary copy. */
 bool target_fs_provide_library(TargetFs *fs, int fd, const char *own_path, char path[PATH_MAX], Error *error);

@@ -68,6 +68,21 @@ bool kind_set_add(KindSet *kinds, const KindSet *more) {
     return added;
 }
 
+void kind_set_remove(KindSet *kinds, KindId id) {
+    static const KindSet none;
+    kinds->interval[id] = 0;
+    copy_settings(kinds, &none, id);
+}
+
+bool kind_is_named(const Options *options, KindId id) {
+    bool is_named = options_event(options) == id || (id == KIND_TRACE && *options->trace);
+    FOR_EACH_KIND(each) {
+        is_named |= kind_is_or_needs(each, id) && options_name_kind(options, each) &&
+                    (options->record[each] || kind_table[each].record.values);
+    }
+    return is_named;
+}
+
 bool kind_set_is_empty(const KindSet *kinds) {
     FOR_EACH_KIND(id) {
         if (kinds->interval[id]) {

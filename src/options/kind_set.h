@@ -25,3 +25,13 @@ bool kind_set_is_empty(const KindSet *kinds);
 
 /* Refuses kinds that can't be in one recording. */
 bool kind_set_check(const KindSet *kinds, Error *error);
+
+static inline bool kind_is_or_needs(KindId kind, KindId needed) {
+    return kind == needed || kind_table[kind].record.needs == needed;
+}
+
+/* Takes a kind out, with its settings. */
+void kind_set_remove(KindSet *kinds, KindId id);
+
+/* Whether the options ask for it by its name, or for a kind that needs it, and not only by `all`. */
+bool kind_is_named(const Options *options, KindId id);

@@ -40,7 +40,7 @@ static struct {
         Address pc, caller;
         uint64_t places; /* a bit for each of candidate() */
     } seen;
-    bool was_tried;
+    bool is_learnt, has_failed;
 } stub;
 
 static long value_at(const ucontext_t *context, ValuePlace place) {
@@ -75,12 +75,14 @@ static ValuePlace place_in_stub(const ucontext_t *context) {
     return is_known ? stub.place : (ValuePlace){.kind = VALUE_UNKNOWN};
 }
 
+/* Where the trial calls could not be made, a number is likely to be in the code, and an argument is not. */
 bool restart_is_possible(void) {
-    return !stub.pc || stub.place.kind != VALUE_UNKNOWN;
+    return stub.pc ? stub.place.kind != VALUE_UNKNOWN : !stub.has_failed || OVERWRITTEN_BY_RESULT(true, false);
 }
 
 void restart_prepare(int signal, uint64_t value) {
-    if (stub.was_tried || !sandbox_allows(SANDBOX_PPOLL) || !sandbox_allows(SANDBOX_PSELECT)) {
+    if (stub.is_learnt ||
+        (stub.has_failed = !sandbox_allows(SANDBOX_PPOLL) || !sandbox_allows(SANDBOX_PSELECT))) {
         return;
     }
     sigset_t all, usual, only_ours;
@@ -88,7 +90,8 @@ void restart_prepare(int signal, uint64_t value) {
     only_ours = all;
     sigdelset(&only_ours, signal);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    stub.was_tried = true;
+    stub.is_second_call = false;
+    stub.seen.pc = 0;
     stub.learner = thread_id();
     stub.seen.places = (UINT64_C(1) << (STACK_WORDS + CONTEXT_REGISTER_COUNT)) - 1;
     signals_send(signal, thread_id(), value);
@@ -100,7 +103,9 @@ void restart_prepare(int signal, uint64_t value) {
     pselect(MARKED_COUNT, NULL, NULL, NULL, &(struct timespec){0}, &only_ours);
     stub.learner = 0;
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    if (first_pc && first_pc == stub.seen.pc) {
+    stub.is_learnt = first_pc && stub.seen.pc;
+    stub.has_failed = !stub.is_learnt;
+    if (stub.is_learnt && first_pc == stub.seen.pc) {
         bool is_found = stub.seen.places && first_caller == stub.seen.caller;
         stub.caller = first_caller;
         stub.place =

@@ -254,7 +254,7 @@ def test_a_kernel_that_tells_neither_handlers_nor_inner_pids(jdk, counters):
 
 @pytest.mark.long
 def test_on_such_a_kernel_a_jvm_that_does_not_handle_the_signal_gets_none(jdk):
-    with running(java(jdk, "-Xrs", "Busy")) as jvm:
+    with running(java(jdk, "-Dlong=" + "x" * 2000, "-Xrs", "Busy")) as jvm:
         os.unlink(f"/tmp/.java_pid{jvm.pid}")
         assert "does not handle SIGQUIT" in run(*without_status_lines(jvm.pid, "start"), status=1).stderr
         jvm.finish()

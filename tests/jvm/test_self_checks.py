@@ -74,6 +74,12 @@ def test_a_kind_that_cannot_start_does_not_stop_the_others(jdk, constant, check)
 
 
 @on_jdks(25)
+def test_a_trace_that_cannot_start_is_an_error(jdk):
+    errors = with_wrong(jdk, "method.native_function", "event=cpu,trace=Hello.main", "Hello")
+    assert "can't start: the self-check of native methods failed" in errors and not Path("a.jfr").exists()
+
+
+@on_jdks(25)
 def test_a_wrong_list_of_stubs_costs_only_their_names(jdk):
     errors = with_wrong(jdk, "stub_name", "interval=1ms", "StubCall", 0, 0.5)
     assert errors.count("self-check of stub names failed") == 1

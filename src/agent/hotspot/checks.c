@@ -106,11 +106,8 @@ bool checks_run(Error *error) {
         return fail(error, "value classes are not supported; run this JVM without --enable-preview, or with "
                            "-XX:+UnlockDiagnosticVMOptions -XX:-ValueTypePassFieldsAsArgs");
     }
-    const char *failure = "";
-    for (int tries = 0; failure && tries < SELF_CHECK_TRIES; tries++) {
-        guard_begin();
-        failure = first_failure();
-        guard_end();
-    }
+    guard_begin();
+    const char *failure = first_failure();
+    guard_end();
     return !failure || fail_self_check(error, failure);
 }

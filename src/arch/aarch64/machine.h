@@ -70,7 +70,8 @@ static inline ValuePlace overwritten_value_in_code(const uint8_t code[CODE_BEFOR
     int64_t change;
     do {
         if (instructions[call] != A64_SVC || setter-- == 0 || a64_branch(instructions[setter]).flow ||
-            a64_moves_sp(instructions[setter], &change)) {
+            a64_moves_sp(instructions[setter], &change) || a64_access(instructions[setter]).base_change ||
+            (a64_access(instructions[setter]).count && !a64_access(instructions[setter]).is_load)) {
             return (ValuePlace){.kind = VALUE_UNKNOWN};
         }
     } while (!a64_writes(instructions[setter], 0));

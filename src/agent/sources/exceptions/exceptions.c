@@ -57,12 +57,9 @@ static void JNICALL on_exception(JNIEnv *env, jclass probe, jclass class, jint c
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)context;
     static const JNINativeMethod native = {"record", "(Ljava/lang/Class;II)V", on_exception};
-    VmFlag fast_throw = flag_find("OmitStackTraceInFastThrow");
-    ((Exceptions *)state)->jvm_reuses_exceptions = fast_throw.value && load_u8(fast_throw.value);
+    ((Exceptions *)state)->jvm_reuses_exceptions = flag_is_on("OmitStackTraceInFastThrow");
     if (redefined_by_another(text_of("java/lang/Throwable"))) {
-        return fail(
-            error,
-            "'exceptions' can't start: another agent has changed Throwable, and this JDK would undo that");
+        return fail(error, "another agent has changed Throwable, and this JDK would undo that");
     }
     return instrumentation_prepare(env, error) && probe_bind(env, &probe_class, &native, 1, error);
 }

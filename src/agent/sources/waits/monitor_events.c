@@ -14,6 +14,7 @@
 static struct {
     bool sees_entering; /* MonitorContendedEnter and MonitorContendedEntered */
     bool sees_waiting;  /* MonitorWait and MonitorWaited */
+    bool is_checked;
 } process;
 
 static bool ask_for_monitor_events(void) {
@@ -24,7 +25,7 @@ static bool ask_for_monitor_events(void) {
 /* JNI gives every object that it locks a monitor. A collector can move the object meanwhile, so a failure is
  * tried again. */
 static bool check_monitors(JNIEnv *env, Error *error) {
-    bool passes = false;
+    bool passes = process.is_checked;
     for (int tries = 0; !passes && tries < SELF_CHECK_TRIES; tries++) {
         jobject object = (*env)->NewByteArray(env, 0);
         if (jvm_take_exception(env, error)) {
@@ -38,6 +39,7 @@ static bool check_monitors(JNIEnv *env, Error *error) {
         }
         (*env)->DeleteLocalRef(env, object);
     }
+    process.is_checked = passes;
     return passes || fail_self_check(error, "monitors");
 }
 
