@@ -63,7 +63,7 @@ JVM_LIBRARIES=(libc6 libstdc++6 libgcc-s1 zlib1g)
 need_newest_jdk() {
     has_jdk "$1" && return
     local processor into home program
-    processor=$(dpkg --print-architecture)
+    processor=$(debian_name "$(uname -m)")
     into=$cache/debian/$processor
     home=$into/usr/lib/jvm/java-$1-openjdk-$processor
     need_packages patchelf:patchelf
@@ -127,15 +127,19 @@ need_old_glibc() {
     micromamba create -q -y -p "$cache/sysroot-$1" -c conda-forge "sysroot_linux-${1/x86_/}=2.17" >/dev/null
 }
 
-# A compiler for a processor, and the libraries that we link, as Debian 12 has them.
+debian_name() {
+    if [ "$1" = x86_64 ]; then echo amd64; else echo arm64; fi
+}
+
+need_compiler() {
+    [ "$1" = "$(uname -m)" ] || need_packages "gcc-${1/_/-}-linux-gnu:$1-linux-gnu-gcc" \
+        "libc6-dev-$(debian_name "$1")-cross:/usr/$1-linux-gnu/include/stdio.h"
+}
+
+# The libraries that we link, as Debian 12 has them for a processor.
 need_libraries() {
-    local processor=${1/x86_64/amd64}
-    processor=${processor/aarch64/arm64}
-    if [ "$1" != "$(uname -m)" ]; then
-        need_packages "gcc-${1/_/-}-linux-gnu:$1-linux-gnu-gcc" \
-            "libc6-dev-$processor-cross:/usr/$1-linux-gnu/include/stdio.h"
-    fi
-    debian_unpack bookworm "$processor" "$cache/debian/libraries-$1" libarchive13 libcurl4 zlib1g \
+    need_compiler "$1"
+    debian_unpack bookworm "$(debian_name "$1")" "$cache/debian/libraries-$1" libarchive13 libcurl4 zlib1g \
         lib{iberty,xxhash,capstone,archive,curl4-openssl,ssl,zstd,lz4,lzma,bz2,acl1}-dev nettle-dev zlib1g-dev \
         "${@:2}"
 }
@@ -233,6 +237,7 @@ libraries)
 lint)
     need_packages clang:clang "libclang-rt-dev:/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" \
         clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck npm:npm
+    for processor in x86_64 aarch64; do need_compiler "$processor"; done
     need_python_packages
     [ -e "$cache/node/node_modules/.bin/tsc" ] ||
         npm install --silent --prefix "$cache/node" typescript@5 eslint@9 @eslint/js@9

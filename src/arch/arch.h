@@ -39,6 +39,8 @@
  *                   a call's number, and how many bytes overwritten_value_in_code needs
  *   OVERWRITTEN_BY_RESULT(number, first_argument)
  *                   whichever of the two a system call's result takes the register of
+ *   INTEGER_ARGUMENT_REGISTERS
+ *                   how many of a C function's integer arguments are in registers
  *   DWARF_FP, DWARF_SP, DWARF_PC
  *                   the numbers of those registers in unwind tables
  *   FRAME_LINK_WORDS, C1_STUB_ARGUMENT_WORDS, ENTRY_BARRIER_WORDS, and the slots of HotSpot's frames

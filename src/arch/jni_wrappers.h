@@ -6,7 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { JNI_WRAPPER_COUNT = 256 };
+#include "arch/arch.h"
+#include "base/min_max.h"
+
+enum { JNI_WRAPPER_COUNT = 256, JNI_FLOAT_REGISTERS = 8, JNI_STACK_ARGUMENTS = 12 };
 
 typedef struct JniHooks JniHooks;
 
@@ -17,7 +20,10 @@ struct JniHooks {
 };
 
 /* Whether a wrapper can pass on so many arguments. References and pointers count as integers. */
-bool jni_wrapper_fits(size_t integers, size_t floats);
+static inline bool jni_wrapper_fits(size_t integers, size_t floats) {
+    return MAX(integers, INTEGER_ARGUMENT_REGISTERS) + MAX(floats, JNI_FLOAT_REGISTERS) <=
+           INTEGER_ARGUMENT_REGISTERS + JNI_FLOAT_REGISTERS + JNI_STACK_ARGUMENTS;
+}
 
 /* Call once for a wrapper, before its address is handed out. A thread can stay inside a native method for ever,
  * so the hooks must stay valid for good. */

@@ -22,6 +22,7 @@ from attribution import (
 )
 from conditions import on_jdks
 from harness import (
+    IS_EMULATED,
     LIBRARY,
     SLOWNESS,
     java,
@@ -34,6 +35,7 @@ from harness import (
     version_of,
 )
 
+TOLERANCE = 10 if IS_EMULATED else 7  # qemu signals between blocks, and so not where the time goes
 FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 
 
@@ -56,9 +58,9 @@ def test_the_file_itself_is_right_from_the_start(jdk):
         names, starts, judge_all([Path(f"{name}.jfr") for name in names]), strict=True
     ):
         samples = main_samples(recording, start)
-        assert share(samples, *WORKLOADS[name].hot) == pytest.approx(true_share(jdk, WORKLOADS[name]), abs=7), (
-            name
-        )
+        assert share(samples, *WORKLOADS[name].hot) == pytest.approx(
+            true_share(jdk, WORKLOADS[name]), abs=TOLERANCE
+        ), name
         # With node limits that were raised wrongly, C2 gives up, and the profile only looks cured.
         assert Counter(map(innermost_compiler, samples))["JIT compiled"] > 0.95 * len(samples), name
         audited = score(f"{name}.jfr", WORKLOADS[name], "--from", str(start // 1_000_000))

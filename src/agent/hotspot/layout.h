@@ -54,6 +54,8 @@ typedef struct {
         bool retransforms_from_first_bytes;
         /* Without --enable-preview there are no virtual threads, and no stubs for them. */
         bool continuations_need_preview;
+        /* Compiled code pushes every register to call the JVM for the sine of a large number. */
+        bool pushes_all_registers_for_math;
     } quirks;
 
     Address some_function;  /* any address in libjvm's code */

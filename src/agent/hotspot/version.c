@@ -46,6 +46,7 @@ void version_apply(VmLayout *layout) {
     layout->has.sampled_allocation = jdk >= 11;
 
     layout->quirks.continuations_need_preview = jdk < 21;
+    layout->quirks.pushes_all_registers_for_math = jdk == 8;
     layout->quirks.compilers_copy_node_limit = jdk >= 9;
     layout->quirks.alloc_sampler_loses_tlab_bytes = jdk == 11;
     layout->quirks.retransforms_from_first_bytes = jdk < 20;

@@ -7,7 +7,7 @@
 #include "agent/walk/intrinsics.h"
 #include "arch/frames.h"
 
-enum { MOST_PUSHED_WORDS = 128 };
+enum { MOST_PUSHED_WORDS = 8, WORDS_FOR_ALL_REGISTERS = 128 };
 
 static bool push_method(Walk *walk, Address method, uint32_t tag, int32_t bci, FrameKind kind) {
     if (tag) {
@@ -89,10 +89,11 @@ static bool push_scopes(Walk *walk, Address nmethod, Address pc, ScopeChain scop
     return valid;
 }
 
-/* Intrinsics and spills push words that the frame's size does not count. JDK 8 pushes every register to call
- * the C library's sine. */
+/* Intrinsics and spills push words that the frame's size does not count. A wide search could pass over frames.
+ */
 static bool find_caller_past_pushes(const Walk *walk, size_t frame_size, FrameRegs *caller) {
-    for (size_t words = 0; words <= MOST_PUSHED_WORDS; words++) {
+    size_t most = vm.quirks.pushes_all_registers_for_math ? WORDS_FOR_ALL_REGISTERS : MOST_PUSHED_WORDS;
+    for (size_t words = 0; words <= most; words++) {
         *caller = caller_past(walk->at, frame_size + words * WORD);
         if (is_plausible_caller(walk, *caller)) {
             return true;

@@ -3,9 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/min_max.h"
-
-enum { INTEGER_REGISTERS = 8, FLOAT_REGISTERS = 8, STACK_ARGUMENTS = 12, ENTRY_SIZE = 12 };
+enum { ENTRY_SIZE = 12 };
 
 /* Global, because a wrapper gets only the native method's arguments. */
 static const JniHooks *hooks_of[JNI_WRAPPER_COUNT];
@@ -30,7 +28,7 @@ __attribute__((used)) static void after_call(size_t number, uint64_t from_before
 /* Each entry is a landing pad for an indirect call, which puts its number into x9. From sp upwards, the frame
  * has a copy of the arguments on the stack, the argument registers at 96, the number and `from_before` at 224,
  * and the link at 240. */
-_Static_assert(JNI_WRAPPER_COUNT == 256 && STACK_ARGUMENTS * sizeof(long) == 96,
+_Static_assert(JNI_WRAPPER_COUNT == 256 && JNI_STACK_ARGUMENTS * sizeof(long) == 96,
                "the assembly has these numbers");
 __asm__(".pushsection .text\n"
         ".balign 4\n"
@@ -89,11 +87,6 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 extern char jplumb_trace[] __attribute__((visibility("hidden")));
-
-bool jni_wrapper_fits(size_t integers, size_t floats) {
-    return MAX(integers, INTEGER_REGISTERS) + MAX(floats, FLOAT_REGISTERS) <=
-           INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_ARGUMENTS;
-}
 
 void jni_wrapper_set_hooks(size_t number, const JniHooks *hooks) {
     hooks_of[number] = hooks;

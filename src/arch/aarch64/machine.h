@@ -18,6 +18,7 @@ enum {
     /* The kernel steps past a breakpoint, but that step is spent in the signal's handler. */
     BREAKPOINTS_CAN_SIGNAL = false,
     KEEPS_STORES_IN_ORDER = false,
+    INTEGER_ARGUMENT_REGISTERS = 8,
     FRAME_LINK_WORDS = 2, /* x29 and x30 */
     C1_STUB_ARGUMENT_WORDS = 2,
     ENTRY_BARRIER_WORDS = 0,

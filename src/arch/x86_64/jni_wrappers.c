@@ -1,14 +1,10 @@
 #include "arch/jni_wrappers.h"
 
-#include "base/min_max.h"
-
 /* Under the System V calling convention, a function that declares all argument registers and some stack words
  * can forward the arguments of any other, if they are numbers or pointers. A struct of an integer and a double
  * is returned in rax and xmm0, so it carries either kind of result. */
-enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8, STACK_ARGUMENTS = 12 };
-
 typedef struct {
-    long words[STACK_ARGUMENTS];
+    long words[JNI_STACK_ARGUMENTS];
 } StackArguments;
 
 typedef struct {
@@ -46,11 +42,6 @@ __attribute__((noinline)) static AnyResult call_traced(ANY_PARAMETERS, const Jni
 EACH(DEFINE)
 static const AnyFunction entries[JNI_WRAPPER_COUNT] = {EACH(LIST)};
 /* clang-format on */
-
-bool jni_wrapper_fits(size_t integers, size_t floats) {
-    return MAX(integers, INTEGER_REGISTERS) + MAX(floats, FLOAT_REGISTERS) <=
-           INTEGER_REGISTERS + FLOAT_REGISTERS + STACK_ARGUMENTS;
-}
 
 void jni_wrapper_set_hooks(size_t number, const JniHooks *hooks) {
     hooks_of[number] = hooks;

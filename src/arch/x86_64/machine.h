@@ -14,6 +14,7 @@ enum {
     BREAKPOINT_LENGTH = sizeof(long),
     BREAKPOINTS_CAN_SIGNAL = true,
     KEEPS_STORES_IN_ORDER = true,
+    INTEGER_ARGUMENT_REGISTERS = 6,
     FRAME_LINK_WORDS = 2, /* the return address and rbp */
     C1_STUB_ARGUMENT_WORDS = 2,
     ENTRY_BARRIER_WORDS = 1,
