@@ -63,6 +63,11 @@ static bool may_have_reduced_signals(Text counters) {
            mentions(options, "+ReduceSignalUsage");
 }
 
+/* From JDK 26 a long name is cut in its middle. */
+static bool has_dispatcher(const Target *target) {
+    return target_has_thread(target, "Signal Dispatch") || target_has_thread(target, "Signal ..atcher");
+}
+
 /* Where /proc does not tell, the JVM's thread for signals does, once the JVM has started. Early JDK 8 does not
  * name its threads, and there its options decide. */
 bool preflight_catches_quit(const Target *target) {
@@ -72,7 +77,7 @@ bool preflight_catches_quit(const Target *target) {
     char *bytes = memory_allocate(LARGEST_FILE);
     Text counters = bytes ? read_counters(target, bytes) : text_of("");
     bool catches = target_has_thread(target, "VM Thread")
-                       ? target_has_thread(target, "Signal Dispatch") && (counters.size || !*target->counters)
+                       ? has_dispatcher(target) && (counters.size || !*target->counters)
                        : counters.size && !may_have_reduced_signals(counters);
     memory_free(bytes, LARGEST_FILE);
     return catches;

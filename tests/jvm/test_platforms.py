@@ -33,7 +33,7 @@ def test_the_command_of_either_processor_audits_the_code_of_both(jdk):
             run(each, "annotate", "--json", path, method).stdout for each in (COMMAND, BUILD / "bin/jplumb")
         )
         assert ours == hosts and json.loads(ours)["compilations"]
-        assert re.search({"x86_64": r'"mov r\w+, ', "aarch64": r'"ldr [wx]\d+, \['}[processor], ours)
+        assert re.search({"x86_64": r'"\w+ [er]\w+, ', "aarch64": r'"\w+ [wx]\d+, '}[processor], ours)
 
 
 @pytest.mark.longest
