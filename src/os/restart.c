@@ -146,12 +146,12 @@ static bool can_repeat(long number, const ucontext_t *context, bool was_busy) {
     case SYS_epoll_pwait:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
+    case SYS_ppoll: /* this and the next have left the remaining time in their argument */
     case SYS_pselect6:
     case SYS_futex:
     case SYS_read:
     case SYS_recvfrom:
     case SYS_recvmsg: return true;
-    case SYS_ppoll:
     case SYS_accept:
     case SYS_accept4:
     case SYS_write:

@@ -183,6 +183,7 @@ def test_signals_that_nobody_owns_are_not_fatal(jdk):
 
 @on_jdks(25)
 @pytest.mark.parametrize("first", ["ours", pytest.param("theirs", marks=pytest.mark.long)])
+@pytest.mark.only_jdks(25, 99)
 def test_the_jdks_cpu_time_sampler_works_beside_us(jdk, first):
     sampler = "jdk.CPUTimeSample#enabled=true,jdk.CPUTimeSample#throttle=10ms"
     recorder = f"-XX:StartFlightRecording=filename=jdk.jfr,{sampler}"

@@ -12,6 +12,7 @@ import pytest
 
 from conditions import on_jdks
 from harness import (
+    IS_EMULATED,
     MILLISECOND,
     java,
     jplumb,
@@ -46,7 +47,9 @@ def test_samples_add_up_to_lifetimes_across_rotations(jdk):
     assert total("spin", detail="STATE_RUNNABLE") > 0.9 * total(thread="busy")
     assert total("sleep", thread="sleeper", detail="STATE_SLEEPING") > 0.9 * total(thread="sleeper")
     assert 2.2 < total("longNap") / total("shortNap") < 3.8
-    assert all(file.weight(WALL, thread="pool-1-thread-1") for file in files[:3])
+    has_pool = [bool(file.weight(WALL, thread="pool-1-thread-1")) for file in files]
+    first = has_pool.index(True) if IS_EMULATED else 0  # there the JVM's start can take a whole file
+    assert has_pool[first : first + 3] == [True] * 3
 
 
 def test_idle_threads_can_be_hidden_and_are_counted(lock_recording):
