@@ -169,7 +169,7 @@ def printed_numbers(output: str) -> dict[str, int]:
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 60 * SLOWNESS
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
@@ -185,7 +185,9 @@ class Jvm:
         )
         self.pid = self.process.pid
         assert self.process.stdout and self.process.stderr
-        assert self.process.stdout.readline() == "READY\n", self.process.stderr.read()
+        if (line := self.process.stdout.readline()) != "READY\n":
+            self.process.kill()
+            raise AssertionError(line + self.process.stderr.read())
 
     def finish(self, order: str = "exit", status: int | None = 0) -> tuple[str, str]:
         output, errors = self.process.communicate(order + "\n", timeout=TIMEOUT)

@@ -1,13 +1,25 @@
 """The programs of the soak, and the words that start each."""
 
 import functools
+import os
 import shutil
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, ROOT, classes, jars, one_real_file, run, shared_library, tools_jdk
+from harness import (
+    BUILD,
+    COMPILER,
+    IS_EMULATED,
+    ROOT,
+    classes,
+    jars,
+    one_real_file,
+    run,
+    shared_library,
+    tools_jdk,
+)
 
 SOURCES = ROOT / "tests/workloads"
 FOLDER = BUILD / "soak"
@@ -59,6 +71,7 @@ def reporter_and_go() -> list[Path]:
         "-o",
         library,
         ".",
+        env=os.environ | ({"GOARCH": "arm64", "CGO_ENABLED": "1", "CC": COMPILER} if IS_EMULATED else {}),
     )
     return [*reporter(), library]
 
@@ -79,7 +92,10 @@ class Program:
     chains_signals: bool = False  # by the JDK's libjsig
 
     def variables(self, jdk: Path) -> dict[str, str]:
-        return {"LD_PRELOAD": str(min(jdk.glob("**/libjsig.so")))} if self.chains_signals else {}
+        if not self.chains_signals:
+            return {}
+        library = min((jdk / "lib").resolve().parent.glob("**/libjsig.so"))
+        return {"QEMU_SET_ENV": f"LD_PRELOAD={library}"} if IS_EMULATED else {"LD_PRELOAD": str(library)}
 
     def words(self, jdk: Path) -> list[object]:
         path = [compiled(8), compiled(self.oldest), classes(), jars(*self.needs), jdk / "lib/tools.jar"]
@@ -113,3 +129,5 @@ PROGRAMS = {
     "foreign": Program("Sorting", "Sorting.compare", oldest=22),
     **NEIGHBOURS,
 }
+if IS_EMULATED:
+    del PROGRAMS["scalac"]  # one round would take minutes

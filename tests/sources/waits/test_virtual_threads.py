@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 from conditions import on_jdks
-from harness import IS_EMULATED, MILLISECOND, java, jplumb, jplumb_json, judge, printed_numbers, run, running
+from harness import (
+    IS_EMULATED,
+    MILLISECOND,
+    SLOWNESS,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    printed_numbers,
+    run,
+    running,
+)
 
 WALL = "profiler.WallClockSample"
 LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")
@@ -33,7 +44,8 @@ COLLECTORS = pytest.mark.parametrize(
 def serve(jdk, flags, threads):
     """Returns the recording, and its wall-clock and lock totals beside what the service timed."""
     options = "start,quiet,event=cpu,interval=1ms,wall=5ms,lock,file=a.jfr"
-    result = run(*java(jdk, *flags.split(), "-Xmx100m", CARRIERS, "Checkout", threads, 12, 24, agent=options))
+    work = ["Checkout", threads, 12, 24 * min(SLOWNESS, 2)]
+    result = run(*java(jdk, *flags.split(), "-Xmx100m", CARRIERS, *work, agent=options))
     assert not result.stderr or (IS_EMULATED and "no CPU timer" in result.stderr)  # qemu has 32 timers
     timed, recording = printed_numbers(result.stdout), judge(Path("a.jfr"))
     wall = 5 * MILLISECOND * recording.weight(WALL, "request")
