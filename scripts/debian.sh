@@ -1,6 +1,6 @@
 # Unpacks Debian's packages into a folder, for any release and processor. The machine's own packages, sources and
 # lists are left alone. To be sourced, with $cache set.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2016
 
 debian_mirror() {
     local own
