@@ -15,7 +15,7 @@ static const struct {
     Address *value, error;
 } constants[] = {
     SHIFTED(flag.origin_mask, -15),
-    SHIFTED(code_heap.block_size, 2 * WORD),
+    SHIFTED(code_heap.segment_map, 2 * WORD),
     SHIFTED(blob.name, WORD),
     SHIFTED(nmethod.metadata.distances[1].offset, 4),
     SHIFTED(interpreter.codelet_opcode, WORD),

@@ -12,7 +12,7 @@ from harness import FAULTY, ROOT, java, jplumb, jplumb_json, run
 # The constant that is made wrong, the check that must notice, and the flags under which it matters.
 REFUSALS = [
     ("flag.origin_mask", "JVM flags"),
-    ("code_heap.block_size", "the code cache"),
+    ("code_heap.segment_map", "the code cache"),
     ("blob.name", "blob names"),
     ("nmethod.metadata.distances[1].offset", "debug records", "-Xbatch", "-XX:CompileThresholdScaling=0.01"),
     ("interpreter.codelet_opcode", "private opcodes"),

@@ -8,7 +8,7 @@
 #include "agent/hotspot/scopes.h"
 #include "agent/hotspot/zgc.h"
 
-enum { BLOBS_TO_CHECK = 32, PC_DESCS_TO_CHECK = 16, DEEPEST_SCOPE = 128 };
+enum { BLOBS_TO_CHECK = 32, PC_DESCS_TO_CHECK = 16, DEEPEST_SCOPE = 128, LARGEST_PADDING = 256 };
 
 bool fail_self_check(Error *error, const char *name) {
     return fail(error, "the self-check of %s failed on this JVM (JDK %u)", name, vm.version);
@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     Votes lookups, nmethods;
-    unsigned roles; /* a bit for each BlobRole */
+    bool has_interpreter; /* a blob whose code begins where the structure tables have the interpreter */
+    unsigned roles;       /* a bit for each BlobRole */
 } Survey;
 
 static void vote(Votes *votes, bool is_right) {
@@ -65,6 +66,8 @@ static void survey_blob(Address blob, void *argument) {
         vote(&survey->lookups, last.blob == blob && blob_code(blob) - blob < size);
     }
     if (last.kind != CODE_COMPILED) {
+        Address interpreter = load_word(load_word(vm.interpreter.queue) + vm.interpreter.buffer);
+        survey->has_interpreter |= interpreter - blob_code(blob) < LARGEST_PADDING && interpreter - blob < size;
         survey->roles |= 1u << blob_role(blob);
     }
     Address method = is_open(survey->nmethods) ? load_pointer(blob, vm.nmethod.method) : 0;
@@ -88,7 +91,7 @@ static const char *first_failure(void) {
     code_visit_blobs(survey_blob, &survey);
     bool has_string = heap_fields.string_class != 0; /* the heap may have been full */
     return !flags_check_origins()                                                ? "JVM flags"
-           : !survey.lookups.right || !passes(survey.lookups)                    ? "the code cache"
+           : !survey.has_interpreter || !passes(survey.lookups)                  ? "the code cache"
            : (survey.roles & needed_roles) != needed_roles                       ? "blob names"
            : !passes(survey.nmethods)                                            ? "debug records"
            : !bytecodes_init()                                                   ? "private opcodes"
