@@ -22,8 +22,9 @@
 
 enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, STACK_WORDS = 17 };
 
-/* The first arguments of our own two calls, which wait for no descriptor. */
-#define MARKED_POINTER 0x6a706c756d6200
+/* The first arguments of our own two calls, which wait for no descriptor. The kernel checks only that the
+ * pointer is a user's. */
+#define MARKED_POINTER 0x6a706c00
 #define MARKED_COUNT 777
 
 /* musl, and glibc from 2.41, make all blocking calls through one stub. Where its caller keeps the value that

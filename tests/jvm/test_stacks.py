@@ -209,7 +209,8 @@ def share_of_whole_stacks(path, thread):
 @on_jdks(long=(8, 11, 17, 21))
 @pytest.mark.emulated
 def test_threads_that_are_stopped_at_a_poll_have_whole_stacks(jdk):
-    run(*java(jdk, "Polls", agent="start,wall=1ms,file=a.jfr"))
+    interval = max(SLOWNESS // 2 - 1, 1)  # single-stepped, a sample takes longer than a millisecond
+    run(*java(jdk, "Polls", 2 * interval, agent=f"start,wall={interval}ms,file=a.jfr"))
     assert share_of_whole_stacks("a.jfr", "polling") > 0.995
 
 

@@ -1,7 +1,7 @@
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 
-/** Two threads loop in compiled code while a third keeps stopping them at their safepoint polls, for two seconds. */
+/** Two threads loop in compiled code while a third keeps stopping them at their safepoint polls, for some seconds. */
 public class Polls {
     private static volatile long sink;
     private static volatile Object[] kept;
@@ -22,7 +22,7 @@ public class Polls {
             thread.start();
         }
         started.await(); // a thread that a collection holds up as it starts has no frames
-        for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end;) {
+        for (long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000L; System.nanoTime() < end;) {
             System.gc();
             LockSupport.parkNanos(3_000_000);
         }

@@ -204,15 +204,31 @@ static bool recover(RegisterRule rule, FrameRegs frame, Address cfa, Address *va
     return rule.kind != UNSUPPORTED;
 }
 
+static bool find_row(Address eh_frame_hdr, Address pc, Fde *fde, CfiProgram *cfi) {
+    if (!read_fde(eh_frame_hdr, pc, fde)) {
+        return false;
+    }
+    *cfi = (CfiProgram){.fde = fde, .location = fde->function};
+    bool valid = run(cfi, fde->cie_program, fde->cie_end, pc);
+    cfi->initial = cfi->row;
+    return valid && run(cfi, fde->program, fde->end, pc);
+}
+
+Address eh_frame_sp_from_record(Address eh_frame_hdr, Address pc, Address record) {
+    Fde fde;
+    CfiProgram cfi;
+    bool is_known =
+        find_row(eh_frame_hdr, pc, &fde, &cfi) && cfi.row.fp.kind == AT_OFFSET && !cfi.row.cfa_expression;
+    return !is_known                          ? 0
+           : cfi.row.cfa_register == DWARF_SP ? record - cfi.row.fp.value - cfi.row.cfa_offset
+                                              : record;
+}
+
 UnwindResult eh_frame_unwind(Address eh_frame_hdr, Address pc, FrameRegs *frame) {
     Fde fde;
-    if (!read_fde(eh_frame_hdr, pc, &fde)) {
-        return UNWIND_UNKNOWN;
-    }
-    CfiProgram cfi = {.fde = &fde, .location = fde.function};
-    bool valid = run(&cfi, fde.cie_program, fde.cie_end, pc);
-    cfi.initial = cfi.row;
-    if (!valid || !run(&cfi, fde.program, fde.end, pc)) {
+    CfiProgram cfi;
+    bool valid = find_row(eh_frame_hdr, pc, &fde, &cfi);
+    if (!valid) {
         return UNWIND_UNKNOWN;
     }
     const CfiRow *row = &cfi.row;

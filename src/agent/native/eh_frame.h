@@ -14,5 +14,8 @@ typedef enum {
 /* Moves `frame` to its caller. `pc` is the frame's pc, minus one if that is a return address. */
 UnwindResult eh_frame_unwind(Address eh_frame_hdr, Address pc, FrameRegs *frame);
 
+/* The sp of a frame at `pc`, from where it has saved its caller's fp; 0 if its table does not tell. */
+Address eh_frame_sp_from_record(Address eh_frame_hdr, Address pc, Address record);
+
 /* Where the function that holds `pc` starts, or 0. */
 Address eh_frame_function_start(Address eh_frame_hdr, Address pc);

@@ -51,8 +51,7 @@ static bool is_java_or_native_caller(const Walk *walk, FrameRegs caller) {
     return code_map_find(caller.pc, &library) ? follows_call(caller.pc) : is_plausible_caller(walk, caller);
 }
 
-/* A slow path can set the return address itself and jump to a stub, so that no call precedes it. */
-static bool returns_into_method(const Walk *walk, FrameRegs caller) {
+bool returns_into_method(const Walk *walk, FrameRegs caller) {
     CodeLookup code = code_find(caller.pc);
     return code.kind == CODE_COMPILED &&
            is_plausible_caller(walk, caller_past(caller, blob_frame_size(code.blob)));

@@ -17,3 +17,7 @@ bool guess_past_saved_registers(const Walk *walk, FrameRegs *caller);
 /* By the instructions from the pc to a return, on a processor where they can be followed. That is surer than
  * any other guess. */
 bool guess_by_return_path(const Walk *walk, FrameRegs *caller);
+
+/* Whether it is a compiled frame with a plausible caller of its own. A slow path or a throw can set the return
+ * address itself, so that no call precedes it. */
+bool returns_into_method(const Walk *walk, FrameRegs caller);

@@ -20,7 +20,8 @@ static bool caller_by_frame_size(const Walk *walk, Address blob, BlobRole role, 
         return false;
     }
     *caller = caller_in_state(walk->at, state, frame_size);
-    return is_plausible_caller(walk, *caller) || (role == BLOB_SAFEPOINT && is_at_poll(*caller));
+    return is_plausible_caller(walk, *caller) || (role == BLOB_SAFEPOINT && is_at_poll(*caller)) ||
+           (!walk->context && returns_into_method(walk, *caller));
 }
 
 /* The handler of a poll gets the poll's address in the thread, and stores it in its frame only once it has
