@@ -138,6 +138,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bytecodes_have_the_lengths_in_the_specification),
         cmocka_unit_test(vector_instructions_that_capstone_lacks_are_measured),
+        cmocka_unit_test(arm64_instructions_have_their_flow_and_targets),
+        cmocka_unit_test(a_stub_has_one_name_on_every_jdk),
         cmocka_unit_test(loops_agree_with_a_plain_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
