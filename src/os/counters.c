@@ -73,8 +73,8 @@ const char *counter_unsupported_reason(Counter *counter) {
         return needs_kernel_mode ? "kernel.perf_event_paranoid forbids it; set that to 1 with sysctl"
                                  : "kernel.perf_event_paranoid forbids it; set that to 2 with sysctl";
     case EPERM:
-    case ENOSYS:
         return "perf_event_open is denied; allow it in the seccomp profile, or add the capability PERFMON";
+    case ENOSYS: return "this kernel has no perf_event_open, or a seccomp profile hides it";
     case EMFILE: return "no descriptor is free";
     case ENOSPC: return "a debugger or another profiler holds all of the processor's debug registers";
     default: return "this machine has no such counter, as is usual in a virtual machine";

@@ -171,8 +171,12 @@ def test_a_container_with_a_read_only_tmp(jdk):
 
 
 def holdings(jvm):
-    """Once the agent's threads have ended."""
-    wait_until(lambda: not any(name.startswith("jplumb") for name in jvm.threads().values()), "threads to end")
+    """Once the recording's threads have ended. The one that watches the code cache, up to JDK 22, stays."""
+
+    def have_ended():
+        return {name for name in jvm.threads().values() if name.startswith("jplumb")} <= {"jplumb cache"}
+
+    wait_until(have_ended, "threads to end")
     process = Path(f"/proc/{jvm.pid}")
     descriptors = [os.readlink(path) for path in (process / "fd").iterdir() if path.exists()]
     return {

@@ -4,7 +4,7 @@ import functools
 import random
 from dataclasses import dataclass
 
-from harness import CHOSEN_VERSION, jdks, run
+from harness import CHOSEN_VERSION, IS_EMULATED, jdks, run
 from soak.programs import NEIGHBOURS, PROGRAMS
 
 COLLECTORS = ["SerialGC", "ParallelGC", "ConcMarkSweepGC", "G1GC", "ZGC", "ShenandoahGC"]
@@ -77,7 +77,7 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         (f"event={event}", "interval=20") for event in (method, "java.lang.Thread.sleep*", "page-faults")
     ]
     return (
-        *dice.choices([*clocks, *counted], [24, 8, 2, 1, 1])[0],
+        *dice.choices([*clocks, *counted], [24, 8, 2, 1, 0 if IS_EMULATED else 1])[0],  # qemu has no perf
         *dice.maybe(0.4, "wall=1ms", "wall=5ms", "wall=50ms"),
         *dice.maybe(0.4 * (version >= 11), "alloc=16k", "alloc=512k"),
         *dice.maybe(0.25 * (version >= 11), "live"),

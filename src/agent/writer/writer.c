@@ -11,8 +11,9 @@
 /* Short, because a class can be unloaded between a sample and the naming of its frames. */
 #define DRAIN_PERIOD (20 * MILLISECOND)
 #define FLUSH_PERIOD SECOND
+#define SMALLEST_CHUNK_WHEN_BEHIND MEGABYTE
 
-enum { MOST_PASSES_TO_CATCH_UP = 8 };
+enum { MOST_PASSES_TO_CATCH_UP = 8, PERCENT_FULL_WHEN_BEHIND = 20 };
 
 static uint64_t ticks_now(const Writer *writer) {
     return clock_now() - writer->setup.resume->origin;
@@ -22,9 +23,16 @@ static bool is_spool_full(const Writer *writer) {
     return writer->backlog == SPOOL_FULL;
 }
 
+/* Each chunk repeats the names and the code that it uses. In small chunks that is most of the writer's work, so
+ * one that has fallen behind makes them larger than `chunksize` asks, and does not lose samples for it. */
+static uint64_t wanted_chunk_size(const Writer *writer) {
+    bool is_behind = rings_percent_full(&writer->buffers.rings) > PERCENT_FULL_WHEN_BEHIND;
+    return MAX(writer->setup.options->chunk_size, is_behind ? SMALLEST_CHUNK_WHEN_BEHIND : 0);
+}
+
 /* The limits shrink when other JVMs begin to share `maxsize`. */
 static void set_limits(Writer *writer) {
-    writer->chunk_limit = store_chunk_size(writer->setup.resume->store, writer->setup.options->chunk_size);
+    writer->chunk_limit = store_chunk_size(writer->setup.resume->store, wanted_chunk_size(writer));
     writer->batch_limit = MIN(share_of(writer->setup.options, SHARE_BATCH) / 2, writer->chunk_limit);
 }
 
@@ -341,16 +349,16 @@ Writer *writer_create(const WriterSetup *setup, Error *error) {
                                     .origin = setup->resume->origin,
                                     .make_room = make_room,
                                     .writer = writer};
-    set_limits(writer);
-    writer->code = (CodeCapture){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
-                                 MIN(options->code_size, writer->chunk_limit / 4),
-                                 options->recompile,
-                                 .written = 0};
     if (!init_buffers(&writer->buffers, setup)) {
         error_set(error, NO_MEMORY_FOR_SAMPLING);
         writer_free(writer);
         return NULL;
     }
+    set_limits(writer);
+    writer->code = (CodeCapture){{&writer->names, share_of(options, SHARE_CODE) / 2, .ticks = 0},
+                                 MIN(options->code_size, writer->chunk_limit / 4),
+                                 options->recompile,
+                                 .written = 0};
     return writer;
 }
 
