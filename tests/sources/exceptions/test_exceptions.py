@@ -82,7 +82,7 @@ def check_storm(path, truth):
 def test_a_storm_is_sampled_and_hides_no_other_class(storm):
     path, truth = storm
     found, ledger = check_storm(path, truth)
-    assert found["Throwers.checked", "Throwers$Plain"] == pytest.approx(truth["rare"], rel=0.1)
+    assert found["Throwers.checked", "Throwers$Plain"] == truth["rare"]
     theirs = judge(path)
     assert theirs.events[THROW] + theirs.weights[SKIPPED] == ledger["recorded_events"]
     top = jplumb_json("top", "--exceptions", path)

@@ -12,6 +12,10 @@ enum { LEAST_COST = 63 };
 /* The shared throttle is charged once for this many samples, so all classes together get 8,000 a second. */
 enum { SAMPLES_PER_CHARGE = 4 };
 
+/* The shared throttle overlooks the debt that one class can run up in it, a quarter of the 10 s at which its
+ * own throttle passes the fewest. Otherwise the start of one storm would thin the other classes. */
+#define DEBT_OF_ONE_STORM (2500 * MILLISECOND)
+
 #define DEBT_OF_A_BURST (50 * MILLISECOND) /* 100 samples ahead of the rate */
 
 enum { PROBE_LENGTH = 8 }; /* how many elements, from its hash on, a class can use */
@@ -51,7 +55,7 @@ uint64_t class_throttle_weigh(ClassThrottle *throttle, uint32_t class_hash, uint
         return 0;
     }
     throttle_charge(own, LEAST_COST, now);
-    weight = throttle_weigh(&throttle->all, weight, 1, now);
+    weight = throttle_weigh(&throttle->all, weight, 1, now + DEBT_OF_ONE_STORM);
     if (weight && ++throttle->passed % SAMPLES_PER_CHARGE == 0) {
         throttle_charge(&throttle->all, LEAST_COST, now);
     }
