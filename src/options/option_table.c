@@ -85,7 +85,7 @@ static const Option rows[] = {
     {"chunktime", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(chunk_time), "TIME",
      "begin a new chunk of the file this often", .quantity = QUANTITY_DURATION, 3600 * SECOND, SECOND, NO_END},
     {"chunksize", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(chunk_size), "SIZE",
-     "begin a new chunk at this size", .quantity = QUANTITY_SIZE, 32 * MEGABYTE, 16 * KILOBYTE, 1024 * MEGABYTE},
+     "begin a new chunk at this size, or at 1m if smaller ones would cost samples", .quantity = QUANTITY_SIZE, 32 * MEGABYTE, 16 * KILOBYTE, 1024 * MEGABYTE},
     {"maxage", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(max_age), "TIME",
      "discard what is older than this, also in earlier recordings whose names match the pattern in 'file'", .quantity = QUANTITY_DURATION, 0, SECOND, NO_END},
     {"maxsize", NULL, FOR_RECORDING, OPTION_QUANTITY, FIELD(max_size), "SIZE",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from conditions import balanced_ledger
 from harness import CHOSEN_VERSION, jdks, jplumb_json
 from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
 from soak.programs import NEIGHBOURS, PROGRAMS
@@ -58,8 +59,9 @@ def test_the_least_memory_holds_every_kind_after_a_roomy_recording(tmp_path, pro
 
 @pytest.mark.longest
 def test_a_dump_waits_for_a_writer_that_is_behind(tmp_path):
-    """Each of these chunks has room for a sample or two."""
+    """Each of these chunks has room for a sample or two, until the writer makes them larger to keep up."""
     assert carry(tmp_path, "javac", 25, [], Spell(("interval=100us", "chunksize=16k"), 6, dumps=2)) > 1000
+    assert balanced_ledger(tmp_path / "spell-0")["lost"] < 0.02
 
 
 @pytest.mark.longest

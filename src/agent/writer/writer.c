@@ -26,7 +26,9 @@ static bool is_spool_full(const Writer *writer) {
 /* Each chunk repeats the names and the code that it uses. In small chunks that is most of the writer's work, so
  * one that has fallen behind makes them larger than `chunksize` asks, and does not lose samples for it. */
 static uint64_t wanted_chunk_size(const Writer *writer) {
-    bool is_behind = rings_percent_full(&writer->buffers.rings) > PERCENT_FULL_WHEN_BEHIND;
+    const SampleBuffers *buffers = &writer->buffers;
+    bool is_behind = MAX(rings_percent_full(&buffers->urgent_rings), rings_percent_full(&buffers->rings)) >
+                     PERCENT_FULL_WHEN_BEHIND;
     return MAX(writer->setup.options->chunk_size, is_behind ? SMALLEST_CHUNK_WHEN_BEHIND : 0);
 }
 
