@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from harness import (
     IS_EMULATED,
+    IS_EMULATED,
     SLOWNESS,
     TIMEOUT,
     VERSIONS,
@@ -55,9 +56,10 @@ Result = TypeVar("Result")
 
 
 def two_at_a_time(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Workloads go by their own CPU time, so they can share a machine."""
+    """Workloads go by their own CPU time, so they can share a machine. Not under qemu, which has no perf: the
+    poller needs a free core to be exact about code that reads its CPU clock, as these do."""
     classes()
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(1 if IS_EMULATED else 2) as pool:
         return list(pool.map(function, items))
 
 

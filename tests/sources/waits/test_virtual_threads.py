@@ -23,7 +23,8 @@ WALL = "profiler.WallClockSample"
 LOCKS = ("jdk.JavaMonitorEnter", "jdk.ThreadPark")
 
 # On JDK 21 a thread in a monitor keeps its carrier, so two carriers would change the service's timing.
-CARRIERS = "-Djdk.virtualThreadScheduler.parallelism=32"
+# qemu has timers for only 32 threads in all.
+CARRIERS = f"-Djdk.virtualThreadScheduler.parallelism={12 if IS_EMULATED else 32}"
 
 COLLECTORS = pytest.mark.parametrize(
     "jdk, flags",
