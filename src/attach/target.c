@@ -60,7 +60,7 @@ static void note_library(Target *target, char *path, MappedLibraries *found) {
     Text name = text_of(name_in_path(path));
     found->has_jvm |= text_is(name, "libjvm.so");
     found->has_openj9 |= text_starts_with(name, "libj9");
-    target->uses_musl |= text_starts_with(name, "ld-musl-");
+    target->uses_musl |= text_starts_with(name, "ld-musl-") || text_is(name, "libc.so"); /* one is a link */
     if (text_starts_with(name, "libjplumb") && !deleted) {
         snprintf(target->agent, sizeof target->agent, "%s", path);
     }
