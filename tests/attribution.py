@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 
 from harness import (
     IS_EMULATED,
-    IS_EMULATED,
     SLOWNESS,
     TIMEOUT,
     VERSIONS,
