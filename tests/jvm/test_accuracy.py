@@ -49,7 +49,7 @@ def innermost_compiler(sample):
     return next((frame.type for frame in sample.frames if frame.is_java and frame.type != "Inlined"), None)
 
 
-@on_jdks(long=(8, 25), longest=(11, 17, 21))
+@on_jdks(long=(25,), longest=(8, 11, 17, 21))
 @pytest.mark.emulated
 def test_the_file_itself_is_right_from_the_start(jdk):
     names = ORIGINAL_FIVE
@@ -149,7 +149,7 @@ def test_without_code_a_doubtful_sample_shows_the_compiled_method(jdk):
     assert "keeps no machine code" in jplumb("annotate", "SmallLoop.jfr", "step", status=1).stderr
 
 
-@on_jdks(long=(8, 25), longest=(11, 17, 21))
+@on_jdks(long=(8,), longest=(11, 17, 21, 25))
 def test_recompiling_gives_records_to_a_frame_that_never_returns(jdk):
     """The loop in main was compiled while it ran. It must come back to C2, and other code must stay."""
     log = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=log"]

@@ -227,7 +227,7 @@ def test_jfrsync_records_secrets_only_if_asked(jdk, configuration, found):
     assert b"jdk.GarbageCollection" in data and {name for name in SECRETS if SECRETS[name] in data} == found
 
 
-@long
+@pytest.mark.longest
 def test_an_exit_that_cannot_wait_for_the_report_leaves_the_recording(jdk):
     with running(java(jdk, "ManyStacks", 600, 300, 6, agent="start,interval=100us,file=a.html")) as jvm:
         jvm.wait_for_samples(20_000)
@@ -273,8 +273,8 @@ def folder_size(folder):
     return sum(sizes)
 
 
-@pytest.mark.parametrize("restarts", [pytest.param(8, marks=long), pytest.param(50, marks=pytest.mark.longest)])
-def test_the_docker_recipe_in_a_crash_loop(jdk, restarts):
+@pytest.mark.longest
+def test_the_docker_recipe_in_a_crash_loop(jdk):
     """Two containers share the folder, and in each the JVM has pid 1."""
     limit, sizes, chance = 2 * 1024 * 1024, [], random.Random(13)
     history = []  # of each restart, the sizes of its files
@@ -283,7 +283,7 @@ def test_the_docker_recipe_in_a_crash_loop(jdk, restarts):
     words = with_mounts(
         "true", java(jdk, "-XX:-UsePerfData", "ManyStacks", 600, 30, 6), "--pid", "--kill-child", "--mount-proc"
     )
-    while len(history) < restarts or sum(sum(each.values()) for each in history) < 2 * limit:
+    while len(history) < 50 or sum(sum(each.values()) for each in history) < 2 * limit:
         before = set(os.listdir("profiles"))
         pair = [
             subprocess.Popen(words, env=os.environ | {"JAVA_TOOL_OPTIONS": recipe}, stdout=subprocess.PIPE)
@@ -308,7 +308,7 @@ def test_the_docker_recipe_in_a_crash_loop(jdk, restarts):
     assert len(recent) > 1 and all(each.samples for each in judge_all(list(kept)))
 
 
-@long
+@pytest.mark.longest
 def test_maxage_on_a_nearly_full_disk(jdk, tmp_path):
     """The disk has room for what is to be kept, and not for a copy of it."""
     script = "mkdir small; mount -t tmpfs -o size=64m tmpfs small"

@@ -161,9 +161,8 @@ def library_of(symbols, is_exported):
     return Path("huge.so").resolve()
 
 
-@pytest.mark.parametrize(
-    "is_exported", [pytest.param(False, marks=long), pytest.param(True, marks=pytest.mark.longest)]
-)
+@pytest.mark.longest
+@pytest.mark.parametrize("is_exported", [False, True])
 def test_a_library_of_over_a_million_functions_is_cheap_to_name(jdk, is_exported):
     run(*java(jdk, "Host", "library", library_of(1_200_000, is_exported), 8, agent="start,file=a.jfr"))
     info = jplumb_json("info", "a.jfr")

@@ -78,7 +78,7 @@ def test_work_that_keeps_step_with_the_interval(jdk, event):
     check_halves(jdk, Job(0, 4000, 1, 6), event, 4000)
 
 
-@pytest.mark.long
+@pytest.mark.longest
 def test_brief_threads_on_contended_cores_are_counted(jdk):
     with contended():
         result = run(*java(jdk, "CpuAccounting", agent="start,event=ctimer,interval=5ms,file=a.jfr"))

@@ -79,7 +79,7 @@ def test_from_start_up_to_exit(jdk):
     assert all("0.0% lost" in warning for warning in info["warnings"])  # so short a run has unsampled edges
 
 
-@pytest.mark.long
+@pytest.mark.longest
 def test_rotated_files_share_the_events_out(jdk):
     with running(java(jdk, "Chores", agent="start,jfrsync,loop=2s,file=%n.jfr")) as jvm:
         chores = []

@@ -99,7 +99,7 @@ def test_threads_that_never_come_back_are_seen_after_an_attach(jdk):
         assert recording.weight(event, method) == pytest.approx(2 * lifetime * 10 * MILLISECOND, rel=0.1)
 
 
-@pytest.mark.long
+@pytest.mark.longest
 def test_a_million_threads_take_bounded_room(jdk):
     recording, lifetime = record_stuck(jdk, 1_000_000, "-Xmx2g")
     assert recording.weight(WALL, "idle") == pytest.approx(1_000_000 * lifetime, rel=0.15)
