@@ -6,7 +6,7 @@
 
 enum { FRAMES_TO_CHECK = 3, WORDS_TO_SCAN = 24, LARGEST_STUB_FRAME = 16 * 1024, LARGEST_FRAME = 1024 * 1024 };
 
-enum { LARGEST_SAVE_AREA = 3 * 1024 };
+enum { LARGEST_SAVE_AREA = 3 * 1024, LARGEST_ARGUMENTS = 256 * WORD };
 
 static bool is_above(const Walk *walk, Address address, Address sp) {
     return could_be_pointer(address) && address >= sp && address - sp < LARGEST_FRAME &&
@@ -15,6 +15,13 @@ static bool is_above(const Walk *walk, Address address, Address sp) {
 
 static bool is_interpreted_frame(const Walk *walk, FrameRegs at) {
     return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp));
+}
+
+/* A virtual thread's last thawed frame returns into the stub that thaws more, though no call precedes that.
+ * Only the frame's arguments lie between it and the ContinuationEntry. */
+static bool is_return_barrier(const Walk *walk, FrameRegs at, CodeLookup code) {
+    return code.kind == CODE_STUB && walk->cont_entry - at.sp <= LARGEST_ARGUMENTS &&
+           blob_role(code.blob) == BLOB_CONTINUATIONS;
 }
 
 /* A stack is full of stale return addresses. A live one has another live one above it, exactly a frame's size
@@ -27,6 +34,9 @@ static bool leads_to_java(const Walk *walk, FrameRegs at) {
         }
         if (code.kind == CODE_CALL_STUB) {
             return is_above(walk, at.fp, at.sp);
+        }
+        if (is_return_barrier(walk, at, code)) {
+            return true;
         }
         bool deoptimized =
             code.kind == CODE_COMPILED && at.pc >= code.blob + load_u32(code.blob + vm.nmethod.stub_offset);

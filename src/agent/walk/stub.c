@@ -56,7 +56,8 @@ Step step_stub(Walk *walk, Address blob) {
     BlobRole role = blob_role(blob);
     /* The last thawed frame of a virtual thread returns into a stub, which thaws more. */
     bool is_thawing = role == BLOB_CONTINUATIONS;
-    if (is_thawing && walk->has_seen_java) {
+    bool is_yet_to_thaw = is_thawing && (walk->has_seen_java || (!walk->context && !follows_call(walk->at.pc)));
+    if (is_yet_to_thaw) {
         walk->anchor.sp = 0;
         return step_frozen(walk, mounted_continuation(walk->thread));
     }
