@@ -1,5 +1,7 @@
 """Time goes to the right inlined method, or is marked as doubtful."""
 
+import contextlib
+import functools
 import re
 import time
 from collections import Counter
@@ -45,12 +47,27 @@ def workload(jdk, name, *flags, options=None, seconds=1.5):
     return java(jdk, "-Xmx128m", *flags, name, 1.5 * SLOWNESS, seconds * SLOWNESS, agent=agent)
 
 
+def in_one_of_three_runs_if_emulated(test):
+    """qemu ends a block at each page's end too. Where a hot loop happens to cross one, it runs slower and is
+    signalled elsewhere, by more than the bounds. Another run puts the code at another address."""
+
+    @functools.wraps(test)
+    def tries(**given):
+        for _ in range(2 if IS_EMULATED else 0):
+            with contextlib.suppress(AssertionError):
+                return test(**given)
+        return test(**given)
+
+    return tries
+
+
 def innermost_compiler(sample):
     return next((frame.type for frame in sample.frames if frame.is_java and frame.type != "Inlined"), None)
 
 
 @on_jdks(long=(25,), longest=(8, 11, 17, 21))
 @pytest.mark.emulated
+@in_one_of_three_runs_if_emulated
 def test_the_file_itself_is_right_from_the_start(jdk):
     names = ORIGINAL_FIVE
     starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), names)
@@ -89,6 +106,7 @@ def scores_when_late(jdk, names, *flags):
 @on_jdks(long=(25,), longest=(8, 11, 17, 21))
 @pytest.mark.parametrize("collector", ["Parallel", pytest.param("G1", marks=pytest.mark.longest)])
 @pytest.mark.emulated
+@in_one_of_three_runs_if_emulated
 def test_a_late_attach_is_repaired(jdk, collector):
     for name, found in scores_when_late(jdk, ORIGINAL_FIVE, f"-XX:+Use{collector}GC").items():
         truth = true_share(jdk, WORKLOADS[name], f"-XX:+Use{collector}GC")

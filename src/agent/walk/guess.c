@@ -139,7 +139,7 @@ bool guess_caller(const Walk *walk, FrameRegs *caller) {
     FrameState state = walk->context ? frame_state(walk->at.pc, 0) : FRAME_STATE_UNKNOWN;
     if (state != FRAME_STATE_UNKNOWN) {
         *caller = caller_in_state(walk->at, state, 0);
-        if (is_java_or_native_caller(walk, *caller)) {
+        if (is_java_or_native_caller(walk, *caller) || returns_into_method(walk, *caller)) {
             return true;
         }
     }

@@ -1,6 +1,7 @@
 """Virtual threads give what platform threads do: their waits, and whole stacks."""
 
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,19 @@ def test_a_service_has_the_same_totals_and_whole_stacks(jdk, flags):
     ]
     whole = [names.count("layer") in (1, 21, 41, 61) and "request" in names for names in working]
     assert sum(whole) > 0.98 * len(whole)
+
+
+@on_jdks(21, 25, long=(25,), longest=(21,))
+@pytest.mark.parametrize("flag", ["-XX:TieredStopAtLevel=1", "-XX:+UseZGC"])
+@pytest.mark.emulated
+def test_stubs_and_polls_lead_through_the_return_barrier(jdk, flag):
+    options = "start,quiet,interval=500us,file=a.jfr"
+    run(*java(jdk, flag, "-Xmx100m", "Thawing", 30 if IS_EMULATED else 400, agent=options))
+    samples = judge("a.jfr").of("virtual thread")
+    stacks = Counter(tuple(frame.method for frame in sample.frames) for sample in samples)
+    broken = Counter({stack: n for stack, n in stacks.items() if stack[-1].startswith(("[bad", "[unknown"))})
+    assert len(samples) > 1000 and broken.total() < 0.005 * len(samples), broken.most_common(3)
+    assert not [stack for stack in broken if "SafepointSynchronize::handle_polling_page_exception" in stack]
 
 
 def record_stuck(jdk, parked, *flags):
