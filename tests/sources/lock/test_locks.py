@@ -30,7 +30,8 @@ def places_of_holder():
 @pytest.mark.emulated
 @pytest.mark.slice
 def test_totals_holders_and_no_idle_parking(jdk):
-    timed, recording = contend(jdk, "platform", 20, "lock,wall=2ms")
+    # With small TLABs no collection comes, whose pause the waiters would time as part of a wait.
+    timed, recording = contend(jdk, "platform", 20, "lock,wall=2ms", "-XX:TLABSize=16k")
     assert recording.weight(MONITOR, "enterMonitor", detail="Contention$Vault") == pytest.approx(
         timed["monitor_ns"], rel=0.1
     )
