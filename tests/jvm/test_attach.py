@@ -114,8 +114,8 @@ def in_container(jdk, tmp_options, *flags):
     script = f"""mount -t tmpfs tmpfs /mnt; mkdir /mnt/cache /mnt/classes; mount --bind '{CACHE}' /mnt/cache
         cp '{classes()}'/Busy*.class /mnt/classes
         chmod -R a+rX /mnt/classes; mount -t tmpfs tmpfs '{BUILD}'; mount -t tmpfs tmpfs '{home}'
-        mount -t tmpfs -o {tmp_options} tmpfs /tmp
-        mkdir -p '{CACHE}'; mount --bind /mnt/cache '{CACHE}'; cd /"""
+        mount -t tmpfs tmpfs /tmp; mkdir -p '{CACHE}'; mount --bind /mnt/cache '{CACHE}'
+        mount -o remount,{tmp_options} /tmp; cd /"""
     words = [
         "setpriv",
         "--reuid=65534",
