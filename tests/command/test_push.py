@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from back_end import HANG, push, pushing, serving, sum_of
-from harness import java, jdks, jplumb, judge, judge_all, run, running, wait_until
+from harness import java, jdks, jplumb, judge, judge_all, run, running, usual_jdk, wait_until
 
 both_protocols = pytest.mark.parametrize("path", ["", "/ingest"], ids=["otlp", "pyroscope"])
 
@@ -81,18 +81,33 @@ def test_pyroscope_gets_at_most_16000_samples_at_once(server, jdk):
     assert max(len(post.decoded()["samples"]) for post in server.posts) == 16000
 
 
+@pytest.fixture(scope="module")
+def many_methods(tmp_path_factory):
+    """A file whose request is far above the smallest --maxbody, and its number of samples."""
+    path = tmp_path_factory.mktemp("shared") / "methods.jfr"
+    words = java(
+        usual_jdk(), "-Dsteady=false", "ManyStacks", 600, 200, 1, agent=f"start,interval=1ms,file={path}"
+    )
+    with running(words) as jvm:
+        jvm.wait_for_samples(600)
+        jplumb("stop", jvm.pid)
+    return path, len(judge(path).samples)
+
+
 @both_protocols
 @pytest.mark.parametrize("by", ["option", "413"])
-def test_what_is_too_large_is_split(server, file, truth, path, by):
+def test_what_is_too_large_is_split(server, many_methods, path, by):
+    original, samples = many_methods
+    file = shutil.copy(original, "a.jfr")
     push("--to", f"{server.url}/whole{path}", file)
     whole = [len(post.body) for post in server.accepted]
-    limit = max(16384, max(whole) * 3 // 4) if by == "option" else max(whole) * 3 // 4
+    limit = max(whole) * 3 // 4
     server.accepted.clear()
     server.answer = lambda post: (413, {}, b"") if by == "413" and len(post.body) > limit else None
     push("--to", server.url + path, file, *(["--maxbody", limit] if by == "option" else []))
     assert len(server.accepted) > len(whole)
     assert max(len(post.body) for post in server.accepted) <= limit
-    assert server.total() == len(truth)
+    assert server.total() == samples
 
 
 @both_protocols
