@@ -63,10 +63,12 @@ class Timeline {
     const { firstSlot, slotLength } = this.profile;
     const scale = step / slotLength;
     let [count, sum, longest] = [0, 0, 0];
+    // With no selection, pauses before the first sample count too.
+    const since = this.to < Infinity ? this.timeOf(this.from) : 0;
     context.fillStyle = colour("bad");
     for (const { start, length } of this.pauses) {
       context.fillRect((start - firstSlot) * scale, 0, Math.max(length * scale, 1), PAUSES_HEIGHT - 2);
-      if (start + length >= this.timeOf(this.from) && start < this.timeOf(this.to + 1)) {
+      if (start + length >= since && start < this.timeOf(this.to + 1)) {
         [count, sum, longest] = [count + 1, sum + length, Math.max(longest, length)];
       }
     }

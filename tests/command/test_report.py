@@ -263,4 +263,7 @@ def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
     expect(page.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
     strip = "canvas => canvas.getContext('2d').getImageData(0, 1, canvas.width, 1).data.filter(Boolean).length"
     assert pauses >= 4 and page.locator("#timeline").evaluate(strip) >= 4 * 4
+    # The first pause comes before these samples, and so before the timeline begins.
+    later = show("convert", "pauses.jfr", "--include", "Chores.spin")
+    expect(later.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
     expect(show("convert", recording).locator("#pauses")).to_be_hidden()
