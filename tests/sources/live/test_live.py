@@ -37,10 +37,12 @@ def test_a_leak_shows_above_garbage(jdk, collector):
 
 @pytest.mark.long
 def test_more_objects_than_the_table_holds_keep_their_total(jdk):
-    run(*java(jdk, "-Xmx1g", "Allocations", "leak", 400, agent="start,live,alloc=16k,memlimit=4m,file=a.jfr"))
+    # In a flood, the throttle would leave too few samples to fill the table.
+    run(*java(jdk, "-Xmx1g", "Allocations", "slow", 5, agent="start,live,alloc=48k,memlimit=4m,file=a.jfr"))
     recording, account = judge(Path("a.jfr")), jplumb_json("info", "a.jfr")["live"]
+    assert account["thinned"] > 0
     assert recording.events[LIVE] < 2048 and account["lost_bytes"] < 0.05 * account["recorded_bytes"]
-    assert recording.weight(LIVE, "leak") == pytest.approx(400 * MEGABYTE, rel=0.3)
+    assert recording.weight(LIVE, "leak") == pytest.approx(50 * MEGABYTE, rel=0.3)
 
 
 @pytest.mark.long
