@@ -220,3 +220,13 @@ def test_callbacks_through_jna_have_whole_stacks(jdk):
     run(jdk / "bin/javac", "-cp", jars("jna-*"), "-d", ".", ROOT / "tests/workloads/jna/Callbacks.java")
     run(*java(jdk, "-cp", jars("jna-*") + ":.", "Callbacks", agent="start,wall=1ms,file=a.jfr"))
     assert share_of_whole_stacks("a.jfr", "main") > 0.995
+
+
+@on_jdks(21, 25, long=(21,), longest=(25,))
+def test_stacks_lead_through_the_nmethod_entry_barrier(jdk):
+    flags = ["-XX:+UseZGC", "-Xmx64m", "-Xbatch", "-XX:CompileCommand=exclude,EntryBarriers::callAll"]
+    run(*java(jdk, *flags, "EntryBarriers", 150, agent="start,interval=100us,file=a.jfr"))
+    stacks = [[frame.method for frame in sample.frames] for sample in judge("a.jfr").of("main")]
+    barrier = "nmethod_entry_barrier"
+    callers = Counter(tuple(stack[stack.index(barrier) + 1 :]) for stack in stacks if barrier in stack)
+    assert callers["applyAsInt", "callAll", "main"] > max(0.9 * callers.total(), 50), callers.most_common(3)

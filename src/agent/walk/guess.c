@@ -13,8 +13,10 @@ static bool is_above(const Walk *walk, Address address, Address sp) {
            address < walk->stack_end;
 }
 
+/* A Method in its slot is not enough, as the stub of the nmethod entry barrier saves a register there. */
 static bool is_interpreted_frame(const Walk *walk, FrameRegs at) {
-    return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp));
+    return is_above(walk, at.fp, at.sp) && method_tag(interpreted_method(at.fp)) &&
+           code_find(interpreted_caller(at).pc).kind != CODE_OUTSIDE_CACHE;
 }
 
 /* A virtual thread's last thawed frame returns into the stub that thaws more, though no call precedes that.

@@ -65,6 +65,9 @@ static bool advance(Walk *walk, bool deoptimizing) {
         return true;
     }
     Step result = step(walk, code);
+    if (result == STEP_CONTINUE && !walk->at.sp) {
+        result = walk_fail(walk, NOTE_UNKNOWN_CODE); /* or the stack would end here, and look whole */
+    }
     walk->in_java = code.kind == CODE_INTERPRETER || code.kind == CODE_COMPILED;
     walk->after_stub = code.kind == CODE_STUB && !blob_frame_size(code.blob);
     if (walk->in_java || result == STEP_DONE) {
