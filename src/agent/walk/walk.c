@@ -109,8 +109,8 @@ static void walk_thread(Walk *walk, Address thread) {
 }
 
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack) {
+    guard_refresh(); /* first, or the registers could come from an earlier walk's copy of this stack */
     FrameRegs at = context_position((Address)context);
-    guard_refresh();
     if (!handler_stack_current()) { /* we are on the thread's own stack, which may be nearly full */
         if (with_native_frames) {
             stack_push(stack, (Frame){.pc = at.pc, .kind = FRAME_NATIVE});

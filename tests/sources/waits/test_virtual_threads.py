@@ -90,6 +90,24 @@ def test_stubs_and_polls_lead_through_the_return_barrier(jdk, flag):
     assert not [stack for stack in broken if "SafepointSynchronize::handle_polling_page_exception" in stack]
 
 
+@on_jdks(25, long=(25,))
+def test_no_walk_reads_the_copies_that_an_earlier_one_made(jdk):
+    """Under -Xcheck:jni the kernel copies all loads. Thawing moves sp, so a stale copy gives a wild pc."""
+    run(
+        *java(
+            jdk,
+            "-Xcheck:jni",
+            "-Xmx100m",
+            "-XX:TieredStopAtLevel=1",
+            "Thawing",
+            400,
+            agent="start,quiet,interval=500us,file=a.jfr",
+        )
+    )
+    leaves = Counter(sample.frames[0].method for sample in judge("a.jfr").of("virtual thread"))
+    assert leaves.total() > 1000 and not leaves["[unknown_function]"]
+
+
 def record_stuck(jdk, parked, *flags):
     """Returns the recording and its seconds. The threads had stopped before the agent came."""
     with running(java(jdk, *flags, CARRIERS, "Stuck", "virtual", parked)) as jvm:
