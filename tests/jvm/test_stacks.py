@@ -186,7 +186,8 @@ def test_kernel_frames_have_names(jdk):
     with open("/proc/kallsyms") as symbols:
         if recording.settings["engine"] != "perf" or not any(int(line.split()[0], 16) for line in symbols):
             pytest.skip("the kernel keeps its stacks to itself")
-    samples = recording.of("syscalls")
+    # A thread that switches often as it starts is polled, and gets perf back only at its next perf sample.
+    samples = sorted(recording.of("syscalls"), key=lambda sample: sample.time)[-100:]
     whole = [s for s in samples if {"vfs_read", "Syscalls.read"} <= set(names(s.frames))]
     assert len(whole) > 0.8 * len(samples)
 
