@@ -10,7 +10,7 @@ public class Natives {
     /** Runs threads that the JVM never hears of, one after another. Returns their CPU time. */
     private static native long runForeignThreads(int count, long nanosEach);
 
-    /** Runs brief threads that do nothing but call malloc and free. */
+    /** Calls malloc and free, beside brief threads that do nothing else. */
     private static native void runAllocators();
 
     /** How often the library's own handler was called. */

@@ -56,7 +56,7 @@ JNIEXPORT jlong JNICALL Java_Natives_runForeignThreads(JNIEnv *env, jclass class
     return total;
 }
 
-static void *churn_memory(void *unused) {
+__attribute__((noinline)) static void *churn_memory(void *unused) {
     for (size_t i = 0; i < 20000; i++) {
         void *volatile block = malloc(1 + i * 7919 % 70000);
         free(block);
@@ -70,6 +70,7 @@ JNIEXPORT void JNICALL Java_Natives_runAllocators(JNIEnv *env, jclass class) {
     for (size_t i = 0; i < 4; i++) {
         pthread_create(&threads[i], NULL, churn_memory, NULL);
     }
+    churn_memory(NULL); /* those threads are too brief for wall-clock samples */
     for (size_t i = 0; i < 4; i++) {
         pthread_join(threads[i], NULL);
     }

@@ -143,7 +143,7 @@ def test_threads_inside_the_allocator_do_not_deadlock(jdk, allocator):
         env=os.environ | preload,
     )
     recording = judge(Path("a.jfr"))
-    assert recording.weight(WALL, "runAllocators") > 1500 and recording.weight(WALL, "churn_memory") > 0
+    assert recording.weight(WALL, "runAllocators") > 1500 and recording.weight(WALL, "churn_memory") > 100
 
 
 @pytest.mark.long
