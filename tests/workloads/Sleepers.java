@@ -13,7 +13,10 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** Threads that wait: `lives SECONDS`, `timeouts MILLISECONDS`, and until input `pool THREADS` or `selectors THREADS`. */
+/**
+ * Threads that wait: `lives SECONDS`, `timeouts MILLISECONDS`, after input `later THREADS`, and until input
+ * `pool THREADS` or `selectors THREADS`.
+ */
 public class Sleepers {
     static final List<Thread> THREADS = new ArrayList<>();
     static long sum;
@@ -94,6 +97,19 @@ public class Sleepers {
         }
     }
 
+    static void later(int threads) throws IOException, InterruptedException {
+        System.out.println("READY");
+        System.in.read();
+        for (int i = 0; i < threads; i++) {
+            start("later" + i, () -> {
+                Thread.sleep(2000);
+                return null;
+            });
+            Thread.sleep(40);
+        }
+        join();
+    }
+
     static void join() throws InterruptedException {
         for (Thread thread : THREADS) {
             thread.join();
@@ -106,6 +122,8 @@ public class Sleepers {
             lives(amount * 1000L);
         } else if (args[0].equals("timeouts")) {
             timeouts(amount);
+        } else if (args[0].equals("later")) {
+            later(amount);
         } else {
             ExecutorService pool = Executors.newFixedThreadPool(amount);
             for (int i = 0; i < amount; i++) {

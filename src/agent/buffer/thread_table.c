@@ -61,6 +61,7 @@ uint32_t thread_table_add(ThreadTable *threads, pid_t tid, const char *os_name, 
     }
     threads->added++;
     slot->state = SLOT_LIVE;
+    slot->added_at = clock_now();
     slot->tid = slot->os_id = tid;
     slot->cpu = slot->cpu_counted = cpu;
     slot->java_id = 0;

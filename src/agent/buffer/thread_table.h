@@ -22,11 +22,12 @@ typedef enum { SLOT_FREE, SLOT_LIVE, SLOT_ENDED } SlotState;
 typedef struct {
     /* Any thread may use these, without the lock. */
     _Atomic pid_t tid;             /* 0 unless live */
+    atomic_uint name_version;      /* incremented when its name changes */
+    _Atomic uint64_t added_at;     /* by clock_now; stored before `tid` */
     _Atomic uint64_t ring_full;    /* lost samples that the writer has yet to count */
     atomic_bool sampled, renamed;  /* since the name was last checked; since the writer last used it */
     atomic_bool has_left_java;     /* its Java thread has ended: it is exiting, or is native again */
     _Atomic uintptr_t java_thread; /* its JavaThread when it was last named, or 0 */
-    atomic_uint name_version;      /* incremented when its name changes */
     _Atomic uint64_t java_id;      /* 0 if it is no Java thread */
     atomic_bool is_asked;          /* a signal from thread_tracker_ask is on its way to it */
 

@@ -4,13 +4,14 @@ import json
 import os
 import re
 import signal
+import statistics
 import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from conditions import on_jdks
+from conditions import on_jdks, stalled
 from harness import (
     IS_EMULATED,
     MILLISECOND,
@@ -182,6 +183,29 @@ def test_threads_that_memory_has_no_room_for_are_counted(jdk):
     assert account["recorded_ns"] + account["lost_ns"] == pytest.approx(
         threads * lifetime * 10 * MILLISECOND, rel=0.05
     )
+
+
+@pytest.mark.long
+def test_the_first_moments_count_though_the_writer_is_reading_symbols(jdk):
+    def share():
+        options = "start,force,event=cpu,interval=1ms,wall=2ms,file=a.jfr"
+        lifetime = printed_numbers(run(*java(jdk, "Sleepers", "lives", 1, agent=options)).stdout)["napper"]
+        return 2 * MILLISECOND * judge(Path("a.jfr")).weight(WALL, thread="napper") / lifetime
+
+    assert statistics.median(share() for _ in range(3)) == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.long
+def test_threads_that_start_while_the_writer_is_held_up_count_from_their_start(jdk):
+    with running(java(jdk, "Sleepers", "later", 20, agent="start,event=wall,interval=5ms,file=a.jfr")) as jvm:
+        time.sleep(0.3)
+        with stalled(jvm, "jplumb writer"):
+            print(file=jvm.process.stdin, flush=True)
+            time.sleep(1)
+        lifetimes = printed_numbers(jvm.finish()[0])
+    recording = judge(Path("a.jfr"))
+    sampled = {name: 5 * MILLISECOND * recording.weight(WALL, thread=name) for name in lifetimes}
+    assert len(lifetimes) == 20 and sampled == pytest.approx(lifetimes, rel=0.05)
 
 
 @pytest.mark.long

@@ -201,15 +201,21 @@ static void visit(Wall *wall, WallThread *thread) {
     plan_block(wall, thread, until);
 }
 
+/* If the writer was late, a new thread also counts for the missed rounds since it began. Each of those would
+ * have come at a random point of its interval. */
+static uint64_t first_round_of(Wall *wall, const WallThread *thread, uint64_t first_missed) {
+    int64_t since_began = (int64_t)(slot_of(wall, thread)->added_at - wall->context->origin - wall->began);
+    uint64_t round = ((uint64_t)MAX(since_began, 0) + random_choice(wall, wall->interval)) / wall->interval;
+    return MIN(MAX(round, first_missed), wall->round);
+}
+
 static void make_round(Wall *wall, uint64_t first_missed) {
     const ThreadTable *threads = &wall->buffers->threads;
     uint32_t active = 0, dormant = 0, covered = 0;
     for (uint32_t number = OTHER_THREADS + 1; number < threads->used; number++) {
         WallThread *thread = &wall->threads[number];
         if (!thread->tid && (thread->tid = threads->slots[number].tid)) {
-            /* If the writer was late, the thread is as likely to have begun in any of the missed rounds. */
-            thread->written_until = thread->sampled_until =
-                first_missed + random_choice(wall, wall->round + 1 - first_missed);
+            thread->written_until = thread->sampled_until = first_round_of(wall, thread, first_missed);
             thread->next_visit = wall->round;
         }
         if (thread->tid && thread->next_visit <= wall->round) {
@@ -241,14 +247,16 @@ static void extend_sleeps_over_suspension(Wall *wall, uint64_t round) {
 }
 
 uint64_t wall_rounds_tick(void *state, EmitContext *context, uint64_t ticks) {
-    (void)context;
     Wall *wall = state;
     if (!wall->tracker->takes_requests) {
         return UINT64_MAX;
     }
     uint64_t interval = wall->interval;
     if (!wall->due) {
-        wall->began = ticks - interval; /* of round 0, which is never made; it may wrap */
+        /* The first tick can be 100 ms late, as the writer reads symbol tables for its first samples. */
+        uint64_t started_at = wall->started_at;
+        uint64_t start = started_at ? MIN(started_at - context->origin, ticks) : ticks;
+        wall->began = start - interval; /* of round 0, which is never made; it may wrap */
     } else if (ticks >= wall->due + SHORTEST_SUSPENSION && !wall->has_paused) {
         extend_sleeps_over_suspension(wall, (ticks - wall->began) / interval);
         wall->has_paused = true;

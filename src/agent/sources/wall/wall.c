@@ -29,7 +29,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
 }
 
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
-    (void)state;
+    ((Wall *)state)->started_at = clock_now();
     waits_start(context, env);
 }
 

@@ -39,6 +39,7 @@ typedef struct {
     bool with_native_frames;
     Frame *frames;               /* room for a walk */
     WallThread *_Atomic threads; /* one for each slot. Set after the fields above */
+    _Atomic uint64_t started_at; /* by clock_now; 0 until the source starts */
 
     /* The writer's. */
     EmitContext *context;
