@@ -7,6 +7,7 @@ import os
 import platform
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,14 @@ def go_first():
 
 def keep_to_one_cpu():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def perf_clocks(jvm):
+    links = []
+    for descriptor in Path(f"/proc/{jvm.pid}/fd").iterdir():
+        with contextlib.suppress(OSError):  # it was closed meanwhile
+            links.append(os.readlink(descriptor))
+    return links.count("anon_inode:[perf_event]")
 
 
 def let_run(jvm, seconds_of_cpu):

@@ -8,7 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from conditions import KILL_PROCESS, KILL_THREAD, SYSTEM_CALLS, TRAP, balanced_ledger, filter_calls, on_jdks
+from conditions import (
+    KILL_PROCESS,
+    KILL_THREAD,
+    SYSTEM_CALLS,
+    TRAP,
+    balanced_ledger,
+    filter_calls,
+    on_jdks,
+    perf_clocks,
+)
 from harness import (
     COMPILER,
     LIBRARY,
@@ -26,11 +35,6 @@ from harness import (
 )
 
 long = pytest.mark.long
-
-
-def perf_descriptors(pid):
-    links = [path for path in Path(f"/proc/{pid}/fd").iterdir() if path.is_symlink()]
-    return sum("perf_event" in os.path.realpath(link) for link in links)
 
 
 def test_perf_is_the_engine_where_it_is_allowed(jdk):
@@ -84,7 +88,7 @@ def test_the_application_can_open_what_it_could_without_us(jdk, limit):
             resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
         with running(java(jdk, "Host", "descriptors", agent=agent), preexec_fn=set_limit) as jvm:
-            held = perf_descriptors(jvm.pid)
+            held = perf_clocks(jvm)
             return printed_numbers(jvm.finish()[0])["opened"], held
 
     (alone, _), (beside_us, held) = opened(None), opened("start,interval=1ms,file=a.jfr")
@@ -97,7 +101,7 @@ def test_the_application_can_open_what_it_could_without_us(jdk, limit):
 def test_descriptors_are_given_back_when_the_limit_is_lowered(jdk):
     with running(java(jdk, "Busy", 1, 0, 50, agent="start,interval=1ms,file=a.jfr")) as jvm:
         resource.prlimit(jvm.pid, resource.RLIMIT_NOFILE, (1024, 1024))
-        wait_until(lambda: perf_descriptors(jvm.pid) == 0, "the descriptors")
+        wait_until(lambda: perf_clocks(jvm) == 0, "the descriptors")
         jvm.wait_for_samples(1000)
         jvm.finish()
     assert balanced_ledger("a.jfr")["unsampled"] < 0.05

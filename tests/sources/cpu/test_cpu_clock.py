@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 import pytest
 
-from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run
+from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run, perf_clocks
 from harness import (
     PROCESSOR,
     ROOT,
@@ -95,21 +96,17 @@ def test_brief_threads_that_polls_miss_are_counted(jdk):
     assert 2 * len(judge("a.jfr").of("yielder")) == pytest.approx(used["cpu_ms"], rel=0.15)
 
 
-def perf_clocks(jvm):
-    links = []
-    for descriptor in Path(f"/proc/{jvm.pid}/fd").iterdir():
-        with contextlib.suppress(OSError):
-            links.append(os.readlink(descriptor))
-    return links.count("anon_inode:[perf_event]")
-
-
 def hand_over(jdk, **options):
     """Returns how many threads have no perf clock, and the last samples of one that switches often."""
     with running(java(jdk, "HandOver", 10**9, agent="start,interval=1ms,file=a.jfr"), **options) as jvm:
         jvm.process.stdin.write("\n")
         jvm.process.stdin.flush()
         let_run(jvm, 3)
-        without_perf = len(jvm.threads()) - min(perf_clocks(jvm) for _ in range(20))
+        clocks = []
+        for _ in range(20):  # such a thread has one now and then, for its kernel frames
+            clocks.append(perf_clocks(jvm))
+            time.sleep(0.01)
+        without_perf = len(jvm.threads()) - min(clocks)
         jplumb("stop", jvm.pid)
     late = sorted(judge("a.jfr").of("partner"))[-1000:]
     assert len(late) == 1000
