@@ -1,3 +1,5 @@
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -8,7 +10,7 @@ import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Batches of tasks take turns at a lock, and their threads are idle until the next batch. A holder spends a quarter of
- * its time working, and the rest asleep.
+ * its time working, and the rest asleep. Prints how long the others waited during each of the two.
  *
  * Usage: Turns monitor|lock platform|virtual BATCHES MICROS_HELD
  */
@@ -16,46 +18,68 @@ public class Turns {
     private static final Lock LOCK = new ReentrantLock();
     private static final AtomicLong SINK = new AtomicLong();
 
+    /** When a task asked for the lock, got it, ended its work, and ended its sleep. */
+    private static final class Turn {
+        final long asked = System.nanoTime();
+        long began, worked, rested;
+
+        long waitedBetween(long from, long to) {
+            return Math.max(Math.min(to, began) - Math.max(from, asked), 0);
+        }
+    }
+
     public static void main(String[] args) throws Exception {
         ExecutorService pool = args[1].equals("virtual") ? Checkout.threads(args[1]) : Executors.newFixedThreadPool(6);
         long nanos = Long.parseLong(args[3]) * 1000;
-        Future<?>[] tasks = new Future<?>[6];
+        long duringWork = 0, duringRest = 0;
         for (int batches = Integer.parseInt(args[2]); batches > 0; batches--) {
-            for (int i = 0; i < tasks.length; i++) {
-                tasks[i] = pool.submit(() -> args[0].equals("lock") ? withLock(nanos) : withMonitor(nanos));
+            List<Future<Turn>> tasks = new ArrayList<>();
+            for (int i = 0; i < 6; i++) {
+                tasks.add(pool.submit(() -> args[0].equals("lock") ? withLock(nanos) : withMonitor(nanos)));
             }
-            for (Future<?> task : tasks) {
-                task.get();
+            for (Future<Turn> holding : tasks) {
+                for (Future<Turn> waiting : tasks) {
+                    Turn holder = holding.get(), waiter = waiting.get();
+                    duringWork += waiter.waitedBetween(holder.began, holder.worked);
+                    duringRest += waiter.waitedBetween(holder.worked, holder.rested);
+                }
             }
         }
         pool.shutdown();
+        System.out.println("during_work_ns=" + duringWork + " during_rest_ns=" + duringRest);
     }
 
-    private static long withLock(long nanos) {
+    private static Turn withLock(long nanos) {
+        Turn turn = new Turn();
         LOCK.lock();
         try {
-            hold(nanos);
+            hold(turn, nanos);
         } finally {
             LOCK.unlock();
         }
-        return afterwards(nanos);
+        afterwards(nanos);
+        return turn;
     }
 
-    private static long withMonitor(long nanos) {
+    private static Turn withMonitor(long nanos) {
+        Turn turn = new Turn();
         synchronized (SINK) {
-            hold(nanos);
+            hold(turn, nanos);
         }
-        return afterwards(nanos);
+        afterwards(nanos);
+        return turn;
     }
 
-    private static void hold(long nanos) {
+    private static void hold(Turn turn, long nanos) {
+        turn.began = System.nanoTime();
         work(nanos / 4);
+        turn.worked = System.nanoTime();
         rest(nanos * 3 / 4);
+        turn.rested = System.nanoTime();
     }
 
-    private static long afterwards(long nanos) {
+    private static void afterwards(long nanos) {
         rest(nanos);
-        return 0;
     }
 
     private static void work(long nanos) {

@@ -178,7 +178,8 @@ def test_open_waits_count_up_to_each_dump_and_only_once(jdk):
     indirect=["jdk"],
 )
 def test_holders_are_charged_only_while_they_hold(jdk, lock, threads):
-    run(*java(jdk, "Turns", lock, threads, 60, 6000, agent="start,lock,wall=2ms,file=a.jfr"))
+    result = run(*java(jdk, "Turns", lock, threads, 90, 6000, agent="start,lock,wall=2ms,file=a.jfr"))
+    timed = printed_numbers(result.stdout)
     weights = Counter()
     for line in jplumb("convert", "--holders", "--total", "a.jfr", "-").stdout.splitlines():
         stack, weight = line.rsplit(" ", 1)
@@ -187,5 +188,7 @@ def test_holders_are_charged_only_while_they_hold(jdk, lock, threads):
     shares = Counter({place: weight / weights.total() for place, weight in weights.items()})
     print(shares)
     assert shares["Turns.afterwards"] + shares["elsewhere"] < 0.01 and shares["[holder_unknown]"] < 0.25
-    assert shares["Turns.hold;Turns.work"] / shares["Turns.hold"] == pytest.approx(1 / 3, abs=0.12)
+    assert shares["Turns.hold;Turns.work"] / shares["Turns.hold"] == pytest.approx(
+        timed["during_work_ns"] / timed["during_rest_ns"], abs=0.12
+    )
     assert weights.total() == pytest.approx(jplumb_json("top", "--lock", "a.jfr")["total"], rel=0.02)
