@@ -16,7 +16,7 @@ def check_run(folder, program, moment, number):
     """The number chooses the JDK and the engine, and whether the agent is there from the start."""
     if program == "go" and not shutil.which("go"):
         pytest.skip("Go is missing")
-    spell = Spell(("interval=1ms", f"event={['cpu', 'ctimer'][number % 2]}"), 1)
+    spell = Spell(("interval=1ms", f"event={['cpu', 'ctimer'][number % 2]}"), 2)
     from_start = moment != "before" and number // 2 % 2 == 0
     version = CHOSEN_VERSION or VERSIONS[number % len(VERSIONS)]
     plan = Plan(program, version, ("-Xmx256m",), (spell, spell), from_start, arrival=MOMENTS[moment])

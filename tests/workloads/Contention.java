@@ -63,6 +63,7 @@ public class Contention {
     static void hold(ThreadFactory factory, int rounds) throws InterruptedException {
         for (int round = 0; round < rounds; round++) {
             List<Thread> waiters;
+            garbage = new byte[256 * 1024]; // for recordings of every kind
             vault = round % 2 == 0 ? new Vault() : vault;
             synchronized (vault) {
                 waiters = start(factory, WAITERS, Contention::enterMonitor);

@@ -27,7 +27,7 @@ public class Host {
                 files.add(new FileInputStream("/dev/null"));
             }
         } catch (IOException refused) {
-            spin(500);
+            spin(1500);
             for (FileInputStream file : files) {
                 file.close();
             }

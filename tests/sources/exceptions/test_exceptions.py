@@ -46,7 +46,7 @@ def by_site(*words):
 @pytest.fixture(scope="module")
 def storm(tmp_path_factory):
     path = tmp_path_factory.mktemp("storm") / "storm.jfr"
-    words = java(usual_jdk(), "Throwers", "storm", 3000, 0, agent=f"start,event=cpu,exceptions,file={path}")
+    words = java(usual_jdk(), "Throwers", "storm", 6000, 0, agent=f"start,event=cpu,exceptions,file={path}")
     return path, printed_numbers(run(*words).stdout)
 
 
@@ -69,19 +69,20 @@ def test_each_is_counted_once_with_its_class_and_stack(jdk):
     assert b"made by another constructor" not in Path("a.jfr").read_bytes()
 
 
-def check_storm(path, truth):
+def check_storm(path, truth, most_recorded):
     found, ledger = by_site(path), jplumb_json("info", path)["exceptions"]
     for site in ("often", "seldom"):
         assert found[f"Throwers.{site}", "Throwers$Stackless"] == pytest.approx(truth[site], rel=0.1)
     assert ledger["offered"] == pytest.approx(sum(truth.values()), abs=100) and truth["often"] > 100_000
-    # 2,000 a second, and 1,000 for each doubling of the weights.
-    assert ledger["offered"] - ledger["thinned"] < 25_000 and ledger["lost_events"] < 0.001 * ledger["offered"]
+    # 2,000 a second, or twice that with shallow stacks, and 1,000 for each doubling of the weights.
+    assert ledger["offered"] - ledger["thinned"] < most_recorded
+    assert ledger["lost_events"] < 0.001 * ledger["offered"]
     return found, ledger
 
 
 def test_a_storm_is_sampled_and_hides_no_other_class(storm):
     path, truth = storm
-    found, ledger = check_storm(path, truth)
+    found, ledger = check_storm(path, truth, 30_000)
     assert found["Throwers.checked", "Throwers$Plain"] == truth["rare"]
     theirs = judge(path)
     assert theirs.events[THROW] + theirs.weights[SKIPPED] == ledger["recorded_events"]
@@ -97,7 +98,7 @@ def test_a_storm_with_deep_stacks_after_an_attach(jdk):
         jplumb("start", "--exceptions", "-f", "a.jfr", jvm.pid)
         truth = printed_numbers(jvm.tell("storm 5000 120"))
         jplumb("stop", jvm.pid)
-    check_storm("a.jfr", truth)
+    check_storm("a.jfr", truth, 25_000)
 
 
 @on_jdks(8, 25, long=(8,))

@@ -26,11 +26,11 @@ MEGABYTE = 1 << 20
 def test_a_leak_shows_above_garbage(jdk, collector):
     run(
         *java(
-            jdk, "-Xmx1g", f"-XX:+Use{collector}GC", "Allocations", "leak", 200, agent="start,live,file=a.jfr"
+            jdk, "-Xmx1g", f"-XX:+Use{collector}GC", "Allocations", "leak", 500, agent="start,live,file=a.jfr"
         )
     )
     recording = judge(Path("a.jfr"))
-    assert recording.weight(LIVE, "leak") == pytest.approx(200 * MEGABYTE, rel=0.2)
+    assert recording.weight(LIVE, "leak") == pytest.approx(500 * MEGABYTE, rel=0.2)
     assert recording.weight(LIVE, "small") < 3 * MEGABYTE
     assert jplumb_json("top", "--live", "a.jfr")["total"] == recording.weights[LIVE]
 
