@@ -35,7 +35,7 @@ def test_the_wall_clock_and_the_live_heap_of_datadog(jdk):
     dumps = sorted(Path().glob("dump-*.jfr"))
     Path("all.jfr").write_bytes(b"".join(path.read_bytes() for path in dumps))
     for inputs in (dumps, ["all.jfr"]):
-        # Datadog takes about 9% fewer samples than its interval says.
+        # This total comes out about 9% low.
         assert total("--wall", *inputs) == pytest.approx(160 * 3 * SECOND, rel=0.25)
         assert total("--live", *inputs) == total("--live", dumps[-1]) == pytest.approx(100e6, rel=0.2)
 
