@@ -141,11 +141,11 @@ def test_a_deadlock_that_is_older_than_the_attach_is_named(jdk):
 def test_a_deadlock_survives_a_kill(jdk, threads, flags):
     carriers = "-Djdk.virtualThreadScheduler.parallelism=8"
     with running(java(jdk, *flags, carriers, "Stuck", threads, 0, agent="start,lock,file=a.jfr")) as jvm:
-        wait_until(lambda: "deadlocks" in jplumb_json("info", "a.jfr"), "the deadlocks")
+        # The two cycles close some milliseconds apart, so one search can find the first alone.
+        wait_until(lambda: len(jplumb_json("info", "a.jfr").get("deadlocks", [])) >= 2, "the deadlocks")
         wait_until(lambda: "jplumb.LockHold" in jplumb_json("info", "a.jfr")["events"], "the waits")
         jvm.process.kill()
-    assert ON_LOCKS in deadlocks_in(jplumb_json("info", "a.jfr"))
-    assert ON_MONITORS in deadlocks_in(jplumb_json("info", "a.jfr"))
+    assert deadlocks_in(jplumb_json("info", "a.jfr")) == [ON_LOCKS, ON_MONITORS]
 
 
 @pytest.mark.long
