@@ -44,7 +44,7 @@ static bool is_unmounted_holder(int entry, Address lock_hint) {
 }
 
 /* A search can take a millisecond, so its result is cached, and one that has failed is not repeated soon. All
- * searches together take at most a hundredth of the time, and unused time is saved up to MOST_SAVED_PAUSE. */
+ * searches together take at most a hundredth of a core, and unused time is saved up to MOST_SAVED_PAUSE. */
 static Address find_unmounted_holder(HolderCache *cache, Address monitor, Address lock_hint) {
     HolderSearch *known = &cache->recent[random_below(monitor, REMEMBERED_MONITORS)];
     if (known->monitor == monitor && known->entry < WAIT_ENTRIES &&
@@ -56,10 +56,11 @@ static Address find_unmounted_holder(HolderCache *cache, Address monitor, Addres
         return 0;
     }
     *known = (HolderSearch){monitor, .entry = 0};
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     while (known->entry < WAIT_ENTRIES && !is_unmounted_holder(known->entry, lock_hint)) {
         known->entry++;
     }
-    uint64_t pause = PAUSE_TO_SEARCH_RATIO * (clock_now() - start);
+    uint64_t pause = PAUSE_TO_SEARCH_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu);
     cache->next_search = MAX(cache->next_search, start - MIN(start, MOST_SAVED_PAUSE)) + pause;
     known->next_search = known->entry < WAIT_ENTRIES ? 0 : start + pause;
     return known->entry < WAIT_ENTRIES ? waits_thread_object(known->entry) : 0;
