@@ -86,12 +86,17 @@ def keep_to_one_cpu():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-def perf_clocks(jvm):
+def descriptors(jvm):
+    """What each leads to."""
     links = []
     for descriptor in Path(f"/proc/{jvm.pid}/fd").iterdir():
         with contextlib.suppress(OSError):  # it was closed meanwhile
             links.append(os.readlink(descriptor))
-    return links.count("anon_inode:[perf_event]")
+    return links
+
+
+def perf_clocks(jvm):
+    return descriptors(jvm).count("anon_inode:[perf_event]")
 
 
 def let_run(jvm, seconds_of_cpu):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conditions import on_jdks, with_mounts
+from conditions import descriptors, on_jdks, with_mounts
 from harness import (
     BUILD,
     CACHE,
@@ -178,11 +178,8 @@ def holdings(jvm):
 
     wait_until(have_ended, "threads to end")
     process = Path(f"/proc/{jvm.pid}")
-    descriptors = [os.readlink(path) for path in (process / "fd").iterdir() if path.exists()]
     return {
-        "descriptors": len(
-            [name for name in descriptors if not name.startswith(("socket:", "/sys/", "/proc/"))]
-        ),
+        "descriptors": sum(not name.startswith(("socket:", "/sys/", "/proc/")) for name in descriptors(jvm)),
         "timers": (process / "timers").read_text().count("ID:") if (process / "timers").exists() else 0,
         "perf buffers": (process / "maps").read_text().count("perf_event"),
         "memory": jvm.status()["memory_bytes"],

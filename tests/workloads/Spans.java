@@ -6,9 +6,12 @@ import jplumb.Span;
 public class Spans {
     static volatile long sink;
 
+    /** Time without a core does not count. A virtual thread has no CPU clock to go by. */
     static void spin(long millis) {
-        for (long end = System.nanoTime() + millis * 1_000_000; System.nanoTime() < end;) {
-            sink++;
+        for (long left = millis * 1_000_000, last = System.nanoTime(); left > 0;) {
+            long now = System.nanoTime();
+            left -= Math.min(now - last, 200_000);
+            last = now;
         }
     }
 
