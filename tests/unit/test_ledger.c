@@ -97,6 +97,18 @@ TEST(threads_without_a_timer_lose_samples_by_their_time) {
     close_books(&books);
 }
 
+TEST(the_time_before_a_thread_lost_its_timer_is_not_lost) {
+    static Books books;
+    open_books(&books);
+    ThreadSlot *slot = add_thread(&books, FIRST_TID, false);
+    slot->clock_lost_at = 8 * MILLISECOND;
+    for (slot->cpu = slot->clock_lost_at; slot->cpu <= 11 * MILLISECOND; slot->cpu += MILLISECOND) {
+        flush(&books, false);
+    }
+    assert_int_equal(books.written.lost[LOSS_NO_TIMER], 3);
+    close_books(&books);
+}
+
 TEST(other_kinds_are_written_off_and_start_afresh) {
     static Books books;
     open_books(&books);
@@ -115,6 +127,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flushes_add_up_to_what_happened),
         cmocka_unit_test(threads_without_a_timer_lose_samples_by_their_time),
+        cmocka_unit_test(the_time_before_a_thread_lost_its_timer_is_not_lost),
         cmocka_unit_test(other_kinds_are_written_off_and_start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@ public class Yielders {
 
     public static void main(String[] args) throws InterruptedException {
         Thread[] batch = new Thread[16];
+        System.out.println("READY");
         for (long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000_000; System.nanoTime() < end;) {
             for (int i = 0; i < batch.length; i++) {
                 batch[i] = new Thread(Yielders::live, "yielder");

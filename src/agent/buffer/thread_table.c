@@ -69,7 +69,7 @@ uint32_t thread_table_add(ThreadTable *threads, pid_t tid, const char *os_name, 
     slot->wants_clock = slot->has_clock = false;
     slot->has_left_java = false;
     slot->is_asked = false;
-    slot->left_java_at = slot->last_scan = 0;
+    slot->clock_lost_at = slot->left_java_at = slot->last_scan = 0;
     note_new_name(slot);
     snprintf(slot->os_name, sizeof slot->os_name, "%s", os_name);
     return number;

@@ -35,11 +35,12 @@ typedef struct {
     SlotState state;
     pid_t os_id;
     bool wants_clock, has_clock;
-    uint32_t next;         /* in the list of free or of ended slots */
-    uint64_t cpu;          /* its CPU time when last read */
-    uint64_t cpu_counted;  /* how much of that is in the ledger */
-    uint64_t left_java_at; /* its CPU time when `has_left_java` was set */
-    uint32_t last_scan;    /* the last scan of /proc that found it */
+    uint32_t next;          /* in the list of free or of ended slots */
+    uint64_t cpu;           /* its CPU time when last read */
+    uint64_t cpu_counted;   /* how much of that is in the ledger */
+    uint64_t clock_lost_at; /* its CPU time when a clock could not be replaced, or 0 */
+    uint64_t left_java_at;  /* its CPU time when `has_left_java` was set */
+    uint32_t last_scan;     /* the last scan of /proc that found it */
     char *java_name;
     char os_name[THREAD_NAME_SIZE];
 

@@ -1,6 +1,7 @@
 #include "agent/writer/ledger.h"
 
 #include "agent/writer/thread_keys.h"
+#include "base/min_max.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
 
@@ -36,7 +37,7 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     slot->cpu_counted = slot->cpu;
     slot->ledger.cpu += cpu;
     if (!slot->has_clock) {
-        ledger->untimed_cpu += cpu;
+        ledger->untimed_cpu += MIN(cpu, slot->cpu - slot->clock_lost_at);
         slot->ledger.lost[LOSS_NO_TIMER] += ledger->untimed_cpu / ledger->interval;
         ledger->untimed_cpu %= ledger->interval;
     }

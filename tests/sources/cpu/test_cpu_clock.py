@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run, perf_clocks
+from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run, perf_clocks, stalled
 from harness import (
     PROCESSOR,
     ROOT,
@@ -94,6 +94,19 @@ def test_brief_threads_that_polls_miss_are_counted(jdk):
     agent = "start,event=ctimer,interval=2ms,file=a.jfr"
     used = printed_numbers(run(*java(jdk, "Yielders", 5, agent=agent), preexec_fn=keep_to_one_cpu).stdout)
     assert 2 * len(judge("a.jfr").of("yielder")) == pytest.approx(used["cpu_ms"], rel=0.15)
+
+
+@pytest.mark.long
+def test_threads_that_end_as_they_leave_perf_lose_nothing(jdk):
+    """The poller gives such a thread its timer a moment after it has asked, and it may have gone by then."""
+    with running(java(jdk, "Yielders", 600, agent="start,interval=1ms,file=a.jfr")) as jvm:
+        for _ in range(10):
+            time.sleep(0.03)
+            with stalled(jvm, "jplumb poller"):
+                time.sleep(0.15)
+        jplumb("stop", jvm.pid)
+    cpu = jplumb_json("info", "a.jfr")["cpu"]
+    assert cpu["lost_ns"] == 0 < cpu["recorded_ns"]
 
 
 def hand_over(jdk, **options):

@@ -93,6 +93,10 @@ static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *sl
     if (clock->kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->timer_failure);
     }
+    if (slot->has_clock && clock->kind == CLOCK_KIND_NONE) {
+        slot_read_clock(slot); /* it has often just ended, and then keeps its last reading */
+        slot->clock_lost_at = slot->cpu;
+    }
     slot->has_clock = clock->kind != CLOCK_KIND_NONE;
     if (clock->kind != CLOCK_KIND_TIMER) {
         polled_remove(sampler, number);
