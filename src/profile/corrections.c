@@ -7,17 +7,18 @@
 typedef struct {
     uint64_t start, threads, sampled_in_a_round;
     uint64_t samples; /* in this chunk */
+    uint64_t end;     /* the next one's start, or this chunk's end */
     double factor;
 } DatadogEpoch;
 
 static DatadogEpoch *epoch_at(const Corrections *corrections, uint64_t time) {
-    DatadogEpoch *epochs = BUFFER_ITEMS(&corrections->epochs, DatadogEpoch);
+    DatadogEpoch *epochs = BUFFER_ITEMS(corrections->epochs, DatadogEpoch);
     size_t low = 0;
-    for (size_t high = BUFFER_COUNT(&corrections->epochs, DatadogEpoch); high - low > 1;) {
+    for (size_t high = BUFFER_COUNT(corrections->epochs, DatadogEpoch); high - low > 1;) {
         size_t middle = (low + high) / 2;
         *(epochs[middle].start <= time ? &low : &high) = middle;
     }
-    return corrections->epochs.size ? epochs + low : NULL;
+    return corrections->epochs->size ? epochs + low : NULL;
 }
 
 static int by_start(const void *left, const void *right, void *unused) {
@@ -26,15 +27,20 @@ static int by_start(const void *left, const void *right, void *unused) {
     return (a->start > b->start) - (a->start < b->start);
 }
 
+/* The previous chunk's last epoch continues if this chunk follows on from it, in the same file or the next. */
+static void keep_continuing_epoch(Buffer *epochs, uint64_t chunk_start) {
+    if (epochs->size) {
+        DatadogEpoch *first = BUFFER_ITEMS(epochs, DatadogEpoch);
+        *first = first[BUFFER_COUNT(epochs, DatadogEpoch) - 1];
+        first->samples = 0;
+        epochs->size = MAX(first->end, chunk_start) - MIN(first->end, chunk_start) < SECOND ? sizeof *first : 0;
+    }
+}
+
 static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
     EventRecord event;
     Row row;
-    if (epochs->size) { /* the previous chunk's last epoch continues */
-        *BUFFER_ITEMS(epochs, DatadogEpoch) =
-            BUFFER_ITEMS(epochs, DatadogEpoch)[BUFFER_COUNT(epochs, DatadogEpoch) - 1];
-        BUFFER_ITEMS(epochs, DatadogEpoch)->samples = 0;
-        epochs->size = sizeof(DatadogEpoch);
-    }
+    keep_continuing_epoch(epochs, chunk->header.start_time);
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         if (event.type == type && row_read(&row, chunk, type, &event.body)) {
             uint64_t milliseconds = (uint32_t)row_named(&row, "duration");
@@ -51,8 +57,8 @@ static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
  * time, unless that is far from the factor that the epoch's own numbers give. */
 static void find_epoch_factors(Corrections *corrections, const Chunk *chunk, uint64_t interval) {
     const Type *sample = types_named(&chunk->types, "datadog.MethodSample");
-    DatadogEpoch *epochs = BUFFER_ITEMS(&corrections->epochs, DatadogEpoch);
-    size_t count = BUFFER_COUNT(&corrections->epochs, DatadogEpoch);
+    DatadogEpoch *epochs = BUFFER_ITEMS(corrections->epochs, DatadogEpoch);
+    size_t count = BUFFER_COUNT(corrections->epochs, DatadogEpoch);
     EventRecord event;
     Row row;
     for (Cursor records = chunk->records; count && chunk_next_event(chunk, &records, &event);) {
@@ -64,9 +70,9 @@ static void find_epoch_factors(Corrections *corrections, const Chunk *chunk, uin
     for (size_t i = 0; i < count; i++) {
         DatadogEpoch *epoch = &epochs[i];
         uint64_t start = MAX(epoch->start, chunk->header.start_time);
-        uint64_t end = i + 1 < count ? epoch[1].start : chunk->header.start_time + chunk->header.duration;
+        epoch->end = i + 1 < count ? epoch[1].start : chunk->header.start_time + chunk->header.duration;
         double stated = MAX((double)epoch->threads / (double)MAX(epoch->sampled_in_a_round, 1), 1);
-        double timed = (double)(end - MIN(start, end)) * (double)epoch->threads /
+        double timed = (double)(epoch->end - MIN(start, epoch->end)) * (double)epoch->threads /
                        MAX((double)epoch->samples * (double)interval, 1);
         epoch->factor = timed > stated && timed < 2 * stated ? timed : stated;
     }
@@ -136,12 +142,13 @@ static void find_first_samples(Corrections *corrections, const Chunk *chunk, con
             found.failed |= !table_put(&corrections->threads_sampled, own->identity, 1);
         }
     }
-    corrections->epochs.failed |= found.failed;
+    corrections->epochs->failed |= found.failed;
     buffer_free(&found);
 }
 
-Corrections corrections_new(void) {
-    return (Corrections){.wall_rule = series_rule_for(text_of("datadog.MethodSample"), NULL),
+Corrections corrections_new(Profile *profile) {
+    return (Corrections){.epochs = &profile->datadog_epochs,
+                         .wall_rule = series_rule_for(text_of("datadog.MethodSample"), NULL),
                          .allocation_rule = series_rule_for(text_of("jdk.ObjectAllocationSample"), NULL)};
 }
 
@@ -150,7 +157,7 @@ void corrections_find(Corrections *corrections, const Chunk *chunk, const Settin
     const Type *allocation = types_named(&chunk->types, "jdk.ObjectAllocationSample");
     table_free(&corrections->first_samples);
     if (epoch) {
-        read_epochs(&corrections->epochs, chunk, epoch);
+        read_epochs(corrections->epochs, chunk, epoch);
         find_epoch_factors(corrections, chunk,
                            settings_interval(settings, series_key_of("datadog.MethodSample")));
     }
@@ -170,8 +177,7 @@ uint64_t corrections_apply(Corrections *corrections, const EventRule *rule, uint
 }
 
 bool corrections_free(Corrections *corrections) {
-    bool failed = corrections->epochs.failed;
-    buffer_free(&corrections->epochs);
+    bool failed = corrections->epochs->failed;
     table_free(&corrections->first_samples);
     table_free(&corrections->threads_sampled);
     return !failed;

@@ -8,13 +8,13 @@
 
 /* It is kept from one chunk of a file to the next. */
 typedef struct {
-    Buffer epochs;         /* of Datadog's wall clock, by time */
-    Table first_samples;   /* by a thread's key, the weight for its first allocation sample, plus one */
+    Buffer *epochs;      /* of Datadog's wall clock, by time. They are the profile's, as they outlast a file */
+    Table first_samples; /* by a thread's key, the weight for its first allocation sample, plus one */
     Table threads_sampled; /* the identities of the threads that have had their first sample */
     const EventRule *wall_rule, *allocation_rule; /* of the event types that those apply to */
 } Corrections;
 
-Corrections corrections_new(void);
+Corrections corrections_new(Profile *profile);
 
 /* Whether corrections_apply can change the totals of these events, in the current chunk. */
 static inline bool corrections_concern(const Corrections *corrections, const EventRule *rule) {

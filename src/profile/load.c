@@ -197,7 +197,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
 
 static Loader loader_for(Profile *profile) {
     return (Loader){.profile = profile,
-                    .corrections = corrections_new(),
+                    .corrections = corrections_new(profile),
                     .execution_samples = series_key_of("jdk.ExecutionSample"),
                     .wall_samples = series_key_of("profiler.WallClockSample"),
                     .datadog_snapshot.series = series_key_of("datadog.HeapLiveObject")};

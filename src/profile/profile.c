@@ -31,13 +31,12 @@ void profile_free(Profile *profile) {
     Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
                              &profile->stacks,   &profile->warnings, &summary->event_names,
                              &summary->versions, &summary->writers,  &summary->jvms};
-    Buffer *buffers[] = {&profile->filter_results,         &profile->window.parts,
-                         &summary->event_counts,           &summary->chunk_ranges,
-                         &profile->event_tables,           &profile->inherited_waits,
-                         &summary->thread_ledgers,         &profile->idleness,
-
-                         &profile->requests.all,           &profile->requests.visits,
-                         &profile->requests.timed_samples, &profile->deadlocked.threads};
+    Buffer *buffers[] = {
+        &profile->filter_results,    &profile->window.parts,    &summary->event_counts,
+        &summary->chunk_ranges,      &profile->event_tables,    &profile->inherited_waits,
+        &summary->thread_ledgers,    &profile->idleness,        &profile->datadog_epochs,
+        &profile->requests.all,      &profile->requests.visits, &profile->requests.timed_samples,
+        &profile->deadlocked.threads};
     for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
         event_table_free(BUFFER_ITEMS(&profile->event_tables, EventTable) + i);
     }

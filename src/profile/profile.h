@@ -121,6 +121,7 @@ typedef struct {
     uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
     Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
     Buffer inherited_waits;
+    Buffer datadog_epochs; /* see corrections.c */
 
     Summary summary;
     Warnings warnings;

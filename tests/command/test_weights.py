@@ -34,9 +34,8 @@ def test_the_wall_clock_and_the_live_heap_of_datadog(jdk):
     run(*java(jdk, "-cp", f"{classes()}:{jars('ddprof-*')}", "OtherWriters", 160, options))
     dumps = sorted(Path().glob("dump-*.jfr"))
     Path("all.jfr").write_bytes(b"".join(path.read_bytes() for path in dumps))
+    assert total("--wall", *dumps) == total("--wall", "all.jfr") == pytest.approx(160 * 3 * SECOND, rel=0.15)
     for inputs in (dumps, ["all.jfr"]):
-        # This total comes out about 9% low.
-        assert total("--wall", *inputs) == pytest.approx(160 * 3 * SECOND, rel=0.25)
         assert total("--live", *inputs) == total("--live", dumps[-1]) == pytest.approx(100e6, rel=0.2)
 
 
