@@ -111,7 +111,7 @@ TEST(symbols_are_demangled) {
 
 TEST(kernel_symbols_agree_with_their_list) {
     KernelSymbols symbols = {0};
-    kernel_symbols_read(&symbols, &(size_t){64 << 20});
+    kernel_symbols_read(&symbols, &(size_t){64 << 20}, (UrgentWork){0});
     FILE *list = fopen("/proc/kallsyms", "re");
     char line[LONGEST_SYMBOL], name[LONGEST_SYMBOL];
     size_t checked = 0;

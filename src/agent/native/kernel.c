@@ -5,7 +5,7 @@
 
 #include "base/min_max.h"
 
-enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX };
+enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX, LINES_BETWEEN_WORK = 256 };
 
 /* Consecutive symbols whose addresses rise in small steps. Modules are listed in no order, so groups can
  * overlap. */
@@ -68,13 +68,17 @@ static void trim(Buffer *buffer) {
     }
 }
 
-void kernel_symbols_read(KernelSymbols *symbols, size_t *budget) {
+void kernel_symbols_read(KernelSymbols *symbols, size_t *budget, UrgentWork work) {
     FILE *list = fopen("/proc/kallsyms", "re");
     char line[LONGEST_SYMBOL], previous[LONGEST_NAME + 1] = "", block[16 * 1024];
     if (list) {
         setvbuf(list, block, _IOFBF, sizeof block); /* by default it would read 1 KB at a time */
     }
-    while (list && bytes_held(symbols) < *budget / 4 * 3 && fgets_unlocked(line, sizeof line, list)) {
+    for (size_t number = 0;
+         list && bytes_held(symbols) < *budget / 4 * 3 && fgets_unlocked(line, sizeof line, list); number++) {
+        if (work.run && number % LINES_BETWEEN_WORK == 0) {
+            work.run(work.state);
+        }
         const char *rest = line;
         Address address = read_address(&rest);
         bool is_code = strlen(rest) > 3 && strchr("tTwW", rest[1]);

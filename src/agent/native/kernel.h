@@ -10,7 +10,15 @@ typedef struct {
     Buffer groups, entries;
 } KernelSymbols;
 
-/* Keeps as many as fit in three quarters of `*budget`, and subtracts that. */
-void kernel_symbols_read(KernelSymbols *symbols, size_t *budget);
+/* Work that can't wait the 100 ms that reading takes. It must look up no kernel symbol. A zeroed one is none.
+ */
+typedef struct {
+    void (*run)(void *state);
+    void *state;
+} UrgentWork;
+
+/* Keeps as many as fit in three quarters of `*budget`, and subtracts that. It runs `work` every few hundred
+ * lines. */
+void kernel_symbols_read(KernelSymbols *symbols, size_t *budget, UrgentWork work);
 bool kernel_symbols_name(const KernelSymbols *symbols, Address address, char name[LONGEST_SYMBOL]);
 void kernel_symbols_free(KernelSymbols *symbols);

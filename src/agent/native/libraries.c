@@ -185,12 +185,16 @@ const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool 
     return name_in_path(library->path);
 }
 
-bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
-    char symbol[LONGEST_SYMBOL];
+void libraries_read_kernel(Libraries *libraries, UrgentWork work) {
     if (!libraries->kernel_read) {
         libraries->kernel_read = true;
-        kernel_symbols_read(&libraries->kernel, &libraries->budget);
+        kernel_symbols_read(&libraries->kernel, &libraries->budget, work);
     }
+}
+
+bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name) {
+    char symbol[LONGEST_SYMBOL];
+    libraries_read_kernel(libraries, (UrgentWork){0});
     bool found = kernel_symbols_name(&libraries->kernel, pc, symbol);
     if (found) {
         demangle(symbol, name);

@@ -38,6 +38,8 @@ bool libraries_refresh(Libraries *libraries);
  * valid until the next refresh, or NULL if the address is in none. */
 const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool *mangled);
 
+/* Reads the kernel's symbols, once. Otherwise the first name that is asked for does. */
+void libraries_read_kernel(Libraries *libraries, UrgentWork work);
 bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name);
 
 /* Finds a pointer-sized variable, exported or not, of the library that holds the code at `pc`. */

@@ -245,6 +245,23 @@ static void tick_emitters(Writer *writer) {
     }
 }
 
+static void tick_unless_stopping(void *argument) {
+    Writer *writer = argument;
+    if (!writer->stopping) {
+        names_refresh(&writer->names);
+        tick_emitters(writer);
+    }
+}
+
+/* Wall-clock and lock-holder samples are taken in ticks, which can't run while an event is being named. So the
+ * symbols are read before the first kernel frame needs them. */
+static void read_kernel_symbols(Writer *writer) {
+    const uint64_t *interval = writer->config.kinds.interval;
+    if (writer->config.has_kernel_frames && (interval[KIND_WALL] || interval[KIND_LOCK])) {
+        libraries_read_kernel(&writer->names.libraries, (UrgentWork){tick_unless_stopping, writer});
+    }
+}
+
 /* Those with no kind go first, as they make events for the others, which a large snapshot must not crowd out.
  */
 static void flush_emitters(Writer *writer, FlushReason reason) {
@@ -288,6 +305,7 @@ static void *run(void *argument) {
     while (!writer->stopping) {
         uint64_t request = writer->flushes_asked;
         bool asked = request != writer->flushes_done;
+        read_kernel_symbols(writer);
         tick_emitters(writer);
         bool idle = catch_up(writer) == 0;
         if (asked) {

@@ -37,9 +37,10 @@ typedef struct {
 /* What is being recorded. It grows when kinds are added. */
 typedef struct {
     KindSet kinds;
-    const char *engine; /* of CPU samples */
-    bool polls;         /* whether CPU time is sampled between ticks too */
-    uint32_t sources;   /* a bit for each of WriterSetup.emitters that is on */
+    const char *engine;     /* of CPU samples */
+    bool polls;             /* whether CPU time is sampled between ticks too */
+    bool has_kernel_frames; /* in CPU samples */
+    uint32_t sources;       /* a bit for each of WriterSetup.emitters that is on */
 } RecordingConfig;
 
 /* All that it points to must outlive the writer. */

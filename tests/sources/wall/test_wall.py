@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from conditions import on_jdks, stalled
+from conditions import on_jdks, stalled, with_mounts
 from harness import (
     IS_EMULATED,
     MILLISECOND,
@@ -193,6 +193,16 @@ def test_the_first_moments_count_though_the_writer_is_reading_symbols(jdk):
         return 2 * MILLISECOND * judge(Path("a.jfr")).weight(WALL, thread="napper") / lifetime
 
     assert statistics.median(share() for _ in range(3)) == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.long
+def test_threads_that_end_before_the_kernels_symbols_are_read_count_whole(jdk):
+    endless_list = """mkfifo symbols; mount --bind symbols /proc/kallsyms
+        (timeout 3 sh -c 'exec yes 1 d data >symbols' &)"""
+    words = java(jdk, "Sleepers", "lives", 2, agent="start,event=cpu,interval=1ms,wall=2ms,file=a.jfr")
+    lifetimes, recording = printed_numbers(run(*with_mounts(endless_list, words)).stdout), judge(Path("a.jfr"))
+    sampled = {name: 2 * MILLISECOND * recording.weight(WALL, thread=name) for name in lifetimes}
+    assert len(lifetimes) == 3 and sampled == pytest.approx(lifetimes, rel=0.1)
 
 
 @pytest.mark.long

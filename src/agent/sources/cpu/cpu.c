@@ -58,6 +58,7 @@ static bool choose_engine(CpuSampler *sampler, RecordingConfig *config, Error *e
      * sleep. */
     sampler->polls = config->polls = !options->user_only && restart_is_possible();
     sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
+    config->has_kernel_frames = sampler->uses_perf && kernel_frames;
     config->engine = sampler->uses_perf ? "perf" : "ctimer";
     return true;
 }

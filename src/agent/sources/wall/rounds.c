@@ -253,7 +253,7 @@ uint64_t wall_rounds_tick(void *state, EmitContext *context, uint64_t ticks) {
     }
     uint64_t interval = wall->interval;
     if (!wall->due) {
-        /* The first tick can be 100 ms late, as the writer reads symbol tables for its first samples. */
+        /* The first tick can be late, as the writer reads symbol tables for its first samples. */
         uint64_t started_at = wall->started_at;
         uint64_t start = started_at ? MIN(started_at - context->origin, ticks) : ticks;
         wall->began = start - interval; /* of round 0, which is never made; it may wrap */
