@@ -64,23 +64,27 @@ static void set_quiet(const RunContext *run, bool is_quiet) {
     log_configure("", is_quiet ? LOG_ERROR : run->options->quiet ? LOG_WARN : LOG_INFO, &(Error){""});
 }
 
-/* A key that orders files by their CPU samples, then by all their samples, and then by duration. */
-static __uint128_t activity_of(RunFile *file) {
+typedef struct {
+    __uint128_t rank; /* orders files by their CPU samples, then by all their samples, and then by duration */
+    bool is_empty;    /* it could be read, and has no samples */
+} FileActivity;
+
+static FileActivity activity_of(RunFile *file) {
     Options options;
     Profile profile;
     uint64_t samples = 0;
     options_init(&options);
     options.raw = true;
-    inputs_load(&(Inputs){(char *[]){file->path}, 1, 0}, &options, (Detail){.all_kinds = true}, &profile,
-                &(Error){""});
+    bool is_read = inputs_load(&(Inputs){(char *[]){file->path}, 1, 0}, &options, (Detail){.all_kinds = true},
+                               &profile, &(Error){""});
     FOR_EACH_SERIES(series, &profile) {
         samples += series->sum.count;
     }
-    __uint128_t activity =
-        (__uint128_t)profile_series(&profile, series_key_of("jdk.ExecutionSample"))->sum.count << 88 |
-        (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
+    __uint128_t rank = (__uint128_t)profile_series(&profile, series_key_of("jdk.ExecutionSample"))->sum.count
+                           << 88 |
+                       (__uint128_t)samples << 48 | profile_duration(&profile) / MICROSECOND;
     profile_free(&profile);
-    return activity;
+    return (FileActivity){rank, is_read && !samples};
 }
 
 /* The first JVM took the name that the user gave, but that is often a script's `java -version`. Renaming is
@@ -99,7 +103,7 @@ static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t c
     follow_trusted_links(named, plain, &error);
     set_quiet(run, true);
     for (RunFile *file = files; file < files + count; file++) {
-        __uint128_t activity = activity_of(file);
+        __uint128_t activity = activity_of(file).rank;
         holder = strcmp(file->path, plain) == 0 ? file : holder;
         busiest = activity > most ? file : busiest;
         most = activity > most ? activity : most;
@@ -151,7 +155,8 @@ static bool name_output(const char *temporary, char output[PATH_MAX], Error *err
     return is_named;
 }
 
-static bool convert(const RunContext *run, RunFile *file) {
+/* Among several JVMs, one with no samples is no failure: a script's `java -version` seldom gets any. */
+static bool convert(const RunContext *run, RunFile *file, bool has_others) {
     char output[PATH_MAX];
     struct stat status;
     Error error;
@@ -161,7 +166,13 @@ static bool convert(const RunContext *run, RunFile *file) {
     is_converted = is_converted && name_output(file->path, output, &error) &&
                    output_convert(&(Inputs){(char *[]){file->path}, 1, 0}, run->options, run->format, output,
                                   &policy, &error);
+    bool is_needless = !is_converted && has_others && !file->is_live && activity_of(file).is_empty;
     set_quiet(run, false);
+    if (is_needless) {
+        file_rule_delete(file->path, &status);
+        log_message(LOG_INFO, "JVM %d ended before its first sample, and gets no file", file->pid);
+        return true;
+    }
     if (!is_converted) {
         log_message(file->is_live ? LOG_WARN : LOG_ERROR, "%s; the recording is in %s", error.text, file->path);
         return file->is_live; /* a daemon that has only just begun has no samples */
@@ -192,7 +203,7 @@ bool run_finish_files(const RunContext *run) {
     }
     for (size_t i = 0; i < count; i++) {
         if (run->converts) {
-            finished = convert(run, &files[i]) && finished;
+            finished = convert(run, &files[i], count > 1) && finished;
         } else if (!files[i].is_live) {
             log_message(LOG_INFO, "wrote %s", files[i].path);
         }

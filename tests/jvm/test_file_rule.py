@@ -170,8 +170,17 @@ def test_the_users_link_is_followed_by_every_writer(jdk, recording):
 @pytest.mark.parametrize("name", ["a.jfr", pytest.param("a.collapsed", marks=long)])
 def test_the_jvm_that_worked_most_gets_the_name(jdk, name):
     idle, busy = shlex.join(java(jdk, "-version")), shlex.join(java(jdk, "Mix", 0.5))
-    jplumb("run", "-i", "1ms", "-f", name, "sh", "-c", f"{idle}; {busy}; {idle}")
-    assert jplumb_json("top", "-I", "*Mix*", name)["samples"] > 200 and len(os.listdir()) == 3
+    said = jplumb("run", "-i", "1ms", "-f", name, "sh", "-c", f"{idle}; {busy}; {idle}").stderr
+    assert jplumb_json("top", "-I", "*Mix*", name)["samples"] > 200
+    assert len(os.listdir()) + said.count("ended before its first sample") == 3
+
+
+@long
+@pytest.mark.parametrize("name", ["a.html", "a.collapsed", "a.pb.gz"])
+def test_a_jvm_without_samples_fails_no_run_that_has_others(jdk, name):
+    idle, busy = shlex.join(java(jdk, "-version")), shlex.join(java(jdk, "Mix", 0.1))
+    result = jplumb("run", "-e", "Mix.main", "-f", name, "sh", "-c", f"{idle}; {busy}")
+    assert os.listdir() == [name] and "ended before its first sample" in result.stderr
 
 
 @long
