@@ -146,9 +146,8 @@ static bool finish(const RunContext *run, Attacher *attacher) {
     pid_t starting = 0;
     for (uint64_t began = clock_now();; nanosleep(&(struct timespec){.tv_nsec = ATTACH_PERIOD}, NULL)) {
         Buffer pids = {0};
-        bool has_others = false;
+        bool has_others = attacher_poll(attacher, &pids);
         starting = 0;
-        attacher_poll(attacher, &pids);
         for (const pid_t *pid = BUFFER_ITEMS(&pids, pid_t), *end = pid + BUFFER_COUNT(&pids, pid_t); pid < end;
              pid++) {
             bool is_jvm = target_inspect(&target, *pid, &(Error){""});

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/proc.h"
 
 #define TIME_TO_START (500 * MILLISECOND) /* after its socket appears, for a JVM without hsperfdata */
 
@@ -163,7 +164,8 @@ static uint64_t try_to_attach(const Attacher *attacher, pid_t pid, uint64_t know
     return PROCESS_DONE;
 }
 
-void attacher_poll(Attacher *attacher, Buffer *pids) {
+bool attacher_poll(Attacher *attacher, Buffer *pids) {
+    bool has_undecided = false;
     Table present = {0};
     DIR *processes = opendir("/proc");
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
@@ -171,6 +173,7 @@ void attacher_poll(Attacher *attacher, Buffer *pids) {
         uint64_t known = pid > 0 ? table_get(&attacher->processes, (uint64_t)pid) : PROCESS_DONE;
         known = known == PROCESS_NEW ? classify(attacher, pid) : known;
         known = known >= PROCESS_OURS && attacher->attaches ? try_to_attach(attacher, pid, known) : known;
+        has_undecided |= known == PROCESS_NEW && proc_start_time(pid) + SECOND > proc_start_time(0);
         if (pid > 0 && known != PROCESS_NEW) {
             table_put(&present, (uint64_t)pid, known);
         }
@@ -183,4 +186,5 @@ void attacher_poll(Attacher *attacher, Buffer *pids) {
     }
     table_free(&attacher->processes);
     attacher->processes = present;
+    return has_undecided;
 }

@@ -19,5 +19,6 @@ typedef struct {
 } Attacher;
 
 /* Call it often: it attaches to each of our JVMs that has started since the last call. Unless `pids` is NULL,
- * appends the pids of our processes that it has not attached to. */
-void attacher_poll(Attacher *attacher, Buffer *pids);
+ * appends the pids of our processes that it has not attached to. Returns whether a process may yet turn out to
+ * be ours. */
+bool attacher_poll(Attacher *attacher, Buffer *pids);

@@ -203,6 +203,16 @@ def test_run_names_a_daemon_whose_recording_goes_on(jdk, name, live, pause):
     assert status["file"] == str(Path(live).resolve()) and samples_in(live) == status["samples"]
 
 
+@long
+def test_run_waits_for_a_daemon_that_shows_no_environment_yet(jdk):
+    """So does any process in the middle of an exec."""
+    daemon = shlex.quote(f"sleep 0.1; JAVA_TOOL_OPTIONS=$0 exec {shlex.join(java(jdk, 'Mix', 100))}")
+    script = f'env -i sh -c {daemon} "$JAVA_TOOL_OPTIONS" >/dev/null 2>&1 & echo $!; sleep 0.03'
+    result = jplumb("run", "-f", "a.jfr", "sh", "-c", script)
+    os.kill(int(result.stdout), signal.SIGKILL)
+    assert f"JVM {int(result.stdout)} still runs, and keeps recording" in result.stderr
+
+
 SECRETS = {"variable": b"hunter2xyz", "property": b"propsecret9"}
 
 
