@@ -253,12 +253,13 @@ static void tick_unless_stopping(void *argument) {
     }
 }
 
-/* Wall-clock and lock-holder samples are taken in ticks, which can't run while an event is being named. So the
- * symbols are read before the first kernel frame needs them. */
+/* Some emitters take samples in their ticks, which can't run while an event is being named. With one of those,
+ * the symbols are read before the first kernel frame needs them. */
 static void read_kernel_symbols(Writer *writer) {
-    const uint64_t *interval = writer->config.kinds.interval;
-    if (writer->config.has_kernel_frames && (interval[KIND_WALL] || interval[KIND_LOCK])) {
-        libraries_read_kernel(&writer->names.libraries, (UrgentWork){tick_unless_stopping, writer});
+    FOR_EACH_EMITTER(emitter, writer) {
+        if (emitter->hooks->tick && writer->config.has_kernel_frames) {
+            libraries_read_kernel(&writer->names.libraries, (UrgentWork){tick_unless_stopping, writer});
+        }
     }
 }
 
