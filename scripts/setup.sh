@@ -41,6 +41,19 @@ need_jar() {
     mvn -B -q dependency:copy -Dartifact="$1" -DoutputDirectory="$cache/jars" >/dev/null
 }
 
+# Fetches all that a POM of tests/workloads/services depends on, into a folder of the same name.
+need_dependencies() {
+    local pom=$root/tests/workloads/services/$1.xml into=$cache/services/$1
+    cmp -s "$pom" "$into/pom.xml" && return
+    need_packages maven:mvn
+    echo "Fetching the libraries for $1"
+    rm -rf "$into"
+    mkdir -p "$into"
+    cp "$pom" "$into/fetching.xml"
+    mvn -B -q -f "$into/fetching.xml" dependency:copy-dependencies -DoutputDirectory="$into" >/dev/null
+    mv "$into/fetching.xml" "$into/pom.xml"
+}
+
 has_jdk() {
     [ -e "$cache/jdk$1/bin/javac" ] || compgen -G "/usr/lib/jvm/*-$1-*/bin/javac" >/dev/null
 }
@@ -203,6 +216,7 @@ test)
         org.slf4j:slf4j-api:2.0.17 net.java.dev.jna:jna:5.17.0 com.datadoghq:ddprof:1.22.0; do
         need_jar "$jar"
     done
+    for name in spring javax kotlin; do need_dependencies "$name"; done
     need_python_packages
     need_browser
     need_go_judges

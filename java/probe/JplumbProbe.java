@@ -3,7 +3,7 @@ package java.lang;
 /**
  * What rewritten methods call. The agent defines it in this package, which every module can see, and nearly every
  * class loader.
- * It calls no Java code, so that any method can be traced without recursion.
+ * The probes for tracing call no Java code, so that any method can be traced without recursion.
  */
 public final class JplumbProbe {
     private JplumbProbe() {}
@@ -26,6 +26,33 @@ public final class JplumbProbe {
     }
 
     private static native void trace(long entered, long length, int serial);
+
+    /** These three follow requests. The application must not see them fail, even for want of stack or heap. */
+    public static Object begin(Object self, Object first, Object second, int site, int serial) {
+        try {
+            return JplumbScope.begin(self, first, second, site, serial);
+        } catch (VirtualMachineError exhausted) {
+            return null;
+        }
+    }
+
+    public static void end(Object begun, boolean threw) {
+        try {
+            if (begun != null) {
+                JplumbScope.end(begun, threw);
+            }
+        } catch (VirtualMachineError exhausted) {
+            return;
+        }
+    }
+
+    public static void adopt(Object task, int serial) {
+        try {
+            JplumbScope.adopt(task);
+        } catch (VirtualMachineError exhausted) {
+            return;
+        }
+    }
 
     /** These two time how long a virtual thread is unmounted from its carrier. */
     public static native long unmounting();

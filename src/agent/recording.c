@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
+#include "os/cgroup.h"
 #include "os/clock.h"
 
 #define FLUSH_TIMEOUT (3 * SECOND)
@@ -23,7 +24,7 @@
 static struct { uint64_t last_serial; } process;
 
 static uint64_t interval_for_rate(uint64_t rate) {
-    uint64_t interval = proc_available_millicpus() * MILLISECOND / rate;
+    uint64_t interval = cgroup_available_millicpus() * MILLISECOND / rate;
     return MAX(interval, LEAST_INTERVAL);
 }
 

@@ -54,8 +54,11 @@ typedef struct {
 #define ALLOCATION_TIME {"allocationTime", TYPE_LONG, PLAIN, "Allocation Time", TYPE_TIMESTAMP, "TICKS"}
 #define LIVE_OBJECT START_TIME, THREAD_AND_STACK, FIELD("objectClass", TYPE_CLASS, POOLED, "Object Class"), \
     BYTES("allocationSize", "Bytes That It Stands For"), ALLOCATION_TIME
-#define SPAN_PART START_TIME, DURATION, FIELD("eventThread", TYPE_THREAD, POOLED, "Event Thread"), \
-    FIELD("spanId", TYPE_LONG, PLAIN, "Span Id")
+#define TIMED_ON_THREAD START_TIME, DURATION, FIELD("eventThread", TYPE_THREAD, POOLED, "Event Thread")
+#define TICK_SPAN(field, words) {field, TYPE_LONG, PLAIN, words, TYPE_TIMESPAN, "TICKS"}
+#define SPAN_PART TIMED_ON_THREAD, FIELD("spanId", TYPE_LONG, PLAIN, "Span Id")
+#define SAFEPOINT_ID FIELD("safepointId", TYPE_LONG, PLAIN, "Safepoint Identifier")
+#define GC_ID FIELD("gcId", TYPE_INT, PLAIN, "GC Identifier")
 #define SAMPLE_COUNTS \
     FIELD("recorded", TYPE_LONG, PLAIN, "Recorded"), \
     FIELD("lostRingFull", TYPE_LONG, PLAIN, "Lost to Full Rings"), \
@@ -151,8 +154,35 @@ static const TypeRow types[] = {
     {TYPE_SPAN, EVENT, "jplumb.Span", "Span", "jplumb", {
         SPAN_PART, {"stayed", TYPE_LONG, PLAIN, "Time on This Thread", TYPE_TIMESPAN, "TICKS"},
         FIELD("name", TYPE_STRING, PLAIN, "Name"), FIELD("traceId", TYPE_STRING, PLAIN, "Trace Id"),
-        FIELD("labels", TYPE_STRING, PLAIN, "Labels")}},
+        FIELD("labels", TYPE_STRING, PLAIN, "Labels"), FIELD("queries", TYPE_INT, PLAIN, "JDBC Statements Executed")}},
     {TYPE_SPAN_VISIT, EVENT, "jplumb.SpanVisit", "Span on Another Thread", "jplumb", {SPAN_PART}},
+    {TYPE_ASYNC_CALL, EVENT, "jplumb.AsyncCall", "Call That No Thread Waits For", "jplumb", {
+        START_TIME, THREAD_AND_STACK}},
+    {TYPE_PAUSE, EVENT, "jplumb.Pause", "Pause of the JVM", "jplumb", {
+        START_TIME, DURATION, TICK_SPAN("timeToReach", "Time to Reach the Safepoint"),
+        FIELD("operation", TYPE_STRING, PLAIN, "Operation"), FIELD("collector", TYPE_STRING, PLAIN, "Collector"),
+        FIELD("cause", TYPE_STRING, PLAIN, "Cause"), FIELD("safepoints", TYPE_INT, PLAIN, "Safepoints"),
+        FIELD("estimated", TYPE_BOOLEAN, PLAIN, "Estimated")}},
+    {TYPE_SAFEPOINT_BEGIN, EVENT, "jdk.SafepointBegin", "Safepoint Begin", "Java Virtual Machine", {
+        TIMED_ON_THREAD, SAFEPOINT_ID, FIELD("totalThreadCount", TYPE_INT, PLAIN, "Total Threads"),
+        FIELD("jniCriticalThreadCount", TYPE_INT, PLAIN, "JNI Critical Threads")}},
+    {TYPE_VM_OPERATION, EVENT, "jdk.ExecuteVMOperation", "VM Operation", "Java Virtual Machine", {
+        TIMED_ON_THREAD, FIELD("operation", TYPE_STRING, PLAIN, "Operation"),
+        FIELD("safepoint", TYPE_BOOLEAN, PLAIN, "At Safepoint"), FIELD("blocking", TYPE_BOOLEAN, PLAIN, "Caller Blocked"),
+        FIELD("caller", TYPE_THREAD, POOLED, "Caller"), SAFEPOINT_ID}},
+    {TYPE_GC_PAUSE, EVENT, "jdk.GCPhasePause", "GC Phase Pause", "Java Virtual Machine", {
+        TIMED_ON_THREAD, GC_ID, FIELD("name", TYPE_STRING, PLAIN, "Name")}},
+    {TYPE_GARBAGE_COLLECTION, EVENT, "jdk.GarbageCollection", "Garbage Collection", "Java Virtual Machine", {
+        TIMED_ON_THREAD, GC_ID, FIELD("name", TYPE_STRING, PLAIN, "Name"), FIELD("cause", TYPE_STRING, PLAIN, "Cause"),
+        TICK_SPAN("sumOfPauses", "Sum of Pauses"), TICK_SPAN("longestPause", "Longest Pause")}},
+    {TYPE_HEAP_USAGE, EVENT, "jdk.GCHeapMemoryUsage", "GC Heap Memory Usage", "Java Virtual Machine", {
+        START_TIME, BYTES("used", "Heap Used"), BYTES("committed", "Heap Committed"), BYTES("max", "Heap Max")}},
+    {TYPE_RESIDENT_SET, EVENT, "jdk.ResidentSetSize", "Resident Set Size", "Java Virtual Machine", {
+        START_TIME, BYTES("size", "Resident Set Size"), BYTES("peak", "Resident Set Size Peak Value")}},
+    {TYPE_CPU_THROTTLING, EVENT, "jdk.ContainerCPUThrottling", "CPU Throttling", "Operating System", {
+        START_TIME, FIELD("cpuElapsedSlices", TYPE_LONG, PLAIN, "CPU Elapsed Slices"),
+        FIELD("cpuThrottledSlices", TYPE_LONG, PLAIN, "CPU Throttled Slices"),
+        NANOSECONDS("cpuThrottledTime", "CPU Throttled Time")}},
     {TYPE_ACTIVE_SETTING, EVENT, "jdk.ActiveSetting", "Recording Setting", "Flight Recorder", {
         START_TIME, FIELD("id", TYPE_LONG, PLAIN, "Event Id"), FIELD("name", TYPE_STRING, PLAIN, "Setting Name"),
         FIELD("value", TYPE_STRING, PLAIN, "Setting Value")}},

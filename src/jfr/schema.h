@@ -64,6 +64,15 @@ typedef enum {
     TYPE_DEADLOCK,
     TYPE_EXCEPTION_THROW,
     TYPE_SKIPPED_EXCEPTIONS,
+    TYPE_PAUSE,
+    TYPE_SAFEPOINT_BEGIN,
+    TYPE_VM_OPERATION,
+    TYPE_GC_PAUSE,
+    TYPE_GARBAGE_COLLECTION,
+    TYPE_HEAP_USAGE,
+    TYPE_RESIDENT_SET,
+    TYPE_CPU_THROTTLING,
+    TYPE_ASYNC_CALL,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

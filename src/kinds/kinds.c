@@ -132,5 +132,20 @@ const Kind kind_table[KIND_COUNT] = {
         .export = {"samples", "exceptions", .period_type = "exceptions"},
         .priority = PRIORITY_LOW, .lists_app_methods = true,
     },
+    /* They are recorded as spans, and in that line of the ledger. */
+    [KIND_REQUESTS] = {
+        "requests",
+        .record = {"record each HTTP request as a span, named by its route, for `slow`; also turns on cpu, wall=20ms and lock=1ms",
+                   .implies = {[KIND_CPU] = USUAL_CPU_INTERVAL, [KIND_WALL] = 20 * MILLISECOND, [KIND_LOCK] = MILLISECOND}},
+    },
+    /* Pauses are always recorded, so its option only makes these the samples that are shown. */
+    [KIND_TTSP] = {
+        "ttsp", "Late for safepoints", "samples", QUANTITY_DURATION, .by_clock = true,
+        .record = {"sample CPU time, and show only the threads that the JVM was waiting for at a safepoint", .needs = KIND_CPU},
+        .choose_help = "use the CPU samples of the threads that the JVM was waiting for at a safepoint",
+        .series = {{.source = "the CPU samples and the pauses"}},
+        .export = {"samples", "cpu", "samples", .never_pushed = true},
+        .derived_from = KIND_CPU, .lists_app_methods = true,
+    },
 };
 /* clang-format on */

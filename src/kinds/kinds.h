@@ -23,6 +23,8 @@ typedef enum {
     KIND_NATIVE,
     KIND_SPAN,
     KIND_EXCEPTIONS,
+    KIND_REQUESTS,
+    KIND_TTSP,
     KIND_COUNT,
 } KindId;
 
@@ -39,6 +41,8 @@ typedef struct {
     uint64_t usual, least, most; /* intervals. An interval of 0 asks for every event */
     uint64_t in_all;             /* its interval under `all`, or 1 for a switch; 0 if `all` leaves it out */
     KindId needs;                /* a kind that is turned on with it */
+    uint64_t
+        implies[KIND_COUNT]; /* the intervals of others that are turned on too, but that it can do without */
 } KindOption;
 
 /* Its line in the ledger, which says what was recorded and what was lost. */
@@ -115,5 +119,5 @@ extern const Kind kind_table[KIND_COUNT];
 
 /* Whether `event` takes its name, as in `-e wall`. */
 static inline bool kind_is_event(KindId id) {
-    return kind_table[id].record.help && !kind_table[id].record.needs;
+    return kind_table[id].record.help && !kind_table[id].record.needs && kind_table[id].series->source;
 }

@@ -30,6 +30,11 @@ void kind_set_from_options(const Options *options, KindSet *kinds) {
         if (kinds->interval[id] && needed && !kinds->interval[needed]) {
             kinds->interval[needed] = kind_table[needed].record.usual;
         }
+        FOR_EACH_KIND(implied) {
+            if (kinds->interval[id] && !kinds->interval[implied]) {
+                kinds->interval[implied] = kind_table[id].record.implies[implied];
+            }
+        }
     }
     memcpy(kinds->filter, options->filter, sizeof kinds->filter);
     memcpy(kinds->trace, options->trace, sizeof kinds->trace);

@@ -1,9 +1,9 @@
 #include "os/proc.h"
 
 #include <dirent.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,51 +69,15 @@ ThreadRunState proc_thread_run_state(pid_t tid) {
                               : (ThreadRunState){.activity = THREAD_RUNNING};
 }
 
-static uint64_t quota_of_group(const char *root, const char *group) {
-    char text[64];
-    char *rest;
-    long long quota, period;
-    if (file_read_text(text, sizeof text, "%s%s/cpu.max", root, group)) {
-        quota = strtoll(text, &rest, 10);
-        period = strtoll(rest, NULL, 10);
-    } else {
-        file_read_text(text, sizeof text, "%s/cpu%s/cpu.cfs_quota_us", root, group);
-        quota = strtoll(text, NULL, 10);
-        file_read_text(text, sizeof text, "%s/cpu%s/cpu.cfs_period_us", root, group);
-        period = strtoll(text, NULL, 10);
-    }
-    return quota > 0 && period > 0 ? (uint64_t)MAX(1000 * quota / period, 1) : UINT64_MAX;
-}
-
-uint64_t proc_quota_millicpus(const char *root, const char *membership) {
-    uint64_t least = UINT64_MAX;
-    for (const char *line = membership; *line; line += strcspn(line, "\n"), line += *line == '\n') {
-        char controllers[128] = ",";
-        char group[PATH_MAX];
-        bool unified = sscanf(line, "0::%4095[^\n]", group) == 1;
-        if (!unified && sscanf(line, "%*[0-9]:%120[^:]:%4095[^\n]", controllers + 1, group) != 2) {
-            continue;
-        }
-        controllers[strlen(controllers)] = ',';
-        /* A container sees its own group at the root, which is the last one tried. */
-        for (char *end = group + strlen(group); end && (unified || strstr(controllers, ",cpu,"));
-             end = strrchr(group, '/')) {
-            *end = '\0';
-            uint64_t quota = quota_of_group(root, group);
-            least = MIN(least, quota);
-        }
-    }
-    return least;
-}
-
-uint64_t proc_available_millicpus(void) {
-    cpu_set_t allowed;
-    bool known = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0;
-    uint64_t cpus = (uint64_t)(known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN));
-    char membership[8192];
-    file_read_text(membership, sizeof membership, "/proc/self/cgroup");
-    uint64_t quota = proc_quota_millicpus("/sys/fs/cgroup", membership);
-    return MIN(1000 * cpus, quota);
+/* The kernel updates its peak lazily, so that can lag behind the size. */
+ResidentMemory proc_resident_memory(void) {
+    char text[128], *rest;
+    struct rusage usage = {0};
+    file_read_text(text, sizeof text, "/proc/self/statm");
+    strtoull(text, &rest, 10);
+    uint64_t size = strtoull(rest, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+    getrusage(RUSAGE_THREAD, &usage);
+    return (ResidentMemory){size, MAX(size, (uint64_t)usage.ru_maxrss * KILOBYTE)};
 }
 
 const char *proc_status_field(const char *status, const char *name) {

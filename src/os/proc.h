@@ -1,4 +1,4 @@
-/* What /proc and the control groups say about this process. */
+/* What /proc says about this process. */
 #pragma once
 
 #include <sys/types.h>
@@ -29,12 +29,11 @@ ThreadRunState proc_thread_run_state(pid_t tid);
 /* The CPU on which the thread runs or waits to run; -1 if it is asleep. */
 int proc_thread_runnable_on(pid_t tid);
 
-/* How many CPUs the process can keep busy, in thousandths: its affinity, or its control group's quota. */
-uint64_t proc_available_millicpus(void);
+typedef struct {
+    uint64_t size, peak; /* in bytes */
+} ResidentMemory;
 
-/* The tightest quota on the way up from a control group, in thousandths of a CPU; UINT64_MAX for none.
- * `membership` is the text of /proc/PID/cgroup, and `root` is where the groups are mounted. */
-uint64_t proc_quota_millicpus(const char *root, const char *membership);
+ResidentMemory proc_resident_memory(void);
 
 /* What tells a process from all others in any pid namespace: its name, its start and where its stack is. */
 typedef struct {

@@ -6,7 +6,7 @@
  *   perf, perf_sample, counters       perf events
  *   signals, handler_stack, restart   the sampling signal's handler, its stacks, and interrupted system calls
  *   guard, fault_handler, own_memory  loads from addresses that may be unmapped; begin with guard.h
- *   sandbox, proc                     what seccomp allows, and what /proc and the control groups say
+ *   sandbox, proc, cgroup             what seccomp allows, and what /proc and the control groups say
  *   file, temp_file                   whole reads and writes, and files that replace others atomically
  *   file_lock, file_rule              who uses a file, and when it may be replaced or deleted
  *   channel                           the socket between the command and the agent

@@ -10,6 +10,7 @@ static Probes choose(void *skipped, const MethodInfo *method) {
                     choice % 7 ? "enter" : NULL,
                     "exit",
                     {"Other", choice % 5 ? NULL : "made"},
+                    {choice % 4 == 1, (uint16_t)choice},
                     choice % 2,
                     (uint16_t)choice};
 }

@@ -32,9 +32,12 @@ TEST(the_tightest_cpu_quota_counts) {
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         write_file(files[i][0], files[i][1]);
     }
-    assert_int_equal(proc_quota_millicpus(root, "0::/pod/app\n"), 1500);
-    assert_int_equal(proc_quota_millicpus(root, "5:cpuset:/pod\n4:cpu,cpuacct:/old\n"), 500);
-    assert_int_equal(proc_quota_millicpus(root, "0::/\n"), UINT64_MAX);
+    cgroup_find_quota(root, "0::/pod/app\n", &quota);
+    assert_int_equal(quota.millicpus, 1500);
+    cgroup_find_quota(root, "5:cpuset:/pod\n4:cpu,cpuacct:/old\n", &quota);
+    assert_int_equal(quota.millicpus, 500);
+    cgroup_find_quota(root, "0::/\n", &quota);
+    assert_int_equal(quota.millicpus, UINT64_MAX);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         unlink(files[i][0]);
     }

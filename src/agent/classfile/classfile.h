@@ -36,12 +36,24 @@ typedef struct {
     /* void name(Object self, int serial) of any class, on each return. It is for an instance method that keeps
      * `this` in its first local, as javac's do, and whose loader can see that class. */
     ProbeMethod receiver;
+    /* Object begin(Object self, Object first, Object second, int site, int serial) on entry, with the first two
+     * parameters that are objects. `self` is null in a static method or a constructor. And then
+     * void end(Object begun, boolean threw), on each return and exception. */
+    struct {
+        bool is_on;
+        uint16_t site;
+    } scope;
     uint64_t threshold;
     uint16_t serial; /* tells a probe that was left behind from those of a later recording */
 } Probes;
 
 static inline bool probes_are_any(const Probes *probes) {
-    return probes->count || probes->enter || probes->receiver.name;
+    return probes->count || probes->enter || probes->receiver.name || probes->scope.is_on;
+}
+
+/* Whether they run on exceptions too, and keep something in new locals until then. */
+static inline bool probes_need_handler(const Probes *probes) {
+    return probes->enter || probes->scope.is_on;
 }
 
 typedef struct {

@@ -2,16 +2,22 @@
 
 #include "agent/classfile/stack_map.h"
 #include "base/bytecode.h"
+#include "base/descriptor.h"
 #include "base/min_max.h"
 
 #define TOO_LARGE "it is too large"
+#define OBJECT "Ljava/lang/Object;"
 
 enum {
+    OP_ACONST_NULL = 1,
+    OP_ICONST_0 = 3,
     OP_SIPUSH = 17,
     OP_LDC2_W = 20,
     OP_LLOAD = 22,
+    OP_ALOAD = 25,
     OP_ALOAD_0 = 42,
     OP_LSTORE = 55,
+    OP_ASTORE = 58,
     OP_JSR = 168,
     OP_ATHROW = 191,
     OP_JSR_W = 201
@@ -25,41 +31,79 @@ static void put_call(CodeRewriter *rewriter, const char *probe, const char *desc
     put_fixed(out, 2, pool_add_method(rewriter->pool, PROBE_CLASS, probe, descriptor));
 }
 
-static void put_access_to_local(const CodeRewriter *rewriter, uint8_t opcode, Buffer *out) {
-    bool is_wide = rewriter->locals > UINT8_MAX;
+static void put_access_to_local(uint8_t opcode, uint32_t local, Buffer *out) {
+    bool is_wide = local > UINT8_MAX;
     put_fixed(out, is_wide, OP_WIDE);
     buffer_append_byte(out, opcode);
-    put_fixed(out, is_wide ? 2 : 1, rewriter->locals);
+    put_fixed(out, is_wide ? 2 : 1, local);
 }
 
-static void make_probes(CodeRewriter *rewriter, Buffer *prologue, Buffer *exit) {
+static uint32_t local_of_scope(const CodeRewriter *rewriter) {
+    return rewriter->locals + (rewriter->probes.enter ? 2 : 0);
+}
+
+static void put_arguments_of_scope(const CodeRewriter *rewriter, Buffer *out) {
+    bool is_static = rewriter->method->access & ACCESS_STATIC;
+    buffer_append_byte(out,
+                       is_static || text_is(rewriter->method->name, "<init>") ? OP_ACONST_NULL : OP_ALOAD_0);
+    Text rest = rewriter->method->descriptor, type;
+    uint32_t wanted = 2;
+    for (uint32_t local = !is_static; wanted && (type = descriptor_next_parameter(&rest)).size;) {
+        if (*type.data == 'L' || *type.data == '[') {
+            put_access_to_local(OP_ALOAD, local, out);
+            wanted--;
+        }
+        local += *type.data == 'J' || *type.data == 'D' ? 2 : 1;
+    }
+    for (; wanted; wanted--) {
+        buffer_append_byte(out, OP_ACONST_NULL);
+    }
+    put_fixed(out, 3, OP_SIPUSH << 16 | rewriter->probes.scope.site);
+    put_fixed(out, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
+}
+
+static void make_prologue(CodeRewriter *rewriter, Buffer *out) {
     if (rewriter->probes.count) {
-        put_fixed(prologue, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
-        put_call(rewriter, rewriter->probes.count, "(I)V", prologue);
+        put_fixed(out, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
+        put_call(rewriter, rewriter->probes.count, "(I)V", out);
+    }
+    if (rewriter->probes.scope.is_on) {
+        put_arguments_of_scope(rewriter, out);
+        put_call(rewriter, "begin", "(" OBJECT OBJECT OBJECT "II)" OBJECT, out);
+        put_access_to_local(OP_ASTORE, local_of_scope(rewriter), out);
     }
     if (rewriter->probes.enter) {
-        put_call(rewriter, rewriter->probes.enter, "()J", prologue);
-        put_access_to_local(rewriter, OP_LSTORE, prologue);
-        put_access_to_local(rewriter, OP_LLOAD, exit);
-        buffer_append_byte(exit, OP_LDC2_W);
-        put_fixed(exit, 2, pool_add_long(rewriter->pool, rewriter->probes.threshold));
-        put_fixed(exit, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
-        put_call(rewriter, rewriter->probes.exit, "(JJI)V", exit);
+        put_call(rewriter, rewriter->probes.enter, "()J", out);
+        put_access_to_local(OP_LSTORE, rewriter->locals, out);
     }
 }
 
-/* What goes before each return. An exception's handler gets only `exit`. */
-static void make_epilogue(CodeRewriter *rewriter, Text exit, Buffer *epilogue) {
+static void make_exit(CodeRewriter *rewriter, bool threw, Buffer *out) {
+    if (rewriter->probes.enter) {
+        put_access_to_local(OP_LLOAD, rewriter->locals, out);
+        buffer_append_byte(out, OP_LDC2_W);
+        put_fixed(out, 2, pool_add_long(rewriter->pool, rewriter->probes.threshold));
+        put_fixed(out, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
+        put_call(rewriter, rewriter->probes.exit, "(JJI)V", out);
+    }
+    if (rewriter->probes.scope.is_on) {
+        put_access_to_local(OP_ALOAD, local_of_scope(rewriter), out);
+        buffer_append_byte(out, OP_ICONST_0 + threw);
+        put_call(rewriter, "end", "(" OBJECT "Z)V", out);
+    }
+}
+
+/* What goes before each return. An exception's handler gets only the exit. */
+static void make_epilogue(CodeRewriter *rewriter, Buffer *epilogue) {
     ProbeMethod receiver = rewriter->probes.receiver;
     if (receiver.name && !(rewriter->method->access & ACCESS_STATIC)) {
         buffer_append_byte(epilogue, OP_ALOAD_0);
         put_fixed(epilogue, 3, OP_SIPUSH << 16 | rewriter->probes.serial);
         buffer_append_byte(epilogue, OP_INVOKESTATIC);
-        put_fixed(
-            epilogue, 2,
-            pool_add_method(rewriter->pool, receiver.class_name, receiver.name, "(Ljava/lang/Object;I)V"));
+        put_fixed(epilogue, 2,
+                  pool_add_method(rewriter->pool, receiver.class_name, receiver.name, "(" OBJECT "I)V"));
     }
-    buffer_append_text(epilogue, exit);
+    make_exit(rewriter, false, epilogue);
 }
 
 static bool is_return(uint8_t opcode) {
@@ -159,16 +203,16 @@ static void put_instructions(CodeRewriter *rewriter, Text epilogue, Buffer *out)
 
 static void put_code(CodeRewriter *rewriter, Buffer *out) {
     Buffer prologue = {0}, exit = {0}, epilogue = {0};
-    make_probes(rewriter, &prologue, &exit);
-    make_epilogue(rewriter, buffer_text(&exit), &epilogue);
+    bool needs_handler = probes_need_handler(&rewriter->probes);
+    make_prologue(rewriter, &prologue);
+    make_exit(rewriter, true, &exit);
+    make_epilogue(rewriter, &epilogue);
     refuse_if(rewriter, prologue.failed || exit.failed || epilogue.failed, "memory ran out");
     size_t size = lay_out(rewriter, prologue.size, epilogue.size);
     /* Object's own constructor calls no other, and so gets no handler. With one, it crashes C2. */
-    rewriter->handler_from = rewriter->probes.enter && text_is(rewriter->method->name, "<init>")
-                                 ? find_end_of_super_call(rewriter)
-                                 : 0;
-    rewriter->handler =
-        rewriter->probes.enter && rewriter->handler_from < rewriter->code.size ? (uint32_t)size : 0;
+    rewriter->handler_from =
+        needs_handler && text_is(rewriter->method->name, "<init>") ? find_end_of_super_call(rewriter) : 0;
+    rewriter->handler = needs_handler && rewriter->handler_from < rewriter->code.size ? (uint32_t)size : 0;
     size += rewriter->handler ? exit.size + 1 : 0;
     refuse_if(rewriter, size > CLASSFILE_LIMIT, TOO_LARGE);
     refuse_if(rewriter, size > LARGEST_COMPILED && rewriter->code.size <= LARGEST_COMPILED,
@@ -261,10 +305,10 @@ bool code_attribute_rewrite(CodeRewriter *rewriter, Text attribute, Buffer *out)
     uint32_t stack = get_u2(&in);
     rewriter->locals = get_u2(&in);
     rewriter->code = cursor_bytes(&in, cursor_fixed(&in, 4));
-    stack = MAX(stack, 1) + (rewriter->probes.enter           ? STACK_FOR_EXIT
-                             : rewriter->probes.receiver.name ? STACK_FOR_RECEIVER
-                                                              : 0);
-    uint32_t locals = rewriter->locals + (rewriter->probes.enter ? 2 : 0);
+    stack = MAX(stack, 1) + (probes_need_handler(&rewriter->probes) ? STACK_FOR_EXIT
+                             : rewriter->probes.receiver.name       ? STACK_FOR_RECEIVER
+                                                                    : 0);
+    uint32_t locals = local_of_scope(rewriter) + rewriter->probes.scope.is_on;
     refuse_if(rewriter, MAX(stack, locals) > CLASSFILE_LIMIT, TOO_LARGE);
     put_fixed(out, 2, stack);
     put_fixed(out, 2, locals);

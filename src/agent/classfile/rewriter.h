@@ -17,7 +17,7 @@ typedef struct {
 
     const char *skip_reason; /* why it can't be rewritten */
     Text code;
-    uint32_t locals; /* their old number, which is the index of the new one */
+    uint32_t locals; /* their old number, which is the index of the first new one */
     Buffer offsets;  /* uint32_t for each byte of the old code, and its end: the new offset, or 0 */
     /* Our exception handler covers the old code from this offset on: in a constructor, from after super(). */
     uint32_t handler_from;

@@ -1,5 +1,5 @@
-/* Each stack map frame is stored as a change to the one before. Our new local must come last in all of them, so
- * any frame that changes the locals is rewritten as a full frame. */
+/* Each stack map frame is stored as a change to the one before. Our new locals must come last in all of them,
+ * so any frame that changes the locals is rewritten as a full frame. */
 #include "agent/classfile/stack_map.h"
 
 #include "base/descriptor.h"
@@ -118,11 +118,16 @@ static void put_locals(StackMap *map) {
         slots += tag == ITEM_LONG || tag == ITEM_DOUBLE;
     }
     refuse_if(rewriter, slots > rewriter->locals, MALFORMED);
-    size_t added = rewriter->probes.enter && !rewriter->skip_reason ? rewriter->locals - slots + 1 : 0;
-    put_fixed(map->out, 2, count + added);
+    const Probes *probes = &rewriter->probes;
+    size_t unused = probes_need_handler(probes) && !rewriter->skip_reason ? rewriter->locals - slots : 0;
+    put_fixed(map->out, 2, count + unused + (probes->enter != NULL) + probes->scope.is_on);
     put_items(&map->locals, map->out);
-    for (; added > 0; added--) {
-        buffer_append_byte(map->out, added > 1 ? ITEM_TOP : ITEM_LONG);
+    for (; unused > 0; unused--) {
+        buffer_append_byte(map->out, ITEM_TOP);
+    }
+    put_fixed(map->out, probes->enter != NULL, ITEM_LONG);
+    if (probes->scope.is_on) {
+        put_fixed(map->out, 3, ITEM_OBJECT << 16 | pool_add_class(rewriter->pool, text_of("java/lang/Object")));
     }
 }
 

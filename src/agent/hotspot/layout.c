@@ -199,6 +199,8 @@ static const LayoutRow rows[] = {
     {OFFSET, &vm.symbol.length, .names = {"Symbol::_length", "Symbol::_length_and_refcount"}},
     {OFFSET, &vm.symbol.body, .names = {"Symbol::_body"}},
 
+    {OPTIONAL, &vm.perf_memory, .names = {"PerfMemory::_start"}},
+
     {OFFSET, &vm.flag.array, .names = {"JVMFlag::flags", "Flag::flags"}},
     {OFFSET, &vm.flag.count, .names = {"JVMFlag::numFlags", "Flag::numFlags"}},
     {SIZE, &vm.flag.size, .names = {"JVMFlag", "Flag"}},

@@ -12,6 +12,8 @@
  *   method, bytecodes       a Method's identity, names, line numbers, bytecode and callees
  *   threads, mounted        a JavaThread, and the Java thread, platform or virtual, that runs on it
  *   heap, zgc, monitors     Java objects under each collector, and the owners of monitors
+ *   perf_counters, operation_log
+ *                           what the JVM counts and logs for itself, such as its safepoints
  *   compilers, debug_non_safepoints, recompile_queue
  *                           what we change so that the compilers' debug information is right
  *
@@ -56,7 +58,12 @@ typedef struct {
         bool continuations_need_preview;
         /* Compiled code pushes every register to call the JVM for the sine of a large number. */
         bool pushes_all_registers_for_math;
+        /* The counter sun.rt.safepointTime includes the time to reach each safepoint. */
+        bool safepoint_time_includes_reaching;
     } quirks;
+
+    const char *operation_log; /* the symbol of the event log that has the VM operations */
+    Address perf_memory;       /* the address of the variable that points to the performance counters */
 
     Address some_function;  /* any address in libjvm's code */
     Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */

@@ -42,6 +42,8 @@ void version_apply(VmLayout *layout) {
     layout->unsigned5_bias = jdk >= 20;                     /* JDK-8292758 */
     layout->field_id_shift = jdk >= 28 ? 3 : 2;             /* JEP 401 */
 
+    layout->operation_log = jdk >= 17 ? "_ZN6Events14_vm_operationsE" : "_ZN6Events9_messagesE";
+
     layout->has.internal_unsafe = jdk >= 9;
     layout->has.sampled_allocation = jdk >= 11;
 
@@ -50,6 +52,7 @@ void version_apply(VmLayout *layout) {
     layout->quirks.compilers_copy_node_limit = jdk >= 9;
     layout->quirks.alloc_sampler_loses_tlab_bytes = jdk == 11;
     layout->quirks.retransforms_from_first_bytes = jdk < 20;
+    layout->quirks.safepoint_time_includes_reaching = jdk < 13;
     layout->quirks.alloc_sampler_miscounts_large = jdk < 25;
 }
 

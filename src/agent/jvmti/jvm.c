@@ -25,6 +25,7 @@ static struct {
     jclass(JNICALL *find_boot_class)(JNIEnv *env, const char *name);
     jlong(JNICALL *total_memory)(void);
     jlong(JNICALL *free_memory)(void);
+    jlong(JNICALL *max_memory)(void);
 
     /* Looked up when first needed. */
     jclass virtual_class;
@@ -47,6 +48,7 @@ static bool load_layout(Error *error) {
     *(void **)&process.find_boot_class = handle ? dlsym(handle, "JVM_FindClassFromBootLoader") : NULL;
     *(void **)&process.total_memory = handle ? dlsym(handle, "JVM_TotalMemory") : NULL;
     *(void **)&process.free_memory = handle ? dlsym(handle, "JVM_FreeMemory") : NULL;
+    *(void **)&process.max_memory = handle ? dlsym(handle, "JVM_MaxMemory") : NULL;
     loaded = loaded && (process.find_boot_class || fail(error, "this JVM lacks JVM_FindClassFromBootLoader"));
     vm.some_function = (Address)some_function;
     guard_add_permanent_library(vm.some_function);
@@ -60,10 +62,12 @@ static void install_guard(void) {
     guard_install(flag_is_on("CheckJNICalls") ? 0 : vm.some_function);
 }
 
-uint64_t jvm_heap_used(void) {
-    jlong used =
-        process.total_memory && process.free_memory ? process.total_memory() - process.free_memory() : 0;
-    return used > 0 ? (uint64_t)used : 0;
+HeapUsage jvm_heap_usage(void) {
+    if (!process.total_memory || !process.free_memory || !process.max_memory) {
+        return (HeapUsage){0};
+    }
+    jlong committed = process.total_memory(), used = committed - process.free_memory();
+    return (HeapUsage){used > 0 ? (uint64_t)used : 0, (uint64_t)committed, (uint64_t)process.max_memory()};
 }
 
 jvmtiEnv *jvm_tool(void) {

@@ -45,8 +45,13 @@ bool jvm_was_running(void);
 /* NULL on a thread that is not the JVM's. */
 JNIEnv *jvm_current_env(void);
 
-/* Bytes of the Java heap that are in use, including garbage; 0 if unknown. Call on a Java thread. */
-uint64_t jvm_heap_used(void);
+/* In bytes; 0 if unknown. What is used includes garbage. */
+typedef struct {
+    uint64_t used, committed, most;
+} HeapUsage;
+
+/* Call on a Java thread. */
+HeapUsage jvm_heap_usage(void);
 
 jvmtiEnv *jvm_tool(void);
 void jvm_set_event(jvmtiEvent event, bool enabled);

@@ -56,8 +56,11 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *env, jclass old, jobj
     /* Read before the targets, or a stop in between could give this recording's probes the next one's
      * serial. */
     uint16_t serial = probe_serial();
-    bool changed = !process.is_restoring && targets_have_class(class_name) &&
-                   classfile_rewrite(file, &(ProbeSelector){choose, skip, &serial}, &probed);
+    bool is_target = !process.is_restoring && targets_have_class(class_name);
+    bool changed = is_target && classfile_rewrite(file, &(ProbeSelector){choose, skip, &serial}, &probed);
+    if (is_target) {
+        targets_note_loaded(class_name);
+    }
     if (changed) {
         redefined_note_ours(class_name);
     }
@@ -151,6 +154,7 @@ static void scan_class(JNIEnv *env, jclass class, Text name, void *argument) {
     scan->class = class;
     scan->needs_rewriting = false;
     class_visit_methods(class, name, scan_method, scan);
+    targets_note_loaded(name);
     (*jvm_tool())->IsModifiableClass(jvm_tool(), class, &can_change);
     if (!scan->needs_rewriting || !can_change) {
         return;

@@ -15,7 +15,8 @@
 typedef struct {
     MethodPattern pattern;
     const ProbeSet *set;
-    bool has_matched;
+    const ProbeSite *site; /* NULL unless the set has sites */
+    bool is_loaded, has_matched;
     uint64_t last_warning; /* its hash, so that the stop does not repeat the start's warning */
 } ProbeTarget;
 
@@ -23,12 +24,20 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     char patterns[MOST_PROBE_REQUESTS][PATH_MAX]; /* the targets point into these */
-    ProbeTarget targets[2 * MOST_TRACED_PATTERNS];
+    ProbeTarget targets[2 * MOST_TRACED_PATTERNS + MOST_PROBE_SITES];
     size_t count;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 #define FOR_EACH_TARGET(target)                                                                                \
     for (ProbeTarget * (target) = process.targets; (target) < process.targets + process.count; (target)++)
+
+static void add_sites(const ProbeSet *set) {
+    for (size_t i = 0; i < set->site_count && process.count < COUNT_OF(process.targets); i++) {
+        ProbeTarget *target = &process.targets[process.count++];
+        *target = (ProbeTarget){.set = set, .site = &set->sites[i]};
+        method_pattern_parse(text_of(target->site->pattern), &target->pattern, &(Error){""});
+    }
+}
 
 void targets_set(const ProbeRequests *requests) {
     pthread_mutex_lock(&process.lock);
@@ -41,6 +50,7 @@ void targets_set(const ProbeRequests *requests) {
         for (size_t each = 0; each < count && process.count < COUNT_OF(process.targets); each++) {
             process.targets[process.count++] = (ProbeTarget){patterns[each], .set = requests->sets[i]};
         }
+        add_sites(requests->sets[i]);
     }
     pthread_mutex_unlock(&process.lock);
 }
@@ -63,7 +73,7 @@ static bool is_off_limits(Text class_name) {
 
 static bool has_class(const ProbeTarget *target, Text class_name) {
     return method_pattern_has_class(&target->pattern, class_name) &&
-           (target->set->is_built_in || !is_off_limits(class_name));
+           ((target->set->is_built_in && !target->site) || !is_off_limits(class_name));
 }
 
 bool targets_have_class(Text class_name) {
@@ -78,13 +88,16 @@ bool targets_have_class(Text class_name) {
 
 /* A bridge method only forwards its call, which would then count twice. */
 static bool has_method(const ProbeTarget *target, const MethodInfo *method) {
-    return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE)) &&
+    return !(method->access & (ACCESS_ABSTRACT | ACCESS_BRIDGE | (target->site ? ACCESS_NATIVE : 0))) &&
            method_pattern_has_member(&target->pattern, method->name, method->descriptor) &&
            has_class(target, method->class_name);
 }
 
 static void merge(ProbeSet *sum, const ProbeTarget *target) {
-    const ProbeSet *more = target->set;
+    const ProbeSet *more = target->site ? &(ProbeSet){.probes = target->site->probes} : target->set;
+    if (more->probes.scope.is_on) {
+        sum->probes.scope = more->probes.scope;
+    }
     if (more->probes.count) {
         sum->probes.count = more->probes.count;
         sum->native.count = more->native.count;
@@ -112,6 +125,27 @@ ProbeSet targets_choose(const MethodInfo *method) {
     }
     pthread_mutex_unlock(&process.lock);
     return sum;
+}
+
+void targets_note_loaded(Text class_name) {
+    pthread_mutex_lock(&process.lock);
+    FOR_EACH_TARGET(target) {
+        target->is_loaded |= has_class(target, class_name);
+    }
+    pthread_mutex_unlock(&process.lock);
+}
+
+SiteMatches targets_of_sites(const ProbeSet *set) {
+    SiteMatches matches = {0};
+    pthread_mutex_lock(&process.lock);
+    FOR_EACH_TARGET(target) {
+        if (target->set == set) {
+            matches.loaded |= (uint64_t)target->is_loaded << (target->site - set->sites);
+            matches.matched |= (uint64_t)target->has_matched << (target->site - set->sites);
+        }
+    }
+    pthread_mutex_unlock(&process.lock);
+    return matches;
 }
 
 typedef struct {

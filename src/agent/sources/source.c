@@ -34,6 +34,11 @@ bool source_is_wanted(const Source *source, const Options *options, const KindSe
     return source->is_wanted ? source->is_wanted(options, kinds) : kinds->interval[source->kind] != 0;
 }
 
+bool source_is_always_wanted(const Options *options, const KindSet *kinds) {
+    (void)options, (void)kinds;
+    return true;
+}
+
 void *source_state(const SourceContext *context, const Source *other) {
     FOR_EACH_SOURCE(source, index) {
         if (source == other) {

@@ -126,5 +126,8 @@ const Source *source_at(size_t index);
 
 bool source_is_wanted(const Source *source, const Options *options, const KindSet *kinds);
 
+/* For `is_wanted`. */
+bool source_is_always_wanted(const Options *options, const KindSet *kinds);
+
 /* The state of another source, for a source that works with it. */
 void *source_state(const SourceContext *context, const Source *other);

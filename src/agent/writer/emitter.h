@@ -17,6 +17,7 @@ typedef enum {
 
 typedef struct {
     bool is_urgent;       /* its events have rings of their own, and carry no text */
+    bool samples_in_tick; /* so a late tick costs accuracy */
     bool uses_stack_trie; /* it keeps stacks in EmitContext.stacks */
 
     /* Once, before any of the others. */

@@ -257,7 +257,7 @@ static void tick_unless_stopping(void *argument) {
  * the symbols are read before the first kernel frame needs them. */
 static void read_kernel_symbols(Writer *writer) {
     FOR_EACH_EMITTER(emitter, writer) {
-        if (emitter->hooks->tick && writer->config.has_kernel_frames) {
+        if (emitter->hooks->samples_in_tick && writer->config.has_kernel_frames) {
             libraries_read_kernel(&writer->names.libraries, (UrgentWork){tick_unless_stopping, writer});
         }
     }

@@ -178,7 +178,7 @@ static void sweep(JNIEnv *env) {
         sweep_objects(env);
     } while (process.last_death != confirmed && ++sweeps < MOST_SWEEPS);
     if (is_on() && confirmed > table->collected_epochs) {
-        table->heap_used = jvm_heap_used();
+        table->heap_used = jvm_heap_usage().used;
     }
     raise_to(&table->collected_epochs, confirmed);
 }

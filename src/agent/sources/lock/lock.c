@@ -53,7 +53,10 @@ static const Source lock_source = {
     .prepare = prepare,
     .start = start,
     .release = release,
-    .emitter = {.open = open_emitter, .emit = lock_events_emit, .tick = holder_samples_tick},
+    .emitter = {.samples_in_tick = true,
+                .open = open_emitter,
+                .emit = lock_events_emit,
+                .tick = holder_samples_tick},
     .threads = {.on_signal = holder_samples_on_signal, .added = on_added},
 };
 REGISTER_SOURCE(lock_source)

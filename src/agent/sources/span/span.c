@@ -9,7 +9,6 @@
 #include "agent/jvmti/notices.h"
 #include "agent/jvmti/service_thread.h"
 #include "agent/sources/source.h"
-#include "agent/sources/span/span_events.h"
 #include "base/min_max.h"
 #include "os/clock.h"
 
@@ -39,18 +38,22 @@ static void count_lost(uint64_t count) {
     producer_count(KIND_SPAN, (KindCounts){.offered = count, .ring_full = count});
 }
 
+bool spans_try_submit(SpanEventType type, uint64_t start, uint64_t java_id, SpanDetails details, Text fields) {
+    Event event = {KIND_SPAN, type, .time = start + details.length, .weight = 1, .mounted.id = java_id};
+    EVENT_SET_PAYLOAD(&event, details);
+    return start < process.since || producer_try_submit(&event, fields);
+}
+
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
                               jlong stayed, jlong thread_id, jboolean is_virtual, jstring text) {
     (void)class;
-    SpanDetails details = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, is_virtual};
-    Event event = {KIND_SPAN, is_span ? SPAN_WHOLE : SPAN_VISIT, .time = (uint64_t)start + (uint64_t)length,
-                   .weight = 1, .mounted.id = (uint64_t)thread_id};
-    EVENT_SET_PAYLOAD(&event, details);
-    const char *fields = (uint64_t)start >= process.since ? (*env)->GetStringUTFChars(env, text, NULL) : NULL;
+    SpanDetails details = {(uint64_t)length, (uint64_t)MAX(stayed, 0), (uint64_t)id, .is_virtual = is_virtual};
+    const char *fields = (*env)->GetStringUTFChars(env, text, NULL);
     if (!fields) {
         return;
     }
-    while (!producer_try_submit(&event, text_of(fields))) {
+    while (!spans_try_submit(is_span ? SPAN_WHOLE : SPAN_VISIT, (uint64_t)start, (uint64_t)thread_id, details,
+                             text_of(fields))) {
         if (clock_now() >= process.deadline) {
             count_lost(1);
             break;
@@ -158,11 +161,6 @@ static void before_request(JNIEnv *env, Action action) {
     note_waiting_spans();
 }
 
-static bool is_always_wanted(const Options *options, const KindSet *kinds) {
-    (void)options, (void)kinds;
-    return true;
-}
-
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
     (void)context, (void)env;
     process.since = ((Spans *)state)->polled_at = clock_now();
@@ -191,7 +189,7 @@ static void stop(void *state) {
 static const Source span_source = {
     .kind = KIND_SPAN,
     .state_size = sizeof(Spans),
-    .is_wanted = is_always_wanted,
+    .is_wanted = source_is_always_wanted,
     .start = start,
     .poll_due = poll_due,
     .poll = poll_spans,

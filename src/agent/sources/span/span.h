@@ -7,7 +7,12 @@
 #pragma once
 
 #include <jni.h>
-#include <stdbool.h>
+
+#include "agent/sources/span/span_events.h"
 
 /* Registers a bridge. Returns whether spans are being recorded. Any thread may call. */
 bool spans_connect(JNIEnv *env, jclass bridge);
+
+/* Records a span or a visit that began at `start`, unless that was before the run. False if the rings are full:
+ * the caller then tries again, or counts the loss. Any thread may call. */
+bool spans_try_submit(SpanEventType type, uint64_t start, uint64_t java_id, SpanDetails details, Text fields);

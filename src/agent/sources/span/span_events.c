@@ -3,7 +3,7 @@
 #include "jfr/wire.h"
 
 static Text take_field(Text *fields) {
-    const char *end = memchr(fields->data, '\1', fields->size);
+    const char *end = memchr(fields->data, SPAN_FIELD_END, fields->size);
     Text field = {fields->data, end ? (size_t)(end - fields->data) : fields->size};
     *fields = text_after(*fields, field.size + (end != NULL));
     return field;
@@ -21,6 +21,13 @@ static uint64_t thread_key(EmitContext *context, uint64_t java_id, bool is_virtu
 
 void span_events_emit(void *state, EmitContext *context, const Event *event) {
     (void)state;
+    EventKeys keys;
+    if (event->type == SPAN_ASYNC_CALL) {
+        if (emit_begin(context, event, &keys)) {
+            wire_event(context->out, TYPE_ASYNC_CALL, 3, (uint64_t[]){keys.ticks, keys.thread, keys.stack});
+        }
+        return;
+    }
     if (!emit_admit(context, KIND_SPAN, event->weight)) {
         return;
     }
@@ -38,6 +45,7 @@ void span_events_emit(void *state, EmitContext *context, const Event *event) {
         for (int texts = 3; texts > 0; texts--) {
             wire_string(out, take_field(&fields));
         }
+        wire_number(out, details.queries);
     }
     wire_end_record(out, record);
 }

@@ -3,13 +3,17 @@
 
 #include "agent/writer/emit_context.h"
 
-/* Event.type. Event.mounted has the thread's Java id, even if that is a platform thread. The text has the
- * thread's name and the span's name, trace id and labels, with a byte of 1 between them. */
-enum { SPAN_WHOLE, SPAN_VISIT };
+/* Event.type. For the first two, Event.mounted has the thread's Java id, even if that is a platform thread.
+ * Their text has the thread's name and the span's name, trace id and labels, each ended by SPAN_FIELD_END. The
+ * third is the stack of a call that no thread will wait for. */
+typedef enum { SPAN_WHOLE, SPAN_VISIT, SPAN_ASYNC_CALL } SpanEventType;
+
+enum { SPAN_FIELD_END = 1 };
 
 /* The payload. `stayed` is how long the thread that began the span worked on it. */
 typedef struct {
     uint64_t length, stayed, id;
+    uint32_t queries;
     bool is_virtual;
 } SpanDetails;
 

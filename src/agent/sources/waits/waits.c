@@ -156,7 +156,7 @@ static const Source waits_source = {
     .poll = poll_waits,
     .stop = stop,
     .release = release,
-    .emitter = {.open = open_recorder, .tick = tick, .flush = flush},
+    .emitter = {.samples_in_tick = true, .open = open_recorder, .tick = tick, .flush = flush},
     .process = {.set_callbacks = monitor_events_set_callbacks,
                 .on_thread_start = on_thread_start,
                 .has_deferred_work = must_find_preexisting,

@@ -1,0 +1,103 @@
+package java.lang;
+
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** What the probes keep from a start to the next stop, and their way to the agent, which knows its members by name. */
+final class JplumbRun {
+    private static final int LONGEST_BACKLOG = 1 << 17;
+
+    static volatile JplumbRun current;
+
+    final int serial;
+    final JplumbSite[] sites = JplumbServers.sites();
+    final JplumbLinks open = new JplumbLinks(true);
+    final JplumbLinks handedOver = new JplumbLinks(false);
+    final JplumbRoutes routes = new JplumbRoutes();
+    final JplumbRoutes paths = new JplumbRoutes();
+
+    /** What found the rings full. A request's thread never waits for the writer. */
+    private final ConcurrentLinkedQueue<JplumbStay> backlog = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger backlogLength = new AtomicInteger();
+
+    private JplumbRun(int serial) {
+        this.serial = serial;
+    }
+
+    /** A negative serial is a stop. */
+    private static void set(int serial) {
+        current = serial < 0 ? null : new JplumbRun(serial);
+    }
+
+    void submit(JplumbStay stay) {
+        if (!stay.record()) {
+            keep(stay);
+        }
+    }
+
+    private void keep(JplumbStay stay) {
+        if (backlogLength.get() >= LONGEST_BACKLOG) {
+            countLost();
+            return;
+        }
+        backlog.add(stay);
+        if (backlogLength.incrementAndGet() == 1) {
+            announce();
+        }
+    }
+
+    /** Returns how many still find no room. */
+    private static int drain() {
+        JplumbRun run = current;
+        for (JplumbStay stay; run != null && (stay = run.backlog.peek()) != null && stay.record();) {
+            run.backlog.poll();
+            run.backlogLength.decrementAndGet();
+        }
+        return run == null ? 0 : run.backlogLength.get();
+    }
+
+    private static void sweep() {
+        JplumbRun run = current;
+        if (run != null) {
+            run.open.sweep();
+        }
+    }
+
+    /** The arguments have a bit for each site: whether its class is loaded, and whether that has its method. */
+    private static void checkVersions(long loaded, long matched) {
+        JplumbRun run = current;
+        for (int i = 0; run != null && i < run.sites.length; i++) {
+            JplumbSite site = run.sites[i];
+            long alternatives = 0;
+            for (int other = 0; other < run.sites.length; other++) {
+                alternatives |= site.isAlternativeOf(run.sites[other]) ? 1L << other : 0;
+            }
+            boolean isNeeded = site.action == JplumbSite.BEGIN || site.action == JplumbSite.END || site.action == JplumbSite.ROUTE;
+            if (isNeeded && (loaded & alternatives) == alternatives && (matched & alternatives) == 0) {
+                int descriptor = site.pattern.indexOf('(');
+                run.skip(site, "it has no " + (descriptor < 0 ? site.pattern : site.pattern.substring(0, descriptor)));
+            }
+        }
+    }
+
+    /** Turns off all of a library's sites. */
+    void skip(JplumbSite failed, String reason) {
+        if (!failed.isSkipped) {
+            for (JplumbSite site : sites) {
+                site.isSkipped |= site.library.equals(failed.library);
+            }
+            warn("'requests' skips " + failed.library + ", whose version is unknown: " + reason);
+        }
+    }
+
+    static native boolean record(long spanId, long start, long length, long stayed, int queries, long threadId,
+            boolean isVirtual, String threadName, String name, String traceId);
+
+    static native void recordCall();
+
+    static native void countLost();
+
+    private static native void announce();
+
+    private static native void warn(String message);
+}
