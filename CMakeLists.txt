@@ -115,7 +115,17 @@ add_custom_command(OUTPUT ${JAR} DEPENDS ${api_sources} ${JPLUMB_AGENT} java/pom
                    COMMAND ${JAVAC} ${JAVAC_FLAGS} -d jar ${api_sources}
                    COMMAND ${ADD_AGENTS}
                    COMMAND ${JDK_HOME}/bin/jar cf ${JAR} -C jar jplumb -C jar META-INF)
-add_custom_target(api ALL DEPENDS ${JAR})
+
+# The extension for OpenTelemetry's agent has its own copy of the classes for spans.
+file(GLOB otel_sources CONFIGURE_DEPENDS java/otel/*/*.java)
+list(FILTER api_sources EXCLUDE REGEX "/Profiler\\.java$")
+set(OTEL_JAR ${PROJECT_BINARY_DIR}/lib/jplumb-otel.jar)
+file(WRITE ${PROJECT_BINARY_DIR}/otel/META-INF/services/io.opentelemetry.sdk.autoconfigure.spi.AutoConfigurationCustomizerProvider
+     "jplumb.OtelExtension\n")
+add_custom_command(OUTPUT ${OTEL_JAR} DEPENDS ${api_sources} ${otel_sources} COMMAND_EXPAND_LISTS
+                   COMMAND ${JAVAC} ${JAVAC_FLAGS} -d otel ${api_sources} ${otel_sources}
+                   COMMAND ${JDK_HOME}/bin/jar cf ${OTEL_JAR} -C otel jplumb -C otel META-INF)
+add_custom_target(api ALL DEPENDS ${JAR} ${OTEL_JAR})
 
 find_library(CAPSTONE NAMES libcapstone.a capstone REQUIRED)
 find_package(LibArchive REQUIRED)

@@ -17,12 +17,14 @@
  * @typedef {{name: string, tid: number, total: number, methods: {name: string, total: number}[]}} Holder
  * @typedef {{offered: number, thinned: number, recorded_ns?: number, lost_ns?: number, recorded_bytes?: number,
  *   lost_bytes?: number, recorded_events?: number, lost_events?: number}} KindLedger
- * @typedef {{activity: string, excess_ns: number, share: number, method: string, callee: string, callers: string[]}} Cause
+ * @typedef {{activity: string, excess_ns: number, share: number, method: string, callee: string, callers: string[],
+ *   reason: string}} Cause
+ * @typedef {{name: string, slow: number, typical: number}} CallCount
  * @typedef {{offset_ns: number, duration_ns: number, thread: string, trace_id: string, labels: string, samples: number,
  *   causes: Cause[]}} SlowRequest
  * @typedef {{name: string, count: number, median_ns: number, p99_ns: number, max_ns: number,
  *   histogram: {below_ns: number, count: number}[], slow_count: number, slow_ns: number, typical_ns: number,
- *   samples: number, causes: Cause[], slowest: SlowRequest[]}} RequestGroup
+ *   uniform: boolean, samples: number, causes: Cause[], counts: CallCount[], slowest: SlowRequest[]}} RequestGroup
  * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
  *   lost_ns_by_reason: Record<string, number>}} Ledger
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,

@@ -54,7 +54,8 @@ function describeDifference({ significant, all, unit }) {
   const verdict = significant ? `${significant} method${significant === 1 ? " has" : "s have"} changed beyond sampling noise, marked * below.`
     : "No change exceeds sampling noise.";
   const basis = unit === "share" ? "Shares are compared, because rates need both a duration and an interval."
-    : `${unit.endsWith("/s") ? "Rates are compared, so length makes no difference" : "The last heap snapshots are compared"}. In all: ${growth(all.before, all.after)}.`;
+    : `${unit.endsWith("/s") ? "Rates are compared, so length makes no difference"
+      : unit.endsWith("/request") ? "Costs per request are compared, so load makes no difference" : "The last heap snapshots are compared"}. In all: ${growth(all.before, all.after)}.`;
   return element("p", significant ? "" : "good", `${verdict} ${basis}`);
 }
 

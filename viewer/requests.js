@@ -2,7 +2,7 @@
 "use strict";
 
 /** @type {Record<string, string>} */
-const ACTIVITIES = { running: "on CPU", waiting: "waiting", lock: "on a lock", queued: "queued", unseen: "unseen" };
+const ACTIVITIES = { running: "on CPU", lock: "on a lock" }; // the others are shown by their names
 
 /** @param {number} nanoseconds */
 function formatTime(nanoseconds) {
@@ -22,17 +22,23 @@ function drawHistogram({ histogram }) {
 /** @param {{causes: Cause[], samples: number}} explained @param {string} heading
  * @param {(changes: Partial<State>) => void} change */
 function describeCauses({ causes, samples }, heading, change) {
-  const rows = causes.map(({ activity, excess_ns, share, method, callee, callers }) => {
-    const place = method || (activity === "queued" ? "between one thread and the next" : "between samples, or off CPU without --wall");
+  const rows = causes.map(({ activity, excess_ns, share, method, callee, callers, reason }) => {
+    const place = [reason, method].filter(Boolean).join(": ");
     const around = [callee && `in ${callee}`, callers[0] && `from ${callers[0]}`].filter(Boolean).map((text) => `  ·  ${text}`).join("");
     return {
-      cells: [percent(share, 1), formatTime(excess_ns), ACTIVITIES[activity],
+      cells: [percent(share, 1), formatTime(excess_ns), ACTIVITIES[activity] ?? activity,
         element("span", "", printable(place), element("span", "faint", printable(around)))],
       choose: () => change({ search: method }),
     };
   });
   const doubt = samples < 10 ? [element("p", "faint", `This is based on only ${samples} samples.`)] : [];
   return [...findingsTable(["Share", heading, "Activity", "Where"], rows), ...doubt];
+}
+
+/** @param {CallCount} count @param {boolean} isUniform */
+function describeCount({ name, slow, typical }, isUniform) {
+  const calls = `${formatAmount(slow, "samples")} ${name === "queries" ? name : `calls of ${printable(name)}`}`;
+  return isUniform ? ` They make ${calls} each.` : ` They make ${calls}, where typical requests make ${formatAmount(typical, "samples")}.`;
 }
 
 /** @param {PackedProfile} profile @param {SlowRequest} request @returns {Partial<State>} */
@@ -61,10 +67,11 @@ function showRequests(profile, state, change) {
     isChosen: each === single,
   }));
   const summary = single ? `This one took ${formatTime(single.duration_ns)}. The timeline below shows when.`
-    : `The slowest ${group.slow_count} took ${formatTime(group.slow_ns)} on average, and typical ones ${formatTime(group.typical_ns)}.`;
+    : `The slowest ${group.slow_count} took ${formatTime(group.slow_ns)} on average, and typical ones ${formatTime(group.typical_ns)}.`
+      + group.counts.map((count) => describeCount(count, group.uniform)).join("");
   byId("requests").replaceChildren(
     element("section", "", element("div", "names", ...findingsTable(["Count", "Median", "p99", "Maximum", "Span or traced method"], names, Infinity)),
       drawHistogram(group)),
-    element("section", "", element("p", "", summary), ...describeCauses(single ?? group, single ? "Time" : "Excess", change),
+    element("section", "", element("p", "", summary), ...describeCauses(single ?? group, single || group.uniform ? "Time" : "Excess", change),
       element("div", "names", ...findingsTable(["Length", "Began", "The slowest, one by one"], singles, Infinity))));
 }

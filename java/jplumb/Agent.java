@@ -52,6 +52,10 @@ final class Agent {
         }
     }
 
+    static void countDropped(long count) {
+        dropped.addAndGet(count);
+    }
+
     /** The agent calls this to record all ended spans and visits. Returns how many were dropped since the last call. */
     private static long drain(boolean goesOn) {
         isRecording = goesOn;

@@ -23,7 +23,7 @@ public final class Span extends Stay implements AutoCloseable {
     private static final AtomicLong lastId = new AtomicLong(System.nanoTime());
     private static final AtomicLongFieldUpdater<Span> END = AtomicLongFieldUpdater.newUpdater(Span.class, "endedAt");
 
-    private final String name;
+    private String name;
     private String traceId;
     private String labels;
     private long id; // 0 until the first wrap or enter
@@ -39,6 +39,13 @@ public final class Span extends Stay implements AutoCloseable {
     /** Begins a span on this thread. Spans are compared by name, so put what varies in labels. */
     public static Span begin(String name) {
         return Agent.isRecording ? new Span(Thread.currentThread(), name) : NONE;
+    }
+
+    /** Before it ends. */
+    void rename(String finalName) {
+        if (this != NONE) {
+            name = finalName;
+        }
     }
 
     public Span traceId(String traceId) {

@@ -92,7 +92,7 @@ static bool write_profile(const Profile *profile, Format format, Sink *out, Erro
         buffer_printf(&out->text, "There are no samples to show.\n");
     }
     log_message(LOG_WARN, "%s", error->text);
-    return !has_samples(profile);
+    return !has_samples(profile) || profile_shows_ttsp(profile);
 }
 
 static bool convert(int recording, const Options *options, Sink *out, Error *error) {

@@ -1,5 +1,7 @@
 #include "analysis/app_methods.h"
 
+#include "profile/ownership.h"
+
 static int by_thread_and_weight(const void *left, const void *right, void *unused) {
     (void)unused;
     const MethodTotal *a = left, *b = right;
@@ -16,12 +18,16 @@ void app_methods_find(const Profile *profile, const Series *series, bool by_thre
     Table positions = {0};
     for (uint32_t number = 1; number <= interner_count(&series->buckets) && !totals->failed; number++) {
         const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
-        MethodTotal more = {by_thread ? bucket->thread : 0, profile_app_method(profile, bucket->stack),
-                            series_weight(series, number).total};
+        Blame blame = ownership_blame(profile, bucket->stack);
+        uint64_t total = series_weight(series, number).total;
+        MethodTotal more = {by_thread ? bucket->thread : 0, blame.method, total, blame.callee, total};
         uint64_t key = (uint64_t)more.thread << 32 | more.method;
         size_t position = table_get(&positions, key);
         if (position && position <= BUFFER_COUNT(totals, MethodTotal)) {
-            BUFFER_ITEMS(totals, MethodTotal)[position - 1].total += more.total;
+            MethodTotal *sum = BUFFER_ITEMS(totals, MethodTotal) + position - 1;
+            more.total += sum->total;
+            *sum = total > sum->heaviest ? more : *sum;
+            sum->total = more.total;
         } else {
             buffer_append(totals, &more, sizeof more);
             totals->failed = totals->failed || !table_put(&positions, key, BUFFER_COUNT(totals, MethodTotal));

@@ -8,6 +8,8 @@ typedef struct {
     uint32_t thread; /* 0 unless threads are kept apart */
     uint32_t method; /* a string */
     uint64_t total;
+    uint32_t callee; /* a string or 0: what it had called in its heaviest bucket */
+    uint64_t heaviest;
 } MethodTotal;
 
 /* Fills an empty buffer with MethodTotals: by thread, and within a thread the heaviest first. */

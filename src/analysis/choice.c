@@ -87,6 +87,12 @@ static bool refuse_choice(const Profile *profile, Error *error) {
 
 bool profile_choose(const Profile *profile, const Series **series, Error *error) {
     const Options *options = profile->options;
+    if (profile_shows_ttsp(profile)) {
+        *series = profile_best_of(profile, KIND_TTSP);
+        return *series ||
+               fail(error, "no thread was sampled while the JVM waited for a safepoint; `jplumb info` has "
+                           "the time that took, and --cpu shows all the samples");
+    }
     const Series *chosen =
         options->kind ? series_of_kind(profile, (KindId)options->kind) : default_series(profile);
     const Series *wall = profile_series(profile, series_key_of("profiler.WallClockSample"));

@@ -12,7 +12,7 @@ static const double false_positive_rate = 0.01;
  * change must also be at least these fractions of the method's own rate and of the whole rate. */
 static const double least_of_own = 0.05, least_of_whole = 0.01;
 
-enum { SLICES = 16 };
+enum { SLICES = 16, MOST_REQUEST_NAMES = 2000 };
 
 /* A method's weight on one side: in all, and in each slice of the time. */
 typedef struct {
@@ -160,6 +160,34 @@ static void add_side(Difference *difference, int side, Interner *names, Buffer *
     buffer_free(&positions);
 }
 
+static uint64_t count_spans(const Profile *profile) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&profile->requests.all, Request); i++) {
+        count += !BUFFER_ITEMS(&profile->requests.all, Request)[i].is_call;
+    }
+    return count;
+}
+
+static void pair_requests(Difference *difference) {
+    const Profile *before = difference->views[BEFORE]->profile, *after = difference->views[AFTER]->profile;
+    Buffer groups[2] = {{0}, {0}};
+    size_t earlier = request_groups_find(before, 0, &groups[BEFORE]);
+    for (size_t i = 0, count = request_groups_find(after, MOST_REQUEST_NAMES, &groups[AFTER]); i < count; i++) {
+        RequestGroup now = BUFFER_ITEMS(&groups[AFTER], RequestGroup)[i];
+        for (size_t k = 0; k < earlier; k++) {
+            RequestGroup then = BUFFER_ITEMS(&groups[BEFORE], RequestGroup)[k];
+            if (then.requests->is_call == now.requests->is_call &&
+                !text_compare(profile_string(before, then.requests->name),
+                              profile_string(after, now.requests->name))) {
+                buffer_append(&difference->requests, &(RequestChange){{then, now}}, sizeof(RequestChange));
+            }
+        }
+    }
+    difference->requests.failed |= groups[BEFORE].failed || groups[AFTER].failed;
+    buffer_free(&groups[BEFORE]);
+    buffer_free(&groups[AFTER]);
+}
+
 static void choose_scales(Difference *difference) {
     const View *const *views = difference->views;
     difference->by_total =
@@ -169,10 +197,19 @@ static void choose_scales(Difference *difference) {
     difference->by_share =
         !difference->by_amount && (!difference->by_total || !profile_duration(views[BEFORE]->profile) ||
                                    !profile_duration(views[AFTER]->profile));
+    difference->spans[BEFORE] = count_spans(views[BEFORE]->profile);
+    difference->spans[AFTER] = count_spans(views[AFTER]->profile);
+    /* Idle threads' time does not go with the load, so it would fall as the requests rise. */
+    bool has_idle_time = views[BEFORE]->series->kind->has_thread_states &&
+                         !views[BEFORE]->profile->options->hide_idle &&
+                         !views[BEFORE]->profile->window.only_requests;
+    difference->by_request = !difference->by_amount && !difference->by_share && !has_idle_time &&
+                             difference->spans[BEFORE] && difference->spans[AFTER];
     for (int side = BEFORE; side <= AFTER; side++) {
         const Profile *profile = views[side]->profile;
-        difference->scales[side] = difference->by_amount  ? 1
-                                   : difference->by_share ? 1 / measure(difference, views[side]->series->sum)
+        difference->scales[side] = difference->by_amount    ? 1
+                                   : difference->by_request ? 1 / (double)difference->spans[side]
+                                   : difference->by_share   ? 1 / measure(difference, views[side]->series->sum)
                                                           : (double)SECOND / (double)profile_duration(profile);
     }
 }
@@ -183,6 +220,7 @@ bool difference_find(Difference *difference, const View *before, const View *aft
     TimeSeries wholes[2] = {0};
     *difference = (Difference){.views = {before, after}};
     choose_scales(difference);
+    pair_requests(difference);
     add_side(difference, BEFORE, &names, &methods, &wholes[BEFORE]);
     add_side(difference, AFTER, &names, &methods, &wholes[AFTER]);
     difference->whole = test_change(difference, wholes, deviations_for(false_positive_rate));
@@ -208,11 +246,12 @@ bool difference_find(Difference *difference, const View *before, const View *aft
     }
     interner_free(&names);
     buffer_free(&methods);
-    return count || fail(error, "out of memory");
+    return (count && !difference->requests.failed) || fail(error, "out of memory");
 }
 
 void difference_free(Difference *difference) {
     buffer_free(&difference->changes);
+    buffer_free(&difference->requests);
 }
 
 double rate_change_growth(RateChange result) {

@@ -2,220 +2,279 @@
 
 #include <math.h>
 
+#include "base/hash.h"
 #include "base/min_max.h"
 
 enum { MOST_CAUSES = 6 };
 
+/* Of one side of a comparison. */
+typedef struct {
+    double explained;
+    double core, core_variance; /* the time spent waiting for a core, which is a difference of two estimates */
+    double runnable;
+} SideSums;
+
 typedef struct {
     const Profile *profile;
+    RequestTimer timer;
     RequestComparison result;
-    Table positions;     /* of causes, plus one */
-    Table typical_calls; /* from a method to how often typical requests were seen within it */
+    Table positions;      /* of causes, plus one */
+    Table typical_stacks; /* from a stack to how often typical requests were seen in it */
+    Table typical_calls;  /* the same for each method in those */
+    Table blames;         /* by stack */
+    const Request *request;
     bool is_slow;
-    double scale;     /* one over the number of requests */
-    double explained; /* of this request's time */
+    double scale; /* one over the number of requests */
+    SideSums side;
+    double request_variances[2]; /* of its time when ready to run, and of its CPU time */
 } CauseSums;
 
-static void charge(CauseSums *sums, Activity activity, uint32_t stack, double time) {
-    const Profile *profile = sums->profile;
-    Buffer *causes = &sums->result.causes;
-    if (time <= 0 || causes->failed) {
-        return;
+static Blame blame_of(CauseSums *sums, uint32_t stack) {
+    uint64_t known = stack ? table_get(&sums->blames, stack) : 0;
+    if (stack && !known) {
+        Blame blame = ownership_blame(sums->profile, stack);
+        known = (uint64_t)blame.method << 32 | blame.callee;
+        table_put(&sums->blames, stack, known);
     }
-    uint32_t app_method = stack ? profile_app_method(profile, stack) : 0;
-    uint64_t key = (uint64_t)app_method << 8 | activity, position = table_get(&sums->positions, key);
+    return (Blame){(uint32_t)(known >> 32), (uint32_t)known};
+}
+
+static double *side_of(const CauseSums *sums, Cause *cause) {
+    return sums->is_slow ? &cause->slow : &cause->typical;
+}
+
+static Cause *cause_for(CauseSums *sums, const Charge *charge) {
+    Buffer *causes = &sums->result.causes;
+    Blame blame = blame_of(sums, charge->activity == ACTIVITY_PROBE ? 0 : charge->stack);
+    uint64_t key = hash_word(hash_word(0, (uint64_t)blame.method << 8 | charge->activity), charge->reason);
+    uint64_t position = table_get(&sums->positions, key);
     if (!position) {
-        buffer_append(causes, &(Cause){activity, app_method, .stack = stack}, sizeof(Cause));
+        Cause cause = {charge->activity, charge->reason, blame,
+                       .heaviest.stack = blame.method ? charge->stack : 0};
+        buffer_append(causes, &cause, sizeof cause);
         position = BUFFER_COUNT(causes, Cause);
         causes->failed = causes->failed || !table_put(&sums->positions, key, position);
     }
-    if (!causes->failed) {
-        Cause *cause = BUFFER_ITEMS(causes, Cause) + position - 1;
-        *(sums->is_slow ? &cause->slow : &cause->typical) += time * sums->scale;
-        cause->stack = sums->is_slow && time > cause->heaviest ? stack : cause->stack;
-        cause->heaviest = sums->is_slow ? MAX(cause->heaviest, time) : cause->heaviest;
-        sums->explained += time;
+    return causes->failed ? NULL : BUFFER_ITEMS(causes, Cause) + position - 1;
+}
+
+static void take_charge(void *state, const Charge *charge) {
+    CauseSums *sums = state;
+    Cause *cause = cause_for(sums, charge);
+    if (!cause) {
+        return;
+    }
+    *side_of(sums, cause) += charge->time * sums->scale;
+    if (sums->is_slow && cause->blame.method && charge->time > cause->heaviest.time) {
+        cause->heaviest = *charge;
+        cause->heaviest_request = sums->request;
+        cause->blame = blame_of(sums, charge->stack);
+    }
+    uint64_t samples = (uint64_t)MIN(charge->samples, UINT32_MAX);
+    sums->result.samples += sums->is_slow ? samples : 0;
+    if (!sums->is_slow && samples && charge->stack && charge->activity != ACTIVITY_PAUSED) {
+        sums->result.causes.failed |= !table_put(&sums->typical_stacks, charge->stack,
+                                                 table_get(&sums->typical_stacks, charge->stack) + samples);
+    }
+    *(charge->activity == ACTIVITY_CORE ? &sums->side.core : &sums->side.explained) += charge->time;
+    if (samples && (charge->activity == ACTIVITY_CORE || charge->activity == ACTIVITY_RUNNING)) {
+        double each = charge->time / charge->samples; /* a run of samples is off by less than one in all */
+        sums->request_variances[charge->activity == ACTIVITY_RUNNING] = each * each / 2;
+        sums->side.runnable += charge->activity == ACTIVITY_CORE ? charge->time : 0;
     }
 }
 
+#define FOR_EACH_CAUSE(cause, causes)                                                                          \
+    for (size_t index = 0; index < BUFFER_COUNT(causes, Cause); index++)                                       \
+        for (Cause * (cause) = BUFFER_ITEMS(causes, Cause) + index; cause; (cause) = NULL)
+
+/* Sampling noise must not pass for a lack of cores. While a quota holds the process, our own threads are held
+ * too and take no samples, so then the time that none explains is such waiting as well. */
+static void settle_side(CauseSums *sums, double length, double throttled) {
+    SideSums side = sums->side;
+    bool is_real = side.core > 1.5 * sqrt(side.core_variance) && side.core > side.runnable / 20;
+    FOR_EACH_CAUSE(cause, &sums->result.causes) {
+        *side_of(sums, cause) = cause->activity == ACTIVITY_CORE && !is_real ? 0 : *side_of(sums, cause);
+    }
+    double unseen = MAX(length - side.explained - (is_real ? side.core : 0), 0);
+    double held = sums->profile->requests.has_wall ? MIN(unseen, throttled) : 0;
+    take_charge(sums, &(Charge){ACTIVITY_CORE, .time = held});
+    take_charge(sums, &(Charge){ACTIVITY_UNSEEN, .time = unseen - held});
+    FOR_EACH_CAUSE(cause, &sums->result.causes) {
+        cause->is_throttled |= sums->is_slow && throttled > (MAX(side.core, 0) + held) / 4;
+    }
+}
+
+static double charge_request(CauseSums *sums, const Request *request, TimeRange within) {
+    sums->request = request;
+    sums->request_variances[0] = sums->request_variances[1] = 0;
+    request_time_charge(&sums->timer, request, within);
+    sums->side.core_variance += sums->request_variances[0] + sums->request_variances[1];
+    return (double)(MIN(request->end, within.end) - MAX(request->first.range.start, within.start));
+}
+
+/* Returns their mean length. One request has too few samples, so the time that no sample explains is worked out
+ * from the sum over all of them. */
+static double charge_all(CauseSums *sums, RequestSlice requests) {
+    double length = 0, throttled = 0;
+    sums->scale = 1 / (double)MAX(requests.count, 1);
+    sums->side = (SideSums){0};
+    for (size_t i = 0; i < requests.count; i++) {
+        const Request *request = &requests.first[i];
+        TimeRange whole = {request->first.range.start, request->end};
+        length += charge_request(sums, request, whole);
+        throttled += (double)MIN(pauses_throttled_around(&sums->profile->pauses, request->process, whole),
+                                 request_length(request));
+    }
+    settle_side(sums, length, throttled);
+    return length * sums->scale;
+}
+
+static double excess_of(const Cause *cause) {
+    return cause->slow - cause->typical;
+}
+
+static int by_excess(const void *left, const void *right, void *unused) {
+    (void)unused;
+    return (excess_of(left) < excess_of(right)) - (excess_of(left) > excess_of(right));
+}
+
+static int named_first(const void *left, const void *right, void *unused) {
+    const Cause *a = left, *b = right;
+    bool is_a_named = a->heaviest.time > 0, is_b_named = b->heaviest.time > 0;
+    return is_a_named != is_b_named ? is_b_named - is_a_named : by_excess(left, right, unused);
+}
+
+static void fold_causes(Buffer *causes) {
+    buffer_sort(causes, sizeof(Cause), named_first, NULL);
+    Cause *all = BUFFER_ITEMS(causes, Cause);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(causes, Cause); i++) {
+        size_t same = all[i].activity == ACTIVITY_CORE || all[i].activity == ACTIVITY_PAUSED ? 0 : kept;
+        while (same < kept && (all[same].activity != all[i].activity || all[same].reason != all[i].reason)) {
+            same++;
+        }
+        if (same < kept) {
+            all[same].slow += all[i].slow;
+            all[same].typical += all[i].typical;
+        } else {
+            all[kept++] = all[i];
+        }
+    }
+    causes->size = kept * sizeof *all;
+    buffer_sort(causes, sizeof(Cause), by_excess, NULL);
+}
+
 /* Returns the next method inwards that is the application's and has another name, or 0. */
-static uint32_t next_app_method(const Profile *profile, Numbers *stack, uint32_t from) {
+static uint32_t next_method(const Profile *profile, Numbers *stack, uint32_t from) {
     while (stack->count) {
         const Site *site = profile_site(profile, stack->items[--stack->count]);
-        if (site->name != from && site_is_application_code(profile, site)) {
+        if (site->name != from && site_is_own_code(profile, site)) {
             return site->name;
         }
     }
     return 0;
 }
 
-static void count_sightings(CauseSums *sums, uint32_t number, double count) {
-    Numbers stack = numbers_in(&sums->profile->stacks, number);
-    uint64_t times = (uint64_t)MIN(count, UINT32_MAX);
-    sums->result.samples += sums->is_slow ? times : 0;
-    for (uint32_t name = 0; times && !sums->is_slow && (name = next_app_method(sums->profile, &stack, name));) {
-        sums->result.causes.failed |=
-            !table_put(&sums->typical_calls, name, table_get(&sums->typical_calls, name) + times);
-    }
-}
-
-/* The outermost call that typical requests seldom make, though they are often in its caller. */
-static uint32_t find_call(const CauseSums *sums, const Cause *cause) {
-    Numbers stack = cause->stack ? numbers_in(&sums->profile->stacks, cause->stack) : (Numbers){0};
-    for (uint32_t caller = 0, name; (name = next_app_method(sums->profile, &stack, caller)); caller = name) {
-        if (caller && table_get(&sums->typical_calls, name) < table_get(&sums->typical_calls, caller) / 10) {
-            return name;
+static void count_typical_calls(CauseSums *sums) {
+    for (size_t i = 0; i < sums->typical_stacks.capacity; i++) {
+        TableSlot seen = sums->typical_stacks.slots[i];
+        Numbers stack = seen.value ? numbers_in(&sums->profile->stacks, (uint32_t)seen.key) : (Numbers){0};
+        for (uint32_t name = 0; (name = next_method(sums->profile, &stack, name));) {
+            sums->result.causes.failed |=
+                !table_put(&sums->typical_calls, name, table_get(&sums->typical_calls, name) + seen.value);
         }
     }
-    return cause->app_method;
 }
 
-static TimeRange overlap_of(TimeRange a, TimeRange b) {
-    return (TimeRange){MAX(a.start, b.start), MIN(a.end, b.end)};
-}
-
-static double samples_within(const TimedSample *timed, TimeRange range) {
-    TimeRange common = overlap_of(timed->range, range);
-    double step = (double)(timed->range.end - timed->range.start) / (double)MAX(timed->count - 1, 1);
-    if (common.start > common.end || step == 0) {
-        return common.start > common.end ? 0 : (double)timed->count;
-    }
-    return floor((double)(common.end - timed->range.start) / step + 1e-9) -
-           ceil((double)(common.start - timed->range.start) / step) + 1;
-}
-
-static TimedSampleRange timed_samples_in(const CauseSums *sums, int source, uint64_t thread, TimeRange range) {
-    return timed_samples_from(&sums->profile->requests,
-                              (TimedSample){thread, {0, range.start}, .source = source});
-}
-
-static const TimedSample *next_before(TimedSampleRange *timed_samples, uint64_t end) {
-    return timed_samples->next != timed_samples->end && timed_samples->next->range.start <= end
-               ? timed_samples->next++
-               : NULL;
-}
-
-static void charge_samples(CauseSums *sums, uint64_t thread, TimeRange range, Activity activity) {
-    TimedSampleRange samples =
-        timed_samples_in(sums, sums->profile->requests.has_wall ? SOURCE_WALL : SOURCE_CPU, thread, range);
-    for (const TimedSample *timed; range.start <= range.end && (timed = next_before(&samples, range.end));) {
-        double count = timed->activity == activity ? samples_within(timed, range) : 0;
-        count_sightings(sums, timed->stack, count);
-        charge(sums, activity, timed->stack, count * (double)timed->each);
-    }
-}
-
-/* Charges the recorded waits, and the sleeping samples between them. Samples within a wait would count it
- * twice. */
-static void charge_waiting(CauseSums *sums, uint64_t thread, TimeRange range) {
-    TimedSampleRange waits = timed_samples_in(sums, SOURCE_WAITS, thread, range);
-    for (const TimedSample *wait; range.start < range.end && (wait = next_before(&waits, range.end));) {
-        TimeRange common = overlap_of(wait->range, range);
-        if (common.start < common.end) {
-            charge_samples(sums, thread, (TimeRange){range.start + 1, common.start}, ACTIVITY_WAITING);
-            charge(sums, wait->activity, wait->stack, (double)(common.end - common.start));
-            count_sightings(sums, wait->stack, 1);
-            range.start = common.end;
+static uint32_t find_method(const CauseSums *sums, const Cause *cause) {
+    const Table *calls = &sums->typical_calls;
+    bool is_own_doing =
+        cause->heaviest.stack && cause->activity != ACTIVITY_PAUSED && cause->activity != ACTIVITY_CORE;
+    Numbers stack = is_own_doing ? numbers_in(&sums->profile->stacks, cause->heaviest.stack) : (Numbers){0};
+    for (uint32_t caller = 0, name; (name = next_method(sums->profile, &stack, caller)); caller = name) {
+        uint64_t seldom = table_get(calls, caller) / 10;
+        if (caller && table_get(calls, name) < seldom) {
+            return table_get(calls, cause->blame.method) >= seldom ? name : cause->blame.method;
         }
     }
-    charge_samples(sums, thread, (TimeRange){range.start + 1, range.end}, ACTIVITY_WAITING);
+    return cause->blame.method;
 }
 
-/* A part's waiting is charged only while none of the parts that began later is going on. */
-static void charge_waits_of_part(CauseSums *sums, RequestPart part, RequestPartRange later) {
-    for (; later.next != later.end && MAX(later.next->range.start, part.range.start) < part.range.end;
-         later.next++) {
-        charge_waiting(sums, part.thread, (TimeRange){part.range.start, later.next->range.start});
-        part.range.start = MAX(part.range.start, later.next->range.end);
+static RequestComparison conclude(CauseSums *sums) {
+    RequestComparison *result = &sums->result;
+    fold_causes(&result->causes);
+    count_typical_calls(sums);
+    FOR_EACH_CAUSE(cause, &result->causes) {
+        cause->method = find_method(sums, cause);
+        result->excess += MAX(excess_of(cause), 0);
     }
-    charge_waiting(sums, part.thread, part.range);
-}
-
-static void charge_request(CauseSums *sums, const Request *request) {
-    TimeRange whole = {request->first.range.start, request->end};
-    RequestPartRange visits = requests_visits_of(&sums->profile->requests, request);
-    uint64_t reached = MIN(request->first.range.end, whole.end), queued = 0;
-    sums->explained = 0;
-    charge_samples(sums, request->first.thread, request->first.range, ACTIVITY_RUNNING);
-    charge_waits_of_part(sums, request->first, visits);
-    while (visits.next != visits.end) {
-        RequestPart visit = *visits.next++;
-        visit.range = overlap_of(visit.range, whole);
-        if (visit.range.start < visit.range.end) {
-            queued += MAX(visit.range.start, reached) - reached;
-            reached = MAX(reached, visit.range.end);
-            charge_waits_of_part(sums, visit, visits);
-            if (visit.thread == request->first.thread) { /* a task can run on the thread that handed it over */
-                visit.range.start = MAX(visit.range.start, request->first.range.end);
-            }
-            charge_samples(sums, visit.thread, visit.range, ACTIVITY_RUNNING);
-        }
+    Table *tables[] = {&sums->positions, &sums->typical_stacks, &sums->typical_calls, &sums->blames};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        table_free(tables[i]);
     }
-    charge(sums, ACTIVITY_QUEUED, 0, (double)(queued + whole.end - reached));
-}
-
-/* Returns their mean length. One request has too few samples, so the time that no sample explains is worked out
- * from the sum over all of them. */
-static double charge_all(CauseSums *sums, const Request *requests, size_t count) {
-    double length = 0, explained = 0;
-    sums->scale = 1 / (double)MAX(count, 1);
-    for (size_t i = 0; i < count; i++) {
-        charge_request(sums, &requests[i]);
-        length += (double)request_length(&requests[i]);
-        explained += sums->explained;
-    }
-    charge(sums, ACTIVITY_UNSEEN, 0, length - explained);
-    return length * sums->scale;
-}
-
-static int by_excess(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const Cause *a = left, *b = right;
-    return (a->slow - a->typical < b->slow - b->typical) - (a->slow - a->typical > b->slow - b->typical);
-}
-
-RequestComparison excess_compare(const Profile *profile, const Request *slow, size_t slow_count,
-                                 const Request *typical, size_t typical_count) {
-    CauseSums sums = {profile, .is_slow = true};
-    RequestComparison *result = &sums.result;
-    result->slow = charge_all(&sums, slow, slow_count);
-    sums.is_slow = false;
-    result->typical = charge_all(&sums, typical, typical_count);
-    buffer_sort(&result->causes, sizeof(Cause), by_excess, NULL);
-    for (size_t i = 0; i < BUFFER_COUNT(&result->causes, Cause); i++) {
-        Cause *cause = BUFFER_ITEMS(&result->causes, Cause) + i;
-        cause->call = find_call(&sums, cause);
-        result->excess += MAX(cause->slow - cause->typical, 0);
-    }
-    table_free(&sums.positions);
-    table_free(&sums.typical_calls);
+    result->causes.failed |= !request_timer_free(&sums->timer);
     return *result;
+}
+
+RequestComparison excess_compare(const Profile *profile, RequestSlice slow, RequestSlice typical) {
+    CauseSums sums = {profile, {profile, take_charge, .state = &sums}, .is_slow = true};
+    sums.result.slow = charge_all(&sums, slow);
+    sums.is_slow = false;
+    sums.result.typical = charge_all(&sums, typical);
+    return conclude(&sums);
+}
+
+RequestComparison excess_find_meanwhile(const Profile *profile, const Cause *cause) {
+    CauseSums sums = {profile, {profile, take_charge, .state = &sums}, .is_slow = true, .scale = 1};
+    const Request *own = cause->heaviest_request;
+    TimeRange wait = cause->heaviest.range;
+    bool is_shared = own && (cause->activity == ACTIVITY_LOCK ||
+                             activity_of_stack(profile, cause->heaviest.stack, &sums.timer.meanings).is_pool);
+    double length = 0;
+    for (size_t i = 0; is_shared && i < BUFFER_COUNT(&profile->requests.all, Request); i++) {
+        const Request *other = BUFFER_ITEMS(&profile->requests.all, Request) + i;
+        if (other != own && other->process == own->process && other->is_call == own->is_call &&
+            other->first.range.start < wait.end && wait.start < other->end) {
+            length += charge_request(&sums, other, wait);
+        }
+    }
+    settle_side(&sums, length, 0);
+    FOR_EACH_CAUSE(found, &sums.result.causes) {
+        bool waits_likewise = found->activity == cause->activity && found->blame.method &&
+                              (found->blame.method == cause->blame.method ||
+                               activity_of_stack(profile, found->heaviest.stack, &sums.timer.meanings).is_pool);
+        found->slow = waits_likewise || !found->blame.method ? 0 : found->slow;
+    }
+    return conclude(&sums);
 }
 
 size_t excess_count_causes(const RequestComparison *comparison) {
     const Cause *causes = BUFFER_ITEMS(&comparison->causes, Cause);
     size_t count = 0;
     while (count < MIN(BUFFER_COUNT(&comparison->causes, Cause), MOST_CAUSES) &&
-           causes[count].slow - causes[count].typical > comparison->excess / 200) {
+           excess_of(&causes[count]) > comparison->excess / 200) {
         count++;
     }
     return count;
 }
 
-CauseContext excess_cause_context(const Profile *profile, const Cause *cause) {
-    Numbers stack = cause->stack ? numbers_in(&profile->stacks, cause->stack) : (Numbers){0};
-    CauseContext found = {0};
-    bool is_past_app_method = false, is_past_call = false;
-    for (size_t i = 0; i < stack.count && found.caller_count < MOST_CALLERS; i++) {
+Callers excess_find_callers(const Profile *profile, const Cause *cause) {
+    Numbers stack = cause->heaviest.stack ? numbers_in(&profile->stacks, cause->heaviest.stack) : (Numbers){0};
+    Callers found = {0};
+    bool is_past_method = false;
+    for (size_t i = 0; i < stack.count && found.count < MOST_CALLERS; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
-        uint32_t last = found.caller_count ? found.callers[found.caller_count - 1] : cause->call;
-        is_past_app_method |= site->name == cause->app_method;
-        is_past_call |= site->name == cause->call;
-        found.callee = is_past_app_method || site->type == FRAME_TYPE_LABEL ? found.callee : site->name;
-        if (is_past_call && site->name != last && site_is_application_code(profile, site)) {
-            found.callers[found.caller_count++] = site->name;
+        uint32_t last = found.count ? found.names[found.count - 1] : cause->method;
+        is_past_method |= site->name == cause->method;
+        if (is_past_method && site->name != last && site_is_own_code(profile, site)) {
+            found.names[found.count++] = site->name;
         }
     }
-    found.callee = found.callee || cause->app_method == cause->call ? found.callee : cause->app_method;
     return found;
+}
+
+uint32_t excess_callee(const Cause *cause) {
+    return cause->blame.callee || cause->blame.method == cause->method ? cause->blame.callee
+                                                                       : cause->blame.method;
 }

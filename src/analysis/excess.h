@@ -1,20 +1,23 @@
-/* What requests spent their time on, and what the slowest spent more on than typical ones.
- *
- * Waits for locks are known exactly. The rest is estimated from wall-clock samples, or without those from CPU
- * samples. A thread that only waits while another works for the same request is not counted. */
+/* What requests spent their time on, and what the slowest spent more on than typical ones. It adds up what
+ * request_time.h says of each. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/request_time.h"
+#include "profile/ownership.h"
 
-/* One activity in one method. Times are means per request. */
+/* One activity in one method. Times are means per request. A pause or a lack of cores is no method's doing, so
+ * each is one cause, with the method that had most of it. */
 typedef struct {
     Activity activity;
-    uint32_t app_method; /* a string; 0 if there is no stack */
-    /* A string: the outermost call on the way to `app_method` that typical requests seldom make, or else
-     * `app_method` itself. */
-    uint32_t call;
-    uint32_t stack; /* of the largest single charge among the slowest requests, which is `heaviest` */
-    double slow, typical, heaviest;
+    uint32_t reason; /* see Charge */
+    Blame blame;     /* zero if there is no stack */
+    /* A string: the blamed method, unless that is a helper which typical requests use too. Then it is the
+     * outermost call on the way there that they seldom make. */
+    uint32_t method;
+    double slow, typical;
+    Charge heaviest; /* the largest single charge among the slowest requests */
+    const Request *heaviest_request;
+    bool is_throttled;
 } Cause;
 
 typedef struct {
@@ -24,20 +27,30 @@ typedef struct {
     uint64_t samples;     /* that fell within the slowest */
 } RequestComparison;
 
+typedef struct {
+    const Request *first;
+    size_t count;
+} RequestSlice;
+
 /* Compares two sets of requests, of which the second can be empty. Free the causes. */
-RequestComparison excess_compare(const Profile *profile, const Request *slow, size_t slow_count,
-                                 const Request *typical, size_t typical_count);
+RequestComparison excess_compare(const Profile *profile, RequestSlice slow, RequestSlice typical);
+
+/* If a cause is a wait for something that requests share, such as a pool: what the other requests did during
+ * its longest wait, besides waiting likewise. Else there are no causes. Free them. */
+RequestComparison excess_find_meanwhile(const Profile *profile, const Cause *cause);
 
 /* How many of the causes are large enough to show. */
 size_t excess_count_causes(const RequestComparison *comparison);
 
 enum { MOST_CALLERS = 3 };
 
-/* The methods around a cause, as strings. */
+/* The application's methods that led to a cause's method, innermost first, as strings. */
 typedef struct {
-    uint32_t callee;                /* what its `app_method` had called, or 0 */
-    uint32_t callers[MOST_CALLERS]; /* the application's methods that led to its `call`, innermost first */
-    size_t caller_count;
-} CauseContext;
+    uint32_t names[MOST_CALLERS];
+    size_t count;
+} Callers;
 
-CauseContext excess_cause_context(const Profile *profile, const Cause *cause);
+Callers excess_find_callers(const Profile *profile, const Cause *cause);
+
+/* A string: the call that the cause's method was in, or 0. */
+uint32_t excess_callee(const Cause *cause);

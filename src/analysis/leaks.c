@@ -45,7 +45,7 @@ static void test_site(const ProcessHeap *heap, const SiteUsage *next, const Site
     size_t count = BUFFER_COUNT(&heap->times, uint64_t);
     Buffer memory = {0};
     SiteUsage *usages = buffer_extend(&memory, count * sizeof *usages);
-    GrowingSite growth = {.site = next->site};
+    GrowingSite growth = {.site = end[-1].site};
     for (size_t i = 0; usages && i < count; i++) {
         uint64_t time = BUFFER_ITEMS(&heap->times, uint64_t)[i];
         while (next < end && next->snapshot < time) {

@@ -27,14 +27,24 @@ uint64_t request_group_percentile(const RequestGroup *group, size_t percent) {
     return request_length(&group->requests[(group->count * percent + 99) / 100 - 1]);
 }
 
-size_t request_group_count_slowest(const RequestGroup *group) {
-    return MAX(group->count / 100, 1);
+static double mean_length(RequestSlice requests) {
+    double sum = 0;
+    for (size_t i = 0; i < requests.count; i++) {
+        sum += (double)request_length(&requests.first[i]);
+    }
+    return sum / (double)MAX(requests.count, 1);
 }
 
-RequestComparison request_group_compare(const Profile *profile, const RequestGroup *group) {
-    size_t slow = request_group_count_slowest(group);
-    return excess_compare(profile, group->requests + group->count - slow, slow, group->requests,
-                          group->count * 9 / 10);
+RequestSplit request_group_split(const RequestGroup *group) {
+    size_t slow = MAX(group->count / 100, 1);
+    RequestSplit split = {{group->requests + group->count - slow, slow},
+                          .typical = {group->requests, group->count * 9 / 10}};
+    split.slow_mean = mean_length(split.slow);
+    split.typical_mean = mean_length(split.typical);
+    split.is_uniform = split.slow_mean < 1.3 * split.typical_mean;
+    split.explained = split.is_uniform ? (RequestSlice){group->requests, group->count} : split.slow;
+    split.baseline = split.is_uniform ? (RequestSlice){NULL, 0} : split.typical;
+    return split;
 }
 
 bool request_group_next_bin(const RequestGroup *group, size_t *done, HistogramBin *bin) {

@@ -16,11 +16,17 @@ size_t request_groups_find(const Profile *profile, uint64_t most, Buffer *groups
 
 uint64_t request_group_percentile(const RequestGroup *group, size_t percent);
 
-/* The slowest hundredth, and at least one. */
-size_t request_group_count_slowest(const RequestGroup *group);
+typedef struct {
+    RequestSlice slow;    /* the slowest hundredth, and at least one */
+    RequestSlice typical; /* the faster nine tenths */
+    double slow_mean, typical_mean;
+    /* The slowest took little longer than the others. Then it is the time of all that is explained, against no
+     * baseline; else that of the slow against the typical. */
+    bool is_uniform;
+    RequestSlice explained, baseline;
+} RequestSplit;
 
-/* Compares the slowest with the typical ones, which are the faster nine tenths. Free the causes. */
-RequestComparison request_group_compare(const Profile *profile, const RequestGroup *group);
+RequestSplit request_group_split(const RequestGroup *group);
 
 typedef struct {
     uint64_t below; /* nanoseconds: 1, 2 or 5 times a power of ten */

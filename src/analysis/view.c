@@ -1,6 +1,13 @@
 #include "analysis/view.h"
 
 #include "base/path_order.h"
+#include "profile/idleness.h"
+#include "profile/ownership.h"
+
+typedef struct {
+    uint32_t label, callee;
+    bool is_idle;
+} PathBlame;
 
 typedef struct {
     uint32_t label, thread;
@@ -22,11 +29,29 @@ static uint32_t add_label(View *view, const Buffer *text, uint32_t type) {
     return label;
 }
 
+/* Native code goes by its library. */
+static void append_package(const Profile *profile, const Site *site, Buffer *text) {
+    Text name = site_is_java(site) ? site_package(profile, site) : profile_string(profile, site->library);
+    for (size_t i = 0; i < name.size; i++) {
+        buffer_append_byte(text, name.data[i] == '/' && site_is_java(site) ? '.' : (uint8_t)name.data[i]);
+    }
+    if (!name.size) {
+        buffer_printf(text, site_is_java(site)                ? "[default package]"
+                            : site->type == FRAME_TYPE_KERNEL ? "[kernel]"
+                                                              : "[native]");
+    }
+}
+
 static uint32_t label_of_site(View *view, uint32_t number, Buffer *text) {
     const Site *site = profile_site(view->profile, number);
+    bool by_package = view->profile->options->by == BY_PACKAGE && site->type != FRAME_TYPE_LABEL;
     buffer_clear(text);
-    buffer_append_text(text, profile_string(view->profile, site->name));
-    if (view->profile->options->by_line && site->line) {
+    if (by_package) {
+        append_package(view->profile, site, text);
+    } else {
+        buffer_append_text(text, profile_string(view->profile, site->name));
+    }
+    if (view->profile->options->by_line && site->line && !by_package) {
         buffer_printf(text, ":%u", site->line);
     }
     return add_label(view, text, site->type);
@@ -43,42 +68,77 @@ static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
     return add_label(view, text, FRAME_TYPE_LABEL);
 }
 
+static void note_blame(View *view, uint32_t stack, const uint32_t *known_labels, uint32_t last_label) {
+    const Profile *profile = view->profile;
+    Numbers sites = numbers_in(&profile->stacks, stack);
+    Blame blame = ownership_blame(profile, stack);
+    PathBlame found = {last_label, 0, idleness_known(profile, stack) != IDLE_NOT};
+    for (size_t i = sites.count; i-- > 0;) {
+        const Site *site = profile_site(profile, sites.items[i]);
+        if (site->name == blame.method &&
+            (profile->options->by != BY_MINE || site_is_own_code(profile, site))) {
+            found.label = known_labels[sites.items[i]];
+            found.callee = blame.callee;
+        }
+    }
+    buffer_append(&view->blames, &found, sizeof found);
+}
+
+static void note_doubt(View *view, const Site *site, uint32_t label, const Buffer *path, uint32_t bucket) {
+    uint32_t thread = view->profile->options->by_thread && path->size ? *BUFFER_ITEMS(path, uint32_t) : 0;
+    buffer_append(&view->doubts,
+                  &(DoubtfulWeight){label, thread, site->doubt, series_weight(view->series, bucket)},
+                  sizeof(DoubtfulWeight));
+}
+
 /* `known_labels` has an entry for each site and then for each thread, which is 0 until its label is made. */
 static void add_bucket(View *view, uint32_t number, uint32_t *known_labels, Buffer *path, Buffer *text) {
+    const Profile *profile = view->profile;
     const Series *series = view->series;
     const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
-    Numbers stack = numbers_in(&view->profile->stacks, bucket->stack);
-    size_t threads = view->profile->options->by_thread;
+    Numbers stack = numbers_in(&profile->stacks, bucket->stack);
+    size_t threads = profile->options->by_thread, count = threads;
     buffer_clear(path);
     uint32_t *labels = buffer_extend(path, (threads + stack.count) * sizeof *labels);
     if (labels && threads) {
-        uint32_t *label = &known_labels[interner_count(&view->profile->sites) + 1 + bucket->thread];
+        uint32_t *label = &known_labels[interner_count(&profile->sites) + 1 + bucket->thread];
         labels[0] = *label = *label ? *label : label_of_thread(view, bucket->thread, text);
     }
-    for (size_t i = 0; labels && i < stack.count; i++) {
+    for (size_t i = stack.count; labels && i-- > 0;) {
+        const Site *site = profile_site(profile, stack.items[i]);
         uint32_t *label = &known_labels[stack.items[i]];
-        *label = *label ? *label : label_of_site(view, stack.items[i], text);
-        labels[threads + stack.count - 1 - i] = *label;
-        Basis doubt = profile_site(view->profile, stack.items[i])->doubt;
-        if (doubt) {
-            buffer_append(
-                &view->doubts,
-                &(DoubtfulWeight){*label, threads ? labels[0] : 0, doubt, series_weight(series, number)},
-                sizeof(DoubtfulWeight));
+        if (profile->options->by != BY_MINE || site_is_own_code(profile, site)) {
+            labels[count++] = *label = *label ? *label : label_of_site(view, stack.items[i], text);
+            if (site->doubt) {
+                note_doubt(view, site, *label, path, number);
+            }
         }
     }
+    if (labels && count == threads && stack.count) {
+        buffer_clear(text);
+        buffer_printf(text, "[not in your code]");
+        labels[count++] = add_label(view, text, FRAME_TYPE_LABEL);
+    }
+    path->size = labels ? count * sizeof *labels : 0;
     uint32_t added = labels ? interner_add(&view->paths, labels, path->size) : 0;
+    if (labels && view->blames_methods && added > BUFFER_COUNT(&view->blames, PathBlame)) {
+        note_blame(view, bucket->stack, known_labels, labels[count - 1]);
+    }
     if (added &&
         (added <= BUFFER_COUNT(&view->weights, Weight) || buffer_extend(&view->weights, sizeof(Weight)))) {
         add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
     }
     buffer_append(&view->paths_of_buckets, &added, sizeof added);
-    view->weights.failed |= !added || view->paths_of_buckets.failed || view->doubts.failed;
+    view->weights.failed |=
+        !added || view->paths_of_buckets.failed || view->doubts.failed || view->blames.failed;
 }
 
 bool view_build(View *view, const Profile *profile, const Series *series, Error *error) {
     Buffer known = {0}, path = {0}, text = {0};
-    *view = (View){.profile = profile, .series = series};
+    TableOrder by = (TableOrder)profile->options->by;
+    *view = (View){.profile = profile,
+                   .series = series,
+                   .blames_methods = by == BY_MINE || (by == BY_USUAL && series->kind->has_thread_states)};
     size_t count = (size_t)interner_count(&profile->sites) + 1 + interner_count(&profile->threads) + 1;
     uint32_t *known_labels = buffer_extend(&known, count * sizeof(uint32_t));
     for (uint32_t bucket = 1; known_labels && bucket <= interner_count(&series->buckets); bucket++) {
@@ -97,6 +157,7 @@ void view_free(View *view) {
     buffer_free(&view->weights);
     buffer_free(&view->paths_of_buckets);
     buffer_free(&view->doubts);
+    buffer_free(&view->blames);
 }
 
 static int heavier_first(const View *view, Weight left, Weight right) {
@@ -112,7 +173,9 @@ static int compare_labels(const void *argument, uint32_t left, uint32_t right) {
 
 static int by_self_weight(const void *left, const void *right, void *view) {
     const HotMethod *a = left, *b = right;
-    int order = heavier_first(view, a->self, b->self);
+    bool by_total = ((const View *)view)->profile->options->by == BY_TOTAL;
+    int order = by_total ? heavier_first(view, a->total, b->total) : (a->busy < b->busy) - (a->busy > b->busy);
+    order = order ? order : heavier_first(view, a->self, b->self);
     order = order ? order : heavier_first(view, a->total, b->total);
     order = order ? order : compare_labels(view, a->label, b->label);
     return order ? order : compare_labels(view, a->thread, b->thread);
@@ -129,22 +192,38 @@ static HotMethod *hot_method_for(Buffer *methods, Table *positions, uint32_t lab
     return methods->failed ? NULL : BUFFER_ITEMS(methods, HotMethod) + position - 1;
 }
 
-void view_find_hot_methods(const View *view, Buffer *methods) {
+static void add_own_weight(const View *view, HotMethod *method, PathBlame blame, Weight weight) {
+    uint64_t measure = view_measure(view, weight);
+    add_weight(&method->self, weight);
+    method->busy += blame.is_idle ? 0 : measure;
+    if (measure > method->heaviest) {
+        method->heaviest = measure;
+        method->callee = blame.callee;
+    }
+}
+
+Weight view_find_hot_methods(const View *view, bool hides_idle, Buffer *methods) {
     Table positions = {0};
+    Weight sum = {0};
     size_t threads = view->profile->options->by_thread;
     for (uint32_t number = 1; number <= interner_count(&view->paths) && !methods->failed; number++) {
         Numbers path = numbers_in(&view->paths, number);
-        HotMethod *method = NULL;
+        PathBlame blame = view->blames_methods ? BUFFER_ITEMS(&view->blames, PathBlame)[number - 1]
+                                               : (PathBlame){.label = path.items[path.count - 1]};
+        if (hides_idle && blame.is_idle) {
+            continue;
+        }
         for (size_t i = threads; i < path.count; i++) {
-            method = hot_method_for(methods, &positions, path.items[i], threads ? path.items[0] : 0);
+            HotMethod *method = hot_method_for(methods, &positions, path.items[i], threads ? path.items[0] : 0);
             if (method && method->last_path != number) {
                 method->last_path = number;
                 add_weight(&method->total, view_weight(view, number));
+                if (method->label == blame.label) {
+                    add_own_weight(view, method, blame, view_weight(view, number));
+                }
             }
         }
-        if (method) {
-            add_weight(&method->self, view_weight(view, number));
-        }
+        add_weight(&sum, view_weight(view, number));
     }
     for (size_t i = 0; i < BUFFER_COUNT(&view->doubts, DoubtfulWeight) && !methods->failed; i++) {
         DoubtfulWeight doubt = BUFFER_ITEMS(&view->doubts, DoubtfulWeight)[i];
@@ -155,6 +234,7 @@ void view_find_hot_methods(const View *view, Buffer *methods) {
     }
     table_free(&positions);
     buffer_sort(methods, sizeof(HotMethod), by_self_weight, view);
+    return sum;
 }
 
 static int by_name(const void *left, const void *right, void *argument) {

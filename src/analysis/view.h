@@ -19,6 +19,9 @@ typedef struct {
     Buffer weights;          /* one for each path */
     Buffer paths_of_buckets; /* uint32_t for each of the series' buckets */
     Buffer doubts;           /* the weights of doubtful sites, for view_find_hot_methods */
+    /* A sample's own weight goes to the method that ownership_blame names, and not to its innermost frame. */
+    bool blames_methods;
+    Buffer blames; /* then, for each path: that label, its callee, and whether it is idle */
 } View;
 
 /* Free the view even if this fails. With --threads, each path starts with its thread. */
@@ -38,11 +41,14 @@ typedef struct {
     uint32_t label, thread;       /* both are labels; the latter is 0 without --threads */
     Weight self, total;           /* a recursive method counts once in each stack */
     uint64_t doubts[BASIS_COUNT]; /* weight that may belong to methods that were inlined into it */
+    uint32_t callee;              /* where methods are blamed: a string or 0, from its heaviest path */
+    uint64_t heaviest, busy;      /* likewise; the latter is its own weight in threads that are not idle */
     uint32_t last_path;
 } HotMethod;
 
-/* Appends a HotMethod for each label, heaviest first. */
-void view_find_hot_methods(const View *view, Buffer *methods);
+/* Appends a HotMethod for each label, in the order that --by asks for. Idle threads' methods come last, or
+ * where methods are blamed they can be left out. Returns the sum of the paths that were counted. */
+Weight view_find_hot_methods(const View *view, bool hides_idle, Buffer *methods);
 
 /* Fills an empty buffer with a SortedPath for each path, by their labels. */
 void view_order_by_name(const View *view, Buffer *order);

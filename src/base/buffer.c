@@ -77,3 +77,14 @@ void buffer_sort(Buffer *buffer, size_t item_size, int (*compare)(const void *, 
         qsort(buffer->data, buffer->size / item_size, item_size, compare_in_order);
     }
 }
+
+size_t buffer_search(const Buffer *buffer, size_t item_size, const void *sought,
+                     int (*compare)(const void *, const void *, void *)) {
+    size_t first = 0;
+    for (size_t count = buffer->size / item_size; count > 0;) {
+        bool is_before = compare(buffer->data + (first + count / 2) * item_size, sought, NULL) < 0;
+        first += is_before ? count / 2 + 1 : 0;
+        count = is_before ? count - count / 2 - 1 : count / 2;
+    }
+    return first;
+}

@@ -104,3 +104,8 @@ static inline int text_compare(Text left, Text right) {
 /* Sorts a buffer of structs. `context` is passed on to the comparison. */
 void buffer_sort(Buffer *buffer, size_t item_size, int (*compare)(const void *, const void *, void *),
                  const void *context);
+
+/* In a sorted buffer, the position of the first item that is not before `sought`, or else the number of items.
+ */
+size_t buffer_search(const Buffer *buffer, size_t item_size, const void *sought,
+                     int (*compare)(const void *, const void *, void *));

@@ -13,8 +13,10 @@ static bool load_side(char *const *path, Options *options, bool for_page, Profil
                       Error *error) {
     Inputs inputs = {path, 1, 0};
     const Series *series;
-    if (!inputs_load(&inputs, options, (Detail){.lines = for_page || options->by_line, .times = true}, profile,
-                     error)) {
+    if (!inputs_load(
+            &inputs, options,
+            (Detail){.lines = for_page || options->by_line, .times = true, .requests = REQUESTS_LISTED},
+            profile, error)) {
         return false;
     }
     if (!inputs_choose(profile, &series, error)) {

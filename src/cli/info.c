@@ -7,7 +7,7 @@ int info_command(Arguments *arguments) {
     Profile profile;
     Buffer text = {0};
     Error error;
-    bool loaded = inputs_load(&inputs, &arguments->options, (Detail){0}, &profile, &error);
+    bool loaded = inputs_load(&inputs, &arguments->options, (Detail){.pauses = true}, &profile, &error);
     if (loaded) {
         (arguments->options.json ? summary_write_json : summary_write)(&profile, &text);
     }

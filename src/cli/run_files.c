@@ -6,24 +6,36 @@
 
 #include "base/libc.h"
 #include "base/log.h"
+#include "base/min_max.h"
 #include "base/pattern.h"
+#include "base/unicode.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "jfr/provenance.h"
 #include "os/file.h"
 #include "os/file_lock.h"
 
-enum { TOP_ROWS = 10 };
+enum { TOP_ROWS = 10, MOST_TABLES = 8 };
 
 typedef struct {
     char path[PATH_MAX];
     pid_t pid;
     bool is_live;
+    char jvm[256]; /* as in "com.example.Main, JVM 123" */
 } RunFile;
 
 bool run_check_output(const RunContext *run, Error *error) {
     ReplacePolicy policy = output_policy(run->options, run->format);
     return file_rule_check(run->options->file, &policy, error);
+}
+
+static void name_jvm(RunFile *file, Provenance provenance) {
+    Buffer name = {0};
+    unicode_append_printable(&name, text_of(provenance.main_class));
+    file->pid = provenance.jvm.pid;
+    snprintf(file->jvm, sizeof file->jvm, "%.*s%sJVM %d", (int)MIN(name.size, 200), buffer_text(&name).data,
+             name.size ? ", " : "", file->pid);
+    buffer_free(&name);
 }
 
 /* Appends a RunFile for each listed file that still exists, without duplicates. */
@@ -40,7 +52,7 @@ static void read_list(const RunContext *run, Buffer *files) {
         RunFile *file = is_new ? buffer_extend(files, sizeof *file) : NULL;
         if (file) {
             snprintf(file->path, sizeof file->path, "%s", path);
-            file->pid = provenance_of(fd).jvm.pid;
+            name_jvm(file, provenance_of(fd));
             file->is_live = file_lock_is_surely_held(fd, FILE_LOCK_WRITING);
         }
         close(fd);
@@ -118,23 +130,41 @@ static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t c
     }
 }
 
-static void show_top(const RunContext *run, RunFile *files, size_t count) {
+static void show_top(const RunContext *run, RunFile *files, size_t count, const RunFile *jvm) {
     Options options;
     Buffer text = {0}, paths = {0};
     Error error;
     for (size_t i = 0; i < count; i++) {
-        buffer_append(&paths, &(char *){files[i].path}, sizeof(char *));
+        buffer_append(&paths, &(char *){files[i].path}, files[i].pid == jvm->pid ? sizeof(char *) : 0);
     }
     Inputs inputs = {BUFFER_ITEMS(&paths, char *), BUFFER_COUNT(&paths, char *), 0};
     options = *run->options;
     options.rows = OPTION_GIVEN(&options, rows) ? options.rows : TOP_ROWS;
     if (output_top(&inputs, &options, wants_colour(STDERR_FILENO), &text, &error)) {
-        fprintf(stderr, "\n%s\n", buffer_text(&text).data);
+        fprintf(stderr, "\n%s\n%s\n", jvm->jvm, buffer_text(&text).data);
     } else {
-        log_message(LOG_INFO, "%s", error.text);
+        log_message(LOG_INFO, "%s: %s", jvm->jvm, error.text);
     }
     buffer_free(&text);
     buffer_free(&paths);
+}
+
+/* A table for each JVM. A build can start hundreds, and then the rest are only listed with their files. */
+static void show_tables(const RunContext *run, RunFile *files, size_t count) {
+    for (size_t i = 0, shown = 0; i < count && shown < MOST_TABLES; i++) {
+        size_t first = 0;
+        while (files[first].pid != files[i].pid) {
+            first++;
+        }
+        set_quiet(run, true);
+        bool is_shown =
+            first == i && (files[count - 1].pid == files[0].pid || !activity_of(&files[i]).is_empty);
+        set_quiet(run, false);
+        if (is_shown) {
+            show_top(run, files, count, &files[i]);
+            shown++;
+        }
+    }
 }
 
 /* Turns a.html.jplumb-run-12.jfr into a-12.html. */
@@ -170,7 +200,7 @@ static bool convert(const RunContext *run, RunFile *file, bool has_others) {
     set_quiet(run, false);
     if (is_needless) {
         file_rule_delete(file->path, &status);
-        log_message(LOG_INFO, "JVM %d ended before its first sample, and gets no file", file->pid);
+        log_message(LOG_INFO, "%s ended before its first sample, and gets no file", file->jvm);
         return true;
     }
     if (!is_converted) {
@@ -178,7 +208,7 @@ static bool convert(const RunContext *run, RunFile *file, bool has_others) {
         return file->is_live; /* a daemon that has only just begun has no samples */
     }
     file_rule_delete(file->path, &status);
-    log_message(LOG_INFO, "wrote %s", output);
+    log_message(LOG_INFO, "wrote %s (%s)", output, file->jvm);
     return true;
 }
 
@@ -199,13 +229,13 @@ bool run_finish_files(const RunContext *run) {
         log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above; if a JVM "
                               "printed an error about CDS, give --attach yes");
     } else if (!run->options->quiet) {
-        show_top(run, files, count);
+        show_tables(run, files, count);
     }
     for (size_t i = 0; i < count; i++) {
         if (run->converts) {
             finished = convert(run, &files[i], count > 1) && finished;
         } else if (!files[i].is_live) {
-            log_message(LOG_INFO, "wrote %s", files[i].path);
+            log_message(LOG_INFO, "wrote %s (%s)", files[i].path, files[i].jvm);
         }
         if (files[i].is_live) {
             mention_live_file(run, &files[i]);

@@ -12,14 +12,15 @@ int slow_command(Arguments *arguments) {
     if (!window_check(options, &error)) {
         return usage_error(&error);
     }
-    bool loaded =
-        inputs_load(&inputs, options, (Detail){.requests = REQUESTS_EXPLAINED}, &profile, &error) &&
-        (profile.requests.all.size || fail(&error, "the recording has no spans or traced calls; record with "
-                                                   "--trace METHOD --wall, or use the spans of jplumb.jar"));
+    bool loaded = inputs_load(&inputs, options, (Detail){.requests = REQUESTS_EXPLAINED}, &profile, &error) &&
+                  (profile.requests.all.size ||
+                   fail(&error, "the recording has no spans or traced calls; record with --requests, or with "
+                                "--trace METHOD --wall, or use the spans of jplumb.jar"));
     if (loaded && options->json) {
         JsonWriter json = {.out = &text};
         json_begin_object(&json, NULL);
         json_string_array(&json, "warnings", &profile.warnings);
+        own_code_write_json(&profile, &json);
         slow_write_json(&profile, options->rows, true, "requests", &json);
         json_end_object(&json);
         buffer_printf(&text, "\n");

@@ -1,5 +1,6 @@
 #include "jfr/provenance.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -10,7 +11,7 @@
 #include "jfr/wire.h"
 #include "os/file.h"
 
-enum { LARGEST_METADATA = 1024 * 1024, MOST_CHUNKS = 1024, MOST_RECORDS = 4096, RECORD_START = 512 };
+enum { LARGEST_METADATA = 1024 * 1024, MOST_CHUNKS = 1024, MOST_RECORDS = 4096, RECORD_START = 1024 };
 
 uint64_t provenance_converted_id(const void *metadata, size_t size) {
     return hash_bytes(metadata, size) >> 8;
@@ -45,8 +46,8 @@ static Author author_of_chunk(int fd, uint64_t chunk, const ChunkHeader *header)
     return author;
 }
 
-static JvmIdentity jvm_of_chunk(int fd, uint64_t chunk, const ChunkHeader *header) {
-    enum { TEXTS_BEFORE_THE_TIME = 5 };
+static void find_jvm(int fd, uint64_t chunk, const ChunkHeader *header, Provenance *found) {
+    enum { TEXTS_BEFORE_THE_MAIN_CLASS = 4 };
     uint8_t bytes[RECORD_START];
     uint64_t at = JFR_HEADER_SIZE;
     for (size_t i = 0; i < MOST_RECORDS && at < header->size; i++) {
@@ -54,15 +55,20 @@ static JvmIdentity jvm_of_chunk(int fd, uint64_t chunk, const ChunkHeader *heade
         uint64_t size = cursor_varint(&in);
         if (cursor_varint(&in) == TYPE_JVM_INFORMATION) {
             cursor_varint(&in);
-            for (int text = 0; text < TEXTS_BEFORE_THE_TIME; text++) {
+            for (int text = 0; text < TEXTS_BEFORE_THE_MAIN_CLASS; text++) {
                 text_decode(&in, ENCODING_STRING, NULL);
             }
+            Buffer name = {0};
+            text_decode(&in, ENCODING_STRING, &name);
+            snprintf(found->main_class, sizeof found->main_class, "%.*s", (int)name.size,
+                     buffer_text(&name).data);
+            buffer_free(&name);
             uint64_t start_time = cursor_varint(&in), pid = cursor_varint(&in);
-            return in.failed ? (JvmIdentity){0} : (JvmIdentity){(pid_t)pid, start_time};
+            found->jvm = in.failed ? (JvmIdentity){0} : (JvmIdentity){(pid_t)pid, start_time};
+            return;
         }
         at = in.failed || !size || size > header->size ? header->size : at + size;
     }
-    return (JvmIdentity){0};
 }
 
 /* Chunks that the agent wrote in place begin like fillers (chunk_file.h), and those of a dump do not. The first
@@ -82,7 +88,7 @@ Provenance provenance_of(int fd) {
          chunk += header.size, count++) {
         found.author = author_of_chunk(fd, chunk, &header);
         if (found.author == AUTHOR_AGENT) {
-            found.jvm = jvm_of_chunk(fd, chunk, &header);
+            find_jvm(fd, chunk, &header, &found);
             found.is_dump = !began_as_filler(fd, chunk);
             found.start_time = header.start_time;
         }

@@ -155,7 +155,8 @@ static const TypeRow types[] = {
         SPAN_PART, {"stayed", TYPE_LONG, PLAIN, "Time on This Thread", TYPE_TIMESPAN, "TICKS"},
         FIELD("name", TYPE_STRING, PLAIN, "Name"), FIELD("traceId", TYPE_STRING, PLAIN, "Trace Id"),
         FIELD("labels", TYPE_STRING, PLAIN, "Labels"), FIELD("queries", TYPE_INT, PLAIN, "JDBC Statements Executed")}},
-    {TYPE_SPAN_VISIT, EVENT, "jplumb.SpanVisit", "Span on Another Thread", "jplumb", {SPAN_PART}},
+    {TYPE_SPAN_VISIT, EVENT, "jplumb.SpanVisit", "Span on Another Thread", "jplumb", {
+        SPAN_PART, FIELD("task", TYPE_BOOLEAN, PLAIN, "Came from an Executor")}},
     {TYPE_ASYNC_CALL, EVENT, "jplumb.AsyncCall", "Call That No Thread Waits For", "jplumb", {
         START_TIME, THREAD_AND_STACK}},
     {TYPE_PAUSE, EVENT, "jplumb.Pause", "Pause of the JVM", "jplumb", {

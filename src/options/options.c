@@ -305,7 +305,8 @@ bool options_check(const Options *options, Error *error) {
         return fail(error, "with event=wall, 'wall' and 'interval' set the same thing; give one of them");
     }
     bool names_threads = *options->filter && strcmp(options->filter, ADDED_THREADS) != 0;
-    if (names_threads && !options->record[KIND_WALL] && options_event(options) != KIND_WALL && !options->all) {
+    if (names_threads && !options->record[KIND_WALL] && options_event(options) != KIND_WALL && !options->all &&
+        !options->record[KIND_REQUESTS]) {
         return fail(error, "'filter' chooses the threads for wall-clock samples; turn those on with 'wall'");
     }
     if (options->loop && !strstr(options->file, "%t") && !strstr(options->file, "%n")) {

@@ -36,6 +36,7 @@ typedef enum {
     FORMAT_COUNT,
 } Format;
 typedef enum { ATTACH_IF_NEEDED, ATTACH_ALWAYS, ATTACH_NEVER } Attaching;
+typedef enum { BY_USUAL, BY_SELF, BY_MINE, BY_PACKAGE, BY_TOTAL } TableOrder;
 typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 
 /* The `filter` that passes only the threads which Java code adds. */
@@ -63,9 +64,9 @@ typedef struct {
     uint64_t duration, attach;
     uint64_t kind, latency, state, hide_idle;
     char source[PATH_MAX], span[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
-    char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX];
+    char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX], mine[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
-    uint64_t raw, rows, json, fail_above, cold;
+    uint64_t raw, rows, json, fail_above, cold, by;
 
     char url[PATH_MAX], service[PATH_MAX], labels[PATH_MAX], headers[PATH_MAX], state_folder[PATH_MAX];
     uint64_t once, deletes, max_body;
@@ -103,6 +104,7 @@ enum {
     FOR_SLOW = 16384,
     FOR_PUSH = 32768,
     FOR_RUN = 65536,
+    FOR_TOP = 131072,
     FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
 };
 

@@ -32,7 +32,8 @@ typedef enum {
 
 typedef struct {
     Author author;
-    JvmIdentity jvm; /* if the author is the agent */
+    JvmIdentity jvm;      /* if the author is the agent */
+    char main_class[200]; /* likewise; can be empty */
     bool is_dump, is_compressed;
     uint64_t start_time; /* nanoseconds since 1970 */
 } Provenance;

@@ -125,6 +125,13 @@ static Site describe_method(Constants *constants, const Row *method) {
     Text name = constants->name.size ? buffer_text(&constants->name) : text_of("[unknown_method]");
     site.type = site.type == FRAME_TYPE_NATIVE && text_starts_with(name, "[") ? FRAME_TYPE_LABEL : site.type;
     site.name = profile_add_string(profile, name);
+    if (site.type == FRAME_TYPE_JIT && profile->options->simple) {
+        buffer_clear(&constants->name);
+        buffer_append_text(&constants->name, owner);
+        buffer_append_byte(&constants->name, '.');
+        row_text(method, row_find(method, "name"), &constants->name);
+        site.full_name = profile_add_string(profile, buffer_text(&constants->name));
+    }
     return site;
 }
 

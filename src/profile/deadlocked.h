@@ -9,7 +9,8 @@ typedef struct {
     uint64_t identity, holder; /* the identities of the thread, and of the one that it waits for */
     uint64_t since, last_seen; /* times */
     uint32_t thread;
-    uint32_t lock, method; /* strings. The method is 0 if the stack is filtered out */
+    uint32_t lock;  /* a string */
+    uint32_t stack; /* 0 if it is filtered out */
 } DeadlockedThread;
 
 /* A zeroed one is empty. */

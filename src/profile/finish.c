@@ -4,7 +4,10 @@
 #include <stdlib.h>
 
 #include "base/min_max.h"
+#include "profile/culprits.h"
 #include "profile/load.h"
+#include "profile/ownership.h"
+#include "profile/twin_spans.h"
 
 static int by_start(const void *left, const void *right) {
     const TimeRange *a = left, *b = right;
@@ -69,19 +72,46 @@ static void add_live_objects(Profile *profile) {
     }
 }
 
+static void name_allocation_sites(Profile *profile) {
+    for (size_t number = 0; number < heaps_count(&profile->heaps); number++) {
+        const Buffer *usages = &heaps_at(&profile->heaps, number)->usages;
+        for (size_t i = 0; i < BUFFER_COUNT(usages, SiteUsage); i++) {
+            AllocationSite *site = &BUFFER_ITEMS(usages, SiteUsage)[i].site;
+            Blame blame = ownership_blame(profile, site->stack);
+            uint32_t class = profile_site(profile, numbers_in(&profile->stacks, site->stack).items[0])->name;
+            *site = (AllocationSite){site->stack, class, blame.method, blame.callee};
+        }
+    }
+    heaps_sort(&profile->heaps);
+}
+
+/* After a failure, numbers of strings and stacks can be 0. */
+static void find_causes(Profile *profile) {
+    twin_spans_join(profile);
+    profile->failed |=
+        !requests_finish(&profile->requests, profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY) ||
+        !pauses_finish(&profile->pauses);
+    if (!profile->failed) {
+        ownership_decide(profile);
+    }
+    if (!profile->failed) {
+        name_allocation_sites(profile);
+        culprits_find(profile);
+    }
+}
+
 void profile_finish(Profile *profile) {
     const Summary *summary = &profile->summary;
     if (summary->chunk_ranges.size) {
         qsort(summary->chunk_ranges.data, BUFFER_COUNT(&summary->chunk_ranges, TimeRange), sizeof(TimeRange),
               by_start);
     }
-    heaps_sort(&profile->heaps);
     add_live_objects(profile);
     size_t deadlocked = BUFFER_COUNT(&profile->deadlocked.threads, DeadlockedThread);
     if (deadlocked) {
         warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", deadlocked);
     }
-    profile->failed |= !requests_finish(&profile->requests);
+    find_causes(profile);
     warn_of_dropped_rows(profile);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);

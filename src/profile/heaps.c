@@ -34,9 +34,9 @@ static bool add_usages(ProcessHeap *heap) {
         if (!object->stack) {
             continue;
         }
-        uint64_t key = allocation_site_key(object->site), position = table_get(&positions, key);
+        uint64_t key = object->stack, position = table_get(&positions, key);
         if (!position) {
-            buffer_append(&heap->usages, &(SiteUsage){object->site, .snapshot = object->snapshot},
+            buffer_append(&heap->usages, &(SiteUsage){{.stack = object->stack}, .snapshot = object->snapshot},
                           sizeof(SiteUsage));
             position = BUFFER_COUNT(&heap->usages, SiteUsage);
             heap->usages.failed = heap->usages.failed || !table_put(&positions, key, position);
@@ -82,7 +82,8 @@ static int by_site_and_time(const void *left, const void *right, void *unused) {
     (void)unused;
     const SiteUsage *a = left, *b = right;
     int order = compare(allocation_site_key(a->site), allocation_site_key(b->site));
-    return order ? order : compare(a->snapshot, b->snapshot);
+    order = order ? order : compare(a->snapshot, b->snapshot);
+    return order ? order : compare(b->bytes, a->bytes);
 }
 
 static int by_time(const void *left, const void *right, void *unused) {
@@ -90,10 +91,29 @@ static int by_time(const void *left, const void *right, void *unused) {
     return compare(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+/* The largest of each comes first, and gives the callee. */
+static void add_up_usages(Buffer *buffer) {
+    SiteUsage *usages = BUFFER_ITEMS(buffer, SiteUsage);
+    size_t kept = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(buffer, SiteUsage); i++) {
+        SiteUsage *last = kept ? &usages[kept - 1] : NULL;
+        if (last && last->snapshot == usages[i].snapshot && last->site.stack != usages[i].site.stack &&
+            allocation_site_key(last->site) == allocation_site_key(usages[i].site)) {
+            last->bytes += usages[i].bytes;
+            last->objects += usages[i].objects;
+            last->oldest = MAX(last->oldest, usages[i].oldest);
+        } else {
+            usages[kept++] = usages[i];
+        }
+    }
+    buffer->size = kept * sizeof *usages;
+}
+
 void heaps_sort(Heaps *heaps) {
     for (size_t i = 0; i < heaps_count(heaps); i++) {
         buffer_sort(&heaps_at(heaps, i)->times, sizeof(uint64_t), by_time, NULL);
         buffer_sort(&heaps_at(heaps, i)->usages, sizeof(SiteUsage), by_site_and_time, NULL);
+        add_up_usages(&heaps_at(heaps, i)->usages);
     }
 }
 

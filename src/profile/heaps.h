@@ -6,17 +6,17 @@
 #include "base/table.h"
 #include "profile/series.h"
 
-/* An allocation site: a class, and the application's method that allocates it. Both are the profile's strings.
- */
+/* An allocation site: a class, the application's method that allocates it, and the call in which it does. These
+ * are strings. Whose code is whose is known only at the end, so until then a site is its stack. */
 typedef struct {
-    uint32_t class, method;
+    uint32_t stack;
+    uint32_t class, method, callee;
 } AllocationSite;
 
 typedef struct {
     uint64_t snapshot, allocated; /* times */
     uint64_t bytes;
     uint32_t stack, thread; /* the stack is 0 if it is filtered out */
-    AllocationSite site;
 } LiveObject;
 
 typedef struct {
@@ -62,7 +62,8 @@ ProcessHeap *heaps_of(Heaps *heaps, uint64_t process);
 bool heap_add_object(ProcessHeap *heap, LiveObject object);
 bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot);
 
-/* Sorts each process's times, and its usages by site and then by time. */
+/* Call once the usages' sites are named. It sorts each process's times, and its usages by site and then by
+ * time, and adds up those of one site in one snapshot. */
 void heaps_sort(Heaps *heaps);
 
 /* The sum over the processes' latest snapshots of a series. */

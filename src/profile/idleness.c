@@ -24,6 +24,21 @@ static const struct {
     {"SingleThreadEventExecutor.takeTask", IDLE_POOL, false},
     {"HashedWheelTimer$Worker.waitForNextTick", IDLE_POOL, false},
     {"CoroutineScheduler$Worker.park", IDLE_POOL, false},
+    {"ServerImpl$Dispatcher.run", IDLE_POOL, true},
+    {"HttpClientImpl$SelectorManager.run", IDLE_POOL, true},
+    {"xnio.nio.WorkerThread.run", IDLE_POOL, true},
+    {"EnhancedQueueExecutor$PoolThreadNode.park", IDLE_POOL, false},
+    {"AsyncAppenderBase$Worker.run", IDLE_POOL, true},
+    {"NioBlockingSelector$BlockPoller.run", IDLE_POOL, true},
+    /* These only keep a server's process alive. */
+    {"StandardServer.await", IDLE_POOL, false},
+    {"jetty.server.Server.join", IDLE_POOL, false},
+    {"NettyWebServer$1.run", IDLE_POOL, false},
+    {"SpringApplication$KeepAlive.lambda$startKeepAliveThread$0", IDLE_POOL, false},
+    {"ApplicationLifecycleManager.run", IDLE_POOL, true},
+    {"ref.Finalizer$FinalizerThread.run", IDLE_JVM, true},
+    {"KeepAliveCache.run", IDLE_JVM, false},
+    {"ProcessHandleImpl.waitForProcessExit0", IDLE_JVM, false},
     {"ref.ReferenceQueue.remove", IDLE_JVM, false},
     {"ref.NativeReferenceQueue.remove", IDLE_JVM, false},
     {"ref.Reference$ReferenceHandler.run", IDLE_JVM, false},
@@ -32,8 +47,13 @@ static const struct {
     {"VirtualThread.unblockVirtualThreads", IDLE_JVM, false},
 };
 
-static const char *const waits[] = {"java.lang.Object.wait", "LockSupport.park", "LockSupport.parkNanos",
-                                    "SelectorImpl.select"};
+static const char *const waits[] = {"java.lang.Object.wait",
+                                    "LockSupport.park",
+                                    "LockSupport.parkNanos",
+                                    "SelectorImpl.select",
+                                    "ReferenceQueue.remove",
+                                    "BlockingQueue.take",
+                                    "ConditionObject.awaitUninterruptibly"};
 
 /* Packages can be spelt with slashes, or left out. */
 static bool is_named(Text name, const char *method) {

@@ -18,11 +18,6 @@ bool take_live_object(Loader *loader, const SampleEvent *sample) {
     LiveObject object = {loader->datadog_snapshot.time, time_of(binding, event), .bytes = sample_total(sample)};
     object.stack = sample_stack(loader, &(SampleEvent){binding, event, sample->series, .attribution = 0});
     object.thread = constants_thread(&loader->constants, event, binding->thread);
-    if (object.stack) {
-        object.site =
-            (AllocationSite){profile_site(profile, numbers_in(&profile->stacks, object.stack).items[0])->name,
-                             profile_app_method(profile, object.stack)};
-    }
     if (!is_datadogs) { /* our event has the snapshot's time */
         object.snapshot = object.allocated;
         object.allocated = chunk_time(event->chunk, row_named(event, "allocationTime"));

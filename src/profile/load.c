@@ -63,6 +63,23 @@ static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
         {"jplumb.HolderSample", take_holder_sample},
         {"jplumb.Deadlock", take_deadlock},
         {"datadog.HeapUsage", take_datadog_heap},
+        {"jplumb.AsyncCall", take_async_call},
+        {"jdk.SocketRead", take_wait},
+        {"jdk.SocketWrite", take_wait},
+        {"jdk.FileRead", take_wait},
+        {"jdk.FileWrite", take_wait},
+        {"jdk.FileForce", take_wait},
+        {"jdk.ThreadSleep", take_wait},
+        {"jdk.JavaMonitorWait", take_wait},
+        {"jdk.SystemGC", take_wait},
+        {"jplumb.Pause", take_pause},
+        {"jdk.SafepointBegin", take_safepoint},
+        {"jdk.ExecuteVMOperation", take_operation},
+        {"jdk.GCPhasePause", take_collection_pause},
+        {"jdk.GarbageCollection", take_collection},
+        {"jdk.ContainerCPUThrottling", take_throttling},
+        {"jdk.GCHeapMemoryUsage", take_heap_usage},
+        {"jdk.ResidentSetSize", take_resident_memory},
     };
     const Types *types = &chunk->types;
     SeriesKey series = {KIND_NONE, 0};
@@ -176,13 +193,19 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
         loader->constants = (Constants){
             .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
+        loader->has_own_pauses |= types_named(&chunk->types, "jplumb.Pause") != NULL;
+        loader->profile->summary.is_for_ttsp |= loader->settings.is_for_ttsp;
         loader->keeps_timed_samples = chunk_needs_timed_samples(loader->profile, chunk);
         loader->range =
             (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         loader->datadog_snapshot = (HeapSnapshot){loader->datadog_snapshot.series, .time = loader->range.end};
         corrections_find(&loader->corrections, chunk, &loader->settings);
+        if (loader->profile->detail.spans) {
+            span_index_build(&loader->spans, &loader->constants, chunk);
+        }
         read_events(loader, chunk, bindings);
+        span_index_free(&loader->spans);
         end_datadog_snapshot(loader);
         warn_of_unresolved(loader, chunk);
         find_holders(loader, chunk, bindings);

@@ -6,6 +6,7 @@
 #include "profile/corrections.h"
 #include "profile/holder_join.h"
 #include "profile/settings.h"
+#include "profile/span_index.h"
 
 /* One for each file. */
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     Corrections corrections;
     SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
     double wait_fraction;                      /* what rounding has left over from the counts of waits so far */
+    bool has_own_pauses; /* so any that the JDK has written into this file are the same again */
 
     /* The rest is of the current chunk. */
     Constants constants;
@@ -25,6 +27,7 @@ typedef struct {
     Cursor rest;  /* the records after the event that is being taken */
     Table states; /* what each key of a thread state means */
     HolderJoin holders;
+    SpanIndex spans; /* empty without Detail.spans */
     HeapSnapshot datadog_snapshot;
 } Loader;
 
@@ -108,7 +111,20 @@ void take_table_row(Loader *loader, const Binding *binding, const Row *event);
 bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk);
 void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
+void take_async_call(Loader *loader, const Binding *binding, const Row *event);
+void take_wait(Loader *loader, const Binding *binding,
+               const Row *event); /* one of the JDK's that is no sample */
 void take_sample_for_requests(Loader *loader, const SampleEvent *sample);
+
+/* pause_events.c: the JVM's pauses, its memory and its throttling. */
+void take_pause(Loader *loader, const Binding *binding, const Row *event);
+void take_safepoint(Loader *loader, const Binding *binding, const Row *event);
+void take_operation(Loader *loader, const Binding *binding, const Row *event);
+void take_collection_pause(Loader *loader, const Binding *binding, const Row *event);
+void take_collection(Loader *loader, const Binding *binding, const Row *event);
+void take_throttling(Loader *loader, const Binding *binding, const Row *event);
+void take_heap_usage(Loader *loader, const Binding *binding, const Row *event);
+void take_resident_memory(Loader *loader, const Binding *binding, const Row *event);
 
 /* live_events.c: the snapshots of the live heap. */
 bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no snapshot */

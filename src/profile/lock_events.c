@@ -108,7 +108,7 @@ void take_deadlock(Loader *loader, const Binding *binding, const Row *event) {
                                time,
                                thread,
                                lock ? profile_site(profile, lock)->name : 0,
-                               stack ? profile_app_method(profile, stack) : 0};
+                               .stack = stack};
     profile->failed |= !deadlocked_add(&profile->deadlocked, report);
 }
 

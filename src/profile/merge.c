@@ -25,7 +25,21 @@ static void append_number(ProfileMerge *merge, Buffer *numbers, uint32_t number)
     append(merge, numbers, &number, sizeof number);
 }
 
+static uint32_t add_span_label(ProfileMerge *merge, uint32_t number) {
+    SpanLabel label = *INTERNED(&merge->from->span_labels, SpanLabel, number);
+    label = (SpanLabel){mapped(&merge->strings, label.name), mapped(&merge->strings, label.trace_id),
+                        mapped(&merge->strings, label.span_id)};
+    uint32_t added = interner_add(&merge->into->span_labels, &label, sizeof label);
+    merge->into->failed |= !added;
+    return added;
+}
+
 static uint32_t add_thread(ProfileMerge *merge, ProfileThread thread) {
+    if (thread.span) {
+        uint32_t span = add_span_label(merge, thread.span);
+        thread.span = 0;
+        return profile_add_thread_in_span(merge->into, thread.name ? add_thread(merge, thread) : 0, span);
+    }
     const Table *virtual_threads = &merge->from->virtual_threads;
     Text name = profile_string(merge->from, thread.name);
     bool is_virtual = !thread.os_id && virtual_threads->count &&
@@ -68,6 +82,7 @@ static void merge_constants(ProfileMerge *merge) {
         Site site = *profile_site(from, number);
         site.name = mapped(&merge->strings, site.name);
         site.library = mapped(&merge->strings, site.library);
+        site.full_name = mapped(&merge->strings, site.full_name);
         append_number(merge, &merge->sites, profile_add_site(into, site));
     }
     for (uint32_t number = 1; number <= interner_count(&from->threads); number++) {
@@ -183,21 +198,34 @@ static void merge_requests(ProfileMerge *merge) {
     for (size_t i = 0; i < BUFFER_COUNT(&from->timed_samples, TimedSample); i++) {
         TimedSample sample = BUFFER_ITEMS(&from->timed_samples, TimedSample)[i];
         sample.stack = mapped(&merge->stacks, sample.stack);
+        sample.thread_number = mapped(&merge->threads, sample.thread_number);
         append(merge, &into->timed_samples, &sample, sizeof sample);
     }
     append(merge, &into->visits, buffer_text(&from->visits).data, from->visits.size);
     merge->into->failed |= from->all.failed || from->timed_samples.failed || from->visits.failed;
 }
 
-static AllocationSite mapped_site(const ProfileMerge *merge, AllocationSite site) {
-    return (AllocationSite){mapped(&merge->strings, site.class), mapped(&merge->strings, site.method)};
+static void merge_pauses(ProfileMerge *merge) {
+    Pauses *into = &merge->into->pauses;
+    const Pauses *from = &merge->from->pauses;
+    for (size_t i = 0; i < BUFFER_COUNT(&from->all, JvmPause); i++) {
+        JvmPause pause = BUFFER_ITEMS(&from->all, JvmPause)[i];
+        pause.reason = mapped(&merge->strings, pause.reason);
+        append(merge, &into->all, &pause, sizeof pause);
+    }
+    for (size_t i = 0; i < from->reasons.capacity; i++) {
+        TableSlot slot = from->reasons.slots[i];
+        merge->into->failed |=
+            slot.value && !table_put(&into->reasons, slot.key, mapped(&merge->strings, (uint32_t)slot.value));
+    }
+    append(merge, &into->throttling, buffer_text(&from->throttling).data, from->throttling.size);
+    merge->into->failed |= from->all.failed || from->throttling.failed;
 }
 
 static LiveObject mapped_object(const ProfileMerge *merge, const Buffer *objects, size_t index) {
     LiveObject object = BUFFER_ITEMS(objects, LiveObject)[index];
     object.stack = mapped(&merge->stacks, object.stack);
     object.thread = mapped(&merge->threads, object.thread);
-    object.site = mapped_site(merge, object.site);
     return object;
 }
 
@@ -223,7 +251,7 @@ static void merge_heap(ProfileMerge *merge, const ProcessHeap *from) {
     append(merge, &into->times, buffer_text(&from->times).data, from->times.size);
     for (size_t i = 0; i < BUFFER_COUNT(&from->usages, SiteUsage); i++) {
         SiteUsage usage = BUFFER_ITEMS(&from->usages, SiteUsage)[i];
-        usage.site = mapped_site(merge, usage.site);
+        usage.site.stack = mapped(&merge->stacks, usage.site.stack);
         append(merge, &into->usages, &usage, sizeof usage);
     }
     if (from->latest.time > into->latest.time) {
@@ -243,7 +271,7 @@ static void merge_deadlocked(ProfileMerge *merge) {
         DeadlockedThread report = BUFFER_ITEMS(threads, DeadlockedThread)[i];
         report.thread = mapped(&merge->threads, report.thread);
         report.lock = mapped(&merge->strings, report.lock);
-        report.method = mapped(&merge->strings, report.method);
+        report.stack = mapped(&merge->stacks, report.stack);
         merge->into->failed |= !deadlocked_add(&merge->into->deadlocked, report);
     }
 }
@@ -272,6 +300,10 @@ static void merge_summary(ProfileMerge *merge) {
     merge_texts(merge, &into->versions, &from->versions);
     merge_texts(merge, &into->writers, &from->writers);
     merge_texts(merge, &into->jvms, &from->jvms);
+    merge_texts(merge, &into->main_classes, &from->main_classes);
+    into->is_for_ttsp |= from->is_for_ttsp;
+    into->most_heap_used = MAX(into->most_heap_used, from->most_heap_used);
+    into->most_resident = MAX(into->most_resident, from->most_resident);
     into->chunks += from->chunks;
     append(merge, &into->chunk_ranges, buffer_text(&from->chunk_ranges).data, from->chunk_ranges.size);
     add_cpu_ledger(&into->cpu_ledger, &from->cpu_ledger);
@@ -304,6 +336,7 @@ static void merge_contents(ProfileMerge *merge) {
         merge_event_table(merge, BUFFER_ITEMS(&from->event_tables, EventTable) + i);
     }
     merge_requests(merge);
+    merge_pauses(merge);
     for (size_t i = 0; i < heaps_count(&from->heaps); i++) {
         merge_heap(merge, heaps_at(&from->heaps, i));
     }

@@ -28,15 +28,16 @@ static void series_free(Series *series) {
 
 void profile_free(Profile *profile) {
     Summary *summary = &profile->summary;
-    Interner *interners[] = {&profile->strings,  &profile->sites,    &profile->threads,
-                             &profile->stacks,   &profile->warnings, &summary->event_names,
-                             &summary->versions, &summary->writers,  &summary->jvms};
+    Interner *interners[] = {&profile->strings,      &profile->sites,       &profile->threads,
+                             &profile->stacks,       &profile->warnings,    &summary->event_names,
+                             &summary->versions,     &summary->writers,     &summary->jvms,
+                             &summary->main_classes, &profile->span_labels, &profile->ownership.packages};
     Buffer *buffers[] = {
-        &profile->filter_results,    &profile->window.parts,    &summary->event_counts,
-        &summary->chunk_ranges,      &profile->event_tables,    &profile->inherited_waits,
-        &summary->thread_ledgers,    &profile->idleness,        &profile->datadog_epochs,
-        &profile->requests.all,      &profile->requests.visits, &profile->requests.timed_samples,
-        &profile->deadlocked.threads};
+        &profile->filter_results,     &profile->window.parts,     &summary->event_counts,
+        &summary->chunk_ranges,       &profile->event_tables,     &profile->inherited_waits,
+        &summary->thread_ledgers,     &profile->idleness,         &profile->datadog_epochs,
+        &profile->requests.all,       &profile->requests.visits,  &profile->requests.timed_samples,
+        &profile->deadlocked.threads, &profile->ownership.owners, &profile->requests.calls};
     for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
         event_table_free(BUFFER_ITEMS(&profile->event_tables, EventTable) + i);
     }
@@ -53,6 +54,7 @@ void profile_free(Profile *profile) {
     }
     profile->series = NULL;
     heaps_free(&profile->heaps);
+    pauses_free(&profile->pauses);
     table_free(&profile->deadlocked.positions);
     table_free(&profile->open_waits);
     table_free(&profile->virtual_threads);
@@ -83,6 +85,12 @@ uint32_t profile_add_label(Profile *profile, Text text) {
 uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity) {
     ProfileThread thread = {os_id, identity, .name = profile_add_string(profile, name)};
     return intern(profile, &profile->threads, &thread, sizeof thread);
+}
+
+uint32_t profile_add_thread_in_span(Profile *profile, uint32_t number, uint32_t span) {
+    ProfileThread thread = profile_thread(profile, profile->detail.threads ? number : 0);
+    thread.span = span;
+    return span ? intern(profile, &profile->threads, &thread, sizeof thread) : number;
 }
 
 uint32_t profile_add_virtual_thread(Profile *profile, Text name, uint64_t identity) {
@@ -117,31 +125,6 @@ Text profile_describe_thread(const Profile *profile, uint32_t number, Buffer *sc
         buffer_printf(scratch, " tid=%" PRIu64, thread.os_id);
     }
     return buffer_text(scratch);
-}
-
-bool site_is_application_code(const Profile *profile, const Site *site) {
-    static const char *const packages[] = {"java", "javax", "jdk", "sun", "jplumb"};
-    Text name = profile_string(profile, site->name);
-    for (size_t i = 0; i < COUNT_OF(packages); i++) {
-        size_t length = strlen(packages[i]);
-        if (text_starts_with(name, packages[i]) && name.size > length && strchr("./", name.data[length])) {
-            return false;
-        }
-    }
-    return site_is_java(site) && !memmem(name.data, name.size, "$$Lambda", strlen("$$Lambda"));
-}
-
-uint32_t profile_app_method(const Profile *profile, uint32_t number) {
-    Numbers stack = numbers_in(&profile->stacks, number);
-    const Site *code = NULL;
-    for (size_t i = 0; i < stack.count; i++) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        if (site_is_application_code(profile, site)) {
-            return site->name;
-        }
-        code = code || site->type == FRAME_TYPE_LABEL ? code : site;
-    }
-    return (code ? code : profile_site(profile, stack.items[0]))->name;
 }
 
 static unsigned filter_result(Profile *profile, uint32_t name) {
@@ -245,7 +228,8 @@ void profile_cover_time(Profile *profile, uint64_t time, unsigned least_shift) {
 
 /* Leaves out of a bucket what the profile does not keep apart. */
 static Bucket bucket_at(Profile *profile, const Series *series, Bucket bucket, uint64_t time) {
-    bucket.thread = profile->detail.threads || series->kind->derived_from ? bucket.thread : 0;
+    bool has_span = profile->detail.spans && profile_thread(profile, bucket.thread).span;
+    bucket.thread = profile->detail.threads || series->kind->derived_from || has_span ? bucket.thread : 0;
     bucket.slot = 0;
     if (profile->detail.times && time) {
         profile_cover_time(profile, time, 0);

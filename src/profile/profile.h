@@ -1,10 +1,11 @@
 /* The model of a profile, and its loader.
  *
  * A Profile holds what any number of recordings say: a Series of weighted stacks for each source of samples
- * (series.h), tables of whichever other events were asked for (event_table.h), requests (requests.h), heap
- * snapshots (heaps.h), deadlocked threads (deadlocked.h), and a Summary with the ledger. Strings, frames,
- * stacks and threads are interned and named by numbers from 1, and equal samples are added up as they arrive.
- * So memory follows the number of distinct stacks, and not the size of the input. Filters apply on the way in.
+ * (series.h), tables of whichever other events were asked for (event_table.h), requests (requests.h), the JVM's
+ * pauses (pauses.h), heap snapshots (heaps.h), deadlocked threads (deadlocked.h), and a Summary with the
+ * ledger. Strings, frames, stacks and threads are interned and named by numbers from 1, and equal samples are
+ * added up as they arrive. So memory follows the number of distinct stacks, and not the size of the input.
+ * Filters apply on the way in.
  *
  * Call profile_init, then profile_read for each input (load.h) or profile_merge (merge.h), then profile_finish.
  * After that the profile does not change; src/analysis/ and src/report/ only read it.
@@ -13,7 +14,8 @@
  * corrections.c), and then passes each event to a function in samples.c or a *_events.c file, which loader.h
  * lists. samples.c goes by the table of kinds, so a new kind needs no code here. constants.c turns the chunk's
  * stacks and threads into the profile's, with the inlined frames that attribution.c decides on. window.c is
- * --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks. */
+ * --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks. finish.c then
+ * decides what needs all of the input, such as whose code is whose (ownership.h). */
 #pragma once
 
 #include "base/table.h"
@@ -25,6 +27,7 @@
 #include "profile/event_table.h"
 #include "profile/heaps.h"
 #include "profile/matcher.h"
+#include "profile/pauses.h"
 #include "profile/requests.h"
 #include "profile/series.h"
 #include "profile/settings.h"
@@ -39,13 +42,26 @@ typedef struct {
     uint32_t line;          /* 0 if unknown */
     uint32_t type;          /* a FrameType, or FRAME_TYPE_LABEL */
     Basis doubt;            /* 0, or why the time may belong to some method that was inlined here */
+    uint32_t full_name;     /* with --simple, a Java method's name with its package; else 0 */
 } Site;
 
 typedef struct {
     uint64_t os_id, identity; /* see thread_identity */
     uint32_t name;
-    uint32_t zero; /* in place of padding, which the interner would compare */
+    uint32_t span; /* with Detail.spans, the thread while it is in this one of `span_labels`; else 0 */
 } ProfileThread;
+
+/* Strings, any of which can be 0. */
+typedef struct {
+    uint32_t name, trace_id, span_id;
+} SpanLabel;
+
+/* See ownership.h. */
+typedef struct {
+    Interner packages; /* the application's own, as guessed or as the user has named them */
+    bool is_from_main_class, is_from_stacks;
+    Buffer owners; /* uint8_t for each string that names a Java method */
+} Ownership;
 
 /* What a profile keeps beyond the sums by stack. Each costs memory. */
 typedef struct {
@@ -53,11 +69,14 @@ typedef struct {
     bool slashes;   /* leave packages as the JVM spells them */
     bool all_kinds; /* and not only the one that the options ask for */
     bool idle;      /* keep idle samples, whatever the options say */
+    bool spans;     /* keep apart the samples of each span */
+    bool pauses;    /* keep the JVM's pauses, which explaining requests does anyway */
     enum {
         REQUESTS_IGNORED,
         REQUESTS_TIMED,            /* the lengths of traced calls */
+        REQUESTS_LISTED,           /* those of spans too */
         REQUESTS_EXPLAINED_IF_ANY, /* as the next, from the first chunk that has a request */
-        REQUESTS_EXPLAINED,        /* spans too, and the time of every sample that may fall within one */
+        REQUESTS_EXPLAINED,        /* and the time of every sample that may fall within one */
     } requests;
     const EventQuery *queries; /* of other event types, each type once */
     size_t query_count;
@@ -67,7 +86,9 @@ typedef struct {
 typedef struct {
     Interner event_names;
     Buffer event_counts; /* uint64_t for each name */
-    Interner versions, writers, jvms;
+    Interner versions, writers, jvms, main_classes;
+    bool is_for_ttsp; /* it was recorded to show the threads that are late for safepoints */
+    uint64_t most_heap_used, most_resident;
     uint64_t chunks;
     Buffer chunk_ranges; /* TimeRange, of each chunk that has events */
 
@@ -110,6 +131,9 @@ typedef struct {
     Series *series;        /* a list, in the order of the table of kinds */
     Buffer event_tables;   /* EventTable, for each query */
     Requests requests;
+    Interner span_labels;
+    Pauses pauses;
+    Ownership ownership;
     Heaps heaps;
     DeadlockedThreads deadlocked;
 
@@ -165,6 +189,16 @@ uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_
  * names without the digits, and after a thousand such groups, into one. A group's identity is 0. */
 uint32_t profile_add_virtual_thread(Profile *profile, Text name, uint64_t identity);
 
+/* The thread while it is in that span. Without Detail.threads, only the span is kept. */
+uint32_t profile_add_thread_in_span(Profile *profile, uint32_t thread, uint32_t span);
+
+/* Whether the samples of late threads are the ones to show. */
+static inline bool profile_shows_ttsp(const Profile *profile) {
+    const Options *options = profile->options;
+    return options->kind ? options->kind == KIND_TTSP
+                         : !*options->source && (options->record[KIND_TTSP] || profile->summary.is_for_ttsp);
+}
+
 /* Finds or registers a series, which then stays at its address. NULL if memory ran out. */
 Series *profile_add_series(Profile *profile, SeriesKey key);
 
@@ -195,10 +229,6 @@ static inline const Site *profile_site(const Profile *profile, uint32_t number) 
     return INTERNED(&profile->sites, Site, number);
 }
 
-/* A string: the innermost Java method that is not the JDK's, else the innermost frame that is code, else any.
- */
-uint32_t profile_app_method(const Profile *profile, uint32_t stack);
-
 static inline bool site_is_java(const Site *site) {
     return site->type <= FRAME_TYPE_INLINED || site->type == FRAME_TYPE_C1;
 }
@@ -208,8 +238,9 @@ static inline ProfileThread profile_thread(const Profile *profile, uint32_t numb
     return number ? *INTERNED(&profile->threads, ProfileThread, number) : (ProfileThread){0};
 }
 
-/* A Java method that is neither the JDK's, nor ours, nor the wrapper of a lambda. */
-bool site_is_application_code(const Profile *profile, const Site *site);
+static inline SpanLabel profile_span_label(const Profile *profile, uint32_t number) {
+    return number ? *INTERNED(&profile->span_labels, SpanLabel, number) : (SpanLabel){0};
+}
 
 /* Gives "main tid=12". The text is valid until `scratch` changes. */
 Text profile_describe_thread(const Profile *profile, uint32_t thread, Buffer *scratch);

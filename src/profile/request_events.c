@@ -3,6 +3,9 @@
 
 /* A request is written at its end, so samples must be kept before it is known. Most recordings have none. */
 bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk) {
+    if (profile_shows_ttsp(profile)) {
+        return true;
+    }
     if (profile->detail.requests != REQUESTS_EXPLAINED_IF_ANY || profile->requests.all.size) {
         return profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY;
     }
@@ -30,7 +33,12 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
     uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
     TimeRange window = profile->window.range;
     Request request = {request_part_of(event, constants_identity(&loader->constants, event, binding->thread)),
-                       request_time_of(event).end, name, thread, .is_call = binding->rule != NULL};
+                       request_time_of(event).end,
+                       name,
+                       thread,
+                       .is_call = binding->rule != NULL,
+                       .queries = (uint32_t)row_named(event, "queries"),
+                       .process = loader->settings.process};
     if (request.end >= window.start && request.first.range.start <= window.end &&
         request_is_chosen(profile->options, event)) {
         request.trace_id = string_in(profile, event, "traceId");
@@ -40,7 +48,7 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
 }
 
 void take_span(Loader *loader, const Binding *binding, const Row *event) {
-    if (loader->keeps_timed_samples) {
+    if (loader->profile->detail.requests >= REQUESTS_LISTED) {
         add_request(loader, binding, event, string_in(loader->profile, event, "name|tag"));
     }
 }
@@ -53,11 +61,40 @@ void take_visit(Loader *loader, const Binding *binding, const Row *event) {
     }
 }
 
+static void keep(Loader *loader, const Binding *binding, const Row *event, TimedSample timed) {
+    timed.thread = constants_identity(&loader->constants, event, binding->thread);
+    timed.thread_number = constants_thread(&loader->constants, event, binding->thread);
+    timed.process = loader->settings.process;
+    if (timed.stack && timed.count && timed.range.end >= timed.range.start) {
+        buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
+    }
+}
+
+static void keep_event(Loader *loader, const Binding *binding, const Row *event, TimedSource source) {
+    if (loader->keeps_timed_samples) {
+        uint32_t stack = constants_stack(&loader->constants, event, binding->stack, (StackEdits){0});
+        keep(loader, binding, event,
+             (TimedSample){.range = request_time_of(event),
+                           .count = 1,
+                           .stack = stack,
+                           .source = source,
+                           .state = TIMED_ASLEEP});
+    }
+}
+
+void take_async_call(Loader *loader, const Binding *binding, const Row *event) {
+    keep_event(loader, binding, event, SOURCE_CALLS);
+}
+
+void take_wait(Loader *loader, const Binding *binding, const Row *event) {
+    keep_event(loader, binding, event, SOURCE_WAITS);
+}
+
 static void add_timed_sample(Loader *loader, const SampleEvent *sample) {
     SeriesKey series = sample->series->key;
     SampleRun run = sample_run(sample, false);
-    TimedSample timed = {constants_identity(&loader->constants, sample->row, sample->binding->thread),
-                         .range = {run.start, sample_run_end(run)}, .count = run.count,
+    TimedSample timed = {.range = {run.start, sample_run_end(run)},
+                         .count = run.count,
                          .each = settings_interval(&loader->settings, series),
                          .stack = sample_stack(loader, sample)};
     if (series.kind == KIND_LOCK) {
@@ -65,14 +102,17 @@ static void add_timed_sample(Loader *loader, const SampleEvent *sample) {
         bool is_lock = loader->has_holds || row_find(sample->row, "monitorClass") >= 0;
         timed.range.end = run.start + sample_total(sample);
         timed.source = SOURCE_WAITS;
-        timed.activity = is_lock ? ACTIVITY_LOCK : ACTIVITY_WAITING;
+        timed.state = is_lock ? TIMED_AT_LOCK : TIMED_ASLEEP;
     } else if (series.kind == KIND_WALL) {
         timed.source = SOURCE_WALL;
-        timed.activity = sample_is_asleep(loader, sample) ? ACTIVITY_WAITING : ACTIVITY_RUNNING;
+        timed.state = sample_is_asleep(loader, sample) ? TIMED_ASLEEP : TIMED_RUNNABLE;
     }
-    if (timed.stack && timed.count && timed.range.end >= timed.range.start) {
-        buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
+    if (timed.source == SOURCE_WALL && timed.state == TIMED_RUNNABLE && timed.range.start == timed.range.end &&
+        run.count) {
+        /* A thread that has no core takes the samples that it owes when it gets one. */
+        timed.range.start -= (uint64_t)MIN((__uint128_t)(run.count - 1) * timed.each, timed.range.start);
     }
+    keep(loader, sample->binding, sample->row, timed);
 }
 
 void take_sample_for_requests(Loader *loader, const SampleEvent *sample) {
@@ -83,7 +123,8 @@ void take_sample_for_requests(Loader *loader, const SampleEvent *sample) {
          series_key_equals(series, loader->wall_samples) || series.kind == KIND_LOCK)) {
         add_timed_sample(loader, sample);
     }
-    if (series.kind == KIND_TRACE && profile->detail.requests && loader_wants(loader, KIND_TRACE)) {
+    if (series.kind == KIND_TRACE && profile->detail.requests &&
+        (profile->detail.requests == REQUESTS_LISTED || loader_wants(loader, KIND_TRACE))) {
         uint32_t method = constants_method(&loader->constants, sample->row, sample->binding->method);
         if (method) {
             add_request(loader, sample->binding, sample->row, profile_site(profile, method)->name);

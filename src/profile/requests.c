@@ -22,7 +22,8 @@ TimeRange request_time_of(const Row *event) {
 
 RequestPart request_part_of(const Row *event, uint64_t thread) {
     return (RequestPart){row_named(event, "spanId"), thread,
-                         time_range_of(event, row_find(event, "stayed") < 0 ? "duration" : "stayed")};
+                         time_range_of(event, row_find(event, "stayed") < 0 ? "duration" : "stayed"),
+                         row_named(event, "task")};
 }
 
 static void append_name(const Row *event, Buffer *out) {
@@ -48,6 +49,18 @@ static bool has_line(Text lines, const char *wanted) {
         }
     }
     return text_is(lines, wanted);
+}
+
+Text request_label(Text labels, const char *key) {
+    while (labels.size) {
+        const char *end = memchr(labels.data, '\n', labels.size);
+        Text line = {labels.data, end ? (size_t)(end - labels.data) : labels.size};
+        if (text_starts_with(line, key) && text_starts_with(text_after(line, strlen(key)), "=")) {
+            return text_after(line, strlen(key) + 1);
+        }
+        labels = text_after(labels, line.size + (end != NULL));
+    }
+    return text_of("");
 }
 
 static bool is_known_as(const Row *event, const char *wanted) {
@@ -95,42 +108,70 @@ static int by_thread_and_end(const void *left, const void *right, void *unused) 
         (const uint64_t[3][2]){{a->source, b->source}, {a->thread, b->thread}, {a->range.end, b->range.end}});
 }
 
-bool requests_finish(Requests *requests) {
+int request_part_order(const RequestPart *a, const RequestPart *b) {
+    return in_order((const uint64_t[3][2]){{a->thread, b->thread}, {a->range.start, b->range.start}});
+}
+
+static int by_thread_and_start(const void *left, const void *right, void *unused) {
+    (void)unused;
+    return request_part_order(&((const TracedCall *)left)->part, &((const TracedCall *)right)->part);
+}
+
+static void survey_samples(Requests *requests) {
+    TimeRange *cpu = &requests->cpu_range;
+    for (size_t i = 0; i < BUFFER_COUNT(&requests->timed_samples, TimedSample); i++) {
+        const TimedSample *sample = BUFFER_ITEMS(&requests->timed_samples, TimedSample) + i;
+        requests->has_wall |= sample->source == SOURCE_WALL;
+        if (sample->source == SOURCE_CPU) {
+            *cpu = (TimeRange){cpu->end ? MIN(cpu->start, sample->range.start) : sample->range.start,
+                               MAX(cpu->end, sample->range.end)};
+        }
+    }
+}
+
+bool requests_finish(Requests *requests, bool is_explained) {
     buffer_sort(&requests->all, sizeof(Request), by_name_and_length, NULL);
     buffer_sort(&requests->visits, sizeof(RequestPart), by_id_and_start, NULL);
     buffer_sort(&requests->timed_samples, sizeof(TimedSample), by_thread_and_end, NULL);
-    for (size_t i = 0; i < BUFFER_COUNT(&requests->timed_samples, TimedSample); i++) {
-        requests->has_wall |= BUFFER_ITEMS(&requests->timed_samples, TimedSample)[i].source == SOURCE_WALL;
+    survey_samples(requests);
+    for (size_t i = 0; is_explained && i < BUFFER_COUNT(&requests->all, Request); i++) {
+        const Request *request = BUFFER_ITEMS(&requests->all, Request) + i;
+        buffer_append(&requests->calls, &(TracedCall){request->first, request},
+                      request->is_call ? sizeof(TracedCall) : 0);
     }
-    return !requests->all.failed && !requests->visits.failed && !requests->timed_samples.failed;
+    buffer_sort(&requests->calls, sizeof(TracedCall), by_thread_and_start, NULL);
+    return !requests->all.failed && !requests->visits.failed && !requests->timed_samples.failed &&
+           !requests->calls.failed;
 }
 
 static const void *first_from(const Buffer *items, size_t size, const void *sought,
                               int (*compare)(const void *, const void *, void *)) {
-    const char *first = buffer_text(items).data;
-    for (size_t count = items->size / size; count > 0;) {
-        bool is_before = compare(first + count / 2 * size, sought, NULL) < 0;
-        first += is_before ? (count / 2 + 1) * size : 0;
-        count = is_before ? count - count / 2 - 1 : count / 2;
-    }
-    return first;
+    return items->size ? items->data + buffer_search(items, size, sought, compare) * size : NULL;
 }
 
 RequestPartRange requests_visits_of(const Requests *requests, const Request *request) {
     RequestPart first = {.id = request->first.id}, last = {.id = first.id, .range.start = UINT64_MAX};
-    return first.id && requests->visits.size
-               ? (RequestPartRange){first_from(&requests->visits, sizeof(RequestPart), &first, by_id_and_start),
-                                    first_from(&requests->visits, sizeof(RequestPart), &last, by_id_and_start)}
-               : (RequestPartRange){NULL, NULL};
+    return first.id ? (RequestPartRange){first_from(&requests->visits, sizeof first, &first, by_id_and_start),
+                                         first_from(&requests->visits, sizeof last, &last, by_id_and_start)}
+                    : (RequestPartRange){NULL, NULL};
+}
+
+TracedCallRange requests_calls_within(const Requests *requests, RequestPart part) {
+    TracedCall first = {.part = part}, last = {.part = part};
+    last.part.range.start = MAX(part.range.start, part.range.end);
+    return (TracedCallRange){first_from(&requests->calls, sizeof first, &first, by_thread_and_start),
+                             first_from(&requests->calls, sizeof last, &last, by_thread_and_start)};
+}
+
+bool requests_had_cpu_samples(const Requests *requests, const Request *request) {
+    TimeRange cpu = requests->cpu_range;
+    return cpu.end && request->first.range.start + SECOND >= cpu.start &&
+           request->first.range.start <= cpu.end + SECOND;
 }
 
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought) {
     TimedSample last = sought;
     last.range.end = UINT64_MAX;
-    return requests->timed_samples.size
-               ? (TimedSampleRange){first_from(&requests->timed_samples, sizeof(TimedSample), &sought,
-                                               by_thread_and_end),
-                                    first_from(&requests->timed_samples, sizeof(TimedSample), &last,
-                                               by_thread_and_end)}
-               : (TimedSampleRange){NULL, NULL};
+    return (TimedSampleRange){first_from(&requests->timed_samples, sizeof sought, &sought, by_thread_and_end),
+                              first_from(&requests->timed_samples, sizeof last, &last, by_thread_and_end)};
 }

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t id; /* the request's; 0 if it has no other parts */
     uint64_t thread;
     TimeRange range;
+    bool is_task; /* it began as an executor took it from its queue */
 } RequestPart;
 
 typedef struct {
@@ -19,10 +20,12 @@ typedef struct {
     uint64_t end;
     uint32_t name, thread, trace_id, labels; /* numbers in the profile; the last two can be 0 */
     bool is_call;
+    uint32_t queries;
+    uint64_t process;
 } Request;
 
-/* What a request was doing. It is queued between two threads, and unseen where no sample explains its time. */
-typedef enum { ACTIVITY_RUNNING, ACTIVITY_WAITING, ACTIVITY_LOCK, ACTIVITY_QUEUED, ACTIVITY_UNSEEN } Activity;
+/* The last is for calls that no thread waits for, each at the moment when it was made. */
+typedef enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS, SOURCE_CALLS } TimedSource;
 
 /* A sample whose exact time is kept: one wait, from its start to its end, or `count` samples at even steps,
  * each of which stands for `each` nanoseconds. */
@@ -31,16 +34,25 @@ typedef struct {
     TimeRange range;
     uint64_t count, each;
     uint32_t stack;
-    enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS } source;
-    Activity activity;
+    TimedSource source;
+    enum { TIMED_RUNNABLE, TIMED_ASLEEP, TIMED_AT_LOCK } state;
+    uint32_t thread_number; /* in the profile */
+    uint64_t process;
 } TimedSample;
 
 typedef struct {
     Buffer all;           /* Request; when finished, by name and length */
     Buffer visits;        /* RequestPart; by id and start */
     Buffer timed_samples; /* by source, thread and end */
+    Buffer calls;         /* TracedCall; by thread and start */
     bool has_wall;
+    TimeRange cpu_range; /* from the first CPU sample to the last; zero if there is none */
 } Requests;
+
+typedef struct {
+    RequestPart part;
+    const Request *request;
+} TracedCall;
 
 typedef struct {
     const Type *call, *span, *tagged_span, *visit;
@@ -57,11 +69,18 @@ static inline bool is_request_type(RequestTypes types, const Type *type) {
 TimeRange request_time_of(const Row *event);
 RequestPart request_part_of(const Row *event, uint64_t thread);
 
+/* By thread, and then by start. */
+int request_part_order(const RequestPart *a, const RequestPart *b);
+
+/* The value of a line "KEY=VALUE" among a span's labels; empty if there is none. */
+Text request_label(Text labels, const char *key);
+
 /* Whether it passes --latency and --span. */
 bool request_is_chosen(const Options *options, const Row *event);
 
-/* Sorts them. False if memory ran out while they were gathered. */
-bool requests_finish(Requests *requests);
+/* Sorts them. False if memory ran out while they were gathered. Only those that are to be explained get
+ * `calls`. */
+bool requests_finish(Requests *requests, bool is_explained);
 
 typedef struct {
     const RequestPart *next, *end;
@@ -73,6 +92,16 @@ typedef struct {
 
 /* A request's visits. */
 RequestPartRange requests_visits_of(const Requests *requests, const Request *request);
+
+typedef struct {
+    const TracedCall *next, *end;
+} TracedCallRange;
+
+/* The traced calls that began on a part's thread within its range. */
+TracedCallRange requests_calls_within(const Requests *requests, RequestPart part);
+
+/* A kind can be added to a running recording, so this can differ between requests. */
+bool requests_had_cpu_samples(const Requests *requests, const Request *request);
 
 /* The samples of the same source and thread as `sought` that end no earlier than it does. */
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought);

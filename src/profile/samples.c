@@ -120,11 +120,15 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     const Row *event = sample->row;
     bool has_window =
         profile->window.range.start || profile->window.range.end < UINT64_MAX || profile->window.only_requests;
-    bool in_pieces = has_window || (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS);
+    bool has_spans = loader->spans.parts.size;
+    bool in_pieces =
+        has_window || has_spans || (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS);
     SampleRun run = sample_run(sample, in_pieces);
-    Bucket bucket = {.thread = constants_thread(&loader->constants, event, binding->thread)};
-    uint64_t identity =
-        profile->window.only_requests ? constants_identity(&loader->constants, event, binding->thread) : 0;
+    uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
+    Bucket bucket = {.thread = thread};
+    uint64_t identity = profile->window.only_requests || has_spans
+                            ? constants_identity(&loader->constants, event, binding->thread)
+                            : 0;
     uint64_t each =
         series->kind->unit == QUANTITY_COUNT ? 1 : settings_interval(&loader->settings, series->key);
     series->lacks_total |= !binding->rule->total && !each;
@@ -144,6 +148,10 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
         bucket.stack = sample_stack(loader, sample);
         if (!bucket.stack || !passes_state_filters(loader, sample, bucket.stack, weight)) {
             continue;
+        }
+        if (has_spans) {
+            uint32_t span = span_index_find(&loader->spans, profile, event->chunk, identity, time);
+            bucket.thread = profile_add_thread_in_span(profile, thread, span);
         }
         time = loader_clamp_time(loader, time);
         weight.count =

@@ -44,6 +44,8 @@ static void apply(SettingsParser *parser, const Row *setting, Text name, const c
                               strcmp(value, "itimer") == 0 || strstr(value, "-clock");
         bool is_counted = !parser->counts_time && !parser->settings.all_are_wall;
         snprintf(parser->settings.counted, sizeof parser->settings.counted, "%s", is_counted ? value : "");
+    } else if (text_is(name, "ttsp")) {
+        parser->settings.is_for_ttsp = strcmp(value, "true") == 0;
     } else if (text_is(name, "interval")) {
         parser->interval = parse_interval(QUANTITY_INTERVAL, value);
     } else if (text_is(name, "wall")) {

@@ -11,9 +11,10 @@ typedef struct {
     /* Older async-profilers wrote wall-clock samples as jdk.ExecutionSample: all, or those with a thread state.
      */
     bool all_are_wall, stated_are_wall;
-    char counted[128];   /* what jdk.ExecutionSample counts, if that is not time; else empty */
-    uint64_t every;      /* how many of those make a sample; 0 if unknown */
-    uint64_t process;    /* tells JVMs apart */
+    char counted[128]; /* what jdk.ExecutionSample counts, if that is not time; else empty */
+    uint64_t every;    /* how many of those make a sample; 0 if unknown */
+    uint64_t process;  /* tells JVMs apart */
+    bool is_for_ttsp;
     bool began_with_jvm; /* the JDK's recorder began with the JVM, and this is its first chunk */
 } Settings;
 

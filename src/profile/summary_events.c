@@ -51,9 +51,25 @@ void take_thread_ledger(Loader *loader, const Binding *binding, const Row *event
     }
 }
 
+/* The JDK has the application's arguments after it, and a module or a jar's folder before it. */
+static void take_main_class(Summary *summary, const Row *event) {
+    Buffer arguments = {0};
+    row_text(event, row_find(event, "javaArguments"), &arguments);
+    Text name = buffer_text(&arguments);
+    const char *space = memchr(name.data, ' ', name.size);
+    name.size = space ? (size_t)(space - name.data) : name.size;
+    const char *slash = memrchr(name.data, '/', name.size);
+    name = text_after(name, slash ? (size_t)(slash + 1 - name.data) : 0);
+    if (name.size) {
+        interner_add_text(&summary->main_classes, name);
+    }
+    buffer_free(&arguments);
+}
+
 void take_jvm(Loader *loader, const Binding *binding, const Row *event) {
     (void)binding;
     Buffer name = {0}, version = {0};
+    take_main_class(&loader->profile->summary, event);
     row_text(event, row_find(event, "jvmName"), &name);
     row_text(event, row_find(event, "jvmVersion"), &version);
     if (name.size && version.size >= name.size && memcmp(version.data, name.data, name.size) == 0) {

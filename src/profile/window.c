@@ -114,11 +114,7 @@ bool window_scan_read(WindowScan *scan, Stream *stream, Error *error) {
 }
 
 static int by_thread_and_start(const void *left, const void *right) {
-    const RequestPart *a = left, *b = right;
-    if (a->thread != b->thread) {
-        return a->thread < b->thread ? -1 : 1;
-    }
-    return (a->range.start > b->range.start) - (a->range.start < b->range.start);
+    return request_part_order(left, right);
 }
 
 static void join_overlapping(Buffer *buffer) {
@@ -171,7 +167,7 @@ static int against_instant(const void *key, const void *element) {
 }
 
 bool window_contains(const Window *window, uint64_t time, uint64_t thread) {
-    RequestPart instant = {0, thread, {time, time}};
+    RequestPart instant = {0, thread, {time, time}, false};
     return time >= window->range.start && time <= window->range.end &&
            (!window->only_requests ||
             bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, RequestPart), sizeof instant,

@@ -1,4 +1,5 @@
-/* OTLP over HTTP. A partition is a kind of sample, and an item is one stack of one thread with its total. */
+/* OTLP over HTTP. A partition is a kind of sample, and an item is one stack of one thread and span with its
+ * total. */
 
 #include "analysis/choice.h"
 #include "base/min_max.h"
@@ -63,10 +64,20 @@ static void note_unsent(Payload *payload) {
     }
 }
 
+/* A journal counts items, so a chunk must always be divided alike. Those of the first release, whose spans have
+ * no count of queries, were not divided by span. */
+static bool is_divided_by_span(const Chunk *chunk) {
+    const Type *span = types_named(&chunk->types, "jplumb.Span");
+    return span && types_member(&chunk->types, span, "queries") >= 0;
+}
+
 static bool load(Payload *payload, Error *error) {
     Profile *profile = &payload->profile;
-    bool loaded = profile_init(profile, payload->options,
-                               (Detail){.threads = true, .lines = true, .all_kinds = true}, error);
+    bool loaded = profile_init(
+        profile, payload->options,
+        (Detail){
+            .threads = true, .lines = true, .all_kinds = true, .spans = is_divided_by_span(payload->chunk)},
+        error);
     profile->auditor = payload->auditor;
     if (!loaded || !profile_add_chunk(profile, payload->chunk, payload->settings, error)) {
         return false;

@@ -4,6 +4,10 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
+static Text method_of(const Profile *profile, const DeadlockedThread *waiter) {
+    return profile_string(profile, waiter->stack ? ownership_blame(profile, waiter->stack).method : 0);
+}
+
 void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out) {
     Buffer name = {0};
     for (size_t i = 0; i < BUFFER_COUNT(edges, DeadlockEdge); i++) {
@@ -16,8 +20,8 @@ void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out) {
         buffer_printf(out, "%16s  ",
                       quantity_rounded(QUANTITY_DURATION, waiter->last_seen - waiter->since).text);
         unicode_append_printable(out, profile_describe_thread(profile, waiter->thread, &name));
-        buffer_printf(out, waiter->method ? ", in " : "");
-        unicode_append_printable(out, profile_string(profile, waiter->method));
+        buffer_printf(out, waiter->stack ? ", in " : "");
+        unicode_append_printable(out, method_of(profile, waiter));
         buffer_printf(out, "\n%20swaits for a ", "");
         unicode_append_printable(out, profile_string(profile, waiter->lock));
         buffer_printf(out, " that is held by ");
@@ -44,7 +48,7 @@ void deadlocks_write_json(const Profile *profile, const Buffer *edges, JsonWrite
         json_newline(json, 2);
         json_begin_object(json, NULL);
         json_text(json, "thread", profile_describe_thread(profile, edge->waiter.thread, &name));
-        json_text(json, "method", profile_string(profile, edge->waiter.method));
+        json_text(json, "method", method_of(profile, &edge->waiter));
         json_text(json, "lock", profile_string(profile, edge->waiter.lock));
         json_text(json, "holder", profile_describe_thread(profile, edge->holder, &name));
         json_uint(json, "waited_ns", edge->waiter.last_seen - edge->waiter.since);

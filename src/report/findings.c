@@ -14,16 +14,18 @@ static uint64_t weight_before_hiding(const Series *series) {
     return series->idle[IDLE_NOT] + idle_weight(series);
 }
 
-static const char *hiding_hint(const Profile *profile) {
-    return profile->options->hide_idle ? ", and are hidden" : "; --hide-idle hides them";
+static const char *hiding_hint(const Profile *profile, bool is_hidden_unasked) {
+    return is_hidden_unasked             ? ", and are hidden; --hide-idle=no shows them"
+           : profile->options->hide_idle ? ", and are hidden"
+                                         : "; --hide-idle hides them";
 }
 
-static void write_thread_states(const Profile *profile, const Series *series, Buffer *out) {
+static void write_thread_states(const Profile *profile, const Series *series, bool hides_idle, Buffer *out) {
     uint64_t all = weight_before_hiding(series);
     buffer_printf(
         out, "\nOf all the threads' time, %s was running. Idle pool threads had %s and the JVM's own %s%s.\n",
         quantity_share(series->running, all).text, quantity_share(series->idle[IDLE_POOL], all).text,
-        quantity_share(series->idle[IDLE_JVM], all).text, hiding_hint(profile));
+        quantity_share(series->idle[IDLE_JVM], all).text, hiding_hint(profile, hides_idle));
 }
 
 static void write_thread_states_json(const Profile *profile, const Series *series, JsonWriter *json) {
@@ -56,7 +58,7 @@ static void write_leaks(const Profile *profile, const Leaks *leaks, Buffer *out)
                       quantity_rounded(QUANTITY_DURATION, growth->oldest).text);
         unicode_append_printable(out, profile_string(profile, growth->site.class));
         buffer_printf(out, " from ");
-        unicode_append_printable(out, profile_string(profile, growth->site.method));
+        blame_write(profile, (Blame){growth->site.method, growth->site.callee}, out);
         buffer_printf(out, "\n");
     }
 }
@@ -72,6 +74,7 @@ static void write_leaks_json(const Profile *profile, const Leaks *leaks, JsonWri
         json_begin_object(json, NULL);
         json_text(json, "class", profile_string(profile, growth->site.class));
         json_text(json, "method", profile_string(profile, growth->site.method));
+        json_text(json, "callee", profile_string(profile, growth->site.callee));
         json_uint(json, "bytes", growth->bytes);
         json_uint(json, "bytes_a_minute", growing_site_bytes_a_minute(growth));
         json_uint(json, "oldest_ns", growth->oldest);
@@ -97,7 +100,7 @@ static void write_holders(const Profile *profile, const LockHolders *holders, Bu
         buffer_printf(out, "\n");
         for (size_t k = 0; holder->thread && k < holder->method_count && k < MOST_METHODS_OF_A_HOLDER; k++) {
             buffer_printf(out, "%18s%6s  ", "", quantity_share(holder->methods[k].total, holder->total).text);
-            unicode_append_printable(out, profile_string(profile, holder->methods[k].method));
+            blame_write(profile, (Blame){holder->methods[k].method, holder->methods[k].callee}, out);
             buffer_printf(out, "\n");
         }
     }
@@ -118,6 +121,7 @@ static void write_holders_json(const Profile *profile, const LockHolders *holder
         for (size_t k = 0; k < holder->method_count; k++) {
             json_begin_object(json, NULL);
             json_text(json, "name", profile_string(profile, holder->methods[k].method));
+            json_text(json, "callee", profile_string(profile, holder->methods[k].callee));
             json_uint(json, "total", holder->methods[k].total);
             json_end_object(json);
         }
@@ -130,25 +134,27 @@ static void write_holders_json(const Profile *profile, const LockHolders *holder
 static void write_app_methods(const Profile *profile, const Series *series, Buffer *out) {
     Buffer totals = {0};
     app_methods_find(profile, series, false, &totals);
-    buffer_printf(out, "\n%16s  The innermost method that is not the JDK's\n", "");
+    buffer_printf(out, "\n%16s  The innermost method of your own, or else of a library\n", "");
     for (size_t i = 0; i < BUFFER_COUNT(&totals, MethodTotal) && i < MOST_LINES; i++) {
         const MethodTotal *line = BUFFER_ITEMS(&totals, MethodTotal) + i;
         buffer_printf(out, "%6s %9s  ", quantity_share(line->total, series->sum.total).text,
                       report_amount(series, (Weight){.total = line->total}).text);
-        unicode_append_printable(out, profile_string(profile, line->method));
+        blame_write(profile, (Blame){line->method, line->callee}, out);
         buffer_printf(out, "\n");
     }
     out->failed |= totals.failed;
     buffer_free(&totals);
 }
 
-void findings_write(const Profile *profile, const Series *series, Buffer *out) {
+void findings_write(const View *view, bool hides_idle, Buffer *out) {
+    const Profile *profile = view->profile;
+    const Series *series = view->series;
     Findings findings = findings_find(profile, series);
-    if (series->kind->lists_app_methods && series_goes_by_total(series)) {
+    if (series->kind->lists_app_methods && series_goes_by_total(series) && !view->blames_methods) {
         write_app_methods(profile, series, out);
     }
     if (series->kind->has_thread_states) {
-        write_thread_states(profile, series, out);
+        write_thread_states(profile, series, hides_idle, out);
     }
     if (findings.has_call_lengths) {
         slow_write_lengths(profile, profile->options->rows, out);
@@ -162,9 +168,13 @@ void findings_write(const Profile *profile, const Series *series, Buffer *out) {
     if (series->kind->has_idle_waits && idle_weight(series) > weight_before_hiding(series) / 100) {
         buffer_printf(out, "\nIdle threads had %s of the waiting%s.\n",
                       quantity_share(idle_weight(series), weight_before_hiding(series)).text,
-                      hiding_hint(profile));
+                      hiding_hint(profile, false));
     }
     deadlocks_write(profile, &findings.deadlocks, out);
+    if (series->kind->lists_app_methods || findings.holders.total || view->blames_methods) {
+        buffer_printf(out, "%s", *profile->options->mine ? "" : "\n");
+        own_code_write(profile, out);
+    }
     out->failed |= !findings_free(&findings);
 }
 

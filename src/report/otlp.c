@@ -9,16 +9,58 @@
 enum { DATA_RESOURCE_PROFILES = 1, DATA_DICTIONARY, RESOURCE_SCOPE_PROFILES = 2, SCOPE = 1, SCOPE_PROFILES };
 enum { RESOURCE = 1, RESOURCE_ATTRIBUTES = 1 };
 enum { SAMPLE_TYPE = 1, SAMPLES, TIME, DURATION, PERIOD_TYPE, PERIOD, PROFILE_ID };
-enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_VALUES = 4 };
+enum { SAMPLE_STACK = 1, SAMPLE_ATTRIBUTES, SAMPLE_LINK, SAMPLE_VALUES };
+enum { LINK_TRACE_ID = 1, LINK_SPAN_ID };
 enum { MAPPINGS = 1, LOCATIONS, FUNCTIONS, LINKS, STRINGS, ATTRIBUTES, STACKS };
 enum { LOCATION_LINES = 3, STACK_LOCATIONS = 1, ATTRIBUTE_KEY = 1, ATTRIBUTE_VALUE, VALUE_STRING = 1 };
 
+enum { THREAD_NAME, SPAN_NAME };
+static const char *const attribute_keys[] = {"thread.name", "span.name"};
+
+typedef struct {
+    uint32_t key, value; /* in attribute_keys, and one of the profile's strings */
+} OtlpAttribute;
+
+typedef struct {
+    uint8_t trace_id[16], span_id[8];
+} OtlpLink;
+
 typedef struct {
     Dictionary dictionary;
-    Interner stacks;       /* their packed locations */
-    Interner thread_names; /* uint32_t: the profile's strings */
+    Interner stacks; /* their packed locations */
+    Interner attributes, links;
     Buffer message, part;
 } OtlpEncoder;
+
+static void add_attribute(OtlpEncoder *encoder, OtlpAttribute attribute) {
+    if (attribute.value) {
+        proto_varint(&encoder->part, interner_add(&encoder->attributes, &attribute, sizeof attribute));
+    }
+}
+
+static bool parse_id(Text text, uint8_t *bytes, size_t size) {
+    static const char digits[] = "0123456789abcdef";
+    uint8_t parsed[sizeof(OtlpLink)] = {0};
+    for (size_t i = 0; i < text.size && text.size == 2 * size; i++) {
+        const char *digit = memchr(digits, text.data[i] | 0x20, sizeof digits - 1);
+        if (!digit) {
+            return false;
+        }
+        parsed[i / 2] = (uint8_t)(parsed[i / 2] << 4 | (digit - digits));
+    }
+    memcpy(bytes, parsed, size);
+    return text.size == 2 * size;
+}
+
+/* A link needs a trace id as W3C has it. Without a span id, that part is zero. */
+static uint32_t add_link(OtlpEncoder *encoder, SpanLabel span) {
+    const Profile *profile = encoder->dictionary.profile;
+    OtlpLink link = {{0}, {0}};
+    parse_id(profile_string(profile, span.span_id), link.span_id, sizeof link.span_id);
+    return parse_id(profile_string(profile, span.trace_id), link.trace_id, sizeof link.trace_id)
+               ? interner_add(&encoder->links, &link, sizeof link)
+               : 0;
+}
 
 static void write_sample(OtlpEncoder *encoder, const Bucket *bucket, uint64_t value, Buffer *out) {
     const Profile *profile = encoder->dictionary.profile;
@@ -27,11 +69,14 @@ static void write_sample(OtlpEncoder *encoder, const Bucket *bucket, uint64_t va
     out->failed |= !stack || encoder->part.failed;
     buffer_clear(&encoder->part);
     proto_number(&encoder->message, SAMPLE_STACK, stack);
-    if (bucket->thread) {
-        const uint32_t *name = &INTERNED(&profile->threads, ProfileThread, bucket->thread)->name;
-        proto_varint(&encoder->part, interner_add(&encoder->thread_names, name, sizeof *name));
+    ProfileThread thread = profile_thread(profile, bucket->thread);
+    SpanLabel span = profile_span_label(profile, thread.span);
+    add_attribute(encoder, (OtlpAttribute){THREAD_NAME, thread.name});
+    add_attribute(encoder, (OtlpAttribute){SPAN_NAME, span.name});
+    if (encoder->part.size) {
         proto_message(&encoder->message, SAMPLE_ATTRIBUTES, &encoder->part);
     }
+    proto_number(&encoder->message, SAMPLE_LINK, add_link(encoder, span));
     proto_varint(&encoder->part, value);
     proto_message(&encoder->message, SAMPLE_VALUES, &encoder->part);
     proto_message(out, SAMPLES, &encoder->message);
@@ -90,10 +135,18 @@ static void write_dictionary(OtlpEncoder *encoder, Buffer *out) {
         const DictionaryFunction *function = INTERNED(&dictionary->functions, DictionaryFunction, i);
         proto_numbers(out, FUNCTIONS, 3, (uint64_t[]){function->name, 0, function->library});
     }
-    for (uint32_t i = 1; i <= interner_count(&encoder->thread_names); i++) {
-        proto_number(&encoder->message, ATTRIBUTE_KEY, dictionary_string(dictionary, text_of("thread.name")));
-        proto_bytes(&encoder->part, VALUE_STRING,
-                    profile_string(dictionary->profile, *INTERNED(&encoder->thread_names, uint32_t, i)));
+    for (uint32_t i = 1; i <= interner_count(&encoder->links); i++) {
+        const OtlpLink *link = INTERNED(&encoder->links, OtlpLink, i);
+        proto_bytes(&encoder->message, LINK_TRACE_ID,
+                    (Text){(const char *)link->trace_id, sizeof link->trace_id});
+        proto_bytes(&encoder->message, LINK_SPAN_ID, (Text){(const char *)link->span_id, sizeof link->span_id});
+        proto_message(out, LINKS, &encoder->message);
+    }
+    for (uint32_t i = 1; i <= interner_count(&encoder->attributes); i++) {
+        OtlpAttribute attribute = *INTERNED(&encoder->attributes, OtlpAttribute, i);
+        proto_number(&encoder->message, ATTRIBUTE_KEY,
+                     dictionary_string(dictionary, text_of(attribute_keys[attribute.key])));
+        proto_bytes(&encoder->part, VALUE_STRING, profile_string(dictionary->profile, attribute.value));
         proto_message(&encoder->message, ATTRIBUTE_VALUE, &encoder->part);
         proto_message(out, ATTRIBUTES, &encoder->message);
     }
@@ -133,7 +186,8 @@ void otlp_write_part(const Profile *profile, OtlpPart part, Buffer *out) {
 
     dictionary_free(&encoder.dictionary);
     interner_free(&encoder.stacks);
-    interner_free(&encoder.thread_names);
+    interner_free(&encoder.attributes);
+    interner_free(&encoder.links);
     Buffer *buffers[] = {&encoder.message, &encoder.part, &inner, &outer};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);

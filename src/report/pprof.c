@@ -7,6 +7,14 @@ enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, D
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LOCATION_ID = 1, LOCATION_LINE = 4 };
 
+static void write_label(Dictionary *dictionary, const char *key, uint32_t value, Buffer *sample) {
+    if (value) {
+        uint64_t key_index = dictionary_string(dictionary, text_of(key));
+        uint64_t value_index = dictionary_string(dictionary, profile_string(dictionary->profile, value));
+        proto_numbers(sample, SAMPLE_LABEL, 2, (uint64_t[]){key_index, value_index});
+    }
+}
+
 static void write_samples(Dictionary *dictionary, const Series *series, bool with_totals, Sink *out) {
     Buffer sample = {0}, list = {0};
     for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
@@ -18,11 +26,12 @@ static void write_samples(Dictionary *dictionary, const Series *series, bool wit
             proto_varint(&list, series_weight(series, number).total);
         }
         proto_message(&sample, SAMPLE_VALUES, &list);
-        if (bucket->thread) {
-            uint64_t key = dictionary_string(dictionary, text_of("thread"));
-            proto_numbers(&sample, SAMPLE_LABEL, 2,
-                          (uint64_t[]){key, dictionary_thread_name(dictionary, bucket->thread)});
-        }
+        ProfileThread thread = profile_thread(dictionary->profile, bucket->thread);
+        SpanLabel span = profile_span_label(dictionary->profile, thread.span);
+        write_label(dictionary, "thread", thread.name, &sample);
+        write_label(dictionary, "span_name", span.name, &sample);
+        write_label(dictionary, "trace_id", span.trace_id, &sample);
+        write_label(dictionary, "span_id", span.span_id, &sample);
         proto_message(&out->text, SAMPLE, &sample);
         sink_spill(out);
     }

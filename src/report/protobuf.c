@@ -81,12 +81,6 @@ void dictionary_stack(Dictionary *dictionary, uint32_t number, Buffer *out) {
     }
 }
 
-uint32_t dictionary_thread_name(Dictionary *dictionary, uint32_t thread) {
-    const Profile *profile = dictionary->profile;
-    return dictionary_string(dictionary,
-                             profile_string(profile, INTERNED(&profile->threads, ProfileThread, thread)->name));
-}
-
 void dictionary_value_type(Dictionary *dictionary, const Series *series, bool total, unsigned field,
                            Buffer *out) {
     const Kind *kind = series->kind;

@@ -36,8 +36,6 @@ uint32_t dictionary_string(Dictionary *dictionary, Text text);
 /* Appends a stack's locations, leaf first, as varints. */
 void dictionary_stack(Dictionary *dictionary, uint32_t stack, Buffer *out);
 
-uint32_t dictionary_thread_name(Dictionary *dictionary, uint32_t thread);
-
 /* Appends a ValueType: of the series' counts, or of its totals. */
 void dictionary_value_type(Dictionary *dictionary, const Series *series, bool total, unsigned field,
                            Buffer *out);

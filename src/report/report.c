@@ -8,6 +8,7 @@ Detail report_detail(Format format, const Options *options) {
         .threads = options->by_thread,
         .lines = options->by_line || format == FORMAT_PPROF || format == FORMAT_OTLP,
         .slashes = format == FORMAT_COLLAPSED && !options->dotted,
+        .spans = format == FORMAT_PPROF || format == FORMAT_OTLP,
         .requests = format == FORMAT_FLAT ? REQUESTS_TIMED : REQUESTS_IGNORED,
     };
 }

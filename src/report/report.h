@@ -3,9 +3,9 @@
  * Each format is one file, which takes a profile or the result of an analysis, and only formats it. For people
  * there are table.c (`top`), traces.c, tree.c, changes.c (`diff`), summary.c (`info`), slow.c and html.c; for
  * programs, the JSON forms in those files, and collapsed.c, pprof.c, otlp.c and jfr_rewrite.c. Several formats
- * share headline.c, findings.c, deadlocks.c and marks.c, and pprof and OTLP share protobuf.c.
- * format.c picks a format by a file's name, and report.c runs it for the agent and for the command alike.
- * Titles, units and type names come from the table of kinds.
+ * share headline.c, findings.c, deadlocks.c, marks.c, pauses.c, causes.c and own_code.c, and pprof and OTLP
+ * share protobuf.c. format.c picks a format by a file's name, and report.c runs it for the agent and for the
+ * command alike. Titles, units and type names come from the table of kinds.
  *
  * Running out of memory fails the output's buffer. */
 #pragma once
@@ -14,6 +14,7 @@
 #include "analysis/view.h"
 #include "base/json.h"
 #include "base/sink.h"
+#include "profile/ownership.h"
 
 /* What a profile must keep for the format. */
 Detail report_detail(Format format, const Options *options);
@@ -47,17 +48,30 @@ void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_json(const Profile *profile, uint64_t rows, bool explained, const char *key, JsonWriter *json);
 
-/* The next three pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
+/* The next five pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
  * members for the object that is open. */
 void marks_write(const Series *series, Buffer *out);
 void marks_write_json(const Series *series, JsonWriter *json);
+
+void pauses_write(const Profile *profile, Buffer *out);
+void pauses_write_json(const Profile *profile, JsonWriter *json);
+
+void own_code_write(const Profile *profile, Buffer *out);
+void own_code_write_json(const Profile *profile, JsonWriter *json);
 
 /* `edges` is what deadlocks_find gave. */
 void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out);
 void deadlocks_write_json(const Profile *profile, const Buffer *edges, JsonWriter *json);
 
-void findings_write(const Profile *profile, const Series *series, Buffer *out);
+/* `hides_idle`: the table has left idle threads out without being asked. */
+void findings_write(const View *view, bool hides_idle, Buffer *out);
 void findings_write_json(const Profile *profile, const Series *series, JsonWriter *json);
+
+/* Appends "Shop.buy, in java.lang.Thread.sleep". */
+void blame_write(const Profile *profile, Blame blame, Buffer *out);
+
+/* The words for a JvmPause's `reason`. */
+Text pause_reason(const Profile *profile, uint32_t reason);
 
 /* A weight for people: its total where the series has totals, else the count. */
 QuantityText report_amount(const Series *series, Weight weight);

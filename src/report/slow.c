@@ -4,21 +4,12 @@
 #include "analysis/requests.h"
 #include "base/min_max.h"
 #include "base/unicode.h"
+#include "report/causes.h"
 #include "report/report.h"
 
-enum { MOST_SLOWEST = 10, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10 };
+enum { MOST_SLOWEST = 10, WIDEST_BAR = 40, ENOUGH_SAMPLES = 10, MOST_TYPICAL_CAUSES = 2 };
 
-static const struct {
-    const char *json, *words;
-} activities[] = {{"running", "on CPU"},
-                  {"waiting", "waiting"},
-                  {"lock", "on a lock"},
-                  {"queued", "queued"},
-                  {"unseen", "unseen"}};
-
-static uint64_t to_nanoseconds(double time) {
-    return (uint64_t)MIN(MAX(time, 0), 0x1p62);
-}
+static const RequestSlice no_requests = {NULL, 0};
 
 static QuantityText format_time(uint64_t time) {
     return quantity_rounded(QUANTITY_DURATION, time);
@@ -38,23 +29,6 @@ static void write_histogram(const RequestGroup *group, Buffer *out) {
     }
 }
 
-static void write_cause(const Profile *profile, const RequestComparison *comparison, const Cause *cause,
-                        Buffer *out) {
-    CauseContext context = excess_cause_context(profile, cause);
-    uint64_t excess = to_nanoseconds(cause->slow - cause->typical);
-    buffer_printf(out, "  %6s %9s  %-9s  %s", quantity_share(excess, to_nanoseconds(comparison->excess)).text,
-                  format_time(excess).text, activities[cause->activity].words,
-                  cause->activity == ACTIVITY_QUEUED   ? "between one thread and the next"
-                  : cause->activity != ACTIVITY_UNSEEN ? ""
-                  : profile->requests.has_wall
-                      ? "between samples"
-                      : "off CPU, or between samples; record with --wall to see waits");
-    write_name(profile, "", cause->call, out);
-    write_name(profile, ", in ", context.callee, out);
-    write_name(profile, ", from ", context.callers[0], out);
-    buffer_printf(out, "\n");
-}
-
 static void write_slowest_request(const Profile *profile, const Request *request, Buffer *out) {
     Buffer thread = {0};
     buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.range.start).text);
@@ -64,8 +38,20 @@ static void write_slowest_request(const Profile *profile, const Request *request
     buffer_free(&thread);
 }
 
+/* Samples that are too few to say more than "unseen" would only fill the page. */
+static void write_typical_time(const Profile *profile, RequestSlice typical, Buffer *out) {
+    RequestComparison time = excess_compare(profile, typical, no_requests);
+    if (time.samples >= ENOUGH_SAMPLES && excess_count_causes(&time)) {
+        buffer_printf(out, "  The time of typical ones went mostly to:\n");
+        causes_write(profile, &time, MOST_TYPICAL_CAUSES, out);
+    }
+    out->failed |= time.causes.failed;
+    buffer_free(&time.causes);
+}
+
 static void write_group(const Profile *profile, const RequestGroup *group, Buffer *out) {
-    RequestComparison comparison = request_group_compare(profile, group);
+    RequestSplit split = request_group_split(group);
+    RequestComparison comparison = excess_compare(profile, split.explained, split.baseline);
     write_name(profile, "", group->requests->name, out);
     buffer_printf(out, ": %zu %s%s; median %s, p99 %s, maximum %s\n", group->count,
                   group->requests->is_call ? "call" : "span", group->count > 1 ? "s" : "",
@@ -74,21 +60,22 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
                   format_time(request_group_percentile(group, 100)).text);
     write_histogram(group, out);
     if (group->count > 1) {
-        buffer_printf(out, "\n  The slowest %zu took %s on average, and typical ones %s. The excess went to:\n",
-                      request_group_count_slowest(group), format_time(to_nanoseconds(comparison.slow)).text,
-                      format_time(to_nanoseconds(comparison.typical)).text);
+        buffer_printf(out, "\n  The slowest %zu took %s on average, and typical ones %s. %s went to:\n",
+                      split.slow.count, format_time(to_nanoseconds(split.slow_mean)).text,
+                      format_time(to_nanoseconds(split.typical_mean)).text,
+                      split.is_uniform ? "That is much alike, and the time of all" : "The excess");
     } else {
         buffer_printf(out, "\n  Its time went to:\n");
     }
-    for (size_t i = 0; i < excess_count_causes(&comparison); i++) {
-        write_cause(profile, &comparison, BUFFER_ITEMS(&comparison.causes, Cause) + i, out);
-    }
+    causes_write(profile, &comparison, SIZE_MAX, out);
+    call_counts_write(profile, split.explained, split.baseline, out);
     if (comparison.samples < ENOUGH_SAMPLES) {
         buffer_printf(out,
                       "  This is based on only %" PRIu64
                       " samples. Record for longer, or with a shorter interval.\n",
                       comparison.samples);
     }
+    write_typical_time(profile, split.baseline, out);
     write_slowest_request(profile, &group->requests[group->count - 1], out);
     out->failed |= comparison.causes.failed;
     buffer_free(&comparison.causes);
@@ -97,8 +84,9 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
 void slow_write(const Profile *profile, uint64_t rows, Buffer *out) {
     Buffer groups = {0};
     size_t shown = request_groups_find(profile, rows, &groups);
+    own_code_write(profile, out);
     for (size_t i = 0; i < shown; i++) {
-        buffer_printf(out, "%s", i ? "\n" : "");
+        buffer_printf(out, "%s", out->size ? "\n" : "");
         write_group(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, out);
     }
     if (shown < BUFFER_COUNT(&groups, RequestGroup)) {
@@ -109,33 +97,8 @@ void slow_write(const Profile *profile, uint64_t rows, Buffer *out) {
     buffer_free(&groups);
 }
 
-static void write_comparison_json(const Profile *profile, const RequestComparison *comparison,
-                                  JsonWriter *json) {
-    json_uint(json, "samples", comparison->samples);
-    json_begin_array(json, "causes");
-    for (size_t i = 0; i < excess_count_causes(comparison); i++) {
-        const Cause *cause = BUFFER_ITEMS(&comparison->causes, Cause) + i;
-        CauseContext context = excess_cause_context(profile, cause);
-        uint64_t excess = to_nanoseconds(cause->slow - cause->typical);
-        json_begin_object(json, NULL);
-        json_string(json, "activity", activities[cause->activity].json);
-        json_uint(json, "excess_ns", excess);
-        json_scaled(json, "share", (uint64_t)MIN(MAX(1e4 * (double)excess / comparison->excess, 0), 0x1p62), 4);
-        json_text(json, "method", profile_string(profile, cause->call));
-        json_text(json, "callee", profile_string(profile, context.callee));
-        json_begin_array(json, "callers");
-        for (size_t caller = 0; caller < context.caller_count; caller++) {
-            json_text(json, NULL, profile_string(profile, context.callers[caller]));
-        }
-        json_end_array(json);
-        json_end_object(json);
-    }
-    json_end_array(json);
-    json->out->failed |= comparison->causes.failed;
-}
-
 static void write_request_json(const Profile *profile, const Request *request, JsonWriter *json) {
-    RequestComparison comparison = excess_compare(profile, request, 1, NULL, 0);
+    RequestComparison comparison = excess_compare(profile, (RequestSlice){request, 1}, no_requests);
     json_newline(json, 4);
     json_begin_object(json, NULL);
     json_int(json, "offset_ns", (int64_t)(request->first.range.start - profile_time_range(profile).start));
@@ -143,7 +106,9 @@ static void write_request_json(const Profile *profile, const Request *request, J
     json_text(json, "thread", profile_string(profile, profile_thread(profile, request->thread).name));
     json_text(json, "trace_id", profile_string(profile, request->trace_id));
     json_text(json, "labels", profile_string(profile, request->labels));
-    write_comparison_json(profile, &comparison, json);
+    json_uint(json, "queries", request->queries);
+    json_uint(json, "samples", comparison.samples);
+    causes_write_json(profile, &comparison, "causes", false, json);
     json_end_object(json);
     buffer_free(&comparison.causes);
 }
@@ -167,12 +132,19 @@ static void write_lengths_json(const Profile *profile, const RequestGroup *group
 }
 
 static void write_explanation_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
-    RequestComparison comparison = request_group_compare(profile, group);
-    json_uint(json, "slow_count", request_group_count_slowest(group));
-    json_uint(json, "slow_ns", to_nanoseconds(comparison.slow));
-    json_uint(json, "typical_ns", to_nanoseconds(comparison.typical));
-    write_comparison_json(profile, &comparison, json);
+    RequestSplit split = request_group_split(group);
+    RequestComparison comparison = excess_compare(profile, split.explained, split.baseline);
+    RequestComparison typical = excess_compare(profile, split.typical, no_requests);
+    json_uint(json, "slow_count", split.slow.count);
+    json_uint(json, "slow_ns", to_nanoseconds(split.slow_mean));
+    json_uint(json, "typical_ns", to_nanoseconds(split.typical_mean));
+    json_bool(json, "uniform", split.is_uniform);
+    json_uint(json, "samples", comparison.samples);
+    causes_write_json(profile, &comparison, "causes", true, json);
+    causes_write_json(profile, &typical, "typical_causes", false, json);
+    call_counts_write_json(profile, split.explained, split.baseline, json);
     buffer_free(&comparison.causes);
+    buffer_free(&typical.causes);
     json_begin_array(json, "slowest");
     for (size_t i = 0; i < MIN(group->count, MOST_SLOWEST); i++) {
         write_request_json(profile, &group->requests[group->count - 1 - i], json);

@@ -84,6 +84,7 @@ static void write_threads(const Profile *profile, Buffer *out) {
 
 void summary_write(const Profile *profile, Buffer *out) {
     const Summary *summary = &profile->summary;
+    write_list("Main class", &summary->main_classes, out);
     write_list("Writer", &summary->writers, out);
     write_list("JVM", &summary->jvms, out);
     write_list("Format", &summary->versions, out);
@@ -117,6 +118,7 @@ void summary_write(const Profile *profile, Buffer *out) {
         buffer_printf(out,
                       "There is no ledger, so it is unknown how much of the CPU time the samples cover.\n");
     }
+    pauses_write(profile, out);
     Buffer ranks = {0};
     for (size_t i = 0, count = rank_events(summary, &ranks); i < count; i++) {
         Ranked event = BUFFER_ITEMS(&ranks, Ranked)[i];
@@ -197,6 +199,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     } lists[] = {{"warnings", &profile->warnings},
                  {"writers", &summary->writers},
                  {"jvms", &summary->jvms},
+                 {"main_classes", &summary->main_classes},
                  {"formats", &summary->versions}};
     JsonWriter json = {.out = out};
     json_begin_object(&json, NULL);
@@ -216,6 +219,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
         write_ledger_json(profile, &json);
     }
     kind_ledgers_write_json(&summary->kind_ledgers, &json);
+    pauses_write_json(profile, &json);
     Buffer deadlocks = {0};
     deadlocks_find(profile, &deadlocks);
     deadlocks_write_json(profile, &deadlocks, &json);

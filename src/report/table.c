@@ -2,8 +2,7 @@
 #include "base/unicode.h"
 #include "report/report.h"
 
-static void write_weight(const View *view, Weight weight, Buffer *out) {
-    uint64_t whole = view_measure(view, view->series->sum);
+static void write_weight(const View *view, Weight weight, uint64_t whole, Buffer *out) {
     buffer_printf(out, "%6s %9s  ", quantity_share(view_measure(view, weight), whole).text,
                   report_amount(view->series, weight).text);
 }
@@ -52,17 +51,29 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
     const char *plain = style.colour ? "\033[0m" : "";
     Buffer methods = {0};
     Footnotes notes = {0};
-    view_find_hot_methods(view, &methods);
+    const Options *options = view->profile->options;
+    const Series *series = view->series;
+    bool hides_idle = view->blames_methods && series->kind->has_thread_states && series->idle[IDLE_NOT] &&
+                      !OPTION_GIVEN(options, hide_idle);
+    uint64_t whole = view_measure(view, view_find_hot_methods(view, hides_idle, &methods));
     report_headline(view->profile, view->series, out);
     buffer_printf(out, "\n%s%16s  %16s  %s%s\n", bold, "Self", "Total",
-                  view->profile->options->by_line ? "Line" : "Method", plain);
+                  options->by == BY_PACKAGE ? "Package"
+                  : options->by_line        ? "Line"
+                                            : "Method",
+                  plain);
     for (size_t i = 0; i < rows_to_show(&methods, style.rows); i++) {
         const HotMethod *method = BUFFER_ITEMS(&methods, HotMethod) + i;
-        write_weight(view, method->self, out);
+        write_weight(view, method->self, whole, out);
         buffer_printf(out, "%s", dim);
-        write_weight(view, method->total, out);
+        write_weight(view, method->total, whole, out);
         buffer_printf(out, "%s", plain);
         unicode_append_printable(out, interner_get(&view->labels, method->label));
+        if (method->callee) {
+            buffer_printf(out, "%s, in ", dim);
+            unicode_append_printable(out, profile_string(view->profile, method->callee));
+            buffer_printf(out, "%s", plain);
+        }
         if (method->thread) {
             buffer_printf(out, "  ");
             unicode_append_printable(out, interner_get(&view->labels, method->thread));
@@ -71,7 +82,7 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
         buffer_printf(out, "\n");
     }
     write_footnotes(&notes, out);
-    findings_write(view->profile, view->series, out);
+    findings_write(view, hides_idle, out);
     out->failed |= methods.failed;
     buffer_free(&methods);
 }
@@ -82,6 +93,9 @@ static void write_method_json(const View *view, const HotMethod *method, JsonWri
     if (method->thread) {
         Text bracketed = interner_get(&view->labels, method->thread);
         json_text(json, "thread", (Text){bracketed.data + 1, bracketed.size - 2});
+    }
+    if (view->blames_methods) {
+        json_text(json, "callee", profile_string(view->profile, method->callee));
     }
     json_uint(json, "self_samples", method->self.count);
     json_uint(json, "total_samples", method->total.count);
@@ -101,7 +115,7 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out) {
     const Series *series = view->series;
     JsonWriter json = {.out = out};
     Buffer methods = {0};
-    view_find_hot_methods(view, &methods);
+    view_find_hot_methods(view, false, &methods);
     json_begin_object(&json, NULL);
     json_string(&json, "kind", series->kind->name);
     json_string(&json, "source", series->rule->source);
@@ -109,6 +123,7 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out) {
     json_uint(&json, "samples", series->sum.count);
     json_uint(&json, "total", view_measure(view, series->sum));
     json_string_array(&json, "warnings", &view->profile->warnings);
+    own_code_write_json(view->profile, &json);
     marks_write_json(series, &json);
     findings_write_json(view->profile, series, &json);
     json_begin_array(&json, "methods");

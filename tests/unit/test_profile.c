@@ -195,7 +195,8 @@ static uint32_t add_stack(Profile *profile, uint64_t frames) {
 }
 
 static void apply(Profile *profile, Addition addition) {
-    uint32_t stack = add_stack(profile, addition.frames), method = profile_app_method(profile, stack);
+    uint32_t stack = add_stack(profile, addition.frames),
+             lock = profile_site(profile, numbers_in(&profile->stacks, stack).items[0])->name;
     uint32_t thread = addition.thread % 2
                           ? profile_add_thread(profile, text_of("worker"), addition.thread, addition.thread)
                           : profile_add_virtual_thread(profile, text_of("virtual"), addition.thread);
@@ -207,15 +208,14 @@ static void apply(Profile *profile, Addition addition) {
         profile_add_sample(profile, series, (Bucket){stack, thread, 0}, addition.time,
                            (Weight){1, addition.amount});
     } else if (addition.what == A_LIVE_OBJECT) {
-        heap_add_object(heap,
-                        (LiveObject){addition.time, SECOND, addition.amount, stack, thread, {method, method}});
+        heap_add_object(heap, (LiveObject){addition.time, SECOND, addition.amount, stack, thread});
     } else if (addition.what == A_SNAPSHOT_END) {
         heap_end_snapshot(
             heap, (HeapSnapshot){series_key_of("profiler.LiveObject"), addition.time, addition.amount, 0});
     } else {
         deadlocked_add(&profile->deadlocked,
                        (DeadlockedThread){addition.thread / 4, addition.thread, addition.thread + 1,
-                                          addition.time, addition.time + 5, thread, method, method});
+                                          addition.time, addition.time + 5, thread, lock, stack});
     }
 }
 

@@ -9,6 +9,7 @@
 #include "agent/native/kernel.h"
 #include "agent/native/symbols.h"
 #include "base/log.h"
+#include "os/cgroup.h"
 #include "os/proc.h"
 
 static void write_file(const char *path, const char *text) {
@@ -32,6 +33,7 @@ TEST(the_tightest_cpu_quota_counts) {
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         write_file(files[i][0], files[i][1]);
     }
+    CpuQuota quota;
     cgroup_find_quota(root, "0::/pod/app\n", &quota);
     assert_int_equal(quota.millicpus, 1500);
     cgroup_find_quota(root, "5:cpuset:/pod\n4:cpu,cpuacct:/old\n", &quota);

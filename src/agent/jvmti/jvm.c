@@ -10,6 +10,7 @@
 #include "agent/hotspot/debug_non_safepoints.h"
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/threads.h"
+#include "agent/jvmti/main_class.h"
 #include "base/hash.h"
 #include "os/clock.h"
 
@@ -236,6 +237,14 @@ static void find_system_group(JNIEnv *env) {
     }
 }
 
+static void find_main_class(JNIEnv *env) {
+    char command[PATH_MAX] = "", class_path[PATH_MAX] = "";
+    read_property("sun.java.command", command, sizeof command);
+    read_property("java.class.path", class_path, sizeof class_path);
+    main_class_find(env, jvm_boot_class, command, class_path, process.facts.main_class,
+                    sizeof process.facts.main_class);
+}
+
 bool jvm_prepare(JNIEnv *env, Error *error) {
     jthread current = NULL;
     jclass thread_class = jvm_boot_class(env, "java/lang/Thread");
@@ -259,6 +268,7 @@ bool jvm_prepare(JNIEnv *env, Error *error) {
     debug_non_safepoints_watch();
     find_system_group(env);
     read_property("java.vm.name", process.facts.name, sizeof process.facts.name);
+    find_main_class(env);
     jvm_set_event(JVMTI_EVENT_THREAD_START, true);
     jvm_set_event(JVMTI_EVENT_THREAD_END, true);
     return true;

@@ -8,6 +8,7 @@
  *     classes.c          loaded classes and their methods
  *     fields.c           the offsets of the Java fields that agent/hotspot/ reads
  *     java_text.c        strings and exceptions for Java callers
+ *     main_class.c       the application's main class
  *     notices.c          warnings that are logged later
  *     recompile.c        deoptimises methods, for `recompile`
  *     service_thread.c   our one thread that is attached to the JVM */

@@ -17,15 +17,16 @@ void process_write_setting(Buffer *out, uint64_t ticks, const char *name, const 
     wire_end_record(out, record);
 }
 
-/* The JVM's arguments, its flags and the Java arguments are written empty. */
+/* The JVM's arguments and its flags are written empty, and of the Java arguments only the main class. */
 void process_write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm) {
     size_t record = wire_begin_record(out, TYPE_JVM_INFORMATION);
     wire_number(out, ticks);
     wire_string(out, text_of(jvm->name));
     wire_string(out, text_of(jvm->version));
-    for (int withheld = 0; withheld < 3; withheld++) {
+    for (int withheld = 0; withheld < 2; withheld++) {
         wire_string(out, text_of(""));
     }
+    wire_string(out, text_of(jvm->main_class));
     wire_number(out, jvm->start_time);
     wire_number(out, (uint64_t)getpid());
     wire_end_record(out, record);

@@ -1,12 +1,12 @@
 /* The events that say what was recorded, and on what. Environment variables, system properties and the command
- * line are left out: they hold secrets, and recordings get passed around. */
+ * line's arguments are left out: they hold secrets, and recordings get passed around. */
 #pragma once
 
 #include "base/buffer.h"
 #include "os/proc.h"
 
 typedef struct {
-    char name[128], version[256];
+    char name[128], version[256], main_class[200];
     uint64_t start_time; /* milliseconds since 1970 */
     uint64_t instance;   /* tells apart JVMs that have one pid and start time, as in containers */
 } JvmFacts;

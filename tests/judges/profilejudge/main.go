@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/google/pprof/profile"
 	"github.com/grafana/jfr-parser/parser"
@@ -20,6 +21,9 @@ type sample struct {
 	Frames []string `json:"frames"`
 	Values []int64  `json:"values"`
 	Thread string   `json:"thread"`
+	Span   string   `json:"span"`
+	Trace  string   `json:"trace"`
+	SpanID string   `json:"spanId"`
 }
 
 type result struct {
@@ -54,9 +58,9 @@ func readPprof(data []byte) result {
 		for _, location := range each.Location {
 			next.Frames = append(next.Frames, location.Line[0].Function.Name)
 		}
-		for _, name := range each.Label["thread"] {
-			next.Thread = name
-		}
+		label := func(key string) string { return strings.Join(each.Label[key], ",") }
+		next.Thread, next.Span = label("thread"), label("span_name")
+		next.Trace, next.SpanID = label("trace_id"), label("span_id")
 		out.Samples = append(out.Samples, next)
 	}
 	return out
@@ -77,9 +81,14 @@ func readOtlp(data []byte) result {
 			function := tables.LocationTable().At(int(location)).Lines().At(0).FunctionIndex()
 			next.Frames = append(next.Frames, text(tables.FunctionTable().At(int(function)).NameStrindex()))
 		}
-		for _, attribute := range each.AttributeIndices().All() {
-			next.Thread = tables.AttributeTable().At(int(attribute)).Value().Str()
+		attributes := map[string]string{}
+		for _, index := range each.AttributeIndices().All() {
+			attribute := tables.AttributeTable().At(int(index))
+			attributes[text(attribute.KeyStrindex())] = attribute.Value().Str()
 		}
+		link := tables.LinkTable().At(int(each.LinkIndex()))
+		next.Thread, next.Span = attributes["thread.name"], attributes["span.name"]
+		next.Trace, next.SpanID = link.TraceID().String(), link.SpanID().String()
 		out.Samples = append(out.Samples, next)
 	}
 	return out

@@ -91,7 +91,7 @@ final class JplumbRun {
     }
 
     static native boolean record(long spanId, long start, long length, long stayed, int queries, long threadId,
-            boolean isVirtual, String threadName, String name, String traceId);
+            boolean isVirtual, boolean isTask, String threadName, String name, String traceId);
 
     static native void recordCall();
 

@@ -122,6 +122,7 @@ final class JplumbScope {
         }
         JplumbScope scope = new JplumbScope(run, site);
         scope.visit = request.beginVisit();
+        scope.visit.isTask = site.action != JplumbSite.VISIT;
         return scope.push(request);
     }
 

@@ -11,6 +11,7 @@ final class JplumbStay {
     long length;
     long stayed;
     int queries;
+    boolean isTask;
     String name;
     String traceId;
 
@@ -24,6 +25,6 @@ final class JplumbStay {
 
     /** False if the agent's rings are full. */
     boolean record() {
-        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, threadName, name, traceId);
+        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, isTask, threadName, name, traceId);
     }
 }

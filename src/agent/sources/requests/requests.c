@@ -71,13 +71,14 @@ static char *append_field(JNIEnv *env, jstring string, jsize longest, char *at) 
 }
 
 static jboolean JNICALL on_record(JNIEnv *env, jclass class, jlong id, jlong start, jlong length, jlong stayed,
-                                  jint queries, jlong thread_id, jboolean is_virtual, jstring thread_name,
-                                  jstring name, jstring trace_id) {
+                                  jint queries, jlong thread_id, jboolean is_virtual, jboolean is_task,
+                                  jstring thread_name, jstring name, jstring trace_id) {
     (void)class;
     char fields[(LONGEST_THREAD_NAME + LONGEST_NAME + LONGEST_TRACE_ID + 3) * BYTES_OF_A_CHAR] = "";
     char *end = append_field(env, thread_name, LONGEST_THREAD_NAME, fields);
     end = append_field(env, trace_id, LONGEST_TRACE_ID, append_field(env, name, LONGEST_NAME, end));
-    SpanDetails details = {(uint64_t)length, (uint64_t)stayed, (uint64_t)id, (uint32_t)queries, is_virtual};
+    SpanDetails details = {(uint64_t)length,  (uint64_t)stayed, (uint64_t)id,
+                           (uint32_t)queries, is_virtual,       is_task};
     return spans_try_submit(name ? SPAN_WHOLE : SPAN_VISIT, (uint64_t)start, (uint64_t)thread_id, details,
                             (Text){fields, (size_t)(end - fields)});
 }
@@ -148,7 +149,7 @@ static bool define_classes(JNIEnv *env, Error *error) {
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)state, (void)context;
     static const JNINativeMethod natives[] = {
-        {"record", "(JJJJIJZLjava/lang/String;Ljava/lang/String;Ljava/lang/String;)Z", on_record},
+        {"record", "(JJJJIJZZLjava/lang/String;Ljava/lang/String;Ljava/lang/String;)Z", on_record},
         {"recordCall", "()V", on_call},
         {"countLost", "()V", on_lost},
         {"announce", "()V", on_announce},

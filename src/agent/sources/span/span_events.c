@@ -46,6 +46,8 @@ void span_events_emit(void *state, EmitContext *context, const Event *event) {
             wire_string(out, take_field(&fields));
         }
         wire_number(out, details.queries);
+    } else {
+        wire_number(out, details.is_task);
     }
     wire_end_record(out, record);
 }

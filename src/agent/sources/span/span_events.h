@@ -15,6 +15,7 @@ typedef struct {
     uint64_t length, stayed, id;
     uint32_t queries;
     bool is_virtual;
+    bool is_task; /* a visit that began as an executor took it from its queue */
 } SpanDetails;
 
 void span_events_emit(void *state, EmitContext *context, const Event *event);

@@ -1,0 +1,3 @@
+package io.opentelemetry.sdk.trace;
+
+public interface ReadWriteSpan extends ReadableSpan {}
