@@ -8,8 +8,8 @@ const OptionGroup option_groups[] = {
     {FOR_FILES | FOR_KIND | FOR_WINDOW, "Choosing samples",
      "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too, and `slow` takes `from`, `to`, "
      "`latency` and `span`."},
-    {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE, "Showing stacks",
-     "For any output but JFR, to which only `raw` applies."},
+    {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE | FOR_TOP, "Showing stacks",
+     "For any output but JFR, to which only `raw` applies. `slow` takes `mine` too."},
     {FOR_PUSH, "Sending", "For `push`."},
     {FOR_AGENT, "Agent commands", "Only in an agent string."},
 };

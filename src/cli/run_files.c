@@ -185,6 +185,11 @@ static bool name_output(const char *temporary, char output[PATH_MAX], Error *err
     return is_named;
 }
 
+/* With one JVM, its table has named it. */
+static void mention_file(const char *path, const RunFile *file, bool has_others) {
+    log_message(LOG_INFO, "wrote %s%s%s", path, has_others ? ", of " : "", has_others ? file->jvm : "");
+}
+
 /* Among several JVMs, one with no samples is no failure: a script's `java -version` seldom gets any. */
 static bool convert(const RunContext *run, RunFile *file, bool has_others) {
     char output[PATH_MAX];
@@ -208,7 +213,7 @@ static bool convert(const RunContext *run, RunFile *file, bool has_others) {
         return file->is_live; /* a daemon that has only just begun has no samples */
     }
     file_rule_delete(file->path, &status);
-    log_message(LOG_INFO, "wrote %s (%s)", output, file->jvm);
+    mention_file(output, file, has_others);
     return true;
 }
 
@@ -235,7 +240,7 @@ bool run_finish_files(const RunContext *run) {
         if (run->converts) {
             finished = convert(run, &files[i], count > 1) && finished;
         } else if (!files[i].is_live) {
-            log_message(LOG_INFO, "wrote %s (%s)", files[i].path, files[i].jvm);
+            mention_file(files[i].path, &files[i], count > 1);
         }
         if (files[i].is_live) {
             mention_live_file(run, &files[i]);

@@ -14,6 +14,9 @@ static bool holds_up_safepoints(const Profile *profile, uint32_t number) {
             text_starts_with(name, "SafepointMechanism::")) {
             return false; /* it has arrived */
         }
+        if (text_starts_with(name, "VMThread::execute")) {
+            return false; /* it has asked for the safepoint */
+        }
         if (site_is_java(site) || (site->type == FRAME_TYPE_NATIVE && !library.size)) {
             return is_in_jvm || (site_is_java(site) && !is_in_other_library);
         }
@@ -48,6 +51,17 @@ static void add_late_sample(Profile *profile, const TimedSample *sample) {
     }
 }
 
+/* A CPU sample that stands for several is repeated, exactly an interval earlier each time. */
+static uint64_t time_when_taken(const TimedSample *sample, const TimedSample *end) {
+    enum { MOST_REPEATS = 1000 };
+    for (int i = 0; i < MOST_REPEATS && sample + 1 < end && sample[1].thread == sample->thread &&
+                    sample[1].stack == sample->stack && sample[1].range.end == sample->range.end + sample->each;
+         i++) {
+        sample++;
+    }
+    return sample->range.end;
+}
+
 void culprits_find(Profile *profile) {
     const Buffer *samples = &profile->requests.timed_samples;
     for (size_t i = 0; profile->pauses.all.size && i < BUFFER_COUNT(samples, TimedSample); i++) {
@@ -57,7 +71,9 @@ void culprits_find(Profile *profile) {
             continue;
         }
         if (sample->source == SOURCE_CPU) {
-            if (sample->range.end <= pauses.next->reached && holds_up_safepoints(profile, sample->stack)) {
+            const TimedSample *end = BUFFER_ITEMS(samples, TimedSample) + BUFFER_COUNT(samples, TimedSample);
+            if (time_when_taken(sample, end) <= pauses.next->reached &&
+                holds_up_safepoints(profile, sample->stack)) {
                 add_late_sample(profile, sample);
                 if (sample->range.end >= pauses.next->late_at) { /* the last to arrive */
                     pauses.next->late_at = sample->range.end;

@@ -41,9 +41,15 @@ static bool is_metadata_or_duplicate(const Chunk *chunk, Text name) {
     /* Profilers write these with any recording. In one of the JDK's, the user asked for them. */
     static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
                                                     "jdk.NativeLibrary", "jdk.InitialSystemProperty"};
+    /* We write these with any recording, so they would keep every file. */
+    static const char *const about_the_jvm[] = {"jplumb.Pause",           "jdk.SafepointBegin",
+                                                "jdk.ExecuteVMOperation", "jdk.GCPhasePause",
+                                                "jdk.GarbageCollection",  "jdk.GCHeapMemoryUsage",
+                                                "jdk.ResidentSetSize",    "jdk.ContainerCPUThrottling"};
     bool is_ours = chunk_is_ours(chunk);
     return is_among(name, about_the_recording, COUNT_OF(about_the_recording)) ||
            (is_ours && is_among(name, repeated_by_us, COUNT_OF(repeated_by_us))) ||
+           (is_ours && is_among(name, about_the_jvm, COUNT_OF(about_the_jvm))) ||
            (is_among(name, about_the_machine, COUNT_OF(about_the_machine)) &&
             (is_ours || types_named(&chunk->types, "profiler.Log")));
 }

@@ -170,7 +170,11 @@ static void write_summary(const Profile *profile, JsonWriter *json) {
     kind_ledgers_write_json(&summary->kind_ledgers, json);
     write_ledger_kinds(&summary->kind_ledgers, json);
     json_newline(json, 0);
-    slow_write_json(profile, MOST_REQUEST_NAMES, true, "requests", json);
+    if (profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY) {
+        slow_write_json(profile, MOST_REQUEST_NAMES, true, "requests", json);
+    } else {
+        json_string_array(json, "requests", &(Interner){0});
+    }
     marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), json);
 }
 

@@ -20,7 +20,8 @@ public class JmcJudge {
             for (IItemIterable items : events.apply(ItemFilters.type(args[i]))) {
                 for (IItem item : items) {
                     var stacks = JfrAttributes.EVENT_STACKTRACE.getAccessor(items.getType());
-                    boolean needsStack = !args[i].matches("jdk.(GarbageCollection|Compilation|FileWrite)");
+                    boolean needsStack = !args[i].matches(
+                            "jdk.(GarbageCollection|GC.*|SafepointBegin|ExecuteVMOperation|ResidentSetSize|Compilation|FileWrite)");
                     count += needsStack && topOf(stacks.getMember(item)).isEmpty() ? 0 : 1;
                 }
             }

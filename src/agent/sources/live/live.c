@@ -5,6 +5,7 @@
 #include "agent/buffer/throttle.h"
 #include "agent/jvmti/jvm.h"
 #include "agent/jvmti/service_thread.h"
+#include "agent/sources/pauses/collections.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"
@@ -202,12 +203,17 @@ static bool allocate_sentinel(JNIEnv *env) {
     return reference != NULL;
 }
 
+static void on_pause_end(void) {
+    process.epoch++;
+    service_thread_wake();
+}
+
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
     (void)state, (void)context;
     process.threshold = 0;
     process.epoch++; /* pauses were not reported while the source was off */
     process.first_serial = process.last_serial + 1;
-    jvm_set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, true);
+    collections_set_listener(on_pause_end);
     allocate_sentinel(env);
 }
 
@@ -216,7 +222,7 @@ static void stop(void *state) {
     (void)state;
     if (is_on()) {
         process.first_serial = UINT64_MAX;
-        jvm_set_event(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, false);
+        collections_set_listener(NULL);
     }
 }
 
@@ -255,16 +261,6 @@ static uint64_t maintain(JNIEnv *env) {
     return now + LONGEST_SWEEP_PERIOD;
 }
 
-static void JNICALL on_pause_end(jvmtiEnv *jvmti) {
-    (void)jvmti;
-    process.epoch++;
-    service_thread_wake();
-}
-
-static void set_callbacks(jvmtiEventCallbacks *callbacks) {
-    callbacks->GarbageCollectionFinish = on_pause_end;
-}
-
 /* So that the snapshot knows of the latest collection. */
 static void before_request(JNIEnv *env, Action action) {
     if (action == ACTION_STOP || action == ACTION_DUMP) {
@@ -281,9 +277,6 @@ const Source live_source = {
     .stop = stop,
     .release = snapshot_free,
     .emitter = {.uses_stack_trie = true, .open = snapshot_open, .flush = snapshot_take},
-    .process = {.set_callbacks = set_callbacks,
-                .before_request = before_request,
-                .needs_maintenance = needs_maintenance,
-                .maintain = maintain},
+    .process = {.before_request = before_request, .needs_maintenance = needs_maintenance, .maintain = maintain},
 };
 REGISTER_SOURCE(live_source)

@@ -38,6 +38,7 @@ static struct {
     SafepointCounters at_start;
     uint64_t invocations_seen[COLLECTORS];
 
+    void (*_Atomic listener)(void);
     atomic_bool is_in_progress;
     Collection ring[RING_SIZE]; /* from the VM thread to the writer */
     _Atomic uint64_t added, taken;
@@ -93,6 +94,10 @@ static void JNICALL on_finish(jvmtiEnv *jvmti) {
         process.added++;
     }
     process.is_in_progress = false;
+    void (*listener)(void) = process.listener;
+    if (listener) {
+        listener();
+    }
     SampleBuffers *buffers = producer_enter();
     if (buffers) {
         if (buffers->writer_is_idle) {
@@ -100,6 +105,10 @@ static void JNICALL on_finish(jvmtiEnv *jvmti) {
         }
         producer_leave();
     }
+}
+
+void collections_set_listener(void (*listener)(void)) {
+    process.listener = listener;
 }
 
 void collections_set_callbacks(jvmtiEventCallbacks *callbacks) {

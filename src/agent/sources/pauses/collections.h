@@ -12,6 +12,9 @@ void collections_set_callbacks(jvmtiEventCallbacks *callbacks);
 bool collections_start(void);
 void collections_stop(void);
 
+/* For one other source, as JVMTI has one callback. It is called at the end of each report; NULL for none. */
+void collections_set_listener(void (*listener)(void));
+
 SafepointCounters collections_read_counters(void);
 
 /* The rest is for the writer thread. */

@@ -71,7 +71,7 @@ typedef struct {
  * the rest by their lengths. */
 static void share_reaching(const PauseJoin *join, Interval *interval, const SafepointCounters *reading) {
     uint64_t reaching = less(reading->reaching, join->settled.reaching), lengths = 0, weights = 0;
-    uint64_t sharers = interval->unlogged.safepoints + (interval->open != NULL);
+    uint64_t sharers = interval->unlogged.safepoints;
     for (const Pause *pause = interval->first; pause < interval->end; pause++) {
         lengths += less(length_of(pause), join->ended_includes_reaching ? 0 : pause->time_to_reach);
         weights += pause->is_reached ? 0 : length_of(pause);
@@ -81,7 +81,7 @@ static void share_reaching(const PauseJoin *join, Interval *interval, const Safe
     if (open) {
         open->time_to_reach = open->is_logged ? MIN(reaching, reading->time - open->operation.start) : reaching;
         open->operation.start -= open->is_logged ? 0 : open->time_to_reach;
-        open->is_estimated = sharers > 1 && !open->is_logged;
+        open->is_estimated = sharers && !open->is_logged;
         open->is_reached = true;
         open->last_id = reading->begun;
         reaching -= open->time_to_reach;
@@ -92,7 +92,7 @@ static void share_reaching(const PauseJoin *join, Interval *interval, const Safe
     for (Pause *pause = interval->first; pause < interval->end; pause++) {
         if (!pause->is_reached) {
             pause->time_to_reach = MIN(share(reaching, length_of(pause), weights), length_of(pause));
-            pause->is_estimated = sharers > 1;
+            pause->is_estimated = sharers > 1 || (open && !open->is_logged);
             pause->last_id = ++id;
             left -= pause->time_to_reach;
         }
