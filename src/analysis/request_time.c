@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/min_max.h"
+#include "profile/idleness.h"
 #include "profile/ownership.h"
 
 /* How long threads can take to get going after a pause, or else a tenth of its length. */
@@ -33,6 +34,11 @@ static TimeRange overlap_of(TimeRange a, TimeRange b) {
 
 static double length_of(TimeRange range) {
     return range.start < range.end ? (double)(range.end - range.start) : 0;
+}
+
+/* So that a result which rests on exact times is not doubted for its few samples. */
+static double as_samples(double exact_time) {
+    return 1 + exact_time / USUAL_CPU_INTERVAL;
 }
 
 static StackMeaning meaning_of(const Timing *timing, uint32_t stack) {
@@ -67,7 +73,8 @@ static double samples_within(const TimedSample *timed, TimeRange range) {
 
 static void charge_wait(Timing *timing, const TimedSample *wait, double time, double samples, TimeRange range) {
     StackMeaning meaning = meaning_of(timing, wait->stack);
-    if (timing->has_later_threads && !meaning.is_own_wait && wait->state != TIMED_AT_LOCK) {
+    bool is_misplaced = idleness_known(timing->timer->profile, wait->stack) == IDLE_POOL; /* by its batch */
+    if (is_misplaced || (timing->has_later_threads && !meaning.is_own_wait && wait->state != TIMED_AT_LOCK)) {
         return;
     }
     Activity activity = meaning.if_waiting;
@@ -109,7 +116,7 @@ static void charge_unpaused(Timing *timing, uint64_t thread, TimeRange range) {
         TimeRange common = overlap_of(wait->range, range);
         if (common.start < common.end) {
             charge_samples(timing, thread, (TimeRange){range.start, common.start});
-            charge_wait(timing, wait, length_of(common), 1, common);
+            charge_wait(timing, wait, length_of(common), as_samples(length_of(common)), common);
             range.start = common.end;
         }
     }
@@ -158,9 +165,10 @@ static void charge_pause(Timing *timing, const JvmPause *pause, TimeRange range)
     uint64_t reaching = pause->reached - pause->range.start;
     bool was_late = reaching > MILLISECOND && reaching > (pause->range.end - pause->range.start) / 10;
     TimeRange before = overlap_of(range, (TimeRange){0, was_late ? pause->reached : 0});
-    charge(timing, (Charge){ACTIVITY_PAUSED, pause->late_stack, LATE_THREAD, length_of(before), 1, before});
-    charge(timing, (Charge){ACTIVITY_PAUSED, pause->caller_stack, pause->reason,
-                            length_of(range) - length_of(before), 1, range});
+    double late = length_of(before), rest = length_of(range) - late;
+    charge(timing, (Charge){ACTIVITY_PAUSED, pause->late_stack, LATE_THREAD, late, as_samples(late), before});
+    charge(timing,
+           (Charge){ACTIVITY_PAUSED, pause->caller_stack, pause->reason, rest, as_samples(rest), range});
 }
 
 static void charge_thread(Timing *timing, uint64_t thread, TimeRange range) {
@@ -219,7 +227,7 @@ static void charge_no_thread(Timing *timing, TimeRange range, TimeRange gap, boo
     }
     for (size_t i = 0; i < count; i++) {
         charge(timing, (Charge){meaning_of(timing, awaited[i]).if_waiting, awaited[i], 0, time / (double)count,
-                                1, range});
+                                as_samples(time), range});
     }
     charge(timing, (Charge){ACTIVITY_QUEUED, 0, 0, count ? 0 : time, 0, range});
     timing->were_calls_awaited = true;

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t stack;  /* 0 if there is none. For a pause, that of its culprit */
     uint32_t reason; /* of a pause: a string, or LATE_THREAD, or 0 */
     double time;
-    double samples; /* that it rests on; something exact counts as one */
+    double samples; /* that it rests on; something exact counts as if it were sampled */
     TimeRange range;
 } Charge;
 

@@ -26,9 +26,10 @@ static Pause *insert(PauseJoin *join, const VmOperation *operation) {
     return pause;
 }
 
-void pause_join_add_operation(PauseJoin *join, const VmOperation *operation) {
+void pause_join_add_operation(PauseJoin *join, const VmOperation *operation, uint64_t id) {
     Pause *pause = insert(join, operation);
     if (pause) {
+        pause->reading.begun = id;
         pause->is_logged = true;
     }
 }
@@ -37,9 +38,9 @@ void pause_join_add_operation(PauseJoin *join, const VmOperation *operation) {
 static Pause *pause_of(PauseJoin *join, const Collection *collection) {
     const SafepointCounters *reading = &collection->counters;
     for (Pause *pause = join->pending; pause < join->pending + join->count; pause++) {
-        bool is_same_safepoint = pause->has_reading && reading->begun && pause->reading.begun == reading->begun;
-        if (is_same_safepoint ||
-            (pause->operation.start <= reading->time && reading->time <= pause->operation.end)) {
+        if (pause->reading.begun
+                ? pause->reading.begun == reading->begun
+                : pause->operation.start <= reading->time && reading->time <= pause->operation.end) {
             return pause;
         }
     }
@@ -70,16 +71,21 @@ typedef struct {
 /* A collection's safepoint was reached just before its reading, so it takes its share first. The others share
  * the rest by their lengths. */
 static void share_reaching(const PauseJoin *join, Interval *interval, const SafepointCounters *reading) {
-    uint64_t reaching = less(reading->reaching, join->settled.reaching), lengths = 0, weights = 0;
+    uint64_t reaching = less(reading->reaching, join->settled.reaching), lengths = 0, weights = 0, reached = 0;
     uint64_t sharers = interval->unlogged.safepoints;
     for (const Pause *pause = interval->first; pause < interval->end; pause++) {
         lengths += less(length_of(pause), join->ended_includes_reaching ? 0 : pause->time_to_reach);
         weights += pause->is_reached ? 0 : length_of(pause);
+        reached += pause->is_reached ? length_of(pause) : 0;
         sharers += !pause->is_reached;
     }
     Pause *open = interval->open;
     if (open) {
-        open->time_to_reach = open->is_logged ? MIN(reaching, reading->time - open->operation.start) : reaching;
+        /* With no start in the log, it could have had all the time that the others can't have had. */
+        uint64_t theirs =
+            join->ended_includes_reaching && sharers ? less(reading->ended, join->settled.ended + reached) : 0;
+        open->time_to_reach =
+            open->is_logged ? MIN(reaching, reading->time - open->operation.start) : less(reaching, theirs);
         open->operation.start -= open->is_logged ? 0 : open->time_to_reach;
         open->is_estimated = sharers && !open->is_logged;
         open->is_reached = true;

@@ -51,8 +51,9 @@ typedef struct {
 } PauseJoin;
 
 /* Add the finished operations first, and then the collections that ran in them. What finds no room is still in
- * the counters. */
-void pause_join_add_operation(PauseJoin *join, const VmOperation *operation);
+ * the counters. `id` is 0, or for an operation whose end is only an upper bound, its count of safepoints begun.
+ */
+void pause_join_add_operation(PauseJoin *join, const VmOperation *operation, uint64_t id);
 void pause_join_add_collection(PauseJoin *join, const Collection *collection);
 
 /* Writes the pauses that are fully known. `between` is a reading that was taken after all that has been added,

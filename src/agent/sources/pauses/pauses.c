@@ -6,6 +6,7 @@
 #include "agent/sources/pauses/collections.h"
 #include "agent/sources/pauses/pause_events.h"
 #include "agent/sources/source.h"
+#include "base/min_max.h"
 
 /* The log holds as few as five operations, so after one the next look comes this soon. */
 #define FOLLOW_UP (20 * MILLISECOND)
@@ -15,7 +16,9 @@ typedef struct {
     PauseJoin join;
     EmitContext *context;
     uint64_t read_until;  /* the start of the last operation that was taken from the log */
-    uint64_t open_since;  /* the start of the one in progress, or 0 */
+    VmOperation open;     /* the one in progress; its start is 0 if there is none */
+    VmOperation glimpsed; /* the same at the last look, until it is taken from the log */
+    uint64_t glimpsed_id;
     uint64_t log_version; /* at the last look that left nothing to wait for */
     uint64_t collections;
 } Pauses;
@@ -36,11 +39,12 @@ static void write_pause(void *state, const Pause *joined) {
 static void take_operation(void *state, const VmOperation *operation) {
     Pauses *pauses = state;
     if (operation->end) {
-        pause_join_add_operation(&pauses->join, operation);
+        pause_join_add_operation(&pauses->join, operation, 0);
         pauses->read_until = operation->start;
     } else {
-        pauses->open_since = operation->start;
+        pauses->open = *operation;
     }
+    pauses->glimpsed.start = pauses->glimpsed.start == operation->start ? 0 : pauses->glimpsed.start;
 }
 
 static bool has_news(const Pauses *pauses) {
@@ -54,19 +58,32 @@ static bool has_news(const Pauses *pauses) {
                : !process.was_searched || operation_log_version(&process.log) != pauses->log_version;
 }
 
+/* Before JDK 17 the log also has each class that is loaded, so a long operation's lines can be gone by the next
+ * look. What was seen of it in progress then stands in, and the counters correct its end. */
+static void note_glimpse(Pauses *pauses, SafepointCounters counters, bool is_steady) {
+    if (pauses->glimpsed.start && pauses->glimpsed_id) {
+        pauses->glimpsed.end = MIN(pauses->glimpsed.end + FOLLOW_UP, counters.time);
+        pause_join_add_operation(&pauses->join, &pauses->glimpsed, pauses->glimpsed_id);
+    }
+    pauses->glimpsed = pauses->open;
+    pauses->glimpsed.end = counters.time;
+    pauses->glimpsed_id = is_steady && counters.time > pauses->open.start + MILLISECOND ? counters.begun : 0;
+}
+
 /* A reading is between safepoints if the log shows none in progress, and has not changed around it. Without the
  * log, a safepoint that has begun shows by adding no time yet. */
 static void look(Pauses *pauses) {
     PauseJoin *join = &pauses->join;
     uint64_t version = operation_log_version(&process.log);
-    pauses->open_since = 0;
+    pauses->open.start = 0;
     operation_log_read(&process.log, pauses->read_until, take_operation, pauses);
     bool was_collecting = collections_is_in_progress();
     SafepointCounters counters = collections_read_counters();
-    bool is_between = !pauses->open_since && !was_collecting && !collections_is_in_progress() &&
+    bool is_between = !pauses->open.start && !was_collecting && !collections_is_in_progress() &&
                       operation_log_version(&process.log) == version &&
                       (counters.ended != join->settled.ended || !join->has_counters);
-    uint64_t horizon = pauses->open_since ? pauses->open_since : process.log.header ? version : counters.time;
+    note_glimpse(pauses, counters, operation_log_version(&process.log) == version);
+    uint64_t horizon = pauses->open.start ? pauses->open.start : process.log.header ? version : counters.time;
     for (Collection collection; collections_take(is_between ? counters.time : horizon, &collection);) {
         pause_join_add_collection(join, &collection);
     }

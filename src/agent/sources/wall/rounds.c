@@ -108,6 +108,14 @@ static void ask_thread(Wall *wall, WallThread *thread, uint64_t until, bool has_
     thread->written_until = until;
 }
 
+/* A batch's samples are read as evenly spaced. If the thread has run in between, that would put some of them
+ * into a request that it served, and take others out of it. */
+static bool needs_exact_times(const Wall *wall) {
+    const EmitContext *context = wall->context;
+    return context->kinds->interval[KIND_REQUESTS] || context->kinds->interval[KIND_TRACE] ||
+           emit_ledger_of(context, KIND_SPAN)->is_enabled;
+}
+
 static void begin_sleep(Wall *wall, WallThread *thread, const SleepingThread *sleeping, uint64_t until) {
     const Stack *stack = &sleeping->stack;
     StackTrie *stacks = &wall->context->stacks;
@@ -117,8 +125,8 @@ static void begin_sleep(Wall *wall, WallThread *thread, const SleepingThread *sl
             ? stack_trie_put(stacks, &sleeping->mounted,
                              offsetof(MountedThread, name) + strlen(sleeping->mounted.name))
             : 0;
-    bool is_same =
-        number == thread->stack && stack->truncated == thread->truncated && mounted == thread->mounted;
+    bool is_same = number == thread->stack && stack->truncated == thread->truncated &&
+                   mounted == thread->mounted && !needs_exact_times(wall);
     end_sleep(wall, thread, is_same ? thread->written_until : thread->sampled_until);
     give_up_on_signal(wall, thread);
     thread->stack = number;
