@@ -11,6 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from accuracy import accuracy
+from always_on import always_on
 from clock import fairness, idle_cost
 from compiler_costs import prevention, records
 from costs import attach, dumps, file_size, frames, hello, idle
@@ -21,6 +22,7 @@ from overhead import hand_over, kernel_copies, overhead
 from probes import exceptions, probes
 from reading import reading
 from scaling import scaling
+from servers import requests
 
 MINUTE = 60
 
@@ -174,6 +176,8 @@ def main() -> None:
         idle_threads,
         all_kinds,
         probes,
+        requests,
+        always_on,
         exceptions,
         accuracy,
         inference,

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes a tarball and a .deb for each processor, and one jar, in build/packages: packages.sh CACHE
+# Makes a tarball and a .deb for each processor, and the two jars, in build/packages: packages.sh CACHE
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cache=$1
@@ -39,7 +39,7 @@ pack() {
     (cd "$folder" && cpack -G DEB -B ../packages >/dev/null)
     build "$1" "$folder" -DJPLUMB_STATIC=ON -DJPLUMB_STATIC_CURL="$cache/debian/libraries-$1/small-curl/libcurl.a"
     (cd "$folder" && cpack -G TGZ -B ../packages >/dev/null)
-    cp "$folder/lib/jplumb.jar" build/packages
+    cp "$folder"/lib/jplumb{,-otel}.jar build/packages
 }
 
 rm -rf build/packages

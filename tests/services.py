@@ -11,7 +11,7 @@ import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import BUILD, CACHE, ROOT, TIMEOUT, jplumb_json, run, running, tools_jdk
+from harness import BUILD, CACHE, ROOT, TIMEOUT, jars, java, jplumb_json, run, running, tools_jdk
 
 SOURCES = ROOT / "tests/workloads/services"
 # Spring Boot takes the server that it finds, so each needs the others' jars left out.
@@ -78,19 +78,35 @@ def spring_settings(remote):
 
 
 def flux_path():
-    jars = path_of(spring_libraries("netty"))
-    return f"{compiled('flux', jars)}:{jars}"
+    path = path_of(spring_libraries("netty"))
+    return f"{compiled('flux', path)}:{path}"
 
 
 @functools.cache
 def kotlin_path():
-    jars = libraries("kotlin")
-    runtime = path_of(jar for jar in jars if jar.name.startswith(("kotlin-stdlib", "kotlinx-")))
-    compiler = ["-cp", path_of(jars), "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-Werror"]
+    kotlin = libraries("kotlin")
+    runtime = path_of(jar for jar in kotlin if jar.name.startswith(("kotlin-stdlib", "kotlinx-")))
+    compiler = ["-cp", path_of(kotlin), "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-Werror"]
     folder = BUILD / "services/kotlin"
     words = [*compiler, "-cp", runtime, "-d", folder, SOURCES / "kotlin/Traces.kt"]
     run(tools_jdk() / "bin/java", "-XX:TieredStopAtLevel=1", *words)
     return f"{folder}:{runtime}"
+
+
+def plain_server(jdk, server, *flags):
+    """The command of a server without a framework. All have the routes of PlainServer."""
+    words = [jdk / "bin/java", *flags]
+    if server in ("tomcat", "jetty"):
+        path = path_of(libraries("javax")[::-1])
+        return [*words, "-cp", f"{compiled('javax', path, 8)}:{path}", "JavaxServers", server]
+    if server == "jetty12":
+        path = jars("jetty-*", "slf4j-*")
+        return [*words, "-cp", f"{compiled('jetty12', path)}:{path}", "PlainJetty"]
+    if server == "netty":
+        path, quiet = flux_path(), BUILD / "services/logback.xml"
+        quiet.write_text("<configuration/>")
+        return [*words, f"-Dlogback.configurationFile={quiet}", "-cp", path, "com.example.plain.PlainNetty"]
+    return java(jdk, *flags, "PlainServer")
 
 
 class Delayer(http.server.BaseHTTPRequestHandler):

@@ -67,8 +67,9 @@ static uint64_t page_end(uint64_t offset) {
 
 /* Writes the first page of a filler from `offset` to `end`, and makes `filler` a file whose live chunk it is.
  */
-static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint64_t ticks) {
-    Buffer bytes = {0};
+static bool write_filler_with(const Buffer *metadata, ChunkFile *filler, uint64_t offset, uint64_t end,
+                              uint64_t ticks) {
+    Buffer bytes = {.failed = metadata->failed};
     buffer_extend(&bytes, JFR_HEADER_SIZE);
     /* Read as a record, the magic number has size 70, and this makes a record start there. */
     buffer_append(&bytes, empty_record, sizeof empty_record);
@@ -79,7 +80,7 @@ static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint6
                           .start_ticks = ticks,
                           .ticks_per_second = SECOND,
                           .flags = JFR_FLAG_VARINTS};
-    schema_write_minimal(&bytes);
+    buffer_append(&bytes, metadata->data, metadata->size);
     header.checkpoint = wire_begin_checkpoint(&bytes, ticks);
     wire_number(&bytes, 0); /* no pools */
     wire_end_checkpoint(&bytes, header.checkpoint);
@@ -94,16 +95,29 @@ static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint6
     return written;
 }
 
-/* Adds fillers after the live chunk until the file reaches `least`. */
+static bool write_filler(ChunkFile *filler, uint64_t offset, uint64_t end, uint64_t ticks) {
+    Buffer metadata = {0};
+    schema_write_minimal(&metadata);
+    bool written = write_filler_with(&metadata, filler, offset, end, ticks);
+    buffer_free(&metadata);
+    return written;
+}
+
+/* Adds fillers after the live chunk until the file reaches `least`. Encoding their metadata costs more than
+ * writing a page, so they share it. */
 static bool append_fillers(ChunkFile *file, uint64_t least, uint64_t ticks) {
     ChunkFile filler = *file;
-    while (filler.size < least) {
-        if (!write_filler(&filler, filler.size, page_end(filler.size), ++ticks)) {
-            return false;
+    Buffer metadata = {0};
+    bool written = true;
+    while (written && filler.size < least) {
+        if (!metadata.size) {
+            schema_write_minimal(&metadata);
         }
+        written = write_filler_with(&metadata, &filler, filler.size, page_end(filler.size), ++ticks);
     }
-    file->size = filler.size;
-    return true;
+    buffer_free(&metadata);
+    file->size = written ? filler.size : file->size;
+    return written;
 }
 
 /* Makes room for `size` bytes of records, in a new chunk if asked. */

@@ -75,6 +75,7 @@ def test_an_unprivileged_user_gets_a_report(products, prefix):
     assert "no default destination" in run(command, "push", ".", status=2, **user).stderr
     for shipped in ("man/man1/jplumb.1", "doc/jplumb/NOTICES.md", "bash-completion/completions/jplumb"):
         run("test", "-r", products / prefix / "share" / shipped, **user)
+    run("test", "-r", products / prefix / "lib/jplumb-otel.jar", **user)
 
 
 def test_the_released_agent_runs_on_glibc_2_17(products):

@@ -76,8 +76,9 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
     counted = [
         (f"event={event}", "interval=20") for event in (method, "java.lang.Thread.sleep*", "page-faults")
     ]
+    event = dice.choices([*clocks, *counted], [24, 8, 2, 1, 0 if IS_EMULATED else 1])[0]  # qemu has no perf
     return (
-        *dice.choices([*clocks, *counted], [24, 8, 2, 1, 0 if IS_EMULATED else 1])[0],  # qemu has no perf
+        *event,
         *dice.maybe(0.4, "wall=1ms", "wall=5ms", "wall=50ms"),
         *dice.maybe(0.4 * (version >= 11), "alloc=16k", "alloc=512k"),
         *dice.maybe(0.25 * (version >= 11), "live"),
@@ -88,6 +89,7 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         *dice.maybe(0.2, "cstack=no", "jstackdepth=8", "codesize=0"),
         *dice.maybe(0.1, "recompile"),
         *dice.maybe(0.3, "exceptions"),
+        *dice.maybe((0.7 if program == "jetty" else 0.2) * (event in clocks), "requests"),
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from conditions import decoded, on_jdks
 from harness import LIBRARY, jars, java, jplumb, jplumb_json, judge, run, tools_jdk
-from services import compiled, counts_of, first_cause, flux_path, libraries, path_of, routes_in, serving
+from services import compiled, counts_of, first_cause, plain_server, routes_in, serving
 
 LONG, LONGEST = pytest.mark.long, pytest.mark.longest
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
@@ -17,18 +17,7 @@ HEADERS = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01", "Authorization": "B
 
 
 def command_for(jdk, server):
-    words = [jdk / "bin/java", "-XX:TieredStopAtLevel=1", "-Xverify:all"]
-    if server in ("tomcat", "jetty"):
-        path = path_of(libraries("javax")[::-1])
-        return [*words, "-cp", f"{compiled('javax', path, 8)}:{path}", "JavaxServers", server]
-    if server == "jetty12":
-        path = jars("jetty-*", "slf4j-*")
-        return [*words, "-cp", f"{compiled('jetty12', path)}:{path}", "PlainJetty"]
-    if server == "netty":
-        quiet = Path("logback.xml")
-        quiet.write_text("<configuration/>")
-        return [*words, f"-Dlogback.configurationFile={quiet}", "-cp", flux_path(), "com.example.plain.PlainNetty"]
-    return java(jdk, *words[1:], "PlainServer")
+    return plain_server(jdk, server, "-XX:TieredStopAtLevel=1", "-Xverify:all")
 
 
 def load(client):

@@ -7,17 +7,29 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  *
  * <p>Its size is fixed, and it takes no lock: the scheduler of virtual threads makes tasks too, and must not block.
  * A key is in one of the few slots that follow its hash. A slot is free again once its request has ended.
+ *
+ * <p>A table that stays in the processor's cache comes first, and a large one takes what finds no room there.
  */
 final class JplumbLinks {
-    private static final int SIZE = 1 << 15;
+    private static final int SMALL = 1 << 8;
+    private static final int LARGE = 1 << 15;
     private static final int SLOTS_TRIED = 12;
 
-    private final AtomicReferenceArray<JplumbLink> slots = new AtomicReferenceArray<>(SIZE + SLOTS_TRIED);
+    private final int mask;
+    private final AtomicReferenceArray<JplumbLink> slots;
+    private final JplumbLinks overflow;
     private final boolean ownsRequests;
     private volatile boolean wasUsed; // until then no key is hashed, which is slow the first time
 
     /** If it owns the requests, one whose key has died can never end, and is counted as lost. */
     JplumbLinks(boolean ownsRequests) {
+        this(SMALL, new JplumbLinks(LARGE, null, ownsRequests), ownsRequests);
+    }
+
+    private JplumbLinks(int size, JplumbLinks overflow, boolean ownsRequests) {
+        mask = size - 1;
+        slots = new AtomicReferenceArray<>(size + SLOTS_TRIED);
+        this.overflow = overflow;
         this.ownsRequests = ownsRequests;
     }
 
@@ -27,7 +39,7 @@ final class JplumbLinks {
             wasUsed = true;
         }
         JplumbLink link = new JplumbLink(key, System.identityHashCode(key), request);
-        for (int slot = link.hash & (SIZE - 1), end = slot + SLOTS_TRIED; slot < end; slot++) {
+        for (int slot = link.hash & mask, end = slot + SLOTS_TRIED; slot < end; slot++) {
             JplumbLink old = slots.get(slot);
             if (old != null && old.hash == link.hash && old.request == request && old.get() == key) {
                 return true;
@@ -36,7 +48,7 @@ final class JplumbLinks {
                 return true;
             }
         }
-        return false;
+        return overflow != null && overflow.put(key, request);
     }
 
     /** The key's request, if that has not ended. */
@@ -45,17 +57,20 @@ final class JplumbLinks {
             return null;
         }
         int hash = System.identityHashCode(key);
-        for (int slot = hash & (SIZE - 1), end = slot + SLOTS_TRIED; slot < end; slot++) {
+        for (int slot = hash & mask, end = slot + SLOTS_TRIED; slot < end; slot++) {
             JplumbLink link = slots.get(slot);
             if (link != null && link.hash == hash && link.get() == key && !link.request.hasEnded()
                     && (!removes || slots.compareAndSet(slot, link, null))) {
                 return link.request;
             }
         }
-        return null;
+        return overflow == null ? null : overflow.find(key, removes);
     }
 
     void sweep() {
+        if (overflow != null) {
+            overflow.sweep();
+        }
         for (int slot = 0; wasUsed && slot < slots.length(); slot++) {
             JplumbLink link = slots.get(slot);
             if (link != null && isFree(link)) {

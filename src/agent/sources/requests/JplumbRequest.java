@@ -12,7 +12,6 @@ final class JplumbRequest {
     private final JplumbStay stay = new JplumbStay();
     private String method;
     private String target;
-    private String traceId;
     private volatile JplumbRoutes route;
     private volatile boolean wasRouted;
     private volatile boolean hasVisits;
@@ -28,23 +27,7 @@ final class JplumbRequest {
     void describe(String httpMethod, String httpTarget, String traceparent) {
         method = httpMethod;
         target = httpTarget == null ? "" : httpTarget;
-        traceId = traceIdIn(traceparent);
-    }
-
-    /** As in "00-TRACE-PARENT-01", by W3C Trace Context. Anything else is not recorded. */
-    private static String traceIdIn(String header) {
-        if (header == null || header.length() < 55 || header.charAt(2) != '-' || header.charAt(35) != '-') {
-            return null;
-        }
-        boolean isZero = true;
-        for (int i = 3; i < 35; i++) {
-            char digit = header.charAt(i);
-            if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
-                return null;
-            }
-            isZero &= digit == '0';
-        }
-        return isZero ? null : header.substring(3, 35);
+        stay.takeTraceId(traceparent);
     }
 
     /** Only the first routing counts, and not that of an error page or a forward. */
@@ -97,7 +80,6 @@ final class JplumbRequest {
             stay.length = now - stay.start;
             stay.stayed = (left == 0 ? now : Math.min(left, now)) - stay.start;
             stay.name = (named != null ? named : run.paths.ofTarget(target)).name(method);
-            stay.traceId = traceId;
             stay.queries = queries;
             run.submit(stay);
         }

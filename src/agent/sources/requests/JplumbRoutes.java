@@ -1,7 +1,9 @@
 package java.lang;
 
+import java.nio.charset.StandardCharsets;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
  * Names requests, as in "GET /orders/{id}", within a bound on the distinct names. An instance is a node in a tree of
@@ -18,7 +20,7 @@ final class JplumbRoutes {
     private static final int LONGEST_NAME = 128;
 
     private final String path;
-    private final String[] names = new String[METHODS.length];
+    private final AtomicReferenceArray<byte[]> names = new AtomicReferenceArray<>(METHODS.length);
     private final ConcurrentHashMap<String, JplumbRoutes> children = new ConcurrentHashMap<>(2);
     private final AtomicInteger nodes; // of the whole tree
     private volatile JplumbRoutes rest; // for all below it that finds no room
@@ -61,15 +63,17 @@ final class JplumbRoutes {
         return node;
     }
 
-    String name(String method) {
+    /** In UTF-8. */
+    byte[] name(String method) {
         int which = 0;
         while (which < METHODS.length - 1 && !METHODS[which].equals(method)) {
             which++;
         }
-        String name = names[which];
+        byte[] name = names.get(which);
         if (name == null) {
-            name = METHODS[which] + (path.startsWith("/") ? " " : " /") + path;
-            names[which] = name = name.substring(0, Math.min(name.length(), LONGEST_NAME));
+            String text = METHODS[which] + (path.startsWith("/") ? " " : " /") + path;
+            name = text.substring(0, Math.min(text.length(), LONGEST_NAME)).getBytes(StandardCharsets.UTF_8);
+            names.set(which, name);
         }
         return name;
     }

@@ -91,7 +91,8 @@ final class JplumbRun {
     }
 
     static native boolean record(long spanId, long start, long length, long stayed, int queries, long threadId,
-            boolean isVirtual, boolean isTask, String threadName, String name, String traceId);
+            boolean isVirtual, boolean isTask, String threadName, int threadNameLength, byte[] name, int nameLength,
+            long traceHigh, long traceLow);
 
     static native void recordCall();
 

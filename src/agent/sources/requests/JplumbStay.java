@@ -12,8 +12,9 @@ final class JplumbStay {
     long stayed;
     int queries;
     boolean isTask;
-    String name;
-    String traceId;
+    byte[] name;
+    private long traceHigh;
+    private long traceLow;
 
     @SuppressWarnings("deprecation") // threadId() came with Java 19
     JplumbStay() {
@@ -23,8 +24,28 @@ final class JplumbStay {
         isVirtual = thread.getClass().getName().equals("java.lang.VirtualThread");
     }
 
-    /** False if the agent's rings are full. */
+    /** As in "00-TRACE-PARENT-01", by W3C Trace Context. Anything else is not recorded. */
+    void takeTraceId(String header) {
+        if (header == null || header.length() < 55 || header.charAt(2) != '-' || header.charAt(35) != '-') {
+            return;
+        }
+        long high = 0;
+        long low = 0;
+        for (int i = 3; i < 35; i++) {
+            char digit = header.charAt(i);
+            if ((digit < '0' || digit > '9') && (digit < 'a' || digit > 'f')) {
+                return;
+            }
+            high = high << 4 | low >>> 60;
+            low = low << 4 | (digit & 15) + 9 * (digit >> 6);
+        }
+        traceHigh = high;
+        traceLow = low;
+    }
+
+    /** False if the agent's rings are full. Each call back into the JVM costs, so the lengths go along. */
     boolean record() {
-        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, isTask, threadName, name, traceId);
+        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, isTask, threadName,
+                threadName.length(), name, name == null ? 0 : name.length, traceHigh, traceLow);
     }
 }

@@ -39,7 +39,7 @@ EMBED_PROBE_CLASS(step_class, PROBE_CLASS_PREFIX "Step");
 
 enum { ACTION_ADOPT = 0 }; /* as in JplumbSite */
 enum { PROBE_FRAMES = 4 }; /* from JplumbProbe.begin to recordCall */
-enum { LONGEST_THREAD_NAME = 64, LONGEST_NAME = 128, LONGEST_TRACE_ID = 32, BYTES_OF_A_CHAR = 3 };
+enum { LONGEST_THREAD_NAME = 64, LONGEST_NAME = 128, TRACE_ID_DIGITS = 32, BYTES_OF_A_CHAR = 3 };
 
 #define RETRY_DELAY (20 * MILLISECOND)
 #define DRAIN_TIMEOUT (500 * MILLISECOND)
@@ -58,25 +58,36 @@ static struct {
     _Atomic uint64_t checked_classes; /* the sites whose classes were loaded at the last check of versions */
 } process;
 
-static char *append_field(JNIEnv *env, jstring string, jsize longest, char *at) {
-    *at = '\0';
-    if (string) {
-        (*env)->GetStringUTFRegion(env, string, 0, MIN((*env)->GetStringLength(env, string), longest), at);
+static char *end_field(char *field, size_t size) {
+    for (char *inner; (inner = memchr(field, SPAN_FIELD_END, size));) {
+        *inner = ' ';
     }
-    for (; *at; at++) {
-        *at = (char)(*at == SPAN_FIELD_END ? ' ' : *at);
+    field[size] = SPAN_FIELD_END;
+    return field + size + 1;
+}
+
+static char *append_trace_id(uint64_t high, uint64_t low, char *at) {
+    size_t digits = high || low ? TRACE_ID_DIGITS : 0;
+    for (size_t i = 0; i < digits; i++) {
+        at[i] = "0123456789abcdef"[(i < 16 ? high : low) >> (60 - i % 16 * 4) & 15];
     }
-    *at = SPAN_FIELD_END;
-    return at + 1;
+    return end_field(at, digits);
 }
 
 static jboolean JNICALL on_record(JNIEnv *env, jclass class, jlong id, jlong start, jlong length, jlong stayed,
                                   jint queries, jlong thread_id, jboolean is_virtual, jboolean is_task,
-                                  jstring thread_name, jstring name, jstring trace_id) {
+                                  jstring thread_name, jint thread_name_length, jbyteArray name,
+                                  jint name_length, jlong trace_high, jlong trace_low) {
     (void)class;
-    char fields[(LONGEST_THREAD_NAME + LONGEST_NAME + LONGEST_TRACE_ID + 3) * BYTES_OF_A_CHAR] = "";
-    char *end = append_field(env, thread_name, LONGEST_THREAD_NAME, fields);
-    end = append_field(env, trace_id, LONGEST_TRACE_ID, append_field(env, name, LONGEST_NAME, end));
+    char fields[(LONGEST_THREAD_NAME + LONGEST_NAME) * BYTES_OF_A_CHAR + TRACE_ID_DIGITS + 3];
+    memset(fields, 0, (size_t)LONGEST_THREAD_NAME * BYTES_OF_A_CHAR); /* JNI promises no NUL */
+    (*env)->GetStringUTFRegion(env, thread_name, 0, MIN(thread_name_length, LONGEST_THREAD_NAME), fields);
+    char *end = end_field(fields, strnlen(fields, (size_t)LONGEST_THREAD_NAME * BYTES_OF_A_CHAR));
+    name_length = MIN(name_length, LONGEST_NAME * BYTES_OF_A_CHAR);
+    if (name) {
+        (*env)->GetByteArrayRegion(env, name, 0, name_length, (jbyte *)end);
+    }
+    end = append_trace_id((uint64_t)trace_high, (uint64_t)trace_low, end_field(end, (size_t)name_length));
     SpanDetails details = {(uint64_t)length,  (uint64_t)stayed, (uint64_t)id,
                            (uint32_t)queries, is_virtual,       is_task};
     return spans_try_submit(name ? SPAN_WHOLE : SPAN_VISIT, (uint64_t)start, (uint64_t)thread_id, details,
@@ -149,7 +160,7 @@ static bool define_classes(JNIEnv *env, Error *error) {
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)state, (void)context;
     static const JNINativeMethod natives[] = {
-        {"record", "(JJJJIJZZLjava/lang/String;Ljava/lang/String;Ljava/lang/String;)Z", on_record},
+        {"record", "(JJJJIJZZLjava/lang/String;I[BIJJ)Z", on_record},
         {"recordCall", "()V", on_call},
         {"countLost", "()V", on_lost},
         {"announce", "()V", on_announce},
