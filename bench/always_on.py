@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 from harness import LIBRARY, ROOT, java, jplumb_json, run, running, usual_jdk
-from peers import cpu_time, spell
+from peers import spell, thread_times
 
 SOURCES = ["pauses/pauses.c", "usage/usage.c"]
-RUNS, SETTLING, SECONDS = 5, 8, 12
+RUNS, SETTLING, SECONDS = 5, 10, 10
 
 
 def agent_without_them(folder: Path) -> Path:
@@ -21,8 +21,12 @@ def agent_without_them(folder: Path) -> Path:
     return copy / "build/lib/libjplumb.so"
 
 
+def lead(first: int, second: int) -> list[int]:
+    return [more - less for less, more in zip(thread_times(first), thread_times(second), strict=True)]
+
+
 def always_on(folder: Path) -> None:
-    """For so many collections a second, microseconds of CPU time added to each second, and pauses recorded."""
+    """By collections a second: microseconds added to each second of the JVM's threads and of ours; pauses."""
     libraries = [agent_without_them(folder), LIBRARY]
     for per_second in (0, 1, 10):
         workload = ["-XX:+UseSerialGC", "-Xmn2m", "Collects", per_second]
@@ -30,12 +34,13 @@ def always_on(folder: Path) -> None:
             java(usual_jdk(), f"-agentpath:{library}=start,file={folder}/{number}.jfr", *workload)
             for number, library in enumerate(libraries)
         ]
-        added = []
+        runs = []
         for _ in range(RUNS):
             with running(commands[0]) as first, running(commands[1]) as second:
                 time.sleep(SETTLING)
-                before = cpu_time(second.pid) - cpu_time(first.pid)
+                before = lead(first.pid, second.pid)
                 time.sleep(SECONDS)
-                added.append((cpu_time(second.pid) - cpu_time(first.pid) - before) / SECONDS * 1e6)
+                after = lead(first.pid, second.pid)
+                runs.append([(late - early) / SECONDS / 1000 for early, late in zip(before, after, strict=True)])
         pauses = jplumb_json("info", folder / "1.jfr")["pauses"]["count"]
-        print(f"| {per_second} | {spell(added)} | {pauses} |", flush=True)
+        print(f"| {per_second} | {' | '.join(map(spell, zip(*runs, strict=True)))} | {pauses} |", flush=True)

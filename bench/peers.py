@@ -1,5 +1,6 @@
 """The profilers that are compared, behind one interface, and how their figures are printed."""
 
+import contextlib
 import functools
 import os
 import signal
@@ -17,6 +18,17 @@ from harness import BUILD, LIBRARY, jars
 def cpu_time(pid: int) -> float:
     """Of all its threads, in seconds."""
     return time.clock_gettime(~pid << 3 | 2)
+
+
+def thread_times(pid: int) -> tuple[int, int]:
+    """Nanoseconds of the application's and the JVM's threads, and of ours. The JIT's are left out as noise."""
+    theirs = ours = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            name, used = (task / "comm").read_text(), int((task / "schedstat").read_text().split()[0])
+            ours += used * name.startswith("jplumb")
+            theirs += used * (not name.startswith("jplumb") and "Compiler" not in name)
+    return theirs, ours
 
 
 def ask_jvm(pid: int, *words: object) -> str:

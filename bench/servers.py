@@ -1,12 +1,11 @@
 """What `requests` adds to a request, beyond the sampling that it implies."""
 
-import contextlib
 import socket
 import statistics
 from pathlib import Path
 
 from harness import LIBRARY, jplumb_json, usual_jdk
-from peers import spell
+from peers import spell, thread_times
 from services import plain_server, serving
 
 SERVERS = {"Tomcat": "tomcat", "Jetty 12": "jetty12", "Reactor Netty": "netty", "The JDK's server": "jdk"}
@@ -19,17 +18,6 @@ REQUEST = (
     "traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01\r\n\r\n"
 )
 BATCH_OF_REQUESTS = "".join(REQUEST.format(1000 + number) for number in range(BATCH)).encode()
-
-
-def thread_times(pid: int) -> tuple[int, int]:
-    """Nanoseconds of the application's and the JVM's threads, and of ours. The JIT's are left out as noise."""
-    theirs = ours = 0
-    for task in Path(f"/proc/{pid}/task").iterdir():
-        with contextlib.suppress(OSError):
-            name, used = (task / "comm").read_text(), int((task / "schedstat").read_text().split()[0])
-            ours += used * name.startswith("jplumb")
-            theirs += used * (not name.startswith("jplumb") and "Compiler" not in name)
-    return theirs, ours
 
 
 class Load:

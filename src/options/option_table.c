@@ -128,7 +128,7 @@ static const Option rows[] = {
      "for `top`: rank by the innermost frame, by the innermost method of your own, by package, or by the total with callees", .initial = BY_USUAL},
     {"state", NULL, FOR_VIEW, OPTION_CHOICE, FIELD(state), "|runnable|sleeping",
      "keep only the wall-clock samples in this state", .initial = STATE_ANY},
-    VIEW("hide-idle", NULL, hide_idle, "leave idle pool threads and the JVM's own threads out of wall-clock samples; `top` does that unless it is given as 'no'"),
+    VIEW("hide-idle", NULL, hide_idle, "leave idle pool threads and the JVM's own threads out of wall-clock samples; `top` does that unless it is given as 'false'"),
     VIEW("threads", "-t", by_thread, "show each thread separately"),
     VIEW("lines", NULL, by_line, "show each line of a method separately"),
     VIEW("total", NULL, total, "write nanoseconds or bytes in collapsed stacks, not numbers of samples"),

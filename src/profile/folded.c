@@ -68,6 +68,7 @@ static uint32_t site_of(FoldedParser *parser, Text frame) {
         buffer_clear(&parser->name);
         buffer_clear(&parser->clean);
         if (site.type <= FRAME_TYPE_INLINED || site.type == FRAME_TYPE_C1) {
+            site.full_name = parser->profile->options->simple ? profile_add_string(parser->profile, frame) : 0;
             java_append_method(parser->profile, frame, &parser->name);
             frame = buffer_text(&parser->name);
         }

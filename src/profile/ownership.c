@@ -248,10 +248,12 @@ static void take_patterns(Profile *profile) {
     Interner *patterns = &profile->ownership.packages;
     Buffer lines = {0};
     for (const char *at = profile->options->mine; *(at += strspn(at, ", \n"));) {
-        size_t start = lines.size;
+        size_t start = lines.size, plain = strcspn(at, "*?+[(|\\, \n");
         for (; *at && !strchr(", \n", *at); at++) {
             buffer_append_byte(&lines, *at == '/' ? '.' : (uint8_t)*at);
         }
+        /* "com.shop.*" is a package, as in an import. As an expression it would match com.shopping too. */
+        lines.size -= plain > 1 && lines.size == start + plain + 1 && text_ends_with(buffer_text(&lines), ".*");
         lines.size -= lines.size > start + 1 && text_ends_with(buffer_text(&lines), ".");
         profile->failed |= !interner_add_text(patterns, text_after(buffer_text(&lines), start));
         buffer_printf(&lines, "\n");

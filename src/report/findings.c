@@ -15,7 +15,7 @@ static uint64_t weight_before_hiding(const Series *series) {
 }
 
 static const char *hiding_hint(const Profile *profile, bool is_hidden_unasked) {
-    return is_hidden_unasked             ? ", and are hidden; --hide-idle=no shows them"
+    return is_hidden_unasked             ? ", and are hidden; --hide-idle=false shows them"
            : profile->options->hide_idle ? ", and are hidden"
                                          : "; --hide-idle hides them";
 }

@@ -93,7 +93,7 @@ def test_a_wait_is_charged_to_the_method_that_waited_and_idle_threads_are_hidden
     )
     text = jplumb("top", "--wall", "-n0", billing).stdout
     assert "getTask" not in text and "Finalizer" not in text and "are hidden" in text
-    assert "getTask" in jplumb("top", "--wall", "-n0", "--hide-idle=no", billing).stdout
+    assert "getTask" in jplumb("top", "--wall", "-n0", "--hide-idle=false", billing).stdout
     assert "acme" not in jplumb_json("top", "--wall", "--by", "self", billing)["methods"][0]["name"]
 
 

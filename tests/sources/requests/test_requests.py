@@ -13,7 +13,7 @@ from services import compiled, counts_of, first_cause, plain_server, routes_in, 
 
 LONG, LONGEST = pytest.mark.long, pytest.mark.longest
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
-HEADERS = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01", "Authorization": "Bearer secret-header"}
+HEADERS = {"traceparent": f"00-{TRACE}-00f067aa0ba902b7-01", "Authorization": "Bearer hunter2-header"}
 
 
 def command_for(jdk, server):
@@ -21,7 +21,7 @@ def command_for(jdk, server):
 
 
 def load(client):
-    client.together(*[lambda: client.ask("/orders/{id}", range(100), query="?token=secret-query")] * 3)
+    client.together(*[lambda: client.ask("/orders/{id}", range(100), query="?token=hunter2-query")] * 3)
     client.ask("/orders/{id}", [7], headers=HEADERS)
     client.ask("/later/{id}", range(10))
     client.ask("/broken/{id}", range(10))
@@ -64,7 +64,7 @@ def test_the_counts_equal_the_clients_and_a_span_lasts_as_long_as_its_response(j
     assert routes["GET /later/{id}"]["median_ns"] >= 30e6
     assert server == "netty" or routes["GET /filtered/{id}"]["median_ns"] >= 30e6
     assert counts_of(routes_in("a.jfr", "--span", TRACE)) == {"GET /orders/{id}": 1}
-    assert b"secret" not in Path("a.jfr").read_bytes() and b"00f067aa0ba902b7" not in Path("a.jfr").read_bytes()
+    assert b"hunter2" not in Path("a.jfr").read_bytes() and b"00f067aa0ba902b7" not in Path("a.jfr").read_bytes()
     recording = judge("a.jfr")
     assert recording.events["jplumb.Span"] == sum(counts.values())
     assert {"cpu": recording.settings["event"], **recording.settings}.keys() >= {"wall", "lock", "requests"}
@@ -75,17 +75,17 @@ def test_ids_are_folded_and_the_names_are_bounded(jdk):
         "/": "/",
         "//v1/oauth2//h2-console/": "/v1/oauth2/h2-console",
         "/users/7/posts/550e8400-e29b-41d4-a716-446655440000": "/users/{id}/posts/{id}",
-        "/users/ORD-12345;jsessionid=secret": "/users/{id}",
-        "/mail/secret@example.com": "/mail/{id}",
-        "/mail/secret%20text#secret": "/mail/{id}",
-        "/cart;jsessionid=secret?secret": "/cart",
+        "/users/ORD-12345;jsessionid=hunter2": "/users/{id}",
+        "/mail/hunter2@example.com": "/mail/{id}",
+        "/mail/hunter2%20text#hunter2": "/mail/{id}",
+        "/cart;jsessionid=hunter2?hunter2": "/cart",
         "/x" * 40: "/x" * 12 + "/**",
     }
     words = [a + b + c for a in "abcdefghijklm" for b in "abcdefghijklm" for c in "abcdefghijklm"]
     with serving(java(jdk, "PlainServer", agent="start,requests,file=a.jfr")) as client:
         for target in named:
             client.ask(target.replace("//v1", "/v1"), [0])
-        client.ask("/odd", [0], method="SECRET", headers={"traceparent": "00-secret" + "0" * 26 + "-" + "1" * 19})
+        client.ask("/odd", [0], method="HUNTER2", headers={"traceparent": "00-hunter2" + "0" * 25 + "-" + "1" * 19})
         client.ask("/people/{id}", words[:200])
         client.ask("/flood/{id}", [f"{word[0]}/{word[1]}/{word[2]}" for word in words])
         time.sleep(0.3)
@@ -94,7 +94,7 @@ def test_ids_are_folded_and_the_names_are_bounded(jdk):
     assert {f"GET {name}" for name in named.values()} | {"OTHER /odd"} <= counts.keys()
     assert counts["GET /people/{id}"] == 150 and len(counts) <= 1100
     assert sum(counts.values()) == sum(client.counts.values())
-    assert b"secret" not in Path("a.jfr").read_bytes().lower()
+    assert b"hunter2" not in Path("a.jfr").read_bytes().lower()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 package java.lang;
 
 import java.lang.reflect.InvocationTargetException;
+import jdk.internal.vm.annotation.DontInline;
 
 /**
  * Carries out the actions of JplumbSite. An instance is a probed call that is in progress and has work to do at its
  * end. Those that put their thread into a request form a stack.
  *
- * <p>JplumbProbe calls the first three methods, and keeps anything that they throw from the application.
+ * <p>JplumbProbe calls the first three methods, and keeps anything that they throw from the application. The first
+ * two are large, and inlined they would use up the budget that the JIT has for the server's own methods.
  */
 final class JplumbScope {
     private static final ThreadLocal<JplumbScope> INNERMOST = new ThreadLocal<>();
@@ -25,6 +27,7 @@ final class JplumbScope {
         this.site = site;
     }
 
+    @DontInline
     static Object begin(Object self, Object first, Object second, int siteNumber, int serial) {
         JplumbRun run = JplumbRun.current;
         if (run == null || run.serial != (serial & 0xffff) || run.sites[siteNumber].isSkipped) {
@@ -39,6 +42,7 @@ final class JplumbScope {
         }
     }
 
+    @DontInline
     static void end(Object token, boolean threw) {
         JplumbScope scope = (JplumbScope) token;
         try {

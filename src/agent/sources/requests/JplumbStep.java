@@ -1,5 +1,6 @@
 package java.lang;
 
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 
@@ -9,9 +10,10 @@ import java.lang.reflect.Method;
  *
  * <p>What it finds in a class is kept in that class, and so never stops it from being unloaded.
  */
-final class JplumbStep extends ClassValue<Object> {
+final class JplumbStep extends ClassValue<Object[]> {
     private final String name;
     private final Object[] arguments;
+    private volatile WeakReference<Object[]> usual = new WeakReference<>(null);
 
     JplumbStep(String word) {
         int open = word.indexOf('(');
@@ -20,7 +22,7 @@ final class JplumbStep extends ClassValue<Object> {
     }
 
     Object take(Object from) throws ReflectiveOperationException {
-        Object found = get(from.getClass());
+        Object found = memberOf(from.getClass());
         if (found instanceof Method) {
             return ((Method) found).invoke(from, arguments);
         }
@@ -35,7 +37,7 @@ final class JplumbStep extends ClassValue<Object> {
 
     /** For `name(*)`, a method with one parameter of any type, which the caller invokes. */
     Method methodOf(Object from) throws NoSuchMethodException {
-        Object found = get(from.getClass());
+        Object found = memberOf(from.getClass());
         if (!(found instanceof Method)) {
             throw missingFrom(from);
         }
@@ -46,8 +48,23 @@ final class JplumbStep extends ClassValue<Object> {
         return new NoSuchMethodException(from.getClass().getName() + " has no " + name);
     }
 
+    /** Most steps see one class, and comparing that is cheaper than a lookup. */
+    private Object memberOf(Class<?> type) {
+        Object[] known = usual.get();
+        if (known == null) {
+            known = get(type);
+            usual = new WeakReference<>(known);
+        }
+        return (known[0] == type ? known : get(type))[1];
+    }
+
+    /** The class, and its member. */
     @Override
-    protected Object computeValue(Class<?> type) {
+    protected Object[] computeValue(Class<?> type) {
+        return new Object[] {type, search(type)};
+    }
+
+    private Object search(Class<?> type) {
         if (name.equals("as")) {
             return hasType(type, (String) arguments[0]);
         }
