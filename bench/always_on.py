@@ -41,6 +41,8 @@ def always_on(folder: Path) -> None:
                 before = lead(first.pid, second.pid)
                 time.sleep(SECONDS)
                 after = lead(first.pid, second.pid)
-                runs.append([(late - early) / SECONDS / 1000 for early, late in zip(before, after, strict=True)])
+                runs.append(
+                    [(late - early) / SECONDS / 1000 for early, late in zip(before, after, strict=True)]
+                )
         pauses = jplumb_json("info", folder / "1.jfr")["pauses"]["count"]
         print(f"| {per_second} | {' | '.join(map(spell, zip(*runs, strict=True)))} | {pauses} |", flush=True)

@@ -68,7 +68,7 @@ def measure_pair(folder: Path, server: str) -> tuple[float, float, float]:
 
 
 def requests(folder: Path) -> None:
-    """Microseconds of CPU time for a request, and what `requests` adds to the application's threads and ours."""
+    """Microseconds of CPU time for a request, and what `requests` adds to the JVM's threads and to ours."""
     for name, server in SERVERS.items():
         columns = zip(*[measure_pair(folder, server) for _ in range(PAIRS)], strict=True)
         assert jplumb_json("info", folder / "sampled.jfr")["samples"]

@@ -1,4 +1,4 @@
-"""Builds and starts the HTTP services of tests/workloads/services, and makes requests of them, all on loopback."""
+"""Builds and starts the HTTP services of tests/workloads/services, and makes requests of them on loopback."""
 
 import contextlib
 import functools
@@ -40,7 +40,14 @@ def path_of(entries):
 @functools.cache
 def compiled(name, class_path, release=17):
     folder = BUILD / "services" / name
-    flags = ["--release", release, "-parameters", "-proc:none", "-Xlint:all,-options,-path,-classfile", "-Werror"]
+    flags = [
+        "--release",
+        release,
+        "-parameters",
+        "-proc:none",
+        "-Xlint:all,-options,-path,-classfile",
+        "-Werror",
+    ]
     run(tools_jdk() / "bin/javac", *flags, "-cp", class_path, "-d", folder, *(SOURCES / name).glob("*.java"))
     return folder
 
@@ -190,7 +197,9 @@ class Client:
 @contextlib.contextmanager
 def serving(words, **options):
     with running(words, **options) as jvm:
-        threading.Thread(target=jvm.process.stderr.read, daemon=True).start()  # a server logs each planted failure
+        threading.Thread(
+            target=jvm.process.stderr.read, daemon=True
+        ).start()  # a server logs each planted failure
         yield Client(jvm)
 
 

@@ -22,7 +22,7 @@ static void add(Counter *counter, uint32_t name, size_t side, size_t index, uint
         position = BUFFER_COUNT(&counter->names, NameCounts);
         counter->names.failed = counter->names.failed || !table_put(&counter->positions, name, position);
     }
-    if (!counter->names.failed) {
+    if (counter->names.data && !counter->names.failed) {
         BUFFER_ITEMS(&counter->names, NameCounts)[position - 1].counts[side][index] += count;
     }
 }

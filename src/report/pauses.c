@@ -37,7 +37,7 @@ static PauseSum sum_by_reason(const Profile *profile, Buffer *sums) {
             buffer_append(sums, &(PauseSum){.reason = pause->reason}, sizeof(PauseSum));
             sums->failed = sums->failed || !table_put(&positions, pause->reason, BUFFER_COUNT(sums, PauseSum));
         }
-        if (!sums->failed) {
+        if (sums->data && !sums->failed) {
             add(BUFFER_ITEMS(sums, PauseSum) + table_get(&positions, pause->reason) - 1, pause);
             add(&whole, pause);
         }

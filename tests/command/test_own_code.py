@@ -10,10 +10,10 @@ from harness import LIBRARY, classes, java, jplumb, jplumb_json, run, usual_jdk
 
 MAIN = "com.acme.billing.Billing"
 STACKS = """\
-java/lang/Thread.run;org/apache/catalina/Valve.invoke;io/github/ann/shop/Cart.add;org/h2/Query.run;java/util/Map.get 60
-java/lang/Thread.run;org/apache/catalina/Valve.invoke;io/github/ann/shop/Cart.add;io/github/bob/Tax.of 30
-java/lang/Thread.run;org/apache/catalina/Valve.invoke;io/github/ann/shopping/List.of 6
-java/lang/Thread.run;org/apache/catalina/Valve.parse 4
+java/lang/Thread.run;org/apache/Valve.invoke;io/github/ann/shop/Cart.add;org/h2/Query.run;java/util/Map.get 60
+java/lang/Thread.run;org/apache/Valve.invoke;io/github/ann/shop/Cart.add;io/github/bob/Tax.of 30
+java/lang/Thread.run;org/apache/Valve.invoke;io/github/ann/shopping/List.of 6
+java/lang/Thread.run;org/apache/Valve.parse 4
 """
 
 
@@ -27,20 +27,36 @@ def table(*options):
 def test_without_a_main_class_the_outermost_unknown_code_is_the_guess():
     found, rows = table("--by", "mine")
     assert (found["mine"], found["mine_is_guessed"]) == (["io.github.ann"], True)
-    assert rows == {"io.github.ann.shop.Cart.add": 90, "io.github.ann.shopping.List.of": 6, "[not in your code]": 4}
+    assert rows == {
+        "io.github.ann.shop.Cart.add": 90,
+        "io.github.ann.shopping.List.of": 6,
+        "[not in your code]": 4,
+    }
     assert found["methods"][0]["callee"].replace("/", ".") == "org.h2.Query.run"
-    assert "taken to be io.github.ann, going by the stacks" in jplumb("top", "--by", "mine", "a.collapsed").stdout
+    assert (
+        "taken to be io.github.ann, going by the stacks" in jplumb("top", "--by", "mine", "a.collapsed").stdout
+    )
 
 
 @pytest.mark.parametrize(
     "pattern",
-    ["io.github.ann.shop", "io.github.ann.shop.", "io.github.ann.shop.*", "io/github/ann/shop", "*.Cart", "*.Cart.add"],
+    [
+        "io.github.ann.shop",
+        "io.github.ann.shop.",
+        "io.github.ann.shop.*",
+        "io/github/ann/shop",
+        "*.Cart",
+        "*.Cart.add",
+    ],
 )
 @pytest.mark.parametrize("options", [[], ["-s"]])
 def test_a_pattern_means_the_same_however_it_is_typed(pattern, options):
     found, rows = table("--by", "mine", "--mine", pattern, *options)
     assert not found["mine_is_guessed"] and not found["warnings"]
-    assert [(name.rsplit(".")[-1], count) for name, count in rows.items()] == [("add", 90), ("[not in your code]", 10)]
+    assert [(name.rsplit(".")[-1], count) for name, count in rows.items()] == [
+        ("add", 90),
+        ("[not in your code]", 10),
+    ]
 
 
 @pytest.mark.parametrize("options", [["org.h2", "--mine", "io.github.bob"], ["org.h2, io.github.bob"]])
@@ -59,9 +75,18 @@ def test_the_other_tables():
         "java.util": 60,
         "io.github.bob": 30,
         "io.github.ann.shopping": 6,
-        "org.apache.catalina": 4,
+        "org.apache": 4,
     }
-    assert [row["total_samples"] for row in table("--by", "total")[0]["methods"]] == [100, 96, 90, 60, 60, 30, 6, 4]
+    assert [row["total_samples"] for row in table("--by", "total")[0]["methods"]] == [
+        100,
+        96,
+        90,
+        60,
+        60,
+        30,
+        6,
+        4,
+    ]
     assert table("--by", "self") == table()
     assert "package" in jplumb("top", "--by", "class", "a.collapsed", status=2).stderr
 

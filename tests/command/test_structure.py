@@ -22,7 +22,13 @@ ARCH_PARTS = {
 }
 
 # The only sources that may include another's files.
-SOURCE_USES = {"alloc": {"live"}, "lock": {"waits"}, "wall": {"waits"}, "requests": {"span"}, "live": {"pauses"}}
+SOURCE_USES = {
+    "alloc": {"live"},
+    "lock": {"waits"},
+    "wall": {"waits"},
+    "requests": {"span"},
+    "live": {"pauses"},
+}
 
 # From where samples are taken to the file, and what turns the sources on and off.
 PIPELINE = [

@@ -50,7 +50,10 @@ def nanoseconds(duration):
 
 
 def mark_of(version, collector):
-    is_quick, is_long = (version, collector) == (25, "G1"), collector == {8: "Parallel", 17: "Z", 25: "Z"}.get(version)
+    is_quick, is_long = (
+        (version, collector) == (25, "G1"),
+        collector == {8: "Parallel", 17: "Z", 25: "Z"}.get(version),
+    )
     return () if is_quick else pytest.mark.long if is_long else pytest.mark.longest
 
 
@@ -70,7 +73,9 @@ def test_the_pauses_match_the_jvms_log(jdk, collector):
     assert pauses["count"] == pytest.approx(len(logged), abs=4) and len(logged) >= 12
     assert pauses["total_ns"] == pytest.approx(sum(total for total, _, _ in logged), rel=0.1)
     assert pauses["time_to_reach_ns"] == pytest.approx(sum(reach for _, reach, _ in logged), rel=0.1)
-    ours = [(nanoseconds(each["duration"]), nanoseconds(each["timeToReach"])) for each in printed("jplumb.Pause")]
+    ours = [
+        (nanoseconds(each["duration"]), nanoseconds(each["timeToReach"])) for each in printed("jplumb.Pause")
+    ]
     for part in (0, 1):
         longest = [sorted(each[part] for each in side)[-4:] for side in (ours, logged)]
         assert longest[0] == pytest.approx(longest[1], rel=0.1, abs=2e6)
@@ -85,7 +90,9 @@ def test_the_pauses_match_the_jvms_log(jdk, collector):
 def test_other_tools_find_the_standard_events(jdk):
     record_after_attach(jdk, "Serial")
     collections = [(each["name"], each["cause"]) for each in printed("jdk.GarbageCollection")]
-    assert collections.count(("SerialOld", "System.gc()")) == 4 and ("DefNew", "Allocation Failure") in collections
+    assert (
+        collections.count(("SerialOld", "System.gc()")) == 4 and ("DefNew", "Allocation Failure") in collections
+    )
     events = jplumb_json("info", "a.jfr")["events"]
     standard = ["jdk.SafepointBegin", "jdk.ExecuteVMOperation", "jdk.GarbageCollection", "jdk.GCPhasePause"]
     assert counted_by_mission_control("a.jfr", *standard) == [events[name] for name in standard]
@@ -105,7 +112,9 @@ def test_ttsp_shows_the_late_thread_alone(jdk):
 def test_ttsp_is_taken_as_async_profilers_option(jdk):
     run(*java(jdk, *NO_POLLS, "-XX:+UseSerialGC", "Pauses", agent="start,ttsp,file=a.collapsed"), input="\n")
     lines = [line.rsplit(" ", 1) for line in Path("a.collapsed").read_text().splitlines()]
-    assert sum(int(count) for stack, count in lines if "checksum" in stack) > 0.8 * sum(int(n) for _, n in lines)
+    assert sum(int(count) for stack, count in lines if "checksum" in stack) > 0.8 * sum(
+        int(n) for _, n in lines
+    )
     run(*java(jdk, "Hello", agent="start,ttsp,file=b.collapsed"))
     assert Path("b.collapsed").read_text() == ""
 
@@ -122,7 +131,9 @@ def test_one_kind_of_evidence_can_be_missing(jdk, flag):
 
 @pytest.mark.long
 def test_the_jdks_recorder_gives_the_same_pauses_and_none_twice(jdk):
-    settings = "jdk.SafepointBegin#enabled=true,jdk.SafepointBegin#threshold=0ms,jdk.ExecuteVMOperation#threshold=0ms"
+    settings = (
+        "jdk.SafepointBegin#enabled=true,jdk.SafepointBegin#threshold=0ms,jdk.ExecuteVMOperation#threshold=0ms"
+    )
     recorder = f"-XX:StartFlightRecording={settings},filename=jdk.jfr"
     words = java(jdk, *NO_POLLS, "-XX:+UseSerialGC", recorder, "Pauses", agent="start,jfrsync,file=a.jfr")
     run(*words, input="\n")

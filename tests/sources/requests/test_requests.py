@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from conditions import decoded, on_jdks
-from harness import LIBRARY, jars, java, jplumb, jplumb_json, judge, run, tools_jdk
-from services import compiled, counts_of, first_cause, plain_server, routes_in, serving
+from harness import LIBRARY, java, jplumb, jplumb_json, judge, run, tools_jdk
+from services import counts_of, first_cause, plain_server, routes_in, serving
 
 LONG, LONGEST = pytest.mark.long, pytest.mark.longest
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
@@ -64,7 +64,9 @@ def test_the_counts_equal_the_clients_and_a_span_lasts_as_long_as_its_response(j
     assert routes["GET /later/{id}"]["median_ns"] >= 30e6
     assert server == "netty" or routes["GET /filtered/{id}"]["median_ns"] >= 30e6
     assert counts_of(routes_in("a.jfr", "--span", TRACE)) == {"GET /orders/{id}": 1}
-    assert b"hunter2" not in Path("a.jfr").read_bytes() and b"00f067aa0ba902b7" not in Path("a.jfr").read_bytes()
+    assert (
+        b"hunter2" not in Path("a.jfr").read_bytes() and b"00f067aa0ba902b7" not in Path("a.jfr").read_bytes()
+    )
     recording = judge("a.jfr")
     assert recording.events["jplumb.Span"] == sum(counts.values())
     assert {"cpu": recording.settings["event"], **recording.settings}.keys() >= {"wall", "lock", "requests"}
@@ -85,7 +87,9 @@ def test_ids_are_folded_and_the_names_are_bounded(jdk):
     with serving(java(jdk, "PlainServer", agent="start,requests,file=a.jfr")) as client:
         for target in named:
             client.ask(target.replace("//v1", "/v1"), [0])
-        client.ask("/odd", [0], method="HUNTER2", headers={"traceparent": "00-hunter2" + "0" * 25 + "-" + "1" * 19})
+        client.ask(
+            "/odd", [0], method="HUNTER2", headers={"traceparent": "00-hunter2" + "0" * 25 + "-" + "1" * 19}
+        )
         client.ask("/people/{id}", words[:200])
         client.ask("/flood/{id}", [f"{word[0]}/{word[1]}/{word[2]}" for word in words])
         time.sleep(0.3)
@@ -153,7 +157,10 @@ def test_a_file_and_a_task_on_the_side_are_told_from_other_waits(plain_recording
 def test_nested_traced_calls_are_counted(plain_recording):
     counts = routes_in(plain_recording)["GET /many/{id}"]["counts"]
     assert counts == [{"name": "PlainServer.lookUp", "slow": 3001, "typical": 6}]
-    assert "3,001 calls of PlainServer.lookUp, where typical requests make 6" in jplumb("slow", plain_recording).stdout
+    assert (
+        "3,001 calls of PlainServer.lookUp, where typical requests make 6"
+        in jplumb("slow", plain_recording).stdout
+    )
 
 
 @pytest.mark.parametrize("form,path", [("pprof", "a.pb.gz"), ("otlp", "a.otlp")])
@@ -174,7 +181,8 @@ def test_the_time_of_our_probes_is_ours(jdk):
     Path("Tiny.java").write_text(
         """public class Tiny { static int sink; static void step() { sink++; }
            static void serve(int steps) { for (int i = 0; i < steps; i++) step(); }
-           public static void main(String[] a) { for (int i = 0; i < 200; i++) serve(i % 50 == 49 ? 100_000 : 6); } }"""
+           public static void main(String[] a) {
+               for (int i = 0; i < 200; i++) serve(i % 50 == 49 ? 100_000 : 6); } }"""
     )
     run(tools_jdk() / "bin/javac", "--release", 8, "Tiny.java")
     run(*java(jdk, "-cp", ".", "Tiny", agent="start,interval=1ms,wall=2ms,trace=Tiny.s*,file=a.jfr"))
@@ -194,7 +202,9 @@ def test_diff_goes_by_the_request(jdk):
     (cost,) = [row["total"] for row in alike["methods"] if row["name"] == "PlainServer.lookUp"]
     assert alike["unit"] == "nanoseconds/request" and alike["spans"] == {"before": 200, "after": 200}
     for side, name in {"before": "a.jfr", "after": "b.jfr"}.items():
-        (row,) = [row for row in jplumb_json("top", "-n0", name)["methods"] if row["name"] == "PlainServer.lookUp"]
+        (row,) = [
+            row for row in jplumb_json("top", "-n0", name)["methods"] if row["name"] == "PlainServer.lookUp"
+        ]
         assert cost[side] == pytest.approx(row["total"] / 200, rel=1e-4)
     (route,) = jplumb_json("diff", "b.jfr", "c.jfr")["requests"]
     assert route["count"] == {"before": 200, "after": 20} and route["median_ns"]["after"] >= 30e6
