@@ -15,7 +15,8 @@ import java.util.concurrent.TimeUnit;
  *
  * "/later" answers from another thread after 30 ms, "/broken" throws, and "?filter" takes 30 ms in a filter. These
  * are slow for one number in fifty: "/file" reads the named pipe "pipe", "/many" makes many calls, and "/aside"
- * sleeps, beside a task that it does not wait for. "/busy" computes. Any other path gets "ok".
+ * sleeps, beside a task that it does not wait for, and "/failing" sleeps in a task that then throws. "/busy"
+ * computes. Any other path gets "ok".
  */
 public class PlainServer extends Filter {
     static final ScheduledExecutorService TIMER = Executors.newScheduledThreadPool(1);
@@ -60,6 +61,14 @@ public class PlainServer extends Filter {
         pause(200);
     }
 
+    static void answerInFailingTask(HttpExchange exchange) {
+        ASIDE.execute(() -> {
+            askStore();
+            answer(exchange);
+            throw new IllegalStateException("planted");
+        });
+    }
+
     static void handle(HttpExchange exchange) throws IOException {
         String path = exchange.getRequestURI().getPath();
         boolean isSlow = path.endsWith("25") || path.endsWith("75");
@@ -77,6 +86,9 @@ public class PlainServer extends Filter {
         } else if (path.startsWith("/aside") && isSlow) {
             ASIDE.execute(PlainServer::audit);
             askStore();
+        } else if (path.startsWith("/failing") && isSlow) {
+            answerInFailingTask(exchange);
+            return;
         } else if (path.startsWith("/busy")) {
             lookUp(500_000);
         }

@@ -30,8 +30,9 @@ final class OtelStorage implements ContextStorage {
         }
         place.moveTo(root);
         return () -> {
+            boolean wasCurrent = storage.current() == context;
             scope.close();
-            if (PLACE.get() == place) { // OpenTelemetry too ignores a scope that is closed on another thread
+            if (wasCurrent && PLACE.get() == place) { // OpenTelemetry too ignores a repeat, or another thread
                 place.moveTo(earlier);
             }
         };

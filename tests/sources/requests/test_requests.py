@@ -23,6 +23,7 @@ def command_for(jdk, server):
 def load(client):
     client.together(*[lambda: client.ask("/orders/{id}", range(100), query="?token=hunter2-query")] * 3)
     client.ask("/orders/{id}", [7], headers=HEADERS)
+    client.ask("/orders/{id}", range(5), query="?pool")
     client.ask("/later/{id}", range(10))
     client.ask("/broken/{id}", range(10))
     client.ask("/filtered/{id}", range(5), query="?filter")
@@ -137,7 +138,7 @@ def plain_recording(tmp_path_factory):
         threading.Thread(target=feed_pipe, args=(2,), daemon=True).start()
         with serving(java(tools_jdk(), "-XX:TieredStopAtLevel=1", "PlainServer", agent=options)) as client:
             client.ask("/warm/{id}", range(20))
-            for route in ("/file/{id}", "/many/{id}", "/aside/{id}"):
+            for route in ("/file/{id}", "/many/{id}", "/aside/{id}", "/failing/{id}"):
                 client.ask(route, range(100), headers=HEADERS if route == "/many/{id}" else None)
             client.ask("/filtered/{id}", range(10), query="?filter")
             time.sleep(0.3)
@@ -150,6 +151,7 @@ def test_a_file_and_a_task_on_the_side_are_told_from_other_waits(plain_recording
     assert first_cause(routes["GET /file/{id}"]) == ("file", "PlainServer.readSettings")
     aside = routes["GET /aside/{id}"]["causes"][0]
     assert "PlainServer.askStore" in [aside["method"], *aside["callers"]] and aside["share"] > 0.7
+    assert first_cause(routes["GET /failing/{id}"]) == ("waiting", "PlainServer.pause")
     steady = routes["GET /filtered/{id}"]
     assert first_cause({"causes": steady["typical_causes"]}) == ("waiting", "PlainServer.pause")
 
@@ -177,6 +179,7 @@ def test_other_formats_carry_the_spans(plain_recording, form, path):
     assert ("GET /many/{id}", TRACE) in labels_of("lookUp")
 
 
+@LONG
 def test_the_time_of_our_probes_is_ours(jdk):
     Path("Tiny.java").write_text(
         """public class Tiny { static int sink; static void step() { sink++; }
@@ -190,6 +193,7 @@ def test_the_time_of_our_probes_is_ours(jdk):
     assert (first["activity"], first["method"]) == ("jplumb", "")
 
 
+@LONG
 def test_diff_goes_by_the_request(jdk):
     with serving(java(jdk, "-XX:TieredStopAtLevel=1", "PlainServer")) as client:
         client.ask("/busy/{id}", range(100))
@@ -213,6 +217,7 @@ def test_diff_goes_by_the_request(jdk):
     jplumb("diff", "b.jfr", "c.jfr", "d.html")
 
 
+@LONG
 @LONG
 @on_jdks(17)
 def test_the_jdks_own_events_explain_a_request(jdk):

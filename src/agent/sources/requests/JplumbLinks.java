@@ -79,6 +79,15 @@ final class JplumbLinks {
         }
     }
 
+    void clear() {
+        for (int slot = 0; wasUsed && slot < slots.length(); slot++) {
+            slots.set(slot, null);
+        }
+        if (overflow != null) {
+            overflow.clear();
+        }
+    }
+
     private boolean isFree(JplumbLink link) {
         if (link == null || link.request.hasEnded()) {
             return true;

@@ -73,20 +73,29 @@ final class JplumbRequest {
 
     void end() {
         long now = System.nanoTime();
-        if (END.compareAndSet(this, 0, now)) {
-            long left = leftAt;
-            JplumbRoutes named = route;
-            stay.spanId = hasVisits ? id() : 0;
-            stay.length = now - stay.start;
-            stay.stayed = (left == 0 ? now : Math.min(left, now)) - stay.start;
-            stay.name = (named != null ? named : run.paths.ofTarget(target)).name(method);
-            stay.queries = queries;
-            run.submit(stay);
+        if (!END.compareAndSet(this, 0, now)) {
+            return;
         }
+        long left = leftAt;
+        JplumbRoutes named = route;
+        String path = target;
+        target = ""; // a table may keep the request for a while, and its query can be long
+        stay.spanId = hasVisits ? id() : 0;
+        stay.length = now - stay.start;
+        stay.stayed = (left == 0 ? now : Math.min(left, now)) - stay.start;
+        stay.queries = queries;
+        try {
+            stay.name = (named != null ? named : run.paths.ofTarget(path)).name(method);
+        } catch (VirtualMachineError exhausted) {
+            JplumbRun.countLost();
+            return;
+        }
+        run.submit(stay);
     }
 
     void lose() {
         if (END.compareAndSet(this, 0, System.nanoTime())) {
+            target = "";
             JplumbRun.countLost();
         }
     }

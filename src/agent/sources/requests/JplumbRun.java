@@ -19,13 +19,21 @@ final class JplumbRun {
     /** What found the rings full. A request's thread never waits for the writer. */
     private final ConcurrentLinkedQueue<JplumbStay> backlog = new ConcurrentLinkedQueue<>();
     private final AtomicInteger backlogLength = new AtomicInteger();
+    private volatile boolean isStopping; // nothing would drain the backlog again
 
     private JplumbRun(int serial) {
         this.serial = serial;
     }
 
-    /** A negative serial is a stop. */
+    /** A negative serial is a stop. A thread that was in a task then still refers to the run, so it is emptied. */
     private static void set(int serial) {
+        JplumbRun old = current;
+        current = null;
+        if (old != null) {
+            old.backlog.clear();
+            old.open.clear();
+            old.handedOver.clear();
+        }
         current = serial < 0 ? null : new JplumbRun(serial);
     }
 
@@ -36,13 +44,18 @@ final class JplumbRun {
     }
 
     private void keep(JplumbStay stay) {
-        if (backlogLength.get() >= LONGEST_BACKLOG) {
+        if (isStopping || backlogLength.get() >= LONGEST_BACKLOG || !tryToQueue(stay)) {
             countLost();
-            return;
-        }
-        backlog.add(stay);
-        if (backlogLength.incrementAndGet() == 1) {
+        } else if (backlogLength.incrementAndGet() == 1) {
             announce();
+        }
+    }
+
+    private boolean tryToQueue(JplumbStay stay) {
+        try {
+            return backlog.add(stay);
+        } catch (OutOfMemoryError exhausted) {
+            return false;
         }
     }
 
@@ -56,10 +69,13 @@ final class JplumbRun {
         return run == null ? 0 : run.backlogLength.get();
     }
 
-    private static void sweep() {
+    /** Before a dump or a stop. */
+    private static void sweep(boolean stops) {
         JplumbRun run = current;
         if (run != null) {
+            run.isStopping = stops;
             run.open.sweep();
+            run.handedOver.sweep();
         }
     }
 

@@ -150,7 +150,7 @@ final class JplumbScope {
         JplumbScope scope = INNERMOST.get();
         boolean isInServer = scope != null && scope.run == run
                 && (scope.site.action == JplumbSite.BEGIN || scope.site.action == JplumbSite.VISIT);
-        return isInServer && (site.isServlet() || site.isFilterChain);
+        return isInServer ? site.isServlet() || site.isFilterChain : site.isInner && currentRequest() != null;
     }
 
     private static JplumbScope serve(JplumbRun run, JplumbSite site, Object self, Object first, Object second)

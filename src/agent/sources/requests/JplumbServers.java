@@ -52,10 +52,10 @@ final class JplumbServers {
         add(ADOPT, "org.apache.catalina.core.AsyncContextImpl$RunnableWrapper.<init>", "this");
         add(RUN, "org.apache.catalina.core.AsyncContextImpl$RunnableWrapper.run", "this");
         library = "Undertow";
-        servlet("io.undertow.servlet.handlers.FilterHandler$FilterChainImpl.doFilter", "0");
+        servlet("io.undertow.servlet.handlers.FilterHandler$FilterChainImpl.doFilter", "0").inner();
         library = "the servlet container";
-        servlet("javax.servlet.http.HttpServlet.service(Ljavax/servlet/ServletRequest;", "0");
-        servlet("jakarta.servlet.http.HttpServlet.service(Ljakarta/servlet/ServletRequest;", "0");
+        servlet("javax.servlet.http.HttpServlet.service(Ljavax/servlet/ServletRequest;", "0").inner();
+        servlet("jakarta.servlet.http.HttpServlet.service(Ljakarta/servlet/ServletRequest;", "0").inner();
     }
 
     private void jetty() {
@@ -114,6 +114,7 @@ final class JplumbServers {
         add(HAND_OVER, TASKS + "ThreadPoolExecutor.execute", "0");
         add(ENTER, TASKS + "ThreadPoolExecutor.beforeExecute", "1");
         add(LEAVE, TASKS + "ThreadPoolExecutor.getTask", "this");
+        add(LEAVE, TASKS + "ThreadPoolExecutor.processWorkerExit", "this"); // the task has thrown
     }
 
     private void calls() {
@@ -129,8 +130,8 @@ final class JplumbServers {
         add(CALL, "reactor.core.publisher.MonoDelayElement.<init>", "this");
     }
 
-    private void servlet(String pattern, String request) {
-        add(BEGIN, pattern, request.concat(" as(.HttpServletRequest)"))
+    private JplumbSite servlet(String pattern, String request) {
+        return add(BEGIN, pattern, request.concat(" as(.HttpServletRequest)"))
                 .reads(null, "getMethod", "getRequestURI", "getHeader" + TRACE);
     }
 

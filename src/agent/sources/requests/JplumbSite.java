@@ -35,6 +35,7 @@ final class JplumbSite {
     JplumbAccessor traceparent;
     JplumbAccessor other; // for VISIT, a further key to hand over; for ROUTE, its prefix
     boolean isFilterChain;
+    boolean isInner;
     boolean waitsForReturn;
     volatile boolean isSkipped;
 
@@ -57,6 +58,11 @@ final class JplumbSite {
     /** For BEGIN: it calls itself for each filter, and if it throws, the response is over. */
     void filterChain() {
         isFilterChain = true;
+    }
+
+    /** For BEGIN: a filter may call it on another thread, in a task of the same request. */
+    void inner() {
+        isInner = true;
     }
 
     /** For END, which otherwise comes as the call begins. */

@@ -253,7 +253,8 @@ static void do_work(JNIEnv *env) {
     }
     bool sweeps = atomic_exchange(&process.wants_sweep, false);
     if (sweeps) {
-        (*env)->CallStaticVoidMethod(env, class, method_of_run(env, "sweep", "()V"));
+        (*env)->CallStaticVoidMethod(env, class, method_of_run(env, "sweep", "(Z)V"),
+                                     (jboolean)process.is_stopping);
         (*env)->ExceptionClear(env);
     }
     if (atomic_exchange(&process.wants_drain, false) || sweeps) {

@@ -1,6 +1,7 @@
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.EnumSet;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -53,7 +54,14 @@ public class JavaxServers extends HttpServlet implements Filter {
     public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain) throws IOException, ServletException {
         try {
             Thread.sleep(request.getParameter("filter") == null ? 0 : 30);
-        } catch (InterruptedException unexpected) {
+            if (request.getParameter("pool") != null) { // as a filter does that sets a timeout
+                TIMER.submit(() -> {
+                    chain.doFilter(request, response);
+                    return null;
+                }).get();
+                return;
+            }
+        } catch (InterruptedException | ExecutionException unexpected) {
             throw new ServletException(unexpected);
         }
         chain.doFilter(new HttpServletRequestWrapper((HttpServletRequest) request), response);
