@@ -168,7 +168,7 @@ bool chunk_file_append(ChunkFile *file, Flush *flush) {
     bool new_chunk = file->size == 0 || (flush->begins_chunk && file->has_metadata);
     Buffer metadata = {0};
     if ((new_chunk || !file->has_metadata) && !flush->is_foreign) {
-        schema_write_full(&metadata);
+        schema_write_full(&metadata, flush->is_beside_jdk);
     }
     bool appended = sync_header(file) &&
                     make_room(file, flush, new_chunk, metadata.size + flush->records.size) &&

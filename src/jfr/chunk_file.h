@@ -32,7 +32,8 @@ typedef struct {
     size_t checkpoint;
     uint64_t start_ticks, end_ticks;
     bool begins_chunk;
-    bool is_foreign; /* a whole chunk of another writer's, whose records begin with its metadata */
+    bool is_foreign;    /* a whole chunk of another writer's, whose records begin with its metadata */
+    bool is_beside_jdk; /* the file also gets the chunks of the JDK's recorder */
 } Flush;
 
 /* In our files, only the chunks of other writers have a minor version. */

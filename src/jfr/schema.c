@@ -309,14 +309,25 @@ static void put_type(MetadataTree *tree, const TypeRow *type) {
     }
 }
 
-/* Writes the table's first `count` rows. The count is also the metadata's id, because readers assume that
- * metadata with equal ids is equal. */
-static void write_types(Buffer *out, size_t count) {
+static bool is_jdk_pause(TypeId id) {
+    return id == TYPE_SAFEPOINT_BEGIN || id == TYPE_VM_OPERATION || id == TYPE_GC_PAUSE ||
+           id == TYPE_GARBAGE_COLLECTION;
+}
+
+/* Writes the table's first `rows` rows. The count of types is also the metadata's id, because readers assume
+ * that metadata with equal ids is equal. */
+static void write_types(Buffer *out, size_t rows, bool has_jdk_pauses) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        count += has_jdk_pauses || !is_jdk_pause(types[i].id);
+    }
     MetadataTree tree = {0};
     put_element(&tree, "root", 2, (ElementAttribute[4]){{0}});
     put_element(&tree, "metadata", count, (ElementAttribute[4]){{0}});
-    for (size_t i = 0; i < count; i++) {
-        put_type(&tree, &types[i]);
+    for (size_t i = 0; i < rows; i++) {
+        if (has_jdk_pauses || !is_jdk_pause(types[i].id)) {
+            put_type(&tree, &types[i]);
+        }
     }
     put_element(&tree, "region", 0, (ElementAttribute[4]){{"locale", "en"}, {"gmtOffset", "0"}});
 
@@ -335,8 +346,8 @@ static void write_types(Buffer *out, size_t count) {
     buffer_free(&tree.elements);
 }
 
-void schema_write_full(Buffer *out) {
-    write_types(out, COUNT_OF(types));
+void schema_write_full(Buffer *out, bool is_beside_jdk) {
+    write_types(out, COUNT_OF(types), !is_beside_jdk);
 }
 
 void schema_write_minimal(Buffer *out) {
@@ -344,5 +355,5 @@ void schema_write_minimal(Buffer *out) {
     while (types[count].kind != ANNOTATION) {
         count++;
     }
-    write_types(out, count);
+    write_types(out, count, false);
 }

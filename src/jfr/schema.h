@@ -94,6 +94,8 @@ typedef enum { LOSS_RING_FULL, LOSS_NO_TIMER, LOSS_DISK, LOSS_MEMORY, LOSS_COUNT
 
 extern const struct LossName { const char *field, *json, *words; } loss_names[LOSS_COUNT];
 
-/* Appends a metadata record: of all the types, or of the fewest that let every reader accept an empty chunk. */
-void schema_write_full(Buffer *out);
+/* Appends a metadata record: of all the types, or of the fewest that let every reader accept an empty chunk.
+ * Beside the JDK's own chunks, its types for pauses are left out. Their fields vary between JDKs, and Mission
+ * Control hides the events of a second type with the same name. */
+void schema_write_full(Buffer *out, bool is_beside_jdk);
 void schema_write_minimal(Buffer *out);

@@ -44,6 +44,7 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
     set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
     writer->code.copier.ticks = ticks;
+    writer->batch.flush.is_beside_jdk = *writer->setup.options->jfr_sync;
     if (begins_chunk) {
         uint64_t chunk_time = store_chunk_time(writer->setup.resume->store, writer->setup.options->chunk_time);
         writer->chunk_size = 0;

@@ -44,7 +44,8 @@ def asked_collections(*paths):
 def test_one_file_holds_both_with_nothing_doubled(jdk):
     """On the newest JDK, a recording of the user's turns the JDK's sampler on too."""
     theirs = ["-XX:StartFlightRecording=settings=profile", "-Xlog:jfr+startup=off"] * (version_of(jdk) >= 25)
-    config = "+jdk.GarbageCollection+jdk.FileWrite#threshold=0ms+jdk.Compilation#threshold=0ms"
+    pauses = ["jdk.GarbageCollection", "jdk.GCPhasePause", "jdk.SafepointBegin", "jdk.ExecuteVMOperation"]
+    config = "".join(f"+{name}#threshold=0ms" for name in [*pauses, "jdk.FileWrite", "jdk.Compilation"])
     with running(java(jdk, *theirs, "Chores")) as jvm:
         jplumb("start", "-i", "1ms", "--jfrsync", config, "-f", "both.jfr", jvm.pid)
         do_chores(jvm, 3)
@@ -62,7 +63,7 @@ def test_one_file_holds_both_with_nothing_doubled(jdk):
     assert len(recording.samples) == taken == summed_by_converter("both.jfr", "--cpu")
     assert recording.events["jdk.Compilation"] > 0 == recording.events["jdk.NativeMethodSample"]
     assert sum(any(f.name == "Chores.spin" for f in s.frames) for s in recording.of("main")) > 50
-    kinds = ["jdk.ExecutionSample", "jdk.GarbageCollection", "jdk.Compilation", "jdk.FileWrite"]
+    kinds = ["jdk.ExecutionSample", *pauses, "jdk.Compilation", "jdk.FileWrite"]
     assert counted_by_mission_control("both.jfr", *kinds) == [recording.events[kind] for kind in kinds]
     assert jplumb_json("top", "both.jfr")["samples"] == taken
 
