@@ -80,6 +80,18 @@ def test_from_start_up_to_exit(jdk):
     assert all("0.0% lost" in warning for warning in info["warnings"])  # so short a run has unsampled edges
 
 
+@on_jdks(long=(21,), longest=(17, 25))
+def test_the_jdks_readings_of_usage_give_way_to_ours(jdk):
+    kinds = ["jdk.GCHeapMemoryUsage", "jdk.ResidentSetSize", "jdk.ContainerCPUThrottling"]
+    config = "".join(f"+{kind}#period=20ms" for kind in kinds)
+    with running(java(jdk, "Chores")) as jvm:
+        jplumb("start", "--jfrsync", config, "-f", "a.jfr", jvm.pid)
+        wait_until(lambda: jplumb_json("info", "a.jfr")["events"].get(kinds[0]), "a reading")
+        jplumb("stop", jvm.pid)
+    info = jplumb_json("info", "a.jfr")
+    assert max(info["events"].get(kind, 0) for kind in kinds) <= 2 * info["duration_ns"] / 1e9 + 2
+
+
 @pytest.mark.longest
 def test_rotated_files_share_the_events_out(jdk):
     with running(java(jdk, "Chores", agent="start,jfrsync,loop=2s,file=%n.jfr")) as jvm:

@@ -37,7 +37,8 @@ SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_
         }
     }
     FOR_EACH_SOURCE(source, index) {
-        for (size_t i = 0; kinds->interval[source->kind] && i < COUNT_OF(source->replaces); i++) {
+        bool is_on = kinds->interval[source->kind] || source->is_wanted == source_is_always_wanted;
+        for (size_t i = 0; is_on && i < COUNT_OF(source->replaces); i++) {
             if (source->replaces[i] && count < MOST_SUPPRESSED_EVENTS) {
                 suppressed.names[count++] = source->replaces[i];
             }

@@ -86,6 +86,7 @@ static void flush(void *state, EmitContext *context, FlushReason reason) {
 static const Source usage_source = {
     .name = "usage",
     .state_size = sizeof(Usage),
+    .replaces = {"jdk.GCHeapMemoryUsage", "jdk.ResidentSetSize", "jdk.ContainerCPUThrottling"},
     .is_wanted = source_is_always_wanted,
     .start = start,
     .poll_due = poll_due,
