@@ -170,6 +170,19 @@ final class JplumbScope {
         if (subject == null) {
             return null;
         }
+        try {
+            return beginRequest(run, site, key, subject);
+        } catch (VirtualMachineError exhausted) {
+            JplumbRun.countLost();
+            return null;
+        }
+    }
+
+    /** The request is linked last, so that nothing can end one that was counted as lost. */
+    private static JplumbScope beginRequest(JplumbRun run, JplumbSite site, Object key, Object subject)
+            throws ReflectiveOperationException {
+        JplumbScope scope = deferred(run, site, key, null);
+        scope.isFirst = true;
         JplumbRequest request = new JplumbRequest(run);
         try {
             request.describe(site.method.textFrom(subject, null, null), site.path.textFrom(subject, null, null),
@@ -180,8 +193,6 @@ final class JplumbScope {
         if (!site.isServlet() && !run.open.put(key, request)) {
             request.lose();
         }
-        JplumbScope scope = deferred(run, site, key, null);
-        scope.isFirst = true;
         return scope.push(request);
     }
 

@@ -1,0 +1,70 @@
+package org.apache.catalina.core;
+
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.FutureTask;
+import java.util.stream.IntStream;
+
+/**
+ * Stands in for Tomcat, to reach states that no client can cause at will. It prints READY, and after a line it does
+ * what its argument says and prints a number. It exits after a second line.
+ */
+public class StandardEngineValve {
+    static final Runnable NOTHING = () -> {};
+    static Object kept;
+
+    static void invoke(HttpServletRequest request, Runnable handler) {
+        handler.run();
+    }
+
+    /** More requests than the writer can keep up with. Returns how many. */
+    static int flood() {
+        int count = 2_000_000;
+        IntStream.range(0, count).parallel().forEach(i -> invoke(new HttpServletRequest("/flood"), NOTHING));
+        return count;
+    }
+
+    static void fillHeap() {
+        for (int size = 1 << 18; size > 0;) {
+            try {
+                Object[] more = new Object[size];
+                more[0] = kept;
+                kept = more;
+            } catch (OutOfMemoryError full) {
+                size /= 8;
+            }
+        }
+    }
+
+    /** The heap is full as one request ends, and as the next begins. Returns how many there were in all. */
+    static int exhaust() {
+        HttpServletRequest first = new HttpServletRequest("/first"), second = new HttpServletRequest("/second");
+        Runnable fill = StandardEngineValve::fillHeap;
+        for (int i = 0; i < 1000; i++) {
+            invoke(new HttpServletRequest("/warm"), NOTHING);
+        }
+        invoke(first, fill);
+        fillHeap();
+        invoke(second, NOTHING);
+        kept = null;
+        invoke(new HttpServletRequest("/after"), NOTHING);
+        return 1003;
+    }
+
+    /** A request leaves a task that never runs. Returns how many of the request and its target outlive it. */
+    static int linger() {
+        HttpServletRequest request = new HttpServletRequest(new String("/linger?query"));
+        WeakReference<?>[] references = {new WeakReference<>(request), new WeakReference<>(request.getRequestURI())};
+        invoke(request, () -> kept = new FutureTask<>(NOTHING, null));
+        request = null;
+        System.gc();
+        return (references[0].get() == null ? 0 : 1) + (references[1].get() == null ? 0 : 1);
+    }
+
+    public static void main(String[] args) throws IOException {
+        System.out.println("READY");
+        System.in.read();
+        System.out.println(args[0].equals("flood") ? flood() : args[0].equals("exhaust") ? exhaust() : linger());
+        System.in.read();
+    }
+}
