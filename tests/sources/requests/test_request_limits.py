@@ -9,7 +9,13 @@ from services import compiled, counts_of, routes_in
 
 def record(jdk, scene, *flags, options="start,requests"):
     """The number that the workload prints, and those of the spans that were recorded and lost."""
-    words = [jdk / "bin/java", *flags, "-cp", compiled("mock", ".", 8), f"-agentpath:{LIBRARY}={options},file=a.jfr"]
+    words = [
+        jdk / "bin/java",
+        *flags,
+        "-cp",
+        compiled("mock", ".", 8),
+        f"-agentpath:{LIBRARY}={options},file=a.jfr",
+    ]
     with running([*words, "org.apache.catalina.core.StandardEngineValve", scene]) as jvm:
         printed = int(jvm.tell(""))
         jplumb("stop", jvm.pid)
