@@ -68,12 +68,13 @@ static int start_listener(TargetFs *fs, Target *target, const char *socket_name,
         socket = target_fs_connect(fs, socket_name);
     }
     if (socket < 0) {
-        error_set(error,
-                  target_is_alive(target)
-                      ? "JVM %d does not answer: it may be paused or have attaching disabled, or a "
-                        "cleaner has removed its socket from /tmp, which only a restart of the JVM fixes"
-                      : "JVM %d has exited",
-                  target->pid);
+        error_set(
+            error,
+            target_is_alive(target)
+                ? "JVM %d does not answer: it may be paused, have a full heap or have attaching disabled, or a "
+                  "cleaner has removed its socket from /tmp, which only a restart of the JVM fixes"
+                : "JVM %d has exited",
+            target->pid);
     }
     return socket;
 }

@@ -68,12 +68,14 @@ def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, st
     assert process.returncode == 0, f"status {process.returncode}: {log.read_text(errors='replace')[-4000:]}"
 
 
-def start(plan: Plan, spell: Spell, file: Path, pid: int) -> None:
-    """While a program has its heap full, a kind may be refused, but not for good."""
+def order(plan: Plan, action: str, *words: object) -> None:
+    """While a program has its heap full, a kind may be refused, or HotSpot may fail to start its attach
+    listener. Neither may be for good."""
+    excuses = ["have a full heap"] + ["the Java heap is full"] * (action == "start")
 
     def is_accepted() -> bool:
-        result = jplumb("start", *(f"--{option}" for option in spell.options), "-f", file, pid, status=None)
-        is_excused = plan.program == "exhausting" and "the Java heap is full" in result.stderr
+        result = jplumb(action, *words, status=None)
+        is_excused = plan.program == "exhausting" and any(excuse in result.stderr for excuse in excuses)
         assert result.returncode == 0 or is_excused, result.stderr
         return result.returncode == 0
 
@@ -93,16 +95,16 @@ def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -
             if plan.arrival == Arrival(number, False):
                 bring_neighbour(folder)
             if number or not plan.from_start:
-                start(plan, spell, file, pid)
+                order(plan, "start", *(f"--{option}" for option in spell.options), "-f", file, pid)
             if plan.arrival == Arrival(number, True):
                 time.sleep(spell.seconds / 2)
                 bring_neighbour(folder)
             for dump in range(spell.dumps + 1):
                 if dump:
-                    jplumb("dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)
+                    order(plan, "dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)
                 time.sleep(spell.seconds / (spell.dumps + 1))
             if spell is not plan.spells[-1] or not plan.to_exit:
-                jplumb("stop", pid)
+                order(plan, "stop", pid)
 
 
 def judged(groups: list[list[Path]]) -> list[dict[str, tuple[int, int]]]:
