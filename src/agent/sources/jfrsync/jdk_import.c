@@ -28,7 +28,8 @@ typedef struct {
     SuppressedEvents suppressed;
 } JdkImport;
 
-SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_private) {
+SuppressedEvents jdk_suppressed_events(const Options *options, const KindSet *kinds,
+                                       unsigned requested_private) {
     SuppressedEvents suppressed = {0};
     size_t count = 0;
     for (size_t i = 0; i < PRIVATE_EVENTS; i++) {
@@ -37,8 +38,7 @@ SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_
         }
     }
     FOR_EACH_SOURCE(source, index) {
-        bool is_on = kinds->interval[source->kind] || source->is_wanted == source_is_always_wanted;
-        for (size_t i = 0; is_on && i < COUNT_OF(source->replaces); i++) {
+        for (size_t i = 0; source_is_wanted(source, options, kinds) && i < COUNT_OF(source->replaces); i++) {
             if (source->replaces[i] && count < MOST_SUPPRESSED_EVENTS) {
                 suppressed.names[count++] = source->replaces[i];
             }

@@ -20,7 +20,8 @@ typedef struct {
 } SuppressedEvents;
 
 /* The events that our own sources replace, and the private ones that have no bit in `requested_private`. */
-SuppressedEvents jdk_suppressed_events(const KindSet *kinds, unsigned requested_private);
+SuppressedEvents jdk_suppressed_events(const Options *options, const KindSet *kinds,
+                                       unsigned requested_private);
 
 /* Takes ownership of the descriptor. NULL if memory ran out. What can't be copied is left out, with a
  * warning. */

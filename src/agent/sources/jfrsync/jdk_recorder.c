@@ -241,24 +241,26 @@ static int end_recording(const JdkRecording *recording, JNIEnv *env) {
     return recording->fd;
 }
 
-bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
+bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const Options *options, const KindSet *kinds,
                         Error *error) {
     if ((*env)->PushLocalFrame(env, LOCAL_REFERENCES) != JNI_OK) {
         return check_exception(env, error);
     }
-    jobject settings = settings_of(env, configuration, &recorder->requested_private);
+    jobject settings = settings_of(env, options->jfr_sync, &recorder->requested_private);
     bool started = check_exception(env, error) &&
                    begin_recording(&recorder->current, env, settings,
-                                   jdk_suppressed_events(kinds, recorder->requested_private), error);
+                                   jdk_suppressed_events(options, kinds, recorder->requested_private), error);
     recorder->settings = started ? (*env)->NewGlobalRef(env, settings) : NULL;
     (*env)->PopLocalFrame(env, NULL);
-    return started || fail(error, "cannot start the JDK's recorder with '%s': %s", configuration, error->text);
+    return started ||
+           fail(error, "cannot start the JDK's recorder with '%s': %s", options->jfr_sync, error->text);
 }
 
-int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds) {
+int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Options *options, const KindSet *kinds) {
     JdkRecording next, last = recorder->current;
-    if (!env || !begin_recording(&next, env, recorder->settings,
-                                 jdk_suppressed_events(kinds, recorder->requested_private), &(Error){""})) {
+    if (!env ||
+        !begin_recording(&next, env, recorder->settings,
+                         jdk_suppressed_events(options, kinds, recorder->requested_private), &(Error){""})) {
         return -1;
     }
     recorder->current = next;

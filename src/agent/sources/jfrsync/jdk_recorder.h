@@ -19,14 +19,14 @@ typedef struct {
     JdkRecording current;
 } JdkRecorder;
 
-/* `kinds` are those that we sample ourselves. */
-bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const char *configuration, const KindSet *kinds,
+/* The settings are in `options->jfr_sync`. `kinds` are those that we sample ourselves. */
+bool jdk_recorder_start(JdkRecorder *recorder, JNIEnv *env, const Options *options, const KindSet *kinds,
                         Error *error);
 
 /* These return the descriptor of a file with the events since the last such call. The caller closes it. */
 
 /* -1 if no new recording can begin, as while the JVM exits. Then the current one goes on. */
-int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const KindSet *kinds);
+int jdk_recorder_collect(JdkRecorder *recorder, JNIEnv *env, const Options *options, const KindSet *kinds);
 
 /* `env` is NULL once the JVM has run its shutdown hooks, one of which writes the file. */
 int jdk_recorder_stop(JdkRecorder *recorder, JNIEnv *env);

@@ -39,7 +39,7 @@ static const char *unsupported_reason(void) {
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     JfrSync *sync = state;
     const Options *options = context->options;
-    bool started = jdk_recorder_start(&sync->recorder, env, options->jfr_sync, &context->config->kinds, error);
+    bool started = jdk_recorder_start(&sync->recorder, env, options, &context->config->kinds, error);
     sync->loop = options->loop;
     sync->began = sync->collected = clock_now();
     return started;
@@ -60,11 +60,11 @@ static void collect(void *state, const SourceContext *context, bool is_last) {
     JfrSync *sync = state;
     const KindSet *kinds = &context->config->kinds;
     int fd = is_last ? jdk_recorder_stop(&sync->recorder, jvm_current_env())
-                     : jdk_recorder_collect(&sync->recorder, jvm_current_env(), kinds);
+                     : jdk_recorder_collect(&sync->recorder, jvm_current_env(), context->options, kinds);
     if (fd >= 0) {
         Error error = {"out of memory"};
-        ChunkImport *import =
-            jdk_import_create(fd, jdk_suppressed_events(kinds, sync->recorder.requested_private));
+        ChunkImport *import = jdk_import_create(
+            fd, jdk_suppressed_events(context->options, kinds, sync->recorder.requested_private));
         if (!import || !writer_import(context->writer, import, TIMEOUT, &error)) {
             jdk_import_warn_of_loss(error.text);
         }

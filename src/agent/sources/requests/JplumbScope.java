@@ -178,7 +178,7 @@ final class JplumbScope {
         }
     }
 
-    /** The request is linked last, so that nothing can end one that was counted as lost. */
+    /** Allocates before it links the request: on a full heap, nothing may end one that was counted as lost. */
     private static JplumbScope beginRequest(JplumbRun run, JplumbSite site, Object key, Object subject)
             throws ReflectiveOperationException {
         JplumbScope scope = deferred(run, site, key, null);
