@@ -1,6 +1,7 @@
 """What the events of pauses and memory cost. No option turns them off, so an agent is built without them."""
 
 import shutil
+import statistics
 import time
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from harness import LIBRARY, ROOT, java, jplumb_json, run, running, usual_jdk
 from peers import spell, thread_times
 
 SOURCES = ["pauses/pauses.c", "usage/usage.c"]
-RUNS, SETTLING, SECONDS = 5, 10, 10
+RUNS, SETTLING, WINDOWS, SECONDS = 5, 20, 5, 5
 
 
 def agent_without_them(folder: Path) -> Path:
@@ -25,6 +26,12 @@ def lead(first: int, second: int) -> list[int]:
     return [more - less for less, more in zip(thread_times(first), thread_times(second), strict=True)]
 
 
+def added_in_window(first: int, second: int) -> list[float]:
+    before = lead(first, second)
+    time.sleep(SECONDS)
+    return [(late - early) / SECONDS / 1000 for early, late in zip(before, lead(first, second), strict=True)]
+
+
 def always_on(folder: Path) -> None:
     """By collections a second: microseconds added to each second of the JVM's threads and of ours; pauses."""
     libraries = [agent_without_them(folder), LIBRARY]
@@ -38,11 +45,8 @@ def always_on(folder: Path) -> None:
         for _ in range(RUNS):
             with running(commands[0]) as first, running(commands[1]) as second:
                 time.sleep(SETTLING)
-                before = lead(first.pid, second.pid)
-                time.sleep(SECONDS)
-                after = lead(first.pid, second.pid)
-                runs.append(
-                    [(late - early) / SECONDS / 1000 for early, late in zip(before, after, strict=True)]
-                )
+                windows = [added_in_window(first.pid, second.pid) for _ in range(WINDOWS)]
+            # Either agent reads the kernel's symbols once, at its first sample, which can come at any time.
+            runs.append([statistics.median(column) for column in zip(*windows, strict=True)])
         pauses = jplumb_json("info", folder / "1.jfr")["pauses"]["count"]
         print(f"| {per_second} | {' | '.join(map(spell, zip(*runs, strict=True)))} | {pauses} |", flush=True)
