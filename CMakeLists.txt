@@ -79,8 +79,8 @@ file(GLOB probe_sources CONFIGURE_DEPENDS java/probe/*.java src/agent/sources/*/
 add_custom_command(OUTPUT ${PROBE_FOLDER}/JplumbBinder.class DEPENDS ${probe_sources} COMMAND_EXPAND_LISTS
                    COMMAND ${JAVAC} ${JAVAC_FLAGS} -d ${PROBE_FOLDER} ${probe_sources})
 
-file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c src/agent/jvmti/*.c src/agent/probes/*.c src/agent/threads/*.c
-     src/agent/sources/*.c src/agent/sources/*/*.c)
+file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c src/agent/jvmti/*.c src/agent/probes/*.c src/agent/hooks/*.c
+     src/agent/threads/*.c src/agent/sources/*.c src/agent/sources/*/*.c)
 add_library(agent_objects OBJECT ${agent_sources})
 set_source_files_properties(${agent_sources} PROPERTIES OBJECT_DEPENDS ${PROBE_FOLDER}/JplumbBinder.class)
 target_compile_definitions(agent_objects PRIVATE PROBE_FOLDER="${PROBE_FOLDER}")

@@ -93,7 +93,7 @@ static bool read_start_up_options(const char *text, Error *error) {
     if (!options_parse(options, text, error) || !options_check(options, error)) {
         return false;
     }
-    if (options->given && !options->action) {
+    if (options_any_given(options) && !options->action) {
         return fail(error, "the options name no action, such as 'start'");
     }
     if (!*options->file && options->action <= ACTION_RESUME) {

@@ -65,7 +65,7 @@ static uint64_t poll_recording(bool may_stop) {
     pthread_mutex_lock(&process.lock);
     if (may_stop && is_overdue()) {
         pthread_mutex_unlock(&process.lock);
-        process_hooks_before_request(env, ACTION_STOP);
+        process_hooks_before_request(env, ACTION_STOP, NULL);
         pthread_mutex_lock(&process.lock);
     }
     if (may_stop && is_overdue()) {
@@ -214,6 +214,10 @@ static bool stop(ControlRequest request, Error *error) {
 static bool dispatch(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool starts = action == ACTION_START || action == ACTION_RESUME;
+    if (request.options->roots && !starts &&
+        !(is_running() && process.recording->config.kinds.interval[KIND_LIVE])) {
+        return fail(error, "'roots' needs a recording with 'live' that is still running");
+    }
     if (starts && is_running() && request.file < 0 && recording_can_add(process.recording, request.options)) {
         return add_kinds(request, error);
     }
@@ -245,7 +249,7 @@ bool control_execute(ControlRequest request, Error *error) {
     if (saves && !output_check_format(request.options, error)) {
         return false;
     }
-    process_hooks_before_request(request.env, action);
+    process_hooks_before_request(request.env, action, request.options);
     if (!mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT)) {
         return fail(error, "the profiler is busy with another request");
     }
@@ -322,7 +326,7 @@ static bool is_safe_to_finish(void) {
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
     uint64_t deadline = clock_now() + EXIT_TIMEOUT;
-    process_hooks_before_request(env, ACTION_STOP); /* must run on a Java thread */
+    process_hooks_before_request(env, ACTION_STOP, NULL); /* must run on a Java thread */
     if (!thread_start(&thread, "jplumb exit", finish_at_exit, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {
             finish_at_exit(&(bool){true});

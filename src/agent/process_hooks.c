@@ -77,10 +77,10 @@ static void do_work(JNIEnv *env, bool checks_patterns) {
     }
 }
 
-void process_hooks_before_request(JNIEnv *env, Action action) {
+void process_hooks_before_request(JNIEnv *env, Action action, const Options *options) {
     FOR_EACH_SOURCE(source, index) {
         if (env && source->process.before_request) {
-            source->process.before_request(env, action);
+            source->process.before_request(env, action, options);
         }
     }
     do_work(env, action == ACTION_STOP);

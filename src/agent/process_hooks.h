@@ -16,7 +16,7 @@ void process_hooks_on_thread_start(JNIEnv *env);
 /* These two rewrite classes and do the sources' deferred work. If another thread is doing that, they wait a
  * second and then leave the work to it. They do nothing if `env` is NULL. A stop also warns of unmatched
  * patterns. */
-void process_hooks_before_request(JNIEnv *env, Action action);
+void process_hooks_before_request(JNIEnv *env, Action action, const Options *options);
 void process_hooks_do_deferred_work(JNIEnv *env);
 
 /* For the service thread. */

@@ -38,7 +38,10 @@ static const Series *default_series(const Profile *profile) {
         const Series *series = kind_table[kind].derived_from ? NULL : profile_best_of(profile, kind);
         best = series && (!best || is_better_default(series, best)) ? series : best;
     }
-    return recorded_for && best && best->kind->priority < PRIORITY_LIKE_CPU ? recorded_for : best;
+    const Series *searched = profile->options->roots ? profile_best_of(profile, KIND_LIVE) : NULL;
+    return searched                                                           ? searched
+           : recorded_for && best && best->kind->priority < PRIORITY_LIKE_CPU ? recorded_for
+                                                                              : best;
 }
 
 static const Series *series_of_kind(const Profile *profile, KindId asked) {
@@ -56,6 +59,12 @@ static bool refuse_choice(const Profile *profile, Error *error) {
     if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled) {
         return fail(error,
                     "no sampled object had survived a garbage collection; record until there has been one");
+    }
+    if (options->kind == KIND_NATIVE_LEAK && profile_best_of(profile, KIND_NATIVE_MEMORY)) {
+        bool has_census = heaps_latest(&profile->heaps, series_key_of("jplumb.HeldMemory")).time ||
+                          profile->free_join.has_frees;
+        return fail(error, has_census ? "every sampled block of native memory had been freed"
+                                      : "the recording does not say which blocks were freed, as with 'nofree'");
     }
     FOR_EACH_SERIES(series, profile) {
         if (series->events) {

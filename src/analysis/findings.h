@@ -3,12 +3,13 @@
 
 #include "analysis/deadlocks.h"
 #include "analysis/holders.h"
-#include "analysis/leaks.h"
+#include "analysis/retainers.h"
 
 /* What does not apply is empty. */
 typedef struct {
     bool has_leaks, has_call_lengths; /* the latter are in the profile's requests */
     Leaks leaks;
+    Retainers retainers;
     LockHolders holders;
     Buffer deadlocks; /* DeadlockEdge */
 } Findings;

@@ -92,8 +92,10 @@ Leaks leaks_find(const Profile *profile, const Series *series) {
     Leaks leaks = {.has_enough_objects = latest.objects >= ENOUGH_OBJECTS, .heap_used = latest.heap_used};
     for (size_t i = 0; i < heaps_count(&profile->heaps); i++) {
         const ProcessHeap *heap = heaps_at(&profile->heaps, i);
-        leaks.snapshots = MAX(leaks.snapshots, BUFFER_COUNT(&heap->times, uint64_t));
-        test_sites(heap, &leaks.sites);
+        if (series_key_equals(heap->latest.series, series->key)) {
+            leaks.snapshots = MAX(leaks.snapshots, BUFFER_COUNT(&heap->times, uint64_t));
+            test_sites(heap, &leaks.sites);
+        }
     }
     buffer_sort(&leaks.sites, sizeof(GrowingSite), fastest_first, NULL);
     return leaks;

@@ -138,7 +138,7 @@ bool view_build(View *view, const Profile *profile, const Series *series, Error 
     TableOrder by = (TableOrder)profile->options->by;
     *view = (View){.profile = profile,
                    .series = series,
-                   .blames_methods = by == BY_MINE || (by == BY_USUAL && series->kind->has_thread_states)};
+                   .blames_methods = by == BY_MINE || (by == BY_USUAL && series->kind->ranks_app_methods)};
     size_t count = (size_t)interner_count(&profile->sites) + 1 + interner_count(&profile->threads) + 1;
     uint32_t *known_labels = buffer_extend(&known, count * sizeof(uint32_t));
     for (uint32_t bucket = 1; known_labels && bucket <= interner_count(&series->buckets); bucket++) {

@@ -3,9 +3,9 @@
  * choice.h picks the series to show. A View, in this file, is that series as the options ask to see it: stacks
  * of plain labels, and each label's share of them. Most outputs start from one, and difference.h compares two.
  * These work for any kind. The rest each answer one question: app_methods.h, which of the application's methods
- * is behind the samples; leaks.h, which allocation sites keep growing; holders.h and deadlocks.h, who kept
- * threads waiting; requests.h and excess.h, how long requests took, and why the slowest took longer. findings.h
- * says which of those go with which kind. */
+ * is behind the samples; leaks.h, which allocation sites keep growing; retainers.h, what holds their objects;
+ * holders.h and deadlocks.h, who kept threads waiting; requests.h and excess.h, how long requests took, and why
+ * the slowest took longer. findings.h says which of those go with which kind. */
 #pragma once
 
 #include "profile/profile.h"

@@ -10,6 +10,7 @@
  *                   include base/ and os/guard.h.
  *                   It can be several files.
  *   jni_wrappers.c  for jni_wrappers.h: functions that forward any native method's call. It may include base/.
+ *   detours.c       for detours.h: functions that jump on to another, with their caller's return address.
  *   decoder.c       for decoders.h: disassembly, which only the command's audit links. Every processor's is
  *                   compiled on each, so it may include only base/.
  *
@@ -41,6 +42,8 @@
  *                   whichever of the two a system call's result takes the register of
  *   INTEGER_ARGUMENT_REGISTERS
  *                   how many of a C function's integer arguments are in registers
+ *   RELOCATION_ADDRESS, RELOCATION_GOT, RELOCATION_PLT
+ *                   the ELF relocations that put a function's address into data, the GOT and the PLT's table
  *   DWARF_FP, DWARF_SP, DWARF_PC
  *                   the numbers of those registers in unwind tables
  *   FRAME_LINK_WORDS, C1_STUB_ARGUMENT_WORDS, ENTRY_BARRIER_WORDS, and the slots of HotSpot's frames
@@ -85,6 +88,10 @@ static inline long bare_system_call(long number, long first, long second, long t
 
 /* Calls the function on another stack, whose top is aligned to 16. */
 static inline void call_on_stack(void *top, void (*function)(void *), void *argument);
+
+/* The registers at this point of the calling function, to unwind from while that function is still running. It
+ * must always be inlined. */
+static inline FrameRegs current_position(void);
 
 /* These five are for os/restart.c. */
 

@@ -13,10 +13,16 @@
 #define SMALLEST_MAPPING MEMORY_SMALLEST_MAPPING
 #endif
 
+enum { MOST_LISTED_MAPPINGS = 128 };
+
 /* Global, because one limit bounds all that the agent holds, in every thread. */
 static struct {
     atomic_size_t used, used_by_reports;
     atomic_size_t limit;
+    struct {
+        void *_Atomic block;
+        atomic_size_t size;
+    } mappings[MOST_LISTED_MAPPINGS];
 } memory = {.limit = SIZE_MAX / 2};
 
 /* Whether this thread is making a report, and its part of used_by_reports. */
@@ -56,12 +62,35 @@ void memory_end_report(void) {
     report.is_open = false;
 }
 
+/* Replaces an entry of the list of mappings. NULL stands for a free one. */
+static void relist(void *old, void *block, size_t size) {
+    for (size_t i = 0; i < MOST_LISTED_MAPPINGS; i++) {
+        if (memory.mappings[i].block == old &&
+            atomic_compare_exchange_strong(&memory.mappings[i].block, &(void *){old}, block)) {
+            if (block) {
+                memory.mappings[i].size = size;
+            }
+            return;
+        }
+    }
+}
+
+void memory_visit_mappings(void (*visit)(const void *block, size_t size, void *state), void *state) {
+    for (size_t i = 0; i < MOST_LISTED_MAPPINGS; i++) {
+        const void *block = memory.mappings[i].block;
+        if (block) {
+            visit(block, memory.mappings[i].size, state);
+        }
+    }
+}
+
 static void *map(size_t size) {
     void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
         return NULL;
     }
     madvise(block, size, MADV_NOHUGEPAGE); /* or the first touch would cost 2 MB */
+    relist(NULL, block, size);
     return block;
 }
 
@@ -88,7 +117,9 @@ void *memory_grow(void *block, size_t size, size_t new_size) {
     if (!memory_charge(new_size - size)) {
         return NULL;
     }
+    relist(block, NULL, 0);
     void *moved = mremap(block, size, new_size, MREMAP_MAYMOVE);
+    relist(NULL, moved == MAP_FAILED ? block : moved, moved == MAP_FAILED ? size : new_size);
     if (moved == MAP_FAILED) {
         memory_refund(new_size - size);
         return NULL;
@@ -103,6 +134,7 @@ void memory_free(void *block, size_t size) {
     if (size < SMALLEST_MAPPING) {
         free(block);
     } else {
+        relist(block, NULL, 0);
         munmap(block, size);
     }
     memory_refund(size);

@@ -30,3 +30,6 @@ void memory_begin_report(void);
 void memory_end_report(void);
 
 size_t memory_used(void);
+
+/* Visits the blocks that are mappings. Another thread may free one meanwhile, so don't read them. */
+void memory_visit_mappings(void (*visit)(const void *block, size_t size, void *state), void *state);

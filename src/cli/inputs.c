@@ -243,7 +243,8 @@ bool inputs_choose(const Profile *profile, const Series **series, Error *error) 
     const Series *chosen = *series;
     Buffer others = {0};
     FOR_EACH_SERIES(other, profile) {
-        if (*options->source || other == chosen || !other->events || !other->kind->choose_help) {
+        if (*options->source || other == chosen || !other->events ||
+            !(other->kind->choose_help || other->kind->is_snapshot)) {
             continue;
         }
         if (other->kind == chosen->kind) {

@@ -46,7 +46,7 @@ int session_begin(Session *session, Arguments *arguments) {
     }
     if (!arguments->word_count) {
         return list_jvms(options->action == ACTION_LIST ||
-                         (options->action == ACTION_START && !options->given && !arguments->named));
+                         (options->action == ACTION_START && !options_any_given(options) && !arguments->named));
     }
     bool ready =
         find_installed("lib/libjplumb.so", session->library, &error) &&

@@ -126,6 +126,31 @@ static const TypeRow types[] = {
     {TYPE_SURVIVOR, EVENT, "jplumb.Survivor", "Live Object of an Earlier Census", "jplumb", {LIVE_OBJECT}},
     {TYPE_CENSUS, EVENT, "jplumb.Census", "End of a Census", "jplumb", {
         START_TIME, NUMBER("objects"), BYTES("heapUsed", "Heap in Use")}},
+    {TYPE_ROOT_PATH, EVENT, "jplumb.RootPath", "What Holds Sampled Objects", "jplumb", {
+        START_TIME, STACK, FIELD("objectClass", TYPE_CLASS, POOLED, "Object Class"),
+        BYTES("size", "Bytes That They Stand For"), FIELD("root", TYPE_STRING, PLAIN, "GC Root"),
+        FIELD("references", TYPE_STRING, PLAIN, "References from the Root")}},
+    {TYPE_ROOT_SEARCH, EVENT, "jplumb.RootSearch", "Search for GC Roots", "jplumb", {
+        START_TIME, NANOSECONDS("pause", "Pause"), NANOSECONDS("budget", "Budget"),
+        FIELD("finished", TYPE_BOOLEAN, PLAIN, "Finished"), FIELD("objects", TYPE_LONG, PLAIN, "Objects Visited")}},
+    {TYPE_MALLOC, EVENT, "profiler.Malloc", "Native Allocation Sample", "Java Virtual Machine", {
+        START_TIME, THREAD_AND_STACK, ADDRESS("Address"), BYTES("size", "Bytes That It Stands For")}},
+    {TYPE_FREE, EVENT, "profiler.Free", "Sampled Block Freed", "Java Virtual Machine", {
+        START_TIME, THREAD_AND_STACK, ADDRESS("Address")}},
+    {TYPE_HELD_MEMORY, EVENT, "jplumb.HeldMemory", "Native Memory Still Held", "jplumb", {
+        START_TIME, THREAD_AND_STACK, BYTES("size", "Bytes That They Stand For"),
+        FIELD("blocks", TYPE_INT, PLAIN, "Sampled Blocks"), ALLOCATION_TIME}},
+    {TYPE_NATIVE_CENSUS, EVENT, "jplumb.NativeCensus", "End of a Census of Native Memory", "jplumb", {
+        START_TIME, NUMBER("events")}},
+    {TYPE_UNSEEN_LIBRARY, EVENT, "jplumb.UnseenLibrary", "Library Whose Calls Are Unseen", "jplumb", {
+        START_TIME, FIELD("library", TYPE_STRING, PLAIN, "Library"), FIELD("reason", TYPE_STRING, PLAIN, "Reason")}},
+    {TYPE_NATIVE_LOCK, EVENT, "profiler.NativeLock", "Native Lock Sample", "Java Virtual Machine", {
+        START_TIME, DURATION, THREAD_AND_STACK, ADDRESS("Lock Address")}},
+    {TYPE_MEMORY_LEDGER, EVENT, "jplumb.MemoryLedger", "Resident Memory by Its Use", "jplumb", {
+        START_TIME, BYTES("resident", "Resident Set Size"), BYTES("heap", "Java Heap"), BYTES("metaspace", "Metaspace"),
+        BYTES("code", "Code Cache"), BYTES("stacks", "Thread Stacks"), BYTES("sampledNative", "Sampled Native Memory"),
+        BYTES("allocatorFree", "Held Free by the Allocator"), BYTES("files", "Files"), BYTES("profiler", "jplumb"),
+        FIELD("tracksNative", TYPE_BOOLEAN, PLAIN, "Native Memory Is Tracked")}},
     {TYPE_MONITOR_ENTER, EVENT, "jdk.JavaMonitorEnter", "Java Monitor Blocked", "Java Application", {
         START_TIME, DURATION, THREAD_AND_STACK, FIELD("monitorClass", TYPE_CLASS, POOLED, "Monitor Class"),
         FIELD("previousOwner", TYPE_THREAD, POOLED, "Previous Monitor Owner"), ADDRESS("Monitor Address")}},

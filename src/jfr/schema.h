@@ -73,6 +73,15 @@ typedef enum {
     TYPE_RESIDENT_SET,
     TYPE_CPU_THROTTLING,
     TYPE_ASYNC_CALL,
+    TYPE_MALLOC,
+    TYPE_FREE,
+    TYPE_HELD_MEMORY,
+    TYPE_NATIVE_CENSUS,
+    TYPE_UNSEEN_LIBRARY,
+    TYPE_NATIVE_LOCK,
+    TYPE_MEMORY_LEDGER,
+    TYPE_ROOT_PATH,
+    TYPE_ROOT_SEARCH,
 } TypeId;
 
 /* async-profiler's numbers, because its converter goes by them. */

@@ -30,6 +30,7 @@ const Kind kind_table[KIND_COUNT] = {
         },
         .export = {"samples", "wall", "wall", .must_be_pushed = true},
         .priority = PRIORITY_NORMAL, .has_thread_states = true, .lists_app_methods = true,
+        .ranks_app_methods = true,
     },
     [KIND_ALLOC] = {
         "alloc", "Allocation", "samples", QUANTITY_SIZE,
@@ -63,6 +64,8 @@ const Kind kind_table[KIND_COUNT] = {
                 {"jplumb.Survivor", .total = "allocationSize", .leaf = "objectClass"}}},
             {"datadog.HeapLiveObject", .events = {
                 {"datadog.HeapLiveObject", .total = "size", .factor = "weight", .leaf = "objectClass"}}},
+            /* The JDK gives an object's own size, and not what it stands for. */
+            {"jdk.OldObjectSample", .description = "jdk.OldObjectSample, which has each object's own size"},
         },
         .export = {"samples", "inuse_space", .period_type = "space"},
         .priority = PRIORITY_NORMAL, .is_snapshot = true, .lists_app_methods = true,
@@ -146,6 +149,36 @@ const Kind kind_table[KIND_COUNT] = {
         .series = {{.source = "the CPU samples and the pauses"}},
         .export = {"samples", "cpu", "samples", .never_pushed = true},
         .derived_from = KIND_CPU, .lists_app_methods = true,
+    },
+    [KIND_NATIVE_MEMORY] = {
+        "nativemem", "Native allocation", "samples", QUANTITY_SIZE,
+        .record = {"sample malloc, C++ new and anonymous mmap, once in so many bytes on average, and track which blocks are still held",
+                   "[SIZE]", QUANTITY_SIZE, .usual = 128 * KILOBYTE, .most = 1024 * MEGABYTE},
+        .choose_help = "use the samples of native allocation",
+        .ledger = {"Native alloc", "the native allocation", .unit = QUANTITY_SIZE, "native-allocation"},
+        .series = {{"profiler.Malloc", .events = {{"profiler.Malloc", .total = "size"}}}},
+        .export = {"samples", "malloc_space", .period_type = "space"},
+        .priority = PRIORITY_NORMAL, .lists_app_methods = true, .ranks_app_methods = true,
+    },
+    /* Recorded with native allocation, and in that line of the ledger. The option `leak` picks it. */
+    [KIND_NATIVE_LEAK] = {
+        "leak", "Native memory held", "sampled blocks", QUANTITY_SIZE,
+        .series = {
+            {"jplumb.HeldMemory", .events = {{"jplumb.HeldMemory", .count = "blocks", .total = "size"}}},
+            {"profiler.Malloc-profiler.Free", .description = "each profiler.Malloc with no profiler.Free"},
+        },
+        .export = {"samples", "malloc_inuse_space", .period_type = "space"},
+        .priority = PRIORITY_LOW, .is_snapshot = true, .lists_app_methods = true, .ranks_app_methods = true,
+    },
+    [KIND_NATIVE_LOCK] = {
+        "nativelock", "Native locks", "samples", QUANTITY_DURATION,
+        .record = {"record the waits for pthread mutexes and read-write locks that last this long, and a sample of shorter ones",
+                   "[TIME]", QUANTITY_INTERVAL, .usual = 10 * MICROSECOND, .most = HOUR},
+        .choose_help = "use the waits for native locks",
+        .ledger = {"Native locks", "the waiting for native locks", .unit = QUANTITY_DURATION, "native-lock"},
+        .series = {{"profiler.NativeLock", .events = {{"profiler.NativeLock", .total = "duration"}}}},
+        .export = {"contentions", "native_delay", .period_type = "contentions"},
+        .priority = PRIORITY_NORMAL, .lists_app_methods = true, .ranks_app_methods = true,
     },
 };
 /* clang-format on */

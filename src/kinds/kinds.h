@@ -25,6 +25,9 @@ typedef enum {
     KIND_EXCEPTIONS,
     KIND_REQUESTS,
     KIND_TTSP,
+    KIND_NATIVE_MEMORY,
+    KIND_NATIVE_LEAK,
+    KIND_NATIVE_LOCK,
     KIND_COUNT,
 } KindId;
 
@@ -113,6 +116,7 @@ typedef struct {
     bool has_thread_states; /* its samples are of running, sleeping and idle threads alike */
     bool has_idle_waits;    /* its totals include the time that idle threads wait for work */
     bool lists_app_methods; /* its top frames are classes or waits, so `top` also sums by application method */
+    bool ranks_app_methods; /* they say nothing at all, so `top` ranks by application method */
 } Kind;
 
 extern const Kind kind_table[KIND_COUNT];

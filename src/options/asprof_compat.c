@@ -8,8 +8,8 @@
 #include "base/spelling.h"
 
 bool asprof_compat_is_unsupported(const char *name) {
-    static const char unsupported[] = " ann begin check end inverted lib meminfo metrics nativelock nativemem "
-                                      "nofree nostop proc record-cpu sched sig target-cpu ";
+    static const char unsupported[] = " ann begin check end inverted lib meminfo metrics "
+                                      "nostop proc record-cpu sched sig target-cpu ";
     char word[40];
     snprintf(word, sizeof word, " %s ", name + strspn(name, "-"));
     return strcasestr(unsupported, word) != NULL;

@@ -16,8 +16,8 @@ static char *text_in(const Options *options, const Option *option) {
     return (char *)options + option->field;
 }
 
-static __uint128_t bit_of(const Option *option) {
-    return (__uint128_t)1 << (option - option_table()->rows);
+static size_t row_of(const Option *option) {
+    return (size_t)(option - option_table()->rows);
 }
 
 /* In these names `%%` stays doubled until base/pattern.h expands them. */
@@ -43,9 +43,13 @@ void options_init(Options *options) {
     }
 }
 
+bool options_any_given(const Options *options) {
+    return memchr(options->given, true, sizeof options->given) != NULL;
+}
+
 bool options_given(const Options *options, size_t field) {
     FOR_EACH_OPTION(option) {
-        if (option->field == field && (options->given & bit_of(option))) {
+        if (option->field == field && options->given[row_of(option)]) {
             return true;
         }
     }
@@ -209,13 +213,21 @@ bool options_set(Options *options, const Option *option, const char *value, Erro
     if (is_short_for_others(option, value)) {
         return set_each(options, option, value, error);
     }
-    options->given |= bit_of(option);
+    options->given[row_of(option)] = true;
     if (!OPTION_GIVEN(options, format)) {
         options->format = OPTION_GIVEN(options, trace_rows)  ? FORMAT_TRACES
                           : OPTION_GIVEN(options, flat_rows) ? FORMAT_FLAT
                                                              : options->format;
     }
-    return store(options, option, value, error) || fail(error, "option '%s': %s", option->name, error->text);
+    /* `leak` narrows `nativemem`, in whichever order they come. */
+    options->kind = options->kind == KIND_NATIVE_LEAK ? KIND_NATIVE_MEMORY : options->kind;
+    if (!store(options, option, value, error)) {
+        return fail(error, "option '%s': %s", option->name, error->text);
+    }
+    if (options->leak && (!options->kind || options->kind == KIND_NATIVE_MEMORY)) {
+        options->kind = KIND_NATIVE_LEAK;
+    }
+    return true;
 }
 
 bool options_assign(Options *options, const char *name, const char *value, Error *error) {
@@ -226,7 +238,7 @@ bool options_assign(Options *options, const char *name, const char *value, Error
 
 void options_warn_of_ignored(const Options *options) {
     FOR_EACH_OPTION(option) {
-        if (option->type == OPTION_IGNORED && (options->given & bit_of(option))) {
+        if (option->type == OPTION_IGNORED && options->given[row_of(option)]) {
             log_message(LOG_WARN, "async-profiler's option '%s' has no effect in jplumb", option->name);
         }
     }
@@ -234,7 +246,7 @@ void options_warn_of_ignored(const Options *options) {
 
 void options_forget(Options *options, unsigned scope) {
     FOR_EACH_OPTION(option) {
-        options->given &= option->scope & scope ? ~bit_of(option) : ~(__uint128_t)0;
+        options->given[row_of(option)] &= !(option->scope & scope);
     }
 }
 
@@ -287,12 +299,30 @@ static bool check_event(const Options *options, Error *error) {
     return !pattern.threshold || fail(error, "option 'event' takes no threshold; 'trace' does");
 }
 
+static bool check_memory(const Options *options, Error *error) {
+    bool starts = options->action == ACTION_START;
+    bool has_native =
+        options_name_kind(options, KIND_NATIVE_MEMORY) || options_event(options) == KIND_NATIVE_MEMORY;
+    if (options->leak && options->kind != KIND_NATIVE_LEAK) {
+        return fail(error, "'leak' is for native memory; 'live' shows what stays in the Java heap");
+    }
+    if (options->leak && options->no_free) {
+        return fail(error, "'leak' needs the frees, which 'nofree' leaves out");
+    }
+    if (starts && (options->leak || options->no_free) && !has_native) {
+        return fail(error, "'%s' is for native memory; turn that on with 'nativemem'",
+                    options->leak ? "leak" : "nofree");
+    }
+    return !starts || !options->roots || options->record[KIND_LIVE] || options->all ||
+           fail(error, "'roots' finds what holds the objects that 'live' tracks; turn that on too");
+}
+
 bool options_check(const Options *options, Error *error) {
     MethodPattern patterns[MOST_TRACED_PATTERNS];
     if (!method_patterns_parse(options->trace, patterns, &(size_t){0}, error)) {
         return fail(error, "option 'trace': %s", error->text);
     }
-    if (!check_event(options, error)) {
+    if (!check_event(options, error) || !check_memory(options, error)) {
         return false;
     }
     if (options->rate && OPTION_GIVEN(options, interval)) {
@@ -391,7 +421,7 @@ void options_format(const Options *options, Buffer *out) {
     FOR_EACH_OPTION(option) {
         bool word = option->type == OPTION_WORD;
         bool is_action = option->field == offsetof(Options, action);
-        bool present = is_action ? options->action == option->least : (options->given & bit_of(option)) != 0;
+        bool present = is_action ? options->action == option->least : options->given[row_of(option)];
         if (present && (option->scope & FOR_ANY_AGENT_STRING) && option->type != OPTION_IGNORED) {
             buffer_printf(out, "%s%s%s", separator, option->name, word ? "" : "=");
             separator = ",";
@@ -405,10 +435,10 @@ void options_format(const Options *options, Buffer *out) {
 
 void options_inherit(Options *options, const Options *earlier) {
     FOR_EACH_OPTION(option) {
-        if (option->type != OPTION_WORD && (earlier->given & ~options->given & bit_of(option))) {
+        if (option->type != OPTION_WORD && earlier->given[row_of(option)] && !options->given[row_of(option)]) {
             size_t size = option->type >= OPTION_TEXT ? PATH_MAX : sizeof(uint64_t);
             memcpy(text_in(options, option), text_in(earlier, option), size);
-            options->given |= bit_of(option);
+            options->given[row_of(option)] = true;
         }
     }
 }

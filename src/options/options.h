@@ -42,14 +42,16 @@ typedef enum { STATE_ANY, STATE_RUNNING, STATE_SLEEPING } ThreadState;
 /* The `filter` that passes only the threads which Java code adds. */
 #define ADDED_THREADS "<added>"
 
+enum { MOST_OPTIONS = 160 };
+
 typedef struct {
-    __uint128_t given; /* a bit for each row of the table */
+    bool given[MOST_OPTIONS]; /* for each row of the table */
     uint64_t action;
 
     char event[PATH_MAX], trace[PATH_MAX];
     uint64_t interval, rate;
     uint64_t record[KIND_COUNT]; /* the value of each kind's own option */
-    uint64_t no_batch, all;
+    uint64_t no_batch, no_free, all, roots;
     char filter[PATH_MAX];
     uint64_t stack_depth, native_stacks, user_only;
     uint64_t code_size, prevent, recompile;
@@ -62,7 +64,7 @@ typedef struct {
     uint64_t recording; /* the serial number that a stop is meant for */
 
     uint64_t duration, attach;
-    uint64_t kind, latency, state, hide_idle;
+    uint64_t kind, leak, latency, state, hide_idle;
     char source[PATH_MAX], span[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX], mine[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
@@ -122,7 +124,7 @@ typedef struct {
 } Option;
 
 typedef struct {
-    Option rows[128]; /* Options.given has a bit for each */
+    Option rows[MOST_OPTIONS];
     size_t count;
 } OptionTable;
 
@@ -171,5 +173,6 @@ void options_format(const Options *options, Buffer *out);
 /* Copies each option that was given in `earlier` and not in `options`. */
 void options_inherit(Options *options, const Options *earlier);
 
+bool options_any_given(const Options *options);
 bool options_given(const Options *options, size_t field);
 #define OPTION_GIVEN(options, field) options_given(options, offsetof(Options, field))

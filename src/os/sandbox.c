@@ -27,6 +27,7 @@ static const struct {
     [SANDBOX_SCHEDULING] = {SYS_sched_setattr, false},
     [SANDBOX_PPOLL] = {SYS_ppoll, true},
     [SANDBOX_PSELECT] = {SYS_pselect6, true},
+    [SANDBOX_MINCORE] = {SYS_mincore, false},
 };
 
 /* Global, because a trial takes a child process, and its result outlives any recording. */

@@ -15,6 +15,7 @@ typedef enum {
     SANDBOX_SCHEDULING,
     SANDBOX_PPOLL,
     SANDBOX_PSELECT,
+    SANDBOX_MINCORE,
     SANDBOX_CALL_COUNT
 } SandboxCall;
 

@@ -92,6 +92,21 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     }
 }
 
+bool signals_call_like_handler(void (*function)(void *), void *argument) {
+    HandlerStack *stack = handler_stack_take();
+    if (!stack) {
+        return false;
+    }
+    uint64_t blocked = ~SYNCHRONOUS, earlier = 0;
+    int callers_errno = errno;
+    bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, (long)&earlier, sizeof blocked);
+    call_on_stack(stack->stack + sizeof stack->stack, function, argument);
+    handler_stack_release(stack);
+    set_mask(earlier);
+    errno = callers_errno;
+    return true;
+}
+
 uintptr_t signals_handler(void) {
     return (uintptr_t)on_signal;
 }

@@ -54,3 +54,7 @@ bool signals_shut_gate(void);
 
 /* Signals a thread of this process. The signal arrives with the code SI_TIMER, and the value. */
 void signals_send(int number, pid_t tid, uint64_t value);
+
+/* Calls the function as our handler runs: on a stack of the pool, with signals blocked and errno kept. False if
+ * no stack is free. Safe in a signal handler. */
+bool signals_call_like_handler(void (*function)(void *), void *argument);

@@ -54,6 +54,21 @@ static void warn_of_dropped_rows(Profile *profile) {
     }
 }
 
+static void warn_of_native_memory(Profile *profile) {
+    for (uint32_t i = 1; i <= interner_count(&profile->memory.unseen); i++) {
+        Text finding = interner_get(&profile->memory.unseen, i);
+        warn(&profile->warnings, "the native memory of %.*s", (int)MIN(finding.size, 400), finding.data);
+    }
+    if (profile->memory.has_raw_samples) {
+        warn(&profile->warnings, "async-profiler does not weigh its samples of native memory, so small blocks "
+                                 "count for less than they should");
+    }
+    if (profile->free_join.held.size && !profile->free_join.has_frees) {
+        warn(&profile->warnings,
+             "the recording has no profiler.Free, as with 'nofree', so every block seems held");
+    }
+}
+
 /* A live series is the latest snapshot of each process. Its timeline shows when the objects were allocated. */
 static void add_live_objects(Profile *profile) {
     TimeRange range = profile_time_range(profile);
@@ -66,7 +81,7 @@ static void add_live_objects(Profile *profile) {
             if (object->stack) {
                 profile_add_sample(profile, series, (Bucket){object->stack, object->thread, 0},
                                    MIN(MAX(object->allocated, range.start), range.end),
-                                   (Weight){1, object->bytes});
+                                   (Weight){object->count, object->bytes});
             }
         }
     }
@@ -77,9 +92,7 @@ static void name_allocation_sites(Profile *profile) {
         const Buffer *usages = &heaps_at(&profile->heaps, number)->usages;
         for (size_t i = 0; i < BUFFER_COUNT(usages, SiteUsage); i++) {
             AllocationSite *site = &BUFFER_ITEMS(usages, SiteUsage)[i].site;
-            Blame blame = ownership_blame(profile, site->stack);
-            uint32_t class = profile_site(profile, numbers_in(&profile->stacks, site->stack).items[0])->name;
-            *site = (AllocationSite){site->stack, class, blame.method, blame.callee};
+            *site = ownership_site(profile, site->stack);
         }
     }
     heaps_sort(&profile->heaps);
@@ -115,6 +128,7 @@ void profile_finish(Profile *profile) {
     warn_of_dropped_rows(profile);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);
+    warn_of_native_memory(profile);
     uint64_t kept = profile_series(profile, series_key_of("jdk.CPUTimeSample"))->events;
     if (summary->samples_dropped > kept / 99) {
         warn(&profile->warnings, "the JDK lost %" PRIu64 " CPU-time samples, and kept %" PRIu64,

@@ -44,7 +44,7 @@ static bool add_usages(ProcessHeap *heap) {
         if (!heap->usages.failed) {
             SiteUsage *usage = BUFFER_ITEMS(&heap->usages, SiteUsage) + position - 1;
             usage->bytes += object->bytes;
-            usage->objects++;
+            usage->objects += object->count;
             usage->oldest = MAX(usage->oldest, object->snapshot - MIN(object->allocated, object->snapshot));
         }
     }
@@ -122,7 +122,11 @@ HeapSnapshot heaps_latest(const Heaps *heaps, SeriesKey series) {
     for (size_t i = 0; i < heaps_count(heaps); i++) {
         const HeapSnapshot *latest = &heaps_at(heaps, i)->latest;
         if (series_key_equals(latest->series, series)) {
-            sum.objects += latest->objects;
+            const Buffer *objects = &heaps_at(heaps, i)->latest_objects;
+            for (size_t k = 0; k < BUFFER_COUNT(objects, LiveObject); k++) {
+                sum.objects += BUFFER_ITEMS(objects, LiveObject)[k].count;
+            }
+            sum.time = MAX(sum.time, latest->time);
             sum.heap_used += latest->heap_used;
         }
     }

@@ -1,13 +1,15 @@
-/* Snapshots of the live heap. Our recordings and Datadog's list the sampled live objects again and again; in
- * our files such a snapshot is called a census. For each process this keeps the objects of the latest snapshot,
- * and from all of them the totals by allocation site, in which analysis/leaks.h looks for growth. */
+/* Snapshots of the live heap, or of the native blocks that are still held. Our recordings and Datadog's list
+ * the sampled live objects again and again; in our files such a snapshot is called a census. For each process
+ * this keeps the objects of the latest snapshot, and from all of them the totals by allocation site, in which
+ * analysis/leaks.h looks for growth. */
 #pragma once
 
 #include "base/table.h"
 #include "profile/series.h"
 
-/* An allocation site: a class, the application's method that allocates it, and the call in which it does. These
- * are strings. Whose code is whose is known only at the end, so until then a site is its stack. */
+/* An allocation site: a class or a function such as malloc, the application's method that allocates it, and the
+ * call in which it does. These are strings. Whose code is whose is known only at the end, so until then a site
+ * is its stack. */
 typedef struct {
     uint32_t stack;
     uint32_t class, method, callee;
@@ -17,6 +19,7 @@ typedef struct {
     uint64_t snapshot, allocated; /* times */
     uint64_t bytes;
     uint32_t stack, thread; /* the stack is 0 if it is filtered out */
+    uint32_t count;         /* of the sampled objects or native blocks that it sums up */
 } LiveObject;
 
 typedef struct {
@@ -66,7 +69,7 @@ bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot);
  * time, and adds up those of one site in one snapshot. */
 void heaps_sort(Heaps *heaps);
 
-/* The sum over the processes' latest snapshots of a series. */
+/* The sum over the processes' latest snapshots of a series. Its time is 0 if there is none. */
 HeapSnapshot heaps_latest(const Heaps *heaps, SeriesKey series);
 
 void heaps_free(Heaps *heaps);

@@ -17,6 +17,7 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
         sample_add(loader, &sample);
         take_sample_for_requests(loader, &sample);
         take_previous_owner(loader, &sample);
+        take_native_allocation(loader, &sample);
     }
 }
 
@@ -31,7 +32,8 @@ static void bind_plain_sample(Loader *loader, Binding *binding) {
     KindId kind = binding->series.kind;
     bool may_be_other_kind = series_key_equals(binding->series, loader->execution_samples) &&
                              (settings->all_are_wall || settings->stated_are_wall || *settings->counted);
-    bool has_own_code = kind == KIND_LIVE || kind == KIND_LOCK || kind == KIND_TRACE;
+    bool has_own_code =
+        kind_table[kind].is_snapshot || kind == KIND_LOCK || kind == KIND_TRACE || kind == KIND_NATIVE_MEMORY;
     if (binding->rule && !may_be_other_kind && !has_own_code && !loader->keeps_timed_samples) {
         binding->plain_series = profile_add_series(loader->profile, binding->series);
         binding->take = binding->plain_series ? take_plain_sample : NULL;
@@ -57,6 +59,13 @@ static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
         {"jplumb.KindLedger", take_kind_ledger},
         {"jplumb.LockHold", take_hold},
         {"jplumb.Census", take_census},
+        {"jplumb.NativeCensus", take_native_census},
+        {"profiler.Free", take_free},
+        {"jplumb.UnseenLibrary", take_unseen_library},
+        {"jplumb.MemoryLedger", take_memory_reading},
+        {"jplumb.RootSearch", take_root_search},
+        {"jplumb.RootPath", take_root_path},
+        {"jdk.OldObjectSample", take_old_object},
         {"jplumb.Span", take_span},
         {"profiler.Span", take_span},
         {"jplumb.SpanVisit", take_visit},
@@ -189,6 +198,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
             (Attributor){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
         loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
         loader->has_snapshots = types_named(&chunk->types, "jplumb.Census") != NULL;
+        loader->has_native_censuses = types_named(&chunk->types, "jplumb.NativeCensus") != NULL;
         loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
         loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
         loader->constants = (Constants){
@@ -206,7 +216,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         }
         read_events(loader, chunk, bindings);
         span_index_free(&loader->spans);
-        end_datadog_snapshot(loader);
+        end_snapshots_of_chunk(loader);
         warn_of_unresolved(loader, chunk);
         find_holders(loader, chunk, bindings);
         summarize(loader, chunk, bindings);

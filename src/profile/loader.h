@@ -23,12 +23,14 @@ typedef struct {
     TimeRange range;
     bool has_end; /* false if the chunk was never finished; then `range` grows with its samples */
     bool has_marks, has_snapshots, has_holds, has_holder_samples; /* it declares our event types for these */
+    bool has_native_censuses;
     bool keeps_timed_samples;
     Cursor rest;  /* the records after the event that is being taken */
     Table states; /* what each key of a thread state means */
     HolderJoin holders;
     SpanIndex spans; /* empty without Detail.spans */
-    HeapSnapshot datadog_snapshot;
+    HeapSnapshot datadog_snapshot, jdk_snapshot;
+    bool has_jdk_search; /* for roots, in that snapshot */
 } Loader;
 
 typedef struct Binding Binding;
@@ -76,6 +78,15 @@ static inline bool loader_wants(const Loader *loader, KindId kind) {
     KindId asked = (KindId)loader->profile->options->kind;
     return !asked || asked == kind || loader->profile->detail.all_kinds ||
            asked == kind_table[kind].derived_from || asked == kind_table[kind].stands_in_for;
+}
+
+static inline bool loader_wants_leaks(const Loader *loader, KindId kind) {
+    return loader->profile->options->kind == kind || loader->profile->detail.leaks;
+}
+
+/* Bounded, so that sums and differences of them can't overflow. */
+static inline uint64_t loader_bytes_in(const Row *event, const char *field) {
+    return (uint64_t)MIN(row_amount(event, row_find(event, field)), 0x1p56);
 }
 
 /* A wait can have begun long before the recording, and would stretch the timeline. */
@@ -126,11 +137,26 @@ void take_throttling(Loader *loader, const Binding *binding, const Row *event);
 void take_heap_usage(Loader *loader, const Binding *binding, const Row *event);
 void take_resident_memory(Loader *loader, const Binding *binding, const Row *event);
 
-/* live_events.c: the snapshots of the live heap. */
+/* live_events.c: the snapshots of the live heap and of native memory. */
 bool take_live_object(Loader *loader, const SampleEvent *sample); /* false if it is part of no snapshot */
 void take_census(Loader *loader, const Binding *binding, const Row *event);
 void take_datadog_heap(Loader *loader, const Binding *binding, const Row *event);
-void end_datadog_snapshot(Loader *loader); /* after the chunk's events */
+void take_native_census(Loader *loader, const Binding *binding, const Row *event);
+void take_native_allocation(Loader *loader, const SampleEvent *sample);
+void take_free(Loader *loader, const Binding *binding, const Row *event);
+void end_snapshots_of_chunk(Loader *loader); /* after its events */
+
+/* For the JDK's objects. Returns whether it begins a snapshot. */
+bool take_old_object_in_snapshot(Loader *loader, LiveObject object, uint64_t heap_used);
+
+/* root_events.c: what holds the live objects. */
+void take_root_search(Loader *loader, const Binding *binding, const Row *event);
+void take_root_path(Loader *loader, const Binding *binding, const Row *event);
+void take_old_object(Loader *loader, const Binding *binding, const Row *event);
+
+/* memory_events.c: the ledger of memory, and unseen libraries. */
+void take_memory_reading(Loader *loader, const Binding *binding, const Row *event);
+void take_unseen_library(Loader *loader, const Binding *binding, const Row *event);
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
 uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);

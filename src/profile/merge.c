@@ -265,6 +265,28 @@ static void merge_heap(ProfileMerge *merge, const ProcessHeap *from) {
     add_pending(merge, into, &from->pending);
 }
 
+static void merge_texts(ProfileMerge *merge, Interner *into, const Interner *from) {
+    for (uint32_t number = 1; number <= interner_count(from); number++) {
+        merge->into->failed |= !interner_add_text(into, interner_get(from, number));
+    }
+}
+
+static void merge_memory_facts(ProfileMerge *merge) {
+    MemoryFacts *into = &merge->into->memory;
+    const MemoryFacts *from = &merge->from->memory;
+    append(merge, &into->readings, buffer_text(&from->readings).data, from->readings.size);
+    append(merge, &into->searches, buffer_text(&from->searches).data, from->searches.size);
+    for (size_t i = 0; i < BUFFER_COUNT(&from->paths, RootPath); i++) {
+        RootPath path = BUFFER_ITEMS(&from->paths, RootPath)[i];
+        path.stack = mapped(&merge->stacks, path.stack);
+        path.root = mapped(&merge->strings, path.root);
+        path.references = mapped(&merge->strings, path.references);
+        append(merge, &into->paths, &path, sizeof path);
+    }
+    merge_texts(merge, &into->unseen, &from->unseen);
+    into->has_raw_samples |= from->has_raw_samples;
+}
+
 static void merge_deadlocked(ProfileMerge *merge) {
     const Buffer *threads = &merge->from->deadlocked.threads;
     for (size_t i = 0; i < BUFFER_COUNT(threads, DeadlockedThread); i++) {
@@ -273,12 +295,6 @@ static void merge_deadlocked(ProfileMerge *merge) {
         report.lock = mapped(&merge->strings, report.lock);
         report.stack = mapped(&merge->stacks, report.stack);
         merge->into->failed |= !deadlocked_add(&merge->into->deadlocked, report);
-    }
-}
-
-static void merge_texts(ProfileMerge *merge, Interner *into, const Interner *from) {
-    for (uint32_t number = 1; number <= interner_count(from); number++) {
-        merge->into->failed |= !interner_add_text(into, interner_get(from, number));
     }
 }
 
@@ -340,6 +356,7 @@ static void merge_contents(ProfileMerge *merge) {
     for (size_t i = 0; i < heaps_count(&from->heaps); i++) {
         merge_heap(merge, heaps_at(&from->heaps, i));
     }
+    merge_memory_facts(merge);
     merge_deadlocked(merge);
     merge_summary(merge);
     for (uint32_t number = 1; number <= interner_count(&from->warnings); number++) {

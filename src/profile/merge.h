@@ -11,5 +11,6 @@
  * - Each profile applies the limits on virtual threads and on buckets (MANY_BUCKETS) by itself first. Sums stay
  *   the same, but a sample may be under a group of threads, or in another slot of time.
  * - If an event table overflows, the strings, threads and stacks of the dropped rows stay, unused.
+ * - In async-profiler's files, a block that `into` saw allocated is unknown to the censuses of `from`.
  * - Collapsed stacks with fractional counts are rounded twice if the two profiles scaled them differently. */
 bool profile_merge(Profile *into, const Profile *from);

@@ -39,6 +39,13 @@ static const char generated[] = "$$Lambda $$SpringCGLIB$$ $$EnhancerBy $$FastCla
 static const char means_of_waiting[] =
     "jdk.internal.misc.Unsafe. sun.misc.Unsafe. java.util.concurrent.locks. java.lang.Object.wait "
     "java.lang.Thread.sleep java.lang.VirtualThread. jdk.internal.vm.Continuation. ";
+static const char native_means[] =
+    "malloc calloc realloc valloc memalign aligned_alloc posix_memalign mmap mremap __libc_malloc "
+    "__libc_calloc "
+    "__libc_realloc __GI___libc_ __mmap tc_ operator os::malloc os::realloc os::strdup AllocateHeap "
+    "ReallocateHeap "
+    "Chunk:: ChunkPool:: Arena:: resource_allocate_bytes pthread_mutex_lock __pthread_mutex_lock "
+    "___pthread_mutex_lock pthread_rwlock_ __pthread_rwlock_ ___pthread_rwlock_ ";
 /* Parts of a package's name that say nothing of whose it is. */
 static const char domains[] = "com org net edu gov dev biz info ";
 static const char shared_domains[] = "co com org ac gov github gitlab ";
@@ -306,7 +313,8 @@ static int rank_of(const Profile *profile, const Site *site, int best) {
     if (owner == OWNER_JDK && best < 3 && !begins_with_any(full_name(profile, site), means_of_waiting)) {
         return 3;
     }
-    return site->type == FRAME_TYPE_LABEL ? 1 : 2;
+    bool is_means = best < 2 && !site_is_java(site) && begins_with_any(full_name(profile, site), native_means);
+    return site->type == FRAME_TYPE_LABEL || is_means ? 1 : 2;
 }
 
 Blame ownership_blame(const Profile *profile, uint32_t number) {
@@ -325,4 +333,10 @@ Blame ownership_blame(const Profile *profile, uint32_t number) {
             site->type == FRAME_TYPE_LABEL || owner_of(profile, site) == OWNER_GENERATED ? callee : site->name;
     }
     return blame;
+}
+
+AllocationSite ownership_site(const Profile *profile, uint32_t stack) {
+    Blame blame = ownership_blame(profile, stack);
+    uint32_t leaf = profile_site(profile, numbers_in(&profile->stacks, stack).items[0])->name;
+    return (AllocationSite){stack, leaf, blame.method, blame.callee};
 }

@@ -18,8 +18,12 @@ typedef struct {
 } Blame;
 
 /* The innermost method that is the application's own; else one that is not the JDK's; else any Java method that
- * is no mere means of waiting; else any frame. */
+ * is no mere means of waiting; else a native function that is no mere means of allocating or locking; else any
+ * frame. */
 Blame ownership_blame(const Profile *profile, uint32_t stack);
+
+/* The same with the stack's innermost frame, which is what was allocated. */
+AllocationSite ownership_site(const Profile *profile, uint32_t stack);
 
 /* A Java method that is neither the JDK's, nor ours, nor generated, as a lambda's wrapper or a proxy is. */
 bool site_is_application_code(const Profile *profile, const Site *site);

@@ -54,6 +54,8 @@ void profile_free(Profile *profile) {
     }
     profile->series = NULL;
     heaps_free(&profile->heaps);
+    memory_facts_free(&profile->memory);
+    free_join_free(&profile->free_join);
     pauses_free(&profile->pauses);
     table_free(&profile->deadlocked.positions);
     table_free(&profile->open_waits);

@@ -2,10 +2,10 @@
  *
  * A Profile holds what any number of recordings say: a Series of weighted stacks for each source of samples
  * (series.h), tables of whichever other events were asked for (event_table.h), requests (requests.h), the JVM's
- * pauses (pauses.h), heap snapshots (heaps.h), deadlocked threads (deadlocked.h), and a Summary with the
- * ledger. Strings, frames, stacks and threads are interned and named by numbers from 1, and equal samples are
- * added up as they arrive. So memory follows the number of distinct stacks, and not the size of the input.
- * Filters apply on the way in.
+ * pauses (pauses.h), heap snapshots (heaps.h), other facts about memory (memory_facts.h), deadlocked threads
+ * (deadlocked.h), and a Summary with the ledger. Strings, frames, stacks and threads are interned and named by
+ * numbers from 1, and equal samples are added up as they arrive. So memory follows the number of distinct
+ * stacks, and not the size of the input. Filters apply on the way in.
  *
  * Call profile_init, then profile_read for each input (load.h) or profile_merge (merge.h), then profile_finish.
  * After that the profile does not change; src/analysis/ and src/report/ only read it.
@@ -25,8 +25,10 @@
 #include "profile/attribution.h"
 #include "profile/deadlocked.h"
 #include "profile/event_table.h"
+#include "profile/free_join.h"
 #include "profile/heaps.h"
 #include "profile/matcher.h"
+#include "profile/memory_facts.h"
 #include "profile/pauses.h"
 #include "profile/requests.h"
 #include "profile/series.h"
@@ -71,6 +73,7 @@ typedef struct {
     bool idle;      /* keep idle samples, whatever the options say */
     bool spans;     /* keep apart the samples of each span */
     bool pauses;    /* keep the JVM's pauses, which explaining requests does anyway */
+    bool leaks;     /* make snapshots from the JDK's old objects and async-profiler's frees, even unasked */
     enum {
         REQUESTS_IGNORED,
         REQUESTS_TIMED,            /* the lengths of traced calls */
@@ -135,6 +138,7 @@ typedef struct {
     Pauses pauses;
     Ownership ownership;
     Heaps heaps;
+    MemoryFacts memory;
     DeadlockedThreads deadlocked;
 
     /* Time is divided into slots of 2^slot_shift nanoseconds, which widen as the profile gets longer. */
@@ -145,6 +149,7 @@ typedef struct {
     uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
     Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
     Buffer inherited_waits;
+    FreeJoin free_join;
     Buffer datadog_epochs; /* see corrections.c */
 
     Summary summary;

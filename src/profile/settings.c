@@ -46,6 +46,8 @@ static void apply(SettingsParser *parser, const Row *setting, Text name, const c
         snprintf(parser->settings.counted, sizeof parser->settings.counted, "%s", is_counted ? value : "");
     } else if (text_is(name, "ttsp")) {
         parser->settings.is_for_ttsp = strcmp(value, "true") == 0;
+    } else if (text_is(name, "nativemem")) {
+        parser->settings.samples_native_memory = parse_interval(QUANTITY_SIZE, value) > 1;
     } else if (text_is(name, "interval")) {
         parser->interval = parse_interval(QUANTITY_INTERVAL, value);
     } else if (text_is(name, "wall")) {

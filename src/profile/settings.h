@@ -15,7 +15,8 @@ typedef struct {
     uint64_t every;    /* how many of those make a sample; 0 if unknown */
     uint64_t process;  /* tells JVMs apart */
     bool is_for_ttsp;
-    bool began_with_jvm; /* the JDK's recorder began with the JVM, and this is its first chunk */
+    bool samples_native_memory; /* and does not record every block */
+    bool began_with_jvm;        /* the JDK's recorder began with the JVM, and this is its first chunk */
 } Settings;
 
 /* A chunk without settings keeps those of the chunk before. */

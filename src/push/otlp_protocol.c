@@ -40,13 +40,15 @@ static bool is_sent(const Payload *payload, const Series *series) {
            profile_best_of(&payload->profile, kind) == series;
 }
 
-/* Of several snapshots of the live heap, only the last is in the profile. */
+/* Of several snapshots of the live heap or of native memory, only the last is in the profile. */
 static void note_unsent(Payload *payload) {
     const Chunk *chunk = payload->chunk;
     const Profile *profile = &payload->profile;
-    const Type *survivor = types_named(&chunk->types, "jplumb.Survivor"), *live = NULL;
-    SeriesKey live_objects = series_key_of("profiler.LiveObject");
-    uint64_t objects = 0;
+    const Type *survivor = types_named(&chunk->types, "jplumb.Survivor");
+    struct {
+        const Type *type;
+        uint64_t count;
+    } listed[KIND_COUNT] = {0};
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
         SeriesKey key = {KIND_NONE, 0};
@@ -54,13 +56,16 @@ static void note_unsent(Payload *payload) {
         const Series *series = profile_series(profile, key);
         if (!rule || (series->events && !is_sent(payload, series))) {
             unsent_add(payload->unsent, chunk, event.type);
-        } else if (series_key_equals(key, live_objects)) {
-            objects++;
-            live = !live || event.type == survivor ? event.type : live;
+        } else if (kind_table[key.kind].is_snapshot && key.rank == 0) {
+            listed[key.kind].count++;
+            listed[key.kind].type =
+                !listed[key.kind].type || event.type == survivor ? event.type : listed[key.kind].type;
         }
     }
-    if (objects > profile_series(profile, live_objects)->events) {
-        unsent_add(payload->unsent, chunk, live);
+    FOR_EACH_KIND(kind) {
+        if (listed[kind].count > profile_series(profile, (SeriesKey){kind, 0})->events) {
+            unsent_add(payload->unsent, chunk, listed[kind].type);
+        }
     }
 }
 

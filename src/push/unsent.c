@@ -29,23 +29,25 @@ static bool is_metadata_or_duplicate(const Chunk *chunk, Text name) {
                                                       "jplumb.CompiledCode",
                                                       "jplumb.Bytecode",
                                                       "jplumb.Census",
+                                                      "jplumb.NativeCensus",
+                                                      "jplumb.UnseenLibrary",
                                                       "profiler.Log",
                                                       "datadog.ProfilerSetting",
                                                       "datadog.DatadogProfilerConfig",
                                                       "datadog.DatadogProfilerClassRefCache",
                                                       "datadog.ProfilerCounter",
                                                       "datadog.WallClockSamplingEpoch"};
-    /* Our recordings hold each wait and each live object in a second form too. */
+    /* Our recordings hold each wait, live object and native leak in a second form too. */
     static const char *const repeated_by_us[] = {"jplumb.LockHold", "jplumb.HolderSample",
-                                                 "jdk.OldObjectSample"};
+                                                 "jdk.OldObjectSample", "profiler.Free"};
     /* Profilers write these with any recording. In one of the JDK's, the user asked for them. */
     static const char *const about_the_machine[] = {"jdk.CPULoad", "jdk.OSInformation", "jdk.CPUInformation",
                                                     "jdk.NativeLibrary", "jdk.InitialSystemProperty"};
     /* We write these with any recording, so they would keep every file. */
-    static const char *const about_the_jvm[] = {"jplumb.Pause",           "jdk.SafepointBegin",
-                                                "jdk.ExecuteVMOperation", "jdk.GCPhasePause",
-                                                "jdk.GarbageCollection",  "jdk.GCHeapMemoryUsage",
-                                                "jdk.ResidentSetSize",    "jdk.ContainerCPUThrottling"};
+    static const char *const about_the_jvm[] = {
+        "jplumb.Pause",        "jdk.SafepointBegin",         "jdk.ExecuteVMOperation",
+        "jdk.GCPhasePause",    "jdk.GarbageCollection",      "jdk.GCHeapMemoryUsage",
+        "jdk.ResidentSetSize", "jdk.ContainerCPUThrottling", "jplumb.MemoryLedger"};
     bool is_ours = chunk_is_ours(chunk);
     return is_among(name, about_the_recording, COUNT_OF(about_the_recording)) ||
            (is_ours && is_among(name, repeated_by_us, COUNT_OF(repeated_by_us))) ||

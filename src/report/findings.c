@@ -38,15 +38,21 @@ static void write_thread_states_json(const Profile *profile, const Series *serie
     json_end_object(json);
 }
 
-static void write_leaks(const Profile *profile, const Leaks *leaks, Buffer *out) {
+static void write_leaks(const Profile *profile, const Series *series, const Leaks *leaks, Buffer *out) {
     size_t count = BUFFER_COUNT(&leaks->sites, GrowingSite);
+    bool is_native = series->key.kind == KIND_NATIVE_LEAK;
+    if (!count && leaks->snapshots < LEAK_PERIODS) {
+        buffer_printf(out, "\nThere were too few %s to tell whether any site keeps growing.\n",
+                      series->key.rank == 0 && !is_native ? "collections" : "censuses");
+    } else if (!count && !leaks->has_enough_objects) {
+        buffer_printf(
+            out,
+            "\nToo few samples to tell whether any site keeps growing. Record for longer, or lower '%s'.\n",
+            is_native ? "nativemem" : "alloc");
+    } else if (!count) {
+        buffer_printf(out, "\nNo site keeps growing.\n");
+    }
     if (!count) {
-        buffer_printf(out, leaks->snapshots < LEAK_PERIODS
-                               ? "\nThere were too few collections to tell whether any site keeps growing.\n"
-                           : !leaks->has_enough_objects
-                               ? "\nToo few samples to tell whether any site keeps growing. Record for longer, "
-                                 "or lower 'alloc'.\n"
-                               : "\nNo site keeps growing.\n");
         return;
     }
     buffer_printf(out, "\n%10s %10s %10s  Sites that keep growing\n", "Per minute", "Now", "Oldest");
@@ -56,9 +62,7 @@ static void write_leaks(const Profile *profile, const Leaks *leaks, Buffer *out)
                       quantity_rounded(QUANTITY_SIZE, growing_site_bytes_a_minute(growth)).text,
                       quantity_rounded(QUANTITY_SIZE, growth->bytes).text,
                       quantity_rounded(QUANTITY_DURATION, growth->oldest).text);
-        unicode_append_printable(out, profile_string(profile, growth->site.class));
-        buffer_printf(out, " from ");
-        blame_write(profile, (Blame){growth->site.method, growth->site.callee}, out);
+        allocation_site_write(profile, growth->site, out);
         buffer_printf(out, "\n");
     }
 }
@@ -72,9 +76,7 @@ static void write_leaks_json(const Profile *profile, const Leaks *leaks, JsonWri
         const GrowingSite *growth = BUFFER_ITEMS(&leaks->sites, GrowingSite) + i;
         json_newline(json, 2);
         json_begin_object(json, NULL);
-        json_text(json, "class", profile_string(profile, growth->site.class));
-        json_text(json, "method", profile_string(profile, growth->site.method));
-        json_text(json, "callee", profile_string(profile, growth->site.callee));
+        allocation_site_write_json(profile, growth->site, json);
         json_uint(json, "bytes", growth->bytes);
         json_uint(json, "bytes_a_minute", growing_site_bytes_a_minute(growth));
         json_uint(json, "oldest_ns", growth->oldest);
@@ -160,8 +162,9 @@ void findings_write(const View *view, bool hides_idle, Buffer *out) {
         slow_write_lengths(profile, profile->options->rows, out);
     }
     if (findings.has_leaks) {
-        write_leaks(profile, &findings.leaks, out);
+        write_leaks(profile, series, &findings.leaks, out);
     }
+    retainers_write(profile, series, &findings.retainers, out);
     if (findings.holders.total) {
         write_holders(profile, &findings.holders, out);
     }
@@ -189,6 +192,7 @@ void findings_write_json(const Profile *profile, const Series *series, JsonWrite
     if (findings.has_leaks) {
         write_leaks_json(profile, &findings.leaks, json);
     }
+    retainers_write_json(profile, &findings.retainers, json);
     if (findings.holders.total) {
         write_holders_json(profile, &findings.holders, json);
     }

@@ -29,8 +29,8 @@ void report_headline(const Profile *profile, const Series *series, Buffer *out) 
                   series->rule->description ? series->rule->description : series->rule->source);
     if (series->kind->is_snapshot) {
         uint64_t heap_used = heaps_latest(&profile->heaps, series->key).heap_used;
-        buffer_printf(out,
-                      "  This is what was allocated since the start of the recording, and is still alive.");
+        buffer_printf(out, "  This is what was allocated since the start of the recording, and is still %s.",
+                      series->key.kind == KIND_LIVE ? "alive" : "held");
         buffer_printf(out, heap_used ? " The whole heap held %s.\n" : "\n",
                       quantity_rounded(QUANTITY_SIZE, heap_used).text);
     }

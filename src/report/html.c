@@ -18,6 +18,7 @@ Detail html_detail(void) {
                     .times = true,
                     .all_kinds = true,
                     .idle = true,
+                    .leaks = true,
                     .requests = REQUESTS_EXPLAINED_IF_ANY,
                     .queries = &gc_pauses,
                     .query_count = 1};
@@ -169,6 +170,7 @@ static void write_summary(const Profile *profile, JsonWriter *json) {
     }
     kind_ledgers_write_json(&summary->kind_ledgers, json);
     write_ledger_kinds(&summary->kind_ledgers, json);
+    memory_ledger_write_json(profile, json);
     json_newline(json, 0);
     if (profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY) {
         slow_write_json(profile, MOST_REQUEST_NAMES, true, "requests", json);

@@ -33,3 +33,15 @@ void blame_write(const Profile *profile, Blame blame, Buffer *out) {
     buffer_printf(out, "%s", blame.callee ? ", in " : "");
     unicode_append_printable(out, profile_string(profile, blame.callee));
 }
+
+void allocation_site_write(const Profile *profile, AllocationSite site, Buffer *out) {
+    unicode_append_printable(out, profile_string(profile, site.class));
+    buffer_printf(out, " from ");
+    blame_write(profile, (Blame){site.method, site.callee}, out);
+}
+
+void allocation_site_write_json(const Profile *profile, AllocationSite site, JsonWriter *json) {
+    json_text(json, "class", profile_string(profile, site.class));
+    json_text(json, "method", profile_string(profile, site.method));
+    json_text(json, "callee", profile_string(profile, site.callee));
+}

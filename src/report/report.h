@@ -3,14 +3,15 @@
  * Each format is one file, which takes a profile or the result of an analysis, and only formats it. For people
  * there are table.c (`top`), traces.c, tree.c, changes.c (`diff`), summary.c (`info`), slow.c and html.c; for
  * programs, the JSON forms in those files, and collapsed.c, pprof.c, otlp.c and jfr_rewrite.c. Several formats
- * share headline.c, findings.c, deadlocks.c, marks.c, pauses.c, causes.c and own_code.c, and pprof and OTLP
- * share protobuf.c. format.c picks a format by a file's name, and report.c runs it for the agent and for the
- * command alike. Titles, units and type names come from the table of kinds.
+ * share headline.c, findings.c, deadlocks.c, marks.c, pauses.c, memory.c, retainers.c, causes.c and own_code.c,
+ * and pprof and OTLP share protobuf.c. format.c picks a format by a file's name, and report.c runs it for the
+ * agent and for the command alike. Titles, units and type names come from the table of kinds.
  *
  * Running out of memory fails the output's buffer. */
 #pragma once
 
 #include "analysis/difference.h"
+#include "analysis/retainers.h"
 #include "analysis/view.h"
 #include "base/json.h"
 #include "base/sink.h"
@@ -48,7 +49,7 @@ void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_json(const Profile *profile, uint64_t rows, bool explained, const char *key, JsonWriter *json);
 
-/* The next five pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
+/* The next pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
  * members for the object that is open. */
 void marks_write(const Series *series, Buffer *out);
 void marks_write_json(const Series *series, JsonWriter *json);
@@ -58,6 +59,12 @@ void pauses_write_json(const Profile *profile, JsonWriter *json);
 
 void own_code_write(const Profile *profile, Buffer *out);
 void own_code_write_json(const Profile *profile, JsonWriter *json);
+
+void memory_ledger_write(const Profile *profile, Buffer *out);
+void memory_ledger_write_json(const Profile *profile, JsonWriter *json);
+
+void retainers_write(const Profile *profile, const Series *series, const Retainers *retainers, Buffer *out);
+void retainers_write_json(const Profile *profile, const Retainers *retainers, JsonWriter *json);
 
 /* `edges` is what deadlocks_find gave. */
 void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out);
@@ -69,6 +76,10 @@ void findings_write_json(const Profile *profile, const Series *series, JsonWrite
 
 /* Appends "Shop.buy, in java.lang.Thread.sleep". */
 void blame_write(const Profile *profile, Blame blame, Buffer *out);
+
+/* Appends "byte[] from Shop.buy, in java.util.Arrays.copyOf", or the members `class`, `method` and `callee`. */
+void allocation_site_write(const Profile *profile, AllocationSite site, Buffer *out);
+void allocation_site_write_json(const Profile *profile, AllocationSite site, JsonWriter *json);
 
 /* The words for a JvmPause's `reason`. */
 Text pause_reason(const Profile *profile, uint32_t reason);

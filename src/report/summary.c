@@ -119,6 +119,7 @@ void summary_write(const Profile *profile, Buffer *out) {
                       "There is no ledger, so it is unknown how much of the CPU time the samples cover.\n");
     }
     pauses_write(profile, out);
+    memory_ledger_write(profile, out);
     Buffer ranks = {0};
     for (size_t i = 0, count = rank_events(summary, &ranks); i < count; i++) {
         Ranked event = BUFFER_ITEMS(&ranks, Ranked)[i];
@@ -220,6 +221,7 @@ void summary_write_json(const Profile *profile, Buffer *out) {
     }
     kind_ledgers_write_json(&summary->kind_ledgers, &json);
     pauses_write_json(profile, &json);
+    memory_ledger_write_json(profile, &json);
     Buffer deadlocks = {0};
     deadlocks_find(profile, &deadlocks);
     deadlocks_write_json(profile, &deadlocks, &json);

@@ -8,7 +8,7 @@ typedef enum {
     SHARE_URGENT_RINGS = 5,
     SHARE_RINGS = 2,
     SHARE_STACK_TRIE = 2,
-    SHARE_LIVE = 1,
+    SHARE_LIVE = 1, /* for tracked objects, and once more for tracked native blocks */
     SHARE_THREADS = 3,
     SHARE_KERNEL_BUFFERS = 2,
     SHARE_SYMBOLS = 6,

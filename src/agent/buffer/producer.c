@@ -152,6 +152,10 @@ bool producer_try_submit(const Event *event, Text text) {
     return has_room;
 }
 
+void producer_charge(KindId kind, bool is_lost, uint32_t frames) {
+    throttle_charge(&process.throttles[kind], is_lost ? FRAMES_FOR_A_LOSS : frames, clock_now());
+}
+
 void producer_wake_writer(void) {
     SampleBuffers *buffers = producer_enter();
     if (buffers) {

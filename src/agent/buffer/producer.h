@@ -44,6 +44,9 @@ typedef struct {
 
 void producer_count(KindId kind, KindCounts counts);
 
+/* For a source that records by other means: charges the kind's throttle, as producer_record does. */
+void producer_charge(KindId kind, bool is_lost, uint32_t frames);
+
 void producer_wake_writer(void);
 
 /* For direct access to the buffers. Entering returns NULL between recordings. Otherwise leave soon, and make no

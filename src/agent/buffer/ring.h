@@ -37,9 +37,10 @@ typedef struct {
     void *record; /* room for the largest one, aligned to 8 */
 } Claim;
 
-/* These two are safe in a signal handler. Publishing returns whether the ring is now over half full. */
+/* These three are safe in a signal handler. Publishing returns whether the ring is now over half full. */
 Claim rings_claim(RingSet *set);
 bool rings_publish(const RingSet *set, Claim claim, size_t size);
+void rings_cancel(Claim claim);
 
 /* How much of the rings' room holds unread records, from 0 to 100. Any thread may ask. */
 unsigned rings_percent_full(const RingSet *set);

@@ -44,6 +44,10 @@ bool rings_publish(const RingSet *set, Claim claim, size_t size) {
     return 2 * (head - atomic_load_explicit(&ring->tail, memory_order_relaxed)) > set->ring_size;
 }
 
+void rings_cancel(Claim claim) {
+    atomic_store_explicit(&claim.ring->taken, false, memory_order_release); /* pairs with rings_claim */
+}
+
 unsigned rings_percent_full(const RingSet *set) {
     uint64_t used = 0, room = set->count * (set->ring_size - set->largest_record);
     for (const Ring *ring = set->rings; ring < set->rings + set->count; ring++) {

@@ -223,3 +223,11 @@ BlobRole blob_role(Address blob) {
            : vm.virtual.vthread && strstr(name, vm.blob.continuation_name) ? BLOB_CONTINUATIONS
                                                                            : BLOB_OTHER;
 }
+
+bool code_heap_range(size_t number, Address *start, Address *end) {
+    if (number < code_cache.heap_count) {
+        *start = code_cache.heaps[number].low;
+        *end = load_word(code_cache.heaps[number].high);
+    }
+    return number < code_cache.heap_count;
+}

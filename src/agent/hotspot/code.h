@@ -48,6 +48,9 @@ typedef struct {
 /* Not for a signal handler. */
 void code_visit_codelets(void (*visit)(const Codelet *codelet));
 
+/* The committed part of each CodeHeap, by number from 0. False past the last. */
+bool code_heap_range(size_t number, Address *start, Address *end);
+
 /* The most of the code cache that has been in use at once, in bytes. */
 size_t code_peak_use(void);
 

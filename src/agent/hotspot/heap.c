@@ -61,3 +61,13 @@ Address heap_class(Address object) {
                                                    : load_u32(object + WORD);
     return load_word(vm.oops.class_base) + (narrow << load_u32(vm.oops.class_shift));
 }
+
+bool heap_field_is_static(Address id) {
+    enum { OF_INSTANCE = 2 };
+    return !(id & OF_INSTANCE);
+}
+
+/* A static field's id points to a JNIid, in which the offset follows two pointers. */
+uint32_t heap_field_offset(Address id) {
+    return heap_field_is_static(id) ? load_u32(id + 2 * WORD) : (uint32_t)(id >> vm.field_id_shift);
+}

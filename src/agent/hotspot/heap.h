@@ -38,6 +38,15 @@ Address heap_from_stack(Address reference);
 /* The object's Klass. */
 Address heap_class(Address object);
 
+/* The Klass that a java.lang.Class stands for; 0 for a primitive type. */
+static inline Address heap_klass_in_mirror(Address mirror) {
+    return load_pointer(mirror, load_u32(vm.klass.in_mirror));
+}
+
+/* These two take a jfieldID. A static field's offset is in the object of its class. */
+bool heap_field_is_static(Address id);
+uint32_t heap_field_offset(Address id);
+
 /* The Java id of a Thread object; 0 for 0. */
 static inline uint64_t heap_thread_id(Address thread) {
     return thread ? load_word(thread + heap_fields.id) : 0;

@@ -72,6 +72,9 @@ static const LayoutRow rows[] = {
     {OPTIONAL, &vm.virtual.entry_parent, .names = {"ContinuationEntry::_parent"}},
 
     {OPTIONAL, &vm.oops.heap, .names = {"Universe::_collectedHeap"}},
+    {OPTIONAL, &vm.reserved.region, .names = {"CollectedHeap::_reserved"}},
+    {OPTIONAL, &vm.reserved.start, .names = {"MemRegion::_start"}},
+    {OPTIONAL, &vm.reserved.words, .names = {"MemRegion::_word_size"}},
     {OPTIONAL, &vm.oops.base, .names = {"CompressedOops::_base", "CompressedOops::_narrow_oop._base",
         "Universe::_narrow_oop._base"}},
     {OPTIONAL, &vm.oops.shift, .names = {"CompressedOops::_shift", "CompressedOops::_narrow_oop._shift",

@@ -14,6 +14,7 @@
  *   heap, zgc, monitors     Java objects under each collector, and the owners of monitors
  *   perf_counters, operation_log
  *                           what the JVM counts and logs for itself, such as its safepoints
+ *   jvm_memory              where the heap is, and how large metaspace is
  *   compilers, debug_non_safepoints, recompile_queue
  *                           what we change so that the compilers' debug information is right
  *
@@ -63,7 +64,9 @@ typedef struct {
     } quirks;
 
     const char *operation_log; /* the symbol of the event log that has the VM operations */
-    Address perf_memory;       /* the address of the variable that points to the performance counters */
+    const char
+        *metaspace_words[2]; /* the symbols that count its words in use; if one, it is an array of both */
+    Address perf_memory;     /* the address of the variable that points to the performance counters */
 
     Address some_function;  /* any address in libjvm's code */
     Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */
@@ -102,6 +105,9 @@ typedef struct {
         Address heap, base, shift, class_base, class_shift;
         Address compact_class_shift; /* no address: where a compact header has the class */
     } oops;
+    struct { /* the MemRegion of a CollectedHeap */
+        size_t region, start, words;
+    } reserved;
     struct { /* any of these can be missing */
         size_t heap, heap_size, allocator, page_table, map, alignment, entries, forwarding_size, offset_mask,
             good_mask;

@@ -1,5 +1,6 @@
 #include "agent/hotspot/method.h"
 
+#include "agent/hotspot/heap.h"
 #include "agent/hotspot/scopes.h"
 #include "base/min_max.h"
 
@@ -90,7 +91,7 @@ void method_description_free(MethodDescription *description) {
  */
 Address method_with_id(Address mirror, Address id) {
     enum { MOST_METHODS = 65536 };
-    Address klass = load_pointer(mirror, load_u32(vm.klass.in_mirror));
+    Address klass = heap_klass_in_mirror(mirror);
     Address ids = load_pointer(klass, vm.klass.method_ids), methods = load_pointer(klass, vm.klass.methods);
     for (size_t i = 0, count = ids && methods ? MIN(load_u32(methods), MOST_METHODS) : 0; i < count; i++) {
         Address method = load_pointer(methods, vm.array_items + i * WORD);

@@ -52,9 +52,8 @@ static void find_offsets_in(JNIEnv *env, jclass class, const FieldOffset *wanted
         char *name = NULL;
         (*jvmti)->GetFieldName(jvmti, class, fields[i], &name, NULL, NULL);
         for (const FieldOffset *each = wanted; name && each->name; each++) {
-            *each->offset = strcmp(name, each->name) == 0
-                                ? (uint32_t)((uintptr_t)fields[i] >> vm.field_id_shift)
-                                : *each->offset;
+            *each->offset =
+                strcmp(name, each->name) == 0 ? heap_field_offset((Address)fields[i]) : *each->offset;
         }
         (*jvmti)->Deallocate(jvmti, (unsigned char *)name);
     }

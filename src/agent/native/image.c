@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <inttypes.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -30,10 +29,19 @@ static size_t count_in_gnu_hash(Address table) {
 
 /* glibc adds the bias to the entries themselves, but not in the vDSO, which may have been linked for any
  * address. So the one is taken that lies nearer to the section. */
-static Address address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias) {
+Address image_address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias) {
     Address given = entry->d_un.d_ptr;
     return labs((long)(given - dynamic_section)) < labs((long)(given + bias - dynamic_section)) ? given
                                                                                                 : given + bias;
+}
+
+Address image_dynamic_section(const struct dl_phdr_info *library) {
+    for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
+        if (each->p_type == PT_DYNAMIC) {
+            return library->dlpi_addr + each->p_vaddr;
+        }
+    }
+    return 0;
 }
 
 SymbolTable image_symbols(Address dynamic_section, Address bias) {
@@ -41,7 +49,7 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address = address_in(&entry, dynamic_section, bias);
+        Address address = image_address_in(&entry, dynamic_section, bias);
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
@@ -77,12 +85,9 @@ static Address find_in_gnu_hash(const uint32_t *table, const Elf64_Sym *symbols,
 static int search_library(struct dl_phdr_info *library, size_t size, void *argument) {
     (void)size;
     ExportSearch *search = argument;
-    Address dynamic = 0, names = 0, symbols = 0, hashes = 0, soname = 0;
-    for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
-        dynamic = each->p_type == PT_DYNAMIC ? library->dlpi_addr + each->p_vaddr : dynamic;
-    }
+    Address dynamic = image_dynamic_section(library), names = 0, symbols = 0, hashes = 0, soname = 0;
     for (const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        Address address = address_in(entry, dynamic, library->dlpi_addr);
+        Address address = image_address_in(entry, dynamic, library->dlpi_addr);
         names = entry->d_tag == DT_STRTAB ? address : names;
         symbols = entry->d_tag == DT_SYMTAB ? address : symbols;
         hashes = entry->d_tag == DT_GNU_HASH ? address : hashes;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-#include "agent/native/code_map.h"
 #include "agent/native/demangle.h"
 #include "agent/native/eh_frame.h"
+#include "base/hash.h"
 #include "base/libc.h"
 #include "base/memory.h"
 #include "base/min_max.h"
@@ -18,7 +18,8 @@ typedef struct {
     char *path;
     ElfFile file; /* mapped at once, as it may be deleted later; `symbols` takes it over */
     BuildId build;
-    bool symbols_read, touched;
+    uint32_t tag;
+    bool symbols_read, touched, is_visited;
     Symbols symbols;
 } LoadedLibrary;
 
@@ -110,6 +111,7 @@ bool libraries_refresh(Libraries *libraries) {
         if (known && known->bias == library->bias && strcmp(known->path, library->path) == 0 &&
             memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
             library->symbols_read = known->symbols_read;
+            library->is_visited = known->is_visited;
             library->symbols = known->symbols;
             library->file = known->file;
             known->symbols = (Symbols){0};
@@ -117,6 +119,9 @@ bool libraries_refresh(Libraries *libraries) {
         } else {
             elf_open(&library->file, path_of(library));
         }
+        uint64_t identity =
+            hash_bytes(library->path, strlen(library->path)) ^ hash_bytes(&library->build, sizeof(BuildId));
+        library->tag = (uint32_t)hash_word(identity, library->bias) | 1;
         buffer_append(&ranges, &library->code, sizeof library->code);
     }
     code_map_publish(BUFFER_ITEMS(&ranges, CodeRange), BUFFER_COUNT(&ranges, CodeRange));
@@ -183,6 +188,24 @@ const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool 
                       (function ? function : pc) - library->bias);
     }
     return name_in_path(library->path);
+}
+
+uint32_t libraries_tag(const Libraries *libraries, Address pc) {
+    const LoadedLibrary *library = library_at(libraries, pc);
+    return library ? library->tag : 0;
+}
+
+void libraries_visit_new(Libraries *libraries, LibraryVisitor visitor) {
+    for (size_t i = 0; i < BUFFER_COUNT(&libraries->loaded, LoadedLibrary); i++) {
+        LoadedLibrary *library = BUFFER_ITEMS(&libraries->loaded, LoadedLibrary) + i;
+        if (!library->is_visited &&
+            visitor.is_wanted(name_in_path(library->path), library->code, visitor.state)) {
+            guard_begin();
+            symbols_visit_functions(symbols_of(libraries, library), visitor.visit, visitor.state);
+            guard_end();
+        }
+        library->is_visited = true;
+    }
 }
 
 void libraries_read_kernel(Libraries *libraries, UrgentWork work) {

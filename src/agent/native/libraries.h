@@ -19,6 +19,7 @@
  * A Libraries is for one thread at a time. A library's symbols are read when the first sample lands in it. */
 #pragma once
 
+#include "agent/native/code_map.h"
 #include "agent/native/kernel.h"
 #include "agent/native/symbols.h"
 
@@ -38,11 +39,24 @@ bool libraries_refresh(Libraries *libraries);
  * valid until the next refresh, or NULL if the address is in none. */
 const char *libraries_name(Libraries *libraries, Address pc, Buffer *name, bool *mangled);
 
+/* A number that tells the library at `pc` from others that are loaded there at other times; 0 for none. */
+uint32_t libraries_tag(const Libraries *libraries, Address pc);
+
+/* Visits the functions of each library that no earlier call has visited and that `is_wanted`. A library is
+ * given by its name and its code. */
+typedef struct {
+    bool (*is_wanted)(const char *library, CodeRange code, void *state);
+    FunctionVisitor visit;
+    void *state;
+} LibraryVisitor;
+
+void libraries_visit_new(Libraries *libraries, LibraryVisitor visitor);
+
 /* Reads the kernel's symbols, once. Otherwise the first name that is asked for does. */
 void libraries_read_kernel(Libraries *libraries, UrgentWork work);
 bool libraries_name_kernel(Libraries *libraries, Address pc, Buffer *name);
 
-/* Finds a pointer-sized variable, exported or not, of the library that holds the code at `pc`. */
+/* Finds a variable of one or two words, exported or not, of the library that holds the code at `pc`. */
 Address libraries_variable(Libraries *libraries, Address pc, const char *name);
 
 /* Drops the file pages that naming has touched from the process's resident memory. */

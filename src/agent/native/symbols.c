@@ -280,7 +280,8 @@ Address symbols_variable(const Symbols *symbols, const char *name) {
     for (size_t i = 0; i < symbols->count && !address; i++) {
         Elf64_Sym symbol = symbol_at(symbols, i);
         char found[128];
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size == WORD) {
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+            (symbol.st_size == WORD || symbol.st_size == 2 * WORD)) {
             guard_copy_string(found, symbols->names + symbol.st_name, sizeof found);
             address = strcmp(found, name) == 0 ? symbol.st_value : 0;
         }

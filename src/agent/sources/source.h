@@ -55,8 +55,9 @@ typedef struct {
     /* On each new Java thread, before it has any Java frames. */
     void (*on_thread_start)(JNIEnv *env);
 
-    /* Before a request is carried out. A timeout and the JVM's exit count as ACTION_STOP. */
-    void (*before_request)(JNIEnv *env, Action action);
+    /* Before a request is carried out. A timeout and the JVM's exit count as ACTION_STOP, and have no
+     * options. */
+    void (*before_request)(JNIEnv *env, Action action, const Options *options);
 
     /* For work that runs the application's code, such as its class loaders, and so must not hold the control
      * lock. It is done before and after each request and after each poll, by one thread at a time. */

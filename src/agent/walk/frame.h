@@ -29,6 +29,7 @@ typedef enum {
     NOTE_NO_HANDLER_STACK,
     NOTE_MISSED,
     NOTE_UNKNOWN_HOLDER,
+    NOTE_UNLOADED_LIBRARY,
 } Note;
 
 enum { NO_BCI = UINT16_MAX };
@@ -39,7 +40,7 @@ typedef struct {
         uintptr_t pc;     /* in a stub, native or kernel frame; inside the call, if it made one */
         uintptr_t note;
     };
-    uint32_t tag; /* see agent/hotspot/method.h */
+    uint32_t tag; /* see agent/hotspot/method.h; in a native frame 0, or see names_tag_libraries */
     uint16_t bci;
     uint8_t kind;
     uint8_t zero; /* in place of padding, as frames are compared by their bytes */

@@ -121,6 +121,10 @@ void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack
     walk_thread(&(Walk){stack, with_native_frames, at, .context = (Address)context}, thread_current());
 }
 
+void walk_callers(FrameRegs at, bool with_native_frames, Stack *stack) {
+    walk_thread(&(Walk){stack, with_native_frames, .at = at}, thread_current());
+}
+
 void walk_sleeping_thread(Address java_thread, FrameRegs at, bool with_native_frames, Stack *stack) {
     walk_thread(&(Walk){stack, with_native_frames, at, .lacks_fp = true}, java_thread);
 }

@@ -27,6 +27,9 @@
  * begins a batch of guarded loads; for those below, the caller does. */
 void walk_stack(const ucontext_t *context, bool with_native_frames, Stack *stack);
 
+/* The same from what current_position gave in a function that is still running. */
+void walk_callers(FrameRegs at, bool with_native_frames, Stack *stack);
+
 /* The same for another thread, which sleeps in a system call. `at.sp` is 0 if unknown, and `java_thread` is 0
  * if it has no JavaThread. If the thread runs meanwhile, the frames are garbage. */
 void walk_sleeping_thread(Address java_thread, FrameRegs at, bool with_native_frames, Stack *stack);

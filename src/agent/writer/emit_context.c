@@ -1,5 +1,7 @@
 #include "agent/writer/emit_context.h"
 
+#include "base/min_max.h"
+
 EventKeys emit_locate(EmitContext *context, const Event *event) {
     bool is_known = event->slot != OTHER_THREADS || !event->tid;
     uint32_t slot = is_known ? event->slot : thread_keys_find_slot(context->thread_keys, event->tid);
@@ -65,4 +67,37 @@ uint64_t emit_stack_from_trie(EmitContext *context, uint32_t number, bool trunca
     context->names->pools.failed |= context->scratch.failed;
     return names_stack(context->names, BUFFER_ITEMS(&context->scratch, Frame),
                        BUFFER_COUNT(&context->scratch, Frame), truncated);
+}
+
+static Text text_from_trie(EmitContext *context, uint32_t number, size_t skipped) {
+    stack_trie_get(&context->stacks, number, &context->scratch);
+    context->names->pools.failed |= context->scratch.failed;
+    Text text = text_after(buffer_text(&context->scratch), MIN(skipped, context->scratch.size));
+    return (Text){text.data, strnlen(text.data, text.size)};
+}
+
+Text emit_text_from_trie(EmitContext *context, uint32_t number) {
+    return text_from_trie(context, number, 0);
+}
+
+/* The thread's name follows. */
+typedef struct {
+    uint64_t os_id, java_id;
+} ThreadIds;
+
+uint32_t emit_put_thread_in_trie(EmitContext *context, uint32_t slot) {
+    ThreadTable *threads = &context->buffers->threads;
+    buffer_clear(&context->scratch);
+    pthread_mutex_lock(&threads->lock);
+    ThreadName name = slot_thread_name(&threads->slots[slot]);
+    buffer_append(&context->scratch, &(ThreadIds){name.os_id, name.java_id}, sizeof(ThreadIds));
+    buffer_append_text(&context->scratch, name.os_name);
+    pthread_mutex_unlock(&threads->lock);
+    return stack_trie_put(&context->stacks, context->scratch.data, context->scratch.size);
+}
+
+uint64_t emit_thread_from_trie(EmitContext *context, uint32_t number) {
+    Text name = text_from_trie(context, number, sizeof(ThreadIds));
+    ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
+    return pools_thread(&context->names->pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
 }

@@ -77,3 +77,10 @@ uint32_t emit_find_java_thread(EmitContext *context, uint64_t java_id);
 
 /* The key of a stack in the trie. Like names_stack it can make other keys stale, so ask for it first. */
 uint64_t emit_stack_from_trie(EmitContext *context, uint32_t number, bool truncated);
+
+/* A text in the trie, which is valid until `scratch` changes. */
+Text emit_text_from_trie(EmitContext *context, uint32_t number);
+
+/* These keep a thread past its end: the first returns its number in the trie, and the second its key. */
+uint32_t emit_put_thread_in_trie(EmitContext *context, uint32_t slot);
+uint64_t emit_thread_from_trie(EmitContext *context, uint32_t number);

@@ -18,6 +18,7 @@ static const char *const notes[] = {
     [NOTE_NO_HANDLER_STACK] = "[no_handler_stack]",
     [NOTE_MISSED] = "[missed_by_timer]",
     [NOTE_UNKNOWN_HOLDER] = "[holder_unknown]",
+    [NOTE_UNLOADED_LIBRARY] = "[unloaded_library]",
 };
 
 static uint64_t pack(uint32_t method, uint64_t detail) {
@@ -132,7 +133,16 @@ static PoolFrame java_frame(Names *names, Frame frame) {
     return (PoolFrame){(uint32_t)known, line, frame.bci == NO_BCI ? 0 : frame.bci, types[frame.kind]};
 }
 
+void names_tag_libraries(Names *names, Frame *frames, size_t count) {
+    for (Frame *frame = frames; frame < frames + count; frame++) {
+        frame->tag = frame->kind == FRAME_NATIVE ? libraries_tag(&names->libraries, frame->pc) : frame->tag;
+    }
+}
+
 static PoolFrame name_frame(Names *names, Frame frame) {
+    if (frame.kind == FRAME_NATIVE && frame.tag && frame.tag != libraries_tag(&names->libraries, frame.pc)) {
+        frame = (Frame){.note = NOTE_UNLOADED_LIBRARY, .kind = FRAME_NOTE};
+    }
     return frame.kind <= FRAME_INLINED ? java_frame(names, frame) : routine_frame(names, frame);
 }
 

@@ -28,6 +28,9 @@ void names_refresh(Names *names);
 /* Returns the stack's key in the pools. */
 uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated);
 
+/* For frames that are named again much later, when another library may be at their address. */
+void names_tag_libraries(Names *names, Frame *frames, size_t count);
+
 /* The key of a frame's method. */
 uint64_t names_method(Names *names, Frame frame);
 

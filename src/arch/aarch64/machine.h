@@ -166,3 +166,12 @@ static inline void call_on_stack(void *top, void (*function)(void *), void *argu
                        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
                        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31", "cc", "memory");
 }
+
+enum { RELOCATION_ADDRESS = 257, RELOCATION_GOT = 1025, RELOCATION_PLT = 1026 };
+
+__attribute__((always_inline)) static inline FrameRegs current_position(void) {
+    register Address pc __asm__("x9"), sp __asm__("x10"), fp __asm__("x11"), lr __asm__("x12");
+    __asm__ volatile("mov %3, x30\nmov %2, x29\nmov %1, sp\nadr %0, ."
+                     : "=r"(pc), "=r"(sp), "=r"(fp), "=r"(lr));
+    return (FrameRegs){pc, sp, fp, lr};
+}

@@ -135,3 +135,12 @@ static inline void call_on_stack(void *top, void (*function)(void *), void *argu
                        "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
                        "xmm15", "cc", "memory");
 }
+
+enum { RELOCATION_ADDRESS = 1, RELOCATION_GOT = 6, RELOCATION_PLT = 7 };
+
+__attribute__((always_inline)) static inline FrameRegs current_position(void) {
+    FrameRegs at;
+    __asm__ volatile("movq %%rbp, %2\nmovq %%rsp, %1\nleaq 0(%%rip), %0"
+                     : "=a"(at.pc), "=c"(at.sp), "=d"(at.fp));
+    return at;
+}

@@ -4,11 +4,14 @@
 #include "agent/buffer/producer.h"
 #include "agent/buffer/throttle.h"
 #include "agent/jvmti/jvm.h"
+#include "agent/jvmti/notices.h"
 #include "agent/jvmti/service_thread.h"
+#include "agent/sources/live/roots.h"
 #include "agent/sources/pauses/collections.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"
+#include "os/thread.h"
 
 /* A sweep checks each weak reference. A concurrent collector can clear references after its last pause, so
  * sweeps are periodic as well as after pauses. */
@@ -39,10 +42,15 @@ static struct {
     pthread_mutex_t free_lock; /* never held over a call to the JVM */
     uint32_t first_free;       /* the free list's first index, plus one */
 
+    pthread_mutex_t roots_lock;    /* held over a search for roots */
+    _Atomic uint64_t roots_budget; /* for the search at the stop; 0 if there is none */
+
     /* The service thread's. */
     uint64_t swept_at, sentinel_due;
     uint32_t swept_epoch;
-} process = {.first_serial = UINT64_MAX, .free_lock = PTHREAD_MUTEX_INITIALIZER};
+} process = {.first_serial = UINT64_MAX,
+             .free_lock = PTHREAD_MUTEX_INITIALIZER,
+             .roots_lock = PTHREAD_MUTEX_INITIALIZER};
 
 static LiveTable *const table = &process.table;
 
@@ -209,7 +217,8 @@ static void on_pause_end(void) {
 }
 
 static void start(void *state, const SourceContext *context, JNIEnv *env) {
-    (void)state, (void)context;
+    (void)state;
+    process.roots_budget = context->options->roots;
     process.threshold = 0;
     process.epoch++; /* pauses were not reported while the source was off */
     process.first_serial = process.last_serial + 1;
@@ -223,6 +232,7 @@ static void stop(void *state) {
     if (is_on()) {
         process.first_serial = UINT64_MAX;
         collections_set_listener(NULL);
+        root_paths_free(atomic_exchange(&table->root_paths, NULL));
     }
 }
 
@@ -261,10 +271,29 @@ static uint64_t maintain(JNIEnv *env) {
     return now + LONGEST_SWEEP_PERIOD;
 }
 
-/* So that the snapshot knows of the latest collection. */
-static void before_request(JNIEnv *env, Action action) {
+/* A timeout and a command can both ask for the stop. One searches, and the other waits for it. */
+static void find_roots(JNIEnv *env, Action action, uint64_t asked_budget) {
+    enum { LONGEST_WAIT_IN_SECONDS = 70 };
+    if (!mutex_lock_by(&process.roots_lock, clock_now() + LONGEST_WAIT_IN_SECONDS * SECOND)) {
+        return;
+    }
+    uint64_t at_stop = action == ACTION_STOP ? atomic_exchange(&process.roots_budget, 0) : 0;
+    uint64_t budget = asked_budget ? asked_budget : at_stop;
+    Error error;
+    RootPaths *paths = budget && is_on() ? roots_find(env, table, budget, &error) : NULL;
+    if (paths) {
+        root_paths_free(atomic_exchange(&table->root_paths, paths));
+    } else if (budget && is_on()) {
+        notice("cannot find the roots: %s", error.text);
+    }
+    pthread_mutex_unlock(&process.roots_lock);
+}
+
+/* The sweep lets the snapshot know of the latest collection. */
+static void before_request(JNIEnv *env, Action action, const Options *options) {
     if (action == ACTION_STOP || action == ACTION_DUMP) {
         sweep(env);
+        find_roots(env, action, options ? options->roots : 0);
     }
 }
 

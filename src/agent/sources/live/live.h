@@ -1,7 +1,8 @@
 /* Tracks sampled objects by weak references, to see which of them survive a collection.
  *
  * The source `alloc` hands over each object that it samples. live.c keeps the references, on the JVM's side.
- * snapshot.c keeps each object's stack on the writer's side, and lists the survivors from time to time.
+ * snapshot.c keeps each object's stack on the writer's side, and lists the survivors from time to time. roots.h
+ * finds what holds them.
  *
  * The JVM reports its GC pauses, but not every pause collects. An epoch is the time between two pauses. Once an
  * object of an epoch has died, all objects of that epoch have been through a collection. So each epoch gets a

@@ -18,10 +18,11 @@ typedef struct {
 typedef struct {
     LiveEntry *entries;
     uint32_t capacity;
-    atomic_uint used;             /* entries from here on were never used */
-    atomic_uint collected_epochs; /* objects of earlier epochs have survived a collection */
-    _Atomic uint64_t heap_used;   /* bytes, soon after the last collection */
-    atomic_bool trie_is_filling;  /* the writer is short of room for their stacks */
+    atomic_uint used;                     /* entries from here on were never used */
+    atomic_uint collected_epochs;         /* objects of earlier epochs have survived a collection */
+    _Atomic uint64_t heap_used;           /* bytes, soon after the last collection */
+    atomic_bool trie_is_filling;          /* the writer is short of room for their stacks */
+    struct RootPaths *_Atomic root_paths; /* of a search, until the writer takes them over */
 } LiveTable;
 
 /* Which entry an object has. The serial is 0 if it has none. */

@@ -1,5 +1,7 @@
 #include "agent/sources/live/snapshot.h"
 
+#include "agent/sources/live/root_paths.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "base/quantity.h"
@@ -22,11 +24,6 @@ typedef struct ObjectOrigin {
 } ObjectOrigin;
 
 _Static_assert(sizeof(ObjectOrigin) == SNAPSHOT_BYTES_PER_OBJECT, "snapshot.h has its size");
-
-/* The thread's name follows. */
-typedef struct {
-    uint64_t os_id, java_id;
-} ThreadIds;
 
 bool snapshot_init(LiveSnapshot *snapshot, LiveTable *table) {
     snapshot->table = table;
@@ -63,17 +60,6 @@ static void forget_dead_objects(const LiveSnapshot *snapshot) {
     }
 }
 
-static uint32_t put_thread_in_trie(EmitContext *context, uint32_t slot) {
-    ThreadTable *threads = &context->buffers->threads;
-    buffer_clear(&context->scratch);
-    pthread_mutex_lock(&threads->lock);
-    ThreadName name = slot_thread_name(&threads->slots[slot]);
-    buffer_append(&context->scratch, &(ThreadIds){name.os_id, name.java_id}, sizeof(ThreadIds));
-    buffer_append_text(&context->scratch, name.os_name);
-    pthread_mutex_unlock(&threads->lock);
-    return stack_trie_put(&context->stacks, context->scratch.data, context->scratch.size);
-}
-
 void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle handle, uint32_t slot) {
     /* A thread that was held up can bring a handle from an earlier recording. */
     if (!handle.serial || !snapshot->context) {
@@ -97,7 +83,7 @@ void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle ha
         .ticks = allocation->time - snapshot->context->origin,
         .stack = stack_trie_put(stacks, allocation->frames, count * sizeof(Frame)),
         .class = stack_trie_put(stacks, event_text(allocation).data, allocation->text_size),
-        .thread = put_thread_in_trie(snapshot->context, slot),
+        .thread = emit_put_thread_in_trie(snapshot->context, slot),
         .truncated = allocation->truncated || count < allocation->frame_count,
     };
     bool kept = origin->stack && origin->class && origin->thread;
@@ -107,45 +93,82 @@ void snapshot_add(LiveSnapshot *snapshot, const Event *allocation, LiveHandle ha
     }
 }
 
-static Text text_from_trie(EmitContext *context, uint32_t number, size_t skipped) {
-    stack_trie_get(&context->stacks, number, &context->scratch);
-    context->names->pools.failed |= context->scratch.failed;
-    Text text = text_after(buffer_text(&context->scratch), MIN(skipped, context->scratch.size));
-    return (Text){text.data, strnlen(text.data, text.size)};
-}
-
 static void write_object(EmitContext *context, bool is_last, uint64_t ticks, const ObjectOrigin *origin,
                          uint64_t weight) {
     Pools *pools = &context->names->pools;
     uint64_t stack = emit_stack_from_trie(context, origin->stack, origin->truncated);
-    uint64_t class = pools_class(pools, text_from_trie(context, origin->class, 0));
-    Text name = text_from_trie(context, origin->thread, sizeof(ThreadIds));
-    ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
-    uint64_t thread = pools_thread(pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
+    uint64_t class = pools_class(pools, emit_text_from_trie(context, origin->class));
+    uint64_t thread = emit_thread_from_trie(context, origin->thread);
     live_object_write(&(LiveObjectEvent){ticks, thread, stack, class, weight, origin->ticks}, is_last,
                       context->out);
 }
 
-void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
-    LiveSnapshot *snapshot = state;
+/* NULL unless the search has found this very object. */
+static const ObjectPath *path_to(const LiveSnapshot *snapshot, const RootPaths *paths, uint32_t index) {
+    const ObjectPath *path = paths && index < BUFFER_COUNT(&paths->paths, ObjectPath)
+                                 ? BUFFER_ITEMS(&paths->paths, ObjectPath) + index
+                                 : NULL;
+    return path && path->serial && path->serial == snapshot->origins[index].serial ? path : NULL;
+}
+
+static uint64_t key_of_path(const ObjectOrigin *origin, const ObjectPath *path) {
+    return hash_word(hash_word(0, (uint64_t)origin->stack << 32 | origin->class),
+                     (uint64_t)path->root << 32 | path->references);
+}
+
+static void write_path(EmitContext *context, const RootPaths *paths, const ObjectOrigin *origin,
+                       const ObjectPath *path, uint64_t bytes) {
+    uint64_t stack = emit_stack_from_trie(context, origin->stack, origin->truncated);
+    uint64_t class = pools_class(&context->names->pools, emit_text_from_trie(context, origin->class));
+    size_t record = wire_begin_record(context->out, TYPE_ROOT_PATH);
+    wire_number(context->out, paths->time - context->origin);
+    wire_number(context->out, stack);
+    wire_number(context->out, class);
+    wire_number(context->out, bytes);
+    wire_string(context->out, interner_get(&paths->texts, path->root));
+    wire_string(context->out, interner_get(&paths->texts, path->references));
+    wire_end_record(context->out, record);
+}
+
+/* Objects with the same stack, class and path are added up. */
+static void write_paths(const LiveSnapshot *snapshot, const RootPaths *paths) {
+    EmitContext *context = snapshot->context;
+    Table sums = {0};
+    bool is_complete = true;
+    for (int is_writing = false; is_writing <= true; is_writing++) {
+        for (uint32_t index = 0; index < snapshot->table->used; index++) {
+            const ObjectPath *path = path_to(snapshot, paths, index);
+            uint64_t key = path ? key_of_path(&snapshot->origins[index], path) : 0,
+                     bytes = table_get(&sums, key);
+            if (path && !is_writing) {
+                is_complete &= table_put(&sums, key, bytes + MAX(snapshot->table->entries[index].weight, 1));
+            } else if (path && bytes && (is_complete &= emit_make_room(context, true))) {
+                write_path(context, paths, &snapshot->origins[index], path, bytes);
+                table_remove(&sums, key);
+            }
+        }
+    }
+    table_free(&sums);
+    wire_event(context->out, TYPE_ROOT_SEARCH, 5,
+               (uint64_t[]){paths->time - context->origin, paths->pause, paths->budget,
+                            paths->is_finished && is_complete, paths->objects_visited});
+}
+
+/* An object with a path is alive, even if no collection has shown that. */
+static void write_snapshot(LiveSnapshot *snapshot, FlushReason reason, const RootPaths *paths) {
+    EmitContext *context = snapshot->context;
     uint64_t ticks = clock_now() - context->origin;
     bool is_asked_for = reason >= FLUSH_FOR_DUMP;
     LiveTable *table = snapshot->table;
     uint32_t collected_epochs = table->collected_epochs;
-    forget_dead_objects(snapshot);
-    table->trie_is_filling = context->stacks.count > context->stacks.capacity / 2;
-    snapshot->first = snapshot->first ? snapshot->first : ticks;
-    uint64_t period = MIN((ticks - snapshot->first) / AGE_TO_PERIOD_RATIO, LONGEST_PERIOD);
-    if (!is_asked_for && (collected_epochs == snapshot->collected_epochs || ticks < snapshot->last + period)) {
-        return;
-    }
     uint64_t count = 0, bytes = 0;
     bool is_complete = true;
     for (uint32_t index = 0; index < table->used; index++) {
         const ObjectOrigin *origin = &snapshot->origins[index];
         const LiveEntry *tracked = &table->entries[index];
         uint64_t weight = tracked->weight;
-        if (origin->serial && tracked->epoch < collected_epochs && tracked->serial == origin->serial) {
+        if (origin->serial && (tracked->epoch < collected_epochs || path_to(snapshot, paths, index)) &&
+            tracked->serial == origin->serial) {
             is_complete = is_complete && emit_make_room(context, is_asked_for);
             if (is_complete) {
                 write_object(context, reason >= FLUSH_ENDS_FILE, ticks, origin, weight);
@@ -161,4 +184,24 @@ void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
     wire_event(context->out, TYPE_CENSUS, 3, (uint64_t[]){ticks, count, table->heap_used});
     snapshot->collected_epochs = collected_epochs;
     snapshot->last = context->snapshot_ticks = ticks;
+}
+
+void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
+    LiveSnapshot *snapshot = state;
+    uint64_t ticks = clock_now() - context->origin;
+    LiveTable *table = snapshot->table;
+    forget_dead_objects(snapshot);
+    table->trie_is_filling = context->stacks.count > context->stacks.capacity / 2;
+    snapshot->first = snapshot->first ? snapshot->first : ticks;
+    uint64_t period = MIN((ticks - snapshot->first) / AGE_TO_PERIOD_RATIO, LONGEST_PERIOD);
+    bool is_due = table->collected_epochs != snapshot->collected_epochs && ticks >= snapshot->last + period;
+    RootPaths *paths =
+        reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST ? atomic_exchange(&table->root_paths, NULL) : NULL;
+    if (reason >= FLUSH_FOR_DUMP || is_due) {
+        write_snapshot(snapshot, reason, paths);
+    }
+    if (paths && paths->time >= context->origin) {
+        write_paths(snapshot, paths);
+    }
+    root_paths_free(paths);
 }

@@ -198,8 +198,8 @@ static void poll_backlog(void *state, const SourceContext *context, JNIEnv *env)
     process.wants_drain = process.wants_drain || (env && process.has_backlog);
 }
 
-static void before_request(JNIEnv *env, Action action) {
-    (void)env;
+static void before_request(JNIEnv *env, Action action, const Options *options) {
+    (void)env, (void)options;
     if (process.wanted_serial && (action == ACTION_STOP || action == ACTION_DUMP)) {
         process.is_stopping = action == ACTION_STOP;
         process.wants_sweep = true;

@@ -156,8 +156,8 @@ static void note_waiting_spans(void) {
     }
 }
 
-static void before_request(JNIEnv *env, Action action) {
-    (void)env, (void)action;
+static void before_request(JNIEnv *env, Action action, const Options *options) {
+    (void)env, (void)action, (void)options;
     note_waiting_spans();
 }
 

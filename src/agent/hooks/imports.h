@@ -1,0 +1,24 @@
+/* A library's import slots: the words that the loader fills with other libraries' functions.
+ * Call these from a callback of dl_iterate_phdr, which keeps the library mapped. They allocate nothing. */
+#pragma once
+
+#include <link.h>
+
+#include "arch/arch.h"
+
+typedef struct {
+    const char *name;
+    _Atomic Address *place;
+    bool is_unbound; /* it still leads to the loader, which binds it at the first call */
+    bool is_data;    /* a variable that began as the function's address; the library may have changed it */
+} ImportSlot;
+
+bool library_contains(const struct dl_phdr_info *library, Address address);
+
+/* The loader must have finished relocating the library, or the values are garbage. */
+void imports_visit(const struct dl_phdr_info *library, void (*visit)(const ImportSlot *slot, void *state),
+                   void *state);
+
+/* Replaces the slot's value unless that has changed, and leaves its page as writable as it was. False if the
+ * page can't be written. One thread at a time. */
+bool import_replace(const ImportSlot *slot, Address expected, Address value);

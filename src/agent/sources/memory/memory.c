@@ -1,0 +1,110 @@
+/* Writes the ledger of memory: what the resident memory is used for. Always on.
+ *
+ * The writer takes a reading at the start, for a dump and at the end, and in between as often as a small share
+ * of its time allows. Native memory and the allocator are read only while `nativemem` tracks blocks. */
+#include <stdlib.h>
+
+#include "agent/hotspot/flags.h"
+#include "agent/hotspot/jvm_memory.h"
+#include "agent/sources/memory/allocator.h"
+#include "agent/sources/memory/residency.h"
+#include "agent/sources/nativemem/nativemem.h"
+#include "base/min_max.h"
+#include "jfr/wire.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/sandbox.h"
+
+#define SHORTEST_PERIOD (500 * MILLISECOND)
+
+/* The time until the next reading, in multiples of what the last one cost. */
+enum { PAUSE_RATIO = 10000, PAUSE_RATIO_WITH_NATIVE = 200, PAUSE_RATIO_FOR_A_FILE = 100 };
+
+typedef struct {
+    HeldBlocks *held;
+    Allocator allocator;
+
+    /* The writer's. */
+    bool has_begun, has_native;
+    MetaspaceCounters metaspace;
+    uint64_t read_at, cost;
+} MemoryLedger;
+
+static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
+    (void)env, (void)error;
+    MemoryLedger *ledger = state;
+    ledger->held = nativemem_held_blocks(context);
+    ledger->allocator = allocator_find();
+    return true;
+}
+
+static uint64_t bytes_in_status(const char *status, const char *name) {
+    return strtoull(proc_status_field(status, name), NULL, 10) * KILOBYTE;
+}
+
+static void write_reading(MemoryLedger *ledger, EmitContext *context) {
+    char status[4096];
+    if (ledger->has_native) {
+        held_blocks_take_frees(ledger->held);
+    }
+    uint64_t native = ledger->has_native ? residency_of_blocks(ledger->held) : 0;
+    uint64_t unused = ledger->has_native ? allocator_free_bytes(&ledger->allocator) : 0;
+    ResidentRegions regions = residency_of_regions(&context->buffers->threads);
+    uint64_t metaspace = jvm_memory_metaspace(&ledger->metaspace), agent = residency_of_agent();
+    file_read_text(status, sizeof status, "/proc/self/status");
+    uint64_t resident = bytes_in_status(status, "VmRSS"), files = bytes_in_status(status, "RssFile");
+    /* ZGC's heap is shared memory. */
+    *(flag_is_on("UseZGC") ? &regions.heap : &files) += bytes_in_status(status, "RssShmem");
+    /* Free blocks need not be resident, so they can explain no more than is left. */
+    uint64_t explained = regions.heap + metaspace + regions.code + regions.stacks + native + files + agent;
+    unused = MIN(unused, resident - MIN(explained, resident));
+    if (resident) {
+        wire_event(context->out, TYPE_MEMORY_LEDGER, 11,
+                   (uint64_t[]){clock_now() - context->origin, resident, regions.heap, metaspace, regions.code,
+                                regions.stacks, native, unused, files, agent, ledger->has_native});
+    }
+}
+
+static void take_reading(MemoryLedger *ledger, EmitContext *context) {
+    if (!ledger->has_begun) {
+        ledger->metaspace = jvm_memory_find_metaspace(&context->names->libraries);
+    }
+    uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    ledger->has_begun = true;
+    ledger->has_native = ledger->held->context != NULL;
+    if (sandbox_allows(SANDBOX_MINCORE)) {
+        write_reading(ledger, context);
+    }
+    ledger->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
+    ledger->read_at = clock_now();
+}
+
+/* Also when `nativemem` has just been added, so that its growth has a beginning. */
+static uint64_t tick(void *state, EmitContext *context, uint64_t ticks) {
+    (void)ticks;
+    MemoryLedger *ledger = state;
+    if (!ledger->has_begun || (ledger->held->context && !ledger->has_native)) {
+        take_reading(ledger, context);
+    }
+    return UINT64_MAX;
+}
+
+static void flush(void *state, EmitContext *context, FlushReason reason) {
+    MemoryLedger *ledger = state;
+    uint64_t ratio = reason == FLUSH_ENDS_FILE ? PAUSE_RATIO_FOR_A_FILE
+                     : ledger->has_native      ? PAUSE_RATIO_WITH_NATIVE
+                                               : PAUSE_RATIO;
+    if (reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST ||
+        clock_now() >= ledger->read_at + MAX(ledger->cost * ratio, SHORTEST_PERIOD)) {
+        take_reading(ledger, context);
+    }
+}
+
+static const Source memory_source = {
+    .name = "memory",
+    .state_size = sizeof(MemoryLedger),
+    .is_wanted = source_is_always_wanted,
+    .prepare = prepare,
+    .emitter = {.tick = tick, .flush = flush},
+};
+REGISTER_SOURCE(memory_source)

@@ -1,0 +1,137 @@
+/* Records the waits for pthread mutexes and read-write locks.
+ *
+ * A hook first tries the lock, and reads the clock only if that fails. A wait is recorded when it ends. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "agent/buffer/producer.h"
+#include "agent/hooks/hook_sample.h"
+#include "agent/hooks/hooks.h"
+#include "agent/sources/source.h"
+#include "base/min_max.h"
+#include "jfr/wire.h"
+#include "os/clock.h"
+#include "os/handler_stack.h"
+
+#define BODY HOOK_BODY(jplumb_lock_hooks)
+DEFINE_HOOK_SECTION(jplumb_lock_hooks);
+
+/* Where the lock can't be tried first, a call that is quicker than this did not wait. */
+#define SHORTEST_SURE_WAIT (5 * MICROSECOND)
+
+typedef int (*LockFunction)(void *lock);
+
+typedef enum { LOCK_MUTEX, LOCK_READ, LOCK_WRITE, LOCK_FORMS } LockForm;
+
+/* Global, because hooks get no argument of ours. */
+static struct {
+    _Atomic uint64_t interval; /* 0 while it is off */
+    atomic_bool with_native_frames;
+    struct {
+        _Atomic Address lock; /* the C library's; 0 if an interposer comes before it */
+        _Atomic LockFunction try_lock;
+    } functions[LOCK_FORMS];
+} process;
+
+__attribute__((noinline, cold)) static void sample(Address lock, uint64_t length, Address function) {
+    Event event = {KIND_NATIVE_LOCK, .weight = producer_weigh(KIND_NATIVE_LOCK, length, process.interval)};
+    event.weight = event.weight ? producer_thin_for_room(KIND_NATIVE_LOCK, event.weight) : 0;
+    if (event.weight) {
+        EVENT_SET_PAYLOAD(&event, lock);
+        hook_sample_record(&(HookSample){&event, function, jplumb_lock_hooks_start, jplumb_lock_hooks_end,
+                                         process.with_native_frames, NULL});
+    }
+}
+
+/* An interposer must see every call, so only the C library's own function is skipped when a try succeeds. */
+BODY static Address lock_hook(void *lock, LockForm form, Address target) {
+    if (!atomic_load_explicit(&process.interval, memory_order_relaxed)) {
+        return (Address)((LockFunction)target)(lock);
+    }
+    bool can_try = target == process.functions[form].lock;
+    int result = can_try ? atomic_load(&process.functions[form].try_lock)(lock) : EBUSY;
+    if (result == EBUSY) {
+        uint64_t start = clock_now();
+        result = ((LockFunction)target)(lock);
+        uint64_t length = clock_now() - start;
+        if (can_try || length >= SHORTEST_SURE_WAIT) {
+            sample((Address)lock, length, target);
+        }
+    }
+    return (Address)result;
+}
+
+static inline Address mutex_hook(void *lock, Address target) {
+    return lock_hook(lock, LOCK_MUTEX, target);
+}
+
+static inline Address read_lock_hook(void *lock, Address target) {
+    return lock_hook(lock, LOCK_READ, target);
+}
+
+static inline Address write_lock_hook(void *lock, Address target) {
+    return lock_hook(lock, LOCK_WRITE, target);
+}
+
+DEFINE_HOOK_POOL(mutexes, mutex_hook, (void *lock), lock);
+DEFINE_HOOK_POOL(read_locks, read_lock_hook, (void *lock), lock);
+DEFINE_HOOK_POOL(write_locks, write_lock_hook, (void *lock), lock);
+
+static const HookedFunction functions[LOCK_FORMS] = {{"pthread_mutex_lock", &mutexes, HOOK_EVERYWHERE},
+                                                     {"pthread_rwlock_rdlock", &read_locks, HOOK_EVERYWHERE},
+                                                     {"pthread_rwlock_wrlock", &write_locks, HOOK_EVERYWHERE}};
+
+static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
+    (void)state, (void)context, (void)env;
+    static const char *const tries[LOCK_FORMS] = {"pthread_mutex_trylock", "pthread_rwlock_tryrdlock",
+                                                  "pthread_rwlock_trywrlock"};
+    Address c_library = (Address)dlsym(RTLD_DEFAULT, "pthread_mutexattr_setprotocol");
+    for (LockForm form = 0; form < LOCK_FORMS; form++) {
+        Address lock = (Address)dlsym(RTLD_DEFAULT, functions[form].name);
+        Address try_lock = (Address)dlsym(RTLD_DEFAULT, tries[form]);
+        process.functions[form].try_lock = (LockFunction)try_lock;
+        process.functions[form].lock =
+            hooks_share_library(lock, c_library) && hooks_share_library(try_lock, c_library) ? lock : 0;
+    }
+    return handler_stacks_init() || fail(error, "out of memory");
+}
+
+static void start(void *state, const SourceContext *context, JNIEnv *env) {
+    (void)state, (void)env;
+    process.with_native_frames = context->options->native_stacks != CSTACK_NO;
+    hooks_add(functions, COUNT_OF(functions));
+    process.interval = context->config->kinds.interval[KIND_NATIVE_LOCK];
+}
+
+static void stop(void *state) {
+    (void)state;
+    if (atomic_exchange(&process.interval, 0)) {
+        hooks_remove(functions, COUNT_OF(functions));
+    }
+}
+
+static uint64_t maintain(JNIEnv *env) {
+    (void)env;
+    return hooks_maintain();
+}
+
+static void emit(void *state, EmitContext *context, const Event *event) {
+    (void)state;
+    EventKeys keys;
+    if (emit_begin(context, event, &keys)) {
+        wire_event(context->out, TYPE_NATIVE_LOCK, 5,
+                   (uint64_t[]){keys.ticks - MIN(event->weight, keys.ticks), event->weight, keys.thread,
+                                keys.stack, EVENT_PAYLOAD(Address, event)});
+    }
+}
+
+static const Source nativelock_source = {
+    .kind = KIND_NATIVE_LOCK,
+    .summary = "contended pthread mutexes and read-write locks",
+    .prepare = prepare,
+    .start = start,
+    .stop = stop,
+    .emitter = {.emit = emit},
+    .process = {.needs_maintenance = hooks_need_maintenance, .maintain = maintain},
+};
+REGISTER_SOURCE(nativelock_source)

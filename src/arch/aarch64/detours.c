@@ -1,0 +1,41 @@
+#include "arch/detours.h"
+
+DetourCallback detour_callback;
+
+/* Each entry is a landing pad for an indirect call, which makes its number the third argument. A function that
+ * is guarded against wild branches accepts a jump only through x16 or x17. */
+_Static_assert(DETOUR_COUNT == 32 && DETOUR_SIZE == 16, "the assembly has these numbers");
+__asm__(".pushsection .text\n"
+        ".balign 16\n"
+        ".globl jplumb_detours\n"
+        ".hidden jplumb_detours\n"
+        ".type jplumb_detours, %function\n"
+        "jplumb_detours:\n"
+        ".cfi_startproc\n"
+        ".set .Lnumber, 0\n"
+        ".rept 32\n"
+        "hint #34\n"
+        "mov x2, #.Lnumber\n"
+        "b 1f\n"
+        "nop\n"
+        ".set .Lnumber, .Lnumber + 1\n"
+        ".endr\n"
+        "1: stp x29, x30, [sp, #-32]!\n"
+        ".cfi_def_cfa_offset 32\n"
+        ".cfi_offset x29, -32\n"
+        ".cfi_offset x30, -24\n"
+        "mov x29, sp\n"
+        "stp x0, x1, [sp, #16]\n"
+        "adrp x16, detour_callback\n"
+        "ldr x16, [x16, :lo12:detour_callback]\n"
+        "blr x16\n"
+        "mov x16, x0\n"
+        "ldp x0, x1, [sp, #16]\n"
+        "ldp x29, x30, [sp], #32\n"
+        ".cfi_def_cfa_offset 0\n"
+        ".cfi_restore x29\n"
+        ".cfi_restore x30\n"
+        "br x16\n"
+        ".cfi_endproc\n"
+        ".size jplumb_detours, . - jplumb_detours\n"
+        ".popsection");
