@@ -213,7 +213,8 @@ test)
         org.mozilla:rhino-engine:1.7.15 org.openjdk.jmh:jmh-core:1.37 \
         org.openjdk.jmh:jmh-generator-annprocess:1.37 net.sf.jopt-simple:jopt-simple:5.0.4 \
         org.apache.commons:commons-math3:3.6.1 org.eclipse.jetty:jetty-{server,http,io,util}:12.1.15 \
-        org.slf4j:slf4j-api:2.0.17 net.java.dev.jna:jna:5.17.0 com.datadoghq:ddprof:1.22.0; do
+        org.slf4j:slf4j-api:2.0.17 net.java.dev.jna:jna:5.17.0 com.datadoghq:ddprof:1.22.0 \
+        org.rocksdb:rocksdbjni:10.2.1:jar:linux64; do
         need_jar "$jar"
     done
     for name in spring javax kotlin; do need_dependencies "$name"; done

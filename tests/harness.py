@@ -37,6 +37,7 @@ COMPILER = f"{PROCESSOR}-linux-gnu-gcc" if IS_EMULATED else "cc"
 VERSIONS = [8, 11, 17, 21, 25]  # those with long-term support
 OTHER_VERSIONS = [22, 23, 24, 26, 27]
 MILLISECOND = 1_000_000
+JEMALLOC, TCMALLOC = "libjemalloc.so.2", "libtcmalloc_minimal.so.4"
 # How many times as long a workload must run to get as far. Single-stepped, qemu can signal at any instruction.
 SLOWNESS = 1 if not IS_EMULATED else 20 if os.environ.get("QEMU_ONE_INSN_PER_TB") else 4
 TIMEOUT = 2400 if IS_EMULATED else 240

@@ -34,6 +34,9 @@ class App {
     this.table = new MethodTable((sort) => this.change({ sort }, "replace"), (method) => this.change({ method }, "replace"));
     byId("timeline").hidden = Boolean(page.difference) || page.profiles[0].slotCount < 2;
     showHeader(page);
+    if (page.profiles[0].memory && !page.difference) {
+      showMemory(page.profiles[0].memory);
+    }
     showLegend(this.model);
     this.addTabs();
     this.listen();

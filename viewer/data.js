@@ -9,7 +9,13 @@
  * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, total: number, each: number,
  *   bucketCount: number, buckets: string, idle?: Idleness, censuses?: number, growing?: GrowingSite[],
  *   idle_ns?: number, heap_bytes?: number, enough_samples?: boolean, holders?: Holder[],
- *   deadlocks?: DeadlockedThread[][]}} PackedSeries
+ *   deadlocks?: DeadlockedThread[][], roots?: Roots}} PackedSeries
+ * @typedef {{share: number, root: string, references: {text: string}[]}} RootPath
+ * @typedef {{finished: boolean, pause_ns: number, budget_ns: number,
+ *   sites: {class: string, method: string, total: number, paths: RootPath[]}[]}} Roots
+ * @typedef {Record<string, number>} MemoryReading
+ * @typedef {{tracks_native: boolean, growth_bytes: MemoryReading, titles: Record<string, string>,
+ *   readings: MemoryReading[]}} MemoryLedger
  * @typedef {{thread: string, method: string, lock: string, holder: string, waited_ns: number}} DeadlockedThread
  * @typedef {{samples: number, running_samples: number, pool_samples: number, jvm_samples: number}} Idleness
  * @typedef {{class: string, method: string, bytes: number, bytes_a_minute: number, oldest_ns: number,
@@ -30,7 +36,7 @@
  * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
- *   ledgerKinds: Record<string, string>,
+ *   ledgerKinds: Record<string, string>, memory?: MemoryLedger,
  *   requests: RequestGroup[], pauses: string,
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} RateChange

@@ -1,4 +1,4 @@
-// What some kinds have to say beyond their stacks: idle threads, growing sites, deadlocks, and the holders of locks.
+// What some kinds have to say beyond their stacks: idle threads, growing sites and their roots, deadlocks, and the holders of locks.
 "use strict";
 
 const FINDINGS_SHOWN = 5;
@@ -36,8 +36,9 @@ function findingsTable(headings, rows, most = FINDINGS_SHOWN) {
 }
 
 /** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
-function describeGrowth({ growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
-  const verdict = growing.length ? "" : censuses < 4 ? " There were too few collections to tell whether any site keeps growing."
+function describeGrowth({ kind, growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
+  const [what, state, scarce] = kind === "live" ? ["objects", "alive", "collections"] : ["blocks", "still held", "censuses"];
+  const verdict = growing.length ? "" : censuses < 4 ? ` There were too few ${scarce} to tell whether any site keeps growing.`
     : enough_samples ? " No site keeps growing." : " Too few samples to tell whether any site keeps growing.";
   const heap = heap_bytes ? ` The whole heap held ${formatAmount(heap_bytes, "bytes")}.` : "";
   const rows = growing.map((site) => ({
@@ -45,8 +46,28 @@ function describeGrowth({ growing = [], censuses = 0, enough_samples, heap_bytes
       sparkline(site.course), printable(`${site.class} from ${site.method}`)],
     choose: () => change({ search: site.method }),
   }));
-  return [element("p", "", `These objects were allocated since the start and were alive at the end. The timeline shows when they were allocated.${heap}${verdict}`),
+  return [element("p", "", `These ${what} were allocated since the start and were ${state} at the end. The timeline shows when they were allocated.${heap}${verdict}`),
     ...(rows.length ? findingsTable(["Per minute", "Now", "Oldest", "Trend", "Sites that keep growing"], rows) : [])];
+}
+
+/** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
+function describeRoots({ roots, unit }, change) {
+  if (!roots) {
+    return [];
+  }
+  const rows = roots.sites.map((site) => {
+    const paths = site.paths.map(({ share, root, references }) =>
+      element("p", "chain", printable(`${percent(share, 1)}  ${[root, ...references.map(({ text }) => text)].join("  →  ")}`)));
+    return {
+      cells: [formatAmount(site.total, unit), element("div", "", printable(`${site.class} from ${site.method}`),
+        ...(paths.length ? paths : [element("p", "chain", "No path was found.")]))],
+      choose: () => change({ search: site.method }),
+    };
+  });
+  const search = !roots.budget_ns ? "The JDK found these paths."
+    : `The search paused the JVM for ${formatAmount(roots.pause_ns, "nanoseconds")} of its ${formatAmount(roots.budget_ns, "nanoseconds")}, `
+      + `and ${roots.finished ? "finished" : "did not finish, so paths may be missing"}.`;
+  return [...findingsTable(["Now", "What holds these objects, from the GC root on"], rows, rows.length), element("p", "faint", search)];
 }
 
 /** @param {Holder[]} holders @param {number} tab of their stacks @param {(changes: Partial<State>) => void} change */
@@ -76,6 +97,6 @@ function showFindings(tabs, { tab, hideIdle }, change) {
   const series = tabs[tab];
   byId("findings").replaceChildren(...(series.deadlocks ?? []).slice(0, FINDINGS_SHOWN).flatMap((cycle) => describeDeadlock(cycle, change)),
     ...(series.idle ? [describeIdleness(series.idle, hideIdle)]
-    : series.growing ? describeGrowth(series, change)
+    : series.growing ? [...describeGrowth(series, change), ...describeRoots(series, change)]
     : series.holders ? describeHolders(series.holders, tabs.findIndex(({ kind }) => kind === "holders"), change) : []));
 }

@@ -56,6 +56,11 @@ static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
     enum { MOST_TYPES_NAMED = 12 };
     Buffer list = {0};
+    if (options->kind == KIND_LIVE && profile->memory.searches.size) {
+        return fail(error,
+                    "no sampled object had survived a garbage collection, and the search for roots found "
+                    "none; record for longer, or give --roots more time");
+    }
     if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled) {
         return fail(error,
                     "no sampled object had survived a garbage collection; record until there has been one");

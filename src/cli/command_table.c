@@ -1,6 +1,6 @@
 #include "cli/command_table.h"
 
-#define FOR_RESULT (FOR_OUTPUT | FOR_FORMAT | FOR_VIEW)
+#define FOR_RESULT (FOR_OUTPUT | FOR_SEARCH | FOR_FORMAT | FOR_VIEW)
 #define FOR_STACKS (FOR_FILES | FOR_WINDOW | FOR_KIND | FOR_VIEW)
 #define CONTROL(word, options, which, text)                                                                    \
     { word, "[options] PID|NAME", text, options, 0, 1, which, control_command }

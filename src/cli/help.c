@@ -4,7 +4,7 @@ enum { PURPOSE_COLUMN = 26, LINE_WIDTH = 100 };
 
 const OptionGroup option_groups[] = {
     {FOR_RECORDING | FOR_TIMED | FOR_RUN, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
-    {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP, "Output", "Also for `dump` and `stop`."},
+    {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP | FOR_SEARCH, "Output", "Also for `dump` and `stop`."},
     {FOR_FILES | FOR_KIND | FOR_WINDOW, "Choosing samples",
      "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too, and `slow` takes `from`, `to`, "
      "`latency` and `span`."},

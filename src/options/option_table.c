@@ -40,7 +40,7 @@ static const Option rows[] = {
      "write each wall-clock sample as a jdk.ExecutionSample, for older viewers; the file gets much larger", .initial = 0},
     {"nofree", NULL, FOR_RECORDING, OPTION_SWITCH, FIELD(no_free), "",
      "with 'nativemem', record only what is allocated, and not what is freed or still held", .initial = 0},
-    {"roots", NULL, FOR_OUTPUT, OPTION_INTERVAL, FIELD(roots), "[TIME]",
+    {"roots", NULL, FOR_SEARCH, OPTION_INTERVAL, FIELD(roots), "[TIME]",
      "with 'live', pause the JVM for at most this long to find what holds the sampled objects; given at the start, it does so at the stop", .quantity = QUANTITY_DURATION, 500 * MILLISECOND, 10 * MILLISECOND, 60 * SECOND},
     {"filter", NULL, FOR_RECORDING, OPTION_TEXT, FIELD(filter), "[THREADS]",
      "take wall-clock samples of only these threads, by id or name: 120-127;132;worker-*", .usual = ADDED_THREADS},

@@ -107,7 +107,9 @@ enum {
     FOR_PUSH = 32768,
     FOR_RUN = 65536,
     FOR_TOP = 131072,
-    FOR_ANY_AGENT_STRING = FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT,
+    FOR_SEARCH = 262144, /* the agent; commands that record, and dump and stop */
+    FOR_ANY_AGENT_STRING =
+        FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT | FOR_SEARCH,
 };
 
 typedef struct {

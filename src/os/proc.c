@@ -1,8 +1,10 @@
 #include "os/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +12,7 @@
 #include "base/min_max.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/thread.h"
 
 bool proc_list_threads(Buffer *tids) {
     DIR *directory = opendir("/proc/self/task");
@@ -78,6 +81,23 @@ ResidentMemory proc_resident_memory(void) {
     uint64_t size = strtoull(rest, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
     getrusage(RUSAGE_THREAD, &usage);
     return (ResidentMemory){size, MAX(size, (uint64_t)usage.ru_maxrss * KILOBYTE)};
+}
+
+static char *append_hex(char *at, uintptr_t number, char after) {
+    for (int shift = (63 - __builtin_clzl(number | 1)) / 4 * 4; shift >= 0; shift -= 4) {
+        *at++ = "0123456789abcdef"[number >> shift & 15];
+    }
+    *at = after;
+    return at + 1;
+}
+
+bool proc_maps_file(uintptr_t start, size_t size) {
+    static const char folder[] = "/proc/self/map_files/";
+    char path[sizeof folder + 2 * sizeof "0123456789abcdef"], first;
+    memcpy(path, folder, sizeof folder);
+    append_hex(append_hex(path + sizeof folder - 1, start, '-'), start + round_up(size, getauxval(AT_PAGESZ)),
+               '\0');
+    return bare_system_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)&first, 1) > 0;
 }
 
 const char *proc_status_field(const char *status, const char *name) {

@@ -35,6 +35,9 @@ typedef struct {
 
 ResidentMemory proc_resident_memory(void);
 
+/* Whether exactly this range is a mapping of a file. Safe in a signal handler, and it leaves errno alone. */
+bool proc_maps_file(uintptr_t start, size_t size);
+
 /* What tells a process from all others in any pid namespace: its name, its start and where its stack is. */
 typedef struct {
     char text[96];

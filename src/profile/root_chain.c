@@ -53,10 +53,12 @@ static void keep_to_one_column(Buffer *text, size_t start) {
 
 void chain_add(ChainBuilder *chain, ChainLink link) {
     bool is_of_collection = link.kind == LINK_FIELD && is_collection(link.class);
-    if (chain->is_in_run && (is_of_collection || link.kind == LINK_ELEMENT)) {
+    bool is_entrys_value = chain->is_in_thread_local && is_of_collection;
+    chain->is_in_thread_local = link.kind == LINK_THREAD_LOCAL;
+    if (is_entrys_value || (chain->is_in_run && (is_of_collection || link.kind == LINK_ELEMENT))) {
         return;
     }
-    chain->is_in_run = is_of_collection || link.kind == LINK_THREAD_LOCAL;
+    chain->is_in_run = is_of_collection;
     size_t start = chain->text.size;
     java_append_class(chain->profile, link.class, &chain->text);
     keep_to_one_column(&chain->text, start);

@@ -11,7 +11,7 @@ typedef enum {
     LINK_STATIC,
     LINK_THREAD_LOCAL, /* the entry for the ThreadLocal that is in this static field */
     LINK_ELEMENT,
-    LINK_CLASS,      /* from an object to its class */
+    LINK_CLASS,      /* from an object to its class; in place of a field, the class of its loader */
     LINK_GAP,        /* links are missing here */
     LINK_COLLECTION, /* a folded run */
     LINK_KIND_COUNT,
@@ -30,7 +30,7 @@ bool chain_next(Text *chain, ChainLink *link);
 typedef struct {
     const Profile *profile;
     Buffer text;
-    bool is_in_run;
+    bool is_in_run, is_in_thread_local;
 } ChainBuilder;
 
 /* Adds links from the root on. The class is named as the JVM does, with dots or slashes. */

@@ -17,7 +17,7 @@ static void write_link(ChainLink link, Buffer *out) {
     };
     buffer_printf(out, "%s", openings[link.kind]);
     unicode_append_printable(out, link.class);
-    buffer_printf(out, "%s", link.field.size ? "." : "");
+    buffer_printf(out, "%s", !link.field.size ? "" : link.kind == LINK_CLASS ? ", and its loader, a " : ".");
     unicode_append_printable(out, link.field);
 }
 

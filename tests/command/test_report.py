@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness import chromium, java, jplumb, jplumb_json, judge, run, running
+from native_leaks import leaking, record_leak
 
 LEVEL = 18
 STACKS = """main;app/Load.read;app/Load.parse 30
@@ -267,3 +268,23 @@ def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
     later = show("convert", "pauses.jfr", "--include", "Chores.spin")
     expect(later.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
     expect(show("convert", recording).locator("#pauses")).to_be_hidden()
+
+
+@pytest.mark.long
+def test_a_native_leak_has_a_tab_and_a_ledger(show, jdk):
+    with leaking(jdk) as jvm:
+        record_leak(jvm, "deflater", milliseconds=2000)
+    page = show("convert", "--leak", "a.jfr")
+    expect(page.locator("#memory summary")).to_contain_text("Sampled native memory: +")
+    expect(page.locator("#memory polygon")).to_have_count(9)
+    expect(page.locator("#findings tr").nth(1)).to_contain_text("malloc from NativeLeaks$Deflaters.open")
+    expect(page.get_by_role("tab")).to_have_text([re.compile("Native memory held"), re.compile("Native allocation")])
+
+
+@pytest.mark.long
+def test_the_live_heap_shows_its_roots(show, jdk):
+    run(*java(jdk, "HeapLeaks", 0, agent="start,live,alloc=128k,roots=30s,file=a.jfr"), input="12\n")
+    page = show("convert", "--live", "a.jfr")
+    expect(page.locator("#findings")).to_contain_text("static HeapLeaks.BUS  →  HeapLeaks$Bus.listeners")
+    page.locator("#findings tr", has_text="HeapLeaks.BUS").click()
+    expect(page.locator("#search")).to_have_value("HeapLeaks.show")

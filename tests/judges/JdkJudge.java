@@ -31,6 +31,9 @@ public class JdkJudge {
         DETAILS.put("jdk.ThreadPark", "parkedClass.name");
         DETAILS.put("jdk.JavaExceptionThrow", "thrownClass.name");
         DETAILS.put("jplumb.SkippedExceptions", "thrownClass.name");
+        DETAILS.put("profiler.Malloc", "address");
+        DETAILS.put("jplumb.HeldMemory", "blocks");
+        DETAILS.put("profiler.NativeLock", "address");
     }
 
     public static void main(String[] paths) throws IOException {
@@ -68,6 +71,9 @@ public class JdkJudge {
             if (event.hasField(field) && event.getValue(field) instanceof Long) {
                 return event.getLong(field);
             }
+        }
+        if (event.hasField("stackTrace") && event.hasField("size") && event.getValue("size") instanceof Long) {
+            return event.getLong("size");
         }
         if (event.hasField("timeSpan")) {
             return event.getInt("samples");
@@ -107,7 +113,7 @@ public class JdkJudge {
             int stack = numberOf(event.getStackTrace(), stacks);
             RecordedThread owner = event.hasField("previousOwner") ? event.getThread("previousOwner") : null;
             OUT.println("other\t" + event.getEventType().getName() + "\t" + stack + "\t" + nameOf(thread) + "\t"
-                    + weight(event) + "\t" + event.getString(detail) + "\t" + (owner == null ? "" : nameOf(owner)));
+                    + weight(event) + "\t" + event.<Object>getValue(detail) + "\t" + (owner == null ? "" : nameOf(owner)));
         }
     }
 }

@@ -35,7 +35,7 @@ public class ReferenceJudge {
         }
         String detail = JdkJudge.DETAILS.get(event.getEventType().getName());
         if (detail != null) {
-            Objects.requireNonNull(event.getString(detail));
+            Objects.requireNonNull(event.getValue(detail));
         }
     }
 

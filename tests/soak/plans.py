@@ -5,7 +5,7 @@ import random
 from dataclasses import dataclass
 
 from harness import CHOSEN_VERSION, IS_EMULATED, jdks, run
-from soak.programs import NEIGHBOURS, PROGRAMS
+from soak.programs import NATIVE, NEIGHBOURS, PROGRAMS
 
 COLLECTORS = ["SerialGC", "ParallelGC", "ConcMarkSweepGC", "G1GC", "ZGC", "ShenandoahGC"]
 UNLOCK = "-XX:+UnlockExperimentalVMOptions"
@@ -77,7 +77,7 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         (f"event={event}", "interval=20") for event in (method, "java.lang.Thread.sleep*", "page-faults")
     ]
     event = dice.choices([*clocks, *counted], [24, 8, 2, 1, 0 if IS_EMULATED else 1])[0]  # qemu has no perf
-    return (
+    options = (
         *event,
         *dice.maybe(0.4, "wall=1ms", "wall=5ms", "wall=50ms"),
         *dice.maybe(0.4 * (version >= 11), "alloc=16k", "alloc=512k"),
@@ -90,7 +90,10 @@ def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
         *dice.maybe(0.1, "recompile"),
         *dice.maybe(0.3, "exceptions"),
         *dice.maybe((0.7 if program == "jetty" else 0.2) * (event in clocks), "requests"),
+        *dice.maybe(0.9 if program in NATIVE else 0.4, "nativemem", "nativemem=4k", "nativemem=0"),
+        *dice.maybe(0.9 if program in NATIVE else 0.3, "nativelock", "nativelock=0"),
     )
+    return (*options, *dice.maybe(0.6 * ("live" in options), "roots", "roots=10ms"))
 
 
 def choose_plan(seed: int, seconds: float, programs: list[str]) -> Plan:

@@ -12,7 +12,9 @@ from harness import (
     BUILD,
     COMPILER,
     IS_EMULATED,
+    JEMALLOC,
     ROOT,
+    TCMALLOC,
     classes,
     jars,
     one_real_file,
@@ -54,6 +56,10 @@ def libraries(count: int) -> list[Path]:
     return [first, *(Path(shutil.copy(first, FOLDER / f"libcopy{count}-{n}.so")) for n in range(count))]
 
 
+def leaks() -> list[Path]:
+    return [shared_library(SOURCES / "leaks.c")]
+
+
 def reporter() -> list[Path]:
     return [shared_library(SOURCES / "soak/reporter.c")]
 
@@ -90,8 +96,11 @@ class Program:
     heaps: tuple[str, ...] = ("96m", "96m", "1g", "40g")  # the last turns compressed pointers off
     small_code_cache: str = "8m"  # a JVM that fills it while it still links lambdas fails, with no agent too
     chains_signals: bool = False  # by the JDK's libjsig
+    allocator: str = ""  # to preload
 
     def variables(self, jdk: Path) -> dict[str, str]:
+        if self.allocator:
+            return {"LD_PRELOAD": self.allocator}
         if not self.chains_signals:
             return {}
         library = min((jdk / "lib").resolve().parent.glob("**/libjsig.so"))
@@ -109,6 +118,11 @@ NEIGHBOURS = {
     "go": Program("Neighbours$Go", "Hostile.mix", reporter_and_go),
     "reporter": Program("Neighbours$Reporter", "Hostile.mix", reporter),
     "chained-reporter": Program("Neighbours$Reporter", "Hostile.mix", reporter, chains_signals=True),
+}
+NATIVE = {
+    name: Program("Upcalls$Memory", "NativeLeaks.contend", leaks, allocator=allocator)
+    for name, allocator in [("malloc", ""), ("jemalloc", JEMALLOC), ("tcmalloc", TCMALLOC)]
+    if not (allocator and IS_EMULATED)
 }
 PROGRAMS = {
     "javac": Program("Real$Javac", "com.sun.tools.javac.comp.Attr.visit*", one_real_file, **ROOMY),
@@ -128,6 +142,7 @@ PROGRAMS = {
     "libraries": Program("Upcalls$Libraries", "Hostile.beside", lambda: libraries(502)),
     "foreign": Program("Sorting", "Sorting.compare", oldest=22),
     **NEIGHBOURS,
+    **NATIVE,
 }
 if IS_EMULATED:
     del PROGRAMS["scalac"]  # one round would take minutes

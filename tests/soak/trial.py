@@ -18,6 +18,8 @@ from soak.programs import PROGRAMS, compiled
 LEDGER_LINES = {
     "alloc": (["jdk.ObjectAllocationSample"], "recorded_bytes"),
     "lock": (["jdk.JavaMonitorEnter", "jdk.ThreadPark"], "recorded_ns"),
+    "nativemem": (["profiler.Malloc"], "recorded_bytes"),
+    "nativelock": (["profiler.NativeLock"], "recorded_ns"),
 }
 
 

@@ -6,7 +6,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.zip.Deflater;
 
@@ -24,6 +23,7 @@ public class NativeLeaks {
 
     static native long allocate(int form, int size, boolean fills);
     static native void release(int form, long block, int size);
+    static native void mapFile(int size);
     static native long inUse();
     static native long churn(int count);
     static native int forkAndAllocate();
@@ -113,7 +113,7 @@ public class NativeLeaks {
         for (int i = 0; i < count; i++) {
             leak(resource);
             traffic(resource);
-            if ((long) milliseconds * i / count > (System.nanoTime() - start) / 1_000_000) {
+            while ((long) milliseconds * i / count > (System.nanoTime() - start) / 1_000_000) {
                 Thread.sleep(1);
             }
         }
@@ -186,39 +186,13 @@ public class NativeLeaks {
                 return contend(numbers[0], numbers[1]);
             case "churn": // COUNT
                 return "ns=" + churn(numbers[0]);
+            case "file": // MEGABYTES
+                mapFile(numbers[0] * MEGABYTE);
+                return "done";
             case "fork":
                 return "status=" + forkAndAllocate();
             default:
                 return "loaded";
-        }
-    }
-
-    /** A round for Soak, on two threads. */
-    static class Round implements Callable<Object> {
-        Round() {
-            System.load(System.getProperty("leaks"));
-        }
-
-        static void useEachForm() {
-            for (int i = 0; i < 3000; i++) {
-                int form = i % FORMS.size();
-                int size = form < FORMS.indexOf("mmap") ? 64 << i % 8 : 65536 << i % 9;
-                release(form, allocate(form, size, false), size);
-            }
-        }
-
-        @Override
-        public Object call() throws Exception {
-            Thread other = new Thread(Round::useEachForm);
-            other.start();
-            long[] blocks = new long[20_000];
-            Arrays.setAll(blocks, i -> allocate(0, 8192, false));
-            int status = Boolean.getBoolean("forks") ? forkAndAllocate() : 0;
-            String errors = contend(20, 20).replaceAll(".* twice", "twice");
-            traffic(new Deflaters());
-            Arrays.stream(blocks).forEach(block -> release(0, block, 8192));
-            other.join();
-            return status + " " + errors;
         }
     }
 

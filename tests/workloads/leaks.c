@@ -84,6 +84,15 @@ NATIVE(void, release, jint form, jlong block, jint size) {
     }
 }
 
+/* Maps a file, and enlarges the mapping. */
+NATIVE(void, mapFile, jint size) {
+    int file = memfd_create("mapped", 0);
+    if (ftruncate(file, size) == 0) {
+        mremap(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), 4096, (size_t)size,
+               MREMAP_MAYMOVE);
+    }
+}
+
 /* By glibc's own count. */
 NATIVE(jlong, inUse) {
     struct mallinfo2 info = mallinfo2();

@@ -10,18 +10,16 @@ AddressRange jvm_memory_heap(void) {
 }
 
 MetaspaceCounters jvm_memory_find_metaspace(Libraries *libraries) {
-    MetaspaceCounters counters = {.at_collection = perf_counter_find("sun.gc.metaspace.used")};
     guard_begin();
-    counters.words[0] = libraries_variable(libraries, vm.some_function, vm.metaspace_words[0]);
-    counters.words[1] = !counters.words[0] ? 0
-                        : vm.metaspace_words[1]
-                            ? libraries_variable(libraries, vm.some_function, vm.metaspace_words[1])
-                            : counters.words[0] + WORD;
+    Address words = libraries_variable(libraries, vm.some_function, vm.metaspace.symbol);
     guard_end();
-    return counters;
+    return (MetaspaceCounters){words, perf_counter_find("sun.gc.metaspace.capacity")};
 }
 
 uint64_t jvm_memory_metaspace(const MetaspaceCounters *counters) {
-    return counters->words[1] ? (load_word(counters->words[0]) + load_word(counters->words[1])) * WORD
-                              : perf_counter_read(counters->at_collection);
+    uint64_t words = 0;
+    for (size_t i = 0; counters->words && i < vm.metaspace.counters; i++) {
+        words += load_word(counters->words + i * WORD);
+    }
+    return counters->words ? words * WORD : perf_counter_read(counters->at_collection);
 }

@@ -12,12 +12,12 @@ typedef struct {
 AddressRange jvm_memory_heap(void);
 
 typedef struct {
-    Address words[2];                   /* the variables that count classes and other metadata; 0 if unknown */
+    Address words;                      /* the variable that counts them; 0 if the JVM has no symbols */
     const volatile void *at_collection; /* a performance counter, which only collections update */
 } MetaspaceCounters;
 
 /* Reads the JVM's symbols. */
 MetaspaceCounters jvm_memory_find_metaspace(Libraries *libraries);
 
-/* The bytes that are in use. */
+/* The bytes that are committed. */
 uint64_t jvm_memory_metaspace(const MetaspaceCounters *counters);

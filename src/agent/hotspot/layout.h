@@ -64,9 +64,7 @@ typedef struct {
     } quirks;
 
     const char *operation_log; /* the symbol of the event log that has the VM operations */
-    const char
-        *metaspace_words[2]; /* the symbols that count its words in use; if one, it is an array of both */
-    Address perf_memory;     /* the address of the variable that points to the performance counters */
+    Address perf_memory;       /* the address of the variable that points to the performance counters */
 
     Address some_function;  /* any address in libjvm's code */
     Address unsigned5_bias; /* what UNSIGNED5 adds to each byte: 0 or 1 */
@@ -105,6 +103,10 @@ typedef struct {
         Address heap, base, shift, class_base, class_shift;
         Address compact_class_shift; /* no address: where a compact header has the class */
     } oops;
+    struct { /* a variable that begins with so many counts of its committed words */
+        const char *symbol;
+        size_t counters;
+    } metaspace;
     struct { /* the MemRegion of a CollectedHeap */
         size_t region, start, words;
     } reserved;

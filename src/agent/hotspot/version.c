@@ -43,10 +43,10 @@ void version_apply(VmLayout *layout) {
     layout->field_id_shift = jdk >= 28 ? 3 : 2;             /* JEP 401 */
 
     layout->operation_log = jdk >= 17 ? "_ZN6Events14_vm_operationsE" : "_ZN6Events9_messagesE";
-    layout->metaspace_words[0] = jdk >= 16   ? "_ZN9metaspace15RunningCounters19_used_class_counterE"
-                                 : jdk >= 11 ? "_ZN14MetaspaceUtils11_used_wordsE"
-                                             : "_ZN12MetaspaceAux11_used_wordsE";
-    layout->metaspace_words[1] = jdk >= 16 ? "_ZN9metaspace15RunningCounters22_used_nonclass_counterE" : NULL;
+    layout->metaspace.symbol = jdk >= 16   ? "_ZN9metaspaceL16g_global_limiterE"
+                               : jdk >= 11 ? "_ZN14MetaspaceUtils15_capacity_wordsE"
+                                           : "_ZN12MetaspaceAux15_capacity_wordsE";
+    layout->metaspace.counters = jdk >= 16 ? 1 : 2;
 
     layout->has.internal_unsafe = jdk >= 9;
     layout->has.sampled_allocation = jdk >= 11;

@@ -31,6 +31,35 @@ public class Upcalls {
         }
     }
 
+    /** Allocates in every way on two threads, contends for native locks, and forks. The library is leaks.c. */
+    static class Memory implements Callable<Object> {
+        Memory() {
+            System.load(Soak.arguments[0]);
+        }
+
+        static void useEachForm() {
+            for (int i = 0; i < 3000; i++) {
+                int form = i % NativeLeaks.FORMS.size();
+                int size = form < NativeLeaks.FORMS.indexOf("mmap") ? 64 << i % 8 : 65536 << i % 9;
+                NativeLeaks.release(form, NativeLeaks.allocate(form, size, false), size);
+            }
+        }
+
+        @Override
+        public Object call() throws Exception {
+            Thread other = new Thread(Memory::useEachForm);
+            other.start();
+            long[] blocks = new long[20_000];
+            java.util.Arrays.setAll(blocks, i -> NativeLeaks.allocate(0, 8192, false));
+            int status = NativeLeaks.forkAndAllocate();
+            String errors = NativeLeaks.contend(20, 20).replaceAll(".* twice", "twice");
+            NativeLeaks.traffic(new NativeLeaks.Deflaters());
+            java.util.Arrays.stream(blocks).forEach(block -> NativeLeaks.release(0, block, 8192));
+            other.join();
+            return status + " " + errors;
+        }
+    }
+
     /** The further arguments are libraries. Two of them come and go, and the rest stay. */
     static class Libraries implements Callable<Object> {
         Libraries() {

@@ -60,8 +60,19 @@ static void append_root(const PathSearch *search, JNIEnv *env, PathStep step, Bu
     }
 }
 
+static void append_loader(JNIEnv *env, jclass class, Buffer *out) {
+    jobject loader = NULL;
+    (*jvm_tool())->GetClassLoader(jvm_tool(), class, &loader);
+    jclass loader_class = loader ? (*env)->GetObjectClass(env, loader) : NULL;
+    if (loader_class) {
+        append_class(loader_class, out);
+    }
+    (*env)->DeleteLocalRef(env, loader_class);
+    (*env)->DeleteLocalRef(env, loader);
+}
+
 /* A static field goes by the class that declares it, and any other by the class of its object. */
-static void append_step(const PathSearch *search, const PathNode *node, Buffer *out) {
+static void append_step(const PathSearch *search, JNIEnv *env, const PathNode *node, Buffer *out) {
     StepKind kind = node->step.kind;
     bool is_static = kind == STEP_STATIC_FIELD || kind == STEP_THREAD_LOCAL;
     const ReferenceField *field =
@@ -74,7 +85,11 @@ static void append_step(const PathSearch *search, const PathNode *node, Buffer *
                            &name, NULL, NULL);
     }
     append_class(class_table_class(search->classes, holder)->handle, out);
-    buffer_printf(out, "\t%s\t%s\n", name ? name : "",
+    buffer_printf(out, "\t%s", name ? name : "");
+    if (kind == STEP_CLASS_OF) {
+        append_loader(env, class_table_class(search->classes, holder)->handle, out);
+    }
+    buffer_printf(out, "\t%s\n",
                   kind == STEP_STATIC_FIELD   ? "static"
                   : kind == STEP_THREAD_LOCAL ? "thread_local"
                   : kind == STEP_ELEMENT      ? "element"
@@ -94,7 +109,8 @@ static ObjectPath describe(const PathSearch *search, JNIEnv *env, uint32_t path,
     size_t count = has_room ? BUFFER_COUNT(&nodes, uint32_t) : 0;
     for (size_t i = 0; i < count; i++) {
         if (i < MOST_STEPS / 2 || count - i <= MOST_STEPS / 2) {
-            append_step(search, &search->nodes[BUFFER_ITEMS(&nodes, uint32_t)[count - 1 - i]], &references);
+            append_step(search, env, &search->nodes[BUFFER_ITEMS(&nodes, uint32_t)[count - 1 - i]],
+                        &references);
         } else if (i == MOST_STEPS / 2) {
             buffer_printf(&references, GAP_LINE);
         }

@@ -10,9 +10,9 @@
 #define SHORTEST_PERIOD (250 * MILLISECOND)
 #define LONGEST_PERIOD (60 * SECOND)
 
-enum { AGE_TO_PERIOD_RATIO = 16, MOST_BLOCKS = BLOCK_SLOTS * 3 / 8, MOST_DOUBLINGS_AT_ONCE = 48 };
+enum { AGE_TO_PERIOD_RATIO = 16, MOST_BLOCKS = BLOCK_NUMBERS * 3 / 8, MOST_DOUBLINGS_AT_ONCE = 48 };
 
-/* States of a slot that has no HeldBlock. */
+/* States of a block number that has no HeldBlock. */
 enum { UNKNOWN = 0, FREED_BEFORE_ITS_EVENT = UINT16_MAX, AWAITS_FREE = UINT16_MAX - 1 };
 
 bool held_blocks_init(HeldBlocks *held, size_t bytes) {
@@ -40,30 +40,30 @@ static void drop_from_trie(const HeldBlocks *held, const HeldBlock *block) {
 
 /* The last block takes its place. */
 static void remove_block(HeldBlocks *held, HeldBlock *block) {
-    uint32_t slot = block->block.slot;
+    uint32_t number = block->block.number;
     drop_from_trie(held, block);
     *block = held->blocks[--held->count];
-    held->positions[block->block.slot] = (uint16_t)(block - held->blocks + 1);
-    held->positions[slot] = UNKNOWN;
+    held->positions[block->block.number] = (uint16_t)(block - held->blocks + 1);
+    held->positions[number] = UNKNOWN;
 }
 
 static void stop_tracking(HeldBlocks *held, SampledBlock block) {
-    held->positions[block.slot] = block_table_forget(block.slot, block.address) ? UNKNOWN : AWAITS_FREE;
+    held->positions[block.number] = block_table_forget(block.number, block.address) ? UNKNOWN : AWAITS_FREE;
 }
 
 /* Readers join a free to its allocation by address and time, so it needs no thread or stack. */
 static void write_free(const HeldBlocks *held, const HeldBlock *block) {
-    uint64_t ticks = MAX(block_table_freed_at(block->block.slot) - held->context->origin, block->ticks + 1);
+    uint64_t ticks = MAX(block_table_freed_at(block->block.number) - held->context->origin, block->ticks + 1);
     if (emit_make_room(held->context, true)) {
         wire_event(held->context->out, TYPE_FREE, 4, (uint64_t[]){ticks, 0, 0, block->block.address});
     }
 }
 
-static void take_free(uint32_t slot, void *state) {
+static void take_free(uint32_t number, void *state) {
     HeldBlocks *held = state;
-    uint16_t position = held->positions[slot];
+    uint16_t position = held->positions[number];
     if (position == UNKNOWN) {
-        held->positions[slot] = FREED_BEFORE_ITS_EVENT;
+        held->positions[number] = FREED_BEFORE_ITS_EVENT;
         return;
     }
     if (position <= held->count) {
@@ -71,8 +71,8 @@ static void take_free(uint32_t slot, void *state) {
         write_free(held, block);
         remove_block(held, block);
     }
-    held->positions[slot] = UNKNOWN;
-    block_table_reuse(slot);
+    held->positions[number] = UNKNOWN;
+    block_table_reuse(number);
 }
 
 void held_blocks_take_frees(HeldBlocks *held) {
@@ -121,15 +121,15 @@ static uint32_t put_stack_in_trie(EmitContext *context, const Event *event) {
 bool held_blocks_add(HeldBlocks *held, const Event *event, uint32_t thread_slot) {
     EmitContext *context = held->context;
     HeldBlock block = {EVENT_PAYLOAD(SampledBlock, event), event->weight, .truncated = event->truncated};
-    uint32_t slot = block.block.slot;
-    if (!context || slot == NO_BLOCK_SLOT) {
+    uint32_t number = block.block.number;
+    if (!context || number == NO_BLOCK_NUMBER) {
         return true;
     }
     block.ticks = event->time - context->origin;
-    if (held->positions[slot] == FREED_BEFORE_ITS_EVENT) {
+    if (held->positions[number] == FREED_BEFORE_ITS_EVENT) {
         write_free(held, &block);
-        held->positions[slot] = UNKNOWN;
-        block_table_reuse(slot);
+        held->positions[number] = UNKNOWN;
+        block_table_reuse(number);
         return true;
     }
     if (is_short_of_room(held)) {
@@ -143,7 +143,7 @@ bool held_blocks_add(HeldBlocks *held, const Event *event, uint32_t thread_slot)
         return false;
     }
     held->blocks[held->count++] = block;
-    held->positions[slot] = (uint16_t)held->count;
+    held->positions[number] = (uint16_t)held->count;
     return true;
 }
 

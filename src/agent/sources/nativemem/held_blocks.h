@@ -21,7 +21,7 @@ typedef struct {
     EmitContext *context; /* NULL while no blocks are tracked */
     HeldBlock *blocks;
     uint32_t count, capacity;
-    uint16_t positions[BLOCK_SLOTS]; /* for each slot, its index in `blocks` plus one, or a state */
+    uint16_t positions[BLOCK_NUMBERS]; /* for each block number, its index in `blocks` plus one, or a state */
     Throttle reservoir;
     uint64_t threshold;
     uint64_t first_ticks, census_due;

@@ -12,6 +12,7 @@
 #include "base/min_max.h"
 #include "base/random.h"
 #include "os/clock.h"
+#include "os/proc.h"
 
 #define BODY HOOK_BODY(jplumb_malloc_hooks)
 DEFINE_HOOK_SECTION(jplumb_malloc_hooks);
@@ -42,16 +43,16 @@ static inline bool is_sampled(size_t size) {
     return (uint64_t)((__uint128_t)draw * interval >> 64) < size && interval;
 }
 
-static bool track(Event *event) {
+static bool track_block(Event *event) {
     SampledBlock block = EVENT_PAYLOAD(SampledBlock, event);
-    block.slot = block_table_add(block.address);
+    block.number = block_table_add(block.address);
     EVENT_SET_PAYLOAD(event, block);
-    return block.slot != NO_BLOCK_SLOT;
+    return block.number != NO_BLOCK_NUMBER;
 }
 
-__attribute__((noinline, cold)) static void sample(SampledBlock block, uint64_t bytes, Address function) {
+__attribute__((noinline, cold)) static void sample(SampledBlock block, Address function) {
     uint64_t interval = process.interval,
-             weight = producer_weigh(KIND_NATIVE_MEMORY, MAX(bytes, interval), interval);
+             weight = producer_weigh(KIND_NATIVE_MEMORY, MAX(block.size, interval), interval);
     if (!weight) {
         return;
     }
@@ -64,7 +65,7 @@ __attribute__((noinline, cold)) static void sample(SampledBlock block, uint64_t 
     }
     EVENT_SET_PAYLOAD(&event, block);
     hook_sample_record(&(HookSample){&event, function, jplumb_malloc_hooks_start, jplumb_malloc_hooks_end,
-                                     process.with_native_frames, process.tracks_blocks ? track : NULL});
+                                     process.with_native_frames, process.tracks_blocks ? track_block : NULL});
 }
 
 static inline void freeing(Address block) {
@@ -77,7 +78,7 @@ static inline void freeing(Address block) {
 __attribute__((always_inline)) static inline Address allocated(Address block, size_t size, Address function) {
     freeing(block);
     if (is_sampled(size) && block) {
-        sample((SampledBlock){block, block, size, .slot = NO_BLOCK_SLOT}, size, function);
+        sample((SampledBlock){block, block, size, .number = NO_BLOCK_NUMBER}, function);
     }
     return block;
 }
@@ -118,17 +119,16 @@ static Address free_hook(Address block, Address second, Address third, Address t
 }
 
 /* A mapping can be unmapped in pieces. So it is cut into a few parts, and each is tracked by a random one of
- * its pages, which leaves the total without bias. Each byte stands for `scale` bytes. */
-__attribute__((always_inline)) static inline void mapped(Address start, size_t size, uint64_t scale,
-                                                         Address function) {
+ * its pages, which leaves the total without bias. */
+__attribute__((always_inline)) static inline void mapped(Address start, size_t size, Address function) {
     size_t pages = round_up(size, SMALLEST_PAGE) / SMALLEST_PAGE;
     size_t parts = MIN(MAX(size / MAX(process.interval, SMALLEST_PAGE), 1), MOST_PARTS_OF_A_MAPPING);
     for (size_t part = 0; part < parts; part++) {
         size_t first = pages * part / parts, count = pages * (part + 1) / parts - first;
-        SampledBlock block = {0, start + first * SMALLEST_PAGE, count * SMALLEST_PAGE, NO_BLOCK_SLOT, true};
-        if (is_sampled(block.size * scale)) {
+        SampledBlock block = {0, start + first * SMALLEST_PAGE, count * SMALLEST_PAGE, NO_BLOCK_NUMBER, true};
+        if (is_sampled(block.size)) {
             block.address = block.start + random_below(clock_now() + part, count) * SMALLEST_PAGE;
-            sample(block, block.size * scale, function);
+            sample(block, function);
         }
     }
 }
@@ -139,7 +139,7 @@ BODY static Address mmap_hook(Address wanted, Address size, Address protection, 
     if (start != (Address)MAP_FAILED) {
         block_table_free_range(start, size); /* it has replaced them */
         if ((flags & MAP_ANONYMOUS) && (protection & PROT_WRITE)) {
-            mapped(start, size, 1, target);
+            mapped(start, size, target);
         }
     }
     return start;
@@ -152,15 +152,16 @@ static Address munmap_hook(Address start, Address size, Address third, Address t
     return ((Function3)target)(start, size, third);
 }
 
-/* Only a tracked mapping is known to be anonymous. It stands for others of its size that were not sampled. */
+/* If it fails, the old mapping stays and is no longer tracked. */
 BODY static Address mremap_hook(Address old, Address old_size, Address size, Address flags, Address wanted,
                                 Address sixth, Address target) {
-    bool was_tracked = old % SMALLEST_PAGE == 0 && block_table_free_range(old, old_size);
+    if (old % SMALLEST_PAGE == 0) {
+        block_table_free_range(old, old_size);
+    }
     Address start = ((Function6)target)(old, old_size, size, flags, wanted, sixth);
-    bool has_failed = start == (Address)MAP_FAILED;
-    if (was_tracked) {
-        mapped(has_failed ? old : start, has_failed ? old_size : size, MAX(process.interval / old_size, 1),
-               target);
+    if (start != (Address)MAP_FAILED && process.interval && !proc_maps_file(start, size)) {
+        block_table_free_range(start, size);
+        mapped(start, size, target);
     }
     return start;
 }

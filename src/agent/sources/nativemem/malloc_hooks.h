@@ -10,7 +10,7 @@
 typedef struct {
     Address address;     /* by which it is tracked. For a mapping, that is any one of its pages */
     Address start, size; /* of the block */
-    uint32_t slot;       /* in the block table, or NO_BLOCK_SLOT */
+    uint32_t number;     /* in the block table, or NO_BLOCK_NUMBER */
     bool is_mapping;
 } SampledBlock;
 
