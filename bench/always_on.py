@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import LIBRARY, ROOT, java, jplumb_json, run, running, usual_jdk
 from peers import spell, thread_times
 
-SOURCES = ["pauses/pauses.c", "usage/usage.c"]
+SOURCES = ["pauses/pauses.c", "usage/usage.c", "memory/memory.c"]
 RUNS, SETTLING, WINDOWS, SECONDS = 5, 20, 5, 5
 
 

@@ -18,6 +18,7 @@ from costs import attach, dumps, file_size, frames, hello, idle
 from harness import MILLISECOND, chromium, java, jplumb, jplumb_json, judge_all, run, running, usual_jdk
 from inference import inference
 from kinds import all_kinds, idle_threads
+from native_memory import native_memory, roots
 from overhead import hand_over, kernel_copies, overhead
 from probes import exceptions, probes
 from reading import reading
@@ -179,6 +180,8 @@ def main() -> None:
         requests,
         always_on,
         exceptions,
+        native_memory,
+        roots,
         accuracy,
         inference,
         prevention,

@@ -158,7 +158,7 @@ const Kind kind_table[KIND_COUNT] = {
         .ledger = {"Native alloc", "the native allocation", .unit = QUANTITY_SIZE, "native-allocation"},
         .series = {{"profiler.Malloc", .events = {{"profiler.Malloc", .total = "size"}}}},
         .export = {"samples", "malloc_space", .period_type = "space"},
-        .priority = PRIORITY_NORMAL, .lists_app_methods = true, .ranks_app_methods = true,
+        .priority = PRIORITY_LOW, .lists_app_methods = true, .ranks_app_methods = true,
     },
     /* Recorded with native allocation, and in that line of the ledger. The option `leak` picks it. */
     [KIND_NATIVE_LEAK] = {
@@ -178,7 +178,7 @@ const Kind kind_table[KIND_COUNT] = {
         .ledger = {"Native locks", "the waiting for native locks", .unit = QUANTITY_DURATION, "native-lock"},
         .series = {{"profiler.NativeLock", .events = {{"profiler.NativeLock", .total = "duration"}}}},
         .export = {"contentions", "native_delay", .period_type = "contentions"},
-        .priority = PRIORITY_NORMAL, .lists_app_methods = true, .ranks_app_methods = true,
+        .priority = PRIORITY_LOW, .lists_app_methods = true, .ranks_app_methods = true,
     },
 };
 /* clang-format on */

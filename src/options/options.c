@@ -309,9 +309,8 @@ static bool check_memory(const Options *options, Error *error) {
     if (options->leak && options->no_free) {
         return fail(error, "'leak' needs the frees, which 'nofree' leaves out");
     }
-    if (starts && (options->leak || options->no_free) && !has_native) {
-        return fail(error, "'%s' is for native memory; turn that on with 'nativemem'",
-                    options->leak ? "leak" : "nofree");
+    if (starts && options->leak && !has_native) {
+        return fail(error, "'leak' is for native memory; turn that on with 'nativemem'");
     }
     return !starts || !options->roots || options->record[KIND_LIVE] || options->all ||
            fail(error, "'roots' finds what holds the objects that 'live' tracks; turn that on too");

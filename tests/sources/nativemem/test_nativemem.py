@@ -240,7 +240,6 @@ def test_nofree_and_no_native_frames(jdk):
         (["top", "--live", "--leak", "a.jfr"], "'leak' is for native memory"),
         (["top", "--leak", "--alloc", "a.jfr"], "contradicts"),
         (["run", "--leak", "--", "true"], "turn that on with 'nativemem'"),
-        (["run", "--nofree", "--", "true"], "turn that on with 'nativemem'"),
         (["run", "--nativemem", "--nofree", "--leak", "--", "true"], "needs the frees"),
         (["run", "--roots", "--", "true"], "'live'"),
     ],
