@@ -20,7 +20,9 @@ def native_memory(folder: Path) -> None:
         leaking(usual_jdk(), peer) as other,
     ):
         jvms = {"none": plain, "jplumb": profiled, "async-profiler": other}
-        turns = [{name: ask(jvm, "churn", PAIRS)["ns"] / PAIRS for name, jvm in jvms.items()} for _ in range(TURNS)]
+        turns = [
+            {name: ask(jvm, "churn", PAIRS)["ns"] / PAIRS for name, jvm in jvms.items()} for _ in range(TURNS)
+        ]
         for jvm in jvms.values():
             jvm.finish()
     for name in jvms:
@@ -38,7 +40,7 @@ def heap_walks(log: Path) -> list[float]:
 
 
 def roots(folder: Path) -> None:
-    """The pauses of `--roots` with 4 GB of small objects in use, by the JVM's log, and the leaks that it names."""
+    """The pauses of `--roots` beside 4 GB of small objects, by the JVM's log, and the leaks that it names."""
     for version, collector in [(17, "Parallel"), (17, "G1"), (25, "G1"), (25, "Z")]:
         log, path = folder / f"{version}{collector}.log", folder / "a.jfr"
         flags = ["-Xms7g", "-Xmx7g", f"-XX:+Use{collector}GC", f"-Xlog:safepoint:file={log}"]
@@ -56,4 +58,6 @@ def roots(folder: Path) -> None:
                     f"{top['roots']['objects_visited']} objects; {named} of 5 leaks",
                     flush=True,
                 )
-            print("  " + run(jdks()[version] / "bin/jcmd", jvm.pid, "GC.heap_info").stdout.splitlines()[1].strip())
+            print(
+                "  " + run(jdks()[version] / "bin/jcmd", jvm.pid, "GC.heap_info").stdout.splitlines()[1].strip()
+            )

@@ -25,8 +25,20 @@ def on_jdks(*versions, long=(), longest=()):
 
 
 SYSTEM_CALLS = {
-    "x86_64": {"perf_event_open": 298, "process_vm_readv": 310, "ptrace": 101, "timer_create": 222, "mincore": 27},
-    "aarch64": {"perf_event_open": 241, "process_vm_readv": 270, "ptrace": 117, "timer_create": 107, "mincore": 232},
+    "x86_64": {
+        "perf_event_open": 298,
+        "process_vm_readv": 310,
+        "ptrace": 101,
+        "timer_create": 222,
+        "mincore": 27,
+    },
+    "aarch64": {
+        "perf_event_open": 241,
+        "process_vm_readv": 270,
+        "ptrace": 117,
+        "timer_create": 107,
+        "mincore": 232,
+    },
 }[platform.machine()]
 KILL_PROCESS, KILL_THREAD, TRAP, NOT_PERMITTED = 0x80000000, 0, 0x30000, 0x50001
 

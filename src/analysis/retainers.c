@@ -46,7 +46,7 @@ static void add_up_sites(const Profile *profile, const Series *series, Buffer *s
             position = BUFFER_COUNT(sites, RetainedSite);
             sites->failed = sites->failed || !table_put(&positions, allocation_site_key(site), position);
         }
-        if (!sites->failed) {
+        if (sites->data && !sites->failed) {
             BUFFER_ITEMS(sites, RetainedSite)
             [position - 1].weight += series_goes_by_total(series) ? weight.total : weight.count;
         }

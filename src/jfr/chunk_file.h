@@ -44,6 +44,9 @@ static inline bool chunk_is_foreign(const ChunkHeader *header) {
 /* What every append leaves free, so that a last small flush fits on a full disk. */
 enum { CHUNK_FILE_RESERVE = 512 };
 
+/* The most that an append adds beyond its records: the metadata, the reserve, and the rest of a page. */
+enum { CHUNK_FILE_OVERHEAD = 20 * 1024 };
+
 /* To begin, zero a ChunkFile and set `fd`, which must be an empty file, and `origin`.
  * On failure errno says why, the file is valid, and the same flush can be tried again. */
 bool chunk_file_append(ChunkFile *file, Flush *flush);

@@ -109,7 +109,9 @@ def test_force_deletes_nothing_that_was_refused(server):
 @both_protocols
 def test_native_memory_samples_of_another_profiler_are_kept(server, by_peer, jdk, path):
     file = by_peer(jdk, "event=itimer,nativemem=64k")
-    assert "profiler.Malloc" in push("--to", server.url + path, "--delete", file, status=1)
+    # OTLP takes the allocations, but has no place for the frees.
+    unsent = "profiler.Malloc" if "ingest" in path else "profiler.Free"
+    assert unsent in push("--to", server.url + path, "--delete", file, status=1)
     assert file.exists()
 
 

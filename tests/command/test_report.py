@@ -278,7 +278,9 @@ def test_a_native_leak_has_a_tab_and_a_ledger(show, jdk):
     expect(page.locator("#memory summary")).to_contain_text("Sampled native memory: +")
     expect(page.locator("#memory polygon")).to_have_count(9)
     expect(page.locator("#findings tr").nth(1)).to_contain_text("malloc from NativeLeaks$Deflaters.open")
-    expect(page.get_by_role("tab")).to_have_text([re.compile("Native memory held"), re.compile("Native allocation")])
+    expect(page.get_by_role("tab")).to_have_text(
+        [re.compile("Native memory held"), re.compile("Native allocation")]
+    )
 
 
 @pytest.mark.long

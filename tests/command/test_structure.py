@@ -8,7 +8,19 @@ from harness import BUILD, LIBRARY, PROCESSOR, ROOT, jplumb, run
 
 SRC = ROOT / "src"
 COMMON = ["base", "arch", "os", "kinds", "options", "jfr", "ledger", "profile", "analysis", "report"]
-AGENT = ["native", "hotspot", "classfile", "walk", "buffer", "store", "writer", "jvmti", "probes", "hooks", "threads"]
+AGENT = [
+    "native",
+    "hotspot",
+    "classfile",
+    "walk",
+    "buffer",
+    "store",
+    "writer",
+    "jvmti",
+    "probes",
+    "hooks",
+    "threads",
+]
 LAYERS = [
     [*COMMON, *(f"agent/{folder}" for folder in AGENT), "agent/sources", "agent"],
     [*COMMON, "attach", "audit", "push", "cli"],
@@ -163,13 +175,15 @@ def call_graph():
 
 
 def reachable_from_handlers():
-    """The roots are those that the kernel calls, the hooks of native functions, and those that are called through a pointer."""
+    """The roots are those that the kernel or a library calls, and those that are called through a pointer."""
     graph = call_graph()
     listeners = [name for path in c_files() for name in re.findall(r"\.on_signal = (\w+)", path.read_text())]
     roots = ("on_signal", "deliver_signal", "dispatch_signal", "on_fault", "rest_after_fault", *listeners)
-    hooks = [name for path in c_files() for name in re.findall(r"DEFINE_\w*POOL\w*\(\w+s, (\w+)", code_of(path))]
+    hooks = [
+        name for path in c_files() for name in re.findall(r"DEFINE_\w*POOL\w*\(\w+s, (\w+)", code_of(path))
+    ]
     assert len(hooks) > 10
-    roots += ("record_hook_call", "track_block", *(f"{name}_0" for name in hooks))
+    roots += ("record_hook_call", "track_block", "is_in_wrapper", *(f"{name}_0" for name in hooks))
     pending = [function for function in graph if function[1] in roots]
     assert len(pending) == len(roots) and listeners
     reached = set(pending)

@@ -11,7 +11,7 @@ from harness import COMMAND, jplumb
     "words,message",
     [
         ("run --intervall 1ms java", "did you mean '--interval'"),
-        ("run --nativemem 1m java", "'--nativemem' is not supported"),
+        ("run --begin malloc java", "'--begin' is not supported"),
         ("run --alloc 1ms java", "is not a size"),
         ("run --wall 50 java", "is the unit missing?"),
         ("run --filter 7 java", "turn those on with 'wall'"),

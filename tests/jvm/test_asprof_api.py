@@ -90,7 +90,7 @@ def test_replies_and_exceptions(client):
     assert client.execute("status") == "Profiler is not active\n"
     assert client.execute("stop", state) == client.call("stop", outcome=state) == "Profiler is not active"
     assert client.execute("collapsed", state) == "Profiler has not started"
-    assert "'nativemem'" in client.execute("start,nativemem=1m", argument)
+    assert "'sched'" in client.execute("start,sched", argument)
     assert "banana" in client.execute("start,interval=banana", argument)
     assert client.execute("start") == "Profiling started\n"
     assert client.execute("start", state) == "Profiler already started"

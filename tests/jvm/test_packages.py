@@ -18,6 +18,7 @@ from harness import (
     classes,
     jdks,
     jplumb,
+    jplumb_json,
     judge,
     printed_numbers,
     run,
@@ -168,6 +169,37 @@ def java_under_musl():
     )
     run("patchelf", "--set-interpreter", loader, "--add-needed", extras, java)
     return ["env", f"LD_LIBRARY_PATH={home}/lib/server:{home}/lib:{home}", java, "-cp", classes()]
+
+
+def test_native_memory_is_counted_once_under_musl(products):
+    """Its calloc and posix_memalign call other functions that are hooked."""
+    library = Path("libleaks.so").resolve()
+    include, source = tools_jdk() / "include", ROOT / "tests/workloads/leaks.c"
+    run(
+        "musl-gcc",
+        "-shared",
+        "-fPIC",
+        "-O2",
+        "-D_GNU_SOURCE",
+        f"-I{include}",
+        f"-I{include}/linux",
+        source,
+        "-o",
+        library,
+    )
+    command = products / "from tarball/bin/jplumb"
+    with running([*java_under_musl(), "NativeLeaks", library]) as jvm:
+        for form in ("malloc", "calloc", "posix_memalign", "strdup"):
+            run(command, "start", "--nativemem", "--nativelock", "-f", f"{form}.jfr", jvm.pid)
+            jvm.tell(f"leak {form} 4096 12000 0")
+            run(command, "stop", jvm.pid)
+            recording = judge(Path(f"{form}.jfr"))
+            assert recording.weight("profiler.Malloc", "traffic") == pytest.approx(
+                10 * 12000 * 4096, rel=0.2
+            ), form
+            assert jplumb_json("top", "--leak", f"{form}.jfr")["total"] == pytest.approx(
+                12000 * 4096, rel=0.3
+            ), form
 
 
 def test_the_released_agent_records_under_musl(products):

@@ -102,8 +102,8 @@ def test_an_unwritable_file_is_refused_first(jdk, name):
     "options,message",
     [
         ("start,intervall=1ms", "did you mean 'interval'"),
-        ("start,nativemem=1m", "'nativemem' is not supported"),
-        ("start,event=nativemem", "'nativemem' is not supported"),
+        ("start,begin=malloc", "'begin' is not supported"),
+        ("start,event=proc", "'proc' is not supported"),
         ("start,interval=10", "is the unit missing"),
         ("start,signal=11", "belongs to the JVM"),
     ],

@@ -117,7 +117,7 @@ TEST(bad_options_name_their_cause) {
         {"interval=1x", "'1x' is not a time"},
         {"interval=99999999999999999999", "is not a time"},
         {"start,stop", "contradicts"},
-        {"nativemem", "'nativemem' is not supported"},
+        {"sched", "'sched' is not supported"},
         {"memlimit=32", "is the unit missing"},
         {"rate=5/s,interval=1ms", "give one of them"},
         {"loop=1s,file=a.jfr", "%t or %n"},

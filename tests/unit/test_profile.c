@@ -208,7 +208,7 @@ static void apply(Profile *profile, Addition addition) {
         profile_add_sample(profile, series, (Bucket){stack, thread, 0}, addition.time,
                            (Weight){1, addition.amount});
     } else if (addition.what == A_LIVE_OBJECT) {
-        heap_add_object(heap, (LiveObject){addition.time, SECOND, addition.amount, stack, thread});
+        heap_add_object(heap, (LiveObject){addition.time, SECOND, addition.amount, stack, thread, 1});
     } else if (addition.what == A_SNAPSHOT_END) {
         heap_end_snapshot(
             heap, (HeapSnapshot){series_key_of("profiler.LiveObject"), addition.time, addition.amount, 0});

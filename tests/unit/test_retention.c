@@ -79,6 +79,18 @@ TEST(on_a_full_disk_old_chunks_are_freed_in_place) {
     recorder_end(recorder);
 }
 
+TEST(the_allowance_for_a_new_chunk_covers_its_metadata) {
+    Recorder *recorder = recorder_start("file=a.jfr");
+    for (size_t samples = 0; samples < 800; samples += 20) {
+        uint64_t before = recorder->store->file.size;
+        Flush flush = next_flush(recorder, samples, true);
+        assert_true(store_append(recorder->store, &flush, false, &(Error){""}));
+        assert_in_range(recorder->store->file.size - before, 1, flush.records.size + CHUNK_FILE_OVERHEAD);
+        buffer_free(&flush.records);
+    }
+    recorder_end(recorder);
+}
+
 TEST(earlier_runs_and_other_jvms_share_maxsize) {
     for (int run = 0; run < 30; run++) {
         Recorder *pair[] = {recorder_start("file=%t.jfr,maxsize=1m"), recorder_start("file=%t.jfr,maxsize=1m")};
@@ -153,6 +165,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST_IN_FOLDER(no_more_is_copied_than_is_discarded),
         TEST_IN_FOLDER(on_a_full_disk_old_chunks_are_freed_in_place),
+        TEST_IN_FOLDER(the_allowance_for_a_new_chunk_covers_its_metadata),
         TEST_IN_FOLDER(earlier_runs_and_other_jvms_share_maxsize),
         TEST_IN_FOLDER(limits_reach_only_finished_recordings_of_the_name),
         TEST_IN_FOLDER(a_long_backlog_is_deleted_at_once),

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { COUNTED_SIZE = 4096 };
 
@@ -19,6 +20,15 @@ void *malloc(size_t size) {
 int pthread_rwlock_rdlock(pthread_rwlock_t *lock) {
     locks++;
     return ((int (*)(pthread_rwlock_t *))dlsym(RTLD_NEXT, "pthread_rwlock_rdlock"))(lock);
+}
+
+/* These look the next function up at each call, so a call from the agent comes back to it. */
+long sysconf(int name) {
+    return ((long (*)(int))dlsym(RTLD_NEXT, "sysconf"))(name);
+}
+
+pid_t getpid(void) {
+    return ((pid_t(*)(void))dlsym(RTLD_NEXT, "getpid"))();
 }
 
 __attribute__((destructor)) static void print_counts(void) {

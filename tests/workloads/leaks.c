@@ -1,5 +1,6 @@
 /* The native half of NativeLeaks.java. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <jni.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -95,8 +96,12 @@ NATIVE(void, mapFile, jint size) {
 
 /* By glibc's own count. */
 NATIVE(jlong, inUse) {
+#ifdef __GLIBC__
     struct mallinfo2 info = mallinfo2();
     return (jlong)(info.uordblks + info.hblkhd);
+#else
+    return 0;
+#endif
 }
 
 static jlong now(void) {
@@ -164,7 +169,8 @@ static void *lock_and_end(void *lock) {
     return NULL;
 }
 
-/* Returns the error of locking twice a mutex that checks for that, or else one whose owner has ended. */
+/* Returns the error of locking twice a mutex that checks for that, or else one whose owner has ended. That one
+ * is then given up, and each later call must say so. */
 NATIVE(jint, lockError, jboolean is_robust) {
     pthread_mutexattr_t kind;
     pthread_mutex_t lock;
@@ -181,5 +187,8 @@ NATIVE(jint, lockError, jboolean is_robust) {
     }
     int error = pthread_mutex_lock(&lock);
     pthread_mutex_unlock(&lock);
+    for (int i = 0; error == EOWNERDEAD && i < 3; i++) {
+        error = pthread_mutex_lock(&lock) == ENOTRECOVERABLE ? error : -1;
+    }
     return error;
 }

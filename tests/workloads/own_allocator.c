@@ -4,7 +4,7 @@
 
 void *volatile kept;
 
-__attribute__((noipa)) static void *je_malloc(size_t size) {
+__attribute__((noinline, used)) static void *je_malloc(size_t size) {
     return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 

@@ -21,7 +21,10 @@ static bool is_native_in(Frame frame, Address start, Address end) {
 static bool is_nested(const HookSample *sample, const Stack *stack) {
     size_t bodies = 0;
     for (size_t i = 0; i < stack->count; i++) {
-        bodies += is_native_in(stack->frames[i], (Address)sample->bodies, (Address)sample->bodies_end);
+        Frame frame = stack->frames[i];
+        bodies +=
+            is_native_in(frame, (Address)sample->bodies, (Address)sample->bodies_end) ||
+            (frame.kind == FRAME_NATIVE && sample->is_hooked_caller && sample->is_hooked_caller(frame.pc));
     }
     return bodies > 1;
 }

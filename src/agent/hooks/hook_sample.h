@@ -19,6 +19,9 @@ typedef struct {
     /* May be NULL. It is called last, while the recording can't end. If it refuses, the event counts as lost.
      */
     bool (*admit)(Event *event);
+
+    /* May be NULL. Whether a caller is itself a hooked function, for a stack that can't be unwound past it. */
+    bool (*is_hooked_caller)(Address pc);
 } HookSample;
 
 /* Does nothing if the call came from within another of the source's hooks, which accounts for it. */

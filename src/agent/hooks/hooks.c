@@ -2,17 +2,21 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/auxv.h>
 
 #include "agent/hooks/imports.h"
 #include "agent/hotspot/layout.h"
+#include "agent/native/image.h"
 #include "arch/detours.h"
+#include "base/hash.h"
 #include "base/libc.h"
 #include "base/min_max.h"
 #include "os/clock.h"
+#include "os/thread.h"
 
 #define SCAN_PERIOD SECOND
 
-enum { MOST_FAILURES = 16, MOST_TRIES = 4 };
+enum { MOST_FAILURES = 16, MOST_TRIES = 4, MOST_THREADS_INSIDE = 32, HOOKED_BITS = 1 << 17 };
 
 typedef struct {
     const HookedFunction *function;
@@ -27,11 +31,13 @@ static struct {
     pthread_mutex_t lock;
     KnownFunction known[MOST_HOOKED_FUNCTIONS];
     size_t known_count;
-    Address allocator; /* any of its functions */
+    Address allocator, c_library; /* any function of each */
+    uint64_t
+        hooked[HOOKED_BITS / 64]; /* a bit for each slot that was hooked since the last hooks_add, by hash */
     char failures[MOST_FAILURES][NAME_MAX + 1];
 
     atomic_size_t failure_count, users;
-    _Atomic pid_t pid;
+    _Atomic pid_t pid, threads_inside[MOST_THREADS_INSIDE];
     _Atomic uint64_t loads_seen; /* the loader's count, at the last whole scan */
     atomic_bool has_private_bindings, wants_another_scan;
 
@@ -93,6 +99,7 @@ const char *hooks_failed_library(size_t number) {
 
 typedef struct {
     void (*visit)(const ImportSlot *slot, void *library);
+    void (*check)(const struct dl_phdr_info *library); /* may be NULL */
     uint64_t loads; /* stop unless the loader's count is this; 0 to go on anyway */
 } LibraryPass;
 
@@ -100,16 +107,49 @@ typedef struct {
  * can't tell what an unbound slot would get. */
 static void check_binding(const ImportSlot *slot, void *library) {
     (void)library;
-    const KnownFunction *known = slot->is_unbound || slot->is_data ? NULL : find_known(slot->name);
+    const KnownFunction *known =
+        slot->is_unbound || slot->is_data || slot->awaits_relocation ? NULL : find_known(slot->name);
     Address value = *slot->place;
     if (known && known->global && value && value != known->global && !target_of(known->function->pool, value)) {
         process.has_private_bindings = true;
     }
 }
 
+/* So does a second definition that is not the system's. Many libraries have their own `new`, which calls
+ * malloc. */
+static void check_definitions(const struct dl_phdr_info *library) {
+    bool is_of_system =
+        library_contains(library, process.c_library) || library->dlpi_addr == getauxval(AT_BASE);
+    for (const KnownFunction *known = process.known;
+         !is_of_system && known < process.known + process.known_count; known++) {
+        if (known->function->scope != HOOK_IF_OF_ALLOCATOR && !library_contains(library, known->global) &&
+            image_export(library, known->function->name)) {
+            process.has_private_bindings = true;
+        }
+    }
+}
+
+/* If another interposer has put its hook in front of ours, a second one of ours could make the two call each
+ * other for ever. */
+static bool may_take(const KnownFunction *known, const ImportSlot *slot, Address target) {
+    size_t bit = hash_word(0, (Address)slot->place) % HOOKED_BITS;
+    bool is_known = target == known->global || !(process.hooked[bit / 64] >> bit % 64 & 1);
+    for (size_t i = 0; i < HOOKS_IN_A_POOL; i++) {
+        is_known |= known->function->pool->targets[i] == target;
+    }
+    process.hooked[bit / 64] |= UINT64_C(1) << bit % 64;
+    return is_known;
+}
+
 static bool is_in_scope(const KnownFunction *known, const struct dl_phdr_info *library) {
     return known->function->scope != HOOK_OUTSIDE_ALLOCATORS ||
            (!library_contains(library, process.allocator) && !library_contains(library, vm.some_function));
+}
+
+/* A program that is not position-independent can offer its own PLT entry as the definition. */
+static bool knows_binding(const KnownFunction *known, const struct dl_phdr_info *library) {
+    return !process.has_private_bindings && known->global &&
+           (*library->dlpi_name || !library_contains(library, known->global));
 }
 
 static void install(const ImportSlot *slot, void *library) {
@@ -119,15 +159,13 @@ static void install(const ImportSlot *slot, void *library) {
         target_of(known->function->pool, value)) {
         return;
     }
-    /* A program that is not position-independent can offer its own PLT entry as the definition. */
-    if (slot->is_unbound &&
-        (process.has_private_bindings || !known->global ||
-         (!*((struct dl_phdr_info *)library)->dlpi_name && library_contains(library, known->global)))) {
+    if (slot->awaits_relocation || (slot->is_unbound && !knows_binding(known, library))) {
         process.wants_another_scan = true;
         return;
     }
     Address target = slot->is_unbound ? known->global : value;
-    if (target != known->global && (slot->is_data || known->function->scope == HOOK_IF_OF_ALLOCATOR)) {
+    if ((target != known->global && (slot->is_data || known->function->scope == HOOK_IF_OF_ALLOCATOR)) ||
+        !may_take(known, slot, target)) {
         return;
     }
     Address hook = hook_for(known->function->pool, target);
@@ -158,6 +196,9 @@ static int visit_library(struct dl_phdr_info *library, size_t size, void *argume
     }
     if (!library_contains(library, (Address)visit_library)) {
         pthread_mutex_lock(&process.lock);
+        if (pass->check) {
+            pass->check(library);
+        }
         imports_visit(library, pass->visit, library);
         pthread_mutex_unlock(&process.lock);
     }
@@ -183,13 +224,44 @@ static void scan(void) {
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         uint64_t loads = count_loads();
         dladdr(NULL, &(Dl_info){0});
-        if (!dl_iterate_phdr(visit_library, &(LibraryPass){check_binding, loads}) &&
-            !dl_iterate_phdr(visit_library, &(LibraryPass){install, loads})) {
+        if (!dl_iterate_phdr(visit_library, &(LibraryPass){check_binding, check_definitions, loads}) &&
+            !dl_iterate_phdr(visit_library, &(LibraryPass){install, NULL, loads})) {
             process.loads_seen = loads;
             return;
         }
     }
     process.wants_another_scan = true;
+}
+
+/* Any function that we call may be an interposer's, which calls dlsym and so comes back here. Returns the place
+ * to leave by, or NULL if the thread is inside already or too many are. */
+static _Atomic pid_t *enter(void) {
+    pid_t tid = thread_id();
+    _Atomic pid_t *end = process.threads_inside + MOST_THREADS_INSIDE, *place = process.threads_inside;
+    for (_Atomic pid_t *each = place; each < end; each++) {
+        if (*each == tid) {
+            return NULL;
+        }
+    }
+    while (place < end && !atomic_compare_exchange_strong(place, &(pid_t){0}, tid)) {
+        place++;
+    }
+    return place < end ? place : NULL;
+}
+
+static void leave(_Atomic pid_t *place) {
+    if (place) {
+        *place = 0;
+    }
+}
+
+/* For a thread that can't be inside already. */
+static _Atomic pid_t *wait_to_enter(void) {
+    _Atomic pid_t *place;
+    while (!(place = enter())) {
+        usleep(1000);
+    }
+    return place;
 }
 
 /* In the child of a fork, a thread that is gone may hold our lock or the loader's. */
@@ -201,9 +273,12 @@ static Address on_loader_call(Address first, Address second, size_t number) {
     if (is_dlopen && (second & DEEP_BINDING)) {
         process.has_private_bindings = true;
     }
-    if (!is_dlopen && process.users && getpid() == process.pid && count_loads() != process.loads_seen) {
+    bool may_scan = !is_dlopen && process.users && bare_system_call(SYS_getpid, 0, 0, 0, 0) == process.pid;
+    _Atomic pid_t *place = may_scan ? enter() : NULL;
+    if (place && count_loads() != process.loads_seen) {
         scan();
     }
+    leave(place);
     errno = callers_errno;
     return (is_dlopen ? &dlopen_pool : &dlsym_pool)->targets[number % HOOKS_IN_A_POOL];
 }
@@ -215,7 +290,8 @@ bool hooks_share_library(Address function, Address other) {
 }
 
 static void turn_on(const HookedFunction *functions, size_t count) {
-    Address allocator = (Address)dlsym(RTLD_DEFAULT, "malloc");
+    Address allocator = (Address)dlsym(RTLD_DEFAULT, "malloc"),
+            c_library = (Address)dlsym(RTLD_DEFAULT, "getopt_long_only");
     for (const HookedFunction *function = functions; function < functions + count; function++) {
         Address global = (Address)dlsym(RTLD_DEFAULT, function->name);
         bool is_wanted = function->scope != HOOK_IF_OF_ALLOCATOR || hooks_share_library(global, allocator);
@@ -225,6 +301,8 @@ static void turn_on(const HookedFunction *functions, size_t count) {
             *(known ? known : &process.known[process.known_count++]) = (KnownFunction){function, global, true};
         }
         process.allocator = allocator;
+        process.c_library = c_library;
+        memset(process.hooked, 0, sizeof process.hooked);
         pthread_mutex_unlock(&process.lock);
     }
     dlerror();
@@ -251,20 +329,24 @@ void hooks_add(const HookedFunction *functions, size_t count) {
             dlopen_pool.hooks[i] = detour_address(HOOKS_IN_A_POOL + i);
         }
     }
+    _Atomic pid_t *place = wait_to_enter();
     process.pid = getpid();
     process.users++;
     turn_on(loader_functions, COUNT_OF(loader_functions));
     turn_on(functions, count);
     scan();
+    leave(place);
 }
 
 /* It need not wait for the loader: a library that is not ready has none of our hooks. */
 void hooks_remove(const HookedFunction *functions, size_t count) {
+    _Atomic pid_t *place = wait_to_enter();
     turn_off(functions, count);
     if (--process.users == 0) {
         turn_off(loader_functions, COUNT_OF(loader_functions));
     }
-    dl_iterate_phdr(visit_library, &(LibraryPass){restore, 0});
+    dl_iterate_phdr(visit_library, &(LibraryPass){restore, NULL, 0});
+    leave(place);
 }
 
 bool hooks_need_maintenance(void) {
@@ -274,9 +356,11 @@ bool hooks_need_maintenance(void) {
 uint64_t hooks_maintain(void) {
     if (clock_now() >= process.scan_due) {
         uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        _Atomic pid_t *place = wait_to_enter();
         if (atomic_exchange(&process.wants_another_scan, false) || count_loads() != process.loads_seen) {
             scan();
         }
+        leave(place);
         process.scan_due = clock_now() + clock_pause_after(own_cpu, SCAN_PERIOD);
     }
     return process.scan_due;

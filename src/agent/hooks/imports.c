@@ -1,12 +1,12 @@
 #include "agent/hooks/imports.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agent/native/image.h"
-#include "base/error.h"
 
 static const Elf64_Phdr *segment_at(const struct dl_phdr_info *library, Address address) {
     for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
@@ -45,37 +45,38 @@ static void visit_relocation(const ImportScan *scan, const Elf64_Rela *relocatio
         Address value = *slot.place;
         bool is_own_function = symbol->st_shndx != SHN_UNDEF && value == library->dlpi_addr + symbol->st_value;
         slot.is_unbound = type == RELOCATION_PLT && !is_own_function && library_contains(library, value);
+        slot.awaits_relocation = type == RELOCATION_PLT && library->dlpi_addr &&
+                                 library_contains(library, library->dlpi_addr + value);
         scan->visit(&slot, scan->state);
     }
 }
 
-static void visit_table(const ImportScan *scan, Address table, size_t size, size_t skipped) {
-    for (size_t i = skipped; table && i < size / sizeof(Elf64_Rela); i++) {
-        visit_relocation(scan, (const Elf64_Rela *)table + i);
+static size_t dynamic_number(const struct dl_phdr_info *library, int64_t tag) {
+    const Elf64_Dyn *entry = image_dynamic_entry(library, tag);
+    return entry ? entry->d_un.d_val : 0;
+}
+
+static void visit_table(const ImportScan *scan, int64_t tag, int64_t size_tag, size_t skipped) {
+    const Elf64_Rela *table = (const Elf64_Rela *)image_dynamic_address(scan->library, tag);
+    size_t count = table ? dynamic_number(scan->library, size_tag) / sizeof *table : 0;
+    for (size_t i = skipped; i < count; i++) {
+        visit_relocation(scan, &table[i]);
     }
 }
 
+/* The relative relocations, which are most, come first and name no symbol. */
 void imports_visit(const struct dl_phdr_info *library, void (*visit)(const ImportSlot *slot, void *state),
                    void *state) {
-    Address dynamic = image_dynamic_section(library), addresses[DT_JMPREL + 1] = {0};
-    size_t numbers[DT_JMPREL + 1] = {0}, relative_count = 0;
-    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        if ((uint64_t)entry->d_tag < COUNT_OF(addresses)) {
-            addresses[entry->d_tag] = image_address_in(entry, dynamic, library->dlpi_addr);
-            numbers[entry->d_tag] = entry->d_un.d_val;
-        }
-        relative_count = entry->d_tag == DT_RELACOUNT ? entry->d_un.d_val : relative_count;
-    }
-    ImportScan scan = {library, (const Elf64_Sym *)addresses[DT_SYMTAB], (const char *)addresses[DT_STRTAB],
-                       visit, state};
+    ImportScan scan = {library, (const Elf64_Sym *)image_dynamic_address(library, DT_SYMTAB),
+                       (const char *)image_dynamic_address(library, DT_STRTAB), visit, state};
     if (scan.symbols && scan.names) {
-        visit_table(&scan, addresses[DT_RELA], numbers[DT_RELASZ], relative_count);
-        visit_table(&scan, addresses[DT_JMPREL], numbers[DT_PLTRELSZ], 0);
+        visit_table(&scan, DT_RELA, DT_RELASZ, dynamic_number(library, DT_RELACOUNT));
+        visit_table(&scan, DT_JMPREL, DT_PLTRELSZ, 0);
     }
 }
 
 /* Has the kernel add 0 to the word, atomically, and wake nobody. The library's headers can't tell, as another
- * interposer may have made the page writable, and rely on that. */
+ * interposer may have made the page writable, and rely on that. Only EFAULT means that it is not. */
 static bool is_writable(_Atomic Address *place) {
     enum { PRIVATE_WAKE_OP = 128 + 5, ADD_ZERO = 1 << 28 };
     uint32_t unused = 0;
@@ -86,7 +87,7 @@ bool import_replace(const ImportSlot *slot, Address expected, Address value) {
     size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
     void *page = (void *)((Address)slot->place / page_size * page_size);
     bool was_writable = is_writable(slot->place);
-    if (!was_writable && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) {
+    if (!was_writable && (errno != EFAULT || mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)) {
         return false;
     }
     atomic_compare_exchange_strong(slot->place, &expected, value);

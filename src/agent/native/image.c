@@ -29,13 +29,13 @@ static size_t count_in_gnu_hash(Address table) {
 
 /* glibc adds the bias to the entries themselves, but not in the vDSO, which may have been linked for any
  * address. So the one is taken that lies nearer to the section. */
-Address image_address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias) {
+static Address address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias) {
     Address given = entry->d_un.d_ptr;
     return labs((long)(given - dynamic_section)) < labs((long)(given + bias - dynamic_section)) ? given
                                                                                                 : given + bias;
 }
 
-Address image_dynamic_section(const struct dl_phdr_info *library) {
+static Address dynamic_section_of(const struct dl_phdr_info *library) {
     for (const Elf64_Phdr *each = library->dlpi_phdr; each < library->dlpi_phdr + library->dlpi_phnum; each++) {
         if (each->p_type == PT_DYNAMIC) {
             return library->dlpi_addr + each->p_vaddr;
@@ -49,7 +49,7 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     Elf64_Dyn entry = {.d_tag = dynamic_section ? DT_NEEDED : DT_NULL};
     for (size_t i = 0; entry.d_tag != DT_NULL && i < MOST_ENTRIES; i++) {
         guard_copy(&entry, dynamic_section + i * sizeof entry, sizeof entry);
-        Address address = image_address_in(&entry, dynamic_section, bias);
+        Address address = address_in(&entry, dynamic_section, bias);
         symbols.table = entry.d_tag == DT_SYMTAB ? address : symbols.table;
         symbols.names = entry.d_tag == DT_STRTAB ? address : symbols.names;
         symbols.count = entry.d_tag == DT_HASH       ? load_u32(address + sizeof(uint32_t))
@@ -60,47 +60,55 @@ SymbolTable image_symbols(Address dynamic_section, Address bias) {
     return symbols;
 }
 
-typedef struct {
-    const char *soname, *name;
-    Address found;
-} ExportSearch;
+const Elf64_Dyn *image_dynamic_entry(const struct dl_phdr_info *library, int64_t tag) {
+    const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic_section_of(library);
+    while (entry && entry->d_tag != tag) {
+        entry = entry->d_tag == DT_NULL ? NULL : entry + 1;
+    }
+    return entry;
+}
 
-/* Tries every chain, which is quick for a library with few exports. */
-static Address find_in_gnu_hash(const uint32_t *table, const Elf64_Sym *symbols, const char *names,
-                                const char *name) {
+Address image_dynamic_address(const struct dl_phdr_info *library, int64_t tag) {
+    const Elf64_Dyn *entry = image_dynamic_entry(library, tag);
+    return entry ? address_in(entry, dynamic_section_of(library), library->dlpi_addr) : 0;
+}
+
+Address image_export(const struct dl_phdr_info *library, const char *name) {
     enum { BUCKET_COUNT, FIRST_SYMBOL, FILTER_WORDS, HEADER_SIZE = 4 };
+    const uint32_t *table = (const uint32_t *)image_dynamic_address(library, DT_GNU_HASH);
+    const Elf64_Sym *symbols = (const Elf64_Sym *)image_dynamic_address(library, DT_SYMTAB);
+    const char *names = (const char *)image_dynamic_address(library, DT_STRTAB);
+    if (!table || !symbols || !names || !table[BUCKET_COUNT]) {
+        return 0;
+    }
     const uint32_t *buckets = table + HEADER_SIZE + 2 * (size_t)table[FILTER_WORDS],
                    *chains = buckets + table[BUCKET_COUNT];
-    for (const uint32_t *bucket = buckets; bucket < chains; bucket++) {
-        for (uint32_t i = *bucket; i; i = chains[i - table[FIRST_SYMBOL]] % 2 ? 0 : i + 1) {
-            if (strcmp(names + symbols[i].st_name, name) == 0) {
-                return symbols[i].st_value;
-            }
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++) {
+        hash = hash * 33 + (uint8_t)*at;
+    }
+    for (uint32_t i = buckets[hash % table[BUCKET_COUNT]]; i;
+         i = chains[i - table[FIRST_SYMBOL]] % 2 ? 0 : i + 1) {
+        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0) {
+            return library->dlpi_addr + symbols[i].st_value;
         }
     }
     return 0;
 }
 
-/* The loader keeps a library mapped meanwhile, so its tables are read directly. */
+typedef struct {
+    const char *soname, *name;
+    Address found;
+} ExportSearch;
+
 static int search_library(struct dl_phdr_info *library, size_t size, void *argument) {
     (void)size;
     ExportSearch *search = argument;
-    Address dynamic = image_dynamic_section(library), names = 0, symbols = 0, hashes = 0, soname = 0;
-    for (const Elf64_Dyn *entry = (const Elf64_Dyn *)dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        Address address = image_address_in(entry, dynamic, library->dlpi_addr);
-        names = entry->d_tag == DT_STRTAB ? address : names;
-        symbols = entry->d_tag == DT_SYMTAB ? address : symbols;
-        hashes = entry->d_tag == DT_GNU_HASH ? address : hashes;
-        soname = entry->d_tag == DT_SONAME ? entry->d_un.d_val : soname;
-    }
-    if (!names || !symbols || !hashes || !soname ||
-        strcmp((const char *)(names + soname), search->soname) != 0) {
-        return false;
-    }
-    Address offset = find_in_gnu_hash((const uint32_t *)hashes, (const Elf64_Sym *)symbols, (const char *)names,
-                                      search->name);
-    search->found = offset ? library->dlpi_addr + offset : 0;
-    return true;
+    const Elf64_Dyn *soname = image_dynamic_entry(library, DT_SONAME);
+    const char *names = (const char *)image_dynamic_address(library, DT_STRTAB);
+    bool is_it = soname && names && strcmp(names + soname->d_un.d_val, search->soname) == 0;
+    search->found = is_it ? image_export(library, search->name) : 0;
+    return is_it;
 }
 
 Address image_find_export(const char *soname, const char *name) {

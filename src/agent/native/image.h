@@ -10,11 +10,12 @@ typedef struct {
     size_t count;
 } SymbolTable;
 
-/* 0 if it has none. */
-Address image_dynamic_section(const struct dl_phdr_info *library);
-
-/* What an entry of that section points to. */
-Address image_address_in(const Elf64_Dyn *entry, Address dynamic_section, Address bias);
+/* These three are for a callback of dl_iterate_phdr. The loader keeps the library mapped meanwhile, so they
+ * read it directly. They give an entry of its dynamic section, what that points to, and a symbol that it
+ * defines; or else 0. */
+const Elf64_Dyn *image_dynamic_entry(const struct dl_phdr_info *library, int64_t tag);
+Address image_dynamic_address(const struct dl_phdr_info *library, int64_t tag);
+Address image_export(const struct dl_phdr_info *library, const char *name);
 
 /* Its exported symbols, from its dynamic section. The count is 0 if they can't be found. */
 SymbolTable image_symbols(Address dynamic_section, Address bias);

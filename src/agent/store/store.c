@@ -15,7 +15,7 @@
 #include "os/file.h"
 #include "os/file_lock.h"
 
-enum { CHUNK_OVERHEAD = 12 * KILOBYTE, CHUNKS_IN_A_LIMIT = 8, MOST_PAST_FILES = 4096 };
+enum { CHUNKS_IN_A_LIMIT = 8, MOST_PAST_FILES = 4096 };
 
 /* `jplumb run` learns the name of each file from a list that its JVMs append to. Returns whether this entry is
  * the list's first, or there is no list. */
@@ -230,7 +230,7 @@ bool store_append(Store *store, Flush *flush, bool begins_file, Error *error) {
     }
     /* Ages are measured from now, not from the flush: while one waits for a full disk, what expires makes room
      * for it. */
-    retention_make_room(store, flush->records.size + CHUNK_OVERHEAD,
+    retention_make_room(store, flush->records.size + CHUNK_FILE_OVERHEAD,
                         MAX(flush->end_ticks, clock_now() - store->created));
     if (*store->pattern && (begins_file || store->file.fd < 0)) {
         if (!begin_file(store, flush, error)) {

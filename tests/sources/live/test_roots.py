@@ -95,7 +95,9 @@ def test_it_searches_once_at_the_stop_and_only_if_asked(jdk):
         jplumb("start", "--live", "--alloc", "128k", jvm.pid)
         jvm.tell(12)
         assert "-> static HeapLeaks.SESSIONS" in jplumb("stop", "--roots", "-o", "flat", jvm.pid).stdout
-    searches = [jplumb_json("info", f"{name}.jfr")["events"].get("jplumb.RootSearch") for name in ("timed", "unasked")]
+    searches = [
+        jplumb_json("info", f"{name}.jfr")["events"].get("jplumb.RootSearch") for name in ("timed", "unasked")
+    ]
     assert searches == [1, None]
 
 

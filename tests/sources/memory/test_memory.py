@@ -13,7 +13,10 @@ long = pytest.mark.long
 @pytest.mark.slice
 @pytest.mark.parametrize(
     "jdk, collector",
-    [(25, "G1"), *(pytest.param(*case, marks=long) for case in [(8, "Parallel"), (11, "Serial"), (17, "G1"), (25, "Z")])],
+    [
+        (25, "G1"),
+        *(pytest.param(*case, marks=long) for case in [(8, "Parallel"), (11, "Serial"), (17, "G1"), (25, "Z")]),
+    ],
     indirect=["jdk"],
 )
 def test_each_use_has_its_line(jdk, collector):
@@ -43,7 +46,9 @@ def test_a_native_leak_is_unexplained_until_it_is_tracked(jdk):
 @long
 def test_the_growth_of_a_spring_boot_service_is_explained(jdk):
     with remote_service() as remote:
-        words = java(jdk, "-jar", shop_jar("tomcat"), *spring_settings(remote), agent="start,nativemem,file=a.jfr")
+        words = java(
+            jdk, "-jar", shop_jar("tomcat"), *spring_settings(remote), agent="start,nativemem,file=a.jfr"
+        )
         with serving(words) as client:
             client.together(*[lambda: client.ask("/orders/{id}", range(500))] * 2)
             jplumb("stop", client.jvm.pid)

@@ -9,6 +9,7 @@ import pytest
 
 from conditions import decoded, on_jdks
 from harness import (
+    COMPILER,
     JEMALLOC,
     TCMALLOC,
     counted_by_mission_control,
@@ -16,6 +17,7 @@ from harness import (
     jplumb_json,
     judge,
     printed_numbers,
+    run,
     shared_library,
     summed_by_converter,
     wait_until,
@@ -23,7 +25,9 @@ from harness import (
 from native_leaks import LEAKS, MEGABYTE, WORKLOADS, ask, async_profiler, leaking, record_leak
 
 MALLOC, HELD = "profiler.Malloc", "jplumb.HeldMemory"
-FORMS = "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers mmap trimmed mremap".split()
+FORMS = (
+    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers mmap trimmed mremap".split()
+)
 long = pytest.mark.long
 
 
@@ -178,6 +182,24 @@ def test_a_library_that_is_bound_to_another_allocator_stays_so(jdk):
     assert before["held"] < MEGABYTE and held_by("plugin_leak") == pytest.approx(50 * MEGABYTE, rel=0.2)
 
 
+@long
+def test_libraries_that_are_hard_to_hook_run_as_before(jdk):
+    def build(name, source, *flags):
+        run(COMPILER, "-shared", "-fPIC", "-O2", "-Wl,-z,lazy", WORKLOADS / source, *flags, "-o", name)
+        return Path(name).resolve()
+
+    private = build("private.so", "private_malloc.c", "-Wl,--default-symver")
+    plugins = [
+        build("resolving.so", "odd_plugins.c"),
+        build("versioned.so", "odd_plugins.c", "-DPRIVATE", private),
+    ]
+    interposer = shared_library(WORKLOADS / "interposer.c")
+    for plugin, preload in zip(plugins, [interposer, ""], strict=True):
+        with leaking(jdk, agent="start,nativemem,force,file=a.jfr", preload=preload) as jvm:
+            ask(jvm, "plugin", plugin, os.RTLD_LAZY, 1, 0)
+            jvm.finish()
+
+
 def hooked_slots(jvm, library):
     """How many words of the library's data point into the agent."""
     maps = [line.split() for line in Path(f"/proc/{jvm.pid}/maps").read_text().splitlines()]
@@ -201,7 +223,9 @@ def test_a_preloaded_interposer_sees_every_call(jdk):
         counts = printed_numbers(jvm.finish()[0])
     assert counts["mallocs"] >= 11 * 20_000 and counts["locks"] >= 200
     assert held_by("NativeLeaks.leak") == pytest.approx(20_000 * 4096, rel=0.2)
-    assert bytes_in("NativeLeaks.waitForReadWriteLock", "--nativelock", "a.jfr") == pytest.approx(waited, rel=0.2)
+    assert bytes_in("NativeLeaks.waitForReadWriteLock", "--nativelock", "a.jfr") == pytest.approx(
+        waited, rel=0.2
+    )
 
 
 @long

@@ -244,7 +244,8 @@ static void visit(PathSearch *search, QueuedObject item) {
     uint64_t target = table_get(&search->targets, item.object);
     FoundObject *found = target && !search->found[target - 1].path ? &search->found[target - 1] : NULL;
     if (!class) {
-        return; /* it was loaded a moment ago */
+        search->has_dropped = true; /* it was loaded a moment ago */
+        return;
     }
     PathNode node = {item.path, name_thread_local(search, item, class), index_of(search, class)};
     bool is_new = class->has_references && mark(search, item.object);

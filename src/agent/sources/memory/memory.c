@@ -16,6 +16,7 @@
 #include "os/sandbox.h"
 
 #define SHORTEST_PERIOD (500 * MILLISECOND)
+#define LONGEST_ALLOCATOR_DELAY (5 * MILLISECOND)
 
 /* The time until the next reading, in multiples of what the last one cost. */
 enum { PAUSE_RATIO = 10000, PAUSE_RATIO_WITH_NATIVE = 200, PAUSE_RATIO_FOR_A_FILE = 100 };
@@ -28,6 +29,8 @@ typedef struct {
     bool has_begun, has_native;
     MetaspaceCounters metaspace;
     uint64_t read_at, cost;
+    uint64_t free_bytes;
+    bool is_allocator_slow;
 } MemoryLedger;
 
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
@@ -42,13 +45,22 @@ static uint64_t bytes_in_status(const char *status, const char *name) {
     return strtoull(proc_status_field(status, name), NULL, 10) * KILOBYTE;
 }
 
+/* The application's malloc waits while the allocator counts. If that is slow, only the user's request repeats
+ * it. */
+static void ask_allocator(MemoryLedger *ledger, bool is_asked_for) {
+    if (ledger->has_native && (is_asked_for || !ledger->is_allocator_slow)) {
+        uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        ledger->free_bytes = allocator_free_bytes(&ledger->allocator);
+        ledger->is_allocator_slow = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu > LONGEST_ALLOCATOR_DELAY;
+    }
+}
+
 static void write_reading(MemoryLedger *ledger, EmitContext *context) {
     char status[4096];
     if (ledger->has_native) {
         held_blocks_take_frees(ledger->held);
     }
     uint64_t native = ledger->has_native ? residency_of_blocks(ledger->held) : 0;
-    uint64_t unused = ledger->has_native ? allocator_free_bytes(&ledger->allocator) : 0;
     ResidentRegions regions = residency_of_regions(&context->buffers->threads);
     uint64_t metaspace = jvm_memory_metaspace(&ledger->metaspace), agent = residency_of_agent();
     file_read_text(status, sizeof status, "/proc/self/status");
@@ -57,7 +69,7 @@ static void write_reading(MemoryLedger *ledger, EmitContext *context) {
     *(flag_is_on("UseZGC") ? &regions.heap : &files) += bytes_in_status(status, "RssShmem");
     /* Free blocks need not be resident, so they can explain no more than is left. */
     uint64_t explained = regions.heap + metaspace + regions.code + regions.stacks + native + files + agent;
-    unused = MIN(unused, resident - MIN(explained, resident));
+    uint64_t unused = MIN(ledger->free_bytes, resident - MIN(explained, resident));
     if (resident) {
         wire_event(context->out, TYPE_MEMORY_LEDGER, 11,
                    (uint64_t[]){clock_now() - context->origin, resident, regions.heap, metaspace, regions.code,
@@ -65,7 +77,7 @@ static void write_reading(MemoryLedger *ledger, EmitContext *context) {
     }
 }
 
-static void take_reading(MemoryLedger *ledger, EmitContext *context) {
+static void take_reading(MemoryLedger *ledger, EmitContext *context, bool is_asked_for) {
     if (!ledger->has_begun) {
         ledger->metaspace = jvm_memory_find_metaspace(&context->names->libraries);
     }
@@ -73,6 +85,7 @@ static void take_reading(MemoryLedger *ledger, EmitContext *context) {
     ledger->has_begun = true;
     ledger->has_native = ledger->held->context != NULL;
     if (sandbox_allows(SANDBOX_MINCORE)) {
+        ask_allocator(ledger, is_asked_for);
         write_reading(ledger, context);
     }
     ledger->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
@@ -84,7 +97,7 @@ static uint64_t tick(void *state, EmitContext *context, uint64_t ticks) {
     (void)ticks;
     MemoryLedger *ledger = state;
     if (!ledger->has_begun || (ledger->held->context && !ledger->has_native)) {
-        take_reading(ledger, context);
+        take_reading(ledger, context, true);
     }
     return UINT64_MAX;
 }
@@ -94,9 +107,9 @@ static void flush(void *state, EmitContext *context, FlushReason reason) {
     uint64_t ratio = reason == FLUSH_ENDS_FILE ? PAUSE_RATIO_FOR_A_FILE
                      : ledger->has_native      ? PAUSE_RATIO_WITH_NATIVE
                                                : PAUSE_RATIO;
-    if (reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST ||
-        clock_now() >= ledger->read_at + MAX(ledger->cost * ratio, SHORTEST_PERIOD)) {
-        take_reading(ledger, context);
+    bool is_asked_for = reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST;
+    if (is_asked_for || clock_now() >= ledger->read_at + MAX(ledger->cost * ratio, SHORTEST_PERIOD)) {
+        take_reading(ledger, context, is_asked_for);
     }
 }
 

@@ -28,7 +28,7 @@ static struct {
     _Atomic uint64_t interval; /* 0 while it is off */
     atomic_bool with_native_frames;
     struct {
-        _Atomic Address lock; /* the C library's; 0 if an interposer comes before it */
+        _Atomic Address lock; /* the C library's; 0 if it must not be tried first */
         _Atomic LockFunction try_lock;
     } functions[LOCK_FORMS];
 } process;
@@ -39,8 +39,15 @@ __attribute__((noinline, cold)) static void sample(Address lock, uint64_t length
     if (event.weight) {
         EVENT_SET_PAYLOAD(&event, lock);
         hook_sample_record(&(HookSample){&event, function, jplumb_lock_hooks_start, jplumb_lock_hooks_end,
-                                         process.with_native_frames, NULL});
+                                         .with_native_frames = process.with_native_frames});
     }
+}
+
+/* glibc's try leaves a robust mutex locked if it can't be recovered. These are the bits of its `__kind` for
+ * that and for the other unusual sorts. In musl's layout they mean nothing, and only pick the slower way. */
+static bool is_unusual_mutex(const void *mutex) {
+    enum { KIND_INDEX = 4, UNUSUAL_KINDS = 0xf0 };
+    return ((const volatile int *)mutex)[KIND_INDEX] & UNUSUAL_KINDS;
 }
 
 /* An interposer must see every call, so only the C library's own function is skipped when a try succeeds. */
@@ -48,7 +55,7 @@ BODY static Address lock_hook(void *lock, LockForm form, Address target) {
     if (!atomic_load_explicit(&process.interval, memory_order_relaxed)) {
         return (Address)((LockFunction)target)(lock);
     }
-    bool can_try = target == process.functions[form].lock;
+    bool can_try = target == process.functions[form].lock && !(form == LOCK_MUTEX && is_unusual_mutex(lock));
     int result = can_try ? atomic_load(&process.functions[form].try_lock)(lock) : EBUSY;
     if (result == EBUSY) {
         uint64_t start = clock_now();
@@ -81,6 +88,13 @@ static const HookedFunction functions[LOCK_FORMS] = {{"pthread_mutex_lock", &mut
                                                      {"pthread_rwlock_rdlock", &read_locks, HOOK_EVERYWHERE},
                                                      {"pthread_rwlock_wrlock", &write_locks, HOOK_EVERYWHERE}};
 
+/* In glibc 2.25 to 2.29, trying a read-write lock can leave its waiters asleep (glibc's bug 23844). */
+static bool can_try_read_write_locks(void) {
+    const char *(*version)(void);
+    *(void **)&version = dlsym(RTLD_DEFAULT, "gnu_get_libc_version");
+    return !version || strverscmp(version(), "2.25") < 0 || strverscmp(version(), "2.30") >= 0;
+}
+
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)state, (void)context, (void)env;
     static const char *const tries[LOCK_FORMS] = {"pthread_mutex_trylock", "pthread_rwlock_tryrdlock",
@@ -90,8 +104,9 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
         Address lock = (Address)dlsym(RTLD_DEFAULT, functions[form].name);
         Address try_lock = (Address)dlsym(RTLD_DEFAULT, tries[form]);
         process.functions[form].try_lock = (LockFunction)try_lock;
-        process.functions[form].lock =
-            hooks_share_library(lock, c_library) && hooks_share_library(try_lock, c_library) ? lock : 0;
+        bool can_try = hooks_share_library(lock, c_library) && hooks_share_library(try_lock, c_library) &&
+                       (form == LOCK_MUTEX || can_try_read_write_locks());
+        process.functions[form].lock = can_try ? lock : 0;
     }
     return handler_stacks_init() || fail(error, "out of memory");
 }

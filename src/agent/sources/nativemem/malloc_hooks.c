@@ -2,6 +2,7 @@
  * A larger block is always sampled, and weighs its size. */
 #include "agent/sources/nativemem/malloc_hooks.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include "agent/buffer/producer.h"
@@ -19,10 +20,17 @@ DEFINE_HOOK_SECTION(jplumb_malloc_hooks);
 
 enum { STRIPE_BITS = 10, STACK_SPACING_BITS = 17, MOST_PARTS_OF_A_MAPPING = 4 };
 
+/* musl's call another hooked function, and have no unwind tables. */
+static const char *const wrapper_names[] = {"calloc", "posix_memalign"};
+enum { WRAPPER_COUNT = COUNT_OF(wrapper_names) };
+
 /* Global, because hooks get no argument of ours. */
 static struct {
     _Atomic uint64_t interval; /* 0 while it is off */
     atomic_bool tracks_blocks, with_native_frames;
+    struct {
+        _Atomic Address start, size;
+    } wrappers[WRAPPER_COUNT];
     alignas(64) _Atomic uint64_t threshold;
     Throttle throttle;
 
@@ -41,6 +49,14 @@ static inline bool is_sampled(size_t size) {
     uint64_t draw = atomic_load_explicit(&process.stripes[stripe].phase, memory_order_relaxed) + golden;
     atomic_store_explicit(&process.stripes[stripe].phase, draw, memory_order_relaxed);
     return (uint64_t)((__uint128_t)draw * interval >> 64) < size && interval;
+}
+
+static bool is_in_wrapper(Address pc) {
+    bool is_inside = false;
+    for (size_t i = 0; i < WRAPPER_COUNT; i++) {
+        is_inside |= pc - process.wrappers[i].start < process.wrappers[i].size;
+    }
+    return is_inside;
 }
 
 static bool track_block(Event *event) {
@@ -65,7 +81,8 @@ __attribute__((noinline, cold)) static void sample(SampledBlock block, Address f
     }
     EVENT_SET_PAYLOAD(&event, block);
     hook_sample_record(&(HookSample){&event, function, jplumb_malloc_hooks_start, jplumb_malloc_hooks_end,
-                                     process.with_native_frames, process.tracks_blocks ? track_block : NULL});
+                                     process.with_native_frames, process.tracks_blocks ? track_block : NULL,
+                                     is_in_wrapper});
 }
 
 static inline void freeing(Address block) {
@@ -209,6 +226,20 @@ static const HookedFunction functions[] = {
 };
 /* clang-format on */
 
+static void find_wrappers(void) {
+    enum { STEP = 16, LONGEST = 1024 };
+    for (size_t i = 0; i < WRAPPER_COUNT; i++) {
+        char *start = dlsym(RTLD_DEFAULT, wrapper_names[i]);
+        size_t size = 0;
+        for (Dl_info found;
+             start && size < LONGEST && dladdr(start + size, &found) && found.dli_saddr == start;) {
+            size += STEP;
+        }
+        process.wrappers[i].start = (Address)start;
+        process.wrappers[i].size = size;
+    }
+}
+
 /* Each stripe begins at a random phase, so that even its first draw is fair. */
 void malloc_hooks_start(uint64_t interval, const Options *options) {
     for (size_t i = 0; i < COUNT_OF(process.stripes); i++) {
@@ -217,6 +248,7 @@ void malloc_hooks_start(uint64_t interval, const Options *options) {
     process.tracks_blocks = !options->no_free;
     process.with_native_frames = options->native_stacks != CSTACK_NO;
     process.threshold = 0;
+    find_wrappers();
     hooks_add(functions, COUNT_OF(functions));
     process.interval = interval; /* last, so that no block is sampled before every `free` is hooked */
 }

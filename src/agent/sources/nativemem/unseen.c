@@ -18,7 +18,7 @@ static const char *const allocators[] = {"je_malloc",        "_rjem_malloc", "ma
 
 void unseen_init(UnseenLibraries *unseen) {
     unseen->allocator = (Address)dlsym(RTLD_DEFAULT, "malloc");
-    unseen->c_library = (Address)dlsym(RTLD_DEFAULT, "getpid");
+    unseen->c_library = (Address)dlsym(RTLD_DEFAULT, "getopt_long_only");
     unseen->loader = (Address)dlsym(RTLD_DEFAULT, "__tls_get_addr");
 }
 
