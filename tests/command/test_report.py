@@ -137,7 +137,7 @@ def test_a_tab_for_each_kind(show, jdk_recording):
     page.get_by_role("tab", name="Allocation").click()
     expect(methods(page).get_by_text("byte[]", exact=True)).to_be_visible()
     assert samples_shown(page) == jplumb_json("top", "--alloc", jdk_recording)["samples"]
-    page.keyboard.press("3")
+    page.keyboard.press("4")
     expect(page.locator("#selection")).to_contain_text("waits")
 
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -175,6 +176,9 @@ NATIVE(jint, lockError, jboolean is_robust) {
     pthread_mutexattr_t kind;
     pthread_mutex_t lock;
     pthread_t thread;
+    if (is_robust && syscall(SYS_get_robust_list, 0, &(void *){NULL}, &(size_t){0}) != 0) {
+        return ENOSYS; /* under qemu, nobody would ever wake us */
+    }
     pthread_mutexattr_init(&kind);
     pthread_mutexattr_settype(&kind, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutexattr_setrobust(&kind, is_robust ? PTHREAD_MUTEX_ROBUST : PTHREAD_MUTEX_STALLED);

@@ -50,12 +50,11 @@ def chains_in(path):
     }
 
 
-@pytest.mark.slice
 @pytest.mark.emulated
 @pytest.mark.parametrize(
     "jdk, flags",
     [
-        (25, "-XX:+UseG1GC"),
+        pytest.param(25, "-XX:+UseG1GC", marks=pytest.mark.slice),
         *(
             pytest.param(*case, marks=long)
             for case in [

@@ -10,11 +10,10 @@ from services import remote_service, serving, shop_jar, spring_settings
 long = pytest.mark.long
 
 
-@pytest.mark.slice
 @pytest.mark.parametrize(
     "jdk, collector",
     [
-        (25, "G1"),
+        pytest.param(25, "G1", marks=pytest.mark.slice),
         *(pytest.param(*case, marks=long) for case in [(8, "Parallel"), (11, "Serial"), (17, "G1"), (25, "Z")]),
     ],
     indirect=["jdk"],

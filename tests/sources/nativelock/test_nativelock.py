@@ -5,21 +5,23 @@ from pathlib import Path
 
 import pytest
 
-from harness import jplumb, jplumb_json, judge, summed_by_converter
+from harness import IS_EMULATED, jplumb, jplumb_json, judge, summed_by_converter
 from native_leaks import ask, leaking
 
 LOCK = "profiler.NativeLock"
 
 
-@pytest.mark.slice
 @pytest.mark.emulated
-@pytest.mark.parametrize("interval, rounds", [("10us", 200), pytest.param("3ms", 2000, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "interval, rounds",
+    [pytest.param("10us", 200, marks=pytest.mark.slice), pytest.param("3ms", 2000, marks=pytest.mark.long)],
+)
 def test_waits_add_up(jdk, interval, rounds):
     with leaking(jdk) as jvm:
         jplumb("start", "--nativelock", interval, "-f", "a.jfr", jvm.pid)
         told = ask(jvm, "contend", rounds, 500)
         jplumb("stop", jvm.pid)
-    assert (told["twice"], told["orphan"]) == (errno.EDEADLK, errno.EOWNERDEAD)
+    assert (told["twice"], told["orphan"]) == (errno.EDEADLK, errno.ENOSYS if IS_EMULATED else errno.EOWNERDEAD)
     recording = judge(Path("a.jfr"))
     assert recording.weight(LOCK, "waitForMutex") == pytest.approx(told["mutex"], rel=0.2)
     assert recording.weight(LOCK, "waitForReadWriteLock") == pytest.approx(told["rwlock"], rel=0.2)
