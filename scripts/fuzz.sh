@@ -14,6 +14,8 @@ seed_jfr() {
     ../bin/jplumb run --quiet --all --wall 20ms --alloc 64k --cstack no --codesize 0 -f "$1/kinds.jfr" -- \
         java -Xmx32m -cp classes Contention platform 2 >/dev/null
     ../bin/jplumb run --quiet --live --alloc 2m --chunktime 1s -f "$1/live.jfr" -- java -cp classes Allocations slow 5 >/dev/null
+    echo 2 | ../bin/jplumb run --quiet --nativemem 1m --nativelock --live --roots --cstack no -j 8 -f "$1/memory.jfr" -- \
+        java -cp classes HeapLeaks 0 >/dev/null
     ../bin/jplumb run --quiet --wall 20ms --lock --trace Service.askDatabase --cstack no -j 8 --codesize 0 \
         -f requests.jfr -- java -cp classes:../lib/jplumb.jar Service pool handed 60 >/dev/null
     ../bin/jplumb convert --from -400ms requests.jfr "$1/requests.jfr"

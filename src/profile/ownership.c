@@ -45,7 +45,7 @@ static const char native_means[] =
     "__libc_realloc __GI___libc_ __mmap tc_ operator os::malloc os::realloc os::strdup AllocateHeap "
     "ReallocateHeap "
     "Chunk:: ChunkPool:: Arena:: resource_allocate_bytes pthread_mutex_lock __pthread_mutex_lock "
-    "___pthread_mutex_lock pthread_rwlock_ __pthread_rwlock_ ___pthread_rwlock_ ";
+    "___pthread_mutex_lock pthread_rwlock_ __pthread_rwlock_ ___pthread_rwlock_ Mutex::lock Monitor::lock ";
 /* Parts of a package's name that say nothing of whose it is. */
 static const char domains[] = "com org net edu gov dev biz info ";
 static const char shared_domains[] = "co com org ac gov github gitlab ";

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "agent/hotspot/code.h"
 #include "agent/hotspot/jvm_memory.h"
