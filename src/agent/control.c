@@ -325,8 +325,8 @@ static bool is_safe_to_finish(void) {
  * long. The recording is valid even if it is not finished. */
 void control_shut_down(JNIEnv *env) {
     pthread_t thread;
-    uint64_t deadline = clock_now() + EXIT_TIMEOUT;
     process_hooks_before_request(env, ACTION_STOP, NULL); /* must run on a Java thread */
+    uint64_t deadline = clock_now() + EXIT_TIMEOUT;
     if (!thread_start(&thread, "jplumb exit", finish_at_exit, NULL, &(Error){""})) {
         if (is_safe_to_finish()) {
             finish_at_exit(&(bool){true});

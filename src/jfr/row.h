@@ -40,3 +40,10 @@ static inline uint64_t row_number(const Row *row, int position) {
 static inline uint64_t row_named(const Row *row, const char *names) {
     return row_number(row, row_find(row, names));
 }
+
+/* Replaces the buffer's content with that member's text. */
+static inline Text row_named_text(const Row *row, const char *names, Buffer *scratch) {
+    buffer_clear(scratch);
+    row_text(row, row_find(row, names), scratch);
+    return buffer_text(scratch);
+}

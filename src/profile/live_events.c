@@ -44,8 +44,7 @@ bool take_live_object(Loader *loader, const SampleEvent *sample) {
 }
 
 static void end_snapshot(Loader *loader, HeapSnapshot snapshot) {
-    TimeRange window = loader->profile->window.range;
-    if (snapshot.time >= window.start && snapshot.time <= window.end) {
+    if (loader_is_in_window(loader, snapshot.time)) {
         ProcessHeap *heap = heap_for(loader, snapshot.series);
         loader->profile->failed |= heap && !heap_end_snapshot(heap, snapshot);
     }

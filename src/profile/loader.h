@@ -84,6 +84,10 @@ static inline bool loader_wants_leaks(const Loader *loader, KindId kind) {
     return loader->profile->options->kind == kind || loader->profile->detail.leaks;
 }
 
+static inline bool loader_is_in_window(const Loader *loader, uint64_t time) {
+    return time >= loader->profile->window.range.start && time <= loader->profile->window.range.end;
+}
+
 /* Bounded, so that sums and differences of them can't overflow. */
 static inline uint64_t loader_bytes_in(const Row *event, const char *field) {
     return (uint64_t)MIN(row_amount(event, row_find(event, field)), 0x1p56);

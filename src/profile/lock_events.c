@@ -8,10 +8,6 @@ static uint64_t length_of(const Row *event) {
     return (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
 }
 
-static bool is_in_window(const Profile *profile, uint64_t time) {
-    return time >= profile->window.range.start && time <= profile->window.range.end;
-}
-
 /* Notes how far the thread's wait has been read. Returns whether this event is a later part of it. */
 static bool follow_wait(Loader *loader, uint64_t identity, const Row *hold) {
     Table *open = &loader->profile->open_waits;
@@ -63,7 +59,7 @@ uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, u
 static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
-    if (loader_wants(loader, KIND_HOLDERS) && is_in_window(profile, start)) {
+    if (loader_wants(loader, KIND_HOLDERS) && loader_is_in_window(loader, start)) {
         holder_join_add_wait(&loader->holders, profile,
                              loader->has_holder_samples ? 0
                                                         : constants_thread(&loader->constants, event, holder),
@@ -84,7 +80,7 @@ void take_hold(Loader *loader, const Binding *binding, const Row *event) {
 
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t time = time_of(binding, event);
-    if (loader_wants(loader, KIND_HOLDERS) && is_in_window(loader->profile, time)) {
+    if (loader_wants(loader, KIND_HOLDERS) && loader_is_in_window(loader, time)) {
         Bucket bucket = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
                          constants_thread(&loader->constants, event, binding->thread), 0};
         holder_join_add_holder_sample(&loader->holders, bucket, time, row_named(event, "weight"));

@@ -9,7 +9,7 @@ void take_memory_reading(Loader *loader, const Binding *binding, const Row *even
     for (MemoryPart part = 0; part < MEMORY_PART_COUNT; part++) {
         reading.parts[part] = loader_bytes_in(event, memory_part_names[part].field);
     }
-    if (reading.time >= profile->window.range.start && reading.time <= profile->window.range.end) {
+    if (loader_is_in_window(loader, reading.time)) {
         buffer_append(&profile->memory.readings, &reading, sizeof reading);
     }
     profile->failed |= profile->memory.readings.failed;

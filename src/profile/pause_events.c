@@ -7,12 +7,6 @@ static bool wants_pauses(const Loader *loader) {
     return loader->keeps_timed_samples || loader->profile->detail.pauses;
 }
 
-static Text text_in(const Row *event, const char *field, Buffer *scratch) {
-    buffer_clear(scratch);
-    row_text(event, row_find(event, field), scratch);
-    return buffer_text(scratch);
-}
-
 static const char *words_for_collector(Text name) {
     static const char *const full[] = {"G1Full", "SerialOld", "ParallelOld"};
     static const char *const young[] = {"G1New", "DefNew", "ParallelScavenge", "ParNew"};
@@ -32,13 +26,14 @@ static const char *words_for_collector(Text name) {
 /* As in "full collection (System.gc())" or "ThreadDump"; 0 if the event has neither. */
 static uint32_t reason_in(Profile *profile, const Row *event, const char *collector) {
     Buffer scratch = {0}, reason = {0};
-    if (text_in(event, collector, &scratch).size) {
+    if (row_named_text(event, collector, &scratch).size) {
         buffer_printf(&reason, "%s", words_for_collector(buffer_text(&scratch)));
-        if (text_in(event, "cause", &scratch).size || text_in(event, "operation", &scratch).size) {
+        if (row_named_text(event, "cause", &scratch).size ||
+            row_named_text(event, "operation", &scratch).size) {
             buffer_printf(&reason, " (%.*s)", (int)MIN(scratch.size, 100), buffer_text(&scratch).data);
         }
     } else {
-        buffer_append_text(&reason, text_in(event, "operation", &scratch));
+        buffer_append_text(&reason, row_named_text(event, "operation", &scratch));
     }
     uint32_t number = reason.size ? profile_add_string(profile, buffer_text(&reason)) : 0;
     profile->failed |= reason.failed || scratch.failed;

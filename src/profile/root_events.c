@@ -4,19 +4,9 @@
 
 enum { MOST_JDK_LINKS = 256 };
 
-static Text text_in(const Row *row, const char *field, Buffer *scratch) {
-    buffer_clear(scratch);
-    row_text(row, row_find(row, field), scratch);
-    return buffer_text(scratch);
-}
-
-static bool is_in_window(const Loader *loader, uint64_t time) {
-    return time >= loader->profile->window.range.start && time <= loader->profile->window.range.end;
-}
-
 static void add_search(Loader *loader, RootSearch search) {
     Buffer *searches = &loader->profile->memory.searches;
-    if (is_in_window(loader, search.time)) {
+    if (loader_is_in_window(loader, search.time)) {
         buffer_append(searches, &search, sizeof search);
     }
     loader->profile->failed |= searches->failed;
@@ -24,7 +14,7 @@ static void add_search(Loader *loader, RootSearch search) {
 
 static void add_path(Loader *loader, RootPath path) {
     Buffer *paths = &loader->profile->memory.paths;
-    if (path.stack && is_in_window(loader, path.time)) {
+    if (path.stack && loader_is_in_window(loader, path.time)) {
         buffer_append(paths, &path, sizeof path);
     }
     loader->profile->failed |= paths->failed;
@@ -44,8 +34,8 @@ void take_root_path(Loader *loader, const Binding *binding, const Row *event) {
     RootPath path = {loader->settings.process, time_of(binding, event),
                      .bytes = loader_bytes_in(event, "size")};
     path.stack = constants_stack(&loader->constants, event, binding->stack, edits);
-    path.root = profile_add_string(profile, text_in(event, "root", &scratch));
-    Text links = text_in(event, "references", &scratch);
+    path.root = profile_add_string(profile, row_named_text(event, "root", &scratch));
+    Text links = row_named_text(event, "references", &scratch);
     for (ChainLink link; chain_next(&links, &link);) {
         chain_add(&chain, link);
     }
@@ -63,11 +53,12 @@ static void add_jdk_link(ChainBuilder *chain, const Row *reference) {
     row_follow(reference, row_find(reference, "object"), &holder);
     row_follow(&holder, row_find(&holder, "type"), &type);
     row_follow(reference, row_find(reference, "field"), &member);
-    ChainLink link = {text_in(&holder, "description", &class), text_in(&member, "name", &field), LINK_STATIC};
+    ChainLink link = {row_named_text(&holder, "description", &class), row_named_text(&member, "name", &field),
+                      LINK_STATIC};
     if ((row_named(&member, "modifiers") & STATIC_MODIFIER) && text_starts_with(link.class, class_mark)) {
         link.class = text_after(link.class, strlen(class_mark));
     } else {
-        link.class = text_in(&type, "name", &class);
+        link.class = row_named_text(&type, "name", &class);
         link.kind = text_starts_with(link.class, "[") ? LINK_ELEMENT : LINK_FIELD;
     }
     chain_add(chain, link);
@@ -102,7 +93,7 @@ static uint32_t read_jdk_root(Profile *profile, const Row *root) {
     row_text(root, row_find(root, "system"), &text);
     buffer_printf(&text, ": ");
     row_text(root, row_find(root, "type"), &text);
-    if (text_in(root, "description", &scratch).size) {
+    if (row_named_text(root, "description", &scratch).size) {
         buffer_printf(&text, " (");
         buffer_append_text(&text, buffer_text(&scratch));
         buffer_printf(&text, ")");

@@ -67,7 +67,7 @@ bool heap_field_is_static(Address id) {
     return !(id & OF_INSTANCE);
 }
 
-/* A static field's id points to a JNIid, in which the offset follows two pointers. */
+/* A static field's id points to a JNIid, in which the offset follows the Klass and another pointer. */
 uint32_t heap_field_offset(Address id) {
     return heap_field_is_static(id) ? load_u32(id + 2 * WORD) : (uint32_t)(id >> vm.field_id_shift);
 }

@@ -47,6 +47,11 @@ static inline Address heap_klass_in_mirror(Address mirror) {
 bool heap_field_is_static(Address id);
 uint32_t heap_field_offset(Address id);
 
+/* A self-check of how a static field's id is read. */
+static inline bool heap_field_is_of(Address id, Address klass) {
+    return load_word(id) == klass;
+}
+
 /* The Java id of a Thread object; 0 for 0. */
 static inline uint64_t heap_thread_id(Address thread) {
     return thread ? load_word(thread + heap_fields.id) : 0;

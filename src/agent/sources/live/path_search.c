@@ -122,9 +122,15 @@ static void link_class(const PathSearch *search, ClassEntry *class) {
 static void index_classes(PathSearch *search) {
     size_t count = BUFFER_COUNT(&search->classes->classes, ClassEntry);
     for (size_t i = 0; i < count; i++) {
-        Address klass = heap_klass_in_mirror(mirror_of(class_table_class(search->classes, i)));
+        const ClassEntry *class = class_table_class(search->classes, i);
+        Address klass = heap_klass_in_mirror(mirror_of(class));
         if (klass) {
             table_put(&search->class_numbers, klass, i + 1);
+        }
+        if (class->is_class && class->static_fields) {
+            const ReferenceField *field =
+                class_table_field(search->classes, class->first_field + class->instance_fields);
+            search->has_unknown_layout = !heap_field_is_of((Address)field->id, klass);
         }
     }
     for (size_t i = 0; i < count; i++) {

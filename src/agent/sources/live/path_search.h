@@ -65,7 +65,7 @@ typedef struct {
     FoundObject *found; /* for each entry of `tracked` */
     PathNode *nodes;
     uint64_t objects_visited;
-    bool is_finished;
+    bool is_finished, has_unknown_layout;
 
     /* All of these lie in one mapping, so nothing is allocated in the pause. */
     void *memory;

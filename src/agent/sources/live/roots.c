@@ -141,7 +141,8 @@ static bool search_heap(PathSearch *search, JNIEnv *env, RootPaths *paths, Error
     bool is_searched = walk_roots(search_in_pause, search, &paths->pause, error);
     paths->is_finished = search->is_finished && (paths->is_finished || !search->targets_left);
     paths->objects_visited = search->objects_visited;
-    return is_searched;
+    return is_searched &&
+           (!search->has_unknown_layout || fail(error, "this JVM's layout of static fields is unknown"));
 }
 
 RootPaths *roots_find(JNIEnv *env, const LiveTable *tracked, uint64_t budget, Error *error) {

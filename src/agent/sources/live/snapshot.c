@@ -195,8 +195,7 @@ void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
     snapshot->first = snapshot->first ? snapshot->first : ticks;
     uint64_t period = MIN((ticks - snapshot->first) / AGE_TO_PERIOD_RATIO, LONGEST_PERIOD);
     bool is_due = table->collected_epochs != snapshot->collected_epochs && ticks >= snapshot->last + period;
-    RootPaths *paths =
-        reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST ? atomic_exchange(&table->root_paths, NULL) : NULL;
+    RootPaths *paths = reason >= FLUSH_FOR_DUMP ? atomic_exchange(&table->root_paths, NULL) : NULL;
     if (reason >= FLUSH_FOR_DUMP || is_due) {
         write_snapshot(snapshot, reason, paths);
     }

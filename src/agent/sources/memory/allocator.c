@@ -17,6 +17,7 @@ Allocator allocator_find(void) {
     *(void **)&allocator.tcmalloc_property = find_beside_malloc("MallocExtension_GetNumericProperty");
     *(void **)&allocator.info = find_beside_malloc("mallinfo2");
     *(void **)&allocator.old_info = find_beside_malloc("mallinfo");
+    dlerror(); /* or the caller's next check would find our failed look-ups */
     return allocator;
 }
 
