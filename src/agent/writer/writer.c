@@ -284,6 +284,9 @@ static void flush_all(Writer *writer, bool for_dump) {
                          : ticks >= writer->chunk_due ? FLUSH_ENDS_CHUNK
                                                       : FLUSH_ROUTINE;
     flush_emitters(writer, reason);
+    if (reason == FLUSH_ENDS_FILE) { /* a snapshot can take long; see catch_up */
+        rings_drain(&writer->buffers.urgent_rings, consume, &writer->context);
+    }
     flush(writer, reason == FLUSH_ENDS_FILE, false);
 }
 
