@@ -56,8 +56,9 @@ def libraries(count: int) -> list[Path]:
     return [first, *(Path(shutil.copy(first, FOLDER / f"libcopy{count}-{n}.so")) for n in range(count))]
 
 
-def leaks() -> list[Path]:
-    return [shared_library(SOURCES / "leaks.c")]
+def leaks() -> list[object]:
+    """The child of a fork can hang in qemu's own locks."""
+    return [shared_library(SOURCES / "leaks.c"), "no-fork" if IS_EMULATED else "fork"]
 
 
 def reporter() -> list[Path]:
