@@ -32,7 +32,7 @@ def compiled(release: int) -> Path:
     sources = {
         8: [*SOURCES.glob("soak/*.java"), ROOT / "tests/judges/ReferenceJudge.java"],
         17: [*SOURCES.glob("jetty/*.java")],
-        22: [*SOURCES.glob("soak/foreign/*.java")],
+        23: [*SOURCES.glob("soak/foreign/*.java")],
     }
     folder, path = FOLDER / f"classes-{release}", f"{classes()}:{jars('jetty-*', 'slf4j-*')}"
     flags = ["-source", release, "-target", release, "-Xlint:all,-options", "-Werror", "-proc:none"]
@@ -141,7 +141,7 @@ PROGRAMS = {
     "collecting": Program("Hostile$Collecting", "Hostile$Collecting.call"),
     "jni": Program("Upcalls$Jni", "Hostile.mix", lambda: libraries(0)),
     "libraries": Program("Upcalls$Libraries", "Hostile.beside", lambda: libraries(502)),
-    "foreign": Program("Sorting", "Sorting.compare", oldest=22),
+    "foreign": Program("Sorting", "Sorting.compare", oldest=23),  # 22.0.1 crashes with no agent too
     **NEIGHBOURS,
     **NATIVE,
 }
