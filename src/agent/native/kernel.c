@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/min_max.h"
+#include "os/clock.h"
 
 enum { GROUP_SIZE = 128, LONGEST_NAME = UINT8_MAX, LONGEST_FUNCTION = UINT16_MAX, LINES_BETWEEN_WORK = 256 };
 
@@ -68,16 +69,27 @@ static void trim(Buffer *buffer) {
     }
 }
 
+/* Work can be due again as soon as it is done, so the reading is given as much CPU time as the work has taken.
+ * `due` is a reading of this thread's CPU clock. */
+static void run_in_turn(UrgentWork work, uint64_t *due) {
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (start >= *due) {
+        work.run(work.state);
+        *due = 2 * clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+    }
+}
+
 void kernel_symbols_read(KernelSymbols *symbols, size_t *budget, UrgentWork work) {
     FILE *list = fopen("/proc/kallsyms", "re");
     char line[LONGEST_SYMBOL], previous[LONGEST_NAME + 1] = "", block[16 * 1024];
+    uint64_t work_due = 0;
     if (list) {
         setvbuf(list, block, _IOFBF, sizeof block); /* by default it would read 1 KB at a time */
     }
     for (size_t number = 0;
          list && bytes_held(symbols) < *budget / 4 * 3 && fgets_unlocked(line, sizeof line, list); number++) {
         if (work.run && number % LINES_BETWEEN_WORK == 0) {
-            work.run(work.state);
+            run_in_turn(work, &work_due);
         }
         const char *rest = line;
         Address address = read_address(&rest);

@@ -18,7 +18,7 @@ typedef struct {
 } UrgentWork;
 
 /* Keeps as many as fit in three quarters of `*budget`, and subtracts that. It runs `work` every few hundred
- * lines. */
+ * lines, for up to half of the time. */
 void kernel_symbols_read(KernelSymbols *symbols, size_t *budget, UrgentWork work);
 bool kernel_symbols_name(const KernelSymbols *symbols, Address address, char name[LONGEST_SYMBOL]);
 void kernel_symbols_free(KernelSymbols *symbols);
