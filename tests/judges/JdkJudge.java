@@ -15,7 +15,10 @@ import jdk.jfr.consumer.RecordedStackTrace;
 import jdk.jfr.consumer.RecordedThread;
 import jdk.jfr.consumer.RecordingFile;
 
-/** Prints what the JDK's reader finds in each file, in lines of tab-separated words. A null reference fails it. */
+/**
+ * Prints what the JDK's reader finds in each file, in lines of tab-separated words. In a file of jplumb's, a CPU sample
+ * with a null reference fails it.
+ */
 public class JdkJudge {
     private static final PrintWriter OUT =
             new PrintWriter(new BufferedWriter(new OutputStreamWriter(System.out, StandardCharsets.UTF_8)));
@@ -39,7 +42,11 @@ public class JdkJudge {
     public static void main(String[] paths) throws IOException {
         for (String path : paths) {
             OUT.println("file\t" + path);
-            read(path);
+            try {
+                read(path);
+            } catch (RuntimeException failure) {
+                throw new IOException(path, failure);
+            }
         }
         OUT.flush();
     }
@@ -55,7 +62,7 @@ public class JdkJudge {
                 sum[0]++;
                 sum[1] += weight(event);
                 if (type.equals("jdk.ExecutionSample")) {
-                    printSample(event, stacks);
+                    printSample(event, stacks, path);
                 } else if (DETAILS.containsKey(type)) {
                     printOther(event, DETAILS.get(type), stacks);
                 } else if (type.equals("jdk.ActiveSetting")) {
@@ -99,11 +106,20 @@ public class JdkJudge {
         return thread.getJavaName() != null ? thread.getJavaName() : thread.getOSName();
     }
 
-    private static void printSample(RecordedEvent event, Map<RecordedStackTrace, Integer> stacks) {
+    private static boolean isOurs(String path) throws IOException {
+        try (RecordingFile file = new RecordingFile(Paths.get(path))) {
+            return file.readEventTypes().stream().anyMatch(type -> type.getName().startsWith("jplumb."));
+        }
+    }
+
+    /** The JDK's own recorder now and then writes a sample whose thread is not in the file. */
+    private static void printSample(RecordedEvent event, Map<RecordedStackTrace, Integer> stacks, String path)
+            throws IOException {
         Instant time = event.getStartTime();
         int stack = numberOf(event.getStackTrace(), stacks);
+        RecordedThread thread = event.getThread("sampledThread");
         OUT.println("sample\t" + (time.getEpochSecond() * 1_000_000_000 + time.getNano()) + "\t" + stack + "\t"
-                + nameOf(event.getThread("sampledThread")));
+                + (thread == null && !isOurs(path) ? "" : nameOf(thread)));
     }
 
     /** The JDK's own recordings have events that lack a stack or a class, and those are left out. */
