@@ -10,6 +10,7 @@
 #include "agent/native/symbols.h"
 #include "base/log.h"
 #include "os/cgroup.h"
+#include "os/clock.h"
 #include "os/proc.h"
 
 static void write_file(const char *path, const char *text) {
@@ -140,12 +141,28 @@ TEST(kernel_symbols_agree_with_their_list) {
     assert_true(checked > 0);
 }
 
+static void work_for_a_millisecond(void *total) {
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    while (clock_read(CLOCK_THREAD_CPUTIME_ID) < start + MILLISECOND) {
+    }
+    *(uint64_t *)total += MILLISECOND;
+}
+
+TEST(work_that_is_always_due_leaves_half_of_the_time_for_kernel_symbols) {
+    KernelSymbols symbols = {0};
+    uint64_t work = 0, start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    kernel_symbols_read(&symbols, &(size_t){64 * MEGABYTE}, (UrgentWork){work_for_a_millisecond, &work});
+    assert_in_range(work, MILLISECOND, (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) / 2 + MILLISECOND);
+    kernel_symbols_free(&symbols);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_cpu_quota_counts),
         cmocka_unit_test(functions_are_found_in_any_order_and_never_misnamed),
         cmocka_unit_test(symbols_are_demangled),
         cmocka_unit_test(kernel_symbols_agree_with_their_list),
+        cmocka_unit_test(work_that_is_always_due_leaves_half_of_the_time_for_kernel_symbols),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

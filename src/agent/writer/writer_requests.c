@@ -2,15 +2,26 @@
 #include "agent/writer/writer_state.h"
 #include "os/clock.h"
 
+/* A writer that runs but flushes nothing, as while it reads symbols on busy cores, gets so many more timeouts.
+ */
+enum { MOST_EXTENSIONS = 4 };
+
+/* 0 if it is unknown. */
+static uint64_t cpu_time_of(const Writer *writer) {
+    clockid_t clock;
+    return pthread_getcpuclockid(writer->thread, &clock) == 0 ? clock_read(clock) : 0;
+}
+
 /* Returns whether the thread has answered. */
 static bool ask_for_flush(Writer *writer, uint64_t timeout) {
     uint64_t request = ++writer->flushes_asked;
     wake_event_signal(&writer->buffers.writer_wake);
-    for (uint64_t before = writer->batches; writer->flushes_done < request;) {
-        if (!wake_event_wait(&writer->flushed, clock_now() + timeout) && writer->batches == before) {
+    for (int extensions = 0; writer->flushes_done < request;) {
+        uint64_t batches = writer->batches, cpu = cpu_time_of(writer);
+        if (!wake_event_wait(&writer->flushed, clock_now() + timeout) && writer->batches == batches &&
+            (cpu_time_of(writer) == cpu || extensions++ == MOST_EXTENSIONS)) {
             break;
         }
-        before = writer->batches;
     }
     return writer->flushes_done >= request;
 }

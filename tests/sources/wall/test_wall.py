@@ -195,12 +195,24 @@ def test_the_first_moments_count_though_the_writer_is_reading_symbols(jdk):
     assert statistics.median(share() for _ in range(3)) == pytest.approx(1, abs=0.03)
 
 
+def endless_kernel_symbols(seconds):
+    return f"""mkfifo symbols; mount --bind symbols /proc/kallsyms
+        (timeout {seconds} sh -c 'exec yes 1 d data >symbols' &)"""
+
+
+@pytest.mark.long
+def test_a_dump_waits_for_a_writer_that_is_still_reading_symbols(jdk):
+    words = java(jdk, "Busy", agent="start,event=cpu,wall=10ms,file=a.jfr")
+    with running(with_mounts(endless_kernel_symbols(5), words)) as jvm:
+        jplumb("dump", "-f", "dump.jfr", jvm.pid)
+    assert judge(Path("dump.jfr")).of("spinner")
+
+
 @pytest.mark.long
 def test_threads_that_end_before_the_kernels_symbols_are_read_count_whole(jdk):
-    endless_list = """mkfifo symbols; mount --bind symbols /proc/kallsyms
-        (timeout 3 sh -c 'exec yes 1 d data >symbols' &)"""
     words = java(jdk, "Sleepers", "lives", 2, agent="start,event=cpu,interval=1ms,wall=2ms,file=a.jfr")
-    lifetimes, recording = printed_numbers(run(*with_mounts(endless_list, words)).stdout), judge(Path("a.jfr"))
+    lifetimes = printed_numbers(run(*with_mounts(endless_kernel_symbols(3), words)).stdout)
+    recording = judge(Path("a.jfr"))
     sampled = {name: 2 * MILLISECOND * recording.weight(WALL, thread=name) for name in lifetimes}
     assert len(lifetimes) == 3 and sampled == pytest.approx(lifetimes, rel=0.1)
 
