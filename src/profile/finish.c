@@ -54,7 +54,32 @@ static void warn_of_dropped_rows(Profile *profile) {
     }
 }
 
+/* No hook can count the calls that go round it, but what they keep shows in the ledger. A smaller rest can be
+ * the collector's tables, or the error of the estimates. */
+static void warn_of_unseen_growth(Profile *profile) {
+    enum { LEAST_MEGABYTES = 32, LEAST_PERCENT = 25 };
+    Buffer chosen = {0};
+    memory_facts_choose_readings(&profile->memory, &chosen);
+    const MemoryReading *first = BUFFER_ITEMS(&chosen, MemoryReading);
+    const MemoryReading *last = chosen.size ? first + BUFFER_COUNT(&chosen, MemoryReading) - 1 : NULL;
+    if (last && last->tracks_native) {
+        int64_t growth = (int64_t)last->resident - (int64_t)first->resident;
+        int64_t unseen = MIN(memory_reading_unexplained(last) - memory_reading_unexplained(first), growth);
+        if (unseen > MAX(LEAST_MEGABYTES * (int64_t)MEGABYTE, growth / 100 * LEAST_PERCENT)) {
+            warn(&profile->warnings,
+                 "resident memory grew by %s, and %s of that is unexplained, so the samples of native memory "
+                 "may "
+                 "miss a leak",
+                 quantity_rounded(QUANTITY_SIZE, (uint64_t)growth).text,
+                 quantity_rounded(QUANTITY_SIZE, (uint64_t)unseen).text);
+        }
+    }
+    profile->failed |= chosen.failed;
+    buffer_free(&chosen);
+}
+
 static void warn_of_native_memory(Profile *profile) {
+    warn_of_unseen_growth(profile);
     for (uint32_t i = 1; i <= interner_count(&profile->memory.unseen); i++) {
         Text finding = interner_get(&profile->memory.unseen, i);
         warn(&profile->warnings, "the native memory of %.*s", (int)MIN(finding.size, 400), finding.data);

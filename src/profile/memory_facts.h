@@ -48,4 +48,8 @@ typedef struct {
 /* Negative if the estimates of the parts add up to more than is resident. */
 int64_t memory_reading_unexplained(const MemoryReading *reading);
 
+/* Fills an empty buffer with the readings of the process that got largest, in order. If native memory was
+ * tracked, only those that have it. Returns whether there are other processes. */
+bool memory_facts_choose_readings(const MemoryFacts *facts, Buffer *chosen);
+
 void memory_facts_free(MemoryFacts *facts);

@@ -5,34 +5,6 @@
 
 enum { MOST_POINTS = 200, NOTABLE_GROWTH_IN_MEGABYTES = 16 };
 
-static int by_time(const void *left, const void *right, void *unused) {
-    (void)unused;
-    const MemoryReading *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
-/* Those of the process that got largest, in order. If native memory was tracked, only those that have it.
- * Returns whether there are other processes. */
-static bool choose_readings(const Profile *profile, Buffer *chosen) {
-    const MemoryReading *all = BUFFER_ITEMS(&profile->memory.readings, MemoryReading), *largest = all;
-    size_t count = BUFFER_COUNT(&profile->memory.readings, MemoryReading);
-    bool tracks_native = false, has_others = false;
-    for (size_t i = 0; i < count; i++) {
-        largest = all[i].resident > largest->resident ? &all[i] : largest;
-    }
-    for (size_t i = 0; i < count; i++) {
-        tracks_native |= all[i].process == largest->process && all[i].tracks_native;
-        has_others |= all[i].process != largest->process;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (all[i].process == largest->process && all[i].tracks_native == tracks_native) {
-            buffer_append(chosen, &all[i], sizeof *all);
-        }
-    }
-    buffer_sort(chosen, sizeof(MemoryReading), by_time, NULL);
-    return has_others;
-}
-
 static void write_size(int64_t bytes, const char *plus, Buffer *out) {
     Message text;
     message_set(&text, "%s%s",
@@ -69,7 +41,7 @@ static void write_table(const MemoryReading *first, const MemoryReading *last, b
 
 void memory_ledger_write(const Profile *profile, Buffer *out) {
     Buffer chosen = {0};
-    bool has_others = choose_readings(profile, &chosen);
+    bool has_others = memory_facts_choose_readings(&profile->memory, &chosen);
     const MemoryReading *readings = BUFFER_ITEMS(&chosen, MemoryReading);
     if (chosen.size) {
         write_table(readings, readings + BUFFER_COUNT(&chosen, MemoryReading) - 1, has_others, out);
@@ -114,7 +86,7 @@ static void write_readings_json(const Profile *profile, const MemoryReading *rea
 
 void memory_ledger_write_json(const Profile *profile, JsonWriter *json) {
     Buffer chosen = {0};
-    choose_readings(profile, &chosen);
+    memory_facts_choose_readings(&profile->memory, &chosen);
     if (chosen.size) {
         json_newline(json, 1);
         json_begin_object(json, "memory");
