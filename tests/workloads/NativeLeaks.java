@@ -16,7 +16,7 @@ import java.util.zip.Deflater;
 @SuppressWarnings("restricted")
 public class NativeLeaks {
     static final List<String> FORMS = Arrays.asList("malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc",
-            "memalign", "strdup", "pointers", "mmap", "trimmed", "mremap");
+            "memalign", "strdup", "pointers", "dlsym", "mmap", "trimmed", "mremap");
     static final int MEGABYTE = 1 << 20;
     static final List<Object> KEPT = new ArrayList<>();
     static final byte[] TEXT = new byte[100];
@@ -130,24 +130,24 @@ public class NativeLeaks {
         release(0, allocate(0, bytes, false), bytes);
     }
 
-    static void waitForMutex(AtomicLong waited, int microseconds) {
-        waited.addAndGet(hold(0, microseconds));
+    static void waitForMutex(AtomicLong waited, int which, int microseconds) {
+        waited.addAndGet(hold(which, microseconds));
     }
 
     static void waitForReadWriteLock(AtomicLong waited, int which, int microseconds) {
         waited.addAndGet(hold(which, microseconds));
     }
 
-    static String contend(int rounds, int microseconds) throws InterruptedException {
+    static String contend(int rounds, int microseconds, boolean isTimed) throws InterruptedException {
         AtomicLong mutex = new AtomicLong();
         AtomicLong readWrite = new AtomicLong();
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < 6; i++) {
-            int which = i % 3;
+            int which = i % 3 + (isTimed ? 3 : 0);
             threads.add(new Thread(() -> {
                 for (int round = 0; round < rounds; round++) {
-                    if (which == 0) {
-                        waitForMutex(mutex, microseconds);
+                    if (which % 3 == 0) {
+                        waitForMutex(mutex, which, microseconds);
                     } else {
                         waitForReadWriteLock(readWrite, which, microseconds);
                     }
@@ -182,8 +182,8 @@ public class NativeLeaks {
             case "plugin": // PATH FLAGS MEGABYTES UNLOADS
                 usePlugin(words[1], numbers[0], numbers[1], numbers[2] != 0);
                 return "done";
-            case "contend": // ROUNDS MICROSECONDS
-                return contend(numbers[0], numbers[1]);
+            case "contend": // ROUNDS MICROSECONDS [timed]
+                return contend(numbers[0], numbers[1], words.length > 3);
             case "churn": // COUNT
                 return "ns=" + churn(numbers[0]);
             case "file": // MEGABYTES

@@ -26,6 +26,7 @@ enum {
     MEMALIGN,
     STRDUP,
     POINTERS,
+    LOOKED_UP,
     MMAP,
     TRIMMED,
     MREMAP
@@ -34,6 +35,13 @@ enum {
 /* As a library with a replaceable allocator has them. */
 void *(*volatile chosen_malloc)(size_t) = malloc;
 void (*volatile chosen_free)(void *) = free;
+
+/* As Java's bridges to native code find a function. */
+static void *look_up(const char *name) {
+    void *program = dlopen(NULL, RTLD_LAZY), *function = dlsym(program, name);
+    dlclose(program);
+    return function;
+}
 
 static char *map(size_t size) {
     return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -64,6 +72,7 @@ static void *allocate(int form, size_t size) {
     case MEMALIGN: return memalign(16, size);
     case STRDUP: return duplicate(size);
     case POINTERS: return chosen_malloc(size);
+    case LOOKED_UP: return ((void *(*)(size_t))look_up("malloc"))(size);
     case MMAP: return map(size);
     case TRIMMED: return map_and_trim(size);
     default: return mremap(map(size / 2), size / 2, size, MREMAP_MAYMOVE);
@@ -81,6 +90,8 @@ NATIVE(void, release, jint form, jlong block, jint size) {
         munmap((void *)block, (size_t)size);
     } else if (form == POINTERS) {
         chosen_free((void *)block);
+    } else if (form == LOOKED_UP) {
+        ((void (*)(void *))look_up("free"))((void *)block);
     } else {
         free((void *)block);
     }
@@ -153,15 +164,30 @@ NATIVE(void, usePlugin, jstring string, jint flags, jint megabytes, jboolean unl
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
-/* Takes a mutex, a read lock or a write lock, and holds it. Returns the nanoseconds that it waited. */
+static int take(int which) {
+    struct timespec deadline = {time(NULL) + 600, 0};
+    switch (which) {
+    case 0: return pthread_mutex_lock(&mutex);
+    case 1: return pthread_rwlock_rdlock(&rwlock);
+    case 2: return pthread_rwlock_wrlock(&rwlock);
+    case 3: return pthread_mutex_timedlock(&mutex, &deadline);
+    case 4: return pthread_rwlock_timedrdlock(&rwlock, &deadline);
+#ifdef __GLIBC__
+    default: return pthread_rwlock_clockwrlock(&rwlock, CLOCK_REALTIME, &deadline);
+#else
+    default: return pthread_rwlock_timedwrlock(&rwlock, &deadline);
+#endif
+    }
+}
+
+/* Takes a mutex, a read lock or a write lock, from 3 on with a deadline, and holds it. Returns the nanoseconds
+ * that it waited. */
 NATIVE(jlong, hold, jint which, jint microseconds) {
     jlong start = now();
-    int result = which == 0   ? pthread_mutex_lock(&mutex)
-                 : which == 1 ? pthread_rwlock_rdlock(&rwlock)
-                              : pthread_rwlock_wrlock(&rwlock);
+    int result = take(which);
     jlong waited = now() - start;
     usleep((useconds_t)microseconds);
-    result |= which == 0 ? pthread_mutex_unlock(&mutex) : pthread_rwlock_unlock(&rwlock);
+    result |= which % 3 == 0 ? pthread_mutex_unlock(&mutex) : pthread_rwlock_unlock(&rwlock);
     return result ? -1 : waited;
 }
 

@@ -101,3 +101,8 @@ uint64_t emit_thread_from_trie(EmitContext *context, uint32_t number) {
     ThreadIds ids = context->scratch.size ? *BUFFER_ITEMS(&context->scratch, ThreadIds) : (ThreadIds){0};
     return pools_thread(&context->names->pools, &(ThreadName){name, name, ids.os_id, .java_id = ids.java_id});
 }
+
+uint64_t emit_snapshot_period(uint64_t age) {
+    enum { AGE_TO_PERIOD_RATIO = 16, LONGEST_IN_SECONDS = 60 };
+    return MIN(age / AGE_TO_PERIOD_RATIO, LONGEST_IN_SECONDS * SECOND);
+}

@@ -84,3 +84,7 @@ Text emit_text_from_trie(EmitContext *context, uint32_t number);
 /* These keep a thread past its end: the first returns its number in the trie, and the second its key. */
 uint32_t emit_put_thread_in_trie(EmitContext *context, uint32_t slot);
 uint64_t emit_thread_from_trie(EmitContext *context, uint32_t number);
+
+/* The time between snapshots grows with the recording's age, so that a short one has enough and a long one not
+ * too many. */
+uint64_t emit_snapshot_period(uint64_t age);

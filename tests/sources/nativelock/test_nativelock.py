@@ -13,13 +13,17 @@ LOCK = "profiler.NativeLock"
 
 @pytest.mark.emulated
 @pytest.mark.parametrize(
-    "interval, rounds",
-    [pytest.param("10us", 200, marks=pytest.mark.slice), pytest.param("3ms", 2000, marks=pytest.mark.long)],
+    "interval, rounds, form",
+    [
+        pytest.param("10us", 200, "", marks=pytest.mark.slice),
+        pytest.param("10us", 200, "timed", marks=pytest.mark.long),
+        pytest.param("3ms", 2000, "", marks=pytest.mark.long),
+    ],
 )
-def test_waits_add_up(jdk, interval, rounds):
+def test_waits_add_up(jdk, interval, rounds, form):
     with leaking(jdk) as jvm:
         jplumb("start", "--nativelock", interval, "-f", "a.jfr", jvm.pid)
-        told = ask(jvm, "contend", rounds, 500)
+        told = ask(jvm, "contend", rounds, 500, form)
         jplumb("stop", jvm.pid)
     assert (told["twice"], told["orphan"]) == (errno.EDEADLK, errno.ENOSYS if IS_EMULATED else errno.EOWNERDEAD)
     recording = judge(Path("a.jfr"))

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from harness import (
     JEMALLOC,
     TCMALLOC,
     counted_by_mission_control,
+    java,
     jplumb,
     jplumb_json,
     judge,
@@ -26,7 +28,7 @@ from native_leaks import LEAKS, MEGABYTE, WORKLOADS, ask, async_profiler, leakin
 
 MALLOC, HELD = "profiler.Malloc", "jplumb.HeldMemory"
 FORMS = (
-    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers mmap trimmed mremap".split()
+    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers dlsym mmap trimmed mremap".split()
 )
 long = pytest.mark.long
 
@@ -168,6 +170,29 @@ def test_libraries_that_come_and_go(jdk):
     assert held_by("plugin_leak") == pytest.approx(40 * MEGABYTE, rel=0.2)
     (warning,) = jplumb_json("info", "a.jfr")["warnings"]
     assert "libown_allocator.so is unseen" in warning
+
+
+@long
+@on_jdks(25)
+@pytest.mark.only_jdks(23, 99)
+def test_java_that_calls_malloc_and_free_itself(jdk):
+    run(jdk / "bin/javac", "-Xlint:all", "-Werror", "-d", ".", WORKLOADS / "later/foreign/ForeignLeak.java")
+    flags = ["-cp", ".", "--enable-native-access=ALL-UNNAMED"]
+    run(*java(jdk, *flags, "ForeignLeak", agent="start,nativemem,file=a.jfr"))
+    assert held_by("ForeignLeak.leak") == pytest.approx(100 * MEGABYTE, rel=0.2)
+    assert held_by("ForeignLeak.copy") < MEGABYTE
+    assert bytes_in("ForeignLeak.copy", "--nativemem", "a.jfr") == pytest.approx(100 * MEGABYTE, rel=0.2)
+
+
+@long
+def test_growth_that_no_hook_sees_is_told(jdk):
+    with leaking(jdk) as jvm:
+        ask(jvm, "load")
+        jplumb("start", "--nativemem", "-f", "a.jfr", jvm.pid)
+        ask(jvm, "plugin", shared_library(WORKLOADS / "unseen_plugin.c"), os.RTLD_NOW, 50, 0)
+        jplumb("stop", jvm.pid)
+    (warning,) = jplumb_json("info", "a.jfr")["warnings"]
+    assert float(re.search(r"([\d.]+) MB of that is unexplained", warning)[1]) == pytest.approx(100, rel=0.15)
 
 
 @long

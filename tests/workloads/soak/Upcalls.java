@@ -52,7 +52,8 @@ public class Upcalls {
             long[] blocks = new long[20_000];
             java.util.Arrays.setAll(blocks, i -> NativeLeaks.allocate(0, 8192, false));
             int status = Soak.arguments[1].equals("fork") ? NativeLeaks.forkAndAllocate() : 0;
-            String errors = NativeLeaks.contend(20, 20).replaceAll(".* twice", "twice");
+            NativeLeaks.contend(5, 20, true);
+            String errors = NativeLeaks.contend(20, 20, false).replaceAll(".* twice", "twice");
             NativeLeaks.traffic(new NativeLeaks.Deflaters());
             java.util.Arrays.stream(blocks).forEach(block -> NativeLeaks.release(0, block, 8192));
             other.join();

@@ -9,11 +9,6 @@
 #include "jfr/wire.h"
 #include "os/clock.h"
 
-/* The time between snapshots grows with the recording's age, so that a short one has enough and a long one not
- * too many. */
-#define LONGEST_PERIOD (60 * SECOND)
-enum { AGE_TO_PERIOD_RATIO = 16 };
-
 enum { FRAMES_WHEN_SHORT_OF_ROOM = 8 };
 
 typedef struct ObjectOrigin {
@@ -193,7 +188,7 @@ void snapshot_take(void *state, EmitContext *context, FlushReason reason) {
     forget_dead_objects(snapshot);
     table->trie_is_filling = context->stacks.count > context->stacks.capacity / 2;
     snapshot->first = snapshot->first ? snapshot->first : ticks;
-    uint64_t period = MIN((ticks - snapshot->first) / AGE_TO_PERIOD_RATIO, LONGEST_PERIOD);
+    uint64_t period = emit_snapshot_period(ticks - snapshot->first);
     bool is_due = table->collected_epochs != snapshot->collected_epochs && ticks >= snapshot->last + period;
     RootPaths *paths = reason >= FLUSH_FOR_DUMP ? atomic_exchange(&table->root_paths, NULL) : NULL;
     if (reason >= FLUSH_FOR_DUMP || is_due) {

@@ -6,7 +6,6 @@
 
 #include "agent/hotspot/flags.h"
 #include "agent/hotspot/jvm_memory.h"
-#include "agent/sources/memory/allocator.h"
 #include "agent/sources/memory/residency.h"
 #include "agent/sources/nativemem/nativemem.h"
 #include "base/min_max.h"
@@ -23,10 +22,11 @@ enum { PAUSE_RATIO = 10000, PAUSE_RATIO_WITH_NATIVE = 200, PAUSE_RATIO_FOR_A_FIL
 
 typedef struct {
     HeldBlocks *held;
-    Allocator allocator;
+    const Allocator *allocator;
 
     /* The writer's. */
     bool has_begun, has_native;
+    bool is_heap_shared; /* as ZGC's is */
     MetaspaceCounters metaspace;
     uint64_t read_at, cost;
     uint64_t free_bytes;
@@ -37,7 +37,7 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     (void)env, (void)error;
     MemoryLedger *ledger = state;
     ledger->held = nativemem_held_blocks(context);
-    ledger->allocator = allocator_find();
+    ledger->allocator = nativemem_allocator(context);
     return true;
 }
 
@@ -50,7 +50,7 @@ static uint64_t bytes_in_status(const char *status, const char *name) {
 static void ask_allocator(MemoryLedger *ledger, bool is_asked_for) {
     if (ledger->has_native && (is_asked_for || !ledger->is_allocator_slow)) {
         uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-        ledger->free_bytes = allocator_free_bytes(&ledger->allocator);
+        ledger->free_bytes = allocator_free_bytes(ledger->allocator);
         ledger->is_allocator_slow = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu > LONGEST_ALLOCATOR_DELAY;
     }
 }
@@ -65,8 +65,7 @@ static void write_reading(MemoryLedger *ledger, EmitContext *context) {
     uint64_t metaspace = jvm_memory_metaspace(&ledger->metaspace), agent = residency_of_agent();
     file_read_text(status, sizeof status, "/proc/self/status");
     uint64_t resident = bytes_in_status(status, "VmRSS"), files = bytes_in_status(status, "RssFile");
-    /* ZGC's heap is shared memory. */
-    *(flag_is_on("UseZGC") ? &regions.heap : &files) += bytes_in_status(status, "RssShmem");
+    *(ledger->is_heap_shared ? &regions.heap : &files) += bytes_in_status(status, "RssShmem");
     /* Free blocks need not be resident, so they can explain no more than is left. */
     uint64_t explained = regions.heap + metaspace + regions.code + regions.stacks + native + files + agent;
     uint64_t unused = MIN(ledger->free_bytes, resident - MIN(explained, resident));
@@ -80,6 +79,7 @@ static void write_reading(MemoryLedger *ledger, EmitContext *context) {
 static void take_reading(MemoryLedger *ledger, EmitContext *context, bool is_asked_for) {
     if (!ledger->has_begun) {
         ledger->metaspace = jvm_memory_find_metaspace(&context->names->libraries);
+        ledger->is_heap_shared = flag_is_on("UseZGC");
     }
     uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     ledger->has_begun = true;

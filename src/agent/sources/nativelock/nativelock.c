@@ -1,10 +1,10 @@
 /* Records the waits for pthread mutexes and read-write locks.
  *
  * A hook first tries the lock, and reads the clock only if that fails. A wait is recorded when it ends. */
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "agent/buffer/producer.h"
+#include "agent/hooks/definitions.h"
 #include "agent/hooks/hook_sample.h"
 #include "agent/hooks/hooks.h"
 #include "agent/sources/source.h"
@@ -34,13 +34,18 @@ static struct {
 } process;
 
 __attribute__((noinline, cold)) static void sample(Address lock, uint64_t length, Address function) {
-    Event event = {KIND_NATIVE_LOCK, .weight = producer_weigh(KIND_NATIVE_LOCK, length, process.interval)};
-    event.weight = event.weight ? producer_thin_for_room(KIND_NATIVE_LOCK, event.weight) : 0;
-    if (event.weight) {
-        EVENT_SET_PAYLOAD(&event, lock);
-        hook_sample_record(&(HookSample){&event, function, jplumb_lock_hooks_start, jplumb_lock_hooks_end,
-                                         .with_native_frames = process.with_native_frames});
+    uint64_t weight = producer_weigh(KIND_NATIVE_LOCK, length, process.interval);
+    if (!weight) {
+        return;
     }
+    Event event = {KIND_NATIVE_LOCK, .weight = producer_thin_for_room(KIND_NATIVE_LOCK, weight)};
+    if (!event.weight) {
+        producer_count(KIND_NATIVE_LOCK, (KindCounts){.thinned = 1});
+        return;
+    }
+    EVENT_SET_PAYLOAD(&event, lock);
+    hook_sample_record(&(HookSample){&event, function, jplumb_lock_hooks_start, jplumb_lock_hooks_end,
+                                     .with_native_frames = process.with_native_frames});
 }
 
 /* glibc's try leaves a robust mutex locked if it can't be recovered. These are the bits of its `__kind` for
@@ -80,18 +85,39 @@ static inline Address write_lock_hook(void *lock, Address target) {
     return lock_hook(lock, LOCK_WRITE, target);
 }
 
+/* These are not tried first, as they must refuse a bad clock or deadline even if the lock is free. Some have
+ * two parameters, and ignore the third. */
+BODY static Address timed_lock_hook(Address lock, Address second, Address third, Address target) {
+    uint64_t start = clock_now();
+    int result = ((int (*)(Address, Address, Address))target)(lock, second, third);
+    uint64_t length = clock_now() - start;
+    if (length >= SHORTEST_SURE_WAIT && process.interval) {
+        sample(lock, length, target);
+    }
+    return (Address)result;
+}
+
 DEFINE_HOOK_POOL(mutexes, mutex_hook, (void *lock), lock);
 DEFINE_HOOK_POOL(read_locks, read_lock_hook, (void *lock), lock);
 DEFINE_HOOK_POOL(write_locks, write_lock_hook, (void *lock), lock);
+DEFINE_HOOK_POOL(timed_locks, timed_lock_hook, (Address a, Address b, Address c), a, b, c);
 
-static const HookedFunction functions[LOCK_FORMS] = {{"pthread_mutex_lock", &mutexes, HOOK_EVERYWHERE},
-                                                     {"pthread_rwlock_rdlock", &read_locks, HOOK_EVERYWHERE},
-                                                     {"pthread_rwlock_wrlock", &write_locks, HOOK_EVERYWHERE}};
+/* The first three are in the order of LockForm. */
+static const HookedFunction functions[] = {
+    {"pthread_mutex_lock", &mutexes, HOOK_EVERYWHERE},
+    {"pthread_rwlock_rdlock", &read_locks, HOOK_EVERYWHERE},
+    {"pthread_rwlock_wrlock", &write_locks, HOOK_EVERYWHERE},
+    {"pthread_mutex_timedlock", &timed_locks, HOOK_EVERYWHERE},
+    {"pthread_mutex_clocklock", &timed_locks, HOOK_EVERYWHERE},
+    {"pthread_rwlock_timedrdlock", &timed_locks, HOOK_EVERYWHERE},
+    {"pthread_rwlock_clockrdlock", &timed_locks, HOOK_EVERYWHERE},
+    {"pthread_rwlock_timedwrlock", &timed_locks, HOOK_EVERYWHERE},
+    {"pthread_rwlock_clockwrlock", &timed_locks, HOOK_EVERYWHERE},
+};
 
 /* In glibc 2.25 to 2.29, trying a read-write lock can leave its waiters asleep (glibc's bug 23844). */
 static bool can_try_read_write_locks(void) {
-    const char *(*version)(void);
-    *(void **)&version = dlsym(RTLD_DEFAULT, "gnu_get_libc_version");
+    const char *(*version)(void) = (const char *(*)(void))definition_find("gnu_get_libc_version");
     return !version || strverscmp(version(), "2.25") < 0 || strverscmp(version(), "2.30") >= 0;
 }
 
@@ -99,13 +125,12 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     (void)state, (void)context, (void)env;
     static const char *const tries[LOCK_FORMS] = {"pthread_mutex_trylock", "pthread_rwlock_tryrdlock",
                                                   "pthread_rwlock_trywrlock"};
-    Address c_library = (Address)dlsym(RTLD_DEFAULT, "pthread_mutexattr_setprotocol");
+    Address library = definition_find("pthread_mutexattr_setprotocol"); /* which nobody interposes */
     for (LockForm form = 0; form < LOCK_FORMS; form++) {
-        Address lock = (Address)dlsym(RTLD_DEFAULT, functions[form].name);
-        Address try_lock = (Address)dlsym(RTLD_DEFAULT, tries[form]);
+        Address lock = definition_find_beside(functions[form].name, library);
+        Address try_lock = definition_find_beside(tries[form], library);
         process.functions[form].try_lock = (LockFunction)try_lock;
-        bool can_try = hooks_share_library(lock, c_library) && hooks_share_library(try_lock, c_library) &&
-                       (form == LOCK_MUTEX || can_try_read_write_locks());
+        bool can_try = try_lock && (form == LOCK_MUTEX || can_try_read_write_locks());
         process.functions[form].lock = can_try ? lock : 0;
     }
     return handler_stacks_init() || fail(error, "out of memory");
@@ -125,11 +150,6 @@ static void stop(void *state) {
     }
 }
 
-static uint64_t maintain(JNIEnv *env) {
-    (void)env;
-    return hooks_maintain();
-}
-
 static void emit(void *state, EmitContext *context, const Event *event) {
     (void)state;
     EventKeys keys;
@@ -147,6 +167,6 @@ static const Source nativelock_source = {
     .start = start,
     .stop = stop,
     .emitter = {.emit = emit},
-    .process = {.needs_maintenance = hooks_need_maintenance, .maintain = maintain},
+    .process = {.needs_maintenance = hooks_need_maintenance, .maintain = hooks_maintain},
 };
 REGISTER_SOURCE(nativelock_source)

@@ -5,12 +5,9 @@
 #include "jfr/wire.h"
 #include "os/clock.h"
 
-/* The time between censuses grows with the recording's age, so that a short one has enough and a long one not
- * too many. */
 #define SHORTEST_PERIOD (250 * MILLISECOND)
-#define LONGEST_PERIOD (60 * SECOND)
 
-enum { AGE_TO_PERIOD_RATIO = 16, MOST_BLOCKS = BLOCK_NUMBERS * 3 / 8, MOST_DOUBLINGS_AT_ONCE = 48 };
+enum { MOST_BLOCKS = BLOCK_NUMBERS * 3 / 8, MOST_DOUBLINGS_AT_ONCE = 48 };
 
 /* States of a block number that has no HeldBlock. */
 enum { UNKNOWN = 0, FREED_BEFORE_ITS_EVENT = UINT16_MAX, AWAITS_FREE = UINT16_MAX - 1 };
@@ -199,8 +196,7 @@ void held_blocks_write_census(HeldBlocks *held, bool is_asked_for) {
         wire_event(context->out, TYPE_NATIVE_CENSUS, 2, (uint64_t[]){ticks, count});
     }
     buffer_free(&sums);
-    uint64_t period = (ticks - held->first_ticks) / AGE_TO_PERIOD_RATIO;
-    held->census_due = ticks + MIN(MAX(period, SHORTEST_PERIOD), LONGEST_PERIOD);
+    held->census_due = ticks + MAX(emit_snapshot_period(ticks - held->first_ticks), SHORTEST_PERIOD);
     if (held->count < held->capacity / 4 && context->stacks.count < context->stacks.capacity / 4) {
         set_threshold(held, held->threshold / 2);
     }

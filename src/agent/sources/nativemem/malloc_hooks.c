@@ -7,6 +7,7 @@
 
 #include "agent/buffer/producer.h"
 #include "agent/buffer/throttle.h"
+#include "agent/hooks/definitions.h"
 #include "agent/hooks/hook_sample.h"
 #include "agent/hooks/hooks.h"
 #include "agent/sources/nativemem/block_table.h"
@@ -229,7 +230,7 @@ static const HookedFunction functions[] = {
 static void find_wrappers(void) {
     enum { STEP = 16, LONGEST = 1024 };
     for (size_t i = 0; i < WRAPPER_COUNT; i++) {
-        char *start = dlsym(RTLD_DEFAULT, wrapper_names[i]);
+        char *start = (char *)definition_find(wrapper_names[i]);
         size_t size = 0;
         for (Dl_info found;
              start && size < LONGEST && dladdr(start + size, &found) && found.dli_saddr == start;) {

@@ -9,16 +9,22 @@
 typedef struct {
     HeldBlocks held;
     UnseenLibraries unseen;
+    Allocator allocator;
 } NativeMemory;
 
 HeldBlocks *nativemem_held_blocks(const SourceContext *context) {
     return &((NativeMemory *)source_state(context, &nativemem_source))->held;
 }
 
+const Allocator *nativemem_allocator(const SourceContext *context) {
+    return &((NativeMemory *)source_state(context, &nativemem_source))->allocator;
+}
+
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)env;
     NativeMemory *memory = state;
     unseen_init(&memory->unseen);
+    memory->allocator = allocator_find();
     return (handler_stacks_init() && held_blocks_init(&memory->held, share_of(context->options, SHARE_LIVE))) ||
            fail(error, NO_MEMORY_FOR_SAMPLING);
 }
@@ -37,11 +43,6 @@ static void release(void *state) {
     NativeMemory *memory = state;
     held_blocks_free(&memory->held);
     interner_free(&memory->unseen.findings);
-}
-
-static uint64_t maintain(JNIEnv *env) {
-    (void)env;
-    return hooks_maintain();
 }
 
 static void open_emitter(void *state, EmitContext *context) {
@@ -93,6 +94,6 @@ const Source nativemem_source = {
     .stop = stop,
     .release = release,
     .emitter = {.uses_stack_trie = true, .open = open_emitter, .emit = emit, .tick = tick, .flush = flush},
-    .process = {.needs_maintenance = hooks_need_maintenance, .maintain = maintain},
+    .process = {.needs_maintenance = hooks_need_maintenance, .maintain = hooks_maintain},
 };
 REGISTER_SOURCE(nativemem_source)

@@ -1,8 +1,7 @@
 #include "agent/sources/nativemem/unseen.h"
 
-#include <dlfcn.h>
-
-#include "agent/hooks/hooks.h"
+#include "agent/hooks/bindings.h"
+#include "agent/hooks/definitions.h"
 #include "agent/hotspot/layout.h"
 #include "base/min_max.h"
 #include "jfr/wire.h"
@@ -17,9 +16,9 @@ static const char *const allocators[] = {"je_malloc",        "_rjem_malloc", "ma
                                          "runtime.mallocgc", "malloc"};
 
 void unseen_init(UnseenLibraries *unseen) {
-    unseen->allocator = (Address)dlsym(RTLD_DEFAULT, "malloc");
-    unseen->c_library = (Address)dlsym(RTLD_DEFAULT, "getopt_long_only");
-    unseen->loader = (Address)dlsym(RTLD_DEFAULT, "__tls_get_addr");
+    unseen->allocator = definition_of_allocator();
+    unseen->c_library = definition_of_c_library();
+    unseen->loader = definition_find("__tls_get_addr");
 }
 
 static void add_finding(UnseenLibraries *unseen, const char *library, const char *reason) {
@@ -63,8 +62,8 @@ static void check_function(const char *name, Address address, bool is_ifunc, voi
 void unseen_write(UnseenLibraries *unseen, EmitContext *context, bool writes_all) {
     libraries_visit_new(&context->names->libraries,
                         (LibraryVisitor){may_have_allocator, check_function, &(AllocatorSearch){unseen, NULL}});
-    for (size_t i = 0; hooks_failed_library(i); i++) {
-        add_finding(unseen, hooks_failed_library(i), "its imports could not be rewritten");
+    for (size_t i = 0; bindings_failed_library(i); i++) {
+        add_finding(unseen, bindings_failed_library(i), "its imports could not be rewritten");
     }
     for (uint32_t i = writes_all ? 0 : unseen->written; i < interner_count(&unseen->findings); i++) {
         Text finding = interner_get(&unseen->findings, i + 1), library = text_of(finding.data);

@@ -1,23 +1,17 @@
-#include "agent/sources/memory/allocator.h"
+#include "agent/sources/nativemem/allocator.h"
 
-#include <dlfcn.h>
-
-#include "agent/hooks/hooks.h"
+#include "agent/hooks/definitions.h"
 #include "base/error.h"
 #include "base/min_max.h"
 
-static void *find_beside_malloc(const char *name) {
-    void *function = dlsym(RTLD_DEFAULT, name);
-    return hooks_share_library((Address)function, (Address)dlsym(RTLD_DEFAULT, "malloc")) ? function : NULL;
-}
-
 Allocator allocator_find(void) {
+    Address library = definition_of_allocator();
     Allocator allocator;
-    *(void **)&allocator.jemalloc_control = find_beside_malloc("mallctl");
-    *(void **)&allocator.tcmalloc_property = find_beside_malloc("MallocExtension_GetNumericProperty");
-    *(void **)&allocator.info = find_beside_malloc("mallinfo2");
-    *(void **)&allocator.old_info = find_beside_malloc("mallinfo");
-    dlerror(); /* or the caller's next check would find our failed look-ups */
+    *(void **)&allocator.jemalloc_control = (void *)definition_find_beside("mallctl", library);
+    *(void **)&allocator.tcmalloc_property =
+        (void *)definition_find_beside("MallocExtension_GetNumericProperty", library);
+    *(void **)&allocator.info = (void *)definition_find_beside("mallinfo2", library);
+    *(void **)&allocator.old_info = (void *)definition_find_beside("mallinfo", library);
     return allocator;
 }
 
