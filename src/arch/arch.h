@@ -84,7 +84,11 @@ typedef struct {
 
 /* Makes no call into the C library, and leaves errno alone. A failure is a negative errno. It must always be
  * inlined, since a child of clone shares its parent's stack. */
-static inline long bare_system_call(long number, long first, long second, long third, long fourth);
+static inline long bare_system_call_of_6(long number, long first, long second, long third, long fourth,
+                                         long fifth, long sixth);
+
+#define bare_system_call(number, first, second, third, fourth)                                                 \
+    bare_system_call_of_6(number, first, second, third, fourth, 0, 0)
 
 /* Calls the function on another stack, whose top is aligned to 16. */
 static inline void call_on_stack(void *top, void (*function)(void *), void *argument);

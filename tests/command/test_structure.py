@@ -174,18 +174,10 @@ def call_graph():
     return graph
 
 
-def reachable_from_handlers():
-    """The roots are those that the kernel or a library calls, and those that are called through a pointer."""
+def reachable_from(roots):
     graph = call_graph()
-    listeners = [name for path in c_files() for name in re.findall(r"\.on_signal = (\w+)", path.read_text())]
-    roots = ("on_signal", "deliver_signal", "dispatch_signal", "on_fault", "rest_after_fault", *listeners)
-    hooks = [
-        name for path in c_files() for name in re.findall(r"DEFINE_\w*POOL\w*\(\w+s, (\w+)", code_of(path))
-    ]
-    assert len(hooks) > 10
-    roots += ("record_hook_call", "track_block", "is_in_wrapper", *(f"{name}_0" for name in hooks))
     pending = [function for function in graph if function[1] in roots]
-    assert len(pending) == len(roots) and listeners
+    assert len(pending) == len(roots)
     reached = set(pending)
     while pending:
         fresh = graph.get(pending.pop(), set()) - reached
@@ -194,10 +186,40 @@ def reachable_from_handlers():
     return reached
 
 
+def imports_among(functions):
+    return {name.removesuffix("@plt") for _, name in functions if "@" in name}
+
+
+def reachable_from_handlers():
+    """The roots are those that the kernel or a library calls, and those that are called through a pointer."""
+    listeners = [name for path in c_files() for name in re.findall(r"\.on_signal = (\w+)", path.read_text())]
+    roots = ("on_signal", "deliver_signal", "dispatch_signal", "on_fault", "rest_after_fault", *listeners)
+    hooks = [
+        name for path in c_files() for name in re.findall(r"DEFINE_\w*POOL\w*\(\w+s, (\w+)", code_of(path))
+    ]
+    assert len(hooks) > 10 and listeners
+    roots += ("record_hook_call", "track_block", "is_in_wrapper", *(f"{name}_0" for name in hooks))
+    return reachable_from(roots)
+
+
 def test_signal_handlers_call_only_what_is_safe():
-    reached = {name for _, name in reachable_from_handlers()}
-    assert "walk_stack" in reached
-    assert {name.removesuffix("@plt") for name in reached if "@" in name} <= SAFE_IN_HANDLER
+    reached = reachable_from_handlers()
+    assert "walk_stack" in {name for _, name in reached} and imports_among(reached) <= SAFE_IN_HANDLER
+
+
+def test_little_is_called_under_the_loaders_lock():
+    """An interposer that calls dlsym there deadlocks with another thread's dlopen."""
+    harmless = set("__stack_chk_fail memcmp memcpy memset strcmp strlen strncmp strnlen strrchr".split())
+    of_hooks = [
+        "visit_library",
+        "check_binding",
+        "check_definitions",
+        "hook_slot",
+        "restore_slot",
+        "check_caller",
+    ]
+    assert imports_among(reachable_from(of_hooks)) <= harmless
+    assert imports_among(reachable_from(["collect_library"])) <= harmless | SAFE_IN_HANDLER
 
 
 def test_signal_handlers_keep_small_frames():

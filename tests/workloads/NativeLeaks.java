@@ -16,7 +16,7 @@ import java.util.zip.Deflater;
 @SuppressWarnings("restricted")
 public class NativeLeaks {
     static final List<String> FORMS = Arrays.asList("malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc",
-            "memalign", "strdup", "pointers", "dlsym", "mmap", "trimmed", "mremap");
+            "memalign", "strdup", "pointers", "mmap", "trimmed", "mremap");
     static final int MEGABYTE = 1 << 20;
     static final List<Object> KEPT = new ArrayList<>();
     static final byte[] TEXT = new byte[100];
@@ -27,6 +27,7 @@ public class NativeLeaks {
     static native long inUse();
     static native long churn(int count);
     static native int forkAndAllocate();
+    static native boolean findsMalloc();
     static native void usePlugin(String path, int flags, int megabytes, boolean unloads);
     static native long hold(int which, int microseconds);
     static native int lockError(boolean isRobust);
@@ -189,6 +190,8 @@ public class NativeLeaks {
             case "file": // MEGABYTES
                 mapFile(numbers[0] * MEGABYTE);
                 return "done";
+            case "dlsym":
+                return "real=" + (findsMalloc() ? 1 : 0);
             case "fork":
                 return "status=" + forkAndAllocate();
             default:

@@ -26,7 +26,6 @@ enum {
     MEMALIGN,
     STRDUP,
     POINTERS,
-    LOOKED_UP,
     MMAP,
     TRIMMED,
     MREMAP
@@ -35,13 +34,6 @@ enum {
 /* As a library with a replaceable allocator has them. */
 void *(*volatile chosen_malloc)(size_t) = malloc;
 void (*volatile chosen_free)(void *) = free;
-
-/* As Java's bridges to native code find a function. */
-static void *look_up(const char *name) {
-    void *program = dlopen(NULL, RTLD_LAZY), *function = dlsym(program, name);
-    dlclose(program);
-    return function;
-}
 
 static char *map(size_t size) {
     return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -72,7 +64,6 @@ static void *allocate(int form, size_t size) {
     case MEMALIGN: return memalign(16, size);
     case STRDUP: return duplicate(size);
     case POINTERS: return chosen_malloc(size);
-    case LOOKED_UP: return ((void *(*)(size_t))look_up("malloc"))(size);
     case MMAP: return map(size);
     case TRIMMED: return map_and_trim(size);
     default: return mremap(map(size / 2), size / 2, size, MREMAP_MAYMOVE);
@@ -90,8 +81,6 @@ NATIVE(void, release, jint form, jlong block, jint size) {
         munmap((void *)block, (size_t)size);
     } else if (form == POINTERS) {
         chosen_free((void *)block);
-    } else if (form == LOOKED_UP) {
-        ((void (*)(void *))look_up("free"))((void *)block);
     } else {
         free((void *)block);
     }
@@ -147,6 +136,13 @@ NATIVE(jint, forkAndAllocate) {
     while (child > 0 && waitpid(child, &status, 0) < 0) {
     }
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/* Whether dlsym, given a library, finds the real malloc. */
+NATIVE(jboolean, findsMalloc) {
+    void *function = dlsym(dlopen(NULL, RTLD_LAZY), "malloc");
+    Dl_info found;
+    return function == dlsym(RTLD_DEFAULT, "malloc") && dladdr(function, &found) && found.dli_saddr == function;
 }
 
 /* Loads a library, has it leak, and perhaps unloads it. */

@@ -2,8 +2,9 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 
 #include "agent/hooks/definitions.h"
 #include "agent/hooks/imports.h"
@@ -12,6 +13,7 @@
 #include "base/hash.h"
 #include "base/libc.h"
 
+enum { UNLOCKED, LOCKED, CONTENDED };
 enum { MOST_FAILURES = 16, MOST_TRIES = 4, HOOKED_BITS = 1 << 17 };
 
 typedef struct {
@@ -24,10 +26,12 @@ typedef struct {
 static struct {
     /* For the rest, and for rewriting slots. Callbacks of dl_iterate_phdr take it, so its holder must not call
      * the loader. */
-    pthread_mutex_t lock;
+    atomic_int lock;
     KnownFunction known[MOST_HOOKED_FUNCTIONS];
     size_t known_count;
     Address allocator, c_library; /* any function of each */
+    Address loader_base;
+    size_t page_size;
     uint64_t hooked[HOOKED_BITS /
                     64]; /* a bit for each slot that was hooked since the last bindings_turn_on, by hash */
     char failures[MOST_FAILURES][NAME_MAX + 1];
@@ -35,7 +39,22 @@ static struct {
     atomic_size_t failure_count;
     _Atomic uint64_t loads_seen; /* the loader's count, at the last whole scan */
     atomic_bool has_private_bindings, wants_another_scan;
-} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} process;
+
+/* Not a pthread mutex, whose functions may be an interposer's. */
+static void lock(void) {
+    if (!atomic_compare_exchange_strong(&process.lock, &(int){UNLOCKED}, LOCKED)) {
+        while (atomic_exchange(&process.lock, CONTENDED) != UNLOCKED) {
+            bare_system_call(SYS_futex, (long)&process.lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
+        }
+    }
+}
+
+static void unlock(void) {
+    if (atomic_exchange(&process.lock, UNLOCKED) == CONTENDED) {
+        bare_system_call(SYS_futex, (long)&process.lock, FUTEX_WAKE_PRIVATE, 1, 0);
+    }
+}
 
 static KnownFunction *find_known(const char *name) {
     for (KnownFunction *known = process.known; known < process.known + process.known_count; known++) {
@@ -107,7 +126,7 @@ static void check_binding(const ImportSlot *slot, void *library) {
  * malloc. */
 static void check_definitions(const struct dl_phdr_info *library) {
     bool is_of_system =
-        library_contains(library, process.c_library) || library->dlpi_addr == getauxval(AT_BASE);
+        library_contains(library, process.c_library) || library->dlpi_addr == process.loader_base;
     for (const KnownFunction *known = process.known;
          !is_of_system && known < process.known + process.known_count; known++) {
         if (known->function->scope != HOOK_IF_OF_ALLOCATOR && !library_contains(library, known->global) &&
@@ -140,7 +159,7 @@ static bool knows_binding(const KnownFunction *known, const struct dl_phdr_info 
            (*library->dlpi_name || !library_contains(library, known->global));
 }
 
-static void install(const ImportSlot *slot, void *library) {
+static void hook_slot(const ImportSlot *slot, void *library) {
     const KnownFunction *known = find_known(slot->name);
     Address value = *slot->place;
     if (!known || !known->is_on || !value || !is_in_scope(known, library) ||
@@ -157,7 +176,7 @@ static void install(const ImportSlot *slot, void *library) {
         return;
     }
     Address hook = hook_for(known->function->pool, target);
-    if (!hook || !import_replace(slot, value, hook)) {
+    if (!hook || !import_replace(slot, value, hook, process.page_size)) {
         note_failure(library);
     }
     /* A thread that is binding the slot just now overwrites our hook. */
@@ -167,12 +186,12 @@ static void install(const ImportSlot *slot, void *library) {
 }
 
 /* A slot that another interposer has taken since is left to it. */
-static void restore(const ImportSlot *slot, void *library) {
+static void restore_slot(const ImportSlot *slot, void *library) {
     (void)library;
     const KnownFunction *known = find_known(slot->name);
     Address value = *slot->place, target = known && !known->is_on ? target_of(known->function->pool, value) : 0;
     if (target) {
-        import_replace(slot, value, target);
+        import_replace(slot, value, target, process.page_size);
     }
 }
 
@@ -183,12 +202,12 @@ static int visit_library(struct dl_phdr_info *library, size_t size, void *argume
         return true;
     }
     if (!library_contains(library, (Address)visit_library)) {
-        pthread_mutex_lock(&process.lock);
+        lock();
         if (pass->check) {
             pass->check(library);
         }
         imports_visit(library, pass->visit, library);
-        pthread_mutex_unlock(&process.lock);
+        unlock();
     }
     return false;
 }
@@ -213,7 +232,7 @@ void bindings_install(void) {
         uint64_t loads = count_loads();
         dladdr(NULL, &(Dl_info){0});
         if (!dl_iterate_phdr(visit_library, &(LibraryPass){check_binding, check_definitions, loads}) &&
-            !dl_iterate_phdr(visit_library, &(LibraryPass){install, NULL, loads})) {
+            !dl_iterate_phdr(visit_library, &(LibraryPass){hook_slot, NULL, loads})) {
             process.loads_seen = loads;
             return;
         }
@@ -223,7 +242,7 @@ void bindings_install(void) {
 
 /* It need not wait for the loader: a library that is not ready has none of our hooks. */
 void bindings_restore(void) {
-    dl_iterate_phdr(visit_library, &(LibraryPass){restore, NULL, 0});
+    dl_iterate_phdr(visit_library, &(LibraryPass){restore_slot, NULL, 0});
 }
 
 bool bindings_lack_a_library(void) {
@@ -238,32 +257,49 @@ void bindings_expect_private_definitions(void) {
     process.has_private_bindings = true;
 }
 
-Address bindings_hook_of(const char *name, Address definition) {
-    pthread_mutex_lock(&process.lock);
+static int check_caller(struct dl_phdr_info *library, size_t size, void *caller) {
+    (void)size;
+    return library_contains(library, (Address)caller) &&
+           (library_contains(library, vm.some_function) ||
+            image_export(library, "Java_com_sun_jna_Native_findSymbol"));
+}
+
+Address bindings_hook_for_java(const char *name, Address definition, Address caller) {
+    lock();
     const KnownFunction *known = find_known(name);
     bool is_wanted = known && known->is_on &&
                      (definition == known->global || known->function->scope != HOOK_IF_OF_ALLOCATOR);
-    Address hook = is_wanted ? hook_for(known->function->pool, definition) : 0;
-    pthread_mutex_unlock(&process.lock);
+    HookPool *pool = is_wanted ? known->function->pool : NULL;
+    unlock();
+    if (!pool || !dl_iterate_phdr(check_caller, (void *)caller)) {
+        return definition;
+    }
+    lock();
+    Address hook = hook_for(pool, definition);
+    unlock();
     return hook ? hook : definition;
 }
 
 static void turn_on(const HookedFunction *function, Address global) {
-    pthread_mutex_lock(&process.lock);
+    lock();
     KnownFunction *known = find_known(function->name);
     if (known || process.known_count < MOST_HOOKED_FUNCTIONS) {
         *(known ? known : &process.known[process.known_count++]) = (KnownFunction){function, global, true};
     }
-    pthread_mutex_unlock(&process.lock);
+    unlock();
 }
 
 void bindings_turn_on(const HookedFunction *functions, size_t count) {
     Address allocator = definition_of_allocator(), c_library = definition_of_c_library();
-    pthread_mutex_lock(&process.lock);
+    Address loader_base = getauxval(AT_BASE);
+    size_t page_size = getauxval(AT_PAGESZ);
+    lock();
     process.allocator = allocator;
     process.c_library = c_library;
+    process.loader_base = loader_base;
+    process.page_size = page_size;
     memset(process.hooked, 0, sizeof process.hooked);
-    pthread_mutex_unlock(&process.lock);
+    unlock();
     for (const HookedFunction *function = functions; function < functions + count; function++) {
         bool is_optional = function->scope == HOOK_IF_OF_ALLOCATOR;
         Address global =
@@ -275,12 +311,12 @@ void bindings_turn_on(const HookedFunction *functions, size_t count) {
 }
 
 void bindings_turn_off(const HookedFunction *functions, size_t count) {
-    pthread_mutex_lock(&process.lock);
+    lock();
     for (size_t i = 0; i < count; i++) {
         KnownFunction *known = find_known(functions[i].name);
         if (known) {
             known->is_on = false;
         }
     }
-    pthread_mutex_unlock(&process.lock);
+    unlock();
 }

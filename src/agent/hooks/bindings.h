@@ -1,7 +1,8 @@
 /* Decides which hook each import slot gets, and puts it there. hooks.h has the design.
  *
  * Any function that these call may be an interposer's, which may call dlsym. hooks.c sees to it that such a
- * call does not come back here. */
+ * call does not come back here. Within a callback of dl_iterate_phdr it would deadlock with another thread's
+ * dlopen, so those call no library but for strings. */
 #pragma once
 
 #include <stdatomic.h>
@@ -60,8 +61,9 @@ bool bindings_take_retry(void);
 /* From now on, an unbound slot is left until the loader has bound it. */
 void bindings_expect_private_definitions(void);
 
-/* The hook that leads to this definition of the function; or, if it has none, the definition itself. */
-Address bindings_hook_of(const char *name, Address definition);
+/* What a dlsym should return that has found this definition. The JVM and JNA only pass it on for Java to call,
+ * so they get its hook. Other code may compare the address, or ask dladdr about it. */
+Address bindings_hook_for_java(const char *name, Address definition, Address caller);
 
 /* The names of the libraries in which some slot could not be hooked, by number from 0; NULL past the last. */
 const char *bindings_failed_library(size_t number);

@@ -56,33 +56,28 @@ static _Atomic pid_t *wait_to_enter(void) {
     return place;
 }
 
-/* In the child of a fork, a thread that is gone may hold our lock or the loader's. */
-static _Atomic pid_t *enter_from_dlsym(void) {
-    return process.users && bare_system_call(SYS_getpid, 0, 0, 0, 0) == process.pid ? enter() : NULL;
-}
-
-/* In a given library, dlsym finds the same for any caller, so it can be called from here. */
+/* In a given library, dlsym finds the same for any caller, so it can be called from here. A detour jumps to
+ * this, so its return address is in the caller of dlsym. */
 static Address find_in_library(void *library, const char *name) {
     Address found = (Address)dlsym(library, name);
-    int callers_errno = errno;
-    _Atomic pid_t *place = found ? enter_from_dlsym() : NULL;
-    found = place ? bindings_hook_of(name, found) : found;
-    leave(place);
-    errno = callers_errno;
-    return found;
+    return found ? bindings_hook_for_java(name, found, (Address)__builtin_return_address(0)) : 0;
 }
 
-/* Another interposer's dlsym must get the call from its own caller. */
 static Address on_dlsym(void *library, Address target) {
+    /* In the child of a fork, a thread that is gone may hold our lock or the loader's. */
+    if (!process.users || bare_system_call(SYS_getpid, 0, 0, 0, 0) != process.pid) {
+        return target;
+    }
     int callers_errno = errno;
-    _Atomic pid_t *place = enter_from_dlsym();
+    _Atomic pid_t *place = enter();
     if (place && bindings_lack_a_library()) {
         bindings_install();
     }
     leave(place);
     errno = callers_errno;
-    bool is_in_one_library = library != RTLD_DEFAULT && library != RTLD_NEXT;
-    return place && is_in_one_library && target == process.loaders_dlsym ? (Address)find_in_library : target;
+    /* Another interposer's dlsym must get the call from its own caller. */
+    bool may_call = library != RTLD_DEFAULT && library != RTLD_NEXT && target == process.loaders_dlsym;
+    return may_call ? (Address)find_in_library : target;
 }
 
 static Address on_loader_call(Address first, Address second, size_t number) {

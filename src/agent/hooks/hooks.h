@@ -7,7 +7,7 @@
  *
  * hooks.c intercepts dlopen and dlsym too. A library that is loaded later is hooked at the next call of dlsym,
  * which comes before any of its code runs but its constructors. The service thread catches up with the others.
- * Java's foreign calls have no slot, so a dlsym in a given library returns the hook in place of the function.
+ * Java's foreign calls have no slot, so their dlsym returns the hook in place of the function.
  *
  * A hook runs on any thread and under any lock, so it keeps the rules of a signal handler. hook_sample.h
  * records its stack. */

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "agent/native/image.h"
 
@@ -76,23 +75,27 @@ void imports_visit(const struct dl_phdr_info *library, void (*visit)(const Impor
 }
 
 /* Has the kernel add 0 to the word, atomically, and wake nobody. The library's headers can't tell, as another
- * interposer may have made the page writable, and rely on that. Only EFAULT means that it is not. */
-static bool is_writable(_Atomic Address *place) {
+ * interposer may have made the page writable, and rely on that. Only -EFAULT means that it is not. */
+static long try_writing(_Atomic Address *place) {
     enum { PRIVATE_WAKE_OP = 128 + 5, ADD_ZERO = 1 << 28 };
     uint32_t unused = 0;
-    return syscall(SYS_futex, &unused, PRIVATE_WAKE_OP, 0, NULL, place, ADD_ZERO) >= 0;
+    return bare_system_call_of_6(SYS_futex, (long)&unused, PRIVATE_WAKE_OP, 0, 0, (long)place, ADD_ZERO);
 }
 
-bool import_replace(const ImportSlot *slot, Address expected, Address value) {
-    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-    void *page = (void *)((Address)slot->place / page_size * page_size);
-    bool was_writable = is_writable(slot->place);
-    if (!was_writable && (errno != EFAULT || mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0)) {
+static bool protect(const ImportSlot *slot, size_t page_size, int access) {
+    Address page = (Address)slot->place / page_size * page_size;
+    return bare_system_call(SYS_mprotect, (long)page, (long)page_size, access, 0) == 0;
+}
+
+bool import_replace(const ImportSlot *slot, Address expected, Address value, size_t page_size) {
+    long trial = try_writing(slot->place);
+    bool was_writable = trial >= 0;
+    if (!was_writable && (trial != -EFAULT || !protect(slot, page_size, PROT_READ | PROT_WRITE))) {
         return false;
     }
     atomic_compare_exchange_strong(slot->place, &expected, value);
     if (!was_writable) {
-        mprotect(page, page_size, PROT_READ);
+        protect(slot, page_size, PROT_READ);
     }
     return true;
 }

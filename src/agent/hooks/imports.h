@@ -21,4 +21,4 @@ void imports_visit(const struct dl_phdr_info *library, void (*visit)(const Impor
 
 /* Replaces the slot's value unless that has changed, and leaves its page as writable as it was. False if the
  * page can't be written. One thread at a time, and not while another is relocating the library. */
-bool import_replace(const ImportSlot *slot, Address expected, Address value);
+bool import_replace(const ImportSlot *slot, Address expected, Address value, size_t page_size);

@@ -25,8 +25,9 @@ typedef struct {
 
 typedef struct {
     unsigned long long changes;
-    bool changed;
-    Buffer found;
+    const char *program;      /* the path of the one that has no name */
+    Buffer libraries, paths;  /* room for LoadedLibrary, and for their paths */
+    size_t count, path_bytes; /* of all, whether or not they had room */
 } LibraryScan;
 
 static LoadedLibrary describe(const struct dl_phdr_info *object) {
@@ -48,26 +49,73 @@ static LoadedLibrary describe(const struct dl_phdr_info *object) {
     return library;
 }
 
-/* Runs under the loader's lock, so it does little. */
-static int visit(struct dl_phdr_info *object, size_t size, void *argument) {
+static int count_changes(struct dl_phdr_info *object, size_t size, void *changes) {
     (void)size;
+    *(unsigned long long *)changes = object->dlpi_adds + object->dlpi_subs;
+    return 1;
+}
+
+static bool has_room(const LibraryScan *scan) {
+    return scan->count * sizeof(LoadedLibrary) <= scan->libraries.capacity &&
+           scan->path_bytes <= scan->paths.capacity;
+}
+
+/* Runs under the loader's lock, so it allocates nothing: an interposer's mmap that called dlsym would deadlock
+ * with another thread's dlopen. */
+static int collect_library(struct dl_phdr_info *object, size_t size, void *argument) {
     LibraryScan *scan = argument;
-    unsigned long long changes = object->dlpi_adds + object->dlpi_subs;
-    if (!scan->changed && changes == scan->changes) {
-        return 1;
-    }
-    scan->changed = true;
-    scan->changes = changes;
-    guard_begin();
+    count_changes(object, size, &scan->changes);
     LoadedLibrary library = describe(object);
-    guard_end();
-    const char *path = *object->dlpi_name ? object->dlpi_name : (const char *)getauxval(AT_EXECFN);
-    if (library.code.end && path && buffer_reserve(&scan->found, sizeof library) &&
-        (library.path = memory_allocate(strlen(path) + 1))) {
-        memcpy(library.path, path, strlen(path) + 1);
-        buffer_append(&scan->found, &library, sizeof library);
+    const char *path = *object->dlpi_name ? object->dlpi_name : scan->program;
+    if (!library.code.end || !path) {
+        return 0;
+    }
+    size_t offset = scan->path_bytes;
+    scan->path_bytes += strlen(path) + 1;
+    scan->count++;
+    if (has_room(scan)) {
+        library.path = memcpy(scan->paths.data + offset, path, scan->path_bytes - offset);
+        BUFFER_ITEMS(&scan->libraries, LoadedLibrary)[scan->count - 1] = library;
     }
     return 0;
+}
+
+/* False if memory ran out, or libraries came faster than room for them. */
+static bool collect_libraries(LibraryScan *scan) {
+    enum { MOST_TRIES = 4 };
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        buffer_reserve(&scan->libraries, 2 * scan->count * sizeof(LoadedLibrary));
+        buffer_reserve(&scan->paths, 2 * scan->path_bytes);
+        scan->count = scan->path_bytes = 0;
+        guard_begin();
+        dl_iterate_phdr(collect_library, scan);
+        guard_end();
+        if (has_room(scan)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns a LoadedLibrary for each, and updates `*changes_seen`; or none, if nothing has changed since then or
+ * they could not be collected. */
+static Buffer list_libraries(unsigned long long *changes_seen) {
+    LibraryScan scan = {.program = (const char *)getauxval(AT_EXECFN)};
+    Buffer found = {0};
+    dl_iterate_phdr(count_changes, &scan.changes);
+    size_t count = scan.changes != *changes_seen && collect_libraries(&scan) ? scan.count : 0;
+    for (size_t i = 0; i < count && buffer_reserve(&found, sizeof(LoadedLibrary)); i++) {
+        LoadedLibrary library = BUFFER_ITEMS(&scan.libraries, LoadedLibrary)[i];
+        char *path = memory_allocate(strlen(library.path) + 1);
+        if (path) {
+            library.path = memcpy(path, library.path, strlen(library.path) + 1);
+            buffer_append(&found, &library, sizeof library);
+            *changes_seen = scan.changes;
+        }
+    }
+    buffer_free(&scan.libraries);
+    buffer_free(&scan.paths);
+    return found;
 }
 
 static int by_address(const void *left, const void *right) {
@@ -96,17 +144,16 @@ static const char *path_of(const LoadedLibrary *library) {
 }
 
 bool libraries_refresh(Libraries *libraries) {
-    LibraryScan scan = {.changes = libraries->changes_seen};
-    dl_iterate_phdr(visit, &scan);
-    size_t count = BUFFER_COUNT(&scan.found, LoadedLibrary);
+    Buffer found = list_libraries(&libraries->changes_seen);
+    size_t count = BUFFER_COUNT(&found, LoadedLibrary);
     if (count == 0) {
-        buffer_free(&scan.found);
+        buffer_free(&found);
         return false;
     }
-    qsort(scan.found.data, count, sizeof(LoadedLibrary), by_address);
+    qsort(found.data, count, sizeof(LoadedLibrary), by_address);
     Buffer ranges = {0};
     for (size_t i = 0; i < count; i++) {
-        LoadedLibrary *library = BUFFER_ITEMS(&scan.found, LoadedLibrary) + i;
+        LoadedLibrary *library = BUFFER_ITEMS(&found, LoadedLibrary) + i;
         LoadedLibrary *known = library_at(libraries, library->code.start);
         if (known && known->bias == library->bias && strcmp(known->path, library->path) == 0 &&
             memcmp(&known->build, &library->build, sizeof(BuildId)) == 0) {
@@ -127,8 +174,7 @@ bool libraries_refresh(Libraries *libraries) {
     code_map_publish(BUFFER_ITEMS(&ranges, CodeRange), BUFFER_COUNT(&ranges, CodeRange));
     buffer_free(&ranges);
     forget_loaded(libraries);
-    libraries->loaded = scan.found;
-    libraries->changes_seen = scan.changes;
+    libraries->loaded = found;
     return true;
 }
 
@@ -258,13 +304,10 @@ static void visit_with_bias(const char *name, Address address, bool is_ifunc, vo
 }
 
 void libraries_visit_functions(unsigned long long *changes_seen, FunctionVisitor visit_function, void *state) {
-    LibraryScan scan = {.changes = *changes_seen};
-    dl_iterate_phdr(visit, &scan);
-    *changes_seen = scan.changes;
-    Libraries all = {scan.found, .budget = 0};
+    Libraries all = {list_libraries(changes_seen), .budget = 0};
     for (size_t i = 0; i < BUFFER_COUNT(&all.loaded, LoadedLibrary); i++) {
         LoadedLibrary *library = BUFFER_ITEMS(&all.loaded, LoadedLibrary) + i;
-        if (by_address(&(CodeRange){(Address)visit, (Address)visit + 1, 0}, library) != 0) {
+        if (by_address(&(CodeRange){(Address)describe, (Address)describe + 1, 0}, library) != 0) {
             guard_begin();
             symbols_visit_functions(symbols_of(&all, library), visit_with_bias,
                                     &(BiasedVisitor){visit_function, state, library->bias});

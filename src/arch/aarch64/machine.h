@@ -141,11 +141,12 @@ static inline unsigned zgc_address_shift(unsigned remap_bit) {
     return ZGC_REMAP_SHIFT + 4;
 }
 
-__attribute__((always_inline)) static inline long bare_system_call(long number, long first, long second,
-                                                                   long third, long fourth) {
+__attribute__((always_inline)) static inline long
+bare_system_call_of_6(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;
     register long x2 __asm__("x2") = third, x3 __asm__("x3") = fourth;
-    __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    register long x4 __asm__("x4") = fifth, x5 __asm__("x5") = sixth;
+    __asm__ volatile("svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
     return x0;
 }
 

@@ -111,12 +111,12 @@ static inline unsigned zgc_address_shift(unsigned remap_bit) {
     return ZGC_REMAP_SHIFT + 1 + remap_bit;
 }
 
-__attribute__((always_inline)) static inline long bare_system_call(long number, long first, long second,
-                                                                   long third, long fourth) {
-    register long r10 __asm__("r10") = fourth;
+__attribute__((always_inline)) static inline long
+bare_system_call_of_6(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth, r9 __asm__("r9") = sixth;
     __asm__ volatile("syscall"
                      : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
 }

@@ -14,6 +14,7 @@ from harness import (
     JEMALLOC,
     TCMALLOC,
     counted_by_mission_control,
+    jars,
     java,
     jplumb,
     jplumb_json,
@@ -28,7 +29,7 @@ from native_leaks import LEAKS, MEGABYTE, WORKLOADS, ask, async_profiler, leakin
 
 MALLOC, HELD = "profiler.Malloc", "jplumb.HeldMemory"
 FORMS = (
-    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers dlsym mmap trimmed mremap".split()
+    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers mmap trimmed mremap".split()
 )
 long = pytest.mark.long
 
@@ -163,7 +164,7 @@ def test_libraries_that_come_and_go(jdk):
         ask(jvm, "plugin", f"./{first}", os.RTLD_NOW, 60, 1)
         ask(jvm, "plugin", f"./{second}", os.RTLD_LAZY, 30, 0)
         ask(jvm, "plugin", own, os.RTLD_LAZY, 10, 0)
-        assert ask(jvm, "fork")["status"] == 7
+        assert ask(jvm, "fork")["status"] == 7 and ask(jvm, "dlsym")["real"]
         jvm.finish()
     # The second library takes the first one's addresses, and must not get its blame.
     assert held_by("[unloaded_library]") == pytest.approx(60 * MEGABYTE, rel=0.2)
@@ -176,10 +177,12 @@ def test_libraries_that_come_and_go(jdk):
 @on_jdks(25)
 @pytest.mark.only_jdks(23, 99)
 def test_java_that_calls_malloc_and_free_itself(jdk):
-    run(jdk / "bin/javac", "-Xlint:all", "-Werror", "-d", ".", WORKLOADS / "later/foreign/ForeignLeak.java")
-    flags = ["-cp", ".", "--enable-native-access=ALL-UNNAMED"]
+    source, path = WORKLOADS / "later/foreign/ForeignLeak.java", f".:{jars('jna-*')}"
+    run(jdk / "bin/javac", "-Xlint:all", "-Werror", "-cp", path, "-d", ".", source)
+    flags = ["-cp", path, "--enable-native-access=ALL-UNNAMED"]
     run(*java(jdk, *flags, "ForeignLeak", agent="start,nativemem,file=a.jfr"))
-    assert held_by("ForeignLeak.leak") == pytest.approx(100 * MEGABYTE, rel=0.2)
+    for method in ("leak", "leakByJna"):
+        assert held_by(f"ForeignLeak.{method}") == pytest.approx(100 * MEGABYTE, rel=0.2)
     assert held_by("ForeignLeak.copy") < MEGABYTE
     assert bytes_in("ForeignLeak.copy", "--nativemem", "a.jfr") == pytest.approx(100 * MEGABYTE, rel=0.2)
 

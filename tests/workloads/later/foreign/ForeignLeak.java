@@ -1,13 +1,14 @@
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import com.sun.jna.Function;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
-/** Leaks 100 MB by foreign calls of malloc. It frees as much again, which the C library has allocated. */
+/** Leaks 100 MB by foreign calls of malloc, and 100 MB by JNA. It frees 100 MB that the C library has allocated. */
 @SuppressWarnings("restricted")
 public class ForeignLeak {
     private static final int SIZE = 4096;
@@ -25,6 +26,10 @@ public class ForeignLeak {
         return (MemorySegment) MALLOC.invokeExact((long) SIZE);
     }
 
+    static long leakByJna() {
+        return Function.getFunction("c", "malloc").invokeLong(new Object[] {(long) SIZE});
+    }
+
     static MemorySegment copy(MemorySegment text) throws Throwable {
         return (MemorySegment) STRDUP.invokeExact(text);
     }
@@ -34,6 +39,7 @@ public class ForeignLeak {
         MemorySegment[] copies = new MemorySegment[COUNT];
         for (int i = 0; i < COUNT; i++) {
             leak();
+            leakByJna();
             copies[i] = copy(text);
         }
         for (MemorySegment each : copies) {

@@ -25,10 +25,22 @@ public class Sorting implements Callable<Object> {
         return Integer.compare(left.get(JAVA_INT, 0), right.get(JAVA_INT, 0));
     }
 
+    /** Looks the functions up each time, so that it has their hooks whenever those are on. */
+    private static void allocateAndFree() throws Throwable {
+        MethodHandle malloc = LINKER.downcallHandle(LINKER.defaultLookup().find("malloc").orElseThrow(),
+                FunctionDescriptor.of(ADDRESS, JAVA_LONG));
+        MethodHandle free = LINKER.downcallHandle(LINKER.defaultLookup().find("free").orElseThrow(),
+                FunctionDescriptor.ofVoid(ADDRESS), Linker.Option.critical(false));
+        for (long size = 1; size < 1000; size++) {
+            free.invokeExact((MemorySegment) malloc.invokeExact(size * 64));
+        }
+    }
+
     @Override
     public Object call() throws Exception {
         MethodHandle compare = MethodHandles.lookup().findStatic(Sorting.class, "compare", COMPARISON.toMethodType());
         try (Arena arena = Arena.ofConfined()) {
+            allocateAndFree();
             MemorySegment numbers = arena.allocateFrom(JAVA_INT, new Random(1).ints(5000).toArray());
             QSORT.invokeExact(numbers, 5000L, JAVA_INT.byteSize(), LINKER.upcallStub(compare, COMPARISON, arena));
             return Arrays.hashCode(numbers.toArray(JAVA_INT));
