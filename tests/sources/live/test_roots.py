@@ -117,9 +117,11 @@ def test_a_large_heap_does_not_hide_the_leaks_and_a_short_search_says_so(jdk):
 @long
 @pytest.mark.parametrize("jdk", [11, 25], indirect=True)
 def test_the_jdks_own_paths_are_shown(jdk):
-    with running(java(jdk, "-Xmx512m", "HeapLeaks", 0)) as jvm:
+    """The JDK samples at a new TLAB, and shows only what a collection has seen. Either can hide a site."""
+    with running(java(jdk, "-Xmx512m", "-XX:-UseTLAB", "HeapLeaks", 0)) as jvm:
         run(jdk / "bin/jcmd", jvm.pid, "JFR.start", "settings=profile")
         jvm.tell(30)
+        run(jdk / "bin/jcmd", jvm.pid, "GC.run")
         run(jdk / "bin/jcmd", jvm.pid, "JFR.dump", "path-to-gc-roots=true", "filename=a.jfr")
     top = jplumb_json("top", "--live", "a.jfr")
     assert top["source"] == "jdk.OldObjectSample"
