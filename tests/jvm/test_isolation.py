@@ -147,3 +147,15 @@ def test_a_kind_that_a_full_heap_refuses_works_later(jdk, kind):
         jvm.tell("")
         jplumb("start", kind, "-f", "a.jfr", jvm.pid)
         jplumb("stop", jvm.pid)
+
+
+@on_jdks(8, 25, long=(8, 25))
+@pytest.mark.parametrize("stack_limit", ["8192", pytest.param("unlimited", marks=pytest.mark.longest)])
+def test_the_jdks_debugger_still_finds_the_libraries(jdk, stack_limit):
+    words = java(jdk, "Busy", agent="start,interval=1ms,file=a.jfr")
+    with running(["sh", "-c", f'ulimit -s {stack_limit}; exec "$@"', "sh", *words]) as jvm:
+        jvm.wait_for_samples(100)
+        tool = [jdk / "bin/jhsdb", "jmap", "--heap", "--pid"]
+        summary = run(*(tool if tool[0].exists() else [jdk / "bin/jmap", "-heap"]), jvm.pid).stdout
+        jvm.finish()
+    assert "MaxHeapSize" in summary

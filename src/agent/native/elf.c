@@ -2,14 +2,35 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/libc.h"
+#include "base/min_max.h"
+#include "base/quantity.h"
+
+/* The JDK's debugger, behind `jhsdb` and `jmap -heap`, takes a file's lowest mapping for the loaded library. So
+ * ours go above all libraries: between the dynamic loader and the room that the first thread's stack may grow
+ * into. Returns a hint for mmap, or NULL if there is no such place. */
+static void *place_above_libraries(size_t size) {
+    static _Atomic uint64_t used; /* by all mappings so far; once it wraps, the early ones are long gone */
+    const uint64_t margin = 4 * MEGABYTE;
+    Address loader = getauxval(AT_BASE), stack = getauxval(AT_EXECFN);
+    struct rlimit limit;
+    if (!loader || stack < loader || getrlimit(RLIMIT_STACK, &limit) != 0) {
+        return NULL;
+    }
+    uint64_t gap = stack - loader, length = round_up(size, margin);
+    uint64_t taken = (limit.rlim_cur < gap ? limit.rlim_cur : gap / 2) + 2 * margin + length;
+    return taken < gap ? (void *)(loader + margin + atomic_fetch_add(&used, length) % (gap - taken)) : NULL;
+}
 
 bool elf_open(ElfFile *file, const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -17,11 +38,11 @@ bool elf_open(ElfFile *file, const char *path) {
         return false;
     }
     struct stat status;
-    void *base =
-        fstat(fd, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    size_t size = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+    void *base = mmap(place_above_libraries(size), size, PROT_READ, MAP_PRIVATE, fd, 0);
     close(fd);
     if (base != MAP_FAILED) {
-        *file = (ElfFile){(Address)base, (size_t)status.st_size, true};
+        *file = (ElfFile){(Address)base, size, true};
     }
     return base != MAP_FAILED;
 }
