@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -96,3 +97,23 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("CI") and "empty parameter set" not in str(report.longrepr):
         report.outcome = "failed"
     return report
+
+
+class ClockStepped(Exception):
+    """pyproject.toml has a test run again after this failure, and after no other."""
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Tests compare the times in files with the time of day, which a host may step as it pauses the machine."""
+
+    def offset():
+        return max(time.time_ns() - time.monotonic_ns() for _ in range(3))  # preemption only lowers it
+
+    before = offset()
+    try:
+        return (yield)
+    except Exception as error:
+        if abs(step := offset() - before) > 10 * harness.MILLISECOND:
+            raise ClockStepped(f"the time of day stepped by {step / 1e9:+.3f} s during the test") from error
+        raise
