@@ -209,7 +209,7 @@ bool output_save(const ResumeState *recording, const Options *options, int file,
                     "or set 'maxsize'",
                     *path ? path : "the dump");
     }
-    uint64_t ticks = clock_now() - recording->origin;
+    uint64_t ticks = clock_now() - recording->origin.monotonic;
     Excerpt excerpt = {!options->last          ? 0
                        : options->last < ticks ? ticks - options->last
                                                : 1,

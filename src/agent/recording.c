@@ -38,14 +38,14 @@ Recording *recording_create(const Options *options, int given_file, Error *error
     recording->options = *options;
     recording->options.interval = options->rate ? interval_for_rate(options->rate) : options->interval;
     recording->serial = ++process.last_serial;
-    recording->resume.origin = clock_now();
+    recording->resume.origin = tick_origin_now();
     bool converted = output_is_converted(options);
     if (converted && !OPTION_GIVEN(options, chunk_size)) {
         recording->options.chunk_size = share_of(options, SHARE_BATCH); /* converting holds two chunks */
     }
     char pattern[PATH_MAX + sizeof INTERIM_SUFFIX];
     snprintf(pattern, sizeof pattern, "%s%s", options->file, converted ? INTERIM_SUFFIX : "");
-    StoreSetup setup = {pattern, converted, given_file, clock_read(CLOCK_REALTIME), jvm_identity(), notice};
+    StoreSetup setup = {pattern, converted, given_file, jvm_identity(), notice};
     recording->resume.store = store_create(options, setup, error);
     if (!recording->resume.store) {
         recording_free(recording);

@@ -66,7 +66,7 @@ static uint64_t page_end(uint64_t offset) {
 }
 
 /* Writes the first page of a filler from `offset` to `end`, and makes `filler` a file whose live chunk it is.
- */
+ * It is dated by the clock of the header that `filler` had. */
 static bool write_filler_with(const Buffer *metadata, ChunkFile *filler, uint64_t offset, uint64_t end,
                               uint64_t ticks) {
     Buffer bytes = {.failed = metadata->failed};
@@ -76,7 +76,7 @@ static bool write_filler_with(const Buffer *metadata, ChunkFile *filler, uint64_
     ChunkHeader header = {.major = 2,
                           .size = end - offset,
                           .metadata = bytes.size,
-                          .start_time = filler->origin + ticks,
+                          .start_time = filler->header.start_time - filler->header.start_ticks + ticks,
                           .start_ticks = ticks,
                           .ticks_per_second = SECOND,
                           .flags = JFR_FLAG_VARINTS};
@@ -85,8 +85,7 @@ static bool write_filler_with(const Buffer *metadata, ChunkFile *filler, uint64_
     wire_number(&bytes, 0); /* no pools */
     wire_end_checkpoint(&bytes, header.checkpoint);
     uint64_t pad = append_pad(&bytes, offset, end);
-    *filler = (ChunkFile){filler->fd,        filler->origin, end, offset, pad, header, .first = filler->first,
-                          filler->last_blank};
+    *filler = (ChunkFile){filler->fd, end, offset, pad, header, .first = filler->first, filler->last_blank};
     if (buffer_extend(&bytes, MIN(end, page_end(offset)) - offset - bytes.size)) {
         wire_store_header(bytes.data, &header);
     }
@@ -123,6 +122,9 @@ static bool append_fillers(ChunkFile *file, uint64_t least, uint64_t ticks) {
 /* Makes room for `size` bytes of records, in a new chunk if asked. */
 static bool make_room(ChunkFile *file, const Flush *flush, bool new_chunk, uint64_t size) {
     ChunkFile grown = *file;
+    if (new_chunk) {
+        grown.header = (ChunkHeader){.start_time = flush->origin};
+    }
     uint64_t needed =
         size + 2 * (uint64_t)(SMALLEST_PAD + ALIGNMENT_SLACK) + CHUNK_FILE_RESERVE + SMALLEST_FILLER;
     if ((new_chunk && !write_filler(&grown, file->size, page_end(file->size), flush->start_ticks)) ||
@@ -217,7 +219,7 @@ void chunk_file_blank(ChunkFile *file, uint64_t end) {
     while (file->first < end && chunk_file_read_header(file, file->first, &header)) {
         uint64_t next = file->first + header.size;
         uint64_t start = next - file->last_blank <= CHUNK_FILE_LARGEST_BLANK ? file->last_blank : file->first;
-        ChunkFile filler = *file;
+        ChunkFile filler = {.fd = file->fd, .header = header};
         if (next - start > LARGEST_PAD ||
             !write_filler(&filler, start, next, header.start_ticks + header.duration - (header.duration > 0))) {
             return;

@@ -12,10 +12,8 @@
 
 #include "jfr/wire.h"
 
-/* Ticks are nanoseconds since `origin`, itself in nanoseconds since 1970. All chunks of a file share it. */
 typedef struct {
     int fd;
-    uint64_t origin;
     uint64_t size;
     uint64_t chunk; /* where the live chunk starts */
     uint64_t pad;   /* where its pad starts: the end of what is recorded */
@@ -30,7 +28,8 @@ typedef struct {
 typedef struct {
     Buffer records;
     size_t checkpoint;
-    uint64_t start_ticks, end_ticks;
+    uint64_t origin;                 /* nanoseconds since 1970 at tick 0. It counts only where a chunk begins */
+    uint64_t start_ticks, end_ticks; /* nanoseconds */
     bool begins_chunk;
     bool is_foreign;    /* a whole chunk of another writer's, whose records begin with its metadata */
     bool is_beside_jdk; /* the file also gets the chunks of the JDK's recorder */
@@ -47,7 +46,7 @@ enum { CHUNK_FILE_RESERVE = 512 };
 /* The most that an append adds beyond its records: the metadata, the reserve, and the rest of a page. */
 enum { CHUNK_FILE_OVERHEAD = 20 * 1024 };
 
-/* To begin, zero a ChunkFile and set `fd`, which must be an empty file, and `origin`.
+/* To begin, zero a ChunkFile and set `fd`, which must be an empty file.
  * On failure errno says why, the file is valid, and the same flush can be tried again. */
 bool chunk_file_append(ChunkFile *file, Flush *flush);
 

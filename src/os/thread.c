@@ -36,12 +36,25 @@ static struct timespec real_time_of(uint64_t deadline) {
     return clock_timespec(clock_read(CLOCK_REALTIME) + (deadline > now ? deadline - now : 0));
 }
 
+/* The older C libraries wait only by the time of day, and a step of that ends the wait early. */
+static bool ended_early(int result, uint64_t deadline) {
+    return result == ETIMEDOUT && clock_now() < deadline;
+}
+
 bool thread_join_by(pthread_t thread, uint64_t deadline) {
-    struct timespec limit = real_time_of(deadline);
-    return pthread_timedjoin_np(thread, NULL, &limit) == 0;
+    int result;
+    do {
+        struct timespec limit = real_time_of(deadline);
+        result = pthread_timedjoin_np(thread, NULL, &limit);
+    } while (ended_early(result, deadline));
+    return result == 0;
 }
 
 bool mutex_lock_by(pthread_mutex_t *mutex, uint64_t deadline) {
-    struct timespec limit = real_time_of(deadline);
-    return pthread_mutex_timedlock(mutex, &limit) == 0;
+    int result;
+    do {
+        struct timespec limit = real_time_of(deadline);
+        result = pthread_mutex_timedlock(mutex, &limit);
+    } while (ended_early(result, deadline));
+    return result == 0;
 }

@@ -53,7 +53,7 @@ typedef struct {
     Options options;
     JvmFacts jvm;
     Store *store;
-    uint64_t ticks, samples;
+    uint64_t origin, ticks, samples;
 } Recorder;
 
 static inline Recorder *recorder_start(const char *options) {
@@ -62,8 +62,9 @@ static inline Recorder *recorder_start(const char *options) {
     Error error;
     assert_true(options_parse(&recorder->options, options, &error));
     recorder->jvm.start_time = 1000 * ++jvms;
-    StoreSetup setup = {recorder->options.file, .given_file = -1, .origin = clock_read(CLOCK_REALTIME),
-                        .jvm = {getpid(), recorder->jvm.start_time}, .warn = count_warning};
+    recorder->origin = clock_read(CLOCK_REALTIME);
+    StoreSetup setup = {recorder->options.file, .given_file = -1, .jvm = {getpid(), recorder->jvm.start_time},
+                        .warn = count_warning};
     recorder->store = store_create(&recorder->options, setup, &error);
     assert_non_null(recorder->store);
     return recorder;
@@ -78,7 +79,7 @@ static inline void recorder_end(Recorder *recorder) {
 /* A second's worth. A sample takes about 8 bytes. */
 static inline Flush next_flush(Recorder *recorder, size_t samples, bool begins_chunk) {
     static const RecordingConfig config = {.engine = "none"};
-    Flush flush = {.start_ticks = recorder->ticks, recorder->ticks + SECOND, begins_chunk};
+    Flush flush = {.origin = recorder->origin, recorder->ticks, recorder->ticks + SECOND, begins_chunk};
     recorder->ticks += SECOND;
     if (begins_chunk) {
         settings_write(&flush.records, flush.start_ticks, &recorder->options, &config, &recorder->jvm);

@@ -150,11 +150,12 @@ static bool append(ChunkFile *file, Flush *flush) {
 }
 
 static int encode(int flushes, uint64_t most_samples) {
-    ChunkFile file = {.fd = memfd_create("file", 0), .origin = 1700000000 * SECOND};
+    ChunkFile file = {.fd = memfd_create("file", 0)};
     Pools pools = {0};
     written = being_written = (Digest){0};
     for (int i = 0, finished = true; i < flushes; i++) {
-        Flush flush = {.start_ticks = i * SECOND,
+        Flush flush = {.origin = 1700000000 * SECOND,
+                       .start_ticks = i * SECOND,
                        .end_ticks = (i + 1) * SECOND,
                        .begins_chunk = finished || !random_below(4)};
         if (flush.begins_chunk) {

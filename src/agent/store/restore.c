@@ -68,9 +68,7 @@ static bool save_again(Store *store, const struct stat *own, bool keep_data, Err
     if (!file_rule_publish(&temp, &policy, error)) {
         return false;
     }
-    store_switch_file(store,
-                      keep_data ? chunk_file_copied(file, from, temp.fd)
-                                : (ChunkFile){.fd = temp.fd, .origin = file->origin},
+    store_switch_file(store, keep_data ? chunk_file_copied(file, from, temp.fd) : (ChunkFile){.fd = temp.fd},
                       temp.path);
     return true;
 }
@@ -84,7 +82,7 @@ static void begin_again(Store *store, const struct stat *own) {
     file_lock_release(store->file.fd, FILE_LOCK_WRITING);
     if (own->st_size == 0 || !*store->path || !save_again(store, own, false, &error)) {
         TEMP_FAILURE_RETRY(ftruncate(store->file.fd, 0));
-        store->file = (ChunkFile){.fd = store->file.fd, .origin = store->file.origin};
+        store->file = (ChunkFile){.fd = store->file.fd};
         store_update_extent(store);
     }
     store->awaits_chunk = true;

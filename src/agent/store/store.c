@@ -56,7 +56,7 @@ Store *store_create(const Options *options, StoreSetup setup, Error *error) {
     pthread_mutex_init(&store->lock, NULL);
     store->users = 1;
     store->created = clock_now();
-    store->file = (ChunkFile){.fd = setup.given_file, .origin = setup.origin};
+    store->file = (ChunkFile){.fd = setup.given_file};
     store->policy =
         (ReplacePolicy){provenance_of, WRITES_RECORDING, options->force, setup.jvm, .warn = setup.warn};
     store->max_age = options->max_age;
@@ -188,7 +188,7 @@ static bool begin_file(Store *store, Flush *flush, Error *error) {
     if (!name_next_file(store, path, error) || !temp_file_open(&temp, path, error)) {
         return false;
     }
-    ChunkFile fresh = {.fd = temp.fd, .origin = store->file.origin};
+    ChunkFile fresh = {.fd = temp.fd};
     if (!chunk_file_append(&fresh, flush)) {
         error_set(error, "cannot write %s: %m", path);
         temp_file_discard(&temp);

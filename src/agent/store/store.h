@@ -36,7 +36,6 @@ typedef struct {
     bool is_interim;     /* the file is only there to be converted */
     /* An empty file that the command has opened, or -1. The store takes it over, and `pattern` is its name. */
     int given_file;
-    uint64_t origin; /* see ChunkFile */
     JvmIdentity jvm;
     void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
 } StoreSetup;

@@ -11,6 +11,7 @@
 typedef struct ChunkImport {
     void (*copy)(struct ChunkImport *import, Store *store);     /* on the disk thread */
     void (*free)(struct ChunkImport *import, const char *loss); /* `loss` is why it was dropped, or NULL */
+    uint64_t origin; /* as in a Flush, from when the first of them began. The writer sets it */
 } ChunkImport;
 
 typedef struct Batch {

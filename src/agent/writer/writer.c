@@ -16,7 +16,7 @@
 enum { MOST_PASSES_TO_CATCH_UP = 8, PERCENT_FULL_WHEN_BEHIND = 20 };
 
 static uint64_t ticks_now(const Writer *writer) {
-    return clock_now() - writer->setup.resume->origin;
+    return clock_now() - writer->setup.resume->origin.monotonic;
 }
 
 static bool is_spool_full(const Writer *writer) {
@@ -38,9 +38,30 @@ static void set_limits(Writer *writer) {
     writer->batch_limit = MIN(share_of(writer->setup.options, SHARE_BATCH) / 2, writer->chunk_limit);
 }
 
+/* After a step back, chunks would overlap, and readers would mix their requests and miscount the duration. So
+ * that waits for a new file, unless old chunks are discarded and the overlap will go with them. */
+static void follow_time_of_day(ResumeState *resume, bool begins_file) {
+    int64_t step = time_of_day_step(resume->origin);
+    if (step > 0 || begins_file || resume->store->has_discarded) {
+        resume->origin.since_1970 += (uint64_t)step;
+    }
+}
+
+/* A clock that keeps stepping gets one chunk for each flush period, at most. */
+static void end_chunk_after_step(Writer *writer) {
+    if (time_of_day_step(writer->setup.resume->origin) > 0) {
+        writer->chunk_due = MIN(writer->chunk_due, writer->chunk_start + FLUSH_PERIOD);
+    }
+}
+
 static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
-    writer->batch =
-        (Batch){.flush = {.start_ticks = ticks, .begins_chunk = begins_chunk}, .begins_file = begins_file};
+    if (begins_chunk) {
+        follow_time_of_day(writer->setup.resume, begins_file);
+    }
+    writer->batch = (Batch){.flush = {.origin = writer->setup.resume->origin.since_1970,
+                                      .start_ticks = ticks,
+                                      .begins_chunk = begins_chunk},
+                            .begins_file = begins_file};
     set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
     writer->code.copier.ticks = ticks;
@@ -48,6 +69,7 @@ static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool 
     if (begins_chunk) {
         uint64_t chunk_time = store_chunk_time(writer->setup.resume->store, writer->setup.options->chunk_time);
         writer->chunk_size = 0;
+        writer->chunk_start = ticks;
         writer->chunk_due = ticks + chunk_time;
         pools_begin_chunk(&writer->names.pools);
         code_capture_forget(&writer->code);
@@ -208,6 +230,8 @@ static void take_pending_requests(Writer *writer) {
     }
     if (writer->pending_import && !is_spool_full(writer) && spool_has_room_for_import(writer->spool)) {
         writer->batch.import = writer->pending_import;
+        writer->batch.import->origin = writer->import_origin;
+        writer->import_origin = writer->batch.flush.origin;
         writer->pending_import = NULL;
         writer->chunk_due = 0;
     }
@@ -300,7 +324,7 @@ static void sleep_until_due(Writer *writer, bool idle) {
         writer->buffers.writer_is_idle = false;
         until = MIN(until, ticks + DRAIN_PERIOD);
     }
-    wake_event_wait(&writer->buffers.writer_wake, writer->setup.resume->origin + until);
+    wake_event_wait(&writer->buffers.writer_wake, writer->setup.resume->origin.monotonic + until);
     writer->buffers.writer_is_idle = false;
 }
 
@@ -313,6 +337,7 @@ static void *run(void *argument) {
         read_kernel_symbols(writer);
         tick_emitters(writer);
         bool idle = catch_up(writer) == 0;
+        end_chunk_after_step(writer);
         if (asked) {
             take_pending_requests(writer);
         }
@@ -371,7 +396,7 @@ Writer *writer_create(const WriterSetup *setup, Error *error) {
                                     .ledger = &writer->ledger,
                                     .code = &writer->code,
                                     .out = &writer->batch.flush.records,
-                                    .origin = setup->resume->origin,
+                                    .origin = setup->resume->origin.monotonic,
                                     .make_room = make_room,
                                     .writer = writer};
     if (!init_buffers(&writer->buffers, setup)) {
@@ -402,6 +427,7 @@ bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
         return fail(error, NO_MEMORY_FOR_SAMPLING);
     }
     begin_batch(writer, ticks, true, false);
+    writer->import_origin = first->origin;
     if (!(finish_batch(writer, ticks, false) || fail(error, "out of memory")) ||
         !store_append(store, first, loop, error)) {
         return false;

@@ -16,12 +16,13 @@
 #include "agent/writer/emitter.h"
 #include "agent/writer/process_events.h"
 #include "agent/writer/spool.h"
+#include "agent/writer/time_of_day.h"
 #include "options/kind_set.h"
 
 /* What a recording keeps from a stop to a resume. */
 typedef struct {
     Store *store;
-    uint64_t origin; /* the clock_now time of tick 0 */
+    TickOrigin origin;
     PoolKeys keys;
     uint64_t snapshot; /* the ticks of the last snapshot that is known to be in the file */
 } ResumeState;

@@ -31,6 +31,7 @@ struct Writer {
     Batch batch;
     LedgerPeriod totals; /* the sum of all batches */
     SpoolLevel backlog;
-    uint64_t chunk_size, chunk_limit, batch_limit;
+    uint64_t import_origin; /* that of the last import's batch, when the other writer began its next chunk */
+    uint64_t chunk_start, chunk_size, chunk_limit, batch_limit;
     uint64_t flush_due, chunk_due, file_due, tick_due;
 };

@@ -5,7 +5,9 @@
 #include "agent/sources/source.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/min_max.h"
 #include "jfr/reader.h"
+#include "os/clock.h"
 #include "report/jfr_rewrite.h"
 
 /* Far above our own keys, as a reader keeps a key's meaning from one chunk to the next. */
@@ -62,6 +64,7 @@ static bool is_kept(void *suppressed, const Chunk *chunk, EventRecord event) {
 
 typedef struct {
     Store *store;
+    uint64_t origin;
     Rewriter rewriter;
 } ChunkCopier;
 
@@ -73,7 +76,12 @@ static bool copy_chunk(void *state, const Chunk *chunk, Error *error) {
     }
     store->last_import_ticks = chunk->header.start_ticks;
     ChunkHeader header;
-    Flush flush = {.begins_chunk = true, .is_foreign = true};
+    /* After a step of the time of day, the JDK's dates can fall before our tick 0, or after now. Ticks decide
+     * what has expired, so they are kept between the two. */
+    uint64_t start = chunk->header.start_time, now = clock_now() - store->created;
+    copy->rewriter.origin = MIN(MAX(copy->origin, start - MIN(now, start)), start);
+    copy->rewriter.to = copy->rewriter.origin + now;
+    Flush flush = {.origin = copy->rewriter.origin, .begins_chunk = true, .is_foreign = true};
     bool copied = rewriter_write_records(&copy->rewriter, chunk, &header, &flush.records, error) &&
                   (!store->max_size || flush.records.size < store->max_size / 5 ||
                    fail(error, "they would take over a fifth of 'maxsize'"));
@@ -89,13 +97,10 @@ static void copy_file(ChunkImport *base, Store *store) {
     JdkImport *import = (JdkImport *)base;
     Error error;
     Warnings warnings = {0};
-    ChunkCopier copy = {store,
-                        {.origin = store->file.origin,
-                         .from = store->file.origin,
-                         .to = UINT64_MAX,
-                         .filter = is_kept,
-                         .filter_state = &import->suppressed,
-                         .last_key = FIRST_KEY + store->imported_keys}};
+    ChunkCopier copy = {
+        store,
+        base->origin,
+        {.filter = is_kept, .filter_state = &import->suppressed, .last_key = FIRST_KEY + store->imported_keys}};
     Stream stream = stream_of_descriptor("its file", &import->fd);
     bool copied = reader_recognizes(&stream)
                       ? reader_read(&stream, (ChunkVisitor){copy_chunk, &copy, &warnings}, &error)
@@ -124,6 +129,6 @@ ChunkImport *jdk_import_create(int fd, SuppressedEvents suppressed) {
         close(fd);
         return NULL;
     }
-    *import = (JdkImport){{copy_file, free_import}, fd, suppressed};
+    *import = (JdkImport){{.copy = copy_file, .free = free_import}, fd, suppressed};
     return &import->base;
 }
