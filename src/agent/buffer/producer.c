@@ -89,9 +89,9 @@ uint64_t producer_thin_for_room(KindId kind, uint64_t weight) {
     return throttle_raise(&process.throttles[kind], weight, weight << MIN(doublings, MOST_ROOM_DOUBLINGS));
 }
 
-uint32_t producer_charge(KindId kind, bool is_lost, uint32_t frames) {
+uint32_t producer_charge(KindId kind, bool is_lost, uint32_t frames, uint64_t now) {
     uint32_t cost = is_lost ? FRAMES_FOR_A_LOSS : frames;
-    throttle_charge(&process.throttles[kind], cost, clock_now());
+    throttle_charge(&process.throttles[kind], cost, now);
     return cost;
 }
 
@@ -103,10 +103,11 @@ static RecordResult record(const Event *event, uint32_t probe_frames, Text text,
     }
     Reservation room;
     bool has_room = buffers_reserve(buffers, event->kind, &room);
+    uint64_t now = clock_now();
     if (has_room) {
         *room.event = *event;
         room.event->tid = thread_id();
-        room.event->time = event->time ? event->time : clock_now();
+        room.event->time = event->time ? event->time : now;
         guard_begin();
         mounted_read(thread_current(), &room.event->mounted);
         room.stack.probes = probe_frames;
@@ -116,7 +117,8 @@ static RecordResult record(const Event *event, uint32_t probe_frames, Text text,
     } else if (is_last_try) {
         buffers->counters[event->kind].ring_full += event->weight;
     }
-    RecordResult result = {!has_room, producer_charge(event->kind, !has_room, has_room ? room.stack.count : 0)};
+    RecordResult result = {!has_room,
+                           producer_charge(event->kind, !has_room, has_room ? room.stack.count : 0, now)};
     producer_leave();
     return result;
 }

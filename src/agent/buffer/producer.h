@@ -46,7 +46,7 @@ void producer_count(KindId kind, KindCounts counts);
 
 /* For a source that records by other means: charges the kind's throttle, as producer_record does. Returns the
  * cost. */
-uint32_t producer_charge(KindId kind, bool is_lost, uint32_t frames);
+uint32_t producer_charge(KindId kind, bool is_lost, uint32_t frames, uint64_t now);
 
 void producer_wake_writer(void);
 

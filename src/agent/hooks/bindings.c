@@ -159,6 +159,11 @@ static bool knows_binding(const KnownFunction *known, const struct dl_phdr_info 
            (*library->dlpi_name || !library_contains(library, known->global));
 }
 
+/* Whether it is a library's own definition, of a function that is hooked only as the allocator has it. */
+static bool is_beside_allocator(const KnownFunction *known, Address definition) {
+    return definition != known->global && known->function->scope == HOOK_IF_OF_ALLOCATOR;
+}
+
 static void hook_slot(const ImportSlot *slot, void *library) {
     const KnownFunction *known = find_known(slot->name);
     Address value = *slot->place;
@@ -171,7 +176,7 @@ static void hook_slot(const ImportSlot *slot, void *library) {
         return;
     }
     Address target = slot->is_unbound ? known->global : value;
-    if ((target != known->global && (slot->is_data || known->function->scope == HOOK_IF_OF_ALLOCATOR)) ||
+    if ((target != known->global && slot->is_data) || is_beside_allocator(known, target) ||
         !may_take(known, slot, target)) {
         return;
     }
@@ -267,8 +272,7 @@ static int check_caller(struct dl_phdr_info *library, size_t size, void *caller)
 Address bindings_hook_for_java(const char *name, Address definition, Address caller) {
     lock();
     const KnownFunction *known = find_known(name);
-    bool is_wanted = known && known->is_on &&
-                     (definition == known->global || known->function->scope != HOOK_IF_OF_ALLOCATOR);
+    bool is_wanted = known && known->is_on && !is_beside_allocator(known, definition);
     HookPool *pool = is_wanted ? known->function->pool : NULL;
     unlock();
     if (!pool || !dl_iterate_phdr(check_caller, (void *)caller)) {

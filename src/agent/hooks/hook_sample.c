@@ -68,23 +68,32 @@ static void record_hook_call(void *argument) {
     const Event *event = sample->event;
     KindCounters *counters = &call->buffers->counters[event->kind];
     Reservation room;
+    uint64_t now = clock_now();
     if (!buffers_reserve(call->buffers, event->kind, &room)) {
         counters->ring_full += event->weight;
-        producer_charge(event->kind, true, 0);
+        producer_charge(event->kind, true, 0, now);
         return;
     }
     *room.event = *event;
     room.event->tid = thread_id();
-    room.event->time = event->time ? event->time : clock_now();
+    room.event->time = event->time ? event->time : now;
     bool is_outermost = walk_hook(call, &room.stack);
     mounted_read(thread_current(), &room.event->mounted);
-    producer_charge(event->kind, false, room.stack.count);
+    producer_charge(event->kind, false, room.stack.count, now);
     if (is_outermost && (!sample->admit || sample->admit(room.event))) {
         buffers_submit(call->buffers, &room, (Text){0});
     } else {
         rings_cancel(room.claim);
         counters->no_memory += is_outermost ? event->weight : 0;
     }
+}
+
+uint64_t hook_sample_thin(KindId kind, uint64_t weight) {
+    weight = weight ? producer_thin_for_room(kind, weight) : 0;
+    if (!weight) {
+        producer_count(kind, (KindCounts){.thinned = 1});
+    }
+    return weight;
 }
 
 __attribute__((noinline)) void hook_sample_record(const HookSample *sample) {

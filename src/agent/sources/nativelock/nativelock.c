@@ -38,9 +38,8 @@ __attribute__((noinline, cold)) static void sample(Address lock, uint64_t length
     if (!weight) {
         return;
     }
-    Event event = {KIND_NATIVE_LOCK, .weight = producer_thin_for_room(KIND_NATIVE_LOCK, weight)};
+    Event event = {KIND_NATIVE_LOCK, .weight = hook_sample_thin(KIND_NATIVE_LOCK, weight)};
     if (!event.weight) {
-        producer_count(KIND_NATIVE_LOCK, (KindCounts){.thinned = 1});
         return;
     }
     EVENT_SET_PAYLOAD(&event, lock);

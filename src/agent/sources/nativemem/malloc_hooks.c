@@ -74,10 +74,8 @@ __attribute__((noinline, cold)) static void sample(SampledBlock block, Address f
         return;
     }
     weight = throttle_raise(&process.throttle, weight, process.threshold);
-    Event event = {KIND_NATIVE_MEMORY,
-                   .weight = weight ? producer_thin_for_room(KIND_NATIVE_MEMORY, weight) : 0};
+    Event event = {KIND_NATIVE_MEMORY, .weight = hook_sample_thin(KIND_NATIVE_MEMORY, weight)};
     if (!event.weight) {
-        producer_count(KIND_NATIVE_MEMORY, (KindCounts){.thinned = 1});
         return;
     }
     EVENT_SET_PAYLOAD(&event, block);
