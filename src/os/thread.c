@@ -36,9 +36,14 @@ static struct timespec real_time_of(uint64_t deadline) {
     return clock_timespec(clock_read(CLOCK_REALTIME) + (deadline > now ? deadline - now : 0));
 }
 
-/* The older C libraries wait only by the time of day, and a step of that ends the wait early. */
+/* The older C libraries wait only by the time of day, and a step of that ends the wait early. Under a library
+ * that fakes the time, every wait may, hence the sleep. */
 static bool ended_early(int result, uint64_t deadline) {
-    return result == ETIMEDOUT && clock_now() < deadline;
+    bool is_early = result == ETIMEDOUT && clock_now() < deadline;
+    if (is_early) {
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    }
+    return is_early;
 }
 
 bool thread_join_by(pthread_t thread, uint64_t deadline) {

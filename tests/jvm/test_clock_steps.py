@@ -9,24 +9,25 @@ from pathlib import Path
 import pytest
 
 from conditions import balanced_ledger
-from harness import ROOT, java, jplumb, jplumb_json, judge, judge_all, running, shared_library, wait_until
+from harness import ROOT, java, jplumb, jplumb_json, judge_all, running, shared_library, wait_until
 
 HOUR = 3600 * 10**9
 
 
 @contextlib.contextmanager
 def stepped(jdk, options, step):
-    """A JVM whose clock steps after its first samples. Once it has stopped, it must have logged nothing."""
-    word = Path("step")
+    """A JVM whose clock steps after its first samples. It must warn of a step back, and of nothing else."""
+    word = Path("clock-step")
     word.write_bytes(bytes(8))
     library = shared_library(ROOT / "tests/workloads/stepped_clock.c")
-    variables = {**os.environ, "LD_PRELOAD": str(library), "CLOCK_STEP": str(word)}
+    variables = {**os.environ, "LD_PRELOAD": str(library)}
     with running(java(jdk, "Busy", agent=f"start,interval=1ms,{options}"), env=variables) as jvm:
         jvm.wait_for_samples(100)
         with word.open("r+b") as file:
             file.write(struct.pack("q", step))
         yield jvm
-        assert "jplumb" not in jvm.finish()[1]
+        errors = jvm.finish()[1]
+    assert errors.count("jplumb") == errors.count("times are 3600 s ahead") == (step < 0)
 
 
 def hours_ahead(moment):
@@ -39,13 +40,13 @@ def hours_of(recording):
 
 @pytest.mark.long
 @pytest.mark.parametrize("hours", [1, -1])
-def test_the_next_file_has_the_new_time(jdk, hours, tmp_path):
+def test_later_files_follow_a_step_forward_and_stay_in_order(jdk, hours, tmp_path):
     with stepped(jdk, "loop=1s,file=%n.jfr", hours * HOUR) as jvm:
         number = len(list(tmp_path.glob("*.jfr")))
         wait_until(Path(f"{number + 1}.jfr").exists, "two more files")
         jvm.wait_for_samples(100)
     first, later = judge_all(["0.jfr", f"{number + 1}.jfr"])
-    assert hours_ahead(min(first.samples).time) == 0 and hours_of(later) == {hours}
+    assert hours_ahead(min(first.samples).time) == 0 and hours_of(later) == {max(hours, 0)}
     assert balanced_ledger(tmp_path)["lost"] == 0
 
 
@@ -64,28 +65,8 @@ def test_a_step_forward_begins_a_chunk_and_expires_nothing(jdk):
 
 
 @pytest.mark.long
-def test_time_never_goes_back_in_a_file_that_keeps_everything(jdk):
-    with stepped(jdk, "chunktime=1s,file=a.jfr", -HOUR) as jvm:
-        jvm.wait_for_samples(1200)
-    jplumb("convert", "a.jfr", "one-clock.jfr")
-    assert jplumb_json("info", "a.jfr")["chunks"] > 1 and hours_of(judge("one-clock.jfr")) == {0}
-
-
-@pytest.mark.long
-def test_a_file_that_discards_follows_a_step_back(jdk):
-    def began():
-        jplumb("dump", "-f", "dump.jfr", jvm.pid)
-        return jplumb_json("info", "dump.jfr")["start_ns"]
-
-    with stepped(jdk, "maxage=1s,file=a.jfr", -HOUR) as jvm:
-        wait_until(lambda: hours_ahead(began()) == -1, "the new time")
-        jvm.wait_for_samples(100)
-    assert hours_ahead(jplumb_json("info", "a.jfr")["start_ns"]) == -1 and judge("a.jfr").samples
-
-
-@pytest.mark.long
 def test_a_step_cuts_no_wait_short(jdk):
     """To the kernel, each deadline of this JVM has passed, as after a step forward during the wait."""
-    with stepped(jdk, "file=a.html", -HOUR):
-        pass
+    with stepped(jdk, "file=a.html", -HOUR) as jvm:
+        jvm.wait_for_samples(100)
     assert Path("a.html").exists() and not Path("a.html.jfr").exists()

@@ -1,8 +1,7 @@
-/* Preloaded, it adds to the time of day the nanoseconds in the file that CLOCK_STEP names, as a signed word.
- * The file may change at any time. */
+/* Preloaded, it adds to the time of day the nanoseconds in the file "clock-step", a signed word that may change
+ * at any time. */
 #include <fcntl.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -14,7 +13,7 @@ enum { SECOND = 1000000000 };
 static const volatile int64_t *step;
 
 __attribute__((constructor)) static void map_step(void) {
-    int fd = open(getenv("CLOCK_STEP"), O_RDONLY);
+    int fd = open("clock-step", O_RDONLY);
     step = mmap(NULL, sizeof *step, PROT_READ, MAP_SHARED, fd, 0);
     close(fd);
 }

@@ -14,22 +14,22 @@
 
 #include "base/libc.h"
 #include "base/min_max.h"
-#include "base/quantity.h"
 
 /* The JDK's debugger, behind `jhsdb` and `jmap -heap`, takes a file's lowest mapping for the loaded library. So
- * ours go above all libraries: between the dynamic loader and the room that the first thread's stack may grow
- * into. Returns a hint for mmap, or NULL if there is no such place. */
+ * ours go above all libraries, in the lower half of the gap that the first thread's stack leaves above the
+ * dynamic loader. This is only a hint for mmap, or NULL: without ASLR the gap is small, and may be taken. */
 static void *place_above_libraries(size_t size) {
-    static _Atomic uint64_t used; /* by all mappings so far; once it wraps, the early ones are long gone */
-    const uint64_t margin = 4 * MEGABYTE;
-    Address loader = getauxval(AT_BASE), stack = getauxval(AT_EXECFN);
+    enum { LOADER_SIZE = 4 << 20, STACK_GUARD_PAGES = 256 };
+    static _Atomic uint64_t used; /* by all mappings so far, open or closed */
+    Address lowest = getauxval(AT_BASE) + LOADER_SIZE, stack = getauxval(AT_EXECFN);
     struct rlimit limit;
-    if (!loader || stack < loader || getrlimit(RLIMIT_STACK, &limit) != 0) {
+    if (lowest == LOADER_SIZE || stack < lowest || getrlimit(RLIMIT_STACK, &limit) != 0) {
         return NULL;
     }
-    uint64_t gap = stack - loader, length = round_up(size, margin);
-    uint64_t taken = (limit.rlim_cur < gap ? limit.rlim_cur : gap / 2) + 2 * margin + length;
-    return taken < gap ? (void *)(loader + margin + atomic_fetch_add(&used, length) % (gap - taken)) : NULL;
+    uint64_t page = getauxval(AT_PAGESZ), gap = stack - lowest, length = round_up(size, page);
+    uint64_t for_stack = (limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur) + STACK_GUARD_PAGES * page;
+    uint64_t room = (gap - MIN(for_stack, gap)) / 2;
+    return length < room ? (void *)(lowest + atomic_fetch_add(&used, length) % (room - length)) : NULL;
 }
 
 bool elf_open(ElfFile *file, const char *path) {

@@ -13,3 +13,8 @@ TickOrigin tick_origin_now(void);
 
 /* How far the time of day has stepped since the origin was right, or 0 if that is too little to matter. */
 int64_t time_of_day_step(TickOrigin origin);
+
+/* The time of day at the origin, as the clock would have it now. */
+static inline uint64_t time_of_day_at(TickOrigin origin) {
+    return origin.since_1970 + (uint64_t)time_of_day_step(origin);
+}

@@ -2,6 +2,7 @@
 
 #include "agent/buffer/memory_shares.h"
 #include "agent/writer/writer_state.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "os/clock.h"
@@ -16,7 +17,7 @@
 enum { MOST_PASSES_TO_CATCH_UP = 8, PERCENT_FULL_WHEN_BEHIND = 20 };
 
 static uint64_t ticks_now(const Writer *writer) {
-    return clock_now() - writer->setup.resume->origin.monotonic;
+    return clock_now() - writer->origin.monotonic;
 }
 
 static bool is_spool_full(const Writer *writer) {
@@ -38,30 +39,27 @@ static void set_limits(Writer *writer) {
     writer->batch_limit = MIN(share_of(writer->setup.options, SHARE_BATCH) / 2, writer->chunk_limit);
 }
 
-/* After a step back, chunks would overlap, and readers would mix their requests and miscount the duration. So
- * that waits for a new file, unless old chunks are discarded and the overlap will go with them. */
-static void follow_time_of_day(ResumeState *resume, bool begins_file) {
-    int64_t step = time_of_day_step(resume->origin);
-    if (step > 0 || begins_file || resume->store->has_discarded) {
-        resume->origin.since_1970 += (uint64_t)step;
-    }
-}
-
 /* A clock that keeps stepping gets one chunk for each flush period, at most. */
-static void end_chunk_after_step(Writer *writer) {
-    if (time_of_day_step(writer->setup.resume->origin) > 0) {
+static void notice_step(Writer *writer) {
+    int64_t step = time_of_day_step(writer->origin);
+    if (step > 0) {
         writer->chunk_due = MIN(writer->chunk_due, writer->chunk_start + FLUSH_PERIOD);
+    } else if (step < -(int64_t)SECOND && !writer->has_warned_of_step) {
+        writer->has_warned_of_step = true;
+        log_message(LOG_WARN, "the time of day was set back, so this recording's times are %.0f s ahead of it",
+                    (double)-step / (double)SECOND);
     }
 }
 
 static void begin_batch(Writer *writer, uint64_t ticks, bool begins_chunk, bool begins_file) {
     if (begins_chunk) {
-        follow_time_of_day(writer->setup.resume, begins_file);
+        /* Never back: files, snapshots and requests are put in order by their times. */
+        int64_t step = time_of_day_step(writer->origin);
+        writer->origin.since_1970 += (uint64_t)MAX(step, 0);
     }
-    writer->batch = (Batch){.flush = {.origin = writer->setup.resume->origin.since_1970,
-                                      .start_ticks = ticks,
-                                      .begins_chunk = begins_chunk},
-                            .begins_file = begins_file};
+    writer->batch = (Batch){
+        .flush = {.origin = writer->origin.since_1970, .start_ticks = ticks, .begins_chunk = begins_chunk},
+        .begins_file = begins_file};
     set_limits(writer);
     writer->flush_due = ticks + FLUSH_PERIOD;
     writer->code.copier.ticks = ticks;
@@ -231,7 +229,7 @@ static void take_pending_requests(Writer *writer) {
     if (writer->pending_import && !is_spool_full(writer) && spool_has_room_for_import(writer->spool)) {
         writer->batch.import = writer->pending_import;
         writer->batch.import->origin = writer->import_origin;
-        writer->import_origin = writer->batch.flush.origin;
+        writer->import_origin = time_of_day_at(writer->origin);
         writer->pending_import = NULL;
         writer->chunk_due = 0;
     }
@@ -324,7 +322,7 @@ static void sleep_until_due(Writer *writer, bool idle) {
         writer->buffers.writer_is_idle = false;
         until = MIN(until, ticks + DRAIN_PERIOD);
     }
-    wake_event_wait(&writer->buffers.writer_wake, writer->setup.resume->origin.monotonic + until);
+    wake_event_wait(&writer->buffers.writer_wake, writer->origin.monotonic + until);
     writer->buffers.writer_is_idle = false;
 }
 
@@ -337,7 +335,7 @@ static void *run(void *argument) {
         read_kernel_symbols(writer);
         tick_emitters(writer);
         bool idle = catch_up(writer) == 0;
-        end_chunk_after_step(writer);
+        notice_step(writer);
         if (asked) {
             take_pending_requests(writer);
         }
@@ -384,6 +382,7 @@ Writer *writer_create(const WriterSetup *setup, Error *error) {
     }
     pthread_mutex_init(&writer->report_lock, NULL);
     writer->setup = *setup;
+    writer->origin = setup->resume->origin;
     writer->names.pools.keys = setup->resume->keys;
     writer->names.budget = share_of(options, SHARE_NAMES);
     writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
@@ -427,7 +426,7 @@ bool writer_start(Writer *writer, const RecordingConfig *config, Error *error) {
         return fail(error, NO_MEMORY_FOR_SAMPLING);
     }
     begin_batch(writer, ticks, true, false);
-    writer->import_origin = first->origin;
+    writer->import_origin = time_of_day_at(writer->origin);
     if (!(finish_batch(writer, ticks, false) || fail(error, "out of memory")) ||
         !store_append(store, first, loop, error)) {
         return false;
@@ -459,6 +458,7 @@ void writer_stop(Writer *writer, WriterReport *report) {
         writer->setup.resume->store = NULL;
     }
     names_forget(&writer->names);
+    writer->setup.resume->origin = writer->origin;
     writer->setup.resume->keys = writer->names.pools.keys;
 }
 

@@ -31,7 +31,9 @@ struct Writer {
     Batch batch;
     LedgerPeriod totals; /* the sum of all batches */
     SpoolLevel backlog;
-    uint64_t import_origin; /* that of the last import's batch, when the other writer began its next chunk */
+    TickOrigin origin;
+    uint64_t import_origin; /* as of the last import, when the other writer began its next chunk */
+    bool has_warned_of_step;
     uint64_t chunk_start, chunk_size, chunk_limit, batch_limit;
     uint64_t flush_due, chunk_due, file_due, tick_due;
 };
