@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (
-    BUILD,
     COMPILER,
     IS_EMULATED,
     JEMALLOC,
+    PRODUCT,
     ROOT,
     TCMALLOC,
     classes,
@@ -24,7 +24,7 @@ from harness import (
 )
 
 SOURCES = ROOT / "tests/workloads"
-FOLDER = BUILD / "soak"
+FOLDER = PRODUCT / "soak"  # one for each processor, so that two soaks can run at once
 
 
 @functools.cache
