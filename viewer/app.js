@@ -12,7 +12,7 @@
 
 /**
  * @typedef {Filter & {inverted: boolean, zoom: string, search: string, method: number, sort: string, theme: string,
- *   span: number, request: number}} State
+ *   view: string, focus: string}} State
  */
 
 const FIRST_ROWS = 25;
@@ -23,16 +23,19 @@ class App {
     this.model = new Model(page);
     this.series = page.profiles[page.profiles.length - 1].series;
     /** @type {State} */
-    this.initial = { tab: 0, from: 0, to: Infinity, thread: "", grouped: page.byThread, inverted: page.inverted,
-      hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "", span: 0, request: -1 };
+    this.initial = { ...INITIAL_FILTER, grouped: page.byThread, inverted: page.inverted,
+      hideIdle: page.hideIdle, zoom: "", search: "", method: -1, sort: "self", theme: "", view: "stacks", focus: "" };
     this.state = this.readAddress();
     /** @type {Map<string, {key: string, value: any}>} */
     this.cache = new Map();
     this.shownRows = FIRST_ROWS;
     this.flame = new Flame((node) => this.zoomTo(node), (node) => this.describe(node));
-    this.timeline = new Timeline(page.profiles[0], (from, to, settled) => this.change({ from, to }, settled ? "push" : "none"));
+    /** @type {Change} */
+    const change = (changes, historyMode) => this.change(changes, historyMode);
+    this.timeViews = new TimeViews(this.model, change);
+    this.charts = new OverviewCharts(this.model, change);
+    this.requestViews = new RequestViews(this.model, change);
     this.table = new MethodTable((sort) => this.change({ sort }, "replace"), (method) => this.change({ method }, "replace"));
-    byId("timeline").hidden = Boolean(page.difference) || page.profiles[0].slotCount < 2;
     showHeader(page);
     if (page.profiles[0].memory && !page.difference) {
       showMemory(page.profiles[0].memory);
@@ -92,21 +95,23 @@ class App {
 
   draw() {
     const { model, state } = this;
-    const filter = [state.tab, state.from, state.to, state.thread, state.grouped, state.hideIdle];
+    const filter = filterKey(state);
     this.drawControls();
-    const rows = this.memoized("rows", filter, () => selectRows(model, state));
+    const rows = this.memoized("rows", [filter], () => selectRows(model, state));
     const tree = this.memoized("tree", [filter, state.inverted], () => new Tree(model, rows, state.inverted, state.grouped));
     const found = this.memoized("found", [state.search], () => (state.search ? findNames(model, state.search) : null));
     const zoom = tree.follow(state.zoom.split(".").map((name) => parseInt(name, 36)));
     this.flame.show({ tree, zoom, found, method: state.method });
-    this.timeline.show(rows.slots, state.from, state.to);
+    this.timeViews.draw(state, rows);
+    this.charts.draw(state);
+    this.requestViews.draw(state);
     this.describe(this.flame.cursor);
     this.describeSelection(rows);
     // The flame graph is painted first, and the slower tables after it.
     clearTimeout(this.pendingTables);
     requestAnimationFrame(() => {
       clearTimeout(this.pendingTables);
-      this.pendingTables = setTimeout(() => this.drawTables(rows, found, filter.join()));
+      this.pendingTables = setTimeout(() => this.drawTables(rows, found, filter));
     });
   }
 
@@ -141,7 +146,6 @@ class App {
     byId("idle").hidden = !canHideIdle(this.series[state.tab]);
     if (!this.model.page.difference) {
       this.memoized("findings", [state.tab, state.hideIdle], () => showFindings(this.series, state, (changes) => this.change(changes)));
-      this.memoized("requests", [state.span, state.request], () => showRequests(this.model.page.profiles[0], state, (changes) => this.change(changes)));
     }
     const narrowed = state.zoom || state.search || state.thread || state.to !== initial.to || state.method !== initial.method;
     byId("reset").toggleAttribute("disabled", !narrowed);
@@ -149,7 +153,7 @@ class App {
 
   listThreads() {
     const buckets = this.model.buckets[0][this.state.tab];
-    const choices = rankThreads(this.model, buckets);
+    const choices = rankThreads(this.model, this.state);
     const options = choices.slice(0, 300).map(([name, { weight, members }]) =>
       new Option(`${name.slice(1, -1)}${members > 1 ? ` (${members} threads)` : ""}, ${percent(weight, buckets.sum)}`, name));
     byId("thread").replaceChildren(new Option("All threads", ""), ...options);
@@ -158,10 +162,9 @@ class App {
 
   /** @param {Rows} rows */
   describeSelection(rows) {
-    const { from, to, tab } = this.state;
+    const { tab } = this.state;
     const { noun, unit } = this.series[tab];
-    const seconds = (/** @type {number} */ slot) => `${(this.timeline.timeOf(slot) / 1e9).toFixed(2)} s`;
-    const when = to < Infinity ? `, from ${seconds(from)} to ${seconds(to + 1)}` : "";
+    const when = describeFilter(this.model, this.state).map(({ text }) => `, ${text}`).join("");
     byId("selection").textContent = this.model.page.difference ? "A frame's width is the sum of its rates before and after."
       : `${unit === "samples" ? "" : `${this.amount(rows.sum)}${isCount(unit) ? ` ${unit}` : ""} in `}${formatAmount(rows.samples, "samples")} ${noun}${when}`;
   }

@@ -89,12 +89,17 @@ class Model {
     /** @type {number[]} */ this.siteLine = [];
     /** @type {number[]} */ this.siteType = [];
     /** @type {number[]} */ this.siteDoubt = [];
+    /** 0 is the application's own code, 1 a library's, 2 the JDK's, 3 native, JVM or kernel code, and 4 a label.
+     * @type {number[]} */
+    this.siteOwner = [];
     const stackCount = page.profiles.reduce((sum, profile) => sum + profile.stackCount, 0);
     this.stackStart = new Uint32Array(stackCount);
     this.stackDepth = new Uint32Array(stackCount);
     /** How many outer sites each stack shares with the one before. */
     this.stackShared = new Uint32Array(stackCount);
     this.stackIdle = new Uint8Array(stackCount);
+    /** Whether each is of one of the JVM's own threads. */
+    this.stackJvm = new Uint8Array(stackCount);
     /** Each stack's sites, outermost first. */
     this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
     let [firstStack, firstFrame] = [0, 0];
@@ -110,6 +115,8 @@ class Model {
       firstFrame += profile.frameCount;
       return buckets;
     });
+    this.nameOwner = new Uint8Array(this.names.length).fill(4);
+    this.siteName.forEach((name, site) => (this.nameOwner[name] = Math.min(this.nameOwner[name], this.siteOwner[site])));
     /** Each name's rank in alphabetical order. */
     this.ranks = new Uint32Array(this.names.length);
     const sorted = this.names.map((_, number) => number).sort((a, b) => (this.names[a] < this.names[b] ? -1 : 1));
@@ -138,11 +145,13 @@ class Model {
       this.siteLine.push(line);
       this.siteType.push(packed.next());
       this.siteDoubt.push(packed.next());
+      this.siteOwner.push(packed.next());
     }
     let previous = at;
     for (const packed = new Unpacker(profile.stacks); !packed.done; stack++) {
       numbers[packed.next()] = stack;
-      this.stackIdle[stack] = packed.next();
+      const flags = packed.next();
+      [this.stackIdle[stack], this.stackJvm[stack]] = [flags & 1, flags >> 1];
       const shared = (this.stackShared[stack] = packed.next());
       const end = at + shared + packed.next();
       this.frames.copyWithin(at, previous, previous + shared);

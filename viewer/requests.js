@@ -41,29 +41,23 @@ function describeCount({ name, slow, typical }, isUniform) {
   return isUniform ? ` They make ${calls} each.` : ` They make ${calls}, where typical requests make ${formatAmount(typical, "samples")}.`;
 }
 
-/** @param {PackedProfile} profile @param {SlowRequest} request @returns {Partial<State>} */
-function slotsOf({ firstSlot, slotLength, slotCount }, { offset_ns, duration_ns }) {
-  const slot = (/** @type {number} */ time) => Math.min(Math.max(Math.floor((time - firstSlot) / slotLength), 0), slotCount - 1);
-  return slotCount > 1 ? { from: slot(offset_ns), to: slot(offset_ns + duration_ns) } : {};
-}
-
 /** @param {PackedProfile} profile @param {State} state @param {(changes: Partial<State>) => void} change */
 function showRequests(profile, state, change) {
-  const group = profile.requests[state.span] ?? profile.requests[0];
+  const group = profile.requests.find(({ name }) => name === state.route) ?? profile.requests[0];
   byId("requests").hidden = !group;
   if (!group) {
     return;
   }
   const single = group.slowest[state.request];
-  const names = profile.requests.map((each, span) => ({
+  const names = profile.requests.map((each) => ({
     cells: [formatAmount(each.count, "samples"), ...[each.median_ns, each.p99_ns, each.max_ns].map(formatTime), printable(each.name)],
-    choose: () => change({ span, request: -1 }),
+    choose: () => change({ route: each.name, request: -1 }),
     isChosen: each === group,
   }));
   const singles = group.slowest.map((each, request) => ({
     cells: [formatTime(each.duration_ns), `${(each.offset_ns / 1e9).toFixed(2)} s`,
       printable([each.thread, each.trace_id, ...each.labels.split("\n")].filter(Boolean).join("  ·  "))],
-    choose: () => change(each === single ? { request: -1, from: 0, to: Infinity } : { request, ...slotsOf(profile, each) }),
+    choose: () => change(each === single ? { request: -1, from: 0, to: Infinity } : { route: group.name, request }),
     isChosen: each === single,
   }));
   const summary = single ? `This one took ${formatTime(single.duration_ns)}. The timeline below shows when.`
@@ -74,4 +68,22 @@ function showRequests(profile, state, change) {
       drawHistogram(group)),
     element("section", "", element("p", "", summary), ...describeCauses(single ?? group, single || group.uniform ? "Time" : "Excess", change),
       element("div", "names", ...findingsTable(["Length", "Began", "The slowest, one by one"], singles, Infinity))));
+}
+
+class RequestViews {
+  /** @param {Model} model @param {Change} change */
+  constructor(model, change) {
+    this.model = model;
+    this.change = change;
+    this.key = "";
+  }
+
+  /** @param {State} state */
+  draw(state) {
+    const key = `${state.request} ${state.route}`;
+    if (key !== this.key && !this.model.page.difference) {
+      this.key = key;
+      showRequests(this.model.page.profiles[0], state, this.change);
+    }
+  }
 }

@@ -5,9 +5,32 @@
  * In a difference, weights are rates: `weight` is those before and after together, so that code which has gone
  * keeps a width, and `before` is the first part of it.
  * @typedef {{stack: Uint32Array, thread: Uint32Array, weight: Float64Array, before: Float64Array, sum: number,
- *   samples: number, slots: Float64Array, steps: number[]}} Rows
- * @typedef {{tab: number, from: number, to: number, thread: string, grouped: boolean, hideIdle: boolean}} Filter
+ *   samples: number, slots: Float64Array, steps: number[], jvmWeight: number, isComparison: boolean}} Rows
+ * @typedef {{tab: number, from: number, to: number, baseFrom: number, baseTo: number, thread: string, grouped: boolean,
+ *   hideIdle: boolean, jvm: boolean, route: string, request: number, timeView: string}} Filter
+ * @typedef {(changes: Partial<State>, historyMode?: "push" | "replace" | "none") => void} Change
  */
+
+/** Times are whole milliseconds from the start. @type {Filter} */
+const INITIAL_FILTER = { tab: 0, from: 0, to: Infinity, baseFrom: 0, baseTo: 0, thread: "", grouped: false, hideIdle: false,
+  jvm: false, route: "", request: -1, timeView: "chart" };
+
+/** Differs if selectRows would. @param {Filter} filter */
+function filterKey({ tab, from, to, baseFrom, baseTo, thread, grouped, hideIdle, jvm, route, request }) {
+  return JSON.stringify([tab, from, to, baseFrom, baseTo, thread, grouped, hideIdle, jvm, route, request]);
+}
+
+/** Each series' weight under the filter. @param {Model} model @param {Filter} filter */
+function tabTotals(model, filter) {
+  return model.buckets[0].map((_, tab) => selectRows(model, { ...filter, tab, grouped: false }).sum);
+}
+
+/** A chip for each filter that is on. @param {Model} model @param {Filter} filter @returns {{text: string, clear: Partial<State>}[]} */
+function describeFilter(model, { from, to, thread, route }) {
+  return [...(to < Infinity ? [{ text: `${from / 1000} s to ${to / 1000} s`, clear: { from: 0, to: Infinity } }] : []),
+    ...(thread ? [{ text: `Thread ${thread.slice(1, -1)}`, clear: { thread: "" } }] : []),
+    ...(route ? [{ text: printable(route), clear: { route: "", request: -1 } }] : [])];
+}
 
 /** "pool-3" belongs to "pool-*". @param {string} name */
 function poolOf(name) {
@@ -15,8 +38,12 @@ function poolOf(name) {
 }
 
 /** @param {Model} model @param {Filter} filter @returns {Rows} */
-function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
+function selectRows(model, { tab, from, to, thread, grouped, hideIdle, jvm }) {
   const { difference, profiles } = model.page;
+  const slotAt = (/** @type {number} */ time) => Math.floor((time * 1e6 - profiles[0].firstSlot) / profiles[0].slotLength);
+  const [firstSlot, lastSlot] = [slotAt(from), slotAt(to - 1)];
+  const hidesJvm = !jvm && model.buckets.some((tabs) => tabs[tab].stack.some((stack) => !model.stackJvm[stack]));
+  let jvmWeight = 0;
   const most = grouped ? model.buckets.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
   const [stacks, threads] = [new Uint32Array(most), new Uint32Array(most)];
   const [weights, before, slots] = [most, most, profiles[0].slotCount].map((size) => new Float64Array(size));
@@ -41,7 +68,11 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
       if (slot < slots.length) {
         slots[slot] += weight;
       }
-      if (slot < from || slot > to) {
+      if (slot < firstSlot || slot > lastSlot) {
+        continue;
+      }
+      jvmWeight += model.stackJvm[stack] * weight;
+      if (hidesJvm && model.stackJvm[stack]) {
         continue;
       }
       let row = stack;
@@ -66,7 +97,8 @@ function selectRows(model, { tab, from, to, thread, grouped, hideIdle }) {
       weights[count++] = weights[row];
     }
   }
-  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps };
+  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps, jvmWeight,
+    isComparison: Boolean(difference) };
 }
 
 /** For waits for locks, the button shows only if over 1% of the waiting is idle. @param {PackedSeries} series */
@@ -74,8 +106,9 @@ function canHideIdle({ idle, idle_ns = 0, total }) {
   return Boolean(idle) || idle_ns > total / 100;
 }
 
-/** Pools and threads, heaviest first. @param {Model} model @param {Buckets} buckets */
-function rankThreads(model, buckets) {
+/** Pools and threads, heaviest first. @param {Model} model @param {Filter} filter */
+function rankThreads(model, filter) {
+  const buckets = model.buckets[0][filter.tab];
   const weights = new Float64Array(model.names.length);
   for (let i = 0; i < buckets.thread.length; i++) {
     weights[buckets.thread[i]] += buckets.weight[i];

@@ -75,24 +75,34 @@ static bool is_wait(Text name) {
     return found;
 }
 
+bool stack_is_jvms_own(const Profile *profile, Numbers stack) {
+    bool in_jvm = false;
+    for (size_t i = 0; i < stack.count; i++) {
+        const Site *site = profile_site(profile, stack.items[i]);
+        if (site_is_java(site)) {
+            return false;
+        }
+        Text library = profile_string(profile, site->library);
+        in_jvm |= text_is(library, "libjvm.so") || text_is(library, "libjli.so") ||
+                  text_is(profile_string(profile, site->name), "[no_java_frames]");
+    }
+    return in_jvm;
+}
+
 static Idleness classify(const Profile *profile, Numbers stack) {
-    bool has_java = false, in_jvm = false;
     Text callee = text_of("");
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
-        Text name = profile_string(profile, site->name), library = profile_string(profile, site->library);
+        Text name = profile_string(profile, site->name);
         for (size_t known = 0; site_is_java(site) && known < COUNT_OF(idle_methods); known++) {
             if (is_named(name, idle_methods[known].method) &&
                 (!idle_methods[known].runs_work || is_wait(callee))) {
                 return idle_methods[known].idleness;
             }
         }
-        has_java |= site_is_java(site);
-        in_jvm |=
-            text_is(library, "libjvm.so") || text_is(library, "libjli.so") || text_is(name, "[no_java_frames]");
         callee = name;
     }
-    return in_jvm && !has_java ? IDLE_JVM : IDLE_NOT;
+    return stack_is_jvms_own(profile, stack) ? IDLE_JVM : IDLE_NOT;
 }
 
 /* The cache holds the Idleness plus one, and 0 for a stack that has not been classified. */

@@ -8,3 +8,6 @@ Idleness idleness_of(Profile *profile, uint32_t stack);
 
 /* The cached result, or IDLE_NOT if there is none. */
 Idleness idleness_known(const Profile *profile, uint32_t stack);
+
+/* Whether it is in the JVM and has no Java frame, as a compiler's or a collector's is. */
+bool stack_is_jvms_own(const Profile *profile, Numbers stack);

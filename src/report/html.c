@@ -2,6 +2,7 @@
 #include "analysis/choice.h"
 #include "base/path_order.h"
 #include "profile/idleness.h"
+#include "profile/ownership.h"
 #include "report/report.h"
 
 /* The build joins the viewer's files into one page, with `{}` where the data goes. */
@@ -46,7 +47,7 @@ static void write_stacks(const Profile *profile, JsonWriter *json, Sink *out) {
                  shared = BUFFER_ITEMS(&order, SortedPath)[i].shared;
         Numbers stack = numbers_in(&profile->stacks, number);
         pack(out, number - 1);
-        pack(out, idleness_known(profile, number));
+        pack(out, (idleness_known(profile, number) != IDLE_NOT) | stack_is_jvms_own(profile, stack) << 1);
         pack(out, shared);
         pack(out, stack.count - shared);
         for (size_t left = stack.count - shared; left-- > 0;) {
@@ -89,6 +90,20 @@ static void write_threads(PageStrings *strings) {
     buffer_free(&memory);
 }
 
+/* As Model.siteOwner has it. */
+static unsigned owner_of(const Profile *profile, const Site *site) {
+    enum { OWN, LIBRARY, JDK, NATIVE, LABEL };
+    static const char *const jdk[] = {"java.", "javax.", "jdk.", "sun.", "jplumb."};
+    if (!site_is_java(site)) {
+        return site->type == FRAME_TYPE_LABEL ? LABEL : NATIVE;
+    }
+    bool is_jdk = false;
+    for (size_t i = 0; i < COUNT_OF(jdk); i++) {
+        is_jdk |= site_begins_with(profile, site, jdk[i]);
+    }
+    return site_is_own_code(profile, site) ? OWN : is_jdk ? JDK : LIBRARY;
+}
+
 static void write_tables(const Profile *profile, JsonWriter *json, Sink *out) {
     PageStrings strings = {profile, .out = out};
     json_newline(json, 0);
@@ -103,6 +118,7 @@ static void write_tables(const Profile *profile, JsonWriter *json, Sink *out) {
         pack(out, site->line);
         pack(out, site->type);
         pack(out, site->doubt);
+        pack(out, owner_of(profile, site));
     }
     json_end_raw_string(json);
     json_newline(json, 0);
