@@ -8,6 +8,7 @@ import pytest
 
 from conditions import decoded, on_jdks
 from harness import COMMAND, LIBRARY, PRODUCT, jplumb, jplumb_json, wait_until
+from planted import plant_faults
 from services import (
     counts_of,
     first_cause,
@@ -23,23 +24,6 @@ from services import (
 
 pytestmark = [pytest.mark.long, pytest.mark.only_jdks(21, 25)]
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
-
-
-def plant_faults(client, count):
-    """One after another, as a pause or a lack of cores would be every route's first cause."""
-    numbers = range(count)
-    client.ask("/orders/{id}", numbers)
-    client.ask("/search/{id}", numbers)
-    client.ask("/quote/{id}", numbers)
-    client.ask("/tax/{id}", numbers)
-
-    def export():
-        client.ask("/export", range(count // 50), pause=0.1)
-
-    client.together(export, export, lambda: client.ask("/stock/{id}", numbers, pause=0.002))
-    client.beside(lambda: client.ask("/report/{id}", numbers, pause=0.002), "/cart/{id}")
-    client.beside(lambda: client.ask("/verify/{id}", numbers, pause=0.002), "/wishes/{id}")
-    client.beside(lambda: client.ask("/batch", range(2), pause=1.2), "/price/{id}", clients=1)
 
 
 def test_each_fault_of_a_spring_boot_service_is_first_for_its_route(jdk):
