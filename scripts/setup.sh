@@ -121,12 +121,21 @@ need_python_packages() {
     cp "$root/tests/requirements.txt" "$cache/python/"
 }
 
-# Ubuntu's Chromium is a snap, which can't read /tmp, so there Playwright gets its own.
-need_browser() {
+# Ubuntu's Chromium is a snap, which can't read /tmp, so there Playwright gets its own. So is its Firefox.
+need_browsers() {
     if grep -qs '^ID=debian' /etc/os-release; then
-        need_packages chromium:chromium
-    elif [ ! -e "$cache/has-browser" ]; then
+        need_packages chromium:chromium firefox-esr:firefox-esr
+        return
+    fi
+    if [ ! -e "$cache/has-browser" ]; then
         "$cache/python/bin/playwright" install --with-deps chromium && touch "$cache/has-browser"
+    fi
+    [ -e "$cache/firefox/bin/firefox" ] && return
+    if command -v micromamba >/dev/null; then
+        echo "Installing Firefox"
+        micromamba create -q -y -p "$cache/firefox" -c conda-forge firefox >/dev/null
+    else
+        echo "Firefox is missing, so its tests will be skipped. With micromamba on the PATH it is installed." >&2
     fi
 }
 
@@ -219,7 +228,7 @@ test)
     done
     for name in spring javax kotlin; do need_dependencies "$name"; done
     need_python_packages
-    need_browser
+    need_browsers
     need_go_judges
     ;;
 jdks)

@@ -6,6 +6,7 @@ import pytest
 import attribution
 import back_end
 import harness
+from browsers import browser, chromium_browser, firefox_browser, page, playwright, show  # noqa: F401
 
 
 def pytest_collection_modifyitems(items):

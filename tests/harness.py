@@ -333,3 +333,7 @@ def summed_by_converter(path: Path | str, *options: str) -> int:
 def chromium() -> str | None:
     """The system's, where Playwright has none of its own."""
     return None if (CACHE / "has-browser").exists() else shutil.which("chromium")
+
+
+def firefox() -> str | None:
+    return shutil.which("firefox-esr") or shutil.which("firefox", path=CACHE / "firefox/bin")
