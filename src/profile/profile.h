@@ -122,7 +122,8 @@ static inline bool wait_continues(uint64_t earlier_end_ticks, uint64_t start_tic
 
 typedef struct {
     const Options *options;
-    const Auditor *auditor; /* none unless it is set before reading */
+    const Auditor *auditor;               /* none unless it is set before reading */
+    const struct PageExtras *page_extras; /* may be NULL; see report/page_extras.h */
     Detail detail;
     Window window;
     Matcher include, exclude;

@@ -1,0 +1,82 @@
+// The hot parts of the machine code that a method was compiled or inlined into, as `jplumb annotate` shows them.
+"use strict";
+
+/**
+ * @typedef {[offset: number, samples: number, text: number, frames: number, loopDepth: number, mark: number]} Instruction
+ *   `text`, `frames` and `mark` are positions in `strings`. Frames are "method:line" on a line each, innermost first.
+ * @typedef {[count: number, samples: number]} SkippedInstructions
+ * @typedef {{name: string, id: number, compiler: string, osr: boolean, size: number, samples: number, caveat: string,
+ *   instructions: (Instruction | SkippedInstructions)[]}} Compilation
+ * @typedef {{samples: number, strings: string[], compilations: Compilation[]}} MachineCode
+ */
+
+const COMPILATIONS_SHOWN = 3;
+
+/** With --simple, the page's names lack their packages. @param {string} frame @param {string} method */
+function isFrameOf(frame, method) {
+  const name = printable(frame).replace(/:\d+$/, "");
+  return name === method || name.slice(packageLength(name)) === method;
+}
+
+/** @param {MachineCode} code @param {Instruction | SkippedInstructions} instruction @param {string} method */
+function isInstructionOf(code, instruction, method) {
+  return instruction.length > 2 && code.strings[instruction[3] ?? 0].split("\n").some((frame) => isFrameOf(frame, method));
+}
+
+/** @param {MachineCode} code @param {Compilation} compilation @param {Instruction | SkippedInstructions} instruction */
+function instructionRow(code, compilation, instruction) {
+  if (instruction.length === 2) {
+    const [count, samples] = instruction;
+    const skipped = element("td", "faint", count === 1 ? "1 instruction" : `${count.toLocaleString("en")} instructions`);
+    return listingRow(samples, compilation.samples, element("td", "number", "⋮"), skipped, element("td", ""));
+  }
+  const [offset, samples, text, frames, loopDepth, mark] = instruction;
+  const chain = code.strings[frames].trimEnd().split("\n").map(printable);
+  const place = element("td", "faint", chain[0].slice(packageLength(chain[0])) + (code.strings[mark] && ` (${code.strings[mark]})`));
+  place.title = chain.join("\n");
+  return listingRow(samples, compilation.samples, element("td", "number", `0x${offset.toString(16)}`),
+    element("td", "", element("span", "loops", "│".repeat(loopDepth)), printable(code.strings[text])), place);
+}
+
+/** The listing is made when it is first opened. @param {MachineCode} code @param {Compilation} compilation @param {string} method */
+function compilationDetails(code, compilation, method) {
+  const { name, compiler, osr, samples, instructions } = compilation;
+  const where = isFrameOf(name, method) ? "Compiled" : `Inlined into ${printable(name.slice(packageLength(name)))}`;
+  const details = element("details", "",
+    element("summary", "", `${where} by ${compiler}${osr ? ", for a running loop" : ""}: ${percent(samples, code.samples)} of the CPU samples`));
+  details.addEventListener("toggle", () => {
+    const isOwn = instructions.map((each) => isInstructionOf(code, each, method));
+    const rows = instructions.map((each) => instructionRow(code, compilation, each));
+    rows.forEach((row, index) => row.classList.toggle("other", !isOwn[index]));
+    const weights = instructions.map((each, index) => (isOwn[index] ? each[1] : 0));
+    details.append(
+      element("p", "faint", `Compilation ${compilation.id}, ${formatAmount(compilation.size, "bytes")}. Shares are of its ` +
+        `${samples.toLocaleString("en")} samples, whatever the filters. A bar marks a loop.`),
+      ...(compilation.caveat ? [element("p", "doubt", compilation.caveat)] : []),
+      listingBox(`Machine code of ${method}`, rows, rows[weights.indexOf(Math.max(...weights))]));
+  }, { once: true });
+  return details;
+}
+
+/** Adds the listings to the container, in place of earlier ones. Returns false if the page has no code for it.
+ * @param {HTMLElement} container @param {Model} model @param {string | number} name */
+function showMachineCode(container, model, name) {
+  container.querySelector(":scope > .machine-code")?.remove();
+  const method = methodNamed(model, name);
+  const code = /** @type {{machineCode?: MachineCode}} */ (model.page).machineCode;
+  if (!code) {
+    return false;
+  }
+  const found = code.compilations
+    .map((compilation) => ({
+      compilation,
+      samples: compilation.instructions.reduce((sum, each) => sum + (each[1] && isInstructionOf(code, each, method) ? each[1] : 0), 0),
+    }))
+    .filter(({ samples }) => samples)
+    .sort((a, b) => b.samples - a.samples);
+  if (found.length) {
+    container.append(element("div", "machine-code", element("h3", "", "Machine code"),
+      ...found.slice(0, COMPILATIONS_SHOWN).map(({ compilation }) => compilationDetails(code, compilation, method))));
+  }
+  return found.length > 0;
+}
