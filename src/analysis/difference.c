@@ -9,7 +9,8 @@
 static const double false_positive_rate = 0.01;
 
 /* Runs differ by more than sampling noise: in what is compiled when, and in what else the machine does. So a
- * change must also be at least these fractions of the method's own rate and of the whole rate. */
+ * change must also be at least these fractions of the method's lower rate and of the higher whole rate. No test
+ * may depend on which side is which. */
 static const double least_of_own = 0.05, least_of_whole = 0.01;
 
 enum { SLICES = 16, MOST_REQUEST_NAMES = 2000 };
@@ -60,6 +61,10 @@ static double variance_over_time(const Difference *difference, const TimeSeries 
     return squares / (2 * (SLICES - 1)) / SLICES;
 }
 
+static double least_change(const Difference *difference) {
+    return least_of_whole * MAX(difference->whole.rates[BEFORE], difference->whole.rates[AFTER]);
+}
+
 /* If nothing changed, both sides are Poisson counts at one rate, or noisier. The two together estimate that
  * rate. */
 static RateChange test_change(const Difference *difference, const TimeSeries sides[2],
@@ -72,9 +77,9 @@ static RateChange test_change(const Difference *difference, const TimeSeries sid
                           variance_over_time(difference, &sides[BEFORE], BEFORE) +
                               variance_over_time(difference, &sides[AFTER], AFTER));
     double change = fabs(result.rates[AFTER] - result.rates[BEFORE]);
-    double whole = MAX(difference->whole.rates[BEFORE], difference->whole.rates[AFTER]);
     result.significant = change - MAX(before, after) / 2 > least_deviations * sqrt(variance) &&
-                         change >= least_of_own * result.rates[BEFORE] && change >= least_of_whole * whole;
+                         change >= least_of_own * MIN(result.rates[BEFORE], result.rates[AFTER]) &&
+                         change >= least_change(difference);
     return result;
 }
 
@@ -229,10 +234,7 @@ bool difference_find(Difference *difference, const View *before, const View *aft
     size_t tests = 1;
     for (size_t i = 0; i < count; i++) {
         RateChange total = test_change(difference, BUFFER_ITEMS(&methods, MethodSeries)[i].total, 0);
-        tests +=
-            MAX(total.rates[BEFORE], total.rates[AFTER]) >= least_of_whole * difference->whole.rates[BEFORE]
-                ? 2
-                : 0;
+        tests += MAX(total.rates[BEFORE], total.rates[AFTER]) >= least_change(difference) ? 2 : 0;
     }
     double deviations = deviations_for(false_positive_rate / (double)tests);
     for (size_t i = 0; i < count; i++) {
