@@ -4,6 +4,7 @@
 
 #include "base/min_max.h"
 #include "base/unicode.h"
+#include "jfr/type_names.h"
 
 const Series *profile_best_of(const Profile *profile, KindId kind) {
     const Series *best = NULL;
@@ -52,6 +53,26 @@ static const Series *series_of_kind(const Profile *profile, KindId asked) {
     return series;
 }
 
+/* Sets the error if the recording has this type, or one of a similar name. */
+static bool refuse_source(const Profile *profile, Error *error) {
+    const Interner *types = &profile->summary.event_names;
+    const char *source = profile->options->source;
+    for (uint32_t i = 1; i <= interner_count(types); i++) {
+        if (type_name_matches(interner_get(types, i), source)) {
+            return !fail(error, "the events of %s have no stacks to show; `jplumb events FILE %s` prints them",
+                         source, source);
+        }
+    }
+    Buffer near = {0};
+    type_names_suggest(types, source, &near);
+    bool has_near = near.size && !series_key_of(source).kind;
+    if (has_near) {
+        error_set(error, "the recording has no %s events; did you mean %s?", source, buffer_text(&near).data);
+    }
+    buffer_free(&near);
+    return has_near;
+}
+
 static bool refuse_choice(const Profile *profile, Error *error) {
     const Options *options = profile->options;
     enum { MOST_TYPES_NAMED = 12 };
@@ -70,6 +91,9 @@ static bool refuse_choice(const Profile *profile, Error *error) {
                           profile->free_join.has_frees;
         return fail(error, has_census ? "every sampled block of native memory had been freed"
                                       : "the recording does not say which blocks were freed, as with 'nofree'");
+    }
+    if (*options->source && !options->kind && refuse_source(profile, error)) {
+        return false;
     }
     FOR_EACH_SERIES(series, profile) {
         if (series->events) {

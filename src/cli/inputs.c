@@ -255,7 +255,7 @@ bool inputs_choose(const Profile *profile, const Series **series, Error *error) 
             buffer_printf(&others, ", --%s", other->kind->name);
         }
     }
-    if (others.size || (!options->kind && chosen->kind->priority < PRIORITY_LIKE_CPU)) {
+    if (others.size || (!options->kind && !*options->source && chosen->kind->priority < PRIORITY_LIKE_CPU)) {
         log_message(LOG_INFO, "using the %s samples, from %s%s%s", chosen->kind->name, chosen->rule->source,
                     others.size ? "; for the others, use" : "", others.size ? (char *)others.data + 1 : "");
     }

@@ -79,7 +79,7 @@ const Kind kind_table[KIND_COUNT] = {
         .series = {
             {"jdk.JavaMonitorEnter+jdk.ThreadPark", .events = {
                 {"jdk.JavaMonitorEnter", .total = "duration", .leaf = "monitorClass|klass"},
-                {"jdk.ThreadPark", .total = "duration", .leaf = "parkedClass|klass"}}},
+                {"jdk.ThreadPark", .total = "duration", .leaf = "parkedClass|klass"}}, .is_divisible = true},
         },
         .export = {"contentions", "delay", .period_type = "contentions"},
         .priority = PRIORITY_NORMAL, .has_idle_waits = true, .lists_app_methods = true,
@@ -131,6 +131,9 @@ const Kind kind_table[KIND_COUNT] = {
                  .duplicate_in_constructor_of = "java/lang/Error"},
                 {"jplumb.SkippedExceptions", .total = "weight", .leaf = "thrownClass", .is_supplement = true,
                  .drops_constructors = true}}},
+            /* The JDK's usual settings record these, and no other exception. */
+            {"jdk.JavaErrorThrow", .events = {{"jdk.JavaErrorThrow", .leaf = "thrownClass", .drops_constructors = true}},
+             .title = "Errors", .description = "jdk.JavaErrorThrow, which has only subclasses of Error"},
         },
         .export = {"samples", "exceptions", .period_type = "exceptions"},
         .priority = PRIORITY_LOW, .lists_app_methods = true,
@@ -179,6 +182,34 @@ const Kind kind_table[KIND_COUNT] = {
         .series = {{"profiler.NativeLock", .events = {{"profiler.NativeLock", .total = "duration"}}}},
         .export = {"contentions", "native_delay", .period_type = "contentions"},
         .priority = PRIORITY_LOW, .lists_app_methods = true, .ranks_app_methods = true,
+    },
+    /* Only the JDK's recorder writes the next two, and only for the calls that last as long as its threshold. */
+    [KIND_IO] = {
+        "io", "File and socket I/O", "calls", QUANTITY_DURATION,
+        .choose_help = "use the slow reads and writes of files and sockets that the JDK has recorded",
+        .series = {
+            {"jdk.SocketRead+jdk.SocketWrite+jdk.FileRead+jdk.FileWrite+jdk.FileForce", .events = {
+                {"jdk.SocketRead", .total = "duration"}, {"jdk.SocketWrite", .total = "duration"},
+                {"jdk.FileRead", .total = "duration"}, {"jdk.FileWrite", .total = "duration"},
+                {"jdk.FileForce", .total = "duration"}}, .description = "the JDK's socket and file events",
+             .is_divisible = true},
+        },
+        .export = {"calls", "io_delay", .period_type = "calls", .never_pushed = true},
+        .priority = PRIORITY_LOW, .lists_app_methods = true, .ranks_app_methods = true,
+    },
+    [KIND_PINNED] = {
+        "pinned", "Pinned virtual threads", "waits", QUANTITY_DURATION,
+        .choose_help = "use the waits of pinned virtual threads that the JDK has recorded",
+        .series = {{"jdk.VirtualThreadPinned", .events = {{"jdk.VirtualThreadPinned", .total = "duration"}}}},
+        .export = {"waits", "pinned_delay", .period_type = "waits", .never_pushed = true},
+        .priority = PRIORITY_LOW, .lists_app_methods = true, .ranks_app_methods = true,
+    },
+    /* Whichever other type `--source` names. The loader picks the rule, and names the series after the type. */
+    [KIND_OTHER] = {
+        "other", "Events", "events", QUANTITY_DURATION,
+        .series = {{.source = "the events that --source names"}},
+        .export = {"events", "duration", .period_type = "events", .never_pushed = true},
+        .priority = PRIORITY_LOW, .lists_app_methods = true,
     },
 };
 /* clang-format on */

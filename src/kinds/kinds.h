@@ -28,6 +28,9 @@ typedef enum {
     KIND_NATIVE_MEMORY,
     KIND_NATIVE_LEAK,
     KIND_NATIVE_LOCK,
+    KIND_IO,
+    KIND_PINNED,
+    KIND_OTHER,
     KIND_COUNT,
 } KindId;
 
@@ -73,7 +76,7 @@ typedef struct {
     const char *duplicate_in_constructor_of;
 } EventRule;
 
-enum { MOST_SERIES_OF_A_KIND = 4, MOST_EVENTS_OF_A_SERIES = 3 };
+enum { MOST_SERIES_OF_A_KIND = 4, MOST_EVENTS_OF_A_SERIES = 5 };
 
 /* One way in which recordings measure a kind. The event types of a series are added together. Two series
  * measure the same thing twice, so they never are. */
@@ -81,6 +84,8 @@ typedef struct {
     const char *source; /* its name in outputs and for `--source`: usually its event types, joined by '+' */
     EventRule events[MOST_EVENTS_OF_A_SERIES];
     const char *title, *description; /* in place of the kind's title and of `source`, in text for people */
+    bool
+        is_divisible; /* its event types are different things, so `--source` takes only the one that it names */
 } SeriesRule;
 
 /* Which kind is shown if the user picks none: the highest priority, and among equals the most events. */

@@ -113,7 +113,7 @@ static const Option rows[] = {
 
     KINDS(FOR_KIND),
     {"source", NULL, FOR_FILES, OPTION_TEXT, FIELD(source), "EVENT",
-     "use these events, where several types measure the same thing; `jplumb info` lists them", .initial = 0},
+     "use the events of this type, which can be any that has stacks, weighted by their duration if they have one; `jplumb events` lists the types", .initial = 0},
     {"from", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(from), "TIME",
      "leave out what came before: 30s after the start, -30s before the end, 14:05:00, or 2026-03-01T14:05:00Z", .initial = 0},
     {"to", NULL, FOR_WINDOW, OPTION_TEXT, FIELD(to), "TIME", "leave out what came after", .initial = 0},

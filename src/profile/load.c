@@ -14,7 +14,12 @@ static void take_sample(Loader *loader, const Binding *binding, const Row *event
                           profile_add_series(loader->profile, sample_series(loader, binding, event)),
                           attributor_take(&loader->attributor, row_number(event, binding->start))};
     if (sample.series && !take_live_object(loader, &sample)) {
-        sample_add(loader, &sample);
+        if (!binding->is_left_out) {
+            sample_add(loader, &sample);
+        }
+        if (binding->series.kind == KIND_IO) {
+            take_wait(loader, binding, event);
+        }
         take_sample_for_requests(loader, &sample);
         take_previous_owner(loader, &sample);
         take_native_allocation(loader, &sample);
@@ -34,7 +39,8 @@ static void bind_plain_sample(Loader *loader, Binding *binding) {
                              (settings->all_are_wall || settings->stated_are_wall || *settings->counted);
     bool has_own_code =
         kind_table[kind].is_snapshot || kind == KIND_LOCK || kind == KIND_TRACE || kind == KIND_NATIVE_MEMORY;
-    if (binding->rule && !may_be_other_kind && !has_own_code && !loader->keeps_timed_samples) {
+    if (binding->rule && !may_be_other_kind && !has_own_code && !loader->keeps_timed_samples &&
+        !binding->is_left_out) {
         binding->plain_series = profile_add_series(loader->profile, binding->series);
         binding->take = binding->plain_series ? take_plain_sample : NULL;
     }
@@ -73,11 +79,6 @@ static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
         {"jplumb.Deadlock", take_deadlock},
         {"datadog.HeapUsage", take_datadog_heap},
         {"jplumb.AsyncCall", take_async_call},
-        {"jdk.SocketRead", take_wait},
-        {"jdk.SocketWrite", take_wait},
-        {"jdk.FileRead", take_wait},
-        {"jdk.FileWrite", take_wait},
-        {"jdk.FileForce", take_wait},
         {"jdk.ThreadSleep", take_wait},
         {"jdk.JavaMonitorWait", take_wait},
         {"jdk.SystemGC", take_wait},
@@ -114,6 +115,7 @@ static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         binding.take = text_is(type_name(types, type), others[i].event) ? others[i].take : binding.take;
     }
+    bind_source(loader, chunk, type, &binding);
     bind_plain_sample(loader, &binding);
     bind_table(loader, chunk, type, &binding);
     return binding;
@@ -131,7 +133,7 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
         }
         binding->events++;
         loader->rest = records;
-        if (!binding->take && !binding->table) {
+        if (!binding->take && !binding->table && !binding->other_series) {
             continue;
         }
         if (!row_read(&row, chunk, event.type, &event.body)) {
@@ -140,6 +142,9 @@ static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
         }
         if (binding->take) {
             binding->take(loader, binding, &row);
+        }
+        if (binding->other_series) {
+            take_other_event(loader, binding, &row);
         }
         if (binding->table) {
             take_table_row(loader, binding, &row);
@@ -210,6 +215,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
             (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
         loader->datadog_snapshot = (HeapSnapshot){loader->datadog_snapshot.series, .time = loader->range.end};
+        find_source(loader, chunk);
         corrections_find(&loader->corrections, chunk, &loader->settings);
         if (loader->profile->detail.spans) {
             span_index_build(&loader->spans, &loader->constants, chunk);

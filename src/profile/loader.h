@@ -25,8 +25,10 @@ typedef struct {
     bool has_marks, has_snapshots, has_holds, has_holder_samples; /* it declares our event types for these */
     bool has_native_censuses;
     bool keeps_timed_samples;
-    Cursor rest;  /* the records after the event that is being taken */
-    Table states; /* what each key of a thread state means */
+    const Type *source_type; /* the one that --source names, or NULL */
+    SeriesKey source_series; /* where the table of kinds has that type, if it does */
+    Cursor rest;             /* the records after the event that is being taken */
+    Table states;            /* what each key of a thread state means */
     HolderJoin holders;
     SpanIndex spans; /* empty without Detail.spans */
     HeapSnapshot datadog_snapshot, jdk_snapshot;
@@ -46,6 +48,8 @@ struct Binding {
     SeriesKey series;
     Series *plain_series;           /* set if all of the events go to it, and nowhere else */
     int count, total, factor, leaf; /* the positions of the rule's members */
+    bool is_left_out;               /* --source names another type of the same series */
+    Series *other_series;           /* set if --source names the type, and the table of kinds lacks it */
     /* If set, this gives the count of a sample that is about to be added. */
     uint64_t (*count_samples)(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
 
@@ -81,7 +85,8 @@ static inline bool loader_wants(const Loader *loader, KindId kind) {
 }
 
 static inline bool loader_wants_leaks(const Loader *loader, KindId kind) {
-    return loader->profile->options->kind == kind || loader->profile->detail.leaks;
+    return loader->profile->options->kind == kind || loader->source_series.kind == kind ||
+           loader->profile->detail.leaks;
 }
 
 static inline bool loader_is_in_window(const Loader *loader, uint64_t time) {
@@ -109,6 +114,11 @@ uint64_t sample_run_end(SampleRun run);
 
 /* Returns how many samples the piece has, and sets the time of their middle. */
 uint64_t sample_run_piece(SampleRun run, uint64_t piece, uint64_t *time);
+
+/* source_events.c: the type that --source names. */
+void find_source(Loader *loader, const Chunk *chunk); /* before the chunk's events */
+void bind_source(Loader *loader, const Chunk *chunk, const Type *type, Binding *binding);
+void take_other_event(Loader *loader, const Binding *binding, const Row *event);
 
 /* summary_events.c: what the recording says about itself. */
 void take_ledger(Loader *loader, const Binding *binding, const Row *event);

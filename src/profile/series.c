@@ -1,5 +1,10 @@
 #include "profile/series.h"
 
+#include <stdio.h>
+
+#include "base/unicode.h"
+#include "jfr/type_names.h"
+
 static const EventRule *rule_in(const SeriesRule *series, Text event) {
     for (size_t i = 0; i < COUNT_OF(series->events) && series->events[i].event; i++) {
         if (text_is(event, series->events[i].event)) {
@@ -40,7 +45,26 @@ SeriesKey series_key_of(const char *source) {
 }
 
 bool series_is_from(const Series *series, const char *source) {
-    return rule_in(series->rule, text_of(source)) || strcmp(series->rule->source, source) == 0;
+    const SeriesRule *rule = series->rule;
+    if (rule == &series->narrowed) {
+        return true; /* only the type that --source names is narrowed to */
+    }
+    for (size_t i = 0; i < COUNT_OF(rule->events) && rule->events[i].event; i++) {
+        if (type_name_matches(text_of(rule->events[i].event), source)) {
+            return true;
+        }
+    }
+    return type_name_matches(text_of(rule->source), source);
+}
+
+void series_narrow(Series *series, Text type) {
+    Buffer name = {0};
+    unicode_append_printable(&name, type);
+    snprintf(series->type_name, sizeof series->type_name, "%.*s", (int)name.size, buffer_text(&name).data);
+    buffer_free(&name);
+    series->narrowed =
+        (SeriesRule){series->type_name, .title = series->key.kind == KIND_OTHER ? series->type_name : NULL};
+    series->rule = &series->narrowed;
 }
 
 const char *series_unit(const Series *series) {

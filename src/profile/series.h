@@ -26,11 +26,15 @@ typedef struct {
 /* Whether a stack is that of an idle pool thread, or of one of the JVM's own threads. See idleness.h. */
 typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
 
+enum { LONGEST_TYPE_NAME = 256 };
+
 typedef struct Series {
     struct Series *next; /* in the profile's list */
     SeriesKey key;
     const Kind *kind;
     const SeriesRule *rule;
+    SeriesRule narrowed; /* these two are for series_narrow */
+    char type_name[LONGEST_TYPE_NAME];
 
     Interner buckets;
     Buffer weights; /* one for each bucket */
@@ -54,6 +58,9 @@ SeriesKey series_key_of(const char *source);
 
 /* Whether `--source` would pick it by this name. */
 bool series_is_from(const Series *series, const char *source);
+
+/* Names the series after the one event type that it is read from. */
+void series_narrow(Series *series, Text type);
 
 static inline bool series_key_equals(SeriesKey a, SeriesKey b) {
     return a.kind == b.kind && a.rank == b.rank;
