@@ -1,102 +1,92 @@
-// What some kinds have to say beyond their stacks: idle threads, growing sites and their roots, deadlocks, and the holders of locks.
+// The findings of `jplumb explain`: what is wrong, what it costs, where it is and what to try.
 "use strict";
 
-const FINDINGS_SHOWN = 5;
+/**
+ * @typedef {{kind: string, method: string, route: string, from_ms: number, to_ms: number, chart: string}} FindingView
+ * @typedef {{rule: string, severity: "problem" | "hint" | "fine", title: string, cost: string, share: number, method: string,
+ *   evidence: string[], advice: string, stack: string[], view: FindingView}} Finding
+ * @typedef {{findings: Finding[], trust?: {level: "high" | "fair" | "low", notes: string[]},
+ *   not_judged: {topic: string, reason: string}[],
+ *   hot_methods: {name: string, share: number, total_ns: number, callee: string}[]}} Explanation
+ */
 
-/** @param {Idleness} idle @param {boolean} hidden */
-function describeIdleness({ samples, running_samples, pool_samples, jvm_samples }, hidden) {
-  return element("p", "", `Of all the threads' time, ${percent(running_samples, samples)} was running. `
-    + `Idle pool threads had ${percent(pool_samples, samples)} and the JVM's own ${percent(jvm_samples, samples)}`
-    + `${hidden ? ", and are hidden" : ""}.`);
+/** A difference has none, and so no `trust`. @param {Page} page @returns {Explanation} */
+function explanationOf(page) {
+  return { findings: [], not_judged: [], hot_methods: [], ...page.profiles[0] };
 }
 
-/** @param {number[]} points */
-function sparkline(points) {
-  const highest = Math.max(...points);
-  return element("span", "spark", ...points.map((bytes) => {
-    const bar = element("i", "");
-    bar.style.height = `${(100 * bytes) / highest}%`;
-    return bar;
-  }));
+/** @type {Record<string, string>} */
+const CHART_NAMES = { cpu: "CPU", heap: "heap", resident: "resident memory", pauses: "pauses", latency: "latency" };
+
+/** What opens a method in a series. Where frames are lines, it is searched for.
+ * @param {Model} model @param {State} initial @param {number} tab @param {string} method @returns {Partial<State>} */
+function changesToMethod(model, initial, tab, method) {
+  return { ...resetChanges(initial), view: "stacks", tab, pattern: false, ...(findName(model, method) >= 0 ? { focus: method } : { search: method }) };
 }
 
-/** The last heading is that of the wide column. @param {string[]} headings
- * @param {{cells: (string | Node)[], choose: () => void, isChosen?: boolean}[]} rows */
-function findingsTable(headings, rows, most = FINDINGS_SHOWN) {
-  const lines = rows.slice(0, most).map(({ cells, choose, isChosen }) => {
-    const line = element("tr", "", ...cells.map((cell) => element("td", "", cell)));
-    line.tabIndex = 0;
-    line.ariaSelected = String(Boolean(isChosen));
-    line.onclick = choose;
-    line.onkeydown = (event) => event.key === "Enter" && choose();
-    return line;
-  });
-  const more = rows.length > lines.length ? [element("p", "faint", `and ${rows.length - lines.length} more`)] : [];
-  return [element("table", "", element("tr", "", ...headings.map((heading) => element("th", "", heading))), ...lines), ...more];
-}
-
-/** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
-function describeGrowth({ kind, growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
-  const [what, state, scarce] = kind === "live" ? ["objects", "alive", "collections"] : ["blocks", "still held", "censuses"];
-  const verdict = growing.length ? "" : censuses < 4 ? ` There were too few ${scarce} to tell whether any site keeps growing.`
-    : enough_samples ? " No site keeps growing." : " Too few samples to tell whether any site keeps growing.";
-  const heap = heap_bytes ? ` The whole heap held ${formatAmount(heap_bytes, "bytes")}.` : "";
-  const rows = growing.map((site) => ({
-    cells: [`+${formatAmount(site.bytes_a_minute, "bytes")}`, formatAmount(site.bytes, "bytes"), formatAmount(site.oldest_ns, "nanoseconds"),
-      sparkline(site.course), printable(`${site.class} from ${site.method}`)],
-    choose: () => change({ search: site.method }),
-  }));
-  return [element("p", "", `These ${what} were allocated since the start and were ${state} at the end. The timeline shows when they were allocated.${heap}${verdict}`),
-    ...(rows.length ? findingsTable(["Per minute", "Now", "Oldest", "Trend", "Sites that keep growing"], rows) : [])];
-}
-
-/** @param {PackedSeries} series @param {(changes: Partial<State>) => void} change */
-function describeRoots({ roots, unit }, change) {
-  if (!roots) {
-    return [];
+/** Where a finding leads: to its stacks, to its route, or to a chart of the overview. Null if the page has none of them.
+ * @param {Model} model @param {State} initial @param {number} index @returns {{text: string, changes: Partial<State>} | null} */
+function findingLink(model, initial, index) {
+  const { view, stack } = explanationOf(model.page).findings[index];
+  const tab = seriesOf(model).findIndex(({ kind }) => kind === view.kind);
+  const filters = { route: view.route, ...(view.to_ms ? { from: view.from_ms, to: view.to_ms } : {}), finding: index };
+  if (tab >= 0) {
+    return { text: "Show the stacks", changes: { ...changesToMethod(model, initial, tab, view.method), ...filters } };
   }
-  const rows = roots.sites.map((site) => {
-    const paths = site.paths.map(({ share, root, references }) =>
-      element("p", "chain", printable(`${percent(share, 1)}  ${[root, ...references.map(({ text }) => text)].join("  →  ")}`)));
-    return {
-      cells: [formatAmount(site.total, unit), element("div", "", printable(`${site.class} from ${site.method}`),
-        ...(paths.length ? paths : [element("p", "chain", "No path was found.")]))],
-      choose: () => change({ search: site.method }),
-    };
-  });
-  const search = !roots.budget_ns ? "The JDK found these paths."
-    : `The search paused the JVM for ${formatAmount(roots.pause_ns, "nanoseconds")} of its ${formatAmount(roots.budget_ns, "nanoseconds")}, `
-      + `and ${roots.finished ? "finished" : "did not finish, so paths may be missing"}.`;
-  return [...findingsTable(["Now", "What holds these objects, from the GC root on"], rows, rows.length), element("p", "faint", search)];
+  if (view.route && model.page.profiles[0].requests.length) {
+    return { text: "Show the requests", changes: { ...resetChanges(initial), view: "requests", ...filters } };
+  }
+  const text = stack.length ? "Show the stack" : `Show the chart of ${CHART_NAMES[view.chart]}`;
+  return stack.length || CHART_NAMES[view.chart] ? { text, changes: { view: "overview", finding: index } } : null;
 }
 
-/** @param {Holder[]} holders @param {number} tab of their stacks @param {(changes: Partial<State>) => void} change */
-function describeHolders(holders, tab, change) {
-  const whole = holders.reduce((sum, { total }) => sum + total, 0);
-  return findingsTable(["Waiting", "Share", "Who held the lock, and where it was meanwhile"], holders.map(({ name, total, methods }) => {
-    const places = name ? methods.slice(0, 3).map((method) => `${percent(method.total, total)} in ${method.name}`) : [];
-    return {
-      cells: [formatAmount(total, "nanoseconds"), percent(total, whole),
-        element("span", "", printable(name || "unknown thread"), element("span", "faint", printable(places.map((place) => `  ·  ${place}`).join(""))))],
-      choose: () => change({ tab, zoom: "", method: -1, thread: `[${printable(name || "unknown thread")}]` }),
-    };
-  }));
+/** A link, so that it can also be copied or opened in another tab.
+ * @param {string} className @param {State} initial @param {Partial<State>} changes @param {Change} change @param {...(string | Node)} content */
+function stateLink(className, initial, changes, change, ...content) {
+  const link = element("a", className, ...content);
+  link.setAttribute("href", addressOf({ ...initial, ...changes }, initial));
+  link.onclick = (event) => {
+    if (!event.ctrlKey && !event.metaKey && !event.shiftKey) {
+      event.preventDefault();
+      change(changes);
+    }
+  };
+  return link;
 }
 
-/** @param {DeadlockedThread[]} cycle @param {(changes: Partial<State>) => void} change */
-function describeDeadlock(cycle, change) {
-  return findingsTable(["At least", "Deadlock: each of these threads waits for a lock that another holds"],
-    cycle.map(({ thread, method, lock, holder, waited_ns }) => ({
-      cells: [formatAmount(waited_ns, "nanoseconds"), printable(`${thread}${method && `, in ${method}`}, waits for a ${lock} that is held by ${holder}`)],
-      choose: () => change({ search: method }),
-    })));
+/** @param {Finding} finding */
+function severityBadge({ severity }) {
+  return element("span", "badge", severity === "problem" ? "Problem" : "Hint");
 }
 
-/** @param {PackedSeries[]} tabs @param {State} state @param {(changes: Partial<State>) => void} change */
-function showFindings(tabs, { tab, hideIdle }, change) {
-  const series = tabs[tab];
-  byId("findings").replaceChildren(...(series.deadlocks ?? []).slice(0, FINDINGS_SHOWN).flatMap((cycle) => describeDeadlock(cycle, change)),
-    ...(series.idle ? [describeIdleness(series.idle, hideIdle)]
-    : series.growing ? [...describeGrowth(series, change), ...describeRoots(series, change)]
-    : series.holders ? describeHolders(series.holders, tabs.findIndex(({ kind }) => kind === "holders"), change) : []));
+/** @param {Finding} finding */
+function adviceOf({ advice }) {
+  return advice ? [element("p", "advice", element("b", "", "Try"), element("span", "", printable(advice)))] : [];
+}
+
+/** @param {Model} model @param {State} initial @param {number} index @param {boolean} isOpen @param {Change} change */
+function findingCard(model, initial, index, isOpen, change) {
+  const finding = explanationOf(model.page).findings[index];
+  const link = findingLink(model, initial, index);
+  const frames = finding.stack.map((name) => element("li", "", nameLabel(printable(name), name === finding.method || model.nameOwner[findName(model, name)] === OWN_CODE)));
+  const card = /** @type {HTMLDetailsElement} */ (element("details", `finding ${finding.severity}`,
+    element("summary", "", severityBadge(finding), element("h3", "", printable(finding.title)), element("span", "cost", printable(finding.cost))),
+    element("ul", "evidence", ...finding.evidence.map((sentence) => element("li", "", printable(sentence)))),
+    ...adviceOf(finding),
+    element("div", "where", ...(link ? [stateLink("go", initial, link.changes, change, link.text)] : []),
+      ...(finding.method ? [element("code", "", nameLabel(printable(finding.method), false))] : [])),
+    element("ol", "stack", ...frames)));
+  card.open = isOpen;
+  card.dataset.rule = finding.rule;
+  return card;
+}
+
+/** Above a graph, the finding that led to it. @param {Model} model @param {number} index @param {Change} change */
+function showReason(model, index, change) {
+  const finding = explanationOf(model.page).findings[index];
+  const isShown = finding && finding.severity !== "fine";
+  byId("reason").className = isShown ? `finding ${finding.severity}` : "";
+  byId("reason").replaceChildren(...(isShown ? [
+    element("div", "toolbar", severityBadge(finding), element("h3", "", printable(finding.title)), element("span", "cost gap", printable(finding.cost)),
+      button("link", () => change({ view: "overview" }), "All findings")), ...adviceOf(finding)] : []));
 }

@@ -1,45 +1,28 @@
-// Draws the visible levels of the call tree, outermost at the top, and finds the node that the pointer or keys choose.
+// Draws the visible levels of a call tree, and finds the node that the pointer or the keys choose.
 "use strict";
 
-/** In the order of FrameType in src/jfr/schema.h. */
-const FRAME_TYPES = [
-  ["interpreted", "Interpreted"], ["compiled", "Compiled"], ["inlined", "Inlined"], ["native", "Native"],
-  ["cpp", "C++"], ["kernel", "Kernel"], ["c1", "C1"], ["label", ""],
-];
 const LEVEL_HEIGHT = 18;
 const LEAST_PIXELS = 1;
+const FRAME_FONT = "12px system-ui, sans-serif";
 
 /**
- * @typedef {{node: TreeNode, x: number, width: number}} Box
- * @typedef {{tree: Tree, zoom: TreeNode, found: Uint8Array | null, method: number}} FlameScene
+ * @typedef {{node: TreeNode, x: number, width: number, isMatch: boolean}} Box
+ * `method` is a name to outline, and `match` the search's match that is shown.
+ * @typedef {{tree: Tree, zoom: TreeNode, palette: Palette, found: Uint8Array | null, method: number, match?: TreeNode}} FlameScene
  */
 
-/** From -1 to 1, and 0 within three standard deviations of sampling noise. `steps` is one sample's rate on each side.
- * @param {TreeNode} node @param {number[]} steps */
-function relativeChange(node, steps) {
-  const after = node.weight - node.before;
-  const change = after - node.before;
-  const noise = Math.sqrt(Math.max(node.before * steps[1] + after * steps[0], 0));
-  return Math.abs(change) > Math.max(3 * noise, 0.05 * node.before) ? change / Math.max(after, node.before) : 0;
-}
-
-/** @param {FlameScene} scene @param {TreeNode} node */
-function isMarked({ found, method }, { name }) {
-  return name >= 0 && (found ? found[name] === 1 : name === method);
-}
-
-/** @param {FlameScene} scene @param {TreeNode} node */
-function isFaded(scene, node) {
-  return !isMarked(scene, node) && (scene.found !== null || node.level < scene.zoom.level);
-}
-
 class Flame {
-  /** @param {(node: TreeNode) => void} onZoom @param {(node: TreeNode | null) => void} onPoint */
-  constructor(onZoom, onPoint) {
-    this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
-    this.scroller = byId("scroller");
-    this.onZoom = onZoom;
+  /** The root is at the top, or if `isUpward` at the bottom. The canvas is in a spacer, which is in what scrolls.
+   * @param {string} id of the canvas @param {boolean} isUpward
+   * @param {(node: TreeNode) => void} onChoose @param {(node: TreeNode | null) => void} onPoint */
+  constructor(id, isUpward, onChoose, onPoint) {
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId(id));
+    this.spacer = /** @type {HTMLElement} */ (this.canvas.parentElement);
+    this.scroller = /** @type {HTMLElement} */ (this.spacer.parentElement);
+    this.isUpward = isUpward;
+    this.onChoose = onChoose;
     this.onPoint = onPoint;
+    this.levels = 0;
     /** @type {FlameScene | null} */ this.scene = null;
     /** @type {TreeNode | null} */ this.cursor = null;
     /** @type {Box[]} */ this.boxes = [];
@@ -50,7 +33,7 @@ class Flame {
     this.canvas.addEventListener("click", (event) => {
       const node = this.nodeAt(event);
       if (node) {
-        onZoom(node);
+        onChoose(node);
       }
     });
     this.canvas.addEventListener("keydown", (event) => this.press(event));
@@ -58,85 +41,117 @@ class Flame {
 
   /** @param {FlameScene} scene */
   show(scene) {
-    const moved = scene.zoom !== this.scene?.zoom;
-    this.cursor = scene.tree === this.scene?.tree ? this.cursor : null;
+    const last = this.scene;
     this.scene = scene;
-    if (moved) {
-      byId("depth").style.height = `${scene.tree.levelsThrough(scene.zoom) * LEVEL_HEIGHT}px`;
-      this.reveal(scene.zoom);
+    if (scene.tree !== last?.tree) {
+      this.cursor = this.cursor && scene.tree.rows === last?.tree.rows && scene.tree.root.name === last.tree.root.name
+        && scene.tree.step === last.tree.step ? scene.tree.counterpart(this.cursor) : null;
+      this.scroller.style.setProperty("--needed", `${scene.tree.levelsThrough(scene.tree.root) * LEVEL_HEIGHT}px`);
+    }
+    if (scene.zoom !== last?.zoom) {
+      this.levels = scene.tree.levelsThrough(scene.zoom);
+      this.spacer.style.height = `${this.levels * LEVEL_HEIGHT}px`;
+      // A run that opens, or a time that is dragged, leaves the graph where it is.
+      if (!last || this.isUpward || packPath(Tree.pathTo(scene.zoom)) !== packPath(Tree.pathTo(last.zoom)) || scene.tree.root.name !== last.tree.root.name
+        || scene.tree.step !== last.tree.step || scene.tree.shape.folding !== last.tree.shape.folding) {
+        this.scrollTo(scene.zoom.level < this.levelsInSight / 3 ? 0 : scene.zoom.level - 2);
+      }
+    }
+    if (scene.match && scene.match !== last?.match) {
+      this.cursor = scene.match;
+      this.reveal(scene.match);
     }
     this.draw();
   }
 
-  /** Scrolls so that a node and a few levels under it are in sight. @param {TreeNode} node */
-  reveal(node) {
-    const top = node.level * LEVEL_HEIGHT;
-    const least = top + 6 * LEVEL_HEIGHT - this.scroller.clientHeight;
-    this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, least), top);
+  get levelsInSight() {
+    return Math.floor(this.scroller.clientHeight / LEVEL_HEIGHT);
+  }
+
+  /** How far the graph is scrolled from its root, in pixels. */
+  get offset() {
+    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
+    return this.isUpward ? scrollHeight - clientHeight - scrollTop : scrollTop;
+  }
+
+  /** @param {number} level to have at the root's edge */
+  scrollTo(level) {
+    const { scroller } = this;
+    scroller.scrollTop = this.isUpward ? scroller.scrollHeight - scroller.clientHeight - level * LEVEL_HEIGHT : level * LEVEL_HEIGHT;
+  }
+
+  /** Scrolls so that a node and a few levels beyond it are in sight. @param {TreeNode} node */
+  reveal({ level }) {
+    const beyond = Math.min(6, Math.ceil(this.levelsInSight / 3));
+    this.scrollTo(Math.min(Math.max(this.offset / LEVEL_HEIGHT, level + beyond - this.levelsInSight), level));
   }
 
   /** @param {FlameScene} scene @param {number} firstLevel @param {number} lastLevel */
-  layOut({ tree, zoom }, firstLevel, lastLevel) {
+  layOut({ tree, zoom, found }, firstLevel, lastLevel) {
     const width = this.canvas.clientWidth;
     const least = Math.max(LEAST_PIXELS, width * tree.model.page.leastWidth);
     /** @type {Box[]} */
     const boxes = [];
     for (let node = zoom.parent; node; node = node.parent) {
-      boxes.push({ node, x: 0, width });
+      boxes.push({ node, x: 0, width, isMatch: false });
     }
-    const pending = zoom.weight ? [{ node: zoom, x: 0, width }] : [];
+    const pending = zoom.weight ? [{ node: zoom, x: 0, width, isMatch: false }] : [];
     for (let box; (box = pending.pop()); ) {
       boxes.push(box);
       let x = box.x;
       for (const node of box.node.level < lastLevel ? tree.childrenOf(box.node) : []) {
         const size = (width * node.weight) / zoom.weight;
         if (size >= least) {
-          pending.push({ node, x, width: size });
+          pending.push({ node, x, width: size, isMatch: false });
         }
         x += size;
       }
     }
-    return boxes.filter(({ node }) => node.level >= firstLevel && node.level <= lastLevel);
+    const shown = boxes.filter(({ node }) => node.level >= firstLevel && node.level <= lastLevel);
+    for (const box of shown) {
+      box.isMatch = found !== null && tree.holds(box.node, found);
+    }
+    return shown;
   }
 
   draw() {
-    const { scene, scroller } = this;
-    if (!scene) {
+    const { scene, offset, scroller: { clientHeight } } = this;
+    if (!scene || !clientHeight) {
       return;
     }
-    this.canvas.style.height = `${scroller.clientHeight}px`;
+    this.canvas.style.height = `${clientHeight}px`;
     const context = clearedContext(this.canvas);
-    const top = scroller.scrollTop;
-    this.boxes = this.layOut(scene, Math.floor(top / LEVEL_HEIGHT), Math.floor((top + scroller.clientHeight) / LEVEL_HEIGHT));
-    context.translate(0, -top);
-    this.paintBoxes(context, scene);
-    context.fillStyle = colour("frame-ink");
-    for (const { node, x, width } of this.boxes.filter((box) => box.width > 26)) {
-      context.globalAlpha = isFaded(scene, node) ? 0.65 : 1;
-      context.fillText(fitted(context, scene.tree.model.names[node.name] ?? "all", width - 8), x + 4, (node.level + 0.5) * LEVEL_HEIGHT);
-    }
-    const pointed = this.boxes.find(({ node }) => node === this.cursor);
-    if (pointed) {
-      context.globalAlpha = 1;
-      context.strokeStyle = colour("ink");
-      context.strokeRect(pointed.x + 0.5, pointed.node.level * LEVEL_HEIGHT + 0.5, Math.max(pointed.width - 2, 1), LEVEL_HEIGHT - 2);
+    this.boxes = this.layOut(scene, Math.floor(offset / LEVEL_HEIGHT), Math.floor((offset + clientHeight) / LEVEL_HEIGHT));
+    const pitch = this.isUpward ? -LEVEL_HEIGHT : LEVEL_HEIGHT;
+    context.translate(0, Math.round(this.isUpward ? clientHeight + offset - LEVEL_HEIGHT : -offset));
+    this.paintBoxes(context, scene, pitch);
+    this.paintNames(context, scene, pitch);
+    context.globalAlpha = 1;
+    const [pointed, chosen] = [colour("ink"), colour("accent")];
+    for (const { node, x, width } of this.boxes) {
+      if (node === this.cursor || node === scene.match || (node.name === scene.method && node.name >= 0 && !node.isFolded)) {
+        context.strokeStyle = node === this.cursor || node === scene.match ? pointed : chosen;
+        context.lineWidth = 2;
+        context.strokeRect(Math.round(x) + 1, node.level * pitch + 1, Math.max(Math.round(width) - 3, 1), LEVEL_HEIGHT - 3);
+      }
     }
   }
 
+  /** @param {FlameScene} scene @param {Box} box */
+  static isFaded({ found, zoom }, { node, isMatch }) {
+    return !isMatch && (found !== null || node.level < zoom.level);
+  }
+
   /** One colour at a time, on whole pixels, because that is several times faster.
-   * @param {CanvasRenderingContext2D} context @param {FlameScene} scene */
-  paintBoxes(context, scene) {
+   * @param {CanvasRenderingContext2D} context @param {FlameScene} scene @param {number} pitch */
+  paintBoxes(context, scene, pitch) {
     /** @type {Map<string, Box[][]>} */
     const batches = new Map();
     for (const box of this.boxes) {
-      const { node } = box;
-      const change = scene.tree.model.page.difference ? relativeChange(node, scene.tree.rows.steps) : NaN;
-      const marked = isMarked(scene, node);
-      const fill = marked ? "match" : change > 0 ? "slower" : change < 0 ? "faster" : change === 0 ? "quiet" : FRAME_TYPES[node.type][0];
-      const tenths = isFaded(scene, node) ? 4 : change && !marked ? Math.min(Math.round(4 + 13 * Math.abs(change)), 10) : 10;
+      const [fill, tenths] = box.isMatch ? ["match", box.node.isFolded ? 5 : 10] : scene.palette(box.node);
       const byStrength = batches.get(fill) ?? [];
       batches.set(fill, byStrength);
-      (byStrength[tenths] ??= []).push(box);
+      (byStrength[Flame.isFaded(scene, box) ? 4 : tenths] ??= []).push(box);
     }
     for (const [fill, byStrength] of batches) {
       context.fillStyle = colour(fill);
@@ -144,15 +159,28 @@ class Flame {
         context.globalAlpha = tenths / 10;
         for (const { node, x, width } of boxes) {
           const left = Math.round(x);
-          context.fillRect(left, node.level * LEVEL_HEIGHT, Math.round(x + width) - left - (width > 3 ? 1 : 0), LEVEL_HEIGHT - 1);
+          context.fillRect(left, node.level * pitch, Math.round(x + width) - left - (width > 3 ? 1 : 0), LEVEL_HEIGHT - 1);
         }
       });
     }
   }
 
+  /** @param {CanvasRenderingContext2D} context @param {FlameScene} scene @param {number} pitch */
+  paintNames(context, scene, pitch) {
+    const { model } = scene.tree;
+    for (const isFolded of [false, true]) {
+      context.fillStyle = colour(isFolded ? "faint" : "frame-ink");
+      context.font = isFolded ? `italic ${FRAME_FONT}` : FRAME_FONT;
+      for (const box of this.boxes.filter(({ node, width }) => width > 26 && node.isFolded === isFolded)) {
+        context.globalAlpha = Flame.isFaded(scene, box) ? 0.65 : 1;
+        context.fillText(fitted(context, frameLabels(model, box.node), box.width - 8), box.x + 4, box.node.level * pitch + LEVEL_HEIGHT / 2);
+      }
+    }
+  }
+
   /** @param {MouseEvent} event */
   nodeAt({ offsetX, offsetY }) {
-    const level = Math.floor((offsetY + this.scroller.scrollTop) / LEVEL_HEIGHT);
+    const level = Math.floor(((this.isUpward ? this.scroller.clientHeight - offsetY : offsetY) + this.offset) / LEVEL_HEIGHT);
     return this.boxes.find(({ node, x, width }) => node.level === level && offsetX >= x && offsetX < x + width)?.node ?? null;
   }
 
@@ -168,47 +196,56 @@ class Flame {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    if (!this.scene || !/^(Arrow|Enter)/.test(event.key)) {
+    if (!this.scene || event.altKey || !/^(Arrow|Enter)/.test(event.key)) {
       return;
     }
     event.preventDefault();
     const { tree, zoom } = this.scene;
     const at = this.cursor ?? zoom;
+    if (event.key === "Enter") {
+      this.onChoose(at);
+      return;
+    }
     const level = this.boxes.filter(({ node }) => node.level === at.level).sort((a, b) => a.x - b.x);
     const position = level.findIndex(({ node }) => node === at);
     const towardsZoom = at.level < zoom.level ? tree.follow(Tree.pathTo(zoom).slice(0, at.level + 1)) : null;
     /** @type {Record<string, TreeNode | null | undefined>} */
     const moves = {
-      ArrowUp: at.parent,
-      ArrowDown: towardsZoom ?? [...tree.childrenOf(at)].sort((a, b) => b.weight - a.weight)[0],
+      [this.isUpward ? "ArrowDown" : "ArrowUp"]: at.parent,
+      [this.isUpward ? "ArrowUp" : "ArrowDown"]: towardsZoom ?? [...tree.childrenOf(at)].sort((a, b) => b.weight - a.weight)[0],
       ArrowLeft: level[position - 1]?.node,
       ArrowRight: level[position + 1]?.node,
     };
-    if (event.key === "Enter") {
-      this.onZoom(at);
-    }
     this.reveal(moves[event.key] ?? at);
     this.point(moves[event.key] ?? at);
   }
 }
 
-/** A name that is too long loses its package first, then its class, and then its end.
- * @param {CanvasRenderingContext2D} context @param {string} name @param {number} room */
-function fitted(context, name, room) {
+/** Ways to write a node, the longest first. A name loses its package, and then its class.
+ * @param {Model} model @param {TreeNode} node */
+function frameLabels(model, node) {
+  const name = model.names[node.name] ?? "all";
+  const short = shortName(name);
+  if (node.isFolded) {
+    const [count, libraries] = [`▸ ${countFolded(node)}`, librariesIn(model, node)];
+    const holding = (/** @type {number} */ most) => `${count} of ${listed(libraries.length > most ? [...libraries.slice(0, most), "more"] : libraries)}`;
+    return [`${holding(3)}, from ${short}`, holding(3), holding(2), holding(1), count, `▸ ${node.most}`];
+  }
+  const bare = /^[\w$/.]+(?:\.|::)((?!so\b)[\w$<>~]+)$/.exec(short)?.[1] ?? short;
+  return [name, short, bare].map((label) => (node.recursive > node.weight / 2 ? `↻ ${label}` : label));
+}
+
+/** The first label that fits, or else the start of the last.
+ * @param {CanvasRenderingContext2D} context @param {string[]} labels @param {number} room */
+function fitted(context, labels, room) {
   const narrowest = 4;
-  if (name.length * narrowest < room && context.measureText(name).width <= room) {
-    return name;
+  const whole = labels.find((label) => label.length * narrowest < room && context.measureText(label).width <= room);
+  if (whole !== undefined) {
+    return whole;
   }
-  let short = name.slice(packageLength(name));
-  if (short.length * narrowest > room || context.measureText(short).width > room) {
-    short = /^[\w$/.]+(?:\.|::)((?!so\b)[\w$<>~]+)$/.exec(short)?.[1] ?? short;
-  }
-  let text = short.slice(0, room / narrowest);
-  let width = context.measureText(text).width;
-  if (text === short && width <= room) {
-    return text;
-  }
-  for (const forEllipsis = 9; text && width > room - forEllipsis; width = context.measureText(text).width) {
+  let text = labels[labels.length - 1].slice(0, room / narrowest);
+  const forEllipsis = 9;
+  for (let width; text && (width = context.measureText(text).width) > room - forEllipsis; ) {
     text = text.slice(0, Math.min(text.length - 1, (text.length * (room - forEllipsis)) / width));
   }
   return text.length < 3 ? "" : `${text.replace(/[\ud800-\udbff]$/, "")}…`;

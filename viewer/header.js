@@ -1,4 +1,4 @@
-// What the recording is, and how far to trust it.
+// The application that was recorded, and how far to trust the recording.
 "use strict";
 
 /** @type {Record<string, string>} */
@@ -29,12 +29,10 @@ function describeKindLedgers(profile) {
       ledger.lost_ns ?? ledger.lost_bytes ?? ledger.lost_events ?? 0];
     return { ...ledger, kind, lost, whole: recorded + lost };
   });
-  const list = (/** @type {string[]} */ items, /** @type {"conjunction" | "disjunction"} */ type = "conjunction") =>
-    new Intl.ListFormat("en", { type }).format(items);
   const losses = ledgers.filter(({ lost }) => lost).map(({ kind, lost, whole }) => `${percent(lost, whole)} of the ${kind} weight`);
   const sampled = ledgers.filter(({ thinned }) => thinned).map(({ kind, thinned, offered }) => `${percent(offered - thinned, offered)} of the ${kind} events`);
-  const text = (losses.length ? `${list(losses)} was lost.` : `No ${list(ledgers.map(({ kind }) => kind), "disjunction")} sample was lost.`)
-    + (sampled.length ? ` ${list(sampled)} were sampled; totals are scaled up.` : "");
+  const text = (losses.length ? `${listed(losses)} was lost.` : `No ${listed(ledgers.map(({ kind }) => kind), "or")} sample was lost.`)
+    + (sampled.length ? ` ${listed(sampled)} were sampled; totals are scaled up.` : "");
   return ledgers.length ? [element("p", losses.length ? "" : "good", text)] : [];
 }
 
@@ -59,28 +57,56 @@ function describeDifference({ significant, all, unit }) {
   return element("p", significant ? "" : "good", `${verdict} ${basis}`);
 }
 
-/** @param {Page} page */
-function showHeader(page) {
-  document.title = byId("title").textContent = printable(page.title || "Profile");
-  const facts = page.profiles.map(({ start, duration, jvms }) =>
-    start ? [new Date(start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }), formatAmount(duration, "nanoseconds"),
-      ...(page.difference ? [] : jvms.slice(0, 3))].join("  ·  ") : "Collapsed stacks");
-  byId("facts").textContent = printable(facts.join("  →  "));
-  const ledgers = describeKindLedgers(page.profiles[0]);
-  const cpu = page.profiles[0].ledger || !ledgers.length ? [describeCompleteness(page.profiles[0])] : [];
-  byId("completeness").append(...(page.difference ? [describeDifference(page.difference)] : [...cpu, ...ledgers]),
-    ...page.profiles.flatMap((profile) => describeMarks(page, profile)),
-    ...page.profiles.flatMap(({ warnings }) => warnings.map((warning) => element("p", "warning", printable(warning)))));
+/** @type {Record<string, string>} */
+const TRUST_WORDS = { high: "This recording can be trusted", fair: "Read this recording with some care", low: "This recording can mislead" };
+
+/** One line, which opens to the ledger and the warnings. @param {Page} page */
+function showTrust(page) {
+  const [profile] = page.profiles;
+  const trust = hasOverview(page) ? explanationOf(page).trust : undefined;
+  const ledgers = describeKindLedgers(profile);
+  const cpu = profile.ledger || !ledgers.length ? [describeCompleteness(profile)] : [];
+  const warned = new Set([...(trust?.notes ?? []), ...page.profiles.flatMap(({ warnings }) => warnings)]);
+  const isTrusted = trust?.level === "high";
+  const notes = [...warned].map((note) => element("p", isTrusted && !profile.warnings.includes(note) ? "" : "warning", printable(note)));
+  const lines = [...(page.difference ? [describeDifference(page.difference)] : []), ...notes, ...(page.difference ? [] : [...cpu, ...ledgers]),
+    ...page.profiles.flatMap((each) => describeMarks(page, each))];
+  const warnings = lines.filter((line) => line.className === "warning");
+  const first = page.difference ? lines[0] : warnings[0] ?? lines[0];
+  const level = trust?.level;
+  const more = warnings.filter((line) => line !== first).length;
+  const summary = byId("trust").children[0];
+  summary.className = level === "low" ? "bad" : level === "fair" || warnings.length ? "warning" : level ? "good" : first.className;
+  summary.append(...(level ? [element("b", "", TRUST_WORDS[level])] : []), element("span", "first", first.textContent ?? ""),
+    element("span", "opener", more ? counted(more, "more warnings") : "Details"));
+  byId("completeness").append(...lines);
 }
 
-/** @param {Model} model */
-function showLegend(model) {
-  const present = new Set(model.siteType);
-  const keys = model.page.difference ? [["slower", "More"], ["quiet", "Within noise"], ["faster", "Less"]]
-    : [1, 2, 6, 0, 3, 4, 5].filter((type) => present.has(type)).map((type) => FRAME_TYPES[type]);
-  byId("legend").append(...keys.map(([name, words]) => {
-    const swatch = element("i", "");
-    swatch.style.background = `var(--${name})`;
-    return element("span", "", swatch, words);
-  }));
+/** Such as "45 s" or "1 h 5 min". @param {number} nanoseconds */
+function formatLength(nanoseconds) {
+  const seconds = Math.round(nanoseconds / 1e9);
+  const [large, small, step] = seconds >= 3600 ? ["h", "min", 60] : ["min", "s", 1];
+  const count = Math.round(seconds / step);
+  return seconds < 120 ? formatAmount(nanoseconds, "nanoseconds") : `${Math.floor(count / 60)} ${large}${count % 60 ? ` ${count % 60} ${small}` : ""}`;
+}
+
+/** As the recording names them, or else those whose `main` begins a stack. @param {Model} model */
+function mainClassesOf({ page, names, frames, siteName, stackStart }) {
+  const { mainClasses = [] } = /** @type {{mainClasses?: string[]}} */ (page.profiles[0]);
+  const outermost = [...new Set(stackStart.map((start) => siteName[frames[start]]))];
+  return mainClasses.length ? mainClasses : outermost.flatMap((name) => /^([\w$.]+)\.main(?::\d+)?$/.exec(names[name])?.[1] ?? []);
+}
+
+/** The application's name leads, unless the page was given a title that is not just its file's name. @param {Model} model */
+function showHeader(model) {
+  const { page } = model;
+  const main = page.difference ? "" : listed(mainClassesOf(model).slice(0, 3));
+  const isFileName = /\.jfr(\.\w+)?$/.test(page.title);
+  const title = (isFileName && main) || page.title || main || "Profile";
+  document.title = byId("title").textContent = printable(title);
+  const recordings = page.profiles.map(({ start, duration }) =>
+    (start ? `${formatLength(duration)} from ${new Date(start).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}` : "Collapsed stacks"));
+  const facts = [main, recordings.join("  →  "), ...(page.difference ? [] : page.profiles[0].jvms.slice(0, 3)), page.title];
+  byId("facts").textContent = printable(facts.filter((fact) => fact && fact !== title).join("  ·  "));
+  showTrust(page);
 }

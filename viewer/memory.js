@@ -46,19 +46,17 @@ function showMemory({ tracks_native, growth_bytes, titles, readings }) {
   const parts = Object.keys(names).filter((part) => tracks_native || !["native", "allocator_free"].includes(part));
   const last = readings[readings.length - 1];
   const rows = [...parts].reverse().map((part) => {
-    const swatch = element("i", "");
-    swatch.style.background = `var(--${MEMORY_COLOURS[part]})`;
-    const cells = [signedSize(last[part]), signedSize(growth_bytes[part], "+"), element("span", "", swatch, names[part])];
+    const cells = [signedSize(last[part]), signedSize(growth_bytes[part], "+"), element("span", "", swatch(MEMORY_COLOURS[part]), names[part])];
     return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
   });
   const most = parts.reduce((best, part) => (growth_bytes[part] > growth_bytes[best] ? part : best));
   const growth = growth_bytes.resident > 0
     ? `, after growing by ${signedSize(growth_bytes.resident)}. ${names[most]}: ${signedSize(growth_bytes[most], "+")}` : "";
   const hint = most === "unexplained" && growth && !tracks_native ? "; record with --nativemem to see what grows" : "";
-  const table = element("table", "", element("tr", "", ...["At last", "Growth", "Use"].map((text) => element("th", "", text))), ...rows);
+  const table = element("table", "", element("tr", "", ...["At the end", "Growth", "Use"].map((text) => element("th", "", text))), ...rows);
   const ledger = /** @type {HTMLDetailsElement} */ (byId("memory"));
   ledger.append(element("summary", "", `Resident memory was ${signedSize(last.resident)}${growth}${hint}.`),
-    element("section", "panels", memoryChart(readings, parts), table));
+    element("div", "panels", memoryChart(readings, parts), table));
   ledger.hidden = false;
   ledger.open = tracks_native;
 }

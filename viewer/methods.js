@@ -1,39 +1,54 @@
-// The table of hot methods, and the callers, callees and lines of the one that is chosen.
+// The table of hot methods.
 "use strict";
+
+const FIRST_METHODS = 25;
 
 /**
  * @typedef {{name: number, self: number, total: number, selfBefore: number, totalBefore: number,
  *   doubts: number[]}} HotMethod
  * @typedef {{key: string, heading: string, value: (entry: HotMethod) => number, cell: (entry: HotMethod) => HTMLElement}} Column
- * @typedef {{model: Model, rows: Rows, amount: (weight: number) => string}} TableScene
+ * `rows` are those of the part that is zoomed to, but their `sum` is of all.
+ * @typedef {{model: Model, rows: Rows, methods: HotMethod[], significant: Significance | null,
+ *   amount: (weight: number) => string}} TableScene
  */
 
-/** A recursive method counts once in each stack. @param {Model} model @param {Rows} rows @returns {HotMethod[]} */
+/** A recursive method counts once in each stack. Frames that rows share are visited once.
+ * @param {Model} model @param {Rows} rows @returns {HotMethod[]} */
 function findHotMethods(model, rows) {
+  const { frames, siteName, siteDoubt, stackStart, stackDepth } = model;
   const [self, total, selfBefore, totalBefore] = [0, 0, 0, 0].map(() => new Float64Array(model.names.length));
-  const lastRow = new Int32Array(model.names.length).fill(-1);
+  const deepest = rows.stack.reduce((most, stack) => Math.max(most, stackDepth[stack]), 0);
+  // By depth from 1, the weight so far of the frames that are open. `open` counts each name among them.
+  const [weights, befores] = [new Float64Array(deepest + 1), new Float64Array(deepest + 1)];
+  const open = new Uint32Array(model.names.length);
+  const shared = sharedDepths(model.stackShared, rows.stack);
   const doubts = /** @type {Map<number, number[]>} */ (new Map());
-  const { frames, siteName, siteDoubt } = model;
   for (let row = 0; row < rows.stack.length; row++) {
-    const start = model.stackStart[rows.stack[row]];
-    const end = start + model.stackDepth[rows.stack[row]];
-    const weight = rows.weight[row];
-    const before = rows.before[row];
-    for (let at = start; at < end; at++) {
-      const name = siteName[frames[at]];
-      if (lastRow[name] !== row) {
-        lastRow[name] = row;
-        total[name] += weight;
-        totalBefore[name] += before;
-      }
-      if (siteDoubt[frames[at]]) {
-        const weights = doubts.get(name) ?? model.page.doubts.map(() => 0);
-        weights[siteDoubt[frames[at]]] += weight;
-        doubts.set(name, weights);
-      }
+    const start = stackStart[rows.stack[row]];
+    const size = stackDepth[rows.stack[row]];
+    for (let depth = shared[row]; depth < size; depth++) {
+      open[siteName[frames[start + depth]]]++;
     }
-    self[siteName[frames[end - 1]]] += weight;
-    selfBefore[siteName[frames[end - 1]]] += before;
+    self[siteName[frames[start + size - 1]]] += rows.weight[row];
+    selfBefore[siteName[frames[start + size - 1]]] += rows.before[row];
+    weights[size] += rows.weight[row];
+    befores[size] += rows.before[row];
+    for (let depth = size, kept = row + 1 < shared.length ? shared[row + 1] : 0; depth > kept; depth--) {
+      const site = frames[start + depth - 1];
+      const name = siteName[site];
+      if (!--open[name]) {
+        total[name] += weights[depth];
+        totalBefore[name] += befores[depth];
+      }
+      if (siteDoubt[site]) {
+        const byDoubt = doubts.get(name) ?? model.page.doubts.map(() => 0);
+        byDoubt[siteDoubt[site]] += weights[depth];
+        doubts.set(name, byDoubt);
+      }
+      weights[depth - 1] += weights[depth];
+      befores[depth - 1] += befores[depth];
+      weights[depth] = befores[depth] = 0;
+    }
   }
   return model.names.flatMap((_, name) =>
     total[name] ? { name, self: self[name], total: total[name], selfBefore: selfBefore[name], totalBefore: totalBefore[name],
@@ -48,39 +63,9 @@ function mainDoubt(model, entry) {
   return doubt ? { ...doubt, weight } : null;
 }
 
-/** Weights by caller, callee and line, each with the part that is from the first profile of a difference.
- * @param {Model} model @param {Rows} rows @param {number} method */
-function findRelations(model, rows, method) {
-  const [callers, callees, lines] = [0, 0, 0].map(() => /** @type {Map<number, number[]>} */ (new Map()));
-  const { frames, siteName } = model;
-  rows.stack.forEach((stack, row) => {
-    const start = model.stackStart[stack];
-    const end = start + model.stackDepth[stack];
-    const add = (/** @type {Map<number, number[]>} */ sums, /** @type {number} */ key) => {
-      const [weight, before, lastRow] = sums.get(key) ?? [0, 0, -1];
-      if (lastRow !== row) {
-        sums.set(key, [weight + rows.weight[row], before + rows.before[row], row]);
-      }
-    };
-    for (let at = start; at < end; at++) {
-      if (siteName[frames[at]] === method) {
-        add(callers, at > start ? siteName[frames[at - 1]] : -1);
-        add(callees, at + 1 < end ? siteName[frames[at + 1]] : -1);
-        add(lines, model.siteLine[frames[at]]);
-      }
-    }
-  });
-  callers.delete(-1);
-  lines.delete(0);
-  return { callers, callees, lines };
-}
-
-/** If the cell is too narrow, the package is cut first. @param {string} name */
-function nameCell(name) {
-  const split = packageLength(name);
-  const cell = element("td", "name", element("span", "faint", name.slice(0, split)), element("span", "", name.slice(split)));
-  cell.title = name;
-  return cell;
+/** @param {Model} model @param {number} name */
+function nameCell(model, name) {
+  return element("td", "", nameLabel(model.names[name], model.nameOwner[name] === OWN_CODE));
 }
 
 /** @param {TableScene} scene @param {number} weight */
@@ -92,12 +77,11 @@ function shareCell({ rows, amount }, weight) {
 
 /** @param {TableScene} scene @param {"self" | "total"} part @returns {Column[]} */
 function columnsFor(scene, part) {
-  const { difference } = scene.model.page;
   const heading = part === "self" ? "Self" : "Total";
-  if (!difference) {
+  if (!scene.significant) {
     return [{ key: part, heading, value: (entry) => entry[part], cell: (entry) => shareCell(scene, entry[part]) }];
   }
-  const flagged = new Set(difference.methods.filter((method) => method[part].significant).map(({ name }) => scene.model.numbers.get(name)));
+  const flagged = scene.significant[part];
   const before = (/** @type {HotMethod} */ entry) => entry[`${part}Before`];
   const after = (/** @type {HotMethod} */ entry) => Math.max(entry[part] - before(entry), 0);
   const tone = (/** @type {HotMethod} */ entry) => (!flagged.has(entry.name) ? "faint" : after(entry) > before(entry) ? "slower" : "faster");
@@ -109,41 +93,31 @@ function columnsFor(scene, part) {
   ];
 }
 
-/** @param {HTMLElement[]} cells @param {(() => void) | null} onChoose */
-function tableRow(cells, onChoose) {
-  const row = element("tr", "", ...cells);
-  if (onChoose) {
-    row.tabIndex = 0;
-    row.onclick = onChoose;
-    row.onkeydown = (event) => {
-      const next = { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling, Enter: row }[event.key];
-      if (next instanceof HTMLElement) {
-        event.preventDefault();
-        next.focus();
-        next.click();
-      }
-    };
-  }
-  return row;
+/** In the order of a change, significant methods come first: those that changed in that column, then in the other.
+ * @param {TableScene} scene @param {Column[]} columns @param {string} key @returns {(a: HotMethod, b: HotMethod) => number} */
+function methodOrder({ model: { ranks }, significant }, columns, key) {
+  const value = columns.find((column) => column.key === key)?.value;
+  const [first, second] = !significant || !["self", "total"].includes(key) ? [] : key === "self" ? [significant.self, significant.total] : [significant.total, significant.self];
+  const tier = (/** @type {HotMethod} */ { name }) => (first?.has(name) ? 2 : Number(Boolean(second?.has(name))));
+  return value ? (a, b) => tier(b) - tier(a) || value(b) - value(a) || b.total - a.total : (a, b) => ranks[a.name] - ranks[b.name];
 }
 
 class MethodTable {
-  /** @param {(sort: string) => void} onSort @param {(method: number) => void} onChoose */
-  constructor(onSort, onChoose) {
-    this.onSort = onSort;
-    this.onChoose = onChoose;
+  /** @param {Change} change */
+  constructor(change) {
+    this.change = change;
     this.table = /** @type {HTMLTableElement} */ (byId("methods"));
-    /** @type {HotMethod[]} */ this.entries = [];
+    this.firstMethod = -1;
   }
 
   /** A sort is a column's key, with "-" before it for the other way round.
-   * @param {TableScene} scene @param {Column[]} columns @param {string} sort */
-  showHeadings(scene, columns, sort) {
-    const focused = [...this.table.querySelectorAll("button")].findIndex((button) => button === document.activeElement);
-    const headings = [...columns, { key: "name", heading: scene.model.page.byLine ? "Line" : "Method" }].map(({ key, heading }) => {
-      const button = element("button", "", heading);
-      const cell = element("th", columns.length === 2 && key !== "name" ? "wide" : "", button);
-      button.onclick = () => this.onSort(sort === key ? `-${key}` : key);
+   * @param {Column[]} columns @param {string} nameHeading @param {string} sort */
+  showHeadings(columns, nameHeading, sort) {
+    const focused = [...this.table.querySelectorAll("button")].findIndex((each) => each === document.activeElement);
+    const headings = [...columns, { key: "name", heading: nameHeading }].map(({ key, heading }) => {
+      const sorter = button("", () => this.change({ sort: sort === key ? `-${key}` : key }, "replace"), heading);
+      const cell = element("th", columns.length === 2 && key !== "name" ? "wide" : "", sorter);
+      sorter.title = key.startsWith("self") ? "In the method itself" : key.startsWith("total") ? "In the method and all that it calls" : "";
       if (sort.replace("-", "") === key) {
         cell.ariaSort = (sort === key) === (key !== "name") ? "descending" : "ascending";
       }
@@ -153,48 +127,46 @@ class MethodTable {
     this.table.querySelectorAll("button")[focused]?.focus();
   }
 
-  /** @param {TableScene} scene @param {string} sort @param {Uint8Array | null} found @param {number} most */
-  show(scene, sort, found, most) {
-    const { names } = scene.model;
+  /** @param {TableScene} scene @param {State} state @param {Uint8Array | null} found @param {string | undefined} part what is zoomed to */
+  show(scene, { sort, mine }, found, part) {
+    const { model, methods } = scene;
     const columns = [...columnsFor(scene, "self"), ...columnsFor(scene, "total")];
-    const value = columns.find(({ key }) => key === sort.replace("-", ""))?.value;
-    const direction = sort.startsWith("-") ? -1 : 1;
-    const entries = this.entries.filter((entry) => !found || found[entry.name]);
-    entries.sort((a, b) => direction * (value ? value(b) - value(a) || b.total - a.total : names[a.name] < names[b.name] ? -1 : 1));
-    this.showHeadings(scene, columns, sort);
-    this.table.tBodies[0].replaceChildren(...entries.slice(0, most).map((entry) => {
-      const [name, doubt] = [nameCell(names[entry.name]), mainDoubt(scene.model, entry)];
-      name.append(...(doubt ? [element("span", "doubt", doubt.mark)] : []));
-      const row = tableRow([...columns.map(({ cell }) => cell(entry)), name], () => this.onChoose(entry.name));
-      row.dataset.name = String(entry.name);
-      return row;
-    }));
-    byId("more").hidden = entries.length <= most;
+    const order = methodOrder(scene, columns, sort.replace("-", ""));
+    const isOwn = (/** @type {HotMethod} */ { name }) => model.nameOwner[name] === OWN_CODE;
+    const entries = methods.filter((entry) => (!found || found[entry.name]) && (!mine || isOwn(entry)));
+    entries.sort(sort.startsWith("-") ? (a, b) => order(b, a) : order);
+    // The class of an allocation, a lock or an exception is its stack's innermost frame.
+    const hasClasses = entries.some(({ name, self }) => self && model.nameOwner[name] === LABEL_CODE && model.names[name][0] !== "[");
+    this.showHeadings(columns, `${model.page.byLine ? "Line" : "Method"}${hasClasses ? " or class" : ""}`, sort);
+    this.firstMethod = entries[0]?.name ?? -1;
+    byId("tables").classList.toggle("compared", scene.rows.isComparison);
+    byId("methods-title").textContent = `${found ? "Matches" : "Methods"}${part ? ` in stacks through ${shortName(part)}` : ""}`;
+    byId("mine").hidden = !mine && (methods.every(isOwn) || !methods.some(isOwn));
+    const body = this.table.tBodies[0];
+    const addRows = (/** @type {number} */ most) => {
+      body.append(...entries.slice(body.rows.length, most).map((entry) => this.rowFor(model, columns, entry)));
+      byId("more").hidden = entries.length <= most;
+      byId("more").onclick = () => addRows(4 * most);
+    };
+    body.replaceChildren();
+    addRows(FIRST_METHODS);
   }
 
-  /** Without a choice, describes the first row. @param {TableScene} scene @param {number} chosen */
-  showDetails(scene, chosen) {
-    const { model, rows, amount } = scene;
-    const method = chosen >= 0 ? chosen : Number(this.table.tBodies[0].rows[0]?.dataset.name ?? -1);
+  /** @param {Model} model @param {Column[]} columns @param {HotMethod} entry */
+  rowFor(model, columns, entry) {
+    const [name, doubt] = [nameCell(model, entry.name), mainDoubt(model, entry)];
+    name.children[0].append(...(doubt ? [element("span", "doubt", doubt.mark)] : []));
+    const row = tableRow([...columns.map(({ cell }) => cell(entry)), name], () => this.change({ method: entry.name }, "replace"), true);
+    row.dataset.name = String(entry.name);
+    return row;
+  }
+
+  /** @param {number} method */
+  select(method) {
     for (const row of this.table.tBodies[0].rows) {
       row.ariaSelected = String(row.dataset.name === String(method));
+      row.tabIndex = -1;
     }
-    const relations = findRelations(model, rows, method);
-    const list = (/** @type {string} */ heading, /** @type {Map<number, number[]>} */ sums) => {
-      const entries = [...sums].sort((a, b) => b[1][0] - a[1][0]);
-      const shown = entries.slice(0, 8).map(([key, [weight, before]]) => {
-        const amounts = model.page.difference ? [amount(before), amount(weight - before)] : [percent(weight, rows.sum), amount(weight)];
-        const isMethod = sums !== relations.lines && key >= 0;
-        const name = isMethod ? nameCell(model.names[key]) : element("td", key < 0 ? "faint" : "", key < 0 ? "itself" : `line ${key}`);
-        return tableRow([element("td", "", amounts[0]), element("td", "faint", amounts[1]), name], isMethod ? () => this.onChoose(key) : null);
-      });
-      const title = entries.length > shown.length ? `${heading}, ${shown.length} of ${entries.length}` : heading;
-      return shown.length ? [element("h3", "", title), element("table", heading.toLowerCase(), ...shown)] : [];
-    };
-    const doubt = mainDoubt(model, this.entries.find((entry) => entry.name === method));
-    const warning = doubt && `${percent(doubt.weight, rows.sum)} of the samples are here in code ${doubt.cause}. ${doubt.advice}`;
-    byId("details").replaceChildren(element("h2", "", model.names[method] ?? "No method matches"),
-      ...(warning ? [element("p", "doubt", warning)] : []),
-      ...list("Callers", relations.callers), ...list("Callees", relations.callees), ...list("Lines", relations.lines));
+    withTabStop(this.table);
   }
 }

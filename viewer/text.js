@@ -21,6 +21,17 @@ function formatAmount(amount, unit) {
   return `${amount >= 100 ? Math.round(amount).toLocaleString("en") : Number(amount.toPrecision(3))} ${names[power]}`;
 }
 
+/** Such as "1 sample" and "2 samples". @param {number} count @param {string} plural */
+function counted(count, plural) {
+  const singular = plural.replace(/ies$/, "y").replace(/(?<=ss|ch|sh|x)es$|(?<!s)s$/, "");
+  return `${formatAmount(count, "samples")} ${Math.round(count) === 1 ? singular : plural}`;
+}
+
+/** Such as "a, b and c". @param {string[]} items */
+function listed(items, conjunction = "and") {
+  return items.length > 1 ? `${items.slice(0, -1).join(", ")} ${conjunction} ${items[items.length - 1]}` : items.join("");
+}
+
 /** @param {number} part @param {number} whole */
 function percent(part, whole) {
   const share = whole ? (100 * part) / whole : 0;
@@ -48,6 +59,11 @@ function packageLength(name) {
   return /^(?:[a-z_][a-z\d_]*\.)+(?=[A-Z$])/.exec(name)?.[0].length ?? 0;
 }
 
+/** Without its package. @param {string} name */
+function shortName(name) {
+  return name.slice(packageLength(name));
+}
+
 /** @param {string} id */
 function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
@@ -58,6 +74,20 @@ function element(tag, className, ...content) {
   const made = document.createElement(tag);
   made.className = className;
   made.append(...content);
+  return made;
+}
+
+/** @param {string} className @param {() => void} onClick @param {...(string | Node)} content */
+function button(className, onClick, ...content) {
+  const made = element("button", className, ...content);
+  made.onclick = onClick;
+  return made;
+}
+
+/** @param {string} name of a variable in the style sheet */
+function swatch(name) {
+  const made = element("i", "swatch");
+  made.style.background = `var(--${name})`;
   return made;
 }
 
@@ -75,4 +105,17 @@ function clearedContext(canvas) {
   context.font = "12px system-ui, sans-serif";
   context.textBaseline = "middle";
   return context;
+}
+
+/** Slower work that waits until the page has been painted. Newer work takes the place of what still waits. */
+class Deferred {
+  constructor() {
+    /** @type {(() => void) | null} */ this.work = null;
+  }
+
+  /** @param {() => void} work */
+  run(work) {
+    this.work = work;
+    requestAnimationFrame(() => setTimeout(() => this.work === work && work()));
+  }
 }

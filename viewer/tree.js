@@ -3,23 +3,50 @@
 "use strict";
 
 /**
- * A node's rows are runs: pairs of a first row and an end. Rows follow the order of their stacks, so a run is long.
- * @typedef {{name: number, type: number, level: number, weight: number, before: number, self: number,
- *   heaviest: number, runs: number[], parent: TreeNode | null, children: TreeNode[] | null}} TreeNode
+ * A node's rows are runs: triples of a first row, an end, and the depth of the rows' next frame. Rows follow the order
+ * of their stacks, so a run is long. A node is one frame or, if `isFolded`, from `fewest` to `most` frames that begin
+ * with `name`. `row` is in its heaviest run, and has its frames from `outer` to `inner` in Model.frames.
+ * `recursive` is the weight in which repeats of it are left out.
+ * @typedef {{name: number, isFolded: boolean, recursive: number, level: number, weight: number, before: number,
+ *   self: number, heaviest: number, row: number, outer: number, inner: number, fewest: number, most: number,
+ *   runs: number[], parent: TreeNode | null, children: TreeNode[] | null}} TreeNode
+ *
+ * The root is the method `focus`, or all stacks if that is -1. `opened` has the first names of runs that are not folded.
+ * @typedef {{inverted: boolean, grouped: boolean, focus: number, folding: Folding, opened: Set<number>}} TreeShape
  */
 
-const LABEL_TYPE = 7;
-
-/** How many outer sites each row shares with the one before. @param {Model} model @param {Rows} rows */
-function sharedDepths({ stackShared }, { stack }) {
-  const shared = new Uint32Array(stack.length);
-  for (let row = 1; row < stack.length; row++) {
-    shared[row] = stackShared[stack[row]];
-    for (let between = stack[row - 1] + 1; between < stack[row]; between++) {
-      shared[row] = Math.min(shared[row], stackShared[between]);
+/** How many outer frames each row is known to share with the one before.
+ * @param {Uint32Array} stackShared @param {Uint32Array} stacks of the rows */
+function sharedDepths(stackShared, stacks) {
+  const shared = new Uint32Array(stacks.length);
+  const farthest = 64; // rows by thread can be in any order
+  for (let row = 1; row < stacks.length; row++) {
+    if (stacks[row] > stacks[row - 1] && stacks[row] - stacks[row - 1] <= farthest) {
+      shared[row] = stackShared[stacks[row]];
+      for (let between = stacks[row - 1] + 1; between < stacks[row]; between++) {
+        shared[row] = Math.min(shared[row], stackShared[between]);
+      }
     }
   }
   return shared;
+}
+
+/** For each row, the depth of its outermost frame with a wanted name, or -1.
+ * @param {Model} model @param {Uint32Array} stacks @param {Uint32Array} shared @param {Uint8Array} wanted */
+function outermostDepths({ frames, siteName, stackStart, stackDepth }, stacks, shared, wanted) {
+  const depths = new Int32Array(stacks.length);
+  for (let row = 0, depth = -1; row < stacks.length; row++) {
+    if (depth < 0 || depth >= shared[row]) {
+      const start = stackStart[stacks[row]];
+      const end = stackDepth[stacks[row]];
+      for (depth = shared[row]; depth < end && !wanted[siteName[frames[start + depth]]]; ) {
+        depth++;
+      }
+      depth = depth < end ? depth : -1;
+    }
+    depths[row] = depth;
+  }
+  return depths;
 }
 
 /** @param {Float64Array} values @param {number} count */
@@ -31,100 +58,240 @@ function runningSums(values, count) {
   return sums;
 }
 
+/** @param {Float64Array} upTo running sums by row @param {TreeNode} node */
+function sumOver(upTo, { runs }) {
+  let sum = 0;
+  for (let run = 0; run < runs.length; run += 3) {
+    sum += upTo[runs[run + 1]] - upTo[runs[run]];
+  }
+  return sum;
+}
+
 class Tree {
-  /** @param {Model} model @param {Rows} rows @param {boolean} inverted @param {boolean} grouped */
-  constructor(model, rows, inverted, grouped) {
+  /** @param {Model} model @param {Rows} rows @param {TreeShape} shape */
+  constructor(model, rows, shape) {
+    const count = rows.stack.length;
     this.model = model;
     this.rows = rows;
-    this.inverted = inverted;
-    this.threadLevels = Number(grouped);
-    this.positionOfName = new Int32Array(model.names.length).fill(-1);
-    this.shared = inverted || grouped ? new Uint32Array(rows.stack.length) : sharedDepths(model, rows);
-    this.weightUpTo = runningSums(rows.weight, rows.stack.length);
-    this.beforeUpTo = runningSums(rows.before, rows.stack.length);
-    this.root = Tree.node(-1, null);
-    this.root.runs = [0, rows.stack.length];
-    this.root.weight = rows.sum;
-    this.root.before = this.beforeUpTo[rows.stack.length];
+    this.shape = shape;
+    this.step = shape.inverted ? -1 : 1;
+    this.positionOfKey = new Int32Array(2 * model.names.length).fill(-1);
+    this.shared = sharedDepths(shape.folding.shared, rows.stack);
+    this.weightUpTo = runningSums(rows.weight, count);
+    this.beforeUpTo = runningSums(rows.before, count);
+    this.root = Tree.node(shape.focus, false, null);
+    if (shape.focus >= 0) {
+      this.rootAtFocus();
+    } else if (shape.inverted) {
+      rows.stack.forEach((stack, row) => this.root.runs.push(row, row + 1, model.stackDepth[stack] - 1));
+    } else {
+      this.root.runs = [0, count, 0];
+    }
+    this.root.weight = sumOver(this.weightUpTo, this.root);
+    this.root.before = sumOver(this.beforeUpTo, this.root);
   }
 
-  /** @param {number} name @param {TreeNode | null} parent @returns {TreeNode} */
-  static node(name, parent) {
-    const level = parent ? parent.level + 1 : 0;
-    return { name, type: LABEL_TYPE, level, weight: 0, before: 0, self: 0, heaviest: 0, runs: [], parent, children: null };
+  /** @param {number} name @param {boolean} isFolded @param {TreeNode | null} parent @returns {TreeNode} */
+  static node(name, isFolded, parent) {
+    return { name, isFolded, recursive: 0, level: parent ? parent.level + 1 : 0, weight: 0, before: 0, self: 0, heaviest: 0,
+      row: -1, outer: -1, inner: -1, fewest: 1 << 30, most: 0, runs: [], parent, children: null };
   }
 
-  /** Gives the rows from `first` to `end`, which agree at this level, to a child.
-   * @param {TreeNode} node @param {TreeNode[]} children @param {number} first @param {number} end */
-  assign(node, children, first, end) {
-    const { model, rows, positionOfName } = this;
-    const depth = node.level - this.threadLevels;
-    const stack = rows.stack[first];
-    const weight = this.weightUpTo[end] - this.weightUpTo[first];
-    if (depth >= model.stackDepth[stack]) {
-      node.self += weight;
-      return;
+  /** Tells a node from its siblings. @param {TreeNode} node */
+  static keyOf({ name, isFolded }) {
+    return 2 * name + Number(isFolded);
+  }
+
+  /** A recursive method counts once in each stack, where it is outermost. */
+  rootAtFocus() {
+    const { model, rows, shared, root } = this;
+    const wanted = new Uint8Array(model.names.length);
+    wanted[root.name] = 1;
+    outermostDepths(model, rows.stack, shared, wanted).forEach((depth, row) => {
+      if (depth >= 0 && depth < shared[row]) {
+        root.runs[root.runs.length - 2]++;
+      } else if (depth >= 0) {
+        root.runs.push(row, row + 1, depth + this.step);
+        root.outer = root.inner = model.stackStart[rows.stack[row]] + depth;
+      }
+    });
+  }
+
+  /** The child with this name, which is made if it is new. It gets the rows from `first` to `end`.
+   * @param {TreeNode} node @param {number} key @param {number} first @param {number} end @param {number} next depth */
+  assign(node, key, first, end, next) {
+    const children = /** @type {TreeNode[]} */ (node.children);
+    if (this.positionOfKey[key] < 0) {
+      this.positionOfKey[key] = children.push(Tree.node(key >> 1, Boolean(key & 1), node)) - 1;
     }
-    const at = model.stackStart[stack] + (this.inverted ? model.stackDepth[stack] - 1 - depth : depth);
-    const name = depth < 0 ? rows.thread[first] : model.siteName[model.frames[at]];
-    if (positionOfName[name] < 0) {
-      positionOfName[name] = children.push(Tree.node(name, node)) - 1;
-    }
-    const child = children[positionOfName[name]];
-    child.runs.push(first, end);
-    child.weight += weight;
+    const child = children[this.positionOfKey[key]];
+    child.runs.push(first, end, next);
+    child.weight += this.weightUpTo[end] - this.weightUpTo[first];
     child.before += this.beforeUpTo[end] - this.beforeUpTo[first];
-    if (weight > child.heaviest && depth >= 0) {
-      child.heaviest = weight;
-      child.type = model.siteType[model.frames[at]];
-    }
+    return child;
   }
 
-  /** In the order of their names. Each has the frame type of its heaviest run. @param {TreeNode} node */
+  /** Gives a child the rows from `first` that are of one thread, and returns their end.
+   * @param {TreeNode} node @param {number} first @param {number} last @param {number} depth */
+  takeThread(node, first, last, depth) {
+    const { thread } = this.rows;
+    let end = first + 1;
+    while (end < last && thread[end] === thread[first]) {
+      end++;
+    }
+    this.assign(node, 2 * thread[first], first, end, depth).row = first;
+    return end;
+  }
+
+  /** Gives a child the rows from `first` that agree on the next frame or folded run, and returns their end.
+   * @param {TreeNode} node @param {number} first @param {number} last @param {number} depth */
+  takeFrame(node, first, last, depth) {
+    const { model: { frames, siteName, stackStart, stackDepth }, shape: { folding: { flags }, inverted, opened }, step, shared } = this;
+    const start = stackStart[this.rows.stack[first]];
+    const stop = inverted ? start - 1 : start + stackDepth[this.rows.stack[first]];
+    let end = inverted ? last : first + 1; // going outwards, a run's rows agree to the end
+    let near = start + depth;
+    while (near !== stop && flags[near] & REPEAT) {
+      near += step;
+    }
+    if (near === stop) {
+      node.self += this.weightUpTo[end] - this.weightUpTo[first];
+      return end;
+    }
+    let far = near;
+    if (flags[near] & (inverted ? RUN_LAST : RUN_FIRST)) {
+      while (!(flags[far] & (inverted ? RUN_FIRST : RUN_LAST))) {
+        far += step;
+      }
+      far = opened.has(siteName[frames[Math.min(near, far)]]) ? near : far;
+    }
+    while (end < last && shared[end] > far - start) {
+      end++;
+    }
+    const outer = Math.min(near, far);
+    const inner = Math.max(near, far);
+    const weight = this.weightUpTo[end] - this.weightUpTo[first];
+    const child = this.assign(node, 2 * siteName[frames[outer]] + Number(far !== near), first, end, far + step - start);
+    child.recursive += flags[near] & RECURSIVE ? weight : 0;
+    child.fewest = Math.min(child.fewest, inner - outer + 1);
+    child.most = Math.max(child.most, inner - outer + 1);
+    if (weight >= child.heaviest) {
+      child.heaviest = weight;
+      child.row = first;
+      child.outer = outer;
+      child.inner = inner;
+    }
+    return end;
+  }
+
+  /** In the order of their names. @param {TreeNode} node */
   childrenOf(node) {
     if (node.children) {
       return node.children;
     }
-    const { shared, positionOfName, model } = this;
-    const { runs, level } = node;
+    const { positionOfKey, model } = this;
+    const { runs } = node;
+    const isThreads = this.shape.grouped && !node.parent;
     /** @type {TreeNode[]} */
-    const children = [];
-    for (let run = 0; run < runs.length; run += 2) {
-      const last = runs[run + 1];
-      for (let first = runs[run], end = first + 1; first < last; first = end++) {
-        while (end < last && shared[end] > level) {
-          end++;
-        }
-        this.assign(node, children, first, end);
+    const children = (node.children = []);
+    for (let run = 0; run < runs.length; run += 3) {
+      for (let first = runs[run], last = runs[run + 1]; first < last; ) {
+        first = isThreads ? this.takeThread(node, first, last, runs[run + 2]) : this.takeFrame(node, first, last, runs[run + 2]);
       }
     }
-    node.children = children;
     if (children.length > 1) {
-      const ranks = new Uint32Array(children.map((child) => model.ranks[child.name])).sort();
-      node.children = children.map((_, place) => children[positionOfName[model.namesByRank[ranks[place]]]]);
+      const ranks = new Uint32Array(children.map((child) => 2 * model.ranks[child.name] + Number(child.isFolded))).sort();
+      node.children = children.map((_, place) => children[positionOfKey[2 * model.namesByRank[ranks[place] >> 1] + (ranks[place] & 1)]]);
     }
     for (const child of children) {
-      positionOfName[child.name] = -1;
+      positionOfKey[Tree.keyOf(child)] = -1;
     }
     return node.children;
   }
 
-  /** How many levels the stacks through a node have, the root's included. @param {TreeNode} node */
-  levelsThrough(node) {
-    let deepest = 0;
-    for (let run = 0; run < node.runs.length; run += 2) {
-      for (let row = node.runs[run]; row < node.runs[run + 1]; row++) {
-        deepest = Math.max(deepest, this.model.stackDepth[this.rows.stack[row]]);
-      }
+  /** Whether a node is, or has folded in it, a frame with a wanted name. @param {TreeNode} node @param {Uint8Array} wanted */
+  holds({ name, isFolded, runs }, wanted) {
+    const { model: { frames, siteName, stackStart }, shape: { folding: { flags }, inverted }, step } = this;
+    for (let run = 0; isFolded && run < runs.length; run += 3) {
+      let at = stackStart[this.rows.stack[runs[run]]] + runs[run + 2];
+      do {
+        at -= step;
+        if (wanted[siteName[frames[at]]] && !(flags[at] & REPEAT)) {
+          return true;
+        }
+      } while (!(flags[at] & (inverted ? RUN_LAST : RUN_FIRST)));
     }
-    return 1 + this.threadLevels + deepest;
+    return wanted[name] === 1;
   }
 
-  /** As far along the names as the tree goes. @param {number[]} path */
+  /** How many levels a row has from a depth on. @param {number} row @param {number} depth */
+  levelsFrom(row, depth) {
+    const { model: { frames, siteName, stackStart, stackDepth }, shape: { folding: { flags }, inverted, opened }, rows: { stack } } = this;
+    const start = stackStart[stack[row]];
+    const [first, end] = inverted ? [start, start + depth + 1] : [start + depth, start + stackDepth[stack[row]]];
+    let levels = 0;
+    for (let at = first, levelsBeforeRun = -1; at < end; at++) {
+      levelsBeforeRun = flags[at] & RUN_FIRST && !opened.has(siteName[frames[at]]) ? levels : levelsBeforeRun;
+      levels += flags[at] & REPEAT ? 0 : 1;
+      if (flags[at] & RUN_LAST && levelsBeforeRun >= 0) {
+        levels = levelsBeforeRun + 1;
+        levelsBeforeRun = -1;
+      }
+    }
+    return levels;
+  }
+
+  /** How many levels the stacks through a node have, the root's included. Among very many rows it can be too high.
+   * @param {TreeNode} node */
+  levelsThrough({ runs, level }) {
+    const { shape: { folding, grouped, opened, focus }, rows: { stack }, model } = this;
+    const mostDepth = opened.size || focus >= 0 ? model.stackDepth : folding.depth;
+    const above = Math.max(level, Number(grouped));
+    let [deepest, exactCounts] = [above, 5000];
+    for (let run = 0; run < runs.length; run += 3) {
+      for (let row = runs[run]; row < runs[run + 1]; row++) {
+        const most = Number(grouped) + mostDepth[stack[row]];
+        if (most > deepest) {
+          deepest = Math.max(deepest, exactCounts-- > 0 ? above + this.levelsFrom(row, runs[run + 2]) : most);
+        }
+      }
+    }
+    return 1 + deepest;
+  }
+
+  /** The rows of the stacks through a node. @param {TreeNode} node @returns {Rows} */
+  rowsThrough(node) {
+    const { rows } = this;
+    if (node === this.root && node.name < 0) {
+      return rows;
+    }
+    const isThrough = new Uint8Array(rows.stack.length);
+    for (let run = 0; run < node.runs.length; run += 3) {
+      isThrough.fill(1, node.runs[run], node.runs[run + 1]);
+    }
+    const keeps = (/** @type {number} */ _, /** @type {number} */ row) => isThrough[row];
+    return { ...rows, stack: rows.stack.filter(keeps), thread: rows.thread.filter(keeps), weight: rows.weight.filter(keeps), before: rows.before.filter(keeps) };
+  }
+
+  /** The node for the same frame as one of a tree that has the same rows, but other folds. @param {TreeNode} other */
+  counterpart({ row, inner, level }) {
+    const runOf = (/** @type {TreeNode} */ { runs }) => runs.findIndex((first, at) => at % 3 === 0 && first <= row && row < runs[at + 1]);
+    let node = this.root;
+    for (let child; level && (child = this.childrenOf(node).find((each) => runOf(each) >= 0)); ) {
+      node = child;
+      const next = this.model.stackStart[this.rows.stack[row]] + node.runs[runOf(node) + 2];
+      if (inner < 0 || (next - inner) * this.step > 0) {
+        break;
+      }
+    }
+    return node;
+  }
+
+  /** As far along the keys as the tree goes. @param {number[]} path */
   follow(path) {
     let node = this.root;
-    for (const name of path) {
-      const child = this.childrenOf(node).find((each) => each.name === name);
+    for (const key of path) {
+      const child = this.childrenOf(node).find((each) => Tree.keyOf(each) === key);
       if (!child) {
         break;
       }
@@ -137,7 +304,7 @@ class Tree {
   static pathTo(node) {
     const path = [];
     for (let at = node; at.parent; at = at.parent) {
-      path.push(at.name);
+      path.push(Tree.keyOf(at));
     }
     return path.reverse();
   }
