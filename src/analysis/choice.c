@@ -83,8 +83,12 @@ static bool refuse_choice(const Profile *profile, Error *error) {
                     "none; record for longer, or give --roots more time");
     }
     if (options->kind == KIND_LIVE && profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled) {
-        return fail(error,
-                    "no sampled object had survived a garbage collection; record until there has been one");
+        /* A snapshot knows the heap's size only once there has been a collection. */
+        return fail(error, heaps_latest(&profile->heaps, series_key_of("profiler.LiveObject")).heap_used
+                               ? "No sampled object survived the last garbage collection, so nothing that was "
+                                 "sampled stays in the heap; a smaller --alloc samples more"
+                               : "there was no garbage collection to show which sampled objects are alive; "
+                                 "record until there has been one");
     }
     if (options->kind == KIND_NATIVE_LEAK && profile_best_of(profile, KIND_NATIVE_MEMORY)) {
         bool has_census = heaps_latest(&profile->heaps, series_key_of("jplumb.HeldMemory")).time ||

@@ -23,6 +23,8 @@ int run_command(Arguments *arguments);
 int timed_command(Arguments *arguments);
 int control_command(Arguments *arguments);
 int info_command(Arguments *arguments);
+int events_command(Arguments *arguments);
+int explain_command(Arguments *arguments);
 int top_command(Arguments *arguments);
 int convert_command(Arguments *arguments);
 int diff_command(Arguments *arguments);

@@ -4,7 +4,7 @@
  * To read: reader.h cuts a stream into Chunks (this file). metadata.c, or legacy.c for format 0.9, fills in the
  * table of types (types.h). row.h decodes an event or a constant, using value.h, text.h and cursor.h. Any
  * writer's files are read, and nothing in them is trusted: the work of any call is bounded by the chunk's size.
- * provenance.h says who wrote a file.
+ * datum.h decodes any value for showing it, and provenance.h says who wrote a file.
  *
  * To write: schema.h declares our types, wire.h encodes values, and pools.h gives keys to stacks, methods and
  * threads. chunk_file.h appends to a file that is valid after every write, and extract.h copies the recent part

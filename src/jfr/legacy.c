@@ -2,7 +2,14 @@
 #include "base/quantity.h"
 #include "jfr/types.h"
 
-enum { DATA_ARRAY = 13, DATA_STRUCT = 14, DATA_STRUCT_ARRAY = 15, POOL_THREAD = 7, POOL_STACK = 9 };
+enum {
+    DATA_BOOLEAN = 0,
+    DATA_ARRAY = 13,
+    DATA_STRUCT = 14,
+    DATA_STRUCT_ARRAY = 15,
+    POOL_THREAD = 7,
+    POOL_STACK = 9
+};
 
 typedef struct {
     Types *types;
@@ -30,6 +37,13 @@ static Encoding encoding_of(uint64_t data_type) {
     return data_type < COUNT_OF(encodings) ? encodings[data_type] : ENCODING_STRUCT;
 }
 
+/* The content type for ticks is left out: it is used for times and for durations alike. */
+static MemberUnit unit_of(uint64_t content_type) {
+    static const MemberUnit units[] = {
+        [1] = UNIT_BYTES, UNIT_EPOCH_MILLISECONDS, UNIT_MILLISECONDS, UNIT_NANOSECONDS, [11] = UNIT_FRACTION};
+    return content_type < COUNT_OF(units) ? units[content_type] : UNIT_NONE;
+}
+
 /* Adds a struct's fields to the type added last. */
 static void read_fields(LegacyParser *parser, Cursor *in) {
     for (uint64_t left = cursor_fixed(in, 4); left > 0 && !in->failed && !parser->types->failed; left--) {
@@ -40,9 +54,14 @@ static void read_fields(LegacyParser *parser, Cursor *in) {
         uint64_t content_type = cursor_fixed(in, 4);
         uint64_t index = cursor_fixed(in, 4);
         cursor_bytes(in, 4);
-        Encoding encoding = encoding_of(data_type == DATA_ARRAY ? index : data_type);
+        uint64_t element = data_type == DATA_ARRAY ? index : data_type;
+        Encoding encoding = encoding_of(element);
         Member member = {
             .encoding = encoding,
+            .unit = unit_of(content_type),
+            .is_boolean = element == DATA_BOOLEAN,
+            .is_unsigned = element % 2 == 0, /* each signed type is followed by its unsigned one */
+            .width = (uint8_t)(encoding < ENCODING_64 ? 8 * encoding : 0),
             .array = data_type == DATA_ARRAY || data_type == DATA_STRUCT_ARRAY,
             .pooled = encoding != ENCODING_STRUCT && encoding <= ENCODING_64, /* if there is such a pool */
             .type_id = encoding == ENCODING_STRUCT ? parser->first_struct + index : LEGACY_POOL(content_type),
@@ -104,17 +123,20 @@ static void read_event(LegacyParser *parser) {
         const char *name;
         Member member;
     } flagged[] = {
-        {"startTime", {.encoding = ENCODING_64}},
+        {"startTime", {.encoding = ENCODING_64, .unit = UNIT_TICK_STAMP}},
         {"eventThread", {.encoding = ENCODING_32, .pooled = true, .type_id = LEGACY_POOL(POOL_THREAD)}},
         {"stackTrace", {.encoding = ENCODING_64, .pooled = true, .type_id = LEGACY_POOL(POOL_STACK)}},
     };
     uint64_t id = cursor_fixed(&parser->in, 4);
-    skip_texts(&parser->in, 2);
+    uint32_t label = interner_add_text(&parser->types->names, next_text(&parser->in));
+    next_text(&parser->in);
     Type *type = types_add(parser->types, id, modern_name(next_text(&parser->in)));
     if (type) {
         type->is_event = true;
+        type->label = label;
     }
-    types_add_member(parser->types, text_of("endTime"), (Member){.encoding = ENCODING_64});
+    types_add_member(parser->types, text_of("endTime"),
+                     (Member){.encoding = ENCODING_64, .unit = UNIT_TICK_STAMP});
     for (size_t i = 0; i < COUNT_OF(flagged); i++) {
         if (cursor_fixed(&parser->in, 1)) {
             types_add_member(parser->types, text_of(flagged[i].name), flagged[i].member);
@@ -132,6 +154,7 @@ static void read_pool(LegacyParser *parser) {
     Encoding key_encoding = encoding_of(cursor_fixed(&parser->in, 1));
     if (type) {
         type->key_encoding = key_encoding;
+        type->is_simple = true; /* if it turns out to have one member */
     }
     add_struct_fields(parser, cursor_fixed(&parser->in, 4));
 }

@@ -13,7 +13,7 @@ typedef struct {
 } MetadataParser;
 
 typedef struct {
-    Text name, id, class, super_type, constant_pool, dimension, value;
+    Text name, id, class, super_type, constant_pool, dimension, value, simple_type;
 } Attributes;
 
 static Text next_string(MetadataParser *parser) {
@@ -35,7 +35,7 @@ static uint64_t decimal(Text text) {
 
 static Attributes read_attributes(MetadataParser *parser) {
     static const char *const keys[] = {"name",         "id",        "class", "superType",
-                                       "constantPool", "dimension", "value"};
+                                       "constantPool", "dimension", "value", "simpleType"};
     Text values[COUNT_OF(keys)];
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         values[i] = text_of("");
@@ -47,7 +47,7 @@ static Attributes read_attributes(MetadataParser *parser) {
             values[i] = text_is(key, keys[i]) ? value : values[i];
         }
     }
-    return (Attributes){values[0], values[1], values[2], values[3], values[4], values[5], values[6]};
+    return (Attributes){values[0], values[1], values[2], values[3], values[4], values[5], values[6], values[7]};
 }
 
 /* JDK 9 and 10 had their own prefixes. */
@@ -78,6 +78,7 @@ static void add_class(MetadataParser *parser, const Attributes *attributes) {
         types_add(parser->types, decimal(attributes->id), modern_name(attributes->name, &parser->scratch));
     if (type) {
         type->is_event = text_is(attributes->super_type, "jdk.jfr.Event");
+        type->is_simple = text_is(attributes->simple_type, "true");
         type->key_encoding = ENCODING_VARINT;
         for (size_t i = 0; i < COUNT_OF(primitives); i++) {
             type->encoding =
@@ -100,33 +101,39 @@ static Member *add_field(MetadataParser *parser, const Attributes *attributes) {
 /* An annotation's class may be declared after its use, so the use is noted here and resolved at the end. */
 typedef struct {
     size_t member;
+    size_t event; /* for an annotation of an event type, its position from 1; else 0 */
     uint64_t annotation;
     Text value; /* in the parser's strings */
-} FieldAnnotation;
+} AnnotationUse;
 
 /* Units are in capitals, or have no value. This passes over labels and descriptions, which are far more. */
 static bool may_be_unit(Text value) {
     return value.size < 2 || (value.data[1] >= 'A' && value.data[1] <= 'Z');
 }
 
-static void read_element(MetadataParser *parser, unsigned depth, bool in_field, Buffer *annotations) {
+typedef enum { IN_OTHER, IN_EVENT, IN_FIELD } Parent;
+
+static void read_element(MetadataParser *parser, unsigned depth, Parent parent, Buffer *annotations) {
     Text kind = next_string(parser);
     Attributes attributes = read_attributes(parser);
-    bool is_field = false;
+    Parent self = IN_OTHER;
     if (text_is(kind, "class")) {
         add_class(parser, &attributes);
+        self = text_is(attributes.super_type, "jdk.jfr.Event") && !parser->types->failed ? IN_EVENT : IN_OTHER;
     } else if (text_is(kind, "field")) {
-        is_field = add_field(parser, &attributes) != NULL;
-    } else if (in_field && may_be_unit(attributes.value)) {
-        FieldAnnotation note = {BUFFER_COUNT(&parser->types->members, Member) - 1, decimal(attributes.class),
-                                attributes.value};
+        self = add_field(parser, &attributes) ? IN_FIELD : IN_OTHER;
+    } else if (parent == IN_FIELD ? may_be_unit(attributes.value)
+                                  : parent == IN_EVENT && attributes.value.size) {
+        AnnotationUse note = {BUFFER_COUNT(&parser->types->members, Member) - 1,
+                              parent == IN_EVENT ? types_count(parser->types) : 0, decimal(attributes.class),
+                              attributes.value};
         buffer_append(annotations, &note, sizeof note);
     }
     if (depth > MOST_NESTING) {
         cursor_fail(&parser->in);
     }
     for (uint64_t left = cursor_varint(&parser->in); left > 0 && !parser->in.failed; left--) {
-        read_element(parser, depth + 1, is_field, annotations);
+        read_element(parser, depth + 1, self, annotations);
     }
 }
 
@@ -151,15 +158,32 @@ static MemberUnit unit_of(Text annotation, Text value) {
 }
 
 static void apply_annotations(Types *types, const Buffer *notes) {
-    for (size_t i = 0; i < BUFFER_COUNT(notes, FieldAnnotation); i++) {
-        FieldAnnotation note = BUFFER_ITEMS(notes, FieldAnnotation)[i];
+    for (size_t i = 0; i < BUFFER_COUNT(notes, AnnotationUse); i++) {
+        AnnotationUse note = BUFFER_ITEMS(notes, AnnotationUse)[i];
         const Type *annotation = types_find(types, note.annotation);
         Text name = annotation ? type_name(types, annotation) : text_of("");
+        if (note.event) {
+            Type *event = types_at(types, note.event - 1);
+            event->label =
+                text_is(name, "jdk.jfr.Label") ? interner_add_text(&types->names, note.value) : event->label;
+            continue;
+        }
         Member *member = BUFFER_ITEMS(&types->members, Member) + note.member;
         MemberUnit unit = unit_of(name, note.value);
         member->unit = unit ? unit : member->unit;
         member->is_unsigned |= text_is(name, "jdk.jfr.Unsigned");
         member->is_per_second |= text_is(name, "jdk.jfr.Frequency");
+    }
+}
+
+/* These all come as varints or bytes, so only the name of their type tells them apart. */
+static void describe_primitives(Types *types) {
+    for (size_t i = 0; i < BUFFER_COUNT(&types->members, Member); i++) {
+        Member *member = BUFFER_ITEMS(&types->members, Member) + i;
+        Text name = member->type ? type_name(types, member->type) : text_of("");
+        member->is_boolean = text_is(name, "boolean");
+        member->is_character = text_is(name, "char");
+        member->width = text_is(name, "int") ? 32 : text_is(name, "short") ? 16 : text_is(name, "byte") ? 8 : 0;
     }
 }
 
@@ -186,11 +210,13 @@ bool types_read(Types *types, Cursor body, Error *error) {
         cursor_varint(&parser.in);
     }
     read_strings(&parser);
-    read_element(&parser, 0, false, &annotations);
+    read_element(&parser, 0, IN_OTHER, &annotations);
     apply_annotations(types, &annotations);
     interner_free(&parser.strings);
     buffer_free(&parser.numbers);
     buffer_free(&parser.scratch);
     buffer_free(&annotations);
-    return (!parser.in.failed || fail(error, "its metadata is damaged")) && types_link(types, error);
+    bool read = (!parser.in.failed || fail(error, "its metadata is damaged")) && types_link(types, error);
+    describe_primitives(types);
+    return read;
 }

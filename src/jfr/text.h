@@ -13,3 +13,6 @@ typedef struct {
 
 /* Moves past a string, and appends it as standard UTF-8 unless `out` is NULL or the string is in a pool. */
 TextOrigin text_decode(Cursor *in, Encoding encoding, Buffer *out);
+
+/* The same with another limit, in bytes or UTF-16 units. */
+TextOrigin text_decode_up_to(Cursor *in, Encoding encoding, size_t most, Buffer *out);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/min_max.h"
 #include "base/spelling.h"
 #include "base/unicode.h"
 
@@ -38,16 +39,16 @@ static const char *without_package(const char *name) {
     return start;
 }
 
-/* SIZE_MAX if it is not near. A name that holds all of what was typed, as GCPhasePause holds "gc", is. */
+/* SIZE_MAX if it is not near. A name that starts with what was typed, as GCPhasePause does with "gc", is. */
 static size_t distance_to(Text name, const char *typed, Buffer *scratch) {
     buffer_clear(scratch);
     buffer_printf(scratch, "%.*s", (int)name.size, name.data);
     Suggestion suggestion = suggestion_for(without_package(typed));
     const char *candidate = without_package(buffer_text(scratch).data);
     suggestion_consider(&suggestion, candidate);
-    return suggestion.best                                                ? suggestion.distance
-           : *suggestion.typed && strcasestr(candidate, suggestion.typed) ? 2
-                                                                          : SIZE_MAX;
+    size_t size = strlen(suggestion.typed);
+    bool is_start = size && strncasecmp(candidate, suggestion.typed, size) == 0;
+    return MIN(suggestion.best ? suggestion.distance : SIZE_MAX, is_start ? 1 : SIZE_MAX);
 }
 
 void type_names_suggest(const Interner *names, const char *typed, Buffer *out) {

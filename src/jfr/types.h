@@ -50,15 +50,19 @@ typedef struct {
     MemberUnit unit;
     bool pooled, array;
     bool is_unsigned, is_per_second;
+    bool is_boolean, is_character;
+    uint8_t width; /* in bits, of an integer that has fewer than 64; else 0 */
     uint64_t type_id;
     const Type *type; /* of the struct, or of the constant that the key names */
 } Member;
 
 struct Type {
     uint64_t id;
-    uint32_t name; /* in Types.names, and as today's JDK has it */
+    uint32_t name;  /* in Types.names, and as today's JDK has it */
+    uint32_t label; /* of an event type, in Types.names; may be 0 */
     Encoding encoding, key_encoding;
     bool is_event;
+    bool is_simple;      /* it stands for the value of its one member */
     bool is_all_varints; /* true of stack frames, which make up most of a recording */
     uint32_t first_member, member_count;
     const Member *members;

@@ -68,7 +68,8 @@ typedef struct {
     char source[PATH_MAX], span[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
     char include[PATH_MAX], exclude[PATH_MAX], title[PATH_MAX], mine[PATH_MAX];
     uint64_t by_thread, by_line, total, reverse, simple, normalize, dotted, least_width;
-    uint64_t raw, rows, json, fail_above, cold, by;
+    uint64_t raw, rows, json, fail_above, cold, by, csv, depth;
+    char sources[PATH_MAX];
 
     char url[PATH_MAX], service[PATH_MAX], labels[PATH_MAX], headers[PATH_MAX], state_folder[PATH_MAX];
     uint64_t once, deletes, max_body;
@@ -108,6 +109,9 @@ enum {
     FOR_RUN = 65536,
     FOR_TOP = 131072,
     FOR_SEARCH = 262144, /* the agent; commands that record, and dump and stop */
+    FOR_EVENTS = 524288,
+    FOR_RANGE = 1048576, /* explain and events, which take only `from` and `to` of FOR_WINDOW */
+    FOR_PAGE = 2097152,  /* commands that make a page themselves, and don't leave it to the agent */
     FOR_ANY_AGENT_STRING =
         FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT | FOR_SEARCH,
 };

@@ -55,11 +55,16 @@ uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, u
     return count;
 }
 
+/* The holders are those of all waits, so they would mislead beside the one type that --source names. */
+static bool wants_holders(const Loader *loader) {
+    return loader_wants(loader, KIND_HOLDERS) && loader->source_series.kind != KIND_LOCK;
+}
+
 /* `holder` is the position of the event's member. A weight of 0 means the wait's own length. */
 static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
-    if (loader_wants(loader, KIND_HOLDERS) && loader_is_in_window(loader, start)) {
+    if (wants_holders(loader) && loader_is_in_window(loader, start)) {
         holder_join_add_wait(&loader->holders, profile,
                              loader->has_holder_samples ? 0
                                                         : constants_thread(&loader->constants, event, holder),
@@ -80,7 +85,7 @@ void take_hold(Loader *loader, const Binding *binding, const Row *event) {
 
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event) {
     uint64_t time = time_of(binding, event);
-    if (loader_wants(loader, KIND_HOLDERS) && loader_is_in_window(loader, time)) {
+    if (wants_holders(loader) && loader_is_in_window(loader, time)) {
         Bucket bucket = {constants_stack(&loader->constants, event, binding->stack, (StackEdits){0}),
                          constants_thread(&loader->constants, event, binding->thread), 0};
         holder_join_add_holder_sample(&loader->holders, bucket, time, row_named(event, "weight"));
