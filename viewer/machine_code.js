@@ -59,7 +59,7 @@ function compilationDetails(code, compilation, method) {
 }
 
 /** Adds the listings to the container, in place of earlier ones. Returns false if the page has no code for it.
- * @param {HTMLElement} container @param {Model} model @param {string | number} name */
+ * @param {HTMLElement} container @param {Model} model @param {string} name */
 function showMachineCode(container, model, name) {
   container.querySelector(":scope > .machine-code")?.remove();
   const method = methodNamed(model, name);

@@ -8,10 +8,9 @@
  */
 
 /** The method that a frame's name is of, without the line that --lines adds.
- * @param {Model} model @param {string | number} name a name, or its number */
+ * @param {Model} model @param {string} name */
 function methodNamed(model, name) {
-  const text = typeof name === "number" ? (model.names[name] ?? "") : name;
-  return model.page.byLine ? text.replace(/:\d+$/, "") : text;
+  return model.page.byLine ? name.replace(/:\d+$/, "") : name;
 }
 
 /** A row of a listing, which starts with its share as a number and as a bar.
@@ -46,7 +45,7 @@ function sourceLines(parts) {
 }
 
 /** Adds the listing to the container, in place of an earlier one. Returns false if the page has no source for it.
- * @param {HTMLElement} container @param {Model} model @param {string | number} name
+ * @param {HTMLElement} container @param {Model} model @param {string} name
  * @param {Map<number, number>} lineWeights */
 function showSource(container, model, name, lineWeights) {
   container.querySelector(":scope > .source")?.remove();

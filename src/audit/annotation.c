@@ -3,28 +3,65 @@
 #include "audit/audit.h"
 #include "audit/rules.h"
 
+/* With `only_hot`, a compilation needs this many samples in a chunk, and one in so many of the chunk's. */
+enum { LEAST_SAMPLES = 3, HOT = 200, MOST_LINES = 500000 };
+
 /* The state while one chunk is read. */
 typedef struct {
     Annotation *annotation;
     Audit *audit;
     Table hits;   /* from `compile_id << 32 | (2 * instruction + in_call)` to a count */
     Table chosen; /* from a compile id to its Compilation's position, plus one */
+    Table totals; /* with `only_hot`, from a compile id to its samples */
+    uint64_t samples;
     Buffer text;
     bool failed;
 } ChunkPass;
 
-static void count_hits(ChunkPass *pass, const Chunk *chunk) {
+static bool is_in_range(const Annotation *annotation, const Chunk *chunk, Cursor event) {
+    uint64_t time = chunk_time(chunk, cursor_varint(&event)); /* our events start with their time */
+    return !annotation->only_hot || (time >= annotation->range.start && time <= annotation->range.end);
+}
+
+/* Decoding a compilation costs far more than counting, so this finds those that are worth it. */
+static void count_totals(ChunkPass *pass, const Chunk *chunk) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     const Type *sample = types_named(&chunk->types, "jdk.ExecutionSample");
     EventRecord event;
     Row row;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        pass->annotation->samples += event.type == sample;
-        if (event.type != position || !row_read(&row, chunk, position, &event.body)) {
+        if ((event.type != sample && event.type != position) ||
+            !is_in_range(pass->annotation, chunk, event.body)) {
+            continue;
+        }
+        pass->samples += event.type == sample;
+        if (event.type == position && pass->annotation->only_hot &&
+            row_read(&row, chunk, position, &event.body)) {
+            uint32_t id = code_pc_read(&row).compile_id;
+            pass->failed |= !table_put(&pass->totals, id, table_get(&pass->totals, id) + 1);
+        }
+    }
+    pass->annotation->samples += pass->samples;
+}
+
+static bool is_worth_decoding(const ChunkPass *pass, uint32_t compile_id) {
+    uint64_t samples = table_get(&pass->totals, compile_id);
+    return !pass->annotation->only_hot || (samples && table_get(&pass->annotation->known_ids, compile_id)) ||
+           (samples >= LEAST_SAMPLES && HOT * samples >= pass->samples);
+}
+
+static void count_hits(ChunkPass *pass, const Chunk *chunk) {
+    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
+    EventRecord event;
+    Row row;
+    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+        if (event.type != position || !is_in_range(pass->annotation, chunk, event.body) ||
+            !row_read(&row, chunk, position, &event.body)) {
             continue;
         }
         CodePc pc = code_pc_read(&row);
-        const Listing *listing = audit_listing(pass->audit, pc.compile_id);
+        const Listing *listing =
+            is_worth_decoding(pass, pc.compile_id) ? audit_listing(pass->audit, pc.compile_id) : NULL;
         uint32_t instruction = listing ? listing_sampled(listing, pc.offset, pc.in_call) : 0;
         if (instruction) {
             uint64_t key = (uint64_t)pc.compile_id << 32 | (2 * instruction + pc.in_call);
@@ -55,6 +92,11 @@ static bool matches(Annotation *annotation, const Method *method) {
 }
 
 static bool is_wanted(Annotation *annotation, Listing *listing, uint32_t instruction) {
+    if (annotation->only_hot) {
+        /* Another process can have the same id, so that alone must not let the size grow without end. */
+        return annotation->line_count <
+               (table_get(&annotation->known_ids, listing->compile_id) ? 2 : 1) * (size_t)MOST_LINES;
+    }
     bool wanted = matches(annotation, listing->tree.root);
     for (BytecodePlace place = {.caller = wanted ? 0 : result_for(listing, instruction).place};
          place.caller && !wanted;) {
@@ -125,6 +167,8 @@ static uint64_t position_of(ChunkPass *pass, Listing *listing) {
         CodeLine line = describe(pass, listing, number);
         buffer_append(&compilation.lines, &line, sizeof line);
     }
+    annotation->line_count += listing_count(listing);
+    pass->failed |= !table_put(&annotation->known_ids, compilation.compile_id, 1);
     buffer_append(&annotation->compilations, &compilation, sizeof compilation);
     if (annotation->compilations.failed) {
         buffer_free(&compilation.lines);
@@ -164,10 +208,12 @@ bool annotation_add_chunk(void *state, const Chunk *chunk, Error *error) {
     if (!pass.audit) {
         return fail(error, "out of memory");
     }
+    count_totals(&pass, chunk);
     count_hits(&pass, chunk);
     choose_compilations(&pass);
     add_hits(&pass);
     table_free(&pass.hits);
+    table_free(&pass.totals);
     table_free(&pass.chosen);
     buffer_free(&pass.text);
     annotation->failed = !audit_close(pass.audit) || pass.failed;
@@ -181,4 +227,5 @@ void annotation_free(Annotation *annotation) {
     interner_free(&annotation->strings);
     buffer_free(&annotation->compilations);
     interner_free(&annotation->identities);
+    table_free(&annotation->known_ids);
 }

@@ -2,9 +2,11 @@
  * summed over any number of chunks. */
 #pragma once
 
+#include "base/json.h"
 #include "jfr/chunk.h"
 #include "profile/confidence.h"
 #include "profile/matcher.h"
+#include "profile/time_range.h"
 
 typedef struct {
     uint32_t offset;
@@ -24,21 +26,39 @@ typedef struct {
     Buffer lines;     /* CodeLine */
 } Compilation;
 
-/* The caller sets `matcher` and `suffix`. The other fields start as zero. */
+/* The caller sets `matcher` and `suffix`, or else `only_hot` and `range`. The other fields start as zero. */
 typedef struct {
     Matcher *matcher;
     const char *suffix; /* a method also matches if its name ends in this, after a dot or dollar */
+    bool only_hot;      /* take any compilation that is hot in a chunk, up to a limit on their size */
+    TimeRange range;    /* of the samples that count */
 
     Interner strings;
     Buffer compilations;
     Interner identities;            /* numbered as the compilations are, until those are sorted */
     uint64_t samples, with_listing; /* all CPU samples, and those whose machine code was recorded */
+    Table known_ids;                /* the compilations' compile ids */
+    size_t line_count;              /* of all compilations */
     bool failed;                    /* memory ran out */
 } Annotation;
 
 /* A ChunkVisitor's function. */
 bool annotation_add_chunk(void *annotation, const Chunk *chunk, Error *error);
 void annotation_free(Annotation *annotation);
+
+/* Sorts the compilations, hottest first. Returns their number, but no more than `most` unless that is 0. */
+size_t annotation_sort(Annotation *annotation, uint64_t most);
+
+static inline uint64_t code_line_samples(const CodeLine *line) {
+    return line->samples + line->samples_in_call;
+}
+
+/* Whether an instruction has many samples, and whether it is near enough to such a one to be shown with it. */
+bool compilation_is_hot(const Compilation *compilation, size_t index);
+bool compilation_shows(const Compilation *compilation, size_t index);
+
+/* Adds the member `machineCode` to the data of the report's page, with the hottest compilations that fit. */
+void annotation_write_page(Annotation *annotation, JsonWriter *json);
 
 /* These sort the compilations, and show the hottest `most`, or all if that is 0. */
 typedef struct {

@@ -18,7 +18,7 @@ static int hottest_first(const void *left, const void *right, void *unused) {
                                     : (a->compile_id > b->compile_id) - (a->compile_id < b->compile_id);
 }
 
-static size_t sort(Annotation *annotation, uint64_t most) {
+size_t annotation_sort(Annotation *annotation, uint64_t most) {
     size_t count = BUFFER_COUNT(&annotation->compilations, Compilation);
     buffer_sort(&annotation->compilations, sizeof(Compilation), hottest_first, NULL);
     return most ? MIN(most, count) : count;
@@ -36,19 +36,19 @@ static Text take_frame(Text *frames) {
     return frame;
 }
 
-static uint64_t total_samples(const CodeLine *line) {
-    return line->samples + line->samples_in_call;
+bool compilation_is_hot(const Compilation *compilation, size_t index) {
+    return HOT * code_line_samples(BUFFER_ITEMS(&compilation->lines, CodeLine) + index) >= compilation->samples;
 }
 
 /* Shows what is within CONTEXT of a hot instruction, or within SHORT_LOOP of one in the same loop. */
-static bool is_shown(const Compilation *compilation, size_t index) {
+bool compilation_shows(const Compilation *compilation, size_t index) {
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
     size_t end = MIN(index + SHORT_LOOP, BUFFER_COUNT(&compilation->lines, CodeLine));
     for (size_t i = index - MIN(index, SHORT_LOOP); i < end; i++) {
         bool is_near = i + CONTEXT >= index && i <= index + CONTEXT;
         bool shares_loop =
             lines[i].depth && lines[i].depth == lines[index].depth && lines[i].loop == lines[index].loop;
-        if ((is_near || shares_loop) && HOT * total_samples(&lines[i]) >= compilation->samples) {
+        if ((is_near || shares_loop) && compilation_is_hot(compilation, i)) {
             return true;
         }
     }
@@ -116,11 +116,11 @@ static void write_lines(const Annotation *annotation, const Compilation *compila
     }
     for (size_t i = 0, end; i < count; i = MAX(end, i + 1)) {
         uint64_t samples = 0;
-        for (end = i; end < count && !style.cold && !is_shown(compilation, end); end++) {
-            samples += total_samples(&lines[end]);
+        for (end = i; end < count && !style.cold && !compilation_shows(compilation, end); end++) {
+            samples += code_line_samples(&lines[end]);
         }
         bool is_elided = end > i + 1;
-        samples = is_elided ? samples : total_samples(&lines[i]);
+        samples = is_elided ? samples : code_line_samples(&lines[i]);
         buffer_printf(out, "%s%6s", style.colour && (is_elided || !samples) ? "\033[2m" : "",
                       share_or_blank(compilation, samples).text);
         if (is_elided) {
@@ -133,7 +133,8 @@ static void write_lines(const Annotation *annotation, const Compilation *compila
 }
 
 void annotation_write(Annotation *annotation, AnnotationStyle style, Buffer *out) {
-    size_t shown = sort(annotation, style.most), all = BUFFER_COUNT(&annotation->compilations, Compilation);
+    size_t shown = annotation_sort(annotation, style.most),
+           all = BUFFER_COUNT(&annotation->compilations, Compilation);
     for (size_t i = 0; i < shown; i++) {
         const Compilation *compilation = BUFFER_ITEMS(&annotation->compilations, Compilation) + i;
         buffer_printf(out, "%s", i ? "\n" : "");
@@ -183,7 +184,7 @@ static void write_compilation_json(const Annotation *annotation, const Compilati
     json_begin_array(json, "instructions");
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
     for (size_t i = 0; i < BUFFER_COUNT(&compilation->lines, CodeLine); i++) {
-        if (cold || total_samples(&lines[i]) || is_shown(compilation, i)) {
+        if (cold || code_line_samples(&lines[i]) || compilation_shows(compilation, i)) {
             write_line_json(annotation, &lines[i], json);
         }
     }
@@ -198,7 +199,7 @@ void annotation_write_json(Annotation *annotation, AnnotationStyle style, const 
     json_uint(&json, "samples", annotation->samples);
     json_string_array(&json, "warnings", warnings);
     json_begin_array(&json, "compilations");
-    for (size_t i = 0, shown = sort(annotation, style.most); i < shown; i++) {
+    for (size_t i = 0, shown = annotation_sort(annotation, style.most); i < shown; i++) {
         write_compilation_json(annotation, BUFFER_ITEMS(&annotation->compilations, Compilation) + i, style.cold,
                                &json);
     }

@@ -3,9 +3,10 @@
  * and list, and timed.c serves -d. A new subcommand is a file, a declaration here and a row in the table.
  * help.h, man_page.h and completion.h are made from that table and the table of options.
  *
- * Subcommands that read recordings use inputs.h and output.h. Those that talk to a running JVM use session.h.
- * `run` launches a program (run.c), attaches to its JVMs if it must (run_attach.h), and finishes their files
- * (run_files.h). command.c has the helpers that they all share. */
+ * Subcommands that read recordings use inputs.h and output.h, and page.h adds source and machine code to the
+ * report. Those that talk to a running JVM use session.h. `run` launches a program (run.c), attaches to its
+ * JVMs if it must (run_attach.h), and finishes their files (run_files.h). command.c has the helpers that they
+ * all share. */
 #pragma once
 
 #include "options/options.h"

@@ -216,17 +216,28 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeR
     return read;
 }
 
-static bool load_one(void *profile, Stream *stream, Error *error) {
-    return profile_read(profile, stream, error);
+typedef struct {
+    Profile *profile;
+    ChunkVisitor also;
+} Load;
+
+static bool load_one(void *state, Stream *stream, Error *error) {
+    const Load *load = state;
+    return profile_read_and_visit(load->profile, stream, load->also, error);
 }
 
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error) {
+    return inputs_load_and_visit(inputs, options, detail, (ChunkVisitor){0}, profile, error);
+}
+
+bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
+                           Profile *profile, Error *error) {
     bool loaded = profile_init(profile, options, detail, error);
     profile->auditor = &auditor;
     loaded = loaded &&
              (!window_is_asked_for(options) ||
               inputs_survey(inputs, options, &profile->window, &(TimeRange){0, 0}, error)) &&
-             inputs_read(inputs, (InputReader){load_one, profile, &profile->warnings}, error) &&
+             inputs_read(inputs, (InputReader){load_one, &(Load){profile, also}, &profile->warnings}, error) &&
              (!profile->failed || fail(error, "out of memory"));
     if (loaded) {
         profile_finish(profile);

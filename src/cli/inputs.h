@@ -1,6 +1,7 @@
 /* What the user names as input: files, compressed or not, folders of them, and standard input. */
 #pragma once
 
+#include "jfr/reader.h"
 #include "profile/profile.h"
 
 /* The caller sets `paths` and `count`. */
@@ -24,6 +25,10 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeR
 
 /* Reads them into a profile, and prints its warnings. Free the profile even if this fails. */
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
+
+/* The same, and passes each chunk to the visitor too, if that has a function. */
+bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
+                           Profile *profile, Error *error);
 
 /* Chooses the series to show, and says so if there was a choice. */
 bool inputs_choose(const Profile *profile, const Series **series, Error *error);

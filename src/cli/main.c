@@ -7,6 +7,7 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/man_page.h"
+#include "cli/page.h"
 
 typedef struct {
     char name[64];
@@ -190,7 +191,11 @@ int main(int count, char **words) {
         return print_result(&text);
     }
     bool valid = result == PARSED && check_words(command, &arguments, &error) &&
-                 options_check(&arguments.options, &error);
+                 options_check(&arguments.options, &error) &&
+                 page_check(&arguments.options,
+                            command->run == convert_command ? arguments.words[arguments.word_count - 1]
+                                                            : arguments.options.file,
+                            &error);
     options_warn_of_ignored(&arguments.options);
     return valid ? command->run(&arguments) : usage_error(&error);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "audit/audit.h"
+#include "cli/page.h"
 #include "jfr/provenance.h"
 #include "jfr/reader.h"
 #include "os/file.h"
@@ -177,8 +178,9 @@ bool output_convert(Inputs *inputs, const Options *options, Format format, const
     if (!output_open(&output, path, policy, error)) {
         return false;
     }
-    bool written = format == FORMAT_JFR ? write_recording(inputs, options, &output, error)
-                                        : write_report(inputs, options, format, &output.sink, error);
+    bool written = format == FORMAT_JFR    ? write_recording(inputs, options, &output, error)
+                   : format == FORMAT_HTML ? page_write(inputs, options, &output.sink, error)
+                                           : write_report(inputs, options, format, &output.sink, error);
     return output_close(&output, written, error);
 }
 

@@ -231,7 +231,8 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         table_free(&loader->states);
     }
     memory_free(bindings, size);
-    return (bindings && !loader->profile->failed) || fail(error, "out of memory");
+    return ((bindings && !loader->profile->failed) || fail(error, "out of memory")) &&
+           (!loader->also.visit || loader->also.visit(loader->also.state, chunk, error));
 }
 
 static Loader loader_for(Profile *profile) {
@@ -250,7 +251,12 @@ bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *set
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {
+    return profile_read_and_visit(profile, stream, (ChunkVisitor){0}, error);
+}
+
+bool profile_read_and_visit(Profile *profile, Stream *stream, ChunkVisitor also, Error *error) {
     Loader loader = loader_for(profile);
+    loader.also = also;
     bool read = reader_recognizes(stream)
                     ? reader_read(stream, (ChunkVisitor){load_chunk, &loader, &profile->warnings}, error)
                     : folded_read(profile, stream, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/min_max.h"
+#include "jfr/reader.h"
 #include "profile/constants.h"
 #include "profile/corrections.h"
 #include "profile/holder_join.h"
@@ -13,6 +14,7 @@ typedef struct {
     Profile *profile;
     Settings settings;
     Corrections corrections;
+    ChunkVisitor also;                         /* see profile_read_and_visit */
     SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
     double wait_fraction;                      /* what rounding has left over from the counts of waits so far */
     bool has_own_pauses; /* so any that the JDK has written into this file are the same again */

@@ -8,6 +8,7 @@
 #include "base/min_max.h"
 #include "jfr/reader.h"
 #include "profile/load.h"
+#include "report/events.h"
 #include "report/jfr_rewrite.h"
 #include "report/report.h"
 
@@ -32,6 +33,7 @@ static void report(Text input, Format format, Sink *sink) {
     const Series *series;
     Error error;
     options.by_thread = options.by_line = options.normalize = input.size % 2;
+    strcpy(options.source, input.size % 5 ? "" : input.size % 3 ? "ThreadSleep" : "jdk.ThreadPark");
     bool ready = profile_init(&profile, &options, report_detail(format, &options), &error);
     profile.auditor = &auditor;
     if (ready && profile_read(&profile, &stream, &error)) {
@@ -66,6 +68,34 @@ static void annotate(Text input, Sink *sink) {
     stream_free(&stream);
 }
 
+static void write_machine_code(Text input, Sink *sink) {
+    Stream stream = {"input", read_text, &input, .offset = 0};
+    Annotation annotation = {.only_hot = true, .range.end = UINT64_MAX};
+    reader_read(&stream, (ChunkVisitor){annotation_add_chunk, &annotation, NULL}, &(Error){""});
+    annotation_write_page(&annotation, &(JsonWriter){.out = &sink->text});
+    annotation_free(&annotation);
+    stream_free(&stream);
+}
+
+/* A few bytes can rightly stand for gigabytes of stacks, so the output ends early, as under `| head`. */
+static bool take_little(void *left, Text bytes, Error *error) {
+    *(size_t *)left -= MIN(bytes.size, *(size_t *)left);
+    return *(size_t *)left || fail(error, "enough");
+}
+
+static void print_events(Text input, const char *types, EventFormat format) {
+    Stream stream = {"input", read_text, &input, .offset = 0};
+    Sink sink = {take_little, &(size_t){MEGABYTE}, .text = {0}};
+    EventPrinter printer;
+    event_printer_init(&printer, (EventRequest){types, format, {0, UINT64_MAX}, .most_frames = input.size % 7},
+                       &sink, NULL);
+    reader_read(&stream, (ChunkVisitor){event_printer_add_chunk, &printer, NULL}, &(Error){""});
+    event_printer_finish(&printer, &(Error){""});
+    event_printer_free(&printer);
+    sink_finish(&sink, &(Error){""});
+    stream_free(&stream);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Text input = {(const char *)data, size};
     Format format = (Format)(FORMAT_JFR + (size ? data[size - 1] : 0) % (FORMAT_COUNT - FORMAT_JFR));
@@ -73,9 +103,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (format == FORMAT_JFR) {
         rewrite(input, &sink);
         annotate(input, &sink);
+        write_machine_code(input, &sink);
     } else {
         report(input, format, &sink);
     }
+    static const char *const types[] = {NULL, "*", "*Sample", "*Summary,jplumb.*", "misspelt"};
+    print_events(input, types[size % COUNT_OF(types)], (EventFormat)(size % (EVENTS_AS_JSON + 1)));
     sink_finish(&sink, &(Error){""});
     if (memory_used() != 0) {
         abort(); /* also catches a block that was freed with the wrong size */
