@@ -51,7 +51,7 @@ function(add_part name)
     add_library(${name} STATIC ${sources})
 endfunction()
 
-add_part(common base os kinds options jfr ledger profile analysis report)
+add_part(common base os kinds options jfr ledger profile analysis explain report)
 target_link_libraries(common PUBLIC Threads::Threads m rt)
 
 # The viewer's files are joined into one page, which src/report/html.c embeds.

@@ -116,6 +116,13 @@ QuantityText quantity_rounded(QuantityKind kind, uint64_t value) {
     return result;
 }
 
+QuantityText quantity_grouped(uint64_t count) {
+    QuantityText result = count >= 1000 ? quantity_grouped(count / 1000) : (QuantityText){""};
+    size_t size = strlen(result.text);
+    snprintf(result.text + size, sizeof result.text - size, size ? ",%03u" : "%u", (unsigned)(count % 1000));
+    return result;
+}
+
 QuantityText quantity_date(uint64_t time) {
     QuantityText result = {""};
     struct tm parts;

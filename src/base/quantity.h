@@ -34,6 +34,9 @@ QuantityText quantity_exact(QuantityKind kind, uint64_t value);
 /* A duration or size rounded for reading, as in "1.25 s". */
 QuantityText quantity_rounded(QuantityKind kind, uint64_t value);
 
+/* A count, as in "3,001". */
+QuantityText quantity_grouped(uint64_t count);
+
 /* Nanoseconds since 1970, as in "2026-03-01T14:05:00Z". */
 QuantityText quantity_date(uint64_t time);
 

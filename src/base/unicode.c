@@ -34,6 +34,14 @@ uint32_t unicode_take(Text *text) {
     return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
 }
 
+Text unicode_cut(Text text, size_t most) {
+    size_t size = text.size < most ? text.size : most;
+    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    return (Text){text.data, size};
+}
+
 void unicode_append(Buffer *out, uint32_t character) {
     static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     int followers = character < 0x80 ? 0 : character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;

@@ -7,6 +7,9 @@
  * A byte that is neither gives U+FFFD. */
 uint32_t unicode_take(Text *text);
 
+/* At most so many bytes of the text, and no part of a character. */
+Text unicode_cut(Text text, size_t most);
+
 void unicode_append(Buffer *out, uint32_t character);
 
 /* Appends the text as standard UTF-8. */

@@ -18,6 +18,8 @@ const Command commands[] = {
             "save what has been recorded, and keep recording"),
     CONTROL("status", FOR_JSON, ACTION_STATUS, "describe the recording, and how much it has recorded and lost"),
     CONTROL("list", 0, ACTION_LIST, "list the events that work in a JVM; with no JVM, list the JVMs"),
+    {"explain", "[options] FILE...", "say what is wrong, what it costs, and what to try",
+     FOR_SLOW | FOR_WINDOW | FOR_AUDIT | FOR_JSON, 1, SIZE_MAX, ACTION_NONE, explain_command},
     {"info", "[options] FILE...", "say what a recording holds, and how far to trust it", FOR_AUDIT | FOR_JSON,
      1, SIZE_MAX, ACTION_NONE, info_command},
     {"events", "[options] FILE... [TYPE]",

@@ -21,11 +21,12 @@ typedef struct {
     const char *type;                            /* as in "jdk.CPULoad" */
     size_t most_rows;                            /* later events are only counted */
     bool with_threads, with_stacks, with_fields; /* each costs memory; without, a row has only its time */
+    const char *text_from; /* if set, texts are kept from these words on, and are empty without them */
 } EventQuery;
 
 /* With the query's rows, these bound a table's memory. Further fields are left out, and longer texts are cut.
  */
-enum { MOST_EVENT_COLUMNS = 64, LONGEST_COLUMN_TEXT = 1024 };
+enum { MOST_EVENT_COLUMNS = 64, LONGEST_COLUMN_TEXT = 1024, LONGEST_EXCERPT = 16384 };
 
 typedef enum {
     COLUMN_INTEGER,

@@ -1,7 +1,15 @@
 /* Reads spans and traced calls, and keeps the times of the samples that may explain them. */
 #include "profile/loader.h"
 
-/* A request is written at its end, so samples must be kept before it is known. Most recordings have none. */
+/* Ours has a field for that time, and in the JDK's it is the event's length. */
+static bool is_slow_to_reach(const Chunk *chunk, EventRecord event, const char *field) {
+    Row row;
+    return row_read(&row, chunk, event.type, &event.body) &&
+           chunk_span(chunk, (int64_t)row_named(&row, field)) >= (int64_t)USUAL_CPU_INTERVAL;
+}
+
+/* A request or a pause is written at its end, so samples must be kept before it is known. Most recordings have
+ * no request, and no safepoint that took long enough to reach for a sample to show the late thread. */
 bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk) {
     if (profile_shows_ttsp(profile)) {
         return true;
@@ -10,9 +18,13 @@ bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk) {
         return profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY;
     }
     RequestTypes types = request_types_of(chunk);
+    const Type *pause = types_named(&chunk->types, "jplumb.Pause");
+    const Type *safepoint = types_named(&chunk->types, "jdk.SafepointBegin");
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        if (is_request_type(types, event.type)) {
+        if (is_request_type(types, event.type) ||
+            (event.type == pause && is_slow_to_reach(chunk, event, "timeToReach")) ||
+            (event.type == safepoint && is_slow_to_reach(chunk, event, "duration"))) {
             return true;
         }
     }

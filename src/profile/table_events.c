@@ -1,4 +1,5 @@
 /* Reads the events that an EventQuery asks for into their table, going by the chunk's metadata alone. */
+#include "base/unicode.h"
 #include "profile/loader.h"
 
 static Text type_name_of(const Chunk *chunk, const Member *member) {
@@ -93,7 +94,13 @@ static double real_in(const Row *event, int position) {
     return (member->encoding == ENCODING_FLOAT ? narrow : wide) * (double)nanoseconds_in(member->unit);
 }
 
-static uint32_t string_in(Loader *loader, const Row *event, int position) {
+static Text part_to_keep(Text text, const char *from) {
+    const char *start = from ? memmem(text.data, text.size, from, strlen(from)) : text.data;
+    text = text_after(text, start ? (size_t)(start - text.data) : text.size);
+    return unicode_cut(text, from ? LONGEST_EXCERPT : LONGEST_COLUMN_TEXT);
+}
+
+static uint32_t string_in(Loader *loader, const Row *event, int position, const char *from) {
     Profile *profile = loader->profile;
     Text type = type_name_of(event->chunk, &event->type->members[position]);
     Row constant;
@@ -110,23 +117,21 @@ static uint32_t string_in(Loader *loader, const Row *event, int position) {
     Buffer text = {0};
     int name = is_constant ? row_find(&constant, "name") : -1;
     row_text(name < 0 ? event : &constant, name < 0 ? position : name, &text);
-    size_t size = MIN(text.size, LONGEST_COLUMN_TEXT);
-    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80) { /* not within a character */
-        size--;
-    }
-    uint32_t string = size ? profile_add_string(profile, (Text){buffer_text(&text).data, size}) : 0;
+    Text kept = part_to_keep(buffer_text(&text), from);
+    uint32_t string = kept.size ? profile_add_string(profile, kept) : 0;
     profile->failed |= text.failed;
     buffer_free(&text);
     return string;
 }
 
-static EventValue value_in(Loader *loader, const Row *event, int position, ColumnType type) {
+static EventValue value_in(Loader *loader, const Row *event, int position, const EventTable *table,
+                           int column) {
     EventValue value = {0};
-    switch (type) {
+    switch (event_table_column(table, (size_t)column)->field.type) {
     case COLUMN_INTEGER: value.integer = integer_in(event, position); break;
     case COLUMN_BOOLEAN: value.integer = row_number(event, position) != 0; break;
     case COLUMN_REAL: value.real = real_in(event, position); break;
-    case COLUMN_TEXT: value.string = string_in(loader, event, position); break;
+    case COLUMN_TEXT: value.string = string_in(loader, event, position, table->query.text_from); break;
     case COLUMN_OPAQUE: break;
     }
     return value;
@@ -161,8 +166,7 @@ void take_table_row(Loader *loader, const Binding *binding, const Row *event) {
     for (int i = 0; is_added && i < MOST_BOUND_MEMBERS; i++) {
         int column = (int)binding->columns[i];
         if (column >= 0) {
-            event_table_set(table, column,
-                            value_in(loader, event, i, event_table_column(table, (size_t)column)->field.type));
+            event_table_set(table, column, value_in(loader, event, i, table, column));
         }
     }
     loader->profile->failed |= table->failed;

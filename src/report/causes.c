@@ -155,25 +155,16 @@ void causes_write_json(const Profile *profile, const RequestComparison *comparis
     json->out->failed |= comparison->causes.failed;
 }
 
-static void write_with_commas(uint64_t number, Buffer *out) {
-    if (number >= 1000) {
-        write_with_commas(number / 1000, out);
-    }
-    buffer_printf(out, number >= 1000 ? ",%03u" : "%u", (unsigned)(number % 1000));
-}
-
 void call_counts_write(const Profile *profile, RequestSlice slow, RequestSlice typical, Buffer *out) {
     Buffer counts = {0};
     call_counts_compare(profile, slow, typical, &counts);
     for (size_t i = 0; i < BUFFER_COUNT(&counts, CallCount); i++) {
         CallCount count = BUFFER_ITEMS(&counts, CallCount)[i];
-        buffer_printf(out, "  They make ");
-        write_with_commas(count.slow, out);
+        buffer_printf(out, "  They make %s", quantity_grouped(count.slow).text);
         buffer_printf(out, count.name ? " calls of " : " queries");
         unicode_append_printable(out, profile_string(profile, count.name));
         if (typical.count) {
-            buffer_printf(out, ", where typical requests make ");
-            write_with_commas(count.typical, out);
+            buffer_printf(out, ", where typical requests make %s", quantity_grouped(count.typical).text);
         }
         buffer_printf(out, typical.count ? ".\n" : " each.\n");
     }

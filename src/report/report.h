@@ -44,6 +44,17 @@ void changes_write_json_object(const Difference *difference, uint64_t rows, cons
 void summary_write(const Profile *profile, Buffer *out);
 void summary_write_json(const Profile *profile, Buffer *out);
 
+typedef struct {
+    uint64_t rows; /* of findings; 0 for all */
+    bool colour;
+    bool is_brief; /* the problems and the first hints, without their evidence */
+    bool omits_hot_methods;
+} ExplanationStyle;
+
+/* The profile must have explain_detail. The JSON is more members for the object that is open. */
+void explanation_write(const Profile *profile, ExplanationStyle style, Buffer *out);
+void explanation_write_json(const Profile *profile, JsonWriter *json);
+
 /* `rows` is how many names of requests to show, or 0 for all. The JSON is an array. */
 void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);

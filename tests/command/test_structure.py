@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import BUILD, LIBRARY, PROCESSOR, ROOT, jplumb, run
 
 SRC = ROOT / "src"
-COMMON = ["base", "arch", "os", "kinds", "options", "jfr", "ledger", "profile", "analysis", "report"]
+COMMON = ["base", "arch", "os", "kinds", "options", "jfr", "ledger", "profile", "analysis", "explain", "report"]
 AGENT = [
     "native",
     "hotspot",

@@ -1,0 +1,21 @@
+/* What several rules need to recognize in stacks and pauses. The tests are StackTests that take no context. */
+#pragma once
+
+#include "explain/rule.h"
+
+/* For a free connection or another pooled object. */
+bool waits_for_pool(Explainer *explainer, uint32_t stack, const void *unused);
+
+/* Inside Throwable's constructors. */
+bool makes_exception(Explainer *explainer, uint32_t stack, const void *unused);
+
+/* Of a JvmPause's reason: the program or a tool asked for it. */
+bool is_explicit_collection(Text reason);
+
+/* Of the wall-clock samples and the recorded waits, the series in which such stacks weigh more. */
+Ranking rank_waits(Explainer *explainer, StackTest test, const Series **series);
+
+/* Whether the recording would have long waits, had there been any. */
+bool records_waits(const Explainer *explainer);
+
+bool is_deadlocked_in(Explainer *explainer, uint32_t method);

@@ -1,0 +1,242 @@
+/* What the rules share. Nothing outside this folder includes it. */
+#pragma once
+
+#include "analysis/activity.h"
+#include "base/min_max.h"
+#include "explain/explain.h"
+
+/* Set `profile` and `result`. The rest is for the functions below. */
+typedef struct {
+    const Profile *profile;
+    Explanation *result;
+    uint64_t duration;               /* never 0 */
+    uint64_t java_cpu, java_samples; /* of the CPU stacks that have Java frames */
+    const char *rule, *topic;
+    bool has_spoken; /* the current rule has a finding, or could not judge */
+    Finding spare;   /* written to, and dropped, once there is no room for more */
+    Buffer slow_routes;
+    Buffer blames, frame_sets, stack_weights, meanings; /* caches of stacks.c */
+} Explainer;
+
+/* ---- Findings (finding.c) ---- */
+
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+
+/* Never NULL, and it stays at its address while the rules run. */
+Finding *finding_add(Explainer *explainer, Severity severity, const char *title, ...) PRINTF_LIKE(3);
+
+/* A finding of an earlier rule that blames this method for CPU time; NULL if there is none. The caller then
+ * adds to its evidence, so that one cause is reported once. */
+Finding *finding_of_cpu_in(Explainer *explainer, uint32_t method);
+
+void finding_add_evidence(Finding *finding, const char *sentence, ...) PRINTF_LIKE(2);
+
+/* Sets the method and the stack. `series` is where the report shows them, or NULL. */
+void finding_blame(Explainer *explainer, Finding *finding, const MethodSum *sum, const Series *series);
+
+/* These set the cost. `what` is as in "of waiting". */
+void finding_cost_time(Explainer *explainer, Finding *finding, uint64_t time, const char *what);
+void finding_cost_cpu(Explainer *explainer, Finding *finding, uint64_t time);
+void finding_cost_bytes(Finding *finding, uint64_t bytes, uint64_t in_use, const char *what);
+
+/* The reason should say how to record what is missing. */
+void cannot_judge(Explainer *explainer, const char *reason);
+
+/* The least that a cost must be, both in itself and as a part of some whole. */
+typedef struct {
+    uint64_t amount;
+    unsigned percent;
+} Threshold;
+
+static inline bool reaches(uint64_t cost, uint64_t whole, Threshold threshold) {
+    return cost >= threshold.amount && (double)cost * 100 >= (double)whole * threshold.percent;
+}
+
+static inline Severity grade(uint64_t cost, uint64_t whole, Threshold hint, Threshold problem) {
+    return reaches(cost, whole, problem) ? SEVERITY_PROBLEM
+           : reaches(cost, whole, hint)  ? SEVERITY_HINT
+                                         : SEVERITY_FINE;
+}
+
+Name name_of_text(Text text);
+Name name_of(const Explainer *explainer, uint32_t string);
+
+/* Without the package. */
+Name short_name_of(const Explainer *explainer, uint32_t string);
+Name name_shorten(Name name);
+
+/* " in Class.method", or nothing if the string is 0. */
+Name in_method(const Explainer *explainer, uint32_t method);
+
+static inline QuantityText time_text(uint64_t time) {
+    return quantity_rounded(QUANTITY_DURATION, time);
+}
+
+static inline QuantityText size_text(uint64_t bytes) {
+    return quantity_rounded(QUANTITY_SIZE, bytes);
+}
+
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static inline uint64_t whole_number(double amount) {
+    return amount > 0 ? (uint64_t)MIN(amount, 0x1p62) : 0;
+}
+
+static inline uint64_t per_second(const Explainer *explainer, uint64_t amount) {
+    return whole_number((double)amount * SECOND / (double)explainer->duration);
+}
+
+static inline bool text_contains(Text text, const char *part) {
+    return memmem(text.data, text.size, part, strlen(part));
+}
+
+/* ---- Stacks (stacks.c) ---- */
+
+/* Who is to blame for a stack: as ownership_blame says, unless that method only passes a request on. */
+typedef struct {
+    uint32_t method, callee; /* strings */
+    uint32_t depth, line;    /* of the method's frame; the innermost has depth 0 */
+    bool is_own, has_java, is_known;
+} StackBlame;
+
+StackBlame blame_of(Explainer *explainer, uint32_t stack);
+
+/* `frames` is a constant list of the beginnings of names, with a space after each. These give the depth of
+ * the innermost frame that has one, or -1: in the whole stack, or inside the blamed method. */
+int find_frame(Explainer *explainer, uint32_t stack, const char *frames);
+int find_callee(Explainer *explainer, uint32_t stack, const char *frames);
+
+/* The depth of the innermost Java frame, or -1. */
+int innermost_java(const Explainer *explainer, uint32_t stack);
+const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth);
+
+/* Whether the stack is in a park, a sleep or Object.wait. */
+bool is_parked(Explainer *explainer, uint32_t stack);
+
+/* Whether a thread that waits there waits for a socket, for a file, or for something else. */
+Activity activity_if_waiting(Explainer *explainer, uint32_t stack);
+
+/* An own method that only sleeps, for several callers, says little. Then this gives the caller. */
+uint32_t method_behind_sleep(Explainer *explainer, uint32_t stack);
+
+/* The best series of a kind, or NULL. */
+const Series *series_of(const Explainer *explainer, KindId kind);
+
+/* A bucket's total. Samples of an unknown interval count as if they had the usual one. */
+uint64_t total_of(const Series *series, Weight weight);
+
+typedef bool (*StackTest)(Explainer *explainer, uint32_t stack, const void *context);
+
+typedef struct {
+    const Series *series; /* can be NULL */
+    StackTest test;       /* NULL for all stacks */
+    const void *context;
+    bool by_label;
+} RankingQuery;
+
+typedef struct {
+    MethodSum top[MOST_HOT_METHODS]; /* the heaviest first; zero beyond the count */
+    size_t count;
+    uint64_t total, samples; /* of all stacks that passed the test */
+} Ranking;
+
+Ranking rank_methods(Explainer *explainer, RankingQuery query);
+
+/* Of the stacks for which a method is to blame: its heaviest line, and its heaviest callee. Either can be 0. */
+typedef struct {
+    uint32_t line, callee;
+    uint64_t line_total, callee_total;
+} MethodParts;
+
+MethodParts method_parts_of(Explainer *explainer, const Series *series, uint32_t method);
+
+/* StackTests. The first two take a list of frames. */
+bool has_frame(Explainer *explainer, uint32_t stack, const void *frames);
+bool has_callee(Explainer *explainer, uint32_t stack, const void *frames);
+bool is_blamed(Explainer *explainer, uint32_t stack, const void *method); /* a uint32_t */
+bool has_java(Explainer *explainer, uint32_t stack, const void *unused);
+bool is_own(Explainer *explainer, uint32_t stack, const void *unused);
+
+/* The CPU time of the threads whose names begin with one of these. */
+uint64_t cpu_of_threads(const Explainer *explainer, const char *names);
+
+/* In such a list, `~` stands for a space within a name. */
+bool begins_with_any_of(Text name, const char *list);
+void stack_caches_free(Explainer *explainer);
+
+/* ---- Periodic and rare events (readings.c) ---- */
+
+/* An event type's table, which is empty if the recording has none. */
+typedef struct {
+    const Profile *profile;
+    const EventTable *table;
+    size_t count;
+} Events;
+
+Events events_of(const Explainer *explainer, const char *type);
+
+/* 0 or empty if the events lack the field. */
+double events_number(Events events, size_t row, const char *field);
+uint32_t events_string(Events events, size_t row, const char *field);
+Text events_text(Events events, size_t row, const char *field);
+
+static inline uint64_t events_length(Events events, size_t row) {
+    TimeRange time = event_table_row(events.table, row).time;
+    return time.end - time.start;
+}
+
+/* Of a type that needs no table. It ignores --from and --to. */
+uint64_t count_events(const Explainer *explainer, const char *type);
+
+/* Fills an empty buffer with a field's EventPoints, by time. */
+void events_points(Events events, const char *field, Buffer *points);
+
+/* How a level has risen, going by its least value in each quarter of the time. It is zero unless each of
+ * those is higher than the one before. */
+typedef struct {
+    uint64_t first, last;
+    uint64_t period;
+} Rise;
+
+/* Frees the points. */
+Rise rise_of(Explainer *explainer, Buffer *points);
+
+static inline uint64_t per_minute(uint64_t amount, uint64_t period) {
+    return whole_number((double)amount * 60 * SECOND / (double)MAX(period, 1));
+}
+
+/* ---- The rules, each in the file that explain.c names ---- */
+
+void judge_deadlocks(Explainer *explainer);
+void judge_explicit_collections(Explainer *explainer);
+void judge_collections(Explainer *explainer);
+void judge_late_safepoints(Explainer *explainer);
+void judge_other_safepoints(Explainer *explainer);
+void judge_locks(Explainer *explainer);
+void judge_native_locks(Explainer *explainer);
+void judge_connection_pools(Explainer *explainer);
+void judge_thread_pools(Explainer *explainer);
+void judge_pinning(Explainer *explainer);
+void judge_throttling(Explainer *explainer);
+void judge_competing_processes(Explainer *explainer);
+void judge_cores(Explainer *explainer);
+void judge_routes(Explainer *explainer);
+void judge_io(Explainer *explainer);
+void judge_exceptions(Explainer *explainer);
+void judge_compilers(Explainer *explainer);
+void judge_patterns(Explainer *explainer);
+void judge_hot_spots(Explainer *explainer);
+void judge_heap_leaks(Explainer *explainer);
+void judge_native_leaks(Explainer *explainer);
+void judge_allocation(Explainer *explainer);
+void judge_heap_contents(Explainer *explainer);
+void judge_machine_memory(Explainer *explainer);
+void judge_growth(Explainer *explainer);
+void judge_alarms(Explainer *explainer);
+
+extern const char too_few_cpu_samples[];
+bool has_enough_cpu_samples(const Explainer *explainer);
+
+void trust_find(Explainer *explainer);
