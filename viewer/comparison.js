@@ -1,12 +1,17 @@
 // Comparisons, of two files or of two ranges: which changes are significant, and how amounts are written.
 "use strict";
 
-/** As in src/analysis/difference.c: a change must be these parts of the method's own rate, and of the whole rate. */
+/** As in src/analysis/difference.c: a change must be these parts of the method's lower rate, and of the higher whole rate. */
 const [LEAST_OWN_CHANGE, LEAST_WHOLE_CHANGE] = [0.05, 0.01];
 /** About what the command's correction for many methods comes to. */
 const LEAST_DEVIATIONS = 4;
 
 /** The names whose self or total rate has changed. @typedef {{self: Set<number>, total: Set<number>}} Significance */
+
+/** @param {Rows} rows */
+function weightBefore({ before, stack }) {
+  return runningSums(before, stack.length)[stack.length];
+}
 
 /** The command has judged a difference of files. Two ranges are judged here, by sampling noise.
  * @param {Model} model @param {Rows} rows @returns {Significance} */
@@ -17,12 +22,12 @@ function findSignificance(model, rows) {
       new Set(difference.methods.filter((method) => method[part].significant).map(({ name }) => model.numbers.get(name) ?? -1));
     return { self: marked("self"), total: marked("total") };
   }
-  const wholeBefore = runningSums(rows.before, rows.stack.length)[rows.stack.length];
+  const wholeBefore = weightBefore(rows);
   const least = LEAST_WHOLE_CHANGE * Math.max(wholeBefore, rows.sum - wholeBefore);
   const isSignificant = (/** @type {number} */ weight, /** @type {number} */ before) => {
     const after = weight - before;
     const noise = Math.sqrt(Math.max(before * rows.steps[1] + after * rows.steps[0], 0));
-    return Math.abs(after - before) > Math.max(LEAST_DEVIATIONS * noise, LEAST_OWN_CHANGE * Math.max(before, after), least);
+    return Math.abs(after - before) > Math.max(LEAST_DEVIATIONS * noise, LEAST_OWN_CHANGE * Math.min(before, after), least);
   };
   const methods = findHotMethods(model, rows);
   const marked = (/** @type {"self" | "total"} */ part) =>

@@ -87,7 +87,7 @@ class Controls {
     const { noun, unit } = seriesOf(this.model)[state.tab];
     const amount = amountsOf(this.model, state, rows);
     const weight = isCount(unit) ? counted(rows.sum, unit) : amount(rows.sum);
-    const before = rows.before.subarray(0, rows.stack.length).reduce((sum, each) => sum + each, 0);
+    const before = rows.isComparison ? weightBefore(rows) : 0;
     byId("selection").textContent = rows.isComparison ? `${amount(before)} → ${amount(rows.sum - before)}`
       : `${unit === "samples" ? "" : `${weight} in `}${counted(rows.samples, noun)}`;
     const isAll = !state.jvm && rows.stack.length > 0 && this.model.stackJvm[rows.stack[0]] && rows.jvmWeight >= 0.999 * rows.sum;

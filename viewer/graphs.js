@@ -44,7 +44,8 @@ class Graphs {
   treeFor({ focus, inverted, grouped, unfolded, opened }, rows, graph) {
     const method = findName(this.model, focus);
     const shape = { focus: method, inverted: method < 0 ? inverted : graph === "callersZoom", grouped: grouped && method < 0, folding: this.folding(unfolded) };
-    return this.memo.get(graph, [rows, ...Object.values(shape), opened], () => new Tree(this.model, rows, { ...shape, opened: new Set(unpackPath(opened)) }));
+    // The whole graph is kept during a focus, so the way back is quick.
+    return this.memo.get(method < 0 ? "whole" : graph, [rows, ...Object.values(shape), opened], () => new Tree(this.model, rows, { ...shape, opened: new Set(unpackPath(opened)) }));
   }
 
   /** @param {TreeNode} node @param {"zoom" | "callersZoom"} graph */

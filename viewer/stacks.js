@@ -20,7 +20,10 @@ class StackView {
 
   /** @param {State} state */
   rowsFor(state) {
-    return this.memo.get("rows", [filterKey(state)], () => selectRows(this.model, state));
+    return this.memo.get("rows", [filterKey(state)], () => {
+      const rows = selectRows(this.model, state);
+      return state.grouped ? sortedByThread(this.model, rows) : rows;
+    });
   }
 
   /** A zoom is a path, so it must be found again when folds open or close.

@@ -15,58 +15,6 @@
  * @typedef {{inverted: boolean, grouped: boolean, focus: number, folding: Folding, opened: Set<number>}} TreeShape
  */
 
-/** How many outer frames each row is known to share with the one before.
- * @param {Uint32Array} stackShared @param {Uint32Array} stacks of the rows */
-function sharedDepths(stackShared, stacks) {
-  const shared = new Uint32Array(stacks.length);
-  const farthest = 64; // rows by thread can be in any order
-  for (let row = 1; row < stacks.length; row++) {
-    if (stacks[row] > stacks[row - 1] && stacks[row] - stacks[row - 1] <= farthest) {
-      shared[row] = stackShared[stacks[row]];
-      for (let between = stacks[row - 1] + 1; between < stacks[row]; between++) {
-        shared[row] = Math.min(shared[row], stackShared[between]);
-      }
-    }
-  }
-  return shared;
-}
-
-/** For each row, the depth of its outermost frame with a wanted name, or -1.
- * @param {Model} model @param {Uint32Array} stacks @param {Uint32Array} shared @param {Uint8Array} wanted */
-function outermostDepths({ frames, siteName, stackStart, stackDepth }, stacks, shared, wanted) {
-  const depths = new Int32Array(stacks.length);
-  for (let row = 0, depth = -1; row < stacks.length; row++) {
-    if (depth < 0 || depth >= shared[row]) {
-      const start = stackStart[stacks[row]];
-      const end = stackDepth[stacks[row]];
-      for (depth = shared[row]; depth < end && !wanted[siteName[frames[start + depth]]]; ) {
-        depth++;
-      }
-      depth = depth < end ? depth : -1;
-    }
-    depths[row] = depth;
-  }
-  return depths;
-}
-
-/** @param {Float64Array} values @param {number} count */
-function runningSums(values, count) {
-  const sums = new Float64Array(count + 1);
-  for (let i = 0; i < count; i++) {
-    sums[i + 1] = sums[i] + values[i];
-  }
-  return sums;
-}
-
-/** @param {Float64Array} upTo running sums by row @param {TreeNode} node */
-function sumOver(upTo, { runs }) {
-  let sum = 0;
-  for (let run = 0; run < runs.length; run += 3) {
-    sum += upTo[runs[run + 1]] - upTo[runs[run]];
-  }
-  return sum;
-}
-
 class Tree {
   /** @param {Model} model @param {Rows} rows @param {TreeShape} shape */
   constructor(model, rows, shape) {
@@ -78,12 +26,17 @@ class Tree {
     this.positionOfKey = new Int32Array(2 * model.names.length).fill(-1);
     this.shared = sharedDepths(shape.folding.shared, rows.stack);
     this.weightUpTo = runningSums(rows.weight, count);
-    this.beforeUpTo = runningSums(rows.before, count);
+    this.beforeUpTo = rows.isComparison ? runningSums(rows.before, count) : new Float64Array(count + 1);
     this.root = Tree.node(shape.focus, false, null);
     if (shape.focus >= 0) {
       this.rootAtFocus();
     } else if (shape.inverted) {
-      rows.stack.forEach((stack, row) => this.root.runs.push(row, row + 1, model.stackDepth[stack] - 1));
+      const runs = (this.root.runs = new Array(3 * count));
+      for (let row = 0; row < count; row++) {
+        runs[3 * row] = row;
+        runs[3 * row + 1] = row + 1;
+        runs[3 * row + 2] = model.stackDepth[rows.stack[row]] - 1;
+      }
     } else {
       this.root.runs = [0, count, 0];
     }
@@ -265,12 +218,13 @@ class Tree {
     if (node === this.root && node.name < 0) {
       return rows;
     }
-    const isThrough = new Uint8Array(rows.stack.length);
+    const picked = [];
     for (let run = 0; run < node.runs.length; run += 3) {
-      isThrough.fill(1, node.runs[run], node.runs[run + 1]);
+      for (let row = node.runs[run]; row < node.runs[run + 1]; row++) {
+        picked.push(row);
+      }
     }
-    const keeps = (/** @type {number} */ _, /** @type {number} */ row) => isThrough[row];
-    return { ...rows, stack: rows.stack.filter(keeps), thread: rows.thread.filter(keeps), weight: rows.weight.filter(keeps), before: rows.before.filter(keeps) };
+    return pickRows(rows, picked);
   }
 
   /** The node for the same frame as one of a tree that has the same rows, but other folds. @param {TreeNode} other */

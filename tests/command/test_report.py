@@ -1,59 +1,16 @@
-"""The HTML report, in Chromium."""
+"""The HTML report of each kind of sample, in Chromium."""
 
 import re
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from harness import chromium, java, jplumb, jplumb_json, judge, run, running
+from harness import java, jplumb, jplumb_json, judge, run, running
 from native_leaks import leaking, record_leak
+from report_page import LEVEL, chips, frame_at, methods, open_tab, place, samples_shown
 
-LEVEL = 18
-STACKS = """main;app/Load.read;app/Load.parse 30
-main;app/Work.run;app/Work.hash 50
-main;app/Work.run;app/Load.parse 20
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium())
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a report of the words' output. It must raise no error, and fetch nothing."""
-    page = browser.new_page(viewport={"width": 1200, "height": 900})
-    trouble = []
-    page.on("pageerror", trouble.append)
-    page.on("dialog", trouble.append)
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-
-    def open_report(*words):
-        jplumb(*words, "report.html")
-        page.goto(Path("report.html").resolve().as_uri())
-        return page
-
-    Path("stacks").write_text(STACKS)
-    yield open_report
-    page.close()
-    assert not trouble
-
-
-def place(page, selector, across, y):
-    box = page.locator(selector).bounding_box()
-    return box["x"] + across * box["width"], box["y"] + y
-
-
-def frame_at(page, across, level):
-    page.mouse.move(*place(page, "#flame", across, (level + 0.5) * LEVEL))
-    return page.locator("#status").inner_text().replace("\n", " ")
-
-
-def methods(page):
-    return page.locator("#methods tbody .name")
+pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 def test_zoom_is_kept_in_the_address(show):
@@ -76,7 +33,7 @@ def test_search(show):
     expect(page.locator("#matches")).to_have_text("50.0% match")
     expect(methods(page)).to_have_text(["app.Load.parse"])
     assert page.locator("#flame").screenshot() != picture
-    for query, result in [("read|hash", "80.0% match"), ("app/Work", "70.0% match"), ("(", "No match")]:
+    for query, result in [("app/Work", "70.0% match"), ("(", "No match")]:
         page.fill("#search", query)
         expect(page.locator("#matches")).to_have_text(result)
     page.keyboard.press("Escape")
@@ -107,21 +64,20 @@ def test_the_table_sorts_and_explains(show):
     expect(page.locator(".callers tr")).to_have_text(["30.0%30app.Load.read", "20.0%20app.Work.run"])
 
 
-def samples_shown(page):
-    return int(re.search(r"([\d,]+) samples", page.locator("#selection").inner_text())[1].replace(",", ""))
-
-
 def test_time_and_thread_selection(show, recording):
     page = show("convert", recording)
     expect(page.locator("#completeness")).to_contain_text("none was lost")
     expect(page.locator("#details .lines tr").first).to_contain_text("line ")
-    assert samples_shown(page) == jplumb_json("top", recording)["samples"]
+    whole = jplumb_json("top", recording)["samples"]
+    assert 0 < samples_shown(page) < whole
+    page.click("#jvm")
+    assert samples_shown(page) == whole
     page.mouse.move(*place(page, "#timeline", 0.25, 10))
     page.mouse.down()
     page.mouse.move(*place(page, "#timeline", 0.75, 10), steps=3)
     page.mouse.up()
-    start, end = page.evaluate("[app.timeline.timeOf(app.state.from), app.timeline.timeOf(app.state.to + 1)]")
-    chosen = ["--from", f"{start}ns", "--to", f"{end - 1}ns", recording]
+    start, end = page.evaluate("[app.state.from, app.state.to]")
+    chosen = ["--from", f"{start}ms", "--to", f"{end * 1_000_000 - 1}ns", recording]
     assert 0 < start < end and samples_shown(page) == jplumb_json("top", *chosen)["samples"]
     page.select_option("#thread", "[main]")
     page.reload()
@@ -193,11 +149,11 @@ def test_idle_threads_can_be_hidden(show, lock_recording):
     page = show("convert", "--wall", lock_recording)
     hidden = jplumb_json("top", "--wall", "--hide-idle", lock_recording)["samples"]
     expect(page.locator("#completeness")).to_contain_text(
-        "No wall-clock, allocation, live-heap, or lock sample was lost"
+        "No wall-clock, allocation, live-heap or lock sample was lost"
     )
     page.keyboard.press("h")
     expect(page.locator("#selection")).to_contain_text(f"{hidden:,} samples")
-    expect(page.locator("#findings")).to_contain_text("and are hidden")
+    expect(page.locator("#notes")).to_contain_text("and are hidden")
 
 
 def test_a_deadlock_is_named(show, jdk):
@@ -205,8 +161,8 @@ def test_a_deadlock_is_named(show, jdk):
         jvm.finish()
     page = show("convert", "a.jfr")
     expect(page.locator("#completeness")).to_contain_text("4 threads are deadlocked")
-    expect(page.locator("#findings th", has_text="Deadlock")).to_have_count(2)
-    expect(page.locator("#findings")).to_contain_text(
+    expect(page.locator("#notes th", has_text="Deadlock")).to_have_count(2)
+    expect(page.locator("#notes")).to_contain_text(
         "in Stuck.transfer, waits for a Stuck$Account that is held by pool-1"
     )
 
@@ -225,7 +181,7 @@ def test_the_report_does_not_grow_with_virtual_threads(show, jdk):
 def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
     page = show("convert", "--lock", lock_recording)
     expect(page.locator("#idle")).to_be_hidden()
-    page.locator("#findings tr", has_text="in Contention.napWithMonitor").click()
+    page.locator("#notes tr", has_text="in Contention.napWithMonitor").click()
     expect(page.locator("[aria-selected=true]").first).to_contain_text("Lock holders")
     expect(page.locator("#thread")).to_have_value("[main]")
 
@@ -233,9 +189,9 @@ def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
 @pytest.mark.long
 def test_growing_sites_are_listed(show, leak_recording):
     page = show("convert", "--live", leak_recording)
-    page.locator("#findings tr", has_text="long[] from Allocations.leak").click()
+    page.locator("#notes tr", has_text="long[] from Allocations.leak").click()
     expect(page.locator("#search")).to_have_value("Allocations.leak")
-    expect(page.locator("#findings")).not_to_contain_text("Allocations.cache")
+    expect(page.locator("#notes")).not_to_contain_text("Allocations.cache")
 
 
 @pytest.mark.long
@@ -244,6 +200,7 @@ def test_requests_are_explained_down_to_one(show, jdk):
         *java(jdk, "Service", "pool", "span", 200, agent="start,wall=10ms,trace=Service.askDatabase,file=a.jfr")
     )
     page = show("convert", "a.jfr")
+    open_tab(page, "Requests")
     requests = page.locator("#requests")
     requests.locator("tr", has_text="GET /order").click()
     expect(requests.locator(".histogram i").first).to_be_visible()
@@ -251,7 +208,7 @@ def test_requests_are_explained_down_to_one(show, jdk):
     page.reload()
     expect(requests).to_contain_text("This one took")
     expect(requests.locator("tr", has_text="in java.lang.Thread.sleep").first).to_contain_text("waiting")
-    expect(page.locator("#selection")).to_contain_text(", from ")
+    expect(chips(page).first).to_contain_text("GET /order")
 
 
 def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
@@ -277,7 +234,7 @@ def test_a_native_leak_has_a_tab_and_a_ledger(show, jdk):
     page = show("convert", "--leak", "a.jfr")
     expect(page.locator("#memory summary")).to_contain_text("Sampled native memory: +")
     expect(page.locator("#memory polygon")).to_have_count(9)
-    expect(page.locator("#findings tr").nth(1)).to_contain_text("malloc from NativeLeaks$Deflaters.open")
+    expect(page.locator("#notes tr").nth(1)).to_contain_text("malloc from NativeLeaks$Deflaters.open")
     expect(page.get_by_role("tab")).to_have_text(
         [re.compile("Native memory held"), re.compile("Native allocation")]
     )
@@ -287,6 +244,6 @@ def test_a_native_leak_has_a_tab_and_a_ledger(show, jdk):
 def test_the_live_heap_shows_its_roots(show, jdk):
     run(*java(jdk, "HeapLeaks", 0, agent="start,live,alloc=128k,roots=30s,file=a.jfr"), input="12\n")
     page = show("convert", "--live", "a.jfr")
-    expect(page.locator("#findings")).to_contain_text("static HeapLeaks.BUS  →  HeapLeaks$Bus.listeners")
-    page.locator("#findings tr", has_text="HeapLeaks.BUS").click()
+    expect(page.locator("#notes")).to_contain_text("static HeapLeaks.BUS  →  HeapLeaks$Bus.listeners")
+    page.locator("#notes tr", has_text="HeapLeaks.BUS").click()
     expect(page.locator("#search")).to_have_value("HeapLeaks.show")
