@@ -148,6 +148,8 @@ void datum_write(Datum datum, Buffer *out) {
     switch (datum.kind) {
     case DATUM_BOOLEAN: buffer_append_text(out, text_of(datum.number ? "true" : "false")); break;
     case DATUM_INTEGER:
+        buffer_printf(out, datum.member->is_unsigned ? "%" PRIu64 : "%" PRId64, datum.number);
+        break;
     case DATUM_DURATION: buffer_printf(out, "%" PRId64, datum.number); break;
     case DATUM_TIME: write_time(datum, out); break;
     case DATUM_FLOAT:

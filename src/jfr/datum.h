@@ -8,7 +8,7 @@
 typedef enum {
     DATUM_NULL, /* also a missing constant, damage, and a time that JFR marks as not available */
     DATUM_BOOLEAN,
-    DATUM_INTEGER,
+    DATUM_INTEGER,  /* unsigned if its member is */
     DATUM_DURATION, /* in nanoseconds; INT64_MAX is forever */
     DATUM_TIME,     /* `number` is seconds since 1970 */
     DATUM_FLOAT,

@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from pathlib import Path
@@ -22,6 +23,19 @@ def flagged(*words):
         for method in result["methods"]
         if method["self"]["significant"] or method["total"]["significant"]
     }
+
+
+def stars_in(result):
+    return {
+        (each["name"], part)
+        for each in result["methods"]
+        for part in ("self", "total")
+        if each[part]["significant"]
+    }
+
+
+def stars(*words):
+    return stars_in(jplumb_json("diff", "-n0", *words))
 
 
 @pytest.mark.long
@@ -58,6 +72,41 @@ def test_chance_alone_rarely_flags_anything():
             )
         alarms += bool(flagged("a", "b"))
     assert alarms <= 3
+
+
+def test_swapping_the_files_marks_the_same_methods():
+    """The changes are of all sizes, and the counts large, so that many lie near the thresholds."""
+    chance = random.Random(11)
+    marked = 0
+    for _ in range(40):
+        counts = [round(10 ** chance.uniform(1, 6)) for _ in range(chance.choice([4, 10, 60]))]
+        spread, scale = chance.choice([0.06, 0.2, 1]), chance.choice([0.3, 1, 4])
+        Path("a").write_text("".join(f"main;p{i % 3};m{i} {count}\n" for i, count in enumerate(counts)))
+        counts = [round(count * scale * 2 ** chance.uniform(-spread, spread)) for count in counts]
+        Path("b").write_text("".join(f"main;p{i % 3};m{i} {count}\n" for i, count in enumerate(counts)))
+        assert (marks := stars("a", "b")) == stars("b", "a")
+        marked += len(marks)
+    assert marked > 100
+    Path("a").write_text("m 5000000\nrest 5000000\n")
+    Path("b").write_text("m 5256000\nrest 4744000\n")
+    assert (
+        stars("a", "b")
+        == stars("b", "a")
+        == {("m", "self"), ("m", "total"), ("rest", "self"), ("rest", "total")}
+    )
+
+
+def test_swapping_recordings_marks_the_same_methods(recording, jdk_recording):
+    assert stars(recording, jdk_recording) == stars(jdk_recording, recording)
+
+
+def test_the_page_has_the_marks_of_the_table():
+    Path("a").write_text("".join(f"main;m{i} {1000 + i}\n" for i in range(40)))
+    Path("b").write_text("".join(f"main;m{i} {1000 + 1500 * (i % 2)}\n" for i in range(40)))
+    jplumb("diff", "-n1", "a", "b", "a.html")
+    page = Path("a.html").read_text()
+    difference, _ = json.JSONDecoder().raw_decode(page.rpartition('"difference": ')[2])
+    assert stars_in(difference) == stars("a", "b") and difference["significant"] > 20
 
 
 def test_lambdas_match_across_runs():
