@@ -1,13 +1,13 @@
-// Unpacks what src/report/html.c has put in the page: one profile, or the two of a difference.
+// Unpacks what src/report/html*.c have put in the page: one profile, or the two of a difference.
 //
-// Long lists of numbers come as text, five bits in a character. A site is a name, a line, a frame type and a doubt.
-// A stack is its number, whether it is idle, how many outer sites it shares with the one before, how many it adds,
-// and those. A bucket is a stack, a thread (0 if unknown), a slot of time, a count and, unless `each` gives it, a total.
+// Long lists of numbers come as text, five bits in a character. A site is a name, a line, a frame type, a doubt and
+// an owner. A stack is its number, its flags, how many outer sites it shares with the one before, how many it adds,
+// and those. samples.js and request_data.js describe the other lists.
 "use strict";
 
 /**
- * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, total: number, each: number,
- *   bucketCount: number, buckets: string, idle?: Idleness, censuses?: number, growing?: GrowingSite[],
+ * @typedef {{kind: string, title: string, noun: string, source: string, unit: Unit, total: number, lasts?: boolean,
+ *   thinning?: number, timed?: PackedSamples, sums?: PackedSamples, idle?: Idleness, censuses?: number, growing?: GrowingSite[],
  *   idle_ns?: number, heap_bytes?: number, enough_samples?: boolean, holders?: Holder[],
  *   deadlocks?: DeadlockedThread[][], roots?: Roots}} PackedSeries
  * @typedef {{share: number, root: string, references: {text: string}[]}} RootPath
@@ -23,21 +23,15 @@
  * @typedef {{name: string, tid: number, total: number, methods: {name: string, total: number}[]}} Holder
  * @typedef {{offered: number, thinned: number, recorded_ns?: number, lost_ns?: number, recorded_bytes?: number,
  *   lost_bytes?: number, recorded_events?: number, lost_events?: number}} KindLedger
- * @typedef {{activity: string, excess_ns: number, share: number, method: string, callee: string, callers: string[],
- *   reason: string}} Cause
- * @typedef {{name: string, slow: number, typical: number}} CallCount
- * @typedef {{offset_ns: number, duration_ns: number, thread: string, trace_id: string, labels: string, samples: number,
- *   causes: Cause[]}} SlowRequest
- * @typedef {{name: string, count: number, median_ns: number, p99_ns: number, max_ns: number,
- *   histogram: {below_ns: number, count: number}[], slow_count: number, slow_ns: number, typical_ns: number,
- *   uniform: boolean, samples: number, causes: Cause[], counts: CallCount[], slowest: SlowRequest[]}} RequestGroup
  * @typedef {{process_ns: number, recorded_ns: number, lost_ns: number, unsampled_ns: number,
  *   lost_ns_by_reason: Record<string, number>}} Ledger
- * @typedef {{start: number, duration: number, slotCount: number, slotLength: number, firstSlot: number,
+ * @typedef {{start: number, duration: number, end: number, lastStack: number,
  *   writers: string[], jvms: string[], warnings: string[], ledger?: Ledger, strings: string[], threads: string,
  *   marks?: Record<string, number>, bases?: Record<string, number>,
  *   ledgerKinds: Record<string, string>, memory?: MemoryLedger,
- *   requests: RequestGroup[], pauses: string,
+ *   requests: RequestGroup[], routeCount: number, latencies: string, latencyBin: number, contexts: string,
+ *   pauses: string, leastPause: number, gauges: {key: string, unit: number, points: string}[],
+ *   otherWaits: {timed?: PackedSamples},
  *   sites: string, stackCount: number, frameCount: number, stacks: string, series: PackedSeries[]}} PackedProfile
  * @typedef {{before: number, after: number, significant: boolean}} RateChange
  * @typedef {{unit: string, significant: number, all: RateChange,
@@ -45,9 +39,13 @@
  * @typedef {{name: string, mark: string, cause: string, advice: string}} Doubt
  * @typedef {{title: string, inverted: boolean, byThread: boolean, byLine: boolean, hideIdle: boolean, leastWidth: number,
  *   doubts: (Doubt | null)[], profiles: PackedProfile[], difference?: Difference}} Page
- * @typedef {{stack: Uint32Array, thread: Uint32Array, slot: Uint16Array, count: Float64Array,
- *   weight: Float64Array, sum: number, samples: number}} Buckets
  */
+
+/** In the order of SampledState in src/analysis/thread_state.h. Each has a colour in time.css. */
+const THREAD_STATES = [["running", "Running"], ["lock", "Lock"], ["socket", "Socket"], ["file", "File"],
+  ["waiting", "Sleeping or waiting"], ["idle", "Idle"], ["paused", "JVM paused"], ["queued", "Queued"]]
+  .map(([key, name]) => ({ key, name }));
+const STATE = { running: 0, lock: 1, socket: 2, file: 3, waiting: 4, idle: 5, paused: 6, queued: 7 };
 
 const DIGITS = new Uint8Array(128);
 [..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"].forEach((character, value) => {
@@ -75,6 +73,20 @@ class Unpacker {
       }
     }
   }
+
+  signed() {
+    const value = this.next();
+    return value % 2 ? -(value + 1) / 2 : value / 2;
+  }
+}
+
+/** Reads items until the list ends. @template T @param {string} text @param {(packed: Unpacker) => T} read */
+function unpackAll(text, read) {
+  const items = [];
+  for (const packed = new Unpacker(text); !packed.done; ) {
+    items.push(read(packed));
+  }
+  return items;
 }
 
 /** The profiles' tables, joined, so that one name has one number. */
@@ -103,18 +115,23 @@ class Model {
     /** Each stack's sites, outermost first. */
     this.frames = new Uint32Array(page.profiles.reduce((sum, profile) => sum + profile.frameCount, 0));
     let [firstStack, firstFrame] = [0, 0];
-    /** For each profile, the buckets of each of its series. */
+    /** The name of each of the profile's threads, which is not distinct. @type {number[]} */
+    this.threadNames = [];
+    /** Waits that the JDK has recorded, and that no tab shows. @type {Samples | null} */
+    this.otherWaits = null;
+    /** For each profile, all the samples of each of its series. */
     this.buckets = page.profiles.map((profile) => {
       const stacks = this.addStacks(profile, firstStack, firstFrame);
-      const threads = [this.numberOf("[unknown thread]")];
-      for (const packed = new Unpacker(profile.threads); !packed.done; ) {
-        threads.push(this.numberOf(`[${profile.strings[packed.next()] || "unknown thread"}]`));
-      }
-      const buckets = profile.series.map((series) => unpackBuckets(series, stacks, threads));
+      const threads = unpackAll(profile.threads, (packed) => this.numberOf(`[${profile.strings[packed.next()] || "unknown thread"}]`));
+      const buckets = profile.series.map((series) => unpackSeries(series, stacks, threads));
+      this.threadNames = threads;
+      this.otherWaits = profile.otherWaits.timed ? new Samples(profile.otherWaits.timed, true, stacks, threads) : null;
       firstStack += profile.stackCount;
       firstFrame += profile.frameCount;
       return buckets;
     });
+    this.requests = new RequestData(page.profiles[0]);
+    this.pauses = new Pauses(page.profiles[0]);
     this.nameOwner = new Uint8Array(this.names.length).fill(4);
     this.siteName.forEach((name, site) => (this.nameOwner[name] = Math.min(this.nameOwner[name], this.siteOwner[site])));
     /** Each name's rank in alphabetical order. */
@@ -137,7 +154,7 @@ class Model {
   /** Renumbers the stacks in the order of their frames, for the CPU cache's sake. Returns each one's new number.
    * @param {PackedProfile} profile @param {number} stack @param {number} at */
   addStacks(profile, stack, at) {
-    const numbers = new Uint32Array(profile.stackCount);
+    const numbers = new Uint32Array(profile.lastStack + 1);
     const firstSite = this.siteName.length;
     for (const packed = new Unpacker(profile.sites); !packed.done; ) {
       const [name, line] = [profile.strings[packed.next()], packed.next()];
@@ -163,21 +180,4 @@ class Model {
     }
     return numbers;
   }
-}
-
-/** @param {PackedSeries} series @param {Uint32Array} stacks @param {number[]} threads @returns {Buckets} */
-function unpackBuckets(series, stacks, threads) {
-  const size = series.bucketCount;
-  const [stack, thread, slot] = [new Uint32Array(size), new Uint32Array(size), new Uint16Array(size)];
-  const [count, weight] = [new Float64Array(size), new Float64Array(size)];
-  const packed = new Unpacker(series.buckets);
-  let [sum, samples] = [0, 0];
-  for (let i = 0; i < size; i++) {
-    stack[i] = stacks[packed.next()];
-    thread[i] = threads[packed.next()];
-    slot[i] = packed.next();
-    samples += count[i] = packed.next();
-    sum += weight[i] = series.each ? series.each * count[i] : packed.next();
-  }
-  return { stack, thread, slot, count, weight, sum, samples };
 }

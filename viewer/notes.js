@@ -80,7 +80,7 @@ function describeDeadlock(cycle, change) {
 function showNotes(model, { tab, hideIdle }, isFiltered, change) {
   const tabs = seriesOf(model);
   const series = tabs[tab];
-  const notes = model.page.difference || !series.bucketCount ? [] : [...(series.deadlocks ?? []).slice(0, ROWS_AT_FIRST).flatMap((cycle) => describeDeadlock(cycle, change)),
+  const notes = model.page.difference ? [] : [...(series.deadlocks ?? []).slice(0, ROWS_AT_FIRST).flatMap((cycle) => describeDeadlock(cycle, change)),
     ...(series.idle ? [describeIdleness(series.idle, hideIdle)]
     : series.growing ? [...describeGrowth(series, change), ...describeRoots(series, change)]
     : series.holders?.length ? describeHolders(series.holders, tabs.findIndex(({ kind }) => kind === "holders"), change) : [])];

@@ -1,73 +1,28 @@
-// Spans and traced calls: how long they took, why the slowest took longer, and the slowest one by one.
+// The routes and traced methods: how long they took, why the slowest took longer, and examples to choose from.
 "use strict";
-
-/** @type {Record<string, string>} */
-const ACTIVITIES = { running: "on CPU", lock: "on a lock" }; // the others are shown by their names
-
-/** @param {number} nanoseconds */
-function formatTime(nanoseconds) {
-  return formatAmount(nanoseconds, "nanoseconds");
-}
 
 /** Heights are by square root, or the few slow ones would vanish. @param {RequestGroup} group */
 function drawHistogram({ histogram }) {
   const highest = Math.max(...histogram.map(({ count }) => count));
-  return element("div", "histogram", ...histogram.map(({ below_ns, count }) => {
+  return element("div", "lengths", ...histogram.map(({ below_ns, count }) => {
     const bar = element("i", "");
-    bar.style.height = `${count ? 2 + 58 * Math.sqrt(count / highest) : 0}px`;
-    return element("div", "", count ? formatAmount(count, "samples") : "", bar, element("span", "faint", `< ${formatTime(below_ns)}`));
+    bar.style.height = `${count ? 2 + 44 * Math.sqrt(count / highest) : 0}px`;
+    const bin = element("div", "", count ? new Intl.NumberFormat("en", { notation: "compact" }).format(count) : "", bar,
+      element("span", "faint", `<${formatTime(below_ns).replace(" ", "")}`));
+    return Object.assign(bin, { title: `${formatAmount(count, "samples")} under ${formatTime(below_ns)}` });
   }));
 }
 
-/** @param {{causes: Cause[], samples: number}} explained @param {string} heading
- * @param {(changes: Partial<State>) => void} change */
-function describeCauses({ causes, samples }, heading, change) {
-  const rows = causes.map(({ activity, excess_ns, share, method, callee, callers, reason }) => {
-    const place = [reason, method].filter(Boolean).join(": ");
-    const around = [callee && `in ${callee}`, callers[0] && `from ${callers[0]}`].filter(Boolean).map((text) => `  ·  ${text}`).join("");
-    return {
-      cells: [percent(share, 1), formatTime(excess_ns), ACTIVITIES[activity] ?? activity,
-        element("span", "", printable(place), element("span", "faint", printable(around)))],
-      choose: () => change({ search: method }),
-    };
+/** @param {RequestGroup} group */
+function summarizeSlowest({ count, slow_count, slow_ns, typical_ns, uniform, counts }) {
+  const isOne = count === 1 || (slow_count === 1 && !uniform);
+  const calls = counts.map(({ name, slow, typical }) => {
+    const what = name === "queries" ? counted(slow, name) : `${counted(slow, "calls")} of ${printable(name)}`;
+    return ` ${isOne ? "It makes" : "They make"} ${what}${count === 1 ? "" : uniform ? " each" : `, where typical ones make ${formatAmount(typical, "samples")}`}.`;
   });
-  const doubt = samples < 10 ? [element("p", "faint", `This is based on only ${samples} samples.`)] : [];
-  return [...findingsTable(["Share", heading, "Activity", "Where"], rows), ...doubt];
-}
-
-/** @param {CallCount} count @param {boolean} isUniform */
-function describeCount({ name, slow, typical }, isUniform) {
-  const calls = `${formatAmount(slow, "samples")} ${name === "queries" ? name : `calls of ${printable(name)}`}`;
-  return isUniform ? ` They make ${calls} each.` : ` They make ${calls}, where typical requests make ${formatAmount(typical, "samples")}.`;
-}
-
-/** @param {PackedProfile} profile @param {State} state @param {(changes: Partial<State>) => void} change */
-function showRequests(profile, state, change) {
-  const group = profile.requests.find(({ name }) => name === state.route) ?? profile.requests[0];
-  byId("requests").hidden = !group;
-  if (!group) {
-    return;
-  }
-  const single = group.slowest[state.request];
-  const names = profile.requests.map((each) => ({
-    cells: [formatAmount(each.count, "samples"), ...[each.median_ns, each.p99_ns, each.max_ns].map(formatTime), printable(each.name)],
-    choose: () => change({ route: each.name, request: -1 }),
-    isChosen: each === group,
-  }));
-  const singles = group.slowest.map((each, request) => ({
-    cells: [formatTime(each.duration_ns), `${(each.offset_ns / 1e9).toFixed(2)} s`,
-      printable([each.thread, each.trace_id, ...each.labels.split("\n")].filter(Boolean).join("  ·  "))],
-    choose: () => change(each === single ? { request: -1, from: 0, to: Infinity } : { route: group.name, request }),
-    isChosen: each === single,
-  }));
-  const summary = single ? `This one took ${formatTime(single.duration_ns)}. The timeline below shows when.`
-    : `The slowest ${group.slow_count} took ${formatTime(group.slow_ns)} on average, and typical ones ${formatTime(group.typical_ns)}.`
-      + group.counts.map((count) => describeCount(count, group.uniform)).join("");
-  byId("requests").replaceChildren(
-    element("section", "", element("div", "names", ...findingsTable(["Count", "Median", "p99", "Maximum", "Span or traced method"], names, Infinity)),
-      drawHistogram(group)),
-    element("section", "", element("p", "", summary), ...describeCauses(single ?? group, single || group.uniform ? "Time" : "Excess", change),
-      element("div", "names", ...findingsTable(["Length", "Began", "The slowest, one by one"], singles, Infinity))));
+  const slowest = slow_count === 1 ? `The slowest took ${formatTime(slow_ns)}`
+    : `The slowest ${formatAmount(slow_count, "samples")} took ${formatTime(slow_ns)} on average`;
+  return (count === 1 ? `The only one took ${formatTime(slow_ns)}.` : `${slowest}, and typical ones ${formatTime(typical_ns)}.`) + calls.join("");
 }
 
 class RequestViews {
@@ -76,14 +31,97 @@ class RequestViews {
     this.model = model;
     this.change = change;
     this.key = "";
+    this.aboveGraph = new RequestTimeline(model, change, byId("request"), "request-plot");
+    this.inList = new RequestTimeline(model, change, element("section", ""), "example-plot");
+    this.routes = element("div", "route-list");
+    this.examples = element("div", "");
+    this.heading = element("div", "route-heading");
+    this.chartHeading = element("div", "chart-headings");
+    this.details = element("div", "");
+    this.plot = new RangePlot("latency-plot", model.page.profiles[0].end, rangeChooser(change));
+    this.plot.overlay.ariaLabel = "Latency over time. Left and right choose a time, and Shift widens it.";
+    byId("requests").append(element("div", "request-grid", element("section", "", this.routes, this.examples),
+      element("section", "", this.heading, element("div", "charts", this.plot.root, this.chartHeading), this.details)), this.inList.root);
   }
 
   /** @param {State} state */
   draw(state) {
-    const key = `${state.request} ${state.route}`;
-    if (key !== this.key && !this.model.page.difference) {
-      this.key = key;
-      showRequests(this.model.page.profiles[0], state, this.change);
+    const { model } = this;
+    const chosen = model.requests.chosen(state);
+    const group = chosen.group ?? model.requests.groups[0];
+    this.aboveGraph.draw(state);
+    if (!group || state.view !== "requests") {
+      return;
     }
+    const ranges = rangesOf(model, state);
+    const [latency] = latencyChart(model.requests, group);
+    const key = JSON.stringify([chosen.group?.name, chosen.example?.index, Boolean(ranges.range)]);
+    const isNewExample = this.key && chosen.example && chosen.example !== this.inList.example;
+    if (key !== this.key) {
+      this.key = key;
+      this.listRoutes(chosen.group);
+      this.listExamples(group, chosen.example);
+      this.describeRoute(group, Boolean(ranges.range));
+    }
+    this.chartHeading.replaceChildren(chartHeading(latency, latency.title, ranges.range));
+    this.plot.show([group.name], (width) => chartsFigure(model.page.profiles[0], [latency], width, 120), ranges);
+    this.inList.draw(state);
+    if (isNewExample) {
+      this.inList.root.scrollIntoView({ block: "nearest" });
+    }
+  }
+
+  /** @param {RequestGroup | undefined} chosen */
+  listRoutes(chosen) {
+    const { groups, profile: { routeCount } } = this.model.requests;
+    const traced = groups.filter((group) => group.traced).length;
+    const heading = !traced ? "Route" : traced < groups.length ? "Route or traced method" : "Traced method";
+    const table = choiceTable("routes", [heading, "Count", "Median", "p99", "Max"], groups.map((group, position) => {
+      const name = element("span", "share-of-time", printable(group.name));
+      name.style.setProperty("--share", percent(group.total_ns, groups[0].total_ns));
+      return {
+        key: String(position),
+        cells: [name, formatAmount(group.count, "samples"), ...[group.median_ns, group.p99_ns, group.max_ns].map(formatTime)],
+        choose: () => this.change({ route: group === chosen ? "" : group.name, request: -1 }),
+        isChosen: group === chosen,
+      };
+    }));
+    const rest = `${formatAmount(routeCount - groups.length, "samples")} more took less time in all; jplumb slow -n 0 lists them.`;
+    replaceKeepingFocus(this.routes, table, ...(routeCount > groups.length ? [element("p", "faint", rest)] : []));
+  }
+
+  /** @param {RequestGroup} group @param {RequestExample | undefined} chosen */
+  listExamples(group, chosen) {
+    const { examples, profile: { end } } = this.model.requests;
+    const rows = examples.filter((example) => example.group === group).map((example) => {
+      const { index, typical, duration_ns, offset_ns, thread, trace_id, labels, causes: [cause] } = example;
+      const { words = "", state = "idle" } = ACTIVITIES[cause?.activity] ?? {};
+      const facts = [cause && `${words}${cause.reason || cause.method ? `: ${cause.reason || shortName(cause.method)}` : ""}`,
+        ...labels.split("\n"), trace_id, !cause && thread];
+      return {
+        key: String(index),
+        cells: [formatTime(duration_ns), formatMoment(offset_ns / 1e6, end),
+          colourKey(`state-${state}`, ...(typical ? [element("b", "", "Typical  ")] : []), printable(facts.filter(Boolean).join("  ·  ")))],
+        choose: () => this.change(example === chosen ? { request: -1 } : { ...NO_RANGE, thread: "", route: group.name, request: index }),
+        isChosen: example === chosen,
+      };
+    });
+    const title = group.count > 2 ? "The slowest, and a typical one" : group.count > 1 ? "Both of them" : "The only one";
+    replaceKeepingFocus(this.examples, element("h3", "", `${title}: ${printable(group.name)}`), choiceTable("examples", ["Length", "Began", "Mostly"], rows));
+  }
+
+  /** @param {RequestGroup} group @param {boolean} hasRange */
+  describeRoute(group, hasRange) {
+    const { model, change } = this;
+    const whose = { route: group.name, request: -1 };
+    const isWhole = group.uniform || group.count === 1;
+    const table = (/** @type {string} */ title, /** @type {Cause[]} */ causes, /** @type {string} */ heading, /** @type {string} */ className) =>
+      (causes.length ? [element("h3", "", title), causesTable(model, change, whose, causes, heading, className)] : []);
+    this.heading.replaceChildren(element("h2", "", printable(group.name)),
+      timeButton("route-stacks", "Show its stacks", "Filter every tab by it", () => change({ ...whose, view: "stacks" })));
+    replaceKeepingFocus(this.details, drawHistogram(group), element("p", "", summarizeSlowest(group)),
+      ...table(isWhole ? "Where the time went" : "What the slowest spent more on", group.causes, isWhole ? "Time" : "Excess", "of-slowest"),
+      ...doubtOfFewSamples(group.samples), ...table("Where a typical one's time went", isWhole ? [] : group.typical_causes.slice(0, 3), "Time", "of-typical"),
+      ...(hasRange ? [element("p", "faint", "These tables are for the whole recording. The chosen time applies to the stacks.")] : []));
   }
 }

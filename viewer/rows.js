@@ -1,35 +1,40 @@
-// The samples that the tab, the time and the thread filter leave, added up by stack.
+// The samples that the filters leave, added up by stack, by tab and by thread.
 "use strict";
 
 /**
- * In a difference, weights are rates: `weight` is those before and after together, so that code which has gone
- * keeps a width, and `before` is the first part of it.
+ * In a comparison, of two files or of two ranges, weights are rates: `weight` is those before and after together, so
+ * that code which has gone keeps a width, and `before` is the first part of it. `steps` is what a sample weighs on each side.
  * @typedef {{stack: Uint32Array, thread: Uint32Array, weight: Float64Array, before: Float64Array, sum: number,
- *   samples: number, slots: Float64Array, steps: number[], jvmWeight: number, isComparison: boolean}} Rows
+ *   samples: number, steps: number[], jvmWeight: number, isComparison: boolean}} Rows
  * @typedef {{tab: number, from: number, to: number, baseFrom: number, baseTo: number, thread: string, grouped: boolean,
- *   hideIdle: boolean, jvm: boolean, route: string, request: number, timeView: string}} Filter
+ *   hideIdle: boolean, jvm: boolean, route: string, request: number, timeView: string, viewFrom: number, viewTo: number}} Filter
  * @typedef {(changes: Partial<State>, historyMode?: "push" | "replace" | "none") => void} Change
+ * @typedef {{samples: Samples, mask: KeyMask, blocks: Block[], showsJvm: boolean}} SampleChoice
  */
 
-/** Times are whole milliseconds from the start. @type {Filter} */
+/** Times are whole milliseconds from the start, and a range does not include its end. @type {Filter} */
 const INITIAL_FILTER = { tab: 0, from: 0, to: Infinity, baseFrom: 0, baseTo: 0, thread: "", grouped: false, hideIdle: false,
-  jvm: false, route: "", request: -1, timeView: "chart" };
+  jvm: false, route: "", request: -1, timeView: "chart", viewFrom: 0, viewTo: Infinity };
+
+const NO_RANGE = { from: 0, to: Infinity, baseFrom: 0, baseTo: 0 };
 
 /** Differs if selectRows would. @param {Filter} filter */
 function filterKey({ tab, from, to, baseFrom, baseTo, thread, grouped, hideIdle, jvm, route, request }) {
   return JSON.stringify([tab, from, to, baseFrom, baseTo, thread, grouped, hideIdle, jvm, route, request]);
 }
 
-/** Each series' weight under the filter. @param {Model} model @param {Filter} filter */
-function tabTotals(model, filter) {
-  return model.buckets[0].map((_, tab) => selectRows(model, { ...filter, tab, grouped: false }).sum);
+/** Null if none is chosen, or if the address gives an impossible one.
+ * @param {Model} model @param {number} from @param {number} to @returns {Span | null} */
+function validRange(model, from, to) {
+  const { start, end } = model.page.profiles[0];
+  const isValid = start && !model.page.difference && from >= 0 && from < Math.min(to, end) && (from > 0 || to < Infinity);
+  return isValid ? [from, Math.min(to, end)] : null;
 }
 
-/** A chip for each filter that is on. @param {Model} model @param {Filter} filter @returns {{text: string, clear: Partial<State>}[]} */
-function describeFilter(model, { from, to, thread, route }) {
-  return [...(to < Infinity ? [{ text: `${from / 1000} s to ${to / 1000} s`, clear: { from: 0, to: Infinity } }] : []),
-    ...(thread ? [{ text: `Thread ${thread.slice(1, -1)}`, clear: { thread: "" } }] : []),
-    ...(route ? [{ text: printable(route), clear: { route: "", request: -1 } }] : [])];
+/** A baseline counts only beside a range. @param {Model} model @param {Filter} filter */
+function rangesOf(model, { from, to, baseFrom, baseTo }) {
+  const range = validRange(model, from, to);
+  return { range, baseline: range && validRange(model, baseFrom, baseTo) };
 }
 
 /** "pool-3" belongs to "pool-*". @param {string} name */
@@ -37,118 +42,158 @@ function poolOf(name) {
   return name.replace(/\d+/g, "*");
 }
 
-/** @param {Model} model @param {Filter} filter @returns {Rows} */
-function selectRows(model, { tab, from, to, thread, grouped, hideIdle, jvm }) {
-  const { difference, profiles } = model.page;
-  const slotAt = (/** @type {number} */ time) => Math.floor((time * 1e6 - profiles[0].firstSlot) / profiles[0].slotLength);
-  const [firstSlot, lastSlot] = [slotAt(from), slotAt(to - 1)];
-  const hidesJvm = !jvm && model.buckets.some((tabs) => tabs[tab].stack.some((stack) => !model.stackJvm[stack]));
-  let jvmWeight = 0;
-  const most = grouped ? model.buckets.reduce((sum, tabs) => sum + tabs[tab].stack.length, 0) : model.stackDepth.length;
-  const [stacks, threads] = [new Uint32Array(most), new Uint32Array(most)];
-  const [weights, before, slots] = [most, most, profiles[0].slotCount].map((size) => new Float64Array(size));
-  const wanted = thread ? model.names.map((name) => name[0] === "[" && [name, poolOf(name)].includes(thread)) : null;
-  /** @type {Map<number, number>} */
-  const rowOfPair = new Map();
-  const hides = hideIdle && canHideIdle(profiles[0].series[tab]);
-  const steps = [];
-  let sum = 0;
-  let samples = 0;
-  for (const [side, tabs] of model.buckets.entries()) {
-    const buckets = tabs[tab];
-    const scale = difference ? (side ? difference.all.after : difference.all.before) / buckets.sum : 1;
-    steps.push((scale * buckets.sum) / buckets.samples);
-    for (let i = 0; i < buckets.stack.length; i++) {
-      if ((wanted && !wanted[buckets.thread[i]]) || (hides && model.stackIdle[buckets.stack[i]])) {
-        continue;
-      }
-      const stack = buckets.stack[i];
-      const slot = buckets.slot[i];
-      const weight = buckets.weight[i] * scale;
-      if (slot < slots.length) {
-        slots[slot] += weight;
-      }
-      if (slot < firstSlot || slot > lastSlot) {
-        continue;
-      }
-      jvmWeight += model.stackJvm[stack] * weight;
-      if (hidesJvm && model.stackJvm[stack]) {
-        continue;
-      }
-      let row = stack;
-      if (grouped) {
-        const pair = stack * model.names.length + buckets.thread[i];
-        rowOfPair.set(pair, (row = rowOfPair.get(pair) ?? rowOfPair.size));
-        threads[row] = buckets.thread[i];
-      }
-      stacks[row] = stack;
-      weights[row] += weight;
-      before[row] += difference && side === 0 ? weight : 0;
-      sum += weight;
-      samples += buckets.count[i];
-    }
-  }
-  let count = 0;
-  for (let row = 0; row < most; row++) {
-    if (weights[row] > 0) {
-      stacks[count] = stacks[row];
-      threads[count] = threads[row];
-      before[count] = before[row];
-      weights[count++] = weights[row];
-    }
-  }
-  return { stack: stacks.subarray(0, count), thread: threads, weight: weights, before, sum, samples, slots, steps, jvmWeight,
-    isComparison: Boolean(difference) };
-}
-
 /** For waits for locks, the button shows only if over 1% of the waiting is idle. @param {PackedSeries} series */
 function canHideIdle({ idle, idle_ns = 0, total }) {
   return Boolean(idle) || idle_ns > total / 100;
 }
 
-/** Pools and threads, heaviest first. @param {Model} model @param {Filter} filter */
+/** @param {Model} model @param {string} thread a name, or a pool's @returns {(name: number) => boolean} */
+function threadTest(model, thread) {
+  const names = new Set(thread ? model.threadNames.filter((name) => [model.names[name], poolOf(model.names[name])].includes(thread)) : []);
+  return (name) => !thread || names.has(name);
+}
+
+/** Applies all filters but the time. @param {Model} model @param {Samples} samples @param {Filter} filter
+ * @returns {SampleChoice} */
+function chooseSamples(model, samples, filter) {
+  const hidesIdle = filter.hideIdle && canHideIdle(model.page.profiles[0].series[filter.tab]);
+  const mask = samples.maskFor(model, hidesIdle, model.requests.chosen(filter));
+  const isWanted = threadTest(model, filter.thread);
+  const blocks = samples.blocks.filter((block) => isWanted(block.thread));
+  return { samples, mask, blocks, showsJvm: filter.jvm || !blocks.some((block) => mask.own[block.index] > 0) };
+}
+
+/** The samples with times may have been thinned, so they are used only when the filter needs them.
+ * @param {Model} model @param {Filter} filter */
+function chooseForTab(model, filter, side = 0) {
+  const all = model.buckets[side][filter.tab];
+  const { range } = rangesOf(model, filter);
+  const timed = range || model.requests.chosen(filter).group ? all.timed : null;
+  return { ...chooseSamples(model, timed ?? all, filter), range: timed && range };
+}
+
+/** @param {SampleChoice} choice @param {Block} block @param {Span | null} range */
+function weightShown({ samples, mask, showsJvm }, block, range) {
+  const { own, jvm } = samples.weigh(block, mask, range);
+  return showsJvm ? own + jvm : own;
+}
+
+/** @param {SampleChoice} choice @param {Span | null} range */
+function totalShown(choice, range) {
+  return choice.blocks.reduce((sum, block) => sum + weightShown(choice, block, range), 0);
+}
+
+/** Each series' weight under the filter. @param {Model} model @param {Filter} filter */
+function tabTotals(model, filter) {
+  return model.buckets[0].map((_, tab) => {
+    const choice = chooseForTab(model, { ...filter, tab });
+    return totalShown(choice, choice.range);
+  });
+}
+
+/** Pools and threads under the other filters, heaviest first. The JVM's own are listed though they are hidden, as
+ * choosing one shows it. @param {Model} model @param {Filter} filter */
 function rankThreads(model, filter) {
-  const buckets = model.buckets[0][filter.tab];
-  const weights = new Float64Array(model.names.length);
-  for (let i = 0; i < buckets.thread.length; i++) {
-    weights[buckets.thread[i]] += buckets.weight[i];
+  const choice = chooseForTab(model, { ...filter, thread: "", jvm: true });
+  /** @type {Map<number, number>} */
+  const weights = new Map();
+  for (const block of choice.blocks) {
+    weights.set(block.thread, (weights.get(block.thread) ?? 0) + weightShown(choice, block, choice.range));
   }
   /** @type {Map<string, {weight: number, members: number}>} */
   const choices = new Map();
   weights.forEach((weight, number) => {
     for (const name of weight ? new Set([poolOf(model.names[number]), model.names[number]]) : []) {
-      const choice = choices.get(name) ?? { weight: 0, members: 0 };
-      choices.set(name, { weight: choice.weight + weight, members: choice.members + 1 });
+      const known = choices.get(name) ?? { weight: 0, members: 0 };
+      choices.set(name, { weight: known.weight + weight, members: known.members + 1 });
     }
   });
   return [...choices]
-    .filter(([name, { members }]) => members > 1 || !name.includes("*"))
+    .filter(([name, { members }]) => members > 1 || !name.includes("*") || model.numbers.has(name))
     .sort((a, b) => b[1].weight - a[1].weight);
 }
 
-/** For each name, whether the search finds it, as text or as a pattern. @param {Model} model @param {string} query */
-function findNames(model, query) {
-  const text = query.toLowerCase().replaceAll("/", ".");
-  let pattern = /$^/;
-  try {
-    pattern = new RegExp(query, "i");
-  } catch {
-    // An invalid pattern is still searched for as text.
+/** One side, or those before and after, each with what its weights are multiplied by.
+ * @param {Model} model @param {Filter} filter */
+function sidesOf(model, filter) {
+  const { difference } = model.page;
+  if (difference) {
+    return [difference.all.before, difference.all.after].map((rate, side) =>
+      ({ ...chooseForTab(model, filter, side), scale: rate / model.buckets[side][filter.tab].sum }));
   }
-  model.searchable ??= model.names.map((name) => name.toLowerCase().replaceAll("/", "."));
-  return Uint8Array.from(model.searchable, (name, number) => Number(name.includes(text) || pattern.test(model.names[number])));
+  const choice = chooseForTab(model, filter);
+  const { baseline } = rangesOf(model, filter);
+  return baseline && choice.range ? [baseline, choice.range].map((range) => ({ ...choice, range, scale: 1000 / (range[1] - range[0]) }))
+    : [{ ...choice, scale: 1 }];
 }
 
-/** The weight of the stacks that hold a name that was found. @param {Model} model @param {Rows} rows @param {Uint8Array} found */
-function weightFound(model, rows, found) {
-  let sum = 0;
-  rows.stack.forEach((stack, row) => {
-    let at = model.stackStart[stack];
-    const end = at + model.stackDepth[stack];
-    while (at < end && !found[model.siteName[model.frames[at]]]) {
-      at++;
+/** @param {Model} model @param {Filter} filter @returns {Rows} */
+function selectRows(model, filter) {
+  const sides = sidesOf(model, filter);
+  const stackCount = model.stackDepth.length;
+  const [weights, before] = [new Float64Array(stackCount), new Float64Array(stackCount)];
+  /** @type {{stack: number[], thread: number[], weight: number[], before: number[]}} */
+  const rows = { stack: [], thread: [], weight: [], before: [] };
+  const totals = { sum: 0, samples: 0, jvmWeight: 0 };
+  const groups = groupBlocks(sides, filter.grouped);
+  const tallies = sides.map(({ samples }) => new KeyTally(samples));
+  for (const [thread, blocksOfSides] of groups) {
+    /** @type {number[]} */
+    const touched = [];
+    sides.forEach(({ samples, mask, showsJvm, range, scale }, side) => {
+      blocksOfSides[side].forEach((block) => tallies[side].add(block, range));
+      tallies[side].drain((key, unscaled, count) => {
+        const [stack, weight] = [samples.stack[key], unscaled * scale];
+        totals.jvmWeight += mask.keys[key] === KEY_JVM ? weight : 0;
+        if (mask.keys[key] === KEY_OWN || (mask.keys[key] === KEY_JVM && showsJvm)) {
+          if (weight && !weights[stack]) {
+            touched.push(stack);
+          }
+          weights[stack] += weight;
+          before[stack] += side + 1 < sides.length ? weight : 0;
+          totals.sum += weight;
+          totals.samples += count;
+        }
+      });
+    });
+    for (const stack of Uint32Array.from(touched).sort()) {
+      rows.stack.push(stack);
+      rows.thread.push(thread);
+      rows.weight.push(weights[stack]);
+      rows.before.push(before[stack]);
+      weights[stack] = before[stack] = 0;
     }
-    sum += at < end ? rows.weight[row] : 0;
-  });
-  return sum;
+  }
+  return { stack: new Uint32Array(rows.stack), thread: new Uint32Array(rows.thread), weight: new Float64Array(rows.weight),
+    before: new Float64Array(rows.before), ...totals, isComparison: sides.length > 1,
+    steps: sides.map(({ samples, scale }) => (scale * samples.sum) / (samples.samples || 1)) };
+}
+
+/** For each thread's name, or for 0 if they are not kept apart, the blocks of each side.
+ * @param {SampleChoice[]} sides @param {boolean} byThread */
+function groupBlocks(sides, byThread) {
+  /** @type {Map<number, Block[][]>} */
+  const groups = new Map();
+  sides.forEach(({ blocks }, side) => blocks.forEach((block) => {
+    const thread = byThread ? block.thread : 0;
+    const group = groups.get(thread) ?? sides.map(() => /** @type {Block[]} */ ([]));
+    groups.set(thread, group);
+    group[side].push(block);
+  }));
+  return groups;
+}
+
+/** A chip for each filter that is on. @param {Model} model @param {Filter} filter
+ * @returns {{text: string, clear: Partial<State>}[]} */
+function describeFilter(model, filter) {
+  const { range, baseline } = rangesOf(model, filter);
+  const { group, example } = model.requests.chosen(filter);
+  const { end } = model.page.profiles[0];
+  return [
+    group && { text: printable(group.name), clear: { route: "", request: -1 } },
+    example && { text: `one request of ${formatTime(example.duration_ns)}`, clear: { request: -1 } },
+    range && { text: `from ${formatRange(range, end)}`, clear: NO_RANGE },
+    baseline && { text: `compared with ${formatRange(baseline, end)}`, clear: { baseFrom: 0, baseTo: 0 } },
+    filter.thread ? { text: `thread ${filter.thread.slice(1, -1)}`, clear: { thread: "" } } : null,
+  ].flatMap((chip) => chip ?? []);
 }

@@ -64,7 +64,7 @@ class StackView {
     memo.get("reason", [state.finding], () => showReason(model, state.finding, this.change));
     memo.get("notes", [state.tab, state.hideIdle, isFiltered], () => showNotes(model, state, isFiltered, this.change));
     memo.get("legend", [rows.isComparison, state.byType], () => showLegend(model, rows.isComparison, state.byType));
-    this.timeViews.draw(state, rows);
+    this.timeViews.draw(state);
     this.graphs.draw(state, zoom, { tree, palette, found, match: matches?.at(state.match) });
     this.offerSteps(state, matches);
     this.tables.run(() => {

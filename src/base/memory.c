@@ -144,6 +144,10 @@ size_t memory_set_limit(size_t new_limit) {
     return atomic_exchange(&memory.limit, new_limit);
 }
 
+size_t memory_limit(void) {
+    return memory.limit;
+}
+
 size_t memory_used(void) {
     return memory.used;
 }

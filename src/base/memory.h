@@ -23,6 +23,7 @@ void memory_refund(size_t size);
 
 /* Returns the previous limit. */
 size_t memory_set_limit(size_t limit);
+size_t memory_limit(void);
 
 /* Between these two, the calling thread's allocations count against a separate budget, as large as the limit,
  * which all such threads share. So making a report can't take memory from a running recording. */

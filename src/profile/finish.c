@@ -150,6 +150,7 @@ void profile_finish(Profile *profile) {
         warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", deadlocked);
     }
     find_causes(profile);
+    sample_log_finish(&profile->log);
     warn_of_dropped_rows(profile);
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);

@@ -89,7 +89,7 @@ bool stack_is_jvms_own(const Profile *profile, Numbers stack) {
     return in_jvm;
 }
 
-static Idleness classify(const Profile *profile, Numbers stack) {
+Idleness idleness_classify(const Profile *profile, Numbers stack) {
     Text callee = text_of("");
     for (size_t i = 0; i < stack.count; i++) {
         const Site *site = profile_site(profile, stack.items[i]);
@@ -111,7 +111,7 @@ Idleness idleness_of(Profile *profile, uint32_t stack) {
     if (stack >= cache->size && !buffer_extend(cache, stack + 1 - cache->size)) {
         profile->failed = true;
     } else if (!cache->data[stack]) {
-        cache->data[stack] = (uint8_t)(1 + classify(profile, numbers_in(&profile->stacks, stack)));
+        cache->data[stack] = (uint8_t)(1 + idleness_classify(profile, numbers_in(&profile->stacks, stack)));
     }
     return idleness_known(profile, stack);
 }

@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+Idleness idleness_classify(const Profile *profile, Numbers stack);
+
 /* Caches the result in the profile. */
 Idleness idleness_of(Profile *profile, uint32_t stack);
 

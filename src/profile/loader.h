@@ -108,6 +108,7 @@ static inline uint64_t loader_clamp_time(const Loader *loader, uint64_t time) {
 /* samples.c: any kind, by its rule. */
 SeriesKey sample_series(Loader *loader, const Binding *binding, const Row *event);
 void sample_add(Loader *loader, const SampleEvent *sample);
+void sample_log_wait(Loader *loader, const Binding *binding, const Row *event); /* one that is in no series */
 uint64_t sample_total(const SampleEvent *sample);
 uint32_t sample_stack(Loader *loader, const SampleEvent *sample);
 bool sample_is_asleep(Loader *loader, const SampleEvent *sample);
@@ -176,6 +177,9 @@ void take_unseen_library(Loader *loader, const Binding *binding, const Row *even
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
 uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
+TimeRange wait_time(const Loader *loader, const Row *wait);
+bool wait_is_for_lock(const Loader *loader,
+                      const Row *wait); /* in the JDK's recordings, a park can be for anything */
 void take_previous_owner(Loader *loader, const SampleEvent *sample);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);

@@ -126,8 +126,19 @@ static void merge_series(ProfileMerge *merge, const Series *from) {
             factor == 1 ? weight.count : (uint64_t)fmin(round((double)weight.count * factor), 0x1p63);
         if (weight.count || factor == 1) {
             Bucket target = {mapped(&merge->stacks, bucket->stack), mapped(&merge->threads, bucket->thread), 0};
-            profile_add_sample(merge->into, into, target, bucket->slot << merge->from->slot_shift, weight);
+            profile_add_to_sums(merge->into, into, target, bucket->slot << merge->from->slot_shift, weight);
         }
+    }
+}
+
+static void merge_log(ProfileMerge *merge) {
+    const SampleLog *from = &merge->from->log;
+    sample_log_adopt_thresholds(&merge->into->log, from);
+    for (size_t i = 0; i < BUFFER_COUNT(&from->samples, LoggedSample); i++) {
+        LoggedSample sample = BUFFER_ITEMS(&from->samples, LoggedSample)[i];
+        sample.stack = mapped(&merge->stacks, sample.stack);
+        sample.thread = mapped(&merge->threads, sample.thread);
+        profile_add_to_log(merge->into, sample);
     }
 }
 
@@ -142,6 +153,7 @@ static void merge_open_waits(ProfileMerge *merge) {
         wait.thread = mapped(&merge->threads, wait.thread);
         if (series && wait_continues(table_get(&into->open_waits, wait.identity), wait.start_ticks)) {
             profile_remove_count(into, series, (Bucket){wait.stack, wait.thread, 0}, wait.time, wait.count);
+            sample_log_remove_count(&into->log, wait.series, wait.identity, wait.logged_start, wait.count);
             series->bases[wait.basis] -= MIN(wait.count, series->bases[wait.basis]);
         } else if (!into->summary.chunks) {
             append(merge, &into->inherited_waits, &wait, sizeof wait);
@@ -347,6 +359,7 @@ static void merge_contents(ProfileMerge *merge) {
         merge_series(merge, series);
     }
     into->count_scale = into->count_scale ? into->count_scale : from->count_scale;
+    merge_log(merge);
     merge_open_waits(merge);
     for (size_t i = 0; i < BUFFER_COUNT(&from->event_tables, EventTable); i++) {
         merge_event_table(merge, BUFFER_ITEMS(&from->event_tables, EventTable) + i);

@@ -10,6 +10,7 @@
  * - With REQUESTS_EXPLAINED_IF_ANY, `from` has no timed samples from before its own first request.
  * - Each profile applies the limits on virtual threads and on buckets (MANY_BUCKETS) by itself first. Sums stay
  *   the same, but a sample may be under a group of threads, or in another slot of time.
+ * - If the log of samples is thinned, it may be another series of it that is thinned more.
  * - If an event table overflows, the strings, threads and stacks of the dropped rows stay, unused.
  * - In async-profiler's files, a block that `into` saw allocated is unknown to the censuses of `from`.
  * - Collapsed stacks with fractional counts are rounded twice if the two profiles scaled them differently. */

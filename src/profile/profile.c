@@ -37,7 +37,8 @@ void profile_free(Profile *profile) {
         &summary->chunk_ranges,       &profile->event_tables,     &profile->inherited_waits,
         &summary->thread_ledgers,     &profile->idleness,         &profile->datadog_epochs,
         &profile->requests.all,       &profile->requests.visits,  &profile->requests.timed_samples,
-        &profile->deadlocked.threads, &profile->ownership.owners, &profile->requests.calls};
+        &profile->deadlocked.threads, &profile->ownership.owners, &profile->requests.calls,
+        &profile->log.samples};
     for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
         event_table_free(BUFFER_ITEMS(&profile->event_tables, EventTable) + i);
     }
@@ -240,15 +241,34 @@ static Bucket bucket_at(Profile *profile, const Series *series, Bucket bucket, u
     return bucket;
 }
 
-void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight) {
+bool profile_add_to_sums(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight) {
     uint64_t room = INT64_MAX - MAX(series->sum.count, series->sum.total);
     if (MAX(weight.count, weight.total) > room) {
         warn(&profile->warnings, "some weights are too large to add up, and are left out");
-        return;
+        return false;
     }
     series->sum.count += weight.count;
     series->sum.total += weight.total;
     add_to_bucket(profile, series, bucket_at(profile, series, bucket, time), weight);
+    return true;
+}
+
+void profile_add_to_log(Profile *profile, LoggedSample sample) {
+    if (profile->detail.log && sample.start && sample.stack) {
+        sample_log_add(&profile->log, sample);
+        profile->failed |= profile->log.samples.failed;
+    }
+}
+
+void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight) {
+    if (profile_add_to_sums(profile, series, bucket, time, weight)) {
+        LoggedSample sample = logged_sample_of(series->key, weight);
+        sample.start = time;
+        sample.identity = profile_thread(profile, bucket.thread).identity;
+        sample.stack = bucket.stack;
+        sample.thread = bucket.thread;
+        profile_add_to_log(profile, sample);
+    }
 }
 
 void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count) {

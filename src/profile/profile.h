@@ -31,6 +31,7 @@
 #include "profile/memory_facts.h"
 #include "profile/pauses.h"
 #include "profile/requests.h"
+#include "profile/sample_log.h"
 #include "profile/series.h"
 #include "profile/settings.h"
 #include "profile/window.h"
@@ -68,6 +69,7 @@ typedef struct {
 /* What a profile keeps beyond the sums by stack. Each costs memory. */
 typedef struct {
     bool threads, lines, times;
+    bool log;       /* keep each sample with its own time, up to a limit; see sample_log.h */
     bool slashes;   /* leave packages as the JVM spells them */
     bool all_kinds; /* and not only the one that the options ask for */
     bool idle;      /* keep idle samples, whatever the options say */
@@ -112,6 +114,7 @@ typedef struct {
     SeriesKey series;
     uint32_t stack, thread;
     Basis basis;
+    uint64_t logged_start;
 } InheritedWait;
 
 /* A part begins where the one before it ended, except for the rounding of a chunk's end. */
@@ -134,6 +137,7 @@ typedef struct {
     Buffer idleness;       /* uint8_t for each stack; see idleness.h */
     Series *series;        /* a list, in the order of the table of kinds */
     Buffer event_tables;   /* EventTable, for each query */
+    SampleLog log;
     Requests requests;
     Interner span_labels;
     Pauses pauses;
@@ -210,6 +214,10 @@ Series *profile_add_series(Profile *profile, SeriesKey key);
 
 /* The bucket's slot is set from `time`, which is 0 if unknown. */
 void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight);
+
+/* The two halves of that, for a caller that knows more of the sample. The first is false if it is left out. */
+bool profile_add_to_sums(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight);
+void profile_add_to_log(Profile *profile, LoggedSample sample);
 
 /* Undoes the count, but not the total, of a sample that was added with the same arguments. */
 void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count);

@@ -100,6 +100,7 @@ void take_async_call(Loader *loader, const Binding *binding, const Row *event) {
 
 void take_wait(Loader *loader, const Binding *binding, const Row *event) {
     keep_event(loader, binding, event, SOURCE_WAITS);
+    sample_log_wait(loader, binding, event);
 }
 
 static void add_timed_sample(Loader *loader, const SampleEvent *sample) {
@@ -110,11 +111,9 @@ static void add_timed_sample(Loader *loader, const SampleEvent *sample) {
                          .each = settings_interval(&loader->settings, series),
                          .stack = sample_stack(loader, sample)};
     if (series.kind == KIND_LOCK) {
-        /* In the JDK's recordings, a park can be an idle thread's. */
-        bool is_lock = loader->has_holds || row_find(sample->row, "monitorClass") >= 0;
         timed.range.end = run.start + sample_total(sample);
         timed.source = SOURCE_WAITS;
-        timed.state = is_lock ? TIMED_AT_LOCK : TIMED_ASLEEP;
+        timed.state = wait_is_for_lock(loader, sample->row) ? TIMED_AT_LOCK : TIMED_ASLEEP;
     } else if (series.kind == KIND_WALL) {
         timed.source = SOURCE_WALL;
         timed.state = sample_is_asleep(loader, sample) ? TIMED_ASLEEP : TIMED_RUNNABLE;

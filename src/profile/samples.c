@@ -113,6 +113,71 @@ static bool passes_state_filters(Loader *loader, const SampleEvent *sample, uint
     return idleness == IDLE_NOT || !profile->options->hide_idle || profile->detail.idle;
 }
 
+static void log_at(Loader *loader, const Binding *binding, const Row *event, LoggedSample logged,
+                   TimeRange time) {
+    logged.start = time.start;
+    logged.length = (float)MIN(time.end - time.start, UINT64_C(1) << 60);
+    logged.thread = constants_thread(&loader->constants, event, binding->thread);
+    logged.identity = constants_identity(&loader->constants, event, binding->thread);
+    profile_add_to_log(loader->profile, logged);
+}
+
+void sample_log_wait(Loader *loader, const Binding *binding, const Row *event) {
+    const Window *window = &loader->profile->window;
+    TimeRange time = request_time_of(event);
+    if (loader->profile->detail.log && !binding->rule &&
+        window_contains(window, time.start, constants_identity(&loader->constants, event, binding->thread))) {
+        LoggedSample logged = {
+            .total = time.end - time.start, .count = 1, .state = LOGGED_ASLEEP, .is_interval = true};
+        logged.stack = constants_stack(&loader->constants, event, binding->stack, (StackEdits){0});
+        log_at(loader, binding, event, logged, time);
+    }
+}
+
+static LoggedState logged_state(Loader *loader, const SampleEvent *sample) {
+    const Series *series = sample->series;
+    switch (series->key.kind) {
+    case KIND_LOCK: return wait_is_for_lock(loader, sample->row) ? LOGGED_AT_LOCK : LOGGED_ASLEEP;
+    case KIND_NATIVE_LOCK: return LOGGED_AT_LOCK;
+    case KIND_IO: return LOGGED_ASLEEP;
+    case KIND_NATIVE: return LOGGED_IN_NATIVE;
+    default:
+        return series->kind->has_thread_states && sample_is_asleep(loader, sample) ? LOGGED_ASLEEP
+                                                                                   : LOGGED_RUNNING;
+    }
+}
+
+/* Adjacent pieces of a run, which are logged as one. */
+typedef struct {
+    uint32_t stack; /* 0 if there is none */
+    Weight weight;
+    TimeRange time;
+} JoinedPieces;
+
+static void join_piece(JoinedPieces *joined, uint32_t stack, Weight weight, uint64_t middle, double step) {
+    uint64_t half = weight.count > 1 ? MIN(round_amount(step * (double)(weight.count - 1) / 2), middle) : 0;
+    *joined = (JoinedPieces){stack,
+                             {joined->weight.count + weight.count, joined->weight.total + weight.total},
+                             {joined->stack ? joined->time.start : middle - half, middle + half}};
+}
+
+static void log_pieces(Loader *loader, const SampleEvent *sample, JoinedPieces *joined) {
+    if (joined->stack && loader->profile->detail.log) {
+        const char *total = sample->binding->rule->total;
+        LoggedSample logged = logged_sample_of(sample->series->key, joined->weight);
+        logged.stack = joined->stack;
+        logged.state = logged_state(loader, sample);
+        logged.is_interval = total && strcmp(total, "duration") == 0;
+        if (logged.is_interval) {
+            bool has_hold = sample->series->key.kind == KIND_LOCK && loader->has_holds;
+            joined->time = has_hold ? wait_time(loader, sample->row)
+                                    : (TimeRange){joined->time.start, joined->time.start + logged.total};
+        }
+        log_at(loader, sample->binding, sample->row, logged, joined->time);
+    }
+    *joined = (JoinedPieces){0};
+}
+
 static void add_run(Loader *loader, const SampleEvent *sample) {
     Profile *profile = loader->profile;
     Series *series = sample->series;
@@ -132,6 +197,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     uint64_t each =
         series->kind->unit == QUANTITY_COUNT ? 1 : settings_interval(&loader->settings, series->key);
     series->lacks_total |= !binding->rule->total && !each;
+    JoinedPieces joined = {0};
     for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
         Weight weight = {sample_run_piece(run, piece, &time), 0};
         weight.total =
@@ -141,6 +207,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
                                              row_number(event, binding->thread), time, weight.total);
         }
         if (has_window && !window_contains(&profile->window, time, identity)) {
+            log_pieces(loader, sample, &joined);
             continue;
         }
         loader->range.end =
@@ -153,17 +220,20 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
             uint32_t span = span_index_find(&loader->spans, profile, event->chunk, identity, time);
             bucket.thread = profile_add_thread_in_span(profile, thread, span);
         }
-        time = loader_clamp_time(loader, time);
+        uint64_t clamped = loader_clamp_time(loader, time);
         weight.count =
-            binding->count_samples ? binding->count_samples(loader, sample, bucket, time) : weight.count;
+            binding->count_samples ? binding->count_samples(loader, sample, bucket, clamped) : weight.count;
         weight.count = binding->rule->is_supplement ? 0 : weight.count;
-        profile_add_sample(profile, series, bucket, time, weight);
+        if (profile_add_to_sums(profile, series, bucket, clamped, weight)) {
+            join_piece(&joined, bucket.stack, weight, time, run.step);
+        }
         if (loader->has_marks) {
             series->bases[attributor_get(&loader->attributor, sample->attribution).basis] += weight.count;
             series->unaudited +=
                 attributor_get(&loader->attributor, sample->attribution).unaudited ? weight.count : 0;
         }
     }
+    log_pieces(loader, sample, &joined);
 }
 
 void sample_add(Loader *loader, const SampleEvent *sample) {

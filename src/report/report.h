@@ -11,6 +11,7 @@
 #pragma once
 
 #include "analysis/difference.h"
+#include "analysis/requests.h"
 #include "analysis/retainers.h"
 #include "analysis/view.h"
 #include "base/json.h"
@@ -59,6 +60,10 @@ void explanation_write_json(const Profile *profile, JsonWriter *json);
 void slow_write(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_lengths(const Profile *profile, uint64_t rows, Buffer *out);
 void slow_write_json(const Profile *profile, uint64_t rows, bool explained, const char *key, JsonWriter *json);
+
+/* Members for the object that is open: those of one name, but for its slowest requests, or of one request. */
+void slow_write_group_json(const Profile *profile, const RequestGroup *group, JsonWriter *json);
+void slow_write_request_json(const Profile *profile, const Request *request, JsonWriter *json);
 
 /* The next pairs write parts of other outputs, or nothing if there is nothing to say. Their JSON is more
  * members for the object that is open. */

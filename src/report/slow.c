@@ -97,10 +97,8 @@ void slow_write(const Profile *profile, uint64_t rows, Buffer *out) {
     buffer_free(&groups);
 }
 
-static void write_request_json(const Profile *profile, const Request *request, JsonWriter *json) {
+void slow_write_request_json(const Profile *profile, const Request *request, JsonWriter *json) {
     RequestComparison comparison = excess_compare(profile, (RequestSlice){request, 1}, no_requests);
-    json_newline(json, 4);
-    json_begin_object(json, NULL);
     json_int(json, "offset_ns", (int64_t)(request->first.range.start - profile_time_range(profile).start));
     json_uint(json, "duration_ns", request_length(request));
     json_text(json, "thread", profile_string(profile, profile_thread(profile, request->thread).name));
@@ -109,7 +107,6 @@ static void write_request_json(const Profile *profile, const Request *request, J
     json_uint(json, "queries", request->queries);
     json_uint(json, "samples", comparison.samples);
     causes_write_json(profile, &comparison, "causes", false, json);
-    json_end_object(json);
     buffer_free(&comparison.causes);
 }
 
@@ -131,10 +128,11 @@ static void write_lengths_json(const Profile *profile, const RequestGroup *group
     json_end_array(json);
 }
 
-static void write_explanation_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
+void slow_write_group_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
     RequestSplit split = request_group_split(group);
     RequestComparison comparison = excess_compare(profile, split.explained, split.baseline);
     RequestComparison typical = excess_compare(profile, split.typical, no_requests);
+    write_lengths_json(profile, group, json);
     json_uint(json, "slow_count", split.slow.count);
     json_uint(json, "slow_ns", to_nanoseconds(split.slow_mean));
     json_uint(json, "typical_ns", to_nanoseconds(split.typical_mean));
@@ -145,9 +143,15 @@ static void write_explanation_json(const Profile *profile, const RequestGroup *g
     call_counts_write_json(profile, split.explained, split.baseline, json);
     buffer_free(&comparison.causes);
     buffer_free(&typical.causes);
+}
+
+static void write_slowest_json(const Profile *profile, const RequestGroup *group, JsonWriter *json) {
     json_begin_array(json, "slowest");
     for (size_t i = 0; i < MIN(group->count, MOST_SLOWEST); i++) {
-        write_request_json(profile, &group->requests[group->count - 1 - i], json);
+        json_newline(json, 4);
+        json_begin_object(json, NULL);
+        slow_write_request_json(profile, &group->requests[group->count - 1 - i], json);
+        json_end_object(json);
     }
     json_end_array(json);
 }
@@ -158,9 +162,12 @@ void slow_write_json(const Profile *profile, uint64_t rows, bool explained, cons
     for (size_t i = 0, shown = request_groups_find(profile, rows, &groups); i < shown; i++) {
         json_newline(json, 2);
         json_begin_object(json, NULL);
-        write_lengths_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, json);
+        const RequestGroup *group = BUFFER_ITEMS(&groups, RequestGroup) + i;
         if (explained) {
-            write_explanation_json(profile, BUFFER_ITEMS(&groups, RequestGroup) + i, json);
+            slow_write_group_json(profile, group, json);
+            write_slowest_json(profile, group, json);
+        } else {
+            write_lengths_json(profile, group, json);
         }
         json_end_object(json);
     }
