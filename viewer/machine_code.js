@@ -10,7 +10,7 @@
  * @typedef {{samples: number, strings: string[], compilations: Compilation[]}} MachineCode
  */
 
-const COMPILATIONS_SHOWN = 3;
+const [COMPILATIONS_SHOWN, MOST_LOOP_BARS] = [3, 6];
 
 /** With --simple, the page's names lack their packages. @param {string} frame @param {string} method */
 function isFrameOf(frame, method) {
@@ -23,19 +23,34 @@ function isInstructionOf(code, instruction, method) {
   return instruction.length > 2 && code.strings[instruction[3] ?? 0].split("\n").some((frame) => isFrameOf(frame, method));
 }
 
+/** @param {Instruction} instruction @param {...(string | Node)} content */
+function instructionCell(instruction, ...content) {
+  return element("td", "", element("span", "loops", "│".repeat(Math.min(instruction[4], MOST_LOOP_BARS))), ...content);
+}
+
 /** @param {MachineCode} code @param {Compilation} compilation @param {Instruction | SkippedInstructions} instruction */
 function instructionRow(code, compilation, instruction) {
   if (instruction.length === 2) {
-    const [count, samples] = instruction;
-    const skipped = element("td", "faint", count === 1 ? "1 instruction" : `${count.toLocaleString("en")} instructions`);
-    return listingRow(samples, compilation.samples, element("td", "number", "⋮"), skipped, element("td", ""));
+    const skipped = element("td", "faint", `${instruction[0].toLocaleString("en")} instructions`);
+    return listingRow(instruction[1], compilation.samples, element("td", "number", "⋮"), skipped);
   }
-  const [offset, samples, text, frames, loopDepth, mark] = instruction;
-  const chain = code.strings[frames].trimEnd().split("\n").map(printable);
-  const place = element("td", "faint", chain[0].slice(packageLength(chain[0])) + (code.strings[mark] && ` (${code.strings[mark]})`));
-  place.title = chain.join("\n");
+  const [offset, samples, text] = instruction;
   return listingRow(samples, compilation.samples, element("td", "number", `0x${offset.toString(16)}`),
-    element("td", "", element("span", "loops", "│".repeat(loopDepth)), printable(code.strings[text])), place);
+    instructionCell(instruction, printable(code.strings[text])));
+}
+
+/** A row that names the Java line of an instruction, unless the one before has the same.
+ * @param {MachineCode} code @param {Instruction | SkippedInstructions} instruction
+ * @param {Instruction | SkippedInstructions | undefined} previous */
+function placeRows(code, instruction, previous) {
+  if (instruction.length === 2 || (previous?.[3] === instruction[3] && previous[5] === instruction[5])) {
+    return [];
+  }
+  const chain = code.strings[instruction[3]].trimEnd().split("\n").map(printable);
+  const mark = code.strings[instruction[5]];
+  const place = element("span", "place", chain[0].slice(packageLength(chain[0])) + (mark && ` (${mark})`));
+  place.title = chain.join("\n");
+  return [listingRow(0, 1, element("td", "number"), instructionCell(instruction, place))];
 }
 
 /** The listing is made when it is first opened. @param {MachineCode} code @param {Compilation} compilation @param {string} method */
@@ -53,7 +68,9 @@ function compilationDetails(code, compilation, method) {
       element("p", "faint", `Compilation ${compilation.id}, ${formatAmount(compilation.size, "bytes")}. Shares are of its ` +
         `${samples.toLocaleString("en")} samples, whatever the filters. A bar marks a loop.`),
       ...(compilation.caveat ? [element("p", "doubt", compilation.caveat)] : []),
-      listingBox(`Machine code of ${method}`, rows, rows[weights.indexOf(Math.max(...weights))]));
+      listingBox(`Machine code of ${method}`,
+        rows.flatMap((row, index) => [...placeRows(code, instructions[index], instructions[index - 1]), row]),
+        rows[weights.indexOf(Math.max(...weights))]));
   }, { once: true });
   return details;
 }

@@ -62,6 +62,7 @@ function showSource(container, model, name, lineWeights) {
   const lines = numbers.map((number) => {
     const text = texts.get(number);
     const code = text === undefined ? element("td", "faint", "not in this page") : element("td", "", text);
+    code.style.setProperty("--hang", `${Math.min(Math.max(text?.search(/\S/) ?? 0, 0), 16) + 2}ch`);
     return listingRow(lineWeights.get(number) ?? 0, whole, element("td", "number", String(number)), code);
   });
   const gap = () => listingRow(0, 1, element("td", "number", "⋮"), element("td", ""));

@@ -4,7 +4,7 @@
 #include "audit/rules.h"
 
 /* With `only_hot`, a compilation needs this many samples in a chunk, and one in so many of the chunk's. */
-enum { LEAST_SAMPLES = 3, HOT = 200, MOST_LINES = 500000 };
+enum { LEAST_SAMPLES = 3, HOT = 1000, MOST_LINES = 500000 };
 
 /* The state while one chunk is read. */
 typedef struct {

@@ -148,6 +148,15 @@ static uint32_t first_line_for(const SourceText *text, uint32_t sampled, Text me
     return sampled > CONTEXT ? sampled - CONTEXT : 1;
 }
 
+/* What follows an empty line is often the next method. */
+static uint32_t last_line_for(const SourceText *text, uint32_t sampled) {
+    uint32_t last = sampled;
+    while (last < MIN(sampled + CONTEXT, source_text_count(text)) && source_text_line(text, last + 1).size) {
+        last++;
+    }
+    return last;
+}
+
 static void write_line(Text line, JsonWriter *json) {
     size_t size = MIN(line.size, LONGEST_LINE);
     while (size && size < line.size && (line.data[size] & 0xc0) == 0x80) {
@@ -169,7 +178,7 @@ static void write_parts(const SourceText *text, const SampledLine *line, const S
         for (; line < end && line->line <= MIN(last + 2 * CONTEXT + BRIDGED_GAP, count); line++) {
             last = line->line;
         }
-        next = MIN(last + CONTEXT, count) + 1;
+        next = last_line_for(text, last) + 1;
         json_begin_object(json, NULL);
         json_uint(json, "first", first);
         json_begin_array(json, "lines");
