@@ -6,9 +6,9 @@ const OptionGroup option_groups[] = {
     {FOR_RECORDING | FOR_TIMED | FOR_RUN, "Recording", "For `run`, `start`, `resume`, `-d` and the agent."},
     {FOR_OUTPUT | FOR_FORMAT | FOR_DUMP | FOR_SEARCH, "Output", "Also for `dump` and `stop`."},
     {FOR_FILES | FOR_KIND | FOR_WINDOW, "Choosing samples",
-     "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too. `explain`, `events` and `slow` take "
-     "`from` "
-     "and `to`, and `slow` also `latency` and `span`."},
+     "For `top`, `convert` and `diff`. `dump` and `stop` take a kind too. `explain` and `slow` take `from`, "
+     "`to`, "
+     "`latency` and `span`, and `events` takes `from` and `to`."},
     {FOR_VIEW | FOR_JSON | FOR_DIFF | FOR_ANNOTATE | FOR_TOP | FOR_PAGE | FOR_EVENTS, "Showing stacks",
      "For any output but JFR, to which only `raw` applies. `explain` and `slow` take `mine` too."},
     {FOR_PUSH, "Sending", "For `push`."},

@@ -32,7 +32,7 @@ typedef struct {
 
     const SourceFile *file;
     SourceText text;
-    Buffer excerpts, json;
+    Buffer excerpts, json, scratch;
     size_t dropped;
     bool failed;
 } SourceSearch;
@@ -62,9 +62,18 @@ static uint64_t class_key(Text class) {
     return hash_of(outer_class(class));
 }
 
+/* A full name, which --simple keeps, has the JVM's slashes. */
+static Text class_of(const Profile *profile, const Site *site, Buffer *out) {
+    Text class = before_last(profile_string(profile, site->full_name ? site->full_name : site->name), '.');
+    buffer_clear(out);
+    for (size_t i = 0; i < class.size; i++) {
+        buffer_append_byte(out, class.data[i] == '/' ? '.' : (uint8_t) class.data[i]);
+    }
+    return buffer_text(out);
+}
+
 static void add_line(SourceSearch *search, const Site *site, double share) {
-    Text class =
-        before_last(profile_string(search->profile, site->full_name ? site->full_name : site->name), '.');
+    Text class = class_of(search->profile, site, &search->scratch);
     /* Kotlin names these after the caller, but their lines are those of the function that it has inlined. */
     if (memmem(class.data, class.size, "$$inlined$", strlen("$$inlined$"))) {
         return;
@@ -255,7 +264,7 @@ static void write_excerpts(SourceSearch *search, JsonWriter *json) {
     json_begin_array(json, "sources");
     for (size_t size = 0; written < count; written++) {
         Excerpt excerpt = BUFFER_ITEMS(&search->excerpts, Excerpt)[written];
-        if ((size += excerpt.size) > MOST_IN_PAGE) {
+        if ((size += excerpt.size + strlen(",\n")) > MOST_IN_PAGE) {
             break;
         }
         buffer_append_text(json->out, text_of(written ? ",\n" : ""));
@@ -305,4 +314,5 @@ void page_sources_write(const Profile *profile, const char *roots, JsonWriter *j
     source_text_free(&search.text);
     buffer_free(&search.excerpts);
     buffer_free(&search.json);
+    buffer_free(&search.scratch);
 }

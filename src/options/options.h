@@ -110,7 +110,7 @@ enum {
     FOR_TOP = 131072,
     FOR_SEARCH = 262144, /* the agent; commands that record, and dump and stop */
     FOR_EVENTS = 524288,
-    FOR_RANGE = 1048576, /* explain and events, which take only `from` and `to` of FOR_WINDOW */
+    FOR_RANGE = 1048576, /* events, which takes only `from` and `to` of FOR_WINDOW */
     FOR_PAGE = 2097152,  /* commands that make a page themselves, and don't leave it to the agent */
     FOR_ANY_AGENT_STRING =
         FOR_RECORDING | FOR_OUTPUT | FOR_DUMP | FOR_AGENT | FOR_VIEW | FOR_FORMAT | FOR_SEARCH,

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import COMMAND, MILLISECOND, java, jplumb, jplumb_json, run, running, usual_jdk
+from synthetic import write_recording
 
 IO = ["SocketRead", "SocketWrite", "FileRead", "FileWrite", "FileForce"]
 TEXTS = ["=1+1", " @SUM(A1)", "-2", 'a,"b"\r\nc;d', "\x1b[31m\x9b\u202e", "café 😀", "", None]
@@ -138,6 +139,15 @@ def test_it_streams_and_a_closed_pipe_ends_it_quietly(recording):
     with open("/dev/full", "w") as full:
         failed = subprocess.run(words[:4], stdout=full, stderr=subprocess.PIPE, text=True)
     assert failed.returncode == 1 and "No space left" in failed.stderr
+
+
+def test_constants_that_hold_themselves_or_multiply_are_cut():
+    types = {"Node": {"left": "Node*", "right": "Node*"}, "a.Event": {"startTime": "long", "node": "Node*"}}
+    write_recording("circle.jfr", types, {"Node": [(2, 0), (1, 2)]}, [("a.Event", 0, 1)])
+    assert events("circle.jfr", "Event")[0]["node"] == {"left": {"left": None, "right": None}, "right": None}
+    write_recording("tree.jfr", types, {"Node": [(key, key) for key in range(2, 100)]}, [("a.Event", 0, 1)])
+    result = jplumb("events", "--json", "tree.jfr", "Event")
+    assert len(result.stdout) < 65 * 2**20 and result.stdout.endswith("}\n") and "cut short" in result.stderr
 
 
 def test_io_and_pinning_are_kinds(own):

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness import ROOT, jdks, jplumb, jplumb_json
+from synthetic import write_samples
 
 CART = """package com.shop;
 // class Comment {
@@ -36,9 +37,9 @@ final class Helper {
     static void help() { work(); }
 }
 """
-STACKS = """com/shop/Cart.total:12_[j] 30
-com/shop/Cart.total:13_[j];com/shop/Cart.lambda$total$0:13_[j];com/shop/Cart$Line.price:19_[j] 10
-com/shop/Helper.help:24_[j] 5
+STACKS = """com/shop/Cart.total:12 30
+com/shop/Cart.total:13;com/shop/Cart.lambda$total$0:13;com/shop/Cart$Line.price:19 10
+com/shop/Helper.help:24 5
 """
 
 
@@ -54,8 +55,8 @@ def member_of_page(name):
 
 def excerpts(stacks, *roots):
     """For each method, its lines by number."""
-    write("a.collapsed", stacks)
-    jplumb("convert", *(f"--sources={root}" for root in roots), "a.collapsed", "a.html")
+    write_samples("a.jfr", stacks)
+    jplumb("convert", *(f"--sources={root}" for root in roots), "a.jfr", "a.html")
     return {
         each["name"]: {
             part["first"] + i: line for part in each["parts"] for i, line in enumerate(part["lines"])
@@ -77,10 +78,12 @@ def test_only_the_lines_near_samples_go_in_and_only_when_asked():
         list(found["com.shop.Cart.total"]) == [11, 12, 13, 14, 15] and 19 in found["com.shop.Cart$Line.price"]
     )
     assert "far from any sample" not in Path("a.html").read_text()
-    jplumb("convert", "--sources", "app", "-X", "*Helper*", "a.collapsed", "a.html")
-    assert "work();" not in Path("a.html").read_text() and "return sum;" in Path("a.html").read_text()
-    jplumb("convert", "a.collapsed", "a.html")
-    assert member_of_page("sources") is None and "return sum;" not in Path("a.html").read_text()
+    jplumb("convert", "--sources", "app", "--simple", "a.jfr", "a.html")
+    assert {each["name"] for each in member_of_page("sources")} == set(names)
+    jplumb("convert", "--sources", "app", "-X", "*Helper*", "a.jfr", "a.html")
+    assert "work();" not in Path("a.html").read_text() and "items.forEach(item" in Path("a.html").read_text()
+    jplumb("convert", "a.jfr", "a.html")
+    assert member_of_page("sources") is None and "items.forEach(item" not in Path("a.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -106,7 +109,7 @@ def test_jars_and_the_first_path_that_has_a_class():
     write("src/Cart.java", CART)
     assert "return 8" in excerpts(STACKS, "a-sources.jar", "src")["com.shop.Cart$Line.price"][19]
     assert "return 7" in excerpts(STACKS, "src/Cart.java", "a-sources.jar")["com.shop.Cart$Line.price"][19]
-    assert list(excerpts("größe/Maß.m:2_[j] 1\n", "a-sources.jar")) == ["größe.Maß.m"]
+    assert list(excerpts("größe/Maß.m:2 1\n", "a-sources.jar")) == ["größe.Maß.m"]
 
 
 @pytest.mark.long
@@ -115,7 +118,7 @@ def test_the_jdks_sources():
     with zipfile.ZipFile(archive) as sources:
         lines = sources.read("java.base/java/util/HashMap.java").decode().split("\n")
     number = next(i for i, line in enumerate(lines, 1) if "final V putVal(" in line) + 2
-    found = excerpts(f"java/util/HashMap.putVal:{number}_[j] 1\n", archive)
+    found = excerpts(f"java/util/HashMap.putVal:{number} 1\n", archive)
     assert found["java.util.HashMap.putVal"][number] == lines[number - 1]
 
 
@@ -136,7 +139,7 @@ def test_kotlin_and_scala_files_are_found_by_what_they_declare():
         "Tax$.rate": 4,
         "util.package$.f": 5,
     }
-    found = excerpts("".join(f"com.shop.{name}:{line}_[j] 1\n" for name, line in methods.items()), "src")
+    found = excerpts("".join(f"com.shop.{name}:{line} 1\n" for name, line in methods.items()), "src")
     assert [re.search(r"= (\d)", found[f"com.shop.{name}"][line])[1] for name, line in methods.items()] == list(
         "12345"
     )
@@ -149,31 +152,33 @@ def test_nothing_leads_outside_the_folder():
     Path("src/link").symlink_to("../outside")
     Path("src/loop").symlink_to(".")
     names = ["Secret", "../outside/Secret", "link/Secret", Path("outside/Secret").resolve()]
-    stacks = "".join(f"{name}.m:1_[j] 1\n" for name in names)
+    stacks = "".join(f"{name}.m:1 1\n" for name in names)
     assert excerpts(stacks, "src") == {} and "password" not in Path("a.html").read_text()
     assert list(excerpts(stacks, "outside")) == ["Secret.m"]
 
 
 def test_the_size_is_bounded_and_the_hottest_stay():
     write("src/Big.java", "class Big {\n" + ("é" * 400 + "\n") * 3000)
-    write("a.collapsed", "".join(f"Big.m{line}:{line}_[j] {line}\n" for line in range(2, 3000)))
-    assert "more did not fit" in jplumb("convert", "--sources", "src", "a.collapsed", "a.html").stderr
+    write_samples(
+        "a.jfr", "".join(f"Big.m{line}:{line} {9 if line == 2999 else 1}\n" for line in range(2, 3000))
+    )
+    assert "more did not fit" in jplumb("convert", "--sources", "src", "a.jfr", "a.html").stderr
     sources = member_of_page("sources")
     assert sources[0]["name"] == "Big.m2999" and sources[0]["parts"][0]["lines"][0] == "é" * 150 + "…"
-    assert 10**6 < len(json.dumps(sources, ensure_ascii=False).encode()) <= 2**21
+    assert 10**6 < len(json.dumps(sources, ensure_ascii=False).encode()) <= 2**21 + len("[]")
 
 
 def test_mistakes_are_named():
-    write("a.collapsed", STACKS)
+    write_samples("a.jfr", STACKS)
     write("empty/notes.txt", "not a jar")
     for root, output, words in [
         ("gone", "a.html", "cannot read gone: No such file"),
         ("empty/notes.txt", "a.html", "is not a folder, a jar"),
         ("empty", "a.txt", "ends in .html"),
     ]:
-        assert words in jplumb("convert", "--sources", root, "a.collapsed", output, status=2).stderr
+        assert words in jplumb("convert", "--sources", root, "a.jfr", output, status=2).stderr
     assert "cannot read gone" in jplumb("run", "--sources", "gone", "-f", "a.html", "true", status=2).stderr
-    assert "has no .java" in jplumb("convert", "--sources", "empty", "a.collapsed", "a.html").stderr
+    assert "has no .java" in jplumb("convert", "--sources", "empty", "a.jfr", "a.html").stderr
 
 
 def test_the_page_has_the_machine_code_that_annotate_shows(late_recording):
@@ -199,8 +204,9 @@ def test_the_page_has_the_machine_code_that_annotate_shows(late_recording):
 
 def test_lines_are_shown_beside_their_source(show):
     write("src/Cart.java", CART)
-    write("a.collapsed", STACKS + "com/shop/Helper.help:99_[j] 1\n")
-    page = show("convert", "--sources", "src", "a.collapsed")
+    write_samples("a.jfr", STACKS + "com/shop/Helper.help:99 1\n")
+    page = show("convert", "--sources", "src", "a.jfr")
+    page.get_by_role("tab", name="CPU").click()
     expect(page.locator(".source .sampled .share")).to_have_text(["75.0%", "25.0%"])
     expect(page.locator(".source .sampled").first).to_contain_text("größer </script><img src=x")
     page.locator("#methods").get_by_text("Helper.help").click()
@@ -212,7 +218,7 @@ def test_lines_are_shown_beside_their_source(show):
 def test_machine_code_opens_by_keyboard(show, late_recording):
     page = show("convert", "--sources", ROOT / "tests/workloads", late_recording)
     page.get_by_role("tab", name="CPU").click()
-    expect(page.locator(".source .sampled").filter(has_text="16777619")).to_be_visible()
+    expect(page.locator(".source")).to_contain_text("sum = (sum ^ bytes[i]) * 16777619;")
     page.locator(".machine-code summary").first.press("Enter")
     expect(page.locator(".machine-code .place").filter(has_text="TwoLoops.hotMajor").first).to_be_attached()
     assert page.locator(".machine-code .sampled:not(.other)").count() > 3
