@@ -9,13 +9,14 @@
 #include "base/min_max.h"
 #include "base/pattern.h"
 #include "base/unicode.h"
+#include "cli/closing.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "jfr/provenance.h"
 #include "os/file.h"
 #include "os/file_lock.h"
 
-enum { TOP_ROWS = 10, MOST_TABLES = 8 };
+enum { MOST_CLOSINGS = 8 };
 
 typedef struct {
     char path[PATH_MAX];
@@ -130,17 +131,14 @@ static void give_name_to_busiest(const RunContext *run, RunFile *files, size_t c
     }
 }
 
-static void show_top(const RunContext *run, RunFile *files, size_t count, const RunFile *jvm) {
-    Options options;
+static void show_closing(const RunContext *run, RunFile *files, size_t count, const RunFile *jvm) {
     Buffer text = {0}, paths = {0};
     Error error;
     for (size_t i = 0; i < count; i++) {
         buffer_append(&paths, &(char *){files[i].path}, files[i].pid == jvm->pid ? sizeof(char *) : 0);
     }
     Inputs inputs = {BUFFER_ITEMS(&paths, char *), BUFFER_COUNT(&paths, char *), 0};
-    options = *run->options;
-    options.rows = OPTION_GIVEN(&options, rows) ? options.rows : TOP_ROWS;
-    if (output_top(&inputs, &options, wants_colour(STDERR_FILENO), &text, &error)) {
+    if (closing_write(&inputs, run->options, TABLE_IF_ASKED, wants_colour(STDERR_FILENO), &text, &error)) {
         fprintf(stderr, "\n%s\n%s\n", jvm->jvm, buffer_text(&text).data);
     } else {
         log_message(LOG_INFO, "%s: %s", jvm->jvm, error.text);
@@ -149,9 +147,9 @@ static void show_top(const RunContext *run, RunFile *files, size_t count, const 
     buffer_free(&paths);
 }
 
-/* A table for each JVM. A build can start hundreds, and then the rest are only listed with their files. */
-static void show_tables(const RunContext *run, RunFile *files, size_t count) {
-    for (size_t i = 0, shown = 0; i < count && shown < MOST_TABLES; i++) {
+/* One for each JVM. A build can start hundreds, and then the rest are only listed with their files. */
+static void show_closings(const RunContext *run, RunFile *files, size_t count) {
+    for (size_t i = 0, shown = 0; i < count && shown < MOST_CLOSINGS; i++) {
         size_t first = 0;
         while (files[first].pid != files[i].pid) {
             first++;
@@ -161,7 +159,7 @@ static void show_tables(const RunContext *run, RunFile *files, size_t count) {
             first == i && (files[count - 1].pid == files[0].pid || !activity_of(&files[i]).is_empty);
         set_quiet(run, false);
         if (is_shown) {
-            show_top(run, files, count, &files[i]);
+            show_closing(run, files, count, &files[i]);
             shown++;
         }
     }
@@ -234,7 +232,7 @@ bool run_finish_files(const RunContext *run) {
         log_message(LOG_WARN, "nothing was recorded: no JVM started, or the agent has said why above; if a JVM "
                               "printed an error about CDS, give --attach yes");
     } else if (!run->options->quiet) {
-        show_tables(run, files, count);
+        show_closings(run, files, count);
     }
     for (size_t i = 0; i < count; i++) {
         if (run->converts) {

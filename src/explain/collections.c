@@ -46,7 +46,8 @@ static MethodSum find_caller(Explainer *explainer, const PauseSum *sum, const Se
 static void judge_calls(Explainer *explainer) {
     PauseSum sum = sum_pauses(explainer, asked_by_program);
     Severity severity = grade(sum.total, explainer->duration, (Threshold){10 * MILLISECOND, 0},
-                              (Threshold){sum.count >= 3 ? 300 * MILLISECOND : UINT64_MAX, 2});
+                              (Threshold){sum.count >= 3 ? 300 * MILLISECOND : UINT64_MAX,
+                                          sum.total / MAX(sum.count, 1) >= 100 * MILLISECOND ? 0 : 2});
     if (!sum.count ||
         (severity = slow_routes_grade(explainer, severity, ROUTE_EXPLICIT_GC, 0)) == SEVERITY_FINE) {
         return;
@@ -105,7 +106,7 @@ static void blame_allocation(Explainer *explainer, Finding *finding) {
     }
     finding_add_evidence(finding, "The program allocates %s a second, and %s of that%s.",
                          size_text(per_second(explainer, ranking.total)).text,
-                         quantity_share(ranking.top->total, ranking.total).text,
+                         share_text(ranking.top->total, ranking.total).text,
                          ranking.top->method ? in_method(explainer, ranking.top->method).text
                                              : " has no stack");
     if (ranking.top->total >= ranking.total / 5) {
@@ -125,9 +126,12 @@ static void judge_pauses(Explainer *explainer) {
     if ((severity = slow_routes_grade(explainer, severity, ROUTE_GC, 0)) == SEVERITY_FINE) {
         return;
     }
-    Finding *finding = finding_add(explainer, severity, "%s stop all threads for %s of the time",
-                                   full.total > all.total / 2 ? "Full collections" : "Collections",
-                                   quantity_share(all.total, duration).text);
+    const char *which = full.total > all.total / 2 ? "Full collections" : "Collections";
+    Finding *finding = all.total >= duration / 100
+                           ? finding_add(explainer, severity, "%s stop all threads for %s of the time", which,
+                                         share_text(all.total, duration).text)
+                           : finding_add(explainer, severity, "%s stop all threads for up to %s", which,
+                                         time_text(all.longest).text);
     finding_cost_time(explainer, finding, all.total, "of pauses");
     describe_pauses(finding, &all, "pause");
     if (full.count) {
@@ -153,7 +157,7 @@ static void judge_collector_cpu(Explainer *explainer) {
         sum_pauses(explainer, asked_by_program).total < time / 8) {
         Finding *finding =
             finding_add(explainer, SEVERITY_HINT, "The garbage collector takes %s of the CPU time",
-                        quantity_share(time, explainer->result->cpu_total).text);
+                        share_text(time, explainer->result->cpu_total).text);
         finding_cost_cpu(explainer, finding, time);
         blame_allocation(explainer, finding);
         finding->view.chart = "heap";

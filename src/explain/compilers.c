@@ -44,7 +44,7 @@ static void judge_interpreter(Explainer *explainer, uint64_t compiling) {
     finding_blame(explainer, finding, ranking.top, cpu);
     finding_add_evidence(finding,
                          "The interpreter has %s of Java code's CPU time, and is 10 to 50 times slower.",
-                         quantity_share(all, explainer->java_cpu).text);
+                         share_text(all, explainer->java_cpu).text);
     finding->advice = "The JVM compiles no method of over 8,000 bytes of bytecode, so split a huge one. Else "
                       "look for -Xint or CompileCommand among the flags, a debugger, or a full code cache.";
 }
@@ -124,7 +124,7 @@ void judge_compilers(Explainer *explainer) {
     if (reaches(compiling, all, (Threshold){500 * MILLISECOND, 25})) {
         Finding *finding = finding_add(explainer, SEVERITY_HINT,
                                        "The JVM is still warming up: compiling takes %s of the CPU time",
-                                       quantity_share(compiling, all).text);
+                                       share_text(compiling, all).text);
         finding->rule = "warm_up";
         finding_cost_cpu(explainer, finding, compiling);
         finding_add_evidence(finding,

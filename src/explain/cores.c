@@ -11,7 +11,7 @@ void judge_throttling(Explainer *explainer) {
     Finding *finding = finding_add(explainer, severity, "The container's CPU quota holds the JVM back");
     finding_cost_time(explainer, finding, sum.throttled_time, "of throttling");
     finding_add_evidence(finding, "The quota was used up in %s of its periods.",
-                         quantity_share(sum.throttled_periods, sum.periods).text);
+                         share_text(sum.throttled_periods, sum.periods).text);
     slow_routes_report(explainer, finding, ROUTE_THROTTLED, 0);
     finding->view.chart = "cpu";
     finding->advice = "Raise the CPU limit, or remove it and keep the request. Fewer busy threads, as with "
@@ -54,7 +54,7 @@ static MachineLoad machine_load(const Explainer *explainer) {
 }
 
 static QuantityText fraction_text(double fraction) {
-    return quantity_share(whole_number(fraction * 1000), 1000);
+    return share_text(whole_number(fraction * 1000), 1000);
 }
 
 /* It is the machine's state and not the program's, so it is a problem only if it has made requests slow. */
@@ -73,8 +73,8 @@ void judge_competing_processes(Explainer *explainer) {
         "Other processes take %s of a machine that is full", fraction_text(load.others).text);
     double crowded_time = (double)explainer->duration * (double)load.crowded / (double)load.count;
     /* With fair shares, a busy thread loses as much of that time as the others take of the machine. */
-    finding_cost_time(explainer, finding, whole_number(crowded_time * MIN(load.others, load.jvm)),
-                      "of delay, by an estimate,");
+    finding_cost_estimate(explainer, finding, whole_number(crowded_time * MIN(load.others, load.jvm)),
+                          "of delay");
     finding_add_evidence(finding, "The machine was at least 80%% busy for %s, and then this JVM had %s of it.",
                          time_text(whole_number(crowded_time)).text, fraction_text(load.jvm).text);
     if (is_main_cause) {

@@ -25,8 +25,7 @@ static void set_cost(Explainer *explainer, Finding *finding, uint64_t cpu_time, 
     if (cpu_time) {
         finding_cost_cpu(explainer, finding, cpu_time);
     } else {
-        finding_cost_time(explainer, finding, MIN(count, UINT64_C(1) << 48) * usual_cost,
-                          "of CPU time, by an estimate,");
+        finding_cost_estimate(explainer, finding, MIN(count, UINT64_C(1) << 48) * usual_cost, "of CPU time");
     }
     finding->advice = advice;
 }
@@ -48,8 +47,7 @@ static void judge_sites(Explainer *explainer, const Series *series) {
         set_cost(explainer, finding, rank_methods(explainer, cost).total, sum->total);
         finding_blame(explainer, finding, sum, series);
         finding_add_evidence(finding, "That is %s of all %s exceptions.",
-                             quantity_share(sum->total, ranking.total).text,
-                             quantity_grouped(ranking.total).text);
+                             share_text(sum->total, ranking.total).text, quantity_grouped(ranking.total).text);
         if (sum->callee) {
             finding_add_evidence(finding, "They come from the call of %s.",
                                  name_of(explainer, sum->callee).text);

@@ -49,6 +49,7 @@ static const struct {
     /* locks.c */
     {"lock_contention", "Lock contention", "Threads seldom wait for locks", judge_locks},
     {"native_lock_contention", "Native locks", NULL, judge_native_locks},
+    /* pinning.c */
     {"pinning", "Pinned virtual threads", NULL, judge_pinning},
     /* pools.c */
     {"pool_exhausted", "Pools of connections", "No thread waits long for a pool", judge_connection_pools},

@@ -46,6 +46,7 @@ typedef struct {
     size_t route_count;
     const char *advice;
     FindingView view;
+    bool explains_allocation; /* its evidence has the method's, which then needs no finding of its own */
 } Finding;
 
 typedef struct {

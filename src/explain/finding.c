@@ -56,8 +56,13 @@ void finding_cost_time(Explainer *explainer, Finding *finding, uint64_t time, co
     message_set(&finding->cost, "%s %s in %s", time_text(time).text, what, time_text(explainer->duration).text);
 }
 
+void finding_cost_estimate(Explainer *explainer, Finding *finding, uint64_t time, const char *what) {
+    finding_cost_time(explainer, finding, time, what);
+    message_set(&finding->cost, "about %s", finding->cost.text);
+}
+
 void finding_cost_cpu(Explainer *explainer, Finding *finding, uint64_t time) {
-    QuantityText share = quantity_share(time, explainer->result->cpu_total);
+    QuantityText share = share_text(time, explainer->result->cpu_total);
     finding->share = (double)time / (double)explainer->duration;
     if (series_goes_by_total(explainer->result->cpu)) {
         finding->cost_time = time;
@@ -111,4 +116,13 @@ Name in_method(const Explainer *explainer, uint32_t method) {
         snprintf(words.text, sizeof words.text, " in %.250s", short_name_of(explainer, method).text);
     }
     return words;
+}
+
+QuantityText share_text(uint64_t part, uint64_t whole) {
+    QuantityText text = quantity_share(part, whole);
+    if (whole && part >= whole / 10) {
+        snprintf(text.text, sizeof text.text, "%u%%",
+                 (unsigned)MIN((double)part * 100 / (double)whole + 0.5, 1e6));
+    }
+    return text;
 }

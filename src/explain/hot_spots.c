@@ -16,11 +16,11 @@ static void describe_inside(Explainer *explainer, const MethodSum *sum, Finding 
     MethodParts parts = method_parts_of(explainer, explainer->result->cpu, sum->method);
     if (parts.line && parts.line_total >= sum->total / 4) {
         finding_add_evidence(finding, "Line %" PRIu32 " has %s of that.", parts.line,
-                             quantity_share(parts.line_total, sum->total).text);
+                             share_text(parts.line_total, sum->total).text);
     }
     if (parts.callee && parts.callee_total >= sum->total / 4) {
         finding_add_evidence(finding, "%s is in its calls of %s.",
-                             quantity_share(parts.callee_total, sum->total).text,
+                             share_text(parts.callee_total, sum->total).text,
                              name_of(explainer, parts.callee).text);
     }
 }
@@ -40,7 +40,7 @@ void judge_hot_spots(Explainer *explainer) {
         }
         Finding *finding = finding_add(explainer, SEVERITY_HINT, "%s takes %s of Java code's CPU time",
                                        short_name_of(explainer, sum->method).text,
-                                       quantity_share(sum->total, explainer->java_cpu).text);
+                                       share_text(sum->total, explainer->java_cpu).text);
         finding_cost_cpu(explainer, finding, sum->total);
         finding_blame(explainer, finding, sum, explainer->result->cpu);
         finding_add_evidence(finding, "It is the innermost method of yours in %s samples.",

@@ -6,7 +6,8 @@ enum { MOST_METHODS = 3 };
 
 /* Waits for a client or for input, which are idleness. */
 static const char listening[] =
-    "sun.nio.ch.SelectorImpl. java.net.ServerSocket. sun.nio.ch.ServerSocketChannelImpl. "
+    "sun.rmi.transport.tcp.TCPTransport.handleMessages sun.nio.ch.SelectorImpl. java.net.ServerSocket. "
+    "sun.nio.ch.ServerSocketChannelImpl. "
     "sun.nio.ch.DatagramChannelImpl.receive java.net.DatagramSocket.receive sun.nio.fs.LinuxWatchService "
     "sun.nio.fs.AbstractWatchService. java.lang.ProcessImpl$ java.lang.Process$ java.io.Console. "
     "java.lang.System$In. org.apache.coyote.http11.Http11InputBuffer.parseRequestLine ";
@@ -14,14 +15,19 @@ static const char class_loading[] = "java.lang.ClassLoader.loadClass ";
 static const char stream_reads[] = "java.io.FileInputStream.read ";
 static const char syncs[] = "java.io.FileDescriptor.sync sun.nio.ch.FileChannelImpl.force ";
 
-static bool is_io(Explainer *explainer, uint32_t stack, const void *unused) {
-    (void)unused;
-    if (idleness_known(explainer->profile, stack) != IDLE_NOT || has_frame(explainer, stack, listening) ||
-        has_callee(explainer, stack, class_loading) || waits_for_pool(explainer, stack, NULL)) {
-        return false;
-    }
-    return activity_if_waiting(explainer, stack) == ACTIVITY_SOCKET ||
-           activity_if_waiting(explainer, stack) == ACTIVITY_FILE;
+typedef struct {
+    const Series *series;
+    Activity activity;
+} Waits;
+
+/* A server writes each answer, and wall-clock samples catch it there whenever it lacks a core. So by those only
+ * the application's own calls count. */
+static bool is_io(Explainer *explainer, uint32_t stack, const void *context) {
+    const Waits *waits = context;
+    return activity_if_waiting(explainer, stack) == waits->activity &&
+           (!waits->series->kind->by_clock || blame_of(explainer, stack).is_own) &&
+           idleness_known(explainer->profile, stack) == IDLE_NOT && !has_frame(explainer, stack, listening) &&
+           !has_callee(explainer, stack, class_loading) && !waits_for_pool(explainer, stack, NULL);
 }
 
 static bool is_already_reported(const Explainer *explainer, uint32_t method) {
@@ -42,8 +48,9 @@ static bool only_awaits_input(Explainer *explainer, const MethodSum *sum) {
            sum->heaviest >= sum->total / 20 * 19;
 }
 
-static void report(Explainer *explainer, const MethodSum *sum, const Series *series) {
-    bool is_file = activity_if_waiting(explainer, sum->stack) == ACTIVITY_FILE;
+static Finding *report(Explainer *explainer, const MethodSum *sum, Waits waits) {
+    const Series *series = waits.series;
+    bool is_file = waits.activity == ACTIVITY_FILE;
     Finding *finding = finding_add(explainer, SEVERITY_HINT, "Threads wait for %s%s",
                                    is_file ? "files" : "the network", in_method(explainer, sum->method).text);
     finding_cost_time(explainer, finding, sum->total, "of waiting");
@@ -53,29 +60,33 @@ static void report(Explainer *explainer, const MethodSum *sum, const Series *ser
                              plural(sum->samples), time_text(sum->total / MAX(sum->samples, 1)).text,
                              sum->samples > 1 ? " on average" : "");
     }
-    finding_add_evidence(finding, "They wait in the call of %s.",
-                         name_of(explainer, sum->callee ? sum->callee : sum->method).text);
+    if (sum->callee) {
+        finding_add_evidence(finding, "They wait in the call of %s.", name_of(explainer, sum->callee).text);
+    } else if (series->kind->by_clock) {
+        finding_add_evidence(finding, "%s samples are in this wait.", quantity_grouped(sum->samples).text);
+    }
     finding->advice = has_callee(explainer, sum->stack, syncs)
                           ? "Each sync waits for the disk. Write several records, and then sync once."
                       : is_file
                           ? "Read and write in larger blocks, through a buffered stream, or use a faster disk."
                           : "The time is spent at the other end. Make fewer calls, make them side by side, "
                             "or cache the answers. If the thread only waits for input, this is normal.";
+    return finding;
 }
 
-static void judge_series(Explainer *explainer, const Series *series, size_t *count) {
-    Ranking ranking = rank_methods(explainer, (RankingQuery){series, .test = is_io});
-    for (const MethodSum *sum = ranking.top; sum < ranking.top + ranking.count && *count < MOST_METHODS;
-         sum++) {
-        bool is_long = !series->kind->by_clock && sum->total / MAX(sum->samples, 1) >= 250 * MILLISECOND;
-        if (!(is_long || reaches(sum->total, explainer->duration, (Threshold){200 * MILLISECOND, 5})) ||
-            only_awaits_input(explainer, sum)) {
+static void judge_waits(Explainer *explainer, Waits waits) {
+    static const Threshold much = {200 * MILLISECOND, 5};
+    Ranking ranking = rank_methods(explainer, (RankingQuery){waits.series, is_io, .context = &waits});
+    for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_METHODS); sum++) {
+        bool is_long = !waits.series->kind->by_clock && sum->total / MAX(sum->samples, 1) >= 250 * MILLISECOND;
+        bool leads = sum == ranking.top && reaches(ranking.total / 2, explainer->duration, much);
+        if (!(is_long || leads || reaches(sum->total, explainer->duration, much)) || only_awaits_input(explainer, sum)) {
             continue;
         }
         explainer->has_spoken = true;
-        if (!is_already_reported(explainer, sum->method)) {
-            report(explainer, sum, series);
-            ++*count;
+        Finding *finding = is_already_reported(explainer, sum->method) ? NULL : report(explainer, sum, waits);
+        if (finding && leads && sum->total < ranking.total / 2) {
+            finding_add_evidence(finding, "With other methods, such waits take %s.", time_text(ranking.total).text);
         }
     }
 }
@@ -83,9 +94,11 @@ static void judge_series(Explainer *explainer, const Series *series, size_t *cou
 /* In the JDK's recordings, a client that has a thread of its own for the socket shows as parking. */
 void judge_io(Explainer *explainer) {
     const Series *wall = series_of(explainer, KIND_WALL);
-    size_t count = 0;
-    judge_series(explainer, series_of(explainer, KIND_IO), &count);
-    judge_series(explainer, wall ? wall : series_of(explainer, KIND_LOCK), &count);
+    const Series *sources[] = {series_of(explainer, KIND_IO), wall ? wall : series_of(explainer, KIND_LOCK)};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        judge_waits(explainer, (Waits){sources[i], ACTIVITY_SOCKET});
+        judge_waits(explainer, (Waits){sources[i], ACTIVITY_FILE});
+    }
     if (!explainer->has_spoken && !wall && !count_events(explainer, "jdk.GCConfiguration")) {
         cannot_judge(explainer, "It has no wall-clock samples. Record with --wall.");
     }

@@ -6,7 +6,7 @@
 #include "explain/rule.h"
 #include "profile/root_chain.h"
 
-enum { MOST_LEAKS = 3, QUARTERS = 4, ENOUGH_OBJECTS = 8 };
+enum { MOST_LEAKS = 3, ENOUGH_OBJECTS = 8 };
 
 static const Threshold large_leak = {8 * MEGABYTE, 33}; /* of all that the samples say is held */
 static const char heap_advice[] =
@@ -125,27 +125,38 @@ static Rise heap_rise(Explainer *explainer) {
 
 typedef struct {
     uint64_t bytes, objects;
-    unsigned quarters; /* a bit for each quarter of the time in which some were allocated */
-    uint64_t oldest;
+    unsigned quarters; /* a bit for each quarter of the period in which some were allocated */
+    uint64_t period;
 } Survivors;
+
+#define FOR_EACH_SURVIVOR(object, heap)                                                                        \
+    for (const LiveObject *(object) = BUFFER_ITEMS(&(heap)->latest_objects, LiveObject);                       \
+         (object) && (object) < BUFFER_ITEMS(&(heap)->latest_objects, LiveObject) +                            \
+                                    BUFFER_COUNT(&(heap)->latest_objects, LiveObject);                         \
+         (object)++)
+
+/* The period ends with the youngest survivor, as what came after the last collection is in no snapshot. */
+static void add_survivors(Explainer *explainer, const ProcessHeap *heap, uint32_t method, Survivors *found) {
+    uint64_t start = profile_time_range(explainer->profile).start, end = start;
+    FOR_EACH_SURVIVOR(object, heap) {
+        end = MAX(end, object->allocated);
+    }
+    FOR_EACH_SURVIVOR(object, heap) {
+        if (object->allocated >= start && blame_of(explainer, object->stack).method == method) {
+            found->quarters |= 1u << quarter_of(object->allocated, (TimeRange){start, end});
+            found->bytes += object->bytes;
+            found->objects += object->count;
+            found->period = MAX(found->period, end - start);
+        }
+    }
+}
 
 static Survivors survivors_of(Explainer *explainer, const Series *series, uint32_t method) {
     const Heaps *heaps = &explainer->profile->heaps;
-    uint64_t start = profile_time_range(explainer->profile).start;
     Survivors found = {0};
     for (size_t i = 0; i < heaps_count(heaps); i++) {
-        const ProcessHeap *heap = heaps_at(heaps, i);
-        size_t count = BUFFER_COUNT(&heap->latest_objects, LiveObject);
-        for (size_t k = 0; series_key_equals(heap->latest.series, series->key) && k < count; k++) {
-            const LiveObject *object = BUFFER_ITEMS(&heap->latest_objects, LiveObject) + k;
-            if (object->allocated >= start && object->allocated < heap->latest.time &&
-                blame_of(explainer, object->stack).method == method) {
-                found.quarters |=
-                    1u << (__uint128_t)(object->allocated - start) * QUARTERS / (heap->latest.time - start);
-                found.bytes += object->bytes;
-                found.objects += object->count;
-                found.oldest = MAX(found.oldest, heap->latest.time - object->allocated);
-            }
+        if (series_key_equals(heaps_at(heaps, i)->latest.series, series->key)) {
+            add_survivors(explainer, heaps_at(heaps, i), method, &found);
         }
     }
     return found;
@@ -160,6 +171,7 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
     bool is_weighed = series->key.rank != series_key_of("jdk.OldObjectSample").rank;
     uint64_t gain = is_weighed ? survivors.bytes : MAX(survivors.bytes, rise.last - rise.first);
     if (survivors.quarters != (1u << QUARTERS) - 1 || survivors.objects < ENOUGH_OBJECTS ||
+        survivors.period < explainer->duration / 2 ||
         !reaches(ranking.top->total, ranking.total, (Threshold){1, large_leak.percent}) ||
         gain < large_leak.amount) {
         return;
@@ -173,7 +185,7 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
     Finding *finding =
         report_site(explainer, series, method,
                     was_full && gain >= 4 * large_leak.amount ? SEVERITY_PROBLEM : SEVERITY_HINT);
-    set_growth(finding, gain, survivors.oldest, MAX(explainer->profile->summary.most_resident, gain));
+    set_growth(finding, gain, survivors.period, MAX(explainer->profile->summary.most_resident, gain));
     finding_add_evidence(finding, "%s of its sampled objects are alive, from every quarter of the recording.",
                          quantity_grouped(survivors.objects).text);
 }
@@ -195,10 +207,14 @@ void judge_heap_leaks(Explainer *explainer) {
         finding->advice = "That is normal while a program starts or fills a cache. If it goes on, record for "
                           "some minutes with --live --roots.";
     }
-    if (!explainer->has_spoken && leaks.snapshots < LEAK_PERIODS &&
-        events_of(explainer, "jdk.GCPhasePause").count < 4 * QUARTERS) {
+    bool has_levels = events_of(explainer, "jdk.GCHeapSummary").count >= 8 * QUARTERS;
+    bool has_sites = leaks.snapshots >= LEAK_PERIODS && leaks.has_enough_objects;
+    bool has_no_survivors =
+        !series && heaps_latest(&explainer->profile->heaps, series_key_of("profiler.LiveObject")).time;
+    bool is_small = series && leaks.snapshots >= LEAK_PERIODS && series->sum.total < large_leak.amount;
+    if (!explainer->has_spoken && !has_levels && !has_sites && !has_no_survivors && !is_small) {
         cannot_judge(explainer, series || explainer->profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled
-                                    ? "It has too few collections. Record for longer."
+                                    ? "It has too few collections or sampled objects. Record for longer."
                                     : "It does not follow live objects. Record for some minutes with --live.");
     }
 }

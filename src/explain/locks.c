@@ -1,7 +1,9 @@
-/* Waits for Java's locks and for native ones, and virtual threads that wait without leaving their carrier. */
+/* Waits for Java's locks and for native ones. */
 #include "explain/frames.h"
+#include "explain/patterns.h"
 #include "explain/slow_routes.h"
 #include "profile/idleness.h"
+#include "profile/ownership.h"
 
 enum { MOST_LOCKS = 3 };
 
@@ -10,13 +12,21 @@ static const char parked_locks[] =
     "java.util.concurrent.locks.ReentrantLock.lock java.util.concurrent.locks.ReentrantLock.tryLock "
     "java.util.concurrent.locks.ReentrantReadWriteLock$ReadLock. "
     "java.util.concurrent.locks.ReentrantReadWriteLock$WriteLock. java.util.concurrent.locks.StampedLock. ";
+static const char lock_classes[] =
+    "java.util.concurrent.locks.Reentrant java.util.concurrent.locks.StampedLock ";
+static const char not_monitors[] = "java.util.concurrent. [ ";
 static const char class_loading[] = "java.lang.ClassLoader.loadClass java.lang.Class.forName ";
-static const char pinned_parks[] = "java.lang.VirtualThread.parkOnCarrierThread ";
 
 /* The JDK records all parking, and most of that is for work to arrive. */
 static bool waits_for_lock(Explainer *explainer, uint32_t stack, const void *unused) {
     (void)unused;
-    bool is_recorded_wait = frame_at(explainer, stack, 0)->type == FRAME_TYPE_LABEL;
+    const Site *top = frame_at(explainer, stack, 0);
+    Text class = profile_string(explainer->profile, top->name);
+    if (!blame_of(explainer, stack).has_java) { /* the recording has no stacks, so the class must tell */
+        return top->type == FRAME_TYPE_LABEL &&
+               (!begins_with_any_of(class, not_monitors) || begins_with_any_of(class, lock_classes));
+    }
+    bool is_recorded_wait = top->type == FRAME_TYPE_LABEL;
     return idleness_known(explainer->profile, stack) == IDLE_NOT &&
            (is_parked(explainer, stack) ? has_callee(explainer, stack, parked_locks)
                                         : is_recorded_wait || has_frame(explainer, stack, monitors));
@@ -51,39 +61,102 @@ static void describe_holder(Explainer *explainer, const MethodSum *sum, Finding 
  */
 static Severity grade_waiting(const Explainer *explainer, uint64_t time) {
     Severity severity =
-        grade(time, explainer->duration, (Threshold){200 * MILLISECOND, 5}, (Threshold){SECOND, 50});
+        grade(time, explainer->duration, (Threshold){200 * MILLISECOND, 5}, (Threshold){SECOND, 20});
     return severity == SEVERITY_PROBLEM && time < explainer->java_cpu / 2 ? SEVERITY_HINT : severity;
+}
+
+/* The innermost method outside the JDK, which is the one that takes the lock. */
+static uint32_t taker_of(const Explainer *explainer, uint32_t stack) {
+    for (int depth = 0; depth < (int)numbers_in(&explainer->profile->stacks, stack).count; depth++) {
+        if (site_is_application_code(explainer->profile, frame_at(explainer, stack, depth))) {
+            return frame_at(explainer, stack, depth)->name;
+        }
+    }
+    return 0;
+}
+
+static bool is_same_lock(const Explainer *explainer, const MethodSum *a, const MethodSum *b) {
+    return a->label == b->label && taker_of(explainer, a->stack) == taker_of(explainer, b->stack);
+}
+
+/* The waits for one lock of a library, from all of the application's methods that call it. */
+typedef struct {
+    MethodSum sum; /* with the method that waited most */
+    uint32_t methods[MOST_HOT_METHODS];
+    size_t method_count;
+} LockWaits;
+
+static LockWaits take_lock(const Explainer *explainer, Ranking *ranking, size_t first) {
+    LockWaits waits = {.sum = ranking->top[first]};
+    waits.sum.total = waits.sum.samples = 0;
+    for (MethodSum *sum = ranking->top + first; sum < ranking->top + ranking->count; sum++) {
+        if (sum->total && is_same_lock(explainer, &waits.sum, sum)) {
+            waits.sum.total += sum->total;
+            waits.sum.samples += sum->samples;
+            waits.methods[waits.method_count++] = sum->method ? sum->method : UINT32_MAX; /* 0 would be any */
+            sum->total = 0;
+        }
+    }
+    return waits;
+}
+
+static void describe_waits(Explainer *explainer, const LockWaits *waits, Finding *finding) {
+    const MethodSum *sum = &waits->sum;
+    uint32_t taker = taker_of(explainer, sum->stack);
+    if (sum->label) {
+        finding_add_evidence(finding, "The lock is a %s, and %s wait%s took %s on average.",
+                             name_of(explainer, sum->label).text, quantity_grouped(sum->samples).text,
+                             plural(sum->samples), time_text(sum->total / MAX(sum->samples, 1)).text);
+    }
+    if (taker && taker != sum->method) {
+        finding_add_evidence(finding, "It is taken in %s.", name_of(explainer, taker).text);
+    }
+    if (waits->method_count > 1 && waits->methods[1] != UINT32_MAX) {
+        finding_add_evidence(finding, "Threads also wait for it in %s%s.",
+                             name_of(explainer, waits->methods[1]).text,
+                             waits->method_count > 2 ? ", and in other methods" : "");
+    }
+    describe_holder(explainer, sum, finding);
+}
+
+static bool judge_lock(Explainer *explainer, const LockWaits *waits, const Series *series) {
+    const MethodSum *sum = &waits->sum;
+    bool loads_class = has_callee(explainer, sum->stack, class_loading);
+    Severity severity =
+        MAX(grade_waiting(explainer, sum->total), loads_class ? SEVERITY_HINT : SEVERITY_PROBLEM);
+    for (size_t i = 0; i < waits->method_count; i++) {
+        severity = slow_routes_grade(explainer, severity, ROUTE_LOCK, waits->methods[i]);
+    }
+    if (severity == SEVERITY_FINE || is_deadlocked_in(explainer, sum->method)) {
+        explainer->has_spoken |= severity != SEVERITY_FINE;
+        return false;
+    }
+    Finding *finding =
+        finding_add(explainer, severity, "Threads queue for a lock%s", in_method(explainer, sum->method).text);
+    finding_cost_time(explainer, finding, sum->total, "of waiting");
+    finding_blame(explainer, finding, sum, series);
+    describe_waits(explainer, waits, finding);
+    for (size_t i = 0; i < waits->method_count; i++) {
+        slow_routes_report(explainer, finding, ROUTE_LOCK, waits->methods[i]);
+    }
+    const Pattern *pattern = pattern_of(explainer, sum->stack);
+    finding->advice = loads_class ? "They wait for classes to be loaded. If that goes on after the start, "
+                                    "look the class up once and keep it."
+                      : pattern && strcmp(pattern->name, "logging") == 0
+                          ? pattern->advice
+                          : "Do less while the lock is held, above all no waiting and no I/O. Or split the "
+                            "lock, or use a concurrent collection.";
+    return true;
 }
 
 void judge_locks(Explainer *explainer) {
     const Series *series;
     Ranking ranking = rank_waits(explainer, waits_for_lock, &series);
-    for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_LOCKS); sum++) {
-        Severity severity = grade_waiting(explainer, sum->total);
-        bool loads_class = has_callee(explainer, sum->stack, class_loading);
-        severity = slow_routes_grade(explainer, loads_class ? MAX(severity, SEVERITY_HINT) : severity,
-                                     ROUTE_LOCK, sum->method ? sum->method : UINT32_MAX);
-        if (severity == SEVERITY_FINE || is_deadlocked_in(explainer, sum->method)) {
-            continue;
+    for (size_t i = 0, shown = 0; i < ranking.count && shown < MOST_LOCKS; i++) {
+        if (ranking.top[i].total) {
+            LockWaits waits = take_lock(explainer, &ranking, i);
+            shown += judge_lock(explainer, &waits, series);
         }
-        Finding *finding = finding_add(explainer, severity, "Threads queue for a lock%s",
-                                       in_method(explainer, sum->method).text);
-        finding_cost_time(explainer, finding, sum->total, "of waiting");
-        finding_blame(explainer, finding, sum, series);
-        if (sum->label) {
-            finding_add_evidence(finding, "The lock is a %s, and %s wait%s took %s on average.",
-                                 name_of(explainer, sum->label).text, quantity_grouped(sum->samples).text,
-                                 plural(sum->samples), time_text(sum->total / MAX(sum->samples, 1)).text);
-        }
-        if (sum->callee) {
-            finding_add_evidence(finding, "They wait in the call of %s.", name_of(explainer, sum->callee).text);
-        }
-        describe_holder(explainer, sum, finding);
-        slow_routes_report(explainer, finding, ROUTE_LOCK, sum->method ? sum->method : UINT32_MAX);
-        finding->advice = loads_class ? "They wait for classes to be loaded. If that goes on after the start, "
-                                        "look the class up once and keep it."
-                                      : "Do less while the lock is held, above all no waiting and no I/O. Or "
-                                        "split the lock, or use a concurrent collection.";
     }
     if (!explainer->has_spoken && !records_waits(explainer)) {
         cannot_judge(explainer, "It has no waits for locks. Record with --lock.");
@@ -100,35 +173,7 @@ void judge_native_locks(Explainer *explainer) {
         finding_cost_time(explainer, finding, ranking.top->total, "of waiting");
         finding_blame(explainer, finding, ranking.top, series);
         finding_add_evidence(finding, "That is %s of all waiting for native locks.",
-                             quantity_share(ranking.top->total, ranking.total).text);
+                             share_text(ranking.top->total, ranking.total).text);
         finding->advice = "Call this native code from fewer threads, or give each thread its own instance.";
-    }
-}
-
-static bool is_pinned(Explainer *explainer, uint32_t stack, const void *unused) {
-    (void)unused;
-    return has_frame(explainer, stack, pinned_parks);
-}
-
-void judge_pinning(Explainer *explainer) {
-    const Series *series = series_of(explainer, KIND_PINNED);
-    Ranking ranking = series ? rank_methods(explainer, (RankingQuery){.series = series})
-                             : rank_waits(explainer, is_pinned, &series);
-    Severity severity = grade(ranking.top->total, explainer->duration, (Threshold){100 * MILLISECOND, 1},
-                              (Threshold){SECOND, 25});
-    if (severity != SEVERITY_FINE) {
-        MethodSum sum = *ranking.top;
-        sum.method = method_behind_sleep(explainer, sum.stack);
-        Finding *finding = finding_add(explainer, severity, "Virtual threads block while pinned%s",
-                                       in_method(explainer, sum.method).text);
-        finding_cost_time(explainer, finding, sum.total, "of carrier threads' time");
-        finding_blame(explainer, finding, &sum, series);
-        finding_add_evidence(finding,
-                             "A pinned thread keeps its carrier, and there is one carrier for each core.");
-        if (sum.callee) {
-            finding_add_evidence(finding, "They block in the call of %s.", name_of(explainer, sum.callee).text);
-        }
-        finding->advice = "Use a ReentrantLock in place of synchronized around this call, or move to JDK 24 or "
-                          "later. There only native frames and class initializers pin a thread.";
     }
 }

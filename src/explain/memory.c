@@ -1,5 +1,6 @@
 /* How fast the program allocates, what fills its heap, and whether the machine has memory to spare. */
 #include "explain/rule.h"
+#include "profile/java_names.h"
 
 enum { MOST_SITES = 2, ENOUGH_SAMPLES = 20, LARGEST_CLASSES = 3 };
 
@@ -9,7 +10,8 @@ static bool is_reported_in(const Explainer *explainer, const Series *series, uin
     bool found = false;
     for (size_t i = 0; i < BUFFER_COUNT(findings, Finding); i++) {
         const Finding *finding = BUFFER_ITEMS(findings, Finding) + i;
-        found |= finding->view.series == series && strcmp(finding->method.text, name.text) == 0;
+        found |= (finding->view.series == series || finding->explains_allocation) &&
+                 strcmp(finding->method.text, name.text) == 0;
     }
     return found;
 }
@@ -38,8 +40,8 @@ void judge_allocation(Explainer *explainer) {
         finding_cost_bytes(finding, sum->total, 0, "allocated");
         finding_blame(explainer, finding, sum, series);
         finding_add_evidence(finding, "That is %s of all allocation, and %s of it is %s.",
-                             quantity_share(sum->total, ranking.total).text,
-                             quantity_share(classes.top->total, sum->total).text,
+                             share_text(sum->total, ranking.total).text,
+                             share_text(classes.top->total, sum->total).text,
                              name_of(explainer, classes.top->label).text);
         if (sum->callee) {
             finding_add_evidence(finding, "Much of it is in the call of %s.",
@@ -60,6 +62,14 @@ static int largest_first(const void *left, const void *right, void *unused) {
     (void)unused;
     const ClassSize *a = left, *b = right;
     return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+/* Format 0.9 has a type of its own for classes, so its names come as the JVM spells them. */
+static void describe_class(Explainer *explainer, ClassSize size, Finding *finding) {
+    Buffer name = {0};
+    java_append_class(explainer->profile, profile_string(explainer->profile, size.name), &name);
+    finding_add_evidence(finding, "%s has %s.", name_of_text(buffer_text(&name)).text, size_text(size.bytes).text);
+    buffer_free(&name);
 }
 
 /* The JDK counts objects by class only if it is asked to, and leaves out classes below 0.5% of the heap. */
@@ -86,8 +96,7 @@ void judge_heap_contents(Explainer *explainer) {
         Finding *finding = finding_add(explainer, SEVERITY_HINT, "A few classes fill most of the heap");
         finding_cost_bytes(finding, largest, 0, "alive");
         for (size_t i = 0; i < count; i++) {
-            finding_add_evidence(finding, "%s has %s.", name_of(explainer, sizes[i].name).text,
-                                 size_text(sizes[i].bytes).text);
+            describe_class(explainer, sizes[i], finding);
         }
         finding->view.chart = "heap";
         finding->advice = "Arrays and strings lead in most heaps. If this one is too large, record with --live "
@@ -107,7 +116,7 @@ void judge_machine_memory(Explainer *explainer) {
             finding_cost_bytes(finding, used, 0, "in use");
             finding_add_evidence(finding,
                                  "That is %s of its %s, with the file cache, which the kernel can give back.",
-                                 quantity_share(used, total).text, size_text(total).text);
+                                 share_text(used, total).text, size_text(total).text);
             finding->view.chart = "resident";
             finding->advice = "See whether `free` shows little as available, or the machine swaps. Then lower "
                               "-Xmx, or add memory.";

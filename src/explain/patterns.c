@@ -85,7 +85,7 @@ static bool is_in_pattern(Explainer *explainer, uint32_t stack, const void *cont
 
 static void report_time(Explainer *explainer, const Pattern *pattern, const MethodSum *sum, Severity severity) {
     Finding *finding = finding_of_cpu_in(explainer, sum->method);
-    QuantityText share = quantity_share(sum->total, explainer->java_cpu);
+    QuantityText share = share_text(sum->total, explainer->java_cpu);
     if (finding && finding->rule != pattern->name) {
         finding_add_evidence(finding, "Here %s of all Java code's CPU time goes to %s.", share.text,
                              pattern->words);
@@ -122,8 +122,9 @@ static void judge_garbage(Explainer *explainer, const Pattern *pattern) {
         finding_cost_bytes(finding, sum->total, 0, "allocated");
         finding_blame(explainer, finding, sum, allocation);
     }
+    finding->explains_allocation = true;
     finding_add_evidence(finding, "Here %s of all allocation, or %s a second, comes from %s.",
-                         quantity_share(sum->total, allocation->sum.total).text,
+                         share_text(sum->total, allocation->sum.total).text,
                          size_text(per_second(explainer, sum->total)).text, pattern->words);
 }
 

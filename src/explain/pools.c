@@ -20,7 +20,8 @@ void judge_connection_pools(Explainer *explainer) {
     for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_POOLS); sum++) {
         /* A bare semaphore often limits work on purpose, or signals it. */
         bool is_semaphore = begins_with_any_of(profile_string(explainer->profile, sum->callee), semaphores);
-        Severity severity = grade(sum->total, explainer->duration, (Threshold){200 * MILLISECOND, 2},
+        Severity severity = grade(sum->total, explainer->duration,
+                                  (Threshold){200 * MILLISECOND, sum->total >= 5 * SECOND ? 0 : 2},
                                   (Threshold){is_semaphore ? UINT64_MAX : SECOND, 25});
         const SlowRoute *route = slow_route_with(explainer, ROUTE_POOL, sum->method);
         if ((severity = route ? MIN(severity, route->severity) : severity) == SEVERITY_FINE) {
@@ -94,7 +95,7 @@ static void report_pool(Explainer *explainer, const ThreadPool *pool, const Seri
     finding_blame(explainer, finding, &sum, wall);
     finding_add_evidence(finding, "%s and the others of its pool were free for %s of the time.",
                          name_of(explainer, pool->name).text,
-                         quantity_share(pool->idle, pool->idle + pool->busy).text);
+                         share_text(pool->idle, pool->idle + pool->busy).text);
     finding->advice = "If tasks queue up behind these, give the pool more threads, use virtual threads, or "
                       "move the waiting to a pool of its own.";
 }

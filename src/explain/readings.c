@@ -1,8 +1,6 @@
 /* Reads the tables of periodic and rare events. */
 #include "explain/rule.h"
 
-enum { QUARTERS = 4 };
-
 Events events_of(const Explainer *explainer, const char *type) {
     const EventTable *table = profile_event_table(explainer->profile, text_of(type));
     return (Events){explainer->profile, table, table ? event_table_count(table) : 0};
@@ -56,8 +54,7 @@ static Rise find_rise(const EventPoint *points, size_t count) {
         end = MAX(end, points[i].time);
     }
     for (size_t i = 0; i < count; i++) {
-        size_t quarter =
-            (size_t)((__uint128_t)(points[i].time - start) * QUARTERS / ((__uint128_t)(end - start) + 1));
+        size_t quarter = quarter_of(points[i].time, (TimeRange){start, end});
         least[quarter] =
             is_seen[quarter] && least[quarter].value <= points[i].value ? least[quarter] : points[i];
         is_seen[quarter] = true;

@@ -39,13 +39,13 @@ static void describe_lengths(Explainer *explainer, const SlowRoute *route, Findi
                              time_text(route->typical_mean).text);
     }
     if (route->calls.slow && !route->is_always_slow) {
-        finding_add_evidence(finding, "They make %s such calls, where typical requests make %s.",
+        finding_add_evidence(finding, "They make %s, where typical requests make %s.",
                              quantity_grouped(route->calls.slow).text,
                              quantity_grouped(route->calls.typical).text);
     }
     if (route->culprit.callee) {
         finding_add_evidence(finding, "%s of %s is in the call of %s.",
-                             quantity_share(route->cost, route->excess).text,
+                             share_text(route->cost, route->excess).text,
                              route->is_always_slow ? "the time" : "the extra time",
                              name_of(explainer, route->culprit.callee).text);
     }

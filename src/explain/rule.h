@@ -36,6 +36,7 @@ void finding_blame(Explainer *explainer, Finding *finding, const MethodSum *sum,
 
 /* These set the cost. `what` is as in "of waiting". */
 void finding_cost_time(Explainer *explainer, Finding *finding, uint64_t time, const char *what);
+void finding_cost_estimate(Explainer *explainer, Finding *finding, uint64_t time, const char *what);
 void finding_cost_cpu(Explainer *explainer, Finding *finding, uint64_t time);
 void finding_cost_bytes(Finding *finding, uint64_t bytes, uint64_t in_use, const char *what);
 
@@ -67,6 +68,9 @@ Name name_shorten(Name name);
 
 /* " in Class.method", or nothing if the string is 0. */
 Name in_method(const Explainer *explainer, uint32_t method);
+
+/* In whole percent from 10% on, as estimates deserve no more. */
+QuantityText share_text(uint64_t part, uint64_t whole);
 
 static inline QuantityText time_text(uint64_t time) {
     return quantity_rounded(QUANTITY_DURATION, time);
@@ -192,6 +196,14 @@ uint64_t count_events(const Explainer *explainer, const char *type);
 
 /* Fills an empty buffer with a field's EventPoints, by time. */
 void events_points(Events events, const char *field, Buffer *points);
+
+enum { QUARTERS = 4 };
+
+/* From 0, for a time within the range. */
+static inline unsigned quarter_of(uint64_t time, TimeRange range) {
+    return (unsigned)((__uint128_t)(time - range.start) * QUARTERS /
+                      ((__uint128_t)(range.end - range.start) + 1));
+}
 
 /* How a level has risen, going by its least value in each quarter of the time. It is zero unless each of
  * those is higher than the one before. */

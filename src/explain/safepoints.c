@@ -23,7 +23,8 @@ void judge_late_safepoints(Explainer *explainer) {
     Ranking ranking = rank_methods(explainer, (RankingQuery){.series = late});
     /* A thread that was late for lack of a core has few samples, and is not to blame. */
     bool is_running = ranking.top->samples >= 3 && ranking.top->total >= sum.total / 5;
-    Threshold problem = is_running ? (Threshold){300 * MILLISECOND, 3} : (Threshold){SECOND, 10};
+    bool is_long = sum.longest >= 200 * MILLISECOND && sum.total >= 3 * sum.longest;
+    Threshold problem = is_running ? (Threshold){300 * MILLISECOND, is_long ? 0 : 3} : (Threshold){SECOND, 10};
     Severity severity =
         MIN(grade(sum.total, explainer->duration, (Threshold){100 * MILLISECOND, 2}, problem),
             grade(sum.longest, 0, (Threshold){200 * MILLISECOND, 0}, (Threshold){2 * SECOND, 0}));
@@ -38,7 +39,7 @@ void judge_late_safepoints(Explainer *explainer) {
     if (is_running) {
         finding_blame(explainer, finding, ranking.top, late);
         finding_add_evidence(finding, "It has %s of the samples that were taken meanwhile.",
-                             quantity_share(ranking.top->total, ranking.total).text);
+                             share_text(ranking.top->total, ranking.total).text);
     }
     if (sum.reason) {
         finding_add_evidence(finding, "The longest was for the operation %s.",

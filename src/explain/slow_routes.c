@@ -201,7 +201,7 @@ void slow_routes_find(Explainer *explainer) {
     for (size_t i = 0, count = request_groups_find(explainer->profile, MOST_ROUTES, &groups); i < count; i++) {
         const RequestGroup *group = BUFFER_ITEMS(&groups, RequestGroup) + i;
         size_t usual = group->count - find_tail(explainer, group);
-        if (request_group_percentile(group, 50) >= WORTH_EXPLAINING) {
+        if (request_group_percentile(group, 50) >= (group->count >= 3 ? WORTH_EXPLAINING : SECOND)) {
             explain_route(explainer, group,
                           (SlowRoute){.slow_count = usual, .is_always_slow = true, .severity = SEVERITY_HINT});
         }
@@ -254,7 +254,7 @@ void slow_routes_report(Explainer *explainer, Finding *finding, RouteCause kind,
         }
         if (route->is_always_slow) {
             finding_add_evidence(finding, "It takes %s of the time of %s, whose median is %s.",
-                                 quantity_share(route->cost, route->excess).text,
+                                 share_text(route->cost, route->excess).text,
                                  name_of(explainer, route->name).text, time_text(route->typical_mean).text);
         } else {
             finding_add_evidence(finding, "It slowed %s of %s requests to %s, from %s to %s.",

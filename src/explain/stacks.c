@@ -117,6 +117,19 @@ static bool passes_on(Text callee) {
     return found;
 }
 
+/* The JVM's stubs and the plumbing of method handles are no calls that the user has written. */
+static bool is_written_call(const Explainer *explainer, uint32_t stack, uint32_t callee) {
+    const Profile *profile = explainer->profile;
+    for (int depth = 0; depth < (int)sites_of(explainer, stack).count; depth++) {
+        const Site *site = frame_at(explainer, stack, depth);
+        if (site->name == callee) {
+            return site_is_java(site) ? !site_begins_with(profile, site, "java.lang.invoke.")
+                                      : !text_is(profile_string(profile, site->library), "libjvm.so");
+        }
+    }
+    return false;
+}
+
 static StackBlame find_blame(const Explainer *explainer, uint32_t stack) {
     const Profile *profile = explainer->profile;
     Blame found = ownership_blame(profile, stack);
@@ -127,7 +140,9 @@ static StackBlame find_blame(const Explainer *explainer, uint32_t stack) {
         const Site *site = frame_at(explainer, stack, depth);
         if (site->name == found.method || (wants_library && site_is_application_code(profile, site))) {
             blame.method = site->name;
-            blame.callee = site->name == found.method ? found.callee : 0;
+            blame.callee = site->name == found.method && is_written_call(explainer, stack, found.callee)
+                               ? found.callee
+                               : 0;
             blame.depth = (uint32_t)depth;
             blame.line = site->line;
             blame.is_own = !wants_library && site_is_own_code(profile, site);

@@ -25,6 +25,10 @@ static bool is_truncated(Explainer *explainer, uint32_t stack, const void *unuse
     return text_is(profile_string(explainer->profile, outermost->name), "[truncated]");
 }
 
+static bool has_lost_own_code(Explainer *explainer, uint32_t stack, const void *unused) {
+    return is_truncated(explainer, stack, unused) && !blame_of(explainer, stack).is_own;
+}
+
 /* The kind of sample that has the largest share of them. */
 static void note_truncation(Explainer *explainer) {
     const Series *worst = NULL;
@@ -44,13 +48,14 @@ static void note_truncation(Explainer *explainer) {
     if (worst) {
         bool is_by_jdk =
             count_events(explainer, "jdk.GCConfiguration") && !explainer->profile->summary.interval;
+        uint64_t unblamed = rank_methods(explainer, (RankingQuery){worst, .test = has_lost_own_code}).samples;
         note(explainer,
-             most >= 0.5    ? TRUST_LOW
-             : most >= 0.05 ? TRUST_FAIR
-                            : TRUST_HIGH,
+             unblamed >= worst->sum.count / 3 + 1 ? TRUST_LOW
+             : most >= 0.05                       ? TRUST_FAIR
+                                                  : TRUST_HIGH,
              "%s of the stacks (%s) are truncated, so their outer frames are missing, and your own code may be "
              "among those. %s",
-             quantity_share(whole_number(most * 1000 + 0.5), 1000).text, series_title(worst),
+             share_text(whole_number(most * 1000 + 0.5), 1000).text, series_title(worst),
              is_by_jdk ? "Start the JVM with -XX:FlightRecorderOptions:stackdepth=512, or record with jplumb."
                        : "Raise jstackdepth.");
     }
@@ -63,7 +68,7 @@ static void note_coverage(Explainer *explainer) {
         uint64_t process = summary->cpu_ledger.process, recorded = MIN(summary->cpu_ledger.recorded, process);
         bool is_half = process >= SECOND && recorded < process / 2;
         note(explainer, is_half ? TRUST_LOW : TRUST_HIGH, "The samples cover %s of the process's CPU time.",
-             quantity_share(recorded, process).text);
+             share_text(recorded, process).text);
     } else if (cpu && count_events(explainer, "jdk.GCConfiguration") &&
                series_is_from(cpu, "jdk.ExecutionSample")) {
         note(explainer, TRUST_FAIR,
@@ -88,7 +93,7 @@ static void note_doubts(Explainer *explainer) {
         note(explainer, doubtful >= marked / 5 ? TRUST_FAIR : TRUST_HIGH,
              "%s of the CPU samples may belong to a method that was inlined into the one shown; `jplumb info` "
              "says why.",
-             quantity_share(doubtful, marked).text);
+             share_text(doubtful, marked).text);
     }
 }
 

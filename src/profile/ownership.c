@@ -26,14 +26,14 @@ static const char libraries[] =
     "tools.jackson. "
     "com.google. com.zaxxer. com.mysql. com.mongodb. com.microsoft.sqlserver. com.amazonaws. software.amazon. "
     "com.github.benmanes. com.linecorp.armeria. com.lmax. com.intellij. com.newrelic. co.elastic. datadog. "
-    "oracle. "
+    "oracle. weblogic. com.bea. com.ibm.ws. com.ibm.websphere. "
     "redis.clients. ch.qos. net.bytebuddy. okhttp3. okio. retrofit2. feign. one.profiler. ";
 /* Main classes that only start someone else's code. */
 static const char launchers[] =
     "org.springframework.boot.loader. org.apache.catalina. org.apache.maven. org.codehaus.plexus. org.gradle. "
     "worker.org.gradle. org.eclipse.jetty. org.jboss. org.junit. org.testng. org.openjdk.jmh. io.quarkus. "
     "io.vertx. "
-    "io.ktor. com.intellij. com.sun.tools.javac.launcher. clojure. ";
+    "io.ktor. com.intellij. com.sun.tools.javac.launcher. clojure. weblogic. com.ibm.ws. ";
 static const char generated[] = "$$Lambda $$SpringCGLIB$$ $$EnhancerBy $$FastClassBy $HibernateProxy$ $Proxy "
                                 "_ClientProxy. _Subclass. $ByteBuddy$ ";
 static const char means_of_waiting[] =

@@ -103,6 +103,14 @@ void take_collection(Loader *loader, const Binding *binding, const Row *event) {
     uint32_t reason = wants_jdk_pauses(loader) ? reason_in(loader->profile, event, "name") : 0;
     loader->profile->failed |=
         reason && !table_put(&loader->profile->pauses.reasons, key_of_collection(loader, event), reason);
+    TimeRange range = request_time_of(event);
+    uint64_t paused = (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "sumOfPauses")), 0);
+    range.end = range.start + MIN(paused, range.end - range.start);
+    JvmPause sum = {loader->settings.process, range,           range.start,
+                    .reason = reason,         .safepoints = 1, .is_sum = true};
+    if (reason && is_in_window(loader, range)) {
+        buffer_append(&loader->profile->pauses.all, &sum, sizeof sum);
+    }
 }
 
 void take_throttling(Loader *loader, const Binding *binding, const Row *event) {

@@ -40,13 +40,20 @@ bool pauses_finish(Pauses *pauses) {
     buffer_sort(&pauses->throttling, sizeof(ThrottlingReading), by_time, NULL);
     JvmPause *all = BUFFER_ITEMS(&pauses->all, JvmPause);
     size_t kept = 0;
+    bool has_phases = false;
+    for (size_t i = 0; i < BUFFER_COUNT(&pauses->all, JvmPause); i++) {
+        has_phases |= all[i].collection || all[i].is_whole;
+    }
     for (size_t i = 0; i < BUFFER_COUNT(&pauses->all, JvmPause); i++) {
         JvmPause pause = all[i], *last = kept ? &all[kept - 1] : NULL;
+        if (pause.is_sum && has_phases) {
+            continue;
+        }
         uint32_t of_collection = pause.collection ? (uint32_t)table_get(&pauses->reasons, pause.collection) : 0;
         pause.reason = of_collection ? of_collection : pause.reason;
         if (last && is_part_of(&pause, last)) {
             last->range.end = MAX(last->range.end, pause.range.end);
-            last->reason = of_collection || !last->reason ? pause.reason : last->reason;
+            last->reason = of_collection || pause.is_sum || !last->reason ? pause.reason : last->reason;
             continue;
         }
         if (last && last->process == pause.process && pause.range.start < last->range.end) {

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t late_stack, caller_stack; /* of a thread that was late, and of the one that asked for it; or 0 */
     uint64_t late_at;                  /* when the late one was seen */
     bool is_estimated;
+    bool is_sum; /* of a collection's pauses, which is used only if the recording does not have each */
 } JvmPause;
 
 /* A reading of a control group's sums. */

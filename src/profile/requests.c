@@ -12,7 +12,9 @@ RequestTypes request_types_of(const Chunk *chunk) {
 
 static TimeRange time_range_of(const Row *event, const char *names) {
     uint64_t start = MIN(chunk_time(event->chunk, row_named(event, "startTime")), INT64_MAX);
-    int64_t length = chunk_span(event->chunk, (int64_t)row_named(event, names));
+    uint64_t ticks = chunk_is_legacy(event->chunk) ? row_named(event, "endTime") - row_named(event, "startTime")
+                                                   : row_named(event, names);
+    int64_t length = chunk_span(event->chunk, (int64_t)ticks);
     return (TimeRange){start, start + (uint64_t)MIN(MAX(length, 0), INT64_MAX / 4)};
 }
 

@@ -85,12 +85,14 @@ static void write_findings(const Profile *profile, const Explanation *explanatio
     }
 }
 
-static void write_hot_methods(const Profile *profile, const Explanation *explanation, Buffer *out) {
+static void write_hot_methods(const Profile *profile, const Explanation *explanation, ExplanationStyle style, Buffer *out) {
     if (!explanation->hot_methods.size) {
         return;
     }
     buffer_printf(out, "\n");
-    report_headline(profile, explanation->cpu, out);
+    if (!style.omits_headline) {
+report_headline(profile, explanation->cpu, out);
+}
     buffer_printf(out, "%16s  Your hottest methods, each with the library code that it calls\n", "");
     FOR_EACH_ITEM(MethodSum, sum, &explanation->hot_methods) {
         buffer_printf(out, "%6s %9s  ", quantity_share(sum->total, explanation->cpu_total).text,
@@ -128,9 +130,7 @@ static void write_rest(const Explanation *explanation, Buffer *out) {
 void explanation_write(const Profile *profile, ExplanationStyle style, Buffer *out) {
     Explanation explanation = explanation_find(profile);
     write_findings(profile, &explanation, style, out);
-    if (!style.omits_hot_methods) {
-        write_hot_methods(profile, &explanation, out);
-    }
+    write_hot_methods(profile, &explanation, style, out);
     if (!style.is_brief) {
         write_rest(&explanation, out);
     }

@@ -49,7 +49,7 @@ typedef struct {
     uint64_t rows; /* of findings; 0 for all */
     bool colour;
     bool is_brief; /* the problems and the first hints, without their evidence */
-    bool omits_hot_methods;
+    bool omits_headline; /* of the CPU samples */
 } ExplanationStyle;
 
 /* The profile must have explain_detail. The JSON is more members for the object that is open. */
