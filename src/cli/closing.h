@@ -9,7 +9,12 @@ typedef enum {
     TABLE_ALWAYS,
 } ClosingTable;
 
+typedef struct {
+    ClosingTable table;
+    bool colour;
+    bool omits_warnings; /* they have been printed */
+} ClosingStyle;
+
 /* Appends the table of `top` if it is wanted, then the findings in brief, and then the application's hot
  * methods. It prints the recording's warnings. */
-bool closing_write(Inputs *inputs, const Options *options, ClosingTable table, bool colour, Buffer *out,
-                   Error *error);
+bool closing_write(Inputs *inputs, const Options *options, ClosingStyle style, Buffer *out, Error *error);

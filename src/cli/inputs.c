@@ -230,8 +230,8 @@ bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile 
     return inputs_load_and_visit(inputs, options, detail, (ChunkVisitor){0}, profile, error);
 }
 
-bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
-                           Profile *profile, Error *error) {
+static bool load_quietly(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
+                         Profile *profile, Error *error) {
     bool loaded = profile_init(profile, options, detail, error);
     profile->auditor = &auditor;
     loaded = loaded &&
@@ -241,9 +241,22 @@ bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail
              (!profile->failed || fail(error, "out of memory"));
     if (loaded) {
         profile_finish(profile);
-        print_warnings(&profile->warnings);
     }
     return loaded && (!profile->failed || fail(error, "out of memory"));
+}
+
+bool inputs_load_quietly(Inputs *inputs, const Options *options, Detail detail, Profile *profile,
+                         Error *error) {
+    return load_quietly(inputs, options, detail, (ChunkVisitor){0}, profile, error);
+}
+
+bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
+                           Profile *profile, Error *error) {
+    bool loaded = load_quietly(inputs, options, detail, also, profile, error);
+    if (loaded) {
+        print_warnings(&profile->warnings);
+    }
+    return loaded;
 }
 
 bool inputs_choose(const Profile *profile, const Series **series, Error *error) {

@@ -30,6 +30,9 @@ bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile 
 bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
                            Profile *profile, Error *error);
 
+/* As inputs_load, but the warnings are left to the caller. */
+bool inputs_load_quietly(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
+
 /* Chooses the series to show, and says so if there was a choice. */
 bool inputs_choose(const Profile *profile, const Series **series, Error *error);
 

@@ -138,7 +138,8 @@ static void show_closing(const RunContext *run, RunFile *files, size_t count, co
         buffer_append(&paths, &(char *){files[i].path}, files[i].pid == jvm->pid ? sizeof(char *) : 0);
     }
     Inputs inputs = {BUFFER_ITEMS(&paths, char *), BUFFER_COUNT(&paths, char *), 0};
-    if (closing_write(&inputs, run->options, TABLE_IF_ASKED, wants_colour(STDERR_FILENO), &text, &error)) {
+    if (closing_write(&inputs, run->options,
+                      (ClosingStyle){TABLE_IF_ASKED, .colour = wants_colour(STDERR_FILENO)}, &text, &error)) {
         fprintf(stderr, "\n%s\n%s\n", jvm->jvm, buffer_text(&text).data);
     } else {
         log_message(LOG_INFO, "%s: %s", jvm->jvm, error.text);

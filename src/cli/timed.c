@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/min_max.h"
-#include "cli/output.h"
+#include "cli/closing.h"
 #include "cli/session.h"
 #include "os/clock.h"
 
@@ -84,16 +84,33 @@ static bool stop(Session *session, Error *error) {
     return true;
 }
 
+/* Without a file or a format, the closing text is the result. Else it goes beside that, to standard error. */
+static bool print_closing(Session *session, int recording, bool is_result, Error *error) {
+    Inputs inputs = {(char *[]){"-"}, 1, recording};
+    Buffer text = {0};
+    ClosingStyle style = {is_result ? TABLE_ALWAYS : TABLE_NEVER,
+                          wants_colour(is_result ? STDOUT_FILENO : STDERR_FILENO),
+                          .omits_warnings = !is_result && recording == session->scratch};
+    bool is_written = closing_write(&inputs, session->options, style, &text, error);
+    if (is_written && is_result) {
+        return print_result(&text) == EXIT_SUCCESS || fail(error, "cannot write the result");
+    }
+    if (is_written && !session->options->quiet) {
+        fprintf(stderr, "\n%s\n", buffer_text(&text).data);
+    }
+    buffer_free(&text);
+    return is_written;
+}
+
 static bool write_result(Session *session, Error *error) {
-    Profile profile;
     bool written = true;
-    if (session->scratch >= 0) {
-        written = session_convert(session, error);
+    if (session->scratch >= 0 && !*session->path && !session->options->format) {
+        written = print_closing(session, session->scratch, true, error);
+    } else if (session->scratch >= 0) {
+        written = session_convert(session, error) &&
+                  (session->options->quiet || print_closing(session, session->scratch, false, error));
     } else if (session->published >= 0) {
-        /* Loaded only to print its warnings. */
-        written = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options, (Detail){0},
-                              &profile, error);
-        profile_free(&profile);
+        written = print_closing(session, session->published, false, error);
     }
     if (written && *session->path && !session->options->quiet) {
         log_message(LOG_INFO, "wrote %s", session_needs_path(session) ? session->options->file : session->path);

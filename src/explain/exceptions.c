@@ -79,7 +79,7 @@ static void judge_by_samples(Explainer *explainer) {
     uint64_t peak = 0, count = count_by_statistics(explainer, &peak), cpu_time = ranking.total;
     Severity severity =
         MIN(grade_count(explainer, count), grade(ranking.top->total, explainer->java_cpu,
-                                                 (Threshold){200 * MILLISECOND, 5}, (Threshold){SECOND, 30}));
+                                                 (Threshold){200 * MILLISECOND, 5}, (Threshold){SECOND, 20}));
     if ((severity = peak >= 5 * STORM_A_SECOND ? MIN(severity, SEVERITY_HINT) : severity) == SEVERITY_FINE) {
         return;
     }

@@ -10,14 +10,29 @@ static const char pools[] =
     "org.apache.hc.client5.http.impl.classic.InternalExecRuntime.acquireEndpoint "
     "com.mchange.v2.resourcepool.BasicResourcePool.awaitAvailable "
     "com.alibaba.druid.pool.DruidDataSource.getConnectionInternal io.agroal.pool.ConnectionPool.handlerFrom "
-    "com.mongodb.internal.connection.ConcurrentPool.get org.h2.jdbcx.JdbcConnectionPool.getConnection "
+    "com.mongodb.internal.connection.ConcurrentPool.get "
     "oracle.ucp.common.Core.borrowConnection java.util.concurrent.Semaphore.acquire "
     "java.util.concurrent.Semaphore.tryAcquire ";
+static const char sleeps[] = "java.lang.Thread.sleep ";
 static const char throwables[] = "java.lang.Throwable.<init> java.lang.Throwable.fillInStackTrace ";
+
+bool is_named_like_pool(const Explainer *explainer, uint32_t stack) {
+    static const char *const marks[] = {
+        ".borrow",       ".getConnection",     "Pool.acquire",       "Pool.lease",
+        "Pool.checkOut", "ConnectionPool.get", "ConnectionPool.take"};
+    Text method = profile_string(explainer->profile, innermost_outside_jdk(explainer, stack));
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        found |= text_contains(method, marks[i]);
+    }
+    return found;
+}
 
 bool waits_for_pool(Explainer *explainer, uint32_t stack, const void *unused) {
     (void)unused;
-    return has_callee(explainer, stack, pools) && is_parked(explainer, stack);
+    return is_parked(explainer, stack) && !has_frame(explainer, stack, sleeps) &&
+           (has_callee(explainer, stack, pools) || (is_named_like_pool(explainer, stack) &&
+                                                    activity_if_waiting(explainer, stack) == ACTIVITY_WAITING));
 }
 
 bool makes_exception(Explainer *explainer, uint32_t stack, const void *unused) {

@@ -6,6 +6,9 @@
 /* For a free connection or another pooled object. */
 bool waits_for_pool(Explainer *explainer, uint32_t stack, const void *unused);
 
+/* For a pool that the application has made itself, or a library that is not listed. */
+bool is_named_like_pool(const Explainer *explainer, uint32_t stack);
+
 /* Inside Throwable's constructors. */
 bool makes_exception(Explainer *explainer, uint32_t stack, const void *unused);
 

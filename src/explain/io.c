@@ -80,13 +80,15 @@ static void judge_waits(Explainer *explainer, Waits waits) {
     for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_METHODS); sum++) {
         bool is_long = !waits.series->kind->by_clock && sum->total / MAX(sum->samples, 1) >= 250 * MILLISECOND;
         bool leads = sum == ranking.top && reaches(ranking.total / 2, explainer->duration, much);
-        if (!(is_long || leads || reaches(sum->total, explainer->duration, much)) || only_awaits_input(explainer, sum)) {
+        if (!(is_long || leads || reaches(sum->total, explainer->duration, much)) ||
+            only_awaits_input(explainer, sum)) {
             continue;
         }
         explainer->has_spoken = true;
         Finding *finding = is_already_reported(explainer, sum->method) ? NULL : report(explainer, sum, waits);
         if (finding && leads && sum->total < ranking.total / 2) {
-            finding_add_evidence(finding, "With other methods, such waits take %s.", time_text(ranking.total).text);
+            finding_add_evidence(finding, "With other methods, such waits take %s.",
+                                 time_text(ranking.total).text);
         }
     }
 }

@@ -3,7 +3,6 @@
 #include "explain/patterns.h"
 #include "explain/slow_routes.h"
 #include "profile/idleness.h"
-#include "profile/ownership.h"
 
 enum { MOST_LOCKS = 3 };
 
@@ -65,18 +64,9 @@ static Severity grade_waiting(const Explainer *explainer, uint64_t time) {
     return severity == SEVERITY_PROBLEM && time < explainer->java_cpu / 2 ? SEVERITY_HINT : severity;
 }
 
-/* The innermost method outside the JDK, which is the one that takes the lock. */
-static uint32_t taker_of(const Explainer *explainer, uint32_t stack) {
-    for (int depth = 0; depth < (int)numbers_in(&explainer->profile->stacks, stack).count; depth++) {
-        if (site_is_application_code(explainer->profile, frame_at(explainer, stack, depth))) {
-            return frame_at(explainer, stack, depth)->name;
-        }
-    }
-    return 0;
-}
-
 static bool is_same_lock(const Explainer *explainer, const MethodSum *a, const MethodSum *b) {
-    return a->label == b->label && taker_of(explainer, a->stack) == taker_of(explainer, b->stack);
+    return a->label == b->label &&
+           innermost_outside_jdk(explainer, a->stack) == innermost_outside_jdk(explainer, b->stack);
 }
 
 /* The waits for one lock of a library, from all of the application's methods that call it. */
@@ -102,7 +92,7 @@ static LockWaits take_lock(const Explainer *explainer, Ranking *ranking, size_t 
 
 static void describe_waits(Explainer *explainer, const LockWaits *waits, Finding *finding) {
     const MethodSum *sum = &waits->sum;
-    uint32_t taker = taker_of(explainer, sum->stack);
+    uint32_t taker = innermost_outside_jdk(explainer, sum->stack);
     if (sum->label) {
         finding_add_evidence(finding, "The lock is a %s, and %s wait%s took %s on average.",
                              name_of(explainer, sum->label).text, quantity_grouped(sum->samples).text,

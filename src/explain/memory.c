@@ -68,7 +68,8 @@ static int largest_first(const void *left, const void *right, void *unused) {
 static void describe_class(Explainer *explainer, ClassSize size, Finding *finding) {
     Buffer name = {0};
     java_append_class(explainer->profile, profile_string(explainer->profile, size.name), &name);
-    finding_add_evidence(finding, "%s has %s.", name_of_text(buffer_text(&name)).text, size_text(size.bytes).text);
+    finding_add_evidence(finding, "%s has %s.", name_of_text(buffer_text(&name)).text,
+                         size_text(size.bytes).text);
     buffer_free(&name);
 }
 

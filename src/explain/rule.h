@@ -116,6 +116,9 @@ int find_callee(Explainer *explainer, uint32_t stack, const char *frames);
 int innermost_java(const Explainer *explainer, uint32_t stack);
 const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth);
 
+/* A string: the innermost method of the application or of a library, or 0. */
+uint32_t innermost_outside_jdk(const Explainer *explainer, uint32_t stack);
+
 /* Whether the stack is in a park, a sleep or Object.wait. */
 bool is_parked(Explainer *explainer, uint32_t stack);
 

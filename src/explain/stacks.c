@@ -99,6 +99,15 @@ int innermost_java(const Explainer *explainer, uint32_t stack) {
     return -1;
 }
 
+uint32_t innermost_outside_jdk(const Explainer *explainer, uint32_t stack) {
+    for (int depth = 0; depth < (int)sites_of(explainer, stack).count; depth++) {
+        if (site_is_application_code(explainer->profile, frame_at(explainer, stack, depth))) {
+            return frame_at(explainer, stack, depth)->name;
+        }
+    }
+    return 0;
+}
+
 bool is_parked(Explainer *explainer, uint32_t stack) {
     enum { FRAMES_OF_A_YIELD = 4 };
     int depth = find_frame(explainer, stack, parking);

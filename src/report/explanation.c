@@ -53,14 +53,15 @@ static void write_finding(const Finding *finding, ExplanationStyle style, Buffer
     write_part("Try", finding->advice, out);
 }
 
-static void write_counts(const Profile *profile, const size_t counts[], Buffer *out) {
+static void write_counts(const Profile *profile, const size_t counts[], bool names_program, Buffer *out) {
     const Interner *classes = &profile->summary.main_classes;
-    if (interner_count(classes) == 1) {
+    if (names_program && interner_count(classes) == 1) {
         unicode_append_printable(out, interner_get(classes, 1));
         buffer_printf(out, ", ");
     }
     if (profile_duration(profile)) {
-        buffer_printf(out, "%s: ", quantity_rounded(QUANTITY_DURATION, profile_duration(profile)).text);
+        buffer_printf(out, names_program ? "%s: " : "In %s: ",
+                      quantity_rounded(QUANTITY_DURATION, profile_duration(profile)).text);
     }
     size_t problems = counts[SEVERITY_PROBLEM], hints = counts[SEVERITY_HINT];
     buffer_printf(out, problems ? "%zu problem" : "no problem", problems);
@@ -74,7 +75,7 @@ static void write_findings(const Profile *profile, const Explanation *explanatio
     FOR_EACH_ITEM(Finding, finding, &explanation->findings) {
         counts[finding->severity]++;
     }
-    write_counts(profile, counts, out);
+    write_counts(profile, counts, !style.is_brief, out);
     size_t all = counts[SEVERITY_PROBLEM] + counts[SEVERITY_HINT];
     size_t most = style.is_brief ? counts[SEVERITY_PROBLEM] + BRIEF_HINTS : style.rows ? style.rows : all;
     for (; shown < MIN(all, most); shown++) {
@@ -85,14 +86,15 @@ static void write_findings(const Profile *profile, const Explanation *explanatio
     }
 }
 
-static void write_hot_methods(const Profile *profile, const Explanation *explanation, ExplanationStyle style, Buffer *out) {
+static void write_hot_methods(const Profile *profile, const Explanation *explanation, ExplanationStyle style,
+                              Buffer *out) {
     if (!explanation->hot_methods.size) {
         return;
     }
     buffer_printf(out, "\n");
     if (!style.omits_headline) {
-report_headline(profile, explanation->cpu, out);
-}
+        report_headline(profile, explanation->cpu, out);
+    }
     buffer_printf(out, "%16s  Your hottest methods, each with the library code that it calls\n", "");
     FOR_EACH_ITEM(MethodSum, sum, &explanation->hot_methods) {
         buffer_printf(out, "%6s %9s  ", quantity_share(sum->total, explanation->cpu_total).text,
