@@ -34,6 +34,15 @@ static void begin_line(SourceText *source) {
     buffer_append(&source->starts, &(uint32_t){(uint32_t)source->text.size}, sizeof(uint32_t));
 }
 
+static void end_line(SourceText *source) {
+    Buffer *text = &source->text;
+    while (text->size && isblank(text->data[text->size - 1])) {
+        text->size--;
+    }
+    buffer_append_byte(text, '\n');
+    begin_line(source);
+}
+
 void source_text_decode(SourceText *source, Text bytes) {
     bytes = text_after(bytes, text_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0);
     TextEncoding encoding = text_starts_with(bytes, "\xff\xfe")   ? UTF16_LITTLE
@@ -47,8 +56,7 @@ void source_text_decode(SourceText *source, Text bytes) {
     for (uint32_t previous = '\n'; bytes.size || (previous != '\n' && previous != '\r');) {
         uint32_t character = bytes.size ? take_character(&bytes, encoding) : '\n';
         if (character == '\r' || (character == '\n' && previous != '\r')) {
-            buffer_append_byte(&source->text, '\n');
-            begin_line(source);
+            end_line(source);
         } else if (character != '\n') {
             unicode_append(&source->text, character);
         }

@@ -6,7 +6,7 @@
 
 /* A zeroed one is empty. */
 typedef struct {
-    Buffer text;   /* UTF-8, with a newline after each line */
+    Buffer text;   /* UTF-8, with a newline after each line, and no blanks before it */
     Buffer starts; /* uint32_t: where each line starts, and then the end */
 } SourceText;
 

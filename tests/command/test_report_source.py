@@ -89,7 +89,7 @@ def test_only_the_lines_near_samples_go_in_and_only_when_asked():
 @pytest.mark.parametrize(
     "content",
     [
-        CART.replace("\n", "\r\n").encode("utf-8-sig"),
+        CART.replace("\n", " \t\r\n").encode("utf-8-sig"),
         CART.replace("\n", "\r").rstrip().encode("latin-1"),
         CART.encode("utf-16"),
         b"\xfe\xff" + CART.replace("\n", "\r\n").encode("utf-16-be"),

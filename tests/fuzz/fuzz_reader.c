@@ -1,4 +1,5 @@
 /* Any bytes, as a recording or as collapsed stacks, through the reader and the audit, and into every output. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/choice.h"
@@ -33,7 +34,10 @@ static void report(Text input, Format format, Sink *sink) {
     const Series *series;
     Error error;
     options.by_thread = options.by_line = options.normalize = input.size % 2;
-    strcpy(options.source, input.size % 5 ? "" : input.size % 3 ? "ThreadSleep" : "jdk.ThreadPark");
+    snprintf(options.source, sizeof options.source, "%s",
+             input.size % 5   ? ""
+             : input.size % 3 ? "ThreadSleep"
+                              : "jdk.ThreadPark");
     bool ready = profile_init(&profile, &options, report_detail(format, &options), &error);
     profile.auditor = &auditor;
     if (ready && profile_read(&profile, &stream, &error)) {
