@@ -100,7 +100,7 @@ class OverviewCharts {
   /** @param {Model} model @param {Change} change */
   constructor(model, change) {
     this.model = model;
-    this.charts = model.page.difference ? [] : processCharts(model);
+    this.charts = processCharts(model);
     this.plot = new RangePlot("overview-plot", model.page.profiles[0].end, rangeChooser(change));
     this.plot.overlay.ariaLabel = "Charts over time. Left and right choose a time, and Shift widens it.";
     this.headings = element("div", "chart-headings");
@@ -117,15 +117,15 @@ class OverviewCharts {
   /** @param {State} state */
   draw(state) {
     const { model } = this;
+    if (state.view !== "overview") {
+      return;
+    }
     const profile = model.page.profiles[0];
     const { group } = model.requests.chosen(state);
-    const charts = model.page.difference ? [] : [...this.charts, ...latencyChart(model.requests, group)];
+    const charts = [...this.charts, ...latencyChart(model.requests, group)];
     const ranges = rangesOf(model, state);
     const { range } = ranges;
     byId("charts").hidden = !charts.length;
-    if (!charts.length || state.view !== "overview") {
-      return;
-    }
     const marked = this.headings.querySelector(".chosen")?.getAttribute("data-chart"); // by the overview, for a finding
     this.headings.replaceChildren(...charts.map((chart) => {
       const heading = chartHeading(chart, chart.id === "latency" && group ? printable(group.name) : chart.title, range);

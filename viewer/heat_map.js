@@ -24,16 +24,11 @@ function heatGrid(series, [from, to], width) {
   return { cell, rows, origin, columns: Math.ceil((to - origin) / (cell * rows)) };
 }
 
-/** @param {string} name of a variable whose value has six hexadecimal digits */
-function channelsOf(name) {
-  const value = parseInt(colour(name).trim().slice(1), 16);
-  return [value >> 16, (value >> 8) & 255, value & 255];
-}
-
 /** The weight that gets the strongest colour. A few extreme cells must not make all others pale. @param {Float64Array} weights */
 function heatCeiling(weights) {
-  const sorted = weights.filter(Boolean).sort();
-  return sorted[Math.floor(sorted.length * 0.998)] ?? 0;
+  const sorted = weights.slice().sort();
+  const empty = sorted.lastIndexOf(0) + 1;
+  return sorted[empty + Math.floor((sorted.length - empty) * 0.998)] ?? 0;
 }
 
 /** A pixel for each cell. Where there is no sample, a cell shows whether the JVM was paused.
@@ -52,9 +47,7 @@ function heatImage(weights, ceiling, paused, rows) {
     }
     image.data[at + 3] = 255;
   }
-  const canvas = new OffscreenCanvas(image.width, image.height);
-  canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return canvas;
+  return image;
 }
 
 /** @param {TimeScene} scene @param {HTMLElement} legend @returns {Figure} */
@@ -98,8 +91,7 @@ function heatFigure(scene, legend) {
     const image = heatImage(weights, ceiling, model.pauses.shares(origin, cell, cells), rows);
     const columnWidth = scale.width / columns;
     scale.drawAxis(context, floor, floor, (time) => formatMoment(time, end), 0, Math.ceil(scale.stepOf(84) / column) * column);
-    context.imageSmoothingEnabled = false;
-    context.drawImage(image, scale.left, top, image.width * columnWidth, HEAT_HEIGHT);
+    drawPixels(context, image, scale.left, top, image.width * columnWidth, HEAT_HEIGHT);
     for (let edge = 1; columnWidth >= 8 && edge < columns; edge++) {
       context.clearRect(Math.round(scale.left + edge * columnWidth), top, 1, HEAT_HEIGHT);
     }

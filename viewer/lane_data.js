@@ -24,8 +24,20 @@ function laneSamples(model) {
   return model.otherWaits ? [...ofTabs, { samples: model.otherWaits, layer: EXACT_LAYER, each: 1e-6 }] : ofTabs;
 }
 
-/** The lanes that have something under the filter. The busiest pools come first, each with its threads in order.
- * @param {Model} model @param {Filter} filter */
+/** Pools come in the order of their busiest threads, each with its threads by name. Threads that did next to nothing
+ * beside the others of their pool come last. @param {Lane[]} lanes */
+function orderLanes(lanes) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  /** @type {Map<string, number>} */
+  const busiest = new Map();
+  const pooled = lanes.map((lane) => ({ lane, pool: poolOf(lane.name) }));
+  pooled.forEach(({ lane, pool }) => busiest.set(pool, Math.max(busiest.get(pool) ?? 0, lane.busy)));
+  return pooled.map(({ lane, pool }) => ({ lane, most: busiest.get(pool) ?? 0 }))
+    .map(({ lane, most }) => ({ lane, rank: lane.busy < most / 20 ? -1 / most : most }))
+    .sort((a, b) => b.rank - a.rank || compare(a.lane.name, b.lane.name)).map(({ lane }) => lane);
+}
+
+/** The lanes that have something under the filter. @param {Model} model @param {Filter} filter */
 function findLanes(model, filter) {
   const chosen = model.requests.chosen(filter);
   const sources = laneSamples(model).map((source) => ({ ...source, mask: source.samples.maskFor(model, false, chosen) }));
@@ -44,23 +56,14 @@ function findLanes(model, filter) {
         lanes.set(block.lane, lane);
         lane.blocks.push({ source, block });
         let busy = 0;
-        for (let i = block.first; i < block.end; i++) {
-          busy += worth[samples.key[i]] * samples.weight[i];
+        for (let i = block.firstSum; i < block.endSum; i++) {
+          busy += worth[samples.sums.key[i]] * samples.sums.weight[i];
         }
         lane.busy += busy * each;
       }
     }
   }
-  /** @type {Map<string, {busy: number, lanes: Lane[]}>} */
-  const pools = new Map();
-  for (const lane of lanes.values()) {
-    const pool = pools.get(poolOf(lane.name)) ?? { busy: 0, lanes: [] };
-    pools.set(poolOf(lane.name), pool);
-    pool.busy += lane.busy;
-    pool.lanes.push(lane);
-  }
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  return [...pools.values()].sort((a, b) => b.busy - a.busy).flatMap((pool) => pool.lanes.sort((a, b) => compare(a.name, b.name)));
+  return orderLanes([...lanes.values()]);
 }
 
 /** The layers measure the same time. CPU samples and waits are the more exact, so they count first, and wall-clock
@@ -70,7 +73,9 @@ function combineLayers([wall, cpu, exact], binLength) {
   const shares = wall.map((times) => new Float32Array(times.length));
   const [known, more] = [new Float64Array(LANE_STATES), new Float64Array(LANE_STATES)];
   for (let bin = 0; bin < shares[0].length; bin++) {
-    let [knownSum, moreSum, explained] = [0, 0, 0];
+    let knownSum = 0;
+    let moreSum = 0;
+    let explained = 0;
     for (let state = 0; state < STATE.idle; state++) {
       // A wall-clock sample can't always tell what a thread waits for, where a recorded wait can.
       const sampled = wall[state][bin] - (state === STATE.waiting ? explained : 0);
@@ -96,11 +101,34 @@ function keepMainStates(shares, longestGap) {
       main = shares[state][bin] > shares[main][bin] * (state === STATE.idle ? 3 : 1) ? state : main;
     }
     if (shares[main][bin]) {
-      shares.forEach((ofState, state) => (ofState[bin] = Number(state === main)));
+      for (let state = 0; state < LANE_STATES; state++) {
+        shares[state][bin] = state === main ? 1 : 0;
+      }
       if (bin - last.bin <= longestGap) {
         shares[Math.max(last.state, main)].fill(1, last.bin + 1, bin);
       }
       last = { bin, state: main };
+    }
+  }
+}
+
+/** @param {LaneSource} source @param {Block} block @param {TimeBins[]} bins for each state */
+function addBlockToLane({ samples, mask: { keys }, layer, each }, { first, end }, bins) {
+  const { key, start, length, count, weight, state } = samples;
+  const { from, length: binLength, sums: { length: binCount } } = bins[0];
+  const negligible = binLength * NEGLIGIBLE_SHARE;
+  for (let i = first; i < end; i++) {
+    const time = keys[key[i]] === KEY_LEFT_OUT ? 0 : weight[i] * each;
+    if (time < negligible && length[i] < negligible) {
+      const bin = (start[i] - from) / binLength;
+      if (bin >= 0 && bin < binCount) {
+        bins[state[key[i]]].sums[bin | 0] += time;
+      }
+    } else if (time) {
+      // A CPU sample stands for the time before it, and a wall-clock sample for the time around it.
+      const own = layer === EXACT_LAYER ? Number(!length[i]) : length[i] ? time / (count[i] || 1) : time;
+      const before = layer === CPU_LAYER ? own : own / 2;
+      bins[state[key[i]]].add(start[i] - before, start[i] + length[i] + own - before, time);
     }
   }
 }
@@ -110,17 +138,6 @@ function laneShares(lane, from, binLength, binCount) {
   const layers = [WALL_LAYER, CPU_LAYER, EXACT_LAYER].map(() => Array.from({ length: LANE_STATES }, () => new TimeBins(from, binLength, binCount)));
   /** A sample reaches beyond its own time. @type {Span} */
   const near = [from - 1000, from + binLength * binCount + 1000];
-  for (const { source: { samples, mask, layer, each }, block } of lane.blocks) {
-    const { key, start, length, count, weight, state } = samples;
-    const bins = layers[layer];
-    for (let i = block.first, end = overlaps(block, near) ? block.end : 0; i < end; i++) {
-      const time = weight[i] * each;
-      if (mask.keys[key[i]] !== KEY_LEFT_OUT && time) {
-        const own = layer === EXACT_LAYER ? Number(!length[i]) : length[i] ? time / (count[i] || 1) : time;
-        const before = layer === CPU_LAYER ? own : own / 2;
-        bins[state[key[i]]].add(start[i] - before, start[i] + length[i] + own - before, time);
-      }
-    }
-  }
+  lane.blocks.filter(({ block }) => overlaps(block, near)).forEach(({ source, block }) => addBlockToLane(source, block, layers[source.layer]));
   return combineLayers(layers.map((layer) => layer.map((bins) => bins.finish())), binLength);
 }

@@ -1,7 +1,7 @@
 // A lane for each thread. Each column of pixels is divided among the states that the thread was in.
 "use strict";
 
-const [LANE_HEIGHT, LANES_IN_VIEW, LANE_GUTTER] = [18, 12, 210];
+const [LANE_HEIGHT, LANE_COLUMN, LANES_IN_VIEW, LANE_GUTTER] = [18, 2, 12, 210];
 const LONGEST_WALL_GAP = 50;
 
 /** @param {number} count of lanes @param {number} pauses 1 if they have a lane, else 0 */
@@ -9,24 +9,25 @@ function lanesHeight(count, pauses) {
   return (Math.max(count, 1) + pauses) * LANE_HEIGHT + AXIS_HEIGHT;
 }
 
-/** @param {Float32Array[]} shares by state and column @param {number[][]} colours @param {number} height */
-function laneImage(shares, colours, height) {
-  const image = new ImageData(shares[0].length, height);
-  const pixels = new Uint32Array(image.data.buffer);
-  const values = new Uint32Array(Uint8Array.from(colours.flatMap((channels) => [...channels, 255])).buffer);
-  for (let x = 0; x < image.width; x++) {
-    for (let state = 0, sum = 0, filled = 0; state < shares.length; state++) {
-      sum += shares[state][x];
-      // Anything that the thread did at all gets a pixel.
-      const upTo = Math.min(Math.max(Math.round(sum * height), filled + Number(shares[state][x] > 0.01 && state < STATE.idle)), height);
+/** Stacks the states from the lane's floor up. Returns a bit for each state that it drew.
+ * @param {ImageData} image @param {number} row @param {Float32Array[]} shares by state and column @param {Uint32Array} colours */
+function paintLane({ width, data }, row, shares, colours) {
+  const pixels = new Uint32Array(data.buffer);
+  const [floor, height] = [(row + 1) * LANE_HEIGHT - 2, LANE_HEIGHT - 2];
+  let drawn = 0;
+  for (let x = 0; x < width; x++) {
+    for (let state = 0, sum = 0, filled = 0; state < LANE_STATES; state++) {
+      const share = shares[state][x];
+      sum += share;
+      // Nearly anything that the thread did gets a pixel.
+      const upTo = share && Math.min(Math.max(Math.round(sum * height), share > 0.01 && state < STATE.idle ? filled + 1 : 0), height);
       for (; filled < upTo; filled++) {
-        pixels[(height - 1 - filled) * image.width + x] = values[state];
+        pixels[(floor - filled) * width + x] = colours[state];
+        drawn |= 1 << state;
       }
     }
   }
-  const canvas = new OffscreenCanvas(image.width, height);
-  canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return canvas;
+  return drawn;
 }
 
 /** @param {Model} model @param {Lane} lane @param {Span} range */
@@ -47,7 +48,7 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
   const shown = lanes.slice(first, first + LANES_IN_VIEW);
   const top = model.pauses.all.length ? LANE_HEIGHT : 0;
   const floor = top + Math.max(shown.length, 1) * LANE_HEIGHT;
-  const step = scale.stepOf(3);
+  const step = scale.stepOf(LANE_COLUMN);
   const rowAt = (/** @type {number} */ y) => Math.floor((y - top) / LANE_HEIGHT);
   const isChosen = (/** @type {Lane} */ { name }) => name === thread || poolOf(name) === thread;
 
@@ -59,27 +60,27 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
 
   /** @param {CanvasRenderingContext2D} context */
   function paint(context) {
-    const columns = Math.ceil(scale.width);
+    const columns = Math.ceil(scale.width / LANE_COLUMN);
+    const binLength = scale.length / columns;
+    const image = new ImageData(columns, floor - top);
     const colours = THREAD_STATES.slice(0, LANE_STATES).map(({ key }) => channelsOf(`state-${key}`));
-    const present = new Set(top ? [STATE.paused] : []);
+    let present = top ? 1 << STATE.paused : 0;
     scale.drawAxis(context, 0, floor, (time) => formatMoment(time, model.page.profiles[0].end));
     context.font = "12px system-ui, sans-serif";
-    context.imageSmoothingEnabled = false;
     shown.forEach((lane, row) => {
       const y = top + row * LANE_HEIGHT;
-      const shares = laneShares(lane, scale.from, scale.length / columns, columns);
-      if (scale.length / columns < USUAL_SAMPLE_LENGTH) {
+      const shares = laneShares(lane, scale.from, binLength, columns);
+      const opacity = thread && !isChosen(lane) ? 100 : 255;
+      if (binLength < USUAL_SAMPLE_LENGTH) {
         const hasWall = lane.blocks.some(({ source }) => source.layer === WALL_LAYER) && !route;
-        keepMainStates(shares, hasWall ? (LONGEST_WALL_GAP * columns) / scale.length + 1 : 0);
+        keepMainStates(shares, hasWall ? LONGEST_WALL_GAP / binLength + 1 : 0);
       }
-      shares.forEach((ofState, state) => ofState.some(Boolean) && present.add(state));
+      present |= paintLane(image, row, shares, new Uint32Array(Uint8Array.from(colours.flatMap((channels) => [...channels, opacity])).buffer));
       context.fillStyle = colour(isChosen(lane) ? "wash" : "grid");
       context.fillRect(isChosen(lane) ? 0 : scale.left, y + 1, width, LANE_HEIGHT - 2);
       label(context, lane.name.slice(1, -1), y, isChosen(lane) ? "accent" : thread ? "faint" : "ink");
-      context.globalAlpha = thread && !isChosen(lane) ? 0.4 : 1;
-      context.drawImage(laneImage(shares, colours, LANE_HEIGHT - 2), scale.left, y + 1);
-      context.globalAlpha = 1;
     });
+    drawPixels(context, image, scale.left, top, scale.width, floor - top);
     if (!shown.length) {
       label(context, "No thread has samples here", top, "faint");
     }
@@ -87,9 +88,11 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
       label(context, "JVM pauses", 0, "faint");
       drawPauseStrip(context, model.pauses, scale, 3, LANE_HEIGHT - 6);
       context.fillStyle = colour("state-paused");
-      model.pauses.shares(scale.from, scale.length / columns, columns).forEach((share, x) => {
-        context.globalAlpha = Math.min(share, 1) * 0.4;
-        context.fillRect(scale.left + x, top, Number(share > 0.1), floor - top);
+      model.pauses.shares(scale.from, binLength, columns).forEach((share, column) => {
+        if (share > 0.1) {
+          context.globalAlpha = Math.min(share, 1) * 0.4;
+          context.fillRect(scale.left + column * LANE_COLUMN, top, LANE_COLUMN, floor - top);
+        }
       });
       context.globalAlpha = 1;
     }
@@ -97,7 +100,7 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
       context.font = SMALL_FONT;
       label(context, `Threads ${first + 1} to ${first + shown.length} of ${formatAmount(lanes.length, "samples")}`, floor + 2, "faint");
     }
-    legend.replaceChildren(...THREAD_STATES.flatMap(({ key, name }, state) => (present.has(state) ? colourKey(`state-${key}`, name) : [])));
+    legend.replaceChildren(...THREAD_STATES.flatMap(({ key, name }, state) => (present & (1 << state) ? colourKey(`state-${key}`, name) : [])));
   }
 
   return {

@@ -37,12 +37,17 @@ class RangePlot {
     this.tooltip.hidden = true;
     /** @type {Figure | null} */ this.figure = null;
     /** @type {((width: number) => Figure) | null} */ this.make = null;
-    this.key = this.painted = "";
+    this.key = this.painted = this.outlined = "";
     /** @type {{range: Span | null, baseline: Span | null}} */ this.ranges = { range: null, baseline: null };
     /** Whether dragging and keys move the baseline. */
     this.editsBaseline = false;
     /** @type {Span | null} */ this.hovered = null;
-    new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.root);
+    /** Kept, as asking for it makes the browser lay the page out. */
+    this.width = 0;
+    new ResizeObserver(() => {
+      this.width = this.root.clientWidth;
+      requestAnimationFrame(() => this.draw());
+    }).observe(this.root);
     this.overlay.addEventListener("pointerdown", (event) => this.drag(event));
     this.overlay.addEventListener("pointermove", (event) => this.hover(event));
     this.overlay.addEventListener("pointerleave", () => this.hover(null));
@@ -57,9 +62,9 @@ class RangePlot {
   }
 
   draw() {
-    const width = this.root.clientWidth;
+    const width = (this.width ||= this.root.clientWidth);
     const wanted = [this.key, width, devicePixelRatio, document.documentElement.dataset.theme].join();
-    if (!width || !this.make) {
+    if (!width || !this.make || !this.root.checkVisibility()) {
       return;
     }
     if (wanted !== this.painted) {
@@ -75,9 +80,11 @@ class RangePlot {
 
   drawRanges() {
     const { figure, hovered, ranges: { range, baseline } } = this;
-    if (!figure) {
+    const wanted = JSON.stringify([this.painted, hovered, range, baseline]);
+    if (!figure || wanted === this.outlined) {
       return;
     }
+    this.outlined = wanted;
     const context = clearedContext(this.overlay);
     const chosen = [{ span: baseline, name: "baseline" }, { span: range, name: "accent" }]
       .flatMap(({ span, name }) => (span ? { path: figure.outline(span), name } : []));

@@ -59,7 +59,7 @@ function chooseSamples(model, samples, filter) {
   const hidesIdle = filter.hideIdle && canHideIdle(model.page.profiles[0].series[filter.tab]);
   const mask = samples.maskFor(model, hidesIdle, model.requests.chosen(filter));
   const isWanted = threadTest(model, filter.thread);
-  const blocks = samples.blocks.filter((block) => isWanted(block.thread));
+  const blocks = samples.blocks.filter((block) => isWanted(block.thread) && (mask.own[block.index] || mask.jvm[block.index]));
   return { samples, mask, blocks, showsJvm: filter.jvm || !blocks.some((block) => mask.own[block.index] > 0) };
 }
 

@@ -10,13 +10,17 @@
 /**
  * @typedef {[number, number]} Span milliseconds from the start, without the second
  * @typedef {{each: number, count: number, packed: string}} PackedSamples
- * A block is some consecutive samples of one thread. Most are wholly inside a range or outside it.
- * @typedef {{index: number, lane: number, thread: number, first: number, end: number, from: number, to: number}} Block
+ * A block is some consecutive samples of one thread. Most are wholly inside a range or outside it, and for those
+ * it is enough to know their sums by key, which are from `firstSum` up to `endSum` in Samples.sums.
+ * @typedef {{index: number, lane: number, thread: number, first: number, end: number, from: number, to: number,
+ *   firstSum: number, endSum: number}} Block
  * What a filter makes of each key, and the weight that it leaves in each block.
  * @typedef {{name: string, keys: Uint8Array, own: Float64Array, jvm: Float64Array}} KeyMask
  */
 
-const BLOCK_SIZE = 512;
+const BLOCK_SIZE = 1024;
+/** A sample that is shorter than this share of a bin is put into one bin, which is faster than spreading it. */
+const NEGLIGIBLE_SHARE = 1 / 8;
 const [KEY_LEFT_OUT, KEY_OWN, KEY_JVM] = [0, 1, 2];
 
 class Samples {
@@ -35,6 +39,7 @@ class Samples {
     this.stack = Uint32Array.from(keys.stacks, (stack) => stacks[stack]);
     this.context = new Uint32Array(keys.contexts);
     this.state = new Uint8Array(keys.states);
+    this.sums = this.sumBlocks();
     /** The names of its threads. */
     this.thread = [...new Set(this.blocks.map(({ thread }) => thread))];
     /** The same series with times, which may be this; null if it has none. @type {Samples | null} */
@@ -69,13 +74,31 @@ class Samples {
       total = each ? each * count[i] : (packed.next() || total + 1) - 1;
       sum += weight[i] = total;
       if (isNewThread || i - block.first === BLOCK_SIZE) {
-        blocks.push((block = { index: blocks.length, lane, thread: threads[lane], first: i, end: i, from: time, to: time }));
+        blocks.push((block = { index: blocks.length, lane, thread: threads[lane], first: i, end: i, from: time, to: time, firstSum: 0, endSum: 0 }));
       }
       block.end = i + 1;
       block.to = Math.max(block.to, time + length[i] + 1);
     }
     [this.sum, this.samples] = [sum, samples];
     return { stacks, contexts, states };
+  }
+
+  sumBlocks() {
+    const { key, weight, count } = this;
+    const sums = { key: new Uint32Array(key.length), weight: new Float64Array(key.length), count: new Float64Array(key.length) };
+    const positions = new Int32Array(this.stack.length).fill(-1);
+    let size = 0;
+    for (const block of this.blocks) {
+      block.firstSum = size;
+      for (let i = block.first; i < block.end; i++) {
+        const at = positions[key[i]] >= block.firstSum ? positions[key[i]] : (positions[key[i]] = size++);
+        sums.key[at] = key[i];
+        sums.weight[at] += weight[i];
+        sums.count[at] += count[i];
+      }
+      block.endSum = size;
+    }
+    return { key: sums.key.slice(0, size), weight: sums.weight.slice(0, size), count: sums.count.slice(0, size) };
   }
 
   /** @param {Model} model @param {boolean} hidesIdle @param {RequestChoice} chosen @returns {KeyMask} */
@@ -85,7 +108,7 @@ class Samples {
     if (known) {
       return known;
     }
-    const { key, weight, stack, context, blocks } = this;
+    const { sums: { key, weight }, stack, context, blocks } = this;
     const contexts = model.requests.contextsIn(chosen);
     const mask = { name, keys: new Uint8Array(stack.length), own: new Float64Array(blocks.length), jvm: new Float64Array(blocks.length) };
     const { keys } = mask;
@@ -94,9 +117,9 @@ class Samples {
       keys[i] = isLeftOut ? KEY_LEFT_OUT : model.stackJvm[stack[i]] ? KEY_JVM : KEY_OWN;
     }
     const sums = new Float64Array(3);
-    for (const { index, first, end } of blocks) {
-      sums.fill(0);
-      for (let i = first; i < end; i++) {
+    for (const { index, firstSum, endSum } of blocks) {
+      sums[KEY_OWN] = sums[KEY_JVM] = 0;
+      for (let i = firstSum; i < endSum; i++) {
         sums[keys[key[i]]] += weight[i];
       }
       mask.own[index] = sums[KEY_OWN];
@@ -130,7 +153,7 @@ class Samples {
       return { own: mask.own[block.index], jvm: mask.jvm[block.index] };
     }
     const sums = [0, 0, 0];
-    for (let i = block.first; overlaps(block, range) && i < block.end; i++) {
+    for (let i = block.first, end = overlaps(block, range) ? block.end : 0; i < end; i++) {
       sums[mask.keys[this.key[i]]] += this.weight[i] * this.shareWithin(i, range[0], range[1]);
     }
     return { own: sums[KEY_OWN], jvm: sums[KEY_JVM] };
@@ -163,26 +186,31 @@ class KeyTally {
 
   /** @param {Block} block @param {Span | null} range */
   add(block, range) {
-    if (range && !overlaps(block, range)) {
-      return;
-    }
-    const { samples, weights, counts, isTouched, touched } = this;
-    const { key, weight, count, start, lasts } = samples;
-    const [from, to] = range ?? [-Infinity, Infinity];
-    const isWhole = block.from > from && block.to <= to;
-    for (let i = block.first; i < block.end; i++) {
-      const share = isWhole ? 1 : samples.shareWithin(i, from, to);
-      if (share > 0) {
-        const at = key[i];
-        if (!isTouched[at]) {
-          isTouched[at] = 1;
-          touched.push(at);
+    const { samples } = this;
+    const { key, weight, count, start, lasts, sums } = samples;
+    if (!range || (block.from > range[0] && block.to <= range[1])) {
+      for (let i = block.firstSum; i < block.endSum; i++) {
+        this.addToKey(sums.key[i], sums.weight[i], sums.count[i]);
+      }
+    } else if (overlaps(block, range)) {
+      for (let i = block.first; i < block.end; i++) {
+        const share = samples.shareWithin(i, range[0], range[1]);
+        if (share > 0) {
+          // The later parts of a long wait have no count, so the part in which a range begins is given one.
+          this.addToKey(key[i], weight[i] * share, lasts ? count[i] || Number(start[i] <= range[0]) : Math.round(count[i] * share));
         }
-        weights[at] += weight[i] * share;
-        // The later parts of a long wait have no count, so the part in which a range begins is given one.
-        counts[at] += lasts ? count[i] || Number(start[i] <= from) : Math.round(count[i] * share);
       }
     }
+  }
+
+  /** @param {number} key @param {number} weight @param {number} count */
+  addToKey(key, weight, count) {
+    if (!this.isTouched[key]) {
+      this.isTouched[key] = 1;
+      this.touched.push(key);
+    }
+    this.weights[key] += weight;
+    this.counts[key] += count;
   }
 
   /** Hands over the sums, and begins again. @param {(key: number, weight: number, count: number) => void} take */
@@ -228,7 +256,8 @@ class TimeBins {
 
   finish() {
     const { sums, slopes } = this;
-    let [density, highest] = [0, 0];
+    let density = 0;
+    let highest = 0;
     for (let bin = 0; bin < sums.length; bin++) {
       density += slopes[bin];
       highest = Math.max(highest, density);
@@ -245,16 +274,17 @@ function weightsOverTime({ samples, mask, blocks, showsJvm }, from, binLength, b
   const { sums } = bins;
   const { keys } = mask;
   const mostShown = showsJvm ? KEY_JVM : KEY_OWN;
-  for (const { first, end } of blocks.filter((block) => overlaps(block, [from, from + binLength * binCount]))) {
+  const [to, negligible] = [from + binLength * binCount, binLength * NEGLIGIBLE_SHARE];
+  for (const { first, end } of blocks.filter((block) => overlaps(block, [from, to]))) {
     for (let i = first; i < end; i++) {
       const kind = keys[key[i]];
       if (kind === KEY_LEFT_OUT || kind > mostShown) {
         continue;
       }
-      if (length[i]) {
+      if (length[i] > negligible) {
         const margin = lasts || count[i] < 2 ? 0 : length[i] / (count[i] - 1) / 2;
         bins.add(start[i] - margin, start[i] + length[i] + margin, weight[i]);
-      } else if (start[i] >= from && start[i] < from + binLength * binCount) {
+      } else if (start[i] >= from && start[i] < to) {
         sums[((start[i] - from) / binLength) | 0] += weight[i];
       }
     }

@@ -60,11 +60,30 @@ function colourKey(name, ...content) {
 /** Cuts out the middle if the text is too wide, as the end often tells threads apart.
  * @param {CanvasRenderingContext2D} context @param {string} text @param {number} width */
 function shortenedToFit(context, text, width) {
+  const whole = context.measureText(text).width;
   let shown = text;
-  for (let kept = Math.min(text.length, 80) - 1; kept > 1 && context.measureText(shown).width > width; kept--) {
+  for (let kept = Math.floor((text.length * width) / whole); whole > width && kept > 1; kept--) {
     shown = `${text.slice(0, kept >> 1)}…${text.slice(-Math.ceil(kept / 2))}`;
+    if (context.measureText(shown).width <= width) {
+      break;
+    }
   }
   return shown;
+}
+
+/** @param {string} name of a variable whose value has six hexadecimal digits */
+function channelsOf(name) {
+  const value = parseInt(colour(name).trim().slice(1), 16);
+  return [value >> 16, (value >> 8) & 255, value & 255];
+}
+
+/** Stretches an image without blurring it. @param {CanvasRenderingContext2D} context @param {ImageData} image
+ * @param {number} x @param {number} y @param {number} width @param {number} height */
+function drawPixels(context, image, x, y, width, height) {
+  const canvas = new OffscreenCanvas(image.width, image.height);
+  canvas.getContext("2d")?.putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(canvas, x, y, width, height);
 }
 
 /** Places a span of time between two columns of pixels. */

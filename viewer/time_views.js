@@ -60,7 +60,7 @@ class TimeViews {
         const { from, to, baseFrom, baseTo } = this.filter;
         this.change({ from: baseFrom, to: baseTo, baseFrom: from, baseTo: to });
       }),
-      finest: timeButton("zoom-finest", "", "Zoom in to the shortest cells", () => this.zoomTo(longestFineSpan(this.series, this.plot.root.clientWidth))),
+      finest: timeButton("zoom-finest", "", "Zoom in to the shortest cells", () => this.zoomTo(longestFineSpan(this.series, this.plot.width))),
       out: Object.assign(timeButton("zoom-out", "−", "Zoom out (−)", () => this.zoom(ZOOM_FACTOR)), { ariaLabel: "Zoom out" }),
       in: Object.assign(timeButton("zoom-in", "+", "Zoom in, around the chosen range (+)", () => this.zoom(1 / ZOOM_FACTOR)), { ariaLabel: "Zoom in" }),
       whole: timeButton("zoom-whole", "All", "Show the whole recording", () => this.zoomTo(Infinity)),
@@ -185,8 +185,8 @@ class TimeViews {
     this.note.textContent = thinning > 1 ? `The page has the times of only 1 in ${Number(thinning.toPrecision(2))} of these ${this.series.noun}, `
       + "so with a range or a route the figures are estimates. A page of a shorter time, made with --from and --to, has all." : "";
     if (!byId("time").hidden) {
-      this.drawControls();
       this.drawFigure();
+      this.drawControls();
       if (state.thread !== threadWas) {
         this.revealLane();
       }
@@ -206,7 +206,7 @@ class TimeViews {
     controls.baseline.ariaPressed = String(plot.editsBaseline);
     controls.compare.ariaPressed = String(Boolean(baseline));
     controls.finest.textContent = `${formatMilliseconds(finestCell(this.series))} cells`;
-    controls.finest.hidden = view.key !== "heat" || end <= longestFineSpan(this.series, plot.root.clientWidth);
+    controls.finest.hidden = view.key !== "heat" || end <= longestFineSpan(this.series, plot.width);
     setAvailable(controls.in, to - from > SHORTEST_VIEW);
     [controls.out, controls.whole].forEach((each) => setAvailable(each, to - from < end));
     const step = Math.max(Math.round((to - from) / 20), 1);

@@ -47,8 +47,17 @@ static void pack_step(const Timeline *timeline, Step step) {
                                                     : profile_string(page->profile, step.reason));
 }
 
-/* A sample stands for the interval before it. One that ends within a slice of the last is left out, and the
- * next takes its time. */
+/* A CPU sample stands for the interval before it. A wall-clock sample stands for the time around it, or if no
+ * other can be nearer to an end of the part, up to that end. */
+static TimeRange time_stood_for(const TimedSample *sample, TimeRange part) {
+    uint64_t each = sample->source == SOURCE_WAITS ? 0 : MIN(sample->each, sample->range.start);
+    uint64_t after = sample->source == SOURCE_WALL ? each / 2 : 0;
+    return (TimeRange){sample->range.start - each <= part.start ? part.start
+                                                                : sample->range.start - each + after,
+                       sample->range.end + 2 * after >= part.end ? part.end : sample->range.end + after};
+}
+
+/* One that ends within a slice of the last is left out, and the next takes its time. */
 static void pack_samples(Timeline *timeline, size_t number, TimedSource source) {
     static const StepSource sources[] = {
         [SOURCE_CPU] = STEP_CPU, [SOURCE_WALL] = STEP_WALL, [SOURCE_WAITS] = STEP_EXACT};
@@ -62,9 +71,7 @@ static void pack_samples(Timeline *timeline, size_t number, TimedSource source) 
     for (uint64_t least_end = 0; rest.next != rest.end && rest.next->range.start <= part.range.end;
          rest.next++) {
         const TimedSample *sample = rest.next;
-        uint64_t before = source == SOURCE_WAITS ? 0 : MIN(sample->each, sample->range.start);
-        TimeRange range = {MAX(sample->range.start - before, part.range.start),
-                           MIN(sample->range.end, part.range.end)};
+        TimeRange range = time_stood_for(sample, part.range);
         SampledState state = thread_state_of(&page->states, sample->stack, states[sample->state]);
         if (range.end >= least_end && state != THREAD_IDLE) {
             range.start = has_left_out && range.start < least_end
