@@ -217,7 +217,7 @@ test)
         "libjemalloc2:/usr/lib/*/libjemalloc.so.2" "libtcmalloc-minimal4:/usr/lib/*/libtcmalloc_minimal.so.4"
     for version in 8 11 17 21 25; do need_jdk "$version"; done
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
-        org.openjdk.jmc:flightrecorder:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5 \
+        org.openjdk.jmc:flightrecorder{,.rules,.rules.jdk}:9.1.2 org.lz4:lz4-java:1.8.0 tools.profiler:jfr-converter:4.5 \
         tools.profiler:async-profiler:4.5 com.h2database:h2:2.2.224 org.mozilla:rhino:1.7.15 \
         org.mozilla:rhino-engine:1.7.15 org.openjdk.jmh:jmh-core:1.37 \
         org.openjdk.jmh:jmh-generator-annprocess:1.37 net.sf.jopt-simple:jopt-simple:5.0.4 \

@@ -1,19 +1,24 @@
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.lang.management.ManagementFactory;
 import java.lang.reflect.Method;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
 import java.util.logging.Logger;
 import java.util.logging.SimpleFormatter;
 import java.util.logging.StreamHandler;
@@ -22,7 +27,7 @@ import java.util.regex.Pattern;
 /**
  * Repeats methods that each have one well-known fault. Those that are named together run side by side, and groups run in turn.
  *
- * Usage: java Faults SECONDS METHOD[+METHOD]...
+ * Usage: java Faults cpu|wall SECONDS METHOD[+METHOD]...
  */
 public class Faults {
     static final Pattern WORDS = Pattern.compile("(.*a){6}!");
@@ -30,7 +35,8 @@ public class Faults {
     static final List<Integer> NUMBERS = new ArrayList<>();
     static final Map<Integer, byte[]> SESSIONS = new HashMap<>();
     static final ReentrantLock LOCK = new ReentrantLock();
-    static final Semaphore PERMIT = new Semaphore(1);
+    static final Semaphore TURN = new Semaphore(1);
+    static final BlockingQueue<Object> CONNECTIONS = new LinkedBlockingQueue<>(Collections.singleton(new Object()));
     static final Object FIRST = new Object(), SECOND = new Object();
     static final Object[] KEPT = new Object[1024];
     static volatile long sink;
@@ -137,9 +143,16 @@ public class Faults {
     }
 
     static void borrow() throws InterruptedException {
-        PERMIT.acquire();
+        Object connection = CONNECTIONS.take();
         Thread.sleep(30);
-        PERMIT.release();
+        CONNECTIONS.add(connection);
+        Thread.sleep(1);
+    }
+
+    static void limit() throws InterruptedException {
+        TURN.acquire();
+        Thread.sleep(30);
+        TURN.release();
         Thread.sleep(1);
     }
 
@@ -200,15 +213,17 @@ public class Faults {
 
     static void fillPool() throws InterruptedException {
         ExecutorService pool = Executors.newFixedThreadPool(3);
-        pool.invokeAll(java.util.Collections.nCopies(90, (Callable<Object>) Faults::work));
+        pool.invokeAll(Collections.nCopies(90, (Callable<Object>) Faults::work));
         pool.shutdown();
     }
 
-    static Thread repeat(Method method, long end) {
+    static Thread repeat(Method method, long time, LongSupplier clock) {
         Thread thread = new Thread(() -> {
             try {
-                while (System.nanoTime() < end) {
-                    method.invoke(null);
+                for (long end = clock.getAsLong() + time, left = time; left > 0; left = end - clock.getAsLong()) {
+                    for (long until = System.nanoTime() + left; System.nanoTime() < until; ) {
+                        method.invoke(null);
+                    }
                 }
             } catch (ReflectiveOperationException unexpected) {
                 throw new IllegalStateException(unexpected);
@@ -228,14 +243,17 @@ public class Faults {
         for (int i = 0; i < 100_000; i++) {
             NUMBERS.add(i);
         }
-        for (int group = 1; group < args.length; group++) {
-            long end = System.nanoTime() + (long) (Double.parseDouble(args[0]) * 1e9);
+        boolean isCpuTime = args[0].equals("cpu");
+        LongSupplier clock = isCpuTime ? ManagementFactory.getThreadMXBean()::getCurrentThreadCpuTime : System::nanoTime;
+        long time = (long) (Double.parseDouble(args[1]) * 1e9);
+        for (int group = 2; group < args.length; group++) {
+            long end = System.nanoTime() + time;
             List<Thread> threads = new ArrayList<>();
             for (String name : args[group].split("\\+")) {
-                threads.add(repeat(Faults.class.getDeclaredMethod(name), end));
+                threads.add(repeat(Faults.class.getDeclaredMethod(name), time, clock));
             }
-            for (Thread thread : threads) {
-                thread.join(Math.max((end - System.nanoTime()) / 1_000_000, 0) + 500); // it may be deadlocked
+            for (Thread thread : threads) { // one may be deadlocked
+                thread.join(isCpuTime ? 0 : Math.max((end - System.nanoTime()) / 1_000_000, 0) + 200);
             }
         }
     }
