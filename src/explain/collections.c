@@ -176,7 +176,7 @@ static void judge_starved_collector(Explainer *explainer) {
         lost += off_cpu >= 15 * MILLISECOND ? off_cpu : 0;
         count += off_cpu >= 15 * MILLISECOND;
     }
-    if (count) {
+    if (lost >= 50 * MILLISECOND) {
         Finding *finding =
             finding_add(explainer, SEVERITY_HINT, "The collector's threads had to wait for a core");
         finding->rule = "gc_starved";

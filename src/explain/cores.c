@@ -53,6 +53,10 @@ static MachineLoad machine_load(const Explainer *explainer) {
     return load;
 }
 
+static bool others_take_most(MachineLoad load) {
+    return load.others > load.jvm && load.crowded > load.count / 2;
+}
+
 static QuantityText fraction_text(double fraction) {
     return share_text(whole_number(fraction * 1000), 1000);
 }
@@ -67,7 +71,7 @@ void judge_competing_processes(Explainer *explainer) {
     if (load.crowded < 2 || (load.crowded < load.count / 20 && load.crowded < 30)) {
         return;
     }
-    bool is_main_cause = load.others > load.jvm && load.crowded > load.count / 2;
+    bool is_main_cause = others_take_most(load);
     Finding *finding = finding_add(
         explainer, is_main_cause ? slow_routes_grade(explainer, SEVERITY_HINT, ROUTE_CORES, 0) : SEVERITY_HINT,
         "Other processes take %s of a machine that is full", fraction_text(load.others).text);
@@ -77,6 +81,10 @@ void judge_competing_processes(Explainer *explainer) {
                           "of delay");
     finding_add_evidence(finding, "The machine was at least 80%% busy for %s, and then this JVM had %s of it.",
                          time_text(whole_number(crowded_time)).text, fraction_text(load.jvm).text);
+    uint64_t waited = time_without_core(explainer);
+    if (waited >= SECOND) {
+        finding_add_evidence(finding, "In all, its threads waited for a core for %s.", time_text(waited).text);
+    }
     if (is_main_cause) {
         slow_routes_report(explainer, finding, ROUTE_CORES, 0);
     }
@@ -111,7 +119,8 @@ static MethodSum find_busiest_meanwhile(Explainer *explainer, TimeRange range) {
 void judge_cores(Explainer *explainer) {
     const SlowRoute *route = slow_route_with(explainer, ROUTE_CORES, 0);
     uint64_t waited = time_without_core(explainer), process = explainer->profile->summary.cpu_ledger.process;
-    if (!route && !(reaches(waited, process, (Threshold){SECOND, 100}) && waited >= explainer->duration)) {
+    bool is_much = reaches(waited, process, (Threshold){SECOND, 100}) && waited >= explainer->duration;
+    if (!route && (!is_much || others_take_most(machine_load(explainer)) || pauses_sum_throttling(&explainer->profile->pauses).throttled_time > waited / 4)) {
         return;
     }
     MethodSum busiest = route ? find_busiest_meanwhile(explainer, route->slowest) : (MethodSum){0};

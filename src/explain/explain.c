@@ -71,8 +71,8 @@ static const struct {
     /* hot_spots.c */
     {"hot_spot", "Hot spots", "No method of yours stands out in CPU time", judge_hot_spots},
     /* leaks.c */
-    {"heap_leak", "Heap leaks", "The live heap does not keep growing", judge_heap_leaks},
-    {"native_leak", "Native leaks", "Native memory does not keep growing", judge_native_leaks},
+    {"heap_leak", "Heap leaks", "No method fills the heap more and more", judge_heap_leaks},
+    {"native_leak", "Native leaks", "No method holds more and more native memory", judge_native_leaks},
     /* memory.c */
     {"allocation", "Allocation", "No method allocates very fast", judge_allocation},
     {"heap_contents", "The heap's contents", NULL, judge_heap_contents},

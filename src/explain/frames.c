@@ -1,5 +1,7 @@
 #include "explain/frames.h"
 
+#include "profile/idleness.h"
+
 static const char pools[] =
     "com.zaxxer.hikari.util.ConcurrentBag.borrow org.apache.commons.pool2.impl.GenericObjectPool.borrowObject "
     "org.apache.commons.pool2.impl.GenericKeyedObjectPool.borrowObject "
@@ -30,7 +32,7 @@ bool is_named_like_pool(const Explainer *explainer, uint32_t stack) {
 
 bool waits_for_pool(Explainer *explainer, uint32_t stack, const void *unused) {
     (void)unused;
-    return is_parked(explainer, stack) && !has_frame(explainer, stack, sleeps) &&
+    return idleness_known(explainer->profile, stack) == IDLE_NOT && is_parked(explainer, stack) && !has_frame(explainer, stack, sleeps) &&
            (has_callee(explainer, stack, pools) || (is_named_like_pool(explainer, stack) &&
                                                     activity_if_waiting(explainer, stack) == ACTIVITY_WAITING));
 }

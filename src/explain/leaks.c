@@ -8,13 +8,20 @@
 
 enum { MOST_LEAKS = 3, ENOUGH_OBJECTS = 8 };
 
-static const Threshold large_leak = {8 * MEGABYTE, 33}; /* of all that the samples say is held */
+#define LARGE_LEAK (8 * MEGABYTE)
+
 static const char heap_advice[] =
     "Remove these objects once they are done with, or give the collection that holds them a limit. If a cache "
     "is only filling, this will level off. Record with --live --roots to see what holds them.";
 static const char native_advice[] =
     "Close what this method opens, with try-with-resources or by calling end, close or free. If a cache is "
     "only filling, this will level off.";
+
+/* One call of a library can stand for all that the library builds, so the method that allocates must tell. */
+static bool is_from_one_place(Explainer *explainer, const Series *series, uint32_t method) {
+    Ranking places = rank_methods(explainer, (RankingQuery){series, is_blamed, &method, .by_innermost = true});
+    return reaches(places.top->total, total_of(series, series->sum), (Threshold){1, 25});
+}
 
 /* Names the innermost field on the heaviest path from a root. */
 static void describe_retainer(Explainer *explainer, const Series *series, uint32_t method, Finding *finding) {
@@ -88,12 +95,13 @@ static Leaks judge_snapshots(Explainer *explainer, const Series *series) {
                 sites[k].gain = 0;
             }
         }
-        /* The JVM's own threads fill their caches for a long time. */
+        /* The JVM's own threads fill their caches for a long time, and so does a library that is starting. */
         bool is_java = blame_of(explainer, sum.site.stack).has_java;
-        if (!reaches(sum.gain, series->sum.total, (Threshold){is_java ? 2 * MEGABYTE : 32 * MEGABYTE, 5})) {
+        bool is_one_place = sum.gain && is_from_one_place(explainer, series, sum.site.method);
+        if (!reaches(sum.gain, series->sum.total, (Threshold){is_java && is_one_place ? 2 * MEGABYTE : 32 * MEGABYTE, 5})) {
             continue;
         }
-        bool is_large = sum.gain >= large_leak.amount && reaches(sum.bytes, series->sum.total, large_leak);
+        bool is_large = is_one_place && sum.gain >= LARGE_LEAK && is_java;
         Finding *finding =
             report_site(explainer, series, sum.site.method, is_large ? SEVERITY_PROBLEM : SEVERITY_HINT);
         set_growth(finding, sum.gain, sum.period,
@@ -172,8 +180,8 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
     uint64_t gain = is_weighed ? survivors.bytes : MAX(survivors.bytes, rise.last - rise.first);
     if (survivors.quarters != (1u << QUARTERS) - 1 || survivors.objects < ENOUGH_OBJECTS ||
         survivors.period < explainer->duration / 2 ||
-        !reaches(ranking.top->total, ranking.total, (Threshold){1, large_leak.percent}) ||
-        gain < large_leak.amount) {
+        !is_from_one_place(explainer, series, method) ||
+        gain < LARGE_LEAK) {
         return;
     }
     bool was_full = false;
@@ -184,7 +192,7 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
     }
     Finding *finding =
         report_site(explainer, series, method,
-                    was_full && gain >= 4 * large_leak.amount ? SEVERITY_PROBLEM : SEVERITY_HINT);
+                    was_full && gain >= 4 * LARGE_LEAK ? SEVERITY_PROBLEM : SEVERITY_HINT);
     set_growth(finding, gain, survivors.period, MAX(explainer->profile->summary.most_resident, gain));
     finding_add_evidence(finding, "%s of its sampled objects are alive, from every quarter of the recording.",
                          quantity_grouped(survivors.objects).text);
@@ -211,7 +219,7 @@ void judge_heap_leaks(Explainer *explainer) {
     bool has_sites = leaks.snapshots >= LEAK_PERIODS && leaks.has_enough_objects;
     bool has_no_survivors =
         !series && heaps_latest(&explainer->profile->heaps, series_key_of("profiler.LiveObject")).time;
-    bool is_small = series && leaks.snapshots >= LEAK_PERIODS && series->sum.total < large_leak.amount;
+    bool is_small = series && leaks.snapshots >= LEAK_PERIODS && series->sum.total < LARGE_LEAK;
     if (!explainer->has_spoken && !has_levels && !has_sites && !has_no_survivors && !is_small) {
         cannot_judge(explainer, series || explainer->profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled
                                     ? "It has too few collections or sampled objects. Record for longer."

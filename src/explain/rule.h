@@ -141,6 +141,7 @@ typedef struct {
     StackTest test;       /* NULL for all stacks */
     const void *context;
     bool by_label;
+    bool by_innermost; /* method outside the JDK, be it the application's or a library's */
 } RankingQuery;
 
 typedef struct {

@@ -85,7 +85,7 @@ def test_the_same_waits_in_a_recording_by_the_jdk(jdk):
     "options, words, rule, method",
     [
         ("event=cpu", "-XX:+UseParallelGC Faults wall 3 spinLong+dumpThreads", "late_safepoint", "spin"),
-        ("all", "-Xmx56m -XX:+UseSerialGC Faults cpu 0.4 churn", "gc", "churn"),
+        ("all", "-Xmx64m -XX:+UseSerialGC Faults wall 3 churn", "gc", "churn"),
         ("live", "-Xmn16m Faults wall 3 leak", "heap_leak", "leak"),
         ("event=cpu", "-Xint Faults cpu 1.5 compute", "jit", "compute"),
         ("wall=5ms", "-XX:+UseSerialGC Faults wall 2.5 collect+collect", "explicit_gc", "collect"),
