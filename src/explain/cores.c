@@ -120,7 +120,8 @@ void judge_cores(Explainer *explainer) {
     const SlowRoute *route = slow_route_with(explainer, ROUTE_CORES, 0);
     uint64_t waited = time_without_core(explainer), process = explainer->profile->summary.cpu_ledger.process;
     bool is_much = reaches(waited, process, (Threshold){SECOND, 100}) && waited >= explainer->duration;
-    if (!route && (!is_much || others_take_most(machine_load(explainer)) || pauses_sum_throttling(&explainer->profile->pauses).throttled_time > waited / 4)) {
+    if (!route && (!is_much || others_take_most(machine_load(explainer)) ||
+                   pauses_sum_throttling(&explainer->profile->pauses).throttled_time > waited / 4)) {
         return;
     }
     MethodSum busiest = route ? find_busiest_meanwhile(explainer, route->slowest) : (MethodSum){0};

@@ -32,7 +32,8 @@ bool is_named_like_pool(const Explainer *explainer, uint32_t stack) {
 
 bool waits_for_pool(Explainer *explainer, uint32_t stack, const void *unused) {
     (void)unused;
-    return idleness_known(explainer->profile, stack) == IDLE_NOT && is_parked(explainer, stack) && !has_frame(explainer, stack, sleeps) &&
+    return idleness_known(explainer->profile, stack) == IDLE_NOT && is_parked(explainer, stack) &&
+           !has_frame(explainer, stack, sleeps) &&
            (has_callee(explainer, stack, pools) || (is_named_like_pool(explainer, stack) &&
                                                     activity_if_waiting(explainer, stack) == ACTIVITY_WAITING));
 }

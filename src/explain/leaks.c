@@ -98,7 +98,8 @@ static Leaks judge_snapshots(Explainer *explainer, const Series *series) {
         /* The JVM's own threads fill their caches for a long time, and so does a library that is starting. */
         bool is_java = blame_of(explainer, sum.site.stack).has_java;
         bool is_one_place = sum.gain && is_from_one_place(explainer, series, sum.site.method);
-        if (!reaches(sum.gain, series->sum.total, (Threshold){is_java && is_one_place ? 2 * MEGABYTE : 32 * MEGABYTE, 5})) {
+        if (!reaches(sum.gain, series->sum.total,
+                     (Threshold){is_java && is_one_place ? 2 * MEGABYTE : 32 * MEGABYTE, 5})) {
             continue;
         }
         bool is_large = is_one_place && sum.gain >= LARGE_LEAK && is_java;
@@ -179,8 +180,7 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
     bool is_weighed = series->key.rank != series_key_of("jdk.OldObjectSample").rank;
     uint64_t gain = is_weighed ? survivors.bytes : MAX(survivors.bytes, rise.last - rise.first);
     if (survivors.quarters != (1u << QUARTERS) - 1 || survivors.objects < ENOUGH_OBJECTS ||
-        survivors.period < explainer->duration / 2 ||
-        !is_from_one_place(explainer, series, method) ||
+        survivors.period < explainer->duration / 2 || !is_from_one_place(explainer, series, method) ||
         gain < LARGE_LEAK) {
         return;
     }
@@ -190,9 +190,8 @@ static void judge_ages(Explainer *explainer, const Series *series, Rise rise) {
         was_full |= text_starts_with(profile_string(explainer->profile, pause->reason), "full") &&
                     pause->range.end >= profile_time_range(explainer->profile).end - explainer->duration / 2;
     }
-    Finding *finding =
-        report_site(explainer, series, method,
-                    was_full && gain >= 4 * LARGE_LEAK ? SEVERITY_PROBLEM : SEVERITY_HINT);
+    Finding *finding = report_site(explainer, series, method,
+                                   was_full && gain >= 4 * LARGE_LEAK ? SEVERITY_PROBLEM : SEVERITY_HINT);
     set_growth(finding, gain, survivors.period, MAX(explainer->profile->summary.most_resident, gain));
     finding_add_evidence(finding, "%s of its sampled objects are alive, from every quarter of the recording.",
                          quantity_grouped(survivors.objects).text);

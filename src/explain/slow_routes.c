@@ -58,7 +58,8 @@ static void fold_cores_into_running(RequestComparison *comparison) {
         core = causes[i].activity == ACTIVITY_CORE && !causes[i].is_throttled ? &causes[i] : core;
     }
     double computing = running && running->slow > 3 * running->typical ? excess_of(running) : 0;
-    if (running && core && (computing > excess_of(core) / 3 || computing > MAX(SLOWER, 3 * comparison->typical))) {
+    if (running && core &&
+        (computing > excess_of(core) / 3 || computing > MAX(SLOWER, 3 * comparison->typical))) {
         running->slow += excess_of(core);
         core->activity = ACTIVITY_UNSEEN;
     }

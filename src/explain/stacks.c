@@ -284,9 +284,11 @@ Ranking rank_methods(Explainer *explainer, RankingQuery query) {
             const Site *top = frame_at(explainer, stack, 0);
             uint32_t label = query.by_label && top->type == FRAME_TYPE_LABEL ? top->name : 0;
             bool is_code = frame_at(explainer, stack, (int)blame.depth)->type != FRAME_TYPE_LABEL;
-            uint32_t method = query.by_innermost ? innermost_outside_jdk(explainer, stack) : is_code ? blame.method : 0;
-add_to_sums(&sums, &positions, (MethodSum){method, label, total, weights[stack].count, stack,
-                                    blame.callee, total});
+            uint32_t method = query.by_innermost ? innermost_outside_jdk(explainer, stack)
+                              : is_code          ? blame.method
+                                                 : 0;
+            add_to_sums(&sums, &positions,
+                        (MethodSum){method, label, total, weights[stack].count, stack, blame.callee, total});
             ranking.total += total;
             ranking.samples += weights[stack].count;
         }
