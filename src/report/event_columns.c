@@ -185,7 +185,7 @@ static Datum find_value(const Chunk *chunk, EventRecord event, ColumnSource sour
 void event_columns_write(EventColumns *columns, const Chunk *chunk, EventRecord event) {
     Grid *grid = columns->grid;
     event_columns_write_heading(columns);
-    for (size_t i = 0; i < BUFFER_COUNT(&columns->sources, ColumnSource); i++) {
+    for (size_t i = 0; i < BUFFER_COUNT(&columns->sources, ColumnSource) && !*grid->out->error.text; i++) {
         Datum datum = find_value(chunk, event, BUFFER_ITEMS(&columns->sources, ColumnSource)[i]);
         buffer_clear(&columns->cell);
         if (datum.kind == DATUM_STRUCT) {
