@@ -13,6 +13,7 @@ SETTLED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => se
 CUT_SHORT = """() => [
     ...[...document.querySelectorAll("th, td:not(:last-child), button:not(.chip), .name > :not(.faint)")]
         .filter((each) => each.checkVisibility() && each.scrollWidth > each.clientWidth + 1)
+        .filter((each) => !(each.parentElement.title && each.clientWidth > 160)) // a long name, with a tooltip
         .map((each) => each.textContent),
     ...(document.documentElement.scrollWidth > innerWidth ? ["the page"] : []),
 ]"""

@@ -53,13 +53,14 @@ class App {
   change(changes, historyMode = "push") {
     const { view, focus } = this.state;
     this.remember(this.stacks.keepingZoom(this.state, changes), historyMode);
-    this.draw();
-    if (view !== this.state.view || focus !== this.state.focus) {
+    const isElsewhere = view !== this.state.view || focus !== this.state.focus;
+    if (isElsewhere) {
       scrollTo(0, 0);
-      // What was pressed can be gone, and the keyboard would start again from the top.
-      if (!document.activeElement?.checkVisibility() || document.activeElement === document.body) {
-        (this.state.view === "stacks" ? this.flame.canvas : this.tabs.chosen).focus({ preventScroll: true });
-      }
+    }
+    this.draw();
+    // What was pressed can be gone, and the keyboard would start again from the top.
+    if (isElsewhere && (!document.activeElement?.checkVisibility() || document.activeElement === document.body)) {
+      (this.flame.canvas.checkVisibility() ? this.flame.canvas : this.tabs.chosen).focus({ preventScroll: true });
     }
   }
 

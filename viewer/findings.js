@@ -54,6 +54,12 @@ function stateLink(className, initial, changes, change, ...content) {
   return link;
 }
 
+/** Options and Java names stand out as code, the names without their packages. @param {string} text */
+function prose(text) {
+  const code = /((?<![^\s(])(?:--[a-z]|-[XD])[\w:+=-]*(?:\.[\w:+=-]+)*|(?<![\w.$/])(?:[a-z_][a-z\d_]*\.)+[A-Z][\w$]*(?:\.[\w$<>]+)?)/;
+  return printable(text).split(code).map((part, at) => (at % 2 ? Object.assign(element("code", "", shortName(part)), { title: part }) : part));
+}
+
 /** @param {Finding} finding */
 function severityBadge({ severity }) {
   return element("span", "badge", severity === "problem" ? "Problem" : "Hint");
@@ -61,7 +67,7 @@ function severityBadge({ severity }) {
 
 /** @param {Finding} finding */
 function adviceOf({ advice }) {
-  return advice ? [element("p", "advice", element("b", "", "Try"), element("span", "", printable(advice)))] : [];
+  return advice ? [element("p", "advice", element("b", "", "Try"), element("span", "", ...prose(advice)))] : [];
 }
 
 /** @param {Model} model @param {State} initial @param {number} index @param {boolean} isOpen @param {Change} change */
@@ -71,7 +77,7 @@ function findingCard(model, initial, index, isOpen, change) {
   const frames = finding.stack.map((name) => element("li", "", nameLabel(printable(name), name === finding.method || model.nameOwner[findName(model, name)] === OWN_CODE)));
   const card = /** @type {HTMLDetailsElement} */ (element("details", `finding ${finding.severity}`,
     element("summary", "", severityBadge(finding), element("h3", "", printable(finding.title)), element("span", "cost", printable(finding.cost))),
-    element("ul", "evidence", ...finding.evidence.map((sentence) => element("li", "", printable(sentence)))),
+    element("p", "evidence", ...prose(finding.evidence.join(" "))),
     ...adviceOf(finding),
     element("div", "where", ...(link ? [stateLink("go", initial, link.changes, change, link.text)] : []),
       ...(finding.method ? [element("code", "", nameLabel(printable(finding.method), false))] : [])),
@@ -88,5 +94,5 @@ function showReason(model, index, change) {
   byId("reason").className = isShown ? `finding ${finding.severity}` : "";
   byId("reason").replaceChildren(...(isShown ? [
     element("div", "toolbar", severityBadge(finding), element("h3", "", printable(finding.title)), element("span", "cost gap", printable(finding.cost)),
-      button("link", () => change({ view: "overview" }), "All findings")), ...adviceOf(finding)] : []));
+      button("link", () => change({ view: "overview", finding: index }), "All findings")), ...adviceOf(finding)] : []));
 }

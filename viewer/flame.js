@@ -167,13 +167,12 @@ class Flame {
 
   /** @param {CanvasRenderingContext2D} context @param {FlameScene} scene @param {number} pitch */
   paintNames(context, scene, pitch) {
-    const { model } = scene.tree;
     for (const isFolded of [false, true]) {
       context.fillStyle = colour(isFolded ? "faint" : "frame-ink");
       context.font = isFolded ? `italic ${FRAME_FONT}` : FRAME_FONT;
       for (const box of this.boxes.filter(({ node, width }) => width > 26 && node.isFolded === isFolded)) {
         context.globalAlpha = Flame.isFaded(scene, box) ? 0.65 : 1;
-        context.fillText(fitted(context, frameLabels(model, box.node), box.width - 8), box.x + 4, box.node.level * pitch + LEVEL_HEIGHT / 2);
+        context.fillText(fitted(context, frameLabels(scene.tree, box.node), box.width - 8), box.x + 4, box.node.level * pitch + LEVEL_HEIGHT / 2);
       }
     }
   }
@@ -222,12 +221,12 @@ class Flame {
 }
 
 /** Ways to write a node, the longest first. A name loses its package, and then its class.
- * @param {Model} model @param {TreeNode} node */
-function frameLabels(model, node) {
-  const name = model.names[node.name] ?? "all";
+ * @param {Tree} tree @param {TreeNode} node */
+function frameLabels(tree, node) {
+  const name = tree.model.names[node.name] ?? "all";
   const short = shortName(name);
   if (node.isFolded) {
-    const [count, libraries] = [`▸ ${countFolded(node)}`, librariesIn(model, node)];
+    const [count, libraries] = [`▸ ${countFolded(node)}`, librariesIn(tree, node)];
     const holding = (/** @type {number} */ most) => `${count} of ${listed(libraries.length > most ? [...libraries.slice(0, most), "more"] : libraries)}`;
     return [`${holding(3)}, from ${short}`, holding(3), holding(2), holding(1), count, `▸ ${node.most}`];
   }

@@ -10,6 +10,7 @@ const [OWN_CODE, LIBRARY_CODE, JDK_CODE, NATIVE_CODE, LABEL_CODE] = [0, 1, 2, 3,
 /** A frame's flags: an end of a folded run, part of a copy that is left out, or part of what was copied. */
 const [RUN_FIRST, RUN_LAST, REPEAT, RECURSIVE] = [1, 2, 4, 8];
 const LONGEST_CYCLE = 24;
+const RUNS_DESCRIBED = 40;
 
 /**
  * `shared` is how many outer frames each stack shares with the one before, flags included.
@@ -129,16 +130,27 @@ class Folder {
   }
 }
 
-/** The libraries that a folded node holds, those with most frames first. @param {Model} model @param {TreeNode} node */
-function librariesIn({ frames, siteName, siteOwner, names }, { outer, inner }) {
-  const counts = /** @type {Map<string, number>} */ (new Map());
-  for (const site of frames.subarray(outer, inner + 1)) {
-    const name = names[siteName[site]];
-    const library = siteOwner[site] === JDK_CODE ? "the JDK" : siteOwner[site] === NATIVE_CODE ? "native code"
-      : name.includes("$$") ? "generated code" : libraryOf(name) || "other code";
-    counts.set(library, (counts.get(library) ?? 0) + 1);
+/** @param {Model} model @param {number} site */
+function describeOwner({ siteName, siteOwner, names }, site) {
+  const name = names[siteName[site]];
+  return siteOwner[site] === JDK_CODE ? "the JDK" : siteOwner[site] === NATIVE_CODE ? "native code"
+    : name.includes("$$") ? "generated code" : libraryOf(name) || "other code";
+}
+
+/** The libraries in a sample of a folded node's runs, those with most frames first. @param {Tree} tree @param {TreeNode} node */
+function librariesIn(tree, node) {
+  if (!node.libraries) {
+    const [sites, counts] = [/** @type {Map<number, number>} */ (new Map()), /** @type {Map<string, number>} */ (new Map())];
+    for (let run = 0; run < node.runs.length; run += 3 * Math.ceil(node.runs.length / (3 * RUNS_DESCRIBED))) {
+      tree.someFolded(node, run, (site) => !sites.set(site, (sites.get(site) ?? 0) + 1));
+    }
+    sites.forEach((count, site) => {
+      const owner = describeOwner(tree.model, site);
+      counts.set(owner, (counts.get(owner) ?? 0) + count);
+    });
+    node.libraries = [...counts].sort((a, b) => b[1] - a[1]).map(([library]) => library);
   }
-  return [...counts].sort((a, b) => b[1] - a[1]).map(([library]) => library);
+  return node.libraries;
 }
 
 /** @param {TreeNode} node that is folded */

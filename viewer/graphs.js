@@ -70,7 +70,7 @@ class Graphs {
       const [above, below] = byId("callers").querySelectorAll("h3");
       const name = shortName(this.model.names[tree.root.name]);
       above.textContent = `What calls ${name}`;
-      below.textContent = `What ${name} calls`;
+      below.textContent = `What happens in ${name}`;
       below.append(element("span", "faint", this.factsOf(tree, tree.root).join("  ·  ")));
       this.callers.show({ ...scene, tree: callers, zoom: callers.follow(unpackPath(state.callersZoom)), method: state.method, match: undefined });
     }
@@ -98,8 +98,8 @@ class Graphs {
       return;
     }
     const type = node.outer >= 0 && !node.isFolded ? FRAME_TYPES[model.siteType[model.frames[node.outer]]][1] : "";
-    const name = node.isFolded ? `${countFolded(node)} of ${listed(librariesIn(model, node))}, from ${shortName(model.names[node.name])}` : model.names[node.name] ?? "all";
-    const facts = [...this.factsOf(scene.tree, node), type, node.recursive ? "recursion is folded" : "", node.isFolded ? "click to open" : ""];
+    const name = node.isFolded ? `${countFolded(node)} of ${listed(librariesIn(scene.tree, node))}, from ${shortName(model.names[node.name])}` : model.names[node.name] ?? "all";
+    const facts = [...this.factsOf(scene.tree, node), type, node.recursive && !node.isFolded ? "recursion is folded" : "", node.isFolded ? "click to open" : ""];
     byId("status").replaceChildren(element("b", "", name), element("span", "", facts.filter(Boolean).join("  ·  ")));
   }
 }

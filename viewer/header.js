@@ -66,7 +66,9 @@ function showTrust(page) {
   const trust = hasOverview(page) ? explanationOf(page).trust : undefined;
   const ledgers = describeKindLedgers(profile);
   const cpu = profile.ledger || !ledgers.length ? [describeCompleteness(profile)] : [];
-  const warned = new Set([...(trust?.notes ?? []), ...page.profiles.flatMap(({ warnings }) => warnings)]);
+  // The ledger's own line says this more fully.
+  const coverage = profile.ledger && trust?.notes.find((note) => note.startsWith("The samples cover"));
+  const warned = new Set([...(trust?.notes ?? []).filter((note) => note !== coverage), ...page.profiles.flatMap(({ warnings }) => warnings)]);
   const isTrusted = trust?.level === "high";
   const notes = [...warned].map((note) => element("p", isTrusted && !profile.warnings.includes(note) ? "" : "warning", printable(note)));
   const lines = [...(page.difference ? [describeDifference(page.difference)] : []), ...notes, ...(page.difference ? [] : [...cpu, ...ledgers]),
@@ -77,7 +79,7 @@ function showTrust(page) {
   const more = warnings.filter((line) => line !== first).length;
   const summary = byId("trust").children[0];
   summary.className = level === "low" ? "bad" : level === "fair" || warnings.length ? "warning" : level ? "good" : first.className;
-  summary.append(...(level ? [element("b", "", TRUST_WORDS[level])] : []), element("span", "first", first.textContent ?? ""),
+  summary.append(...(level ? [element("b", "", TRUST_WORDS[level])] : []), element("span", "first", (!warnings.length && coverage) || (first.textContent ?? "")),
     element("span", "opener", more ? counted(more, "more warnings") : "Details"));
   byId("completeness").append(...lines);
 }

@@ -4,7 +4,7 @@
 /** @param {Idleness} idle @param {boolean} hidden */
 function describeIdleness({ samples, running_samples, pool_samples, jvm_samples }, hidden) {
   return element("p", "", `Of all the threads' time, ${percent(running_samples, samples)} was running. `
-    + `Idle pool threads had ${percent(pool_samples, samples)} and the JVM's own ${percent(jvm_samples, samples)}`
+    + `Idle pool threads had ${percent(pool_samples, samples)} and those of the JVM and the JDK ${percent(jvm_samples, samples)}`
     + `${hidden ? ", and are hidden" : ""}.`);
 }
 
@@ -57,11 +57,11 @@ function describeRoots({ roots, unit }, change) {
 function describeHolders(holders, tab, change) {
   const whole = holders.reduce((sum, { total }) => sum + total, 0);
   return findingsTable(["Waiting", "Share", "Who held the lock, and where it was meanwhile"], holders.map(({ name, total, methods }) => {
-    const places = name ? methods.slice(0, 3).map((method) => `${percent(method.total, total)} in ${method.name}`) : [];
+    const places = name ? methods.slice(0, 3).map((method) => `${percent(method.total, total)} in ${shortName(method.name)}`) : [];
     return {
       cells: [formatAmount(total, "nanoseconds"), percent(total, whole),
         element("span", "", printable(name || "unknown thread"), element("span", "faint", printable(places.map((place) => `  ·  ${place}`).join(""))))],
-      choose: () => change({ ...(tab < 0 ? {} : { tab }), focus: "", thread: `[${printable(name || "unknown thread")}]` }),
+      choose: () => change({ ...(tab < 0 ? {} : { tab }), thread: `[${printable(name || "unknown thread")}]` }),
     };
   }));
 }

@@ -1,8 +1,8 @@
 // The first view: the findings, the application's hot methods, the charts, and what was checked.
 "use strict";
 
-/** More than these would push the rest out of sight, so they start as one line each. */
-const OPEN_FINDINGS = 3;
+/** Of more findings than FEW_FINDINGS, only the first are open, or they would push the rest out of sight. */
+const [FEW_FINDINGS, OPEN_FINDINGS] = [4, 2];
 const HOT_METHODS_AT_FIRST = 6;
 
 /** Collapsed stacks and differences have only a graph. @param {Page} page */
@@ -33,16 +33,17 @@ class Overview {
     const { findings, not_judged } = explanationOf(model.page);
     const { memory } = model.page.profiles[0];
     const found = findings.flatMap(({ severity }, index) => (severity === "fine" ? [] : index));
+    const isFew = found.length <= FEW_FINDINGS;
     this.model = model;
     this.memo = new Memo();
     this.charts = new OverviewCharts(model, change);
-    this.cards = new Map(found.map((index, rank) => [index, findingCard(model, initial, index, rank < OPEN_FINDINGS, change)]));
+    this.cards = new Map(found.map((index, rank) => [index, findingCard(model, initial, index, isFew || rank < OPEN_FINDINGS, change)]));
     byId("verdict").append(...describeVerdict(findings, not_judged.length));
     byId("findings").append(...this.cards.values());
     byId("checked").append(
       ...checkList("fine", "Checked, and fine", findings.filter(({ severity }) => severity === "fine").map(({ title }) => element("li", "", printable(title))), true),
       ...checkList("unjudged", "Could not be judged", not_judged.map(({ topic, reason }) =>
-        element("li", "", element("b", "", printable(topic)), " ", element("span", "faint", printable(reason)))), found.length < OPEN_FINDINGS));
+        element("li", "", element("b", "", printable(topic)), " ", element("span", "faint", printable(reason)))), isFew));
     this.showHotMethods(initial, change);
     if (memory && !model.page.difference) {
       showMemory(memory);
@@ -57,11 +58,11 @@ class Overview {
     const rows = methods.map(({ name, share, total_ns, callee }) => () => {
       const bar = element("td", "bar", percent(share, 1), element("span", "faint", total_ns ? formatAmount(total_ns, "nanoseconds") : ""));
       const label = element("td", "", element("b", "", shortName(printable(name))), element("span", "faint", callee ? ` in ${shortName(printable(callee))}` : ""));
-      bar.style.setProperty("--share", percent(share, 1));
+      bar.style.setProperty("--share", percent(share, methods[0].share));
       return tableRow([bar, label], tab < 0 ? null : () => change(changesToMethod(model, initial, tab, name)));
     });
     byId("hot").hidden = !rows.length;
-    byId("hot").append(element("h2", "", "Where your code uses the CPU"), ...withFirstRows(element("table", ""), rows, HOT_METHODS_AT_FIRST));
+    byId("hot").append(element("h2", "", "Where your code uses the CPU", element("span", "faint", "of the whole process")), ...withFirstRows(element("table", ""), rows, HOT_METHODS_AT_FIRST));
   }
 
   /** @param {State} state */

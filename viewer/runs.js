@@ -65,21 +65,3 @@ function pickRows(rows, picked) {
   }
   return { ...rows, stack, thread, weight, before };
 }
-
-/** By thread and then by stack, so that neighbours share frames again. @param {Model} model @param {Rows} rows */
-function sortedByThread({ names, stackDepth }, rows) {
-  const sorted = (/** @type {Uint32Array} */ order, /** @type {Uint32Array} */ keys, /** @type {number} */ keyCount) => {
-    const [starts, result] = [new Uint32Array(keyCount + 1), new Uint32Array(order.length)];
-    for (let row = 0; row < order.length; row++) {
-      starts[keys[row] + 1]++;
-    }
-    for (let key = 0; key < keyCount; key++) {
-      starts[key + 1] += starts[key];
-    }
-    for (let at = 0; at < order.length; at++) {
-      result[starts[keys[order[at]]]++] = order[at];
-    }
-    return result;
-  };
-  return pickRows(rows, sorted(sorted(rows.stack.map((_, row) => row), rows.stack, stackDepth.length), rows.thread, names.length));
-}

@@ -20,10 +20,7 @@ class StackView {
 
   /** @param {State} state */
   rowsFor(state) {
-    return this.memo.get("rows", [filterKey(state)], () => {
-      const rows = selectRows(this.model, state);
-      return state.grouped ? sortedByThread(this.model, rows) : rows;
-    });
+    return this.memo.get("rows", [filterKey(state)], () => selectRows(this.model, state));
   }
 
   /** A zoom is a path, so it must be found again when folds open or close.
@@ -63,6 +60,7 @@ class StackView {
     const isFiltered = describeFilter(model, state).length > 0;
     memo.get("reason", [state.finding], () => showReason(model, state.finding, this.change));
     memo.get("notes", [state.tab, state.hideIdle, isFiltered], () => showNotes(model, state, isFiltered, this.change));
+    byId("notes").hidden = Boolean(state.focus);
     memo.get("legend", [rows.isComparison, state.byType], () => showLegend(model, rows.isComparison, state.byType));
     this.timeViews.draw(state);
     this.graphs.draw(state, zoom, { tree, palette, found, match: matches?.at(state.match) });

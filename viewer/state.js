@@ -23,8 +23,7 @@ function unpackPath(path) {
 
 /** @param {Page} page @returns {State} */
 function initialState(page) {
-  // CPU samples come first unless another kind was asked for.
-  const { askedForKind = page.profiles[0].series.findIndex(({ kind }) => kind === "cpu") > 0 } = /** @type {{askedForKind?: boolean}} */ (page);
+  const { askedForKind } = /** @type {{askedForKind?: boolean}} */ (page);
   const wantsGraph = askedForKind || page.inverted || page.byThread || page.byLine || page.hideIdle || page.leastWidth > 0;
   return { ...INITIAL_FILTER, grouped: page.byThread, hideIdle: page.hideIdle, view: hasOverview(page) && !wantsGraph ? "overview" : "stacks",
     focus: "", inverted: page.inverted, unfolded: false, opened: "", byType: false, zoom: "", callersZoom: "", scroll: 0,
@@ -63,8 +62,8 @@ function changedState(state, changes) {
 
 /** Undoes all that narrows the view. The tab, the theme and how the graph is drawn stay. @param {State} initial @returns {Partial<State>} */
 function resetChanges(initial) {
-  const { from, to, baseFrom, baseTo, thread, hideIdle, jvm, route, request, focus, opened, zoom, callersZoom, search, method, mine, finding } = initial;
-  return { from, to, baseFrom, baseTo, thread, hideIdle, jvm, route, request, focus, opened, zoom, callersZoom, search, method, mine, finding };
+  const kept = ["view", "tab", "theme", "timeView", "grouped", "inverted", "unfolded", "byType", "pattern", "sort", "scroll", "match"];
+  return Object.fromEntries(Object.entries(initial).filter(([key]) => !kept.includes(key)));
 }
 
 /** All that narrows the view, the widest first. @param {Model} model @param {State} state @returns {Chip[]} */
@@ -72,9 +71,9 @@ function chipsOf(model, state) {
   const isGraph = state.view === "stacks";
   const opened = state.unfolded ? 0 : unpackPath(state.opened).length;
   return [...describeFilter(model, state),
-    ...(isGraph && state.focus ? [{ text: `Focus: ${shortName(printable(state.focus))}`, clear: { focus: "" } }] : []),
-    ...(isGraph && opened ? [{ text: `${counted(opened, "opened runs")}`, clear: { opened: "" } }] : []),
-    ...(isGraph && (state.zoom || state.callersZoom) ? [{ text: "Zoomed", clear: { zoom: "", callersZoom: "" } }] : [])];
+    ...(isGraph && state.focus ? [{ text: `focus on ${shortName(printable(state.focus))}`, clear: { focus: "" } }] : []),
+    ...(isGraph && opened ? [{ text: counted(opened, "opened runs"), clear: { opened: "" } }] : []),
+    ...(isGraph && (state.zoom || state.callersZoom) ? [{ text: "zoomed", clear: { zoom: "", callersZoom: "" } }] : [])];
 }
 
 /** Remembers each step's latest result. */

@@ -15,7 +15,7 @@ function formatAmount(amount, unit) {
   }
   const [names, step] = unit === "bytes" ? [["B", "KB", "MB", "GB", "TB"], 1024] : [["ns", "µs", "ms", "s"], 1000];
   let power = 0;
-  for (; amount >= 999.5 && power < names.length - 1; power++) {
+  for (; amount >= step - 0.5 && power < names.length - 1; power++) {
     amount /= step;
   }
   return `${amount >= 100 ? Math.round(amount).toLocaleString("en") : Number(amount.toPrecision(3))} ${names[power]}`;

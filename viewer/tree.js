@@ -9,7 +9,7 @@
  * `recursive` is the weight in which repeats of it are left out.
  * @typedef {{name: number, isFolded: boolean, recursive: number, level: number, weight: number, before: number,
  *   self: number, heaviest: number, row: number, outer: number, inner: number, fewest: number, most: number,
- *   runs: number[], parent: TreeNode | null, children: TreeNode[] | null}} TreeNode
+ *   runs: number[], parent: TreeNode | null, children: TreeNode[] | null, libraries: string[] | null}} TreeNode
  *
  * The root is the method `focus`, or all stacks if that is -1. `opened` has the first names of runs that are not folded.
  * @typedef {{inverted: boolean, grouped: boolean, focus: number, folding: Folding, opened: Set<number>}} TreeShape
@@ -47,7 +47,7 @@ class Tree {
   /** @param {number} name @param {boolean} isFolded @param {TreeNode | null} parent @returns {TreeNode} */
   static node(name, isFolded, parent) {
     return { name, isFolded, recursive: 0, level: parent ? parent.level + 1 : 0, weight: 0, before: 0, self: 0, heaviest: 0,
-      row: -1, outer: -1, inner: -1, fewest: 1 << 30, most: 0, runs: [], parent, children: null };
+      row: -1, outer: -1, inner: -1, fewest: 1 << 30, most: 0, runs: [], parent, children: null, libraries: null };
   }
 
   /** Tells a node from its siblings. @param {TreeNode} node */
@@ -162,19 +162,29 @@ class Tree {
     return node.children;
   }
 
+  /** Whether `test` holds for any site that is folded in one of a node's runs.
+   * @param {TreeNode} node @param {number} run @param {(site: number) => boolean} test */
+  someFolded({ runs }, run, test) {
+    const { model: { frames, stackStart }, shape: { folding: { flags }, inverted }, step } = this;
+    let at = stackStart[this.rows.stack[runs[run]]] + runs[run + 2];
+    do {
+      at -= step;
+      if (!(flags[at] & REPEAT) && test(frames[at])) {
+        return true;
+      }
+    } while (!(flags[at] & (inverted ? RUN_LAST : RUN_FIRST)));
+    return false;
+  }
+
   /** Whether a node is, or has folded in it, a frame with a wanted name. @param {TreeNode} node @param {Uint8Array} wanted */
-  holds({ name, isFolded, runs }, wanted) {
-    const { model: { frames, siteName, stackStart }, shape: { folding: { flags }, inverted }, step } = this;
-    for (let run = 0; isFolded && run < runs.length; run += 3) {
-      let at = stackStart[this.rows.stack[runs[run]]] + runs[run + 2];
-      do {
-        at -= step;
-        if (wanted[siteName[frames[at]]] && !(flags[at] & REPEAT)) {
-          return true;
-        }
-      } while (!(flags[at] & (inverted ? RUN_LAST : RUN_FIRST)));
+  holds(node, wanted) {
+    const isWanted = (/** @type {number} */ site) => wanted[this.model.siteName[site]] === 1;
+    for (let run = 0; node.isFolded && run < node.runs.length; run += 3) {
+      if (this.someFolded(node, run, isWanted)) {
+        return true;
+      }
     }
-    return wanted[name] === 1;
+    return wanted[node.name] === 1;
   }
 
   /** How many levels a row has from a depth on. @param {number} row @param {number} depth */

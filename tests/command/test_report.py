@@ -65,7 +65,7 @@ def test_the_table_sorts_and_explains(show):
 
 
 def test_time_and_thread_selection(show, recording):
-    page = show("convert", recording)
+    page = show("convert", "--cpu", recording)
     expect(page.locator("#completeness")).to_contain_text("none was lost")
     expect(page.locator("#details .lines tr").first).to_contain_text("line ")
     whole = jplumb_json("top", recording)["samples"]
@@ -93,8 +93,9 @@ def test_a_tab_for_each_kind(show, jdk_recording):
     page.get_by_role("tab", name="Allocation").click()
     expect(methods(page).get_by_text("byte[]", exact=True)).to_be_visible()
     assert samples_shown(page) == jplumb_json("top", "--alloc", jdk_recording)["samples"]
-    page.keyboard.press("4")
-    expect(page.locator("#selection")).to_contain_text("waits")
+    titles = page.get_by_role("tab").all_text_contents()
+    page.keyboard.press(str(1 + [title.startswith("Locks") for title in titles].index(True)))
+    expect(page.locator("#selection")).to_contain_text("wait")
 
 
 def test_exceptions_have_a_tab_that_shows_their_number(show, jdk):
@@ -136,10 +137,10 @@ def test_a_differential_flame_graph(show):
 
 
 def test_doubtful_methods_are_flagged(show, late_recording):
-    page = show("convert", late_recording)
+    page = show("convert", "--cpu", late_recording)
     expect(methods(page).first).to_have_text("TwoLoops.hotMajor")
     expect(page.locator("#completeness")).to_contain_text("% inferred")
-    page = show("convert", "--raw", late_recording)
+    page = show("convert", "--cpu", "--raw", late_recording)
     expect(methods(page).first.locator(".doubt")).to_have_text("coarse")
     expect(page.locator("#details .doubt")).to_contain_text("Record with --recompile")
     expect(page.locator("#completeness .warning").first).to_contain_text("compiled before jplumb came")
@@ -161,6 +162,8 @@ def test_a_deadlock_is_named(show, jdk):
         jvm.finish()
     page = show("convert", "a.jfr")
     expect(page.locator("#completeness")).to_contain_text("4 threads are deadlocked")
+    expect(page.locator("#findings .problem").first).to_contain_text(re.compile("deadlock", re.I))
+    open_tab(page, "Locks and parking")
     expect(page.locator("#notes th", has_text="Deadlock")).to_have_count(2)
     expect(page.locator("#notes")).to_contain_text(
         "in Stuck.transfer, waits for a Stuck$Account that is held by pool-1"
@@ -173,9 +176,18 @@ def test_the_report_does_not_grow_with_virtual_threads(show, jdk):
     page = show("convert", "--wall", "a.jfr")
     assert len(judge("a.jfr").others) > 3000 and jplumb_json("slow", "a.jfr")["requests"][0]["count"] > 100_000
     text = Path("report.html").read_text()
-    assert len(text) < 500_000 and text.count("virtual thread #") < 1100 and text.count("trace-") < 100
+    assert len(page.locator("#data").text_content()) < 800_000
+    assert text.count("virtual thread #") < 1100 and text.count("trace-") < 100
     expect(page.locator("#thread")).to_contain_text("virtual thread #*")
     assert jplumb("convert", "--wall", "-t", "a.jfr", "-").stdout.count("[virtual thread #") > 3000
+
+
+@pytest.mark.long
+def test_a_live_heap_without_survivors_says_so(show, jdk):
+    run(*java(jdk, "Mix", 0.2, agent="start,event=cpu,live,alloc=1g,file=a.jfr"))
+    page = show("convert", "a.jfr")
+    open_tab(page, "Live heap")
+    expect(page.locator("#empty")).to_contain_text("No sampled object survived")
 
 
 def test_a_locks_holder_leads_to_its_stacks(show, lock_recording):
@@ -203,12 +215,14 @@ def test_requests_are_explained_down_to_one(show, jdk):
     open_tab(page, "Requests")
     requests = page.locator("#requests")
     requests.locator("tr", has_text="GET /order").click()
-    expect(requests.locator(".histogram i").first).to_be_visible()
-    requests.locator("tr", has_text="slow=true").first.click()
+    expect(requests.locator(".lengths i").first).to_be_visible()
+    requests.locator(".examples tr[tabindex]").first.click()
     page.reload()
-    expect(requests).to_contain_text("This one took")
-    expect(requests.locator("tr", has_text="in java.lang.Thread.sleep").first).to_contain_text("waiting")
-    expect(chips(page).first).to_contain_text("GET /order")
+    expect(requests).to_contain_text("slow=true")
+    expect(requests.locator(".causes tr", has_text="in Thread.sleep").first).to_contain_text("Waiting")
+    expect(chips(page)).to_contain_text(["GET /order", "one request"])
+    page.keyboard.press("Escape")
+    expect(chips(page)).to_have_text(["GET /order"])
 
 
 def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
@@ -217,14 +231,15 @@ def test_the_timeline_shows_the_collectors_pauses(show, jdk, recording):
             jvm.tell("chore")
         jvm.finish()
     pauses = judge(Path("pauses.jfr")).events["jdk.GCPhasePause"]
-    page = show("convert", "pauses.jfr")
-    expect(page.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
+    page = show("convert", "--cpu", "pauses.jfr")
+    line = page.locator("#pauses").inner_text()
+    assert int(line.split(" JVM pauses, ")[0]) >= pauses  # safepoints for other operations count too
     strip = "canvas => canvas.getContext('2d').getImageData(0, 1, canvas.width, 1).data.filter(Boolean).length"
-    assert pauses >= 4 and page.locator("#timeline").evaluate(strip) >= 4 * 4
+    assert pauses >= 4 and page.locator("#time .plot canvas").first.evaluate(strip) >= 4 * 4
     # The first pause comes before these samples, and so before the timeline begins.
-    later = show("convert", "pauses.jfr", "--include", "Chores.spin")
-    expect(later.locator("#pauses")).to_contain_text(f"GC pauses: {pauses}, ")
-    expect(show("convert", recording).locator("#pauses")).to_be_hidden()
+    later = show("convert", "--cpu", "pauses.jfr", "--include", "Chores.spin")
+    expect(later.locator("#pauses")).to_have_text(line)
+    expect(show("convert", "--cpu", recording).locator("#pauses")).to_be_hidden()
 
 
 @pytest.mark.long
@@ -236,7 +251,7 @@ def test_a_native_leak_has_a_tab_and_a_ledger(show, jdk):
     expect(page.locator("#memory polygon")).to_have_count(9)
     expect(page.locator("#notes tr").nth(1)).to_contain_text("malloc from NativeLeaks$Deflaters.open")
     expect(page.get_by_role("tab")).to_have_text(
-        [re.compile("Native memory held"), re.compile("Native allocation")]
+        [re.compile("Overview"), re.compile("Native memory held"), re.compile("Native allocation")]
     )
 
 

@@ -43,7 +43,7 @@ def test_frameworks_and_recursion_fold_and_open(service):
     click_frame(page, 0.6, 4)
     click_frame(page, 0.6, 3)
     assert column(page, 0.1, 5)[2:] == ["org.orm.Session.find", "org.orm.Loader.load", innermost[1]]
-    expect(chips(page)).to_have_text(["1 opened run", "Zoomed"])
+    expect(chips(page)).to_have_text(["1 opened run", "zoomed"])
     press(page, "u")
     assert page.evaluate("app.flame.scene.zoom.level") == 58
     expect(page.locator("#methods-title")).to_have_text("Methods in stacks through Statement.execute")
@@ -56,7 +56,7 @@ def test_a_focus_shows_callers_and_callees(service):
     page = service
     frame_at(page, 0.1, 3)
     press(page, "f")
-    expect(chips(page)).to_have_text(["Focus: Tree.walk"])
+    expect(chips(page)).to_have_text(["focus on Tree.walk"])
     assert frame_at(page, 0.9, 0).startswith("com.shop.Tree.walk 49.0%")
     assert frame_at(page, 0.1, 1).startswith("com.shop.Tree.visit 30.0%")
     page.mouse.move(0, 0)
@@ -108,7 +108,7 @@ def test_a_link_keeps_the_scroll_and_the_theme_is_no_step(service):
     assert frame_at(page, 0.1, 5).startswith("com.shop.Routes.order")
     click_frame(page, 0.1, 5)
     press(page, "h", "d")
-    expect(chips(page)).to_have_text(["Zoomed"])
+    expect(chips(page)).to_have_text(["zoomed"])
     page.go_back()
     expect(chips(page)).to_have_count(0)
     assert frame_at(page, 0.9, 5).startswith("com.shop.Routes.price")
@@ -128,18 +128,21 @@ def test_a_difference_leads_with_its_significant_methods(show):
     expect(page.get_by_role("tab")).to_have_count(1)
     expect(methods(page).first).to_have_text("com.shop.billing.InvoiceFormatter.formatCurrency")
     expect(page.locator("#methods tr", has_text="*")).to_have_count(1)
-    coloured = """app.flame.boxes.map(({node}) => [app.model.names[node.name], app.flame.scene.palette(node)[0]])
+    coloured = """app.flame.boxes
+        .map(({node}) => [app.model.names[node.name], app.flame.scene.palette(node)[0]])
         .filter(([, fill]) => fill !== "quiet")"""
     assert page.evaluate(coloured) == [["com.shop.billing.InvoiceFormatter.formatCurrency", "faster"]]
     assert cut_short(page) == []
 
 
-# For each shape of tree, the weight that ends at each path. A folded run is written as its first name and a "+".
+# For each shape of tree, the weight that ends at each path. A folded run is its first name and a "+".
 ALL_PATHS = """(shapes) => shapes.map((changes) => {
     app.change({ inverted: false, unfolded: false, focus: "", ...changes }, "none");
     const [tree, paths] = [app.flame.scene.tree, {}];
     const walk = (node, path) => {
-        tree.childrenOf(node).forEach((child) => walk(child, [...path, app.model.names[child.name] + (child.isFolded ? "+" : "")]));
+        for (const child of tree.childrenOf(node)) {
+            walk(child, [...path, app.model.names[child.name] + (child.isFolded ? "+" : "")]);
+        }
         if (node.self) paths[path.join(";")] = node.self;
     };
     walk(tree.root, []);
@@ -192,7 +195,8 @@ def test_the_lazy_tree_agrees_with_a_plain_one(show):
         paths(lambda stack: folded(stack)[::-1]),
         paths(callees),
     ]
-    table = "findHotMethods(app.model, app.flame.scene.tree.rows).map((m) => [app.model.names[m.name], m.self, m.total])"
+    table = """findHotMethods(app.model, app.flame.scene.tree.rows)
+        .map(({name, self, total}) => [app.model.names[name], self, total])"""
     rows = jplumb_json("top", "-n0", "random")["methods"]
     assert sorted(page.evaluate(table)) == sorted(
         [r["name"], r["self_samples"], r["total_samples"]] for r in rows
