@@ -75,12 +75,14 @@ static Finding *report(Explainer *explainer, const MethodSum *sum, Waits waits) 
 }
 
 static void judge_waits(Explainer *explainer, Waits waits) {
-    static const Threshold much = {200 * MILLISECOND, 5};
+    static const Threshold much = {200 * MILLISECOND, 2}, very_much = {200 * MILLISECOND, 10};
     Ranking ranking = rank_methods(explainer, (RankingQuery){waits.series, is_io, .context = &waits});
     for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_METHODS); sum++) {
         bool is_long = !waits.series->kind->by_clock && sum->total / MAX(sum->samples, 1) >= 250 * MILLISECOND;
-        bool leads = sum == ranking.top && reaches(ranking.total / 2, explainer->duration, much);
-        if (!(is_long || leads || reaches(sum->total, explainer->duration, much)) ||
+        bool leads = sum == ranking.top && reaches(ranking.total, explainer->duration, very_much);
+        if (!(is_long || leads ||
+              reaches(sum->total, explainer->duration,
+                      blame_of(explainer, sum->stack).is_own ? much : very_much)) ||
             only_awaits_input(explainer, sum)) {
             continue;
         }

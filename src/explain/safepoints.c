@@ -46,12 +46,12 @@ void judge_late_safepoints(Explainer *explainer) {
                              name_of(explainer, sum.reason).text);
     }
     slow_routes_report(explainer, finding, ROUTE_LATE_SAFEPOINT, 0);
-    finding->advice =
-        is_running ? "A compiled loop with an int counter can lack a safepoint poll. Start the JVM with "
-                     "-XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000, or split the loop or "
-                     "the array copy."
-                   : "Few samples show the late thread, so it may have lacked a core or met page faults. "
-                     "Record with jplumb's --ttsp -i 1ms.";
+    finding->advice = is_running
+                          ? "A compiled loop with an int counter can lack a safepoint poll. Start the JVM with "
+                            "-XX:+UseCountedLoopSafepoints -XX:LoopStripMiningIter=1000, or split the loop or "
+                            "the array copy."
+                          : "The samples don't show the late thread. It may run a long loop without a poll, "
+                            "lack a core, or meet page faults. Record with jplumb's --ttsp -i 1ms.";
 }
 
 void judge_other_safepoints(Explainer *explainer) {
