@@ -43,6 +43,7 @@ static void report(Text input, Format format, Sink *sink) {
     if (ready && profile_read(&profile, &stream, &error)) {
         profile_finish(&profile);
         summary_write(&profile, &sink->text);
+        explanation_write(&profile, (ExplanationStyle){0}, &sink->text);
         if (profile_choose(&profile, &series, &error)) {
             report_write(&profile, series, format, sink, &error);
         }
