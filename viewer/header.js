@@ -66,13 +66,15 @@ function showTrust(page) {
   const trust = hasOverview(page) ? explanationOf(page).trust : undefined;
   const ledgers = describeKindLedgers(profile);
   const cpu = profile.ledger || !ledgers.length ? [describeCompleteness(profile)] : [];
-  // The ledger's own line says this more fully.
-  const coverage = profile.ledger && trust?.notes.find((note) => note.startsWith("The samples cover"));
-  const warned = new Set([...(trust?.notes ?? []).filter((note) => note !== coverage), ...page.profiles.flatMap(({ warnings }) => warnings)]);
-  const isTrusted = trust?.level === "high";
-  const notes = [...warned].map((note) => element("p", isTrusted && !profile.warnings.includes(note) ? "" : "warning", printable(note)));
-  const lines = [...(page.difference ? [describeDifference(page.difference)] : []), ...notes, ...(page.difference ? [] : [...cpu, ...ledgers]),
-    ...page.profiles.flatMap((each) => describeMarks(page, each))];
+  const warned = page.profiles.flatMap(({ warnings }) => warnings);
+  // The notes repeat the warnings, and what the ledger's own line says more fully.
+  const { ledger } = profile;
+  const coverage = ledger && 2 * ledger.recorded_ns >= ledger.process_ns && trust?.notes.find((note) => note.startsWith("The samples cover"));
+  const notes = (trust?.notes ?? []).filter((note) => note !== coverage && !warned.some((warning) => note.includes(warning.slice(0, 200))));
+  const lines = [...(page.difference ? [describeDifference(page.difference)] : [...cpu, ...ledgers]),
+    ...page.profiles.flatMap((each) => describeMarks(page, each)),
+    ...notes.map((note) => element("p", trust?.level === "high" ? "" : "warning", ...prose(note))),
+    ...warned.map((warning) => element("p", "warning", printable(warning)))];
   const warnings = lines.filter((line) => line.className === "warning");
   const first = page.difference ? lines[0] : warnings[0] ?? lines[0];
   const level = trust?.level;
