@@ -37,7 +37,7 @@ function findingLink(model, initial, index) {
     return { text: "Show the requests", changes: { ...resetChanges(initial), view: "requests", ...filters } };
   }
   const text = stack.length ? "Show the stack" : `Show the chart of ${CHART_NAMES[view.chart]}`;
-  const hasChart = () => [...processCharts(model), ...latencyChart(model.requests, null)].some(({ id }) => id === view.chart);
+  const hasChart = () => [...processCharts(model), ...latencyChart(model.requests, undefined)].some(({ id }) => id === view.chart);
   return stack.length || (view.chart && hasChart()) ? { text, changes: { view: "overview", finding: index } } : null;
 }
 

@@ -68,10 +68,10 @@ function nameCell(model, name) {
   return element("td", "", nameLabel(model.names[name], model.nameOwner[name] === OWN_CODE));
 }
 
-/** @param {TableScene} scene @param {number} weight */
-function shareCell({ rows, amount }, weight) {
+/** @param {TableScene} scene @param {number} weight @param {number} most that fills the bar */
+function shareCell({ rows, amount }, weight, most) {
   const cell = element("td", "bar", percent(weight, rows.sum), element("span", "faint", amount(weight)));
-  cell.style.setProperty("--share", percent(weight, rows.sum));
+  cell.style.setProperty("--share", percent(weight, most));
   return cell;
 }
 
@@ -79,7 +79,8 @@ function shareCell({ rows, amount }, weight) {
 function columnsFor(scene, part) {
   const heading = part === "self" ? "Self" : "Total";
   if (!scene.significant) {
-    return [{ key: part, heading, value: (entry) => entry[part], cell: (entry) => shareCell(scene, entry[part]) }];
+    const most = scene.methods.reduce((weight, entry) => Math.max(weight, entry[part]), 0);
+    return [{ key: part, heading, value: (entry) => entry[part], cell: (entry) => shareCell(scene, entry[part], most) }];
   }
   const flagged = scene.significant[part];
   const before = (/** @type {HotMethod} */ entry) => entry[`${part}Before`];
@@ -94,12 +95,14 @@ function columnsFor(scene, part) {
 }
 
 /** In the order of a change, significant methods come first: those that changed in that column, then in the other.
+ * The many frames of a framework have equal weights, so the application's own go before them.
  * @param {TableScene} scene @param {Column[]} columns @param {string} key @returns {(a: HotMethod, b: HotMethod) => number} */
-function methodOrder({ model: { ranks }, significant }, columns, key) {
+function methodOrder({ model: { ranks, nameOwner }, significant }, columns, key) {
   const value = columns.find((column) => column.key === key)?.value;
   const [first, second] = !significant || !["self", "total"].includes(key) ? [] : key === "self" ? [significant.self, significant.total] : [significant.total, significant.self];
-  const tier = (/** @type {HotMethod} */ { name }) => (first?.has(name) ? 2 : Number(Boolean(second?.has(name))));
-  return value ? (a, b) => tier(b) - tier(a) || value(b) - value(a) || b.total - a.total : (a, b) => ranks[a.name] - ranks[b.name];
+  const own = (/** @type {HotMethod} */ { name }) => Number(nameOwner[name] === OWN_CODE);
+  const tier = (/** @type {HotMethod} */ entry) => (first?.has(entry.name) ? 3 : second?.has(entry.name) ? 1 + own(entry) : 0);
+  return value ? (a, b) => tier(b) - tier(a) || value(b) - value(a) || own(b) - own(a) || b.total - a.total : (a, b) => ranks[a.name] - ranks[b.name];
 }
 
 class MethodTable {
@@ -141,6 +144,7 @@ class MethodTable {
     this.firstMethod = entries[0]?.name ?? -1;
     byId("tables").classList.toggle("compared", scene.rows.isComparison);
     byId("methods-title").textContent = `${found ? "Matches" : "Methods"}${part ? ` in stacks through ${shortName(part)}` : ""}`;
+    byId("methods-title").append(...(scene.significant ? [element("span", "faint", "* beyond sampling noise")] : []));
     byId("mine").hidden = !mine && (methods.every(isOwn) || !methods.some(isOwn));
     const body = this.table.tBodies[0];
     const addRows = (/** @type {number} */ most) => {

@@ -13,7 +13,7 @@ function hasOverview(page) {
 /** @param {Finding[]} findings @param {number} unjudged */
 function describeVerdict(findings, unjudged) {
   const [problems, hints, fine] = ["problem", "hint", "fine"].map((wanted) => findings.filter(({ severity }) => severity === wanted).length);
-  const headline = `${problems ? counted(problems, "problems") : "No problem found"}${hints ? `${problems ? " and" : ", but"} ${counted(hints, "hints")}` : ""}`;
+  const headline = `${problems ? counted(problems, "problems") : "No problem found"}${hints ? `${problems ? " and" : ", only"} ${counted(hints, "hints")}` : ""}`;
   const rest = [problems + hints > 1 ? "The costliest come first." : "", fine ? `${counted(fine, "checks")} found nothing wrong.` : "",
     unjudged ? `${counted(unjudged, "topics")} could not be judged.` : ""];
   return [element("h2", problems ? "" : "good", headline), element("span", "faint", rest.filter(Boolean).join(" "))];
@@ -43,7 +43,7 @@ class Overview {
     byId("checked").append(
       ...checkList("fine", "Checked, and fine", findings.filter(({ severity }) => severity === "fine").map(({ title }) => element("li", "", printable(title))), true),
       ...checkList("unjudged", "Could not be judged", not_judged.map(({ topic, reason }) =>
-        element("li", "", element("b", "", printable(topic)), " ", element("span", "faint", printable(reason)))), isFew));
+        element("li", "", element("b", "", printable(topic)), element("span", "faint", ...prose(reason)))), isFew));
     this.showHotMethods(initial, change);
     if (memory && !model.page.difference) {
       showMemory(memory);
