@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import jdk.jfr.Configuration;
 import jdk.jfr.Event;
+import jdk.jfr.EventSettings;
 import jdk.jfr.EventType;
 import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
@@ -168,7 +169,10 @@ public class EveryEvent {
         try (Recording recording = isAll ? new Recording(Configuration.getConfiguration("profile")) : new Recording()) {
             if (isAll) {
                 for (EventType type : FlightRecorder.getFlightRecorder().getEventTypes()) {
-                    recording.enable(type.getName());
+                    EventSettings settings = recording.enable(type.getName());
+                    if (!type.getName().endsWith("Sample")) {
+                        settings.with("period", "endChunk"); // most periods are longer than this program
+                    }
                 }
                 recording.enable("jdk.OldObjectSample").with("cutoff", "infinity");
             }
