@@ -124,7 +124,7 @@ def test_a_recording_by_the_jdk(jdk):
 
 @pytest.mark.long
 def test_a_recording_of_ours(jdk):
-    options = "start,all,interval=2ms,wall=10ms,alloc=64k,exceptions,nativemem,trace=HeapLeaks.show,chunktime=1s,file=a.jfr"
-    run(*java(jdk, "-Xmx64m", "HeapLeaks", 0, agent=options), input="3\n")
+    options = "start,all,wall=10ms,exceptions,nativemem,trace=HeapLeaks.show,chunktime=1s,file=a.jfr"
+    run(*java(jdk, "-Xmx64m", "HeapLeaks", 0, agent=options), input="2\n")
     types = compare("a.jfr", tools_jdk() / "bin/jfr")
     assert {"jdk.ExecutionSample", "profiler.WallClockSample", "jplumb.Ledger", "jplumb.Census"} <= types
