@@ -106,11 +106,12 @@ static void judge_by_samples(Explainer *explainer) {
 void judge_exceptions(Explainer *explainer) {
     const Series *series = series_of(explainer, KIND_EXCEPTIONS);
     bool is_counted = explainer->profile->summary.kind_ledgers.of[KIND_EXCEPTIONS].is_enabled;
+    bool has_all = series && series_is_from(series, "jdk.JavaExceptionThrow"); /* and not only errors */
     judge_sites(explainer, series);
     if (!explainer->has_spoken && !is_counted) {
         judge_by_samples(explainer);
     }
-    if (!explainer->has_spoken && !is_counted && !series &&
+    if (!explainer->has_spoken && !is_counted && !has_all &&
         events_of(explainer, "jdk.ExceptionStatistics").count < 2) {
         cannot_judge(explainer, "It does not count them. Record with --exceptions.");
     }

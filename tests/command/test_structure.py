@@ -109,9 +109,9 @@ def test_the_pipeline_names_no_kind():
     assert len(paths) > 100 and {path: kinds for path in paths if (kinds := kinds_named_in(path))} == {}
 
 
-def test_a_plain_kind_is_named_only_by_its_row_and_its_source():
+def test_a_plain_kind_is_named_only_by_its_row_its_source_and_its_rule():
     named = {path.parent.name for path in c_files() if "KIND_EXCEPTIONS" in kinds_named_in(path)}
-    assert named == {"kinds", "exceptions"}
+    assert named == {"kinds", "exceptions", "explain"}
 
 
 def test_no_jvmti_callback_is_set_twice():
