@@ -89,11 +89,9 @@ function chartsFigure(profile, charts, width, height = CHART_HEIGHT) {
 }
 
 /** Its title, what it says of the range, and its keys. @param {Chart} chart @param {string} title @param {Span | null} range */
-function chartHeading({ id, lines, summarize }, title, range) {
+function chartHeading({ lines, summarize }, title, range) {
   const keys = lines.length > 1 ? [...lines].reverse().map((line) => colourKey(line.colour, line.name)) : [];
-  const heading = element("div", "", element("p", "", element("b", "", title), element("span", "summary", summarize(range)), element("span", "time-legend", ...keys)));
-  heading.dataset.chart = id;
-  return heading;
+  return element("div", "", element("p", "", element("b", "", title), element("span", "summary", summarize(range)), element("span", "time-legend", ...keys)));
 }
 
 class OverviewCharts {
@@ -129,6 +127,7 @@ class OverviewCharts {
     const marked = this.headings.querySelector(".chosen")?.getAttribute("data-chart"); // by the overview, for a finding
     this.headings.replaceChildren(...charts.map((chart) => {
       const heading = chartHeading(chart, chart.id === "latency" && group ? printable(group.name) : chart.title, range);
+      heading.dataset.chart = chart.id;
       heading.classList.toggle("chosen", chart.id === marked);
       return heading;
     }));

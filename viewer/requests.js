@@ -75,7 +75,7 @@ class RequestViews {
   listRoutes(chosen) {
     const { groups, profile: { routeCount } } = this.model.requests;
     const traced = groups.filter((group) => group.traced).length;
-    const heading = !traced ? "Route" : traced < groups.length ? "Route or traced method" : "Traced method";
+    const heading = !traced ? "Route" : traced < groups.length ? "Route or method" : "Traced method";
     const table = choiceTable("routes", [heading, "Count", "Median", "p99", "Max"], groups.map((group, position) => {
       const name = element("span", "share-of-time", printable(group.name));
       name.style.setProperty("--share", percent(group.total_ns, groups[0].total_ns));

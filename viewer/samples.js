@@ -298,7 +298,7 @@ class Pauses {
     let time = 0;
     /** In milliseconds. */
     this.all = unpackAll(pauses, (packed) =>
-      ({ start: (time += packed.signed()) / 1000, length: packed.next() / 1000, reason: strings[packed.next()] }));
+      ({ start: (time += packed.signed()) / 1000, length: packed.next() / 1000, reason: strings[packed.next()], count: packed.next() }));
     this.least = leastPause;
   }
 
@@ -312,7 +312,7 @@ class Pauses {
     const pauses = this.within(range);
     const [from, to] = range ?? [-Infinity, Infinity];
     return {
-      count: pauses.length,
+      count: pauses.reduce((sum, { count }) => sum + count, 0) || pauses.length,
       sum: pauses.reduce((sum, { start, length }) => sum + Math.min(start + length, to) - Math.max(start, from), 0),
       longest: pauses.reduce((best, pause) => (pause.length > best.length ? pause : best), pauses[0]),
     };

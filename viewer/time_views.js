@@ -44,7 +44,8 @@ class TimeViews {
 
   makeControls() {
     const input = (/** @type {string} */ id, /** @type {string} */ ariaLabel) =>
-      Object.assign(/** @type {HTMLInputElement} */ (element("input", "")), { id, ariaLabel, spellcheck: false, onchange: () => this.readInputs() });
+      Object.assign(/** @type {HTMLInputElement} */ (element("input", "")), { id, ariaLabel, spellcheck: false,
+        onchange: () => this.readInputs(), onkeyup: (/** @type {KeyboardEvent} */ { key }) => key === "Enter" && this.readInputs() });
     const edit = (/** @type {boolean} */ editsBaseline) => () => {
       this.plot.editsBaseline = editsBaseline;
       this.drawControls();

@@ -57,8 +57,12 @@ static SampledState state_if_asleep(ThreadStates *states, uint32_t stack) {
 }
 
 SampledState thread_state_of(ThreadStates *states, uint32_t stack, LoggedState logged) {
-    if (logged == LOGGED_RUNNING || logged == LOGGED_AT_LOCK) {
-        return logged == LOGGED_RUNNING ? THREAD_RUNNING : THREAD_AT_LOCK;
+    static const SampledState known[] = {[LOGGED_RUNNING] = THREAD_RUNNING,
+                                         [LOGGED_AT_LOCK] = THREAD_AT_LOCK,
+                                         [LOGGED_AT_SOCKET] = THREAD_AT_SOCKET,
+                                         [LOGGED_AT_FILE] = THREAD_AT_FILE};
+    if (logged < COUNT_OF(known)) {
+        return known[logged];
     }
     SampledState state = state_if_asleep(states, stack);
     return logged == LOGGED_IN_NATIVE && state == THREAD_WAITING ? THREAD_RUNNING : state;

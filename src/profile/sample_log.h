@@ -8,9 +8,16 @@
 
 #include "profile/series.h"
 
-typedef enum { LOGGED_RUNNING, LOGGED_ASLEEP, LOGGED_AT_LOCK, LOGGED_IN_NATIVE } LoggedState;
+typedef enum {
+    LOGGED_RUNNING,
+    LOGGED_AT_LOCK,
+    LOGGED_AT_SOCKET,
+    LOGGED_AT_FILE,
+    LOGGED_ASLEEP,    /* its stack may say for what */
+    LOGGED_IN_NATIVE, /* running, unless its stack says otherwise */
+} LoggedState;
 
-enum { MOST_LOGGED_COUNT = (1 << 22) - 1 };
+enum { MOST_LOGGED_COUNT = (1 << 21) - 1 };
 
 /* A wait or a call that lasts for `length`, or else `count` samples at even steps over that length. */
 typedef struct {
@@ -18,9 +25,9 @@ typedef struct {
     uint64_t identity; /* of its thread, which `thread` lacks if that is a group */
     float length;
     uint32_t stack, thread;
-    unsigned count : 22;
+    unsigned count : 21;
     unsigned kind : 5, rank : 2; /* its series; KIND_NONE for the JDK's waits that are in none */
-    unsigned state : 2, is_interval : 1;
+    unsigned state : 3, is_interval : 1;
 } LoggedSample;
 
 _Static_assert(KIND_COUNT <= 1 << 5 && MOST_SERIES_OF_A_KIND <= 1 << 2,

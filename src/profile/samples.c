@@ -139,7 +139,9 @@ static LoggedState logged_state(Loader *loader, const SampleEvent *sample) {
     switch (series->key.kind) {
     case KIND_LOCK: return wait_is_for_lock(loader, sample->row) ? LOGGED_AT_LOCK : LOGGED_ASLEEP;
     case KIND_NATIVE_LOCK: return LOGGED_AT_LOCK;
-    case KIND_IO: return LOGGED_ASLEEP;
+    case KIND_IO: /* since JDK 25, their stacks begin in the caller */
+        return text_starts_with(text_of(sample->binding->rule->event), "jdk.Socket") ? LOGGED_AT_SOCKET
+                                                                                     : LOGGED_AT_FILE;
     case KIND_NATIVE: return LOGGED_IN_NATIVE;
     default:
         return series->kind->has_thread_states && sample_is_asleep(loader, sample) ? LOGGED_ASLEEP

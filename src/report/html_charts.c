@@ -75,7 +75,7 @@ static uint64_t least_length_shown(const JvmPause *pauses, size_t count) {
     return least;
 }
 
-/* For each, its start and its length in microseconds, and its reason. */
+/* For each, its start and its length in microseconds, its reason, and how many it stands for. */
 static void write_pauses(Page *page) {
     const Buffer *all = &page->profile->pauses.all;
     const JvmPause *pauses = BUFFER_ITEMS(all, JvmPause);
@@ -89,6 +89,7 @@ static void write_pauses(Page *page) {
             page_pack_signed(page, start - previous);
             page_pack(page, (length_of(&pauses[i]) + MICROSECOND / 2) / MICROSECOND);
             page_pack_string(page, pauses[i].reason);
+            page_pack(page, pauses[i].safepoints);
             previous = start;
         }
     }

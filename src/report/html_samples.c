@@ -27,6 +27,7 @@ typedef struct {
     uint64_t each; /* what every sample weighs, or 0 */
     Interner keys;
     uint64_t count, cuts;
+    double count_remainder; /* that rounding has left of the scaled counts so far */
     /* Of the sample before. */
     uint32_t thread;
     int64_t start;
@@ -106,8 +107,13 @@ static uint64_t samples_up_to(const LoggedSample *run, uint64_t time) {
     return elapsed >= run->length ? run->count : 1 + (uint64_t)(elapsed / run->length * (run->count - 1));
 }
 
-static uint64_t scaled(uint64_t amount, double scale) {
-    return scale == 1 ? amount : (uint64_t)MIN(round((double)amount * scale), 0x1p62);
+static Weight scaled(SampleList *list, Weight weight, double scale) {
+    if (scale == 1) {
+        return weight;
+    }
+    double count = MIN((double)weight.count * scale + list->count_remainder, 0x1p52);
+    list->count_remainder = count - floor(count);
+    return (Weight){(uint64_t)count, (uint64_t)MIN(round((double)weight.total * scale), 0x1p62)};
 }
 
 /* Its samples from `first` up to `end`, or all of a wait or a call. */
@@ -126,8 +132,7 @@ static void pack_piece(SampleList *list, const LoggedSample *logged, SampleKey k
         range.start = MIN(MAX(range.start, page->range.start), page->range.end);
         range.end = MIN(MAX(range.end, range.start), page->range.end);
     }
-    weight = (Weight){scaled(weight.count, scale), scaled(weight.total, scale)};
-    pack_sample(list, (PageSample){key, logged->thread, range, weight});
+    pack_sample(list, (PageSample){key, logged->thread, range, scaled(list, weight, scale)});
 }
 
 /* A wait or a call belongs to the requests that it began in. An idle thread is in none, though a run of its
