@@ -75,7 +75,11 @@ function chartsFigure(profile, charts, width, height = CHART_HEIGHT) {
     height: floor + AXIS_HEIGHT,
     scale,
     rangeAt: (x) => scale.binAt(x, step),
-    outline: (range) => scale.band(range, 1, floor),
+    outline(range) {
+      const path = new Path2D();
+      charts.forEach((_, row) => path.addPath(scale.band(range, row * height + CHART_HEADING - 4, (row + 1) * height)));
+      return path;
+    },
     stepFor: (key, range) => stepAlong(scale, key, range),
     describe(x) {
       const [from, to] = scale.binAt(x, step);

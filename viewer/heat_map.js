@@ -17,9 +17,11 @@ function longestFineSpan(series, width) {
 /** A short time gets shorter columns, so that it has enough of them. @param {PackedSeries} series @param {Span} span @param {number} width */
 function heatGrid(series, [from, to], width) {
   const finest = finestCell(series);
-  const column = to - from < 12 * finest * HEAT_ROWS ? finest * 10 : roundStep((finest * HEAT_ROWS * (to - from)) / longestFineSpan(series, width));
+  const seconds = (to - from) / (finest * HEAT_ROWS);
+  const fewestRows = seconds < 15 ? 10 : seconds < 45 ? 25 : HEAT_ROWS;
+  const column = Math.max(roundStep((finest * HEAT_ROWS * (to - from)) / longestFineSpan(series, width)), finest * fewestRows);
   const cell = Math.max(column / HEAT_ROWS, finest);
-  const rows = cell === finest && column > finest * 10 ? HEAT_ROWS : column / cell;
+  const rows = Math.round(column / cell);
   const origin = Math.floor(from / (cell * rows)) * cell * rows;
   return { cell, rows, origin, columns: Math.ceil((to - origin) / (cell * rows)) };
 }
@@ -35,7 +37,7 @@ function heatCeiling(weights) {
  * @param {Float64Array} weights @param {number} ceiling @param {Float64Array} paused @param {number} rows */
 function heatImage(weights, ceiling, paused, rows) {
   const ramp = ["heat-low", "heat-middle", "heat-high"].map(channelsOf);
-  const [empty, pause] = [channelsOf("heat-empty"), channelsOf("state-paused")];
+  const [empty, pause] = [channelsOf("heat-empty"), channelsOf("heat-paused")];
   const image = new ImageData(Math.ceil(weights.length / rows), rows);
   for (let cell = 0; cell < weights.length; cell++) {
     const level = 2 * Math.min(weights[cell] / ceiling, 1);
@@ -88,7 +90,8 @@ function heatFigure(scene, legend) {
     const cells = Math.min(columns * rows, Math.ceil((end - origin) / cell));
     const weights = weightsOverTime(choice, origin, cell, cells);
     const ceiling = heatCeiling(weights);
-    const image = heatImage(weights, ceiling, model.pauses.shares(origin, cell, cells), rows);
+    const paused = model.pauses.shares(origin, cell, cells);
+    const image = heatImage(weights, ceiling, paused, rows);
     const columnWidth = scale.width / columns;
     scale.drawAxis(context, floor, floor, (time) => formatMoment(time, end), 0, Math.ceil(scale.stepOf(84) / column) * column);
     drawPixels(context, image, scale.left, top, image.width * columnWidth, HEAT_HEIGHT);
@@ -105,7 +108,8 @@ function heatFigure(scene, legend) {
       context.fillText(`+${formatMilliseconds((fifth * column) / 5)}`, scale.left - 6, top + 5 + (fifth * HEAT_HEIGHT) / 5, scale.left - 6);
     }
     legend.replaceChildren(element("span", "cell-size", `A cell is ${formatMilliseconds(cell)}`),
-      ...(ceiling ? [element("span", "heat-key", "0", element("i", ""), formatWeight(series, ceiling))] : []));
+      ...(ceiling ? [element("span", "heat-key", "0", element("i", ""), formatWeight(series, ceiling))] : []),
+      ...(paused.some((share, at) => share >= 0.5 && !weights[at]) ? [colourKey("heat-paused", "JVM paused")] : []));
   }
 
   return {

@@ -9,6 +9,17 @@ function lanesHeight(count, pauses) {
   return (Math.max(count, 1) + pauses) * LANE_HEIGHT + AXIS_HEIGHT;
 }
 
+/** A long name loses its middle. So if it differs from its neighbours only there, its end is left out first.
+ * @param {Lane[]} lanes @param {number} position */
+function laneLabel(lanes, position) {
+  const name = lanes[position].name.slice(1, -1);
+  const twin = [lanes[position + 1], lanes[position - 1]].find((other) => other && poolOf(other.name) === poolOf(lanes[position].name));
+  const others = twin?.name.match(/\d+/g) ?? [];
+  const differing = [...name.matchAll(/\d+/g)].find(([number], at) => twin && number !== others[at]);
+  const end = differing ? differing.index + differing[0].length + 1 : name.length;
+  return name.length > 30 && end < name.length - 8 ? `${name.slice(0, end)}…` : name;
+}
+
 /** Stacks the states from the lane's floor up. Returns a bit for each state that it drew.
  * @param {ImageData} image @param {number} row @param {Float32Array[]} shares by state and column @param {Uint32Array} colours */
 function paintLane({ width, data }, row, shares, colours) {
@@ -78,7 +89,7 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
       present |= paintLane(image, row, shares, new Uint32Array(Uint8Array.from(colours.flatMap((channels) => [...channels, opacity])).buffer));
       context.fillStyle = colour(isChosen(lane) ? "wash" : "grid");
       context.fillRect(isChosen(lane) ? 0 : scale.left, y + 1, width, LANE_HEIGHT - 2);
-      label(context, lane.name.slice(1, -1), y, isChosen(lane) ? "accent" : thread ? "faint" : "ink");
+      label(context, laneLabel(lanes, first + row), y, isChosen(lane) ? "accent" : thread ? "faint" : "ink");
     });
     drawPixels(context, image, scale.left, top, scale.width, floor - top);
     if (!shown.length) {

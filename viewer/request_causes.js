@@ -61,17 +61,22 @@ function replaceKeepingFocus(container, ...content) {
   [...container.querySelectorAll("tr")].find((row) => key && row.dataset.key === key)?.focus({ preventScroll: true });
 }
 
+/** As in "On a lock: Cache.get". @param {Cause} cause */
+function nameCause({ activity, reason, method }) {
+  const { words = activity, state = "idle" } = ACTIVITIES[activity] ?? {};
+  const place = [reason, shortName(method)].filter(Boolean).join(", in ");
+  return colourKey(`state-${state}`, words, place && `: ${printable(place)}`);
+}
+
 /** @param {Model} model @param {Change} change @param {{route: string, request: number}} whose
  * @param {Cause[]} causes @param {string} heading @param {string} className */
 function causesTable(model, change, whose, causes, heading, className) {
-  return choiceTable(`causes ${className}`, ["Share", heading, "Activity", "Where"], causes.map((cause, position) => {
+  return choiceTable(`causes ${className}`, ["Share", heading, "Cause"], causes.map((cause, position) => {
     const { activity, excess_ns, share, method, callee, callers, reason } = cause;
-    const { words = activity, state = "idle" } = ACTIVITIES[activity] ?? {};
     const around = [callee && `in ${shortName(callee)}`, callers[0] && `from ${shortName(callers[0])}`].filter(Boolean);
-    const place = element("span", "", printable([reason, shortName(method)].filter(Boolean).join(": ")),
-      element("span", "faint", around.map((text) => ` ${printable(text)}`).join(",")));
+    const place = element("span", "cause", nameCause(cause), element("span", "faint", printable(around.join(", "))));
     place.title = printable([reason, method, callee && `in ${callee}`, ...callers.map((caller) => `from ${caller}`)].filter(Boolean).join(" "));
-    return { key: String(position), cells: [percent(share, 1), formatTime(excess_ns), colourKey(`state-${state}`, words), place],
+    return { key: String(position), cells: [percent(share, 1), formatTime(excess_ns), place],
       choose: () => change(stacksOfCause(model, whose, activity, method)) };
   }));
 }

@@ -95,13 +95,11 @@ class RequestViews {
     const { examples, profile: { end } } = this.model.requests;
     const rows = examples.filter((example) => example.group === group).map((example) => {
       const { index, typical, duration_ns, offset_ns, thread, trace_id, labels, causes: [cause] } = example;
-      const { words = "", state = "idle" } = ACTIVITIES[cause?.activity] ?? {};
-      const facts = [cause && `${words}${cause.reason || cause.method ? `: ${cause.reason || shortName(cause.method)}` : ""}`,
-        ...labels.split("\n"), trace_id, !cause && thread];
+      const facts = [...labels.split("\n"), trace_id, !cause && thread].filter(Boolean).map((fact) => ` · ${fact}`).join("");
       return {
         key: String(index),
         cells: [formatTime(duration_ns), formatMoment(offset_ns / 1e6, end),
-          colourKey(`state-${state}`, ...(typical ? [element("b", "", "Typical  ")] : []), printable(facts.filter(Boolean).join("  ·  ")))],
+          element("span", "", element("b", "", typical ? "Typical " : ""), cause ? nameCause(cause) : "", element("span", "faint", printable(facts)))],
         choose: () => this.change(example === chosen ? { request: -1 } : { ...NO_RANGE, thread: "", route: group.name, request: index }),
         isChosen: example === chosen,
       };

@@ -146,9 +146,9 @@ static void pack_logged(SampleList *list, const LoggedSample *logged) {
     for (uint64_t next = 0; !logged->is_interval && list->cuts < MOST_CUTS &&
                             (next = MAX(samples_up_to(logged, until), next + 1)) < logged->count;) {
         uint32_t context = context_at(page, logged->identity, time_in_run(logged, next), &until);
+        list->cuts++;
         if (context != key.context) {
             pack_piece(list, logged, key, first, next);
-            list->cuts++;
             key.context = context;
             first = next;
         }

@@ -47,14 +47,21 @@ static void pack_step(const Timeline *timeline, Step step) {
                                                     : profile_string(page->profile, step.reason));
 }
 
-/* A CPU sample stands for the interval before it. A wall-clock sample stands for the time around it, or if no
- * other can be nearer to an end of the part, up to that end. */
+/* A CPU sample stands for the interval before it. Wall-clock samples come at uneven times, and stand for the
+ * time around them, and up to an end of the part that is near. */
 static TimeRange time_stood_for(const TimedSample *sample, TimeRange part) {
-    uint64_t each = sample->source == SOURCE_WAITS ? 0 : MIN(sample->each, sample->range.start);
-    uint64_t after = sample->source == SOURCE_WALL ? each / 2 : 0;
-    return (TimeRange){sample->range.start - each <= part.start ? part.start
-                                                                : sample->range.start - each + after,
-                       sample->range.end + 2 * after >= part.end ? part.end : sample->range.end + after};
+    double start = (double)(int64_t)(sample->range.start - part.start),
+           length = (double)(part.end - part.start);
+    double end = start + (double)(sample->range.end - sample->range.start), each = (double)sample->each;
+    if (sample->source == SOURCE_WALL) {
+        double margin = MAX((double)sample->count * each - (end - start), each) / 2;
+        start = start - margin < each / 2 ? 0 : start - margin;
+        end = end + margin + each > length ? length : end + margin;
+    } else if (sample->source == SOURCE_CPU) {
+        start -= each;
+    }
+    return (TimeRange){part.start + (uint64_t)MIN(MAX(start, 0), length),
+                       part.start + (uint64_t)MIN(MAX(end, 0), length)};
 }
 
 /* One that ends within a slice of the last is left out, and the next takes its time. */
