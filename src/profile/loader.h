@@ -175,11 +175,14 @@ void take_old_object(Loader *loader, const Binding *binding, const Row *event);
 void take_memory_reading(Loader *loader, const Binding *binding, const Row *event);
 void take_unseen_library(Loader *loader, const Binding *binding, const Row *event);
 
+/* wait_events.c: the true time of a wait, and whether it is for a lock. In the JDK's recordings a park may not
+ * be. */
+bool wait_read_hold(const Loader *loader, const Row *wait, Row *hold);
+TimeRange wait_time(const Loader *loader, const Row *wait);
+bool wait_is_for_lock(const Loader *loader, const Row *wait);
+
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
 uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
-TimeRange wait_time(const Loader *loader, const Row *wait);
-bool wait_is_for_lock(const Loader *loader,
-                      const Row *wait); /* in the JDK's recordings, a park can be for anything */
 void take_previous_owner(Loader *loader, const SampleEvent *sample);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);

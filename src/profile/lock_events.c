@@ -21,31 +21,11 @@ static bool follow_wait(Loader *loader, uint64_t identity, const Row *hold) {
     return wait_continues(end, start);
 }
 
-/* Our agent samples short waits, and writes long ones in parts. The jplumb.LockHold that follows each wait has
- * its true time and its weight, and says whether the wait goes on. */
-static bool read_hold(const Loader *loader, const Row *wait, Row *hold) {
-    const Chunk *chunk = wait->chunk;
-    Cursor records = loader->rest;
-    EventRecord next;
-    return loader->has_holds && chunk_next_event(chunk, &records, &next) &&
-           text_is(type_name(&chunk->types, next.type), "jplumb.LockHold") &&
-           row_read(hold, chunk, next.type, &next.body);
-}
-
-TimeRange wait_time(const Loader *loader, const Row *wait) {
-    Row hold;
-    return request_time_of(read_hold(loader, wait, &hold) ? &hold : wait);
-}
-
-bool wait_is_for_lock(const Loader *loader, const Row *wait) {
-    return loader->has_holds || row_find(wait, "monitorClass") >= 0;
-}
-
 uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time) {
     Profile *profile = loader->profile;
     const Row *wait = sample->row;
     Row hold;
-    if (!read_hold(loader, wait, &hold)) {
+    if (!wait_read_hold(loader, wait, &hold)) {
         return 1;
     }
     uint64_t identity = constants_identity(&loader->constants, wait, sample->binding->thread);

@@ -65,7 +65,7 @@ def test_a_cause_opens_its_requests_own_stacks(routes, service):
     expect(cause).to_contain_text("Waiting")
     cause.click()
     expect(routes.get_by_role("tab", selected=True)).to_contain_text("Wall clock")
-    expect(chips(routes)).to_have_text([ROUTE, re.compile("one request of"), "Focus: Service.pause"])
+    expect(chips(routes)).to_have_text([ROUTE, re.compile("one request of"), "focus on Service.pause"])
     chips(routes).last.click()
     visit(routes, routes.url)
     expect(routes.locator("#request")).to_contain_text("trace trace-150")
@@ -98,7 +98,7 @@ def test_a_requests_timeline_has_each_thread(routes):
         if "Thread.sleep" in status.inner_text():
             break
     press(routes, "Enter")
-    expect(chips(routes).last).to_have_text("Focus: Service.pause")
+    expect(chips(routes).last).to_have_text("focus on Service.pause")
     expect(routes.locator("#request-plot")).to_be_visible()
 
 
