@@ -8,7 +8,8 @@ class StackView {
     this.model = model;
     this.change = change;
     this.memo = new Memo();
-    this.tables = new Deferred();
+    // The tables of a huge profile would hold up the graph while a time is dragged or a search is typed.
+    this.tables = new Deferred(model.frames.length > 2e6 ? 150 : 0);
     this.names = new NameSearch(model.names);
     this.timeViews = new TimeViews(model, change);
     this.graphs = new Graphs(model, change, onScroll);

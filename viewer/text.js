@@ -109,13 +109,14 @@ function clearedContext(canvas) {
 
 /** Slower work that waits until the page has been painted. Newer work takes the place of what still waits. */
 class Deferred {
-  constructor() {
+  constructor(delay = 0) {
+    this.delay = delay;
     /** @type {(() => void) | null} */ this.work = null;
   }
 
   /** @param {() => void} work */
   run(work) {
     this.work = work;
-    requestAnimationFrame(() => setTimeout(() => this.work === work && work()));
+    requestAnimationFrame(() => setTimeout(() => this.work === work && work(), this.delay));
   }
 }

@@ -95,6 +95,11 @@ def test_filters_hold_across_tabs_and_each_is_undone(show, lock_recording):
     expect(total).to_have_text(whole)
     expect(page.locator("#methods th").last).to_have_text("Method or class")
     expect(methods(page).first).to_be_visible()
+    end = page.evaluate("app.model.page.profiles[0].end")
+    visit(page, page.url.split("#")[0] + f"#from={end // 2}&to={end}&baseFrom=0&baseTo={end // 2}")
+    expect(page.locator("#selection")).to_contain_text("/s → ")
+    expect(page.locator("#methods th").first).to_have_text("Self was")
+    expect(page.locator("#legend")).to_contain_text("Within noise")
 
 
 # Presses of Tab must reach each of these. Of a table's rows and of the tabs, one is a stop.
