@@ -123,7 +123,7 @@ def test_hostile_names_stay_text(show):
 
 def test_a_mangled_address_shows_the_whole(show):
     page = show("convert", "stacks")
-    page.goto(page.url + "#tab=9&zoom=zz.!&method=99999&sort=x&from=q")
+    page.goto(page.url + "#view=overview&tab=9&zoom=zz.!&opened=!&method=99999&finding=7&sort=x&from=q")
     assert frame_at(page, 0.5, 1).startswith("main 100.0%")
 
 
