@@ -84,9 +84,7 @@ static void take_charge(void *state, const Charge *charge) {
     }
 }
 
-#define FOR_EACH_CAUSE(cause, causes)                                                                          \
-    for (size_t index = 0; index < BUFFER_COUNT(causes, Cause); index++)                                       \
-        for (Cause * (cause) = BUFFER_ITEMS(causes, Cause) + index; cause; (cause) = NULL)
+#define FOR_EACH_CAUSE(cause, causes) BUFFER_FOR_EACH(Cause, cause, causes)
 
 /* Sampling noise must not pass for a lack of cores. While a quota holds the process, our own threads are held
  * too and take no samples, so then the time that none explains is such waiting as well. */

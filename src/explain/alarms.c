@@ -22,21 +22,32 @@ static const struct {
      "Virtual threads could not be scheduled", "Their scheduler has been shut down, or memory has run out."},
 };
 
+/* By the events' time, and then by their number. Also adds up the time of all. */
+static MethodSum find_worst_method(Explainer *explainer, Events events, uint64_t *total) {
+    Table weights = {0};
+    MethodSum worst = {0};
+    for (size_t i = 0; i < events.count; i++) {
+        uint32_t stack = event_table_row(events.table, i).stack;
+        StackBlame blame = blame_of(explainer, stack);
+        uint64_t weight = table_get(&weights, blame.method) + events_length(events, i) + 1;
+        explainer->result->failed |= !table_put(&weights, blame.method, weight);
+        worst = blame.has_java && weight > worst.total
+                    ? (MethodSum){blame.method, .total = weight, .stack = stack}
+                    : worst;
+        *total += events_length(events, i);
+    }
+    table_free(&weights);
+    return worst;
+}
+
 void judge_alarms(Explainer *explainer) {
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         Events events = events_of(explainer, rows[row].event);
-        uint64_t total = 0, longest = 0;
-        uint32_t stack = 0;
-        for (size_t i = 0; i < events.count; i++) {
-            total += events_length(events, i);
-            stack = events_length(events, i) >= longest ? event_table_row(events.table, i).stack : stack;
-            longest = MAX(longest, events_length(events, i));
-        }
         if (!events.count) {
             continue;
         }
-        MethodSum sum = {blame_of(explainer, stack).has_java ? blame_of(explainer, stack).method : 0,
-                         .stack = stack};
+        uint64_t total = 0;
+        MethodSum sum = find_worst_method(explainer, events, &total);
         bool is_brief = total && total < 100 * MILLISECOND;
         Finding *finding = finding_add(explainer, is_brief ? SEVERITY_HINT : rows[row].severity, "%s%s",
                                        rows[row].title, in_method(explainer, sum.method).text);

@@ -4,6 +4,9 @@
 #include "explain/slow_routes.h"
 
 static const char asking_frames[] = "java.lang.Runtime.gc java.lang.System.gc ";
+static const char stalls[] =
+    "ZPageAllocator::alloc_page_stall XPageAllocator::alloc_page_stall "
+    "ShenandoahControlThread::handle_alloc_failure ShenandoahController::handle_alloc_failure ";
 static const char collector_threads[] =
     "GC~Thread GC~task Gang~worker G1~ ZWorker XWorker ZDriver XDriver Shenandoah CMS~ ";
 
@@ -150,14 +153,36 @@ static void judge_pauses(Explainer *explainer) {
               "more than their sum, try -XX:+UseZGC.";
 }
 
+/* The JDK's recorder has an event for these, which is a row in alarms.c. */
+static void judge_stalls(Explainer *explainer) {
+    const Series *wall = series_of(explainer, KIND_WALL);
+    Ranking ranking = rank_methods(explainer, (RankingQuery){wall, has_frame, .context = stalls});
+    Severity severity = grade(ranking.total, explainer->duration, (Threshold){100 * MILLISECOND, 0},
+                              (Threshold){500 * MILLISECOND, 2});
+    if (severity != SEVERITY_FINE && !events_of(explainer, "jdk.ZAllocationStall").count) {
+        Finding *finding = finding_add(explainer, severity, "Threads wait for the collector to free memory%s",
+                                       in_method(explainer, ranking.top->method).text);
+        finding->rule = "gc_stall";
+        finding_cost_time(explainer, finding, ranking.total, "of waiting");
+        finding_blame(explainer, finding, ranking.top, wall);
+        finding_add_evidence(finding, "%s samples are in an allocation stall.",
+                             quantity_grouped(ranking.samples).text);
+        finding->view.chart = "heap";
+        finding->advice = "The heap fills faster than the collector can free it. Raise -Xmx, or allocate less.";
+    }
+}
+
 /* A concurrent collector hardly pauses, but it takes cores. */
 static void judge_collector_cpu(Explainer *explainer) {
     uint64_t time = cpu_of_threads(explainer, collector_threads);
     if (!explainer->has_spoken && reaches(time, explainer->result->cpu_total, (Threshold){SECOND, 25}) &&
         sum_pauses(explainer, asked_by_program).total < time / 8) {
-        Finding *finding =
-            finding_add(explainer, SEVERITY_HINT, "The garbage collector takes %s of the CPU time",
-                        share_text(time, explainer->result->cpu_total).text);
+        Finding *finding = finding_add(explainer,
+                                       reaches(time, explainer->result->cpu_total, (Threshold){2 * SECOND, 70})
+                                           ? SEVERITY_PROBLEM
+                                           : SEVERITY_HINT,
+                                       "The garbage collector takes %s of the CPU time",
+                                       share_text(time, explainer->result->cpu_total).text);
         finding_cost_cpu(explainer, finding, time);
         blame_allocation(explainer, finding);
         finding->view.chart = "heap";
@@ -191,6 +216,7 @@ static void judge_starved_collector(Explainer *explainer) {
 
 void judge_collections(Explainer *explainer) {
     judge_pauses(explainer);
+    judge_stalls(explainer);
     judge_collector_cpu(explainer);
     judge_starved_collector(explainer);
     if (!explainer->has_spoken && require_pauses(explainer)) {

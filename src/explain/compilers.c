@@ -26,6 +26,20 @@ static bool is_interpreting_itself(Explainer *explainer, uint32_t stack, const v
     return is_interpreting(explainer, stack, unused) && blame_of(explainer, stack).depth == 0;
 }
 
+/* Only the JDK's recorder says whether the code cache has filled. */
+static void judge_much_interpreting(Explainer *explainer, uint64_t time) {
+    if (!explainer->has_spoken && reaches(time, explainer->java_cpu, (Threshold){SECOND, 25})) {
+        Finding *finding =
+            finding_add(explainer, SEVERITY_HINT, "The interpreter takes %s of Java code's CPU time",
+                        share_text(time, explainer->java_cpu).text);
+        finding_cost_cpu(explainer, finding, time);
+        finding_add_evidence(finding, "No one method stands out there.");
+        finding->view.chart = "cpu";
+        finding->advice = "That is normal in a JVM's first seconds. Later, look for \"CodeCache is full\" in "
+                          "its output, and raise -XX:ReservedCodeCacheSize.";
+    }
+}
+
 /* A JVM that has just started interprets much, but it compiles meanwhile, and no one method stays behind. */
 static void judge_interpreter(Explainer *explainer, uint64_t compiling) {
     const Series *cpu = explainer->result->cpu;
@@ -34,6 +48,7 @@ static void judge_interpreter(Explainer *explainer, uint64_t compiling) {
     bool is_off = reaches(all, explainer->java_cpu, (Threshold){SECOND, 70}) && compiling < all / 10 &&
                   explainer->profile->summary.interval;
     if (!is_off && !reaches(ranking.top->total, explainer->java_cpu, (Threshold){SECOND, 25})) {
+        judge_much_interpreting(explainer, all);
         return;
     }
     bool is_one = ranking.top->total >= all / 2;

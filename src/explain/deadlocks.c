@@ -58,13 +58,10 @@ static void report_dump(Explainer *explainer, Events dumps, size_t row) {
     if (count) {
         message_set(&finding->title, "Threads are deadlocked in %s", name_shorten(finding->method).text);
     }
-    uint64_t end = profile_time_range(explainer->profile).end,
-             seen = event_table_row(dumps.table, row).time.start;
-    finding_cost_time(explainer, finding, MAX(count, 2) * (end - MIN(seen, end)), "of waiting");
-    message_set(&finding->cost, "at least %s", finding->cost.text);
+    message_set(&finding->cost, "%s threads that never go on", quantity_grouped(MAX(count, 2)).text);
     finding_add_evidence(finding,
                          "The JVM found this in a thread dump; `jplumb events FILE ThreadDump` has it.");
-    finding->share = MAX(finding->share, 1); /* it goes on after the recording */
+    finding->share = (double)MAX(count, 2); /* the dump does not say since when */
     finding->advice = advice;
 }
 

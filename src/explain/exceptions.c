@@ -30,8 +30,33 @@ static void set_cost(Explainer *explainer, Finding *finding, uint64_t cpu_time, 
     finding->advice = advice;
 }
 
-static void judge_sites(Explainer *explainer, const Series *series) {
+/* The JDK counts exceptions each second, even if it records none. Returns the sum. */
+static uint64_t count_by_statistics(Explainer *explainer, uint64_t *peak_rate) {
+    Buffer points = {0};
+    events_points(events_of(explainer, "jdk.ExceptionStatistics"), "throwables", &points);
+    const EventPoint *all = BUFFER_ITEMS(&points, EventPoint);
+    double count = 0;
+    for (size_t i = 1; i < BUFFER_COUNT(&points, EventPoint); i++) {
+        double more = MAX(all[i].value - all[i - 1].value, 0);
+        count += more;
+        *peak_rate =
+            MAX(*peak_rate, whole_number(more * SECOND / (double)MAX(all[i].time - all[i - 1].time, SECOND)));
+    }
+    explainer->result->failed |= points.failed;
+    buffer_free(&points);
+    return whole_number(count);
+}
+
+static void judge_sites(Explainer *explainer, const Series *series, bool has_all) {
     Ranking ranking = rank_methods(explainer, (RankingQuery){series, .by_label = true});
+    /* From JDK 25, the JDK records only so many in a second. That flattens a storm, so the count is given to a
+     * method only if it has nearly all of those. */
+    uint64_t counted = has_all ? count_by_statistics(explainer, &(uint64_t){0}) : 0;
+    if (counted > 2 * ranking.total) {
+        ranking.count = ranking.count && ranking.top->total >= ranking.total / 10 * 9;
+        ranking.top->total += counted - ranking.total;
+        ranking.total = counted;
+    }
     for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_SITES); sum++) {
         Severity severity = grade_count(explainer, sum->total);
         if (severity == SEVERITY_FINE) {
@@ -53,23 +78,6 @@ static void judge_sites(Explainer *explainer, const Series *series) {
                                  name_of(explainer, sum->callee).text);
         }
     }
-}
-
-/* The JDK counts exceptions each second, even if it records none. Returns the sum. */
-static uint64_t count_by_statistics(Explainer *explainer, uint64_t *peak_rate) {
-    Buffer points = {0};
-    events_points(events_of(explainer, "jdk.ExceptionStatistics"), "throwables", &points);
-    const EventPoint *all = BUFFER_ITEMS(&points, EventPoint);
-    double count = 0;
-    for (size_t i = 1; i < BUFFER_COUNT(&points, EventPoint); i++) {
-        double more = MAX(all[i].value - all[i - 1].value, 0);
-        count += more;
-        *peak_rate =
-            MAX(*peak_rate, whole_number(more * SECOND / (double)MAX(all[i].time - all[i - 1].time, SECOND)));
-    }
-    explainer->result->failed |= points.failed;
-    buffer_free(&points);
-    return whole_number(count);
 }
 
 /* Without their own events, exceptions still show in the samples of CPU time and of allocation. */
@@ -107,7 +115,7 @@ void judge_exceptions(Explainer *explainer) {
     const Series *series = series_of(explainer, KIND_EXCEPTIONS);
     bool is_counted = explainer->profile->summary.kind_ledgers.of[KIND_EXCEPTIONS].is_enabled;
     bool has_all = series && series_is_from(series, "jdk.JavaExceptionThrow"); /* and not only errors */
-    judge_sites(explainer, series);
+    judge_sites(explainer, series, has_all);
     if (!explainer->has_spoken && !is_counted) {
         judge_by_samples(explainer);
     }

@@ -10,6 +10,7 @@ static const EventQuery queries[] = {
     {"jdk.CPULoad", PERIODIC_ROWS, .with_fields = true},
     {"jdk.GCHeapSummary", PERIODIC_ROWS, .with_fields = true},
     {"jdk.GCHeapMemoryUsage", PERIODIC_ROWS, .with_fields = true},
+    {"jplumb.Census", PERIODIC_ROWS, .with_fields = true},
     {"jdk.GCCPUTime", PERIODIC_ROWS, .with_fields = true},
     {"jdk.ResidentSetSize", PERIODIC_ROWS, .with_fields = true},
     {"jdk.PhysicalMemory", PERIODIC_ROWS, .with_fields = true},
@@ -39,7 +40,7 @@ static const struct {
     void (*judge)(Explainer *);
 } rules[] = {
     /* deadlocks.c */
-    {"deadlock", "Deadlocks", "No thread is deadlocked", judge_deadlocks},
+    {"deadlock", "Deadlocks", "No threads wait for each other's locks", judge_deadlocks},
     /* collections.c */
     {"explicit_gc", "Explicit collections", NULL, judge_explicit_collections},
     {"gc", "Garbage collection", "Garbage collection takes little time", judge_collections},
@@ -52,7 +53,7 @@ static const struct {
     /* pinning.c */
     {"pinning", "Pinned virtual threads", NULL, judge_pinning},
     /* pools.c */
-    {"pool_exhausted", "Pools of connections", "No thread waits long for a pool", judge_connection_pools},
+    {"pool_exhausted", "Pools of connections", "No thread waits long for a pooled connection", judge_connection_pools},
     {"thread_pool_exhausted", "Pools of threads", NULL, judge_thread_pools},
     /* cores.c */
     {"throttling", "The CPU quota", NULL, judge_throttling},
@@ -70,7 +71,7 @@ static const struct {
     {"patterns", "Costly patterns", "Regular expressions, logging, boxing and reflection cost little", judge_patterns},
     /* hot_spots.c */
     {"hot_spot", "Hot spots", "No method of yours stands out in CPU time", judge_hot_spots},
-    /* leaks.c */
+    /* heap_leaks.c and native_leaks.c */
     {"heap_leak", "Heap leaks", "No method fills the heap more and more", judge_heap_leaks},
     {"native_leak", "Native leaks", "No method holds more and more native memory", judge_native_leaks},
     /* memory.c */

@@ -22,16 +22,22 @@ Finding *finding_add(Explainer *explainer, Severity severity, const char *title,
 }
 
 Finding *finding_of_cpu_in(Explainer *explainer, uint32_t method) {
-    const Buffer *findings = &explainer->result->findings;
     Name name = name_of(explainer, method);
-    for (size_t i = 0; i < BUFFER_COUNT(findings, Finding); i++) {
-        Finding *finding = BUFFER_ITEMS(findings, Finding) + i;
+    FOR_EACH_FINDING(finding, explainer) {
         if (finding->view.series == explainer->result->cpu && strcmp(finding->method.text, name.text) == 0) {
             explainer->has_spoken = true;
             return finding;
         }
     }
     return NULL;
+}
+
+bool has_finding(const Explainer *explainer, const char *rule) {
+    bool found = false;
+    FOR_EACH_FINDING(finding, explainer) {
+        found |= finding->severity != SEVERITY_FINE && strcmp(finding->rule, rule) == 0;
+    }
+    return found;
 }
 
 void finding_add_evidence(Finding *finding, const char *sentence, ...) {

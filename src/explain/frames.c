@@ -20,12 +20,12 @@ static const char throwables[] = "java.lang.Throwable.<init> java.lang.Throwable
 
 bool is_named_like_pool(const Explainer *explainer, uint32_t stack) {
     static const char *const marks[] = {
-        ".borrow",       ".getConnection",     "Pool.acquire",       "Pool.lease",
-        "Pool.checkOut", "ConnectionPool.get", "ConnectionPool.take"};
+        ".borrow",      ".borrowObject", ".borrowConnection", ".getConnection",     ".acquireConnection",
+        "Pool.acquire", "Pool.lease",    "Pool.checkOut",     "ConnectionPool.get", "ConnectionPool.take"};
     Text method = profile_string(explainer->profile, innermost_outside_jdk(explainer, stack));
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        found |= text_contains(method, marks[i]);
+        found |= text_ends_with(method, marks[i]);
     }
     return found;
 }

@@ -60,8 +60,8 @@ void judge_growth(Explainer *explainer) {
                                         events_number(events, i, rows[row].field) - less},
                           sizeof(EventPoint));
         }
-        Rise rise = rise_of(explainer, &points);
-        uint64_t gain = rise.last - rise.first;
+        Trend rise = trend_of(explainer, &points);
+        uint64_t gain = steady_gain(rise);
         /* Over a long recording, a slow rise reaches any amount. */
         if (rise.period < rows[row].least_period || !reaches(gain, rise.first, rows[row].gain) ||
             per_minute(gain, rise.period) < rows[row].gain.amount / 10) {

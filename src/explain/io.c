@@ -20,22 +20,31 @@ typedef struct {
     Activity activity;
 } Waits;
 
+/* From JDK 22, the stacks of the JDK's events for I/O lack the frames that say which kind it is. */
+static Activity kind_of_io(Explainer *explainer, uint32_t stack, const Series *series) {
+    Activity activity =
+        has_callee(explainer, stack, syncs) ? ACTIVITY_FILE : activity_if_waiting(explainer, stack);
+    if (activity != ACTIVITY_WAITING || series->key.kind != KIND_IO) {
+        return activity;
+    }
+    uint64_t sockets = count_events(explainer, "jdk.SocketRead") + count_events(explainer, "jdk.SocketWrite");
+    return sockets >= series->events / 2 ? ACTIVITY_SOCKET : ACTIVITY_FILE;
+}
+
 /* A server writes each answer, and wall-clock samples catch it there whenever it lacks a core. So by those only
  * the application's own calls count. */
 static bool is_io(Explainer *explainer, uint32_t stack, const void *context) {
     const Waits *waits = context;
-    return activity_if_waiting(explainer, stack) == waits->activity &&
+    return kind_of_io(explainer, stack, waits->series) == waits->activity &&
            (!waits->series->kind->by_clock || blame_of(explainer, stack).is_own) &&
            idleness_known(explainer->profile, stack) == IDLE_NOT && !has_frame(explainer, stack, listening) &&
            !has_callee(explainer, stack, class_loading) && !waits_for_pool(explainer, stack, NULL);
 }
 
 static bool is_already_reported(const Explainer *explainer, uint32_t method) {
-    const Buffer *findings = &explainer->result->findings;
     Name name = name_of(explainer, method);
     bool found = false;
-    for (size_t i = 0; i < BUFFER_COUNT(findings, Finding); i++) {
-        const Finding *finding = BUFFER_ITEMS(findings, Finding) + i;
+    FOR_EACH_FINDING(finding, explainer) {
         found |= (finding->view.route || finding->rule == explainer->rule) &&
                  !strcmp(finding->method.text, name.text);
     }
@@ -95,10 +104,12 @@ static void judge_waits(Explainer *explainer, Waits waits) {
     }
 }
 
-/* In the JDK's recordings, a client that has a thread of its own for the socket shows as parking. */
+/* In the JDK's recordings, a client that has a thread of its own for the socket shows as parking, and calls
+ * below the threshold show in the samples of native methods. */
 void judge_io(Explainer *explainer) {
     const Series *wall = series_of(explainer, KIND_WALL);
-    const Series *sources[] = {series_of(explainer, KIND_IO), wall ? wall : series_of(explainer, KIND_LOCK)};
+    const Series *sources[] = {series_of(explainer, KIND_IO), wall ? wall : series_of(explainer, KIND_LOCK),
+                               series_of(explainer, KIND_NATIVE)};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         judge_waits(explainer, (Waits){sources[i], ACTIVITY_SOCKET});
         judge_waits(explainer, (Waits){sources[i], ACTIVITY_FILE});

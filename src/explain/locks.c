@@ -4,7 +4,7 @@
 #include "explain/slow_routes.h"
 #include "profile/idleness.h"
 
-enum { MOST_LOCKS = 3 };
+enum { MOST_LOCKS = 3, FEW_WAITS = 16 };
 
 static const char monitors[] = "ObjectMonitor::enter ObjectMonitor::EnterI ObjectSynchronizer::enter ";
 static const char parked_locks[] =
@@ -97,6 +97,8 @@ static void describe_waits(Explainer *explainer, const LockWaits *waits, Finding
         finding_add_evidence(finding, "The lock is a %s, and %s wait%s took %s on average.",
                              name_of(explainer, sum->label).text, quantity_grouped(sum->samples).text,
                              plural(sum->samples), time_text(sum->total / MAX(sum->samples, 1)).text);
+    } else {
+        finding_add_evidence(finding, "%s samples are in this wait.", quantity_grouped(sum->samples).text);
     }
     if (taker && taker != sum->method) {
         finding_add_evidence(finding, "It is taken in %s.", name_of(explainer, taker).text);
@@ -112,8 +114,11 @@ static void describe_waits(Explainer *explainer, const LockWaits *waits, Finding
 static bool judge_lock(Explainer *explainer, const LockWaits *waits, const Series *series) {
     const MethodSum *sum = &waits->sum;
     bool loads_class = has_callee(explainer, sum->stack, class_loading);
-    Severity severity =
-        MAX(grade_waiting(explainer, sum->total), loads_class ? SEVERITY_HINT : SEVERITY_PROBLEM);
+    bool is_exact = !series->kind->by_clock;
+    bool is_stuck = is_exact && sum->total / MAX(sum->samples, 1) >= MAX(explainer->duration / 2, SECOND);
+    /* As when threads wait for the first of them to set something up. */
+    bool is_once = loads_class || (!is_stuck && (is_exact ? sum->samples < FEW_WAITS : sum->heaviest < SECOND));
+    Severity severity = MAX(grade_waiting(explainer, sum->total), is_once ? SEVERITY_HINT : SEVERITY_PROBLEM);
     for (size_t i = 0; i < waits->method_count; i++) {
         severity = slow_routes_grade(explainer, severity, ROUTE_LOCK, waits->methods[i]);
     }
@@ -122,7 +127,8 @@ static bool judge_lock(Explainer *explainer, const LockWaits *waits, const Serie
         return false;
     }
     Finding *finding =
-        finding_add(explainer, severity, "Threads queue for a lock%s", in_method(explainer, sum->method).text);
+        finding_add(explainer, severity, "Threads %s a lock%s", is_stuck ? "are stuck at" : "queue for",
+                    in_method(explainer, sum->method).text);
     finding_cost_time(explainer, finding, sum->total, "of waiting");
     finding_blame(explainer, finding, sum, series);
     describe_waits(explainer, waits, finding);
@@ -130,8 +136,10 @@ static bool judge_lock(Explainer *explainer, const LockWaits *waits, const Serie
         slow_routes_report(explainer, finding, ROUTE_LOCK, waits->methods[i]);
     }
     const Pattern *pattern = pattern_of(explainer, sum->stack);
-    finding->advice = loads_class ? "They wait for classes to be loaded. If that goes on after the start, "
-                                    "look the class up once and keep it."
+    finding->advice = is_stuck      ? "The wait lasts for most of the recording. Look for a path that never "
+                                      "unlocks, or a thread that holds the read lock and asks for the write lock."
+                      : loads_class ? "They wait for classes to be loaded. If that goes on after the start, "
+                                      "look the class up once and keep it."
                       : pattern && strcmp(pattern->name, "logging") == 0
                           ? pattern->advice
                           : "Do less while the lock is held, above all no waiting and no I/O. Or split the "
@@ -148,6 +156,7 @@ void judge_locks(Explainer *explainer) {
             shown += judge_lock(explainer, &waits, series);
         }
     }
+    explainer->has_spoken |= has_finding(explainer, "deadlock");
     if (!explainer->has_spoken && !records_waits(explainer)) {
         cannot_judge(explainer, "It has no waits for locks. Record with --lock.");
     }

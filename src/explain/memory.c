@@ -5,11 +5,9 @@
 enum { MOST_SITES = 2, ENOUGH_SAMPLES = 20, LARGEST_CLASSES = 3 };
 
 static bool is_reported_in(const Explainer *explainer, const Series *series, uint32_t method) {
-    const Buffer *findings = &explainer->result->findings;
     Name name = name_of(explainer, method);
     bool found = false;
-    for (size_t i = 0; i < BUFFER_COUNT(findings, Finding); i++) {
-        const Finding *finding = BUFFER_ITEMS(findings, Finding) + i;
+    FOR_EACH_FINDING(finding, explainer) {
         found |= (finding->view.series == series || finding->explains_allocation) &&
                  strcmp(finding->method.text, name.text) == 0;
     }

@@ -9,6 +9,8 @@ static const char semaphores[] = "java.util.concurrent.Semaphore. ";
 static const char workers[] = "java.util.concurrent.ThreadPoolExecutor.runWorker "
                               "org.apache.tomcat.util.threads.ThreadPoolExecutor.runWorker "
                               "org.eclipse.jetty.util.thread.QueuedThreadPool$Runner.run ";
+static const char futures[] = "java.util.concurrent.FutureTask.get java.util.concurrent.CompletableFuture.get "
+                              "java.util.concurrent.CompletableFuture.join ";
 /* A task that loops over a queue of its own is as idle as a free worker. */
 static const char queues[] = "java.util.concurrent.LinkedBlocking java.util.concurrent.ArrayBlockingQueue. "
                              "java.util.concurrent.SynchronousQueue. java.util.concurrent.DelayQueue. "
@@ -89,16 +91,23 @@ static void add_bucket(Explainer *explainer, ThreadPool *pool, uint32_t stack, u
 
 static void report_pool(Explainer *explainer, const ThreadPool *pool, const Series *wall) {
     MethodSum sum = {method_behind_sleep(explainer, pool->stack), .stack = pool->stack};
-    Finding *finding =
-        finding_add(explainer, SEVERITY_HINT, "All %u threads of a pool are taken, and mostly wait%s",
-                    (unsigned)pool->threads, in_method(explainer, sum.method).text);
+    bool is_stuck = has_callee(explainer, pool->stack, futures) &&
+                    activity_if_waiting(explainer, pool->stack) == ACTIVITY_WAITING &&
+                    pool->blocked >= pool->busy / 50 * 49 && explainer->result->cpu &&
+                    explainer->java_cpu < explainer->duration / 20;
+    Finding *finding = finding_add(explainer, is_stuck ? SEVERITY_PROBLEM : SEVERITY_HINT,
+                                   "All %u threads of a pool are taken, and mostly wait%s",
+                                   (unsigned)pool->threads, in_method(explainer, sum.method).text);
     finding_cost_time(explainer, finding, pool->blocked, "of waiting");
     finding_blame(explainer, finding, &sum, wall);
     finding_add_evidence(finding, "%s and the others of its pool were free for %s of the time.",
                          name_of(explainer, pool->name).text,
                          share_text(pool->idle, pool->idle + pool->busy).text);
-    finding->advice = "If tasks queue up behind these, give the pool more threads, use virtual threads, or "
-                      "move the waiting to a pool of its own.";
+    finding->advice =
+        is_stuck ? "They wait for other tasks, and next to nothing runs. If those tasks are queued in the same "
+                   "pool, they never will: give them a pool of their own."
+                 : "If tasks queue up behind these, give the pool more threads, use virtual threads, or "
+                   "move the waiting to a pool of its own.";
 }
 
 void judge_thread_pools(Explainer *explainer) {

@@ -45,7 +45,7 @@ void events_points(Events events, const char *field, Buffer *points) {
     }
 }
 
-static Rise find_rise(const EventPoint *points, size_t count) {
+static Trend find_trend(const EventPoint *points, size_t count) {
     EventPoint least[QUARTERS] = {{0}};
     bool is_seen[QUARTERS] = {false};
     uint64_t start = UINT64_MAX, end = 0;
@@ -59,18 +59,20 @@ static Rise find_rise(const EventPoint *points, size_t count) {
             is_seen[quarter] && least[quarter].value <= points[i].value ? least[quarter] : points[i];
         is_seen[quarter] = true;
     }
-    for (size_t i = 1; i < QUARTERS; i++) {
-        if (!is_seen[i] || whole_number(least[i].value) <= whole_number(least[i - 1].value)) {
-            return (Rise){0};
-        }
+    if (!is_seen[QUARTERS - 1]) {
+        return (Trend){0};
     }
-    return (Rise){whole_number(least->value), whole_number(least[QUARTERS - 1].value),
-                  least[QUARTERS - 1].time - least->time};
+    Trend trend = {whole_number(least->value), whole_number(least[QUARTERS - 1].value),
+                   least[QUARTERS - 1].time - least->time, .is_steady = true};
+    for (size_t i = 1; i < QUARTERS; i++) {
+        trend.is_steady &= is_seen[i] && whole_number(least[i].value) > whole_number(least[i - 1].value);
+    }
+    return trend;
 }
 
-Rise rise_of(Explainer *explainer, Buffer *points) {
-    Rise rise = find_rise(BUFFER_ITEMS(points, EventPoint), BUFFER_COUNT(points, EventPoint));
+Trend trend_of(Explainer *explainer, Buffer *points) {
+    Trend trend = find_trend(BUFFER_ITEMS(points, EventPoint), BUFFER_COUNT(points, EventPoint));
     explainer->result->failed |= points->failed;
     buffer_free(points);
-    return rise;
+    return trend;
 }

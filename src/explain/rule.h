@@ -22,12 +22,17 @@ typedef struct {
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
+#define FOR_EACH_FINDING(finding, explainer) BUFFER_FOR_EACH(Finding, finding, &(explainer)->result->findings)
+
 /* Never NULL, and it stays at its address while the rules run. */
 Finding *finding_add(Explainer *explainer, Severity severity, const char *title, ...) PRINTF_LIKE(3);
 
 /* A finding of an earlier rule that blames this method for CPU time; NULL if there is none. The caller then
  * adds to its evidence, so that one cause is reported once. */
 Finding *finding_of_cpu_in(Explainer *explainer, uint32_t method);
+
+/* Of that rule, and not a fine one. */
+bool has_finding(const Explainer *explainer, const char *rule);
 
 void finding_add_evidence(Finding *finding, const char *sentence, ...) PRINTF_LIKE(2);
 
@@ -134,6 +139,9 @@ const Series *series_of(const Explainer *explainer, KindId kind);
 /* A bucket's total. Samples of an unknown interval count as if they had the usual one. */
 uint64_t total_of(const Series *series, Weight weight);
 
+/* The series can be NULL. */
+uint64_t weight_of_stack(Explainer *explainer, const Series *series, uint32_t stack);
+
 typedef bool (*StackTest)(Explainer *explainer, uint32_t stack, const void *context);
 
 typedef struct {
@@ -209,15 +217,19 @@ static inline unsigned quarter_of(uint64_t time, TimeRange range) {
                       ((__uint128_t)(range.end - range.start) + 1));
 }
 
-/* How a level has risen, going by its least value in each quarter of the time. It is zero unless each of
- * those is higher than the one before. */
+/* How a level has changed, going by its least value in each quarter of the time. Zero without readings. */
 typedef struct {
     uint64_t first, last;
     uint64_t period;
-} Rise;
+    bool is_steady; /* each quarter's is higher than the one before */
+} Trend;
 
 /* Frees the points. */
-Rise rise_of(Explainer *explainer, Buffer *points);
+Trend trend_of(Explainer *explainer, Buffer *points);
+
+static inline uint64_t steady_gain(Trend trend) {
+    return trend.is_steady ? trend.last - trend.first : 0;
+}
 
 static inline uint64_t per_minute(uint64_t amount, uint64_t period) {
     return whole_number((double)amount * 60 * SECOND / (double)MAX(period, 1));

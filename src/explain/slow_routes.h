@@ -39,10 +39,7 @@ typedef struct {
 /* Fills the explainer's `slow_routes`, the costliest first. */
 void slow_routes_find(Explainer *explainer);
 
-#define FOR_EACH_SLOW_ROUTE(route, explainer)                                                                  \
-    for (size_t index = 0; index < BUFFER_COUNT(&(explainer)->slow_routes, SlowRoute); index++)                \
-        for (SlowRoute * (route) = BUFFER_ITEMS(&(explainer)->slow_routes, SlowRoute) + index; route;          \
-             (route) = NULL)
+#define FOR_EACH_SLOW_ROUTE(route, explainer) BUFFER_FOR_EACH(SlowRoute, route, &(explainer)->slow_routes)
 
 /* The worst route that has this cause in this method, or in any if that is 0. NULL if there is none. */
 const SlowRoute *slow_route_with(const Explainer *explainer, RouteCause kind, uint32_t method);

@@ -252,6 +252,11 @@ static const Weight *weights_of(Explainer *explainer, const Series *series) {
     return weights;
 }
 
+uint64_t weight_of_stack(Explainer *explainer, const Series *series, uint32_t stack) {
+    const Weight *weights = series ? weights_of(explainer, series) : NULL;
+    return weights ? total_of(series, weights[stack]) : 0;
+}
+
 static int heaviest_first(const void *left, const void *right, void *unused) {
     (void)unused;
     const MethodSum *a = left, *b = right;

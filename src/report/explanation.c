@@ -13,10 +13,6 @@ static const struct {
                   [SEVERITY_FINE] = {"fine", "FINE", "\033[1;32m"}};
 static const char *const trust_names[] = {[TRUST_HIGH] = "high", [TRUST_FAIR] = "fair", [TRUST_LOW] = "low"};
 
-#define FOR_EACH_ITEM(Type, item, buffer)                                                                      \
-    for (size_t index = 0; index < BUFFER_COUNT(buffer, Type); index++)                                        \
-        for (const Type *(item) = BUFFER_ITEMS(buffer, Type) + index; item; (item) = NULL)
-
 /* Goes on from `column`, breaks lines between words, and indents the later ones. */
 static void write_wrapped(const char *text, size_t column, Buffer *out) {
     for (size_t at = column; *text;) {
@@ -72,7 +68,7 @@ static void write_counts(const Profile *profile, const size_t counts[], bool nam
 static void write_findings(const Profile *profile, const Explanation *explanation, ExplanationStyle style,
                            Buffer *out) {
     size_t counts[SEVERITY_FINE + 1] = {0}, shown = 0;
-    FOR_EACH_ITEM(Finding, finding, &explanation->findings) {
+    BUFFER_FOR_EACH(const Finding, finding, &explanation->findings) {
         counts[finding->severity]++;
     }
     write_counts(profile, counts, !style.is_brief, out);
@@ -96,7 +92,7 @@ static void write_hot_methods(const Profile *profile, const Explanation *explana
         report_headline(profile, explanation->cpu, out);
     }
     buffer_printf(out, "%16s  Your hottest methods, each with the library code that it calls\n", "");
-    FOR_EACH_ITEM(MethodSum, sum, &explanation->hot_methods) {
+    BUFFER_FOR_EACH(const MethodSum, sum, &explanation->hot_methods) {
         buffer_printf(out, "%6s %9s  ", quantity_share(sum->total, explanation->cpu_total).text,
                       report_amount(explanation->cpu, (Weight){sum->samples, sum->total}).text);
         blame_write(profile, (Blame){sum->method, sum->callee}, out);
@@ -114,17 +110,17 @@ static void write_listed(const char *heading, bool is_first, const char *text, B
 static void write_rest(const Explanation *explanation, Buffer *out) {
     Message line;
     size_t fine = 0;
-    FOR_EACH_ITEM(Finding, finding, &explanation->findings) {
+    BUFFER_FOR_EACH(const Finding, finding, &explanation->findings) {
         if (finding->severity == SEVERITY_FINE) {
             write_listed("Fine", !fine++, finding->title.text, out);
         }
     }
-    FOR_EACH_ITEM(Unjudged, unjudged, &explanation->unjudged) {
+    BUFFER_FOR_EACH(const Unjudged, unjudged, &explanation->unjudged) {
         message_set(&line, "%s: %s", unjudged->topic, unjudged->reason);
         write_listed("Not judged", index == 0, line.text, out);
     }
     message_set(&line, "Trust: %s", trust_names[explanation->trust.level]);
-    FOR_EACH_ITEM(Message, note, &explanation->trust.notes) {
+    BUFFER_FOR_EACH(const Message, note, &explanation->trust.notes) {
         write_listed(line.text, index == 0, note->text, out);
     }
 }
@@ -193,7 +189,7 @@ static void write_finding_json(const Profile *profile, const Finding *finding, J
 static void write_rest_json(const Profile *profile, const Explanation *explanation, JsonWriter *json) {
     json_newline(json, 1);
     json_begin_array(json, "hot_methods");
-    FOR_EACH_ITEM(MethodSum, sum, &explanation->hot_methods) {
+    BUFFER_FOR_EACH(const MethodSum, sum, &explanation->hot_methods) {
         json_newline(json, 2);
         json_begin_object(json, NULL);
         json_text(json, "name", profile_string(profile, sum->method));
@@ -206,7 +202,7 @@ static void write_rest_json(const Profile *profile, const Explanation *explanati
     json_end_array(json);
     json_newline(json, 1);
     json_begin_array(json, "not_judged");
-    FOR_EACH_ITEM(Unjudged, unjudged, &explanation->unjudged) {
+    BUFFER_FOR_EACH(const Unjudged, unjudged, &explanation->unjudged) {
         json_newline(json, 2);
         json_begin_object(json, NULL);
         json_string(json, "topic", unjudged->topic);
@@ -218,7 +214,7 @@ static void write_rest_json(const Profile *profile, const Explanation *explanati
     json_begin_object(json, "trust");
     json_string(json, "level", trust_names[explanation->trust.level]);
     json_begin_array(json, "notes");
-    FOR_EACH_ITEM(Message, note, &explanation->trust.notes) {
+    BUFFER_FOR_EACH(const Message, note, &explanation->trust.notes) {
         json_string(json, NULL, note->text);
     }
     json_end_array(json);
@@ -229,7 +225,7 @@ void explanation_write_json(const Profile *profile, JsonWriter *json) {
     Explanation explanation = explanation_find(profile);
     json_newline(json, 1);
     json_begin_array(json, "findings");
-    FOR_EACH_ITEM(Finding, finding, &explanation.findings) {
+    BUFFER_FOR_EACH(const Finding, finding, &explanation.findings) {
         write_finding_json(profile, finding, json);
     }
     json_end_array(json);

@@ -14,7 +14,9 @@ QuantityText report_amount(const Series *series, Weight weight) {
 }
 
 void report_headline(const Profile *profile, const Series *series, Buffer *out) {
-    buffer_printf(out, "%s: %" PRIu64 " %s, ", series_title(series), series->sum.count, series->kind->noun);
+    const char *noun = series->kind->noun;
+    buffer_printf(out, "%s: %" PRIu64 " %.*s, ", series_title(series), series->sum.count,
+                  (int)strlen(noun) - (series->sum.count == 1), noun);
     if (series->counted) {
         buffer_printf(out, series->counted_period > 1 ? "one in %" PRIu64 " of " : "of ",
                       series->counted_period);

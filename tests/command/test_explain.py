@@ -8,7 +8,7 @@ import pytest
 
 from conditions import on_jdks
 from findings import blamed, explained, missed, problems, warnings_of_mission_control
-from harness import java, jplumb, run, running
+from harness import java, jplumb, jplumb_json, run, running
 
 CORPUS = Path(os.environ.get("JPLUMB_CORPUS", "/nonexistent")).resolve()
 PATTERNS = {
@@ -23,7 +23,7 @@ PATTERNS = {
     "compute": "hot_spot",
 }
 WAITERS = "holdMonitor+holdLock+borrow+limit"
-WAITS = f"{WAITERS}+{WAITERS}+takeForwards+takeBackwards+askSlowServer+pin"
+WAITS = f"{WAITERS}+{WAITERS}+takeForwards+takeBackwards+askSlowServer+pin+awaitJob"
 WAITS_FOUND = {
     ("deadlock", "Faults.take"),
     ("lock_contention", "Faults.holdMonitor"),
@@ -96,6 +96,24 @@ def test_a_fault_of_the_jvm_is_the_first_problem(jdk, options, words, rule, meth
     first = recorded(jdk, options, *words.split())["findings"][0]
     assert (first["severity"], first["rule"], first["method"]) == ("problem", rule, f"Faults.{method}")
     assert first["cost_ns"] + first["cost_bytes"] > 0
+
+
+@pytest.mark.long
+def test_dead_objects_in_the_old_generation_are_no_problem(jdk):
+    flags = ["-XX:+UseSerialGC", "-Xms2g", "-Xmn64m", "-XX:MaxTenuringThreshold=0"]
+    result = recorded(jdk, "live", *flags, "Faults", "wall", 5, "cache")
+    assert "heap_leak" not in {each["rule"] for each in problems(result)}
+    assert jplumb_json("top", "--live", "a.jfr")["total"] > 40 << 20
+
+
+@pytest.mark.long
+@on_jdks(25)
+def test_the_newest_recorder_thins_exceptions_and_trims_the_stacks_of_sockets(jdk):
+    recorder = "-XX:StartFlightRecording=settings=profile,filename=a.jfr"
+    run(*java(jdk, recorder, "Faults", "wall", 3, "parse+askSlowServer"))
+    result = explained("a.jfr")
+    assert ("exceptions", "Faults.parse") in blamed(result, "problem")
+    assert ("slow_io", "Faults.askSlowServer") in blamed(result)
 
 
 def test_what_was_not_recorded_is_not_called_fine(recording):

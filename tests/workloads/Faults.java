@@ -125,6 +125,25 @@ public class Faults {
         Thread.sleep(2);
     }
 
+    /** No fault: a cache of 20 MB, whose evicted entries are dead in the old generation. */
+    static void cache() throws InterruptedException {
+        KEPT[(int) (sink++ % KEPT.length)] = new byte[20 * 1024];
+        if (sink % 8 == 0) {
+            Thread.sleep(1);
+        }
+    }
+
+    /** No fault: a worker with nothing to do. */
+    static void awaitJob() throws InterruptedException {
+        WorkerPool.acquireTask();
+    }
+
+    static class WorkerPool {
+        static Object acquireTask() throws InterruptedException {
+            return new LinkedBlockingQueue<>().take();
+        }
+    }
+
     static void holdMonitor() throws InterruptedException {
         synchronized (Faults.class) {
             Thread.sleep(30);
