@@ -47,9 +47,13 @@ def test_findings_of_every_shape_stay_text_and_can_be_shared(show, lock_recordin
     hot = [{"name": HOSTILE, "share": 0.1, "total_ns": 1, "callee": HOSTILE}] * 8
     unjudged = [{"topic": HOSTILE, "reason": HOSTILE}]
     trust = {"level": "low", "notes": [HOSTILE]}
-    change_data(
-        page, lambda data: data.update(findings=findings, hot_methods=hot, not_judged=unjudged, trust=trust)
-    )
+
+    def plant(data):
+        data.update(findings=findings, hot_methods=hot, not_judged=unjudged, trust=trust)
+        for gauge in data["gauges"]:
+            gauge["points"] = "ABCB"  # a chart needs two readings, which so short a recording can lack
+
+    change_data(page, plant)
     text = HOSTILE.replace("\u202e", "\\u202e")
     for part in ["#findings", "#hot", "#fine", "#unjudged", "#trust summary"]:
         expect(page.locator(part)).to_contain_text(text)
