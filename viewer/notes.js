@@ -22,7 +22,7 @@ function sparkline(points) {
 function describeGrowth({ kind, growing = [], censuses = 0, enough_samples, heap_bytes }, change) {
   const [what, state, scarce] = kind === "live" ? ["objects", "alive", "collections"] : ["blocks", "still held", "censuses"];
   const verdict = growing.length ? "" : censuses < 4 ? ` There were too few ${scarce} to tell whether any site keeps growing.`
-    : enough_samples ? " No site keeps growing." : " Too few samples to tell whether any site keeps growing.";
+    : enough_samples ? " No site keeps growing by more than chance." : " Too few samples to tell whether any site keeps growing.";
   const heap = heap_bytes ? ` The whole heap held ${formatAmount(heap_bytes, "bytes")}.` : "";
   const rows = growing.map((site) => ({
     cells: [`+${formatAmount(site.bytes_a_minute, "bytes")}`, formatAmount(site.bytes, "bytes"), formatAmount(site.oldest_ns, "nanoseconds"),

@@ -50,7 +50,7 @@ static void write_leaks(const Profile *profile, const Series *series, const Leak
             "\nToo few samples to tell whether any site keeps growing. Record for longer, or lower '%s'.\n",
             is_native ? "nativemem" : "alloc");
     } else if (!count) {
-        buffer_printf(out, "\nNo site keeps growing.\n");
+        buffer_printf(out, "\nNo site keeps growing by more than chance.\n");
     }
     if (!count) {
         return;
