@@ -8,9 +8,9 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from costs import time_and_memory
-from harness import COMMAND, chromium, java, jplumb, running, usual_jdk
+from harness import chromium, java, jplumb, running, usual_jdk
 from planted import keep_busy, shop
+from scaling import timed
 
 MINUTE = 60
 MOST_MEGABYTES, SLOWEST_OPENING, SLOWEST_REDRAW = 20, 2000, 50
@@ -146,7 +146,7 @@ def time_round(window: Page, name: str, changes: list[Changes]) -> float:
 def time_report(source: Path, folder: Path) -> tuple[float, float, float]:
     """Returns the page's megabytes, and the milliseconds to open it and for its slowest redraw."""
     path = folder / f"{source.stem}.html"
-    seconds, memory = time_and_memory([COMMAND, "convert", source, path])
+    seconds = timed(lambda: jplumb("convert", source, path))
     with sync_playwright() as playwright:
         window = playwright.chromium.launch(executable_path=chromium()).new_page(
             viewport={"width": 1400, "height": 950}
@@ -158,10 +158,9 @@ def time_report(source: Path, folder: Path) -> tuple[float, float, float]:
             openings.append(window.evaluate(TIME_OF_FIRST_PAINT))
         held = window.evaluate(CONTENTS)
         megabytes, opening = path.stat().st_size / 2**20, statistics.median(openings)
-        print(
-            f"{source.name}: {source.stat().st_size >> 20} MB, converted in {seconds:.1f} s and {memory:.0f} MB"
-        )
-        print(f"  {held['end'] / 1000 / MINUTE:.1f} minutes, {held['requests']:,} requests")
+        print(f"{source.name}: {source.stat().st_size >> 20} MB, converted in {seconds:.1f} s")
+        if held["requests"]:
+            print(f"  {held['end'] / 1000 / MINUTE:.1f} minutes, {held['requests']:,} requests")
         print(f"  {held['stacks']:,} stacks, {held['frames']:,} frames")
         print(f"  samples: {held['samples']}; times are kept for 1 in {held['thinning']}")
         print(f"  the page has {megabytes:.1f} MB, and opens in {opening:.0f} ms")

@@ -51,6 +51,9 @@ STEP_IN_HISTORY = """steps => new Promise(done => {
 })"""
 
 chromium_only = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+firefox_outside_ci = pytest.mark.parametrize(
+    "browser", ["chromium", pytest.param("firefox", marks=pytest.mark.longest)], indirect=True
+)
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,7 @@ class TimeViews {
     this.controls = this.makeControls();
     byId("time").append(this.makeBar(), this.scroller, this.position, element("div", "time-caption", this.pauses, this.legend), this.note);
     this.listen();
+    new Deferred().run(() => this.findLanes()); // ahead, while the first view is read
   }
 
   makeControls() {
@@ -120,10 +121,10 @@ class TimeViews {
     return (this.plot.editsBaseline && baseline) || range;
   }
 
-  /** @param {number} from @param {number} length */
+  /** Nearly all is all, as lengths were rounded on the way in. @param {number} from @param {number} length */
   spanChanges(from, length) {
     const viewFrom = Math.round(Math.min(Math.max(from, 0), this.end - length));
-    return length >= this.end ? { viewFrom: 0, viewTo: Infinity } : { viewFrom, viewTo: viewFrom + Math.round(length) };
+    return length >= 0.98 * this.end ? { viewFrom: 0, viewTo: Infinity } : { viewFrom, viewTo: viewFrom + Math.round(length) };
   }
 
   /** @param {number} from @param {number} length */

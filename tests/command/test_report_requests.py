@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browsers import chromium_only
+from browsers import chromium_only, firefox_outside_ci
 from harness import java, jplumb, jplumb_json, run, usual_jdk
 from report_page import chips, cut_short, methods, open_tab, place, press, samples_shown, visit
 
@@ -45,6 +45,7 @@ def assert_tabs_agree(page, path, span):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_a_route_filters_every_tab(routes, service):
     expect(row(routes, "routes", ROUTE).locator("td").nth(1)).to_have_text("200")
     for name in (ROUTE, "Service.askDatabase"):
@@ -58,6 +59,7 @@ def test_a_route_filters_every_tab(routes, service):
     expect(routes.locator("[data-chart=latency]")).to_contain_text("2 calls of up to")
 
 
+@pytest.mark.long
 def test_a_cause_opens_its_requests_own_stacks(routes, service):
     row(routes, "routes", ROUTE).click()
     row(routes, "examples", "trace-150").click()
@@ -76,6 +78,7 @@ def test_a_cause_opens_its_requests_own_stacks(routes, service):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_a_requests_timeline_has_each_thread(routes):
     row(routes, "routes", ROUTE).click()
     row(routes, "examples", "trace-150").click()
@@ -103,6 +106,7 @@ def test_a_requests_timeline_has_each_thread(routes):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_the_requests_by_keys_in_a_narrow_window(routes, service):
     routes.set_viewport_size({"width": 1024, "height": 768})
     slow = jplumb_json("slow", service)["requests"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from browsers import chromium_only
+from browsers import chromium_only, firefox_outside_ci
 from harness import MILLISECOND, ROOT, java, jplumb, jplumb_json, judge, run, running, usual_jdk
 from report_page import chips, cut_short, frame_at, methods, open_tab, place, press, samples_shown, visit
 
@@ -243,6 +243,7 @@ def lane_shares(page, thread):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_a_lane_chooses_its_thread(open_page, folder):
     page = open_page("view=stacks&timeView=lanes")
     rows = jplumb_json("top", "-t", "-n0", folder / "own.jfr")["methods"]
@@ -258,6 +259,7 @@ def test_a_lane_chooses_its_thread(open_page, folder):
     assert page.evaluate("app.stacks.timeViews.scroller.scrollTop") > 0
 
 
+@pytest.mark.long
 def test_two_ranges_are_compared(open_page, folder, phases):
     page = open_page("view=stacks&jvm=true&thread=[main]")
     drag(page, *(point_at(page, time, 30) for time in phases[1]))
@@ -282,6 +284,7 @@ def test_two_ranges_are_compared(open_page, folder, phases):
 
 
 @from_both_recorders
+@pytest.mark.long
 def test_the_overview_has_charts_on_one_axis(open_page, folder, name):
     page = open_page("", name)
     path = folder / f"{name}.jfr"
@@ -301,6 +304,7 @@ def test_the_overview_has_charts_on_one_axis(open_page, folder, name):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_the_views_fit_a_narrow_window_in_both_themes(open_page):
     page = open_page("view=stacks&from=1500&to=2000&baseFrom=500&baseTo=1000")
     page.set_viewport_size({"width": 1024, "height": 768})
