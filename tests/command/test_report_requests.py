@@ -131,7 +131,7 @@ def test_the_requests_by_keys_in_a_narrow_window(routes, service):
     expect(chips(routes)).to_have_text([ROUTE])
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @chromium_only
 @pytest.mark.parametrize("jdk", [21], indirect=True)
 @pytest.mark.only_jdks(21, 99)

@@ -140,6 +140,7 @@ def test_a_cell_is_20_ms_of_an_hour(show, folder, phases):
 
 
 @pytest.mark.long
+@firefox_outside_ci
 def test_the_heat_map_by_keys(open_page, folder):
     page = open_page("view=stacks&jvm=true&timeView=heat")
     page.focus("#timeline")
