@@ -42,7 +42,7 @@ typedef struct {
 /* `index` is the item's position. `break` acts as `continue` does. */
 #define BUFFER_FOR_EACH(Type, item, buffer)                                                                    \
     for (size_t index = 0; index < BUFFER_COUNT(buffer, Type); index++)                                        \
-        for (Type * (item) = BUFFER_ITEMS(buffer, Type) + index; item; (item) = NULL)
+        for (__typeof__(Type) *(item) = BUFFER_ITEMS(buffer, Type) + index; item; (item) = NULL)
 
 bool buffer_grow(Buffer *buffer, size_t size);
 

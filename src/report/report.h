@@ -48,7 +48,7 @@ void summary_write_json(const Profile *profile, Buffer *out);
 typedef struct {
     uint64_t rows; /* of findings; 0 for all */
     bool colour;
-    bool is_brief; /* the problems and the first hints, without their evidence */
+    bool is_brief;       /* the problems and the first hints, without their evidence */
     bool omits_headline; /* of the CPU samples */
 } ExplanationStyle;
 
