@@ -34,6 +34,7 @@ static void write_summary(const Profile *profile, JsonWriter *json) {
     json_newline(json, 0);
     json_string_array(json, "writers", &summary->writers);
     json_string_array(json, "jvms", &summary->jvms);
+    json_string_array(json, "mainClasses", &summary->main_classes);
     json_string_array(json, "warnings", &profile->warnings);
     if (summary->interval) {
         cpu_ledger_write_json(&summary->cpu_ledger, "ledger", json);
