@@ -5,7 +5,7 @@
  * These work for any kind. The rest each answer one question: app_methods.h, which of the application's methods
  * is behind the samples; leaks.h, which allocation sites keep growing; retainers.h, what holds their objects;
  * holders.h and deadlocks.h, who kept threads waiting; requests.h and excess.h, how long requests took, and why
- * the slowest took longer. findings.h says which of those go with which kind. */
+ * the slowest took longer. notes.h says which of those go with which kind. */
 #pragma once
 
 #include "profile/profile.h"

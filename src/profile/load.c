@@ -210,7 +210,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
             .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
         loader->has_own_pauses |= types_named(&chunk->types, "jplumb.Pause") != NULL;
         loader->profile->summary.is_for_ttsp |= loader->settings.is_for_ttsp;
-        loader->keeps_timed_samples = chunk_needs_timed_samples(loader->profile, chunk);
+        loader->keeps_timed_samples = chunk_needs_timed_samples(loader, chunk);
         loader->range =
             (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
         loader->has_end = chunk->header.duration > 0;
@@ -222,6 +222,7 @@ static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
         }
         read_events(loader, chunk, bindings);
         span_index_free(&loader->spans);
+        buffer_free(&loader->slow_safepoints);
         end_snapshots_of_chunk(loader);
         warn_of_unresolved(loader, chunk);
         find_holders(loader, chunk, bindings);

@@ -27,6 +27,7 @@ typedef struct {
     bool has_marks, has_snapshots, has_holds, has_holder_samples; /* it declares our event types for these */
     bool has_native_censuses;
     bool keeps_timed_samples;
+    Buffer slow_safepoints;  /* TimeRange. If there are any, only the samples within them are kept */
     const Type *source_type; /* the one that --source names, or NULL */
     SeriesKey source_series; /* where the table of kinds has that type, if it does */
     Cursor rest;             /* the records after the event that is being taken */
@@ -136,7 +137,7 @@ void bind_table(Loader *loader, const Chunk *chunk, const Type *type, Binding *b
 void take_table_row(Loader *loader, const Binding *binding, const Row *event);
 
 /* request_events.c: spans and traced calls, and the samples that may fall within them. */
-bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk);
+bool chunk_needs_timed_samples(Loader *loader, const Chunk *chunk);
 void take_span(Loader *loader, const Binding *binding, const Row *event);
 void take_visit(Loader *loader, const Binding *binding, const Row *event);
 void take_async_call(Loader *loader, const Binding *binding, const Row *event);

@@ -1,16 +1,28 @@
 /* Reads spans and traced calls, and keeps the times of the samples that may explain them. */
 #include "profile/loader.h"
 
-/* Ours has a field for that time, and in the JDK's it is the event's length. */
-static bool is_slow_to_reach(const Chunk *chunk, EventRecord event, const char *field) {
+/* Ours has a field for that time, and in the JDK's it is the event's length. The range goes on for a while, as
+ * a CPU sample that stands for several is dated by its later copies. */
+static void note_if_slow_to_reach(Loader *loader, const Chunk *chunk, EventRecord event, const char *field) {
     Row row;
-    return row_read(&row, chunk, event.type, &event.body) &&
-           chunk_span(chunk, (int64_t)row_named(&row, field)) >= (int64_t)USUAL_CPU_INTERVAL;
+    if (row_read(&row, chunk, event.type, &event.body) &&
+        chunk_span(chunk, (int64_t)row_named(&row, field)) >= (int64_t)USUAL_CPU_INTERVAL) {
+        TimeRange range = request_time_of(&row);
+        range.end += 25 * USUAL_CPU_INTERVAL;
+        buffer_append(&loader->slow_safepoints, &range, sizeof range);
+    }
+}
+
+static int by_end(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const TimeRange *a = left, *b = right;
+    return (a->end > b->end) - (a->end < b->end);
 }
 
 /* A request or a pause is written at its end, so samples must be kept before it is known. Most recordings have
- * no request, and no safepoint that took long enough to reach for a sample to show the late thread. */
-bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk) {
+ * no request. Then only the samples that may show a thread late for a safepoint are kept. */
+bool chunk_needs_timed_samples(Loader *loader, const Chunk *chunk) {
+    const Profile *profile = loader->profile;
     if (profile_shows_ttsp(profile)) {
         return true;
     }
@@ -22,13 +34,24 @@ bool chunk_needs_timed_samples(const Profile *profile, const Chunk *chunk) {
     const Type *safepoint = types_named(&chunk->types, "jdk.SafepointBegin");
     EventRecord event;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        if (is_request_type(types, event.type) ||
-            (event.type == pause && is_slow_to_reach(chunk, event, "timeToReach")) ||
-            (event.type == safepoint && is_slow_to_reach(chunk, event, "duration"))) {
+        if (is_request_type(types, event.type)) {
+            buffer_free(&loader->slow_safepoints);
             return true;
         }
+        if (event.type == pause || event.type == safepoint) {
+            note_if_slow_to_reach(loader, chunk, event, event.type == pause ? "timeToReach" : "duration");
+        }
     }
-    return false;
+    loader->profile->failed |= loader->slow_safepoints.failed;
+    buffer_sort(&loader->slow_safepoints, sizeof(TimeRange), by_end, NULL);
+    return loader->slow_safepoints.size;
+}
+
+static bool is_worth_keeping(const Loader *loader, TimeRange range) {
+    const Buffer *pauses = &loader->slow_safepoints;
+    size_t next = buffer_search(pauses, sizeof(TimeRange), &(TimeRange){.end = range.start}, by_end);
+    return !pauses->size ||
+           (next < BUFFER_COUNT(pauses, TimeRange) && BUFFER_ITEMS(pauses, TimeRange)[next].start <= range.end);
 }
 
 static uint32_t string_in(Profile *profile, const Row *event, const char *names) {
@@ -77,7 +100,8 @@ static void keep(Loader *loader, const Binding *binding, const Row *event, Timed
     timed.thread = constants_identity(&loader->constants, event, binding->thread);
     timed.thread_number = constants_thread(&loader->constants, event, binding->thread);
     timed.process = loader->settings.process;
-    if (timed.stack && timed.count && timed.range.end >= timed.range.start) {
+    if (timed.stack && timed.count && timed.range.end >= timed.range.start &&
+        is_worth_keeping(loader, timed.range)) {
         buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
     }
 }

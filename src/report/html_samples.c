@@ -222,7 +222,7 @@ static void write_one_series(Page *page, const Series *series) {
         write_sums(page, series);
     }
     if (series->sum.count) {
-        findings_write_json(page->profile, series, json);
+        notes_write_json(page->profile, series, json);
     }
     json_end_object(json);
 }

@@ -1,11 +1,12 @@
 /* The output formats.
  *
  * Each format is one file, which takes a profile or the result of an analysis, and only formats it. For people
- * there are table.c (`top`), traces.c, tree.c, changes.c (`diff`), summary.c (`info`), slow.c and html.c; for
- * programs, the JSON forms in those files, and collapsed.c, pprof.c, otlp.c and jfr_rewrite.c. Several formats
- * share headline.c, findings.c, deadlocks.c, marks.c, pauses.c, memory.c, retainers.c, causes.c and own_code.c,
- * and pprof and OTLP share protobuf.c. format.c picks a format by a file's name, and report.c runs it for the
- * agent and for the command alike. Titles, units and type names come from the table of kinds.
+ * there are table.c (`top`), traces.c, tree.c, changes.c (`diff`), summary.c (`info`), explanation.c, slow.c,
+ * the event*.c files and the html*.c files; for programs, the JSON forms in those files, and collapsed.c,
+ * pprof.c, otlp.c and jfr_rewrite.c. Several formats share headline.c, notes.c, deadlocks.c, marks.c, pauses.c,
+ * memory.c, retainers.c, causes.c and own_code.c, and pprof and OTLP share protobuf.c. format.c picks a format
+ * by a file's name, and report.c runs it for the agent and for the command alike. Titles, units and type names
+ * come from the table of kinds.
  *
  * Running out of memory fails the output's buffer. */
 #pragma once
@@ -87,8 +88,8 @@ void deadlocks_write(const Profile *profile, const Buffer *edges, Buffer *out);
 void deadlocks_write_json(const Profile *profile, const Buffer *edges, JsonWriter *json);
 
 /* `hides_idle`: the table has left idle threads out without being asked. */
-void findings_write(const View *view, bool hides_idle, Buffer *out);
-void findings_write_json(const Profile *profile, const Series *series, JsonWriter *json);
+void notes_write(const View *view, bool hides_idle, Buffer *out);
+void notes_write_json(const Profile *profile, const Series *series, JsonWriter *json);
 
 /* Appends "Shop.buy, in java.lang.Thread.sleep". */
 void blame_write(const Profile *profile, Blame blame, Buffer *out);

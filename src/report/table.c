@@ -82,7 +82,7 @@ void table_write(const View *view, TableStyle style, Buffer *out) {
         buffer_printf(out, "\n");
     }
     write_footnotes(&notes, out);
-    findings_write(view, hides_idle, out);
+    notes_write(view, hides_idle, out);
     out->failed |= methods.failed;
     buffer_free(&methods);
 }
@@ -125,7 +125,7 @@ void table_write_json(const View *view, uint64_t rows, Buffer *out) {
     json_string_array(&json, "warnings", &view->profile->warnings);
     own_code_write_json(view->profile, &json);
     marks_write_json(series, &json);
-    findings_write_json(view->profile, series, &json);
+    notes_write_json(view->profile, series, &json);
     json_begin_array(&json, "methods");
     for (size_t i = 0; i < rows_to_show(&methods, rows); i++) {
         json_newline(&json, 2);

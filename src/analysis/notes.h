@@ -12,9 +12,9 @@ typedef struct {
     Retainers retainers;
     LockHolders holders;
     Buffer deadlocks; /* DeadlockEdge */
-} Findings;
+} Notes;
 
-Findings findings_find(const Profile *profile, const Series *series);
+Notes notes_find(const Profile *profile, const Series *series);
 
 /* Returns false if memory ran out while they were found. */
-bool findings_free(Findings *findings);
+bool notes_free(Notes *notes);

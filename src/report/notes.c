@@ -1,5 +1,6 @@
-/* What a series has to say beyond its stacks: the application's methods, idle threads, and the findings. */
-#include "analysis/findings.h"
+/* What a series has to say beyond its stacks: the application's methods, idle threads, leaks and lock holders.
+ */
+#include "analysis/notes.h"
 
 #include "base/unicode.h"
 #include "report/report.h"
@@ -148,57 +149,57 @@ static void write_app_methods(const Profile *profile, const Series *series, Buff
     buffer_free(&totals);
 }
 
-void findings_write(const View *view, bool hides_idle, Buffer *out) {
+void notes_write(const View *view, bool hides_idle, Buffer *out) {
     const Profile *profile = view->profile;
     const Series *series = view->series;
-    Findings findings = findings_find(profile, series);
+    Notes notes = notes_find(profile, series);
     if (series->kind->lists_app_methods && series_goes_by_total(series) && !view->blames_methods) {
         write_app_methods(profile, series, out);
     }
     if (series->kind->has_thread_states) {
         write_thread_states(profile, series, hides_idle, out);
     }
-    if (findings.has_call_lengths) {
+    if (notes.has_call_lengths) {
         slow_write_lengths(profile, profile->options->rows, out);
     }
-    if (findings.has_leaks) {
-        write_leaks(profile, series, &findings.leaks, out);
+    if (notes.has_leaks) {
+        write_leaks(profile, series, &notes.leaks, out);
     }
-    retainers_write(profile, series, &findings.retainers, out);
-    if (findings.holders.total) {
-        write_holders(profile, &findings.holders, out);
+    retainers_write(profile, series, &notes.retainers, out);
+    if (notes.holders.total) {
+        write_holders(profile, &notes.holders, out);
     }
     if (series->kind->has_idle_waits && idle_weight(series) > weight_before_hiding(series) / 100) {
         buffer_printf(out, "\nIdle threads had %s of the waiting%s.\n",
                       quantity_share(idle_weight(series), weight_before_hiding(series)).text,
                       hiding_hint(profile, false));
     }
-    deadlocks_write(profile, &findings.deadlocks, out);
-    if (series->kind->lists_app_methods || findings.holders.total || view->blames_methods) {
+    deadlocks_write(profile, &notes.deadlocks, out);
+    if (series->kind->lists_app_methods || notes.holders.total || view->blames_methods) {
         buffer_printf(out, "%s", *profile->options->mine ? "" : "\n");
         own_code_write(profile, out);
     }
-    out->failed |= !findings_free(&findings);
+    out->failed |= !notes_free(&notes);
 }
 
-void findings_write_json(const Profile *profile, const Series *series, JsonWriter *json) {
-    Findings findings = findings_find(profile, series);
+void notes_write_json(const Profile *profile, const Series *series, JsonWriter *json) {
+    Notes notes = notes_find(profile, series);
     if (series->kind->has_thread_states) {
         write_thread_states_json(profile, series, json);
     }
-    if (findings.has_call_lengths) {
+    if (notes.has_call_lengths) {
         slow_write_json(profile, profile->options->rows, false, "calls", json);
     }
-    if (findings.has_leaks) {
-        write_leaks_json(profile, &findings.leaks, json);
+    if (notes.has_leaks) {
+        write_leaks_json(profile, &notes.leaks, json);
     }
-    retainers_write_json(profile, &findings.retainers, json);
-    if (findings.holders.total) {
-        write_holders_json(profile, &findings.holders, json);
+    retainers_write_json(profile, &notes.retainers, json);
+    if (notes.holders.total) {
+        write_holders_json(profile, &notes.holders, json);
     }
     if (series->kind->has_idle_waits) {
         json_uint(json, "idle_ns", idle_weight(series));
     }
-    deadlocks_write_json(profile, &findings.deadlocks, json);
-    json->out->failed |= !findings_free(&findings);
+    deadlocks_write_json(profile, &notes.deadlocks, json);
+    json->out->failed |= !notes_free(&notes);
 }
