@@ -24,6 +24,14 @@ def on_jdks(*versions, long=(), longest=()):
     return pytest.mark.parametrize("jdk", marked, indirect=True)
 
 
+def in_ci(values, *chosen):
+    """Parameters, of which all but those at these positions are marked `longest`."""
+    return [
+        pytest.param(value, marks=() if position in chosen else pytest.mark.longest)
+        for position, value in enumerate(values)
+    ]
+
+
 SYSTEM_CALLS = {
     "x86_64": {
         "perf_event_open": 298,

@@ -6,6 +6,7 @@ from harness import ROOT, jars, jplumb_json, run, tools_jdk
 
 # For each rule of Mission Control's that has warned: ours, of which one must have a finding too.
 COUNTERPARTS = {
+    "ApplicationHalts": {"gc", "explicit_gc", "safepoint", "late_safepoint"},
     "CompareCpu": {"competing_processes"},
     "Exceptions": {"exceptions"},
     "FullGc": {"gc", "explicit_gc"},
@@ -15,6 +16,7 @@ COUNTERPARTS = {
     "HighJvmCpu": {"hot_spot", "regex", "warm_up"},
     "IncreasingLiveSet": {"heap_leak"},
     "JavaBlocking": {"lock_contention"},
+    "LongGcPause": {"gc", "explicit_gc"},
     "LowOnPhysicalMemory": {"machine_memory"},
     "MethodProfiling": {"hot_spot", "regex"},
     "SocketRead": {"slow_io"},
@@ -22,7 +24,7 @@ COUNTERPARTS = {
     "VMOperations": {"safepoint", "late_safepoint", "gc", "explicit_gc"},
 }
 # docs/findings.md says why these have none.
-WITHOUT_COUNTERPART = {"GcInvertedParallelism", "PID1Rule", "PasswordsInEnvironment"}
+WITHOUT_COUNTERPART = {"GcInvertedParallelism", "PID1Rule", "PasswordsInEnvironment", "DynamicAgents"}
 
 
 def explained(*words):

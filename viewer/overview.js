@@ -62,7 +62,7 @@ class Overview {
       return tableRow([bar, label], tab < 0 ? null : () => change(changesToMethod(model, initial, tab, name)));
     });
     byId("hot").hidden = !rows.length;
-    byId("hot").append(element("h2", "", "Where your code uses the CPU", element("span", "faint", "of the whole process")), ...withFirstRows(element("table", ""), rows, HOT_METHODS_AT_FIRST));
+    byId("hot").append(element("h2", "", "Where your code uses the CPU", element("span", "faint", "of all CPU samples")), ...withFirstRows(element("table", ""), rows, HOT_METHODS_AT_FIRST));
   }
 
   /** @param {State} state */

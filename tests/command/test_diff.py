@@ -38,7 +38,7 @@ def stars(*words):
     return stars_in(jplumb_json("diff", "-n0", *words))
 
 
-@pytest.mark.long
+@pytest.mark.longest
 def test_length_is_no_change_and_a_slower_method_is():
     record("short.jfr", 4, 100)
     record("long.jfr", 8, 100)

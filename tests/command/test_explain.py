@@ -49,6 +49,7 @@ def test_costly_patterns_are_blamed_on_their_callers(jdk):
     assert {each["name"] for each in result["hot_methods"]} >= {f"Faults.{method}" for method in PATTERNS}
 
 
+@pytest.mark.long
 @pytest.mark.only_jdks(21, 23)
 @on_jdks(21)
 def test_each_kind_of_wait_is_told_from_the_others(jdk):

@@ -110,6 +110,7 @@ def test_what_is_too_large_is_split(server, many_methods, path, by):
     assert server.total() == samples
 
 
+@pytest.mark.long
 @both_protocols
 def test_a_busy_back_end_is_tried_again_when_it_says(server, file, truth, path):
     server.answer_in_turn((429, {"Retry-After": 2}, b""), None, (503, {}, b"later"))
@@ -173,6 +174,7 @@ def test_a_kill_repeats_only_the_request_in_flight(server, file, truth, path):
     assert server.total() == len(truth)
 
 
+@pytest.mark.long
 def test_rotated_files_are_followed_and_the_live_one_waits(server, jdk):
     Path("out").mkdir()
     words = java(jdk, "Busy", agent="start,interval=1ms,loop=1s,file=out/%n.jfr")

@@ -31,7 +31,13 @@ CASES = [(program, moment) for program in NEIGHBOURS for moment in MOMENTS]
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("program, moment", CASES)
+@pytest.mark.parametrize(
+    "program, moment",  # CI has each program and each moment
+    [
+        pytest.param(*case, marks=() if at in (0, 4, 8, 10) else pytest.mark.longest)
+        for at, case in enumerate(CASES)
+    ],
+)
 def test_each_gets_its_own_faults_and_none_of_ours(tmp_path, program, moment):
     check_run(tmp_path, program, moment, CASES.index((program, moment)))
 

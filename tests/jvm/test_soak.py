@@ -2,7 +2,7 @@
 
 import pytest
 
-from conditions import balanced_ledger
+from conditions import balanced_ledger, in_ci
 from harness import CHOSEN_VERSION, jdks, jplumb_json
 from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
 from soak.programs import NEIGHBOURS, PROGRAMS
@@ -23,7 +23,7 @@ def carry(folder, program, version, flags, *spells, **choices):
 @pytest.mark.parametrize(
     "seed, program",
     [
-        pytest.param(seed, program, marks=pytest.mark.longest if seed % 2 else ())
+        pytest.param(seed, program, marks=pytest.mark.longest if seed % 4 else ())
         for seed, program in enumerate(sorted(set(PROGRAMS) - {"scalac", *NEIGHBOURS}) + list(NEIGHBOURS))
     ],
 )
@@ -38,7 +38,7 @@ def test_upcalls_with_every_kind_pass_the_jni_checks(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("version", [8, 25])
+@pytest.mark.parametrize("version", in_ci([8, 25], 1))
 def test_reclaimed_code_with_dumps(tmp_path, version):
     spell = Spell(("interval=100us",), 4, dumps=3)
     assert carry(tmp_path, "deoptimizing", version, ["-XX:ReservedCodeCacheSize=3m"], spell) > 5000
@@ -88,7 +88,7 @@ def test_libraries_come_and_go_beside_500_others(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("version", [17, 25])
+@pytest.mark.parametrize("version", in_ci([17, 25], 1))
 @pytest.mark.parametrize("collector", ["-XX:+UseZGC", "-XX:+UseShenandoahGC"])
 def test_deep_stacks_under_concurrent_collectors(tmp_path, version, collector):
     if version in jdks() and collector not in collectors(version):

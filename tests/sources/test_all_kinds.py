@@ -39,6 +39,7 @@ def test_other_readers_count_each_kind_once(leak_recording, lock_recording):
     assert counted_by_mission_control(lock_recording, *types) == [events[name] for name in types]
 
 
+@pytest.mark.long
 @on_jdks(25)
 def test_the_jdks_views(jdk, leak_recording, lock_recording):
     for view, path, row in [

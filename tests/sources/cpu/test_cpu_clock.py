@@ -7,7 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from conditions import NOT_PERMITTED, deny_perf, filter_calls, keep_to_one_cpu, let_run, perf_clocks, stalled
+from conditions import (
+    NOT_PERMITTED,
+    deny_perf,
+    filter_calls,
+    in_ci,
+    keep_to_one_cpu,
+    let_run,
+    perf_clocks,
+    stalled,
+)
 from harness import (
     PROCESSOR,
     ROOT,
@@ -43,6 +52,7 @@ def check_halves(jdk, job, *settings, **options):
     assert halves(jdk, job, Path("a.jfr"), *settings, **options) == pytest.approx([1, 1], rel=0.15)
 
 
+@pytest.mark.long
 def test_a_job_at_the_rate_of_the_tick(jdk):
     check_halves(jdk, JOBS[0], "cpu", preexec_fn=deny_perf)
     settings = judge("a.jfr").settings
@@ -50,13 +60,13 @@ def test_a_job_at_the_rate_of_the_tick(jdk):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("job", JOBS[1:], ids=lambda job: job.period_ms)
+@pytest.mark.parametrize("job", in_ci(JOBS[1:], 0, 3), ids=lambda job: job.period_ms)
 def test_jobs_at_a_fixed_rate(jdk, job):
     check_halves(jdk, job)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.period_ms)
+@pytest.mark.parametrize("job", in_ci(JOBS, 0, 3), ids=lambda job: job.period_ms)
 def test_jobs_on_contended_cores(jdk, job):
     with contended():
         check_halves(jdk, job)
@@ -74,7 +84,7 @@ def test_a_job_under_a_quota(jdk):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("event", ["cpu", "ctimer"])
+@pytest.mark.parametrize("event", in_ci(["cpu", "ctimer"], 0))
 def test_work_that_keeps_step_with_the_interval(jdk, event):
     check_halves(jdk, Job(0, 4000, 1, 6), event, 4000)
 

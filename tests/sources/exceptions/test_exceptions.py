@@ -80,6 +80,7 @@ def check_storm(path, truth, most_recorded):
     return found, ledger
 
 
+@pytest.mark.long
 def test_a_storm_is_sampled_and_hides_no_other_class(storm):
     path, truth = storm
     found, ledger = check_storm(path, truth, 30_000)
@@ -91,7 +92,7 @@ def test_a_storm_is_sampled_and_hides_no_other_class(storm):
 
 
 @pytest.mark.long
-@on_jdks(longest=(11, 17, 21))
+@on_jdks(longest=(8, 11, 17, 21))
 def test_a_storm_with_deep_stacks_after_an_attach(jdk):
     with running(java(jdk, "Throwers")) as jvm:
         jvm.tell("storm 500 120")
@@ -174,6 +175,7 @@ def test_a_nearly_full_stack_does_no_harm(jdk):
     assert result.stdout == "foreign=0\n" and jplumb_json("info", "a.jfr")["exceptions"]["offered"] > 20_000
 
 
+@pytest.mark.long
 def test_every_output_has_the_true_counts(storm, server):
     path, _ = storm
     total = jplumb_json("top", "--exceptions", path)["total"]

@@ -80,7 +80,7 @@ def test_from_start_up_to_exit(jdk):
     assert all("0.0% lost" in warning for warning in info["warnings"])  # so short a run has unsampled edges
 
 
-@on_jdks(long=(21,), longest=(17, 25))
+@on_jdks(long=(8, 11, 21), longest=(17, 25))
 def test_the_jdks_readings_of_usage_give_way_to_ours(jdk):
     kinds = ["jdk.GCHeapMemoryUsage", "jdk.ResidentSetSize", "jdk.ContainerCPUThrottling"]
     config = "".join(f"+{kind}#period=20ms" for kind in kinds)

@@ -26,6 +26,7 @@ pytestmark = [pytest.mark.long, pytest.mark.only_jdks(21, 25)]
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 
+@pytest.mark.longest
 def test_each_fault_of_a_spring_boot_service_is_first_for_its_route(jdk):
     with remote_service() as remote:
         words = [jdk / "bin/java", "-XX:+UseParallelGC", "-Xms1g", "-jar", shop_jar("tomcat")]

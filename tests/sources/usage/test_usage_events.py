@@ -13,6 +13,7 @@ from services import routes_in, serving
 EVENTS = ["jdk.GCHeapMemoryUsage", "jdk.ResidentSetSize"]
 
 
+@pytest.mark.long
 def test_memory_is_recorded_each_second(jdk):
     with running(java(jdk, "-Xmx128m", "Pauses")) as jvm:
         jplumb("start", "-f", "a.jfr", jvm.pid)

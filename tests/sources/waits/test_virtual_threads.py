@@ -30,13 +30,15 @@ CARRIERS = f"-Djdk.virtualThreadScheduler.parallelism={12 if IS_EMULATED else 32
 COLLECTORS = pytest.mark.parametrize(
     "jdk, flags",
     [
-        *(
-            pytest.param(*pair, marks=pytest.mark.long)
-            for pair in [(25, "-XX:+UseG1GC"), (25, "-XX:+UseZGC"), (21, "-XX:+UseG1GC"), (21, "-XX:+UseZGC")]
-        ),
+        *(pytest.param(*pair, marks=pytest.mark.long) for pair in [(25, "-XX:+UseZGC"), (21, "-XX:+UseG1GC")]),
         *(
             pytest.param(*pair, marks=pytest.mark.longest)
-            for pair in [(21, "-XX:+UseZGC -XX:+ZGenerational"), (25, "-XX:+UseShenandoahGC")]
+            for pair in [
+                (25, "-XX:+UseG1GC"),
+                (21, "-XX:+UseZGC"),
+                (21, "-XX:+UseZGC -XX:+ZGenerational"),
+                (25, "-XX:+UseShenandoahGC"),
+            ]
         ),
     ],
     indirect=["jdk"],
@@ -120,7 +122,7 @@ def record_stuck(jdk, parked, *flags):
     return recording, recording.weight(WALL, thread="main")
 
 
-@on_jdks(21, 25, long=(21,))
+@on_jdks(21, 25, long=(21, 25))
 @pytest.mark.emulated
 @pytest.mark.slice
 def test_threads_that_never_come_back_are_seen_after_an_attach(jdk):
