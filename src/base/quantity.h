@@ -26,6 +26,11 @@ typedef struct {
     char text[32];
 } QuantityText;
 
+/* Rounds down. It is 0 for a negative amount or NaN, and at most 2^62. */
+static inline uint64_t whole_number(double amount) {
+    return amount > 0x1p62 ? UINT64_C(1) << 62 : amount > 0 ? (uint64_t)amount : 0;
+}
+
 bool quantity_parse(QuantityKind kind, const char *text, uint64_t *value, Error *error);
 
 /* The exact value, in the largest unit that divides it. quantity_parse reads it back. */

@@ -95,7 +95,7 @@ static bool print_closing(Session *session, int recording, bool is_result, Error
     if (is_written && is_result) {
         return print_result(&text) == EXIT_SUCCESS || fail(error, "cannot write the result");
     }
-    if (is_written && !session->options->quiet) {
+    if (is_written) {
         fprintf(stderr, "\n%s\n", buffer_text(&text).data);
     }
     buffer_free(&text);
@@ -109,6 +109,11 @@ static bool write_result(Session *session, Error *error) {
     } else if (session->scratch >= 0) {
         written = session_convert(session, error) &&
                   (session->options->quiet || print_closing(session, session->scratch, false, error));
+    } else if (session->published >= 0 && session->options->quiet) {
+        Profile profile; /* loaded only to print its warnings */
+        written = inputs_load(&(Inputs){(char *[]){"-"}, 1, session->published}, session->options, (Detail){0},
+                              &profile, error);
+        profile_free(&profile);
     } else if (session->published >= 0) {
         written = print_closing(session, session->published, false, error);
     }

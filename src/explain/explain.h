@@ -17,7 +17,7 @@
 
 typedef enum { SEVERITY_PROBLEM, SEVERITY_HINT, SEVERITY_FINE } Severity;
 
-enum { MOST_EVIDENCE = 6, MOST_FINDING_ROUTES = 8, MOST_HOT_METHODS = 10, MOST_TRUST_NOTES = 16 };
+enum { MOST_EVIDENCE = 6, MOST_FINDING_ROUTES = 8, MOST_HOT_METHODS = 10 };
 
 /* A name from a recording, cut to a length that fits in a sentence. */
 typedef struct {

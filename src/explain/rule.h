@@ -89,10 +89,6 @@ static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-static inline uint64_t whole_number(double amount) {
-    return amount > 0 ? (uint64_t)MIN(amount, 0x1p62) : 0;
-}
-
 static inline uint64_t per_second(const Explainer *explainer, uint64_t amount) {
     return whole_number((double)amount * SECOND / (double)explainer->duration);
 }

@@ -25,16 +25,12 @@ static const struct {
     [ACTIVITY_PROBE] = {"jplumb", "jplumb"},
 };
 
-uint64_t to_nanoseconds(double time) {
-    return (uint64_t)MIN(MAX(time, 0), 0x1p62);
-}
-
 static const Cause *cause_at(const RequestComparison *comparison, size_t index) {
     return BUFFER_ITEMS(&comparison->causes, Cause) + index;
 }
 
 static uint64_t excess_of(const Cause *cause) {
-    return to_nanoseconds(cause->slow - cause->typical);
+    return whole_number(cause->slow - cause->typical);
 }
 
 /* What there is to say besides the method; can be empty. */
@@ -86,7 +82,7 @@ static void write_meanwhile(const Profile *profile, const Cause *cause, Buffer *
     for (size_t i = 0; i < count_meanwhile(&others); i++) {
         const Cause *other = cause_at(&others, i);
         buffer_printf(out, "%20smeanwhile, other requests: %s %s, ", "",
-                      quantity_share(excess_of(other), to_nanoseconds(others.excess)).text,
+                      quantity_share(excess_of(other), whole_number(others.excess)).text,
                       activities[other->activity].words);
         write_place(profile, other, out);
         buffer_printf(out, "\n");
@@ -99,7 +95,7 @@ void causes_write(const Profile *profile, const RequestComparison *comparison, s
     for (size_t i = 0; i < MIN(excess_count_causes(comparison), most); i++) {
         const Cause *cause = cause_at(comparison, i);
         buffer_printf(
-            out, "  %6s %9s  %-9s  ", quantity_share(excess_of(cause), to_nanoseconds(comparison->excess)).text,
+            out, "  %6s %9s  %-9s  ", quantity_share(excess_of(cause), whole_number(comparison->excess)).text,
             quantity_rounded(QUANTITY_DURATION, excess_of(cause)).text, activities[cause->activity].words);
         write_place(profile, cause, out);
         buffer_printf(out, "\n");
@@ -116,7 +112,7 @@ static void write_cause_json(const Profile *profile, const RequestComparison *co
     Callers callers = excess_find_callers(profile, cause);
     json_string(json, "activity", activities[cause->activity].json);
     json_uint(json, "excess_ns", excess_of(cause));
-    json_scaled(json, "share", to_nanoseconds(1e4 * (double)excess_of(cause) / comparison->excess), 4);
+    json_scaled(json, "share", whole_number(1e4 * (double)excess_of(cause) / comparison->excess), 4);
     json_text(json, "method", profile_string(profile, cause->method));
     json_text(json, "callee", profile_string(profile, excess_callee(cause)));
     json_text(json, "reason", reason_of(profile, cause));

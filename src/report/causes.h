@@ -4,8 +4,6 @@
 #include "analysis/excess.h"
 #include "base/json.h"
 
-uint64_t to_nanoseconds(double time);
-
 /* A line for each. With no limit, a wait for something shared is followed by what others did meanwhile. */
 void causes_write(const Profile *profile, const RequestComparison *comparison, size_t most, Buffer *out);
 void causes_write_json(const Profile *profile, const RequestComparison *comparison, const char *key,

@@ -61,8 +61,8 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
     write_histogram(group, out);
     if (group->count > 1) {
         buffer_printf(out, "\n  The slowest %zu took %s on average, and typical ones %s. %s went to:\n",
-                      split.slow.count, format_time(to_nanoseconds(split.slow_mean)).text,
-                      format_time(to_nanoseconds(split.typical_mean)).text,
+                      split.slow.count, format_time(whole_number(split.slow_mean)).text,
+                      format_time(whole_number(split.typical_mean)).text,
                       split.is_uniform ? "That is much alike, and the time of all" : "The excess");
     } else {
         buffer_printf(out, "\n  Its time went to:\n");
@@ -134,8 +134,8 @@ void slow_write_group_json(const Profile *profile, const RequestGroup *group, Js
     RequestComparison typical = excess_compare(profile, split.typical, no_requests);
     write_lengths_json(profile, group, json);
     json_uint(json, "slow_count", split.slow.count);
-    json_uint(json, "slow_ns", to_nanoseconds(split.slow_mean));
-    json_uint(json, "typical_ns", to_nanoseconds(split.typical_mean));
+    json_uint(json, "slow_ns", whole_number(split.slow_mean));
+    json_uint(json, "typical_ns", whole_number(split.typical_mean));
     json_bool(json, "uniform", split.is_uniform);
     json_uint(json, "samples", comparison.samples);
     causes_write_json(profile, &comparison, "causes", true, json);
