@@ -47,7 +47,7 @@ static void report_dump(Explainer *explainer, Events dumps, size_t row) {
         if (text_starts_with(line, "\"") && text_ends_with(line, "\":") && line.size >= 3) {
             thread = (Text){line.data + 1, line.size - 3};
         } else if (thread.size && bracket && text_starts_with(line, "\tat ") &&
-                   !begins_with_any_of(text_after(line, 4), jdk_frames)) {
+                   !name_begins_with_any(text_after(line, 4), jdk_frames)) {
             Name method = name_of_text((Text){line.data + 4, (size_t)(bracket - line.data) - 4});
             finding->method = count++ ? finding->method : method;
             finding_add_evidence(finding, "%s waits in %s.", name_of_text(thread).text,

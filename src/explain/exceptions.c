@@ -62,7 +62,7 @@ static void judge_sites(Explainer *explainer, const Series *series, bool has_all
         if (severity == SEVERITY_FINE) {
             continue;
         }
-        bool is_start = begins_with_any_of(profile_string(explainer->profile, sum->label), probing) &&
+        bool is_start = name_begins_with_any(profile_string(explainer->profile, sum->label), probing) &&
                         sum->total < 10 * STORM;
         Finding *finding = finding_add(
             explainer, is_start ? SEVERITY_HINT : severity, "%s is thrown %s times a second%s",

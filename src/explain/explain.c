@@ -160,7 +160,10 @@ Explanation explanation_find(const Profile *profile) {
     rank_findings(&result.findings);
     result.failed |= explainer.slow_routes.failed;
     buffer_free(&explainer.slow_routes);
-    stack_caches_free(&explainer);
+    buffer_free(&explainer.blames);
+    buffer_free(&explainer.meanings);
+    frame_sets_free(&explainer);
+    stack_weights_free(&explainer);
     return result;
 }
 

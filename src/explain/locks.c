@@ -23,7 +23,7 @@ static bool waits_for_lock(Explainer *explainer, uint32_t stack, const void *unu
     Text class = profile_string(explainer->profile, top->name);
     if (!blame_of(explainer, stack).has_java) { /* the recording has no stacks, so the class must tell */
         return top->type == FRAME_TYPE_LABEL &&
-               (!begins_with_any_of(class, not_monitors) || begins_with_any_of(class, lock_classes));
+               (!name_begins_with_any(class, not_monitors) || name_begins_with_any(class, lock_classes));
     }
     bool is_recorded_wait = top->type == FRAME_TYPE_LABEL;
     return idleness_known(explainer->profile, stack) == IDLE_NOT &&

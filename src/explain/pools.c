@@ -21,7 +21,7 @@ void judge_connection_pools(Explainer *explainer) {
     Ranking ranking = rank_waits(explainer, waits_for_pool, &series);
     for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_POOLS); sum++) {
         /* A bare semaphore often limits work on purpose, or signals it. */
-        bool is_semaphore = begins_with_any_of(profile_string(explainer->profile, sum->callee), semaphores) &&
+        bool is_semaphore = name_begins_with_any(profile_string(explainer->profile, sum->callee), semaphores) &&
                             !is_named_like_pool(explainer, sum->stack);
         Severity severity = grade(sum->total, explainer->duration,
                                   (Threshold){200 * MILLISECOND, sum->total >= 5 * SECOND ? 0 : 2},

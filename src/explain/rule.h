@@ -3,6 +3,7 @@
 
 #include "analysis/activity.h"
 #include "base/min_max.h"
+#include "base/word_list.h"
 #include "explain/explain.h"
 
 /* Set `profile` and `result`. The rest is for the functions below. */
@@ -15,7 +16,7 @@ typedef struct {
     bool has_spoken; /* the current rule has a finding, or could not judge */
     Finding spare;   /* written to, and dropped, once there is no room for more */
     Buffer slow_routes;
-    Buffer blames, frame_sets, stack_weights, meanings; /* caches of stacks.c */
+    Buffer blames, frame_sets, stack_weights, meanings; /* caches */
 } Explainer;
 
 /* ---- Findings (finding.c) ---- */
@@ -97,25 +98,22 @@ static inline bool text_contains(Text text, const char *part) {
     return memmem(text.data, text.size, part, strlen(part));
 }
 
-/* ---- Stacks (stacks.c) ---- */
+/* ---- Frames in stacks (stacks.c) ---- */
 
-/* Who is to blame for a stack: as ownership_blame says, unless that method only passes a request on. */
-typedef struct {
-    uint32_t method, callee; /* strings */
-    uint32_t depth, line;    /* of the method's frame; the innermost has depth 0 */
-    bool is_own, has_java, is_known;
-} StackBlame;
+typedef bool (*StackTest)(Explainer *explainer, uint32_t stack, const void *context);
 
-StackBlame blame_of(Explainer *explainer, uint32_t stack);
+/* Empty for stack 0. The innermost frame has depth 0. */
+Numbers sites_of(const Explainer *explainer, uint32_t stack);
+const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth);
 
-/* `frames` is a constant list of the beginnings of names, with a space after each. These give the depth of
- * the innermost frame that has one, or -1: in the whole stack, or inside the blamed method. */
+/* `frames` is a constant list of the beginnings of names (base/word_list.h). These give the depth of the
+ * innermost frame that has one, or -1: in the whole stack, or in so many of its innermost frames. */
 int find_frame(Explainer *explainer, uint32_t stack, const char *frames);
-int find_callee(Explainer *explainer, uint32_t stack, const char *frames);
+int find_frame_within(Explainer *explainer, uint32_t stack, const char *frames, size_t depth);
+bool has_frame(Explainer *explainer, uint32_t stack, const void *frames); /* a StackTest */
 
 /* The depth of the innermost Java frame, or -1. */
 int innermost_java(const Explainer *explainer, uint32_t stack);
-const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth);
 
 /* A string: the innermost method of the application or of a library, or 0. */
 uint32_t innermost_outside_jdk(const Explainer *explainer, uint32_t stack);
@@ -126,8 +124,32 @@ bool is_parked(Explainer *explainer, uint32_t stack);
 /* Whether a thread that waits there waits for a socket, for a file, or for something else. */
 Activity activity_if_waiting(Explainer *explainer, uint32_t stack);
 
+void frame_sets_free(Explainer *explainer);
+
+/* ---- The method to blame (blame.c) ---- */
+
+/* As ownership_blame says, unless that method only passes a request on. */
+typedef struct {
+    uint32_t method, callee; /* strings */
+    uint32_t depth, line;    /* of the method's frame */
+    bool is_own, has_java, is_known;
+} StackBlame;
+
+StackBlame blame_of(Explainer *explainer, uint32_t stack);
+
+/* As find_frame, but inside the blamed method. */
+int find_callee(Explainer *explainer, uint32_t stack, const char *frames);
+
 /* An own method that only sleeps, for several callers, says little. Then this gives the caller. */
 uint32_t method_behind_sleep(Explainer *explainer, uint32_t stack);
+
+/* StackTests. */
+bool has_callee(Explainer *explainer, uint32_t stack, const void *frames);
+bool is_blamed(Explainer *explainer, uint32_t stack, const void *method); /* a uint32_t */
+bool has_java(Explainer *explainer, uint32_t stack, const void *unused);
+bool is_own(Explainer *explainer, uint32_t stack, const void *unused);
+
+/* ---- Sums and rankings (rankings.c) ---- */
 
 /* The best series of a kind, or NULL. */
 const Series *series_of(const Explainer *explainer, KindId kind);
@@ -137,8 +159,6 @@ uint64_t total_of(const Series *series, Weight weight);
 
 /* The series can be NULL. */
 uint64_t weight_of_stack(Explainer *explainer, const Series *series, uint32_t stack);
-
-typedef bool (*StackTest)(Explainer *explainer, uint32_t stack, const void *context);
 
 typedef struct {
     const Series *series; /* can be NULL */
@@ -164,19 +184,10 @@ typedef struct {
 
 MethodParts method_parts_of(Explainer *explainer, const Series *series, uint32_t method);
 
-/* StackTests. The first two take a list of frames. */
-bool has_frame(Explainer *explainer, uint32_t stack, const void *frames);
-bool has_callee(Explainer *explainer, uint32_t stack, const void *frames);
-bool is_blamed(Explainer *explainer, uint32_t stack, const void *method); /* a uint32_t */
-bool has_java(Explainer *explainer, uint32_t stack, const void *unused);
-bool is_own(Explainer *explainer, uint32_t stack, const void *unused);
-
 /* The CPU time of the threads whose names begin with one of these. */
 uint64_t cpu_of_threads(const Explainer *explainer, const char *names);
 
-/* In such a list, `~` stands for a space within a name. */
-bool begins_with_any_of(Text name, const char *list);
-void stack_caches_free(Explainer *explainer);
+void stack_weights_free(Explainer *explainer);
 
 /* ---- Periodic and rare events (readings.c) ---- */
 

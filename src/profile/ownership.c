@@ -1,6 +1,7 @@
 #include "profile/ownership.h"
 
 #include "base/min_max.h"
+#include "base/word_list.h"
 #include "profile/idleness.h"
 
 typedef enum { OWNER_UNSEEN, OWNER_GENERATED, OWNER_JDK, OWNER_LIBRARY, OWNER_UNKNOWN, OWNER_MINE } Owner;
@@ -50,28 +51,6 @@ static const char native_means[] =
 static const char domains[] = "com org net edu gov dev biz info ";
 static const char shared_domains[] = "co com org ac gov github gitlab ";
 
-#define FOR_EACH_WORD(word, list)                                                                              \
-    for (Text word = {list, strcspn(list, " ")}; *(word).data;                                                 \
-         (word).data += (word).size + 1, (word).size = strcspn((word).data, " "))
-
-static bool begins_with(Text name, Text prefix) {
-    size_t same = 0;
-    while (same < prefix.size && same < name.size &&
-           (name.data[same] == '/' ? '.' : name.data[same]) == prefix.data[same]) {
-        same++;
-    }
-    return same == prefix.size;
-}
-
-static bool begins_with_any(Text name, const char *list) {
-    FOR_EACH_WORD(prefix, list) {
-        if (begins_with(name, prefix)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool is_any(Text text, const char *list) {
     FOR_EACH_WORD(word, list) {
         if (text_compare(text, word) == 0) {
@@ -86,7 +65,7 @@ static Text full_name(const Profile *profile, const Site *site) {
 }
 
 bool site_begins_with(const Profile *profile, const Site *site, const char *prefix) {
-    return site_is_java(site) && begins_with(full_name(profile, site), text_of(prefix));
+    return site_is_java(site) && name_begins_with(full_name(profile, site), text_of(prefix));
 }
 
 /* Up to the last separator. A hidden class has one of its own, before its number. */
@@ -126,9 +105,9 @@ static Owner owner_by_name(Text name) {
             return OWNER_GENERATED;
         }
     }
-    return begins_with_any(name, jdk)         ? OWNER_JDK
-           : begins_with_any(name, libraries) ? OWNER_LIBRARY
-                                              : OWNER_UNKNOWN;
+    return name_begins_with_any(name, jdk)         ? OWNER_JDK
+           : name_begins_with_any(name, libraries) ? OWNER_LIBRARY
+                                                   : OWNER_UNKNOWN;
 }
 
 static Owner owner_of(const Profile *profile, const Site *site) {
@@ -160,7 +139,7 @@ static void set_owner(Profile *profile, const Site *site, Owner owner) {
 
 /* A package or a class, with all that is inside it. */
 static bool is_within(Text name, Text outer) {
-    return begins_with(name, outer) && (name.size == outer.size || strchr("./$", name.data[outer.size]));
+    return name_begins_with(name, outer) && (name.size == outer.size || strchr("./$", name.data[outer.size]));
 }
 
 /* An empty package is the default one. A known library inside a guess stays a library, unless the guess is in
@@ -188,9 +167,9 @@ static void guess_from_main_classes(Profile *profile) {
     const Interner *classes = &profile->summary.main_classes;
     for (uint32_t i = 1; i <= interner_count(classes); i++) {
         Text name = interner_get(classes, i), package = without_last_part(name);
-        bool is_in_library = begins_with_any(name, libraries);
+        bool is_in_library = name_begins_with_any(name, libraries);
         if (!text_ends_with(name, ".jar") && !text_ends_with(name, ".war") &&
-            !begins_with_any(name, launchers)) {
+            !name_begins_with_any(name, launchers)) {
             add_guess(profile, is_in_library ? package : root_of(package), is_in_library);
         }
     }
@@ -310,10 +289,11 @@ static int rank_of(const Profile *profile, const Site *site, int best) {
     if (owner >= OWNER_LIBRARY) {
         return owner == OWNER_MINE ? 5 : 4;
     }
-    if (owner == OWNER_JDK && best < 3 && !begins_with_any(full_name(profile, site), means_of_waiting)) {
+    if (owner == OWNER_JDK && best < 3 && !name_begins_with_any(full_name(profile, site), means_of_waiting)) {
         return 3;
     }
-    bool is_means = best < 2 && !site_is_java(site) && begins_with_any(full_name(profile, site), native_means);
+    bool is_means =
+        best < 2 && !site_is_java(site) && name_begins_with_any(full_name(profile, site), native_means);
     return site->type == FRAME_TYPE_LABEL || is_means ? 1 : 2;
 }
 
