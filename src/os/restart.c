@@ -12,13 +12,11 @@
 #include "os/signals.h"
 #include "os/thread.h"
 
-#define BIT(signal) (UINT64_C(1) << ((signal)-1))
-
 /* Faults, the C library's two internal signals, the JVM's own, and those of profilers. No program relies on the
  * EINTR that they cause. */
 #define HARMLESS_SIGNALS                                                                                       \
-    (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS) | BIT(SIGABRT) |      \
-     BIT(SIGPIPE) | BIT(SIGXFSZ) | BIT(32) | BIT(33) | BIT(SIGUSR2) | BIT(62) | BIT(SIGPROF) | BIT(SIGURG))
+    (SYNCHRONOUS_SIGNALS | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(32) |  \
+     SIGNAL_BIT(33) | SIGNAL_BIT(SIGUSR2) | SIGNAL_BIT(62) | SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGURG))
 
 enum { LAST_SIGNAL = 64, SHORT_TIMEOUT_MILLISECONDS = 20, STACK_WORDS = 17 };
 
@@ -126,7 +124,7 @@ static uintptr_t handler_of(int signal) {
 static bool native_code_handles_signals(uintptr_t ours) {
     uintptr_t for_java = handler_of(SIGQUIT);
     for (int signal = 1; signal <= LAST_SIGNAL; signal++) {
-        uintptr_t handler = HARMLESS_SIGNALS & BIT(signal) ? 0 : handler_of(signal);
+        uintptr_t handler = HARMLESS_SIGNALS & SIGNAL_BIT(signal) ? 0 : handler_of(signal);
         if (handler > (uintptr_t)SIG_IGN && handler != ours && handler != for_java) {
             return true;
         }

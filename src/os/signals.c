@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/min_max.h"
 #include "os/gate.h"
 #include "os/handler_stack.h"
 #include "os/thread.h"
-
-#define BIT(signal) (UINT64_C(1) << ((signal)-1))
-#define SYNCHRONOUS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS))
 
 /* The first two are ignored by default, which perf needs. The process timer can use any signal, so it leaves
  * those to the threads. */
@@ -39,12 +37,15 @@ static void set_mask(uint64_t mask) {
     bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
 }
 
-static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
+/* `interrupted` is `context`, or NULL if that is not known to be one. */
+static void pass_on(int number, siginfo_t *info, void *context, const ucontext_t *interrupted) {
     const struct sigaction *action = &installed.previous[number];
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
         return;
     }
-    set_mask(bits_of(&context->uc_sigmask) | bits_of(&action->sa_mask) | BIT(number));
+    if (interrupted) {
+        set_mask(bits_of(&interrupted->uc_sigmask) | bits_of(&action->sa_mask) | SIGNAL_BIT(number));
+    }
     if (action->sa_flags & SA_SIGINFO) {
         action->sa_sigaction(number, info, context);
     } else {
@@ -73,12 +74,27 @@ static uint64_t mask_on_our_stack(int number, const ucontext_t *context) {
     const stack_t *alternate = &context->uc_stack;
     bool is_on_alternate =
         (uintptr_t)__builtin_frame_address(0) - (uintptr_t)alternate->ss_sp < alternate->ss_size;
-    uint64_t blocked = bits_of(&context->uc_sigmask) | BIT(number);
-    return ~(SYNCHRONOUS | (is_on_alternate ? 0 : BIT(installed.process_signal) & ~blocked));
+    uint64_t blocked = bits_of(&context->uc_sigmask) | SIGNAL_BIT(number);
+    return ~(SYNCHRONOUS_SIGNALS | (is_on_alternate ? 0 : SIGNAL_BIT(installed.process_signal) & ~blocked));
+}
+
+/* A library that got our handler from signal() calls it with the number alone, and so does the kernel on arm64
+ * once signal() has put it back. The other two arguments then hold anything. Real ones are side by side in the
+ * kernel's frame, a little further up this stack. */
+static bool is_signal_frame(int number, const siginfo_t *info, const void *context) {
+    enum { FARTHEST = 64 * 1024 };
+    uintptr_t lower = MIN((uintptr_t)info, (uintptr_t)context),
+              upper = MAX((uintptr_t)info, (uintptr_t)context);
+    return lower - (uintptr_t)__builtin_frame_address(0) < FARTHEST && upper - lower >= sizeof *info &&
+           upper - lower < LARGEST_SIGNAL_FRAME && info->si_signo == number;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
-    SignalDelivery delivery = {info, context, ~SYNCHRONOUS, false};
+    if (!is_signal_frame(number, info, context)) {
+        pass_on(number, info, context, NULL);
+        return;
+    }
+    SignalDelivery delivery = {info, context, ~SYNCHRONOUS_SIGNALS, false};
     HandlerStack *stack = handler_stack_take();
     if (stack) {
         delivery.mask = mask_on_our_stack(number, context);
@@ -88,7 +104,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
         deliver_signal(&delivery);
     }
     if (!delivery.is_ours) {
-        pass_on(number, info, context);
+        pass_on(number, info, context, context);
     }
 }
 
@@ -97,7 +113,7 @@ bool signals_call_like_handler(void (*function)(void *), void *argument) {
     if (!stack) {
         return false;
     }
-    uint64_t blocked = ~SYNCHRONOUS, earlier = 0;
+    uint64_t blocked = ~SYNCHRONOUS_SIGNALS, earlier = 0;
     int callers_errno = errno;
     bare_system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&blocked, (long)&earlier, sizeof blocked);
     call_on_stack(stack->stack + sizeof stack->stack, function, argument);
@@ -134,7 +150,7 @@ static bool install(int number) {
     installed.previous[number] = current.sa_sigaction == on_signal ? installed.previous[number] : current;
     struct sigaction ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     /* Two timers that are due at one tick must not put two of the kernel's frames on a nearly full stack. */
-    memcpy(&ours.sa_mask, &(uint64_t){~SYNCHRONOUS}, sizeof(uint64_t));
+    memcpy(&ours.sa_mask, &(uint64_t){~SYNCHRONOUS_SIGNALS}, sizeof(uint64_t));
     return installed.taken[number] = sigaction(number, &ours, NULL) == 0;
 }
 
@@ -191,6 +207,14 @@ bool signals_move(SamplingSignals *signals) {
     move(&signals->process, FIRST_FOR_PROCESS, signals->thread, &signals->moves);
     installed.process_signal = signals->process;
     return has_signal;
+}
+
+/* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO. */
+const char *signal_unfit_for_perf(int number, bool is_users_choice) {
+    return number >= SIGRTMIN ? "it is unsafe with a real-time signal"
+           : !is_users_choice && !signal_is_ignored_by_default(number)
+               ? "other libraries have taken SIGURG and SIGWINCH"
+               : NULL;
 }
 
 void signals_open_gate(void *sampler) {

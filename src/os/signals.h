@@ -15,6 +15,12 @@
 
 #include "base/error.h"
 
+/* In a mask as the kernel has it. */
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+#define SYNCHRONOUS_SIGNALS                                                                                    \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |                      \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
 /* Returns whether the signal was the sampler's. `sampler` is what signals_open_gate was given, or NULL after
  * signals_shut_gate. */
 typedef bool (*SignalHandler)(void *sampler, const siginfo_t *info, ucontext_t *context);
@@ -46,6 +52,9 @@ bool signals_still_ours(int number);
 static inline bool signal_is_ignored_by_default(int number) {
     return number == SIGURG || number == SIGWINCH;
 }
+
+/* Why perf must not send this signal, or NULL. */
+const char *signal_unfit_for_perf(int number, bool is_users_choice);
 
 void signals_open_gate(void *sampler);
 

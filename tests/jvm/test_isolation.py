@@ -58,6 +58,7 @@ def test_a_signal_that_the_program_waits_for_reaches_it(jdk):
     [
         ("altstack", "spin"),
         ("chained", "Guest.act"),
+        pytest.param("borrowed", "Guest.act", marks=pytest.mark.emulated),
         ("full-stack", "spin"),
         pytest.param("late-filter", "spin", marks=pytest.mark.long),
     ],
@@ -66,6 +67,12 @@ def test_a_misled_walk_is_safe_on_any_stack_and_in_any_handler(jdk, what, frame)
     assert run(*acting(jdk, what, "interval=1ms")).stdout == "well\n"
     stacks = [[each.name for each in sample.frames] for sample in judge("a.jfr").samples]
     assert sum(stack[0] == "spin" and frame in stack for stack in stacks) > 100
+
+
+@pytest.mark.long
+def test_no_signal_of_a_counter_ends_the_new_program(jdk):
+    result = run(*acting(jdk, "exec-after-moving", "event=context-switches,interval=2"))
+    assert result.stdout == "well\n" and "counting has ended" in result.stderr
 
 
 def test_counters_refuse_a_signal_that_can_pile_up(jdk):

@@ -1,4 +1,4 @@
-/* The native half of JdkImport.java. */
+/* The native half of Guest.java. */
 #include <alloca.h>
 #include <jni.h>
 #include <linux/filter.h>
@@ -104,6 +104,27 @@ static void stand_in_front_blocking_all(void) {
     sigaction(SIGURG, &ours, &behind);
 }
 
+static void (*volatile plain_behind)(int, void *, void *);
+
+/* As readline does. The other two registers can hold anything. */
+static void pass_on_number(int number) {
+    static char readable[8192];
+    void *const leftovers[] = {NULL, (void *)8, (void *)0x7ff000000000, readable, &number};
+    size_t count = sizeof leftovers / sizeof *leftovers;
+    for (size_t i = 0; plain_behind && i < count * count; i++) {
+        plain_behind(number, leftovers[i / count], leftovers[i % count]);
+    }
+}
+
+/* The handler that `signal` puts back has lost SA_SIGINFO. */
+static void borrow_signal(void) {
+    sighandler_t earlier = signal(SIGURG, pass_on_number);
+    plain_behind = (void *)earlier;
+    raise(SIGURG);
+    signal(SIGURG, earlier);
+    raise(SIGURG);
+}
+
 /* Whoever started the JVM has blocked it. */
 static bool receive_own_signal(void) {
     sigset_t own;
@@ -146,6 +167,11 @@ JNIEXPORT jboolean JNICALL Java_Guest_act(JNIEnv *env, jclass class, jstring str
     }
     if (strcmp(what, "chained") == 0) {
         stand_in_front_blocking_all();
+        spin();
+        return true;
+    }
+    if (strcmp(what, "borrowed") == 0) {
+        borrow_signal();
         spin();
         return true;
     }

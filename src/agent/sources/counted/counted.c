@@ -33,8 +33,9 @@ static void list(EventList *events) {
 static bool choose_counter(Counting *counting, KindSet *kinds, Error *error) {
     const Counter *named = counter_named(kinds->counted);
     Counter *counter = &counting->counter;
-    if ((int)counting->options->signal >= SIGRTMIN) {
-        return fail(error, "'%s' needs perf, which is unsafe with a real-time 'signal'", kinds->counted);
+    if (thread_counters_unfit_signal(counting)) {
+        return fail(error, "'%s' needs perf, but %s; choose another 'signal'", kinds->counted,
+                    thread_counters_unfit_signal(counting));
     }
     if (strcmp(kinds->counted, "__errno_location") == 0 || strcmp(kinds->counted, "__restore_rt") == 0) {
         return fail(error, "'%s' can't be counted, as each sample calls it", kinds->counted);

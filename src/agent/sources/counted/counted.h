@@ -42,6 +42,8 @@ void method_calls_stop(void);
 /* Searches the libraries that were loaded since the last call. Returns 0 if none has it. */
 uintptr_t function_find(const char *name, unsigned long long *libraries_seen);
 
+/* Why the threads can't have counters with the present sampling signal, or NULL. */
+const char *thread_counters_unfit_signal(const Counting *counting);
 void thread_counters_start(Counting *counting);
 
 /* The hooks of a ThreadListener. */

@@ -9,6 +9,10 @@
 /* A sample that stands for several is repeated in the file, so there must be a bound. */
 enum { MOST_REPEATS = 4096 };
 
+const char *thread_counters_unfit_signal(const Counting *counting) {
+    return signal_unfit_for_perf(counting->tracker->signals.thread, counting->options->signal);
+}
+
 /* Our own threads are left out: writing a sample would cause the next. */
 static void open_counter(Counting *counting, uint32_t number) {
     const ThreadSlot *slot = &counting->tracker->table->slots[number];
@@ -16,7 +20,8 @@ static void open_counter(Counting *counting, uint32_t number) {
     ThreadCounter *counter = &counting->threads[number];
     PerfRequest request = {slot->os_id, signals->thread, counting->every, counting->counter.user_only,
                            counting->counter.event};
-    if (slot->state != SLOT_LIVE || counter->is_open || is_own_thread(slot->os_name)) {
+    if (slot->state != SLOT_LIVE || counter->is_open || is_own_thread(slot->os_name) ||
+        thread_counters_unfit_signal(counting)) {
         return;
     }
     if (perf_descriptors_open(&counting->tracker->descriptors, number, request, &counter->perf)) {
@@ -113,6 +118,11 @@ bool thread_counters_renew(void *state, uint32_t slot) {
 void thread_counters_warn(void *state, ScanTick *tick) {
     (void)tick;
     Counting *counting = state;
+    if (!counting->has_reported && counting->is_on && thread_counters_unfit_signal(counting)) {
+        counting->has_reported = true;
+        log_message(LOG_WARN, "counting has ended, as %s; choose another 'signal'",
+                    thread_counters_unfit_signal(counting));
+    }
     if (!counting->has_reported && (errno = counting->failure)) {
         counting->has_reported = true;
         log_message(LOG_WARN, "the events of some threads are not counted (%m)%s",
