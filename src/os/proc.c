@@ -100,6 +100,22 @@ bool proc_maps_file(uintptr_t start, size_t size) {
     return bare_system_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)&first, 1) > 0;
 }
 
+void proc_read_status(ProcStatus *status, const char *path) {
+    FILE *file = fopen(path, "re");
+    char part[128];
+    size_t size = 0;
+    *status->text = '\0';
+    for (bool begins_line = true;
+         file && size + sizeof part < sizeof status->text && fgets(part, sizeof part, file);) {
+        bool ends_line = strchr(part, '\n');
+        size += begins_line && ends_line ? (size_t)snprintf(status->text + size, sizeof part, "%s", part) : 0;
+        begins_line = ends_line;
+    }
+    if (file) {
+        fclose(file);
+    }
+}
+
 const char *proc_status_field(const char *status, const char *name) {
     char key[32];
     snprintf(key, sizeof key, "\n%s:\t", name);
@@ -108,9 +124,10 @@ const char *proc_status_field(const char *status, const char *name) {
 }
 
 uint64_t proc_free_signal_slots(void) {
-    char status[4096], *rest;
-    file_read_text(status, sizeof status, "/proc/self/status");
-    uint64_t used = strtoull(proc_status_field(status, "SigQ"), &rest, 10);
+    ProcStatus status;
+    char *rest;
+    proc_read_status(&status, "/proc/self/status");
+    uint64_t used = strtoull(proc_status_field(status.text, "SigQ"), &rest, 10);
     uint64_t limit = *rest == '/' ? strtoull(rest + 1, NULL, 10) : UINT64_MAX;
     return limit - MIN(used, limit);
 }

@@ -45,6 +45,12 @@ typedef struct {
 
 ProcessIdentity proc_identity(const char *folder);
 
+/* Reads a status file without its long lines. `Groups` alone can be longer than any buffer. */
+typedef struct {
+    char text[4096];
+} ProcStatus;
+void proc_read_status(ProcStatus *status, const char *path);
+
 /* In the text of any process's status file, what follows "\nName:\t"; empty if there is no such line. */
 const char *proc_status_field(const char *status, const char *name);
 

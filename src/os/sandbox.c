@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 
 #include "base/libc.h"
-#include "os/file.h"
 #include "os/proc.h"
 #include "os/thread.h"
 
@@ -47,9 +46,9 @@ bool sandbox_is_absent(void) {
 /* Before Linux 5.9 the kernel does not tell. Then the count is taken to be unchanged from `known`, or else
  * 1. */
 static unsigned long count_filters(unsigned long known) {
-    char status[4096];
-    file_read_text(status, sizeof status, "/proc/thread-self/status");
-    const char *count = proc_status_field(status, "Seccomp_filters");
+    ProcStatus status;
+    proc_read_status(&status, "/proc/thread-self/status");
+    const char *count = proc_status_field(status.text, "Seccomp_filters");
     return *count ? strtoul(count, NULL, 10) : known ? known : 1;
 }
 

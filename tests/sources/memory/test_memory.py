@@ -1,9 +1,11 @@
 """The ledger of memory puts each kind of growth on its own line."""
 
+import os
+
 import pytest
 
 from conditions import KILL_PROCESS, filter_calls
-from harness import java, jplumb, jplumb_json, run, running
+from harness import java, jplumb, jplumb_json, judge, run, running
 from native_leaks import MEGABYTE, leaking, record_leak
 from services import remote_service, serving, shop_jar, spring_settings
 
@@ -40,6 +42,14 @@ def test_a_native_leak_is_unexplained_until_it_is_tracked(jdk):
     assert "Unexplained; record with --nativemem" in jplumb("info", "plain.jfr").stdout
     assert jplumb_json("info", "plain.jfr")["memory"]["growth_bytes"]["unexplained"] > 90 * MEGABYTE
     assert jplumb_json("info", "a.jfr")["memory"]["growth_bytes"]["native"] > 80 * MEGABYTE
+
+
+@long
+def test_a_user_in_many_groups_has_a_ledger(jdk):
+    if os.geteuid() != 0:
+        pytest.skip("only root can choose its groups")
+    run(*java(jdk, "Hello", agent="start,file=a.jfr"), extra_groups=range(10**9, 10**9 + 1000))
+    assert judge("a.jfr").events["jplumb.MemoryLedger"]
 
 
 @long

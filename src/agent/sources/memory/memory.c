@@ -11,7 +11,6 @@
 #include "base/min_max.h"
 #include "jfr/wire.h"
 #include "os/clock.h"
-#include "os/file.h"
 #include "os/sandbox.h"
 
 #define SHORTEST_PERIOD (500 * MILLISECOND)
@@ -41,8 +40,8 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     return true;
 }
 
-static uint64_t bytes_in_status(const char *status, const char *name) {
-    return strtoull(proc_status_field(status, name), NULL, 10) * KILOBYTE;
+static uint64_t bytes_in_status(const ProcStatus *status, const char *name) {
+    return strtoull(proc_status_field(status->text, name), NULL, 10) * KILOBYTE;
 }
 
 /* The application's malloc waits while the allocator counts. If that is slow, only the user's request repeats
@@ -56,16 +55,16 @@ static void ask_allocator(MemoryLedger *ledger, bool is_asked_for) {
 }
 
 static void write_reading(MemoryLedger *ledger, EmitContext *context) {
-    char status[4096];
+    ProcStatus status;
     if (ledger->has_native) {
         held_blocks_take_frees(ledger->held);
     }
     uint64_t native = ledger->has_native ? residency_of_blocks(ledger->held) : 0;
     ResidentRegions regions = residency_of_regions(&context->buffers->threads);
     uint64_t metaspace = jvm_memory_metaspace(&ledger->metaspace), agent = residency_of_agent();
-    file_read_text(status, sizeof status, "/proc/self/status");
-    uint64_t resident = bytes_in_status(status, "VmRSS"), files = bytes_in_status(status, "RssFile");
-    *(ledger->is_heap_shared ? &regions.heap : &files) += bytes_in_status(status, "RssShmem");
+    proc_read_status(&status, "/proc/self/status");
+    uint64_t resident = bytes_in_status(&status, "VmRSS"), files = bytes_in_status(&status, "RssFile");
+    *(ledger->is_heap_shared ? &regions.heap : &files) += bytes_in_status(&status, "RssShmem");
     /* Free blocks need not be resident, so they can explain no more than is left. */
     uint64_t explained = regions.heap + metaspace + regions.code + regions.stacks + native + files + agent;
     uint64_t unused = MIN(ledger->free_bytes, resident - MIN(explained, resident));

@@ -20,7 +20,8 @@ static size_t page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-bool residency_of_range(Address start, Address end, uint64_t *bytes) {
+/* Adds to `bytes`. False if part of the range is not mapped. */
+static bool residency_of_range(Address start, Address end, uint64_t *bytes) {
     unsigned char pages[PAGES_AT_A_TIME];
     size_t size = page_size();
     for (Address at = start / size * size; at < end; at += sizeof pages * size) {

@@ -5,9 +5,6 @@
 #include "agent/buffer/thread_table.h"
 #include "agent/sources/nativemem/held_blocks.h"
 
-/* In bytes. False if part of the range is not mapped. */
-bool residency_of_range(Address start, Address end, uint64_t *bytes);
-
 typedef struct {
     uint64_t heap, code, stacks;
 } ResidentRegions;
