@@ -88,21 +88,19 @@ static void record_hook_call(void *argument) {
     }
 }
 
-uint64_t hook_sample_thin(KindId kind, uint64_t weight) {
-    weight = weight ? producer_thin_for_room(kind, weight) : 0;
-    if (!weight) {
-        producer_count(kind, (KindCounts){.thinned = 1});
-    }
-    return weight;
-}
-
 __attribute__((noinline)) void hook_sample_record(const HookSample *sample) {
+    Event *event = sample->event;
+    event->weight = event->weight ? producer_thin_for_room(event->kind, event->weight) : 0;
+    if (!event->weight) {
+        producer_count(event->kind, (KindCounts){.thinned = 1});
+        return;
+    }
     HookCall call = {sample, producer_enter(), current_position()};
     if (!call.buffers) {
         return;
     }
     if (!signals_call_like_handler(record_hook_call, &call)) {
-        call.buffers->counters[sample->event->kind].no_memory += sample->event->weight;
+        call.buffers->counters[event->kind].no_memory += event->weight;
     }
     producer_leave();
 }

@@ -24,8 +24,6 @@ typedef struct {
     bool (*is_hooked_caller)(Address pc);
 } HookSample;
 
-/* As producer_thin_for_room, and counts the event as thinned if it is dropped, or weighed 0 already. */
-uint64_t hook_sample_thin(KindId kind, uint64_t weight);
-
-/* Does nothing if the call came from within another of the source's hooks, which accounts for it. */
+/* Samples the event by producer_thin_for_room, and counts it as thinned if that drops it or it weighs 0.
+ * Records nothing if the call came from within another of the source's hooks, which accounts for it. */
 void hook_sample_record(const HookSample *sample);

@@ -1,6 +1,7 @@
 #include "agent/hotspot/bytecodes.h"
 
 #include "agent/hotspot/code.h"
+#include "agent/hotspot/method.h"
 #include "base/bytecode.h"
 #include "base/min_max.h"
 
@@ -115,12 +116,6 @@ static Address class_in(Address pool, uint16_t index) {
     return exists ? load_pointer(classes, vm.array_items + (uint16_t)slot * WORD) : 0;
 }
 
-static Address symbol_of(Address method, size_t index_field) {
-    Address const_method = load_pointer(method, vm.method.const_method);
-    Address pool = load_pointer(const_method, vm.method.constants);
-    return pool ? slot_of(pool, load_u16(const_method + index_field)) : 0;
-}
-
 /* A class's methods are sorted by the addresses of their names. */
 static Address declared_method(Address class, Address name, Address signature) {
     bool is_array = load_i32(class + vm.klass.layout_helper) < 0;
@@ -128,7 +123,7 @@ static Address declared_method(Address class, Address name, Address signature) {
     size_t count = methods ? MIN(load_u32(methods), MOST_METHODS) : 0, first = 0;
     for (size_t end = count; first < end;) {
         size_t middle = (first + end) / 2;
-        if (symbol_of(load_pointer(methods, vm.array_items + middle * WORD), vm.method.name_index) < name) {
+        if (method_symbol(load_pointer(methods, vm.array_items + middle * WORD), vm.method.name_index) < name) {
             first = middle + 1;
         } else {
             end = middle;
@@ -136,10 +131,10 @@ static Address declared_method(Address class, Address name, Address signature) {
     }
     for (size_t i = first; name && i < count; i++) {
         Address method = load_pointer(methods, vm.array_items + i * WORD);
-        if (symbol_of(method, vm.method.name_index) != name) {
+        if (method_symbol(method, vm.method.name_index) != name) {
             break;
         }
-        if (symbol_of(method, vm.method.signature_index) == signature) {
+        if (method_symbol(method, vm.method.signature_index) == signature) {
             return method;
         }
     }

@@ -51,17 +51,12 @@ void class_read_name(Address klass, Buffer *name) {
     respell_hidden_class(name);
 }
 
-static Address symbol_of(Address const_method, size_t index_field) {
-    return load_pointer(load_pointer(const_method, vm.method.constants),
-                        vm.constant_pool.header_size + WORD * load_u16(const_method + index_field));
-}
-
 static void read_description(Address method, MethodDescription *description) {
     Address const_method = load_pointer(method, vm.method.const_method);
     Address holder = load_pointer(load_pointer(const_method, vm.method.constants), vm.constant_pool.holder);
     class_read_name(holder, &description->class_name);
-    read_symbol(symbol_of(const_method, vm.method.name_index), &description->name);
-    read_symbol(symbol_of(const_method, vm.method.signature_index), &description->descriptor);
+    read_symbol(method_symbol(method, vm.method.name_index), &description->name);
+    read_symbol(method_symbol(method, vm.method.signature_index), &description->descriptor);
     read_lines(const_method, &description->lines);
     description->modifiers = load_u16(method + vm.method.access) & MODIFIER_BITS;
     description->class_modifiers = load_u16(holder + vm.klass.access) & MODIFIER_BITS;
@@ -108,9 +103,8 @@ bool method_check_symbol_hashes(Address klass) {
     uint16_t first = load_u16(load_pointer(klass, vm.klass.name) + vm.symbol.hash);
     Address methods = load_pointer(klass, vm.klass.methods);
     for (size_t i = 0; i < load_u32(methods); i++) {
-        Address const_method =
-            load_pointer(load_pointer(methods, vm.array_items + i * WORD), vm.method.const_method);
-        if (load_u16(symbol_of(const_method, vm.method.name_index) + vm.symbol.hash) != first) {
+        Address method = load_pointer(methods, vm.array_items + i * WORD);
+        if (load_u16(method_symbol(method, vm.method.name_index) + vm.symbol.hash) != first) {
             return true;
         }
     }

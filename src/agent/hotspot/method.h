@@ -16,6 +16,10 @@ uint32_t method_tag(Address method);
  * while the nmethod runs. */
 uint32_t method_tag_in(uint32_t compile_id, Address method);
 
+/* The Symbol of its name or its signature, by the ConstMethod's field for that; or 0. Safe in a signal handler.
+ */
+Address method_symbol(Address method, size_t index_field);
+
 /* Safe in a signal handler. */
 bool method_has_name(Address method, const char *name);
 bool method_name_begins(Address method, const char *name);

@@ -49,12 +49,16 @@ uint32_t method_tag_in(uint32_t compile_id, Address method) {
     return tag;
 }
 
+Address method_symbol(Address method, size_t index_field) {
+    Address const_method = load_pointer(method, vm.method.const_method);
+    Address pool = load_pointer(const_method, vm.method.constants);
+    return pool ? load_pointer(pool, vm.constant_pool.header_size + WORD * load_u16(const_method + index_field))
+                : 0;
+}
+
 /* How many bytes of the method's name follow this prefix; -1 if the name does not have the prefix. */
 static ptrdiff_t rest_of_name(Address method, const char *name) {
-    Address const_method = load_pointer(method, vm.method.const_method);
-    size_t slot = vm.constant_pool.header_size +
-                  WORD * (const_method ? load_u16(const_method + vm.method.name_index) : 0);
-    Address symbol = load_pointer(load_pointer(const_method, vm.method.constants), slot);
+    Address symbol = method_symbol(method, vm.method.name_index);
     size_t length = symbol ? load_u16(symbol + vm.symbol.length) : 0, same = 0;
     while (same < length && name[same] && load_u8(symbol + vm.symbol.body + same) == (uint8_t)name[same]) {
         same++;

@@ -34,11 +34,7 @@ static struct {
 } process;
 
 __attribute__((noinline, cold)) static void sample(Address lock, uint64_t length, Address function) {
-    uint64_t weight = producer_weigh(KIND_NATIVE_LOCK, length, process.interval);
-    if (!weight) {
-        return;
-    }
-    Event event = {KIND_NATIVE_LOCK, .weight = hook_sample_thin(KIND_NATIVE_LOCK, weight)};
+    Event event = {KIND_NATIVE_LOCK, .weight = producer_weigh(KIND_NATIVE_LOCK, length, process.interval)};
     if (!event.weight) {
         return;
     }
@@ -54,6 +50,18 @@ static bool is_unusual_mutex(const void *mutex) {
     return ((const volatile int *)mutex)[KIND_INDEX] & UNUSUAL_KINDS;
 }
 
+/* Calls the function and times it. Most have fewer than three parameters, and ignore the rest. */
+__attribute__((always_inline)) static inline Address wait_for_lock(Address lock, Address second, Address third,
+                                                                   Address target, uint64_t shortest_wait) {
+    uint64_t start = clock_now();
+    int result = ((int (*)(Address, Address, Address))target)(lock, second, third);
+    uint64_t length = clock_now() - start;
+    if (length >= shortest_wait && process.interval) {
+        sample(lock, length, target);
+    }
+    return (Address)result;
+}
+
 /* An interposer must see every call, so only the C library's own function is skipped when a try succeeds. */
 BODY static Address lock_hook(void *lock, LockForm form, Address target) {
     if (!atomic_load_explicit(&process.interval, memory_order_relaxed)) {
@@ -61,15 +69,8 @@ BODY static Address lock_hook(void *lock, LockForm form, Address target) {
     }
     bool can_try = target == process.functions[form].lock && !(form == LOCK_MUTEX && is_unusual_mutex(lock));
     int result = can_try ? atomic_load(&process.functions[form].try_lock)(lock) : EBUSY;
-    if (result == EBUSY) {
-        uint64_t start = clock_now();
-        result = ((LockFunction)target)(lock);
-        uint64_t length = clock_now() - start;
-        if (can_try || length >= SHORTEST_SURE_WAIT) {
-            sample((Address)lock, length, target);
-        }
-    }
-    return (Address)result;
+    return result == EBUSY ? wait_for_lock((Address)lock, 0, 0, target, can_try ? 0 : SHORTEST_SURE_WAIT)
+                           : (Address)result;
 }
 
 static inline Address mutex_hook(void *lock, Address target) {
@@ -84,16 +85,9 @@ static inline Address write_lock_hook(void *lock, Address target) {
     return lock_hook(lock, LOCK_WRITE, target);
 }
 
-/* These are not tried first, as they must refuse a bad clock or deadline even if the lock is free. Some have
- * two parameters, and ignore the third. */
+/* These are not tried first, as they must refuse a bad clock or deadline even if the lock is free. */
 BODY static Address timed_lock_hook(Address lock, Address second, Address third, Address target) {
-    uint64_t start = clock_now();
-    int result = ((int (*)(Address, Address, Address))target)(lock, second, third);
-    uint64_t length = clock_now() - start;
-    if (length >= SHORTEST_SURE_WAIT && process.interval) {
-        sample(lock, length, target);
-    }
-    return (Address)result;
+    return wait_for_lock(lock, second, third, target, SHORTEST_SURE_WAIT);
 }
 
 DEFINE_HOOK_POOL(mutexes, mutex_hook, (void *lock), lock);

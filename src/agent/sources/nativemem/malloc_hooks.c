@@ -73,11 +73,7 @@ __attribute__((noinline, cold)) static void sample(SampledBlock block, Address f
     if (!weight) {
         return;
     }
-    weight = throttle_raise(&process.throttle, weight, process.threshold);
-    Event event = {KIND_NATIVE_MEMORY, .weight = hook_sample_thin(KIND_NATIVE_MEMORY, weight)};
-    if (!event.weight) {
-        return;
-    }
+    Event event = {KIND_NATIVE_MEMORY, .weight = throttle_raise(&process.throttle, weight, process.threshold)};
     EVENT_SET_PAYLOAD(&event, block);
     hook_sample_record(&(HookSample){&event, function, jplumb_malloc_hooks_start, jplumb_malloc_hooks_end,
                                      process.with_native_frames, process.tracks_blocks ? track_block : NULL,
