@@ -5,11 +5,12 @@ import statistics
 import time
 from pathlib import Path
 
+from estimates import spell
 from harness import LIBRARY, ROOT, java, jplumb_json, run, running, usual_jdk
-from peers import spell, thread_times
+from peers import thread_times
 
 SOURCES = ["pauses/pauses.c", "usage/usage.c", "memory/memory.c"]
-RUNS, SETTLING, WINDOWS, SECONDS = 5, 20, 5, 5
+RUNS, SETTLING, WINDOWS, SECONDS = 6, 20, 5, 5
 
 
 def agent_without_them(folder: Path) -> Path:

@@ -1,17 +1,22 @@
 """What profiling costs, beside the peers, on workloads that isolate one cost each."""
 
+import contextlib
+import itertools
 import os
 import re
+import statistics
 import subprocess
 import time
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from estimates import FEWEST_RUNS
 from harness import LIBRARY, java, jplumb, jplumb_json, real_sources, run, running, tools_jdk, usual_jdk
-from peers import Agent, Profiler, cpu_time, in_turns, print_row
+from peers import Agent, Profiler, cpu_time, in_turns, print_row, profilers
 
 FIXED_HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]  # so that resident memory is not the heap's whim
+SYMBOLS_AT_LEAST = 0.02  # seconds
 
 
 def flags(profiler: Profiler | None, interval: str, folder: Path) -> list[str]:
@@ -45,17 +50,31 @@ def frames(folder: Path) -> None:
     print_row("An interruption at depth 0, us", flat)
 
 
+def idle_shares(pids: Sequence[int], seconds: int) -> list[float]:
+    """Percentages of a core. A JVM's one second of reading the kernel's symbols is left out: it does that once,
+    for its first kernel frame, which can be a minute in coming."""
+    readings = []
+    for _ in range(seconds + 1):
+        readings.append([cpu_time(pid) for pid in pids])
+        time.sleep(1)
+    shares = []
+    for column in zip(*readings, strict=True):
+        used = sorted(after - before for before, after in itertools.pairwise(column))
+        shares.append(100 * statistics.fmean(used[:-1] if used[-1] > SYMBOLS_AT_LEAST else used))
+    return shares
+
+
 def idle(folder: Path) -> None:
-    """The CPU time that a profiler adds to a JVM with nothing to do."""
-
-    def measure(profiler: Profiler | None) -> list[float]:
-        with running(java(usual_jdk(), *flags(profiler, "10ms", folder), "Busy", 0)) as jvm:
-            time.sleep(8)  # on timers, the threads that ran at the start are polled for up to 6 s
-            before = cpu_time(jvm.pid)
-            time.sleep(4)
-            return [(cpu_time(jvm.pid) - before) / 4 * 100]
-
-    print_row("Added to an idle JVM, % of a core", *in_turns(3, measure, added=True))
+    """The CPU time that a profiler adds to a JVM with nothing to do, beside one that has none."""
+    runs = []
+    for _ in range(FEWEST_RUNS):
+        with contextlib.ExitStack() as stack:
+            sides = [each.flags("10ms", folder / f"{number}.jfr") for number, each in enumerate(profilers())]
+            jvms = [stack.enter_context(running(java(usual_jdk(), *side, "Busy", 0))) for side in [[], *sides]]
+            time.sleep(7)  # on timers, the threads that ran at the start are polled for up to 6 s
+            plain, *profiled = idle_shares([jvm.pid for jvm in jvms], 12)
+        runs.append([share - plain for share in profiled])
+    print_row("Added to an idle JVM, % of a core", list(zip(*runs, strict=True)))
 
 
 def hello(folder: Path) -> None:
@@ -114,7 +133,7 @@ def dumps(folder: Path) -> None:
                 times.append((time.perf_counter() - start) * 1000)
             return [*times, jvm.resident_megabytes()]
 
-    first, again, sizes = in_turns(3, measure, added=True)
+    first, again, sizes = in_turns(FEWEST_RUNS, measure, added=True)
     print_row("A first dump with 40,000 methods, ms", first)
     print_row("A repeated dump, ms", again)
     print_row("Added to resident memory by then, MB", sizes)
@@ -131,4 +150,4 @@ def file_size(folder: Path) -> None:
         audit = sum(map(int, re.findall(r"jplumb.CodePosition +\d+ +(\d+)", summary)))
         return [((folder / "a.jfr").stat().st_size - audit) / jplumb_json("top", folder / "a.jfr")["samples"]]
 
-    print_row("File bytes for each sample of javac", *in_turns(3, measure, added=False))
+    print_row("File bytes for each sample of javac", *in_turns(FEWEST_RUNS, measure, added=False))

@@ -1,88 +1,37 @@
-"""What profiling adds to real programs.
+"""The CPU time that profiling adds to real programs, in a steady state. It has two parts.
 
-A JVM compiles different code each time, so one JVM is measured with each profiler in turn, and with none. The
-machine's speed wanders, so it takes turns with an unprofiled twin, a round at a time. The cost is the median of
-what a round takes more, plus all the CPU time of the profiler's own threads. The JIT compiler's threads, whose
-work comes in bursts, are left out, and so are starting and stopping."""
+The application's threads: two JVMs take turns at short rounds, so that the machine's wandering speed cancels
+out. Each JVM has compiled different code, so in a run each is profiled once while the other is not, which
+cancels that too. The JIT's threads, whose work comes in bursts, are left out.
+
+The profiler's own threads: these also wake during the other JVM's turns. So they are timed apart, in one long
+recording of a JVM that works all the time, once the symbols are read and the usual methods are named."""
 
 import contextlib
 import math
 import os
-import socket
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from compiler_costs import next_line
-from harness import ROOT, jars, java, real_program, usual_jdk
-from peers import Profiler, cpu_time, in_turns, print_row
+from estimates import middle_mean, spell
+from harness import LIBRARY
+from peers import Agent, Profiler, cpu_time, print_row, profilers
+from programs import Program, Service, keep_working, twins
 
-FLAGS = ["-Xms1g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-Xmn16m", "-XX:+EnableDynamicAgentLoading"]
-FLAGS += [
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:+DebugNonSafepoints",
-]  # or the first agent would change the code
-FLAGS += ["-XX:-UseDynamicNumberOfCompilerThreads"]
-WARM_UP, SETTLING, SPELL = 30, 0.7, 1.3  # seconds
-RUNS = 10
 NOBODY = 65534
 PROFILERS_THREADS = ("jplumb", "Async-profiler", "JFR")
+STEADY_AFTER = 8  # seconds of a recording
 
 
-class Program:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self.process = process
-        self.first_line = next_line(process, b"")
-        self.latencies: list[float] = []
-
-    def do_round(self) -> None:
-        next_line(self.process, b".")
-
-
-class Service(Program):
-    """Its client is this process, over one connection."""
-
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        super().__init__(process)
-        self.connection = socket.create_connection(("127.0.0.1", int(self.first_line)))
-
-    def do_round(self) -> None:
-        for basket in range(100):
-            start = time.perf_counter()
-            self.connection.sendall(b"GET /?basket=%d HTTP/1.1\r\nHost: shop\r\n\r\n" % basket)
-            while not self.connection.recv(65536).endswith(b"}\n"):
-                assert self.process.poll() is None
-            self.latencies.append(time.perf_counter() - start)
-
-
-@contextlib.contextmanager
-def started(name: str, folder: Path, *flags: str, user: int | None = None) -> Iterator[Program]:
-    jetty = ["-cp", jars("jetty-*", "slf4j-*"), ROOT / "tests/workloads/jetty/Shop.java"]
-    programs: dict[str, list[object]] = {"Jetty": [*jetty], "HandOver": ["HandOver", 500]}
-    words = (
-        java(usual_jdk(), *FLAGS, *programs[name])
-        if name in programs
-        else real_program(usual_jdk(), name.lower(), 0, *FLAGS, *flags)
-    )
-    pipe = subprocess.PIPE
-    # The profilers share a JVM. Without signal chaining, the peer's SIGSEGV handler would slow jplumb down.
-    chaining = os.environ | {"LD_PRELOAD": str(usual_jdk() / "lib/libjsig.so")}
-    with subprocess.Popen(
-        words,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.DEVNULL,
-        cwd=folder,
-        bufsize=0,
-        env=chaining,
-        user=user,
-    ) as process:
-        # A killed JVM with the same pid may have left its socket, which another user's JVM can't remove.
-        Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
-        yield (Service if name == "Jetty" else Program)(process)
+@dataclass(frozen=True)
+class Plan:
+    interval: str = "10ms"
+    runs: int = 14
+    settling: float = 0.5  # seconds from a start until the rounds count
+    seconds: float = 1.7  # of rounds that count, for each JVM that is profiled
 
 
 class Threads:
@@ -103,89 +52,137 @@ class Threads:
         return sum(self.times.values()) / 1e9
 
 
-def time_round(program: Program, others: Threads) -> float:
-    """The process's CPU time, without that of these threads."""
-    before = cpu_time(program.process.pid) - others.cpu_time()
-    program.do_round()
-    return cpu_time(program.process.pid) - others.cpu_time() - before
+class Application:
+    """A program's threads, but for the JIT's and a profiler's."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.others = Threads(program.pid, *PROFILERS_THREADS, "C1 Compiler", "C2 Compiler")
+
+    def cpu_time(self) -> float:
+        return cpu_time(self.program.pid) - self.others.cpu_time()
+
+    def time_round(self) -> float:
+        before = self.cpu_time()
+        self.program.do_round()
+        return self.cpu_time() - before
 
 
-def take_turns(pair: list[Program], seconds: float) -> list[float]:
+@contextlib.contextmanager
+def profiling(profiler: Profiler, program: Program, plan: Plan, folder: Path) -> Iterator[None]:
+    path = folder / "a.jfr"
+    profiler.start(program.pid, plan.interval, path)
+    yield
+    profiler.stop(program.pid)
+    assert path.stat().st_size
+    path.unlink()
+
+
+def take_turns(pair: Sequence[Program], seconds: float) -> tuple[float, float]:
     """The first's CPU time and 99th percentile over the second's, as logarithms."""
-    own = Threads(pair[0].process.pid, *PROFILERS_THREADS)
-    others = [Threads(each.process.pid, *PROFILERS_THREADS, "C1 Compiler", "C2 Compiler") for each in pair]
-    for each in pair:
-        each.latencies.clear()
-    rounds, before, end = [], own.cpu_time(), time.monotonic() + seconds
+    first, second = map(Application, pair)
+    ratios, end = [], time.monotonic() + seconds
     while time.monotonic() < end:
-        rounds.append([time_round(each, tasks) for each, tasks in zip(pair, others, strict=True)])
-    share = (own.cpu_time() - before) / sum(first for first, _ in rounds)
+        ratios.append(math.log(first.time_round() / second.time_round()))
     tails = [statistics.quantiles(each.latencies or [1, 1], n=100)[98] for each in pair]
+    return middle_mean(ratios), math.log(tails[0] / tails[1])
+
+
+def cross_over(profiler: Profiler, pair: Sequence[Program], plan: Plan, folder: Path) -> list[float]:
+    """What is added to the application's CPU time and to its 99th percentile, as shares."""
+    halves = []
+    for order in (pair, pair[::-1]):
+        with profiling(profiler, order[0], plan, folder):
+            keep_working(pair, plan.settling)
+            halves.append(take_turns(order, plan.seconds))
+    return [math.expm1(statistics.fmean(figure)) for figure in zip(*halves, strict=True)]
+
+
+def own_threads(profiler: Profiler, program: Program, plan: Plan, folder: Path) -> list[float]:
+    """Their CPU time as a share of the application's, for a second in each run."""
+    shares = []
+    with profiling(profiler, program, plan, folder):
+        keep_working([program], STEADY_AFTER)
+        own, application = Threads(program.pid, *PROFILERS_THREADS), Application(program)
+        for _ in range(plan.runs):
+            before = own.cpu_time(), application.cpu_time()
+            keep_working([program], 1)
+            shares.append((own.cpu_time() - before[0]) / (application.cpu_time() - before[1]))
+    return shares
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Percentages, one for each run."""
+
+    application: list[float]
+    own: list[float]
+    tail: list[float]
+
+    @property
+    def total(self) -> list[float]:
+        return [a + b for a, b in zip(self.application, self.own, strict=True)]
+
+
+def measure(chosen: Sequence[Profiler], pair: Sequence[Program], plan: Plan, folder: Path) -> list[Costs]:
+    own = [own_threads(profiler, pair[0], plan, folder) for profiler in chosen]
+    runs = [[cross_over(profiler, pair, plan, folder) for profiler in chosen] for _ in range(plan.runs)]
     return [
-        math.log(statistics.median(first / second for first, second in rounds) * (1 + share)),
-        math.log(tails[0] / tails[1]),
+        Costs(
+            [100 * run[side][0] for run in runs],
+            [100 * share for share in own[side]],
+            [100 * run[side][1] for run in runs],
+        )
+        for side in range(len(chosen))
     ]
 
 
-def warm_up(program: Program, seconds: float = WARM_UP) -> None:
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        program.do_round()
+def compare(name: str, pair: Sequence[Program], folder: Path) -> None:
+    costs = measure(profilers(), pair, Plan(), folder)
+    print_row(f"CPU added at 10 ms, {name}, %", [each.total for each in costs])
+    print_row("On the application's threads", [each.application for each in costs])
+    print_row("On the profiler's", [each.own for each in costs])
+    if isinstance(pair[0], Service):
+        print_row("Added to its 99th percentile, %", [each.tail for each in costs])
 
 
-def compare(name: str, pair: list[Program], interval: str, folder: Path, settling: float = SETTLING) -> None:
-    def measure(profiler: Profiler | None) -> list[float]:
-        if profiler:
-            profiler.start(pair[0].process.pid, interval, folder / "a.jfr")
-            take_turns(pair, settling)
-        logarithms = take_turns(pair, SPELL)
-        if profiler:
-            profiler.stop(pair[0].process.pid)
-        return logarithms
-
-    cpu, tail = (
-        [[math.expm1(run) for run in side] for side in figure] for figure in in_turns(RUNS, measure, added=True)
-    )
-    if interval == "1ms":
-        print_row(f"CPU for each sample at 1 ms, {name}, us", [[run * 1000 for run in side] for side in cpu])
-        return
-    print_row(f"CPU added at 10 ms, {name}, %", [[run * 100 for run in side] for side in cpu])
-    if name == "Jetty":
-        print_row("Added to its 99th percentile, %", [[run * 100 for run in side] for side in tail])
+def compare_samples(name: str, pair: Sequence[Program], folder: Path) -> None:
+    costs = measure(profilers(), pair, Plan("1ms", runs=8), folder)
+    print_row(f"CPU for each sample at 1 ms, {name}, us", [[10 * run for run in each.total] for each in costs])
 
 
 def overhead(folder: Path) -> None:
-    """CPU time added to javac, H2 and Jetty, at 1 ms and at 10 ms."""
+    """CPU time added to H2, Jetty and Spring Boot at the default interval."""
+    for name in ("H2", "Jetty", "Spring Boot"):
+        with twins(name, folder) as pair:
+            compare(name, pair, folder)
+
+
+def per_sample(folder: Path) -> None:
+    """CPU time for each sample of H2, Jetty and javac, at 1 ms."""
     for name in ("H2", "Jetty", "javac"):
-        with started(name, folder) as profiled, started(name, folder) as twin:
-            with ThreadPoolExecutor() as both:
-                list(both.map(warm_up, [profiled, twin]))
-            for interval in ("1ms", "10ms"):
-                compare(name, [profiled, twin], interval, folder)
+        with twins(name, folder) as pair:
+            compare_samples(name, pair, folder)
+
+
+def all_kinds(folder: Path) -> None:
+    """CPU time that `--all --requests` adds to Spring Boot."""
+    plan = Plan(runs=12, settling=5, seconds=2)  # the JIT compiles again what the probes go into or come out of
+    with twins("Spring Boot", folder) as pair:
+        (costs,) = measure([Agent("jplumb", LIBRARY, more=",all,requests")], pair, plan, folder)
+    print("| CPU added, % | On the application's threads | On the agent's | Added to the 99th percentile, % |")
+    print(f"| {' | '.join(map(spell, (costs.total, costs.application, costs.own, costs.tail)))} |")
 
 
 def hand_over(folder: Path) -> None:
     """Two threads that hand over every 20 us, as this user and, for root, as nobody."""
     folder.chmod(0o777)
     for user in [None, NOBODY] if os.geteuid() == 0 else [None]:
-        with started("HandOver", folder, user=user) as profiled, started("HandOver", folder, user=user) as twin:
-            for each in (profiled, twin):
-                warm_up(each, 2)
-            name = "hand-overs, unprivileged" if user else "hand-overs"
-            # The kernel's names are read once, at the first kernel frame. Here that can take seconds to come.
-            compare(name, [profiled, twin], "10ms", folder, settling=3)
-        for file in folder.iterdir():
-            file.unlink()
+        with twins("HandOver", folder, warm_up=2, user=user) as pair:
+            compare("hand-overs, unprivileged" if user else "hand-overs", pair, folder)
 
 
 def kernel_copies(folder: Path) -> None:
     """H2 at 1 ms, when the kernel has to read for jplumb. -Xcheck:jni has that effect, and H2 uses no JNI."""
-    flags = [
-        "-Xcheck:jni",
-        "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:-DisplayVMOutput",
-    ]  # its notes are no answers
-    with started("H2", folder, *flags) as profiled, started("H2", folder, *flags) as twin:
-        with ThreadPoolExecutor() as both:
-            list(both.map(warm_up, [profiled, twin]))
-        compare("H2", [profiled, twin], "1ms", folder)
+    with twins("H2", folder, "-Xcheck:jni", "-XX:-DisplayVMOutput") as pair:  # its notes are no answers
+        compare_samples("H2", pair, folder)

@@ -5,13 +5,13 @@ import functools
 import os
 import signal
 import socket
-import statistics
 import time
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from estimates import estimate, spell
 from harness import BUILD, LIBRARY, jars
 
 
@@ -53,9 +53,10 @@ class Agent:
     name: str
     library: Path
     event: str = "cpu"
+    more: str = ""  # options
 
     def options(self, interval: str, file: Path) -> str:
-        return f"start,event={self.event},interval={interval},file={file},quiet"
+        return f"start,event={self.event},interval={interval},file={file},quiet{self.more}"
 
     def flags(self, interval: str, file: Path) -> list[str]:
         return [f"-agentpath:{self.library}={self.options(interval, file)}"]
@@ -140,14 +141,8 @@ def in_turns(
     ]
 
 
-def spell(values: Iterable[float]) -> str:
-    """The median, and the quartiles."""
-    low, median, high = statistics.quantiles(values, method="inclusive")
-    digits = 0 if abs(median) >= 20 else 1 if abs(median) >= 2 else 2
-    return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
 def print_row(what: str, columns: Sequence[Sequence[float]]) -> None:
-    ours, theirs = map(statistics.median, columns[:2])
-    ratio = f"{ours / theirs:.2f}" if min(ours, theirs) > 0 else "noise"
+    """There is a ratio only if the peer's figure is surely above 0."""
+    ours, theirs = map(estimate, columns[:2])
+    ratio = f"{ours.value / theirs.value:.2f}" if min(ours.value, theirs.low) > 0 else "noise"
     print(f"| {what} | {ratio} | {' | '.join(map(spell, columns))} |", flush=True)

@@ -15,9 +15,9 @@ from compiler_costs import prevention, records
 from costs import attach, dumps, file_size, frames, hello, idle
 from harness import MILLISECOND, java, jplumb_json, judge_all, run, running, usual_jdk
 from inference import inference
-from kinds import all_kinds, idle_threads
+from kinds import idle_threads
 from native_memory import native_memory, roots
-from overhead import hand_over, kernel_copies, overhead
+from overhead import all_kinds, hand_over, kernel_copies, overhead, per_sample
 from page import page, report
 from probes import exceptions, probes
 from reading import reading
@@ -74,6 +74,7 @@ def main() -> None:
     functions: list[Callable[[Path], None]] = [
         frames,
         overhead,
+        per_sample,
         hand_over,
         fairness,
         idle_cost,

@@ -4,14 +4,15 @@ import socket
 import statistics
 from pathlib import Path
 
+from estimates import spell
 from harness import LIBRARY, jplumb_json, usual_jdk
-from peers import spell, thread_times
+from peers import thread_times
 from services import plain_server, serving
 
 SERVERS = {"Tomcat": "tomcat", "Jetty 12": "jetty12", "Reactor Netty": "netty", "The JDK's server": "jdk"}
 HEAP = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"]
 SAMPLING = "event=cpu,wall=20ms,lock=1ms"
-PAIRS, WARM_UP, TURNS = 5, 100, 40
+PAIRS, WARM_UP, TURNS = 6, 100, 40
 TURN, BATCH = 4000, 50  # requests
 REQUEST = (
     "GET /orders/{} HTTP/1.1\r\nHost: localhost\r\n"
