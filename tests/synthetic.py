@@ -1,6 +1,9 @@
 """Writes small JFR files, for what no JVM would record: chosen names and lines, and constants in a circle."""
 
+import functools
+import re
 import struct
+import zlib
 from pathlib import Path
 
 PRIMITIVES = {"long": {}, "int": {}, "java.lang.String": {}}
@@ -53,7 +56,7 @@ def metadata(types, ids):
     return record(0, 0, 0, 1, list(strings), root)
 
 
-def write_recording(path, types, pools, events):
+def write_recording(path, types, pools, events, length=10**9):
     """A field's type ends in * for a key, or in [] for an array. A pool is a list, whose keys start at 1."""
     types = PRIMITIVES | types
     ids = {name: each for each, name in enumerate(types, 100)}
@@ -64,36 +67,67 @@ def write_recording(path, types, pools, events):
         + record(1, 0, 0, 0, 0, constants)
         + b"".join(record(ids[name], *values) for name, *values in events)
     )
-    sizes = [68 + len(body), 68 + len(declared), 68, 10**18, 10**9, 0, 10**9]
+    sizes = [68 + len(body), 68 + len(declared), 68, 10**18, length, 0, 10**9]
     Path(path).write_bytes(b"FLR\0" + struct.pack(">2H7QI", 2, 0, *sizes, 1) + body)
 
 
+CONSTANTS = {
+    "java.lang.Class": {"name": "java.lang.String"},
+    "java.lang.Thread": {"javaName": "java.lang.String", "javaThreadId": "long"},
+    "jdk.types.Method": {
+        "type": "java.lang.Class*",
+        "name": "java.lang.String",
+        "descriptor": "java.lang.String",
+    },
+    "jdk.types.StackFrame": {"method": "jdk.types.Method*", "lineNumber": "int", "type": "java.lang.String"},
+    "jdk.types.StackTrace": {"frames": "jdk.types.StackFrame[]"},
+}
+
+
+def write_events(path, events, length=10**9):
+    """From pairs of a type and its fields, with times in nanoseconds. Threads and classes are given by name,
+    and a stackTrace as in "a/B.main:3;a/B.work:12", outermost frame first."""
+    types, pools = dict(CONSTANTS), {}
+
+    def key(kind, value):
+        pool = pools.setdefault(kind, [])
+        if value not in pool:
+            pool.append(value)
+        return pool.index(value) + 1
+
+    def frame(text):
+        method, line = re.fullmatch(r"(.*?)(?::(\d+))?", text, re.S).groups()
+        owner, name = method.rsplit(".", 1)
+        return (
+            key("jdk.types.Method", (key("java.lang.Class", (owner,)), name, "()V")),
+            int(line or 0),
+            "Interpreted",
+        )
+
+    @functools.cache
+    def typed(name, value):
+        if name == "stackTrace":
+            kind, value = "jdk.types.StackTrace", ([frame(each) for each in reversed(value.split(";"))],)
+        elif name.endswith("Thread"):
+            kind, value = "java.lang.Thread", (value, zlib.crc32(value.encode()))
+        elif name.endswith("Class"):
+            kind, value = "java.lang.Class", (value,)
+        else:
+            return "java.lang.String" if isinstance(value, str) else "long", value
+        return f"{kind}*", key(kind, value)
+
+    rows = []
+    for event, given in events:
+        fields = {name: typed(name, value) for name, value in ({"startTime": 1} | given).items()}
+        types[event] = {name: kind for name, (kind, _) in fields.items()}
+        rows.append((event, *(value for _, value in fields.values())))
+    write_recording(path, types, pools, rows, length)
+
+
 def write_samples(path, stacks):
-    """From lines such as "a/B.main:3;a/B.work:12 5": frames, outermost first, and a number of samples."""
-    types = {
-        "java.lang.Class": {"name": "java.lang.String"},
-        "jdk.types.Method": {
-            "type": "java.lang.Class*",
-            "name": "java.lang.String",
-            "descriptor": "java.lang.String",
-        },
-        "jdk.types.StackFrame": {
-            "method": "jdk.types.Method*",
-            "lineNumber": "int",
-            "type": "java.lang.String",
-        },
-        "jdk.types.StackTrace": {"frames": "jdk.types.StackFrame[]"},
-        "jdk.ExecutionSample": {"startTime": "long", "stackTrace": "jdk.types.StackTrace*"},
-    }
-    classes, methods, traces, events = [], [], [], []
-    for stack, count in (line.rsplit(" ", 1) for line in stacks.splitlines()):
-        frames = []
-        for method, line in (frame.rsplit(":", 1) for frame in reversed(stack.split(";"))):
-            owner, name = method.rsplit(".", 1)
-            classes.append((owner,))
-            methods.append((len(classes), name, "()V"))
-            frames.append((len(methods), int(line), "Interpreted"))
-        traces.append((frames,))
-        events += [("jdk.ExecutionSample", 1, len(traces))] * int(count)
-    pools = {"java.lang.Class": classes, "jdk.types.Method": methods, "jdk.types.StackTrace": traces}
-    write_recording(path, types, pools, events)
+    """From lines such as "a/B.main:3;a/B.work:12 5": a stack, and a number of samples."""
+    lines = (line.rsplit(" ", 1) for line in stacks.splitlines())
+    write_events(
+        path,
+        [("jdk.ExecutionSample", {"stackTrace": stack}) for stack, count in lines for _ in range(int(count))],
+    )

@@ -15,7 +15,7 @@ static bool is_interpreting(Explainer *explainer, uint32_t stack, const void *un
 /* Collapsed stacks and some writers give all Java frames one type. */
 static bool knows_frame_types(const Explainer *explainer) {
     const Profile *profile = explainer->profile;
-    bool knows = profile->summary.interval || count_events(explainer, "jdk.GCConfiguration");
+    bool knows = profile->summary.interval || has_jdk_events(explainer);
     for (uint32_t number = 1; !knows && number <= interner_count(&profile->sites); number++) {
         knows = profile_site(profile, number)->type == FRAME_TYPE_INLINED;
     }

@@ -7,6 +7,8 @@ enum { PERIODIC_ROWS = 500000, RARE_ROWS = 200000 };
 /* clang-format off */
 static const EventQuery queries[] = {
     {"jdk.GCPhasePause", .most_rows = 4000000},
+    {"jdk.SocketRead", .most_rows = 1000000, .with_stacks = true},
+    {"jdk.SocketWrite", .most_rows = 1000000, .with_stacks = true},
     {"jdk.CPULoad", PERIODIC_ROWS, .with_fields = true},
     {"jdk.GCHeapSummary", PERIODIC_ROWS, .with_fields = true},
     {"jdk.GCHeapMemoryUsage", PERIODIC_ROWS, .with_fields = true},
@@ -79,7 +81,7 @@ static const struct {
     {"heap_contents", "The heap's contents", NULL, judge_heap_contents},
     {"machine_memory", "The machine's memory", NULL, judge_machine_memory},
     /* growth.c and alarms.c, whose rows name their own findings */
-    {"growth", "Growth", NULL, judge_growth},
+    {"growth", "Growth of classes, threads and buffers", NULL, judge_growth},
     {"alarms", "The JVM's alarms", NULL, judge_alarms},
 };
 /* clang-format on */

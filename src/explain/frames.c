@@ -63,11 +63,12 @@ Ranking rank_waits(Explainer *explainer, StackTest test, const Series **series) 
     return is_exact ? exact : sampled;
 }
 
-/* The JDK's recorder has the event for monitors on in both of its settings, and writes its GC's settings. */
-bool records_waits(const Explainer *explainer) {
-    return series_of(explainer, KIND_LOCK) || series_of(explainer, KIND_WALL) ||
-           explainer->profile->summary.kind_ledgers.of[KIND_LOCK].is_enabled ||
-           count_events(explainer, "jdk.GCConfiguration");
+void cannot_judge_waits(Explainer *explainer) {
+    cannot_judge(
+        explainer,
+        has_jdk_events(explainer)
+            ? "No long wait stands out, but the JDK leaves out short ones. Record with jplumb's --wall."
+            : "It has no wall-clock samples. Record with --wall.");
 }
 
 bool is_deadlocked_in(Explainer *explainer, uint32_t method) {

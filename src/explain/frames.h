@@ -18,7 +18,7 @@ bool is_explicit_collection(Text reason);
 /* Of the wall-clock samples and the recorded waits, the series in which such stacks weigh more. */
 Ranking rank_waits(Explainer *explainer, StackTest test, const Series **series);
 
-/* Whether the recording would have long waits, had there been any. */
-bool records_waits(const Explainer *explainer);
+/* For a rule about waits that has found none, in a recording that would not show them all. */
+void cannot_judge_waits(Explainer *explainer);
 
 bool is_deadlocked_in(Explainer *explainer, uint32_t method);

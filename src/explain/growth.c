@@ -50,6 +50,10 @@ static const struct {
 };
 
 void judge_growth(Explainer *explainer) {
+    if (has_jdk_events(explainer) && has_several_jvms(explainer)) {
+        cannot_judge(explainer, several_jvms);
+        return;
+    }
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         Events events = events_of(explainer, rows[row].event);
         Buffer points = {0};

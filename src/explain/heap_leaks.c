@@ -48,15 +48,20 @@ static bool has_collected(const Explainer *explainer, const char *kind) {
     return found;
 }
 
-/* If most of its objects had died young, the rest would probably die too. */
-static bool keeps_most(Explainer *explainer, const Series *series, uint32_t method) {
-    Ranking held = rank_methods(explainer, (RankingQuery){series, is_blamed, .context = &method});
+/* A leak and a bounded cache look the same until the old generation is collected. At this rate, either is a
+ * problem. But if most of the objects had died young, the rest would probably die soon too. */
+static bool floods_old_generation(Explainer *explainer, const Series *series, Leak leak) {
+    Ranking held = rank_methods(explainer, (RankingQuery){series, is_blamed, .context = &leak.method});
     uint64_t allocated = weight_of_stack(explainer, series_of(explainer, KIND_ALLOC), held.top->stack);
-    return allocated && held.top->heaviest >= allocated / 5 * 3;
+    return allocated && held.top->heaviest >= allocated / 5 * 3 &&
+           per_minute(leak.gain, leak.period) >= 300 * MEGABYTE;
 }
 
 /* The heap's level after collections. */
 static Trend heap_trend(Explainer *explainer) {
+    if (has_several_jvms(explainer)) {
+        return (Trend){0};
+    }
     Events summaries = events_of(explainer, "jdk.GCHeapSummary");
     Buffer points = {0};
     for (size_t i = 0; i < summaries.count; i++) {
@@ -76,15 +81,28 @@ static bool is_turnover(const Explainer *explainer, Trend heap, Leak leak) {
     return heap.period >= explainer->duration / 3 && (double)heap.last - (double)heap.first < expected / 4;
 }
 
-static Finding *report(Explainer *explainer, const Series *series, Leak leak) {
+static const char *advice_for(bool are_alive, bool is_growth) {
+    return !are_alive ? "They may be dead, as what a bounded cache has evicted counts until the old generation "
+                        "is collected. Record with --roots, or until then. If they are alive, remove them once "
+                        "they are done with."
+           : !is_growth ? "They may only replace older objects, which are not seen. Record for longer, and see "
+                          "whether the whole heap rises too."
+                        : "Remove these objects once they are done with, or give the collection that holds "
+                          "them a limit. If a cache is only filling, this will level off.";
+}
+
+static Finding *report(Explainer *explainer, const Series *series, Leak leak, Trend heap) {
     Retainer retainer = find_retainer(explainer, series, leak.method);
-    bool is_sure = retainer.field.field.size
-                       ? retainer.bytes >= leak.bytes / 2 || series->key.rank
-                       : has_collected(explainer, "full") || has_collected(explainer, "collection") ||
-                             keeps_most(explainer, series, leak.method);
-    leak.severity = is_sure ? leak.severity : SEVERITY_HINT;
-    Finding *finding = leak_report(explainer, series, leak, is_sure ? "The heap keeps" : "The heap may be");
-    if (retainer.field.field.size) {
+    bool has_path = retainer.field.field.size;
+    bool are_alive = has_path ? retainer.bytes >= leak.bytes / 2 || series->key.rank
+                              : has_collected(explainer, "full") || has_collected(explainer, "collection");
+    /* A small gain can be turnover that the noise in the heap's level hides. */
+    bool is_growth = leak.severity == SEVERITY_PROBLEM || heap.is_steady;
+    if (!are_alive && (has_path || !floods_old_generation(explainer, series, leak))) {
+        leak.severity = SEVERITY_HINT;
+    }
+    Finding *finding = leak_report(explainer, series, leak, "The heap", are_alive && is_growth);
+    if (has_path) {
         finding_add_evidence(finding, "The search for roots found %s of it, held through the %s %s.%s.",
                              size_text(retainer.bytes).text,
                              retainer.field.kind == LINK_FIELD ? "field" : "static field",
@@ -93,10 +111,7 @@ static Finding *report(Explainer *explainer, const Series *series, Leak leak) {
         finding_add_evidence(finding, "Record with --live --roots to see what holds it.");
     }
     finding->view.chart = "heap";
-    finding->advice = is_sure ? "Remove these objects once they are done with, or give the collection that "
-                                "holds them a limit. If a cache is only filling, this will level off."
-                              : "They may be dead objects that wait for a collection of the old generation. "
-                                "Record until there has been one.";
+    finding->advice = advice_for(are_alive, is_growth);
     return finding;
 }
 
@@ -143,11 +158,11 @@ static void judge_ages(Explainer *explainer, const Series *series, Trend heap) {
         count_events(explainer, "jplumb.Census") ? survivors.bytes : MAX(survivors.bytes, steady_gain(heap));
     bool is_exact = has_collected(explainer, "full"); /* and so the heap's level tells turnover from growth */
     Leak leak = {method, gain, survivors.period, survivors.bytes,
-                 gain >= 4 * LARGE_LEAK && is_exact ? SEVERITY_PROBLEM : SEVERITY_HINT};
+                 .severity = gain >= 4 * LARGE_LEAK && is_exact ? SEVERITY_PROBLEM : SEVERITY_HINT};
     if (survivors.quarters == (1u << QUARTERS) - 1 && survivors.objects >= ENOUGH_OBJECTS &&
         survivors.period >= explainer->duration / 2 && gain >= LARGE_LEAK &&
         is_from_one_place(explainer, series, method) && !is_turnover(explainer, heap, leak)) {
-        finding_add_evidence(report(explainer, series, leak),
+        finding_add_evidence(report(explainer, series, leak, heap),
                              "%s of its sampled objects are alive, from every quarter of the recording.",
                              quantity_grouped(survivors.objects).text);
     }
@@ -179,7 +194,7 @@ void judge_heap_leaks(Explainer *explainer) {
     Trend heap = heap_trend(explainer);
     for (size_t i = 0; i < leaks.count; i++) {
         if (!is_turnover(explainer, heap, leaks.all[i])) {
-            finding_add_evidence(report(explainer, series, leaks.all[i]),
+            finding_add_evidence(report(explainer, series, leaks.all[i], heap),
                                  "It rose in each quarter of %zu snapshots.", leaks.snapshots);
         }
     }
@@ -192,9 +207,10 @@ void judge_heap_leaks(Explainer *explainer) {
     size_t levels =
         events_of(explainer, "jdk.GCHeapSummary").count / 2 + events_of(explainer, "jplumb.Census").count;
     if (!explainer->has_spoken && (levels < 2 * QUARTERS || heap.period < explainer->duration / 3)) {
+        bool has_data = levels || series || explainer->profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled;
         cannot_judge(explainer,
-                     levels || series || explainer->profile->summary.kind_ledgers.of[KIND_LIVE].is_enabled
-                         ? "It has too few collections. Record for longer."
-                         : "It does not follow live objects. Record for some minutes with --live.");
+                     !has_data ? "It does not follow live objects. Record for some minutes with --live."
+                     : has_several_jvms(explainer) ? several_jvms
+                                                   : "It has too few collections. Record for longer.");
     }
 }

@@ -18,24 +18,32 @@ static const char syncs[] = "java.io.FileDescriptor.sync sun.nio.ch.FileChannelI
 typedef struct {
     const Series *series;
     Activity activity;
+    const Table *socket_stacks; /* those of the JDK's events for sockets */
 } Waits;
 
+static void find_socket_stacks(Explainer *explainer, const char *type, Table *stacks) {
+    Events events = events_of(explainer, type);
+    for (size_t i = 0; i < events.count; i++) {
+        uint32_t stack = event_table_row(events.table, i).stack;
+        explainer->result->failed |= stack && !table_put(stacks, stack, true);
+    }
+}
+
 /* From JDK 22, the stacks of the JDK's events for I/O lack the frames that say which kind it is. */
-static Activity kind_of_io(Explainer *explainer, uint32_t stack, const Series *series) {
+static Activity kind_of_io(Explainer *explainer, uint32_t stack, const Waits *waits) {
     Activity activity =
         has_callee(explainer, stack, syncs) ? ACTIVITY_FILE : activity_if_waiting(explainer, stack);
-    if (activity != ACTIVITY_WAITING || series->key.kind != KIND_IO) {
+    if (activity != ACTIVITY_WAITING || waits->series->key.kind != KIND_IO) {
         return activity;
     }
-    uint64_t sockets = count_events(explainer, "jdk.SocketRead") + count_events(explainer, "jdk.SocketWrite");
-    return sockets >= series->events / 2 ? ACTIVITY_SOCKET : ACTIVITY_FILE;
+    return table_get(waits->socket_stacks, stack) ? ACTIVITY_SOCKET : ACTIVITY_FILE;
 }
 
 /* A server writes each answer, and wall-clock samples catch it there whenever it lacks a core. So by those only
  * the application's own calls count. */
 static bool is_io(Explainer *explainer, uint32_t stack, const void *context) {
     const Waits *waits = context;
-    return kind_of_io(explainer, stack, waits->series) == waits->activity &&
+    return kind_of_io(explainer, stack, waits) == waits->activity &&
            (!waits->series->kind->by_clock || blame_of(explainer, stack).is_own) &&
            idleness_known(explainer->profile, stack) == IDLE_NOT && !has_frame(explainer, stack, listening) &&
            !has_callee(explainer, stack, class_loading) && !waits_for_pool(explainer, stack, NULL);
@@ -63,6 +71,9 @@ static Finding *report(Explainer *explainer, const MethodSum *sum, Waits waits) 
     Finding *finding = finding_add(explainer, SEVERITY_HINT, "Threads wait for %s%s",
                                    is_file ? "files" : "the network", in_method(explainer, sum->method).text);
     finding_cost_time(explainer, finding, sum->total, "of waiting");
+    if (series->key.kind == KIND_IO || series->key.kind == KIND_NATIVE) { /* the JDK leaves calls out of both */
+        message_set(&finding->cost, "at least %s", finding->cost.text);
+    }
     finding_blame(explainer, finding, sum, series);
     if (!series->kind->by_clock) {
         finding_add_evidence(finding, "%s long call%s took %s%s.", quantity_grouped(sum->samples).text,
@@ -110,11 +121,15 @@ void judge_io(Explainer *explainer) {
     const Series *wall = series_of(explainer, KIND_WALL);
     const Series *sources[] = {series_of(explainer, KIND_IO), wall ? wall : series_of(explainer, KIND_LOCK),
                                series_of(explainer, KIND_NATIVE)};
+    Table socket_stacks = {0};
+    find_socket_stacks(explainer, "jdk.SocketRead", &socket_stacks);
+    find_socket_stacks(explainer, "jdk.SocketWrite", &socket_stacks);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        judge_waits(explainer, (Waits){sources[i], ACTIVITY_SOCKET});
-        judge_waits(explainer, (Waits){sources[i], ACTIVITY_FILE});
+        judge_waits(explainer, (Waits){sources[i], ACTIVITY_SOCKET, &socket_stacks});
+        judge_waits(explainer, (Waits){sources[i], ACTIVITY_FILE, &socket_stacks});
     }
-    if (!explainer->has_spoken && !wall && !count_events(explainer, "jdk.GCConfiguration")) {
-        cannot_judge(explainer, "It has no wall-clock samples. Record with --wall.");
+    table_free(&socket_stacks);
+    if (!explainer->has_spoken && !wall) {
+        cannot_judge_waits(explainer);
     }
 }

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t method;
     uint64_t gain, period, bytes;
     Severity severity;
+    bool is_levelling; /* its fastest site has nearly stopped growing */
 } Leak;
 
 typedef struct {
@@ -29,7 +30,7 @@ LeakList leak_list_find(Explainer *explainer, const Series *series);
  * all that the library builds. So this asks whether one allocating method has a quarter of all that is held. */
 bool is_from_one_place(Explainer *explainer, const Series *series, uint32_t method);
 
-/* `what` is as in "The heap keeps". */
-Finding *leak_report(Explainer *explainer, const Series *series, Leak leak, const char *what);
+/* `what` is as in "The heap". The title claims growth only if that is sure. */
+Finding *leak_report(Explainer *explainer, const Series *series, Leak leak, const char *what, bool is_sure);
 
 void finding_cost_growth(Explainer *explainer, Finding *finding, uint64_t gain, uint64_t period);

@@ -157,7 +157,13 @@ void judge_locks(Explainer *explainer) {
         }
     }
     explainer->has_spoken |= has_finding(explainer, "deadlock");
-    if (!explainer->has_spoken && !records_waits(explainer)) {
+    if (explainer->has_spoken || series_of(explainer, KIND_WALL) ||
+        explainer->profile->summary.kind_ledgers.of[KIND_LOCK].is_enabled) {
+        return;
+    }
+    if (has_jdk_events(explainer)) {
+        cannot_judge_waits(explainer);
+    } else if (!series_of(explainer, KIND_LOCK)) {
         cannot_judge(explainer, "It has no waits for locks. Record with --lock.");
     }
 }

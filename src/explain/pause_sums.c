@@ -21,7 +21,7 @@ PauseSum sum_pauses(const Explainer *explainer, PausePart part) {
 /* Each of our recordings, and of the JDK's, has one of these events even if nothing has paused. */
 bool require_pauses(Explainer *explainer) {
     bool has_pauses = explainer->profile->pauses.all.size || count_events(explainer, "jplumb.MemoryLedger") ||
-                      count_events(explainer, "jdk.GCConfiguration");
+                      has_jdk_events(explainer);
     if (!has_pauses) {
         cannot_judge(explainer, "Its writer does not record the JVM's pauses. jplumb and the JDK do.");
     }

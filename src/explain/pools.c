@@ -16,40 +16,62 @@ static const char queues[] = "java.util.concurrent.LinkedBlocking java.util.conc
                              "java.util.concurrent.SynchronousQueue. java.util.concurrent.DelayQueue. "
                              "sun.nio.ch.SelectorImpl. ";
 
-void judge_connection_pools(Explainer *explainer) {
-    const Series *series;
-    Ranking ranking = rank_waits(explainer, waits_for_pool, &series);
-    for (const MethodSum *sum = ranking.top; sum < ranking.top + MIN(ranking.count, MOST_POOLS); sum++) {
-        /* A bare semaphore often limits work on purpose, or signals it. */
-        bool is_semaphore = name_begins_with_any(profile_string(explainer->profile, sum->callee), semaphores) &&
-                            !is_named_like_pool(explainer, sum->stack);
-        Severity severity = grade(sum->total, explainer->duration,
-                                  (Threshold){200 * MILLISECOND, sum->total >= 5 * SECOND ? 0 : 2},
-                                  (Threshold){is_semaphore ? UINT64_MAX : SECOND, 25});
-        const SlowRoute *route = slow_route_with(explainer, ROUTE_POOL, sum->method);
-        if ((severity = route ? MIN(severity, route->severity) : severity) == SEVERITY_FINE) {
-            continue;
-        }
-        Finding *finding = finding_add(explainer, severity, "Threads wait for %s%s",
-                                       is_semaphore ? "a semaphore's permit" : "a connection from a pool",
-                                       in_method(explainer, sum->method).text);
-        finding_cost_time(explainer, finding, sum->total, "of waiting");
-        finding_blame(explainer, finding, sum, series);
-        if (route && route->holder.method) {
-            finding_add_evidence(finding, "Meanwhile other requests were in %s, which probably held %s.",
-                                 name_of(explainer, route->holder.method).text,
-                                 is_semaphore ? "the permits" : "the connections");
-        }
-        if (sum->callee) {
-            finding_add_evidence(finding, "They wait in the call of %s.", name_of(explainer, sum->callee).text);
-        }
-        slow_routes_report(explainer, finding, ROUTE_POOL, sum->method);
-        finding->advice = "Give each one back sooner, and hold none while waiting for something else. If all "
-                          "are in real use, make the pool larger.";
+static void judge_pool(Explainer *explainer, const MethodSum *sum, const Series *series) {
+    /* A bare semaphore often limits work on purpose, or signals it. */
+    bool is_semaphore = name_begins_with_any(profile_string(explainer->profile, sum->callee), semaphores) &&
+                        !is_named_like_pool(explainer, sum->stack);
+    Severity severity =
+        grade(sum->total, explainer->duration, (Threshold){200 * MILLISECOND, sum->total >= 5 * SECOND ? 0 : 2},
+              (Threshold){is_semaphore ? UINT64_MAX : SECOND, 25});
+    const SlowRoute *route = slow_route_with(explainer, ROUTE_POOL, sum->method);
+    if ((severity = route ? MIN(severity, route->severity) : severity) == SEVERITY_FINE) {
+        return;
     }
-    if (!explainer->has_spoken && !series_of(explainer, KIND_WALL) &&
-        !count_events(explainer, "jdk.GCConfiguration")) {
-        cannot_judge(explainer, "It has no wall-clock samples. Record with --wall.");
+    Finding *finding = finding_add(explainer, severity, "Threads wait for %s%s",
+                                   is_semaphore ? "a semaphore's permit" : "a connection from a pool",
+                                   in_method(explainer, sum->method).text);
+    finding_cost_time(explainer, finding, sum->total, "of waiting");
+    finding_blame(explainer, finding, sum, series);
+    if (route && route->holder.method) {
+        finding_add_evidence(finding, "Meanwhile other requests were in %s, which probably held %s.",
+                             name_of(explainer, route->holder.method).text,
+                             is_semaphore ? "the permits" : "the connections");
+    }
+    if (sum->callee) {
+        finding_add_evidence(finding, "They wait in the call of %s.", name_of(explainer, sum->callee).text);
+    }
+    slow_routes_report(explainer, finding, ROUTE_POOL, sum->method);
+    finding->advice = "Give each one back sooner, and hold none while waiting for something else. If all "
+                      "are in real use, make the pool larger.";
+}
+
+static const MethodSum *sum_of_method(const Ranking *ranking, uint32_t method) {
+    for (const MethodSum *sum = ranking->top; sum < ranking->top + ranking->count; sum++) {
+        if (sum->method == method) {
+            return sum;
+        }
+    }
+    return NULL;
+}
+
+/* Our agent records the waits for a semaphore, and not those for a queue. So each method is judged by its
+ * recorded waits, unless the noisier wall-clock samples have clearly more. */
+void judge_connection_pools(Explainer *explainer) {
+    const Series *wall = series_of(explainer, KIND_WALL), *waits = series_of(explainer, KIND_LOCK);
+    Ranking sampled = rank_methods(explainer, (RankingQuery){wall, .test = waits_for_pool});
+    Ranking exact = rank_methods(explainer, (RankingQuery){waits, .test = waits_for_pool});
+    for (size_t i = 0; i < MOST_POOLS; i++) {
+        const MethodSum *samples = sum_of_method(&sampled, exact.top[i].method);
+        const MethodSum *recorded = sum_of_method(&exact, sampled.top[i].method);
+        if (i < exact.count && (!samples || exact.top[i].total >= samples->total / 2)) {
+            judge_pool(explainer, exact.top + i, waits);
+        }
+        if (i < sampled.count && (!recorded || recorded->total < sampled.top[i].total / 2)) {
+            judge_pool(explainer, sampled.top + i, wall);
+        }
+    }
+    if (!explainer->has_spoken && !wall) {
+        cannot_judge_waits(explainer);
     }
 }
 

@@ -38,6 +38,14 @@ uint64_t count_events(const Explainer *explainer, const char *type) {
     return 0;
 }
 
+const char several_jvms[] = "It has the readings of several JVMs. Give the files of one.";
+
+bool has_several_jvms(const Explainer *explainer) {
+    const Buffer *pauses = &explainer->profile->pauses.all;
+    const JvmPause *first = BUFFER_ITEMS(pauses, JvmPause);
+    return pauses->size && first->process != first[BUFFER_COUNT(pauses, JvmPause) - 1].process;
+}
+
 void events_points(Events events, const char *field, Buffer *points) {
     const EventColumn *column = column_of(events, field);
     if (column) {

@@ -213,6 +213,15 @@ static inline uint64_t events_length(Events events, size_t row) {
 /* Of a type that needs no table. It ignores --from and --to. */
 uint64_t count_events(const Explainer *explainer, const char *type);
 
+/* Whether the JDK's recorder wrote it, or a part of it. */
+static inline bool has_jdk_events(const Explainer *explainer) {
+    return count_events(explainer, "jdk.GCConfiguration");
+}
+
+/* Then a level over time means nothing, as the readings don't say whose they are. */
+bool has_several_jvms(const Explainer *explainer);
+extern const char several_jvms[];
+
 /* Fills an empty buffer with a field's EventPoints, by time. */
 void events_points(Events events, const char *field, Buffer *points);
 

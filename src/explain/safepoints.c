@@ -14,6 +14,16 @@ static uint64_t other_operation(const JvmPause *pause, Text reason) {
                                                                                      : time_at_safepoint(pause);
 }
 
+/* The JDK's default settings leave out the safepoints that are reached within 10 ms. */
+static bool may_lack_short_waits(const Explainer *explainer) {
+    bool may_lack = !count_events(explainer, "jplumb.MemoryLedger");
+    BUFFER_FOR_EACH(const JvmPause, pause, &explainer->profile->pauses.all) {
+        bool is_short = pause->reached > pause->range.start && !long_wait_to_reach(pause, text_of(""));
+        may_lack &= !pause->is_whole && !is_short;
+    }
+    return may_lack;
+}
+
 void judge_late_safepoints(Explainer *explainer) {
     if (!require_pauses(explainer)) {
         return;
@@ -29,6 +39,10 @@ void judge_late_safepoints(Explainer *explainer) {
         MIN(grade(sum.total, explainer->duration, (Threshold){100 * MILLISECOND, 2}, problem),
             grade(sum.longest, 0, (Threshold){200 * MILLISECOND, 0}, (Threshold){2 * SECOND, 0}));
     if ((severity = slow_routes_grade(explainer, severity, ROUTE_LATE_SAFEPOINT, 0)) == SEVERITY_FINE) {
+        if (may_lack_short_waits(explainer)) {
+            cannot_judge(explainer,
+                         "No long delay stands out, but the JDK leaves out short ones. Record with jplumb.");
+        }
         return;
     }
     Finding *finding =

@@ -3,7 +3,7 @@
 #include "analysis/requests.h"
 #include "explain/frames.h"
 
-enum { MOST_ROUTES = 200, MOST_COMPARED = 2000, MOST_CAUSES = 2, ENOUGH_SAMPLES = 5, MANY_CALLS = 50 };
+enum { MOST_COMPARED = 2000, MOST_CAUSES = 2, ENOUGH_SAMPLES = 5, MANY_CALLS = 50 };
 
 /* A request is slow if it takes this much longer than the median, and three times as long. */
 #define CLEARLY_SLOWER (80 * MILLISECOND)
@@ -198,15 +198,21 @@ static int worst_first(const void *left, const void *right, void *unused) {
                                       : (a->cost < b->cost) - (a->cost > b->cost);
 }
 
+/* Telling whether a route is slow is cheap, and explaining it is not. */
 void slow_routes_find(Explainer *explainer) {
+    enum { BUSIEST = 200, MOST_EXPLAINED = 1000 };
     Buffer groups = {0};
-    for (size_t i = 0, count = request_groups_find(explainer->profile, MOST_ROUTES, &groups); i < count; i++) {
+    size_t count = request_groups_find(explainer->profile, 0, &groups);
+    for (size_t i = 0, explained = 0; i < count && explained < MOST_EXPLAINED; i++) {
         const RequestGroup *group = BUFFER_ITEMS(&groups, RequestGroup) + i;
         size_t usual = group->count - find_tail(explainer, group);
-        if (request_group_percentile(group, 50) >= (group->count >= 3 ? WORTH_EXPLAINING : SECOND)) {
+        uint64_t least = group->count < 3 ? SECOND : i < BUSIEST ? WORTH_EXPLAINING : SLOW_MEDIAN;
+        bool is_always_slow = request_group_percentile(group, 50) >= least;
+        if (is_always_slow) {
             explain_route(explainer, group,
                           (SlowRoute){.slow_count = usual, .is_always_slow = true, .severity = SEVERITY_HINT});
         }
+        explained += is_always_slow || usual < group->count;
     }
     buffer_sort(&explainer->slow_routes, sizeof(SlowRoute), worst_first, NULL);
     explainer->result->failed |= groups.failed;

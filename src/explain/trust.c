@@ -46,8 +46,7 @@ static void note_truncation(Explainer *explainer) {
         }
     }
     if (worst) {
-        bool is_by_jdk =
-            count_events(explainer, "jdk.GCConfiguration") && !explainer->profile->summary.interval;
+        bool is_by_jdk = has_jdk_events(explainer) && !explainer->profile->summary.interval;
         uint64_t unblamed = rank_methods(explainer, (RankingQuery){worst, .test = has_lost_own_code}).samples;
         note(explainer,
              unblamed >= worst->sum.count / 3 + 1 ? TRUST_LOW
@@ -69,8 +68,7 @@ static void note_coverage(Explainer *explainer) {
         bool is_half = process >= SECOND && recorded < process / 2;
         note(explainer, is_half ? TRUST_LOW : TRUST_HIGH, "The samples cover %s of the process's CPU time.",
              share_text(recorded, process).text);
-    } else if (cpu && count_events(explainer, "jdk.GCConfiguration") &&
-               series_is_from(cpu, "jdk.ExecutionSample")) {
+    } else if (cpu && has_jdk_events(explainer) && series_is_from(cpu, "jdk.ExecutionSample")) {
         note(explainer, TRUST_FAIR,
              "The JDK samples only Java code, and only a few threads at a time, so CPU times are lower bounds. "
              "Without -XX:+DebugNonSafepoints it can blame the caller of an inlined method.");
