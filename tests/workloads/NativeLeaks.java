@@ -16,7 +16,7 @@ import java.util.zip.Deflater;
 @SuppressWarnings("restricted")
 public class NativeLeaks {
     static final List<String> FORMS = Arrays.asList("malloc", "calloc", "realloc", "posix_memalign", "aligned_alloc",
-            "memalign", "strdup", "pointers", "mmap", "trimmed", "mremap");
+            "memalign", "strdup", "pointers", "mmap", "trimmed", "not_grown", "mremap");
     static final int MEGABYTE = 1 << 20;
     static final List<Object> KEPT = new ArrayList<>();
     static final byte[] TEXT = new byte[100];

@@ -28,6 +28,7 @@ enum {
     POINTERS,
     MMAP,
     TRIMMED,
+    NOT_GROWN,
     MREMAP
 };
 
@@ -44,6 +45,12 @@ static char *map_and_trim(size_t size) {
     munmap(start, size);
     munmap(start + 2 * size, size);
     return start + size;
+}
+
+/* It can't grow in place, as its own last page is in the way. */
+static char *map_and_fail_to_grow(size_t size) {
+    char *start = map(size);
+    return mremap(start, size - (size_t)getpagesize(), 2 * size, 0) == MAP_FAILED ? start : NULL;
 }
 
 static void *duplicate(size_t size) {
@@ -66,6 +73,7 @@ static void *allocate(int form, size_t size) {
     case POINTERS: return chosen_malloc(size);
     case MMAP: return map(size);
     case TRIMMED: return map_and_trim(size);
+    case NOT_GROWN: return map_and_fail_to_grow(size);
     default: return mremap(map(size / 2), size / 2, size, MREMAP_MAYMOVE);
     }
 }

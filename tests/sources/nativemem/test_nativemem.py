@@ -28,9 +28,8 @@ from harness import (
 from native_leaks import LEAKS, MEGABYTE, WORKLOADS, ask, async_profiler, leaking, record_leak
 
 MALLOC, HELD = "profiler.Malloc", "jplumb.HeldMemory"
-FORMS = (
-    "malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers mmap trimmed mremap".split()
-)
+FORMS = """malloc calloc realloc posix_memalign aligned_alloc memalign strdup pointers
+    mmap trimmed not_grown mremap""".split()
 long = pytest.mark.long
 
 

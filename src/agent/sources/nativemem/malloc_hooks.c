@@ -164,10 +164,11 @@ static Address munmap_hook(Address start, Address size, Address third, Address t
     return ((Function3)target)(start, size, third);
 }
 
-/* If it fails, the old mapping stays and is no longer tracked. */
+/* Growing in place gives no address back, and often fails, so the old mapping stays tracked meanwhile. If any
+ * other call fails, the old mapping stays and is no longer tracked. */
 BODY static Address mremap_hook(Address old, Address old_size, Address size, Address flags, Address wanted,
                                 Address sixth, Address target) {
-    if (old % SMALLEST_PAGE == 0) {
+    if (old % SMALLEST_PAGE == 0 && (size < old_size || (flags & MREMAP_MAYMOVE))) {
         block_table_free_range(old, old_size);
     }
     Address start = ((Function6)target)(old, old_size, size, flags, wanted, sixth);
