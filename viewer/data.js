@@ -96,7 +96,6 @@ class Model {
     this.page = page;
     /** @type {string[]} */ this.names = [];
     /** @type {Map<string, number>} */ this.numbers = new Map();
-    /** @type {string[] | null} */ this.searchable = null;
     /** @type {number[]} */ this.siteName = [];
     /** @type {number[]} */ this.siteLine = [];
     /** @type {number[]} */ this.siteType = [];

@@ -67,12 +67,11 @@ class MethodDetails {
     focus.id = "focus";
     focus.title = "Show its callers and callees as graphs (f)";
     focus.ariaPressed = String(hasFocus);
-    const [source, machineCode] = [element("div", ""), element("div", "")];
     panel.replaceChildren(element("div", "toolbar", element("h2", "gap", nameLabel(name, false)), focus),
       ...(doubt ? [element("p", "doubt", `${percent(doubt.weight, rows.sum)} of the samples are here in code ${doubt.cause}. ${doubt.advice}`)] : []),
-      source, ...this.list(scene, "Lines", lines), ...this.list(scene, "Callers", callers), ...this.list(scene, "Callees", callees), machineCode);
-    source.hidden = !showSource(source, model, name, new Map([...lines].map(([line, [weight]]) => [line, weight])));
-    machineCode.hidden = !showMachineCode(machineCode, model, name);
+      ...sourceListing(model, name, new Map([...lines].map(([line, [weight]]) => [line, weight]))),
+      ...this.list(scene, "Lines", lines), ...this.list(scene, "Callers", callers), ...this.list(scene, "Callees", callees),
+      ...machineCodeListings(model, name));
     if (hadKeyboard) {
       focus.focus({ preventScroll: true });
     }

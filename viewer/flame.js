@@ -3,7 +3,6 @@
 
 const LEVEL_HEIGHT = 18;
 const LEAST_PIXELS = 1;
-const FRAME_FONT = "12px system-ui, sans-serif";
 
 /**
  * @typedef {{node: TreeNode, x: number, width: number, isMatch: boolean}} Box
@@ -169,7 +168,7 @@ class Flame {
   paintNames(context, scene, pitch) {
     for (const isFolded of [false, true]) {
       context.fillStyle = colour(isFolded ? "faint" : "frame-ink");
-      context.font = isFolded ? `italic ${FRAME_FONT}` : FRAME_FONT;
+      context.font = isFolded ? `italic ${FONT}` : FONT;
       for (const box of this.boxes.filter(({ node, width }) => width > 26 && node.isFolded === isFolded)) {
         context.globalAlpha = Flame.isFaded(scene, box) ? 0.65 : 1;
         context.fillText(fitted(context, frameLabels(scene.tree, box.node), box.width - 8), box.x + 4, box.node.level * pitch + LEVEL_HEIGHT / 2);

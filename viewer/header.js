@@ -49,7 +49,7 @@ function describeMarks(page, { marks, bases }) {
 
 /** @param {Difference} difference */
 function describeDifference({ significant, all, unit }) {
-  const verdict = significant ? `${significant} method${significant === 1 ? " has" : "s have"} changed beyond sampling noise, marked * below.`
+  const verdict = significant ? `${counted(significant, "methods")} ${significant === 1 ? "has" : "have"} changed beyond sampling noise, marked * below.`
     : "No change exceeds sampling noise.";
   const basis = unit === "share" ? "Shares are compared, because rates need both a duration and an interval."
     : `${unit.endsWith("/s") ? "Rates are compared, so length makes no difference"

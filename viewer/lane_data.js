@@ -5,7 +5,7 @@
  * A layer is how a source measures: by wall-clock samples, by CPU samples, or by exact waits.
  * `each` is the milliseconds in a unit of its weight.
  * @typedef {{samples: Samples, mask: KeyMask, layer: number, each: number}} LaneSource
- * @typedef {{number: number, name: string, busy: number, blocks: {source: LaneSource, block: Block}[]}} Lane
+ * @typedef {{name: string, busy: number, blocks: {source: LaneSource, block: Block}[]}} Lane
  */
 
 const [WALL_LAYER, CPU_LAYER, EXACT_LAYER] = [0, 1, 2];
@@ -52,7 +52,7 @@ function findLanes(model, filter) {
       (mask.keys[key] === KEY_LEFT_OUT || state === STATE.idle ? 0 : state === STATE.waiting ? 0.001 : 1));
     for (const block of samples.blocks) {
       if (mask.own[block.index] || (mask.jvm[block.index] && (showsJvm || (filter.thread && isChosen(block.thread))))) {
-        const lane = lanes.get(block.lane) ?? { number: block.lane, name: model.names[block.thread], busy: 0, blocks: [] };
+        const lane = lanes.get(block.lane) ?? { name: model.names[block.thread], busy: 0, blocks: [] };
         lanes.set(block.lane, lane);
         lane.blocks.push({ source, block });
         let busy = 0;

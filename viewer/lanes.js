@@ -77,7 +77,7 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
     const colours = THREAD_STATES.slice(0, LANE_STATES).map(({ key }) => channelsOf(`state-${key}`));
     let present = top ? 1 << STATE.paused : 0;
     scale.drawAxis(context, 0, floor, (time) => formatMoment(time, model.page.profiles[0].end));
-    context.font = "12px system-ui, sans-serif";
+    context.font = FONT;
     shown.forEach((lane, row) => {
       const y = top + row * LANE_HEIGHT;
       const shares = laneShares(lane, scale.from, binLength, columns);
@@ -111,7 +111,7 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
       context.font = SMALL_FONT;
       label(context, `Threads ${first + 1} to ${first + shown.length} of ${formatAmount(lanes.length, "samples")}`, floor + 2, "faint");
     }
-    legend.replaceChildren(...THREAD_STATES.flatMap(({ key, name }, state) => (present & (1 << state) ? colourKey(`state-${key}`, name) : [])));
+    legend.replaceChildren(...stateKeys((state) => present & (1 << state)));
   }
 
   return {

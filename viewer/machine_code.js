@@ -15,7 +15,7 @@ const [COMPILATIONS_SHOWN, MOST_LOOP_BARS] = [3, 6];
 /** With --simple, the page's names lack their packages. @param {string} frame @param {string} method */
 function isFrameOf(frame, method) {
   const name = printable(frame).replace(/:\d+$/, "");
-  return name === method || name.slice(packageLength(name)) === method;
+  return name === method || shortName(name) === method;
 }
 
 /** @param {MachineCode} code @param {Instruction | SkippedInstructions} instruction @param {string} method */
@@ -48,7 +48,7 @@ function placeRows(code, instruction, previous) {
   }
   const chain = code.strings[instruction[3]].trimEnd().split("\n").map(printable);
   const mark = code.strings[instruction[5]];
-  const place = element("span", "place", chain[0].slice(packageLength(chain[0])) + (mark && ` (${mark})`));
+  const place = element("span", "place", shortName(chain[0]) + (mark && ` (${mark})`));
   place.title = chain.join("\n");
   return [listingRow(0, 1, element("td", "number"), instructionCell(instruction, place))];
 }
@@ -56,7 +56,7 @@ function placeRows(code, instruction, previous) {
 /** The listing is made when it is first opened. @param {MachineCode} code @param {Compilation} compilation @param {string} method */
 function compilationDetails(code, compilation, method) {
   const { name, compiler, osr, samples, instructions } = compilation;
-  const where = isFrameOf(name, method) ? "Compiled" : `Inlined into ${printable(name.slice(packageLength(name)))}`;
+  const where = isFrameOf(name, method) ? "Compiled" : `Inlined into ${printable(shortName(name))}`;
   const details = element("details", "",
     element("summary", "", `${where} by ${compiler}${osr ? ", for a running loop" : ""}: ${percent(samples, code.samples)} of the CPU samples`));
   details.addEventListener("toggle", () => {
@@ -75,14 +75,12 @@ function compilationDetails(code, compilation, method) {
   return details;
 }
 
-/** Adds the listings to the container, in place of earlier ones. Returns false if the page has no code for it.
- * @param {HTMLElement} container @param {Model} model @param {string} name */
-function showMachineCode(container, model, name) {
-  container.querySelector(":scope > .machine-code")?.remove();
+/** Empty if the page has no code for the method. @param {Model} model @param {string} name */
+function machineCodeListings(model, name) {
   const method = methodNamed(model, name);
   const code = /** @type {{machineCode?: MachineCode}} */ (model.page).machineCode;
   if (!code) {
-    return false;
+    return [];
   }
   const found = code.compilations
     .map((compilation) => ({
@@ -91,9 +89,6 @@ function showMachineCode(container, model, name) {
     }))
     .filter(({ samples }) => samples)
     .sort((a, b) => b.samples - a.samples);
-  if (found.length) {
-    container.append(element("div", "machine-code", element("h3", "", "Machine code"),
-      ...found.slice(0, COMPILATIONS_SHOWN).map(({ compilation }) => compilationDetails(code, compilation, method))));
-  }
-  return found.length > 0;
+  return !found.length ? [] : [element("div", "machine-code", element("h3", "", "Machine code"),
+    ...found.slice(0, COMPILATIONS_SHOWN).map(({ compilation }) => compilationDetails(code, compilation, method)))];
 }

@@ -53,7 +53,7 @@ function showMemory({ tracks_native, growth_bytes, titles, readings }) {
   const growth = growth_bytes.resident > 0
     ? `, after growing by ${signedSize(growth_bytes.resident)}. ${names[most]}: ${signedSize(growth_bytes[most], "+")}` : "";
   const hint = most === "unexplained" && growth && !tracks_native ? "; record with --nativemem to see what grows" : "";
-  const table = element("table", "", element("tr", "", ...["At the end", "Growth", "Use"].map((text) => element("th", "", text))), ...rows);
+  const table = element("table", "", headingRow(["At the end", "Growth", "Use"]), ...rows);
   const ledger = /** @type {HTMLDetailsElement} */ (byId("memory"));
   ledger.append(element("summary", "", `Resident memory was ${signedSize(last.resident)}${growth}${hint}.`),
     element("div", "panels", memoryChart(readings, parts), table));

@@ -38,17 +38,14 @@ function stacksOfCause(model, whose, activity, method) {
 }
 
 /** A row's key lets it keep the focus when it is drawn again.
- * @param {string} className @param {string[]} headings
- * @param {{key: string, cells: (string | Node)[], choose: () => void, isChosen?: boolean}[]} rows */
+ * @param {string} className @param {string[]} headings @param {(Choice & {key: string})[]} rows */
 function choiceTable(className, headings, rows) {
-  const lines = rows.map(({ key, cells, choose, isChosen }) => {
-    const line = tableRow(cells.map((cell) => element("td", "", cell)), choose);
-    line.ariaSelected = String(Boolean(isChosen));
-    line.dataset.key = `${className} ${key}`;
+  const lines = rows.map((row) => {
+    const line = choiceRow(row);
+    line.dataset.key = `${className} ${row.key}`;
     return line;
   });
-  return withTabStop(element("table", `choices ${className}`, element("thead", "", element("tr", "", ...headings.map((heading) => element("th", "", heading)))),
-    element("tbody", "", ...lines)));
+  return withTabStop(element("table", `choices ${className}`, element("thead", "", headingRow(headings)), element("tbody", "", ...lines)));
 }
 
 /** @param {HTMLElement} container @param {...Node} content */

@@ -14,10 +14,10 @@ function requestRows(model, example) {
   const offset = Number(steps.some(({ part }) => part < 0));
   const rowOf = (/** @type {number} */ part) => (part < 0 ? 0 : offset + Math.min(threads.indexOf(parts[part].lane), MOST_REQUEST_LANES - 1));
   const names = threads.map((lane) => model.names[model.threadNames[lane]].slice(1, -1));
-  const listed = names.length > MOST_REQUEST_LANES
+  const shown = names.length > MOST_REQUEST_LANES
     ? [...names.slice(0, MOST_REQUEST_LANES - 1), `${names.length - MOST_REQUEST_LANES + 1} more threads`] : names;
   return {
-    names: offset ? ["Paused, or on no thread", ...listed] : listed,
+    names: offset ? ["Paused, or on no thread", ...shown] : shown,
     parts: parts.map((part, position) => ({ ...part, row: rowOf(position) })),
     steps: joinSteps(steps.map((step) => ({ ...step, row: rowOf(step.part) }))),
   };
@@ -72,7 +72,7 @@ function requestFigure(model, example, width, open, status) {
   function paint(context) {
     const tick = roundStep((scale.length * 84e3) / scale.width) / 1000;
     scale.drawAxis(context, 0, floor, (time) => `+${formatMilliseconds(time)}`, start, scale.length < 20 ? roundUp(tick) : scale.stepOf(84));
-    context.font = "12px system-ui, sans-serif";
+    context.font = FONT;
     context.fillStyle = colour("ink");
     names.forEach((name, row) => context.fillText(shortenedToFit(context, name, scale.left - 12), 0, (row + 0.5) * STEP_HEIGHT));
     parts.forEach((part) => fill(context, part, "state-idle"));
@@ -86,8 +86,7 @@ function requestFigure(model, example, width, open, status) {
       }
     }
     const present = new Set(steps.map(({ state }) => state));
-    status.replaceChildren(...THREAD_STATES.flatMap(({ key, name }, state) => (present.has(state) ? colourKey(`state-${key}`, name) : [])),
-      colourKey("state-idle", "No sample"));
+    status.replaceChildren(...stateKeys((state) => present.has(state)), colourKey("state-idle", "No sample"));
   }
 
   return {

@@ -194,6 +194,6 @@ function describeFilter(model, filter) {
     example && { text: `one request of ${formatTime(example.duration_ns)}`, clear: { request: -1 } },
     range && { text: `from ${formatRange(range, end)}`, clear: NO_RANGE },
     baseline && { text: `compared with ${formatRange(baseline, end)}`, clear: { baseFrom: 0, baseTo: 0 } },
-    filter.thread ? { text: `thread ${filter.thread.slice(1, -1)}`, clear: { thread: "" } } : null,
+    filter.thread ? { text: `thread ${printable(filter.thread.slice(1, -1))}`, clear: { thread: "" } } : null,
   ].flatMap((chip) => chip ?? []);
 }

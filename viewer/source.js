@@ -44,16 +44,14 @@ function sourceLines(parts) {
   return new Map(lines.map(({ number, text }) => [number, text.slice(indent)]));
 }
 
-/** Adds the listing to the container, in place of an earlier one. Returns false if the page has no source for it.
- * @param {HTMLElement} container @param {Model} model @param {string} name
- * @param {Map<number, number>} lineWeights */
-function showSource(container, model, name, lineWeights) {
-  container.querySelector(":scope > .source")?.remove();
+/** Empty if the page has no source for the method.
+ * @param {Model} model @param {string} name @param {Map<number, number>} lineWeights */
+function sourceListing(model, name, lineWeights) {
   const method = methodNamed(model, name);
   const { sources = [] } = /** @type {{sources?: MethodSource[]}} */ (model.page);
   const source = sources.find((each) => printable(each.name) === method);
   if (!source) {
-    return false;
+    return [];
   }
   const texts = sourceLines(source.parts);
   const whole = [...lineWeights.values()].reduce((sum, weight) => sum + weight, 0);
@@ -68,10 +66,9 @@ function showSource(container, model, name, lineWeights) {
   const gap = () => listingRow(0, 1, element("td", "number", "⋮"), element("td", ""));
   const rows = lines.flatMap((line, index) => (index && numbers[index] > numbers[index - 1] + 1 ? [gap(), line] : [line]));
   const warning = "This file is shorter than the one that was compiled, so it is probably another version.";
-  container.append(element("div", "source",
+  return [element("div", "source",
     element("h3", "", "Source, with each line's share of this method"),
     element("p", "faint", printable(source.path)),
     ...(source.differs ? [element("p", "doubt", warning)] : []),
-    listingBox(`Source of ${method}`, rows, lines[numbers.findIndex((number) => lineWeights.get(number) === most)])));
-  return true;
+    listingBox(`Source of ${method}`, rows, lines[numbers.findIndex((number) => lineWeights.get(number) === most)]))];
 }

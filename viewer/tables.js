@@ -46,15 +46,22 @@ function withFirstRows(table, rows, most) {
   return [withTabStop(table), ...(rows.length > most ? [more] : [])];
 }
 
-/** The last heading is that of the wide column. @param {string[]} headings
- * @param {{cells: (string | Node)[], choose: () => void, isChosen?: boolean}[]} rows */
+/** @typedef {{cells: (string | Node)[], choose: () => void, isChosen?: boolean}} Choice */
+
+/** @param {Choice} choice */
+function choiceRow({ cells, choose, isChosen }) {
+  return Object.assign(tableRow(cells.map((cell) => element("td", "", cell)), choose), { ariaSelected: String(Boolean(isChosen)) });
+}
+
+/** @param {string[]} headings */
+function headingRow(headings) {
+  return element("tr", "", ...headings.map((heading) => element("th", "", heading)));
+}
+
+/** The last heading is that of the wide column. @param {string[]} headings @param {Choice[]} rows */
 function findingsTable(headings, rows, most = ROWS_AT_FIRST) {
-  const table = element("table", "", element("tr", "", ...headings.map((heading) => element("th", "", heading))));
-  return withFirstRows(table, rows.map(({ cells, choose, isChosen }) => () => {
-    const line = tableRow(cells.map((cell) => element("td", "", cell)), choose);
-    line.ariaSelected = String(Boolean(isChosen));
-    return line;
-  }), most);
+  const table = element("table", "", headingRow(headings));
+  return withFirstRows(table, rows.map((row) => () => choiceRow(row)), most);
 }
 
 /** If there is too little room, the package is cut first. @param {string} name @param {boolean} isOwn */

@@ -3,6 +3,8 @@
 
 /** @typedef {string} Unit "nanoseconds", "bytes", "samples", or the plural of whatever else a kind counts */
 
+const [FONT, SMALL_FONT] = ["12px system-ui, sans-serif", "11px system-ui, sans-serif"];
+
 /** @param {Unit} unit */
 function isCount(unit) {
   return unit !== "nanoseconds" && unit !== "bytes";
@@ -102,7 +104,7 @@ function clearedContext(canvas) {
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
-  context.font = "12px system-ui, sans-serif";
+  context.font = FONT;
   context.textBaseline = "middle";
   return context;
 }

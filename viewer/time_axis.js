@@ -2,7 +2,6 @@
 "use strict";
 
 const AXIS_HEIGHT = 20;
-const SMALL_FONT = "11px system-ui, sans-serif";
 
 /** Lengths in milliseconds that make round times, up to a day. */
 const ROUND_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 20, 30].flatMap((step) => [step * 1e3, step * 6e4]),
@@ -55,6 +54,11 @@ function describeWhen({ start, end }, range) {
 /** A key to a colour. @param {string} name of a variable in the style sheets @param {...(string | Node)} content */
 function colourKey(name, ...content) {
   return element("span", "", swatch(name), ...content);
+}
+
+/** A key for each of the threads' states that is present. @param {(state: number) => unknown} isPresent */
+function stateKeys(isPresent) {
+  return THREAD_STATES.flatMap(({ key, name }, state) => (isPresent(state) ? colourKey(`state-${key}`, name) : []));
 }
 
 /** Cuts out the middle if the text is too wide, as the end often tells threads apart.
