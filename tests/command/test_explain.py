@@ -2,13 +2,14 @@
 
 import os
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
 
 from conditions import on_jdks
 from findings import blamed, explained, missed, problems, warnings_of_mission_control
-from harness import java, jplumb, jplumb_json, run, running
+from harness import BUILD, ROOT, java, jplumb, jplumb_json, run, running
 
 CORPUS = Path(os.environ.get("JPLUMB_CORPUS", "/nonexistent")).resolve()
 PATTERNS = {
@@ -159,3 +160,14 @@ def test_mission_control_warns_of_nothing_more_in_the_public_recordings(folder):
     warnings = warnings_of_mission_control(*paths)
     assert sum(map(len, warnings.values())) >= 15
     assert {path: lacking for path in paths if (lacking := missed(warnings[path], explained(path)))} == {}
+
+
+@pytest.mark.long
+def test_the_manuals_example_runs_as_written(jdk):
+    section = (ROOT / "docs/getting-started.md").read_text().split("\n## ")[1]
+    Path("Orders.java").write_text(textwrap.dedent(re.search(r"    import.*?\n    }\n", section, re.S)[0]))
+    commands = " && ".join(re.findall(r"^    \$ (.*)", section, re.M))
+    done = run("sh", "-c", f"PATH='{BUILD}/bin:{jdk}/bin':$PATH; {commands}")
+    assert "CPU time goes to searching lists from end to end in Orders.accept" in done.stderr
+    assert "Orders.accept:8, in java.util.ArrayList.contains" in done.stdout
+    assert re.search(r"-\d+%\* +Orders.accept\n", done.stdout)
