@@ -19,6 +19,10 @@
 /* The time until the next reading, in multiples of what the last one cost. */
 enum { PAUSE_RATIO = 10000, PAUSE_RATIO_WITH_NATIVE = 200, PAUSE_RATIO_FOR_A_FILE = 100 };
 
+/* A routine reading is put off, for up to so many pauses, while resident memory changes by less than this part
+ * of itself. */
+enum { MOST_STEADY_PAUSES = 10, STEADY_PART = 100 };
+
 typedef struct {
     HeldBlocks *held;
     const Allocator *allocator;
@@ -27,7 +31,8 @@ typedef struct {
     bool has_begun, has_native;
     bool is_heap_shared; /* as ZGC's is */
     MetaspaceCounters metaspace;
-    uint64_t read_at, cost;
+    uint64_t read_at, cost, resident; /* of the last reading */
+    uint64_t checked_at;              /* when it was last taken or put off */
     uint64_t free_bytes;
     bool is_allocator_slow;
 } MemoryLedger;
@@ -68,6 +73,7 @@ static void write_reading(MemoryLedger *ledger, EmitContext *context) {
     /* Free blocks need not be resident, so they can explain no more than is left. */
     uint64_t explained = regions.heap + metaspace + regions.code + regions.stacks + native + files + agent;
     uint64_t unused = MIN(ledger->free_bytes, resident - MIN(explained, resident));
+    ledger->resident = resident;
     if (resident) {
         wire_event(context->out, TYPE_MEMORY_LEDGER, 11,
                    (uint64_t[]){clock_now() - context->origin, resident, regions.heap, metaspace, regions.code,
@@ -88,7 +94,7 @@ static void take_reading(MemoryLedger *ledger, EmitContext *context, bool is_ask
         write_reading(ledger, context);
     }
     ledger->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
-    ledger->read_at = clock_now();
+    ledger->read_at = ledger->checked_at = clock_now();
 }
 
 /* Also when `nativemem` has just been added, so that its growth has a beginning. */
@@ -101,13 +107,24 @@ static uint64_t tick(void *state, EmitContext *context, uint64_t ticks) {
     return UINT64_MAX;
 }
 
+static bool routine_reading_is_due(MemoryLedger *ledger, uint64_t now) {
+    uint64_t pause = MAX(ledger->cost * PAUSE_RATIO, SHORTEST_PERIOD);
+    if (now < ledger->checked_at + pause) {
+        return false;
+    }
+    ledger->checked_at = now;
+    uint64_t resident = proc_resident_memory().size;
+    return now >= ledger->read_at + MOST_STEADY_PAUSES * pause ||
+           MAX(resident, ledger->resident) - MIN(resident, ledger->resident) > resident / STEADY_PART;
+}
+
 static void flush(void *state, EmitContext *context, FlushReason reason) {
     MemoryLedger *ledger = state;
-    uint64_t ratio = reason == FLUSH_ENDS_FILE ? PAUSE_RATIO_FOR_A_FILE
-                     : ledger->has_native      ? PAUSE_RATIO_WITH_NATIVE
-                                               : PAUSE_RATIO;
-    bool is_asked_for = reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST;
-    if (is_asked_for || clock_now() >= ledger->read_at + MAX(ledger->cost * ratio, SHORTEST_PERIOD)) {
+    bool is_asked_for = reason == FLUSH_FOR_DUMP || reason == FLUSH_LAST, ends_file = reason == FLUSH_ENDS_FILE;
+    uint64_t now = clock_now(), ratio = ends_file ? PAUSE_RATIO_FOR_A_FILE : PAUSE_RATIO_WITH_NATIVE;
+    if (is_asked_for ||
+        (ends_file || ledger->has_native ? now >= ledger->read_at + MAX(ledger->cost * ratio, SHORTEST_PERIOD)
+                                         : routine_reading_is_due(ledger, now))) {
         take_reading(ledger, context, is_asked_for);
     }
 }
