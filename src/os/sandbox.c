@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/libc.h"
+#include "base/min_max.h"
 #include "os/proc.h"
 #include "os/thread.h"
 
@@ -43,13 +44,11 @@ bool sandbox_is_absent(void) {
     return mode == 0 || mode == -EINVAL;
 }
 
-/* Before Linux 5.9 the kernel does not tell. Then the count is taken to be unchanged from `known`, or else
- * 1. */
-static unsigned long count_filters(unsigned long known) {
+/* 0 before Linux 5.9, which does not tell. */
+static unsigned long count_filters(void) {
     ProcStatus status;
     proc_read_status(&status, "/proc/thread-self/status");
-    const char *count = proc_status_field(status.text, "Seccomp_filters");
-    return *count ? strtoul(count, NULL, 10) : known ? known : 1;
+    return strtoul(proc_status_field(status.text, "Seccomp_filters"), NULL, 10);
 }
 
 /* As with vfork, the child borrows our memory and stack, so nothing is copied however large the JVM is. It
@@ -86,8 +85,9 @@ bool sandbox_allows(SandboxCall call) {
     if (sandbox_is_absent()) {
         return true;
     }
+    unsigned long filters = count_filters();
     pthread_mutex_lock(&trials.lock);
-    unsigned long filters = count_filters(trials.results[call].filters);
+    filters = filters ? filters : MAX(trials.results[call].filters, 1);
     if (filters != trials.results[call].filters) {
         trials.results[call].filters = filters;
         trials.results[call].is_allowed = try_call(call);

@@ -48,11 +48,10 @@ uint64_t operation_log_version(const OperationLog *log) {
 /* Takes "Executing [safepoint ]VM operation: NAME[ (CAUSE)][ done]". Before JDK 21 the lines do not say which
  * operations need no safepoint, and those are the handshakes. */
 static bool parse(char *line, VmOperation *operation, bool *is_done) {
-    int name = 0;
-    sscanf(line, "Executing VM operation: %n", &name);
-    if (!name) {
-        sscanf(line, "Executing safepoint VM operation: %n", &name);
-    }
+    static const char plain[] = "Executing VM operation: ", marked[] = "Executing safepoint VM operation: ";
+    size_t name = text_starts_with(text_of(line), plain)    ? strlen(plain)
+                  : text_starts_with(text_of(line), marked) ? strlen(marked)
+                                                            : 0;
     if (!name || text_starts_with(text_of(line + name), "Handshake")) {
         return false;
     }
