@@ -198,25 +198,29 @@ static bool describe(ControlRequest request, Error *error) {
 }
 
 static bool stop(ControlRequest request, Error *error) {
-    uint64_t serial = request.options->recording;
-    if (process.recording && serial && serial != process.recording->serial) {
-        return fail(error, "this recording was stopped, and another has been started");
-    }
     if (is_running()) {
         finish(asks_for_own_output(request));
-    } else if (!process.timed_out && !(process.recording && serial)) {
+    } else if (!process.timed_out && !(process.recording && request.options->recording)) {
         return fail(error, "Profiler is not active");
     }
     process.timed_out = false;
     return describe(request, error);
 }
 
+static bool fits_recording(const Options *options, Error *error) {
+    if (options->roots && !(is_running() && process.recording->config.kinds.interval[KIND_LIVE])) {
+        return fail(error, "'roots' needs a recording with 'live' that is still running");
+    }
+    return options->action != ACTION_STOP || !process.recording || !options->recording ||
+           options->recording == process.recording->serial ||
+           fail(error, "this recording was stopped, and another has been started");
+}
+
 static bool dispatch(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool starts = action == ACTION_START || action == ACTION_RESUME;
-    if (request.options->roots && !starts &&
-        !(is_running() && process.recording->config.kinds.interval[KIND_LIVE])) {
-        return fail(error, "'roots' needs a recording with 'live' that is still running");
+    if (!starts && !fits_recording(request.options, error)) {
+        return false;
     }
     if (starts && is_running() && request.file < 0 && recording_can_add(process.recording, request.options)) {
         return add_kinds(request, error);
@@ -242,16 +246,32 @@ static bool dispatch(ControlRequest request, Error *error) {
     }
 }
 
+static bool take_lock(Error *error) {
+    return mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT) ||
+           fail(error, "the profiler is busy with another request");
+}
+
+/* The sources get ready for a stop before it has the lock, and that can't be undone. So it is checked first. */
+static bool check_stop(const Options *options, Error *error) {
+    if (!take_lock(error)) {
+        return false;
+    }
+    bool fits = fits_recording(options, error);
+    pthread_mutex_unlock(&process.lock);
+    return fits;
+}
+
 bool control_execute(ControlRequest request, Error *error) {
     Action action = (Action)request.options->action;
     bool saves =
         (action == ACTION_STOP || action == ACTION_DUMP) && (request.file >= 0 || *request.options->file);
-    if (saves && !output_check_format(request.options, error)) {
+    if ((saves && !output_check_format(request.options, error)) ||
+        (action == ACTION_STOP && !check_stop(request.options, error))) {
         return false;
     }
     process_hooks_before_request(request.env, action, request.options);
-    if (!mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT)) {
-        return fail(error, "the profiler is busy with another request");
+    if (!take_lock(error)) {
+        return false;
     }
     bool done = dispatch(request, error);
     bool is_final = !is_running() && !request.options->last && asks_for_own_output(request);
@@ -281,7 +301,7 @@ bool control_execute(ControlRequest request, Error *error) {
 
 RecordingProgress control_progress(void) {
     RecordingProgress progress = {0};
-    if (!mutex_lock_by(&process.lock, clock_now() + LOCK_TIMEOUT)) {
+    if (!take_lock(&(Error){""})) {
         return progress;
     }
     if (process.recording) {

@@ -77,6 +77,22 @@ def test_a_timed_recording_survives_its_command(jdk, ending):
     assert len(judge("a.jfr").samples) >= 50
 
 
+@pytest.mark.long
+def test_a_refused_stop_leaves_the_recording_as_it_was(jdk):
+    """A recording searches for roots once, at its stop."""
+    with running(java(jdk, "HeapLeaks", 0)) as jvm:
+        command = subprocess.Popen([COMMAND, "-d", "600", "-f", "a.jfr", str(jvm.pid)], stderr=subprocess.PIPE)
+        wait_until(Path("a.jfr").exists, "the file")
+        jplumb("stop", jvm.pid)
+        jplumb("start", "--live", "--roots", "-f", "b.jfr", jvm.pid)
+        command.send_signal(signal.SIGINT)
+        assert b"another has been started" in command.communicate()[1]
+        jplumb("dump", "-f", "dump.jfr", jvm.pid)
+        jplumb("stop", jvm.pid)
+    searches = [jplumb_json("info", name)["events"].get("jplumb.RootSearch") for name in ("dump.jfr", "b.jfr")]
+    assert searches == [None, 1]
+
+
 def test_a_jvm_that_exits_ends_a_timed_recording(jdk):
     with running(java(jdk, "Busy")) as jvm:
         command = subprocess.Popen([COMMAND, "-d", "600", "-i", "1ms", "-f", "a.jfr", str(jvm.pid)])
