@@ -1,22 +1,22 @@
 """Where memory or the writer's time runs out, each request is recorded or counted as lost."""
 
+import re
+
 import pytest
 
 from conditions import on_jdks
-from harness import LIBRARY, jplumb, jplumb_json, running
+from harness import LIBRARY, jplumb, jplumb_json, run, running
 from services import compiled, counts_of, routes_in
+
+
+def mock_server(jdk, scene, *flags):
+    main = "org.apache.catalina.core.StandardEngineValve"
+    return running([jdk / "bin/java", *flags, "-cp", compiled("mock", ".", 8), main, scene])
 
 
 def record(jdk, scene, *flags, options="start,requests"):
     """The number that the workload prints, and those of the spans that were recorded and lost."""
-    words = [
-        jdk / "bin/java",
-        *flags,
-        "-cp",
-        compiled("mock", ".", 8),
-        f"-agentpath:{LIBRARY}={options},file=a.jfr",
-    ]
-    with running([*words, "org.apache.catalina.core.StandardEngineValve", scene]) as jvm:
+    with mock_server(jdk, scene, *flags, f"-agentpath:{LIBRARY}={options},file=a.jfr") as jvm:
         printed = int(jvm.tell(""))
         jplumb("stop", jvm.pid)
     info = jplumb_json("info", "a.jfr")
@@ -39,3 +39,15 @@ def test_a_full_heap_fails_no_request_and_hides_none(jdk):
 @pytest.mark.long
 def test_a_request_that_has_ended_keeps_nothing_of_the_servers_alive(jdk):
     assert record(jdk, "linger") == (0, 1, 0)
+
+
+@pytest.mark.long
+def test_tasks_that_outlast_their_recordings_do_not_pile_up_in_the_heap(jdk):
+    with mock_server(jdk, "straddle") as jvm:
+        for _ in range(4):
+            jplumb("start", "--requests", jvm.pid)
+            jvm.tell("")
+            jplumb("stop", jvm.pid)
+            jvm.tell("")
+        histogram = run(jdk / "bin/jcmd", jvm.pid, "GC.class_histogram").stdout
+    assert re.findall(r"(\d+) +\d+ +java\.lang\.JplumbRun\b", histogram) in ([], ["1"])

@@ -113,9 +113,11 @@ final class JplumbScope {
         return scope;
     }
 
+    /** A task that outlasts its run is never left. Its scope is dropped here, or each such run would stay alive. */
     private JplumbScope push(JplumbRequest entered) {
+        JplumbScope innermost = INNERMOST.get();
         request = entered;
-        outer = INNERMOST.get();
+        outer = innermost != null && innermost.run == run ? innermost : null;
         INNERMOST.set(this);
         return this;
     }

@@ -2,7 +2,10 @@ package org.apache.catalina.core;
 
 import java.io.IOException;
 import java.lang.ref.WeakReference;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 
 /**
@@ -61,9 +64,31 @@ public class StandardEngineValve {
         return (references[0].get() == null ? 0 : 1) + (references[1].get() == null ? 0 : 1);
     }
 
+    /** For ever: a request begins a task in a pool of one thread, and after a line that task ends. Each step prints 0. */
+    static void straddle() throws IOException {
+        ExecutorService pool = Executors.newSingleThreadExecutor();
+        Semaphore begun = new Semaphore(0), mayEnd = new Semaphore(0);
+        do {
+            invoke(new HttpServletRequest("/straddle"), () -> {
+                pool.execute(() -> {
+                    begun.release();
+                    mayEnd.acquireUninterruptibly();
+                });
+                begun.acquireUninterruptibly();
+            });
+            System.out.println(0);
+            System.in.read();
+            mayEnd.release();
+            System.out.println(0);
+        } while (System.in.read() >= 0);
+    }
+
     public static void main(String[] args) throws IOException {
         System.out.println("READY");
         System.in.read();
+        if (args[0].equals("straddle")) {
+            straddle();
+        }
         System.out.println(args[0].equals("flood") ? flood() : args[0].equals("exhaust") ? exhaust() : linger());
         System.in.read();
     }
