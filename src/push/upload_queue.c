@@ -30,13 +30,13 @@ static void add_file(Buffer *files, const char *path, const struct stat *status,
 }
 
 static bool is_recording(const char *name) {
-    static const char *const stop_signals[] = {".jfr", ".jfr.gz", ".jfr.zst", ".jfr.lz4", ".jfr.zip"};
+    static const char *const suffixes[] = {".jfr", ".jfr.gz", ".jfr.zst", ".jfr.lz4", ".jfr.zip"};
     const char *ending = NULL;
     for (const char *at = name; (at = strcasestr(at, ".jfr")); at++) {
         ending = at;
     }
-    for (size_t i = 0; ending && i < COUNT_OF(stop_signals); i++) {
-        if (strcasecmp(ending, stop_signals[i]) == 0) {
+    for (size_t i = 0; ending && i < COUNT_OF(suffixes); i++) {
+        if (strcasecmp(ending, suffixes[i]) == 0) {
             return *name != '.';
         }
     }

@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     CodeRewriter *rewriter;
     Cursor in;
-    Buffer locals, stack; /* Item */
+    Buffer locals, stack; /* VerificationType */
     Buffer *out;
     uint32_t next_old, next_new; /* offsets count from one past the last frame's */
 } StackMap;

@@ -41,7 +41,8 @@ static void count_lost(uint64_t count) {
 bool spans_try_submit(SpanEventType type, uint64_t start, uint64_t java_id, SpanDetails details, Text fields) {
     Event event = {KIND_SPAN, type, .time = start + details.length, .weight = 1, .mounted.id = java_id};
     EVENT_SET_PAYLOAD(&event, details);
-    return start < process.since || producer_try_submit(&event, fields);
+    uint64_t since = process.since; /* still 0 for a moment after a run's rings have opened */
+    return !since || start < since || producer_try_submit(&event, fields);
 }
 
 static void JNICALL on_record(JNIEnv *env, jclass class, jboolean is_span, jlong id, jlong start, jlong length,
