@@ -15,6 +15,7 @@ import jdk.jfr.consumer.RecordingFile;
 /**
  * Reads files with the JDK's reader, and fails if a sample lacks its thread, its stack, a name in that, or its class.
  * Each argument is a group of files, with colons between. For each, prints the count and weight of each type of event.
+ * The types that the JDK's own recorder wrote, which alone have settings, begin with "JDK:" and are not checked.
  */
 public class ReferenceJudge {
     private static final Map<String, long[]> SUMS = new TreeMap<>();
@@ -45,7 +46,8 @@ public class ReferenceJudge {
         try (RecordingFile file = new RecordingFile(Paths.get(path))) {
             while (file.hasMoreEvents()) {
                 event = file.readEvent();
-                String type = event.getEventType().getName();
+                boolean isOurs = event.getEventType().getSettingDescriptors().isEmpty();
+                String type = (isOurs ? "" : "JDK:") + event.getEventType().getName();
                 if (type.equals("jdk.ExecutionSample") || JdkJudge.DETAILS.containsKey(type)) {
                     checkSample(event, checked);
                 }

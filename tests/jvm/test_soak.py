@@ -1,10 +1,12 @@
 """A slice of the soak, and the plans that stand for failures which other profilers have had."""
 
+import re
+
 import pytest
 
 from conditions import balanced_ledger, in_ci
-from harness import CHOSEN_VERSION, jdks, jplumb_json
-from soak.plans import UNLOCK, Plan, Spell, choose_plan, collectors
+from harness import CHOSEN_VERSION, IS_EMULATED, ROOT, jdks, jplumb_json
+from soak.plans import UNLOCK, Dice, Plan, Spell, choose_plan, choose_spell, collectors, name_of
 from soak.programs import NEIGHBOURS, PROGRAMS
 from soak.trial import carry_out
 
@@ -17,6 +19,14 @@ def carry(folder, program, version, flags, *spells, **choices):
         pytest.skip(f"JDK {version} is missing")
     folder.mkdir(exist_ok=True)
     return carry_out(Plan(program, version, (UNLOCK, "-Xmx128m", *flags), spells, **choices), folder)
+
+
+def test_the_soak_draws_every_option_of_a_recording():
+    table = (ROOT / "docs/options.md").read_text().split("## Recording")[1].split("##")[0]
+    spells = [choose_spell(Dice(seed), "jetty", 25, 1) for seed in range(1000)]
+    drawn = {name_of(option) for spell in spells for option in spell.options}
+    left_out = {"duration", "attach", "log", "loglevel", "quiet", *["all-user"] * IS_EMULATED}
+    assert set(re.findall(r"^\| `([\w-]+)", table, re.MULTILINE)) - drawn == left_out
 
 
 @pytest.mark.long

@@ -1,6 +1,7 @@
 """What one run of the soak does. A seed decides all of it."""
 
 import functools
+import math
 import random
 from dataclasses import dataclass
 
@@ -9,6 +10,13 @@ from soak.programs import NATIVE, NEIGHBOURS, PROGRAMS
 
 COLLECTORS = ["SerialGC", "ParallelGC", "ConcMarkSweepGC", "G1GC", "ZGC", "ShenandoahGC"]
 UNLOCK = "-XX:+UnlockExperimentalVMOptions"
+# A kind that is on already can't be added.
+IMPLIED_BY = {
+    "wall": {"all", "requests"},
+    "lock": {"all", "requests"},
+    "alloc": {"all", "live"},
+    "live": {"all"},
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,9 @@ class Spell:
     options: tuple[str, ...]
     seconds: float
     dumps: int = 0
+    dump_options: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # kinds that it gets halfway
+    resumes: bool = False  # halfway it is stopped and resumed
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,7 @@ class Plan:
     from_start: bool = False  # the first spell is given with -agentpath
     to_exit: bool = False  # the last is still running when the program ends
     arrival: Arrival | None = None
+    checks_outputs: bool = False
 
 
 @functools.cache
@@ -69,31 +81,78 @@ def choose_flags(dice: Dice, program: str, version: int) -> tuple[str, ...]:
     )
 
 
-def choose_options(dice: Dice, program: str, version: int) -> tuple[str, ...]:
+def choose_event(dice: Dice, method: str) -> tuple[str, ...]:
+    """Empty for none, which leaves the other kinds alone."""
+    interval = f"interval={dice.choice(['100us', '100us', '100us', '250us', '1ms', '10ms'])}"
+    with_perf = 0 if IS_EMULATED else 1  # qemu has none
+    weights = {
+        ("event=cpu", interval): 22,
+        ("event=cpu", interval, "all-user"): with_perf,
+        ("event=cpu", "rate=2000/s"): 1,
+        ("event=ctimer", interval): 8,
+        (f"event={method}", "interval=20"): 2,
+        ("event=java.lang.Thread.sleep*", "interval=20"): 1,
+        ("event=malloc", "interval=20"): 1,
+        ("event=page-faults", "interval=20"): with_perf,
+        (): 2,
+    }
+    return dice.choices(list(weights), list(weights.values()))[0]
+
+
+def choose_kinds(dice: Dice, program: str, version: int, may_sample_cpu: bool) -> list[str]:
     method = PROGRAMS[program].method
-    interval = dice.choice(["100us", "100us", "100us", "250us", "1ms", "10ms"])
-    clocks = [(f"event={event}", f"interval={interval}") for event in ("cpu", "ctimer")]
-    counted = [
-        (f"event={event}", "interval=20") for event in (method, "java.lang.Thread.sleep*", "page-faults")
-    ]
-    event = dice.choices([*clocks, *counted], [24, 8, 2, 1, 0 if IS_EMULATED else 1])[0]  # qemu has no perf
-    options = (
-        *event,
+    return [
         *dice.maybe(0.4, "wall=1ms", "wall=5ms", "wall=50ms"),
         *dice.maybe(0.4 * (version >= 11), "alloc=16k", "alloc=512k"),
         *dice.maybe(0.25 * (version >= 11), "live"),
         *dice.maybe(0.4, "lock=0", "lock=1ms"),
         *dice.maybe(0.2, f"trace={method}", f"trace={method}:100us"),
+        *dice.maybe(0.3, "exceptions"),
+        *dice.maybe((0.7 if program in ("jetty", "serving") else 0.2) * may_sample_cpu, "requests"),
+        *dice.maybe(0.05 * may_sample_cpu, "ttsp"),
+        *dice.maybe(0.05 * may_sample_cpu, "all"),
+        *dice.maybe(0.9 if program in NATIVE else 0.4, "nativemem", "nativemem=4k", "nativemem=0"),
+        *dice.maybe(0.9 if program in NATIVE else 0.3, "nativelock", "nativelock=0"),
+    ]
+
+
+def name_of(option: str) -> str:
+    return option.partition("=")[0]
+
+
+def choose_settings(dice: Dice, program: str, kinds: set[str]) -> list[str]:
+    return [
         *dice.maybe(0.5, "chunksize=16k", "chunksize=1m", "chunktime=1s", "loop=1s"),
+        *dice.maybe(0.1, "maxsize=4m", "maxage=2s"),
         *dice.maybe(0.2, "memlimit=4m", "memlimit=8m"),
         *dice.maybe(0.2, "cstack=no", "jstackdepth=8", "codesize=0"),
         *dice.maybe(0.1, "recompile"),
-        *dice.maybe(0.3, "exceptions"),
-        *dice.maybe((0.7 if program == "jetty" else 0.2) * (event in clocks), "requests"),
-        *dice.maybe(0.9 if program in NATIVE else 0.4, "nativemem", "nativemem=4k", "nativemem=0"),
-        *dice.maybe(0.9 if program in NATIVE else 0.3, "nativelock", "nativelock=0"),
+        *dice.maybe(0.05, "prevent=yes", "prevent=no"),
+        *dice.maybe(0.05, "signal=40"),
+        *dice.maybe(0.1 * (program != "exhausting"), "jfrsync", "jfrsync=profile"),  # the JDK's needs the heap
+        *dice.maybe(0.3 * ("wall" in kinds), "nobatch", "filter=main;pool-*;storm-*"),
+        *dice.maybe(0.15 * ("nativemem" in kinds), "nofree"),
+        *dice.maybe(0.6 * ("live" in kinds), "roots", "roots=10ms"),
+    ]
+
+
+def choose_spell(dice: Dice, program: str, version: int, seconds: float) -> Spell:
+    event = choose_event(dice, PROGRAMS[program].method)
+    kinds = choose_kinds(dice, program, version, "interval=20" not in event)
+    halfway = dice.choices(["add", "resume", "timeout", ""], [3, 2, 1, 9])[0]
+    addable = [
+        kind for kind in kinds if kind != "all" and not IMPLIED_BY.get(name_of(kind), set()) & set(kinds)
+    ]
+    added = dice.maybe(halfway == "add", *addable) if addable else []
+    kinds = [kind for kind in kinds if kind not in added]
+    names = set(map(name_of, kinds))
+    timeout = [f"timeout={math.ceil(seconds * 500)}ms"] * (halfway == "timeout")
+    options = (*event, *kinds, *choose_settings(dice, program, names), *timeout)
+    for_dumps = (
+        *dice.maybe(0.2, "last=1s"),
+        *dice.maybe(0.3 * ("live" in names and not timeout), "roots=10ms"),
     )
-    return (*options, *dice.maybe(0.6 * ("live" in options), "roots", "roots=10ms"))
+    return Spell(options, seconds, dice.choice([0, 0, 1, 3]), for_dumps, tuple(added), halfway == "resume")
 
 
 def choose_plan(seed: int, seconds: float, programs: list[str]) -> Plan:
@@ -104,8 +163,8 @@ def choose_plan(seed: int, seconds: float, programs: list[str]) -> Plan:
     spells: list[Spell] = []
     while (left := seconds - sum(spell.seconds + 0.1 for spell in spells)) > 0:
         length = min(left, dice.choice([0.001, 0.01, 0.1, 2, 5, seconds]))
-        spells.append(Spell(choose_options(dice, program, version), length, dice.choice([0, 0, 1, 3])))
+        spells.append(choose_spell(dice, program, version, length))
     flags = choose_flags(dice, program, version)
     from_start, to_exit = dice.random() < 0.5, dice.random() < 0.5
     arrival = Arrival(dice.randrange(len(spells)), dice.random() < 0.5) if program in NEIGHBOURS else None
-    return Plan(program, version, flags, tuple(spells), from_start, to_exit, arrival)
+    return Plan(program, version, flags, tuple(spells), from_start, to_exit, arrival, checks_outputs=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import (
     COMPILER,
     IS_EMULATED,
+    JAR,
     JEMALLOC,
     PRODUCT,
     ROOT,
@@ -34,7 +35,7 @@ def compiled(release: int) -> Path:
         17: [*SOURCES.glob("jetty/*.java")],
         23: [*SOURCES.glob("soak/foreign/*.java")],
     }
-    folder, path = FOLDER / f"classes-{release}", f"{classes()}:{jars('jetty-*', 'slf4j-*')}"
+    folder, path = FOLDER / f"classes-{release}", f"{classes()}:{JAR}:{jars('jetty-*', 'slf4j-*')}"
     flags = ["-source", release, "-target", release, "-Xlint:all,-options", "-Werror", "-proc:none"]
     run(tools_jdk() / "bin/javac", *flags, "-cp", path, "-d", folder, *sources[release])
     return folder
@@ -108,7 +109,7 @@ class Program:
         return {"QEMU_SET_ENV": f"LD_PRELOAD={library}"} if IS_EMULATED else {"LD_PRELOAD": str(library)}
 
     def words(self, jdk: Path) -> list[object]:
-        path = [compiled(8), compiled(self.oldest), classes(), jars(*self.needs), jdk / "lib/tools.jar"]
+        path = [compiled(8), compiled(self.oldest), classes(), JAR, jars(*self.needs), jdk / "lib/tools.jar"]
         agent = [f"-javaagent:{redefining_agent()}"] if self.round == "Redefining" else []
         return ["-cp", ":".join(filter(None, map(str, path))), *agent, "Soak", self.round, *self.arguments()]
 
@@ -131,6 +132,7 @@ PROGRAMS = {
     "h2": Program("Real$H2", "org.h2.command.Command.execute*", needs=("h2-*",)),
     "rhino": Program("Real$Rhino", "org.mozilla.javascript.Parser.*", needs=("rhino-*",), oldest=17),
     "jetty": Program("Shoppers", "Shop.handle", needs=("jetty-*", "slf4j-*"), oldest=17),
+    "serving": Program("Serving", "Serving.handle"),
     "deoptimizing": Program("Hostile$Deoptimizing", "Hostile.mix"),
     "redefining": Program("Redefining", "Hostile.mix"),
     "overflowing": Program("Hostile$Overflowing", "Hostile.mix"),

@@ -7,10 +7,12 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import LIBRARY, TIMEOUT, classes, jdks, jplumb, jplumb_json, run, tools_jdk, wait_until
+from soak.outputs import check_outputs
 from soak.plans import Arrival, Plan, Spell
 from soak.programs import PROGRAMS, compiled
 
@@ -21,6 +23,9 @@ LEDGER_LINES = {
     "nativemem": (["profiler.Malloc"], "recorded_bytes"),
     "nativelock": (["profiler.NativeLock"], "recorded_ns"),
 }
+# For the kinds whose ledger has a number of events.
+COUNTED_LINES = {"trace": ["jdk.MethodTrace"], "span": ["jplumb.Span", "jplumb.SpanVisit", "jplumb.AsyncCall"]}
+FOREIGN = "JDK:"  # before the names of the events that `jfrsync` has copied
 
 
 def result_in(output: str) -> str:
@@ -73,7 +78,7 @@ def launched(plan: Plan, folder: Path, agent: list[str], variables: dict[str, st
 def order(plan: Plan, action: str, *words: object) -> None:
     """While a program has its heap full, a kind may be refused, or HotSpot may fail to start its attach
     listener. Neither may be for good."""
-    excuses = ["have a full heap"] + ["the Java heap is full"] * (action == "start")
+    excuses = ["have a full heap"] + ["the Java heap is full"] * (action in ("start", "resume"))
 
     def is_accepted() -> bool:
         result = jplumb(action, *words, status=None)
@@ -89,6 +94,18 @@ def bring_neighbour(folder: Path) -> None:
     wait_until((folder / "arrived").exists, "the library")
 
 
+def as_flags(options: tuple[str, ...]) -> list[str]:
+    return [f"--{option}" for option in options]
+
+
+def change_halfway(plan: Plan, spell: Spell, pid: int) -> None:
+    if spell.added:
+        order(plan, "start", *as_flags(spell.added), pid)
+    if spell.resumes:
+        order(plan, "stop", pid)
+        order(plan, "resume", pid)
+
+
 def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -> None:
     files = [file_of(spell, folder / f"spell-{number}") for number, spell in enumerate(plan.spells)]
     first = ",".join(["start", *plan.spells[0].options, f"file={files[0]}"])
@@ -97,14 +114,18 @@ def record(plan: Plan, folder: Path, library: Path, variables: dict[str, str]) -
             if plan.arrival == Arrival(number, False):
                 bring_neighbour(folder)
             if number or not plan.from_start:
-                order(plan, "start", *(f"--{option}" for option in spell.options), "-f", file, pid)
+                order(plan, "start", *as_flags(spell.options), "-f", file, pid)
             if plan.arrival == Arrival(number, True):
                 time.sleep(spell.seconds / 2)
                 bring_neighbour(folder)
             for dump in range(spell.dumps + 1):
                 if dump:
-                    order(plan, "dump", "-f", folder / f"dump-{number}-{dump}.jfr", pid)
-                time.sleep(spell.seconds / (spell.dumps + 1))
+                    path = folder / f"dump-{number}-{dump}.jfr"
+                    order(plan, "dump", *as_flags(spell.dump_options), "-f", path, pid)
+                time.sleep(spell.seconds / (spell.dumps + 1) / 2)
+                if dump == spell.dumps // 2:
+                    change_halfway(plan, spell, pid)
+                time.sleep(spell.seconds / (spell.dumps + 1) / 2)
             if spell is not plan.spells[-1] or not plan.to_exit:
                 order(plan, "stop", pid)
 
@@ -119,11 +140,17 @@ def judged(groups: list[list[Path]]) -> list[dict[str, tuple[int, int]]]:
     ]
 
 
-def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]]) -> int:
+def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]], options: tuple[str, ...] = ()) -> int:
     """Against what the JDK's reader found. Returns the number of samples."""
     info = jplumb_json("info", *paths)
     samples = found.get("jdk.ExecutionSample", (0, 0))[0]
-    assert samples == info["events"]["jdk.ExecutionSample"], paths
+    copied = found.get(f"{FOREIGN}jdk.ExecutionSample", (0, 0))[0]
+    assert samples + copied == info["events"]["jdk.ExecutionSample"], paths
+    wall = next((each for each in info["samples"] if each["kind"] == "wall"), {"samples": 0, "total": 0})
+    assert wall["total"] == info.get("wall", {}).get("recorded_ns", 0), (paths, wall, info.get("wall"))
+    unbatched = wall["samples"] - found.get("profiler.WallClockSample", (0, 0))[1]
+    assert unbatched == 0 or "nobatch" in options, (paths, wall)
+    samples -= unbatched
     if cpu := info.get("cpu"):
         counted, interval = cpu["recorded_ns"] + cpu["lost_ns"], info["interval_ns"]
         assert cpu["recorded_ns"] == samples * interval, (paths, cpu)
@@ -134,11 +161,21 @@ def check_ledger(paths: list[Path], found: dict[str, tuple[int, int]]) -> int:
     for kind, (events, total) in LEDGER_LINES.items():
         weight = sum(found.get(event, (0, 0))[1] for event in events)
         assert weight == info.get(kind, {total: 0})[total], (paths, kind, weight, info.get(kind))
+    for kind, events in COUNTED_LINES.items():
+        count = sum(found.get(event, (0, 0))[0] for event in events)
+        assert count == info.get(kind, {}).get("recorded_events", 0), (paths, kind, count, info.get(kind))
     exceptions = (
         found.get("jdk.JavaExceptionThrow", (0, 0))[0] + found.get("jplumb.SkippedExceptions", (0, 0))[1]
     )
     assert exceptions == info.get("exceptions", {}).get("recorded_events", 0), (paths, info.get("exceptions"))
     return sum(each["samples"] for each in info["samples"])
+
+
+def counts_in(found: dict[str, tuple[int, int]]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for name, (count, _) in found.items():
+        counts[name.removeprefix(FOREIGN)] += count
+    return dict(counts)
 
 
 def carry_out(plan: Plan, folder: Path, library: Path = LIBRARY, **variables: str) -> int:
@@ -153,6 +190,12 @@ def carry_out(plan: Plan, folder: Path, library: Path = LIBRARY, **variables: st
     )
     spells = [sorted(folder.glob(f"spell-{number}/*.jfr")) for number in range(len(plan.spells))]
     assert all(spells), "a recording left no file"
-    groups = [*spells, *([dump] for dump in folder.glob("dump-*.jfr"))]
-    samples = [check_ledger(group, found) for group, found in zip(groups, judged(groups), strict=True)]
-    return sum(samples[: len(spells)])
+    dumps = [([path], plan.spells[int(path.name.split("-")[1])]) for path in folder.glob("dump-*.jfr")]
+    groups = [*zip(spells, plan.spells, strict=True), *dumps]
+    samples = 0
+    for (paths, spell), found in zip(groups, judged([paths for paths, _ in groups]), strict=True):
+        count = check_ledger(paths, found, (*spell.options, *spell.added))
+        samples += count if paths in spells else 0
+        if plan.checks_outputs and paths in spells:
+            check_outputs(paths, counts_in(found), (*spell.options, *spell.added))
+    return samples
