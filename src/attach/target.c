@@ -22,9 +22,12 @@ static unsigned long column(const char *line, int index) {
 
 static bool read_status(Target *target, Error *error) {
     enum { EFFECTIVE = 1, FEWEST_THREADS = 5 };
-    char status[16384];
-    if (!file_read_text(status, sizeof status, "/proc/%d/status", target->pid) ||
-        *proc_status_field(status, "State") == 'Z') {
+    char path[32];
+    ProcStatus file;
+    snprintf(path, sizeof path, "/proc/%d/status", target->pid);
+    proc_read_status(&file, path);
+    const char *status = file.text;
+    if (!*status || *proc_status_field(status, "State") == 'Z') {
         return fail(error, "there is no process %d", target->pid);
     }
     pid_t leader = (pid_t)column(proc_status_field(status, "Tgid"), 0);
