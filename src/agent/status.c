@@ -40,7 +40,8 @@ void status_describe(const Recording *recording, const WriterReport *report, Buf
     buffer_printf(out, "Profiling %s %s", running ? "is running for" : "stopped after",
                   quantity_rounded(QUANTITY_DURATION, duration).text);
     if (interval) {
-        buffer_printf(out, ": %" PRIu64 " samples, one for each %s of CPU time, by %s", report->ledger.recorded,
+        buffer_printf(out, ": %" PRIu64 " sample%s, one for each %s of CPU time, by %s",
+                      report->ledger.recorded, report->ledger.recorded == 1 ? "" : "s",
                       quantity_rounded(QUANTITY_DURATION, interval).text, config->engine);
     }
     buffer_printf(out, "\n");
