@@ -16,7 +16,7 @@ import java.util.concurrent.TimeUnit;
  * "/later" answers from another thread after 30 ms, "/broken" throws, and "?filter" takes 30 ms in a filter. These
  * are slow for one number in fifty: "/file" reads the named pipe "pipe", "/many" makes many calls, and "/aside"
  * sleeps, beside a task that it does not wait for, and "/failing" sleeps in a task that then throws. "/busy"
- * computes. Any other path gets "ok".
+ * computes, and "/hang" prints a line and never answers. Any other path gets "ok".
  */
 public class PlainServer extends Filter {
     static final ScheduledExecutorService TIMER = Executors.newScheduledThreadPool(1);
@@ -91,6 +91,9 @@ public class PlainServer extends Filter {
             return;
         } else if (path.startsWith("/busy")) {
             lookUp(500_000);
+        } else if (path.startsWith("/hang")) {
+            System.out.println("hanging");
+            pause(Integer.MAX_VALUE);
         }
         answer(exchange);
     }

@@ -1,11 +1,14 @@
 """Where memory or the writer's time runs out, each request is recorded or counted as lost."""
 
+import json
 import re
+import socket
+from collections import Counter
 
 import pytest
 
 from conditions import on_jdks
-from harness import LIBRARY, jplumb, jplumb_json, run, running
+from harness import LIBRARY, java, jplumb, jplumb_json, run, running
 from services import compiled, counts_of, routes_in
 
 
@@ -51,3 +54,25 @@ def test_tasks_that_outlast_their_recordings_do_not_pile_up_in_the_heap(jdk):
             jvm.tell("")
         histogram = run(jdk / "bin/jcmd", jvm.pid, "GC.class_histogram").stdout
     assert re.findall(r"(\d+) +\d+ +java\.lang\.JplumbRun\b", histogram) in ([], ["1"])
+
+
+def spans_by_label(path):
+    spans = map(json.loads, jplumb("events", "--json", path, "jplumb.Span").stdout.splitlines())
+    return Counter((span["name"], span["labels"]) for span in spans)
+
+
+@pytest.mark.long
+def test_servlet_requests_that_hang_are_recorded_up_to_the_stop(jdk):
+    assert record(jdk, "hang") == (20, 40, 0)
+    assert spans_by_label("a.jfr") == {("GET /quick", ""): 20, ("GET /hang", "unfinished=true"): 20}
+
+
+@pytest.mark.long
+def test_another_servers_request_that_hangs_is_recorded_once_and_at_the_exit(jdk):
+    with running(java(jdk, "PlainServer", agent="start,requests,file=a.jfr")) as jvm:
+        with socket.create_connection(("127.0.0.1", int(jvm.process.stdout.readline()))) as client:
+            client.sendall(b"GET /hang HTTP/1.1\r\n\r\n")
+            assert jvm.process.stdout.readline() == "hanging\n"
+            jplumb("dump", "-f", "dump.jfr", jvm.pid)
+            jvm.finish()
+    assert spans_by_label("a.jfr") == {("GET /hang", "unfinished=true"): 1}

@@ -79,6 +79,18 @@ final class JplumbLinks {
         }
     }
 
+    void endUnfinished() {
+        for (int slot = 0; wasUsed && slot < slots.length(); slot++) {
+            JplumbLink link = slots.get(slot);
+            if (link != null) {
+                link.request.end(true);
+            }
+        }
+        if (overflow != null) {
+            overflow.endUnfinished();
+        }
+    }
+
     void clear() {
         for (int slot = 0; wasUsed && slot < slots.length(); slot++) {
             slots.set(slot, null);

@@ -71,7 +71,16 @@ final class JplumbRequest {
         }
     }
 
+    long threadId() {
+        return stay.threadId;
+    }
+
     void end() {
+        end(false);
+    }
+
+    /** One that is still under way at the stop is recorded up to then. */
+    void end(boolean isUnfinished) {
         long now = System.nanoTime();
         if (!END.compareAndSet(this, 0, now)) {
             return;
@@ -84,6 +93,7 @@ final class JplumbRequest {
         stay.length = now - stay.start;
         stay.stayed = (left == 0 ? now : Math.min(left, now)) - stay.start;
         stay.queries = queries;
+        stay.isUnfinished = isUnfinished;
         try {
             stay.name = (named != null ? named : run.paths.ofTarget(path)).name(method);
         } catch (VirtualMachineError exhausted) {

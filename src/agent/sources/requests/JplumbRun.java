@@ -2,10 +2,13 @@ package java.lang;
 
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /** What the probes keep from a start to the next stop, and their way to the agent, which knows its members by name. */
 final class JplumbRun {
     private static final int LONGEST_BACKLOG = 1 << 17;
+    private static final int MOST_DISPATCHES = 1 << 13;
+    private static final int SLOTS_TRIED = 8;
 
     static volatile JplumbRun current;
 
@@ -15,6 +18,9 @@ final class JplumbRun {
     final JplumbLinks handedOver = new JplumbLinks(false);
     final JplumbRoutes routes = new JplumbRoutes();
     final JplumbRoutes paths = new JplumbRoutes();
+
+    /** The servlet requests that are in their first dispatch, and so not in `open`. Only a stop looks for them. */
+    private final AtomicReferenceArray<JplumbRequest> dispatches = new AtomicReferenceArray<>(MOST_DISPATCHES + SLOTS_TRIED);
 
     /** What found the rings full. A request's thread never waits for the writer. */
     private final ConcurrentLinkedQueue<JplumbStay> backlog = new ConcurrentLinkedQueue<>();
@@ -35,6 +41,33 @@ final class JplumbRun {
             old.handedOver.clear();
         }
         current = serial < 0 ? null : new JplumbRun(serial);
+    }
+
+    /** If it finds no room, it is recorded only if it ends before the stop. */
+    void beginDispatch(JplumbRequest request) {
+        replaceDispatch(request.threadId(), null, request);
+    }
+
+    void endDispatch(JplumbRequest request) {
+        replaceDispatch(request.threadId(), request, null);
+    }
+
+    private void replaceDispatch(long threadId, JplumbRequest old, JplumbRequest next) {
+        for (int slot = (int) threadId & MOST_DISPATCHES - 1, end = slot + SLOTS_TRIED; slot < end; slot++) {
+            if (dispatches.get(slot) == old && dispatches.compareAndSet(slot, old, next)) {
+                return;
+            }
+        }
+    }
+
+    private void endUnfinished() {
+        for (int slot = 0; slot < dispatches.length(); slot++) {
+            JplumbRequest request = dispatches.get(slot);
+            if (request != null) {
+                request.end(true);
+            }
+        }
+        open.endUnfinished();
     }
 
     void submit(JplumbStay stay) {
@@ -73,9 +106,12 @@ final class JplumbRun {
     private static void sweep(boolean stops) {
         JplumbRun run = current;
         if (run != null) {
-            run.isStopping = stops;
             run.open.sweep();
             run.handedOver.sweep();
+            if (stops) {
+                run.endUnfinished();
+            }
+            run.isStopping = stops;
         }
     }
 
@@ -107,8 +143,8 @@ final class JplumbRun {
     }
 
     static native boolean record(long spanId, long start, long length, long stayed, int queries, long threadId,
-            boolean isVirtual, boolean isTask, String threadName, int threadNameLength, byte[] name, int nameLength,
-            long traceHigh, long traceLow);
+            boolean isVirtual, boolean isTask, boolean isUnfinished, String threadName, int threadNameLength, byte[] name,
+            int nameLength, long traceHigh, long traceLow);
 
     static native void recordCall();
 

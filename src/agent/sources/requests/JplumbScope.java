@@ -192,7 +192,9 @@ final class JplumbScope {
         } catch (InvocationTargetException odd) {
             request.describe(null, null, null);
         }
-        if (!site.isServlet() && !run.open.put(key, request)) {
+        if (site.isServlet()) {
+            run.beginDispatch(request);
+        } else if (!run.open.put(key, request)) {
             request.lose();
         }
         return scope.push(request);
@@ -232,6 +234,7 @@ final class JplumbScope {
         if (visit != null) {
             request.endVisit(visit);
         } else if (isFirst && site.isServlet()) {
+            run.endDispatch(request);
             JplumbServlets.finish(request, self);
         } else if (isFirst && threw && site.isFilterChain) {
             request.end();

@@ -12,6 +12,7 @@ final class JplumbStay {
     long stayed;
     int queries;
     boolean isTask;
+    boolean isUnfinished;
     byte[] name;
     private long traceHigh;
     private long traceLow;
@@ -45,7 +46,7 @@ final class JplumbStay {
 
     /** False if the agent's rings are full. Each call back into the JVM costs, so the lengths go along. */
     boolean record() {
-        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, isTask, threadName,
-                threadName.length(), name, name == null ? 0 : name.length, traceHigh, traceLow);
+        return JplumbRun.record(spanId, start, length, stayed, queries, threadId, isVirtual, isTask, isUnfinished,
+                threadName, threadName.length(), name, name == null ? 0 : name.length, traceHigh, traceLow);
     }
 }

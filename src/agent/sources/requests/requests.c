@@ -41,6 +41,7 @@ enum { ACTION_ADOPT = 0 }; /* as in JplumbSite */
 enum { PROBE_FRAMES = 4 }; /* from JplumbProbe.begin to recordCall */
 enum { LONGEST_THREAD_NAME = 64, LONGEST_NAME = 128, TRACE_ID_DIGITS = 32, BYTES_OF_A_CHAR = 3 };
 
+#define UNFINISHED_LABEL "unfinished=true"
 #define RETRY_DELAY (20 * MILLISECOND)
 #define DRAIN_TIMEOUT (500 * MILLISECOND)
 
@@ -76,10 +77,11 @@ static char *append_trace_id(uint64_t high, uint64_t low, char *at) {
 
 static jboolean JNICALL on_record(JNIEnv *env, jclass class, jlong id, jlong start, jlong length, jlong stayed,
                                   jint queries, jlong thread_id, jboolean is_virtual, jboolean is_task,
-                                  jstring thread_name, jint thread_name_length, jbyteArray name,
-                                  jint name_length, jlong trace_high, jlong trace_low) {
+                                  jboolean is_unfinished, jstring thread_name, jint thread_name_length,
+                                  jbyteArray name, jint name_length, jlong trace_high, jlong trace_low) {
     (void)class;
-    char fields[(LONGEST_THREAD_NAME + LONGEST_NAME) * BYTES_OF_A_CHAR + TRACE_ID_DIGITS + 3];
+    char fields[(LONGEST_THREAD_NAME + LONGEST_NAME) * BYTES_OF_A_CHAR + TRACE_ID_DIGITS + 3 +
+                sizeof UNFINISHED_LABEL];
     memset(fields, 0, (size_t)LONGEST_THREAD_NAME * BYTES_OF_A_CHAR); /* JNI promises no NUL */
     (*env)->GetStringUTFRegion(env, thread_name, 0, MIN(thread_name_length, LONGEST_THREAD_NAME), fields);
     char *end = end_field(fields, strnlen(fields, (size_t)LONGEST_THREAD_NAME * BYTES_OF_A_CHAR));
@@ -88,6 +90,7 @@ static jboolean JNICALL on_record(JNIEnv *env, jclass class, jlong id, jlong sta
         (*env)->GetByteArrayRegion(env, name, 0, name_length, (jbyte *)end);
     }
     end = append_trace_id((uint64_t)trace_high, (uint64_t)trace_low, end_field(end, (size_t)name_length));
+    end = is_unfinished ? stpcpy(end, UNFINISHED_LABEL) : end;
     SpanDetails details = {(uint64_t)length,  (uint64_t)stayed, (uint64_t)id,
                            (uint32_t)queries, is_virtual,       is_task};
     return spans_try_submit(name ? SPAN_WHOLE : SPAN_VISIT, (uint64_t)start, (uint64_t)thread_id, details,
@@ -160,7 +163,7 @@ static bool define_classes(JNIEnv *env, Error *error) {
 static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Error *error) {
     (void)state, (void)context;
     static const JNINativeMethod natives[] = {
-        {"record", "(JJJJIJZZLjava/lang/String;I[BIJJ)Z", on_record},
+        {"record", "(JJJJIJZZZLjava/lang/String;I[BIJJ)Z", on_record},
         {"recordCall", "()V", on_call},
         {"countLost", "()V", on_lost},
         {"announce", "()V", on_announce},

@@ -83,13 +83,27 @@ public class StandardEngineValve {
         } while (System.in.read() >= 0);
     }
 
-    public static void main(String[] args) throws IOException {
+    /** Some requests end, and then as many hang. Returns how many do each. */
+    static int hang() {
+        Semaphore begun = new Semaphore(0), never = new Semaphore(0);
+        int count = 20;
+        for (int i = 0; i < count; i++) {
+            new Thread(() -> {
+                invoke(new HttpServletRequest("/quick"), NOTHING);
+                invoke(new HttpServletRequest("/hang"), () -> {
+                    begun.release();
+                    never.acquireUninterruptibly();
+                });
+            }).start();
+        }
+        begun.acquireUninterruptibly(count);
+        return count;
+    }
+
+    public static void main(String[] args) throws IOException, ReflectiveOperationException {
         System.out.println("READY");
         System.in.read();
-        if (args[0].equals("straddle")) {
-            straddle();
-        }
-        System.out.println(args[0].equals("flood") ? flood() : args[0].equals("exhaust") ? exhaust() : linger());
+        System.out.println(StandardEngineValve.class.getDeclaredMethod(args[0]).invoke(null));
         System.in.read();
     }
 }
