@@ -76,3 +76,11 @@ def test_another_servers_request_that_hangs_is_recorded_once_and_at_the_exit(jdk
             jplumb("dump", "-f", "dump.jfr", jvm.pid)
             jvm.finish()
     assert spans_by_label("a.jfr") == {("GET /hang", "unfinished=true"): 1}
+
+
+@on_jdks(17, long=(17,))
+def test_a_security_manager_is_named_as_the_obstacle(jdk):
+    agent = f"-agentpath:{LIBRARY}=start,requests,file=a.jfr"
+    with mock_server(jdk, "linger", "-Djava.security.manager", agent) as jvm:
+        jvm.tell("")
+        assert "skips Tomcat, as a security manager" in jplumb("stop", jvm.pid).stderr + jvm.finish()[1]

@@ -127,9 +127,13 @@ final class JplumbRun {
             boolean isNeeded = site.action == JplumbSite.BEGIN || site.action == JplumbSite.END || site.action == JplumbSite.ROUTE;
             if (isNeeded && (loaded & alternatives) == alternatives && (matched & alternatives) == 0) {
                 int descriptor = site.pattern.indexOf('(');
-                run.skip(site, "it has no " + (descriptor < 0 ? site.pattern : site.pattern.substring(0, descriptor)));
+                run.skipVersion(site, "it has no " + (descriptor < 0 ? site.pattern : site.pattern.substring(0, descriptor)));
             }
         }
+    }
+
+    void skipVersion(JplumbSite failed, String reason) {
+        skip(failed, "whose version is unknown: " + reason);
     }
 
     /** Turns off all of a library's sites. */
@@ -138,7 +142,7 @@ final class JplumbRun {
             for (JplumbSite site : sites) {
                 site.isSkipped |= site.library.equals(failed.library);
             }
-            warn("'requests' skips " + failed.library + ", whose version is unknown: " + reason);
+            warn("'requests' skips " + failed.library + ", " + reason);
         }
     }
 

@@ -61,8 +61,10 @@ final class JplumbScope {
 
     /** A getter can throw for one odd request. Anything else means that the library is not as the table says. */
     private static void fail(JplumbRun run, JplumbSite site, Throwable failure) {
-        if (!(failure instanceof InvocationTargetException)) {
-            run.skip(site, failure instanceof NoSuchMethodException ? failure.getMessage() : failure.getClass().getName());
+        if (failure instanceof SecurityException) {
+            run.skip(site, "as a security manager forbids reading its objects");
+        } else if (!(failure instanceof InvocationTargetException)) {
+            run.skipVersion(site, failure instanceof NoSuchMethodException ? failure.getMessage() : failure.getClass().getName());
         }
     }
 
