@@ -78,8 +78,11 @@ static uint64_t poll_recording(bool may_stop) {
     uint64_t next = !is_running() ? 0
                                   : MIN(process.recording->deadline ? process.recording->deadline : UINT64_MAX,
                                         recording_poll_due(process.recording));
+    bool is_exiting = process.shut_down; /* then the classes need no restoring */
     pthread_mutex_unlock(&process.lock);
-    process_hooks_do_deferred_work(env);
+    if (!is_exiting) {
+        process_hooks_do_deferred_work(env);
+    }
     notices_log();
     return next;
 }

@@ -77,7 +77,7 @@ def test_a_timed_recording_survives_its_command(jdk, ending):
     assert len(judge("a.jfr").samples) >= 50
 
 
-@pytest.mark.long
+@on_jdks(25, long=(25,))
 def test_a_refused_stop_leaves_the_recording_as_it_was(jdk):
     """A recording searches for roots once, at its stop."""
     with running(java(jdk, "HeapLeaks", 0)) as jvm:

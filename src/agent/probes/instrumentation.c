@@ -170,10 +170,13 @@ static void scan_class(JNIEnv *env, jclass class, Text name, void *argument) {
 static void retransform(const jclass *classes, size_t count) {
     jvmtiEnv *jvmti = jvm_tool();
     jvmtiError refusal = count ? (*jvmti)->RetransformClasses(jvmti, (jint)count, classes) : JVMTI_ERROR_NONE;
-    if (refusal && count > 1) {
+    if (!refusal || refusal == JVMTI_ERROR_WRONG_PHASE) { /* that one means that the JVM is exiting */
+        return;
+    }
+    if (count > 1) {
         retransform(classes, count / 2);
         retransform(classes + count / 2, count - count / 2);
-    } else if (refusal) {
+    } else {
         char *signature = NULL;
         (*jvmti)->GetClassSignature(jvmti, *classes, &signature, NULL);
         Message reason;

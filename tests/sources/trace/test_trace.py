@@ -9,6 +9,7 @@ import pytest
 from conditions import on_jdks, stalled
 from harness import (
     COMMAND,
+    ROOT,
     counted_by_mission_control,
     jars,
     java,
@@ -19,6 +20,7 @@ from harness import (
     printed_numbers,
     run,
     running,
+    shared_library,
     summed_by_converter,
     tools_jdk,
 )
@@ -222,3 +224,11 @@ def test_a_flood_of_calls_slows_its_thread_but_a_stuck_writer_does_not(jdk):
         == 1_000_000 - info["event"]["lost_events"]
         < 600_000
     )
+
+
+@on_jdks(25, long=(25,))
+def test_no_class_is_restored_while_the_jvm_exits(jdk):
+    """That would pause it for nothing, or fail with a warning."""
+    flags = [f"-agentpath:{shared_library(ROOT / 'tests/workloads/slow_exit.c')}", "-Xlog:redefine+class+load"]
+    result = run(*java(jdk, *flags, "Hello", agent="start,trace=java.util.ArrayList.clear,file=a.jfr"))
+    assert result.stdout.count("redefined name=java.util.ArrayList,") == 1
