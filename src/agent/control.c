@@ -88,7 +88,7 @@ static uint64_t poll_recording(bool may_stop) {
 }
 
 static const ServiceTasks service_tasks = {poll_recording, process_hooks_need_maintenance,
-                                           process_hooks_maintain, java_threads_update_names};
+                                           process_hooks_maintain, java_threads_review_names};
 
 static void reply_with_serial(Buffer *reply, const char *line, uint64_t serial) {
     JsonWriter json = {.out = reply};

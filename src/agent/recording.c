@@ -219,8 +219,8 @@ static WriterReport with_earlier_runs(const Recording *recording, WriterReport r
 void recording_stop(Recording *recording) {
     WriterReport report;
     source_set_collect(recording->sources, true);
-    java_threads_connect(NULL);
-    bool is_quiet = producer_shut();
+    bool is_quiet = java_threads_disconnect();
+    is_quiet &= producer_shut();
     is_quiet &= thread_tracker_stop(recording->tracker);
     recording->duration += clock_now() - recording->started;
     writer_stop(recording->writer, &report);

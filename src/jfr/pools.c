@@ -9,6 +9,14 @@
 /* async-profiler's converter drops larger keys. At a thousand new stacks a second, they last for 24 days. */
 #define LARGEST_KEY INT32_MAX
 
+enum { FRAMES_FOR_A_SHORT_KEY = 16 };
+
+typedef struct {
+    uint32_t defined_in; /* the last `generation` that defined it */
+    uint8_t short_key;   /* of a method, or 0 */
+    uint8_t frames;      /* that it has been in, until it has that key */
+} ValueState;
+
 typedef struct {
     uint32_t name, modifiers;
 } ClassValue;
@@ -24,9 +32,9 @@ static Pool *pool_of(Pools *pools, TypeId type) {
 static uint32_t intern(Pools *pools, TypeId type, const void *value, size_t size) {
     Pool *pool = pool_of(pools, type);
     uint32_t number =
-        buffer_reserve(&pool->defined_in, sizeof number) ? interner_add(&pool->values, value, size) : 0;
-    if (number > BUFFER_COUNT(&pool->defined_in, uint32_t)) {
-        buffer_extend(&pool->defined_in, sizeof number);
+        buffer_reserve(&pool->states, sizeof(ValueState)) ? interner_add(&pool->values, value, size) : 0;
+    if (number > BUFFER_COUNT(&pool->states, ValueState)) {
+        buffer_extend(&pool->states, sizeof(ValueState));
     }
     return number;
 }
@@ -53,18 +61,23 @@ static Buffer *begin_definition(Pools *pools, TypeId type, uint64_t key) {
     return &pool->pending;
 }
 
-static uint64_t key_for(uint64_t serial) {
-    return (serial - 1) % LARGEST_KEY + 1;
+static uint64_t key_for(TypeId type, uint64_t serial) {
+    uint64_t skipped = type == TYPE_METHOD ? SHORT_KEYS : 0;
+    return (serial - 1) % (LARGEST_KEY - skipped) + 1 + skipped;
+}
+
+static ValueState *state_of(Pools *pools, TypeId type, uint32_t number) {
+    return BUFFER_ITEMS(&pool_of(pools, type)->states, ValueState) + number - 1;
 }
 
 /* Sets the key of a remembered value. Returns where to write its definition, if the chunk still lacks it. */
 static Buffer *refer_to(Pools *pools, TypeId type, uint32_t number, uint64_t *key) {
-    uint32_t *defined_in = BUFFER_ITEMS(&pool_of(pools, type)->defined_in, uint32_t) + number - 1;
-    *key = key_for(pools->keys.last[type - TYPE_SYMBOL] + number);
-    if (*defined_in == pools->generation) {
+    ValueState *state = state_of(pools, type, number);
+    *key = state->short_key ? state->short_key : key_for(type, pools->keys.last[type - TYPE_SYMBOL] + number);
+    if (state->defined_in == pools->generation) {
         return NULL;
     }
-    *defined_in = pools->generation;
+    state->defined_in = pools->generation;
     return begin_definition(pools, type, *key);
 }
 
@@ -117,7 +130,7 @@ static Buffer *refer_by_hash(Pools *pools, TypeId type, uint64_t hash, uint64_t 
     if ((*key = table_get(&pools->by_hash, hash))) {
         return NULL;
     }
-    *key = key_for(++pools->keys.last[type - TYPE_SYMBOL]);
+    *key = key_for(type, ++pools->keys.last[type - TYPE_SYMBOL]);
     table_put(&pools->by_hash, hash, *key); /* if this fails it is defined again next time */
     return begin_definition(pools, type, *key);
 }
@@ -134,6 +147,16 @@ static void define_enums(Pools *pools) {
     }
 }
 
+/* Each short key is harder to get than the one before, which leaves some for methods that come later. */
+static uint64_t key_in_frame(Pools *pools, uint32_t number) {
+    ValueState *state =
+        number && pools->keys.last_short < SHORT_KEYS ? state_of(pools, TYPE_METHOD, number) : NULL;
+    if (state && !state->short_key && ++state->frames >= FRAMES_FOR_A_SHORT_KEY + pools->keys.last_short / 2) {
+        *state = (ValueState){.defined_in = pools->generation - 1, .short_key = ++pools->keys.last_short};
+    }
+    return pools_method_key(pools, number);
+}
+
 uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool truncated) {
     uint64_t key;
     Buffer *out =
@@ -145,7 +168,7 @@ uint64_t pools_stack(Pools *pools, const PoolFrame *frames, size_t count, bool t
         buffer_append_byte(out, truncated);
         wire_number(out, count);
         for (const PoolFrame *frame = frames; frame < frames + count; frame++) {
-            wire_number(out, pools_method_key(pools, frame->method));
+            wire_number(out, key_in_frame(pools, frame->method));
             wire_number(out, frame->line);
             wire_number(out, frame->bci);
             wire_number(out, frame->type);
@@ -214,7 +237,7 @@ void pools_forget(Pools *pools) {
     for (size_t i = 0; i < POOL_COUNT; i++) {
         pools->keys.last[i] += interner_count(&pools->pools[i].values);
         interner_free(&pools->pools[i].values);
-        buffer_free(&pools->pools[i].defined_in);
+        buffer_free(&pools->pools[i].states);
     }
     table_free(&pools->by_hash);
     pools->generation++;
@@ -223,7 +246,7 @@ void pools_forget(Pools *pools) {
 size_t pools_remembered_bytes(const Pools *pools) {
     size_t bytes = table_bytes(&pools->by_hash);
     for (size_t i = 0; i < POOL_COUNT; i++) {
-        bytes += interner_bytes(&pools->pools[i].values) + pools->pools[i].defined_in.capacity;
+        bytes += interner_bytes(&pools->pools[i].values) + pools->pools[i].states.capacity;
     }
     return bytes;
 }

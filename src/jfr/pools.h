@@ -3,24 +3,28 @@
  * A constant is defined in a chunk when an event there first needs it, so a chunk holds all that it refers to
  * and nothing else. Names are kept in memory across chunks. A stack is remembered only by its hash, and only
  * within a chunk. A key is never reused for another value, because the reader of JDK 17 and later would keep
- * the first. */
+ * the first.
+ *
+ * Frames take half of a file. So the methods that are in many get a second key, of the few that take one byte.
+ */
 #pragma once
 
 #include "base/interner.h"
 #include "base/table.h"
 #include "jfr/schema.h"
 
-enum { POOL_COUNT = TYPE_THREAD_STATE - TYPE_SYMBOL + 1 };
+enum { POOL_COUNT = TYPE_THREAD_STATE - TYPE_SYMBOL + 1, SHORT_KEYS = 127 };
 
 /* The last key given out in each pool. Carry it over to go on with a file. */
 typedef struct {
     uint64_t last[POOL_COUNT];
+    uint8_t last_short;
 } PoolKeys;
 
 typedef struct {
     Interner values;
-    Buffer defined_in; /* uint32_t for each value: the last `generation` that defined it */
-    Buffer pending;    /* definitions for the next checkpoint */
+    Buffer states;  /* a ValueState for each value */
+    Buffer pending; /* definitions for the next checkpoint */
     uint32_t pending_count;
 } Pool;
 

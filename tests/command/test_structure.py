@@ -53,7 +53,7 @@ PIPELINE = [
 
 SAFE_IN_HANDLER = set(
     """__errno_location __stack_chk_fail clock_gettime getauxval ioctl memcmp memcpy memmove memset prctl
-    pthread_getspecific pthread_sigmask raise sigaction sigaddset sigemptyset strstr
+    pthread_getspecific pthread_self pthread_sigmask raise sigaction sigaddset sigemptyset strstr
     syscall""".split()
 )
 

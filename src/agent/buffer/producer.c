@@ -19,22 +19,41 @@ enum { THINNING_BEGINS = 30, FILL_FOR_A_DOUBLING = 6, MOST_ROOM_DOUBLINGS = 8 };
 #define PAUSE (200 * MICROSECOND)
 enum { MOST_PAUSES = 200 };
 
-/* Global, because the JVM's callbacks take no argument, and can outlive a recording. */
+typedef struct {
+    alignas(64) Gate gate;
+    Throttle draws[KIND_COUNT]; /* these have no debt */
+} ProducerStripe;
+
+/* Global, because the JVM's callbacks take no argument, and can outlive a recording. An event that is thinned
+ * out writes only to its thread's stripe. */
 static struct {
-    Gate gate;
+    ProducerStripe stripes[STRIPES];
     Throttle throttles[KIND_COUNT];
     atomic_bool writer_is_stuck;
 } process;
 
 void producer_open(SampleBuffers *buffers) {
+    uint64_t seed = clock_now();
     FOR_EACH_KIND(kind) {
         process.throttles[kind].weighs_counts = kind_table[kind].ledger.unit == QUANTITY_COUNT;
     }
-    gate_open(&process.gate, buffers);
+    for (ProducerStripe *stripe = process.stripes; stripe < process.stripes + STRIPES; stripe++) {
+        FOR_EACH_KIND(kind) { /* or every stripe would let its first event pass */
+            stripe->draws[kind].phase = stripe->draws[kind].draws = random_below(++seed, UINT64_MAX);
+        }
+        gate_open(&stripe->gate, buffers);
+    }
 }
 
+/* All are shut before any is waited for, so that a stuck thread leaves none open. */
 bool producer_shut(void) {
-    bool quiet = gate_shut(&process.gate);
+    bool quiet = true;
+    for (size_t i = 0; i < STRIPES; i++) {
+        gate_open(&process.stripes[i].gate, NULL);
+    }
+    for (size_t i = 0; quiet && i < STRIPES; i++) {
+        quiet = gate_shut(&process.stripes[i].gate);
+    }
     FOR_EACH_KIND(kind) {
         process.throttles[kind].debt_ends_at = 0;
     }
@@ -42,11 +61,15 @@ bool producer_shut(void) {
 }
 
 SampleBuffers *producer_enter(void) {
-    return gate_enter(&process.gate);
+    return gate_enter(&process.stripes[own_stripe()].gate);
 }
 
 void producer_leave(void) {
-    gate_leave(&process.gate);
+    gate_leave(&process.stripes[own_stripe()].gate);
+}
+
+static Throttle *own_draws(KindId kind) {
+    return &process.stripes[own_stripe()].draws[kind];
 }
 
 static void add(_Atomic uint64_t *counter, uint64_t amount) {
@@ -60,8 +83,7 @@ static bool count(KindId kind, KindCounts counts) {
     SampleBuffers *buffers = producer_enter();
     if (buffers) {
         KindCounters *counters = &buffers->counters[kind];
-        add(&counters->offered, counts.offered);
-        add(&counters->thinned, counts.thinned);
+        buffers_count(buffers, kind, counts.offered, counts.thinned);
         add(&counters->ring_full, counts.ring_full);
         add(&counters->no_memory, counts.no_memory);
         producer_leave();
@@ -74,7 +96,11 @@ void producer_count(KindId kind, KindCounts counts) {
 }
 
 uint64_t producer_weigh(KindId kind, uint64_t weight, uint64_t interval) {
-    weight = throttle_weigh(&process.throttles[kind], weight, interval, clock_now());
+    Throttle *draws = own_draws(kind);
+    if ((weight = throttle_at(draws, weight, interval))) {
+        weight =
+            throttle_raise(draws, weight, throttle_threshold(&process.throttles[kind], interval, clock_now()));
+    }
     return count(kind, (KindCounts){.offered = 1, .thinned = weight == 0}) ? weight : 0;
 }
 
@@ -86,7 +112,7 @@ uint64_t producer_thin_for_room(KindId kind, uint64_t weight) {
     unsigned fill = rings_percent_full(buffers_rings_of(buffers, kind));
     producer_leave();
     unsigned doublings = fill > THINNING_BEGINS ? (fill - THINNING_BEGINS) / FILL_FOR_A_DOUBLING : 0;
-    return throttle_raise(&process.throttles[kind], weight, weight << MIN(doublings, MOST_ROOM_DOUBLINGS));
+    return throttle_raise(own_draws(kind), weight, weight << MIN(doublings, MOST_ROOM_DOUBLINGS));
 }
 
 uint32_t producer_charge(KindId kind, bool is_lost, uint32_t frames, uint64_t now) {
@@ -151,7 +177,7 @@ bool producer_try_submit(const Event *event, Text text) {
     bool has_room = buffers_reserve(buffers, event->kind, &room);
     if (has_room) {
         *room.event = *event;
-        buffers->counters[event->kind].offered++;
+        buffers_count(buffers, event->kind, 1, 0);
         buffers_submit(buffers, &room, text);
     }
     producer_leave();

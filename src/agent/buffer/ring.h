@@ -1,7 +1,10 @@
 /* Rings carry records of varying size from signal handlers, on any number of threads, to one reader.
  *
  * A producer takes a whole ring for the length of one record, with one atomic exchange, and writes in place. If
- * that ring is taken or full it tries the next, so nobody waits, and later rings are touched only in a burst.
+ * that ring is taken or full it tries the next, so nobody waits. All begin at the first ring, so that the
+ * others take no memory until they are needed. A producer that meets another begins further on from then on, so
+ * busy ones soon have a ring each.
+ *
  * Expect a few thousand records a second, of some hundred bytes, read every few milliseconds. */
 #pragma once
 
@@ -10,6 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "agent/buffer/stripe.h"
 
 typedef struct {
     alignas(64) atomic_bool taken;
@@ -26,6 +31,7 @@ typedef struct {
     size_t count;
     size_t ring_size;
     size_t largest_record;
+    _Atomic uint8_t first_choice[STRIPES]; /* a ring's index */
 } RingSet;
 
 /* Divides `bytes` into a few rings for each CPU. False if that is too little, or memory ran out. */

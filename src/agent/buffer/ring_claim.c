@@ -20,13 +20,21 @@ static bool make_room(const RingSet *set, Ring *ring) {
 }
 
 Claim rings_claim(RingSet *set) {
-    for (Ring *ring = set->rings; ring < set->rings + set->count; ring++) {
+    _Atomic uint8_t *choice = &set->first_choice[own_stripe()];
+    size_t index = atomic_load_explicit(choice, memory_order_relaxed);
+    bool has_met_another = false;
+    for (size_t left = set->count; left > 0; left--, index = index + 1 < set->count ? index + 1 : 0) {
+        Ring *ring = &set->rings[index];
         /* Acquiring pairs with the release by the last producer, here or in rings_publish. */
         if (atomic_load_explicit(&ring->taken, memory_order_relaxed) ||
             atomic_exchange_explicit(&ring->taken, true, memory_order_acquire)) {
+            has_met_another = true;
             continue;
         }
         if (make_room(set, ring)) {
+            if (has_met_another) {
+                atomic_store_explicit(choice, (uint8_t)index, memory_order_relaxed);
+            }
             return (Claim){ring, size_at(set, ring, ring->claimed_at) + 1};
         }
         atomic_store_explicit(&ring->taken, false, memory_order_release);

@@ -19,11 +19,21 @@ typedef struct {
     _Atomic uint64_t ring_full, no_memory; /* weights that were lost */
 } KindCounters;
 
+/* More of the same, for the counts that every event of a flood adds to. */
+typedef struct {
+    alignas(64) _Atomic uint32_t changed; /* a bit for each stripe, set after its counts */
+    struct {
+        alignas(64) _Atomic uint64_t offered;
+        _Atomic uint64_t thinned;
+    } stripes[STRIPES];
+} StripedCounters;
+
 typedef struct {
     RingSet urgent_rings; /* separate, so that a flood of another kind can't crowd out these events */
     RingSet rings;
     bool is_urgent[KIND_COUNT]; /* see Emitter */
     KindCounters counters[KIND_COUNT];
+    StripedCounters striped_counters[KIND_COUNT];
     ThreadTable threads;
     uint32_t stack_depth;
     WakeEvent writer_wake;
@@ -39,6 +49,18 @@ typedef struct {
 
 static inline RingSet *buffers_rings_of(SampleBuffers *buffers, KindId kind) {
     return buffers->is_urgent[kind] ? &buffers->urgent_rings : &buffers->rings;
+}
+
+static inline void buffers_count(SampleBuffers *buffers, KindId kind, uint64_t offered, uint64_t thinned) {
+    StripedCounters *counters = &buffers->striped_counters[kind];
+    unsigned stripe = own_stripe();
+    counters->stripes[stripe].offered += offered;
+    if (thinned) {
+        counters->stripes[stripe].thinned += thinned;
+    }
+    if (!(counters->changed >> stripe & 1)) {
+        counters->changed |= UINT32_C(1) << stripe;
+    }
 }
 
 /* False if the rings are full. The caller then counts the loss. */

@@ -36,12 +36,16 @@ uint64_t throttle_raise(Throttle *throttle, uint64_t weight, uint64_t threshold)
     return pass_or_drop(hash_bytes(&count, sizeof count), weight, threshold);
 }
 
-uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
+uint64_t throttle_threshold(const Throttle *throttle, uint64_t interval, uint64_t now) {
     uint64_t debt_ends_at = throttle->debt_ends_at;
     uint64_t doublings = debt_ends_at > now ? (debt_ends_at - now) / DEBT_FOR_A_DOUBLING : 0;
     uint64_t lowest = throttle->weighs_counts ? 1 : LOWEST_RAISED_THRESHOLD;
-    uint64_t threshold = doublings ? MAX(interval, lowest) << MIN(doublings, MOST_DOUBLINGS) : 0;
-    return throttle_raise(throttle, throttle_at(throttle, weight, interval), threshold);
+    return doublings ? MAX(interval, lowest) << MIN(doublings, MOST_DOUBLINGS) : 0;
+}
+
+uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now) {
+    return throttle_raise(throttle, throttle_at(throttle, weight, interval),
+                          throttle_threshold(throttle, interval, now));
 }
 
 void throttle_charge(Throttle *throttle, uint32_t frames, uint64_t now) {

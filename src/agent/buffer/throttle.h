@@ -25,7 +25,10 @@ uint64_t throttle_at(Throttle *throttle, uint64_t weight, uint64_t threshold);
 /* The same, for a threshold that follows the load. */
 uint64_t throttle_raise(Throttle *throttle, uint64_t weight, uint64_t threshold);
 
-/* The same, with the interval as the threshold, or the higher one that the debt calls for. */
+/* The threshold for throttle_raise that the debt calls for, or 0. */
+uint64_t throttle_threshold(const Throttle *throttle, uint64_t interval, uint64_t now);
+
+/* Samples at the interval, and then at that threshold. */
 uint64_t throttle_weigh(Throttle *throttle, uint64_t weight, uint64_t interval, uint64_t now);
 
 /* Adds the cost of a recorded event to the debt. */

@@ -44,22 +44,27 @@ void perf_descriptors_use(PerfDescriptors *descriptors, PerfUse use) {
 
 void perf_descriptors_review(PerfDescriptors *descriptors) {
     if (descriptors->use != PERF_UNUSED) {
-        descriptors->share = descriptor_share(descriptors->use == PERF_NEEDED);
+        DescriptorShare share = descriptor_share(descriptors->use == PERF_NEEDED);
+        descriptors->share.watermark = share.watermark;
+        descriptors->share.most = share.most;
+        descriptors->share.are_scarce = share.are_scarce;
+        descriptors->share.time_to_run_out = share.time_to_run_out;
     }
 }
 
 bool perf_descriptors_open(PerfDescriptors *descriptors, uint32_t slot, PerfRequest request, PerfClock *clock) {
     const DescriptorShare *share = &descriptors->share;
     errno = EMFILE;
-    if (share->are_scarce || descriptors->count >= share->most || !perf_open(clock, request)) {
+    if (descriptors->count++ >= share->most || share->are_scarce || !perf_open(clock, request)) {
+        descriptors->count--;
         return false;
     }
     if (clock->fd >= share->watermark) {
         perf_close(clock);
+        descriptors->count--;
         errno = EMFILE;
         return false;
     }
-    descriptors->count++;
     descriptors->slot_of[clock->fd] = slot;
     process.was_ours[clock->fd] = true;
     return true;
@@ -67,8 +72,27 @@ bool perf_descriptors_open(PerfDescriptors *descriptors, uint32_t slot, PerfRequ
 
 void perf_descriptors_close(PerfDescriptors *descriptors, PerfClock *clock) {
     descriptors->slot_of[clock->fd] = OTHER_THREADS;
-    descriptors->count--;
     perf_close(clock);
+    descriptors->count--;
+}
+
+void perf_descriptors_retire(PerfDescriptors *descriptors, PerfClock *clock) {
+    if (descriptors->retired_count < MOST_RETIRED) {
+        descriptors->retired[descriptors->retired_count++] = *clock;
+    } else {
+        perf_descriptors_close(descriptors, clock);
+    }
+}
+
+void perf_descriptors_unlock_and_close(PerfDescriptors *descriptors, pthread_mutex_t *lock) {
+    PerfClock retired[MOST_RETIRED];
+    size_t count = descriptors->retired_count;
+    memcpy(retired, descriptors->retired, count * sizeof *retired);
+    descriptors->retired_count = 0;
+    pthread_mutex_unlock(lock);
+    while (count > 0) {
+        perf_descriptors_close(descriptors, &retired[--count]);
+    }
 }
 
 bool perf_descriptor_was_ours(int fd) {

@@ -5,6 +5,7 @@
  * the descriptor at a watermark below it. That one descriptor is what we check. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "os/perf.h"
@@ -12,9 +13,9 @@
 enum { MOST_DESCRIPTORS = 65536 };
 
 typedef struct {
-    int watermark;            /* our descriptors have lower numbers */
-    size_t most;              /* how many we may hold */
-    bool are_scarce;          /* then we may hold none */
+    atomic_int watermark;     /* our descriptors have lower numbers */
+    atomic_size_t most;       /* how many we may hold */
+    atomic_bool are_scarce;   /* then we may hold none */
     uint64_t time_to_run_out; /* the least time to get from the watermark to the limit */
 } DescriptorShare;
 
@@ -23,11 +24,15 @@ DescriptorShare descriptor_share(bool needs_perf);
 
 typedef enum { PERF_UNUSED, PERF_PREFERRED, PERF_NEEDED } PerfUse;
 
-/* Under the thread table's lock, except `slot_of`. */
+enum { MOST_RETIRED = 4 };
+
+/* What is not atomic is under the thread table's lock. */
 typedef struct {
     PerfUse use;
     DescriptorShare share;
-    size_t count;
+    atomic_size_t count;
+    PerfClock retired[MOST_RETIRED];
+    size_t retired_count;
     _Atomic uint32_t *slot_of; /* by descriptor, which is all that perf's signal names */
 } PerfDescriptors;
 
@@ -40,9 +45,15 @@ void perf_descriptors_use(PerfDescriptors *descriptors, PerfUse use);
 /* Brings the share up to date. */
 void perf_descriptors_review(PerfDescriptors *descriptors);
 
-/* Opens a thread's event, stopped. On failure errno says why: EMFILE if it is beyond our share. */
+/* Opens a thread's event, stopped. On failure errno says why: EMFILE if it is beyond our share. Opening and
+ * closing need no lock. */
 bool perf_descriptors_open(PerfDescriptors *descriptors, uint32_t slot, PerfRequest request, PerfClock *clock);
 void perf_descriptors_close(PerfDescriptors *descriptors, PerfClock *clock);
+
+/* Closing is slow. So under the lock, the event of a thread that has ended is only retired. Whoever has removed
+ * the thread then unlocks with the second function, which closes it. */
+void perf_descriptors_retire(PerfDescriptors *descriptors, PerfClock *clock);
+void perf_descriptors_unlock_and_close(PerfDescriptors *descriptors, pthread_mutex_t *lock);
 
 /* Whether any recording has had a perf event under this number. Safe in a signal handler. */
 bool perf_descriptor_was_ours(int fd);

@@ -52,7 +52,7 @@ static void visit_thread(Scanner *scanner, pid_t tid, bool is_full_scan) {
         proc_thread_name(tid, name);
         bool is_expected = scanner->scan == 1 || is_own_thread(name);
         scanner->last_new_thread_at = is_expected ? scanner->last_new_thread_at : clock_now();
-        number = *name ? thread_slots_add(scanner->tracker, tid, name, false) : OTHER_THREADS;
+        number = *name ? thread_slots_add(scanner->tracker, tid, name) : OTHER_THREADS;
     } else if (is_full_scan && is_native(slot) && atomic_exchange(&slot->sampled, false)) {
         proc_thread_name(tid, name);
         if (*name) {
@@ -100,7 +100,7 @@ static void scan(Scanner *scanner, bool is_full_scan) {
         if (unlisted && !slot_read_clock(slot)) { /* a listing can skip threads while others end */
             thread_slots_remove(scanner->tracker, number);
         }
-        pthread_mutex_unlock(&table->lock);
+        perf_descriptors_unlock_and_close(&scanner->tracker->descriptors, &table->lock);
     }
 }
 

@@ -53,7 +53,11 @@ typedef struct {
     void (*removed)(void *state, uint32_t slot);
     void (*checked)(void *state, uint32_t slot); /* about once a second */
 
-    /* Also with the lock, after the signal has changed or descriptors have become scarce: replaces the thread's
+    /* Follows an `added` with `is_starting`, without the lock, so that threads can make their system calls at
+     * the same time. */
+    void (*starting)(void *state, uint32_t slot);
+
+    /* With the lock, after the signal has changed or descriptors have become scarce: replaces the thread's
      * clock if it is affected. Returns false to be called again later. */
     bool (*renew)(void *state, uint32_t slot);
 

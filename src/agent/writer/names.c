@@ -155,27 +155,42 @@ static size_t bytes_held(const Names *names) {
            table_bytes(&names->native) + names->lines.capacity;
 }
 
-uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated) {
-    if (bytes_held(names) > names->budget) {
-        names_forget(names);
-    }
+static uint64_t name_frames(Names *names, const Frame *frames, size_t count, bool truncated) {
     buffer_clear(&names->frames);
     PoolFrame *named = buffer_extend(&names->frames, count * sizeof *named);
     if (!named) {
         names->pools.failed = true;
         return 0;
     }
-    names->saw_unloaded_method = false;
     for (size_t i = 0; i < count; i++) {
         named[i] = name_frame(names, frames[i]);
     }
     return pools_stack(&names->pools, named, count, truncated);
 }
 
+uint64_t names_stack(Names *names, const Frame *frames, size_t count, bool truncated) {
+    if (bytes_held(names) > names->budget) {
+        names_forget(names);
+    }
+    uint64_t hash = hash_word(hash_bytes(frames, count * sizeof *frames), truncated);
+    hash = hash_word(hash_word(hash, names->pools.generation), names->library_changes);
+    RecentStack *recent = &names->recent[hash % RECENT_STACKS];
+    names->saw_unloaded_method = false;
+    if (recent->hash == hash) {
+        return recent->key;
+    }
+    uint64_t key = name_frames(names, frames, count, truncated);
+    if (key && !names->saw_unloaded_method) {
+        *recent = (RecentStack){hash, key};
+    }
+    return key;
+}
+
 void names_refresh(Names *names) {
     names->has_rescanned = false;
     if (libraries_refresh(&names->libraries)) {
         table_free(&names->native); /* an address may now be another library's */
+        names->library_changes++;
     }
 }
 

@@ -7,6 +7,13 @@
 #include "agent/walk/frame.h"
 #include "jfr/pools.h"
 
+enum { RECENT_STACKS = 2048 };
+
+typedef struct {
+    uint64_t hash; /* of its raw frames, and of all that their names and its key depend on */
+    uint64_t key;
+} RecentStack;
+
 typedef struct {
     Pools pools;
     Libraries libraries;
@@ -17,9 +24,12 @@ typedef struct {
     MethodDescription description;
     Buffer frames;
     size_t budget;
+    uint32_t library_changes;
     uint64_t methods_read;
     bool has_rescanned;       /* for new libraries, since the last refresh */
     bool saw_unloaded_method; /* in the last stack */
+    RecentStack
+        recent[RECENT_STACKS]; /* spares a look-up for each frame, most of which miss the processor's cache */
 } Names;
 
 /* Updates the list of loaded libraries. */

@@ -147,11 +147,20 @@ static uint64_t take(_Atomic uint64_t *counter) {
     return *counter ? atomic_exchange(counter, 0) : 0;
 }
 
+static void take_stripes(StripedCounters *counters, KindLedger *ledger) {
+    for (uint32_t left = counters->changed ? atomic_exchange(&counters->changed, 0) : 0; left;
+         left &= left - 1) {
+        ledger->thinned += take(&counters->stripes[__builtin_ctz(left)].thinned);
+        ledger->offered += take(&counters->stripes[__builtin_ctz(left)].offered);
+    }
+}
+
 static void take_counters(Writer *writer) {
     FOR_EACH_KIND(id) {
         KindCounters *counters = &writer->buffers.counters[id];
         KindLedger *ledger = emit_ledger_of(&writer->context, id);
         if (writer->context.emitter_of[id]) {
+            take_stripes(&writer->buffers.striped_counters[id], ledger);
             ledger->thinned += take(&counters->thinned);
             ledger->offered += take(&counters->offered);
             ledger->is_enabled |= ledger->offered > 0; /* for a kind that is always on, and seldom used */

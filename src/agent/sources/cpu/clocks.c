@@ -13,30 +13,22 @@
 
 /* Steps of the golden ratio cover the interval more evenly than chance would, which halves the noise. */
 static uint64_t next_phase(CpuSampler *sampler) {
-    sampler->phase += 0x9e3779b97f4a7c15u;
-    return (uint64_t)((__uint128_t)sampler->phase * sampler->interval >> 64);
+    uint64_t phase = atomic_fetch_add(&sampler->phase, 0x9e3779b97f4a7c15u);
+    return (uint64_t)((__uint128_t)phase * sampler->interval >> 64);
 }
 
 static void map_kernel_buffer(CpuSampler *sampler, PerfClock *perf) {
-    if (sampler->spare_buffers && memory_charge(perf_buffer_size())) {
-        if (perf_map_buffer(perf)) {
-            sampler->spare_buffers--;
-        } else {
-            memory_refund(perf_buffer_size());
-        }
+    if (sampler->spare_buffers-- > 0 && memory_charge(perf_buffer_size()) && !perf_map_buffer(perf)) {
+        memory_refund(perf_buffer_size());
     }
+    sampler->spare_buffers += !perf->buffer;
     if (!perf->buffer && !sampler->options->user_only && sampler->options->native_stacks != CSTACK_NO) {
         sampler->lacks_buffers = true;
     }
 }
 
-/* perf would queue real-time signals for a thread that blocks them, and a full queue sends a fatal SIGIO. */
 const char *perf_signal_unsupported_reason(const CpuSampler *sampler) {
-    int signal = sampler->tracker->signals.thread;
-    return signal >= SIGRTMIN ? "it is unsafe with a real-time signal"
-           : !sampler->options->signal && !signal_is_ignored_by_default(signal)
-               ? "other libraries have taken SIGURG and SIGWINCH"
-               : NULL;
+    return signal_unfit_for_perf(sampler->tracker->signals.thread, sampler->options->signal);
 }
 
 /* `due` is the thread's CPU time at its first sample. */
@@ -51,8 +43,8 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t d
         return false;
     }
     map_kernel_buffer(sampler, &clock->perf);
-    clock->kind = CLOCK_KIND_PERF;
     clock->next_due = cpu + request.period;
+    clock->kind = CLOCK_KIND_PERF;
     perf_enable(&clock->perf);
     return true;
 }
@@ -60,11 +52,11 @@ static bool start_perf(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t d
 static bool start_timer(CpuSampler *sampler, uint32_t slot, pid_t tid, uint64_t phase) {
     ThreadClock *clock = &sampler->clocks[slot];
     errno = EAGAIN;
-    if (!sampler->spare_timers || !cpu_timer_create(&clock->timer, tid, sampler->tracker->signals.thread,
-                                                    signal_cookie(SENDER_THREAD_TIMER, slot))) {
+    if (sampler->spare_timers-- <= 0 || !cpu_timer_create(&clock->timer, tid, sampler->tracker->signals.thread,
+                                                          signal_cookie(SENDER_THREAD_TIMER, slot))) {
+        sampler->spare_timers++;
         return false;
     }
-    sampler->spare_timers--;
     clock->kind = CLOCK_KIND_TIMER;
     /* The kernel checks a timer only on a tick, so the phase is rounded to whole ticks. */
     cpu_timer_set(clock->timer, phase / sampler->tick * sampler->tick + SHORTEST_PERIOD, sampler->interval);
@@ -77,10 +69,10 @@ static void note_failure(atomic_int *failure) {
     }
 }
 
-static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *slot) {
+/* Needs no lock. */
+static void make_clock(CpuSampler *sampler, uint32_t number, const ThreadSlot *slot) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t phase = next_phase(sampler);
-    clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
     clock->has_fired = false;
     if (clock->poll_position && clock->switches_often && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->swap_failure);
@@ -93,6 +85,12 @@ static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *sl
     if (clock->kind == CLOCK_KIND_NONE && !start_timer(sampler, number, slot->os_id, phase)) {
         note_failure(&sampler->timer_failure);
     }
+}
+
+static void start_cpu_clock(CpuSampler *sampler, uint32_t number, ThreadSlot *slot) {
+    ThreadClock *clock = &sampler->clocks[number];
+    clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
+    make_clock(sampler, number, slot);
     if (slot->has_clock && clock->kind == CLOCK_KIND_NONE) {
         slot_read_clock(slot); /* it has often just ended, and then keeps its last reading */
         slot->clock_lost_at = slot->cpu;
@@ -124,19 +122,46 @@ static void record_unanswered(CpuSampler *sampler, uint32_t number, const Thread
     cpu_record_note(sampler, number, sampler->options->user_only ? 0 : (uint32_t)weight, NOTE_NO_ANSWER);
 }
 
-/* The time before a thread has a clock is small, but is a twentieth of a thread that lives for 2 ms. */
-void clocks_record_start_up(CpuSampler *sampler, uint32_t slot) {
-    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (cpu > MILLISECOND || !sampler_slot(sampler, slot)->has_clock) {
-        return; /* a native thread that has now attached, which the process timer may have sampled */
+/* Until the second half, the ledger takes it that the clock will be made. */
+void clocks_begin_own_start(CpuSampler *sampler, uint32_t number) {
+    ThreadSlot *slot = sampler_slot(sampler, number);
+    ThreadClock *clock = &sampler->clocks[number];
+    slot->wants_clock = slot->has_clock = true;
+    clock->is_busy = clock->is_starting = true;
+    clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
+    clock->reviewed_at = slot->added_at;
+    clock->reviewed_cpu = clock->sampled_cpu = slot->cpu;
+}
+
+/* The time before a thread has a clock is small, but is a twentieth of a thread that lives for 2 ms. Returns
+ * the samples to record for it. */
+static uint32_t count_start_up(CpuSampler *sampler, ThreadSlot *slot, uint64_t cpu_when_added, uint64_t cpu) {
+    if (cpu > MILLISECOND || !slot->has_clock) {
+        return 0; /* a native thread that has now attached, which the process timer may have sampled */
     }
-    sampler_slot(sampler, slot)->cpu_counted = 0;
-    uint64_t hit = sampler->process_timer.recent_hits[thread_id() % RECENT_HITS];
-    uint64_t counted_already = (pid_t)(hit >> 32) == thread_id() ? (uint32_t)hit * sampler->interval : 0;
+    slot->cpu_counted -= cpu_when_added;
+    uint64_t hit = sampler->process_timer.recent_hits[slot->os_id % RECENT_HITS];
+    uint64_t counted_already = (pid_t)(hit >> 32) == slot->os_id ? (uint32_t)hit * sampler->interval : 0;
     sampler->start_up_cpu += (int64_t)cpu - (int64_t)counted_already;
     uint32_t weight = (uint32_t)((uint64_t)MAX(sampler->start_up_cpu, 0) / sampler->interval);
     sampler->start_up_cpu -= (int64_t)(weight * sampler->interval);
-    cpu_record_note(sampler, slot, weight, NOTE_THREAD_START);
+    return weight;
+}
+
+void clocks_finish_own_start(CpuSampler *sampler, uint32_t number) {
+    ThreadSlot *slot = sampler_slot(sampler, number);
+    ThreadClock *clock = &sampler->clocks[number];
+    uint64_t cpu_when_added = clock->sampled_cpu;
+    make_clock(sampler, number, slot);
+    clock->is_busy = false;
+    uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    pthread_mutex_lock(&sampler->buffers->threads.lock);
+    clock->is_starting = false;
+    slot->has_clock = clock->kind != CLOCK_KIND_NONE;
+    polled_add_new(sampler, number, cpu_when_added);
+    uint32_t weight = count_start_up(sampler, slot, cpu_when_added, cpu);
+    pthread_mutex_unlock(&sampler->buffers->threads.lock);
+    cpu_record_note(sampler, number, weight, NOTE_THREAD_START);
 }
 
 /* The balance is kept over all threads, so those that were oversampled cancel out those that were
@@ -161,7 +186,7 @@ bool clocks_restart(CpuSampler *sampler, uint32_t number) {
     if (atomic_exchange(&clock->is_busy, true)) {
         return false;
     }
-    clocks_release(sampler, number);
+    clocks_release(sampler, number, false);
     if (clock->signal_generation != (uint16_t)sampler->tracker->signals.moves) {
         record_unanswered(sampler, number, slot);
     }
@@ -190,6 +215,9 @@ bool clocks_use_perf_once(CpuSampler *sampler, uint32_t number, uint64_t period)
 
 bool clocks_renew(CpuSampler *sampler, uint32_t number) {
     const ThreadClock *clock = &sampler->clocks[number];
+    if (clock->is_starting) {
+        return false;
+    }
     bool has_old_signal = clock->signal_generation != (uint16_t)sampler->tracker->signals.moves;
     return clock->kind == CLOCK_KIND_NONE ||
            !(has_old_signal ||
@@ -207,7 +235,7 @@ void clocks_end_first_period(CpuSampler *sampler, uint32_t slot) {
     }
 }
 
-void clocks_release(CpuSampler *sampler, uint32_t slot) {
+void clocks_release(CpuSampler *sampler, uint32_t slot, bool has_ended) {
     ThreadClock *clock = &sampler->clocks[slot];
     if (clock->kind == CLOCK_KIND_TIMER) {
         cpu_timer_delete(clock->timer);
@@ -217,7 +245,8 @@ void clocks_release(CpuSampler *sampler, uint32_t slot) {
             sampler->spare_buffers++;
             memory_refund(perf_buffer_size());
         }
-        perf_descriptors_close(&sampler->tracker->descriptors, &clock->perf);
+        (has_ended ? perf_descriptors_retire : perf_descriptors_close)(&sampler->tracker->descriptors,
+                                                                       &clock->perf);
     }
     clock->kind = CLOCK_KIND_NONE;
 }

@@ -57,7 +57,8 @@ static bool choose_engine(CpuSampler *sampler, RecordingConfig *config, Error *e
     /* A timer's signal comes when the thread leaves the kernel, but the poller's can meet it on its way to
      * sleep. */
     sampler->polls = config->polls = !options->user_only && restart_is_possible();
-    sampler->spare_buffers = kernel_frames ? share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size() : 0;
+    sampler->spare_buffers =
+        kernel_frames ? (int64_t)(share_of(options, SHARE_KERNEL_BUFFERS) / perf_buffer_size()) : 0;
     config->has_kernel_frames = sampler->uses_perf && kernel_frames;
     config->engine = sampler->uses_perf ? "perf" : "ctimer";
     return true;
@@ -76,7 +77,8 @@ static bool prepare(void *state, const SourceContext *context, JNIEnv *env, Erro
     sampler->poll_weight = sampler->interval = context->config->kinds.interval[KIND_CPU];
     sampler->tick = MAX(clock_tick(), 1);
     sampler->phase = clock_now() * 0x2545f4914f6cdd1du;
-    sampler->spare_timers = proc_free_signal_slots() / 2; /* leave some: the JVM interrupts I/O by signal */
+    sampler->spare_timers =
+        (int64_t)(proc_free_signal_slots() / 2); /* leave some: the JVM interrupts I/O by signal */
     sampler->clocks = sampler->clocks ? sampler->clocks : memory_allocate(size_of_clocks(sampler));
     return (sampler->clocks || fail(error, "out of memory")) &&
            choose_engine(sampler, context->config, error) && poller_start(sampler, error);
@@ -115,10 +117,14 @@ static void on_added(void *state, uint32_t slot, bool is_starting) {
     CpuSampler *sampler = state;
     if (sampler->is_on) {
         sampler->clocks[slot] = (ThreadClock){0};
-        clocks_start(sampler, slot);
-        if (is_starting) {
-            clocks_record_start_up(sampler, slot);
-        }
+        (is_starting ? clocks_begin_own_start : clocks_start)(sampler, slot);
+    }
+}
+
+static void on_starting(void *state, uint32_t slot) {
+    CpuSampler *sampler = state;
+    if (sampler->is_on && sampler->clocks[slot].is_starting) {
+        clocks_finish_own_start(sampler, slot);
     }
 }
 
@@ -135,7 +141,7 @@ static void on_removed(void *state, uint32_t slot) {
     CpuSampler *sampler = state;
     if (sampler->is_on) {
         polled_remove(sampler, slot);
-        clocks_release(sampler, slot);
+        clocks_release(sampler, slot, true);
     }
 }
 
@@ -191,7 +197,7 @@ static void on_stopped(void *state, bool handlers_are_done) {
             clocks_record_missed(sampler, number, slot->cpu);
         }
         if (handlers_are_done || sampler->clocks[number].kind != CLOCK_KIND_PERF) {
-            clocks_release(sampler, number);
+            clocks_release(sampler, number, false);
         } else {
             perf_disable(&sampler->clocks[number].perf); /* a stuck handler may read its buffer */
         }
@@ -211,6 +217,7 @@ static const Source cpu_source = {
     .threads = {.start = start_clocks,
                 .on_signal = cpu_on_signal,
                 .added = on_added,
+                .starting = on_starting,
                 .left_java = on_left_java,
                 .removed = on_removed,
                 .checked = on_checked,

@@ -32,17 +32,19 @@ typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
 /* ThreadClock.asked. A busy thread has just used CPU time, so its system call can be restarted. */
 enum { NOT_ASKED, ASKED, ASKED_WHILE_BUSY };
 
-/* Set up under the thread table's lock before it can fire. From then on it belongs to whoever sets `is_busy`:
- * its thread's handler, or a thread of ours as it replaces the clock. Neither waits for the other. */
+/* It belongs to whoever sets `is_busy`: its thread as it starts, that thread's handler, or a thread of ours as
+ * it replaces the clock. None waits for another. For a thread that is running already, it is first set up under
+ * the thread table's lock. */
 typedef struct {
     atomic_bool is_busy;
     atomic_bool has_fired;          /* also set when the scanner stops waiting for that */
     atomic_bool switches_often;     /* too often for perf */
     atomic_bool uses_ticks;         /* its timer samples it, as polls have missed it for long */
+    atomic_bool is_starting;        /* its thread is making it, without the lock */
     _Atomic uint8_t asked;          /* whether the poller has asked for a sample */
     _Atomic uint16_t poll_position; /* its index in PolledSet plus 1, or 0. Set under the lock */
     uint16_t signal_generation;     /* SamplingSignals.moves when it was made */
-    ClockKind kind;
+    _Atomic ClockKind kind;         /* set after the rest */
     CpuTimer timer;
     PerfClock perf;
     uint32_t deferred_weight;          /* samples that fell due before `next_walk_at` */
@@ -115,10 +117,11 @@ typedef struct {
     atomic_int timer_failure, perf_failure; /* for the scanner to report */
     bool reported_timers, reported_perf;
 
+    _Atomic uint64_t phase; /* of the last clock's first period, as a fraction of 2^64 */
+    _Atomic int64_t spare_buffers, spare_timers;
+
     /* Under the thread table's lock. */
-    uint64_t phase;                   /* of the last clock's first period, as a fraction of 2^64 */
     int64_t start_up_cpu, missed_cpu; /* remainders that are not recorded yet */
-    size_t spare_buffers, spare_timers;
 
     ProcessTimer process_timer;
     WakeEvent poller_wake;
@@ -147,16 +150,19 @@ void weights_count_switches(ThreadClock *clock, uint64_t cpu);
 /* Whether the thread's samples lag behind its CPU time by `times` as much as chance can explain. */
 bool weights_are_overdue(const CpuSampler *sampler, const ThreadClock *clock, uint64_t cpu, unsigned times);
 
-/* clocks.c. All but the first need the thread table's lock. */
+/* clocks.c. Unless they say otherwise, all but the first need the thread table's lock. */
 
 /* Why perf can't use the sampling signal, or NULL. */
 const char *perf_signal_unsupported_reason(const CpuSampler *sampler);
 
 void clocks_start(CpuSampler *sampler, uint32_t slot);
-void clocks_release(CpuSampler *sampler, uint32_t slot);
+void clocks_release(CpuSampler *sampler, uint32_t slot, bool has_ended);
 
-/* For the calling thread, which is new: records the CPU time that it used before it had a clock. */
-void clocks_record_start_up(CpuSampler *sampler, uint32_t slot);
+/* The same as clocks_start for the calling thread, which is new, in two halves. The second makes the system
+ * calls, and is called without the lock. It also records the CPU time that the thread used before it had a
+ * clock. */
+void clocks_begin_own_start(CpuSampler *sampler, uint32_t slot);
+void clocks_finish_own_start(CpuSampler *sampler, uint32_t slot);
 
 /* Records the CPU time that a timer has missed, beyond what chance can explain. */
 void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu);

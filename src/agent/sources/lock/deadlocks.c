@@ -89,11 +89,10 @@ static bool link_waits(WaitRecorder *recorder, WaitNode *nodes) {
 void deadlocks_find(WaitRecorder *recorder) {
     WaitNode *nodes = NULL;
     uint64_t now = clock_now();
-    for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
-        WaitCopy copy;
-        if (waits_copy(entry, &copy) && copy.wait.start + LEAST_WAIT_AGE < now &&
+    FOR_EACH_WAIT(copy, 0, LOCK_ENTRIES) {
+        if (copy.wait.start + LEAST_WAIT_AGE < now &&
             (nodes || (nodes = memory_allocate(LOCK_ENTRIES * sizeof *nodes)))) {
-            nodes[entry].state = copy.state;
+            nodes[copy.entry].state = copy.state;
         }
     }
     bool has_links = nodes && link_waits(recorder, nodes);

@@ -81,15 +81,12 @@ static void sample_holder(Locks *locks, const ChosenWait *wait) {
 static bool take_round(Locks *locks) {
     ChosenWait chosen[MOST_CHOSEN];
     uint64_t count = 0;
-    for (int entry = 0; entry < LOCK_ENTRIES; entry++) {
-        WaitCopy copy;
-        if (waits_copy(entry, &copy)) {
-            uint64_t index = count < MOST_CHOSEN ? count : random_below(++locks->random_state, count + 1);
-            if (index < MOST_CHOSEN) {
-                chosen[index].copy = copy;
-            }
-            count++;
+    FOR_EACH_WAIT(copy, 0, LOCK_ENTRIES) {
+        uint64_t index = count < MOST_CHOSEN ? count : random_below(++locks->random_state, count + 1);
+        if (index < MOST_CHOSEN) {
+            chosen[index].copy = copy;
         }
+        count++;
     }
     size_t size = MIN(count, MOST_CHOSEN);
     for (size_t i = 0; i < size; i++) {

@@ -1,8 +1,8 @@
 /* Works out each pause from three kinds of evidence, any of which can be missing. It reads nothing itself.
  *
- *   the JVM's counters    exact sums over all safepoints: their number, the time to reach them, and their
- * length the operation log     the name, start and end of recent operations collections           the counters
- * as they stood inside each collection's safepoint, and its cause
+ *   the JVM's counters    exact sums over all safepoints: their number, time to reach, and length
+ *   the operation log     the name, start and end of recent operations
+ *   collections           the counters as they stood inside each collection's safepoint, and its cause
  *
  * The growth of the counters between two readings is shared among the operations between them. With one
  * operation that is exact. With several the sums are still exact, and the pauses are marked as estimated.

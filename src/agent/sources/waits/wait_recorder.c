@@ -114,12 +114,12 @@ static void record_part(WaitRecorder *recorder, const WaitCopy *copy, uint64_t u
 /* Preexisting waits are recorded up to the present, with no lag. If they stand for waits that are not in the
  * table, the cutoff must be the present too, as those waits' threads record from the cutoff on. */
 static bool has_weighted_preexisting(void) {
-    bool found = false;
-    for (int entry = 0; !found && entry < WAIT_ENTRIES; entry++) {
-        WaitCopy copy;
-        found = waits_copy(entry, &copy) && copy.wait.is_preexisting && copy.stands_for > 1;
+    FOR_EACH_WAIT(copy, 0, WAIT_ENTRIES) {
+        if (copy.wait.is_preexisting && copy.stands_for > 1) {
+            return true;
+        }
     }
-    return found;
+    return false;
 }
 
 /* Returns the pause before the next pass. */
@@ -127,11 +127,7 @@ static uint64_t make_pass(WaitRecorder *recorder, uint64_t now, uint64_t usual_l
     uint64_t parts = 0, found_at = 0, lag = has_weighted_preexisting() ? 0 : usual_lag;
     waits_begin_pass(now - lag);
     for (WaitSection section = 0; section < SECTION_COUNT; section++) {
-        for (int entry = waits_first_entry(section); entry < waits_first_entry(section + 1); entry++) {
-            WaitCopy copy;
-            if (!waits_copy(entry, &copy)) {
-                continue;
-            }
+        FOR_EACH_WAIT(copy, waits_first_entry(section), waits_first_entry(section + 1)) {
             uint64_t until = copy.wait.is_preexisting ? now : now - lag;
             found_at = MAX(found_at, copy.wait.is_preexisting ? copy.wait.start : 0);
             if (copy.recorded >= until) {

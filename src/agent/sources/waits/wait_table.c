@@ -163,6 +163,23 @@ bool waits_copy(int entry, WaitCopy *copy) {
     return waits_is_unchanged(copy);
 }
 
+/* Nearly all entries are free, and this is called a hundred times a second. */
+bool waits_copy_next(int entry, int end, WaitCopy *copy) {
+    enum { AT_ONCE = 4 };
+    WaitEntries *entries = process.entries;
+    for (; entries && entry < end; entry++) {
+        _Atomic uint64_t *states = entries->states;
+        while (entry + AT_ONCE < end &&
+               (states[entry] | states[entry + 1] | states[entry + 2] | states[entry + 3]) == FREE) {
+            entry += AT_ONCE;
+        }
+        if (states[entry] > CLAIMED && waits_copy(entry, copy)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool waits_is_unchanged(const WaitCopy *copy) {
     return process.entries->states[copy->entry] == copy->state;
 }

@@ -71,6 +71,12 @@ typedef struct {
     uint64_t stands_for; /* its weight, in waits */
 } WaitCopy;
 
+/* Copies the first wait of the entries from `entry` up to `end`. False if there is none. */
+bool waits_copy_next(int entry, int end, WaitCopy *copy);
+
+#define FOR_EACH_WAIT(copy, first, end)                                                                        \
+    for (WaitCopy copy = {.entry = (first)-1}; waits_copy_next((copy).entry + 1, end, &(copy));)
+
 /* False if the entry has no wait. Safe in a signal handler, as are the next two. */
 bool waits_copy(int entry, WaitCopy *copy);
 

@@ -64,7 +64,8 @@ static void follow_virtual_threads(JNIEnv *env) {
     if (open_waits_prepare(env, &error) && unmounting_prepare(env, &error)) {
         monitor_events_update(true);
         unmounting_start();
-        process.follows_unmounting = true; /* only now may the threads be listed */
+        process.has_listed_virtual_threads = false; /* a listing can outlast the stop of its recording */
+        process.follows_unmounting = true;          /* only now may the threads be listed */
         process.must_find_preexisting = true;
     } else {
         process.cannot_follow_unmounting = true;
@@ -120,7 +121,7 @@ static void find_preexisting(JNIEnv *env) {
 static void stop(void *state) {
     (void)state;
     process.awaits_virtual_threads = process.follows_unmounting = false;
-    process.must_find_preexisting = process.has_listed_virtual_threads = false;
+    process.must_find_preexisting = process.cannot_follow_unmounting = false;
     open_waits_stop(jvm_current_env());
     monitor_events_update(false);
 }
