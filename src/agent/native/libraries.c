@@ -100,10 +100,14 @@ static bool collect_libraries(LibraryScan *scan) {
 /* Returns a LoadedLibrary for each, and updates `*changes_seen`; or none, if nothing has changed since then or
  * they could not be collected. */
 static Buffer list_libraries(unsigned long long *changes_seen) {
-    LibraryScan scan = {.program = (const char *)getauxval(AT_EXECFN)};
+    LibraryScan scan = {0};
     Buffer found = {0};
     dl_iterate_phdr(count_changes, &scan.changes);
-    size_t count = scan.changes != *changes_seen && collect_libraries(&scan) ? scan.count : 0;
+    if (scan.changes == *changes_seen) {
+        return found;
+    }
+    scan.program = (const char *)getauxval(AT_EXECFN);
+    size_t count = collect_libraries(&scan) ? scan.count : 0;
     for (size_t i = 0; i < count && buffer_reserve(&found, sizeof(LoadedLibrary)); i++) {
         LoadedLibrary library = BUFFER_ITEMS(&scan.libraries, LoadedLibrary)[i];
         char *path = memory_allocate(strlen(library.path) + 1);

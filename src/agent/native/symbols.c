@@ -21,7 +21,7 @@ static bool is_function(const Elf64_Sym *symbol) {
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF && symbol->st_name;
 }
 
-/* Iterates over the functions from position `next` to `end` in the table, and reads ahead as far as `limit`.
+/* Iterates over the symbols from position `next` to `end` in the table, and reads ahead as far as `limit`.
  * Positions may only increase. */
 typedef struct {
     const Symbols *symbols;
@@ -31,7 +31,7 @@ typedef struct {
 } SymbolScan;
 
 /* NULL at the end. */
-static inline const Elf64_Sym *next_function(SymbolScan *scan) {
+static inline const Elf64_Sym *next_symbol(SymbolScan *scan, bool (*is_wanted)(const Elf64_Sym *)) {
     for (size_t position = scan->next; position < scan->end; position++) {
         if (position >= scan->loaded_end) {
             size_t count = MIN(SYMBOLS_AT_ONCE, scan->limit - position);
@@ -41,7 +41,7 @@ static inline const Elf64_Sym *next_function(SymbolScan *scan) {
             scan->loaded_end = position + count;
         }
         const Elf64_Sym *symbol = &scan->loaded[position - scan->loaded_start];
-        if (is_function(symbol)) {
+        if (is_wanted(symbol)) {
             scan->next = position + 1;
             return symbol;
         }
@@ -104,7 +104,7 @@ static BucketSpan read_block(SymbolIndexBuilder *builder, SymbolScan *scan, size
     size_t lowest = SIZE_MAX, highest = 0;
     scan->next = block << index->block_shift;
     scan->end = MIN((block + 1) << index->block_shift, index->covered);
-    for (const Elf64_Sym *function; (function = next_function(scan));) {
+    for (const Elf64_Sym *function; (function = next_symbol(scan, is_function));) {
         size_t bucket = bucket_of(index, function->st_value);
         add_block(builder, bucket, block);
         lowest = MIN(lowest, bucket);
@@ -210,7 +210,7 @@ static void search(const Symbols *symbols, size_t start, size_t end, Address add
     scan.next = start;
     scan.end = scan.limit = end;
     scan.loaded_start = scan.loaded_end = 0;
-    for (const Elf64_Sym *function; (function = next_function(&scan));) {
+    for (const Elf64_Sym *function; (function = next_symbol(&scan, is_function));) {
         if (function->st_value <= address &&
             (function->st_value > best->st_value ||
              (function->st_value == best->st_value && function->st_name > best->st_name))) {
@@ -268,23 +268,26 @@ bool symbols_name(Symbols *symbols, Address address, char name[LONGEST_SYMBOL]) 
 void symbols_visit_functions(const Symbols *symbols, FunctionVisitor visit, void *state) {
     char name[LONGEST_SYMBOL];
     SymbolScan scan = {symbols, .end = symbols->count, .limit = symbols->count};
-    for (const Elf64_Sym *function; (function = next_function(&scan));) {
+    for (const Elf64_Sym *function; (function = next_symbol(&scan, is_function));) {
         guard_copy_string(name, symbols->names + function->st_name, sizeof name);
         name[strcspn(name, "@")] = '\0';
         visit(name, function->st_value, ELF64_ST_TYPE(function->st_info) == STT_GNU_IFUNC, state);
     }
 }
 
+static bool is_small_variable(const Elf64_Sym *symbol) {
+    return ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+           (symbol->st_size == WORD || symbol->st_size == 2 * WORD);
+}
+
 Address symbols_variable(const Symbols *symbols, const char *name) {
+    char found[128];
+    size_t size = MIN(strlen(name) + 1, sizeof found);
     Address address = 0;
-    for (size_t i = 0; i < symbols->count && !address; i++) {
-        Elf64_Sym symbol = symbol_at(symbols, i);
-        char found[128];
-        if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT &&
-            (symbol.st_size == WORD || symbol.st_size == 2 * WORD)) {
-            guard_copy_string(found, symbols->names + symbol.st_name, sizeof found);
-            address = strcmp(found, name) == 0 ? symbol.st_value : 0;
-        }
+    SymbolScan scan = {symbols, .end = symbols->count, .limit = symbols->count};
+    for (const Elf64_Sym *variable; !address && (variable = next_symbol(&scan, is_small_variable));) {
+        guard_copy(found, symbols->names + variable->st_name, size);
+        address = memcmp(found, name, size) == 0 ? variable->st_value : 0;
     }
     elf_drop_pages(&symbols->file);
     return address;

@@ -17,6 +17,10 @@ enum { HEADROOM = 16384, LOWEST_USEFUL_WATERMARK = 512 };
 /* Global, because a perf event's signal can arrive after its recording has ended. */
 static struct { atomic_bool was_ours[MOST_DESCRIPTORS]; } process;
 
+bool descriptor_is_open(int fd) {
+    return fcntl(fd, F_GETFD) >= 0;
+}
+
 DescriptorShare descriptor_share(bool needs_perf) {
     struct rlimit limits = {0};
     getrlimit(RLIMIT_NOFILE, &limits);
@@ -24,7 +28,7 @@ DescriptorShare descriptor_share(bool needs_perf) {
     int watermark = needs_perf ? limit / 2 : MAX(MIN(limit / 2, limit - HEADROOM), 0);
     bool is_useless = !needs_perf && watermark < LOWEST_USEFUL_WATERMARK;
     return (DescriptorShare){MIN(watermark, MOST_DESCRIPTORS), (size_t)MIN(watermark / 4 * 3, limit / 4),
-                             is_useless || fcntl(watermark, F_GETFD) >= 0,
+                             is_useless || descriptor_is_open(watermark),
                              (uint64_t)(limit - watermark) * QUICKEST_OPEN};
 }
 

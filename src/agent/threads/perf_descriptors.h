@@ -13,11 +13,13 @@
 enum { MOST_DESCRIPTORS = 65536 };
 
 typedef struct {
-    atomic_int watermark;     /* our descriptors have lower numbers */
-    atomic_size_t most;       /* how many we may hold */
-    atomic_bool are_scarce;   /* then we may hold none */
-    uint64_t time_to_run_out; /* the least time to get from the watermark to the limit */
+    atomic_int watermark;             /* our descriptors have lower numbers */
+    atomic_size_t most;               /* how many we may hold */
+    atomic_bool are_scarce;           /* then we may hold none */
+    _Atomic uint64_t time_to_run_out; /* the least time to get from the watermark to the limit */
 } DescriptorShare;
+
+bool descriptor_is_open(int fd);
 
 /* Our share at this moment. If the user asked for what only perf can do, the watermark is half of the limit. */
 DescriptorShare descriptor_share(bool needs_perf);

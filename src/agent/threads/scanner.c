@@ -24,7 +24,7 @@ typedef struct Scanner {
     pthread_t thread;
     atomic_bool is_stopping;
     uint32_t scan; /* the number of the last listing */
-    uint64_t full_scan_due, last_new_thread_at;
+    uint64_t scan_due, full_scan_due, last_new_thread_at;
 
     uint64_t process_cpu, cpu_read_at, cpu_read_due, last_busy_at;
     bool is_idle;
@@ -113,10 +113,13 @@ static void scan_if_needed(Scanner *scanner, uint64_t now) {
     size_t known = scanner->table->by_tid.count;
     pthread_mutex_unlock(&scanner->table->lock);
     bool full = now >= scanner->full_scan_due + (is_dormant(scanner, now) ? DORMANT_SCAN_DELAY : 0);
-    uint64_t own_cpu = full ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
-    if (full || proc_count_threads() != known) {
-        scan(scanner, full);
+    if (now < scanner->scan_due || !(full || proc_count_threads() != known)) {
+        return;
     }
+    uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    scan(scanner, full);
+    uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
+    scanner->scan_due = now + MIN(PAUSE_TO_WORK_RATIO * work, FULL_SCAN_PERIOD);
     if (full) {
         scanner->full_scan_due = now + clock_pause_after(own_cpu, FULL_SCAN_PERIOD);
     }
@@ -178,38 +181,45 @@ static void tick_and_warn(Scanner *scanner, ScanTick *tick) {
     }
 }
 
-/* While we hold descriptors, the sleep must be too short for the application to use up the others. */
+/* How long the application needs to use up the descriptors that we do not hold. */
+static uint64_t safe_sleep(const ThreadTracker *tracker) {
+    return tracker->descriptors.count ? tracker->descriptors.share.time_to_run_out : UINT64_MAX;
+}
+
 static uint64_t choose_sleep(Scanner *scanner, const ScanTick *tick) {
-    ThreadTracker *tracker = scanner->tracker;
-    pthread_mutex_lock(&scanner->table->lock);
-    uint64_t safe = tracker->descriptors.count ? tracker->descriptors.share.time_to_run_out : UINT64_MAX;
-    pthread_mutex_unlock(&scanner->table->lock);
     bool steady = !tick->wants_next_soon && !scanner->has_stale_clocks &&
                   tick->now > scanner->last_new_thread_at + SETTLING_TIME;
-    tracker->scanner_is_idle = scanner->is_idle && safe < DORMANT_PERIOD;
+    scanner->tracker->scanner_is_idle = scanner->is_idle && safe_sleep(scanner->tracker) < DORMANT_PERIOD;
     return is_dormant(scanner, tick->now) ? DORMANT_PERIOD
            : scanner->is_idle             ? IDLE_PERIOD
-           : steady                       ? MAX(MIN(STEADY_PERIOD, safe), BUSY_PERIOD)
+           : steady                       ? STEADY_PERIOD
                                           : BUSY_PERIOD;
+}
+
+/* While the process works, the sleep is broken for a look at the descriptors alone, often enough that it can't
+ * use them up. Returns whether the scanner was woken. */
+static bool sleep_for(Scanner *scanner, uint64_t sleep) {
+    ThreadTracker *tracker = scanner->tracker;
+    uint64_t parts = scanner->is_idle ? 1 : (sleep - 1) / MAX(safe_sleep(tracker), BUSY_PERIOD) + 1;
+    for (uint64_t left = parts; !wake_event_wait(&tracker->scanner_wake, clock_now() + sleep / parts);) {
+        if (--left == 0 || descriptor_is_open(tracker->descriptors.share.watermark)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static void *run(void *argument) {
     Scanner *scanner = argument;
-    ThreadTracker *tracker = scanner->tracker;
-    for (uint64_t sleep = BUSY_PERIOD, scan_due = 0;;) {
-        bool is_woken = wake_event_wait(&tracker->scanner_wake, clock_now() + sleep);
+    for (uint64_t sleep = BUSY_PERIOD;;) {
+        bool is_woken = sleep_for(scanner, sleep);
         ScanTick tick = {clock_now(), .is_last = scanner->is_stopping};
         check_signals_and_descriptors(scanner); /* also at the end: a signal just taken has lost samples */
         if (tick.is_last) {
             tick_and_warn(scanner, &tick);
             return NULL;
         }
-        if (tick.now >= scan_due) {
-            uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
-            scan_if_needed(scanner, tick.now);
-            uint64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - own_cpu;
-            scan_due = tick.now + MIN(PAUSE_TO_WORK_RATIO * work, FULL_SCAN_PERIOD);
-        }
+        scan_if_needed(scanner, tick.now);
         scanner->is_idle &= !is_woken;
         if (tick.now >= scanner->cpu_read_due) {
             read_process_cpu(scanner, &tick);

@@ -8,6 +8,8 @@
 #include "jfr/schema.h"
 #include "jfr/wire.h"
 
+#define CPUS_PERIOD (30 * SECOND)
+
 void process_write_setting(Buffer *out, uint64_t ticks, const char *name, const char *value) {
     size_t record = wire_begin_record(out, TYPE_ACTIVE_SETTING);
     wire_number(out, ticks);
@@ -46,9 +48,14 @@ void process_write_load(Buffer *out, uint64_t ticks, CpuLoad *last) {
     }
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    CpuLoad now = {ticks, nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime), proc_machine_time()};
+    CpuLoad now = {ticks,      nanoseconds(usage.ru_utime), nanoseconds(usage.ru_stime), proc_machine_time(),
+                   last->cpus, last->cpus_counted_at};
+    if (!now.cpus || ticks >= now.cpus_counted_at + CPUS_PERIOD) {
+        now.cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+        now.cpus_counted_at = ticks;
+    }
     if (last->ticks) {
-        uint64_t capacity = (ticks - last->ticks) * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+        uint64_t capacity = (ticks - last->ticks) * now.cpus;
         size_t record = wire_begin_record(out, TYPE_CPU_LOAD);
         wire_number(out, ticks);
         wire_float(out, share(now.user - last->user, capacity));

@@ -18,6 +18,7 @@ void process_write_jvm(Buffer *out, uint64_t ticks, const JvmFacts *jvm);
 typedef struct {
     uint64_t ticks, user, system;
     MachineTime machine;
+    uint64_t cpus, cpus_counted_at; /* counting them reads a file */
 } CpuLoad;
 
 /* Writes the load since the last reading, unless that was too recent for an accurate figure. */

@@ -35,8 +35,11 @@ void polled_sweep(CpuSampler *sampler, uint64_t now) {
     set->swept_at = now;
     for (uint64_t left = MIN(reads, threads->used); left > 0; left--) {
         uint32_t slot = set->next_to_sweep++ % threads->used;
-        pthread_mutex_lock(&threads->lock);
         ThreadClock *clock = &sampler->clocks[slot];
+        if (clock->kind != CLOCK_KIND_TIMER || clock->poll_position) {
+            continue;
+        }
+        pthread_mutex_lock(&threads->lock);
         if (clock->kind == CLOCK_KIND_TIMER && now > clock->reviewed_at + SHORTEST_SWEEP &&
             polled_can_add(sampler, slot, MOST_POLLED)) {
             uint64_t cpu = clock_read(clock_of_thread(threads->slots[slot].os_id));

@@ -16,6 +16,9 @@ enum { MOST_BEHIND = 1, MOST_AHEAD = 3, OVERDUE = 8 };
 
 enum { SWITCHES_TO_JUDGE = 32 };
 
+/* The CPU time for which a thread that seldom switches is not judged again. */
+#define CALM_TIME (50 * MILLISECOND)
+
 /* Returns the weight of a signal that stands for `time`, and adds it to `sampled_cpu`. */
 static uint32_t correct_and_count(const CpuSampler *sampler, ThreadClock *clock, uint64_t cpu, uint64_t time,
                                   uint64_t usual) {
@@ -79,6 +82,9 @@ uint32_t weight_of_perf(const CpuSampler *sampler, ThreadClock *clock, uint64_t 
 }
 
 void weights_count_switches(ThreadClock *clock, uint64_t cpu) {
+    if (clock->switches_cpu && !clock->switches_often && cpu - clock->switches_cpu < CALM_TIME) {
+        return;
+    }
     struct rusage usage = {0};
     bare_system_call(SYS_getrusage, RUSAGE_THREAD, (long)&usage, 0, 0);
     uint32_t switches = (uint32_t)(usage.ru_nvcsw + usage.ru_nivcsw), since = switches - clock->switches;
