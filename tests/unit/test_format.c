@@ -218,6 +218,27 @@ TEST(samples_read_back_also_when_rewritten) {
     }
 }
 
+TEST(a_short_key_goes_to_a_common_method_and_never_to_a_second) {
+    Pools pools = {0};
+    bool is_taken[SHORT_KEYS + 1] = {false};
+    for (int round = 0; round < 2 * SHORT_KEYS; round++) {
+        pools_begin_chunk(&pools);
+        uint32_t method = pools_method(&pools, &(MethodName){text_of("A"), text_of("m"), text_of("()V"), 1, 1});
+        assert_true(pools_method_key(&pools, method) > SHORT_KEYS);
+        for (uint32_t line = 0; line < 300; line++) {
+            pools_stack(&pools, &(PoolFrame){method, .line = line}, 1, false);
+        }
+        uint64_t key = pools_method_key(&pools, method);
+        assert_int_equal(key <= SHORT_KEYS, round < SHORT_KEYS);
+        if (key <= SHORT_KEYS) {
+            assert_false(is_taken[key]);
+            is_taken[key] = true;
+        }
+        pools_forget(&pools);
+    }
+    pools_free(&pools);
+}
+
 TEST(the_file_is_whole_after_every_write) {
     checks_each_write = true;
     for (int round = 0; round < 10; round++) {
@@ -238,6 +259,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_read_back),
         cmocka_unit_test(samples_read_back_also_when_rewritten),
+        cmocka_unit_test(a_short_key_goes_to_a_common_method_and_never_to_a_second),
         cmocka_unit_test(the_file_is_whole_after_every_write),
         cmocka_unit_test(the_file_is_whole_whichever_writes_fail),
     };

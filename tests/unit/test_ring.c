@@ -62,7 +62,23 @@ TEST(each_record_arrives_whole_and_once_or_is_refused) {
     rings_free(&rings);
 }
 
+TEST(a_producer_that_has_met_another_keeps_to_its_own_ring) {
+    static RingSet set;
+    assert_true(rings_init(&set, 8192, sizeof(uint64_t), 2));
+    Claim first = rings_claim(&set), second = rings_claim(&set);
+    assert_ptr_equal(first.ring, set.rings);
+    rings_cancel(first);
+    rings_cancel(second);
+    assert_ptr_equal(rings_claim(&set).ring, second.ring);
+    for (size_t left = set.count - 1; left > 0; left--) { /* and it can still use all the others */
+        assert_non_null(rings_claim(&set).ring);
+    }
+    assert_null(rings_claim(&set).ring);
+    rings_free(&set);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_record_arrives_whole_and_once_or_is_refused)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_record_arrives_whole_and_once_or_is_refused),
+                                       cmocka_unit_test(a_producer_that_has_met_another_keeps_to_its_own_ring)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

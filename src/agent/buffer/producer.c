@@ -4,6 +4,7 @@
 #include "agent/hotspot/threads.h"
 #include "agent/walk/walk.h"
 #include "base/min_max.h"
+#include "base/random.h"
 #include "os/clock.h"
 #include "os/gate.h"
 #include "os/thread.h"

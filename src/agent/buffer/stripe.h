@@ -4,11 +4,11 @@
 
 #include <pthread.h>
 
-#include "base/random.h"
+#include "base/hash.h"
 
 enum { STRIPES = 32 };
 
 /* The calling thread's, which never changes. Safe in a signal handler. */
 static inline unsigned own_stripe(void) {
-    return (unsigned)random_below((uintptr_t)pthread_self(), STRIPES);
+    return (unsigned)(hash_word(hash_word(0, (uintptr_t)pthread_self()), 0) % STRIPES);
 }

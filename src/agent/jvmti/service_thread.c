@@ -9,6 +9,7 @@
 #include "os/wake_event.h"
 
 #define NAMES_PERIOD SECOND
+#define NAMES_SLACK (NAMES_PERIOD / 8) /* early or late, so that it shares a wake-up with the poll */
 #define ATTACH_RETRY_DELAY (10 * SECOND)
 
 static const char thread_name[] = "jplumb keeper";
@@ -58,12 +59,12 @@ static void *run(void *unused) {
         if (!next && try_to_end(seen)) {
             break;
         }
-        uint64_t due = MIN(MAX(next, next_try), names_due);
+        uint64_t due = MIN(MAX(next, next_try), names_due + NAMES_SLACK);
         wake_event_wait(&process.wake, due);
         if (clock_now() >= due) {
             is_attached = attach(&env, &next_try); /* a stop needs JNI, so it waits for this too */
         }
-        if (clock_now() >= names_due) {
+        if (clock_now() + NAMES_SLACK >= names_due) {
             names_due = do_periodic_work(env);
         }
     }

@@ -6,7 +6,19 @@ import resource
 import pytest
 
 from conditions import balanced_ledger, cpu_seconds, deny_perf, go_first, let_run, on_jdks, stalled
-from harness import java, jplumb, jplumb_json, judge, natives, printed_numbers, run, running, wait_until
+from harness import (
+    ROOT,
+    java,
+    jplumb,
+    jplumb_json,
+    judge,
+    natives,
+    printed_numbers,
+    run,
+    running,
+    shared_library,
+    wait_until,
+)
 
 ENGINES_AND_INTERVALS = pytest.mark.parametrize(
     "event,interval",
@@ -142,3 +154,14 @@ def test_collector_and_compiler_threads_are_sampled(jdk):
     names = {frame.method for stack in {sample.frames for sample in judge("a.jfr").samples} for frame in stack}
     assert "CompileBroker::compiler_thread_loop" in names
     assert any(name.startswith(("PSParallelCompact::", "PSScavenge::")) for name in names)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("event", ["cpu", "ctimer"])
+def test_a_thread_that_makes_its_clock_holds_up_no_other(jdk, event):
+    slow = os.environ | {"LD_PRELOAD": str(shared_library(ROOT / "tests/workloads/slow_clocks.c"))}
+    with running(java(jdk, "Busy", 1, 0, 20, agent=f"start,event={event},file=a.jfr"), env=slow) as jvm:
+        jvm.wait_for_samples(10)
+        _, errors = jvm.finish()
+    assert "two threads make their clocks at once" in errors
+    assert jplumb_json("info", "a.jfr")["cpu"]["lost_ns"] == 0

@@ -143,6 +143,18 @@ def test_threads_that_switch_often_leave_perf_and_keep_some_kernel_frames(jdk):
 
 
 @pytest.mark.long
+def test_they_stay_on_perf_in_a_process_that_seldom_switches(jdk):
+    with running(java(jdk, "HandOver", 2)) as jvm:
+        jplumb("start", "-i", "1ms", "-f", "a.jfr", jvm.pid)
+        timers = []
+        for _ in range(100):
+            jvm.tell("")
+            time.sleep(0.02)
+            timers.append(Path(f"/proc/{jvm.pid}/timers").read_text().count("signal/tid"))
+        assert perf_clocks(jvm) and not any(timers)
+
+
+@pytest.mark.long
 def test_they_stay_on_perf_where_there_are_no_timers(jdk):
     without_perf, _ = hand_over(jdk, preexec_fn=filter_calls(NOT_PERMITTED, "timer_create"))
     assert without_perf == 0 and jplumb_json("info", "a.jfr")["cpu"]["lost_ns"] == 0

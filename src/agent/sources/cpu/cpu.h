@@ -18,7 +18,7 @@
 #define SHORTEST_PERIOD (20 * MICROSECOND)
 
 /* perf adds a microsecond or more to each context switch. A thread that runs for less than this between
- * switches is polled instead. */
+ * switches is polled instead, if the process switches often enough to pay for the poller's wake-ups. */
 #define SHORTEST_RUN_FOR_PERF (300 * MICROSECOND)
 
 /* An Event's payload. Its weight is a number of samples, and its `tid` is 0 if the slot names the thread. */
@@ -80,6 +80,10 @@ typedef struct {
     uint32_t count;
     uint64_t unread_cpu; /* what threads used between their last poll and their removal */
     PolledThread threads[MOST_POLLED];
+
+    /* The poller's: the process's context switches. */
+    uint64_t switches, switches_read_at, switches_due;
+    bool switches_often;
 } PolledSet;
 
 enum { RECENT_HITS = 256 };
@@ -198,6 +202,9 @@ static inline void polled_request(CpuSampler *sampler, uint32_t slot) {
 
 /* For the scanner: reads some of the other threads' clocks, and adds those that have become active. */
 void polled_sweep(CpuSampler *sampler, uint64_t now);
+
+/* For the poller, without the lock: judges from time to time whether the process switches often. */
+void polled_count_switches(PolledSet *set);
 
 /* For the poller, which works on a copy of the set. polled_update stores the copy's readings, adds to `used`
  * the unread CPU time of threads that were removed, and returns whether any thread is still polled. */

@@ -1,6 +1,8 @@
 /* Chooses the threads that the poller reads: those on a timer that are new or use CPU time, and those that
  * switch too often for perf. Their timers run on, and take over if the polls don't find them. */
 
+#include <sys/resource.h>
+
 #include "agent/sources/cpu/cpu.h"
 #include "base/min_max.h"
 #include "base/random.h"
@@ -16,6 +18,29 @@
  * whether they are active, as a thread may never be running at a tick. */
 #define SWEEP_PAUSE (500 * MICROSECOND) /* for each clock */
 #define SHORTEST_SWEEP (250 * MILLISECOND)
+
+/* With fewer context switches a second, perf costs the process less than polling does. */
+enum { LEAST_SWITCH_RATE = 1000 };
+#define SHORTEST_SWITCH_COUNT (100 * MILLISECOND)
+
+void polled_count_switches(PolledSet *set) {
+    uint64_t now = clock_now();
+    if (now < set->switches_due) {
+        return;
+    }
+    struct rusage usage = {0};
+    uint64_t own_cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    getrusage(RUSAGE_SELF, &usage);
+    uint64_t switches = (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
+    uint64_t least = (now - set->switches_read_at) / (SECOND / LEAST_SWITCH_RATE);
+    /* The margin keeps threads from changing clocks back and forth. */
+    set->switches_often =
+        set->switches_read_at && switches - set->switches > (set->switches_often ? least / 2 : least);
+    set->switches = switches;
+    set->switches_read_at = now;
+    set->switches_due =
+        now + clock_pause_after(own_cpu, set->switches_often ? REVIEW_PERIOD : SHORTEST_SWITCH_COUNT);
+}
 
 /* Whether the thread has used enough CPU time since the last call to be polled. */
 static bool is_active(CpuSampler *sampler, uint32_t slot, uint64_t cpu, uint64_t now) {
@@ -79,6 +104,9 @@ static void replace_perf_clock(CpuSampler *sampler, uint32_t slot) {
     if (clock->kind != CLOCK_KIND_PERF || !clock->has_fired) {
         return;
     }
+    if (!clock->poll_position && !sampler->polled.switches_often) {
+        clock->switches_often = false;
+    }
     if (clock->switches_often && polled_can_add(sampler, slot, MOST_POLLED)) {
         polled_add(sampler, slot, clock_read(clock_of_thread(sampler_slot(sampler, slot)->os_id)));
         clock->polls_count_from = clock->sampled_cpu;
@@ -88,15 +116,16 @@ static void replace_perf_clock(CpuSampler *sampler, uint32_t slot) {
     }
 }
 
-/* Stops polling a thread that has become inactive. If a timer had replaced its perf clock, it gets perf
- * back. */
+/* Stops polling a thread that has become inactive, or for which perf is now cheaper. If a timer had replaced
+ * its perf clock, it gets perf back. */
 static void review(CpuSampler *sampler, PolledThread thread, uint64_t now) {
     ThreadClock *clock = &sampler->clocks[thread.slot];
     if (now < clock->reviewed_at + REVIEW_PERIOD) {
         return;
     }
     clocks_record_missed(sampler, thread.slot, thread.cpu);
-    if (!is_active(sampler, thread.slot, thread.cpu, now)) {
+    if (!is_active(sampler, thread.slot, thread.cpu, now) ||
+        (clock->switches_often && !sampler->polled.switches_often)) {
         bool had_perf = atomic_exchange(&clock->switches_often, false);
         if (!had_perf || clocks_restart(sampler, thread.slot)) {
             polled_remove(sampler, thread.slot);

@@ -137,6 +137,7 @@ static void *run(void *argument) {
     uint64_t period_end = 0, due = 0, last_poll = 0, last_sleep = 0;
     uint64_t own_cpu = 0;
     scheduler_wake_promptly();
+    polled_count_switches(&sampler->polled);
     while (!poller->is_stopping) {
         bool is_woken = wake_event_wait(&sampler->poller_wake, due ? due : clock_now() + SECOND * 3600);
         uint64_t woke_at = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -144,6 +145,9 @@ static void *run(void *argument) {
         uint64_t now = clock_now();
         bool is_due = due && now >= due, polls = is_due && !is_woken && now < due + MOST_LATENESS;
         uint64_t used = polls ? poll_threads(poller, count, woke_at, now - last_sleep) : 0;
+        if (sampler->uses_perf) {
+            polled_count_switches(&sampler->polled);
+        }
         bool has_threads = polled_update(sampler, poller->threads, polls ? count : 0, &used);
         poller->used += (double)used;
         if (polls) {
