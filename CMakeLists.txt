@@ -33,7 +33,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffunction-
 add_link_options(LINKER:--gc-sections)
 if(JPLUMB_SANITIZE)
     add_compile_definitions(JPLUMB_SANITIZED)
-    add_compile_options(-fsanitize=${JPLUMB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_compile_options(-fsanitize=${JPLUMB_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                        $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
     add_link_options(-fsanitize=${JPLUMB_SANITIZE})
 endif()
 

@@ -15,7 +15,7 @@ CHOICE = JPLUMB_ARCH=$(ARCH) JPLUMB_JDK=$(JDK)
 build = cmake -S . -B $(1) --no-warn-unused-cli -DCMAKE_RULE_MESSAGES=OFF $(CMAKE_FLAGS) $(2) >/dev/null && \
         cmake --build $(1) --parallel $(shell nproc) --target $(3) -- --no-print-directory --quiet
 
-.PHONY: all demo test test-long test-platforms unit faulty lint fuzz soak bench docs packages install clean
+.PHONY: all demo test test-long test-platforms unit races faulty lint fuzz soak bench docs packages install clean
 
 all:
 	@scripts/setup.sh build
@@ -35,6 +35,11 @@ unit:
 	@$(call build,build/thread,-DJPLUMB_SANITIZE=thread,test_ring)
 	ctest --parallel $(shell nproc) --test-dir build/address --output-on-failure
 	setarch -R build/thread/bin/test_ring
+
+races:
+	@scripts/setup.sh test
+	@$(call build,build/thread,-DJPLUMB_SANITIZE=thread,test_profile)
+	setarch -R build/thread/bin/test_profile
 
 faulty: all
 	@$(call build,$(PRODUCT),,jplumb-faulty)

@@ -22,6 +22,8 @@ endif()
 if(JPLUMB_SANITIZE STREQUAL thread)
     add_executable(test_ring unit/test_ring.c ../src/agent/buffer/ring.c ../src/agent/buffer/ring_claim.c ../src/base/memory.c)
     target_link_libraries(test_ring PRIVATE cmocka Threads::Threads)
+    add_executable(test_profile unit/test_profile.c)
+    target_link_libraries(test_profile PRIVATE audit cmocka)
     return()
 endif()
 

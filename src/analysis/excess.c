@@ -111,19 +111,46 @@ static double charge_request(CauseSums *sums, const Request *request, TimeRange 
     return (double)(MIN(request->end, within.end) - MAX(request->first.range.start, within.start));
 }
 
+/* Their positions, as uint32_t. Requests are sorted by length, but those that are near in time share their
+ * samples, and so the processor's cache. */
+static Buffer order_roughly_by_time(const Profile *profile, RequestSlice requests) {
+    enum { SLOTS = 4096 };
+    Buffer order = {0}, memory = {0};
+    uint32_t *positions = buffer_extend(&order, requests.count * sizeof *positions);
+    size_t slots = requests.count > SLOTS ? SLOTS : 1;
+    uint32_t *next = positions ? buffer_extend(&memory, (slots + 1) * sizeof *next) : NULL;
+    TimeRange whole = profile_time_range(profile);
+    uint64_t width = (whole.end - whole.start) / slots + 1;
+    for (size_t i = 0; next && i < requests.count; i++) {
+        next[MIN((requests.first[i].end - whole.start) / width, slots - 1) + 1]++;
+    }
+    for (size_t slot = 1; next && slot < slots; slot++) {
+        next[slot] += next[slot - 1];
+    }
+    for (uint32_t i = 0; next && i < requests.count; i++) {
+        positions[next[MIN((requests.first[i].end - whole.start) / width, slots - 1)]++] = i;
+    }
+    order.failed |= memory.failed;
+    buffer_free(&memory);
+    return order;
+}
+
 /* Returns their mean length. One request has too few samples, so the time that no sample explains is worked out
  * from the sum over all of them. */
 static double charge_all(CauseSums *sums, RequestSlice requests) {
     double length = 0, throttled = 0;
     sums->scale = 1 / (double)MAX(requests.count, 1);
     sums->side = (SideSums){0};
-    for (size_t i = 0; i < requests.count; i++) {
-        const Request *request = &requests.first[i];
+    Buffer order = order_roughly_by_time(sums->profile, requests);
+    BUFFER_FOR_EACH(uint32_t, position, &order) {
+        const Request *request = &requests.first[*position];
         TimeRange whole = {request->first.range.start, request->end};
         length += charge_request(sums, request, whole);
         throttled += (double)MIN(pauses_throttled_around(&sums->profile->pauses, request->process, whole),
                                  request_length(request));
     }
+    sums->result.causes.failed |= order.failed;
+    buffer_free(&order);
     settle_side(sums, length, throttled);
     return length * sums->scale;
 }

@@ -1,5 +1,6 @@
 #include "analysis/request_index.h"
 
+#include "base/group_sort.h"
 #include "base/min_max.h"
 
 /* Bounds the work for a thread whose parts all overlap. */
@@ -30,8 +31,12 @@ static int by_thread_and_start(const void *left, const void *right, void *unused
                               &(RequestPart){.thread = b->thread, b->range});
 }
 
+static GroupKey thread_of(const void *part) {
+    return (GroupKey){((const TaggedPart *)part)->thread, 0};
+}
+
 void request_index_finish(RequestIndex *index) {
-    buffer_sort(&index->parts, sizeof(TaggedPart), by_thread_and_start, NULL);
+    group_sort(&index->parts, sizeof(TaggedPart), thread_of, by_thread_and_start);
     TaggedPart *parts = BUFFER_ITEMS(&index->parts, TaggedPart);
     for (uint32_t i = 1; i < BUFFER_COUNT(&index->parts, TaggedPart); i++) {
         uint32_t outer = parts[i - 1].thread == parts[i].thread ? i : 0;

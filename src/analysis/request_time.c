@@ -73,6 +73,10 @@ static double samples_within(const TimedSample *timed, TimeRange range) {
 
 static void charge_wait(Timing *timing, const TimedSample *wait, double time, double samples, TimeRange range) {
     StackMeaning meaning = meaning_of(timing, wait->stack);
+    if (wait->state == TIMED_AT_SOCKET || wait->state == TIMED_AT_FILE) {
+        meaning.if_waiting = wait->state == TIMED_AT_SOCKET ? ACTIVITY_SOCKET : ACTIVITY_FILE;
+        meaning.is_own_wait = true;
+    }
     bool is_misplaced = idleness_known(timing->timer->profile, wait->stack) == IDLE_POOL; /* by its batch */
     if (is_misplaced || (timing->has_later_threads && !meaning.is_own_wait && wait->state != TIMED_AT_LOCK)) {
         return;

@@ -1,5 +1,6 @@
 #include "analysis/view.h"
 
+#include "base/min_max.h"
 #include "base/path_order.h"
 #include "profile/idleness.h"
 #include "profile/ownership.h"
@@ -68,8 +69,19 @@ static uint32_t label_of_thread(View *view, uint32_t thread, Buffer *text) {
     return add_label(view, text, FRAME_TYPE_LABEL);
 }
 
-static void note_blame(View *view, uint32_t stack, const uint32_t *known_labels, uint32_t last_label) {
-    const Profile *profile = view->profile;
+enum { BUCKETS_IN_A_BATCH = 256 };
+
+/* The labels of sites and threads are 0 until they are made. */
+typedef struct {
+    View *view;
+    uint32_t *site_labels, *thread_labels;
+    uint32_t *plain_labels; /* by site, only for those that are shown and not doubtful */
+    TextList paths;         /* of the current batch of buckets */
+    Buffer text;
+} ViewBuilder;
+
+static void note_blame(ViewBuilder *builder, uint32_t stack, uint32_t last_label) {
+    const Profile *profile = builder->view->profile;
     Numbers sites = numbers_in(&profile->stacks, stack);
     Blame blame = ownership_blame(profile, stack);
     PathBlame found = {last_label, 0, idleness_known(profile, stack) != IDLE_NOT};
@@ -77,77 +89,122 @@ static void note_blame(View *view, uint32_t stack, const uint32_t *known_labels,
         const Site *site = profile_site(profile, sites.items[i]);
         if (site->name == blame.method &&
             (profile->options->by != BY_MINE || site_is_own_code(profile, site))) {
-            found.label = known_labels[sites.items[i]];
+            found.label = builder->site_labels[sites.items[i]];
             found.callee = blame.callee;
         }
     }
-    buffer_append(&view->blames, &found, sizeof found);
+    buffer_append(&builder->view->blames, &found, sizeof found);
 }
 
-static void note_doubt(View *view, const Site *site, uint32_t label, const Buffer *path, uint32_t bucket) {
-    uint32_t thread = view->profile->options->by_thread && path->size ? *BUFFER_ITEMS(path, uint32_t) : 0;
-    buffer_append(&view->doubts,
-                  &(DoubtfulWeight){label, thread, site->doubt, series_weight(view->series, bucket)},
-                  sizeof(DoubtfulWeight));
-}
-
-/* `known_labels` has an entry for each site and then for each thread, which is 0 until its label is made. */
-static void add_bucket(View *view, uint32_t number, uint32_t *known_labels, Buffer *path, Buffer *text) {
-    const Profile *profile = view->profile;
-    const Series *series = view->series;
-    const Bucket *bucket = INTERNED(&series->buckets, Bucket, number);
-    Numbers stack = numbers_in(&profile->stacks, bucket->stack);
-    size_t threads = profile->options->by_thread, count = threads;
-    buffer_clear(path);
-    uint32_t *labels = buffer_extend(path, (threads + stack.count) * sizeof *labels);
-    if (labels && threads) {
-        uint32_t *label = &known_labels[interner_count(&profile->sites) + 1 + bucket->thread];
-        labels[0] = *label = *label ? *label : label_of_thread(view, bucket->thread, text);
+/* 0 if the site is left out. */
+static uint32_t take_site(ViewBuilder *builder, uint32_t number, uint32_t bucket, uint32_t thread_label) {
+    View *view = builder->view;
+    const Site *site = profile_site(view->profile, number);
+    uint32_t *label = &builder->site_labels[number];
+    if (view->profile->options->by == BY_MINE && !site_is_own_code(view->profile, site)) {
+        return 0;
     }
-    for (size_t i = stack.count; labels && i-- > 0;) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        uint32_t *label = &known_labels[stack.items[i]];
-        if (profile->options->by != BY_MINE || site_is_own_code(profile, site)) {
-            labels[count++] = *label = *label ? *label : label_of_site(view, stack.items[i], text);
-            if (site->doubt) {
-                note_doubt(view, site, *label, path, number);
-            }
+    *label = *label ? *label : label_of_site(view, number, &builder->text);
+    if (site->doubt) {
+        buffer_append(&view->doubts,
+                      &(DoubtfulWeight){*label, thread_label, site->doubt, series_weight(view->series, bucket)},
+                      sizeof(DoubtfulWeight));
+    } else {
+        builder->plain_labels[number] = *label;
+    }
+    return *label;
+}
+
+static const Bucket *bucket_of(const View *view, uint32_t number) {
+    return INTERNED(&view->series->buckets, Bucket, number);
+}
+
+static void make_path(ViewBuilder *builder, uint32_t bucket) {
+    View *view = builder->view;
+    Numbers stack = numbers_in(&view->profile->stacks, bucket_of(view, bucket)->stack);
+    Buffer *path = &builder->paths.bytes;
+    if (!buffer_reserve(path, (stack.count + 2) * sizeof(uint32_t))) {
+        return;
+    }
+    uint32_t *labels = BUFFER_ITEMS(path, uint32_t) + BUFFER_COUNT(path, uint32_t), thread_label = 0;
+    const uint32_t *plain_labels = builder->plain_labels;
+    size_t threads = view->profile->options->by_thread, count = threads;
+    if (threads) {
+        uint32_t thread = bucket_of(view, bucket)->thread, *label = &builder->thread_labels[thread];
+        labels[0] = thread_label = *label = *label ? *label : label_of_thread(view, thread, &builder->text);
+    }
+    for (size_t i = stack.count; i-- > 0;) {
+        uint32_t label = plain_labels[stack.items[i]];
+        if (label || (label = take_site(builder, stack.items[i], bucket, thread_label))) {
+            labels[count++] = label;
         }
     }
-    if (labels && count == threads && stack.count) {
-        buffer_clear(text);
-        buffer_printf(text, "[not in your code]");
-        labels[count++] = add_label(view, text, FRAME_TYPE_LABEL);
+    if (count == threads) {
+        buffer_clear(&builder->text);
+        buffer_printf(&builder->text, "[not in your code]");
+        labels[count++] = add_label(view, &builder->text, FRAME_TYPE_LABEL);
     }
-    path->size = labels ? count * sizeof *labels : 0;
-    uint32_t added = labels ? interner_add(&view->paths, labels, path->size) : 0;
-    if (labels && view->blames_methods && added > BUFFER_COUNT(&view->blames, PathBlame)) {
-        note_blame(view, bucket->stack, known_labels, labels[count - 1]);
+    path->size += count * sizeof *labels;
+    text_list_end(&builder->paths);
+}
+
+static bool add_to_path(ViewBuilder *builder, uint32_t bucket, uint32_t path) {
+    View *view = builder->view;
+    if (path > BUFFER_COUNT(&view->weights, Weight) && buffer_extend(&view->weights, sizeof(Weight)) &&
+        view->blames_methods) {
+        Numbers labels = numbers_in(&view->paths, path);
+        note_blame(builder, bucket_of(view, bucket)->stack, labels.items[labels.count - 1]);
     }
-    if (added &&
-        (added <= BUFFER_COUNT(&view->weights, Weight) || buffer_extend(&view->weights, sizeof(Weight)))) {
-        add_weight(BUFFER_ITEMS(&view->weights, Weight) + added - 1, series_weight(series, number));
+    buffer_append(&view->paths_of_buckets, &path, sizeof path);
+    if (!path || view->weights.failed) {
+        return false;
     }
-    buffer_append(&view->paths_of_buckets, &added, sizeof added);
-    view->weights.failed |=
-        !added || view->paths_of_buckets.failed || view->doubts.failed || view->blames.failed;
+    add_weight(BUFFER_ITEMS(&view->weights, Weight) + path - 1, series_weight(view->series, bucket));
+    return true;
+}
+
+/* The buckets' stacks lie all over memory, so a batch fetches them together. */
+static bool add_buckets(ViewBuilder *builder, uint32_t first, uint32_t end) {
+    View *view = builder->view;
+    uint32_t paths[BUCKETS_IN_A_BATCH];
+    text_list_clear(&builder->paths);
+    for (uint32_t bucket = first; bucket < end; bucket++) {
+        text_prefetch(interner_get(&view->profile->stacks, bucket_of(view, bucket)->stack));
+    }
+    for (uint32_t bucket = first; bucket < end; bucket++) {
+        make_path(builder, bucket);
+    }
+    bool added = !text_list_has_failed(&builder->paths) && !view->types.failed;
+    if (added) {
+        interner_add_all(&view->paths, &builder->paths, paths);
+    }
+    for (uint32_t bucket = first; added && bucket < end; bucket++) {
+        added = add_to_path(builder, bucket, paths[bucket - first]);
+    }
+    return added;
 }
 
 bool view_build(View *view, const Profile *profile, const Series *series, Error *error) {
-    Buffer known = {0}, path = {0}, text = {0};
     TableOrder by = (TableOrder)profile->options->by;
     *view = (View){.profile = profile,
                    .series = series,
                    .blames_methods = by == BY_MINE || (by == BY_USUAL && series->kind->ranks_app_methods)};
-    size_t count = (size_t)interner_count(&profile->sites) + 1 + interner_count(&profile->threads) + 1;
-    uint32_t *known_labels = buffer_extend(&known, count * sizeof(uint32_t));
-    for (uint32_t bucket = 1; known_labels && bucket <= interner_count(&series->buckets); bucket++) {
-        add_bucket(view, bucket, known_labels, &path, &text);
+    size_t sites = (size_t)interner_count(&profile->sites) + 1;
+    uint32_t end = interner_count(&series->buckets) + 1;
+    Buffer memory = {0};
+    uint32_t *labels =
+        buffer_extend(&memory, (2 * sites + interner_count(&profile->threads) + 1) * sizeof *labels);
+    ViewBuilder builder = {view, labels, labels ? labels + 2 * sites : NULL,
+                           .plain_labels = labels ? labels + sites : NULL};
+    bool built = labels != NULL;
+    for (uint32_t first = 1; built && first < end; first += BUCKETS_IN_A_BATCH) {
+        built = add_buckets(&builder, first, MIN(first + BUCKETS_IN_A_BATCH, end));
     }
-    buffer_free(&known);
-    buffer_free(&path);
-    buffer_free(&text);
-    return (known_labels && !view->weights.failed && !view->types.failed) || fail(error, "out of memory");
+    buffer_free(&memory);
+    buffer_free(&builder.text);
+    text_list_free(&builder.paths);
+    return (built && !view->paths_of_buckets.failed && !view->doubts.failed && !view->blames.failed) ||
+           fail(error, "out of memory");
 }
 
 void view_free(View *view) {
@@ -255,8 +312,26 @@ static int by_weight(const void *left, const void *right, void *view) {
     return order ? order : by_name(left, right, view);
 }
 
+static int by_label(const void *left, const void *right, void *view) {
+    return compare_labels(view, *(const uint32_t *)left, *(const uint32_t *)right);
+}
+
 void view_order_by_name(const View *view, Buffer *order) {
-    path_order_sort(&(PathOrder){&view->paths, false, compare_labels, view}, order);
+    Buffer labels = {0}, memory = {0};
+    for (uint32_t label = 1; label <= interner_count(&view->labels); label++) {
+        buffer_append(&labels, &label, sizeof label);
+    }
+    buffer_sort(&labels, sizeof(uint32_t), by_label, view);
+    uint32_t *ranks = labels.failed ? NULL : buffer_extend(&memory, labels.size + sizeof *ranks);
+    for (uint32_t rank = 0; ranks && rank < BUFFER_COUNT(&labels, uint32_t); rank++) {
+        ranks[BUFFER_ITEMS(&labels, uint32_t)[rank]] = rank;
+    }
+    if (ranks) {
+        path_order_sort(&(PathOrder){&view->paths, false, ranks}, order);
+    }
+    order->failed |= !ranks;
+    buffer_free(&labels);
+    buffer_free(&memory);
 }
 
 void view_order_by_weight(const View *view, Buffer *order) {

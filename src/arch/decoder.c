@@ -1,8 +1,13 @@
+#include <pthread.h>
+
 #include "arch/decoders.h"
 #include "base/error.h"
 #include "base/memory.h"
 
 static const InstructionSet *const sets[] = {&x86_64_instructions, &aarch64_instructions};
+
+/* Global, because Capstone fills static tables on first use. */
+static pthread_mutex_t capstone_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct Decoder {
     Disassembler disassemblers[COUNT_OF(sets)];
@@ -46,5 +51,11 @@ void decoder_close(Decoder *decoder) {
 
 DecodedInstruction decoder_decode(Decoder *decoder, Processor processor, Text code, size_t offset,
                                   Buffer *text) {
-    return sets[processor]->decode(&decoder->disassemblers[processor], code, offset, text);
+    DecodedInstruction decoded = sets[processor]->decode_common(code, offset);
+    if (text || !decoded.size) {
+        pthread_mutex_lock(&capstone_lock);
+        decoded = sets[processor]->decode(&decoder->disassemblers[processor], code, offset, text);
+        pthread_mutex_unlock(&capstone_lock);
+    }
+    return decoded;
 }

@@ -30,6 +30,7 @@ Processor decoder_find_processor(Text name);
 Decoder *decoder_open(void);
 void decoder_close(Decoder *decoder);
 
-/* The instruction at an offset within the code. Appends its assembly text, unless `text` is NULL. */
+/* The instruction at an offset within the code. Appends its assembly text, unless `text` is NULL. Threads may
+ * call this at once. */
 DecodedInstruction decoder_decode(Decoder *decoder, Processor processor, Text code, size_t offset,
                                   Buffer *text);

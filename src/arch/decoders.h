@@ -28,6 +28,8 @@ typedef struct {
     cs_arch architecture;
     cs_mode mode;
     DecodedInstruction (*decode)(Disassembler *disassembler, Text code, size_t offset, Buffer *text);
+    /* The same without Capstone, and so on many threads at once. The size is 0 if it can't. */
+    DecodedInstruction (*decode_common)(Text code, size_t offset);
 } InstructionSet;
 
 extern const InstructionSet x86_64_instructions, aarch64_instructions;

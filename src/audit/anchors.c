@@ -23,7 +23,7 @@ static void anchor_safepoints(Listing *listing) {
         }
         if (previous->flow == FLOW_CALL && (record->safepoint || previous->calls_java || !previous->next)) {
             set_anchor(listing, number - 1, ANCHOR_CALL, record->place);
-            tree->catalog->failed |= previous->next && !table_put(&tree->real_calls, record->place, 1);
+            catalog_fail_if(tree->catalog, previous->next && !table_put(&tree->real_calls, record->place, 1));
         } else if (record->safepoint) {
             set_anchor(listing, number, ANCHOR_POLL, record->place);
         }

@@ -2,9 +2,11 @@
 
 #include "audit/audit.h"
 #include "audit/rules.h"
+#include "base/memory.h"
+#include "base/min_max.h"
 
 /* With `only_hot`, a compilation needs this many samples in a chunk, and one in so many of the chunk's. */
-enum { LEAST_SAMPLES = 3, HOT = 1000, MOST_LINES = 500000 };
+enum { LEAST_SAMPLES = 3, HOT = 1000, MOST_LINES = 500000, PARTS_OF_MEMORY = 32 };
 
 /* The state while one chunk is read. */
 typedef struct {
@@ -29,7 +31,7 @@ static void count_totals(ChunkPass *pass, const Chunk *chunk) {
     const Type *sample = types_named(&chunk->types, "jdk.ExecutionSample");
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(sample, position); chunk_next_event(chunk, &records, &event);) {
         if ((event.type != sample && event.type != position) ||
             !is_in_range(pass->annotation, chunk, event.body)) {
             continue;
@@ -54,7 +56,7 @@ static void count_hits(ChunkPass *pass, const Chunk *chunk) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(position); chunk_next_event(chunk, &records, &event);) {
         if (event.type != position || !is_in_range(pass->annotation, chunk, event.body) ||
             !row_read(&row, chunk, position, &event.body)) {
             continue;
@@ -95,7 +97,8 @@ static bool is_wanted(Annotation *annotation, Listing *listing, uint32_t instruc
     if (annotation->only_hot) {
         /* Another process can have the same id, so that alone must not let the size grow without end. */
         return annotation->line_count <
-               (table_get(&annotation->known_ids, listing->compile_id) ? 2 : 1) * (size_t)MOST_LINES;
+               (table_get(&annotation->known_ids, listing->compile_id) ? 2 : 1) *
+                   MIN(MOST_LINES, memory_available() / PARTS_OF_MEMORY / sizeof(CodeLine));
     }
     bool wanted = matches(annotation, listing->tree.root);
     for (BytecodePlace place = {.caller = wanted ? 0 : result_for(listing, instruction).place};
@@ -119,19 +122,15 @@ static void append_frame(const Method *method, uint32_t line, Buffer *out) {
     buffer_printf(out, line ? ":%u\n" : "\n", line);
 }
 
-static CodeLine describe(ChunkPass *pass, Listing *listing, uint32_t number) {
+static void describe(ChunkPass *pass, Listing *listing, uint32_t number, CodeLine *line) {
     const Instruction *instruction = listing_at(listing, number);
-    const Loop *loop = listing_loop(listing, instruction->loop);
     RuleResult result = result_for(listing, number);
-    CodeLine line = {.offset = instruction->offset,
-                     .basis = result.basis,
-                     .loop = listing_at(listing, loop->head)->offset,
-                     .depth = loop->depth};
-    line.callee =
+    line->basis = result.basis;
+    line->callee =
         instruction->callee ? add_string(pass, interner_get(&listing->callees, instruction->callee)) : 0;
     buffer_clear(&pass->text);
     decoder_decode(pass->audit->decoder, listing->processor, listing->code, instruction->offset, &pass->text);
-    line.text = add_string(pass, buffer_text(&pass->text));
+    line->text = add_string(pass, buffer_text(&pass->text));
     buffer_clear(&pass->text);
     for (BytecodePlace place = {.caller = result.place}; place.caller;) {
         place = inline_tree_at(&listing->tree, place.caller);
@@ -142,8 +141,7 @@ static CodeLine describe(ChunkPass *pass, Listing *listing, uint32_t number) {
     if (!result.place) {
         append_frame(listing->tree.root, 0, &pass->text);
     }
-    line.frames = add_string(pass, buffer_text(&pass->text));
-    return line;
+    line->frames = add_string(pass, buffer_text(&pass->text));
 }
 
 /* Finds or adds the Compilation, and returns its position plus one. Call sites are patched as a program runs,
@@ -164,7 +162,11 @@ static uint64_t position_of(ChunkPass *pass, Listing *listing) {
         return position;
     }
     for (uint32_t number = 1; number <= listing_count(listing); number++) {
-        CodeLine line = describe(pass, listing, number);
+        const Instruction *instruction = listing_at(listing, number);
+        const Loop *loop = listing_loop(listing, instruction->loop);
+        CodeLine line = {.offset = instruction->offset,
+                         .loop = listing_at(listing, loop->head)->offset,
+                         .depth = loop->depth};
         buffer_append(&compilation.lines, &line, sizeof line);
     }
     annotation->line_count += listing_count(listing);
@@ -202,22 +204,55 @@ static void add_hits(ChunkPass *pass) {
     }
 }
 
-bool annotation_add_chunk(void *state, const Chunk *chunk, Error *error) {
+/* Describing a line costs far more than all else here, and a page shows few. What it shows changes only with
+ * the compilation's samples, and so only in a chunk that has its code. */
+static void describe_lines(ChunkPass *pass, Listing *listing, Compilation *compilation) {
+    CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
+    size_t count = BUFFER_COUNT(&compilation->lines, CodeLine);
+    Buffer shown = compilation_find_shown(compilation);
+    pass->failed |= shown.failed;
+    for (size_t i = 0; i < shown.size; i++) {
+        bool is_needed = !pass->annotation->only_hot || count == 1 ||
+                         memchr(shown.data + i - MIN(i, 1), true, 1 + (i > 0) + (i + 1 < count));
+        if (is_needed && !lines[i].frames) {
+            describe(pass, listing, (uint32_t)i + 1, &lines[i]);
+        }
+    }
+    buffer_free(&shown);
+}
+
+static void describe_chosen(ChunkPass *pass) {
+    for (size_t i = 0; !pass->failed && i < pass->chosen.capacity; i++) {
+        TableSlot chosen = pass->chosen.slots[i];
+        if (chosen.value) {
+            describe_lines(pass, audit_listing(pass->audit, (uint32_t)chosen.key),
+                           BUFFER_ITEMS(&pass->annotation->compilations, Compilation) + chosen.value - 1);
+        }
+    }
+}
+
+bool annotation_audit_chunk(void *state, const Chunk *chunk, SampledPc *pcs, size_t count) {
     Annotation *annotation = state;
     ChunkPass pass = {.annotation = annotation, .audit = annotation->failed ? NULL : audit_open(chunk)};
     if (!pass.audit) {
-        return fail(error, "out of memory");
+        return false;
     }
+    audit_attribute(pass.audit, pcs, count);
     count_totals(&pass, chunk);
     count_hits(&pass, chunk);
     choose_compilations(&pass);
     add_hits(&pass);
+    describe_chosen(&pass);
     table_free(&pass.hits);
     table_free(&pass.totals);
     table_free(&pass.chosen);
     buffer_free(&pass.text);
     annotation->failed = !audit_close(pass.audit) || pass.failed;
-    return !annotation->failed || fail(error, "out of memory");
+    return !annotation->failed;
+}
+
+bool annotation_add_chunk(void *annotation, const Chunk *chunk, Error *error) {
+    return annotation_audit_chunk(annotation, chunk, NULL, 0) || fail(error, "out of memory");
 }
 
 void annotation_free(Annotation *annotation) {

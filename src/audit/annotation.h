@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/json.h"
-#include "jfr/chunk.h"
-#include "profile/confidence.h"
+#include "profile/attribution.h"
 #include "profile/matcher.h"
 #include "profile/time_range.h"
 
+/* With `only_hot`, a line lacks its strings and basis unless it is shown, or next to one that is. */
 typedef struct {
     uint32_t offset;
     uint32_t text, callee; /* numbers in Annotation.strings; `callee` may be 0 */
@@ -44,6 +44,10 @@ typedef struct {
 
 /* A ChunkVisitor's function. */
 bool annotation_add_chunk(void *annotation, const Chunk *chunk, Error *error);
+
+/* An Auditor's function, which annotates the chunk too. So each compilation is decoded once. */
+bool annotation_audit_chunk(void *annotation, const Chunk *chunk, SampledPc *pcs, size_t count);
+
 void annotation_free(Annotation *annotation);
 
 /* Sorts the compilations, hottest first. Returns their number, but no more than `most` unless that is 0. */
@@ -53,9 +57,11 @@ static inline uint64_t code_line_samples(const CodeLine *line) {
     return line->samples + line->samples_in_call;
 }
 
-/* Whether an instruction has many samples, and whether it is near enough to such a one to be shown with it. */
+/* Whether an instruction has many samples. */
 bool compilation_is_hot(const Compilation *compilation, size_t index);
-bool compilation_shows(const Compilation *compilation, size_t index);
+
+/* A bool for each line: whether it is near enough to a hot one to be shown with it. The caller frees it. */
+Buffer compilation_find_shown(const Compilation *compilation);
 
 /* Adds the member `machineCode` to the data of the report's page, with the hottest compilations that fit. */
 void annotation_write_page(Annotation *annotation, JsonWriter *json);

@@ -36,20 +36,27 @@ static void write_instruction(CodePage *page, const CodeLine *line) {
 }
 
 /* Where what `annotate` shows is too much, only the hot instructions themselves are kept. */
-static bool is_kept(const Compilation *compilation, size_t index, bool is_brief) {
-    return is_brief ? compilation_is_hot(compilation, index) : compilation_shows(compilation, index);
+static Buffer find_kept(const Compilation *compilation) {
+    Buffer kept = compilation_find_shown(compilation);
+    size_t shown = 0;
+    for (size_t i = 0; i < kept.size; i++) {
+        shown += kept.data[i];
+    }
+    for (size_t i = 0; shown > MOST_INSTRUCTIONS && i < kept.size; i++) {
+        kept.data[i] = compilation_is_hot(compilation, i);
+    }
+    return kept;
 }
 
 static void write_instructions(CodePage *page, const Compilation *compilation) {
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
-    size_t count = BUFFER_COUNT(&compilation->lines, CodeLine), shown = 0;
-    for (size_t i = 0; i < count; i++) {
-        shown += compilation_shows(compilation, i);
-    }
+    Buffer kept = find_kept(compilation);
+    size_t count = kept.size;
+    page->json->out->failed |= kept.failed;
     json_begin_array(page->json, "instructions");
     for (size_t i = 0, end; i < count; i = MAX(end, i + 1)) {
         uint64_t samples = 0;
-        for (end = i; end < count && !is_kept(compilation, end, shown > MOST_INSTRUCTIONS); end++) {
+        for (end = i; end < count && !kept.data[end]; end++) {
             samples += code_line_samples(&lines[end]);
         }
         if (end <= i + 1) {
@@ -62,6 +69,7 @@ static void write_instructions(CodePage *page, const Compilation *compilation) {
         json_end_array(page->json);
     }
     json_end_array(page->json);
+    buffer_free(&kept);
 }
 
 static void write_compilation(CodePage *page, const Compilation *compilation) {

@@ -41,18 +41,20 @@ bool compilation_is_hot(const Compilation *compilation, size_t index) {
 }
 
 /* Shows what is within CONTEXT of a hot instruction, or within SHORT_LOOP of one in the same loop. */
-bool compilation_shows(const Compilation *compilation, size_t index) {
+Buffer compilation_find_shown(const Compilation *compilation) {
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
-    size_t end = MIN(index + SHORT_LOOP, BUFFER_COUNT(&compilation->lines, CodeLine));
-    for (size_t i = index - MIN(index, SHORT_LOOP); i < end; i++) {
-        bool is_near = i + CONTEXT >= index && i <= index + CONTEXT;
-        bool shares_loop =
-            lines[i].depth && lines[i].depth == lines[index].depth && lines[i].loop == lines[index].loop;
-        if ((is_near || shares_loop) && compilation_is_hot(compilation, i)) {
-            return true;
+    Buffer shown = {0};
+    buffer_extend(&shown, BUFFER_COUNT(&compilation->lines, CodeLine));
+    for (size_t hot = 0; hot < shown.size; hot++) {
+        size_t end = compilation_is_hot(compilation, hot) ? MIN(hot + SHORT_LOOP + 1, shown.size) : 0;
+        for (size_t i = hot - MIN(hot, SHORT_LOOP - 1); i < end; i++) {
+            bool is_near = i + CONTEXT >= hot && i <= hot + CONTEXT;
+            bool shares_loop =
+                lines[i].depth && lines[i].depth == lines[hot].depth && lines[i].loop == lines[hot].loop;
+            shown.data[i] |= is_near || shares_loop;
         }
     }
-    return false;
+    return shown;
 }
 
 static void write_heading(const Annotation *annotation, const Compilation *compilation, bool colour,
@@ -109,14 +111,16 @@ static void write_line(const Annotation *annotation, const CodeLine *line, uint3
 static void write_lines(const Annotation *annotation, const Compilation *compilation, AnnotationStyle style,
                         Buffer *out) {
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
-    size_t count = BUFFER_COUNT(&compilation->lines, CodeLine);
+    Buffer shown = compilation_find_shown(compilation);
+    size_t count = shown.size;
+    out->failed |= shown.failed;
     uint32_t deepest = 0;
     for (size_t i = 0; i < count; i++) {
         deepest = MIN(MAX(deepest, lines[i].depth), MOST_BARS);
     }
     for (size_t i = 0, end; i < count; i = MAX(end, i + 1)) {
         uint64_t samples = 0;
-        for (end = i; end < count && !style.cold && !compilation_shows(compilation, end); end++) {
+        for (end = i; end < count && !style.cold && !shown.data[end]; end++) {
             samples += code_line_samples(&lines[end]);
         }
         bool is_elided = end > i + 1;
@@ -130,6 +134,7 @@ static void write_lines(const Annotation *annotation, const Compilation *compila
         }
         buffer_printf(out, "%s\n", style.colour ? "\033[0m" : "");
     }
+    buffer_free(&shown);
 }
 
 void annotation_write(Annotation *annotation, AnnotationStyle style, Buffer *out) {
@@ -183,11 +188,14 @@ static void write_compilation_json(const Annotation *annotation, const Compilati
     json_uint(json, "samples", compilation->samples);
     json_begin_array(json, "instructions");
     const CodeLine *lines = BUFFER_ITEMS(&compilation->lines, CodeLine);
-    for (size_t i = 0; i < BUFFER_COUNT(&compilation->lines, CodeLine); i++) {
-        if (cold || code_line_samples(&lines[i]) || compilation_shows(compilation, i)) {
+    Buffer shown = compilation_find_shown(compilation);
+    for (size_t i = 0; i < shown.size; i++) {
+        if (cold || code_line_samples(&lines[i]) || shown.data[i]) {
             write_line_json(annotation, &lines[i], json);
         }
     }
+    json->out->failed |= shown.failed;
+    buffer_free(&shown);
     json_end_array(json);
     json_end_object(json);
 }

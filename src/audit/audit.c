@@ -6,8 +6,13 @@
 #include "audit/record_check.h"
 #include "audit/rules.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 
-enum { UNUSABLE = 1 };
+typedef struct {
+    Listing listing;
+    enum { UNREAD, USABLE, UNUSABLE } state;
+    Buffer pcs; /* SampledPc *, to be attributed */
+} Entry;
 
 Audit *audit_open(const Chunk *chunk) {
     Audit *audit = memory_allocate(sizeof *audit);
@@ -16,61 +21,53 @@ Audit *audit_open(const Chunk *chunk) {
         return NULL;
     }
     catalog_open(&audit->catalog, chunk);
+    buffer_extend(&audit->entries, BUFFER_COUNT(&audit->catalog.compiled_events, EventRecord) * sizeof(Entry));
     return audit;
 }
 
-static void discard(Listing *listing) {
-    if ((uintptr_t)listing > UNUSABLE) {
-        listing_free(listing);
-        memory_free(listing, sizeof *listing);
-    }
-}
-
 bool audit_close(Audit *audit) {
-    bool whole = !audit->catalog.failed;
-    for (size_t i = 0; i < audit->listings.capacity; i++) {
-        discard((Listing *)(uintptr_t)audit->listings.slots[i].value);
+    bool whole = !audit->catalog.failed && !audit->entries.failed;
+    BUFFER_FOR_EACH(Entry, entry, &audit->entries) {
+        listing_free(&entry->listing);
     }
-    table_free(&audit->listings);
+    buffer_free(&audit->entries);
     catalog_close(&audit->catalog);
     decoder_close(audit->decoder);
     memory_free(audit, sizeof *audit);
     return whole;
 }
 
-static Listing *read_listing(Audit *audit, const Row *event) {
-    Listing *listing = memory_allocate(sizeof *listing);
-    audit->catalog.failed |= !listing;
-    if (!listing || !listing_read(listing, &audit->catalog, audit->decoder, event) || !flow_find(listing)) {
-        discard(listing);
-        return NULL;
+static Entry *entry_of(const Audit *audit, uint32_t compile_id) {
+    uint64_t position = compile_id && audit->entries.size ? table_get(&audit->catalog.compiled, compile_id) : 0;
+    return position ? BUFFER_ITEMS(&audit->entries, Entry) + position - 1 : NULL;
+}
+
+static bool read_listing(Audit *audit, uint32_t compile_id, Listing *listing) {
+    Row event;
+    if (!catalog_compiled(&audit->catalog, compile_id, &event) ||
+        !listing_read(listing, &audit->catalog, audit->decoder, &event) || !flow_find(listing)) {
+        listing_free(listing);
+        return false;
     }
     anchors_find(listing);
     loops_prepare(listing);
     listing->basis = record_check_run(listing);
-    return listing;
+    return true;
 }
 
 Listing *audit_listing(Audit *audit, uint32_t compile_id) {
-    uint64_t known = table_get(&audit->listings, compile_id);
-    Row event;
-    if (known || !catalog_compiled(&audit->catalog, compile_id, &event)) {
-        return known > UNUSABLE ? (Listing *)(uintptr_t)known : NULL;
+    Entry *entry = entry_of(audit, compile_id);
+    if (entry && entry->state == UNREAD) {
+        entry->state = read_listing(audit, compile_id, &entry->listing) ? USABLE : UNUSABLE;
     }
-    Listing *listing = read_listing(audit, &event);
-    if (!table_put(&audit->listings, compile_id, listing ? (uintptr_t)listing : UNUSABLE)) {
-        audit->catalog.failed = true;
-        discard(listing);
-        return NULL;
-    }
-    return listing;
+    return entry && entry->state == USABLE ? &entry->listing : NULL;
 }
 
-static bool attribute(void *audit, CodePc *pc, Buffer *frames) {
-    Listing *listing = audit_listing(audit, pc->compile_id);
+static void attribute(Listing *listing, SampledPc *sampled) {
+    CodePc *pc = &sampled->pc;
     uint32_t instruction = listing ? listing_sampled(listing, pc->offset, pc->in_call) : 0;
     if (!instruction) {
-        return false;
+        return;
     }
     RuleResult result = rules_apply(listing, instruction, pc->in_call);
     if (result.basis == BASIS_NEAR_RECORD && listing_at(listing, instruction)->offset == pc->offset) {
@@ -78,23 +75,44 @@ static bool attribute(void *audit, CodePc *pc, Buffer *frames) {
          * run. */
         result.place = listing_record(listing, listing_at(listing, instruction)->record)->place;
     }
+    sampled->is_audited = true;
     pc->basis = result.basis;
     bool is_line_known = rule_result_has_line(result);
     for (BytecodePlace place = {.caller = result.place}; place.caller; is_line_known = true) {
         place = inline_tree_at(&listing->tree, place.caller);
         AttributedFrame frame = {place.method->key, is_line_known ? method_line(place.method, place.bci) : 0,
                                  place.bci};
-        buffer_append(frames, &frame, sizeof frame);
+        buffer_append(&sampled->frames, &frame, sizeof frame);
     }
-    return true;
 }
 
-static void *open_any(const Chunk *chunk) {
-    return audit_open(chunk);
+static void attribute_entry(void *state, size_t item) {
+    Audit *audit = state;
+    Entry *entry = BUFFER_ITEMS(&audit->entries, Entry) + item;
+    BUFFER_FOR_EACH(SampledPc *, sampled, &entry->pcs) {
+        attribute(audit_listing(audit, (*sampled)->pc.compile_id), *sampled);
+    }
+    catalog_fail_if(&audit->catalog, entry->pcs.failed);
+    buffer_free(&entry->pcs);
 }
 
-static bool close_any(void *audit) {
-    return audit_close(audit);
+void audit_attribute(Audit *audit, SampledPc *pcs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        Entry *entry = pcs[i].pc.basis == BASIS_EXACT ? NULL : entry_of(audit, pcs[i].pc.compile_id);
+        if (entry) {
+            buffer_append(&entry->pcs, &(SampledPc *){&pcs[i]}, sizeof(SampledPc *));
+        }
+    }
+    parallel_for(BUFFER_COUNT(&audit->entries, Entry), attribute_entry, audit);
 }
 
-const Auditor auditor = {open_any, attribute, close_any};
+static bool attribute_chunk(void *unused, const Chunk *chunk, SampledPc *pcs, size_t count) {
+    (void)unused;
+    Audit *audit = count ? audit_open(chunk) : NULL;
+    if (audit) {
+        audit_attribute(audit, pcs, count);
+    }
+    return audit ? audit_close(audit) : !count;
+}
+
+const Auditor auditor = {attribute_chunk, NULL};

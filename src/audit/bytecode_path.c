@@ -134,6 +134,6 @@ void path_around_loop(BytecodePath *path, uint32_t loop) {
 }
 
 void path_free(BytecodePath *path) {
-    path->tree->catalog->failed |= path->items.failed;
+    catalog_fail_if(path->tree->catalog, path->items.failed);
     buffer_free(&path->items);
 }

@@ -1,55 +1,15 @@
 #include "audit/catalog.h"
 
 #include "base/bytecode.h"
-#include "base/memory.h"
+#include "base/parallel.h"
 
 enum { MOST_LOOPS = 256, MOST_LINES = 65536, LONGEST_NAME = 1024 };
 
-void catalog_open(Catalog *catalog, const Chunk *chunk) {
-    const Type *compiled = types_named(&chunk->types, "jplumb.CompiledCode");
-    const Type *bytecode = types_named(&chunk->types, "jplumb.Bytecode");
-    *catalog = (Catalog){.chunk = chunk};
-    EventRecord event;
-    Row row;
-    for (Cursor records = chunk->records; !catalog->failed && chunk_next_event(chunk, &records, &event);) {
-        Cursor body = event.body;
-        if ((event.type == compiled || event.type == bytecode) && row_read(&row, chunk, event.type, &body)) {
-            buffer_append(&catalog->events, &event, sizeof event);
-            uint32_t id = (uint32_t)row_named(&row, event.type == compiled ? "compileId" : "methodId");
-            catalog->failed = catalog->events.failed ||
-                              !table_put(event.type == compiled ? &catalog->compiled : &catalog->bytecodes, id,
-                                         BUFFER_COUNT(&catalog->events, EventRecord));
-        }
-    }
-}
-
-void catalog_close(Catalog *catalog) {
-    for (size_t i = 0; i < catalog->methods.capacity; i++) {
-        Method *method = (Method *)(uintptr_t)catalog->methods.slots[i].value;
-        if (method) {
-            buffer_free(&method->bytes);
-            buffer_free(&method->name);
-            buffer_free(&method->lines);
-            table_free(&method->calls);
-            buffer_free(&method->loops);
-            memory_free(method, sizeof *method);
-        }
-    }
-    buffer_free(&catalog->events);
-    buffer_free(&catalog->scratch);
-    table_free(&catalog->compiled);
-    table_free(&catalog->bytecodes);
-    table_free(&catalog->methods);
-}
-
-static bool find(const Catalog *catalog, const Table *index, uint32_t id, Row *row) {
-    uint64_t position = id ? table_get(index, id) : 0;
-    EventRecord event = position ? BUFFER_ITEMS(&catalog->events, EventRecord)[position - 1] : (EventRecord){0};
-    return row_read(row, catalog->chunk, event.type, &event.body);
-}
-
 bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row) {
-    return find(catalog, &catalog->compiled, compile_id, row);
+    uint64_t position = compile_id ? table_get(&catalog->compiled, compile_id) : 0;
+    EventRecord event =
+        position ? BUFFER_ITEMS(&catalog->compiled_events, EventRecord)[position - 1] : (EventRecord){0};
+    return row_read(row, catalog->chunk, event.type, &event.body);
 }
 
 PackedTable packed_table_open(Catalog *catalog, const Row *row, const char *name) {
@@ -64,15 +24,14 @@ bool packed_table_next(PackedTable *items, size_t size, uint32_t *numbers) {
         numbers[i] = (uint32_t)cursor_varint(&items->in);
     }
     if (items->in.failed) {
-        items->catalog->failed |= items->bytes.failed;
+        catalog_fail_if(items->catalog, items->bytes.failed);
         buffer_free(&items->bytes);
     }
     return !items->in.failed;
 }
 
 /* Appends the name, with its class if it is a Java method. Returns whether it is one. */
-static bool read_name(Catalog *catalog, const Row *method, Buffer *out) {
-    Buffer *name = &catalog->scratch;
+static bool read_name(const Row *method, Buffer *name, Buffer *out) {
     Row class;
     buffer_clear(name);
     row_text(method, row_find(method, "descriptor"), name);
@@ -126,7 +85,7 @@ static void find_loops(Method *method) {
     }
 }
 
-static bool read_method(Catalog *catalog, Method *method, const Row *row) {
+static bool read_method(Catalog *catalog, Method *method, const Row *row, Buffer *scratch) {
     bool whole = true;
     method->key = row_named(row, "method");
     method->intrinsic = row_named(row, "intrinsic");
@@ -135,7 +94,7 @@ static bool read_method(Catalog *catalog, Method *method, const Row *row) {
     Row named;
     uint32_t pair[2];
     row_follow(row, row_find(row, "method"), &named);
-    method->is_java = read_name(catalog, &named, &method->name);
+    method->is_java = read_name(&named, scratch, &method->name);
     for (PackedTable lines = packed_table_open(catalog, row, "lines"); packed_table_next(&lines, 2, pair);) {
         if (BUFFER_COUNT(&method->lines, PackedPair) < MOST_LINES) {
             buffer_append(&method->lines, &(PackedPair){pair[0], pair[1]}, sizeof(PackedPair));
@@ -149,20 +108,65 @@ static bool read_method(Catalog *catalog, Method *method, const Row *row) {
            !method->loops.failed;
 }
 
-const Method *catalog_method(Catalog *catalog, uint32_t id) {
-    Method *method = (Method *)(uintptr_t)table_get(&catalog->methods, id);
+static void read_methods(void *state, size_t first, size_t end) {
+    Catalog *catalog = state;
+    Buffer scratch = {0};
+    for (size_t i = first; i < end; i++) {
+        EventRecord event = BUFFER_ITEMS(&catalog->bytecode_events, EventRecord)[i];
+        Row row;
+        row_read(&row, catalog->chunk, event.type, &event.body);
+        catalog_fail_if(catalog,
+                        !read_method(catalog, BUFFER_ITEMS(&catalog->methods, Method) + i, &row, &scratch));
+    }
+    buffer_free(&scratch);
+}
+
+static void add_event(Catalog *catalog, EventRecord event, const char *id, Buffer *events, Table *positions) {
+    Cursor body = event.body;
     Row row;
-    if (method || !find(catalog, &catalog->bytecodes, id, &row)) {
-        return method;
+    if (row_read(&row, catalog->chunk, event.type, &body)) {
+        buffer_append(events, &event, sizeof event);
+        catalog_fail_if(catalog, events->failed || !table_put(positions, (uint32_t)row_named(&row, id),
+                                                              BUFFER_COUNT(events, EventRecord)));
     }
-    method = memory_allocate(sizeof *method);
-    if (!method || !table_put(&catalog->methods, id, (uintptr_t)method)) {
-        memory_free(method, sizeof *method);
-        catalog->failed = true;
-        return NULL;
+}
+
+void catalog_open(Catalog *catalog, const Chunk *chunk) {
+    const Type *compiled = types_named(&chunk->types, "jplumb.CompiledCode");
+    const Type *bytecode = types_named(&chunk->types, "jplumb.Bytecode");
+    *catalog = (Catalog){.chunk = chunk};
+    EventRecord event;
+    for (Cursor records = CHUNK_RECORDS_OF(compiled, bytecode); chunk_next_event(chunk, &records, &event);) {
+        if (event.type == compiled) {
+            add_event(catalog, event, "compileId", &catalog->compiled_events, &catalog->compiled);
+        } else if (event.type == bytecode) {
+            add_event(catalog, event, "methodId", &catalog->bytecode_events, &catalog->bytecodes);
+        }
     }
-    catalog->failed |= !read_method(catalog, method, &row);
-    return method;
+    catalog_fail_if(catalog,
+                    !buffer_extend(&catalog->methods,
+                                   BUFFER_COUNT(&catalog->bytecode_events, EventRecord) * sizeof(Method)));
+    parallel_for_ranges(BUFFER_COUNT(&catalog->methods, Method), read_methods, catalog);
+}
+
+void catalog_close(Catalog *catalog) {
+    BUFFER_FOR_EACH(Method, method, &catalog->methods) {
+        buffer_free(&method->bytes);
+        buffer_free(&method->name);
+        buffer_free(&method->lines);
+        table_free(&method->calls);
+        buffer_free(&method->loops);
+    }
+    buffer_free(&catalog->compiled_events);
+    buffer_free(&catalog->bytecode_events);
+    buffer_free(&catalog->methods);
+    table_free(&catalog->compiled);
+    table_free(&catalog->bytecodes);
+}
+
+const Method *catalog_method(const Catalog *catalog, uint32_t id) {
+    uint64_t position = id && catalog->methods.size ? table_get(&catalog->bytecodes, id) : 0;
+    return position ? BUFFER_ITEMS(&catalog->methods, Method) + position - 1 : NULL;
 }
 
 uint32_t method_line(const Method *method, uint32_t bci) {

@@ -1,4 +1,5 @@
-/* An index of the machine code and bytecode that a chunk holds. Nothing in them is trusted. */
+/* An index of the machine code and bytecode that a chunk holds. Nothing in them is trusted. Once it is open,
+ * threads may use it at once. */
 #pragma once
 
 #include "jfr/row.h"
@@ -24,12 +25,17 @@ typedef struct {
 
 typedef struct {
     const Chunk *chunk;
-    Buffer events;             /* EventRecord */
-    Table compiled, bytecodes; /* from an id to its event's position, plus one */
-    Table methods;             /* from an id to its Method, once that is read */
-    Buffer scratch;
-    bool failed; /* memory ran out, here or in anything made from this */
+    Buffer compiled_events, bytecode_events; /* EventRecord */
+    Table compiled, bytecodes;               /* from an id to its event's position, plus one */
+    Buffer methods;                          /* a Method for each of `bytecode_events` */
+    atomic_bool failed;                      /* memory ran out, here or in anything made from this */
 } Catalog;
+
+static inline void catalog_fail_if(Catalog *catalog, bool has_failed) {
+    if (has_failed) {
+        catalog->failed = true;
+    }
+}
 
 void catalog_open(Catalog *catalog, const Chunk *chunk);
 void catalog_close(Catalog *catalog);
@@ -38,7 +44,7 @@ void catalog_close(Catalog *catalog);
 bool catalog_compiled(const Catalog *catalog, uint32_t compile_id, Row *row);
 
 /* NULL if the chunk lacks it. */
-const Method *catalog_method(Catalog *catalog, uint32_t id);
+const Method *catalog_method(const Catalog *catalog, uint32_t id);
 
 /* Reads a field that holds a table of varints. Read it to its end, which frees it. */
 typedef struct {

@@ -104,7 +104,7 @@ bool flow_find(Listing *listing) {
     uint32_t *numbers = buffer_extend(&scratch, 5 * slots * sizeof *numbers);
     bool fits = numbers && buffer_extend(&listing->order, slots * sizeof *numbers) &&
                 buffer_extend(&listing->loops, sizeof(Loop));
-    listing->tree.catalog->failed |= !fits;
+    catalog_fail_if(listing->tree.catalog, !fits);
     if (fits) {
         FlowGraph flow = {listing, numbers, numbers + slots, numbers + 3 * slots, listing_count(listing)};
         rank_from(&flow, listing_find(listing, listing->osr_entry));
@@ -113,7 +113,7 @@ bool flow_find(Listing *listing) {
         }
         link_edges(&flow);
         fits = find_loops(&flow);
-        listing->tree.catalog->failed |= listing->loops.failed;
+        catalog_fail_if(listing->tree.catalog, listing->loops.failed);
     }
     buffer_free(&scratch);
     return fits;

@@ -9,7 +9,7 @@ uint32_t inline_tree_place(InlineTree *tree, uint32_t caller, const Method *meth
     }
     BytecodePlace place = {caller ? method : tree->root, caller, (uint16_t)bci, (uint16_t)depth};
     uint32_t number = interner_add(&tree->places, &place, sizeof place);
-    tree->catalog->failed |= !number;
+    catalog_fail_if(tree->catalog, !number);
     return number;
 }
 
@@ -18,7 +18,8 @@ uint32_t inline_tree_recorded_place(InlineTree *tree, uint32_t caller, const Met
     uint32_t place = inline_tree_place(tree, caller, method, bci);
     uint64_t first = table_get(&tree->inlined, 2ULL * caller);
     if (place && caller && first != (uintptr_t)method) {
-        tree->catalog->failed |= !table_put(&tree->inlined, 2ULL * caller + (first != 0), (uintptr_t)method);
+        catalog_fail_if(tree->catalog,
+                        !table_put(&tree->inlined, 2ULL * caller + (first != 0), (uintptr_t)method));
     }
     return place;
 }

@@ -135,10 +135,12 @@ static bool read_records(Listing *listing, const Row *event) {
 
 /* An event without the field is of x86-64. */
 static Processor read_processor(Catalog *catalog, const Row *event) {
-    buffer_clear(&catalog->scratch);
-    row_text(event, row_find(event, "processor"), &catalog->scratch);
-    catalog->failed |= catalog->scratch.failed;
-    return decoder_find_processor(catalog->scratch.size ? buffer_text(&catalog->scratch) : text_of("x86_64"));
+    Buffer scratch = {0};
+    Text name = row_named_text(event, "processor", &scratch);
+    Processor processor = decoder_find_processor(name.size ? name : text_of("x86_64"));
+    catalog_fail_if(catalog, scratch.failed);
+    buffer_free(&scratch);
+    return processor;
 }
 
 bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Row *event) {
@@ -154,7 +156,7 @@ bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Ro
     };
     row_bytes(event, row_find(event, "code"), &listing->bytes);
     listing->code = buffer_text(&listing->bytes);
-    catalog->failed |= listing->bytes.failed;
+    catalog_fail_if(catalog, listing->bytes.failed);
     if (listing->processor == UNKNOWN_PROCESSOR || !listing->tree.root || !listing->code.size ||
         listing->code.size > LARGEST_CODE) {
         return false;

@@ -14,15 +14,31 @@ void base64_encode(Text bytes, Buffer *out) {
     }
 }
 
+/* For each byte, its digit's value plus one; 0 if it is no digit. */
+static void tabulate(uint8_t values[UINT8_MAX + 1]) {
+    for (size_t i = 0; i < sizeof digits - 1; i++) {
+        values[(uint8_t)digits[i]] = (uint8_t)(i + 1);
+    }
+}
+
 void base64_decode(Text text, Buffer *out) {
+    uint8_t values[UINT8_MAX + 1] = {0};
+    if (!text.size || !buffer_reserve(out, text.size)) {
+        return;
+    }
+    tabulate(values);
+    uint8_t *end = out->data + out->size;
     uint32_t bits = 0, count = 0;
     for (size_t at = 0; at < text.size; at++) {
-        const char *digit = memchr(digits, text.data[at], sizeof digits - 1);
-        bits = digit ? bits << 6 | (uint32_t)(digit - digits) : bits;
-        count += digit ? 6 : 0;
+        uint32_t value = values[(uint8_t)text.data[at]];
+        if (value) {
+            bits = bits << 6 | (value - 1);
+            count += 6;
+        }
         if (count >= 8) {
             count -= 8;
-            buffer_append_byte(out, (uint8_t)(bits >> count));
+            *end++ = (uint8_t)(bits >> count);
         }
     }
+    out->size = (size_t)(end - out->data);
 }

@@ -27,13 +27,6 @@ void *buffer_extend(Buffer *buffer, size_t size) {
     return added;
 }
 
-void buffer_append(Buffer *buffer, const void *bytes, size_t size) {
-    if (size > 0 && buffer_reserve(buffer, size)) {
-        memcpy(buffer->data + buffer->size, bytes, size);
-        buffer->size += size;
-    }
-}
-
 void buffer_printf(Buffer *buffer, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

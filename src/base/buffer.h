@@ -2,15 +2,17 @@
  * a running JVM, and includes no other folder.
  *
  *   memory                          counted allocation, under one limit
- *   buffer, table, interner         a growable array, a hash table, and a set of numbered byte strings
+ *   buffer, table                   a growable array, and a hash table
+ *   text_list, interner             a list of byte strings, and a set of numbered ones
  *   hash, random, min_max           arithmetic that is safe in a signal handler
  *   error, warnings, message, log   why something failed, what went wrong on the way, any other line of text,
  *                                   and where the user reads them
+ *   parallel                        work on all cores
  *   stream, sink                    input and output in blocks
  *   json, unicode, base64           encodings
  *   quantity, pattern, spelling     what users type: durations and sizes, file name patterns, misspelt words
  *   bytecode, descriptor            Java's instructions and method descriptors
- *   path_order, libc                a sort for stacks, and what musl lacks
+ *   path_order, group_sort, libc    sorts for stacks and for samples, and what musl lacks
  *
  * Nothing here exits or aborts. A zeroed container is empty and ready for use.
  *
@@ -55,7 +57,12 @@ static inline bool buffer_reserve(Buffer *buffer, size_t size) {
 /* Appends `size` zero bytes and returns them, or NULL. */
 void *buffer_extend(Buffer *buffer, size_t size);
 
-void buffer_append(Buffer *buffer, const void *bytes, size_t size);
+static inline void buffer_append(Buffer *buffer, const void *bytes, size_t size) {
+    if (size > 0 && buffer_reserve(buffer, size)) {
+        memcpy(buffer->data + buffer->size, bytes, size);
+        buffer->size += size;
+    }
+}
 
 /* Appends formatted text. A NUL follows it, outside `size`. */
 void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -98,6 +105,14 @@ static inline bool text_ends_with(Text text, const char *suffix) {
 /* The rest, after `count` bytes that must be there. */
 static inline Text text_after(Text text, size_t count) {
     return (Text){text.data + count, text.size - count};
+}
+
+/* Starts to bring it into the processor's cache. */
+static inline void text_prefetch(Text text) {
+    enum { CACHE_LINE_SIZE = 64 };
+    for (size_t at = 0; at < text.size + CACHE_LINE_SIZE - 1; at += CACHE_LINE_SIZE) {
+        __builtin_prefetch(text.data + (at < text.size ? at : text.size));
+    }
 }
 
 /* Orders by bytes, like strcmp. */

@@ -23,11 +23,10 @@ static bool grow_index(Interner *interner) {
     return true;
 }
 
-uint32_t interner_add(Interner *interner, const void *value, size_t size) {
+static uint32_t add_hashed(Interner *interner, const void *value, size_t size, uint64_t hash) {
     if (4 * (size_t)interner_count(interner) >= 3 * interner->capacity && !grow_index(interner)) {
         return 0;
     }
-    uint64_t hash = hash_bytes(value, size) >> 32;
     size_t slot = hash & (interner->capacity - 1);
     for (uint64_t entry; (entry = interner->index[slot]); slot = (slot + 1) & (interner->capacity - 1)) {
         if (entry >> 32 == hash) {
@@ -46,6 +45,24 @@ uint32_t interner_add(Interner *interner, const void *value, size_t size) {
     buffer_append(&interner->ends, &end, sizeof end);
     interner->index[slot] = hash << 32 | interner_count(interner);
     return interner_count(interner);
+}
+
+uint32_t interner_add(Interner *interner, const void *value, size_t size) {
+    return add_hashed(interner, value, size, hash_bytes(value, size) >> 32);
+}
+
+void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers) {
+    size_t count = text_list_count(values);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = (uint32_t)(hash_bytes(text_list_at(values, i).data, text_list_at(values, i).size) >> 32);
+        if (interner->capacity) {
+            __builtin_prefetch(&interner->index[numbers[i] & (interner->capacity - 1)]);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] =
+            add_hashed(interner, text_list_at(values, i).data, text_list_at(values, i).size, numbers[i]);
+    }
 }
 
 size_t interner_bytes(const Interner *interner) {

@@ -2,7 +2,7 @@
  * stored end to end, so if all are arrays of one type, each is aligned for that type. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text_list.h"
 
 typedef struct {
     Buffer values;
@@ -13,6 +13,9 @@ typedef struct {
 
 /* The value's number, or 0 if memory ran out. The value must not lie inside the interner. */
 uint32_t interner_add(Interner *interner, const void *value, size_t size);
+
+/* The same for each value. In a large interner this is faster, as the cache misses overlap. */
+void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers);
 
 /* Valid until the next addition. */
 static inline Text interner_get(const Interner *interner, uint32_t number) {

@@ -13,17 +13,19 @@
 #define SMALLEST_MAPPING MEMORY_SMALLEST_MAPPING
 #endif
 
-enum { MOST_LISTED_MAPPINGS = 128 };
+enum { MOST_LISTED_MAPPINGS = 128, HUGE_PAGE = 2 * 1024 * 1024 };
 
 /* Global, because one limit bounds all that the agent holds, in every thread. */
 static struct {
     atomic_size_t used, used_by_reports;
     atomic_size_t limit;
+    size_t available;
+    bool uses_huge_pages;
     struct {
         void *_Atomic block;
         atomic_size_t size;
     } mappings[MOST_LISTED_MAPPINGS];
-} memory = {.limit = SIZE_MAX / 2};
+} memory = {.limit = SIZE_MAX / 2, .available = SIZE_MAX};
 
 /* Whether this thread is making a report, and its part of used_by_reports. */
 static _Thread_local struct {
@@ -84,12 +86,21 @@ void memory_visit_mappings(void (*visit)(const void *block, size_t size, void *s
     }
 }
 
+void memory_use_huge_pages(void) {
+    memory.uses_huge_pages = true;
+}
+
+/* The kernel aligns a mapping for huge pages if its size is a multiple of theirs. */
+static size_t mapped_size(size_t size) {
+    return memory.uses_huge_pages && size > HUGE_PAGE ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : size;
+}
+
 static void *map(size_t size) {
-    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *block = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
         return NULL;
     }
-    madvise(block, size, MADV_NOHUGEPAGE); /* or the first touch would cost 2 MB */
+    madvise(block, mapped_size(size), memory.uses_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     relist(NULL, block, size);
     return block;
 }
@@ -118,7 +129,7 @@ void *memory_grow(void *block, size_t size, size_t new_size) {
         return NULL;
     }
     relist(block, NULL, 0);
-    void *moved = mremap(block, size, new_size, MREMAP_MAYMOVE);
+    void *moved = mremap(block, mapped_size(size), mapped_size(new_size), MREMAP_MAYMOVE);
     relist(NULL, moved == MAP_FAILED ? block : moved, moved == MAP_FAILED ? size : new_size);
     if (moved == MAP_FAILED) {
         memory_refund(new_size - size);
@@ -135,7 +146,7 @@ void memory_free(void *block, size_t size) {
         free(block);
     } else {
         relist(block, NULL, 0);
-        munmap(block, size);
+        munmap(block, mapped_size(size));
     }
     memory_refund(size);
 }
@@ -146,6 +157,14 @@ size_t memory_set_limit(size_t new_limit) {
 
 size_t memory_limit(void) {
     return memory.limit;
+}
+
+void memory_set_available(size_t size) {
+    memory.available = size;
+}
+
+size_t memory_available(void) {
+    return memory.available < memory.limit ? memory.available : memory.limit;
 }
 
 size_t memory_used(void) {

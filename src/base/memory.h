@@ -8,6 +8,9 @@
 /* A block of this size or more starts on a page. */
 enum { MEMORY_SMALLEST_MAPPING = 64 * 1024 };
 
+/* For the command, before it allocates. They save page faults, but a block's first touch costs 2 MB. */
+void memory_use_huge_pages(void);
+
 /* Zeroed memory, or NULL if the limit or the system refuses. */
 void *memory_allocate(size_t size);
 
@@ -24,6 +27,10 @@ void memory_refund(size_t size);
 /* Returns the previous limit. */
 size_t memory_set_limit(size_t limit);
 size_t memory_limit(void);
+
+/* How much there is to plan with: the limit, or less if the caller has said that the system allows less. */
+void memory_set_available(size_t size);
+size_t memory_available(void);
 
 /* Between these two, the calling thread's allocations count against a separate budget, as large as the limit,
  * which all such threads share. So making a report can't take memory from a running recording. */

@@ -8,9 +8,7 @@
 typedef struct {
     const Interner *paths; /* arrays of uint32_t */
     bool begins_at_end;
-    /* Called only for numbers that differ. If it is NULL, the lower number comes first. */
-    int (*compare)(const void *context, uint32_t left, uint32_t right);
-    const void *context;
+    const uint32_t *ranks; /* a distinct one for each number; if it is NULL, the lower number comes first */
 } PathOrder;
 
 typedef struct {

@@ -5,9 +5,7 @@
 
 #include "base/libc.h"
 
-enum { BLOCK = 128 * 1024 };
-
-static void write_out(Sink *sink) {
+void sink_flush(Sink *sink) {
     if (!*sink->error.text && sink->text.failed) {
         error_set(&sink->error, "out of memory");
     } else if (!*sink->error.text && sink->text.size) {
@@ -16,14 +14,15 @@ static void write_out(Sink *sink) {
     buffer_clear(&sink->text);
 }
 
-void sink_spill(Sink *sink) {
-    if (sink->text.size >= BLOCK) {
-        write_out(sink);
+void sink_write(Sink *sink, Text text) {
+    sink_flush(sink);
+    if (!*sink->error.text && text.size) {
+        sink->write(sink->target, text, &sink->error);
     }
 }
 
 bool sink_finish(Sink *sink, Error *error) {
-    write_out(sink);
+    sink_flush(sink);
     buffer_free(&sink->text);
     return !*sink->error.text || fail(error, "%s", sink->error.text);
 }

@@ -14,8 +14,18 @@ typedef struct {
     Error error; /* the first one; nothing is written after it */
 } Sink;
 
-/* Writes the text out if a block's worth has gathered. */
-void sink_spill(Sink *sink);
+void sink_flush(Sink *sink);
+
+/* Flushes if a block's worth has gathered. */
+static inline void sink_spill(Sink *sink) {
+    enum { SINK_BLOCK = 128 * 1024 };
+    if (sink->text.size >= SINK_BLOCK) {
+        sink_flush(sink);
+    }
+}
+
+/* Writes what has gathered, and then a large text without copying it. */
+void sink_write(Sink *sink, Text text);
 
 /* Writes the rest, and frees the sink. */
 bool sink_finish(Sink *sink, Error *error);

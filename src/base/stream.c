@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/libc.h"
@@ -61,6 +63,38 @@ void stream_take(Stream *stream, uint64_t size, Buffer *out) {
         read_block(stream, MIN(left, BLOCK), out);
     }
     stream->offset += out->size - start;
+}
+
+static size_t offset_in_page(uint64_t offset) {
+    return offset % (size_t)sysconf(_SC_PAGESIZE);
+}
+
+bool stream_map(Stream *stream, uint64_t size, Text *mapped) {
+    struct stat status;
+    int fd = stream->is_mappable ? *(int *)stream->source : -1;
+    if (fd < 0 || fstat(fd, &status) != 0 || stream->offset + size > (uint64_t)status.st_size) {
+        return false;
+    }
+    size_t before = offset_in_page(stream->offset);
+    const char *pages = mmap(NULL, before + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(stream->offset - before));
+    if (pages == MAP_FAILED) {
+        return false;
+    }
+    *mapped = (Text){pages + before, size};
+    stream->offset += size;
+    stream->ahead.size = stream->consumed = 0;
+    lseek(fd, (off_t)stream->offset, SEEK_SET);
+    return true;
+}
+
+void stream_unmap(Text mapped) {
+    size_t before = offset_in_page((uintptr_t)mapped.data);
+    munmap((void *)(mapped.data - before), before + mapped.size);
+}
+
+void stream_evict(Text part) {
+    size_t before = offset_in_page((uintptr_t)part.data);
+    madvise((void *)(part.data - before), before + part.size, MADV_DONTNEED);
 }
 
 bool stream_conclude(const Stream *stream, bool succeeded, Warnings *warnings, Error *error) {

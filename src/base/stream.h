@@ -12,6 +12,7 @@ typedef struct {
     const char *name;
     ssize_t (*read)(void *source, void *bytes, size_t size, Error *error); /* 0 at the end, -1 on failure */
     void *source;
+    bool is_mappable; /* the source is the descriptor of a whole file that nobody changes */
 
     Buffer ahead;
     size_t consumed; /* of `ahead` */
@@ -32,6 +33,13 @@ void stream_skip(Stream *stream, size_t size);
 
 /* Appends the next `size` bytes, or as many as there are. Memory is taken only as they arrive. */
 void stream_take(Stream *stream, uint64_t size, Buffer *out);
+
+/* Like stream_take, but maps the bytes from their file. False if it can't, and then nothing is taken. */
+bool stream_map(Stream *stream, uint64_t size, Text *mapped);
+void stream_unmap(Text mapped);
+
+/* Gives up the memory of part of a mapping. It can still be read, at the cost of page faults. */
+void stream_evict(Text part);
 
 /* Call when a reader is done, with its result, and return what this returns. If the stream ended early, the
  * reason becomes both a warning and the error's text. */

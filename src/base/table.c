@@ -1,34 +1,22 @@
 #include "base/table.h"
 
-#include "base/hash.h"
 #include "base/memory.h"
 
-static size_t home_of(const Table *table, uint64_t key) {
-    return hash_word(0, hash_word(0, key)) & (table->capacity - 1);
-}
-
-/* The slot that holds the key, or the free one where it belongs. */
-static TableSlot *slot_of(const Table *table, uint64_t key) {
-    size_t index = home_of(table, key);
-    while (table->slots[index].value && table->slots[index].key != key) {
-        index = (index + 1) & (table->capacity - 1);
+bool table_reserve(Table *table, size_t count) {
+    Table larger = {.capacity = table->capacity ? table->capacity : 16, .count = table->count};
+    while (4 * count > 3 * larger.capacity) {
+        larger.capacity *= 2;
     }
-    return &table->slots[index];
-}
-
-uint64_t table_get(const Table *table, uint64_t key) {
-    return table->count ? slot_of(table, key)->value : 0;
-}
-
-static bool grow(Table *table) {
-    Table larger = {.capacity = table->capacity ? 2 * table->capacity : 16, .count = table->count};
+    if (larger.capacity == table->capacity) {
+        return true;
+    }
     larger.slots = memory_allocate(table_bytes(&larger));
     if (!larger.slots) {
         return false;
     }
     for (size_t i = 0; i < table->capacity; i++) {
         if (table->slots[i].value) {
-            *slot_of(&larger, table->slots[i].key) = table->slots[i];
+            *table_slot(&larger, table->slots[i].key) = table->slots[i];
         }
     }
     table_free(table);
@@ -37,10 +25,10 @@ static bool grow(Table *table) {
 }
 
 bool table_put(Table *table, uint64_t key, uint64_t value) {
-    if (4 * table->count >= 3 * table->capacity && !grow(table)) {
+    if (4 * table->count >= 3 * table->capacity && !table_reserve(table, table->count + 1)) {
         return false;
     }
-    TableSlot *slot = slot_of(table, key);
+    TableSlot *slot = table_slot(table, key);
     table->count += !slot->value;
     *slot = (TableSlot){key, value};
     return true;
@@ -52,9 +40,9 @@ void table_remove(Table *table, uint64_t key) {
     }
     /* Pull later entries back over the hole, so that no search stops short of them. */
     size_t mask = table->capacity - 1;
-    size_t hole = (size_t)(slot_of(table, key) - table->slots);
+    size_t hole = (size_t)(table_slot(table, key) - table->slots);
     for (size_t next = (hole + 1) & mask; table->slots[next].value; next = (next + 1) & mask) {
-        size_t displacement = (next - home_of(table, table->slots[next].key)) & mask;
+        size_t displacement = (next - table_home(table, table->slots[next].key)) & mask;
         if (displacement >= ((next - hole) & mask)) {
             table->slots[hole] = table->slots[next];
             hole = next;

@@ -18,7 +18,8 @@ bool closing_write(Inputs *inputs, const Options *options, ClosingStyle style, B
     *unfiltered.include = *unfiltered.exclude = '\0';
     for_table.rows = style.table == TABLE_ALWAYS || OPTION_GIVEN(options, rows) ? options->rows : SHORT_TABLE;
     Profile profile;
-    bool is_written = inputs_load_quietly(inputs, &unfiltered, explain_detail(), &profile, error);
+    bool is_written = profile_init(&profile, &unfiltered, explain_detail(), error) &&
+                      inputs_load_into(inputs, &profile, error);
     bool has_table = style.table == TABLE_ALWAYS ||
                      (is_written && style.table == TABLE_IF_ASKED && asks_for_table(options, &profile));
     if (has_table) {

@@ -16,6 +16,7 @@
 #include "base/log.h"
 #include "base/sink.h"
 #include "os/file.h"
+#include "os/file_lock.h"
 #include "profile/load.h"
 
 /* Limits against decompression bombs. Recordings compress to about a tenth, and collapsed stacks to a
@@ -122,6 +123,20 @@ bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error 
     return read;
 }
 
+/* A plain recording that nobody writes to is mapped, which saves copying it. */
+static bool read_file(int fd, const char *path, InputReader reader, Error *error) {
+    char magic[4];
+    if (pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, "FLR", sizeof magic) != 0 ||
+        lseek(fd, 0, SEEK_CUR) != 0) {
+        return inputs_read_descriptor(fd, path, reader, error);
+    }
+    Stream stream = stream_of_descriptor(path, &fd);
+    stream.is_mappable = !file_lock_is_held(fd, FILE_LOCK_WRITING) && !file_lock_is_held(fd, FILE_LOCK_IN_USE);
+    bool read = reader.read(reader.state, &stream, error);
+    stream_free(&stream);
+    return read;
+}
+
 static bool read_path(const char *path, unsigned depth, InputReader reader, Error *error);
 
 static bool is_worth_reading(const char *path, unsigned depth) {
@@ -160,8 +175,8 @@ static bool read_path(const char *path, unsigned depth, InputReader reader, Erro
     if (fd < 0 || fstat(fd, &status) != 0) {
         return fail(error, "cannot read %s: %m", path);
     }
-    bool read = S_ISDIR(status.st_mode) ? read_folder(path, depth, reader, error)
-                                        : inputs_read_descriptor(fd, path, reader, error);
+    bool read =
+        S_ISDIR(status.st_mode) ? read_folder(path, depth, reader, error) : read_file(fd, path, reader, error);
     close(fd);
     return read;
 }
@@ -216,43 +231,25 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeR
     return read;
 }
 
-typedef struct {
-    Profile *profile;
-    ChunkVisitor also;
-} Load;
-
-static bool load_one(void *state, Stream *stream, Error *error) {
-    const Load *load = state;
-    return profile_read_and_visit(load->profile, stream, load->also, error);
+bool inputs_load_into(Inputs *inputs, Profile *profile, Error *error) {
+    const Options *options = profile->options;
+    if (window_is_asked_for(options) &&
+        !inputs_survey(inputs, options, &profile->window, &(TimeRange){0, 0}, error)) {
+        return false;
+    }
+    profile->auditor = profile->auditor ? profile->auditor : &auditor;
+    Loading *loading = loading_begin(profile);
+    bool has_read =
+        loading && inputs_read(inputs, (InputReader){loading_read, loading, loading_warnings(loading)}, error);
+    if (!loading_end(loading, has_read, error)) {
+        return false;
+    }
+    profile_finish(profile);
+    return !profile->failed || fail(error, "out of memory");
 }
 
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error) {
-    return inputs_load_and_visit(inputs, options, detail, (ChunkVisitor){0}, profile, error);
-}
-
-static bool load_quietly(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
-                         Profile *profile, Error *error) {
-    bool loaded = profile_init(profile, options, detail, error);
-    profile->auditor = &auditor;
-    loaded = loaded &&
-             (!window_is_asked_for(options) ||
-              inputs_survey(inputs, options, &profile->window, &(TimeRange){0, 0}, error)) &&
-             inputs_read(inputs, (InputReader){load_one, &(Load){profile, also}, &profile->warnings}, error) &&
-             (!profile->failed || fail(error, "out of memory"));
-    if (loaded) {
-        profile_finish(profile);
-    }
-    return loaded && (!profile->failed || fail(error, "out of memory"));
-}
-
-bool inputs_load_quietly(Inputs *inputs, const Options *options, Detail detail, Profile *profile,
-                         Error *error) {
-    return load_quietly(inputs, options, detail, (ChunkVisitor){0}, profile, error);
-}
-
-bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
-                           Profile *profile, Error *error) {
-    bool loaded = load_quietly(inputs, options, detail, also, profile, error);
+    bool loaded = profile_init(profile, options, detail, error) && inputs_load_into(inputs, profile, error);
     if (loaded) {
         print_warnings(&profile->warnings);
     }

@@ -26,12 +26,8 @@ bool inputs_survey(Inputs *inputs, const Options *options, Window *window, TimeR
 /* Reads them into a profile, and prints its warnings. Free the profile even if this fails. */
 bool inputs_load(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
 
-/* The same, and passes each chunk to the visitor too, if that has a function. */
-bool inputs_load_and_visit(Inputs *inputs, const Options *options, Detail detail, ChunkVisitor also,
-                           Profile *profile, Error *error);
-
-/* As inputs_load, but the warnings are left to the caller. */
-bool inputs_load_quietly(Inputs *inputs, const Options *options, Detail detail, Profile *profile, Error *error);
+/* The same for a profile that the caller has initialized, and may have given an auditor. It prints nothing. */
+bool inputs_load_into(Inputs *inputs, Profile *profile, Error *error);
 
 /* Chooses the series to show, and says so if there was a choice. */
 bool inputs_choose(const Profile *profile, const Series **series, Error *error);

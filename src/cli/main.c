@@ -7,7 +7,9 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/man_page.h"
+#include "cli/output.h"
 #include "cli/page.h"
+#include "cli/resources.h"
 
 typedef struct {
     char name[64];
@@ -195,7 +197,9 @@ int main(int count, char **words) {
                  page_check(&arguments.options,
                             command->run == convert_command ? arguments.words[arguments.word_count - 1]
                                                             : arguments.options.file,
-                            &error);
+                            &error) &&
+                 resources_claim(&error);
+    output_fail_if_input_is_lost();
     options_warn_of_ignored(&arguments.options);
     return valid ? command->run(&arguments) : usage_error(&error);
 }

@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,6 +26,24 @@ static void remove_and_die(int signal_number) {
     }
     signal(signal_number, SIG_DFL);
     raise(signal_number);
+}
+
+static void report_lost_input(int signal_number, siginfo_t *info, void *context) {
+    static const char message[] = "jplumb: a file was cut short, or its disk failed, while it was being read\n";
+    (void)context;
+    if (info->si_code != BUS_ADRERR) {
+        remove_and_die(signal_number);
+        return;
+    }
+    if (unfinished) {
+        unlink(unfinished->temporary);
+    }
+    sink_write_to_descriptor(&(int){STDERR_FILENO}, (Text){message, sizeof message - 1}, &(Error){""});
+    _exit(EXIT_FAILURE);
+}
+
+void output_fail_if_input_is_lost(void) {
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = report_lost_input, .sa_flags = SA_SIGINFO}, NULL);
 }
 
 void output_remove_if_killed(const TempFile *temp) {

@@ -34,3 +34,6 @@ bool output_top(Inputs *inputs, const Options *options, bool colour, Buffer *out
 
 /* Removes the temporary file if a signal ends the command before it is published. NULL forgets it. */
 void output_remove_if_killed(const TempFile *temp);
+
+/* A mapped file that shrinks raises SIGBUS. After this call that is an error like any other. */
+void output_fail_if_input_is_lost(void);

@@ -1,4 +1,6 @@
-/* Finds the method that is to blame for a stack. Each answer is cached, as every rule asks. */
+/* Finds the method that is to blame for a stack. Every rule asks, so the first question answers it for all
+ * stacks. */
+#include "base/parallel.h"
 #include "explain/rule.h"
 #include "profile/ownership.h"
 
@@ -31,8 +33,7 @@ static StackBlame find_blame(const Explainer *explainer, uint32_t stack) {
     const Profile *profile = explainer->profile;
     Blame found = ownership_blame(profile, stack);
     bool wants_library = passes_on(profile_string(profile, found.callee));
-    StackBlame blame = {found.method, found.callee, .has_java = innermost_java(explainer, stack) >= 0,
-                        .is_known = true};
+    StackBlame blame = {found.method, found.callee, .has_java = innermost_java(explainer, stack) >= 0};
     for (int depth = 0; depth < (int)sites_of(explainer, stack).count; depth++) {
         const Site *site = frame_at(explainer, stack, depth);
         if (site->name == found.method || (wants_library && site_is_application_code(profile, site))) {
@@ -49,18 +50,21 @@ static StackBlame find_blame(const Explainer *explainer, uint32_t stack) {
     return blame;
 }
 
+static void find_blames(void *state, size_t first, size_t end) {
+    const Explainer *explainer = state;
+    for (size_t stack = MAX(first, 1); stack < end; stack++) {
+        BUFFER_ITEMS(&explainer->blames, StackBlame)[stack] = find_blame(explainer, (uint32_t)stack);
+    }
+}
+
 StackBlame blame_of(Explainer *explainer, uint32_t stack) {
     Buffer *cache = &explainer->blames;
-    size_t size = (interner_count(&explainer->profile->stacks) + 1) * sizeof(StackBlame);
-    if (!stack || (!cache->size && !buffer_extend(cache, size))) {
-        explainer->result->failed |= cache->failed;
-        return (StackBlame){0};
+    size_t count = (size_t)interner_count(&explainer->profile->stacks) + 1;
+    if (!cache->size && buffer_extend(cache, count * sizeof(StackBlame))) {
+        parallel_for_ranges(count, find_blames, explainer);
     }
-    StackBlame *cached = BUFFER_ITEMS(cache, StackBlame) + stack;
-    if (!cached->is_known) {
-        *cached = find_blame(explainer, stack);
-    }
-    return *cached;
+    explainer->result->failed |= cache->failed;
+    return cache->size ? BUFFER_ITEMS(cache, StackBlame)[stack] : (StackBlame){0};
 }
 
 int find_callee(Explainer *explainer, uint32_t stack, const char *frames) {

@@ -163,6 +163,7 @@ Explanation explanation_find(const Profile *profile) {
     result.failed |= explainer.slow_routes.failed;
     buffer_free(&explainer.slow_routes);
     buffer_free(&explainer.blames);
+    buffer_free(&explainer.patterns);
     buffer_free(&explainer.meanings);
     frame_sets_free(&explainer);
     stack_weights_free(&explainer);

@@ -1,5 +1,7 @@
 #include "explain/patterns.h"
 
+#include "base/parallel.h"
+
 enum { MOST_METHODS = 2, MOST_PATTERN_FINDINGS = 8, ENOUGH_SAMPLES = 10 };
 
 /* Where one frame matches two rows, the first wins. */
@@ -65,7 +67,7 @@ static const char class_loading[] =
     "java.lang.ClassLoader.loadClass SystemDictionary:: InstanceKlass::link_class "
     "InstanceKlass::initialize java.lang.invoke.MethodHandleNatives.link ";
 
-const Pattern *pattern_of(Explainer *explainer, uint32_t stack) {
+static const Pattern *find_pattern(Explainer *explainer, uint32_t stack) {
     const Pattern *found = NULL;
     int outermost = -1;
     for (const Pattern *pattern = patterns; pattern < patterns + COUNT_OF(patterns); pattern++) {
@@ -78,9 +80,57 @@ const Pattern *pattern_of(Explainer *explainer, uint32_t stack) {
     return found && !has_callee(explainer, stack, class_loading) ? found : NULL;
 }
 
-static bool is_in_pattern(Explainer *explainer, uint32_t stack, const void *context) {
-    const Pattern *pattern = context;
-    return has_callee(explainer, stack, pattern->frames) && pattern_of(explainer, stack) == pattern;
+/* An entry of Explainer.patterns is one of these, or else FIRST_PATTERN plus a row. */
+enum { UNTESTED, NO_PATTERN, FIRST_PATTERN };
+
+typedef struct {
+    Explainer *explainer;
+    const bool *is_in_any; /* by site */
+} PatternSearch;
+
+static void rule_out_stacks(void *state, size_t first, size_t end) {
+    const PatternSearch *search = state;
+    for (size_t stack = first; stack < end; stack++) {
+        Numbers sites = sites_of(search->explainer, (uint32_t)stack);
+        bool has_any = false;
+        for (size_t i = 0; i < sites.count; i++) {
+            has_any |= search->is_in_any[sites.items[i]];
+        }
+        search->explainer->patterns.data[stack] = has_any ? UNTESTED : NO_PATTERN;
+    }
+}
+
+/* Most stacks have no frame of any pattern, which one pass shows. */
+static void prepare_patterns(Explainer *explainer) {
+    Buffer memory = {0};
+    bool *is_in_any = buffer_extend(&memory, interner_count(&explainer->profile->sites) + 1);
+    for (size_t row = 0; is_in_any && row < COUNT_OF(patterns); row++) {
+        const bool *matches = sites_among(explainer, patterns[row].frames);
+        for (size_t site = 0; matches && site < memory.size; site++) {
+            is_in_any[site] |= matches[site];
+        }
+    }
+    if (buffer_extend(&explainer->patterns, interner_count(&explainer->profile->stacks) + 1) && is_in_any) {
+        parallel_for_ranges(explainer->patterns.size, rule_out_stacks, &(PatternSearch){explainer, is_in_any});
+    }
+    buffer_free(&memory);
+}
+
+const Pattern *pattern_of(Explainer *explainer, uint32_t stack) {
+    Buffer *cache = &explainer->patterns;
+    if (!cache->size && !cache->failed) {
+        prepare_patterns(explainer);
+    }
+    uint8_t *known = cache->size ? &cache->data[stack] : &(uint8_t){UNTESTED};
+    if (*known == UNTESTED) {
+        const Pattern *found = find_pattern(explainer, stack);
+        *known = found ? (uint8_t)(FIRST_PATTERN + (found - patterns)) : NO_PATTERN;
+    }
+    return *known == NO_PATTERN ? NULL : &patterns[*known - FIRST_PATTERN];
+}
+
+static bool is_in_pattern(Explainer *explainer, uint32_t stack, const void *pattern) {
+    return pattern_of(explainer, stack) == pattern;
 }
 
 static void report_time(Explainer *explainer, const Pattern *pattern, const MethodSum *sum, Severity severity) {

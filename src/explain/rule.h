@@ -16,7 +16,7 @@ typedef struct {
     bool has_spoken; /* the current rule has a finding, or could not judge */
     Finding spare;   /* written to, and dropped, once there is no room for more */
     Buffer slow_routes;
-    Buffer blames, frame_sets, stack_weights, meanings; /* caches */
+    Buffer blames, patterns, frame_sets, stack_weights, meanings; /* caches */
 } Explainer;
 
 /* ---- Findings (finding.c) ---- */
@@ -103,8 +103,16 @@ static inline bool text_contains(Text text, const char *part) {
 typedef bool (*StackTest)(Explainer *explainer, uint32_t stack, const void *context);
 
 /* Empty for stack 0. The innermost frame has depth 0. */
-Numbers sites_of(const Explainer *explainer, uint32_t stack);
-const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth);
+static inline Numbers sites_of(const Explainer *explainer, uint32_t stack) {
+    return stack ? numbers_in(&explainer->profile->stacks, stack) : (Numbers){0};
+}
+
+/* For each site, whether it is one of the frames. NULL if memory ran out. */
+const bool *sites_among(Explainer *explainer, const char *frames);
+
+static inline const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth) {
+    return profile_site(explainer->profile, numbers_in(&explainer->profile->stacks, stack).items[depth]);
+}
 
 /* `frames` is a constant list of the beginnings of names (base/word_list.h). These give the depth of the
  * innermost frame that has one, or -1: in the whole stack, or in so many of its innermost frames. */
@@ -132,7 +140,7 @@ void frame_sets_free(Explainer *explainer);
 typedef struct {
     uint32_t method, callee; /* strings */
     uint32_t depth, line;    /* of the method's frame */
-    bool is_own, has_java, is_known;
+    bool is_own, has_java;
 } StackBlame;
 
 StackBlame blame_of(Explainer *explainer, uint32_t stack);

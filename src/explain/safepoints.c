@@ -5,7 +5,7 @@
 static uint64_t long_wait_to_reach(const JvmPause *pause, Text reason) {
     (void)reason;
     uint64_t time = pause->reached - pause->range.start;
-    return time >= 2 * MILLISECOND * MAX(pause->safepoints, 1) ? time : 0;
+    return time >= LONG_TIME_TO_REACH * MAX(pause->safepoints, 1) ? time : 0;
 }
 
 /* Profilers, and so jplumb too, redefine classes once as they start. */

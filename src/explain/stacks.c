@@ -12,12 +12,24 @@ typedef struct {
     Buffer matches; /* bool, by site */
 } FrameSet;
 
-static Text full_name_of(const Profile *profile, const Site *site) {
-    return profile_string(profile, site->full_name ? site->full_name : site->name);
+/* A method has a site for each of its lines, so each name is matched only once, if there is memory for that. */
+static void match_sites(const Profile *profile, const char *frames, bool *matches) {
+    enum { UNTESTED, DIFFERS, MATCHES };
+    Buffer memory = {0};
+    uint8_t *by_name = buffer_extend(&memory, interner_count(&profile->strings) + 1);
+    for (uint32_t number = 1; number <= interner_count(&profile->sites); number++) {
+        const Site *site = profile_site(profile, number);
+        uint32_t name = site->full_name ? site->full_name : site->name;
+        uint8_t *result = by_name ? &by_name[name] : &(uint8_t){UNTESTED};
+        *result = *result                                                       ? *result
+                  : name_begins_with_any(profile_string(profile, name), frames) ? MATCHES
+                                                                                : DIFFERS;
+        matches[number] = site->type != FRAME_TYPE_LABEL && *result == MATCHES;
+    }
+    buffer_free(&memory);
 }
 
-/* NULL if memory ran out. */
-static const bool *sites_among(Explainer *explainer, const char *frames) {
+const bool *sites_among(Explainer *explainer, const char *frames) {
     Buffer *sets = &explainer->frame_sets;
     for (size_t i = 0; i < BUFFER_COUNT(sets, FrameSet); i++) {
         if (BUFFER_ITEMS(sets, FrameSet)[i].frames == frames) {
@@ -30,17 +42,11 @@ static const bool *sites_among(Explainer *explainer, const char *frames) {
     if (set) {
         set->frames = frames;
     }
-    for (uint32_t number = 1; matches && number <= interner_count(&profile->sites); number++) {
-        const Site *site = profile_site(profile, number);
-        matches[number] =
-            site->type != FRAME_TYPE_LABEL && name_begins_with_any(full_name_of(profile, site), frames);
+    if (matches) {
+        match_sites(profile, frames, matches);
     }
     explainer->result->failed |= !matches;
     return matches;
-}
-
-Numbers sites_of(const Explainer *explainer, uint32_t stack) {
-    return stack ? numbers_in(&explainer->profile->stacks, stack) : (Numbers){0};
 }
 
 int find_frame_within(Explainer *explainer, uint32_t stack, const char *frames, size_t depth) {
@@ -56,10 +62,6 @@ int find_frame_within(Explainer *explainer, uint32_t stack, const char *frames, 
 
 int find_frame(Explainer *explainer, uint32_t stack, const char *frames) {
     return find_frame_within(explainer, stack, frames, SIZE_MAX);
-}
-
-const Site *frame_at(const Explainer *explainer, uint32_t stack, int depth) {
-    return profile_site(explainer->profile, numbers_in(&explainer->profile->stacks, stack).items[depth]);
 }
 
 int innermost_java(const Explainer *explainer, uint32_t stack) {

@@ -3,56 +3,44 @@
 #include "jfr/chunk.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "base/quantity.h"
+#include "base/memory.h"
+#include "base/stream.h"
 #include "jfr/value.h"
 
-/* On failure `records` stays at the bad one. */
-static inline bool next_record(const Chunk *chunk, Cursor *records, uint64_t *id, Cursor *body) {
-    *body = *records;
-    uint64_t size = chunk_count(chunk, body);
-    *id = chunk_count(chunk, body);
-    if (body->failed || size > cursor_left(records) || size < (uint64_t)(body->at - records->at)) {
-        return false;
-    }
-    body->end = records->at += size;
-    return true;
-}
-
-static Cursor cursor_at(const Chunk *chunk, uint64_t offset) {
-    Cursor cursor = cursor_over(chunk->bytes.data, chunk->bytes.size);
-    cursor_bytes(&cursor, offset);
-    return cursor;
-}
-
 static uint64_t file_offset(const Chunk *chunk, const uint8_t *at) {
-    return chunk->offset + (uint64_t)(at - chunk->bytes.data);
+    return chunk->offset + (uint64_t)(at - (const uint8_t *)chunk->bytes.data);
 }
 
 static bool read_metadata(Chunk *chunk, Error *error) {
-    Cursor at = cursor_at(chunk, chunk->header.metadata);
+    Cursor at = chunk_cursor_at(chunk, chunk->header.metadata);
     uint64_t id = 0;
-    if (!chunk->header.metadata || !next_record(chunk, &at, &id, &chunk->metadata) || id != JFR_METADATA) {
+    if (!chunk->header.metadata || !chunk_next_record(chunk, &at, &id, &chunk->metadata) ||
+        id != JFR_METADATA) {
         return fail(error, "its metadata is missing");
     }
     return chunk_is_legacy(chunk) ? types_read_legacy(&chunk->types, chunk->metadata, &chunk->header, error)
                                   : types_read(&chunk->types, chunk->metadata, error);
 }
 
-/* If a key is defined twice, the first value wins, as in the JDK's reader. */
 static void index_pool(Chunk *chunk, Cursor *in) {
     uint64_t id = chunk_count(chunk, in);
     Type *type = types_find(&chunk->types, chunk_is_legacy(chunk) ? LEGACY_POOL(id) : id);
-    for (uint64_t left = chunk_count(chunk, in); left > 0 && !in->failed; left--) {
-        if (!type) {
-            cursor_fail(in);
-            return;
-        }
-        uint64_t key = value_read(chunk, in, &(Member){.encoding = type->key_encoding}, 0);
-        uint64_t offset = (uint64_t)(in->at - chunk->bytes.data);
-        value_read(chunk, in, &(Member){.encoding = type->encoding, .type = type}, 0);
-        if (!in->failed && !table_get(&type->constants, key) && !table_put(&type->constants, key, offset)) {
-            chunk->types.failed = true;
+    uint64_t left = chunk_count(chunk, in);
+    if (!type) {
+        cursor_bytes(in, left ? UINT64_MAX : 0);
+        return;
+    }
+    const Member key_member = {.encoding = type->key_encoding},
+                 value = {.encoding = type->encoding, .type = type};
+    for (; left > 0 && !in->failed; left--) {
+        uint64_t key = member_read(chunk, in, &key_member, 0);
+        const uint8_t *start = in->at;
+        value_read(chunk, in, &value, 0);
+        if (!in->failed) {
+            constant_index_add(&type->constants, key, (uint32_t)(start - (const uint8_t *)chunk->bytes.data),
+                               (uint32_t)(in->at - start));
         }
     }
 }
@@ -78,7 +66,7 @@ static bool index_checkpoint(Chunk *chunk, Cursor in) {
 static bool has_lost_sector(Cursor in) {
     static const uint8_t zeros[256];
     for (; cursor_left(&in) >= sizeof zeros; in.at += sizeof zeros) {
-        if (memcmp(in.at, zeros, sizeof zeros) == 0) {
+        if (!*in.at && memcmp(in.at, zeros, sizeof zeros) == 0) {
             return true;
         }
     }
@@ -86,11 +74,15 @@ static bool has_lost_sector(Cursor in) {
 }
 
 static void index_records(Chunk *chunk, Warnings *warnings) {
-    chunk->records = cursor_at(chunk, chunk_is_legacy(chunk) ? LEGACY_HEADER_SIZE : JFR_HEADER_SIZE);
+    chunk->records = chunk_cursor_at(chunk, chunk_is_legacy(chunk) ? LEGACY_HEADER_SIZE : JFR_HEADER_SIZE);
     Cursor rest = chunk->records, body;
     const uint8_t *start = rest.at;
-    for (uint64_t id; next_record(chunk, &rest, &id, &body); start = rest.at) {
-        if (id == JFR_CHECKPOINT && (!index_checkpoint(chunk, body) || has_lost_sector(body))) {
+    for (uint64_t id; chunk_next_record(chunk, &rest, &id, &body); start = rest.at) {
+        Type *type = id > JFR_CHECKPOINT ? types_find(&chunk->types, id) : NULL;
+        if (type && type->is_event) {
+            type->events_start = type->events++ ? type->events_start : start;
+            type->events_end = rest.at;
+        } else if (id == JFR_CHECKPOINT && (!index_checkpoint(chunk, body) || has_lost_sector(body))) {
             warn(warnings,
                  "%s: the constants at offset %" PRIu64 " are damaged; some stacks or names are missing",
                  chunk->file, file_offset(chunk, start));
@@ -119,43 +111,60 @@ bool chunk_open(Chunk *chunk, Warnings *warnings, Error *error) {
     chunk->nanoseconds_in_a_tick = (double)SECOND / (double)header->ticks_per_second;
     chunk->string_type = types_named(&chunk->types, "java.lang.String");
     index_records(chunk, warnings);
+    for (size_t i = 0; i < types_count(&chunk->types); i++) {
+        chunk->types.failed |= !constant_index_finish(&types_at(&chunk->types, i)->constants);
+    }
     return !chunk->types.failed || fail(error, "out of memory");
 }
 
-void chunk_free(Chunk *chunk) {
-    buffer_free(&chunk->bytes);
-    types_free(&chunk->types);
-    *chunk = (Chunk){0};
+Chunk *chunk_new(const char *file, uint64_t offset) {
+    Chunk *chunk = memory_allocate(sizeof *chunk);
+    if (chunk) {
+        snprintf(chunk->file, sizeof chunk->file, "%s", file);
+        chunk->offset = offset;
+    }
+    return chunk_hold(chunk);
 }
 
-bool chunk_next_event(const Chunk *chunk, Cursor *records, EventRecord *event) {
-    for (uint64_t id; next_record(chunk, records, &id, &event->body);) {
-        if (id > JFR_CHECKPOINT && (event->type = types_find(&chunk->types, id)) && event->type->is_event) {
-            return true;
+Chunk *chunk_hold(const Chunk *chunk) {
+    Chunk *held = (Chunk *)chunk;
+    if (held) {
+        held->holders++;
+    }
+    return held;
+}
+
+void chunk_release(Chunk *chunk) {
+    if (!chunk || --chunk->holders) {
+        return;
+    }
+    if (chunk->is_mapped) {
+        stream_unmap(chunk->bytes);
+    }
+    buffer_free(&chunk->storage);
+    types_free(&chunk->types);
+    memory_free(chunk, sizeof *chunk);
+}
+
+Cursor chunk_records_of_any(const Type *const *types, size_t count) {
+    Cursor records = {0};
+    for (const Type *const *type = types; type < types + count; type++) {
+        if (*type && (*type)->events) {
+            records.at = !records.at || (*type)->events_start < records.at ? (*type)->events_start : records.at;
+            records.end = !records.end || (*type)->events_end > records.end ? (*type)->events_end : records.end;
         }
     }
-    return false;
+    return records;
+}
+
+static Cursor own_constant(const Chunk *chunk, const Type *type, uint64_t key) {
+    uint32_t number = type ? constant_index_find(&type->constants, key) : 0;
+    return chunk_cursor_at(chunk, number ? constant_index_offset(&type->constants, number) : UINT64_MAX);
 }
 
 Cursor chunk_constant(const Chunk *chunk, const Type *type, uint64_t key) {
-    uint64_t offset = type ? table_get(&type->constants, key) : 0;
-    if (offset) {
-        return cursor_at(chunk, offset);
-    }
-    const Type *earlier = type && key && chunk->previous ? types_find(&chunk->previous->types, type->id) : NULL;
-    offset = earlier && earlier->shape == type->shape ? table_get(&earlier->constants, key) : 0;
-    return offset ? cursor_at(chunk->previous, offset) : cursor_at(chunk, UINT64_MAX);
-}
-
-int64_t chunk_span(const Chunk *chunk, int64_t ticks) {
-    const double most = 0x1p61;
-    if (chunk->header.ticks_per_second == SECOND) {
-        return ticks;
-    }
-    double span = (double)ticks * chunk->nanoseconds_in_a_tick;
-    return (int64_t)(span > most ? most : span < -most ? -most : span);
-}
-
-uint64_t chunk_time(const Chunk *chunk, uint64_t ticks) {
-    return chunk->header.start_time + (uint64_t)chunk_span(chunk, (int64_t)(ticks - chunk->header.start_ticks));
+    Cursor own = own_constant(chunk, type, key);
+    const Type *earlier =
+        own.failed && type && key && chunk->previous ? types_find(&chunk->previous->types, type->id) : NULL;
+    return earlier && earlier->shape == type->shape ? own_constant(chunk->previous, earlier, key) : own;
 }

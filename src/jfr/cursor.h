@@ -46,9 +46,11 @@ static inline uint64_t cursor_fixed(Cursor *cursor, size_t width) {
 
 static inline uint64_t cursor_varint(Cursor *cursor) {
     uint64_t value = 0;
-    for (unsigned shift = 0; cursor->at < cursor->end; shift += 7) {
-        uint64_t byte = *cursor->at++;
+    const uint8_t *at = cursor->at, *end = cursor->end;
+    for (unsigned shift = 0; at < end; shift += 7) {
+        uint64_t byte = *at++;
         if (byte < 0x80 || shift == 56) {
+            cursor->at = at;
             return value | byte << shift;
         }
         value |= (byte & 0x7f) << shift;
@@ -69,29 +71,27 @@ static inline uint64_t varint_ends(uint64_t word) {
     return ~word & UINT64_C(0x8080808080808080);
 }
 
-/* Skips eight bytes at a time while at least eight varints remain. */
-static inline void cursor_skip_varints(Cursor *cursor, uint64_t count) {
-    while (count > 0 && !cursor->failed) {
-        uint64_t ends =
-            count >= sizeof ends && cursor_left(cursor) >= sizeof ends ? varint_ends(cursor_word(cursor)) : 0;
-        if (ends) {
-            count -= (ends >> 7) * UINT64_C(0x0101010101010101) >> 56;
-            cursor->at += sizeof ends - (size_t)__builtin_clzll(ends) / 8;
-        } else {
-            cursor_varint(cursor);
-            count--;
-        }
+enum { CURSOR_BLOCK = 64 };
+
+/* A bit for each of the next CURSOR_BLOCK bytes, which must be there: whether its top bit is clear. */
+static inline uint64_t cursor_block_ends(const Cursor *cursor) {
+    uint64_t ends = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CURSOR_BLOCK; i += sizeof ends) {
+        uint64_t word = cursor_word(&(Cursor){.at = cursor->at + i});
+        ends |= varint_ends(word) * UINT64_C(0x0002040810204081) >> 56 << i;
     }
+    return ends;
 }
 
-/* Sets `bytes` to the next `count` varints, undecoded, as one word. Returns their size, or 0 if they don't
- * fit. */
-static inline size_t cursor_peek_varints(const Cursor *cursor, uint32_t count, uint64_t *bytes) {
-    *bytes = cursor_left(cursor) >= sizeof *bytes ? cursor_word(cursor) : UINT64_MAX;
-    uint64_t ends = varint_ends(*bytes);
-    for (; count > 1; count--) {
-        ends &= ends - 1;
-    }
-    *bytes &= ends ^ (ends - 1);
-    return ends ? (size_t)__builtin_ctzll(ends) / 8 + 1 : 0;
+/* The ends of the varints that lie whole in the next block; 0 near the cursor's end. A varint of nine bytes can
+ * end with its top bit set, so those from the first such one are left out. */
+static inline uint64_t cursor_varint_ends(const Cursor *cursor) {
+    uint64_t ends = cursor_left(cursor) >= CURSOR_BLOCK ? cursor_block_ends(cursor) : 0, runs = ~ends;
+    runs &= runs >> 1;
+    runs &= runs >> 2;
+    runs &= runs >> 4;
+    return ends & ~runs & (runs - 1);
 }
+
+void cursor_skip_varints(Cursor *cursor, uint64_t count);

@@ -115,7 +115,7 @@ Datum datum_read_element(const Chunk *chunk, Datum *array) {
 }
 
 Datum datum_member(const Chunk *chunk, Datum parent, const char *names) {
-    int position = parent.kind == DATUM_STRUCT ? types_member(&chunk->types, parent.type, names) : -1;
+    int position = parent.kind == DATUM_STRUCT ? types_search_member(&chunk->types, parent.type, names) : -1;
     for (int i = 0; i < position; i++) {
         member_read(chunk, &parent.at, &parent.type->members[i], 0);
     }

@@ -4,6 +4,8 @@
 
 #include "base/min_max.h"
 
+enum { SMALLEST_MAPPED = 64 * KILOBYTE };
+
 static const char magic[4] = "FLR";
 
 bool reader_recognizes(Stream *stream) {
@@ -11,13 +13,17 @@ bool reader_recognizes(Stream *stream) {
     return start.size >= sizeof magic && memcmp(start.data, magic, sizeof magic) == 0;
 }
 
+static void take_bytes(Stream *stream, uint64_t size, Chunk *chunk) {
+    stream_take(stream, size, &chunk->storage);
+    chunk->bytes = buffer_text(&chunk->storage);
+}
+
 /* A chunk of format 0.9 ends with its metadata record, whose size comes first. */
 static bool take_legacy(Stream *stream, Chunk *chunk, Error *error) {
     ChunkHeader *header = &chunk->header;
     *header = (ChunkHeader){.minor = header->minor, .metadata = header->size};
-    stream_take(stream, header->metadata + 4, &chunk->bytes);
-    Cursor size = cursor_over(chunk->bytes.data, chunk->bytes.size);
-    cursor_bytes(&size, header->metadata);
+    take_bytes(stream, header->metadata + 4, chunk);
+    Cursor size = chunk_cursor_at(chunk, header->metadata);
     header->size = header->metadata + MAX(cursor_fixed(&size, 4), 4);
     return header->size <= LARGEST_CHUNK || fail(error, "its metadata is damaged");
 }
@@ -42,7 +48,11 @@ static bool take_chunk(Stream *stream, Chunk *chunk, Error *error) {
     if (header->major == 0 && !take_legacy(stream, chunk, error)) {
         return false;
     }
-    stream_take(stream, header->size - chunk->bytes.size, &chunk->bytes);
+    chunk->is_mapped =
+        header->major && header->size >= SMALLEST_MAPPED && stream_map(stream, header->size, &chunk->bytes);
+    if (!chunk->is_mapped) {
+        take_bytes(stream, header->size - chunk->bytes.size, chunk);
+    }
     return true;
 }
 
@@ -59,7 +69,6 @@ static void skip_to_next_chunk(Stream *stream) {
 
 /* On failure the stream is left at the next place where a chunk may start. */
 static bool read_chunk(Stream *stream, Chunk *chunk, Warnings *warnings, Error *error) {
-    *chunk = (Chunk){.file = stream->name, .offset = stream->offset};
     bool opened = take_chunk(stream, chunk, error) && chunk_open(chunk, warnings, error);
     bool cut_off = chunk->bytes.size && chunk->bytes.size < chunk->header.size;
     if (!opened) {
@@ -77,22 +86,26 @@ static bool read_chunk(Stream *stream, Chunk *chunk, Warnings *warnings, Error *
 
 bool reader_read(Stream *stream, ChunkVisitor visitor, Error *error) {
     enum { MOST_BAD_CHUNKS = 1000 };
-    Chunk chunks[2] = {0};
-    size_t good = 0, bad = 0;
+    Chunk *previous = NULL;
+    size_t bad = 0;
     bool visited = true;
     Error first_damage = {""};
     while (visited && bad < MOST_BAD_CHUNKS && stream_peek(stream, 1).size > 0) {
-        Chunk *chunk = &chunks[good % 2];
-        chunk_free(chunk);
-        if (read_chunk(stream, chunk, visitor.warnings, error)) {
-            chunk->previous = good++ ? &chunks[good % 2] : NULL;
+        Chunk *chunk = chunk_new(stream->name, stream->offset);
+        if (!chunk) {
+            visited = fail(error, "out of memory");
+        } else if (read_chunk(stream, chunk, visitor.warnings, error)) {
+            chunk->previous = previous;
             visited = visitor.visit(visitor.state, chunk, error);
+            chunk_release(previous);
+            previous = chunk;
         } else {
             first_damage = bad++ ? first_damage : *error;
             warn(visitor.warnings, "%s", error->text);
+            chunk_release(chunk);
         }
     }
-    chunk_free(&chunks[0]);
-    chunk_free(&chunks[1]);
-    return visited && (good > 0 || fail(error, "%s", first_damage.text));
+    bool has_good = previous != NULL;
+    chunk_release(previous);
+    return visited && (has_good || fail(error, "%s", first_damage.text));
 }

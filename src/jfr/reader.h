@@ -1,4 +1,5 @@
-/* Reads a recording of any version and writer, chunk by chunk. It holds two chunks at most. */
+/* Reads a recording of any version and writer, chunk by chunk. It holds two chunks at most. A visitor that
+ * goes on with a chunk after its visit must hold it, and the one before it. */
 #pragma once
 
 #include "base/stream.h"

@@ -6,12 +6,24 @@
 #include "jfr/text.h"
 #include "jfr/value.h"
 
-bool row_read(Row *row, const Chunk *chunk, const Type *type, Cursor *in) {
+static void read_members(Row *row, const Chunk *chunk, const Type *type, Cursor *in) {
     for (uint32_t i = 0; type && !in->failed && i < type->member_count; i++) {
         uint64_t slot = member_read(chunk, in, &type->members[i], 0);
         if (i < MOST_BOUND_MEMBERS) {
             row->slots[i] = slot;
         }
+    }
+}
+
+bool row_read(Row *row, const Chunk *chunk, const Type *type, Cursor *in) {
+    if (type && type->is_all_varints && type->member_count <= MOST_BOUND_MEMBERS && !in->failed) {
+        Cursor rest = *in; /* a copy can stay in registers */
+        for (uint32_t i = 0, count = type->member_count; i < count; i++) {
+            row->slots[i] = cursor_varint(&rest);
+        }
+        *in = rest;
+    } else {
+        read_members(row, chunk, type, in);
     }
     row->chunk = chunk;
     row->type = in->failed || !type || !type->member_count ? NULL : type;

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-enum { MOST_MEMBERS = 1000000 };
+enum { MOST_MEMBERS = 1000000, SMALL_IDS = 512 };
 
 Type *types_add(Types *types, uint64_t id, Text name) {
     uint32_t number = interner_add_text(&types->names, name);
@@ -53,12 +53,10 @@ bool types_link(Types *types, Error *error) {
                 hash_word(hash_word(type->shape, member->type_id), member->encoding * 2 + member->array);
         }
     }
+    for (uint64_t id = 0; id < SMALL_IDS; id++) {
+        buffer_append(&types->by_small_id, &(Type *){types_find(types, id)}, sizeof(Type *));
+    }
     return true;
-}
-
-Type *types_find(const Types *types, uint64_t id) {
-    uint64_t number = table_get(&types->by_id, id);
-    return number ? types_at(types, number - 1) : NULL;
 }
 
 const Type *types_named(const Types *types, const char *name) {
@@ -70,7 +68,7 @@ const Type *types_named(const Types *types, const char *name) {
     return NULL;
 }
 
-int types_member(const Types *types, const Type *type, const char *names) {
+int types_search_member(const Types *types, const Type *type, const char *names) {
     for (size_t length; type && *names; names += length + (names[length] == '|')) {
         length = strcspn(names, "|");
         for (uint32_t position = 0; position < type->member_count && position < MOST_BOUND_MEMBERS;
@@ -86,11 +84,12 @@ int types_member(const Types *types, const Type *type, const char *names) {
 
 void types_free(Types *types) {
     for (size_t i = 0; i < types_count(types); i++) {
-        table_free(&types_at(types, i)->constants);
+        constant_index_free(&types_at(types, i)->constants);
     }
     interner_free(&types->names);
     buffer_free(&types->types);
     buffer_free(&types->members);
     table_free(&types->by_id);
+    buffer_free(&types->by_small_id);
     *types = (Types){0};
 }

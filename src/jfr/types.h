@@ -1,9 +1,12 @@
 /* What a chunk's metadata says, in one shape for every version of the format. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 #include "base/interner.h"
 #include "base/table.h"
+#include "jfr/constant_index.h"
 #include "jfr/cursor.h"
 #include "jfr/wire.h"
 
@@ -11,6 +14,7 @@ enum {
     MOST_TYPES = 65536,
     MOST_NESTING = 16,
     MOST_BOUND_MEMBERS = 32, /* later members of a type are decoded, but have no name */
+    FOUND_MEMBERS = 32,
 };
 
 typedef enum {
@@ -66,8 +70,13 @@ struct Type {
     bool is_all_varints; /* true of stack frames, which make up most of a recording */
     uint32_t first_member, member_count;
     const Member *members;
-    uint64_t shape;  /* a hash of its members' names and encodings */
-    Table constants; /* from each key to where its value starts in the chunk */
+    uint64_t shape;                                /* a hash of its members' names and encodings */
+    _Atomic uint64_t found_members[FOUND_MEMBERS]; /* a cache for types_member: its `names`, and the answer */
+
+    /* What the chunk has of this type. */
+    ConstantIndex constants;
+    uint64_t events;
+    const uint8_t *events_start, *events_end; /* other records can lie between */
 };
 
 /* A zeroed Types is empty. */
@@ -75,6 +84,7 @@ typedef struct {
     Interner names;
     Buffer types, members;
     Table by_id;
+    Buffer by_small_id; /* Type *, or NULL; set by types_link */
     bool failed;
 } Types;
 
@@ -85,11 +95,26 @@ Member *types_add_member(Types *types, Text name, Member member);
 /* Resolves the members' types. Pointers into the table are stable from here on. */
 bool types_link(Types *types, Error *error);
 
-Type *types_find(const Types *types, uint64_t id);
 const Type *types_named(const Types *types, const char *name);
 
 /* The position of the first member with one of the names in "a|b|c", or -1. */
-int types_member(const Types *types, const Type *type, const char *names);
+int types_search_member(const Types *types, const Type *type, const char *names);
+
+/* The same, from a cache that goes by the address of `names`. So that text must never change. */
+static inline int types_member(const Types *types, const Type *type, const char *names) {
+    enum { POSITION_BITS = 6 };
+    if (!type) {
+        return -1;
+    }
+    uint64_t tag = (uint64_t)(uintptr_t)names << POSITION_BITS;
+    _Atomic uint64_t *slot = &((Type *)type)->found_members[(hash_word(0, tag) >> 32) % FOUND_MEMBERS];
+    uint64_t found = atomic_load_explicit(slot, memory_order_relaxed) ^ tag;
+    if (found >> POSITION_BITS) {
+        found = (uint64_t)(types_search_member(types, type, names) + 1);
+        atomic_store_explicit(slot, tag | found, memory_order_relaxed);
+    }
+    return (int)found - 1;
+}
 
 void types_free(Types *types);
 
@@ -103,6 +128,14 @@ static inline size_t types_count(const Types *types) {
 
 static inline Type *types_at(const Types *types, size_t index) {
     return BUFFER_ITEMS(&types->types, Type) + index;
+}
+
+static inline Type *types_find(const Types *types, uint64_t id) {
+    if (id < BUFFER_COUNT(&types->by_small_id, Type *)) {
+        return BUFFER_ITEMS(&types->by_small_id, Type *)[id];
+    }
+    uint64_t number = table_get(&types->by_id, id);
+    return number ? types_at(types, number - 1) : NULL;
 }
 
 /* Read the body of a metadata record: of format 1.0 and later, or of 0.9, which keeps its times there too. */

@@ -9,7 +9,8 @@
 #include "base/quantity.h"
 #include "os/file.h"
 
-static void consider_group(const char *root, const char *group, CpuQuota *tightest) {
+static void consider_quota(const char *root, const char *group, void *state) {
+    CpuQuota *tightest = state;
     char text[64];
     char *rest;
     long long quota, period;
@@ -31,8 +32,9 @@ static void consider_group(const char *root, const char *group, CpuQuota *tighte
     }
 }
 
-void cgroup_find_quota(const char *root, const char *membership, CpuQuota *quota) {
-    quota->millicpus = UINT64_MAX;
+/* Visits the process's group and those around it. `controller` is between commas. */
+static void visit_groups(const char *root, const char *membership, const char *controller,
+                         void (*visit)(const char *root, const char *group, void *state), void *state) {
     for (const char *line = membership; *line; line += strcspn(line, "\n"), line += *line == '\n') {
         char controllers[128] = ",";
         char group[PATH_MAX];
@@ -42,12 +44,35 @@ void cgroup_find_quota(const char *root, const char *membership, CpuQuota *quota
         }
         controllers[strlen(controllers)] = ',';
         /* A container sees its own group at the root, which is the last one tried. */
-        for (char *end = group + strlen(group); end && (unified || strstr(controllers, ",cpu,"));
+        for (char *end = group + strlen(group); end && (unified || strstr(controllers, controller));
              end = strrchr(group, '/')) {
             *end = '\0';
-            consider_group(root, group, quota);
+            visit(root, group, state);
         }
     }
+}
+
+void cgroup_find_quota(const char *root, const char *membership, CpuQuota *quota) {
+    quota->millicpus = UINT64_MAX;
+    visit_groups(root, membership, ",cpu,", consider_quota, quota);
+}
+
+static void consider_memory(const char *root, const char *group, void *state) {
+    uint64_t *tightest = state;
+    char text[64];
+    if (!file_read_text(text, sizeof text, "%s%s/memory.max", root, group)) {
+        file_read_text(text, sizeof text, "%s/memory%s/memory.limit_in_bytes", root, group);
+    }
+    uint64_t limit = strtoull(text, NULL, 10);
+    *tightest = limit ? MIN(*tightest, limit) : *tightest;
+}
+
+uint64_t cgroup_memory_limit(void) {
+    char membership[8192];
+    uint64_t limit = UINT64_MAX;
+    file_read_text(membership, sizeof membership, "/proc/self/cgroup");
+    visit_groups("/sys/fs/cgroup", membership, ",memory,", consider_memory, &limit);
+    return limit;
 }
 
 void cgroup_find_own_quota(CpuQuota *quota) {

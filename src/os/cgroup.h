@@ -1,4 +1,4 @@
-/* The CPU quota of a control group, of version 1 or 2, and the throttling that it causes. */
+/* The limits of a control group, of version 1 or 2, and the throttling that its CPU quota causes. */
 #pragma once
 
 #include <limits.h>
@@ -14,6 +14,9 @@ typedef struct {
  * where the groups are mounted. */
 void cgroup_find_quota(const char *root, const char *membership, CpuQuota *quota);
 void cgroup_find_own_quota(CpuQuota *quota);
+
+/* In bytes; UINT64_MAX if there is none. */
+uint64_t cgroup_memory_limit(void);
 
 /* How many CPUs the process can keep busy, in thousandths: its affinity, or its quota. */
 uint64_t cgroup_available_millicpus(void);

@@ -10,45 +10,86 @@ CodePc code_pc_read(const Row *position) {
                     row_named(position, "inCall") != 0, basis < BASIS_COUNT ? (Basis)basis : BASIS_GAP};
 }
 
-static uint32_t attribute(Attributor *attributor, CodePc pc) {
+typedef struct {
+    const uint8_t *body;
+    uint64_t ticks;
+    uint32_t attribution; /* until they are known, the number of its SampledPc */
+} Position;
+
+static void find_positions(Attributor *attributor, Buffer *pcs) {
+    const Type *type = attributor->position_type;
+    Table numbers = {0};
+    EventRecord event;
+    Row row;
+    for (Cursor records = CHUNK_RECORDS_OF(type); chunk_next_event(attributor->chunk, &records, &event);) {
+        const uint8_t *body = event.body.at;
+        if (event.type != type || !row_read(&row, attributor->chunk, type, &event.body)) {
+            continue;
+        }
+        CodePc pc = code_pc_read(&row);
+        uint64_t key =
+            hash_word(hash_word(0, (uint64_t)pc.compile_id << 32 | pc.offset), pc.basis * 2 + pc.in_call);
+        uint64_t number = table_get(&numbers, key);
+        if (!number) {
+            buffer_append(pcs, &(SampledPc){.pc = pc}, sizeof(SampledPc));
+            number = BUFFER_COUNT(pcs, SampledPc);
+            pcs->failed = pcs->failed || !table_put(&numbers, key, number);
+        }
+        buffer_append(&attributor->positions, &(Position){body, row_number(&row, 0), (uint32_t)number},
+                      sizeof(Position));
+    }
+    attributor->failed = pcs->failed || attributor->positions.failed;
+    table_free(&numbers);
+}
+
+static uint32_t add_attribution(Attributor *attributor, SampledPc *sampled) {
+    Attribution attribution = {sampled->pc.basis, !sampled->is_audited && sampled->pc.basis != BASIS_EXACT};
     Buffer *bytes = &attributor->scratch;
-    bool audits = attributor->auditor && !attributor->raw && pc.basis != BASIS_EXACT;
-    if (audits && !attributor->audit && !attributor->failed) {
-        attributor->audit = attributor->auditor->open(attributor->chunk);
-        attributor->failed = !attributor->audit;
-    }
     buffer_clear(bytes);
-    buffer_extend(bytes, sizeof(Attribution));
-    bool audited = audits && attributor->audit && attributor->auditor->attribute(attributor->audit, &pc, bytes);
-    if (bytes->failed) {
-        return 0;
+    buffer_append(bytes, &attribution, sizeof attribution);
+    buffer_append_text(bytes, buffer_text(&sampled->frames));
+    uint32_t number = bytes->failed || sampled->frames.failed
+                          ? 0
+                          : interner_add_text(&attributor->attributions, buffer_text(bytes));
+    attributor->failed |= !number;
+    buffer_free(&sampled->frames);
+    return number;
+}
+
+Attributor attributor_open(const Chunk *chunk, const Auditor *auditor, bool raw) {
+    Attributor attributor = {chunk, raw, .position_type = types_named(&chunk->types, CODE_POSITION_EVENT)};
+    Buffer pcs = {0}, numbers = {0};
+    find_positions(&attributor, &pcs);
+    if (auditor && !raw && attributor.position_type && !attributor.failed) {
+        attributor.failed = !auditor->attribute(auditor->state, chunk, BUFFER_ITEMS(&pcs, SampledPc),
+                                                BUFFER_COUNT(&pcs, SampledPc));
     }
-    *BUFFER_ITEMS(bytes, Attribution) = (Attribution){pc.basis, !audited && pc.basis != BASIS_EXACT};
-    return interner_add_text(&attributor->attributions, buffer_text(bytes));
-}
-
-uint32_t attributor_note_position(Attributor *attributor, const Row *position) {
-    CodePc pc = code_pc_read(position);
-    uint64_t key =
-        hash_word(hash_word(0, (uint64_t)pc.compile_id << 32 | pc.offset), pc.basis * 2 + pc.in_call);
-    attributor->pending_ticks = row_number(position, 0);
-    attributor->pending = (uint32_t)table_get(&attributor->known, key);
-    if (!attributor->pending) {
-        attributor->pending = attribute(attributor, pc);
-        attributor->failed |= !attributor->pending || !table_put(&attributor->known, key, attributor->pending);
+    BUFFER_FOR_EACH(SampledPc, sampled, &pcs) {
+        buffer_append(&numbers, &(uint32_t){add_attribution(&attributor, sampled)}, sizeof(uint32_t));
     }
-    return attributor->pending;
+    attributor.failed |= numbers.failed;
+    BUFFER_FOR_EACH(Position, position, &attributor.positions) {
+        position->attribution =
+            attributor.failed ? 0 : BUFFER_ITEMS(&numbers, uint32_t)[position->attribution - 1];
+    }
+    buffer_free(&pcs);
+    buffer_free(&numbers);
+    return attributor;
 }
 
-uint32_t attributor_take(Attributor *attributor, uint64_t ticks) {
-    uint32_t attribution = ticks == attributor->pending_ticks ? attributor->pending : 0;
-    attributor->pending = 0;
-    return attribution;
+uint32_t attributor_note_position(Attributor *attributor, Cursor body) {
+    const Position *positions = BUFFER_ITEMS(&attributor->positions, Position);
+    size_t count = BUFFER_COUNT(&attributor->positions, Position);
+    while (attributor->next < count && positions[attributor->next].body < body.at) {
+        attributor->next++;
+    }
+    bool is_whole = attributor->next < count && positions[attributor->next].body == body.at;
+    attributor->pending_ticks = is_whole ? positions[attributor->next].ticks : 0;
+    return attributor->pending = is_whole ? positions[attributor->next].attribution : 0;
 }
 
-Attribution attributor_get(const Attributor *attributor, uint32_t number) {
-    return number ? *INTERNED(&attributor->attributions, Attribution, number)
-                  : (Attribution){BASIS_EXACT, false};
+void attributor_rewind(Attributor *attributor) {
+    attributor->next = attributor->pending = 0;
 }
 
 static Text frames_of(const Attributor *attributor, uint32_t attribution) {
@@ -139,9 +180,8 @@ Cursor attributor_stack(Attributor *attributor, const Type *type, uint64_t key, 
 }
 
 bool attributor_finish(Attributor *attributor) {
-    bool whole = !attributor->audit || attributor->auditor->close(attributor->audit);
-    table_free(&attributor->known);
+    buffer_free(&attributor->positions);
     interner_free(&attributor->attributions);
     buffer_free(&attributor->scratch);
-    return whole && !attributor->failed;
+    return !attributor->failed;
 }

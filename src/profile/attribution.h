@@ -13,24 +13,30 @@ typedef struct {
     uint32_t line, bci;
 } AttributedFrame;
 
+/* A place in compiled code that has samples. */
 typedef struct {
-    void *(*open)(const Chunk *chunk); /* NULL if memory ran out */
-    /* Returns false if the chunk lacks the code. Otherwise it may change `pc->basis`, and may append
-     * AttributedFrames, from the innermost to the compiled method, to replace those that were recorded. */
-    bool (*attribute)(void *audit, CodePc *pc, Buffer *frames);
-    bool (*close)(void *audit); /* false if memory ran out meanwhile */
+    CodePc pc;
+    bool is_audited;
+    Buffer
+        frames; /* AttributedFrames, from the innermost to the compiled method, to replace the recorded ones */
+} SampledPc;
+
+typedef struct {
+    /* For each pc whose code the chunk has, sets `is_audited`, and may change the basis and append frames.
+     * False if memory ran out. */
+    bool (*attribute)(void *state, const Chunk *chunk, SampledPc *pcs, size_t count);
+    void *state;
 } Auditor;
 
-/* The caller sets `chunk`, `auditor` and `raw`. The other fields start as zero. */
 typedef struct {
     const Chunk *chunk;
-    const Auditor *auditor; /* may be NULL */
-    bool raw;               /* change nothing */
-
-    void *audit;
-    Table known;           /* from a CodePc's hash to its attribution's number */
-    Interner attributions; /* each is a Attribution, and then BlamedFrames */
+    bool raw; /* change nothing */
+    const Type *position_type;
+    Buffer positions; /* for each jplumb.CodePosition, in order: where it is, its time and its attribution */
+    Interner attributions; /* each is an Attribution, and then AttributedFrames */
     Buffer scratch;
+
+    size_t next; /* in `positions` */
     uint64_t pending_ticks;
     uint32_t pending;
     bool failed;
@@ -43,13 +49,25 @@ typedef struct {
 
 CodePc code_pc_read(const Row *position);
 
-/* Works out the attribution for the sample that follows this event. Returns its number. */
-uint32_t attributor_note_position(Attributor *attributor, const Row *position);
+/* Works out all of the chunk's attributions. The auditor may be NULL. */
+Attributor attributor_open(const Chunk *chunk, const Auditor *auditor, bool raw);
+
+/* Takes a jplumb.CodePosition, and returns the attribution of the sample that follows it. Positions must come
+ * in the chunk's order, until attributor_rewind. */
+uint32_t attributor_note_position(Attributor *attributor, Cursor body);
+void attributor_rewind(Attributor *attributor);
 
 /* The attribution of the sample at `ticks`. It is 0, which means exact, if no position came before it. */
-uint32_t attributor_take(Attributor *attributor, uint64_t ticks);
+static inline uint32_t attributor_take(Attributor *attributor, uint64_t ticks) {
+    uint32_t attribution = ticks == attributor->pending_ticks ? attributor->pending : 0;
+    attributor->pending = 0;
+    return attribution;
+}
 
-Attribution attributor_get(const Attributor *attributor, uint32_t number);
+static inline Attribution attributor_get(const Attributor *attributor, uint32_t number) {
+    return number ? *INTERNED(&attributor->attributions, Attribution, number)
+                  : (Attribution){BASIS_EXACT, false};
+}
 
 /* Like chunk_constant, for a stack with the attribution applied. Valid until the next call. */
 Cursor attributor_stack(Attributor *attributor, const Type *type, uint64_t key, uint32_t attribution);
@@ -57,5 +75,5 @@ Cursor attributor_stack(Attributor *attributor, const Type *type, uint64_t key, 
 /* Whether attributor_stack could differ from the recorded one. */
 bool attributor_changes_stack(const Attributor *attributor, uint32_t attribution);
 
-/* False if memory ran out at any time. */
+/* Frees it. False if memory ran out at any time. */
 bool attributor_finish(Attributor *attributor);

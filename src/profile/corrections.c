@@ -41,7 +41,7 @@ static void read_epochs(Buffer *epochs, const Chunk *chunk, const Type *type) {
     EventRecord event;
     Row row;
     keep_continuing_epoch(epochs, chunk->header.start_time);
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(type); chunk_next_event(chunk, &records, &event);) {
         if (event.type == type && row_read(&row, chunk, type, &event.body)) {
             uint64_t milliseconds = (uint32_t)row_named(&row, "duration");
             DatadogEpoch epoch = {chunk_time(chunk, row_named(&row, "startTime")) + milliseconds * MILLISECOND,
@@ -61,7 +61,7 @@ static void find_epoch_factors(Corrections *corrections, const Chunk *chunk, uin
     size_t count = BUFFER_COUNT(corrections->epochs, DatadogEpoch);
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records; count && chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(sample); count && chunk_next_event(chunk, &records, &event);) {
         if (event.type == sample && row_read(&row, chunk, sample, &event.body)) {
             epoch_at(corrections, chunk_time(chunk, row_named(&row, "startTime")))->samples +=
                 (uint32_t)row_named(&row, "weight");
@@ -95,7 +95,8 @@ static void read_allocations(Buffer *threads, const Chunk *chunk, const Type *ty
     Table numbers = {0};
     EventRecord event;
     Row row, thread;
-    for (Cursor records = chunk->records; !threads->failed && chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(type);
+         !threads->failed && chunk_next_event(chunk, &records, &event);) {
         if (event.type != type || !row_read(&row, chunk, type, &event.body)) {
             continue;
         }

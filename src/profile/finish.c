@@ -151,7 +151,14 @@ void profile_finish(Profile *profile) {
     }
     find_causes(profile);
     sample_log_finish(&profile->log);
+    profile->failed |= profile->log.samples.failed;
     warn_of_dropped_rows(profile);
+    if (profile->requests.cut_at) {
+        warn(&profile->warnings,
+             "memory allows only the requests and late threads up to %s to be shown; use --from and --to for "
+             "the others",
+             quantity_date(profile->requests.cut_at).text);
+    }
     warn_of_missing_cpu(profile);
     warn_of_lost_weights(profile);
     warn_of_native_memory(profile);

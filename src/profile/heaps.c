@@ -55,12 +55,6 @@ static bool add_usages(ProcessHeap *heap) {
 bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot) {
     drop_pending_unless_at(heap, snapshot.time);
     bool is_complete = BUFFER_COUNT(&heap->pending, LiveObject) == snapshot.objects;
-    if (!heap->has_first) {
-        heap->has_first = true;
-        heap->is_first_incomplete = !is_complete;
-        heap->first = snapshot;
-        buffer_append_text(&heap->first_objects, is_complete ? text_of("") : buffer_text(&heap->pending));
-    }
     if (is_complete && add_usages(heap)) {
         buffer_append(&heap->times, &snapshot.time, sizeof snapshot.time);
         if (snapshot.time > heap->latest.time) {
@@ -71,7 +65,7 @@ bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot) {
         }
     }
     buffer_clear(&heap->pending);
-    return !heap->times.failed && !heap->usages.failed && !heap->first_objects.failed;
+    return !heap->times.failed && !heap->usages.failed;
 }
 
 static int compare(uint64_t a, uint64_t b) {
@@ -138,7 +132,6 @@ void heaps_free(Heaps *heaps) {
         ProcessHeap *heap = heaps_at(heaps, i);
         buffer_free(&heap->pending);
         buffer_free(&heap->latest_objects);
-        buffer_free(&heap->first_objects);
         buffer_free(&heap->times);
         buffer_free(&heap->usages);
     }

@@ -43,12 +43,6 @@ typedef struct {
     Buffer latest_objects; /* LiveObject */
     Buffer times;          /* uint64_t, of each complete snapshot */
     Buffer usages;         /* SiteUsage, of each complete snapshot */
-
-    /* The first snapshot whose end was read. If it lacked objects, those that it had are kept, because
-     * profile_merge may find the others in the profile before. */
-    bool has_first, is_first_incomplete;
-    HeapSnapshot first;
-    Buffer first_objects;
 } ProcessHeap;
 
 /* A zeroed Heaps is empty. */

@@ -1,266 +1,109 @@
-/* Walks through each chunk's events, and passes each to the function for its type. */
 #include "profile/load.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
-#include "base/min_max.h"
+#include "base/parallel.h"
 #include "jfr/reader.h"
 #include "profile/folded.h"
 #include "profile/loader.h"
 
-static void take_sample(Loader *loader, const Binding *binding, const Row *event) {
-    SampleEvent sample = {binding, event,
-                          profile_add_series(loader->profile, sample_series(loader, binding, event)),
-                          attributor_take(&loader->attributor, row_number(event, binding->start))};
-    if (sample.series && !take_live_object(loader, &sample)) {
-        if (!binding->is_left_out) {
-            sample_add(loader, &sample);
-        }
-        if (binding->series.kind == KIND_IO) {
-            take_wait(loader, binding, event);
-        }
-        take_sample_for_requests(loader, &sample);
-        take_previous_owner(loader, &sample);
-        take_native_allocation(loader, &sample);
+struct Loading {
+    Profile *profile;
+    Warnings warnings; /* of the input, until no other thread may add to the profile's */
+
+    /* These belong to `work` until it is finished. */
+    Work work;
+    Loader loader;
+    Attributor attributor;
+    Chunk *chunk, *previous;
+};
+
+static void add_chunk(void *state, size_t item) {
+    (void)item;
+    Loading *loading = state;
+    if (!loading->previous) {
+        loader_free(&loading->loader);
+        loading->loader = loader_new(loading->profile);
     }
+    loader_add_chunk(&loading->loader, loading->attributor);
 }
 
-/* The usual case, and the hot path: the series is known, and nothing else wants the sample. */
-static void take_plain_sample(Loader *loader, const Binding *binding, const Row *event) {
-    sample_add(loader, &(SampleEvent){binding, event, binding->plain_series,
-                                      attributor_take(&loader->attributor, row_number(event, binding->start))});
+/* Afterwards the profile is this thread's. */
+static bool catch_up(Loading *loading, Error *error) {
+    parallel_finish(&loading->work);
+    chunk_release(loading->chunk);
+    chunk_release(loading->previous);
+    loading->chunk = loading->previous = NULL;
+    for (uint32_t i = 1; i <= interner_count(&loading->warnings); i++) {
+        Text text = interner_get(&loading->warnings, i);
+        warn(&loading->profile->warnings, "%.*s", (int)text.size, text.data);
+    }
+    interner_free(&loading->warnings);
+    return !loading->profile->failed || fail(error, "out of memory");
 }
 
-static void bind_plain_sample(Loader *loader, Binding *binding) {
-    const Settings *settings = &loader->settings;
-    KindId kind = binding->series.kind;
-    bool may_be_other_kind = series_key_equals(binding->series, loader->execution_samples) &&
-                             (settings->all_are_wall || settings->stated_are_wall || *settings->counted);
-    bool has_own_code =
-        kind_table[kind].is_snapshot || kind == KIND_LOCK || kind == KIND_TRACE || kind == KIND_NATIVE_MEMORY;
-    if (binding->rule && !may_be_other_kind && !has_own_code && !loader->keeps_timed_samples &&
-        !binding->is_left_out) {
-        binding->plain_series = profile_add_series(loader->profile, binding->series);
-        binding->take = binding->plain_series ? take_plain_sample : NULL;
-    }
+static bool is_large(const Chunk *chunk) {
+    enum { PARTS_OF_MEMORY = 32 };
+    return chunk && chunk->bytes.size > MIN(LARGE_CHUNK, memory_available() / PARTS_OF_MEMORY);
 }
 
-static void take_position(Loader *loader, const Binding *binding, const Row *event) {
-    (void)binding;
-    attributor_note_position(&loader->attributor, event);
+static bool take_chunk(void *state, const Chunk *chunk, Error *error) {
+    Loading *loading = state;
+    Attributor attributor = attributor_open(chunk, loading->profile->auditor, loading->profile->options->raw);
+    if (!catch_up(loading, error)) {
+        attributor_finish(&attributor);
+        return false;
+    }
+    loading->attributor = attributor;
+    loading->chunk = chunk_hold(chunk);
+    loading->previous = chunk_hold(chunk->previous);
+    loading->work = (Work){add_chunk, loading, .count = 1};
+    parallel_start(&loading->work);
+    /* Reading ahead would hold a third chunk. */
+    bool reads_ahead = parallel_threads() > 1 && !is_large(chunk) && !is_large(chunk->previous);
+    return reads_ahead || catch_up(loading, error);
 }
 
-static Binding bind(Loader *loader, const Chunk *chunk, const Type *type) {
-    static const struct {
-        const char *event;
-        void (*take)(Loader *, const Binding *, const Row *);
-    } others[] = {
-        {"jplumb.Ledger", take_ledger},
-        {"jplumb.ThreadLedger", take_thread_ledger},
-        {"jdk.JVMInformation", take_jvm},
-        {"jdk.CPUTimeSamplesLost", take_lost_samples},
-        {"jdk.DataLoss", take_data_loss},
-        {CODE_POSITION_EVENT, take_position},
-        {"jplumb.KindLedger", take_kind_ledger},
-        {"jplumb.LockHold", take_hold},
-        {"jplumb.Census", take_census},
-        {"jplumb.NativeCensus", take_native_census},
-        {"profiler.Free", take_free},
-        {"jplumb.UnseenLibrary", take_unseen_library},
-        {"jplumb.MemoryLedger", take_memory_reading},
-        {"jplumb.RootSearch", take_root_search},
-        {"jplumb.RootPath", take_root_path},
-        {"jdk.OldObjectSample", take_old_object},
-        {"jplumb.Span", take_span},
-        {"profiler.Span", take_span},
-        {"jplumb.SpanVisit", take_visit},
-        {"jplumb.HolderSample", take_holder_sample},
-        {"jplumb.Deadlock", take_deadlock},
-        {"datadog.HeapUsage", take_datadog_heap},
-        {"jplumb.AsyncCall", take_async_call},
-        {"jdk.ThreadSleep", take_wait},
-        {"jdk.JavaMonitorWait", take_wait},
-        {"jdk.SystemGC", take_wait},
-        {"jplumb.Pause", take_pause},
-        {"jdk.SafepointBegin", take_safepoint},
-        {"jdk.ExecuteVMOperation", take_operation},
-        {"jdk.GCPhasePause", take_collection_pause},
-        {"jdk.GarbageCollection", take_collection},
-        {"jdk.ContainerCPUThrottling", take_throttling},
-        {"jdk.GCHeapMemoryUsage", take_heap_usage},
-        {"jdk.ResidentSetSize", take_resident_memory},
-    };
-    const Types *types = &chunk->types;
-    SeriesKey series = {KIND_NONE, 0};
-    const EventRule *rule = series_rule_for(type_name(types, type), &series);
-    Binding binding = {
-        .take = rule ? take_sample : NULL,
-        .count_samples = series.kind == KIND_LOCK ? count_waits : NULL,
-        .rule = rule,
-        .series = series,
-        .start = types_member(types, type, "startTime|endTime"),
-        .duration = types_member(types, type, "duration"),
-        .end = types_member(types, type, "endTime"),
-        .thread = types_member(types, type, "sampledThread|thread|eventThread"),
-        .stack = types_member(types, type, "stackTrace"),
-        .state = types_member(types, type, "state"),
-        .method = types_member(types, type, "method"),
-        .time_span = types_member(types, type, "timeSpan"),
-        .count = rule && rule->count ? types_member(types, type, rule->count) : -1,
-        .total = rule && rule->total ? types_member(types, type, rule->total) : -1,
-        .factor = rule && rule->factor ? types_member(types, type, rule->factor) : -1,
-        .leaf = rule && rule->leaf ? types_member(types, type, rule->leaf) : -1,
-    };
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        binding.take = text_is(type_name(types, type), others[i].event) ? others[i].take : binding.take;
+Loading *loading_begin(Profile *profile) {
+    Loading *loading = memory_allocate(sizeof *loading);
+    if (loading) {
+        loading->profile = profile;
+        loading->loader = loader_new(profile);
     }
-    bind_source(loader, chunk, type, &binding);
-    bind_plain_sample(loader, &binding);
-    bind_table(loader, chunk, type, &binding);
-    return binding;
+    return loading;
 }
 
-static void read_events(Loader *loader, const Chunk *chunk, Binding *bindings) {
-    uint64_t damaged = 0;
-    EventRecord event;
-    Row row;
-    for (Cursor records = chunk->records;
-         !loader->profile->failed && chunk_next_event(chunk, &records, &event);) {
-        Binding *binding = &bindings[event.type - types_at(&chunk->types, 0)];
-        if (!binding->events) {
-            *binding = bind(loader, chunk, event.type);
-        }
-        binding->events++;
-        loader->rest = records;
-        if (!binding->take && !binding->table && !binding->other_series) {
-            continue;
-        }
-        if (!row_read(&row, chunk, event.type, &event.body)) {
-            damaged++;
-            continue;
-        }
-        if (binding->take) {
-            binding->take(loader, binding, &row);
-        }
-        if (binding->other_series) {
-            take_other_event(loader, binding, &row);
-        }
-        if (binding->table) {
-            take_table_row(loader, binding, &row);
-        }
-    }
-    if (damaged) {
-        warn(&loader->profile->warnings,
-             "%s: %" PRIu64 " events in the chunk at offset %" PRIu64 " are damaged, and left out", chunk->file,
-             damaged, chunk->offset);
-    }
+Warnings *loading_warnings(Loading *loading) {
+    return &loading->warnings;
 }
 
-static void summarize(Loader *loader, const Chunk *chunk, const Binding *bindings) {
-    Summary *summary = &loader->profile->summary;
-    bool has_events = false;
-    for (size_t i = 0; i < types_count(&chunk->types); i++) {
-        if (bindings[i].events) {
-            profile_add_event_count(loader->profile, type_name(&chunk->types, types_at(&chunk->types, i)),
-                                    bindings[i].events);
-            has_events = true;
-        }
-    }
-    Buffer version = {0};
-    buffer_printf(&version, "%u.%u", chunk->header.major, chunk->header.minor);
-    interner_add_text(&summary->versions, buffer_text(&version));
-    buffer_free(&version);
-    if (loader->settings.writer) {
-        interner_add_text(&summary->writers, text_of(loader->settings.writer));
-    }
-    if (has_events) {
-        buffer_append(&summary->chunk_ranges, &loader->range, sizeof(TimeRange));
-    }
-    summary->chunks++;
-    loader->profile->failed |= summary->chunk_ranges.failed;
+bool loading_read(void *state, Stream *stream, Error *error) {
+    Loading *loading = state;
+    bool read = reader_recognizes(stream)
+                    ? reader_read(stream, (ChunkVisitor){take_chunk, loading, &loading->warnings}, error)
+                    : catch_up(loading, error) && folded_read(loading->profile, stream, error);
+    return stream_conclude(stream, read, &loading->warnings, error);
 }
 
-/* Other writers' undamaged files lack a few constants too, so only ours must be complete. */
-static void warn_of_unresolved(Loader *loader, const Chunk *chunk) {
-    uint64_t unresolved = loader->constants.unresolved,
-             all = loader->constants.stacks.count + loader->constants.methods.count;
-    if (unresolved > (loader->has_marks ? 0 : all / 10)) {
-        warn(&loader->profile->warnings,
-             "%s: the chunk at offset %" PRIu64 " lacks %" PRIu64
-             " of its stacks and methods; it may be damaged",
-             chunk->file, chunk->offset, unresolved);
+bool loading_end(Loading *loading, bool has_read, Error *error) {
+    if (!loading) {
+        return fail(error, "out of memory");
     }
-}
-
-static bool load_chunk(void *state, const Chunk *chunk, Error *error) {
-    Loader *loader = state;
-    size_t size = types_count(&chunk->types) * sizeof(Binding);
-    Binding *bindings = memory_allocate(size);
-    if (bindings) {
-        settings_read(&loader->settings, chunk);
-        loader->attributor =
-            (Attributor){chunk, loader->profile->auditor, loader->profile->options->raw, .audit = NULL};
-        loader->has_marks = types_named(&chunk->types, CODE_POSITION_EVENT) != NULL;
-        loader->has_snapshots = types_named(&chunk->types, "jplumb.Census") != NULL;
-        loader->has_native_censuses = types_named(&chunk->types, "jplumb.NativeCensus") != NULL;
-        loader->has_holds = types_named(&chunk->types, "jplumb.LockHold") != NULL;
-        loader->has_holder_samples = types_named(&chunk->types, "jplumb.HolderSample") != NULL;
-        loader->constants = (Constants){
-            .profile = loader->profile, .attributor = &loader->attributor, .settings = &loader->settings};
-        loader->has_own_pauses |= types_named(&chunk->types, "jplumb.Pause") != NULL;
-        loader->profile->summary.is_for_ttsp |= loader->settings.is_for_ttsp;
-        loader->keeps_timed_samples = chunk_needs_timed_samples(loader, chunk);
-        loader->range =
-            (TimeRange){chunk->header.start_time, chunk->header.start_time + chunk->header.duration};
-        loader->has_end = chunk->header.duration > 0;
-        loader->datadog_snapshot = (HeapSnapshot){loader->datadog_snapshot.series, .time = loader->range.end};
-        find_source(loader, chunk);
-        corrections_find(&loader->corrections, chunk, &loader->settings);
-        if (loader->profile->detail.spans) {
-            span_index_build(&loader->spans, &loader->constants, chunk);
-        }
-        read_events(loader, chunk, bindings);
-        span_index_free(&loader->spans);
-        buffer_free(&loader->slow_safepoints);
-        end_snapshots_of_chunk(loader);
-        warn_of_unresolved(loader, chunk);
-        find_holders(loader, chunk, bindings);
-        summarize(loader, chunk, bindings);
-        constants_free(&loader->constants);
-        loader->profile->failed |= !attributor_finish(&loader->attributor);
-        table_free(&loader->states);
-    }
-    memory_free(bindings, size);
-    return ((bindings && !loader->profile->failed) || fail(error, "out of memory")) &&
-           (!loader->also.visit || loader->also.visit(loader->also.state, chunk, error));
-}
-
-static Loader loader_for(Profile *profile) {
-    return (Loader){.profile = profile,
-                    .corrections = corrections_new(profile),
-                    .execution_samples = series_key_of("jdk.ExecutionSample"),
-                    .wall_samples = series_key_of("profiler.WallClockSample"),
-                    .datadog_snapshot.series = series_key_of("datadog.HeapLiveObject")};
-}
-
-bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error) {
-    Loader loader = loader_for(profile);
-    loader.settings = *settings;
-    bool loaded = load_chunk(&loader, chunk, error);
-    return (corrections_free(&loader.corrections) || fail(error, "out of memory")) && loaded;
+    Profile *profile = loading->profile;
+    catch_up(loading, &(Error){""});
+    loader_free(&loading->loader);
+    memory_free(loading, sizeof *loading);
+    return has_read && (!profile->failed || fail(error, "out of memory"));
 }
 
 bool profile_read(Profile *profile, Stream *stream, Error *error) {
-    return profile_read_and_visit(profile, stream, (ChunkVisitor){0}, error);
+    Loading *loading = loading_begin(profile);
+    return loading_end(loading, loading && loading_read(loading, stream, error), error);
 }
 
-bool profile_read_and_visit(Profile *profile, Stream *stream, ChunkVisitor also, Error *error) {
-    Loader loader = loader_for(profile);
-    loader.also = also;
-    bool read = reader_recognizes(stream)
-                    ? reader_read(stream, (ChunkVisitor){load_chunk, &loader, &profile->warnings}, error)
-                    : folded_read(profile, stream, error);
-    read = (corrections_free(&loader.corrections) || fail(error, "out of memory")) && read;
-    return stream_conclude(stream, read, &profile->warnings, error);
+bool profile_add_chunk(Profile *profile, const Chunk *chunk, const Settings *settings, Error *error) {
+    Loader loader = loader_new(profile);
+    loader.settings = *settings;
+    loader_add_chunk(&loader, attributor_open(chunk, profile->auditor, profile->options->raw));
+    loader_free(&loader);
+    return !profile->failed || fail(error, "out of memory");
 }

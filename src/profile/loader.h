@@ -1,8 +1,8 @@
-/* What load.c, which reads chunks, shares with the files that take their events. Nothing else includes it. */
+/* What loader.c, which adds a chunk to a profile, shares with load.c and with the files that take its events.
+ */
 #pragma once
 
 #include "base/min_max.h"
-#include "jfr/reader.h"
 #include "profile/constants.h"
 #include "profile/corrections.h"
 #include "profile/holder_join.h"
@@ -14,7 +14,6 @@ typedef struct {
     Profile *profile;
     Settings settings;
     Corrections corrections;
-    ChunkVisitor also;                         /* see profile_read_and_visit */
     SeriesKey execution_samples, wall_samples; /* of jdk.ExecutionSample and of profiler.WallClockSample */
     double wait_fraction;                      /* what rounding has left over from the counts of waits so far */
     bool has_own_pauses; /* so any that the JDK has written into this file are the same again */
@@ -24,7 +23,8 @@ typedef struct {
     Attributor attributor;
     TimeRange range;
     bool has_end; /* false if the chunk was never finished; then `range` grows with its samples */
-    bool has_marks, has_snapshots, has_holds, has_holder_samples; /* it declares our event types for these */
+    bool has_marks, has_snapshots, has_holder_samples; /* it declares our event types for these */
+    const Type *hold_type;                             /* jplumb.LockHold, or NULL */
     bool has_native_censuses;
     bool keeps_timed_samples;
     Buffer slow_safepoints;  /* TimeRange. If there are any, only the samples within them are kept */
@@ -43,7 +43,6 @@ typedef struct SampleEvent SampleEvent;
 
 /* What to do with the events of one type in one chunk. */
 struct Binding {
-    uint64_t events;
     void (*take)(Loader *loader, const Binding *binding, const Row *event); /* may be NULL */
     int start, end, duration, thread, stack, state, method, time_span;      /* positions of members, or -1 */
 
@@ -52,9 +51,10 @@ struct Binding {
     Series *plain_series;           /* set if all of the events go to it, and nowhere else */
     int count, total, factor, leaf; /* the positions of the rule's members */
     bool is_left_out;               /* --source names another type of the same series */
-    Series *other_series;           /* set if --source names the type, and the table of kinds lacks it */
+    bool needs_recorded_stacks;
+    Series *other_series; /* set if --source names the type, and the table of kinds lacks it */
     /* If set, this gives the count of a sample that is about to be added. */
-    uint64_t (*count_samples)(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
+    uint64_t (*count_samples)(Loader *loader, const SampleEvent *sample);
 
     EventTable *table;                  /* NULL unless a query asks for the events */
     int8_t columns[MOST_BOUND_MEMBERS]; /* for each member, its column there, or -1 */
@@ -77,6 +77,12 @@ typedef struct {
 /* A run has at most MOST_PIECES. Once the series has MANY_BUCKETS it has one, to bound the memory. */
 enum { MOST_PIECES = 256, MANY_BUCKETS = 500000 };
 
+Loader loader_new(Profile *profile);
+void loader_free(Loader *loader);
+
+/* Adds the attributor's chunk, and frees the attributor. */
+void loader_add_chunk(Loader *loader, Attributor attributor);
+
 static inline uint64_t time_of(const Binding *binding, const Row *event) {
     return chunk_time(event->chunk, row_number(event, binding->start));
 }
@@ -92,8 +98,27 @@ static inline bool loader_wants_leaks(const Loader *loader, KindId kind) {
            loader->profile->detail.leaks;
 }
 
+static inline bool loader_has_window(const Loader *loader) {
+    const Window *window = &loader->profile->window;
+    return window->range.start || window->range.end < UINT64_MAX || window->only_requests;
+}
+
 static inline bool loader_is_in_window(const Loader *loader, uint64_t time) {
     return time >= loader->profile->window.range.start && time <= loader->profile->window.range.end;
+}
+
+/* Cuts a wait or a call, and its weight, to the part within --from and --to. False if there is none. */
+static inline bool loader_clip(const Loader *loader, TimeRange *time, uint64_t *weight) {
+    TimeRange window = loader->profile->window.range, whole = *time;
+    TimeRange part = {MAX(whole.start, window.start), MIN(whole.end, window.end)};
+    if (part.start > part.end) {
+        return false;
+    }
+    if (whole.start < whole.end) {
+        *weight = (uint64_t)((__uint128_t)*weight * (part.end - part.start) / (whole.end - whole.start));
+    }
+    *time = part;
+    return true;
 }
 
 /* Bounded, so that sums and differences of them can't overflow. */
@@ -183,9 +208,14 @@ TimeRange wait_time(const Loader *loader, const Row *wait);
 bool wait_is_for_lock(const Loader *loader, const Row *wait);
 
 /* lock_events.c: the true number of waits, their holders, and deadlocks. */
-uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time);
+uint64_t count_waits(Loader *loader, const SampleEvent *sample);
 void take_previous_owner(Loader *loader, const SampleEvent *sample);
 void take_hold(Loader *loader, const Binding *binding, const Row *event);
 void take_holder_sample(Loader *loader, const Binding *binding, const Row *event);
 void take_deadlock(Loader *loader, const Binding *binding, const Row *event);
 void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings); /* after the chunk's events */
+
+/* Only the event's type tells: since JDK 25, the stacks of I/O events begin in the caller. */
+static inline bool io_is_for_socket(const Binding *binding) {
+    return text_starts_with(text_of(binding->rule->event), "jdk.Socket");
+}

@@ -8,7 +8,11 @@ static uint64_t length_of(const Row *event) {
     return (uint64_t)MAX(chunk_span(event->chunk, (int64_t)row_named(event, "duration")), 0);
 }
 
-/* Notes how far the thread's wait has been read. Returns whether this event is a later part of it. */
+/* A part begins where the one before it ended, except for the rounding of a chunk's end. */
+enum { ROUNDING_TICKS = 64 };
+
+/* The agent writes a long wait in parts, and only the first counts as a wait. This notes how far the thread's
+ * wait has been read, and returns whether this event is a later part of it. */
 static bool follow_wait(Loader *loader, uint64_t identity, const Row *hold) {
     Table *open = &loader->profile->open_waits;
     uint64_t end = table_get(open, identity);
@@ -18,11 +22,10 @@ static bool follow_wait(Loader *loader, uint64_t identity, const Row *hold) {
     } else if (end) {
         table_remove(open, identity);
     }
-    return wait_continues(end, start);
+    return end && end - start < ROUNDING_TICKS;
 }
 
-uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, uint64_t time) {
-    Profile *profile = loader->profile;
+uint64_t count_waits(Loader *loader, const SampleEvent *sample) {
     const Row *wait = sample->row;
     Row hold;
     if (!wait_read_hold(loader, wait, &hold)) {
@@ -33,19 +36,6 @@ uint64_t count_waits(Loader *loader, const SampleEvent *sample, Bucket bucket, u
     double waits = follow_wait(loader, identity, &hold) ? 0 : MIN(MAX(weight / length, 1), UINT32_MAX);
     uint64_t count = (uint64_t)(loader->wait_fraction + waits);
     loader->wait_fraction += waits - (double)count;
-    if (count && !profile->summary.chunks && time <= loader->range.start + MILLISECOND) {
-        InheritedWait inherited = {identity,
-                                   row_named(&hold, "startTime"),
-                                   time,
-                                   count,
-                                   sample->series->key,
-                                   bucket.stack,
-                                   bucket.thread,
-                                   attributor_get(&loader->attributor, sample->attribution).basis,
-                                   request_time_of(&hold).start};
-        buffer_append(&profile->inherited_waits, &inherited, sizeof inherited);
-        profile->failed |= profile->inherited_waits.failed;
-    }
     return count;
 }
 
@@ -58,16 +48,17 @@ static bool wants_holders(const Loader *loader) {
 static void add_wait(Loader *loader, const Binding *binding, const Row *event, int holder, uint64_t weight) {
     Profile *profile = loader->profile;
     uint64_t start = time_of(binding, event), length = length_of(event);
-    if (wants_holders(loader) && loader_is_in_window(loader, start)) {
-        holder_join_add_wait(&loader->holders, profile,
-                             loader->has_holder_samples ? 0
-                                                        : constants_thread(&loader->constants, event, holder),
-                             (TimeRange){start, start + length}, MAX(weight, length));
+    TimeRange time = {start, start + length};
+    weight = MAX(weight, length);
+    if (wants_holders(loader) && loader_clip(loader, &time, &weight)) {
+        holder_join_add_wait(
+            &loader->holders, profile,
+            loader->has_holder_samples ? 0 : constants_thread(&loader->constants, event, holder), time, weight);
     }
 }
 
 void take_previous_owner(Loader *loader, const SampleEvent *sample) {
-    if (sample->series->key.kind == KIND_LOCK && !loader->has_holds &&
+    if (sample->series->key.kind == KIND_LOCK && !loader->hold_type &&
         row_named(sample->row, "previousOwner")) {
         add_wait(loader, sample->binding, sample->row, row_find(sample->row, "previousOwner"), 0);
     }
@@ -138,10 +129,10 @@ static void charge_holder(Loader *loader, const SampleEvent *sample, uint64_t in
 /* A second pass over the chunk, as a wait is written after the samples that were taken during it. */
 void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
     SeriesKey series = series_for_holders(loader, chunk, bindings);
-    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     EventRecord event;
     Row row;
     holder_join_index(&loader->holders);
+    attributor_rewind(&loader->attributor);
     for (Cursor records = chunk->records; loader->holders.edges.size && series.kind &&
                                           !loader->profile->failed &&
                                           chunk_next_event(chunk, &records, &event);) {
@@ -153,8 +144,8 @@ void find_holders(Loader *loader, const Chunk *chunk, const Binding *bindings) {
             if (series_key_equals(sample_series(loader, binding, &row), series)) {
                 charge_holder(loader, &sample, settings_interval(&loader->settings, series));
             }
-        } else if (event.type == position && row_read(&row, chunk, event.type, &event.body)) {
-            attributor_note_position(&loader->attributor, &row);
+        } else if (event.type == loader->attributor.position_type) {
+            attributor_note_position(&loader->attributor, event.body);
         }
     }
     holder_join_finish(&loader->holders, loader->profile, series.kind);

@@ -1,10 +1,13 @@
 #include "profile/ownership.h"
 
 #include "base/min_max.h"
+#include "base/parallel.h"
 #include "base/word_list.h"
 #include "profile/idleness.h"
 
 typedef enum { OWNER_UNSEEN, OWNER_GENERATED, OWNER_JDK, OWNER_LIBRARY, OWNER_UNKNOWN, OWNER_MINE } Owner;
+
+typedef enum { RANK_MEANS = 1, RANK_OTHER, RANK_JDK, RANK_LIBRARY, RANK_MINE } Rank;
 
 enum { MOST_GUESSES = 6 };
 
@@ -177,24 +180,41 @@ static void guess_from_main_classes(Profile *profile) {
 }
 
 typedef struct {
+    const Profile *profile;
+    Buffer owners;    /* uint8_t for each site */
+    Buffer outermost; /* uint32_t for each stack: 0, MINE, or its outermost site whose owner is unknown */
+} StackOwners;
+
+#define MINE UINT32_MAX
+
+/* Frameworks call the application, and it calls libraries. So it is the outermost code that is no known
+ * library. */
+static void find_outermost(void *state, size_t first, size_t end) {
+    const StackOwners *found = state;
+    const uint8_t *owners = found->owners.data;
+    for (size_t number = MAX(first, 1); number < end; number++) {
+        Numbers stack = numbers_in(&found->profile->stacks, (uint32_t)number);
+        uint32_t outermost = 0;
+        for (size_t i = 0; i < stack.count && outermost != MINE; i++) {
+            Owner owner = (Owner)owners[stack.items[i]];
+            outermost = owner == OWNER_MINE ? MINE : owner == OWNER_UNKNOWN ? stack.items[i] : outermost;
+        }
+        BUFFER_ITEMS(&found->outermost, uint32_t)[number] = outermost;
+    }
+}
+
+typedef struct {
     Interner roots;
     Buffer counts; /* uint64_t for each root */
     uint64_t mine, others;
 } RootCounts;
 
-/* Frameworks call the application, and it calls libraries. So it is the outermost code that is no known
- * library. */
-static void count_stack(Profile *profile, Numbers stack, uint64_t count, RootCounts *found) {
-    const Site *outermost = NULL;
-    for (size_t i = 0; i < stack.count; i++) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        if (site_is_mine(profile, site)) {
-            found->mine += count;
-            return;
-        }
-        outermost = owner_of(profile, site) == OWNER_UNKNOWN ? site : outermost;
-    }
-    uint32_t root = outermost ? interner_add_text(&found->roots, root_of(site_package(profile, outermost))) : 0;
+static void count_stack(const Profile *profile, uint32_t outermost, uint64_t count, RootCounts *found) {
+    uint32_t root =
+        outermost && outermost != MINE
+            ? interner_add_text(&found->roots, root_of(site_package(profile, profile_site(profile, outermost))))
+            : 0;
+    found->mine += outermost == MINE ? count : 0;
     if (root &&
         (root <= BUFFER_COUNT(&found->counts, uint64_t) || buffer_extend(&found->counts, sizeof count))) {
         BUFFER_ITEMS(&found->counts, uint64_t)[root - 1] += count;
@@ -202,29 +222,46 @@ static void count_stack(Profile *profile, Numbers stack, uint64_t count, RootCou
     }
 }
 
-/* Only where the main class explains little, as when it is a launcher. */
-static void guess_from_stacks(Profile *profile) {
+static RootCounts count_roots(Profile *profile) {
+    size_t stacks = (size_t)interner_count(&profile->stacks) + 1;
+    StackOwners owners = {.profile = profile};
     RootCounts found = {0};
     Buffer memory = {0};
-    uint64_t *counts = buffer_extend(&memory, (interner_count(&profile->stacks) + 1) * sizeof *counts);
-    FOR_EACH_SERIES(series, profile) {
-        for (uint32_t number = 1; counts && number <= interner_count(&series->buckets); number++) {
-            counts[INTERNED(&series->buckets, Bucket, number)->stack] += series_weight(series, number).count;
+    uint64_t *counts = buffer_extend(&memory, stacks * sizeof *counts);
+    if (counts && buffer_extend(&owners.owners, interner_count(&profile->sites) + 1) &&
+        buffer_extend(&owners.outermost, stacks * sizeof(uint32_t))) {
+        FOR_EACH_JAVA_SITE(site, profile) {
+            owners.owners.data[number] = (uint8_t)owner_of(profile, site);
+        }
+        parallel_for_ranges(stacks, find_outermost, &owners);
+        FOR_EACH_SERIES(series, profile) {
+            for (uint32_t number = 1; number <= interner_count(&series->buckets); number++) {
+                counts[INTERNED(&series->buckets, Bucket, number)->stack] +=
+                    series_weight(series, number).count;
+            }
         }
     }
-    for (uint32_t stack = 1; counts && stack <= interner_count(&profile->stacks); stack++) {
-        if (idleness_known(profile, stack) == IDLE_NOT) {
-            count_stack(profile, numbers_in(&profile->stacks, stack), MAX(counts[stack], 1), &found);
+    BUFFER_FOR_EACH(uint32_t, outermost, &owners.outermost) {
+        if (counts && idleness_known(profile, (uint32_t)index) == IDLE_NOT) {
+            count_stack(profile, *outermost, MAX(counts[index], 1), &found);
         }
     }
+    profile->failed |= !owners.outermost.size || found.counts.failed;
+    buffer_free(&memory);
+    buffer_free(&owners.owners);
+    buffer_free(&owners.outermost);
+    return found;
+}
+
+/* Only where the main class explains little, as when it is a launcher. */
+static void guess_from_stacks(Profile *profile) {
+    RootCounts found = count_roots(profile);
     for (uint32_t i = 0; found.mine < found.others / 9 + 1 && i < BUFFER_COUNT(&found.counts, uint64_t); i++) {
         if (BUFFER_ITEMS(&found.counts, uint64_t)[i] >= found.others / (MOST_GUESSES + 2)) {
             add_guess(profile, interner_get(&found.roots, i + 1), false);
             profile->ownership.is_from_stacks = true;
         }
     }
-    profile->failed |= memory.failed || found.counts.failed;
-    buffer_free(&memory);
     buffer_free(&found.counts);
     interner_free(&found.roots);
 }
@@ -266,6 +303,25 @@ static void take_patterns(Profile *profile) {
     buffer_free(&lines);
 }
 
+static Rank rank_of(const Profile *profile, const Site *site) {
+    Owner owner = owner_of(profile, site);
+    if (owner >= OWNER_LIBRARY) {
+        return owner == OWNER_MINE ? RANK_MINE : RANK_LIBRARY;
+    }
+    if (owner == OWNER_JDK && !name_begins_with_any(full_name(profile, site), means_of_waiting)) {
+        return RANK_JDK;
+    }
+    bool is_means = !site_is_java(site) && name_begins_with_any(full_name(profile, site), native_means);
+    return site->type == FRAME_TYPE_LABEL || is_means ? RANK_MEANS : RANK_OTHER;
+}
+
+static void rank_sites(void *state, size_t first, size_t end) {
+    Profile *profile = state;
+    for (size_t site = MAX(first, 1); site < end; site++) {
+        profile->ownership.ranks.data[site] = (uint8_t)rank_of(profile, profile_site(profile, (uint32_t)site));
+    }
+}
+
 void ownership_decide(Profile *profile) {
     if (!buffer_extend(&profile->ownership.owners, interner_count(&profile->strings) + 1)) {
         profile->failed = true;
@@ -282,37 +338,25 @@ void ownership_decide(Profile *profile) {
         guess_from_main_classes(profile);
         guess_from_stacks(profile);
     }
-}
-
-static int rank_of(const Profile *profile, const Site *site, int best) {
-    Owner owner = owner_of(profile, site);
-    if (owner >= OWNER_LIBRARY) {
-        return owner == OWNER_MINE ? 5 : 4;
-    }
-    if (owner == OWNER_JDK && best < 3 && !name_begins_with_any(full_name(profile, site), means_of_waiting)) {
-        return 3;
-    }
-    bool is_means =
-        best < 2 && !site_is_java(site) && name_begins_with_any(full_name(profile, site), native_means);
-    return site->type == FRAME_TYPE_LABEL || is_means ? 1 : 2;
+    profile->failed |= !buffer_extend(&profile->ownership.ranks, interner_count(&profile->sites) + 1);
+    parallel_for_ranges(profile->ownership.ranks.size, rank_sites, profile);
 }
 
 Blame ownership_blame(const Profile *profile, uint32_t number) {
     Numbers stack = numbers_in(&profile->stacks, number);
-    Blame blame = {0};
-    uint32_t callee = 0;
-    int best = 0;
-    for (size_t i = 0; i < stack.count && best < 5; i++) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        int rank = rank_of(profile, site, best);
-        if (rank > best) {
-            blame = (Blame){site->name, callee};
-            best = rank;
+    const uint8_t *ranks = profile->ownership.ranks.data;
+    uint32_t best = 0, depth = 0, callee = 0;
+    for (uint32_t i = 0; i < stack.count && best < RANK_MINE; i++) {
+        if (ranks[stack.items[i]] > best) {
+            best = ranks[stack.items[i]];
+            depth = i;
         }
-        callee =
-            site->type == FRAME_TYPE_LABEL || owner_of(profile, site) == OWNER_GENERATED ? callee : site->name;
     }
-    return blame;
+    for (uint32_t i = depth; !callee && i-- > 0;) {
+        const Site *site = profile_site(profile, stack.items[i]);
+        callee = site->type == FRAME_TYPE_LABEL || owner_of(profile, site) == OWNER_GENERATED ? 0 : site->name;
+    }
+    return (Blame){best ? profile_site(profile, stack.items[depth])->name : 0, callee};
 }
 
 AllocationSite ownership_site(const Profile *profile, uint32_t stack) {

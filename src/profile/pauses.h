@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/quantity.h"
 #include "base/table.h"
 #include "profile/time_range.h"
+
+/* A safepoint that takes this long to reach has waited for a late thread. */
+#define LONG_TIME_TO_REACH (2 * MILLISECOND)
 
 typedef struct {
     uint64_t process;

@@ -32,13 +32,10 @@ void profile_free(Profile *profile) {
                              &profile->stacks,       &profile->warnings,    &summary->event_names,
                              &summary->versions,     &summary->writers,     &summary->jvms,
                              &summary->main_classes, &profile->span_labels, &profile->ownership.packages};
-    Buffer *buffers[] = {
-        &profile->filter_results,     &profile->window.parts,     &summary->event_counts,
-        &summary->chunk_ranges,       &profile->event_tables,     &profile->inherited_waits,
-        &summary->thread_ledgers,     &profile->idleness,         &profile->datadog_epochs,
-        &profile->requests.all,       &profile->requests.visits,  &profile->requests.timed_samples,
-        &profile->deadlocked.threads, &profile->ownership.owners, &profile->requests.calls,
-        &profile->log.samples};
+    Buffer *buffers[] = {&profile->filter_results,   &profile->window.parts,   &summary->event_counts,
+                         &summary->chunk_ranges,     &profile->event_tables,   &summary->thread_ledgers,
+                         &profile->idleness,         &profile->datadog_epochs, &profile->deadlocked.threads,
+                         &profile->ownership.owners, &profile->log.samples,    &profile->ownership.ranks};
     for (size_t i = 0; i < BUFFER_COUNT(&profile->event_tables, EventTable); i++) {
         event_table_free(BUFFER_ITEMS(&profile->event_tables, EventTable) + i);
     }
@@ -54,6 +51,7 @@ void profile_free(Profile *profile) {
         memory_free(series, sizeof *series);
     }
     profile->series = NULL;
+    requests_free(&profile->requests);
     heaps_free(&profile->heaps);
     memory_facts_free(&profile->memory);
     free_join_free(&profile->free_join);
@@ -144,15 +142,34 @@ static unsigned filter_result(Profile *profile, uint32_t name) {
     return filter_results->data[name];
 }
 
-uint32_t profile_add_stack(Profile *profile, const Buffer *sites) {
-    profile->failed |= sites->failed;
-    bool filtered = *profile->options->include || *profile->options->exclude;
+static bool has_filters(const Profile *profile) {
+    return *profile->options->include || *profile->options->exclude;
+}
+
+static uint32_t add_stack(Profile *profile, Text sites) {
     unsigned result = *profile->options->include ? 0 : INCLUDED;
-    for (size_t i = 0; filtered && !profile->failed && i < BUFFER_COUNT(sites, uint32_t); i++) {
-        result |= filter_result(profile, profile_site(profile, BUFFER_ITEMS(sites, uint32_t)[i])->name);
+    for (size_t at = 0; has_filters(profile) && !profile->failed && at < sites.size; at += sizeof(uint32_t)) {
+        result |= filter_result(
+            profile, profile_site(profile, *(const uint32_t *)(const void *)(sites.data + at))->name);
     }
     bool kept = !profile->failed && (result & (INCLUDED | EXCLUDED)) == INCLUDED;
-    return kept ? intern(profile, &profile->stacks, sites->data, sites->size) : 0;
+    return kept ? intern(profile, &profile->stacks, sites.data, sites.size) : 0;
+}
+
+uint32_t profile_add_stack(Profile *profile, const Buffer *sites) {
+    profile->failed |= sites->failed;
+    return add_stack(profile, buffer_text(sites));
+}
+
+void profile_add_stacks(Profile *profile, const TextList *stacks, uint32_t *numbers) {
+    bool adds_all = !has_filters(profile) && !profile->failed;
+    if (adds_all) {
+        interner_add_all(&profile->stacks, stacks, numbers);
+    }
+    for (size_t i = 0; i < text_list_count(stacks); i++) {
+        numbers[i] = adds_all ? numbers[i] : add_stack(profile, text_list_at(stacks, i));
+        profile->failed |= adds_all && !numbers[i];
+    }
 }
 
 const Series *profile_series(const Profile *profile, SeriesKey key) {
@@ -217,10 +234,10 @@ static void widen_slots(Profile *profile, unsigned shift) {
 }
 
 /* The width depends only on the first and last times, and not on the order in which they came. */
-void profile_cover_time(Profile *profile, uint64_t time, unsigned least_shift) {
+static void cover_time(Profile *profile, uint64_t time) {
     profile->first_slot = MIN(profile->first_slot, time >> profile->slot_shift);
     profile->last_slot = MAX(profile->last_slot, time >> profile->slot_shift);
-    unsigned shift = least_shift - MIN(least_shift, profile->slot_shift);
+    unsigned shift = 0;
     while ((profile->last_slot >> shift) - (profile->first_slot >> shift) >= MOST_SLOTS) {
         shift++;
     }
@@ -235,7 +252,7 @@ static Bucket bucket_at(Profile *profile, const Series *series, Bucket bucket, u
     bucket.thread = profile->detail.threads || series->kind->derived_from || has_span ? bucket.thread : 0;
     bucket.slot = 0;
     if (profile->detail.times && time) {
-        profile_cover_time(profile, time, 0);
+        cover_time(profile, time);
         bucket.slot = time >> profile->slot_shift;
     }
     return bucket;
@@ -269,11 +286,6 @@ void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_
         sample.thread = bucket.thread;
         profile_add_to_log(profile, sample);
     }
-}
-
-void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count) {
-    series->sum.count -= count;
-    add_to_bucket(profile, series, bucket_at(profile, series, bucket, time), (Weight){.count = -count});
 }
 
 EventTable *profile_event_table(const Profile *profile, Text type) {

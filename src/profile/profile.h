@@ -7,13 +7,14 @@
  * numbers from 1, and equal samples are added up as they arrive. So memory follows the number of distinct
  * stacks, and not the size of the input. Filters apply on the way in.
  *
- * Call profile_init, then profile_read for each input (load.h) or profile_merge (merge.h), then profile_finish.
+ * Call profile_init, then read the inputs (load.h), then call profile_finish.
  * After that the profile does not change; src/analysis/ and src/report/ only read it.
  *
- * load.c reads a chunk at a time. It first reads what gives the events their meaning (settings.c,
- * corrections.c), and then passes each event to a function in samples.c or a *_events.c file, which loader.h
- * lists. samples.c goes by the table of kinds, so a new kind needs no code here. constants.c turns the chunk's
- * stacks and threads into the profile's, with the inlined frames that attribution.c decides on. window.c is
+ * load.c takes the chunks in order, and loader.c adds each. It first reads what gives the events their meaning
+ * (settings.c, corrections.c), and then passes each event to a function in samples.c or a *_events.c file,
+ * which loader.h lists. samples.c goes by the table of kinds, so a new kind needs no code here. constants.c
+ * turns the chunk's stacks and threads into the profile's, with the inlined frames that attribution.c decides
+ * on. window.c is
  * --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks. finish.c then
  * decides what needs all of the input, such as whose code is whose (ownership.h). */
 #pragma once
@@ -64,6 +65,7 @@ typedef struct {
     Interner packages; /* the application's own, as guessed or as the user has named them */
     bool is_from_main_class, is_from_stacks;
     Buffer owners; /* uint8_t for each string that names a Java method */
+    Buffer ranks;  /* uint8_t for each site: how fit it is to be blamed */
 } Ownership;
 
 /* What a profile keeps beyond the sums by stack. Each costs memory. */
@@ -106,23 +108,6 @@ typedef struct {
     uint64_t samples_dropped, bytes_dropped; /* by the JDK's recorder */
 } Summary;
 
-/* The agent writes a long wait for a lock in parts, and only the first part counts as a wait. This one began
- * before the profile's first chunk, so profile_merge may find that it continues a wait of another profile. */
-typedef struct {
-    uint64_t identity, start_ticks;
-    uint64_t time, count; /* as it was added */
-    SeriesKey series;
-    uint32_t stack, thread;
-    Basis basis;
-    uint64_t logged_start;
-} InheritedWait;
-
-/* A part begins where the one before it ended, except for the rounding of a chunk's end. */
-static inline bool wait_continues(uint64_t earlier_end_ticks, uint64_t start_ticks) {
-    enum { ROUNDING_TICKS = 64 };
-    return earlier_end_ticks && earlier_end_ticks - start_ticks < ROUNDING_TICKS;
-}
-
 typedef struct {
     const Options *options;
     const Auditor *auditor;               /* none unless it is set before reading */
@@ -153,7 +138,6 @@ typedef struct {
     Table virtual_threads; /* those that are kept apart: identities, and hashes of patterns of names */
     uint64_t count_scale;  /* what the counts of collapsed stacks are multiplied by; 0 before the first */
     Table open_waits;      /* by a thread's identity, the ticks up to which its wait has been read */
-    Buffer inherited_waits;
     FreeJoin free_join;
     Buffer datadog_epochs; /* see corrections.c */
 
@@ -187,13 +171,14 @@ const EventColumn *profile_event_column(const Profile *profile, const EventTable
 TimeRange profile_time_range(const Profile *profile);
 uint64_t profile_duration(const Profile *profile);
 
-/* For the loader and for merging. Each returns a number, or 0 if memory ran out. A stack is also 0 if it is
+/* For the loader. Each returns a number, or 0 if memory ran out. A stack is also 0 if it is
  * filtered out. */
 uint32_t profile_add_string(Profile *profile, Text text);
 uint32_t profile_add_site(Profile *profile, Site site);
 uint32_t profile_add_label(Profile *profile, Text text);
 uint32_t profile_add_stack(Profile *profile, const Buffer *sites);
 uint32_t profile_add_thread(Profile *profile, Text name, uint64_t os_id, uint64_t identity);
+void profile_add_stacks(Profile *profile, const TextList *stacks, uint32_t *numbers);
 
 /* A service can have a virtual thread for each request. So after the first thousand, they are grouped by their
  * names without the digits, and after a thousand such groups, into one. A group's identity is 0. */
@@ -218,12 +203,6 @@ void profile_add_sample(Profile *profile, Series *series, Bucket bucket, uint64_
 /* The two halves of that, for a caller that knows more of the sample. The first is false if it is left out. */
 bool profile_add_to_sums(Profile *profile, Series *series, Bucket bucket, uint64_t time, Weight weight);
 void profile_add_to_log(Profile *profile, LoggedSample sample);
-
-/* Undoes the count, but not the total, of a sample that was added with the same arguments. */
-void profile_remove_count(Profile *profile, Series *series, Bucket bucket, uint64_t time, uint64_t count);
-
-/* Widens the slots as needed to hold this time, and to be at least 2^least_shift nanoseconds long. */
-void profile_cover_time(Profile *profile, uint64_t time, unsigned least_shift);
 
 void profile_add_event_count(Profile *profile, Text type, uint64_t count);
 

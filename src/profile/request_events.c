@@ -1,14 +1,15 @@
 /* Reads spans and traced calls, and keeps the times of the samples that may explain them. */
+#include "base/memory.h"
 #include "profile/loader.h"
 
-/* Ours has a field for that time, and in the JDK's it is the event's length. The range goes on for a while, as
- * a CPU sample that stands for several is dated by its later copies. */
+/* Ours has a field for that time, and in the JDK's it is the event's length. The range goes on for an interval,
+ * as a CPU sample that stands for several is dated by its next copy. */
 static void note_if_slow_to_reach(Loader *loader, const Chunk *chunk, EventRecord event, const char *field) {
     Row row;
     if (row_read(&row, chunk, event.type, &event.body) &&
-        chunk_span(chunk, (int64_t)row_named(&row, field)) >= (int64_t)USUAL_CPU_INTERVAL) {
+        chunk_span(chunk, (int64_t)row_named(&row, field)) >= (int64_t)LONG_TIME_TO_REACH) {
         TimeRange range = request_time_of(&row);
-        range.end += 25 * USUAL_CPU_INTERVAL;
+        range.end += settings_interval(&loader->settings, series_key_of("jdk.ExecutionSample"));
         buffer_append(&loader->slow_safepoints, &range, sizeof range);
     }
 }
@@ -23,6 +24,9 @@ static int by_end(const void *left, const void *right, void *unused) {
  * no request. Then only the samples that may show a thread late for a safepoint are kept. */
 bool chunk_needs_timed_samples(Loader *loader, const Chunk *chunk) {
     const Profile *profile = loader->profile;
+    if (profile->requests.cut_at) {
+        return false;
+    }
     if (profile_shows_ttsp(profile)) {
         return true;
     }
@@ -30,14 +34,13 @@ bool chunk_needs_timed_samples(Loader *loader, const Chunk *chunk) {
         return profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY;
     }
     RequestTypes types = request_types_of(chunk);
+    if (CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span).at) {
+        return true;
+    }
     const Type *pause = types_named(&chunk->types, "jplumb.Pause");
     const Type *safepoint = types_named(&chunk->types, "jdk.SafepointBegin");
     EventRecord event;
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
-        if (is_request_type(types, event.type)) {
-            buffer_free(&loader->slow_safepoints);
-            return true;
-        }
+    for (Cursor records = CHUNK_RECORDS_OF(pause, safepoint); chunk_next_event(chunk, &records, &event);) {
         if (event.type == pause || event.type == safepoint) {
             note_if_slow_to_reach(loader, chunk, event, event.type == pause ? "timeToReach" : "duration");
         }
@@ -63,6 +66,18 @@ static uint32_t string_in(Profile *profile, const Row *event, const char *names)
     return number;
 }
 
+/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. Beyond
+ * that, those that came first are still explained in full. */
+static bool has_room(Profile *profile, uint64_t time) {
+    enum { PARTS_OF_MEMORY = 6 };
+    Requests *requests = &profile->requests;
+    if (!requests->cut_at &&
+        requests_bytes(requests) + profile->strings.values.size > memory_available() / PARTS_OF_MEMORY) {
+        requests->cut_at = MAX(time, 1);
+    }
+    return !requests->cut_at;
+}
+
 static void add_request(Loader *loader, const Binding *binding, const Row *event, uint32_t name) {
     Profile *profile = loader->profile;
     uint32_t thread = constants_thread(&loader->constants, event, binding->thread);
@@ -75,7 +90,7 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
                        .queries = (uint32_t)row_named(event, "queries"),
                        .process = loader->settings.process};
     if (request.end >= window.start && request.first.range.start <= window.end &&
-        request_is_chosen(profile->options, event)) {
+        request_is_chosen(profile->options, event) && has_room(profile, request.end)) {
         request.trace_id = string_in(profile, event, "traceId");
         request.labels = string_in(profile, event, "labels");
         buffer_append(&profile->requests.all, &request, sizeof request);
@@ -89,7 +104,7 @@ void take_span(Loader *loader, const Binding *binding, const Row *event) {
 }
 
 void take_visit(Loader *loader, const Binding *binding, const Row *event) {
-    if (loader->keeps_timed_samples) {
+    if (loader->keeps_timed_samples && !loader->profile->requests.cut_at) {
         RequestPart visit =
             request_part_of(event, constants_identity(&loader->constants, event, binding->thread));
         buffer_append(&loader->profile->requests.visits, &visit, sizeof visit);
@@ -101,29 +116,31 @@ static void keep(Loader *loader, const Binding *binding, const Row *event, Timed
     timed.thread_number = constants_thread(&loader->constants, event, binding->thread);
     timed.process = loader->settings.process;
     if (timed.stack && timed.count && timed.range.end >= timed.range.start &&
-        is_worth_keeping(loader, timed.range)) {
+        is_worth_keeping(loader, timed.range) && has_room(loader->profile, timed.range.end)) {
         buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
     }
 }
 
-static void keep_event(Loader *loader, const Binding *binding, const Row *event, TimedSource source) {
+static void keep_event(Loader *loader, const Binding *binding, const Row *event, TimedSource source,
+                       TimedState state) {
     if (loader->keeps_timed_samples) {
         uint32_t stack = constants_stack(&loader->constants, event, binding->stack, (StackEdits){0});
-        keep(loader, binding, event,
-             (TimedSample){.range = request_time_of(event),
-                           .count = 1,
-                           .stack = stack,
-                           .source = source,
-                           .state = TIMED_ASLEEP});
+        keep(
+            loader, binding, event,
+            (TimedSample){
+                .range = request_time_of(event), .count = 1, .stack = stack, .source = source, .state = state});
     }
 }
 
 void take_async_call(Loader *loader, const Binding *binding, const Row *event) {
-    keep_event(loader, binding, event, SOURCE_CALLS);
+    keep_event(loader, binding, event, SOURCE_CALLS, TIMED_ASLEEP);
 }
 
 void take_wait(Loader *loader, const Binding *binding, const Row *event) {
-    keep_event(loader, binding, event, SOURCE_WAITS);
+    TimedState state = binding->series.kind != KIND_IO ? TIMED_ASLEEP
+                       : io_is_for_socket(binding)     ? TIMED_AT_SOCKET
+                                                       : TIMED_AT_FILE;
+    keep_event(loader, binding, event, SOURCE_WAITS, state);
     sample_log_wait(loader, binding, event);
 }
 
@@ -157,6 +174,9 @@ void take_sample_for_requests(Loader *loader, const SampleEvent *sample) {
         (series_key_equals(series, loader->execution_samples) ||
          series_key_equals(series, loader->wall_samples) || series.kind == KIND_LOCK)) {
         add_timed_sample(loader, sample);
+    }
+    if (series.kind == KIND_IO) {
+        take_wait(loader, sample->binding, sample->row);
     }
     if (series.kind == KIND_TRACE && profile->detail.requests &&
         (profile->detail.requests == REQUESTS_LISTED || loader_wants(loader, KIND_TRACE))) {

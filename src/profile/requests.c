@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/group_sort.h"
 #include "base/min_max.h"
 
 RequestTypes request_types_of(const Chunk *chunk) {
@@ -85,33 +86,46 @@ bool request_is_chosen(const Options *options, const Row *event) {
            (!*options->span || is_known_as(event, options->span));
 }
 
-static int in_order(const uint64_t keys[3][2]) {
-    size_t i = keys[0][0] != keys[0][1] ? 0 : keys[1][0] != keys[1][1] ? 1 : 2;
+enum { SAMPLES_FOR_EACH_MILESTONE = 8 };
+
+static int in_order(const uint64_t keys[2][2]) {
+    size_t i = keys[0][0] == keys[0][1];
     return (keys[i][0] > keys[i][1]) - (keys[i][0] < keys[i][1]);
 }
 
-static int by_name_and_length(const void *left, const void *right, void *unused) {
+static GroupKey name_of(const void *item) {
+    const Request *request = item;
+    return (GroupKey){request->name, request->is_call};
+}
+
+static int by_length(const void *left, const void *right, void *unused) {
     (void)unused;
-    const Request *a = left, *b = right;
-    return in_order((const uint64_t[3][2]){
-        {a->name, b->name}, {a->is_call, b->is_call}, {request_length(a), request_length(b)}});
+    return (request_length(left) > request_length(right)) - (request_length(left) < request_length(right));
 }
 
 static int by_id_and_start(const void *left, const void *right, void *unused) {
     (void)unused;
     const RequestPart *a = left, *b = right;
-    return in_order((const uint64_t[3][2]){{a->id, b->id}, {a->range.start, b->range.start}});
+    return in_order((const uint64_t[2][2]){{a->id, b->id}, {a->range.start, b->range.start}});
 }
 
-static int by_thread_and_end(const void *left, const void *right, void *unused) {
+static GroupKey source_and_thread(const void *item) {
+    const TimedSample *sample = item;
+    return (GroupKey){sample->source, sample->thread};
+}
+
+static int by_end(const void *left, const void *right, void *unused) {
     (void)unused;
     const TimedSample *a = left, *b = right;
-    return in_order(
-        (const uint64_t[3][2]){{a->source, b->source}, {a->thread, b->thread}, {a->range.end, b->range.end}});
+    return (a->range.end > b->range.end) - (a->range.end < b->range.end);
+}
+
+static uint64_t key_of_thread(const TimedSample *sample) {
+    return hash_word(0, sample->thread) + sample->source;
 }
 
 int request_part_order(const RequestPart *a, const RequestPart *b) {
-    return in_order((const uint64_t[3][2]){{a->thread, b->thread}, {a->range.start, b->range.start}});
+    return in_order((const uint64_t[2][2]){{a->thread, b->thread}, {a->range.start, b->range.start}});
 }
 
 static int by_thread_and_start(const void *left, const void *right, void *unused) {
@@ -121,8 +135,15 @@ static int by_thread_and_start(const void *left, const void *right, void *unused
 
 static void survey_samples(Requests *requests) {
     TimeRange *cpu = &requests->cpu_range;
-    for (size_t i = 0; i < BUFFER_COUNT(&requests->timed_samples, TimedSample); i++) {
+    for (size_t i = 0, first = 0, count = BUFFER_COUNT(&requests->timed_samples, TimedSample); i < count; i++) {
         const TimedSample *sample = BUFFER_ITEMS(&requests->timed_samples, TimedSample) + i;
+        if (i + 1 == count || key_of_thread(sample + 1) != key_of_thread(sample)) {
+            requests->milestones.failed |=
+                !table_put(&requests->threads, key_of_thread(sample), (uint64_t)first << 32 | (i + 1));
+            first = i + 1;
+        }
+        buffer_append(&requests->milestones, &sample->range.end,
+                      i % SAMPLES_FOR_EACH_MILESTONE ? 0 : sizeof(uint64_t));
         requests->has_wall |= sample->source == SOURCE_WALL;
         if (sample->source == SOURCE_CPU) {
             *cpu = (TimeRange){cpu->end ? MIN(cpu->start, sample->range.start) : sample->range.start,
@@ -132,9 +153,9 @@ static void survey_samples(Requests *requests) {
 }
 
 bool requests_finish(Requests *requests, bool is_explained) {
-    buffer_sort(&requests->all, sizeof(Request), by_name_and_length, NULL);
+    group_sort(&requests->all, sizeof(Request), name_of, by_length);
     buffer_sort(&requests->visits, sizeof(RequestPart), by_id_and_start, NULL);
-    buffer_sort(&requests->timed_samples, sizeof(TimedSample), by_thread_and_end, NULL);
+    group_sort(&requests->timed_samples, sizeof(TimedSample), source_and_thread, by_end);
     survey_samples(requests);
     for (size_t i = 0; is_explained && i < BUFFER_COUNT(&requests->all, Request); i++) {
         const Request *request = BUFFER_ITEMS(&requests->all, Request) + i;
@@ -143,7 +164,20 @@ bool requests_finish(Requests *requests, bool is_explained) {
     }
     buffer_sort(&requests->calls, sizeof(TracedCall), by_thread_and_start, NULL);
     return !requests->all.failed && !requests->visits.failed && !requests->timed_samples.failed &&
-           !requests->calls.failed;
+           !requests->calls.failed && !requests->milestones.failed;
+}
+
+void requests_free(Requests *requests) {
+    Buffer *buffers[] = {&requests->all, &requests->visits, &requests->timed_samples, &requests->calls,
+                         &requests->milestones};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffer_free(buffers[i]);
+    }
+    table_free(&requests->threads);
+}
+
+size_t requests_bytes(const Requests *requests) {
+    return requests->all.size + requests->visits.size + requests->timed_samples.size;
 }
 
 static const void *first_from(const Buffer *items, size_t size, const void *sought,
@@ -172,8 +206,21 @@ bool requests_had_cpu_samples(const Requests *requests, const Request *request) 
 }
 
 TimedSampleRange timed_samples_from(const Requests *requests, TimedSample sought) {
-    TimedSample last = sought;
-    last.range.end = UINT64_MAX;
-    return (TimedSampleRange){first_from(&requests->timed_samples, sizeof sought, &sought, by_thread_and_end),
-                              first_from(&requests->timed_samples, sizeof last, &last, by_thread_and_end)};
+    const TimedSample *all = BUFFER_ITEMS(&requests->timed_samples, TimedSample);
+    uint64_t found = table_get(&requests->threads, key_of_thread(&sought));
+    size_t first = found >> 32, end = (uint32_t)found;
+    if (!found) {
+        return (TimedSampleRange){NULL, NULL};
+    }
+    size_t milestone = first / SAMPLES_FOR_EACH_MILESTONE;
+    for (size_t count = (end - 1) / SAMPLES_FOR_EACH_MILESTONE - milestone + 1; count > 1; count -= count / 2) {
+        milestone += BUFFER_ITEMS(&requests->milestones, uint64_t)[milestone + count / 2] < sought.range.end
+                         ? count / 2
+                         : 0;
+    }
+    first = MAX(first, milestone * SAMPLES_FOR_EACH_MILESTONE);
+    while (first < end && all[first].range.end < sought.range.end) {
+        first++;
+    }
+    return (TimedSampleRange){all + first, all + end};
 }

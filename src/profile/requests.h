@@ -26,6 +26,7 @@ typedef struct {
 
 /* The last is for calls that no thread waits for, each at the moment when it was made. */
 typedef enum { SOURCE_CPU, SOURCE_WALL, SOURCE_WAITS, SOURCE_CALLS } TimedSource;
+typedef enum { TIMED_RUNNABLE, TIMED_ASLEEP, TIMED_AT_LOCK, TIMED_AT_SOCKET, TIMED_AT_FILE } TimedState;
 
 /* A sample whose exact time is kept: one wait, from its start to its end, or `count` samples at even steps,
  * each of which stands for `each` nanoseconds. */
@@ -35,7 +36,7 @@ typedef struct {
     uint64_t count, each;
     uint32_t stack;
     TimedSource source;
-    enum { TIMED_RUNNABLE, TIMED_ASLEEP, TIMED_AT_LOCK } state;
+    TimedState state;
     uint32_t thread_number; /* in the profile */
     uint64_t process;
 } TimedSample;
@@ -45,6 +46,9 @@ typedef struct {
     Buffer visits;        /* RequestPart; by id and start */
     Buffer timed_samples; /* by source, thread and end */
     Buffer calls;         /* TracedCall; by thread and start */
+    Table threads;        /* from a hash of a source and a thread to their timed samples: `first << 32 | end` */
+    Buffer milestones; /* uint64_t: the end of every few timed samples, for a search that stays in the cache */
+    uint64_t cut_at;   /* if not 0, there was no room for the requests and samples from this time on */
     bool has_wall;
     TimeRange cpu_range; /* from the first CPU sample to the last; zero if there is none */
 } Requests;
@@ -81,6 +85,9 @@ bool request_is_chosen(const Options *options, const Row *event);
 /* Sorts them. False if memory ran out while they were gathered. Only those that are to be explained get
  * `calls`. */
 bool requests_finish(Requests *requests, bool is_explained);
+void requests_free(Requests *requests);
+
+size_t requests_bytes(const Requests *requests);
 
 typedef struct {
     const RequestPart *next, *end;

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "base/group_sort.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 
-/* A sample takes about five characters in a page. Inside the agent, the log gets a sixth of the memory. */
+/* A sample takes about five characters in a page. The log gets at most a sixth of the memory. */
 enum { MOST_SAMPLES = 2400000, PARTS_OF_MEMORY = 6 };
 enum { PRIORITY_BITS = 96 };
 
@@ -79,7 +80,7 @@ static void thin(SampleLog *log) {
 
 void sample_log_add(SampleLog *log, LoggedSample sample) {
     if (!log->most) {
-        log->most = MIN(MOST_SAMPLES, memory_limit() / PARTS_OF_MEMORY / sizeof sample + 1);
+        log->most = MIN(MOST_SAMPLES, memory_available() / PARTS_OF_MEMORY / sizeof sample + 1);
     }
     if (BUFFER_COUNT(&log->samples, LoggedSample) >= log->most) {
         thin(log);
@@ -87,43 +88,28 @@ void sample_log_add(SampleLog *log, LoggedSample sample) {
     buffer_append(&log->samples, &sample, is_kept(log, &sample) ? sizeof sample : 0);
 }
 
-void sample_log_adopt_thresholds(SampleLog *log, const SampleLog *from) {
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        for (size_t rank = 0; rank < MOST_SERIES_OF_A_KIND; rank++) {
-            log->thresholds[kind][rank] = MAX(log->thresholds[kind][rank], from->thresholds[kind][rank]);
-        }
-    }
-    apply_thresholds(log);
+static GroupKey series_and_thread(const void *item) {
+    const LoggedSample *sample = item;
+    return (GroupKey){(uint64_t)sample->kind * MOST_SERIES_OF_A_KIND + sample->rank, sample->thread};
 }
 
-void sample_log_remove_count(SampleLog *log, SeriesKey series, uint64_t identity, uint64_t time,
-                             uint64_t count) {
-    for (size_t left = BUFFER_COUNT(&log->samples, LoggedSample); left-- > 0;) {
-        LoggedSample *sample = BUFFER_ITEMS(&log->samples, LoggedSample) + left;
-        if (is_of(sample, series) && sample->identity == identity && sample->count >= count &&
-            sample->start == time) {
-            sample->count -= (unsigned)count;
-            return;
-        }
-    }
+static int by_series(const void *left, const void *right, void *unused) {
+    (void)unused;
+    return (int)series_and_thread(left).major - (int)series_and_thread(right).major;
 }
 
-/* The later keys make the order the same however the inputs were merged. */
-static int in_order(const void *left, const void *right, void *unused) {
+static int up_to_series(const void *left, const void *right, void *unused) {
+    return by_series(left, right, unused) > 0 ? 1 : -1;
+}
+
+static int by_start(const void *left, const void *right, void *unused) {
     (void)unused;
     const LoggedSample *a = left, *b = right;
-    const uint64_t keys[][2] = {{a->kind, b->kind},   {a->rank, b->rank},   {a->thread, b->thread},
-                                {a->start, b->start}, {a->stack, b->stack}, {a->total, b->total},
-                                {a->count, b->count}};
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(keys) && keys[i][0] == keys[i][1]) {
-        i++;
-    }
-    return (keys[i][0] > keys[i][1]) - (keys[i][0] < keys[i][1]);
+    return (a->start > b->start) - (a->start < b->start);
 }
 
 void sample_log_finish(SampleLog *log) {
-    buffer_sort(&log->samples, sizeof(LoggedSample), in_order, NULL);
+    group_sort(&log->samples, sizeof(LoggedSample), series_and_thread, by_start);
 }
 
 LoggedSampleRange sample_log_series(const SampleLog *log, SeriesKey series) {
@@ -131,10 +117,9 @@ LoggedSampleRange sample_log_series(const SampleLog *log, SeriesKey series) {
         return (LoggedSampleRange){NULL, NULL};
     }
     const LoggedSample *all = BUFFER_ITEMS(&log->samples, LoggedSample);
-    LoggedSample first = logged_sample_of(series, (Weight){0}), last = first;
-    last.thread = UINT32_MAX;
-    return (LoggedSampleRange){all + buffer_search(&log->samples, sizeof first, &first, in_order),
-                               all + buffer_search(&log->samples, sizeof last, &last, in_order)};
+    LoggedSample sought = logged_sample_of(series, (Weight){0});
+    return (LoggedSampleRange){all + buffer_search(&log->samples, sizeof sought, &sought, by_series),
+                               all + buffer_search(&log->samples, sizeof sought, &sought, up_to_series)};
 }
 
 double sample_log_scale(const SampleLog *log, const LoggedSample *sample) {

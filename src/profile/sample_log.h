@@ -43,15 +43,8 @@ typedef struct {
 /* With its time, thread and stack yet to be set. */
 LoggedSample logged_sample_of(SeriesKey series, Weight weight);
 
-/* These set `samples.failed` if memory runs out. */
+/* This sets `samples.failed` if memory runs out. */
 void sample_log_add(SampleLog *log, LoggedSample sample);
-
-/* Call before adding the samples of `from`, which may have been thinned. */
-void sample_log_adopt_thresholds(SampleLog *log, const SampleLog *from);
-
-/* Takes `count` from the series' wait on that thread that began at the time. */
-void sample_log_remove_count(SampleLog *log, SeriesKey series, uint64_t identity, uint64_t time,
-                             uint64_t count);
 
 void sample_log_finish(SampleLog *log);
 

@@ -125,7 +125,7 @@ static void log_at(Loader *loader, const Binding *binding, const Row *event, Log
 void sample_log_wait(Loader *loader, const Binding *binding, const Row *event) {
     const Window *window = &loader->profile->window;
     TimeRange time = request_time_of(event);
-    if (loader->profile->detail.log && !binding->rule &&
+    if (loader->profile->detail.log && !binding->rule && loader_clip(loader, &time, &(uint64_t){0}) &&
         window_contains(window, time.start, constants_identity(&loader->constants, event, binding->thread))) {
         LoggedSample logged = {
             .total = time.end - time.start, .count = 1, .state = LOGGED_ASLEEP, .is_interval = true};
@@ -134,14 +134,20 @@ void sample_log_wait(Loader *loader, const Binding *binding, const Row *event) {
     }
 }
 
+/* Of a wait or a call. One of ours can weigh more than it lasts. */
+static TimeRange time_of_interval(const Loader *loader, const SampleEvent *sample) {
+    uint64_t start = time_of(sample->binding, sample->row);
+    return sample->series->key.kind == KIND_LOCK && loader->hold_type
+               ? wait_time(loader, sample->row)
+               : (TimeRange){start, start + sample_total(sample)};
+}
+
 static LoggedState logged_state(Loader *loader, const SampleEvent *sample) {
     const Series *series = sample->series;
     switch (series->key.kind) {
     case KIND_LOCK: return wait_is_for_lock(loader, sample->row) ? LOGGED_AT_LOCK : LOGGED_ASLEEP;
     case KIND_NATIVE_LOCK: return LOGGED_AT_LOCK;
-    case KIND_IO: /* since JDK 25, their stacks begin in the caller */
-        return text_starts_with(text_of(sample->binding->rule->event), "jdk.Socket") ? LOGGED_AT_SOCKET
-                                                                                     : LOGGED_AT_FILE;
+    case KIND_IO: return io_is_for_socket(sample->binding) ? LOGGED_AT_SOCKET : LOGGED_AT_FILE;
     case KIND_NATIVE: return LOGGED_IN_NATIVE;
     default:
         return series->kind->has_thread_states && sample_is_asleep(loader, sample) ? LOGGED_ASLEEP
@@ -165,19 +171,30 @@ static void join_piece(JoinedPieces *joined, uint32_t stack, Weight weight, uint
 
 static void log_pieces(Loader *loader, const SampleEvent *sample, JoinedPieces *joined) {
     if (joined->stack && loader->profile->detail.log) {
-        const char *total = sample->binding->rule->total;
         LoggedSample logged = logged_sample_of(sample->series->key, joined->weight);
         logged.stack = joined->stack;
         logged.state = logged_state(loader, sample);
-        logged.is_interval = total && strcmp(total, "duration") == 0;
+        logged.is_interval = rule_is_of_intervals(sample->binding->rule);
         if (logged.is_interval) {
-            bool has_hold = sample->series->key.kind == KIND_LOCK && loader->has_holds;
-            joined->time = has_hold ? wait_time(loader, sample->row)
-                                    : (TimeRange){joined->time.start, joined->time.start + logged.total};
+            joined->time = time_of_interval(loader, sample);
+            loader_clip(loader, &joined->time, &(uint64_t){0});
         }
         log_at(loader, sample->binding, sample->row, logged, joined->time);
     }
     *joined = (JoinedPieces){0};
+}
+
+/* False if it is outside the window. A wait or a call counts with the part of it that is inside. */
+static bool clip_to_window(const Loader *loader, const SampleEvent *sample, uint64_t identity, uint64_t *time,
+                           uint64_t *total) {
+    if (rule_is_of_intervals(sample->binding->rule)) {
+        TimeRange interval = time_of_interval(loader, sample);
+        if (!loader_clip(loader, &interval, total)) {
+            return false;
+        }
+        *time = interval.start;
+    }
+    return window_contains(&loader->profile->window, *time, identity);
 }
 
 static void add_run(Loader *loader, const SampleEvent *sample) {
@@ -185,8 +202,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
     Series *series = sample->series;
     const Binding *binding = sample->binding;
     const Row *event = sample->row;
-    bool has_window =
-        profile->window.range.start || profile->window.range.end < UINT64_MAX || profile->window.only_requests;
+    bool has_window = loader_has_window(loader);
     bool has_spans = loader->spans.parts.size;
     bool in_pieces =
         has_window || has_spans || (profile->detail.times && interner_count(&series->buckets) < MANY_BUCKETS);
@@ -198,6 +214,9 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
                             : 0;
     uint64_t each =
         series->kind->unit == QUANTITY_COUNT ? 1 : settings_interval(&loader->settings, series->key);
+    JdkLimits limits = loader->settings.limits[series->key.kind][series->key.rank];
+    series->limits = (JdkLimits){MAX(series->limits.threshold, limits.threshold),
+                                 series->limits.has_rate_limit || limits.has_rate_limit};
     series->lacks_total |= !binding->rule->total && !each;
     JoinedPieces joined = {0};
     for (uint64_t piece = 0, time; run.count && piece < run.pieces; piece++) {
@@ -208,7 +227,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
             weight.total = corrections_apply(&loader->corrections, binding->rule,
                                              row_number(event, binding->thread), time, weight.total);
         }
-        if (has_window && !window_contains(&profile->window, time, identity)) {
+        if (has_window && !clip_to_window(loader, sample, identity, &time, &weight.total)) {
             log_pieces(loader, sample, &joined);
             continue;
         }
@@ -223,8 +242,7 @@ static void add_run(Loader *loader, const SampleEvent *sample) {
             bucket.thread = profile_add_thread_in_span(profile, thread, span);
         }
         uint64_t clamped = loader_clamp_time(loader, time);
-        weight.count =
-            binding->count_samples ? binding->count_samples(loader, sample, bucket, clamped) : weight.count;
+        weight.count = binding->count_samples ? binding->count_samples(loader, sample) : weight.count;
         weight.count = binding->rule->is_supplement ? 0 : weight.count;
         if (profile_add_to_sums(profile, series, bucket, clamped, weight)) {
             join_piece(&joined, bucket.stack, weight, time, run.step);

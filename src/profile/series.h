@@ -26,6 +26,12 @@ typedef struct {
 /* Whether a stack is that of an idle pool thread, or of one of the JVM's own threads. See idleness.h. */
 typedef enum { IDLE_NOT, IDLE_POOL, IDLE_JVM, IDLE_COUNT } Idleness;
 
+/* What the JDK's recorder was set to leave out, without weighing the rest any more. */
+typedef struct {
+    uint64_t threshold; /* of shorter waits or calls */
+    bool has_rate_limit;
+} JdkLimits;
+
 enum { LONGEST_TYPE_NAME = 256 };
 
 typedef struct Series {
@@ -40,6 +46,7 @@ typedef struct Series {
     Buffer weights; /* one for each bucket */
     Weight sum;
     uint64_t events;                        /* before any filter */
+    JdkLimits limits;                       /* the tightest of any recording */
     bool lacks_total;                       /* because some recording does not give its interval */
     uint64_t bases[BASIS_COUNT], unaudited; /* samples by their Basis, in our own recordings */
     uint64_t idle[IDLE_COUNT], running;     /* wall-clock samples or nanoseconds of waits, hidden or not */
@@ -52,6 +59,11 @@ typedef struct Series {
 
 /* The rule for an event type, and its series; NULL if its events are not samples. `key` may be NULL. */
 const EventRule *series_rule_for(Text event, SeriesKey *key);
+
+/* Whether its events are waits or calls, which last for a time. */
+static inline bool rule_is_of_intervals(const EventRule *rule) {
+    return rule->total && strcmp(rule->total, "duration") == 0;
+}
 
 /* The first series that has this event type or this `source`. */
 SeriesKey series_key_of(const char *source);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/min_max.h"
+
 #define AT_START_UP "-XX:StartFlightRecording"
 enum { START_UP_MILLISECONDS = 5000 };
 
@@ -29,12 +31,31 @@ static void set_period(SettingsParser *parser, const Row *setting, uint64_t peri
     }
 }
 
+/* NULL unless the setting is of waits or calls, or of a kind that is counted. The weights of other samples make
+ * up for a limit.
+ */
+static JdkLimits *limits_for(SettingsParser *parser, const Row *setting) {
+    const Types *types = &setting->chunk->types;
+    const Type *type = types_find(types, row_named(setting, "id"));
+    SeriesKey series;
+    const EventRule *rule = type ? series_rule_for(type_name(types, type), &series) : NULL;
+    return rule && type->events &&
+                   (rule_is_of_intervals(rule) || kind_table[series.kind].unit == QUANTITY_COUNT)
+               ? &parser->settings.limits[series.kind][series.rank]
+               : NULL;
+}
+
 static void apply(SettingsParser *parser, const Row *setting, Text name, const char *value) {
+    JdkLimits *limits;
     if (chunk_is_legacy(setting->chunk)) {
         int64_t milliseconds = (int64_t)row_named(setting, "period");
         set_period(parser, setting, milliseconds > 0 ? (uint64_t)milliseconds * MILLISECOND : 0);
     } else if (text_is(name, "period")) {
         set_period(parser, setting, parse_interval(QUANTITY_INTERVAL, value));
+    } else if (text_is(name, "threshold") && (limits = limits_for(parser, setting))) {
+        limits->threshold = MAX(limits->threshold, parse_interval(QUANTITY_INTERVAL, value));
+    } else if (text_is(name, "throttle") && (limits = limits_for(parser, setting))) {
+        limits->has_rate_limit |= strchr(value, '/') != NULL;
     } else if (text_is(name, "profiler")) {
         parser->is_ours = strcmp(value, "jplumb") == 0;
     } else if (text_is(name, "event")) {
@@ -91,8 +112,7 @@ void settings_read(Settings *settings, const Chunk *chunk) {
     Buffer name = {0}, value = {0};
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records;
-         (active || datadog || jvm) && chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(active, datadog, jvm); chunk_next_event(chunk, &records, &event);) {
         if (event.type == jvm && row_read(&row, chunk, jvm, &event.body)) {
             process = hash_word(row_named(&row, "jvmStartTime"), row_named(&row, "pid") << 44);
             buffer_clear(&value);

@@ -8,6 +8,7 @@
 typedef struct {
     const char *writer;
     uint64_t intervals[KIND_COUNT][MOST_SERIES_OF_A_KIND]; /* see settings_interval */
+    JdkLimits limits[KIND_COUNT][MOST_SERIES_OF_A_KIND];
     /* Older async-profilers wrote wall-clock samples as jdk.ExecutionSample: all, or those with a thread state.
      */
     bool all_are_wall, stated_are_wall;

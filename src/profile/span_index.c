@@ -24,7 +24,8 @@ void span_index_build(SpanIndex *index, Constants *constants, const Chunk *chunk
     Table positions = {0};
     EventRecord event;
     Row row;
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(types.span, types.tagged_span, types.visit);
+         chunk_next_event(chunk, &records, &event);) {
         bool is_span = event.type == types.span || event.type == types.tagged_span;
         Cursor body = event.body;
         if ((is_span || event.type == types.visit) && row_read(&row, chunk, event.type, &body)) {

@@ -6,8 +6,7 @@ bool wait_read_hold(const Loader *loader, const Row *wait, Row *hold) {
     const Chunk *chunk = wait->chunk;
     Cursor records = loader->rest;
     EventRecord next;
-    return loader->has_holds && chunk_next_event(chunk, &records, &next) &&
-           text_is(type_name(&chunk->types, next.type), "jplumb.LockHold") &&
+    return loader->hold_type && chunk_next_event(chunk, &records, &next) && next.type == loader->hold_type &&
            row_read(hold, chunk, next.type, &next.body);
 }
 
@@ -17,5 +16,5 @@ TimeRange wait_time(const Loader *loader, const Row *wait) {
 }
 
 bool wait_is_for_lock(const Loader *loader, const Row *wait) {
-    return loader->has_holds || row_find(wait, "monitorClass") >= 0;
+    return loader->hold_type || row_find(wait, "monitorClass") >= 0;
 }

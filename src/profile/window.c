@@ -78,7 +78,8 @@ static void scan_requests(WindowScan *scan, const Chunk *chunk) {
     EventRecord event;
     Row row, thread;
     settings_read(&scan->settings, chunk);
-    for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
+    for (Cursor records = CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span, types.visit);
+         chunk_next_event(chunk, &records, &event);) {
         bool is_request = is_request_type(types, event.type);
         if ((is_request || event.type == types.visit) && row_read(&row, chunk, event.type, &event.body) &&
             (!is_request || request_is_chosen(scan->options, &row))) {

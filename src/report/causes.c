@@ -92,11 +92,16 @@ static void write_meanwhile(const Profile *profile, const Cause *cause, Buffer *
 }
 
 void causes_write(const Profile *profile, const RequestComparison *comparison, size_t most, Buffer *out) {
-    for (size_t i = 0; i < MIN(excess_count_causes(comparison), most); i++) {
+    size_t count = MIN(excess_count_causes(comparison), most), width = strlen(activities[ACTIVITY_LOCK].words);
+    for (size_t i = 0; i < count; i++) {
+        width = MAX(width, strlen(activities[cause_at(comparison, i)->activity].words));
+    }
+    for (size_t i = 0; i < count; i++) {
         const Cause *cause = cause_at(comparison, i);
-        buffer_printf(
-            out, "  %6s %9s  %-9s  ", quantity_share(excess_of(cause), whole_number(comparison->excess)).text,
-            quantity_rounded(QUANTITY_DURATION, excess_of(cause)).text, activities[cause->activity].words);
+        buffer_printf(out, "  %6s %9s  %-*s  ",
+                      quantity_share(excess_of(cause), whole_number(comparison->excess)).text,
+                      quantity_rounded(QUANTITY_DURATION, excess_of(cause)).text, (int)width,
+                      activities[cause->activity].words);
         write_place(profile, cause, out);
         buffer_printf(out, "\n");
         if (i < CAUSES_WITH_MEANWHILE && cause->slow - cause->typical > comparison->excess / 5 &&

@@ -1,68 +1,100 @@
 /* One line for each stack, as in `main;work;sleep 12`, in the order of their names. */
-#include <inttypes.h>
-
+#include "base/min_max.h"
+#include "base/parallel.h"
 #include "base/path_order.h"
 #include "base/unicode.h"
 #include "report/report.h"
 
-/* Escapes each label once. `ends` gets a 0, and then a size_t for the end of each label. */
-static void escape_labels(const View *view, Buffer *escaped, Buffer *ends) {
-    buffer_append(ends, &escaped->size, sizeof(size_t));
+/* Escapes each label once, and ends it with a semicolon. */
+static void escape_labels(const View *view, TextList *escaped) {
     for (uint32_t label = 1; label <= interner_count(&view->labels); label++) {
         Text rest = interner_get(&view->labels, label);
         for (const char *separator; (separator = memchr(rest.data, ';', rest.size));) {
-            unicode_append_printable(escaped, (Text){rest.data, (size_t)(separator - rest.data)});
-            buffer_printf(escaped, "\\x3b");
+            unicode_append_printable(&escaped->bytes, (Text){rest.data, (size_t)(separator - rest.data)});
+            buffer_printf(&escaped->bytes, "\\x3b");
             rest = text_after(rest, (size_t)(separator + 1 - rest.data));
         }
-        unicode_append_printable(escaped, rest);
-        buffer_append(ends, &escaped->size, sizeof(size_t));
+        unicode_append_printable(&escaped->bytes, rest);
+        buffer_append_byte(&escaped->bytes, ';');
+        text_list_end(escaped);
     }
 }
 
-/* The current line. Most of it is the same in the next. */
 typedef struct {
+    const View *view;
+    Buffer order; /* SortedPath */
+    size_t done;
+    TextList labels;
+    TextList line; /* the labels of the last one. Most of them are the same in the next */
     Buffer text;
-    Buffer starts; /* size_t: where each label begins, and then the end */
-} CollapsedLine;
+} Lines;
 
-static void cut_back(CollapsedLine *line, size_t labels) {
-    line->starts.size = (labels + 1) * sizeof(size_t);
-    line->text.size = BUFFER_ITEMS(&line->starts, size_t)[labels];
+static void append_count(Buffer *out, uint64_t count) {
+    char digits[24], *end = digits + sizeof digits, *start = end;
+    *--start = '\n';
+    do {
+        *--start = (char)('0' + count % 10);
+    } while (count /= 10);
+    *--start = ' ';
+    buffer_append(out, start, (size_t)(end - start));
 }
 
-static void add_label(CollapsedLine *line, const Buffer *escaped, const size_t *end) {
-    buffer_append(&line->text, escaped->data + end[-1], end[0] - end[-1]);
-    buffer_append_byte(&line->text, ';');
-    buffer_append(&line->starts, &line->text.size, sizeof(size_t));
-}
-
-void collapsed_write(const View *view, Sink *out) {
+static void append_line(Lines *lines, SortedPath sorted) {
+    const View *view = lines->view;
     const Options *options = view->profile->options;
-    Buffer order = {0}, escaped = {0}, ends = {0};
-    CollapsedLine line = {0};
+    TextList *line = &lines->line;
+    Numbers path = numbers_in(&view->paths, sorted.number);
+    size_t depth = options->reverse ? 0 : sorted.shared;
+    line->ends.size = depth * sizeof(size_t);
+    line->bytes.size = depth ? BUFFER_ITEMS(&line->ends, size_t)[depth - 1] : 0;
+    for (; depth < path.count; depth++) {
+        buffer_append_text(
+            &line->bytes,
+            text_list_at(&lines->labels, path.items[options->reverse ? path.count - 1 - depth : depth] - 1));
+        text_list_end(line);
+    }
+    lines->text.failed |= text_list_has_failed(line);
+    buffer_append(&lines->text, line->bytes.data, line->bytes.size - (line->bytes.size > 0));
     /* Where totals are counts, people would mistake the number of samples for the true count. */
     bool writes_totals = options->total || view->series->kind->unit == QUANTITY_COUNT;
-    view_order_by_name(view, &order);
-    escape_labels(view, &escaped, &ends);
-    bool failed = !buffer_extend(&line.starts, sizeof(size_t)) || order.failed || escaped.failed || ends.failed;
-    for (size_t i = 0; !failed && i < BUFFER_COUNT(&order, SortedPath); i++) {
-        SortedPath sorted = BUFFER_ITEMS(&order, SortedPath)[i];
-        Numbers path = numbers_in(&view->paths, sorted.number);
-        size_t depth = options->reverse ? 0 : sorted.shared;
-        for (cut_back(&line, depth); depth < path.count; depth++) {
-            uint32_t label = path.items[options->reverse ? path.count - 1 - depth : depth];
-            add_label(&line, &escaped, BUFFER_ITEMS(&ends, size_t) + label);
-        }
-        failed = line.text.failed || line.starts.failed;
-        Weight weight = view_weight(view, sorted.number);
-        buffer_append(&out->text, line.text.data, line.text.size - (line.text.size > 0));
-        buffer_printf(&out->text, " %" PRIu64 "\n", writes_totals ? weight.total : weight.count);
-        sink_spill(out);
+    Weight weight = view_weight(view, sorted.number);
+    append_count(&lines->text, writes_totals ? weight.total : weight.count);
+}
+
+static void append_block(void *state, size_t item) {
+    enum { BLOCK = MEGABYTE, PATHS_AHEAD = 4 };
+    (void)item;
+    Lines *lines = state;
+    const SortedPath *order = BUFFER_ITEMS(&lines->order, SortedPath);
+    size_t count = BUFFER_COUNT(&lines->order, SortedPath);
+    for (; lines->done < count && lines->text.size < BLOCK && !lines->text.failed; lines->done++) {
+        text_prefetch(
+            interner_get(&lines->view->paths, order[MIN(lines->done + PATHS_AHEAD, count - 1)].number));
+        append_line(lines, order[lines->done]);
     }
-    out->text.failed |= failed;
-    Buffer *buffers[] = {&order, &escaped, &ends, &line.text, &line.starts};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        buffer_free(buffers[i]);
-    }
+}
+
+/* The text is many times the size of the recording, so one block is made while the one before is written. */
+void collapsed_write(const View *view, Sink *out) {
+    Lines lines = {.view = view};
+    Buffer ready = {0};
+    view_order_by_name(view, &lines.order);
+    escape_labels(view, &lines.labels);
+    lines.text.failed = lines.order.failed || text_list_has_failed(&lines.labels);
+    do {
+        Work work = {append_block, &lines, .count = 1};
+        parallel_start(&work);
+        sink_write(out, buffer_text(&ready));
+        parallel_finish(&work);
+        Buffer written = ready;
+        ready = lines.text;
+        lines.text = written;
+        lines.text.size = 0;
+    } while (ready.size && !ready.failed && !*out->error.text);
+    out->text.failed |= ready.failed;
+    buffer_free(&ready);
+    buffer_free(&lines.text);
+    buffer_free(&lines.order);
+    text_list_free(&lines.labels);
+    text_list_free(&lines.line);
 }

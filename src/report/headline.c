@@ -13,6 +13,16 @@ QuantityText report_amount(const Series *series, Weight weight) {
                : quantity_exact(QUANTITY_COUNT, weight.total);
 }
 
+static void write_limits(const Series *series, Buffer *out) {
+    if (series->limits.threshold) {
+        buffer_printf(out, "  The JDK left out those that took under %s.\n",
+                      quantity_rounded(QUANTITY_DURATION, series->limits.threshold).text);
+    }
+    if (series->limits.has_rate_limit) {
+        buffer_printf(out, "  The JDK limited their rate, so the true total can be much higher.\n");
+    }
+}
+
 void report_headline(const Profile *profile, const Series *series, Buffer *out) {
     const char *noun = series->kind->noun;
     buffer_printf(out, "%s: %" PRIu64 " %.*s, ", series_title(series), series->sum.count,
@@ -29,6 +39,7 @@ void report_headline(const Profile *profile, const Series *series, Buffer *out) 
     }
     buffer_printf(out, "from %s\n",
                   series->rule->description ? series->rule->description : series->rule->source);
+    write_limits(series, out);
     if (series->kind->is_snapshot) {
         uint64_t heap_used = heaps_latest(&profile->heaps, series->key).heap_used;
         buffer_printf(out, "  This is what was allocated since the start of the recording, and is still %s.",

@@ -1,4 +1,5 @@
 /* The HTML report: the viewer's files and a profile's data, in one page. viewer/data.js describes the data. */
+#include "base/parallel.h"
 #include "explain/explain.h"
 #include "report/html_page.h"
 #include "report/page_extras.h"
@@ -46,19 +47,35 @@ static void write_summary(const Profile *profile, JsonWriter *json) {
     marks_write_json(profile_series(profile, series_key_of("jdk.ExecutionSample")), json);
 }
 
+/* Members for the profile's object, which are worked out while the samples are written. */
+typedef struct {
+    const Profile *profile;
+    Buffer json;
+} Findings;
+
+static void write_findings(void *state, size_t item) {
+    (void)item;
+    Findings *findings = state;
+    explanation_write_json(findings->profile, &(JsonWriter){&findings->json, .needs_comma = true});
+}
+
 /* One side of a difference has only the series that is compared. */
 static void write_profile(const Profile *profile, const Series *first, bool is_alone, JsonWriter *json,
                           Sink *out) {
+    Findings findings = {.profile = profile};
+    Work explaining = {write_findings, &findings, .count = is_alone};
+    parallel_start(&explaining);
     Page page = page_begin(profile, json, out);
     json_begin_object(json, NULL);
     write_summary(profile, json);
-    if (is_alone) {
-        explanation_write_json(profile, json);
-    }
     page_write_charts(&page);
     page_write_requests(&page);
     page_write_series(&page, first, is_alone);
     page_write_tables(&page);
+    parallel_finish(&explaining);
+    buffer_append_text(json->out, buffer_text(&findings.json));
+    json->out->failed |= findings.json.failed;
+    buffer_free(&findings.json);
     json_end_object(json);
 }
 

@@ -23,10 +23,16 @@ void page_end_list(Page *page) {
 /* Five bits in a character, low bits first; the upper half of the alphabet says that more follow. */
 void page_pack(Page *page, uint64_t number) {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    for (; number >= 32; number >>= 5) {
-        buffer_append_byte(&page->out->text, (uint8_t)alphabet[32 + number % 32]);
+    enum { MOST_CHARACTERS = 13 };
+    Buffer *text = &page->out->text;
+    if (buffer_reserve(text, MOST_CHARACTERS)) {
+        uint8_t *end = text->data + text->size;
+        for (; number >= 32; number >>= 5) {
+            *end++ = (uint8_t)alphabet[32 + number % 32];
+        }
+        *end++ = (uint8_t)alphabet[number];
+        text->size = (size_t)(end - text->data);
     }
-    buffer_append_byte(&page->out->text, (uint8_t)alphabet[number]);
     sink_spill(page->out);
 }
 
@@ -68,43 +74,51 @@ int64_t page_time(const Page *page, uint64_t time, uint64_t unit) {
     return time >= start ? (int64_t)((time - start) / unit) : -(int64_t)((start - time - 1) / unit) - 1;
 }
 
-/* The page counts the agent's threads among the JVM's own. */
-static bool is_of_agent(const Profile *profile, Numbers stack) {
-    bool is_in_agent = false;
-    for (size_t i = 0; i < stack.count; i++) {
-        const Site *site = profile_site(profile, stack.items[i]);
-        if (site_is_java(site)) {
-            return false;
-        }
-        is_in_agent |= text_starts_with(profile_string(profile, site->library), "libjplumb");
+enum { IN_JVM = 1, IN_JAVA = 2 };
+
+/* A byte for each site. The page counts the agent's threads among the JVM's own. */
+static Buffer classify_sites(const Profile *profile) {
+    Buffer classes = {0};
+    buffer_extend(&classes, interner_count(&profile->sites) + 1);
+    for (uint32_t number = 1; number < classes.size; number++) {
+        const Site *site = profile_site(profile, number);
+        bool is_in_jvm = stack_is_jvms_own(profile, (Numbers){&number, 1}) ||
+                         text_starts_with(profile_string(profile, site->library), "libjplumb");
+        classes.data[number] = site_is_java(site) ? IN_JAVA : is_in_jvm ? IN_JVM : 0;
     }
-    return is_in_agent;
+    return classes;
 }
 
-static unsigned flags_of(const Profile *profile, uint32_t number) {
+static unsigned flags_of(const Profile *profile, const uint8_t *classes, uint32_t number) {
     enum { IDLE = 1, OF_JVM = 2 };
     Numbers stack = numbers_in(&profile->stacks, number);
-    return (idleness_known(profile, number) != IDLE_NOT ? IDLE : 0) |
-           (stack_is_jvms_own(profile, stack) || is_of_agent(profile, stack) ? OF_JVM : 0);
+    unsigned seen = 0;
+    for (size_t i = 0; i < stack.count && seen < IN_JAVA; i++) {
+        seen |= classes[stack.items[i]];
+    }
+    return (idleness_known(profile, number) != IDLE_NOT ? IDLE : 0) | (seen == IN_JVM ? OF_JVM : 0);
 }
 
 /* Sorted, so that each stack shares most of its frames with the one before it. */
 static void write_stacks(Page *page) {
     const Profile *profile = page->profile;
-    Buffer order = {0};
+    enum { STACKS_AHEAD = 8 };
+    Buffer order = {0}, classes = classify_sites(profile);
     uint64_t stacks = 0, frames = 0;
     uint32_t shared = 0;
     path_order_sort(&(PathOrder){&profile->stacks, .begins_at_end = true}, &order);
     page_begin_list(page, "stacks");
-    for (size_t i = 0; i < BUFFER_COUNT(&order, SortedPath); i++) {
+    for (size_t i = 0, count = BUFFER_COUNT(&order, SortedPath); !classes.failed && i < count; i++) {
         SortedPath path = BUFFER_ITEMS(&order, SortedPath)[i];
+        text_prefetch(interner_get(&profile->stacks,
+                                   BUFFER_ITEMS(&order, SortedPath)[MIN(i + STACKS_AHEAD, count - 1)].number));
         shared = MIN(shared, path.shared);
         if (!is_used(&page->used_stacks, path.number)) {
             continue;
         }
         Numbers stack = numbers_in(&profile->stacks, path.number);
         page_pack(page, path.number);
-        page_pack(page, flags_of(profile, path.number));
+        page_pack(page, flags_of(profile, classes.data, path.number));
         page_pack(page, shared);
         page_pack(page, stack.count - shared);
         for (size_t left = stack.count - shared; left-- > 0;) {
@@ -118,8 +132,9 @@ static void write_stacks(Page *page) {
     json_uint(page->json, "stackCount", stacks);
     json_uint(page->json, "frameCount", frames);
     json_uint(page->json, "lastStack", interner_count(&profile->stacks));
-    page->out->text.failed |= order.failed;
+    page->out->text.failed |= order.failed || classes.failed;
     buffer_free(&order);
+    buffer_free(&classes);
 }
 
 /* As Model.siteOwner has it. */

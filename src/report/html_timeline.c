@@ -68,8 +68,11 @@ static TimeRange time_stood_for(const TimedSample *sample, TimeRange part) {
 static void pack_samples(Timeline *timeline, size_t number, TimedSource source) {
     static const StepSource sources[] = {
         [SOURCE_CPU] = STEP_CPU, [SOURCE_WALL] = STEP_WALL, [SOURCE_WAITS] = STEP_EXACT};
-    static const LoggedState states[] = {
-        [TIMED_RUNNABLE] = LOGGED_RUNNING, [TIMED_ASLEEP] = LOGGED_ASLEEP, [TIMED_AT_LOCK] = LOGGED_AT_LOCK};
+    static const LoggedState states[] = {[TIMED_RUNNABLE] = LOGGED_RUNNING,
+                                         [TIMED_ASLEEP] = LOGGED_ASLEEP,
+                                         [TIMED_AT_LOCK] = LOGGED_AT_LOCK,
+                                         [TIMED_AT_SOCKET] = LOGGED_AT_SOCKET,
+                                         [TIMED_AT_FILE] = LOGGED_AT_FILE};
     Page *page = timeline->page;
     RequestPart part = BUFFER_ITEMS(&timeline->parts, RequestPart)[number - 1];
     TimedSampleRange rest = timed_samples_from(

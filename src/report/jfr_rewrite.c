@@ -126,13 +126,8 @@ static bool is_wanted(const ChunkRewrite *copy, EventRecord event) {
 }
 
 static uint32_t attribution_for(ChunkRewrite *copy, EventRecord event) {
-    Row position;
-    if (event.type != copy->position_type) {
-        return attributor_take(&copy->attributor, cursor_varint(&event.body));
-    }
-    return row_read(&position, copy->chunk, event.type, &event.body)
-               ? attributor_note_position(&copy->attributor, &position)
-               : 0;
+    return event.type == copy->position_type ? attributor_note_position(&copy->attributor, event.body)
+                                             : attributor_take(&copy->attributor, cursor_varint(&event.body));
 }
 
 static void copy_events(ChunkRewrite *copy, Buffer *out) {
@@ -226,7 +221,7 @@ static ChunkRewrite begin_copy(Rewriter *rewriter, const Chunk *chunk, NewPool *
                           .chunk = chunk,
                           .frame_type = types_named(&chunk->types, "jdk.types.FrameType"),
                           .pools = pools,
-                          .attributor = {chunk, rewriter->auditor, rewriter->raw, .audit = NULL},
+                          .attributor = attributor_open(chunk, rewriter->auditor, rewriter->raw),
                           .position_type = position,
                           .stack_type = types_named(&chunk->types, "jdk.types.StackTrace"),
                           .basis = basis < 0 ? NULL : &position->members[basis]};

@@ -15,7 +15,7 @@ typedef struct {
     Sink *out;
     uint64_t origin;
     uint64_t from, to;
-    const Auditor *auditor; /* these two are as in Attributor */
+    const Auditor *auditor; /* these two are for attributor_open */
     bool raw;
     /* If set, this chooses the events in app_method of `from` and `to`. It is called for each in turn. */
     bool (*filter)(void *filter_state, const Chunk *chunk, EventRecord event);

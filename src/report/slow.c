@@ -34,7 +34,8 @@ static void write_slowest_request(const Profile *profile, const Request *request
     buffer_printf(out, "  The slowest began at %s on ", quantity_date(request->first.range.start).text);
     unicode_append_printable(out, profile_describe_thread(profile, request->thread, &thread));
     write_name(profile, ", with the trace id ", request->trace_id, out);
-    buffer_printf(out, ".\n");
+    bool is_unfinished = text_is(request_label(profile_string(profile, request->labels), "unfinished"), "true");
+    buffer_printf(out, is_unfinished ? ", and had not ended.\n" : ".\n");
     buffer_free(&thread);
 }
 
@@ -72,8 +73,8 @@ static void write_group(const Profile *profile, const RequestGroup *group, Buffe
     if (comparison.samples < ENOUGH_SAMPLES) {
         buffer_printf(out,
                       "  This is based on only %" PRIu64
-                      " samples. Record for longer, or with a shorter interval.\n",
-                      comparison.samples);
+                      " sample%s. Record for longer, or with a shorter interval.\n",
+                      comparison.samples, comparison.samples == 1 ? "" : "s");
     }
     write_typical_time(profile, split.baseline, out);
     write_slowest_request(profile, &group->requests[group->count - 1], out);

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from findings import blamed, explained
+from harness import jplumb_json
 from synthetic import write_events
 
 MS, SECOND, MB = 10**6, 10**9, 2**20
@@ -221,3 +222,19 @@ def heap(site, whole, collector):
 def test_the_heap_is_said_to_keep_growing_only_if_that_is_known(site, whole, collector, severity, title):
     finding = only(explained_from(heap(site, whole, collector)), "heap_leak")
     assert finding["severity"] == severity and finding["title"].startswith(title)
+
+
+@pytest.mark.parametrize("milliseconds", [3, 30])
+def test_a_late_thread_is_named_however_short_its_delays(milliseconds):
+    delay = milliseconds * MS
+    pauses = repeated(1000, "jplumb.Pause", duration=delay + 1000, timeToReach=delay, safepoints=1)
+    late = repeated(1000, "jdk.ExecutionSample", start=MS, stackTrace=WORK, sampledThread="late")
+    assert ("late_safepoint", "Main.work") in blamed(explained_from(SAMPLED, pauses, late), "problem")
+
+
+@pytest.mark.parametrize("event, activity", [("SocketRead", "socket"), ("FileWrite", "file")])
+def test_slow_tells_sockets_from_files_without_the_jdks_frames(event, activity):
+    spans = repeated(10, "jplumb.Span", duration=100 * MS, name="job", eventThread="main")
+    calls = repeated(10, f"jdk.{event}", start=MS, duration=98 * MS, stackTrace=WORK, eventThread="main")
+    write_events("a.jfr", spans + calls, 60 * SECOND)
+    assert jplumb_json("slow", "a.jfr")["requests"][0]["causes"][0]["activity"] == activity

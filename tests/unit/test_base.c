@@ -1,7 +1,9 @@
 #include "unit.h"
 
 #include "base/base64.h"
+#include "base/group_sort.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/path_order.h"
 #include "base/pattern.h"
 #include "base/table.h"
@@ -209,25 +211,58 @@ TEST(paths_come_in_order_with_what_they_share) {
 }
 
 TEST(varints_end_where_they_do_one_by_one) {
-    for (int round = 0; round < 100000; round++) {
-        uint8_t bytes[60];
-        uint64_t odds = 2 + random_below(12), count = 1 + random_below(30), packed;
+    for (int round = 0; round < 30000; round++) {
+        uint8_t bytes[300];
+        uint64_t odds = 2 + random_below(12), count = 1 + random_below(150);
         for (size_t i = 0; i < sizeof bytes; i++) {
-            bytes[i] =
-                (uint8_t)(random_below(128) | (random_below(odds) ? 0x80 : 0) >> (round % 2 * random_below(2)));
+            bytes[i] = (uint8_t)(random_below(128) | ((random_below(odds) == 0) == round % 2 ? 0x80 : 0));
         }
         Cursor slow = cursor_over(bytes, random_below(sizeof bytes + 1)), fast = slow;
-        size_t size = cursor_peek_varints(&fast, (uint32_t)count, &packed);
         for (uint64_t i = 0; i < count; i++) {
             cursor_varint(&slow);
         }
         cursor_skip_varints(&fast, count);
         assert_true(fast.at == slow.at && fast.failed == slow.failed);
-        if (size) {
-            uint64_t expected = 0;
-            memcpy(&expected, bytes, size);
-            assert_true(bytes + size == slow.at && packed == le64toh(expected));
+    }
+}
+
+typedef struct {
+    GroupKey key;
+    uint64_t time, serial;
+} Grouped;
+
+static GroupKey key_of(const void *item) {
+    return ((const Grouped *)item)->key;
+}
+
+static int by_time(const void *left, const void *right, void *unused) {
+    (void)unused;
+    const Grouped *a = left, *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+TEST(groups_are_sorted_from_any_disorder) {
+    parallel_set_threads(3);
+    for (int round = 0; round < 200; round++) {
+        Buffer items = {0};
+        uint64_t count = random_below(2000), groups = 1 + random_below(40),
+                 disorder = 1 + random_number() % 5000, sum = 0;
+        for (uint64_t i = 0; i < count; i++) {
+            buffer_append(
+                &items,
+                &(Grouped){{random_below(3), random_below(groups) << 50}, i + random_below(disorder), i},
+                sizeof(Grouped));
         }
+        group_sort(&items, sizeof(Grouped), key_of, by_time);
+        BUFFER_FOR_EACH(const Grouped, item, &items) {
+            const Grouped *before = index ? item - 1 : item;
+            assert_true(before->key.major != item->key.major   ? before->key.major < item->key.major
+                        : before->key.minor != item->key.minor ? before->key.minor < item->key.minor
+                                                               : before->time <= item->time);
+            sum += item->serial * item->serial;
+        }
+        assert_int_equal(sum, count * (count - 1) * (2 * count - 1) / 6);
+        buffer_free(&items);
     }
 }
 
@@ -243,6 +278,7 @@ int main(void) {
         cmocka_unit_test(bad_options_name_their_cause),
         cmocka_unit_test(file_patterns),
         cmocka_unit_test(paths_come_in_order_with_what_they_share),
+        cmocka_unit_test(groups_are_sorted_from_any_disorder),
         cmocka_unit_test(varints_end_where_they_do_one_by_one),
         cmocka_unit_test(any_bytes_become_stable_printable_text),
         cmocka_unit_test(base64_is_the_standard_one_and_reads_back),

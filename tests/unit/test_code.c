@@ -134,8 +134,41 @@ TEST(loops_agree_with_a_plain_search) {
     assert_int_equal(memory_used(), 0);
 }
 
+/* Only Capstone gives the text, so asking for that compares the two decoders. */
+TEST(common_x86_instructions_are_decoded_as_capstone_does) {
+    Decoder *decoder = decoder_open();
+    Processor x86 = decoder_find_processor(text_of("x86_64"));
+    Buffer text = {0};
+    for (unsigned start = 0; start < 2 * 256 * 256 * 3; start++) {
+        uint8_t bytes[20], *at = bytes + 1;
+        for (size_t i = 0; i < sizeof bytes; i++) {
+            bytes[i] = (uint8_t)random_below(256);
+        }
+        if (start >> 17) {
+            *at++ = (uint8_t)(0x40 + random_below(16));
+        }
+        if (start >> 16 & 1) {
+            *at++ = 0x0f;
+        }
+        *at++ = (uint8_t)(start >> 8);
+        *at++ = (uint8_t)start;
+        *at = random_below(4) ? *at : 0x24;
+        Text code = {(const char *)bytes, sizeof bytes};
+        buffer_clear(&text);
+        DecodedInstruction ours = decoder_decode(decoder, x86, code, 1, NULL),
+                           theirs = decoder_decode(decoder, x86, code, 1, &text);
+        assert_int_equal(ours.size, theirs.size);
+        assert_int_equal(ours.flow, theirs.flow);
+        assert_int_equal(ours.target, theirs.target);
+        assert_int_equal(ours.is_array_access, theirs.is_array_access);
+    }
+    buffer_free(&text);
+    decoder_close(decoder);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(common_x86_instructions_are_decoded_as_capstone_does),
         cmocka_unit_test(bytecodes_have_the_lengths_in_the_specification),
         cmocka_unit_test(vector_instructions_that_capstone_lacks_are_measured),
         cmocka_unit_test(arm64_instructions_have_their_flow_and_targets),

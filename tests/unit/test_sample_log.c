@@ -46,22 +46,9 @@ TEST(only_the_light_samples_of_the_largest_series_are_thinned) {
     assert_adds_up(&log);
 }
 
-TEST(logs_that_were_thinned_unequally_merge) {
-    SampleLog into = {.most = LIMIT}, from = {.most = LIMIT};
-    add_samples(&into, 0, LIMIT / 2);
-    add_samples(&from, LIMIT / 2, SAMPLES);
-    sample_log_adopt_thresholds(&into, &from);
-    for (size_t i = 0; i < BUFFER_COUNT(&from.samples, LoggedSample); i++) {
-        sample_log_add(&into, BUFFER_ITEMS(&from.samples, LoggedSample)[i]);
-    }
-    buffer_free(&from.samples);
-    assert_adds_up(&into);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_light_samples_of_the_largest_series_are_thinned),
-        cmocka_unit_test(logs_that_were_thinned_unequally_merge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

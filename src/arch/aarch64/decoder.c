@@ -25,7 +25,7 @@ static bool is_array_access(Text code, size_t offset) {
     return false;
 }
 
-static DecodedInstruction decode(Disassembler *disassembler, Text code, size_t offset, Buffer *text) {
+static DecodedInstruction decode_common(Text code, size_t offset) {
     static const uint8_t flows[] = {
         [A64_NO_BRANCH] = FLOW_NEXT, [A64_CALL] = FLOW_CALL,          [A64_INDIRECT_CALL] = FLOW_CALL,
         [A64_JUMP] = FLOW_JUMP,      [A64_INDIRECT_JUMP] = FLOW_JUMP, [A64_CONDITIONAL] = FLOW_BRANCH,
@@ -35,14 +35,19 @@ static DecodedInstruction decode(Disassembler *disassembler, Text code, size_t o
     }
     A64 instruction = instruction_at(code, offset);
     A64Branch branch = a64_branch(instruction);
-    if (text && disassembler_read(disassembler, code, offset)) {
-        disassembler_print(disassembler, text);
-    } else if (text) {
-        buffer_printf(text, "(unknown) %08x", instruction);
-    }
     bool has_target = branch.flow == A64_JUMP || branch.flow == A64_CONDITIONAL;
     return (DecodedInstruction){has_target ? (int64_t)offset + branch.distance : -1, A64_SIZE,
                                 flows[branch.flow], is_array_access(code, offset)};
 }
 
-const InstructionSet aarch64_instructions = {"aarch64", CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, decode};
+static DecodedInstruction decode(Disassembler *disassembler, Text code, size_t offset, Buffer *text) {
+    if (text && disassembler_read(disassembler, code, offset)) {
+        disassembler_print(disassembler, text);
+    } else if (text && code.size - offset >= A64_SIZE) {
+        buffer_printf(text, "(unknown) %08x", instruction_at(code, offset));
+    }
+    return decode_common(code, offset);
+}
+
+const InstructionSet aarch64_instructions = {"aarch64", CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, decode,
+                                             decode_common};

@@ -31,6 +31,84 @@ static size_t vector_size(Text code) {
     return size <= code.size ? size : 0;
 }
 
+/* The form of each opcode that compiled Java is mostly made of:
+ *   .  none of these          m  a ModRM operand       o  no operand                     j, J  a branch
+ *   g  see group_form         b  that and a byte       i  a byte                         k, K  a jump
+ *   l  lea, nop               d  that and 4 bytes      w  4 bytes; q: or 8 with REX.W    c, s  a call, a stop
+ */
+/* clang-format off */
+static const char plain_forms[] = "mmmmiw..mmmmiw.." "mmmmiw..mmmmiw.." "mmmmiw..mmmmiw.." "mmmmiw..mmmmiw.."
+                                  "................" "oooooooooooooooo" "...m....wdib...." "jjjjjjjjjjjjjjjj"
+                                  "bd.bmmmmmmmm.l.." "o.......oo......" "........iw......" "iiiiiiiiqqqqqqqq"
+                                  "bb.s..gg.o..s..." "mmmm............" "........cK.k...." "....s.gg.......g";
+static const char forms_after_0f[] = "................" "...............g" "................" "................"
+                                     "mmmmmmmmmmmmmmmm" "................" "................" "................"
+                                     "JJJJJJJJJJJJJJJJ" "mmmmmmmmmmmmmmmm" "...............m" "......mm......mm"
+                                     "................" "................" "................" "................";
+/* clang-format on */
+
+/* For the opcodes that the ModRM byte completes. */
+static char group_form(uint8_t opcode, uint8_t modrm) {
+    const char *forms = opcode == 0xc6   ? "b......."
+                        : opcode == 0xc7 ? "d......."
+                        : opcode == 0xf6 ? "b.mmmmmm"
+                        : opcode == 0xf7 ? "d.mmmmmm"
+                        : opcode == 0xff ? "mm....m."
+                                         : "l.......";
+    return forms[modrm >> 3 & 7];
+}
+
+/* Capstone takes twenty times as long, as it prints whatever it decodes. Leaves the size 0 for an instruction
+ * of any other form. */
+static DecodedInstruction decode_common(Text code, size_t offset) {
+    enum { WIDE = 8, HIGH_INDEX = 2, HIGH_BASE = 1, LONGEST = 15 };
+    DecodedInstruction decoded = {.target = -1};
+    if (code.size - offset < LONGEST) {
+        return decoded;
+    }
+    const uint8_t *start = (const uint8_t *)code.data + offset, *at = start;
+    uint8_t rex = *at >> 4 == 4 ? *at++ : 0, opcode = *at++;
+    char form = *(opcode == 0x0f ? &forms_after_0f[opcode = *at++] : &plain_forms[opcode]);
+    form = (char)(form == 'g' ? group_form(opcode, *at) : form);
+    bool has_operand = form == 'm' || form == 'b' || form == 'd' || form == 'l';
+    if (has_operand && *at >> 6 != 3 && (*at & 7) == 4) {
+        bool has_index = (at[1] >> 3 & 7) != 4 || rex & HIGH_INDEX;
+        /* R12 is the base of compressed pointers, so with it the index is an object. */
+        decoded.is_array_access = form != 'l' && has_index && !((at[1] & 7) == 4 && rex & HIGH_BASE);
+        form = (char)(has_index || at[1] == 0x24 ? form : '.');
+    }
+    if (form == 'l' && *at >> 6 == 3) {
+        return decoded;
+    }
+    at += has_operand ? operand_size((Text){(const char *)at, 2}) : 0;
+    int32_t distance = (int8_t)*at;
+    switch (form) {
+    case 'm':
+    case 'l':
+    case 'o': break;
+    case 'b':
+    case 'i': at++; break;
+    case 'd':
+    case 'w': at += 4; break;
+    case 'q': at += rex & WIDE ? 8 : 4; break;
+    case 's': decoded.flow = FLOW_STOP; break;
+    case 'c':
+        decoded.flow = FLOW_CALL;
+        at += 4;
+        break;
+    case 'J':
+    case 'K': memcpy(&distance, at, sizeof distance); at += 3; /* fall through */
+    case 'j':
+    case 'k':
+        decoded.flow = form == 'j' || form == 'J' ? FLOW_BRANCH : FLOW_JUMP;
+        decoded.target = (int64_t)offset + (++at - start) + distance;
+        break;
+    default: return decoded;
+    }
+    decoded.size = (uint8_t)(at - start);
+    return decoded;
+}
+
 static DecodedInstruction describe(const Disassembler *disassembler) {
     const cs_insn *instruction = disassembler->instruction;
     const cs_x86 *details = &instruction->detail->x86;
@@ -45,7 +123,6 @@ static DecodedInstruction describe(const Disassembler *disassembler) {
         decoded.flow = FLOW_STOP;
     }
     for (size_t i = 0; i < details->op_count && id != X86_INS_LEA && id != X86_INS_NOP; i++) {
-        /* R12 is the base of compressed pointers, so with it the index is an object. */
         const cs_x86_op *operand = &details->operands[i];
         decoded.is_array_access |= operand->type == X86_OP_MEM && operand->mem.index != X86_REG_INVALID &&
                                    operand->mem.base != X86_REG_R12;
@@ -69,4 +146,4 @@ static DecodedInstruction decode(Disassembler *disassembler, Text code, size_t o
     return unknown;
 }
 
-const InstructionSet x86_64_instructions = {"x86_64", CS_ARCH_X86, CS_MODE_64, decode};
+const InstructionSet x86_64_instructions = {"x86_64", CS_ARCH_X86, CS_MODE_64, decode, decode_common};

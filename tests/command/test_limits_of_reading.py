@@ -1,0 +1,62 @@
+"""What a window, the JDK's settings or a lack of memory leave out is cut off exactly, or is said."""
+
+import resource
+from pathlib import Path
+
+import pytest
+
+from harness import jplumb, jplumb_json
+from synthetic import write_events
+
+MS, SECOND = 10**6, 10**9
+WORK = {"stackTrace": "app/Main.main;app/Main.work", "eventThread": "main"}
+
+
+@pytest.mark.parametrize(
+    "kind, event", [("--lock", "JavaMonitorEnter"), ("--io", "SocketRead"), ("--pinned", "VirtualThreadPinned")]
+)
+def test_a_wait_counts_with_its_part_in_the_window(kind, event):
+    write_events("a.jfr", [(f"jdk.{event}", WORK | {"startTime": SECOND, "duration": 4 * SECOND})], 10 * SECOND)
+    for window, seconds in [("--to 2s", 1), ("--from 2s --to 4s", 2), ("--from 2s", 3), ("--from 500ms", 4)]:
+        assert jplumb_json("top", kind, *window.split(), "a.jfr")["total"] == seconds * SECOND
+    assert "the filters leave none" in jplumb("top", kind, "--from", "6s", "a.jfr", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "event, name, value, said",
+    [
+        ("SocketRead", "threshold", "20 ms", "The JDK left out those that took under 20 ms."),
+        ("SocketRead", "throttle", "100/s", "The JDK limited their rate"),
+        ("JavaExceptionThrow", "throttle", "100/s", "The JDK limited their rate"),
+        ("SocketRead", "throttle", "off", None),
+        ("SocketRead", "threshold", "0 ns", None),
+        ("ObjectAllocationSample", "throttle", "150/s", None),
+    ],
+)
+def test_a_table_says_what_the_jdk_left_out(event, name, value, said):
+    first_event_id = 108
+    events = [(f"jdk.{event}", WORK | {"duration": 30 * MS, "weight": 100})]
+    write_events(
+        "a.jfr", [*events, ("jdk.ActiveSetting", {"id": first_event_id, "name": name, "value": value})]
+    )
+    table = jplumb("top", "a.jfr").stdout
+    assert said in table if said else "The JDK l" not in table
+
+
+def test_a_page_is_written_though_no_thread_was_late():
+    write_events("a.jfr", [("jdk.ExecutionSample", WORK)])
+    assert "the page shows all the samples" in jplumb("convert", "--ttsp", "a.jfr", "a.html").stderr
+    assert "app.Main.work" in Path("a.html").read_text()
+
+
+def test_requests_beyond_the_memory_are_left_out_with_a_warning():
+    def with_little_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
+
+    span = {"duration": MS, "name": "GET /", "eventThread": "main"}
+    events = [("jplumb.Span", span | {"startTime": 1 + i * MS}) for i in range(1000)]
+    write_events("one.jfr", [*events, ("jdk.ExecutionSample", WORK)])
+    Path("a.jfr").write_bytes(2000 * Path("one.jfr").read_bytes())
+    result = jplumb("convert", "a.jfr", "a.html", preexec_fn=with_little_memory)
+    assert "memory allows only the requests" in result.stderr and "GET /" in Path("a.html").read_text()
+    assert jplumb_json("slow", "a.jfr")["requests"][0]["count"] == 2_000_000
