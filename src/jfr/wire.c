@@ -81,7 +81,16 @@ static void append_padded(Buffer *out, uint64_t value, size_t width) {
 }
 
 void wire_number(Buffer *out, uint64_t value) {
-    append_padded(out, value, width_of(value));
+    if (out->capacity - out->size < LONGEST_NUMBER || out->failed) {
+        append_padded(out, value, width_of(value));
+        return;
+    }
+    uint8_t *at = out->data + out->size;
+    for (const uint8_t *last = at + LONGEST_NUMBER - 1; value >> 7 && at < last; value >>= 7) {
+        *at++ = (uint8_t)(value | 0x80);
+    }
+    *at = (uint8_t)value;
+    out->size = (size_t)(at + 1 - out->data);
 }
 
 void wire_float(Buffer *out, float value) {

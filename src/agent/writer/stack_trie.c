@@ -27,12 +27,15 @@ void stack_trie_free(StackTrie *stacks) {
     *stacks = (StackTrie){0};
 }
 
+static bool is_same(const StackTrieNode *a, const StackTrieNode *b) {
+    return a->parent == b->parent && memcmp(a->piece, b->piece, TRIE_PIECE) == 0;
+}
+
 /* The link that holds the number of the node with this piece and parent, or else the 0 that ends its bucket. */
 static uint32_t *link_to(const StackTrie *stacks, const StackTrieNode *sought) {
     uint64_t hash = hash_word(hash_word(hash_word(0, sought->parent), sought->piece[0]), sought->piece[1]);
     uint32_t *link = &stacks->buckets[hash % stacks->capacity];
-    while (*link && (stacks->nodes[*link].parent != sought->parent ||
-                     memcmp(stacks->nodes[*link].piece, sought->piece, TRIE_PIECE) != 0)) {
+    while (*link && !is_same(&stacks->nodes[*link], sought)) {
         link = &stacks->nodes[*link].next;
     }
     return link;
@@ -55,6 +58,12 @@ uint32_t stack_trie_put(StackTrie *stacks, const void *value, size_t size) {
     for (size_t left = round_up(size, TRIE_PIECE) / TRIE_PIECE; left-- > 0;) {
         StackTrieNode node = {.parent = number};
         memcpy(node.piece, (const char *)value + left * TRIE_PIECE, MIN(TRIE_PIECE, size - left * TRIE_PIECE));
+        /* A path's nodes are mostly consecutive. Following them spares two cache misses for each. */
+        if (number < stacks->touched && stacks->nodes[number + 1].users &&
+            is_same(&stacks->nodes[number + 1], &node)) {
+            number++;
+            continue;
+        }
         uint32_t *link = link_to(stacks, &node);
         if (!*link && !(*link = add_node(stacks, &node))) {
             stacks->nodes[number].users++;
