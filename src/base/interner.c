@@ -24,7 +24,7 @@ static bool grow_index(Interner *interner) {
 }
 
 static uint32_t add_hashed(Interner *interner, const void *value, size_t size, uint64_t hash) {
-    if (4 * (size_t)interner_count(interner) >= 3 * interner->capacity && !grow_index(interner)) {
+    if (4 * interner->indexed >= 3 * interner->capacity && !grow_index(interner)) {
         return 0;
     }
     size_t slot = hash & (interner->capacity - 1);
@@ -36,6 +36,17 @@ static uint32_t add_hashed(Interner *interner, const void *value, size_t size, u
             }
         }
     }
+    uint32_t number = interner_append(interner, value, size);
+    interner->index[slot] = number ? hash << 32 | number : 0;
+    interner->indexed += number != 0;
+    return number;
+}
+
+uint32_t interner_add(Interner *interner, const void *value, size_t size) {
+    return add_hashed(interner, value, size, hash_bytes(value, size) >> 32);
+}
+
+uint32_t interner_append(Interner *interner, const void *value, size_t size) {
     if (interner->values.size + size > UINT32_MAX || !buffer_reserve(&interner->values, size) ||
         !buffer_reserve(&interner->ends, sizeof(uint32_t))) {
         return 0;
@@ -43,12 +54,7 @@ static uint32_t add_hashed(Interner *interner, const void *value, size_t size, u
     buffer_append(&interner->values, value, size);
     uint32_t end = (uint32_t)interner->values.size;
     buffer_append(&interner->ends, &end, sizeof end);
-    interner->index[slot] = hash << 32 | interner_count(interner);
     return interner_count(interner);
-}
-
-uint32_t interner_add(Interner *interner, const void *value, size_t size) {
-    return add_hashed(interner, value, size, hash_bytes(value, size) >> 32);
 }
 
 void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers) {

@@ -8,7 +8,7 @@ typedef struct {
     Buffer values;
     Buffer ends;     /* uint32_t: where each value ends in `values` */
     uint64_t *index; /* open addressing; an entry is `32 bits of hash << 32 | number` */
-    size_t capacity;
+    size_t capacity, indexed;
 } Interner;
 
 /* The value's number, or 0 if memory ran out. The value must not lie inside the interner. */
@@ -16,6 +16,9 @@ uint32_t interner_add(Interner *interner, const void *value, size_t size);
 
 /* The same for each value. In a large interner this is faster, as the cache misses overlap. */
 void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers);
+
+/* Numbers a value that interner_add will not find, for a caller that has a quicker way to. */
+uint32_t interner_append(Interner *interner, const void *value, size_t size);
 
 /* Valid until the next addition. */
 static inline Text interner_get(const Interner *interner, uint32_t number) {

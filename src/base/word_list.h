@@ -19,8 +19,9 @@ static inline bool name_begins_with(Text name, Text prefix) {
 }
 
 static inline bool name_begins_with_any(Text name, const char *list) {
-    FOR_EACH_WORD(prefix, list) {
-        if (name_begins_with(name, prefix)) {
+    for (const char *word = list; name.size && *word; word = strchr(word, ' ') + 1) {
+        bool may_match = *word == *name.data || *word == '.' || *word == '~';
+        if (may_match && name_begins_with(name, (Text){word, (size_t)(strchr(word, ' ') - word)})) {
             return true;
         }
     }

@@ -113,6 +113,12 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, S
                                  add_stack(constants, event, position, edits));
 }
 
+void constants_ask_for_all_stacks(Constants *constants) {
+    BUFFER_FOR_EACH(uint32_t, recorded, &constants->recorded_stacks) {
+        *recorded = MAX(*recorded, ASKED_FOR);
+    }
+}
+
 void constants_ask_for_stack(Constants *constants, uint64_t key, uint32_t attribution) {
     uint32_t *recorded = telling_attribution(constants, attribution) ? NULL : recorded_stack(constants, key);
     if (recorded) {
@@ -164,21 +170,25 @@ static void scan_batch(void *batches, size_t item) {
     }
 }
 
-static void add_batch(Constants *constants, Batch *batch) {
+static void resolve_batch(Constants *constants, Batch *batch) {
     Profile *profile = constants->profile;
-    uint32_t numbers[STACKS_IN_A_BATCH], *sites = BUFFER_ITEMS(&batch->stacks.bytes, uint32_t);
+    uint32_t *sites = BUFFER_ITEMS(&batch->stacks.bytes, uint32_t);
     profile->failed |= text_list_has_failed(&batch->stacks) || batch->truncated.failed;
     frames_resolve(constants, &batch->stacks.bytes, &batch->unknown_frames);
     for (size_t i = 0; !profile->failed && i < BUFFER_COUNT(&batch->truncated, size_t); i++) {
         sites[BUFFER_ITEMS(&batch->truncated, size_t)[i]] = profile_add_label(profile, text_of("[truncated]"));
     }
-    profile_add_stacks(profile, &batch->stacks, numbers);
+    buffer_clear(&batch->truncated);
+}
+
+static void add_batch(Constants *constants, Batch *batch) {
+    uint32_t numbers[STACKS_IN_A_BATCH];
+    profile_add_stacks(constants->profile, &batch->stacks, numbers);
     for (size_t i = 0; i < text_list_count(&batch->stacks); i++) {
         BUFFER_ITEMS(&constants->recorded_stacks, uint32_t)[batch->read[i]] = FIRST_NUMBER + numbers[i];
         constants->stacks_read++;
     }
     text_list_clear(&batch->stacks);
-    buffer_clear(&batch->truncated);
 }
 
 /* What has been read of a large chunk need not stay in memory. */
@@ -192,24 +202,39 @@ static void evict(const Constants *constants, uint32_t first, uint32_t end) {
     }
 }
 
-/* New frames are resolved between the rounds and in the chunk's order, so sites get the same numbers however
- * many batches a round has. */
+/* Starts to scan as many as `most` batches, from the constant `next` on. */
+static void start_round(Work *round, const Constants *constants, Batch *batches, size_t most, uint32_t *next) {
+    *round = (Work){scan_batch, batches, .count = 0};
+    for (; round->count < most && *next <= constant_index_count(&constants->stack_type->constants);
+         *next += STACKS_IN_A_BATCH) {
+        batches[round->count].constants = constants;
+        batches[round->count++].first = *next;
+    }
+    parallel_start(round);
+}
+
+/* One round's stacks are added while the next is scanned. New frames are resolved in between, when no thread
+ * reads their table, and in the chunk's order. So sites get the same numbers however many batches a round has.
+ */
 void constants_read_asked_stacks(Constants *constants) {
     Buffer memory = {0};
     size_t most = parallel_threads() * BATCHES_FOR_EACH_THREAD;
-    Batch *batches = has_usual_stacks(constants) ? buffer_extend(&memory, most * sizeof *batches) : NULL;
-    uint32_t next = 1, last = constant_index_count(&constants->stack_type->constants);
-    while (batches && next <= last && !constants->profile->failed) {
-        size_t count = 0;
-        for (; count < most && next <= last; count++, next += STACKS_IN_A_BATCH) {
-            batches[count].constants = constants;
-            batches[count].first = next;
+    Batch *batches = has_usual_stacks(constants) ? buffer_extend(&memory, 2 * most * sizeof *batches) : NULL;
+    uint32_t next = 1;
+    Work round;
+    for (start_round(&round, constants, batches, batches ? most : 0, &next); round.count;) {
+        parallel_finish(&round);
+        Batch *scanned = round.state, *end = scanned + round.count;
+        for (Batch *batch = scanned; batch < end; batch++) {
+            resolve_batch(constants, batch);
         }
-        parallel_for(count, scan_batch, batches);
-        for (size_t i = 0; i < count; i++) {
-            add_batch(constants, &batches[i]);
+        uint32_t reached = next;
+        start_round(&round, constants, scanned == batches ? batches + most : batches,
+                    constants->profile->failed ? 0 : most, &next);
+        for (Batch *batch = scanned; batch < end; batch++) {
+            add_batch(constants, batch);
         }
-        evict(constants, batches->first, next);
+        evict(constants, scanned->first, reached);
     }
     BUFFER_FOR_EACH(Batch, batch, &memory) {
         text_list_free(&batch->stacks);

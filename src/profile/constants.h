@@ -34,6 +34,7 @@ uint32_t constants_stack(Constants *constants, const Row *event, int position, S
 
 /* These only save time. Stacks that will be needed without edits can be read ahead, in the chunk's order. */
 void constants_ask_for_stack(Constants *constants, uint64_t key, uint32_t attribution);
+void constants_ask_for_all_stacks(Constants *constants);
 void constants_read_asked_stacks(Constants *constants);
 
 static inline bool constants_is_stack_key(const Constants *constants, const Member *member) {

@@ -133,19 +133,8 @@ static void bind_all(Loader *loader, const Chunk *chunk, Binding *bindings) {
     }
 }
 
-/* Samples name their stacks in no order. So where a chunk is mostly stacks, a first pass over its events finds
- * the ones that they need, to be read from front to back. */
-static void read_stacks_in_order(Loader *loader, const Chunk *chunk, const Binding *bindings) {
-    enum { LEAST_BYTES_FOR_EACH_EVENT = 8 };
-    const Type *stacks = loader->constants.stack_type;
+static void ask_for_stacks(Loader *loader, const Chunk *chunk, const Binding *bindings) {
     Attributor *attributor = &loader->attributor;
-    uint64_t events = 0;
-    for (size_t i = 0; i < types_count(&chunk->types); i++) {
-        events += types_at(&chunk->types, i)->events;
-    }
-    if (!stacks || stacks->constants.bytes / LEAST_BYTES_FOR_EACH_EVENT < events || loader_has_window(loader)) {
-        return;
-    }
     EventRecord event;
     Row row;
     for (Cursor records = chunk->records; chunk_next_event(chunk, &records, &event);) {
@@ -158,6 +147,28 @@ static void read_stacks_in_order(Loader *loader, const Chunk *chunk, const Bindi
         }
     }
     attributor_rewind(attributor);
+}
+
+/* Samples name their stacks in no order. So where a chunk is mostly stacks, those that they need are first read
+ * from front to back. */
+static void read_stacks_in_order(Loader *loader, const Chunk *chunk, const Binding *bindings) {
+    enum { LEAST_BYTES_FOR_EACH_EVENT = 8 };
+    const Type *stacks = loader->constants.stack_type;
+    uint64_t events = 0;
+    bool needs_all = !loader->attributor.positions.size;
+    for (size_t i = 0; i < types_count(&chunk->types); i++) {
+        const Type *type = types_at(&chunk->types, i);
+        events += type->events;
+        needs_all &= !type->events || bindings[i].stack < 0 || bindings[i].needs_recorded_stacks;
+    }
+    if (!stacks || stacks->constants.bytes / LEAST_BYTES_FOR_EACH_EVENT < events || loader_has_window(loader)) {
+        return;
+    }
+    if (needs_all) {
+        constants_ask_for_all_stacks(&loader->constants);
+    } else {
+        ask_for_stacks(loader, chunk, bindings);
+    }
     constants_read_asked_stacks(&loader->constants);
 }
 

@@ -24,6 +24,7 @@ bool profile_init(Profile *profile, const Options *options, Detail detail, Error
 static void series_free(Series *series) {
     interner_free(&series->buckets);
     buffer_free(&series->weights);
+    buffer_free(&series->first_buckets);
 }
 
 void profile_free(Profile *profile) {
@@ -205,8 +206,29 @@ Series *profile_add_series(Profile *profile, SeriesKey key) {
     return series;
 }
 
+/* Most stacks have one bucket. An array finds that, with fewer cache misses than the hash table that has the
+ * others. */
+static uint32_t bucket_number(Profile *profile, Series *series, Bucket bucket) {
+    Buffer *firsts = &series->first_buckets;
+    size_t needed = ((size_t)bucket.stack + 1) * sizeof(uint32_t);
+    if (needed > firsts->size && !buffer_extend(firsts, needed - firsts->size)) {
+        profile->failed = true;
+        return 0;
+    }
+    uint32_t *first = BUFFER_ITEMS(firsts, uint32_t) + bucket.stack;
+    if (!*first) {
+        *first = interner_append(&series->buckets, &bucket, sizeof bucket);
+        profile->failed |= !*first;
+        return *first;
+    }
+    const Bucket *known = BUFFER_ITEMS(&series->buckets.values, Bucket) + *first - 1;
+    return known->thread == bucket.thread && known->slot == bucket.slot
+               ? *first
+               : intern(profile, &series->buckets, &bucket, sizeof bucket);
+}
+
 static void add_to_bucket(Profile *profile, Series *series, Bucket bucket, Weight weight) {
-    uint32_t number = intern(profile, &series->buckets, &bucket, sizeof bucket);
+    uint32_t number = bucket_number(profile, series, bucket);
     if (number > BUFFER_COUNT(&series->weights, Weight) && !buffer_extend(&series->weights, sizeof weight)) {
         profile->failed = true;
     } else if (number) {
@@ -220,7 +242,7 @@ static void widen_slots(Profile *profile, unsigned shift) {
     for (Series *series = profile->series; series && !profile->failed; series = series->next) {
         Series fine = *series;
         series->buckets = (Interner){0};
-        series->weights = (Buffer){0};
+        series->weights = series->first_buckets = (Buffer){0};
         for (uint32_t number = 1; number <= interner_count(&fine.buckets); number++) {
             Bucket bucket = *INTERNED(&fine.buckets, Bucket, number);
             bucket.slot >>= shift;

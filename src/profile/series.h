@@ -43,7 +43,8 @@ typedef struct Series {
     char type_name[LONGEST_TYPE_NAME];
 
     Interner buckets;
-    Buffer weights; /* one for each bucket */
+    Buffer weights;       /* one for each bucket */
+    Buffer first_buckets; /* uint32_t for each stack */
     Weight sum;
     uint64_t events;                        /* before any filter */
     JdkLimits limits;                       /* the tightest of any recording */
