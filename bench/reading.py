@@ -9,6 +9,7 @@ from harness import BUILD, COMMAND, jars, real_program, usual_jdk
 from peers import Profiler, cpu_time, print_row, profilers
 
 INTERVAL = 100e-6  # seconds
+RUNS = 7
 
 
 def million_samples(profiler: Profiler, folder: Path) -> Path:
@@ -25,6 +26,13 @@ def million_samples(profiler: Profiler, folder: Path) -> Path:
     return path
 
 
+def convert(words: list[object], source: Path, output: Path) -> tuple[float, float]:
+    """Collapsed stacks are most of a gigabyte, and neither program should pay for dropping the last run's."""
+    figures = time_and_memory([*words, source, output])
+    output.unlink()
+    return figures
+
+
 def reading(folder: Path) -> None:
     """A million samples of javac, as each profiler records them. In its own, jplumb also audits the code."""
     converter = [usual_jdk() / "bin/java", "-jar", jars("jfr-converter-*")]
@@ -32,9 +40,7 @@ def reading(folder: Path) -> None:
         source = million_samples(profiler, folder)
         for form in ("collapsed", "html"):
             sides: list[list[object]] = [[COMMAND, "convert"], [*converter]]
-            runs = [
-                [time_and_memory([*side, source, folder / f"out.{form}"]) for side in sides] for _ in range(5)
-            ]
+            runs = [[convert(side, source, folder / f"out.{form}") for side in sides] for _ in range(RUNS)]
             what = f"{profiler.name}'s {source.stat().st_size >> 20} MB to {form}"
             for figure, unit in enumerate(["s", "MB"]):
                 print_row(f"{what}, {unit}", [[run[side][figure] for run in runs] for side in range(2)])

@@ -85,6 +85,16 @@ static void find_loops(Method *method) {
     }
 }
 
+static bool never_returns(Text stub) {
+    static const char *const parts[] = {"UncommonTrap", "uncommon_trap",    "throw",
+                                        "deoptimize",   "predicate_failed", "handle_exception"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        found |= memmem(stub.data, stub.size, parts[i], strlen(parts[i])) != NULL;
+    }
+    return found;
+}
+
 static bool read_method(Catalog *catalog, Method *method, const Row *row, Buffer *scratch) {
     bool whole = true;
     method->key = row_named(row, "method");
@@ -95,6 +105,7 @@ static bool read_method(Catalog *catalog, Method *method, const Row *row, Buffer
     uint32_t pair[2];
     row_follow(row, row_find(row, "method"), &named);
     method->is_java = read_name(&named, scratch, &method->name);
+    method->never_returns = !method->is_java && never_returns(buffer_text(&method->name));
     for (PackedTable lines = packed_table_open(catalog, row, "lines"); packed_table_next(&lines, 2, pair);) {
         if (BUFFER_COUNT(&method->lines, PackedPair) < MOST_LINES) {
             buffer_append(&method->lines, &(PackedPair){pair[0], pair[1]}, sizeof(PackedPair));

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     uint64_t key; /* in the chunk */
-    bool intrinsic, is_java;
+    bool intrinsic, is_java, never_returns;
     Buffer bytes;
     Text code;    /* a view of `bytes` */
     Buffer name;  /* as in "java.lang.String.equals" */

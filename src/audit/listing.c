@@ -1,18 +1,16 @@
 #include "audit/listing.h"
 
-enum { LARGEST_CODE = 1 << 20 };
+enum { LARGEST_CODE = 1 << 20, BLOCK_OF_CODE = 16 };
 
 uint32_t listing_find(const Listing *listing, uint64_t offset) {
-    uint32_t low = 1;
-    for (uint32_t high = listing_count(listing) + 1; low < high;) {
-        uint32_t middle = (low + high + 1) / 2;
-        if (listing_at(listing, middle)->offset <= offset) {
-            low = middle;
-        } else {
-            high = middle - 1;
-        }
+    if (offset >= listing->code.size) {
+        return listing_count(listing) + 1;
     }
-    return low;
+    uint32_t number = BUFFER_ITEMS(&listing->by_block, uint32_t)[offset / BLOCK_OF_CODE];
+    while (listing_at(listing, number + 1)->offset <= offset) {
+        number++;
+    }
+    return number;
 }
 
 static uint32_t starting_at(const Listing *listing, uint64_t offset) {
@@ -44,6 +42,8 @@ bool listing_loop_contains(const Listing *listing, uint32_t loop, uint32_t instr
 /* A target is an offset plus one until all instructions are known. */
 static bool read_instructions(Listing *listing, Decoder *decoder) {
     Buffer *instructions = &listing->instructions;
+    enum { USUAL_SIZE = 4 };
+    buffer_reserve(instructions, listing->code.size / USUAL_SIZE * sizeof(Instruction));
     buffer_extend(instructions, sizeof(Instruction));
     for (size_t offset = 0; offset < listing->code.size;) {
         DecodedInstruction decoded = decoder_decode(decoder, listing->processor, listing->code, offset, NULL);
@@ -53,10 +53,15 @@ static bool read_instructions(Listing *listing, Decoder *decoder) {
                                    .target = stays ? (uint32_t)decoded.target + 1 : 0,
                                    .flow = decoded.flow,
                                    .is_array_access = decoded.is_array_access};
-        buffer_append(instructions, &instruction, sizeof instruction);
         offset += decoded.size;
+        if (BUFFER_COUNT(&listing->by_block, uint32_t) * BLOCK_OF_CODE < offset) {
+            buffer_append(&listing->by_block, &(uint32_t){(uint32_t)BUFFER_COUNT(instructions, Instruction)},
+                          sizeof(uint32_t));
+        }
+        buffer_append(instructions, &instruction, sizeof instruction);
     }
     buffer_append(instructions, &(Instruction){.offset = (uint32_t)listing->code.size}, sizeof(Instruction));
+    instructions->failed |= listing->by_block.failed;
     for (uint32_t number = 1; !instructions->failed && number <= listing_count(listing); number++) {
         Instruction *instruction = listing_at(listing, number);
         instruction->next =
@@ -65,16 +70,6 @@ static bool read_instructions(Listing *listing, Decoder *decoder) {
         listing_at(listing, instruction->target)->is_target = instruction->target != 0;
     }
     return !instructions->failed;
-}
-
-static bool never_returns(Text stub) {
-    static const char *const parts[] = {"UncommonTrap", "uncommon_trap",    "throw",
-                                        "deoptimize",   "predicate_failed", "handle_exception"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        found |= memmem(stub.data, stub.size, parts[i], strlen(parts[i])) != NULL;
-    }
-    return found;
 }
 
 static bool read_calls(Listing *listing, const Row *event) {
@@ -87,7 +82,7 @@ static bool read_calls(Listing *listing, const Row *event) {
         if (target && call->flow == FLOW_CALL && !call->callee) {
             call->calls_java = target->is_java;
             call->callee = interner_add_text(&listing->callees, buffer_text(&target->name));
-            call->next = !call->calls_java && never_returns(buffer_text(&target->name)) ? 0 : call->next;
+            call->next = target->never_returns ? 0 : call->next;
             whole &= call->callee != 0;
         }
     }
@@ -169,8 +164,8 @@ bool listing_read(Listing *listing, Catalog *catalog, Decoder *decoder, const Ro
 }
 
 void listing_free(Listing *listing) {
-    Buffer *buffers[] = {&listing->instructions, &listing->records,     &listing->loops,
-                         &listing->order,        &listing->null_checks, &listing->bytes};
+    Buffer *buffers[] = {&listing->instructions, &listing->records, &listing->loops,   &listing->order,
+                         &listing->null_checks,  &listing->bytes,   &listing->by_block};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
         buffer_free(buffers[i]);
     }

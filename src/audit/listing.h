@@ -56,6 +56,7 @@ typedef struct {
     InlineTree tree;
     Interner callees;
     Buffer instructions, records, loops;
+    Buffer by_block;    /* uint32_t: the instruction that contains each sixteenth byte */
     Buffer order;       /* uint32_t: the instruction of each rank */
     Buffer null_checks; /* PackedPair: an instruction, and where control goes if it faults */
 } Listing;

@@ -9,7 +9,7 @@ typedef struct {
     char text[1024];
 } Error;
 
-/* Sets the text, which may quote the error's own earlier text. */
+/* Sets the text, which may quote the error's own earlier text. Leaves errno as it was. */
 void error_set(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* For `return fail(error, "cannot open %s: %m", path);` */

@@ -71,6 +71,11 @@ void interner_add_all(Interner *interner, const TextList *values, uint32_t *numb
     }
 }
 
+void interner_seal(Interner *interner) {
+    memory_free(interner->index, interner->capacity * sizeof(uint64_t));
+    *interner = (Interner){interner->values, interner->ends, .index = NULL};
+}
+
 size_t interner_bytes(const Interner *interner) {
     return interner->values.capacity + interner->ends.capacity + interner->capacity * sizeof(uint64_t);
 }

@@ -27,6 +27,9 @@ static inline Text interner_get(const Interner *interner, uint32_t number) {
     return (Text){(const char *)interner->values.data + start, ends[number - 1] - start};
 }
 
+/* Frees what only adding needs. Nothing more may be added. */
+void interner_seal(Interner *interner);
+
 size_t interner_bytes(const Interner *interner);
 void interner_free(Interner *interner);
 

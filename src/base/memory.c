@@ -6,26 +6,19 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Sanitizers check only what malloc gives out, and lose track of what mremap moves. */
-#ifdef JPLUMB_SANITIZED
-#define SMALLEST_MAPPING SIZE_MAX
-#else
-#define SMALLEST_MAPPING MEMORY_SMALLEST_MAPPING
-#endif
-
 enum { MOST_LISTED_MAPPINGS = 128, HUGE_PAGE = 2 * 1024 * 1024 };
 
 /* Global, because one limit bounds all that the agent holds, in every thread. */
 static struct {
     atomic_size_t used, used_by_reports;
     atomic_size_t limit;
-    size_t available;
+    size_t available, smallest_mapping;
     bool uses_huge_pages;
     struct {
         void *_Atomic block;
         atomic_size_t size;
     } mappings[MOST_LISTED_MAPPINGS];
-} memory = {.limit = SIZE_MAX / 2, .available = SIZE_MAX};
+} memory = {.limit = SIZE_MAX / 2, .available = SIZE_MAX, .smallest_mapping = MEMORY_SMALLEST_MAPPING};
 
 /* Whether this thread is making a report, and its part of used_by_reports. */
 static _Thread_local struct {
@@ -86,13 +79,27 @@ void memory_visit_mappings(void (*visit)(const void *block, size_t size, void *s
     }
 }
 
-void memory_use_huge_pages(void) {
-    memory.uses_huge_pages = true;
+void memory_favour_speed(bool uses_huge_pages) {
+    memory.smallest_mapping = HUGE_PAGE;
+    memory.uses_huge_pages = uses_huge_pages;
+}
+
+/* Sanitizers check only what malloc gives out, and lose track of what mremap moves. */
+static bool is_mapping(size_t size) {
+#ifdef JPLUMB_SANITIZED
+    size = 0;
+#endif
+    return size >= memory.smallest_mapping;
 }
 
 /* The kernel aligns a mapping for huge pages if its size is a multiple of theirs. */
 static size_t mapped_size(size_t size) {
-    return memory.uses_huge_pages && size > HUGE_PAGE ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : size;
+    return memory.uses_huge_pages ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : size;
+}
+
+/* The unused end of the last one counts as memory, so they are only for blocks of several. */
+static bool wants_huge_pages(size_t size) {
+    return memory.uses_huge_pages && size / HUGE_PAGE >= 4;
 }
 
 static void *map(size_t size) {
@@ -100,7 +107,7 @@ static void *map(size_t size) {
     if (block == MAP_FAILED) {
         return NULL;
     }
-    madvise(block, mapped_size(size), memory.uses_huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    madvise(block, mapped_size(size), wants_huge_pages(size) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     relist(NULL, block, size);
     return block;
 }
@@ -109,7 +116,7 @@ void *memory_allocate(size_t size) {
     if (!memory_charge(size)) {
         return NULL;
     }
-    void *block = size < SMALLEST_MAPPING ? calloc(1, size ? size : 1) : map(size);
+    void *block = !is_mapping(size) ? calloc(1, size ? size : 1) : map(size);
     if (!block) {
         memory_refund(size);
     }
@@ -117,7 +124,7 @@ void *memory_allocate(size_t size) {
 }
 
 void *memory_grow(void *block, size_t size, size_t new_size) {
-    if (size < SMALLEST_MAPPING) {
+    if (!is_mapping(size)) {
         void *larger = memory_allocate(new_size);
         if (larger && block) {
             memcpy(larger, block, size);
@@ -135,6 +142,9 @@ void *memory_grow(void *block, size_t size, size_t new_size) {
         memory_refund(new_size - size);
         return NULL;
     }
+    if (wants_huge_pages(new_size) && !wants_huge_pages(size)) {
+        madvise(moved, mapped_size(new_size), MADV_HUGEPAGE);
+    }
     return moved;
 }
 
@@ -142,7 +152,7 @@ void memory_free(void *block, size_t size) {
     if (!block) {
         return;
     }
-    if (size < SMALLEST_MAPPING) {
+    if (!is_mapping(size)) {
         free(block);
     } else {
         relist(block, NULL, 0);
@@ -164,7 +174,7 @@ void memory_set_available(size_t size) {
 }
 
 size_t memory_available(void) {
-    return memory.available < memory.limit ? memory.available : memory.limit;
+    return memory.available;
 }
 
 size_t memory_used(void) {

@@ -8,8 +8,9 @@
 /* A block of this size or more starts on a page. */
 enum { MEMORY_SMALLEST_MAPPING = 64 * 1024 };
 
-/* For the command, before it allocates. They save page faults, but a block's first touch costs 2 MB. */
-void memory_use_huge_pages(void);
+/* For the command, before it allocates. Only blocks of 2 MB or more are then mappings, which saves page faults.
+ * So do huge pages, but those round each mapping up. */
+void memory_favour_speed(bool uses_huge_pages);
 
 /* Zeroed memory, or NULL if the limit or the system refuses. */
 void *memory_allocate(size_t size);
@@ -28,7 +29,7 @@ void memory_refund(size_t size);
 size_t memory_set_limit(size_t limit);
 size_t memory_limit(void);
 
-/* How much there is to plan with: the limit, or less if the caller has said that the system allows less. */
+/* What the system allows the command, to plan with. It is not enforced, and in the agent it is SIZE_MAX. */
 void memory_set_available(size_t size);
 size_t memory_available(void);
 

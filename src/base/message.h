@@ -2,9 +2,8 @@
  * empty, and text that does not fit is cut. For the reason why something failed, use an Error. */
 #pragma once
 
-typedef struct {
-    char text[1024];
-} Message;
+#include "base/error.h"
 
-/* Sets the text, which may quote the message's own earlier text. Leaves errno as it was. */
-void message_set(Message *message, const char *format, ...) __attribute__((format(printf, 2, 3)));
+typedef Error Message;
+
+#define message_set error_set

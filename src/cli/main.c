@@ -167,6 +167,8 @@ int main(int count, char **words) {
     Arguments arguments = {0};
     Buffer text = {0};
     Error error;
+    resources_claim();
+    output_fail_if_input_is_lost();
     if (asks_for(words[1], "-v", "--version") || asks_for(words[1], "-V", "version")) {
         buffer_printf(&text, "jplumb %s\n", JPLUMB_VERSION);
         return print_result(&text);
@@ -197,9 +199,7 @@ int main(int count, char **words) {
                  page_check(&arguments.options,
                             command->run == convert_command ? arguments.words[arguments.word_count - 1]
                                                             : arguments.options.file,
-                            &error) &&
-                 resources_claim(&error);
-    output_fail_if_input_is_lost();
+                            &error);
     options_warn_of_ignored(&arguments.options);
     return valid ? command->run(&arguments) : usage_error(&error);
 }

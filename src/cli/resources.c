@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/min_max.h"
 #include "base/parallel.h"
@@ -17,23 +18,27 @@ static uint64_t limit_of(int resource) {
     return limit.rlim_cur;
 }
 
-bool resources_claim(Error *error) {
-    const char *asked = getenv("JPLUMB_THREADS");
-    uint64_t threads = (cgroup_available_millicpus() + 999) / 1000;
-    if (asked && *asked &&
-        (!quantity_parse(QUANTITY_COUNT, asked, &threads, error) || !threads || threads > MOST_THREADS)) {
-        return fail(error, "JPLUMB_THREADS must be a number from 1 to %d", MOST_THREADS);
-    }
-    parallel_set_threads(threads);
+static void plan_memory(void) {
     uint64_t mappable = MIN(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     memory_set_available(MIN(MIN(mappable, installed), cgroup_memory_limit()));
-    if (mappable == RLIM_INFINITY) {
-        memory_use_huge_pages();
-    } else {
+    memory_favour_speed(mappable == RLIM_INFINITY);
 #ifdef M_ARENA_MAX
+    /* Each chunk frees as much as the next needs, so malloc should keep it. */
+    mallopt(M_MMAP_THRESHOLD, 2 * MEGABYTE);
+    mallopt(M_TRIM_THRESHOLD, 16 * MEGABYTE);
+    if (mappable != RLIM_INFINITY) {
         mallopt(M_ARENA_MAX, 1); /* or each thread would reserve 64 MB */
-#endif
     }
-    return true;
+#endif
+}
+
+void resources_claim(void) {
+    const char *asked = getenv("JPLUMB_THREADS");
+    uint64_t threads = (cgroup_available_millicpus() + 999) / 1000;
+    plan_memory();
+    if (asked && *asked && !quantity_parse(QUANTITY_COUNT, asked, &threads, &(Error){""})) {
+        log_message(LOG_WARN, "JPLUMB_THREADS is ignored, as '%s' is not a number", asked);
+    }
+    parallel_set_threads(threads);
 }

@@ -13,7 +13,7 @@ int slow_command(Arguments *arguments) {
         return usage_error(&error);
     }
     bool loaded = inputs_load(&inputs, options, (Detail){.requests = REQUESTS_EXPLAINED}, &profile, &error) &&
-                  (profile.requests.all.size ||
+                  (profile.requests.all.size || profile.requests.cut_at ||
                    fail(&error, "the recording has no spans or traced calls; record with --requests, or with "
                                 "--trace METHOD --wall, or use the spans of jplumb.jar"));
     if (loaded && options->json) {

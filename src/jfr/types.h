@@ -110,7 +110,7 @@ static inline int types_member(const Types *types, const Type *type, const char 
     _Atomic uint64_t *slot = &((Type *)type)->found_members[(hash_word(0, tag) >> 32) % FOUND_MEMBERS];
     uint64_t found = atomic_load_explicit(slot, memory_order_relaxed) ^ tag;
     if (found >> POSITION_BITS) {
-        found = (uint64_t)(types_search_member(types, type, names) + 1);
+        found = (uint64_t)types_search_member(types, type, names) + 1;
         atomic_store_explicit(slot, tag | found, memory_order_relaxed);
     }
     return (int)found - 1;

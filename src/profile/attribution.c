@@ -69,8 +69,9 @@ Attributor attributor_open(const Chunk *chunk, const Auditor *auditor, bool raw)
     }
     attributor.failed |= numbers.failed;
     BUFFER_FOR_EACH(Position, position, &attributor.positions) {
-        position->attribution =
-            attributor.failed ? 0 : BUFFER_ITEMS(&numbers, uint32_t)[position->attribution - 1];
+        position->attribution = attributor.failed || !numbers.data
+                                    ? 0
+                                    : BUFFER_ITEMS(&numbers, uint32_t)[position->attribution - 1];
     }
     buffer_free(&pcs);
     buffer_free(&numbers);

@@ -126,12 +126,12 @@ void constants_ask_for_stack(Constants *constants, uint64_t key, uint32_t attrib
     }
 }
 
-enum { STACKS_IN_A_BATCH = 256, BATCHES_FOR_EACH_THREAD = 8 };
+enum { STACKS_IN_A_BATCH = 256, BYTES_IN_A_BATCH = 64 * KILOBYTE, BATCHES_IN_A_ROUND = 16 };
 
 /* Adjacent stacks of the chunk, which one thread scans. */
 typedef struct {
     const Constants *constants;
-    uint32_t first; /* a constant's number */
+    uint32_t first, end; /* constants' numbers */
     uint32_t read[STACKS_IN_A_BATCH];
     TextList stacks;                  /* the sites of each in `read` */
     Buffer unknown_frames, truncated; /* the latter has the position of each site that is to say so */
@@ -152,8 +152,7 @@ static void scan_batch(void *batches, size_t item) {
     const Chunk *chunk = constants->attributor->chunk;
     const ConstantIndex *index = &constants->stack_type->constants;
     Buffer *sites = &batch->stacks.bytes;
-    for (uint32_t number = batch->first;
-         number < batch->first + STACKS_IN_A_BATCH && number <= constant_index_count(index); number++) {
+    for (uint32_t number = batch->first; number < batch->end; number++) {
         Cursor in = chunk_cursor_at(chunk, constant_index_offset(index, number));
         bool is_asked_for = BUFFER_ITEMS(&constants->recorded_stacks, uint32_t)[number] == ASKED_FOR;
         bool is_truncated = is_asked_for && cursor_fixed(&in, 1);
@@ -191,56 +190,66 @@ static void add_batch(Constants *constants, Batch *batch) {
     text_list_clear(&batch->stacks);
 }
 
-/* What has been read of a large chunk need not stay in memory. */
-static void evict(const Constants *constants, uint32_t first, uint32_t end) {
+/* What has been read of a large chunk need not stay in memory. The kernel maps pages around each fault, so this
+ * goes back further than the last round. */
+static void evict_before(const Constants *constants, uint32_t number) {
+    enum { REACH = 8 * MEGABYTE };
     const Chunk *chunk = constants->attributor->chunk;
     const ConstantIndex *index = &constants->stack_type->constants;
     if (chunk->is_mapped && chunk->bytes.size > LARGE_CHUNK) {
-        uint32_t start = constant_index_offset(index, first);
-        stream_evict((Text){chunk->bytes.data + start,
-                            constant_index_offset(index, MIN(end, constant_index_count(index))) - start});
+        size_t end = constant_index_offset(index, MIN(number, constant_index_count(index)));
+        stream_evict((Text){chunk->bytes.data + end - MIN(end, REACH), MIN(end, REACH)});
     }
 }
 
 /* Starts to scan as many as `most` batches, from the constant `next` on. */
 static void start_round(Work *round, const Constants *constants, Batch *batches, size_t most, uint32_t *next) {
     *round = (Work){scan_batch, batches, .count = 0};
-    for (; round->count < most && *next <= constant_index_count(&constants->stack_type->constants);
-         *next += STACKS_IN_A_BATCH) {
-        batches[round->count].constants = constants;
-        batches[round->count++].first = *next;
+    const ConstantIndex *index = &constants->stack_type->constants;
+    for (; round->count < MIN(most, BATCHES_IN_A_ROUND) && *next <= constant_index_count(index);
+         round->count++) {
+        Batch *batch = &batches[round->count];
+        batch->constants = constants;
+        batch->first = (*next)++;
+        while (*next <= constant_index_count(index) && *next - batch->first < STACKS_IN_A_BATCH &&
+               constant_index_offset(index, *next) - constant_index_offset(index, batch->first) <
+                   BYTES_IN_A_BATCH) {
+            ++*next;
+        }
+        batch->end = *next;
     }
     parallel_start(round);
 }
 
 /* One round's stacks are added while the next is scanned. New frames are resolved in between, when no thread
- * reads their table, and in the chunk's order. So sites get the same numbers however many batches a round has.
- */
+ * reads their table. At first all frames are new, so the rounds begin small. */
 void constants_read_asked_stacks(Constants *constants) {
     Buffer memory = {0};
-    size_t most = parallel_threads() * BATCHES_FOR_EACH_THREAD;
-    Batch *batches = has_usual_stacks(constants) ? buffer_extend(&memory, 2 * most * sizeof *batches) : NULL;
+    Batch *batches =
+        has_usual_stacks(constants) ? buffer_extend(&memory, 2 * sizeof(Batch[BATCHES_IN_A_ROUND])) : NULL;
+    if (!batches) {
+        return; /* each is then read when it is needed */
+    }
     uint32_t next = 1;
     Work round;
-    for (start_round(&round, constants, batches, batches ? most : 0, &next); round.count;) {
+    for (start_round(&round, constants, batches, 1, &next); round.count;) {
         parallel_finish(&round);
         Batch *scanned = round.state, *end = scanned + round.count;
         for (Batch *batch = scanned; batch < end; batch++) {
             resolve_batch(constants, batch);
         }
         uint32_t reached = next;
-        start_round(&round, constants, scanned == batches ? batches + most : batches,
-                    constants->profile->failed ? 0 : most, &next);
+        start_round(&round, constants, scanned == batches ? batches + BATCHES_IN_A_ROUND : batches,
+                    constants->profile->failed ? 0 : 2 * round.count, &next);
         for (Batch *batch = scanned; batch < end; batch++) {
             add_batch(constants, batch);
         }
-        evict(constants, scanned->first, reached);
+        evict_before(constants, reached);
     }
     BUFFER_FOR_EACH(Batch, batch, &memory) {
         text_list_free(&batch->stacks);
         buffer_free(&batch->unknown_frames);
         buffer_free(&batch->truncated);
     }
-    constants->profile->failed |= memory.failed;
     buffer_free(&memory);
 }

@@ -107,7 +107,7 @@ typedef struct {
 /* Fills an empty buffer with a column's EventPoints, by time. It stays empty unless the column is numeric. */
 void event_table_points(const EventTable *table, const EventColumn *column, Buffer *points);
 
-/* For the loader and for merging. Returns the column's index, or -1 if there is no room for another. */
+/* For the loader. Returns the column's index, or -1 if there is no room for another. */
 int event_table_add_column(EventTable *table, EventField field);
 
 /* Adds a row whose values are zero, for event_table_set to fill. False if it was not added. */

@@ -150,12 +150,19 @@ void profile_finish(Profile *profile) {
         warn(&profile->warnings, "%zu threads are deadlocked; `jplumb top --lock` names them", deadlocked);
     }
     find_causes(profile);
+    interner_seal(&profile->stacks);
+    interner_seal(&profile->sites);
+    for (Series *series = profile->series; series; series = series->next) {
+        interner_seal(&series->buckets);
+        buffer_free(&series->first_buckets);
+    }
     sample_log_finish(&profile->log);
     profile->failed |= profile->log.samples.failed;
     warn_of_dropped_rows(profile);
     if (profile->requests.cut_at) {
         warn(&profile->warnings,
-             "memory allows only the requests and late threads up to %s to be shown; use --from and --to for "
+             "memory allows only the requests and late threads up to about %s to be shown; use --from and --to "
+             "for "
              "the others",
              quantity_date(profile->requests.cut_at).text);
     }

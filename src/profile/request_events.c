@@ -66,8 +66,7 @@ static uint32_t string_in(Profile *profile, const Row *event, const char *names)
     return number;
 }
 
-/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. Beyond
- * that, those that came first are still explained in full. */
+/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. */
 static bool has_room(Profile *profile, uint64_t time) {
     enum { PARTS_OF_MEMORY = 6 };
     Requests *requests = &profile->requests;
@@ -76,6 +75,12 @@ static bool has_room(Profile *profile, uint64_t time) {
         requests->cut_at = MAX(time, 1);
     }
     return !requests->cut_at;
+}
+
+/* Waits and runs of samples are written late, so the rest of the chunk still has some for the last requests. */
+static bool may_explain_request(Profile *profile, TimeRange time) {
+    return window_is_near(&profile->window, time) &&
+           (has_room(profile, time.end) || time.start < profile->requests.cut_at);
 }
 
 static void add_request(Loader *loader, const Binding *binding, const Row *event, uint32_t name) {
@@ -98,16 +103,17 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
 }
 
 void take_span(Loader *loader, const Binding *binding, const Row *event) {
-    if (loader->profile->detail.requests >= REQUESTS_LISTED) {
+    if (loader->profile->detail.requests >= REQUESTS_LISTED && !loader->profile->requests.cut_at) {
         add_request(loader, binding, event, string_in(loader->profile, event, "name|tag"));
     }
 }
 
 void take_visit(Loader *loader, const Binding *binding, const Row *event) {
-    if (loader->keeps_timed_samples && !loader->profile->requests.cut_at) {
+    if (loader->keeps_timed_samples) {
         RequestPart visit =
             request_part_of(event, constants_identity(&loader->constants, event, binding->thread));
-        buffer_append(&loader->profile->requests.visits, &visit, sizeof visit);
+        buffer_append(&loader->profile->requests.visits, &visit,
+                      may_explain_request(loader->profile, visit.range) ? sizeof visit : 0);
     }
 }
 
@@ -115,9 +121,12 @@ static void keep(Loader *loader, const Binding *binding, const Row *event, Timed
     timed.thread = constants_identity(&loader->constants, event, binding->thread);
     timed.thread_number = constants_thread(&loader->constants, event, binding->thread);
     timed.process = loader->settings.process;
+    Requests *requests = &loader->profile->requests;
     if (timed.stack && timed.count && timed.range.end >= timed.range.start &&
-        is_worth_keeping(loader, timed.range) && has_room(loader->profile, timed.range.end)) {
-        buffer_append(&loader->profile->requests.timed_samples, &timed, sizeof timed);
+        is_worth_keeping(loader, timed.range)) {
+        requests_note_sampling(requests, &timed);
+        buffer_append(&requests->timed_samples, &timed,
+                      may_explain_request(loader->profile, timed.range) ? sizeof timed : 0);
     }
 }
 

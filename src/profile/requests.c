@@ -133,8 +133,16 @@ static int by_thread_and_start(const void *left, const void *right, void *unused
     return request_part_order(&((const TracedCall *)left)->part, &((const TracedCall *)right)->part);
 }
 
-static void survey_samples(Requests *requests) {
+void requests_note_sampling(Requests *requests, const TimedSample *sample) {
     TimeRange *cpu = &requests->cpu_range;
+    requests->has_wall |= sample->source == SOURCE_WALL;
+    if (sample->source == SOURCE_CPU) {
+        *cpu = (TimeRange){cpu->end ? MIN(cpu->start, sample->range.start) : sample->range.start,
+                           MAX(cpu->end, sample->range.end)};
+    }
+}
+
+static void index_samples(Requests *requests) {
     for (size_t i = 0, first = 0, count = BUFFER_COUNT(&requests->timed_samples, TimedSample); i < count; i++) {
         const TimedSample *sample = BUFFER_ITEMS(&requests->timed_samples, TimedSample) + i;
         if (i + 1 == count || key_of_thread(sample + 1) != key_of_thread(sample)) {
@@ -144,11 +152,6 @@ static void survey_samples(Requests *requests) {
         }
         buffer_append(&requests->milestones, &sample->range.end,
                       i % SAMPLES_FOR_EACH_MILESTONE ? 0 : sizeof(uint64_t));
-        requests->has_wall |= sample->source == SOURCE_WALL;
-        if (sample->source == SOURCE_CPU) {
-            *cpu = (TimeRange){cpu->end ? MIN(cpu->start, sample->range.start) : sample->range.start,
-                               MAX(cpu->end, sample->range.end)};
-        }
     }
 }
 
@@ -156,7 +159,7 @@ bool requests_finish(Requests *requests, bool is_explained) {
     group_sort(&requests->all, sizeof(Request), name_of, by_length);
     buffer_sort(&requests->visits, sizeof(RequestPart), by_id_and_start, NULL);
     group_sort(&requests->timed_samples, sizeof(TimedSample), source_and_thread, by_end);
-    survey_samples(requests);
+    index_samples(requests);
     for (size_t i = 0; is_explained && i < BUFFER_COUNT(&requests->all, Request); i++) {
         const Request *request = BUFFER_ITEMS(&requests->all, Request) + i;
         buffer_append(&requests->calls, &(TracedCall){request->first, request},

@@ -82,6 +82,9 @@ Text request_label(Text labels, const char *key);
 /* Whether it passes --latency and --span. */
 bool request_is_chosen(const Options *options, const Row *event);
 
+/* For each timed sample, whether it is kept or not. */
+void requests_note_sampling(Requests *requests, const TimedSample *sample);
+
 /* Sorts them. False if memory ran out while they were gathered. Only those that are to be explained get
  * `calls`. */
 bool requests_finish(Requests *requests, bool is_explained);

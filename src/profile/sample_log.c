@@ -80,7 +80,8 @@ static void thin(SampleLog *log) {
 
 void sample_log_add(SampleLog *log, LoggedSample sample) {
     if (!log->most) {
-        log->most = MIN(MOST_SAMPLES, memory_available() / PARTS_OF_MEMORY / sizeof sample + 1);
+        log->most =
+            MIN(MOST_SAMPLES, MIN(memory_limit(), memory_available()) / PARTS_OF_MEMORY / sizeof sample + 1);
     }
     if (BUFFER_COUNT(&log->samples, LoggedSample) >= log->most) {
         thin(log);

@@ -91,11 +91,25 @@ static void scan_requests(WindowScan *scan, const Chunk *chunk) {
     }
 }
 
+static void find_longest_request(WindowScan *scan, const Chunk *chunk) {
+    RequestTypes types = request_types_of(chunk);
+    EventRecord event;
+    Row row;
+    for (Cursor records = CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span);
+         chunk_next_event(chunk, &records, &event);) {
+        if (is_request_type(types, event.type) && row_read(&row, chunk, event.type, &event.body)) {
+            TimeRange time = request_time_of(&row);
+            scan->longest_request = MAX(scan->longest_request, time.end - time.start);
+        }
+    }
+}
+
 static bool scan_chunk(void *state, const Chunk *chunk, Error *error) {
     WindowScan *scan = state;
     uint64_t start = chunk->header.start_time;
     scan->whole.start = scan->whole.end ? MIN(scan->whole.start, start) : start;
     scan->whole.end = MAX(scan->whole.end, start + chunk->header.duration);
+    find_longest_request(scan, chunk);
     if (asks_for_requests(scan->options)) {
         scan_requests(scan, chunk);
     }
@@ -135,6 +149,7 @@ static void join_overlapping(Buffer *buffer) {
 bool window_from_scan(WindowScan *scan, Window *window, Error *error) {
     const Options *options = scan->options;
     TimeRange whole = scan->whole;
+    window->longest_request = scan->longest_request;
     window->only_requests = asks_for_requests(options);
     for (size_t i = 0; i < BUFFER_COUNT(&scan->parts, RequestPart); i++) {
         const RequestPart *part = BUFFER_ITEMS(&scan->parts, RequestPart) + i;
@@ -173,4 +188,11 @@ bool window_contains(const Window *window, uint64_t time, uint64_t thread) {
            (!window->only_requests ||
             bsearch(&instant, window->parts.data, BUFFER_COUNT(&window->parts, RequestPart), sizeof instant,
                     against_instant));
+}
+
+/* The added second is for the samples that date a late thread, and the waits that go on after a pause. */
+bool window_is_near(const Window *window, TimeRange time) {
+    uint64_t margin = window->longest_request + SECOND;
+    return time.end >= window->range.start - MIN(margin, window->range.start) &&
+           time.start - MIN(margin, time.start) <= window->range.end;
 }

@@ -10,12 +10,14 @@ typedef struct {
     TimeRange range;
     Buffer parts; /* of the chosen requests; by thread and time, and disjoint */
     bool only_requests;
+    uint64_t longest_request;
 } Window;
 
 /* Set `options` and zero the rest. */
 typedef struct {
     const Options *options;
     TimeRange whole;
+    uint64_t longest_request;
     Settings settings;
     Buffer parts;
     Table chosen; /* the ids of spans */
@@ -34,3 +36,6 @@ bool window_from_scan(WindowScan *scan, Window *window, Error *error);
 void window_scan_free(WindowScan *scan);
 
 bool window_contains(const Window *window, uint64_t time, uint64_t thread);
+
+/* Whether what happened at that time may belong to a request that overlaps the range. */
+bool window_is_near(const Window *window, TimeRange time);

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t from, to;
     const Auditor *auditor; /* these two are for attributor_open */
     bool raw;
-    /* If set, this chooses the events in app_method of `from` and `to`. It is called for each in turn. */
+    /* If set, this chooses the events in place of `from` and `to`. It is called for each in turn. */
     bool (*filter)(void *filter_state, const Chunk *chunk, EventRecord event);
     void *filter_state;
     const unsigned *copies; /* if set, how many times to write the event that `filter` has just chosen */

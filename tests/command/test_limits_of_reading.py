@@ -1,5 +1,6 @@
 """What a window, the JDK's settings or a lack of memory leave out is cut off exactly, or is said."""
 
+import json
 import resource
 from pathlib import Path
 
@@ -60,3 +61,23 @@ def test_requests_beyond_the_memory_are_left_out_with_a_warning():
     result = jplumb("convert", "a.jfr", "a.html", preexec_fn=with_little_memory)
     assert "memory allows only the requests" in result.stderr and "GET /" in Path("a.html").read_text()
     assert jplumb_json("slow", "a.jfr")["requests"][0]["count"] == 2_000_000
+
+
+def test_a_window_finds_the_requests_that_memory_left_out():
+    def with_little_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
+
+    samples = [
+        (
+            "jdk.ExecutionSample",
+            {"sampledThread": "main", "stackTrace": WORK["stackTrace"], "startTime": 1 + i * 400_000},
+        )
+        for i in range(150_000)
+    ]
+    span = {"startTime": 55 * SECOND, "duration": 4 * SECOND, "name": "job", "eventThread": "main"}
+    setting = ("jdk.ActiveSetting", {"id": 0, "name": "event", "value": "cpu"})
+    write_events("a.jfr", [setting, *samples, ("jplumb.Span", span)], 60 * SECOND)
+    assert "memory allows only" in jplumb("slow", "a.jfr", preexec_fn=with_little_memory).stderr
+    window = jplumb("slow", "--from", "58s", "--json", "a.jfr", preexec_fn=with_little_memory)
+    request = json.loads(window.stdout)["requests"][0]
+    assert not window.stderr and request["samples"] == 10_000

@@ -31,10 +31,14 @@ def test_any_number_of_threads_gives_the_same_bytes(recording, form):
     assert converted(form, "all", threads=2) == one == converted(form, "all", threads=16)
 
 
-@pytest.mark.parametrize("threads", ["0", "17", "all"])
-def test_a_wrong_number_of_threads_is_refused(recording, threads):
-    result = jplumb("top", recording, env=os.environ | {"JPLUMB_THREADS": threads}, status=2)
-    assert "JPLUMB_THREADS must be a number from 1 to 16" in result.stderr
+def test_any_setting_of_the_threads_works(recording):
+    expected = converted("collapsed", recording)
+    assert (
+        converted("collapsed", recording, threads=0)
+        == converted("collapsed", recording, threads=96)
+        == expected
+    )
+    assert "'all' is not a number" in converted("collapsed", recording, threads="all")[1]
 
 
 def write_many_stacks(path, count, depth):

@@ -81,7 +81,7 @@ static DecodedInstruction decode_common(Text code, size_t offset) {
         return decoded;
     }
     at += has_operand ? operand_size((Text){(const char *)at, 2}) : 0;
-    int32_t distance = (int8_t)*at;
+    int32_t distance = *at < 0x80 ? *at : *at - 0x100;
     switch (form) {
     case 'm':
     case 'l':
