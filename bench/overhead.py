@@ -125,8 +125,10 @@ class Costs:
 
 
 def measure(chosen: Sequence[Profiler], pair: Sequence[Program], plan: Plan, folder: Path) -> list[Costs]:
-    own = [own_threads(profiler, pair[0], plan, folder) for profiler in chosen]
-    runs = [[cross_over(profiler, pair, plan, folder) for profiler in chosen] for _ in range(plan.runs)]
+    """The two JVMs get equal work, and each goes first as often, as they may still be getting faster."""
+    own = [own_threads(profiler, pair[side % 2], plan, folder) for side, profiler in enumerate(chosen)]
+    orders = [pair[:: -1 if run % 2 else 1] for run in range(plan.runs)]
+    runs = [[cross_over(profiler, order, plan, folder) for profiler in chosen] for order in orders]
     return [
         Costs(
             [100 * run[side][0] for run in runs],

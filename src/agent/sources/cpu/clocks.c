@@ -130,7 +130,7 @@ void clocks_begin_own_start(CpuSampler *sampler, uint32_t number) {
     clock->is_busy = clock->is_starting = true;
     clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
     clock->reviewed_at = slot->added_at;
-    clock->reviewed_cpu = clock->sampled_cpu = slot->cpu;
+    clock->sampled_cpu = clock->reviewed_cpu = slot->cpu;
 }
 
 /* The time before a thread has a clock is small, but is a twentieth of a thread that lives for 2 ms. Returns

@@ -24,8 +24,9 @@ static const char *perf_open_failure(bool user_only) {
 }
 
 static const char *perf_unsupported_reason(void) {
+    DescriptorShare share = descriptor_share(false);
     return !restart_is_possible() ? "its signals would cut this C library's waits short"
-           : descriptor_share(false).are_scarce
+           : share.are_scarce
                ? "the application may need its descriptors; raise `ulimit -n` above 17000"
                : perf_open_failure(false);
 }
