@@ -83,7 +83,9 @@ def take_turns(pair: Sequence[Program], seconds: float) -> tuple[float, float]:
     first, second = map(Application, pair)
     ratios, end = [], time.monotonic() + seconds
     while time.monotonic() < end:
-        ratios.append(math.log(first.time_round() / second.time_round()))
+        times = first.time_round(), second.time_round()
+        if min(times) > 0:  # the JIT's time, which is taken off, is read a moment after the process's
+            ratios.append(math.log(times[0] / times[1]))
     tails = [statistics.quantiles(each.latencies or [1, 1], n=100)[98] for each in pair]
     return middle_mean(ratios), math.log(tails[0] / tails[1])
 

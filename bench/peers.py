@@ -115,7 +115,8 @@ def profilers() -> list[Profiler]:
     """Ours is first, and the one that ratios are taken to is second. BENCH_PEERS=N keeps only the first N."""
     everyone: list[Profiler] = [
         Agent("jplumb", LIBRARY),
-        Agent("async-profiler", async_profiler()),
+        # The JDK's CPU time sampler records nothing in a JVM where SIGPROF has had another handler.
+        Agent("async-profiler", async_profiler(), more=f",signal={signal.SIGUSR1:d}"),
         Agent("jplumb with timers", LIBRARY, "ctimer"),
         JdkSampler("JDK", "jdk.ExecutionSample", "period"),
         JdkSampler("JDK CPU time", "jdk.CPUTimeSample", "throttle"),

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +27,12 @@ class Program:
         self.latencies: list[float] = []
 
     def do_round(self) -> None:
-        next_line(self.process, b".")
+        """A line of the JVM's own, if taken for the answer, would put the turns out of step."""
+        line = next_line(self.process, b".")
+        while not re.fullmatch(r"(\d+|done)\n", line):
+            assert line, "the JVM has ended"
+            print(line, end="", file=sys.stderr)
+            line = next_line(self.process, b"")
 
 
 class Service(Program):

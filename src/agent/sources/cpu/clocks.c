@@ -127,7 +127,7 @@ void clocks_begin_own_start(CpuSampler *sampler, uint32_t number) {
     ThreadSlot *slot = sampler_slot(sampler, number);
     ThreadClock *clock = &sampler->clocks[number];
     slot->wants_clock = slot->has_clock = true;
-    clock->is_busy = clock->is_starting = true;
+    clock->is_starting = true;
     clock->signal_generation = (uint16_t)sampler->tracker->signals.moves;
     clock->reviewed_at = slot->added_at;
     clock->sampled_cpu = clock->reviewed_cpu = slot->cpu;
@@ -153,7 +153,6 @@ void clocks_finish_own_start(CpuSampler *sampler, uint32_t number) {
     ThreadClock *clock = &sampler->clocks[number];
     uint64_t cpu_when_added = clock->sampled_cpu;
     make_clock(sampler, number, slot);
-    clock->is_busy = false;
     uint64_t cpu = clock_read(CLOCK_THREAD_CPUTIME_ID);
     pthread_mutex_lock(&sampler->buffers->threads.lock);
     clock->is_starting = false;
@@ -183,7 +182,7 @@ void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu) {
 bool clocks_restart(CpuSampler *sampler, uint32_t number) {
     ThreadSlot *slot = &sampler->buffers->threads.slots[number];
     ThreadClock *clock = &sampler->clocks[number];
-    if (atomic_exchange(&clock->is_busy, true)) {
+    if (clock->is_starting || atomic_exchange(&clock->is_busy, true)) {
         return false;
     }
     clocks_release(sampler, number, false);
@@ -198,7 +197,7 @@ bool clocks_restart(CpuSampler *sampler, uint32_t number) {
 bool clocks_use_perf_once(CpuSampler *sampler, uint32_t number, uint64_t period) {
     ThreadClock *clock = &sampler->clocks[number];
     pid_t tid = sampler->buffers->threads.slots[number].os_id;
-    if (clock->kind != CLOCK_KIND_TIMER ||
+    if (clock->kind != CLOCK_KIND_TIMER || clock->is_starting ||
         clock->signal_generation != (uint16_t)sampler->tracker->signals.moves ||
         atomic_exchange(&clock->is_busy, true)) {
         return false;

@@ -32,15 +32,15 @@ typedef enum { CLOCK_KIND_NONE, CLOCK_KIND_PERF, CLOCK_KIND_TIMER } ClockKind;
 /* ThreadClock.asked. A busy thread has just used CPU time, so its system call can be restarted. */
 enum { NOT_ASKED, ASKED, ASKED_WHILE_BUSY };
 
-/* It belongs to whoever sets `is_busy`: its thread as it starts, that thread's handler, or a thread of ours as
- * it replaces the clock. None waits for another. For a thread that is running already, it is first set up under
- * the thread table's lock. */
+/* Set up before it can fire: under the thread table's lock, or by its own thread while `is_starting`. From then
+ * on it belongs to whoever sets `is_busy`: its thread's handler, or a thread of ours as it replaces the clock.
+ * Neither waits for the other. */
 typedef struct {
     atomic_bool is_busy;
     atomic_bool has_fired;          /* also set when the scanner stops waiting for that */
     atomic_bool switches_often;     /* too often for perf */
     atomic_bool uses_ticks;         /* its timer samples it, as polls have missed it for long */
-    atomic_bool is_starting;        /* its thread is making it, without the lock */
+    atomic_bool is_starting;        /* so no other thread may replace it */
     _Atomic uint8_t asked;          /* whether the poller has asked for a sample */
     _Atomic uint16_t poll_position; /* its index in PolledSet plus 1, or 0. Set under the lock */
     uint16_t signal_generation;     /* SamplingSignals.moves when it was made */
@@ -175,7 +175,7 @@ void clocks_record_missed(CpuSampler *sampler, uint32_t slot, uint64_t cpu);
  * period. */
 void clocks_end_first_period(CpuSampler *sampler, uint32_t slot);
 
-/* The next three return false if the thread's handler is using the clock. */
+/* The next three return false if the thread's handler is using the clock, or the thread is still making it. */
 
 /* Replaces a clock whose signal is no longer ours, or whose descriptor the application may need. */
 bool clocks_renew(CpuSampler *sampler, uint32_t slot);
