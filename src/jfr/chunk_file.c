@@ -209,7 +209,7 @@ void chunk_file_finish(ChunkFile *file) {
 bool chunk_file_read_header(const ChunkFile *file, uint64_t chunk, ChunkHeader *header) {
     uint8_t bytes[JFR_HEADER_SIZE];
     return file_read_at(file->fd, bytes, sizeof bytes, chunk) && wire_load_header(bytes, header) &&
-           header->size >= sizeof bytes;
+           header->size >= sizeof bytes && header->size <= UINT64_MAX - chunk;
 }
 
 /* Blank chunks are merged, since each keeps its first page on disk. They are dated just before the next

@@ -2,6 +2,9 @@
 
 #include <fnmatch.h>
 #include <regex.h>
+#include <stdlib.h>
+
+#include "base/min_max.h"
 
 typedef struct {
     Buffer wildcards;
@@ -17,6 +20,36 @@ static char *with_dots(Text text, Buffer *out) {
     }
     buffer_append_byte(out, '\0');
     return out->failed ? NULL : (char *)out->data;
+}
+
+/* regcomp copies what is repeated, in memory that we can't count. */
+static bool is_affordable(const char *text) {
+    enum { MOST_COPIES = 256, DEEPEST_GROUP = 32 };
+    size_t starts[DEEPEST_GROUP], depth = 0, atoms = 0, last = 0, copies = 0;
+    for (const char *at = text; *at && copies <= MOST_COPIES; at++) {
+        if (*at == '+' || *at == '{') {
+            char *end = NULL;
+            size_t least = *at == '+' ? 1 : strtoul(at + 1, &end, 10);
+            size_t most = end && *end == ',' ? strtoul(end + 1, NULL, 10) : 0;
+            size_t added = last * MIN(MAX(least, most), MOST_COPIES + 1);
+            atoms += added;
+            last += added;
+            copies += added;
+        } else if (*at == '(' && depth == DEEPEST_GROUP) {
+            return false;
+        } else if (*at == '(') {
+            starts[depth++] = atoms++;
+        } else if (*at == ')') {
+            last = atoms - (depth ? starts[--depth] : 0);
+        } else if (!strchr("*?}0123456789,", *at)) {
+            atoms++;
+            last = 1;
+            at += *at == '\\' && at[1];
+        } else {
+            last = MAX(last, 1);
+        }
+    }
+    return copies <= MOST_COPIES;
 }
 
 /* Java's \d is the one common class that POSIX lacks. */
@@ -44,6 +77,9 @@ bool matcher_init(Matcher *matcher, const char *patterns, Error *error) {
         const char *text = pattern ? with_dots((Text){patterns, length}, &pattern->wildcards) : NULL;
         if (!text) {
             return fail(error, "out of memory");
+        }
+        if (*text != '*' && !is_affordable(text)) {
+            return fail(error, "the pattern '%s' repeats too much", text);
         }
         compile(pattern, text, &matcher->scratch);
     }

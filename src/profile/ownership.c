@@ -283,7 +283,11 @@ static void take_patterns(Profile *profile) {
     }
     Matcher matcher;
     bool has_matched = false;
-    profile->failed |= !matcher_init(&matcher, buffer_text(&lines).data, &(Error){""}) || lines.failed;
+    Error error;
+    if (!matcher_init(&matcher, buffer_text(&lines).data, &error)) {
+        warn(&profile->warnings, "--mine: %s", error.text);
+    }
+    profile->failed |= lines.failed;
     FOR_EACH_JAVA_SITE(site, profile) {
         Text name = full_name(profile, site);
         bool matches = matcher_matches(&matcher, name) || matcher_matches(&matcher, without_last_part(name));
