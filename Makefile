@@ -63,7 +63,7 @@ lint: all
 	@scripts/lint.sh "$(CACHE)"
 
 FUZZ_SECONDS ?= 60
-FUZZ_TARGETS ?= jfr collapsed classfile elf options
+FUZZ_TARGETS ?= jfr collapsed classfile elf options text
 fuzz: all
 	@scripts/setup.sh lint
 	@$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DJPLUMB_SANITIZE='fuzzer-no-link$(comma)address$(comma)undefined',fuzzers)

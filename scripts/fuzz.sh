@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Fuzzes each target for so long: fuzz.sh SECONDS [jfr] [collapsed] [classfile] [elf] [options]
-# Any files that are put in build/fuzz/corpus/TARGET are used too.
+# Fuzzes each target for so long: fuzz.sh SECONDS [jfr] [collapsed] [classfile] [elf] [options] [text]
+# Any files that are put in build/fuzz/corpus/TARGET are used too. FUZZ_SEED fixes libFuzzer's seed, unless it is 0.
 set -euo pipefail
 
 # A few small recordings of ours, and one of the JDK's.
@@ -45,13 +45,42 @@ seed_options() {
     ../bin/jplumb help --markdown | sed -n 's/^| .\([a-z-]*=\?\).*/"\1"/p' >options.dict
 }
 
+# The first letter chooses the parser, in the order of tests/fuzz/fuzz_text.c.
+seed_text() {
+    local seed number=0 z='\0\0\0\0\0\0\0' url=https://example.invalid
+    local header="FLR\0\0\x02\0\0$z\x80$z\x5b$z\x44$z\x01$z\x40$z\x01\0\0\0\0\x3b\x9a\xca\0\0\0\0\x01"
+    local records="\x17\0\0\0\x01jplumb.Ledger\0\0\0\0\0\x25\x01\x3c$z$z$z$z\0\0\0\0\0\0"
+    for seed in \
+        'a@file:JvmName("N") package a.b; /* c */ class D { "e\\"" } // f\r\npackage object g """h""" enum I' \
+        'a\xff\xfec\0l\0a\0s\0s\0 \0\x3d\xd8\0\xde\n\0' \
+        'bQUI=\xc0\x80\xed\xa0\xbd\xed\xb8\x80\xf0\x9f\x98\x80\xe2\x80\xae\x1b' \
+        'c{"a": [{"key": 1}, "\\""], "key": 18446744073709551615}' \
+        'd-1.5m\0+600s' 'd2026-03-01T14:05:00.25Z\x0014:10:00+00:00' \
+        'ejava/util/*\n(a|b)\\d+[c-e]\0b12c' \
+        'fcom.shop, org/a.*\0org/a/B.c_[j];com/shop/Cart.add_[j];java/util/List.add_[j] 3\n' \
+        "g\0a=b\n#c\0\xef\xbb\xbfX-A: b\r\n\0$url:4318/a?b=c#d\0k=v%20w,l=m\0service.name=s\x00500\0gzip\0http/protobuf" \
+        "g$url/ingest/\0\0\0\0\0\0\0\0\0user\0token\0tenant" \
+        'h\x0a\x06\x08\x01\x12\x02no\x12\x03bad' \
+        "i\x01$z\x02$z\x01$z\x03$z\x04" \
+        "j$header$records$header$records" \
+        'k0::/a/b\n3:cpu,cpuacct:/c\nUid:\t1\t2\n' 'k7 (a) b) S 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26' \
+        'la/b c.jar d\0a/b c.jar\x0017.0.8+7' 'lorg.springframework.boot.loader.JarLauncher a\0b.jar:c' \
+        'mExecuting VM operation: A (b)\0Executing safepoint VM operation: A (b) done\0Executing VM operation: Handshake' \
+        'n1-5, 9;work*\0worker' \
+        'o_ZN3jvm4HeapIiE6expandEPKcm.cold' 'o_RNvCs1_4core4drop' 'o_ZN4core3fmt5write17h0123456789abcdefE.llvm.1'; do
+        number=$((number + 1))
+        printf '%b' "$seed" >"$1/$number"
+    done
+}
+
 fuzz() {
     local target=$1 program=$2 longest=$3
     mkdir -p "corpus/$target"
     "seed_$target" "corpus/$target"
     echo "Fuzzing $target"
     setarch -R "bin/fuzz_$program" -max_total_time="$seconds" -max_len="$longest" -timeout=10 -verbosity=0 \
-        -print_final_stats=1 -print_funcs=0 "${@:4}" "corpus/$target" 2>&1 | sed '/^###### Recommended/,/^###### End/d'
+        -print_final_stats=1 -print_funcs=0 -seed="${FUZZ_SEED:-0}" "${@:4}" "corpus/$target" 2>&1 |
+        sed '/^###### Recommended/,/^###### End/d'
 }
 
 seconds=$1
@@ -65,6 +94,7 @@ for target in "${@:2}"; do
     classfile) fuzz classfile classfile 20000 ;;
     elf) fuzz elf elf 30000 ;;
     options) fuzz options options 10000 -dict=options.dict ;;
+    text) fuzz text text 5000 ;;
     *) echo "There is no fuzz target named $target" >&2 && exit 2 ;;
     esac
 done
