@@ -9,7 +9,6 @@
 #include "profile/load.h"
 #include "report/events.h"
 #include "report/jfr_rewrite.h"
-#include "report/page_extras.h"
 #include "report/report.h"
 
 static bool discard(void *target, Text bytes, Error *error) {
@@ -41,7 +40,7 @@ static void pick_options(uint64_t *choices, Options *options) {
                 {"from", "20ms", 10},
                 {"to", "-20ms", 10},
                 {"latency", "1ms", 16},
-                {"span", "Service.askDatabase", 24},
+                {"span", "GET /order", 16},
                 {"include", "*.main", 16},
                 {"include", "java/.*", 16},
                 {"exclude", "*Thread.*", 12},
@@ -85,20 +84,14 @@ static bool load(Text input, const Options *options, Detail detail, const Audito
     return loaded;
 }
 
-static void write_listings(void *annotation, const Profile *profile, JsonWriter *json) {
-    (void)profile;
-    annotation_write_page(annotation, json);
-}
-
+/* Few inputs have machine code, so every format gets the page's auditor. */
 static void report(Text input, const Options *options, Format format, Sink *sink) {
     static Profile profile;
     Annotation annotation = {.only_hot = true, .range.end = UINT64_MAX};
     const Auditor annotator = {annotation_audit_chunk, &annotation};
-    const PageExtras extras = {write_listings, &annotation};
     const Series *series;
-    if (load(input, options, report_detail(format, options), format == FORMAT_HTML ? &annotator : &auditor,
-             &profile)) {
-        profile.page_extras = &extras;
+    if (load(input, options, report_detail(format, options), &annotator, &profile)) {
+        annotation_write_page(&annotation, &(JsonWriter){.out = &sink->text});
         summary_write(&profile, &sink->text);
         summary_write_json(&profile, &sink->text);
         explanation_write(&profile, (ExplanationStyle){0}, &sink->text);
@@ -198,13 +191,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pick_options(&choices, &options);
     if (output == FORMAT_JFR) {
         rewrite(input, &sink);
-        annotate(input, &sink);
     } else if (output == SLOW) {
         explain_requests(input, &options, &sink);
     } else if (output == DIFF) {
         compare_with_itself(input, &options, &sink);
     } else {
         report(input, &options, (Format)output, &sink);
+    }
+    if (pick(&choices, 3) == 0) {
+        annotate(input, &sink);
     }
     const char *chosen = types[pick(&choices, COUNT_OF(types))];
     print_events(input, chosen, (EventFormat)pick(&choices, EVENTS_AS_JSON + 1));
