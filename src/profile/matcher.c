@@ -25,8 +25,11 @@ static char *with_dots(Text text, Buffer *out) {
 /* regcomp copies what is repeated, in memory that we can't count. */
 static bool is_affordable(const char *text) {
     enum { MOST_COPIES = 256, DEEPEST_GROUP = 32 };
-    size_t starts[DEEPEST_GROUP], depth = 0, atoms = 0, last = 0, copies = 0;
+    size_t starts[DEEPEST_GROUP], depth = 0, atoms = 1, last = 1, copies = 0;
     for (const char *at = text; *at && copies <= MOST_COPIES; at++) {
+        if (*at == '+' && strspn(at, "*+?") > 3) {
+            return false;
+        }
         if (*at == '+' || *at == '{') {
             char *end = NULL;
             size_t least = *at == '+' ? 1 : strtoul(at + 1, &end, 10);

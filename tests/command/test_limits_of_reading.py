@@ -83,7 +83,7 @@ def test_a_window_finds_the_requests_that_memory_left_out():
     assert not window.stderr and request["samples"] == 10_000
 
 
-@pytest.mark.parametrize("pattern", ["a" + 26 * "+", "((a{99}){99}){999}", "a{9000}"])
+@pytest.mark.parametrize("pattern", ["a" + 26 * "+", ")" + 26 * "+", "((a{99}){99}){999}", "a{9000}"])
 def test_a_pattern_that_would_fill_the_memory_is_refused(pattern):
     Path("stacks").write_text("a.B.c 1\n")
     assert "repeats too much" in jplumb("top", "-X", pattern, "stacks", status=1).stderr
