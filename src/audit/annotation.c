@@ -12,9 +12,10 @@ enum { LEAST_SAMPLES = 3, HOT = 1000, MOST_LINES = 500000, PARTS_OF_MEMORY = 32 
 typedef struct {
     Annotation *annotation;
     Audit *audit;
+    Table pcs;    /* from `compile_id << 32 | (2 * offset + in_call)` to a count */
     Table hits;   /* from `compile_id << 32 | (2 * instruction + in_call)` to a count */
     Table chosen; /* from a compile id to its Compilation's position, plus one */
-    Table totals; /* with `only_hot`, from a compile id to its samples */
+    Table totals; /* from a compile id to its samples */
     uint64_t samples;
     Buffer text;
     bool failed;
@@ -25,8 +26,11 @@ static bool is_in_range(const Annotation *annotation, const Chunk *chunk, Cursor
     return !annotation->only_hot || (time >= annotation->range.start && time <= annotation->range.end);
 }
 
-/* Decoding a compilation costs far more than counting, so this finds those that are worth it. */
-static void count_totals(ChunkPass *pass, const Chunk *chunk) {
+static void add_count(ChunkPass *pass, Table *counts, uint64_t key, uint64_t more) {
+    pass->failed |= !table_put(counts, key, table_get(counts, key) + more);
+}
+
+static void count_samples(ChunkPass *pass, const Chunk *chunk) {
     const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
     const Type *sample = types_named(&chunk->types, "jdk.ExecutionSample");
     EventRecord event;
@@ -37,10 +41,15 @@ static void count_totals(ChunkPass *pass, const Chunk *chunk) {
             continue;
         }
         pass->samples += event.type == sample;
-        if (event.type == position && pass->annotation->only_hot &&
-            row_read(&row, chunk, position, &event.body)) {
-            uint32_t id = code_pc_read(&row).compile_id;
-            pass->failed |= !table_put(&pass->totals, id, table_get(&pass->totals, id) + 1);
+        if (event.type == position && row_read(&row, chunk, position, &event.body)) {
+            CodePc pc = code_pc_read(&row);
+            add_count(pass, &pass->pcs,
+                      (uint64_t)pc.compile_id << 32 | (2 * MIN(pc.offset, INT32_MAX) + pc.in_call), 1);
+        }
+    }
+    for (size_t i = 0; i < pass->pcs.capacity; i++) {
+        if (pass->pcs.slots[i].value) {
+            add_count(pass, &pass->totals, pass->pcs.slots[i].key >> 32, pass->pcs.slots[i].value);
         }
     }
     pass->annotation->samples += pass->samples;
@@ -52,23 +61,16 @@ static bool is_worth_decoding(const ChunkPass *pass, uint32_t compile_id) {
            (samples >= LEAST_SAMPLES && HOT * samples >= pass->samples);
 }
 
-static void count_hits(ChunkPass *pass, const Chunk *chunk) {
-    const Type *position = types_named(&chunk->types, CODE_POSITION_EVENT);
-    EventRecord event;
-    Row row;
-    for (Cursor records = CHUNK_RECORDS_OF(position); chunk_next_event(chunk, &records, &event);) {
-        if (event.type != position || !is_in_range(pass->annotation, chunk, event.body) ||
-            !row_read(&row, chunk, position, &event.body)) {
-            continue;
-        }
-        CodePc pc = code_pc_read(&row);
+static void count_hits(ChunkPass *pass) {
+    for (size_t i = 0; i < pass->pcs.capacity; i++) {
+        TableSlot pc = pass->pcs.slots[i];
+        uint32_t id = (uint32_t)(pc.key >> 32), in_call = pc.key % 2;
         const Listing *listing =
-            is_worth_decoding(pass, pc.compile_id) ? audit_listing(pass->audit, pc.compile_id) : NULL;
-        uint32_t instruction = listing ? listing_sampled(listing, pc.offset, pc.in_call) : 0;
+            pc.value && is_worth_decoding(pass, id) ? audit_listing(pass->audit, id) : NULL;
+        uint32_t instruction = listing ? listing_sampled(listing, (uint32_t)pc.key / 2, in_call) : 0;
         if (instruction) {
-            uint64_t key = (uint64_t)pc.compile_id << 32 | (2 * instruction + pc.in_call);
-            pass->failed |= !table_put(&pass->hits, key, table_get(&pass->hits, key) + 1);
-            pass->annotation->with_listing++;
+            add_count(pass, &pass->hits, (uint64_t)id << 32 | (2 * instruction + in_call), pc.value);
+            pass->annotation->with_listing += pc.value;
         }
     }
 }
@@ -238,11 +240,12 @@ bool annotation_audit_chunk(void *state, const Chunk *chunk, SampledPc *pcs, siz
         return false;
     }
     audit_attribute(pass.audit, pcs, count);
-    count_totals(&pass, chunk);
-    count_hits(&pass, chunk);
+    count_samples(&pass, chunk);
+    count_hits(&pass);
     choose_compilations(&pass);
     add_hits(&pass);
     describe_chosen(&pass);
+    table_free(&pass.pcs);
     table_free(&pass.hits);
     table_free(&pass.totals);
     table_free(&pass.chosen);

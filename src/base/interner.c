@@ -23,6 +23,17 @@ static bool grow_index(Interner *interner) {
     return true;
 }
 
+static uint32_t append(Interner *interner, const void *value, size_t size) {
+    if (interner->values.size + size > UINT32_MAX || !buffer_reserve(&interner->values, size) ||
+        !buffer_reserve(&interner->ends, sizeof(uint32_t))) {
+        return 0;
+    }
+    buffer_append(&interner->values, value, size);
+    uint32_t end = (uint32_t)interner->values.size;
+    buffer_append(&interner->ends, &end, sizeof end);
+    return interner_count(interner);
+}
+
 static uint32_t add_hashed(Interner *interner, const void *value, size_t size, uint64_t hash) {
     if (4 * interner->indexed >= 3 * interner->capacity && !grow_index(interner)) {
         return 0;
@@ -36,7 +47,7 @@ static uint32_t add_hashed(Interner *interner, const void *value, size_t size, u
             }
         }
     }
-    uint32_t number = interner_append(interner, value, size);
+    uint32_t number = append(interner, value, size);
     interner->index[slot] = number ? hash << 32 | number : 0;
     interner->indexed += number != 0;
     return number;
@@ -46,15 +57,19 @@ uint32_t interner_add(Interner *interner, const void *value, size_t size) {
     return add_hashed(interner, value, size, hash_bytes(value, size) >> 32);
 }
 
-uint32_t interner_append(Interner *interner, const void *value, size_t size) {
-    if (interner->values.size + size > UINT32_MAX || !buffer_reserve(&interner->values, size) ||
-        !buffer_reserve(&interner->ends, sizeof(uint32_t))) {
+uint32_t interner_add_by_index(Interner *interner, Buffer *firsts, uint32_t index, const void *value,
+                               size_t size) {
+    size_t needed = ((size_t)index + 1) * sizeof(uint32_t);
+    if (needed > firsts->size && !buffer_extend(firsts, needed - firsts->size)) {
         return 0;
     }
-    buffer_append(&interner->values, value, size);
-    uint32_t end = (uint32_t)interner->values.size;
-    buffer_append(&interner->ends, &end, sizeof end);
-    return interner_count(interner);
+    uint32_t *first = BUFFER_ITEMS(firsts, uint32_t) + index;
+    if (!*first) {
+        return *first = append(interner, value, size);
+    }
+    return memcmp(interner->values.data + (*first - 1) * size, value, size) == 0
+               ? *first
+               : interner_add(interner, value, size);
 }
 
 void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers) {

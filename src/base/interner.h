@@ -17,8 +17,11 @@ uint32_t interner_add(Interner *interner, const void *value, size_t size);
 /* The same for each value. In a large interner this is faster, as the cache misses overlap. */
 void interner_add_all(Interner *interner, const TextList *values, uint32_t *numbers);
 
-/* Numbers a value that interner_add will not find, for a caller that has a quicker way to. */
-uint32_t interner_append(Interner *interner, const void *value, size_t size);
+/* In place of interner_add, for values of one size that each have a small index, such as a stack's number.
+ * `firsts` finds the first value of each index, which is often the only one, with fewer cache misses than
+ * hashing. */
+uint32_t interner_add_by_index(Interner *interner, Buffer *firsts, uint32_t index, const void *value,
+                               size_t size);
 
 /* Valid until the next addition. */
 static inline Text interner_get(const Interner *interner, uint32_t number) {
@@ -41,4 +44,6 @@ static inline uint32_t interner_add_text(Interner *interner, Text text) {
     return interner_add(interner, text.data, text.size);
 }
 
-#define INTERNED(interner, Type, number) ((const Type *)(const void *)interner_get(interner, number).data)
+/* Where every value is one struct of that type; and where values begin with one, or are arrays of it. */
+#define INTERNED(interner, Type, number) ((const Type *)(const void *)(interner)->values.data + ((number)-1))
+#define INTERNED_START(interner, Type, number) ((const Type *)(const void *)interner_get(interner, number).data)

@@ -35,10 +35,7 @@ typedef struct Chunk {
     double nanoseconds_in_a_tick;
 } Chunk;
 
-enum {
-    LEGACY_HEADER_SIZE = 16,
-    LARGE_CHUNK = 32 * MEGABYTE /* beyond this, memory counts for more than time */
-};
+enum { LEGACY_HEADER_SIZE = 16 };
 #define LARGEST_CHUNK (UINT64_C(2) << 30)
 
 /* Reads the metadata and indexes the constants. If some of the chunk is still usable, damage is only a

@@ -65,7 +65,7 @@ static inline uint32_t attributor_take(Attributor *attributor, uint64_t ticks) {
 }
 
 static inline Attribution attributor_get(const Attributor *attributor, uint32_t number) {
-    return number ? *INTERNED(&attributor->attributions, Attribution, number)
+    return number ? *INTERNED_START(&attributor->attributions, Attribution, number)
                   : (Attribution){BASIS_EXACT, false};
 }
 

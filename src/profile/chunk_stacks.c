@@ -193,7 +193,7 @@ static void add_batch(Constants *constants, Batch *batch) {
 /* What has been read of a large chunk need not stay in memory. The kernel maps pages around each fault, so this
  * goes back further than the last round. */
 static void evict_before(const Constants *constants, uint32_t number) {
-    enum { REACH = 8 * MEGABYTE };
+    enum { LARGE_CHUNK = 16 * MEGABYTE, REACH = 8 * MEGABYTE };
     const Chunk *chunk = constants->attributor->chunk;
     const ConstantIndex *index = &constants->stack_type->constants;
     if (chunk->is_mapped && chunk->bytes.size > LARGE_CHUNK) {

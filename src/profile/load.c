@@ -42,8 +42,8 @@ static bool catch_up(Loading *loading, Error *error) {
 }
 
 static bool is_large(const Chunk *chunk) {
-    enum { PARTS_OF_MEMORY = 32 };
-    return chunk && chunk->bytes.size > MIN(LARGE_CHUNK, memory_available() / PARTS_OF_MEMORY);
+    enum { PARTS_OF_MEMORY = 32, LARGEST_READ_AHEAD = 128 * MEGABYTE };
+    return chunk && chunk->bytes.size > MIN(LARGEST_READ_AHEAD, memory_available() / PARTS_OF_MEMORY);
 }
 
 static bool take_chunk(void *state, const Chunk *chunk, Error *error) {

@@ -206,29 +206,10 @@ Series *profile_add_series(Profile *profile, SeriesKey key) {
     return series;
 }
 
-/* Most stacks have one bucket. An array finds that, with fewer cache misses than the hash table that has the
- * others. */
-static uint32_t bucket_number(Profile *profile, Series *series, Bucket bucket) {
-    Buffer *firsts = &series->first_buckets;
-    size_t needed = ((size_t)bucket.stack + 1) * sizeof(uint32_t);
-    if (needed > firsts->size && !buffer_extend(firsts, needed - firsts->size)) {
-        profile->failed = true;
-        return 0;
-    }
-    uint32_t *first = BUFFER_ITEMS(firsts, uint32_t) + bucket.stack;
-    if (!*first) {
-        *first = interner_append(&series->buckets, &bucket, sizeof bucket);
-        profile->failed |= !*first;
-        return *first;
-    }
-    const Bucket *known = BUFFER_ITEMS(&series->buckets.values, Bucket) + *first - 1;
-    return known->thread == bucket.thread && known->slot == bucket.slot
-               ? *first
-               : intern(profile, &series->buckets, &bucket, sizeof bucket);
-}
-
 static void add_to_bucket(Profile *profile, Series *series, Bucket bucket, Weight weight) {
-    uint32_t number = bucket_number(profile, series, bucket);
+    uint32_t number =
+        interner_add_by_index(&series->buckets, &series->first_buckets, bucket.stack, &bucket, sizeof bucket);
+    profile->failed |= !number;
     if (number > BUFFER_COUNT(&series->weights, Weight) && !buffer_extend(&series->weights, sizeof weight)) {
         profile->failed = true;
     } else if (number) {

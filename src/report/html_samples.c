@@ -26,6 +26,7 @@ typedef struct {
     Page *page;
     uint64_t each; /* what every sample weighs, or 0 */
     Interner keys;
+    Buffer first_keys; /* uint32_t for each stack */
     uint64_t count, cuts;
     double count_remainder; /* that rounding has left of the scaled counts so far */
     /* Of the sample before. */
@@ -46,11 +47,13 @@ static void end_samples(SampleList *list) {
     json_uint(list->page->json, "count", list->count);
     json_end_object(list->page->json);
     interner_free(&list->keys);
+    buffer_free(&list->first_keys);
 }
 
 static void pack_key(SampleList *list, SampleKey key) {
     Page *page = list->page;
-    uint32_t known = interner_count(&list->keys), number = interner_add(&list->keys, &key, sizeof key);
+    uint32_t known = interner_count(&list->keys),
+             number = interner_add_by_index(&list->keys, &list->first_keys, key.stack, &key, sizeof key);
     page->out->text.failed |= !number;
     page_pack(page, number > known ? CODE_NEW_KEY : CODE_FIRST_KEY + number - 1);
     if (number > known) {

@@ -179,8 +179,8 @@ static void write_contexts(Page *page) {
         size_t count = interner_get(&page->contexts, number).size / sizeof(RequestTag);
         page_pack(page, count);
         for (size_t i = 0; i < count; i++) {
-            page_pack(page, INTERNED(&page->contexts, RequestTag, number)[i].route);
-            page_pack(page, INTERNED(&page->contexts, RequestTag, number)[i].example);
+            page_pack(page, INTERNED_START(&page->contexts, RequestTag, number)[i].route);
+            page_pack(page, INTERNED_START(&page->contexts, RequestTag, number)[i].example);
         }
     }
     page_end_list(page);

@@ -198,7 +198,8 @@ TEST(paths_come_in_order_with_what_they_share) {
             size_t count = interner_get(&paths, path.number).size / sizeof(uint32_t), shared = 0;
             char word[9] = "";
             for (size_t j = 0; j < count; j++) {
-                word[j] = (char)('a' + INTERNED(&paths, uint32_t, path.number)[backwards ? count - 1 - j : j]);
+                word[j] =
+                    (char)('a' + INTERNED_START(&paths, uint32_t, path.number)[backwards ? count - 1 - j : j]);
                 shared += shared == j && word[j] == before[j];
             }
             assert_true(i == 0 || strcmp(before, word) < 0);
