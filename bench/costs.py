@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import re
 import statistics
 import subprocess
@@ -24,14 +23,12 @@ def flags(profiler: Profiler | None, interval: str, folder: Path) -> list[str]:
 
 
 def time_and_memory(words: Sequence[object]) -> tuple[float, float]:
-    """Seconds that a program takes, and its largest resident size in MB."""
+    """Seconds that a program takes, and its largest resident size in MB, which a direct child would inherit."""
     start = time.perf_counter()
-    with subprocess.Popen(
-        [str(word) for word in words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    result = subprocess.run(
+        ["time", "--format=%M", *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+    )
+    return time.perf_counter() - start, int(result.stderr.split()[-1]) / 1024
 
 
 def frames(folder: Path) -> None:

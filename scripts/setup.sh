@@ -213,7 +213,7 @@ demo)
     ;;
 test)
     need_packages libcmocka-dev:/usr/include/cmocka.h binutils:nm util-linux:unshare zstd:zstd lz4:lz4 openssl:openssl \
-        musl-tools:musl-gcc groff-base:groff zsh:zsh fish:fish \
+        musl-tools:musl-gcc groff-base:groff zsh:zsh fish:fish time:/usr/bin/time \
         "libjemalloc2:/usr/lib/*/libjemalloc.so.2" "libtcmalloc-minimal4:/usr/lib/*/libtcmalloc_minimal.so.4"
     for version in 8 11 17 21 25; do need_jdk "$version"; done
     for jar in org.apache.commons:commons-math3:3.6.1:jar:sources org.openjdk.jmc:common:9.1.2 \
