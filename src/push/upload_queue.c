@@ -24,9 +24,14 @@ uint64_t pending_file_key(const PendingFile *file) {
 }
 
 static void add_file(Buffer *files, const char *path, const struct stat *status, bool is_in_folder) {
-    PendingFile file = {strdup(path), *status, is_in_folder};
-    files->failed |= !file.path;
-    buffer_append(files, &file, file.path ? sizeof file : 0);
+    char *copy = strdup(path);
+    PendingFile *file = copy ? buffer_extend(files, sizeof *file) : NULL;
+    if (file) {
+        *file = (PendingFile){copy, *status, is_in_folder};
+    } else {
+        free(copy);
+        files->failed = true;
+    }
 }
 
 static bool is_recording(const char *name) {

@@ -50,6 +50,7 @@ def test_a_page_is_written_though_no_thread_was_late():
     assert "app.Main.work" in Path("a.html").read_text()
 
 
+@pytest.mark.long
 def test_requests_beyond_the_memory_are_left_out_with_a_warning():
     def with_little_memory():
         resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
@@ -63,6 +64,7 @@ def test_requests_beyond_the_memory_are_left_out_with_a_warning():
     assert jplumb_json("slow", "a.jfr")["requests"][0]["count"] == 2_000_000
 
 
+@pytest.mark.long
 def test_a_window_finds_the_requests_that_memory_left_out():
     def with_little_memory():
         resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))

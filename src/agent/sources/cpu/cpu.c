@@ -26,9 +26,8 @@ static const char *perf_open_failure(bool user_only) {
 static const char *perf_unsupported_reason(void) {
     DescriptorShare share = descriptor_share(false);
     return !restart_is_possible() ? "its signals would cut this C library's waits short"
-           : share.are_scarce
-               ? "the application may need its descriptors; raise `ulimit -n` above 17000"
-               : perf_open_failure(false);
+           : share.are_scarce     ? "the application may need its descriptors; raise `ulimit -n` above 17000"
+                                  : perf_open_failure(false);
 }
 
 static void list(EventList *events) {
