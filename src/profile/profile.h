@@ -14,9 +14,8 @@
  * (settings.c, corrections.c), and then passes each event to a function in samples.c or a *_events.c file,
  * which loader.h lists. samples.c goes by the table of kinds, so a new kind needs no code here. constants.c
  * turns the chunk's stacks and threads into the profile's, with the inlined frames that attribution.c decides
- * on. window.c is
- * --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks. finish.c then
- * decides what needs all of the input, such as whose code is whose (ownership.h). */
+ * on. window.c is --from, --to, --latency and --span; matcher.c is -I and -X; folded.c reads collapsed stacks.
+ * finish.c then decides what needs all of the input, such as whose code is whose (ownership.h). */
 #pragma once
 
 #include "base/table.h"
