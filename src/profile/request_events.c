@@ -66,11 +66,12 @@ static uint32_t string_in(Profile *profile, const Row *event, const char *names)
     return number;
 }
 
-/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. */
+/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. Those
+ * that are only counted are never cut, as rates and percentiles would be wrong. */
 static bool has_room(Profile *profile, uint64_t time) {
     enum { PARTS_OF_MEMORY = 6 };
     Requests *requests = &profile->requests;
-    if (!requests->cut_at &&
+    if (!requests->cut_at && profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY &&
         requests_bytes(requests) + profile->strings.values.size > memory_available() / PARTS_OF_MEMORY) {
         requests->cut_at = MAX(time, 1);
     }

@@ -90,3 +90,15 @@ def test_a_pattern_that_would_fill_the_memory_is_refused(pattern):
     Path("stacks").write_text("a.B.c 1\n")
     assert "repeats too much" in jplumb("top", "-X", pattern, "stacks", status=1).stderr
     assert "repeats too much" in jplumb("top", "--mine", pattern, "stacks").stderr
+
+
+def test_diff_counts_every_span_in_little_memory():
+    def with_little_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (96 << 20, 96 << 20))
+
+    span = {"duration": MS, "name": "GET /", "eventThread": "main"}
+    events = [("jplumb.Span", span | {"startTime": 1 + i * MS}) for i in range(1000)]
+    write_events("one.jfr", [*events, ("jdk.ExecutionSample", WORK)])
+    Path("a.jfr").write_bytes(300 * Path("one.jfr").read_bytes())
+    limited = jplumb("diff", "--json", "a.jfr", "one.jfr", preexec_fn=with_little_memory).stdout
+    assert "300000" in limited and json.loads(limited) == jplumb_json("diff", "a.jfr", "one.jfr")
