@@ -120,7 +120,7 @@ def name_of(option: str) -> str:
     return option.partition("=")[0]
 
 
-def choose_settings(dice: Dice, program: str, kinds: set[str]) -> list[str]:
+def choose_settings(dice: Dice, program: str, kinds: set[str], needs_perf: bool) -> list[str]:
     return [
         *dice.maybe(0.5, "chunksize=16k", "chunksize=1m", "chunktime=1s", "loop=1s"),
         *dice.maybe(0.1, "maxsize=4m", "maxage=2s"),
@@ -128,7 +128,7 @@ def choose_settings(dice: Dice, program: str, kinds: set[str]) -> list[str]:
         *dice.maybe(0.2, "cstack=no", "jstackdepth=8", "codesize=0"),
         *dice.maybe(0.1, "recompile"),
         *dice.maybe(0.05, "prevent=yes", "prevent=no"),
-        *dice.maybe(0.05, "signal=40"),
+        *dice.maybe(0.05 * (not needs_perf), "signal=40"),  # perf is refused a real-time signal
         *dice.maybe(0.1 * (program != "exhausting"), "jfrsync", "jfrsync=profile"),  # the JDK's needs the heap
         *dice.maybe(0.3 * ("wall" in kinds), "nobatch", "filter=main;pool-*;storm-*"),
         *dice.maybe(0.15 * ("nativemem" in kinds), "nofree"),
@@ -147,7 +147,8 @@ def choose_spell(dice: Dice, program: str, version: int, seconds: float) -> Spel
     kinds = [kind for kind in kinds if kind not in added]
     names = set(map(name_of, kinds))
     timeout = [f"timeout={math.ceil(seconds * 500)}ms"] * (halfway == "timeout")
-    options = (*event, *kinds, *choose_settings(dice, program, names), *timeout)
+    needs_perf = not {"all-user", "event=malloc", "event=page-faults"}.isdisjoint(event)
+    options = (*event, *kinds, *choose_settings(dice, program, names, needs_perf), *timeout)
     for_dumps = (
         *dice.maybe(0.2, "last=1s"),
         *dice.maybe(0.3 * ("live" in names and not timeout), "roots=10ms"),
