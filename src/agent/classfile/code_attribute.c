@@ -300,7 +300,14 @@ static void put_attributes(CodeRewriter *rewriter, Cursor *in, Buffer *out) {
     buffer_free(&kept);
 }
 
+static bool has_whole_parameters(Text descriptor) {
+    while (descriptor_next_parameter(&descriptor).size) {
+    }
+    return text_starts_with(descriptor, ")");
+}
+
 bool code_attribute_rewrite(CodeRewriter *rewriter, Text attribute, Buffer *out) {
+    refuse_if(rewriter, !has_whole_parameters(rewriter->method->descriptor), MALFORMED);
     Cursor in = cursor_of(attribute);
     uint32_t stack = get_u2(&in);
     rewriter->locals = get_u2(&in);

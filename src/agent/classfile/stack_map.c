@@ -65,7 +65,6 @@ static void begin_with_parameters(StackMap *map) {
                  0);
         }
     }
-    refuse_if(rewriter, !text_starts_with(rest, ")"), MALFORMED);
 }
 
 static void read_items(StackMap *map, uint32_t count, Buffer *items) {
