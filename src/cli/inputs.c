@@ -15,6 +15,7 @@
 #include "base/libc.h"
 #include "base/log.h"
 #include "base/sink.h"
+#include "jfr/reader.h"
 #include "os/file.h"
 #include "os/file_lock.h"
 #include "profile/load.h"
@@ -125,9 +126,9 @@ bool inputs_read_descriptor(int fd, const char *name, InputReader reader, Error 
 
 /* A plain recording that nobody writes to is mapped, which saves copying it. */
 static bool read_file(int fd, const char *path, InputReader reader, Error *error) {
-    char magic[4];
-    if (pread(fd, magic, sizeof magic, 0) != sizeof magic || memcmp(magic, "FLR", sizeof magic) != 0 ||
-        lseek(fd, 0, SEEK_CUR) != 0) {
+    char start[JFR_HEADER_SIZE];
+    if (pread(fd, start, sizeof start, 0) != sizeof start ||
+        !reader_recognizes_start((Text){start, sizeof start}) || lseek(fd, 0, SEEK_CUR) != 0) {
         return inputs_read_descriptor(fd, path, reader, error);
     }
     Stream stream = stream_of_descriptor(path, &fd);

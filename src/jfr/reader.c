@@ -8,9 +8,12 @@ enum { SMALLEST_MAPPED = 64 * KILOBYTE };
 
 static const char magic[4] = "FLR";
 
-bool reader_recognizes(Stream *stream) {
-    Text start = stream_peek(stream, sizeof magic);
+bool reader_recognizes_start(Text start) {
     return start.size >= sizeof magic && memcmp(start.data, magic, sizeof magic) == 0;
+}
+
+bool reader_recognizes(Stream *stream) {
+    return reader_recognizes_start(stream_peek(stream, sizeof magic));
 }
 
 static void take_bytes(Stream *stream, uint64_t size, Chunk *chunk) {

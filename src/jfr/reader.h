@@ -12,6 +12,7 @@ typedef struct {
 } ChunkVisitor;
 
 bool reader_recognizes(Stream *stream);
+bool reader_recognizes_start(Text start);
 
 /* Visits each chunk. Damaged chunks are skipped with a warning. Fails if none is readable, or if a visit
  * fails. */

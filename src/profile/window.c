@@ -72,34 +72,34 @@ bool window_check(const Options *options, Error *error) {
     return parse_range(options, (TimeRange){0, 0}, &(TimeRange){0, 0}, error);
 }
 
+static uint64_t keep_part(WindowScan *scan, const Row *event) {
+    Row thread;
+    row_follow(event, row_find(event, "eventThread"), &thread);
+    RequestPart part = request_part_of(event, thread_identity(&scan->settings, &thread));
+    buffer_append(&scan->parts, &part, sizeof part);
+    return part.id;
+}
+
 /* A visit can be written before its span, so all visits are kept until the chosen spans are known. */
 static void scan_requests(WindowScan *scan, const Chunk *chunk) {
     RequestTypes types = request_types_of(chunk);
-    EventRecord event;
-    Row row, thread;
-    settings_read(&scan->settings, chunk);
-    for (Cursor records = CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span, types.visit);
-         chunk_next_event(chunk, &records, &event);) {
-        bool is_request = is_request_type(types, event.type);
-        if ((is_request || event.type == types.visit) && row_read(&row, chunk, event.type, &event.body) &&
-            (!is_request || request_is_chosen(scan->options, &row))) {
-            row_follow(&row, row_find(&row, "eventThread"), &thread);
-            RequestPart part = request_part_of(&row, thread_identity(&scan->settings, &thread));
-            buffer_append(&scan->parts, &part, sizeof part);
-            scan->parts.failed |= is_request && !table_put(&scan->chosen, part.id, true);
-        }
-    }
-}
-
-static void find_longest_request(WindowScan *scan, const Chunk *chunk) {
-    RequestTypes types = request_types_of(chunk);
+    bool keeps_parts = asks_for_requests(scan->options);
     EventRecord event;
     Row row;
-    for (Cursor records = CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span);
+    if (keeps_parts) {
+        settings_read(&scan->settings, chunk);
+    }
+    for (Cursor records = CHUNK_RECORDS_OF(types.call, types.span, types.tagged_span, types.visit);
          chunk_next_event(chunk, &records, &event);) {
         if (is_request_type(types, event.type) && row_read(&row, chunk, event.type, &event.body)) {
             TimeRange time = request_time_of(&row);
             scan->longest_request = MAX(scan->longest_request, time.end - time.start);
+            if (keeps_parts && request_is_chosen(scan->options, &row)) {
+                uint64_t id = keep_part(scan, &row);
+                scan->parts.failed |= !table_put(&scan->chosen, id, true);
+            }
+        } else if (keeps_parts && event.type == types.visit && row_read(&row, chunk, event.type, &event.body)) {
+            keep_part(scan, &row);
         }
     }
 }
@@ -109,10 +109,7 @@ static bool scan_chunk(void *state, const Chunk *chunk, Error *error) {
     uint64_t start = chunk->header.start_time;
     scan->whole.start = scan->whole.end ? MIN(scan->whole.start, start) : start;
     scan->whole.end = MAX(scan->whole.end, start + chunk->header.duration);
-    find_longest_request(scan, chunk);
-    if (asks_for_requests(scan->options)) {
-        scan_requests(scan, chunk);
-    }
+    scan_requests(scan, chunk);
     return !scan->parts.failed || fail(error, "out of memory");
 }
 
