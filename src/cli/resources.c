@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/quantity.h"
 #include "os/cgroup.h"
+#include "os/file.h"
 
 static uint64_t limit_of(int resource) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
@@ -18,8 +19,18 @@ static uint64_t limit_of(int resource) {
     return limit.rlim_cur;
 }
 
+/* The shared libraries alone can take tens of megabytes of it. */
+static uint64_t free_address_space(void) {
+    char pages[32];
+    uint64_t limit = limit_of(RLIMIT_AS);
+    if (limit != RLIM_INFINITY && file_read_text(pages, sizeof pages, "/proc/self/statm")) {
+        limit -= MIN(limit, strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
+    }
+    return limit;
+}
+
 static void plan_memory(void) {
-    uint64_t mappable = MIN(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
+    uint64_t mappable = MIN(free_address_space(), limit_of(RLIMIT_DATA));
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     memory_set_available(MIN(MIN(mappable, installed), cgroup_memory_limit()));
     memory_favour_speed(mappable == RLIM_INFINITY);

@@ -162,8 +162,7 @@ void profile_finish(Profile *profile) {
     if (profile->requests.cut_at) {
         warn(&profile->warnings,
              "memory allows only the requests and late threads up to about %s to be shown; use --from and --to "
-             "for "
-             "the others",
+             "for the others",
              quantity_date(profile->requests.cut_at).text);
     }
     warn_of_missing_cpu(profile);

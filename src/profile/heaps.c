@@ -55,8 +55,9 @@ static bool add_usages(ProcessHeap *heap) {
 bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot) {
     drop_pending_unless_at(heap, snapshot.time);
     bool is_complete = BUFFER_COUNT(&heap->pending, LiveObject) == snapshot.objects;
-    if (is_complete && add_usages(heap)) {
+    if (is_complete && !table_get(&heap->known_times, snapshot.time) && add_usages(heap)) {
         buffer_append(&heap->times, &snapshot.time, sizeof snapshot.time);
+        heap->times.failed |= !table_put(&heap->known_times, snapshot.time, true);
         if (snapshot.time > heap->latest.time) {
             Buffer earlier = heap->latest_objects;
             heap->latest_objects = heap->pending;
@@ -91,7 +92,7 @@ static void add_up_usages(Buffer *buffer) {
     size_t kept = 0;
     for (size_t i = 0; i < BUFFER_COUNT(buffer, SiteUsage); i++) {
         SiteUsage *last = kept ? &usages[kept - 1] : NULL;
-        if (last && last->snapshot == usages[i].snapshot && last->site.stack != usages[i].site.stack &&
+        if (last && last->snapshot == usages[i].snapshot &&
             allocation_site_key(last->site) == allocation_site_key(usages[i].site)) {
             last->bytes += usages[i].bytes;
             last->objects += usages[i].objects;
@@ -133,6 +134,7 @@ void heaps_free(Heaps *heaps) {
         buffer_free(&heap->pending);
         buffer_free(&heap->latest_objects);
         buffer_free(&heap->times);
+        table_free(&heap->known_times);
         buffer_free(&heap->usages);
     }
     buffer_free(&heaps->processes);

@@ -66,13 +66,22 @@ static uint32_t string_in(Profile *profile, const Row *event, const char *names)
     return number;
 }
 
-/* Requests and their samples get a part of the memory, as sorting and showing them takes as much again. Those
- * that are only counted are never cut, as rates and percentiles would be wrong. */
+/* The most memory that the command would take if no more requests came. Sorting them takes half as much again,
+ * and a page's lists of them as much as that. The page's log goes on growing. Sizes are used, and not
+ * memory_used, which depends on how far the threads have read ahead. */
+static size_t peak_bytes(const Profile *profile) {
+    size_t requests = requests_bytes(&profile->requests);
+    return interner_bytes(&profile->strings) + interner_bytes(&profile->stacks) + requests / 2 * 3 +
+           (profile->detail.log ? (requests + 3 * sample_log_most_bytes()) / 2 : 0);
+}
+
+/* An eighth of the memory is left for the program, its chunks and the stacks to come. Requests that are only
+ * counted are never cut, as rates and percentiles would be wrong. */
 static bool has_room(Profile *profile, uint64_t time) {
-    enum { PARTS_OF_MEMORY = 6 };
+    enum { LEAST_LEFT = 24 * MEGABYTE };
     Requests *requests = &profile->requests;
     if (!requests->cut_at && profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY &&
-        requests_bytes(requests) + profile->strings.values.size > memory_available() / PARTS_OF_MEMORY) {
+        peak_bytes(profile) + MAX(memory_available() / 8, LEAST_LEFT) > memory_available()) {
         requests->cut_at = MAX(time, 1);
     }
     return !requests->cut_at;

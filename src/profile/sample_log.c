@@ -78,10 +78,14 @@ static void thin(SampleLog *log) {
     apply_thresholds(log);
 }
 
+size_t sample_log_most_bytes(void) {
+    return MIN(MOST_SAMPLES * sizeof(LoggedSample),
+               MIN(memory_limit(), memory_available()) / PARTS_OF_MEMORY + sizeof(LoggedSample));
+}
+
 void sample_log_add(SampleLog *log, LoggedSample sample) {
     if (!log->most) {
-        log->most =
-            MIN(MOST_SAMPLES, MIN(memory_limit(), memory_available()) / PARTS_OF_MEMORY / sizeof sample + 1);
+        log->most = sample_log_most_bytes() / sizeof sample;
     }
     if (BUFFER_COUNT(&log->samples, LoggedSample) >= log->most) {
         thin(log);

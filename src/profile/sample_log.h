@@ -43,6 +43,8 @@ typedef struct {
 /* With its time, thread and stack yet to be set. */
 LoggedSample logged_sample_of(SeriesKey series, Weight weight);
 
+size_t sample_log_most_bytes(void);
+
 /* This sets `samples.failed` if memory runs out. */
 void sample_log_add(SampleLog *log, LoggedSample sample);
 
