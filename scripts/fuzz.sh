@@ -27,8 +27,9 @@ seed_collapsed() {
     printf '\xff\xfea\0;\0b\0 \0001\0\n\0' >"$1/utf-16"
 }
 
+# The last has a broken descriptor, in a constructor that needs a stack map only once it is rewritten.
 seed_classfile() {
-    cp classes/*.class "$1"
+    cp classes/*.class ../../tests/fuzz/broken_descriptor.class "$1"
 }
 
 # Small libraries with unwind tables of several shapes. Some names in one are mangled.

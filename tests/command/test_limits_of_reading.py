@@ -50,25 +50,54 @@ def test_a_page_is_written_though_no_thread_was_late():
     assert "app.Main.work" in Path("a.html").read_text()
 
 
-@pytest.mark.long
-def test_requests_beyond_the_memory_are_left_out_with_a_warning():
-    def with_little_memory():
-        resource.setrlimit(resource.RLIMIT_AS, (128 << 20, 128 << 20))
+def capped(megabytes, limit=resource.RLIMIT_DATA):
+    return lambda: resource.setrlimit(limit, (megabytes << 20, megabytes << 20))
 
+
+def write_spans(thousands):
     span = {"duration": MS, "name": "GET /", "eventThread": "main"}
     events = [("jplumb.Span", span | {"startTime": 1 + i * MS}) for i in range(1000)]
     write_events("one.jfr", [*events, ("jdk.ExecutionSample", WORK)])
-    Path("a.jfr").write_bytes(2000 * Path("one.jfr").read_bytes())
-    result = jplumb("convert", "a.jfr", "a.html", preexec_fn=with_little_memory)
+    Path("a.jfr").write_bytes(thousands * Path("one.jfr").read_bytes())
+
+
+@pytest.mark.parametrize("words, megabytes", [("slow a.jfr", 80), ("convert a.jfr a.html", 128)])
+def test_requests_that_fit_in_the_memory_are_all_kept(words, megabytes):
+    write_spans(thousands=400)  # 32 MB in memory
+    assert "memory allows" not in jplumb(*words.split(), preexec_fn=capped(megabytes)).stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("limit", [resource.RLIMIT_AS, resource.RLIMIT_DATA])
+@pytest.mark.parametrize("words", ["slow a.jfr", "explain a.jfr"])
+def test_requests_never_make_the_memory_run_out(words, limit):
+    write_spans(thousands=1000)
+    for megabytes in 80, 100, 120:
+        assert "memory allows only" in jplumb(*words.split(), preexec_fn=capped(megabytes, limit)).stderr
+
+
+def test_a_census_counts_once_though_several_files_have_it():
+    kept = WORK | {"objectClass": "[B", "allocationSize": 1 << 20}
+    events = []
+    for second in range(1, 9):
+        time = {"startTime": second * SECOND}
+        events += [("profiler.LiveObject", kept | time)] * 40 * second
+        events += [("jplumb.Census", time | {"objects": 40 * second})]
+    write_events("a.jfr", events, 10 * SECOND)
+    for files in ["a.jfr"], ["a.jfr", "a.jfr"]:
+        assert jplumb_json("top", "--live", *files)["censuses"] == 8
+
+
+@pytest.mark.long
+def test_requests_beyond_the_memory_are_left_out_with_a_warning():
+    write_spans(thousands=2000)
+    result = jplumb("convert", "a.jfr", "a.html", preexec_fn=capped(128, resource.RLIMIT_AS))
     assert "memory allows only the requests" in result.stderr and "GET /" in Path("a.html").read_text()
     assert jplumb_json("slow", "a.jfr")["requests"][0]["count"] == 2_000_000
 
 
 @pytest.mark.long
 def test_a_window_finds_the_requests_that_memory_left_out():
-    def with_little_memory():
-        resource.setrlimit(resource.RLIMIT_DATA, (40 << 20, 40 << 20))
-
     samples = [
         (
             "jdk.ExecutionSample",
@@ -79,8 +108,8 @@ def test_a_window_finds_the_requests_that_memory_left_out():
     span = {"startTime": 55 * SECOND, "duration": 4 * SECOND, "name": "job", "eventThread": "main"}
     setting = ("jdk.ActiveSetting", {"id": 0, "name": "event", "value": "cpu"})
     write_events("a.jfr", [setting, *samples, ("jplumb.Span", span)], 60 * SECOND)
-    assert "memory allows only" in jplumb("slow", "a.jfr", preexec_fn=with_little_memory).stderr
-    window = jplumb("slow", "--from", "58s", "--json", "a.jfr", preexec_fn=with_little_memory)
+    assert "memory allows only" in jplumb("slow", "a.jfr", preexec_fn=capped(32)).stderr
+    window = jplumb("slow", "--from", "58s", "--json", "a.jfr", preexec_fn=capped(32))
     request = json.loads(window.stdout)["requests"][0]
     assert not window.stderr and request["samples"] == 10_000
 
@@ -93,12 +122,6 @@ def test_a_pattern_that_would_fill_the_memory_is_refused(pattern):
 
 
 def test_diff_counts_every_span_in_little_memory():
-    def with_little_memory():
-        resource.setrlimit(resource.RLIMIT_DATA, (96 << 20, 96 << 20))
-
-    span = {"duration": MS, "name": "GET /", "eventThread": "main"}
-    events = [("jplumb.Span", span | {"startTime": 1 + i * MS}) for i in range(1000)]
-    write_events("one.jfr", [*events, ("jdk.ExecutionSample", WORK)])
-    Path("a.jfr").write_bytes(300 * Path("one.jfr").read_bytes())
-    limited = jplumb("diff", "--json", "a.jfr", "one.jfr", preexec_fn=with_little_memory).stdout
+    write_spans(thousands=300)
+    limited = jplumb("diff", "--json", "a.jfr", "one.jfr", preexec_fn=capped(48)).stdout
     assert "300000" in limited and json.loads(limited) == jplumb_json("diff", "a.jfr", "one.jfr")
