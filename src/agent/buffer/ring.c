@@ -20,7 +20,8 @@ void rings_free(RingSet *set) {
     memory_free(set->rings[0].bytes, set->count * set->ring_size);
 }
 
-size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader) {
+static size_t read_all(RingSet *set, bool frees, void (*visit)(void *reader, const void *record),
+                       void *reader) {
     size_t count = 0;
     for (Ring *ring = set->rings; ring < set->rings + set->count; ring++) {
         /* Pairs with the store in rings_publish: the records below the head are complete. */
@@ -29,13 +30,23 @@ size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *recor
             size_t offset = tail % set->ring_size;
             const uint64_t *size = (const uint64_t *)(const void *)(ring->bytes + offset);
             if (*size) {
-                consume(reader, size + 1);
+                visit(reader, size + 1);
                 count++;
             }
             tail += *size ? *size : set->ring_size - offset;
-            /* Pairs with the load in make_room: we are done with the bytes below the tail. */
-            atomic_store_explicit(&ring->tail, tail, memory_order_release);
+            if (frees) {
+                /* Pairs with the load in make_room: we are done with the bytes below the tail. */
+                atomic_store_explicit(&ring->tail, tail, memory_order_release);
+            }
         }
     }
     return count;
+}
+
+size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader) {
+    return read_all(set, true, consume, reader);
+}
+
+void rings_peek(RingSet *set, void (*visit)(void *reader, const void *record), void *reader) {
+    read_all(set, false, visit, reader);
 }

@@ -53,3 +53,6 @@ unsigned rings_percent_full(const RingSet *set);
 
 /* Consumes each record that was published before the call. Returns their number. */
 size_t rings_drain(RingSet *set, void (*consume)(void *reader, const void *record), void *reader);
+
+/* Visits those records, and leaves them. From within `consume`, the record being consumed is among them. */
+void rings_peek(RingSet *set, void (*visit)(void *reader, const void *record), void *reader);

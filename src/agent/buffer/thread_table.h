@@ -48,6 +48,7 @@ typedef struct {
     SampleLedger ledger;
     uint64_t key;
     uint32_t key_generation;
+    uint32_t waiting; /* its CPU samples that are still in the rings; 0 except while the ledger is written */
 } ThreadSlot;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "agent/writer/ledger.h"
 
+#include "agent/buffer/event.h"
 #include "agent/writer/thread_keys.h"
 #include "base/min_max.h"
 #include "jfr/wire.h"
@@ -34,7 +35,8 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
         slot_read_clock(slot);
     }
     uint64_t cpu = slot->cpu - slot->cpu_counted;
-    slot->cpu_counted = slot->cpu;
+    cpu -= MIN(cpu, slot->waiting * ledger->interval);
+    slot->cpu_counted += cpu;
     slot->ledger.cpu += cpu;
     if (!slot->has_clock) {
         ledger->untimed_cpu += MIN(cpu, slot->cpu - slot->clock_lost_at);
@@ -74,6 +76,7 @@ static void update_all(Ledger *ledger, bool every_thread) {
     for (uint32_t number = 0; ledger->interval && number < ledger->threads->used; number++) {
         pthread_mutex_lock(&ledger->threads->lock);
         update(ledger, slot_at(ledger, number), every_thread);
+        slot_at(ledger, number)->waiting = 0;
         pthread_mutex_unlock(&ledger->threads->lock);
     }
 }
@@ -102,8 +105,19 @@ void ledger_write_period(const LedgerPeriod *period, Buffer *out) {
     wire_end_record(out, record);
 }
 
+static void count_waiting(void *state, const void *record) {
+    Ledger *ledger = state;
+    const Event *event = record;
+    if (event->kind == KIND_CPU && ledger->interval) {
+        slot_at(ledger, event->slot)->waiting += (uint32_t)event->weight;
+        ledger->waiting += event->weight;
+    }
+}
+
 void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffer *out) {
     ThreadKeys keys = {ledger->threads, ledger->pools};
+    ledger->waiting = 0;
+    rings_peek(ledger->rings, count_waiting, ledger);
     update_all(ledger, every_thread);
     for (uint32_t number = 0; number < ledger->threads->used; number++) {
         const ThreadSlot *slot = slot_at(ledger, number);
@@ -122,6 +136,7 @@ void ledger_write(Ledger *ledger, bool every_thread, LedgerPeriod *period, Buffe
     period->interval = ledger->interval;
     period->kind_ledgers = ledger->kind_ledgers;
     period->ledger.cpu = process_cpu_since_commit(ledger);
+    period->ledger.cpu -= MIN(period->ledger.cpu, ledger->waiting * ledger->interval);
     ledger_write_period(period, out);
 }
 

@@ -1,14 +1,18 @@
 /* Writes the ledger, which says what was recorded and what was lost: for CPU time by flush and by thread, and
  * for the other kinds by flush. Each event covers the time since the last one, so the events of any range of
- * flushes can be summed. For the writer thread only. */
+ * flushes can be summed. The CPU time of samples that are still in the rings is left for the flush that writes
+ * them, or a dump or a file would not add up where the writer was behind. For the writer thread only. */
 #pragma once
 
+#include "agent/buffer/ring.h"
 #include "agent/buffer/thread_table.h"
 #include "ledger/kind_ledger.h"
 
 typedef struct {
     ThreadTable *threads;
     Pools *pools;
+    RingSet *rings;                      /* those that carry the CPU samples */
+    uint64_t waiting;                    /* CPU samples that were still in them at the last flush */
     uint64_t interval;                   /* 0 while there are no CPU samples */
     KindLedgers kind_ledgers;            /* of the other kinds, since the last flush */
     uint64_t process_cpu, threads_added; /* at the last flush */

@@ -188,8 +188,8 @@ static size_t drain(Writer *writer) {
     return count;
 }
 
-/* Drains again if a slow drain ran past the end of the file. The flush reads the CPU clocks, so samples taken
- * during that drain would otherwise be in the next file, and their CPU time in this one. */
+/* Drains again if a slow drain ran past the end of the file. The samples taken during that drain would
+ * otherwise be in the next file, though they are dated before its start. */
 static size_t catch_up(Writer *writer) {
     size_t count = 0;
     for (int pass = 0; pass < MOST_PASSES_TO_CATCH_UP; pass++) {
@@ -395,7 +395,9 @@ Writer *writer_create(const WriterSetup *setup, Error *error) {
     writer->names.pools.keys = setup->resume->keys;
     writer->names.budget = share_of(options, SHARE_NAMES);
     writer->names.libraries.budget = share_of(options, SHARE_SYMBOLS);
-    writer->ledger = (Ledger){.threads = &writer->buffers.threads, .pools = &writer->names.pools};
+    writer->ledger = (Ledger){.threads = &writer->buffers.threads,
+                              .pools = &writer->names.pools,
+                              .rings = &writer->buffers.urgent_rings};
     writer->context = (EmitContext){.options = options,
                                     .kinds = &writer->config.kinds,
                                     .buffers = &writer->buffers,
