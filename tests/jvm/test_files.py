@@ -1,6 +1,7 @@
 """No sample is lost to a dump, a rotation or a kill, and what a disk loses is counted."""
 
 import bisect
+import json
 import os
 import random
 import signal
@@ -79,6 +80,19 @@ def test_a_late_writer_keeps_samples_and_their_time_in_one_file(jdk, tmp_path):
     ledgers = [jplumb_json("info", path)["cpu"] for path in tmp_path.glob("*.jfr")]
     surplus = [cpu["recorded_ns"] + cpu["lost_ns"] - cpu["process_ns"] for cpu in ledgers]
     assert len(surplus) >= 3 and max(surplus) < 40_000_000
+
+
+@pytest.mark.long
+def test_a_late_writer_keeps_samples_and_their_time_in_one_flush(jdk):
+    """A dump with --last, and a file under maxsize, can begin at any of them."""
+    options = "start,interval=1ms,memlimit=256m,chunksize=64k,file=a.jfr"
+    with running(java(jdk, "ManyStacks", 600, 300, 6, agent=options)) as jvm:
+        with stalled(jvm, "jplumb writer"):
+            let_run(jvm, 1)
+        jplumb("stop", jvm.pid)
+    flushes = map(json.loads, jplumb("events", "--json", "a.jfr", "jplumb.Ledger").stdout.splitlines())
+    surplus = [flush["recorded"] * MILLISECOND - flush["cpuTime"] for flush in flushes]
+    assert len(surplus) > 5 and max(map(abs, surplus)) < 200 * MILLISECOND
 
 
 @on_jdks(8, 25, long=(25,), longest=(8,))

@@ -1,11 +1,13 @@
 /* Each sample and each nanosecond is counted once, however threads and flushes come and go. */
 #include "unit.h"
 
+#include "agent/buffer/event.h"
 #include "agent/writer/ledger.h"
 
 enum { THREADS = 20, FIRST_TID = 5000 };
 
 typedef struct {
+    RingSet rings;
     ThreadTable threads;
     Pools pools;
     Ledger ledger;
@@ -14,7 +16,7 @@ typedef struct {
 
 /* A closed thread table reads no clock, so the test sets the threads' times. */
 static void open_books(Books *books) {
-    *books = (Books){.ledger = {&books->threads, &books->pools, MILLISECOND, .ended_with_samples = 0}};
+    *books = (Books){.ledger = {&books->threads, &books->pools, &books->rings, .interval = MILLISECOND}};
     assert_true(thread_table_init(&books->threads, 64 * KILOBYTE, 0));
     books->threads.closing_cpu = 1;
 }
@@ -44,6 +46,42 @@ static LedgerPeriod flush(Books *books, bool is_lost) {
     }
     buffer_free(&records);
     return period;
+}
+
+static void record_and_flush(void *state, const void *record) {
+    Books *books = state;
+    const Event *event = record;
+    ThreadSlot *slot = &books->threads.slots[event->slot];
+    if (random_below(4) == 0) {
+        SampleLedger period = flush(books, false).ledger;
+        assert_int_equal(period.cpu, period.recorded * MILLISECOND);
+        assert_int_equal(slot->cpu_counted, books->written.cpu);
+    }
+    slot->ledger.recorded += event->weight;
+}
+
+TEST(cpu_time_is_in_the_flush_that_has_its_samples) {
+    static Books books;
+    open_books(&books);
+    assert_true(rings_init(&books.rings, 64 * KILOBYTE, sizeof(Event), 2));
+    ThreadSlot *slot = add_thread(&books, FIRST_TID, true);
+    books.ledger.process_cpu = books.threads.closing_cpu;
+    for (int round = 0; round < 200; round++) {
+        for (uint64_t left = random_below(300); left > 0; left--) {
+            Claim claim = rings_claim(&books.rings);
+            Event event = {KIND_CPU, .slot = (uint32_t)(slot - books.threads.slots),
+                           .weight = 1 + random_below(3)};
+            memcpy(claim.record, &event, sizeof event);
+            rings_publish(&books.rings, claim, sizeof event);
+            slot->cpu += event.weight * MILLISECOND;
+            books.threads.closing_cpu += event.weight * MILLISECOND;
+        }
+        rings_drain(&books.rings, record_and_flush, &books);
+    }
+    flush(&books, false);
+    assert_int_equal(books.written.cpu, slot->cpu);
+    rings_free(&books.rings);
+    close_books(&books);
 }
 
 TEST(flushes_add_up_to_what_happened) {
@@ -126,6 +164,7 @@ TEST(other_kinds_are_written_off_and_start_afresh) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flushes_add_up_to_what_happened),
+        cmocka_unit_test(cpu_time_is_in_the_flush_that_has_its_samples),
         cmocka_unit_test(threads_without_a_timer_lose_samples_by_their_time),
         cmocka_unit_test(the_time_before_a_thread_lost_its_timer_is_not_lost),
         cmocka_unit_test(other_kinds_are_written_off_and_start_afresh),
