@@ -55,9 +55,8 @@ typedef struct {
 /* Finds or adds a process, which is any number that tells processes apart. NULL if memory ran out. */
 ProcessHeap *heaps_of(Heaps *heaps, uint64_t process);
 
-/* A snapshot's objects come first, and then its end. One that lacks objects is dropped, and so is
- * one that was read before, as from an overlapping dump. These two return false
- * if memory ran out. */
+/* A snapshot's objects come first, and then its end. One that lacks objects is dropped, and so is one that was
+ * read before, as from an overlapping dump. These two return false if memory ran out. */
 bool heap_add_object(ProcessHeap *heap, LiveObject object);
 bool heap_end_snapshot(ProcessHeap *heap, HeapSnapshot snapshot);
 

@@ -16,7 +16,8 @@ typedef struct {
 
 /* A closed thread table reads no clock, so the test sets the threads' times. */
 static void open_books(Books *books) {
-    *books = (Books){.ledger = {&books->threads, &books->pools, &books->rings, .interval = MILLISECOND}};
+    *books =
+        (Books){.ledger = {&books->threads, &books->pools, &books->rings, .interval = MILLISECOND, KIND_CPU}};
     assert_true(thread_table_init(&books->threads, 64 * KILOBYTE, 0));
     books->threads.closing_cpu = 1;
 }

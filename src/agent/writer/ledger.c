@@ -108,7 +108,7 @@ void ledger_write_period(const LedgerPeriod *period, Buffer *out) {
 static void count_waiting(void *state, const void *record) {
     Ledger *ledger = state;
     const Event *event = record;
-    if (event->kind == KIND_CPU && ledger->interval) {
+    if (event->kind == ledger->kind && ledger->interval) {
         slot_at(ledger, event->slot)->waiting += (uint32_t)event->weight;
         ledger->waiting += event->weight;
     }

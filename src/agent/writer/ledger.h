@@ -14,6 +14,7 @@ typedef struct {
     RingSet *rings;                      /* those that carry the CPU samples */
     uint64_t waiting;                    /* CPU samples that were still in them at the last flush */
     uint64_t interval;                   /* 0 while there are no CPU samples */
+    KindId kind;                         /* that of those samples */
     KindLedgers kind_ledgers;            /* of the other kinds, since the last flush */
     uint64_t process_cpu, threads_added; /* at the last flush */
     uint64_t untimed_cpu;                /* of threads without a timer; the remainder below one interval */

@@ -7,6 +7,7 @@
 
 void cpu_events_open(void *sampler, EmitContext *context) {
     context->ledger->interval = ((const CpuSampler *)sampler)->interval;
+    context->ledger->kind = KIND_CPU;
     context->ledger->process_cpu = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 }
 
