@@ -85,8 +85,8 @@ CONSTANTS = {
 
 
 def write_events(path, events, length=10**9):
-    """From pairs of a type and its fields, with times in nanoseconds. Threads and classes are given by name,
-    and a stackTrace as in "a/B.main:3;a/B.work:12", outermost frame first."""
+    """From pairs of a type and its fields, with times in nanoseconds. Threads and classes are given by name, or
+    a thread by its name and id. A stackTrace is as in "a/B.main:3;a/B.work:12", outermost frame first."""
     types, pools = dict(CONSTANTS), {}
 
     def key(kind, value):
@@ -109,7 +109,8 @@ def write_events(path, events, length=10**9):
         if name == "stackTrace":
             kind, value = "jdk.types.StackTrace", ([frame(each) for each in reversed(value.split(";"))],)
         elif name.endswith("Thread"):
-            kind, value = "java.lang.Thread", (value, zlib.crc32(value.encode()))
+            kind = "java.lang.Thread"
+            value = value if isinstance(value, tuple) else (value, zlib.crc32(value.encode()))
         elif name.endswith("Class"):
             kind, value = "java.lang.Class", (value,)
         else:

@@ -134,11 +134,11 @@ function lanesFigure({ model, span, width, lanes, first, thread, route }, choose
       return x < scale.left;
     },
     press(key) {
-      // Several threads can have one name, and the filter takes them together.
-      const names = lanes.map(({ name }) => name);
-      const next = { ArrowUp: Math.max(names.indexOf(thread) - 1, -1), ArrowDown: Math.min(names.lastIndexOf(thread) + 1, names.length - 1) }[key];
+      // Several threads can have one name, and the filter takes them together. Their lanes need not be adjacent.
+      const names = [...new Set(lanes.map(({ name }) => name))];
+      const next = { ArrowUp: names.indexOf(thread) - 1, ArrowDown: Math.min(names.indexOf(thread) + 1, names.length - 1) }[key];
       if (next !== undefined) {
-        chooseLane(next);
+        chooseLane(lanes.findIndex(({ name }) => name === names[next]));
       }
       return next !== undefined;
     },

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from browsers import chromium_only, firefox_outside_ci
 from harness import MILLISECOND, ROOT, java, jplumb, jplumb_json, judge, run, running, usual_jdk
 from report_page import chips, cut_short, frame_at, methods, open_tab, place, press, samples_shown, visit
+from synthetic import write_events
 
 HOUR = 3_600_000
 PHASE = 1300
@@ -258,6 +259,27 @@ def test_a_lane_chooses_its_thread(open_page, folder):
     expect(chips(page)).to_have_text(["thread main"])
     press(page, *["ArrowDown"] * 14)
     assert page.evaluate("app.stacks.timeViews.scroller.scrollTop") > 0
+
+
+@chromium_only
+def test_the_keys_reach_each_lane_though_some_have_one_name(show):
+    sample_counts = {("twin", 1): 400, ("a", 2): 300, ("b", 3): 200, ("twin", 4): 2, ("c", 5): 1}
+    samples = [
+        (
+            "jdk.ExecutionSample",
+            {"sampledThread": thread, "stackTrace": "app/A.b", "startTime": 1 + i * MILLISECOND},
+        )
+        for thread, count in sample_counts.items()
+        for i in range(count)
+    ]
+    write_events("a.jfr", samples)
+    page = show("convert", "a.jfr")
+    visit(page, f"{Path('report.html').resolve().as_uri()}#view=stacks&timeView=lanes")
+    page.focus("#timeline")
+    for key, names in ("ArrowDown", "twin a b c c"), ("ArrowUp", "b a twin"):
+        for name in names.split():
+            press(page, key)
+            expect(chips(page)).to_have_text([f"thread {name}"])
 
 
 @pytest.mark.long
