@@ -53,12 +53,25 @@ static void record_and_flush(void *state, const void *record) {
     Books *books = state;
     const Event *event = record;
     ThreadSlot *slot = &books->threads.slots[event->slot];
-    if (random_below(4) == 0) {
-        SampleLedger period = flush(books, false).ledger;
-        assert_int_equal(period.cpu, period.recorded * MILLISECOND);
-        assert_int_equal(slot->cpu_counted, books->written.cpu);
+    for (uint64_t unwritten = event->weight; unwritten > 0; unwritten--) {
+        if (random_below(8) == 0) {
+            books->ledger.in_progress = (SampleInProgress){record, unwritten};
+            SampleLedger period = flush(books, false).ledger;
+            books->ledger.in_progress = (SampleInProgress){0};
+            assert_int_equal(period.cpu, period.recorded * MILLISECOND);
+            assert_int_equal(slot->cpu_counted, books->written.cpu);
+        }
+        slot->ledger.recorded++;
     }
-    slot->ledger.recorded += event->weight;
+}
+
+static void publish_sample(Books *books, ThreadSlot *slot, uint64_t weight) {
+    Claim claim = rings_claim(&books->rings);
+    Event event = {KIND_CPU, .slot = (uint32_t)(slot - books->threads.slots), .weight = weight};
+    memcpy(claim.record, &event, sizeof event);
+    rings_publish(&books->rings, claim, sizeof event);
+    slot->cpu += weight * MILLISECOND;
+    books->threads.closing_cpu += weight * MILLISECOND;
 }
 
 TEST(cpu_time_is_in_the_flush_that_has_its_samples) {
@@ -69,13 +82,7 @@ TEST(cpu_time_is_in_the_flush_that_has_its_samples) {
     books.ledger.process_cpu = books.threads.closing_cpu;
     for (int round = 0; round < 200; round++) {
         for (uint64_t left = random_below(300); left > 0; left--) {
-            Claim claim = rings_claim(&books.rings);
-            Event event = {KIND_CPU, .slot = (uint32_t)(slot - books.threads.slots),
-                           .weight = 1 + random_below(3)};
-            memcpy(claim.record, &event, sizeof event);
-            rings_publish(&books.rings, claim, sizeof event);
-            slot->cpu += event.weight * MILLISECOND;
-            books.threads.closing_cpu += event.weight * MILLISECOND;
+            publish_sample(&books, slot, 1 + random_below(3));
         }
         rings_drain(&books.rings, record_and_flush, &books);
     }
@@ -148,6 +155,27 @@ TEST(the_time_before_a_thread_lost_its_timer_is_not_lost) {
     close_books(&books);
 }
 
+static void record_only(void *slot, const void *record) {
+    ((ThreadSlot *)slot)->ledger.recorded += ((const Event *)record)->weight;
+}
+
+TEST(samples_that_waited_are_not_lost_with_a_timer) {
+    static Books books;
+    open_books(&books);
+    assert_true(rings_init(&books.rings, 64 * KILOBYTE, sizeof(Event), 2));
+    ThreadSlot *slot = add_thread(&books, FIRST_TID, false);
+    publish_sample(&books, slot, 100);
+    slot->clock_lost_at = slot->cpu;
+    slot->cpu += 50 * MILLISECOND;
+    flush(&books, false);
+    rings_drain(&books.rings, record_only, slot);
+    flush(&books, false);
+    assert_int_equal(books.written.recorded, 100);
+    assert_int_equal(books.written.lost[LOSS_NO_TIMER], 50);
+    rings_free(&books.rings);
+    close_books(&books);
+}
+
 TEST(other_kinds_are_written_off_and_start_afresh) {
     static Books books;
     open_books(&books);
@@ -168,6 +196,7 @@ int main(void) {
         cmocka_unit_test(cpu_time_is_in_the_flush_that_has_its_samples),
         cmocka_unit_test(threads_without_a_timer_lose_samples_by_their_time),
         cmocka_unit_test(the_time_before_a_thread_lost_its_timer_is_not_lost),
+        cmocka_unit_test(samples_that_waited_are_not_lost_with_a_timer),
         cmocka_unit_test(other_kinds_are_written_off_and_start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

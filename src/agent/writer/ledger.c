@@ -39,7 +39,7 @@ static void update(Ledger *ledger, ThreadSlot *slot, bool even_if_unsampled) {
     slot->cpu_counted += cpu;
     slot->ledger.cpu += cpu;
     if (!slot->has_clock) {
-        ledger->untimed_cpu += MIN(cpu, slot->cpu - slot->clock_lost_at);
+        ledger->untimed_cpu += MIN(cpu, slot->cpu_counted - MIN(slot->cpu_counted, slot->clock_lost_at));
         slot->ledger.lost[LOSS_NO_TIMER] += ledger->untimed_cpu / ledger->interval;
         ledger->untimed_cpu %= ledger->interval;
     }
@@ -109,8 +109,10 @@ static void count_waiting(void *state, const void *record) {
     Ledger *ledger = state;
     const Event *event = record;
     if (event->kind == ledger->kind && ledger->interval) {
-        slot_at(ledger, event->slot)->waiting += (uint32_t)event->weight;
-        ledger->waiting += event->weight;
+        uint64_t unwritten =
+            record == ledger->in_progress.record ? ledger->in_progress.unwritten : event->weight;
+        slot_at(ledger, event->slot)->waiting += (uint32_t)unwritten;
+        ledger->waiting += unwritten;
     }
 }
 

@@ -8,6 +8,12 @@
 #include "agent/buffer/thread_table.h"
 #include "ledger/kind_ledger.h"
 
+/* A flush can come between the copies of a sample that stands for several, while its record is in a ring. */
+typedef struct {
+    const void *record;
+    uint64_t unwritten;
+} SampleInProgress;
+
 typedef struct {
     ThreadTable *threads;
     Pools *pools;
@@ -19,6 +25,7 @@ typedef struct {
     uint64_t process_cpu, threads_added; /* at the last flush */
     uint64_t untimed_cpu;                /* of threads without a timer; the remainder below one interval */
     uint32_t ended_with_samples;         /* a list of ended slots whose last line is yet to be written */
+    SampleInProgress in_progress;
 } Ledger;
 
 /* One flush's line for the whole process. */

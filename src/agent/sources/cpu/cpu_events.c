@@ -29,7 +29,10 @@ void cpu_events_emit(void *sampler, EmitContext *context, const Event *event) {
     uint64_t flushes_at_keys = UINT64_MAX;
     bool auditable = false;
     for (uint64_t left = event->weight; left-- > 0;) {
-        if (!emit_make_room(context, true)) {
+        context->ledger->in_progress = (SampleInProgress){event, left + 1};
+        bool has_room = emit_make_room(context, true);
+        context->ledger->in_progress = (SampleInProgress){0};
+        if (!has_room) {
             ledger->lost[LOSS_DISK] += left + 1;
             return;
         }
