@@ -108,6 +108,8 @@ def write_events(path, events, length=10**9):
     def typed(name, value):
         if name == "stackTrace":
             kind, value = "jdk.types.StackTrace", ([frame(each) for each in reversed(value.split(";"))],)
+        elif name == "method":
+            return "jdk.types.Method*", frame(value)[0]
         elif name.endswith("Thread"):
             kind = "java.lang.Thread"
             value = value if isinstance(value, tuple) else (value, zlib.crc32(value.encode()))

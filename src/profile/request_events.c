@@ -75,13 +75,17 @@ static size_t peak_bytes(const Profile *profile) {
            (profile->detail.log ? (requests + 3 * sample_log_most_bytes()) / 2 : 0);
 }
 
-/* An eighth of the memory is left for the program, its chunks and the stacks to come. Requests that are only
- * counted are never cut, as rates and percentiles would be wrong. */
+/* For the program, its chunks and the stacks to come. Even a very small limit leaves some for requests. */
+static size_t spare_bytes(void) {
+    enum { USUAL_LEAST = 24 * MEGABYTE };
+    return MAX(memory_available() / 8, MIN(USUAL_LEAST, memory_available() / 3 * 2));
+}
+
+/* Requests that are only counted are never cut, as rates and percentiles would be wrong. */
 static bool has_room(Profile *profile, uint64_t time) {
-    enum { LEAST_LEFT = 24 * MEGABYTE };
     Requests *requests = &profile->requests;
     if (!requests->cut_at && profile->detail.requests >= REQUESTS_EXPLAINED_IF_ANY &&
-        peak_bytes(profile) + MAX(memory_available() / 8, LEAST_LEFT) > memory_available()) {
+        peak_bytes(profile) + spare_bytes() > memory_available()) {
         requests->cut_at = MAX(time, 1);
     }
     return !requests->cut_at;
@@ -109,6 +113,7 @@ static void add_request(Loader *loader, const Binding *binding, const Row *event
         request.trace_id = string_in(profile, event, "traceId");
         request.labels = string_in(profile, event, "labels");
         buffer_append(&profile->requests.all, &request, sizeof request);
+        profile->requests.call_count += request.is_call;
     }
 }
 

@@ -180,7 +180,8 @@ void requests_free(Requests *requests) {
 }
 
 size_t requests_bytes(const Requests *requests) {
-    return requests->all.size + requests->visits.size + requests->timed_samples.size;
+    return requests->all.size + requests->visits.size + requests->timed_samples.size +
+           requests->call_count * sizeof(TracedCall);
 }
 
 static const void *first_from(const Buffer *items, size_t size, const void *sought,

@@ -49,6 +49,7 @@ typedef struct {
     Table threads;        /* from a hash of a source and a thread to their timed samples: `first << 32 | end` */
     Buffer milestones; /* uint64_t: the end of every few timed samples, for a search that stays in the cache */
     uint64_t cut_at;   /* if not 0, there was no room for the requests and samples from this time on */
+    size_t call_count; /* among `all` */
     bool has_wall;
     TimeRange cpu_range; /* from the first CPU sample to the last; zero if there is none */
 } Requests;
@@ -90,6 +91,7 @@ void requests_note_sampling(Requests *requests, const TimedSample *sample);
 bool requests_finish(Requests *requests, bool is_explained);
 void requests_free(Requests *requests);
 
+/* Includes `calls`, though only requests_finish makes them. */
 size_t requests_bytes(const Requests *requests);
 
 typedef struct {

@@ -54,9 +54,12 @@ def capped(megabytes, limit=resource.RLIMIT_DATA):
     return lambda: resource.setrlimit(limit, (megabytes << 20, megabytes << 20))
 
 
-def write_spans(thousands):
-    span = {"duration": MS, "name": "GET /", "eventThread": "main"}
-    events = [("jplumb.Span", span | {"startTime": 1 + i * MS}) for i in range(1000)]
+SPAN, CALL = ("jplumb.Span", {"name": "GET /"}), ("jdk.MethodTrace", WORK | {"method": "app/Main.serve"})
+
+
+def write_spans(thousands, kind=SPAN):
+    event, fields = kind[0], kind[1] | {"duration": MS, "eventThread": "main"}
+    events = [(event, fields | {"startTime": 1 + i * MS}) for i in range(1000)]
     write_events("one.jfr", [*events, ("jdk.ExecutionSample", WORK)])
     Path("a.jfr").write_bytes(thousands * Path("one.jfr").read_bytes())
 
@@ -74,6 +77,19 @@ def test_requests_never_make_the_memory_run_out(words, limit):
     write_spans(thousands=1000)
     for megabytes in 80, 100, 120:
         assert "memory allows only" in jplumb(*words.split(), preexec_fn=capped(megabytes, limit)).stderr
+
+
+@pytest.mark.long
+def test_traced_calls_never_make_the_memory_run_out():
+    write_spans(thousands=2000, kind=CALL)
+    for megabytes in 160, 192, 224:
+        assert "memory allows only" in jplumb("slow", "a.jfr", preexec_fn=capped(megabytes)).stderr
+
+
+@pytest.mark.parametrize("words", ["slow a.jfr", "convert a.jfr a.html"])
+def test_a_few_requests_are_kept_in_very_little_memory(words):
+    write_spans(thousands=1)
+    assert "memory allows" not in jplumb(*words.split(), preexec_fn=capped(24)).stderr
 
 
 def test_a_census_counts_once_though_several_files_have_it():
