@@ -110,7 +110,9 @@ def test_callers_are_right_at_the_edges_of_frames(jdk, compiler):
 @pytest.mark.emulated
 def test_stacks_of_javac_reach_main(jdk, tmp_path):
     sources = one_real_file() if IS_EMULATED else [f"@{real_sources()}"]
-    run(jdk / "bin/javac", f"-J-agentpath:{LIBRARY}=start,interval=1ms,file=a.jfr", "-d", tmp_path, *sources)
+    interval = "1ms" if IS_EMULATED else "400us"  # a fast machine compiles these in 1.5 s
+    agent = f"-J-agentpath:{LIBRARY}=start,interval={interval},file=a.jfr"
+    run(jdk / "bin/javac", agent, "-d", tmp_path, *sources)
     samples = sorted(judge("a.jfr").of("main"))
     reaches = [sample.frames[-1].name == "com.sun.tools.javac.Main.main" for sample in samples]
     # Before and after `main`, the thread runs the launcher.
