@@ -16,6 +16,8 @@ BY_THE_JDK = "-XX:StartFlightRecording=settings=profile,filename=jdk.jfr"
 
 
 def set_off_all_faults(client):
+    # The heap's first level must be from a full collection too, or garbage in it can hide the leak.
+    client.ask("/report/{id}", [25])
     is_done = threading.Event()
 
     def plant():

@@ -23,7 +23,7 @@ public class Orders {
     public long total(int owner) {
         long sum = 0;
         for (int item : jdbc.queryForList("select id from items where owner = ?", Integer.class, owner)) {
-            sum += jdbc.queryForObject("select sum(price) from items where id between ? and ?", Integer.class, item - 200, item);
+            sum += jdbc.queryForObject("select sum(price) from items where id between ? and ?", Integer.class, item - 600, item);
         }
         return sum;
     }

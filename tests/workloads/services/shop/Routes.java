@@ -59,7 +59,7 @@ public class Routes {
 
     @GetMapping("/search/{id}")
     public boolean search(@PathVariable int id) {
-        return validate("a".repeat(isFaulty(id) ? 26 : 5));
+        return validate("a".repeat(isFaulty(id) ? 28 : 5));
     }
 
     private boolean validate(String query) {
