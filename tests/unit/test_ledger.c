@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "agent/buffer/event.h"
+#include "agent/writer/emit_context.h"
 #include "agent/writer/ledger.h"
 
 enum { THREADS = 20, FIRST_TID = 5000 };
@@ -190,6 +191,27 @@ TEST(other_kinds_are_written_off_and_start_afresh) {
     close_books(&books);
 }
 
+static bool always_has_room(void *writer, bool is_urgent) {
+    (void)writer;
+    (void)is_urgent;
+    return true;
+}
+
+/* A kind's first events can arrive during a drain, and a flush can come before its producers' counts are read.
+ */
+TEST(a_recorded_event_gives_its_kind_a_line) {
+    static Books books;
+    static EmitContext context = {.ledger = &books.ledger, .make_room = always_has_room};
+    open_books(&books);
+    FOR_EACH_KIND(id) {
+        assert_true(emit_admit(&context, id, 3));
+        KindLedger written = flush(&books, false).kind_ledgers.of[id];
+        assert_int_equal(written.recorded, 3);
+        assert_int_equal(written.is_enabled, kind_table[id].ledger.title != NULL);
+    }
+    close_books(&books);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flushes_add_up_to_what_happened),
@@ -197,6 +219,7 @@ int main(void) {
         cmocka_unit_test(threads_without_a_timer_lose_samples_by_their_time),
         cmocka_unit_test(the_time_before_a_thread_lost_its_timer_is_not_lost),
         cmocka_unit_test(samples_that_waited_are_not_lost_with_a_timer),
+        cmocka_unit_test(a_recorded_event_gives_its_kind_a_line),
         cmocka_unit_test(other_kinds_are_written_off_and_start_afresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

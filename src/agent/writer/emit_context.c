@@ -12,6 +12,8 @@ EventKeys emit_locate(EmitContext *context, const Event *event) {
 bool emit_admit(const EmitContext *context, KindId kind, uint64_t weight) {
     bool has_room = emit_make_room(context, false);
     KindLedger *ledger = emit_ledger_of(context, kind);
+    /* A flush can come before the writer has read the counts that say that a kind is in use. */
+    ledger->is_enabled |= kind_table[kind].ledger.title != NULL;
     *(has_room ? &ledger->recorded : &ledger->lost[LOSS_DISK]) += weight;
     return has_room;
 }
