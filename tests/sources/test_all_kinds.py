@@ -1,5 +1,6 @@
 """All kinds in one recording: adding them as it runs, their ledger, and what other readers make of them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -139,3 +140,15 @@ def test_starting_and_stopping_every_kind_under_load_passes_the_jni_checks(jdk):
         and recording.events["jdk.JavaMonitorEnter"]
         and recording.events[WALL]
     )
+
+
+@on_jdks(11, long=(11,))
+@pytest.mark.only_jdks(11, 11)
+def test_no_kind_takes_a_medium_page_of_zgc(jdk):
+    """On JDK 11 the first object of over 256 KB takes 32 MB of the heap."""
+    flags = ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC", "-Xmx96m", "-Xlog:gc:gc.log"]
+    options = "start,all,requests,exceptions,nativemem,trace=Busy.main,file=a.jfr"
+    with running(java(jdk, *flags, "Busy", agent=options)) as jvm:
+        run(jdk / "bin/jcmd", jvm.pid, "GC.run")
+        jvm.finish()
+    assert int(re.findall(r"->(\d+)M", Path("gc.log").read_text())[-1]) < 32

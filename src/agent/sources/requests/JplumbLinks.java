@@ -8,11 +8,11 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * <p>Its size is fixed, and it takes no lock: the scheduler of virtual threads makes tasks too, and must not block.
  * A key is in one of the few slots that follow its hash. A slot is free again once its request has ended.
  *
- * <p>A table that stays in the processor's cache comes first, and a large one takes what finds no room there.
+ * <p>A table that stays in the processor's cache comes first, and two large ones take what finds no room there.
  */
 final class JplumbLinks {
     private static final int SMALL = 1 << 8;
-    private static final int LARGE = 1 << 15;
+    private static final int LARGE = 1 << 14; // over 256 KB, an array would take a page of 32 MB under JDK 11's ZGC
     private static final int SLOTS_TRIED = 12;
 
     private final int mask;
@@ -23,7 +23,7 @@ final class JplumbLinks {
 
     /** If it owns the requests, one whose key has died can never end, and is counted as lost. */
     JplumbLinks(boolean ownsRequests) {
-        this(SMALL, new JplumbLinks(LARGE, null, ownsRequests), ownsRequests);
+        this(SMALL, new JplumbLinks(LARGE, new JplumbLinks(LARGE, null, ownsRequests), ownsRequests), ownsRequests);
     }
 
     private JplumbLinks(int size, JplumbLinks overflow, boolean ownsRequests) {
