@@ -29,8 +29,7 @@ static uint64_t free_address_space(void) {
     return limit;
 }
 
-static void plan_memory(void) {
-    uint64_t mappable = MIN(free_address_space(), limit_of(RLIMIT_DATA));
+static void plan_memory(uint64_t mappable) {
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     memory_set_available(MIN(MIN(mappable, installed), cgroup_memory_limit()));
     memory_favour_speed(mappable == RLIM_INFINITY);
@@ -45,11 +44,13 @@ static void plan_memory(void) {
 }
 
 void resources_claim(void) {
+    enum { MAPPABLE_PER_THREAD = 32 * MEGABYTE }; /* a stack counts in full against these limits, used or not */
+    uint64_t mappable = MIN(free_address_space(), limit_of(RLIMIT_DATA));
     const char *asked = getenv("JPLUMB_THREADS");
     uint64_t threads = (cgroup_available_millicpus() + 999) / 1000;
-    plan_memory();
+    plan_memory(mappable);
     if (asked && *asked && !quantity_parse(QUANTITY_COUNT, asked, &threads, &(Error){""})) {
         log_message(LOG_WARN, "JPLUMB_THREADS is ignored, as '%s' is not a number", asked);
     }
-    parallel_set_threads(threads);
+    parallel_set_threads(MIN(threads, 1 + mappable / MAPPABLE_PER_THREAD));
 }

@@ -1,6 +1,7 @@
 """What a window, the JDK's settings or a lack of memory leave out is cut off exactly, or is said."""
 
 import json
+import os
 import resource
 from pathlib import Path
 
@@ -90,6 +91,16 @@ def test_traced_calls_never_make_the_memory_run_out():
 def test_a_few_requests_are_kept_in_very_little_memory(words):
     write_spans(thousands=1)
     assert "memory allows" not in jplumb(*words.split(), preexec_fn=capped(24)).stderr
+
+
+@pytest.mark.parametrize("megabytes", [10, 16, 22, 34])
+def test_many_threads_read_what_one_can_in_the_same_memory(megabytes):
+    write_spans(thousands=300)
+    one, many = (
+        jplumb("slow", "a.jfr", env=os.environ | {"JPLUMB_THREADS": threads}, preexec_fn=capped(megabytes))
+        for threads in ("1", "16")
+    )
+    assert "memory allows only" in one.stderr and (many.stdout, many.stderr) == (one.stdout, one.stderr)
 
 
 def test_a_census_counts_once_though_several_files_have_it():
