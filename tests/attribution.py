@@ -49,6 +49,8 @@ WORKLOADS = {
 }
 ORIGINAL_FIVE = list(WORKLOADS)[:5]
 LATER_FOUR = list(WORKLOADS)[-4:]
+# The truths are for a steady state. Page faults in a large or untouched heap can be a tenth of a short run.
+STEADY_HEAP = ("-Xmx128m", "-XX:+AlwaysPreTouch")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -80,7 +82,7 @@ def true_share(jdk: Path, workload: Workload, *flags: str) -> float:
     So there the workload is timed with and without its hot work, with no profiler."""
     if version_of(jdk) in VERSIONS and not IS_EMULATED:
         return workload.truth
-    words = java(jdk, "-Xmx128m", *flags, workload.name, 1.5 * SLOWNESS, SLOWNESS)
+    words = java(jdk, *STEADY_HEAP, *flags, workload.name, 1.5 * SLOWNESS, SLOWNESS)
     whole, rest = two_at_a_time(lambda more: float(run(*words, *more).stdout.split()[-1]), [[], ["control"]])
     return 100 * (1 - rest / whole)
 

@@ -12,6 +12,7 @@ import pytest
 from attribution import (
     LATER_FOUR,
     ORIGINAL_FIVE,
+    STEADY_HEAP,
     WORKLOADS,
     main_samples,
     record_late,
@@ -42,9 +43,8 @@ FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
 
 
 def workload(jdk, name, *flags, options=None, seconds=1.5):
-    """The truths are for a steady state. On a large heap, a tenth of a short run is page faults."""
     agent = None if options is None else f"start,interval=1ms,file={name}.jfr{options}"
-    return java(jdk, "-Xmx128m", *flags, name, 1.5 * SLOWNESS, seconds * SLOWNESS, agent=agent)
+    return java(jdk, *STEADY_HEAP, *flags, name, 1.5 * SLOWNESS, seconds * SLOWNESS, agent=agent)
 
 
 def in_one_of_three_runs_if_emulated(test):
@@ -89,7 +89,7 @@ def test_the_file_itself_is_right_from_the_start(jdk):
 @pytest.mark.longest
 @on_jdks(8, 25)
 def test_other_shapes_are_right_or_marked_from_the_start(jdk):
-    """In OtherStubs, G1's barriers can take a fifth of the time in code that has no records. And on JDK 8 its
+    """In OtherStubs, G1's barriers can take a third of the time in code that has no records. And on JDK 8 its
     copy, an eighth, can go to an outer caller: docs/accuracy.md has that under what remains."""
     starts = two_at_a_time(lambda name: time_of_warming(workload(jdk, name, options="")), LATER_FOUR)
     for name, start in zip(LATER_FOUR, starts, strict=True):
