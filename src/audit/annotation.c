@@ -75,16 +75,27 @@ static void count_hits(ChunkPass *pass) {
     }
 }
 
+/* Like the agent, looks for the intrinsic in the records beside the call and then in its checks. The preceding
+ * record comes last, because it may be of any code. */
+static uint32_t stub_caller(Listing *listing, uint32_t number) {
+    const Instruction *call = listing_at(listing, number);
+    const DebugRecord *covering = listing_record(listing, call->record);
+    const DebugRecord *preceding = covering - (call->record && covering->offset > call[1].offset);
+    uint32_t place = place_calls_intrinsic(&listing->tree, preceding->place) ? preceding->place
+                     : place_calls_intrinsic(&listing->tree, covering->place)
+                         ? covering->place
+                         : rules_likely_stub_caller(listing, number);
+    return place ? place : preceding->place;
+}
+
 /* Like rules_apply, but where the rules accept the compiler's record, fills in that record's place. */
 static RuleResult result_for(Listing *listing, uint32_t number) {
     const Instruction *instruction = listing_at(listing, number);
     RuleResult result = rules_apply(listing, number, instruction->flow == FLOW_CALL);
-    const DebugRecord *record = listing_record(listing, instruction->record);
-    if (!result.place && result.basis == BASIS_STUB_CALL && instruction->record &&
-        record->offset > instruction[1].offset) {
-        record--;
+    if (!result.place && !basis_is_doubtful(result.basis)) {
+        result.place = result.basis == BASIS_STUB_CALL ? stub_caller(listing, number)
+                                                       : listing_record(listing, instruction->record)->place;
     }
-    result.place = result.place || basis_is_doubtful(result.basis) ? result.place : record->place;
     return result;
 }
 

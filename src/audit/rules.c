@@ -288,19 +288,32 @@ static RuleResult find(Listing *listing, uint32_t number, bool in_call) {
 }
 
 /* The method that a virtual call names may be overridden, so it is only known to be there if a record shows it.
- */
-RuleResult rules_apply(Listing *listing, uint32_t number, bool in_call) {
-    InlineTree *tree = &listing->tree;
-    RuleResult result = find(listing, number, in_call);
-    bool has_records = !basis_is_doubtful(listing->basis);
-    for (uint32_t call = result.place ? inline_tree_at(tree, result.place).caller : 0; call;
+ * Returns the outermost such call above a place that no record shows, or 0. */
+static uint32_t unproven_call(InlineTree *tree, uint32_t place) {
+    uint32_t outermost = 0;
+    for (uint32_t call = place ? inline_tree_at(tree, place).caller : 0; call;
          call = inline_tree_at(tree, call).caller) {
         uint8_t opcode = place_opcode(tree, call);
         if ((opcode == OP_INVOKEVIRTUAL || opcode == OP_INVOKEINTERFACE) &&
             !place_has_inlined_callee(tree, call)) {
-            result = has_records && in_call ? (RuleResult){BASIS_STUB_CALL, 0}
-                                            : (RuleResult){has_records ? BASIS_GAP : listing->basis, call};
+            outermost = call;
         }
     }
-    return result;
+    return outermost;
+}
+
+RuleResult rules_apply(Listing *listing, uint32_t number, bool in_call) {
+    RuleResult result = find(listing, number, in_call);
+    uint32_t call = unproven_call(&listing->tree, result.place);
+    if (!call) {
+        return result;
+    }
+    bool has_records = !basis_is_doubtful(listing->basis);
+    return has_records && in_call ? (RuleResult){BASIS_STUB_CALL, 0}
+                                  : (RuleResult){has_records ? BASIS_GAP : listing->basis, call};
+}
+
+uint32_t rules_likely_stub_caller(Listing *listing, uint32_t number) {
+    uint32_t place = stub_place(listing, listing_at(listing, number), false);
+    return unproven_call(&listing->tree, place) ? 0 : place;
 }

@@ -40,6 +40,7 @@ from harness import (
 
 TOLERANCE = 10 if IS_EMULATED else 7  # qemu signals between blocks, and so not where the time goes
 FINE_RECORDS_OFF = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
+STUBS = "arraycopy|updateBytes"
 
 
 def workload(jdk, name, *flags, options=None, seconds=1.5):
@@ -249,19 +250,31 @@ def test_the_audit_leaves_a_sound_compiler_alone(jdk):
     assert len(audited) > 100 and len(flagged) < 0.01 * len(audited)
 
 
+def callers_of_stubs_in_annotate(path):
+    callers = Counter()
+    for compilation in jplumb_json("annotate", "-n0", path, "*")["compilations"]:
+        for call in compilation["instructions"]:
+            if re.search(STUBS, call.get("callee", "")):
+                callers[call["frames"][0].split(":")[0].split(".")[-1]] += call["samples_in_call"]
+    return callers
+
+
 @on_jdks(long=(8, 21), longest=(11, 17, 25))
 @pytest.mark.parametrize(
     "collector", ["G1", *(pytest.param(name, marks=pytest.mark.longest) for name in ["Serial", "Parallel"])]
 )
 def test_a_stub_has_its_inlined_caller_in_the_file_itself(jdk, collector):
-    """Under G1, JDK 8 itself misplaces one of the two powers, which are no stub calls there."""
+    """Under G1, JDK 8 itself misplaces one of the two powers, which are no stub calls there.
+    `annotate` has only the machine code to go by, and must name the same caller."""
     names, flag = ["StubCall", "OtherStubs"], f"-XX:+Use{collector}GC"
     starts = two_at_a_time(
         lambda name: time_of_warming(workload(jdk, name, flag, options="", seconds=0.7)), names
     )
     for name, start in zip(names, starts, strict=True):
-        samples = main_samples(judge(Path(f"{name}.jfr")), start)
-        in_stubs = [
-            s for s in samples if any("arraycopy" in f.method or "updateBytes" in f.method for f in s.frames)
-        ]
+        samples = main_samples(judge(Path(f"{name}.jfr")))
+        ever_in_stubs = [s for s in samples if any(re.search(STUBS, f.method) for f in s.frames)]
+        in_stubs = [s for s in ever_in_stubs if s.time >= start]
         assert len(in_stubs) > 100 and share(in_stubs, *WORKLOADS[name].hot) > 97, name
+        in_the_file = Counter(next(f.method for f in s.frames if f.is_java) for s in ever_in_stubs)
+        listed = callers_of_stubs_in_annotate(f"{name}.jfr")
+        assert listed.total() > 100 and (listed - in_the_file).total() < 0.02 * listed.total(), name
