@@ -75,13 +75,24 @@ bool follows_call(Address pc) {
     return found;
 }
 
+/* Whether five bytes lie in a `mov reg, address`. The 0xe8 in 0x7f3fe8971e60 reads as the start of a call. */
+static bool is_inside_address(Address bytes) {
+    for (Address at = bytes - 5; at <= bytes - 2; at++) {
+        if ((load_u8(at) & 0xfe) == 0x48 && (load_u8(at + 1) & 0xf8) == 0xb8 && load_word(at + 2) >> 48 == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Address call_target(Address pc) {
     static BytePattern near = {0xe8, ANY, ANY, ANY, ANY, END};
     static BytePattern through_r10 = {0x49, 0xba, ANY, ANY,  ANY,  ANY,  ANY,
                                       ANY,  ANY,  ANY, 0x41, 0xff, 0xd2, END};
-    return match(pc - 13, through_r10) ? load_word(pc - 11)
-           : match(pc - 5, near)       ? pc + (Address)load_i32(pc - 4)
-                                       : 0;
+    if (match(pc - 13, through_r10)) {
+        return load_word(pc - 11);
+    }
+    return match(pc - 5, near) && !is_inside_address(pc - 5) ? pc + (Address)load_i32(pc - 4) : 0;
 }
 
 Address branch_target(Address pc) {
